@@ -1,0 +1,28 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+// writeGitHub writes workflow commands, which GitHub Actions shows as annotations.
+func (r *Report) writeGitHub(w io.Writer, style Style) error {
+	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	lines := r.lines()
+	var out strings.Builder
+	for _, f := range r.Findings {
+		text := f.Message + "\nfix: " + f.Hint
+		for _, related := range f.Related {
+			text += fmt.Sprintf("\nsee: %s:%d: %s", style.Paths.InRepository(related.File), related.Line, related.Message)
+		}
+		start, end := lines.editorColumns(f.Position)
+		fmt.Fprintf(&out, "::%s file=%s,line=%d,col=%d,endColumn=%d,title=%s::%s\n", f.Severity,
+			Printable(property.Replace(style.Paths.InRepository(f.File))), f.Line, start, end,
+			property.Replace(f.Rule), Printable(message.Replace(text)))
+	}
+	fmt.Fprintln(&out, r.summaryLine())
+	_, err := io.WriteString(w, out.String())
+	return err
+}

@@ -1,0 +1,54 @@
+package report
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+)
+
+type gitLabIssue struct {
+	Description string `json:"description"`
+	CheckName   string `json:"check_name"`
+	Fingerprint string `json:"fingerprint"`
+	Severity    string `json:"severity"`
+	Location    struct {
+		Path  string `json:"path"`
+		Lines struct {
+			Begin int `json:"begin"`
+		} `json:"lines"`
+	} `json:"location"`
+}
+
+// writeGitLab writes a code quality report.
+func (r *Report) writeGitLab(w io.Writer, style Style) error {
+	issues := make([]gitLabIssue, len(r.Findings))
+	fingerprints := r.fingerprints(style.Paths)
+	for i, f := range r.Findings {
+		issue := gitLabIssue{
+			Description: f.Message + "; fix: " + f.Hint,
+			CheckName:   f.Rule,
+			Fingerprint: fingerprints[i],
+			Severity:    "minor",
+		}
+		if f.Severity == Error {
+			issue.Severity = "major"
+		}
+		issue.Location.Path = style.Paths.InRepository(f.File)
+		issue.Location.Lines.Begin = f.Line
+		issues[i] = issue
+	}
+	return EncodeJSON(w, issues)
+}
+
+// fingerprints gives each finding an identity that survives moved lines.
+// No two are equal, because GitLab merges findings that share one.
+func (r *Report) fingerprints(paths Paths) []string {
+	seen := map[string]int{}
+	fingerprints := make([]string, len(r.Findings))
+	for i, f := range r.Findings {
+		key := fmt.Sprintf("%q %q %q", f.Rule, paths.InRepository(f.File), f.Declaration)
+		seen[key]++
+		fingerprints[i] = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, key, seen[key])))
+	}
+	return fingerprints
+}

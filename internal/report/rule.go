@@ -1,0 +1,37 @@
+package report
+
+// Group says which command runs a rule, and whether it does so unasked.
+type Group string
+
+// The groups. Their names are accepted wherever a rule's name is.
+const (
+	Generator   Group = "generator"
+	Server      Group = "server"
+	Silent      Group = "silent"
+	Conventions Group = "conventions"
+	Contested   Group = "contested"
+	Manifests   Group = "manifests"
+	Breaking    Group = "breaking"
+	Controllers Group = "controllers"
+	Meta        Group = "meta"
+)
+
+// OptIn reports whether the group's rules stay off until they are enabled.
+func (g Group) OptIn() bool { return g == Conventions || g == Contested }
+
+// Rule describes one kind of fault. The explain and rules commands, SARIF and the manual all print this value.
+type Rule struct {
+	Name     string   `json:"name"`
+	Group    Group    `json:"group"`
+	Severity Severity `json:"severity"`
+	Summary  string   `json:"summary"`
+	Details  string   `json:"details"`
+	// Bad draws the finding and Good does not; tests run both.
+	Bad  string `json:"bad,omitempty"`
+	Good string `json:"good,omitempty"`
+}
+
+// Finding starts a finding of this rule.
+func (r Rule) Finding(at Position, message, hint string) Finding {
+	return Finding{Rule: r.Name, Severity: r.Severity, Position: at, Message: message, Hint: hint}
+}

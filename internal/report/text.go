@@ -1,0 +1,190 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+)
+
+// ANSI colour codes.
+const (
+	bold   = "1"
+	faint  = "2"
+	red    = "1;31"
+	green  = "1;32"
+	yellow = "1;33"
+	cyan   = "36"
+)
+
+// snippetMargin is how many characters of a long line are shown on each side of the fault, and inside it.
+const snippetMargin = 120
+
+type textWriter struct {
+	strings.Builder
+	style Style
+	lines *lineIndex
+}
+
+func (r *Report) writeText(w io.Writer, style Style) error {
+	t := &textWriter{style: style, lines: r.lines()}
+	for _, f := range r.Findings {
+		t.finding(f)
+	}
+	if len(r.Fixed) > 0 {
+		fmt.Fprintf(t, "%s %s\n", t.paint(green, "fixed"), describeFixed(r.Fixed))
+	}
+	fmt.Fprintln(t, t.paint(bold, r.summaryLine()))
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+func (t *textWriter) paint(code, text string) string {
+	if !t.style.Color {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+func (t *textWriter) place(at Position) string {
+	return fmt.Sprintf("%s:%d:%d", oneLine(t.style.Paths.Display(at.File)), at.Line, at.Column)
+}
+
+func (t *textWriter) finding(f Finding) {
+	color := yellow
+	if f.Severity == Error {
+		color = red
+	}
+	fmt.Fprintf(t, "%s %s %s %s\n", t.paint(bold, t.place(f.Position)+":"), t.paint(color, string(f.Severity)+":"),
+		oneLine(f.Message), t.paint(faint, "["+f.Rule+"]"))
+	t.snippet(f.Position, color)
+	for _, related := range f.Related {
+		fmt.Fprintf(t, "  %s %s: %s\n", t.paint(cyan, "see:"), t.place(related.Position), oneLine(related.Message))
+	}
+	fmt.Fprintf(t, "  %s %s\n", t.paint(green, "fix:"), strings.ReplaceAll(Printable(f.Hint), "\n", "\n       "))
+	if f.Fix != nil && !f.Fix.Safe {
+		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "--unsafe-fixes:"), oneLine(f.Fix.Effect))
+	}
+	t.WriteByte('\n')
+}
+
+func (t *textWriter) snippet(at Position, color string) {
+	before, inside, after, ok := t.lines.split(at)
+	if !ok {
+		return
+	}
+	if runes := []rune(before); len(runes) > snippetMargin {
+		before = "..." + string(runes[len(runes)-snippetMargin:])
+	}
+	if runes := []rune(inside); len(runes) > snippetMargin {
+		inside, after = string(runes[:snippetMargin]), "..."
+	}
+	if runes := []rune(after); len(runes) > snippetMargin {
+		after = string(runes[:snippetMargin]) + "..."
+	}
+	show := func(text string) string { return strings.ReplaceAll(Printable(text), "\t", "    ") }
+	before, inside, after = show(before), show(inside), show(after)
+	number := fmt.Sprintf("%5d", at.Line)
+	caret := "^" + strings.Repeat("~", max(cells(inside)-1, 0))
+	fmt.Fprintf(t, "%s %s\n", t.paint(faint, number+" |"), before+inside+after)
+	fmt.Fprintf(t, "%s %s%s\n", t.paint(faint, strings.Repeat(" ", len(number))+" |"),
+		strings.Repeat(" ", cells(before)), t.paint(color, caret))
+}
+
+// cells returns how many terminal cells the text fills.
+func cells(text string) int {
+	n := 0
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.Is(unicode.Mn, r):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
+}
+
+func describeFixed(fixed []Finding) string {
+	byRule, files := map[string]int{}, map[string]bool{}
+	for _, f := range fixed {
+		byRule[f.Rule]++
+		for _, edit := range f.Fix.Edits {
+			files[edit.File] = true
+		}
+	}
+	var counts []string
+	for _, rule := range slices.Sorted(maps.Keys(byRule)) {
+		counts = append(counts, Number(byRule[rule])+" "+rule)
+	}
+	return fmt.Sprintf("%s in %s: %s", Quantity(len(fixed), "finding"), Quantity(len(files), "file"), strings.Join(counts, ", "))
+}
+
+func (r *Report) summaryLine() string {
+	s := r.summary()
+	var found, notes []string
+	if s.Errors > 0 {
+		found = append(found, Quantity(s.Errors, "error"))
+	}
+	if s.Warnings > 0 {
+		found = append(found, Quantity(s.Warnings, "warning"))
+	}
+	if found == nil {
+		found = []string{"no problems"}
+	}
+	subject := Quantity(s.CRDs, "CRD")
+	if s.Objects > 0 {
+		subject = Quantity(s.Objects, "object")
+	} else if s.Packages > 0 {
+		subject = Quantity(s.Packages, "package")
+	}
+	for _, note := range []struct {
+		count int
+		what  string
+	}{{s.Skipped, "skipped"}, {s.Suppressed, "suppressed"}, {s.Baselined, "in the baseline"}} {
+		if note.count > 0 {
+			notes = append(notes, Number(note.count)+" "+note.what)
+		}
+	}
+	line := Series(found, "and") + " in " + subject
+	if notes != nil {
+		line += " (" + strings.Join(notes, ", ") + ")"
+	}
+	return line + r.fixOffer()
+}
+
+func (r *Report) fixOffer() string {
+	safe, unsafe := 0, 0
+	for _, f := range r.Findings {
+		switch {
+		case f.Fix == nil:
+		case f.Fix.Safe:
+			safe++
+		default:
+			unsafe++
+		}
+	}
+	share := func(n int) string {
+		switch {
+		case n < len(r.Findings):
+			return Number(n)
+		case n == 1:
+			return "it"
+		}
+		return "them"
+	}
+	switch {
+	case safe > 0 && unsafe > 0:
+		return fmt.Sprintf("; --fix repairs %s, and %s more with --unsafe-fixes", Number(safe), Number(unsafe))
+	case safe > 0:
+		return "; --fix repairs " + share(safe)
+	case unsafe > 0:
+		return "; --fix --unsafe-fixes repairs " + share(unsafe)
+	}
+	return ""
+}
