@@ -1,0 +1,110 @@
+// Package markers finds every marker line with its position. controller-tools decides what each line is attached to,
+// and parses it.
+package markers
+
+import (
+	"go/ast"
+	"go/token"
+	"slices"
+	"strings"
+)
+
+// Marker is one comment line that starts with a plus sign.
+type Marker struct {
+	// Text is the line from its plus sign on, and Pos the place of that sign.
+	Text string
+	Pos  token.Pos
+
+	Comment *ast.Comment
+	Group   *ast.CommentGroup
+	File    *ast.File
+	// Node is the file, type spec or field that the generator attaches the line to, or nil.
+	Node ast.Node
+
+	// Name is the marker's name in the registry. It is empty if the generator knows no such marker for Node.
+	Name    string
+	Keyword Keyword
+	// Value is what the registry parsed: one of controller-tools' marker types.
+	Value any
+	// ParseErr is set if the line does not parse.
+	ParseErr error
+	// Withheld keeps a faulty marker from the generator, so that other faults still show.
+	Withheld bool
+	// Failure is set once the generator has tried to apply the marker and could not.
+	Failure *Failure
+}
+
+// Failure is why the generator could not apply a marker.
+type Failure struct {
+	Err error
+	// Found is the JSON type that the generator saw, which is empty for most named types.
+	Found string
+	// OnStandIn means that the marker met the stand-in of a type that was set aside.
+	OnStandIn bool
+}
+
+// End is the place after the marker's last character.
+func (m *Marker) End() token.Pos { return m.Pos + token.Pos(len(m.Text)) }
+
+// Active reports whether the marker has its effect on the schema.
+func (m *Marker) Active() bool { return m.Name != "" && !m.Withheld && m.Failure == nil }
+
+// Argument returns the text after the marker's first equals sign.
+func (m *Marker) Argument() string {
+	_, argument, _ := strings.Cut(m.Text, "=")
+	return argument
+}
+
+// Head returns the marker as written, up to its first equals sign.
+func (m *Marker) Head() string {
+	head, _, _ := strings.Cut(m.Text, "=")
+	return strings.TrimSuffix(head, ":")
+}
+
+// List is the markers of one declaration, in source order.
+type List []*Marker
+
+// Written returns the known markers with one of the keywords, whether or not they work.
+func (l List) Written(keywords ...Keyword) List {
+	var found List
+	for _, m := range l {
+		if m.Name != "" && slices.Contains(keywords, m.Keyword) {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
+// All returns the active markers with one of the keywords.
+func (l List) All(keywords ...Keyword) List {
+	return slices.DeleteFunc(l.Written(keywords...), func(m *Marker) bool { return !m.Active() })
+}
+
+// Get returns the last active marker with one of the keywords, which is the one that wins, or nil.
+func (l List) Get(keywords ...Keyword) *Marker {
+	for _, m := range slices.Backward(l) {
+		if m.Active() && slices.Contains(keywords, m.Keyword) {
+			return m
+		}
+	}
+	return nil
+}
+
+// Has reports whether a marker with one of the keywords is active.
+func (l List) Has(keywords ...Keyword) bool { return l.Get(keywords...) != nil }
+
+// Named returns the first marker written with the name, whichever tool it is for, or nil.
+func (l List) Named(name string) *Marker {
+	for _, m := range l {
+		if m.Is(name) {
+			return m
+		}
+	}
+	return nil
+}
+
+// Is reports whether the marker is written with the name, with or without arguments.
+func (m *Marker) Is(name string) bool {
+	rest, ok := strings.CutPrefix(m.Text[1:], name)
+	return ok && (rest == "" || strings.ContainsRune("=: \t", rune(rest[0])))
+}

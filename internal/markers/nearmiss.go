@@ -1,0 +1,184 @@
+package markers
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+// Slip is the way in which a line misses being a marker.
+type Slip string
+
+// The slips, worded to follow "because".
+const (
+	NoPlus      Slip = "it has no plus sign"
+	Spacing     Slip = "it has a stray space"
+	NoEquals    Slip = "its value must follow an equals sign"
+	Trailing    Slip = "text follows its name"
+	WrongCase   Slip = "marker names are case-sensitive"
+	WrongPrefix Slip = "its prefix is wrong"
+	Misspelled  Slip = "its name is misspelled"
+)
+
+// NearMiss is the marker that a comment line was meant to be.
+type NearMiss struct {
+	Slip Slip
+	// Meant is the whole corrected line, from its plus sign.
+	Meant string
+	// Remark is prose that followed the marker on its line.
+	Remark string
+}
+
+var (
+	namePattern   = regexp.MustCompile(`^[A-Za-z][\w-]*(?:(?::{1,2} ?|\.)[A-Za-z][\w-]*)*`)
+	remarkPattern = regexp.MustCompile(`^(?:[.,;:]+$|[.,;:]*\s+(?://|#|-+\s)?\s*|//\s*)`)
+)
+
+// NearMiss returns the marker that a comment's text, without its slashes, fails to be.
+// It leaves prose, working markers and other tools' markers alone.
+func (r *Registry) NearMiss(text string) (NearMiss, bool) {
+	body, hasPlus := strings.CutPrefix(text, "+")
+	if body == "" || hasPlus && len(r.Targets(text)) > 0 {
+		return NearMiss{}, false
+	}
+	if !hasPlus {
+		// Without a plus sign only a whole, unmistakable marker counts: "optional" alone is a word.
+		body = strings.TrimLeft(body, "-*=")
+		ok := strings.ContainsAny(body, ":=") && r.works("+"+body) && !strings.HasPrefix(body, "default") &&
+			(strings.HasPrefix(body, "kubebuilder:") || !strings.ContainsAny(body, " \t"))
+		return NearMiss{Slip: NoPlus, Meant: "+" + body}, ok
+	}
+	trimmed := strings.TrimLeft(body, "+ \t")
+	written := namePattern.FindString(trimmed)
+	if written == "" || belongsElsewhere(written) {
+		return NearMiss{}, false
+	}
+	// The name may end at any colon, since arguments and a mistyped value follow colons too.
+	for end := len(written); end > 0; end = strings.LastIndexByte(written[:end], ':') {
+		name, slip := r.closestName(written[:end])
+		if name == "" {
+			continue
+		}
+		miss, ok := r.complete(name, trimmed[end:])
+		if !ok {
+			continue
+		}
+		// "+ required to start" is a bullet point.
+		if bullet := trimmed != body; bullet && miss.Remark != "" && !strings.Contains(name, ":") {
+			break
+		}
+		if slip != "" {
+			miss.Slip = slip
+		}
+		return miss, true
+	}
+	return NearMiss{}, false
+}
+
+func (r *Registry) works(text string) bool {
+	return slices.ContainsFunc(r.Targets(text), func(t Target) bool { return r.Parses(text, t) })
+}
+
+// complete joins a right name with what was written after the wrong one.
+func (r *Registry) complete(name, rest string) (NearMiss, bool) {
+	value := strings.TrimLeft(rest, " \t:=")
+	candidates := []NearMiss{{Slip: Spacing, Meant: "+" + name + rest}}
+	if value != "" && !strings.HasPrefix(value, "//") {
+		slip := NoEquals
+		if strings.Contains(rest[:len(rest)-len(value)], "=") {
+			slip = Spacing
+		}
+		candidates = append(candidates, NearMiss{Slip: slip, Meant: "+" + name + "=" + value}, NearMiss{Slip: Spacing, Meant: "+" + name + ":" + value})
+	}
+	if separator := remarkPattern.FindString(rest); separator != "" {
+		candidates = append(candidates, NearMiss{Slip: Trailing, Meant: "+" + name, Remark: rest[len(separator):]})
+	}
+	for _, candidate := range candidates {
+		if r.works(candidate.Meant) {
+			return candidate, true
+		}
+	}
+	return NearMiss{}, false
+}
+
+// closestName returns the name in the registry that a written one stands for, and how they differ.
+func (r *Registry) closestName(written string) (string, Slip) {
+	if _, exact := slices.BinarySearch(r.names, written); exact {
+		return written, ""
+	}
+	tidy := strings.NewReplacer(" ", "", "::", ":", ".", ":").Replace(written)
+	if name := suggest.Within(tidy, r.names, 0); name != "" {
+		if strings.EqualFold(name, written) {
+			return name, WrongCase
+		}
+		return name, Misspelled
+	}
+	prefix, last := "", tidy
+	if i := strings.LastIndexByte(tidy, ':'); i >= 0 {
+		prefix, last = tidy[:i], tidy[i+1:]
+	}
+	tool, _, _ := strings.Cut(prefix, ":")
+	if prefix == "" {
+		// Bare names are shared with every other tool, so only a slight slip counts.
+		if name := suggest.Within(last, r.names, len(last)/7); name != "" {
+			return name, Misspelled
+		}
+	} else if suggest.Closest(tool, []string{"kubebuilder", "validation"}) == "" {
+		return "", ""
+	}
+	return r.nameEndingIn(prefix, last)
+}
+
+// nameEndingIn matches the last part of a name first, because it says the most.
+func (r *Registry) nameEndingIn(prefix, last string) (string, Slip) {
+	onItems := suggest.Closest(prefix[strings.LastIndexByte(prefix, ':')+1:], []string{"items"}) != ""
+	var names, endings []string
+	for _, name := range r.names {
+		if strings.Contains(name, ":"+itemsPrefix) == onItems && !strings.HasPrefix(name, "k8s:") && (prefix != "" || strings.Contains(name, ":validation:")) {
+			names = append(names, name)
+			endings = append(endings, name[strings.LastIndexByte(name, ':')+1:])
+		}
+	}
+	limit := min(len(last)/4, 2)
+	if prefix == "" {
+		limit = 0
+	}
+	ending := suggest.Within(last, endings, limit)
+	if ending == "" {
+		return "", ""
+	}
+	var matches []string
+	for i, name := range names {
+		if strings.EqualFold(endings[i], ending) {
+			matches = append(matches, name)
+		}
+	}
+	written := prefix + ":" + last
+	name := suggest.Within(written, matches, len(written)+len(matches[0]))
+	if suggest.Within(written, matches, 3) == "" {
+		return name, WrongPrefix
+	}
+	return name, Misspelled
+}
+
+// belongsElsewhere recognises the markers of controller-gen's other generators, of kubebuilder itself and of
+// Kubernetes' own generators, which share prefixes and words with those for CRDs.
+func belongsElsewhere(name string) bool {
+	parts := strings.Split(name, ":")
+	switch {
+	case parts[0] == "k8s", name == "enum", name == "immutable":
+		return true
+	case parts[0] == "kubebuilder" && len(parts) > 1:
+		return slices.Contains([]string{"object", "rbac", "webhook", "webhookconfiguration", "ac", "scaffold", "docs-gen"}, parts[1])
+	}
+	return false
+}
+
+// Claimed reports whether a line is in the CRD generator's part of the kubebuilder namespace, where no other tool
+// will read it.
+func Claimed(text string) bool {
+	name := namePattern.FindString(text[1:])
+	return strings.HasPrefix(name, "kubebuilder:") && !belongsElsewhere(name)
+}

@@ -1,0 +1,103 @@
+package markers
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/controller-tools/pkg/crd"
+	"sigs.k8s.io/controller-tools/pkg/loader"
+	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
+)
+
+// Target is what a marker can be attached to.
+type Target = ctmarkers.TargetType
+
+// The targets.
+const (
+	OnPackage = ctmarkers.DescribesPackage
+	OnType    = ctmarkers.DescribesType
+	OnField   = ctmarkers.DescribesField
+)
+
+// TargetOf returns what kind of thing a marker's node is.
+func TargetOf(node ast.Node) Target {
+	switch node.(type) {
+	case *ast.File:
+		return OnPackage
+	case *ast.Field:
+		return OnField
+	}
+	return OnType
+}
+
+// Registry is the CRD generator's markers.
+type Registry struct {
+	definitions *ctmarkers.Registry
+	names       []string
+}
+
+// NewRegistry asks the generator for its markers.
+func NewRegistry() (*Registry, error) {
+	r := &Registry{definitions: &ctmarkers.Registry{}}
+	if err := (crd.Generator{}).RegisterMarkers(r.definitions); err != nil {
+		return nil, err
+	}
+	for _, definition := range r.definitions.AllDefinitions() {
+		r.names = append(r.names, definition.Name)
+	}
+	slices.Sort(r.names)
+	r.names = slices.Compact(r.names)
+	return r, nil
+}
+
+// Lookup returns the definition that a marker line, with its plus sign, has on the target, or nil.
+func (r *Registry) Lookup(text string, target Target) *ctmarkers.Definition {
+	return r.definitions.Lookup(text, target)
+}
+
+// Targets returns where the generator knows a marker line.
+func (r *Registry) Targets(text string) []Target {
+	return slices.DeleteFunc([]Target{OnField, OnType, OnPackage}, func(t Target) bool { return r.Lookup(text, t) == nil })
+}
+
+// Parses reports whether the generator knows and accepts a marker line on the target.
+func (r *Registry) Parses(text string, target Target) bool {
+	definition := r.Lookup(text, target)
+	if definition == nil {
+		return false
+	}
+	_, err := Parse(definition, text)
+	return err == nil
+}
+
+// Parse runs controller-tools' parser, which panics on some malformed values.
+func Parse(definition *ctmarkers.Definition, text string) (value any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its value crashes the parser (%v)", cause)
+		}
+	}()
+	return definition.Parse(text)
+}
+
+// Describe returns the first complaint in a parse error, without the parser's own positions.
+func Describe(err error) string {
+	if list, ok := errors.AsType[loader.ErrList](err); ok {
+		// Missing arguments come in map order, and only matter if nothing else is wrong.
+		missing := func(err error) bool { return strings.HasPrefix(err.Error(), "missing argument") }
+		if err = list[0]; missing(err) {
+			err = slices.MinFunc(list, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+		}
+	}
+	if scanErr, ok := errors.AsType[*ctmarkers.ScannerError](err); ok {
+		return scanErr.Msg
+	}
+	if numErr, ok := errors.AsType[*strconv.NumError](err); ok {
+		return fmt.Sprintf("expected a number, got %q", numErr.Num)
+	}
+	return err.Error()
+}
