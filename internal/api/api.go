@@ -1,0 +1,222 @@
+// Package api is the model of a Go API: its kinds, versions, types and fields, each with its place in the source.
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-tools/pkg/loader"
+
+	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// MetaV1 is the import path of the package that declares TypeMeta and ObjectMeta.
+const MetaV1 = "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Options are the generator's options that change what it reads.
+type Options struct {
+	AllowFloats        bool
+	IgnoreUnexported   bool
+	EmbeddedObjectMeta bool
+}
+
+// API is everything that the generator will read.
+type API struct {
+	Program *load.Program
+	Markers *markers.Index
+	Options Options
+
+	// Packages holds the named packages, then those that their kinds reach.
+	Packages []*Package
+	// Kinds is in the order in which the generator takes them.
+	Kinds []*Kind
+	// Types, Fields and Decls hold what the kinds reach, each once, whoever wrote it.
+	Types  []*Type
+	Fields []*Field
+	Decls  []*Decl
+
+	packages map[*types.Package]*Package
+	groups   map[string][]*Package
+	files    map[*ast.File]*Package
+	decls    map[ast.Node]*Decl
+	err      error
+}
+
+// Kind is what becomes one CRD.
+type Kind struct {
+	Group, Name string
+	Versions    []*Version
+	// CRD is nil until the kind is generated, and if that fails.
+	CRD *apiextensionsv1.CustomResourceDefinition
+}
+
+// Version is the Go type of a kind in one package.
+type Version struct {
+	Kind *Kind
+	Name string
+	Type *Type
+	// Root is the version's schema, once it is generated.
+	Root *Node
+}
+
+// Skipped reports whether the version is left out of the CRD.
+func (v *Version) Skipped() bool { return v.Type.Markers.Has(markers.SkipVersion) }
+
+// Spec returns the version's entry in the CRD, or nil.
+func (v *Version) Spec() *apiextensionsv1.CustomResourceDefinitionVersion {
+	if v.Kind.CRD == nil || v.Skipped() {
+		return nil
+	}
+	return VersionIn(v.Kind.CRD, v.Name)
+}
+
+// VersionIn returns a CRD's entry for a version, or nil.
+func VersionIn(crd *apiextensionsv1.CustomResourceDefinition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
+	for i := range crd.Spec.Versions {
+		if crd.Spec.Versions[i].Name == name {
+			return &crd.Spec.Versions[i]
+		}
+	}
+	return nil
+}
+
+// Version returns the version with the name, or nil.
+func (k *Kind) Version(name string) *Version {
+	for _, v := range k.Versions {
+		if v.Name == name && !v.Skipped() {
+			return v
+		}
+	}
+	return nil
+}
+
+// Main returns the version on which a fault of the whole kind is reported: one of the author's, stored if possible.
+func (k *Kind) Main() *Version {
+	rank := func(v *Version) int {
+		return slices.Index([]bool{!v.Type.Pkg.Own, v.Skipped(), !v.Type.Markers.Has(markers.StorageVersion), true}, true)
+	}
+	return slices.MaxFunc(k.Versions, func(a, b *Version) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// Build reads the markers and types of a checked program.
+func Build(program *load.Program, options Options) (*API, error) {
+	index, err := markers.NewIndex()
+	if err != nil {
+		return nil, err
+	}
+	a := &API{
+		Program: program, Markers: index, Options: options,
+		packages: map[*types.Package]*Package{}, groups: map[string][]*Package{},
+		files: map[*ast.File]*Package{}, decls: map[ast.Node]*Decl{},
+	}
+	for _, root := range program.Roots {
+		a.read(root)
+	}
+	a.findKinds()
+	for _, kind := range a.Kinds {
+		a.findVersions(kind)
+	}
+	return a, a.err
+}
+
+func (a *API) findKinds() {
+	for i, pkg := range a.Packages {
+		for _, t := range pkg.Types {
+			if pkg.Hidden || !t.Embeds("TypeMeta") || !t.Embeds("ObjectMeta") {
+				continue
+			}
+			if pkg.Group == "" {
+				// A stand-in lets the later stages find the kind's other faults.
+				pkg.Group, pkg.Version, pkg.StandInGroup = fmt.Sprintf("group%d.invalid", i), "v1", true
+				a.groups[pkg.Group] = []*Package{pkg}
+			}
+			a.Kinds = append(a.Kinds, &Kind{Group: pkg.Group, Name: t.Name})
+		}
+	}
+	order := func(a, b *Kind) int { return cmp.Compare(a.Name+"."+a.Group, b.Name+"."+b.Group) }
+	slices.SortFunc(a.Kinds, order)
+	a.Kinds = slices.CompactFunc(a.Kinds, func(a, b *Kind) bool { return order(a, b) == 0 })
+}
+
+// findVersions does as the generator does: any type of the kind's name is a version, in any package of the group
+// that has been read so far, even one that an earlier kind merely imports.
+func (a *API) findVersions(kind *Kind) {
+	for _, pkg := range a.groups[kind.Group] {
+		if t := pkg.Lookup(kind.Name); t != nil {
+			t.Version = &Version{Kind: kind, Name: pkg.Version, Type: t}
+			kind.Versions = append(kind.Versions, t.Version)
+		}
+	}
+	slices.SortStableFunc(kind.Versions, func(a, b *Version) int { return cmp.Compare(a.Name, b.Name) })
+	for _, v := range kind.Versions {
+		a.reach(v.Type, nil)
+	}
+}
+
+// packageOf reads the package that declares a type, which is among those that from imports, directly or not.
+func (a *API) packageOf(target *types.Package, from *loader.Package) *Package {
+	if pkg := a.packages[target]; pkg != nil {
+		return pkg
+	}
+	seen := map[*loader.Package]bool{}
+	for queue := []*loader.Package{from}; len(queue) > 0; queue = queue[1:] {
+		for _, imported := range queue[0].Imports() {
+			if imported.Types == target {
+				return a.read(imported)
+			}
+			if !seen[imported] {
+				seen[imported] = true
+				queue = append(queue, imported)
+			}
+		}
+	}
+	return nil
+}
+
+// DeclOf returns the type or field that a marker is attached to, or nil.
+func (a *API) DeclOf(m *markers.Marker) *Decl { return a.decls[m.Node] }
+
+// DeclAt returns the declaration of a type spec or field, or nil.
+func (a *API) DeclAt(node ast.Node) *Decl { return a.decls[node] }
+
+// PackageOf returns the package that a file belongs to.
+func (a *API) PackageOf(file *ast.File) *Package { return a.files[file] }
+
+// Place is somewhere that a finding can go.
+type Place struct {
+	Start, End token.Pos
+	Pkg        *Package
+	// Decl is the type or field at the place, if any.
+	Decl *Decl
+}
+
+// PlaceOf returns the place of a marker.
+func (a *API) PlaceOf(m *markers.Marker) Place {
+	return Place{Start: m.Pos, End: m.End(), Pkg: a.files[m.File], Decl: a.decls[m.Node]}
+}
+
+// Position returns the file, line and column of a place.
+func (a *API) Position(at Place) report.Position { return a.Program.Position(at.Start, at.End) }
+
+// Finding starts a finding of a rule at a place.
+func (a *API) Finding(rule report.Rule, at Place, message, hint string) report.Finding {
+	f := rule.Finding(a.Position(at), message, hint)
+	f.Declaration = at.Pkg.PkgPath
+	if at.Decl != nil {
+		f.Declaration += "." + at.Decl.QualifiedName()
+		f.FieldPath = at.Decl.Path().String()
+	}
+	return f
+}
+
+// Related describes a place that helps to understand a finding.
+func (a *API) Related(at Place, message string) report.Related {
+	return report.Related{Position: a.Position(at), Message: message}
+}

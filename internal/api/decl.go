@@ -1,0 +1,149 @@
+package api
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// Decl is what a type and a field have in common.
+type Decl struct {
+	// Name is the Go name, which for an embedded field is that of its type.
+	Name    string
+	Pkg     *Package
+	File    *ast.File
+	Markers markers.List
+	// Exactly one of Type and Field is set.
+	Type  *Type
+	Field *Field
+
+	// Reached means that a kind's schema includes the declaration.
+	Reached bool
+	// Expr is the declared type. It is nil where the generator does not look at it.
+	Expr *Expr
+	// Node is the first place where the declaration shapes a schema. It is set on the author's declarations once
+	// their kind is generated. An inline field has the node of its parent.
+	Node *Node
+
+	ident ast.Node
+	// from is the declaration through which this one was first reached.
+	from *Decl
+}
+
+// Place returns the place of the declaration's name.
+func (d *Decl) Place() Place {
+	return Place{Start: d.ident.Pos(), End: d.ident.End(), Pkg: d.Pkg, Decl: d}
+}
+
+// PlaceOf returns the place of a part of the declaration.
+func (d *Decl) PlaceOf(part ast.Node) Place {
+	return Place{Start: part.Pos(), End: part.End(), Pkg: d.Pkg, Decl: d}
+}
+
+// Owner returns the type itself, or the struct that holds the field.
+func (d *Decl) Owner() *Type {
+	if d.Field != nil {
+		return d.Field.Struct
+	}
+	return d.Type
+}
+
+// QualifiedName returns Type, or Type.Field.
+func (d *Decl) QualifiedName() string {
+	if d.Field != nil {
+		return d.Field.Struct.Name + "." + d.Name
+	}
+	return d.Name
+}
+
+// Written returns the declared type as it stands in the source.
+func (d *Decl) Written() ast.Expr {
+	if d.Field != nil {
+		return d.Field.written
+	}
+	return d.Type.written
+}
+
+// GoType returns the declared type, which is invalid if the partial type check did not resolve it.
+func (d *Decl) GoType() types.Type {
+	if t := d.Pkg.TypesInfo.TypeOf(d.Written()); t != nil {
+		return t
+	}
+	return types.Typ[types.Invalid]
+}
+
+// Path returns the first path by which a kind reaches the declaration.
+func (d *Decl) Path() schemapath.Path {
+	var path schemapath.Path
+	for at := d; at != nil; at = at.from {
+		if at != d {
+			for _, step := range slices.Backward(at.Expr.Steps()) {
+				path = append(path, step)
+			}
+		}
+		if at.Field != nil && !at.Field.Inline() {
+			path = append(path, schemapath.Step{Name: at.Field.JSONName})
+		}
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// Target returns the named type that the declaration refers to, through lists and maps, or nil.
+// It is also nil if the reference was set aside.
+func (d *Decl) Target() *Type {
+	for e := range d.Expr.Levels() {
+		if e.Aside {
+			return nil
+		}
+		if e.Shape == Named {
+			return e.Type
+		}
+	}
+	return nil
+}
+
+// Patched reports whether the generator is given something other than the declared type or JSON name.
+func (d *Decl) Patched() bool {
+	for e := range d.Expr.Levels() {
+		if e.Aside {
+			return true
+		}
+	}
+	return d.Field != nil && d.Reached && d.Field.Guessed
+}
+
+// reach marks a type, and all that it refers to, as part of a schema.
+func (a *API) reach(t *Type, from *Decl) {
+	if t.Reached {
+		return
+	}
+	a.Types = append(a.Types, t)
+	a.visit(&t.Decl, from, !t.Opaque())
+	if t.Opaque() {
+		return
+	}
+	for _, f := range t.AllFields {
+		if f.Tag.Value == "-" || a.Options.IgnoreUnexported && !f.Embedded && !f.Exported() {
+			continue
+		}
+		t.Fields = append(t.Fields, f)
+		a.Fields = append(a.Fields, f)
+		a.visit(&f.Decl, &t.Decl, !f.Dropped() && !f.Markers.Has(markers.Schemaless))
+	}
+}
+
+func (a *API) visit(d, from *Decl, looksAtType bool) {
+	d.Reached, d.from = true, from
+	a.Decls = append(a.Decls, d)
+	if !looksAtType {
+		return
+	}
+	d.Expr = a.newExpr(d, d.Written())
+	if target := d.Target(); target != nil {
+		a.reach(target, d)
+	}
+}

@@ -1,0 +1,164 @@
+package api
+
+import (
+	"go/ast"
+	"go/types"
+	"iter"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// Shape is what the generator makes of a type expression.
+type Shape int
+
+// The shapes.
+const (
+	Unusable Shape = iota
+	Scalar
+	Bytes
+	List
+	Map
+	Struct
+	Named
+)
+
+// Expr is a type expression, less its pointers.
+type Expr struct {
+	Shape  Shape
+	Syntax ast.Expr
+	Go     types.Type
+	// Elem is the element of a List or Map.
+	Elem *Expr
+	// Type is what a Named expression refers to, or the type that a Struct defines.
+	Type *Type
+	// Bypassed is an alias that the expression names, and whose markers the generator passes over.
+	Bypassed *Type
+	// RefType is the JSON type that the generator writes beside its reference to a named type, if any.
+	RefType string
+
+	// Flaw is why the generator cannot handle the expression.
+	Flaw Flaw
+	// Aside makes the generator see a stand-in, so that the run goes on past a fault.
+	Aside bool
+}
+
+// String returns the expression as it is written.
+func (e *Expr) String() string { return types.ExprString(e.Syntax) }
+
+// Levels yields the expression and then its elements, outermost first.
+func (e *Expr) Levels() iter.Seq[*Expr] {
+	return func(yield func(*Expr) bool) {
+		for at := e; at != nil && yield(at); {
+			at = at.Elem
+		}
+	}
+}
+
+// Leaf returns the innermost element, or nil.
+func (e *Expr) Leaf() *Expr {
+	for e != nil && e.Elem != nil {
+		e = e.Elem
+	}
+	return e
+}
+
+// Steps returns the path from the expression to its leaf.
+func (e *Expr) Steps() schemapath.Path {
+	var path schemapath.Path
+	for level := range e.Levels() {
+		switch level.Shape {
+		case List:
+			path = append(path, schemapath.Step{Edge: schemapath.Items})
+		case Map:
+			path = append(path, schemapath.Step{Edge: schemapath.Values})
+		}
+	}
+	return path
+}
+
+// Chain returns the named types that the expression stands for, from the one it names to the one with a definition.
+func (e *Expr) Chain() []*Type {
+	var chain []*Type
+	for e != nil && e.Shape == Named && !e.Aside && !slices.Contains(chain, e.Type) {
+		chain = append(chain, e.Type)
+		e = e.Type.Expr
+	}
+	return chain
+}
+
+// Resolved returns the definition at the end of the chain. It is nil for an opaque type, and for one set aside.
+func (e *Expr) Resolved() *Expr {
+	if chain := e.Chain(); chain != nil {
+		e = chain[len(chain)-1].Expr
+	}
+	if e == nil || e.Aside || e.Shape == Named {
+		return nil
+	}
+	return e
+}
+
+// Struct returns the struct that the expression stands for, or nil.
+func (e *Expr) Struct() *Type {
+	if e = e.Resolved(); e != nil && e.Shape == Struct {
+		return e.Type
+	}
+	return nil
+}
+
+// Is reports whether the expression stands for the type with the import path and name.
+func (e *Expr) Is(path, name string) bool {
+	return slices.ContainsFunc(e.Chain(), func(t *Type) bool { return t.Is(path, name) })
+}
+
+// JSONType returns the type of the expression's schema, or "" if it has none.
+func (e *Expr) JSONType() string {
+	for _, t := range e.Chain() {
+		switch marked := MarkedType(t.Markers, markers.Type); {
+		case t.BuiltIn != nil:
+			return t.BuiltIn.Type
+		case marked != "":
+			return marked
+		case t.Encoding() == MarshalsText:
+			return "string"
+		}
+	}
+	if e = e.Resolved(); e == nil || e.Shape == Unusable {
+		return ""
+	}
+	if e.Shape == List {
+		return "array" // even of uint8
+	}
+	return WireType(e.Go)
+}
+
+// WireType returns the JSON type that encoding/json gives a Go type with no marshaler of its own, or "".
+func WireType(t types.Type) string {
+	switch t := Deref(t).Underlying().(type) {
+	case *types.Basic:
+		for flag, name := range map[types.BasicInfo]string{
+			types.IsBoolean: "boolean", types.IsString: "string", types.IsInteger: "integer", types.IsFloat: "number",
+		} {
+			if t.Info()&flag != 0 {
+				return name
+			}
+		}
+	case *types.Slice:
+		if IsBasic(t.Elem(), types.Uint8) && EncodingOf(t.Elem()) == Plain {
+			return "string"
+		}
+		return "array"
+	case *types.Array:
+		return "array"
+	case *types.Map, *types.Struct:
+		return "object"
+	}
+	return ""
+}
+
+// IsBasic reports whether a type's underlying type is one of the basic kinds.
+func IsBasic(t types.Type, kinds ...types.BasicKind) bool {
+	basic, ok := t.Underlying().(*types.Basic)
+	return ok && slices.Contains(kinds, basic.Kind())
+}

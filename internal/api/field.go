@@ -1,0 +1,154 @@
+package api
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+	"unicode"
+
+	"sigs.k8s.io/controller-tools/pkg/loader"
+
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// Field is one field of a struct.
+type Field struct {
+	Decl
+	Struct   *Type
+	Syntax   *ast.Field
+	Embedded bool
+	Tag      Tag
+	// JSONName is the field's name in the schema, or "" for an inline field. Without a tag it is a guess.
+	JSONName string
+	// Guessed means that the tag gives the generator no usable name, so it is told JSONName, as an optional field.
+	Guessed bool
+
+	written ast.Expr
+}
+
+// Tag is a field's json tag.
+type Tag struct {
+	// Literal is the whole struct tag as it stands in the source, or nil.
+	Literal *ast.BasicLit
+	// Present is false if there is no json key, or if the struct tag is malformed before or at it.
+	Present bool
+	Value   string
+	Name    string
+	Options []string
+}
+
+// Has reports whether the tag has an option, such as omitempty.
+func (t Tag) Has(option string) bool { return slices.Contains(t.Options, option) }
+
+// Omits reports whether the tag has omitempty or omitzero.
+func (t Tag) Omits() bool { return t.Has("omitempty") || t.Has("omitzero") }
+
+func newFields(owner *Type, syntax *ast.Field) []*Field {
+	tag := Tag{Literal: syntax.Tag}
+	tag.Value, tag.Present = loader.ParseAstTag(syntax.Tag).Lookup("json")
+	parts := strings.Split(tag.Value, ",")
+	tag.Name, tag.Options = parts[0], parts[1:]
+	var fields []*Field
+	add := func(name string, ident ast.Node) {
+		f := &Field{Struct: owner, Syntax: syntax, Embedded: syntax.Names == nil, Tag: tag, Guessed: !tag.Present, written: syntax.Type}
+		f.Decl = Decl{Name: name, Pkg: owner.Pkg, File: owner.File, Markers: owner.Pkg.Markers.On(syntax), Field: f, ident: ident}
+		f.JSONName = f.jsonName()
+		fields = append(fields, f)
+	}
+	for _, name := range syntax.Names {
+		add(name.Name, name)
+	}
+	if syntax.Names == nil {
+		name, _, _ := strings.Cut(types.ExprString(syntax.Type), "[")
+		add(name[strings.LastIndexAny(name, ".*")+1:], syntax.Type)
+	}
+	return fields
+}
+
+func (f *Field) jsonName() string {
+	switch {
+	case f.Tag.Has("inline"):
+		return ""
+	case f.Tag.Present:
+		return f.Tag.Name
+	case f.Embedded && (f.Name == "ObjectMeta" || f.Name == "ListMeta"):
+		return "metadata"
+	case f.Embedded && f.HoldsStruct():
+		return ""
+	}
+	return LowerCamel(f.Name)
+}
+
+// Guess gives the field a name in the schema that its tag does not.
+func (f *Field) Guess(name string) { f.JSONName, f.Guessed = name, true }
+
+// Exported reports whether encoding/json can see the field.
+func (f *Field) Exported() bool { return ast.IsExported(f.Name) || f.Embedded && f.HoldsStruct() }
+
+// HoldsStruct reports whether the field is a struct or a pointer to one. A type that is not resolved counts as one.
+func (f *Field) HoldsStruct() bool {
+	t := Deref(f.GoType()).Underlying()
+	_, isStruct := t.(*types.Struct)
+	return isStruct || t == types.Typ[types.Invalid]
+}
+
+// Pointer reports whether the field is a pointer.
+func (f *Field) Pointer() bool {
+	_, ok := f.GoType().Underlying().(*types.Pointer)
+	return ok
+}
+
+// Deref removes the pointers from a type.
+func Deref(t types.Type) types.Type {
+	for {
+		pointer, ok := types.Unalias(t).(*types.Pointer)
+		if !ok {
+			return t
+		}
+		t = pointer.Elem()
+	}
+}
+
+// Inline reports whether the generator merges the field's schema into that of its struct.
+func (f *Field) Inline() bool { return f.JSONName == "" }
+
+// Dropped reports whether the field has no tag, and is left out of the schema rather than given a guessed name.
+func (f *Field) Dropped() bool { return !f.Tag.Present && (!f.Exported() || !f.Pkg.Own) }
+
+// Optionality returns the marker that decides whether the field is required, or nil.
+func (f *Field) Optionality() *markers.Marker {
+	rank := func(m *markers.Marker) int {
+		return slices.Index([]bool{
+			m.Name == "kubebuilder:validation:Optional", m.Name == "kubebuilder:validation:Required",
+			m.Keyword == markers.Optional, true,
+		}, true)
+	}
+	candidates := f.Markers.All(markers.Optional, markers.Required)
+	if len(candidates) == 0 {
+		return nil
+	}
+	return slices.MinFunc(candidates, func(a, b *markers.Marker) int { return rank(a) - rank(b) })
+}
+
+// Required reports whether the schema requires the field.
+func (f *Field) Required() bool {
+	if m := f.Optionality(); m != nil {
+		return m.Keyword == markers.Required
+	}
+	return !f.Pkg.DefaultsToOptional() && !f.Inline() && !f.Tag.Omits() && !f.Guessed
+}
+
+// LowerCamel turns a Go name into the JSON name that the API conventions ask for: HTTPPort becomes httpPort.
+func LowerCamel(name string) string {
+	runes := []rune(name)
+	upper := 0
+	for upper < len(runes) && unicode.IsUpper(runes[upper]) {
+		upper++
+	}
+	// The last capital of an initialism starts the next word, unless only a plural s follows.
+	if upper > 1 && upper < len(runes) && unicode.IsLower(runes[upper]) && string(runes[upper:]) != "s" {
+		upper--
+	}
+	return strings.ToLower(string(runes[:upper])) + string(runes[upper:])
+}

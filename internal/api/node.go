@@ -1,0 +1,166 @@
+package api
+
+import (
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// Node is one place in a generated schema, with the Go declarations that shape it.
+type Node struct {
+	Version *Version
+	Parent  *Node
+	Step    schemapath.Step
+	Schema  *schemapath.Schema
+	// Property is the field behind a named node. It is zero for the root, for items and values, and for a property
+	// that comes from one of the generator's built-in schemas.
+	Property
+	// Expr is the node's Go type, or nil if it has none that the generator looks at.
+	Expr *Expr
+}
+
+// Bind attaches a version's generated schema, and gives each of the author's declarations its first node.
+func (v *Version) Bind(schema *schemapath.Schema) {
+	v.Root = &Node{Version: v, Schema: schema, Expr: &Expr{Shape: Named, Type: v.Type, Go: v.Type.Object(), Syntax: v.Type.Spec.Name}}
+	v.Root.bind()
+}
+
+func (n *Node) bind() {
+	fresh := false
+	for _, d := range n.Decls() {
+		if d.Pkg.Own && d.Node == nil {
+			d.Node, fresh = n, true
+		}
+	}
+	// Items and values have no declaration of their own, and are new whenever their parent is.
+	if !fresh && (n.Step.Edge == schemapath.Property || n.Expr == nil || n.Expr.Elem == nil) {
+		return
+	}
+	for step := range schemapath.Children(n.Schema) {
+		n.Child(step).bind()
+	}
+}
+
+// Child returns the node one step down, or nil if the schema has none.
+func (n *Node) Child(step schemapath.Step) *Node {
+	child := &Node{Version: n.Version, Parent: n, Step: step, Schema: step.In(n.Schema)}
+	if child.Schema == nil {
+		return nil
+	}
+	if step.Edge != schemapath.Property {
+		if container := n.Expr.Resolved(); container != nil {
+			child.Expr = container.Elem
+		}
+	} else if property, ok := n.Expr.Struct().Property(step.Name); ok {
+		child.Property, child.Expr = property, property.Field.Expr
+	}
+	return child
+}
+
+// Items returns the node of a list's items, or nil.
+func (n *Node) Items() *Node { return n.Child(schemapath.Step{Edge: schemapath.Items}) }
+
+// Named returns the node of a property, or nil.
+func (n *Node) Named(name string) *Node { return n.Child(schemapath.Step{Name: name}) }
+
+// Descend follows a path as far as the schema goes.
+func (n *Node) Descend(path schemapath.Path) *Node {
+	for _, step := range path {
+		child := n.Child(step)
+		if child == nil {
+			break
+		}
+		n = child
+	}
+	return n
+}
+
+// Walk visits the node and those below it, but not below one for which visit returns false.
+func (n *Node) Walk(visit func(*Node) bool) {
+	if visit(n) {
+		for step := range schemapath.Children(n.Schema) {
+			n.Child(step).Walk(visit)
+		}
+	}
+}
+
+// Path returns the way from the root to the node.
+func (n *Node) Path() schemapath.Path {
+	var path schemapath.Path
+	for ; n.Parent != nil; n = n.Parent {
+		path = append(path, n.Step)
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// Decls returns the declarations that shape the node: its field, its named types, and what those inline.
+func (n *Node) Decls() []*Decl {
+	var decls []*Decl
+	if n.Field != nil {
+		decls = append(decls, &n.Field.Decl)
+	}
+	var add func(*Expr)
+	add = func(e *Expr) {
+		for _, t := range e.Chain() {
+			if slices.Contains(decls, &t.Decl) {
+				return
+			}
+			decls = append(decls, &t.Decl)
+			for _, f := range t.Fields {
+				if f.Inline() {
+					decls = append(decls, &f.Decl)
+					add(f.Expr)
+				}
+			}
+		}
+	}
+	add(n.Expr)
+	return decls
+}
+
+// Markers returns the markers written for the node with one of the keywords, the items markers of its list included.
+// Those nearest to the field come first.
+func (n *Node) Markers(keywords ...markers.Keyword) markers.List {
+	var found markers.List
+	if n.Step.Edge == schemapath.Items {
+		for _, d := range n.Parent.Decls() {
+			for _, keyword := range keywords {
+				found = append(found, d.Markers.Written(keyword.OnItems())...)
+			}
+		}
+	}
+	for _, d := range n.Decls() {
+		found = append(found, d.Markers.Written(keywords...)...)
+	}
+	return found
+}
+
+// Blame returns the nearest declaration that the author can edit: the node's field, else the one that brings it in.
+func (n *Node) Blame() *Decl {
+	for at := n; at != nil; at = at.Parent {
+		if at.Field != nil && at.Field.Pkg.Own {
+			return &at.Field.Decl
+		}
+		for _, f := range slices.Backward(at.Through) {
+			if f.Pkg.Own {
+				return &f.Decl
+			}
+		}
+	}
+	if n.Version.Type.Pkg.Own {
+		return &n.Version.Type.Decl
+	}
+	return &n.Version.Kind.Main().Type.Decl
+}
+
+// Locate returns the first of the markers that is the author's, and else the declaration to blame for the node.
+func (a *API) Locate(n *Node, candidates markers.List) Place {
+	for _, m := range candidates {
+		if at := a.PlaceOf(m); at.Pkg.Own && m.Active() {
+			return at
+		}
+	}
+	return n.Blame().Place()
+}

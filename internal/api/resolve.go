@@ -1,0 +1,210 @@
+package api
+
+import (
+	"go/ast"
+	"go/types"
+
+	"sigs.k8s.io/controller-tools/pkg/loader"
+)
+
+// Flaw is a reason why the generator fails on a type expression.
+type Flaw int
+
+// The flaws. The code in this file follows the generator's schema.go case by case, to predict them.
+const (
+	Sound Flaw = iota
+	// Undefined is a name that the type checker could not resolve.
+	Undefined
+	Interface
+	// NoJSONForm is a func, a channel, a complex number or an unsafe pointer.
+	NoJSONForm
+	Generic
+	AnonymousStruct
+	Parenthesized
+	MapKey
+	// CompositeAlias is an alias, in the same package, of a slice, map, pointer or struct.
+	CompositeAlias
+	// RenamedScalar is another package's scalar type used without its qualifier, on which the generator panics
+	// or overflows its stack.
+	RenamedScalar
+	// HiddenType is declared in a package whose types the generator does not read.
+	HiddenType
+)
+
+func (a *API) newExpr(d *Decl, syntax ast.Expr) *Expr {
+	e := &Expr{Syntax: withoutPointers(syntax)}
+	if e.Go = d.Pkg.TypesInfo.TypeOf(e.Syntax); e.Go == nil {
+		e.Go = types.Typ[types.Invalid]
+	}
+	switch node := e.Syntax.(type) {
+	case *ast.Ident:
+		a.resolveIdent(e, d.Pkg, node)
+	case *ast.SelectorExpr:
+		a.resolveSelector(e, d.Pkg)
+	case *ast.ArrayType:
+		// The generator compares with byte itself, so []uint8 is a list.
+		if node.Len == nil && d.Pkg.TypesInfo.TypeOf(node.Elt) == types.Universe.Lookup("byte").Type() {
+			e.Shape = Bytes
+		} else {
+			e.Shape, e.Elem = List, a.newExpr(d, node.Elt)
+		}
+	case *ast.MapType:
+		e.Shape, e.Elem = Map, a.newExpr(d, node.Value)
+		if !usableKey(d.Pkg.TypesInfo.TypeOf(node.Key)) {
+			e.Flaw = MapKey
+		}
+	case *ast.StructType:
+		if d.Type != nil && d.Type.written == node {
+			e.Shape, e.Type = Struct, d.Type
+		} else {
+			e.Flaw = AnonymousStruct
+		}
+	case *ast.IndexExpr, *ast.IndexListExpr:
+		e.Flaw = Generic
+	case *ast.ParenExpr:
+		e.Flaw = Parenthesized
+	default:
+		e.Flaw = literalFlaw(node)
+	}
+	return e
+}
+
+func withoutPointers(syntax ast.Expr) ast.Expr {
+	for {
+		star, ok := syntax.(*ast.StarExpr)
+		if !ok {
+			return syntax
+		}
+		syntax = star.X
+	}
+}
+
+func literalFlaw(syntax ast.Expr) Flaw {
+	switch syntax.(type) {
+	case *ast.InterfaceType:
+		return Interface
+	case *ast.FuncType, *ast.ChanType:
+		return NoJSONForm
+	}
+	return Sound
+}
+
+func usableKey(key types.Type) bool {
+	if key == nil {
+		return true
+	}
+	// The generator looks through named types, but not through aliases.
+	_, isAlias := key.(*types.Alias)
+	return !isAlias && IsBasic(key, types.String) || marshals(key, "MarshalText")
+}
+
+// declared is a named type, an alias or a type parameter.
+type declared interface {
+	types.Type
+	Obj() *types.TypeName
+}
+
+// throughAlias looks through one alias, as the generator does.
+func throughAlias(t types.Type) types.Type {
+	if alias, ok := t.(*types.Alias); ok {
+		return alias.Rhs()
+	}
+	return t
+}
+
+func (a *API) resolveIdent(e *Expr, pkg *Package, ident *ast.Ident) {
+	switch t := throughAlias(e.Go).(type) {
+	case *types.Basic:
+		switch alias := pkg.Lookup(ident.Name); {
+		case t.Kind() == types.Invalid:
+			e.Flaw = Undefined
+		case WireType(t) == "":
+			e.Flaw = NoJSONForm
+		case t.Name() == ident.Name:
+			e.Shape = Scalar
+		case alias == nil:
+			e.Flaw = RenamedScalar
+		default:
+			e.Shape, e.Type, e.RefType = Named, alias, WireType(t)
+		}
+	case *types.Interface:
+		e.Flaw = Interface
+	case *types.Signature, *types.Chan:
+		e.Flaw = NoJSONForm
+	case *types.TypeParam:
+		e.Flaw = Generic
+	case declared:
+		a.refer(e, pkg, t)
+		if e.Go != t {
+			e.Bypassed = pkg.Lookup(ident.Name)
+		}
+		if _, isScalar := t.Underlying().(*types.Basic); isScalar && e.Flaw == Sound && e.Type.Pkg != pkg && scalarLookupFails(pkg, t) {
+			e.Shape, e.Flaw = Unusable, RenamedScalar
+		}
+	default:
+		e.Flaw = CompositeAlias
+	}
+}
+
+// scalarLookupFails follows the generator, which looks for a scalar type by its bare name in the current package,
+// wherever the type was declared. It panics if there is none, and never returns if the names form a loop.
+func scalarLookupFails(pkg *Package, scalar declared) bool {
+	for seen := map[*Type]bool{}; ; {
+		local := pkg.Lookup(scalar.Obj().Name())
+		if local == nil || seen[local] {
+			return true
+		}
+		seen[local] = true
+		ident, ok := withoutPointers(local.written).(*ast.Ident)
+		if !ok || local.Opaque() {
+			return false
+		}
+		if scalar, ok = throughAlias(pkg.TypesInfo.TypeOf(ident)).(declared); !ok {
+			return false
+		}
+		if _, ok := scalar.Underlying().(*types.Basic); !ok {
+			return false
+		}
+	}
+}
+
+func (a *API) resolveSelector(e *Expr, pkg *Package) {
+	switch t, ok := e.Go.(declared); {
+	case ok:
+		a.refer(e, pkg, t)
+	case e.Go == types.Typ[types.Invalid]:
+		e.Flaw = Undefined
+	default:
+		e.Flaw = NoJSONForm
+	}
+}
+
+func (a *API) refer(e *Expr, from *Package, t declared) {
+	if t.Obj().Pkg() == nil { // error and comparable
+		e.Flaw = Interface
+		return
+	}
+	var target *Type
+	if pkg := a.packageOf(t.Obj().Pkg(), from.Package); pkg != nil {
+		target = pkg.Lookup(t.Obj().Name())
+	}
+	switch {
+	case target == nil:
+		e.Flaw = HiddenType
+	case target.Pkg != from && from.Imports()[loader.NonVendorPath(target.Pkg.PkgPath)] == nil:
+		e.Flaw = RenamedScalar
+	case !target.Opaque():
+		// Such a type is fine in Go; the fault is to use it here.
+		e.Flaw = literalFlaw(target.written)
+	}
+	if e.Flaw != Sound {
+		return
+	}
+	e.Shape, e.Type = Named, target
+	switch t.Underlying().(type) {
+	case *types.Slice:
+		e.RefType = "array"
+	case *types.Map:
+		e.RefType = "object"
+	}
+}

@@ -1,0 +1,196 @@
+package api
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+	"sigs.k8s.io/controller-tools/pkg/loader"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// Type is a declared type or alias.
+type Type struct {
+	Decl
+	Spec    *ast.TypeSpec
+	GenDecl *ast.GenDecl
+	// AllFields holds the fields of a struct, and Fields those of a reached one that the generator looks at.
+	AllFields, Fields []*Field
+	// BuiltIn is the generator's ready-made schema for the type, if it has one.
+	BuiltIn *schemapath.Schema
+	// Version is set if the type is a version of a kind.
+	Version *Version
+
+	written    ast.Expr
+	encoding   *Encoding
+	properties map[string]Property
+}
+
+// Encoding is how a type writes itself, if it does.
+type Encoding int
+
+// The encodings.
+const (
+	Plain Encoding = iota
+	MarshalsJSON
+	MarshalsText
+)
+
+func (a *API) newType(pkg *Package, file *ast.File, decl *ast.GenDecl, spec *ast.TypeSpec) *Type {
+	t := &Type{Spec: spec, GenDecl: decl, written: spec.Type}
+	t.Decl = Decl{Name: spec.Name.Name, Pkg: pkg, File: file, Markers: pkg.Markers.On(spec), Type: t, ident: spec.Name}
+	a.decls[spec] = &t.Decl
+	if structType, ok := spec.Type.(*ast.StructType); ok {
+		for _, syntax := range structType.Fields.List {
+			fields := newFields(t, syntax)
+			t.AllFields = append(t.AllFields, fields...)
+			a.decls[syntax] = &fields[0].Decl
+		}
+	}
+	return t
+}
+
+// Object returns the type as the type checker knows it.
+func (t *Type) Object() types.Type {
+	if object := t.Pkg.TypesInfo.Defs[t.Spec.Name]; object != nil {
+		return object.Type()
+	}
+	return types.Typ[types.Invalid]
+}
+
+// IsAlias reports whether the type is declared with an equals sign.
+func (t *Type) IsAlias() bool { return t.Spec.Assign != token.NoPos }
+
+// Is reports whether the type is the one with the import path and name.
+func (t *Type) Is(path, name string) bool {
+	return t != nil && t.Name == name && loader.NonVendorPath(t.Pkg.PkgPath) == path
+}
+
+// NameFrom returns the type's name as code in a package writes it.
+func (t *Type) NameFrom(pkg *Package) string {
+	switch {
+	case t.Pkg == pkg:
+		return t.Name
+	case t.Pkg.PkgPath == MetaV1:
+		return "metav1." + t.Name
+	}
+	return t.Pkg.Name + "." + t.Name
+}
+
+// Embeds reports whether the struct embeds a type of metav1 in the one way that the generator accepts for a kind:
+// by value, and not through an alias.
+func (t *Type) Embeds(name string) bool {
+	for _, f := range t.AllFields {
+		if named, ok := f.GoType().(*types.Named); ok && f.Embedded && IsNamed(named, MetaV1, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsNamed reports whether a Go type is the one with the import path and name.
+func IsNamed(t types.Type, path, name string) bool {
+	named, ok := types.Unalias(t).(*types.Named)
+	return ok && named.Obj().Name() == name && named.Obj().Pkg() != nil && loader.NonVendorPath(named.Obj().Pkg().Path()) == path
+}
+
+// Encoding returns how the type writes itself.
+func (t *Type) Encoding() Encoding {
+	if t.encoding == nil {
+		t.encoding = new(EncodingOf(t.Object()))
+	}
+	return *t.encoding
+}
+
+// EncodingOf returns how a Go type writes itself.
+func EncodingOf(t types.Type) Encoding {
+	switch {
+	case marshals(t, "MarshalJSON"):
+		return MarshalsJSON
+	case marshals(t, "MarshalText"):
+		return MarshalsText
+	}
+	return Plain
+}
+
+func marshals(t types.Type, method string) bool {
+	results := types.NewTuple(
+		types.NewParam(token.NoPos, nil, "", types.NewSlice(types.Typ[types.Byte])),
+		types.NewParam(token.NoPos, nil, "", types.Universe.Lookup("error").Type()))
+	marshaler := types.NewInterfaceType([]*types.Func{
+		types.NewFunc(token.NoPos, nil, method, types.NewSignatureType(nil, nil, nil, nil, results, false)),
+	}, nil).Complete()
+	return types.Implements(t, marshaler) || types.Implements(types.NewPointer(t), marshaler)
+}
+
+// Opaque reports whether the generator writes the type's schema without looking at its definition.
+func (t *Type) Opaque() bool {
+	return t.BuiltIn != nil || t.Encoding() == MarshalsText || t.Encoding() == MarshalsJSON && MarkedType(t.Markers, markers.Type) != ""
+}
+
+// MarkedType returns the JSON type that a Type marker, or its items twin, sets, or "".
+func MarkedType(list markers.List, keyword markers.Keyword) string {
+	if m := list.Get(keyword); m != nil {
+		return string(m.Value.(crdmarkers.Type))
+	}
+	return ""
+}
+
+// Property is a field that has a JSON name in a struct.
+type Property struct {
+	Field *Field
+	// Through holds the inline fields that bring it into the struct, outermost first.
+	Through []*Field
+}
+
+// Properties returns the named fields of a struct, with those of the structs that it inlines. Names may repeat.
+func (t *Type) Properties() []Property {
+	var all []Property
+	seen := map[*Type]bool{}
+	var collect func(*Type, []*Field)
+	collect = func(t *Type, through []*Field) {
+		if t == nil || seen[t] {
+			return
+		}
+		seen[t] = true
+		for _, f := range t.Fields {
+			if f.Inline() {
+				collect(f.Expr.Struct(), append(through[:len(through):len(through)], f))
+			} else if !f.Dropped() {
+				all = append(all, Property{Field: f, Through: through})
+			}
+		}
+	}
+	collect(t, nil)
+	return all
+}
+
+// Property returns the field with a JSON name. Of several, it returns the last, whose schema is the one that is kept.
+func (t *Type) Property(name string) (Property, bool) {
+	if t == nil {
+		return Property{}, false
+	}
+	if t.properties == nil {
+		t.properties = map[string]Property{}
+		for _, p := range t.Properties() {
+			if old, ok := t.properties[p.Field.JSONName]; !ok || len(p.Through) <= len(old.Through) {
+				t.properties[p.Field.JSONName] = p
+			}
+		}
+	}
+	p, ok := t.properties[name]
+	return p, ok
+}
+
+// Parts returns the type's own declaration and those of the fields that the generator looks at.
+func (t *Type) Parts() []*Decl {
+	parts := make([]*Decl, 1, len(t.Fields)+1)
+	parts[0] = &t.Decl
+	for _, f := range t.Fields {
+		parts = append(parts, &f.Decl)
+	}
+	return parts
+}

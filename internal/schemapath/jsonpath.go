@@ -1,0 +1,95 @@
+package schemapath
+
+import (
+	"reflect"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/jsonpath"
+)
+
+// Lookup is where a JSONPath leads in a schema.
+type Lookup struct {
+	// Path and Schema are the last node that the JSONPath reached.
+	Path   Path
+	Schema *Schema
+	// Missing is the name that the node lacks; it is empty if the JSONPath led all the way.
+	Missing string
+	// Unknown means that the JSONPath went where the schema says nothing, or is too clever to follow.
+	Unknown bool
+}
+
+// Follow resolves a printer column's JSONPath with the parser that the API server uses for it.
+func Follow(expression string, root *Schema) (Lookup, error) {
+	parser, err := jsonpath.Parse("column", "{"+expression+"}")
+	if err != nil {
+		return Lookup{}, err
+	}
+	at := Lookup{Schema: root}
+	for _, node := range parser.Root.Nodes {
+		at = at.follow(node)
+	}
+	return at, nil
+}
+
+func (at Lookup) follow(node jsonpath.Node) Lookup {
+	if at.Unknown || at.Missing != "" {
+		return at
+	}
+	switch node := node.(type) {
+	case *jsonpath.ListNode:
+		for _, inner := range node.Nodes {
+			at = at.follow(inner)
+		}
+		return at
+	case *jsonpath.FieldNode:
+		return at.Field(node.Value)
+	case *jsonpath.ArrayNode, *jsonpath.FilterNode:
+		if next, ok := at.step(Step{Edge: Items}); ok {
+			return next
+		}
+		if at.Schema.Type != "" && at.Schema.Type != "array" {
+			at.Missing = "[]"
+			return at
+		}
+	}
+	at.Unknown = true
+	return at
+}
+
+// Field continues the lookup into a property or a map's value.
+func (at Lookup) Field(name string) Lookup {
+	if at.Unknown || at.Missing != "" || name == "" {
+		return at
+	}
+	// The server fills in the metadata of a resource, whatever its schema says.
+	if name == "metadata" && (len(at.Path) == 0 || at.Schema.XEmbeddedResource) {
+		return Lookup{Path: at.Path.Join(Step{Name: name}), Schema: metadataSchema()}
+	}
+	for _, step := range []Step{{Name: name}, {Edge: Values}} {
+		if next, ok := at.step(step); ok {
+			return next
+		}
+	}
+	if KeepsUnknown(at.Schema) {
+		at.Unknown = true
+	} else {
+		at.Missing = name
+	}
+	return at
+}
+
+func (at Lookup) step(step Step) (Lookup, bool) {
+	child := step.In(at.Schema)
+	return Lookup{Path: at.Path.Join(step), Schema: child}, child != nil
+}
+
+// metadataSchema names the fields of ObjectMeta, and says nothing of what they hold.
+func metadataSchema() *Schema {
+	schema := &Schema{Type: "object", Properties: map[string]Schema{}}
+	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		schema.Properties[name] = Schema{XPreserveUnknownFields: new(true)}
+	}
+	return schema
+}

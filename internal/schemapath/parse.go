@@ -1,0 +1,34 @@
+package schemapath
+
+import "strings"
+
+// Parse reads the API server's notation, such as ".properties[spec].items.pattern", as far as it leads through
+// the schema. The rest names a keyword of that node: "pattern".
+func Parse(text string, schema *Schema) (path Path, keyword string) {
+	for {
+		step, rest, ok := nextStep(text, schema)
+		if !ok {
+			return path, strings.TrimPrefix(text, ".")
+		}
+		path, schema, text = append(path, step), step.In(schema), rest
+	}
+}
+
+func nextStep(text string, schema *Schema) (step Step, rest string, ok bool) {
+	if inner, ok := strings.CutPrefix(text, ".properties["); ok {
+		// Names are not escaped and may hold brackets, so only the schema knows where one ends.
+		for end := strings.LastIndexByte(inner, ']'); end >= 0; end = strings.LastIndexByte(inner[:end], ']') {
+			if step := (Step{Name: inner[:end]}); step.In(schema) != nil && atBoundary(inner[end+1:]) {
+				return step, inner[end+1:], true
+			}
+		}
+	}
+	step = Step{Edge: Items}
+	if rest, ok = strings.CutPrefix(text, ".items"); !ok {
+		step = Step{Edge: Values}
+		rest, ok = strings.CutPrefix(text, ".additionalProperties")
+	}
+	return step, rest, ok && atBoundary(rest) && step.In(schema) != nil
+}
+
+func atBoundary(rest string) bool { return rest == "" || rest[0] == '.' }
