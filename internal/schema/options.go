@@ -1,0 +1,91 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-tools/pkg/crd"
+	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+// Options are controller-gen's crd options.
+type Options struct {
+	generator crd.Generator
+	header    string
+}
+
+var optionName = regexp.MustCompile(`(?:^|,)\s*(\w+)\s*(?:=|,|$)`)
+
+// ParseOptions reads options in controller-gen's syntax. A header file is looked for from dir.
+func ParseOptions(text, dir string) (Options, error) {
+	text = strings.TrimPrefix(strings.TrimSpace(text), "crd:")
+	if text == "" || text == "crd" {
+		return Options{}, nil
+	}
+	definition, err := ctmarkers.MakeDefinition("crd", ctmarkers.DescribesPackage, crd.Generator{})
+	if err != nil {
+		return Options{}, err
+	}
+	value, err := markers.Parse(definition, "+crd:"+text)
+	if err != nil || !strings.Contains(text, "=") {
+		return Options{}, explainOptions(text, slices.Sorted(maps.Keys(definition.Fields)), err)
+	}
+	o := Options{generator: value.(crd.Generator)}
+	for _, version := range o.generator.CRDVersions {
+		if version != "v1" {
+			return Options{}, fmt.Errorf("crdVersions=%s: only v1 CRDs can be generated, since Kubernetes 1.22 removed v1beta1; "+
+				"drop the option, and convert any hand-written CRDs with crdlint migrate", version)
+		}
+	}
+	if file := o.generator.HeaderFile; file != "" {
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(dir, file)
+		}
+		header, err := os.ReadFile(file)
+		if err != nil {
+			return Options{}, fmt.Errorf("headerFile: %w; correct the path or drop the option", err)
+		}
+		o.header = strings.ReplaceAll(string(header), " YEAR", " "+o.generator.Year)
+	}
+	return o, nil
+}
+
+func explainOptions(text string, known []string, cause error) error {
+	for _, match := range optionName.FindAllStringSubmatch(text, -1) {
+		switch name := match[1]; {
+		case name == "trivialVersions":
+			return errors.New("trivialVersions was for v1beta1 CRDs, which Kubernetes 1.22 removed; drop it, since a v1 CRD has a schema for each version")
+		case name == "preserveUnknownFields":
+			return errors.New("preserveUnknownFields was for v1beta1 CRDs, which Kubernetes 1.22 removed; drop it, " +
+				"and mark the fields that must keep unknown content +kubebuilder:pruning:PreserveUnknownFields")
+		case !slices.Contains(known, name):
+			return fmt.Errorf("unknown option %q; %s", name, suggest.Or(name, known, "the options are "+strings.Join(known, ", ")))
+		}
+	}
+	problem := "a value is missing"
+	if cause != nil {
+		problem = markers.Describe(cause)
+	}
+	return fmt.Errorf("%q does not parse: %s; write options as in maxDescLen=0,allowDangerousTypes=true", text, problem)
+}
+
+// Model returns the options that change what the generator reads.
+func (o Options) Model() api.Options {
+	return api.Options{
+		AllowFloats:        isTrue(o.generator.AllowDangerousTypes),
+		IgnoreUnexported:   isTrue(o.generator.IgnoreUnexportedFields),
+		EmbeddedObjectMeta: isTrue(o.generator.GenerateEmbeddedObjectMeta),
+	}
+}
+
+func isTrue(option *bool) bool { return option != nil && *option }

@@ -1,0 +1,137 @@
+package schema
+
+import (
+	"fmt"
+	"go/ast"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-tools/pkg/crd"
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// publishMarkers hands the generator every marker that is not withheld, wrapped so that a failure is recorded on the
+// marker's own line and stops nothing.
+func publishMarkers(a *api.API) {
+	published := map[ast.Node]ctmarkers.MarkerValues{}
+	for _, pkg := range a.Packages {
+		valuesOf := func(node ast.Node) ctmarkers.MarkerValues {
+			if published[node] == nil {
+				published[node] = ctmarkers.MarkerValues{}
+				pkg.Markers.Publish(node, published[node])
+			}
+			return published[node]
+		}
+		if pkg.StandInGroup {
+			values := valuesOf(pkg.Syntax[0])
+			values["groupName"], values["versionName"] = []any{pkg.Group}, []any{pkg.Version}
+		}
+		for i, m := range pkg.Markers.All {
+			if m.Active() && !shapesCRD(m) {
+				values := valuesOf(m.Node)
+				values[m.Name] = append(values[m.Name], watch(m, i-len(pkg.Markers.All)))
+			}
+		}
+	}
+	for _, kind := range a.Kinds {
+		t := kind.Main().Type
+		if published[t.Spec] == nil {
+			published[t.Spec] = ctmarkers.MarkerValues{}
+			t.Pkg.Markers.Publish(t.Spec, published[t.Spec])
+		}
+		published[t.Spec]["crdlint:kind"] = []any{kindMarkers{kind}}
+	}
+}
+
+func shapesCRD(m *markers.Marker) bool {
+	switch m.Value.(type) {
+	case crd.SpecMarker, crd.Marker:
+		return true
+	}
+	return false
+}
+
+func watch(m *markers.Marker, order int) any {
+	switch value := m.Value.(type) {
+	case crdmarkers.ExactlyOneOf, crdmarkers.AtMostOneOf, crdmarkers.AtLeastOneOf:
+		return value // the generator asks for these by type, and they cannot fail
+	case crd.SchemaMarker:
+		return watched{marker: m, apply: value, order: order}
+	}
+	return m.Value
+}
+
+// watched is a marker that shapes a schema.
+type watched struct {
+	marker *markers.Marker
+	apply  crd.SchemaMarker
+	// order is negative, and grows down the source.
+	order int
+}
+
+// ApplyToSchema implements crd.SchemaMarker.
+func (w watched) ApplyToSchema(ctx *crdmarkers.SchemaContext, schema *schemapath.Schema) error {
+	if err := guard(func() error { return w.apply.ApplyToSchema(ctx, schema) }); err != nil && w.marker.Failure == nil {
+		onStandIn := schema.Ref != nil && *schema.Ref == crd.TypeRefLink("", standInName)
+		w.marker.Failure = &markers.Failure{Err: err, Found: schema.Type, OnStandIn: onStandIn}
+	}
+	return nil
+}
+
+// ApplyPriority keeps the generator's priorities, and breaks its ties by source order instead of map order.
+// Wrapped markers all come before the OneOf family, as they do unwrapped.
+func (w watched) ApplyPriority() crdmarkers.ApplyPriority {
+	priority := crdmarkers.ApplyPriorityDefault
+	if ranked, ok := w.apply.(crdmarkers.ApplyPriorityMarker); ok {
+		priority = ranked.ApplyPriority()
+	}
+	return (priority-crdmarkers.ApplyPriorityDefault)<<24 + crdmarkers.ApplyPriority(w.order)
+}
+
+// kindMarkers applies the markers that shape a CRD, of all its versions, in a fixed order. The generator would use
+// map order.
+type kindMarkers struct{ kind *api.Kind }
+
+// ApplyToCRD implements crd.Marker.
+func (k kindMarkers) ApplyToCRD(definition *apiextensionsv1.CustomResourceDefinition, _ string) error {
+	for _, version := range k.kind.Versions {
+		list := version.Type.Markers
+		// Skipping comes last, because the other markers fail on a version that is gone.
+		for _, m := range slices.Concat(slices.DeleteFunc(slices.Clone(list), func(m *markers.Marker) bool {
+			return m.Keyword == markers.SkipVersion
+		}), list.All(markers.SkipVersion)) {
+			if !m.Active() {
+				continue
+			}
+			if err := guard(func() error { return applyToCRD(m, definition, version.Name) }); err != nil {
+				m.Failure = &markers.Failure{Err: err}
+			}
+		}
+	}
+	return nil
+}
+
+func applyToCRD(m *markers.Marker, definition *apiextensionsv1.CustomResourceDefinition, version string) error {
+	switch value := m.Value.(type) {
+	case crd.SpecMarker:
+		return value.ApplyToCRD(&definition.Spec, version)
+	case crd.Marker:
+		return value.ApplyToCRD(definition, version)
+	}
+	return nil
+}
+
+// guard turns a panic of the generator into an error.
+func guard(step func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the generator panics: %v", cause)
+		}
+	}()
+	return step()
+}
