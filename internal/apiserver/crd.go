@@ -1,0 +1,109 @@
+// Package apiserver says what the API server would say of a CRD or an object, by running the server's own code.
+package apiserver
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// CRD is a v1 CustomResourceDefinition.
+type CRD = apiextensionsv1.CustomResourceDefinition
+
+// maxRounds bounds the search for hidden errors. Each round uncovers one layer: structure, defaults, then CEL.
+const maxRounds = 12
+
+// CheckCRD returns every reason for which the server would refuse to create the CRD, which it does not change.
+//
+// The server stops at the first layer of errors, so each refused keyword is stripped from a copy and the copy tried
+// again. Errors that the stripping itself causes are left out.
+func CheckCRD(ctx context.Context, definition *CRD) []Refusal {
+	var found []Refusal
+	var stripped damage
+	for round := range maxRounds {
+		refusals := refuse(ctx, definition)
+		progress := false
+		for _, r := range refusals {
+			if !r.echo && !stripped.caused(r) && !slices.ContainsFunc(found, r.same) {
+				found = append(found, r)
+			}
+			progress = progress || r.hidesOthers()
+		}
+		if !progress {
+			break
+		}
+		if round == 0 {
+			definition = definition.DeepCopy()
+		}
+		for _, r := range refusals {
+			stripped.strip(definition, r)
+		}
+	}
+	return found
+}
+
+func refuse(ctx context.Context, definition *CRD) []Refusal {
+	internal, err := toInternal(definition)
+	if err != nil {
+		return []Refusal{{Class: Other, Detail: err.Error(), Type: field.ErrorTypeInvalid}}
+	}
+	return classifyAll(validation.ValidateCustomResourceDefinition(ctx, internal), definition)
+}
+
+func classifyAll(errs field.ErrorList, definition *CRD) []Refusal {
+	slices.SortStableFunc(errs, func(a, b *field.Error) int {
+		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Detail, b.Detail))
+	})
+	var refusals []Refusal
+	for _, err := range errs {
+		refusals = append(refusals, classify(err, definition)...)
+	}
+	// The CRD's name repeats its plural and group, so its faults are theirs.
+	if slices.ContainsFunc(refusals, func(r Refusal) bool { return r.Class == Group || r.Field == "spec.names.plural" }) {
+		refusals = slices.DeleteFunc(refusals, func(r Refusal) bool { return r.Field == "metadata.name" })
+	}
+	return refusals
+}
+
+// toInternal takes the steps that the server takes between decoding a new CRD and validating it.
+func toInternal(definition *CRD) (*apiextensions.CustomResourceDefinition, error) {
+	defaulted := *definition
+	defaulted.Spec.Conversion = definition.Spec.Conversion.DeepCopy()
+	defaulted.Status = apiextensionsv1.CustomResourceDefinitionStatus{}
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(&defaulted)
+	internal := &apiextensions.CustomResourceDefinition{}
+	err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(&defaulted, internal, nil)
+	internal.Namespace = "" // the server clears it, since CRDs have none
+	return internal, err
+}
+
+// CheckUpdate returns the reasons, beyond those of CheckCRD, for which the server would refuse to replace an
+// established CRD.
+func CheckUpdate(ctx context.Context, old, updated *CRD) ([]Refusal, error) {
+	before, err := toInternal(old)
+	if err != nil {
+		return nil, err
+	}
+	after, err := toInternal(updated)
+	if err != nil {
+		return nil, err
+	}
+	if len(old.Status.StoredVersions) > 0 {
+		before.Status.StoredVersions = old.Status.StoredVersions
+	}
+	before.Status.Conditions = []apiextensions.CustomResourceDefinitionCondition{{Type: apiextensions.Established, Status: apiextensions.ConditionTrue}}
+	after.Status.StoredVersions = slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Status.StoredVersions, after.Status.StoredVersions))))
+	after.ResourceVersion, before.ResourceVersion = "1", "1"
+	after.UID, after.CreationTimestamp, after.Generation = before.UID, before.CreationTimestamp, before.Generation
+	onUpdate := classifyAll(validation.ValidateCustomResourceDefinitionUpdate(ctx, after, before), updated)
+	if len(onUpdate) == 0 {
+		return nil, nil
+	}
+	onCreate := refuse(ctx, updated)
+	return slices.DeleteFunc(onUpdate, func(r Refusal) bool { return r.echo || slices.ContainsFunc(onCreate, r.same) }), nil
+}

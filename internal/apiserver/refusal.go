@@ -1,0 +1,209 @@
+package apiserver
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// Class is the part of a CRD that a refusal is about.
+type Class int
+
+// The classes. Those from Structure on lie inside a version's schema.
+const (
+	Other Class = iota
+	Group
+	Approval
+	Names
+	Scope
+	Versions
+	Metadata
+	Column
+	Scale
+	Selectable
+
+	Structure
+	Pattern
+	Default
+	List
+	UniqueItems
+	CELRule
+	CELCost
+)
+
+// Refusal is one reason for which the server refuses a CRD.
+type Refusal struct {
+	Class Class
+	// Version is the index of the version at fault. It means nothing unless InVersion is true.
+	Version int
+	// Field is the server's path to the fault, as it would be in the v1 CRD.
+	Field string
+	// Path is the schema node at fault, and Keyword the part of that node: "pattern", or "default.size".
+	Path    schemapath.Path
+	Keyword string
+	// Index says which CEL rule, column or selectable field is meant.
+	Index int
+
+	Type field.ErrorType
+	// Value is the refused value, if it is a string.
+	Value  string
+	Detail string
+
+	// echo marks an error that merely repeats another.
+	echo bool
+	// rule is the CEL expression at fault.
+	rule string
+}
+
+// InSchema reports whether the fault lies in a version's schema.
+func (r Refusal) InSchema() bool { return r.Class >= Structure }
+
+// InVersion reports whether the fault lies in one version, rather than in the whole CRD.
+func (r Refusal) InVersion() bool { return versionPrefix.MatchString(r.Field) }
+
+// Message words the refusal as the server does, but never with a whole schema as the value.
+func (r Refusal) Message() string {
+	parts := []string{r.Type.String()}
+	if r.Value != "" {
+		parts = append(parts, strconv.Quote(r.Value))
+	}
+	if r.Detail != "" {
+		parts = append(parts, r.Detail)
+	}
+	return strings.Join(parts, ": ")
+}
+
+func (r Refusal) same(other Refusal) bool {
+	return r.Field == other.Field && r.Detail == other.Detail && r.Value == other.Value
+}
+
+var (
+	versionPrefix = regexp.MustCompile(`^spec\.versions\[(\d+)\]`)
+	firstIndex    = regexp.MustCompile(`\[(\d+)\]`)
+	// selfType is a name that the CEL compiler makes up from the clock.
+	selfType = regexp.MustCompile(`selfType\d+`)
+)
+
+// classify turns one of the server's errors into a refusal for each version that it is about.
+func classify(err *field.Error, definition *CRD) []Refusal {
+	r := Refusal{Field: err.Field, Type: err.Type, Detail: selfType.ReplaceAllString(err.Detail, "self")}
+	if value, ok := err.BadValue.(string); ok {
+		r.Value = value
+	}
+	if match := versionPrefix.FindStringSubmatch(err.Field); match != nil {
+		r.Version, _ = strconv.Atoi(match[1])
+		return []Refusal{r.inVersion(err.Field[len(match[0]):], definition)}
+	}
+	// What all versions share is hoisted out of them before it is validated.
+	for _, shared := range []struct{ hoisted, inVersion string }{
+		{"spec.validation", ".schema"}, {"spec.subresources", ".subresources"},
+		{"spec.additionalPrinterColumns", ".additionalPrinterColumns"}, {"spec.selectableFields", ".selectableFields"},
+	} {
+		if rest, ok := strings.CutPrefix(err.Field, shared.hoisted); ok {
+			each := make([]Refusal, len(definition.Spec.Versions))
+			for r.Version = range each {
+				each[r.Version] = r.inVersion(shared.inVersion+rest, definition)
+			}
+			return each
+		}
+	}
+	switch {
+	case err.Field == "spec.group":
+		r.Class = Group
+	case strings.Contains(err.Field, "api-approved.kubernetes.io"):
+		r.Class = Approval
+	case err.Field == "metadata.name" || strings.HasPrefix(err.Field, "spec.names"):
+		r.Class = Names
+	case err.Field == "spec.scope":
+		r.Class = Scope
+	case strings.HasPrefix(err.Field, "metadata"):
+		r.Class = Metadata
+	case err.Field == "spec.versions" || strings.HasPrefix(err.Field, "status.storedVersions["):
+		r.Class = Versions
+	case err.Field == "spec.version" || err.Field == "status.storedVersions":
+		r.echo = true
+	}
+	return []Refusal{r}
+}
+
+func (r Refusal) inVersion(rest string, definition *CRD) Refusal {
+	r.Field = fmt.Sprintf("spec.versions[%d]%s", r.Version, rest)
+	r.Keyword, r.Index = strings.TrimPrefix(rest, "."), indexIn(rest)
+	switch {
+	case strings.HasPrefix(rest, ".additionalPrinterColumns"):
+		r.Class = Column
+	case strings.HasPrefix(rest, ".subresources"):
+		r.Class = Scale
+	case strings.HasPrefix(rest, ".selectableFields"):
+		r.Class = Selectable
+	case strings.HasPrefix(rest, ".schema") && SchemaOf(definition, r.Version) != nil:
+		r.inSchema(strings.TrimPrefix(strings.TrimPrefix(rest, ".schema"), ".openAPIV3Schema"), SchemaOf(definition, r.Version))
+	default:
+		r.Class = Versions
+	}
+	return r
+}
+
+// SchemaOf returns the schema of a CRD's version, or nil.
+func SchemaOf(definition *CRD, version int) *schemapath.Schema {
+	if validation := definition.Spec.Versions[version].Schema; validation != nil {
+		return validation.OpenAPIV3Schema
+	}
+	return nil
+}
+
+func indexIn(text string) (index int) {
+	if match := firstIndex.FindStringSubmatch(text); match != nil {
+		index, _ = strconv.Atoi(match[1])
+	}
+	return index
+}
+
+func (r *Refusal) inSchema(text string, root *schemapath.Schema) {
+	r.Path, r.Keyword = schemapath.Parse(text, root)
+	r.Index = indexIn(r.Keyword)
+	has := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(r.Detail, phrase) })
+	}
+	switch node := r.Path.In(root); {
+	case strings.HasPrefix(r.Keyword, "x-kubernetes-validations"):
+		r.Class = CELRule
+		if r.Type == field.ErrorTypeForbidden && has("cost") {
+			r.Class = CELCost
+		}
+		if r.Index < len(node.XValidations) {
+			r.rule = node.XValidations[r.Index].Rule + " " + node.XValidations[r.Index].MessageExpression
+		}
+	case r.Keyword == "" && has("estimated rule cost total"):
+		r.Class = CELCost
+	case has("in x-kubernetes-list-map-keys, so", "parent array's", "item of a list", "cannot be nullable when"):
+		// The server names the item or its key, but it is the list that asks too much of them.
+		r.Class = List
+		list := len(r.Path) - 1
+		for list > 0 && r.Path[list].Edge != schemapath.Items {
+			list--
+		}
+		if has("must be a scalar", "in x-kubernetes-list-map-keys, so") {
+			r.Value = r.Path[len(r.Path)-1].Name
+		}
+		r.Path = r.Path[:max(list, 0)]
+	case strings.HasPrefix(r.Keyword, "default"):
+		r.Class = Default
+		// A rule that does not compile is reported again, as itself, once the default is gone.
+		r.echo = has("rule compile error", "rule compiler initialization error")
+	case strings.HasPrefix(r.Keyword, "x-kubernetes-list") || has("x-kubernetes-list-type is"):
+		r.Class = List
+	case strings.HasSuffix(r.Keyword, "pattern") && has("regular expression"):
+		r.Class = Pattern
+	case strings.HasSuffix(r.Keyword, "uniqueItems"):
+		r.Class = UniqueItems
+	default:
+		r.Class = Structure
+	}
+}
