@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+func impossibleBounds() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "impossible-bounds", Group: report.Silent, Severity: report.Warning,
+			Summary: "No value satisfies a field's bounds.",
+			Details: "The CRD installs, and the server then refuses every object that sets the field.",
+			Bad:     "// +kubebuilder:validation:Minimum=10\n// +kubebuilder:validation:Maximum=5\nSize int32 `json:\"size\"`",
+			Good:    "// +kubebuilder:validation:Minimum=5\n// +kubebuilder:validation:Maximum=10\nSize int32 `json:\"size\"`",
+		},
+		Schema: func(p *Pass) {
+			for _, b := range boundKinds() {
+				for _, n := range p.constraints(b.lower, b.upper) {
+					if problem := b.contradiction(n.Schema); problem != "" {
+						reportImpossible(p, n, n.Markers(b.lower, b.upper), problem)
+					}
+				}
+			}
+			for m, n := range p.constraints(markers.MultipleOf) {
+				if step := n.Schema.MultipleOf; step != nil && *step <= 0 {
+					reportImpossible(p, n, markers.List{m}, "a multiple of "+number(*step))
+				}
+			}
+		},
+	}
+}
+
+func reportImpossible(p *Pass, n *api.Node, written markers.List, problem string) {
+	p.ReportOnce(p.Locate(n, written), Finding{
+		Message: "no value can be " + problem + ", so the server refuses every object that sets this",
+		Hint:    "correct the bounds",
+	})
+}
+
+// boundKind is a pair of keywords that bound one measure of a value.
+type boundKind struct {
+	lower, upper markers.Keyword
+	unit         string
+}
+
+func boundKinds() []boundKind {
+	return []boundKind{
+		{markers.Minimum, markers.Maximum, ""},
+		{markers.MinLength, markers.MaxLength, " characters long"},
+		{markers.MinItems, markers.MaxItems, " items long"},
+		{markers.MinProperties, markers.MaxProperties, " fields large"},
+	}
+}
+
+// effective returns the tightest bounds in a schema and its allOf, which are infinite where there is none.
+func (b boundKind) effective(schema *schemapath.Schema) (low, high float64) {
+	low, high = math.Inf(-1), math.Inf(1)
+	if schema == nil {
+		return low, high
+	}
+	read := func(keyword markers.Keyword, number *float64, otherwise float64) float64 {
+		if limit := limitOf(schema, keyword); limit != nil && *limit != nil {
+			return float64(**limit)
+		} else if limit == nil && number != nil {
+			return *number
+		}
+		return otherwise
+	}
+	low, high = read(b.lower, schema.Minimum, low), read(b.upper, schema.Maximum, high)
+	for i := range schema.AllOf {
+		innerLow, innerHigh := b.effective(&schema.AllOf[i])
+		low, high = max(low, innerLow), min(high, innerHigh)
+	}
+	return low, high
+}
+
+// contradiction describes the value that a schema asks for, if there is no such value.
+func (b boundKind) contradiction(schema *schemapath.Schema) string {
+	low, high := b.effective(schema)
+	from, to, open := "at least", "at most", 0.0
+	if b.unit != "" {
+		low = max(low, 0)
+	}
+	switch {
+	case b.lower == markers.MinProperties:
+		low = max(low, float64(len(schema.Required)))
+		if schema.Properties != nil && !schemapath.KeepsUnknown(schema) && !schema.XEmbeddedResource {
+			high = min(high, float64(len(schema.Properties)))
+		}
+	case b.unit == "":
+		if schema.ExclusiveMinimum {
+			from, open = "above", open+1
+		}
+		if schema.ExclusiveMaximum {
+			to, open = "below", open+1
+		}
+		if schema.Format == "int32" && (low > math.MaxInt32 || high < math.MinInt32) {
+			return "within these bounds and fit in 32 bits"
+		}
+	}
+	if low > high || open > 0 && low == high || schema.Type == "integer" && high-low < open {
+		return fmt.Sprintf("%s %s and %s %s%s", from, number(low), to, number(high), b.unit)
+	}
+	return ""
+}
+
+func number(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }

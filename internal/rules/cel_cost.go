@@ -1,0 +1,180 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+func celCost() Rule {
+	const rule = "// +kubebuilder:validation:XValidation:rule=\"self.all(t, t.matches('^[a-z][a-z0-9]*$'))\"\nTags []string `json:\"tags,omitempty\"`"
+	return Rule{
+		Rule: report.Rule{
+			Name: "cel-cost", Group: report.Server, Severity: report.Error,
+			Summary: "A CEL rule's estimated cost is over the server's budget.",
+			Details: "The server assumes that a list, map or string with no upper bound fills a whole request, and multiplies a rule's cost " +
+				"by how often it can apply. The budget is 10 million for a rule and 100 million for a version's schema.",
+			Bad:  rule,
+			Good: "// +kubebuilder:validation:MaxItems=64\n// +kubebuilder:validation:items:MaxLength=63\n" + rule,
+		},
+		Schema: checkCELCost,
+	}
+}
+
+func checkCELCost(p *Pass) {
+	overAlone := map[*api.Version]bool{}
+	contributors := map[*api.Version][]refusal{}
+	var totals []refusal
+	for r := range p.refusals(apiserver.CELCost) {
+		switch {
+		case r.Keyword == "":
+			totals = append(totals, r)
+		case strings.HasPrefix(r.Detail, "contributed"):
+			contributors[r.version] = append(contributors[r.version], r)
+		default:
+			overAlone[r.version] = true
+			reportCost(p, r, apiserver.RuleCostLimit, func(cost string) string {
+				return "the rule's estimated cost is " + cost + ", and the server allows " + report.Number(apiserver.RuleCostLimit)
+			})
+		}
+	}
+	for _, total := range totals {
+		if overAlone[total.version] {
+			continue // mending that rule is likely to mend the total
+		}
+		message := fmt.Sprintf("the CEL rules of %s together cost more than the server's %s", total.version.Kind.Name, report.Number(apiserver.SchemaCostLimit))
+		if contributors[total.version] == nil {
+			p.refuse(total, nil, Finding{Message: message, Hint: "lower the MaxItems, MaxProperties and MaxLength around the rules, or use fewer rules"})
+			continue
+		}
+		dearest := slices.MaxFunc(contributors[total.version], func(a, b refusal) int {
+			return cmp.Compare(a.costIn(a.version.Root.Schema), b.costIn(b.version.Root.Schema))
+		})
+		reportCost(p, dearest, apiserver.SchemaCostLimit/100, func(cost string) string { return message + ", and this one costs the most: " + cost })
+	}
+}
+
+// costIn returns the cost that the refused rule has in a schema.
+func (r refusal) costIn(root *schemapath.Schema) uint64 {
+	compiled, err := apiserver.CompileRules(root, r.Path, apiserver.Newest())
+	switch {
+	case err != nil || r.Index >= len(compiled):
+		return math.MaxUint64
+	case strings.HasSuffix(r.Keyword, "messageExpression"):
+		return compiled[r.Index].MessageCost
+	}
+	return compiled[r.Index].Cost
+}
+
+func reportCost(p *Pass, r refusal, budget uint64, describe func(cost string) string) {
+	written := ruleMarkers(r.node, r.Index)
+	if p.reported[reportKey{p.rule.Name, p.Locate(r.node, written).Start}] {
+		return
+	}
+	cost := "beyond counting"
+	if exact := r.costIn(r.version.Root.Schema); exact < math.MaxUint64 {
+		cost = report.Number(exact)
+	}
+	f := Finding{Message: describe(cost), Hint: "lower the MaxItems, MaxProperties and MaxLength of what the rule reads and of the lists around it, or simplify the rule"}
+	causes, fitting := findCostCauses(r, budget)
+	var wanted []string
+	for _, n := range causes {
+		keyword, d := upperBound(n.Schema), n.Blame()
+		note := fmt.Sprintf("%s has no %s", n.Path(), strings.TrimPrefix(keyword.Marker(), "+kubebuilder:validation:"))
+		advice := keyword.Marker() + " to " + d.Name
+		switch {
+		case len(n.Markers(keyword).All(keyword, keyword.OnItems())) > 1:
+			note += " that the estimate sees: set on both the field and its type, it ends up in allOf"
+			advice = "only one " + advice
+		case n.Field != nil && !n.Field.Pkg.Own:
+			note += ", and is in a dependency"
+			advice = "a bounded type of your own in place of that of " + d.Name
+		case n.Step.Edge == schemapath.Items && n.Parent.Field != nil:
+			advice = keyword.OnItems().Marker() + " to " + d.Name
+		case n.Step.Edge != schemapath.Property:
+			advice = keyword.Marker() + " to a named type for the elements of " + d.Name
+		}
+		f.Related, wanted = append(f.Related, p.Related(d.Place(), note)), append(wanted, advice)
+	}
+	if causes != nil {
+		f.Hint = "add " + report.Series(wanted, "and")
+		if fitting > 0 {
+			f.Hint += fmt.Sprintf("; bounds of %d would fit", fitting)
+		} else {
+			f.Hint += ", and lower the bounds that are there or simplify the rule"
+		}
+	}
+	p.refuse(r, written, f)
+}
+
+// upperBound returns the keyword that limits the size of a value, or "" if its size is no concern.
+func upperBound(schema *schemapath.Schema) markers.Keyword {
+	switch {
+	case schema.Type == "array":
+		return markers.MaxItems
+	case schema.Type == "object" && schema.AdditionalProperties != nil:
+		return markers.MaxProperties
+	case schema.Type == "string" && schema.Enum == nil && !slices.Contains([]string{"date", "date-time", "duration"}, schema.Format):
+		return markers.MaxLength
+	}
+	return ""
+}
+
+// limitOf returns where a schema keeps a limit on size.
+func limitOf(schema *schemapath.Schema, keyword markers.Keyword) **int64 {
+	return map[markers.Keyword]**int64{
+		markers.MaxItems: &schema.MaxItems, markers.MaxProperties: &schema.MaxProperties, markers.MaxLength: &schema.MaxLength,
+		markers.MinItems: &schema.MinItems, markers.MinProperties: &schema.MinProperties, markers.MinLength: &schema.MinLength,
+	}[keyword]
+}
+
+// findCostCauses asks the server's estimator which missing bounds raise a rule's cost, and what size would fit the budget.
+func findCostCauses(r refusal, budget uint64) (causes []*api.Node, fitting int64) {
+	const mostSuspects = 24
+	var suspects []*api.Node
+	suspect := func(n *api.Node) {
+		if keyword := upperBound(n.Schema); keyword != "" && *limitOf(n.Schema, keyword) == nil && len(suspects) < mostSuspects {
+			suspects = append(suspects, n)
+		}
+	}
+	for n := r.node.Parent; n != nil; n = n.Parent {
+		suspect(n)
+	}
+	slices.Reverse(suspects)
+	r.node.Walk(func(n *api.Node) bool {
+		read := r.DependsOn(n.Path())
+		if read {
+			suspect(n)
+		}
+		return read
+	})
+	trial := r.version.Root.Schema.DeepCopy()
+	bound := func(limit *int64, nodes ...*api.Node) uint64 {
+		for _, n := range nodes {
+			n.Path().Edit(trial, func(schema *schemapath.Schema) { *limitOf(schema, upperBound(schema)) = limit })
+		}
+		return r.costIn(trial)
+	}
+	small := new(int64(8))
+	floor := bound(small, suspects...)
+	for _, n := range suspects {
+		if bound(nil, n) > floor {
+			causes = append(causes, n)
+		}
+		n.Path().Edit(trial, func(schema *schemapath.Schema) { *limitOf(schema, upperBound(schema)) = small })
+	}
+	for _, size := range []int64{1024, 256, 64, 16} {
+		if causes != nil && bound(&size, causes...) <= budget {
+			return causes, size
+		}
+	}
+	return causes, 0
+}

@@ -1,0 +1,161 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-tools/pkg/crd"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+func celRule() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "cel-rule", Group: report.Server, Severity: report.Error,
+			Summary: "The server refuses a CEL rule.",
+			Details: "The rule does not compile against the schema, uses `oldSelf` where the old value cannot be found, or has an invalid message or field path.",
+			Bad:     "// +kubebuilder:validation:XValidation:rule=\"self.beginsWith('w')\"\nLabel string `json:\"label\"`",
+			Good:    "// +kubebuilder:validation:XValidation:rule=\"self.startsWith('w')\"\nLabel string `json:\"label\"`",
+		},
+		Schema: func(p *Pass) {
+			for r := range p.refusals(apiserver.CELRule) {
+				written := ruleMarkers(r.node, r.Index)
+				p.refuse(r, written, p.explainCEL(r, written))
+			}
+		},
+	}
+}
+
+// ruleMarkers returns the markers that generate one of a node's CEL rules.
+func ruleMarkers(n *api.Node, index int) markers.List {
+	if index >= len(n.Schema.XValidations) {
+		return nil
+	}
+	rule := n.Schema.XValidations[index]
+	candidates := n.Markers(markers.CEL, markers.Immutable, markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf)
+	found := slices.DeleteFunc(candidates, func(m *markers.Marker) bool {
+		var scratch schemapath.Schema
+		if !m.Active() || m.Value.(crd.SchemaMarker).ApplyToSchema(nil, &scratch) != nil || scratch.XValidations == nil {
+			return true
+		}
+		made := scratch.XValidations[0]
+		return made.Rule != rule.Rule || made.Message != rule.Message || made.MessageExpression != rule.MessageExpression || made.FieldPath != rule.FieldPath
+	})
+	// +k8s:immutable on an optional field also puts a rule on its parent.
+	if match := immutableOnParent.FindStringSubmatch(rule.Rule); len(found) == 0 && match != nil && n.Named(match[1]) != nil {
+		return n.Named(match[1]).Markers(markers.Immutable)
+	}
+	return found
+}
+
+var (
+	immutableOnParent = regexp.MustCompile(`^!has\(oldSelf\.(.+?)\) \|\| has\(self\.`)
+	celComplaint      = regexp.MustCompile(`ERROR: <input>:-?\d+:-?\d+: (.*)`)
+	celUnknownName    = regexp.MustCompile(`(undefined field|undeclared reference to) '([^']*)'`)
+	ruleLiteral       = regexp.MustCompile("rule=(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
+	curledString      = regexp.MustCompile(`[“‘]([^“”‘’'"]+)[”’]`)
+)
+
+// celProblem returns the compiler's first complaint, without its drawing of the expression.
+func celProblem(detail string) string {
+	if match := celComplaint.FindStringSubmatch(detail); match != nil {
+		detail, _, _ = strings.Cut(match[1], " (in container")
+		detail, _, _ = strings.Cut(detail, " expecting ")
+	}
+	return detail
+}
+
+func (p *Pass) explainCEL(r refusal, written markers.List) Finding {
+	part := lastPart(r)
+	problem := celProblem(r.Detail)
+	f := Finding{
+		Message: fmt.Sprintf("the CEL %s does not compile: %s", part, problem),
+		Hint:    "correct the expression, in which self is " + aType(r.node.Schema.Type) + " and fields go by their JSON names",
+	}
+	unknown := celUnknownName.FindStringSubmatch(problem)
+	switch straight := straighten(written); {
+	case r.Uncorrelated():
+		return p.explainUncorrelated(r)
+	case straight != "":
+		f.Message = "the CEL rule holds a curled quote; gofmt writes one in place of '' in the comment of a type"
+		f.Hint, f.Fix = "write "+straight, safe(p.rewrite(written[0], straight))
+	case strings.Contains(r.Detail, "CEL declarations") || strings.Contains(r.Detail, "declType"):
+		f.Message = "a CEL rule needs a type, and " + r.node.Blame().Name + " has none in the schema"
+		f.Hint = "remove the rule, or give the value a type"
+	case !strings.Contains(r.Detail, "compilation failed"):
+		f.Message = fmt.Sprintf("the server refuses the CEL %s: %s", part, problem)
+		f.Hint = map[string]string{
+			"fieldPath":       "write a path to a field below this one, such as fieldPath=\".name\"",
+			"optionalOldSelf": "remove optionalOldSelf, or use oldSelf in the rule",
+			"rule":            "write an expression that is true for valid values, such as rule=\"self != ''\"",
+		}[part]
+		if f.Hint == "" {
+			f.Hint = "give it one line of text, or for messageExpression an expression that yields a string"
+		}
+	case unknown != nil && unknown[1] == "undefined field":
+		f.Hint = hintForField(r, unknown[2])
+	case unknown != nil && r.node.Named(unknown[2]) != nil:
+		f.Hint = "write self." + unknown[2]
+	case unknown != nil:
+		f.Hint = suggest.Or(unknown[2], []string{
+			"self", "oldSelf", "size", "has", "all", "exists", "exists_one", "filter", "map", "matches", "contains",
+			"startsWith", "endsWith", "split", "lowerAscii", "upperAscii", "isURL", "isIP", "isCIDR", "duration", "quantity",
+		}, "use self, oldSelf and the functions of Kubernetes CEL, such as size, startsWith, matches and all")
+	}
+	return f
+}
+
+func hintForField(r refusal, name string) string {
+	if strings.Contains(r.node.Schema.XValidations[r.Index].Rule, "metadata."+name) {
+		return "a rule sees only name and generateName of the metadata; check the rest in a ValidatingAdmissionPolicy or a webhook"
+	}
+	var names []string
+	schemapath.Walk(r.node.Schema, func(_ schemapath.Path, schema *schemapath.Schema) {
+		names = append(names, schemapath.Properties(schema)...)
+	})
+	if slices.Contains(names, name) {
+		return "check the path to " + name + "; a rule cannot read a field that has no type in the schema"
+	}
+	return suggest.Or(name, names, "use the JSON name of a field, with __dash__ for a hyphen and __dot__ for a dot")
+}
+
+// straighten returns the marker with the curled quotes of its rule restored, or "" if it has none.
+// An empty string gets double quotes, because gofmt would curl two single ones again.
+func straighten(written markers.List) string {
+	if len(written) == 0 {
+		return ""
+	}
+	text := ruleLiteral.ReplaceAllStringFunc(written[0].Text, func(literal string) string {
+		empty := `\"\"`
+		if strings.HasSuffix(literal, "`") {
+			empty = `""`
+		}
+		return strings.ReplaceAll(curledString.ReplaceAllString(literal, "'$1'"), "”", empty)
+	})
+	if text == written[0].Text {
+		return ""
+	}
+	return text
+}
+
+func (p *Pass) explainUncorrelated(r refusal) Finding {
+	f := Finding{
+		Message: "the rule uses oldSelf, but the server cannot match this value with its old one",
+		Hint:    "move the rule up to the enclosing list or object",
+	}
+	for n := r.node.Parent; n != nil; n = n.Parent {
+		if merge := n.Schema.XListType; n.Schema.Type == "array" && (merge == nil || *merge != "map") {
+			f.Hint = "give the enclosing list +listType=map and a +listMapKey, or move the rule up to that list"
+			f.Related = p.see(n.Blame().Place(), "the items of this list have no keys")
+		}
+	}
+	return f
+}

@@ -1,0 +1,32 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+func float() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "float", Group: report.Generator, Severity: report.Error,
+			Summary: "A field is a floating-point number.",
+			Details: "Floats do not survive every language's JSON round trip, so controller-gen refuses them unless it is run with " +
+				"`allowDangerousTypes=true`. `resource.Quantity` is no drop-in replacement: its schema refuses a bare `0.1`, which stored objects may hold.",
+			Bad:  "Ratio float64 `json:\"ratio\"`",
+			Good: "Percent int32 `json:\"percent\"`",
+		},
+		Source: func(p *Pass) {
+			for _, d := range p.Decls {
+				if e := d.Expr.Leaf(); e != nil && e.Shape == api.Scalar && e.JSONType() == "number" && !p.Options.AllowFloats {
+					p.Report(d.PlaceOf(e.Syntax), Finding{
+						Message: fmt.Sprintf("%s holds a %s, and the generator refuses floats", d.Name, e),
+						Hint:    "use an integer in a smaller unit, or a string; or pass --crd-options allowDangerousTypes=true; or " + keepByMarkers(d),
+						Fix:     p.giveUpSchema(d),
+					})
+				}
+			}
+		},
+	}
+}

@@ -1,0 +1,222 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"go/format"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+func foreignType() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "foreign-type", Group: report.Generator, Severity: report.Error,
+			Summary: "A type from a dependency cannot have a schema.",
+			Details: "controller-gen reports such faults inside the dependency, where they cannot be mended. " +
+				"This rule reports them once, on the field that brings the type in.",
+			Bad:  "Expiry *time.Time `json:\"expiry,omitempty\"`",
+			Good: "Expiry *metav1.Time `json:\"expiry,omitempty\"`",
+		},
+		// Other rules hand over the errors that they find in dependencies, in both stages.
+		Source: checkForeignTypes,
+		Schema: checkForeignTypes,
+	}
+}
+
+// foreignFault is an error in code that the author cannot edit.
+type foreignFault struct {
+	at            api.Place
+	rule, message string
+}
+
+func checkForeignTypes(p *Pass) {
+	inside := map[*api.Type][]foreignFault{}
+	for d := range p.ownDecls() {
+		target := d.Target()
+		if target == nil || target.Pkg.Own {
+			continue
+		}
+		faults, known := inside[target]
+		if !known {
+			faults = p.faultsInside(target)
+			inside[target] = faults
+		}
+		e := d.Expr.Leaf()
+		problem := describeFaults(target, faults)
+		if problem == "" && clashesUnmarked(d) {
+			problem = fmt.Sprintf("the generator takes it both for %s and for %s", aType(e.RefType), aType(e.JSONType()))
+		}
+		if problem != "" {
+			f := p.adviseOnForeignType(d, e, len(faults) > 0)
+			f.Message = fmt.Sprintf("%s cannot have a schema: %s", e, problem)
+			p.Report(d.PlaceOf(e.Syntax), f)
+			e.Aside = true
+		}
+	}
+	p.foreign = nil
+}
+
+// faultsInside returns the faults in a dependency's type and in all that it reaches.
+func (p *Pass) faultsInside(root *api.Type) []foreignFault {
+	if len(p.foreign) == 0 {
+		return nil
+	}
+	reached, packages := map[*api.Type]bool{root: true}, map[*api.Package]bool{}
+	for queue := []*api.Type{root}; len(queue) > 0; queue = queue[1:] {
+		packages[queue[0].Pkg] = true
+		for _, d := range queue[0].Parts() {
+			if e := d.Expr.Leaf(); e != nil && e.Shape == api.Named && !reached[e.Type] {
+				reached[e.Type] = true
+				queue = append(queue, e.Type)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(p.foreign), func(fault foreignFault) bool {
+		if fault.rule == markerSyntax().Name { // which stops the generator anywhere in the package
+			return !packages[fault.at.Pkg]
+		}
+		return fault.at.Decl == nil || !reached[fault.at.Decl.Owner()]
+	})
+}
+
+func describeFaults(target *api.Type, faults []foreignFault) string {
+	const most = 6
+	var untagged, floats, others []string
+	for _, fault := range faults {
+		d := fault.at.Decl
+		switch {
+		case fault.rule == jsonTagName && !d.Field.Tag.Present:
+			name := strings.TrimPrefix(d.QualifiedName(), target.Name+".")
+			if untagged = append(untagged, name); api.WireType(d.GoType()) == "number" {
+				floats = append(floats, name)
+			}
+		case d != nil && d.Owner() != target:
+			others = append(others, "in "+d.Owner().NameFrom(target.Pkg)+", "+fault.message)
+		default:
+			others = append(others, fault.message)
+		}
+	}
+	var parts []string
+	if untagged != nil {
+		parts = append(parts, "no JSON tag on "+report.Series(shorten(untagged, most), "and"))
+	}
+	if floats != nil {
+		parts = append(parts, "floats in "+report.Series(shorten(floats, most), "and"))
+	}
+	return strings.Join(append(parts, shorten(others, most/2)...), "; ")
+}
+
+// shorten keeps the first words of a long list, and says how many more there are.
+func shorten(words []string, most int) []string {
+	if len(words) <= most+1 {
+		return words
+	}
+	return append(slices.Clip(words[:most]), fmt.Sprintf("%d more", len(words)-most))
+}
+
+func (p *Pass) adviseOnForeignType(d *api.Decl, e *api.Expr, faultyInside bool) Finding {
+	f := Finding{Fix: p.giveUpSchema(d)}
+	typeKeyword := leafKeyword(d, markers.Type)
+	switch replacement := wellKnownReplacement(e); {
+	case e.Is("encoding/json", "RawMessage"):
+		f.Hint = "use " + replacement + ", or " + keepByMarkers(d)
+		if d.Field != nil {
+			if repair, removed := p.makeSchemaless(d.Field); removed == 0 {
+				f.Fix = safe(repair)
+			}
+		}
+	case !faultyInside && typeKeyword != "":
+		needed := typeKeyword.Marker() + "=" + e.JSONType()
+		f.Hint, f.Fix = "add "+needed, safe(p.add(d, needed))
+		if replacement != "" {
+			f.Hint = "use " + replacement + ", or " + f.Hint
+		}
+	case replacement != "":
+		f.Hint = "use " + replacement + ", or " + keepByMarkers(d)
+	default:
+		f.Hint = "use a type of your own, or " + keepByMarkers(d)
+		if local := localCopy(e.Struct()); local != "" {
+			f.Hint = "use a struct of your own, and convert in the controller:\n" + local + "\nor " + keepByMarkers(d)
+		}
+	}
+	return f
+}
+
+func wellKnownReplacement(e *api.Expr) string {
+	switch {
+	case e.Is("time", "Time"):
+		return "metav1.Time"
+	case e.Is("encoding/json", "RawMessage"), e.Is("k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1", "JSONSchemaProps"):
+		return "apiextensionsv1.JSON"
+	case e.Is("net/url", "URL"):
+		return "a string with " + markers.Format.Marker() + "=uri"
+	case e.Is("net", "IPNet"):
+		return "a string with " + markers.Format.Marker() + "=cidr"
+	case e.Is("net", "IP"), e.Is("net", "HardwareAddr"), e.Is("math/big", "Int"), e.Is("time", "Location"):
+		return "a string"
+	}
+	return ""
+}
+
+// localCopy writes a struct with the exported fields of a dependency's, in types that have a schema.
+func localCopy(t *api.Type) string {
+	if t == nil || t.Encoding() != api.Plain {
+		return ""
+	}
+	var fields []string
+	for _, f := range t.Fields {
+		if goType := localType(t.Pkg, f.Written()); goType != "" && ast.IsExported(f.Name) {
+			name := api.LowerCamel(f.Name)
+			if f.Tag.Name != "" {
+				name = f.Tag.Name
+			}
+			fields = append(fields, fmt.Sprintf("%s %s `json:\"%s,omitempty\"`", f.Name, goType, name))
+		}
+	}
+	source, err := format.Source(fmt.Appendf(nil, "type %s struct {\n%s\n}", t.Name, strings.Join(fields, "\n")))
+	if fields == nil || err != nil {
+		return ""
+	}
+	return strings.ReplaceAll(string(source), "\t", "    ")
+}
+
+// localType rewrites a dependency's type expression for the author's package, or returns "" if it has no JSON form.
+func localType(pkg *api.Package, syntax ast.Expr) string {
+	wrap := func(prefix string, inner ast.Expr) string {
+		if elem := localType(pkg, inner); elem != "" {
+			return prefix + elem
+		}
+		return ""
+	}
+	switch syntax := syntax.(type) {
+	case *ast.StarExpr:
+		return wrap("*", syntax.X)
+	case *ast.ArrayType:
+		return wrap("[]", syntax.Elt)
+	case *ast.MapType:
+		return wrap("map[string]", syntax.Value)
+	case *ast.InterfaceType:
+		return "apiextensionsv1.JSON"
+	case *ast.Ident, *ast.SelectorExpr:
+	default:
+		return ""
+	}
+	written := types.ExprString(syntax)
+	if replacement, ok := map[string]string{
+		"time.Duration": "*metav1.Duration", "time.Time": "*metav1.Time", "json.RawMessage": "apiextensionsv1.JSON",
+		"any": "apiextensionsv1.JSON", "url.URL": "string", "net.IP": "string", "error": "string",
+		"float32": "string", "float64": "string", "int": "int32", "uint": "int32",
+	}[written]; ok {
+		return replacement
+	}
+	if pkg.Lookup(written) != nil {
+		return pkg.Name + "." + written
+	}
+	return written
+}

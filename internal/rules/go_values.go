@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"fmt"
+	"go/types"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// isUint8Slice reports whether the schema has a list where Go writes base64.
+func isUint8Slice(e *api.Expr) bool {
+	return e.Shape == api.List && !e.Aside && api.WireType(e.Go) == "string"
+}
+
+func uint8Slice() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "uint8-slice", Group: report.Silent, Severity: report.Warning,
+			Summary: "A `[]uint8` is a list in the schema, but a string in Go's JSON.",
+			Details: "Go writes any slice of 8-bit unsigned integers as base64. The generator does so only where the source says `[]byte`.",
+			Bad:     "Weights []uint8 `json:\"weights,omitempty\"`",
+			Good:    "Weights []byte `json:\"weights,omitempty\"`",
+		},
+		Schema: func(p *Pass) {
+			for d := range p.ownDecls() {
+				for e := range d.Expr.Levels() {
+					if isUint8Slice(e) && d.Owner().Encoding() == api.Plain && !d.Markers.Has(markers.Type) {
+						p.Report(d.PlaceOf(e.Syntax), Finding{
+							Message: fmt.Sprintf("Go writes %s as a base64 string, but the schema wants a list, so the server refuses objects from Go", e),
+							Hint:    "use []byte for bytes, or []int32 for a list of numbers",
+						})
+					}
+				}
+			}
+		},
+	}
+}
+
+func unsignedMinimum() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "unsigned-minimum", Group: report.Silent, Severity: report.Warning,
+			Summary: "An unsigned field accepts negative numbers.",
+			Details: "The generator adds no minimum. The server stores a negative value, and every Go client that lists the kind then fails to decode it.",
+			Bad:     "Size uint32 `json:\"size\"`",
+			Good:    "// +kubebuilder:validation:Minimum=0\nSize uint32 `json:\"size\"`",
+		},
+		Schema: func(p *Pass) {
+			for f := range p.plainFields() {
+				n := f.Node
+				for !f.Inline() && n.Expr.Resolved() != nil && n.Expr.Resolved().Elem != nil && !isUint8Slice(n.Expr.Resolved()) {
+					if n = n.Child(n.Expr.Resolved().Steps()[0]); n == nil {
+						break
+					}
+				}
+				if n != nil && acceptsNegative(n) {
+					reportUnsigned(p, f, n)
+				}
+			}
+		},
+	}
+}
+
+func acceptsNegative(n *api.Node) bool {
+	e := n.Expr.Resolved()
+	if e == nil || n.Schema.Type != "integer" || hasCustomJSON(n.Expr.Go) || !api.IsBasic(e.Go, types.Uint, types.Uint8, types.Uint16, types.Uint32, types.Uint64) {
+		return false
+	}
+	low, _ := boundKinds()[0].effective(n.Schema)
+	unparsed := anyInactive(n, markers.Minimum, markers.Enum)
+	return low < 0 && (low != -1 || !n.Schema.ExclusiveMinimum) && n.Schema.Enum == nil && n.Schema.XValidations == nil && !unparsed
+}
+
+func reportUnsigned(p *Pass, f *api.Field, n *api.Node) {
+	d := &f.Decl
+	if chain := n.Expr.Chain(); chain != nil && chain[len(chain)-1].Pkg.Own {
+		d = &chain[len(chain)-1].Decl
+	}
+	finding := Finding{
+		Message: d.Name + " is unsigned, but the schema accepts negative numbers, and one stored object then stops every Go client that lists them",
+		Hint:    "give the values a named type with " + markers.Minimum.Marker() + "=0",
+	}
+	if keyword := leafKeyword(d, markers.Minimum); keyword != "" && (d.Type != nil || n.Expr == d.Expr.Leaf()) {
+		finding.Hint = "add " + keyword.Marker() + "=0"
+		if !d.Markers.Has(keyword) {
+			finding.Fix = unsafe("makes the CRD refuse negative numbers", p.add(d, keyword.Marker()+"=0"))
+		}
+	}
+	p.ReportOnce(d.Place(), finding)
+}
+
+func boolDefault() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "bool-default", Group: report.Silent, Severity: report.Warning,
+			Summary: "A plain bool with `omitempty` defaults to true.",
+			Details: "Go omits `false`, and the server fills the gap with the default. A Go client cannot turn the field off, and any update from Go turns it on again.",
+			Bad:     "// +kubebuilder:default=true\nSealed bool `json:\"sealed,omitempty\"`",
+			Good:    "// +kubebuilder:default=true\nSealed *bool `json:\"sealed,omitempty\"`",
+		},
+		Schema: func(p *Pass) {
+			for f := range p.plainFields() {
+				if value := f.Node.Schema.Default; value != nil && string(value.Raw) == "true" && f.Tag.Omits() && api.IsBasic(f.GoType(), types.Bool) {
+					p.Report(p.Locate(f.Node, f.Markers.All(markers.Default)), Finding{
+						Message: "Go omits false from " + f.Name + " and the default turns it back to true, so an update from Go undoes a user's false",
+						Hint:    "make the field a *bool",
+					})
+				}
+			}
+		},
+	}
+}

@@ -1,0 +1,88 @@
+package rules
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// sameNames yields the pairs of a struct's properties that share a JSON name, and that meet in this struct rather
+// than in one that it inlines.
+func sameNames(t *api.Type) iter.Seq2[api.Property, api.Property] {
+	return func(yield func(api.Property, api.Property) bool) {
+		byName := map[string]api.Property{}
+		for _, property := range t.Properties() {
+			first, seen := byName[property.Field.JSONName]
+			if !seen {
+				byName[property.Field.JSONName] = property
+			} else if outermost(first) != outermost(property) && !yield(first, property) {
+				return
+			}
+		}
+	}
+}
+
+// outermost returns the field of a struct that is, or brings in, one of its properties.
+func outermost(property api.Property) *api.Field {
+	if len(property.Through) > 0 {
+		return property.Through[0]
+	}
+	return property.Field
+}
+
+func jsonDuplicate() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "json-duplicate", Group: report.Silent, Severity: report.Warning,
+			Summary: "Two fields share a JSON name.",
+			Details: "Go reads and writes neither of two fields at the same depth, and the schema has only one. A field that shadows an inlined one is not reported.",
+			Bad:     "Width  int32 `json:\"width\"`\nHeight int32 `json:\"width\"`",
+			Good:    "Width  int32 `json:\"width\"`\nHeight int32 `json:\"height\"`",
+		},
+		Schema: func(p *Pass) {
+			for _, t := range p.Types {
+				if !t.Pkg.Own || t.Encoding() != api.Plain {
+					continue
+				}
+				for first, second := range sameNames(t) {
+					if f := outermost(second); len(first.Through) == len(second.Through) && !f.Patched() && !first.Field.Guessed && !second.Field.Guessed {
+						p.Report(f.Place(), Finding{
+							Message: fmt.Sprintf("%s and %s are both %q in JSON, so Go reads and writes neither", first.Field.QualifiedName(), second.Field.QualifiedName(), first.Field.JSONName),
+							Hint:    "give each field its own JSON name",
+							Related: p.see(first.Field.Place(), "the other field"),
+						})
+					}
+				}
+			}
+		},
+	}
+}
+
+func jsonUnexported() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "json-unexported", Group: report.Silent, Severity: report.Warning,
+			Summary: "An unexported field has a JSON tag.",
+			Details: "The generator puts it in the schema, but Go never reads or writes it.",
+			Bad:     "owner string `json:\"owner\"`",
+			Good:    "Owner string `json:\"owner\"`",
+		},
+		Schema: func(p *Pass) {
+			for f := range p.plainFields() {
+				if f.Exported() {
+					continue
+				}
+				consequence := "an update from Go erases what users put there"
+				if f.Required() {
+					consequence = "the server refuses every object from Go"
+				}
+				p.Report(f.Place(), Finding{
+					Message: fmt.Sprintf("%s is in the schema but unexported, so Go never reads or writes it, and %s", f.Name, consequence),
+					Hint:    "export the field, or leave it out with `json:\"-\"`",
+				})
+			}
+		},
+	}
+}

@@ -1,0 +1,122 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+// plainFields yields the sound fields of the structs that encoding/json writes field by field.
+func (p *Pass) plainFields() iter.Seq[*api.Field] {
+	return func(yield func(*api.Field) bool) {
+		for f := range p.soundFields() {
+			if f.Struct.Encoding() == api.Plain && !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+func jsonString() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "json-string", Group: report.Silent, Severity: report.Warning,
+			Summary: "The `,string` option makes Go send a string where the schema wants a number or boolean.",
+			Details: "The generator ignores the option, so the server refuses what Go sends, and Go cannot decode what the server accepts.",
+			Bad:     "Serial int64 `json:\"serial,string\"`",
+			Good:    "Serial int64 `json:\"serial\"`",
+		},
+		Schema: func(p *Pass) {
+			for f := range p.plainFields() {
+				if jsonType := f.Node.Schema.Type; f.Tag.Has("string") && !hasCustomJSON(f.GoType()) && slices.Contains([]string{"integer", "number", "boolean"}, jsonType) {
+					options := slices.DeleteFunc(slices.Clone(f.Tag.Options), func(option string) bool { return option == "string" })
+					p.Report(tagPlace(f), Finding{
+						Message: fmt.Sprintf("Go writes %s as a string, but the schema wants %s, so the server refuses objects from Go", f.Name, aType(jsonType)),
+						Hint:    "drop the ,string option, or add " + typeMarker("string"),
+						Fix:     unsafe("drops the option, which changes the JSON that Go reads and writes", p.retag(f, strings.Join(append([]string{f.Tag.Name}, options...), ","))),
+					})
+				}
+			}
+		},
+	}
+}
+
+func jsonInline() Rule {
+	const part = "\n}\n\ntype Part struct {\n\tName string `json:\"name\"`\n}"
+	return Rule{
+		Rule: report.Rule{
+			Name: "json-inline", Group: report.Silent, Severity: report.Warning,
+			Summary: "The schema and Go disagree about whether a field is inlined.",
+			Details: "Go ignores `,inline`: it flattens exactly the embedded structs whose tag has no name. The generator flattens whatever has " +
+				"`,inline` or no name. And `json:\"inline\"`, without the comma, is a field called inline.",
+			Bad:  "type WidgetSpec struct {\n\tMain Part `json:\",inline\"`" + part,
+			Good: "type WidgetSpec struct {\n\tPart `json:\",inline\"`" + part,
+		},
+		Schema: func(p *Pass) {
+			for f := range p.plainFields() {
+				flattenedByGo := f.Embedded && f.HoldsStruct() && f.Tag.Name == ""
+				switch wireName := cmp.Or(f.Tag.Name, f.Name); {
+				case f.Embedded && f.Tag.Name == "inline":
+					p.Report(tagPlace(f), Finding{
+						Message: "without its comma this tag names a field, so users must write the fields of " + f.Name + " under \"inline\"",
+						Hint:    "use `json:\",inline\"`",
+						Fix:     unsafe("inlines the struct, which changes the JSON and the schema", p.retag(f, ",inline")),
+					})
+				case f.Inline() && !flattenedByGo && f.Exported():
+					finding := Finding{
+						Message: fmt.Sprintf("the schema inlines %s, but Go nests it under %q, so the server prunes what Go writes and Go ignores what users write", f.Name, wireName),
+						Hint:    "embed the struct with `json:\",inline\"`, or give the field a JSON name and no inline option",
+						Fix:     unsafe("names the field as Go does, which changes the schema", p.retag(f, wireName+optionsWithoutInline(f))),
+					}
+					p.Report(tagPlace(f), finding)
+				}
+			}
+		},
+	}
+}
+
+// optionsWithoutInline returns the options of a field's tag, each with its comma.
+func optionsWithoutInline(f *api.Field) string {
+	options := ""
+	for _, option := range f.Tag.Options {
+		if option != "inline" {
+			options += "," + option
+		}
+	}
+	return options
+}
+
+func jsonOption() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "json-option", Group: report.Silent, Severity: report.Warning,
+			Summary: "A slip in a tag turns `omitempty` or `-` into something else.",
+			Details: "A misspelled or spaced `omitempty` is ignored, so the field is required. Without its comma it is the field's name, as is `-` with an option after it.",
+			Bad:     "Color string `json:\"color, omitempty\"`",
+			Good:    "Color string `json:\"color,omitempty\"`",
+		},
+		Schema: func(p *Pass) {
+			for f := range p.plainFields() {
+				mend := func(problem, value, effect string) {
+					p.Report(tagPlace(f), Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: unsafe(effect, p.retag(f, value))})
+				}
+				slip := slices.IndexFunc(f.Tag.Options, func(option string) bool { return suggest.Within(option, []string{"omitempty"}, 2) != "" })
+				switch {
+				case f.Tag.Name == "omitempty":
+					mend("without its comma omitempty is the JSON name of "+f.Name, api.LowerCamel(f.Name)+",omitempty", "renames the field in JSON and in the schema")
+				case f.Tag.Name == "-" && f.Tag.Omits():
+					mend("with an option after it, - is the JSON name of "+f.Name+", which is not left out", "-", "takes the field out of the API")
+				case slip >= 0 && !f.Tag.Omits() && f.Required() && f.Optionality() == nil:
+					mend(fmt.Sprintf("%q is no option, so %s is required", f.Tag.Options[slip], f.Name),
+						strings.Replace(f.Tag.Value, ","+f.Tag.Options[slip], ",omitempty", 1), "makes the field optional, and Go then omits empty values")
+				}
+			}
+		},
+	}
+}

@@ -1,0 +1,112 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+func rootWithoutCRD() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "root-without-crd", Group: report.Silent, Severity: report.Warning,
+			Summary: "A type looks like a kind, but gets no CRD.",
+			Details: "The generator takes a struct for a kind only if it embeds `metav1.TypeMeta` and `metav1.ObjectMeta`, by value and not through an alias. " +
+				"Root types with no spec, metadata, list type or CRD marker, such as configuration files, are not reported.",
+			Bad:  "// +kubebuilder:object:root=true\ntype Widget struct {\n\tmetav1.TypeMeta `json:\",inline\"`\n\n\tSpec WidgetSpec `json:\"spec\"`\n}",
+			Good: kindExample("+kubebuilder:object:root=true"),
+		},
+		Source: func(p *Pass) {
+			for _, pkg := range p.Packages {
+				for _, t := range pkg.Types {
+					if p.Program.Named(pkg.Package) && !pkg.Hidden && !t.Reached {
+						checkRoot(p, t)
+					}
+				}
+			}
+		},
+	}
+}
+
+func checkRoot(p *Pass, t *api.Type) {
+	field := func(test func(*api.Field) bool) *api.Field {
+		if i := slices.IndexFunc(t.AllFields, test); i >= 0 {
+			return t.AllFields[i]
+		}
+		return nil
+	}
+	root := t.Markers.Named("kubebuilder:object:root")
+	isRoot := root != nil && root.Argument() != "false"
+	marked := slices.ContainsFunc(t.Markers, isKindMarker)
+	if !isRoot && (!marked || field(func(f *api.Field) bool { return f.Name == "TypeMeta" }) == nil) {
+		return
+	}
+	if strings.HasSuffix(t.Name, "List") || field(func(f *api.Field) bool { return f.Name == "ListMeta" || f.Name == "Items" }) != nil {
+		return
+	}
+	meta := field(func(f *api.Field) bool {
+		return api.IsNamed(api.Deref(f.GoType()), api.MetaV1, "ObjectMeta") || f.Name == "ObjectMeta"
+	})
+	if meta == nil && !marked && t.Pkg.Lookup(t.Name+"List") == nil && field(func(f *api.Field) bool { return f.Name == "Spec" }) == nil {
+		return
+	}
+	problem, hint := "does not embed metav1.ObjectMeta", "embed metav1.ObjectMeta `json:\"metadata,omitempty\"`"
+	switch {
+	case t.Embeds("ObjectMeta"):
+		problem, hint = "does not embed metav1.TypeMeta itself", "embed metav1.TypeMeta `json:\",inline\"`"
+	case meta != nil:
+		problem = "has its ObjectMeta as a named, pointer, aliased or untagged field"
+	case t.AllFields == nil:
+		problem, hint = "is defined from another type", "declare it as a struct, or name the package of the version that it is defined from too"
+	}
+	p.Report(t.Place(), Finding{Message: fmt.Sprintf("%s %s, so the generator silently writes no CRD for it", t.Name, problem), Hint: hint})
+}
+
+func nameCollision() Rule {
+	const gadget = "\n\n// +kubebuilder:resource:path=%s\ntype Gadget struct {\n\tmetav1.TypeMeta   `json:\",inline\"`\n\tmetav1.ObjectMeta `json:\"metadata,omitempty\"`\n}"
+	return Rule{
+		Rule: report.Rule{
+			Name: "name-collision", Group: report.Silent, Severity: report.Warning,
+			Summary: "Two kinds of a group share a plural, singular or short name.",
+			Details: "With one plural, the second CRD overwrites the file of the first. With another name in common, the server creates both and serves only the first.",
+			Bad:     kindExample() + fmt.Sprintf(gadget, "widgets"),
+			Good:    kindExample() + fmt.Sprintf(gadget, "gadgets"),
+		},
+		Schema: checkNameCollisions,
+	}
+}
+
+func checkNameCollisions(p *Pass) {
+	owners := map[[2]string]*api.Kind{}
+	for _, kind := range p.Kinds {
+		if kind.CRD == nil {
+			continue
+		}
+		names := kind.CRD.Spec.Names
+		for _, name := range append([]string{names.Plural, names.Singular}, names.ShortNames...) {
+			other := owners[[2]string{kind.Group, name}]
+			if other == nil || other == kind {
+				owners[[2]string{kind.Group, name}] = kind
+				continue
+			}
+			consequence := "the server serves only the one that is installed first"
+			if other.CRD.Name == kind.CRD.Name {
+				consequence = "the CRD of " + kind.Name + " overwrites that of " + other.Name
+			}
+			culprit, innocent := kind, other
+			if written := kindMarkers(other, markers.Resource, name); len(written) > 0 && strings.Contains(written[0].Text, name) {
+				culprit, innocent = other, kind
+			}
+			p.Report(p.Locate(culprit.Main().Root, kindMarkers(culprit, markers.Resource, name)), Finding{
+				Message: fmt.Sprintf("%s and %s both have the name %q, so %s", other.Name, kind.Name, name, consequence),
+				Hint:    "give one of them another path, singular or shortName in +kubebuilder:resource",
+				Related: p.see(innocent.Main().Type.Place(), "the other kind"),
+			})
+			break
+		}
+	}
+}

@@ -1,0 +1,226 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+func listType() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "list-type", Group: report.Server, Severity: report.Error,
+			Summary: "A list's `listType` or `listMapKey` is invalid.",
+			Details: "`listType` says how server-side apply merges a list: `atomic` replaces it whole, `set` merges scalars, and `map` merges " +
+				"objects by their keys. A key must be a scalar field of the items that is required or has a default.",
+			Bad:  "// +listType=colors\nColors []string `json:\"colors,omitempty\"`",
+			Good: "// +listType=atomic\nColors []string `json:\"colors,omitempty\"`",
+		},
+		Schema: func(p *Pass) {
+			for m := range p.allMarkers() {
+				if m.Failure != nil && isListMarker(m) {
+					checkListMarker(p, m, p.DeclOf(m))
+				}
+			}
+			for r := range p.refusals(apiserver.List) {
+				explainListRefusal(p, r)
+			}
+		},
+	}
+}
+
+func isListMarker(m *markers.Marker) bool {
+	return m.Keyword == markers.ListType || m.Keyword == markers.ListMapKey
+}
+
+func listTypes() []string { return []string{"atomic", "set", "map"} }
+
+// checkListMarker explains a list marker that the generator refused.
+func checkListMarker(p *Pass, m *markers.Marker, d *api.Decl) {
+	keys := d.Markers.Written(markers.ListMapKey)
+	declared := d.Markers.Written(markers.ListType)
+	if m.Keyword == markers.ListMapKey && slices.ContainsFunc(declared, func(m *markers.Marker) bool { return !m.Active() }) {
+		return // it fails because its listType does
+	}
+	isList := m.Failure.Found == "array" || m.Failure.OnStandIn && api.WireType(d.GoType()) == "array"
+	switch value, _ := m.Value.(crdmarkers.ListType); {
+	case !isList:
+		what := aType(api.WireType(d.GoType()))
+		if d.Markers.Has(markers.Schemaless) {
+			what = "schemaless"
+		} else if m.Failure.Found != "" {
+			what = aType(m.Failure.Found)
+		}
+		if m.Keyword == markers.ListType || m == keys[0] {
+			p.Report(p.PlaceOf(m), Finding{
+				Message: fmt.Sprintf("%s is for lists, but %s is %s", m.Name, d.Name, what),
+				Hint:    "remove the marker",
+				Fix:     safe(p.remove(slices.Concat(declared, keys)...)),
+			})
+		}
+	case m.Keyword == markers.ListType && !slices.Contains(listTypes(), string(value)):
+		p.Report(p.PlaceOf(m), p.explainListValue(m, d, string(value)))
+	case m.Failure.OnStandIn || m != keys[0]:
+	case declared == nil && usableKeys(d.Node, keys):
+		needed := "+" + strings.Replace(m.Name, "listMapKey", "listType", 1) + "=map"
+		p.Report(p.PlaceOf(m), Finding{Message: "listMapKey needs listType=map beside it", Hint: "add " + needed, Fix: safe(p.add(d, needed))})
+	default:
+		p.Report(p.PlaceOf(m), Finding{
+			Message: "listMapKey needs listType=map beside it",
+			Hint:    "remove the key, or make the list +listType=map",
+			Fix:     safe(p.remove(keys...)),
+		})
+	}
+}
+
+func (p *Pass) explainListValue(m *markers.Marker, d *api.Decl, value string) Finding {
+	keys := d.Markers.Written(markers.ListMapKey)
+	meant := suggest.Within(strings.Trim(value, `'. `), listTypes(), 1)
+	if meant == "map" && !usableKeys(d.Node, keys) || meant == "set" && !hasScalarItems(d.Node) {
+		meant = ""
+	}
+	hint := "use +" + m.Name + "=" + meant
+	if meant == "" {
+		meant, hint = "atomic", hint+"atomic, which is how the server treats a list by default"
+		if usableKeys(d.Node, keys) {
+			hint += "; or map, to merge by the keys beside it"
+		}
+	}
+	repair := p.rewrite(m, m.Head()+"="+meant)
+	if meant != "map" {
+		repair = append(repair, p.remove(keys...)...)
+	}
+	return Finding{Message: fmt.Sprintf("listType must be atomic, set or map, not %q", value), Hint: hint, Fix: safe(repair)}
+}
+
+func isScalar(schema *schemapath.Schema) bool {
+	return schema.XIntOrString || schema.Type != "" && schema.Type != "object" && schema.Type != "array"
+}
+
+func hasScalarItems(list *api.Node) bool {
+	return list != nil && list.Items() != nil && isScalar(list.Items().Schema) && !list.Items().Schema.Nullable
+}
+
+// keyCandidates returns the fields of a list's items that the server takes as keys.
+func keyCandidates(list *api.Node) []string {
+	if list == nil || list.Items() == nil {
+		return nil
+	}
+	items := list.Items().Schema
+	return slices.DeleteFunc(schemapath.Properties(items), func(name string) bool {
+		key := items.Properties[name]
+		return !isScalar(&key) || key.Nullable || key.Default == nil && !slices.Contains(items.Required, name)
+	})
+}
+
+func keyName(m *markers.Marker) string {
+	name, _ := m.Value.(crdmarkers.ListMapKey)
+	return string(name)
+}
+
+func usableKeys(list *api.Node, keys markers.List) bool {
+	candidates := keyCandidates(list)
+	return keys != nil && !slices.ContainsFunc(keys, func(m *markers.Marker) bool { return !slices.Contains(candidates, keyName(m)) })
+}
+
+func explainListRefusal(p *Pass, r refusal) {
+	declared, keys, items := r.node.Markers(markers.ListType), r.node.Markers(markers.ListMapKey), r.node.Items()
+	orAtomic := "; or use +listType=atomic"
+	var toAtomic *report.Fix
+	if len(declared) > 0 {
+		toAtomic = unsafe("makes the list atomic, so its items need not be unique and are not merged",
+			p.rewrite(declared[0], declared[0].Head()+"=atomic"), p.remove(keys...))
+	}
+	switch {
+	case strings.Contains(r.Detail, "must not be empty"):
+		hint := "give the items a required scalar field, and name it with +listMapKey"
+		if candidates := keyCandidates(r.node); candidates != nil {
+			hint = "name the field that identifies an item: +listMapKey=" + report.Series(shorten(candidates, 4), "or")
+		} else if hasScalarItems(r.node) {
+			return // the items are no objects, which is reported too
+		}
+		p.refuse(r, declared, Finding{Message: "a list of type map needs a key", Hint: hint + orAtomic, Fix: toAtomic})
+	case strings.Contains(r.Detail, "names of item properties"):
+		for _, m := range keys {
+			if items.Named(keyName(m)) == nil {
+				p.refuse(r, markers.List{m}, p.explainUnknownKey(m, items))
+			}
+		}
+	case r.Value != "" && items != nil && items.Named(r.Value) != nil:
+		named := slices.DeleteFunc(keys, func(m *markers.Marker) bool { return keyName(m) != r.Value })
+		p.refuse(r, named, p.explainBadKey(r, items.Named(r.Value)))
+	case strings.Contains(r.Detail, "must be object if parent"):
+		p.refuse(r, declared, Finding{
+			Message: "the items of a list of type map must be objects, but each is " + aType(items.Schema.Type),
+			Hint:    "use +listType=set for unique scalars" + orAtomic,
+			Fix:     toAtomic,
+		})
+	case strings.Contains(r.Detail, "must be atomic as item"):
+		p.refuse(r, declared, Finding{
+			Message: "the items of a set must be scalars or atomic, but each is " + aType(items.Schema.Type) + " that merges",
+			Hint:    "use +listType=map with a +listMapKey, or mark the items' type +structType=atomic" + orAtomic,
+			Fix:     toAtomic,
+		})
+	default:
+		p.refuse(r, declared, Finding{
+			Message: "the server refuses this list: " + r.Keyword + " " + r.Detail,
+			Hint:    "keep the list markers of the field and of its type in agreement" + orAtomic,
+		})
+	}
+}
+
+func (p *Pass) explainUnknownKey(m *markers.Marker, items *api.Node) Finding {
+	key, names := keyName(m), schemapath.Properties(items.Schema)
+	f := Finding{
+		Message: fmt.Sprintf("the list's items have no field with the JSON name %q", key),
+		Hint:    "name one of their fields: " + report.Series(shorten(names, 8), "or"),
+	}
+	if names == nil {
+		f.Hint = "give the items a required scalar field to be the key, or use +listType=atomic"
+	}
+	meant := suggest.Closest(key, names)
+	for _, name := range names {
+		if field := items.Named(name).Field; field != nil && field.Name == key {
+			meant = name
+		}
+	}
+	if meant != "" {
+		f.Hint = "use " + m.Head() + "=" + meant
+		// A guessed name is about to be replaced by the one on the wire.
+		if field := items.Named(meant).Field; field == nil || !field.Guessed {
+			f.Fix = safe(p.rewrite(m, m.Head()+"="+meant))
+		}
+	}
+	return f
+}
+
+func (p *Pass) explainBadKey(r refusal, key *api.Node) Finding {
+	var f Finding
+	switch r.Keyword {
+	case "default":
+		f.Message = fmt.Sprintf("the key %q is neither required nor defaulted, so an item could lack it", r.Value)
+		f.Hint = "mark that field +required, or give it a +kubebuilder:default"
+		if key.Field != nil {
+			f.Fix = unsafe("makes "+r.Value+" required, wherever its struct is used", p.remove(key.Field.Markers.All(markers.Optional)...), p.add(&key.Field.Decl, "+required"))
+		}
+	case "nullable":
+		f.Message, f.Hint = fmt.Sprintf("the key %q is nullable", r.Value), "remove +nullable from that field"
+	default:
+		f.Message, f.Hint = fmt.Sprintf("the key %q is %s, but a key must be a scalar", r.Value, aType(key.Schema.Type)), "choose a string, integer or boolean field"
+	}
+	if key.Field != nil && key.Field.Pkg.Own {
+		f.Related = p.see(key.Field.Place(), "the key's field")
+	} else if key.Field != nil {
+		f.Hint = "that field is in a dependency, so choose another key, or use +listType=atomic"
+	}
+	return f
+}

@@ -1,0 +1,144 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+func markerSyntax() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "marker-syntax", Group: report.Generator, Severity: report.Error,
+			Summary: "A marker does not parse.",
+			Details: "One marker that does not parse makes controller-gen drop every type of its package, even if no kind uses the type that it is on.",
+			Bad:     "// +kubebuilder:validation:Enum=Round,Square\nShape string `json:\"shape\"`",
+			Good:    "// +kubebuilder:validation:Enum=Round;Square\nShape string `json:\"shape\"`",
+		},
+		Source: checkMarkerSyntax,
+	}
+}
+
+func checkMarkerSyntax(p *Pass) {
+	for m := range p.allMarkers() {
+		if m.ParseErr == nil {
+			continue
+		}
+		target := markers.TargetOf(m.Node)
+		definition := p.Markers.Lookup(m.Text, target)
+		f := Finding{
+			Message: fmt.Sprintf("+%s does not parse: %s", m.Name, markers.Describe(m.ParseErr)),
+			Hint:    "write it as " + usage(definition),
+		}
+		for _, guess := range syntaxRepairs(m, definition) {
+			if guess.text != m.Text && p.Markers.Parses(guess.text, target) {
+				f.Hint, f.Fix = guess.why+": "+guess.text, safe(p.rewrite(m, guess.text))
+				break
+			}
+		}
+		p.Report(p.PlaceOf(m), f)
+	}
+}
+
+type syntaxRepair struct{ why, text string }
+
+var (
+	unknownArgument = regexp.MustCompile(`^unknown argument "(\w+)"`)
+	// listComma is a comma and the word after it, with the equals sign that makes that word an argument's name.
+	listComma     = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|\\{[^}]*\\}|,\\s*(?:\\w+=)?")
+	trailingWords = regexp.MustCompile(`\s+(?://|#).*$|[.,;]$`)
+)
+
+// syntaxRepairs returns what the author may have meant, likeliest first.
+func syntaxRepairs(m *markers.Marker, definition *ctmarkers.Definition) []syntaxRepair {
+	argument := strings.TrimSpace(m.Argument())
+	head := strings.TrimSuffix(m.Text, m.Argument())
+	quoted := strings.ContainsAny(argument, "\"`")
+	repairs := []syntaxRepair{{"use straight quotes", strings.NewReplacer("“", `"`, "”", `"`).Replace(m.Text)}}
+	offer := func(applies bool, why, text string) {
+		if applies {
+			repairs = append(repairs, syntaxRepair{why, text})
+		}
+	}
+	keyword, _ := m.Keyword.Base()
+	offer(definition.Empty() && argument == "true", "it takes no value", "+"+m.Name)
+	offer(keyword == markers.Enum || keyword == markers.Resource || strings.HasSuffix(m.Name, "OneOf"), "separate values with semicolons",
+		head+listComma.ReplaceAllStringFunc(strings.TrimRight(argument, ","), func(match string) string {
+			if match[0] == ',' && !strings.HasSuffix(match, "=") {
+				return ";"
+			}
+			return match
+		}))
+	offer(keyword == markers.Pattern && !strings.Contains(argument, "`"), "put the pattern in backquotes", head+"`"+trimQuotes(argument)+"`")
+	offer(keyword == markers.Default && !quoted && !strings.ContainsAny(argument, "{["), "quote the value", head+strconv.Quote(trimQuotes(argument)))
+	offer(typesFor(keyword) != nil && keyword != markers.Pattern, "write the value without quotes", head+trimQuotes(argument))
+	offer(keyword != markers.Default, "end the line after the value", trailingWords.ReplaceAllString(m.Text, ""))
+	if match := unknownArgument.FindStringSubmatch(markers.Describe(m.ParseErr)); match != nil {
+		meant := suggest.Closest(match[1], slices.Sorted(maps.Keys(definition.Fields)))
+		offer(meant != "", "the argument is called "+meant, strings.Replace(m.Text, match[1]+"=", meant+"=", 1))
+	}
+	return repairs
+}
+
+// trimQuotes removes one pair of matching quotes.
+func trimQuotes(text string) string {
+	for _, pair := range [][2]string{{`"`, `"`}, {"'", "'"}, {"‘", "’"}, {"“", "”"}} {
+		if inner, ok := strings.CutPrefix(text, pair[0]); ok && strings.HasSuffix(inner, pair[1]) {
+			return strings.TrimSuffix(inner, pair[1])
+		}
+	}
+	return text
+}
+
+// usage shows the form of a marker, from its definition.
+func usage(definition *ctmarkers.Definition) string {
+	switch {
+	case definition.Empty():
+		return "+" + definition.Name + ", with no value"
+	case definition.Name == "default":
+		return `+default=<JSON>, such as +default="text"`
+	case definition.AnonymousField():
+		return "+" + definition.Name + "=" + placeholder(definition.Fields[""])
+	}
+	var required, optional []string
+	for _, name := range slices.Sorted(maps.Keys(definition.Fields)) {
+		if argument := definition.Fields[name]; argument.Optional {
+			optional = append(optional, name)
+		} else {
+			required = append(required, name+"="+placeholder(argument))
+		}
+	}
+	if required == nil {
+		return "+" + definition.Name + ":<name>=<value>,... with the names " + report.Series(optional, "and")
+	}
+	text := "+" + definition.Name + ":" + strings.Join(required, ",")
+	if optional != nil {
+		text += "; it also takes " + report.Series(optional, "and")
+	}
+	return text
+}
+
+func placeholder(argument ctmarkers.Argument) string {
+	switch argument.Type {
+	case ctmarkers.IntType:
+		return "<integer>"
+	case ctmarkers.NumberType:
+		return "<number>"
+	case ctmarkers.BoolType:
+		return "true"
+	case ctmarkers.StringType:
+		return `"<text>"`
+	case ctmarkers.SliceType:
+		return "<value>;<value>"
+	}
+	return `<value>, such as 1, "text", {"a","b"} or {key: 1}`
+}

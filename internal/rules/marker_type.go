@@ -1,0 +1,126 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+func markerType() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "marker-type", Group: report.Generator, Severity: report.Error,
+			Summary: "A marker does not fit the type that it is on.",
+			Details: "controller-gen refuses a bound for one JSON type on another. It also refuses one on most named types " +
+				"from other packages, whose JSON type it does not know yet, until a `Type` marker tells it.",
+			Bad:  "// +kubebuilder:validation:MaxLength=8\nTransport corev1.Protocol `json:\"transport\"`",
+			Good: "// +kubebuilder:validation:MaxLength=8\n// +kubebuilder:validation:Type=string\nTransport corev1.Protocol `json:\"transport\"`",
+		},
+		Schema: func(p *Pass) {
+			for m := range p.allMarkers() {
+				if misfits(m) && !m.Failure.OnStandIn && !isListMarker(m) && !typeWithheld(p.DeclOf(m)) {
+					p.Report(p.PlaceOf(m), p.explainMisfit(m, p.DeclOf(m)))
+				}
+			}
+		},
+	}
+}
+
+// misfits reports whether the generator refused a marker because of the type that it is on.
+func misfits(m *markers.Marker) bool {
+	return m.Failure != nil && strings.HasPrefix(m.Failure.Err.Error(), "must apply")
+}
+
+// typeWithheld reports whether a declaration lacks its JSON type only because a marker that sets it does not parse.
+func typeWithheld(d *api.Decl) bool {
+	return slices.ContainsFunc(d.Markers.Written(markers.Type, markers.Type.OnItems(), markers.IntOrString), func(m *markers.Marker) bool { return m.Withheld })
+}
+
+func (p *Pass) explainMisfit(m *markers.Marker, d *api.Decl) Finding {
+	keyword, onItems := m.Keyword.Base()
+	wanted, expr, typeKeyword, subject := typesFor(keyword), d.Expr, markers.Type, d.Name
+	if onItems {
+		if expr == nil || expr.Shape != api.List {
+			return p.explainItemsOnNonList(m, d)
+		}
+		expr, typeKeyword, subject = expr.Elem, markers.Type.OnItems(), "an item of "+d.Name
+	}
+	actual := expr.JSONType()
+	if expr == nil && api.EncodingOf(api.Deref(d.GoType())) == api.Plain {
+		actual = api.WireType(d.GoType())
+	}
+	if m.Failure.Found == "" {
+		needed := ""
+		if slices.Contains(wanted, actual) && (expr != nil || actual != "array") {
+			needed = typeKeyword.Marker() + "=" + actual
+		} else if slices.Contains(wanted, "string") && isIntOrString(expr) {
+			needed = strings.TrimSuffix(typeKeyword.Marker(), "Type") + "XIntOrString"
+		}
+		if needed != "" {
+			return Finding{
+				Message: fmt.Sprintf("%s needs %s, and the generator cannot tell that %s is one", m.Head(), aType(wanted[0]), subject),
+				Hint:    "tell it with " + needed,
+				Fix:     safe(p.add(d, needed)),
+			}
+		}
+	} else {
+		actual = m.Failure.Found
+	}
+	f := Finding{
+		Message: fmt.Sprintf("%s needs %s, but %s is %s", m.Head(), aType(wanted[len(wanted)-1]), subject, aType(actual)),
+		Hint:    "remove the marker, or change the type",
+	}
+	if meant := p.fittingTwin(m, expr, actual); meant != "" {
+		f.Hint = "use " + meant
+		f.Fix = unsafe("changes the marker to "+meant+", which the CRD then enforces", p.rewrite(m, meant))
+	}
+	return f
+}
+
+func isIntOrString(e *api.Expr) bool {
+	return slices.ContainsFunc(e.Chain(), func(t *api.Type) bool {
+		return t.BuiltIn != nil && t.BuiltIn.XIntOrString || t.Markers.Has(markers.IntOrString)
+	})
+}
+
+// fittingTwin returns the marker that does for the actual type what m does for another, or "".
+func (p *Pass) fittingTwin(m *markers.Marker, expr *api.Expr, actual string) string {
+	keyword, onItems := m.Keyword.Base()
+	twin := markers.Keyword("")
+	if expr != nil && expr.Shape == api.List && !onItems && slices.Contains(typesFor(keyword), expr.Elem.JSONType()) {
+		twin = keyword.OnItems()
+	} else if side := string(keyword[:3]); side == "min" || side == "max" {
+		ending := map[string]string{"string": "Length", "array": "Items", "object": "Properties", "integer": "imum", "number": "imum"}[actual]
+		if twin = markers.Keyword(side + ending); onItems {
+			twin = twin.OnItems()
+		}
+	}
+	if twin == "" || twin == m.Keyword || !p.Markers.Parses(twin.Marker()+"="+m.Argument(), markers.OnField) {
+		return ""
+	}
+	return twin.Marker() + "=" + m.Argument()
+}
+
+func (p *Pass) explainItemsOnNonList(m *markers.Marker, d *api.Decl) Finding {
+	if chain := d.Expr.Chain(); chain != nil && d.Expr.JSONType() == "array" {
+		list := chain[len(chain)-1]
+		return Finding{
+			Message: fmt.Sprintf("%s cannot reach the items of the named list %s", m.Head(), list.NameFrom(d.Pkg)),
+			Hint:    fmt.Sprintf("move the marker to the declaration of %s, or write the slice out on %s", list.Name, d.Name),
+		}
+	}
+	plain := strings.Replace(m.Text, ":items:", ":", 1)
+	f := Finding{
+		Message: fmt.Sprintf("%s is for the items of a list, but %s is %s", m.Head(), d.Name, aType(d.Expr.JSONType())),
+		Hint:    "remove the marker; to constrain the values of a map, give them a named type and mark that",
+	}
+	if keyword, _ := m.Keyword.Base(); d.Expr.JSONType() != "object" && (typesFor(keyword) == nil || slices.Contains(typesFor(keyword), d.Expr.JSONType())) {
+		f.Hint = "use " + plain
+		f.Fix = unsafe("changes the marker to "+plain+", which the CRD then enforces", p.rewrite(m, plain))
+	}
+	return f
+}

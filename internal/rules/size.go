@@ -1,0 +1,142 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/controller-tools/pkg/crd"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// repeatedField is an example's fields, all of one type.
+func repeatedField(goType string, names ...string) string {
+	text := ""
+	for _, name := range names {
+		text += fmt.Sprintf("\n%s %s `json:\"%s,omitempty\"`", name, goType, api.LowerCamel(name))
+	}
+	return text[1:]
+}
+
+func applySize() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "apply-size", Group: report.Silent, Severity: report.Warning,
+			Summary: "A CRD is too large for client-side `kubectl apply`.",
+			Details: "`kubectl apply` keeps a copy of the CRD, as compact JSON, in an annotation, and annotations may total 262,144 bytes. `kubectl create` and server-side apply work.",
+			Bad:     repeatedField("*corev1.Container", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
+			Good:    repeatedField("[]corev1.Container", "Steps"),
+		},
+		Schema: func(p *Pass) {
+			for _, kind := range p.Kinds {
+				if verdict := p.Verdicts[kind]; verdict != nil && !unstorable(verdict.Size) && verdict.Size.Annotations > apiserver.AnnotationLimit {
+					f := p.explainSize(kind, func(size apiserver.Size) bool { return size.Annotations <= apiserver.AnnotationLimit })
+					f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and kubectl apply fails above %s with \"metadata.annotations: Too long\"",
+						kind.Name, report.Number(verdict.Size.Request), report.Number(apiserver.AnnotationLimit))
+					f.Hint += "; or install it with kubectl apply --server-side"
+					p.Report(kind.Main().Type.Place(), f)
+				}
+			}
+		},
+	}
+}
+
+func unstorable(size apiserver.Size) bool {
+	return size.Stored > apiserver.StorageLimit || size.Request > apiserver.RequestLimit
+}
+
+func storageSize() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "storage-size", Group: report.Server, Severity: report.Error,
+			Summary: "A CRD is too large for etcd.",
+			Details: "etcd refuses a write over 1.5 MiB unless it is configured otherwise, and the server a request over 3 MiB. A dry run does not show the former.",
+			Bad:     repeatedField("*corev1.PodSpec", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
+			Good:    repeatedField("[]corev1.PodSpec", "Steps"),
+		},
+		Schema: func(p *Pass) {
+			for _, kind := range p.Kinds {
+				if verdict := p.Verdicts[kind]; verdict != nil && unstorable(verdict.Size) {
+					f := p.explainSize(kind, func(size apiserver.Size) bool { return !unstorable(size) })
+					f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and etcd by default stores at most %s",
+						kind.Name, report.Number(verdict.Size.Stored), report.Number(apiserver.StorageLimit))
+					if verdict.Size.Stored <= apiserver.StorageLimit {
+						f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and a request to the server may have at most %s",
+							kind.Name, report.Number(verdict.Size.Request), report.Number(apiserver.RequestLimit))
+					}
+					p.Report(kind.Main().Type.Place(), f)
+				}
+			}
+		},
+	}
+}
+
+// explainSize names the heaviest fields of a kind, and the longest descriptions with which its CRD would fit.
+func (p *Pass) explainSize(kind *api.Kind, fits func(apiserver.Size) bool) Finding {
+	weights := map[*api.Decl]int{}
+	for _, v := range kind.Versions {
+		if v.Spec() != nil {
+			v.Root.Walk(func(n *api.Node) bool {
+				foreign := n.Field != nil && n.Field.Target() != nil && !n.Field.Target().Pkg.Own || n.Field != nil && !n.Field.Pkg.Own
+				if foreign {
+					weights[n.Blame()] += apiserver.SchemaSize(n.Schema)
+				}
+				return !foreign
+			})
+		}
+	}
+	size := p.Verdicts[kind].Size
+	heaviest := func() []*api.Decl {
+		return slices.SortedFunc(maps.Keys(weights), func(a, b *api.Decl) int {
+			return cmp.Or(weights[b]-weights[a], cmp.Compare(a.Pkg.PkgPath+a.QualifiedName(), b.Pkg.PkgPath+b.QualifiedName()))
+		})
+	}
+	// Where no imported type stands out, the weight is in the author's own, and the spec's fields say where.
+	if len(weights) == 0 || weights[heaviest()[0]] < size.Request/20 {
+		clear(weights)
+		kind.Main().Root.Walk(func(n *api.Node) bool {
+			depth := len(n.Path())
+			if depth == 2 {
+				weights[n.Blame()] += apiserver.SchemaSize(n.Schema)
+			}
+			return depth < 2
+		})
+	}
+	f := Finding{Hint: "no maxDescLen would make it fit, so replace the heaviest fields with smaller types or mark them schemaless"}
+	for _, d := range heaviest()[:min(len(weights), 3)] {
+		f.Related = append(f.Related, p.Related(d.Place(), fmt.Sprintf("%s takes %s bytes", d.QualifiedName(), report.Number(weights[d]))))
+	}
+	if length, ok := fittingDescLen(kind.CRD, size, fits); ok {
+		f.Hint = fmt.Sprintf("generate with --crd-options maxDescLen=%d, which fits", length)
+	}
+	return f
+}
+
+func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(apiserver.Size) bool) (int, bool) {
+	uses := map[string]int{}
+	for i := range definition.Spec.Versions {
+		schemapath.Walk(apiserver.SchemaOf(definition, i), func(_ schemapath.Path, schema *schemapath.Schema) { uses[schema.Description]++ })
+	}
+	weight := func(maxLen int) (total int) {
+		for description, count := range uses {
+			schema := &schemapath.Schema{Type: "object", Description: description}
+			crd.TruncateDescription(schema, maxLen)
+			total += count * apiserver.SchemaSize(schema)
+		}
+		return total
+	}
+	whole := weight(-1)
+	for _, maxLen := range []int{1000, 500, 200, 100, 50, 0} {
+		saved := whole - weight(maxLen)
+		stored := size.Stored - saved*size.Stored/size.Request // versions that agree are stored once
+		if fits(apiserver.Size{Annotations: size.Annotations - saved, Request: size.Request - saved, Stored: stored}) {
+			return maxLen, true
+		}
+	}
+	return 0, false
+}

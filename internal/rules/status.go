@@ -1,0 +1,181 @@
+package rules
+
+import (
+	"fmt"
+	"go/types"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+const statusMarker = "+kubebuilder:subresource:status"
+
+// statusExample is a kind with a status of one field.
+func statusExample(tag, field string, lines ...string) string {
+	return markedKind(lines...) + "\tStatus WidgetStatus `json:\"" + tag + "\"`\n}\n\ntype WidgetStatus struct {\n\t" + field + "\n}"
+}
+
+const readyField = "Ready bool `json:\"ready,omitempty\"`"
+
+// statusOf returns the node of a version's status, or nil.
+func statusOf(v *api.Version) *api.Node {
+	if n := v.Root.Named("status"); n != nil && n.Field != nil && !n.Field.Guessed {
+		return n
+	}
+	return nil
+}
+
+func requiredStatus() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "required-status", Group: report.Silent, Severity: report.Warning,
+			Summary: "A kind's `status` is required.",
+			Details: "With the status subresource the server drops `status` from a new object and then misses it, so none can be created. Without, users must write a status themselves.",
+			Bad:     statusExample("status", readyField, statusMarker),
+			Good:    statusExample("status,omitempty", readyField, statusMarker),
+		},
+		Schema: func(p *Pass) {
+			for v := range p.ownVersions() {
+				n, hasSubresource := statusOf(v), v.Type.Markers.Has(markers.Status)
+				if n == nil || !n.Field.Required() || !hasSubresource && (n.Schema.Default != nil || n.Schema.Type != "object") {
+					continue
+				}
+				consequence := "the server refuses every manifest that does not spell out a status"
+				if hasSubresource {
+					consequence = "no " + v.Kind.Name + " can be created: the server drops the status of a new object, and then misses it"
+				}
+				p.ReportOnce(n.Blame().Place(), Finding{
+					Message: "status is required, so " + consequence,
+					Hint:    "mark it +optional",
+					Fix:     p.markOptional(n.Field),
+				})
+			}
+		},
+	}
+}
+
+// markOptional returns the repair that makes a field optional, and leaves Go's JSON as it is.
+func (p *Pass) markOptional(f *api.Field) *report.Fix {
+	return unsafe("makes the CRD accept objects without "+f.JSONName, p.remove(f.Markers.All(markers.Required)...), p.add(&f.Decl, "+optional"))
+}
+
+func nullStatus() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "null-status", Group: report.Silent, Severity: report.Warning,
+			Summary: "Go sends `null` for a required field of the status.",
+			Details: "A zero `metav1.Time` and a nil slice or map are written as `null`, which the server drops. It then misses the field, and refuses " +
+				"every status update until the controller sets it. A field marked `+required` in a list's items or behind a pointer is taken to be always set.",
+			Bad:  statusExample("status,omitempty", "PaintedAt metav1.Time `json:\"paintedAt\"`", statusMarker),
+			Good: statusExample("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", statusMarker),
+		},
+		Schema: func(p *Pass) {
+			seen := map[*api.Field]bool{}
+			for v := range p.ownVersions() {
+				if status := statusOf(v); status != nil {
+					status.Walk(func(n *api.Node) bool {
+						if n.Field == nil {
+							return true
+						}
+						if !n.Field.Pkg.Own || seen[n.Field] {
+							return false
+						}
+						seen[n.Field] = true
+						checkNullInStatus(p, n, status)
+						return true
+					})
+				}
+			}
+		},
+	}
+}
+
+// refusesNull reports whether a node is required and the server would miss it after dropping a null.
+func refusesNull(n *api.Node) bool {
+	return n.Field.Required() && !n.Field.Patched() && !n.Schema.Nullable && n.Schema.Default == nil &&
+		!anyInactive(n, markers.Optional, markers.Nullable, markers.Default) && n.Field.Struct.Encoding() == api.Plain
+}
+
+func checkNullInStatus(p *Pass, n, status *api.Node) {
+	f, goType, zero := n.Field, n.Field.GoType(), ""
+	switch goType.Underlying().(type) {
+	case *types.Slice, *types.Map:
+		if !f.Tag.Omits() && !hasCustomJSON(goType) {
+			zero = "nil"
+		}
+	case *types.Struct:
+		if (api.IsNamed(goType, api.MetaV1, "Time") || api.IsNamed(goType, api.MetaV1, "MicroTime")) && !f.Tag.Has("omitzero") {
+			zero = "zero"
+		}
+	}
+	if zero == "" || !refusesNull(n) {
+		return
+	}
+	for at := n.Parent; at != status && f.Optionality() != nil; at = at.Parent {
+		if at.Field == nil || at.Field.Pointer() || at.Field.Tag.Has("omitzero") {
+			return
+		}
+	}
+	p.Report(f.Place(), Finding{
+		Message: fmt.Sprintf("%s is required, but Go sends null while it is %s, so the server refuses such a status", f.Name, zero),
+		Hint:    "mark it +optional",
+		Fix:     p.markOptional(f),
+	})
+}
+
+func requiredPointer() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "required-pointer", Group: report.Silent, Severity: report.Warning,
+			Summary: "A pointer is required only because it has neither `omitempty` nor a marker.",
+			Details: "A pointer says that the value may be absent, but the schema requires it, and the server refuses the `null` that Go sends for nil.",
+			Bad:     "Size *int32 `json:\"size\"`",
+			Good:    "Size *int32 `json:\"size,omitempty\"`",
+		},
+		Schema: func(p *Pass) {
+			for f := range p.soundFields() {
+				isStatus := f.JSONName == "status" && f.Struct.Version != nil
+				misspelled := slices.ContainsFunc(f.Markers, func(m *markers.Marker) bool {
+					_, near := p.Markers.NearMiss(m.Text)
+					return near
+				})
+				if f.Pointer() && !f.Inline() && f.Optionality() == nil && refusesNull(f.Node) && !isStatus && !misspelled && len(f.Tag.Options) == 0 {
+					p.Report(f.Place(), Finding{
+						Message: f.Name + " is a pointer, but required for want of omitempty, so the server refuses an object in which it is nil or absent",
+						Hint:    "mark it +optional, or +required if that is meant",
+						Fix:     p.markOptional(f),
+					})
+				}
+			}
+		},
+	}
+}
+
+func statusSubresource() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "status-subresource", Group: report.Silent, Severity: report.Warning,
+			Summary: "A kind has a status, but not the status subresource.",
+			Details: "`Status().Update` answers 404, anyone who may edit the spec can overwrite the status, and each status change raises `metadata.generation`.",
+			Bad:     statusExample("status,omitempty", readyField),
+			Good:    statusExample("status,omitempty", readyField, statusMarker),
+		},
+		Schema: func(p *Pass) {
+			for v := range p.ownVersions() {
+				n := statusOf(v)
+				// A marker on the status itself is marker-misplaced's to report.
+				if n == nil || n.Schema.Type != "object" || !v.Spec().Served || v.Type.Markers.Written(markers.Status) != nil ||
+					slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool { return d.Markers.Named(statusMarker[1:]) != nil }) {
+					continue
+				}
+				p.Report(v.Type.Place(), Finding{
+					Message: v.Kind.Name + " has a status but no status subresource, so Status().Update answers 404, and whoever edits the spec can overwrite the status",
+					Hint:    "add " + statusMarker,
+					Fix:     unsafe("adds the subresource, after which a plain Update no longer saves the status", p.add(&v.Type.Decl, statusMarker)),
+				})
+			}
+		},
+	}
+}

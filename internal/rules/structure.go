@@ -1,0 +1,141 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+func structuralSchema() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "structural-schema", Group: report.Server, Severity: report.Error,
+			Summary: "The schema is not structural.",
+			Details: "The server needs a type on every node, a schema for the items of every list, and no `default`, `nullable` or " +
+				"extension inside `allOf`, which is where controller-gen puts a keyword that is set on both a field and its type.",
+			Bad:  "// +kubebuilder:validation:Schemaless\nOptions string `json:\"options\"`",
+			Good: "// +kubebuilder:validation:Schemaless\n// +kubebuilder:validation:Type=string\nOptions string `json:\"options\"`",
+		},
+		Schema: func(p *Pass) {
+			for r := range p.refusals(apiserver.Structure, apiserver.Other) {
+				candidates, f := p.explainStructure(r)
+				p.refuse(r, candidates, f)
+			}
+		},
+	}
+}
+
+func (p *Pass) explainStructure(r refusal) (markers.List, Finding) {
+	n, name := r.node, r.node.Blame().Name
+	says := func(phrase string) bool { return strings.Contains(r.Detail, phrase) }
+	f := Finding{
+		Message: fmt.Sprintf("the server refuses the schema of %s: %s: %s", name, cmp.Or(r.Keyword, "it"), r.Message()),
+		Hint:    "remove the marker that sets this, or change the type",
+	}
+	switch {
+	case says("x-kubernetes-embedded-resource"):
+		f.Message = fmt.Sprintf("%s cannot be an embedded resource: its %s %s", name, r.Keyword, r.Detail)
+		f.Hint = "use runtime.RawExtension, or a struct with fields or " + preserveMarker
+		return n.Markers(markers.EmbeddedResource), f
+	case says("x-kubernetes-map-type"):
+		f.Message, f.Hint = name+" is no object, so it cannot have a mapType or structType", "remove the marker"
+		return n.Markers(markers.StructType, markers.MapType), f
+	case r.Keyword == "type" && says("must not be empty"):
+		f.Message = name + " has no type in the schema, which the server refuses"
+		f.Hint = "add " + preserveMarker + " to accept any value, or name the type with " + typeMarker("<type>")
+		if n.Field != nil {
+			f.Fix = unsafe("makes the CRD accept any value for "+name, p.add(&n.Field.Decl, preserveMarker))
+		}
+		return n.Markers(markers.Schemaless, markers.Type), f
+	case r.Keyword == "type" && (says("supported values") || says("null")):
+		return n.Markers(markers.Type), p.explainUnknownType(r)
+	case r.Keyword == "items":
+		f.Message = name + " is a list with no schema for its items, which the server refuses"
+		f.Hint = "remove " + typeMarker("array") + "; a schemaless list can only have " + preserveMarker
+	case says("mutual exclusive") || r.Keyword == "additionalProperties":
+		f.Message = name + " has both named fields and an inlined map, which the server refuses"
+		f.Hint = "give the map a JSON name"
+	case strings.HasPrefix(r.Keyword, "allOf"):
+		f.Hint = "set this keyword in one place only: on the field, on its type, or on one of the inlined structs"
+		return n.Markers(markers.KeywordOf(lastPart(r))), f
+	case says("allowed at the root"):
+		f.Message = "with the status subresource, the server takes few constraints on the kind itself, and not this one"
+		f.Hint = "move the marker to the spec's type, or express it as an XValidation rule"
+		return n.Markers(markers.MinProperties, markers.MaxProperties, markers.StructType, markers.MapType, markers.EmbeddedResource, markers.Type, markers.IntOrString), f
+	}
+	return n.Markers(markers.Type, markers.IntOrString, markers.EmbeddedResource, markers.Nullable, markers.Schemaless), f
+}
+
+func (p *Pass) explainUnknownType(r refusal) Finding {
+	valid := []string{"string", "integer", "number", "boolean", "object", "array"}
+	f := Finding{Message: fmt.Sprintf("%q is not a JSON type", r.node.Schema.Type), Hint: "use " + report.Series(valid, "or")}
+	aliases := map[string]string{"int": "integer", "int32": "integer", "int64": "integer", "bool": "boolean", "float": "number", "float64": "number"}
+	if meant := cmp.Or(aliases[r.node.Schema.Type], suggest.Closest(r.node.Schema.Type, valid)); meant != "" {
+		if m := r.node.Markers(markers.Type).Get(markers.Type, markers.Type.OnItems()); m != nil {
+			f.Hint, f.Fix = "use "+m.Head()+"="+meant, safe(p.rewrite(m, m.Head()+"="+meant))
+		}
+	}
+	return f
+}
+
+func pattern() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "pattern", Group: report.Server, Severity: report.Error,
+			Summary: "A pattern is not a valid regular expression.",
+			Details: "The server uses Go's RE2 syntax, which has no lookahead, lookbehind or backreferences, and repeats at most 1000 times.",
+			Bad:     "// +kubebuilder:validation:Pattern=`^(?!test)[a-z]+$`\nSerial string `json:\"serial\"`",
+			Good: "// +kubebuilder:validation:Pattern=`^[a-z]+$`\n// +kubebuilder:validation:XValidation:rule=\"!self.startsWith('test')\"\n" +
+				"Serial string `json:\"serial\"`",
+		},
+		Schema: func(p *Pass) {
+			for r := range p.refusals(apiserver.Pattern) {
+				_, cause, _ := strings.Cut(r.Detail, "error parsing regexp: ")
+				f := Finding{Message: "the pattern is not valid RE2: " + cause, Hint: "correct it; go doc regexp/syntax lists what the server understands"}
+				if slices.ContainsFunc([]string{"(?!", "(?=", "(?<"}, func(look string) bool { return strings.Contains(cause, look) }) {
+					f.Hint = "RE2 cannot look ahead or behind; move that part into an XValidation rule, such as rule=\"!self.startsWith('x')\""
+				}
+				p.refuse(r, slices.DeleteFunc(r.node.Markers(markers.Pattern), func(m *markers.Marker) bool {
+					return m.Value != crdmarkers.Pattern(r.Value)
+				}), f)
+			}
+		},
+	}
+}
+
+func uniqueItems() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "unique-items", Group: report.Server, Severity: report.Error,
+			Summary: "A list has `UniqueItems=true`.",
+			Details: "The generator knows the marker, but no CRD may use it, because the check takes quadratic time.",
+			Bad:     "// +kubebuilder:validation:UniqueItems=true\nTags []string `json:\"tags,omitempty\"`",
+			Good:    "// +listType=set\nTags []string `json:\"tags,omitempty\"`",
+		},
+		Schema: func(p *Pass) {
+			for r := range p.refusals(apiserver.UniqueItems) {
+				written := r.node.Markers(markers.UniqueItems)
+				f := Finding{Message: "the server refuses uniqueItems in a CRD", Hint: "remove it, and use +listType=map with a +listMapKey to keep the items unique"}
+				if hasScalarItems(r.node) {
+					f.Hint = "use +listType=set, which keeps the items unique"
+				}
+				switch m, merge := written.Get(markers.UniqueItems), r.node.Schema.XListType; {
+				case m == nil:
+				case merge != nil && *merge != "atomic":
+					f.Hint, f.Fix = "remove it; the listType keeps the items unique already", safe(p.remove(m))
+				case merge == nil && hasScalarItems(r.node):
+					f.Fix = safe(p.rewrite(m, "+listType=set"))
+				}
+				p.refuse(r, written, f)
+			}
+		},
+	}
+}

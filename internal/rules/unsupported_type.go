@@ -1,0 +1,81 @@
+package rules
+
+import (
+	"fmt"
+	"go/ast"
+	"go/types"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+func unsupportedType() Rule {
+	return Rule{
+		Rule: report.Rule{
+			Name: "unsupported-type", Group: report.Generator, Severity: report.Error,
+			Summary: "A Go type has no schema.",
+			Details: "controller-gen fails or panics on interfaces, `error`, funcs, channels, generics, anonymous structs, map keys " +
+				"that are not strings, aliases of slices and maps, and another package's scalar type used without its package name.",
+			Bad:  "Options map[string]any `json:\"options,omitempty\"`",
+			Good: "Options map[string]apiextensionsv1.JSON `json:\"options,omitempty\"`",
+		},
+		Source: func(p *Pass) {
+			for _, d := range p.Decls {
+				for e := range d.Expr.Levels() {
+					if e.Flaw == api.Sound {
+						continue
+					}
+					e.Aside = true
+					// The type of an untagged field is not loaded, so it only seems undefined.
+					if e.Flaw != api.Undefined || d.Field == nil || d.Field.Tag.Present {
+						p.Report(d.PlaceOf(e.Syntax), p.explainFlaw(d, e))
+					}
+				}
+			}
+		},
+	}
+}
+
+func (p *Pass) explainFlaw(d *api.Decl, e *api.Expr) Finding {
+	say := func(problem, hint string) Finding {
+		return Finding{Message: fmt.Sprintf("%s uses %s", d.Name, problem), Hint: hint}
+	}
+	keepable := func(problem, hint string) Finding {
+		f := say(problem, hint+"; or "+keepByMarkers(d))
+		f.Fix = p.giveUpSchema(d)
+		return f
+	}
+	switch e.Flaw {
+	case api.Undefined:
+		return say(fmt.Sprintf("%s, which is not defined", e), "declare or import the type; if build tags hide its file, pass them with --tags")
+	case api.Interface:
+		if types.Identical(e.Go, types.Universe.Lookup("error").Type()) {
+			return say("error, an interface that Go cannot read back from JSON and that crashes the generator", "use a string that holds the error's text")
+		}
+		return keepable(fmt.Sprintf("%s, an interface, which has no schema", e), "use a concrete type, or apiextensionsv1.JSON for any JSON value")
+	case api.NoJSONForm:
+		f := say(fmt.Sprintf("%s, which has no JSON form", e), "leave it out of the API with `json:\"-\"`")
+		if d.Field != nil {
+			f.Fix = unsafe("tags the field `json:\"-\"`, which takes it out of the API", p.retag(d.Field, "-"))
+		}
+		return f
+	case api.Generic:
+		return keepable(fmt.Sprintf("the generic type %s, which the generator cannot instantiate", e), "declare a plain type for this use")
+	case api.AnonymousStruct:
+		return keepable("an anonymous struct, which the generator refuses", "declare the struct as a named type")
+	case api.Parenthesized:
+		return say(fmt.Sprintf("%s, and the generator refuses a type in parentheses", e), "remove the parentheses")
+	case api.MapKey:
+		key := types.ExprString(e.Syntax.(*ast.MapType).Key)
+		return keepable(fmt.Sprintf("a map with %s keys, which the generator refuses", key), "use string keys, or a defined (not aliased) string type")
+	case api.CompositeAlias:
+		return keepable(fmt.Sprintf("%s, an alias of a slice, map, pointer or struct, which the generator refuses", e),
+			fmt.Sprintf("drop the = from the declaration of %s, or write the type out here", e))
+	case api.RenamedScalar:
+		qualified := types.TypeString(types.Unalias(e.Go), (*types.Package).Name)
+		return keepable(fmt.Sprintf("%s for %s, and the generator crashes on that type without its package name", e, qualified),
+			"write "+qualified+" here")
+	}
+	return keepable(fmt.Sprintf("%s, from a package whose types the generator does not read", e),
+		"use another type, or remove +kubebuilder:skip from that package")
+}
