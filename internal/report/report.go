@@ -12,6 +12,8 @@ import (
 type Report struct {
 	Findings []Finding
 	Summary  Summary
+	// Checked holds the rules that the command can run.
+	Checked Catalog
 	// Fixed holds the findings that --fix repaired.
 	Fixed []Finding
 	// Source returns the content of a file that a finding names, or nil.
@@ -77,7 +79,7 @@ type Style struct {
 	Color  bool
 	Paths  Paths
 	// Rules and Version describe the tool to formats that carry such metadata.
-	Rules   []Rule
+	Rules   Catalog
 	Version string
 }
 

@@ -16,6 +16,20 @@ const (
 	Meta        Group = "meta"
 )
 
+func (g Group) about() string {
+	return map[Group]string{
+		Generator:   "what makes controller-gen fail",
+		Server:      "what the API server refuses in a CRD",
+		Silent:      "what installs, but does not do what the Go code says",
+		Conventions: "the Kubernetes API conventions and house rules, off unless enabled",
+		Contested:   "conventions that many teams reject, off unless enabled",
+		Manifests:   "faults in YAML, found by crdlint validate and crdlint migrate",
+		Breaking:    "changes that break users, found by crdlint breaking",
+		Controllers: "faults in controllers and webhooks, found by crdlint controllers",
+		Meta:        "faults in suppressions and generated files",
+	}[g]
+}
+
 // OptIn reports whether the group's rules stay off until they are enabled.
 func (g Group) OptIn() bool { return g == Conventions || g == Contested }
 

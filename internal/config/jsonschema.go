@@ -1,0 +1,54 @@
+package config
+
+import (
+	"io"
+
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// shape is the part of JSON Schema that the settings need.
+type shape struct {
+	Schema               string           `json:"$schema,omitempty"`
+	Ref                  string           `json:"$ref,omitempty"`
+	Description          string           `json:"description,omitempty"`
+	Type                 []string         `json:"type,omitempty"`
+	Const                int              `json:"const,omitempty"`
+	Enum                 []string         `json:"enum,omitempty"`
+	AnyOf                []shape          `json:"anyOf,omitempty"`
+	Items                *shape           `json:"items,omitempty"`
+	Properties           map[string]shape `json:"properties,omitempty"`
+	PropertyNames        *shape           `json:"propertyNames,omitempty"`
+	PatternProperties    map[string]shape `json:"patternProperties,omitempty"`
+	AdditionalProperties *bool            `json:"additionalProperties,omitempty"`
+	Definitions          map[string]shape `json:"definitions,omitempty"`
+}
+
+func text() shape                  { return shape{Type: []string{"string", "null"}} }
+func oneOf(values ...string) shape { return shape{Enum: values} }
+func ruleName() shape              { return shape{Ref: "#/definitions/rule"} }
+
+func listOf(item shape) shape {
+	return shape{AnyOf: []shape{{Type: []string{"array", "null"}, Items: &item}, item}}
+}
+
+func mapOf(name, value shape) shape {
+	return shape{Type: []string{"object", "null"}, PropertyNames: &name, PatternProperties: map[string]shape{".": value}}
+}
+
+func objectOf(keys []key) shape {
+	object := shape{Type: []string{"object", "null"}, Properties: map[string]shape{}, AdditionalProperties: new(false)}
+	for _, k := range keys {
+		k.shape.Description = k.doc
+		object.Properties[k.name] = k.shape
+	}
+	return object
+}
+
+// WriteJSONSchema describes the settings file for editors, from the same table that reads it.
+func WriteJSONSchema(w io.Writer, catalog report.Catalog) error {
+	root := objectOf((&reader{}).keys())
+	root.Schema = "http://json-schema.org/draft-07/schema#"
+	root.Description = "The settings of crdlint. Paths are relative to this file."
+	root.Definitions = map[string]shape{"rule": oneOf(catalog.Names()...)}
+	return report.EncodeJSON(w, root)
+}

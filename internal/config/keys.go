@@ -1,0 +1,119 @@
+package config
+
+import (
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
+)
+
+const formatVersion = 1
+
+func (r *reader) keys() []key {
+	severity := oneOf(string(report.Error), string(report.Warning))
+	return []key{
+		{"version", "The version of this file's format.", shape{Const: formatVersion}, func(n *yaml.Node) {
+			if r.text(n) != strconv.Itoa(formatVersion) {
+				r.fail(n, "this crdlint reads version %d of the settings, not %q; correct the line, or use a newer crdlint", formatVersion, n.Value)
+			}
+		}},
+		{"packages", "The Go packages of the API, as patterns, folders or import paths.", listOf(text()), func(n *yaml.Node) {
+			r.Packages.Patterns = r.texts(n)
+		}},
+		{"outputDir", "The folder that crdlint generate writes to.", text(), func(n *yaml.Node) {
+			if r.OutputDir = r.text(n); r.OutputDir != "-" {
+				r.OutputDir = Resolve(r.dir, r.OutputDir)
+			}
+		}},
+		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", text(), func(n *yaml.Node) {
+			if n.Kind != yaml.ScalarNode {
+				r.fail(n, "write the options on one line, as in crdOptions: maxDescLen=0,allowDangerousTypes=true")
+			}
+			options, err := schema.ParseOptions(r.text(n), r.dir)
+			r.check(n, err)
+			r.CRDOptions = options
+		}},
+		{"tags", "Go build tags.", listOf(text()), func(n *yaml.Node) { r.Packages.Tags = Words(r.texts(n)...) }},
+		{"kubeVersion", "The oldest Kubernetes to support, such as 1.32.", shape{Type: []string{"string", "number"}}, func(n *yaml.Node) {
+			release, err := apiserver.ParseRelease(r.text(n))
+			r.check(n, err)
+			r.KubeVersion = release
+		}},
+		{"enable", "Rules and groups to turn on.", listOf(ruleName()), func(n *yaml.Node) { r.enable = r.ruleNames(n) }},
+		{"disable", "Rules and groups to turn off.", listOf(ruleName()), func(n *yaml.Node) { r.disable = r.ruleNames(n) }},
+		{"severity", "Another severity for a rule or group.", mapOf(ruleName(), severity), r.severities},
+		{"failOn", "The lowest severity that fails a run.", severity, func(n *yaml.Node) { r.FailOn = r.severity(n) }},
+		{"ignore", "Findings to hide, by rule and by path.", listOf(objectOf(r.ignoreKeys(nil))), r.ignores},
+		{"baseline", "A file of accepted findings, written by --write-baseline.", text(), func(n *yaml.Node) {
+			r.Baseline = Resolve(r.dir, r.text(n))
+		}},
+	}
+}
+
+func (r *reader) ruleNames(node *yaml.Node) []string {
+	var names []string
+	for _, item := range items(node) {
+		for _, name := range Words(r.text(item)) {
+			r.check(item, policy.CheckName(r.Policy.Catalog, name))
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (r *reader) severity(node *yaml.Node) report.Severity {
+	severity, err := ParseSeverity(r.text(node))
+	r.check(node, err)
+	return severity
+}
+
+func (r *reader) severities(node *yaml.Node) {
+	r.pairs(node, func(name, value *yaml.Node) {
+		r.check(name, policy.CheckName(r.Policy.Catalog, name.Value))
+		if value.Value == "off" {
+			r.fail(value, "off is not a severity; list %s under disable instead", name.Value)
+		}
+		if !isEmpty(value) {
+			r.Policy.SetSeverity(name.Value, r.severity(value))
+		}
+	})
+}
+
+func (r *reader) ignores(node *yaml.Node) {
+	for _, item := range items(node) {
+		ignore := policy.Ignore{Dir: r.dir}
+		if item.Kind == yaml.MappingNode {
+			r.object(item, r.ignoreKeys(&ignore))
+		}
+		if ignore.Rules == nil && ignore.Paths == nil {
+			r.fail(item, "an entry of ignore needs rules, paths or both, as in - {rules: [float], paths: [api/v1alpha1/**]}")
+		}
+		r.Policy.Ignores = append(r.Policy.Ignores, ignore)
+	}
+}
+
+func (r *reader) ignoreKeys(ignore *policy.Ignore) []key {
+	return []key{
+		{"rules", "The rules and groups to hide. All, if left out.", listOf(ruleName()), func(n *yaml.Node) { ignore.Rules = r.ruleNames(n) }},
+		{"paths", "Files or folders, as globs in which ** crosses folders. All, if left out.", listOf(text()), func(n *yaml.Node) {
+			for _, item := range items(n) {
+				glob := path.Clean(strings.ReplaceAll(r.text(item), "...", "**"))
+				if glob == "." {
+					glob = "**"
+				}
+				if !doublestar.ValidatePattern(glob) || path.IsAbs(glob) {
+					r.fail(item, "%q is not a glob relative to this file; write one such as api/v1alpha1/**", item.Value)
+				}
+				ignore.Paths = append(ignore.Paths, glob)
+			}
+		}},
+		{"reason", "Why, for the next reader.", text(), func(n *yaml.Node) { r.text(n) }},
+	}
+}

@@ -1,0 +1,74 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Catalog is every rule, whichever command runs it.
+type Catalog []Rule
+
+// Select returns the rule with a name, or the rules of the group with that name. It is empty for an unknown name.
+func (c Catalog) Select(name string) Catalog {
+	return slices.DeleteFunc(slices.Clone(c), func(r Rule) bool { return !r.Answers(name) })
+}
+
+// Names returns the names of the rules, and then those of their groups.
+func (c Catalog) Names() []string {
+	var names []string
+	for _, r := range c {
+		names = append(names, r.Name)
+	}
+	for _, group := range c.Groups() {
+		names = append(names, string(group))
+	}
+	return names
+}
+
+// Groups returns the groups that have rules, in the order of the manual.
+func (c Catalog) Groups() []Group {
+	all := []Group{Generator, Server, Silent, Conventions, Contested, Manifests, Breaking, Controllers, Meta}
+	return slices.DeleteFunc(all, func(g Group) bool { return len(c.Select(string(g))) == 0 })
+}
+
+// Answers reports whether the name is the rule's or its group's.
+func (r Rule) Answers(name string) bool { return r.Name == name || string(r.Group) == name }
+
+// List describes each rule in a line, under its group, for a terminal.
+func (c Catalog) List() string {
+	width := 0
+	for _, r := range c {
+		width = max(width, len(r.Name))
+	}
+	var sections []string
+	for _, group := range c.Groups() {
+		section := fmt.Sprintf("%s: %s\n", group, group.about())
+		for _, r := range c.Select(string(group)) {
+			section += fmt.Sprintf("  %-*s  %-7s  %s\n", width, r.Name, r.Severity, r.Summary)
+		}
+		sections = append(sections, section)
+	}
+	return strings.Join(sections, "\n")
+}
+
+// Markdown is the manual's page of rules.
+func (c Catalog) Markdown() string {
+	var out strings.Builder
+	out.WriteString("# Rules\n\n<!-- Written by make docs, from the rules' values. -->\n\n" +
+		"`crdlint rules` prints this list, and `crdlint explain RULE` one entry. A group's name is accepted wherever a rule's is.\n" +
+		"Examples leave out the package clause, the imports and the kind around them.\n\n| Group | Holds |\n|---|---|\n")
+	for _, group := range c.Groups() {
+		fmt.Fprintf(&out, "| [`%s`](#%[1]s) | %s |\n", group, group.about())
+	}
+	for _, group := range c.Groups() {
+		fmt.Fprintf(&out, "\n## %s\n\n| Rule | Finds |\n|---|---|\n", group)
+		for _, r := range c.Select(string(group)) {
+			fmt.Fprintf(&out, "| [`%s`](#%[1]s) | %s |\n", r.Name, r.Summary)
+		}
+		for _, r := range c.Select(string(group)) {
+			fmt.Fprintf(&out, "\n### %s\n\n%s", r.Name, r.Markdown())
+		}
+	}
+	return out.String()
+}
