@@ -28,7 +28,10 @@ func listType() Rule {
 		Schema: func(p *Pass) {
 			for m := range p.allMarkers() {
 				if m.Failure != nil && isListMarker(m) {
-					checkListMarker(p, m, p.DeclOf(m))
+					if f, ok := p.explainListMarker(m, p.DeclOf(m)); ok {
+						f.StopsGenerator = true
+						p.Report(p.PlaceOf(m), f)
+					}
 				}
 			}
 			for r := range p.refusals(apiserver.List) {
@@ -44,12 +47,12 @@ func isListMarker(m *markers.Marker) bool {
 
 func listTypes() []string { return []string{"atomic", "set", "map"} }
 
-// checkListMarker explains a list marker that the generator refused.
-func checkListMarker(p *Pass, m *markers.Marker, d *api.Decl) {
+// explainListMarker words the fault of a list marker that the generator refused, unless another marker is to blame.
+func (p *Pass) explainListMarker(m *markers.Marker, d *api.Decl) (Finding, bool) {
 	keys := d.Markers.Written(markers.ListMapKey)
 	declared := d.Markers.Written(markers.ListType)
 	if m.Keyword == markers.ListMapKey && slices.ContainsFunc(declared, func(m *markers.Marker) bool { return !m.Active() }) {
-		return // it fails because its listType does
+		return Finding{}, false // it fails because its listType does
 	}
 	isList := m.Failure.Found == "array" || m.Failure.OnStandIn && api.WireType(d.GoType()) == "array"
 	switch value, _ := m.Value.(crdmarkers.ListType); {
@@ -60,25 +63,24 @@ func checkListMarker(p *Pass, m *markers.Marker, d *api.Decl) {
 		} else if m.Failure.Found != "" {
 			what = aType(m.Failure.Found)
 		}
-		if m.Keyword == markers.ListType || m == keys[0] {
-			p.Report(p.PlaceOf(m), Finding{
-				Message: fmt.Sprintf("%s is for lists, but %s is %s", m.Name, d.Name, what),
-				Hint:    "remove the marker",
-				Fix:     safe(p.remove(slices.Concat(declared, keys)...)),
-			})
-		}
+		return Finding{
+			Message: fmt.Sprintf("%s is for lists, but %s is %s", m.Name, d.Name, what),
+			Hint:    "remove the marker",
+			Fix:     safe(p.remove(slices.Concat(declared, keys)...)),
+		}, m.Keyword == markers.ListType || m == keys[0]
 	case m.Keyword == markers.ListType && !slices.Contains(listTypes(), string(value)):
-		p.Report(p.PlaceOf(m), p.explainListValue(m, d, string(value)))
+		return p.explainListValue(m, d, string(value)), true
 	case m.Failure.OnStandIn || m != keys[0]:
+		return Finding{}, false
 	case declared == nil && usableKeys(d.Node, keys):
 		needed := "+" + strings.Replace(m.Name, "listMapKey", "listType", 1) + "=map"
-		p.Report(p.PlaceOf(m), Finding{Message: "listMapKey needs listType=map beside it", Hint: "add " + needed, Fix: safe(p.add(d, needed))})
+		return Finding{Message: "listMapKey needs listType=map beside it", Hint: "add " + needed, Fix: safe(p.add(d, needed))}, true
 	default:
-		p.Report(p.PlaceOf(m), Finding{
+		return Finding{
 			Message: "listMapKey needs listType=map beside it",
 			Hint:    "remove the key, or make the list +listType=map",
 			Fix:     safe(p.remove(keys...)),
-		})
+		}, true
 	}
 }
 

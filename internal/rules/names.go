@@ -29,6 +29,8 @@ func groupName() Rule {
 					p.Report(t.Place(), Finding{
 						Message: fmt.Sprintf("%s is a kind, but its package %s names no API group", t.Name, t.Pkg.Name),
 						Hint:    "put // +groupName=<your domain> above the package clause, or // +kubebuilder:skip if the package is no API",
+
+						StopsGenerator: true,
 					})
 				}
 			}

@@ -79,6 +79,7 @@ func (p *Pass) Report(at api.Place, details Finding) {
 	}
 	f := p.Finding(p.rule, at, details.Message, details.Hint)
 	f.Fix, f.Related = details.Fix, details.Related
+	f.StopsGenerator = details.StopsGenerator || p.rule.Group == report.Generator
 	if details.FieldPath != "" {
 		f.FieldPath = details.FieldPath
 	}

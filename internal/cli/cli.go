@@ -1,0 +1,99 @@
+// Package cli holds the commands, their flags and the exit statuses.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+// The exit statuses.
+const (
+	exitClean    = 0
+	exitFindings = 1
+	exitFailure  = 2
+)
+
+// errFindings ends a command whose report has already said what is wrong.
+var errFindings = errors.New("problems were found")
+
+// gcPercent trades memory for time, in a process that keeps most of what it allocates and is soon over.
+const gcPercent = 400
+
+// Main runs crdlint and returns its exit status.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	root := newRoot(lint.Catalog())
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return exitClean
+	case errors.Is(err, errFindings):
+		return exitFindings
+	case ctx.Err() != nil:
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(stderr, "crdlint:", report.Printable(err.Error()))
+	return exitFailure
+}
+
+func newRoot(catalog report.Catalog) *cobra.Command {
+	root := checkCommand(catalog)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Args = func(cmd *cobra.Command, args []string) error { return mistypedCommand(cmd, args) }
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if mistyped := mistypedCommand(cmd, cmd.Flags().Args()); mistyped != nil {
+			return mistyped
+		}
+		return explainFlagError(cmd, err)
+	})
+	root.Version = version()
+	root.SetVersionTemplate(versionText())
+	root.AddCommand(generateCommand(catalog), rulesCommand(catalog), explainCommand(catalog), versionCommand(), completionCommand())
+	return root
+}
+
+// mistypedCommand returns an error if the first argument is no folder, and is nearly the name of a subcommand.
+func mistypedCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 || cmd.HasParent() || strings.ContainsAny(args[0], `./\`) {
+		return nil
+	}
+	if _, err := os.Stat(args[0]); err == nil {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	near := append(cmd.SuggestionsFor(args[0]), suggest.Closest(args[0], names))
+	switch {
+	case near[0] != "":
+		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
+	case args[0] == "check" || args[0] == "lint" || args[0] == "run":
+		return fmt.Errorf("unknown command %q; checking needs no command, as in crdlint ./api/...", args[0])
+	case args[0] == "fix" || args[0] == "diff":
+		return fmt.Errorf("unknown command %q; did you mean crdlint --%[1]s?", args[0])
+	}
+	return nil
+}

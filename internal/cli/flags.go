@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/config"
+	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+// flags holds the flags that commands share. Each command registers those that apply to it.
+type flags struct {
+	cmd     *cobra.Command
+	catalog report.Catalog
+
+	format, configFile      string
+	timeout                 time.Duration
+	enable, disable         []string
+	failOn                  string
+	baseline, writeBaseline string
+	tags                    []string
+	crdOptions, kubeVersion string
+}
+
+// newFlags registers the flags of a command that writes a report.
+func newFlags(cmd *cobra.Command, catalog report.Catalog) *flags {
+	f := &flags{cmd: cmd, catalog: catalog}
+	set := cmd.Flags()
+	set.StringVar(&f.format, "format", string(report.Text), "the report's `form`: "+report.Series(report.Formats(), "or"))
+	set.StringVar(&f.configFile, "config", "", "the settings `file` (default: the nearest .crdlint.yaml)")
+	set.DurationVar(&f.timeout, "timeout", 5*time.Minute, "give up after this long; 0 means never")
+	complete(cmd, "format", report.Formats())
+	return f
+}
+
+// withPolicy adds the flags that choose among findings.
+func (f *flags) withPolicy() *flags {
+	set := f.cmd.Flags()
+	set.StringSliceVar(&f.enable, "enable", nil, "turn on these `rules` or groups")
+	set.StringSliceVar(&f.disable, "disable", nil, "turn off these `rules` or groups")
+	set.StringVar(&f.failOn, "fail-on", string(report.Error), "the lowest `severity` that fails the run: error or warning")
+	set.StringVar(&f.baseline, "baseline", "", "report only the findings that are not in this `file`")
+	set.StringVar(&f.writeBaseline, "write-baseline", "", "accept today's findings, by writing them to this `file`")
+	complete(f.cmd, "enable", f.catalog.Names())
+	complete(f.cmd, "disable", f.catalog.Names())
+	complete(f.cmd, "fail-on", []string{string(report.Error), string(report.Warning)})
+	return f
+}
+
+// withTags adds the flag of a command that loads Go packages.
+func (f *flags) withTags() *flags {
+	f.cmd.Flags().StringSliceVar(&f.tags, "tags", nil, "Go build `tags`")
+	return f
+}
+
+// withGenerator adds the flags of a command that generates CRDs.
+func (f *flags) withGenerator() *flags {
+	set := f.cmd.Flags()
+	set.StringVar(&f.crdOptions, "crd-options", "", "controller-gen's crd `options`, as in maxDescLen=0,allowDangerousTypes=true")
+	set.StringVar(&f.kubeVersion, "kube-version", apiserver.Newest().String(), "the oldest Kubernetes `version` to support")
+	return f.withTags()
+}
+
+// complete offers choices for a flag, and for each item if its value is a list.
+func complete(cmd *cobra.Command, flag string, choices []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return completions(choices, typed), cobra.ShellCompDirectiveNoFileComp
+	}))
+}
+
+func completions(choices []string, typed string) []string {
+	earlier := typed[:strings.LastIndexByte(typed, ',')+1]
+	var offers []string
+	for _, choice := range choices {
+		if strings.HasPrefix(earlier+choice, typed) {
+			offers = append(offers, earlier+choice)
+		}
+	}
+	return offers
+}
+
+// settings reads the settings file, and lets the flags and the named packages win over it.
+func (f *flags) settings(packages []string) (*config.Settings, error) {
+	if err := checkChoice("--format", f.format, report.Formats()); err != nil {
+		return nil, err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the working directory: %w", err)
+	}
+	// file resolves a file flag, for which "" means none.
+	file := func(name string) string {
+		if name == "" {
+			return ""
+		}
+		return config.Resolve(dir, name)
+	}
+	s, err := config.Load(report.PathsFrom(dir), file(f.configFile), f.catalog)
+	if err != nil {
+		return nil, err
+	}
+	if len(packages) > 0 {
+		s.Packages = load.Config{Dir: dir, Patterns: packages, Tags: s.Packages.Tags}
+	}
+	var errs []error
+	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
+		var err error
+		switch flag.Name {
+		case "tags":
+			s.Packages.Tags = config.Words(f.tags...)
+		case "crd-options":
+			s.CRDOptions, err = schema.ParseOptions(f.crdOptions, dir)
+		case "kube-version":
+			s.KubeVersion, err = apiserver.ParseRelease(f.kubeVersion)
+		case "fail-on":
+			s.FailOn, err = config.ParseSeverity(f.failOn)
+		case "baseline":
+			s.Baseline = file(f.baseline)
+		case "write-baseline":
+			f.writeBaseline = file(f.writeBaseline)
+		case "timeout":
+			if f.timeout < 0 {
+				err = errors.New("it cannot be negative; 0 means no limit")
+			}
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("--%s: %w", flag.Name, err))
+		}
+	})
+	errs = append(errs, s.Policy.Switch(config.Words(f.enable...), config.Words(f.disable...)))
+	if s.Baseline != "" && f.writeBaseline == "" && f.cmd.Flags().Lookup("baseline") != nil {
+		s.Policy.Baseline, err = policy.ReadBaseline(s.Baseline)
+	}
+	return s, errors.Join(append(errs, err)...)
+}
+
+func checkChoice(what, value string, choices []string) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	return fmt.Errorf("%s must be %s, not %q", what, report.Series(choices, "or"), value)
+}
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	help := "see " + cmd.CommandPath() + " --help"
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+		help = suggest.Or("--"+unknown.GetSpecifiedName(), names, help)
+	}
+	return fmt.Errorf("%w; %s", err, help)
+}
+
+// exclusive returns an error if both flags are set.
+func (f *flags) exclusive(first, second, why string) error {
+	if f.cmd.Flags().Changed(first) && f.cmd.Flags().Changed(second) {
+		return fmt.Errorf("--%s and --%s do not go together: %s", first, second, why)
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdlint/crdlint/internal/config"
+	"github.com/crdlint/crdlint/internal/output"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// standardStream is the file name that stands for standard input or output.
+const standardStream = "-"
+
+func generateCommand(catalog report.Catalog) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "generate [packages] -o DIR",
+		Short: "Check the API, then write its CRDs",
+		Long: `Generate writes the same files as controller-gen crd, byte for byte, unless the check finds an
+error. It leaves unchanged files alone, and never touches other files in the folder.`,
+		Example: `  crdlint generate ./api/... -o config/crd/bases
+  crdlint generate ./api/... -o config/crd/bases --check
+  crdlint generate ./api/... -o - --crd-options maxDescLen=0 | kubectl apply -f -`,
+	}
+	f := newFlags(cmd, catalog).withPolicy().withGenerator()
+	dir := cmd.Flags().StringP("output-dir", "o", "", "the `folder` for the CRDs, or - for standard output")
+	check := cmd.Flags().Bool("check", false, "write nothing, and fail if a file is missing, differs or is left over")
+	cobra.CheckErr(cmd.MarkFlagDirname("output-dir"))
+	cmd.RunE = func(_ *cobra.Command, packages []string) error {
+		if err := f.exclusive("check", "write-baseline", "--check writes nothing"); err != nil {
+			return err
+		}
+		return f.run(packages, func(ctx context.Context, r *run) error {
+			if *dir == standardStream {
+				r.OutputDir = standardStream
+			} else if *dir != "" {
+				r.OutputDir = config.Resolve(r.Paths.Dir, *dir)
+			}
+			switch {
+			case r.OutputDir == "":
+				return errors.New("generate needs a folder for the CRDs; pass -o DIR, or -o - for standard output, or set outputDir in .crdlint.yaml")
+			case *check && r.OutputDir == standardStream:
+				return errors.New("--check compares the files in a folder; name one with -o")
+			case *check:
+				result, err := r.Compare(ctx)
+				return r.conclude(r.stdout, result, err)
+			}
+			return r.generate(ctx)
+		})
+	}
+	return cmd
+}
+
+func (r *run) generate(ctx context.Context) error {
+	result, files, err := r.Generate(ctx)
+	reportTo := r.stdout
+	if r.OutputDir == standardStream {
+		reportTo = r.stderr
+	}
+	if err := r.conclude(reportTo, result, err); err != nil || files == nil {
+		if err == nil || errors.Is(err, errFindings) {
+			r.note("no CRD was written")
+		}
+		return err
+	}
+	if r.OutputDir == standardStream {
+		var stream strings.Builder
+		for _, file := range files {
+			stream.Write(file.Content)
+		}
+		return r.print(stream.String())
+	}
+	changed, err := output.Write(r.OutputDir, files)
+	if err == nil {
+		r.note("%s: %d written, %d unchanged", r.Paths.Display(r.OutputDir), changed, len(files)-changed)
+	}
+	return err
+}

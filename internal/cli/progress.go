@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// quietPeriod is how long a run may take before it shows its stage.
+const quietPeriod = 2 * time.Second
+
+const eraseLine = "\r\x1b[K"
+
+// progress keeps one line on a terminal up to date with the stage of a slow run.
+type progress struct {
+	out io.Writer
+
+	mutex          sync.Mutex
+	stage          string
+	shown, stopped bool
+}
+
+func startProgress(out io.Writer, onTerminal bool) *progress {
+	p := &progress{out: out}
+	if onTerminal {
+		time.AfterFunc(quietPeriod, p.show)
+	}
+	return p
+}
+
+func (p *progress) show() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.shown = !p.stopped
+	p.draw()
+}
+
+func (p *progress) set(stage string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.stage = stage
+	p.draw()
+}
+
+func (p *progress) draw() {
+	if p.shown {
+		fmt.Fprintf(p.out, "%scrdlint: %s...", eraseLine, report.Printable(p.stage))
+	}
+}
+
+// stop erases the line for good.
+func (p *progress) stop() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.shown {
+		fmt.Fprint(p.out, eraseLine)
+	}
+	p.shown, p.stopped = false, true
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+func rulesCommand(catalog report.Catalog) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "rules",
+		Short:   "List the rules, by group",
+		Example: "  crdlint rules\n  crdlint rules --format json",
+		Args:    wantArgs(0, "rules takes no arguments; to read about one rule, run crdlint explain RULE"),
+	}
+	formats := []string{string(report.Text), string(report.JSON)}
+	format := cmd.Flags().String("format", string(report.Text), "the list's `form`: text or json")
+	complete(cmd, "format", formats)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := checkChoice("--format", *format, formats); err != nil {
+			return err
+		}
+		if *format == string(report.JSON) {
+			return report.EncodeJSON(cmd.OutOrStdout(), catalog)
+		}
+		_, err := io.WriteString(cmd.OutOrStdout(), catalog.List())
+		return err
+	}
+	return cmd
+}
+
+func explainCommand(catalog report.Catalog) *cobra.Command {
+	return &cobra.Command{
+		Use:     "explain RULE",
+		Short:   "Describe a rule, with a bad and a good example",
+		Example: "  crdlint explain list-type\n  crdlint explain conventions",
+		Args:    wantArgs(1, "explain takes the name of one rule or group; crdlint rules lists them"),
+		ValidArgsFunction: func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+			return completions(catalog.Names(), typed), cobra.ShellCompDirectiveNoFileComp
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := policy.CheckName(catalog, args[0]); err != nil {
+				return err
+			}
+			selected := catalog.Select(args[0])
+			text := selected.List()
+			if selected[0].Name == args[0] {
+				text = selected[0].Explain()
+			}
+			_, err := io.WriteString(cmd.OutOrStdout(), text)
+			return err
+		},
+	}
+}
+
+func wantArgs(count int, complaint string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != count {
+			return errors.New(complaint)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,24 @@
+package lint
+
+import (
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/output"
+	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+// Catalog returns the rules of every command.
+func Catalog() report.Catalog {
+	return slices.Concat(checkRules(), report.Catalog{output.DriftRule()})
+}
+
+// checkRules returns the rules of the main check.
+func checkRules() report.Catalog {
+	var catalog report.Catalog
+	for _, rule := range rules.All() {
+		catalog = append(catalog, rule.Rule)
+	}
+	return append(catalog, policy.Rules()...)
+}

@@ -1,0 +1,96 @@
+package lint
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/fix"
+	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+var errNoKind = errors.New("found no kind in these packages: a kind is a struct that embeds metav1.TypeMeta and metav1.ObjectMeta; " +
+	"name the packages of the API, as in crdlint ./api/..., and pass any build tags with --tags")
+
+// maxFixRounds bounds the rounds of --fix, each of which may uncover more.
+const maxFixRounds = 16
+
+// Check reports what is wrong with the API.
+func (j Job) Check(ctx context.Context) (*report.Report, error) {
+	a, err := j.analyze(ctx, j.Packages, false)
+	if err != nil {
+		return nil, err
+	}
+	return j.judge(a)
+}
+
+// judge makes the report of an analysis.
+func (j Job) judge(a *analysis) (*report.Report, error) {
+	if len(a.Kinds) == 0 && len(a.Findings) == 0 {
+		return nil, errNoKind
+	}
+	r := a.newReport(a.Findings, checkRules())
+	j.Policy.Apply(r, a.suppressions())
+	return r, nil
+}
+
+// newReport starts a report about the analyzed API.
+func (a *analysis) newReport(findings []report.Finding, checked report.Catalog) *report.Report {
+	return &report.Report{
+		Findings: slices.Clone(findings), Checked: checked, Summary: report.Summary{CRDs: len(a.Kinds)},
+		Source: func(file string) []byte {
+			if content := a.Program.Source(file); content != nil {
+				return content
+			}
+			content, _ := os.ReadFile(file) // without it, a finding merely lacks its snippet
+			return content
+		},
+	}
+}
+
+func (a *analysis) suppressions() *policy.Suppressions {
+	s := policy.NewSuppressions(a.Program.Fset, a.Program.Source)
+	for _, pkg := range a.Packages {
+		if pkg.Own {
+			s.Read(pkg.PkgPath, pkg.Syntax, a.Program.Named(pkg.Package) && len(a.Kinds) > 0)
+		}
+	}
+	return s
+}
+
+// Fix repairs copies of the files, and checks them again until nothing more changes. It returns the copies, and the
+// report of what is left.
+func (j Job) Fix(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, error) {
+	draft, packages := &fix.Draft{}, j.Packages
+	var fixed []report.Finding
+	for round := 0; ; round++ {
+		packages.Overlay = draft.Overlay()
+		a, err := j.analyze(ctx, packages, false)
+		if err != nil {
+			return nil, nil, err
+		}
+		r, err := j.judge(a)
+		if err != nil {
+			return nil, nil, err
+		}
+		// A safe fix may make an unsafe one needless, so the safe ones go first.
+		fixable := withFix(r.Findings, true)
+		if len(fixable) == 0 && unsafe {
+			fixable = withFix(r.Findings, false)
+		}
+		if r.Fixed = fixed; len(fixable) == 0 || round == maxFixRounds {
+			return r, draft, nil
+		}
+		applied, err := draft.Apply(fixable, r.Source)
+		if err != nil {
+			return nil, nil, err
+		}
+		fixed = append(fixed, applied...)
+	}
+}
+
+func withFix(findings []report.Finding, safe bool) []report.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Fix == nil || f.Fix.Safe != safe })
+}

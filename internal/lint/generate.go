@@ -1,0 +1,64 @@
+package lint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/output"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Generate checks the API and returns the files of its CRDs. There are none if the report has errors, or if an
+// error is returned; a report may come with either.
+func (j Job) Generate(ctx context.Context) (*report.Report, []output.File, error) {
+	a, err := j.analyze(ctx, j.Packages, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := j.judge(a)
+	if err != nil || r.Count(report.Error) > 0 {
+		return r, nil, err
+	}
+	if f := a.incomplete(); f != nil {
+		return r, nil, fmt.Errorf("no CRD was written, because the generator cannot produce them whole: %s; "+
+			"a suppression, a setting or the baseline hides that error, but it has to be repaired", j.describe(f))
+	}
+	var files []output.File
+	index := map[string]int{}
+	for i, kind := range a.Kinds {
+		for _, file := range a.files[i] {
+			// Of two kinds with one plural, the later overwrites the earlier, as under controller-gen.
+			if _, ok := index[file.Name]; !ok {
+				index[file.Name], files = len(files), append(files, output.File{})
+			}
+			files[index[file.Name]] = output.File{File: file, Origin: a.Position(kind.Main().Type.Place())}
+		}
+	}
+	if len(files) == 0 {
+		return r, nil, errors.New("there is no CRD to write, since no type in these packages is a kind; see the findings for why")
+	}
+	return r, files, nil
+}
+
+// Compare is Generate for --check: it adds to the report how the output folder differs from the files.
+func (j Job) Compare(ctx context.Context) (*report.Report, error) {
+	r, files, err := j.Generate(ctx)
+	if files == nil {
+		return r, err
+	}
+	drift, err := output.Compare(j.OutputDir, files)
+	if err != nil {
+		return nil, err
+	}
+	more := &report.Report{Findings: drift, Summary: r.Summary}
+	j.Policy.Apply(more, nil)
+	r.Findings, r.Summary = report.Sort(slices.Concat(r.Findings, more.Findings)), more.Summary
+	return r, nil
+}
+
+// describe words a finding for an error message.
+func (j Job) describe(f *report.Finding) string {
+	return fmt.Sprintf("%s:%d: %s [%s]", j.Paths.Display(f.File), f.Line, f.Message, f.Rule)
+}

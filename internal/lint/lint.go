@@ -1,0 +1,136 @@
+// Package lint is the pipeline, from Go packages to a report, and the commands' jobs that are built on it.
+package lint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/config"
+	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/schema"
+)
+
+// Job is a project's settings, with the flags applied, and a way to tell of progress.
+type Job struct {
+	*config.Settings
+	// Stage is told what the job is busy with. It may be called from any goroutine.
+	Stage func(name string)
+}
+
+// analysis is one pass over an API, before the project's policy has filtered the findings.
+type analysis struct {
+	*rules.Pass
+	// files holds each kind's YAML, in the order of the kinds, if that was asked for.
+	files [][]schema.File
+}
+
+// analyze loads the packages once, and takes them through every stage. A fault at one stage is set aside, so that
+// the later stages still run.
+func (j Job) analyze(ctx context.Context, packages load.Config, encode bool) (*analysis, error) {
+	j.Stage("listing packages")
+	program, err := load.List(ctx, packages)
+	if err != nil {
+		return nil, err
+	}
+	return abandonable(ctx, func() (*analysis, error) {
+		j.Stage("reading types")
+		if err := program.Check(); err != nil {
+			return nil, err
+		}
+		model, err := api.Build(program, j.CRDOptions.Model())
+		if err != nil {
+			return nil, err
+		}
+		// Default rules run even if they are off, since they set faults aside.
+		active := slices.DeleteFunc(rules.All(), func(r rules.Rule) bool { return r.Group.OptIn() && !j.Policy.Enabled(r.Name) })
+		a := &analysis{Pass: &rules.Pass{API: model, Release: j.KubeVersion}}
+		a.CheckSource(active)
+		if err := j.generate(ctx, a, encode); err != nil {
+			return nil, err
+		}
+		j.Stage("checking schemas")
+		a.CheckSchemas(active)
+		return a, nil
+	})
+}
+
+// generate makes the CRDs one by one, and has each judged and encoded while the next is made.
+func (j Job) generate(ctx context.Context, a *analysis, encode bool) error {
+	generator := schema.NewGenerator(a.API, j.CRDOptions)
+	a.Verdicts, a.files = map[*api.Kind]*rules.Verdict{}, make([][]schema.File, len(a.Kinds))
+	var work errgroup.Group
+	work.SetLimit(4 * runtime.GOMAXPROCS(0))
+	for i, kind := range a.Kinds {
+		if ctx.Err() != nil {
+			break
+		}
+		j.Stage(fmt.Sprintf("generating %s (%d of %d)", kind.Name, i+1, len(a.Kinds)))
+		if generator.Generate(kind); kind.CRD == nil {
+			continue
+		}
+		verdict := &rules.Verdict{}
+		a.Verdicts[kind] = verdict
+		work.Go(func() (err error) {
+			defer recoverAs(&err)
+			verdict.Refusals, verdict.Size = apiserver.CheckCRD(ctx, kind.CRD), apiserver.Measure(kind.CRD)
+			return nil
+		})
+		if encode {
+			work.Go(func() (err error) {
+				defer recoverAs(&err)
+				a.files[i], err = j.CRDOptions.Encode(kind.CRD)
+				return err
+			})
+		}
+	}
+	a.Failures = generator.Failures
+	return errors.Join(work.Wait(), ctx.Err())
+}
+
+// abandonable runs a step that only computes, and returns without it when the context ends. Neither the type checker
+// nor the generator can be interrupted.
+func abandonable[T any](ctx context.Context, step func() (T, error)) (T, error) {
+	var result, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer recoverAs(&err)
+		result, err = step()
+	}()
+	select {
+	case err := <-done:
+		if ctx.Err() == nil {
+			return result, err
+		}
+	case <-ctx.Done():
+	}
+	return none, context.Cause(ctx)
+}
+
+// recoverAs turns a panic into an error that can be reported.
+func recoverAs(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error: %v; please report it to crdlint's maintainers, with this trace:\n%s", cause, debug.Stack())
+	}
+}
+
+// incomplete returns a finding that kept the generator from producing the CRDs whole, or nil.
+func (a *analysis) incomplete() *report.Finding {
+	for _, f := range report.Sort(slices.Clone(a.Findings)) {
+		if f.StopsGenerator {
+			return &f
+		}
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package output
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
+)
+
+// diffLines is how much of a difference a finding shows.
+const diffLines = 16
+
+const regenerate = "run crdlint generate without --check, and commit the result"
+
+// DriftRule describes the findings of Compare.
+func DriftRule() report.Rule {
+	return report.Rule{
+		Name: "crd-drift", Group: report.Meta, Severity: report.Error,
+		Summary: "A CRD file is missing, out of date or left over.",
+		Details: "Only `crdlint generate --check` reports this. It disregards line ends and the version in controller-gen's annotation. " +
+			"A file is left over if it holds one CRD with that annotation, and no kind generates a file of its name.",
+	}
+}
+
+// Compare reports how dir differs from what Write would leave there, and which generated files no kind accounts for.
+func Compare(dir string, files []File) ([]report.Finding, error) {
+	if err := checkNames(files); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot read the output folder: %w", err)
+	}
+	var findings []report.Finding
+	add := func(name string, at report.Position, message, hint string) {
+		f := DriftRule().Finding(at, message, hint)
+		f.Declaration = name
+		findings = append(findings, f)
+	}
+	expected := map[string]bool{}
+	for _, file := range files {
+		expected[file.Name] = true
+		path := filepath.Join(dir, file.Name)
+		switch current, err := os.ReadFile(path); {
+		case errors.Is(err, fs.ErrNotExist):
+			add(file.Name, file.Origin, "the CRD file "+file.Name+" is missing", regenerate)
+		case err != nil:
+			return nil, err
+		default:
+			if line, excerpt := difference(current, file.Content); excerpt != "" {
+				add(file.Name, report.Position{File: path, Line: line, Column: 1}, file.Name+" is not what the Go types generate", regenerate+":\n"+excerpt)
+			}
+		}
+	}
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); !expected[entry.Name()] && filepath.Ext(path) == ".yaml" {
+			if kind := generatedKind(path); kind != "" {
+				add(entry.Name(), report.Position{File: path, Line: 1, Column: 1},
+					fmt.Sprintf("%s is left over: no package generates it for %s", entry.Name(), kind),
+					"delete the file, or name the package that declares "+kind)
+			}
+		}
+	}
+	return findings, nil
+}
+
+var (
+	versionLine = regexp.MustCompile(`(?m)^    ` + regexp.QuoteMeta(schema.VersionAnnotation) + `:.*\n`)
+	// emptyAnnotations is what remains of the annotations when the version was the only one.
+	emptyAnnotations = regexp.MustCompile(`(?m)^  annotations:\n(  \S)`)
+	documentStart    = regexp.MustCompile(`(?m)^---\s*$`)
+)
+
+// difference returns the first line of current that must change, and the start of a diff. Both are zero if none must.
+func difference(current, generated []byte) (line int, excerpt string) {
+	unix := func(content []byte) []byte { return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")) }
+	unversioned := func(content []byte) []byte {
+		return emptyAnnotations.ReplaceAll(versionLine.ReplaceAll(content, nil), []byte("$1"))
+	}
+	current, generated = unix(bytes.TrimPrefix(current, []byte(report.BOM))), unix(generated)
+	if bytes.Equal(current, generated) || bytes.Equal(unversioned(current), unversioned(generated)) {
+		return 0, ""
+	}
+	if old := versionLine.Find(current); old != nil {
+		generated = versionLine.ReplaceAllLiteral(generated, old)
+	}
+	same := 0
+	for same < min(len(current), len(generated)) && current[same] == generated[same] {
+		same++
+	}
+	const headerLines = 3
+	lines := strings.Split(strings.TrimSuffix(string(diff.Diff("old", current, "new", generated)), "\n"), "\n")[headerLines:]
+	if len(lines) > diffLines {
+		lines = append(lines[:diffLines], "... and "+report.Quantity(len(lines)-diffLines, "more line"))
+	}
+	return bytes.Count(current[:min(same, max(len(current)-1, 0))], []byte("\n")) + 1, strings.Join(lines, "\n")
+}
+
+// generatedKind returns the kind of the CRD in a file that the generator wrote, and "" for any other file.
+func generatedKind(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	content, err := os.ReadFile(path)
+	if err != nil || !bytes.Contains(content, []byte(schema.VersionAnnotation)) {
+		return ""
+	}
+	// A bundle of several objects is not the generator's, whatever it was made from.
+	documents := slices.DeleteFunc(documentStart.Split(string(content), -1), func(text string) bool { return !strings.Contains(text, "\nkind:") })
+	var definition apiserver.CRD
+	if len(documents) != 1 || yaml.Unmarshal([]byte(documents[0]), &definition) != nil ||
+		definition.Kind != "CustomResourceDefinition" || definition.Annotations[schema.VersionAnnotation] == "" {
+		return ""
+	}
+	return definition.Spec.Names.Kind
+}
