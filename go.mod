@@ -99,4 +99,7 @@ require (
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.2 // indirect
 )
 
-tool sigs.k8s.io/controller-tools/cmd/controller-gen
+tool (
+	github.com/crdlint/crdlint/cmd/crdlint
+	sigs.k8s.io/controller-tools/cmd/controller-gen
+)

@@ -11,14 +11,9 @@ import (
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
-// stampedVersion is set by the linker in make dist, and by nothing else.
-var stampedVersion string
-
-// version returns the stamp, else the version that the go command derived from the module or its git checkout.
+// version returns what the go command derived from the module's version or its git checkout. pre-commit and
+// go install pass no linker flags, so nothing else would be right everywhere.
 func version() string {
-	if stampedVersion != "" {
-		return stampedVersion
-	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
@@ -26,8 +21,8 @@ func version() string {
 }
 
 func versionText() string {
-	return fmt.Sprintf("crdlint %s\ncontroller-tools %s\nKubernetes %s (apiextensions-apiserver %s)\n",
-		version(), schema.ToolsVersion(), apiserver.Newest(), schema.ModuleVersion("k8s.io/apiextensions-apiserver"))
+	return fmt.Sprintf("crdlint %s\ncontroller-tools %s\nKubernetes %s (k8s.io %s)\n",
+		version(), schema.ToolsVersion(), apiserver.Newest(), schema.ServerVersion())
 }
 
 func versionCommand() *cobra.Command {

@@ -55,7 +55,7 @@ func (c Catalog) List() string {
 // Markdown is the manual's page of rules.
 func (c Catalog) Markdown() string {
 	var out strings.Builder
-	out.WriteString("# Rules\n\n<!-- Written by make docs, from the rules' values. -->\n\n" +
+	out.WriteString("# Rules\n\n<!-- Written by make golden, from the rules' values. -->\n\n" +
 		"`crdlint rules` prints this list, and `crdlint explain RULE` one entry. A group's name is accepted wherever a rule's is.\n" +
 		"Examples leave out the package clause, the imports and the kind around them.\n\n| Group | Holds |\n|---|---|\n")
 	for _, group := range c.Groups() {

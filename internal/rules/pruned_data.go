@@ -76,7 +76,7 @@ func (s *prunedSearch) report(n *api.Node) {
 	if d.Field != nil && d.Field.Struct.Version != nil && d.Field.JSONName == "metadata" {
 		d = n.Parent.Blame() // a kind inside another, whose own metadata is fine
 	}
-	where := d.Name
+	where := "the field " + d.Name
 	if d.Node != nil && len(n.Path()) > len(d.Path())+len(d.Expr.Steps()) && n.Field != nil && &n.Field.Decl != d {
 		where = n.Path().String()
 	}

@@ -109,7 +109,9 @@ func (p *Pass) explainSize(kind *api.Kind, fits func(apiserver.Size) bool) Findi
 	}
 	f := Finding{Hint: "no maxDescLen would make it fit, so replace the heaviest fields with smaller types or mark them schemaless"}
 	for _, d := range heaviest()[:min(len(weights), 3)] {
-		f.Related = append(f.Related, p.Related(d.Place(), fmt.Sprintf("%s takes %s bytes", d.QualifiedName(), report.Number(weights[d]))))
+		if f.Related == nil || weights[d] > size.Request/50 {
+			f.Related = append(f.Related, p.Related(d.Place(), fmt.Sprintf("%s takes %s bytes", d.QualifiedName(), report.Number(weights[d]))))
+		}
 	}
 	if length, ok := fittingDescLen(kind.CRD, size, fits); ok {
 		f.Hint = fmt.Sprintf("generate with --crd-options maxDescLen=%d, which fits", length)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"go/ast"
 	"regexp"
-	"runtime/debug"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -17,9 +16,6 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
-
-// VersionAnnotation marks a CRD with the version of the generator.
-const VersionAnnotation = "controller-gen.kubebuilder.io/version"
 
 // Failure is an error or panic of the generator that no marker accounts for.
 type Failure struct {
@@ -186,19 +182,4 @@ func (g *Generator) declsByPosition(pkg *api.Package) map[string]*api.Decl {
 		}
 	}
 	return decls
-}
-
-// ToolsVersion returns the version of controller-tools that is built in.
-func ToolsVersion() string { return ModuleVersion("sigs.k8s.io/controller-tools") }
-
-// ModuleVersion returns the version of a module that is built in.
-func ModuleVersion(path string) string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range info.Deps {
-			if module.Path == path {
-				return module.Version
-			}
-		}
-	}
-	return "(unknown)"
 }

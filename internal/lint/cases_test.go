@@ -1,0 +1,88 @@
+package lint
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+// TestCases checks each case against its want lines, and pins the wording of its report.
+func TestCases(t *testing.T) {
+	t.Parallel()
+	for _, c := range testkit.Archives(t, "testdata/cases") {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			job := newJob(t, testkit.Module(t, c.Files))
+			r := must(job.Check(t.Context()))(t)
+			text := job.text(t, r)
+			wants := slices.DeleteFunc(slices.Clone(c.Header["want"]), func(want string) bool { return want == "clean" })
+			if len(r.Findings) > 2*len(wants) || count(r, "internal") > 0 {
+				t.Errorf("unwanted findings:\n%s", text)
+			}
+			if wantsError := strings.Contains(strings.Join(wants, " "), "error "); !wantsError && r.Count(report.Error) > 0 {
+				t.Errorf("an error on a case that installs:\n%s", text)
+			}
+			for _, want := range wants {
+				if !slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return job.meets(t, f, want) }) {
+					t.Errorf("want %s, got:\n%s", want, text)
+				}
+			}
+			if len(wants) > 0 {
+				testkit.Golden(t, "testdata/reports/"+c.Name+".txt", []byte(text))
+			}
+		})
+	}
+}
+
+// meets reports whether a finding is what a line such as "error a.go:3-5 or b.go:7" asks for.
+func (j Job) meets(t *testing.T, f report.Finding, want string) bool {
+	severity, places, _ := strings.Cut(want, " ")
+	for place := range strings.SplitSeq(places, " or ") {
+		file, lines, _ := strings.Cut(place, ":")
+		var first, last int
+		if n, _ := fmt.Sscanf(lines, "%d-%d", &first, &last); n == 0 {
+			t.Fatalf("malformed want line %q", want)
+		}
+		if string(f.Severity) == severity && j.Paths.Display(f.File) == file && first <= f.Line && f.Line <= max(first, last) && f.Hint != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func TestSavedFormsGiveTheSameReport(t *testing.T) {
+	t.Parallel()
+	files := txtar.Parse(testkit.Read(t, testkit.Path("testdata/cases/every-stage-at-once.txtar"))).Files
+	check := func(t *testing.T, folder string, save func([]byte) []byte) string {
+		saved := slices.Clone(files)
+		for i := range saved {
+			saved[i].Data = save(saved[i].Data)
+		}
+		dir := filepath.Join(t.TempDir(), folder)
+		testkit.Unpack(t, dir, saved)
+		job := newJob(t, dir)
+		return job.text(t, must(job.Check(t.Context()))(t))
+	}
+	want := check(t, "plain", bytes.Clone)
+	for folder, save := range map[string]func([]byte) []byte{
+		"crlf":          func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r\n")) },
+		"bom":           func(b []byte) []byte { return append([]byte(report.BOM), b...) },
+		"non-ascii":     func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("example resource"), []byte("Größe, 大小")) },
+		"a folder, für": bytes.Clone,
+	} {
+		t.Run(folder, func(t *testing.T) {
+			t.Parallel()
+			if got := check(t, folder, save); got != want {
+				t.Errorf("got:\n%s\nwant:\n%s", got, want)
+			}
+		})
+	}
+}

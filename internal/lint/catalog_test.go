@@ -1,0 +1,71 @@
+package lint
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/crdlint/crdlint/internal/config"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+func TestExamplesDoWhatTheySay(t *testing.T) {
+	t.Parallel()
+	for _, rule := range Catalog() {
+		if rule.Bad == "" {
+			continue
+		}
+		t.Run(rule.Name, func(t *testing.T) {
+			t.Parallel()
+			if job, r := runExample(t, rule, rule.Bad); count(r, rule.Name) == 0 {
+				t.Errorf("the bad example draws no such finding:\n%s", job.text(t, r))
+			}
+			job, r := runExample(t, rule, rule.Good)
+			if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Rule == rule.Name || f.Severity == report.Error }) {
+				t.Errorf("the good example draws:\n%s", job.text(t, r))
+			}
+		})
+	}
+}
+
+// exampleSettings is what the examples assume.
+const exampleSettings = "kubeVersion: 1.30\n"
+
+func runExample(t *testing.T, rule report.Rule, code string) (Job, *report.Report) {
+	settings := txtar.File{Name: ".crdlint.yaml", Data: []byte("enable: " + rule.Name + "\n")}
+	if rule.Name == "kube-version" {
+		settings.Data = append(settings.Data, exampleSettings...)
+	}
+	job := newJob(t, testkit.Module(t, append(testkit.Fragment(code), settings)))
+	return job, must(job.Check(t.Context()))(t)
+}
+
+func TestRulesAreDescribed(t *testing.T) {
+	t.Parallel()
+	kebab := regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
+	for _, rule := range Catalog() {
+		if !kebab.MatchString(rule.Name) || len(Catalog().Select(rule.Name)) != 1 {
+			t.Errorf("%q is not a kebab-case name of its own", rule.Name)
+		}
+		if rule.Summary == "" || rule.Details == "" || rule.Severity == "" || !slices.Contains(Catalog().Groups(), rule.Group) {
+			t.Errorf("%s is not fully described", rule.Name)
+		}
+		if exempt := rule.Name == "internal" || rule.Name == "crd-drift"; !exempt && (rule.Bad == "" || rule.Good == "") {
+			t.Errorf("%s lacks an example", rule.Name)
+		}
+	}
+}
+
+func TestGeneratedDocsAreCurrent(t *testing.T) {
+	t.Parallel()
+	testkit.Golden(t, "docs/rules.md", []byte(Catalog().Markdown()))
+	var schema bytes.Buffer
+	if err := config.WriteJSONSchema(&schema, Catalog()); err != nil {
+		t.Fatal(err)
+	}
+	testkit.Golden(t, "docs/crdlint.schema.json", schema.Bytes())
+}

@@ -1,0 +1,87 @@
+package testkit
+
+import (
+	"fmt"
+	"go/format"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/txtar"
+)
+
+var (
+	firstDecl     = regexp.MustCompile(`(?m)^(?:(?://.*)?\n)*(?:type|const|func|var) `)
+	packageClause = regexp.MustCompile(`(?m)^package \w+\n`)
+	commentOrText = regexp.MustCompile("//.*|`[^`]*`|\"[^\"\n]*\"")
+)
+
+func knownImports() map[string]string {
+	return map[string]string{
+		"metav1": "k8s.io/apimachinery/pkg/apis/meta/v1", "corev1": "k8s.io/api/core/v1",
+		"apiextensionsv1": "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1",
+		"unstructured":    "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured", "runtime": "k8s.io/apimachinery/pkg/runtime",
+		"intstr": "k8s.io/apimachinery/pkg/util/intstr", "resource": "k8s.io/apimachinery/pkg/api/resource",
+		"types": "k8s.io/apimachinery/pkg/types", "wait": "k8s.io/apimachinery/pkg/util/wait",
+		"field": "k8s.io/apimachinery/pkg/util/validation/field", "apierrors": "k8s.io/apimachinery/pkg/api/errors",
+		"client": "sigs.k8s.io/controller-runtime/pkg/client", "admission": "sigs.k8s.io/controller-runtime/pkg/webhook/admission",
+		"json": "encoding/json", "time": "time", "url": "net/url", "net": "net", "unsafe": "unsafe",
+		"context": "context", "errors": "errors", "fmt": "fmt",
+	}
+}
+
+const (
+	widget = "\n// Widget is a kind.\ntype Widget struct {\n\tmetav1.TypeMeta `json:\",inline\"`\n\tmetav1.ObjectMeta `json:\"metadata,omitempty\"`\n\n" +
+		"\t// spec is what is wanted.\n\t// +required\n\tSpec WidgetSpec `json:\"spec\"`\n}\n"
+	colorField = "// color is a color.\n// +required\nColor string `json:\"color\"`"
+)
+
+// Fragment completes a piece of Go, such as a rule's example, to an API. Leading fields go in WidgetSpec, and the
+// package clause, the imports and the kind Widget are added if they are missing. A fragment may hold several files,
+// in txtar form.
+func Fragment(code string) []txtar.File {
+	files := txtar.Parse([]byte(code)).Files
+	if len(files) == 0 {
+		files = []txtar.File{{Name: "v1/types.go", Data: []byte(code + "\n")}}
+	}
+	for i, file := range files {
+		if path.Ext(file.Name) == ".go" {
+			files[i].Data = complete(string(file.Data), path.Base(path.Dir(file.Name)))
+		}
+	}
+	return files
+}
+
+func complete(code, packageName string) []byte {
+	head := "// +groupName=example.com\npackage " + packageName + "\n"
+	if at := packageClause.FindStringIndex(code); at != nil {
+		head, code = code[:at[1]], code[at[1]:]
+	}
+	fields, decls := code, ""
+	if at := firstDecl.FindStringIndex(code); at != nil {
+		fields, decls = code[:at[0]], code[at[0]:]
+	}
+	if fields = strings.TrimSpace(fields); fields == "" {
+		fields = colorField
+	}
+	if !regexp.MustCompile(`\bWidgetSpec struct`).MatchString(decls) {
+		decls = "// WidgetSpec is what is wanted.\ntype WidgetSpec struct {\n" + fields + "\n}\n\n" + decls
+	}
+	if !regexp.MustCompile(`\bWidget struct`).MatchString(decls) {
+		decls = widget + "\n" + decls
+	}
+	imports, bare := "", commentOrText.ReplaceAllString(decls, "")
+	for _, name := range slices.Sorted(maps.Keys(knownImports())) {
+		if regexp.MustCompile(`(?:^|[^\w.])` + name + `\.[A-Z]`).MatchString(bare) {
+			imports += fmt.Sprintf("\t%s %q\n", name, knownImports()[name])
+		}
+	}
+	source := []byte(head + "\nimport (\n" + imports + ")\n\n" + decls)
+	// gofmt would curl a pair of quotes in a type's marker, which is a fault of its own.
+	if formatted, err := format.Source(source); err == nil && !strings.Contains(code, "''") {
+		return formatted
+	}
+	return source
+}
