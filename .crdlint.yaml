@@ -1,0 +1,4 @@
+# yaml-language-server: $schema=docs/crdlint.schema.json
+version: 1
+packages: [./examples/backup/api/...]
+outputDir: examples/backup/crds

@@ -1,0 +1,24 @@
+# No hook is given file names: a kind's versions and types span files and packages, and must be checked together.
+- id: crdlint
+  name: crdlint
+  description: Check Go API types and the CRDs that they generate.
+  entry: crdlint
+  language: golang
+  pass_filenames: false
+  files: &sources '\.go$|(^|/)go\.(mod|work)$|(^|/)\.crdlint\.ya?ml$'
+
+- id: crdlint-fix
+  name: crdlint --fix
+  description: Apply the safe fixes, and report what is left.
+  entry: crdlint --fix
+  language: golang
+  pass_filenames: false
+  files: *sources
+
+- id: crdlint-generate
+  name: crdlint generate
+  description: Check the API, then write its CRDs. Set outputDir in .crdlint.yaml, or pass -o in args.
+  entry: crdlint generate
+  language: golang
+  pass_filenames: false
+  files: '\.(go|ya?ml)$|(^|/)go\.(mod|work)$'
