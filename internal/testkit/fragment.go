@@ -48,13 +48,14 @@ func Fragment(code string) []txtar.File {
 	}
 	for i, file := range files {
 		if path.Ext(file.Name) == ".go" {
-			files[i].Data = complete(string(file.Data), path.Base(path.Dir(file.Name)))
+			files[i].Data = Complete(string(file.Data), path.Base(path.Dir(file.Name)))
 		}
 	}
 	return files
 }
 
-func complete(code, packageName string) []byte {
+// Complete is Fragment for one file.
+func Complete(code, packageName string) []byte {
 	head := "// +groupName=example.com\npackage " + packageName + "\n"
 	if at := packageClause.FindStringIndex(code); at != nil {
 		head, code = code[:at[1]], code[at[1]:]

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -76,6 +77,19 @@ func Run(tb testing.TB, dir, program string, args ...string) string {
 func ControllerGen(tb testing.TB) string {
 	tb.Helper()
 	return strings.TrimSpace(Run(tb, Path("."), "go", "tool", "-n", "controller-gen"))
+}
+
+// Seeds returns how many seeds a property test tries: the number in the variable SEEDS, or else a quick default.
+func Seeds(tb testing.TB, quick uint64) uint64 {
+	tb.Helper()
+	if os.Getenv("SEEDS") == "" {
+		return quick
+	}
+	count, err := strconv.ParseUint(os.Getenv("SEEDS"), 10, 64)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return count
 }
 
 // Updating reports whether tests are to rewrite their golden files, as under make golden.
