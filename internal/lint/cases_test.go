@@ -22,7 +22,7 @@ func TestCases(t *testing.T) {
 			t.Parallel()
 			job := newJob(t, testkit.Module(t, c.Files))
 			r := must(job.Check(t.Context()))(t)
-			text := job.text(t, r)
+			text := text(t, job.Paths.Dir, r)
 			wants := slices.DeleteFunc(slices.Clone(c.Header["want"]), func(want string) bool { return want == "clean" })
 			if len(r.Findings) > 2*len(wants) || count(r, "internal") > 0 {
 				t.Errorf("unwanted findings:\n%s", text)
@@ -69,13 +69,15 @@ func TestSavedFormsGiveTheSameReport(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), folder)
 		testkit.Unpack(t, dir, saved)
 		job := newJob(t, dir)
-		return job.text(t, must(job.Check(t.Context()))(t))
+		return text(t, job.Paths.Dir, must(job.Check(t.Context()))(t))
 	}
 	want := check(t, "plain", bytes.Clone)
 	for folder, save := range map[string]func([]byte) []byte{
-		"crlf":          func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r\n")) },
-		"bom":           func(b []byte) []byte { return append([]byte(report.BOM), b...) },
-		"non-ascii":     func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("example resource"), []byte("Größe, 大小")) },
+		"crlf": func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r\n")) },
+		"bom":  func(b []byte) []byte { return append([]byte(report.BOM), b...) },
+		"non-ascii": func(b []byte) []byte {
+			return bytes.ReplaceAll(b, []byte("example resource"), []byte("Größe, 大小"))
+		},
 		"a folder, für": bytes.Clone,
 	} {
 		t.Run(folder, func(t *testing.T) {

@@ -39,10 +39,11 @@ func must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-func (j Job) text(tb testing.TB, r *report.Report) string {
+// text returns a report as text, with file names relative to dir.
+func text(tb testing.TB, dir string, r *report.Report) string {
 	tb.Helper()
 	var out strings.Builder
-	if err := r.Write(&out, report.Style{Format: report.Text, Paths: j.Paths}); err != nil {
+	if err := r.Write(&out, report.Style{Format: report.Text, Paths: report.Paths{Dir: dir, Root: dir}}); err != nil {
 		tb.Fatal(err)
 	}
 	return out.String()

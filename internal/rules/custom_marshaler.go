@@ -144,6 +144,8 @@ func encodedType(t *api.Type, e ast.Expr) string {
 // valueType returns the JSON type that json.Marshal gives an expression.
 func valueType(t *api.Type, e ast.Expr) string {
 	switch e := e.(type) {
+	case *ast.BasicLit:
+		return map[token.Token]string{token.STRING: "string", token.INT: "integer"}[e.Kind]
 	case *ast.SelectorExpr:
 		if _, direct := e.X.(*ast.Ident); direct {
 			if i := slices.IndexFunc(t.AllFields, func(f *api.Field) bool { return f.Name == e.Sel.Name }); i >= 0 && !hasCustomJSON(t.AllFields[i].GoType()) {

@@ -79,7 +79,7 @@ func reportUnsigned(p *Pass, f *api.Field, n *api.Node) {
 		d = &chain[len(chain)-1].Decl
 	}
 	finding := Finding{
-		Message: d.Name + " is unsigned, but the schema accepts negative numbers, and one stored object then stops every Go client that lists them",
+		Message: d.Name + " is unsigned, but the schema accepts negative numbers, and one such object breaks every Go client that lists the kind",
 		Hint:    "give the values a named type with " + markers.Minimum.Marker() + "=0",
 	}
 	if keyword := leafKeyword(d, markers.Minimum); keyword != "" && (d.Type != nil || n.Expr == d.Expr.Leaf()) {

@@ -34,7 +34,7 @@ func applySize() Rule {
 		},
 		Schema: func(p *Pass) {
 			for _, kind := range p.Kinds {
-				if verdict := p.Verdicts[kind]; verdict != nil && !unstorable(verdict.Size) && verdict.Size.Annotations > apiserver.AnnotationLimit {
+				if verdict := p.Verdicts[kind]; verdict != nil && verdict.Size.Storable() && verdict.Size.Annotations > apiserver.AnnotationLimit {
 					f := p.explainSize(kind, func(size apiserver.Size) bool { return size.Annotations <= apiserver.AnnotationLimit })
 					f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and kubectl apply fails above %s with \"metadata.annotations: Too long\"",
 						kind.Name, report.Number(verdict.Size.Request), report.Number(apiserver.AnnotationLimit))
@@ -44,10 +44,6 @@ func applySize() Rule {
 			}
 		},
 	}
-}
-
-func unstorable(size apiserver.Size) bool {
-	return size.Stored > apiserver.StorageLimit || size.Request > apiserver.RequestLimit
 }
 
 func storageSize() Rule {
@@ -61,8 +57,8 @@ func storageSize() Rule {
 		},
 		Schema: func(p *Pass) {
 			for _, kind := range p.Kinds {
-				if verdict := p.Verdicts[kind]; verdict != nil && unstorable(verdict.Size) {
-					f := p.explainSize(kind, func(size apiserver.Size) bool { return !unstorable(size) })
+				if verdict := p.Verdicts[kind]; verdict != nil && !verdict.Size.Storable() {
+					f := p.explainSize(kind, apiserver.Size.Storable)
 					f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and etcd by default stores at most %s",
 						kind.Name, report.Number(verdict.Size.Stored), report.Number(apiserver.StorageLimit))
 					if verdict.Size.Stored <= apiserver.StorageLimit {

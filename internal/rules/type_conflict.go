@@ -23,6 +23,9 @@ func typeConflict() Rule {
 			Good: "type WidgetSpec struct {\n\t// +kubebuilder:validation:Type=string\n\tFirmware Image `json:\"firmware,omitempty\"`\n}\n\ntype Image []byte",
 		},
 		Source: func(p *Pass) {
+			for _, t := range p.Types {
+				checkTextType(p, t)
+			}
 			for _, d := range p.Decls {
 				checkReference(p, d)
 			}
@@ -40,6 +43,22 @@ func typeConflict() Rule {
 				}
 			}
 		},
+	}
+}
+
+func checkTextType(p *Pass, t *api.Type) {
+	marked := api.MarkedType(t.Markers, markers.Type)
+	if marked == "" || marked == "string" || t.BuiltIn != nil || t.Encoding() != api.MarshalsText {
+		return
+	}
+	all := t.Markers.All(markers.Type)
+	p.Report(p.PlaceOf(all[len(all)-1]), Finding{
+		Message: fmt.Sprintf("%s is marked as %s, but its MarshalText makes it a string", t.Name, aType(marked)),
+		Hint:    "remove the marker",
+		Fix:     safe(p.remove(all...)),
+	})
+	for _, m := range all {
+		m.Withheld = true
 	}
 }
 

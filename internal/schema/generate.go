@@ -105,6 +105,16 @@ func (g *Generator) finish(definition *apiextensionsv1.CustomResourceDefinition)
 		definition.Annotations[VersionAnnotation] = ToolsVersion()
 	}
 	crd.FixTopLevelMetadata(*definition)
+	if g.api.Options.EmbeddedObjectMeta {
+		// The built-in schema of labels lacks a flag that decoding its YAML sets, and would allow no label at all.
+		for _, version := range definition.Spec.Versions {
+			schemapath.Walk(version.Schema.OpenAPIV3Schema, func(_ schemapath.Path, node *schemapath.Schema) {
+				if values := node.AdditionalProperties; values != nil && values.Schema != nil {
+					values.Allows = true
+				}
+			})
+		}
+	}
 }
 
 // findPanic returns the innermost type on which the generator panics, and leaves the parser fresh.
