@@ -74,7 +74,8 @@ func (r Refusal) Message() string {
 		parts = append(parts, strconv.Quote(r.Value))
 	}
 	if r.Detail != "" {
-		parts = append(parts, r.Detail)
+		detail, _, _ := strings.Cut(r.Detail, "\n") // CEL goes on to draw the expression
+		parts = append(parts, detail)
 	}
 	return strings.Join(parts, ": ")
 }

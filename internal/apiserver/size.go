@@ -26,6 +26,9 @@ const (
 // Size is what a CRD weighs against each limit.
 type Size struct{ Annotations, Stored, Request int }
 
+// Storable reports whether the server takes a CRD of this size, and etcd by default stores it.
+func (s Size) Storable() bool { return s.Stored <= StorageLimit && s.Request <= RequestLimit }
+
 // Measure returns the sizes of a CRD.
 func Measure(definition *CRD) Size {
 	bare := *definition

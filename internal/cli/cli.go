@@ -69,7 +69,8 @@ func newRoot(catalog report.Catalog) *cobra.Command {
 	})
 	root.Version = version()
 	root.SetVersionTemplate(versionText())
-	root.AddCommand(generateCommand(catalog), rulesCommand(catalog), explainCommand(catalog), versionCommand(), completionCommand())
+	root.AddCommand(generateCommand(catalog), validateCommand(catalog), migrateCommand(catalog),
+		rulesCommand(catalog), explainCommand(catalog), versionCommand(), completionCommand())
 	return root
 }
 

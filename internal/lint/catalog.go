@@ -3,6 +3,7 @@ package lint
 import (
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
@@ -11,7 +12,7 @@ import (
 
 // Catalog returns the rules of every command.
 func Catalog() report.Catalog {
-	return slices.Concat(checkRules(), report.Catalog{output.DriftRule()})
+	return slices.Concat(checkRules(), manifest.Rules(), report.Catalog{output.DriftRule()})
 }
 
 // checkRules returns the rules of the main check.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/tools/txtar"
@@ -22,11 +23,11 @@ func TestExamplesDoWhatTheySay(t *testing.T) {
 		t.Run(rule.Name, func(t *testing.T) {
 			t.Parallel()
 			if job, r := runExample(t, rule, rule.Bad); count(r, rule.Name) == 0 {
-				t.Errorf("the bad example draws no such finding:\n%s", job.text(t, r))
+				t.Errorf("the bad example draws no such finding:\n%s", text(t, job.Paths.Dir, r))
 			}
 			job, r := runExample(t, rule, rule.Good)
 			if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Rule == rule.Name || f.Severity == report.Error }) {
-				t.Errorf("the good example draws:\n%s", job.text(t, r))
+				t.Errorf("the good example draws:\n%s", text(t, job.Paths.Dir, r))
 			}
 		})
 	}
@@ -39,6 +40,10 @@ func runExample(t *testing.T, rule report.Rule, code string) (Job, *report.Repor
 	settings := txtar.File{Name: ".crdlint.yaml", Data: []byte("enable: " + rule.Name + "\n")}
 	if rule.Name == "kube-version" {
 		settings.Data = append(settings.Data, exampleSettings...)
+	}
+	if rule.Group == report.Manifests {
+		job := newJob(t, testkit.Module(t, testkit.Fragment("")))
+		return job, must(job.Validate(t.Context(), []string{"-"}, Schemas{}, strings.NewReader(code)))(t)
 	}
 	job := newJob(t, testkit.Module(t, append(testkit.Fragment(code), settings)))
 	return job, must(job.Check(t.Context()))(t)

@@ -9,6 +9,12 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
+// The errors for a place where no package can be loaded.
+var (
+	ErrNoModule    = errors.New("no go.mod")
+	ErrNoToolchain = errors.New("the go command is not on PATH, and crdlint needs it to find packages; install Go from https://go.dev/dl")
+)
+
 // describeGoFailure trims go/packages' wrapping from a failed run of the go command.
 func describeGoFailure(dir string, err error) error {
 	text := err.Error()

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"errors"
 	"go/token"
 	"os"
 	"os/exec"
@@ -29,7 +28,7 @@ type Config struct {
 // EachModule calls list once for each module that the patterns reach, and joins the packages that it returns.
 func EachModule[P any](ctx context.Context, cfg Config, list func(*packages.Config, []string) ([]P, error)) ([]P, error) {
 	if _, err := exec.LookPath("go"); err != nil {
-		return nil, errors.New("the go command is not on PATH, and crdlint needs it to find packages; install Go from https://go.dev/dl")
+		return nil, ErrNoToolchain
 	}
 	queries, err := Queries(cfg.Dir, cfg.Patterns)
 	if err != nil {

@@ -61,7 +61,7 @@ func Queries(dir string, args []string) ([]Query, error) {
 }
 
 func errNoModule(dir string) error {
-	return fmt.Errorf("no go.mod in %s or above it; run crdlint inside a Go module, or create one with go mod init", dir)
+	return fmt.Errorf("%w in %s or above it; run crdlint inside a Go module, or create one with go mod init", ErrNoModule, dir)
 }
 
 // Folder splits an argument into the absolute folder that it names and the wildcard part below that folder.

@@ -45,15 +45,23 @@ func (at Lookup) follow(node jsonpath.Node) Lookup {
 	case *jsonpath.FieldNode:
 		return at.Field(node.Value)
 	case *jsonpath.ArrayNode, *jsonpath.FilterNode:
-		if next, ok := at.step(Step{Edge: Items}); ok {
-			return next
-		}
-		if at.Schema.Type != "" && at.Schema.Type != "array" {
-			at.Missing = "[]"
-			return at
-		}
+		return at.Item()
 	}
 	at.Unknown = true
+	return at
+}
+
+// Item continues the lookup into the items of a list.
+func (at Lookup) Item() Lookup {
+	switch next, ok := at.step(Step{Edge: Items}); {
+	case at.Unknown || at.Missing != "":
+	case ok:
+		return next
+	case at.Schema.Type != "" && at.Schema.Type != "array":
+		at.Missing = "[]"
+	default:
+		at.Unknown = true
+	}
 	return at
 }
 

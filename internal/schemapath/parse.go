@@ -32,3 +32,12 @@ func nextStep(text string, schema *Schema) (step Step, rest string, ok bool) {
 }
 
 func atBoundary(rest string) bool { return rest == "" || rest[0] == '.' }
+
+// InCRD writes the path in the notation that Parse reads.
+func (p Path) InCRD() string {
+	var out strings.Builder
+	for _, step := range p {
+		out.WriteString([]string{Property: ".properties[" + step.Name + "]", Items: ".items", Values: ".additionalProperties"}[step.Edge])
+	}
+	return out.String()
+}

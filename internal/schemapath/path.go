@@ -57,6 +57,14 @@ func (p Path) String() string {
 	return out.String()
 }
 
+// Describe is String for prose, in which the root needs a name too.
+func (p Path) Describe() string {
+	if len(p) == 0 {
+		return "the object"
+	}
+	return p.String()
+}
+
 // In returns the child that the step leads to, or nil. For a property it is a shallow copy.
 func (s Step) In(schema *Schema) *Schema {
 	switch {

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+func migrateCommand(catalog report.Catalog) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "migrate PATH...",
+		Short: "Convert v1beta1 CRDs to v1",
+		Long: `Migrate converts apiextensions.k8s.io/v1beta1 CRDs, which Kubernetes 1.22 removed, so that the
+server prunes none of the data that it kept before. It prints the converted files, with findings
+on standard error, unless --write is given.`,
+		Example: "  crdlint migrate manifests/crds\n  crdlint migrate manifests/crds --write",
+		Args:    wantPaths("migrate needs CRDs: files, folders, or - for standard input"),
+	}
+	f := newFlags(cmd, catalog)
+	write := cmd.Flags().Bool("write", false, "replace the files, unless the server would refuse the result")
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		if *write && slices.Contains(paths, manifest.Stdin) {
+			return errors.New("--write cannot replace standard input; leave it out, and redirect the output")
+		}
+		return f.run(nil, func(ctx context.Context, r *run) error {
+			result, migrations, err := r.Migrate(ctx, paths, cmd.InOrStdin())
+			switch {
+			case err != nil:
+				return err
+			case result.Summary.CRDs == 0 && len(result.Findings) == 0:
+				r.note("nothing to migrate: every CRD is v1 already")
+			}
+			if !*write {
+				return r.conclude(r.stderr, result, r.print(manifest.Stream(migrations)))
+			}
+			written, err := manifest.Write(migrations)
+			r.note("%s replaced", report.Quantity(written, "file"))
+			return r.conclude(r.stdout, result, err)
+		})
+	}
+	return cmd
+}

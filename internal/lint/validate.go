@@ -1,0 +1,111 @@
+package lint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Schemas says where Validate takes schemas from, besides the CRDs among its inputs. If it names nothing, the job's
+// packages are used if there are any.
+type Schemas struct {
+	// FromAPI means that the user has named the job's packages.
+	FromAPI bool
+	CRDs    []string
+}
+
+// Validate reports what the server would refuse in manifests.
+func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdin io.Reader) (*report.Report, error) {
+	j.Stage("reading manifests")
+	v, err := abandonable(ctx, func() (*manifest.Validation, error) {
+		in, err := manifest.Read(j.Paths.Dir, paths, stdin)
+		if err != nil {
+			return nil, err
+		}
+		crds, err := manifest.Read(j.Paths.Dir, schemas.CRDs, stdin)
+		if err != nil {
+			return nil, err
+		}
+		v := manifest.NewValidation(ctx, in, j.KubeVersion)
+		if v.AddCRDs(ctx, crds) == 0 && schemas.CRDs != nil {
+			return nil, errors.New("found no CRD in what --crds names; name the files or folders that hold the CRDs")
+		}
+		return v, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if custom, uncovered := v.Needs(); schemas.FromAPI || custom && schemas.CRDs == nil {
+		a, err := j.installable(ctx, j.Packages)
+		switch {
+		case err == nil:
+			v.AddAPI(a.API)
+		case schemas.FromAPI || ctx.Err() != nil || uncovered && !noAPI(err):
+			return nil, err
+		}
+	}
+	j.Stage("validating objects")
+	r, err := abandonable(ctx, func() (*report.Report, error) { return v.Run(ctx) })
+	if err == nil {
+		j.Policy.Apply(r, nil)
+	}
+	return r, err
+}
+
+// installable analyzes an API whose schemas are to be used, so they must be whole and valid.
+func (j Job) installable(ctx context.Context, packages load.Config) (*analysis, error) {
+	a, err := j.whole(ctx, packages)
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range a.Kinds {
+		if slices.ContainsFunc(a.Verdicts[kind].Refusals, apiserver.Refusal.InSchema) {
+			return nil, fmt.Errorf("the server would refuse the schema of %s, so nothing can be validated against it; run crdlint on the API to see why", kind.Name)
+		}
+	}
+	return a, nil
+}
+
+// whole analyzes an API that must have kinds, and must generate.
+func (j Job) whole(ctx context.Context, packages load.Config) (*analysis, error) {
+	a, err := j.analyze(ctx, packages, false)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(a.Kinds) == 0:
+		return nil, errNoKind
+	case a.incomplete() != nil:
+		return nil, fmt.Errorf("the API does not generate: %s; run crdlint on it to see how to repair that", j.describe(a.incomplete()))
+	}
+	return a, nil
+}
+
+// noAPI reports whether an error says that there is no API at all, rather than a broken one.
+func noAPI(err error) bool {
+	_, noMatch := errors.AsType[*load.NoMatchError](err)
+	return noMatch || errors.Is(err, errNoKind) || errors.Is(err, load.ErrNoModule) || errors.Is(err, load.ErrNoToolchain)
+}
+
+// Migrate converts the v1beta1 CRDs in files.
+func (j Job) Migrate(ctx context.Context, paths []string, stdin io.Reader) (*report.Report, []manifest.Migration, error) {
+	j.Stage("converting CRDs")
+	type outcome struct {
+		report     *report.Report
+		migrations []manifest.Migration
+	}
+	o, err := abandonable(ctx, func() (o outcome, err error) {
+		in, err := manifest.Read(j.Paths.Dir, paths, stdin)
+		if err == nil {
+			o.migrations, o.report, err = in.Migrate(ctx)
+		}
+		return o, err
+	})
+	return o.report, o.migrations, err
+}

@@ -1,0 +1,184 @@
+package manifest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/yamldoc"
+)
+
+const (
+	crdGroup = "apiextensions.k8s.io"
+	crdKind  = "CustomResourceDefinition"
+)
+
+// Definition is a CRD in a file, in its v1 form.
+type Definition struct {
+	// CRD is nil if the document is too malformed to be one.
+	CRD *apiserver.CRD
+	// Findings holds the faults of its decoding.
+	Findings []report.Finding
+
+	from *object
+}
+
+func (o *object) isCRD() bool {
+	return o.GetKind() == crdKind && o.GroupVersionKind().Group == crdGroup
+}
+
+func (o *object) isV1beta1() bool { return o.GroupVersionKind().Version == "v1beta1" }
+
+// isPatch reports whether a CRD met in a folder is only a kustomize patch, such as those that kubebuilder leaves
+// commented out of its kustomization.
+func (o *object) isPatch() bool {
+	spec, _ := o.Object["spec"].(apiserver.Object)
+	return !o.named && spec["group"] == nil && spec["names"] == nil
+}
+
+// Definitions returns the CRDs among the inputs.
+func (in *Inputs) Definitions() []*Definition {
+	var all []*Definition
+	for _, o := range in.objects {
+		if o.isCRD() && !o.isPatch() {
+			all = append(all, o.definition())
+		}
+	}
+	return all
+}
+
+func (o *object) definition() *Definition {
+	d := &Definition{from: o, Findings: o.duplicates()}
+	var err error
+	switch o.GroupVersionKind().Version {
+	case "v1":
+		d.CRD = &apiserver.CRD{}
+		err = decodeInto(d, d.CRD)
+	case "v1beta1":
+		old := &v1beta1.CustomResourceDefinition{}
+		if err = decodeInto(d, old); err == nil {
+			d.CRD, err = convert(old)
+		}
+	default:
+		d.Findings = append(d.Findings, o.finding(unknownKind(), o.locate("apiVersion").Position, "apiVersion",
+			"no cluster serves CRDs as "+o.GetAPIVersion(), "use "+crdGroup+"/v1"))
+	}
+	if err != nil {
+		path, message := "", err.Error()
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			path, message = wrong.Field, fmt.Sprintf("%s: a %s is not allowed here", wrong.Field, wrong.Value)
+		}
+		d.CRD = nil
+		d.Findings = append(d.Findings, o.finding(invalidCRD(), o.locate(path).Position, path, message, "correct the type of the value; a string that looks like a number or boolean needs quotes"))
+	}
+	return d
+}
+
+func decodeInto[T any](d *Definition, into *T) error {
+	encoded, err := json.Marshal(d.from.Object)
+	if err != nil {
+		return err
+	}
+	unknown, err := strictjson.UnmarshalStrict(encoded, into, strictjson.DisallowUnknownFields)
+	for _, err := range unknown {
+		if field, ok := errors.AsType[strictjson.FieldError](err); ok {
+			path := field.FieldPath()
+			d.Findings = append(d.Findings, d.from.finding(unknownField(), d.from.locate(path).Position, path, err.Error(),
+				suggest.Or(path[strings.LastIndexByte(path, '.')+1:], jsonNames(reflect.TypeFor[T](), map[reflect.Type]bool{}), "remove it, or check its indentation")))
+		}
+	}
+	return err
+}
+
+// jsonNames returns the names of all fields in a Go type, at any depth.
+func jsonNames(t reflect.Type, seen map[reflect.Type]bool) (names []string) {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct || seen[t] {
+		return nil
+	}
+	seen[t] = true
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		names = append(append(names, name), jsonNames(field.Type, seen)...)
+	}
+	return names
+}
+
+var perVersion = regexp.MustCompile(`^spec\.versions\[\d+\]\.(?:(schema)|(\w+))`)
+
+// locate finds a field of the v1 CRD in the document, which as v1beta1 may have it once for all versions.
+func (d *Definition) locate(path string) yamldoc.Spot {
+	spot := d.from.locate(path)
+	if match := perVersion.FindStringSubmatch(path); match != nil && d.from.isV1beta1() && len(spot.Steps) <= 3 {
+		shared := "spec.validation"
+		if match[1] == "" {
+			shared = "spec." + match[2]
+		}
+		if other := d.from.locate(shared + path[len(match[0]):]); len(other.Steps) > 1 {
+			return other
+		}
+	}
+	return spot
+}
+
+// Place returns the line of a node in a version's schema, or of the nearest one above it that is written.
+func (d *Definition) Place(version int, path schemapath.Path) report.Position {
+	return d.locate(fmt.Sprintf("spec.versions[%d].schema.openAPIV3Schema%s", version, path.InCRD())).Position
+}
+
+// PlaceOf returns the line of a field of the v1 CRD, such as spec.names.
+func (d *Definition) PlaceOf(field string) report.Position { return d.locate(field).Position }
+
+// verdict returns the server's reasons to refuse the CRD, and whether its schemas can validate objects all the same.
+func (d *Definition) verdict(ctx context.Context) (findings []report.Finding, usable bool) {
+	if d.CRD == nil {
+		return nil, false
+	}
+	usable = true
+	for _, r := range apiserver.CheckCRD(ctx, d.CRD) {
+		usable = usable && !r.InSchema()
+		spot := d.locate(r.Field)
+		subject := r.Field
+		if r.InSchema() && r.Keyword != "" {
+			subject = fmt.Sprintf("%s of %s", r.Keyword, r.Path.Describe())
+		}
+		f := d.from.finding(invalidCRD(), spot.Position, r.Field, subject+": "+r.Message(), refusalHint(r, spot))
+		f.ErrorType = string(r.Type)
+		findings = append(findings, f)
+	}
+	if size := apiserver.Measure(d.CRD); !size.Storable() {
+		findings = append(findings, d.from.finding(invalidCRD(), d.PlaceOf("metadata.name"), "",
+			fmt.Sprintf("the CRD is %s bytes, which is more than the server takes or etcd stores by default", report.Number(size.Request)),
+			"shorten its descriptions, or leave out the schemas of large fields"))
+	}
+	return findings, usable
+}
+
+func refusalHint(r apiserver.Refusal, spot yamldoc.Spot) string {
+	switch {
+	case r.Class == apiserver.Approval:
+		return "add the annotation api-approved.kubernetes.io, or use a group of your own"
+	case r.Field == "spec.preserveUnknownFields":
+		return "remove it, and put x-kubernetes-preserve-unknown-fields: true on the nodes that need it"
+	case r.Class == apiserver.CELCost:
+		return "bound the lists, maps and strings that the rule reads, with maxItems, maxProperties and maxLength"
+	case r.Class == apiserver.Structure && strings.Contains(r.Keyword, "Of["):
+		return "keep types, descriptions and defaults outside of allOf, anyOf and oneOf, and declare every field there too"
+	case spot.Rest != "":
+		return "add " + spot.Rest + " here"
+	}
+	return "correct or remove this value"
+}

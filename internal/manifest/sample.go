@@ -1,0 +1,181 @@
+package manifest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/yamldoc"
+)
+
+// sample is an object with its schema.
+type sample struct {
+	*object
+	kind    *kind
+	version int
+
+	findings []report.Finding
+	// omitted holds, for each required field of the schema that the object lacks, the indexes of its findings.
+	omitted map[string][]int
+}
+
+func (s *sample) validate(ctx context.Context) error {
+	validator, err := s.kind.validators[s.version]()
+	if err != nil {
+		return fmt.Errorf("cannot validate against the CRD %s: %w; mend the CRD first", s.kind.crd.Name, err)
+	}
+	admission := validator.Create(ctx, s.Object)
+	s.findings = s.duplicates()
+	for _, path := range admission.Unknown {
+		s.reportUnknown(path)
+	}
+	for _, err := range withPaths(admission.Errors) {
+		s.reportInvalid(err)
+	}
+	return nil
+}
+
+// lookup returns the schema node that some steps of the object lead to.
+func (s *sample) lookup(steps []yamldoc.Step) schemapath.Lookup {
+	at := schemapath.Lookup{Schema: apiserver.SchemaOf(s.kind.crd, s.version)}
+	for _, step := range steps {
+		if step.IsItem {
+			at = at.Item()
+		} else {
+			at = at.Field(step.Key)
+		}
+	}
+	return at
+}
+
+func (s *sample) reportUnknown(path string) {
+	spot := s.locate(path)
+	parent := s.lookup(spot.Steps[:max(len(spot.Steps)-1, 0)])
+	choices := schemapath.Properties(parent.Schema)
+	hint := "remove it, or check its indentation"
+	const mostChoices = 12
+	switch {
+	case len(choices) == 0:
+		hint = "the schema declares no field here, so the type needs them, or +kubebuilder:pruning:PreserveUnknownFields"
+	case len(choices) <= mostChoices:
+		hint += "; the fields here are " + report.Series(choices, "and")
+	}
+	if len(spot.Steps) > 0 {
+		hint = suggest.Or(spot.Steps[len(spot.Steps)-1].Key, choices, hint)
+	}
+	f := s.finding(unknownField(), spot.Position, path, fmt.Sprintf("unknown field %q", path), hint)
+	f.Related = s.kind.origin(s.version, parent.Path, nil)
+	s.findings = append(s.findings, f)
+}
+
+var pathInDetail = regexp.MustCompile(`^"(.+?)" must (?:not )?validate|^Checked value must be .* in (.+)$`)
+
+// withPaths gives a field to the errors that name theirs only in words, and drops those that echo another.
+func withPaths(errs field.ErrorList) (kept field.ErrorList) {
+	const noPath = "<nil>"
+	for _, err := range errs {
+		if err.Field == noPath {
+			placed := *err
+			placed.Field, placed.BadValue = "", field.OmitValueType{}
+			if match := pathInDetail.FindStringSubmatch(err.Detail); match != nil {
+				placed.Field = match[1] + match[2]
+				if slices.ContainsFunc(errs, func(other *field.Error) bool { return strings.HasPrefix(other.Field, placed.Field) }) {
+					continue
+				}
+			}
+			err = &placed
+		}
+		kept = append(kept, err)
+	}
+	return kept
+}
+
+func (s *sample) reportInvalid(err *field.Error) {
+	spot := s.locate(err.Field)
+	at := s.lookup(spot.Steps)
+	for name := range strings.SplitSeq(spot.Rest, ".") {
+		at = at.Field(name)
+	}
+	short := *err
+	const longestValue = 80
+	if len(fmt.Sprint(err.BadValue)) > longestValue {
+		short.BadValue = field.OmitValueType{}
+	}
+	short.Detail = strings.TrimPrefix(short.Detail, err.Field+" in body ")
+	path := strings.TrimPrefix(err.Field, ".")
+	f := s.finding(invalidObject(), spot.Position, path, cmp.Or(path, s.GetKind())+": "+short.ErrorBody(), invalidHint(err, spot, at.Schema))
+	f.ErrorType = string(err.Type)
+	if !strings.HasPrefix(path, "metadata") {
+		f.Related = s.kind.origin(s.version, at.Path, err)
+		if err.Type == field.ErrorTypeRequired && spot.Rest != "" {
+			if s.omitted == nil {
+				s.omitted = map[string][]int{}
+			}
+			s.omitted[at.Path.String()] = append(s.omitted[at.Path.String()], len(s.findings))
+		}
+	}
+	s.findings = append(s.findings, f)
+}
+
+func invalidHint(err *field.Error, spot yamldoc.Spot, schema *schemapath.Schema) string {
+	written, unquoted := spot.Unquoted()
+	_, isString := err.BadValue.(string)
+	wantsString := strings.Contains(err.Detail, "must be of type string") || schema.Type == "string" && !isString
+	switch {
+	case err.Type == field.ErrorTypeRequired && spot.Rest != "":
+		return "add " + spot.Rest
+	case err.Type == field.ErrorTypeRequired:
+		return "give it a value"
+	case wantsString && unquoted && written != "":
+		return fmt.Sprintf("write %q in quotes, since YAML does not read it as a string", written)
+	case err.Type == field.ErrorTypeNotSupported:
+		var values []string
+		for _, value := range schema.Enum {
+			values = append(values, strings.Trim(string(value.Raw), `"`))
+		}
+		return suggest.Or(fmt.Sprint(err.BadValue), values, "use one of the supported values")
+	case err.Type == field.ErrorTypeTypeInvalid && schema.Format != "" && schema.Type == "string" && !wantsString:
+		return "write a value in the format " + schema.Format
+	case err.Type == field.ErrorTypeTypeInvalid && schema.Type != "":
+		return "write a value of type " + schema.Type
+	case err.Type == field.ErrorTypeDuplicate:
+		return "remove this item, or make it differ from the earlier one"
+	case err.Type == field.ErrorTypeTooLong || err.Type == field.ErrorTypeTooMany:
+		return "shorten it"
+	}
+	return "correct the value"
+}
+
+// blameTypes tells the author when most samples of a kind omit the same required field.
+func blameTypes(samples []*sample) {
+	type key struct {
+		kind *kind
+		path string
+	}
+	totals, omissions := map[*kind]int{}, map[key]int{}
+	for _, s := range samples {
+		totals[s.kind]++
+		for path := range s.omitted {
+			omissions[key{s.kind, path}]++
+		}
+	}
+	for _, s := range samples {
+		for path, indexes := range s.omitted {
+			if count := omissions[key{s.kind, path}]; count > 1 && count*2 > totals[s.kind] {
+				for _, i := range indexes {
+					s.findings[i].Hint += fmt.Sprintf("; but %d of %d %s objects omit it, so the type may be at fault: make the field optional",
+						count, totals[s.kind], s.GetKind())
+				}
+			}
+		}
+	}
+}
