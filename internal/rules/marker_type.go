@@ -44,6 +44,12 @@ func (p *Pass) explainMisfit(m *markers.Marker, d *api.Decl) Finding {
 	keyword, onItems := m.Keyword.Base()
 	wanted, expr, typeKeyword, subject := typesFor(keyword), d.Expr, markers.Type, d.Name
 	if onItems {
+		if marked := d.Markers.Get(markers.Type); marked != nil && api.MarkedType(d.Markers, markers.Type) != "array" && expr != nil && expr.Shape == api.List {
+			return Finding{
+				Message: fmt.Sprintf("%s is for the items of a list, but %s says that %s is none", m.Head(), marked.Text, d.Name),
+				Hint:    "remove the Type marker, or write it as " + markers.Type.OnItems().Marker() + " if it describes the items",
+			}
+		}
 		if expr == nil || expr.Shape != api.List {
 			return p.explainItemsOnNonList(m, d)
 		}
