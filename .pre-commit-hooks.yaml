@@ -22,3 +22,13 @@
   language: golang
   pass_filenames: false
   files: '\.(go|ya?ml)$|(^|/)go\.(mod|work)$'
+
+- id: crdlint-breaking
+  name: crdlint breaking
+  description: Report the API changes that break its users. Set args to compare with another ref.
+  entry: crdlint breaking
+  args: [--against, HEAD]
+  language: golang
+  pass_filenames: false
+  # pre-commit does not count deleted files as changed, and to delete a type may break the most.
+  always_run: true

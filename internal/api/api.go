@@ -15,6 +15,7 @@ import (
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 // MetaV1 is the import path of the package that declares TypeMeta and ObjectMeta.
@@ -74,17 +75,7 @@ func (v *Version) Spec() *apiextensionsv1.CustomResourceDefinitionVersion {
 	if v.Kind.CRD == nil || v.Skipped() {
 		return nil
 	}
-	return VersionIn(v.Kind.CRD, v.Name)
-}
-
-// VersionIn returns a CRD's entry for a version, or nil.
-func VersionIn(crd *apiextensionsv1.CustomResourceDefinition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
-	for i := range crd.Spec.Versions {
-		if crd.Spec.Versions[i].Name == name {
-			return &crd.Spec.Versions[i]
-		}
-	}
-	return nil
+	return schemapath.VersionIn(v.Kind.CRD, v.Name)
 }
 
 // Version returns the version with the name, or nil.

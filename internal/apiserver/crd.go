@@ -82,8 +82,8 @@ func toInternal(definition *CRD) (*apiextensions.CustomResourceDefinition, error
 	return internal, err
 }
 
-// CheckUpdate returns the reasons, beyond those of CheckCRD, for which the server would refuse to replace an
-// established CRD.
+// CheckUpdate returns the reasons for which the server would refuse to replace an established CRD. It leaves out
+// the faults that the old one has too, and the approval annotation, which projects add after generating.
 func CheckUpdate(ctx context.Context, old, updated *CRD) ([]Refusal, error) {
 	before, err := toInternal(old)
 	if err != nil {
@@ -104,6 +104,6 @@ func CheckUpdate(ctx context.Context, old, updated *CRD) ([]Refusal, error) {
 	if len(onUpdate) == 0 {
 		return nil, nil
 	}
-	onCreate := refuse(ctx, updated)
-	return slices.DeleteFunc(onUpdate, func(r Refusal) bool { return r.echo || slices.ContainsFunc(onCreate, r.same) }), nil
+	known := refuse(ctx, old)
+	return slices.DeleteFunc(onUpdate, func(r Refusal) bool { return r.echo || r.Class == Approval || slices.ContainsFunc(known, r.same) }), nil
 }

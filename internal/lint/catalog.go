@@ -3,6 +3,7 @@ package lint
 import (
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/breaking"
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/policy"
@@ -12,7 +13,7 @@ import (
 
 // Catalog returns the rules of every command.
 func Catalog() report.Catalog {
-	return slices.Concat(checkRules(), manifest.Rules(), report.Catalog{output.DriftRule()})
+	return slices.Concat(checkRules(), manifest.Rules(), breaking.Rules(), report.Catalog{output.DriftRule()})
 }
 
 // checkRules returns the rules of the main check.

@@ -41,6 +41,9 @@ func runExample(t *testing.T, rule report.Rule, code string) (Job, *report.Repor
 	if rule.Name == "kube-version" {
 		settings.Data = append(settings.Data, exampleSettings...)
 	}
+	if rule.Group == report.Breaking {
+		return breakingBetween(t, rule.Good, code)
+	}
 	if rule.Group == report.Manifests {
 		job := newJob(t, testkit.Module(t, testkit.Fragment("")))
 		return job, must(job.Validate(t.Context(), []string{"-"}, Schemas{}, strings.NewReader(code)))(t)

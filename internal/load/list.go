@@ -25,12 +25,20 @@ type Config struct {
 	Env []string
 }
 
+// Named returns the patterns, or the default one.
+func (c Config) Named() []string {
+	if len(c.Patterns) == 0 {
+		return []string{"./..."}
+	}
+	return c.Patterns
+}
+
 // EachModule calls list once for each module that the patterns reach, and joins the packages that it returns.
 func EachModule[P any](ctx context.Context, cfg Config, list func(*packages.Config, []string) ([]P, error)) ([]P, error) {
 	if _, err := exec.LookPath("go"); err != nil {
 		return nil, ErrNoToolchain
 	}
-	queries, err := Queries(cfg.Dir, cfg.Patterns)
+	queries, err := Queries(cfg.Dir, cfg.Named())
 	if err != nil {
 		return nil, err
 	}
@@ -56,16 +64,9 @@ func EachModule[P any](ctx context.Context, cfg Config, list func(*packages.Conf
 	}
 	found := slices.Concat(results...)
 	if len(found) == 0 {
-		return nil, &NoMatchError{Pattern: describePatterns(cfg.Patterns), Why: "no Go files are there, or build tags exclude them (see --tags)"}
+		return nil, &NoMatchError{Pattern: strings.Join(cfg.Named(), " "), Why: "no Go files are there, or build tags exclude them (see --tags)"}
 	}
 	return found, nil
-}
-
-func describePatterns(patterns []string) string {
-	if len(patterns) == 0 {
-		return "./..."
-	}
-	return strings.Join(patterns, " ")
 }
 
 // List finds the packages and their dependencies. It reads no Go file yet; Check does.

@@ -18,9 +18,6 @@ type Query struct {
 
 // Queries sorts the user's arguments by the module they belong to, so that each module is listed once.
 func Queries(dir string, args []string) ([]Query, error) {
-	if len(args) == 0 {
-		args = []string{"./..."}
-	}
 	var queries []Query
 	add := func(module, pattern string) {
 		i := slices.IndexFunc(queries, func(q Query) bool { return q.Dir == module })
@@ -116,6 +113,11 @@ func enclosing(dir string, files ...string) string {
 	}
 }
 
+// Ignored reports whether ./... passes over a folder with this name.
+func Ignored(name string) bool {
+	return name == "testdata" || name == "vendor" || name == "node_modules" || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
+}
+
 // nestedModules finds the modules below root, outside the folders that Go's ./... skips.
 // A module that has no use for apimachinery can hold no kind, and is not worth a download of its dependencies.
 func nestedModules(root string) []string {
@@ -127,7 +129,7 @@ func nestedModules(root string) []string {
 			return nil //nolint:nilerr // see above
 		}
 		name := entry.Name()
-		if entry.IsDir() && (name == "testdata" || name == "vendor" || name == "node_modules" || name[0] == '.' || name[0] == '_') {
+		if entry.IsDir() && Ignored(name) {
 			return filepath.SkipDir
 		}
 		if name == "go.mod" && filepath.Dir(path) != root {

@@ -143,3 +143,13 @@ func Walk(schema *Schema, visit func(Path, *Schema)) {
 func KeepsUnknown(schema *Schema) bool {
 	return schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
 }
+
+// VersionIn returns a CRD's entry for a version, or nil.
+func VersionIn(crd *apiextensionsv1.CustomResourceDefinition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
+	for i := range crd.Spec.Versions {
+		if crd.Spec.Versions[i].Name == name {
+			return &crd.Spec.Versions[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package breaking
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+)
+
+// crdWith returns a CRD with more lines for its spec, and versions, in flow YAML. A schema is that of the field f.
+func crdWith(t *testing.T, spec string, versions ...string) *apiserver.CRD {
+	t.Helper()
+	definition := &apiserver.CRD{}
+	base := "{metadata: {name: widgets.example.com}, spec: {group: example.com, scope: Namespaced, names: {kind: Widget, listKind: WidgetList, plural: widgets, singular: widget}}}"
+	for _, text := range []string{base, "spec: {versions: [" + strings.Join(versions, ", ") + "], " + spec + "}"} {
+		if err := yaml.UnmarshalStrict([]byte(text), definition); err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+	}
+	definition.Name = definition.Spec.Names.Plural + "." + definition.Spec.Group
+	return definition
+}
+
+func versionWith(name, flags, schema string) string {
+	return fmt.Sprintf("{name: %s, schema: {openAPIV3Schema: {type: object, properties: {f: {%s}}}}, %s}", name, schema, flags)
+}
+
+const (
+	stored = "served: true, storage: true"
+	served = "served: true"
+	text   = "type: string"
+)
+
+func rulesBetween(t *testing.T, old, now *apiserver.CRD) string {
+	t.Helper()
+	changes, err := compare(t.Context(), old, now, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, c := range changes {
+		names = append(names, c.rule)
+	}
+	return strings.Join(slices.Compact(names), " ")
+}
+
+func TestSchemaTwins(t *testing.T) {
+	t.Parallel()
+	const (
+		object  = "type: object, properties: {a: {type: string}, b: {type: string}}"
+		list    = "type: array, items: {type: string}"
+		keyed   = "type: array, items: {" + object + ", required: [a, b]}, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: "
+		keeps   = ", x-kubernetes-preserve-unknown-fields: true"
+		integer = "type: integer"
+		rules   = integer + ", x-kubernetes-validations: "
+	)
+	for i, c := range []struct{ rule, before, breaking, harmless string }{
+		{fieldRemoved, object, "type: object, properties: {a: {type: string}}", "type: object, properties: {a: {type: string}, b: {type: string}, c: {type: string}}"},
+		{typeChanged, text, integer, text + ", description: New words., title: T, example: a"},
+		{typeChanged, list, "type: array, items: {type: integer}", list + ", x-kubernetes-list-type: atomic"},
+		{typeChanged, "type: object, additionalProperties: {type: string}", object, "type: object, additionalProperties: {type: string, nullable: true}"},
+		{requiredAdded, object + ", required: [a]", object + ", required: [b, a]", object},
+		{requiredAdded, "type: object", "type: object, required: [n1], properties: {n1: {type: string}}", "type: object, properties: {n1: {" + object + ", required: [a]}}"},
+		{otherChange, "type: object", "type: object, required: [n1], properties: {n1: {type: string, default: a}}", "type: object, properties: {n1: {type: string, default: a}}"},
+		{enumNarrowed, text, text + ", enum: [a]", text},
+		{enumNarrowed, text + ", enum: [a, b]", text + ", allOf: [{enum: [a, b]}, {enum: [a]}]", text + ", enum: [b, a]"},
+		{boundTightened, text, text + ", maxLength: 9", text + ", minLength: 0"},
+		{boundTightened, text + ", minLength: 2", text + ", minLength: 3", text + ", minLength: 1"},
+		{boundTightened, text + ", maxLength: 5", text + ", allOf: [{maxLength: 9}, {maxLength: 4}]", text + ", allOf: [{maxLength: 9}, {maxLength: 5}]"},
+		{boundTightened, integer + ", minimum: 1", integer + ", minimum: 1, exclusiveMinimum: true", integer + ", minimum: 0, exclusiveMinimum: true"},
+		{boundTightened, integer + ", maximum: 9", integer + ", maximum: 8", integer},
+		{boundTightened, integer + ", multipleOf: 4", integer + ", multipleOf: 8", integer + ", multipleOf: 2"},
+		{boundTightened, list + ", maxItems: 3", list + ", maxItems: 3, minItems: 1", list + ", maxItems: 4"},
+		{boundTightened, object + ", maxProperties: 2", object + ", maxProperties: 1", object},
+		{nullableRemoved, text + ", nullable: true", text, text + ", nullable: true"},
+		{defaultChanged, text, text + ", default: a", text},
+		{defaultChanged, text + ", default: a", text, text + `, default: "\u0061"`},
+		{defaultChanged, object + ", default: {a: x, b: z}", object + ", default: {a: x}", object + ", default: {b: z, a: x}"},
+		{pruningEnabled, object + keeps, object, object + keeps},
+		{listKeysChanged, list, list + ", x-kubernetes-list-type: set", list},
+		{listKeysChanged, keyed + "[a, b]", keyed + "[a]", keyed + "[b, a]"},
+		{updateRefused, list, list + ", x-kubernetes-map-type: granular", list},
+		{patternChanged, text + ", pattern: a", text + ", pattern: b", text},
+		{formatChanged, text + ", format: uri", text + ", format: email", text},
+		{celChanged, rules + "[{rule: self > 1}]", rules + "[{rule: self > 2}]", rules + `[{rule: "( self>1 )", message: New words}]`},
+		{celChanged, rules + "[{rule: self > 1}]", rules + "[{rule: self > 1}, {rule: self < 9}]", integer},
+		{mergeChanged, list + ", x-kubernetes-list-type: set", list, list + ", x-kubernetes-list-type: set"},
+		{mergeChanged, object, object + ", x-kubernetes-map-type: atomic", object + ", x-kubernetes-map-type: granular"},
+		{enumWidened, text + ", enum: [a]", text + ", enum: [a, b]", text + ", enum: [a]"},
+		{otherChange, object, object + ", oneOf: [{required: [a]}, {required: [b]}]", object + keeps},
+		{otherChange, "type: object" + keeps, object + keeps, "type: object, description: Any." + keeps},
+	} {
+		with := func(schema string) *apiserver.CRD { return crdWith(t, "", versionWith("v1", stored, schema)) }
+		if got := rulesBetween(t, with(c.before), with(c.breaking)); got != c.rule {
+			t.Errorf("%d: from {%s} to {%s}: got %q, want %s", i, c.before, c.breaking, got, c.rule)
+		}
+		if got := rulesBetween(t, with(c.before), with(c.harmless)); got != "" {
+			t.Errorf("%d: from {%s} to {%s}: got %q, want silence", i, c.before, c.harmless, got)
+		}
+	}
+}
+
+func TestCRDTwins(t *testing.T) {
+	t.Parallel()
+	one := func(spec, flags string) *apiserver.CRD {
+		return crdWith(t, spec, versionWith("v1", stored+", "+flags, text))
+	}
+	two := func(v1, v2, schema string) *apiserver.CRD {
+		return crdWith(t, "", versionWith("v1", v1, text), versionWith("v2", v2, schema))
+	}
+	plain, both := one("", ""), two(stored, served, text)
+	fromCluster := two(stored, "served: false", text)
+	fromCluster.Status.StoredVersions = []string{"v1", "v2"}
+	const (
+		status  = "subresources: {status: {}}"
+		scale   = "subresources: {scale: {specReplicasPath: .spec.a, statusReplicasPath: .status.a}}"
+		field   = "selectableFields: [{jsonPath: .f}]"
+		column  = "additionalPrinterColumns: [{name: F, type: string, jsonPath: .f"
+		webhook = "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://example.com'}}}"
+	)
+	for i, c := range []struct {
+		rule                       string
+		before, breaking, harmless *apiserver.CRD
+	}{
+		{crdRenamed, plain, one("names: {plural: widgetry}", ""), one("names: {shortNames: [wd]}", "")},
+		{crdRenamed, plain, one("names: {kind: Gadget}", ""), plain},
+		{scopeChanged, plain, one("scope: Cluster", ""), one("scope: Namespaced", "")},
+		{versionRemoved, both, plain, both},
+		{versionRemoved, both, two(stored, "served: false", text), both},
+		{storedVersionRemoved, plain, crdWith(t, "", versionWith("v2", stored, text)), both},
+		{storedVersionRemoved, fromCluster, plain, both},
+		{subresourceRemoved, one("", status), plain, one("", status)},
+		{subresourceRemoved, one("", scale), plain, one("", scale)},
+		{selectableRemoved, one("", field), plain, one("", field)},
+		{nameRemoved, one("names: {shortNames: [wd]}", ""), plain, one("names: {shortNames: [w, wd]}", "")},
+		{nameRemoved, one("names: {categories: [all]}", ""), plain, one("names: {categories: [all, more]}", "")},
+		{columnRemoved, one("", column+"}]"), plain, one("", column+", description: New words}]")},
+		{storageMoved, both, two(served, stored, text), both},
+		{statusAdded, plain, one("", status), one("", scale)},
+		{versionsDiffer, plain, two(stored, served, "type: integer"), two(stored, "served: false", "type: integer")},
+		{otherChange, plain, one("", "deprecated: true"), one("", field)},
+		{"", one(webhook, ""), two(stored, served, "type: integer"), plain},
+		{"", two(stored, served, "type: integer"), two(stored, served, "type: integer"), two(stored, served, "type: integer, description: New words.")},
+		{"", two(stored, "served: false", text), plain, both},
+	} {
+		if got := rulesBetween(t, c.before, c.breaking); got != c.rule {
+			t.Errorf("%d: got %q, want %q", i, got, c.rule)
+		}
+		if got := rulesBetween(t, c.before, c.harmless); got != "" {
+			t.Errorf("%d: the harmless twin of %s draws %q", i, c.rule, got)
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package lint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/breaking"
+	"github.com/crdlint/crdlint/internal/gitref"
+	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// BreakingSinceRef reports how the API breaks the users of the same API at a git ref.
+func (j Job) BreakingSinceRef(ctx context.Context, ref string) (*report.Report, error) {
+	commit, err := gitref.Resolve(ctx, j.Packages.Dir, ref)
+	if err != nil {
+		return nil, err
+	}
+	now, err := j.whole(ctx, j.Packages)
+	if err != nil {
+		return nil, err
+	}
+	old, err := j.crdsAt(ctx, commit, now.API)
+	if err != nil && ctx.Err() == nil {
+		return nil, fmt.Errorf("cannot generate the CRDs of %s: %w\nname a later ref, or compare with the CRD files of that release through --against-crds", ref, err)
+	} else if err != nil {
+		return nil, context.Cause(ctx)
+	}
+	return j.breaking(ctx, old, now, 0)
+}
+
+// BreakingSinceCRDs reports how the API breaks the users of the CRDs in files.
+func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Reader) (*report.Report, error) {
+	j.Stage("reading CRDs")
+	all, err := abandonable(ctx, func() ([]*apiserver.CRD, error) { return j.readCRDs(paths, stdin) })
+	if err != nil {
+		return nil, err
+	}
+	now, err := j.whole(ctx, j.Packages)
+	if err != nil {
+		return nil, err
+	}
+	// A cluster or a bundle also holds the CRDs of other projects.
+	ours := map[string]bool{}
+	for _, kind := range now.Kinds {
+		ours[kind.Group] = true
+	}
+	old := slices.DeleteFunc(slices.Clone(all), func(definition *apiserver.CRD) bool { return !ours[definition.Spec.Group] })
+	if len(old) == 0 {
+		// With no group in common, a CRD of the same kind is one whose group has changed.
+		for i, kind := range breaking.Match(all, now.API) {
+			if kind != nil {
+				old = append(old, all[i])
+			}
+		}
+	}
+	if len(old) == 0 {
+		return nil, fmt.Errorf("found %s, and none of this API; name the files of its released CRDs with --against-crds", report.Quantity(len(all), "CRD"))
+	}
+	return j.breaking(ctx, old, now, len(all)-len(old))
+}
+
+func (j Job) readCRDs(paths []string, stdin io.Reader) ([]*apiserver.CRD, error) {
+	in, err := manifest.Read(j.Paths.Dir, paths, stdin)
+	if err != nil {
+		return nil, err
+	}
+	var all []*apiserver.CRD
+	faults := in.Findings
+	for _, d := range in.Definitions() {
+		if all = append(all, d.CRD); d.CRD == nil {
+			faults = append(faults, d.Findings[len(d.Findings)-1])
+		}
+	}
+	if len(faults) > 0 {
+		return nil, errors.New(j.describe(&faults[0]) + "; " + faults[0].Hint)
+	}
+	return all, nil
+}
+
+func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *analysis, skipped int) (*report.Report, error) {
+	j.Stage("comparing CRDs")
+	findings, err := abandonable(ctx, func() ([]report.Finding, error) { return breaking.Compare(ctx, old, now.API) })
+	if err != nil {
+		return nil, err
+	}
+	r := now.newReport(findings, breaking.Rules())
+	r.Summary.Skipped = skipped
+	j.Policy.Apply(r, now.suppressions())
+	return r, nil
+}

@@ -1,0 +1,140 @@
+package lint
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/gitref"
+	"github.com/crdlint/crdlint/internal/load"
+)
+
+// crdsAt generates the CRDs that the job's API had at a commit, from a temporary copy. There are none if it is new.
+func (j Job) crdsAt(ctx context.Context, commit *gitref.Commit, now *api.API) (crds []*apiserver.CRD, err error) {
+	j.Stage("reading the old commit")
+	temp, err := os.MkdirTemp("", "crdlint-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(temp)) }()
+	if err := commit.Export(ctx, temp); err != nil {
+		return nil, err
+	}
+	packages, err := relocate(j.Packages, commit.Top, temp)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range movedPackages(ctx, commit, now) {
+		packages.Patterns = append(packages.Patterns, filepath.Join(temp, dir))
+	}
+	for len(packages.Patterns) > 0 {
+		old, err := j.whole(ctx, packages)
+		missing, isMissing := errors.AsType[*load.NoMatchError](err)
+		switch {
+		case isMissing && slices.Contains(packages.Patterns, missing.Pattern):
+			packages.Patterns = slices.DeleteFunc(packages.Patterns, func(pattern string) bool { return pattern == missing.Pattern })
+			continue // a package that is named by its import path, and was added since
+		case noAPI(err):
+			return nil, nil
+		case err != nil:
+			message, _, _ := strings.Cut(err.Error(), "; run crdlint on it")
+			return nil, errors.New(strings.NewReplacer(temp+string(filepath.Separator), "", j.Paths.Display(temp)+"/", "").Replace(message))
+		}
+		for _, kind := range old.Kinds {
+			crds = append(crds, kind.CRD)
+		}
+		break
+	}
+	return crds, nil
+}
+
+// relocate names in a copy of the repository what packages names in the work tree, less the folders that it lacks.
+func relocate(packages load.Config, top, copied string) (load.Config, error) {
+	inCopy := func(dir string) (string, error) {
+		resolved, err := filepath.EvalSymlinks(dir)
+		if relative, _ := filepath.Rel(top, resolved); err == nil && filepath.IsLocal(relative) {
+			return filepath.Join(copied, relative), nil
+		}
+		return "", errors.New(dir + " is outside the git repository")
+	}
+	old := load.Config{Tags: packages.Tags}
+	if os.Getenv("GOWORK") != "off" {
+		old.Env = []string{"GOWORK="} // the copy has its own workspace, or none
+	}
+	var err error
+	if old.Dir, err = inCopy(packages.Dir); err != nil {
+		return old, err
+	}
+	if err := os.MkdirAll(old.Dir, 0o777); err != nil {
+		return old, err
+	}
+	for _, pattern := range packages.Named() {
+		folder, wildcard, err := load.Folder(packages.Dir, pattern)
+		if err == nil && folder == "" {
+			old.Patterns = append(old.Patterns, pattern)
+			continue
+		} else if err == nil {
+			folder, err = inCopy(folder)
+		}
+		if err != nil {
+			return old, err
+		}
+		if hasGoFiles(folder, wildcard != "") {
+			old.Patterns = append(old.Patterns, filepath.Join(folder, wildcard))
+		}
+	}
+	return old, nil
+}
+
+func hasGoFiles(dir string, below bool) (found bool) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if found = found || path.Ext(name) == ".go"; err != nil || found || entry.IsDir() && name != "." && !below {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return found
+}
+
+var groupMarker = regexp.MustCompile(`^//\s*\+groupName:?="?([^"\s]+)`)
+
+// movedPackages returns the folders in which the commit had packages of today's groups, wherever those are now.
+// A package that the user has left out today is left out of the past too.
+func movedPackages(ctx context.Context, commit *gitref.Commit, now *api.API) []string {
+	type identity struct{ group, name string }
+	identify := func(m gitref.Match) identity {
+		match := groupMarker.FindStringSubmatch(m.Line)
+		if match == nil || strings.HasSuffix(m.File, "_test.go") || slices.ContainsFunc(strings.Split(m.File, "/"), load.Ignored) {
+			return identity{}
+		}
+		return identity{match[1], path.Base(path.Dir(m.File))}
+	}
+	groups, named := map[string]bool{}, map[string]bool{}
+	for _, pkg := range now.Packages {
+		if dir, err := filepath.EvalSymlinks(pkg.Dir); err == nil && now.Program.Named(pkg.Package) && pkg.Group != "" {
+			groups[pkg.Group], named[dir] = true, true
+		}
+	}
+	then, today := commit.Grep(ctx, "+groupName")
+	leftOut, stays := map[identity]bool{}, map[string]bool{}
+	for _, m := range today {
+		if stays[path.Dir(m.File)] = true; !named[filepath.Join(commit.Top, path.Dir(m.File))] {
+			leftOut[identify(m)] = true
+		}
+	}
+	var dirs []string
+	for _, m := range then {
+		if id := identify(m); groups[id.group] && !leftOut[id] && !stays[path.Dir(m.File)] {
+			dirs = append(dirs, filepath.FromSlash(path.Dir(m.File)))
+		}
+	}
+	return dirs
+}
