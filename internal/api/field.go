@@ -44,11 +44,17 @@ func (t Tag) Has(option string) bool { return slices.Contains(t.Options, option)
 // Omits reports whether the tag has omitempty or omitzero.
 func (t Tag) Omits() bool { return t.Has("omitempty") || t.Has("omitzero") }
 
-func newFields(owner *Type, syntax *ast.Field) []*Field {
-	tag := Tag{Literal: syntax.Tag}
-	tag.Value, tag.Present = loader.ParseAstTag(syntax.Tag).Lookup("json")
+// ParseTag reads the json key of a struct tag, which may be nil, as the generator does.
+func ParseTag(literal *ast.BasicLit) Tag {
+	tag := Tag{Literal: literal}
+	tag.Value, tag.Present = loader.ParseAstTag(literal).Lookup("json")
 	parts := strings.Split(tag.Value, ",")
 	tag.Name, tag.Options = parts[0], parts[1:]
+	return tag
+}
+
+func newFields(owner *Type, syntax *ast.Field) []*Field {
+	tag := ParseTag(syntax.Tag)
 	var fields []*Field
 	add := func(name string, ident ast.Node) {
 		f := &Field{Struct: owner, Syntax: syntax, Embedded: syntax.Names == nil, Tag: tag, Guessed: !tag.Present, written: syntax.Type}
@@ -116,24 +122,9 @@ func (f *Field) Inline() bool { return f.JSONName == "" }
 // Dropped reports whether the field has no tag, and is left out of the schema rather than given a guessed name.
 func (f *Field) Dropped() bool { return !f.Tag.Present && (!f.Exported() || !f.Pkg.Own) }
 
-// Optionality returns the marker that decides whether the field is required, or nil.
-func (f *Field) Optionality() *markers.Marker {
-	rank := func(m *markers.Marker) int {
-		return slices.Index([]bool{
-			m.Name == "kubebuilder:validation:Optional", m.Name == "kubebuilder:validation:Required",
-			m.Keyword == markers.Optional, true,
-		}, true)
-	}
-	candidates := f.Markers.All(markers.Optional, markers.Required)
-	if len(candidates) == 0 {
-		return nil
-	}
-	return slices.MinFunc(candidates, func(a, b *markers.Marker) int { return rank(a) - rank(b) })
-}
-
 // Required reports whether the schema requires the field.
 func (f *Field) Required() bool {
-	if m := f.Optionality(); m != nil {
+	if m := f.Markers.Optionality(); m != nil {
 		return m.Keyword == markers.Required
 	}
 	return !f.Pkg.DefaultsToOptional() && !f.Inline() && !f.Tag.Omits() && !f.Guessed

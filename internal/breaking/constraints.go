@@ -16,18 +16,6 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// parts yields a node and its allOf members. The generator splits constraints that way when both a field and its type
-// have one, and all of them hold.
-func parts(s *schemapath.Schema) iter.Seq[*schemapath.Schema] {
-	return func(yield func(*schemapath.Schema) bool) {
-		for queue := []*schemapath.Schema{s}; len(queue) > 0 && yield(queue[0]); queue = queue[1:] {
-			for i := range queue[0].AllOf {
-				queue = append(queue, &queue[0].AllOf[i])
-			}
-		}
-	}
-}
-
 // bound is a limit. It is kept as an upper one, so a lower limit is negated.
 type bound struct {
 	limit     float64
@@ -71,7 +59,7 @@ func boundsOf(s *schemapath.Schema) iter.Seq2[markers.Keyword, bound] {
 }
 
 func tightest(s *schemapath.Schema, wanted markers.Keyword) (best bound, found bool) {
-	for part := range parts(s) {
+	for part := range schemapath.Parts(s) {
 		for keyword, b := range boundsOf(part) {
 			if keyword == wanted && (!found || b.tighterThan(best)) {
 				best, found = b, true
@@ -83,7 +71,7 @@ func tightest(s *schemapath.Schema, wanted markers.Keyword) (best bound, found b
 
 func (p pair) compareBounds() {
 	const refused = ", so objects beyond it are refused"
-	for part := range parts(p.now) {
+	for part := range schemapath.Parts(p.now) {
 		for keyword, after := range boundsOf(part) {
 			if best, _ := tightest(p.now, keyword); after != best {
 				continue
@@ -114,7 +102,7 @@ func (p pair) compareBounds() {
 
 func (p pair) compareStep(step float64) {
 	before := "any value"
-	for part := range parts(p.old) {
+	for part := range schemapath.Parts(p.old) {
 		if old := part.MultipleOf; old != nil && math.Mod(*old, step) == 0 {
 			return
 		} else if old != nil {
@@ -127,7 +115,7 @@ func (p pair) compareStep(step float64) {
 
 // enumOf returns the values that every enum of a node allows, and whether it has an enum.
 func enumOf(s *schemapath.Schema) (values []string, limited bool) {
-	for part := range parts(s) {
+	for part := range schemapath.Parts(s) {
 		var allowed []string
 		for _, value := range part.Enum {
 			allowed = append(allowed, asJSON(value))
@@ -174,7 +162,7 @@ func (p pair) compareTexts() {
 		{formatChanged, markers.Format, func(s *schemapath.Schema) string { return s.Format }},
 	} {
 		all := func(s *schemapath.Schema) (values []string) {
-			for part := range parts(s) {
+			for part := range schemapath.Parts(s) {
 				if value := text.of(part); value != "" {
 					values = append(values, value)
 				}
@@ -223,7 +211,7 @@ func (p pair) compareRules() {
 const onCreateToo = " (with optionalOldSelf)"
 
 func rulesOf(s *schemapath.Schema) (rules []string) {
-	for part := range parts(s) {
+	for part := range schemapath.Parts(s) {
 		for _, rule := range part.XValidations {
 			if rule.OptionalOldSelf != nil && *rule.OptionalOldSelf {
 				rule.Rule += onCreateToo

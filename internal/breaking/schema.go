@@ -144,7 +144,7 @@ func (p pair) compareFields() {
 		return (len(p.path) == 0 || p.old.XEmbeddedResource && p.now.XEmbeddedResource) && (name == "apiVersion" || name == "kind" || name == "metadata")
 	}
 	required := func(s *schemapath.Schema) (names []string) {
-		for part := range parts(s) {
+		for part := range schemapath.Parts(s) {
 			names = append(names, part.Required...)
 		}
 		return names
@@ -199,7 +199,7 @@ func (p pair) compareRest() {
 
 func unclassified(s *schemapath.Schema) map[string]string {
 	var rest map[string]string
-	for part := range parts(s) {
+	for part := range schemapath.Parts(s) {
 		left := *part
 		left.Description, left.Title, left.Example, left.ExternalDocs = "", "", nil, nil
 		left.Type, left.Nullable, left.Default, left.XPreserveUnknownFields, left.XIntOrString = "", false, nil, nil, false

@@ -54,6 +54,7 @@ func (r *reader) keys() []key {
 		{"baseline", "A file of accepted findings, written by --write-baseline.", text(), func(n *yaml.Node) {
 			r.Baseline = Resolve(r.dir, r.text(n))
 		}},
+		{"houseRules", "The project's own conventions.", objectOf(r.houseKeys()), func(n *yaml.Node) { r.object(n, r.houseKeys()) }},
 	}
 }
 

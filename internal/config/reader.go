@@ -55,7 +55,11 @@ func (r *reader) read(content []byte) error {
 	if r.Packages.Patterns != nil || r.OutputDir != "" {
 		r.Packages.Dir = r.dir
 	}
-	return r.Policy.Switch(r.enable, r.disable)
+	var house []string
+	for _, entry := range r.House {
+		house = append(house, entry.Rule)
+	}
+	return errors.Join(r.Policy.Switch(house, nil), r.Policy.Switch(r.enable, r.disable))
 }
 
 func (r *reader) fail(node *yaml.Node, format string, args ...any) {
@@ -100,8 +104,9 @@ func (r *reader) pairs(node *yaml.Node, read func(name, value *yaml.Node)) {
 	}
 }
 
-// object reads a mapping with known keys. An empty value leaves the default.
-func (r *reader) object(node *yaml.Node, keys []key) {
+// object reads a mapping with known keys, and returns those that have a value. An empty one leaves the default.
+func (r *reader) object(node *yaml.Node, keys []key) map[string]bool {
+	given := map[string]bool{}
 	var names []string
 	for _, k := range keys {
 		names = append(names, k.name)
@@ -110,9 +115,11 @@ func (r *reader) object(node *yaml.Node, keys []key) {
 		if i := slices.Index(names, name.Value); i < 0 {
 			r.fail(name, "unknown key %q; %s", name.Value, suggest.Or(name.Value, names, "the keys here are "+strings.Join(names, ", ")))
 		} else if !isEmpty(value) {
+			given[name.Value] = true
 			keys[i].read(value)
 		}
 	})
+	return given
 }
 
 func (r *reader) text(node *yaml.Node) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
@@ -24,6 +25,7 @@ type Settings struct {
 	CRDOptions  schema.Options
 	KubeVersion apiserver.Release
 	Policy      *policy.Policy
+	House       []rules.HouseRule
 	Baseline    string
 	FailOn      report.Severity
 }

@@ -108,3 +108,18 @@ func (m *Marker) Is(name string) bool {
 	rest, ok := strings.CutPrefix(m.Text[1:], name)
 	return ok && (rest == "" || strings.ContainsRune("=: \t", rune(rest[0])))
 }
+
+// Optionality returns the marker that decides whether a field is required, or nil.
+func (l List) Optionality() *Marker {
+	rank := func(m *Marker) int {
+		return slices.Index([]bool{
+			m.Name == "kubebuilder:validation:Optional", m.Name == "kubebuilder:validation:Required",
+			m.Keyword == Optional, true,
+		}, true)
+	}
+	candidates := l.All(Optional, Required)
+	if len(candidates) == 0 {
+		return nil
+	}
+	return slices.MinFunc(candidates, func(a, b *Marker) int { return rank(a) - rank(b) })
+}

@@ -87,7 +87,7 @@ func reportCost(p *Pass, r refusal, budget uint64, describe func(cost string) st
 	causes, fitting := findCostCauses(r, budget)
 	var wanted []string
 	for _, n := range causes {
-		keyword, d := upperBound(n.Schema), n.Blame()
+		keyword, d := boundKeyword(n.Schema), n.Blame()
 		note := fmt.Sprintf("%s has no %s", n.Path(), strings.TrimPrefix(keyword.Marker(), "+kubebuilder:validation:"))
 		advice := keyword.Marker() + " to " + d.Name
 		switch {
@@ -115,8 +115,8 @@ func reportCost(p *Pass, r refusal, budget uint64, describe func(cost string) st
 	p.refuse(r, written, f)
 }
 
-// upperBound returns the keyword that limits the size of a value, or "" if its size is no concern.
-func upperBound(schema *schemapath.Schema) markers.Keyword {
+// boundKeyword returns the keyword that limits the size of a value, or "" if its size is no concern.
+func boundKeyword(schema *schemapath.Schema) markers.Keyword {
 	switch {
 	case schema.Type == "array":
 		return markers.MaxItems
@@ -141,7 +141,7 @@ func findCostCauses(r refusal, budget uint64) (causes []*api.Node, fitting int64
 	const mostSuspects = 24
 	var suspects []*api.Node
 	suspect := func(n *api.Node) {
-		if keyword := upperBound(n.Schema); keyword != "" && *limitOf(n.Schema, keyword) == nil && len(suspects) < mostSuspects {
+		if keyword := boundKeyword(n.Schema); keyword != "" && *limitOf(n.Schema, keyword) == nil && len(suspects) < mostSuspects {
 			suspects = append(suspects, n)
 		}
 	}
@@ -159,7 +159,7 @@ func findCostCauses(r refusal, budget uint64) (causes []*api.Node, fitting int64
 	trial := r.version.Root.Schema.DeepCopy()
 	bound := func(limit *int64, nodes ...*api.Node) uint64 {
 		for _, n := range nodes {
-			n.Path().Edit(trial, func(schema *schemapath.Schema) { *limitOf(schema, upperBound(schema)) = limit })
+			n.Path().Edit(trial, func(schema *schemapath.Schema) { *limitOf(schema, boundKeyword(schema)) = limit })
 		}
 		return r.costIn(trial)
 	}
@@ -169,7 +169,7 @@ func findCostCauses(r refusal, budget uint64) (causes []*api.Node, fitting int64
 		if bound(nil, n) > floor {
 			causes = append(causes, n)
 		}
-		n.Path().Edit(trial, func(schema *schemapath.Schema) { *limitOf(schema, upperBound(schema)) = small })
+		n.Path().Edit(trial, func(schema *schemapath.Schema) { *limitOf(schema, boundKeyword(schema)) = small })
 	}
 	for _, size := range []int64{1024, 256, 64, 16} {
 		if causes != nil && bound(&size, causes...) <= budget {

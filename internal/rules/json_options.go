@@ -112,7 +112,7 @@ func jsonOption() Rule {
 					mend("without its comma omitempty is the JSON name of "+f.Name, api.LowerCamel(f.Name)+",omitempty", "renames the field in JSON and in the schema")
 				case f.Tag.Name == "-" && f.Tag.Omits():
 					mend("with an option after it, - is the JSON name of "+f.Name+", which is not left out", "-", "takes the field out of the API")
-				case slip >= 0 && !f.Tag.Omits() && f.Required() && f.Optionality() == nil:
+				case slip >= 0 && !f.Tag.Omits() && f.Required() && f.Markers.Optionality() == nil:
 					mend(fmt.Sprintf("%q is no option, so %s is required", f.Tag.Options[slip], f.Name),
 						strings.Replace(f.Tag.Value, ","+f.Tag.Options[slip], ",omitempty", 1), "makes the field optional, and Go then omits empty values")
 				}

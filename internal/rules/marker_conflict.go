@@ -139,7 +139,7 @@ func checkRepeatedResource(p *Pass, m, later *markers.Marker) {
 }
 
 func checkOptionalAndRequired(p *Pass, f *api.Field) {
-	winner := f.Optionality()
+	winner := f.Markers.Optionality()
 	for _, m := range f.Markers.All(markers.Optional, markers.Required) {
 		if m.Keyword != winner.Keyword {
 			p.Report(p.PlaceOf(m), Finding{

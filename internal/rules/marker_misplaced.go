@@ -104,7 +104,7 @@ func checkFieldMarkerOnType(p *Pass, m *markers.Marker, t *api.Type) {
 	for _, f := range p.fieldsUsing(t) {
 		has := f.Markers.Has(keyword)
 		if keyword == markers.Optional || keyword == markers.Required {
-			has = f.Optionality() != nil || f.Inline() || f.Required() == (keyword == markers.Required)
+			has = f.Markers.Optionality() != nil || f.Inline() || f.Required() == (keyword == markers.Required)
 		}
 		if !has && f.Expr.Elem == nil {
 			lacking, names = append(lacking, &f.Decl), append(names, f.QualifiedName())

@@ -35,6 +35,7 @@ type Pass struct {
 	*api.API
 	// Release is the oldest Kubernetes to support.
 	Release apiserver.Release
+	House   []HouseRule
 	// Verdicts and Failures are set between the stages.
 	Verdicts map[*api.Kind]*Verdict
 	Failures []schema.Failure

@@ -113,7 +113,7 @@ func checkNullInStatus(p *Pass, n, status *api.Node) {
 	if zero == "" || !refusesNull(n) {
 		return
 	}
-	for at := n.Parent; at != status && f.Optionality() != nil; at = at.Parent {
+	for at := n.Parent; at != status && f.Markers.Optionality() != nil; at = at.Parent {
 		if at.Field == nil || at.Field.Pointer() || at.Field.Tag.Has("omitzero") {
 			return
 		}
@@ -141,7 +141,7 @@ func requiredPointer() Rule {
 					_, near := p.Markers.NearMiss(m.Text)
 					return near
 				})
-				if f.Pointer() && !f.Inline() && f.Optionality() == nil && refusesNull(f.Node) && !isStatus && !misspelled && len(f.Tag.Options) == 0 {
+				if f.Pointer() && !f.Inline() && f.Markers.Optionality() == nil && refusesNull(f.Node) && !isStatus && !misspelled && len(f.Tag.Options) == 0 {
 					p.Report(f.Place(), Finding{
 						Message: f.Name + " is a pointer, but required for want of omitempty, so the server refuses an object in which it is nil or absent",
 						Hint:    "mark it +optional, or +required if that is meant",

@@ -1,12 +1,14 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/suggest"
 )
 
 // nth returns the marker behind one entry of a version's list, such as its third printer column.
@@ -45,6 +47,9 @@ func printerColumn() Rule {
 					f.Hint, meant = "start the path with a dot, as in JSONPath=`.spec.size`", "."+strings.TrimPrefix(r.Value, "$.")
 				case "type":
 					f.Hint = "use type=string, which can show any value, or integer, number, boolean or date"
+					if meant = cmp.Or(meant, suggest.Closest(r.Value, []string{"string", "integer", "number", "boolean", "date"})); meant != "" {
+						f.Hint = "use type=" + meant
+					}
 				}
 				if m := written.Get(markers.PrintColumn); m != nil && meant != "" && r.Value != "" && !strings.ContainsAny(r.Value, "{'") {
 					before, after, _ := strings.Cut(m.Text, lastPart(r)+"=")

@@ -153,3 +153,15 @@ func VersionIn(crd *apiextensionsv1.CustomResourceDefinition, name string) *apie
 	}
 	return nil
 }
+
+// Parts yields a node and its allOf members. The generator splits constraints that way when both a field and its type
+// have one, and all of them hold.
+func Parts(s *Schema) iter.Seq[*Schema] {
+	return func(yield func(*Schema) bool) {
+		for queue := []*Schema{s}; len(queue) > 0 && yield(queue[0]); queue = queue[1:] {
+			for i := range queue[0].AllOf {
+				queue = append(queue, &queue[0].AllOf[i])
+			}
+		}
+	}
+}

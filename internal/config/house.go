@@ -1,0 +1,56 @@
+package config
+
+import (
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+// houseKeys returns the lists under houseRules.
+func (r *reader) houseKeys() []key {
+	var entry rules.HouseRule
+	markerNames := func(n *yaml.Node) (names []string) {
+		for _, name := range r.texts(n) {
+			names = append(names, strings.TrimPrefix(name, "+"))
+		}
+		return names
+	}
+	marker := func(doc string) key {
+		return key{"marker", doc, text(), func(n *yaml.Node) { entry.Marker = strings.TrimPrefix(r.text(n), "+") }}
+	}
+	others := func(name, doc string) key {
+		return key{name, doc, listOf(text()), func(n *yaml.Node) { entry.Others = markerNames(n) }}
+	}
+	pattern := key{"pattern", "A regular expression, matched against Go and JSON names.", text(), func(n *yaml.Node) {
+		var err error
+		entry.Name, err = regexp.Compile(r.text(n))
+		r.check(n, err)
+	}}
+	reason := key{"reason", "Why, shown in the finding.", text(), func(n *yaml.Node) { entry.Reason = r.text(n) }}
+
+	list := func(name, rule, doc string, needed ...key) key {
+		keys := append(needed[:len(needed):len(needed)], reason)
+		return key{name, doc, listOf(objectOf(keys)), func(n *yaml.Node) {
+			for _, item := range items(n) {
+				entry = rules.HouseRule{Rule: rule}
+				given := r.object(item, keys)
+				for _, k := range needed {
+					if !given[k.name] {
+						r.fail(item, "an entry of %s needs the key %s", name, k.name)
+					}
+				}
+				r.House = append(r.House, entry)
+			}
+		}}
+	}
+	return []key{
+		list("forbiddenMarkers", rules.ForbiddenMarker, "Markers that may not be used.", marker("The marker, with a value to forbid only that.")),
+		list("preferredMarkers", rules.PreferredMarker, "Markers to use in place of others.", marker("The marker to use."), others("insteadOf", "Its synonyms.")),
+		list("exclusiveMarkers", rules.ExclusiveMarkers, "Markers that may not stand together.", others("markers", "At most one of these may be on a declaration.")),
+		list("dependentMarkers", rules.DependentMarker, "Markers that need others beside them.", marker("The marker."), others("needs", "All of these must be there too.")),
+		list("forbiddenNames", rules.ForbiddenName, "Names that fields may not have.", pattern),
+	}
+}
