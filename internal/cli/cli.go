@@ -70,6 +70,7 @@ func newRoot(catalog report.Catalog) *cobra.Command {
 	root.Version = version()
 	root.SetVersionTemplate(versionText())
 	root.AddCommand(generateCommand(catalog), validateCommand(catalog), migrateCommand(catalog), breakingCommand(catalog),
+		controllersCommand(catalog),
 		rulesCommand(catalog), explainCommand(catalog), versionCommand(), completionCommand())
 	return root
 }

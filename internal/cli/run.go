@@ -45,6 +45,9 @@ func (r *run) conclude(w io.Writer, result *report.Report, jobErr error) error {
 	if result == nil {
 		return jobErr
 	}
+	if result.Caveat != "" {
+		r.note("crdlint: %s", result.Caveat)
+	}
 	if r.flags.writeBaseline != "" && jobErr == nil {
 		if err := r.Policy.WriteBaseline(r.flags.writeBaseline, result); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/breaking"
+	"github.com/crdlint/crdlint/internal/controllers"
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/policy"
@@ -13,7 +14,7 @@ import (
 
 // Catalog returns the rules of every command.
 func Catalog() report.Catalog {
-	return slices.Concat(checkRules(), manifest.Rules(), breaking.Rules(), report.Catalog{output.DriftRule()})
+	return slices.Concat(checkRules(), manifest.Rules(), breaking.Rules(), controllers.Rules(), report.Catalog{output.DriftRule()})
 }
 
 // checkRules returns the rules of the main check.

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/tools/txtar"
-
 	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/testkit"
@@ -33,14 +31,7 @@ func TestExamplesDoWhatTheySay(t *testing.T) {
 	}
 }
 
-// exampleSettings is what the examples assume.
-const exampleSettings = "kubeVersion: 1.30\n"
-
 func runExample(t *testing.T, rule report.Rule, code string) (Job, *report.Report) {
-	settings := txtar.File{Name: ".crdlint.yaml", Data: []byte("enable: " + rule.Name + "\n")}
-	if rule.Name == "kube-version" {
-		settings.Data = append(settings.Data, exampleSettings...)
-	}
 	if rule.Group == report.Breaking {
 		return breakingBetween(t, rule.Good, code)
 	}
@@ -48,7 +39,17 @@ func runExample(t *testing.T, rule report.Rule, code string) (Job, *report.Repor
 		job := newJob(t, testkit.Module(t, testkit.Fragment("")))
 		return job, must(job.Validate(t.Context(), []string{"-"}, Schemas{}, strings.NewReader(code)))(t)
 	}
-	job := newJob(t, testkit.Module(t, append(testkit.Fragment(code), settings)))
+	if rule.Group == report.Controllers {
+		job := newJob(t, testkit.ControllerModule(t, testkit.Fragment(code)))
+		return job, must(job.Controllers(t.Context()))(t)
+	}
+	job := newJob(t, testkit.Module(t, testkit.Fragment(code)))
+	if err := job.Policy.Switch([]string{rule.Name}, nil); err != nil {
+		t.Fatal(err)
+	}
+	if rule.Name == "kube-version" {
+		job.KubeVersion = 30 // as its examples say
+	}
 	return job, must(job.Check(t.Context()))(t)
 }
 

@@ -44,10 +44,14 @@ func (a *analysis) newReport(findings []report.Finding, checked report.Catalog) 
 			if content := a.Program.Source(file); content != nil {
 				return content
 			}
-			content, _ := os.ReadFile(file) // without it, a finding merely lacks its snippet
-			return content
+			return readSource(file)
 		},
 	}
+}
+
+func readSource(file string) []byte {
+	content, _ := os.ReadFile(file) // without it, a finding merely lacks its snippet
+	return content
 }
 
 func (a *analysis) suppressions() *policy.Suppressions {

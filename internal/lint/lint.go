@@ -53,7 +53,7 @@ func (j Job) analyze(ctx context.Context, packages load.Config, encode bool) (*a
 		}
 		// Default rules run even if they are off, since they set faults aside.
 		active := slices.DeleteFunc(rules.All(), func(r rules.Rule) bool { return r.Group.OptIn() && !j.Policy.Enabled(r.Name) })
-		a := &analysis{Pass: &rules.Pass{API: model, Release: j.KubeVersion}}
+		a := &analysis{Pass: &rules.Pass{API: model, Release: j.KubeVersion, House: j.House}}
 		a.CheckSource(active)
 		if err := j.generate(ctx, a, encode); err != nil {
 			return nil, err

@@ -2,6 +2,7 @@
 package testkit
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,6 +48,14 @@ func Module(tb testing.TB, files []txtar.File) string {
 	dir := tb.TempDir()
 	Unpack(tb, dir, files)
 	return dir
+}
+
+// ControllerModule is Module with a stand-in for controller-runtime, which has only the signatures that rules look for.
+func ControllerModule(tb testing.TB, files []txtar.File) string {
+	tb.Helper()
+	const path = "sigs.k8s.io/controller-runtime"
+	goMod := fmt.Appendf(Read(tb, Path("testdata/module/go.mod")), "require %s v0.0.0\nreplace %[1]s => %q\n", path, Path("testdata/controller-runtime"))
+	return Module(tb, append(files, txtar.File{Name: "go.mod", Data: goMod}))
 }
 
 // Unpack is Module for a given folder.

@@ -1,0 +1,136 @@
+package controllers
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+)
+
+func (p place) item() place {
+	if p.path == "" {
+		return p
+	}
+	return place{path: p.path + ".[]", custom: p.custom}
+}
+
+// evaluate walks an expression, which may be nil, and reports the pointers that it dereferences.
+func (f *frame) evaluate(e ast.Expr) value {
+	switch e := e.(type) {
+	case *ast.Ident:
+		return f.variables[f.TypesInfo.ObjectOf(e)]
+	case *ast.ParenExpr:
+		return f.evaluate(e.X)
+	case *ast.TypeAssertExpr:
+		return value{place: f.evaluate(e.X).place}
+	case *ast.SliceExpr:
+		return f.evaluate(e.X)
+	case *ast.KeyValueExpr:
+		return f.evaluate(e.Value)
+	case *ast.IndexExpr:
+		f.evaluate(e.Index)
+		return value{place: f.evaluate(e.X).item()}
+	case *ast.StarExpr:
+		pointer := f.evaluate(e.X)
+		f.dereference(e.X, pointer.place)
+		return value{place: place{path: pointer.path, custom: pointer.custom}}
+	case *ast.UnaryExpr:
+		operand := f.evaluate(e.X)
+		if e.Op == token.NOT {
+			return value{yes: operand.no, no: operand.yes}
+		} else if _, optional := f.optional[operand.field]; e.Op == token.AND && optional {
+			f.surrender(operand.place) // whoever gets the address can set the pointer
+		}
+		return value{place: place{path: operand.path, custom: operand.custom}}
+	case *ast.BinaryExpr:
+		return f.comparison(e)
+	case *ast.SelectorExpr:
+		return value{place: f.selection(e)}
+	case *ast.CallExpr:
+		return f.call(e)
+	case *ast.CompositeLit:
+		for _, element := range e.Elts {
+			f.evaluate(element)
+		}
+	case *ast.FuncLit:
+		inner := &frame{tracer: f.tracer, variables: f.variables, now: f.now}
+		inner.statement(e.Body)
+		f.now = f.now.and(either(inner.exit, inner.now))
+	}
+	return value{}
+}
+
+// selection returns the place of a field, or of the receiver of a method.
+func (f *frame) selection(e *ast.SelectorExpr) place {
+	at, selected := f.evaluate(e.X).place, f.TypesInfo.Selections[e]
+	if selected == nil || at.path == "" {
+		return place{}
+	}
+	if kind, isKind := f.kindOf(selected.Recv()); isKind && kind.Custom {
+		at.custom = true
+	}
+	if method, ok := selected.Obj().(*types.Func); ok {
+		// A method with a pointer receiver may cope with nil.
+		if _, takesPointer := method.Signature().Recv().Type().(*types.Pointer); !takesPointer || len(selected.Index()) > 1 {
+			f.dereference(e.X, at)
+		}
+		if method.Pkg() != nil && strings.HasPrefix(method.Pkg().Path(), "k8s.io/apimachinery/") && len(selected.Index()) > 1 {
+			return place{} // an accessor of the embedded metadata
+		}
+		return at
+	}
+	f.dereference(e.X, at)
+	return place{path: at.path + "." + e.Sel.Name, custom: at.custom, field: selected.Obj()}
+}
+
+func (f *frame) call(call *ast.CallExpr) value {
+	receiver := f.evaluate(call.Fun)
+	args := make([]value, len(call.Args))
+	for i, arg := range call.Args {
+		args[i] = f.evaluate(arg)
+	}
+	name := ""
+	if function := f.callee(call); function != nil {
+		name = function.Name()
+	}
+	switch helper := f.local(call); {
+	case f.isBuiltin(call, "panic") || f.calls(call, "os", "Exit") || strings.HasPrefix(name, "Fatal"):
+		f.now = nil
+	case len(args) == 1 && (f.isBuiltin(call, "len") || f.TypesInfo.Types[call.Fun].IsType()):
+		return args[0]
+	case name == "DeepCopy":
+		return receiver
+	case !slices.ContainsFunc(append(args, receiver), func(v value) bool { return v.path != "" }):
+	case helper != nil && !f.active[helper] && f.budget > 0:
+		result, after := f.follow(helper, receiver, args, f.now)
+		f.now = after
+		return result
+	default:
+		f.surrender(receiver.place)
+		if signature, ok := f.typeOf(call.Fun).Underlying().(*types.Signature); ok && !f.TypesInfo.Types[call.Fun].IsBuiltin() {
+			for i, arg := range args {
+				if !printsOnly(signature, i) {
+					f.surrender(arg.place)
+				}
+			}
+		}
+	}
+	return value{}
+}
+
+// printsOnly reports whether a function takes an argument as any value, as loggers and field errors do.
+func printsOnly(signature *types.Signature, index int) bool {
+	params := signature.Params()
+	if params.Len() == 0 {
+		return false
+	}
+	t := params.At(min(index, params.Len()-1)).Type()
+	if rest, ok := t.(*types.Slice); ok && signature.Variadic() && index >= params.Len()-1 {
+		t = rest.Elem()
+	}
+	// A function that answers yes or no, such as reflect.DeepEqual, may be the nil check.
+	decides := signature.Results().Len() == 1 && signature.Results().At(0).Type() == types.Typ[types.Bool]
+	anything, ok := t.Underlying().(*types.Interface)
+	return ok && anything.Empty() && !decides
+}

@@ -1,0 +1,34 @@
+package lint
+
+import (
+	"context"
+
+	"github.com/crdlint/crdlint/internal/controllers"
+	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Controllers reports the bugs in the code of controllers and webhooks.
+func (j Job) Controllers(ctx context.Context) (*report.Report, error) {
+	j.Stage("type-checking packages")
+	code, err := load.Bodies(ctx, j.Packages)
+	if err != nil {
+		return nil, err
+	}
+	j.Stage("checking controllers")
+	findings, err := abandonable(ctx, func() ([]report.Finding, error) { return controllers.Check(code.Roots, readSource) })
+	if err != nil {
+		return nil, err
+	}
+	r := &report.Report{Findings: findings, Checked: controllers.Rules(), Source: readSource, Summary: report.Summary{Packages: len(code.Roots)}}
+	if code.TypeError != nil {
+		r.Caveat = "some findings may be missing, since the code does not compile: " + code.TypeError.Error()
+	}
+	suppressions := policy.NewSuppressions(code.Fset, readSource)
+	for _, root := range code.Roots {
+		suppressions.Read(root.PkgPath, root.Syntax, true)
+	}
+	j.Policy.Apply(r, suppressions)
+	return r, nil
+}

@@ -1,0 +1,4 @@
+// Package admission stands in for controller-runtime's.
+package admission
+
+type Warnings []string
