@@ -5,7 +5,7 @@ KUBEBUILDER_ASSETS ?= $(CONDA)/server/bin
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 TESTFLAGS ?=
 
-.PHONY: build test golden lint e2e verify dist clean
+.PHONY: build test golden lint e2e verify bench dist clean
 
 build:
 	go build -buildvcs=auto -o bin/crdlint ./cmd/crdlint
@@ -29,6 +29,9 @@ e2e: build $(KUBEBUILDER_ASSETS)/kube-apiserver $(CONDA)/hooks/bin/pre-commit
 
 verify: build
 	CRDLINT=bin/crdlint hack/update-crd.sh --verify
+
+bench: build
+	go run -tags hack ./hack/bench bin/crdlint "$$(go tool -n controller-gen)"
 
 dist:
 	go run -tags hack ./hack/dist $(PLATFORMS)

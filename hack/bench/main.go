@@ -1,0 +1,76 @@
+//go:build hack && unix
+
+// Command bench times crdlint against controller-gen on the corpus, and against itself on inputs ten times as large.
+// Its arguments are the two binaries. It prints Markdown tables.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+func main() {
+	if len(os.Args) != 3 {
+		log.Fatal("usage: bench CRDLINT CONTROLLER-GEN")
+	}
+	if err := run(os.Args[1], os.Args[2]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(crdlint, generator string) (err error) {
+	if crdlint, err = filepath.Abs(crdlint); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "crdlint-bench")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	if err := compareOnCorpus(crdlint, generator, scratch); err != nil {
+		return err
+	}
+	return compareSizes(crdlint, scratch)
+}
+
+func compareOnCorpus(crdlint, generator, scratch string) error {
+	const dir, rounds = "testdata/corpus", 9
+	table, err := os.ReadFile(filepath.Join(dir, "apis.tsv"))
+	if err != nil {
+		return err
+	}
+	fmt.Println("| API | controller-gen | crdlint | time | memory | crdlint generate | time | memory |\n|---|---|---|---|---|---|---|---|")
+	rows := strings.Split(strings.TrimSpace(string(table)), "\n")[1:]
+	var logSums [4]float64
+	for _, row := range rows {
+		cells := strings.Split(row, "\t")
+		name, pattern, options := cells[0], cells[1], cells[2]
+		out := filepath.Join(scratch, "crds")
+		// gateway-api adds its approval annotation after generating. The rule still runs.
+		common := []string{pattern, "--crd-options", options, "--disable", "protected-group"}
+		empty := func() error { return os.RemoveAll(out) }
+		results, err := medians(rounds,
+			command{dir, []string{generator, strings.TrimSuffix("crd:"+options, ":"), "paths=" + pattern, "output:crd:dir=" + out}, empty, 0},
+			command{dir, append([]string{crdlint}, common...), empty, 0},
+			command{dir, append([]string{crdlint, "generate", "-o", out}, common...), empty, 0})
+		if err != nil {
+			return err
+		}
+		fmt.Printf("| %s | %s |", name, results[0])
+		for i, ours := range results[1:] {
+			time, memory := ours.over(results[0])
+			fmt.Printf(" %s | %.2f | %.2f |", ours, time, memory)
+			logSums[2*i] += math.Log(time)
+			logSums[2*i+1] += math.Log(memory)
+		}
+		fmt.Println()
+	}
+	mean := func(i int) float64 { return math.Exp(logSums[i] / float64(len(rows))) }
+	fmt.Printf("| geometric mean | | | **%.2f** | **%.2f** | | **%.2f** | **%.2f** |\n", mean(0), mean(1), mean(2), mean(3))
+	return nil
+}

@@ -1,0 +1,114 @@
+//go:build hack && unix
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// workload makes the files of a module, in which a command does about size units of work.
+type workload struct {
+	name   string
+	size   int
+	args   []string
+	status int
+	files  func(size int) map[string]string
+}
+
+func compareSizes(crdlint, scratch string) error {
+	const rounds = 3
+	fmt.Println("\n| Work | Size | Cost | Ten times the size | time | memory |\n|---|---|---|---|---|---|")
+	for i, w := range []workload{
+		{"check kinds, ten to a package", 100, nil, 0, manyKinds},
+		{"generate them", 100, []string{"generate", "-o", "crds"}, 0, manyKinds},
+		{"report findings in one package", 500, nil, 1, manyFaults},
+		{"fix them", 500, []string{"--fix"}, 0, manyFaults},
+		{"validate small objects", 1000, []string{"validate", "objects.yaml"}, 1, manyObjects},
+	} {
+		var commands []command
+		for _, size := range []int{w.size, 10 * w.size} {
+			dir := filepath.Join(scratch, fmt.Sprint(i, "-", size))
+			commands = append(commands, command{dir, append([]string{crdlint}, w.args...), func() error { return writeModule(dir, w.files(size)) }, w.status})
+		}
+		results, err := medians(rounds, commands...)
+		if err != nil {
+			return err
+		}
+		time, memory := results[1].over(results[0])
+		fmt.Printf("| %s | %d | %s | %s | %.1f | %.1f |\n", w.name, w.size, results[0], results[1], time, memory)
+	}
+	return nil
+}
+
+func writeModule(dir string, files map[string]string) error {
+	err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS("testdata/module")))
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666))
+	}
+	return err
+}
+
+const header = `// +groupName=group%d.example.com
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+`
+
+// kind returns the Go types of a kind, in which a tilde stands for a backquote.
+func kind(index int, fields string) string {
+	return strings.ReplaceAll(fmt.Sprintf(`
+// +kubebuilder:subresource:status
+type Kind%d struct {
+	metav1.TypeMeta   ~json:",inline"~
+	metav1.ObjectMeta ~json:"metadata,omitempty"~
+
+	Spec   Spec%[1]d   ~json:"spec"~
+	Status Status%[1]d ~json:"status,omitzero"~
+}
+
+// +kubebuilder:validation:XValidation:rule="self.size < 1000 + %[1]d"
+type Spec%[1]d struct {
+	Size int32 ~json:"size"~
+%s}
+
+type Status%[1]d struct {
+	Conditions []metav1.Condition ~json:"conditions,omitempty"~
+}
+`, index, fields), "~", "`")
+}
+
+func repeat(count int, format string) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, format, i)
+	}
+	return text.String()
+}
+
+func manyKinds(count int) map[string]string {
+	fields := repeat(20, "\n\t// f%[1]d is one of many.\n\t// +optional\n\t// +kubebuilder:validation:MaxLength=63\n\tF%[1]d string ~json:\"f%[1]d,omitempty\"~\n") +
+		repeat(4, "\n\tS%[1]d *metav1.LabelSelector ~json:\"s%[1]d,omitempty\"~\n")
+	files := map[string]string{}
+	for i := range count {
+		files[fmt.Sprintf("group%d/v1/kind%d.go", i/10, i)] = fmt.Sprintf(header, i/10) + kind(i, fields)
+	}
+	return files
+}
+
+func manyFaults(count int) map[string]string {
+	fields := repeat(count, "\n\t// +listType=items\n\tF%[1]d []string ~json:\"f%[1]d,omitempty\"~\n")
+	return map[string]string{"v1/types.go": fmt.Sprintf(header, 0) + kind(0, fields)}
+}
+
+// manyObjects makes objects of which nearly all break the rule, so that each needs its position too.
+func manyObjects(count int) map[string]string {
+	return map[string]string{
+		"v1/types.go":  fmt.Sprintf(header, 0) + kind(0, ""),
+		"objects.yaml": repeat(count, "---\napiVersion: group0.example.com/v1\nkind: Kind0\nmetadata:\n  name: n%[1]d\nspec:\n  size: 1%[1]d\n"),
+	}
+}
