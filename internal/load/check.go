@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"go/ast"
@@ -8,6 +9,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,12 +88,15 @@ func (p *Program) parse(pkg *loader.Package, name string) (*ast.File, error) {
 			return nil, err
 		}
 	}
+	mode := parser.ParseComments | parser.SkipObjectResolution
 	if p.Own(pkg) {
 		p.mutex.Lock()
 		p.sources[name] = source
 		p.mutex.Unlock()
+	} else if onlyCode(name, source) {
+		mode = parser.PackageClauseOnly
 	}
-	file, err := parser.ParseFile(p.Fset, name, source, parser.ParseComments|parser.SkipObjectResolution)
+	file, err := parser.ParseFile(p.Fset, name, source, mode)
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		return nil, fmt.Errorf("%s: syntax error: %s; mend it and run crdlint again", list[0].Pos, list[0].Msg)
 	}
@@ -101,6 +106,14 @@ func (p *Program) parse(pkg *loader.Package, name string) (*ast.File, error) {
 	// cgo has not run, so its pseudo-package cannot be looked up.
 	file.Imports = slices.DeleteFunc(file.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` })
 	return file, nil
+}
+
+// onlyCode reports whether a file is generated, and has nothing that shapes a schema. Such files, of protobuf code
+// and Swagger docs, are most of the bytes in k8s.io/api.
+func onlyCode(name string, source []byte) bool {
+	return strings.Contains(filepath.Base(name), "generated") &&
+		!slices.ContainsFunc([]string{"\ntype ", "\nconst (", ") MarshalJSON(", ") MarshalText(", "+kubebuilder:", "+groupName"},
+			func(sign string) bool { return bytes.Contains(source, []byte(sign)) })
 }
 
 // needReferences follows what the generator's own filter follows: type declarations, but not untagged fields.
