@@ -80,3 +80,6 @@ func internalSchema(schema *schemapath.Schema) (*apiextensions.JSONSchemaProps, 
 	internal := &apiextensions.JSONSchemaProps{}
 	return internal, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(schema, internal, nil)
 }
+
+// WarmUp builds the CEL environment that every verdict needs, so that this can overlap with waiting for go list.
+func WarmUp() { environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()) }

@@ -8,8 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/validation"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
@@ -31,35 +29,71 @@ func (s Size) Storable() bool { return s.Stored <= StorageLimit && s.Request <= 
 
 // Measure returns the sizes of a CRD.
 func Measure(definition *CRD) Size {
-	bare := *definition
-	bare.Spec.Versions = slices.Clone(bare.Spec.Versions)
-	schemas, first := 0, 0
-	for i := range bare.Spec.Versions {
-		if schema := SchemaOf(definition, i); schema != nil {
-			size := SchemaSize(schema) - len("{}")
-			if schemas += size; i == 0 {
-				first = size
-			}
-			bare.Spec.Versions[i].Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &schemapath.Schema{}}
-		}
+	frame, schemas := schemapath.WithoutSchemas(definition)
+	bare := jsonSize(frame) - jsonSize(frame.Status) - len(`,"status":`) - len(schemas)*len("{}")
+	size := Size{Request: bare}
+	for _, schema := range schemas {
+		size.Request += SchemaSize(schema)
 	}
-	rest := jsonSize(bare) - jsonSize(bare.Status) - len(`,"status":`)
-	size := Size{Request: rest + schemas, Stored: rest + schemas}
-	size.Annotations = len(corev1.LastAppliedConfigAnnotation) + size.Request + len("\n")
+	size.Stored, size.Annotations = size.Request, len(corev1.LastAppliedConfigAnnotation)+size.Request+len("\n")
 	for key, value := range definition.Annotations {
 		size.Annotations += len(key) + len(value)
 	}
 	// The server stores CRDs in the v1beta1 form, in which versions that agree share one schema.
-	if size.Stored > StorageLimit && !slices.ContainsFunc(definition.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
-		return !equality.Semantic.DeepEqual(v.Schema, definition.Spec.Versions[0].Schema)
-	}) {
-		size.Stored = rest + first
+	differs := func(schema *schemapath.Schema) bool { return !equality.Semantic.DeepEqual(schema, schemas[0]) }
+	if size.Stored > StorageLimit && len(schemas) > 1 && !slices.ContainsFunc(schemas[1:], differs) {
+		size.Stored = bare + SchemaSize(schemas[0])
 	}
 	return size
 }
 
-// SchemaSize returns the length of a schema as compact JSON.
-func SchemaSize(schema *schemapath.Schema) int { return jsonSize(schema) }
+// SchemaSize returns the length of a schema as compact JSON. It adds up the nodes, since encoding a schema copies
+// each node once for every list and map above it.
+func SchemaSize(node *schemapath.Schema) int {
+	// Each member is counted with a comma after it, and the last comma stands for the closing brace.
+	members := TextSize("description", node.Description) + TextSize("type", node.Type)
+	if constraints := schemapath.Constraints(node); constraints != nil {
+		if size := jsonSize(constraints); size > len("{}") {
+			members += size - len("{")
+		}
+	}
+	if items := (schemapath.Step{Edge: schemapath.Items}).In(node); items != nil {
+		members += len(`"items":,`) + SchemaSize(items)
+	}
+	if values := (schemapath.Step{Edge: schemapath.Values}).In(node); values != nil {
+		members += len(`"additionalProperties":,`) + SchemaSize(values)
+	}
+	if len(node.Properties) > 0 {
+		members += len(`"properties":{,`)
+		var child schemapath.Schema
+		for name := range node.Properties {
+			child = node.Properties[name]
+			members += quotedSize(name) + len(":,") + SchemaSize(&child)
+		}
+	}
+	return len("{") + max(members, len("}"))
+}
+
+// TextSize returns what a string adds to a JSON object under a key, which is nothing if it is empty.
+func TextSize(key, text string) int {
+	if text == "" {
+		return 0
+	}
+	return len(key) + len(`"":,`) + quotedSize(text)
+}
+
+func quotedSize(text string) int {
+	size := len(text) + len(`""`)
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '"' || c == '\\' || c == '\n':
+			size++
+		case c < ' ' || c > '~' || c == '<' || c == '>' || c == '&':
+			return jsonSize(text)
+		}
+	}
+	return size
+}
 
 func jsonSize[T any](value T) int {
 	encoded, _ := json.Marshal(value) // the types of a CRD always encode

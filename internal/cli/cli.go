@@ -30,7 +30,7 @@ const (
 var errFindings = errors.New("problems were found")
 
 // gcPercent trades memory for time, in a process that keeps most of what it allocates and is soon over.
-const gcPercent = 400
+const gcPercent = 300
 
 // Main runs crdlint and returns its exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {

@@ -38,6 +38,7 @@ type analysis struct {
 // the later stages still run.
 func (j Job) analyze(ctx context.Context, packages load.Config, encode bool) (*analysis, error) {
 	j.Stage("listing packages")
+	go apiserver.WarmUp()
 	program, err := load.List(ctx, packages)
 	if err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func (j Job) analyze(ctx context.Context, packages load.Config, encode bool) (*a
 
 // generate makes the CRDs one by one, and has each judged and encoded while the next is made.
 func (j Job) generate(ctx context.Context, a *analysis, encode bool) error {
-	generator := schema.NewGenerator(a.API, j.CRDOptions)
+	generator, encoder := schema.NewGenerator(a.API, j.CRDOptions), &schema.Encoder{Options: j.CRDOptions}
 	a.Verdicts, a.files = map[*api.Kind]*rules.Verdict{}, make([][]schema.File, len(a.Kinds))
 	var work errgroup.Group
 	work.SetLimit(4 * runtime.GOMAXPROCS(0))
@@ -88,7 +89,7 @@ func (j Job) generate(ctx context.Context, a *analysis, encode bool) error {
 		if encode {
 			work.Go(func() (err error) {
 				defer recoverAs(&err)
-				a.files[i], err = j.CRDOptions.Encode(kind.CRD)
+				a.files[i], err = encoder.Encode(kind.CRD)
 				return err
 			})
 		}

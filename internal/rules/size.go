@@ -120,11 +120,15 @@ func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(ap
 	for i := range definition.Spec.Versions {
 		schemapath.Walk(apiserver.SchemaOf(definition, i), func(_ schemapath.Path, schema *schemapath.Schema) { uses[schema.Description]++ })
 	}
+	scratch := &schemapath.Schema{}
 	weight := func(maxLen int) (total int) {
 		for description, count := range uses {
-			schema := &schemapath.Schema{Type: "object", Description: description}
-			crd.TruncateDescription(schema, maxLen)
-			total += count * apiserver.SchemaSize(schema)
+			if maxLen >= 0 && len(description) > maxLen {
+				scratch.Description = description
+				crd.TruncateDescription(scratch, maxLen)
+				description = scratch.Description
+			}
+			total += count * apiserver.TextSize("description", description)
 		}
 		return total
 	}

@@ -138,30 +138,3 @@ func Walk(schema *Schema, visit func(Path, *Schema)) {
 	}
 	walk(nil, schema)
 }
-
-// KeepsUnknown reports whether the server keeps the fields of a node that its schema does not name.
-func KeepsUnknown(schema *Schema) bool {
-	return schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
-}
-
-// VersionIn returns a CRD's entry for a version, or nil.
-func VersionIn(crd *apiextensionsv1.CustomResourceDefinition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
-	for i := range crd.Spec.Versions {
-		if crd.Spec.Versions[i].Name == name {
-			return &crd.Spec.Versions[i]
-		}
-	}
-	return nil
-}
-
-// Parts yields a node and its allOf members. The generator splits constraints that way when both a field and its type
-// have one, and all of them hold.
-func Parts(s *Schema) iter.Seq[*Schema] {
-	return func(yield func(*Schema) bool) {
-		for queue := []*Schema{s}; len(queue) > 0 && yield(queue[0]); queue = queue[1:] {
-			for i := range queue[0].AllOf {
-				queue = append(queue, &queue[0].AllOf[i])
-			}
-		}
-	}
-}

@@ -1,0 +1,38 @@
+package schema
+
+import (
+	"errors"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/diff"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+func TestSplicedEqualsWhole(t *testing.T) {
+	t.Parallel()
+	encoder, seeds, unusual := &Encoder{}, testkit.Seeds(t, 500), uint64(0)
+	for seed := range seeds {
+		random := rand.New(rand.NewPCG(seed, 4))
+		definition := &apiextensionsv1.CustomResourceDefinition{}
+		for _, name := range []string{"v1", "v2"}[:1+random.IntN(2)] {
+			definition.Spec.Versions = append(definition.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{
+				Name: name, Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: testkit.AwkwardSchema(random, 5)},
+			})
+		}
+		want, wantErr := encoder.whole(definition)
+		got, err := encoder.spliced(definition)
+		if errors.Is(err, errUnusual) {
+			unusual++
+			continue
+		}
+		if changes := diff.Diff("whole", want, "spliced", got); err != nil || wantErr != nil || changes != nil {
+			t.Fatalf("seed %d: %v, %v\n%s", seed, err, wantErr, changes)
+		}
+	}
+	if unusual > seeds/2 {
+		t.Errorf("%d of %d schemas took the long way, so little was compared", unusual, seeds)
+	}
+}

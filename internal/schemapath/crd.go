@@ -1,0 +1,65 @@
+package schemapath
+
+import (
+	"iter"
+	"reflect"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+)
+
+// WithoutSchemas returns a shallow copy of a CRD in which each schema is empty, and those schemas.
+func WithoutSchemas(crd *apiextensionsv1.CustomResourceDefinition) (frame *apiextensionsv1.CustomResourceDefinition, schemas []*Schema) {
+	frame = new(*crd)
+	frame.Spec.Versions = slices.Clone(crd.Spec.Versions)
+	for i, version := range frame.Spec.Versions {
+		if version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
+			schemas = append(schemas, version.Schema.OpenAPIV3Schema)
+			frame.Spec.Versions[i].Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &Schema{}}
+		}
+	}
+	return frame, schemas
+}
+
+// Constraints returns a node without its description, type and children, or nil if nothing is left, as is usual.
+func Constraints(node *Schema) *Schema {
+	rest := *node
+	rest.Description, rest.Type, rest.Properties = "", "", nil
+	if (Step{Edge: Items}).In(node) != nil {
+		rest.Items = nil
+	}
+	if (Step{Edge: Values}).In(node) != nil {
+		rest.AdditionalProperties = nil
+	}
+	if reflect.ValueOf(&rest).Elem().IsZero() {
+		return nil
+	}
+	return new(rest)
+}
+
+// KeepsUnknown reports whether the server keeps the fields of a node that its schema does not name.
+func KeepsUnknown(schema *Schema) bool {
+	return schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
+}
+
+// VersionIn returns a CRD's entry for a version, or nil.
+func VersionIn(crd *apiextensionsv1.CustomResourceDefinition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
+	for i := range crd.Spec.Versions {
+		if crd.Spec.Versions[i].Name == name {
+			return &crd.Spec.Versions[i]
+		}
+	}
+	return nil
+}
+
+// Parts yields a node and its allOf members. The generator splits constraints that way when both a field and its type
+// have one, and all of them hold.
+func Parts(s *Schema) iter.Seq[*Schema] {
+	return func(yield func(*Schema) bool) {
+		for queue := []*Schema{s}; len(queue) > 0 && yield(queue[0]); queue = queue[1:] {
+			for i := range queue[0].AllOf {
+				queue = append(queue, &queue[0].AllOf[i])
+			}
+		}
+	}
+}
