@@ -96,7 +96,7 @@ func (v *Validator) Create(ctx context.Context, submitted Object) Admission {
 
 	for _, err := range metavalidation.ValidateObjectMeta(meta, v.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")) {
 		if !slices.ContainsFunc(a.Errors, func(earlier *field.Error) bool {
-			return earlier.Type == field.ErrorTypeTypeInvalid && earlier.Field == err.Field
+			return earlier.Type == field.ErrorTypeTypeInvalid && strings.HasPrefix(err.Field+".", earlier.Field+".")
 		}) {
 			a.Errors = append(a.Errors, err)
 		}

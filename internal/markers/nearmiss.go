@@ -46,9 +46,11 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 	if !hasPlus {
 		// Without a plus sign only a whole, unmistakable marker counts: "optional" alone is a word.
 		body = strings.TrimLeft(body, "-*=")
-		ok := strings.ContainsAny(body, ":=") && r.works("+"+body) && !strings.HasPrefix(body, "default") &&
-			(strings.HasPrefix(body, "kubebuilder:") || !strings.ContainsAny(body, " \t"))
-		return NearMiss{Slip: NoPlus, Meant: "+" + body}, ok
+		if strings.ContainsAny(body, ":=") && r.works("+"+body) && !strings.HasPrefix(body, "default") &&
+			(strings.HasPrefix(body, "kubebuilder:") || !strings.ContainsAny(body, " \t")) {
+			return NearMiss{Slip: NoPlus, Meant: "+" + body}, true
+		}
+		return NearMiss{}, false
 	}
 	trimmed := strings.TrimLeft(body, "+ \t")
 	written := namePattern.FindString(trimmed)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -34,7 +35,7 @@ func Series(words []string, conjunction string) string {
 	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
 }
 
-// Printable spells out the characters that a terminal would obey instead of show. It keeps tabs and line feeds.
+// Printable spells out the characters that a terminal or a CI log would obey instead of show. It keeps tabs and line feeds.
 func Printable(text string) string {
 	var out strings.Builder
 	for len(text) > 0 {
@@ -48,10 +49,16 @@ func Printable(text string) string {
 		}
 		text = text[size:]
 	}
-	return out.String()
+	if !strings.Contains(out.String(), "::") {
+		return out.String()
+	}
+	return workflowCommand.ReplaceAllString(out.String(), `$1\x3a:`)
 }
+
+// workflowCommand is the start of a line that GitHub Actions would obey.
+var workflowCommand = regexp.MustCompile(`(?m)^([ \t]*)::`)
 
 // oneLine is Printable for text that must not start a line of its own.
 func oneLine(text string) string {
-	return strings.ReplaceAll(Printable(text), "\n", `\n`)
+	return Printable(strings.ReplaceAll(text, "\n", `\n`))
 }

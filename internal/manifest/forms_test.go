@@ -1,0 +1,116 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/yamldoc"
+)
+
+// findingsOf validates some text against a Gadget with a name, a size and a flag, and lists the findings.
+func findingsOf(tb testing.TB, text string) string {
+	tb.Helper()
+	crd := strings.Replace(crdExample, "{type: object}",
+		"{type: object, properties: {spec: {type: object, required: [name], properties: {name: {type: string}, size: {type: integer}, flag: {type: boolean}}}}}", 1)
+	read := func(text string) *Inputs {
+		in, err := Read("", []string{Stdin}, strings.NewReader(text))
+		if err != nil {
+			tb.Fatal(err)
+		}
+		return in
+	}
+	v := NewValidation(tb.Context(), read(text), apiserver.Newest())
+	v.AddCRDs(tb.Context(), read(crd))
+	r, err := v.Run(tb.Context())
+	if err != nil {
+		return err.Error()
+	}
+	var lines []string
+	for _, f := range report.Sort(r.Findings) {
+		lines = append(lines, strings.TrimSpace(fmt.Sprint(f.Line, " ", f.Rule, " ", f.FieldPath)))
+	}
+	return strings.Join(lines, "; ")
+}
+
+const head = "apiVersion: example.com/v1\nkind: Gadget\nmetadata: {name: a}\n"
+
+func TestSavedFormsGiveTheSameFindings(t *testing.T) {
+	t.Parallel()
+	const (
+		sample = head + "spec:\n  name: no\n  size: big\n  flag: on\n  tint: é\n"
+		want   = "5 invalid-object spec.name; 6 invalid-object spec.size; 8 unknown-field spec.tint"
+		asJSON = "{\"apiVersion\": \"example.com/v1\",\n\t\"kind\": \"Gadget\",\n\t\"metadata\": {\"name\": \"a\"},\n\t\"spec\": {\n" +
+			"\t\t\"name\": false,\n\t\t\"size\": \"\\ud83d\\ude00\\/\",\n\t\t\"flag\": true,\n\t\t\"tint\": 1}}"
+	)
+	utf16 := func(order unicode.Endianness) string {
+		text, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(sample)
+		return text
+	}
+	for name, text := range map[string]string{
+		"plain":           sample,
+		"CRLF":            strings.ReplaceAll(sample, "\n", "\r\n"),
+		"BOM":             report.BOM + sample,
+		"UTF-16LE":        utf16(unicode.LittleEndian),
+		"UTF-16BE":        utf16(unicode.BigEndian),
+		"no last newline": strings.TrimSpace(sample),
+		"more documents":  sample + "---\n--- # empty\n# a comment\n---\n" + head + "spec: {name: a}\n...\n",
+		"flow":            "{apiVersion: example.com/v1,\nkind: Gadget,\nmetadata: {name: a},\nspec: {\nname: no,\nsize: big,\nflag: on,\ntint: a}}",
+		"JSON":            asJSON,
+		"JSON stream":     asJSON + `{"apiVersion": "v1", "kind": "Secret"} {}`,
+		"JSON List":       `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON + "]}",
+		"List":            "items:\n- {apiVersion: example.com/v1, kind: Gadget,\n  metadata: {name: a},\n  spec: {\n  name: no,\n  size: big,\n  flag: on,\n  tint: a}}\nkind: List",
+		"typed List":      "{apiVersion: example.com/v1, kind: GadgetList,\nitems: [{\nmetadata: {name: a},\nspec: {\nname: no,\nsize: big,\nflag: on,\ntint: a}}]}",
+		"merge":           "kind: List\nitems:\n- apiVersion: v1\n  data: &base\n    name: no\n    size: big\n    flag: 1\n    tint: a\n- {apiVersion: example.com/v1, kind: Gadget, metadata: {name: a}, spec: {<<: *base, flag: on}}",
+	} {
+		if got := findingsOf(t, text); got != want {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+func TestUnreadableDocuments(t *testing.T) {
+	t.Parallel()
+	bomb := "a0: &a0 " + strings.Repeat("x", 1000) + "\n"
+	for i := range 30 {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	for text, want := range map[string]string{
+		"a: 1\nb: c: d\n---\n" + head + "spec: {}": "2 manifest-syntax; 7 invalid-object spec.name",
+		"---\n---\na:\n\tb: 1\n":                   "4 manifest-syntax",
+		"a: 1\nb: *gone\n":                         "2 manifest-syntax",
+		"a: 1\nb: \"\x00\"\n":                      "2 manifest-syntax",
+		"a: 1\n--- b\n":                            "2 manifest-syntax",
+		"{\"a\": 1,\n\"b\": 2\n\"c\": 3}":          "3 manifest-syntax",
+		"a: &a [*a]\n":                             "1 manifest-syntax",
+		bomb:                                       "1 manifest-syntax",
+		strings.Repeat("#", yamldoc.MaxSize+1):     "1 manifest-syntax",
+		head + "spec:\n  name: a\n  name: b\n":     "6 duplicate-field spec.name",
+		"{\"apiVersion\": \"example.com/v1\", \"kind\": \"Gadget\", \"metadata\": {\"name\": \"a\",\n\"name\": \"b\"}}": "2 duplicate-field metadata.name",
+		"apiVersion: example.com/v1\nkind: Gadget\n":                      "1 invalid-object metadata.name",
+		"apiVersion: example.com/v1\nkind: Gadget\nmetadata: a\n":         "3 invalid-object metadata",
+		"apiVersion: example.com/v1\nkind: Gadget\nmetadata: {name: 1}\n": "3 invalid-object metadata.name",
+	} {
+		if got := findingsOf(t, text); got != want {
+			t.Errorf("%.60q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+// FuzzValidate checks that no text makes the reader or the path lookups panic, or leads to a line that is not there.
+func FuzzValidate(f *testing.F) {
+	f.Add(head + "spec: &s {name: [a], <<: {size: x}, 'a.b': {c: 1}}\n---\n")
+	f.Add(`{"apiVersion": "example.com/v1", "kind": "GadgetList", "items": [{"metadata": {"labels": {"a]": 1}}}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		for finding := range strings.SplitSeq(findingsOf(t, text), "; ") {
+			var line int
+			if n, _ := fmt.Sscan(finding, &line); n == 1 && strings.Contains(finding, " manifest-syntax") && (line < 1 || line > strings.Count(text, "\n")+1) {
+				t.Errorf("there is no line %d", line)
+			}
+		}
+	})
+}

@@ -1,0 +1,108 @@
+package report_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+// hostile has what a terminal, a workflow runner or a SARIF viewer would act on.
+const hostile = "100% \x1b[31mred\r\n::error::x {0} [a](1) \u202e"
+
+func sample() (*report.Report, report.Style) {
+	const file = "/repo/api/a, b: 1%.go"
+	source := "package v1\n\n\t// 😀é +listType=" + hostile
+	rule := report.Rule{Name: "list-type", Group: report.Server, Severity: report.Error, Summary: "A summary.", Details: "Details."}
+	first := rule.Finding(report.Position{File: file, Line: 3, Column: 12, Length: 13}, "not "+hostile, "write\n"+hostile)
+	first.Declaration = "v1.Spec.Colors"
+	first.Related = []report.Related{{Position: report.Position{File: "/elsewhere/b.go", Line: 1, Column: 1}, Message: hostile}}
+	first.Fix = &report.Fix{Safe: true, Edits: []report.Edit{{File: file, Start: 33, End: 37, Text: "atomic"}}}
+	second := first
+	second.Severity, second.Related, second.Message = report.Warning, nil, "again"
+	second.Fix = &report.Fix{Effect: "changes things", Edits: first.Fix.Edits}
+	r := &report.Report{Findings: []report.Finding{first, second}, Summary: report.Summary{CRDs: 1}, Source: func(name string) []byte {
+		return map[string][]byte{file: []byte(source)}[name]
+	}}
+	return r, report.Style{Paths: report.Paths{Dir: "/repo/api", Root: "/repo"}, Rules: report.Catalog{rule}, Version: "v1.2.3"}
+}
+
+func write(t *testing.T, r *report.Report, style report.Style, format report.Format) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	style.Format = format
+	if err := r.Write(&out, style); err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes()
+}
+
+func TestFormats(t *testing.T) {
+	t.Parallel()
+	r, style := sample()
+	for _, format := range report.Formats() {
+		out := write(t, r, style, report.Format(format))
+		testkit.Golden(t, "testdata/formats/"+format+".golden", out)
+		if bytes.ContainsAny(out, "\x1b\r") {
+			t.Errorf("%s lets a control character through", format)
+		}
+	}
+}
+
+func TestTextCannotStartAWorkflowCommand(t *testing.T) {
+	t.Parallel()
+	r, style := sample()
+	for format, want := range map[report.Format]int{report.GitHub: len(r.Findings), report.Text: 0} {
+		commands := 0
+		for line := range strings.Lines(string(write(t, r, style, format))) {
+			if strings.HasPrefix(strings.TrimSpace(line), "::") {
+				commands++
+			}
+		}
+		if commands != want {
+			t.Errorf("%s has %d workflow commands, want %d", format, commands, want)
+		}
+	}
+}
+
+func TestEmptyReportsHoldEmptyLists(t *testing.T) {
+	t.Parallel()
+	_, style := sample()
+	for _, format := range []report.Format{report.JSON, report.SARIF, report.GitLab} {
+		if out := write(t, &report.Report{}, style, format); !json.Valid(out) || bytes.Contains(out, []byte("null")) {
+			t.Errorf("%s: %s", format, out)
+		}
+	}
+}
+
+func TestFingerprintsDifferAndSurviveMoves(t *testing.T) {
+	t.Parallel()
+	r, style := sample()
+	fingerprints := func() (issues []struct{ Fingerprint string }) {
+		if err := json.Unmarshal(write(t, r, style, report.GitLab), &issues); err != nil {
+			t.Fatal(err)
+		}
+		return issues
+	}
+	before := fingerprints()
+	r.Findings[0].Line += 7
+	if before[0] == before[1] || !slices.Equal(before, fingerprints()) {
+		t.Errorf("before: %v, after: %v", before, fingerprints())
+	}
+}
+
+func TestColorOnlyPaints(t *testing.T) {
+	t.Parallel()
+	r, style := sample()
+	plain := write(t, r, style, report.Text)
+	style.Color = true
+	painted := write(t, r, style, report.Text)
+	if stripped := regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAll(painted, nil); bytes.Equal(painted, plain) || !bytes.Equal(stripped, plain) {
+		t.Errorf("%q", painted)
+	}
+}
