@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 	"sigs.k8s.io/controller-tools/pkg/loader"
@@ -158,7 +159,7 @@ func (t *Type) Properties() []Property {
 		seen[t] = true
 		for _, f := range t.Fields {
 			if f.Inline() {
-				collect(f.Expr.Struct(), append(through[:len(through):len(through)], f))
+				collect(f.Expr.Struct(), append(slices.Clip(through), f))
 			} else if !f.Dropped() {
 				all = append(all, Property{Field: f, Through: through})
 			}

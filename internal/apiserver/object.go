@@ -43,12 +43,7 @@ type Admission struct {
 	// Unknown holds the paths of the fields that the schema lacks.
 	Unknown []string
 	Errors  field.ErrorList
-	// Stored is the object after pruning and defaulting.
-	Stored Object
 }
-
-// Accepted reports whether the server would create the object.
-func (a Admission) Accepted() bool { return len(a.Unknown) == 0 && len(a.Errors) == 0 }
 
 // NewValidator compiles the schema of a version that the server would accept.
 func NewValidator(definition *CRD, version int, release Release) (*Validator, error) {
@@ -78,8 +73,8 @@ func NewValidator(definition *CRD, version int, release Release) (*Validator, er
 
 // Create judges an object, which it does not change. The server stops at unknown fields; Create goes on.
 func (v *Validator) Create(ctx context.Context, submitted Object) Admission {
-	a := Admission{Stored: runtime.DeepCopyJSON(submitted)}
-	object := a.Stored
+	var a Admission
+	object := runtime.DeepCopyJSON(submitted)
 	meta := a.readMetadata(object)
 	a.Unknown = append(a.Unknown, pruning.PruneWithOptions(object, v.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, v.structural)

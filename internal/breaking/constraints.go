@@ -171,7 +171,10 @@ func (p pair) compareTexts() {
 		}
 		before, after := all(p.old), all(p.now)
 		for _, added := range without(after, before) {
-			p.add(text.rule, describeEdit(string(text.keyword), without(before, after), added), checkStored, text.keyword).mention = added
+			found := p.add(text.rule, describeEdit(string(text.keyword), without(before, after), added), checkStored, text.keyword)
+			if found.mention = added; p.old.Format == "int32" && added == "int64" {
+				found.what, found.hint = "has grown from int32 to int64, so old clients cannot decode an object with a large value", "update the clients before such values are written"
+			}
 		}
 	}
 }

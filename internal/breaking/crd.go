@@ -20,7 +20,7 @@ import (
 // change is one difference between an old CRD and a new one.
 type change struct {
 	rule string
-	// version is the new CRD's version in which it lies, or "" for the whole CRD.
+	// version is the version in which it lies, or "" for the whole CRD.
 	version string
 	// path is the schema node. inSchema tells the root node from the version itself.
 	path     schemapath.Path
@@ -115,10 +115,10 @@ func (c *comparison) version(before version) {
 	stored := before.Storage || slices.Contains(c.old.Status.StoredVersions, name)
 	switch {
 	case after == nil && stored:
-		c.add(storedVersionRemoved, "", markers.SkipVersion, "has lost the version "+name+", in which objects are stored, so the server refuses the update",
+		c.add(storedVersionRemoved, name, markers.SkipVersion, "was removed, but objects are stored in it, so the server refuses the update",
 			"keep "+name+", unserved if need be, until every cluster has rewritten its objects and dropped it from status.storedVersions")
 	case after == nil && before.Served:
-		c.add(versionRemoved, "", markers.SkipVersion, "has lost the served version "+name+", so its clients and manifests get 404",
+		c.add(versionRemoved, name, markers.SkipVersion, "was removed, so its clients and manifests get 404",
 			"keep it, marked +kubebuilder:deprecatedversion, until its users have moved on")
 	case after == nil:
 	case before.Served && !after.Served:

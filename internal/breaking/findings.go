@@ -96,13 +96,14 @@ func (r *reporter) removed(old *apiserver.CRD) {
 }
 
 func (r *reporter) report(kind *api.Kind, c change) {
-	subject, at, field := kind.Name, api.Place{}, ""
+	var at api.Place
+	subject, field := kind.Name, ""
 	if c.inSchema {
 		at, field = r.placeInSchema(kind.Version(c.version).Root, c)
-	} else {
-		at = r.placeInKind(kind, c)
+	} else if at = r.placeInKind(kind, c); kind.Version(c.version) == nil {
+		field = c.version // several removed versions may share the place
 	}
-	if c.version != "" && len(kind.Versions) > 1 && c.rule != versionsDiffer {
+	if c.version != "" && (len(kind.Versions) > 1 || kind.Version(c.version) == nil) && c.rule != versionsDiffer {
 		subject += " " + c.version
 	}
 	if len(c.path) > 0 {
@@ -139,8 +140,9 @@ func (r *reporter) placeInSchema(root *api.Node, c change) (at api.Place, field 
 
 func (r *reporter) placeInKind(kind *api.Kind, c change) api.Place {
 	main := kind.Main()
-	if v := kind.Version(c.version); v != nil && v.Type.Pkg.Own {
-		main = v
+	// A skipped version counts here, since its marker is what removed it.
+	if i := slices.IndexFunc(kind.Versions, func(v *api.Version) bool { return v.Name == c.version && v.Type.Pkg.Own }); i >= 0 {
+		main = kind.Versions[i]
 	}
 	candidates := slices.Concat(main.Type.Markers.All(c.keywords...), main.Type.Pkg.Markers.OnPackage.All(c.keywords...))
 	for _, v := range kind.Versions {

@@ -109,7 +109,11 @@ func brokenObject(t *testing.T, random *rand.Rand, old, now *apiserver.CRD) apis
 	for range 40 {
 		object := testkit.RandomValue(random, apiserver.SchemaOf(old, 0), 150).(apiserver.Object)
 		object["apiVersion"], object["kind"], object["metadata"] = "example.com/v1", "Widget", apiserver.Object{"name": "a"}
-		if validators[0].Create(t.Context(), object).Accepted() && !validators[1].Create(t.Context(), object).Accepted() {
+		accepts := func(v *apiserver.Validator) bool {
+			admission := v.Create(t.Context(), object)
+			return len(admission.Unknown) == 0 && len(admission.Errors) == 0
+		}
+		if accepts(validators[0]) && !accepts(validators[1]) {
 			return object
 		}
 	}

@@ -54,11 +54,16 @@ func Rules() report.Catalog {
 		storage = "kubebuilder:storageversion"
 		status  = "kubebuilder:subresource:status"
 	)
-	name := func(markers ...string) string { return marked(markers) + "Name string `json:\"name,omitempty\"`" }
-	tags := func(markers ...string) string { return marked(markers) + "Tags []string `json:\"tags,omitempty\"`" }
-	labels := func(markers ...string) string {
-		return marked(markers) + "Owner *metav1.LabelSelector `json:\"owner,omitempty\"`"
+	name := func(markers ...string) string {
+		return report.ExampleMarkers(markers...) + "Name string `json:\"name,omitempty\"`"
 	}
+	tags := func(markers ...string) string {
+		return report.ExampleMarkers(markers...) + "Tags []string `json:\"tags,omitempty\"`"
+	}
+	labels := func(markers ...string) string {
+		return report.ExampleMarkers(markers...) + "Owner *metav1.LabelSelector `json:\"owner,omitempty\"`"
+	}
+	kind := report.ExampleKind
 	versions := func(v1, v2 string) string { return "-- v1/types.go --\n" + v1 + "\n\n-- v2/types.go --\n" + v2 }
 	size := "Size int32 `json:\"size,omitempty\"`"
 	return report.Catalog{
@@ -118,15 +123,4 @@ func Rules() report.Catalog {
 		mayBreak(otherChange, "Something has changed that no other rule classifies.", "Only descriptions, additions and loosened constraints pass in silence.",
 			kind(), kind("kubebuilder:deprecatedversion")),
 	}
-}
-
-func marked(markers []string) (text string) {
-	for _, marker := range markers {
-		text += "// +" + marker + "\n"
-	}
-	return text
-}
-
-func kind(markers ...string) string {
-	return marked(markers) + "type Widget struct {\n\tmetav1.TypeMeta   `json:\",inline\"`\n\tmetav1.ObjectMeta `json:\"metadata,omitempty\"`\n\n\tSpec WidgetSpec `json:\"spec\"`\n}"
 }

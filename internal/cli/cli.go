@@ -60,7 +60,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 func newRoot(catalog report.Catalog) *cobra.Command {
 	root := checkCommand(catalog)
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.Args = func(cmd *cobra.Command, args []string) error { return mistypedCommand(cmd, args) }
+	root.Args = mistypedCommand
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if mistyped := mistypedCommand(cmd, cmd.Flags().Args()); mistyped != nil {
 			return mistyped
@@ -93,9 +93,9 @@ func mistypedCommand(cmd *cobra.Command, args []string) error {
 	case near[0] != "":
 		return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
 	case args[0] == "check" || args[0] == "lint" || args[0] == "run":
-		return fmt.Errorf("unknown command %q; checking needs no command, as in crdlint ./api/...", args[0])
+		return fmt.Errorf("unknown command %q; to check an API, run crdlint ./api/... with no command", args[0])
 	case args[0] == "fix" || args[0] == "diff":
-		return fmt.Errorf("unknown command %q; did you mean crdlint --%[1]s?", args[0])
+		return fmt.Errorf("unknown command %q; that is a flag, as in crdlint --%[1]s", args[0])
 	}
 	return nil
 }

@@ -45,13 +45,13 @@ func (r *run) conclude(w io.Writer, result *report.Report, jobErr error) error {
 	if result == nil {
 		return jobErr
 	}
-	if result.Caveat != "" {
-		r.note("crdlint: %s", result.Caveat)
-	}
 	if r.flags.writeBaseline != "" && jobErr == nil {
 		if err := r.Policy.WriteBaseline(r.flags.writeBaseline, result); err != nil {
 			return err
 		}
+	}
+	for _, note := range result.Notes {
+		r.note("crdlint: %s", note)
 	}
 	err := result.Write(w, report.Style{
 		Format: report.Format(r.flags.format), Color: isTerminal(w) && os.Getenv("NO_COLOR") == "",

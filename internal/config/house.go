@@ -2,6 +2,7 @@ package config
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -32,7 +33,7 @@ func (r *reader) houseKeys() []key {
 	reason := key{"reason", "Why, shown in the finding.", text(), func(n *yaml.Node) { entry.Reason = r.text(n) }}
 
 	list := func(name, rule, doc string, needed ...key) key {
-		keys := append(needed[:len(needed):len(needed)], reason)
+		keys := slices.Concat(needed, []key{reason})
 		return key{name, doc, listOf(objectOf(keys)), func(n *yaml.Node) {
 			for _, item := range items(n) {
 				entry = rules.HouseRule{Rule: rule}

@@ -109,8 +109,8 @@ func (r *reader) ignoreKeys(ignore *policy.Ignore) []key {
 				if glob == "." {
 					glob = "**"
 				}
-				if !doublestar.ValidatePattern(glob) || path.IsAbs(glob) {
-					r.fail(item, "%q is not a glob relative to this file; write one such as api/v1alpha1/**", item.Value)
+				if !doublestar.ValidatePattern(glob) || path.IsAbs(glob) || strings.Contains(glob, `\`) {
+					r.fail(item, "%q is not a glob relative to this file, with forward slashes; write one such as api/v1alpha1/**", item.Value)
 				}
 				ignore.Paths = append(ignore.Paths, glob)
 			}

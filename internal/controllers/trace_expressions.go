@@ -8,13 +8,6 @@ import (
 	"strings"
 )
 
-func (p place) item() place {
-	if p.path == "" {
-		return p
-	}
-	return place{path: p.path + ".[]", custom: p.custom}
-}
-
 // evaluate walks an expression, which may be nil, and reports the pointers that it dereferences.
 func (f *frame) evaluate(e ast.Expr) value {
 	switch e := e.(type) {
@@ -133,4 +126,47 @@ func printsOnly(signature *types.Signature, index int) bool {
 	decides := signature.Results().Len() == 1 && signature.Results().At(0).Type() == types.Typ[types.Bool]
 	anything, ok := t.Underlying().(*types.Interface)
 	return ok && anything.Empty() && !decides
+}
+
+// condition returns what is known if an expression is true, and if it is false.
+func (f *frame) condition(e ast.Expr) (yes, no known) {
+	if fixed := f.TypesInfo.Types[e].Value; fixed != nil {
+		if fixed.String() == "true" {
+			return f.now, nil
+		}
+		return nil, f.now
+	}
+	v := f.evaluate(e)
+	return f.now.and(v.yes), f.now.and(v.no)
+}
+
+// comparison evaluates a binary expression.
+func (f *frame) comparison(e *ast.BinaryExpr) value {
+	if e.Op == token.LAND || e.Op == token.LOR {
+		before := f.now
+		yes, no := f.condition(e.X)
+		if f.now = yes; e.Op == token.LOR {
+			f.now = no
+		}
+		alsoYes, alsoNo := f.condition(e.Y)
+		if f.now = before.and(either(yes, no)); e.Op == token.LOR {
+			return value{yes: either(yes, alsoYes), no: alsoNo}
+		}
+		return value{yes: alsoYes, no: either(no, alsoNo)}
+	}
+	left, right := f.evaluate(e.X), f.evaluate(e.Y)
+	isEmpty := func(e ast.Expr) bool { return f.isNil(e) || types.ExprString(e) == "0" }
+	if isEmpty(e.X) {
+		left = right
+	} else if !isEmpty(e.Y) {
+		return value{}
+	}
+	tested := value{yes: left.yes, no: left.no}
+	if left.path != "" && (f.isNil(e.X) || f.isNil(e.Y)) {
+		tested.yes = known{left.path: true}
+	}
+	if e.Op == token.EQL {
+		tested.yes, tested.no = tested.no, tested.yes
+	}
+	return tested
 }

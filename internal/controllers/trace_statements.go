@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"go/ast"
-	"go/token"
 	"go/types"
 )
 
@@ -188,47 +187,4 @@ func (f *frame) leave(results []ast.Expr) {
 		f.result.yes, f.result.no = either(f.result.yes, yes), either(f.result.no, no)
 	}
 	f.exit, f.now = either(f.exit, f.now), nil
-}
-
-// condition returns what is known if an expression is true, and if it is false.
-func (f *frame) condition(e ast.Expr) (yes, no known) {
-	if fixed := f.TypesInfo.Types[e].Value; fixed != nil {
-		if fixed.String() == "true" {
-			return f.now, nil
-		}
-		return nil, f.now
-	}
-	v := f.evaluate(e)
-	return f.now.and(v.yes), f.now.and(v.no)
-}
-
-// comparison evaluates a binary expression.
-func (f *frame) comparison(e *ast.BinaryExpr) value {
-	if e.Op == token.LAND || e.Op == token.LOR {
-		before := f.now
-		yes, no := f.condition(e.X)
-		if f.now = yes; e.Op == token.LOR {
-			f.now = no
-		}
-		alsoYes, alsoNo := f.condition(e.Y)
-		if f.now = before.and(either(yes, no)); e.Op == token.LOR {
-			return value{yes: either(yes, alsoYes), no: alsoNo}
-		}
-		return value{yes: alsoYes, no: either(no, alsoNo)}
-	}
-	left, right := f.evaluate(e.X), f.evaluate(e.Y)
-	isEmpty := func(e ast.Expr) bool { return f.isNil(e) || types.ExprString(e) == "0" }
-	if isEmpty(e.X) {
-		left = right
-	} else if !isEmpty(e.Y) {
-		return value{}
-	}
-	tested := value{yes: left.yes, no: left.no}
-	if left.path != "" && (f.isNil(e.X) || f.isNil(e.Y)) {
-		tested.yes = known{left.path: true}
-	}
-	if e.Op == token.EQL {
-		tested.yes, tested.no = tested.no, tested.yes
-	}
-	return tested
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
@@ -33,7 +32,7 @@ func validationErrors() rule {
 		check: func(p *pass) {
 			v := &validators{pass: p, derived: map[types.Object]bool{}, functions: p.methods("ValidateCreate", "ValidateUpdate")}
 			for _, function := range p.reachable(p.methods("ValidateCreate", "ValidateUpdate", "ValidateDelete")) {
-				v.reportDroppedLists(function)
+				p.reportDroppedLists(function)
 			}
 			v.trace()
 			for _, function := range v.functions {
@@ -230,59 +229,4 @@ func (v *validators) isBare(call *ast.CallExpr) bool {
 		}
 	}
 	return true
-}
-
-func isErrorList(t types.Type) bool {
-	list, ok := t.Underlying().(*types.Slice)
-	return ok && api.IsNamed(api.Deref(list.Elem()), fieldPackage, "Error")
-}
-
-// reportDroppedLists reports the lists that are filled or returned by a call, and then at most counted.
-func (v *validators) reportDroppedLists(function *ast.FuncDecl) {
-	const effect = " is dropped, so the user never sees its errors"
-	filled, read := map[types.Object]*ast.Ident{}, map[types.Object]bool{}
-	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
-		switch node := node.(type) {
-		case *ast.CallExpr:
-			_, ignored := stack[len(stack)-1].(*ast.ExprStmt)
-			if assignment, ok := stack[len(stack)-1].(*ast.AssignStmt); ok {
-				ignored = len(assignment.Lhs) == 1 && types.ExprString(assignment.Lhs[0]) == "_"
-			}
-			if ignored && isErrorList(v.typeOf(node)) {
-				v.report(node.Fun, "the list that "+types.ExprString(node.Fun)+" returns"+effect, "append it to the other errors, and "+invalidHint)
-			}
-		case *ast.Ident:
-			variable, ok := v.TypesInfo.ObjectOf(node).(*types.Var)
-			if !ok || !isErrorList(variable.Type()) || variable.IsField() || variable.Pos() < function.Body.Pos() || variable.Pos() > function.Body.End() {
-				break
-			}
-			if assignment, ok := stack[len(stack)-1].(*ast.AssignStmt); ok && slices.Contains(assignment.Lhs, ast.Expr(node)) {
-				if _, isCall := assignment.Rhs[0].(*ast.CallExpr); isCall && filled[variable] == nil {
-					filled[variable] = node
-				}
-			} else if v.TypesInfo.Uses[node] != nil && !v.onlyCounts(variable, stack) {
-				read[variable] = true
-			}
-		}
-		return true
-	})
-	for variable, first := range filled {
-		if !read[variable] {
-			v.report(first, "the list "+variable.Name()+effect, invalidHint+" unless the list is empty")
-		}
-	}
-}
-
-// onlyCounts reports whether a use of a list leaves its errors unseen: it is counted, blanked, or appended to itself.
-func (v *validators) onlyCounts(list types.Object, stack []ast.Node) bool {
-	switch parent := stack[len(stack)-1].(type) {
-	case *ast.BinaryExpr:
-		return true
-	case *ast.AssignStmt:
-		return types.ExprString(parent.Lhs[0]) == "_"
-	case *ast.CallExpr:
-		assignment, ok := stack[len(stack)-2].(*ast.AssignStmt)
-		return v.isBuiltin(parent, "len") || v.isBuiltin(parent, "append") && ok && v.variable(assignment.Lhs[0]) == list
-	}
-	return false
 }

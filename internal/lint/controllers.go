@@ -23,7 +23,7 @@ func (j Job) Controllers(ctx context.Context) (*report.Report, error) {
 	}
 	r := &report.Report{Findings: findings, Checked: controllers.Rules(), Source: readSource, Summary: report.Summary{Packages: len(code.Roots)}}
 	if code.TypeError != nil {
-		r.Caveat = "some findings may be missing, since the code does not compile: " + code.TypeError.Error()
+		r.Notes = []string{"some findings may be missing, since the code does not compile: " + code.TypeError.Error()}
 	}
 	suppressions := policy.NewSuppressions(code.Fset, readSource)
 	for _, root := range code.Roots {

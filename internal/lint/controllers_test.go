@@ -32,8 +32,8 @@ func TestControllers(t *testing.T) {
 			for _, f := range r.Findings {
 				got = append(got, fmt.Sprintf("%s:%d %s", job.Paths.Display(f.File), f.Line, f.Rule))
 			}
-			if !slices.Equal(got, want) || r.Caveat != "" {
-				t.Errorf("got %q\nwant %q\n%s", got, want, r.Caveat)
+			if !slices.Equal(got, want) || r.Notes != nil {
+				t.Errorf("got %q\nwant %q\n%s", got, want, r.Notes)
 			}
 			testkit.Golden(t, "testdata/controllers/"+a.Name+".golden", []byte(text(t, job.Paths.Dir, r)))
 		})

@@ -34,7 +34,7 @@ func Bodies(ctx context.Context, cfg Config) (*Code, error) {
 		named[root.Dir] = true
 	}
 	code := &Code{Fset: token.NewFileSet()}
-	code.Roots, err = EachModule(ctx, cfg, func(config *packages.Config, patterns []string) ([]*packages.Package, error) {
+	code.Roots, err = eachModule(ctx, cfg, func(config *packages.Config, patterns []string) ([]*packages.Package, error) {
 		config.Mode, config.Fset = packages.LoadAllSyntax|packages.NeedModule, code.Fset
 		config.BuildFlags = []string{"-tags=" + strings.Join(cfg.Tags, ",")}
 		config.ParseFile = func(fset *token.FileSet, name string, source []byte) (*ast.File, error) {

@@ -24,8 +24,8 @@ func describeGoFailure(dir string, err error) error {
 	return fmt.Errorf("cannot list the packages in %s: %s\nrun go list ./... there, and mend what it reports", dir, strings.TrimSpace(text))
 }
 
-// ListError returns the first thing that go list found wrong with the packages or their dependencies.
-func ListError(roots []*packages.Package) error {
+// firstListError returns the first thing that go list found wrong with the packages or their dependencies.
+func firstListError(roots []*packages.Package) error {
 	for pkg := range packages.Postorder(roots) {
 		for _, err := range pkg.Errors {
 			if err.Kind == packages.ListError || err.Kind == packages.UnknownError {

@@ -10,19 +10,19 @@ import (
 	"strings"
 )
 
-// Query is one run of go list: patterns, and the folder whose module resolves them.
-type Query struct {
+// moduleQuery is one run of go list: patterns, and the folder whose module resolves them.
+type moduleQuery struct {
 	Dir      string
 	Patterns []string
 }
 
-// Queries sorts the user's arguments by the module they belong to, so that each module is listed once.
-func Queries(dir string, args []string) ([]Query, error) {
-	var queries []Query
+// splitByModule sorts the user's arguments by the module they belong to, so that each module is listed once.
+func splitByModule(dir string, args []string) ([]moduleQuery, error) {
+	var queries []moduleQuery
 	add := func(module, pattern string) {
-		i := slices.IndexFunc(queries, func(q Query) bool { return q.Dir == module })
+		i := slices.IndexFunc(queries, func(q moduleQuery) bool { return q.Dir == module })
 		if i < 0 {
-			i, queries = len(queries), append(queries, Query{Dir: module})
+			i, queries = len(queries), append(queries, moduleQuery{Dir: module})
 		}
 		queries[i].Patterns = append(queries[i].Patterns, pattern)
 	}

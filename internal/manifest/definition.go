@@ -95,24 +95,30 @@ func decodeInto[T any](d *Definition, into *T) error {
 		if field, ok := errors.AsType[strictjson.FieldError](err); ok {
 			path := field.FieldPath()
 			d.Findings = append(d.Findings, d.from.finding(unknownField(), d.from.locate(path).Position, path, err.Error(),
-				suggest.Or(path[strings.LastIndexByte(path, '.')+1:], jsonNames(reflect.TypeFor[T](), map[reflect.Type]bool{}), "remove it, or check its indentation")))
+				suggest.Or(path[strings.LastIndexByte(path, '.')+1:], siblings(reflect.TypeFor[T](), path), "remove it, or check its indentation")))
 		}
 	}
 	return err
 }
 
-// jsonNames returns the names of all fields in a Go type, at any depth.
-func jsonNames(t reflect.Type, seen map[reflect.Type]bool) (names []string) {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+// siblings returns the JSON names that a Go type has beside the last field of a path.
+func siblings(t reflect.Type, path string) (names []string) {
+	step, rest, deeper := strings.Cut(path, ".")
+	step, _, _ = strings.Cut(step, "[")
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
-	if t.Kind() != reflect.Struct || seen[t] {
+	if t.Kind() == reflect.Map && deeper {
+		return siblings(t.Elem(), rest)
+	} else if t.Kind() != reflect.Struct {
 		return nil
 	}
-	seen[t] = true
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		names = append(append(names, name), jsonNames(field.Type, seen)...)
+		if deeper && name == step {
+			return siblings(field.Type, rest)
+		}
+		names = append(names, name)
 	}
 	return names
 }
@@ -134,13 +140,10 @@ func (d *Definition) locate(path string) yamldoc.Spot {
 	return spot
 }
 
-// Place returns the line of a node in a version's schema, or of the nearest one above it that is written.
-func (d *Definition) Place(version int, path schemapath.Path) report.Position {
+// placeInSchema returns the line of a node in a version's schema, or of the nearest one above it that is written.
+func (d *Definition) placeInSchema(version int, path schemapath.Path) report.Position {
 	return d.locate(fmt.Sprintf("spec.versions[%d].schema.openAPIV3Schema%s", version, path.InCRD())).Position
 }
-
-// PlaceOf returns the line of a field of the v1 CRD, such as spec.names.
-func (d *Definition) PlaceOf(field string) report.Position { return d.locate(field).Position }
 
 // verdict returns the server's reasons to refuse the CRD, and whether its schemas can validate objects all the same.
 func (d *Definition) verdict(ctx context.Context) (findings []report.Finding, usable bool) {
@@ -160,7 +163,7 @@ func (d *Definition) verdict(ctx context.Context) (findings []report.Finding, us
 		findings = append(findings, f)
 	}
 	if size := apiserver.Measure(d.CRD); !size.Storable() {
-		findings = append(findings, d.from.finding(invalidCRD(), d.PlaceOf("metadata.name"), "",
+		findings = append(findings, d.from.finding(invalidCRD(), d.locate("metadata.name").Position, "",
 			fmt.Sprintf("the CRD is %s bytes, which is more than the server takes or etcd stores by default", report.Number(size.Request)),
 			"shorten its descriptions, or leave out the schemas of large fields"))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -109,15 +110,19 @@ func isTemplate(file *yamldoc.File, documents []decoded) bool {
 	}) {
 		return true
 	}
-	return bytes.Contains(file.Text, []byte("{{")) && (broken || strings.Contains(filepath.ToSlash(file.Name), "/templates/"))
+	inChart := strings.Contains(filepath.ToSlash(file.Name), "/templates/")
+	return broken && bareAction.Match(file.Text) || inChart && bytes.Contains(file.Text, []byte("{{"))
 }
+
+// bareAction matches a template's braces outside of quotes and comments.
+var bareAction = regexp.MustCompile(`(?m)^[^"'#\n]*\{[{%]`)
 
 func (in *Inputs) addFile(file *yamldoc.File, documents []decoded, named bool) {
 	in.files = append(in.files, file)
 	for _, d := range documents {
 		switch content, isObject := d.value.(apiserver.Object); {
-		case d.err != nil && bytes.Contains(d.doc.Text(), []byte("{{")):
-			in.refuse(d.err.At, d.err.Message, "if this is a template, render it and pipe the result to crdlint validate -")
+		case d.err != nil && bareAction.Match(d.doc.Text()):
+			in.refuse(d.err.At, d.err.Message, "if this is a template, render it, and pipe the result to crdlint with - as the path")
 		case d.err != nil && strings.Contains(d.err.Message, "alias"):
 			in.refuse(d.err.At, d.err.Message, "use fewer aliases, and none inside its own anchor")
 		case d.err != nil:

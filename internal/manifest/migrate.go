@@ -60,7 +60,7 @@ func (in *Inputs) Migrate(ctx context.Context) ([]Migration, *report.Report, err
 	r := &report.Report{Findings: slices.Clone(in.Findings), Source: in.Source}
 	definitions := in.Definitions()
 	if len(definitions) == 0 && len(r.Findings) == 0 {
-		return nil, nil, errors.New("found no CRD in these files; name the files or folders that hold the v1beta1 CRDs")
+		return nil, nil, errors.New("found no CRD in these files, templates aside; name the files or folders that hold the v1beta1 CRDs, and render a template first")
 	}
 	converted := map[*yamldoc.File][]*object{}
 	for _, d := range definitions {

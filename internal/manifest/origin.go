@@ -16,7 +16,7 @@ import (
 // With no error, it returns where the node's fields are declared.
 func (k *kind) origin(version int, path schemapath.Path, err *field.Error) []report.Related {
 	if k.written != nil {
-		return []report.Related{{Position: k.written.Place(version, path), Message: "the schema of " + path.Describe()}}
+		return []report.Related{{Position: k.written.placeInSchema(version, path), Message: "the schema of " + path.Describe()}}
 	}
 	node := k.goKind.Version(k.crd.Spec.Versions[version].Name).Root.Descend(path)
 	if holder := node.Expr.Struct(); err == nil && holder != nil && holder.Pkg.Own {

@@ -70,7 +70,10 @@ func (s *sample) reportUnknown(path string) {
 		hint += "; the fields here are " + report.Series(choices, "and")
 	}
 	if len(spot.Steps) > 0 {
-		hint = suggest.Or(spot.Steps[len(spot.Steps)-1].Key, choices, hint)
+		key := spot.Steps[len(spot.Steps)-1].Key
+		if hint = suggest.Or(key, choices, hint); key == "true" || key == "false" {
+			hint = "write the key in quotes, since YAML reads it as the boolean " + key
+		}
 	}
 	f := s.finding(unknownField(), spot.Position, path, fmt.Sprintf("unknown field %q", path), hint)
 	f.Related = s.kind.origin(s.version, parent.Path, nil)

@@ -112,7 +112,9 @@ func (v *Validation) add(k *kind, usable bool) {
 func (v *Validation) Needs() (custom, uncovered bool) {
 	for _, o := range v.inputs.objects {
 		group := o.GroupVersionKind().Group
-		if strings.Contains(group, ".") && !slices.Contains([]string{crdGroup, webhookGroup, "rbac.authorization.k8s.io", "kustomize.config.k8s.io"}, group) {
+		if o.GetAPIVersion() == "" && o.GetKind() != "" {
+			custom = true
+		} else if strings.Contains(group, ".") && !slices.Contains([]string{crdGroup, webhookGroup, "rbac.authorization.k8s.io", "kustomize.config.k8s.io"}, group) {
 			custom, uncovered = true, uncovered || v.groups[group] == nil
 		}
 	}
@@ -159,6 +161,10 @@ func (v *Validation) nothingValidated() error {
 		v.report.Summary.Skipped, known)
 }
 
+func (v *Validation) knowsKind(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(v.kinds)), func(known schema.GroupKind) bool { return known.Kind == name })
+}
+
 // sort counts an object, and returns it as a sample if there is a schema to validate it against.
 func (v *Validation) sort(o *object) *sample {
 	name := o.GroupVersionKind()
@@ -176,6 +182,10 @@ func (v *Validation) sort(o *object) *sample {
 		refuse(o.removed("use " + webhookGroup + "/v1, and give each webhook admissionReviewVersions and sideEffects; failurePolicy then defaults to Fail"))
 	case name.Group == "" && v.groups[o.GetAPIVersion()] != nil:
 		unknown("apiVersion", fmt.Sprintf("apiVersion %q names a group but no version", o.GetAPIVersion()), "write it as GROUP/VERSION")
+	case o.GetAPIVersion() == "" && v.knowsKind(name.Kind):
+		unknown("kind", "this "+name.Kind+" has no apiVersion", "add apiVersion: GROUP/VERSION")
+	case kinds != nil && name.Kind == "":
+		unknown("apiVersion", "this object has no kind", "add kind: "+report.Series(slices.Sorted(slices.Values(kinds)), "or"))
 	case kinds == nil || name.Group == "" || k != nil && k.validators == nil:
 		v.report.Summary.Skipped++
 	case k == nil:

@@ -2,9 +2,12 @@
 package output
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/safefile"
@@ -45,4 +48,23 @@ func checkNames(files []File) error {
 		}
 	}
 	return nil
+}
+
+var versionName = regexp.MustCompile(`(?m)^(?:    |  - )name: (\S+)`)
+
+// LostVersions describes the versions that the files in dir have, and their replacements lack. To name only some of
+// an API's packages has that effect.
+func LostVersions(dir string, files []File) (notes []string) {
+	for _, file := range files {
+		current, _ := os.ReadFile(filepath.Join(dir, file.Name)) // a new file loses nothing
+		if bytes.Equal(current, file.Content) {
+			continue
+		}
+		for _, version := range versionName.FindAllSubmatch(current, -1) {
+			if !slices.ContainsFunc(versionName.FindAllSubmatch(file.Content, -1), func(kept [][]byte) bool { return bytes.Equal(kept[1], version[1]) }) {
+				notes = append(notes, fmt.Sprintf("%s loses the version %s; if that is not meant, name the packages of all versions", file.Name, version[1]))
+			}
+		}
+	}
+	return notes
 }

@@ -74,10 +74,15 @@ func (p *Policy) WriteBaseline(path string, r *report.Report) error {
 			return err
 		}
 	}
-	maps.DeleteFunc(baseline, func(key baselineKey, _ int) bool { return p.ran(key.Rule, r.Checked) })
 	found := Baseline{}
 	for _, f := range r.Findings {
 		found[baselineKey{f.Rule, f.Declaration}]++
+	}
+	before := len(baseline)
+	maps.DeleteFunc(baseline, func(key baselineKey, _ int) bool { return found[key] == 0 && p.ran(key.Rule, r.Checked) })
+	if dropped := before - len(baseline); dropped > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("the baseline no longer holds %s that this run did not find; if it covered only a part of the project, write it again for the whole",
+			report.Quantity(dropped, "finding")))
 	}
 	maps.Copy(baseline, found)
 	if _, err := safefile.Write(path, baseline.encode()); err != nil {

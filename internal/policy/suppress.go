@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/load"
-	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
@@ -68,20 +68,35 @@ var suppressionPattern = regexp.MustCompile(`^\+crdlint:ignore(?:\s+([^\s,]+(?:\
 // Read adds the comments of a package. Those of an audited package are reported if they are malformed or unused.
 func (s *Suppressions) Read(path string, files []*ast.File, audited bool) {
 	for _, file := range files {
-		for _, m := range markers.Lines(file) {
-			if !strings.HasPrefix(strings.ToLower(m.Text), "+crdlint") {
-				continue
-			}
-			c := parseSuppression(m.Text)
-			c.at, c.declaration, c.audited = load.Position(s.fset, m.Pos, m.End(), s.source), path, audited
+		for start, text := range attempts(file) {
+			c := parseSuppression(text)
+			c.at, c.declaration, c.audited = load.Position(s.fset, start, start+token.Pos(len(text)), s.source), path, audited
 			s.all = append(s.all, c)
 			covered := []*ast.File{file}
-			if c.covers = scopeOf(s.fset, file, m.Pos); c.covers == wholePackage() {
+			if c.covers = scopeOf(s.fset, file, start); c.covers == wholePackage() {
 				covered = files
 			}
 			for _, file := range covered {
 				name := s.fset.File(file.FileStart).Name()
 				s.byFile[name] = append(s.byFile[name], c)
+			}
+		}
+	}
+}
+
+var attemptPattern = regexp.MustCompile(`^//\s*((?:\+\s*crdlint\b|crdlint:\S).*?)\s*$`)
+
+// attempts yields the comments that are, or were meant to be, suppressions.
+func attempts(file *ast.File) iter.Seq2[token.Pos, string] {
+	return func(yield func(token.Pos, string) bool) {
+		for _, group := range file.Comments {
+			for _, comment := range group.List {
+				if !strings.Contains(comment.Text, "crdlint") {
+					continue
+				}
+				if at := attemptPattern.FindStringSubmatchIndex(comment.Text); at != nil && !yield(comment.Pos()+token.Pos(at[2]), comment.Text[at[2]:at[3]]) {
+					return
+				}
 			}
 		}
 	}

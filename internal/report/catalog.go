@@ -41,15 +41,14 @@ func (c Catalog) List() string {
 	for _, r := range c {
 		width = max(width, len(r.Name))
 	}
-	var sections []string
+	var out strings.Builder
 	for _, group := range c.Groups() {
-		section := fmt.Sprintf("%s: %s\n", group, group.about())
+		fmt.Fprintf(&out, "\n%s: %s\n", group, group.about())
 		for _, r := range c.Select(string(group)) {
-			section += fmt.Sprintf("  %-*s  %-7s  %s\n", width, r.Name, r.Severity, r.Summary)
+			fmt.Fprintf(&out, "  %-*s  %-7s  %s\n", width, r.Name, r.Severity, r.Summary)
 		}
-		sections = append(sections, section)
 	}
-	return strings.Join(sections, "\n")
+	return strings.TrimPrefix(out.String(), "\n")
 }
 
 // Markdown is the manual's page of rules.

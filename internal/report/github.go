@@ -13,14 +13,14 @@ func (r *Report) writeGitHub(w io.Writer, style Style) error {
 	lines := r.lines()
 	var out strings.Builder
 	for _, f := range r.Findings {
-		text := f.Message + "\nfix: " + f.Hint
+		text := []string{f.Message, "fix: " + f.Hint}
 		for _, related := range f.Related {
-			text += fmt.Sprintf("\nsee: %s:%d: %s", style.Paths.InRepository(related.File), related.Line, related.Message)
+			text = append(text, fmt.Sprintf("see: %s:%d: %s", style.Paths.InRepository(related.File), related.Line, related.Message))
 		}
 		start, end := lines.editorColumns(f.Position)
 		fmt.Fprintf(&out, "::%s file=%s,line=%d,col=%d,endColumn=%d,title=%s::%s\n", f.Severity,
 			Printable(property.Replace(style.Paths.InRepository(f.File))), f.Line, start, end,
-			property.Replace(f.Rule), Printable(message.Replace(text)))
+			property.Replace(f.Rule), Printable(message.Replace(strings.Join(text, "\n"))))
 	}
 	fmt.Fprintln(&out, r.summaryLine())
 	_, err := io.WriteString(w, out.String())

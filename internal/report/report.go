@@ -16,8 +16,8 @@ type Report struct {
 	Checked Catalog
 	// Fixed holds the findings that --fix repaired.
 	Fixed []Finding
-	// Caveat says why the findings may be incomplete. It is no part of any format.
-	Caveat string
+	// Notes are for standard error, and no part of any format.
+	Notes []string
 	// Source returns the content of a file that a finding names, or nil.
 	Source func(file string) []byte
 }

@@ -140,13 +140,13 @@ func requiredDefault() Rule {
 }
 
 func optionalStatus() Rule {
-	const status = "\tStatus WidgetStatus `json:\"status,omitzero\"`\n}\n\ntype WidgetStatus struct {\n\t// +%s\n\tReplicas *int32 `json:\"replicas,omitempty\"`\n}"
-	kind := markedKind(statusMarker)
+	const field = "\nReplicas *int32 `json:\"replicas,omitempty\"`"
 	return convention(report.Rule{
 		Name:    "optional-status",
 		Summary: "A field of the status is required.",
 		Details: "Controllers fill in a status piece by piece, and a patch of one field fails while a required one is missing.",
-		Bad:     kind + fmt.Sprintf(status, "required"), Good: kind + fmt.Sprintf(status, "optional"),
+		Bad:     report.ExampleStatus("status,omitzero", "// +required"+field, statusMarker),
+		Good:    report.ExampleStatus("status,omitzero", "// +optional"+field, statusMarker),
 	}, "Spec and Status", func(p *Pass, f *api.Field) {
 		if f.Required() && inStatus(f) && f.Node.Parent.Parent != nil {
 			p.Report(f.Place(), Finding{Message: f.Name + " is required, so no part of the status can be written without it", Hint: "mark it +optional", Fix: p.markOptional(f)})

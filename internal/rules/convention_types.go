@@ -67,13 +67,13 @@ func noDuration() Rule {
 func isConditions(f *api.Field) bool { return f.JSONName == "conditions" && inStatus(f) }
 
 func standardConditions() Rule {
-	kind := markedKind(statusMarker) + "\tStatus WidgetStatus `json:\"status,omitzero\"`\n}\n\ntype WidgetStatus struct {\n"
-	const field = "\tConditions []metav1.Condition `json:\"conditions,omitempty\"`\n}"
+	const field = "Conditions []metav1.Condition `json:\"conditions,omitempty\"`"
 	return convention(report.Rule{
 		Name:    "standard-conditions",
 		Summary: "The conditions of a status are not `[]metav1.Condition`, merged by type.",
 		Details: "Tools such as `kubectl wait` expect that shape, and several controllers can then each own a condition.",
-		Bad:     kind + field, Good: kind + "\t// +listType=map\n\t// +listMapKey=type\n" + field,
+		Bad:     report.ExampleStatus("status,omitzero", field, statusMarker),
+		Good:    report.ExampleStatus("status,omitzero", "// +listType=map\n// +listMapKey=type\n"+field, statusMarker),
 	}, "Typical status properties", func(p *Pass, f *api.Field) {
 		if !isConditions(f) {
 			return
@@ -100,7 +100,7 @@ func listKind() Rule {
 			Name: "list-kind", Group: report.Conventions, Severity: report.Warning,
 			Summary: "A kind has no List type.",
 			Details: "Go clients and informers cannot list or watch a kind without one." + cite("Lists and Simple kinds"),
-			Bad:     kindExample(), Good: kindExample() + "\n\n" + listText,
+			Bad:     report.ExampleKind(), Good: report.ExampleKind() + "\n\n" + listText,
 		},
 		Schema: func(p *Pass) {
 			for v := range p.ownVersions() {

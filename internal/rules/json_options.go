@@ -83,13 +83,8 @@ func jsonInline() Rule {
 
 // optionsWithoutInline returns the options of a field's tag, each with its comma.
 func optionsWithoutInline(f *api.Field) string {
-	options := ""
-	for _, option := range f.Tag.Options {
-		if option != "inline" {
-			options += "," + option
-		}
-	}
-	return options
+	kept := slices.DeleteFunc(slices.Clone(f.Tag.Options), func(option string) bool { return option == "inline" })
+	return strings.Join(append([]string{""}, kept...), ",")
 }
 
 func jsonOption() Rule {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,14 +27,15 @@ func jsonTag() Rule {
 			Good: "Color string `json:\"color\"`",
 		},
 		Source: func(p *Pass) {
+			taken := takenGoNames(p)
 			for _, f := range p.Fields {
 				switch {
 				case !f.Tag.Present && looseJSONPair.MatchString(structTag(f)):
 					reportMalformedTag(p, f)
 				case !f.Tag.Present:
-					reportMissingTag(p, f)
+					reportMissingTag(p, f, taken[f])
 				case f.Inline():
-					checkInlinedType(p, f)
+					checkInlinedType(p, f, taken[f])
 				}
 			}
 		},
@@ -62,7 +64,7 @@ func reportMalformedTag(p *Pass, f *api.Field) {
 	p.Report(tagPlace(f), finding)
 }
 
-func reportMissingTag(p *Pass, f *api.Field) {
+func reportMissingTag(p *Pass, f *api.Field, nameTaken bool) {
 	finding := Finding{Message: f.Name + " has no JSON tag"}
 	switch {
 	case f.Struct.Encoding() == api.MarshalsJSON && (f.Embedded || !f.Exported()) && f.Struct.Version == nil:
@@ -77,18 +79,47 @@ func reportMissingTag(p *Pass, f *api.Field) {
 		finding.Hint = "add `json:\",inline\"`, which is how Go treats an embedded struct already"
 		finding.Fix = safe(p.retag(f, ",inline"))
 	default:
-		finding.Hint, finding.Fix = nameOnTheWire(f, ""), safe(p.retag(f, f.Name))
+		finding.Hint, finding.Fix = p.nameOnTheWire(f, "", nameTaken)
 	}
 	p.Report(f.Place(), finding)
 }
 
-func nameOnTheWire(f *api.Field, options string) string {
+// takenGoNames returns the fields whose Go name is the tag of another field of the same object. Go writes the tagged
+// one; with the same tag on both, it would write neither.
+func takenGoNames(p *Pass) map[*api.Field]bool {
+	taken := map[*api.Field]bool{}
+	for _, t := range p.Types {
+		fields := slices.Clone(t.Fields)
+		for _, property := range t.Properties() {
+			fields = append(fields, property.Field)
+		}
+		tags := map[string]bool{}
+		for _, f := range fields {
+			tags[f.Tag.Name] = true
+		}
+		for _, f := range fields {
+			if f.Tag.Name == "" && tags[f.Name] {
+				taken[f] = true
+			}
+		}
+	}
+	return taken
+}
+
+// nameOnTheWire returns the hint and the fix that give a field the name that Go writes for it already.
+func (p *Pass) nameOnTheWire(f *api.Field, options string, nameTaken bool) (string, *report.Fix) {
+	switch {
+	case len(f.Syntax.Names) > 1:
+		return "declare each field on a line of its own, with its own tag", nil
+	case nameTaken:
+		return fmt.Sprintf("give it a JSON name other than %q, which another field has; or `json:\"-\"`", f.Name), nil
+	}
 	return fmt.Sprintf("use `json:%q`, the name that Go writes already; an API that is not released yet should prefer `json:%q`",
-		f.Name+options, api.LowerCamel(f.Name)+options)
+		f.Name+options, api.LowerCamel(f.Name)+options), safe(p.retag(f, f.Name+options))
 }
 
 // checkInlinedType reports a nameless field whose schema cannot be merged into that of its struct.
-func checkInlinedType(p *Pass, f *api.Field) {
+func checkInlinedType(p *Pass, f *api.Field, nameTaken bool) {
 	jsonType := cmp.Or(api.MarkedType(f.Markers, markers.Type), f.Expr.JSONType())
 	resolved := f.Expr.Resolved()
 	isMapAmongFields := resolved != nil && resolved.Shape == api.Map && len(f.Struct.Properties()) > 0
@@ -107,7 +138,7 @@ func checkInlinedType(p *Pass, f *api.Field) {
 	case f.Tag.Name != "":
 		finding.Hint, finding.Fix = fmt.Sprintf("use `json:%q`", f.Tag.Name+options), safe(p.retag(f, f.Tag.Name+options))
 	default:
-		finding.Hint, finding.Fix = nameOnTheWire(f, options), safe(p.retag(f, f.Name+options))
+		finding.Hint, finding.Fix = p.nameOnTheWire(f, options, nameTaken)
 	}
 	p.Report(tagPlace(f), finding)
 	f.Guess(cmp.Or(f.Tag.Name, api.LowerCamel(f.Name)))

@@ -18,7 +18,7 @@ func rootWithoutCRD() Rule {
 			Details: "The generator takes a struct for a kind only if it embeds `metav1.TypeMeta` and `metav1.ObjectMeta`, by value and not through an alias. " +
 				"Root types with no spec, metadata, list type or CRD marker, such as configuration files, are not reported.",
 			Bad:  "// +kubebuilder:object:root=true\ntype Widget struct {\n\tmetav1.TypeMeta `json:\",inline\"`\n\n\tSpec WidgetSpec `json:\"spec\"`\n}",
-			Good: kindExample("+kubebuilder:object:root=true"),
+			Good: report.ExampleKind("+kubebuilder:object:root=true"),
 		},
 		Source: func(p *Pass) {
 			for _, pkg := range p.Packages {
@@ -73,8 +73,8 @@ func nameCollision() Rule {
 			Name: "name-collision", Group: report.Silent, Severity: report.Warning,
 			Summary: "Two kinds of a group share a plural, singular or short name.",
 			Details: "With one plural, the second CRD overwrites the file of the first. With another name in common, the server creates both and serves only the first.",
-			Bad:     kindExample() + fmt.Sprintf(gadget, "widgets"),
-			Good:    kindExample() + fmt.Sprintf(gadget, "gadgets"),
+			Bad:     report.ExampleKind() + fmt.Sprintf(gadget, "widgets"),
+			Good:    report.ExampleKind() + fmt.Sprintf(gadget, "gadgets"),
 		},
 		Schema: checkNameCollisions,
 	}

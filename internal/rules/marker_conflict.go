@@ -24,8 +24,8 @@ func markerConflict() Rule {
 			Summary: "Two markers disagree, and one silently loses.",
 			Details: "Of a repeated marker the last wins whole, so a second `resource` marker resets the scope. A type's enum replaces " +
 				"that of a field. Bounds on a field and on its type both hold, so the field cannot loosen them.",
-			Bad:  kindExample("+kubebuilder:resource:scope=Cluster", "+kubebuilder:resource:shortName=wg"),
-			Good: kindExample("+kubebuilder:resource:scope=Cluster,shortName=wg"),
+			Bad:  report.ExampleKind("+kubebuilder:resource:scope=Cluster", "+kubebuilder:resource:shortName=wg"),
+			Good: report.ExampleKind("+kubebuilder:resource:scope=Cluster,shortName=wg"),
 		},
 		Schema: func(p *Pass) {
 			for d := range p.ownDecls() {

@@ -67,8 +67,8 @@ func resourceName() Rule {
 			Name: "resource-name", Group: report.Server, Severity: report.Error,
 			Summary: "The server refuses a kind's names or scope.",
 			Details: "The plural, singular, short names and categories must be lower-case DNS labels. The scope is `Namespaced` or `Cluster`.",
-			Bad:     kindExample("+kubebuilder:resource:scope=cluster"),
-			Good:    kindExample("+kubebuilder:resource:scope=Cluster"),
+			Bad:     report.ExampleKind("+kubebuilder:resource:scope=cluster"),
+			Good:    report.ExampleKind("+kubebuilder:resource:scope=Cluster"),
 		},
 		Schema: func(p *Pass) {
 			for r := range p.refusals(apiserver.Names, apiserver.Scope) {
@@ -107,8 +107,8 @@ func protectedGroup() Rule {
 			Summary: "A group under k8s.io or kubernetes.io lacks the approval annotation.",
 			Details: "These groups belong to the Kubernetes project. A CRD in one needs the annotation `api-approved.kubernetes.io`, " +
 				"with the URL of its API review or a reason that starts with `unapproved`.",
-			Bad:  group + kindExample(),
-			Good: group + kindExample(approval+`unapproved, experimental"`),
+			Bad:  group + report.ExampleKind(),
+			Good: group + report.ExampleKind(approval+`unapproved, experimental"`),
 		},
 		Schema: func(p *Pass) {
 			for r := range p.refusals(apiserver.Approval) {
@@ -133,8 +133,8 @@ func crdMetadata() Rule {
 			Name: "crd-metadata", Group: report.Server, Severity: report.Error,
 			Summary: "The server refuses a label or annotation of the CRD.",
 			Details: "A key is a name with an optional domain and slash before it. A label's value has at most 63 letters, digits, hyphens, underscores and dots.",
-			Bad:     kindExample(`+kubebuilder:metadata:labels="team=paint shop"`),
-			Good:    kindExample(`+kubebuilder:metadata:labels="team=paint-shop"`),
+			Bad:     report.ExampleKind(`+kubebuilder:metadata:labels="team=paint shop"`),
+			Good:    report.ExampleKind(`+kubebuilder:metadata:labels="team=paint-shop"`),
 		},
 		Schema: func(p *Pass) {
 			for r := range p.refusals(apiserver.Metadata) {

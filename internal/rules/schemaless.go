@@ -44,6 +44,16 @@ func (p *Pass) makeSchemaless(f *api.Field) (repair edits, removed int) {
 		return !onItems && m.Keyword != markers.Type && (wanted == nil || slices.Contains(wanted, jsonType)) &&
 			(m.Keyword != markers.CEL || jsonType != "" && jsonType != "object") && (m.Keyword != markers.Immutable || jsonType != "")
 	})
+	if jsonType == "number" {
+		// The generator no longer looks at the named type, so its constraints have to move to the field.
+		for _, t := range f.Expr.Chain() {
+			for _, m := range t.Markers.All(markers.Minimum, markers.Maximum, markers.ExclusiveMinimum, markers.ExclusiveMaximum, markers.MultipleOf, markers.Enum, markers.CEL) {
+				if m.Keyword == markers.CEL || !f.Markers.Has(m.Keyword) {
+					lines = append(lines, m.Text)
+				}
+			}
+		}
+	}
 	return slices.Concat(p.remove(lost...), p.add(&f.Decl, lines...)), len(lost)
 }
 

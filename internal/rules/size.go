@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/controller-tools/pkg/crd"
 
@@ -16,11 +17,11 @@ import (
 
 // repeatedField is an example's fields, all of one type.
 func repeatedField(goType string, names ...string) string {
-	text := ""
+	var lines []string
 	for _, name := range names {
-		text += fmt.Sprintf("\n%s %s `json:\"%s,omitempty\"`", name, goType, api.LowerCamel(name))
+		lines = append(lines, fmt.Sprintf("%s %s `json:\"%s,omitempty\"`", name, goType, api.LowerCamel(name)))
 	}
-	return text[1:]
+	return strings.Join(lines, "\n")
 }
 
 func applySize() Rule {

@@ -12,11 +12,6 @@ import (
 
 const statusMarker = "+kubebuilder:subresource:status"
 
-// statusExample is a kind with a status of one field.
-func statusExample(tag, field string, lines ...string) string {
-	return markedKind(lines...) + "\tStatus WidgetStatus `json:\"" + tag + "\"`\n}\n\ntype WidgetStatus struct {\n\t" + field + "\n}"
-}
-
 const readyField = "Ready bool `json:\"ready,omitempty\"`"
 
 // statusOf returns the node of a version's status, or nil.
@@ -33,8 +28,8 @@ func requiredStatus() Rule {
 			Name: "required-status", Group: report.Silent, Severity: report.Warning,
 			Summary: "A kind's `status` is required.",
 			Details: "With the status subresource the server drops `status` from a new object and then misses it, so none can be created. Without, users must write a status themselves.",
-			Bad:     statusExample("status", readyField, statusMarker),
-			Good:    statusExample("status,omitempty", readyField, statusMarker),
+			Bad:     report.ExampleStatus("status", readyField, statusMarker),
+			Good:    report.ExampleStatus("status,omitempty", readyField, statusMarker),
 		},
 		Schema: func(p *Pass) {
 			for v := range p.ownVersions() {
@@ -68,8 +63,8 @@ func nullStatus() Rule {
 			Summary: "Go sends `null` for a required field of the status.",
 			Details: "A zero `metav1.Time` and a nil slice or map are written as `null`, which the server drops. It then misses the field, and refuses " +
 				"every status update until the controller sets it. A field marked `+required` in a list's items or behind a pointer is taken to be always set.",
-			Bad:  statusExample("status,omitempty", "PaintedAt metav1.Time `json:\"paintedAt\"`", statusMarker),
-			Good: statusExample("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", statusMarker),
+			Bad:  report.ExampleStatus("status,omitempty", "PaintedAt metav1.Time `json:\"paintedAt\"`", statusMarker),
+			Good: report.ExampleStatus("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", statusMarker),
 		},
 		Schema: func(p *Pass) {
 			seen := map[*api.Field]bool{}
@@ -159,8 +154,8 @@ func statusSubresource() Rule {
 			Name: "status-subresource", Group: report.Silent, Severity: report.Warning,
 			Summary: "A kind has a status, but not the status subresource.",
 			Details: "`Status().Update` answers 404, anyone who may edit the spec can overwrite the status, and each status change raises `metadata.generation`.",
-			Bad:     statusExample("status,omitempty", readyField),
-			Good:    statusExample("status,omitempty", readyField, statusMarker),
+			Bad:     report.ExampleStatus("status,omitempty", readyField),
+			Good:    report.ExampleStatus("status,omitempty", readyField, statusMarker),
 		},
 		Schema: func(p *Pass) {
 			for v := range p.ownVersions() {

@@ -25,7 +25,7 @@ func splitPath(jsonPath string) []string {
 }
 
 func columnExample(arguments string) string {
-	return kindExample("+kubebuilder:printcolumn:name=Color," + arguments)
+	return report.ExampleKind("+kubebuilder:printcolumn:name=Color," + arguments)
 }
 
 func printerColumn() Rule {
@@ -62,8 +62,9 @@ func printerColumn() Rule {
 }
 
 func scaleExample(specPath string) string {
-	return markedKind("+kubebuilder:subresource:status", "+kubebuilder:subresource:scale:specpath="+specPath+",statuspath=.status.replicas") +
-		"\tSpec   Count `json:\"spec\"`\n\tStatus Count `json:\"status,omitempty\"`\n}\n\ntype Count struct {\n\tReplicas int32 `json:\"replicas\"`\n}"
+	return report.ExampleKindWith("Spec   Count `json:\"spec\"`\n\tStatus Count `json:\"status,omitempty\"`",
+		statusMarker, "+kubebuilder:subresource:scale:specpath="+specPath+",statuspath=.status.replicas") +
+		"\n\ntype Count struct {\n\tReplicas int32 `json:\"replicas\"`\n}"
 }
 
 func scaleSubresource() Rule {
@@ -92,8 +93,8 @@ func selectableField() Rule {
 			Name: "selectable-field", Group: report.Server, Severity: report.Error,
 			Summary: "The server refuses a selectable field.",
 			Details: "A version may have eight, each a distinct path to a string, integer or boolean outside the metadata and outside any list.",
-			Bad:     kindExample("+kubebuilder:selectablefield:JSONPath=`.spec.colour`"),
-			Good:    kindExample("+kubebuilder:selectablefield:JSONPath=`.spec.color`"),
+			Bad:     report.ExampleKind("+kubebuilder:selectablefield:JSONPath=`.spec.colour`"),
+			Good:    report.ExampleKind("+kubebuilder:selectablefield:JSONPath=`.spec.color`"),
 		},
 		Schema: func(p *Pass) {
 			for r := range p.refusals(apiserver.Selectable) {

@@ -11,29 +11,15 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// kindExample is an example's kind with markers, and a spec.
-func kindExample(lines ...string) string {
-	return markedKind(lines...) + "\tSpec WidgetSpec `json:\"spec\"`\n}"
-}
-
-// markedKind is the start of an example's kind, up to its own fields.
-func markedKind(lines ...string) string {
-	text := ""
-	for _, line := range lines {
-		text += "// " + line + "\n"
-	}
-	return text + "type Widget struct {\n\tmetav1.TypeMeta   `json:\",inline\"`\n\tmetav1.ObjectMeta `json:\"metadata,omitempty\"`\n\n"
-}
-
 func storageVersion() Rule {
-	twoVersions := "-- v1/types.go --\n" + kindExample() + "\n\n-- v2/types.go --\n"
+	twoVersions := "-- v1/types.go --\n" + report.ExampleKind() + "\n\n-- v2/types.go --\n"
 	return Rule{
 		Rule: report.Rule{
 			Name: "storage-version", Group: report.Generator, Severity: report.Error,
 			Summary: "A kind with several versions has no storage version, or more than one.",
 			Details: "Exactly one version is the form in which the server stores objects.",
-			Bad:     twoVersions + kindExample(),
-			Good:    twoVersions + kindExample("+kubebuilder:storageversion"),
+			Bad:     twoVersions + report.ExampleKind(),
+			Good:    twoVersions + report.ExampleKind("+kubebuilder:storageversion"),
 		},
 		Source: func(p *Pass) {
 			for _, kind := range p.Kinds {
@@ -79,8 +65,8 @@ func servedVersion() Rule {
 			Name: "served-version", Group: report.Generator, Severity: report.Error,
 			Summary: "Every version of a kind is skipped or unserved.",
 			Details: "controller-gen fails if no version is served. If all are skipped, it writes an empty CRD named `_.yaml`, which the server refuses.",
-			Bad:     kindExample("+kubebuilder:skipversion"),
-			Good:    kindExample(),
+			Bad:     report.ExampleKind("+kubebuilder:skipversion"),
+			Good:    report.ExampleKind(),
 		},
 		Source: func(p *Pass) {
 			for _, kind := range p.Kinds {

@@ -38,7 +38,7 @@ func TestFollow(t *testing.T) {
 		".items[0].name":              {"items[*].name", ""},
 		`.items[?(@.name=="a")].name`: {"items[*].name", ""},
 		".items[*].byName.any":        {"items[*].byName[*]", ""},
-		".items[0].nmae":              {"items[*]", "nmae"},
+		".items[0].title":             {"items[*]", "title"},
 		".items[0].name[1]":           {"items[*].name", "[]"},
 		".metadata.labels.a":          {"metadata.labels", ""},
 		".metadata.lables":            {"metadata", "lables"},
