@@ -110,6 +110,9 @@ func exportField(pass *analysis.Pass, field *ast.Field, found *markers.Package, 
 	}
 	// A rule of the struct that names the field may well demand it.
 	guarded := slices.ContainsFunc(onStruct.All(markers.CEL), func(m *markers.Marker) bool { return strings.Contains(m.Text, "has(self."+tag.Name+")") })
+	guarded = guarded || slices.ContainsFunc(onStruct.All(markers.ExactlyOneOf, markers.AtLeastOneOf), func(m *markers.Marker) bool {
+		return slices.Contains(strings.Split(m.Argument(), ";"), tag.Name)
+	})
 	if !isPointer || !optional || guarded || own.Written(markers.Default) != nil || tag.Name == "" || tag.Name == "-" {
 		return
 	}

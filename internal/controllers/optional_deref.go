@@ -56,10 +56,14 @@ type tracer struct {
 	// active holds the functions being followed, and budget how many more calls may be.
 	active map[*ast.FuncDecl]bool
 	budget int
+	// nilTests holds the path that each comparison with nil is about, and related those that were tested with a path.
+	nilTests map[*ast.BinaryExpr]string
+	related  map[string]known
 }
 
 func (t *tracer) enter(entry *ast.FuncDecl) {
 	t.active, t.budget = map[*ast.FuncDecl]bool{}, callBudget
+	t.nilTests, t.related = map[*ast.BinaryExpr]string{}, map[string]known{}
 	signature := t.signature(entry)
 	receiver, args := value{place: place{path: "receiver"}}, []value{}
 	if _, isKind := t.kindOf(signature.Recv().Type()); !isKind {

@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"regexp"
 	"slices"
@@ -29,22 +30,69 @@ type event struct {
 
 func objectKey(e ast.Expr) string { return strings.TrimLeft(types.ExprString(ast.Unparen(e)), "&*") }
 
+// anyObject is the object of a status write in a helper or closure, which may be of any object in reach.
+const anyObject = ""
+
+// eventReader finds the events in one function.
+type eventReader struct {
+	*pass
+	// sources holds what each variable was defined as, if that is a copy of an object or the address of a status.
+	sources map[types.Object]ast.Expr
+	// closureWrites means that some function literal in it saves a status.
+	closureWrites bool
+}
+
+func newEventReader(p *pass, function *ast.FuncDecl) eventReader {
+	r := eventReader{pass: p, sources: map[types.Object]ast.Expr{}}
+	for literal := range within[*ast.FuncLit](function.Body) {
+		r.closureWrites = r.closureWrites || p.writesStatusIn(literal)
+	}
+	for definition := range within[*ast.AssignStmt](function.Body) {
+		variable := p.variable(definition.Lhs[0])
+		if definition.Tok != token.DEFINE || variable == nil || variable.Pos() != definition.Lhs[0].Pos() {
+			continue
+		}
+		switch source := definition.Rhs[0].(type) {
+		case *ast.UnaryExpr:
+			r.sources[variable] = source
+		case *ast.CallExpr:
+			if method, ok := source.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "DeepCopy" {
+				r.sources[variable] = method.X
+			}
+		}
+	}
+	return r
+}
+
 // statusOwner returns the object whose status an expression lies in: w of w.Status.Conditions[0].
-func (p *pass) statusOwner(e ast.Expr) ast.Expr {
+func (r eventReader) statusOwner(e ast.Expr) ast.Expr {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.SelectorExpr:
-		if _, isKind := p.kindOf(p.typeOf(e.X)); isKind && e.Sel.Name == "Status" {
+		if _, isKind := r.kindOf(r.typeOf(e.X)); isKind && e.Sel.Name == "Status" {
 			return e.X
 		}
-		return p.statusOwner(e.X)
+		if address, ok := r.sources[r.variable(e.X)].(*ast.UnaryExpr); ok {
+			return r.statusOwner(address)
+		}
+		return r.statusOwner(e.X)
 	case *ast.IndexExpr:
-		return p.statusOwner(e.X)
+		return r.statusOwner(e.X)
 	case *ast.StarExpr:
-		return p.statusOwner(e.X)
+		return r.statusOwner(e.X)
 	case *ast.UnaryExpr:
-		return p.statusOwner(e.X)
+		return r.statusOwner(e.X)
 	}
 	return nil
+}
+
+// writesStatusIn reports whether any call below a node could save a status.
+func (p *pass) writesStatusIn(root ast.Node) bool {
+	for call := range within[*ast.CallExpr](root) {
+		if effect, ok := p.clientCall(call); ok && effect == savesStatus || !ok && p.mayWriteStatus(call) {
+			return true
+		}
+	}
+	return false
 }
 
 // clientCall recognises a write by controller-runtime's client, of any release, or by a generated one.
@@ -96,10 +144,10 @@ var (
 )
 
 // eventsIn returns the events of one statement or expression, in the order in which they happen.
-func (p *pass) eventsIn(root ast.Node) (events []event) {
+func (r eventReader) eventsIn(root ast.Node) (events []event) {
 	add := func(effect effect, object ast.Expr, at ast.Node) {
 		if object != nil {
-			events = append(events, event{effect, objectKey(object), at, p.typeOf(object)})
+			events = append(events, event{effect, objectKey(object), at, r.typeOf(object)})
 		}
 	}
 	ast.Inspect(root, func(node ast.Node) bool {
@@ -107,43 +155,58 @@ func (p *pass) eventsIn(root ast.Node) (events []event) {
 		case *ast.FuncLit:
 			return false
 		case *ast.IncDecStmt:
-			add(changes, p.statusOwner(node.X), node)
+			add(changes, r.statusOwner(node.X), node)
 		case *ast.AssignStmt:
 			for _, value := range node.Rhs {
-				events = append(events, p.eventsIn(value)...)
+				events = append(events, r.eventsIn(value)...)
 			}
 			for _, target := range node.Lhs {
-				add(changes, p.statusOwner(target), target)
+				add(changes, r.statusOwner(target), target)
 				add(replaces, target, target)
 			}
 			return false
 		case *ast.CallExpr:
-			p.callEvents(node, add)
+			if r.callEvents(node, add); r.hidesStatusWrite(node) {
+				events = append(events, event{savesStatus, anyObject, node, types.Typ[types.Invalid]})
+			}
 		}
 		return true
 	})
 	return events
 }
 
-func (p *pass) callEvents(call *ast.CallExpr, add func(effect, ast.Expr, ast.Node)) {
+func (r eventReader) callEvents(call *ast.CallExpr, add func(effect, ast.Expr, ast.Node)) {
 	name := types.ExprString(call.Fun)
-	if effect, ok := p.clientCall(call); ok {
+	if effect, ok := r.clientCall(call); ok {
 		add(effect, call.Args[1], call)
+		if original := r.sources[r.variable(call.Args[1])]; effect == savesStatus {
+			add(savesStatus, original, call)
+		}
 		return
 	}
 	for _, arg := range call.Args {
-		_, isKind := p.kindOf(p.typeOf(arg))
+		_, isKind := r.kindOf(r.typeOf(arg))
 		_, isAddress := arg.(*ast.UnaryExpr)
 		switch {
 		case isKind && strings.HasSuffix(name, ".Get"):
 			add(replaces, arg, call)
-		case isKind && p.mayWriteStatus(call):
-			add(savesStatus, arg, nil)
 		case isAddress && setterName.MatchString(name):
-			add(changes, p.statusOwner(arg), call)
+			add(changes, r.statusOwner(arg), call)
 		}
 	}
 	if method, ok := call.Fun.(*ast.SelectorExpr); ok && setterName.MatchString(name) {
-		add(changes, p.statusOwner(method.X), call)
+		add(changes, r.statusOwner(method.X), call)
 	}
+}
+
+// hidesStatusWrite reports whether a call that is not to a client may save a status, through a helper or a closure.
+func (r eventReader) hidesStatusWrite(call *ast.CallExpr) bool {
+	if _, direct := r.clientCall(call); direct {
+		return false
+	}
+	_, callsClosure := r.variable(call.Fun).(*types.Var)
+	return r.mayWriteStatus(call) || callsClosure && r.closureWrites || slices.ContainsFunc(append([]ast.Expr{call.Fun}, call.Args...), func(e ast.Expr) bool {
+		_, isLiteral := e.(*ast.FuncLit)
+		return isLiteral && r.writesStatusIn(e)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"slices"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/cfg"
@@ -36,57 +37,77 @@ func statusUpdate() rule {
 // flow is the events of a function body, on its control-flow graph.
 type flow map[*cfg.Block][]event
 
-// follow visits an object's events on every path from just after one of them, until visit returns false.
-func (f flow) follow(block *cfg.Block, index int, visit func(*cfg.Block, int) bool) {
-	object, seen := f[block][index].object, map[*cfg.Block]bool{}
+// step is the place of one event in a flow.
+type step struct {
+	block *cfg.Block
+	index int
+}
+
+func (f flow) at(s step) event { return f[s.block][s.index] }
+
+// after returns the events of the same object that can follow one, up to the first on each path that ends the search.
+// It does not go round a loop, whose next round is usually about another object.
+func (f flow) after(start step, ends ...effect) (found []step) {
+	first, seen := f.at(start), map[*cfg.Block]bool{}
 	var walk func(*cfg.Block, int)
 	walk = func(block *cfg.Block, from int) {
 		for i := from; i < len(f[block]); i++ {
-			if f[block][i].object == object && !visit(block, i) {
-				return
+			if e := f[block][i]; e.object == first.object || e.object == anyObject || first.object == anyObject {
+				if found = append(found, step{block, i}); slices.Contains(ends, e.effect) {
+					return
+				}
 			}
 		}
 		for _, next := range block.Succs {
-			if !seen[next] {
+			repeats := (next.Kind == cfg.KindRangeBody || next.Kind == cfg.KindForBody) && next.Stmt.Pos() < first.at.Pos() && first.at.Pos() < next.Stmt.End()
+			if !seen[next] && !repeats {
 				seen[next] = true
 				walk(next, 0)
 			}
 		}
 	}
-	walk(block, index+1)
+	walk(start.block, start.index+1)
+	return found
 }
 
-func (f flow) savesStatusAfter(block *cfg.Block, index int) (saves bool) {
-	f.follow(block, index, func(block *cfg.Block, i int) bool {
-		saves = saves || f[block][i].effect == savesStatus
-		return f[block][i].effect != replaces
+// dropping returns the plain saves that lose a change: no status write can come between the two, or after the save.
+func (f flow) dropping(change step) []step {
+	between := map[step]bool{}
+	for _, s := range f.after(change, replaces) {
+		if f.at(s).effect == savesStatus {
+			for _, later := range f.after(s) {
+				between[later] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(f.after(change, savesPlainly, replaces), func(save step) bool {
+		return f.at(save).effect != savesPlainly || between[save] ||
+			slices.ContainsFunc(f.after(save, replaces), func(s step) bool { return f.at(s).effect == savesStatus })
 	})
-	return saves
 }
 
 func checkStatusWrites(p *pass, body *ast.BlockStmt, enclosing *ast.FuncDecl) {
 	graph, events := cfg.New(body, func(call *ast.CallExpr) bool { return !p.isBuiltin(call, "panic") }), flow{}
+	reader := newEventReader(p, enclosing)
 	for _, block := range graph.Blocks {
 		for _, node := range block.Nodes {
-			events[block] = append(events[block], p.eventsIn(node)...)
+			events[block] = append(events[block], reader.eventsIn(node)...)
 		}
 	}
 	reported := map[token.Pos]bool{}
 	for _, block := range graph.Blocks {
 		for i, e := range events[block] {
 			switch fact, _ := p.kindOf(e.kind); {
-			case e.effect == savesStatus && e.at != nil && fact.LacksStatus:
+			case e.effect == savesStatus && fact.LacksStatus:
 				p.report(e.at.(*ast.CallExpr).Fun, typeName(e.kind)+" has no status subresource, so this call gets 404, as if the object were gone",
 					"mark the type +kubebuilder:subresource:status, or save it with a plain Update")
 			case e.effect == changes && fact.HasStatus && !p.defersStatusWrite(enclosing):
-				events.follow(block, i, func(block *cfg.Block, j int) bool {
-					next := events[block][j]
-					if next.effect == savesPlainly && !reported[next.at.Pos()] && !events.savesStatusAfter(block, j) {
-						reported[next.at.Pos()] = true
-						p.reportDropped(e, next)
+				for _, s := range events.dropping(step{block, i}) {
+					if save := events.at(s); !reported[save.at.Pos()] {
+						reported[save.at.Pos()] = true
+						p.reportDropped(e, save)
 					}
-					return next.effect == changes
-				})
+				}
 			}
 		}
 	}
@@ -94,10 +115,8 @@ func checkStatusWrites(p *pass, body *ast.BlockStmt, enclosing *ast.FuncDecl) {
 
 func (p *pass) defersStatusWrite(function *ast.FuncDecl) bool {
 	for deferred := range within[*ast.DeferStmt](function.Body) {
-		for call := range within[*ast.CallExpr](deferred) {
-			if effect, ok := p.clientCall(call); ok && effect == savesStatus || !ok && p.mayWriteStatus(call) {
-				return true
-			}
+		if p.writesStatusIn(deferred) {
+			return true
 		}
 	}
 	return false

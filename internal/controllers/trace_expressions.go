@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -39,7 +40,8 @@ func (f *frame) evaluate(e ast.Expr) value {
 	case *ast.BinaryExpr:
 		return f.comparison(e)
 	case *ast.SelectorExpr:
-		return value{place: f.selection(e)}
+		operand := f.evaluate(e.X)
+		return value{place: f.selection(e, operand.place), yes: operand.yes, no: operand.no}
 	case *ast.CallExpr:
 		return f.call(e)
 	case *ast.CompositeLit:
@@ -55,8 +57,8 @@ func (f *frame) evaluate(e ast.Expr) value {
 }
 
 // selection returns the place of a field, or of the receiver of a method.
-func (f *frame) selection(e *ast.SelectorExpr) place {
-	at, selected := f.evaluate(e.X).place, f.TypesInfo.Selections[e]
+func (f *frame) selection(e *ast.SelectorExpr, at place) place {
+	selected := f.TypesInfo.Selections[e]
 	if selected == nil || at.path == "" {
 		return place{}
 	}
@@ -92,7 +94,14 @@ func (f *frame) call(call *ast.CallExpr) value {
 		f.now = nil
 	case len(args) == 1 && (f.isBuiltin(call, "len") || f.TypesInfo.Types[call.Fun].IsType()):
 		return args[0]
-	case name == "DeepCopy":
+	case f.isBuiltin(call, "append"):
+		// An empty list has had nothing appended, so what its parts say when they are empty holds.
+		joined := value{yes: known{}, no: known{}}
+		for _, arg := range args {
+			joined.no = joined.no.and(arg.no)
+		}
+		return joined
+	case name == "DeepCopy" || name == "ToAggregate":
 		return receiver
 	case !slices.ContainsFunc(append(args, receiver), func(v value) bool { return v.path != "" }):
 	case helper != nil && !f.active[helper] && f.budget > 0:
@@ -163,7 +172,9 @@ func (f *frame) comparison(e *ast.BinaryExpr) value {
 	}
 	tested := value{yes: left.yes, no: left.no}
 	if left.path != "" && (f.isNil(e.X) || f.isNil(e.Y)) {
-		tested.yes = known{left.path: true}
+		f.nilTests[e] = left.path
+		tested.yes, tested.no = known{left.path: true}.and(f.related[left.path]), maps.Clone(f.related[left.path])
+		delete(tested.no, left.path)
 	}
 	if e.Op == token.EQL {
 		tested.yes, tested.no = tested.no, tested.yes

@@ -3,6 +3,7 @@ package controllers
 import (
 	"go/ast"
 	"go/types"
+	"slices"
 )
 
 // frame is one call of a function, as the tracer walks it.
@@ -16,6 +17,8 @@ type frame struct {
 	// exit is what is known at every return, and result what the function returns.
 	exit   known
 	result value
+	// named is the last result, which a bare return returns.
+	named types.Object
 }
 
 // follow walks a function for one call, and returns its result and what is known afterwards.
@@ -25,6 +28,9 @@ func (t *tracer) follow(function *ast.FuncDecl, receiver value, args []value, be
 	t.budget--
 	signature := t.signature(function)
 	f := &frame{tracer: t, variables: map[types.Object]value{}, now: before}
+	if results := signature.Results(); results.Len() > 0 {
+		f.named = results.At(results.Len() - 1)
+	}
 	if signature.Recv() != nil {
 		f.variables[signature.Recv()] = receiver
 	}
@@ -68,6 +74,7 @@ func (f *frame) statement(s ast.Stmt) {
 		f.now = no
 		f.statement(s.Else)
 		f.now = either(then, f.now)
+		f.correlate(s, yes.and(no), then == nil)
 	case *ast.ForStmt:
 		f.statement(s.Init)
 		before := f.now
@@ -82,8 +89,7 @@ func (f *frame) statement(s ast.Stmt) {
 		f.loop(s.Body, f.now)
 	case *ast.SwitchStmt:
 		f.statement(s.Init)
-		f.evaluate(s.Tag)
-		f.cases(s.Body, s.Tag == nil, value{})
+		f.cases(s.Body, s.Tag == nil, f.evaluate(s.Tag))
 	case *ast.TypeSwitchStmt:
 		for assertion := range within[*ast.TypeAssertExpr](s.Assign) {
 			f.cases(s.Body, false, f.evaluate(assertion.X))
@@ -92,7 +98,36 @@ func (f *frame) statement(s ast.Stmt) {
 	case *ast.BranchStmt:
 		f.jumped, f.now = either(f.jumped, f.now), nil
 	case *ast.ReturnStmt:
+		if s.Results == nil && f.named != nil {
+			v := f.variables[f.named]
+			f.result.yes, f.result.no = either(f.result.yes, f.now.and(v.yes)), either(f.result.no, f.now.and(v.no))
+		}
 		f.leave(s.Results)
+	}
+}
+
+// correlate notes what an if statement ties together, which a later test may then stand in for: the variables that it
+// sets, such as a flag or a list of errors, and the pointers that it tests together before it leaves.
+func (f *frame) correlate(s *ast.IfStmt, tested known, leaves bool) {
+	var paths []string
+	for test := range within[*ast.BinaryExpr](s.Cond) {
+		if path := f.nilTests[test]; path != "" {
+			paths = append(paths, path)
+		}
+	}
+	for _, path := range paths {
+		if leaves && len(paths) > 1 {
+			f.related[path] = known{}.and(f.related[path]).with(paths...)
+		}
+	}
+	for assignment := range within[*ast.AssignStmt](s) {
+		for _, target := range assignment.Lhs {
+			if variable := f.variable(target); variable != nil && variable.Pos() < s.Pos() {
+				v := f.variables[variable]
+				v.yes, v.no = known{}.and(v.yes).and(tested).with(paths...), known{}.and(v.no).and(tested).with(paths...)
+				f.variables[variable] = v
+			}
+		}
 	}
 }
 
@@ -131,6 +166,9 @@ func (f *frame) cases(body *ast.BlockStmt, areConditions bool, subject value) {
 				yes, untaken = f.condition(test)
 				entry = either(entry, yes)
 			}
+		}
+		if subject.path != "" && slices.ContainsFunc(clause.List, f.isNil) {
+			untaken = untaken.with(subject.path)
 		}
 		run(clause, entry)
 	}

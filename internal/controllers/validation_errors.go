@@ -118,7 +118,7 @@ func (v *validators) traceCall(caller *ast.FuncDecl, call *ast.CallExpr, parent 
 	}
 	signature := v.signature(helper)
 	results := signature.Results()
-	if results.Len() == 0 || !isError(results.At(results.Len()-1).Type()) || v.becomesFieldError(caller, parent) {
+	if results.Len() == 0 || !isError(results.At(results.Len()-1).Type()) || v.absorbs(caller, parent) {
 		return
 	}
 	if !slices.Contains(v.functions, helper) {
@@ -134,8 +134,9 @@ func (v *validators) traceCall(caller *ast.FuncDecl, call *ast.CallExpr, parent 
 	}
 }
 
-// becomesFieldError reports whether the error that a statement assigns is put in a field error or a status error.
-func (v *validators) becomesFieldError(function *ast.FuncDecl, statement ast.Node) bool {
+// absorbs reports whether the error that a statement assigns or passes goes no further as it is: it is only tested,
+// turned into text, or put in a field error or a status error.
+func (v *validators) absorbs(function *ast.FuncDecl, statement ast.Node) bool {
 	structured := func(call *ast.CallExpr) bool {
 		return v.calls(call, fieldPackage) || v.calls(call, "k8s.io/apimachinery/pkg/api/errors") && strings.HasPrefix(v.callee(call).Name(), "New")
 	}
@@ -146,15 +147,25 @@ func (v *validators) becomesFieldError(function *ast.FuncDecl, statement ast.Nod
 	if !ok {
 		return false
 	}
-	failure := v.variable(assignment.Lhs[len(assignment.Lhs)-1])
-	for call := range within[*ast.CallExpr](function.Body) {
-		for ident := range within[*ast.Ident](call) {
-			if failure != nil && v.TypesInfo.Uses[ident] == failure && structured(call) {
-				return true
+	failure, passedOn := v.variable(assignment.Lhs[len(assignment.Lhs)-1]), false
+	if failure == nil || failure.Pos() < function.Body.Pos() {
+		return false // it is kept in a field or a named result
+	}
+	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
+		if ident, ok := node.(*ast.Ident); ok && v.TypesInfo.Uses[ident] == failure {
+			switch parent := stack[len(stack)-1].(type) {
+			case *ast.BinaryExpr, *ast.SelectorExpr:
+			case *ast.CallExpr:
+				passedOn = passedOn || !structured(parent)
+			case *ast.AssignStmt:
+				passedOn = passedOn || slices.Contains(parent.Rhs, ast.Expr(ident))
+			default:
+				passedOn = true
 			}
 		}
-	}
-	return false
+		return true
+	})
+	return !passedOn
 }
 
 func (v *validators) mentions(node ast.Node) bool {
@@ -201,7 +212,7 @@ func isError(t types.Type) bool {
 func (v *validators) reportBareErrors(function *ast.FuncDecl) {
 	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
 		call, ok := node.(*ast.CallExpr)
-		if !ok || !v.isBare(call) || v.becomesFieldError(function, stack[len(stack)-1]) {
+		if !ok || !v.isBare(call) || v.absorbs(function, stack[len(stack)-1]) {
 			return true
 		}
 		// The last return of a function is what is left once its tests have accepted all that is valid.

@@ -51,7 +51,7 @@ func checkWebhookMarker(p *pass, m *markers.Marker) {
 	problem := generateWebhook(strings.Join(slices.Concat([]string{m.Text}, additions), ","))
 	switch {
 	case problem != "":
-		p.report(at, "controller-gen refuses this webhook marker: "+problem, "correct it; controller-gen webhook -ww describes its arguments")
+		p.report(at, "controller-gen refuses this webhook marker: "+problem, "correct it, with semicolons between the values of a list; controller-gen webhook -ww describes the arguments")
 	case missing != nil:
 		hint := "append ," + strings.Join(additions, ",")
 		if slices.Contains(missing, "sideEffects") {
