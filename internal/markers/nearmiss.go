@@ -147,6 +147,9 @@ func (r *Registry) nameEndingIn(prefix, last string) (string, Slip) {
 	if prefix == "" {
 		limit = 0
 	}
+	if short := strings.ToLower(last); prefix != "" && (short == "min" || short == "max") {
+		last += "imum"
+	}
 	ending := suggest.Within(last, endings, limit)
 	if ending == "" {
 		return "", ""

@@ -23,6 +23,7 @@ func TestNearMiss(t *testing.T) {
 		"+kubebuilder:validation:MaxLength =3":                  maxLength,
 		"+ kubebuilder:validation:MaxLength=3":                  maxLength,
 		"kubebuilder:validation:MaxLength=3":                    maxLength,
+		"+kubebuilder:validation:Min=3":                         "+kubebuilder:validation:Minimum=3",
 		"+optional.":                                            "+optional",
 		"+optional // why":                                      "+optional",
 		"+kubebuilder:scaffold:imports":                         "",

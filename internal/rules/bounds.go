@@ -1,9 +1,15 @@
 package rules
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
+	"unicode/utf8"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -28,6 +34,11 @@ func impossibleBounds() Rule {
 					}
 				}
 			}
+			for m, n := range p.constraints(markers.Enum) {
+				if n.Schema.Type == "string" && n.Schema.Enum != nil && !slices.ContainsFunc(n.Schema.Enum, func(value apiextensionsv1.JSON) bool { return mayFit(value, n.Schema) }) {
+					reportImpossible(p, n, markers.List{m}, "in the enum and meet the length and pattern too")
+				}
+			}
 			for m, n := range p.constraints(markers.MultipleOf) {
 				if step := n.Schema.MultipleOf; step != nil && *step <= 0 {
 					reportImpossible(p, n, markers.List{m}, "a multiple of "+number(*step))
@@ -35,6 +46,18 @@ func impossibleBounds() Rule {
 			}
 		},
 	}
+}
+
+// mayFit reports whether a value of an enum meets a schema's length and pattern, or is another rule's to judge.
+func mayFit(value apiextensionsv1.JSON, schema *schemapath.Schema) bool {
+	var text string
+	if json.Unmarshal(value.Raw, &text) != nil || trimQuotes(text) != text || trimQuotes(schema.Pattern) != schema.Pattern {
+		return true
+	}
+	low, high := boundKind{lower: markers.MinLength, upper: markers.MaxLength}.effective(schema)
+	matches, err := regexp.MatchString(schema.Pattern, text)
+	length := float64(utf8.RuneCountInString(text))
+	return low > high || err != nil || matches && low <= length && length <= high
 }
 
 func reportImpossible(p *Pass, n *api.Node, written markers.List, problem string) {

@@ -76,7 +76,7 @@ func (r refusal) costIn(root *schemapath.Schema) uint64 {
 
 func reportCost(p *Pass, r refusal, budget uint64, describe func(cost string) string) {
 	written := ruleMarkers(r.node, r.Index)
-	if p.reported[reportKey{p.rule.Name, p.Locate(r.node, written).Start}] {
+	if p.reported[reportKey{rule: p.rule.Name, at: p.Locate(r.node, written).Start}] {
 		return
 	}
 	cost := "beyond counting"

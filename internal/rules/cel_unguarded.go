@@ -11,6 +11,7 @@ import (
 	celast "github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/parser"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
 	"github.com/crdlint/crdlint/internal/api"
@@ -52,7 +53,7 @@ func checkCELGuards(p *Pass) {
 		scope := map[string]celValue{"self": {n, "self"}, "oldSelf": {n, "oldSelf"}}
 		reads := &celReads{tested: map[string]bool{}}
 		unguarded := slices.DeleteFunc(reads.visit(tree.Expr(), scope, true), func(read celValue) bool {
-			return reads.tested[read.key()] || requiredByRule(read, n)
+			return reads.tested[read.key()] || requiredByRule(read, rule, n)
 		})
 		if len(unguarded) > 0 {
 			read := unguarded[0]
@@ -100,14 +101,14 @@ func mayBeAbsent(parent *schemapath.Schema, name string) bool {
 	return !slices.Contains(parent.Required, name) && parent.Properties[name].Default == nil && !onlyField
 }
 
-// requiredByRule reports whether another rule of the node is nothing but a demand for the field.
-func requiredByRule(read celValue, n *api.Node) bool {
-	for _, rule := range n.Schema.XValidations {
-		if strings.TrimSpace(rule.Rule) == "has("+read.text+")" {
-			return true
-		}
-	}
-	return false
+// requiredByRule reports whether another rule of the node is nothing but a demand for the field, or ties its presence
+// to that of a field which the rule tests, as ExactlyOneOf does.
+func requiredByRule(read celValue, rule string, n *api.Node) bool {
+	demand := "has(" + read.text + ")"
+	return slices.ContainsFunc(n.Schema.XValidations, func(other apiextensionsv1.ValidationRule) bool {
+		ties := func(test string) bool { return strings.Contains(other.Rule, test) }
+		return strings.TrimSpace(other.Rule) == demand || ties(demand) && slices.ContainsFunc(celPresence.FindAllString(rule, -1), ties)
+	})
 }
 
 // celValue is an expression that stands for a node of the schema.

@@ -20,7 +20,7 @@ func explicitListType() Rule {
 		Details: "Server-side apply then replaces it whole, and to change that later breaks its users.",
 		Bad:     field, Good: "// +listType=set\n" + field,
 	}, listsSection, func(p *Pass, f *api.Field) {
-		if f.Node.Schema.Type == "array" && f.Node.Markers(markers.ListType) == nil && !isConditions(f) {
+		if f.Node.Schema.Type == "array" && f.Node.Markers(markers.ListType) == nil && !isConditions(f) && !p.misspells(&f.Decl, markers.ListType) {
 			p.Report(f.Place(), Finding{
 				Message: f.Name + " has no listType",
 				Hint:    "add +listType=atomic, which it is today; or set or map, if several managers will write to it",
@@ -67,7 +67,7 @@ func sizeLimits(n *api.Node) (least, most markers.Keyword) {
 
 // reportUnbounded reports a node that lacks a bound, and says where its marker would go.
 func reportUnbounded(p *Pass, f *api.Field, n *api.Node, keyword markers.Keyword, value, problem string) {
-	if keyword == "" || n.Markers(keyword) != nil {
+	if keyword == "" || n.Markers(keyword) != nil || p.misspells(&f.Decl, keyword, keyword.OnItems()) {
 		return
 	}
 	hint := "add " + keyword.Marker() + value

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -24,11 +23,7 @@ func explicitOptionality() Rule {
 		Details: "Without a marker `omitempty` decides, so an edit of the tag silently changes what the CRD accepts.",
 		Bad:     field, Good: "// +optional\n" + field,
 	}, optionalSection, func(p *Pass, f *api.Field) {
-		// A misspelled marker is marker-typo's to report.
-		if slices.ContainsFunc(f.Markers, func(m *markers.Marker) bool {
-			head := strings.ToLower(m.Head())
-			return strings.Contains(head, "optional") || strings.Contains(head, "required")
-		}) {
+		if f.Markers.Written(markers.Optional, markers.Required) != nil || p.misspells(&f.Decl, markers.Optional, markers.Required) {
 			return
 		}
 		today := "optional"

@@ -2,12 +2,8 @@ package rules
 
 import (
 	"fmt"
-	"go/ast"
-	"go/token"
 	"go/types"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -23,7 +19,8 @@ func customMarshaler() Rule {
 			Name: "custom-marshaler", Group: report.Silent, Severity: report.Warning,
 			Summary: "A type's `MarshalJSON` writes something that its schema does not describe.",
 			Details: "The generator follows the Go definition unless the type has a `Type` marker. The rule reads what the method returns; " +
-				"where it cannot tell, it is silent, except on numbers and booleans.",
+				"where it cannot tell, it is silent, except on numbers and booleans. It also reports `json.Number`, and a type such as " +
+				"`type Size resource.Quantity`, which takes over a schema but not the methods behind it.",
 			Bad:  fmt.Sprintf(level, ""),
 			Good: fmt.Sprintf(level, "// +kubebuilder:validation:Type=string\n"),
 		},
@@ -33,7 +30,30 @@ func customMarshaler() Rule {
 					checkMarshaler(p, t)
 				}
 			}
+			for d := range p.ownDecls() {
+				checkBorrowedSchema(p, d)
+			}
 		},
+	}
+}
+
+// checkBorrowedSchema reports a declaration that has the schema of a type whose JSON it does not share.
+func checkBorrowedSchema(p *Pass, d *api.Decl) {
+	leaf := d.Expr.Leaf()
+	if d.Node == nil || d.Patched() || leaf == nil || leaf.Shape != api.Named {
+		return
+	}
+	switch source := leaf.Type; {
+	case source.Is("encoding/json", "Number") && (d.Field == nil || !d.Field.Tag.Has("string")) && d.Markers.Written(markers.Type) == nil:
+		p.Report(d.PlaceOf(leaf.Syntax), Finding{
+			Message: "Go writes a json.Number as a number, but the schema says a string, so the server refuses objects from Go",
+			Hint:    "use int64 or string",
+		})
+	case d.Type != nil && leaf == d.Expr && !d.Type.IsAlias() && d.Type.Encoding() == api.Plain && source.Opaque() && source.Encoding() != api.Plain && api.WireType(d.GoType()) == "object":
+		p.Report(d.PlaceOf(leaf.Syntax), Finding{
+			Message: fmt.Sprintf("%s has the schema of %s but not its methods, so Go writes an object that the server refuses, and cannot read what it accepts", d.Name, leaf),
+			Hint:    fmt.Sprintf("use %s itself, or embed it in a struct", leaf),
+		})
 	}
 }
 
@@ -54,7 +74,8 @@ func checkMarshaler(p *Pass, t *api.Type) {
 		}
 		return
 	}
-	written := writtenTypes(t, method.Pos())
+	body := methodBody(t, method.Pos())
+	written := writtenTypes(t, body)
 	switch mismatch := slices.IndexFunc(written, func(jsonType string) bool {
 		return jsonType != "" && jsonType != schema.Type && (jsonType != "integer" || schema.Type != "number")
 	}); {
@@ -69,7 +90,7 @@ func checkMarshaler(p *Pass, t *api.Type) {
 			Message: t.Name + " writes its own JSON, but its schema is an object with no fields, so the server prunes or refuses all of it",
 			Hint:    "mark the type with its JSON type, as in " + typeMarker("object") + ", and for an object with " + preserveMarker,
 		})
-	case !slices.Contains(written, schema.Type) && slices.Contains([]string{"integer", "number", "boolean"}, schema.Type):
+	case !slices.Contains(written, schema.Type) && slices.Contains([]string{"integer", "number", "boolean"}, schema.Type) && !convertsPlainly(body):
 		p.Report(t.Place(), Finding{
 			Message: fmt.Sprintf("%s writes its own JSON, but the schema says %s, as its Go type does, and the server refuses anything else", t.Name, aType(schema.Type)),
 			Hint:    "mark the type with what MarshalJSON writes, as in " + typeMarker("string"),
@@ -83,83 +104,4 @@ func (p *Pass) retype(t *api.Type, jsonType string) edits {
 		return nil
 	}
 	return p.add(&t.Decl, typeMarker(jsonType))
-}
-
-// writtenTypes returns the JSON type of each value that a MarshalJSON method returns, or "" where it cannot tell.
-// Function bodies are not type-checked, so it goes by syntax and by the types of the receiver's fields.
-func writtenTypes(t *api.Type, method token.Pos) []string {
-	var written []string
-	for _, file := range t.Pkg.Syntax {
-		for _, decl := range file.Decls {
-			function, ok := decl.(*ast.FuncDecl)
-			if !ok || function.Name.Pos() != method || function.Body == nil {
-				continue
-			}
-			ast.Inspect(function.Body, func(node ast.Node) bool {
-				if result, ok := node.(*ast.ReturnStmt); ok && len(result.Results) > 0 {
-					written = append(written, encodedType(t, result.Results[0]))
-				}
-				_, isClosure := node.(*ast.FuncLit)
-				return !isClosure
-			})
-		}
-	}
-	return written
-}
-
-// encodedType returns the JSON type of an expression that holds JSON text.
-func encodedType(t *api.Type, e ast.Expr) string {
-	switch e := e.(type) {
-	case *ast.BasicLit:
-		text, _ := strconv.Unquote(e.Value)
-		if strings.HasPrefix(text, "%q") {
-			return "string"
-		}
-		if text == "%d" {
-			return "integer"
-		}
-		return map[string]string{`"`: "string", "[": "array", "{": "object"}[text[:min(len(text), 1)]]
-	case *ast.BinaryExpr:
-		return encodedType(t, e.X)
-	case *ast.CallExpr:
-		switch name := types.ExprString(e.Fun); {
-		case len(e.Args) == 0:
-		case strings.HasSuffix(name, ".Marshal"):
-			return valueType(t, e.Args[0])
-		case strings.HasSuffix(name, "Quote"):
-			return "string"
-		case name == "strconv.Itoa" || strings.HasSuffix(name, "Int") || strings.HasSuffix(name, "Uint"):
-			return "integer"
-		case strings.HasPrefix(name, "strconv.") && strings.HasSuffix(name, "Bool"):
-			return "boolean"
-		case name == "[]byte" || name == "fmt.Sprintf":
-			return encodedType(t, e.Args[0])
-		case name == "fmt.Appendf" && len(e.Args) > 1:
-			return encodedType(t, e.Args[1])
-		}
-	}
-	return ""
-}
-
-// valueType returns the JSON type that json.Marshal gives an expression.
-func valueType(t *api.Type, e ast.Expr) string {
-	switch e := e.(type) {
-	case *ast.BasicLit:
-		return map[token.Token]string{token.STRING: "string", token.INT: "integer"}[e.Kind]
-	case *ast.SelectorExpr:
-		if _, direct := e.X.(*ast.Ident); direct {
-			if i := slices.IndexFunc(t.AllFields, func(f *api.Field) bool { return f.Name == e.Sel.Name }); i >= 0 && !hasCustomJSON(t.AllFields[i].GoType()) {
-				return api.WireType(t.AllFields[i].GoType())
-			}
-		}
-	case *ast.CallExpr:
-		name := types.ExprString(e.Fun)
-		if builtin, ok := types.Universe.Lookup(name).(*types.TypeName); ok {
-			return api.WireType(builtin.Type())
-		}
-		if strings.HasSuffix(name, ".String") || strings.HasSuffix(name, ".Format") || strings.HasPrefix(name, "fmt.Sprint") || name == "strings.Join" {
-			return "string"
-		}
-	}
-	return ""
 }

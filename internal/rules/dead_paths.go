@@ -79,7 +79,7 @@ func reportDeadEnd(p *Pass, v *api.Version, m *markers.Marker, path string, foun
 	case names != nil:
 		f.Hint = "use the JSON name of a field there: " + report.Series(shorten(names, 8), "or")
 	}
-	p.ReportOnce(p.PlaceOf(m), f)
+	p.Report(p.PlaceOf(m), f)
 }
 
 func scalePath() Rule {
@@ -121,7 +121,7 @@ func checkScalePath(p *Pass, v *api.Version, m *markers.Marker, path, wanted str
 		if wanted == "string" {
 			hint = "point it at a string field of the status, in which the controller writes the selector as text"
 		}
-		p.ReportOnce(p.PlaceOf(m), Finding{
+		p.Report(p.PlaceOf(m), Finding{
 			Message: fmt.Sprintf("the scale subresource needs %s at %s, which is %s, so the server refuses every object that sets it", aType(wanted), path, aType(found.Schema.Type)),
 			Hint:    hint,
 		})

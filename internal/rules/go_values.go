@@ -7,6 +7,7 @@ import (
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 // isUint8Slice reports whether the schema has a list where Go writes base64.
@@ -69,6 +70,9 @@ func acceptsNegative(n *api.Node) bool {
 		return false
 	}
 	low, _ := boundKinds()[0].effective(n.Schema)
+	if n.Step.Edge != schemapath.Property && n.Parent.Schema.XValidations != nil {
+		return false
+	}
 	unparsed := anyInactive(n, markers.Minimum, markers.Enum)
 	return low < 0 && (low != -1 || !n.Schema.ExclusiveMinimum) && n.Schema.Enum == nil && n.Schema.XValidations == nil && !unparsed
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"go/types"
 	"slices"
 	"strings"
 
@@ -39,19 +40,19 @@ func checkRoot(p *Pass, t *api.Type) {
 		}
 		return nil
 	}
+	named := func(name string) bool { return field(func(f *api.Field) bool { return f.Name == name }) != nil }
 	root := t.Markers.Named("kubebuilder:object:root")
 	isRoot := root != nil && root.Argument() != "false"
 	marked := slices.ContainsFunc(t.Markers, isKindMarker)
-	if !isRoot && (!marked || field(func(f *api.Field) bool { return f.Name == "TypeMeta" }) == nil) {
-		return
-	}
-	if strings.HasSuffix(t.Name, "List") || field(func(f *api.Field) bool { return f.Name == "ListMeta" || f.Name == "Items" }) != nil {
+	if !isRoot && (!marked || !named("TypeMeta")) {
 		return
 	}
 	meta := field(func(f *api.Field) bool {
 		return api.IsNamed(api.Deref(f.GoType()), api.MetaV1, "ObjectMeta") || f.Name == "ObjectMeta"
 	})
-	if meta == nil && !marked && t.Pkg.Lookup(t.Name+"List") == nil && field(func(f *api.Field) bool { return f.Name == "Spec" }) == nil {
+	inherited, _, _ := types.LookupFieldOrMethod(t.Object(), true, nil, "ObjectMeta")
+	hasMeta, looksCustom := meta != nil || inherited != nil, marked || t.Pkg.Lookup(t.Name+"List") != nil || named("Spec")
+	if named("ListMeta") || named("Items") || !hasMeta && (strings.HasSuffix(t.Name, "List") || !looksCustom) {
 		return
 	}
 	problem, hint := "does not embed metav1.ObjectMeta", "embed metav1.ObjectMeta `json:\"metadata,omitempty\"`"

@@ -75,6 +75,8 @@ func (p *Pass) explainListMarker(m *markers.Marker, d *api.Decl) (Finding, bool)
 	case declared == nil && usableKeys(d.Node, keys):
 		needed := "+" + strings.Replace(m.Name, "listMapKey", "listType", 1) + "=map"
 		return Finding{Message: "listMapKey needs listType=map beside it", Hint: "add " + needed, Fix: safe(p.add(d, needed))}, true
+	case len(declared) == 1 && declared[0].Argument() == "set" && usableKeys(d.Node, keys):
+		return Finding{Message: "listMapKey needs listType=map, not set", Hint: "use " + declared[0].Head() + "=map", Fix: safe(p.rewrite(declared[0], declared[0].Head()+"=map"))}, true
 	default:
 		return Finding{
 			Message: "listMapKey needs listType=map beside it",
@@ -207,14 +209,14 @@ func (p *Pass) explainUnknownKey(m *markers.Marker, items *api.Node) Finding {
 
 func (p *Pass) explainBadKey(r refusal, key *api.Node) Finding {
 	var f Finding
-	switch r.Keyword {
-	case "default":
+	switch {
+	case isScalar(key.Schema) && r.Keyword == "default":
 		f.Message = fmt.Sprintf("the key %q is neither required nor defaulted, so an item could lack it", r.Value)
 		f.Hint = "mark that field +required, or give it a +kubebuilder:default"
 		if key.Field != nil {
 			f.Fix = unsafe("makes "+r.Value+" required, wherever its struct is used", p.remove(key.Field.Markers.All(markers.Optional)...), p.add(&key.Field.Decl, "+required"))
 		}
-	case "nullable":
+	case isScalar(key.Schema) && r.Keyword == "nullable":
 		f.Message, f.Hint = fmt.Sprintf("the key %q is nullable", r.Value), "remove +nullable from that field"
 	default:
 		f.Message, f.Hint = fmt.Sprintf("the key %q is %s, but a key must be a scalar", r.Value, aType(key.Schema.Type)), "choose a string, integer or boolean field"

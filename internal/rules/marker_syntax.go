@@ -71,6 +71,12 @@ func syntaxRepairs(m *markers.Marker, definition *ctmarkers.Definition) []syntax
 	}
 	keyword, _ := m.Keyword.Base()
 	offer(definition.Empty() && argument == "true", "it takes no value", "+"+m.Name)
+	if opposite := map[markers.Keyword]string{markers.Required: "+optional", markers.Optional: "+required"}[keyword]; opposite != "" {
+		offer(argument == "false", "it takes no value, so say the opposite", opposite)
+	}
+	if keyword == markers.Enum && bracketedEnum.MatchString(argument) {
+		argument = argument[1 : len(argument)-1]
+	}
 	offer(keyword == markers.Enum || keyword == markers.Resource || strings.HasSuffix(m.Name, "OneOf"), "separate values with semicolons",
 		head+listComma.ReplaceAllStringFunc(strings.TrimRight(argument, ","), func(match string) string {
 			if match[0] == ',' && !strings.HasSuffix(match, "=") {

@@ -3,6 +3,7 @@ package rules
 import (
 	"go/ast"
 	"go/token"
+	"slices"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/api"
@@ -111,4 +112,17 @@ func (p *Pass) explainNearMiss(m *markers.Marker, d *api.Decl, miss markers.Near
 	}
 	f.Fix = unsafe("corrects the marker, which then takes effect", p.rewrite(m, text))
 	return f
+}
+
+// misspells reports whether a declaration has a near miss of a marker with one of the keywords. Other rules keep quiet
+// about its absence then, or their fix would bury what the author meant.
+func (p *Pass) misspells(d *api.Decl, keywords ...markers.Keyword) bool {
+	return slices.ContainsFunc(d.Markers, func(m *markers.Marker) bool {
+		miss, near := p.Markers.NearMiss(m.Text)
+		if !near {
+			return false
+		}
+		meant := p.Markers.Lookup(miss.Meant, markers.OnField)
+		return meant != nil && slices.Contains(keywords, markers.KeywordOf(meant.Name))
+	})
 }

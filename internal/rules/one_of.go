@@ -10,13 +10,14 @@ import (
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/suggest"
 )
 
 func oneOf() Rule {
 	return Rule{
 		Rule: report.Rule{
 			Name: "one-of", Group: report.Generator, Severity: report.Error,
-			Summary: "A OneOf marker names a required or nested field.",
+			Summary: "A OneOf marker names a required, nested or unknown field.",
 			Details: "`ExactlyOneOf`, `AtMostOneOf` and `AtLeastOneOf` choose among the optional fields of the struct that they are on.",
 			Bad:     "// +kubebuilder:validation:ExactlyOneOf=file;url\ntype WidgetSpec struct {\n\tFile string `json:\"file\"`\n\tURL  string `json:\"url,omitempty\"`\n}",
 			Good:    "// +kubebuilder:validation:ExactlyOneOf=file;url\ntype WidgetSpec struct {\n\tFile string `json:\"file,omitempty\"`\n\tURL  string `json:\"url,omitempty\"`\n}",
@@ -48,6 +49,20 @@ func checkOneOf(p *Pass, t *api.Type, m *markers.Marker) {
 		p.Report(p.PlaceOf(m), Finding{
 			Message: fmt.Sprintf("%s cannot name the nested field %s", m.Head(), names[i]),
 			Hint:    "name fields of " + t.Name + " itself, or write an XValidation rule with has()",
+		})
+		return
+	}
+	var known []string
+	for _, property := range t.Properties() {
+		known = append(known, property.Field.JSONName)
+	}
+	// A name that CEL has to escape may be written escaped, and a field with no tag has no name yet.
+	if i := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(known, name) && !strings.Contains(name, "__") }); i >= 0 &&
+		t.Version == nil && !slices.ContainsFunc(t.Fields, func(f *api.Field) bool { return f.Patched() || f.Inline() }) {
+		m.Withheld = true
+		p.Report(p.PlaceOf(m), Finding{
+			Message: fmt.Sprintf("%s has no field with the JSON name %q, so the server refuses the rule that %s makes", t.Name, names[i], m.Head()),
+			Hint:    suggest.Or(names[i], known, "name its fields by their JSON names: "+report.Series(shorten(known, 8), "or")),
 		})
 		return
 	}

@@ -50,8 +50,8 @@ type Pass struct {
 }
 
 type reportKey struct {
-	rule string
-	at   token.Pos
+	rule, part string
+	at         token.Pos
 }
 
 // CheckSource runs the rules' first stage.
@@ -88,11 +88,14 @@ func (p *Pass) Report(at api.Place, details Finding) {
 }
 
 // first reports whether the running rule comes to a place for the first time. Many paths may lead to one fault.
-func (p *Pass) first(at api.Place) bool {
+func (p *Pass) first(at api.Place) bool { return p.firstOf(at, "") }
+
+// firstOf is first for one of the several parts that a place may have.
+func (p *Pass) firstOf(at api.Place, part string) bool {
 	if p.reported == nil {
 		p.reported = map[reportKey]bool{}
 	}
-	key := reportKey{p.rule.Name, at.Start}
+	key := reportKey{p.rule.Name, part, at.Start}
 	seen := p.reported[key]
 	p.reported[key] = true
 	return !seen

@@ -52,7 +52,7 @@ func (s *prunedSearch) mayLead(t *api.Type) bool {
 
 func (s *prunedSearch) walk(root *api.Node) {
 	root.Walk(func(n *api.Node) bool {
-		if n.Expr == nil || n.Parent == root && n.Step.Name == "metadata" {
+		if n.Expr == nil || n.Parent == root && (n.Step.Name == "metadata" || n.Field != nil && mistaggedMetadata(n.Field)) {
 			return false
 		}
 		if leaf := n.Expr.Leaf(); leaf.Shape != api.Named || !s.mayLead(leaf.Type) {

@@ -55,7 +55,14 @@ func (p *Pass) refuse(r refusal, candidates markers.List, f Finding) {
 		f.Hint = "that is in a dependency, so use a type of your own, or " + keepByMarkers(at.Decl)
 		f.Fix = p.giveUpSchema(at.Decl)
 	}
-	p.ReportOnce(at, f)
+	// One marker of a kind has several arguments, each of which may be at fault.
+	argument := ""
+	if !r.InSchema() && at != r.node.Blame().Place() {
+		argument = lastPart(r) + r.Value
+	}
+	if p.firstOf(at, argument) {
+		p.Report(at, f)
+	}
 }
 
 // causedByPatch reports whether the error might go away once a fault that was set aside is mended.

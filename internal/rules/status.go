@@ -93,6 +93,11 @@ func refusesNull(n *api.Node) bool {
 		!anyInactive(n, markers.Optional, markers.Nullable, markers.Default) && n.Field.Struct.Encoding() == api.Plain
 }
 
+func nullWhileZero(t types.Type) bool {
+	return api.IsNamed(t, api.MetaV1, "Time") || api.IsNamed(t, api.MetaV1, "MicroTime") || api.IsNamed(t, "k8s.io/apimachinery/pkg/runtime", "RawExtension") ||
+		api.IsNamed(t, "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1", "JSON")
+}
+
 func checkNullInStatus(p *Pass, n, status *api.Node) {
 	f, goType, zero := n.Field, n.Field.GoType(), ""
 	switch goType.Underlying().(type) {
@@ -101,7 +106,7 @@ func checkNullInStatus(p *Pass, n, status *api.Node) {
 			zero = "nil"
 		}
 	case *types.Struct:
-		if (api.IsNamed(goType, api.MetaV1, "Time") || api.IsNamed(goType, api.MetaV1, "MicroTime")) && !f.Tag.Has("omitzero") {
+		if nullWhileZero(goType) && !f.Tag.Has("omitzero") {
 			zero = "zero"
 		}
 	}
@@ -132,11 +137,7 @@ func requiredPointer() Rule {
 		Schema: func(p *Pass) {
 			for f := range p.soundFields() {
 				isStatus := f.JSONName == "status" && f.Struct.Version != nil
-				misspelled := slices.ContainsFunc(f.Markers, func(m *markers.Marker) bool {
-					_, near := p.Markers.NearMiss(m.Text)
-					return near
-				})
-				if f.Pointer() && !f.Inline() && f.Markers.Optionality() == nil && refusesNull(f.Node) && !isStatus && !misspelled && len(f.Tag.Options) == 0 {
+				if f.Pointer() && !f.Inline() && f.Markers.Optionality() == nil && refusesNull(f.Node) && !isStatus && !p.misspells(&f.Decl, markers.Optional, markers.Required, markers.Default, markers.Nullable) && len(f.Tag.Options) == 0 {
 					p.Report(f.Place(), Finding{
 						Message: f.Name + " is a pointer, but required for want of omitempty, so the server refuses an object in which it is nil or absent",
 						Hint:    "mark it +optional, or +required if that is meant",

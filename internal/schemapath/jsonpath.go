@@ -44,7 +44,12 @@ func (at Lookup) follow(node jsonpath.Node) Lookup {
 		return at
 	case *jsonpath.FieldNode:
 		return at.Field(node.Value)
-	case *jsonpath.ArrayNode, *jsonpath.FilterNode:
+	case *jsonpath.FilterNode:
+		if tested := at.Item().follow(node.Left); tested.Missing != "" {
+			return tested
+		}
+		return at.Item()
+	case *jsonpath.ArrayNode:
 		return at.Item()
 	}
 	at.Unknown = true

@@ -35,13 +35,14 @@ func FuzzParse(f *testing.F) {
 func TestFollow(t *testing.T) {
 	t.Parallel()
 	for expression, want := range map[string][]string{
-		".items[0].name":              {"items[*].name", ""},
-		`.items[?(@.name=="a")].name`: {"items[*].name", ""},
-		".items[*].byName.any":        {"items[*].byName[*]", ""},
-		".items[0].title":             {"items[*]", "title"},
-		".items[0].name[1]":           {"items[*].name", "[]"},
-		".metadata.labels.a":          {"metadata.labels", ""},
-		".metadata.lables":            {"metadata", "lables"},
+		".items[0].name":               {"items[*].name", ""},
+		`.items[?(@.name=="a")].name`:  {"items[*].name", ""},
+		`.items[?(@.title=="a")].name`: {"items[*]", "title"},
+		".items[*].byName.any":         {"items[*].byName[*]", ""},
+		".items[0].title":              {"items[*]", "title"},
+		".items[0].name[1]":            {"items[*].name", "[]"},
+		".metadata.labels.a":           {"metadata.labels", ""},
+		".metadata.lables":             {"metadata", "lables"},
 	} {
 		if at, err := Follow(expression, tree("name")); err != nil || !slices.Equal([]string{at.Path.String(), at.Missing}, want) {
 			t.Errorf("%s: got %s, missing %q, %v", expression, at.Path, at.Missing, err)
