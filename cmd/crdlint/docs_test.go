@@ -36,6 +36,9 @@ func pages(t *testing.T) []string {
 // TestDocs runs each page's commands, in order, in a copy of the examples, and compares what they print with the page.
 func TestDocs(t *testing.T) {
 	t.Parallel()
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("some of the commands need git")
+	}
 	for _, name := range pages(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -26,7 +26,7 @@ func TestScripts(t *testing.T) {
 		t.Fatal(err)
 	}
 	// With the dependencies in the cache, no script needs the network.
-	testkit.Run(t, testkit.Path("testdata/module"), "go", "list", "-deps", ".")
+	testkit.Run(t, testkit.Path("testdata/module"), "go", "mod", "download")
 	testscript.Run(t, testscript.Params{
 		Dir: testkit.Path("testdata/script"), UpdateScripts: testkit.Updating(),
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace},

@@ -88,3 +88,19 @@ func TestSavedFormsGiveTheSameReport(t *testing.T) {
 		})
 	}
 }
+
+func TestDepthLimit(t *testing.T) {
+	t.Parallel()
+	for levels, want := range map[int]int{190: 0, 210: 1} {
+		var code strings.Builder
+		code.WriteString("Next *Level0 `json:\"next,omitempty\"`\n\n")
+		for i := range levels {
+			fmt.Fprintf(&code, "type Level%d struct {\n\tNext *Level%d `json:\"next,omitempty\"`\n}\n\n", i, i+1)
+		}
+		fmt.Fprintf(&code, "type Level%d string\n", levels)
+		job := newJob(t, testkit.Module(t, testkit.Fragment(code.String())))
+		if r := must(job.Check(t.Context()))(t); len(r.Findings) != want || count(r, "schema-limit") != want {
+			t.Errorf("%d levels:\n%s", levels, text(t, job.Paths.Dir, r))
+		}
+	}
+}
