@@ -28,10 +28,10 @@ error. It leaves unchanged files alone, and never touches other files in the fol
 	f := newFlags(cmd, catalog).withPolicy().withGenerator()
 	dir := cmd.Flags().StringP("output-dir", "o", "", "the `folder` for the CRDs, or - for standard output")
 	check := cmd.Flags().Bool("check", false, "write nothing, and fail if a file is missing, differs or is left over")
-	cobra.CheckErr(cmd.MarkFlagDirname("output-dir"))
+	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("output-dir"), cmd.Flags().MarkHidden("write-baseline")))
 	cmd.RunE = func(_ *cobra.Command, packages []string) error {
-		if err := f.exclusive("check", "write-baseline", "--check writes nothing"); err != nil {
-			return err
+		if cmd.Flags().Changed("write-baseline") {
+			return errors.New("generate does not write a baseline; run crdlint --write-baseline FILE first, then generate with --baseline FILE")
 		}
 		return f.run(packages, func(ctx context.Context, r *run) error {
 			if *dir == standardStream {
@@ -60,8 +60,8 @@ func (r *run) generate(ctx context.Context) error {
 	if r.OutputDir == standardStream {
 		reportTo = r.stderr
 	}
-	if err := r.conclude(reportTo, result, err); err != nil || files == nil {
-		if err == nil || errors.Is(err, errFindings) {
+	if err := r.conclude(reportTo, result, err); err != nil {
+		if errors.Is(err, errFindings) {
 			r.note("no CRD was written")
 		}
 		return err
