@@ -60,7 +60,8 @@ func TestInstalledBinaries(t *testing.T) {
 	clone, installed, unpacked := t.TempDir(), t.TempDir(), t.TempDir()
 	git(t, clone, "clone", testkit.Path("."), ".").want(t, 0)
 	git(t, clone, "tag", "v0.999.0").want(t, 0)
-	run(t, clone, "env", "GOFLAGS=", "GOBIN="+installed, "go", "install", "./cmd/crdlint").want(t, 0)
+	// That is the default, which some machines turn off.
+	run(t, clone, "env", "GOFLAGS=-buildvcs=auto", "GOBIN="+installed, "go", "install", "./cmd/crdlint").want(t, 0)
 	run(t, clone, "make", "dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH).want(t, 0)
 
 	archive := fmt.Sprintf("crdlint_v0.999.0_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH)
