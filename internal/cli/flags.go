@@ -16,6 +16,7 @@ import (
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/suggest"
 )
@@ -105,7 +106,7 @@ func (f *flags) settings(packages []string) (*config.Settings, error) {
 		if name == "" {
 			return ""
 		}
-		return config.Resolve(dir, name)
+		return safefile.Resolve(dir, name)
 	}
 	s, err := config.Load(report.PathsFrom(dir), file(f.configFile), f.catalog)
 	if err != nil {

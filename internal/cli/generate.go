@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // standardStream is the file name that stands for standard input or output.
@@ -37,7 +37,7 @@ error. It leaves unchanged files alone, and never touches other files in the fol
 			if *dir == standardStream {
 				r.OutputDir = standardStream
 			} else if *dir != "" {
-				r.OutputDir = config.Resolve(r.Paths.Dir, *dir)
+				r.OutputDir = safefile.Resolve(r.Paths.Dir, *dir)
 			}
 			switch {
 			case r.OutputDir == "":
@@ -72,6 +72,9 @@ func (r *run) generate(ctx context.Context) error {
 			stream.Write(file.Content)
 		}
 		return r.print(stream.String())
+	}
+	for _, note := range output.LostVersions(r.OutputDir, files) {
+		r.note("crdlint: %s", note)
 	}
 	changed, err := output.Write(r.OutputDir, files)
 	if err == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
@@ -29,7 +30,7 @@ func (r *reader) keys() []key {
 		}},
 		{"outputDir", "The folder that crdlint generate writes to.", text(), func(n *yaml.Node) {
 			if r.OutputDir = r.text(n); r.OutputDir != "-" {
-				r.OutputDir = Resolve(r.dir, r.OutputDir)
+				r.OutputDir = safefile.Resolve(r.dir, r.OutputDir)
 			}
 		}},
 		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", text(), func(n *yaml.Node) {
@@ -52,7 +53,7 @@ func (r *reader) keys() []key {
 		{"failOn", "The lowest severity that fails a run.", severity, func(n *yaml.Node) { r.FailOn = r.severity(n) }},
 		{"ignore", "Findings to hide, by rule and by path.", listOf(objectOf(r.ignoreKeys(nil))), r.ignores},
 		{"baseline", "A file of accepted findings, written by --write-baseline.", text(), func(n *yaml.Node) {
-			r.Baseline = Resolve(r.dir, r.text(n))
+			r.Baseline = safefile.Resolve(r.dir, r.text(n))
 		}},
 		{"houseRules", "The project's own conventions.", objectOf(r.houseKeys()), func(n *yaml.Node) { r.object(n, r.houseKeys()) }},
 	}

@@ -80,11 +80,3 @@ func ParseSeverity(text string) (report.Severity, error) {
 	}
 	return "", fmt.Errorf("%q is not a severity; use error or warning", text)
 }
-
-// Resolve returns a file name as an absolute one, taking a relative one from dir.
-func Resolve(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(dir, name)
-}

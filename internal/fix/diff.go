@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // Diff returns the changes as a unified diff that git apply takes, or "" if there are none.
@@ -36,10 +37,7 @@ func target(file string) string {
 	if err != nil {
 		return file
 	}
-	if !filepath.IsAbs(link) {
-		link = filepath.Join(filepath.Dir(file), link)
-	}
-	return target(link)
+	return target(safefile.Resolve(filepath.Dir(file), link))
 }
 
 // quoteName writes a file name in git's quoting, if it has anything but plain characters.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/output"
@@ -40,9 +39,6 @@ func (j Job) Generate(ctx context.Context) (*report.Report, []output.File, error
 	if len(files) == 0 {
 		return r, nil, errors.New("there is no CRD to write, since no type in these packages is a kind; see the findings for why")
 	}
-	if filepath.IsAbs(j.OutputDir) {
-		r.Notes = output.LostVersions(j.OutputDir, files)
-	}
 	return r, files, nil
 }
 
@@ -58,7 +54,7 @@ func (j Job) Compare(ctx context.Context) (*report.Report, error) {
 	}
 	more := &report.Report{Findings: drift, Summary: r.Summary}
 	j.Policy.Apply(more, nil)
-	r.Findings, r.Summary, r.Notes = report.Sort(slices.Concat(r.Findings, more.Findings)), more.Summary, nil
+	r.Findings, r.Summary = report.Sort(slices.Concat(r.Findings, more.Findings)), more.Summary
 	return r, nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // moduleQuery is one run of go list: patterns, and the folder whose module resolves them.
@@ -69,10 +71,7 @@ func Folder(dir, arg string) (folder, wildcard string, err error) {
 		cut := strings.LastIndexByte(fixed[:i], '/') + 1
 		fixed, wildcard = fixed[:cut], fixed[cut:]
 	}
-	folder = filepath.Clean(fixed)
-	if !filepath.IsAbs(folder) {
-		folder = filepath.Join(dir, folder)
-	}
+	folder = safefile.Resolve(dir, fixed)
 	info, err := os.Stat(folder)
 	switch {
 	case err == nil && info.IsDir():

@@ -12,6 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
@@ -42,10 +43,7 @@ func expand(dir string, paths []string) ([]source, error) {
 			add(stdinName, true)
 			continue
 		}
-		absolute := filepath.Clean(path)
-		if !filepath.IsAbs(path) {
-			absolute = filepath.Join(dir, path)
-		}
+		absolute := safefile.Resolve(dir, path)
 		info, err := os.Stat(absolute)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

@@ -57,11 +57,12 @@ var versionName = regexp.MustCompile(`(?m)^(?:    |  - )name: (\S+)`)
 func LostVersions(dir string, files []File) (notes []string) {
 	for _, file := range files {
 		current, _ := os.ReadFile(filepath.Join(dir, file.Name)) // a new file loses nothing
-		if bytes.Equal(current, file.Content) {
+		if len(current) == 0 || bytes.Equal(current, file.Content) {
 			continue
 		}
+		remaining := versionName.FindAllSubmatch(file.Content, -1)
 		for _, version := range versionName.FindAllSubmatch(current, -1) {
-			if !slices.ContainsFunc(versionName.FindAllSubmatch(file.Content, -1), func(kept [][]byte) bool { return bytes.Equal(kept[1], version[1]) }) {
+			if !slices.ContainsFunc(remaining, func(kept [][]byte) bool { return bytes.Equal(kept[1], version[1]) }) {
 				notes = append(notes, fmt.Sprintf("%s loses the version %s; if that is not meant, name the packages of all versions", file.Name, version[1]))
 			}
 		}

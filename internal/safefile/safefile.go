@@ -92,3 +92,11 @@ func fill(temp *os.File, content []byte, old fs.FileInfo) error {
 	}
 	return errors.Join(err, temp.Close())
 }
+
+// Resolve returns a file name as an absolute one, taking a relative one from dir.
+func Resolve(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}

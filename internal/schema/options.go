@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/suggest"
 )
 
@@ -48,10 +48,7 @@ func ParseOptions(text, dir string) (Options, error) {
 		}
 	}
 	if file := o.generator.HeaderFile; file != "" {
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(dir, file)
-		}
-		header, err := os.ReadFile(file)
+		header, err := os.ReadFile(safefile.Resolve(dir, file))
 		if err != nil {
 			return Options{}, fmt.Errorf("headerFile: %w; correct the path or drop the option", err)
 		}
