@@ -25,9 +25,10 @@ func statusUpdate() rule {
 		},
 		check: func(p *pass) {
 			for _, function := range p.functions {
-				checkStatusWrites(p, function.Body, function)
+				reader, deferred := newEventReader(p, function), p.defersStatusWrite(function)
+				checkStatusWrites(reader, function.Body, deferred)
 				for literal := range within[*ast.FuncLit](function.Body) {
-					checkStatusWrites(p, literal.Body, function)
+					checkStatusWrites(reader, literal.Body, deferred)
 				}
 			}
 		},
@@ -86,12 +87,12 @@ func (f flow) dropping(change step) []step {
 	})
 }
 
-func checkStatusWrites(p *pass, body *ast.BlockStmt, enclosing *ast.FuncDecl) {
+// checkStatusWrites checks one body. deferred means that the function around it saves a status on its way out.
+func checkStatusWrites(p eventReader, body *ast.BlockStmt, deferred bool) {
 	graph, events := cfg.New(body, func(call *ast.CallExpr) bool { return !p.isBuiltin(call, "panic") }), flow{}
-	reader := newEventReader(p, enclosing)
 	for _, block := range graph.Blocks {
 		for _, node := range block.Nodes {
-			events[block] = append(events[block], reader.eventsIn(node)...)
+			events[block] = append(events[block], p.eventsIn(node)...)
 		}
 	}
 	reported := map[token.Pos]bool{}
@@ -101,7 +102,7 @@ func checkStatusWrites(p *pass, body *ast.BlockStmt, enclosing *ast.FuncDecl) {
 			case e.effect == savesStatus && fact.LacksStatus:
 				p.report(e.at.(*ast.CallExpr).Fun, typeName(e.kind)+" has no status subresource, so this call gets 404, as if the object were gone",
 					"mark the type +kubebuilder:subresource:status, or save it with a plain Update")
-			case e.effect == changes && fact.HasStatus && !p.defersStatusWrite(enclosing):
+			case e.effect == changes && fact.HasStatus && !deferred:
 				for _, s := range events.dropping(step{block, i}) {
 					if save := events.at(s); !reported[save.at.Pos()] {
 						reported[save.at.Pos()] = true

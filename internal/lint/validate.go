@@ -81,8 +81,9 @@ func (j Job) whole(ctx context.Context, packages load.Config) (*analysis, error)
 		return nil, err
 	case len(a.Kinds) == 0:
 		return nil, errNoKind
-	case a.incomplete() != nil:
-		return nil, fmt.Errorf("the API does not generate: %s; run crdlint on it to see how to repair that", j.describe(a.incomplete()))
+	}
+	if f := a.incomplete(); f != nil {
+		return nil, fmt.Errorf("the API does not generate: %s; run crdlint on it to see how to repair that", j.describe(f))
 	}
 	return a, nil
 }

@@ -88,18 +88,16 @@ func (b boundKind) effective(schema *schemapath.Schema) (low, high float64) {
 	if schema == nil {
 		return low, high
 	}
-	read := func(keyword markers.Keyword, number *float64, otherwise float64) float64 {
-		if limit := limitOf(schema, keyword); limit != nil && *limit != nil {
+	read := func(part *schemapath.Schema, keyword markers.Keyword, number *float64, otherwise float64) float64 {
+		if limit := limitOf(part, keyword); limit != nil && *limit != nil {
 			return float64(**limit)
 		} else if limit == nil && number != nil {
 			return *number
 		}
 		return otherwise
 	}
-	low, high = read(b.lower, schema.Minimum, low), read(b.upper, schema.Maximum, high)
-	for i := range schema.AllOf {
-		innerLow, innerHigh := b.effective(&schema.AllOf[i])
-		low, high = max(low, innerLow), min(high, innerHigh)
+	for part := range schemapath.Parts(schema) {
+		low, high = max(low, read(part, b.lower, part.Minimum, low)), min(high, read(part, b.upper, part.Maximum, high))
 	}
 	return low, high
 }
