@@ -108,7 +108,8 @@ func (d *Draft) changed() []string {
 func (d *Draft) Write() error {
 	var errs []error
 	for _, file := range d.changed() {
-		errs = append(errs, safefile.Update(file, d.original[file], d.edited[file]))
+		_, err := safefile.Update(file, d.original[file], d.edited[file])
+		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
 }

@@ -45,7 +45,7 @@ func Write(migrations []Migration) (written int, err error) {
 		}
 		content, err := m.file.Encode(m.text)
 		if err == nil {
-			err = safefile.Update(m.file.Name, m.file.Raw, content)
+			_, err = safefile.Update(m.file.Name, m.file.Raw, content)
 		}
 		if err != nil {
 			return written, err

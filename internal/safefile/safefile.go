@@ -11,34 +11,115 @@ import (
 	"path/filepath"
 )
 
-// ErrChanged means that a file no longer holds what was read from it.
-var ErrChanged = errors.New("it changed after crdlint read it, so it was left alone; run crdlint again")
+var (
+	// ErrChanged means that a file no longer holds what was read from it.
+	ErrChanged    = errors.New("it changed after crdlint read it, so it was left alone; run crdlint again")
+	errNotRegular = errors.New("it is not a regular file; name one that is")
+	errReadOnly   = errors.New("it is read-only; make it writable and run crdlint again")
+)
 
-// Write creates or replaces a file, and reports whether it had to. A file keeps its mode, and a symlink its target.
-func Write(path string, content []byte) (changed bool, err error) {
-	if current, err := os.ReadFile(path); err == nil && bytes.Equal(current, content) {
-		return false, nil
+// Read returns the content of a file that is about to be replaced. It refuses a pipe or a device, whose read may never end.
+func Read(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: errNotRegular}
 	}
-	if err := replace(path, content); err != nil {
-		return false, describe(path, err)
-	}
-	return true, nil
+	return os.ReadFile(path)
 }
 
-// Update replaces a file that still holds the content read earlier.
-func Update(path string, read, content []byte) error {
-	current, err := os.ReadFile(path)
+// Replacement is new content that lies beside its file, until Commit puts it in place or Discard removes it.
+type Replacement struct{ name, target, temp string }
+
+// Prepare writes content beside a file, with the file's mode and owner. A symlink stands for its target, even one
+// that does not exist yet. The result is nil if the file has that content already.
+func Prepare(path string, content []byte) (*Replacement, error) {
+	if current, err := Read(path); err == nil && bytes.Equal(current, content) {
+		return nil, nil
+	}
+	r := &Replacement{name: path}
+	if err := r.prepare(content); err != nil {
+		r.Discard()
+		return nil, describe(path, err)
+	}
+	return r, nil
+}
+
+func (r *Replacement) prepare(content []byte) error {
+	old, err := os.Stat(r.name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case !old.Mode().IsRegular():
+		return errNotRegular
+	case old.Mode().Perm()&0o200 == 0:
+		return errReadOnly // a rename would succeed, against the wish of whoever protected the file
+	}
+	if r.target, err = Target(r.name); err != nil {
+		return err
+	}
+	temp, err := os.OpenFile(filepath.Join(filepath.Dir(r.target), ".crdlint-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	r.temp = temp.Name()
+	return errors.Join(fill(temp, content, old), temp.Close())
+}
+
+func fill(temp *os.File, content []byte, old fs.FileInfo) error {
+	if old == nil {
+		_, err := temp.Write(content)
+		return err
+	}
+	if err := copyOwner(temp, old); err != nil {
+		return err
+	}
+	if err := temp.Chmod(old.Mode().Perm()); err != nil {
+		return err
+	}
+	if _, err := temp.Write(content); err != nil {
+		return err
+	}
+	return temp.Sync() // only a replaced file has content that a crash could lose
+}
+
+// Commit puts the new content in place.
+func (r *Replacement) Commit() error {
+	if err := os.Rename(r.temp, r.target); err != nil {
+		r.Discard()
+		return describe(r.name, err)
+	}
+	r.temp = ""
+	return nil
+}
+
+// Discard removes the new content, unless it was committed.
+func (r *Replacement) Discard() {
+	if r.temp != "" {
+		_ = os.Remove(r.temp) // the error that led here is the one to report
+	}
+}
+
+// Write creates or replaces a file, and reports whether it had to.
+func Write(path string, content []byte) (changed bool, err error) {
+	r, err := Prepare(path, content)
+	if r == nil {
+		return false, err
+	}
+	err = r.Commit()
+	return err == nil, err
+}
+
+// Update is Write for a file that must still hold what was read from it. It may also hold the new content already,
+// as it does when a symlink has led to it before.
+func Update(path string, read, content []byte) (changed bool, err error) {
+	current, err := Read(path)
 	switch {
 	case err != nil:
-	case !bytes.Equal(current, read):
-		err = ErrChanged
-	default:
-		err = replace(path, content)
+		return false, describe(path, err)
+	case !bytes.Equal(current, read) && !bytes.Equal(current, content):
+		return false, describe(path, ErrChanged)
 	}
-	if err != nil {
-		return describe(path, err)
-	}
-	return nil
+	return Write(path, content)
 }
 
 // describe names the user's file rather than the temporary one.
@@ -49,54 +130,4 @@ func describe(path string, err error) error {
 		err = linkErr.Err
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
-}
-
-func replace(path string, content []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	old, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-	case err != nil:
-		return err
-	case !old.Mode().IsRegular():
-		return errors.New("it is not a regular file")
-	case old.Mode().Perm()&0o200 == 0:
-		// A rename would succeed, against the wish of whoever protected the file.
-		return errors.New("it is read-only; make it writable and run crdlint again")
-	}
-	temp, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".crdlint-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	if err = fill(temp, content, old); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name()) // the first error is the one to report
-	}
-	return err
-}
-
-func fill(temp *os.File, content []byte, old fs.FileInfo) error {
-	var err error
-	if old != nil {
-		err = temp.Chmod(old.Mode().Perm())
-	}
-	if err == nil {
-		_, err = temp.Write(content)
-	}
-	if err == nil && old != nil {
-		err = temp.Sync() // only a replaced file has content that a crash could lose
-	}
-	return errors.Join(err, temp.Close())
-}
-
-// Resolve returns a file name as an absolute one, taking a relative one from dir.
-func Resolve(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(dir, name)
 }

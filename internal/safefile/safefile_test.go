@@ -1,0 +1,78 @@
+//go:build unix
+
+package safefile
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAFileKeepsItsOwnerAndMode(t *testing.T) {
+	t.Parallel()
+	if os.Getuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	path := filepath.Join(t.TempDir(), "file")
+	must(t, os.WriteFile(path, []byte("old"), 0o640), os.Chown(path, 1234, 5678))
+	_, err := Write(path, []byte("new"))
+	must(t, err)
+	info, err := os.Stat(path)
+	must(t, err)
+	if owner := info.Sys().(*syscall.Stat_t); owner.Uid != 1234 || owner.Gid != 5678 || info.Mode() != 0o640 || info.Size() != 3 {
+		t.Errorf("the file is %d:%d, %v", owner.Uid, owner.Gid, info.Mode())
+	}
+}
+
+func TestADanglingSymlinkStaysOne(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	at := func(name string) string { return filepath.Join(dir, name) }
+	must(t, os.MkdirAll(at("real/deep"), 0o777), os.Symlink("real/deep", at("short")),
+		os.Symlink("../second", at("short/first")), os.Symlink("file", at("real/second")))
+	_, err := Write(at("short/first"), []byte("new"))
+	must(t, err)
+	if _, err := os.Readlink(at("short/first")); err != nil || string(testkit.Read(t, at("real/file"))) != "new" {
+		t.Errorf("the symlink is gone, or its target is not written: %v", err)
+	}
+	must(t, os.Symlink("loop", at("loop")), os.Symlink("nowhere/file", at("lost")))
+	for _, name := range []string{"loop", "lost"} {
+		if _, err := Write(at(name), []byte("new")); err == nil {
+			t.Errorf("%s was written", name)
+		}
+	}
+}
+
+func TestAPipeIsRefusedWithoutARead(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "pipe")
+	must(t, syscall.Mkfifo(path, 0o666))
+	_, writeErr := Write(path, []byte("new"))
+	_, updateErr := Update(path, nil, []byte("new"))
+	if !errors.Is(writeErr, errNotRegular) || !errors.Is(updateErr, errNotRegular) {
+		t.Errorf("got %v and %v", writeErr, updateErr)
+	}
+}
+
+func TestUpdateYieldsToOtherWriters(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "file")
+	testkit.Write(t, path, []byte("new"))
+	if changed, err := Update(path, []byte("old"), []byte("new")); changed || err != nil {
+		t.Errorf("the same change made twice gives %v, %v", changed, err)
+	}
+	if _, err := Update(path, []byte("old"), []byte("mine")); !errors.Is(err, ErrChanged) || string(testkit.Read(t, path)) != "new" {
+		t.Errorf("another's change gives %v", err)
+	}
+}
