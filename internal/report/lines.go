@@ -3,7 +3,9 @@ package report
 import (
 	"bytes"
 	"slices"
+	"sort"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // BOM is the UTF-8 byte order mark. Editors hide it, so columns do not count it.
@@ -12,24 +14,35 @@ const BOM = "\ufeff"
 // lineIndex finds lines in sources, reading each file once.
 type lineIndex struct {
 	source func(file string) []byte
-	files  map[string]indexedFile
+	files  map[string]*indexedFile
 }
 
 type indexedFile struct {
 	content []byte
 	starts  []int
+	// marks holds a place every markGap bytes, so that a column on a very long line is found without walking it.
+	marks []mark
 }
+
+// mark is an offset, and the UTF-16 code units before it.
+type mark struct{ offset, units int }
+
+const markGap = 256
 
 func (r *Report) lines() *lineIndex {
-	return &lineIndex{source: r.Source, files: map[string]indexedFile{}}
+	return &lineIndex{source: r.Source, files: map[string]*indexedFile{}}
 }
 
-func (x *lineIndex) file(name string) indexedFile {
-	file, ok := x.files[name]
-	if ok || x.source == nil {
+func (x *lineIndex) file(name string) *indexedFile {
+	if file := x.files[name]; file != nil {
 		return file
 	}
-	if file.content = x.source(name); file.content != nil {
+	file := &indexedFile{}
+	x.files[name] = file
+	if x.source != nil {
+		file.content = x.source(name)
+	}
+	if file.content != nil {
 		file.starts = []int{len(file.content) - len(bytes.TrimPrefix(file.content, []byte(BOM)))}
 		for i, b := range file.content {
 			if b == '\n' {
@@ -37,21 +50,44 @@ func (x *lineIndex) file(name string) indexedFile {
 			}
 		}
 	}
-	x.files[name] = file
 	return file
 }
 
-// split returns the position's line in three parts: before, inside and after the underlined bytes.
-func (x *lineIndex) split(at Position) (before, inside, after string, ok bool) {
+// split returns the position's line in three parts: before, inside and after the underlined bytes. It copies nothing.
+func (x *lineIndex) split(at Position) (before, inside, after []byte, ok bool) {
 	file := x.file(at.File)
 	if at.Line < 1 || at.Line > len(file.starts) {
-		return "", "", "", false
+		return nil, nil, nil, false
 	}
-	line, _, _ := bytes.Cut(file.content[file.starts[at.Line-1]:], []byte("\n"))
+	line := file.content[file.starts[at.Line-1]:]
+	if at.Line < len(file.starts) {
+		line = file.content[file.starts[at.Line-1] : file.starts[at.Line]-1]
+	}
 	line = bytes.TrimSuffix(line, []byte("\r"))
 	start := min(max(at.Column-1, 0), len(line))
 	end := min(start+at.Length, len(line))
-	return string(line[:start]), string(line[start:end]), string(line[end:]), true
+	return line[:start], line[start:end], line[end:], true
+}
+
+// unitsBefore returns how many UTF-16 code units the content has before an offset.
+func (f *indexedFile) unitsBefore(offset int) int {
+	if f.marks == nil {
+		f.marks = []mark{{}}
+		for at := (mark{}); at.offset < len(f.content); {
+			at = f.advance(at, at.offset+markGap)
+			f.marks = append(f.marks, at)
+		}
+	}
+	after := sort.Search(len(f.marks), func(i int) bool { return f.marks[i].offset > offset })
+	return f.advance(f.marks[after-1], offset).units
+}
+
+func (f *indexedFile) advance(at mark, to int) mark {
+	for at.offset < min(to, len(f.content)) {
+		r, size := utf8.DecodeRune(f.content[at.offset:])
+		at = mark{at.offset + size, at.units + utf16.RuneLen(r)}
+	}
+	return at
 }
 
 // position returns the line and column of a byte offset.
@@ -70,6 +106,8 @@ func (x *lineIndex) editorColumns(at Position) (start, end int) {
 	if !ok {
 		return at.Column, at.Column + at.Length
 	}
-	start = len(utf16.Encode([]rune(before))) + 1
-	return start, start + len(utf16.Encode([]rune(inside)))
+	file := x.file(at.File)
+	line := file.starts[at.Line-1]
+	column := func(offset int) int { return file.unitsBefore(line+offset) - file.unitsBefore(line) + 1 }
+	return column(len(before)), column(len(before) + len(inside))
 }

@@ -14,13 +14,22 @@ type Report struct {
 	Summary  Summary
 	// Checked holds the rules that the command can run.
 	Checked Catalog
+	// Covers reports whether the run looked at the subject of an earlier finding, or knows that it is gone.
+	Covers func(Subject) bool
+	// ByFile means that a declaration is unique only within its file, as an object's name is.
+	ByFile bool
 	// Fixed holds the findings that --fix repaired.
 	Fixed []Finding
+	// Unchecked is why a part of the input was not checked. If no finding fails the run, this does.
+	Unchecked error
 	// Notes are for standard error, and no part of any format.
 	Notes []string
 	// Source returns the content of a file that a finding names, or nil.
 	Source func(file string) []byte
 }
+
+// Subject is what a baseline remembers of a finding's place. File is absolute, and empty unless the report was ByFile.
+type Subject struct{ Declaration, File string }
 
 // Summary counts what was looked at and what was found.
 type Summary struct {
@@ -34,6 +43,8 @@ type Summary struct {
 	Suppressed int `json:"suppressed,omitempty"`
 	Baselined  int `json:"baselined,omitempty"`
 	Fixed      int `json:"fixed,omitempty"`
+	// Incomplete means that the command could not finish its job, for a reason that is no finding.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // Count returns how many findings have the severity.

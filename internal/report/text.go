@@ -1,12 +1,14 @@
 package report
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/width"
 )
@@ -25,13 +27,13 @@ const (
 const snippetMargin = 120
 
 type textWriter struct {
-	strings.Builder
+	*bufio.Writer
 	style Style
 	lines *lineIndex
 }
 
 func (r *Report) writeText(w io.Writer, style Style) error {
-	t := &textWriter{style: style, lines: r.lines()}
+	t := &textWriter{Writer: bufio.NewWriter(w), style: style, lines: r.lines()}
 	for _, f := range r.Findings {
 		t.finding(f)
 	}
@@ -39,8 +41,7 @@ func (r *Report) writeText(w io.Writer, style Style) error {
 		fmt.Fprintf(t, "%s %s\n", t.paint(green, "fixed"), describeFixed(r.Fixed))
 	}
 	fmt.Fprintln(t, t.paint(bold, r.summaryLine()))
-	_, err := io.WriteString(w, t.String())
-	return err
+	return t.Flush() // which returns the first error of any write
 }
 
 func (t *textWriter) paint(code, text string) string {
@@ -69,14 +70,18 @@ func (t *textWriter) finding(f Finding) {
 	if f.Fix != nil && !f.Fix.Safe {
 		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "--unsafe-fixes:"), oneLine(f.Fix.Effect))
 	}
-	t.WriteByte('\n')
+	fmt.Fprintln(t)
 }
 
 func (t *textWriter) snippet(at Position, color string) {
-	before, inside, after, ok := t.lines.split(at)
+	left, middle, right, ok := t.lines.split(at)
 	if !ok {
 		return
 	}
+	// A line may be a whole file, so only as many bytes are looked at as can be shown.
+	const window = (snippetMargin + 2) * utf8.UTFMax
+	before := string(left[max(len(left)-window, 0):])
+	inside, after := string(middle[:min(len(middle), window)]), string(right[:min(len(right), window)])
 	if runes := []rune(before); len(runes) > snippetMargin {
 		before = "..." + string(runes[len(runes)-snippetMargin:])
 	}
@@ -134,7 +139,11 @@ func (r *Report) summaryLine() string {
 	if s.Warnings > 0 {
 		found = append(found, Quantity(s.Warnings, "warning"))
 	}
-	if found == nil {
+	switch {
+	case found != nil:
+	case s.Incomplete:
+		found = []string{"no findings"}
+	default:
 		found = []string{"no problems"}
 	}
 	subject := Quantity(s.CRDs, "CRD")
@@ -154,6 +163,9 @@ func (r *Report) summaryLine() string {
 	line := Series(found, "and") + " in " + subject
 	if notes != nil {
 		line += " (" + strings.Join(notes, ", ") + ")"
+	}
+	if s.Incomplete {
+		line += ", but the job is not done"
 	}
 	return line + r.fixOffer()
 }
