@@ -28,6 +28,10 @@ func compareSizes(crdlint, scratch string) error {
 		{"report findings in one package", 500, nil, 1, manyFaults},
 		{"fix them", 500, []string{"--fix"}, 0, manyFaults},
 		{"validate small objects", 1000, []string{"validate", "objects.yaml"}, 1, manyObjects},
+		{"validate them as a YAML List", 1000, []string{"validate", "objects.yaml"}, 1, yamlList},
+		{"report them on one line of JSON", 5000, []string{"validate", "objects.yaml"}, 1, jsonLine},
+		{"the same as SARIF", 5000, []string{"validate", "objects.yaml", "--format", "sarif"}, 1, jsonLine},
+		{"report unknown keys of one mapping", 5000, []string{"validate", "objects.yaml"}, 1, unknownKeys},
 	} {
 		var commands []command
 		for _, size := range []int{w.size, 10 * w.size} {
@@ -105,10 +109,25 @@ func manyFaults(count int) map[string]string {
 	return map[string]string{"v1/types.go": fmt.Sprintf(header, 0) + kind(0, fields)}
 }
 
+func withObjects(text string) map[string]string {
+	return map[string]string{"v1/types.go": fmt.Sprintf(header, 0) + kind(0, ""), "objects.yaml": text}
+}
+
 // manyObjects makes objects of which nearly all break the rule, so that each needs its position too.
 func manyObjects(count int) map[string]string {
-	return map[string]string{
-		"v1/types.go":  fmt.Sprintf(header, 0) + kind(0, ""),
-		"objects.yaml": repeat(count, "---\napiVersion: group0.example.com/v1\nkind: Kind0\nmetadata:\n  name: n%[1]d\nspec:\n  size: 1%[1]d\n"),
-	}
+	return withObjects(repeat(count, "---\napiVersion: group0.example.com/v1\nkind: Kind0\nmetadata:\n  name: n%[1]d\nspec:\n  size: 1%[1]d\n"))
+}
+
+func yamlList(count int) map[string]string {
+	return withObjects("apiVersion: v1\nkind: List\nitems:\n" +
+		repeat(count, "- apiVersion: group0.example.com/v1\n  kind: Kind0\n  metadata:\n    name: n%[1]d\n  spec:\n    size: 1%[1]d\n"))
+}
+
+func jsonLine(count int) map[string]string {
+	items := repeat(count, `,{"apiVersion":"group0.example.com/v1","kind":"Kind0","metadata":{"name":"n%[1]d"},"spec":{"size":1%[1]d}}`)
+	return withObjects(`{"apiVersion":"v1","kind":"List","items":[` + items[1:] + "]}")
+}
+
+func unknownKeys(count int) map[string]string {
+	return withObjects("apiVersion: group0.example.com/v1\nkind: Kind0\nmetadata: {name: a}\nspec:\n  size: 1\n" + repeat(count, "  key%d: 1\n"))
 }

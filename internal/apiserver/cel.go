@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"math/bits"
+	"regexp"
+	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -23,10 +25,39 @@ const (
 
 // Compiled is what a release makes of one CEL rule.
 type Compiled struct {
-	// Problem is why the rule or its message expression does not compile, or "".
-	Problem string
+	// Problem is why the rule or its message expression does not compile, if so.
+	Problem CELProblem
 	// Cost is the rule's estimated cost over all the values it can apply to, and MessageCost that of its message.
 	Cost, MessageCost uint64
+}
+
+// CELProblem is why the server refuses an expression.
+type CELProblem struct {
+	// Complaint is the compiler's first, without its drawing of the expression.
+	Complaint string
+	// UndefinedField and Undeclared hold the name that the compiler does not know, if that is the complaint.
+	UndefinedField, Undeclared string
+}
+
+// Exists reports whether there is a problem.
+func (p CELProblem) Exists() bool { return p.Complaint != "" }
+
+var (
+	celComplaint   = regexp.MustCompile(`ERROR: <input>:-?\d+:-?\d+: (.*)`)
+	celUnknownName = regexp.MustCompile(`undefined field '([^']*)'|undeclared reference to '([^']*)'`)
+)
+
+// ReadCELProblem reads the server's text about an expression.
+func ReadCELProblem(detail string) CELProblem {
+	p := CELProblem{Complaint: selfType.ReplaceAllString(detail, "self")}
+	if match := celComplaint.FindStringSubmatch(p.Complaint); match != nil {
+		p.Complaint, _, _ = strings.Cut(match[1], " (in container")
+		p.Complaint, _, _ = strings.Cut(p.Complaint, " expecting ")
+	}
+	if match := celUnknownName.FindStringSubmatch(p.Complaint); match != nil {
+		p.UndefinedField, p.Undeclared = match[1], match[2]
+	}
+	return p
 }
 
 // CompileRules compiles the CEL rules of the node at a path, as a release does when it creates the CRD.
@@ -67,11 +98,10 @@ func CompileRules(root *schemapath.Schema, path schemapath.Path, release Release
 		}
 		compiled[i] = Compiled{Cost: cost, MessageCost: result.MessageExpressionMaxCost}
 		if result.Error != nil {
-			compiled[i].Problem = result.Error.Detail
+			compiled[i].Problem = ReadCELProblem(result.Error.Detail)
 		} else if result.MessageExpressionError != nil {
-			compiled[i].Problem = result.MessageExpressionError.Detail
+			compiled[i].Problem = ReadCELProblem(result.MessageExpressionError.Detail)
 		}
-		compiled[i].Problem = selfType.ReplaceAllString(compiled[i].Problem, "self")
 	}
 	return compiled, err
 }

@@ -36,6 +36,8 @@ type Validator struct {
 	structural   *structuralschema.Structural
 	openAPI      validation.SchemaValidator
 	rules        *cel.Validator
+	// deprecation is the warning for every object of the version, if there is one.
+	deprecation []Warning
 }
 
 // Admission is the server's answer to a create with strict field validation.
@@ -43,6 +45,15 @@ type Admission struct {
 	// Unknown holds the paths of the fields that the schema lacks.
 	Unknown []string
 	Errors  field.ErrorList
+	// Warnings are sent with the answer, and refuse nothing.
+	Warnings []Warning
+	// Bytes is the size of the request, or that of the object as it would be stored. Over StorageLimit, it is refused.
+	Bytes int
+}
+
+// Accepted reports whether the server would create the object.
+func (a Admission) Accepted() bool {
+	return len(a.Unknown) == 0 && len(a.Errors) == 0 && a.Bytes <= StorageLimit
 }
 
 // NewValidator compiles the schema of a version that the server would accept.
@@ -55,7 +66,7 @@ func NewValidator(definition *CRD, version int, release Release) (*Validator, er
 	if err != nil {
 		return nil, err
 	}
-	v := &Validator{namespaced: definition.Spec.Scope != apiextensionsv1.ClusterScoped}
+	v := &Validator{namespaced: definition.Spec.Scope != apiextensionsv1.ClusterScoped, deprecation: deprecation(definition, version)}
 	if subresources := definition.Spec.Versions[version].Subresources; subresources != nil {
 		v.subresources = *subresources
 	}
@@ -74,6 +85,9 @@ func NewValidator(definition *CRD, version int, release Release) (*Validator, er
 // Create judges an object, which it does not change. The server stops at unknown fields; Create goes on.
 func (v *Validator) Create(ctx context.Context, submitted Object) Admission {
 	var a Admission
+	if size := valueSize(submitted); size > RequestLimit {
+		return Admission{Bytes: size}
+	}
 	object := runtime.DeepCopyJSON(submitted)
 	meta := a.readMetadata(object)
 	a.Unknown = append(a.Unknown, pruning.PruneWithOptions(object, v.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
@@ -89,10 +103,14 @@ func (v *Validator) Create(ctx context.Context, submitted Object) Admission {
 		delete(object, "status")
 	}
 
+	a.Bytes, a.Warnings = valueSize(object), slices.Concat(v.deprecation, finalizerWarnings(meta.Finalizers))
+
+	leftOut := map[string]bool{}
+	for _, err := range a.Errors {
+		leftOut[err.Field] = true
+	}
 	for _, err := range metavalidation.ValidateObjectMeta(meta, v.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")) {
-		if !slices.ContainsFunc(a.Errors, func(earlier *field.Error) bool {
-			return earlier.Type == field.ErrorTypeTypeInvalid && strings.HasPrefix(err.Field+".", earlier.Field+".")
-		}) {
+		if !leftOut["metadata"] && !leftOut[err.Field] {
 			a.Errors = append(a.Errors, err)
 		}
 	}
@@ -165,7 +183,17 @@ func (v *Validator) prepare(meta *metav1.ObjectMeta) {
 		// A fixed suffix, in place of the server's random one, keeps reports the same.
 		meta.Name = meta.GenerateName[:min(len(meta.GenerateName), names.MaxGeneratedNameLength)] + "xxxxx"
 	}
+	meta.OwnerReferences = withoutRepeats(meta.OwnerReferences)
 	meta.Generation, meta.ManagedFields, meta.DeletionTimestamp, meta.DeletionGracePeriodSeconds = 1, nil, nil, nil
+}
+
+func withoutRepeats(owners []metav1.OwnerReference) []metav1.OwnerReference {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(owners, func(owner metav1.OwnerReference) bool {
+		repeated := seen[owner.String()]
+		seen[owner.String()] = true
+		return repeated
+	})
 }
 
 func (v *Validator) checkScale(object Object) (errs field.ErrorList) {

@@ -74,6 +74,26 @@ func SchemaSize(node *schemapath.Schema) int {
 	return len("{") + max(members, len("}"))
 }
 
+// valueSize returns the length of a decoded value as compact JSON.
+func valueSize(value any) int {
+	members := 0
+	switch value := value.(type) {
+	case string:
+		return quotedSize(value)
+	case Object:
+		for key, member := range value {
+			members += quotedSize(key) + len(":,") + valueSize(member)
+		}
+	case []any:
+		for _, item := range value {
+			members += valueSize(item) + len(",")
+		}
+	default:
+		return jsonSize(value)
+	}
+	return len("{") + max(members, len("}"))
+}
+
 // TextSize returns what a string adds to a JSON object under a key, which is nothing if it is empty.
 func TextSize(key, text string) int {
 	if text == "" {

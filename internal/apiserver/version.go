@@ -53,12 +53,3 @@ func (r Release) KnowsFormat(jsonType, format string) bool {
 	schema := &spec.Schema{SchemaProps: spec.SchemaProps{Type: spec.StringOrArray{jsonType}, Format: format}}
 	return len(validation.GetUnrecognizedFormats(schema, r.compatibility())) == 0
 }
-
-// The releases in which features are on by default.
-const (
-	CELSince             Release = 25
-	MessageExprSince     Release = 27
-	ReasonSince          Release = 28
-	OptionalOldSelfSince Release = 30
-	SelectableSince      Release = 31
-)

@@ -29,10 +29,10 @@ reports each harmful change at the Go line that makes it. It changes nothing in 
 		return f.run(packages, func(ctx context.Context, r *run) error {
 			if *ref != "" {
 				result, err := r.BreakingSinceRef(ctx, *ref)
-				return r.conclude(r.stdout, result, err)
+				return r.conclude(ctx, r.stdout, result, err)
 			}
 			result, err := r.BreakingSinceCRDs(ctx, *crds, cmd.InOrStdin())
-			return r.conclude(r.stdout, result, err)
+			return r.conclude(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdlint/crdlint/internal/fix"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
@@ -26,11 +27,11 @@ The exit status is 0 without errors, 1 with errors, and 2 if the job could not b
   crdlint explain list-type              learn about a rule`,
 	}
 	f := newFlags(cmd, catalog).withPolicy().withGenerator()
-	fix := cmd.Flags().Bool("fix", false, "apply the safe fixes, and report what is left")
+	apply := cmd.Flags().Bool("fix", false, "apply the safe fixes, and report what is left")
 	diff := cmd.Flags().Bool("diff", false, "print the fixes as a unified diff, and change nothing")
 	unsafe := cmd.Flags().Bool("unsafe-fixes", false, "with --fix or --diff, include the fixes that change what a CRD accepts")
 	cmd.RunE = func(_ *cobra.Command, packages []string) error {
-		if *unsafe && !*fix && !*diff {
+		if *unsafe && !*apply && !*diff {
 			return errors.New("--unsafe-fixes needs --fix to apply them, or --diff to show them")
 		}
 		if err := cmp.Or(
@@ -41,13 +42,13 @@ The exit status is 0 without errors, 1 with errors, and 2 if the job could not b
 		}
 		return f.run(packages, func(ctx context.Context, r *run) error {
 			switch {
-			case *fix:
+			case *apply:
 				return r.fix(ctx, *unsafe)
 			case *diff:
 				return r.diff(ctx, *unsafe)
 			}
 			result, err := r.Check(ctx)
-			return r.conclude(r.stdout, result, err)
+			return r.conclude(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd
@@ -61,7 +62,7 @@ func (r *run) fix(ctx context.Context, unsafe bool) error {
 	if err := draft.Write(); err != nil {
 		return err
 	}
-	return r.conclude(r.stdout, result, nil)
+	return r.conclude(ctx, r.stdout, result, nil)
 }
 
 func (r *run) diff(ctx context.Context, unsafe bool) error {
@@ -70,12 +71,21 @@ func (r *run) diff(ctx context.Context, unsafe bool) error {
 		return err
 	}
 	patch := draft.Diff(r.Paths)
-	if err := r.print(patch); err != nil {
+	if err := r.print(ctx, patch); err != nil {
 		return err
 	}
 	if patch == "" {
-		return r.conclude(r.stderr, result, nil)
+		return r.conclude(ctx, r.stderr, result, nil)
 	}
 	r.note("this diff repairs %s and leaves %d; --fix applies it", report.Quantity(len(result.Fixed), "finding"), len(result.Findings))
+	switch draft.Reach(r.Paths) {
+	case fix.InRepository:
+		r.note("crdlint: it changes files outside this folder, which git apply skips without a word; run git apply in %s", r.Paths.Display(r.Paths.Root))
+	case fix.OutsideRepository:
+		r.note("crdlint: it changes files outside this repository, which git apply cannot reach; use --fix, or run crdlint where they are")
+	}
+	for _, note := range r.flags.idleRules(result.Checked) {
+		r.note("crdlint: %s", note)
+	}
 	return errFindings
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -29,15 +28,12 @@ const (
 // errFindings ends a command whose report has already said what is wrong.
 var errFindings = errors.New("problems were found")
 
-// gcPercent trades memory for time, in a process that keeps most of what it allocates and is soon over.
-const gcPercent = 300
-
 // Main runs crdlint and returns its exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		paceCollector()
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
 	root := newRoot(lint.Catalog())
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
@@ -55,6 +51,14 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	fmt.Fprintln(stderr, "crdlint:", report.Printable(err.Error()))
 	return exitFailure
+}
+
+// endingSignals returns the signals on which crdlint cleans up and ends. Under nohup, a hangup is not one.
+func endingSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 func newRoot(catalog report.Catalog) *cobra.Command {

@@ -24,7 +24,7 @@ Packages default to ./..., since the packages in the settings are those of the A
 		return f.run(nil, func(ctx context.Context, r *run) error {
 			r.Packages = load.Config{Dir: r.Paths.Dir, Patterns: packages, Tags: r.Packages.Tags}
 			result, err := r.Controllers(ctx)
-			return r.conclude(r.stdout, result, err)
+			return r.conclude(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (f *flags) withPolicy() *flags {
 	set.StringSliceVar(&f.disable, "disable", nil, "turn off these `rules` or groups")
 	set.StringVar(&f.failOn, "fail-on", string(report.Error), "the lowest `severity` that fails the run: error or warning")
 	set.StringVar(&f.baseline, "baseline", "", "report only the findings that are not in this `file`")
-	set.StringVar(&f.writeBaseline, "write-baseline", "", "accept today's findings, by writing them to this `file`")
+	set.StringVar(&f.writeBaseline, "write-baseline", "", "accept today's findings, by writing them to this `file`, or - for standard output")
 	complete(f.cmd, "enable", f.catalog.Names())
 	complete(f.cmd, "disable", f.catalog.Names())
 	complete(f.cmd, "fail-on", []string{string(report.Error), string(report.Warning)})
@@ -130,7 +131,11 @@ func (f *flags) settings(packages []string) (*config.Settings, error) {
 		case "baseline":
 			s.Baseline = file(f.baseline)
 		case "write-baseline":
-			f.writeBaseline = file(f.writeBaseline)
+			if isStandardOutput(f.writeBaseline, f.cmd.OutOrStdout()) {
+				f.writeBaseline = standardStream
+			} else {
+				f.writeBaseline = file(f.writeBaseline)
+			}
 		case "timeout":
 			if f.timeout < 0 {
 				err = errors.New("it cannot be negative; 0 means no limit")
@@ -145,6 +150,17 @@ func (f *flags) settings(packages []string) (*config.Settings, error) {
 		s.Policy.Baseline, err = policy.ReadBaseline(s.Baseline)
 	}
 	return s, errors.Join(append(errs, err)...)
+}
+
+// isStandardOutput reports whether a file name stands for a command's output, as - and /dev/stdout do.
+func isStandardOutput(name string, out io.Writer) bool {
+	file, isFile := out.(*os.File)
+	if name == standardStream || !isFile {
+		return name == standardStream
+	}
+	stream, streamErr := file.Stat()
+	named, namedErr := os.Stat(name)
+	return streamErr == nil && namedErr == nil && os.SameFile(stream, named)
 }
 
 func checkChoice(what, value string, choices []string) error {
@@ -170,4 +186,23 @@ func (f *flags) exclusive(first, second, why string) error {
 		return fmt.Errorf("--%s and --%s do not go together: %s", first, second, why)
 	}
 	return nil
+}
+
+// idleRules returns a note for each flag that names rules which the command does not check.
+func (f *flags) idleRules(checked report.Catalog) []string {
+	if f.cmd.Name() != "validate" {
+		checked = slices.Concat(checked, policy.Rules()) // every command that reads Go checks its suppressions
+	}
+	var notes []string
+	for _, flag := range []struct {
+		name  string
+		rules []string
+	}{{"--enable", f.enable}, {"--disable", f.disable}} {
+		idle := slices.DeleteFunc(config.Words(flag.rules...), func(name string) bool { return len(checked.Select(name)) > 0 })
+		if len(idle) > 0 {
+			notes = append(notes, fmt.Sprintf("%s %s has no effect, since %s does not check that; crdlint rules says which command does",
+				flag.name, strings.Join(idle, ","), f.cmd.CommandPath()))
+		}
+	}
+	return notes
 }

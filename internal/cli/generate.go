@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -46,7 +47,9 @@ error. It leaves unchanged files alone, and never touches other files in the fol
 				return errors.New("--check compares the files in a folder; name one with -o")
 			case *check:
 				result, err := r.Compare(ctx)
-				return r.conclude(r.stdout, result, err)
+				return r.conclude(ctx, r.stdout, result, err)
+			case r.OutputDir == standardStream:
+				return r.generateStream(ctx)
 			}
 			return r.generate(ctx)
 		})
@@ -54,31 +57,36 @@ error. It leaves unchanged files alone, and never touches other files in the fol
 	return cmd
 }
 
-func (r *run) generate(ctx context.Context) error {
+func (r *run) generateStream(ctx context.Context) error {
 	result, files, err := r.Generate(ctx)
-	reportTo := r.stdout
-	if r.OutputDir == standardStream {
-		reportTo = r.stderr
-	}
-	if err := r.conclude(reportTo, result, err); err != nil {
-		if errors.Is(err, errFindings) {
-			r.note("no CRD was written")
-		}
+	if err := r.concludeBeforeWriting(ctx, r.stderr, result, err); err != nil {
 		return err
 	}
-	if r.OutputDir == standardStream {
-		var stream strings.Builder
-		for _, file := range files {
-			stream.Write(file.Content)
-		}
-		return r.print(stream.String())
+	var stream strings.Builder
+	for _, file := range files {
+		stream.Write(file.Content)
 	}
-	for _, note := range output.LostVersions(r.OutputDir, files) {
-		r.note("crdlint: %s", note)
+	return r.print(ctx, stream.String())
+}
+
+func (r *run) generate(ctx context.Context) error {
+	result, files, err := r.GenerateInPlace(ctx)
+	if err != nil || result.Fails(r.FailOn) {
+		return r.concludeBeforeWriting(ctx, r.stdout, result, err)
 	}
 	changed, err := output.Write(r.OutputDir, files)
-	if err == nil {
-		r.note("%s: %d written, %d unchanged", r.Paths.Display(r.OutputDir), changed, len(files)-changed)
+	if err := r.conclude(ctx, r.stdout, result, err); err != nil {
+		return err
+	}
+	r.note("%s: %d written, %d unchanged", r.Paths.Display(r.OutputDir), changed, len(files)-changed)
+	return nil
+}
+
+// concludeBeforeWriting is conclude, and also says so if the findings stop the writing.
+func (r *run) concludeBeforeWriting(ctx context.Context, w io.Writer, result *report.Report, jobErr error) error {
+	err := r.conclude(ctx, w, result, jobErr)
+	if errors.Is(err, errFindings) {
+		r.note("no CRD was written")
 	}
 	return err
 }

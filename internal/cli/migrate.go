@@ -22,7 +22,7 @@ on standard error, unless --write is given.`,
 		Args:    wantPaths("migrate needs CRDs: files, folders, or - for standard input"),
 	}
 	f := newFlags(cmd, catalog)
-	write := cmd.Flags().Bool("write", false, "replace the files, unless the server would refuse the result")
+	write := cmd.Flags().Bool("write", false, "replace the files, unless the server would refuse the result or anything else in them would be lost")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		if *write && slices.Contains(paths, manifest.Stdin) {
 			return errors.New("--write cannot replace standard input; leave it out, and redirect the output")
@@ -36,11 +36,11 @@ on standard error, unless --write is given.`,
 				r.note("nothing to migrate: every CRD is v1 already")
 			}
 			if !*write {
-				return r.conclude(r.stderr, result, r.print(manifest.Stream(migrations)))
+				return r.conclude(ctx, r.stderr, result, r.print(ctx, manifest.Stream(migrations)))
 			}
 			written, err := manifest.Write(migrations)
 			r.note("%s replaced", report.Quantity(written, "file"))
-			return r.conclude(r.stdout, result, err)
+			return r.conclude(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd

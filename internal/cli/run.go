@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/term"
 
+	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // run is one command at work.
@@ -22,15 +26,16 @@ type run struct {
 
 // run resolves the settings, and does a command's work under its time limit.
 func (f *flags) run(packages []string, work func(context.Context, *run) error) error {
-	settings, err := f.settings(packages)
-	if err != nil {
-		return err
-	}
 	ctx := f.cmd.Context()
 	if f.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("timed out after %s; allow more with --timeout, or name fewer packages", f.timeout))
 		defer cancel()
+	}
+	// The settings, a baseline or a header may be a pipe that never ends.
+	settings, err := task.Result(ctx, func() (*config.Settings, error) { return f.settings(packages) })
+	if err != nil {
+		return err
 	}
 	r := &run{flags: f, stdout: f.cmd.OutOrStdout(), stderr: f.cmd.ErrOrStderr()}
 	r.progress = startProgress(r.stderr, isTerminal(r.stderr))
@@ -40,23 +45,35 @@ func (f *flags) run(packages []string, work func(context.Context, *run) error) e
 }
 
 // conclude writes a report, if there is one, and returns the job's error or else what the report calls for.
-func (r *run) conclude(w io.Writer, result *report.Report, jobErr error) error {
+func (r *run) conclude(ctx context.Context, w io.Writer, result *report.Report, jobErr error) error {
 	r.progress.stop()
 	if result == nil {
 		return jobErr
 	}
-	if r.flags.writeBaseline != "" && jobErr == nil {
-		if err := r.Policy.WriteBaseline(r.flags.writeBaseline, result); err != nil {
+	switch {
+	case jobErr != nil || r.flags.writeBaseline == "":
+	case r.flags.writeBaseline == standardStream:
+		if err := r.print(ctx, string(policy.NewBaseline(r.Paths.Dir, result))); err != nil {
+			return err
+		}
+		w = r.stderr
+	default:
+		if err := r.Policy.WriteBaseline(ctx, r.flags.writeBaseline, result); err != nil {
 			return err
 		}
 	}
-	for _, note := range result.Notes {
+	if jobErr == nil && !result.Fails(r.FailOn) {
+		jobErr = result.Unchecked
+	}
+	result.Summary.Incomplete = jobErr != nil
+	for _, note := range slices.Concat(r.flags.idleRules(result.Checked), result.Notes) {
 		r.note("crdlint: %s", note)
 	}
-	err := result.Write(w, report.Style{
+	style := report.Style{
 		Format: report.Format(r.flags.format), Color: isTerminal(w) && os.Getenv("NO_COLOR") == "",
 		Paths: r.Paths, Rules: r.Policy.Catalog, Version: version(),
-	})
+	}
+	err := task.Run(ctx, func() error { return result.Write(w, style) })
 	switch {
 	case jobErr != nil:
 		return jobErr
@@ -75,13 +92,15 @@ func (r *run) note(format string, args ...any) {
 }
 
 // print writes content that other programs read byte for byte. A terminal gets it with control characters spelled out.
-func (r *run) print(content string) error {
+func (r *run) print(ctx context.Context, content string) error {
 	r.progress.stop()
 	if isTerminal(r.stdout) {
 		content = report.Printable(content)
 	}
-	_, err := io.WriteString(r.stdout, content)
-	return err
+	return task.Run(ctx, func() error {
+		_, err := io.WriteString(r.stdout, content)
+		return err
+	})
 }
 
 func isTerminal(w io.Writer) bool {

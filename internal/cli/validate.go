@@ -29,7 +29,7 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		return f.run(*packages, func(ctx context.Context, r *run) error {
 			result, err := r.Validate(ctx, paths, lint.Schemas{FromAPI: len(*packages) > 0, CRDs: *crds}, cmd.InOrStdin())
-			return r.conclude(r.stdout, result, err)
+			return r.conclude(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -13,13 +12,36 @@ import (
 	"github.com/crdlint/crdlint/internal/safefile"
 )
 
+// Reach is how far from the working directory the changed files lie. git apply silently skips those outside its own.
+type Reach int
+
+// The reaches, nearest first.
+const (
+	InWorkingDirectory Reach = iota
+	InRepository
+	OutsideRepository
+)
+
+// Reach returns that of the farthest changed file.
+func (d *Draft) Reach(paths report.Paths) Reach {
+	reach := InWorkingDirectory
+	for _, file := range d.changed() {
+		switch name := paths.Display(target(file)); {
+		case filepath.IsAbs(name):
+			return OutsideRepository
+		case strings.HasPrefix(name, "../"):
+			reach = InRepository
+		}
+	}
+	return reach
+}
+
 // Diff returns the changes as a unified diff that git apply takes, or "" if there are none.
 func (d *Draft) Diff(paths report.Paths) string {
-	files := d.changed()
 	// git apply refuses "..", and reads names under a git header from the top of the repository.
-	fromTop := slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(paths.Display(target(file)), "../") })
+	fromTop := d.Reach(paths) != InWorkingDirectory
 	var out strings.Builder
-	for _, file := range files {
+	for _, file := range d.changed() {
 		name := paths.Display(target(file))
 		if fromTop {
 			name = paths.InRepository(target(file))

@@ -12,6 +12,7 @@ import (
 	"github.com/crdlint/crdlint/internal/gitref"
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // BreakingSinceRef reports how the API breaks the users of the same API at a git ref.
@@ -36,7 +37,7 @@ func (j Job) BreakingSinceRef(ctx context.Context, ref string) (*report.Report, 
 // BreakingSinceCRDs reports how the API breaks the users of the CRDs in files.
 func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Reader) (*report.Report, error) {
 	j.Stage("reading CRDs")
-	all, err := abandonable(ctx, func() ([]*apiserver.CRD, error) { return j.readCRDs(paths, stdin) })
+	all, err := task.Result(ctx, func() ([]*apiserver.CRD, error) { return j.readCRDs(ctx, paths, stdin) })
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +65,8 @@ func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Rea
 	return j.breaking(ctx, old, now, len(all)-len(old))
 }
 
-func (j Job) readCRDs(paths []string, stdin io.Reader) ([]*apiserver.CRD, error) {
-	in, err := manifest.Read(j.Paths.Dir, paths, stdin)
+func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*apiserver.CRD, error) {
+	in, err := manifest.Read(ctx, j.Paths, paths, stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -84,11 +85,11 @@ func (j Job) readCRDs(paths []string, stdin io.Reader) ([]*apiserver.CRD, error)
 
 func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *analysis, skipped int) (*report.Report, error) {
 	j.Stage("comparing CRDs")
-	findings, err := abandonable(ctx, func() ([]report.Finding, error) { return breaking.Compare(ctx, old, now.API) })
+	findings, err := task.Result(ctx, func() ([]report.Finding, error) { return breaking.Compare(ctx, old, now.API) })
 	if err != nil {
 		return nil, err
 	}
-	r := now.newReport(findings, breaking.Rules())
+	r := j.newReport(now, findings, breaking.Rules())
 	r.Summary.Skipped = skipped
 	j.Policy.Apply(r, now.suppressions())
 	return r, nil

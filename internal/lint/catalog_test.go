@@ -63,7 +63,7 @@ func TestRulesAreDescribed(t *testing.T) {
 		if rule.Summary == "" || rule.Details == "" || rule.Severity == "" || !slices.Contains(Catalog().Groups(), rule.Group) {
 			t.Errorf("%s is not fully described", rule.Name)
 		}
-		if exempt := rule.Name == "internal" || rule.Name == "crd-drift"; !exempt && (rule.Bad == "" || rule.Good == "") {
+		if exempt := slices.Contains([]string{"internal", "crd-drift", "lossy-migration"}, rule.Name); !exempt && (rule.Bad == "" || rule.Good == "") {
 			t.Errorf("%s lacks an example", rule.Name)
 		}
 	}

@@ -31,15 +31,15 @@ func (j Job) judge(a *analysis) (*report.Report, error) {
 	if len(a.Kinds) == 0 && len(a.Findings) == 0 {
 		return nil, errNoKind
 	}
-	r := a.newReport(a.Findings, checkRules())
+	r := j.newReport(a, a.Findings, checkRules())
 	j.Policy.Apply(r, a.suppressions())
 	return r, nil
 }
 
 // newReport starts a report about the analyzed API.
-func (a *analysis) newReport(findings []report.Finding, checked report.Catalog) *report.Report {
+func (j Job) newReport(a *analysis, findings []report.Finding, checked report.Catalog) *report.Report {
 	return &report.Report{
-		Findings: slices.Clone(findings), Checked: checked, Summary: report.Summary{CRDs: len(a.Kinds)},
+		Findings: slices.Clone(findings), Checked: checked, Summary: report.Summary{CRDs: len(a.Kinds)}, Covers: j.coverage(a.API),
 		Source: func(file string) []byte {
 			if content := a.Program.Source(file); content != nil {
 				return content

@@ -7,6 +7,7 @@ import (
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // Controllers reports the bugs in the code of controllers and webhooks.
@@ -17,11 +18,12 @@ func (j Job) Controllers(ctx context.Context) (*report.Report, error) {
 		return nil, err
 	}
 	j.Stage("checking controllers")
-	findings, err := abandonable(ctx, func() ([]report.Finding, error) { return controllers.Check(code.Roots, readSource) })
+	findings, err := task.Result(ctx, func() ([]report.Finding, error) { return controllers.Check(code.Roots, readSource) })
 	if err != nil {
 		return nil, err
 	}
 	r := &report.Report{Findings: findings, Checked: controllers.Rules(), Source: readSource, Summary: report.Summary{Packages: len(code.Roots)}}
+	r.Covers = func(s report.Subject) bool { return code.Listed.Covers(s.Declaration) }
 	if code.TypeError != nil {
 		r.Notes = []string{"some findings may be missing, since the code does not compile: " + code.TypeError.Error()}
 	}

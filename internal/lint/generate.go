@@ -8,6 +8,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // Generate checks the API and returns the files of its CRDs. There are none if the report has errors, or if an
@@ -17,6 +18,28 @@ func (j Job) Generate(ctx context.Context) (*report.Report, []output.File, error
 	if err != nil {
 		return nil, nil, err
 	}
+	return j.filesOf(a)
+}
+
+// GenerateInPlace is Generate for files that are to replace those in the output folder.
+func (j Job) GenerateInPlace(ctx context.Context) (*report.Report, []output.File, error) {
+	a, err := j.analyze(ctx, j.Packages, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, files, err := j.filesOf(a)
+	if err != nil {
+		return r, nil, err
+	}
+	notes, err := task.Result(ctx, func() ([]string, error) { return j.checkVersions(a.API, files) })
+	if err != nil {
+		return r, nil, err
+	}
+	r.Notes = append(r.Notes, notes...)
+	return r, files, nil
+}
+
+func (j Job) filesOf(a *analysis) (*report.Report, []output.File, error) {
 	r, err := j.judge(a)
 	if err != nil || r.Count(report.Error) > 0 {
 		return r, nil, err
@@ -33,7 +56,7 @@ func (j Job) Generate(ctx context.Context) (*report.Report, []output.File, error
 			if _, ok := index[file.Name]; !ok {
 				index[file.Name], files = len(files), append(files, output.File{})
 			}
-			files[index[file.Name]] = output.File{File: file, Origin: a.Position(kind.Main().Type.Place())}
+			files[index[file.Name]] = output.File{File: file, Kind: kind, Origin: a.Position(kind.Main().Type.Place())}
 		}
 	}
 	if len(files) == 0 {
@@ -45,10 +68,13 @@ func (j Job) Generate(ctx context.Context) (*report.Report, []output.File, error
 // Compare is Generate for --check: it adds to the report how the output folder differs from the files.
 func (j Job) Compare(ctx context.Context) (*report.Report, error) {
 	r, files, err := j.Generate(ctx)
+	if r != nil {
+		r.Checked = append(r.Checked, output.DriftRule())
+	}
 	if files == nil {
 		return r, err
 	}
-	drift, err := output.Compare(j.OutputDir, files)
+	drift, err := task.Result(ctx, func() ([]report.Finding, error) { return output.Compare(j.OutputDir, files) })
 	if err != nil {
 		return nil, err
 	}

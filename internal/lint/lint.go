@@ -5,11 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"runtime/debug"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
@@ -18,6 +14,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // Job is a project's settings, with the flags applied, and a way to tell of progress.
@@ -43,7 +40,7 @@ func (j Job) analyze(ctx context.Context, packages load.Config, encode bool) (*a
 	if err != nil {
 		return nil, err
 	}
-	return abandonable(ctx, func() (*analysis, error) {
+	return task.Result(ctx, func() (*analysis, error) {
 		j.Stage("reading types")
 		if err := program.Check(); err != nil {
 			return nil, err
@@ -69,8 +66,7 @@ func (j Job) analyze(ctx context.Context, packages load.Config, encode bool) (*a
 func (j Job) generate(ctx context.Context, a *analysis, encode bool) error {
 	generator, encoder := schema.NewGenerator(a.API, j.CRDOptions), &schema.Encoder{Options: j.CRDOptions}
 	a.Verdicts, a.files = map[*api.Kind]*rules.Verdict{}, make([][]schema.File, len(a.Kinds))
-	var work errgroup.Group
-	work.SetLimit(4 * runtime.GOMAXPROCS(0))
+	var work task.Group
 	for i, kind := range a.Kinds {
 		if ctx.Err() != nil {
 			break
@@ -81,14 +77,12 @@ func (j Job) generate(ctx context.Context, a *analysis, encode bool) error {
 		}
 		verdict := &rules.Verdict{}
 		a.Verdicts[kind] = verdict
-		work.Go(func() (err error) {
-			defer recoverAs(&err)
+		work.Go(func() error {
 			verdict.Refusals, verdict.Size = apiserver.CheckCRD(ctx, kind.CRD), apiserver.Measure(kind.CRD)
 			return nil
 		})
 		if encode {
 			work.Go(func() (err error) {
-				defer recoverAs(&err)
 				a.files[i], err = encoder.Encode(kind.CRD)
 				return err
 			})
@@ -96,34 +90,6 @@ func (j Job) generate(ctx context.Context, a *analysis, encode bool) error {
 	}
 	a.Failures = generator.Failures
 	return errors.Join(work.Wait(), ctx.Err())
-}
-
-// abandonable runs a step that only computes, and returns without it when the context ends. Neither the type checker
-// nor the generator can be interrupted.
-func abandonable[T any](ctx context.Context, step func() (T, error)) (T, error) {
-	var result, none T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		defer func() { done <- err }()
-		defer recoverAs(&err)
-		result, err = step()
-	}()
-	select {
-	case err := <-done:
-		if ctx.Err() == nil {
-			return result, err
-		}
-	case <-ctx.Done():
-	}
-	return none, context.Cause(ctx)
-}
-
-// recoverAs turns a panic into an error that can be reported.
-func recoverAs(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("internal error: %v; please report it to crdlint's maintainers, with this trace:\n%s", cause, debug.Stack())
-	}
 }
 
 // incomplete returns a finding that kept the generator from producing the CRDs whole, or nil.

@@ -11,6 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // Schemas says where Validate takes schemas from, besides the CRDs among its inputs. If it names nothing, the job's
@@ -24,12 +25,12 @@ type Schemas struct {
 // Validate reports what the server would refuse in manifests.
 func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdin io.Reader) (*report.Report, error) {
 	j.Stage("reading manifests")
-	v, err := abandonable(ctx, func() (*manifest.Validation, error) {
-		in, err := manifest.Read(j.Paths.Dir, paths, stdin)
+	v, err := task.Result(ctx, func() (*manifest.Validation, error) {
+		in, err := manifest.Read(ctx, j.Paths, paths, stdin)
 		if err != nil {
 			return nil, err
 		}
-		crds, err := manifest.Read(j.Paths.Dir, schemas.CRDs, stdin)
+		crds, err := manifest.Read(ctx, j.Paths, schemas.CRDs, stdin)
 		if err != nil {
 			return nil, err
 		}
@@ -42,6 +43,7 @@ func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdi
 	if err != nil {
 		return nil, err
 	}
+	var notes []string
 	if custom, uncovered := v.Needs(); schemas.FromAPI || custom && schemas.CRDs == nil {
 		a, err := j.installable(ctx, j.Packages)
 		switch {
@@ -49,14 +51,27 @@ func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdi
 			v.AddAPI(a.API)
 		case schemas.FromAPI || ctx.Err() != nil || uncovered && !noAPI(err):
 			return nil, err
+		case !noAPI(err):
+			notes = append(notes, "only the CRDs in the input were used, not the Go types: "+err.Error())
 		}
 	}
 	j.Stage("validating objects")
-	r, err := abandonable(ctx, func() (*report.Report, error) { return v.Run(ctx) })
-	if err == nil {
-		j.Policy.Apply(r, nil)
+	r, err := task.Result(ctx, func() (*report.Report, error) {
+		r, err := v.Run(ctx)
+		if err == nil {
+			j.Policy.Apply(r, nil)
+		}
+		return r, err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	r.Notes = append(notes, r.Notes...)
+	if f := v.Obstacle(); f != nil {
+		r.Unchecked = fmt.Errorf("some objects were not validated, because the server would refuse their CRD: %s; "+
+			"to hide that error does not make the schema usable, so repair the CRD, or leave its objects out", j.describe(f))
+	}
+	return r, nil
 }
 
 // installable analyzes an API whose schemas are to be used, so they must be whole and valid.
@@ -101,8 +116,8 @@ func (j Job) Migrate(ctx context.Context, paths []string, stdin io.Reader) (*rep
 		report     *report.Report
 		migrations []manifest.Migration
 	}
-	o, err := abandonable(ctx, func() (o outcome, err error) {
-		in, err := manifest.Read(j.Paths.Dir, paths, stdin)
+	o, err := task.Result(ctx, func() (o outcome, err error) {
+		in, err := manifest.Read(ctx, j.Paths, paths, stdin)
 		if err == nil {
 			o.migrations, o.report, err = in.Migrate(ctx)
 		}

@@ -18,6 +18,8 @@ import (
 type Code struct {
 	Fset  *token.FileSet
 	Roots []*packages.Package
+	// Listed is the same packages, as go list has them.
+	Listed *Program
 	// TypeError is the first reason why a named package does not compile, or nil. The rest of it is still usable.
 	TypeError error
 }
@@ -33,10 +35,10 @@ func Bodies(ctx context.Context, cfg Config) (*Code, error) {
 	for _, root := range listed.Roots {
 		named[root.Dir] = true
 	}
-	code := &Code{Fset: token.NewFileSet()}
+	code := &Code{Fset: token.NewFileSet(), Listed: listed}
 	code.Roots, err = eachModule(ctx, cfg, func(config *packages.Config, patterns []string) ([]*packages.Package, error) {
 		config.Mode, config.Fset = packages.LoadAllSyntax|packages.NeedModule, code.Fset
-		config.BuildFlags = []string{"-tags=" + strings.Join(cfg.Tags, ",")}
+		config.BuildFlags = append(config.BuildFlags, "-tags="+strings.Join(cfg.Tags, ","))
 		config.ParseFile = func(fset *token.FileSet, name string, source []byte) (*ast.File, error) {
 			if named[filepath.Dir(name)] {
 				return parser.ParseFile(fset, name, source, parser.ParseComments|parser.SkipObjectResolution)

@@ -51,7 +51,7 @@ func eachModule[P any](ctx context.Context, cfg Config, list func(*packages.Conf
 			if outsideWorkspace(query.Dir) {
 				env = append(env, "GOWORK=off")
 			}
-			results[i], errs[i] = list(&packages.Config{Context: ctx, Dir: query.Dir, Env: env}, query.Patterns)
+			results[i], errs[i] = list(&packages.Config{Context: ctx, Dir: query.Dir, Env: env, BuildFlags: readOnlyFlags(ctx, query.Dir, env)}, query.Patterns)
 			return nil
 		})
 	}
@@ -69,6 +69,18 @@ func eachModule[P any](ctx context.Context, cfg Config, list func(*packages.Conf
 	return found, nil
 }
 
+// readOnlyFlags keeps the go command from updating go.mod and go.sum, as it would under GOFLAGS=-mod=mod.
+// To pass -mod=readonly always would turn a vendor folder off.
+func readOnlyFlags(ctx context.Context, dir string, env []string) []string {
+	cmd := exec.CommandContext(ctx, "go", "env", "GOFLAGS") // which also knows of go env -w
+	cmd.Dir, cmd.Env = dir, env
+	flags, _ := cmd.Output() // go list reports whatever is wrong with the go command
+	if strings.Contains(string(flags), "-mod=mod") {
+		return []string{"-mod=readonly"}
+	}
+	return nil
+}
+
 // List finds the packages and their dependencies. It reads no Go file yet; Check does.
 func List(ctx context.Context, cfg Config) (*Program, error) {
 	fset := token.NewFileSet()
@@ -77,7 +89,7 @@ func List(ctx context.Context, cfg Config) (*Program, error) {
 	roots, err := eachModule(ctx, cfg, func(config *packages.Config, patterns []string) ([]*loader.Package, error) {
 		config.Mode, config.Fset = packages.NeedModule, fset
 		// Schemas need no output of cgo, and asking for it makes go list hash every source file.
-		config.BuildFlags = []string{tags, "-compiled=false"}
+		config.BuildFlags = append(config.BuildFlags, tags, "-compiled=false")
 		// The loader would list each folder pattern alone; a "pattern=" query goes to go list as it is.
 		queries := make([]string, len(patterns))
 		for i, pattern := range patterns {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/crdlint/crdlint/internal/apiserver"
@@ -44,7 +46,7 @@ func (o *object) isV1beta1() bool { return o.GroupVersionKind().Version == "v1be
 // commented out of its kustomization.
 func (o *object) isPatch() bool {
 	spec, _ := o.Object["spec"].(apiserver.Object)
-	return !o.named && spec["group"] == nil && spec["names"] == nil
+	return !o.file.named && spec["group"] == nil && spec["names"] == nil
 }
 
 // Definitions returns the CRDs among the inputs.
@@ -142,17 +144,23 @@ func (d *Definition) locate(path string) yamldoc.Spot {
 
 // placeInSchema returns the line of a node in a version's schema, or of the nearest one above it that is written.
 func (d *Definition) placeInSchema(version int, path schemapath.Path) report.Position {
-	return d.locate(fmt.Sprintf("spec.versions[%d].schema.openAPIV3Schema%s", version, path.InCRD())).Position
+	return d.locate(apiserver.SchemaField(version, path)).Position
 }
 
-// verdict returns the server's reasons to refuse the CRD, and whether its schemas can validate objects all the same.
-func (d *Definition) verdict(ctx context.Context) (findings []report.Finding, usable bool) {
+// groupKind returns what the CRD defines, even if it is malformed.
+func (d *Definition) groupKind() schema.GroupKind {
+	group, _, _ := unstructured.NestedString(d.from.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(d.from.Object, "spec", "names", "kind")
+	return schema.GroupKind{Group: group, Kind: kind}
+}
+
+// verdict returns the server's reasons to refuse the CRD, and the first of them that keeps objects from being
+// validated against it, if any does.
+func (d *Definition) verdict(ctx context.Context) (findings []report.Finding, obstacle *report.Finding) {
 	if d.CRD == nil {
-		return nil, false
+		return nil, &d.Findings[len(d.Findings)-1]
 	}
-	usable = true
 	for _, r := range apiserver.CheckCRD(ctx, d.CRD) {
-		usable = usable && !r.InSchema()
 		spot := d.locate(r.Field)
 		subject := r.Field
 		if r.InSchema() && r.Keyword != "" {
@@ -161,13 +169,33 @@ func (d *Definition) verdict(ctx context.Context) (findings []report.Finding, us
 		f := d.from.finding(invalidCRD(), spot.Position, r.Field, subject+": "+r.Message(), refusalHint(r, spot))
 		f.ErrorType = string(r.Type)
 		findings = append(findings, f)
+		// A rule whose estimated cost is too high still runs.
+		if obstacle == nil && r.InSchema() && r.Class != apiserver.CELCost {
+			obstacle = &f
+		}
 	}
 	if size := apiserver.Measure(d.CRD); !size.Storable() {
 		findings = append(findings, d.from.finding(invalidCRD(), d.locate("metadata.name").Position, "",
 			fmt.Sprintf("the CRD is %s bytes, which is more than the server takes or etcd stores by default", report.Number(size.Request)),
 			"shorten its descriptions, or leave out the schemas of large fields"))
 	}
-	return findings, usable
+	return findings, obstacle
+}
+
+// onRelease returns what a release lacks for the CRD, and what it warns of.
+func (d *Definition) onRelease(release apiserver.Release) []report.Finding {
+	if d.CRD == nil {
+		return nil
+	}
+	var findings []report.Finding
+	for _, lack := range release.Lacks(d.CRD) {
+		message, hint := lack.Describe(release)
+		findings = append(findings, d.from.finding(invalidCRD(), d.locate(lack.Field).Position, lack.Field, message, hint))
+	}
+	for _, w := range apiserver.Warnings(d.CRD, release) {
+		findings = append(findings, d.from.warning(d.locate(w.Field).Position, w))
+	}
+	return findings
 }
 
 func refusalHint(r apiserver.Refusal, spot yamldoc.Spot) string {

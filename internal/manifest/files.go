@@ -32,11 +32,13 @@ type source struct {
 // expand returns the files that paths name, each once. Folders give their YAML and JSON files, at any depth.
 func expand(dir string, paths []string) ([]source, error) {
 	var sources []source
-	seen := map[string]bool{}
+	index := map[string]int{}
 	add := func(name string, named bool) {
-		if !seen[name] {
-			seen[name], sources = true, append(sources, source{name, named})
+		if i, seen := index[name]; seen {
+			sources[i].named = sources[i].named || named
+			return
 		}
+		index[name], sources = len(sources), append(sources, source{name, named})
 	}
 	for _, path := range paths {
 		if path == Stdin {
@@ -93,13 +95,17 @@ func (s source) read(stdin io.Reader) (*yamldoc.File, error) {
 	return yamldoc.Read(s.name, file)
 }
 
+func isKustomization(name string) bool {
+	return strings.HasPrefix(filepath.Base(name), "kustomization.")
+}
+
 // patchesOf returns the files that a kustomization applies as patches, which hold only parts of objects.
 func patchesOf(file *yamldoc.File) []string {
 	var kustomization struct {
 		PatchesStrategicMerge []string
 		Patches               []struct{ Path string }
 	}
-	if !strings.HasPrefix(filepath.Base(file.Name), "kustomization.") || yaml.Unmarshal(file.Text, &kustomization) != nil {
+	if !isKustomization(file.Name) || yaml.Unmarshal(file.Text, &kustomization) != nil {
 		return nil
 	}
 	names := kustomization.PatchesStrategicMerge

@@ -18,7 +18,7 @@ func findingsOf(tb testing.TB, text string) string {
 	crd := strings.Replace(crdExample, "{type: object}",
 		"{type: object, properties: {spec: {type: object, required: [name], properties: {name: {type: string}, size: {type: integer}, flag: {type: boolean}}}}}", 1)
 	read := func(text string) *Inputs {
-		in, err := Read("", []string{Stdin}, strings.NewReader(text))
+		in, err := Read(tb.Context(), report.Paths{}, []string{Stdin}, strings.NewReader(text))
 		if err != nil {
 			tb.Fatal(err)
 		}
@@ -52,20 +52,22 @@ func TestSavedFormsGiveTheSameFindings(t *testing.T) {
 		return text
 	}
 	for name, text := range map[string]string{
-		"plain":           sample,
-		"CRLF":            strings.ReplaceAll(sample, "\n", "\r\n"),
-		"BOM":             report.BOM + sample,
-		"UTF-16LE":        utf16(unicode.LittleEndian),
-		"UTF-16BE":        utf16(unicode.BigEndian),
-		"no last newline": strings.TrimSpace(sample),
-		"more documents":  sample + "---\n--- # empty\n# a comment\n---\n" + head + "spec: {name: a}\n...\n",
-		"flow":            "{apiVersion: example.com/v1,\nkind: Gadget,\nmetadata: {name: a},\nspec: {\nname: no,\nsize: big,\nflag: on,\ntint: a}}",
-		"JSON":            asJSON,
-		"JSON stream":     asJSON + `{"apiVersion": "v1", "kind": "Secret"} {}`,
-		"JSON List":       `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON + "]}",
-		"List":            "items:\n- {apiVersion: example.com/v1, kind: Gadget,\n  metadata: {name: a},\n  spec: {\n  name: no,\n  size: big,\n  flag: on,\n  tint: a}}\nkind: List",
-		"typed List":      "{apiVersion: example.com/v1, kind: GadgetList,\nitems: [{\nmetadata: {name: a},\nspec: {\nname: no,\nsize: big,\nflag: on,\ntint: a}}]}",
-		"merge":           "kind: List\nitems:\n- apiVersion: v1\n  data: &base\n    name: no\n    size: big\n    flag: 1\n    tint: a\n- {apiVersion: example.com/v1, kind: Gadget, metadata: {name: a}, spec: {<<: *base, flag: on}}",
+		"plain":                       sample,
+		"CRLF":                        strings.ReplaceAll(sample, "\n", "\r\n"),
+		"BOM":                         report.BOM + sample,
+		"UTF-16LE":                    utf16(unicode.LittleEndian),
+		"UTF-16BE":                    utf16(unicode.BigEndian),
+		"no last newline":             strings.TrimSpace(sample),
+		"more documents":              sample + "---\n--- # empty\n# a comment\n---\n" + head + "spec: {name: a}\n...\n",
+		"flow":                        "{apiVersion: example.com/v1,\nkind: Gadget,\nmetadata: {name: a},\nspec: {\nname: no,\nsize: big,\nflag: on,\ntint: a}}",
+		"JSON":                        asJSON,
+		"JSON stream":                 asJSON + `{"apiVersion": "v1", "kind": "Secret"} null`,
+		"JSON List":                   `{"apiVersion": "v1", "kind": "List", "items": [` + asJSON + "]}",
+		"List":                        "items:\n- {apiVersion: example.com/v1, kind: Gadget,\n  metadata: {name: a},\n  spec: {\n  name: no,\n  size: big,\n  flag: on,\n  tint: a}}\nkind: List\napiVersion: v1",
+		"typed List":                  "{apiVersion: example.com/v1, kind: GadgetList,\nitems: [{\nmetadata: {name: a},\nspec: {\nname: no,\nsize: big,\nflag: on,\ntint: a}}]}",
+		"merge":                       "items:\n- apiVersion: v1\n  kind: Secret\n  data: &base\n    name: no\n    size: big\n    flag: 1\n    tint: a\n- {apiVersion: example.com/v1, kind: Gadget, metadata: {name: a}, spec: {<<: *base, flag: on}}\nkind: List\napiVersion: v1",
+		"CR":                          strings.ReplaceAll(sample, "\n", "\r"),
+		"line separator in a comment": strings.Replace(sample, "\n", " # a\u2028#\n", 1),
 	} {
 		if got := findingsOf(t, text); got != want {
 			t.Errorf("%s: got %s", name, got)
@@ -84,14 +86,24 @@ func TestUnreadableDocuments(t *testing.T) {
 		"---\n---\na:\n\tb: 1\n":                     "4 manifest-syntax",
 		"a: 1\nb: *gone\n":                           "2 manifest-syntax",
 		"a: 1\nb: \"\x00\"\n":                        "2 manifest-syntax",
-		"a: 1\n--- b\n":                              "2 manifest-syntax",
+		"# a\n--- b\n":                               "2 manifest-syntax",
 		"{\"a\": 1,\n\"b\": 2\n\"c\": 3}":            "3 manifest-syntax",
 		"apiversion: example.com/v1\nkind: Gadget\n": "2 unknown-kind kind",
 		head + "spec: {name: a, on: 1}":              "4 unknown-field spec.true",
-		"a: &a [*a]\n":                               "1 manifest-syntax",
-		bomb:                                         "1 manifest-syntax",
-		strings.Repeat("#", yamldoc.MaxSize+1):       "1 manifest-syntax",
-		head + "spec:\n  name: a\n  name: b\n":       "6 duplicate-field spec.name",
+		head + "---\nspec: {}\n":                     "5 unknown-kind kind",
+		head + "---\ntext\n---\n- a\n":               "5 manifest-syntax; 7 manifest-syntax",
+		"kind: A\napiVersion: a/b/c\n":               "2 unknown-kind apiVersion",
+		head + "...\n" + head:                        "5 ignored-text",
+		head + "items: [a]\n":                        "4 ignored-text items; 4 manifest-syntax",
+		head + "spec: {name: caf\xe9}\n":             "4 ignored-text",
+		head + "spec: {name: " + strings.Repeat("a", apiserver.StorageLimit) + "}":      "1 invalid-object",
+		head + "apiVersion: v1\nkind: Secret\n---\n" + head:                             "5 ignored-text kind",
+		"apiVersion: v1\nkind: List\nitems:\n":                                          "3 manifest-syntax",
+		"apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: List, items: []}": "4 manifest-syntax",
+		"a: &a [*a]\n":                         "1 manifest-syntax",
+		bomb:                                   "1 manifest-syntax",
+		strings.Repeat("#", yamldoc.MaxSize+1): "1 manifest-syntax",
+		head + "spec:\n  name: a\n  name: b\n": "6 duplicate-field spec.name",
 		"{\"apiVersion\": \"example.com/v1\", \"kind\": \"Gadget\", \"metadata\": {\"name\": \"a\",\n\"name\": \"b\"}}": "2 duplicate-field metadata.name",
 		"apiVersion: example.com/v1\nkind: Gadget\n":                      "1 invalid-object metadata.name",
 		"apiVersion: example.com/v1\nkind: Gadget\nmetadata: a\n":         "3 invalid-object metadata",

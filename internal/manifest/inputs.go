@@ -3,108 +3,101 @@ package manifest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/task"
 	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
 // Inputs is the objects in some files.
 type Inputs struct {
-	// Findings says which files and documents could not be read.
+	// Findings says which files and documents could not be read, and what kubectl would ignore in them.
 	Findings []report.Finding
 
-	files   []*yamldoc.File
-	byName  map[string]*yamldoc.File
+	paths   report.Paths
+	files   []*inputFile
+	byName  map[string]*inputFile
 	objects []*object
-	// skipped counts the templates, patches and documents that are no objects.
-	skipped int
+	// notObjects holds the findings about what kubectl reads, and then refuses to take for an object.
+	notObjects []report.Finding
+	skipped    skips
 }
 
-// object is a document, or an item of a List.
-type object struct {
-	unstructured.Unstructured
-	doc *yamldoc.Document
-	// prefix is the path of an item in its document, and list the document's whole value.
-	prefix string
-	list   apiserver.Object
-	named  bool
+// inputFile is a file with its decoded documents.
+type inputFile struct {
+	*yamldoc.File
+	documents []*yamldoc.Document
+	// named means that the user named the file as a manifest, so that all of it must be fit for kubectl.
+	named bool
 }
 
-// Read reads files, folders and standard input. Relative paths start from dir.
-func Read(dir string, paths []string, stdin io.Reader) (*Inputs, error) {
-	sources, err := expand(dir, paths)
+// Read reads files, folders and standard input.
+func Read(ctx context.Context, paths report.Paths, names []string, stdin io.Reader) (*Inputs, error) {
+	sources, err := expand(paths.Dir, names)
 	if err != nil {
 		return nil, err
 	}
-	in := &Inputs{byName: map[string]*yamldoc.File{}}
+	in := &Inputs{paths: paths, byName: map[string]*inputFile{}}
+	var files []*inputFile
+	var documents []*yamldoc.Document
 	patches := map[string]bool{}
 	for _, s := range sources {
-		file, err := s.read(stdin)
+		text, err := s.read(stdin)
 		if errors.Is(err, yamldoc.ErrTooLarge) {
 			in.refuse(report.Position{File: s.name, Line: 1, Column: 1}, err.Error(), "split it; one request to the server may have at most 3 MiB")
 			continue
 		} else if err != nil {
 			return nil, fmt.Errorf("cannot read a manifest: %w", err)
 		}
-		in.byName[s.name] = file
-		for _, name := range patchesOf(file) {
+		file := &inputFile{File: text, documents: text.Documents(), named: s.named && !isKustomization(s.name)}
+		in.byName[s.name], files, documents = file, append(files, file), append(documents, file.documents...)
+		for _, name := range patchesOf(text) {
 			patches[name] = true
 		}
 	}
-	var documents [][]decoded
-	var work errgroup.Group
-	work.SetLimit(runtime.GOMAXPROCS(0))
-	sources = slices.DeleteFunc(sources, func(s source) bool { return in.byName[s.name] == nil })
-	for _, s := range sources {
-		split := in.byName[s.name].Documents()
-		results := make([]decoded, len(split))
-		documents = append(documents, results)
-		for i, doc := range split {
-			work.Go(func() error {
-				results[i].doc = doc
-				results[i].value, results[i].err = doc.Decode()
-				return nil
-			})
-		}
+	err = task.Each(ctx, documents, func(_ int, doc *yamldoc.Document) error {
+		doc.Decode()
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	_ = work.Wait() // a document's error stays with it
-	for i, s := range sources {
-		if file := in.byName[s.name]; !s.named && (patches[s.name] || isTemplate(file, documents[i])) {
-			in.skipped++
-		} else {
-			in.addFile(file, documents[i], s.named)
+	for _, file := range files {
+		switch {
+		case !file.named && patches[file.Name]:
+			in.skipped.addFile(patchFile, paths.Display(file.Name))
+		case !file.named && file.isTemplate():
+			in.skipped.addFile(templateFile, paths.Display(file.Name))
+		default:
+			in.addFile(file)
 		}
 	}
 	return in, nil
 }
 
-type decoded struct {
-	doc   *yamldoc.Document
-	value any
-	err   *yamldoc.SyntaxError
-}
-
 // isTemplate reports whether a file is input for another tool. Braces inside a value that parses are just text, as
 // in a workflow's arguments, unless they stand in a name or the file is part of a Helm chart.
-func isTemplate(file *yamldoc.File, documents []decoded) bool {
-	broken := slices.ContainsFunc(documents, func(d decoded) bool { return d.err != nil })
+func (file *inputFile) isTemplate() bool {
+	broken := slices.ContainsFunc(file.documents, func(d *yamldoc.Document) bool { return d.Err != nil })
 	if broken && filepath.Ext(file.Name) == ".json" && !bytes.Contains(file.Text, []byte("apiVersion")) {
 		return true // such as an editor's settings, with comments
 	}
-	if slices.ContainsFunc(documents, func(d decoded) bool {
-		content, _ := d.value.(apiserver.Object)
+	if slices.ContainsFunc(file.documents, func(d *yamldoc.Document) bool {
+		content, _ := d.Value.(apiserver.Object)
 		u := unstructured.Unstructured{Object: content}
 		return strings.ContainsAny(u.GetAPIVersion()+u.GetName()+u.GetNamespace(), "{$")
 	}) {
@@ -117,83 +110,81 @@ func isTemplate(file *yamldoc.File, documents []decoded) bool {
 // bareAction matches a template's braces outside of quotes and comments.
 var bareAction = regexp.MustCompile(`(?m)^[^"'#\n]*\{[{%]`)
 
-func (in *Inputs) addFile(file *yamldoc.File, documents []decoded, named bool) {
+func (in *Inputs) addFile(file *inputFile) {
 	in.files = append(in.files, file)
-	for _, d := range documents {
-		switch content, isObject := d.value.(apiserver.Object); {
-		case d.err != nil && bareAction.Match(d.doc.Text()):
-			in.refuse(d.err.At, d.err.Message, "if this is a template, render it, and pipe the result to crdlint with - as the path")
-		case d.err != nil && strings.Contains(d.err.Message, "alias"):
-			in.refuse(d.err.At, d.err.Message, "use fewer aliases, and none inside its own anchor")
-		case d.err != nil:
-			in.refuse(d.err.At, d.err.Message, "mend the syntax on this line or just above: indent with spaces, close quotes and brackets, and quote values that hold a colon")
-		case isObject:
-			in.add(&object{Unstructured: unstructured.Unstructured{Object: content}, doc: d.doc, list: content, named: named})
-		case d.value != nil:
-			in.skipped++
+	for _, d := range file.documents {
+		if d.Err != nil {
+			in.refuse(d.Err.At, d.Err.Message, syntaxHint(d))
+		} else if d.Value != nil {
+			in.add(&object{file: file, node: d.Root()}, d.Value)
+		}
+		if d.Ignored != nil {
+			in.Findings = append(in.Findings, fileFinding(ignoredText(), *d.Ignored,
+				"kubectl ignores this and all up to the next --- line, because the document above has ended",
+				"put a line of --- before it, in place of any ... line, and end each line with LF or CRLF"))
+		}
+		if d.Garbled != nil {
+			in.Findings = append(in.Findings, fileFinding(ignoredText(), *d.Garbled,
+				"a byte here is invalid in the file's encoding, so kubectl sends U+FFFD in its place", saveAsUTF8))
 		}
 	}
 }
 
-func (in *Inputs) add(o *object) {
-	items, isList := o.Object["items"].([]any)
-	if !isList || !strings.HasSuffix(o.GetKind(), "List") {
-		in.objects = append(in.objects, o)
-		return
+const saveAsUTF8 = "save the file as UTF-8"
+
+func syntaxHint(d *yamldoc.Document) string {
+	switch {
+	case d.Err.Reason == yamldoc.TooManyValues:
+		return "split the List into several documents, with --- between them"
+	case d.Err.Reason == yamldoc.LoneCR:
+		return "save the file with LF or CRLF line ends"
+	case d.Err.Reason == yamldoc.BadEncoding:
+		return saveAsUTF8
+	case bareAction.Match(d.Text()):
+		return "if this is a template, render it, and pipe the result to crdlint with - as the path"
+	case d.Err.Reason == yamldoc.Aliases:
+		return "use fewer aliases, and none inside its own anchor"
 	}
-	for i, value := range items {
-		item := *o
-		if item.Object, _ = value.(apiserver.Object); item.Object == nil {
-			in.skipped++
-			continue
-		}
-		// The items of a WidgetList may leave out what they are.
-		if item.prefix += fmt.Sprintf(".items[%d]", i); item.GetKind() == "" && item.GetAPIVersion() == "" {
-			item.SetKind(strings.TrimSuffix(o.GetKind(), "List"))
-			item.SetAPIVersion(o.GetAPIVersion())
-		}
-		in.add(&item)
-	}
+	return "mend the syntax on this line or just above: indent with spaces, close quotes and brackets, and quote values that hold a colon"
 }
 
 func (in *Inputs) refuse(at report.Position, message, hint string) {
-	f := syntaxRule().Finding(at, "the manifest cannot be read: "+message, hint)
+	in.Findings = append(in.Findings, fileFinding(syntaxRule(), at, "the manifest cannot be read: "+message, hint))
+}
+
+// fileFinding starts a finding that belongs to no object.
+func fileFinding(rule report.Rule, at report.Position, message, hint string) report.Finding {
+	f := rule.Finding(at, message, hint)
 	f.Declaration = filepath.Base(at.File)
-	in.Findings = append(in.Findings, f)
+	return f
 }
 
 // Source returns the text of a file that was read, or nil.
 func (in *Inputs) Source(name string) []byte {
 	if file := in.byName[name]; file != nil {
-		return file.Text
+		return file.Shown()
 	}
 	return nil
 }
 
-// locate finds a field of the object.
-func (o *object) locate(path string) yamldoc.Spot {
-	if path != "" && path[0] != '[' {
-		path = "." + strings.TrimPrefix(path, ".")
+// coverage returns the test of whether a baseline's finding is about these inputs, or about a file that is gone.
+func (in *Inputs) coverage() func(report.Subject) bool {
+	declared := sync.OnceValue(func() map[string]bool {
+		names := map[string]bool{}
+		for name := range in.byName {
+			names[filepath.Base(name)] = true
+		}
+		for _, o := range in.objects {
+			names[o.declaration()] = true
+		}
+		return names
+	})
+	return func(s report.Subject) bool {
+		if s.File == "" {
+			name, _, _ := strings.Cut(s.Declaration, " ")
+			return declared()[s.Declaration] || declared()[name]
+		}
+		_, err := os.Lstat(s.File)
+		return in.byName[s.File] != nil || errors.Is(err, fs.ErrNotExist)
 	}
-	spot := o.doc.Locate(o.prefix + path)
-	spot.Steps = spot.Steps[min(2*strings.Count(o.prefix, "["), len(spot.Steps)):]
-	return spot
-}
-
-// finding starts a finding about a field of the object.
-func (o *object) finding(rule report.Rule, at report.Position, path, message, hint string) report.Finding {
-	f := rule.Finding(at, message, hint)
-	f.FieldPath = path
-	f.Declaration = strings.TrimSpace(o.GetKind() + "/" + o.GetName() + " " + path)
-	return f
-}
-
-func (o *object) duplicates() []report.Finding {
-	var found []report.Finding
-	for _, d := range o.doc.Duplicates(o.prefix) {
-		f := o.finding(duplicateField(), d.Second, d.Path, fmt.Sprintf("duplicate field %q", d.Path), "keep one of the two")
-		f.Related = []report.Related{{Position: d.First, Message: "the first, whose value is lost"}}
-		found = append(found, f)
-	}
-	return found
 }

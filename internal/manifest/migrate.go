@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"regexp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/safefile"
@@ -18,9 +18,8 @@ import (
 
 // Migration is a file with its v1beta1 CRDs converted.
 type Migration struct {
-	file *yamldoc.File
-	// text is the whole new file, in UTF-8.
-	text []byte
+	file     *yamldoc.File
+	replaced *yamldoc.Replaced
 	// refused means that the server would refuse one of its CRDs, or that a part of it cannot be read.
 	refused bool
 }
@@ -32,109 +31,137 @@ func Stream(migrations []Migration) string {
 		if len(out) > 0 {
 			out = append(bytes.TrimSuffix(out, []byte("\n")), "\n---\n"...)
 		}
-		out = append(out, m.text...)
+		out = append(out, m.replaced.Text...)
 	}
 	return string(out)
 }
 
 // Write replaces each file that is not refused, in its own encoding, and returns how many it replaced.
+// A file that cannot be written stays whole, and does not stop the others.
 func Write(migrations []Migration) (written int, err error) {
 	for _, m := range migrations {
 		if m.refused {
 			continue
 		}
-		content, err := m.file.Encode(m.text)
-		if err == nil {
-			_, err = safefile.Update(m.file.Name, m.file.Raw, content)
+		changed, failure := safefile.Update(m.file.Name, m.file.Raw, m.replaced.Raw)
+		if changed {
+			written++
 		}
-		if err != nil {
-			return written, err
-		}
-		written++
+		err = errors.Join(err, failure)
 	}
-	return written, nil
+	return written, err
 }
 
-// Migrate converts the v1beta1 CRDs. It returns the files that have any, and standard input in any case.
+// Migrate converts the v1beta1 CRDs. It returns the files that have any, and standard input in any case, but none
+// that would lose something else on the way.
 func (in *Inputs) Migrate(ctx context.Context) ([]Migration, *report.Report, error) {
 	r := &report.Report{Findings: slices.Clone(in.Findings), Source: in.Source}
+	r.Summary.Skipped, r.Notes = in.skipped.count, in.skipped.notes(nil)
 	definitions := in.Definitions()
 	if len(definitions) == 0 && len(r.Findings) == 0 {
 		return nil, nil, errors.New("found no CRD in these files, templates aside; name the files or folders that hold the v1beta1 CRDs, and render a template first")
 	}
-	converted := map[*yamldoc.File][]*object{}
+	replacements := map[*inputFile][]yamldoc.Replacement{}
 	for _, d := range definitions {
 		if !d.from.isV1beta1() {
 			continue
 		}
 		r.Summary.CRDs++
-		for _, f := range d.Findings {
-			if f.Rule != invalidCRD().Name {
-				f.Severity, f.Hint = report.Warning, "the v1 CRD leaves it out, as the server did; "+f.Hint
-			}
-			r.Findings = append(r.Findings, f)
-		}
-		refusals, _ := d.verdict(ctx)
-		if r.Findings = append(r.Findings, refusals...); d.CRD == nil {
+		r.Findings = append(r.Findings, d.migrationFindings(ctx)...)
+		if d.CRD == nil {
 			continue
 		}
-		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(d.CRD)
+		replacement, err := d.replacement()
 		if err != nil {
 			return nil, nil, err
 		}
-		// The object is changed in place, so that a List that holds it changes too.
-		d.from.SetAPIVersion(d.CRD.APIVersion)
-		d.from.Object["spec"] = content["spec"]
-		delete(d.from.Object, "status")
-		unstructured.RemoveNestedField(d.from.Object, "metadata", "creationTimestamp")
-		converted[d.from.doc.File] = append(converted[d.from.doc.File], d.from)
+		replacements[d.from.file] = append(replacements[d.from.file], replacement)
 	}
-	r.Findings = report.Sort(r.Findings)
+	refused := map[string]bool{}
+	for _, f := range r.Findings {
+		refused[f.File] = refused[f.File] || f.Severity == report.Error
+	}
 	var migrations []Migration
 	for _, file := range in.files {
-		if converted[file] == nil && file.Name != stdinName {
+		if replacements[file] == nil && file.Name != stdinName {
 			continue
 		}
-		text, err := rewrite(file, converted[file])
-		if err != nil {
-			return nil, nil, err
+		replaced, loss := file.replace(replacements[file])
+		if loss != nil {
+			r.Findings = append(r.Findings, *loss)
+			continue
 		}
-		refused := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.File == file.Name && f.Severity == report.Error })
-		migrations = append(migrations, Migration{file: file, text: text, refused: refused})
+		for _, at := range replaced.LostComments {
+			r.Notes = append(r.Notes, fmt.Sprintf("%s:%d: the v1 CRD lacks some of the comments of this one; copy them by hand", in.paths.Display(at.File), at.Line))
+		}
+		migrations = append(migrations, Migration{file: file.File, replaced: replaced, refused: refused[file.Name]})
 	}
+	r.Findings = report.Sort(r.Findings)
 	return migrations, r, nil
 }
 
-var (
-	leadingComments  = regexp.MustCompile(`^(?:[ \t]*(?:#.*)?\r?\n)*`)
-	trailingComments = regexp.MustCompile(`\n((?:(?:#.*)?\r?\n)*(?:#.*)?)$`)
-)
-
-// rewrite encodes again the documents of the objects, and keeps every other byte of the file.
-func rewrite(file *yamldoc.File, objects []*object) ([]byte, error) {
-	var out []byte
-	done := 0
-	for _, o := range slices.CompactFunc(slices.Clone(objects), func(a, b *object) bool { return a.doc == b.doc }) {
-		start, end := o.doc.Start+len(leadingComments.Find(o.doc.Text())), o.doc.End
-		if match := trailingComments.FindSubmatch(file.Text[start:end]); match != nil {
-			end -= len(match[1])
-		}
-		var encoded []byte
-		var err error
-		if o.doc.IsJSON {
-			var buffer bytes.Buffer
-			err = report.EncodeJSON(&buffer, o.list)
-			encoded = bytes.TrimSpace(buffer.Bytes())
-		} else {
-			encoded, err = yaml.Marshal(o.list)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if bytes.Contains(file.Text, []byte("\r\n")) {
-			encoded = bytes.ReplaceAll(encoded, []byte("\n"), []byte("\r\n"))
-		}
-		out, done = append(append(out, file.Text[done:start]...), encoded...), end
+func (d *Definition) migrationFindings(ctx context.Context) []report.Finding {
+	findings := slices.Clone(d.Findings)
+	if d.from.node.OwnDuplicates() != nil {
+		return nil // replace refuses the file, and the rest may be the faults of another object
 	}
-	return append(out, file.Text[done:]...), nil
+	for i, f := range findings {
+		if f.Rule != invalidCRD().Name {
+			findings[i].Severity, findings[i].Hint = report.Warning, "the v1 CRD leaves it out, as the server did; "+f.Hint
+		}
+	}
+	refusals, _ := d.verdict(ctx)
+	return append(findings, refusals...)
+}
+
+func (d *Definition) replacement() (yamldoc.Replacement, error) {
+	converted, err := runtime.DefaultUnstructuredConverter.ToUnstructured(d.CRD)
+	content := runtime.DeepCopyJSON(d.from.Object)
+	content["apiVersion"], content["spec"] = d.CRD.APIVersion, converted["spec"]
+	delete(content, "status")
+	unstructured.RemoveNestedField(content, "metadata", "creationTimestamp")
+	return yamldoc.Replacement{Node: d.from.node, Items: d.from.items, Value: content, Moved: movedInV1}, err
+}
+
+// movedInV1 returns where a field of a v1beta1 CRD is in v1. What all versions shared goes to the first.
+func movedInV1(path string) string {
+	if rest, ok := strings.CutSuffix(path, "].JSONPath"); ok {
+		path = rest + "].jsonPath"
+	}
+	for old, moved := range map[string]string{
+		"spec.validation":                          "spec.versions[0].schema",
+		"spec.subresources":                        "spec.versions[0].subresources",
+		"spec.additionalPrinterColumns":            "spec.versions[0].additionalPrinterColumns",
+		"spec.conversion.webhookClientConfig":      "spec.conversion.webhook.clientConfig",
+		"spec.conversion.conversionReviewVersions": "spec.conversion.webhook.conversionReviewVersions",
+	} {
+		if rest, ok := strings.CutPrefix(path, old); ok {
+			return moved + rest
+		}
+	}
+	if path == "spec.version" {
+		return "spec.versions[0].name"
+	}
+	return path
+}
+
+// replace returns the file with its CRDs written anew, or else what that would lose.
+func (file *inputFile) replace(replacements []yamldoc.Replacement) (*yamldoc.Replaced, *report.Finding) {
+	refuse := func(at report.Position, why, hint string) *report.Finding {
+		return new(fileFinding(lossyMigration(), at, "the file is left as it is, because "+why, hint))
+	}
+	for _, r := range replacements {
+		if repeats := r.Node.OwnDuplicates(); repeats != nil {
+			return nil, refuse(repeats[0].Second, fmt.Sprintf("its CRD has %s twice, and the first would be lost", repeats[0].Path),
+				"if these are two objects, put a line of --- between them; else keep one of the two")
+		}
+	}
+	switch replaced, err := file.Replace(file.documents, replacements); {
+	case err == nil:
+		return replaced, nil
+	case err.Reason == yamldoc.BadEncoding:
+		return nil, refuse(err.At, err.Message, saveAsUTF8)
+	default:
+		return nil, refuse(err.At, "this CRD cannot be converted alone: "+err.Message, "move the CRD to a file of its own, with no anchor or alias that it shares")
+	}
 }

@@ -8,7 +8,10 @@ import (
 
 // Rules describes what validate and migrate report. The examples assume a Widget whose spec has a required color.
 func Rules() report.Catalog {
-	return report.Catalog{syntaxRule(), unknownKind(), unknownField(), duplicateField(), invalidObject(), invalidCRD(), removedAPI()}
+	return report.Catalog{
+		syntaxRule(), ignoredText(), unknownKind(), unknownField(), duplicateField(), invalidObject(), serverWarning(),
+		invalidCRD(), crdMismatch(), removedAPI(), lossyMigration(),
+	}
 }
 
 const widgetExample = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: one\nspec:\n  color: red"
@@ -22,13 +25,31 @@ func objectRule(name, summary, details, good, bad string) report.Rule {
 
 func syntaxRule() report.Rule {
 	return objectRule("manifest-syntax", "A file is not YAML or JSON that kubectl can read.",
-		"The other documents and files are still checked. A file over 64 MiB, or a document whose aliases expand to that much, is refused too.",
+		"In a file that is named, so is a document that is a list or a single value. The other documents and files are still checked. "+
+			"A file or document over one of the limits in the manual is refused too.",
 		"red", "red: dark")
+}
+
+func ignoredText() report.Rule {
+	rule := objectRule("ignored-text", "kubectl silently ignores or alters a part of a file.",
+		"It reads nothing between the end of a YAML document and the next `---` line, merges two objects that lack that line, "+
+			"takes any object with `items` at its top for a List, and replaces a byte that is not UTF-8.",
+		"red", "red\n...\n"+strings.Replace(widgetExample, "one", "two", 1))
+	rule.Severity = report.Warning
+	return rule
+}
+
+func serverWarning() report.Rule {
+	rule := objectRule("server-warning", "The server would create an object or a CRD, and warn of it.",
+		"It warns of a deprecated version and of a finalizer with no domain, and in a CRD of an unknown format and of a set of objects or lists.",
+		"one", "one\n  finalizers: [cleanup]")
+	rule.Severity = report.Warning
+	return rule
 }
 
 func unknownKind() report.Rule {
 	return objectRule("unknown-kind", "A known group has no such kind, or does not serve the version.",
-		"Objects of other groups are skipped, and counted in the summary.", "/v1", "/v2")
+		"In a file that is named, this also covers a missing kind and a missing or malformed apiVersion. Objects of other groups are skipped, and named on standard error.", "/v1", "/v2")
 }
 
 func unknownField() report.Rule {
@@ -44,7 +65,7 @@ func duplicateField() report.Rule {
 
 func invalidObject() report.Rule {
 	return objectRule("invalid-object", "The server would refuse to create an object.",
-		"This covers metadata, the OpenAPI schema, list types and CEL rules, after defaulting. As on the server, CEL rules wait until no value is missing, too long, "+
+		"This covers metadata, the OpenAPI schema, list types, CEL rules and the size that etcd stores, after defaulting. As on the server, CEL rules wait until no value is missing, too long, "+
 			"unsupported or of the wrong type. The JSON report has apimachinery's `errorType`.",
 		"red", "7")
 }
@@ -68,7 +89,7 @@ func invalidCRD() report.Rule {
 	return report.Rule{
 		Name: "invalid-crd", Group: report.Manifests, Severity: report.Error,
 		Summary: "The server would refuse a CRD in a file.",
-		Details: "These are the server's checks of generated CRDs, for CRDs that are written by hand or migrated.",
+		Details: "These are the server's checks of generated CRDs, for CRDs that are written by hand or migrated. `--kube-version` applies to them too.",
 		Bad:     strings.Replace(crdExample, "type: object", "type: map", 1), Good: crdExample,
 	}
 }
@@ -81,5 +102,25 @@ func removedAPI() report.Rule {
 		Details: "`crdlint migrate` converts a CRD. A webhook configuration needs `admissionregistration.k8s.io/v1`, " +
 			"with `admissionReviewVersions` and `sideEffects` on each webhook.",
 		Bad: strings.Replace(head, "/v1", "/v1beta1", 1) + "  version: v1", Good: crdExample,
+	}
+}
+
+func crdMismatch() report.Rule {
+	widgets := strings.NewReplacer("gadget", "widget", "Gadget", "Widget").Replace(crdExample)
+	return report.Rule{
+		Name: "crd-mismatch", Group: report.Manifests, Severity: report.Warning,
+		Summary: "Two definitions of a kind give an object different verdicts.",
+		Details: "The Go types win over a CRD in a file, and a later CRD over an earlier one. If the CRD that lost is the one that gets installed, " +
+			"as it is after a kustomize patch, then its verdict is the true one.",
+		Bad: widgets + "\n---\n" + widgetExample, Good: widgetExample,
+	}
+}
+
+func lossyMigration() report.Rule {
+	return report.Rule{
+		Name: "lossy-migration", Group: report.Manifests, Severity: report.Error,
+		Summary: "To convert a CRD would lose or change something else in its file.",
+		Details: "Only `crdlint migrate` reports this, and then neither writes nor prints the file. The causes are two objects with no `---` between them, " +
+			"an anchor that the CRD shares with another object, and a byte that is invalid in the file's encoding.",
 	}
 }

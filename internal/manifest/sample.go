@@ -29,19 +29,28 @@ type sample struct {
 }
 
 func (s *sample) validate(ctx context.Context) error {
-	validator, err := s.kind.validators[s.version]()
+	admission, err := s.kind.create(ctx, s.version, s.Object)
 	if err != nil {
-		return fmt.Errorf("cannot validate against the CRD %s: %w; mend the CRD first", s.kind.crd.Name, err)
+		return err
 	}
-	admission := validator.Create(ctx, s.Object)
 	s.findings = s.duplicates()
+	if admission.Bytes > apiserver.StorageLimit {
+		s.findings = append(s.findings, s.finding(invalidObject(), s.locate("").Position, "",
+			fmt.Sprintf("the object is %s bytes as JSON, and etcd by default stores at most %s", report.Number(admission.Bytes), report.Number(apiserver.StorageLimit)),
+			"split it into several objects, or keep its large values elsewhere"))
+	}
+	for _, w := range admission.Warnings {
+		s.findings = append(s.findings, s.warning(s.locate(w.Field).Position, w))
+	}
 	for _, path := range admission.Unknown {
 		s.reportUnknown(path)
 	}
 	for _, err := range withPaths(admission.Errors) {
 		s.reportInvalid(err)
 	}
-	return nil
+	disputes, err := s.kind.disputes(ctx, s.object, admission.Accepted())
+	s.findings = append(s.findings, disputes...)
+	return err
 }
 
 // lookup returns the schema node that some steps of the object lead to.
@@ -85,13 +94,18 @@ var pathInDetail = regexp.MustCompile(`^"(.+?)" must (?:not )?validate|^Checked 
 // withPaths gives a field to the errors that name theirs only in words, and drops those that echo another.
 func withPaths(errs field.ErrorList) (kept field.ErrorList) {
 	const noPath = "<nil>"
+	var paths []string
+	for _, err := range errs {
+		paths = append(paths, err.Field)
+	}
+	slices.Sort(paths)
 	for _, err := range errs {
 		if err.Field == noPath {
 			placed := *err
 			placed.Field, placed.BadValue = "", field.OmitValueType{}
 			if match := pathInDetail.FindStringSubmatch(err.Detail); match != nil {
 				placed.Field = match[1] + match[2]
-				if slices.ContainsFunc(errs, func(other *field.Error) bool { return strings.HasPrefix(other.Field, placed.Field) }) {
+				if i, _ := slices.BinarySearch(paths, placed.Field); i < len(paths) && strings.HasPrefix(paths[i], placed.Field) {
 					continue
 				}
 			}
@@ -108,14 +122,8 @@ func (s *sample) reportInvalid(err *field.Error) {
 	for name := range strings.SplitSeq(spot.Rest, ".") {
 		at = at.Field(name)
 	}
-	short := *err
-	const longestValue = 80
-	if len(fmt.Sprint(err.BadValue)) > longestValue {
-		short.BadValue = field.OmitValueType{}
-	}
-	short.Detail = strings.TrimPrefix(short.Detail, err.Field+" in body ")
 	path := strings.TrimPrefix(err.Field, ".")
-	f := s.finding(invalidObject(), spot.Position, path, cmp.Or(path, s.GetKind())+": "+short.ErrorBody(), invalidHint(err, spot, at.Schema))
+	f := s.finding(invalidObject(), spot.Position, path, describeError(s.object, err), invalidHint(err, spot, at.Schema))
 	f.ErrorType = string(err.Type)
 	if !strings.HasPrefix(path, "metadata") {
 		f.Related = s.kind.origin(s.version, at.Path, err)
@@ -129,8 +137,19 @@ func (s *sample) reportInvalid(err *field.Error) {
 	s.findings = append(s.findings, f)
 }
 
+// describeError words an error as the server does, but without a long value or a repeat of the path.
+func describeError(o *object, err *field.Error) string {
+	short := *err
+	const longestValue = 80
+	if len(fmt.Sprint(err.BadValue)) > longestValue {
+		short.BadValue = field.OmitValueType{}
+	}
+	short.Detail = strings.TrimPrefix(short.Detail, err.Field+" in body ")
+	return cmp.Or(strings.TrimPrefix(err.Field, "."), o.GetKind()) + ": " + short.ErrorBody()
+}
+
 func invalidHint(err *field.Error, spot yamldoc.Spot, schema *schemapath.Schema) string {
-	written, unquoted := spot.Unquoted()
+	written := spot.Unquoted()
 	_, isString := err.BadValue.(string)
 	wantsString := strings.Contains(err.Detail, "must be of type string") || schema.Type == "string" && !isString
 	switch {
@@ -138,7 +157,7 @@ func invalidHint(err *field.Error, spot yamldoc.Spot, schema *schemapath.Schema)
 		return "add " + spot.Rest
 	case err.Type == field.ErrorTypeRequired:
 		return "give it a value"
-	case wantsString && unquoted && written != "":
+	case wantsString && written != "":
 		return fmt.Sprintf("write %q in quotes, since YAML does not read it as a string", written)
 	case err.Type == field.ErrorTypeNotSupported:
 		var values []string

@@ -3,20 +3,20 @@ package manifest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // Validation is one run over some inputs.
@@ -28,28 +28,21 @@ type Validation struct {
 	report  *report.Report
 }
 
-// kind is a CRD that objects are validated against, from Go types or from a file.
-type kind struct {
-	crd *apiserver.CRD
-	// validators compiles each version once, on first use. It is nil if the server would refuse the schemas.
-	validators []func() (*apiserver.Validator, error)
-
-	model   *api.API
-	goKind  *api.Kind
-	written *Definition
-}
-
 // NewValidation judges the CRDs among the inputs, and takes their schemas. Schemas that are added later win.
 func NewValidation(ctx context.Context, in *Inputs, release apiserver.Release) *Validation {
 	v := &Validation{
 		inputs: in, release: release, kinds: map[schema.GroupKind]*kind{}, groups: map[string][]string{},
-		report: &report.Report{Findings: slices.Clone(in.Findings), Checked: Rules(), Source: in.Source, Summary: report.Summary{Skipped: in.skipped}},
+		report: &report.Report{
+			Findings: slices.Concat(in.Findings, in.notObjects), Checked: Rules(), Source: in.Source, Covers: in.coverage(), ByFile: true,
+		},
 	}
 	for _, d := range in.Definitions() {
 		v.report.Summary.Objects++
-		findings := v.addDefinition(ctx, d)
+		findings, _ := v.addDefinition(ctx, d)
 		if d.from.isV1beta1() {
 			findings = []report.Finding{d.from.removed("convert it with crdlint migrate --write")}
+		} else {
+			findings = append(findings, d.onRelease(release)...)
 		}
 		v.report.Findings = append(v.report.Findings, findings...)
 	}
@@ -61,51 +54,53 @@ func (v *Validation) AddCRDs(ctx context.Context, crds *Inputs) int {
 	definitions := crds.Definitions()
 	v.report.Findings = append(v.report.Findings, crds.Findings...)
 	for _, d := range definitions {
-		// Their faults matter here only if they keep objects from being validated.
-		if findings := v.addDefinition(ctx, d); d.CRD == nil || v.kinds[groupKindOf(d.CRD)].validators == nil {
+		// Their faults matter here only if they keep objects from being validated, or from having a CRD at all.
+		findings, usable := v.addDefinition(ctx, d)
+		if !usable {
 			v.report.Findings = append(v.report.Findings, findings...)
 		}
+		v.report.Findings = append(v.report.Findings, slices.DeleteFunc(d.onRelease(v.release), func(f report.Finding) bool { return f.Severity != report.Error })...)
 	}
-	earlier := v.report.Source
+	source, covers, coversCRD := v.report.Source, v.report.Covers, crds.coverage()
+	v.report.Covers = func(s report.Subject) bool { return covers(s) || coversCRD(s) }
 	v.report.Source = func(name string) []byte {
 		if text := crds.Source(name); text != nil {
 			return text
 		}
-		return earlier(name)
+		return source(name)
 	}
 	return len(definitions) + len(crds.Findings)
 }
 
-func (v *Validation) addDefinition(ctx context.Context, d *Definition) []report.Finding {
-	refusals, usable := d.verdict(ctx)
-	if d.CRD != nil {
-		v.add(&kind{crd: d.CRD, written: d}, usable)
-	}
-	return slices.Concat(d.Findings, refusals)
+func (v *Validation) addDefinition(ctx context.Context, d *Definition) (findings []report.Finding, usable bool) {
+	refusals, obstacle := d.verdict(ctx)
+	v.add(d.groupKind(), &kind{crd: d.CRD, written: d, obstacle: obstacle})
+	return slices.Concat(d.Findings, refusals), obstacle == nil
 }
 
 // AddAPI takes the schemas of Go types, which the server must accept.
 func (v *Validation) AddAPI(model *api.API) {
 	for _, k := range model.Kinds {
-		v.add(&kind{crd: k.CRD, model: model, goKind: k}, true)
+		v.add(schema.GroupKind{Group: k.CRD.Spec.Group, Kind: k.CRD.Spec.Names.Kind}, &kind{crd: k.CRD, model: model, goKind: k})
 	}
 }
 
-func groupKindOf(definition *apiserver.CRD) schema.GroupKind {
-	return schema.GroupKind{Group: definition.Spec.Group, Kind: definition.Spec.Names.Kind}
-}
-
-func (v *Validation) add(k *kind, usable bool) {
-	name := groupKindOf(k.crd)
-	if v.kinds[name] == nil {
+func (v *Validation) add(name schema.GroupKind, k *kind) {
+	earlier := v.kinds[name]
+	switch {
+	case name.Group == "" || name.Kind == "":
+		return // it defines nothing that an object could name
+	case earlier == nil:
 		v.groups[name.Group] = append(v.groups[name.Group], name.Kind)
+	case earlier.obstacle == nil && k.obstacle == nil && !equality.Semantic.DeepEqual(earlier.crd.Spec, k.crd.Spec):
+		k.overruled = slices.Concat(earlier.overruled, []*kind{earlier})
+	default:
+		k.overruled = earlier.overruled
+	}
+	if k.obstacle == nil {
+		k.compileLazily(v.release)
 	}
 	v.kinds[name] = k
-	for i := range k.crd.Spec.Versions {
-		if usable {
-			k.validators = append(k.validators, sync.OnceValues(func() (*apiserver.Validator, error) { return apiserver.NewValidator(k.crd, i, v.release) }))
-		}
-	}
 }
 
 // Needs reports whether the inputs have objects that could be custom resources, and whether any lacks a schema so far.
@@ -131,25 +126,48 @@ func (o *object) removed(wayOut string) report.Finding {
 // Run validates the objects, and returns the report.
 func (v *Validation) Run(ctx context.Context) (*report.Report, error) {
 	var samples []*sample
-	var work errgroup.Group
-	work.SetLimit(runtime.GOMAXPROCS(0))
 	for _, o := range v.inputs.objects {
-		if s := v.sort(o); s != nil && ctx.Err() == nil {
+		s, err := v.sort(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		if s != nil {
 			samples = append(samples, s)
-			work.Go(func() error { return s.validate(ctx) })
 		}
 	}
-	if err := cmp.Or(work.Wait(), ctx.Err()); err != nil {
+	if err := task.Each(ctx, samples, func(_ int, s *sample) error { return s.validate(ctx) }); err != nil {
 		return nil, err
 	}
 	blameTypes(samples)
+	r := v.report
 	for _, s := range samples {
-		v.report.Findings = append(v.report.Findings, s.findings...)
+		r.Findings, s.findings = append(r.Findings, s.findings...), nil
 	}
-	if v.report.Summary.CRDs = len(v.kinds); v.report.Summary.Objects == 0 && len(v.report.Findings) == 0 {
+	r.Summary.CRDs, r.Summary.Skipped, r.Notes = len(v.kinds), v.inputs.skipped.count, v.inputs.skipped.notes(v.groups)
+	if r.Summary.Objects == 0 && r.Count(report.Error) == 0 {
 		return nil, v.nothingValidated()
 	}
-	return v.report, nil
+	for _, k := range v.blockedKinds() {
+		r.Summary.Skipped += k.blocked
+		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s %s, since the server would refuse the CRD", report.Number(k.blocked), k.written.groupKind()))
+	}
+	return r, nil
+}
+
+func (v *Validation) blockedKinds() []*kind {
+	blocked := slices.DeleteFunc(slices.Collect(maps.Values(v.kinds)), func(k *kind) bool { return k.blocked == 0 })
+	slices.SortFunc(blocked, func(a, b *kind) int {
+		return strings.Compare(a.written.groupKind().String(), b.written.groupKind().String())
+	})
+	return blocked
+}
+
+// Obstacle returns a fault of a CRD that kept Run from validating some objects, or nil.
+func (v *Validation) Obstacle() *report.Finding {
+	if blocked := v.blockedKinds(); len(blocked) > 0 {
+		return blocked[0].obstacle
+	}
+	return nil
 }
 
 func (v *Validation) nothingValidated() error {
@@ -157,8 +175,12 @@ func (v *Validation) nothingValidated() error {
 	if len(v.groups) > 0 {
 		known = "there are schemas for " + report.Series(slices.Sorted(maps.Keys(v.groups)), "and")
 	}
-	return fmt.Errorf("nothing was validated (%d skipped), and %s; name manifests of custom resources, and their schemas with --api or --crds",
-		v.report.Summary.Skipped, known)
+	lines := []string{fmt.Sprintf("nothing was validated (%d skipped), and %s; name manifests of custom resources, and their schemas with --api or --crds",
+		v.report.Summary.Skipped, known)}
+	for _, f := range v.report.Findings {
+		lines = append(lines, fmt.Sprintf("%s:%d: %s", v.inputs.paths.Display(f.File), f.Line, f.Message))
+	}
+	return errors.New(strings.Join(append(lines, v.report.Notes...), "\n"))
 }
 
 func (v *Validation) knowsKind(name string) bool {
@@ -166,43 +188,69 @@ func (v *Validation) knowsKind(name string) bool {
 }
 
 // sort counts an object, and returns it as a sample if there is a schema to validate it against.
-func (v *Validation) sort(o *object) *sample {
+func (v *Validation) sort(ctx context.Context, o *object) (*sample, error) {
 	name := o.GroupVersionKind()
-	k := v.kinds[name.GroupKind()]
-	refuse := func(f report.Finding) {
+	k, skipped := v.kinds[name.GroupKind()], &v.inputs.skipped
+	if f := v.refusal(o); f != nil {
 		v.report.Summary.Objects++
-		v.report.Findings = append(v.report.Findings, f)
-	}
-	unknown := func(field, message, hint string) {
-		refuse(o.finding(unknownKind(), o.locate(field).Position, field, message, hint))
-	}
-	switch kinds := v.groups[name.Group]; {
-	case o.isCRD() && !o.isPatch():
-	case name.Group == webhookGroup && o.isV1beta1() && strings.HasSuffix(name.Kind, "WebhookConfiguration"):
-		refuse(o.removed("use " + webhookGroup + "/v1, and give each webhook admissionReviewVersions and sideEffects; failurePolicy then defaults to Fail"))
-	case name.Group == "" && v.groups[o.GetAPIVersion()] != nil:
-		unknown("apiVersion", fmt.Sprintf("apiVersion %q names a group but no version", o.GetAPIVersion()), "write it as GROUP/VERSION")
-	case o.GetAPIVersion() == "" && v.knowsKind(name.Kind):
-		unknown("kind", "this "+name.Kind+" has no apiVersion", "add apiVersion: GROUP/VERSION")
-	case kinds != nil && name.Kind == "":
-		unknown("apiVersion", "this object has no kind", "add kind: "+report.Series(slices.Sorted(slices.Values(kinds)), "or"))
-	case kinds == nil || name.Group == "" || k != nil && k.validators == nil:
-		v.report.Summary.Skipped++
-	case k == nil:
-		unknown("kind", fmt.Sprintf("the group %s has no kind %q", name.Group, name.Kind),
-			suggest.Or(name.Kind, kinds, "use "+report.Series(slices.Sorted(slices.Values(kinds)), "or")+", or pass its CRD with --crds"))
-	default:
-		var served []string
-		for i, version := range k.crd.Spec.Versions {
-			if version.Served && version.Name == name.Version {
-				v.report.Summary.Objects++
-				return &sample{object: o, kind: k, version: i}
-			} else if version.Served {
-				served = append(served, name.Group+"/"+version.Name)
-			}
+		v.report.Findings = append(v.report.Findings, *f)
+		if k == nil {
+			return nil, nil
 		}
-		unknown("apiVersion", fmt.Sprintf("%s is not served in the version %q", name.Kind, name.Version),
-			"use "+cmp.Or(report.Series(served, "or"), "a CRD that serves a version"))
+		disputes, err := k.disputes(ctx, o, false)
+		v.report.Findings = append(v.report.Findings, disputes...)
+		return nil, err
 	}
-	return nil
+	switch {
+	case o.isCRD() && o.isPatch():
+		skipped.addFile(patchFile, v.inputs.paths.Display(o.file.Name))
+	case o.isCRD():
+	case name.Kind == "" || o.GetAPIVersion() == "":
+		skipped.addFile(notAnObject, v.inputs.paths.Display(o.file.Name))
+	case k == nil:
+		skipped.addKind(name.GroupKind())
+	case k.obstacle != nil:
+		k.blocked++
+	default:
+		v.report.Summary.Objects++
+		return &sample{object: o, kind: k, version: k.served(name.Version)}, nil
+	}
+	return nil, nil
+}
+
+// refusal returns a finding if the object's kind and apiVersion alone keep it from being created.
+func (v *Validation) refusal(o *object) *report.Finding {
+	name := o.GroupVersionKind()
+	unknown := func(field, message, hint string) *report.Finding {
+		return new(o.finding(unknownKind(), o.locate(field).Position, field, message, hint))
+	}
+	k, kinds := v.kinds[name.GroupKind()], v.groups[name.Group]
+	choices := func() string { return report.Series(slices.Sorted(slices.Values(kinds)), "or") }
+	switch {
+	case o.isCRD():
+		return nil
+	case name.Group == webhookGroup && o.isV1beta1() && strings.HasSuffix(name.Kind, "WebhookConfiguration"):
+		return new(o.removed("use " + webhookGroup + "/v1, and give each webhook admissionReviewVersions and sideEffects; failurePolicy then defaults to Fail"))
+	case name.Group == "" && v.groups[o.GetAPIVersion()] != nil:
+		return unknown("apiVersion", fmt.Sprintf("apiVersion %q names a group but no version", o.GetAPIVersion()), "write it as GROUP/VERSION")
+	case kinds != nil && name.Kind == "":
+		return unknown("apiVersion", "this object has no kind", "add kind: "+choices())
+	case kinds == nil && (o.file.named || v.knowsKind(o.GetKind())):
+		return o.checkIdentity()
+	case kinds == nil:
+		return nil
+	case k == nil:
+		return unknown("kind", fmt.Sprintf("the group %s has no kind %q", name.Group, name.Kind),
+			suggest.Or(name.Kind, kinds, "use "+choices()+", or pass its CRD with --crds"))
+	case k.obstacle != nil || k.served(name.Version) >= 0:
+		return nil
+	}
+	var served []string
+	for _, version := range k.crd.Spec.Versions {
+		if version.Served {
+			served = append(served, name.Group+"/"+version.Name)
+		}
+	}
+	return unknown("apiVersion", fmt.Sprintf("%s is not served in the version %q", name.Kind, name.Version),
+		"use "+cmp.Or(report.Series(served, "or"), "a CRD that serves a version"))
 }

@@ -8,14 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
-	"sigs.k8s.io/yaml"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
@@ -53,7 +51,7 @@ func Compare(dir string, files []File) ([]report.Finding, error) {
 	for _, file := range files {
 		expected[file.Name] = true
 		path := filepath.Join(dir, file.Name)
-		switch current, err := os.ReadFile(path); {
+		switch current, err := safefile.Read(path); {
 		case errors.Is(err, fs.ErrNotExist):
 			add(file.Name, file.Origin, "the CRD file "+file.Name+" is missing", regenerate)
 		case err != nil:
@@ -80,7 +78,6 @@ var (
 	versionLine = regexp.MustCompile(`(?m)^    ` + regexp.QuoteMeta(schema.VersionAnnotation) + `:.*\n`)
 	// emptyAnnotations is what remains of the annotations when the version was the only one.
 	emptyAnnotations = regexp.MustCompile(`(?m)^  annotations:\n(  \S)`)
-	documentStart    = regexp.MustCompile(`(?m)^---\s*$`)
 )
 
 // difference returns the first line of current that must change, and the start of a diff. Both are zero if none must.
@@ -110,19 +107,14 @@ func difference(current, generated []byte) (line int, excerpt string) {
 
 // generatedKind returns the kind of the CRD in a file that the generator wrote, and "" for any other file.
 func generatedKind(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	content, err := os.ReadFile(path)
-	if err != nil || !bytes.Contains(content, []byte(schema.VersionAnnotation)) {
+	content, err := safefile.Read(path)
+	if err != nil {
 		return ""
 	}
 	// A bundle of several objects is not the generator's, whatever it was made from.
-	documents := slices.DeleteFunc(documentStart.Split(string(content), -1), func(text string) bool { return !strings.Contains(text, "\nkind:") })
-	var definition apiserver.CRD
-	if len(documents) != 1 || yaml.Unmarshal([]byte(documents[0]), &definition) != nil ||
-		definition.Kind != "CustomResourceDefinition" || definition.Annotations[schema.VersionAnnotation] == "" {
+	objects := readObjects(content)
+	if len(objects) != 1 || objects[0].Kind != "CustomResourceDefinition" || objects[0].Metadata.Annotations[schema.VersionAnnotation] == "" {
 		return ""
 	}
-	return definition.Spec.Names.Kind
+	return objects[0].Spec.Names.Kind
 }

@@ -6,21 +6,23 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 
+	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 // File is a CRD's file, and the Go type that it comes from.
 type File struct {
 	schema.File
+	Kind   *api.Kind
 	Origin report.Position
 }
 
-// Write writes the files that differ from those in dir, and returns how many did. It touches no other file.
+// Write writes the files that differ from those in dir, and returns how many did. It touches no other file, and none
+// at all unless every one can be written.
 func Write(dir string, files []File) (changed int, err error) {
 	if err := checkNames(files); err != nil {
 		return 0, err
@@ -28,16 +30,23 @@ func Write(dir string, files []File) (changed int, err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return 0, fmt.Errorf("cannot create the output folder: %w; name another with -o", err)
 	}
+	var prepared []*safefile.Replacement
 	for _, file := range files {
-		wrote, err := safefile.Write(filepath.Join(dir, file.Name), file.Content)
+		replacement, err := safefile.Prepare(filepath.Join(dir, file.Name), file.Content)
 		if err != nil {
-			return changed, err
+			return 0, fmt.Errorf("no CRD was written: %w", err)
 		}
-		if wrote {
-			changed++
+		if replacement != nil {
+			defer replacement.Discard()
+			prepared = append(prepared, replacement)
 		}
 	}
-	return changed, nil
+	for i, replacement := range prepared {
+		if err := replacement.Commit(); err != nil {
+			return i, err
+		}
+	}
+	return len(prepared), nil
 }
 
 // checkNames matters when the server's error about a group or plural has been suppressed.
@@ -50,22 +59,19 @@ func checkNames(files []File) error {
 	return nil
 }
 
-var versionName = regexp.MustCompile(`(?m)^(?:    |  - )name: (\S+)`)
-
-// LostVersions describes the versions that the files in dir have, and their replacements lack. To name only some of
-// an API's packages has that effect.
-func LostVersions(dir string, files []File) (notes []string) {
-	for _, file := range files {
-		current, _ := os.ReadFile(filepath.Join(dir, file.Name)) // a new file loses nothing
-		if len(current) == 0 || bytes.Equal(current, file.Content) {
-			continue
-		}
-		remaining := versionName.FindAllSubmatch(file.Content, -1)
-		for _, version := range versionName.FindAllSubmatch(current, -1) {
-			if !slices.ContainsFunc(remaining, func(kept [][]byte) bool { return bytes.Equal(kept[1], version[1]) }) {
-				notes = append(notes, fmt.Sprintf("%s loses the version %s; if that is not meant, name the packages of all versions", file.Name, version[1]))
+// LostVersions returns the versions that a file's CRD has in dir, and would no longer have once it is written.
+func LostVersions(dir string, file File) []string {
+	current, _ := safefile.Read(filepath.Join(dir, file.Name)) // a new file loses nothing, and Write reports one that is unreadable
+	if bytes.Equal(current, file.Content) {
+		return nil
+	}
+	var lost []string
+	for _, object := range readObjects(current) {
+		for _, version := range object.Spec.Versions {
+			if schemapath.VersionIn(file.Kind.CRD, version.Name) == nil {
+				lost = append(lost, version.Name)
 			}
 		}
 	}
-	return notes
+	return lost
 }

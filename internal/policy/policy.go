@@ -84,7 +84,7 @@ func (p *Policy) Enabled(rule string) bool {
 // Apply removes from a report what the project does not want to see, counts that, and sorts the rest.
 func (p *Policy) Apply(r *report.Report, suppressions *Suppressions) {
 	all := report.Sort(r.Findings)
-	r.Findings = nil
+	r.Findings = all[:0] // findings are only ever dropped, so they are filtered in place
 	keep := func(f report.Finding) {
 		rule, on := p.rules[f.Rule]
 		switch {

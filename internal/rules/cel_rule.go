@@ -58,29 +58,18 @@ func ruleMarkers(n *api.Node, index int) markers.List {
 
 var (
 	immutableOnParent = regexp.MustCompile(`^!has\(oldSelf\.(.+?)\) \|\| has\(self\.`)
-	celComplaint      = regexp.MustCompile(`ERROR: <input>:-?\d+:-?\d+: (.*)`)
-	celUnknownName    = regexp.MustCompile(`(undefined field|undeclared reference to) '([^']*)'`)
 	ruleLiteral       = regexp.MustCompile("rule=(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
 	curledString      = regexp.MustCompile(`[“‘]([^“”‘’'"]+)[”’]`)
 )
 
-// celProblem returns the compiler's first complaint, without its drawing of the expression.
-func celProblem(detail string) string {
-	if match := celComplaint.FindStringSubmatch(detail); match != nil {
-		detail, _, _ = strings.Cut(match[1], " (in container")
-		detail, _, _ = strings.Cut(detail, " expecting ")
-	}
-	return detail
-}
-
 func (p *Pass) explainCEL(r refusal, written markers.List) Finding {
 	part := lastPart(r)
-	problem := celProblem(r.Detail)
+	cause := apiserver.ReadCELProblem(r.Detail)
+	problem := cause.Complaint
 	f := Finding{
 		Message: fmt.Sprintf("the CEL %s does not compile: %s", part, problem),
 		Hint:    "correct the expression, in which self is " + aType(r.node.Schema.Type) + " and fields go by their JSON names",
 	}
-	unknown := celUnknownName.FindStringSubmatch(problem)
 	switch straight := straighten(written); {
 	case r.Uncorrelated():
 		return p.explainUncorrelated(r)
@@ -100,12 +89,12 @@ func (p *Pass) explainCEL(r refusal, written markers.List) Finding {
 		if f.Hint == "" {
 			f.Hint = "give it one line of text, or for messageExpression an expression that yields a string"
 		}
-	case unknown != nil && unknown[1] == "undefined field":
-		f.Hint = hintForField(r, unknown[2])
-	case unknown != nil && r.node.Named(unknown[2]) != nil:
-		f.Hint = "write self." + unknown[2]
-	case unknown != nil:
-		f.Hint = suggest.Or(unknown[2], []string{
+	case cause.UndefinedField != "":
+		f.Hint = hintForField(r, cause.UndefinedField)
+	case cause.Undeclared != "" && r.node.Named(cause.Undeclared) != nil:
+		f.Hint = "write self." + cause.Undeclared
+	case cause.Undeclared != "":
+		f.Hint = suggest.Or(cause.Undeclared, []string{
 			"self", "oldSelf", "size", "has", "all", "exists", "exists_one", "filter", "map", "matches", "contains",
 			"startsWith", "endsWith", "split", "lowerAscii", "upperAscii", "isURL", "isIP", "isCIDR", "duration", "quantity",
 		}, "use self, oldSelf and the functions of Kubernetes CEL, such as size, startsWith, matches and all")

@@ -3,8 +3,6 @@ package rules
 import (
 	"fmt"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -29,13 +27,15 @@ func kubeVersion() Rule {
 			checked := map[string]bool{}
 			for v := range p.ownVersions() {
 				for _, m := range v.Type.Markers.All(markers.SelectableField) {
-					p.needsRelease(p.PlaceOf(m), "a selectable field", apiserver.SelectableSince)
+					p.needsRelease(p.PlaceOf(m), apiserver.SelectableFields())
 				}
 				v.Root.Walk(func(n *api.Node) bool {
 					// A field's rules are the same wherever its struct is used.
 					if key := fmt.Sprintf("%p %v", n.Blame(), n.Schema.XValidations); n.Schema.XValidations != nil && !checked[key] {
 						checked[key] = true
-						checkRuleReleases(p, n)
+						for i, need := range p.Release.RuleNeeds(v.Root.Schema, n.Path()) {
+							p.needsRelease(p.Locate(n, ruleMarkers(n, i)), need)
+						}
 					}
 					return true
 				})
@@ -44,52 +44,9 @@ func kubeVersion() Rule {
 	}
 }
 
-func (p *Pass) needsRelease(at api.Place, what string, since apiserver.Release) {
-	if p.Release < since {
-		p.ReportOnce(at, Finding{
-			Message: fmt.Sprintf("%s needs Kubernetes %s, and the oldest supported cluster is %s", what, since, p.Release),
-			Hint:    fmt.Sprintf("do without it, or raise --kube-version to %s", since),
-		})
+func (p *Pass) needsRelease(at api.Place, need apiserver.Need) {
+	if p.Release < need.Since {
+		message, hint := need.Describe(p.Release)
+		p.ReportOnce(at, Finding{Message: message, Hint: hint})
 	}
-}
-
-func checkRuleReleases(p *Pass, n *api.Node) {
-	known := map[apiserver.Release][]apiserver.Compiled{}
-	problem := func(release apiserver.Release, i int) string {
-		if _, ok := known[release]; !ok {
-			known[release], _ = apiserver.CompileRules(n.Version.Root.Schema, n.Path(), release) // cel-rule reports a node that has no CEL type
-		}
-		if i >= len(known[release]) {
-			return ""
-		}
-		return known[release][i].Problem
-	}
-	for i, rule := range n.Schema.XValidations {
-		what, since := newestFeature(rule)
-		if old := max(p.Release, apiserver.CELSince); problem(old, i) != "" && problem(apiserver.Newest(), i) == "" {
-			first := old + 1
-			for problem(first, i) != "" {
-				first++
-			}
-			if first > since {
-				what, since = "this rule ("+celProblem(problem(first-1, i))+")", first
-				if name := celUnknownName.FindStringSubmatch(problem(first-1, i)); name != nil && name[1] != "undefined field" {
-					what = "the CEL function " + name[2]
-				}
-			}
-		}
-		p.needsRelease(p.Locate(n, ruleMarkers(n, i)), what, since)
-	}
-}
-
-func newestFeature(rule apiextensionsv1.ValidationRule) (string, apiserver.Release) {
-	switch {
-	case rule.OptionalOldSelf != nil:
-		return "optionalOldSelf", apiserver.OptionalOldSelfSince
-	case rule.Reason != nil || rule.FieldPath != "":
-		return "a rule's reason or fieldPath", apiserver.ReasonSince
-	case rule.MessageExpression != "":
-		return "messageExpression", apiserver.MessageExprSince
-	}
-	return "a CEL rule", apiserver.CELSince
 }

@@ -5,163 +5,112 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
-	"strconv"
-	"sync"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Document is one YAML document or JSON value.
+// Document is what kubectl takes for one object: a YAML document or a JSON value. Decode fills it in.
 type Document struct {
 	File *File
-	// Start and End are its bytes in File.Text, without separator lines.
-	Start, End int
-	IsJSON     bool
+	// Value is the content as JSON has it, which is nil for an empty document.
+	Value any
+	Err   *Error
+	// Ignored is where text begins that kubectl passes over without a word, such as an object after "...".
+	Ignored *report.Position
+	// Garbled is the first byte of a value that is invalid in the file's encoding. kubectl sends U+FFFD for it.
+	Garbled *report.Position
 
-	// tree gives positions. It is built only for a document that needs one.
-	tree func() *yamlv3.Node
-	// suspect means that a key may be repeated.
-	suspect bool
-	invalid *SyntaxError
-}
-
-// SyntaxError is why a document cannot be read.
-type SyntaxError struct {
-	At      report.Position
-	Message string
-}
-
-// Documents splits the file as kubectl does: a stream of JSON values if it is one, and else at each line of "---".
-func (f *File) Documents() []*Document {
-	var all []*Document
-	start := 0
-	if bytes.HasPrefix(bytes.TrimSpace(f.Text), []byte("{")) {
-		for decoder := json.NewDecoder(bytes.NewReader(f.Text)); ; {
-			var value json.RawMessage
-			err := decoder.Decode(&value)
-			if errors.Is(err, io.EOF) {
-				return all
-			} else if err != nil {
-				break // the rest may be YAML, whose errors also have better positions
-			}
-			start = int(decoder.InputOffset())
-			all = append(all, f.newDocument(start-len(value), start, true))
-		}
-	}
-	for i, offset := range f.lines {
-		if offset < start || !bytes.HasPrefix(f.Text[offset:], []byte("---")) {
-			continue
-		}
-		end := len(f.Text)
-		if i+1 < len(f.lines) {
-			end = f.lines[i+1]
-		}
-		all, start = append(all, f.newDocument(start, offset, false)), end
-		if rest := bytes.TrimSpace(f.Text[offset+3 : end]); len(rest) > 0 && rest[0] != '#' {
-			bad := f.newDocument(offset, end, false)
-			bad.invalid = &SyntaxError{f.position(offset, end-offset), "only a comment may follow --- on its line"}
-			all = append(all, bad)
-		}
-	}
-	return append(all, f.newDocument(start, len(f.Text), false))
-}
-
-func (f *File) newDocument(start, end int, isJSON bool) *Document {
-	d := &Document{File: f, Start: start, End: end, IsJSON: isJSON}
-	d.tree = sync.OnceValue(d.parseTree)
-	return d
+	// start and end are its bytes in File.Text. The part that kubectl reads ends at readEnd.
+	start, readEnd, end int
+	isJSON              bool
+	// isSeparator marks a line of "---" with a comment, which kubectl drops whole.
+	isSeparator bool
+	root        entry
 }
 
 // Text returns the document as it is written.
-func (d *Document) Text() []byte { return d.File.Text[d.Start:d.End] }
+func (d *Document) Text() []byte { return d.File.Text[d.start:d.end] }
 
-var (
-	errorLine = regexp.MustCompile(`(?s)^(?:error converting YAML to JSON: )?(?:yaml: )?(?:unmarshal errors:\s*)?(?:line (\d+): )?(.*)`)
-	// parserError matches the errors whose line the YAML library counts from 0.
-	parserError = regexp.MustCompile(`^did not find expected (?:key|node content|'-' indicator|',' or|<)`)
-	anchor      = regexp.MustCompile(`(?:^|[\s\[{,:])&\w`)
-)
+// Root returns the document's outermost value.
+func (d *Document) Root() Node { return Node{d, &d.root} }
 
-// Decode returns the document's value as JSON has it, which is nil for an empty document.
-func (d *Document) Decode() (any, *SyntaxError) {
-	if d.invalid != nil {
-		return nil, d.invalid
-	}
-	text, value := d.Text(), any(nil)
-	if d.IsJSON {
-		repeats, err := strictjson.UnmarshalStrict(text, &value, strictjson.DisallowDuplicateFields)
-		d.suspect = len(repeats) > 0
-		return value, d.syntaxError(err)
-	}
-	if bytes.Contains(text, []byte("*")) && anchor.Match(text) && expandedSize(d.tree(), map[*yamlv3.Node]int{}) > MaxSize {
-		return nil, &SyntaxError{d.Locate("").Position, "its aliases expand to over 64 MiB"}
-	}
-	converted, err := yaml.YAMLToJSONStrict(text)
-	if err != nil {
-		// Strictness also objects when a key overrides a merged one, which is the point of merging.
-		d.suspect = true
-		converted, err = yaml.YAMLToJSON(text)
-	}
-	if err == nil {
-		err = utiljson.Unmarshal(converted, &value)
-	}
-	return value, d.syntaxError(err)
-}
-
-func (d *Document) syntaxError(err error) *SyntaxError {
-	if err == nil {
-		return nil
-	}
-	match := errorLine.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1])
-	if parserError.MatchString(match[2]) {
-		line++
-	}
-	at := d.File.position(min(d.File.lineStart(d.Start, line), max(d.End-1, d.Start)), 0)
-	at.Column = 1
-	if match[1] == "" {
-		at = d.unplacedError(match[2], at)
-	}
-	return &SyntaxError{at, match[2]}
-}
-
-var unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-
-// unplacedError finds the cause of an error to which the YAML library gives no line.
-func (d *Document) unplacedError(message string, fallback report.Position) report.Position {
-	culprit := bytes.IndexFunc(d.Text(), func(r rune) bool { return r == '\ufffd' || r < ' ' && r != '\t' && r != '\r' && r != '\n' })
-	if match := unknownAnchor.FindStringSubmatch(message); match != nil {
-		culprit = bytes.Index(d.Text(), []byte("*"+match[1]))
-	} else if culprit < 0 {
-		culprit = bytes.Index(d.Text(), []byte("{{"))
-	}
-	if culprit < 0 {
-		return fallback
-	}
-	return d.File.position(d.Start+culprit, 1)
-}
-
-// expandedSize estimates the memory that a node takes once its aliases are copied, without copying them.
-func expandedSize(n *yamlv3.Node, known map[*yamlv3.Node]int) int {
-	const perNode = 16
-	if n = resolve(n); n.Anchor != "" {
-		if size, ok := known[n]; ok {
-			return size
+// Decode reads the document. Different documents of a file may be decoded at the same time.
+func (d *Document) Decode() {
+	d.root, d.readEnd = entry{offset: int32(d.start)}, d.end
+	switch {
+	case d.Err != nil:
+	case d.isSeparator:
+		d.ignoreFrom(newYAMLText(d), d.start)
+	case estimateValues(d.Text()) > MaxValues:
+		d.Err = &Error{TooManyValues, d.File.position(d.start, 0), "a document has over " + report.Number(MaxValues) + " keys and values"}
+	case d.isJSON:
+		d.root = newOutliner(d.jsonOffset).item(jsonNode(json.NewDecoder(bytes.NewReader(d.Text())), d.Text()))
+		d.setValue(d.Text(), nil)
+	default:
+		if d.outlineYAML(); d.Err == nil {
+			d.setValue(yaml.YAMLToJSON(d.Text()))
 		}
-		known[n] = MaxSize + 1 // what an anchor weighs inside itself
 	}
-	size := perNode + len(n.Value)
-	for _, child := range n.Content {
-		size = min(size+expandedSize(child, known), MaxSize+1)
-	}
-	if n.Anchor != "" {
-		known[n] = size
-	}
-	return size
 }
+
+func (d *Document) setValue(encoded []byte, err error) {
+	if err == nil {
+		err = utiljson.Unmarshal(encoded, &d.Value)
+	}
+	if err != nil {
+		d.Value, d.Ignored, d.Err = nil, nil, d.syntaxError(err)
+		return
+	}
+	const replacement = "\ufffd"
+	if i := bytes.Index(d.Text(), []byte(replacement)); d.File.lossy && i >= 0 && bytes.Contains(encoded, []byte(replacement)) {
+		d.Garbled = new(d.File.position(d.start+i, len(replacement)))
+	}
+}
+
+// outlineYAML finds the positions and the ignored text, which kubectl's parser does not tell.
+func (d *Document) outlineYAML() {
+	text := newYAMLText(d)
+	d.ignoreFrom(text, text.endMarker())
+	root, rest := d.parseYAML(text)
+	if rest < d.readEnd {
+		d.ignoreFrom(text, rest)
+	}
+	if root == nil {
+		return
+	}
+	if aliasGrowth(root, map[*yamlv3.Node]int{}) > MaxSize {
+		d.Err = &Error{Aliases, d.File.position(text.offsetOf(root), 0), "its aliases expand to over 64 MiB"}
+		return
+	}
+	d.root = newOutliner(text.offsetOf).item(root)
+}
+
+// parseYAML returns the nodes of the part that kubectl reads, or nil, and where the parser found that part to end.
+func (d *Document) parseYAML(text *yamlText) (root *yamlv3.Node, end int) {
+	decoder := yamlv3.NewDecoder(bytes.NewReader(d.File.Text[d.start:d.readEnd]))
+	var first, second yamlv3.Node
+	if decoder.Decode(&first) != nil || len(first.Content) == 0 {
+		return nil, d.readEnd // kubectl's parser has the last word on errors
+	}
+	switch err := decoder.Decode(&second); {
+	case errors.Is(err, io.EOF):
+		return first.Content[0], d.readEnd
+	case err != nil:
+		line, _ := splitError(err)
+		return first.Content[0], text.lineStart(line)
+	}
+	return first.Content[0], text.lineStart(second.Line)
+}
+
+func (d *Document) ignoreFrom(text *yamlText, offset int) {
+	d.readEnd = offset
+	if start, end, found := text.contentFrom(offset); found {
+		d.Ignored = new(d.File.position(start, end-start))
+	}
+}
+
+func (d *Document) jsonOffset(n *yamlv3.Node) int { return d.start + n.Column }

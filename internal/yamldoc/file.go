@@ -1,4 +1,5 @@
-// Package yamldoc reads YAML and JSON files as kubectl does, and finds the line of any field in them.
+// Package yamldoc reads YAML and JSON files as kubectl does, finds the line of any field in them, and replaces an
+// object in them without touching the rest.
 package yamldoc
 
 import (
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/crdlint/crdlint/internal/report"
 )
@@ -26,8 +28,9 @@ type File struct {
 	// Raw is what was read, and Text the same in UTF-8 with no BOM.
 	Raw, Text []byte
 
-	encoding encoding.Encoding
-	// lines holds the offset of each line.
+	// lossy means that Raw has bytes that are invalid in its encoding, so that Text does not lead back to it.
+	lossy bool
+	// lines holds the offset of each line, as editors count them.
 	lines []int
 }
 
@@ -40,38 +43,49 @@ func Read(name string, r io.Reader) (*File, error) {
 	if len(raw) > MaxSize {
 		return nil, ErrTooLarge
 	}
-	f := &File{Name: name, Raw: raw, Text: raw, encoding: encoding.Nop, lines: []int{0}}
-	for bom, candidate := range map[string]encoding.Encoding{
-		report.BOM: unicode.UTF8BOM,
-		"\xff\xfe": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"\xfe\xff": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-	} {
-		if bytes.HasPrefix(raw, []byte(bom)) {
-			f.encoding = candidate
-			if f.Text, err = candidate.NewDecoder().Bytes(raw); err != nil {
-				return nil, fmt.Errorf("cannot decode %s: %w", name, err)
-			}
-		}
+	f := &File{Name: name, Raw: raw, lines: []int{0}}
+	if f.Text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw); err != nil {
+		return nil, fmt.Errorf("cannot decode %s: %w", name, err)
 	}
+	again, err := f.encode(f.Text)
+	f.lossy = err != nil || !bytes.Equal(again, raw)
 	for i, b := range f.Text {
-		if b == '\n' {
+		if b == '\n' || f.isLoneCR(i) {
 			f.lines = append(f.lines, i+1)
 		}
 	}
 	return f, nil
 }
 
-// Encode returns text in the file's own encoding.
-func (f *File) Encode(text []byte) ([]byte, error) { return f.encoding.NewEncoder().Bytes(text) }
+func (f *File) isLoneCR(offset int) bool {
+	return f.Text[offset] == '\r' && !bytes.HasPrefix(f.Text[offset:], []byte("\r\n"))
+}
+
+// Shown returns Text with a line feed at the end of each line, for the snippets of a report. No offset moves.
+func (f *File) Shown() []byte {
+	shown := slices.Clone(f.Text)
+	for _, start := range f.lines[1:] {
+		shown[start-1] = '\n'
+	}
+	return shown
+}
+
+// encode returns text in the file's own encoding.
+func (f *File) encode(text []byte) ([]byte, error) {
+	own := encoding.Nop
+	switch {
+	case bytes.HasPrefix(f.Raw, []byte(report.BOM)):
+		own = unicode.UTF8BOM
+	case bytes.HasPrefix(f.Raw, []byte("\xff\xfe")):
+		own = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(f.Raw, []byte("\xfe\xff")):
+		own = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return own.NewEncoder().Bytes(text)
+}
 
 // position returns the line and column of a byte offset in Text.
 func (f *File) position(offset, length int) report.Position {
 	line, _ := slices.BinarySearch(f.lines, offset+1)
 	return report.Position{File: f.Name, Line: line, Column: offset - f.lines[line-1] + 1, Length: length}
-}
-
-// lineStart returns the offset of a line, counted from the one that holds an offset as line 1.
-func (f *File) lineStart(from, line int) int {
-	index := f.position(from, 0).Line - 1 + max(line, 1) - 1
-	return max(f.lines[min(index, len(f.lines)-1)], from)
 }

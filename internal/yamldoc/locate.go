@@ -1,24 +1,29 @@
 package yamldoc
 
 import (
+	"fmt"
+	"sort"
 	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Spot is how far a path leads in a document.
+// Node is a value in a decoded document.
+type Node struct {
+	Doc   *Document
+	entry *entry
+}
+
+// Spot is how far a path leads from a node.
 type Spot struct {
-	// Position is that of the last key or list item that was reached.
+	// Position is that of the last key or list item that was reached, and Node its value.
 	report.Position
+	Node Node
 	// Steps are the keys and items on the way.
 	Steps []Step
 	// Rest is the part of the path that the document lacks.
 	Rest string
-
-	value *yaml.Node
 }
 
 // Step is a key of a mapping, or else an item of a list.
@@ -27,52 +32,92 @@ type Step struct {
 	IsItem bool
 }
 
-// Unquoted returns the value at the spot, if it is a scalar written without quotes.
-func (s Spot) Unquoted() (string, bool) {
-	return s.value.Value, s.Rest == "" && s.value.Kind == yaml.ScalarNode && s.value.Style == 0
+// Unquoted returns the value at the spot, if it is a scalar written without quotes, and else "".
+func (s Spot) Unquoted() string {
+	if s.Rest != "" {
+		return ""
+	}
+	return s.Node.entry.unquoted
 }
 
 // Locate follows a path in the API server's notation, such as spec.ports[0].name. The server writes a map's key as
 // m[key] or as m.key, and escapes nothing, so only the document knows where a key ends.
-func (d *Document) Locate(path string) Spot {
-	mark := d.tree()
-	spot := Spot{value: mark, Rest: path}
+func (n Node) Locate(path string) Spot {
 	if path != "" && path[0] != '.' && path[0] != '[' {
-		spot.Rest = "." + path
+		path = "." + path
 	}
-	for spot.Rest != "" {
-		key, value, rest := descend(spot.value, spot.Rest)
-		if value == nil {
+	var steps []Step
+	at := n.entry
+	for path != "" {
+		child, rest := at.descend(path)
+		if child == nil {
 			break
 		}
-		step := Step{IsItem: true}
-		if mark = value; key != nil {
-			mark, step = key, Step{Key: keyName(key)}
-		}
-		spot.Steps, spot.value, spot.Rest = append(spot.Steps, step), resolve(value), rest
+		steps = append(steps, Step{Key: child.key, IsItem: at.isList})
+		at, path = child, rest
 	}
-	spot.Position, spot.Rest = d.positionOf(mark), strings.TrimPrefix(spot.Rest, ".")
-	return spot
+	return Spot{Position: n.Doc.positionOf(at), Node: Node{n.Doc, at}, Steps: steps, Rest: strings.TrimPrefix(path, ".")}
 }
 
-// descend takes the first step of a path. The key is nil for a list's item, and the value is nil if there is no step.
-func descend(n *yaml.Node, path string) (key, value *yaml.Node, rest string) {
-	if n.Kind == yaml.SequenceNode {
+func (d *Document) positionOf(e *entry) report.Position {
+	return d.File.position(int(e.offset), int(e.length))
+}
+
+// descend takes the first step of a path, by the longest key that fits. The child is nil if there is none.
+func (e *entry) descend(path string) (child *entry, rest string) {
+	if e.isList {
 		digits, after, _ := strings.Cut(path[1:], "]")
-		if i, err := strconv.Atoi(digits); err == nil && path[0] == '[' && i >= 0 && i < len(n.Content) {
-			return nil, n.Content[i], after
+		if i, err := strconv.Atoi(digits); err == nil && path[0] == '[' && i >= 0 && i < len(e.children) {
+			return &e.children[i], after
 		}
-		return nil, nil, path
+		return nil, path
 	}
-	rest = path
-	eachEntry(n, func(k, v *yaml.Node) {
-		written := "." + keyName(k)
+	for end := len(path); end > 0; end = strings.LastIndexAny(path[:end], ".[") {
+		key, closed := path[1:end], true
 		if path[0] == '[' {
-			written = "[" + keyName(k) + "]"
+			key, closed = strings.CutSuffix(key, "]")
 		}
-		if after, ok := strings.CutPrefix(path, written); ok && len(after) <= len(rest) && (after == "" || after[0] == '.' || after[0] == '[') {
-			key, value, rest = k, v, after
+		after := sort.Search(len(e.children), func(i int) bool { return e.children[i].key > key })
+		if closed && after > 0 && e.children[after-1].key == key {
+			return &e.children[after-1], path[end:]
 		}
-	})
-	return key, value, rest
+	}
+	return nil, path
+}
+
+// Duplicate is a key that a mapping has twice.
+type Duplicate struct {
+	Path          string
+	First, Second report.Position
+}
+
+// OwnDuplicates returns the keys that the node itself has twice.
+func (n Node) OwnDuplicates() []Duplicate { return n.duplicatesIn(n.entry, "") }
+
+// Duplicates returns the repeated keys at and below the node.
+func (n Node) Duplicates() []Duplicate {
+	var found []Duplicate
+	var search func(*entry, string)
+	search = func(e *entry, path string) {
+		found = append(found, n.duplicatesIn(e, path)...)
+		for i := range e.children {
+			switch child := &e.children[i]; {
+			case !child.hasRepeats:
+			case e.isList:
+				search(child, fmt.Sprintf("%s[%d]", path, i))
+			default:
+				search(child, path+"."+child.key)
+			}
+		}
+	}
+	search(n.entry, "")
+	return found
+}
+
+func (n Node) duplicatesIn(e *entry, path string) []Duplicate {
+	var found []Duplicate
+	for _, pair := range e.repeats() {
+		found = append(found, Duplicate{strings.TrimPrefix(path+"."+pair[1].key, "."), n.Doc.positionOf(pair[0]), n.Doc.positionOf(pair[1])})
+	}
+	return found
 }

@@ -1,0 +1,135 @@
+package apiserver
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/google/cel-go/common"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/parser"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// The releases in which features are on by default.
+const (
+	celSince             Release = 25
+	messageExprSince     Release = 27
+	reasonSince          Release = 28
+	optionalOldSelfSince Release = 30
+	selectableSince      Release = 31
+	// The library of optional values has no version gate, so it grows with the cel-go that a server is built with.
+	optionalListsSince Release = 33
+)
+
+// Need is a feature that came with some release.
+type Need struct {
+	What  string
+	Since Release
+}
+
+// SelectableFields is the need of a version that has any.
+func SelectableFields() Need { return Need{"a selectable field", selectableSince} }
+
+// Describe says that a release lacks the feature, and what to do.
+func (n Need) Describe(r Release) (message, hint string) {
+	return fmt.Sprintf("%s needs Kubernetes %s, and the oldest supported cluster is %s", n.What, n.Since, r),
+		fmt.Sprintf("do without it, or raise --kube-version to %s", n.Since)
+}
+
+// Lack is a part of a CRD that a release does not have.
+type Lack struct {
+	Need
+	Field string
+}
+
+// Lacks returns the parts of a CRD that are newer than the release.
+func (r Release) Lacks(definition *CRD) []Lack {
+	if r == Newest() {
+		return nil
+	}
+	var lacks []Lack
+	for i, version := range definition.Spec.Versions {
+		if len(version.SelectableFields) > 0 && r < selectableSince {
+			lacks = append(lacks, Lack{SelectableFields(), fmt.Sprintf("spec.versions[%d].selectableFields", i)})
+		}
+	}
+	eachNode(definition, func(version int, path schemapath.Path, _ *schemapath.Schema) {
+		for i, need := range r.RuleNeeds(SchemaOf(definition, version), path) {
+			if need.Since > r {
+				lacks = append(lacks, Lack{need, fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", SchemaField(version, path), i)})
+			}
+		}
+	})
+	return lacks
+}
+
+// RuleNeeds returns, for each CEL rule of a node, the newest feature that it uses. It is exact for those that the
+// release lacks.
+func (r Release) RuleNeeds(root *schemapath.Schema, path schemapath.Path) []Need {
+	known := map[Release][]Compiled{}
+	problem := func(release Release, i int) CELProblem {
+		if _, ok := known[release]; !ok {
+			known[release], _ = CompileRules(root, path, release) // CheckCRD reports a node that has no CEL type
+		}
+		if i >= len(known[release]) {
+			return CELProblem{}
+		}
+		return known[release][i].Problem
+	}
+	var needs []Need
+	for i, rule := range path.In(root).XValidations {
+		need, first := newestFeature(rule), max(r, celSince)
+		if problem(first, i).Exists() && problem(Newest(), i).Exists() {
+			needs = append(needs, need)
+			continue
+		}
+		for ; problem(first, i).Exists(); first++ {
+			if first >= need.Since {
+				need = Need{problem(first, i).culprit(), first + 1}
+			}
+		}
+		if name := optionalListFunction(rule); name != "" && need.Since < optionalListsSince {
+			need = Need{"the CEL function " + name, optionalListsSince}
+		}
+		needs = append(needs, need)
+	}
+	return needs
+}
+
+func (p CELProblem) culprit() string {
+	if p.Undeclared != "" {
+		return "the CEL function " + p.Undeclared
+	}
+	return "this rule (" + p.Complaint + ")"
+}
+
+func newestFeature(rule apiextensionsv1.ValidationRule) Need {
+	switch {
+	case rule.OptionalOldSelf != nil:
+		return Need{"optionalOldSelf", optionalOldSelfSince}
+	case rule.Reason != nil || rule.FieldPath != "":
+		return Need{"a rule's reason or fieldPath", reasonSince}
+	case rule.MessageExpression != "":
+		return Need{"messageExpression", messageExprSince}
+	}
+	return Need{"a CEL rule", celSince}
+}
+
+// optionalListFunction returns a function of optionalListsSince that a rule calls, or "".
+func optionalListFunction(rule apiextensionsv1.ValidationRule) (name string) {
+	celParser, err := parser.NewParser(parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(true))
+	if err != nil {
+		return ""
+	}
+	for _, expression := range []string{rule.MessageExpression, rule.Rule} {
+		parsed, _ := celParser.Parse(common.NewTextSource(expression)) // one that does not parse has no calls
+		ast.PreOrderVisit(parsed.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+			if called := e.AsCall().FunctionName(); slices.Contains([]string{"first", "last", "unwrap", "unwrapOpt"}, called) {
+				name = called
+			}
+		}))
+	}
+	return name
+}

@@ -1,0 +1,99 @@
+package apiserver
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// The server's code for its warnings lies in packages that bring in etcd, so this file repeats its conditions.
+
+// Concern is what a warning is about.
+type Concern int
+
+// The concerns.
+const (
+	DeprecatedVersion Concern = iota
+	FinalizerName
+	UnknownFormat
+	SetOfNonScalars
+)
+
+// Warning is something that the server says of a request that it grants.
+type Warning struct {
+	Concern Concern
+	// Field is the path of the value in the object or CRD.
+	Field, Text string
+}
+
+func deprecation(definition *CRD, index int) []Warning {
+	spec, own := definition.Spec, definition.Spec.Versions[index]
+	if !own.Deprecated {
+		return nil
+	}
+	text := fmt.Sprintf("%s/%s %s is deprecated", spec.Group, own.Name, spec.Names.Kind)
+	newest := own.Name
+	for _, other := range spec.Versions {
+		if other.Served && !other.Deprecated && version.CompareKubeAwareVersionStrings(other.Name, newest) > 0 {
+			newest = other.Name
+		}
+	}
+	switch {
+	case own.DeprecationWarning != nil:
+		text = *own.DeprecationWarning
+	case newest != own.Name:
+		text += fmt.Sprintf("; use %s/%s %s", spec.Group, newest, spec.Names.Kind)
+	}
+	if text == "" {
+		return nil
+	}
+	return []Warning{{DeprecatedVersion, "apiVersion", text}}
+}
+
+func finalizerWarnings(finalizers []string) []Warning {
+	standard := []string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, string(corev1.FinalizerKubernetes)}
+	var warnings []Warning
+	for i, name := range finalizers {
+		if !strings.Contains(name, "/") && !slices.Contains(standard, name) {
+			warnings = append(warnings, Warning{FinalizerName, fmt.Sprintf("metadata.finalizers[%d]", i),
+				fmt.Sprintf("the finalizer %q has no domain and path, so it may clash with another writer's", name)})
+		}
+	}
+	return warnings
+}
+
+// SchemaField returns the path in a CRD of a node of one version's schema.
+func SchemaField(version int, path schemapath.Path) string {
+	return fmt.Sprintf("spec.versions[%d].schema.openAPIV3Schema%s", version, path.InCRD())
+}
+
+// Warnings returns what the server says of a CRD that it creates.
+func Warnings(definition *CRD, release Release) []Warning {
+	var warnings []Warning
+	eachNode(definition, func(version int, path schemapath.Path, node *schemapath.Schema) {
+		if node.Format != "" && !release.KnowsFormat(node.Type, node.Format) {
+			warnings = append(warnings, Warning{UnknownFormat, SchemaField(version, path) + ".format",
+				fmt.Sprintf("unrecognized format %q", node.Format)})
+		}
+		items := schemapath.Step{Edge: schemapath.Items}.In(node)
+		if isSet := node.XListType != nil && *node.XListType == "set"; isSet && items != nil && (items.Type == "object" || items.Type == "array") {
+			warnings = append(warnings, Warning{SetOfNonScalars, SchemaField(version, path) + ".x-kubernetes-list-type",
+				fmt.Sprintf("a set of items of type %s works with neither server-side apply nor CEL", items.Type)})
+		}
+	})
+	return warnings
+}
+
+func eachNode(definition *CRD, visit func(version int, path schemapath.Path, node *schemapath.Schema)) {
+	for version := range definition.Spec.Versions {
+		if root := SchemaOf(definition, version); root != nil {
+			schemapath.Walk(root, func(path schemapath.Path, node *schemapath.Schema) { visit(version, path, node) })
+		}
+	}
+}

@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// paceCollector trades memory for time while the heap is small, since the process keeps most of what it allocates and
+// is soon over, and time for memory as the heap nears 2 GiB. A memory limit would do that too, but makes the collector
+// run without pause once the live data pass it.
+func paceCollector() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	// The cleanup of an object that nothing refers to runs after the next collection.
+	runtime.AddCleanup(new([64]byte), func(struct{}) { paceCollector() }, struct{}{})
+}
+
+// gcPercent returns by how much a heap with so many live bytes may grow before the next collection.
+func gcPercent(live uint64) int {
+	const goal, least, most = 1200 << 20, 25, 300
+	return min(max(int(goal*100/max(live, 1<<20))-100, least), most)
+}

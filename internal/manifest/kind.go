@@ -1,0 +1,96 @@
+package manifest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// kind is a CRD that objects are validated against, from Go types or from a file.
+type kind struct {
+	crd *apiserver.CRD
+	// validators compiles each version once, on first use.
+	validators []func() (*apiserver.Validator, error)
+	// obstacle is the fault of a CRD in a file that keeps objects from being validated, and blocked counts those.
+	obstacle *report.Finding
+	blocked  int
+	// overruled holds the CRDs in files that define the same kind, and gave way to this one.
+	overruled []*kind
+
+	model   *api.API
+	goKind  *api.Kind
+	written *Definition
+}
+
+func (k *kind) compileLazily(release apiserver.Release) {
+	for i := range k.crd.Spec.Versions {
+		k.validators = append(k.validators, sync.OnceValues(func() (*apiserver.Validator, error) { return apiserver.NewValidator(k.crd, i, release) }))
+	}
+}
+
+// served returns the index of a version, or -1 if it is not served.
+func (k *kind) served(name string) int {
+	return slices.IndexFunc(k.crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Served && v.Name == name })
+}
+
+func (k *kind) create(ctx context.Context, version int, content apiserver.Object) (apiserver.Admission, error) {
+	validator, err := k.validators[version]()
+	if err != nil {
+		return apiserver.Admission{}, fmt.Errorf("cannot validate against the CRD %s: %w; mend the CRD first", k.crd.Name, err)
+	}
+	return validator.Create(ctx, content), nil
+}
+
+// disputes returns a warning if an overruled CRD would give an object the other verdict.
+func (k *kind) disputes(ctx context.Context, o *object, accepted bool) ([]report.Finding, error) {
+	for _, other := range k.overruled {
+		var admission apiserver.Admission
+		version := other.served(o.GroupVersionKind().Version)
+		if version >= 0 {
+			var err error
+			if admission, err = other.create(ctx, version, o.Object); err != nil {
+				return nil, err
+			}
+		}
+		if accepted != (version >= 0 && admission.Accepted()) {
+			return []report.Finding{k.dispute(o, other, version, admission)}, nil
+		}
+	}
+	return nil, nil
+}
+
+// dispute words how another CRD judges an object. Its version is -1 if it does not serve the object's.
+func (k *kind) dispute(o *object, other *kind, version int, admission apiserver.Admission) report.Finding {
+	winner, hint := "the Go types, which were used, ", "if that CRD is the one that gets installed, pass it with --crds and leave out --api; else generate it again"
+	if k.written != nil {
+		winner, hint = "the later CRD, which was used, would ", "pass only the CRD that gets installed"
+	}
+	path, verdict := "", "accepts this object, but "+winner+"refuse it"
+	refuses := func(field, why string) {
+		path, verdict = field, "refuses this object ("+why+"), but "+winner+"accept it"
+	}
+	switch {
+	case version < 0:
+		refuses("apiVersion", "the version is not served")
+	case len(admission.Unknown) > 0:
+		refuses(admission.Unknown[0], fmt.Sprintf("unknown field %q", admission.Unknown[0]))
+	case len(admission.Errors) > 0:
+		first := slices.MinFunc(withPaths(admission.Errors), func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+		refuses(first.Field, describeError(o, first))
+	case !admission.Accepted():
+		refuses("", "it is too large")
+	}
+	f := o.finding(crdMismatch(), o.locate(path).Position, path, "a CRD in the input "+verdict, hint)
+	f.Related = []report.Related{{Position: other.written.locate("metadata.name").Position, Message: "the CRD that was overruled"}}
+	return f
+}

@@ -1,0 +1,96 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+// fileSkip is why a file, or a document of it, is not taken for a manifest.
+type fileSkip string
+
+const (
+	templateFile fileSkip = "as templates"
+	patchFile    fileSkip = "as kustomize patches"
+	notAnObject  fileSkip = "as not Kubernetes objects"
+)
+
+// mostNamed keeps a note about skipped things to a line or two.
+const mostNamed = 6
+
+// skips is what a run did not check.
+type skips struct {
+	count int
+	files map[fileSkip][]string
+	// kinds counts the objects that have no schema.
+	kinds map[schema.GroupKind]int
+}
+
+func (s *skips) addFile(why fileSkip, name string) {
+	if s.files == nil {
+		s.files = map[fileSkip][]string{}
+	}
+	s.count++
+	if names := s.files[why]; len(names) == 0 || names[len(names)-1] != name {
+		s.files[why] = append(names, name)
+	}
+}
+
+func (s *skips) addKind(name schema.GroupKind) {
+	if s.kinds == nil {
+		s.kinds = map[schema.GroupKind]int{}
+	}
+	s.count++
+	s.kinds[name]++
+}
+
+// notes names what was skipped. known holds the kinds that have a schema, by group.
+func (s *skips) notes(known map[string][]string) []string {
+	var notes, foreign []string
+	for _, name := range slices.SortedFunc(maps.Keys(s.kinds), func(a, b schema.GroupKind) int {
+		return cmp.Or(s.kinds[b]-s.kinds[a], strings.Compare(a.String(), b.String()))
+	}) {
+		if meant := nearGroup(name, known); meant != "" {
+			notes = append(notes, fmt.Sprintf("skipped %s %s of the unknown group %s; did you mean %s?", report.Number(s.kinds[name]), name.Kind, name.Group, meant))
+		} else {
+			foreign = append(foreign, report.Number(s.kinds[name])+" "+name.String())
+		}
+	}
+	if len(foreign) > 0 {
+		notes = append(notes, "skipped for lack of a schema: "+brief(foreign, "other kind"))
+	}
+	for _, why := range slices.Sorted(maps.Keys(s.files)) {
+		notes = append(notes, fmt.Sprintf("skipped %s: %s", why, brief(s.files[why], "other file")))
+	}
+	return notes
+}
+
+// nearGroup returns the known group that has the kind and is nearly the one written, or "".
+func nearGroup(name schema.GroupKind, known map[string][]string) string {
+	var groups []string
+	for _, group := range slices.Sorted(maps.Keys(known)) {
+		if suggest.Closest(name.Kind, known[group]) != "" {
+			groups = append(groups, group)
+		}
+	}
+	for _, group := range groups {
+		if name.Group != "" && (strings.HasSuffix(group, "."+name.Group) || strings.HasSuffix(name.Group, "."+group)) {
+			return group // a part too few or too many
+		}
+	}
+	return suggest.Closest(name.Group, groups)
+}
+
+func brief(names []string, more string) string {
+	if len(names) > mostNamed {
+		names = append(slices.Clip(names[:mostNamed]), report.Quantity(len(names)-mostNamed, more))
+	}
+	return report.Series(names, "and")
+}

@@ -1,0 +1,104 @@
+package yamldoc
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// comment is the comments above, beside and below one field.
+type comment struct{ path, above, beside, below string }
+
+// commentsIn returns the comments of a YAML value, and whether those are all of them. The parser loses some.
+func commentsIn(text []byte) (comments []comment, complete bool) {
+	// Each # of the text is in a comment or in a scalar.
+	unexplained := bytes.Count(text, []byte("#"))
+	var collect func(n *yaml.Node, path string)
+	collect = func(n *yaml.Node, path string) {
+		if all := n.HeadComment + n.LineComment + n.FootComment; all != "" {
+			comments = append(comments, comment{path, n.HeadComment, n.LineComment, n.FootComment})
+			unexplained -= strings.Count(all, "#")
+		}
+		unexplained -= strings.Count(n.Value, "#")
+		for i, child := range n.Content {
+			switch n.Kind {
+			case yaml.SequenceNode:
+				collect(child, fmt.Sprintf("%s[%d]", path, i))
+			case yaml.MappingNode:
+				collect(child, path+"."+keyName(n.Content[i-i%2]))
+			default:
+				collect(child, path)
+			}
+		}
+	}
+	var root yaml.Node
+	if yaml.Unmarshal(text, &root) == nil {
+		collect(&root, "")
+	}
+	return comments, unexplained <= 0
+}
+
+// withComments returns the lines of block YAML, with each comment at its field, or else at the nearest one above it.
+func withComments(encoded []byte, comments []comment, moved func(path string) string) []string {
+	lines := splitLines(encoded)
+	file, err := Read("", bytes.NewReader(encoded))
+	if err != nil || len(comments) == 0 {
+		return lines
+	}
+	doc := file.Documents()[0]
+	doc.Decode()
+	// before holds the comment lines that go before each line, and after the last.
+	before, beside := make([][]string, len(lines)+1), make([]string, len(lines))
+	for _, c := range comments {
+		spot := doc.Root().Locate(moved(strings.TrimPrefix(c.path, ".")))
+		first := spot.Line - 1
+		after := endOfField(lines, spot)
+		isFolded := after > first+1 && len(spot.Node.entry.children) == 0
+		if spot.Rest != "" || isFolded || strings.Contains(c.beside, "\n") {
+			c.above, c.beside = c.above+"\n"+c.beside, ""
+		}
+		if c.beside != "" {
+			beside[first] += " " + c.beside
+		}
+		indent := indentation([]byte(lines[first]))
+		before[first] = append(before[first], commentLines(c.above, indent)...)
+		before[after] = slices.Insert(before[after], 0, commentLines(c.below, indent)...)
+	}
+	var out []string
+	for i, line := range lines {
+		out = append(append(out, before[i]...), line+beside[i])
+	}
+	return append(out, before[len(lines)]...)
+}
+
+// endOfField returns the index of the line after a field's value.
+func endOfField(lines []string, spot Spot) int {
+	if len(spot.Steps) == 0 {
+		return len(lines)
+	}
+	column, isKey := spot.Column-1, !spot.Steps[len(spot.Steps)-1].IsItem
+	if !isKey {
+		column -= len("- ")
+	}
+	for i := spot.Line; i < len(lines); i++ {
+		indent := indentation([]byte(lines[i]))
+		isOwnItem := isKey && indent == column && strings.HasPrefix(lines[i][indent:], "- ")
+		if lines[i] != "" && indent <= column && !isOwnItem {
+			return i
+		}
+	}
+	return len(lines)
+}
+
+func commentLines(text string, indent int) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, strings.Repeat(" ", indent)+line)
+		}
+	}
+	return lines
+}

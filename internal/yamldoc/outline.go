@@ -1,0 +1,157 @@
+package yamldoc
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// entry is a key with its value, or an item of a list. Entries take a fifth of the memory of the parser's nodes.
+type entry struct {
+	key string
+	// unquoted is the text of a scalar that is written without quotes.
+	unquoted string
+	// children holds the items of a list, or the entries of a mapping sorted by key. Of equal keys the last wins.
+	children []entry
+	// offset and length are the bytes to underline: the key, or the start of the item.
+	offset, length int32
+	isList         bool
+	// merged means that the entry comes through "<<", so that to override it is no repeat.
+	merged bool
+	// hasRepeats means that a mapping at or below the entry has a key twice.
+	hasRepeats bool
+}
+
+// outliner turns nodes into entries.
+type outliner struct {
+	offsetOf func(*yaml.Node) int
+	anchored map[*yaml.Node]entry
+}
+
+func newOutliner(offsetOf func(*yaml.Node) int) *outliner {
+	return &outliner{offsetOf: offsetOf, anchored: map[*yaml.Node]entry{}}
+}
+
+func (o *outliner) item(n *yaml.Node) entry {
+	mark := n
+	if n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Style == 0 {
+		mark = n.Content[0]
+	}
+	return o.entry(mark, n)
+}
+
+// entry returns a value's entry, at the place of mark.
+func (o *outliner) entry(mark, value *yaml.Node) entry {
+	offset, length := o.offsetOf(mark), len(mark.Value)
+	if length > 0 && mark.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
+		length += len(`""`)
+	}
+	e := o.value(resolve(value))
+	e.offset, e.length = int32(offset), int32(length)
+	return e
+}
+
+func (o *outliner) value(n *yaml.Node) entry {
+	e, known := o.anchored[n]
+	if known {
+		return e
+	}
+	switch {
+	case n.Kind == yaml.SequenceNode:
+		e.isList, e.children = true, make([]entry, len(n.Content))
+		for i, item := range n.Content {
+			e.children[i] = o.item(item)
+		}
+	case n.Kind == yaml.MappingNode:
+		e.children = o.entries(n)
+	case n.Style == 0:
+		e.unquoted = n.Value
+	}
+	e.hasRepeats = len(e.repeats()) > 0 || slices.ContainsFunc(e.children, func(child entry) bool { return child.hasRepeats })
+	if n.Anchor != "" {
+		o.anchored[n] = e
+	}
+	return e
+}
+
+func (o *outliner) entries(mapping *yaml.Node) []entry {
+	entries := make([]entry, 0, len(mapping.Content)/2)
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		e := o.entry(pair[0], pair[1])
+		if pair[0].Tag != "!!merge" {
+			e.key = keyName(pair[0])
+			entries = append(entries, e)
+			continue
+		}
+		sources := []entry{e}
+		if e.isList {
+			sources = e.children
+		}
+		for _, source := range slices.Backward(sources) {
+			for _, child := range source.children {
+				child.merged = true
+				entries = append(entries, child)
+			}
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	return entries
+}
+
+// repeats returns the entries of a mapping that repeat a key, each after the one that it overrides.
+func (e *entry) repeats() (pairs [][2]*entry) {
+	var previous *entry
+	for i := range e.children {
+		child := &e.children[i]
+		if e.isList || child.merged {
+			continue
+		}
+		if previous != nil && previous.key == child.key {
+			pairs = append(pairs, [2]*entry{previous, child})
+		}
+		previous = child
+	}
+	return pairs
+}
+
+// keyName returns a key as kubectl reads it. It follows YAML 1.1, in which on and no are booleans.
+func keyName(key *yaml.Node) string {
+	if key = resolve(key); key.Style == 0 {
+		switch key.Value {
+		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "True", "TRUE":
+			return "true"
+		case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "False", "FALSE":
+			return "false"
+		}
+	}
+	return key.Value
+}
+
+// jsonNode reads one valid JSON value. Not all JSON is YAML, so the YAML parser will not do.
+// A node's Column is its byte offset.
+func jsonNode(decoder *json.Decoder, text []byte) *yaml.Node {
+	decoder.UseNumber()
+	start := len(text) - len(bytes.TrimLeft(text[decoder.InputOffset():], " \t\r\n,:"))
+	token, _ := decoder.Token()
+	n := &yaml.Node{Kind: yaml.ScalarNode, Column: start, Style: yaml.FlowStyle}
+	switch token := token.(type) {
+	case json.Delim:
+		n.Kind = yaml.SequenceNode
+		if token == '{' {
+			n.Kind = yaml.MappingNode
+		}
+		for decoder.More() {
+			n.Content = append(n.Content, jsonNode(decoder, text))
+		}
+		_, _ = decoder.Token() // the closing delimiter
+	case string:
+		n.Value, n.Style = token, yaml.DoubleQuotedStyle
+	default:
+		n.Value = fmt.Sprint(token)
+	}
+	return n
+}
