@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -57,11 +58,14 @@ func (c command) measure() (cost, error) {
 	}
 	cmd := exec.Command(c.args[0], c.args[1:]...)
 	cmd.Dir = c.dir
+	// The report is not kept: a child starts with the memory of this process, which would count as its peak.
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
 	start := time.Now()
-	out, err := cmd.CombinedOutput()
+	err := cmd.Run()
 	elapsed := time.Since(start)
 	if cmd.ProcessState.ExitCode() != c.status {
-		return cost{}, fmt.Errorf("%v: want exit status %d, got %w\n%.2000s", c.args, c.status, err, out)
+		return cost{}, fmt.Errorf("%v: want exit status %d, got %w\n%.2000s", c.args, c.status, err, &stderr)
 	}
 	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	if runtime.GOOS == "darwin" {

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"sigs.k8s.io/controller-tools/pkg/loader"
 
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -31,7 +30,7 @@ type Options struct {
 // API is everything that the generator will read.
 type API struct {
 	Program *load.Program
-	Markers *markers.Index
+	Markers *markers.Registry
 	Options Options
 
 	// Packages holds the named packages, then those that their kinds reach.
@@ -47,7 +46,6 @@ type API struct {
 	groups   map[string][]*Package
 	files    map[*ast.File]*Package
 	decls    map[ast.Node]*Decl
-	err      error
 }
 
 // Kind is what becomes one CRD.
@@ -97,13 +95,9 @@ func (k *Kind) Main() *Version {
 }
 
 // Build reads the markers and types of a checked program.
-func Build(program *load.Program, options Options) (*API, error) {
-	index, err := markers.NewIndex()
-	if err != nil {
-		return nil, err
-	}
+func Build(program *load.Program, options Options) *API {
 	a := &API{
-		Program: program, Markers: index, Options: options,
+		Program: program, Markers: program.Registry, Options: options,
 		packages: map[*types.Package]*Package{}, groups: map[string][]*Package{},
 		files: map[*ast.File]*Package{}, decls: map[ast.Node]*Decl{},
 	}
@@ -114,7 +108,7 @@ func Build(program *load.Program, options Options) (*API, error) {
 	for _, kind := range a.Kinds {
 		a.findVersions(kind)
 	}
-	return a, a.err
+	return a
 }
 
 func (a *API) findKinds() {
@@ -151,24 +145,12 @@ func (a *API) findVersions(kind *Kind) {
 	}
 }
 
-// packageOf reads the package that declares a type, which is among those that from imports, directly or not.
-func (a *API) packageOf(target *types.Package, from *loader.Package) *Package {
-	if pkg := a.packages[target]; pkg != nil {
-		return pkg
+// packageOf reads the package that declares a type. It returns nil for one that was not checked.
+func (a *API) packageOf(target *types.Package) *Package {
+	if source := a.Program.Packages[target]; a.packages[target] == nil && source != nil {
+		a.read(source)
 	}
-	seen := map[*loader.Package]bool{}
-	for queue := []*loader.Package{from}; len(queue) > 0; queue = queue[1:] {
-		for _, imported := range queue[0].Imports() {
-			if imported.Types == target {
-				return a.read(imported)
-			}
-			if !seen[imported] {
-				seen[imported] = true
-				queue = append(queue, imported)
-			}
-		}
-	}
-	return nil
+	return a.packages[target]
 }
 
 // DeclOf returns the type or field that a marker is attached to, or nil.

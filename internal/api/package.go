@@ -1,25 +1,25 @@
 package api
 
 import (
-	"cmp"
 	"go/ast"
+	"go/token"
 	"go/types"
+	"iter"
 
 	"golang.org/x/tools/go/packages"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	"sigs.k8s.io/controller-tools/pkg/loader"
 	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
 
+	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 // Package is a Go package that the generator reads.
 type Package struct {
-	*loader.Package
+	*load.Package
 	Markers *markers.Package
-	// Own means that the author can edit it.
-	Own bool
 
 	Group, Version string
 	// StandInGroup means that the package has kinds but names no group, so Group is made up.
@@ -49,13 +49,9 @@ func (p *Package) Clause(file *ast.File) Place {
 // DefaultsToOptional reports whether a package marker makes unmarked fields optional.
 func (p *Package) DefaultsToOptional() bool { return p.Markers.OnPackage.Has(markers.Optional) }
 
-func (a *API) read(source *loader.Package) *Package {
-	found, err := a.Markers.Read(source)
-	if err != nil {
-		a.err = cmp.Or(a.err, err)
-		found = &markers.Package{}
-	}
-	pkg := &Package{Package: source, Markers: found, Own: a.Program.Own(source), byName: map[string]*Type{}}
+func (a *API) read(source *load.Package) {
+	found := markers.NewPackage(source.MarkerLines)
+	pkg := &Package{Package: source, Markers: found, byName: map[string]*Type{}}
 	a.Packages = append(a.Packages, pkg)
 	a.packages[source.Types] = pkg
 	for _, file := range source.Syntax {
@@ -63,22 +59,46 @@ func (a *API) read(source *loader.Package) *Package {
 	}
 	builtIn, readsTypes := a.builtInSchemas(source.PkgPath)
 	pkg.Hidden = !readsTypes || found.OnPackage.Has(markers.Skip)
-	if groups := found.OnPackage.All(markers.GroupName); len(groups) > 0 && !pkg.Hidden {
-		pkg.Group, pkg.Version = groups[0].Value.(string), source.Name
-		if names := found.OnPackage.All(markers.VersionName); len(names) > 0 {
-			pkg.Version = names[0].Value.(string)
-		}
+	if found.OnPackage.Has(markers.GroupName) && !pkg.Hidden {
+		pkg.Group, pkg.Version = groupAndVersion(found, source.Name)
 		a.groups[pkg.Group] = append(a.groups[pkg.Group], pkg)
 	}
-	loader.EachType(source, func(file *ast.File, decl *ast.GenDecl, spec *ast.TypeSpec) {
-		t := a.newType(pkg, file, decl, spec)
-		if schema, ok := builtIn[t.Name]; ok {
-			t.BuiltIn = &schema
+	for _, file := range source.Syntax {
+		for decl, spec := range typeSpecs(file) {
+			t := a.newType(pkg, file, decl, spec)
+			if schema, ok := builtIn[t.Name]; ok {
+				t.BuiltIn = &schema
+			}
+			pkg.Types = append(pkg.Types, t)
+			pkg.byName[t.Name] = t
 		}
-		pkg.Types = append(pkg.Types, t)
-		pkg.byName[t.Name] = t
-	})
-	return pkg
+	}
+}
+
+// groupAndVersion reads a package's markers. Of repeated ones, the generator takes the first.
+func groupAndVersion(found *markers.Package, packageName string) (group, version string) {
+	first := func(keyword markers.Keyword, otherwise string) string {
+		if all := found.OnPackage.All(keyword); len(all) > 0 {
+			return all[0].Value.(string)
+		}
+		return otherwise
+	}
+	return first(markers.GroupName, ""), first(markers.VersionName, packageName)
+}
+
+// typeSpecs yields the types that a file declares at its top level.
+func typeSpecs(file *ast.File) iter.Seq2[*ast.GenDecl, *ast.TypeSpec] {
+	return func(yield func(*ast.GenDecl, *ast.TypeSpec) bool) {
+		for _, decl := range file.Decls {
+			if decl, ok := decl.(*ast.GenDecl); ok && decl.Tok == token.TYPE {
+				for _, spec := range decl.Specs {
+					if !yield(decl, spec.(*ast.TypeSpec)) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 // builtInSchemas asks the generator which types of a package it has ready-made schemas for, by running its override

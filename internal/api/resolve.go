@@ -185,13 +185,13 @@ func (a *API) refer(e *Expr, from *Package, t declared) {
 		return
 	}
 	var target *Type
-	if pkg := a.packageOf(t.Obj().Pkg(), from.Package); pkg != nil {
+	if pkg := a.packageOf(t.Obj().Pkg()); pkg != nil {
 		target = pkg.Lookup(t.Obj().Name())
 	}
 	switch {
 	case target == nil:
 		e.Flaw = HiddenType
-	case target.Pkg != from && from.Imports()[loader.NonVendorPath(target.Pkg.PkgPath)] == nil:
+	case target.Pkg != from && from.Imports[loader.NonVendorPath(target.Pkg.PkgPath)] == nil:
 		e.Flaw = RenamedScalar
 	case !target.Opaque():
 		// Such a type is fine in Go; the fault is to use it here.

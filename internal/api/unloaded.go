@@ -1,54 +1,43 @@
 package api
 
 import (
-	"go/ast"
-	"go/token"
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// Identity is the group and version that a package declares.
-type Identity struct{ Group, Version string }
-
-// Identify reads the package markers of files that are only parsed. The group is empty if they declare none.
-func Identify(registry *markers.Registry, files ...*ast.File) Identity {
-	var id Identity
-	for _, file := range files {
-		if id.Version == "" {
-			id.Version = file.Name.Name
-		}
-		for _, m := range markers.Lines(file) {
-			definition := registry.Lookup(m.Text, markers.OnPackage)
-			if definition == nil {
-				continue
-			}
-			value, _ := markers.Parse(definition, m.Text) // a marker that does not parse declares nothing
-			switch text, ok := value.(string); {
-			case ok && markers.KeywordOf(definition.Name) == markers.GroupName:
-				id.Group = text
-			case ok && markers.KeywordOf(definition.Name) == markers.VersionName:
-				id.Version = text
-			}
-		}
-	}
-	return id
-}
-
-// Unloaded is a package of an API that the run leaves out.
+// Unloaded is a package of an API that is known only by its group, its version and the names of its types.
 type Unloaded struct {
-	Identity
-	Dir string
-	// Types holds the names of its types.
-	Types []string
+	Dir, Group, Version string
+	Types               []string
 }
 
 // FindUnloaded searches the repository at top, and the API's modules, for the packages with a group that are not named.
 func (a *API) FindUnloaded(top string) []Unloaded {
+	return a.withGroups(a.Program.Workspace.Unnamed(top, string(markers.GroupName)))
+}
+
+// FindIn returns the packages with a group below a folder, such as a copy of an old commit.
+func (a *API) FindIn(folder string) []Unloaded {
+	return a.withGroups(load.Survey(string(markers.GroupName), folder))
+}
+
+func (a *API) withGroups(surveyed []load.Surveyed) []Unloaded {
 	var found []Unloaded
-	for _, pkg := range a.Program.Survey(top, string(markers.GroupName)) {
-		if id := Identify(a.Markers.Registry, pkg.Files...); id.Group != "" {
-			found = append(found, Unloaded{Identity: id, Dir: pkg.Dir, Types: typeNames(pkg.Files)})
+	for _, source := range surveyed {
+		pkg := Unloaded{Dir: source.Dir}
+		var lines markers.List
+		for _, file := range source.Files {
+			read, _ := a.Markers.Read(file) // a file that cannot be read declares nothing
+			lines = append(lines, read...)
+			for _, spec := range typeSpecs(file) {
+				pkg.Types = append(pkg.Types, spec.Name.Name)
+			}
+		}
+		pkg.Group, pkg.Version = groupAndVersion(markers.NewPackage(lines), source.Files[0].Name.Name)
+		if pkg.Group != "" {
+			found = append(found, pkg)
 		}
 	}
 	return found
@@ -57,18 +46,4 @@ func (a *API) FindUnloaded(top string) []Unloaded {
 // Declares reports whether the package has a version of a kind.
 func (u Unloaded) Declares(kind *Kind) bool {
 	return u.Group == kind.Group && slices.Contains(u.Types, kind.Name)
-}
-
-func typeNames(files []*ast.File) []string {
-	var names []string
-	for _, file := range files {
-		for _, decl := range file.Decls {
-			if decl, ok := decl.(*ast.GenDecl); ok && decl.Tok == token.TYPE {
-				for _, spec := range decl.Specs {
-					names = append(names, spec.(*ast.TypeSpec).Name.Name)
-				}
-			}
-		}
-	}
-	return names
 }

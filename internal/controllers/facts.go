@@ -66,15 +66,19 @@ func exportFacts(pass *analysis.Pass) error {
 	if !slices.ContainsFunc(pass.Files, func(file *ast.File) bool { return markers.Lines(file) != nil }) {
 		return nil
 	}
-	index, err := markers.NewIndex()
+	registry, err := markers.NewRegistry()
 	if err != nil {
 		return err
 	}
-	source := &loader.Package{Package: &packages.Package{Syntax: pass.Files}}
-	found, err := index.Read(source)
-	if err != nil {
-		return err
+	var lines markers.List
+	for _, file := range pass.Files {
+		read, err := registry.Read(file)
+		if err != nil {
+			return err
+		}
+		lines = append(lines, read...)
 	}
+	source, found := &loader.Package{Package: &packages.Package{Syntax: pass.Files}}, markers.NewPackage(lines)
 	loader.EachType(source, func(_ *ast.File, _ *ast.GenDecl, spec *ast.TypeSpec) {
 		object := pass.TypesInfo.Defs[spec.Name]
 		if object == nil {

@@ -63,26 +63,3 @@ func output(ctx context.Context, dir string, args ...string) (string, error) {
 	}
 	return strings.TrimSuffix(string(out), "\n"), err
 }
-
-// Match is a line of a Go file.
-type Match struct {
-	// File is relative to the top of the repository, with forward slashes.
-	File, Line string
-}
-
-// Grep returns the lines of Go files that hold some text: in the commit, and in the work tree.
-func (c *Commit) Grep(ctx context.Context, text string) (then, now []Match) {
-	search := func(where, prefix string) (found []Match) {
-		// git grep fails when nothing matches.
-		out, _ := output(ctx, c.Top, "-c", "grep.lineNumber=false", "-c", "grep.column=false", "grep", "--no-color", "-z", "-I", "-F", "-e", text, where, "--", "*.go")
-		for line := range strings.Lines(out) {
-			file, rest, _ := strings.Cut(strings.TrimPrefix(line, prefix), "\x00")
-			found = append(found, Match{file, strings.TrimSpace(rest)})
-		}
-		return found
-	}
-	if c.hash == "" {
-		return nil, nil
-	}
-	return search(c.hash, c.hash+":"), search("--untracked", "")
-}

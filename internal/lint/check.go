@@ -58,7 +58,7 @@ func (a *analysis) suppressions() *policy.Suppressions {
 	s := policy.NewSuppressions(a.Program.Fset, a.Program.Source)
 	for _, pkg := range a.Packages {
 		if pkg.Own {
-			s.Read(pkg.PkgPath, pkg.Syntax, a.Program.Named(pkg.Package) && len(a.Kinds) > 0)
+			s.Read(pkg.PkgPath, pkg.Syntax, pkg.Named && len(a.Kinds) > 0)
 		}
 	}
 	return s
@@ -67,11 +67,14 @@ func (a *analysis) suppressions() *policy.Suppressions {
 // Fix repairs copies of the files, and checks them again until nothing more changes. It returns the copies, and the
 // report of what is left.
 func (j Job) Fix(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, error) {
-	draft, packages := &fix.Draft{}, j.Packages
+	workspace, err := j.open(ctx, j.Packages)
+	if err != nil {
+		return nil, nil, err
+	}
+	draft := &fix.Draft{}
 	var fixed []report.Finding
 	for round := 0; ; round++ {
-		packages.Overlay = draft.Overlay()
-		a, err := j.analyze(ctx, packages, false)
+		a, err := j.analyzeIn(ctx, workspace, draft.Overlay(), false)
 		if err != nil {
 			return nil, nil, err
 		}

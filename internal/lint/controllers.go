@@ -23,7 +23,7 @@ func (j Job) Controllers(ctx context.Context) (*report.Report, error) {
 		return nil, err
 	}
 	r := &report.Report{Findings: findings, Checked: controllers.Rules(), Source: readSource, Summary: report.Summary{Packages: len(code.Roots)}}
-	r.Covers = func(s report.Subject) bool { return code.Listed.Covers(s.Declaration) }
+	r.Covers = func(s report.Subject) bool { return code.Workspace.Covers(s.Declaration) }
 	if code.TypeError != nil {
 		r.Notes = []string{"some findings may be missing, since the code does not compile: " + code.TypeError.Error()}
 	}

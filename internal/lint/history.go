@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -32,9 +31,7 @@ func (j Job) crdsAt(ctx context.Context, commit *gitref.Commit, now *api.API) (c
 	if err != nil {
 		return nil, err
 	}
-	for _, dir := range movedPackages(ctx, commit, now) {
-		packages.Patterns = append(packages.Patterns, filepath.Join(temp, dir))
-	}
+	packages.Patterns = append(packages.Patterns, movedPackages(now, commit.Top, temp)...)
 	for len(packages.Patterns) > 0 {
 		old, err := j.whole(ctx, packages)
 		missing, isMissing := errors.AsType[*load.NoMatchError](err)
@@ -104,36 +101,24 @@ func hasGoFiles(dir string, below bool) (found bool) {
 	return found
 }
 
-var groupMarker = regexp.MustCompile(`^//\s*\+groupName:?="?([^"\s]+)`)
-
-// movedPackages returns the folders in which the commit had packages of today's groups, wherever those are now.
-// A package that the user has left out today is left out of the past too.
-func movedPackages(ctx context.Context, commit *gitref.Commit, now *api.API) []string {
-	type identity struct{ group, name string }
-	identify := func(m gitref.Match) identity {
-		match := groupMarker.FindStringSubmatch(m.Line)
-		if match == nil || strings.HasSuffix(m.File, "_test.go") || slices.ContainsFunc(strings.Split(m.File, "/"), load.Ignored) {
-			return identity{}
-		}
-		return identity{match[1], path.Base(path.Dir(m.File))}
-	}
-	groups, named := map[string]bool{}, map[string]bool{}
+// movedPackages returns the folders in which a copy of an old commit has packages of today's groups, wherever those
+// are now. A package that the user has left out today is left out of the past too.
+func movedPackages(now *api.API, top, copied string) []string {
+	groups := map[string]bool{}
 	for _, pkg := range now.Packages {
-		if dir, err := filepath.EvalSymlinks(pkg.Dir); err == nil && now.Program.Named(pkg.Package) && pkg.Group != "" {
-			groups[pkg.Group], named[dir] = true, true
-		}
+		groups[pkg.Group] = groups[pkg.Group] || pkg.Named
 	}
-	then, today := commit.Grep(ctx, "+groupName")
-	leftOut, stays := map[identity]bool{}, map[string]bool{}
-	for _, m := range today {
-		if stays[path.Dir(m.File)] = true; !named[filepath.Join(commit.Top, path.Dir(m.File))] {
-			leftOut[identify(m)] = true
-		}
+	leftOut, stays := map[[2]string]bool{}, map[string]bool{}
+	for _, pkg := range now.FindUnloaded(top) {
+		leftOut[[2]string{pkg.Group, pkg.Version}] = true
+	}
+	for _, pkg := range now.FindIn(top) {
+		stays[strings.TrimPrefix(pkg.Dir, top)] = true
 	}
 	var dirs []string
-	for _, m := range then {
-		if id := identify(m); groups[id.group] && !leftOut[id] && !stays[path.Dir(m.File)] {
-			dirs = append(dirs, filepath.FromSlash(path.Dir(m.File)))
+	for _, pkg := range now.FindIn(copied) {
+		if groups[pkg.Group] && !leftOut[[2]string{pkg.Group, pkg.Version}] && !stays[strings.TrimPrefix(pkg.Dir, copied)] {
+			dirs = append(dirs, pkg.Dir)
 		}
 	}
 	return dirs

@@ -34,21 +34,27 @@ type analysis struct {
 // analyze loads the packages once, and takes them through every stage. A fault at one stage is set aside, so that
 // the later stages still run.
 func (j Job) analyze(ctx context.Context, packages load.Config, encode bool) (*analysis, error) {
-	j.Stage("listing packages")
-	go apiserver.WarmUp()
-	program, err := load.List(ctx, packages)
+	workspace, err := j.open(ctx, packages)
 	if err != nil {
 		return nil, err
 	}
+	return j.analyzeIn(ctx, workspace, nil, encode)
+}
+
+func (j Job) open(ctx context.Context, packages load.Config) (*load.Workspace, error) {
+	j.Stage("listing packages")
+	go apiserver.WarmUp()
+	return load.Open(ctx, packages)
+}
+
+func (j Job) analyzeIn(ctx context.Context, workspace *load.Workspace, overlay load.Overlay, encode bool) (*analysis, error) {
 	return task.Result(ctx, func() (*analysis, error) {
 		j.Stage("reading types")
-		if err := program.Check(); err != nil {
-			return nil, err
-		}
-		model, err := api.Build(program, j.CRDOptions.Model())
+		program, err := workspace.Check(overlay)
 		if err != nil {
 			return nil, err
 		}
+		model := api.Build(program, j.CRDOptions.Model())
 		// Default rules run even if they are off, since they set faults aside.
 		active := slices.DeleteFunc(rules.All(), func(r rules.Rule) bool { return r.Group.OptIn() && !j.Policy.Enabled(r.Name) })
 		a := &analysis{Pass: &rules.Pass{API: model, Release: j.KubeVersion, House: j.House}}
@@ -64,7 +70,11 @@ func (j Job) analyze(ctx context.Context, packages load.Config, encode bool) (*a
 
 // generate makes the CRDs one by one, and has each judged and encoded while the next is made.
 func (j Job) generate(ctx context.Context, a *analysis, encode bool) error {
-	generator, encoder := schema.NewGenerator(a.API, j.CRDOptions), &schema.Encoder{Options: j.CRDOptions}
+	generator, err := schema.NewGenerator(a.API, j.CRDOptions)
+	if err != nil {
+		return err
+	}
+	encoder := &schema.Encoder{Options: j.CRDOptions}
 	a.Verdicts, a.files = map[*api.Kind]*rules.Verdict{}, make([][]schema.File, len(a.Kinds))
 	var work task.Group
 	for i, kind := range a.Kinds {

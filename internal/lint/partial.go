@@ -21,7 +21,7 @@ func (j Job) checkVersions(model *api.API, files []output.File) (notes []string,
 	for _, file := range files {
 		for _, version := range output.LostVersions(j.OutputDir, file) {
 			loaded := slices.ContainsFunc(model.Packages, func(pkg *api.Package) bool {
-				return pkg.Group == file.Kind.Group && pkg.Version == version && model.Program.Named(pkg.Package)
+				return pkg.Group == file.Kind.Group && pkg.Version == version && pkg.Named
 			})
 			i := slices.IndexFunc(unloaded(), func(pkg api.Unloaded) bool { return pkg.Version == version && pkg.Declares(file.Kind) })
 			if i >= 0 && !loaded {
@@ -46,11 +46,11 @@ func (j Job) coverage(model *api.API) func(report.Subject) bool {
 		for _, path := range load.PackagePaths(s.Declaration) {
 			if pkg := byPath[path]; pkg != nil {
 				inPackage := strings.TrimPrefix(s.Declaration[len(path):], ".")
-				return len(unloaded()) == 0 || model.Program.Named(pkg.Package) && standsAlone(pkg, inPackage, unloaded())
+				return len(unloaded()) == 0 || pkg.Named && standsAlone(pkg, inPackage, unloaded())
 			}
 		}
 		isCRDName := !strings.Contains(s.Declaration, "/")
-		return model.Program.Deleted(s.Declaration) || isCRDName && len(unloaded()) == 0
+		return model.Program.Workspace.Deleted(s.Declaration) || isCRDName && len(unloaded()) == 0
 	}
 }
 

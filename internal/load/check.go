@@ -1,167 +1,186 @@
 package load
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"go/ast"
-	"go/parser"
-	"go/scanner"
-	"go/token"
-	"os"
-	"path/filepath"
+	"go/types"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
-	"sigs.k8s.io/controller-tools/pkg/crd"
-	"sigs.k8s.io/controller-tools/pkg/loader"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // Check parses and type-checks the named packages, and those that their serialized types refer to.
 // It is the same partial check as controller-gen's, so code that does not compile is no obstacle.
-func (p *Program) Check() error {
-	c := &checker{program: p, done: map[*loader.Package]chan struct{}{}}
-	for _, root := range p.Roots {
+func (w *Workspace) Check(overlay Overlay) (*Program, error) {
+	c := &checker{workspace: w, overlay: overlay, parsed: map[*packages.Package]*parsedPackage{}}
+	for _, root := range w.roots {
 		c.need(root)
 	}
-	c.work.Wait()
-	if len(c.errs) > 0 {
-		return slices.MinFunc(c.errs, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	if err := c.work.Wait(); err != nil {
+		return nil, err
 	}
-	for pkg, done := range c.done {
-		c.work.Go(func() {
-			defer close(done)
-			// Waiting for every import that is checked at all makes the partial types the same on each run.
-			for _, imported := range pkg.Imports() {
-				if ready, needed := c.done[imported]; needed {
-					<-ready
-				}
-			}
-			pkg.NeedTypesInfo()
-			pkg.Errors = nil // a partial check is full of type errors, which the generator ignores too
-		})
-	}
-	c.work.Wait()
-	return nil
-}
-
-type checker struct {
-	program *Program
-	work    sync.WaitGroup
-
-	mutex sync.Mutex
-	done  map[*loader.Package]chan struct{}
-	errs  []error
-}
-
-// need starts to parse a package, and then the packages that it refers to.
-func (c *checker) need(pkg *loader.Package) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.done[pkg] != nil {
-		return
-	}
-	c.done[pkg] = make(chan struct{})
-	pkg.Syntax = make([]*ast.File, len(pkg.CompiledGoFiles))
-	for i, name := range pkg.CompiledGoFiles {
-		c.work.Go(func() {
-			var err error
-			if pkg.Syntax[i], err = c.program.parse(pkg, name); err == nil {
-				err = c.needReferences(pkg, pkg.Syntax[i])
-			}
-			if err != nil {
-				c.mutex.Lock()
-				defer c.mutex.Unlock()
-				c.errs = append(c.errs, err)
-			}
-		})
-	}
-}
-
-func (p *Program) parse(pkg *loader.Package, name string) (*ast.File, error) {
-	source, ok := p.overlay[name]
-	if !ok {
-		var err error
-		if source, err = os.ReadFile(name); err != nil {
+	finished := map[*packages.Package]bool{}
+	for _, root := range w.roots {
+		if err := c.findCycle(root, finished); err != nil {
 			return nil, err
 		}
 	}
-	mode := parser.ParseComments | parser.SkipObjectResolution
-	if p.Own(pkg) {
-		p.mutex.Lock()
-		p.sources[name] = source
-		p.mutex.Unlock()
-	} else if onlyCode(name, source) {
-		mode = parser.PackageClauseOnly
-	}
-	file, err := parser.ParseFile(p.Fset, name, source, mode)
-	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
-		return nil, fmt.Errorf("%s: syntax error: %s; mend it and run crdlint again", list[0].Pos, list[0].Msg)
-	}
-	if err != nil {
-		return nil, err
-	}
-	// cgo has not run, so its pseudo-package cannot be looked up.
-	file.Imports = slices.DeleteFunc(file.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` })
-	return file, nil
-}
-
-// onlyCode reports whether a file is generated, and has nothing that shapes a schema. Such files, of protobuf code
-// and Swagger docs, are most of the bytes in k8s.io/api.
-func onlyCode(name string, source []byte) bool {
-	return strings.Contains(filepath.Base(name), "generated") &&
-		!slices.ContainsFunc([]string{"\ntype ", "\nconst (", ") MarshalJSON(", ") MarshalText(", "+kubebuilder:", "+groupName"},
-			func(sign string) bool { return bytes.Contains(source, []byte(sign)) })
-}
-
-// needReferences follows what the generator's own filter follows: type declarations, but not untagged fields.
-func (c *checker) needReferences(pkg *loader.Package, file *ast.File) error {
-	byName := Imports(pkg, file)
-	for _, spec := range file.Imports {
-		if imported := importOf(pkg, spec); imported != nil && spec.Name != nil && spec.Name.Name == "." {
-			c.need(imported)
-		}
-	}
-	var err error
-	follow := crd.Generator{}.CheckFilter()
-	for _, decl := range file.Decls {
-		if decl, ok := decl.(*ast.GenDecl); !ok || decl.Tok != token.TYPE {
-			continue
-		}
-		ast.Inspect(decl, func(node ast.Node) bool {
-			if selector, ok := node.(*ast.SelectorExpr); ok {
-				if name, ok := selector.X.(*ast.Ident); ok && name.Name != "C" {
-					if imported := byName[name.Name]; imported != nil {
-						c.need(imported)
-					} else if err == nil && c.program.Own(pkg) {
-						err = fmt.Errorf("%s: the package %s is not imported; add the import and run crdlint again", c.program.Fset.Position(name.Pos()), name.Name)
-					}
-				}
-			}
-			return follow(node)
+	for listed := range c.parsed {
+		c.work.Go(func() error {
+			_, err := c.check(listed)
+			return err
 		})
 	}
-	return err
+	if err := c.work.Wait(); err != nil {
+		return nil, err
+	}
+	return c.program(), nil
 }
 
-// Imports returns the packages that a file imports, by the name it uses for them.
-func Imports(pkg *loader.Package, file *ast.File) map[string]*loader.Package {
-	byName := map[string]*loader.Package{}
-	for _, spec := range file.Imports {
-		switch imported := importOf(pkg, spec); {
-		case imported == nil:
-		case spec.Name != nil:
-			byName[spec.Name.Name] = imported
-		default:
-			byName[imported.Name] = imported
+// checker is one call of Check.
+type checker struct {
+	workspace *Workspace
+	overlay   Overlay
+	work      task.Group
+
+	mutex   sync.Mutex
+	parsed  map[*packages.Package]*parsedPackage
+	checked memo[*packages.Package, *Package]
+}
+
+// need starts to parse a package, and then the packages that it refers to.
+func (c *checker) need(listed *packages.Package) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if _, started := c.parsed[listed]; started || listed.PkgPath == "unsafe" {
+		return
+	}
+	c.parsed[listed] = nil
+	c.work.Go(func() error {
+		parsed, err := c.workspace.parse(listed, c.overlay)
+		if err != nil {
+			return err
+		}
+		for _, file := range parsed.files {
+			for _, reference := range file.references {
+				c.need(reference)
+			}
+		}
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		c.parsed[listed] = parsed
+		return nil
+	})
+}
+
+// importsOf returns what a parsed package imports, by import path.
+func (c *checker) importsOf(listed *packages.Package) map[string]*packages.Package {
+	imports := map[string]*packages.Package{}
+	for _, file := range c.parsed[listed].files {
+		maps.Copy(imports, file.imports)
+	}
+	return imports
+}
+
+// findCycle returns an error if an overlay has made a package import itself, on which check would wait for ever.
+func (c *checker) findCycle(listed *packages.Package, finished map[*packages.Package]bool) error {
+	switch done, entered := finished[listed]; {
+	case done || c.parsed[listed] == nil:
+		return nil
+	case entered:
+		return fmt.Errorf("%s imports itself through other packages; remove one of those imports", listed.PkgPath)
+	}
+	finished[listed] = false
+	for _, imported := range c.importsOf(listed) {
+		if err := c.findCycle(imported, finished); err != nil {
+			return err
 		}
 	}
-	return byName
+	finished[listed] = true
+	return nil
 }
 
-func importOf(pkg *loader.Package, spec *ast.ImportSpec) *loader.Package {
-	path, _ := strconv.Unquote(spec.Path.Value) // the parser has accepted it
-	return pkg.Imports()[path]
+// check type-checks a package after those of its imports that are needed at all, so that its partial types are the
+// same on each run. A dependency is checked once for each such set of imports.
+func (c *checker) check(listed *packages.Package) (*Package, error) {
+	return c.checked.get(listed, func() (*Package, error) {
+		w, imports := c.workspace, c.importsOf(listed)
+		pkg := &Package{
+			PkgPath: listed.PkgPath, Name: listed.Name, Dir: listed.Dir, Module: listed.Module,
+			Named: w.named[listed.ID] != nil, Own: w.isOwn(listed), Imports: map[string]*Package{}, reusable: !w.isOwn(listed),
+		}
+		key := fmt.Sprintf("%p", listed)
+		for _, path := range slices.Sorted(maps.Keys(imports)) {
+			if c.parsed[imports[path]] == nil {
+				continue
+			}
+			imported, err := c.check(imports[path])
+			if err != nil {
+				return nil, err
+			}
+			pkg.Imports[path], pkg.reusable = imported, pkg.reusable && imported.reusable
+			key += fmt.Sprintf(" %p", imported)
+		}
+		typeCheck := func() (*Package, error) {
+			w.typeCheck(pkg, c.parsed[listed], imports)
+			return pkg, nil
+		}
+		if pkg.reusable {
+			return w.checkedDependencies.get(key, typeCheck)
+		}
+		return typeCheck()
+	})
+}
+
+type importerFunc func(path string) (*types.Package, error)
+
+func (f importerFunc) Import(path string) (*types.Package, error) { return f(path) }
+
+func (w *Workspace) typeCheck(pkg *Package, parsed *parsedPackage, imports map[string]*packages.Package) {
+	for _, file := range parsed.files {
+		pkg.Syntax, pkg.MarkerLines = append(pkg.Syntax, file.syntax), append(pkg.MarkerLines, file.markers...)
+	}
+	pkg.Types = types.NewPackage(pkg.PkgPath, pkg.Name)
+	pkg.TypesInfo = &types.Info{
+		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
+	}
+	config := &types.Config{
+		IgnoreFuncBodies: true, Sizes: w.sizes,
+		Error: func(error) {}, // a partial check is full of type errors, which the generator ignores too
+		Importer: importerFunc(func(path string) (*types.Package, error) {
+			switch {
+			case path == "unsafe":
+				return types.Unsafe, nil
+			case pkg.Imports[path] != nil:
+				return pkg.Imports[path].Types, nil
+			case imports[path] != nil:
+				return types.NewPackage(imports[path].PkgPath, imports[path].Name), nil
+			}
+			return nil, fmt.Errorf("%s is not listed", path)
+		}),
+	}
+	_ = types.NewChecker(config, w.fset, pkg.Types, pkg.TypesInfo).Files(pkg.Syntax) // see Error
+}
+
+func (c *checker) program() *Program {
+	w := c.workspace
+	p := &Program{Workspace: w, Fset: w.fset, Registry: w.registry, Packages: map[*types.Package]*Package{}, sources: map[string][]byte{}}
+	checked := map[*packages.Package]*Package{}
+	for listed, parsed := range c.parsed {
+		checked[listed], _ = c.check(listed) // it has succeeded before
+		p.Packages[checked[listed].Types] = checked[listed]
+		for _, file := range parsed.files {
+			p.sources[file.name] = file.source
+		}
+	}
+	for _, root := range w.roots {
+		if checked[root] != nil {
+			p.Roots = append(p.Roots, checked[root])
+		}
+	}
+	return p
 }

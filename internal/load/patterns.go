@@ -112,8 +112,8 @@ func enclosing(dir string, files ...string) string {
 	}
 }
 
-// Ignored reports whether ./... passes over a folder with this name.
-func Ignored(name string) bool {
+// ignored reports whether ./... passes over a folder with this name.
+func ignored(name string) bool {
 	return name == "testdata" || name == "vendor" || name == "node_modules" || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
 }
 
@@ -128,7 +128,7 @@ func nestedModules(root string) []string {
 			return nil //nolint:nilerr // see above
 		}
 		name := entry.Name()
-		if entry.IsDir() && Ignored(name) {
+		if entry.IsDir() && ignored(name) {
 			return filepath.SkipDir
 		}
 		if name == "go.mod" && filepath.Dir(path) != root {

@@ -1,64 +1,58 @@
-// Package load finds, parses and type-checks Go packages the way controller-gen needs them, once.
 package load
 
 import (
 	"bytes"
+	"go/ast"
 	"go/token"
-	"sync"
+	"go/types"
 
-	"sigs.k8s.io/controller-tools/pkg/loader"
+	"golang.org/x/tools/go/packages"
 
+	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Program is the named packages and what they import.
+// Program is the named packages and those that their types refer to, as one Check found them. It never changes.
 type Program struct {
-	Fset  *token.FileSet
-	Roots []*loader.Package
+	Workspace *Workspace
+	Fset      *token.FileSet
+	Registry  *markers.Registry
+	// Roots holds the named packages, and Packages all that were checked.
+	Roots    []*Package
+	Packages map[*types.Package]*Package
 
-	named     map[*loader.Package]bool
-	modules   map[string]bool
-	workspace bool
-	overlay   map[string][]byte
-
-	mutex   sync.Mutex
 	sources map[string][]byte
 }
 
-func newProgram(fset *token.FileSet, roots []*loader.Package, overlay map[string][]byte) *Program {
-	p := &Program{
-		Fset: fset, Roots: roots, overlay: overlay,
-		named: map[*loader.Package]bool{}, modules: map[string]bool{}, sources: map[string][]byte{},
-	}
-	for _, root := range roots {
-		p.named[root] = true
-		if root.Module != nil {
-			p.modules[root.Module.Path] = true
-			p.workspace = p.workspace || root.Module.Main
-		}
-	}
-	return p
-}
+// Package is a parsed and checked package. That of a dependency is shared by the programs of a workspace.
+type Package struct {
+	PkgPath, Name, Dir string
+	Module             *packages.Module
+	// Named means that the user's patterns match it, and Own that the author can edit it.
+	Named, Own bool
 
-// Named reports whether the user's patterns match the package.
-func (p *Program) Named(pkg *loader.Package) bool { return p.named[pkg] }
+	// Syntax lacks the function bodies of a dependency.
+	Syntax      []*ast.File
+	MarkerLines markers.List
+	Types       *types.Package
+	TypesInfo   *types.Info
+	// Imports holds those of its imports that were checked too, by import path.
+	Imports map[string]*Package
 
-// Own reports whether the package is the author's: named, or in a named package's module or workspace.
-func (p *Program) Own(pkg *loader.Package) bool {
-	return p.named[pkg] || pkg.Module != nil && (p.modules[pkg.Module.Path] || p.workspace && pkg.Module.Main)
+	// reusable means that neither it nor anything that it imports is the author's.
+	reusable bool
 }
 
 // Source returns the bytes that were parsed for a file of the author's, or nil.
-func (p *Program) Source(file string) []byte {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	return p.sources[file]
-}
+func (p *Program) Source(file string) []byte { return p.sources[file] }
 
 // Position returns where a range of source starts, and its length.
 func (p *Program) Position(start, end token.Pos) report.Position {
 	return Position(p.Fset, start, end, p.Source)
 }
+
+// Line returns the number of the line that holds a position.
+func (p *Program) Line(pos token.Pos) int { return p.Fset.PositionFor(pos, false).Line }
 
 // Position returns where a range of source starts, and its length.
 // It ignores //line comments, since a finding belongs in the file that can be edited.

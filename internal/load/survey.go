@@ -11,40 +11,46 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/controller-tools/pkg/loader"
+	"golang.org/x/tools/go/packages"
 )
 
-// Unloaded is a package that the patterns leave out. It is parsed, and no more.
-type Unloaded struct {
+// Surveyed is a package that is parsed, and no more.
+type Surveyed struct {
 	Dir   string
 	Files []*ast.File
 }
 
-// Survey returns the packages that are not named, and mention a word: those below top, and those in the modules of
-// the named packages. It passes over the folders that ./... does, and heeds no build tag.
-func (p *Program) Survey(top, word string) []Unloaded {
-	roots, named := []string{top}, map[string]bool{}
-	for _, root := range p.Roots {
+// Unnamed returns the packages that are not named, and mention a word: those below top, and those in the modules of
+// the named packages.
+func (w *Workspace) Unnamed(top, word string) []Surveyed {
+	folders, named := []string{top}, map[string]bool{}
+	for _, root := range w.roots {
 		named[realPath(root.Dir)] = true
-		if root.Module != nil && root.Module.Dir != "" && !slices.Contains(roots, root.Module.Dir) {
-			roots = append(roots, root.Module.Dir)
+		if root.Module != nil && root.Module.Dir != "" && !slices.Contains(folders, root.Module.Dir) {
+			folders = append(folders, root.Module.Dir)
 		}
 	}
-	var found []Unloaded
+	return slices.DeleteFunc(Survey(word, folders...), func(pkg Surveyed) bool { return named[realPath(pkg.Dir)] })
+}
+
+// Survey returns the packages below some folders that mention a word, each once. It passes over the folders that
+// ./... does, and heeds no build tag.
+func Survey(word string, folders ...string) []Surveyed {
+	var found []Surveyed
 	seen := map[string]bool{}
-	for _, root := range roots {
-		start := root + string(filepath.Separator) // which enters a root that is a symlink
+	for _, folder := range folders {
+		start := folder + string(filepath.Separator) // which enters a folder that is a symlink
 		_ = filepath.WalkDir(start, func(dir string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.IsDir() {
 				return nil //nolint:nilerr // a folder that cannot be read cannot be loaded either
 			}
 			actual := realPath(dir)
-			if seen[actual] || dir != start && Ignored(entry.Name()) {
+			if seen[actual] || dir != start && ignored(entry.Name()) {
 				return filepath.SkipDir
 			}
 			seen[actual] = true
-			if files := parseIfMentioned(dir, word); files != nil && !named[actual] {
-				found = append(found, Unloaded{Dir: filepath.Clean(dir), Files: files})
+			if files := parseIfMentioned(dir, word); files != nil {
+				found = append(found, Surveyed{Dir: filepath.Clean(dir), Files: files})
 			}
 			return nil
 		})
@@ -83,29 +89,25 @@ func goFilesIn(dir string) []string {
 	entries, _ := os.ReadDir(dir) // a folder that is not there has none
 	var names []string
 	for _, entry := range entries {
-		if name := entry.Name(); !entry.IsDir() && IsSource(name) {
+		name := entry.Name()
+		if !entry.IsDir() && strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !ignored(name) {
 			names = append(names, filepath.Join(dir, name))
 		}
 	}
 	return names
 }
 
-// IsSource reports whether a file of this name can be part of a package, tests aside.
-func IsSource(name string) bool {
-	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !Ignored(filepath.Base(name))
-}
-
 // Covers reports whether the package of a qualified name is among those named, or has been deleted.
-func (p *Program) Covers(qualified string) bool {
+func (w *Workspace) Covers(qualified string) bool {
 	paths := PackagePaths(qualified)
-	return slices.ContainsFunc(p.Roots, func(root *loader.Package) bool { return slices.Contains(paths, root.PkgPath) }) || p.Deleted(qualified)
+	return slices.ContainsFunc(w.roots, func(root *packages.Package) bool { return slices.Contains(paths, root.PkgPath) }) || w.Deleted(qualified)
 }
 
 // Deleted reports whether the package of a name such as example.com/api/v1.Widget.Spec would lie in a named
 // package's module, and is not there.
-func (p *Program) Deleted(qualified string) bool {
+func (w *Workspace) Deleted(qualified string) bool {
 	inModule := false
-	for _, root := range p.Roots {
+	for _, root := range w.roots {
 		if root.Module == nil || !root.Module.Main {
 			continue
 		}

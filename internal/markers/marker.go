@@ -47,7 +47,9 @@ type Failure struct {
 func (m *Marker) End() token.Pos { return m.Pos + token.Pos(len(m.Text)) }
 
 // Active reports whether the marker has its effect on the schema.
-func (m *Marker) Active() bool { return m.Name != "" && !m.Withheld && m.Failure == nil }
+func (m *Marker) Active() bool {
+	return m.Name != "" && m.ParseErr == nil && !m.Withheld && m.Failure == nil
+}
 
 // Argument returns the text after the marker's first equals sign.
 func (m *Marker) Argument() string {

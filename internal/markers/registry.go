@@ -34,15 +34,19 @@ func TargetOf(node ast.Node) Target {
 	return OnType
 }
 
-// Registry is the CRD generator's markers.
+// Registry is the CRD generator's markers. It is safe for concurrent use.
 type Registry struct {
-	definitions *ctmarkers.Registry
-	names       []string
+	definitions, probes *ctmarkers.Registry
+	names               []string
 }
 
 // NewRegistry asks the generator for its markers.
 func NewRegistry() (*Registry, error) {
-	r := &Registry{definitions: &ctmarkers.Registry{}}
+	probes, err := newProbes()
+	if err != nil {
+		return nil, err
+	}
+	r := &Registry{definitions: &ctmarkers.Registry{}, probes: probes}
 	if err := (crd.Generator{}).RegisterMarkers(r.definitions); err != nil {
 		return nil, err
 	}

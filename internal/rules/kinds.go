@@ -24,7 +24,7 @@ func rootWithoutCRD() Rule {
 		Source: func(p *Pass) {
 			for _, pkg := range p.Packages {
 				for _, t := range pkg.Types {
-					if p.Program.Named(pkg.Package) && !pkg.Hidden && !t.Reached {
+					if pkg.Named && !pkg.Hidden && !t.Reached {
 						checkRoot(p, t)
 					}
 				}

@@ -33,6 +33,7 @@ func checkMarkerSyntax(p *Pass) {
 		if m.ParseErr == nil {
 			continue
 		}
+		m.Withheld = true
 		target := markers.TargetOf(m.Node)
 		definition := p.Markers.Lookup(m.Text, target)
 		f := Finding{

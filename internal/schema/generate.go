@@ -11,6 +11,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	"sigs.k8s.io/controller-tools/pkg/loader"
+	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -26,25 +27,36 @@ type Failure struct {
 
 // Generator generates the kinds of one model. It is not safe for concurrent use.
 type Generator struct {
-	api     *api.API
-	options Options
-	parser  *crd.Parser
+	api       *api.API
+	options   Options
+	view      *view
+	collector *ctmarkers.Collector
+	published map[*api.Package]map[ast.Node]ctmarkers.MarkerValues
+	parser    *crd.Parser
 	// Failures grows as kinds are generated.
 	Failures []Failure
 }
 
 // NewGenerator prepares the generator, with the faults that the model has set aside hidden from it.
-func NewGenerator(a *api.API, options Options) *Generator {
-	patchSyntax(a)
-	publishMarkers(a)
-	g := &Generator{api: a, options: options}
+func NewGenerator(a *api.API, options Options) (*Generator, error) {
+	shown, err := newView(a)
+	if err != nil {
+		return nil, err
+	}
+	g := &Generator{
+		api: a, options: options, view: shown,
+		collector: &ctmarkers.Collector{}, published: map[*api.Package]map[ast.Node]ctmarkers.MarkerValues{},
+	}
+	if err := g.publishMarkers(); err != nil {
+		return nil, err
+	}
 	g.reset()
-	return g
+	return g, nil
 }
 
 func (g *Generator) reset() {
 	g.parser = &crd.Parser{
-		Collector: g.api.Markers.Collector,
+		Collector: g.collector,
 		// Every package that matters is checked already.
 		Checker: &loader.TypeChecker{NodeFilters: []loader.NodeFilter{func(ast.Node) bool { return false }}},
 		// A rule reports floats. Letting them through keeps their markers and CEL rules checkable.
@@ -54,10 +66,10 @@ func (g *Generator) reset() {
 	}
 	crd.AddKnownTypes(g.parser)
 	for _, pkg := range g.api.Packages {
-		g.parser.Schemata[crd.TypeIdent{Package: pkg.Package, Name: standInName}] = schemapath.Schema{XPreserveUnknownFields: new(true)}
+		g.parser.Schemata[crd.TypeIdent{Package: g.view.of(pkg), Name: placeholderName}] = schemapath.Schema{XPreserveUnknownFields: new(true)}
 	}
 	for _, root := range g.api.Program.Roots {
-		g.parser.NeedPackage(root)
+		g.parser.NeedPackage(g.view.packages[root])
 	}
 }
 
@@ -75,7 +87,7 @@ func (g *Generator) Generate(kind *api.Kind) {
 
 func (g *Generator) generate(kind *api.Kind) {
 	for _, version := range kind.Versions {
-		g.parser.NeedPackage(version.Type.Pkg.Package)
+		g.parser.NeedPackage(g.view.of(version.Type.Pkg))
 	}
 	groupKind := runtimeschema.GroupKind{Group: kind.Group, Kind: kind.Name}
 	g.parser.NeedCRDFor(groupKind, g.options.generator.MaxDescLen)
@@ -84,7 +96,7 @@ func (g *Generator) generate(kind *api.Kind) {
 		kind.CRD = &definition
 	}
 	for _, version := range kind.Versions {
-		ident := identOf(version.Type)
+		ident := g.identOf(version.Type)
 		if spec := version.Spec(); spec != nil && kind.Version(version.Name) == version {
 			version.Bind(spec.Schema.OpenAPIV3Schema)
 		} else {
@@ -94,7 +106,9 @@ func (g *Generator) generate(kind *api.Kind) {
 	}
 }
 
-func identOf(t *api.Type) crd.TypeIdent { return crd.TypeIdent{Package: t.Pkg.Package, Name: t.Name} }
+func (g *Generator) identOf(t *api.Type) crd.TypeIdent {
+	return crd.TypeIdent{Package: g.view.of(t.Pkg), Name: t.Name}
+}
 
 // finish takes the steps that controller-gen takes after its parser.
 func (g *Generator) finish(definition *apiextensionsv1.CustomResourceDefinition) {
@@ -133,7 +147,7 @@ func (g *Generator) findPanic(kind *api.Kind) *api.Decl {
 				return culprit
 			}
 		}
-		if guard(func() error { g.parser.NeedFlattenedSchemaFor(identOf(t)); return nil }) != nil {
+		if guard(func() error { g.parser.NeedFlattenedSchemaFor(g.identOf(t)); return nil }) != nil {
 			return t
 		}
 		return nil
@@ -151,11 +165,11 @@ var itemsMarkerError = regexp.MustCompile(`^must apply (\S+) to an array value, 
 // collectErrors takes the errors that the generator left in the packages.
 func (g *Generator) collectErrors(kind *api.Kind) {
 	for _, pkg := range g.api.Packages {
-		if len(pkg.Errors) == 0 {
+		if len(g.view.of(pkg).Errors) == 0 {
 			continue
 		}
 		decls := g.declsByPosition(pkg)
-		for _, err := range pkg.Errors {
+		for _, err := range g.view.of(pkg).Errors {
 			d := decls[err.Pos]
 			if match := itemsMarkerError.FindStringSubmatch(err.Msg); match != nil && d != nil {
 				for _, m := range d.Markers {
@@ -173,7 +187,7 @@ func (g *Generator) collectErrors(kind *api.Kind) {
 			}
 			g.Failures = append(g.Failures, Failure{At: d, Message: err.Msg})
 		}
-		pkg.Errors = nil
+		g.view.of(pkg).Errors = nil
 	}
 }
 
@@ -186,9 +200,10 @@ func (g *Generator) declsByPosition(pkg *api.Package) map[string]*api.Decl {
 		}
 	}
 	for _, t := range pkg.Types {
-		add(&t.Decl, t.Spec, t.Spec.Type)
+		add(&t.Decl, t.Spec, g.view.node(t.Spec).(*ast.TypeSpec).Type)
 		for _, f := range t.Fields {
-			add(&f.Decl, f.Syntax, f.Syntax.Type)
+			shown := g.view.node(f.Syntax).(*ast.Field)
+			add(&f.Decl, shown, shown.Type)
 		}
 	}
 	return decls

@@ -17,35 +17,40 @@ import (
 
 // publishMarkers hands the generator every marker that is not withheld, wrapped so that a failure is recorded on the
 // marker's own line and stops nothing.
-func publishMarkers(a *api.API) {
-	published := map[ast.Node]ctmarkers.MarkerValues{}
-	for _, pkg := range a.Packages {
-		valuesOf := func(node ast.Node) ctmarkers.MarkerValues {
-			if published[node] == nil {
-				published[node] = ctmarkers.MarkerValues{}
-				pkg.Markers.Publish(node, published[node])
-			}
-			return published[node]
+func (g *Generator) publishMarkers() error {
+	for _, pkg := range g.api.Packages {
+		// The collector has no setter, but returns the very map that it keeps. The package has no syntax yet.
+		published, err := g.collector.MarkersInPackage(g.view.of(pkg))
+		if err != nil {
+			return err
 		}
+		g.published[pkg] = published
+	}
+	g.view.addSyntax(g.api)
+	for _, pkg := range g.api.Packages {
 		if pkg.StandInGroup {
-			values := valuesOf(pkg.Syntax[0])
-			values["groupName"], values["versionName"] = []any{pkg.Group}, []any{pkg.Version}
+			g.publish(pkg, pkg.Syntax[0], "groupName", pkg.Group)
+			g.publish(pkg, pkg.Syntax[0], "versionName", pkg.Version)
 		}
 		for i, m := range pkg.Markers.All {
 			if m.Active() && !shapesCRD(m) {
-				values := valuesOf(m.Node)
-				values[m.Name] = append(values[m.Name], watch(m, i-len(pkg.Markers.All)))
+				g.publish(pkg, m.Node, m.Name, watch(m, i-len(pkg.Markers.All)))
 			}
 		}
 	}
-	for _, kind := range a.Kinds {
+	for _, kind := range g.api.Kinds {
 		t := kind.Main().Type
-		if published[t.Spec] == nil {
-			published[t.Spec] = ctmarkers.MarkerValues{}
-			t.Pkg.Markers.Publish(t.Spec, published[t.Spec])
-		}
-		published[t.Spec]["crdlint:kind"] = []any{kindMarkers{kind}}
+		g.publish(t.Pkg, t.Spec, "crdlint:kind", kindMarkers{kind})
 	}
+	return nil
+}
+
+func (g *Generator) publish(pkg *api.Package, original ast.Node, name string, value any) {
+	published, node := g.published[pkg], g.view.node(original)
+	if published[node] == nil {
+		published[node] = ctmarkers.MarkerValues{}
+	}
+	published[node][name] = append(published[node][name], value)
 }
 
 func shapesCRD(m *markers.Marker) bool {
@@ -77,7 +82,7 @@ type watched struct {
 // ApplyToSchema implements crd.SchemaMarker.
 func (w watched) ApplyToSchema(ctx *crdmarkers.SchemaContext, schema *schemapath.Schema) error {
 	if err := guard(func() error { return w.apply.ApplyToSchema(ctx, schema) }); err != nil && w.marker.Failure == nil {
-		onStandIn := schema.Ref != nil && *schema.Ref == crd.TypeRefLink("", standInName)
+		onStandIn := schema.Ref != nil && *schema.Ref == crd.TypeRefLink("", placeholderName)
 		w.marker.Failure = &markers.Failure{Err: err, Found: schema.Type, OnStandIn: onStandIn}
 	}
 	return nil

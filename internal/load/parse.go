@@ -1,0 +1,143 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/tools/go/packages"
+	"sigs.k8s.io/controller-tools/pkg/crd"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/task"
+)
+
+// Overlay replaces the content of the author's files, by absolute name. A file may import any listed package.
+type Overlay = map[string][]byte
+
+type parsedPackage struct {
+	listed *packages.Package
+	files  []*parsedFile
+}
+
+type parsedFile struct {
+	name string
+	// source is kept only for the author's files.
+	source  []byte
+	syntax  *ast.File
+	markers markers.List
+	// imports holds what the file imports, by import path, and references the part that its types refer to.
+	imports    map[string]*packages.Package
+	references []*packages.Package
+}
+
+func (w *Workspace) parse(listed *packages.Package, overlay Overlay) (*parsedPackage, error) {
+	if w.isOwn(listed) {
+		return w.parseFiles(listed, overlay)
+	}
+	return w.parsedDependencies.get(listed, func() (*parsedPackage, error) { return w.parseFiles(listed, nil) })
+}
+
+func (w *Workspace) parseFiles(listed *packages.Package, overlay Overlay) (*parsedPackage, error) {
+	parsed := &parsedPackage{listed: listed, files: make([]*parsedFile, len(listed.GoFiles))}
+	var group task.Group
+	for i, name := range listed.GoFiles {
+		group.Go(func() (err error) {
+			source, overlaid := overlay[name]
+			if !overlaid {
+				if source, err = os.ReadFile(name); err != nil {
+					return err
+				}
+			}
+			parsed.files[i], err = w.parseFile(listed, name, source)
+			return err
+		})
+	}
+	return parsed, group.Wait()
+}
+
+func (w *Workspace) parseFile(listed *packages.Package, name string, source []byte) (*parsedFile, error) {
+	syntax, err := parser.ParseFile(w.fset, name, source, parser.ParseComments|parser.SkipObjectResolution)
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+		return nil, fmt.Errorf("%s: syntax error: %s; mend it and run crdlint again", list[0].Pos, list[0].Msg)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// cgo has not run, so its pseudo-package cannot be looked up.
+	syntax.Imports = slices.DeleteFunc(syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` })
+	file := &parsedFile{name: name, syntax: syntax, imports: map[string]*packages.Package{}}
+	if file.markers, err = w.registry.Read(syntax); err != nil {
+		return nil, err
+	}
+	if w.isOwn(listed) {
+		file.source = source
+	} else {
+		dropBodies(syntax)
+	}
+	return file, w.findReferences(listed, file)
+}
+
+// dropBodies frees what neither the type check nor any rule reads in a dependency.
+func dropBodies(file *ast.File) {
+	for _, decl := range file.Decls {
+		if function, ok := decl.(*ast.FuncDecl); ok && function.Body != nil {
+			function.Body.List = nil
+		}
+	}
+}
+
+// findReferences follows what the generator's own filter follows: type declarations, but not untagged fields.
+func (w *Workspace) findReferences(listed *packages.Package, file *parsedFile) error {
+	byName := map[string]*packages.Package{}
+	for _, spec := range file.syntax.Imports {
+		path, _ := strconv.Unquote(spec.Path.Value) // the parser has accepted it
+		imported := w.resolve(listed, path)
+		switch {
+		case imported == nil:
+			return fmt.Errorf("%s: %s was not imported when the packages were listed; run crdlint again", w.fset.Position(spec.Pos()), path)
+		case spec.Name == nil:
+			byName[imported.Name] = imported
+		case spec.Name.Name == ".":
+			file.references = append(file.references, imported)
+		default:
+			byName[spec.Name.Name] = imported
+		}
+		file.imports[path] = imported
+	}
+	for _, qualifier := range qualifiersInTypes(file.syntax) {
+		switch imported := byName[qualifier.Name]; {
+		case imported == nil && qualifier.Name != "C" && w.isOwn(listed):
+			return fmt.Errorf("%s: the package %s is not imported; add the import and run crdlint again", w.fset.Position(qualifier.Pos()), qualifier.Name)
+		case imported != nil && !slices.Contains(file.references, imported):
+			file.references = append(file.references, imported)
+		}
+	}
+	return nil
+}
+
+// qualifiersInTypes returns the package names that a file's serialized types use, in order.
+func qualifiersInTypes(file *ast.File) []*ast.Ident {
+	var qualifiers []*ast.Ident
+	follow := crd.Generator{}.CheckFilter()
+	for _, decl := range file.Decls {
+		if decl, ok := decl.(*ast.GenDecl); !ok || decl.Tok != token.TYPE {
+			continue
+		}
+		ast.Inspect(decl, func(node ast.Node) bool {
+			if selector, ok := node.(*ast.SelectorExpr); ok {
+				if name, ok := selector.X.(*ast.Ident); ok {
+					qualifiers = append(qualifiers, name)
+				}
+			}
+			return follow(node)
+		})
+	}
+	return qualifiers
+}

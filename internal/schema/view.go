@@ -1,0 +1,154 @@
+package schema
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"slices"
+	"strconv"
+
+	"golang.org/x/tools/go/packages"
+	"sigs.k8s.io/controller-tools/pkg/loader"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/load"
+)
+
+// placeholderName is the type that takes the place of one that the generator cannot handle. No Go type can have it.
+const placeholderName = "crdlint-placeholder"
+
+// view is the packages as the generator is shown them. It shares the syntax of a program but never changes it: a
+// declaration with a placeholder or a guessed name is copied.
+type view struct {
+	packages map[*load.Package]*loader.Package
+	// copies maps a file, type spec or field of the program to what stands for it in the view.
+	copies map[ast.Node]ast.Node
+}
+
+func newView(model *api.API) (*view, error) {
+	v := &view{packages: map[*load.Package]*loader.Package{}, copies: map[ast.Node]ast.Node{}}
+	for _, source := range model.Program.Packages {
+		pkg, err := newLoaderPackage(model.Program.Fset, &packages.Package{
+			ID: source.PkgPath, PkgPath: source.PkgPath, Name: source.Name, Fset: model.Program.Fset,
+			Types: source.Types, TypesInfo: source.TypesInfo, Syntax: []*ast.File{},
+		})
+		if err != nil {
+			return nil, err
+		}
+		v.packages[source] = pkg
+	}
+	for source, pkg := range v.packages {
+		for path, imported := range source.Imports {
+			pkg.Imports()[path] = v.packages[imported]
+		}
+	}
+	return v, nil
+}
+
+func (v *view) of(pkg *api.Package) *loader.Package { return v.packages[pkg.Package] }
+
+// node returns what stands in the view for a file, type spec or field.
+func (v *view) node(original ast.Node) ast.Node {
+	if copied := v.copies[original]; copied != nil {
+		return copied
+	}
+	return original
+}
+
+// addSyntax gives the packages their constants, and the types that the generator can come to. Those are all with the
+// name of one that a kind reaches, since it looks some types up by their bare name.
+func (v *view) addSyntax(model *api.API) {
+	reached := map[string]bool{}
+	for _, t := range model.Types {
+		reached[t.Name] = true
+	}
+	for _, pkg := range model.Packages {
+		shown := v.of(pkg)
+		for _, file := range pkg.Syntax {
+			copied := new(*file)
+			copied.Imports = nil // the generator would only use them to type-check again
+			copied.Decls = slices.DeleteFunc(slices.Clone(file.Decls), func(decl ast.Decl) bool {
+				general, ok := decl.(*ast.GenDecl)
+				return !ok || general.Tok != token.CONST
+			})
+			v.copies[file], shown.Syntax = copied, append(shown.Syntax, copied)
+		}
+		for _, t := range pkg.Types {
+			if _, isStruct := t.Spec.Type.(*ast.StructType); reached[t.Name] || !isStruct {
+				decl, file := new(*t.GenDecl), v.copies[t.File].(*ast.File)
+				decl.Specs = []ast.Spec{v.typeSpec(t)}
+				file.Decls = append(file.Decls, decl)
+			}
+		}
+	}
+}
+
+func (v *view) typeSpec(t *api.Type) *ast.TypeSpec {
+	if !slices.ContainsFunc(t.Parts(), (*api.Decl).Patched) {
+		return t.Spec
+	}
+	spec := new(*t.Spec)
+	v.copies[t.Spec] = spec
+	if t.Patched() {
+		spec.Type = v.expr(t.Pkg, t.Expr)
+		return spec
+	}
+	for _, f := range t.Fields {
+		if f.Patched() {
+			v.copies[f.Syntax] = v.field(f)
+		}
+	}
+	structType := new(*t.Spec.Type.(*ast.StructType))
+	structType.Fields = new(*structType.Fields)
+	structType.Fields.List = slices.Clone(structType.Fields.List)
+	for i, field := range structType.Fields.List {
+		structType.Fields.List[i] = v.node(field).(*ast.Field)
+	}
+	spec.Type = structType
+	return spec
+}
+
+func (v *view) field(f *api.Field) *ast.Field {
+	copied := new(*v.node(f.Syntax).(*ast.Field)) // several names may share it
+	if f.Expr != nil {
+		copied.Type = v.expr(f.Pkg, f.Expr)
+	}
+	if f.Guessed {
+		name := f.JSONName + ",omitempty"
+		if f.Dropped() {
+			name = "-"
+		}
+		copied.Tag = &ast.BasicLit{ValuePos: f.Written().End(), Kind: token.STRING, Value: strconv.Quote("json:" + strconv.Quote(name))}
+	}
+	return copied
+}
+
+func (v *view) expr(pkg *api.Package, e *api.Expr) ast.Expr {
+	if e.Aside {
+		return v.placeholder(pkg, e.Syntax.Pos())
+	}
+	switch syntax := e.Syntax.(type) {
+	case *ast.ArrayType:
+		if e.Elem != nil {
+			// The pointer keeps a list of *byte from turning into a string.
+			return &ast.ArrayType{Lbrack: syntax.Lbrack, Len: syntax.Len, Elt: &ast.StarExpr{Star: syntax.Elt.Pos(), X: v.expr(pkg, e.Elem)}}
+		}
+	case *ast.MapType:
+		return &ast.MapType{Map: syntax.Map, Key: syntax.Key, Value: v.expr(pkg, e.Elem)}
+	}
+	return e.Syntax
+}
+
+func (v *view) placeholder(pkg *api.Package, at token.Pos) *ast.Ident {
+	shown := v.of(pkg)
+	if shown.TypesInfo == pkg.TypesInfo {
+		shown.TypesInfo = new(*pkg.TypesInfo)
+		shown.TypesInfo.Uses = maps.Clone(pkg.TypesInfo.Uses)
+	}
+	ident := &ast.Ident{NamePos: at, Name: placeholderName}
+	name := types.NewTypeName(at, shown.Types, placeholderName, nil)
+	types.NewNamed(name, types.NewStruct(nil, nil), nil)
+	shown.TypesInfo.Uses[ident] = name
+	return ident
+}
