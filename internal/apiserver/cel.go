@@ -37,6 +37,8 @@ type CELProblem struct {
 	Complaint string
 	// UndefinedField and Undeclared hold the name that the compiler does not know, if that is the complaint.
 	UndefinedField, Undeclared string
+	// OwnFault means that no change to the schema could mend the expression: its syntax or one of its names is wrong.
+	OwnFault bool
 }
 
 // Exists reports whether there is a problem.
@@ -47,9 +49,10 @@ var (
 	celUnknownName = regexp.MustCompile(`undefined field '([^']*)'|undeclared reference to '([^']*)'`)
 )
 
-// ReadCELProblem reads the server's text about an expression.
-func ReadCELProblem(detail string) CELProblem {
+// readCELProblem reads the server's text about an expression.
+func readCELProblem(detail string) CELProblem {
 	p := CELProblem{Complaint: selfType.ReplaceAllString(detail, "self")}
+	p.OwnFault = strings.Contains(detail, "Syntax error") || strings.Contains(detail, "undeclared reference")
 	if match := celComplaint.FindStringSubmatch(p.Complaint); match != nil {
 		p.Complaint, _, _ = strings.Cut(match[1], " (in container")
 		p.Complaint, _, _ = strings.Cut(p.Complaint, " expecting ")
@@ -98,9 +101,9 @@ func CompileRules(root *schemapath.Schema, path schemapath.Path, release Release
 		}
 		compiled[i] = Compiled{Cost: cost, MessageCost: result.MessageExpressionMaxCost}
 		if result.Error != nil {
-			compiled[i].Problem = ReadCELProblem(result.Error.Detail)
+			compiled[i].Problem = readCELProblem(result.Error.Detail)
 		} else if result.MessageExpressionError != nil {
-			compiled[i].Problem = ReadCELProblem(result.MessageExpressionError.Detail)
+			compiled[i].Problem = readCELProblem(result.MessageExpressionError.Detail)
 		}
 	}
 	return compiled, err

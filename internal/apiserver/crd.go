@@ -15,6 +15,17 @@ import (
 // CRD is a v1 CustomResourceDefinition.
 type CRD = apiextensionsv1.CustomResourceDefinition
 
+// Verdict is what the server makes of a CRD.
+type Verdict struct {
+	Refusals []Refusal
+	Size     Size
+}
+
+// Judge returns the server's verdict on creating a CRD.
+func Judge(ctx context.Context, definition *CRD) Verdict {
+	return Verdict{Refusals: CheckCRD(ctx, definition), Size: Measure(definition)}
+}
+
 // maxRounds bounds the search for hidden errors. Each round uncovers one layer: structure, defaults, then CEL.
 const maxRounds = 12
 
@@ -24,7 +35,7 @@ const maxRounds = 12
 // again. Errors that the stripping itself causes are left out.
 func CheckCRD(ctx context.Context, definition *CRD) []Refusal {
 	var found []Refusal
-	var stripped damage
+	var stripped strippedKeywords
 	for round := range maxRounds {
 		refusals := refuse(ctx, definition)
 		progress := false

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ type Validator struct {
 type Admission struct {
 	// Unknown holds the paths of the fields that the schema lacks.
 	Unknown []string
-	Errors  field.ErrorList
+	Errors  []FieldError
 	// Warnings are sent with the answer, and refuse nothing.
 	Warnings []Warning
 	// Bytes is the size of the request, or that of the object as it would be stored. Over StorageLimit, it is refused.
@@ -89,14 +90,15 @@ func (v *Validator) Create(ctx context.Context, submitted Object) Admission {
 		return Admission{Bytes: size}
 	}
 	object := runtime.DeepCopyJSON(submitted)
-	meta := a.readMetadata(object)
+	meta, unknown, errs := readMetadata(object)
+	a.Unknown = unknown
 	a.Unknown = append(a.Unknown, pruning.PruneWithOptions(object, v.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, v.structural)
 	malformed, unknown := objectmeta.CoerceWithOptions(nil, object, v.structural, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	a.Unknown = append(a.Unknown, unknown...)
 	v.prepare(meta)
 	if err := objectmeta.SetObjectMeta(object, meta); err != nil {
-		a.Errors = append(a.Errors, field.InternalError(field.NewPath("metadata"), err))
+		errs = append(errs, field.InternalError(field.NewPath("metadata"), err))
 	}
 	defaulting.Default(object, v.structural)
 	if v.subresources.Status != nil {
@@ -106,25 +108,26 @@ func (v *Validator) Create(ctx context.Context, submitted Object) Admission {
 	a.Bytes, a.Warnings = valueSize(object), slices.Concat(v.deprecation, finalizerWarnings(meta.Finalizers))
 
 	leftOut := map[string]bool{}
-	for _, err := range a.Errors {
+	for _, err := range errs {
 		leftOut[err.Field] = true
 	}
 	for _, err := range metavalidation.ValidateObjectMeta(meta, v.namespaced, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")) {
 		if !leftOut["metadata"] && !leftOut[err.Field] {
-			a.Errors = append(a.Errors, err)
+			errs = append(errs, err)
 		}
 	}
-	a.Errors = slices.Concat(a.Errors, validation.ValidateCustomResource(nil, object, v.openAPI), v.checkScale(object),
+	errs = slices.Concat(errs, validation.ValidateCustomResource(nil, object, v.openAPI), v.checkScale(object),
 		listtype.ValidateListSetsAndMaps(nil, v.structural, object))
 	if malformed != nil {
-		a.Errors = append(a.Errors, malformed)
+		errs = append(errs, malformed)
 	} else {
-		a.Errors = append(a.Errors, objectmeta.Validate(ctx, nil, object, v.structural, false)...)
+		errs = append(errs, objectmeta.Validate(ctx, nil, object, v.structural, false)...)
 	}
-	if v.rules != nil && !slices.ContainsFunc(a.Errors, blocksRules) {
-		errs, _ := v.rules.Validate(ctx, nil, v.structural, object, nil, celconfig.RuntimeCELCostBudget)
-		a.Errors = append(a.Errors, errs...)
+	var ofRules field.ErrorList
+	if v.rules != nil && !slices.ContainsFunc(errs, blocksRules) {
+		ofRules, _ = v.rules.Validate(ctx, nil, v.structural, object, nil, celconfig.RuntimeCELCostBudget)
 	}
+	a.Errors = fieldErrors(errs, ofRules)
 	return a
 }
 
@@ -136,28 +139,25 @@ func blocksRules(err *field.Error) bool {
 
 // readMetadata decodes the metadata. The server's error for a value of the wrong type names no field, so each is
 // tried alone, reported, and left out.
-func (a *Admission) readMetadata(object Object) *metav1.ObjectMeta {
+func readMetadata(object Object) (meta *metav1.ObjectMeta, unknown []string, errs field.ErrorList) {
 	options := objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true}
 	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object, options)
 	if err != nil {
 		path := field.NewPath("metadata")
 		fields, ok := object["metadata"].(Object)
 		if !ok {
-			a.Errors = append(a.Errors, field.TypeInvalid(path, object["metadata"], "must be an object"))
+			errs = append(errs, field.TypeInvalid(path, object["metadata"], "must be an object"))
 		}
 		maps.DeleteFunc(fields, func(name string, value any) bool {
 			_, _, err := objectmeta.GetObjectMeta(Object{"metadata": Object{name: value}}, false)
 			if err != nil {
-				a.Errors = append(a.Errors, malformedMetadata(path.Child(name), value, err)...)
+				errs = append(errs, malformedMetadata(path.Child(name), value, err)...)
 			}
 			return err != nil
 		})
 		meta, _, unknown, _ = objectmeta.GetObjectMetaWithOptions(object, options)
 	}
-	if a.Unknown = unknown; meta == nil {
-		return &metav1.ObjectMeta{}
-	}
-	return meta
+	return cmp.Or(meta, &metav1.ObjectMeta{}), unknown, errs
 }
 
 func malformedMetadata(path *field.Path, value any, cause error) (errs field.ErrorList) {

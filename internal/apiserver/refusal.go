@@ -3,7 +3,6 @@ package apiserver
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -39,9 +38,10 @@ const (
 
 // Refusal is one reason for which the server refuses a CRD.
 type Refusal struct {
-	Class Class
-	// Version is the index of the version at fault. It means nothing unless InVersion is true.
-	Version int
+	Class  Class
+	Reason Reason
+	// VersionIndex is that of the version at fault. It means nothing unless InVersion is true.
+	VersionIndex int
 	// Field is the server's path to the fault, as it would be in the v1 CRD.
 	Field string
 	// Path is the schema node at fault, and Keyword the part of that node: "pattern", or "default.size".
@@ -52,8 +52,11 @@ type Refusal struct {
 
 	Type field.ErrorType
 	// Value is the refused value, if it is a string.
-	Value  string
-	Detail string
+	Value string
+	// Detail is the server's text, to be shown and never searched. Cause is its core, without preamble and examples.
+	Detail, Cause string
+	// CEL is set for a rule that does not compile.
+	CEL CELProblem
 
 	// echo marks an error that merely repeats another.
 	echo bool
@@ -66,6 +69,9 @@ func (r Refusal) InSchema() bool { return r.Class >= Structure }
 
 // InVersion reports whether the fault lies in one version, rather than in the whole CRD.
 func (r Refusal) InVersion() bool { return versionPrefix.MatchString(r.Field) }
+
+// Part returns the end of the refused keyword: "rule" of "x-kubernetes-validations[0].rule".
+func (r Refusal) Part() string { return r.Keyword[strings.LastIndexByte(r.Keyword, '.')+1:] }
 
 // Message words the refusal as the server does, but never with a whole schema as the value.
 func (r Refusal) Message() string {
@@ -94,11 +100,12 @@ var (
 // classify turns one of the server's errors into a refusal for each version that it is about.
 func classify(err *field.Error, definition *CRD) []Refusal {
 	r := Refusal{Field: err.Field, Type: err.Type, Detail: selfType.ReplaceAllString(err.Detail, "self")}
+	r.Cause = causeIn(r.Detail)
 	if value, ok := err.BadValue.(string); ok {
 		r.Value = value
 	}
 	if match := versionPrefix.FindStringSubmatch(err.Field); match != nil {
-		r.Version, _ = strconv.Atoi(match[1])
+		r.VersionIndex, _ = strconv.Atoi(match[1])
 		return []Refusal{r.inVersion(err.Field[len(match[0]):], definition)}
 	}
 	// What all versions share is hoisted out of them before it is validated.
@@ -108,8 +115,9 @@ func classify(err *field.Error, definition *CRD) []Refusal {
 	} {
 		if rest, ok := strings.CutPrefix(err.Field, shared.hoisted); ok {
 			each := make([]Refusal, len(definition.Spec.Versions))
-			for r.Version = range each {
-				each[r.Version] = r.inVersion(shared.inVersion+rest, definition)
+			for i := range each {
+				r.VersionIndex = i
+				each[i] = r.inVersion(shared.inVersion+rest, definition)
 			}
 			return each
 		}
@@ -125,8 +133,10 @@ func classify(err *field.Error, definition *CRD) []Refusal {
 		r.Class = Scope
 	case strings.HasPrefix(err.Field, "metadata"):
 		r.Class = Metadata
+	case err.Field == "spec.preserveUnknownFields":
+		r.Reason = PreservesUnknownFields
 	case err.Field == "spec.versions" || strings.HasPrefix(err.Field, "status.storedVersions["):
-		r.Class = Versions
+		r.Class, r.Reason = Versions, r.versionsReason()
 	case err.Field == "spec.version" || err.Field == "status.storedVersions":
 		r.echo = true
 	}
@@ -134,7 +144,7 @@ func classify(err *field.Error, definition *CRD) []Refusal {
 }
 
 func (r Refusal) inVersion(rest string, definition *CRD) Refusal {
-	r.Field = fmt.Sprintf("spec.versions[%d]%s", r.Version, rest)
+	r.Field = fmt.Sprintf("spec.versions[%d]%s", r.VersionIndex, rest)
 	r.Keyword, r.Index = strings.TrimPrefix(rest, "."), indexIn(rest)
 	switch {
 	case strings.HasPrefix(rest, ".additionalPrinterColumns"):
@@ -143,8 +153,8 @@ func (r Refusal) inVersion(rest string, definition *CRD) Refusal {
 		r.Class = Scale
 	case strings.HasPrefix(rest, ".selectableFields"):
 		r.Class = Selectable
-	case strings.HasPrefix(rest, ".schema") && SchemaOf(definition, r.Version) != nil:
-		r.inSchema(strings.TrimPrefix(strings.TrimPrefix(rest, ".schema"), ".openAPIV3Schema"), SchemaOf(definition, r.Version))
+	case strings.HasPrefix(rest, ".schema") && SchemaOf(definition, r.VersionIndex) != nil:
+		r.inSchema(strings.TrimPrefix(strings.TrimPrefix(rest, ".schema"), ".openAPIV3Schema"), SchemaOf(definition, r.VersionIndex))
 	default:
 		r.Class = Versions
 	}
@@ -164,47 +174,4 @@ func indexIn(text string) (index int) {
 		index, _ = strconv.Atoi(match[1])
 	}
 	return index
-}
-
-func (r *Refusal) inSchema(text string, root *schemapath.Schema) {
-	r.Path, r.Keyword = schemapath.Parse(text, root)
-	r.Index = indexIn(r.Keyword)
-	has := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(r.Detail, phrase) })
-	}
-	switch node := r.Path.In(root); {
-	case strings.HasPrefix(r.Keyword, "x-kubernetes-validations"):
-		r.Class = CELRule
-		if r.Type == field.ErrorTypeForbidden && has("cost") {
-			r.Class = CELCost
-		}
-		if r.Index < len(node.XValidations) {
-			r.rule = node.XValidations[r.Index].Rule + " " + node.XValidations[r.Index].MessageExpression
-		}
-	case r.Keyword == "" && has("estimated rule cost total"):
-		r.Class = CELCost
-	case has("in x-kubernetes-list-map-keys, so", "parent array's", "item of a list", "cannot be nullable when"):
-		// The server names the item or its key, but it is the list that asks too much of them.
-		r.Class = List
-		list := len(r.Path) - 1
-		for list > 0 && r.Path[list].Edge != schemapath.Items {
-			list--
-		}
-		if has("must be a scalar", "in x-kubernetes-list-map-keys, so") {
-			r.Value = r.Path[len(r.Path)-1].Name
-		}
-		r.Path = r.Path[:max(list, 0)]
-	case strings.HasPrefix(r.Keyword, "default"):
-		r.Class = Default
-		// A rule that does not compile is reported again, as itself, once the default is gone.
-		r.echo = has("rule compile error", "rule compiler initialization error")
-	case strings.HasPrefix(r.Keyword, "x-kubernetes-list") || has("x-kubernetes-list-type is"):
-		r.Class = List
-	case strings.HasSuffix(r.Keyword, "pattern") && has("regular expression"):
-		r.Class = Pattern
-	case strings.HasSuffix(r.Keyword, "uniqueItems"):
-		r.Class = UniqueItems
-	default:
-		r.Class = Structure
-	}
 }

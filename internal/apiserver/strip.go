@@ -21,16 +21,16 @@ func (r Refusal) hidesOthers() bool {
 	return r.InSchema() && r.Class != CELCost
 }
 
-// damage is the refusals whose keywords have been stripped.
-type damage []Refusal
+// strippedKeywords is the refusals whose keywords have been removed from a copy of the CRD.
+type strippedKeywords []Refusal
 
 // strip removes what the server refused from the CRD, and as little else as will do.
-func (d *damage) strip(definition *CRD, r Refusal) {
+func (stripped *strippedKeywords) strip(definition *CRD, r Refusal) {
 	if !r.hidesOthers() {
 		return
 	}
-	*d = append(*d, r)
-	r.Path.Edit(SchemaOf(definition, r.Version), func(node *schemapath.Schema) {
+	*stripped = append(*stripped, r)
+	r.Path.Edit(SchemaOf(definition, r.VersionIndex), func(node *schemapath.Schema) {
 		switch {
 		case strings.HasPrefix(r.Keyword, "allOf"):
 			node.AllOf = nil
@@ -52,7 +52,7 @@ func (d *damage) strip(definition *CRD, r Refusal) {
 			*node = schemapath.Schema{Type: "object", Properties: node.Properties, Required: node.Required, XValidations: node.XValidations}
 		case len(r.Path) == 1 && r.Path[0].Name == "metadata":
 			*node = schemapath.Schema{Type: "object"}
-		case r.Keyword == "type" && r.Detail == "must be string":
+		case r.Reason == MustBeString:
 			*node = schemapath.Schema{Type: "string"}
 		default:
 			*node = schemapath.Schema{XPreserveUnknownFields: new(true)}
@@ -61,16 +61,16 @@ func (d *damage) strip(definition *CRD, r Refusal) {
 }
 
 // caused reports whether a refusal may be an effect of stripping, rather than a fault of the CRD.
-func (d *damage) caused(r Refusal) bool {
-	return r.InSchema() && slices.ContainsFunc(*d, func(s Refusal) bool {
-		if s.Version != r.Version {
+func (stripped *strippedKeywords) caused(r Refusal) bool {
+	return r.InSchema() && slices.ContainsFunc(*stripped, func(s Refusal) bool {
+		if s.VersionIndex != r.VersionIndex {
 			return false
 		}
 		switch s.Class {
 		case Default:
-			return r.Class == List && r.Keyword == "default" && len(s.Path) == len(r.Path)+2 && r.Path.Contains(s.Path) && r.Value == s.Path[len(s.Path)-1].Name
+			return r.Reason == KeyNotRequired && r.isKey(s.Path)
 		case List:
-			return s.Path.Contains(r.Path) && r.Uncorrelated()
+			return s.Path.Contains(r.Path) && r.Reason == Uncorrelatable
 		case Structure:
 			return len(s.Path) > 0 && r.DependsOn(s.Path)
 		}
@@ -78,8 +78,10 @@ func (d *damage) caused(r Refusal) bool {
 	})
 }
 
-// Uncorrelated reports whether the fault is a use of oldSelf where the server cannot find the old value.
-func (r Refusal) Uncorrelated() bool { return strings.Contains(r.Detail, "uncorrelatable") }
+// isKey reports whether a path leads to the key that the refusal of a list is about.
+func (r Refusal) isKey(path schemapath.Path) bool {
+	return slices.Equal(path, r.Path.Join(schemapath.Step{Edge: schemapath.Items}).Join(schemapath.Step{Name: r.Value}))
+}
 
 // DependsOn reports whether the refusal could come from the node at the path having lost its type.
 func (r Refusal) DependsOn(path schemapath.Path) bool {
@@ -89,21 +91,22 @@ func (r Refusal) DependsOn(path schemapath.Path) bool {
 	case r.Class == Structure:
 		return len(path) == len(r.Path) || r.Keyword == "properties"
 	case r.Class == List:
-		return len(path) <= len(r.Path)+1 || len(path) == len(r.Path)+2 && path[len(path)-1].Name == r.Value
+		return len(path) <= len(r.Path)+1 || r.isKey(path)
 	case r.Class == Default:
-		return strings.Contains(r.Detail, "unknown field") || strings.Contains(r.Detail, "evaluating rule")
+		return r.Reason == DefaultHasUnknownFields || r.Reason == DefaultBreaksRule
 	case r.Class != CELRule && r.Class != CELCost:
 		return false
-	case r.Uncorrelated() || strings.Contains(r.Detail, "Syntax error") || strings.Contains(r.Detail, "undeclared reference"):
+	case r.Reason == Uncorrelatable || r.CEL.OwnFault:
 		return false
 	}
-	// A rule is affected only if it names every field on the way down. A total names none.
+	// A rule depends on a node only if it names every field on the way down to it. The total cost of a schema has no
+	// rule of its own, and depends on every node.
 	return r.rule == "" || !slices.ContainsFunc(path[len(r.Path):], func(step schemapath.Step) bool {
-		return step.Edge == schemapath.Property && !strings.Contains(letters(r.rule), letters(step.Name))
+		return step.Edge == schemapath.Property && !strings.Contains(unescaped(r.rule), unescaped(step.Name))
 	})
 }
 
-// letters undoes CEL's escaping of field names, and ignores case, since a name may be a guess.
-func letters(text string) string {
+// unescaped undoes CEL's escaping of field names, and ignores case, since a name may be a guess.
+func unescaped(text string) string {
 	return strings.ToLower(strings.NewReplacer("__dash__", "-", "__dot__", ".", "__slash__", "/", "__underscores__", "__").Replace(text))
 }

@@ -215,7 +215,7 @@ func (c *comparison) update(ctx context.Context) error {
 			what: "makes the server refuse the update: " + cmp.Or(r.Keyword, r.Field) + ": " + r.Message(),
 		}
 		if r.InVersion() {
-			found.version = c.now.Spec.Versions[r.Version].Name
+			found.version = c.now.Spec.Versions[r.VersionIndex].Name
 		} else if strings.HasPrefix(r.Field, "status.storedVersions") {
 			found.hint = "restore the version " + r.Value + ", or rewrite the stored objects and drop it from status.storedVersions"
 		}

@@ -202,11 +202,11 @@ func refusalHint(r apiserver.Refusal, spot yamldoc.Spot) string {
 	switch {
 	case r.Class == apiserver.Approval:
 		return "add the annotation api-approved.kubernetes.io, or use a group of your own"
-	case r.Field == "spec.preserveUnknownFields":
+	case r.Reason == apiserver.PreservesUnknownFields:
 		return "remove it, and put x-kubernetes-preserve-unknown-fields: true on the nodes that need it"
 	case r.Class == apiserver.CELCost:
 		return "bound the lists, maps and strings that the rule reads, with maxItems, maxProperties and maxLength"
-	case r.Class == apiserver.Structure && strings.Contains(r.Keyword, "Of["):
+	case r.Reason == apiserver.InsideJunctor:
 		return "keep types, descriptions and defaults outside of allOf, anyOf and oneOf, and declare every field there too"
 	case spot.Rest != "":
 		return "add " + spot.Rest + " here"

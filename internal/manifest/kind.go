@@ -9,8 +9,6 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
@@ -85,7 +83,7 @@ func (k *kind) dispute(o *object, other *kind, version int, admission apiserver.
 	case len(admission.Unknown) > 0:
 		refuses(admission.Unknown[0], fmt.Sprintf("unknown field %q", admission.Unknown[0]))
 	case len(admission.Errors) > 0:
-		first := slices.MinFunc(withPaths(admission.Errors), func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+		first := slices.MinFunc(admission.Errors, func(a, b apiserver.FieldError) int { return strings.Compare(a.Field+a.Detail, b.Field+b.Detail) })
 		refuses(first.Field, describeError(o, first))
 	case !admission.Accepted():
 		refuses("", "it is too large")

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -45,7 +43,7 @@ func (s *sample) validate(ctx context.Context) error {
 	for _, path := range admission.Unknown {
 		s.reportUnknown(path)
 	}
-	for _, err := range withPaths(admission.Errors) {
+	for _, err := range admission.Errors {
 		s.reportInvalid(err)
 	}
 	disputes, err := s.kind.disputes(ctx, s.object, admission.Accepted())
@@ -89,34 +87,7 @@ func (s *sample) reportUnknown(path string) {
 	s.findings = append(s.findings, f)
 }
 
-var pathInDetail = regexp.MustCompile(`^"(.+?)" must (?:not )?validate|^Checked value must be .* in (.+)$`)
-
-// withPaths gives a field to the errors that name theirs only in words, and drops those that echo another.
-func withPaths(errs field.ErrorList) (kept field.ErrorList) {
-	const noPath = "<nil>"
-	var paths []string
-	for _, err := range errs {
-		paths = append(paths, err.Field)
-	}
-	slices.Sort(paths)
-	for _, err := range errs {
-		if err.Field == noPath {
-			placed := *err
-			placed.Field, placed.BadValue = "", field.OmitValueType{}
-			if match := pathInDetail.FindStringSubmatch(err.Detail); match != nil {
-				placed.Field = match[1] + match[2]
-				if i, _ := slices.BinarySearch(paths, placed.Field); i < len(paths) && strings.HasPrefix(paths[i], placed.Field) {
-					continue
-				}
-			}
-			err = &placed
-		}
-		kept = append(kept, err)
-	}
-	return kept
-}
-
-func (s *sample) reportInvalid(err *field.Error) {
+func (s *sample) reportInvalid(err apiserver.FieldError) {
 	spot := s.locate(err.Field)
 	at := s.lookup(spot.Steps)
 	for name := range strings.SplitSeq(spot.Rest, ".") {
@@ -126,7 +97,7 @@ func (s *sample) reportInvalid(err *field.Error) {
 	f := s.finding(invalidObject(), spot.Position, path, describeError(s.object, err), invalidHint(err, spot, at.Schema))
 	f.ErrorType = string(err.Type)
 	if !strings.HasPrefix(path, "metadata") {
-		f.Related = s.kind.origin(s.version, at.Path, err)
+		f.Related = s.kind.origin(s.version, at.Path, &err)
 		if err.Type == field.ErrorTypeRequired && spot.Rest != "" {
 			if s.omitted == nil {
 				s.omitted = map[string][]int{}
@@ -138,20 +109,19 @@ func (s *sample) reportInvalid(err *field.Error) {
 }
 
 // describeError words an error as the server does, but without a long value or a repeat of the path.
-func describeError(o *object, err *field.Error) string {
-	short := *err
+func describeError(o *object, err apiserver.FieldError) string {
+	short := err.Error
 	const longestValue = 80
 	if len(fmt.Sprint(err.BadValue)) > longestValue {
 		short.BadValue = field.OmitValueType{}
 	}
-	short.Detail = strings.TrimPrefix(short.Detail, err.Field+" in body ")
 	return cmp.Or(strings.TrimPrefix(err.Field, "."), o.GetKind()) + ": " + short.ErrorBody()
 }
 
-func invalidHint(err *field.Error, spot yamldoc.Spot, schema *schemapath.Schema) string {
+func invalidHint(err apiserver.FieldError, spot yamldoc.Spot, schema *schemapath.Schema) string {
 	written := spot.Unquoted()
 	_, isString := err.BadValue.(string)
-	wantsString := strings.Contains(err.Detail, "must be of type string") || schema.Type == "string" && !isString
+	wantsString := err.WantsString || schema.Type == "string" && !isString
 	switch {
 	case err.Type == field.ErrorTypeRequired && spot.Rest != "":
 		return "add " + spot.Rest

@@ -50,7 +50,11 @@ func CheckName(catalog report.Catalog, name string) error {
 	if len(catalog.Select(name)) > 0 {
 		return nil
 	}
-	return fmt.Errorf("unknown rule %q; %s", name, suggest.Or(name, catalog.Names(), "crdlint rules lists the rules and their groups"))
+	return fmt.Errorf("unknown rule %q; %s", name, suggestName(catalog, name))
+}
+
+func suggestName(catalog report.Catalog, unknown string) string {
+	return suggest.Or(unknown, catalog.Names(), "crdlint rules lists the rules and their groups")
 }
 
 // Switch turns rules on and off. A rule's own name wins over its group's, and a later call over an earlier one.

@@ -151,9 +151,8 @@ func (s *Suppressions) faults(p *Policy, checked report.Catalog) []report.Findin
 		}
 		var unused []string
 		for _, name := range c.names {
-			if err := CheckName(p.Catalog, name); err != nil {
-				problem, hint, _ := strings.Cut(err.Error(), "; ")
-				add(suppressionSyntax(), "the suppression names an "+problem, hint)
+			if len(p.Catalog.Select(name)) == 0 {
+				add(suppressionSyntax(), fmt.Sprintf("the suppression names an unknown rule %q", name), suggestName(p.Catalog, name))
 			} else if !c.used[name] && p.ran(name, checked) && !slices.Contains(unused, name) {
 				unused = append(unused, name)
 			}

@@ -35,9 +35,9 @@ func checkCELCost(p *Pass) {
 	var totals []refusal
 	for r := range p.refusals(apiserver.CELCost) {
 		switch {
-		case r.Keyword == "":
+		case r.Reason == apiserver.TotalOverBudget:
 			totals = append(totals, r)
-		case strings.HasPrefix(r.Detail, "contributed"):
+		case r.Reason == apiserver.SharesTotal:
 			contributors[r.version] = append(contributors[r.version], r)
 		default:
 			overAlone[r.version] = true
@@ -75,7 +75,7 @@ func (r refusal) costIn(root *schemapath.Schema) uint64 {
 }
 
 func reportCost(p *Pass, r refusal, budget uint64, describe func(cost string) string) {
-	written := ruleMarkers(r.node, r.Index)
+	written := r.node.RuleMarkers(r.Index)
 	if p.reported[reportKey{rule: p.rule.Name, at: p.Locate(r.node, written).Start}] {
 		return
 	}

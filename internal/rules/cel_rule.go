@@ -1,14 +1,12 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/controller-tools/pkg/crd"
-
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
@@ -27,59 +25,36 @@ func celRule() Rule {
 		},
 		Schema: func(p *Pass) {
 			for r := range p.refusals(apiserver.CELRule) {
-				written := ruleMarkers(r.node, r.Index)
+				written := r.node.RuleMarkers(r.Index)
 				p.refuse(r, written, p.explainCEL(r, written))
 			}
 		},
 	}
 }
 
-// ruleMarkers returns the markers that generate one of a node's CEL rules.
-func ruleMarkers(n *api.Node, index int) markers.List {
-	if index >= len(n.Schema.XValidations) {
-		return nil
-	}
-	rule := n.Schema.XValidations[index]
-	candidates := n.Markers(markers.CEL, markers.Immutable, markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf)
-	found := slices.DeleteFunc(candidates, func(m *markers.Marker) bool {
-		var scratch schemapath.Schema
-		if !m.Active() || m.Value.(crd.SchemaMarker).ApplyToSchema(nil, &scratch) != nil || scratch.XValidations == nil {
-			return true
-		}
-		made := scratch.XValidations[0]
-		return made.Rule != rule.Rule || made.Message != rule.Message || made.MessageExpression != rule.MessageExpression || made.FieldPath != rule.FieldPath
-	})
-	// +k8s:immutable on an optional field also puts a rule on its parent.
-	if match := immutableOnParent.FindStringSubmatch(rule.Rule); len(found) == 0 && match != nil && n.Named(match[1]) != nil {
-		return n.Named(match[1]).Markers(markers.Immutable)
-	}
-	return found
-}
-
 var (
-	immutableOnParent = regexp.MustCompile(`^!has\(oldSelf\.(.+?)\) \|\| has\(self\.`)
-	ruleLiteral       = regexp.MustCompile("rule=(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
-	curledString      = regexp.MustCompile(`[“‘]([^“”‘’'"]+)[”’]`)
+	ruleLiteral  = regexp.MustCompile("rule=(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
+	curledString = regexp.MustCompile(`[“‘]([^“”‘’'"]+)[”’]`)
 )
 
 func (p *Pass) explainCEL(r refusal, written markers.List) Finding {
-	part := lastPart(r)
-	cause := apiserver.ReadCELProblem(r.Detail)
-	problem := cause.Complaint
+	part := r.Part()
+	cause := r.CEL
+	problem := cmp.Or(cause.Complaint, r.Detail)
 	f := Finding{
 		Message: fmt.Sprintf("the CEL %s does not compile: %s", part, problem),
 		Hint:    "correct the expression, in which self is " + aType(r.node.Schema.Type) + " and fields go by their JSON names",
 	}
 	switch straight := straighten(written); {
-	case r.Uncorrelated():
+	case r.Reason == apiserver.Uncorrelatable:
 		return p.explainUncorrelated(r)
 	case straight != "":
 		f.Message = "the CEL rule holds a curled quote; gofmt writes one in place of '' in the comment of a type"
 		f.Hint, f.Fix = "write "+straight, safe(p.rewrite(written[0], straight))
-	case strings.Contains(r.Detail, "CEL declarations") || strings.Contains(r.Detail, "declType"):
+	case r.Reason == apiserver.NoCELType:
 		f.Message = "a CEL rule needs a type, and " + r.node.Blame().Name + " has none in the schema"
 		f.Hint = "remove the rule, or give the value a type"
-	case !strings.Contains(r.Detail, "compilation failed"):
+	case r.Reason != apiserver.DoesNotCompile:
 		f.Message = fmt.Sprintf("the server refuses the CEL %s: %s", part, problem)
 		f.Hint = map[string]string{
 			"fieldPath":       "write a path to a field below this one, such as fieldPath=\".name\"",

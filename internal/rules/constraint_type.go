@@ -27,7 +27,7 @@ func constraintType() Rule {
 				checkEnumType(p, m, n)
 			}
 			for m, n := range p.constraints(markers.Format) {
-				if n.Schema.Type == "array" && effectOf(m).Format != "" {
+				if n.Schema.Type == "array" && m.Effect().Format != "" {
 					p.Report(p.PlaceOf(m), p.forItems(m, n, "a format on a list checks nothing; it does not reach the items"))
 				}
 			}
@@ -65,7 +65,7 @@ func rawType(raw string) string {
 }
 
 func checkEnumType(p *Pass, m *markers.Marker, n *api.Node) {
-	effect, actual := effectOf(m), n.Schema.Type
+	effect, actual := m.Effect(), n.Schema.Type
 	if effect == nil || actual == "" || n.Schema.XIntOrString {
 		return
 	}

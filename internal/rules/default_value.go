@@ -40,8 +40,8 @@ func (p *Pass) explainDefault(r refusal, m *markers.Marker) Finding {
 	}
 	inner := strings.TrimLeft(strings.TrimPrefix(r.Keyword, "default"), ".")
 	detail := r.Detail
-	if _, after, ok := strings.Cut(detail, " in body "); ok {
-		detail = strings.TrimSpace(inner + " " + after)
+	if r.Cause != r.Detail {
+		detail = strings.TrimSpace(inner + " " + r.Cause)
 	}
 	f := Finding{Message: value + " is refused: " + detail, Hint: "choose a default that the field's own constraints accept, or loosen them"}
 	switch {
@@ -56,7 +56,7 @@ func (p *Pass) explainDefault(r refusal, m *markers.Marker) Finding {
 			f.Hint = fmt.Sprintf("use %q", meant)
 			f.Fix = safe(p.rewrite(m, strings.TrimSuffix(m.Text, m.Argument())+strconv.Quote(meant)))
 		}
-	case r.Type == field.ErrorTypeTypeInvalid && inner == "" && m != nil && strings.Contains(detail, "of type "+schema.Type):
+	case r.Reason == apiserver.DefaultOfWrongType && m != nil:
 		f.Message = fmt.Sprintf("%s is not %s", value, aType(schema.Type))
 		meant := map[string]string{"string": strconv.Quote(m.Argument()), "array": "{" + m.Argument() + "}"}[schema.Type]
 		switch bare := trimQuotes(m.Argument()); {
@@ -68,7 +68,7 @@ func (p *Pass) explainDefault(r refusal, m *markers.Marker) Finding {
 		if text := strings.TrimSuffix(m.Text, m.Argument()) + meant; meant != "" && !strings.HasPrefix(m.Argument(), "{") && p.Markers.Parses(text, markers.OnField) {
 			f.Hint, f.Fix = "write "+text, safe(p.rewrite(m, text))
 		}
-	case strings.Contains(detail, "unknown fields"):
+	case r.Reason == apiserver.DefaultHasUnknownFields:
 		f.Hint = "use only the JSON names of the type's fields: " + report.Series(shorten(schemapath.Properties(schema), 8), "and")
 	case r.Type == field.ErrorTypeForbidden:
 		f.Hint = "remove the default"

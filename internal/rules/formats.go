@@ -22,7 +22,7 @@ func unknownFormat() Rule {
 		},
 		Schema: func(p *Pass) {
 			for m, n := range p.constraints(markers.Format) {
-				if jsonType, format := n.Schema.Type, effectOf(m).Format; jsonType != "array" && !p.Release.KnowsFormat(jsonType, format) {
+				if jsonType, format := n.Schema.Type, m.Effect().Format; jsonType != "array" && !p.Release.KnowsFormat(jsonType, format) {
 					p.Report(p.PlaceOf(m), p.explainFormat(m, jsonType, format))
 				}
 			}
@@ -73,7 +73,7 @@ func durationFormat() Rule {
 		Schema: func(p *Pass) {
 			for m, n := range p.constraints(markers.Format) {
 				d := p.DeclOf(m)
-				if effectOf(m).Format != "duration" || !n.Expr.Is(api.MetaV1, "Duration") || n.Markers(markers.Pattern, markers.CEL, markers.Enum) != nil {
+				if m.Effect().Format != "duration" || !n.Expr.Is(api.MetaV1, "Duration") || n.Markers(markers.Pattern, markers.CEL, markers.Enum) != nil {
 					continue
 				}
 				f := Finding{
@@ -105,7 +105,7 @@ func quotedValue() Rule {
 				if keyword == markers.Enum {
 					words = strings.Split(words[0], ";")
 				}
-				if effect := effectOf(m); keyword == markers.Pattern && effect != nil && strings.HasPrefix(trimQuotes(effect.Pattern), "^") {
+				if effect := m.Effect(); keyword == markers.Pattern && effect != nil && strings.HasPrefix(trimQuotes(effect.Pattern), "^") {
 					words[0] = effect.Pattern // quoted twice
 				} else if strings.HasPrefix(words[0], `"`) {
 					continue

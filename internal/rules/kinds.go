@@ -43,7 +43,7 @@ func checkRoot(p *Pass, t *api.Type) {
 	named := func(name string) bool { return field(func(f *api.Field) bool { return f.Name == name }) != nil }
 	root := t.Markers.Named("kubebuilder:object:root")
 	isRoot := root != nil && root.Argument() != "false"
-	marked := slices.ContainsFunc(t.Markers, isKindMarker)
+	marked := slices.ContainsFunc(t.Markers, (*markers.Marker).ShapesCRD)
 	if !isRoot && (!marked || !named("TypeMeta")) {
 		return
 	}

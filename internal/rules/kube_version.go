@@ -34,7 +34,7 @@ func kubeVersion() Rule {
 					if key := fmt.Sprintf("%p %v", n.Blame(), n.Schema.XValidations); n.Schema.XValidations != nil && !checked[key] {
 						checked[key] = true
 						for i, need := range p.Release.RuleNeeds(v.Root.Schema, n.Path()) {
-							p.needsRelease(p.Locate(n, ruleMarkers(n, i)), need)
+							p.needsRelease(p.Locate(n, n.RuleMarkers(i)), need)
 						}
 					}
 					return true

@@ -144,8 +144,8 @@ func explainListRefusal(p *Pass, r refusal) {
 		toAtomic = unsafe("makes the list atomic, so its items need not be unique and are not merged",
 			p.rewrite(declared[0], declared[0].Head()+"=atomic"), p.remove(keys...))
 	}
-	switch {
-	case strings.Contains(r.Detail, "must not be empty"):
+	switch r.Reason {
+	case apiserver.NoMapKeys:
 		hint := "give the items a required scalar field, and name it with +listMapKey"
 		if candidates := keyCandidates(r.node); candidates != nil {
 			hint = "name the field that identifies an item: +listMapKey=" + report.Series(shorten(candidates, 4), "or")
@@ -153,22 +153,22 @@ func explainListRefusal(p *Pass, r refusal) {
 			return // the items are no objects, which is reported too
 		}
 		p.refuse(r, declared, Finding{Message: "a list of type map needs a key", Hint: hint + orAtomic, Fix: toAtomic})
-	case strings.Contains(r.Detail, "names of item properties"):
+	case apiserver.UnknownMapKey:
 		for _, m := range keys {
 			if items.Named(keyName(m)) == nil {
 				p.refuse(r, markers.List{m}, p.explainUnknownKey(m, items))
 			}
 		}
-	case r.Value != "" && items != nil && items.Named(r.Value) != nil:
+	case apiserver.KeyNotRequired, apiserver.KeyNullable, apiserver.KeyNotScalar:
 		named := slices.DeleteFunc(keys, func(m *markers.Marker) bool { return keyName(m) != r.Value })
 		p.refuse(r, named, p.explainBadKey(r, items.Named(r.Value)))
-	case strings.Contains(r.Detail, "must be object if parent"):
+	case apiserver.ItemsNotObjects:
 		p.refuse(r, declared, Finding{
 			Message: "the items of a list of type map must be objects, but each is " + aType(items.Schema.Type),
 			Hint:    "use +listType=set for unique scalars" + orAtomic,
 			Fix:     toAtomic,
 		})
-	case strings.Contains(r.Detail, "must be atomic as item"):
+	case apiserver.ItemsNotAtomic:
 		p.refuse(r, declared, Finding{
 			Message: "the items of a set must be scalars or atomic, but each is " + aType(items.Schema.Type) + " that merges",
 			Hint:    "use +listType=map with a +listMapKey, or mark the items' type +structType=atomic" + orAtomic,
@@ -210,13 +210,13 @@ func (p *Pass) explainUnknownKey(m *markers.Marker, items *api.Node) Finding {
 func (p *Pass) explainBadKey(r refusal, key *api.Node) Finding {
 	var f Finding
 	switch {
-	case isScalar(key.Schema) && r.Keyword == "default":
+	case isScalar(key.Schema) && r.Reason == apiserver.KeyNotRequired:
 		f.Message = fmt.Sprintf("the key %q is neither required nor defaulted, so an item could lack it", r.Value)
 		f.Hint = "mark that field +required, or give it a +kubebuilder:default"
 		if key.Field != nil {
 			f.Fix = unsafe("makes "+r.Value+" required, wherever its struct is used", p.remove(key.Field.Markers.All(markers.Optional)...), p.add(&key.Field.Decl, "+required"))
 		}
-	case isScalar(key.Schema) && r.Keyword == "nullable":
+	case isScalar(key.Schema) && r.Reason == apiserver.KeyNullable:
 		f.Message, f.Hint = fmt.Sprintf("the key %q is nullable", r.Value), "remove +nullable from that field"
 	default:
 		f.Message, f.Hint = fmt.Sprintf("the key %q is %s, but a key must be a scalar", r.Value, aType(key.Schema.Type)), "choose a string, integer or boolean field"

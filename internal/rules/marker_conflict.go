@@ -3,12 +3,10 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
 	"github.com/crdlint/crdlint/internal/api"
@@ -55,7 +53,7 @@ func checkRepeats(p *Pass, d *api.Decl) {
 	for i, m := range d.Markers {
 		later := d.Markers[i+1:].Get(m.Keyword)
 		switch {
-		case !m.Active() || later == nil || accumulates(m.Keyword) || sameEffect(m, later):
+		case !m.Active() || later == nil || accumulates(m.Keyword) || m.SameEffect(later):
 		case m.Keyword == markers.Resource:
 			checkRepeatedResource(p, m, later)
 		case m.Name == later.Name:
@@ -73,23 +71,6 @@ func checkRepeats(p *Pass, d *api.Decl) {
 			})
 		}
 	}
-}
-
-// effectOf returns what a marker does to an empty schema of a fitting type, or nil if it does not shape a schema alone.
-func effectOf(m *markers.Marker) *schemapath.Schema {
-	keyword, _ := m.Keyword.Base()
-	schema := &schemapath.Schema{}
-	if wanted := typesFor(keyword); wanted != nil {
-		schema.Type = wanted[len(wanted)-1]
-	}
-	if marker, ok := m.Value.(crd.SchemaMarker); !ok || marker.ApplyToSchema(nil, schema) != nil {
-		return nil
-	}
-	return schema
-}
-
-func sameEffect(a, b *markers.Marker) bool {
-	return reflect.DeepEqual(a.Value, b.Value) || effectOf(a) != nil && reflect.DeepEqual(effectOf(a), effectOf(b))
 }
 
 func mergeAdvice(keyword markers.Keyword) string {
@@ -170,7 +151,7 @@ func checkPackageRepeats(p *Pass, pkg *api.Package) {
 // checkAgainstType reports constraints that the markers of the declared type override.
 func checkAgainstType(p *Pass) {
 	for m, n := range p.constraints(markers.Enum) {
-		own := effectOf(m)
+		own := m.Effect()
 		if p.DeclOf(m).Markers.Get(m.Keyword) == m && own != nil && len(n.Markers(markers.Enum)) > 1 && !sameValues(own.Enum, n.Schema.Enum) {
 			reportOverridden(p, m, n, "the enum of the type replaces this one, so the server takes "+abbreviate(enumText(n.Schema.Enum)),
 				"give the field a type of its own; to allow fewer values, an XValidation rule such as self in ['A'] works too")
@@ -180,7 +161,7 @@ func checkAgainstType(p *Pass) {
 		for m, n := range p.constraints(b.lower, b.upper) {
 			keyword, _ := m.Keyword.Base()
 			low, high := b.effective(n.Schema)
-			ownLow, ownHigh := b.effective(effectOf(m))
+			ownLow, ownHigh := b.effective(m.Effect())
 			if n.Schema.AllOf != nil && p.DeclOf(m).Markers.Get(m.Keyword) == m && p.DeclOf(m).Field != nil &&
 				(keyword == b.lower && ownLow < low || keyword == b.upper && ownHigh > high) {
 				reportOverridden(p, m, n, "the type has a tighter bound and both apply, so this one allows nothing more", "loosen the bound of the type, or use another type")
@@ -188,7 +169,7 @@ func checkAgainstType(p *Pass) {
 		}
 	}
 	for m, n := range p.constraints(markers.Format) {
-		if format := effectOf(m).Format; p.DeclOf(m).Field != nil && n.Schema.Type == "string" &&
+		if format := m.Effect().Format; p.DeclOf(m).Field != nil && n.Schema.Type == "string" &&
 			slices.ContainsFunc(n.Schema.AllOf, func(s schemapath.Schema) bool { return s.Format != "" && s.Format != format }) {
 			reportOverridden(p, m, n, "the type has another format and both apply, so hardly any value is accepted", "remove the marker, or use a plain string")
 		}

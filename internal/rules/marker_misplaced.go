@@ -56,21 +56,13 @@ func (p *Pass) move(m *markers.Marker, to ...*api.Decl) *report.Fix {
 	return unsafe("moves the marker, which then takes effect", repair)
 }
 
-func isKindMarker(m *markers.Marker) bool {
-	switch m.Value.(type) {
-	case crd.SpecMarker, crd.Marker:
-		return true
-	}
-	return false
-}
-
 // checkTargets reports markers that the generator knows, but not on this kind of declaration.
 func checkTargets(p *Pass, d *api.Decl) {
 	for _, m := range d.Markers {
 		targets := p.Markers.Targets(m.Text)
 		ignored := m.Head() + " is ignored on "
 		switch {
-		case m.Active() && isKindMarker(m) && d.Type.Version == nil:
+		case m.Active() && m.ShapesCRD() && d.Type.Version == nil:
 			f := Finding{Message: ignored + d.Name + ", which is no kind", Hint: "move it to the struct that embeds TypeMeta and ObjectMeta"}
 			if users := p.fieldsUsing(d.Type); len(users) == 1 && users[0].Struct.Version != nil {
 				f.Hint, f.Fix = "move it to "+users[0].Struct.Name, p.move(m, &users[0].Struct.Decl)

@@ -112,7 +112,7 @@ func (p *Pass) explainNoEffect(m *markers.Marker, d *api.Decl, keyword markers.K
 	f := Finding{Message: fmt.Sprintf("%s does nothing to a CRD, so %s", m.Head(), consequence), Hint: "add " + working}
 	if strings.HasSuffix(working, "=") || !p.Markers.Parses(working, markers.OnField) {
 		f.Hint = "add " + keyword.Marker() + "=<value>"
-	} else if wanted := typesFor(keyword); wanted == nil || slices.Contains(wanted, d.Node.Schema.Type) {
+	} else if wanted := keyword.Types(); wanted == nil || slices.Contains(wanted, d.Node.Schema.Type) {
 		f.Fix = unsafe("adds that marker, which the CRD then enforces", p.add(d, working))
 	}
 	return f

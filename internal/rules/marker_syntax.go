@@ -87,7 +87,7 @@ func syntaxRepairs(m *markers.Marker, definition *ctmarkers.Definition) []syntax
 		}))
 	offer(keyword == markers.Pattern && !strings.Contains(argument, "`"), "put the pattern in backquotes", head+"`"+trimQuotes(argument)+"`")
 	offer(keyword == markers.Default && !quoted && !strings.ContainsAny(argument, "{["), "quote the value", head+strconv.Quote(trimQuotes(argument)))
-	offer(typesFor(keyword) != nil && keyword != markers.Pattern, "write the value without quotes", head+trimQuotes(argument))
+	offer(keyword.Types() != nil && keyword != markers.Pattern, "write the value without quotes", head+trimQuotes(argument))
 	offer(keyword != markers.Default, "end the line after the value", trailingWords.ReplaceAllString(m.Text, ""))
 	if match := unknownArgument.FindStringSubmatch(markers.Describe(m.ParseErr)); match != nil {
 		meant := suggest.Closest(match[1], slices.Sorted(maps.Keys(definition.Fields)))

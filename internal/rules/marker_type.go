@@ -42,7 +42,7 @@ func typeWithheld(d *api.Decl) bool {
 
 func (p *Pass) explainMisfit(m *markers.Marker, d *api.Decl) Finding {
 	keyword, onItems := m.Keyword.Base()
-	wanted, expr, typeKeyword, subject := typesFor(keyword), d.Expr, markers.Type, d.Name
+	wanted, expr, typeKeyword, subject := keyword.Types(), d.Expr, markers.Type, d.Name
 	if onItems {
 		if marked := d.Markers.Get(markers.Type); marked != nil && api.MarkedType(d.Markers, markers.Type) != "array" && expr != nil && expr.Shape == api.List {
 			return Finding{
@@ -97,7 +97,7 @@ func isIntOrString(e *api.Expr) bool {
 func (p *Pass) fittingTwin(m *markers.Marker, expr *api.Expr, actual string) string {
 	keyword, onItems := m.Keyword.Base()
 	twin := markers.Keyword("")
-	if expr != nil && expr.Shape == api.List && !onItems && slices.Contains(typesFor(keyword), expr.Elem.JSONType()) {
+	if expr != nil && expr.Shape == api.List && !onItems && slices.Contains(keyword.Types(), expr.Elem.JSONType()) {
 		twin = keyword.OnItems()
 	} else if side := string(keyword[:3]); side == "min" || side == "max" {
 		ending := map[string]string{"string": "Length", "array": "Items", "object": "Properties", "integer": "imum", "number": "imum"}[actual]
@@ -124,7 +124,7 @@ func (p *Pass) explainItemsOnNonList(m *markers.Marker, d *api.Decl) Finding {
 		Message: fmt.Sprintf("%s is for the items of a list, but %s is %s", m.Head(), d.Name, aType(d.Expr.JSONType())),
 		Hint:    "remove the marker; to constrain the values of a map, give them a named type and mark that",
 	}
-	if keyword, _ := m.Keyword.Base(); d.Expr.JSONType() != "object" && (typesFor(keyword) == nil || slices.Contains(typesFor(keyword), d.Expr.JSONType())) {
+	if keyword, _ := m.Keyword.Base(); d.Expr.JSONType() != "object" && (keyword.Types() == nil || slices.Contains(keyword.Types(), d.Expr.JSONType())) {
 		f.Hint = "use " + plain
 		f.Fix = unsafe("changes the marker to "+plain+", which the CRD then enforces", p.rewrite(m, plain))
 	}

@@ -138,9 +138,8 @@ func crdMetadata() Rule {
 		},
 		Schema: func(p *Pass) {
 			for r := range p.refusals(apiserver.Metadata) {
-				detail, _, _ := strings.Cut(r.Detail, " (e.g.")
 				p.refuse(r, kindMarkers(r.version.Kind, markers.Metadata, r.Value), Finding{
-					Message: fmt.Sprintf("the server refuses %q in %s: %s", r.Value, r.Field, detail),
+					Message: fmt.Sprintf("the server refuses %q in %s: %s", r.Value, r.Field, r.Cause),
 					Hint:    `write each entry as "example.com/name=value"; free text belongs in an annotation's value`,
 				})
 			}

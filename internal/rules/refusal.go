@@ -3,7 +3,6 @@ package rules
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
@@ -32,7 +31,7 @@ func (p *Pass) refusals(classes ...apiserver.Class) iter.Seq[refusal] {
 				}
 				r := refusal{Refusal: refused, version: kind.Main()}
 				if r.InVersion() {
-					r.version = kind.Version(kind.CRD.Spec.Versions[r.Version].Name)
+					r.version = kind.Version(kind.CRD.Spec.Versions[r.VersionIndex].Name)
 				}
 				if r.version == nil {
 					r.version = kind.Main()
@@ -58,7 +57,7 @@ func (p *Pass) refuse(r refusal, candidates markers.List, f Finding) {
 	// One marker of a kind has several arguments, each of which may be at fault.
 	argument := ""
 	if !r.InSchema() && at != r.node.Blame().Place() {
-		argument = lastPart(r) + r.Value
+		argument = r.Part() + r.Value
 	}
 	if p.firstOf(at, argument) {
 		p.Report(at, f)
@@ -76,7 +75,7 @@ func (r refusal) causedByPatch() bool {
 	switch {
 	case r.Class == apiserver.CELCost:
 		needed = []markers.Keyword{markers.MaxItems, markers.MaxLength, markers.MaxProperties, markers.Enum}
-	case r.Class == apiserver.List || r.Uncorrelated():
+	case r.Class == apiserver.List || r.Reason == apiserver.Uncorrelatable:
 		needed = []markers.Keyword{markers.ListType, markers.ListMapKey, markers.MapType, markers.StructType}
 	}
 	for above := r.node.Parent; above != nil && r.Class != apiserver.List; above = above.Parent {
@@ -117,6 +116,3 @@ func lostType(n *api.Node) bool {
 		slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool { return d.Expr != nil && d.Expr.Aside }) ||
 		anyInactive(n, markers.Type, markers.Format, markers.Schemaless, markers.PreserveUnknown, markers.IntOrString)
 }
-
-// lastPart returns the end of the refused keyword: "rule" of "x-kubernetes-validations[0].rule".
-func lastPart(r refusal) string { return r.Keyword[strings.LastIndexByte(r.Keyword, '.')+1:] }

@@ -40,7 +40,7 @@ func (p *Pass) makeSchemaless(f *api.Field) (repair edits, removed int) {
 			return true
 		}
 		_, onItems := m.Keyword.Base()
-		wanted := typesFor(m.Keyword)
+		wanted := m.Keyword.Types()
 		return !onItems && m.Keyword != markers.Type && (wanted == nil || slices.Contains(wanted, jsonType)) &&
 			(m.Keyword != markers.CEL || jsonType != "" && jsonType != "object") && (m.Keyword != markers.Immutable || jsonType != "")
 	})
@@ -89,21 +89,6 @@ func keepByMarkers(d *api.Decl) string {
 	}
 	lines, _ := schemalessMarkers(d.Field)
 	return "keep the Go type and add these markers:\n// " + strings.Join(lines, "\n// ")
-}
-
-// typesFor returns the JSON types that the generator applies a keyword to, or nil if it takes any.
-func typesFor(keyword markers.Keyword) []string {
-	switch keyword {
-	case markers.Minimum, markers.Maximum, markers.ExclusiveMinimum, markers.ExclusiveMaximum, markers.MultipleOf:
-		return []string{"integer", "number"}
-	case markers.MinLength, markers.MaxLength, markers.Pattern:
-		return []string{"string"}
-	case markers.MinItems, markers.MaxItems, markers.UniqueItems, markers.ListType, markers.ListMapKey:
-		return []string{"array"}
-	case markers.MinProperties, markers.MaxProperties, markers.MapType, markers.StructType:
-		return []string{"object"}
-	}
-	return nil
 }
 
 // aType names a JSON type with its article.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
@@ -35,38 +34,41 @@ func structuralSchema() Rule {
 
 func (p *Pass) explainStructure(r refusal) (markers.List, Finding) {
 	n, name := r.node, r.node.Blame().Name
-	says := func(phrase string) bool { return strings.Contains(r.Detail, phrase) }
 	f := Finding{
 		Message: fmt.Sprintf("the server refuses the schema of %s: %s: %s", name, cmp.Or(r.Keyword, "it"), r.Message()),
 		Hint:    "remove the marker that sets this, or change the type",
 	}
-	switch {
-	case says("x-kubernetes-embedded-resource"):
+	switch r.Reason {
+	case apiserver.PreservesUnknownFields:
+		f.Message = "the option deprecatedV1beta1CompatibilityPreserveUnknownFields=true sets spec.preserveUnknownFields, with which the server refuses to create the CRD of " + name
+		f.Hint = "drop the option, and mark the fields that must keep unknown content " + preserveMarker
+		return nil, f
+	case apiserver.BadEmbeddedResource:
 		f.Message = fmt.Sprintf("%s cannot be an embedded resource: its %s %s", name, r.Keyword, r.Detail)
 		f.Hint = "use runtime.RawExtension, or a struct with fields or " + preserveMarker
 		return n.Markers(markers.EmbeddedResource), f
-	case says("x-kubernetes-map-type"):
+	case apiserver.MapTypeOnNonObject:
 		f.Message, f.Hint = name+" is no object, so it cannot have a mapType or structType", "remove the marker"
 		return n.Markers(markers.StructType, markers.MapType), f
-	case r.Keyword == "type" && says("must not be empty"):
+	case apiserver.MissingType:
 		f.Message = name + " has no type in the schema, which the server refuses"
 		f.Hint = "add " + preserveMarker + " to accept any value, or name the type with " + typeMarker("<type>")
 		if n.Field != nil {
 			f.Fix = unsafe("makes the CRD accept any value for "+name, p.add(&n.Field.Decl, preserveMarker))
 		}
 		return n.Markers(markers.Schemaless, markers.Type), f
-	case r.Keyword == "type" && (says("supported values") || says("null")):
+	case apiserver.UnknownType:
 		return n.Markers(markers.Type), p.explainUnknownType(r)
-	case r.Keyword == "items":
+	case apiserver.MissingItems:
 		f.Message = name + " is a list with no schema for its items, which the server refuses"
 		f.Hint = "remove " + typeMarker("array") + "; a schemaless list can only have " + preserveMarker
-	case says("mutual exclusive") || r.Keyword == "additionalProperties":
+	case apiserver.FieldsBesideMap:
 		f.Message = name + " has both named fields and an inlined map, which the server refuses"
 		f.Hint = "give the map a JSON name"
-	case strings.HasPrefix(r.Keyword, "allOf"):
+	case apiserver.InsideJunctor:
 		f.Hint = "set this keyword in one place only: on the field, on its type, or on one of the inlined structs"
-		return n.Markers(markers.KeywordOf(lastPart(r))), f
-	case says("allowed at the root"):
+		return n.Markers(markers.KeywordOf(r.Part())), f
+	case apiserver.NotAllowedAtRoot:
 		f.Message = "with the status subresource, the server takes few constraints on the kind itself, and not this one"
 		f.Hint = "move the marker to the spec's type, or express it as an XValidation rule"
 		return n.Markers(markers.MinProperties, markers.MaxProperties, markers.StructType, markers.MapType, markers.EmbeddedResource, markers.Type, markers.IntOrString), f
@@ -98,9 +100,8 @@ func pattern() Rule {
 		},
 		Schema: func(p *Pass) {
 			for r := range p.refusals(apiserver.Pattern) {
-				_, cause, _ := strings.Cut(r.Detail, "error parsing regexp: ")
-				f := Finding{Message: "the pattern is not valid RE2: " + cause, Hint: "correct it; go doc regexp/syntax lists what the server understands"}
-				if slices.ContainsFunc([]string{"(?!", "(?=", "(?<"}, func(look string) bool { return strings.Contains(cause, look) }) {
+				f := Finding{Message: "the pattern is not valid RE2: " + r.Cause, Hint: "correct it; go doc regexp/syntax lists what the server understands"}
+				if r.Reason == apiserver.Lookaround {
 					f.Hint = "RE2 cannot look ahead or behind; move that part into an XValidation rule, such as rule=\"!self.startsWith('x')\""
 				}
 				p.refuse(r, slices.DeleteFunc(r.node.Markers(markers.Pattern), func(m *markers.Marker) bool {

@@ -40,9 +40,9 @@ func printerColumn() Rule {
 		Schema: func(p *Pass) {
 			for r := range p.refusals(apiserver.Column) {
 				written := nth(r, markers.PrintColumn)
-				f := Finding{Message: fmt.Sprintf("the server refuses the column's %s: %s", lastPart(r), r.Message()), Hint: "set " + lastPart(r) + " to a value that it takes"}
+				f := Finding{Message: fmt.Sprintf("the server refuses the column's %s: %s", r.Part(), r.Message()), Hint: "set " + r.Part() + " to a value that it takes"}
 				meant := map[string]string{"int": "integer", "int32": "integer", "int64": "integer", "bool": "boolean", "float": "number"}[r.Value]
-				switch lastPart(r) {
+				switch r.Part() {
 				case "JSONPath":
 					f.Hint, meant = "start the path with a dot, as in JSONPath=`.spec.size`", "."+strings.TrimPrefix(r.Value, "$.")
 				case "type":
@@ -52,8 +52,8 @@ func printerColumn() Rule {
 					}
 				}
 				if m := written.Get(markers.PrintColumn); m != nil && meant != "" && r.Value != "" && !strings.ContainsAny(r.Value, "{'") {
-					before, after, _ := strings.Cut(m.Text, lastPart(r)+"=")
-					f.Fix = safe(p.rewrite(m, before+lastPart(r)+"="+strings.Replace(after, r.Value, meant, 1)))
+					before, after, _ := strings.Cut(m.Text, r.Part()+"=")
+					f.Fix = safe(p.rewrite(m, before+r.Part()+"="+strings.Replace(after, r.Value, meant, 1)))
 				}
 				p.refuse(r, written, f)
 			}
@@ -79,7 +79,7 @@ func scaleSubresource() Rule {
 		Schema: func(p *Pass) {
 			for r := range p.refusals(apiserver.Scale) {
 				p.refuse(r, r.version.Type.Markers.All(markers.Scale), Finding{
-					Message: fmt.Sprintf("the server refuses the scale subresource's %s: %s", lastPart(r), r.Message()),
+					Message: fmt.Sprintf("the server refuses the scale subresource's %s: %s", r.Part(), r.Message()),
 					Hint:    "write the paths as in specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector",
 				})
 			}

@@ -60,7 +60,7 @@ func checkMarkerOrder(p *Pass, d *api.Decl) {
 		all := d.Markers.All(m.Keyword)
 		classic := slices.DeleteFunc(slices.Clone(all), func(other *markers.Marker) bool { return other.Name == m.Name })
 		prefixed := slices.DeleteFunc(all, func(other *markers.Marker) bool { return other.Name != m.Name })
-		if len(classic) > 0 && m == prefixed[0] && !slices.EqualFunc(prefixed, classic, sameEffect) {
+		if len(classic) > 0 && m == prefixed[0] && !slices.EqualFunc(prefixed, classic, (*markers.Marker).SameEffect) {
 			p.reportUnstable(m, classic[0], m.Head()+" and "+classic[0].Head()+" differ, so the CRD changes", "use one spelling, or give both the same values")
 		}
 	}

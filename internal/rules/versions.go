@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
@@ -95,7 +94,7 @@ func versionName() Rule {
 			for r := range p.refusals(apiserver.Versions) {
 				t := r.version.Type
 				switch {
-				case strings.Contains(r.Detail, "storage version"): // storage-version has reported it
+				case r.Reason == apiserver.StorageVersionCount: // storage-version has reported it
 				case r.Keyword == "deprecationWarning":
 					p.ReportOnce(p.Locate(r.node, t.Markers.All(markers.Deprecated)), Finding{
 						Message: "the server refuses the deprecation warning: it " + r.Detail,

@@ -118,6 +118,7 @@ func (g *Generator) finish(definition *apiextensionsv1.CustomResourceDefinition)
 		}
 		definition.Annotations[VersionAnnotation] = ToolsVersion()
 	}
+	definition.Spec.PreserveUnknownFields = isTrue(g.options.generator.DeprecatedV1beta1CompatibilityPreserveUnknownFields)
 	crd.FixTopLevelMetadata(*definition)
 	if g.api.Options.EmbeddedObjectMeta {
 		// The built-in schema of labels lacks a flag that decoding its YAML sets, and would allow no label at all.

@@ -33,7 +33,7 @@ func (g *Generator) publishMarkers() error {
 			g.publish(pkg, pkg.Syntax[0], "versionName", pkg.Version)
 		}
 		for i, m := range pkg.Markers.All {
-			if m.Active() && !shapesCRD(m) {
+			if m.Active() && !m.ShapesCRD() {
 				g.publish(pkg, m.Node, m.Name, watch(m, i-len(pkg.Markers.All)))
 			}
 		}
@@ -51,14 +51,6 @@ func (g *Generator) publish(pkg *api.Package, original ast.Node, name string, va
 		published[node] = ctmarkers.MarkerValues{}
 	}
 	published[node][name] = append(published[node][name], value)
-}
-
-func shapesCRD(m *markers.Marker) bool {
-	switch m.Value.(type) {
-	case crd.SpecMarker, crd.Marker:
-		return true
-	}
-	return false
 }
 
 func watch(m *markers.Marker, order int) any {

@@ -1,0 +1,97 @@
+package apiserver
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// The server tells its errors about an object apart only by their words. This file alone reads those words.
+
+// FieldError is one reason for which the server refuses an object. Its Field is "" for the whole object.
+type FieldError struct {
+	field.Error
+	// Keyword is the OpenAPI keyword that the value breaks, such as maxLength, or "" if it is none or not known.
+	Keyword string
+	// FromRule means that a CEL rule gave the error.
+	FromRule bool
+	// WantsString means that the value has another type where a string belongs.
+	WantsString bool
+}
+
+var pathInDetail = regexp.MustCompile(`^"(.+?)" must (?:not )?validate|^Checked value must be .* in (.+)$`)
+
+// fieldErrors gives a path to the errors that name theirs only in words, and drops those that echo another.
+func fieldErrors(errs, ofRules field.ErrorList) []FieldError {
+	const noPath = "<nil>"
+	var paths []string
+	for _, err := range errs {
+		paths = append(paths, err.Field)
+	}
+	slices.Sort(paths)
+	var all []FieldError
+	for i, err := range slices.Concat(errs, ofRules) {
+		e := FieldError{Error: *err, FromRule: i >= len(errs)}
+		if e.Field == noPath {
+			e.Field, e.BadValue = "", field.OmitValueType{}
+			if match := pathInDetail.FindStringSubmatch(err.Detail); match != nil {
+				e.Field = match[1] + match[2]
+				if next, _ := slices.BinarySearch(paths, e.Field); next < len(paths) && strings.HasPrefix(paths[next], e.Field) {
+					continue
+				}
+			}
+		}
+		if !e.FromRule {
+			e.Keyword, e.WantsString = keywordOf(err), strings.Contains(err.Detail, "must be of type string")
+			e.Detail = strings.TrimPrefix(e.Detail, e.Field+" in body ")
+		}
+		all = append(all, e)
+	}
+	return all
+}
+
+func keywordOf(err *field.Error) string {
+	_, said, ofSchema := strings.Cut(err.Detail, " in body ")
+	switch {
+	case err.Type == field.ErrorTypeRequired:
+		return "required"
+	case err.Type == field.ErrorTypeNotSupported:
+		return "enum"
+	case err.Type == field.ErrorTypeTooLong:
+		return "maxLength"
+	case !ofSchema:
+		return ""
+	case strings.HasPrefix(said, "should match"):
+		return "pattern"
+	case strings.HasPrefix(said, "should be greater"):
+		return "minimum"
+	case strings.HasPrefix(said, "should be less"):
+		return "maximum"
+	case strings.HasPrefix(said, "should be a multiple"):
+		return "multipleOf"
+	case strings.HasSuffix(said, "chars long"):
+		return "minLength"
+	case strings.HasSuffix(said, " items"):
+		return "minItems"
+	case strings.HasSuffix(said, " properties"):
+		return "minProperties"
+	}
+	return ""
+}
+
+// Rule returns the index of the CEL rule that gave the error, among those of a node, or -1. For an error in words of a
+// messageExpression, that is the first rule to have one, if guess is set.
+func (e FieldError) Rule(rules apiextensionsv1.ValidationRules, guess bool) int {
+	return slices.IndexFunc(rules, func(rule apiextensionsv1.ValidationRule) bool {
+		message, expression := strings.TrimSpace(rule.Message), strings.TrimSpace(rule.Rule)
+		if e.Detail == cmp.Or(message, "failed rule: "+expression) {
+			return true
+		}
+		// An error in evaluating the rule ends with its message, or else with its expression.
+		return strings.HasSuffix(e.Detail, "rule: "+cmp.Or(message, expression)) || guess && rule.MessageExpression != ""
+	})
+}

@@ -1,0 +1,50 @@
+package markers
+
+import (
+	"reflect"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-tools/pkg/crd"
+)
+
+// Effect returns what the marker does to an empty schema of a fitting type, or nil if it does not shape a schema alone.
+func (m *Marker) Effect() *apiextensionsv1.JSONSchemaProps {
+	keyword, _ := m.Keyword.Base()
+	schema := &apiextensionsv1.JSONSchemaProps{}
+	if wanted := keyword.Types(); wanted != nil {
+		schema.Type = wanted[len(wanted)-1]
+	}
+	if marker, ok := m.Value.(crd.SchemaMarker); !ok || marker.ApplyToSchema(nil, schema) != nil {
+		return nil
+	}
+	return schema
+}
+
+// SameEffect reports whether two markers do the same, however they are spelled.
+func (m *Marker) SameEffect(other *Marker) bool {
+	return reflect.DeepEqual(m.Value, other.Value) || m.Effect() != nil && reflect.DeepEqual(m.Effect(), other.Effect())
+}
+
+// ShapesCRD reports whether the marker is for a kind's CRD as a whole, rather than for a schema.
+func (m *Marker) ShapesCRD() bool {
+	switch m.Value.(type) {
+	case crd.SpecMarker, crd.Marker:
+		return true
+	}
+	return false
+}
+
+// Types returns the JSON types that the generator applies the keyword to, or nil if it takes any.
+func (k Keyword) Types() []string {
+	switch k {
+	case Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum, MultipleOf:
+		return []string{"integer", "number"}
+	case MinLength, MaxLength, Pattern:
+		return []string{"string"}
+	case MinItems, MaxItems, UniqueItems, ListType, ListMapKey:
+		return []string{"array"}
+	case MinProperties, MaxProperties, MapType, StructType:
+		return []string{"object"}
+	}
+	return nil
+}
