@@ -8,6 +8,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -27,7 +28,8 @@ type Options struct {
 	EmbeddedObjectMeta bool
 }
 
-// API is everything that the generator will read.
+// API is everything that the generator will read. Nothing changes it once it is built, so it is safe for concurrent use.
+// schema.Compile works on a Copy.
 type API struct {
 	Program *load.Program
 	Markers *markers.Registry
@@ -52,7 +54,7 @@ type API struct {
 type Kind struct {
 	Group, Name string
 	Versions    []*Version
-	// CRD is nil until the kind is generated, and if that fails.
+	// CRD is set in the model that schema.Compile returns, unless the generator fails on the kind.
 	CRD *apiextensionsv1.CustomResourceDefinition
 }
 
@@ -61,7 +63,7 @@ type Version struct {
 	Kind *Kind
 	Name string
 	Type *Type
-	// Root is the version's schema, once it is generated.
+	// Root is the version's schema, in the model that schema.Compile returns.
 	Root *Node
 }
 
@@ -89,9 +91,32 @@ func (k *Kind) Version(name string) *Version {
 // Main returns the version on which a fault of the whole kind is reported: one of the author's, stored if possible.
 func (k *Kind) Main() *Version {
 	rank := func(v *Version) int {
-		return slices.Index([]bool{!v.Type.Pkg.Own, v.Skipped(), !v.Type.Markers.Has(markers.StorageVersion), true}, true)
+		switch {
+		case !v.Type.Pkg.Own:
+			return 0
+		case v.Skipped():
+			return 1
+		case !v.Type.Markers.Has(markers.StorageVersion):
+			return 2
+		}
+		return 3
 	}
 	return slices.MaxFunc(k.Versions, func(a, b *Version) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// Markers returns a keyword's markers on all versions, those that mention the value first.
+func (k *Kind) Markers(keyword markers.Keyword, value string) markers.List {
+	var mentioning, others markers.List
+	for _, v := range k.Versions {
+		for _, m := range v.Type.Markers.All(keyword) {
+			if strings.Contains(m.Text, value) {
+				mentioning = append(mentioning, m)
+			} else {
+				others = append(others, m)
+			}
+		}
+	}
+	return append(mentioning, others...)
 }
 
 // Build reads the markers and types of a checked program.
@@ -111,6 +136,9 @@ func Build(program *load.Program, options Options) *API {
 	return a
 }
 
+// Copy returns an equal model that shares only the program with this one.
+func (a *API) Copy() *API { return Build(a.Program, a.Options) }
+
 func (a *API) findKinds() {
 	for i, pkg := range a.Packages {
 		for _, t := range pkg.Types {
@@ -118,8 +146,8 @@ func (a *API) findKinds() {
 				continue
 			}
 			if pkg.Group == "" {
-				// A stand-in lets the later stages find the kind's other faults.
-				pkg.Group, pkg.Version, pkg.StandInGroup = fmt.Sprintf("group%d.invalid", i), "v1", true
+				// A made-up group lets the later stages find the kind's other faults.
+				pkg.Group, pkg.Version, pkg.PlaceholderGroup = fmt.Sprintf("group%d.invalid", i), "v1", true
 				a.groups[pkg.Group] = []*Package{pkg}
 			}
 			a.Kinds = append(a.Kinds, &Kind{Group: pkg.Group, Name: t.Name})

@@ -2,6 +2,7 @@ package api
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -24,8 +25,8 @@ type Decl struct {
 	Reached bool
 	// Expr is the declared type. It is nil where the generator does not look at it.
 	Expr *Expr
-	// Node is the first place where the declaration shapes a schema. It is set on the author's declarations once
-	// their kind is generated. An inline field has the node of its parent.
+	// Node is the first place where the declaration shapes a schema. It is set on the author's declarations, in the
+	// model that schema.Compile returns. An inline field has the node of its parent.
 	Node *Node
 
 	ident ast.Node
@@ -75,6 +76,39 @@ func (d *Decl) GoType() types.Type {
 	return types.Typ[types.Invalid]
 }
 
+// Start returns where the syntax of the declaration starts.
+func (d *Decl) Start() token.Pos {
+	switch {
+	case d.Field != nil:
+		return d.Field.Syntax.Pos()
+	case d.Type.GenDecl.Lparen == token.NoPos:
+		return d.Type.GenDecl.Pos()
+	}
+	return d.Type.Spec.Pos()
+}
+
+// Doc returns the comment directly above the declaration, or nil.
+func (d *Decl) Doc() *ast.CommentGroup {
+	switch {
+	case d.Field != nil:
+		return d.Field.Syntax.Doc
+	case d.Type.GenDecl.Lparen == token.NoPos:
+		return d.Type.GenDecl.Doc
+	}
+	return d.Type.Spec.Doc
+}
+
+// LeafKeyword returns the form of a keyword that reaches the declaration's innermost element, or "" if no marker can.
+func (d *Decl) LeafKeyword(keyword markers.Keyword) markers.Keyword {
+	switch {
+	case d.Expr.Elem == nil:
+		return keyword
+	case d.Expr.Shape == List && d.Expr.Elem.Elem == nil:
+		return keyword.OnItems()
+	}
+	return ""
+}
+
 // Path returns the first path by which a kind reaches the declaration.
 func (d *Decl) Path() schemapath.Path {
 	var path schemapath.Path
@@ -93,10 +127,10 @@ func (d *Decl) Path() schemapath.Path {
 }
 
 // Target returns the named type that the declaration refers to, through lists and maps, or nil.
-// It is also nil if the reference was set aside.
+// It is also nil if a placeholder has taken its place.
 func (d *Decl) Target() *Type {
 	for e := range d.Expr.Levels() {
-		if e.Aside {
+		if e.Placeholder {
 			return nil
 		}
 		if e.Shape == Named {
@@ -106,10 +140,10 @@ func (d *Decl) Target() *Type {
 	return nil
 }
 
-// Patched reports whether the generator is given something other than the declared type or JSON name.
-func (d *Decl) Patched() bool {
+// Replaced reports whether the generator is given something other than the declared type or JSON name.
+func (d *Decl) Replaced() bool {
 	for e := range d.Expr.Levels() {
-		if e.Aside {
+		if e.Placeholder {
 			return true
 		}
 	}
@@ -144,6 +178,9 @@ func (a *API) visit(d, from *Decl, looksAtType bool) {
 	}
 	d.Expr = a.newExpr(d, d.Written())
 	if target := d.Target(); target != nil {
+		if d.Pkg.Own {
+			target.users = append(target.users, d)
+		}
 		a.reach(target, d)
 	}
 }

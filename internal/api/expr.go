@@ -38,10 +38,21 @@ type Expr struct {
 	// RefType is the JSON type that the generator writes beside its reference to a named type, if any.
 	RefType string
 
-	// Flaw is why the generator cannot handle the expression.
-	Flaw Flaw
-	// Aside makes the generator see a stand-in, so that the run goes on past a fault.
-	Aside bool
+	// Unsupported is why the generator cannot handle the expression, if it cannot.
+	Unsupported Unsupported
+	// Placeholder means that the generator is shown a type that accepts anything, so that it gets past a fault.
+	// It is set only in the model that schema.Compile returns.
+	Placeholder bool
+}
+
+// AsWritten returns the expression as it is in the source, even if a placeholder has taken its place.
+func (e *Expr) AsWritten() *Expr {
+	if e == nil || !e.Placeholder {
+		return e
+	}
+	written := *e
+	written.Placeholder = false
+	return &written
 }
 
 // String returns the expression as it is written.
@@ -81,19 +92,19 @@ func (e *Expr) Steps() schemapath.Path {
 // Chain returns the named types that the expression stands for, from the one it names to the one with a definition.
 func (e *Expr) Chain() []*Type {
 	var chain []*Type
-	for e != nil && e.Shape == Named && !e.Aside && !slices.Contains(chain, e.Type) {
+	for e != nil && e.Shape == Named && !e.Placeholder && !slices.Contains(chain, e.Type) {
 		chain = append(chain, e.Type)
 		e = e.Type.Expr
 	}
 	return chain
 }
 
-// Resolved returns the definition at the end of the chain. It is nil for an opaque type, and for one set aside.
+// Resolved returns the definition at the end of the chain. It is nil for an opaque type, and for a placeholder.
 func (e *Expr) Resolved() *Expr {
 	if chain := e.Chain(); chain != nil {
 		e = chain[len(chain)-1].Expr
 	}
-	if e == nil || e.Aside || e.Shape == Named {
+	if e == nil || e.Placeholder || e.Shape == Named {
 		return nil
 	}
 	return e
@@ -161,4 +172,11 @@ func WireType(t types.Type) string {
 func IsBasic(t types.Type, kinds ...types.BasicKind) bool {
 	basic, ok := t.Underlying().(*types.Basic)
 	return ok && slices.Contains(kinds, basic.Kind())
+}
+
+// HasCustomJSON reports whether a type reads or writes its own JSON.
+func HasCustomJSON(t types.Type) bool {
+	t = Deref(t)
+	method, _, _ := types.LookupFieldOrMethod(t, true, nil, "UnmarshalJSON")
+	return method != nil || EncodingOf(t) != Plain
 }

@@ -44,6 +44,15 @@ func (t Tag) Has(option string) bool { return slices.Contains(t.Options, option)
 // Omits reports whether the tag has omitempty or omitzero.
 func (t Tag) Omits() bool { return t.Has("omitempty") || t.Has("omitzero") }
 
+// Whole returns the whole struct tag, unquoted.
+func (t Tag) Whole() string { return string(loader.ParseAstTag(t.Literal)) }
+
+// OptionsWithoutInline returns the other options, each with its comma.
+func (t Tag) OptionsWithoutInline() string {
+	kept := slices.DeleteFunc(slices.Clone(t.Options), func(option string) bool { return option == "inline" })
+	return strings.Join(append([]string{""}, kept...), ",")
+}
+
 // ParseTag reads the json key of a struct tag, which may be nil, as the generator does.
 func ParseTag(literal *ast.BasicLit) Tag {
 	tag := Tag{Literal: literal}
@@ -86,8 +95,13 @@ func (f *Field) jsonName() string {
 	return LowerCamel(f.Name)
 }
 
-// Guess gives the field a name in the schema that its tag does not.
-func (f *Field) Guess(name string) { f.JSONName, f.Guessed = name, true }
+// TagPlace returns the place of the field's tag, or of the field if it has none.
+func (f *Field) TagPlace() Place {
+	if f.Tag.Literal == nil {
+		return f.Place()
+	}
+	return f.PlaceOf(f.Tag.Literal)
+}
 
 // Exported reports whether encoding/json can see the field.
 func (f *Field) Exported() bool { return ast.IsExported(f.Name) || f.Embedded && f.HoldsStruct() }

@@ -137,6 +137,23 @@ func (n *Node) Markers(keywords ...markers.Keyword) markers.List {
 	return found
 }
 
+// HasInactive reports whether one of the node's markers with the keywords has no effect, because of a fault.
+func (n *Node) HasInactive(keywords ...markers.Keyword) bool {
+	return slices.ContainsFunc(n.Markers(keywords...), func(m *markers.Marker) bool { return !m.Active() })
+}
+
+// LostType reports whether the node's schema lacks its type, or some of its fields, because of a fault.
+func (n *Node) LostType() bool {
+	isPlaceholder := func(e *Expr) bool { return e != nil && e.Placeholder }
+	return isPlaceholder(n.Expr) || slices.ContainsFunc(n.Decls(), func(d *Decl) bool { return isPlaceholder(d.Expr) }) ||
+		n.HasInactive(markers.Type, markers.Format, markers.Schemaless, markers.PreserveUnknown, markers.IntOrString)
+}
+
+// HasScalarItems reports whether the node is a list whose items a set may hold. The node may be nil.
+func (n *Node) HasScalarItems() bool {
+	return n != nil && n.Items() != nil && schemapath.IsScalar(n.Items().Schema) && !n.Items().Schema.Nullable
+}
+
 // Blame returns the nearest declaration that the author can edit: the node's field, else the one that brings it in.
 func (n *Node) Blame() *Decl {
 	for at := n; at != nil; at = at.Parent {

@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 	"iter"
+	"slices"
 
 	"golang.org/x/tools/go/packages"
 	"sigs.k8s.io/controller-tools/pkg/crd"
@@ -22,8 +23,8 @@ type Package struct {
 	Markers *markers.Package
 
 	Group, Version string
-	// StandInGroup means that the package has kinds but names no group, so Group is made up.
-	StandInGroup bool
+	// PlaceholderGroup means that the package has kinds but names no group, so Group is made up.
+	PlaceholderGroup bool
 	// Hidden means that the generator does not read its types: it is marked +kubebuilder:skip,
 	// or the generator has built-in schemas for a few of them and no others.
 	Hidden bool
@@ -41,9 +42,9 @@ func (p *Package) Lookup(name string) *Type {
 	return nil
 }
 
-// Clause returns the place of the package clause in a file.
-func (p *Package) Clause(file *ast.File) Place {
-	return Place{Start: file.Package, End: file.Name.End(), Pkg: p}
+// InAPI reports whether the package is the author's, and has a group or a type that some kind reaches.
+func (p *Package) InAPI() bool {
+	return p.Own && (p.Group != "" || slices.ContainsFunc(p.Types, func(t *Type) bool { return t.Reached }))
 }
 
 // DefaultsToOptional reports whether a package marker makes unmarked fields optional.
@@ -64,8 +65,8 @@ func (a *API) read(source *load.Package) {
 		a.groups[pkg.Group] = append(a.groups[pkg.Group], pkg)
 	}
 	for _, file := range source.Syntax {
-		for decl, spec := range typeSpecs(file) {
-			t := a.newType(pkg, file, decl, spec)
+		for decl, spec := range specsOf(file, token.TYPE) {
+			t := a.newType(pkg, file, decl, spec.(*ast.TypeSpec))
 			if schema, ok := builtIn[t.Name]; ok {
 				t.BuiltIn = &schema
 			}
@@ -86,13 +87,13 @@ func groupAndVersion(found *markers.Package, packageName string) (group, version
 	return first(markers.GroupName, ""), first(markers.VersionName, packageName)
 }
 
-// typeSpecs yields the types that a file declares at its top level.
-func typeSpecs(file *ast.File) iter.Seq2[*ast.GenDecl, *ast.TypeSpec] {
-	return func(yield func(*ast.GenDecl, *ast.TypeSpec) bool) {
+// specsOf yields the types or constants that a file declares at its top level.
+func specsOf(file *ast.File, keyword token.Token) iter.Seq2[*ast.GenDecl, ast.Spec] {
+	return func(yield func(*ast.GenDecl, ast.Spec) bool) {
 		for _, decl := range file.Decls {
-			if decl, ok := decl.(*ast.GenDecl); ok && decl.Tok == token.TYPE {
+			if decl, ok := decl.(*ast.GenDecl); ok && decl.Tok == keyword {
 				for _, spec := range decl.Specs {
-					if !yield(decl, spec.(*ast.TypeSpec)) {
+					if !yield(decl, spec) {
 						return
 					}
 				}

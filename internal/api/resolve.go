@@ -7,12 +7,12 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/loader"
 )
 
-// Flaw is a reason why the generator fails on a type expression.
-type Flaw int
+// Unsupported is a reason why the generator fails on a type expression.
+type Unsupported int
 
-// The flaws. The code in this file follows the generator's schema.go case by case, to predict them.
+// The reasons. The code in this file follows the generator's schema.go case by case, to predict them.
 const (
-	Sound Flaw = iota
+	Supported Unsupported = iota
 	// Undefined is a name that the type checker could not resolve.
 	Undefined
 	Interface
@@ -51,20 +51,20 @@ func (a *API) newExpr(d *Decl, syntax ast.Expr) *Expr {
 	case *ast.MapType:
 		e.Shape, e.Elem = Map, a.newExpr(d, node.Value)
 		if !usableKey(d.Pkg.TypesInfo.TypeOf(node.Key)) {
-			e.Flaw = MapKey
+			e.Unsupported = MapKey
 		}
 	case *ast.StructType:
 		if d.Type != nil && d.Type.written == node {
 			e.Shape, e.Type = Struct, d.Type
 		} else {
-			e.Flaw = AnonymousStruct
+			e.Unsupported = AnonymousStruct
 		}
 	case *ast.IndexExpr, *ast.IndexListExpr:
-		e.Flaw = Generic
+		e.Unsupported = Generic
 	case *ast.ParenExpr:
-		e.Flaw = Parenthesized
+		e.Unsupported = Parenthesized
 	default:
-		e.Flaw = literalFlaw(node)
+		e.Unsupported = unsupportedLiteral(node)
 	}
 	return e
 }
@@ -79,14 +79,14 @@ func withoutPointers(syntax ast.Expr) ast.Expr {
 	}
 }
 
-func literalFlaw(syntax ast.Expr) Flaw {
+func unsupportedLiteral(syntax ast.Expr) Unsupported {
 	switch syntax.(type) {
 	case *ast.InterfaceType:
 		return Interface
 	case *ast.FuncType, *ast.ChanType:
 		return NoJSONForm
 	}
-	return Sound
+	return Supported
 }
 
 func usableKey(key types.Type) bool {
@@ -117,32 +117,32 @@ func (a *API) resolveIdent(e *Expr, pkg *Package, ident *ast.Ident) {
 	case *types.Basic:
 		switch alias := pkg.Lookup(ident.Name); {
 		case t.Kind() == types.Invalid:
-			e.Flaw = Undefined
+			e.Unsupported = Undefined
 		case WireType(t) == "":
-			e.Flaw = NoJSONForm
+			e.Unsupported = NoJSONForm
 		case t.Name() == ident.Name:
 			e.Shape = Scalar
 		case alias == nil:
-			e.Flaw = RenamedScalar
+			e.Unsupported = RenamedScalar
 		default:
 			e.Shape, e.Type, e.RefType = Named, alias, WireType(t)
 		}
 	case *types.Interface:
-		e.Flaw = Interface
+		e.Unsupported = Interface
 	case *types.Signature, *types.Chan:
-		e.Flaw = NoJSONForm
+		e.Unsupported = NoJSONForm
 	case *types.TypeParam:
-		e.Flaw = Generic
+		e.Unsupported = Generic
 	case declared:
 		a.refer(e, pkg, t)
 		if e.Go != t {
 			e.Bypassed = pkg.Lookup(ident.Name)
 		}
-		if _, isScalar := t.Underlying().(*types.Basic); isScalar && e.Flaw == Sound && e.Type.Pkg != pkg && scalarLookupFails(pkg, t) {
-			e.Shape, e.Flaw = Unusable, RenamedScalar
+		if _, isScalar := t.Underlying().(*types.Basic); isScalar && e.Unsupported == Supported && e.Type.Pkg != pkg && scalarLookupFails(pkg, t) {
+			e.Shape, e.Unsupported = Unusable, RenamedScalar
 		}
 	default:
-		e.Flaw = CompositeAlias
+		e.Unsupported = CompositeAlias
 	}
 }
 
@@ -173,15 +173,15 @@ func (a *API) resolveSelector(e *Expr, pkg *Package) {
 	case ok:
 		a.refer(e, pkg, t)
 	case e.Go == types.Typ[types.Invalid]:
-		e.Flaw = Undefined
+		e.Unsupported = Undefined
 	default:
-		e.Flaw = NoJSONForm
+		e.Unsupported = NoJSONForm
 	}
 }
 
 func (a *API) refer(e *Expr, from *Package, t declared) {
 	if t.Obj().Pkg() == nil { // error and comparable
-		e.Flaw = Interface
+		e.Unsupported = Interface
 		return
 	}
 	var target *Type
@@ -190,14 +190,14 @@ func (a *API) refer(e *Expr, from *Package, t declared) {
 	}
 	switch {
 	case target == nil:
-		e.Flaw = HiddenType
+		e.Unsupported = HiddenType
 	case target.Pkg != from && from.Imports[loader.NonVendorPath(target.Pkg.PkgPath)] == nil:
-		e.Flaw = RenamedScalar
+		e.Unsupported = RenamedScalar
 	case !target.Opaque():
 		// Such a type is fine in Go; the fault is to use it here.
-		e.Flaw = literalFlaw(target.written)
+		e.Unsupported = unsupportedLiteral(target.written)
 	}
-	if e.Flaw != Sound {
+	if e.Unsupported != Supported {
 		return
 	}
 	e.Shape, e.Type = Named, target

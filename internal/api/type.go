@@ -4,7 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"slices"
+	"sync"
 
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 	"sigs.k8s.io/controller-tools/pkg/loader"
@@ -25,9 +25,11 @@ type Type struct {
 	// Version is set if the type is a version of a kind.
 	Version *Version
 
-	written    ast.Expr
-	encoding   *Encoding
-	properties map[string]Property
+	written ast.Expr
+	// users holds the author's declarations that name the type.
+	users      []*Decl
+	encoding   func() Encoding
+	properties func() map[string]Property
 }
 
 // Encoding is how a type writes itself, if it does.
@@ -43,6 +45,7 @@ const (
 func (a *API) newType(pkg *Package, file *ast.File, decl *ast.GenDecl, spec *ast.TypeSpec) *Type {
 	t := &Type{Spec: spec, GenDecl: decl, written: spec.Type}
 	t.Decl = Decl{Name: spec.Name.Name, Pkg: pkg, File: file, Markers: pkg.Markers.On(spec), Type: t, ident: spec.Name}
+	t.encoding, t.properties = sync.OnceValue(func() Encoding { return EncodingOf(t.Object()) }), sync.OnceValue(t.indexProperties)
 	a.decls[spec] = &t.Decl
 	if structType, ok := spec.Type.(*ast.StructType); ok {
 		for _, syntax := range structType.Fields.List {
@@ -99,12 +102,7 @@ func IsNamed(t types.Type, path, name string) bool {
 }
 
 // Encoding returns how the type writes itself.
-func (t *Type) Encoding() Encoding {
-	if t.encoding == nil {
-		t.encoding = new(EncodingOf(t.Object()))
-	}
-	return *t.encoding
-}
+func (t *Type) Encoding() Encoding { return t.encoding() }
 
 // EncodingOf returns how a Go type writes itself.
 func EncodingOf(t types.Type) Encoding {
@@ -140,52 +138,6 @@ func MarkedType(list markers.List, keyword markers.Keyword) string {
 	return ""
 }
 
-// Property is a field that has a JSON name in a struct.
-type Property struct {
-	Field *Field
-	// Through holds the inline fields that bring it into the struct, outermost first.
-	Through []*Field
-}
-
-// Properties returns the named fields of a struct, with those of the structs that it inlines. Names may repeat.
-func (t *Type) Properties() []Property {
-	var all []Property
-	seen := map[*Type]bool{}
-	var collect func(*Type, []*Field)
-	collect = func(t *Type, through []*Field) {
-		if t == nil || seen[t] {
-			return
-		}
-		seen[t] = true
-		for _, f := range t.Fields {
-			if f.Inline() {
-				collect(f.Expr.Struct(), append(slices.Clip(through), f))
-			} else if !f.Dropped() {
-				all = append(all, Property{Field: f, Through: through})
-			}
-		}
-	}
-	collect(t, nil)
-	return all
-}
-
-// Property returns the field with a JSON name. Of several, it returns the last, whose schema is the one that is kept.
-func (t *Type) Property(name string) (Property, bool) {
-	if t == nil {
-		return Property{}, false
-	}
-	if t.properties == nil {
-		t.properties = map[string]Property{}
-		for _, p := range t.Properties() {
-			if old, ok := t.properties[p.Field.JSONName]; !ok || len(p.Through) <= len(old.Through) {
-				t.properties[p.Field.JSONName] = p
-			}
-		}
-	}
-	p, ok := t.properties[name]
-	return p, ok
-}
-
 // Parts returns the type's own declaration and those of the fields that the generator looks at.
 func (t *Type) Parts() []*Decl {
 	parts := make([]*Decl, 1, len(t.Fields)+1)
@@ -194,4 +146,21 @@ func (t *Type) Parts() []*Decl {
 		parts = append(parts, &f.Decl)
 	}
 	return parts
+}
+
+// Users returns the author's fields of this type, directly or through lists, maps and named types.
+func (t *Type) Users() []*Field {
+	var fields []*Field
+	seen := map[*Type]bool{t: true}
+	for queue := []*Type{t}; len(queue) > 0; queue = queue[1:] {
+		for _, user := range queue[0].users {
+			if user.Field != nil {
+				fields = append(fields, user.Field)
+			} else if !seen[user.Type] {
+				seen[user.Type] = true
+				queue = append(queue, user.Type)
+			}
+		}
+	}
+	return fields
 }

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"go/ast"
+	"go/token"
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/load"
@@ -31,8 +33,8 @@ func (a *API) withGroups(surveyed []load.Surveyed) []Unloaded {
 		for _, file := range source.Files {
 			read, _ := a.Markers.Read(file) // a file that cannot be read declares nothing
 			lines = append(lines, read...)
-			for _, spec := range typeSpecs(file) {
-				pkg.Types = append(pkg.Types, spec.Name.Name)
+			for _, spec := range specsOf(file, token.TYPE) {
+				pkg.Types = append(pkg.Types, spec.(*ast.TypeSpec).Name.Name)
 			}
 		}
 		pkg.Group, pkg.Version = groupAndVersion(markers.NewPackage(lines), source.Files[0].Name.Name)

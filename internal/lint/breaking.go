@@ -21,7 +21,7 @@ func (j Job) BreakingSinceRef(ctx context.Context, ref string) (*report.Report, 
 	if err != nil {
 		return nil, err
 	}
-	now, err := j.whole(ctx, j.Packages)
+	now, err := j.compileWhole(ctx, j.Packages, needs{})
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Rea
 	if err != nil {
 		return nil, err
 	}
-	now, err := j.whole(ctx, j.Packages)
+	now, err := j.compileWhole(ctx, j.Packages, needs{})
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*
 	return all, nil
 }
 
-func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *analysis, skipped int) (*report.Report, error) {
+func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled, skipped int) (*report.Report, error) {
 	j.Stage("comparing CRDs")
 	findings, err := task.Result(ctx, func() ([]report.Finding, error) { return breaking.Compare(ctx, old, now.API) })
 	if err != nil {

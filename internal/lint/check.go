@@ -19,25 +19,29 @@ const maxFixRounds = 16
 
 // Check reports what is wrong with the API.
 func (j Job) Check(ctx context.Context) (*report.Report, error) {
-	a, err := j.analyze(ctx, j.Packages, false)
+	c, err := j.openAndCompile(ctx, j.Packages, needs{verdicts: true})
 	if err != nil {
 		return nil, err
 	}
-	return j.judge(a)
+	return j.judge(ctx, c)
 }
 
-// judge makes the report of an analysis.
-func (j Job) judge(a *analysis) (*report.Report, error) {
-	if len(a.Kinds) == 0 && len(a.Findings) == 0 {
+// judge runs the rules, and applies the project's policy to their findings.
+func (j Job) judge(ctx context.Context, a *compiled) (*report.Report, error) {
+	findings, err := j.diagnose(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	if len(a.Kinds) == 0 && len(findings) == 0 {
 		return nil, errNoKind
 	}
-	r := j.newReport(a, a.Findings, checkRules())
+	r := j.newReport(a, findings, checkRules())
 	j.Policy.Apply(r, a.suppressions())
 	return r, nil
 }
 
 // newReport starts a report about the analyzed API.
-func (j Job) newReport(a *analysis, findings []report.Finding, checked report.Catalog) *report.Report {
+func (j Job) newReport(a *compiled, findings []report.Finding, checked report.Catalog) *report.Report {
 	return &report.Report{
 		Findings: slices.Clone(findings), Checked: checked, Summary: report.Summary{CRDs: len(a.Kinds)}, Covers: j.coverage(a.API),
 		Source: func(file string) []byte {
@@ -54,7 +58,7 @@ func readSource(file string) []byte {
 	return content
 }
 
-func (a *analysis) suppressions() *policy.Suppressions {
+func (a *compiled) suppressions() *policy.Suppressions {
 	s := policy.NewSuppressions(a.Program.Fset, a.Program.Source)
 	for _, pkg := range a.Packages {
 		if pkg.Own {
@@ -74,11 +78,11 @@ func (j Job) Fix(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, 
 	draft := &fix.Draft{}
 	var fixed []report.Finding
 	for round := 0; ; round++ {
-		a, err := j.analyzeIn(ctx, workspace, draft.Overlay(), false)
+		a, err := j.compile(ctx, workspace, draft.Overlay(), needs{verdicts: true})
 		if err != nil {
 			return nil, nil, err
 		}
-		r, err := j.judge(a)
+		r, err := j.judge(ctx, a)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -87,7 +91,8 @@ func (j Job) Fix(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, 
 		if len(fixable) == 0 && unsafe {
 			fixable = withFix(r.Findings, false)
 		}
-		if r.Fixed = fixed; len(fixable) == 0 || round == maxFixRounds {
+		r.Fixed = fixed
+		if len(fixable) == 0 || round == maxFixRounds {
 			return r, draft, nil
 		}
 		applied, err := draft.Apply(fixable, r.Source)

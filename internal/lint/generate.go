@@ -14,20 +14,20 @@ import (
 // Generate checks the API and returns the files of its CRDs. There are none if the report has errors, or if an
 // error is returned; a report may come with either.
 func (j Job) Generate(ctx context.Context) (*report.Report, []output.File, error) {
-	a, err := j.analyze(ctx, j.Packages, true)
+	a, err := j.openAndCompile(ctx, j.Packages, needs{verdicts: true, files: true})
 	if err != nil {
 		return nil, nil, err
 	}
-	return j.filesOf(a)
+	return j.filesOf(ctx, a)
 }
 
 // GenerateInPlace is Generate for files that are to replace those in the output folder.
 func (j Job) GenerateInPlace(ctx context.Context) (*report.Report, []output.File, error) {
-	a, err := j.analyze(ctx, j.Packages, true)
+	a, err := j.openAndCompile(ctx, j.Packages, needs{verdicts: true, files: true})
 	if err != nil {
 		return nil, nil, err
 	}
-	r, files, err := j.filesOf(a)
+	r, files, err := j.filesOf(ctx, a)
 	if err != nil {
 		return r, nil, err
 	}
@@ -39,19 +39,23 @@ func (j Job) GenerateInPlace(ctx context.Context) (*report.Report, []output.File
 	return r, files, nil
 }
 
-func (j Job) filesOf(a *analysis) (*report.Report, []output.File, error) {
-	r, err := j.judge(a)
+func (j Job) filesOf(ctx context.Context, a *compiled) (*report.Report, []output.File, error) {
+	r, err := j.judge(ctx, a)
 	if err != nil || r.Count(report.Error) > 0 {
 		return r, nil, err
 	}
-	if f := a.incomplete(); f != nil {
+	if !a.Whole() {
 		return r, nil, fmt.Errorf("no CRD was written, because the generator cannot produce them whole: %s; "+
-			"a suppression, a setting or the baseline hides that error, but it has to be repaired", j.describe(f))
+			"a suppression, a setting or the baseline hides that error, but it has to be repaired", j.firstFault(a))
 	}
 	var files []output.File
 	index := map[string]int{}
-	for i, kind := range a.Kinds {
-		for _, file := range a.files[i] {
+	for _, kind := range a.Kinds {
+		encoded, err := task.Result(ctx, a.files[kind])
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, file := range encoded {
 			// Of two kinds with one plural, the later overwrites the earlier, as under controller-gen.
 			if _, ok := index[file.Name]; !ok {
 				index[file.Name], files = len(files), append(files, output.File{})

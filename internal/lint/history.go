@@ -33,7 +33,7 @@ func (j Job) crdsAt(ctx context.Context, commit *gitref.Commit, now *api.API) (c
 	}
 	packages.Patterns = append(packages.Patterns, movedPackages(now, commit.Top, temp)...)
 	for len(packages.Patterns) > 0 {
-		old, err := j.whole(ctx, packages)
+		old, err := j.compileWhole(ctx, packages, needs{})
 		missing, isMissing := errors.AsType[*load.NoMatchError](err)
 		switch {
 		case isMissing && slices.Contains(packages.Patterns, missing.Pattern):
@@ -42,7 +42,10 @@ func (j Job) crdsAt(ctx context.Context, commit *gitref.Commit, now *api.API) (c
 		case noAPI(err):
 			return nil, nil
 		case err != nil:
-			message, _, _ := strings.Cut(err.Error(), "; run crdlint on it")
+			message := err.Error()
+			if faulty, ok := errors.AsType[faultyAPIError](err); ok {
+				message = "the API does not generate: " + faulty.fault // a commit cannot be repaired
+			}
 			return nil, errors.New(strings.NewReplacer(temp+string(filepath.Separator), "", j.Paths.Display(temp)+"/", "").Replace(message))
 		}
 		for _, kind := range old.Kinds {

@@ -3,9 +3,10 @@ package lint
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
@@ -24,90 +25,99 @@ type Job struct {
 	Stage func(name string)
 }
 
-// analysis is one pass over an API, before the project's policy has filtered the findings.
-type analysis struct {
-	*rules.Pass
-	// files holds each kind's YAML, in the order of the kinds, if that was asked for.
-	files [][]schema.File
+// compiled is an API's CRDs, with the work on each that starts as soon as it is generated.
+type compiled struct {
+	*schema.Result
+	verdicts map[*api.Kind]func() apiserver.Verdict
+	files    map[*api.Kind]func() ([]schema.File, error)
 }
 
-// analyze loads the packages once, and takes them through every stage. A fault at one stage is set aside, so that
-// the later stages still run.
-func (j Job) analyze(ctx context.Context, packages load.Config, encode bool) (*analysis, error) {
-	workspace, err := j.open(ctx, packages)
-	if err != nil {
-		return nil, err
+// verdict returns what the server makes of a kind's CRD, which is nothing if it has none.
+func (c *compiled) verdict(kind *api.Kind) apiserver.Verdict {
+	if c.verdicts[kind] == nil {
+		return apiserver.Verdict{}
 	}
-	return j.analyzeIn(ctx, workspace, nil, encode)
+	return c.verdicts[kind]()
 }
+
+// needs says what a command wants of each CRD, so that this can overlap with generating the next.
+type needs struct{ verdicts, files bool }
 
 func (j Job) open(ctx context.Context, packages load.Config) (*load.Workspace, error) {
 	j.Stage("listing packages")
-	go apiserver.WarmUp()
+	inBackground(apiserver.WarmUp)
 	return load.Open(ctx, packages)
 }
 
-func (j Job) analyzeIn(ctx context.Context, workspace *load.Workspace, overlay load.Overlay, encode bool) (*analysis, error) {
-	return task.Result(ctx, func() (*analysis, error) {
+// compile takes the packages of a workspace to their CRDs.
+func (j Job) compile(ctx context.Context, workspace *load.Workspace, overlay load.Overlay, wanted needs) (*compiled, error) {
+	return task.Result(ctx, func() (*compiled, error) {
 		j.Stage("reading types")
 		program, err := workspace.Check(overlay)
 		if err != nil {
 			return nil, err
 		}
-		model := api.Build(program, j.CRDOptions.Model())
-		// Default rules run even if they are off, since they set faults aside.
-		active := slices.DeleteFunc(rules.All(), func(r rules.Rule) bool { return r.Group.OptIn() && !j.Policy.Enabled(r.Name) })
-		a := &analysis{Pass: &rules.Pass{API: model, Release: j.KubeVersion, House: j.House}}
-		a.CheckSource(active)
-		if err := j.generate(ctx, a, encode); err != nil {
-			return nil, err
+		model, encoder := api.Build(program, j.CRDOptions.Model()), &schema.Encoder{Options: j.CRDOptions}
+		c := &compiled{verdicts: map[*api.Kind]func() apiserver.Verdict{}, files: map[*api.Kind]func() ([]schema.File, error){}}
+		slots := make(chan struct{}, 4*runtime.GOMAXPROCS(0)) // which bound the copies of CRDs in memory
+		start := func(work func()) {
+			slots <- struct{}{}
+			inBackground(func() {
+				defer func() { <-slots }()
+				work()
+			})
 		}
-		j.Stage("checking schemas")
-		a.CheckSchemas(active)
-		return a, nil
+		c.Result, err = schema.Compile(ctx, model, j.CRDOptions, func(kind *api.Kind) {
+			j.Stage(fmt.Sprintf("generating CRDs (%d of %d)", len(c.verdicts)+1, len(model.Kinds)))
+			verdict := sync.OnceValue(func() apiserver.Verdict { return apiserver.Judge(ctx, kind.CRD) })
+			files := sync.OnceValues(func() ([]schema.File, error) { return encoder.Encode(kind.CRD) })
+			c.verdicts[kind], c.files[kind] = verdict, files
+			if wanted.verdicts {
+				start(func() { verdict() })
+			}
+			if wanted.files {
+				start(func() { _, _ = files() }) // whoever asks for them gets the error
+			}
+		})
+		return c, err
 	})
 }
 
-// generate makes the CRDs one by one, and has each judged and encoded while the next is made.
-func (j Job) generate(ctx context.Context, a *analysis, encode bool) error {
-	generator, err := schema.NewGenerator(a.API, j.CRDOptions)
-	if err != nil {
-		return err
-	}
-	encoder := &schema.Encoder{Options: j.CRDOptions}
-	a.Verdicts, a.files = map[*api.Kind]*rules.Verdict{}, make([][]schema.File, len(a.Kinds))
-	var work task.Group
-	for i, kind := range a.Kinds {
-		if ctx.Err() != nil {
-			break
-		}
-		j.Stage(fmt.Sprintf("generating %s (%d of %d)", kind.Name, i+1, len(a.Kinds)))
-		if generator.Generate(kind); kind.CRD == nil {
-			continue
-		}
-		verdict := &rules.Verdict{}
-		a.Verdicts[kind] = verdict
-		work.Go(func() error {
-			verdict.Refusals, verdict.Size = apiserver.CheckCRD(ctx, kind.CRD), apiserver.Measure(kind.CRD)
+// inBackground starts work whose result is kept for later. Whoever asks for the result meets its panic again.
+func inBackground(work func()) {
+	go func() {
+		_ = task.Guard(func() error {
+			work()
 			return nil
 		})
-		if encode {
-			work.Go(func() (err error) {
-				a.files[i], err = encoder.Encode(kind.CRD)
-				return err
-			})
-		}
-	}
-	a.Failures = generator.Failures
-	return errors.Join(work.Wait(), ctx.Err())
+	}()
 }
 
-// incomplete returns a finding that kept the generator from producing the CRDs whole, or nil.
-func (a *analysis) incomplete() *report.Finding {
-	for _, f := range report.Sort(slices.Clone(a.Findings)) {
-		if f.StopsGenerator {
-			return &f
-		}
+func (j Job) openAndCompile(ctx context.Context, packages load.Config, wanted needs) (*compiled, error) {
+	workspace, err := j.open(ctx, packages)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return j.compile(ctx, workspace, nil, wanted)
+}
+
+// diagnose runs the rules that are on.
+func (j Job) diagnose(ctx context.Context, c *compiled) ([]report.Finding, error) {
+	j.Stage("checking schemas")
+	enabled := slices.DeleteFunc(rules.All(), func(r rules.Rule) bool { return !j.Policy.Enabled(r.Name) })
+	return task.Result(ctx, func() ([]report.Finding, error) {
+		return rules.Run(enabled, rules.Input{Result: c.Result, Verdict: c.verdict, Release: j.KubeVersion, House: j.House})
+	})
+}
+
+// firstFault words, for an error message, the first fault that keeps the CRDs from being whole.
+func (j Job) firstFault(c *compiled) string {
+	wording := slices.DeleteFunc(rules.All(), func(r rules.Rule) bool {
+		return r.Group != report.Generator && r.Name != "list-type" && r.Name != "group-name"
+	})
+	findings, err := rules.Run(wording, rules.Input{Result: c.Result, Verdict: func(*api.Kind) apiserver.Verdict { return apiserver.Verdict{} }})
+	if err != nil {
+		return err.Error()
+	}
+	return j.describe(&report.Sort(findings)[0])
 }

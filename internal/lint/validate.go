@@ -74,33 +74,41 @@ func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdi
 	return r, nil
 }
 
-// installable analyzes an API whose schemas are to be used, so they must be whole and valid.
-func (j Job) installable(ctx context.Context, packages load.Config) (*analysis, error) {
-	a, err := j.whole(ctx, packages)
+// installable compiles an API whose schemas are to be used, so they must be whole and valid.
+func (j Job) installable(ctx context.Context, packages load.Config) (*compiled, error) {
+	c, err := j.compileWhole(ctx, packages, needs{verdicts: true})
 	if err != nil {
 		return nil, err
 	}
-	for _, kind := range a.Kinds {
-		if slices.ContainsFunc(a.Verdicts[kind].Refusals, apiserver.Refusal.InSchema) {
-			return nil, fmt.Errorf("the server would refuse the schema of %s, so nothing can be validated against it; run crdlint on the API to see why", kind.Name)
+	return c, task.Run(ctx, func() error {
+		for _, kind := range c.Kinds {
+			if slices.ContainsFunc(c.verdict(kind).Refusals, apiserver.Refusal.InSchema) {
+				return fmt.Errorf("the server would refuse the schema of %s, so nothing can be validated against it; run crdlint on the API to see why", kind.Name)
+			}
 		}
-	}
-	return a, nil
+		return nil
+	})
 }
 
-// whole analyzes an API that must have kinds, and must generate.
-func (j Job) whole(ctx context.Context, packages load.Config) (*analysis, error) {
-	a, err := j.analyze(ctx, packages, false)
+// faultyAPIError means that controller-gen would fail on an API.
+type faultyAPIError struct{ fault string }
+
+func (e faultyAPIError) Error() string {
+	return "the API does not generate: " + e.fault + "; run crdlint on it to see how to repair that"
+}
+
+// compileWhole compiles an API that must have kinds, and no fault.
+func (j Job) compileWhole(ctx context.Context, packages load.Config, wanted needs) (*compiled, error) {
+	c, err := j.openAndCompile(ctx, packages, wanted)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(a.Kinds) == 0:
+	case len(c.Kinds) == 0:
 		return nil, errNoKind
+	case !c.Whole():
+		return nil, faultyAPIError{j.firstFault(c)}
 	}
-	if f := a.incomplete(); f != nil {
-		return nil, fmt.Errorf("the API does not generate: %s; run crdlint on it to see how to repair that", j.describe(f))
-	}
-	return a, nil
+	return c, nil
 }
 
 // noAPI reports whether an error says that there is no API at all, rather than a broken one.

@@ -28,19 +28,9 @@ type Marker struct {
 	Value any
 	// ParseErr is set if the line does not parse.
 	ParseErr error
-	// Withheld keeps a faulty marker from the generator, so that other faults still show.
-	Withheld bool
-	// Failure is set once the generator has tried to apply the marker and could not.
-	Failure *Failure
-}
-
-// Failure is why the generator could not apply a marker.
-type Failure struct {
-	Err error
-	// Found is the JSON type that the generator saw, which is empty for most named types.
-	Found string
-	// OnStandIn means that the marker met the stand-in of a type that was set aside.
-	OnStandIn bool
+	// Withheld keeps a faulty marker from the generator, so that other faults still show, and Failed means that the
+	// generator could not apply it. Both are set only in the model that schema.Compile returns.
+	Withheld, Failed bool
 }
 
 // End is the place after the marker's last character.
@@ -48,7 +38,7 @@ func (m *Marker) End() token.Pos { return m.Pos + token.Pos(len(m.Text)) }
 
 // Active reports whether the marker has its effect on the schema.
 func (m *Marker) Active() bool {
-	return m.Name != "" && m.ParseErr == nil && !m.Withheld && m.Failure == nil
+	return m.Name != "" && m.ParseErr == nil && !m.Withheld && !m.Failed
 }
 
 // Argument returns the text after the marker's first equals sign.
@@ -114,10 +104,15 @@ func (m *Marker) Is(name string) bool {
 // Optionality returns the marker that decides whether a field is required, or nil.
 func (l List) Optionality() *Marker {
 	rank := func(m *Marker) int {
-		return slices.Index([]bool{
-			m.Name == "kubebuilder:validation:Optional", m.Name == "kubebuilder:validation:Required",
-			m.Keyword == Optional, true,
-		}, true)
+		switch {
+		case m.Name == "kubebuilder:validation:Optional":
+			return 0
+		case m.Name == "kubebuilder:validation:Required":
+			return 1
+		case m.Keyword == Optional:
+			return 2
+		}
+		return 3
 	}
 	candidates := l.All(Optional, Required)
 	if len(candidates) == 0 {

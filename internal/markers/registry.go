@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,4 +105,14 @@ func Describe(err error) string {
 		return fmt.Sprintf("expected a number, got %q", numErr.Num)
 	}
 	return err.Error()
+}
+
+var unknownArgument = regexp.MustCompile(`^unknown argument "(\w+)"`)
+
+// UnknownArgument returns the name that a parse error says the marker does not take, or "".
+func UnknownArgument(err error) string {
+	if match := unknownArgument.FindStringSubmatch(Describe(err)); match != nil {
+		return match[1]
+	}
+	return ""
 }

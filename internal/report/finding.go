@@ -38,8 +38,6 @@ type Finding struct {
 	Hint      string    `json:"hint"`
 	Fix       *Fix      `json:"fix,omitempty"`
 	Related   []Related `json:"related,omitempty"`
-	// StopsGenerator means that no whole CRD can be made until the fault is repaired.
-	StopsGenerator bool `json:"-"`
 }
 
 // Related is another place that helps to understand a finding.

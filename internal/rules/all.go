@@ -3,7 +3,6 @@ package rules
 // All returns the rules in the order in which they run.
 func All() []Rule {
 	return []Rule{
-		// Each of these sets faults aside for the ones after it.
 		markerSyntax(),
 		markerValue(),
 		enumConstant(),

@@ -26,7 +26,7 @@ func impossibleBounds() Rule {
 			Bad:     "// +kubebuilder:validation:Minimum=10\n// +kubebuilder:validation:Maximum=5\nSize int32 `json:\"size\"`",
 			Good:    "// +kubebuilder:validation:Minimum=5\n// +kubebuilder:validation:Maximum=10\nSize int32 `json:\"size\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for _, b := range boundKinds() {
 				for _, n := range p.constraints(b.lower, b.upper) {
 					if problem := b.contradiction(n.Schema); problem != "" {

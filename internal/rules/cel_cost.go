@@ -25,7 +25,7 @@ func celCost() Rule {
 			Bad:  rule,
 			Good: "// +kubebuilder:validation:MaxItems=64\n// +kubebuilder:validation:items:MaxLength=63\n" + rule,
 		},
-		Schema: checkCELCost,
+		Check: checkCELCost,
 	}
 }
 

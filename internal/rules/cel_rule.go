@@ -23,7 +23,7 @@ func celRule() Rule {
 			Bad:     "// +kubebuilder:validation:XValidation:rule=\"self.beginsWith('w')\"\nLabel string `json:\"label\"`",
 			Good:    "// +kubebuilder:validation:XValidation:rule=\"self.startsWith('w')\"\nLabel string `json:\"label\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.CELRule) {
 				written := r.node.RuleMarkers(r.Index)
 				p.refuse(r, written, p.explainCEL(r, written))

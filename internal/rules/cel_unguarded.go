@@ -32,7 +32,7 @@ func celUnguarded() Rule {
 			Bad:  fmt.Sprintf(spec, ""),
 			Good: fmt.Sprintf(spec, "!has(self.high) || "),
 		},
-		Schema: checkCELGuards,
+		Check: checkCELGuards,
 	}
 }
 
@@ -142,7 +142,7 @@ func (c *celReads) resolve(e celast.Expr, scope map[string]celValue) (celValue, 
 		value := celValue{parent.node.Named(name), parent.text + "." + name}
 		if e.AsSelect().IsTestOnly() {
 			c.tested[value.key()] = true
-		} else if field := value.node.Field; mayBeAbsent(parent.node.Schema, name) && (field == nil || !field.Patched()) {
+		} else if field := value.node.Field; mayBeAbsent(parent.node.Schema, name) && (field == nil || !field.Replaced()) {
 			reads = append(reads, value)
 		}
 		return value, reads

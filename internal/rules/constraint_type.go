@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"go/types"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +21,7 @@ func constraintType() Rule {
 			Bad:     "// +kubebuilder:validation:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
 			Good:    "// +kubebuilder:validation:items:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for m, n := range p.constraints(markers.Enum) {
 				checkEnumType(p, m, n)
 			}
@@ -41,7 +40,7 @@ func constraintType() Rule {
 // forItems advises to turn a marker on a list into one on its items.
 func (p *Pass) forItems(m *markers.Marker, list *api.Node, message string) Finding {
 	d := p.DeclOf(m)
-	if _, onItems := m.Keyword.Base(); onItems || d.Expr == nil || d.Expr.Shape != api.List || list.Items() == nil || !isScalar(list.Items().Schema) {
+	if _, onItems := m.Keyword.Base(); onItems || d.Expr == nil || d.Expr.Shape != api.List || list.Items() == nil || !schemapath.IsScalar(list.Items().Schema) {
 		return Finding{Message: message, Hint: "remove the marker, or move it to a named type for the innermost values"}
 	}
 	text := m.Keyword.OnItems().Marker() + "=" + m.Argument()
@@ -99,13 +98,6 @@ func checkEnumType(p *Pass, m *markers.Marker, n *api.Node) {
 	}
 }
 
-// hasCustomJSON reports whether a type reads or writes its own JSON.
-func hasCustomJSON(t types.Type) bool {
-	t = api.Deref(t)
-	method, _, _ := types.LookupFieldOrMethod(t, true, nil, "UnmarshalJSON")
-	return method != nil || api.EncodingOf(t) != api.Plain
-}
-
 func checkTypeMarker(p *Pass, m *markers.Marker, n *api.Node) {
 	d := p.DeclOf(m)
 	goType := d.GoType()
@@ -117,8 +109,8 @@ func checkTypeMarker(p *Pass, m *markers.Marker, n *api.Node) {
 	}
 	marked, wire := api.MarkedType(d.Markers, m.Keyword), api.WireType(goType)
 	known := slices.Contains([]string{"string", "integer", "number", "boolean", "object", "array"}, marked)
-	if !known || wire == "" || marked == wire || marked == "integer" && wire == "number" || hasCustomJSON(goType) || d.Patched() ||
-		d.Markers.Get(m.Keyword) != m || d.Field != nil && (d.Field.Tag.Has("string") || hasCustomJSON(d.Field.Struct.Object())) {
+	if !known || wire == "" || marked == wire || marked == "integer" && wire == "number" || api.HasCustomJSON(goType) || d.Replaced() ||
+		d.Markers.Get(m.Keyword) != m || d.Field != nil && (d.Field.Tag.Has("string") || api.HasCustomJSON(d.Field.Struct.Object())) {
 		return
 	}
 	f := Finding{

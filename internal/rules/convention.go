@@ -16,7 +16,7 @@ func convention(rule report.Rule, section string, check func(*Pass, *api.Field))
 		rule.Group = report.Conventions
 	}
 	rule.Details += cite(section)
-	return Rule{Rule: rule, Schema: func(p *Pass) {
+	return Rule{Rule: rule, Check: func(p *Pass) {
 		for f := range p.namedFields() {
 			check(p, f)
 		}

@@ -17,7 +17,7 @@ func fieldComment() Rule {
 		Details: "The comment becomes the description that `kubectl explain` shows, to users who know the field by its JSON name.",
 		Bad:     "// Color" + field, Good: "// color" + field,
 	}, "Naming conventions", func(p *Pass, f *api.Field) {
-		line, word := firstWord(docOf(&f.Decl))
+		line, word := firstWord(f.Doc())
 		switch {
 		case line == nil:
 			p.Report(f.Place(), Finding{Message: f.Name + " has no comment, so the CRD does not describe it", Hint: "add one that starts with " + f.JSONName})

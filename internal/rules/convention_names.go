@@ -26,7 +26,7 @@ func renaming(rule report.Rule, before, after, problem string, better func(name 
 		if _, taken := f.Struct.Property(name); !taken && name != "" {
 			finding.Fix = unsafe("renames the field in the API, which breaks its users", p.retag(f, name+strings.TrimPrefix(f.Tag.Value, f.JSONName)))
 		}
-		p.Report(tagPlace(f), finding)
+		p.Report(f.TagPlace(), finding)
 	})
 }
 

@@ -57,7 +57,7 @@ func optionalOmitempty() Rule {
 			option = "omitzero"
 		}
 		if !f.Required() && !f.Tag.Has(option) && !f.Tag.Has("omitzero") {
-			p.Report(tagPlace(f), Finding{
+			p.Report(f.TagPlace(), Finding{
 				Message: f.Name + " is optional, but Go writes it even when it is unset",
 				Hint:    "add " + option + " to its tag",
 				Fix:     unsafe("makes Go leave the field out while it is empty", p.retag(f, f.Tag.Value+","+option)),

@@ -102,7 +102,7 @@ func listKind() Rule {
 			Details: "Go clients and informers cannot list or watch a kind without one." + cite("Lists and Simple kinds"),
 			Bad:     report.ExampleKind(), Good: report.ExampleKind() + "\n\n" + listText,
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for v := range p.ownVersions() {
 				name := v.Type.Name + "List"
 				switch list := v.Type.Pkg.Lookup(name); {

@@ -24,9 +24,9 @@ func customMarshaler() Rule {
 			Bad:  fmt.Sprintf(level, ""),
 			Good: fmt.Sprintf(level, "// +kubebuilder:validation:Type=string\n"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for _, t := range p.Types {
-				if t.Node != nil && t.Encoding() == api.MarshalsJSON && !t.Opaque() && !t.IsAlias() && !slices.ContainsFunc(t.Parts(), (*api.Decl).Patched) {
+				if t.Node != nil && t.Encoding() == api.MarshalsJSON && !t.Opaque() && !t.IsAlias() && !slices.ContainsFunc(t.Parts(), (*api.Decl).Replaced) {
 					checkMarshaler(p, t)
 				}
 			}
@@ -40,7 +40,7 @@ func customMarshaler() Rule {
 // checkBorrowedSchema reports a declaration that has the schema of a type whose JSON it does not share.
 func checkBorrowedSchema(p *Pass, d *api.Decl) {
 	leaf := d.Expr.Leaf()
-	if d.Node == nil || d.Patched() || leaf == nil || leaf.Shape != api.Named {
+	if d.Node == nil || d.Replaced() || leaf == nil || leaf.Shape != api.Named {
 		return
 	}
 	switch source := leaf.Type; {
@@ -85,7 +85,7 @@ func checkMarshaler(p *Pass, t *api.Type) {
 			Hint:    "mark the type " + typeMarker(written[mismatch]),
 			Fix:     unsafe("changes the type in the schema to the one that Go writes", p.retype(t, written[mismatch])),
 		})
-	case schema.Type == "object" && schema.Properties == nil && schema.AdditionalProperties == nil && !schemapath.KeepsUnknown(schema):
+	case schemapath.PrunesAll(schema):
 		p.Report(t.Place(), Finding{
 			Message: t.Name + " writes its own JSON, but its schema is an object with no fields, so the server prunes or refuses all of it",
 			Hint:    "mark the type with its JSON type, as in " + typeMarker("object") + ", and for an object with " + preserveMarker,

@@ -23,7 +23,7 @@ func columnPath() Rule {
 			Bad:     columnExample("type=string,JSONPath=`.spec.colour`"),
 			Good:    columnExample("type=string,JSONPath=`.spec.color`"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for v := range p.ownVersions() {
 				for _, m := range v.Type.Markers.All(markers.PrintColumn) {
 					checkColumn(p, v, m)
@@ -57,7 +57,7 @@ func checkColumn(p *Pass, v *api.Version, m *markers.Marker) {
 }
 
 func reportDeadEnd(p *Pass, v *api.Version, m *markers.Marker, path string, found schemapath.Lookup, consequence string) {
-	if n := v.Root.Descend(found.Path); lostType(n) || slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool {
+	if n := v.Root.Descend(found.Path); n.LostType() || slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool {
 		return d.Type != nil && slices.ContainsFunc(d.Type.Fields, func(f *api.Field) bool { return f.Guessed })
 	}) {
 		return
@@ -91,7 +91,7 @@ func scalePath() Rule {
 			Bad:     scaleExample(".spec.replica"),
 			Good:    scaleExample(".spec.replicas"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for v := range p.ownVersions() {
 				if m := v.Type.Markers.Get(markers.Scale); m != nil {
 					scale := m.Value.(crdmarkers.SubresourceScale)

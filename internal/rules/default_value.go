@@ -24,7 +24,7 @@ func defaultValue() Rule {
 			Bad:     "// +kubebuilder:validation:Maximum=5\n// +kubebuilder:default=9\nSize *int32 `json:\"size,omitempty\"`",
 			Good:    "// +kubebuilder:validation:Maximum=5\n// +kubebuilder:default=3\nSize *int32 `json:\"size,omitempty\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.Default) {
 				written := r.node.Markers(markers.Default)
 				p.refuse(r, written, p.explainDefault(r, written.Get(markers.Default)))
@@ -62,7 +62,7 @@ func (p *Pass) explainDefault(r refusal, m *markers.Marker) Finding {
 		switch bare := trimQuotes(m.Argument()); {
 		case schema.Type == "array" && strings.HasPrefix(bare, "["):
 			meant = "{" + strings.Trim(bare, "[]") + "}"
-		case isScalar(schema) && schema.Type != "string" && bare != m.Argument() && json.Valid([]byte(bare)):
+		case schemapath.IsScalar(schema) && schema.Type != "string" && bare != m.Argument() && json.Valid([]byte(bare)):
 			meant = bare
 		}
 		if text := strings.TrimSuffix(m.Text, m.Argument()) + meant; meant != "" && !strings.HasPrefix(m.Argument(), "{") && p.Markers.Parses(text, markers.OnField) {

@@ -92,7 +92,7 @@ func (p *Pass) remove(list ...*markers.Marker) edits {
 
 // add puts comment lines directly above a declaration, leaving out those that it has already.
 func (p *Pass) add(d *api.Decl, lines ...string) edits {
-	start := startOf(d)
+	start := d.Start()
 	f := p.open(d.File)
 	indent, text := f.lineBefore(start), ""
 	if code := strings.TrimLeft(indent, " \t"); code != "" {
@@ -111,48 +111,15 @@ func (p *Pass) add(d *api.Decl, lines ...string) edits {
 	return f.replace(start, start, text)
 }
 
-// startOf returns where the syntax of a declaration starts.
-func startOf(d *api.Decl) token.Pos {
-	switch {
-	case d.Field != nil && d.Field.Embedded:
-		return d.Written().Pos()
-	case d.Field != nil:
-		return d.Field.Syntax.Pos()
-	case d.Type.GenDecl.Lparen == token.NoPos:
-		return d.Type.GenDecl.Pos()
-	}
-	return d.Type.Spec.Pos()
-}
-
-// docOf returns the comment directly above a declaration, or nil.
-func docOf(d *api.Decl) *ast.CommentGroup {
-	switch {
-	case d.Field != nil:
-		return d.Field.Syntax.Doc
-	case d.Type.GenDecl.Lparen == token.NoPos:
-		return d.Type.GenDecl.Doc
-	}
-	return d.Type.Spec.Doc
-}
-
 var jsonPair = regexp.MustCompile(`(?:^|\s)(json:"(?:[^"\\]|\\.)*")`)
 
 // retag sets the value of a field's json tag, and keeps its other tags.
 func (p *Pass) retag(f *api.Field, value string) edits {
-	pair, whole := "json:"+strconv.Quote(value), structTag(f)
+	pair, whole := "json:"+strconv.Quote(value), f.Tag.Whole()
 	if at := jsonPair.FindStringSubmatchIndex(whole); f.Tag.Present && at != nil {
 		return p.replaceTag(f, whole[:at[2]]+pair+whole[at[3]:])
 	}
 	return p.replaceTag(f, strings.TrimSpace(pair+" "+whole))
-}
-
-// structTag returns a field's whole struct tag, unquoted.
-func structTag(f *api.Field) string {
-	if f.Tag.Literal == nil {
-		return ""
-	}
-	whole, _ := strconv.Unquote(f.Tag.Literal.Value) // the parser has accepted it
-	return whole
 }
 
 func (p *Pass) replaceTag(f *api.Field, whole string) edits {
@@ -167,12 +134,4 @@ func (p *Pass) replaceTag(f *api.Field, whole string) edits {
 		return p.open(f.File).replace(old.Pos(), old.End(), literal)
 	}
 	return p.open(f.File).replace(f.Written().End(), f.Written().End(), " "+literal)
-}
-
-// tagPlace returns the place of a field's tag, or of the field if it has none.
-func tagPlace(f *api.Field) api.Place {
-	if f.Tag.Literal == nil {
-		return f.Place()
-	}
-	return f.PlaceOf(f.Tag.Literal)
 }

@@ -3,8 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 )
 
 func float() Rule {
@@ -17,16 +17,15 @@ func float() Rule {
 			Bad:  "Ratio float64 `json:\"ratio\"`",
 			Good: "Percent int32 `json:\"percent\"`",
 		},
-		Source: func(p *Pass) {
-			for _, d := range p.Decls {
-				if e := d.Expr.Leaf(); e != nil && e.Shape == api.Scalar && e.JSONType() == "number" && !p.Options.AllowFloats {
-					p.Report(d.PlaceOf(e.Syntax), Finding{
-						Message: fmt.Sprintf("%s holds a %s, and the generator refuses floats", d.Name, e),
-						Hint:    "use an integer in a smaller unit, or a string; or pass --crd-options allowDangerousTypes=true; or " + keepByMarkers(d),
-						Fix:     p.giveUpSchema(d),
-					})
-				}
-			}
-		},
+		Check: onFaults(explainFloat),
+	}
+}
+
+func explainFloat(p *Pass, fault schema.Float) Finding {
+	d := fault.Place().Decl
+	return Finding{
+		Message: fmt.Sprintf("%s holds a %s, and the generator refuses floats", d.Name, fault.Expr),
+		Hint:    "use an integer in a smaller unit, or a string; or pass --crd-options allowDangerousTypes=true; or " + keepByMarkers(d),
+		Fix:     p.giveUpSchema(d),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 )
 
 func foreignType() Rule {
@@ -19,87 +20,56 @@ func foreignType() Rule {
 			Name: "foreign-type", Group: report.Generator, Severity: report.Error,
 			Summary: "A type from a dependency cannot have a schema.",
 			Details: "controller-gen reports such faults inside the dependency, where they cannot be mended. " +
-				"This rule reports them once, on the field that brings the type in.",
+				"This rule reports them once, on the field that brings the type in, or on the kind if the dependency declares one of its versions.",
 			Bad:  "Expiry *time.Time `json:\"expiry,omitempty\"`",
 			Good: "Expiry *metav1.Time `json:\"expiry,omitempty\"`",
 		},
-		// Other rules hand over the errors that they find in dependencies, in both stages.
-		Source: checkForeignTypes,
-		Schema: checkForeignTypes,
+		Check: func(p *Pass) {
+			reportFaults(p, explainForeignType)
+			reportFaults(p, explainForeignVersion)
+		},
 	}
 }
 
-// foreignFault is an error in code that the author cannot edit.
-type foreignFault struct {
-	at            api.Place
-	rule, message string
+func explainForeignType(p *Pass, fault schema.ForeignType) Finding {
+	e := fault.Expr.AsWritten()
+	problem := describeFaults(p, e.Type, fault.Inside)
+	if len(fault.Inside) == 0 {
+		problem = fmt.Sprintf("the generator takes it both for %s and for %s", aType(e.RefType), aType(e.JSONType()))
+	}
+	f := p.adviseOnForeignType(fault.Place().Decl, e, len(fault.Inside) > 0)
+	f.Message = fmt.Sprintf("%s cannot have a schema: %s", e, problem)
+	return f
 }
 
-func checkForeignTypes(p *Pass) {
-	inside := map[*api.Type][]foreignFault{}
-	for d := range p.ownDecls() {
-		target := d.Target()
-		if target == nil || target.Pkg.Own {
-			continue
-		}
-		faults, known := inside[target]
-		if !known {
-			faults = p.faultsInside(target)
-			inside[target] = faults
-		}
-		e := d.Expr.Leaf()
-		problem := describeFaults(target, faults)
-		if problem == "" && clashesUnmarked(d) {
-			problem = fmt.Sprintf("the generator takes it both for %s and for %s", aType(e.RefType), aType(e.JSONType()))
-		}
-		if problem != "" {
-			f := p.adviseOnForeignType(d, e, len(faults) > 0)
-			f.Message = fmt.Sprintf("%s cannot have a schema: %s", e, problem)
-			p.Report(d.PlaceOf(e.Syntax), f)
-			e.Aside = true
-		}
+func explainForeignVersion(p *Pass, fault schema.ForeignVersion) Finding {
+	v := fault.Version
+	return Finding{
+		Message: fmt.Sprintf("the generator takes the version %s of %s from %s, and it cannot have a schema: %s",
+			v.Name, v.Kind.Name, v.Type.Pkg.PkgPath, describeFaults(p, v.Type, fault.Inside)),
+		Hint: "any package of the group that the API's types refer to adds its version; copy the types that you need from that package, and stop importing it",
 	}
-	p.foreign = nil
 }
 
-// faultsInside returns the faults in a dependency's type and in all that it reaches.
-func (p *Pass) faultsInside(root *api.Type) []foreignFault {
-	if len(p.foreign) == 0 {
-		return nil
-	}
-	reached, packages := map[*api.Type]bool{root: true}, map[*api.Package]bool{}
-	for queue := []*api.Type{root}; len(queue) > 0; queue = queue[1:] {
-		packages[queue[0].Pkg] = true
-		for _, d := range queue[0].Parts() {
-			if e := d.Expr.Leaf(); e != nil && e.Shape == api.Named && !reached[e.Type] {
-				reached[e.Type] = true
-				queue = append(queue, e.Type)
-			}
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(p.foreign), func(fault foreignFault) bool {
-		if fault.rule == markerSyntax().Name { // which stops the generator anywhere in the package
-			return !packages[fault.at.Pkg]
-		}
-		return fault.at.Decl == nil || !reached[fault.at.Decl.Owner()]
-	})
-}
-
-func describeFaults(target *api.Type, faults []foreignFault) string {
+// describeFaults sums up the faults inside a dependency's type.
+func describeFaults(p *Pass, target *api.Type, faults []schema.Fault) string {
 	const most = 6
 	var untagged, floats, others []string
 	for _, fault := range faults {
-		d := fault.at.Decl
-		switch {
-		case fault.rule == jsonTagName && !d.Field.Tag.Present:
+		d := fault.Place().Decl
+		switch fault.(type) {
+		case schema.MissingTag, schema.MalformedTag:
 			name := strings.TrimPrefix(d.QualifiedName(), target.Name+".")
-			if untagged = append(untagged, name); api.WireType(d.GoType()) == "number" {
+			untagged = append(untagged, name)
+			if api.WireType(d.GoType()) == "number" {
 				floats = append(floats, name)
 			}
-		case d != nil && d.Owner() != target:
-			others = append(others, "in "+d.Owner().NameFrom(target.Pkg)+", "+fault.message)
 		default:
-			others = append(others, fault.message)
+			message := explain(p, fault).Message
+			if d != nil && d.Owner() != target {
+				message = "in " + d.Owner().NameFrom(target.Pkg) + ", " + message
+			}
+			others = append(others, message)
 		}
 	}
 	var parts []string
@@ -122,7 +92,7 @@ func shorten(words []string, most int) []string {
 
 func (p *Pass) adviseOnForeignType(d *api.Decl, e *api.Expr, faultyInside bool) Finding {
 	f := Finding{Fix: p.giveUpSchema(d)}
-	typeKeyword := leafKeyword(d, markers.Type)
+	typeKeyword := d.LeafKeyword(markers.Type)
 	switch replacement := wellKnownReplacement(e); {
 	case e.Is("encoding/json", "RawMessage"):
 		f.Hint = "use " + replacement + ", or " + keepByMarkers(d)

@@ -20,7 +20,7 @@ func unknownFormat() Rule {
 			Bad:     "// +kubebuilder:validation:Format=url\nHomepage string `json:\"homepage\"`",
 			Good:    "// +kubebuilder:validation:Format=uri\nHomepage string `json:\"homepage\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for m, n := range p.constraints(markers.Format) {
 				if jsonType, format := n.Schema.Type, m.Effect().Format; jsonType != "array" && !p.Release.KnowsFormat(jsonType, format) {
 					p.Report(p.PlaceOf(m), p.explainFormat(m, jsonType, format))
@@ -70,7 +70,7 @@ func durationFormat() Rule {
 			Bad:     "// +kubebuilder:validation:Format=duration" + field,
 			Good:    "// " + pattern + field,
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for m, n := range p.constraints(markers.Format) {
 				d := p.DeclOf(m)
 				if m.Effect().Format != "duration" || !n.Expr.Is(api.MetaV1, "Duration") || n.Markers(markers.Pattern, markers.CEL, markers.Enum) != nil {
@@ -98,7 +98,7 @@ func quotedValue() Rule {
 			Bad:     "// +kubebuilder:validation:Pattern='^[a-z]+$'\nColor string `json:\"color\"`",
 			Good:    "// +kubebuilder:validation:Pattern=`^[a-z]+$`\nColor string `json:\"color\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for m := range p.constraints(markers.Pattern, markers.Enum, markers.Default) {
 				keyword, _ := m.Keyword.Base()
 				words := []string{strings.TrimSpace(m.Argument())}

@@ -12,7 +12,7 @@ import (
 
 // isUint8Slice reports whether the schema has a list where Go writes base64.
 func isUint8Slice(e *api.Expr) bool {
-	return e.Shape == api.List && !e.Aside && api.WireType(e.Go) == "string"
+	return e.Shape == api.List && !e.Placeholder && api.WireType(e.Go) == "string"
 }
 
 func uint8Slice() Rule {
@@ -24,7 +24,7 @@ func uint8Slice() Rule {
 			Bad:     "Weights []uint8 `json:\"weights,omitempty\"`",
 			Good:    "Weights []byte `json:\"weights,omitempty\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for d := range p.ownDecls() {
 				for e := range d.Expr.Levels() {
 					if isUint8Slice(e) && d.Owner().Encoding() == api.Plain && !d.Markers.Has(markers.Type) {
@@ -48,7 +48,7 @@ func unsignedMinimum() Rule {
 			Bad:     "Size uint32 `json:\"size\"`",
 			Good:    "// +kubebuilder:validation:Minimum=0\nSize uint32 `json:\"size\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for f := range p.plainFields() {
 				n := f.Node
 				for !f.Inline() && n.Expr.Resolved() != nil && n.Expr.Resolved().Elem != nil && !isUint8Slice(n.Expr.Resolved()) {
@@ -66,14 +66,14 @@ func unsignedMinimum() Rule {
 
 func acceptsNegative(n *api.Node) bool {
 	e := n.Expr.Resolved()
-	if e == nil || n.Schema.Type != "integer" || hasCustomJSON(n.Expr.Go) || !api.IsBasic(e.Go, types.Uint, types.Uint8, types.Uint16, types.Uint32, types.Uint64) {
+	if e == nil || n.Schema.Type != "integer" || api.HasCustomJSON(n.Expr.Go) || !api.IsBasic(e.Go, types.Uint, types.Uint8, types.Uint16, types.Uint32, types.Uint64) {
 		return false
 	}
 	low, _ := boundKinds()[0].effective(n.Schema)
 	if n.Step.Edge != schemapath.Property && n.Parent.Schema.XValidations != nil {
 		return false
 	}
-	unparsed := anyInactive(n, markers.Minimum, markers.Enum)
+	unparsed := n.HasInactive(markers.Minimum, markers.Enum)
 	return low < 0 && (low != -1 || !n.Schema.ExclusiveMinimum) && n.Schema.Enum == nil && n.Schema.XValidations == nil && !unparsed
 }
 
@@ -86,7 +86,7 @@ func reportUnsigned(p *Pass, f *api.Field, n *api.Node) {
 		Message: d.Name + " is unsigned, but the schema accepts negative numbers, and one such object breaks every Go client that lists the kind",
 		Hint:    "give the values a named type with " + markers.Minimum.Marker() + "=0",
 	}
-	if keyword := leafKeyword(d, markers.Minimum); keyword != "" && (d.Type != nil || n.Expr == d.Expr.Leaf()) {
+	if keyword := d.LeafKeyword(markers.Minimum); keyword != "" && (d.Type != nil || n.Expr == d.Expr.Leaf()) {
 		finding.Hint = "add " + keyword.Marker() + "=0"
 		if !d.Markers.Has(keyword) {
 			finding.Fix = unsafe("makes the CRD refuse negative numbers", p.add(d, keyword.Marker()+"=0"))
@@ -104,7 +104,7 @@ func boolDefault() Rule {
 			Bad:     "// +kubebuilder:default=true\nSealed bool `json:\"sealed,omitempty\"`",
 			Good:    "// +kubebuilder:default=true\nSealed *bool `json:\"sealed,omitempty\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for f := range p.plainFields() {
 				if value := f.Node.Schema.Default; value != nil && string(value.Raw) == "true" && f.Tag.Omits() && api.IsBasic(f.GoType(), types.Bool) {
 					p.Report(p.Locate(f.Node, f.Markers.All(markers.Default)), Finding{

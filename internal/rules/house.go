@@ -48,7 +48,7 @@ func house(name, summary, entry, bad, good string, check func(*Pass, HouseRule, 
 			Name: name, Group: report.Conventions, Severity: report.Warning, Summary: summary, Bad: complete(bad), Good: complete(good),
 			Details: "This follows the project's own convention, and is on whenever `houseRules` in the settings has an entry for it.",
 		},
-		Source: func(p *Pass) {
+		Check: func(p *Pass) {
 			for _, rule := range p.House {
 				for d := range p.ownDecls() {
 					if rule.Rule == name {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 )
 
 func internal() Rule {
@@ -11,15 +12,13 @@ func internal() Rule {
 			Summary: "The generator failed in a way that no rule explains.",
 			Details: "controller-gen fails on the same input. The finding is on the nearest type, and carries the generator's own words.",
 		},
-		Schema: func(p *Pass) {
-			for _, failure := range p.Failures {
-				if !isTypeConflict(failure) {
-					p.Report(failure.At.Place(), Finding{
-						Message: "the generator fails on " + failure.At.QualifiedName() + ": " + failure.Message,
-						Hint:    "simplify the declaration until the failure goes, and report it to crdlint's maintainers, since it deserves a rule",
-					})
-				}
-			}
-		},
+		Check: onFaults(explainUnexplained),
+	}
+}
+
+func explainUnexplained(_ *Pass, fault schema.Unexplained) Finding {
+	return Finding{
+		Message: "the generator fails on " + fault.Place().Decl.QualifiedName() + ": " + fault.Cause,
+		Hint:    "simplify the declaration until the failure goes, and report it to crdlint's maintainers, since it deserves a rule",
 	}
 }

@@ -2,35 +2,10 @@ package rules
 
 import (
 	"fmt"
-	"iter"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/report"
 )
-
-// sameNames yields the pairs of a struct's properties that share a JSON name, and that meet in this struct rather
-// than in one that it inlines.
-func sameNames(t *api.Type) iter.Seq2[api.Property, api.Property] {
-	return func(yield func(api.Property, api.Property) bool) {
-		byName := map[string]api.Property{}
-		for _, property := range t.Properties() {
-			first, seen := byName[property.Field.JSONName]
-			if !seen {
-				byName[property.Field.JSONName] = property
-			} else if outermost(first) != outermost(property) && !yield(first, property) {
-				return
-			}
-		}
-	}
-}
-
-// outermost returns the field of a struct that is, or brings in, one of its properties.
-func outermost(property api.Property) *api.Field {
-	if len(property.Through) > 0 {
-		return property.Through[0]
-	}
-	return property.Field
-}
 
 func jsonDuplicate() Rule {
 	return Rule{
@@ -41,13 +16,13 @@ func jsonDuplicate() Rule {
 			Bad:     "Width  int32 `json:\"width\"`\nHeight int32 `json:\"width\"`",
 			Good:    "Width  int32 `json:\"width\"`\nHeight int32 `json:\"height\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for _, t := range p.Types {
 				if !t.Pkg.Own || t.Encoding() != api.Plain {
 					continue
 				}
-				for first, second := range sameNames(t) {
-					if f := outermost(second); len(first.Through) == len(second.Through) && !f.Patched() && !first.Field.Guessed && !second.Field.Guessed {
+				for first, second := range t.SameNames() {
+					if f := second.Outermost(); len(first.Through) == len(second.Through) && !f.Replaced() && !first.Field.Guessed && !second.Field.Guessed {
 						p.Report(f.Place(), Finding{
 							Message: fmt.Sprintf("%s and %s are both %q in JSON, so Go reads and writes neither", first.Field.QualifiedName(), second.Field.QualifiedName(), first.Field.JSONName),
 							Hint:    "give each field its own JSON name",
@@ -69,7 +44,7 @@ func jsonUnexported() Rule {
 			Bad:     "owner string `json:\"owner\"`",
 			Good:    "Owner string `json:\"owner\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for f := range p.plainFields() {
 				if f.Exported() {
 					continue

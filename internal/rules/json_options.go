@@ -32,11 +32,11 @@ func jsonString() Rule {
 			Bad:     "Serial int64 `json:\"serial,string\"`",
 			Good:    "Serial int64 `json:\"serial\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for f := range p.plainFields() {
-				if jsonType := f.Node.Schema.Type; f.Tag.Has("string") && !hasCustomJSON(f.GoType()) && slices.Contains([]string{"integer", "number", "boolean"}, jsonType) {
+				if jsonType := f.Node.Schema.Type; f.Tag.Has("string") && !api.HasCustomJSON(f.GoType()) && slices.Contains([]string{"integer", "number", "boolean"}, jsonType) {
 					options := slices.DeleteFunc(slices.Clone(f.Tag.Options), func(option string) bool { return option == "string" })
-					p.Report(tagPlace(f), Finding{
+					p.Report(f.TagPlace(), Finding{
 						Message: fmt.Sprintf("Go writes %s as a string, but the schema wants %s, so the server refuses objects from Go", f.Name, aType(jsonType)),
 						Hint:    "drop the ,string option, or add " + typeMarker("string"),
 						Fix:     unsafe("drops the option, which changes the JSON that Go reads and writes", p.retag(f, strings.Join(append([]string{f.Tag.Name}, options...), ","))),
@@ -58,12 +58,12 @@ func jsonInline() Rule {
 			Bad:  "type WidgetSpec struct {\n\tMain Part `json:\",inline\"`" + part,
 			Good: "type WidgetSpec struct {\n\tPart `json:\",inline\"`" + part,
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for f := range p.plainFields() {
 				flattenedByGo := f.Embedded && f.HoldsStruct() && f.Tag.Name == ""
 				switch wireName := cmp.Or(f.Tag.Name, f.Name); {
 				case f.Embedded && f.Tag.Name == "inline":
-					p.Report(tagPlace(f), Finding{
+					p.Report(f.TagPlace(), Finding{
 						Message: "without its comma this tag names a field, so users must write the fields of " + f.Name + " under \"inline\"",
 						Hint:    "use `json:\",inline\"`",
 						Fix:     unsafe("inlines the struct, which changes the JSON and the schema", p.retag(f, ",inline")),
@@ -72,19 +72,13 @@ func jsonInline() Rule {
 					finding := Finding{
 						Message: fmt.Sprintf("the schema inlines %s, but Go nests it under %q, so the server prunes what Go writes and Go ignores what users write", f.Name, wireName),
 						Hint:    "embed the struct with `json:\",inline\"`, or give the field a JSON name and no inline option",
-						Fix:     unsafe("names the field as Go does, which changes the schema", p.retag(f, wireName+optionsWithoutInline(f))),
+						Fix:     unsafe("names the field as Go does, which changes the schema", p.retag(f, wireName+f.Tag.OptionsWithoutInline())),
 					}
-					p.Report(tagPlace(f), finding)
+					p.Report(f.TagPlace(), finding)
 				}
 			}
 		},
 	}
-}
-
-// optionsWithoutInline returns the options of a field's tag, each with its comma.
-func optionsWithoutInline(f *api.Field) string {
-	kept := slices.DeleteFunc(slices.Clone(f.Tag.Options), func(option string) bool { return option == "inline" })
-	return strings.Join(append([]string{""}, kept...), ",")
 }
 
 func jsonOption() Rule {
@@ -96,10 +90,10 @@ func jsonOption() Rule {
 			Bad:     "Color string `json:\"color, omitempty\"`",
 			Good:    "Color string `json:\"color,omitempty\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for f := range p.plainFields() {
 				mend := func(problem, value, effect string) {
-					p.Report(tagPlace(f), Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: unsafe(effect, p.retag(f, value))})
+					p.Report(f.TagPlace(), Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: unsafe(effect, p.retag(f, value))})
 				}
 				slip := slices.IndexFunc(f.Tag.Options, func(option string) bool { return suggest.Within(option, []string{"omitempty"}, 2) != "" })
 				switch {

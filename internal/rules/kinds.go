@@ -21,7 +21,7 @@ func rootWithoutCRD() Rule {
 			Bad:  "// +kubebuilder:object:root=true\ntype Widget struct {\n\tmetav1.TypeMeta `json:\",inline\"`\n\n\tSpec WidgetSpec `json:\"spec\"`\n}",
 			Good: report.ExampleKind("+kubebuilder:object:root=true"),
 		},
-		Source: func(p *Pass) {
+		Check: func(p *Pass) {
 			for _, pkg := range p.Packages {
 				for _, t := range pkg.Types {
 					if pkg.Named && !pkg.Hidden && !t.Reached {
@@ -77,7 +77,7 @@ func nameCollision() Rule {
 			Bad:     report.ExampleKind() + fmt.Sprintf(gadget, "widgets"),
 			Good:    report.ExampleKind() + fmt.Sprintf(gadget, "gadgets"),
 		},
-		Schema: checkNameCollisions,
+		Check: checkNameCollisions,
 	}
 }
 
@@ -99,10 +99,10 @@ func checkNameCollisions(p *Pass) {
 				consequence = "the CRD of " + kind.Name + " overwrites that of " + other.Name
 			}
 			culprit, innocent := kind, other
-			if written := kindMarkers(other, markers.Resource, name); len(written) > 0 && strings.Contains(written[0].Text, name) {
+			if written := other.Markers(markers.Resource, name); len(written) > 0 && strings.Contains(written[0].Text, name) {
 				culprit, innocent = other, kind
 			}
-			p.Report(p.Locate(culprit.Main().Root, kindMarkers(culprit, markers.Resource, name)), Finding{
+			p.Report(p.Locate(culprit.Main().Root, culprit.Markers(markers.Resource, name)), Finding{
 				Message: fmt.Sprintf("%s and %s both have the name %q, so %s", other.Name, kind.Name, name, consequence),
 				Hint:    "give one of them another path, singular or shortName in +kubebuilder:resource",
 				Related: p.see(innocent.Main().Type.Place(), "the other kind"),

@@ -20,7 +20,7 @@ func kubeVersion() Rule {
 			Bad:  "// +kubebuilder:validation:XValidation:rule=\"isIP(self)\"" + field,
 			Good: "// +kubebuilder:validation:Format=ipv4" + field,
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			if p.Release == apiserver.Newest() {
 				return
 			}

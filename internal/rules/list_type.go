@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/suggest"
 )
@@ -25,15 +27,10 @@ func listType() Rule {
 			Bad:  "// +listType=colors\nColors []string `json:\"colors,omitempty\"`",
 			Good: "// +listType=atomic\nColors []string `json:\"colors,omitempty\"`",
 		},
-		Schema: func(p *Pass) {
-			for m := range p.allMarkers() {
-				if m.Failure != nil && isListMarker(m) {
-					if f, ok := p.explainListMarker(m, p.DeclOf(m)); ok {
-						f.StopsGenerator = true
-						p.Report(p.PlaceOf(m), f)
-					}
-				}
-			}
+		Check: func(p *Pass) {
+			reportFaults(p, explainNonList)
+			reportFaults(p, explainListValue)
+			reportFaults(p, explainLoneKey)
 			for r := range p.refusals(apiserver.List) {
 				explainListRefusal(p, r)
 			}
@@ -41,55 +38,42 @@ func listType() Rule {
 	}
 }
 
-func isListMarker(m *markers.Marker) bool {
-	return m.Keyword == markers.ListType || m.Keyword == markers.ListMapKey
+func explainNonList(p *Pass, fault schema.ListMarkerOnNonList) Finding {
+	d := fault.Place().Decl
+	what := aType(cmp.Or(fault.Found, api.WireType(d.GoType())))
+	if d.Markers.Has(markers.Schemaless) {
+		what = "schemaless"
+	}
+	return Finding{
+		Message: fmt.Sprintf("%s is for lists, but %s is %s", fault.Marker.Name, d.Name, what),
+		Hint:    "remove the marker",
+		Fix:     safe(p.remove(d.Markers.Written(markers.ListType)...), p.remove(d.Markers.Written(markers.ListMapKey)...)),
+	}
 }
 
-func listTypes() []string { return []string{"atomic", "set", "map"} }
-
-// explainListMarker words the fault of a list marker that the generator refused, unless another marker is to blame.
-func (p *Pass) explainListMarker(m *markers.Marker, d *api.Decl) (Finding, bool) {
-	keys := d.Markers.Written(markers.ListMapKey)
-	declared := d.Markers.Written(markers.ListType)
-	if m.Keyword == markers.ListMapKey && slices.ContainsFunc(declared, func(m *markers.Marker) bool { return !m.Active() }) {
-		return Finding{}, false // it fails because its listType does
-	}
-	isList := m.Failure.Found == "array" || m.Failure.OnStandIn && api.WireType(d.GoType()) == "array"
-	switch value, _ := m.Value.(crdmarkers.ListType); {
-	case !isList:
-		what := aType(api.WireType(d.GoType()))
-		if d.Markers.Has(markers.Schemaless) {
-			what = "schemaless"
-		} else if m.Failure.Found != "" {
-			what = aType(m.Failure.Found)
-		}
-		return Finding{
-			Message: fmt.Sprintf("%s is for lists, but %s is %s", m.Name, d.Name, what),
-			Hint:    "remove the marker",
-			Fix:     safe(p.remove(slices.Concat(declared, keys)...)),
-		}, m.Keyword == markers.ListType || m == keys[0]
-	case m.Keyword == markers.ListType && !slices.Contains(listTypes(), string(value)):
-		return p.explainListValue(m, d, string(value)), true
-	case m.Failure.OnStandIn || m != keys[0]:
-		return Finding{}, false
+func explainLoneKey(p *Pass, fault schema.KeyWithoutMapList) Finding {
+	d := fault.Place().Decl
+	keys, declared := d.Markers.Written(markers.ListMapKey), d.Markers.Written(markers.ListType)
+	switch {
 	case declared == nil && usableKeys(d.Node, keys):
-		needed := "+" + strings.Replace(m.Name, "listMapKey", "listType", 1) + "=map"
-		return Finding{Message: "listMapKey needs listType=map beside it", Hint: "add " + needed, Fix: safe(p.add(d, needed))}, true
+		needed := "+" + strings.Replace(fault.Marker.Name, "listMapKey", "listType", 1) + "=map"
+		return Finding{Message: "listMapKey needs listType=map beside it", Hint: "add " + needed, Fix: safe(p.add(d, needed))}
 	case len(declared) == 1 && declared[0].Argument() == "set" && usableKeys(d.Node, keys):
-		return Finding{Message: "listMapKey needs listType=map, not set", Hint: "use " + declared[0].Head() + "=map", Fix: safe(p.rewrite(declared[0], declared[0].Head()+"=map"))}, true
-	default:
-		return Finding{
-			Message: "listMapKey needs listType=map beside it",
-			Hint:    "remove the key, or make the list +listType=map",
-			Fix:     safe(p.remove(keys...)),
-		}, true
+		needed := declared[0].Head() + "=map"
+		return Finding{Message: "listMapKey needs listType=map, not set", Hint: "use " + needed, Fix: safe(p.rewrite(declared[0], needed))}
+	}
+	return Finding{
+		Message: "listMapKey needs listType=map beside it",
+		Hint:    "remove the key, or make the list +listType=map",
+		Fix:     safe(p.remove(keys...)),
 	}
 }
 
-func (p *Pass) explainListValue(m *markers.Marker, d *api.Decl, value string) Finding {
+func explainListValue(p *Pass, fault schema.UnknownListType) Finding {
+	m, d, value := fault.Marker, fault.Place().Decl, fault.Value
 	keys := d.Markers.Written(markers.ListMapKey)
-	meant := suggest.Within(strings.Trim(value, `'. `), listTypes(), 1)
-	if meant == "map" && !usableKeys(d.Node, keys) || meant == "set" && !hasScalarItems(d.Node) {
+	meant := suggest.Within(strings.Trim(value, `'. `), schema.ListTypes(), 1)
+	if meant == "map" && !usableKeys(d.Node, keys) || meant == "set" && !d.Node.HasScalarItems() {
 		meant = ""
 	}
 	hint := "use +" + m.Name + "=" + meant
@@ -106,14 +90,6 @@ func (p *Pass) explainListValue(m *markers.Marker, d *api.Decl, value string) Fi
 	return Finding{Message: fmt.Sprintf("listType must be atomic, set or map, not %q", value), Hint: hint, Fix: safe(repair)}
 }
 
-func isScalar(schema *schemapath.Schema) bool {
-	return schema.XIntOrString || schema.Type != "" && schema.Type != "object" && schema.Type != "array"
-}
-
-func hasScalarItems(list *api.Node) bool {
-	return list != nil && list.Items() != nil && isScalar(list.Items().Schema) && !list.Items().Schema.Nullable
-}
-
 // keyCandidates returns the fields of a list's items that the server takes as keys.
 func keyCandidates(list *api.Node) []string {
 	if list == nil || list.Items() == nil {
@@ -122,7 +98,7 @@ func keyCandidates(list *api.Node) []string {
 	items := list.Items().Schema
 	return slices.DeleteFunc(schemapath.Properties(items), func(name string) bool {
 		key := items.Properties[name]
-		return !isScalar(&key) || key.Nullable || key.Default == nil && !slices.Contains(items.Required, name)
+		return !schemapath.IsScalar(&key) || key.Nullable || key.Default == nil && !slices.Contains(items.Required, name)
 	})
 }
 
@@ -149,7 +125,7 @@ func explainListRefusal(p *Pass, r refusal) {
 		hint := "give the items a required scalar field, and name it with +listMapKey"
 		if candidates := keyCandidates(r.node); candidates != nil {
 			hint = "name the field that identifies an item: +listMapKey=" + report.Series(shorten(candidates, 4), "or")
-		} else if hasScalarItems(r.node) {
+		} else if r.node.HasScalarItems() {
 			return // the items are no objects, which is reported too
 		}
 		p.refuse(r, declared, Finding{Message: "a list of type map needs a key", Hint: hint + orAtomic, Fix: toAtomic})
@@ -210,13 +186,13 @@ func (p *Pass) explainUnknownKey(m *markers.Marker, items *api.Node) Finding {
 func (p *Pass) explainBadKey(r refusal, key *api.Node) Finding {
 	var f Finding
 	switch {
-	case isScalar(key.Schema) && r.Reason == apiserver.KeyNotRequired:
+	case schemapath.IsScalar(key.Schema) && r.Reason == apiserver.KeyNotRequired:
 		f.Message = fmt.Sprintf("the key %q is neither required nor defaulted, so an item could lack it", r.Value)
 		f.Hint = "mark that field +required, or give it a +kubebuilder:default"
 		if key.Field != nil {
 			f.Fix = unsafe("makes "+r.Value+" required, wherever its struct is used", p.remove(key.Field.Markers.All(markers.Optional)...), p.add(&key.Field.Decl, "+required"))
 		}
-	case isScalar(key.Schema) && r.Reason == apiserver.KeyNullable:
+	case schemapath.IsScalar(key.Schema) && r.Reason == apiserver.KeyNullable:
 		f.Message, f.Hint = fmt.Sprintf("the key %q is nullable", r.Value), "remove +nullable from that field"
 	default:
 		f.Message, f.Hint = fmt.Sprintf("the key %q is %s, but a key must be a scalar", r.Value, aType(key.Schema.Type)), "choose a string, integer or boolean field"

@@ -25,7 +25,7 @@ func markerConflict() Rule {
 			Bad:  report.ExampleKind("+kubebuilder:resource:scope=Cluster", "+kubebuilder:resource:shortName=wg"),
 			Good: report.ExampleKind("+kubebuilder:resource:scope=Cluster,shortName=wg"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for d := range p.ownDecls() {
 				checkRepeats(p, d)
 			}

@@ -24,12 +24,12 @@ func markerMisplaced() Rule {
 			Bad:  "Parts int32 `json:\"parts\"` // +kubebuilder:validation:Maximum=10",
 			Good: "// +kubebuilder:validation:Maximum=10\nParts int32 `json:\"parts\"`",
 		},
-		Source: func(p *Pass) {
+		Check: func(p *Pass) {
 			for d := range p.ownDecls() {
 				checkTargets(p, d)
 				checkLeftBehind(p, d)
 				checkBlockComment(p, d)
-				if e := d.Expr.Leaf(); e != nil && e.Bypassed != nil && !e.Aside {
+				if e := d.Expr.Leaf(); e != nil && e.Bypassed != nil && !e.Placeholder {
 					checkBypassedAlias(p, e.Bypassed)
 				}
 			}
@@ -64,7 +64,7 @@ func checkTargets(p *Pass, d *api.Decl) {
 		switch {
 		case m.Active() && m.ShapesCRD() && d.Type.Version == nil:
 			f := Finding{Message: ignored + d.Name + ", which is no kind", Hint: "move it to the struct that embeds TypeMeta and ObjectMeta"}
-			if users := p.fieldsUsing(d.Type); len(users) == 1 && users[0].Struct.Version != nil {
+			if users := d.Type.Users(); len(users) == 1 && users[0].Struct.Version != nil {
 				f.Hint, f.Fix = "move it to "+users[0].Struct.Name, p.move(m, &users[0].Struct.Decl)
 			}
 			p.Report(p.PlaceOf(m), f)
@@ -93,7 +93,7 @@ func checkFieldMarkerOnType(p *Pass, m *markers.Marker, t *api.Type) {
 	keyword := markers.KeywordOf(p.Markers.Lookup(m.Text, markers.OnField).Name)
 	var lacking []*api.Decl
 	var names []string
-	for _, f := range p.fieldsUsing(t) {
+	for _, f := range t.Users() {
 		has := f.Markers.Has(keyword)
 		if keyword == markers.Optional || keyword == markers.Required {
 			has = f.Markers.Optionality() != nil || f.Inline() || f.Required() == (keyword == markers.Required)
@@ -122,7 +122,7 @@ func checkLeftBehind(p *Pass, d *api.Decl) {
 	gone := ""
 	for _, m := range d.Markers {
 		for _, comment := range m.Group.List {
-			if match := commentedField.FindStringSubmatch(comment.Text); match != nil && comment.Pos() > m.Pos && m.Active() && match[1] != d.Name {
+			if match := commentedField.FindStringSubmatch(comment.Text); match != nil && comment.Pos() > m.Pos && m.Name != "" && !m.Withheld && match[1] != d.Name {
 				left, gone = append(left, m), match[1]
 				break
 			}
@@ -142,7 +142,7 @@ func checkLeftBehind(p *Pass, d *api.Decl) {
 }
 
 func checkBlockComment(p *Pass, d *api.Decl) {
-	doc := docOf(d)
+	doc := d.Doc()
 	if doc == nil {
 		return
 	}

@@ -20,10 +20,10 @@ func markerNoEffect() Rule {
 			Bad:     "// +k8s:maxLength=8\nColor string `json:\"color\"`",
 			Good:    "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for d := range p.ownDecls() {
 				for _, m := range d.Markers {
-					if keyword := looksLikeValidation(p, m); keyword != "" && d.Node != nil && !d.Patched() && !hasEffect(p, d, keyword) {
+					if keyword := looksLikeValidation(p, m); keyword != "" && d.Node != nil && !d.Replaced() && !hasEffect(p, d, keyword) {
 						p.Report(p.PlaceOf(m), p.explainNoEffect(m, d, keyword))
 					}
 				}
@@ -80,7 +80,7 @@ func hasEffect(p *Pass, d *api.Decl, keyword markers.Keyword) bool {
 	if d.Field != nil {
 		return constrained(d.Node)
 	}
-	users := p.fieldsUsing(d.Type)
+	users := d.Type.Users()
 	return d.Markers.Has(keyword) || len(users) == 0 && constrained(d.Node) ||
 		len(users) > 0 && !slices.ContainsFunc(users, func(f *api.Field) bool { return f.Node != nil && !constrained(f.Node) })
 }
@@ -128,8 +128,8 @@ func constantsOf(d *api.Decl) []string {
 		return nil
 	}
 	var values []string
-	for _, c := range stringConstants(t) {
-		if quoted := strconv.Quote(c.value); !slices.Contains(values, quoted) {
+	for _, c := range t.Constants() {
+		if quoted := strconv.Quote(c.Value); !slices.Contains(values, quoted) {
 			values = append(values, quoted)
 		}
 	}

@@ -26,13 +26,13 @@ func checkUnattached(p *Pass, pkg *api.Package, m *markers.Marker) {
 	case decl == nil:
 	case m.Active():
 		checkLeak(p, m, decl)
-	case m.Name != "" || !inAPI(pkg):
+	case m.Name != "" || !pkg.InAPI():
 	case decl.Tok == token.TYPE:
 		checkStrayNearType(p, m, decl)
 	case decl.Tok == token.CONST && m.Node == nil && targets[0] != markers.OnPackage:
 		for _, t := range pkg.Types {
-			if t.Reached && !t.Markers.Has(markers.KeywordOf(p.Markers.Lookup(m.Text, targets[0]).Name)) && slices.ContainsFunc(stringConstants(t), func(c enumValue) bool {
-				return decl.Pos() < c.name.Pos() && c.name.Pos() < decl.End()
+			if t.Reached && !t.Markers.Has(markers.KeywordOf(p.Markers.Lookup(m.Text, targets[0]).Name)) && slices.ContainsFunc(t.Constants(), func(c api.Constant) bool {
+				return decl.Pos() < c.Name.Pos() && c.Name.Pos() < decl.End()
 			}) && slices.Contains(targets, markers.OnType) {
 				p.ReportOnce(p.PlaceOf(m), Finding{Message: m.Head() + " is ignored on constants", Hint: "move it to their type, " + t.Name, Fix: p.move(m, &t.Decl)})
 			}
@@ -52,7 +52,7 @@ func checkLeak(p *Pass, m *markers.Marker, decl *ast.GenDecl) {
 		return
 	}
 	name := decl.Specs[0].(*ast.TypeSpec).Name.Name
-	if m.Keyword == markers.Optional && inAPI(p.PackageOf(m.File)) {
+	if m.Keyword == markers.Optional && p.PackageOf(m.File).InAPI() {
 		p.Report(p.PlaceOf(m), Finding{
 			Message: "this marker does not apply to " + name + " but to the package, and makes the unmarked fields of every type optional",
 			Hint:    "mark the fields of " + name + " +optional instead; if the whole package is meant, move it above the package clause",
@@ -112,7 +112,7 @@ func (p *Pass) strayInStruct(m *markers.Marker, t *api.Type) (*api.Decl, string)
 		if p.lineOf(f.Syntax.End()) == p.lineOf(m.Pos) {
 			return &f.Decl, "at the end of a line"
 		}
-		if startOf(&f.Decl) > m.Pos {
+		if f.Start() > m.Pos {
 			return &f.Decl, "that has another comment block between it and the comment of " + f.Name
 		}
 	}

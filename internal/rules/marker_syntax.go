@@ -12,6 +12,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/suggest"
 )
 
@@ -24,36 +25,30 @@ func markerSyntax() Rule {
 			Bad:     "// +kubebuilder:validation:Enum=Round,Square\nShape string `json:\"shape\"`",
 			Good:    "// +kubebuilder:validation:Enum=Round;Square\nShape string `json:\"shape\"`",
 		},
-		Source: checkMarkerSyntax,
+		Check: onFaults(explainSyntax),
 	}
 }
 
-func checkMarkerSyntax(p *Pass) {
-	for m := range p.allMarkers() {
-		if m.ParseErr == nil {
-			continue
-		}
-		m.Withheld = true
-		target := markers.TargetOf(m.Node)
-		definition := p.Markers.Lookup(m.Text, target)
-		f := Finding{
-			Message: fmt.Sprintf("+%s does not parse: %s", m.Name, markers.Describe(m.ParseErr)),
-			Hint:    "write it as " + usage(definition),
-		}
-		for _, guess := range syntaxRepairs(m, definition) {
-			if guess.text != m.Text && p.Markers.Parses(guess.text, target) {
-				f.Hint, f.Fix = guess.why+": "+guess.text, safe(p.rewrite(m, guess.text))
-				break
-			}
-		}
-		p.Report(p.PlaceOf(m), f)
+func explainSyntax(p *Pass, fault schema.UnparsedMarker) Finding {
+	m := fault.Marker
+	target := markers.TargetOf(m.Node)
+	definition := p.Markers.Lookup(m.Text, target)
+	f := Finding{
+		Message: fmt.Sprintf("+%s does not parse: %s", m.Name, markers.Describe(m.ParseErr)),
+		Hint:    "write it as " + usage(definition),
 	}
+	for _, guess := range syntaxRepairs(m, definition) {
+		if guess.text != m.Text && p.Markers.Parses(guess.text, target) {
+			f.Hint, f.Fix = guess.why+": "+guess.text, safe(p.rewrite(m, guess.text))
+			break
+		}
+	}
+	return f
 }
 
 type syntaxRepair struct{ why, text string }
 
 var (
-	unknownArgument = regexp.MustCompile(`^unknown argument "(\w+)"`)
 	// listComma is a comma and the word after it, with the equals sign that makes that word an argument's name.
 	listComma     = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|\\{[^}]*\\}|,\\s*(?:\\w+=)?")
 	trailingWords = regexp.MustCompile(`\s+(?://|#).*$|[.,;]$`)
@@ -89,9 +84,9 @@ func syntaxRepairs(m *markers.Marker, definition *ctmarkers.Definition) []syntax
 	offer(keyword == markers.Default && !quoted && !strings.ContainsAny(argument, "{["), "quote the value", head+strconv.Quote(trimQuotes(argument)))
 	offer(keyword.Types() != nil && keyword != markers.Pattern, "write the value without quotes", head+trimQuotes(argument))
 	offer(keyword != markers.Default, "end the line after the value", trailingWords.ReplaceAllString(m.Text, ""))
-	if match := unknownArgument.FindStringSubmatch(markers.Describe(m.ParseErr)); match != nil {
-		meant := suggest.Closest(match[1], slices.Sorted(maps.Keys(definition.Fields)))
-		offer(meant != "", "the argument is called "+meant, strings.Replace(m.Text, match[1]+"=", meant+"=", 1))
+	if unknown := markers.UnknownArgument(m.ParseErr); unknown != "" {
+		meant := suggest.Closest(unknown, slices.Sorted(maps.Keys(definition.Fields)))
+		offer(meant != "", "the argument is called "+meant, strings.Replace(m.Text, unknown+"=", meant+"=", 1))
 	}
 	return repairs
 }

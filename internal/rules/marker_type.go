@@ -8,6 +8,7 @@ import (
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 )
 
 func markerType() Rule {
@@ -20,27 +21,12 @@ func markerType() Rule {
 			Bad:  "// +kubebuilder:validation:MaxLength=8\nTransport corev1.Protocol `json:\"transport\"`",
 			Good: "// +kubebuilder:validation:MaxLength=8\n// +kubebuilder:validation:Type=string\nTransport corev1.Protocol `json:\"transport\"`",
 		},
-		Schema: func(p *Pass) {
-			for m := range p.allMarkers() {
-				if misfits(m) && !m.Failure.OnStandIn && !isListMarker(m) && !typeWithheld(p.DeclOf(m)) {
-					p.Report(p.PlaceOf(m), p.explainMisfit(m, p.DeclOf(m)))
-				}
-			}
-		},
+		Check: onFaults(explainWrongType),
 	}
 }
 
-// misfits reports whether the generator refused a marker because of the type that it is on.
-func misfits(m *markers.Marker) bool {
-	return m.Failure != nil && strings.HasPrefix(m.Failure.Err.Error(), "must apply")
-}
-
-// typeWithheld reports whether a declaration lacks its JSON type only because a marker that sets it does not parse.
-func typeWithheld(d *api.Decl) bool {
-	return slices.ContainsFunc(d.Markers.Written(markers.Type, markers.Type.OnItems(), markers.IntOrString), func(m *markers.Marker) bool { return m.Withheld })
-}
-
-func (p *Pass) explainMisfit(m *markers.Marker, d *api.Decl) Finding {
+func explainWrongType(p *Pass, fault schema.MarkerOnWrongType) Finding {
+	m, d := fault.Marker, fault.Place().Decl
 	keyword, onItems := m.Keyword.Base()
 	wanted, expr, typeKeyword, subject := keyword.Types(), d.Expr, markers.Type, d.Name
 	if onItems {
@@ -59,7 +45,7 @@ func (p *Pass) explainMisfit(m *markers.Marker, d *api.Decl) Finding {
 	if expr == nil && api.EncodingOf(api.Deref(d.GoType())) == api.Plain {
 		actual = api.WireType(d.GoType())
 	}
-	if m.Failure.Found == "" {
+	if fault.Found == "" {
 		needed := ""
 		if slices.Contains(wanted, actual) && (expr != nil || actual != "array") {
 			needed = typeKeyword.Marker() + "=" + actual
@@ -74,7 +60,7 @@ func (p *Pass) explainMisfit(m *markers.Marker, d *api.Decl) Finding {
 			}
 		}
 	} else {
-		actual = m.Failure.Found
+		actual = fault.Found
 	}
 	f := Finding{
 		Message: fmt.Sprintf("%s needs %s, but %s is %s", m.Head(), aType(wanted[len(wanted)-1]), subject, aType(actual)),

@@ -21,26 +21,16 @@ func markerTypo() Rule {
 			Bad:  "// +kubebuilder:validation:Maxlength=8\nColor string `json:\"color\"`",
 			Good: "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
 		},
-		Source: checkMarkerTypos,
+		Check: checkMarkerTypos,
 	}
-}
-
-// inAPI reports whether a package has a group or a type that some kind reaches.
-func inAPI(pkg *api.Package) bool {
-	for _, t := range pkg.Types {
-		if t.Reached {
-			return pkg.Own
-		}
-	}
-	return pkg.Own && pkg.Group != ""
 }
 
 func checkMarkerTypos(p *Pass) {
 	for d := range p.ownDecls() {
-		checkSpelling(p, d.Pkg, d, d.Markers, docOf(d))
+		checkSpelling(p, d.Pkg, d, d.Markers, d.Doc())
 	}
 	for _, pkg := range p.Packages {
-		if inAPI(pkg) {
+		if pkg.InAPI() {
 			checkSpelling(p, pkg, nil, pkg.Markers.OnPackage, nil)
 			for _, file := range pkg.Syntax {
 				checkSpelling(p, pkg, nil, nil, file.Doc)
@@ -64,7 +54,7 @@ func checkSpelling(p *Pass, pkg *api.Package, d *api.Decl, list markers.List, do
 			})
 		}
 	}
-	if doc == nil || d == nil && pkg.Group != "" && !pkg.StandInGroup {
+	if doc == nil || d == nil && pkg.Group != "" && !pkg.PlaceholderGroup {
 		return
 	}
 	for _, comment := range doc.List {

@@ -2,13 +2,11 @@ package rules
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
-	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/suggest"
 )
 
@@ -21,42 +19,29 @@ func markerValue() Rule {
 			Bad:     "// +mapType=merged\nLabels map[string]string `json:\"labels,omitempty\"`",
 			Good:    "// +mapType=granular\nLabels map[string]string `json:\"labels,omitempty\"`",
 		},
-		Source: checkMetadataPairs,
-		Schema: func(p *Pass) {
-			for m := range p.allMarkers() {
-				if m.Failure != nil && !misfits(m) && !isListMarker(m) {
-					p.Report(p.PlaceOf(m), p.explainValue(m))
-				}
-			}
+		Check: func(p *Pass) {
+			reportFaults(p, explainMetadata)
+			reportFaults(p, explainValue)
 		},
 	}
 }
 
-func checkMetadataPairs(p *Pass) {
-	for _, kind := range p.Kinds {
-		for _, version := range kind.Versions {
-			for _, m := range version.Type.Markers.All(markers.Metadata) {
-				metadata := m.Value.(crdmarkers.Metadata)
-				entries := slices.Concat(metadata.Labels, metadata.Annotations)
-				if i := slices.IndexFunc(entries, func(entry string) bool { return !strings.Contains(entry, "=") }); i >= 0 {
-					m.Withheld = true
-					p.Report(p.PlaceOf(m), Finding{
-						Message: fmt.Sprintf("%q has no value, and the generator fails on a label or annotation without one", entries[i]),
-						Hint:    fmt.Sprintf("write it as %q, or as %q for an empty value", entries[i]+"=value", entries[i]+"="),
-					})
-				}
-			}
-		}
+func explainMetadata(_ *Pass, fault schema.MetadataWithoutValue) Finding {
+	return Finding{
+		Message: fmt.Sprintf("%q has no value, and the generator fails on a label or annotation without one", fault.Entry),
+		Hint:    fmt.Sprintf("write it as %q, or as %q for an empty value", fault.Entry+"=value", fault.Entry+"="),
 	}
 }
 
-func (p *Pass) explainValue(m *markers.Marker) Finding {
-	f := Finding{Message: fmt.Sprintf("the generator refuses +%s: %v", m.Name, m.Failure.Err), Hint: "correct the marker's value, or remove the marker"}
+func explainValue(p *Pass, fault schema.BadMarkerValue) Finding {
+	m := fault.Marker
+	f := Finding{Message: fmt.Sprintf("the generator refuses +%s: %s", m.Name, fault.Cause), Hint: "correct the marker's value, or remove the marker"}
 	switch m.Value.(type) {
 	case crdmarkers.MapType, crdmarkers.StructType:
 		f.Message = fmt.Sprintf("%s must be atomic or granular, not %q", m.Name, m.Argument())
 		meant := suggest.Closest(m.Argument(), []string{"atomic", "granular"})
-		if f.Hint = "use +" + m.Name + "=" + meant; meant == "" {
+		f.Hint = "use +" + m.Name + "=" + meant
+		if meant == "" {
 			meant = "granular"
 			f.Hint += "granular, which is how the server merges an object by default"
 		}

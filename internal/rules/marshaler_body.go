@@ -95,7 +95,7 @@ func valueType(t *api.Type, e ast.Expr) string {
 		return map[token.Token]string{token.STRING: "string", token.INT: "integer"}[e.Kind]
 	case *ast.SelectorExpr:
 		if _, direct := e.X.(*ast.Ident); direct {
-			if i := slices.IndexFunc(t.AllFields, func(f *api.Field) bool { return f.Name == e.Sel.Name }); i >= 0 && !hasCustomJSON(t.AllFields[i].GoType()) {
+			if i := slices.IndexFunc(t.AllFields, func(f *api.Field) bool { return f.Name == e.Sel.Name }); i >= 0 && !api.HasCustomJSON(t.AllFields[i].GoType()) {
 				return api.WireType(t.AllFields[i].GoType())
 			}
 		}

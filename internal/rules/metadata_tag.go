@@ -17,10 +17,10 @@ func metadataTag() Rule {
 			Bad:     strings.Replace(report.ExampleKind(), "metadata,omitempty", ",inline", 1),
 			Good:    report.ExampleKind(),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for _, f := range p.Fields {
-				if f.Node != nil && !f.Patched() && mistaggedMetadata(f) {
-					p.Report(tagPlace(f), Finding{
+				if f.Node != nil && !f.Replaced() && mistaggedMetadata(f) {
+					p.Report(f.TagPlace(), Finding{
 						Message: fmt.Sprintf("the ObjectMeta of %s is not tagged metadata, so Go sends and reads every object without its name", f.Struct.Name),
 						Hint:    "use `json:\"metadata,omitempty\"`",
 						Fix:     unsafe("moves the JSON that Go reads and writes under metadata", p.retag(f, "metadata,omitempty")),

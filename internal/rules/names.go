@@ -2,63 +2,47 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/suggest"
 )
 
-func groupName() Rule {
+func versionName() Rule {
 	return Rule{
 		Rule: report.Rule{
-			Name: "group-name", Group: report.Server, Severity: report.Error,
-			Summary: "A kind's package has no group, or one that the server refuses.",
-			Details: "The group comes from the `+groupName` marker of the package, and must be a lower-case domain name with a dot.",
-			Bad:     "package v1",
-			Good:    "// +groupName=example.com\npackage v1",
+			Name: "version-name", Group: report.Server, Severity: report.Error,
+			Summary: "The server refuses a version's name or deprecation warning.",
+			Details: "A version is named after its Go package unless `+versionName` says otherwise. The name must be a lower-case DNS label, and unique in its kind.",
+			Bad:     "// +groupName=example.com\n// +versionName=v1.0\npackage v1",
+			Good:    "// +groupName=example.com\n// +versionName=v1\npackage v1",
 		},
-		Source: func(p *Pass) {
-			for _, kind := range p.Kinds {
-				t := kind.Main().Type
-				unparsed := slices.ContainsFunc(t.Pkg.Markers.OnPackage.Written(markers.GroupName), func(m *markers.Marker) bool { return m.Withheld })
-				if t.Pkg.StandInGroup && !unparsed && p.first(t.Pkg.Clause(t.Pkg.Syntax[0])) {
-					p.Report(t.Place(), Finding{
-						Message: fmt.Sprintf("%s is a kind, but its package %s names no API group", t.Name, t.Pkg.Name),
-						Hint:    "put // +groupName=<your domain> above the package clause, or // +kubebuilder:skip if the package is no API",
-
-						StopsGenerator: true,
+		Check: func(p *Pass) {
+			for r := range p.refusals(apiserver.Versions) {
+				t := r.version.Type
+				switch {
+				case r.Reason == apiserver.StorageVersionCount: // storage-version has reported it
+				case r.Keyword == "deprecationWarning":
+					p.ReportOnce(p.Locate(r.node, t.Markers.All(markers.Deprecated)), Finding{
+						Message: "the server refuses the deprecation warning: it " + r.Detail,
+						Hint:    "write a warning of 1 to 256 printable characters",
+					})
+				case r.Keyword == "name":
+					p.ReportOnce(p.Locate(r.node, t.Pkg.Markers.OnPackage.All(markers.VersionName)), Finding{
+						Message: fmt.Sprintf("the version name %q is not a lower-case DNS label that starts with a letter", r.Value),
+						Hint:    "rename the package, or put a marker such as +versionName=v1alpha1 above its package clause",
+					})
+				default:
+					p.ReportOnce(r.node.Blame().Place(), Finding{
+						Message: fmt.Sprintf("the versions of %s %s", r.version.Kind.Name, r.Detail),
+						Hint:    "give each package of the group its own name or +versionName, or mark one of them +kubebuilder:skip",
 					})
 				}
 			}
 		},
-		Schema: func(p *Pass) {
-			for r := range p.refusals(apiserver.Group) {
-				p.refuse(r, r.version.Type.Pkg.Markers.OnPackage.All(markers.GroupName), Finding{
-					Message: fmt.Sprintf("the group %q is not a lower-case domain name with at least one dot", r.Value),
-					Hint:    "use a domain that you control, such as +groupName=widgets.example.com",
-				})
-			}
-		},
 	}
-}
-
-// kindMarkers returns a keyword's markers on all versions of a kind, those that mention the value first.
-func kindMarkers(kind *api.Kind, keyword markers.Keyword, value string) markers.List {
-	var mentioning, others markers.List
-	for _, v := range kind.Versions {
-		for _, m := range v.Type.Markers.All(keyword) {
-			if strings.Contains(m.Text, value) {
-				mentioning = append(mentioning, m)
-			} else {
-				others = append(others, m)
-			}
-		}
-	}
-	return append(mentioning, others...)
 }
 
 func resourceName() Rule {
@@ -70,9 +54,9 @@ func resourceName() Rule {
 			Bad:     report.ExampleKind("+kubebuilder:resource:scope=cluster"),
 			Good:    report.ExampleKind("+kubebuilder:resource:scope=Cluster"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.Names, apiserver.Scope) {
-				candidates := kindMarkers(r.version.Kind, markers.Resource, r.Value)
+				candidates := r.version.Kind.Markers(markers.Resource, r.Value)
 				if len(candidates) > 0 && !strings.Contains(candidates[0].Text, r.Value) {
 					candidates = nil
 				}
@@ -110,7 +94,7 @@ func protectedGroup() Rule {
 			Bad:  group + report.ExampleKind(),
 			Good: group + report.ExampleKind(approval+`unapproved, experimental"`),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.Approval) {
 				f := Finding{
 					Message: fmt.Sprintf("the group %s is reserved for Kubernetes, and %s lacks the approval annotation", r.version.Kind.Group, r.version.Kind.Name),
@@ -119,7 +103,7 @@ func protectedGroup() Rule {
 				var candidates markers.List
 				if r.Value != "" {
 					f.Message = fmt.Sprintf("the approval annotation must be a URL or start with \"unapproved\", not %q", r.Value)
-					candidates = kindMarkers(r.version.Kind, markers.Metadata, r.Value)
+					candidates = r.version.Kind.Markers(markers.Metadata, r.Value)
 				}
 				p.refuse(r, candidates, f)
 			}
@@ -136,9 +120,9 @@ func crdMetadata() Rule {
 			Bad:     report.ExampleKind(`+kubebuilder:metadata:labels="team=paint shop"`),
 			Good:    report.ExampleKind(`+kubebuilder:metadata:labels="team=paint-shop"`),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.Metadata) {
-				p.refuse(r, kindMarkers(r.version.Kind, markers.Metadata, r.Value), Finding{
+				p.refuse(r, r.version.Kind.Markers(markers.Metadata, r.Value), Finding{
 					Message: fmt.Sprintf("the server refuses %q in %s: %s", r.Value, r.Field, r.Cause),
 					Hint:    `write each entry as "example.com/name=value"; free text belongs in an annotation's value`,
 				})

@@ -4,49 +4,42 @@ package rules
 import (
 	"go/token"
 	"iter"
+	"slices"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
-// Rule is a description, and a check for either stage or both.
+// Rule is a description and a check.
 type Rule struct {
 	report.Rule
-	// Source runs before the generator, and sets aside what would stop it.
-	Source func(*Pass)
-	// Schema runs once the CRDs are generated and the server has judged them.
-	Schema func(*Pass)
+	Check func(*Pass)
 }
 
 // Finding is filled in by a rule. Report adds the rule and the place.
 type Finding = report.Finding
 
-// Verdict is what the server makes of a generated CRD.
-type Verdict struct {
-	Refusals []apiserver.Refusal
-	Size     apiserver.Size
-}
-
-// Pass is one run of the rules over an API.
-type Pass struct {
-	*api.API
+// Input is all that rules read.
+type Input struct {
+	*schema.Result
+	// Verdict waits for what the server makes of a kind's CRD.
+	Verdict func(*api.Kind) apiserver.Verdict
 	// Release is the oldest Kubernetes to support.
 	Release apiserver.Release
 	House   []HouseRule
-	// Verdicts and Failures are set between the stages.
-	Verdicts map[*api.Kind]*Verdict
-	Failures []schema.Failure
+}
 
-	Findings []Finding
+// Pass is one rule's run.
+type Pass struct {
+	Input
 
 	rule     report.Rule
+	findings []Finding
 	reported map[reportKey]bool
-	foreign  []foreignFault
-	cycles   []cycle
-	users    map[*api.Type][]*api.Decl
 }
 
 type reportKey struct {
@@ -54,37 +47,33 @@ type reportKey struct {
 	at         token.Pos
 }
 
-// CheckSource runs the rules' first stage.
-func (p *Pass) CheckSource(rules []Rule) { p.run(rules, func(r Rule) func(*Pass) { return r.Source }) }
-
-// CheckSchemas runs the rules' second stage.
-func (p *Pass) CheckSchemas(rules []Rule) { p.run(rules, func(r Rule) func(*Pass) { return r.Schema }) }
-
-func (p *Pass) run(rules []Rule, stage func(Rule) func(*Pass)) {
-	for _, rule := range rules {
-		if check := stage(rule); check != nil {
-			p.rule = rule.Rule
-			check(p)
-		}
+// Run runs rules, all at the same time.
+func Run(rules []Rule, input Input) ([]Finding, error) {
+	found := make([][]Finding, len(rules))
+	var group task.Group
+	for i, rule := range rules {
+		group.Go(func() error {
+			p := &Pass{Input: input, rule: rule.Rule}
+			rule.Check(p)
+			found[i] = p.findings
+			return nil
+		})
 	}
+	err := group.Wait()
+	return slices.Concat(found...), err
 }
 
-// Report records a finding of the running rule. In a dependency, a warning is dropped, and an error is kept for
-// foreign-type to report on the author's field.
+// Report records a finding, unless it is in a dependency.
 func (p *Pass) Report(at api.Place, details Finding) {
 	if !at.Pkg.Own {
-		if p.rule.Severity == report.Error {
-			p.foreign = append(p.foreign, foreignFault{at: at, rule: p.rule.Name, message: details.Message})
-		}
 		return
 	}
 	f := p.Finding(p.rule, at, details.Message, details.Hint)
 	f.Fix, f.Related = details.Fix, details.Related
-	f.StopsGenerator = details.StopsGenerator || p.rule.Group == report.Generator
 	if details.FieldPath != "" {
 		f.FieldPath = details.FieldPath
 	}
-	p.Findings = append(p.Findings, f)
+	p.findings = append(p.findings, f)
 }
 
 // first reports whether the running rule comes to a place for the first time. Many paths may lead to one fault.
@@ -128,7 +117,7 @@ func (p *Pass) ownDecls() iter.Seq[*api.Decl] {
 func (p *Pass) soundFields() iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for _, f := range p.Fields {
-			if f.Node != nil && !f.Patched() && !yield(f) {
+			if f.Node != nil && !f.Replaced() && !yield(f) {
 				return
 			}
 		}
@@ -184,29 +173,4 @@ func (p *Pass) constraints(keywords ...markers.Keyword) iter.Seq2[*markers.Marke
 			}
 		}
 	}
-}
-
-// fieldsUsing returns the author's fields whose type is t, directly or through lists, maps and named types.
-func (p *Pass) fieldsUsing(t *api.Type) []*api.Field {
-	if p.users == nil {
-		p.users = map[*api.Type][]*api.Decl{}
-		for d := range p.ownDecls() {
-			if leaf := d.Expr.Leaf(); leaf != nil && leaf.Shape == api.Named {
-				p.users[leaf.Type] = append(p.users[leaf.Type], d)
-			}
-		}
-	}
-	var fields []*api.Field
-	seen := map[*api.Type]bool{t: true}
-	for queue := []*api.Type{t}; len(queue) > 0; queue = queue[1:] {
-		for _, user := range p.users[queue[0]] {
-			if user.Field != nil {
-				fields = append(fields, user.Field)
-			} else if !seen[user.Type] {
-				seen[user.Type] = true
-				queue = append(queue, user.Type)
-			}
-		}
-	}
-	return fields
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
@@ -21,7 +22,7 @@ func prunedData() Rule {
 			Bad:  field,
 			Good: "// " + preserveMarker + "\n" + field,
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			search := prunedSearch{pass: p, leads: map[*api.Type]bool{}, seen: map[*api.Field]bool{}}
 			for v := range p.ownVersions() {
 				search.walk(v.Root)
@@ -64,7 +65,7 @@ func (s *prunedSearch) walk(root *api.Node) {
 			}
 			s.seen[n.Field] = true
 		}
-		if schema := n.Schema; schema.Type == "object" && len(schema.Properties) == 0 && schema.AdditionalProperties == nil && !schemapath.KeepsUnknown(schema) {
+		if schemapath.PrunesAll(n.Schema) {
 			s.report(n)
 		}
 		return true
@@ -81,7 +82,7 @@ func (s *prunedSearch) report(n *api.Node) {
 		where = n.Path().String()
 	}
 	f := Finding{FieldPath: n.Path().String()}
-	switch cut := slices.IndexFunc(p.cycles, func(c cycle) bool { return c.cut().Expr.Leaf() == n.Expr }); {
+	switch cut := slices.IndexFunc(p.Cycles, func(c schema.Cycle) bool { return c.Cut().Expr.Leaf() == n.Expr }); {
 	case n.Expr.Is(api.MetaV1, "ObjectMeta"):
 		if n.Step.Name == "metadata" && n.Parent.Schema.XEmbeddedResource {
 			return
@@ -95,8 +96,8 @@ func (s *prunedSearch) report(n *api.Node) {
 			f.Hint, f.Fix = p.preserve(d)
 		}
 	case cut >= 0:
-		c := p.cycles[cut]
-		f.Message = fmt.Sprintf("the schema stops where %s contains itself (%s), so the server drops all that is nested deeper", c[0].Owner().Name, c)
+		c := p.Cycles[cut]
+		f.Message = fmt.Sprintf("the schema stops where %s contains itself (%s), so the server drops all that is nested deeper", c[0].Owner().Name, describeCycle(c))
 		f.Hint, f.Fix = keepByMarkers(d), p.giveUpSchema(d)
 	default:
 		return
@@ -107,7 +108,7 @@ func (s *prunedSearch) report(n *api.Node) {
 // preserve returns the advice and the repair that keep the unknown fields of a declaration's innermost values.
 func (p *Pass) preserve(d *api.Decl) (string, *report.Fix) {
 	const effect = "makes the server keep, unchecked, whatever users put there"
-	switch leafKeyword(d, markers.PreserveUnknown) {
+	switch d.LeafKeyword(markers.PreserveUnknown) {
 	case "":
 		return keepByMarkers(d), p.giveUpSchema(d)
 	case markers.PreserveUnknown:

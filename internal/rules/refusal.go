@@ -21,11 +21,7 @@ type refusal struct {
 func (p *Pass) refusals(classes ...apiserver.Class) iter.Seq[refusal] {
 	return func(yield func(refusal) bool) {
 		for _, kind := range p.Kinds {
-			verdict := p.Verdicts[kind]
-			if verdict == nil {
-				continue
-			}
-			for _, refused := range verdict.Refusals {
+			for _, refused := range p.Verdict(kind).Refusals {
 				if !slices.Contains(classes, refused.Class) {
 					continue
 				}
@@ -68,7 +64,7 @@ func (p *Pass) refuse(r refusal, candidates markers.List, f Finding) {
 func (r refusal) causedByPatch() bool {
 	if !r.InSchema() {
 		return r.Class == apiserver.Selectable && anyBelow(r.node, func(n *api.Node) bool {
-			return lostType(n) && slices.Contains(splitPath(r.Value), n.Step.Name)
+			return n.LostType() && slices.Contains(splitPath(r.Value), n.Step.Name)
 		})
 	}
 	var needed []markers.Keyword
@@ -79,7 +75,7 @@ func (r refusal) causedByPatch() bool {
 		needed = []markers.Keyword{markers.ListType, markers.ListMapKey, markers.MapType, markers.StructType}
 	}
 	for above := r.node.Parent; above != nil && r.Class != apiserver.List; above = above.Parent {
-		if anyInactive(above, needed...) {
+		if above.HasInactive(needed...) {
 			return true
 		}
 	}
@@ -87,13 +83,13 @@ func (r refusal) causedByPatch() bool {
 		path := n.Path()
 		switch {
 		case r.Class == apiserver.List && n.Field != nil:
-			if n.Step.Name == r.Value && anyInactive(n, markers.Default, markers.Required, markers.Optional) {
+			if n.Step.Name == r.Value && n.HasInactive(markers.Default, markers.Required, markers.Optional) {
 				return true
 			}
-		case r.Class == apiserver.Default && anyInactive(n, markers.Optional, markers.Nullable):
+		case r.Class == apiserver.Default && n.HasInactive(markers.Optional, markers.Nullable):
 			return true
 		}
-		affects := anyInactive(n, needed...) || lostType(n) || n != r.node && n.Field != nil && n.Field.Guessed
+		affects := n.HasInactive(needed...) || n.LostType() || n != r.node && n.Field != nil && n.Field.Guessed
 		return affects && r.DependsOn(path)
 	})
 }
@@ -104,15 +100,4 @@ func anyBelow(root *api.Node, test func(*api.Node) bool) (found bool) {
 		return !found
 	})
 	return found
-}
-
-func anyInactive(n *api.Node, keywords ...markers.Keyword) bool {
-	return slices.ContainsFunc(n.Markers(keywords...), func(m *markers.Marker) bool { return !m.Active() })
-}
-
-// lostType reports whether the node's schema lacks its type, or some of its fields, because of a fault.
-func lostType(n *api.Node) bool {
-	return n.Expr != nil && n.Expr.Aside ||
-		slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool { return d.Expr != nil && d.Expr.Aside }) ||
-		anyInactive(n, markers.Type, markers.Format, markers.Schemaless, markers.PreserveUnknown, markers.IntOrString)
 }

@@ -61,7 +61,7 @@ func (p *Pass) makeSchemaless(f *api.Field) (repair edits, removed int) {
 func (p *Pass) giveUpSchema(d *api.Decl) *report.Fix {
 	fields := []*api.Field{d.Field}
 	if d.Type != nil {
-		fields = p.fieldsUsing(d.Type)
+		fields = d.Type.Users()
 	}
 	var repair edits
 	var names []string

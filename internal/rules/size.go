@@ -33,9 +33,9 @@ func applySize() Rule {
 			Bad:     repeatedField("*corev1.Container", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
 			Good:    repeatedField("[]corev1.Container", "Steps"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for _, kind := range p.Kinds {
-				if verdict := p.Verdicts[kind]; verdict != nil && verdict.Size.Storable() && verdict.Size.Annotations > apiserver.AnnotationLimit {
+				if verdict := p.Verdict(kind); verdict.Size.Storable() && verdict.Size.Annotations > apiserver.AnnotationLimit {
 					f := p.explainSize(kind, func(size apiserver.Size) bool { return size.Annotations <= apiserver.AnnotationLimit })
 					f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and kubectl apply fails above %s with \"metadata.annotations: Too long\"",
 						kind.Name, report.Number(verdict.Size.Request), report.Number(apiserver.AnnotationLimit))
@@ -56,9 +56,9 @@ func storageSize() Rule {
 			Bad:     repeatedField("*corev1.PodSpec", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
 			Good:    repeatedField("[]corev1.PodSpec", "Steps"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for _, kind := range p.Kinds {
-				if verdict := p.Verdicts[kind]; verdict != nil && !verdict.Size.Storable() {
+				if verdict := p.Verdict(kind); !verdict.Size.Storable() {
 					f := p.explainSize(kind, apiserver.Size.Storable)
 					f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and etcd by default stores at most %s",
 						kind.Name, report.Number(verdict.Size.Stored), report.Number(apiserver.StorageLimit))
@@ -87,7 +87,7 @@ func (p *Pass) explainSize(kind *api.Kind, fits func(apiserver.Size) bool) Findi
 			})
 		}
 	}
-	size := p.Verdicts[kind].Size
+	size := p.Verdict(kind).Size
 	heaviest := func() []*api.Decl {
 		return slices.SortedFunc(maps.Keys(weights), func(a, b *api.Decl) int {
 			return cmp.Or(weights[b]-weights[a], cmp.Compare(a.Pkg.PkgPath+a.QualifiedName(), b.Pkg.PkgPath+b.QualifiedName()))

@@ -31,7 +31,7 @@ func requiredStatus() Rule {
 			Bad:     report.ExampleStatus("status", readyField, statusMarker),
 			Good:    report.ExampleStatus("status,omitempty", readyField, statusMarker),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for v := range p.ownVersions() {
 				n, hasSubresource := statusOf(v), v.Type.Markers.Has(markers.Status)
 				if n == nil || !n.Field.Required() || !hasSubresource && (n.Schema.Default != nil || n.Schema.Type != "object") {
@@ -66,7 +66,7 @@ func nullStatus() Rule {
 			Bad:  report.ExampleStatus("status,omitempty", "PaintedAt metav1.Time `json:\"paintedAt\"`", statusMarker),
 			Good: report.ExampleStatus("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", statusMarker),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			seen := map[*api.Field]bool{}
 			for v := range p.ownVersions() {
 				if status := statusOf(v); status != nil {
@@ -89,8 +89,8 @@ func nullStatus() Rule {
 
 // refusesNull reports whether a node is required and the server would miss it after dropping a null.
 func refusesNull(n *api.Node) bool {
-	return n.Field.Required() && !n.Field.Patched() && !n.Schema.Nullable && n.Schema.Default == nil &&
-		!anyInactive(n, markers.Optional, markers.Nullable, markers.Default) && n.Field.Struct.Encoding() == api.Plain
+	return n.Field.Required() && !n.Field.Replaced() && !n.Schema.Nullable && n.Schema.Default == nil &&
+		!n.HasInactive(markers.Optional, markers.Nullable, markers.Default) && n.Field.Struct.Encoding() == api.Plain
 }
 
 func nullWhileZero(t types.Type) bool {
@@ -102,7 +102,7 @@ func checkNullInStatus(p *Pass, n, status *api.Node) {
 	f, goType, zero := n.Field, n.Field.GoType(), ""
 	switch goType.Underlying().(type) {
 	case *types.Slice, *types.Map:
-		if !f.Tag.Omits() && !hasCustomJSON(goType) {
+		if !f.Tag.Omits() && !api.HasCustomJSON(goType) {
 			zero = "nil"
 		}
 	case *types.Struct:
@@ -134,7 +134,7 @@ func requiredPointer() Rule {
 			Bad:     "Size *int32 `json:\"size\"`",
 			Good:    "Size *int32 `json:\"size,omitempty\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for f := range p.soundFields() {
 				isStatus := f.JSONName == "status" && f.Struct.Version != nil
 				if f.Pointer() && !f.Inline() && f.Markers.Optionality() == nil && refusesNull(f.Node) && !isStatus && !p.misspells(&f.Decl, markers.Optional, markers.Required, markers.Default, markers.Nullable) && len(f.Tag.Options) == 0 {
@@ -158,7 +158,7 @@ func statusSubresource() Rule {
 			Bad:     report.ExampleStatus("status,omitempty", readyField),
 			Good:    report.ExampleStatus("status,omitempty", readyField, statusMarker),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for v := range p.ownVersions() {
 				n := statusOf(v)
 				// A marker on the status itself is marker-misplaced's to report.

@@ -19,7 +19,7 @@ func strayText() Rule {
 			Bad:     "// +kubebuilder:validation:Enum=Fast;Slow // the modes" + field,
 			Good:    "// +kubebuilder:validation:Enum=Fast;Slow" + field,
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for m := range p.constraints(markers.Enum, markers.Default, markers.Pattern) {
 				keyword, _ := m.Keyword.Base()
 				if value, stray := splitStray(m.Argument(), keyword == markers.Enum); stray != "" {

@@ -23,7 +23,7 @@ func structuralSchema() Rule {
 			Bad:  "// +kubebuilder:validation:Schemaless\nOptions string `json:\"options\"`",
 			Good: "// +kubebuilder:validation:Schemaless\n// +kubebuilder:validation:Type=string\nOptions string `json:\"options\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.Structure, apiserver.Other) {
 				candidates, f := p.explainStructure(r)
 				p.refuse(r, candidates, f)
@@ -98,7 +98,7 @@ func pattern() Rule {
 			Good: "// +kubebuilder:validation:Pattern=`^[a-z]+$`\n// +kubebuilder:validation:XValidation:rule=\"!self.startsWith('test')\"\n" +
 				"Serial string `json:\"serial\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.Pattern) {
 				f := Finding{Message: "the pattern is not valid RE2: " + r.Cause, Hint: "correct it; go doc regexp/syntax lists what the server understands"}
 				if r.Reason == apiserver.Lookaround {
@@ -121,18 +121,18 @@ func uniqueItems() Rule {
 			Bad:     "// +kubebuilder:validation:UniqueItems=true\nTags []string `json:\"tags,omitempty\"`",
 			Good:    "// +listType=set\nTags []string `json:\"tags,omitempty\"`",
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.UniqueItems) {
 				written := r.node.Markers(markers.UniqueItems)
 				f := Finding{Message: "the server refuses uniqueItems in a CRD", Hint: "remove it, and use +listType=map with a +listMapKey to keep the items unique"}
-				if hasScalarItems(r.node) {
+				if r.node.HasScalarItems() {
 					f.Hint = "use +listType=set, which keeps the items unique"
 				}
 				switch m, merge := written.Get(markers.UniqueItems), r.node.Schema.XListType; {
 				case m == nil:
 				case merge != nil && *merge != "atomic":
 					f.Hint, f.Fix = "remove it; the listType keeps the items unique already", safe(p.remove(m))
-				case merge == nil && hasScalarItems(r.node):
+				case merge == nil && r.node.HasScalarItems():
 					f.Fix = safe(p.rewrite(m, "+listType=set"))
 				}
 				p.refuse(r, written, f)

@@ -37,7 +37,7 @@ func printerColumn() Rule {
 			Bad:     columnExample("type=text,JSONPath=`.spec.color`"),
 			Good:    columnExample("type=string,JSONPath=`.spec.color`"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.Column) {
 				written := nth(r, markers.PrintColumn)
 				f := Finding{Message: fmt.Sprintf("the server refuses the column's %s: %s", r.Part(), r.Message()), Hint: "set " + r.Part() + " to a value that it takes"}
@@ -76,7 +76,7 @@ func scaleSubresource() Rule {
 			Bad:     scaleExample(".replicas"),
 			Good:    scaleExample(".spec.replicas"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.Scale) {
 				p.refuse(r, r.version.Type.Markers.All(markers.Scale), Finding{
 					Message: fmt.Sprintf("the server refuses the scale subresource's %s: %s", r.Part(), r.Message()),
@@ -96,7 +96,7 @@ func selectableField() Rule {
 			Bad:     report.ExampleKind("+kubebuilder:selectablefield:JSONPath=`.spec.colour`"),
 			Good:    report.ExampleKind("+kubebuilder:selectablefield:JSONPath=`.spec.color`"),
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for r := range p.refusals(apiserver.Selectable) {
 				p.refuse(r, nth(r, markers.SelectableField), Finding{
 					Message: "the server refuses the selectable field: " + r.Message(),

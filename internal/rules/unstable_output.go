@@ -10,6 +10,7 @@ import (
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 )
 
 func unstableOutput() Rule {
@@ -23,14 +24,14 @@ func unstableOutput() Rule {
 			Bad:  "// +k8s:immutable" + rest,
 			Good: "// +kubebuilder:validation:XValidation:rule=\"self == oldSelf\"" + rest,
 		},
-		Schema: func(p *Pass) {
+		Check: func(p *Pass) {
 			for d := range p.ownDecls() {
 				checkMarkerOrder(p, d)
 			}
 			for _, kind := range p.Kinds {
 				checkVersionOrder(p, kind)
 			}
-			for _, c := range p.cycles {
+			for _, c := range p.Cycles {
 				checkCycleEntries(p, c)
 			}
 		},
@@ -84,18 +85,18 @@ func checkVersionOrder(p *Pass, kind *api.Kind) {
 }
 
 // checkCycleEntries reports a cycle of several types that a schema enters at more than one of them.
-func checkCycleEntries(p *Pass, c cycle) {
+func checkCycleEntries(p *Pass, c schema.Cycle) {
 	inCycle := func(t *api.Type) bool {
 		return slices.ContainsFunc(c, func(d *api.Decl) bool { return d.Owner() == t })
 	}
 	for _, d := range c[1:] {
-		for _, f := range p.fieldsUsing(d.Owner()) {
+		for _, f := range d.Owner().Users() {
 			if !inCycle(f.Struct) && f.Target() == d.Owner() {
-				p.ReportOnce(c.cut().Place(), Finding{
-					Message: "the schema enters the cycle " + c.String() + " at two types, so the place where it is cut changes from one run of controller-gen to the next",
-					Hint:    "cut it yourself: " + keepByMarkers(c.cut()),
+				p.ReportOnce(c.Cut().Place(), Finding{
+					Message: "the schema enters the cycle " + describeCycle(c) + " at two types, so the place where it is cut changes from one run of controller-gen to the next",
+					Hint:    "cut it yourself: " + keepByMarkers(c.Cut()),
 					Related: p.see(f.Place(), "the second way in"),
-					Fix:     p.giveUpSchema(c.cut()),
+					Fix:     p.giveUpSchema(c.Cut()),
 				})
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 )
 
 func unsupportedType() Rule {
@@ -19,24 +20,12 @@ func unsupportedType() Rule {
 			Bad:  "Options map[string]any `json:\"options,omitempty\"`",
 			Good: "Options map[string]apiextensionsv1.JSON `json:\"options,omitempty\"`",
 		},
-		Source: func(p *Pass) {
-			for _, d := range p.Decls {
-				for e := range d.Expr.Levels() {
-					if e.Flaw == api.Sound {
-						continue
-					}
-					e.Aside = true
-					// The type of an untagged field is not loaded, so it only seems undefined.
-					if e.Flaw != api.Undefined || d.Field == nil || d.Field.Tag.Present {
-						p.Report(d.PlaceOf(e.Syntax), p.explainFlaw(d, e))
-					}
-				}
-			}
-		},
+		Check: onFaults(explainUnsupported),
 	}
 }
 
-func (p *Pass) explainFlaw(d *api.Decl, e *api.Expr) Finding {
+func explainUnsupported(p *Pass, fault schema.UnsupportedType) Finding {
+	d, e := fault.Place().Decl, fault.Expr
 	say := func(problem, hint string) Finding {
 		return Finding{Message: fmt.Sprintf("%s uses %s", d.Name, problem), Hint: hint}
 	}
@@ -45,7 +34,7 @@ func (p *Pass) explainFlaw(d *api.Decl, e *api.Expr) Finding {
 		f.Fix = p.giveUpSchema(d)
 		return f
 	}
-	switch e.Flaw {
+	switch e.Unsupported {
 	case api.Undefined:
 		return say(fmt.Sprintf("%s, which is not defined", e), "declare or import the type; if build tags hide its file, pass them with --tags")
 	case api.Interface:

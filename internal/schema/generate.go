@@ -1,11 +1,7 @@
-// Package schema runs controller-tools' generator over a model, and encodes the CRDs as controller-gen does.
 package schema
 
 import (
-	"errors"
 	"go/ast"
-	"regexp"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,34 +14,26 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Failure is an error or panic of the generator that no marker accounts for.
-type Failure struct {
-	// At is the nearest declaration.
-	At      *api.Decl
-	Message string
-}
-
-// Generator generates the kinds of one model. It is not safe for concurrent use.
-type Generator struct {
-	api       *api.API
+// generator drives controller-tools over the kinds of one model. It is not safe for concurrent use.
+type generator struct {
+	*compiler
 	options   Options
 	view      *view
 	collector *ctmarkers.Collector
+	// published holds the markers that the collector gives the generator.
 	published map[*api.Package]map[ast.Node]ctmarkers.MarkerValues
 	parser    *crd.Parser
-	// Failures grows as kinds are generated.
-	Failures []Failure
+	failures  map[*markers.Marker]markerFailure
 }
 
-// NewGenerator prepares the generator, with the faults that the model has set aside hidden from it.
-func NewGenerator(a *api.API, options Options) (*Generator, error) {
-	shown, err := newView(a)
+func newGenerator(c *compiler, options Options) (*generator, error) {
+	shown, err := newView(c.API)
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{
-		api: a, options: options, view: shown,
-		collector: &ctmarkers.Collector{}, published: map[*api.Package]map[ast.Node]ctmarkers.MarkerValues{},
+	g := &generator{
+		compiler: c, options: options, view: shown, collector: &ctmarkers.Collector{},
+		published: map[*api.Package]map[ast.Node]ctmarkers.MarkerValues{}, failures: map[*markers.Marker]markerFailure{},
 	}
 	if err := g.publishMarkers(); err != nil {
 		return nil, err
@@ -54,38 +42,37 @@ func NewGenerator(a *api.API, options Options) (*Generator, error) {
 	return g, nil
 }
 
-func (g *Generator) reset() {
+func (g *generator) reset() {
 	g.parser = &crd.Parser{
 		Collector: g.collector,
 		// Every package that matters is checked already.
-		Checker: &loader.TypeChecker{NodeFilters: []loader.NodeFilter{func(ast.Node) bool { return false }}},
-		// A rule reports floats. Letting them through keeps their markers and CEL rules checkable.
-		AllowDangerousTypes:        true,
-		IgnoreUnexportedFields:     g.api.Options.IgnoreUnexported,
-		GenerateEmbeddedObjectMeta: g.api.Options.EmbeddedObjectMeta,
+		Checker:                    &loader.TypeChecker{NodeFilters: []loader.NodeFilter{func(ast.Node) bool { return false }}},
+		AllowDangerousTypes:        true, // see checkFloats
+		IgnoreUnexportedFields:     g.Options.IgnoreUnexported,
+		GenerateEmbeddedObjectMeta: g.Options.EmbeddedObjectMeta,
 	}
 	crd.AddKnownTypes(g.parser)
-	for _, pkg := range g.api.Packages {
+	for _, pkg := range g.Packages {
 		g.parser.Schemata[crd.TypeIdent{Package: g.view.of(pkg), Name: placeholderName}] = schemapath.Schema{XPreserveUnknownFields: new(true)}
 	}
-	for _, root := range g.api.Program.Roots {
+	for _, root := range g.Program.Roots {
 		g.parser.NeedPackage(g.view.packages[root])
 	}
 }
 
-// Generate sets the kind's CRD and binds its versions' schemas. If the generator panics, the kind has no CRD.
-func (g *Generator) Generate(kind *api.Kind) {
+// generate sets the kind's CRD and binds its versions' schemas. If the generator panics, the kind has no CRD.
+func (g *generator) generate(kind *api.Kind) {
 	err := guard(func() error {
-		g.generate(kind)
+		g.generateCRD(kind)
 		return nil
 	})
 	g.collectErrors(kind)
 	if err != nil {
-		g.Failures = append(g.Failures, Failure{At: g.findPanic(kind), Message: err.Error()})
+		g.record(Unexplained{at(g.findPanic(kind).Place()), err.Error()})
 	}
 }
 
-func (g *Generator) generate(kind *api.Kind) {
+func (g *generator) generateCRD(kind *api.Kind) {
 	for _, version := range kind.Versions {
 		g.parser.NeedPackage(g.view.of(version.Type.Pkg))
 	}
@@ -106,12 +93,12 @@ func (g *Generator) generate(kind *api.Kind) {
 	}
 }
 
-func (g *Generator) identOf(t *api.Type) crd.TypeIdent {
+func (g *generator) identOf(t *api.Type) crd.TypeIdent {
 	return crd.TypeIdent{Package: g.view.of(t.Pkg), Name: t.Name}
 }
 
 // finish takes the steps that controller-gen takes after its parser.
-func (g *Generator) finish(definition *apiextensionsv1.CustomResourceDefinition) {
+func (g *generator) finish(definition *apiextensionsv1.CustomResourceDefinition) {
 	if !isTrue(g.options.generator.OmitToolVersion) {
 		if definition.Annotations == nil {
 			definition.Annotations = map[string]string{}
@@ -120,7 +107,7 @@ func (g *Generator) finish(definition *apiextensionsv1.CustomResourceDefinition)
 	}
 	definition.Spec.PreserveUnknownFields = isTrue(g.options.generator.DeprecatedV1beta1CompatibilityPreserveUnknownFields)
 	crd.FixTopLevelMetadata(*definition)
-	if g.api.Options.EmbeddedObjectMeta {
+	if g.Options.EmbeddedObjectMeta {
 		// The built-in schema of labels lacks a flag that decoding its YAML sets, and would allow no label at all.
 		for _, version := range definition.Spec.Versions {
 			schemapath.Walk(version.Schema.OpenAPIV3Schema, func(_ schemapath.Path, node *schemapath.Schema) {
@@ -133,7 +120,7 @@ func (g *Generator) finish(definition *apiextensionsv1.CustomResourceDefinition)
 }
 
 // findPanic returns the innermost type on which the generator panics, and leaves the parser fresh.
-func (g *Generator) findPanic(kind *api.Kind) *api.Decl {
+func (g *generator) findPanic(kind *api.Kind) *api.Decl {
 	defer g.reset()
 	g.reset()
 	seen := map[*api.Type]bool{}
@@ -159,53 +146,4 @@ func (g *Generator) findPanic(kind *api.Kind) *api.Decl {
 		}
 	}
 	return &kind.Main().Type.Decl
-}
-
-var itemsMarkerError = regexp.MustCompile(`^must apply (\S+) to an array value, found (.*)`)
-
-// collectErrors takes the errors that the generator left in the packages.
-func (g *Generator) collectErrors(kind *api.Kind) {
-	for _, pkg := range g.api.Packages {
-		if len(g.view.of(pkg).Errors) == 0 {
-			continue
-		}
-		decls := g.declsByPosition(pkg)
-		for _, err := range g.view.of(pkg).Errors {
-			d := decls[err.Pos]
-			if match := itemsMarkerError.FindStringSubmatch(err.Msg); match != nil && d != nil {
-				for _, m := range d.Markers {
-					if m.Name == match[1] {
-						m.Failure = &markers.Failure{Err: errors.New(err.Msg), Found: match[2], OnStandIn: d.Expr != nil && d.Expr.Aside}
-					}
-				}
-				continue
-			}
-			if strings.HasPrefix(err.Msg, "CRD for ") {
-				continue // no storage version, or none served: rules report both from the markers
-			}
-			if d == nil {
-				d = &kind.Main().Type.Decl
-			}
-			g.Failures = append(g.Failures, Failure{At: d, Message: err.Msg})
-		}
-		g.view.of(pkg).Errors = nil
-	}
-}
-
-// declsByPosition indexes a package by the positions, as text, that the generator gives its errors.
-func (g *Generator) declsByPosition(pkg *api.Package) map[string]*api.Decl {
-	decls := map[string]*api.Decl{}
-	add := func(d *api.Decl, nodes ...ast.Node) {
-		for _, node := range nodes {
-			decls[g.api.Program.Fset.Position(node.Pos()).String()] = d
-		}
-	}
-	for _, t := range pkg.Types {
-		add(&t.Decl, t.Spec, g.view.node(t.Spec).(*ast.TypeSpec).Type)
-		for _, f := range t.Fields {
-			shown := g.view.node(f.Syntax).(*ast.Field)
-			add(&f.Decl, shown, shown.Type)
-		}
-	}
-	return decls
 }

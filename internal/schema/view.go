@@ -85,17 +85,17 @@ func (v *view) addSyntax(model *api.API) {
 }
 
 func (v *view) typeSpec(t *api.Type) *ast.TypeSpec {
-	if !slices.ContainsFunc(t.Parts(), (*api.Decl).Patched) {
+	if !slices.ContainsFunc(t.Parts(), (*api.Decl).Replaced) {
 		return t.Spec
 	}
 	spec := new(*t.Spec)
 	v.copies[t.Spec] = spec
-	if t.Patched() {
+	if t.Replaced() {
 		spec.Type = v.expr(t.Pkg, t.Expr)
 		return spec
 	}
 	for _, f := range t.Fields {
-		if f.Patched() {
+		if f.Replaced() {
 			v.copies[f.Syntax] = v.field(f)
 		}
 	}
@@ -125,7 +125,7 @@ func (v *view) field(f *api.Field) *ast.Field {
 }
 
 func (v *view) expr(pkg *api.Package, e *api.Expr) ast.Expr {
-	if e.Aside {
+	if e.Placeholder {
 		return v.placeholder(pkg, e.Syntax.Pos())
 	}
 	switch syntax := e.Syntax.(type) {

@@ -17,8 +17,8 @@ import (
 
 // publishMarkers hands the generator every marker that is not withheld, wrapped so that a failure is recorded on the
 // marker's own line and stops nothing.
-func (g *Generator) publishMarkers() error {
-	for _, pkg := range g.api.Packages {
+func (g *generator) publishMarkers() error {
+	for _, pkg := range g.Packages {
 		// The collector has no setter, but returns the very map that it keeps. The package has no syntax yet.
 		published, err := g.collector.MarkersInPackage(g.view.of(pkg))
 		if err != nil {
@@ -26,26 +26,26 @@ func (g *Generator) publishMarkers() error {
 		}
 		g.published[pkg] = published
 	}
-	g.view.addSyntax(g.api)
-	for _, pkg := range g.api.Packages {
-		if pkg.StandInGroup {
+	g.view.addSyntax(g.API)
+	for _, pkg := range g.Packages {
+		if pkg.PlaceholderGroup {
 			g.publish(pkg, pkg.Syntax[0], "groupName", pkg.Group)
 			g.publish(pkg, pkg.Syntax[0], "versionName", pkg.Version)
 		}
 		for i, m := range pkg.Markers.All {
 			if m.Active() && !m.ShapesCRD() {
-				g.publish(pkg, m.Node, m.Name, watch(m, i-len(pkg.Markers.All)))
+				g.publish(pkg, m.Node, m.Name, g.watch(m, i-len(pkg.Markers.All)))
 			}
 		}
 	}
-	for _, kind := range g.api.Kinds {
+	for _, kind := range g.Kinds {
 		t := kind.Main().Type
-		g.publish(t.Pkg, t.Spec, "crdlint:kind", kindMarkers{kind})
+		g.publish(t.Pkg, t.Spec, "crdlint:kind", kindMarkers{g, kind})
 	}
 	return nil
 }
 
-func (g *Generator) publish(pkg *api.Package, original ast.Node, name string, value any) {
+func (g *generator) publish(pkg *api.Package, original ast.Node, name string, value any) {
 	published, node := g.published[pkg], g.view.node(original)
 	if published[node] == nil {
 		published[node] = ctmarkers.MarkerValues{}
@@ -53,29 +53,30 @@ func (g *Generator) publish(pkg *api.Package, original ast.Node, name string, va
 	published[node][name] = append(published[node][name], value)
 }
 
-func watch(m *markers.Marker, order int) any {
+func (g *generator) watch(m *markers.Marker, order int) any {
 	switch value := m.Value.(type) {
 	case crdmarkers.ExactlyOneOf, crdmarkers.AtMostOneOf, crdmarkers.AtLeastOneOf:
 		return value // the generator asks for these by type, and they cannot fail
 	case crd.SchemaMarker:
-		return watched{marker: m, apply: value, order: order}
+		return watched{generator: g, marker: m, apply: value, order: order}
 	}
 	return m.Value
 }
 
 // watched is a marker that shapes a schema.
 type watched struct {
-	marker *markers.Marker
-	apply  crd.SchemaMarker
+	generator *generator
+	marker    *markers.Marker
+	apply     crd.SchemaMarker
 	// order is negative, and grows down the source.
 	order int
 }
 
 // ApplyToSchema implements crd.SchemaMarker.
 func (w watched) ApplyToSchema(ctx *crdmarkers.SchemaContext, schema *schemapath.Schema) error {
-	if err := guard(func() error { return w.apply.ApplyToSchema(ctx, schema) }); err != nil && w.marker.Failure == nil {
-		onStandIn := schema.Ref != nil && *schema.Ref == crd.TypeRefLink("", placeholderName)
-		w.marker.Failure = &markers.Failure{Err: err, Found: schema.Type, OnStandIn: onStandIn}
+	if err := guard(func() error { return w.apply.ApplyToSchema(ctx, schema) }); err != nil {
+		onPlaceholder := schema.Ref != nil && *schema.Ref == crd.TypeRefLink("", placeholderName)
+		w.generator.fail(w.marker, markerFailure{cause: err.Error(), found: schema.Type, onPlaceholder: onPlaceholder})
 	}
 	return nil
 }
@@ -92,7 +93,10 @@ func (w watched) ApplyPriority() crdmarkers.ApplyPriority {
 
 // kindMarkers applies the markers that shape a CRD, of all its versions, in a fixed order. The generator would use
 // map order.
-type kindMarkers struct{ kind *api.Kind }
+type kindMarkers struct {
+	generator *generator
+	kind      *api.Kind
+}
 
 // ApplyToCRD implements crd.Marker.
 func (k kindMarkers) ApplyToCRD(definition *apiextensionsv1.CustomResourceDefinition, _ string) error {
@@ -106,7 +110,7 @@ func (k kindMarkers) ApplyToCRD(definition *apiextensionsv1.CustomResourceDefini
 				continue
 			}
 			if err := guard(func() error { return applyToCRD(m, definition, version.Name) }); err != nil {
-				m.Failure = &markers.Failure{Err: err}
+				k.generator.fail(m, markerFailure{cause: err.Error()})
 			}
 		}
 	}

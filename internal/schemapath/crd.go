@@ -42,6 +42,16 @@ func KeepsUnknown(schema *Schema) bool {
 	return schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
 }
 
+// PrunesAll reports whether a node is an object of which the server keeps no field.
+func PrunesAll(schema *Schema) bool {
+	return schema.Type == "object" && len(schema.Properties) == 0 && schema.AdditionalProperties == nil && !KeepsUnknown(schema)
+}
+
+// IsScalar reports whether a node is a string, a number or a boolean.
+func IsScalar(schema *Schema) bool {
+	return schema.XIntOrString || schema.Type != "" && schema.Type != "object" && schema.Type != "array"
+}
+
 // VersionIn returns a CRD's entry for a version, or nil.
 func VersionIn(crd *apiextensionsv1.CustomResourceDefinition, name string) *apiextensionsv1.CustomResourceDefinitionVersion {
 	for i := range crd.Spec.Versions {

@@ -1,0 +1,52 @@
+package api
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"go/types"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// Constant is a string constant of a named type.
+type Constant struct {
+	Name *ast.Ident
+	// Written is nil if the value is implicit.
+	Written ast.Expr
+	Value   string
+}
+
+// Constants returns the string constants that the type's package declares of it.
+func (t *Type) Constants() []Constant {
+	var all []Constant
+	for _, file := range t.Pkg.Syntax {
+		for _, spec := range specsOf(file, token.CONST) {
+			values := spec.(*ast.ValueSpec)
+			for i, name := range values.Names {
+				object, ok := t.Pkg.TypesInfo.Defs[name].(*types.Const)
+				if !ok || object.Type() != t.Object() || object.Val().Kind() != constant.String {
+					continue
+				}
+				c := Constant{Name: name, Value: constant.StringVal(object.Val())}
+				if i < len(values.Values) {
+					c.Written = values.Values[i]
+				}
+				all = append(all, c)
+			}
+		}
+	}
+	return all
+}
+
+// EnumOfConstants returns the type's active +k8s:enum marker, or nil.
+func (t *Type) EnumOfConstants() *markers.Marker {
+	for _, m := range t.Markers.All(markers.Enum) {
+		if m.Name == crdmarkers.K8sEnumTag {
+			return m
+		}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// checkMarkers withholds the markers that do not parse, and those on which the generator panics.
+func (c *compiler) checkMarkers() {
+	for _, pkg := range c.Packages {
+		for _, m := range pkg.Markers.All {
+			if m.ParseErr != nil {
+				c.withhold(m)
+				c.record(UnparsedMarker{c.atMarker(m), m})
+			}
+		}
+	}
+	for _, t := range c.Types {
+		if t.Version != nil {
+			c.checkMetadata(t)
+		}
+		c.checkConstants(t)
+	}
+}
+
+func (c *compiler) checkMetadata(t *api.Type) {
+	for _, m := range t.Markers.All(markers.Metadata) {
+		metadata := m.Value.(crdmarkers.Metadata)
+		entries := slices.Concat(metadata.Labels, metadata.Annotations)
+		if i := slices.IndexFunc(entries, func(entry string) bool { return !strings.Contains(entry, "=") }); i >= 0 {
+			c.withhold(m)
+			c.record(MetadataWithoutValue{c.atMarker(m), entries[i]})
+		}
+	}
+}
+
+func (c *compiler) checkConstants(t *api.Type) {
+	m := t.EnumOfConstants()
+	if m == nil {
+		return
+	}
+	for _, constant := range t.Constants() {
+		if constant.Written == nil {
+			c.withhold(m)
+			c.record(ImplicitConstant{at(t.PlaceOf(constant.Name)), constant})
+		}
+	}
+}
+
+func (c *compiler) checkOneOfs() {
+	for _, t := range c.Types {
+		if t.Expr == nil || t.Expr.Shape != api.Struct {
+			continue
+		}
+		for _, m := range t.Markers.All(markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf) {
+			if f := c.oneOfFault(t, m); f != nil {
+				c.withhold(m)
+				c.record(f)
+			}
+		}
+	}
+}
+
+func (c *compiler) oneOfFault(t *api.Type, m *markers.Marker) Fault {
+	names := choicesOf(m)
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.Contains(name, ".") }); i >= 0 {
+		return OneOfNested{c.atMarker(m), m, names[i]}
+	}
+	var known []string
+	for _, property := range t.Properties() {
+		known = append(known, property.Field.JSONName)
+	}
+	// A name that CEL has to escape may be written escaped, and a field with no tag has no name yet.
+	unknown := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(known, name) && !strings.Contains(name, "__") })
+	knowsAllNames := t.Version == nil && !slices.ContainsFunc(t.Fields, func(f *api.Field) bool { return f.Replaced() || f.Inline() })
+	if unknown >= 0 && knowsAllNames {
+		return OneOfUnknown{c.atMarker(m), m, names[unknown], known}
+	}
+	required := slices.DeleteFunc(slices.Clone(t.Fields), func(f *api.Field) bool { return !f.Required() || !slices.Contains(names, f.Tag.Name) })
+	if len(required) > 0 {
+		return OneOfRequired{c.atMarker(m), m, required}
+	}
+	return nil
+}
+
+func choicesOf(m *markers.Marker) []string {
+	switch value := m.Value.(type) {
+	case crdmarkers.ExactlyOneOf:
+		return value
+	case crdmarkers.AtMostOneOf:
+		return value
+	case crdmarkers.AtLeastOneOf:
+		return value
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package schema
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// looseJSONPair matches what was meant as a json tag, however it is quoted and spaced.
+var looseJSONPair = regexp.MustCompile(`(?i)\bjson\s*[:="]\s*["'“”]?([\w\-./$]*(?:,\s*\w+)*)["'“”]*[,;]?`)
+
+func (c *compiler) checkTags() {
+	taken := c.takenGoNames()
+	for _, f := range c.Fields {
+		switch {
+		case !f.Tag.Present && looseJSONPair.MatchString(f.Tag.Whole()):
+			c.mendTag(f)
+		case !f.Tag.Present:
+			c.guessName(f, f.JSONName)
+			c.record(MissingTag{at(f.Place()), taken[f]})
+		case f.Inline():
+			c.checkInlined(f, taken[f])
+		}
+	}
+}
+
+func (c *compiler) mendTag(f *api.Field) {
+	whole := f.Tag.Whole()
+	pair := looseJSONPair.FindStringSubmatchIndex(whole)
+	value := strings.ReplaceAll(whole[pair[2]:pair[3]], " ", "")
+	name, _, _ := strings.Cut(value, ",")
+	if name == "" || name == "-" {
+		name = f.JSONName
+	}
+	c.guessName(f, name)
+	// The json key goes first, where a fault in another key cannot hide it.
+	others := strings.TrimSpace(strings.TrimRight(whole[:pair[0]], ",; ") + whole[pair[1]:])
+	c.record(MalformedTag{at(f.TagPlace()), strings.TrimSpace("json:" + strconv.Quote(value) + " " + others)})
+}
+
+// takenGoNames returns the fields whose Go name is the tag of another field of the same object. Go writes the tagged
+// one; with the same tag on both, it would write neither.
+func (c *compiler) takenGoNames() map[*api.Field]bool {
+	taken := map[*api.Field]bool{}
+	for _, t := range c.Types {
+		fields := slices.Clone(t.Fields)
+		for _, property := range t.Properties() {
+			fields = append(fields, property.Field)
+		}
+		tags := map[string]bool{}
+		for _, f := range fields {
+			tags[f.Tag.Name] = true
+		}
+		for _, f := range fields {
+			if f.Tag.Name == "" && tags[f.Name] {
+				taken[f] = true
+			}
+		}
+	}
+	return taken
+}
+
+func (c *compiler) checkInlined(f *api.Field, nameTaken bool) {
+	jsonType, resolved := jsonTypeOf(f), f.Expr.Resolved()
+	isMapAmongFields := resolved != nil && resolved.Shape == api.Map && len(f.Struct.Properties()) > 0
+	merges := jsonType == "" || jsonType == cmp.Or(api.MarkedType(f.Struct.Markers, markers.Type), "object")
+	if isMapAmongFields || !merges {
+		c.guessName(f, cmp.Or(f.Tag.Name, api.LowerCamel(f.Name)))
+		c.record(InlinedNonStruct{at(f.TagPlace()), jsonType, isMapAmongFields, nameTaken})
+	}
+}
+
+func jsonTypeOf(f *api.Field) string {
+	return cmp.Or(api.MarkedType(f.Markers, markers.Type), f.Expr.JSONType())
+}

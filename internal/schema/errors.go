@@ -1,0 +1,134 @@
+package schema
+
+import (
+	"cmp"
+	"go/ast"
+	"regexp"
+	"slices"
+	"strings"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// The generator tells its errors apart only by their words. This file alone reads those words.
+
+// ListTypes returns the values that listType takes.
+func ListTypes() []string { return []string{"atomic", "set", "map"} }
+
+// markerFailure is why the generator could not apply a marker.
+type markerFailure struct {
+	cause string
+	// found is the JSON type that the generator saw.
+	found         string
+	onPlaceholder bool
+}
+
+// fail records the first failure of a marker, which the generator may apply many times.
+func (g *generator) fail(m *markers.Marker, failure markerFailure) {
+	if !m.Failed {
+		m.Failed, g.failures[m] = true, failure
+		g.Replaced = append(g.Replaced, g.PlaceOf(m))
+	}
+}
+
+// recordFailedMarkers records a fault for each failed marker, unless it fails only because of another fault.
+func (g *generator) recordFailedMarkers() {
+	for _, pkg := range g.Packages {
+		for _, m := range pkg.Markers.All {
+			if !m.Failed {
+				continue
+			}
+			if f := g.markerFault(m, g.failures[m]); f != nil {
+				g.record(f)
+			}
+		}
+	}
+}
+
+func (g *generator) markerFault(m *markers.Marker, failure markerFailure) Fault {
+	d := g.DeclOf(m)
+	switch {
+	case m.Keyword == markers.ListType || m.Keyword == markers.ListMapKey:
+		return g.listMarkerFault(m, failure)
+	case !strings.HasPrefix(failure.cause, "must apply"):
+		return BadMarkerValue{g.atMarker(m), m, failure.cause}
+	case failure.onPlaceholder, slices.ContainsFunc(d.Markers.Written(markers.Type, markers.Type.OnItems(), markers.IntOrString), isWithheld):
+		return nil
+	}
+	return MarkerOnWrongType{g.atMarker(m), m, failure.found}
+}
+
+func (g *generator) listMarkerFault(m *markers.Marker, failure markerFailure) Fault {
+	d := g.DeclOf(m)
+	if m.Keyword == markers.ListMapKey {
+		typeFailed := slices.ContainsFunc(d.Markers.Written(markers.ListType), func(m *markers.Marker) bool { return !m.Active() })
+		if typeFailed || m != d.Markers.Written(markers.ListMapKey)[0] {
+			return nil
+		}
+	}
+	isList := failure.found == "array" || failure.onPlaceholder && api.WireType(d.GoType()) == "array"
+	switch value, _ := m.Value.(crdmarkers.ListType); {
+	case !isList:
+		return ListMarkerOnNonList{g.atMarker(m), m, failure.found}
+	case m.Keyword == markers.ListType && !slices.Contains(ListTypes(), string(value)):
+		return UnknownListType{g.atMarker(m), m, string(value)}
+	case m.Keyword == markers.ListMapKey && !failure.onPlaceholder:
+		return KeyWithoutMapList{g.atMarker(m), m}
+	}
+	return nil
+}
+
+var itemsMarkerError = regexp.MustCompile(`^must apply (\S+) to an array value, found (.*)`)
+
+// collectErrors takes the errors that the generator left in the packages.
+func (g *generator) collectErrors(kind *api.Kind) {
+	for _, pkg := range g.Packages {
+		shown := g.view.of(pkg)
+		if len(shown.Errors) == 0 {
+			continue
+		}
+		decls := g.declsByPosition(pkg)
+		for _, err := range shown.Errors {
+			g.collectError(err.Msg, cmp.Or(decls[err.Pos], &kind.Main().Type.Decl))
+		}
+		shown.Errors = nil
+	}
+}
+
+func (g *generator) collectError(cause string, d *api.Decl) {
+	switch items := itemsMarkerError.FindStringSubmatch(cause); {
+	case items != nil && slices.ContainsFunc(d.Markers, func(m *markers.Marker) bool { return m.Name == items[1] }):
+		for _, m := range d.Markers {
+			if m.Name == items[1] {
+				g.fail(m, markerFailure{cause: cause, found: items[2], onPlaceholder: d.Expr != nil && d.Expr.Placeholder})
+			}
+		}
+	case strings.HasPrefix(cause, "CRD for "):
+		// No storage version, or none served: checkKinds has found both.
+	case strings.HasPrefix(cause, "conflicting types in allOf"):
+		g.record(UnplacedTypeConflict{at(d.Place()), cause})
+	default:
+		g.record(Unexplained{at(d.Place()), cause})
+	}
+}
+
+// declsByPosition indexes a package by the positions, as text, that the generator gives its errors.
+func (g *generator) declsByPosition(pkg *api.Package) map[string]*api.Decl {
+	decls := map[string]*api.Decl{}
+	add := func(d *api.Decl, nodes ...ast.Node) {
+		for _, node := range nodes {
+			decls[g.Program.Fset.Position(node.Pos()).String()] = d
+		}
+	}
+	for _, t := range pkg.Types {
+		add(&t.Decl, t.Spec, g.view.node(t.Spec).(*ast.TypeSpec).Type)
+		for _, f := range t.Fields {
+			shown := g.view.node(f.Syntax).(*ast.Field)
+			add(&f.Decl, shown, shown.Type)
+		}
+	}
+	return decls
+}
