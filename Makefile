@@ -10,8 +10,9 @@ TESTFLAGS ?=
 build:
 	go build -buildvcs=auto -o bin/crdlint ./cmd/crdlint
 
+# The tests keep most of what they allocate, as the product does, so frequent collection only costs time.
 test:
-	go test -timeout 30m $(TESTFLAGS) ./...
+	GOGC=400 go test -timeout 30m $(TESTFLAGS) ./...
 
 # Rewrites the golden files and the generated docs. Read the diff before committing it.
 golden:

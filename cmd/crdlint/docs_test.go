@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/rules/catalog"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -108,7 +108,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 func TestComparisonNamesRealRules(t *testing.T) {
 	t.Parallel()
 	for _, match := range ruleName.FindAllStringSubmatch(string(testkit.Read(t, testkit.Path("docs/comparison.md"))), -1) {
-		if len(lint.Catalog().Select(match[1])) == 0 {
+		if len(catalog.All().Select(match[1])) == 0 {
 			t.Errorf("there is no rule %s", match[1])
 		}
 	}

@@ -206,15 +206,20 @@ func (a *API) PlaceOf(m *markers.Marker) Place {
 // Position returns the file, line and column of a place.
 func (a *API) Position(at Place) report.Position { return a.Program.Position(at.Start, at.End) }
 
-// Finding starts a finding of a rule at a place.
-func (a *API) Finding(rule report.Rule, at Place, message, hint string) report.Finding {
-	f := rule.Finding(a.Position(at), message, hint)
-	f.Declaration = at.Pkg.PkgPath
-	if at.Decl != nil {
-		f.Declaration += "." + at.Decl.QualifiedName()
-		f.FieldPath = at.Decl.Path().String()
+// Declaration names what is at a place, in a way that survives moved lines.
+func (at Place) Declaration() string {
+	if at.Decl == nil {
+		return at.Pkg.PkgPath
 	}
-	return f
+	return at.Pkg.PkgPath + "." + at.Decl.QualifiedName()
+}
+
+// FieldPath returns the first path by which a kind reaches the place, or "".
+func (at Place) FieldPath() string {
+	if at.Decl == nil {
+		return ""
+	}
+	return at.Decl.Path().String()
 }
 
 // Related describes a place that helps to understand a finding.

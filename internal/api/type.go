@@ -116,6 +116,9 @@ func EncodingOf(t types.Type) Encoding {
 }
 
 func marshals(t types.Type, method string) bool {
+	if found, _, _ := types.LookupFieldOrMethod(t, true, nil, method); found == nil {
+		return false
+	}
 	results := types.NewTuple(
 		types.NewParam(token.NoPos, nil, "", types.NewSlice(types.Typ[types.Byte])),
 		types.NewParam(token.NoPos, nil, "", types.Universe.Lookup("error").Type()))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -15,15 +16,21 @@ import (
 // CRD is a v1 CustomResourceDefinition.
 type CRD = apiextensionsv1.CustomResourceDefinition
 
-// Verdict is what the server makes of a CRD.
+// Verdict is what the server makes of creating a CRD. Each part is worked out once, when it is first asked for.
 type Verdict struct {
-	Refusals []Refusal
-	Size     Size
+	Refusals func() []Refusal
+	Size     func() Size
 }
 
-// Judge returns the server's verdict on creating a CRD.
+// Judge returns the verdict on a CRD. That on nil refuses nothing.
 func Judge(ctx context.Context, definition *CRD) Verdict {
-	return Verdict{Refusals: CheckCRD(ctx, definition), Size: Measure(definition)}
+	if definition == nil {
+		return Verdict{func() []Refusal { return nil }, func() Size { return Size{} }}
+	}
+	return Verdict{
+		Refusals: sync.OnceValue(func() []Refusal { return CheckCRD(ctx, definition) }),
+		Size:     sync.OnceValue(func() Size { return Measure(definition) }),
+	}
 }
 
 // maxRounds bounds the search for hidden errors. Each round uncovers one layer: structure, defaults, then CEL.

@@ -25,6 +25,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/storage/names"
+
+	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 // Object is a resource as JSON has it.
@@ -201,15 +203,14 @@ func (v *Validator) checkScale(object Object) (errs field.ErrorList) {
 	if scale == nil {
 		return nil
 	}
-	split := func(path string) []string { return strings.Split(strings.TrimPrefix(path, "."), ".") }
 	for _, path := range []string{scale.SpecReplicasPath, scale.StatusReplicasPath} {
-		if replicas, _, err := unstructured.NestedInt64(object, split(path)...); err != nil || replicas < 0 || replicas > math.MaxInt32 {
-			value, _, _ := unstructured.NestedFieldNoCopy(object, split(path)...)
+		if replicas, _, err := unstructured.NestedInt64(object, schemapath.Names(path)...); err != nil || replicas < 0 || replicas > math.MaxInt32 {
+			value, _, _ := unstructured.NestedFieldNoCopy(object, schemapath.Names(path)...)
 			errs = append(errs, field.Invalid(field.NewPath(path), value, fmt.Sprintf("the scale subresource needs an integer from 0 to %d", math.MaxInt32)))
 		}
 	}
 	if path := scale.LabelSelectorPath; path != nil {
-		if _, _, err := unstructured.NestedString(object, split(*path)...); err != nil {
+		if _, _, err := unstructured.NestedString(object, schemapath.Names(*path)...); err != nil {
 			errs = append(errs, field.Invalid(field.NewPath(*path), field.OmitValueType{}, "the scale subresource needs a string"))
 		}
 	}

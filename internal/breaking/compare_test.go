@@ -43,7 +43,7 @@ func rulesBetween(t *testing.T, old, now *apiserver.CRD) string {
 	}
 	var names []string
 	for _, c := range changes {
-		names = append(names, c.rule)
+		names = append(names, string(c.Reason))
 	}
 	return strings.Join(slices.Compact(names), " ")
 }
@@ -58,45 +58,48 @@ func TestSchemaTwins(t *testing.T) {
 		integer = "type: integer"
 		rules   = integer + ", x-kubernetes-validations: "
 	)
-	for i, c := range []struct{ rule, before, breaking, harmless string }{
-		{fieldRemoved, object, "type: object, properties: {a: {type: string}}", "type: object, properties: {a: {type: string}, b: {type: string}, c: {type: string}}"},
-		{typeChanged, text, integer, text + ", description: New words., title: T, example: a"},
-		{typeChanged, list, "type: array, items: {type: integer}", list + ", x-kubernetes-list-type: atomic"},
-		{typeChanged, "type: object, additionalProperties: {type: string}", object, "type: object, additionalProperties: {type: string, nullable: true}"},
-		{requiredAdded, object + ", required: [a]", object + ", required: [b, a]", object},
-		{requiredAdded, "type: object", "type: object, required: [n1], properties: {n1: {type: string}}", "type: object, properties: {n1: {" + object + ", required: [a]}}"},
-		{otherChange, "type: object", "type: object, required: [n1], properties: {n1: {type: string, default: a}}", "type: object, properties: {n1: {type: string, default: a}}"},
-		{enumNarrowed, text, text + ", enum: [a]", text},
-		{enumNarrowed, text + ", enum: [a, b]", text + ", allOf: [{enum: [a, b]}, {enum: [a]}]", text + ", enum: [b, a]"},
-		{boundTightened, text, text + ", maxLength: 9", text + ", minLength: 0"},
-		{boundTightened, text + ", minLength: 2", text + ", minLength: 3", text + ", minLength: 1"},
-		{boundTightened, text + ", maxLength: 5", text + ", allOf: [{maxLength: 9}, {maxLength: 4}]", text + ", allOf: [{maxLength: 9}, {maxLength: 5}]"},
-		{boundTightened, integer + ", minimum: 1", integer + ", minimum: 1, exclusiveMinimum: true", integer + ", minimum: 0, exclusiveMinimum: true"},
-		{boundTightened, integer + ", maximum: 9", integer + ", maximum: 8", integer},
-		{boundTightened, integer + ", multipleOf: 4", integer + ", multipleOf: 8", integer + ", multipleOf: 2"},
-		{boundTightened, list + ", maxItems: 3", list + ", maxItems: 3, minItems: 1", list + ", maxItems: 4"},
-		{boundTightened, object + ", maxProperties: 2", object + ", maxProperties: 1", object},
-		{nullableRemoved, text + ", nullable: true", text, text + ", nullable: true"},
-		{defaultChanged, text, text + ", default: a", text},
-		{defaultChanged, text + ", default: a", text, text + `, default: "\u0061"`},
-		{defaultChanged, object + ", default: {a: x, b: z}", object + ", default: {a: x}", object + ", default: {b: z, a: x}"},
-		{pruningEnabled, object + keeps, object, object + keeps},
-		{listKeysChanged, list, list + ", x-kubernetes-list-type: set", list},
-		{listKeysChanged, keyed + "[a, b]", keyed + "[a]", keyed + "[b, a]"},
-		{updateRefused, list, list + ", x-kubernetes-map-type: granular", list},
-		{patternChanged, text + ", pattern: a", text + ", pattern: b", text},
-		{formatChanged, text + ", format: uri", text + ", format: email", text},
-		{celChanged, rules + "[{rule: self > 1}]", rules + "[{rule: self > 2}]", rules + `[{rule: "( self>1 )", message: New words}]`},
-		{celChanged, rules + "[{rule: self > 1}]", rules + "[{rule: self > 1}, {rule: self < 9}]", integer},
-		{mergeChanged, list + ", x-kubernetes-list-type: set", list, list + ", x-kubernetes-list-type: set"},
-		{mergeChanged, object, object + ", x-kubernetes-map-type: atomic", object + ", x-kubernetes-map-type: granular"},
-		{enumWidened, text + ", enum: [a]", text + ", enum: [a, b]", text + ", enum: [a]"},
-		{otherChange, object, object + ", oneOf: [{required: [a]}, {required: [b]}]", object + keeps},
-		{otherChange, "type: object" + keeps, object + keeps, "type: object, description: Any." + keeps},
+	for i, c := range []struct {
+		reason                     Reason
+		before, breaking, harmless string
+	}{
+		{FieldRemoved, object, "type: object, properties: {a: {type: string}}", "type: object, properties: {a: {type: string}, b: {type: string}, c: {type: string}}"},
+		{TypeChanged, text, integer, text + ", description: New words., title: T, example: a"},
+		{TypeChanged, list, "type: array, items: {type: integer}", list + ", x-kubernetes-list-type: atomic"},
+		{TypeChanged, "type: object, additionalProperties: {type: string}", object, "type: object, additionalProperties: {type: string, nullable: true}"},
+		{RequiredAdded, object + ", required: [a]", object + ", required: [b, a]", object},
+		{RequiredAdded, "type: object", "type: object, required: [n1], properties: {n1: {type: string}}", "type: object, properties: {n1: {" + object + ", required: [a]}}"},
+		{OtherChange, "type: object", "type: object, required: [n1], properties: {n1: {type: string, default: a}}", "type: object, properties: {n1: {type: string, default: a}}"},
+		{EnumNarrowed, text, text + ", enum: [a]", text},
+		{EnumNarrowed, text + ", enum: [a, b]", text + ", allOf: [{enum: [a, b]}, {enum: [a]}]", text + ", enum: [b, a]"},
+		{BoundTightened, text, text + ", maxLength: 9", text + ", minLength: 0"},
+		{BoundTightened, text + ", minLength: 2", text + ", minLength: 3", text + ", minLength: 1"},
+		{BoundTightened, text + ", maxLength: 5", text + ", allOf: [{maxLength: 9}, {maxLength: 4}]", text + ", allOf: [{maxLength: 9}, {maxLength: 5}]"},
+		{BoundTightened, integer + ", minimum: 1", integer + ", minimum: 1, exclusiveMinimum: true", integer + ", minimum: 0, exclusiveMinimum: true"},
+		{BoundTightened, integer + ", maximum: 9", integer + ", maximum: 8", integer},
+		{BoundTightened, integer + ", multipleOf: 4", integer + ", multipleOf: 8", integer + ", multipleOf: 2"},
+		{BoundTightened, list + ", maxItems: 3", list + ", maxItems: 3, minItems: 1", list + ", maxItems: 4"},
+		{BoundTightened, object + ", maxProperties: 2", object + ", maxProperties: 1", object},
+		{NullableRemoved, text + ", nullable: true", text, text + ", nullable: true"},
+		{DefaultChanged, text, text + ", default: a", text},
+		{DefaultChanged, text + ", default: a", text, text + `, default: "\u0061"`},
+		{DefaultChanged, object + ", default: {a: x, b: z}", object + ", default: {a: x}", object + ", default: {b: z, a: x}"},
+		{PruningEnabled, object + keeps, object, object + keeps},
+		{ListKeysChanged, list, list + ", x-kubernetes-list-type: set", list},
+		{ListKeysChanged, keyed + "[a, b]", keyed + "[a]", keyed + "[b, a]"},
+		{UpdateRefused, list, list + ", x-kubernetes-map-type: granular", list},
+		{PatternChanged, text + ", pattern: a", text + ", pattern: b", text},
+		{FormatChanged, text + ", format: uri", text + ", format: email", text},
+		{CelChanged, rules + "[{rule: self > 1}]", rules + "[{rule: self > 2}]", rules + `[{rule: "( self>1 )", message: New words}]`},
+		{CelChanged, rules + "[{rule: self > 1}]", rules + "[{rule: self > 1}, {rule: self < 9}]", integer},
+		{MergeChanged, list + ", x-kubernetes-list-type: set", list, list + ", x-kubernetes-list-type: set"},
+		{MergeChanged, object, object + ", x-kubernetes-map-type: atomic", object + ", x-kubernetes-map-type: granular"},
+		{EnumWidened, text + ", enum: [a]", text + ", enum: [a, b]", text + ", enum: [a]"},
+		{OtherChange, object, object + ", oneOf: [{required: [a]}, {required: [b]}]", object + keeps},
+		{OtherChange, "type: object" + keeps, object + keeps, "type: object, description: Any." + keeps},
 	} {
 		with := func(schema string) *apiserver.CRD { return crdWith(t, "", versionWith("v1", stored, schema)) }
-		if got := rulesBetween(t, with(c.before), with(c.breaking)); got != c.rule {
-			t.Errorf("%d: from {%s} to {%s}: got %q, want %s", i, c.before, c.breaking, got, c.rule)
+		if got := rulesBetween(t, with(c.before), with(c.breaking)); got != string(c.reason) {
+			t.Errorf("%d: from {%s} to {%s}: got %q, want %s", i, c.before, c.breaking, got, c.reason)
 		}
 		if got := rulesBetween(t, with(c.before), with(c.harmless)); got != "" {
 			t.Errorf("%d: from {%s} to {%s}: got %q, want silence", i, c.before, c.harmless, got)
@@ -123,35 +126,35 @@ func TestCRDTwins(t *testing.T) {
 		webhook = "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://example.com'}}}"
 	)
 	for i, c := range []struct {
-		rule                       string
+		reason                     Reason
 		before, breaking, harmless *apiserver.CRD
 	}{
-		{crdRenamed, plain, one("names: {plural: widgetry}", ""), one("names: {shortNames: [wd]}", "")},
-		{crdRenamed, plain, one("names: {kind: Gadget}", ""), plain},
-		{scopeChanged, plain, one("scope: Cluster", ""), one("scope: Namespaced", "")},
-		{versionRemoved, both, plain, both},
-		{versionRemoved, both, two(stored, "served: false", text), both},
-		{storedVersionRemoved, plain, crdWith(t, "", versionWith("v2", stored, text)), both},
-		{storedVersionRemoved, fromCluster, plain, both},
-		{subresourceRemoved, one("", status), plain, one("", status)},
-		{subresourceRemoved, one("", scale), plain, one("", scale)},
-		{selectableRemoved, one("", field), plain, one("", field)},
-		{nameRemoved, one("names: {shortNames: [wd]}", ""), plain, one("names: {shortNames: [w, wd]}", "")},
-		{nameRemoved, one("names: {categories: [all]}", ""), plain, one("names: {categories: [all, more]}", "")},
-		{columnRemoved, one("", column+"}]"), plain, one("", column+", description: New words}]")},
-		{storageMoved, both, two(served, stored, text), both},
-		{statusAdded, plain, one("", status), one("", scale)},
-		{versionsDiffer, plain, two(stored, served, "type: integer"), two(stored, "served: false", "type: integer")},
-		{otherChange, plain, one("", "deprecated: true"), one("", field)},
+		{CRDRenamed, plain, one("names: {plural: widgetry}", ""), one("names: {shortNames: [wd]}", "")},
+		{CRDRenamed, plain, one("names: {kind: Gadget}", ""), plain},
+		{ScopeChanged, plain, one("scope: Cluster", ""), one("scope: Namespaced", "")},
+		{VersionRemoved, both, plain, both},
+		{VersionRemoved, both, two(stored, "served: false", text), both},
+		{StoredVersionRemoved, plain, crdWith(t, "", versionWith("v2", stored, text)), both},
+		{StoredVersionRemoved, fromCluster, plain, both},
+		{SubresourceRemoved, one("", status), plain, one("", status)},
+		{SubresourceRemoved, one("", scale), plain, one("", scale)},
+		{SelectableRemoved, one("", field), plain, one("", field)},
+		{NameRemoved, one("names: {shortNames: [wd]}", ""), plain, one("names: {shortNames: [w, wd]}", "")},
+		{NameRemoved, one("names: {categories: [all]}", ""), plain, one("names: {categories: [all, more]}", "")},
+		{ColumnRemoved, one("", column+"}]"), plain, one("", column+", description: New words}]")},
+		{StorageMoved, both, two(served, stored, text), both},
+		{StatusAdded, plain, one("", status), one("", scale)},
+		{VersionsDiffer, plain, two(stored, served, "type: integer"), two(stored, "served: false", "type: integer")},
+		{OtherChange, plain, one("", "deprecated: true"), one("", field)},
 		{"", one(webhook, ""), two(stored, served, "type: integer"), plain},
 		{"", two(stored, served, "type: integer"), two(stored, served, "type: integer"), two(stored, served, "type: integer, description: New words.")},
 		{"", two(stored, "served: false", text), plain, both},
 	} {
-		if got := rulesBetween(t, c.before, c.breaking); got != c.rule {
-			t.Errorf("%d: got %q, want %q", i, got, c.rule)
+		if got := rulesBetween(t, c.before, c.breaking); got != string(c.reason) {
+			t.Errorf("%d: got %q, want %q", i, got, c.reason)
 		}
 		if got := rulesBetween(t, c.before, c.harmless); got != "" {
-			t.Errorf("%d: the harmless twin of %s draws %q", i, c.rule, got)
+			t.Errorf("%d: the harmless twin of %s draws %q", i, c.reason, got)
 		}
 	}
 }

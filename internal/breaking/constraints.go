@@ -2,10 +2,8 @@ package breaking
 
 import (
 	"fmt"
-	"iter"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/google/cel-go/common"
@@ -16,88 +14,40 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// bound is a limit. It is kept as an upper one, so a lower limit is negated.
-type bound struct {
-	limit     float64
-	exclusive bool
-}
-
-func (b bound) tighterThan(other bound) bool {
-	return b.limit < other.limit || b.limit == other.limit && b.exclusive && !other.exclusive
-}
-
-// onIntegers returns the inclusive bound that admits the same integers.
-func (b bound) onIntegers() bound {
-	if b.exclusive {
-		return bound{limit: math.Ceil(b.limit) - 1}
-	}
-	return bound{limit: math.Floor(b.limit)}
-}
-
-// boundsOf returns the bounds that one part of a node sets.
-func boundsOf(s *schemapath.Schema) iter.Seq2[markers.Keyword, bound] {
-	return func(yield func(markers.Keyword, bound) bool) {
-		if s.Minimum != nil && !yield(markers.Minimum, bound{-*s.Minimum, s.ExclusiveMinimum}) ||
-			s.Maximum != nil && !yield(markers.Maximum, bound{*s.Maximum, s.ExclusiveMaximum}) {
-			return
-		}
-		for _, count := range []struct {
-			keyword markers.Keyword
-			value   *int64
-			sign    float64
-		}{
-			{markers.MinLength, s.MinLength, -1}, {markers.MaxLength, s.MaxLength, 1},
-			{markers.MinItems, s.MinItems, -1}, {markers.MaxItems, s.MaxItems, 1},
-			{markers.MinProperties, s.MinProperties, -1}, {markers.MaxProperties, s.MaxProperties, 1},
-		} {
-			// A least count of 0 limits nothing.
-			if count.value != nil && (count.sign > 0 || *count.value > 0) && !yield(count.keyword, bound{limit: count.sign * float64(*count.value)}) {
-				return
-			}
-		}
-	}
-}
-
-func tightest(s *schemapath.Schema, wanted markers.Keyword) (best bound, found bool) {
-	for part := range schemapath.Parts(s) {
-		for keyword, b := range boundsOf(part) {
-			if keyword == wanted && (!found || b.tighterThan(best)) {
-				best, found = b, true
-			}
-		}
-	}
-	return best, found
-}
-
 func (p pair) compareBounds() {
-	const refused = ", so objects beyond it are refused"
+	for _, pair := range markers.BoundPairs() {
+		p.compareBound(pair.Lower)
+		p.compareBound(pair.Upper)
+	}
 	for part := range schemapath.Parts(p.now) {
-		for keyword, after := range boundsOf(part) {
-			if best, _ := tightest(p.now, keyword); after != best {
-				continue
-			}
-			describe := func(b bound) string {
-				if strings.HasPrefix(string(keyword), "min") {
-					b.limit = 0 - b.limit
-				}
-				return strconv.FormatFloat(b.limit, 'f', -1, 64) + map[bool]string{true: " (exclusive)"}[b.exclusive]
-			}
-			mention := "=" + strings.Fields(describe(after))[0]
-			switch before, had := tightest(p.old, keyword); {
-			case !had:
-				p.add(boundTightened, fmt.Sprintf("has gained a %s of %s", keyword, describe(after))+refused, "remove the bound, "+newVersion, keyword).mention = mention
-			case after.tighterThan(before) && (p.now.Type != "integer" || after.onIntegers().tighterThan(before.onIntegers())):
-				if after.limit == before.limit {
-					mention = "Exclusive"
-				}
-				p.add(boundTightened, fmt.Sprintf("has tightened its %s from %s to %s", keyword, describe(before), describe(after))+refused,
-					"keep "+describe(before)+", "+newVersion, keyword, markers.ExclusiveMinimum, markers.ExclusiveMaximum).mention = mention
-			}
-		}
 		if step := part.MultipleOf; step != nil {
 			p.compareStep(*step)
 		}
 	}
+}
+
+func (p pair) compareBound(keyword markers.Keyword) {
+	const refused = ", so objects beyond it are refused"
+	before, after := schemapath.Tightest(p.old, keyword), schemapath.Tightest(p.now, keyword)
+	mention := "=" + after.Number()
+	if after.Limit == before.Limit {
+		mention = "Exclusive"
+	}
+	switch {
+	case !after.TighterThan(before):
+	case !before.Exists():
+		p.add(BoundTightened, fmt.Sprintf("has gained a %s of %s", keyword, describeBound(after))+refused, "remove the bound, "+newVersion, keyword).Mention = mention
+	case p.now.Type != "integer" || after.OnIntegers().TighterThan(before.OnIntegers()):
+		p.add(BoundTightened, fmt.Sprintf("has tightened its %s from %s to %s", keyword, describeBound(before), describeBound(after))+refused,
+			"keep "+describeBound(before)+", "+newVersion, keyword, markers.ExclusiveMinimum, markers.ExclusiveMaximum).Mention = mention
+	}
+}
+
+func describeBound(b schemapath.Bound) string {
+	if b.Exclusive {
+		return b.Number() + " (exclusive)"
+	}
+	return b.Number()
 }
 
 func (p pair) compareStep(step float64) {
@@ -109,7 +59,7 @@ func (p pair) compareStep(step float64) {
 			before = fmt.Sprint("a multiple of ", *old)
 		}
 	}
-	p.add(boundTightened, fmt.Sprintf("must now be a multiple of %v, not %s, so other objects are refused", step, before),
+	p.add(BoundTightened, fmt.Sprintf("must now be a multiple of %v, not %s, so other objects are refused", step, before),
 		"keep the old constraint, "+newVersion, markers.MultipleOf)
 }
 
@@ -135,16 +85,16 @@ func (p pair) compareEnum() {
 	const unhandled, prepare = ", which old clients may not handle", "check that clients cope with values they do not know"
 	switch {
 	case !had && has:
-		p.add(enumNarrowed, "now allows only "+report.Series(after, "or")+", so objects with any other value are refused", "remove the enum, "+newVersion, markers.Enum)
+		p.add(EnumNarrowed, "now allows only "+report.Series(after, "or")+", so objects with any other value are refused", "remove the enum, "+newVersion, markers.Enum)
 	case had && !has:
-		p.add(enumWidened, "now allows any value, not only "+report.Series(before, "or")+unhandled, prepare)
+		p.add(EnumWidened, "now allows any value, not only "+report.Series(before, "or")+unhandled, prepare)
 	default:
 		if lost := without(before, after); len(lost) > 0 {
-			p.add(enumNarrowed, "no longer allows "+report.Series(lost, "or")+", only "+report.Series(after, "or")+", so objects with such a value are refused",
+			p.add(EnumNarrowed, "no longer allows "+report.Series(lost, "or")+", only "+report.Series(after, "or")+", so objects with such a value are refused",
 				"keep the value, documented as deprecated, "+newVersion, markers.Enum)
 		}
 		if gained := without(after, before); len(gained) > 0 {
-			p.add(enumWidened, "now also allows "+report.Series(gained, "and")+unhandled, prepare, markers.Enum)
+			p.add(EnumWidened, "now also allows "+report.Series(gained, "and")+unhandled, prepare, markers.Enum)
 		}
 	}
 }
@@ -154,12 +104,12 @@ const checkStored = "check that it accepts every stored object, " + newVersion
 // compareTexts compares patterns and formats. To drop one only loosens the schema.
 func (p pair) compareTexts() {
 	for _, text := range []struct {
-		rule    string
+		reason  Reason
 		keyword markers.Keyword
 		of      func(*schemapath.Schema) string
 	}{
-		{patternChanged, markers.Pattern, func(s *schemapath.Schema) string { return s.Pattern }},
-		{formatChanged, markers.Format, func(s *schemapath.Schema) string { return s.Format }},
+		{PatternChanged, markers.Pattern, func(s *schemapath.Schema) string { return s.Pattern }},
+		{FormatChanged, markers.Format, func(s *schemapath.Schema) string { return s.Format }},
 	} {
 		all := func(s *schemapath.Schema) (values []string) {
 			for part := range schemapath.Parts(s) {
@@ -171,9 +121,9 @@ func (p pair) compareTexts() {
 		}
 		before, after := all(p.old), all(p.now)
 		for _, added := range without(after, before) {
-			found := p.add(text.rule, describeEdit(string(text.keyword), without(before, after), added), checkStored, text.keyword)
-			if found.mention = added; p.old.Format == "int32" && added == "int64" {
-				found.what, found.hint = "has grown from int32 to int64, so old clients cannot decode an object with a large value", "update the clients before such values are written"
+			found := p.add(text.reason, describeEdit(string(text.keyword), without(before, after), added), checkStored, text.keyword)
+			if found.Mention = added; p.old.Format == "int32" && added == "int64" {
+				found.What, found.Hint = "has grown from int32 to int64, so old clients cannot decode an object with a large value", "update the clients before such values are written"
 			}
 		}
 	}
@@ -205,8 +155,8 @@ func (p pair) compareRules() {
 		if len(dropped) == len(added) {
 			replaced = dropped[i : i+1]
 		}
-		p.add(celChanged, describeEdit("rule", replaced, rule), checkStored,
-			markers.CEL, markers.Immutable, markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf).mention = strings.TrimSuffix(rule, onCreateToo)
+		p.add(CelChanged, describeEdit("rule", replaced, rule), checkStored,
+			markers.CEL, markers.Immutable, markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf).Mention = strings.TrimSuffix(rule, onCreateToo)
 	}
 }
 

@@ -67,6 +67,7 @@ func edit(random *rand.Rand, root *schemapath.Schema) {
 func TestWhatBreaksAnObjectIsReported(t *testing.T) {
 	t.Parallel()
 	broken := 0
+	var old *apiserver.CRD
 	for seed := range testkit.Seeds(t, 600) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		// edited returns a changed copy that the server accepts.
@@ -78,20 +79,21 @@ func TestWhatBreaksAnObjectIsReported(t *testing.T) {
 				}
 			}
 		}
-		old := crdWith(t, "", versionWith("v1", stored, variedSchema))
-		for range random.IntN(12) {
-			old = edited(old)
+		// Each edit builds on the one before, for a dozen seeds.
+		if seed%12 == 0 {
+			old = crdWith(t, "", versionWith("v1", stored, variedSchema))
 		}
 		now := edited(old)
-		witness := brokenObject(t, random, old, now)
-		if witness == nil {
-			continue
+		if witness := brokenObject(t, random, old, now); witness != nil {
+			broken++
+			if rulesBetween(t, old, now) == "" {
+				t.Errorf("seed %d: silence, though this object breaks: %s\nold: %s\nnew: %s", seed, asJSON(witness), asJSON(old.Spec), asJSON(now.Spec))
+			}
 		}
-		if broken++; rulesBetween(t, old, now) == "" {
-			t.Errorf("seed %d: silence, though this object breaks: %s\nold: %s\nnew: %s", seed, asJSON(witness), asJSON(old.Spec), asJSON(now.Spec))
-		}
+		old = now
 	}
-	if t.Logf("%d edits broke an object", broken); broken == 0 {
+	t.Logf("%d edits broke an object", broken)
+	if broken == 0 {
 		t.Error("no edit broke an object, so nothing was tested")
 	}
 }

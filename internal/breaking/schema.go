@@ -22,17 +22,17 @@ type pair struct {
 	path     schemapath.Path
 	// prunedAbove means that the loss of unknown fields has been reported for a node above.
 	prunedAbove bool
-	changes     *[]change
+	changes     *[]Change
 }
 
-func compareSchemas(old, now *schemapath.Schema) []change {
-	var changes []change
+func compareSchemas(old, now *schemapath.Schema) []Change {
+	var changes []Change
 	pair{old: old, now: now, changes: &changes}.compare()
 	return changes
 }
 
-func (p pair) add(rule, what, hint string, keywords ...markers.Keyword) *change {
-	*p.changes = append(*p.changes, change{rule: rule, path: p.path, inSchema: true, keywords: keywords, what: what, hint: hint})
+func (p pair) add(reason Reason, what, hint string, keywords ...markers.Keyword) *Change {
+	*p.changes = append(*p.changes, Change{Reason: reason, Path: p.path, InSchema: true, Keywords: keywords, What: what, Hint: hint})
 	return &(*p.changes)[len(*p.changes)-1]
 }
 
@@ -43,15 +43,15 @@ func (p pair) below(step schemapath.Step) pair {
 
 func (p pair) compare() {
 	if before, after := typeOf(p.old), typeOf(p.now); before != after {
-		p.add(typeChanged, fmt.Sprintf("has changed from %s to %s, so stored objects, manifests and clients no longer agree on it", before, after),
+		p.add(TypeChanged, fmt.Sprintf("has changed from %s to %s, so stored objects, manifests and clients no longer agree on it", before, after),
 			"keep the type, and add a field with a new name, "+newVersion, markers.Type, markers.Schemaless)
 		return
 	}
 	if p.old.Nullable && !p.now.Nullable {
-		p.add(nullableRemoved, "is no longer nullable, so a null in it is dropped or refused", "keep +nullable")
+		p.add(NullableRemoved, "is no longer nullable, so a null in it is dropped or refused", "keep +nullable")
 	}
 	if schemapath.KeepsUnknown(p.old) && !schemapath.KeepsUnknown(p.now) && !p.prunedAbove {
-		p.add(pruningEnabled, "no longer keeps unknown fields, so the server drops them, from stored objects too", "keep them with +kubebuilder:pruning:PreserveUnknownFields")
+		p.add(PruningEnabled, "no longer keeps unknown fields, so the server drops them, from stored objects too", "keep them with +kubebuilder:pruning:PreserveUnknownFields")
 		p.prunedAbove = true
 	}
 	p.compareDefault()
@@ -99,11 +99,11 @@ func (p pair) compareDefault() {
 	const effect = ", so objects that leave it out change their meaning"
 	switch before, after := asJSON(p.old.Default), asJSON(p.now.Default); {
 	case p.old.Default == nil:
-		p.add(defaultChanged, "has gained the default "+after+effect+", stored ones too", "apply the default in the controller, "+newVersion, markers.Default)
+		p.add(DefaultChanged, "has gained the default "+after+effect+", stored ones too", "apply the default in the controller, "+newVersion, markers.Default)
 	case p.now.Default == nil:
-		p.add(defaultChanged, "has lost its default "+before+effect, "keep the default, "+newVersion)
+		p.add(DefaultChanged, "has lost its default "+before+effect, "keep the default, "+newVersion)
 	case before != after:
-		p.add(defaultChanged, "has changed its default from "+before+" to "+after+effect, "keep the default, "+newVersion, markers.Default)
+		p.add(DefaultChanged, "has changed its default from "+before+" to "+after+effect, "keep the default, "+newVersion, markers.Default)
 	}
 }
 
@@ -124,17 +124,17 @@ func (p pair) compareMerging() {
 	switch before, after := describe(p.old), describe(p.now); {
 	case before == after:
 	case after == "listType=atomic":
-		p.add(mergeChanged, "has changed from "+before+" to "+after+ownership, "keep "+before+" if several managers write to the list", markers.ListType)
+		p.add(MergeChanged, "has changed from "+before+" to "+after+ownership, "keep "+before+" if several managers write to the list", markers.ListType)
 	default:
 		keyword := markers.ListType
 		if or(p.old.XListType, "") == or(p.now.XListType, "") {
 			keyword = markers.ListMapKey
 		}
-		p.add(listKeysChanged, "has changed from "+before+" to "+after+", so lists with items that now count as duplicates are refused, and others merge differently",
-			"keep "+before+", "+newVersion, keyword).mention = strings.Join(without(p.now.XListMapKeys, p.old.XListMapKeys), "")
+		p.add(ListKeysChanged, "has changed from "+before+" to "+after+", so lists with items that now count as duplicates are refused, and others merge differently",
+			"keep "+before+", "+newVersion, keyword).Mention = strings.Join(without(p.now.XListMapKeys, p.old.XListMapKeys), "")
 	}
 	if before, after := or(p.old.XMapType, "granular"), or(p.now.XMapType, "granular"); before != after {
-		p.add(mergeChanged, "has changed from "+before+" to "+after+ownership, "keep it "+before+" if several managers write to it", markers.MapType, markers.StructType)
+		p.add(MergeChanged, "has changed from "+before+" to "+after+ownership, "keep it "+before+" if several managers write to it", markers.MapType, markers.StructType)
 	}
 }
 
@@ -159,16 +159,16 @@ func (p pair) compareFields() {
 			what = "is new and required"
 		}
 		if field.now != nil && field.now.Default != nil {
-			field.add(otherChange, what+"; the server fills in its default, but tools that validate offline refuse manifests without it", "mark it +optional", markers.Required)
+			field.add(OtherChange, what+"; the server fills in its default, but tools that validate offline refuse manifests without it", "mark it +optional", markers.Required)
 			continue
 		}
-		field.add(requiredAdded, what+", so manifests and clients that leave it out are refused", "mark it +optional, "+newVersion, markers.Required)
+		field.add(RequiredAdded, what+", so manifests and clients that leave it out are refused", "mark it +optional, "+newVersion, markers.Required)
 	}
 	for step := range schemapath.Children(p.old) {
 		switch child := p.below(step); {
 		case implicit(step.Name):
 		case child.now == nil:
-			child.add(fieldRemoved, "was removed, so manifests that set it are refused, and stored values are pruned", "keep the field, documented as deprecated, "+newVersion)
+			child.add(FieldRemoved, "was removed, so manifests that set it are refused, and stored values are pruned", "keep the field, documented as deprecated, "+newVersion)
 		default:
 			child.compare()
 		}
@@ -178,7 +178,7 @@ func (p pair) compareFields() {
 	}
 	for step, child := range schemapath.Children(p.now) {
 		if field := p.below(step); field.old == nil && !implicit(step.Name) {
-			field.add(otherChange, "is now declared, as "+typeOf(child)+", where any value used to be kept, so stored values may be refused or pruned",
+			field.add(OtherChange, "is now declared, as "+typeOf(child)+", where any value used to be kept, so stored values may be refused or pruned",
 				"check that no stored object has another value there")
 		}
 	}
@@ -191,7 +191,7 @@ func (p pair) compareRest() {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if before[name] != after[name] {
-			p.add(otherChange, fmt.Sprintf("has changed its %s from %s to %s", name, cmp.Or(before[name], "nothing"), cmp.Or(after[name], "nothing")),
+			p.add(OtherChange, fmt.Sprintf("has changed its %s from %s to %s", name, cmp.Or(before[name], "nothing"), cmp.Or(after[name], "nothing")),
 				"check that stored objects and manifests are still valid", markers.EmbeddedResource)
 		}
 	}

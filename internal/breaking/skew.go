@@ -20,40 +20,40 @@ func (c *comparison) skew() {
 				continue
 			}
 			for _, old := range differences(c.old, a.Name, b.Name) {
-				known[old.rule+old.path.String()] = true
+				known[string(old.Reason)+old.Path.String()] = true
 			}
-			fresh = slices.DeleteFunc(fresh, func(found change) bool { return known[found.rule+found.path.String()] })
+			fresh = slices.DeleteFunc(fresh, func(found Change) bool { return known[string(found.Reason)+found.Path.String()] })
 			if len(fresh) == 0 {
 				continue
 			}
 			first, others := fresh[0], map[string]bool{}
 			for _, found := range fresh {
-				others[found.path.String()] = true
+				others[found.Path.String()] = true
 			}
 			more := ""
 			if len(others) > 1 {
 				more = " (with " + report.Quantity(len(others)-1, "more field") + ")"
 			}
-			first.rule = versionsDiffer
-			first.what = fmt.Sprintf("now differs between %s and %s%s, and nothing converts between them, so a value written through one is lost or refused through the other",
+			first.Reason = VersionsDiffer
+			first.What = fmt.Sprintf("now differs between %s and %s%s, and nothing converts between them, so a value written through one is lost or refused through the other",
 				a.Name, b.Name, more)
-			first.hint = "make the same change in both versions, or add a conversion webhook"
+			first.Hint = "make the same change in both versions, or add a conversion webhook"
 			c.changes = append(c.changes, first)
 		}
 	}
 }
 
 // differences returns where two served versions differ. Each is placed in the version that has the field.
-func differences(definition *apiserver.CRD, a, b string) []change {
-	var all []change
+func differences(definition *apiserver.CRD, a, b string) []Change {
+	var all []Change
 	for _, names := range [][2]string{{b, a}, {a, b}} {
 		from, to := schemapath.VersionIn(definition, names[0]), schemapath.VersionIn(definition, names[1])
 		if from == nil || to == nil || !from.Served || !to.Served {
 			return nil
 		}
 		for _, found := range compareSchemas(schemaOf(definition, *from), schemaOf(definition, *to)) {
-			if found.version = to.Name; found.rule == fieldRemoved {
-				found.version = from.Name
+			if found.Version = to.Name; found.Reason == FieldRemoved {
+				found.Version = from.Name
 			}
 			all = append(all, found)
 		}

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 )
 
-func breakingCommand(catalog report.Catalog) *cobra.Command {
+func breakingCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "breaking [packages] --against REF | --against-crds PATH",
 		Short: "Report the API changes that break its users",
@@ -19,7 +19,7 @@ reports each harmful change at the Go line that makes it. It changes nothing in 
   crdlint breaking ./api/... --against-crds config/crd/bases
   kubectl get crd -o yaml | crdlint breaking --against-crds -`,
 	}
-	f := newFlags(cmd, catalog).withPolicy().withGenerator()
+	f := newFlags(cmd, all).withPolicy().withGenerator()
 	ref := cmd.Flags().String("against", "", "the git `ref` of the old API")
 	crds := cmd.Flags().StringArray("against-crds", nil, "the old CRDs: a `path` to a file or folder, or - for standard input")
 	cmd.RunE = func(_ *cobra.Command, packages []string) error {

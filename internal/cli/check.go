@@ -9,9 +9,10 @@ import (
 
 	"github.com/crdlint/crdlint/internal/fix"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 )
 
-func checkCommand(catalog report.Catalog) *cobra.Command {
+func checkCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "crdlint [packages]",
 		Short: "Check Go API types and the CRDs that they generate",
@@ -26,7 +27,7 @@ The exit status is 0 without errors, 1 with errors, and 2 if the job could not b
   crdlint generate ./api/... -o crds     check it, then write its CRDs
   crdlint explain list-type              learn about a rule`,
 	}
-	f := newFlags(cmd, catalog).withPolicy().withGenerator()
+	f := newFlags(cmd, all).withPolicy().withGenerator()
 	apply := cmd.Flags().Bool("fix", false, "apply the safe fixes, and report what is left")
 	diff := cmd.Flags().Bool("diff", false, "print the fixes as a unified diff, and change nothing")
 	unsafe := cmd.Flags().Bool("unsafe-fixes", false, "with --fix or --diff, include the fixes that change what a CRD accepts")

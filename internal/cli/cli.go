@@ -13,8 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/catalog"
 	"github.com/crdlint/crdlint/internal/suggest"
 )
 
@@ -35,7 +36,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
-	root := newRoot(lint.Catalog())
+	root := newRoot(catalog.All())
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -61,8 +62,8 @@ func endingSignals() []os.Signal {
 	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
-func newRoot(catalog report.Catalog) *cobra.Command {
-	root := checkCommand(catalog)
+func newRoot(all rules.Catalog) *cobra.Command {
+	root := checkCommand(all)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.Args = mistypedCommand
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -73,9 +74,9 @@ func newRoot(catalog report.Catalog) *cobra.Command {
 	})
 	root.Version = version()
 	root.SetVersionTemplate(versionText())
-	root.AddCommand(generateCommand(catalog), validateCommand(catalog), migrateCommand(catalog), breakingCommand(catalog),
-		controllersCommand(catalog),
-		rulesCommand(catalog), explainCommand(catalog), versionCommand(), completionCommand())
+	root.AddCommand(generateCommand(all), validateCommand(all), migrateCommand(all), breakingCommand(all),
+		controllersCommand(all),
+		rulesCommand(all), explainCommand(all), versionCommand(), completionCommand())
 	return root
 }
 

@@ -19,6 +19,7 @@ func paceCollector() {
 
 // gcPercent returns by how much a heap with so many live bytes may grow before the next collection.
 func gcPercent(live uint64) int {
-	const goal, least, most = 1200 << 20, 25, 300
-	return min(max(int(goal*100/max(live, 1<<20))-100, least), most)
+	const smallestHeap, largestHeap, least, usual = 96 << 20, 1200 << 20, 25, 300
+	toReach := func(heap uint64) int { return int(heap*100/max(live, 4<<20)) - 100 }
+	return min(max(usual, toReach(smallestHeap)), max(least, toReach(largestHeap)))
 }

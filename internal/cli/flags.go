@@ -14,9 +14,11 @@ import (
 
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/config"
+	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/suggest"
@@ -25,7 +27,7 @@ import (
 // flags holds the flags that commands share. Each command registers those that apply to it.
 type flags struct {
 	cmd     *cobra.Command
-	catalog report.Catalog
+	catalog rules.Catalog
 
 	format, configFile      string
 	timeout                 time.Duration
@@ -37,8 +39,8 @@ type flags struct {
 }
 
 // newFlags registers the flags of a command that writes a report.
-func newFlags(cmd *cobra.Command, catalog report.Catalog) *flags {
-	f := &flags{cmd: cmd, catalog: catalog}
+func newFlags(cmd *cobra.Command, all rules.Catalog) *flags {
+	f := &flags{cmd: cmd, catalog: all}
 	set := cmd.Flags()
 	set.StringVar(&f.format, "format", string(report.Text), "the report's `form`: "+report.Series(report.Formats(), "or"))
 	set.StringVar(&f.configFile, "config", "", "the settings `file` (default: the nearest .crdlint.yaml)")
@@ -55,8 +57,8 @@ func (f *flags) withPolicy() *flags {
 	set.StringVar(&f.failOn, "fail-on", string(report.Error), "the lowest `severity` that fails the run: error or warning")
 	set.StringVar(&f.baseline, "baseline", "", "report only the findings that are not in this `file`")
 	set.StringVar(&f.writeBaseline, "write-baseline", "", "accept today's findings, by writing them to this `file`, or - for standard output")
-	complete(f.cmd, "enable", f.catalog.Names())
-	complete(f.cmd, "disable", f.catalog.Names())
+	complete(f.cmd, "enable", f.catalog.Choices())
+	complete(f.cmd, "disable", f.catalog.Choices())
 	complete(f.cmd, "fail-on", []string{string(report.Error), string(report.Warning)})
 	return f
 }
@@ -93,8 +95,8 @@ func completions(choices []string, typed string) []string {
 	return offers
 }
 
-// settings reads the settings file, and lets the flags and the named packages win over it.
-func (f *flags) settings(packages []string) (*config.Settings, error) {
+// job reads the settings file, and lets the flags and the named packages win over it.
+func (f *flags) job(packages []string) (*lint.Job, error) {
 	if err := checkChoice("--format", f.format, report.Formats()); err != nil {
 		return nil, err
 	}
@@ -109,27 +111,27 @@ func (f *flags) settings(packages []string) (*config.Settings, error) {
 		}
 		return safefile.Resolve(dir, name)
 	}
-	s, err := config.Load(report.PathsFrom(dir), file(f.configFile), f.catalog)
+	j, err := lint.NewJob(report.PathsFrom(dir), file(f.configFile))
 	if err != nil {
 		return nil, err
 	}
 	if len(packages) > 0 {
-		s.Packages = load.Config{Dir: dir, Patterns: packages, Tags: s.Packages.Tags}
+		j.Packages = load.Config{Dir: dir, Patterns: packages, Tags: j.Packages.Tags}
 	}
 	var errs []error
 	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
 		var err error
 		switch flag.Name {
 		case "tags":
-			s.Packages.Tags = config.Words(f.tags...)
+			j.Packages.Tags = config.Words(f.tags...)
 		case "crd-options":
-			s.CRDOptions, err = schema.ParseOptions(f.crdOptions, dir)
+			j.CRDOptions, err = schema.ParseOptions(f.crdOptions, dir)
 		case "kube-version":
-			s.KubeVersion, err = apiserver.ParseRelease(f.kubeVersion)
+			j.KubeVersion, err = apiserver.ParseRelease(f.kubeVersion)
 		case "fail-on":
-			s.FailOn, err = config.ParseSeverity(f.failOn)
+			j.FailOn, err = report.Severity(f.failOn), config.CheckSeverity(f.failOn)
 		case "baseline":
-			s.Baseline = file(f.baseline)
+			j.Baseline = file(f.baseline)
 		case "write-baseline":
 			if isStandardOutput(f.writeBaseline, f.cmd.OutOrStdout()) {
 				f.writeBaseline = standardStream
@@ -145,11 +147,11 @@ func (f *flags) settings(packages []string) (*config.Settings, error) {
 			errs = append(errs, fmt.Errorf("--%s: %w", flag.Name, err))
 		}
 	})
-	errs = append(errs, s.Policy.Switch(config.Words(f.enable...), config.Words(f.disable...)))
-	if s.Baseline != "" && f.writeBaseline == "" && f.cmd.Flags().Lookup("baseline") != nil {
-		s.Policy.Baseline, err = policy.ReadBaseline(s.Baseline)
+	errs = append(errs, j.Policy.Switch(config.Words(f.enable...), config.Words(f.disable...)))
+	if j.Baseline != "" && f.writeBaseline == "" && f.cmd.Flags().Lookup("baseline") != nil {
+		j.Policy.Baseline, err = policy.ReadBaseline(j.Baseline)
 	}
-	return s, errors.Join(append(errs, err)...)
+	return &j, errors.Join(append(errs, err)...)
 }
 
 // isStandardOutput reports whether a file name stands for a command's output, as - and /dev/stdout do.
@@ -189,16 +191,19 @@ func (f *flags) exclusive(first, second, why string) error {
 }
 
 // idleRules returns a note for each flag that names rules which the command does not check.
-func (f *flags) idleRules(checked report.Catalog) []string {
+func (f *flags) idleRules(checked []string) []string {
 	if f.cmd.Name() != "validate" {
-		checked = slices.Concat(checked, policy.Rules()) // every command that reads Go checks its suppressions
+		checked = slices.Concat(checked, policy.Rules().Names()) // every command that reads Go checks its suppressions
+	}
+	isChecked := func(name string) bool {
+		return slices.ContainsFunc(f.catalog.Select(name), func(rule rules.Rule) bool { return slices.Contains(checked, rule.Name) })
 	}
 	var notes []string
 	for _, flag := range []struct {
 		name  string
 		rules []string
 	}{{"--enable", f.enable}, {"--disable", f.disable}} {
-		idle := slices.DeleteFunc(config.Words(flag.rules...), func(name string) bool { return len(checked.Select(name)) > 0 })
+		idle := slices.DeleteFunc(config.Words(flag.rules...), isChecked)
 		if len(idle) > 0 {
 			notes = append(notes, fmt.Sprintf("%s %s has no effect, since %s does not check that; crdlint rules says which command does",
 				flag.name, strings.Join(idle, ","), f.cmd.CommandPath()))

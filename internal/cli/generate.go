@@ -10,13 +10,14 @@ import (
 
 	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // standardStream is the file name that stands for standard input or output.
 const standardStream = "-"
 
-func generateCommand(catalog report.Catalog) *cobra.Command {
+func generateCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "generate [packages] -o DIR",
 		Short: "Check the API, then write its CRDs",
@@ -26,7 +27,7 @@ error. It leaves unchanged files alone, and never touches other files in the fol
   crdlint generate ./api/... -o config/crd/bases --check
   crdlint generate ./api/... -o - --crd-options maxDescLen=0 | kubectl apply -f -`,
 	}
-	f := newFlags(cmd, catalog).withPolicy().withGenerator()
+	f := newFlags(cmd, all).withPolicy().withGenerator()
 	dir := cmd.Flags().StringP("output-dir", "o", "", "the `folder` for the CRDs, or - for standard output")
 	check := cmd.Flags().Bool("check", false, "write nothing, and fail if a file is missing, differs or is left over")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("output-dir"), cmd.Flags().MarkHidden("write-baseline")))

@@ -9,9 +9,10 @@ import (
 
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 )
 
-func migrateCommand(catalog report.Catalog) *cobra.Command {
+func migrateCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate PATH...",
 		Short: "Convert v1beta1 CRDs to v1",
@@ -21,7 +22,7 @@ on standard error, unless --write is given.`,
 		Example: "  crdlint migrate manifests/crds\n  crdlint migrate manifests/crds --write",
 		Args:    wantPaths("migrate needs CRDs: files, folders, or - for standard input"),
 	}
-	f := newFlags(cmd, catalog)
+	f := newFlags(cmd, all)
 	write := cmd.Flags().Bool("write", false, "replace the files, unless the server would refuse the result or anything else in them would be lost")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		if *write && slices.Contains(paths, manifest.Stdin) {

@@ -8,9 +8,10 @@ import (
 
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 )
 
-func rulesCommand(catalog report.Catalog) *cobra.Command {
+func rulesCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "rules",
 		Short:   "List the rules, by group",
@@ -25,28 +26,28 @@ func rulesCommand(catalog report.Catalog) *cobra.Command {
 			return err
 		}
 		if *format == string(report.JSON) {
-			return report.EncodeJSON(cmd.OutOrStdout(), catalog)
+			return report.EncodeJSON(cmd.OutOrStdout(), all)
 		}
-		_, err := io.WriteString(cmd.OutOrStdout(), catalog.List())
+		_, err := io.WriteString(cmd.OutOrStdout(), all.List())
 		return err
 	}
 	return cmd
 }
 
-func explainCommand(catalog report.Catalog) *cobra.Command {
+func explainCommand(all rules.Catalog) *cobra.Command {
 	return &cobra.Command{
 		Use:     "explain RULE",
 		Short:   "Describe a rule, with a bad and a good example",
 		Example: "  crdlint explain list-type\n  crdlint explain conventions",
 		Args:    wantArgs(1, "explain takes the name of one rule or group; crdlint rules lists them"),
 		ValidArgsFunction: func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return completions(catalog.Names(), typed), cobra.ShellCompDirectiveNoFileComp
+			return completions(all.Choices(), typed), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := policy.CheckName(catalog, args[0]); err != nil {
+			if err := policy.CheckName(all, args[0]); err != nil {
 				return err
 			}
-			selected := catalog.Select(args[0])
+			selected := all.Select(args[0])
 			text := selected.List()
 			if selected[0].Name == args[0] {
 				text = selected[0].Explain()

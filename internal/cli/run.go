@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
@@ -33,14 +32,14 @@ func (f *flags) run(packages []string, work func(context.Context, *run) error) e
 		defer cancel()
 	}
 	// The settings, a baseline or a header may be a pipe that never ends.
-	settings, err := task.Result(ctx, func() (*config.Settings, error) { return f.settings(packages) })
+	job, err := task.Result(ctx, func() (*lint.Job, error) { return f.job(packages) })
 	if err != nil {
 		return err
 	}
-	r := &run{flags: f, stdout: f.cmd.OutOrStdout(), stderr: f.cmd.ErrOrStderr()}
+	r := &run{Job: *job, flags: f, stdout: f.cmd.OutOrStdout(), stderr: f.cmd.ErrOrStderr()}
 	r.progress = startProgress(r.stderr, isTerminal(r.stderr))
 	defer r.progress.stop()
-	r.Job = lint.Job{Settings: settings, Stage: r.progress.set}
+	r.Stage = r.progress.set
 	return work(ctx, r)
 }
 
@@ -71,7 +70,7 @@ func (r *run) conclude(ctx context.Context, w io.Writer, result *report.Report, 
 	}
 	style := report.Style{
 		Format: report.Format(r.flags.format), Color: isTerminal(w) && os.Getenv("NO_COLOR") == "",
-		Paths: r.Paths, Rules: r.Policy.Catalog, Version: version(),
+		Paths: r.Paths, Rules: r.Policy.Catalog.Help, Version: version(),
 	}
 	err := task.Run(ctx, func() error { return result.Write(w, style) })
 	switch {

@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdlint/crdlint/internal/lint"
-	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 )
 
-func validateCommand(catalog report.Catalog) *cobra.Command {
+func validateCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate PATH...",
 		Short: "Check manifests as the API server would",
@@ -23,7 +23,7 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
   helm template chart | crdlint validate - --crds config/crd/bases`,
 		Args: wantPaths("validate needs manifests: files, folders, or - for standard input"),
 	}
-	f := newFlags(cmd, catalog).withPolicy().withGenerator()
+	f := newFlags(cmd, all).withPolicy().withGenerator()
 	packages := cmd.Flags().StringSlice("api", nil, "the Go `packages` of the API (default: those of the settings, else ./...)")
 	crds := cmd.Flags().StringArray("crds", nil, "take schemas from the CRDs at this `path`; may be repeated")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {

@@ -6,13 +6,33 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/crdlint/crdlint/internal/rules"
 )
+
+// The names of the rules that the lists under houseRules fill in.
+const (
+	ForbiddenMarker  = "forbidden-marker"
+	PreferredMarker  = "preferred-marker"
+	ExclusiveMarkers = "exclusive-markers"
+	DependentMarker  = "dependent-marker"
+	ForbiddenName    = "forbidden-name"
+)
+
+// HouseRule is one entry of a project's houseRules.
+type HouseRule struct {
+	// Rule is one of the names above.
+	Rule string
+	// Marker is the forbidden, preferred or dependent marker, without its plus sign.
+	Marker string
+	// Others are its synonyms, the markers that exclude each other, or those that it needs.
+	Others []string
+	// Name matches the forbidden names.
+	Name   *regexp.Regexp
+	Reason string
+}
 
 // houseKeys returns the lists under houseRules.
 func (r *reader) houseKeys() []key {
-	var entry rules.HouseRule
+	var entry HouseRule
 	markerNames := func(n *yaml.Node) (names []string) {
 		for _, name := range r.texts(n) {
 			names = append(names, strings.TrimPrefix(name, "+"))
@@ -36,7 +56,7 @@ func (r *reader) houseKeys() []key {
 		keys := slices.Concat(needed, []key{reason})
 		return key{name, doc, listOf(objectOf(keys)), func(n *yaml.Node) {
 			for _, item := range items(n) {
-				entry = rules.HouseRule{Rule: rule}
+				entry = HouseRule{Rule: rule}
 				given := r.object(item, keys)
 				for _, k := range needed {
 					if !given[k.name] {
@@ -48,10 +68,10 @@ func (r *reader) houseKeys() []key {
 		}}
 	}
 	return []key{
-		list("forbiddenMarkers", rules.ForbiddenMarker, "Markers that may not be used.", marker("The marker, with a value to forbid only that.")),
-		list("preferredMarkers", rules.PreferredMarker, "Markers to use in place of others.", marker("The marker to use."), others("insteadOf", "Its synonyms.")),
-		list("exclusiveMarkers", rules.ExclusiveMarkers, "Markers that may not stand together.", others("markers", "At most one of these may be on a declaration.")),
-		list("dependentMarkers", rules.DependentMarker, "Markers that need others beside them.", marker("The marker."), others("needs", "All of these must be there too.")),
-		list("forbiddenNames", rules.ForbiddenName, "Names that fields may not have.", pattern),
+		list("forbiddenMarkers", ForbiddenMarker, "Markers that may not be used.", marker("The marker, with a value to forbid only that.")),
+		list("preferredMarkers", PreferredMarker, "Markers to use in place of others.", marker("The marker to use."), others("insteadOf", "Its synonyms.")),
+		list("exclusiveMarkers", ExclusiveMarkers, "Markers that may not stand together.", others("markers", "At most one of these may be on a declaration.")),
+		list("dependentMarkers", DependentMarker, "Markers that need others beside them.", marker("The marker."), others("needs", "All of these must be there too.")),
+		list("forbiddenNames", ForbiddenName, "Names that fields may not have.", pattern),
 	}
 }

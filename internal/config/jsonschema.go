@@ -1,9 +1,7 @@
 package config
 
 import (
-	"io"
-
-	"github.com/crdlint/crdlint/internal/report"
+	"encoding/json"
 )
 
 // shape is the part of JSON Schema that the settings need.
@@ -44,11 +42,12 @@ func objectOf(keys []key) shape {
 	return object
 }
 
-// WriteJSONSchema describes the settings file for editors, from the same table that reads it.
-func WriteJSONSchema(w io.Writer, catalog report.Catalog) error {
+// JSONSchema describes the settings file for editors, from the same table that reads it.
+func JSONSchema(ruleNames []string) ([]byte, error) {
 	root := objectOf((&reader{}).keys())
 	root.Schema = "http://json-schema.org/draft-07/schema#"
 	root.Description = "The settings of crdlint. Paths are relative to this file."
-	root.Definitions = map[string]shape{"rule": oneOf(catalog.Names()...)}
-	return report.EncodeJSON(w, root)
+	root.Definitions = map[string]shape{"rule": oneOf(ruleNames...)}
+	encoded, err := json.MarshalIndent(root, "", "  ")
+	return append(encoded, '\n'), err
 }

@@ -8,17 +8,13 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/policy"
-	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/safefile"
-	"github.com/crdlint/crdlint/internal/schema"
 )
 
 const formatVersion = 1
 
 func (r *reader) keys() []key {
-	severity := oneOf(string(report.Error), string(report.Warning))
+	severity := oneOf(severities()...)
 	return []key{
 		{"version", "The version of this file's format.", shape{Const: formatVersion}, func(n *yaml.Node) {
 			if r.text(n) != strconv.Itoa(formatVersion) {
@@ -26,82 +22,78 @@ func (r *reader) keys() []key {
 			}
 		}},
 		{"packages", "The Go packages of the API, as patterns, folders or import paths.", listOf(text()), func(n *yaml.Node) {
-			r.Packages.Patterns = r.texts(n)
+			r.Packages = r.texts(n)
 		}},
 		{"outputDir", "The folder that crdlint generate writes to.", text(), func(n *yaml.Node) {
-			if r.OutputDir = r.text(n); r.OutputDir != "-" {
-				r.OutputDir = safefile.Resolve(r.dir, r.OutputDir)
+			r.OutputDir = r.text(n)
+			if r.OutputDir != "-" {
+				r.OutputDir = safefile.Resolve(r.Dir, r.OutputDir)
 			}
 		}},
 		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", text(), func(n *yaml.Node) {
 			if n.Kind != yaml.ScalarNode {
 				r.fail(n, "write the options on one line, as in crdOptions: maxDescLen=0,allowDangerousTypes=true")
 			}
-			options, err := schema.ParseOptions(r.text(n), r.dir)
-			r.check(n, err)
-			r.CRDOptions = options
+			r.CRDOptions = r.value(n)
 		}},
-		{"tags", "Go build tags.", listOf(text()), func(n *yaml.Node) { r.Packages.Tags = Words(r.texts(n)...) }},
+		{"tags", "Go build tags.", listOf(text()), func(n *yaml.Node) { r.Tags = Words(r.texts(n)...) }},
 		{"kubeVersion", "The oldest Kubernetes to support, such as 1.32.", shape{Type: []string{"string", "number"}}, func(n *yaml.Node) {
-			release, err := apiserver.ParseRelease(r.text(n))
-			r.check(n, err)
-			r.KubeVersion = release
+			r.KubeVersion = r.value(n)
 		}},
-		{"enable", "Rules and groups to turn on.", listOf(ruleName()), func(n *yaml.Node) { r.enable = r.ruleNames(n) }},
-		{"disable", "Rules and groups to turn off.", listOf(ruleName()), func(n *yaml.Node) { r.disable = r.ruleNames(n) }},
+		{"enable", "Rules and groups to turn on.", listOf(ruleName()), func(n *yaml.Node) { r.Enable = r.ruleNames(n) }},
+		{"disable", "Rules and groups to turn off.", listOf(ruleName()), func(n *yaml.Node) { r.Disable = r.ruleNames(n) }},
 		{"severity", "Another severity for a rule or group.", mapOf(ruleName(), severity), r.severities},
 		{"failOn", "The lowest severity that fails a run.", severity, func(n *yaml.Node) { r.FailOn = r.severity(n) }},
 		{"ignore", "Findings to hide, by rule and by path.", listOf(objectOf(r.ignoreKeys(nil))), r.ignores},
 		{"baseline", "A file of accepted findings, written by --write-baseline.", text(), func(n *yaml.Node) {
-			r.Baseline = safefile.Resolve(r.dir, r.text(n))
+			r.Baseline = safefile.Resolve(r.Dir, r.text(n))
 		}},
 		{"houseRules", "The project's own conventions.", objectOf(r.houseKeys()), func(n *yaml.Node) { r.object(n, r.houseKeys()) }},
 	}
 }
 
-func (r *reader) ruleNames(node *yaml.Node) []string {
-	var names []string
+func (r *reader) ruleNames(node *yaml.Node) []Value {
+	var names []Value
 	for _, item := range items(node) {
 		for _, name := range Words(r.text(item)) {
-			r.check(item, policy.CheckName(r.Policy.Catalog, name))
-			names = append(names, name)
+			names = append(names, Value{Text: name, At: r.placeOf(item)})
 		}
 	}
 	return names
 }
 
-func (r *reader) severity(node *yaml.Node) report.Severity {
-	severity, err := ParseSeverity(r.text(node))
-	r.check(node, err)
-	return severity
+func (r *reader) severity(node *yaml.Node) string {
+	r.check(node, CheckSeverity(r.text(node)))
+	return r.text(node)
 }
 
 func (r *reader) severities(node *yaml.Node) {
 	r.pairs(node, func(name, value *yaml.Node) {
-		r.check(name, policy.CheckName(r.Policy.Catalog, name.Value))
+		entry := Severity{Rule: r.value(name)}
 		if value.Value == "off" {
 			r.fail(value, "off is not a severity; list %s under disable instead", name.Value)
 		}
 		if !isEmpty(value) {
-			r.Policy.SetSeverity(name.Value, r.severity(value))
+			entry.Level = r.severity(value)
 		}
+		r.Severities = append(r.Severities, entry)
 	})
 }
 
 func (r *reader) ignores(node *yaml.Node) {
 	for _, item := range items(node) {
-		ignore := policy.Ignore{Dir: r.dir}
+		ignore := Ignore{}
 		if item.Kind == yaml.MappingNode {
 			r.object(item, r.ignoreKeys(&ignore))
 		}
 		if ignore.Rules == nil && ignore.Paths == nil {
 			r.fail(item, "an entry of ignore needs rules, paths or both, as in - {rules: [float], paths: [api/v1alpha1/**]}")
 		}
-		r.Policy.Ignores = append(r.Policy.Ignores, ignore)
+		r.Ignores = append(r.Ignores, ignore)
 	}
 }
 
-func (r *reader) ignoreKeys(ignore *policy.Ignore) []key {
+func (r *reader) ignoreKeys(ignore *Ignore) []key {
 	return []key{
 		{"rules", "The rules and groups to hide. All, if left out.", listOf(ruleName()), func(n *yaml.Node) { ignore.Rules = r.ruleNames(n) }},
 		{"paths", "Files or folders, as globs in which ** crosses folders. All, if left out.", listOf(text()), func(n *yaml.Node) {

@@ -17,8 +17,7 @@ import (
 // reader fills in settings from a file. It takes scalars as they are written, so that 1.30 is not the number 1.3.
 type reader struct {
 	*Settings
-	dir, name       string
-	enable, disable []string
+	name string
 	// err is the first fault. Reading goes on after it, which spares every step a check.
 	err error
 }
@@ -37,7 +36,8 @@ func (r *reader) read(content []byte) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	err := decoder.Decode(&document)
 	for err == nil {
-		if err = decoder.Decode(&extra); err == nil && !isEmpty(extra.Content[0]) {
+		err = decoder.Decode(&extra)
+		if err == nil && !isEmpty(extra.Content[0]) {
 			r.fail(extra.Content[0], "a second document starts here; keep all settings in one")
 		}
 	}
@@ -48,23 +48,18 @@ func (r *reader) read(content []byte) error {
 	if len(document.Content) > 0 {
 		r.object(document.Content[0], r.keys())
 	}
-	if r.err != nil {
-		return r.err
-	}
-	// The CRDs of a subfolder alone would make the others in the output folder look left over.
-	if r.Packages.Patterns != nil || r.OutputDir != "" {
-		r.Packages.Dir = r.dir
-	}
-	var house []string
-	for _, entry := range r.House {
-		house = append(house, entry.Rule)
-	}
-	return errors.Join(r.Policy.Switch(house, nil), r.Policy.Switch(r.enable, r.disable))
+	return r.err
 }
+
+func (r *reader) placeOf(node *yaml.Node) string {
+	return fmt.Sprintf("%s:%d:%d", r.name, node.Line, node.Column)
+}
+
+func (r *reader) value(node *yaml.Node) Value { return Value{Text: r.text(node), At: r.placeOf(node)} }
 
 func (r *reader) fail(node *yaml.Node, format string, args ...any) {
 	if r.err == nil {
-		r.err = fmt.Errorf("%s:%d:%d: %s", r.name, node.Line, node.Column, fmt.Sprintf(format, args...))
+		r.err = fmt.Errorf("%s: %s", r.placeOf(node), fmt.Sprintf(format, args...))
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package config reads a project's settings file, .crdlint.yaml.
+// Package config reads a project's settings file, .crdlint.yaml, into plain data.
 package config
 
 import (
@@ -7,55 +7,51 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/load"
-	"github.com/crdlint/crdlint/internal/policy"
-	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/schema"
+	"slices"
 )
 
-// Settings is what a project asks for. File names in it are absolute.
+// Settings is what a settings file says. File names in it are absolute. The stages check the values that only they
+// understand, which is why those keep their place.
 type Settings struct {
-	// Paths is the working directory and its repository.
-	Paths       report.Paths
-	Packages    load.Config
-	OutputDir   string
-	CRDOptions  schema.Options
-	KubeVersion apiserver.Release
-	Policy      *policy.Policy
-	House       []rules.HouseRule
-	Baseline    string
-	FailOn      report.Severity
+	// Dir is the folder of the file, or "" if there is none.
+	Dir                 string
+	Packages, Tags      []string
+	OutputDir, Baseline string
+	CRDOptions          Value
+	KubeVersion         Value
+	FailOn              string
+	Enable, Disable     []Value
+	Severities          []Severity
+	Ignores             []Ignore
+	House               []HouseRule
 }
 
-// Load returns the settings in a file. If file is "", they are those of the nearest .crdlint.yaml between the working
-// directory and the top of its repository, or the defaults.
-func Load(paths report.Paths, file string, catalog report.Catalog) (*Settings, error) {
-	s := &Settings{
-		Paths: paths, Packages: load.Config{Dir: paths.Dir}, KubeVersion: apiserver.Newest(),
-		Policy: policy.New(catalog), FailOn: report.Error,
+// Value is a setting's text, and its place, as in .crdlint.yaml:3:14.
+type Value struct{ Text, At string }
+
+// Refuse returns an error about the value, or nil if cause is nil.
+func (v Value) Refuse(cause error) error {
+	if cause == nil {
+		return nil
 	}
-	if file == "" {
-		var err error
-		if file, err = find(paths); file == "" {
-			return s, err
-		}
-	}
-	content, err := os.ReadFile(file)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot read the settings in %s: %w; name a settings file with --config, or leave the flag out", paths.Display(file), pathErr.Err)
-	}
-	r := &reader{Settings: s, dir: filepath.Dir(file), name: paths.Display(file)}
-	if err := r.read(content); err != nil {
-		return nil, err
-	}
-	return s, nil
+	return fmt.Errorf("%s: %w", v.At, cause)
 }
 
-func find(paths report.Paths) (string, error) {
-	for dir := paths.Dir; ; dir = filepath.Dir(dir) {
+// Severity is another level for a rule or group. Level is empty if the file gives none.
+type Severity struct {
+	Rule  Value
+	Level string
+}
+
+// Ignore hides the findings of some rules and groups, in the files that some globs match. An empty list means all.
+type Ignore struct {
+	Rules []Value
+	Paths []string
+}
+
+// Find returns the nearest settings file between a folder and the top of its repository, or "".
+func Find(dir, top string) (string, error) {
+	for ; ; dir = filepath.Dir(dir) {
 		var found []string
 		for _, name := range []string{".crdlint.yaml", ".crdlint.yml"} {
 			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
@@ -64,19 +60,31 @@ func find(paths report.Paths) (string, error) {
 		}
 		switch {
 		case len(found) > 1:
-			return "", fmt.Errorf("both %s and %s exist; keep the first", paths.Display(found[0]), paths.Display(found[1]))
+			return "", fmt.Errorf("both .crdlint.yaml and .crdlint.yml exist in %s; keep the first", dir)
 		case len(found) == 1:
 			return found[0], nil
-		case dir == paths.Root || dir == filepath.Dir(dir):
+		case dir == top || dir == filepath.Dir(dir):
 			return "", nil
 		}
 	}
 }
 
-// ParseSeverity reads "error" or "warning".
-func ParseSeverity(text string) (report.Severity, error) {
-	if severity := report.Severity(text); severity == report.Error || severity == report.Warning {
-		return severity, nil
+// Read returns the settings in a file, which errors call by the name shown.
+func Read(file, shown string) (*Settings, error) {
+	content, err := os.ReadFile(file)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("cannot read the settings in %s: %w; name a settings file with --config, or leave the flag out", shown, pathErr.Err)
 	}
-	return "", fmt.Errorf("%q is not a severity; use error or warning", text)
+	r := &reader{Settings: &Settings{Dir: filepath.Dir(file)}, name: shown}
+	return r.Settings, r.read(content)
+}
+
+func severities() []string { return []string{"error", "warning"} }
+
+// CheckSeverity returns an error unless the text is "error" or "warning".
+func CheckSeverity(text string) error {
+	if !slices.Contains(severities(), text) {
+		return fmt.Errorf("%q is not a severity; use error or warning", text)
+	}
+	return nil
 }

@@ -15,15 +15,14 @@ import (
 	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-func load(t *testing.T, content string) (*config.Settings, error) {
+func load(t *testing.T, content string) (lint.Job, error) {
 	t.Helper()
 	dir := t.TempDir()
 	testkit.Write(t, filepath.Join(dir, ".crdlint.yaml"), []byte(content))
-	return config.Load(report.Paths{Dir: dir, Root: dir}, "", lint.Catalog())
+	return lint.NewJob(report.Paths{Dir: dir, Root: dir}, "")
 }
 
 // meaning writes down all that some settings say.
@@ -36,11 +35,11 @@ func meaning(t *testing.T, content string) string {
 	r := &report.Report{}
 	for _, name := range []string{"float", "pattern", "no-bool", "apply-size", "forbidden-name"} {
 		for _, file := range []string{"api/v1/a.go", "api/v1alpha1/a.go"} {
-			r.Findings = append(r.Findings, lint.Catalog().Select(name)[0].Finding(report.Position{File: filepath.Join(s.Paths.Dir, file)}, "", ""))
+			r.Findings = append(r.Findings, s.Policy.Catalog.Select(name)[0].At(report.Position{File: filepath.Join(s.Paths.Dir, file)}, "", ""))
 		}
 	}
 	s.Policy.Apply(r, nil)
-	slices.SortFunc(s.House, func(a, b rules.HouseRule) int { return strings.Compare(a.Rule, b.Rule) })
+	slices.SortFunc(s.House, func(a, b config.HouseRule) int { return strings.Compare(a.Rule, b.Rule) })
 	text := fmt.Sprintln(s.Packages.Patterns, s.Packages.Tags, s.Paths.Display(s.OutputDir), s.CRDOptions.Model(), s.KubeVersion, s.Paths.Display(s.Baseline), s.FailOn, s.House)
 	for _, f := range r.Findings {
 		text += fmt.Sprintln(s.Paths.Display(f.File), f.Rule, f.Severity)

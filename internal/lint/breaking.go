@@ -12,6 +12,8 @@ import (
 	"github.com/crdlint/crdlint/internal/gitref"
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/changes"
 	"github.com/crdlint/crdlint/internal/task"
 )
 
@@ -21,7 +23,7 @@ func (j Job) BreakingSinceRef(ctx context.Context, ref string) (*report.Report, 
 	if err != nil {
 		return nil, err
 	}
-	now, err := j.compileWhole(ctx, j.Packages, needs{})
+	now, err := j.compileWhole(ctx, needs{})
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +43,7 @@ func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Rea
 	if err != nil {
 		return nil, err
 	}
-	now, err := j.compileWhole(ctx, j.Packages, needs{})
+	now, err := j.compileWhole(ctx, needs{})
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +75,8 @@ func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*
 	var all []*apiserver.CRD
 	faults := in.Findings
 	for _, d := range in.Definitions() {
-		if all = append(all, d.CRD); d.CRD == nil {
+		all = append(all, d.CRD)
+		if d.CRD == nil {
 			faults = append(faults, d.Findings[len(d.Findings)-1])
 		}
 	}
@@ -85,11 +88,15 @@ func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*
 
 func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled, skipped int) (*report.Report, error) {
 	j.Stage("comparing CRDs")
-	findings, err := task.Result(ctx, func() ([]report.Finding, error) { return breaking.Compare(ctx, old, now.API) })
+	found, err := task.Result(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, old, now.API) })
 	if err != nil {
 		return nil, err
 	}
-	r := j.newReport(now, findings, breaking.Rules())
+	findings, err := j.run(ctx, changes.Rules(), rules.Input{Result: now.Result, Changes: found})
+	if err != nil {
+		return nil, err
+	}
+	r := j.newReport(now, findings, changes.Rules())
 	r.Summary.Skipped = skipped
 	j.Policy.Apply(r, now.suppressions())
 	return r, nil

@@ -1,4 +1,4 @@
-package lint
+package lint_test
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
@@ -17,21 +19,22 @@ import (
 // TestCases checks each case against its want lines, and pins the wording of its report.
 func TestCases(t *testing.T) {
 	t.Parallel()
+	projects := linttest.NewProjects(t)
 	for _, c := range testkit.Archives(t, "testdata/cases") {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			job := newJob(t, testkit.Module(t, c.Files))
-			r := must(job.Check(t.Context()))(t)
-			text := text(t, job.Paths.Dir, r)
+			job := projects.Job(t, c.Files)
+			r := linttest.Must(job.Check(t.Context()))(t)
+			text := linttest.Text(t, job, r)
 			wants := slices.DeleteFunc(slices.Clone(c.Header["want"]), func(want string) bool { return want == "clean" })
-			if len(r.Findings) > 2*len(wants) || count(r, "internal") > 0 {
+			if len(r.Findings) > 2*len(wants) || linttest.Count(r, "internal") > 0 {
 				t.Errorf("unwanted findings:\n%s", text)
 			}
 			if wantsError := strings.Contains(strings.Join(wants, " "), "error "); !wantsError && r.Count(report.Error) > 0 {
 				t.Errorf("an error on a case that installs:\n%s", text)
 			}
 			for _, want := range wants {
-				if !slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return job.meets(t, f, want) }) {
+				if !slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return meets(t, job, f, want) }) {
 					t.Errorf("want %s, got:\n%s", want, text)
 				}
 			}
@@ -43,7 +46,7 @@ func TestCases(t *testing.T) {
 }
 
 // meets reports whether a finding is what a line such as "error a.go:3-5 or b.go:7" asks for.
-func (j Job) meets(t *testing.T, f report.Finding, want string) bool {
+func meets(t *testing.T, job lint.Job, f report.Finding, want string) bool {
 	severity, places, _ := strings.Cut(want, " ")
 	for place := range strings.SplitSeq(places, " or ") {
 		file, lines, _ := strings.Cut(place, ":")
@@ -51,7 +54,7 @@ func (j Job) meets(t *testing.T, f report.Finding, want string) bool {
 		if n, _ := fmt.Sscanf(lines, "%d-%d", &first, &last); n == 0 {
 			t.Fatalf("malformed want line %q", want)
 		}
-		if string(f.Severity) == severity && j.Paths.Display(f.File) == file && first <= f.Line && f.Line <= max(first, last) && f.Hint != "" {
+		if string(f.Severity) == severity && job.Paths.Display(f.File) == file && first <= f.Line && f.Line <= max(first, last) && f.Hint != "" {
 			return true
 		}
 	}
@@ -68,8 +71,8 @@ func TestSavedFormsGiveTheSameReport(t *testing.T) {
 		}
 		dir := filepath.Join(t.TempDir(), folder)
 		testkit.Unpack(t, dir, saved)
-		job := newJob(t, dir)
-		return text(t, job.Paths.Dir, must(job.Check(t.Context()))(t))
+		job := linttest.JobIn(t, dir)
+		return linttest.Text(t, job, linttest.Must(job.Check(t.Context()))(t))
 	}
 	want := check(t, "plain", bytes.Clone)
 	for folder, save := range map[string]func([]byte) []byte{
@@ -91,6 +94,7 @@ func TestSavedFormsGiveTheSameReport(t *testing.T) {
 
 func TestDepthLimit(t *testing.T) {
 	t.Parallel()
+	projects := linttest.NewProjects(t)
 	for levels, want := range map[int]int{190: 0, 210: 1} {
 		var code strings.Builder
 		code.WriteString("Next *Level0 `json:\"next,omitempty\"`\n\n")
@@ -98,9 +102,9 @@ func TestDepthLimit(t *testing.T) {
 			fmt.Fprintf(&code, "type Level%d struct {\n\tNext *Level%d `json:\"next,omitempty\"`\n}\n\n", i, i+1)
 		}
 		fmt.Fprintf(&code, "type Level%d string\n", levels)
-		job := newJob(t, testkit.Module(t, testkit.Fragment(code.String())))
-		if r := must(job.Check(t.Context()))(t); len(r.Findings) != want || count(r, "schema-limit") != want {
-			t.Errorf("%d levels:\n%s", levels, text(t, job.Paths.Dir, r))
+		job := projects.Job(t, testkit.Fragment(code.String()))
+		if r := linttest.Must(job.Check(t.Context()))(t); len(r.Findings) != want || linttest.Count(r, "schema-limit") != want {
+			t.Errorf("%d levels:\n%s", levels, linttest.Text(t, job, r))
 		}
 	}
 }

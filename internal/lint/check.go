@@ -3,12 +3,15 @@ package lint
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/fix"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/catalog"
 )
 
 var errNoKind = errors.New("found no kind in these packages: a kind is a struct that embeds metav1.TypeMeta and metav1.ObjectMeta; " +
@@ -19,7 +22,7 @@ const maxFixRounds = 16
 
 // Check reports what is wrong with the API.
 func (j Job) Check(ctx context.Context) (*report.Report, error) {
-	c, err := j.openAndCompile(ctx, j.Packages, needs{verdicts: true})
+	c, err := j.compile(ctx, needs{verdicts: true})
 	if err != nil {
 		return nil, err
 	}
@@ -27,25 +30,26 @@ func (j Job) Check(ctx context.Context) (*report.Report, error) {
 }
 
 // judge runs the rules, and applies the project's policy to their findings.
-func (j Job) judge(ctx context.Context, a *compiled) (*report.Report, error) {
-	findings, err := j.diagnose(ctx, a)
+func (j Job) judge(ctx context.Context, c *compiled) (*report.Report, error) {
+	j.Stage("checking schemas")
+	findings, err := j.run(ctx, catalog.API(), rules.Input{Result: c.Result, Verdict: c.verdict})
 	if err != nil {
 		return nil, err
 	}
-	if len(a.Kinds) == 0 && len(findings) == 0 {
+	if len(c.Kinds) == 0 && len(findings) == 0 {
 		return nil, errNoKind
 	}
-	r := j.newReport(a, findings, checkRules())
-	j.Policy.Apply(r, a.suppressions())
+	r := j.newReport(c, findings, slices.Concat(catalog.API(), policy.Rules()))
+	j.Policy.Apply(r, c.suppressions())
 	return r, nil
 }
 
-// newReport starts a report about the analyzed API.
-func (j Job) newReport(a *compiled, findings []report.Finding, checked report.Catalog) *report.Report {
+// newReport starts a report about the compiled API.
+func (j Job) newReport(c *compiled, findings []report.Finding, checked rules.Catalog) *report.Report {
 	return &report.Report{
-		Findings: slices.Clone(findings), Checked: checked, Summary: report.Summary{CRDs: len(a.Kinds)}, Covers: j.coverage(a.API),
+		Findings: findings, Checked: checked.Names(), Summary: report.Summary{CRDs: len(c.Kinds)}, Covers: j.coverage(c.API),
 		Source: func(file string) []byte {
-			if content := a.Program.Source(file); content != nil {
+			if content := c.Program.Source(file); content != nil {
 				return content
 			}
 			return readSource(file)
@@ -58,11 +62,11 @@ func readSource(file string) []byte {
 	return content
 }
 
-func (a *compiled) suppressions() *policy.Suppressions {
-	s := policy.NewSuppressions(a.Program.Fset, a.Program.Source)
-	for _, pkg := range a.Packages {
+func (c *compiled) suppressions() *policy.Suppressions {
+	s := policy.NewSuppressions(c.Program.Fset, c.Program.Source)
+	for _, pkg := range c.Packages {
 		if pkg.Own {
-			s.Read(pkg.PkgPath, pkg.Syntax, pkg.Named && len(a.Kinds) > 0)
+			s.Read(pkg.PkgPath, pkg.Syntax, pkg.Named && len(c.Kinds) > 0)
 		}
 	}
 	return s
@@ -71,18 +75,16 @@ func (a *compiled) suppressions() *policy.Suppressions {
 // Fix repairs copies of the files, and checks them again until nothing more changes. It returns the copies, and the
 // report of what is left.
 func (j Job) Fix(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, error) {
-	workspace, err := j.open(ctx, j.Packages)
+	workspace, err := j.open(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
+	j.Workspace, j.Overlay = workspace, maps.Collect(maps.All(j.Overlay))
 	draft := &fix.Draft{}
 	var fixed []report.Finding
 	for round := 0; ; round++ {
-		a, err := j.compile(ctx, workspace, draft.Overlay(), needs{verdicts: true})
-		if err != nil {
-			return nil, nil, err
-		}
-		r, err := j.judge(ctx, a)
+		maps.Copy(j.Overlay, draft.Overlay())
+		r, err := j.Check(ctx)
 		if err != nil {
 			return nil, nil, err
 		}

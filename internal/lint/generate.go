@@ -14,24 +14,24 @@ import (
 // Generate checks the API and returns the files of its CRDs. There are none if the report has errors, or if an
 // error is returned; a report may come with either.
 func (j Job) Generate(ctx context.Context) (*report.Report, []output.File, error) {
-	a, err := j.openAndCompile(ctx, j.Packages, needs{verdicts: true, files: true})
+	c, err := j.compile(ctx, needs{verdicts: true, files: true})
 	if err != nil {
 		return nil, nil, err
 	}
-	return j.filesOf(ctx, a)
+	return j.filesOf(ctx, c)
 }
 
 // GenerateInPlace is Generate for files that are to replace those in the output folder.
 func (j Job) GenerateInPlace(ctx context.Context) (*report.Report, []output.File, error) {
-	a, err := j.openAndCompile(ctx, j.Packages, needs{verdicts: true, files: true})
+	c, err := j.compile(ctx, needs{verdicts: true, files: true})
 	if err != nil {
 		return nil, nil, err
 	}
-	r, files, err := j.filesOf(ctx, a)
+	r, files, err := j.filesOf(ctx, c)
 	if err != nil {
 		return r, nil, err
 	}
-	notes, err := task.Result(ctx, func() ([]string, error) { return j.checkVersions(a.API, files) })
+	notes, err := task.Result(ctx, func() ([]string, error) { return j.checkVersions(c.API, files) })
 	if err != nil {
 		return r, nil, err
 	}
@@ -39,19 +39,19 @@ func (j Job) GenerateInPlace(ctx context.Context) (*report.Report, []output.File
 	return r, files, nil
 }
 
-func (j Job) filesOf(ctx context.Context, a *compiled) (*report.Report, []output.File, error) {
-	r, err := j.judge(ctx, a)
+func (j Job) filesOf(ctx context.Context, c *compiled) (*report.Report, []output.File, error) {
+	r, err := j.judge(ctx, c)
 	if err != nil || r.Count(report.Error) > 0 {
 		return r, nil, err
 	}
-	if !a.Whole() {
+	if !c.Whole() {
 		return r, nil, fmt.Errorf("no CRD was written, because the generator cannot produce them whole: %s; "+
-			"a suppression, a setting or the baseline hides that error, but it has to be repaired", j.firstFault(a))
+			"a suppression, a setting or the baseline hides that error, but it has to be repaired", j.firstFault(ctx, c))
 	}
 	var files []output.File
 	index := map[string]int{}
-	for _, kind := range a.Kinds {
-		encoded, err := task.Result(ctx, a.files[kind])
+	for _, kind := range c.Kinds {
+		encoded, err := task.Result(ctx, c.files[kind])
 		if err != nil {
 			return nil, nil, err
 		}
@@ -60,7 +60,7 @@ func (j Job) filesOf(ctx context.Context, a *compiled) (*report.Report, []output
 			if _, ok := index[file.Name]; !ok {
 				index[file.Name], files = len(files), append(files, output.File{})
 			}
-			files[index[file.Name]] = output.File{File: file, Kind: kind, Origin: a.Position(kind.Main().Type.Place())}
+			files[index[file.Name]] = output.File{File: file, Kind: kind, Origin: c.Position(kind.Main().Type.Place())}
 		}
 	}
 	if len(files) == 0 {
@@ -73,7 +73,7 @@ func (j Job) filesOf(ctx context.Context, a *compiled) (*report.Report, []output
 func (j Job) Compare(ctx context.Context) (*report.Report, error) {
 	r, files, err := j.Generate(ctx)
 	if r != nil {
-		r.Checked = append(r.Checked, output.DriftRule())
+		r.Checked = append(r.Checked, output.DriftRule().Name)
 	}
 	if files == nil {
 		return r, err
@@ -86,9 +86,4 @@ func (j Job) Compare(ctx context.Context) (*report.Report, error) {
 	j.Policy.Apply(more, nil)
 	r.Findings, r.Summary = report.Sort(slices.Concat(r.Findings, more.Findings)), more.Summary
 	return r, nil
-}
-
-// describe words a finding for an error message.
-func (j Job) describe(f *report.Finding) string {
-	return fmt.Sprintf("%s:%d: %s [%s]", j.Paths.Display(f.File), f.Line, f.Message, f.Rule)
 }

@@ -1,4 +1,4 @@
-package lint
+package lint_test
 
 import (
 	"bytes"
@@ -10,18 +10,23 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-// TestCorpus pins the findings on published APIs, and compares their CRDs with the real controller-gen's.
+// TestCorpus pins the findings on published APIs, compares their CRDs with the real controller-gen's, and checks that
+// no API breaks the users of its own CRDs.
 func TestCorpus(t *testing.T) {
 	t.Parallel()
 	for _, api := range testkit.Corpus(t) {
 		t.Run(api.Name, func(t *testing.T) {
 			t.Parallel()
 			job := corpusJob(t, api)
+			job.Workspace = linttest.Must(load.Open(t.Context(), job.Packages))(t)
 			r, files, err := job.Generate(t.Context())
 			if err != nil {
 				t.Fatal(err)
@@ -34,22 +39,39 @@ func TestCorpus(t *testing.T) {
 			testkit.Golden(t, "testdata/corpus/"+api.Name+".golden", pinned.Bytes())
 			if files == nil {
 				// gateway-api adds its approval annotation after generating.
-				if err := job.Policy.Switch(nil, []string{"protected-group"}); err != nil {
-					t.Fatal(err)
-				}
-				_, files, _ = job.Generate(t.Context())
+				_, files, _ = linttest.Switch(t, job, nil, []string{"protected-group"}).Generate(t.Context())
 			}
 			sameAsControllerGen(t, testkit.CorpusDir(), api.Pattern, api.Options, files)
+
+			var released bytes.Buffer
+			for _, file := range files {
+				released.Write(file.Content)
+			}
+			r = linttest.Must(job.BreakingSinceCRDs(t.Context(), []string{"-"}, &released))(t)
+			if len(r.Findings) > 0 || r.Summary.CRDs == 0 || r.Summary.Skipped > 0 {
+				t.Errorf("the API breaks itself:\n%s", linttest.Text(t, job, r))
+			}
 		})
 	}
 }
 
+func corpusJob(tb testing.TB, api testkit.PublishedAPI) lint.Job {
+	tb.Helper()
+	job := linttest.JobIn(tb, testkit.CorpusDir())
+	job.Packages.Patterns = []string{api.Pattern}
+	job.CRDOptions = linttest.Must(schema.ParseOptions(api.Options, ""))(tb)
+	return job
+}
+
 func TestOptionsMatchControllerGen(t *testing.T) {
 	t.Parallel()
-	api := testkit.Fragment(`// Template is a pod's template. It has a second sentence, which a limit cuts off.
-Template corev1.PodTemplateSpec ` + "`json:\"template\"`" + `
+	api := testkit.Fragment(`// Template is what to make. It has a second sentence, which a limit cuts off.
+Template Template ` + "`json:\"template\"`" + `
 // +kubebuilder:default=3
-Size int32 ` + "`json:\"size,omitempty\"`\nhidden string `json:\"hidden,omitempty\"`")
+Size int32 ` + "`json:\"size,omitempty\"`\nhidden string `json:\"hidden,omitempty\"`" + `
+
+type Template struct {
+metav1.ObjectMeta ` + "`json:\"metadata,omitempty\"`\nSelector metav1.LabelSelector `json:\"selector\"`\n}")
 	for _, options := range []string{
 		"", "maxDescLen=0", "maxDescLen=40", "generateEmbeddedObjectMeta=true,allowDangerousTypes=true", "ignoreUnexportedFields=true",
 		"crdVersions=v1", "crdVersions={v1,v1}", "headerFile=header.txt,year=2031", "omitToolVersion=true",
@@ -59,8 +81,8 @@ Size int32 ` + "`json:\"size,omitempty\"`\nhidden string `json:\"hidden,omitempt
 			t.Parallel()
 			dir := testkit.Module(t, api)
 			testkit.Write(t, filepath.Join(dir, "header.txt"), []byte("# Copyright YEAR\n"))
-			job := newJob(t, dir)
-			job.CRDOptions = must(schema.ParseOptions(options, dir))(t)
+			job := linttest.JobIn(t, dir)
+			job.CRDOptions = linttest.Must(schema.ParseOptions(options, dir))(t)
 			_, files, err := job.Generate(t.Context())
 			if err != nil {
 				t.Fatal(err)
@@ -74,7 +96,7 @@ func sameAsControllerGen(t *testing.T, dir, pattern, options string, files []out
 	t.Helper()
 	out := t.TempDir()
 	testkit.Run(t, dir, testkit.ControllerGen(t), testkit.GeneratorArgs(pattern, options, out)...)
-	if written := must(os.ReadDir(out))(t); len(written) != len(files) {
+	if written := linttest.Must(os.ReadDir(out))(t); len(written) != len(files) {
 		t.Fatalf("controller-gen wrote %d files, and crdlint %d", len(written), len(files))
 	}
 	for _, file := range files {

@@ -33,7 +33,9 @@ func (j Job) crdsAt(ctx context.Context, commit *gitref.Commit, now *api.API) (c
 	}
 	packages.Patterns = append(packages.Patterns, movedPackages(now, commit.Top, temp)...)
 	for len(packages.Patterns) > 0 {
-		old, err := j.compileWhole(ctx, packages, needs{})
+		then := j
+		then.Packages, then.Workspace, then.Overlay = packages, nil, nil
+		old, err := then.compileWhole(ctx, needs{})
 		missing, isMissing := errors.AsType[*load.NoMatchError](err)
 		switch {
 		case isMissing && slices.Contains(packages.Patterns, missing.Pattern):

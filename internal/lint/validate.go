@@ -45,10 +45,10 @@ func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdi
 	}
 	var notes []string
 	if custom, uncovered := v.Needs(); schemas.FromAPI || custom && schemas.CRDs == nil {
-		a, err := j.installable(ctx, j.Packages)
+		c, err := j.installable(ctx)
 		switch {
 		case err == nil:
-			v.AddAPI(a.API)
+			v.AddAPI(c.API)
 		case schemas.FromAPI || ctx.Err() != nil || uncovered && !noAPI(err):
 			return nil, err
 		case !noAPI(err):
@@ -75,14 +75,14 @@ func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdi
 }
 
 // installable compiles an API whose schemas are to be used, so they must be whole and valid.
-func (j Job) installable(ctx context.Context, packages load.Config) (*compiled, error) {
-	c, err := j.compileWhole(ctx, packages, needs{verdicts: true})
+func (j Job) installable(ctx context.Context) (*compiled, error) {
+	c, err := j.compileWhole(ctx, needs{verdicts: true})
 	if err != nil {
 		return nil, err
 	}
 	return c, task.Run(ctx, func() error {
 		for _, kind := range c.Kinds {
-			if slices.ContainsFunc(c.verdict(kind).Refusals, apiserver.Refusal.InSchema) {
+			if slices.ContainsFunc(c.verdict(kind).Refusals(), apiserver.Refusal.InSchema) {
 				return fmt.Errorf("the server would refuse the schema of %s, so nothing can be validated against it; run crdlint on the API to see why", kind.Name)
 			}
 		}
@@ -98,15 +98,15 @@ func (e faultyAPIError) Error() string {
 }
 
 // compileWhole compiles an API that must have kinds, and no fault.
-func (j Job) compileWhole(ctx context.Context, packages load.Config, wanted needs) (*compiled, error) {
-	c, err := j.openAndCompile(ctx, packages, wanted)
+func (j Job) compileWhole(ctx context.Context, wanted needs) (*compiled, error) {
+	c, err := j.compile(ctx, wanted)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(c.Kinds) == 0:
 		return nil, errNoKind
 	case !c.Whole():
-		return nil, faultyAPIError{j.firstFault(c)}
+		return nil, faultyAPIError{j.firstFault(ctx, c)}
 	}
 	return c, nil
 }

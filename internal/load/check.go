@@ -149,8 +149,8 @@ func (w *Workspace) typeCheck(pkg *Package, parsed *parsedPackage, imports map[s
 		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
 	}
 	config := &types.Config{
-		IgnoreFuncBodies: true, Sizes: w.sizes,
-		Error: func(error) {}, // a partial check is full of type errors, which the generator ignores too
+		IgnoreFuncBodies: true,
+		Error:            func(error) {}, // a partial check is full of type errors, which the generator ignores too
 		Importer: importerFunc(func(path string) (*types.Package, error) {
 			switch {
 			case path == "unsafe":

@@ -2,10 +2,9 @@ package load
 
 import (
 	"context"
-	"encoding/json"
-	"go/types"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,15 +31,8 @@ func (c Config) Named() []string {
 	return c.Patterns
 }
 
-// listing is the packages that some patterns name.
-type listing struct {
-	roots []*packages.Package
-	// sizes are those of the architecture that the go command builds for.
-	sizes types.Sizes
-}
-
 // list runs go/packages once for each module that the patterns reach, with the mode and flags that configure sets.
-func list(ctx context.Context, cfg Config, configure func(*packages.Config)) (*listing, error) {
+func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]*packages.Package, error) {
 	if _, err := exec.LookPath("go"); err != nil {
 		return nil, ErrNoToolchain
 	}
@@ -49,17 +41,15 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) (*l
 		return nil, err
 	}
 	// Errors are kept by query, so that the same one is reported on every run.
-	results, errs, environments := make([][]*packages.Package, len(queries)), make([]error, len(queries)), make([]goEnv, len(queries))
+	results, errs := make([][]*packages.Package, len(queries)), make([]error, len(queries))
 	err = task.Each(ctx, queries, func(i int, query moduleQuery) error {
 		config := &packages.Config{Context: ctx, Dir: query.Dir, Env: append(os.Environ(), cfg.Env...)}
 		if outsideGoWork(query.Dir) {
 			config.Env = append(config.Env, "GOWORK=off")
 		}
 		configure(config)
-		environments[i] = readGoEnv(config)
-		// That mode updates go.mod and go.sum. To pass -mod=readonly always would turn a vendor folder off.
-		if strings.Contains(environments[i].GOFLAGS, "-mod=mod") {
-			config.BuildFlags = append(config.BuildFlags, "-mod=readonly")
+		if !usesVendor(config) {
+			config.BuildFlags = append(config.BuildFlags, "-mod=readonly") // under GOFLAGS=-mod=mod, go list updates go.mod
 		}
 		// Without this prefix, a pattern that holds an equals sign would be taken for a query.
 		patterns := make([]string, len(query.Patterns))
@@ -84,17 +74,16 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) (*l
 	if len(roots) == 0 {
 		return nil, &NoMatchError{Pattern: strings.Join(cfg.Named(), " "), Why: "no Go files are there, or build tags exclude them (see --tags)"}
 	}
-	return &listing{roots: roots, sizes: types.SizesFor("gc", environments[0].GOARCH)}, nil
+	return roots, nil
 }
 
-// goEnv is some settings of the go command, which come from the environment or from go env -w.
-type goEnv struct{ GOFLAGS, GOARCH string }
-
-func readGoEnv(config *packages.Config) (env goEnv) {
-	cmd := exec.CommandContext(config.Context, "go", "env", "-json", "GOFLAGS", "GOARCH")
+// usesVendor reports whether the go command may take dependencies from a vendor folder, and so must choose its own mode.
+func usesVendor(config *packages.Config) bool {
+	if enclosing(config.Dir, filepath.Join("vendor", "modules.txt")) == "" {
+		return false
+	}
+	cmd := exec.CommandContext(config.Context, "go", "env", "GOFLAGS") // which also knows of go env -w
 	cmd.Dir, cmd.Env = config.Dir, config.Env
-	// go list reports whatever is wrong with the go command.
-	out, _ := cmd.Output()
-	_ = json.Unmarshal(out, &env)
-	return env
+	flags, _ := cmd.Output() // go list reports whatever is wrong with the go command
+	return !strings.Contains(string(flags), "-mod=mod")
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/task"
 	"github.com/crdlint/crdlint/internal/yamldoc"
 )
@@ -153,8 +154,8 @@ func (in *Inputs) refuse(at report.Position, message, hint string) {
 }
 
 // fileFinding starts a finding that belongs to no object.
-func fileFinding(rule report.Rule, at report.Position, message, hint string) report.Finding {
-	f := rule.Finding(at, message, hint)
+func fileFinding(rule rules.Rule, at report.Position, message, hint string) report.Finding {
+	f := rule.At(at, message, hint)
 	f.Declaration = filepath.Base(at.File)
 	return f
 }

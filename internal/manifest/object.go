@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
@@ -132,8 +133,8 @@ func (o *object) locate(path string) yamldoc.Spot { return o.node.Locate(path) }
 func (o *object) declaration() string { return o.GetKind() + "/" + o.GetName() }
 
 // finding starts a finding about a field of the object.
-func (o *object) finding(rule report.Rule, at report.Position, path, message, hint string) report.Finding {
-	f := rule.Finding(at, message, hint)
+func (o *object) finding(rule rules.Rule, at report.Position, path, message, hint string) report.Finding {
+	f := rule.At(at, message, hint)
 	f.FieldPath = path
 	f.Declaration = strings.TrimSpace(o.declaration() + " " + path)
 	return f

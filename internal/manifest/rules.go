@@ -4,11 +4,12 @@ import (
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 )
 
 // Rules describes what validate and migrate report. The examples assume a Widget whose spec has a required color.
-func Rules() report.Catalog {
-	return report.Catalog{
+func Rules() rules.Catalog {
+	return rules.Catalog{
 		syntaxRule(), ignoredText(), unknownKind(), unknownField(), duplicateField(), invalidObject(), serverWarning(),
 		invalidCRD(), crdMismatch(), removedAPI(), lossyMigration(),
 	}
@@ -16,21 +17,21 @@ func Rules() report.Catalog {
 
 const widgetExample = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: one\nspec:\n  color: red"
 
-func objectRule(name, summary, details, good, bad string) report.Rule {
-	return report.Rule{
-		Name: name, Group: report.Manifests, Severity: report.Error, Summary: summary, Details: details,
+func objectRule(name, summary, details, good, bad string) rules.Rule {
+	return rules.Rule{
+		Name: name, Group: rules.Manifests, Severity: report.Error, Summary: summary, Details: details,
 		Bad: strings.Replace(widgetExample, good, bad, 1), Good: widgetExample,
 	}
 }
 
-func syntaxRule() report.Rule {
+func syntaxRule() rules.Rule {
 	return objectRule("manifest-syntax", "A file is not YAML or JSON that kubectl can read.",
 		"In a file that is named, so is a document that is a list or a single value. The other documents and files are still checked. "+
 			"A file or document over one of the limits in the manual is refused too.",
 		"red", "red: dark")
 }
 
-func ignoredText() report.Rule {
+func ignoredText() rules.Rule {
 	rule := objectRule("ignored-text", "kubectl silently ignores or alters a part of a file.",
 		"It reads nothing between the end of a YAML document and the next `---` line, merges two objects that lack that line, "+
 			"takes any object with `items` at its top for a List, and replaces a byte that is not UTF-8.",
@@ -39,7 +40,7 @@ func ignoredText() report.Rule {
 	return rule
 }
 
-func serverWarning() report.Rule {
+func serverWarning() rules.Rule {
 	rule := objectRule("server-warning", "The server would create an object or a CRD, and warn of it.",
 		"It warns of a deprecated version and of a finalizer with no domain, and in a CRD of an unknown format and of a set of objects or lists.",
 		"one", "one\n  finalizers: [cleanup]")
@@ -47,23 +48,23 @@ func serverWarning() report.Rule {
 	return rule
 }
 
-func unknownKind() report.Rule {
+func unknownKind() rules.Rule {
 	return objectRule("unknown-kind", "A known group has no such kind, or does not serve the version.",
 		"In a file that is named, this also covers a missing kind and a missing or malformed apiVersion. Objects of other groups are skipped, and named on standard error.", "/v1", "/v2")
 }
 
-func unknownField() report.Rule {
+func unknownField() rules.Rule {
 	return objectRule("unknown-field", "An object has a field that its schema lacks.",
 		"kubectl refuses the object, and other clients silently lose the field.", "red", "red\n  size: 3")
 }
 
-func duplicateField() report.Rule {
+func duplicateField() rules.Rule {
 	return objectRule("duplicate-field", "A mapping has the same key twice.",
 		"Strict field validation refuses it, and otherwise the first value is silently lost. A key that overrides a merged one is fine.",
 		"red", "red\n  color: blue")
 }
 
-func invalidObject() report.Rule {
+func invalidObject() rules.Rule {
 	return objectRule("invalid-object", "The server would refuse to create an object.",
 		"This covers metadata, the OpenAPI schema, list types, CEL rules and the size that etcd stores, after defaulting. As on the server, CEL rules wait until no value is missing, too long, "+
 			"unsupported or of the wrong type. The JSON report has apimachinery's `errorType`.",
@@ -85,19 +86,19 @@ spec:
       schema:
         openAPIV3Schema: {type: object}`
 
-func invalidCRD() report.Rule {
-	return report.Rule{
-		Name: "invalid-crd", Group: report.Manifests, Severity: report.Error,
+func invalidCRD() rules.Rule {
+	return rules.Rule{
+		Name: "invalid-crd", Group: rules.Manifests, Severity: report.Error,
 		Summary: "The server would refuse a CRD in a file.",
 		Details: "These are the server's checks of generated CRDs, for CRDs that are written by hand or migrated. `--kube-version` applies to them too.",
 		Bad:     strings.Replace(crdExample, "type: object", "type: map", 1), Good: crdExample,
 	}
 }
 
-func removedAPI() report.Rule {
+func removedAPI() rules.Rule {
 	head, _, _ := strings.Cut(crdExample, "  versions:")
-	return report.Rule{
-		Name: "removed-api", Group: report.Manifests, Severity: report.Error,
+	return rules.Rule{
+		Name: "removed-api", Group: rules.Manifests, Severity: report.Error,
 		Summary: "A CRD or webhook configuration is v1beta1, which Kubernetes 1.22 removed.",
 		Details: "`crdlint migrate` converts a CRD. A webhook configuration needs `admissionregistration.k8s.io/v1`, " +
 			"with `admissionReviewVersions` and `sideEffects` on each webhook.",
@@ -105,10 +106,10 @@ func removedAPI() report.Rule {
 	}
 }
 
-func crdMismatch() report.Rule {
+func crdMismatch() rules.Rule {
 	widgets := strings.NewReplacer("gadget", "widget", "Gadget", "Widget").Replace(crdExample)
-	return report.Rule{
-		Name: "crd-mismatch", Group: report.Manifests, Severity: report.Warning,
+	return rules.Rule{
+		Name: "crd-mismatch", Group: rules.Manifests, Severity: report.Warning,
 		Summary: "Two definitions of a kind give an object different verdicts.",
 		Details: "The Go types win over a CRD in a file, and a later CRD over an earlier one. If the CRD that lost is the one that gets installed, " +
 			"as it is after a kustomize patch, then its verdict is the true one.",
@@ -116,9 +117,9 @@ func crdMismatch() report.Rule {
 	}
 }
 
-func lossyMigration() report.Rule {
-	return report.Rule{
-		Name: "lossy-migration", Group: report.Manifests, Severity: report.Error,
+func lossyMigration() rules.Rule {
+	return rules.Rule{
+		Name: "lossy-migration", Group: rules.Manifests, Severity: report.Error,
 		Summary: "To convert a CRD would lose or change something else in its file.",
 		Details: "Only `crdlint migrate` reports this, and then neither writes nor prints the file. The causes are two objects with no `---` between them, " +
 			"an anchor that the CRD shares with another object, and a byte that is invalid in the file's encoding.",

@@ -33,7 +33,7 @@ func NewValidation(ctx context.Context, in *Inputs, release apiserver.Release) *
 	v := &Validation{
 		inputs: in, release: release, kinds: map[schema.GroupKind]*kind{}, groups: map[string][]string{},
 		report: &report.Report{
-			Findings: slices.Concat(in.Findings, in.notObjects), Checked: Rules(), Source: in.Source, Covers: in.coverage(), ByFile: true,
+			Findings: slices.Concat(in.Findings, in.notObjects), Checked: Rules().Names(), Source: in.Source, Covers: in.coverage(), ByFile: true,
 		},
 	}
 	for _, d := range in.Definitions() {

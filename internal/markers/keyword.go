@@ -86,3 +86,11 @@ func KeywordOf(name string) Keyword {
 	}
 	return keyword
 }
+
+// BoundPair is the two keywords that bound one measure of a value.
+type BoundPair struct{ Lower, Upper Keyword }
+
+// BoundPairs returns the pairs for numbers, lengths, items and properties.
+func BoundPairs() []BoundPair {
+	return []BoundPair{{Minimum, Maximum}, {MinLength, MaxLength}, {MinItems, MaxItems}, {MinProperties, MaxProperties}}
+}

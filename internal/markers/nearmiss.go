@@ -8,23 +8,23 @@ import (
 	"github.com/crdlint/crdlint/internal/suggest"
 )
 
-// Slip is the way in which a line misses being a marker.
-type Slip string
+// Mistake is the way in which a line misses being a marker.
+type Mistake string
 
-// The slips, worded to follow "because".
+// The mistakes, worded to follow "because".
 const (
-	NoPlus      Slip = "it has no plus sign"
-	Spacing     Slip = "it has a stray space"
-	NoEquals    Slip = "its value must follow an equals sign"
-	Trailing    Slip = "text follows its name"
-	WrongCase   Slip = "marker names are case-sensitive"
-	WrongPrefix Slip = "its prefix is wrong"
-	Misspelled  Slip = "its name is misspelled"
+	NoPlus      Mistake = "it has no plus sign"
+	Spacing     Mistake = "it has a stray space"
+	NoEquals    Mistake = "its value must follow an equals sign"
+	Trailing    Mistake = "text follows its name"
+	WrongCase   Mistake = "marker names are case-sensitive"
+	WrongPrefix Mistake = "its prefix is wrong"
+	Misspelled  Mistake = "its name is misspelled"
 )
 
 // NearMiss is the marker that a comment line was meant to be.
 type NearMiss struct {
-	Slip Slip
+	Mistake Mistake
 	// Meant is the whole corrected line, from its plus sign.
 	Meant string
 	// Remark is prose that followed the marker on its line.
@@ -48,7 +48,7 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 		body = strings.TrimLeft(body, "-*=")
 		if strings.ContainsAny(body, ":=") && r.works("+"+body) && !strings.HasPrefix(body, "default") &&
 			(strings.HasPrefix(body, "kubebuilder:") || !strings.ContainsAny(body, " \t")) {
-			return NearMiss{Slip: NoPlus, Meant: "+" + body}, true
+			return NearMiss{Mistake: NoPlus, Meant: "+" + body}, true
 		}
 		return NearMiss{}, false
 	}
@@ -59,7 +59,7 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 	}
 	// The name may end at any colon, since arguments and a mistyped value follow colons too.
 	for end := len(written); end > 0; end = strings.LastIndexByte(written[:end], ':') {
-		name, slip := r.closestName(written[:end])
+		name, mistake := r.closestName(written[:end])
 		if name == "" {
 			continue
 		}
@@ -71,12 +71,25 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 		if bullet := trimmed != body; bullet && miss.Remark != "" && !strings.Contains(name, ":") {
 			break
 		}
-		if slip != "" {
-			miss.Slip = slip
+		if mistake != "" {
+			miss.Mistake = mistake
 		}
 		return miss, true
 	}
 	return NearMiss{}, false
+}
+
+// Misspells reports whether a list has a near miss of a field marker with one of the keywords. Rules keep quiet about
+// the absence of such a marker, or their fix would bury what the author meant.
+func (r *Registry) Misspells(list List, keywords ...Keyword) bool {
+	return slices.ContainsFunc(list, func(m *Marker) bool {
+		miss, near := r.NearMiss(m.Text)
+		if !near {
+			return false
+		}
+		meant := r.Lookup(miss.Meant, OnField)
+		return meant != nil && slices.Contains(keywords, KeywordOf(meant.Name))
+	})
 }
 
 func (r *Registry) works(text string) bool {
@@ -86,16 +99,16 @@ func (r *Registry) works(text string) bool {
 // complete joins a right name with what was written after the wrong one.
 func (r *Registry) complete(name, rest string) (NearMiss, bool) {
 	value := strings.TrimLeft(rest, " \t:=")
-	candidates := []NearMiss{{Slip: Spacing, Meant: "+" + name + rest}}
+	candidates := []NearMiss{{Mistake: Spacing, Meant: "+" + name + rest}}
 	if value != "" && !strings.HasPrefix(value, "//") {
-		slip := NoEquals
+		mistake := NoEquals
 		if strings.Contains(rest[:len(rest)-len(value)], "=") {
-			slip = Spacing
+			mistake = Spacing
 		}
-		candidates = append(candidates, NearMiss{Slip: slip, Meant: "+" + name + "=" + value}, NearMiss{Slip: Spacing, Meant: "+" + name + ":" + value})
+		candidates = append(candidates, NearMiss{Mistake: mistake, Meant: "+" + name + "=" + value}, NearMiss{Mistake: Spacing, Meant: "+" + name + ":" + value})
 	}
 	if separator := remarkPattern.FindString(rest); separator != "" {
-		candidates = append(candidates, NearMiss{Slip: Trailing, Meant: "+" + name, Remark: rest[len(separator):]})
+		candidates = append(candidates, NearMiss{Mistake: Trailing, Meant: "+" + name, Remark: rest[len(separator):]})
 	}
 	for _, candidate := range candidates {
 		if r.works(candidate.Meant) {
@@ -106,7 +119,7 @@ func (r *Registry) complete(name, rest string) (NearMiss, bool) {
 }
 
 // closestName returns the name in the registry that a written one stands for, and how they differ.
-func (r *Registry) closestName(written string) (string, Slip) {
+func (r *Registry) closestName(written string) (string, Mistake) {
 	if _, exact := slices.BinarySearch(r.names, written); exact {
 		return written, ""
 	}
@@ -123,7 +136,7 @@ func (r *Registry) closestName(written string) (string, Slip) {
 	}
 	tool, _, _ := strings.Cut(prefix, ":")
 	if prefix == "" {
-		// Bare names are shared with every other tool, so only a slight slip counts.
+		// Bare names are shared with every other tool, so only a slight mistake counts.
 		if name := suggest.Within(last, r.names, len(last)/7); name != "" {
 			return name, Misspelled
 		}
@@ -134,7 +147,7 @@ func (r *Registry) closestName(written string) (string, Slip) {
 }
 
 // nameEndingIn matches the last part of a name first, because it says the most.
-func (r *Registry) nameEndingIn(prefix, last string) (string, Slip) {
+func (r *Registry) nameEndingIn(prefix, last string) (string, Mistake) {
 	onItems := suggest.Closest(prefix[strings.LastIndexByte(prefix, ':')+1:], []string{"items"}) != ""
 	var names, endings []string
 	for _, name := range r.names {

@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/schema"
 )
@@ -23,9 +24,9 @@ const diffLines = 16
 const regenerate = "run crdlint generate without --check, and commit the result"
 
 // DriftRule describes the findings of Compare.
-func DriftRule() report.Rule {
-	return report.Rule{
-		Name: "crd-drift", Group: report.Meta, Severity: report.Error,
+func DriftRule() rules.Rule {
+	return rules.Rule{
+		Name: "crd-drift", Group: rules.Meta, Severity: report.Error,
 		Summary: "A CRD file is missing, out of date or left over.",
 		Details: "Only `crdlint generate --check` reports this. It disregards line ends and the version in controller-gen's annotation. " +
 			"A file is left over if it holds one CRD with that annotation, and no kind generates a file of its name.",
@@ -43,7 +44,7 @@ func Compare(dir string, files []File) ([]report.Finding, error) {
 	}
 	var findings []report.Finding
 	add := func(name string, at report.Position, message, hint string) {
-		f := DriftRule().Finding(at, message, hint)
+		f := DriftRule().At(at, message, hint)
 		f.Declaration = name
 		findings = append(findings, f)
 	}

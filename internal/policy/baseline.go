@@ -159,11 +159,6 @@ func (p *Policy) dropRepaired(entries, found map[baselineEntry]int, dir string, 
 	}
 }
 
-// ran reports whether a rule, or any rule of a group, is on and among those checked.
-func (p *Policy) ran(name string, checked report.Catalog) bool {
-	return slices.ContainsFunc(checked, func(rule report.Rule) bool { return rule.Answers(name) && p.Enabled(rule.Name) })
-}
-
 // encodeBaseline puts each entry on a line of its own, which keeps diffs short.
 func encodeBaseline(entries map[baselineEntry]int) []byte {
 	out := fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"findings\": [", baselineVersion)

@@ -5,20 +5,26 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/task"
 )
 
 func TestWritersKeepEachOthersEntries(t *testing.T) {
 	t.Parallel()
 	const writers = 20
-	path, catalog := filepath.Join(t.TempDir(), "baseline.json"), report.Catalog{{Name: "rule"}}
+	path, catalog := filepath.Join(t.TempDir(), "baseline.json"), rules.Catalog{{Name: "rule"}}
 	var group task.Group
 	for i := range writers {
 		group.Go(func() error {
 			own := fmt.Sprint("package", i)
-			return New(catalog).WriteBaseline(t.Context(), path, &report.Report{
-				Findings: []report.Finding{{Rule: "rule", Declaration: own}}, Checked: catalog,
+			p, err := New(catalog, &config.Settings{})
+			if err != nil {
+				return err
+			}
+			return p.WriteBaseline(t.Context(), path, &report.Report{
+				Findings: []report.Finding{{Rule: "rule", Declaration: own}}, Checked: catalog.Names(),
 				Covers: func(s report.Subject) bool { return s.Declaration == own },
 			})
 		})

@@ -3,58 +3,80 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/suggest"
 )
 
 // Policy starts from the rules' defaults.
 type Policy struct {
-	Catalog report.Catalog
-	Ignores []Ignore
+	Catalog rules.Catalog
 	// Baseline holds the findings that are accepted for now. It may be nil.
 	Baseline Baseline
 
-	// rules holds the rules that are on.
-	rules    map[string]report.Rule
+	// enabled holds the rules that are on.
+	enabled map[string]rules.Rule
+	// severity is by rule or group. A rule's own name wins over its group's.
 	severity map[string]report.Severity
+	ignores  []ignore
 }
 
-// Ignore hides some rules' findings in some files.
-type Ignore struct {
-	// Rules holds names of rules and groups. Empty means all.
-	Rules []string
-	// Paths holds globs, relative to Dir and with forward slashes. Empty means all.
-	Paths []string
-	Dir   string
+// ignore hides some rules' findings in some files. An empty list means all.
+type ignore struct {
+	// rules holds names of rules and groups, and paths globs with forward slashes, relative to dir.
+	rules, paths []string
+	dir          string
 }
 
-// New returns the policy of a project with no settings.
-func New(catalog report.Catalog) *Policy {
-	p := &Policy{Catalog: catalog, rules: map[string]report.Rule{}, severity: map[string]report.Severity{}}
+// New returns the policy that a project's settings ask for.
+func New(catalog rules.Catalog, s *config.Settings) (*Policy, error) {
+	p := &Policy{Catalog: catalog, enabled: map[string]rules.Rule{}, severity: map[string]report.Severity{}}
+	var err error
+	names := func(values ...config.Value) []string {
+		var texts []string
+		for _, value := range values {
+			err, texts = cmp.Or(err, value.Refuse(CheckName(catalog, value.Text))), append(texts, value.Text)
+		}
+		return texts
+	}
 	for _, rule := range catalog {
-		if !rule.Group.OptIn() {
-			p.rules[rule.Name] = rule
+		if !rule.Group.OptIn() || slices.ContainsFunc(s.House, func(entry config.HouseRule) bool { return entry.Rule == rule.Name }) {
+			p.enabled[rule.Name] = rule
 		}
 	}
-	return p
+	for _, entry := range s.Severities {
+		if name := names(entry.Rule)[0]; entry.Level != "" {
+			p.severity[name] = report.Severity(entry.Level)
+		}
+	}
+	for _, entry := range s.Ignores {
+		p.ignores = append(p.ignores, ignore{rules: names(entry.Rules...), paths: entry.Paths, dir: s.Dir})
+	}
+	enable, disable := names(s.Enable...), names(s.Disable...)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.Switch(enable, disable)
 }
 
 // CheckName returns an error unless the name is a rule's or a group's.
-func CheckName(catalog report.Catalog, name string) error {
+func CheckName(catalog rules.Catalog, name string) error {
 	if len(catalog.Select(name)) > 0 {
 		return nil
 	}
 	return fmt.Errorf("unknown rule %q; %s", name, suggestName(catalog, name))
 }
 
-func suggestName(catalog report.Catalog, unknown string) string {
-	return suggest.Or(unknown, catalog.Names(), "crdlint rules lists the rules and their groups")
+func suggestName(catalog rules.Catalog, unknown string) string {
+	return suggest.Or(unknown, catalog.Choices(), "crdlint rules lists the rules and their groups")
 }
 
 // Switch turns rules on and off. A rule's own name wins over its group's, and a later call over an earlier one.
@@ -67,22 +89,29 @@ func (p *Policy) Switch(enable, disable []string) error {
 	for _, rule := range p.Catalog {
 		for _, name := range []string{string(rule.Group), rule.Name} {
 			if slices.Contains(disable, name) {
-				delete(p.rules, rule.Name)
+				delete(p.enabled, rule.Name)
 			} else if slices.Contains(enable, name) {
-				p.rules[rule.Name] = rule
+				p.enabled[rule.Name] = rule
 			}
 		}
 	}
 	return nil
 }
 
-// SetSeverity changes the severity of a rule or group. A rule's own name wins over its group's.
-func (p *Policy) SetSeverity(name string, severity report.Severity) { p.severity[name] = severity }
+// Enabled returns those of some rules that are on.
+func (p *Policy) Enabled(catalog rules.Catalog) rules.Catalog {
+	return slices.DeleteFunc(slices.Clone(catalog), func(rule rules.Rule) bool {
+		_, on := p.enabled[rule.Name]
+		return !on
+	})
+}
 
-// Enabled reports whether a rule is on.
-func (p *Policy) Enabled(rule string) bool {
-	_, on := p.rules[rule]
-	return on
+// ran reports whether a rule, or any rule of a group, is on and among those checked.
+func (p *Policy) ran(name string, checked []string) bool {
+	return slices.ContainsFunc(checked, func(ruleName string) bool {
+		rule, on := p.enabled[ruleName]
+		return on && rule.Answers(name)
+	})
 }
 
 // Apply removes from a report what the project does not want to see, counts that, and sorts the rest.
@@ -90,10 +119,10 @@ func (p *Policy) Apply(r *report.Report, suppressions *Suppressions) {
 	all := report.Sort(r.Findings)
 	r.Findings = all[:0] // findings are only ever dropped, so they are filtered in place
 	keep := func(f report.Finding) {
-		rule, on := p.rules[f.Rule]
+		rule, on := p.enabled[f.Rule]
 		switch {
 		case !on:
-		case suppressions.hide(f, rule) || slices.ContainsFunc(p.Ignores, func(i Ignore) bool { return i.hides(f, rule) }):
+		case suppressions.hide(f, rule) || slices.ContainsFunc(p.ignores, func(i ignore) bool { return i.hides(f, rule) }):
 			r.Summary.Suppressed++
 		default:
 			for _, name := range []string{string(rule.Group), rule.Name} {
@@ -116,12 +145,12 @@ func (p *Policy) Apply(r *report.Report, suppressions *Suppressions) {
 	r.Summary.Baselined += before - len(r.Findings)
 }
 
-func (i Ignore) hides(f report.Finding, rule report.Rule) bool {
-	if len(i.Rules) > 0 && !slices.ContainsFunc(i.Rules, rule.Answers) {
+func (i ignore) hides(f report.Finding, rule rules.Rule) bool {
+	if len(i.rules) > 0 && !slices.ContainsFunc(i.rules, rule.Answers) {
 		return false
 	}
-	relative, err := filepath.Rel(i.Dir, f.File)
-	return len(i.Paths) == 0 || err == nil && slices.ContainsFunc(i.Paths, func(glob string) bool {
+	relative, err := filepath.Rel(i.dir, f.File)
+	return len(i.paths) == 0 || err == nil && slices.ContainsFunc(i.paths, func(glob string) bool {
 		// A glob that matches a folder covers all that is in it.
 		name := filepath.ToSlash(relative)
 		return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob+"/**", name)

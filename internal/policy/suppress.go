@@ -11,13 +11,14 @@ import (
 
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 )
 
 const suppressionForm = "// +crdlint:ignore RULE[,RULE] reason"
 
-func suppressionSyntax() report.Rule {
-	return report.Rule{
-		Name: "suppression-syntax", Group: report.Meta, Severity: report.Warning,
+func suppressionSyntax() rules.Rule {
+	return rules.Rule{
+		Name: "suppression-syntax", Group: rules.Meta, Severity: report.Warning,
 		Summary: "A suppression lacks its rule or its reason, and so hides nothing.",
 		Details: "The form is `" + suppressionForm + "`, above a field, a type, a function, a statement or the package clause.",
 		Bad:     "// +crdlint:ignore unsigned-minimum\nCount uint32 `json:\"count\"`",
@@ -25,9 +26,9 @@ func suppressionSyntax() report.Rule {
 	}
 }
 
-func unusedSuppression() report.Rule {
-	return report.Rule{
-		Name: "unused-suppression", Group: report.Meta, Severity: report.Warning,
+func unusedSuppression() rules.Rule {
+	return rules.Rule{
+		Name: "unused-suppression", Group: rules.Meta, Severity: report.Warning,
 		Summary: "A suppression no longer hides anything.",
 		Details: "It would hide the next real fault of its kind. Only a command that runs the suppressed rule reports this.",
 		Bad:     "// +crdlint:ignore unsigned-minimum a webhook checks the range\nCount int32 `json:\"count\"`",
@@ -36,7 +37,7 @@ func unusedSuppression() report.Rule {
 }
 
 // Rules describes the findings about suppressions themselves.
-func Rules() report.Catalog { return report.Catalog{suppressionSyntax(), unusedSuppression()} }
+func Rules() rules.Catalog { return rules.Catalog{suppressionSyntax(), unusedSuppression()} }
 
 // Suppressions holds the suppression comments of some packages. Its nil pointer holds none.
 type Suppressions struct {
@@ -117,7 +118,7 @@ func parseSuppression(text string) *suppression {
 	return c
 }
 
-func (s *Suppressions) hide(f report.Finding, rule report.Rule) (hidden bool) {
+func (s *Suppressions) hide(f report.Finding, rule rules.Rule) (hidden bool) {
 	if s == nil {
 		return false
 	}
@@ -132,7 +133,7 @@ func (s *Suppressions) hide(f report.Finding, rule report.Rule) (hidden bool) {
 }
 
 // faults reports the comments that hide nothing, once every other finding has been offered to them.
-func (s *Suppressions) faults(p *Policy, checked report.Catalog) []report.Finding {
+func (s *Suppressions) faults(p *Policy, checked []string) []report.Finding {
 	if s == nil {
 		return nil
 	}
@@ -141,8 +142,8 @@ func (s *Suppressions) faults(p *Policy, checked report.Catalog) []report.Findin
 		if !c.audited {
 			continue
 		}
-		add := func(rule report.Rule, message, hint string) {
-			f := rule.Finding(c.at, message, hint)
+		add := func(rule rules.Rule, message, hint string) {
+			f := rule.At(c.at, message, hint)
 			f.Declaration = c.declaration
 			found = append(found, f)
 		}

@@ -12,8 +12,8 @@ import (
 type Report struct {
 	Findings []Finding
 	Summary  Summary
-	// Checked holds the rules that the command can run.
-	Checked Catalog
+	// Checked holds the names of the rules that the command can run.
+	Checked []string
 	// Covers reports whether the run looked at the subject of an earlier finding, or knows that it is gone.
 	Covers func(Subject) bool
 	// ByFile means that a declaration is unique only within its file, as an object's name is.
@@ -92,8 +92,14 @@ type Style struct {
 	Color  bool
 	Paths  Paths
 	// Rules and Version describe the tool to formats that carry such metadata.
-	Rules   Catalog
+	Rules   func() []RuleHelp
 	Version string
+}
+
+// RuleHelp describes a rule. Text and Markdown are its whole page.
+type RuleHelp struct {
+	Name, Summary, Details, Text, Markdown string
+	Severity                               Severity
 }
 
 // Write writes the report in the style's format.

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -18,8 +19,8 @@ const hostile = "100% \x1b[31mred\r\n::error::x {0} [a](1) \u202e"
 func sample() (*report.Report, report.Style) {
 	const file = "/repo/api/a, b: 1%.go"
 	source := "package v1\n\n\t// 😀é +listType=" + hostile
-	rule := report.Rule{Name: "list-type", Group: report.Server, Severity: report.Error, Summary: "A summary.", Details: "Details."}
-	first := rule.Finding(report.Position{File: file, Line: 3, Column: 12, Length: 13}, "not "+hostile, "write\n"+hostile)
+	rule := rules.Rule{Name: "list-type", Group: rules.Server, Severity: report.Error, Summary: "A summary.", Details: "Details."}
+	first := rule.At(report.Position{File: file, Line: 3, Column: 12, Length: 13}, "not "+hostile, "write\n"+hostile)
 	first.Declaration = "v1.Spec.Colors"
 	first.Related = []report.Related{{Position: report.Position{File: "/elsewhere/b.go", Line: 1, Column: 1}, Message: hostile}}
 	first.Fix = &report.Fix{Safe: true, Edits: []report.Edit{{File: file, Start: 33, End: 37, Text: "atomic"}}}
@@ -29,7 +30,7 @@ func sample() (*report.Report, report.Style) {
 	r := &report.Report{Findings: []report.Finding{first, second}, Summary: report.Summary{CRDs: 1}, Source: func(name string) []byte {
 		return map[string][]byte{file: []byte(source)}[name]
 	}}
-	return r, report.Style{Paths: report.Paths{Dir: "/repo/api", Root: "/repo"}, Rules: report.Catalog{rule}, Version: "v1.2.3"}
+	return r, report.Style{Paths: report.Paths{Dir: "/repo/api", Root: "/repo"}, Rules: rules.Catalog{rule}.Help, Version: "v1.2.3"}
 }
 
 func write(t *testing.T, r *report.Report, style report.Style, format report.Format) []byte {

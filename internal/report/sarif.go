@@ -90,12 +90,13 @@ type sarifWriter struct {
 func (r *Report) writeSARIF(w io.Writer, style Style) error {
 	run := sarifRun{ColumnKind: "utf16CodeUnits", Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{Name: "crdlint", Version: style.Version, Rules: []sarifRule{}}
-	for _, rule := range style.Rules {
+	rules := style.Rules()
+	for _, rule := range rules {
 		described := sarifRule{
 			ID:               rule.Name,
 			ShortDescription: sarifText{Text: rule.Summary},
 			FullDescription:  sarifText{Text: rule.Details},
-			Help:             sarifText{Text: rule.Explain(), Markdown: rule.Markdown()},
+			Help:             sarifText{Text: rule.Text, Markdown: rule.Markdown},
 		}
 		described.Configuration.Level = rule.Severity
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, described)
@@ -105,7 +106,7 @@ func (r *Report) writeSARIF(w io.Writer, style Style) error {
 	for i, f := range r.Findings {
 		result := sarifResult{
 			RuleID:       f.Rule,
-			RuleIndex:    slices.IndexFunc(style.Rules, func(rule Rule) bool { return rule.Name == f.Rule }),
+			RuleIndex:    slices.IndexFunc(rules, func(rule RuleHelp) bool { return rule.Name == f.Rule }),
 			Level:        f.Severity,
 			Message:      sarifMessage(f.Message + "\nfix: " + f.Hint),
 			Locations:    []sarifLocation{s.location(f.Position)},

@@ -4,6 +4,7 @@ package schema
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -20,15 +21,42 @@ type Result struct {
 	Replaced []api.Place
 	// Cycles holds the types that contain themselves, and whose CRD installs all the same.
 	Cycles []Cycle
+
+	uses func() map[*api.Decl][]*api.Node
+}
+
+// Uses returns every node that one of the author's declarations shapes. The first is the declaration's own Node.
+func (r *Result) Uses(d *api.Decl) []*api.Node { return r.uses()[d] }
+
+// findUses walks the whole of every schema, so it waits until someone asks.
+func (r *Result) findUses() map[*api.Decl][]*api.Node {
+	uses := map[*api.Decl][]*api.Node{}
+	visit := func(n *api.Node) bool {
+		for _, d := range n.Decls() {
+			if d.Pkg.Own {
+				uses[d] = append(uses[d], n)
+			}
+		}
+		return true
+	}
+	for _, kind := range r.Kinds {
+		for _, v := range kind.Versions {
+			if v.Root != nil {
+				v.Root.Walk(visit)
+			}
+		}
+	}
+	return uses
 }
 
 // Whole reports whether the CRDs are those that controller-gen would write: nothing was replaced, and nothing failed.
 func (r *Result) Whole() bool { return len(r.Replaced) == 0 && len(r.Faults) == 0 }
 
 // Compile generates the CRDs of a model, which it does not change. Where controller-gen would stop, it records the
-// fault and goes on, so that one run finds them all. It calls generated with each kind whose CRD is ready.
+// fault and goes on, so that one run finds them all. It calls generated with each kind as soon as it is done.
 func Compile(ctx context.Context, model *api.API, options Options, generated func(*api.Kind)) (*Result, error) {
 	c := &compiler{Result: Result{API: model.Copy()}}
+	c.uses = sync.OnceValue(c.findUses)
 	// Each step sees the replacements of those before it, so that one fault is not found twice.
 	c.checkMarkers()
 	c.checkTypes()
@@ -50,9 +78,7 @@ func Compile(ctx context.Context, model *api.API, options Options, generated fun
 			return nil, context.Cause(ctx)
 		}
 		g.generate(kind)
-		if kind.CRD != nil {
-			generated(kind)
-		}
+		generated(kind)
 	}
 	g.recordFailedMarkers()
 	c.attributeToUses()

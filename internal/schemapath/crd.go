@@ -73,3 +73,12 @@ func Parts(s *Schema) iter.Seq[*Schema] {
 		}
 	}
 }
+
+// RawValues returns the values of an enum as JSON.
+func RawValues(values []apiextensionsv1.JSON) []string {
+	raw := make([]string, len(values))
+	for i, value := range values {
+		raw[i] = string(value.Raw)
+	}
+	return raw
+}

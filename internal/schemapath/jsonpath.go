@@ -106,3 +106,6 @@ func metadataSchema() *Schema {
 	}
 	return schema
 }
+
+// Names returns the fields along a JSONPath that has nothing else, such as .spec.replicas.
+func Names(jsonPath string) []string { return strings.Split(strings.TrimPrefix(jsonPath, "."), ".") }

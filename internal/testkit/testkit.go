@@ -21,6 +21,19 @@ func Path(name string) string {
 	return filepath.Join(filepath.Dir(here), "..", "..", name)
 }
 
+// Beside returns the name in this repository of a file in the testdata folder of the package under test.
+func Beside(tb testing.TB, name string) string {
+	tb.Helper()
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.Rel(Path("."), dir)
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return filepath.Join(dir, "testdata", name)
+}
+
 // Read returns a file's content.
 func Read(tb testing.TB, path string) []byte {
 	tb.Helper()
@@ -43,6 +56,7 @@ func Write(tb testing.TB, path string, content []byte) {
 }
 
 // Module writes files to a new module that depends on the Kubernetes API packages, and returns its folder.
+// A file named go.mod.append is added to the go.mod.
 func Module(tb testing.TB, files []txtar.File) string {
 	tb.Helper()
 	dir := tb.TempDir()
@@ -50,12 +64,20 @@ func Module(tb testing.TB, files []txtar.File) string {
 	return dir
 }
 
+// KubernetesImports returns packages of such a module's dependencies, which import all the others that tests use.
+func KubernetesImports() []string {
+	return []string{
+		"k8s.io/api/apps/v1", "k8s.io/api/batch/v1", "k8s.io/api/networking/v1", "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1",
+		"k8s.io/apimachinery/pkg/api/errors", "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured", "k8s.io/apimachinery/pkg/util/wait",
+	}
+}
+
 // ControllerModule is Module with a stand-in for controller-runtime, which has only the signatures that rules look for.
 func ControllerModule(tb testing.TB, files []txtar.File) string {
 	tb.Helper()
 	const path = "sigs.k8s.io/controller-runtime"
-	goMod := fmt.Appendf(Read(tb, Path("testdata/module/go.mod")), "require %s v0.0.0\nreplace %[1]s => %q\n", path, Path("testdata/controller-runtime"))
-	return Module(tb, append(files, txtar.File{Name: "go.mod", Data: goMod}))
+	lines := fmt.Appendf(nil, "require %s v0.0.0\nreplace %[1]s => %q\n", path, Path("testdata/controller-runtime"))
+	return Module(tb, append(files, txtar.File{Name: "go.mod.append", Data: lines}))
 }
 
 // Unpack is Module for a given folder.
@@ -65,6 +87,9 @@ func Unpack(tb testing.TB, dir string, files []txtar.File) {
 		Write(tb, filepath.Join(dir, name), Read(tb, Path("testdata/module/"+name)))
 	}
 	for _, file := range files {
+		if name, ok := strings.CutSuffix(file.Name, ".append"); ok {
+			file = txtar.File{Name: name, Data: append(Read(tb, filepath.Join(dir, name)), file.Data...)}
+		}
 		Write(tb, filepath.Join(dir, file.Name), file.Data)
 	}
 }

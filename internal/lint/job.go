@@ -1,0 +1,83 @@
+// Package lint is each command's job, as a short function over the stages.
+package lint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/config"
+	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/catalog"
+	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/task"
+)
+
+// Job is a project's settings in the terms of the stages. A command applies its flags on top.
+type Job struct {
+	// Paths is the working directory and its repository.
+	Paths       report.Paths
+	Packages    load.Config
+	OutputDir   string
+	CRDOptions  schema.Options
+	KubeVersion apiserver.Release
+	Policy      *policy.Policy
+	House       []config.HouseRule
+	Baseline    string
+	FailOn      report.Severity
+
+	// Workspace is the packages, if they are listed already, and Overlay the files that differ from those on disk.
+	Workspace *load.Workspace
+	Overlay   load.Overlay
+	// Stage is told what the job is busy with. It may be called from any goroutine.
+	Stage func(name string)
+}
+
+// NewJob reads the settings in a file. If file is "", they are those of the nearest .crdlint.yaml, or the defaults.
+func NewJob(paths report.Paths, file string) (Job, error) {
+	s, err := readSettings(paths, file)
+	if err != nil {
+		return Job{}, err
+	}
+	j := Job{
+		Paths: paths, Packages: load.Config{Dir: paths.Dir, Patterns: s.Packages, Tags: s.Tags}, OutputDir: s.OutputDir,
+		House: s.House, Baseline: s.Baseline, FailOn: cmp.Or(report.Severity(s.FailOn), report.Error), Stage: func(string) {},
+	}
+	// The CRDs of a subfolder alone would make the others in the output folder look left over.
+	if s.Packages != nil || s.OutputDir != "" {
+		j.Packages.Dir = s.Dir
+	}
+	if j.CRDOptions, err = schema.ParseOptions(s.CRDOptions.Text, s.Dir); err != nil {
+		return j, s.CRDOptions.Refuse(err)
+	}
+	if j.KubeVersion, err = apiserver.ParseRelease(s.KubeVersion.Text); err != nil {
+		return j, s.KubeVersion.Refuse(err)
+	}
+	j.Policy, err = policy.New(catalog.All(), s)
+	return j, err
+}
+
+func readSettings(paths report.Paths, file string) (settings *config.Settings, err error) {
+	if file == "" {
+		file, err = config.Find(paths.Dir, paths.Root)
+	}
+	if file == "" {
+		return &config.Settings{}, err
+	}
+	return config.Read(file, paths.Display(file))
+}
+
+// run runs those of some rules that are on.
+func (j Job) run(ctx context.Context, family rules.Catalog, input rules.Input) ([]report.Finding, error) {
+	input.Release, input.House = j.KubeVersion, j.House
+	return task.Result(ctx, func() ([]report.Finding, error) { return j.Policy.Enabled(family).Run(input) })
+}
+
+// describe words a finding for an error message.
+func (j Job) describe(f *report.Finding) string {
+	return fmt.Sprintf("%s:%d: %s [%s]", j.Paths.Display(f.File), f.Line, f.Message, f.Rule)
+}

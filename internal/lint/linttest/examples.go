@@ -1,0 +1,133 @@
+package linttest
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+// Examples tests each rule of a family on its own examples. The bad one must draw the rule's finding, whose place and
+// words testdata/RULE.golden pins. The good one must draw neither that nor any error.
+func Examples(t *testing.T, family rules.Catalog) {
+	t.Helper()
+	run := NewProjects(t).runExample
+	if family[0].Group == rules.Controllers {
+		run = controllerExamples(t, family)
+	}
+	for _, rule := range family {
+		if rule.Bad == "" {
+			continue
+		}
+		t.Run(rule.Name, func(t *testing.T) {
+			t.Parallel()
+			bad := run(t, rule, rule.Bad)
+			if Count(bad.Report, rule.Name) == 0 {
+				t.Fatalf("the bad example draws no such finding:\n%s", bad.Text)
+			}
+			testkit.Golden(t, testkit.Beside(t, rule.Name+".golden"), []byte(bad.Text))
+			good := run(t, rule, rule.Good)
+			if Count(good.Report, rule.Name) > 0 || good.Count(report.Error) > 0 {
+				t.Errorf("the good example draws:\n%s", good.Text)
+			}
+		})
+	}
+}
+
+// Outcome is a report, and its text.
+type Outcome struct {
+	*report.Report
+	Text string
+}
+
+func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcome {
+	t.Helper()
+	switch rule.Group {
+	case rules.Breaking:
+		return p.Breaking(t, rule.Good, code)
+	case rules.Manifests:
+		job := p.Job(t, testkit.Fragment(""))
+		r := Must(job.Validate(t.Context(), []string{"-"}, lint.Schemas{}, strings.NewReader(code)))(t)
+		return Outcome{r, Text(t, job, r)}
+	}
+	job := Switch(t, p.Job(t, testkit.Fragment(code)), []string{rule.Name}, nil)
+	if rule.Name == "kube-version" {
+		job.KubeVersion = 30 // as its examples say
+	}
+	r := Must(job.Check(t.Context()))(t)
+	return Outcome{r, Text(t, job, r)}
+}
+
+func controllerExamples(t *testing.T, family rules.Catalog) func(*testing.T, rules.Rule, string) Outcome {
+	t.Helper()
+	folders, projects := map[string]string{}, map[string][]txtar.File{}
+	for _, rule := range family {
+		for suffix, code := range map[string]string{"-bad": rule.Bad, "-good": rule.Good} {
+			folders[code], projects[rule.Name+suffix] = rule.Name+suffix, testkit.Fragment(code)
+		}
+	}
+	outcomes := Controllers(t, projects)
+	return func(_ *testing.T, _ rules.Rule, code string) Outcome { return outcomes[folders[code]] }
+}
+
+// Controllers checks the function bodies of several projects, each in the folder of its name. They share a module and
+// one run, which takes seconds.
+func Controllers(t *testing.T, projects map[string][]txtar.File) map[string]Outcome {
+	t.Helper()
+	var files []txtar.File
+	for folder, project := range projects {
+		for _, file := range project {
+			files = append(files, txtar.File{Name: path.Join(folder, file.Name), Data: file.Data})
+		}
+	}
+	module := JobIn(t, testkit.ControllerModule(t, files))
+	all := Must(module.Controllers(t.Context()))(t)
+	if all.Notes != nil {
+		t.Fatal(all.Notes)
+	}
+	outcomes := map[string]Outcome{}
+	for folder, project := range projects {
+		r := &report.Report{Source: all.Source, Summary: report.Summary{Packages: len(project)}}
+		for _, f := range all.Findings {
+			if strings.HasPrefix(module.Paths.Display(f.File), folder+"/") {
+				r.Findings = append(r.Findings, f)
+			}
+		}
+		outcomes[folder] = Outcome{r, Text(t, module, r)}
+	}
+	return outcomes
+}
+
+// Breaking compares two fragments of an API.
+func (p *Projects) Breaking(t *testing.T, before, after string) Outcome {
+	t.Helper()
+	old := Released(t, p.Job(t, testkit.Fragment(before)))
+	job := p.Job(t, testkit.Fragment(after))
+	r := Must(job.BreakingSinceCRDs(t.Context(), []string{"-"}, bytes.NewReader(old)))(t)
+	return Outcome{r, Text(t, job, r)}
+}
+
+// Released returns an API's CRDs as one YAML stream.
+func Released(t *testing.T, job lint.Job) []byte {
+	t.Helper()
+	r, files, err := Switch(t, job, nil, []string{"protected-group"}).Generate(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if files == nil {
+		t.Fatalf("the API does not generate:\n%s", Text(t, job, r))
+	}
+	var stream []byte
+	for _, file := range files {
+		stream = slices.Concat(stream, file.Content)
+	}
+	return stream
+}

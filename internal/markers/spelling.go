@@ -1,0 +1,31 @@
+package markers
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Marker lines that several hints and fixes write.
+const (
+	SchemalessLine = "+kubebuilder:validation:Schemaless"
+	PreserveLine   = "+kubebuilder:pruning:PreserveUnknownFields"
+	StatusLine     = "+kubebuilder:subresource:status"
+)
+
+// TypeLine returns the marker that sets a JSON type.
+func TypeLine(jsonType string) string { return Type.Marker() + "=" + jsonType }
+
+// TrimQuotes removes one pair of matching quotes, straight or curled.
+func TrimQuotes(text string) string {
+	for _, pair := range [][2]string{{`"`, `"`}, {"'", "'"}, {"‘", "’"}, {"“", "”"}} {
+		if inner, ok := strings.CutPrefix(text, pair[0]); ok && strings.HasSuffix(inner, pair[1]) {
+			return strings.TrimSuffix(inner, pair[1])
+		}
+	}
+	return text
+}
+
+var bracketedList = regexp.MustCompile(`^[\[(]([^\[\]()]*[;,][^\[\]()]*)[\])]$`)
+
+// IsBracketedList reports whether an argument is written as in [a, b] or (a;b), which markers do not take for a list.
+func IsBracketedList(argument string) bool { return bracketedList.MatchString(argument) }

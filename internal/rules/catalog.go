@@ -1,0 +1,79 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Catalog is a list of rules.
+type Catalog []Rule
+
+// Select returns the rule with a name, or the rules of the group with that name. It is empty for an unknown name.
+func (c Catalog) Select(name string) Catalog {
+	return slices.DeleteFunc(slices.Clone(c), func(r Rule) bool { return !r.Answers(name) })
+}
+
+// Names returns the names of the rules.
+func (c Catalog) Names() []string {
+	names := make([]string, len(c))
+	for i, r := range c {
+		names[i] = r.Name
+	}
+	return names
+}
+
+// Choices returns the names of the rules, and then those of their groups.
+func (c Catalog) Choices() []string {
+	names := c.Names()
+	for _, group := range c.Groups() {
+		names = append(names, string(group))
+	}
+	return names
+}
+
+// Groups returns the groups that have rules, in the order of the manual.
+func (c Catalog) Groups() []Group {
+	all := []Group{Generator, Server, Silent, Conventions, Contested, Manifests, Breaking, Controllers, Meta}
+	return slices.DeleteFunc(all, func(g Group) bool { return len(c.Select(string(g))) == 0 })
+}
+
+// Answers reports whether the name is the rule's or its group's.
+func (r Rule) Answers(name string) bool { return r.Name == name || string(r.Group) == name }
+
+// List describes each rule in a line, under its group, for a terminal.
+func (c Catalog) List() string {
+	width := 0
+	for _, r := range c {
+		width = max(width, len(r.Name))
+	}
+	var out strings.Builder
+	for _, group := range c.Groups() {
+		fmt.Fprintf(&out, "\n%s: %s\n", group, group.about())
+		for _, r := range c.Select(string(group)) {
+			fmt.Fprintf(&out, "  %-*s  %-7s  %s\n", width, r.Name, r.Severity, r.Summary)
+		}
+	}
+	return strings.TrimPrefix(out.String(), "\n")
+}
+
+// Markdown is the manual's page of rules.
+func (c Catalog) Markdown() string {
+	var out strings.Builder
+	out.WriteString("# Rules\n\n<!-- Written by make golden, from the rules' values. -->\n\n" +
+		"`crdlint rules` prints this list, and `crdlint explain RULE` one entry. A group's name is accepted wherever a rule's is.\n" +
+		"Examples leave out the package clause, the imports and the kind around them.\n\n| Group | Holds |\n|---|---|\n")
+	for _, group := range c.Groups() {
+		fmt.Fprintf(&out, "| [`%s`](#%[1]s) | %s |\n", group, group.about())
+	}
+	for _, group := range c.Groups() {
+		fmt.Fprintf(&out, "\n## %s\n\n| Rule | Finds |\n|---|---|\n", group)
+		for _, r := range c.Select(string(group)) {
+			fmt.Fprintf(&out, "| [`%s`](#%[1]s) | %s |\n", r.Name, r.Summary)
+		}
+		for _, r := range c.Select(string(group)) {
+			fmt.Fprintf(&out, "\n### %s\n\n%s", r.Name, r.Markdown())
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,31 @@
+// Package catalog is the list of all rules.
+package catalog
+
+import (
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/output"
+	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/cel"
+	"github.com/crdlint/crdlint/internal/rules/changes"
+	"github.com/crdlint/crdlint/internal/rules/comments"
+	"github.com/crdlint/crdlint/internal/rules/constraints"
+	"github.com/crdlint/crdlint/internal/rules/controllers"
+	"github.com/crdlint/crdlint/internal/rules/conventions"
+	"github.com/crdlint/crdlint/internal/rules/encoding"
+	"github.com/crdlint/crdlint/internal/rules/generator"
+	"github.com/crdlint/crdlint/internal/rules/kinds"
+	"github.com/crdlint/crdlint/internal/rules/server"
+)
+
+// All returns the rules of every command.
+func All() rules.Catalog {
+	return slices.Concat(API(), policy.Rules(), manifest.Rules(), changes.Rules(), controllers.Rules(), rules.Catalog{output.DriftRule()})
+}
+
+// API returns the rules of the main check.
+func API() rules.Catalog {
+	return slices.Concat(generator.Rules(), server.Rules(), cel.Rules(), comments.Rules(), constraints.Rules(), encoding.Rules(), kinds.Rules(), conventions.Rules())
+}

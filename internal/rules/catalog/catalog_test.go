@@ -1,0 +1,91 @@
+package catalog_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/config"
+	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/catalog"
+	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+func TestRulesAreDescribed(t *testing.T) {
+	t.Parallel()
+	kebab := regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
+	for _, rule := range catalog.All() {
+		if !kebab.MatchString(rule.Name) || len(catalog.All().Select(rule.Name)) != 1 {
+			t.Errorf("%q is not a kebab-case name of its own", rule.Name)
+		}
+		if rule.Summary == "" || rule.Details == "" || rule.Severity == "" || !slices.Contains(catalog.All().Groups(), rule.Group) {
+			t.Errorf("%s is not fully described", rule.Name)
+		}
+	}
+}
+
+// TestEveryRuleIsPinned finds the golden file of each rule's example, which shows that its package runs linttest.Examples.
+func TestEveryRuleIsPinned(t *testing.T) {
+	t.Parallel()
+	for _, rule := range catalog.All() {
+		pinned := linttest.Must(doublestar.Glob(os.DirFS(testkit.Path("internal")), "**/testdata/"+rule.Name+".golden"))(t)
+		if len(pinned) != 1 && !testkit.Updating() {
+			t.Errorf("%s needs one golden file in the testdata folder beside it, and has %q; give it examples and run make golden", rule.Name, pinned)
+		}
+		if (rule.Bad == "") != (rule.Good == "") {
+			t.Errorf("%s has only one of its two examples", rule.Name)
+		}
+	}
+}
+
+func TestGeneratedDocsAreCurrent(t *testing.T) {
+	t.Parallel()
+	testkit.Golden(t, "docs/rules.md", []byte(catalog.All().Markdown()))
+	testkit.Golden(t, "docs/crdlint.schema.json", linttest.Must(config.JSONSchema(catalog.All().Choices()))(t))
+}
+
+// TestOrderMeansNothing runs the rules one by one in a random order, and expects the findings of a usual run.
+func TestOrderMeansNothing(t *testing.T) {
+	t.Parallel()
+	projects, random := linttest.NewProjects(t), rand.New(rand.NewPCG(1, 2))
+	compared := 0
+	for _, c := range testkit.Archives(t, "testdata/cases") {
+		job := projects.Job(t, c.Files)
+		want := linttest.Must(catalog.API().Run(inputOf(t, job)))(t)
+
+		shuffled, input := catalog.API(), inputOf(t, job)
+		random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+		var got []report.Finding
+		for _, rule := range shuffled {
+			got = append(got, linttest.Must(rules.Catalog{rule}.Run(input))(t)...)
+		}
+		if got = report.Sort(got); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: in the order %q, the findings are\n%v\nand not\n%v", c.Name, shuffled.Names(), got, want)
+		}
+		compared += len(want)
+	}
+	if compared == 0 {
+		t.Error("no rule found anything, so nothing was compared")
+	}
+}
+
+// inputOf compiles a job's API anew.
+func inputOf(t *testing.T, job lint.Job) rules.Input {
+	t.Helper()
+	verdicts := map[*api.Kind]apiserver.Verdict{}
+	result := linttest.Must(schema.Compile(t.Context(), linttest.Model(t, job), job.CRDOptions, func(kind *api.Kind) {
+		verdicts[kind] = apiserver.Judge(t.Context(), kind.CRD)
+	}))(t)
+	return rules.Input{Result: result, Release: job.KubeVersion, Verdict: func(kind *api.Kind) apiserver.Verdict { return verdicts[kind] }}
+}

@@ -1,0 +1,127 @@
+package cel
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/refusal"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+func celRule() rules.Rule {
+	return rules.Rule{
+		Name: "cel-rule", Group: rules.Server, Severity: report.Error,
+		Summary: "The server refuses a CEL rule.",
+		Details: "The rule does not compile against the schema, uses `oldSelf` where the old value cannot be found, or has an invalid message or field path.",
+		Bad:     "// +kubebuilder:validation:XValidation:rule=\"self.beginsWith('w')\"\nLabel string `json:\"label\"`",
+		Good:    "// +kubebuilder:validation:XValidation:rule=\"self.startsWith('w')\"\nLabel string `json:\"label\"`",
+		Check: func(p *rules.Pass) {
+			for r := range refusal.Each(p, apiserver.CELRule) {
+				written := r.Node.RuleMarkers(r.Index)
+				refusal.Report(p, r, written, explainCEL(p, r, written))
+			}
+		},
+	}
+}
+
+var (
+	ruleLiteral  = regexp.MustCompile("rule=(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
+	curledString = regexp.MustCompile(`[“‘]([^“”‘’'"]+)[”’]`)
+)
+
+func explainCEL(p *rules.Pass, r refusal.Refusal, written markers.List) rules.Finding {
+	part := r.Part()
+	cause := r.CEL
+	problem := cmp.Or(cause.Complaint, r.Detail)
+	f := rules.Finding{
+		Message: fmt.Sprintf("the CEL %s does not compile: %s", part, problem),
+		Hint:    "correct the expression, in which self is " + phrase.AType(r.Node.Schema.Type) + " and fields go by their JSON names",
+	}
+	switch straight := straighten(written); {
+	case r.Reason == apiserver.Uncorrelatable:
+		return explainUncorrelated(p, r)
+	case straight != "":
+		f.Message = "the CEL rule holds a curled quote; gofmt writes one in place of '' in the comment of a type"
+		f.Hint, f.Fix = "write "+straight, edit.Safe(edit.Rewrite(written[0], straight))
+	case r.Reason == apiserver.NoCELType:
+		f.Message = "a CEL rule needs a type, and " + r.Node.Blame().Name + " has none in the schema"
+		f.Hint = "remove the rule, or give the value a type"
+	case r.Reason != apiserver.DoesNotCompile:
+		f.Message = fmt.Sprintf("the server refuses the CEL %s: %s", part, problem)
+		f.Hint = map[string]string{
+			"fieldPath":       "write a path to a field below this one, such as fieldPath=\".name\"",
+			"optionalOldSelf": "remove optionalOldSelf, or use oldSelf in the rule",
+			"rule":            "write an expression that is true for valid values, such as rule=\"self != ''\"",
+		}[part]
+		if f.Hint == "" {
+			f.Hint = "give it one line of text, or for messageExpression an expression that yields a string"
+		}
+	case cause.UndefinedField != "":
+		f.Hint = hintForField(r, cause.UndefinedField)
+	case cause.Undeclared != "" && r.Node.Named(cause.Undeclared) != nil:
+		f.Hint = "write self." + cause.Undeclared
+	case cause.Undeclared != "":
+		f.Hint = suggest.Or(cause.Undeclared, []string{
+			"self", "oldSelf", "size", "has", "all", "exists", "exists_one", "filter", "map", "matches", "contains",
+			"startsWith", "endsWith", "split", "lowerAscii", "upperAscii", "isURL", "isIP", "isCIDR", "duration", "quantity",
+		}, "use self, oldSelf and the functions of Kubernetes CEL, such as size, startsWith, matches and all")
+	}
+	return f
+}
+
+func hintForField(r refusal.Refusal, name string) string {
+	if strings.Contains(r.Node.Schema.XValidations[r.Index].Rule, "metadata."+name) {
+		return "a rule sees only name and generateName of the metadata; check the rest in a ValidatingAdmissionPolicy or a webhook"
+	}
+	var names []string
+	schemapath.Walk(r.Node.Schema, func(_ schemapath.Path, schema *schemapath.Schema) {
+		names = append(names, schemapath.Properties(schema)...)
+	})
+	if slices.Contains(names, name) {
+		return "check the path to " + name + "; a rule cannot read a field that has no type in the schema"
+	}
+	return suggest.Or(name, names, "use the JSON name of a field, with __dash__ for a hyphen and __dot__ for a dot")
+}
+
+// straighten returns the marker with the curled quotes of its rule restored, or "" if it has none.
+// An empty string gets double quotes, because gofmt would curl two single ones again.
+func straighten(written markers.List) string {
+	if len(written) == 0 {
+		return ""
+	}
+	text := ruleLiteral.ReplaceAllStringFunc(written[0].Text, func(literal string) string {
+		empty := `\"\"`
+		if strings.HasSuffix(literal, "`") {
+			empty = `""`
+		}
+		return strings.ReplaceAll(curledString.ReplaceAllString(literal, "'$1'"), "”", empty)
+	})
+	if text == written[0].Text {
+		return ""
+	}
+	return text
+}
+
+func explainUncorrelated(p *rules.Pass, r refusal.Refusal) rules.Finding {
+	f := rules.Finding{
+		Message: "the rule uses oldSelf, but the server cannot match this value with its old one",
+		Hint:    "move the rule up to the enclosing list or object",
+	}
+	for n := r.Node.Parent; n != nil; n = n.Parent {
+		if merge := n.Schema.XListType; n.Schema.Type == "array" && (merge == nil || *merge != "map") {
+			f.Hint = "give the enclosing list +listType=map and a +listMapKey, or move the rule up to that list"
+			f.Related = p.See(n.Blame().Place(), "the items of this list have no keys")
+		}
+	}
+	return f
+}

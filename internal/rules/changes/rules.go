@@ -1,0 +1,100 @@
+// Package changes holds the rules of crdlint breaking, which report the changes of a CRD at the Go that makes them.
+package changes
+
+import (
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/breaking"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/example"
+)
+
+// Rules returns the family.
+func Rules() rules.Catalog {
+	breaks := func(reason breaking.Reason, summary, details, before, after string) rules.Rule {
+		return rules.Rule{
+			Name: string(reason), Group: rules.Breaking, Severity: report.Error, Summary: summary, Details: details, Good: before, Bad: after,
+			Check: func(p *rules.Pass) { reportChanges(p, reason) },
+		}
+	}
+	mayBreak := func(reason breaking.Reason, summary, details, before, after string) rules.Rule {
+		rule := breaks(reason, summary, details, before, after)
+		rule.Severity = report.Warning
+		return rule
+	}
+	const (
+		check   = "kubebuilder:validation:"
+		storage = "kubebuilder:storageversion"
+		status  = "kubebuilder:subresource:status"
+	)
+	name := func(markers ...string) string {
+		return example.Markers(markers...) + "Name string `json:\"name,omitempty\"`"
+	}
+	tags := func(markers ...string) string {
+		return example.Markers(markers...) + "Tags []string `json:\"tags,omitempty\"`"
+	}
+	labels := func(markers ...string) string {
+		return example.Markers(markers...) + "Owner *metav1.LabelSelector `json:\"owner,omitempty\"`"
+	}
+	kind := example.Kind
+	versions := func(v1, v2 string) string { return "-- v1/types.go --\n" + v1 + "\n\n-- v2/types.go --\n" + v2 }
+	size := "Size int32 `json:\"size,omitempty\"`"
+	return rules.Catalog{
+		breaks(breaking.CRDRemoved, "A CRD is gone.", "Its manifests fail, and deleting the CRD deletes every object of the kind.",
+			strings.ReplaceAll(kind(), "Widget struct", "Gadget struct")+"\n\n"+kind(), kind()),
+		breaks(breaking.CRDRenamed, "A CRD's group, kind or plural has changed.", "A new group or plural is a new CRD, with no objects. The server refuses a new kind.",
+			kind(), kind("kubebuilder:resource:path=widgetry")),
+		breaks(breaking.ScopeChanged, "A CRD's scope has changed.", "The server refuses the update.", kind(), kind("kubebuilder:resource:scope=Cluster")),
+		breaks(breaking.VersionRemoved, "A served version is gone, or no longer served.", "Its clients and manifests get 404.",
+			versions(kind(), kind(storage)), versions(kind("kubebuilder:unservedversion"), kind(storage))),
+		breaks(breaking.StoredVersionRemoved, "A version in which objects are stored is gone.",
+			"The server refuses the update while `status.storedVersions` lists the version. Without a cluster's CRD, only the old storage version is known to be listed.",
+			versions(kind(storage), kind()), versions(kind("kubebuilder:skipversion"), kind(storage))),
+		breaks(breaking.FieldRemoved, "A field is gone, or has another JSON name.", "kubectl refuses manifests that set it, and the server prunes it from stored objects.",
+			name()+"\n"+size, name()),
+		breaks(breaking.TypeChanged, "A field has another JSON type.", "Stored values and manifests no longer fit, or old clients cannot decode new ones.",
+			size, strings.Replace(size, "int32", "string", 1)),
+		breaks(breaking.RequiredAdded, "A field is newly required.",
+			"Objects without it are refused. A field inside a new optional parent breaks nobody, and one with a default is only an `other-change`.", name(), name("required")),
+		breaks(breaking.EnumNarrowed, "An enum was added, or has lost a value.", "Objects with another value are refused.", name(check+"Enum=a;b"), name(check+"Enum=a")),
+		breaks(breaking.BoundTightened, "A bound was added or tightened.", "This covers numbers, lengths, counts of items and properties, and `MultipleOf`.",
+			name(check+"MaxLength=63"), name(check+"MaxLength=32")),
+		breaks(breaking.NullableRemoved, "A field is no longer nullable.", "A null is then pruned, defaulted or refused.", name("nullable"), name()),
+		breaks(breaking.DefaultChanged, "A default was added, changed or removed.",
+			"The same manifest then means something else. The server also applies defaults when it reads stored objects.",
+			name("kubebuilder:default=a"), name("kubebuilder:default=b")),
+		breaks(breaking.PruningEnabled, "Unknown fields are no longer preserved.", "The server drops them, from stored objects too.",
+			labels("kubebuilder:pruning:PreserveUnknownFields"), labels()),
+		breaks(breaking.ListKeysChanged, "A list became a set or map, or has other keys.", "Lists with items that now count as duplicates are refused.",
+			tags("listType=atomic"), tags("listType=set")),
+		breaks(breaking.SubresourceRemoved, "The status or scale subresource is gone.", "Its clients get 404.", kind(status), kind()),
+		breaks(breaking.SelectableRemoved, "A selectable field is gone.", "Lists and watches that select by it fail.",
+			kind(`kubebuilder:selectablefield:JSONPath=".spec.color"`), kind()),
+		breaks(breaking.UpdateRefused, "The server would refuse to update the CRD.", "This is whatever else its own validation of the update finds.",
+			tags(), tags(check+"UniqueItems=true")),
+
+		mayBreak(breaking.PatternChanged, "A pattern was added or changed.", "crdlint cannot tell whether the new one matches all that the old one did.",
+			name(check+`Pattern="^[a-z]+$"`), name(check+`Pattern="^[a-f]+$"`)),
+		mayBreak(breaking.FormatChanged, "A format was added or changed.", "It may refuse stored values, or admit some that old clients cannot hold.",
+			name(), name(check+"Format=hostname")),
+		mayBreak(breaking.CelChanged, "A CEL rule was added or changed.", "A new message, or the same expression with other spacing, quotes or parentheses, is no change.",
+			name(), name(check+`XValidation:rule="self == oldSelf"`)),
+		mayBreak(breaking.MergeChanged, "A list or object is merged in another way.", "Server-side apply then gives its managers other fields, which can drop values or cause conflicts.",
+			tags("listType=set"), tags("listType=atomic")),
+		mayBreak(breaking.EnumWidened, "An enum has gained a value, or was removed.", "Old clients may not handle the new values.", name(check+"Enum=a;b"), name(check+"Enum=a;b;c")),
+		mayBreak(breaking.NameRemoved, "A short name, singular name or category is gone.", "kubectl commands that use it stop working.",
+			kind("kubebuilder:resource:shortName=wd"), kind()),
+		mayBreak(breaking.ColumnRemoved, "A printer column is gone.", "Scripts that read the output of `kubectl get` may break.",
+			kind(`kubebuilder:printcolumn:name=Color,type=string,JSONPath=".spec.color"`), kind()),
+		mayBreak(breaking.StorageMoved, "Another version is now the storage version.", "A release that lacks it can no longer be rolled back to, and old objects stay in the old version until they are rewritten.",
+			versions(kind(storage), kind()), versions(kind(), kind(storage))),
+		mayBreak(breaking.StatusAdded, "The status subresource was added.", "A plain create or update then silently drops the status.", kind(), kind(status)),
+		mayBreak(breaking.VersionsDiffer, "Served versions differ in a new way, and nothing converts between them.",
+			"The server then only relabels objects, so a field that one version lacks is lost through it. A conversion webhook counts as present "+
+				"if the old CRD has one, or if a version's Go type has a `Hub` or `ConvertTo` method.",
+			versions(name()+"\n\n"+kind(storage), name()), versions(name()+"\n\n"+kind(storage), name()+"\n"+size)),
+		mayBreak(breaking.OtherChange, "Something has changed that no other rule classifies.", "Only descriptions, additions and loosened constraints pass in silence.",
+			kind(), kind("kubebuilder:deprecatedversion")),
+	}
+}

@@ -1,0 +1,39 @@
+package changes_test
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/rules/changes"
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+func TestExamples(t *testing.T) {
+	t.Parallel()
+	linttest.Examples(t, changes.Rules())
+}
+
+// TestPlaces pins where the findings on many changes at once land, and their words.
+func TestPlaces(t *testing.T) {
+	t.Parallel()
+	projects := linttest.NewProjects(t)
+	for _, a := range testkit.Archives(t, testkit.Beside(t, "places")) {
+		t.Run(a.Name, func(t *testing.T) {
+			t.Parallel()
+			side := func(prefix string) string {
+				var files txtar.Archive
+				for _, file := range a.Files {
+					if name, ok := strings.CutPrefix(file.Name, prefix); ok {
+						files.Files = append(files.Files, txtar.File{Name: name, Data: file.Data})
+					}
+				}
+				return string(txtar.Format(&files))
+			}
+			outcome := projects.Breaking(t, side("before/"), side("after/"))
+			testkit.Golden(t, testkit.Beside(t, "places/"+a.Name+".golden"), []byte(outcome.Text))
+		})
+	}
+}

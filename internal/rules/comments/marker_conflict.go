@@ -1,0 +1,200 @@
+package comments
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+func markerConflict() rules.Rule {
+	return rules.Rule{
+		Name: "marker-conflict", Group: rules.Silent, Severity: report.Warning,
+		Summary: "Two markers disagree, and one silently loses.",
+		Details: "Of a repeated marker the last wins whole, so a second `resource` marker resets the scope. A type's enum replaces " +
+			"that of a field. Bounds on a field and on its type both hold, so the field cannot loosen them.",
+		Bad:  example.Kind("+kubebuilder:resource:scope=Cluster", "+kubebuilder:resource:shortName=wg"),
+		Good: example.Kind("+kubebuilder:resource:scope=Cluster,shortName=wg"),
+		Check: func(p *rules.Pass) {
+			for d := range walk.Decls(p) {
+				checkRepeats(p, d)
+			}
+			for f := range walk.Fields(p) {
+				checkOptionalAndRequired(p, f)
+			}
+			for _, pkg := range p.Packages {
+				checkPackageRepeats(p, pkg)
+			}
+			checkAgainstType(p)
+		},
+	}
+}
+
+// accumulates reports whether each use of a keyword adds to the ones before it.
+func accumulates(keyword markers.Keyword) bool {
+	base, _ := keyword.Base()
+	return slices.Contains([]markers.Keyword{
+		markers.CEL, markers.ListMapKey, markers.PrintColumn, markers.SelectableField, markers.Metadata,
+		markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf, markers.Optional, markers.Required,
+	}, base)
+}
+
+func checkRepeats(p *rules.Pass, d *api.Decl) {
+	for i, m := range d.Markers {
+		later := d.Markers[i+1:].Get(m.Keyword)
+		switch {
+		case !m.Active() || later == nil || accumulates(m.Keyword) || m.SameEffect(later):
+		case m.Keyword == markers.Resource:
+			checkRepeatedResource(p, m, later)
+		case m.Name == later.Name:
+			p.Report(p.PlaceOf(m), rules.Finding{
+				Message: m.Head() + " is repeated, and only the last one counts, so this one is not enforced",
+				Hint:    "keep one of them" + mergeAdvice(m.Keyword),
+				Related: p.See(p.PlaceOf(later), "this one wins"),
+				Fix:     edit.Safe(edit.Remove(m)),
+			})
+		case m.Keyword == markers.Default && !strings.HasPrefix(d.Markers.Named("default").Argument(), "ref("):
+			loser := d.Markers.Named("default")
+			p.ReportOnce(p.PlaceOf(loser), rules.Finding{
+				Message: "+default and +kubebuilder:default differ, and the CRD gets the latter",
+				Hint:    "give them the same value, or keep one",
+			})
+		}
+	}
+}
+
+func mergeAdvice(keyword markers.Keyword) string {
+	switch base, _ := keyword.Base(); base {
+	case markers.Enum:
+		return ", with all the values"
+	case markers.Pattern:
+		return ", and put the other pattern in an XValidation rule with self.matches()"
+	}
+	return ""
+}
+
+func checkRepeatedResource(p *rules.Pass, m, later *markers.Marker) {
+	first, last := m.Value.(crdmarkers.Resource), later.Value.(crdmarkers.Resource)
+	var lost []string
+	if first.Scope != "" && first.Scope != cmp.Or(last.Scope, string(apiextensionsv1.NamespaceScoped)) {
+		lost = append(lost, "scope="+first.Scope)
+	}
+	if first.ShortName != nil && !slices.Equal(first.ShortName, last.ShortName) {
+		lost = append(lost, "shortName="+strings.Join(first.ShortName, ";"))
+	}
+	if first.Categories != nil && !slices.Equal(first.Categories, last.Categories) {
+		lost = append(lost, "categories="+strings.Join(first.Categories, ";"))
+	}
+	if first.Path != "" && last.Path != "" && first.Path != last.Path {
+		lost = append(lost, "path="+first.Path)
+	}
+	if lost == nil {
+		return
+	}
+	f := rules.Finding{
+		Message: "a later resource marker overwrites this one, so the CRD loses " + report.Series(lost, "and"),
+		Hint:    "join them in one marker",
+		Related: p.See(p.PlaceOf(later), "this one wins"),
+	}
+	joined := later.Text + "," + strings.Join(lost, ",")
+	if !slices.ContainsFunc(lost, func(argument string) bool {
+		name, _, _ := strings.Cut(argument, "=")
+		return strings.Contains(later.Text, name+"=")
+	}) && p.Markers.Parses(joined, markers.OnType) {
+		repair := edit.Rewrite(later, joined)
+		if first.Path == "" && first.Singular == "" {
+			repair = append(edit.Remove(m), repair...)
+		}
+		f.Hint, f.Fix = "make the later one "+joined, edit.Unsafe("changes the CRD's scope or names; a cluster refuses a new scope", repair)
+	}
+	p.Report(p.PlaceOf(m), f)
+}
+
+func checkOptionalAndRequired(p *rules.Pass, f *api.Field) {
+	winner := f.Markers.Optionality()
+	for _, m := range f.Markers.All(markers.Optional, markers.Required) {
+		if m.Keyword != winner.Keyword {
+			p.Report(p.PlaceOf(m), rules.Finding{
+				Message: fmt.Sprintf("%s is marked both optional and required, and the CRD makes it %s", f.Name, winner.Keyword),
+				Hint:    "remove the one that is not meant",
+				Related: p.See(p.PlaceOf(winner), "this one wins"),
+			})
+			return
+		}
+	}
+}
+
+func checkPackageRepeats(p *rules.Pass, pkg *api.Package) {
+	for _, keyword := range []markers.Keyword{markers.GroupName, markers.VersionName} {
+		all := pkg.Markers.OnPackage.All(keyword)
+		for _, m := range all {
+			if m.Value != all[0].Value {
+				p.Report(p.PlaceOf(m), rules.Finding{
+					Message: fmt.Sprintf("the package has two values for %s, and its CRDs get %v", m.Head(), all[0].Value),
+					Hint:    "keep one; kinds of different groups or versions need a package each",
+					Related: p.See(p.PlaceOf(all[0]), "this one wins"),
+				})
+			}
+		}
+	}
+}
+
+// checkAgainstType reports constraints that the markers of the declared type override.
+func checkAgainstType(p *rules.Pass) {
+	for m, n := range walk.Constraints(p, markers.Enum) {
+		own := m.Effect()
+		if p.DeclOf(m).Markers.Get(m.Keyword) == m && own != nil && len(n.Markers(markers.Enum)) > 1 && !sameValues(own.Enum, n.Schema.Enum) {
+			reportOverridden(p, m, n, "the enum of the type replaces this one, so the server takes "+phrase.Abbreviate(enumText(n.Schema.Enum)),
+				"give the field a type of its own; to allow fewer values, an XValidation rule such as self in ['A'] works too")
+		}
+	}
+	for _, pair := range markers.BoundPairs() {
+		for m, n := range walk.Constraints(p, pair.Lower, pair.Upper) {
+			keyword, _ := m.Keyword.Base()
+			winsOnField := p.DeclOf(m).Field != nil && p.DeclOf(m).Markers.Get(m.Keyword) == m
+			// A marker of its own makes a bound exclusive, so only the limits are compared.
+			if winsOnField && n.Schema.AllOf != nil && schemapath.Tightest(n.Schema, keyword).Limit != schemapath.Tightest(m.Effect(), keyword).Limit {
+				reportOverridden(p, m, n, "the type has a tighter bound and both apply, so this one allows nothing more", "loosen the bound of the type, or use another type")
+			}
+		}
+	}
+	for m, n := range walk.Constraints(p, markers.Format) {
+		if format := m.Effect().Format; p.DeclOf(m).Field != nil && n.Schema.Type == "string" &&
+			slices.ContainsFunc(n.Schema.AllOf, func(s schemapath.Schema) bool { return s.Format != "" && s.Format != format }) {
+			reportOverridden(p, m, n, "the type has another format and both apply, so hardly any value is accepted", "remove the marker, or use a plain string")
+		}
+	}
+}
+
+func reportOverridden(p *rules.Pass, m *markers.Marker, n *api.Node, message, hint string) {
+	keyword, _ := m.Keyword.Base()
+	f := rules.Finding{Message: message, Hint: hint}
+	if all := n.Markers(keyword); all[len(all)-1] != m {
+		f.Related = p.See(p.PlaceOf(all[len(all)-1]), "the type's marker")
+	}
+	p.Report(p.PlaceOf(m), f)
+}
+
+func enumText(values []apiextensionsv1.JSON) string {
+	return report.Series(schemapath.RawValues(values), "and")
+}
+
+func sameValues(a, b []apiextensionsv1.JSON) bool {
+	set := func(values []apiextensionsv1.JSON) []string {
+		return slices.Compact(slices.Sorted(slices.Values(schemapath.RawValues(values))))
+	}
+	return slices.Equal(set(a), set(b))
+}

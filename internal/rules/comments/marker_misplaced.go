@@ -1,0 +1,173 @@
+package comments
+
+import (
+	"fmt"
+	"go/ast"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-tools/pkg/crd"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+)
+
+func markerMisplaced() rules.Rule {
+	return rules.Rule{
+		Name: "marker-misplaced", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A marker stands where the generator ignores it, or applies it to something else.",
+		Details: "controller-gen reads `//` lines in the comment directly above a declaration, and in the one block above that. " +
+			"Each marker also has its target: a field, a type, a kind or the package.",
+		Bad:  "Parts int32 `json:\"parts\"` // +kubebuilder:validation:Maximum=10",
+		Good: "// +kubebuilder:validation:Maximum=10\nParts int32 `json:\"parts\"`",
+		Check: func(p *rules.Pass) {
+			for d := range walk.Decls(p) {
+				checkTargets(p, d)
+				checkLeftBehind(p, d)
+				checkBlockComment(p, d)
+				if e := d.Expr.Leaf(); e != nil && e.Bypassed != nil && !e.Placeholder {
+					checkBypassedAlias(p, e.Bypassed)
+				}
+			}
+			for _, pkg := range p.Packages {
+				for _, m := range pkg.Markers.All {
+					if _, onPackage := m.Node.(*ast.File); pkg.Own && (m.Node == nil || onPackage) {
+						checkUnattached(p, pkg, m)
+					}
+				}
+			}
+		},
+	}
+}
+
+// move takes a marker from where it is to the declarations that it was meant for.
+func move(m *markers.Marker, to ...*api.Decl) *edit.Fix {
+	if len(to) == 0 {
+		return nil
+	}
+	repair := edit.Remove(m)
+	for _, d := range to {
+		repair = append(repair, edit.Add(d, m.Text)...)
+	}
+	return edit.Unsafe("moves the marker, which then takes effect", repair)
+}
+
+// checkTargets reports markers that the generator knows, but not on this kind of declaration.
+func checkTargets(p *rules.Pass, d *api.Decl) {
+	for _, m := range d.Markers {
+		targets := p.Markers.Targets(m.Text)
+		ignored := m.Head() + " is ignored on "
+		switch {
+		case m.Active() && m.ShapesCRD() && d.Type.Version == nil:
+			f := rules.Finding{Message: ignored + d.Name + ", which is no kind", Hint: "move it to the struct that embeds TypeMeta and ObjectMeta"}
+			if users := d.Type.Users(); len(users) == 1 && users[0].Struct.Version != nil {
+				f.Hint, f.Fix = "move it to "+users[0].Struct.Name, move(m, &users[0].Struct.Decl)
+			}
+			p.Report(p.PlaceOf(m), f)
+		case m.Active() && d.Field != nil && d.Field.JSONName == "metadata" && d.Field.Struct.Version != nil && m.Keyword == markers.CEL:
+			p.Report(p.PlaceOf(m), rules.Finding{
+				Message: ignored + "a kind's metadata, whose schema the generator replaces",
+				Hint:    "put the rule on " + d.Field.Struct.Name + ", where it can read self.metadata.name",
+			})
+		case m.Name != "" || len(targets) == 0:
+		case d.Type != nil && targets[0] == markers.OnField:
+			checkFieldMarkerOnType(p, m, d.Type)
+		case targets[0] == markers.OnType:
+			f := rules.Finding{Message: ignored + "a field; it belongs on a type", Hint: "move it above the declaration of the type that it describes"}
+			if owner := d.Owner(); owner.Version != nil && !strings.HasSuffix(m.Head(), "OneOf") {
+				f.Hint, f.Fix = "move it to "+owner.Name, move(m, &owner.Decl)
+			}
+			p.Report(p.PlaceOf(m), f)
+		default:
+			p.Report(p.PlaceOf(m), rules.Finding{Message: ignored + "a " + markers.TargetOf(m.Node).String() + "; it belongs on the package", Hint: "move it above the package clause"})
+		}
+	}
+}
+
+// checkFieldMarkerOnType reports a field marker on a type, if a field of that type would be different for having it.
+func checkFieldMarkerOnType(p *rules.Pass, m *markers.Marker, t *api.Type) {
+	keyword := markers.KeywordOf(p.Markers.Lookup(m.Text, markers.OnField).Name)
+	var lacking []*api.Decl
+	var names []string
+	for _, f := range t.Users() {
+		has := f.Markers.Has(keyword)
+		if keyword == markers.Optional || keyword == markers.Required {
+			has = f.Markers.Optionality() != nil || f.Inline() || f.Required() == (keyword == markers.Required)
+		}
+		if !has && f.Expr.Elem == nil {
+			lacking, names = append(lacking, &f.Decl), append(names, f.QualifiedName())
+		}
+	}
+	if lacking != nil {
+		p.Report(p.PlaceOf(m), rules.Finding{
+			Message: m.Head() + " is ignored on a type; it belongs on a field",
+			Hint:    "move it to " + report.Series(phrase.Shorten(names, 3), "and"),
+			Fix:     move(m, lacking...),
+		})
+	}
+}
+
+var commentedField = regexp.MustCompile("^//\\s*([\\w.*]+)(?:\\s+[\\w.*\\[\\]{}]+)?\\s+`[^`]*json:\"")
+
+// checkLeftBehind reports markers that stand above a commented-out field, and so fall to the next one.
+func checkLeftBehind(p *rules.Pass, d *api.Decl) {
+	if d.Field == nil {
+		return
+	}
+	var left markers.List
+	gone := ""
+	for _, m := range d.Markers {
+		for _, comment := range m.Group.List {
+			if match := commentedField.FindStringSubmatch(comment.Text); match != nil && comment.Pos() > m.Pos && m.Name != "" && !m.Withheld && match[1] != d.Name {
+				left, gone = append(left, m), match[1]
+				break
+			}
+		}
+	}
+	changes := func(m *markers.Marker) bool {
+		own := slices.ContainsFunc(d.Markers, func(other *markers.Marker) bool { return other.Keyword == m.Keyword && !slices.Contains(left, other) })
+		return !own && (m.Keyword != markers.Optional || !d.Field.Tag.Omits())
+	}
+	if i := slices.IndexFunc(left, changes); i >= 0 {
+		p.Report(p.PlaceOf(left[i]), rules.Finding{
+			Message: fmt.Sprintf("%s was written for the commented-out %s, but now applies to %s", left[i].Head(), gone, d.Name),
+			Hint:    "remove the markers along with their field",
+			Fix:     edit.Unsafe("removes the markers, so "+d.Name+" loses their effect", edit.Remove(left...)),
+		})
+	}
+}
+
+func checkBlockComment(p *rules.Pass, d *api.Decl) {
+	doc := d.Doc()
+	if doc == nil {
+		return
+	}
+	for _, comment := range doc.List {
+		body, isBlock := strings.CutPrefix(comment.Text, "/*")
+		for line := range strings.Lines(strings.TrimSuffix(body, "*/")) {
+			if text := strings.Trim(line, " \t\n*"); isBlock && strings.HasPrefix(text, "+") && len(p.Markers.Targets(text)) > 0 {
+				p.ReportOnce(api.Place{Start: comment.Pos(), End: comment.End(), Pkg: d.Pkg, Decl: d}, rules.Finding{
+					Message: "the generator ignores markers in a /* */ comment, such as " + text,
+					Hint:    "write each marker on a // line",
+				})
+			}
+		}
+	}
+}
+
+func checkBypassedAlias(p *rules.Pass, alias *api.Type) {
+	for _, m := range alias.Markers {
+		if _, shapesSchema := m.Value.(crd.SchemaMarker); shapesSchema && m.Active() && m.Keyword != markers.Type {
+			p.ReportOnce(p.PlaceOf(m), rules.Finding{
+				Message: fmt.Sprintf("%s is ignored on %s, because the generator goes straight to the type that it is an alias of", m.Head(), alias.Name),
+				Hint:    "drop the = to make " + alias.Name + " a type of its own, or put the marker on the fields",
+			})
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package comments
+
+import (
+	"go/ast"
+	"go/token"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+// This file holds the part of marker-misplaced that is about markers attached to no type or field.
+
+// checkUnattached looks at a marker that the generator gives to nothing, or to the package.
+func checkUnattached(p *rules.Pass, pkg *api.Package, m *markers.Marker) {
+	targets := p.Markers.Targets(m.Text)
+	if len(targets) == 0 || m.Pos < m.File.Package {
+		return
+	}
+	i := slices.IndexFunc(m.File.Decls, func(decl ast.Decl) bool { return p.Program.Line(decl.End()) >= p.Program.Line(m.Pos) })
+	if i < 0 {
+		return
+	}
+	decl, _ := m.File.Decls[i].(*ast.GenDecl)
+	switch {
+	case decl == nil:
+	case m.Active():
+		checkLeak(p, m, decl)
+	case m.Name != "" || !pkg.InAPI():
+	case decl.Tok == token.TYPE:
+		checkStrayNearType(p, m, decl)
+	case decl.Tok == token.CONST && m.Node == nil && targets[0] != markers.OnPackage:
+		for _, t := range pkg.Types {
+			if t.Reached && !t.Markers.Has(markers.KeywordOf(p.Markers.Lookup(m.Text, targets[0]).Name)) && slices.ContainsFunc(t.Constants(), func(c api.Constant) bool {
+				return decl.Pos() < c.Name.Pos() && c.Name.Pos() < decl.End()
+			}) && slices.Contains(targets, markers.OnType) {
+				p.ReportOnce(p.PlaceOf(m), rules.Finding{Message: m.Head() + " is ignored on constants", Hint: "move it to their type, " + t.Name, Fix: move(m, &t.Decl)})
+			}
+		}
+	}
+}
+
+// checkLeak reports a marker that was written for the type below it, but holds for the whole package.
+func checkLeak(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) {
+	start := decl.Pos()
+	if decl.Doc != nil {
+		start = decl.Doc.Pos()
+	}
+	if decl.Tok != token.TYPE || p.Program.Line(start)-p.Program.Line(m.Group.End()) != 2 || len(decl.Specs) == 0 {
+		return
+	}
+	name := decl.Specs[0].(*ast.TypeSpec).Name.Name
+	if m.Keyword == markers.Optional && p.PackageOf(m.File).InAPI() {
+		p.Report(p.PlaceOf(m), rules.Finding{
+			Message: "this marker does not apply to " + name + " but to the package, and makes the unmarked fields of every type optional",
+			Hint:    "mark the fields of " + name + " +optional instead; if the whole package is meant, move it above the package clause",
+		})
+	} else if m.Keyword == markers.Skip {
+		p.Report(p.PlaceOf(m), rules.Finding{
+			Message: "this marker does not apply to " + name + " but to the package, so none of its kinds gets a CRD",
+			Hint:    "use +kubebuilder:skipversion for one kind; if the whole package is meant, move it above the package clause",
+		})
+	}
+}
+
+func checkStrayNearType(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) {
+	var nearest *api.Decl
+	where, line := "", p.Program.Line(m.Pos)
+	for _, spec := range decl.Specs {
+		t := p.DeclAt(spec)
+		switch {
+		case t == nil:
+		case m.Pos < decl.Pos() && decl.Lparen.IsValid() && nearest == nil:
+			nearest, where = t, "above a parenthesized type declaration"
+		case m.Pos < spec.Pos() && nearest == nil:
+			nearest, where = t, "that has another comment block between it and the comment of "+t.Name
+		case m.Pos > spec.End() && line == p.Program.Line(spec.End()):
+			nearest, where = t, "at the end of a line"
+		case spec.Pos() < m.Pos && m.Pos < spec.End():
+			nearest, where = strayInStruct(p, m, t.Type)
+		}
+	}
+	if nearest == nil || !nearest.Reached || slices.ContainsFunc(nearest.Markers, func(other *markers.Marker) bool { return other.Text == m.Text }) {
+		return
+	}
+	target := markers.OnType
+	if nearest.Field != nil {
+		target = markers.OnField
+		if m.Is("optional") && !nearest.Field.Required() {
+			return
+		}
+	}
+	f := rules.Finding{Message: "the generator ignores a marker " + where, Hint: "move it directly above the field that it is for, or remove it"}
+	if p.Markers.Parses(m.Text, target) && (nearest.Field != nil || m.Pos < nearest.Type.Spec.Pos() || m.Pos > nearest.Type.Spec.End()) {
+		f.Hint = "move it directly above " + nearest.Name
+		if len(decl.Specs) == 1 || m.Pos > decl.Pos() {
+			f.Fix = move(m, nearest)
+		}
+	}
+	p.Report(api.Place{Start: m.Pos, End: m.End(), Pkg: nearest.Pkg, Decl: nearest}, f)
+}
+
+// strayInStruct returns the field that an ignored marker inside a struct was written for, or else the struct.
+// It returns nil for the markers of a commented-out field, which are meant to be dead.
+func strayInStruct(p *rules.Pass, m *markers.Marker, t *api.Type) (*api.Decl, string) {
+	if slices.ContainsFunc(m.Group.List, func(c *ast.Comment) bool { return c.Pos() > m.Pos && commentedField.MatchString(c.Text) }) {
+		return nil, ""
+	}
+	for _, f := range t.AllFields {
+		if p.Program.Line(f.Syntax.End()) == p.Program.Line(m.Pos) {
+			return &f.Decl, "at the end of a line"
+		}
+		if f.Start() > m.Pos {
+			return &f.Decl, "that has another comment block between it and the comment of " + f.Name
+		}
+	}
+	return &t.Decl, "after the last field of a struct"
+}

@@ -1,0 +1,105 @@
+package comments
+
+import (
+	"go/ast"
+	"go/token"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+)
+
+func markerTypo() rules.Rule {
+	return rules.Rule{
+		Name: "marker-typo", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A line looks like a marker, but the generator does not know it.",
+		Details: "controller-gen ignores an unknown marker without a word, so the constraint is never enforced. " +
+			"Names are compared with controller-tools' registry; other tools' markers are left alone.",
+		Bad:   "// +kubebuilder:validation:Maxlength=8\nColor string `json:\"color\"`",
+		Good:  "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
+		Check: checkMarkerTypos,
+	}
+}
+
+func checkMarkerTypos(p *rules.Pass) {
+	for d := range walk.Decls(p) {
+		checkSpelling(p, d.Pkg, d, d.Markers, d.Doc())
+	}
+	for _, pkg := range p.Packages {
+		if pkg.InAPI() {
+			checkSpelling(p, pkg, nil, pkg.Markers.OnPackage, nil)
+			for _, file := range pkg.Syntax {
+				checkSpelling(p, pkg, nil, nil, file.Doc)
+			}
+		}
+	}
+}
+
+// checkSpelling looks at the unknown markers of a declaration or package, and at the lines of its comment that lack a plus.
+func checkSpelling(p *rules.Pass, pkg *api.Package, d *api.Decl, list markers.List, doc *ast.CommentGroup) {
+	for _, m := range list {
+		if m.Name != "" || looksLikeValidation(p, m) != "" {
+			continue
+		}
+		if miss, ok := p.Markers.NearMiss(m.Text); ok {
+			p.ReportOnce(p.PlaceOf(m), explainNearMiss(p, m, d, miss))
+		} else if markers.Claimed(m.Text) && len(p.Markers.Targets(m.Text)) == 0 {
+			p.ReportOnce(p.PlaceOf(m), rules.Finding{
+				Message: "the generator has no marker " + m.Head() + ", and ignores it",
+				Hint:    "remove it, or use a marker that controller-gen crd -w lists; an XValidation rule can express most other checks",
+			})
+		}
+	}
+	if doc == nil || d == nil && pkg.Group != "" && !pkg.PlaceholderGroup {
+		return
+	}
+	for _, comment := range doc.List {
+		text := strings.TrimSpace(strings.TrimPrefix(comment.Text, "//"))
+		if strings.HasPrefix(text, "+") {
+			continue
+		}
+		if miss, ok := p.Markers.NearMiss(text); ok {
+			m := &markers.Marker{Text: text, Pos: comment.Pos() + token.Pos(strings.Index(comment.Text, text)), Comment: comment, File: fileOf(pkg, comment)}
+			p.ReportOnce(api.Place{Start: m.Pos, End: m.End(), Pkg: pkg, Decl: d}, explainNearMiss(p, m, d, miss))
+		}
+	}
+}
+
+func fileOf(pkg *api.Package, node ast.Node) *ast.File {
+	for _, file := range pkg.Syntax {
+		if file.FileStart <= node.Pos() && node.Pos() <= file.FileEnd {
+			return file
+		}
+	}
+	return nil
+}
+
+func explainNearMiss(p *rules.Pass, m *markers.Marker, d *api.Decl, miss markers.NearMiss) rules.Finding {
+	consequence := "the CRD does not get it"
+	if miss.Mistake == markers.NoPlus {
+		consequence = "it only becomes part of the description"
+	}
+	if definition := p.Markers.Lookup(miss.Meant, markers.OnField); definition != nil && d != nil && d.Field != nil {
+		switch keyword := markers.KeywordOf(definition.Name); {
+		case keyword == markers.Optional && d.Field.Required():
+			consequence = d.Name + " stays required"
+		case keyword == markers.Required && !d.Field.Required():
+			consequence = d.Name + " stays optional"
+		}
+	}
+	f := rules.Finding{
+		Message: "the generator ignores this marker because " + string(miss.Mistake) + ", so " + consequence,
+		Hint:    "write " + miss.Meant,
+	}
+	repair := edit.Rewrite(m, miss.Meant)
+	if miss.Remark != "" {
+		f.Hint += ", and put the remark on a line of its own"
+		repair = edit.RewriteAsLines(m, miss.Remark, miss.Meant)
+	}
+	f.Fix = edit.Unsafe("corrects the marker, which then takes effect", repair)
+	return f
+}

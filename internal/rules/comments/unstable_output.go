@@ -1,0 +1,106 @@
+package comments
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schema"
+)
+
+func unstableOutput() rules.Rule {
+	const rest = "\n// +kubebuilder:validation:XValidation:rule=\"self.size() > 1\"\nColor string `json:\"color\"`"
+	return rules.Rule{
+		Name: "unstable-output", Group: rules.Silent, Severity: report.Warning,
+		Summary: "controller-gen's output differs from run to run.",
+		Details: "It applies markers, versions and fields in map order. Where the order matters, a check for drift fails at random. " +
+			"crdlint itself takes markers and versions in source order.",
+		Bad:  "// +k8s:immutable" + rest,
+		Good: "// +kubebuilder:validation:XValidation:rule=\"self == oldSelf\"" + rest,
+		Check: func(p *rules.Pass) {
+			for d := range walk.Decls(p) {
+				checkMarkerOrder(p, d)
+			}
+			for _, kind := range p.Kinds {
+				checkVersionOrder(p, kind)
+			}
+			for _, c := range p.Cycles {
+				checkCycleEntries(p, c)
+			}
+		},
+	}
+}
+
+func reportUnstable(p *rules.Pass, m, other *markers.Marker, what, hint string) {
+	p.ReportOnce(p.PlaceOf(m), rules.Finding{
+		Message: what + " from one run of controller-gen to the next",
+		Hint:    hint,
+		Related: p.See(p.PlaceOf(other), "the other marker"),
+	})
+}
+
+func checkMarkerOrder(p *rules.Pass, d *api.Decl) {
+	if m, rule := d.Markers.Get(markers.Immutable), d.Markers.Get(markers.CEL); m != nil && rule != nil {
+		reportUnstable(p, m, rule, "beside an XValidation marker, +k8s:immutable makes the order of the rules change",
+			`write it as +kubebuilder:validation:XValidation:rule="self == oldSelf"`)
+	}
+	if m, other := d.Markers.Get(markers.SkipVersion), d.Markers.Get(markers.Status, markers.Scale, markers.PrintColumn, markers.SelectableField); m != nil && other != nil {
+		reportUnstable(p, m, other, "beside "+other.Head()+", skipversion makes generation succeed or fail", "remove the subresource, column and selectable field markers from the skipped version")
+	}
+	for _, m := range d.Markers {
+		if !m.Active() || !strings.HasPrefix(m.Name, "k8s:") || m.Keyword == markers.Optional || m.Keyword == markers.Required {
+			continue
+		}
+		all := d.Markers.All(m.Keyword)
+		classic := slices.DeleteFunc(slices.Clone(all), func(other *markers.Marker) bool { return other.Name == m.Name })
+		prefixed := slices.DeleteFunc(all, func(other *markers.Marker) bool { return other.Name != m.Name })
+		if len(classic) > 0 && m == prefixed[0] && !slices.EqualFunc(prefixed, classic, (*markers.Marker).SameEffect) {
+			reportUnstable(p, m, classic[0], m.Head()+" and "+classic[0].Head()+" differ, so the CRD changes", "use one spelling, or give both the same values")
+		}
+	}
+}
+
+func checkVersionOrder(p *rules.Pass, kind *api.Kind) {
+	var first *markers.Marker
+	for _, v := range kind.Versions {
+		m := v.Type.Markers.Get(markers.Resource)
+		if first == nil || m == nil {
+			first = cmp.Or(first, m)
+			continue
+		}
+		a, b := first.Value.(crdmarkers.Resource), m.Value.(crdmarkers.Resource)
+		differ := func(x, y string) bool { return x != "" && y != "" && x != y }
+		if differ(a.Path, b.Path) || differ(a.Singular, b.Singular) || cmp.Or(a.Scope, "Namespaced") != cmp.Or(b.Scope, "Namespaced") ||
+			!slices.Equal(a.ShortName, b.ShortName) || !slices.Equal(a.Categories, b.Categories) {
+			reportUnstable(p, m, first, "the versions of "+kind.Name+" have different resource markers, so its scope or names change", "use the same marker on every version")
+		}
+	}
+}
+
+// checkCycleEntries reports a cycle of several types that a schema enters at more than one of them.
+func checkCycleEntries(p *rules.Pass, c schema.Cycle) {
+	inCycle := func(t *api.Type) bool {
+		return slices.ContainsFunc(c, func(d *api.Decl) bool { return d.Owner() == t })
+	}
+	for _, d := range c[1:] {
+		for _, f := range d.Owner().Users() {
+			if !inCycle(f.Struct) && f.Target() == d.Owner() {
+				p.ReportOnce(c.Cut().Place(), rules.Finding{
+					Message: "the schema enters the cycle " + phrase.Cycle(c) + " at two types, so the place where it is cut changes from one run of controller-gen to the next",
+					Hint:    "cut it yourself: " + edit.KeepByMarkers(c.Cut()),
+					Related: p.See(f.Place(), "the second way in"),
+					Fix:     edit.GiveUpSchema(c.Cut()),
+				})
+			}
+		}
+	}
+}

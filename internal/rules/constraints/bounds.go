@@ -1,0 +1,104 @@
+package constraints
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+func impossibleBounds() rules.Rule {
+	return rules.Rule{
+		Name: "impossible-bounds", Group: rules.Silent, Severity: report.Warning,
+		Summary: "No value satisfies a field's bounds.",
+		Details: "The CRD installs, and the server then refuses every object that sets the field.",
+		Bad:     "// +kubebuilder:validation:Minimum=10\n// +kubebuilder:validation:Maximum=5\nSize int32 `json:\"size\"`",
+		Good:    "// +kubebuilder:validation:Minimum=5\n// +kubebuilder:validation:Maximum=10\nSize int32 `json:\"size\"`",
+		Check: func(p *rules.Pass) {
+			for _, pair := range markers.BoundPairs() {
+				for _, n := range walk.Constraints(p, pair.Lower, pair.Upper) {
+					if problem := contradiction(n.Schema, pair); problem != "" {
+						reportImpossible(p, n, n.Markers(pair.Lower, pair.Upper), problem)
+					}
+				}
+			}
+			for m, n := range walk.Constraints(p, markers.Enum) {
+				if n.Schema.Type == "string" && n.Schema.Enum != nil && !slices.ContainsFunc(n.Schema.Enum, func(value apiextensionsv1.JSON) bool { return mayFit(value, n.Schema) }) {
+					reportImpossible(p, n, markers.List{m}, "in the enum and meet the length and pattern too")
+				}
+			}
+			for m, n := range walk.Constraints(p, markers.MultipleOf) {
+				if step := n.Schema.MultipleOf; step != nil && *step <= 0 {
+					reportImpossible(p, n, markers.List{m}, "a multiple of "+strconv.FormatFloat(*step, 'f', -1, 64))
+				}
+			}
+		},
+	}
+}
+
+// mayFit reports whether a value of an enum meets a schema's length and pattern, or is another rule's to judge.
+func mayFit(value apiextensionsv1.JSON, schema *schemapath.Schema) bool {
+	var text string
+	if json.Unmarshal(value.Raw, &text) != nil || markers.TrimQuotes(text) != text || markers.TrimQuotes(schema.Pattern) != schema.Pattern {
+		return true
+	}
+	low, high := schemapath.Tightest(schema, markers.MinLength).Limit, schemapath.Tightest(schema, markers.MaxLength).Limit
+	matches, err := regexp.MatchString(schema.Pattern, text)
+	length := float64(utf8.RuneCountInString(text))
+	return low > high || err != nil || matches && low <= length && length <= high
+}
+
+func reportImpossible(p *rules.Pass, n *api.Node, written markers.List, problem string) {
+	p.ReportOnce(p.Locate(n, written), rules.Finding{
+		Message: "no value can be " + problem + ", so the server refuses every object that sets this",
+		Hint:    "correct the bounds",
+	})
+}
+
+// contradiction describes the value that a schema asks for, if there is no such value.
+func contradiction(schema *schemapath.Schema, pair markers.BoundPair) string {
+	low, high := schemapath.Tightest(schema, pair.Lower), schemapath.Tightest(schema, pair.Upper)
+	unit := map[markers.Keyword]string{markers.MinLength: " characters long", markers.MinItems: " items long", markers.MinProperties: " fields large"}[pair.Lower]
+	if unit != "" {
+		low.Limit = max(low.Limit, 0)
+	}
+	if pair.Lower == markers.MinProperties {
+		low.Limit = max(low.Limit, float64(len(schema.Required)))
+		if schema.Properties != nil && !schemapath.KeepsUnknown(schema) && !schema.XEmbeddedResource {
+			high.Limit = min(high.Limit, float64(len(schema.Properties)))
+		}
+	}
+	if unit == "" && schema.Format == "int32" && (low.Limit > math.MaxInt32 || high.Limit < math.MinInt32) {
+		return "within these bounds and fit in 32 bits"
+	}
+	if admitsValue(low, high, schema.Type) {
+		return ""
+	}
+	from, to := "at least", "at most"
+	if low.Exclusive {
+		from = "above"
+	}
+	if high.Exclusive {
+		to = "below"
+	}
+	return fmt.Sprintf("%s %s and %s %s%s", from, low.Number(), to, high.Number(), unit)
+}
+
+func admitsValue(low, high schemapath.Bound, jsonType string) bool {
+	if jsonType == "integer" {
+		low, high = low.OnIntegers(), high.OnIntegers()
+	}
+	return low.Limit < high.Limit || low.Limit == high.Limit && !low.Exclusive && !high.Exclusive
+}

@@ -1,0 +1,130 @@
+package constraints
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+func constraintType() rules.Rule {
+	return rules.Rule{
+		Name: "constraint-type", Group: rules.Silent, Severity: report.Warning,
+		Summary: "An enum, format or type is for another JSON type than the field's.",
+		Details: "The generator accepts these markers on anything. On a list they describe the list and not its items, and unquoted enum values are numbers or booleans.",
+		Bad:     "// +kubebuilder:validation:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
+		Good:    "// +kubebuilder:validation:items:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
+		Check: func(p *rules.Pass) {
+			for m, n := range walk.Constraints(p, markers.Enum) {
+				checkEnumType(p, m, n)
+			}
+			for m, n := range walk.Constraints(p, markers.Format) {
+				if n.Schema.Type == "array" && m.Effect().Format != "" {
+					p.Report(p.PlaceOf(m), forItems(p, m, n, "a format on a list checks nothing; it does not reach the items"))
+				}
+			}
+			for m, n := range walk.Constraints(p, markers.Type) {
+				checkTypeMarker(p, m, n)
+			}
+		},
+	}
+}
+
+// forItems advises to turn a marker on a list into one on its items.
+func forItems(p *rules.Pass, m *markers.Marker, list *api.Node, message string) rules.Finding {
+	d := p.DeclOf(m)
+	if _, onItems := m.Keyword.Base(); onItems || d.Expr == nil || d.Expr.Shape != api.List || list.Items() == nil || !schemapath.IsScalar(list.Items().Schema) {
+		return rules.Finding{Message: message, Hint: "remove the marker, or move it to a named type for the innermost values"}
+	}
+	text := m.Keyword.OnItems().Marker() + "=" + m.Argument()
+	return rules.Finding{Message: message, Hint: "use " + text, Fix: edit.Unsafe("applies the marker to each item", edit.Rewrite(m, text))}
+}
+
+func rawType(raw string) string {
+	switch {
+	case raw == "true" || raw == "false":
+		return "boolean"
+	case strings.HasPrefix(raw, `"`):
+		return "string"
+	case strings.HasPrefix(raw, "["):
+		return "array"
+	case strings.HasPrefix(raw, "{"):
+		return "object"
+	case strings.ContainsAny(raw, ".eE"):
+		return "number"
+	}
+	return "integer"
+}
+
+func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
+	effect, actual := m.Effect(), n.Schema.Type
+	if effect == nil || actual == "" || n.Schema.XIntOrString {
+		return
+	}
+	values := schemapath.RawValues(effect.Enum)
+	wrong := slices.DeleteFunc(slices.Clone(values), func(raw string) bool {
+		return rawType(raw) == actual || rawType(raw) == "integer" && actual == "number"
+	})
+	switch {
+	case len(wrong) == 0:
+	case actual == "array" || actual == "object":
+		p.Report(p.PlaceOf(m), forItems(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.AType(actual))))
+	default:
+		f := rules.Finding{
+			Message: fmt.Sprintf("the enum value %s is %s, but the field is %s, so the server refuses it", wrong[0], phrase.AType(rawType(wrong[0])), phrase.AType(actual)),
+			Hint:    "write the values as the field's type, without quotes",
+		}
+		// The words are quoted as written, since 1.0 and 1 are one number but two strings.
+		if words := strings.Split(strings.Trim(m.Argument(), "{}"), ";"); actual == "string" {
+			f.Hint = "put each value in double quotes"
+			if len(words) == len(values) {
+				for i, word := range words {
+					if rawType(values[i]) != "string" {
+						words[i] = strconv.Quote(strings.TrimSpace(word))
+					}
+				}
+				text := m.Head() + "=" + strings.Join(words, ";")
+				f.Hint, f.Fix = "use "+text, edit.Unsafe("makes the CRD accept these values", edit.Rewrite(m, text))
+			}
+		}
+		p.Report(p.PlaceOf(m), f)
+	}
+}
+
+func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
+	d := p.DeclOf(m)
+	goType := d.GoType()
+	if d.Type != nil {
+		goType = d.Type.Object()
+	}
+	if _, onItems := m.Keyword.Base(); onItems {
+		goType = d.Expr.Elem.Go
+	}
+	marked, wire := api.MarkedType(d.Markers, m.Keyword), api.WireType(goType)
+	known := slices.Contains([]string{"string", "integer", "number", "boolean", "object", "array"}, marked)
+	if !known || wire == "" || marked == wire || marked == "integer" && wire == "number" || api.HasCustomJSON(goType) || d.Replaced() ||
+		d.Markers.Get(m.Keyword) != m || d.Field != nil && (d.Field.Tag.Has("string") || api.HasCustomJSON(d.Field.Struct.Object())) {
+		return
+	}
+	f := rules.Finding{
+		Message: fmt.Sprintf("the schema says that this is %s, but Go writes %s, so the server refuses objects from Go", phrase.AType(marked), phrase.AType(wire)),
+		Hint:    "remove the marker, or change the Go type",
+		Fix:     edit.Unsafe("removes the marker, so the CRD accepts what Go writes instead", edit.Remove(m)),
+	}
+	if marked == "number" && wire == "integer" {
+		f.Message = "the schema accepts fractions here, which Go cannot decode into an integer, so one such object stops every client that lists them"
+	}
+	if d.Markers.Has(markers.Schemaless) && (wire != "array" || !schemapath.KeepsUnknown(n.Schema)) {
+		f.Fix = nil
+	}
+	p.Report(p.PlaceOf(m), f)
+}

@@ -1,0 +1,130 @@
+package constraints
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+func unknownFormat() rules.Rule {
+	return rules.Rule{
+		Name: "unknown-format", Group: rules.Silent, Severity: report.Warning,
+		Summary: "The server does not know a format.",
+		Details: "It ignores a format that it does not know for the field's type, so nothing is checked. Which it knows depends on `--kube-version`.",
+		Bad:     "// +kubebuilder:validation:Format=url\nHomepage string `json:\"homepage\"`",
+		Good:    "// +kubebuilder:validation:Format=uri\nHomepage string `json:\"homepage\"`",
+		Check: func(p *rules.Pass) {
+			for m, n := range walk.Constraints(p, markers.Format) {
+				if jsonType, format := n.Schema.Type, m.Effect().Format; jsonType != "array" && !p.Release.KnowsFormat(jsonType, format) {
+					p.Report(p.PlaceOf(m), explainFormat(p, m, jsonType, format))
+				}
+			}
+		},
+	}
+}
+
+func explainFormat(p *rules.Pass, m *markers.Marker, jsonType, format string) rules.Finding {
+	for release := p.Release + 1; release <= apiserver.Newest(); release++ {
+		if release.KnowsFormat(jsonType, format) {
+			return rules.Finding{
+				Message: fmt.Sprintf("the format %q needs Kubernetes %s, and %s checks nothing", format, release, p.Release),
+				Hint:    "use a Pattern, or raise --kube-version",
+			}
+		}
+	}
+	usual := map[string][]string{
+		"string":  {"uri", "email", "hostname", "ipv4", "ipv6", "cidr", "mac", "uuid", "byte", "password", "date", "date-time", "duration"},
+		"integer": {"int32", "int64"},
+		"number":  {"float", "double"},
+	}[jsonType]
+	f := rules.Finding{Message: fmt.Sprintf("the server knows no format %q for %s, and checks nothing", phrase.Abbreviate(format), phrase.AType(jsonType)), Hint: "remove the marker"}
+	meant := ""
+	if strings.ContainsAny(format, "^$[*+") && jsonType == "string" {
+		meant = strings.TrimSuffix(m.Head(), "Format") + "Pattern=" + m.Argument()
+	} else if closest := suggest.Closest(format, usual); closest != "" {
+		meant = m.Head() + "=" + closest
+	}
+	if meant != "" {
+		f.Hint, f.Fix = "use "+meant, edit.Unsafe("corrects the marker, which the CRD then enforces", edit.Rewrite(m, meant))
+	} else if usual != nil {
+		f.Hint += ", or use one of " + report.Series(usual, "and")
+	}
+	return f
+}
+
+func durationFormat() rules.Rule {
+	const pattern = "+kubebuilder:validation:Pattern=`^(0|([0-9]+(\\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$`"
+	const field = "\n// +kubebuilder:validation:Type=string\nCooldown metav1.Duration `json:\"cooldown\"`"
+	return rules.Rule{
+		Name: "duration-format", Group: rules.Silent, Severity: report.Warning,
+		Summary: "`Format=duration` accepts durations that Go cannot parse.",
+		Details: "The server takes `2d` and `1 week`. `metav1.Duration` does not, and one stored object then stops every Go client that lists the kind.",
+		Bad:     "// +kubebuilder:validation:Format=duration" + field,
+		Good:    "// " + pattern + field,
+		Check: func(p *rules.Pass) {
+			for m, n := range walk.Constraints(p, markers.Format) {
+				d := p.DeclOf(m)
+				if m.Effect().Format != "duration" || !n.Expr.Is(api.MetaV1, "Duration") || n.Markers(markers.Pattern, markers.CEL, markers.Enum) != nil {
+					continue
+				}
+				f := rules.Finding{
+					Message: "the duration format accepts values such as 2d that metav1.Duration cannot decode, so one such object stops every client that lists them",
+					Hint:    "add " + markers.TypeLine("string") + " and " + pattern,
+				}
+				if m.Keyword == markers.Format {
+					f.Fix = edit.Unsafe("makes the CRD refuse durations that Go cannot parse, and negative ones", edit.Add(d, markers.TypeLine("string"), pattern))
+				}
+				p.Report(p.PlaceOf(m), f)
+			}
+		},
+	}
+}
+
+func quotedValue() rules.Rule {
+	return rules.Rule{
+		Name: "quoted-value", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A pattern, enum value or default includes its quotes.",
+		Details: "Markers know double quotes and backquotes. Single and curled quotes become part of the value.",
+		Bad:     "// +kubebuilder:validation:Pattern='^[a-z]+$'\nColor string `json:\"color\"`",
+		Good:    "// +kubebuilder:validation:Pattern=`^[a-z]+$`\nColor string `json:\"color\"`",
+		Check: func(p *rules.Pass) {
+			for m := range walk.Constraints(p, markers.Pattern, markers.Enum, markers.Default) {
+				keyword, _ := m.Keyword.Base()
+				words := []string{strings.TrimSpace(m.Argument())}
+				if keyword == markers.Enum {
+					words = strings.Split(words[0], ";")
+				}
+				if effect := m.Effect(); keyword == markers.Pattern && effect != nil && strings.HasPrefix(markers.TrimQuotes(effect.Pattern), "^") {
+					words[0] = effect.Pattern // quoted twice
+				} else if strings.HasPrefix(words[0], `"`) {
+					continue
+				}
+				if markers.TrimQuotes(words[0]) == words[0] {
+					continue
+				}
+				for i, word := range words {
+					words[i] = "`" + markers.TrimQuotes(strings.TrimSpace(word)) + "`"
+				}
+				text := strings.TrimSuffix(m.Text, m.Argument()) + strings.Join(words, ";")
+				consequence := "the server refuses every value without them"
+				if keyword == markers.Default {
+					consequence = "objects are stored with them"
+				}
+				p.Report(p.PlaceOf(m), rules.Finding{
+					Message: fmt.Sprintf("the quotes are part of the %s, so %s", keyword, consequence),
+					Hint:    "write " + text,
+					Fix:     edit.Unsafe("takes the quotes out of the CRD's "+string(keyword), edit.Rewrite(m, text)),
+				})
+			}
+		},
+	}
+}

@@ -1,0 +1,129 @@
+package conventions
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+const listsSection = "Lists of named subobjects preferred over maps"
+
+func explicitListType() rules.Rule {
+	const field = "Tags []string `json:\"tags,omitempty\"`"
+	return convention(rules.Rule{
+		Name:    "explicit-list-type",
+		Summary: "A list has no `listType`.",
+		Details: "Server-side apply then replaces it whole, and to change that later breaks its users.",
+		Bad:     field, Good: "// +listType=set\n" + field,
+	}, listsSection, func(p *rules.Pass, f *api.Field) {
+		if f.Node.Schema.Type == "array" && f.Node.Markers(markers.ListType) == nil && !isConditions(f) && !p.Markers.Misspells(f.Markers, markers.ListType) {
+			p.Report(f.Place(), rules.Finding{
+				Message: f.Name + " has no listType",
+				Hint:    "add +listType=atomic, which it is today; or set or map, if several managers will write to it",
+				Fix:     edit.Safe(edit.Add(&f.Decl, "+listType=atomic")),
+			})
+		}
+	})
+}
+
+func listItemRequired() rules.Rule {
+	const list = "Ports []Port `json:\"ports,omitempty\"`\n\ntype Port struct {\n\tName string `json:\"name%s\"`\n}"
+	return convention(rules.Rule{
+		Name:    "list-item-required",
+		Summary: "The items of a list have no required field.",
+		Details: "A stray dash in YAML then splits one item into two valid ones, with another meaning.",
+		Bad:     fmt.Sprintf(list, ",omitempty"), Good: fmt.Sprintf(list, ""),
+	}, listsSection, func(p *rules.Pass, f *api.Field) {
+		items := f.Node.Items()
+		if items == nil || items.Expr.Struct() == nil || !items.Expr.Struct().Pkg.Own || items.Markers(markers.ExactlyOneOf, markers.AtLeastOneOf) != nil {
+			return
+		}
+		if !sets(items.Schema, func(s *schemapath.Schema) bool { return s.Required != nil }) {
+			name := items.Expr.Struct().Name
+			p.Report(f.Place(), rules.Finding{Message: "the items of " + f.Name + " have no required field", Hint: "mark the field that identifies a " + name + " +required"})
+		}
+	})
+}
+
+// sizeLimits returns the keywords that bound a node's size, or "" if it has no size or its values have a fixed form.
+func sizeLimits(n *api.Node) (least, most markers.Keyword) {
+	switch e := n.Expr.Resolved(); {
+	case e == nil || sets(n.Schema, func(s *schemapath.Schema) bool {
+		return s.Enum != nil || slices.Contains([]string{"date", "date-time", "duration", "uuid", "ipv4", "ipv6", "cidr", "mac"}, s.Format)
+	}):
+	case n.Schema.Type == "string":
+		return markers.MinLength, markers.MaxLength
+	case n.Schema.Type == "array":
+		return markers.MinItems, markers.MaxItems
+	case e.Shape == api.Map:
+		return markers.MinProperties, markers.MaxProperties
+	}
+	return "", ""
+}
+
+// reportUnbounded reports a node that lacks a bound, and says where its marker would go.
+func reportUnbounded(p *rules.Pass, f *api.Field, n *api.Node, keyword markers.Keyword, value, problem string) {
+	if keyword == "" || n.Markers(keyword) != nil || p.Markers.Misspells(f.Markers, keyword, keyword.OnItems()) {
+		return
+	}
+	hint := "add " + keyword.Marker() + value
+	if n.Parent.Field == f && n.Step.Edge == schemapath.Items {
+		hint = "add " + keyword.OnItems().Marker() + value
+	} else if n != f.Node {
+		hint = "use a named type there, marked " + keyword.Marker() + value
+	}
+	p.Report(f.Place(), rules.Finding{Message: subjectOf(f, n) + problem, Hint: hint})
+}
+
+func upperBound() rules.Rule {
+	const field = "Name string `json:\"name\"`"
+	return convention(rules.Rule{
+		Name:    "upper-bound",
+		Summary: "A string, list or map has no upper bound.",
+		Details: "A bound cannot be added later without breaking users, and without one CEL rules are costed for the largest possible request.",
+		Bad:     field, Good: "// +kubebuilder:validation:MaxLength=63\n" + field,
+	}, "Validation", func(p *rules.Pass, f *api.Field) {
+		for n := range ownLevels(f) {
+			// No marker reaches the values of a map of plain strings, such as labels.
+			if _, most := sizeLimits(n); !isConditions(f) && (n.Step.Edge != schemapath.Values || n.Expr.Shape == api.Named) {
+				reportUnbounded(p, f, n, most, "=<limit>", " has no upper bound on its size")
+			}
+		}
+	})
+}
+
+func lowerBound() rules.Rule {
+	const field = "Name string `json:\"name\"`"
+	return convention(rules.Rule{
+		Name: "lower-bound", Group: rules.Contested,
+		Summary: "A string, list or map has no lower bound.",
+		Details: "Where an empty value means nothing, it is a second way to write an absent one. A bound of 0 says that empty is meant.",
+		Bad:     field, Good: "// +kubebuilder:validation:MinLength=1\n" + field,
+	}, "Validation", func(p *rules.Pass, f *api.Field) {
+		if least, _ := sizeLimits(f.Node); !isConditions(f) {
+			reportUnbounded(p, f, f.Node, least, "=1, or =0 if an empty value means something", " may be empty")
+		}
+	})
+}
+
+func noObjectMap() rules.Rule {
+	const port = "\n\ntype Port struct {\n\tName string `json:\"name\"`\n}"
+	return convention(rules.Rule{
+		Name:    "no-object-map",
+		Summary: "A map holds objects.",
+		Details: "In YAML its keys look like the API's own fields. Maps are for plain data, such as labels.",
+		Bad:     "Ports map[string]Port `json:\"ports,omitempty\"`" + port,
+		Good:    "// +listType=map\n// +listMapKey=name\nPorts []Port `json:\"ports,omitempty\"`" + port,
+	}, listsSection, func(p *rules.Pass, f *api.Field) {
+		for n := range ownLevels(f) {
+			if n.Step.Edge == schemapath.Values && n.Schema.Type == "object" {
+				p.ReportOnce(f.Place(), rules.Finding{Message: f.Name + " holds a map of objects", Hint: "use a list of objects with a name field, marked +listType=map and +listMapKey=name"})
+			}
+		}
+	})
+}

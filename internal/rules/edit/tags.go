@@ -1,0 +1,35 @@
+package edit
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+)
+
+var jsonPair = regexp.MustCompile(`(?:^|\s)(json:"(?:[^"\\]|\\.)*")`)
+
+// Retag sets the value of a field's json tag, and keeps its other tags.
+func Retag(f *api.Field, value string) Edits {
+	pair, whole := "json:"+strconv.Quote(value), f.Tag.Whole()
+	if at := jsonPair.FindStringSubmatchIndex(whole); f.Tag.Present && at != nil {
+		return ReplaceTag(f, whole[:at[2]]+pair+whole[at[3]:])
+	}
+	return ReplaceTag(f, strings.TrimSpace(pair+" "+whole))
+}
+
+// ReplaceTag sets a field's whole struct tag.
+func ReplaceTag(f *api.Field, whole string) Edits {
+	if len(f.Syntax.Names) > 1 {
+		return Edits{{}} // the fields would share one name
+	}
+	literal := "`" + whole + "`"
+	if !strconv.CanBackquote(whole) {
+		literal = strconv.Quote(whole)
+	}
+	if old := f.Tag.Literal; old != nil {
+		return Replace(f.File, old.Pos(), old.End(), literal)
+	}
+	return Replace(f.File, f.Written().End(), f.Written().End(), " "+literal)
+}

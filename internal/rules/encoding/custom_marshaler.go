@@ -1,0 +1,109 @@
+package encoding
+
+import (
+	"fmt"
+	"go/types"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+func customMarshaler() rules.Rule {
+	const level = "type WidgetSpec struct {\n\tLevel Level `json:\"level\"`\n}\n\n%stype Level int32\n\n" +
+		"func (l Level) MarshalJSON() ([]byte, error) { return json.Marshal(fmt.Sprint(\"L\", int32(l))) }"
+	return rules.Rule{
+		Name: "custom-marshaler", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A type's `MarshalJSON` writes something that its schema does not describe.",
+		Details: "The generator follows the Go definition unless the type has a `Type` marker. The rule reads what the method returns; " +
+			"where it cannot tell, it is silent, except on numbers and booleans. It also reports `json.Number`, and a type such as " +
+			"`type Size resource.Quantity`, which takes over a schema but not the methods behind it.",
+		Bad:  fmt.Sprintf(level, ""),
+		Good: fmt.Sprintf(level, "// +kubebuilder:validation:Type=string\n"),
+		Check: func(p *rules.Pass) {
+			for _, t := range p.Types {
+				if t.Node != nil && t.Encoding() == api.MarshalsJSON && !t.Opaque() && !t.IsAlias() && !slices.ContainsFunc(t.Parts(), (*api.Decl).Replaced) {
+					checkMarshaler(p, t)
+				}
+			}
+			for d := range walk.Decls(p) {
+				checkBorrowedSchema(p, d)
+			}
+		},
+	}
+}
+
+// checkBorrowedSchema reports a declaration that has the schema of a type whose JSON it does not share.
+func checkBorrowedSchema(p *rules.Pass, d *api.Decl) {
+	leaf := d.Expr.Leaf()
+	if d.Node == nil || d.Replaced() || leaf == nil || leaf.Shape != api.Named {
+		return
+	}
+	switch source := leaf.Type; {
+	case source.Is("encoding/json", "Number") && (d.Field == nil || !d.Field.Tag.Has("string")) && d.Markers.Written(markers.Type) == nil:
+		p.Report(d.PlaceOf(leaf.Syntax), rules.Finding{
+			Message: "Go writes a json.Number as a number, but the schema says a string, so the server refuses objects from Go",
+			Hint:    "use int64 or string",
+		})
+	case d.Type != nil && leaf == d.Expr && !d.Type.IsAlias() && d.Type.Encoding() == api.Plain && source.Opaque() && source.Encoding() != api.Plain && api.WireType(d.GoType()) == "object":
+		p.Report(d.PlaceOf(leaf.Syntax), rules.Finding{
+			Message: fmt.Sprintf("%s has the schema of %s but not its methods, so Go writes an object that the server refuses, and cannot read what it accepts", d.Name, leaf),
+			Hint:    fmt.Sprintf("use %s itself, or embed it in a struct", leaf),
+		})
+	}
+}
+
+func checkMarshaler(p *rules.Pass, t *api.Type) {
+	method, index, _ := types.LookupFieldOrMethod(t.Object(), true, nil, "MarshalJSON")
+	schema := t.Node.Schema
+	if method == nil || schema.XIntOrString || t.Markers.Has(markers.PreserveUnknown) && schema.Type == "" {
+		return
+	}
+	if len(index) > 1 {
+		// The method of an embedded type takes over the whole struct.
+		if index[0] < len(t.AllFields) && (len(t.Fields) > 1 || len(t.Fields) == 1 && !t.Fields[0].Inline()) {
+			embedded := t.AllFields[index[0]]
+			p.Report(embedded.Place(), rules.Finding{
+				Message: fmt.Sprintf("%s inherits MarshalJSON from %s, so Go writes that value alone, and not the object that the schema describes", t.Name, embedded.Name),
+				Hint:    "give the field a Go name instead of embedding it",
+			})
+		}
+		return
+	}
+	body := methodBody(t, method.Pos())
+	written := writtenTypes(t, body)
+	switch mismatch := slices.IndexFunc(written, func(jsonType string) bool {
+		return jsonType != "" && jsonType != schema.Type && (jsonType != "integer" || schema.Type != "number")
+	}); {
+	case mismatch >= 0 && !slices.Contains(written, schema.Type):
+		p.Report(t.Place(), rules.Finding{
+			Message: fmt.Sprintf("MarshalJSON writes %s as %s, but the schema says %s, so the server refuses objects from Go", t.Name, phrase.AType(written[mismatch]), phrase.AType(schema.Type)),
+			Hint:    "mark the type " + markers.TypeLine(written[mismatch]),
+			Fix:     edit.Unsafe("changes the type in the schema to the one that Go writes", retype(t, written[mismatch])),
+		})
+	case schemapath.PrunesAll(schema):
+		p.Report(t.Place(), rules.Finding{
+			Message: t.Name + " writes its own JSON, but its schema is an object with no fields, so the server prunes or refuses all of it",
+			Hint:    "mark the type with its JSON type, as in " + markers.TypeLine("object") + ", and for an object with " + markers.PreserveLine,
+		})
+	case !slices.Contains(written, schema.Type) && slices.Contains([]string{"integer", "number", "boolean"}, schema.Type) && !convertsPlainly(body):
+		p.Report(t.Place(), rules.Finding{
+			Message: fmt.Sprintf("%s writes its own JSON, but the schema says %s, as its Go type does, and the server refuses anything else", t.Name, phrase.AType(schema.Type)),
+			Hint:    "mark the type with what MarshalJSON writes, as in " + markers.TypeLine("string"),
+		})
+	}
+}
+
+// retype marks a type as a scalar. For a list, map or object a marker is not enough.
+func retype(t *api.Type, jsonType string) edit.Edits {
+	if jsonType == "array" || jsonType == "object" || t.Expr.Elem != nil {
+		return nil
+	}
+	return edit.Add(&t.Decl, markers.TypeLine(jsonType))
+}

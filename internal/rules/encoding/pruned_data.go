@@ -1,0 +1,121 @@
+package encoding
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+func prunedData() rules.Rule {
+	const field = "Payload *unstructured.Unstructured `json:\"payload,omitempty\"`"
+	return rules.Rule{
+		Name: "pruned-data", Group: rules.Silent, Severity: report.Warning,
+		Summary: "The server silently drops what users put in a field.",
+		Details: "The server prunes every field that the schema does not name. The generator names none for `Unstructured`, for an " +
+			"`ObjectMeta` below the root (as in a pod template), or for the second level of a recursive map.",
+		Bad:  field,
+		Good: "// " + markers.PreserveLine + "\n" + field,
+		Check: func(p *rules.Pass) {
+			search := prunedSearch{pass: p, leads: map[*api.Type]bool{}, seen: map[*api.Field]bool{}}
+			for v := range walk.Versions(p) {
+				search.walk(v.Root)
+			}
+		},
+	}
+}
+
+const unstructuredPath = api.MetaV1 + "/unstructured"
+
+type prunedSearch struct {
+	pass *rules.Pass
+	// leads says whether a type has something below it that may be pruned.
+	leads map[*api.Type]bool
+	seen  map[*api.Field]bool
+}
+
+func (s *prunedSearch) mayLead(t *api.Type) bool {
+	leads, known := s.leads[t]
+	if t == nil || known {
+		return leads
+	}
+	s.leads[t] = true // if it is met again on the way down, it is recursive
+	s.leads[t] = t.Is(api.MetaV1, "ObjectMeta") || t.Is(unstructuredPath, "Unstructured") ||
+		slices.ContainsFunc(t.Parts(), func(d *api.Decl) bool { return s.mayLead(d.Target()) })
+	return s.leads[t]
+}
+
+func (s *prunedSearch) walk(root *api.Node) {
+	root.Walk(func(n *api.Node) bool {
+		if n.Expr == nil || n.Parent == root && (n.Step.Name == "metadata" || n.Field != nil && mistaggedMetadata(n.Field)) {
+			return false
+		}
+		if leaf := n.Expr.Leaf(); leaf.Shape != api.Named || !s.mayLead(leaf.Type) {
+			return false
+		}
+		if n.Field != nil && n.Field.Pkg.Own && n.Field.Struct.Version == nil {
+			if s.seen[n.Field] {
+				return false
+			}
+			s.seen[n.Field] = true
+		}
+		if schemapath.PrunesAll(n.Schema) {
+			s.report(n)
+		}
+		return true
+	})
+}
+
+func (s *prunedSearch) report(n *api.Node) {
+	p, d := s.pass, n.Blame()
+	if d.Field != nil && d.Field.Struct.Version != nil && d.Field.JSONName == "metadata" {
+		d = n.Parent.Blame() // a kind inside another, whose own metadata is fine
+	}
+	where := "the field " + d.Name
+	if d.Node != nil && len(n.Path()) > len(d.Path())+len(d.Expr.Steps()) && n.Field != nil && &n.Field.Decl != d {
+		where = n.Path().String()
+	}
+	f := rules.Finding{FieldPath: n.Path().String()}
+	switch cut := slices.IndexFunc(p.Cycles, func(c schema.Cycle) bool { return c.Cut().Expr.Leaf() == n.Expr }); {
+	case n.Expr.Is(api.MetaV1, "ObjectMeta"):
+		if n.Step.Name == "metadata" && n.Parent.Schema.XEmbeddedResource {
+			return
+		}
+		f.Message = "the server drops the labels, annotations and name that users put in " + where + ", because a nested ObjectMeta gets an empty schema"
+		f.Hint = "generate with --crd-options generateEmbeddedObjectMeta=true, or use a struct of your own with the fields that you need"
+	case n.Expr.Is(unstructuredPath, "Unstructured"):
+		f.Message = "the server drops all that users put in " + where + ", because Unstructured gets an empty schema"
+		f.Hint = "use runtime.RawExtension in its place"
+		if d.Expr != nil && d.Expr.Leaf() == n.Expr {
+			f.Hint, f.Fix = preserve(d)
+		}
+	case cut >= 0:
+		c := p.Cycles[cut]
+		f.Message = fmt.Sprintf("the schema stops where %s contains itself (%s), so the server drops all that is nested deeper", c[0].Owner().Name, phrase.Cycle(c))
+		f.Hint, f.Fix = edit.KeepByMarkers(d), edit.GiveUpSchema(d)
+	default:
+		return
+	}
+	p.ReportOnce(d.Place(), f)
+}
+
+// preserve returns the advice and the repair that keep the unknown fields of a declaration's innermost values.
+func preserve(d *api.Decl) (string, *edit.Fix) {
+	const effect = "makes the server keep, unchecked, whatever users put there"
+	switch d.LeafKeyword(markers.PreserveUnknown) {
+	case "":
+		return edit.KeepByMarkers(d), edit.GiveUpSchema(d)
+	case markers.PreserveUnknown:
+		return "add " + markers.PreserveLine, edit.Unsafe(effect, edit.Add(d, markers.PreserveLine))
+	}
+	const onItems = "+kubebuilder:validation:items:XPreserveUnknownFields"
+	return "add " + onItems, edit.Unsafe(effect, edit.Add(d, onItems))
+}

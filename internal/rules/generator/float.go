@@ -1,0 +1,31 @@
+package generator
+
+import (
+	"fmt"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/schema"
+)
+
+func float() rules.Rule {
+	return rules.Rule{
+		Name: "float", Group: rules.Generator, Severity: report.Error,
+		Summary: "A field is a floating-point number.",
+		Details: "Floats do not survive every language's JSON round trip, so controller-gen refuses them unless it is run with " +
+			"`allowDangerousTypes=true`. `resource.Quantity` is no drop-in replacement: its schema refuses a bare `0.1`, which stored objects may hold.",
+		Bad:   "Ratio float64 `json:\"ratio\"`",
+		Good:  "Percent int32 `json:\"percent\"`",
+		Check: onFaults(explainFloat),
+	}
+}
+
+func explainFloat(_ *rules.Pass, fault schema.Float) rules.Finding {
+	d := fault.Place().Decl
+	return rules.Finding{
+		Message: fmt.Sprintf("%s holds a %s, and the generator refuses floats", d.Name, fault.Expr),
+		Hint:    "use an integer in a smaller unit, or a string; or pass --crd-options allowDangerousTypes=true; or " + edit.KeepByMarkers(d),
+		Fix:     edit.GiveUpSchema(d),
+	}
+}

@@ -1,0 +1,23 @@
+package generator
+
+import (
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/schema"
+)
+
+func internal() rules.Rule {
+	return rules.Rule{
+		Name: "internal", Group: rules.Generator, Severity: report.Error,
+		Summary: "The generator failed in a way that no rule explains.",
+		Details: "controller-gen fails on the same input. The finding is on the nearest type, and carries the generator's own words.",
+		Check:   onFaults(explainUnexplained),
+	}
+}
+
+func explainUnexplained(_ *rules.Pass, fault schema.Unexplained) rules.Finding {
+	return rules.Finding{
+		Message: "the generator fails on " + fault.Place().Decl.QualifiedName() + ": " + fault.Cause,
+		Hint:    "simplify the declaration until the failure goes, and report it to crdlint's maintainers, since it deserves a rule",
+	}
+}

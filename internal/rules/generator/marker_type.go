@@ -1,0 +1,119 @@
+package generator
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/schema"
+)
+
+func markerType() rules.Rule {
+	return rules.Rule{
+		Name: "marker-type", Group: rules.Generator, Severity: report.Error,
+		Summary: "A marker does not fit the type that it is on.",
+		Details: "controller-gen refuses a bound for one JSON type on another. It also refuses one on most named types " +
+			"from other packages, whose JSON type it does not know yet, until a `Type` marker tells it.",
+		Bad:   "// +kubebuilder:validation:MaxLength=8\nTransport corev1.Protocol `json:\"transport\"`",
+		Good:  "// +kubebuilder:validation:MaxLength=8\n// +kubebuilder:validation:Type=string\nTransport corev1.Protocol `json:\"transport\"`",
+		Check: onFaults(explainWrongType),
+	}
+}
+
+func explainWrongType(p *rules.Pass, fault schema.MarkerOnWrongType) rules.Finding {
+	m, d := fault.Marker, fault.Place().Decl
+	keyword, onItems := m.Keyword.Base()
+	wanted, expr, typeKeyword, subject := keyword.Types(), d.Expr, markers.Type, d.Name
+	if onItems {
+		if marked := d.Markers.Get(markers.Type); marked != nil && api.MarkedType(d.Markers, markers.Type) != "array" && expr != nil && expr.Shape == api.List {
+			return rules.Finding{
+				Message: fmt.Sprintf("%s is for the items of a list, but %s says that %s is none", m.Head(), marked.Text, d.Name),
+				Hint:    "remove the Type marker, or write it as " + markers.Type.OnItems().Marker() + " if it describes the items",
+			}
+		}
+		if expr == nil || expr.Shape != api.List {
+			return explainItemsOnNonList(m, d)
+		}
+		expr, typeKeyword, subject = expr.Elem, markers.Type.OnItems(), "an item of "+d.Name
+	}
+	actual := expr.JSONType()
+	if expr == nil && api.EncodingOf(api.Deref(d.GoType())) == api.Plain {
+		actual = api.WireType(d.GoType())
+	}
+	if fault.Found == "" {
+		needed := ""
+		if slices.Contains(wanted, actual) && (expr != nil || actual != "array") {
+			needed = typeKeyword.Marker() + "=" + actual
+		} else if slices.Contains(wanted, "string") && isIntOrString(expr) {
+			needed = strings.TrimSuffix(typeKeyword.Marker(), "Type") + "XIntOrString"
+		}
+		if needed != "" {
+			return rules.Finding{
+				Message: fmt.Sprintf("%s needs %s, and the generator cannot tell that %s is one", m.Head(), phrase.AType(wanted[0]), subject),
+				Hint:    "tell it with " + needed,
+				Fix:     edit.Safe(edit.Add(d, needed)),
+			}
+		}
+	} else {
+		actual = fault.Found
+	}
+	f := rules.Finding{
+		Message: fmt.Sprintf("%s needs %s, but %s is %s", m.Head(), phrase.AType(wanted[len(wanted)-1]), subject, phrase.AType(actual)),
+		Hint:    "remove the marker, or change the type",
+	}
+	if meant := fittingTwin(p, m, expr, actual); meant != "" {
+		f.Hint = "use " + meant
+		f.Fix = edit.Unsafe("changes the marker to "+meant+", which the CRD then enforces", edit.Rewrite(m, meant))
+	}
+	return f
+}
+
+func isIntOrString(e *api.Expr) bool {
+	return slices.ContainsFunc(e.Chain(), func(t *api.Type) bool {
+		return t.BuiltIn != nil && t.BuiltIn.XIntOrString || t.Markers.Has(markers.IntOrString)
+	})
+}
+
+// fittingTwin returns the marker that does for the actual type what m does for another, or "".
+func fittingTwin(p *rules.Pass, m *markers.Marker, expr *api.Expr, actual string) string {
+	keyword, onItems := m.Keyword.Base()
+	twin := markers.Keyword("")
+	if expr != nil && expr.Shape == api.List && !onItems && slices.Contains(keyword.Types(), expr.Elem.JSONType()) {
+		twin = keyword.OnItems()
+	} else if side := string(keyword[:3]); side == "min" || side == "max" {
+		ending := map[string]string{"string": "Length", "array": "Items", "object": "Properties", "integer": "imum", "number": "imum"}[actual]
+		if twin = markers.Keyword(side + ending); onItems {
+			twin = twin.OnItems()
+		}
+	}
+	if twin == "" || twin == m.Keyword || !p.Markers.Parses(twin.Marker()+"="+m.Argument(), markers.OnField) {
+		return ""
+	}
+	return twin.Marker() + "=" + m.Argument()
+}
+
+func explainItemsOnNonList(m *markers.Marker, d *api.Decl) rules.Finding {
+	if chain := d.Expr.Chain(); chain != nil && d.Expr.JSONType() == "array" {
+		list := chain[len(chain)-1]
+		return rules.Finding{
+			Message: fmt.Sprintf("%s cannot reach the items of the named list %s", m.Head(), list.NameFrom(d.Pkg)),
+			Hint:    fmt.Sprintf("move the marker to the declaration of %s, or write the slice out on %s", list.Name, d.Name),
+		}
+	}
+	plain := strings.Replace(m.Text, ":items:", ":", 1)
+	f := rules.Finding{
+		Message: fmt.Sprintf("%s is for the items of a list, but %s is %s", m.Head(), d.Name, phrase.AType(d.Expr.JSONType())),
+		Hint:    "remove the marker; to constrain the values of a map, give them a named type and mark that",
+	}
+	if keyword, _ := m.Keyword.Base(); d.Expr.JSONType() != "object" && (keyword.Types() == nil || slices.Contains(keyword.Types(), d.Expr.JSONType())) {
+		f.Hint = "use " + plain
+		f.Fix = edit.Unsafe("changes the marker to "+plain+", which the CRD then enforces", edit.Rewrite(m, plain))
+	}
+	return f
+}

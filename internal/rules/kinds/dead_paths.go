@@ -1,0 +1,130 @@
+package kinds
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+func columnPath() rules.Rule {
+	return rules.Rule{
+		Name: "column-path", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A printer column's path leads nowhere, or to another type.",
+		Details: "The server does not check the path against the schema, so `kubectl get` shows a blank column.",
+		Bad:     example.Column("type=string,JSONPath=`.spec.colour`"),
+		Good:    example.Column("type=string,JSONPath=`.spec.color`"),
+		Check: func(p *rules.Pass) {
+			for v := range walk.Versions(p) {
+				for _, m := range v.Type.Markers.All(markers.PrintColumn) {
+					checkColumn(p, v, m)
+				}
+			}
+		},
+	}
+}
+
+func checkColumn(p *rules.Pass, v *api.Version, m *markers.Marker) {
+	column := m.Value.(crdmarkers.PrintColumn)
+	if !strings.HasPrefix(column.JSONPath, ".") {
+		return // the server refuses it
+	}
+	found, err := schemapath.Follow(column.JSONPath, v.Root.Schema)
+	shows := map[string][]string{"integer": {"integer", "number"}, "number": {"integer", "number"}, "boolean": {"boolean"}, "date": {"string"}}[column.Type]
+	switch {
+	case err != nil:
+		p.Report(p.PlaceOf(m), rules.Finding{
+			Message: fmt.Sprintf("the column's path does not parse (%v), so kubectl get loses the custom columns", err),
+			Hint:    "write it as in JSONPath=`.status.conditions[?(@.type==\"Ready\")].status`",
+		})
+	case found.Missing != "":
+		reportDeadEnd(p, v, m, column.JSONPath, found, "the column "+column.Name+" is always blank")
+	case !found.Unknown && shows != nil && found.Schema.Type != "" && !slices.Contains(shows, found.Schema.Type):
+		p.Report(p.PlaceOf(m), rules.Finding{
+			Message: fmt.Sprintf("%s is %s, but the column %s has type=%s, so it is always blank", column.JSONPath, phrase.AType(found.Schema.Type), column.Name, column.Type),
+			Hint:    "use type=string, which can show any value",
+		})
+	}
+}
+
+func reportDeadEnd(p *rules.Pass, v *api.Version, m *markers.Marker, path string, found schemapath.Lookup, consequence string) {
+	if n := v.Root.Descend(found.Path); n.LostType() || slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool {
+		return d.Type != nil && slices.ContainsFunc(d.Type.Fields, func(f *api.Field) bool { return f.Guessed })
+	}) {
+		return
+	}
+	names := schemapath.Properties(found.Schema)
+	f := rules.Finding{
+		Message: fmt.Sprintf("%s leads nowhere, since .%s has no field %q, so %s", path, found.Path, found.Missing, consequence),
+		Hint:    "correct the path, or remove the marker",
+	}
+	switch meant := suggest.Closest(found.Missing, names); {
+	case found.Missing == "[]":
+		f.Message = fmt.Sprintf("%s leads nowhere, since .%s is no list, so %s", path, found.Path, consequence)
+	case found.Schema.Type == "array":
+		f.Hint = fmt.Sprintf(".%s is a list, so pick items with [0], [*] or a filter", found.Path)
+	case meant != "" && strings.Contains(m.Text, path):
+		before, after, _ := strings.Cut(path, "."+found.Missing)
+		f.Hint = "use " + before + "." + meant + after
+		f.Fix = edit.Unsafe("points the path at "+meant, edit.Rewrite(m, strings.Replace(m.Text, path, before+"."+meant+after, 1)))
+	case names != nil:
+		f.Hint = "use the JSON name of a field there: " + report.Series(phrase.Shorten(names, 8), "or")
+	}
+	p.Report(p.PlaceOf(m), f)
+}
+
+func scalePath() rules.Rule {
+	return rules.Rule{
+		Name: "scale-path", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A path of the scale subresource leads nowhere, or to another type.",
+		Details: "The replica paths must lead to integers and the selector path to a string. With another type, the server refuses every object that sets the field.",
+		Bad:     example.Scale(".spec.replica"),
+		Good:    example.Scale(".spec.replicas"),
+		Check: func(p *rules.Pass) {
+			for v := range walk.Versions(p) {
+				if m := v.Type.Markers.Get(markers.Scale); m != nil {
+					scale := m.Value.(crdmarkers.SubresourceScale)
+					checkScalePath(p, v, m, scale.SpecPath, "integer")
+					checkScalePath(p, v, m, scale.StatusPath, "integer")
+					if scale.SelectorPath != nil {
+						checkScalePath(p, v, m, *scale.SelectorPath, "string")
+					}
+				}
+			}
+		},
+	}
+}
+
+func checkScalePath(p *rules.Pass, v *api.Version, m *markers.Marker, path, wanted string) {
+	if !strings.HasPrefix(path, ".spec.") && !strings.HasPrefix(path, ".status.") {
+		return // the server refuses it
+	}
+	found := schemapath.Lookup{Schema: v.Root.Schema}
+	for _, name := range schemapath.Names(path) {
+		found = found.Field(name)
+	}
+	if found.Missing != "" {
+		reportDeadEnd(p, v, m, path, found, "kubectl scale and autoscalers do not work")
+	} else if !found.Unknown && found.Schema.Type != "" && found.Schema.Type != wanted {
+		hint := "point it at an integer field"
+		if wanted == "string" {
+			hint = "point it at a string field of the status, in which the controller writes the selector as text"
+		}
+		p.Report(p.PlaceOf(m), rules.Finding{
+			Message: fmt.Sprintf("the scale subresource needs %s at %s, which is %s, so the server refuses every object that sets it", phrase.AType(wanted), path, phrase.AType(found.Schema.Type)),
+			Hint:    hint,
+		})
+	}
+}

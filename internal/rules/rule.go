@@ -1,0 +1,60 @@
+// Package rules says what a rule is, and runs rules. The rules themselves are in the packages below it, by family.
+package rules
+
+import (
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Group says which command runs a rule, and whether it does so unasked.
+type Group string
+
+// The groups. Their names are accepted wherever a rule's name is.
+const (
+	Generator   Group = "generator"
+	Server      Group = "server"
+	Silent      Group = "silent"
+	Conventions Group = "conventions"
+	Contested   Group = "contested"
+	Manifests   Group = "manifests"
+	Breaking    Group = "breaking"
+	Controllers Group = "controllers"
+	Meta        Group = "meta"
+)
+
+func (g Group) about() string {
+	return map[Group]string{
+		Generator:   "what makes controller-gen fail",
+		Server:      "what the API server refuses in a CRD",
+		Silent:      "what installs, but does not do what the Go code says",
+		Conventions: "the Kubernetes API conventions and house rules, off unless enabled",
+		Contested:   "conventions that many teams reject, off unless enabled",
+		Manifests:   "faults in YAML, found by crdlint validate and crdlint migrate",
+		Breaking:    "changes that break users, found by crdlint breaking",
+		Controllers: "faults in controllers and webhooks, found by crdlint controllers",
+		Meta:        "faults in suppressions and generated files",
+	}[g]
+}
+
+// OptIn reports whether the group's rules stay off until they are enabled.
+func (g Group) OptIn() bool { return g == Conventions || g == Contested }
+
+// Rule is one kind of finding, whichever command gives it. The explain and rules commands, SARIF and the manual all
+// print this value.
+type Rule struct {
+	Name     string          `json:"name"`
+	Group    Group           `json:"group"`
+	Severity report.Severity `json:"severity"`
+	Summary  string          `json:"summary"`
+	Details  string          `json:"details"`
+	// Bad draws the finding and Good does not; tests run both.
+	Bad  string `json:"bad,omitempty"`
+	Good string `json:"good,omitempty"`
+	// Check reads a pass and reports to it. It is nil for the rules about manifests, suppressions and generated files,
+	// whose stage finds all of them in one go, and calls At.
+	Check func(*Pass) `json:"-"`
+}
+
+// At starts a finding of the rule.
+func (r Rule) At(position report.Position, message, hint string) report.Finding {
+	return report.Finding{Rule: r.Name, Severity: r.Severity, Position: position, Message: message, Hint: hint}
+}

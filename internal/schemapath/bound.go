@@ -1,0 +1,89 @@
+package schemapath
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Bound is a limit that a keyword such as minimum or maxItems sets. Where there is none, it is infinite.
+type Bound struct {
+	Limit     float64
+	Exclusive bool
+	lower     bool
+}
+
+// Exists reports whether the bound limits anything.
+func (b Bound) Exists() bool { return !math.IsInf(b.Limit, 0) }
+
+// TighterThan reports whether the bound refuses a value that another of the same keyword allows.
+func (b Bound) TighterThan(other Bound) bool {
+	if b.Limit == other.Limit {
+		return b.Exclusive && !other.Exclusive
+	}
+	return b.Limit > other.Limit == b.lower
+}
+
+// OnIntegers returns the inclusive bound that admits the same integers.
+func (b Bound) OnIntegers() Bound {
+	switch {
+	case b.lower && b.Exclusive:
+		b.Limit = math.Floor(b.Limit) + 1
+	case b.lower:
+		b.Limit = math.Ceil(b.Limit)
+	case b.Exclusive:
+		b.Limit = math.Ceil(b.Limit) - 1
+	default:
+		b.Limit = math.Floor(b.Limit)
+	}
+	b.Exclusive = false
+	return b
+}
+
+// Number returns the limit as a marker writes it.
+func (b Bound) Number() string { return strconv.FormatFloat(b.Limit, 'f', -1, 64) }
+
+// Tightest returns the bound that holds for a keyword in a node and its allOf. The node may be nil.
+func Tightest[Keyword ~string](schema *Schema, keyword Keyword) Bound {
+	tightest := Bound{Limit: math.Inf(1), lower: strings.HasPrefix(string(keyword), "min")}
+	if tightest.lower {
+		tightest.Limit = math.Inf(-1)
+	}
+	if schema == nil {
+		return tightest
+	}
+	for part := range Parts(schema) {
+		b := tightest
+		switch size := SizeLimit(part, keyword); {
+		case keyword == "minimum" && part.Minimum != nil:
+			b.Limit, b.Exclusive = *part.Minimum, part.ExclusiveMinimum
+		case keyword == "maximum" && part.Maximum != nil:
+			b.Limit, b.Exclusive = *part.Maximum, part.ExclusiveMaximum
+		case size != nil && *size != nil && (!b.lower || **size > 0): // a least size of 0 limits nothing
+			b.Limit = float64(**size)
+		}
+		if b.TighterThan(tightest) {
+			tightest = b
+		}
+	}
+	return tightest
+}
+
+// SizeLimit returns where a node keeps a limit on size, or nil if the keyword is none.
+func SizeLimit[Keyword ~string](schema *Schema, keyword Keyword) **int64 {
+	switch keyword {
+	case "minLength":
+		return &schema.MinLength
+	case "maxLength":
+		return &schema.MaxLength
+	case "minItems":
+		return &schema.MinItems
+	case "maxItems":
+		return &schema.MaxItems
+	case "minProperties":
+		return &schema.MinProperties
+	case "maxProperties":
+		return &schema.MaxProperties
+	}
+	return nil
+}
