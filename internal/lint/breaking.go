@@ -33,7 +33,7 @@ func (j Job) BreakingSinceRef(ctx context.Context, ref string) (*report.Report, 
 	} else if err != nil {
 		return nil, context.Cause(ctx)
 	}
-	return j.breaking(ctx, old, now, 0)
+	return j.breaking(ctx, old, now)
 }
 
 // BreakingSinceCRDs reports how the API breaks the users of the CRDs in files.
@@ -64,7 +64,23 @@ func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Rea
 	if len(old) == 0 {
 		return nil, fmt.Errorf("found %s, and none of this API; name the files of its released CRDs with --against-crds", report.Quantity(len(all), "CRD"))
 	}
-	return j.breaking(ctx, old, now, len(all)-len(old))
+	r, err := j.breaking(ctx, old, now)
+	if err != nil {
+		return nil, err
+	}
+	r.Covers = comparedCoverage(r.Covers, old, now.API)
+	var others []string
+	for _, definition := range all {
+		if !slices.Contains(old, definition) {
+			others = append(others, definition.Spec.Group)
+		}
+	}
+	r.Summary.Skipped = len(others)
+	if others != nil {
+		slices.Sort(others)
+		r.Notes = append(r.Notes, "skipped the CRDs of other groups: "+report.Brief(slices.Compact(others), "other group"))
+	}
+	return r, nil
 }
 
 func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*apiserver.CRD, error) {
@@ -86,7 +102,7 @@ func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*
 	return all, nil
 }
 
-func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled, skipped int) (*report.Report, error) {
+func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled) (*report.Report, error) {
 	j.Stage("comparing CRDs")
 	found, err := task.Result(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, old, now.API) })
 	if err != nil {
@@ -97,7 +113,6 @@ func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled, 
 		return nil, err
 	}
 	r := j.newReport(now, findings, changes.Rules())
-	r.Summary.Skipped = skipped
 	j.Policy.Apply(r, now.suppressions())
 	return r, nil
 }

@@ -33,7 +33,7 @@ func (j Job) GenerateInPlace(ctx context.Context) (*report.Report, []output.File
 	}
 	notes, err := task.Result(ctx, func() ([]string, error) { return j.checkVersions(c.API, files) })
 	if err != nil {
-		return r, nil, err
+		return r, nil, fmt.Errorf("no CRD was written: %w", err)
 	}
 	r.Notes = append(r.Notes, notes...)
 	return r, files, nil
@@ -46,7 +46,7 @@ func (j Job) filesOf(ctx context.Context, c *compiled) (*report.Report, []output
 	}
 	if !c.Whole() {
 		return r, nil, fmt.Errorf("no CRD was written, because the generator cannot produce them whole: %s; "+
-			"a suppression, a setting or the baseline hides that error, but it has to be repaired", j.firstFault(ctx, c))
+			"a comment, a setting or the baseline suppresses that error, but it has to be repaired", j.firstFault(ctx, c))
 	}
 	var files []output.File
 	index := map[string]int{}
@@ -71,14 +71,23 @@ func (j Job) filesOf(ctx context.Context, c *compiled) (*report.Report, []output
 
 // Compare is Generate for --check: it adds to the report how the output folder differs from the files.
 func (j Job) Compare(ctx context.Context) (*report.Report, error) {
-	r, files, err := j.Generate(ctx)
+	c, err := j.compile(ctx, needs{verdicts: true, files: true})
+	if err != nil {
+		return nil, err
+	}
+	r, files, err := j.filesOf(ctx, c)
 	if r != nil {
 		r.Checked = append(r.Checked, output.DriftRule().Name)
 	}
 	if files == nil {
 		return r, err
 	}
-	drift, err := task.Result(ctx, func() ([]report.Finding, error) { return output.Compare(j.OutputDir, files) })
+	drift, err := task.Result(ctx, func() ([]report.Finding, error) {
+		if _, partial := j.checkVersions(c.API, files); partial != nil {
+			r.Notes = append(r.Notes, partial.Error())
+		}
+		return output.Compare(j.OutputDir, files)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/breaking"
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/report"
@@ -19,16 +21,21 @@ import (
 func (j Job) checkVersions(model *api.API, files []output.File) (notes []string, err error) {
 	unloaded := sync.OnceValue(func() []api.Unloaded { return model.FindUnloaded(j.Paths.Root) })
 	for _, file := range files {
-		for _, version := range output.LostVersions(j.OutputDir, file) {
+		lost, known := output.LostVersions(j.OutputDir, file)
+		if known && lost == nil {
+			continue
+		}
+		for _, other := range unloaded() {
 			loaded := slices.ContainsFunc(model.Packages, func(pkg *api.Package) bool {
-				return pkg.Group == file.Kind.Group && pkg.Version == version && pkg.Named
+				return pkg.Group == other.Group && pkg.Version == other.Version && pkg.Named
 			})
-			i := slices.IndexFunc(unloaded(), func(pkg api.Unloaded) bool { return pkg.Version == version && pkg.Declares(file.Kind) })
-			if i >= 0 && !loaded {
-				return nil, fmt.Errorf("no CRD was written, because %s would lose the version %s, which %s still declares; "+
+			if other.Declares(file.Kind) && !loaded && (!known || slices.Contains(lost, other.Version)) {
+				return nil, fmt.Errorf("%s would lose the version %s, which %s still declares; "+
 					"name the packages of all versions, as in ./api/..., with any build tags in --tags, or delete the file to drop the version",
-					file.Name, version, j.Paths.Display(unloaded()[i].Dir))
+					file.Name, other.Version, j.Paths.Display(other.Dir))
 			}
+		}
+		for _, version := range lost {
 			notes = append(notes, fmt.Sprintf("%s loses the version %s, which no package declares any more", file.Name, version))
 		}
 	}
@@ -46,12 +53,46 @@ func (j Job) coverage(model *api.API) func(report.Subject) bool {
 		for _, path := range load.PackagePaths(s.Declaration) {
 			if pkg := byPath[path]; pkg != nil {
 				inPackage := strings.TrimPrefix(s.Declaration[len(path):], ".")
+				if name, _, _ := strings.Cut(inPackage, "."); name != "" && pkg.Lookup(name) == nil {
+					return !load.DeclaresType(pkg.Dir, name) // in a file that build tags exclude
+				}
 				return len(unloaded()) == 0 || pkg.Named && standsAlone(pkg, inPackage, unloaded())
 			}
 		}
 		isCRDName := !strings.Contains(s.Declaration, "/")
 		return model.Program.Workspace.Deleted(s.Declaration) || isCRDName && len(unloaded()) == 0
 	}
+}
+
+// comparedCoverage narrows a coverage to what some old CRDs were compared with. A kind that none of them matches may
+// be new, or its file may have been left out.
+func comparedCoverage(covers func(report.Subject) bool, old []*apiserver.CRD, model *api.API) func(report.Subject) bool {
+	return func(s report.Subject) bool {
+		if !strings.Contains(s.Declaration, "/") {
+			named := func(definition *apiserver.CRD) bool { return definition.Name == s.Declaration }
+			return slices.ContainsFunc(old, named) && covers(s)
+		}
+		matched := breaking.Match(old, model)
+		for _, kind := range model.Kinds {
+			if !slices.Contains(matched, kind) && reaches(kind, s.Declaration) {
+				return false
+			}
+		}
+		return covers(s)
+	}
+}
+
+// reaches reports whether a declaration, as a baseline names it, is a type in a kind's schema or a part of one.
+func reaches(kind *api.Kind, declaration string) (found bool) {
+	for _, version := range kind.Versions {
+		version.Root.Walk(func(n *api.Node) bool {
+			for _, d := range n.Decls() {
+				found = found || strings.HasPrefix(declaration+".", d.Place().Declaration()+".")
+			}
+			return !found
+		})
+	}
+	return found
 }
 
 // standsAlone reports whether a declaration, such as Widget.Spec, is judged the same without the unloaded packages.

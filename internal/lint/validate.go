@@ -59,7 +59,7 @@ func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdi
 	r, err := task.Result(ctx, func() (*report.Report, error) {
 		r, err := v.Run(ctx)
 		if err == nil {
-			j.Policy.Apply(r, nil)
+			v.Conclude(j.Policy)
 		}
 		return r, err
 	})
@@ -69,7 +69,7 @@ func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdi
 	r.Notes = append(notes, r.Notes...)
 	if f := v.Obstacle(); f != nil {
 		r.Unchecked = fmt.Errorf("some objects were not validated, because the server would refuse their CRD: %s; "+
-			"to hide that error does not make the schema usable, so repair the CRD, or leave its objects out", j.describe(f))
+			"the error is suppressed, but the schema is still unusable, so repair the CRD, or leave its objects out", j.describe(f))
 	}
 	return r, nil
 }

@@ -33,7 +33,7 @@ func (w *Workspace) Unnamed(top, word string) []Surveyed {
 	return slices.DeleteFunc(Survey(word, folders...), func(pkg Surveyed) bool { return named[realPath(pkg.Dir)] })
 }
 
-// Survey returns the packages below some folders that mention a word, each once. It passes over the folders that
+// Survey returns the packages below some folders that mention a word. It passes over the folders that
 // ./... does, and heeds no build tag.
 func Survey(word string, folders ...string) []Surveyed {
 	var found []Surveyed
@@ -41,14 +41,15 @@ func Survey(word string, folders ...string) []Surveyed {
 	for _, folder := range folders {
 		start := folder + string(filepath.Separator) // which enters a folder that is a symlink
 		_ = filepath.WalkDir(start, func(dir string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.IsDir() {
+			if err != nil || entry.Type().IsRegular() {
 				return nil //nolint:nilerr // a folder that cannot be read cannot be loaded either
 			}
+			// The walk does not go below a symlink, but one may be a package.
 			actual := realPath(dir)
 			if seen[actual] || dir != start && ignored(entry.Name()) {
-				return filepath.SkipDir
+				return skip(entry)
 			}
-			seen[actual] = true
+			seen[actual] = entry.IsDir()
 			if files := parseIfMentioned(dir, word); files != nil {
 				found = append(found, Surveyed{Dir: filepath.Clean(dir), Files: files})
 			}
@@ -56,6 +57,26 @@ func Survey(word string, folders ...string) []Surveyed {
 		})
 	}
 	return found
+}
+
+// skip passes over one entry of a walk. For a symlink, SkipDir would pass over its siblings too.
+func skip(entry fs.DirEntry) error {
+	if entry.IsDir() {
+		return filepath.SkipDir
+	}
+	return nil
+}
+
+// DeclaresType reports whether a file in a folder declares a type, whatever its build tags.
+func DeclaresType(dir, name string) bool {
+	for _, file := range parseIfMentioned(dir, name) {
+		for node := range ast.Preorder(file) {
+			if spec, ok := node.(*ast.TypeSpec); ok && spec.Name.Name == name {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func realPath(dir string) string {

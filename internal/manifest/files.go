@@ -27,22 +27,24 @@ type source struct {
 	name string
 	// named means that the user named the file itself, rather than its folder.
 	named bool
+	// deadEnd means that it is a symlink in a folder, and leads to another folder or to nothing.
+	deadEnd bool
 }
 
 // expand returns the files that paths name, each once. Folders give their YAML and JSON files, at any depth.
 func expand(dir string, paths []string) ([]source, error) {
 	var sources []source
 	index := map[string]int{}
-	add := func(name string, named bool) {
-		if i, seen := index[name]; seen {
-			sources[i].named = sources[i].named || named
+	add := func(s source) {
+		if i, seen := index[s.name]; seen {
+			sources[i].named = sources[i].named || s.named
 			return
 		}
-		index[name], sources = len(sources), append(sources, source{name, named})
+		index[s.name], sources = len(sources), append(sources, s)
 	}
 	for _, path := range paths {
 		if path == Stdin {
-			add(stdinName, true)
+			add(source{name: stdinName, named: true})
 			continue
 		}
 		absolute := safefile.Resolve(dir, path)
@@ -53,9 +55,9 @@ func expand(dir string, paths []string) ([]source, error) {
 		case err != nil:
 			return nil, err
 		case !info.IsDir():
-			add(absolute, true)
+			add(source{name: absolute, named: true})
 		default:
-			if err := walk(absolute, func(name string) { add(name, false) }); err != nil {
+			if err := walk(absolute, add); err != nil {
 				return nil, err
 			}
 		}
@@ -63,18 +65,24 @@ func expand(dir string, paths []string) ([]source, error) {
 	return sources, nil
 }
 
-func walk(root string, found func(name string)) error {
+func walk(root string, found func(source)) error {
 	start := root + string(filepath.Separator) // which enters a root that is a symlink
 	return filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || path == start:
+		if err != nil || path == start {
 			return err
-		case entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "vendor" || entry.Name() == "node_modules"):
+		}
+		info, statErr := os.Stat(path)
+		isFolder := statErr == nil && info.IsDir()
+		passedOver := entry.Name()[0] == '.' || entry.Name() == "vendor" || entry.Name() == "node_modules"
+		switch {
+		case entry.IsDir() && passedOver:
 			return filepath.SkipDir
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-				found(path)
-			}
+		case entry.IsDir(), isFolder && passedOver:
+		case isFolder:
+			found(source{name: path, deadEnd: true})
+		case !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+		case statErr != nil || info.Mode().IsRegular():
+			found(source{name: path, deadEnd: statErr != nil})
 		}
 		return nil
 	})

@@ -58,7 +58,7 @@ func TestSavedFormsGiveTheSameFindings(t *testing.T) {
 		"UTF-16LE":                    utf16(unicode.LittleEndian),
 		"UTF-16BE":                    utf16(unicode.BigEndian),
 		"no last newline":             strings.TrimSpace(sample),
-		"more documents":              sample + "---\n--- # empty\n# a comment\n---\n" + head + "spec: {name: a}\n...\n",
+		"more documents":              sample + "---\n--- # empty\n---#\n# a\n---# tight\n# a comment\n---\n" + head + "spec: {name: a}\n...\n",
 		"flow":                        "{apiVersion: example.com/v1,\nkind: Gadget,\nmetadata: {name: a},\nspec: {\nname: no,\nsize: big,\nflag: on,\ntint: a}}",
 		"JSON":                        asJSON,
 		"JSON stream":                 asJSON + `{"apiVersion": "v1", "kind": "Secret"} null`,

@@ -36,6 +36,8 @@ type Inputs struct {
 	// notObjects holds the findings about what kubectl reads, and then refuses to take for an object.
 	notObjects []report.Finding
 	skipped    skips
+	// unjudged holds the objects that were read, but not validated.
+	unjudged []*object
 }
 
 // inputFile is a file with its decoded documents.
@@ -57,6 +59,10 @@ func Read(ctx context.Context, paths report.Paths, names []string, stdin io.Read
 	var documents []*yamldoc.Document
 	patches := map[string]bool{}
 	for _, s := range sources {
+		if s.deadEnd {
+			in.skipped.addFile(linkedFolder, paths.Display(s.name))
+			continue
+		}
 		text, err := s.read(stdin)
 		if errors.Is(err, yamldoc.ErrTooLarge) {
 			in.refuse(report.Position{File: s.name, Line: 1, Column: 1}, err.Error(), "split it; one request to the server may have at most 3 MiB")
@@ -168,24 +174,38 @@ func (in *Inputs) Source(name string) []byte {
 	return nil
 }
 
-// coverage returns the test of whether a baseline's finding is about these inputs, or about a file that is gone.
+// coverage returns the test of whether a baseline's finding is about something that was checked, or about a file that
+// is gone. It must not be used before the objects are validated.
 func (in *Inputs) coverage() func(report.Subject) bool {
-	declared := sync.OnceValue(func() map[string]bool {
-		names := map[string]bool{}
-		for name := range in.byName {
-			names[filepath.Base(name)] = true
+	// A subject names a file or an object. An entry from before baselines had files has only the latter.
+	checked := sync.OnceValue(func() map[report.Subject]bool {
+		subjects := map[report.Subject]bool{}
+		for _, file := range in.files {
+			readable := !slices.ContainsFunc(file.documents, func(d *yamldoc.Document) bool { return d.Err != nil })
+			subjects[report.Subject{File: file.Name}] = readable
+			subjects[report.Subject{Declaration: filepath.Base(file.Name)}] = readable
 		}
 		for _, o := range in.objects {
-			names[o.declaration()] = true
+			subjects[report.Subject{Declaration: o.declaration()}] = true
+			subjects[report.Subject{Declaration: o.declaration(), File: o.file.Name}] = true
 		}
-		return names
+		for _, o := range in.unjudged {
+			subjects[report.Subject{Declaration: o.declaration()}] = false
+			subjects[report.Subject{Declaration: o.declaration(), File: o.file.Name}] = false
+		}
+		return subjects
 	})
 	return func(s report.Subject) bool {
+		name, _, _ := strings.Cut(s.Declaration, " ")
+		for _, declaration := range []string{s.Declaration, name} {
+			if covered, known := checked()[report.Subject{Declaration: declaration, File: s.File}]; known {
+				return covered
+			}
+		}
 		if s.File == "" {
-			name, _, _ := strings.Cut(s.Declaration, " ")
-			return declared()[s.Declaration] || declared()[name]
+			return false
 		}
 		_, err := os.Lstat(s.File)
-		return in.byName[s.File] != nil || errors.Is(err, fs.ErrNotExist)
+		return checked()[report.Subject{File: s.File}] || errors.Is(err, fs.ErrNotExist)
 	}
 }

@@ -55,11 +55,13 @@ func Write(migrations []Migration) (written int, err error) {
 // Migrate converts the v1beta1 CRDs. It returns the files that have any, and standard input in any case, but none
 // that would lose something else on the way.
 func (in *Inputs) Migrate(ctx context.Context) ([]Migration, *report.Report, error) {
-	r := &report.Report{Findings: slices.Clone(in.Findings), Source: in.Source}
+	r := &report.Report{Findings: slices.Concat(in.Findings, in.unreadCRDs()), Source: in.Source}
+	in.skipNestedCRDs()
 	r.Summary.Skipped, r.Notes = in.skipped.count, in.skipped.notes(nil)
 	definitions := in.Definitions()
 	if len(definitions) == 0 && len(r.Findings) == 0 {
-		return nil, nil, errors.New("found no CRD in these files, templates aside; name the files or folders that hold the v1beta1 CRDs, and render a template first")
+		const none = "found no CRD in these files; name the files or folders that hold the v1beta1 CRDs, and render a template first"
+		return nil, nil, errors.New(strings.Join(append([]string{none}, r.Notes...), "\n"))
 	}
 	replacements := map[*inputFile][]yamldoc.Replacement{}
 	for _, d := range definitions {
@@ -109,6 +111,11 @@ func (d *Definition) migrationFindings(ctx context.Context) []report.Finding {
 		if f.Rule != invalidCRD().Name {
 			findings[i].Severity, findings[i].Hint = report.Warning, "the v1 CRD leaves it out, as the server did; "+f.Hint
 		}
+	}
+	for _, key := range d.from.node.BooleanKeys() {
+		findings = append(findings, d.from.finding(ignoredText(), key.Position, "",
+			fmt.Sprintf("kubectl reads the key %s as %q, so that is its name in the v1 CRD", key.Written, key.Read),
+			fmt.Sprintf("if a field named %s is meant, write %[1]q", key.Written)))
 	}
 	refusals, _ := d.verdict(ctx)
 	return append(findings, refusals...)
@@ -162,6 +169,7 @@ func (file *inputFile) replace(replacements []yamldoc.Replacement) (*yamldoc.Rep
 	case err.Reason == yamldoc.BadEncoding:
 		return nil, refuse(err.At, err.Message, saveAsUTF8)
 	default:
-		return nil, refuse(err.At, "this CRD cannot be converted alone: "+err.Message, "move the CRD to a file of its own, with no anchor or alias that it shares")
+		return nil, refuse(err.At, "this CRD cannot be converted alone: "+err.Message,
+			"move the CRD to a file of its own; write out any alias that it shares, and remove any control character or key named <<")
 	}
 }

@@ -34,7 +34,7 @@ func syntaxRule() rules.Rule {
 func ignoredText() rules.Rule {
 	rule := objectRule("ignored-text", "kubectl silently ignores or alters a part of a file.",
 		"It reads nothing between the end of a YAML document and the next `---` line, merges two objects that lack that line, "+
-			"takes any object with `items` at its top for a List, and replaces a byte that is not UTF-8.",
+			"takes any object with `items` at its top for a List, replaces a byte that is not UTF-8, and reads a key such as `y` or `off` as a boolean.",
 		"red", "red\n...\n"+strings.Replace(widgetExample, "one", "two", 1))
 	rule.Severity = report.Warning
 	return rule
@@ -121,7 +121,7 @@ func lossyMigration() rules.Rule {
 	return rules.Rule{
 		Name: "lossy-migration", Group: rules.Manifests, Severity: report.Error,
 		Summary: "To convert a CRD would lose or change something else in its file.",
-		Details: "Only `crdlint migrate` reports this, and then neither writes nor prints the file. The causes are two objects with no `---` between them, " +
+		Details: "Only `crdlint migrate` reports this, and then neither writes nor prints the file. The causes are two objects with no `---` between them, a CRD in text that kubectl ignores, " +
 			"an anchor that the CRD shares with another object, and a byte that is invalid in the file's encoding.",
 	}
 }

@@ -17,13 +17,13 @@ import (
 type fileSkip string
 
 const (
-	templateFile fileSkip = "as templates"
-	patchFile    fileSkip = "as kustomize patches"
-	notAnObject  fileSkip = "as not Kubernetes objects"
+	templateFile    fileSkip = "as templates"
+	patchFile       fileSkip = "as kustomize patches"
+	notAnObject     fileSkip = "as not Kubernetes objects"
+	linkedFolder    fileSkip = "as links to a folder or to nothing"
+	oddCRD          fileSkip = "a CRD inside another object, or with a wrong apiVersion, in"
+	suppressedError fileSkip = "what has a suppressed error, in"
 )
-
-// mostNamed keeps a note about skipped things to a line or two.
-const mostNamed = 6
 
 // skips is what a run did not check.
 type skips struct {
@@ -64,10 +64,10 @@ func (s *skips) notes(known map[string][]string) []string {
 		}
 	}
 	if len(foreign) > 0 {
-		notes = append(notes, "skipped for lack of a schema: "+brief(foreign, "other kind"))
+		notes = append(notes, "skipped for lack of a schema: "+report.Brief(foreign, "other kind"))
 	}
 	for _, why := range slices.Sorted(maps.Keys(s.files)) {
-		notes = append(notes, fmt.Sprintf("skipped %s: %s", why, brief(s.files[why], "other file")))
+		notes = append(notes, fmt.Sprintf("skipped %s: %s", why, report.Brief(s.files[why], "other file")))
 	}
 	return notes
 }
@@ -86,11 +86,4 @@ func nearGroup(name schema.GroupKind, known map[string][]string) string {
 		}
 	}
 	return suggest.Closest(name.Group, groups)
-}
-
-func brief(names []string, more string) string {
-	if len(names) > mostNamed {
-		names = append(slices.Clip(names[:mostNamed]), report.Quantity(len(names)-mostNamed, more))
-	}
-	return report.Series(names, "and")
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/suggest"
 	"github.com/crdlint/crdlint/internal/task"
@@ -154,6 +155,30 @@ func (v *Validation) Run(ctx context.Context) (*report.Report, error) {
 	return r, nil
 }
 
+// Conclude applies a project's policy to the report. What cannot be validated because of an error that the policy
+// suppresses is counted as skipped.
+func (v *Validation) Conclude(p *policy.Policy) {
+	r := v.report
+	syntax, unknown := syntaxRule().Name, unknownKind().Name
+	stops := map[report.Position]bool{}
+	for _, f := range r.Findings {
+		if f.Rule == syntax || f.Rule == unknown {
+			stops[f.Position] = true
+		}
+	}
+	p.Apply(r, nil)
+	for _, f := range r.Findings {
+		if f.Rule == syntax || f.Rule == unknown {
+			delete(stops, f.Position)
+		}
+	}
+	var skipped skips
+	for _, at := range slices.SortedFunc(maps.Keys(stops), func(a, b report.Position) int { return strings.Compare(a.File, b.File) }) {
+		skipped.addFile(suppressedError, v.inputs.paths.Display(at.File))
+	}
+	r.Summary.Skipped, r.Notes = r.Summary.Skipped+skipped.count, append(r.Notes, skipped.notes(nil)...)
+}
+
 func (v *Validation) blockedKinds() []*kind {
 	blocked := slices.DeleteFunc(slices.Collect(maps.Values(v.kinds)), func(k *kind) bool { return k.blocked == 0 })
 	slices.SortFunc(blocked, func(a, b *kind) int {
@@ -214,6 +239,9 @@ func (v *Validation) sort(ctx context.Context, o *object) (*sample, error) {
 	default:
 		v.report.Summary.Objects++
 		return &sample{object: o, kind: k, version: k.served(name.Version)}, nil
+	}
+	if !o.isCRD() {
+		v.inputs.unjudged = append(v.inputs.unjudged, o)
 	}
 	return nil, nil
 }

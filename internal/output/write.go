@@ -60,18 +60,19 @@ func checkNames(files []File) error {
 }
 
 // LostVersions returns the versions that a file's CRD has in dir, and would no longer have once it is written.
-func LostVersions(dir string, file File) []string {
+// It cannot know them if the file there holds no CRD that can be read, as when it has become a template.
+func LostVersions(dir string, file File) (lost []string, known bool) {
 	current, _ := safefile.Read(filepath.Join(dir, file.Name)) // a new file loses nothing, and Write reports one that is unreadable
-	if bytes.Equal(current, file.Content) {
-		return nil
+	if len(current) == 0 || bytes.Equal(current, file.Content) {
+		return nil, true
 	}
-	var lost []string
 	for _, object := range readObjects(current) {
 		for _, version := range object.Spec.Versions {
+			known = true
 			if schemapath.VersionIn(file.Kind.CRD, version.Name) == nil {
 				lost = append(lost, version.Name)
 			}
 		}
 	}
-	return lost
+	return lost, known
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -61,4 +62,13 @@ var workflowCommand = regexp.MustCompile(`(?m)^([ \t]*)::`)
 // oneLine is Printable for text that must not start a line of its own.
 func oneLine(text string) string {
 	return Printable(strings.ReplaceAll(text, "\n", `\n`))
+}
+
+// Brief is a series that fits in a line or two: past the first few names, it only counts the rest.
+func Brief(names []string, more string) string {
+	const mostNamed = 6
+	if len(names) > mostNamed {
+		names = append(slices.Clip(names[:mostNamed]), Quantity(len(names)-mostNamed, more))
+	}
+	return Series(names, "and")
 }

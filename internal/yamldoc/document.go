@@ -35,6 +35,9 @@ type Document struct {
 // Text returns the document as it is written.
 func (d *Document) Text() []byte { return d.File.Text[d.start:d.end] }
 
+// IgnoredText returns the part of the document that kubectl does not read.
+func (d *Document) IgnoredText() []byte { return d.File.Text[d.readEnd:d.end] }
+
 // Root returns the document's outermost value.
 func (d *Document) Root() Node { return Node{d, &d.root} }
 
@@ -44,7 +47,9 @@ func (d *Document) Decode() {
 	switch {
 	case d.Err != nil:
 	case d.isSeparator:
-		d.ignoreFrom(newYAMLText(d), d.start)
+		// To the YAML parser, a carriage return in the comment starts another line.
+		text := newYAMLText(d)
+		d.ignoreFrom(text, text.lineStart(2))
 	case estimateValues(d.Text()) > MaxValues:
 		d.Err = &Error{TooManyValues, d.File.position(d.start, 0), "a document has over " + report.Number(MaxValues) + " keys and values"}
 	case d.isJSON:

@@ -85,6 +85,28 @@ func (e *entry) descend(path string) (child *entry, rest string) {
 	return nil, path
 }
 
+// BooleanKey is a key such as y or off, which YAML 1.1 reads as "true" or "false".
+type BooleanKey struct {
+	report.Position
+	Written, Read string
+}
+
+// BooleanKeys returns such keys at and below the node.
+func (n Node) BooleanKeys() []BooleanKey {
+	var found []BooleanKey
+	for i := range n.entry.children {
+		child := &n.entry.children[i]
+		if child.key == "true" || child.key == "false" {
+			written := string(n.Doc.File.Text[child.offset:][:child.length])
+			if !strings.Contains(written, child.key) {
+				found = append(found, BooleanKey{n.Doc.positionOf(child), written, child.key})
+			}
+		}
+		found = append(found, Node{n.Doc, child}.BooleanKeys()...)
+	}
+	return found
+}
+
 // Duplicate is a key that a mapping has twice.
 type Duplicate struct {
 	Path          string

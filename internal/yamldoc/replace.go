@@ -61,7 +61,7 @@ func (f *File) Replace(documents []*Document, replacements []Replacement) (*Repl
 	result.Text = append(result.Text, f.Text[done:]...)
 	result.Raw, _ = f.encode(result.Text) // the result is read back next
 	if !f.holdsTheSame(result.Raw, documents, replacements) {
-		return nil, replacements[0].notSeparable("writing it anew would change something else, such as an alias of an anchor in it")
+		return nil, replacements[0].notSeparable("its new text would not read back the same, or would change another object, such as one with an alias of an anchor in it")
 	}
 	return result, nil
 }
@@ -123,8 +123,7 @@ func (f *File) holdsTheSame(raw []byte, documents []*Document, replacements []Re
 			clear(object)
 			maps.Copy(object, objectAt(before.Value, r.Items))
 		}
-		ignoredBefore, ignoredAfter := f.Text[before.readEnd:before.end], reread.Text[after.readEnd:after.end]
-		return reflect.DeepEqual(before.Value, after.Value) && bytes.Equal(ignoredBefore, ignoredAfter)
+		return reflect.DeepEqual(before.Value, after.Value) && bytes.Equal(before.IgnoredText(), after.IgnoredText())
 	})
 }
 
