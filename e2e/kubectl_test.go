@@ -108,7 +108,8 @@ func TestSavedFormsAgreeWithKubectl(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("kubectl accepts %d files and refuses %d", verdicts[true], verdicts[false]); len(verdicts) < 2 {
+	t.Logf("kubectl accepts %d files and refuses %d", verdicts[true], verdicts[false])
+	if len(verdicts) < 2 {
 		t.Error("the files do not cover both verdicts")
 	}
 }

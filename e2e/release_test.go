@@ -49,7 +49,8 @@ func TestKubeVersion(t *testing.T) {
 			_, spec, _ := bytes.Cut(answer.body, []byte(`"spec":{"group"`))
 			works := answer.ok() && bytes.Contains(spec, []byte(sign))
 			o := crdlint(t, dir, "--kube-version", j.version)
-			if t.Logf("on %s it works: %t", j.version, works); works == strings.Contains(o.stdout, "[kube-version]") {
+			t.Logf("on %s it works: %t", j.version, works)
+			if works == strings.Contains(o.stdout, "[kube-version]") {
 				t.Errorf("the server answers %.300s\ncrdlint: %s", answer.body, o)
 			}
 		})

@@ -77,7 +77,8 @@ func TestObjectsAgreeWithTheServer(t *testing.T) {
 					t.Errorf("%s: %s\n%.1500s", name, problem, answer.body)
 				}
 			}
-			if t.Logf("%d of %d objects are refused", len(byFile), len(answers)); len(byFile) == 0 || len(byFile) == len(answers) {
+			t.Logf("%d of %d objects are refused", len(byFile), len(answers))
+			if len(byFile) == 0 || len(byFile) == len(answers) {
 				t.Error("the objects do not cover both verdicts")
 			}
 		})
@@ -91,7 +92,8 @@ func randomObject(t *testing.T, definition *apiserver.CRD, seed uint64) []byte {
 	object := testkit.RandomValue(random, apiserver.SchemaOf(definition, version), 60).(map[string]any)
 	delete(object, "apiVersion")
 	delete(object, "kind")
-	if object["metadata"] = (map[string]any{"name": "sample"}); seed%2 == 1 {
+	object["metadata"] = map[string]any{"name": "sample"}
+	if seed%2 == 1 {
 		testkit.Mutate(random, object)
 	}
 	object["apiVersion"], object["kind"] = definition.Spec.Group+"/"+definition.Spec.Versions[version].Name, definition.Spec.Names.Kind
@@ -113,7 +115,8 @@ func disagreement(t *testing.T, answer response, findings []report.Finding) stri
 	}
 	var theirs, ours []string
 	status, rule, pathless := answer.status(t), "invalid-object", ""
-	if answer.code == http.StatusUnprocessableEntity {
+	switch {
+	case answer.code == http.StatusUnprocessableEntity:
 		for _, cause := range status.Details.Causes {
 			if cause.Field == "<nil>" {
 				pathless += cause.Message
@@ -121,7 +124,9 @@ func disagreement(t *testing.T, answer response, findings []report.Finding) stri
 				theirs = append(theirs, strings.TrimPrefix(cause.Field, "."))
 			}
 		}
-	} else if rule = "unknown-field"; !unknownField.MatchString(status.Message) {
+	case unknownField.MatchString(status.Message):
+		rule = "unknown-field"
+	default:
 		return ""
 	}
 	for _, match := range unknownField.FindAllStringSubmatch(status.Message, -1) {

@@ -102,7 +102,8 @@ func TestRandomAPIs(t *testing.T) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			code := testkit.RandomAPI(rand.New(rand.NewPCG(seed, 0)))
-			if tried.Add(1); j.agree(t, testkit.Module(t, testkit.Fragment(code))) {
+			tried.Add(1)
+			if j.agree(t, testkit.Module(t, testkit.Fragment(code))) {
 				installed.Add(1)
 			}
 			if t.Failed() {

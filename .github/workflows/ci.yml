@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, lint, verify, e2e, dist]
+        target: [test, test TESTFLAGS=-race, lint, verify, e2e, dist]
     steps:
       - uses: actions/checkout@v4
         with:

@@ -51,7 +51,7 @@ func compareOnCorpus(crdlint, generator, scratch string) error {
 		cells := strings.Split(row, "\t")
 		name, pattern, options := cells[0], cells[1], cells[2]
 		out := filepath.Join(scratch, "crds")
-		// gateway-api adds its approval annotation after generating. The rule still runs.
+		// gateway-api adds its approval annotation after generating. The server still judges each CRD.
 		common := []string{pattern, "--crd-options", options, "--disable", "protected-group"}
 		empty := func() error { return os.RemoveAll(out) }
 		results, err := medians(rounds,

@@ -112,7 +112,8 @@ func (e *Expr) Resolved() *Expr {
 
 // Struct returns the struct that the expression stands for, or nil.
 func (e *Expr) Struct() *Type {
-	if e = e.Resolved(); e != nil && e.Shape == Struct {
+	e = e.Resolved()
+	if e != nil && e.Shape == Struct {
 		return e.Type
 	}
 	return nil
@@ -135,7 +136,8 @@ func (e *Expr) JSONType() string {
 			return "string"
 		}
 	}
-	if e = e.Resolved(); e == nil || e.Shape == Unusable {
+	e = e.Resolved()
+	if e == nil || e.Shape == Unusable {
 		return ""
 	}
 	if e.Shape == List {

@@ -33,7 +33,8 @@ const (
 
 func (a *API) newExpr(d *Decl, syntax ast.Expr) *Expr {
 	e := &Expr{Syntax: withoutPointers(syntax)}
-	if e.Go = d.Pkg.TypesInfo.TypeOf(e.Syntax); e.Go == nil {
+	e.Go = d.Pkg.TypesInfo.TypeOf(e.Syntax)
+	if e.Go == nil {
 		e.Go = types.Typ[types.Invalid]
 	}
 	switch node := e.Syntax.(type) {
@@ -159,7 +160,8 @@ func scalarLookupFails(pkg *Package, scalar declared) bool {
 		if !ok || local.Opaque() {
 			return false
 		}
-		if scalar, ok = throughAlias(pkg.TypesInfo.TypeOf(ident)).(declared); !ok {
+		scalar, ok = throughAlias(pkg.TypesInfo.TypeOf(ident)).(declared)
+		if !ok {
 			return false
 		}
 		if _, ok := scalar.Underlying().(*types.Basic); !ok {

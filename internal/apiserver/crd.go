@@ -33,7 +33,7 @@ func Judge(ctx context.Context, definition *CRD) Verdict {
 	}
 }
 
-// maxRounds bounds the search for hidden errors. Each round uncovers one layer: structure, defaults, then CEL.
+// maxRounds bounds the search for further errors. Each round uncovers one layer: structure, defaults, then CEL.
 const maxRounds = 12
 
 // CheckCRD returns every reason for which the server would refuse to create the CRD, which it does not change.

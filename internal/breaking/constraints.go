@@ -122,7 +122,8 @@ func (p pair) compareTexts() {
 		before, after := all(p.old), all(p.now)
 		for _, added := range without(after, before) {
 			found := p.add(text.reason, describeEdit(string(text.keyword), without(before, after), added), checkStored, text.keyword)
-			if found.Mention = added; p.old.Format == "int32" && added == "int64" {
+			found.Mention = added
+			if p.old.Format == "int32" && added == "int64" {
 				found.What, found.Hint = "has grown from int32 to int64, so old clients cannot decode an object with a large value", "update the clients before such values are written"
 			}
 		}

@@ -74,7 +74,8 @@ func TestWhatBreaksAnObjectIsReported(t *testing.T) {
 		edited := func(definition *apiserver.CRD) *apiserver.CRD {
 			for {
 				changed := definition.DeepCopy()
-				if edit(random, apiserver.SchemaOf(changed, 0)); apiserver.CheckCRD(t.Context(), changed) == nil {
+				edit(random, apiserver.SchemaOf(changed, 0))
+				if apiserver.CheckCRD(t.Context(), changed) == nil {
 					return changed
 				}
 			}

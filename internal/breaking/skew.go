@@ -52,7 +52,8 @@ func differences(definition *apiserver.CRD, a, b string) []Change {
 			return nil
 		}
 		for _, found := range compareSchemas(schemaOf(definition, *from), schemaOf(definition, *to)) {
-			if found.Version = to.Name; found.Reason == FieldRemoved {
+			found.Version = to.Name
+			if found.Reason == FieldRemoved {
 				found.Version = from.Name
 			}
 			all = append(all, found)

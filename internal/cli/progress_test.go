@@ -26,7 +26,8 @@ func TestProgressShowsOnlyOnASlowRun(t *testing.T) {
 			p.set("second")
 			p.stop()
 			time.Sleep(2 * quietPeriod)
-			if p.set("too late"); out.String() != c.want {
+			p.set("too late")
+			if out.String() != c.want {
 				t.Errorf("after %s: got %q", c.takes, out.String())
 			}
 		})

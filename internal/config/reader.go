@@ -82,7 +82,8 @@ func isEmpty(node *yaml.Node) bool {
 
 // pairs calls read for each entry of a mapping.
 func (r *reader) pairs(node *yaml.Node, read func(name, value *yaml.Node)) {
-	if node = resolve(node); isEmpty(node) {
+	node = resolve(node)
+	if isEmpty(node) {
 		return
 	}
 	if node.Kind != yaml.MappingNode {
@@ -134,7 +135,8 @@ func items(node *yaml.Node) []*yaml.Node {
 	}
 	var all []*yaml.Node
 	for _, item := range node.Content {
-		if item = resolve(item); !isEmpty(item) {
+		item = resolve(item)
+		if !isEmpty(item) {
 			all = append(all, item)
 		}
 	}

@@ -68,7 +68,8 @@ func quoteName(name string) string {
 	plain := true
 	for _, b := range []byte(name) {
 		special := b < ' ' || b > '~' || b == '"' || b == '\\'
-		if plain = plain && !special && b != ' '; special {
+		plain = plain && !special && b != ' '
+		if special {
 			fmt.Fprintf(&quoted, `\%03o`, b)
 		} else {
 			quoted.WriteByte(b)

@@ -100,7 +100,8 @@ func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
 	if _, err := io.ReadFull(blobs, content); err != nil {
 		return err
 	}
-	switch content = content[:size]; {
+	content = content[:size]
+	switch {
 	case e.mode == symlinkMode:
 		_ = root.Symlink(string(content), e.name) // as above
 		return nil

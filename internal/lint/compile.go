@@ -48,30 +48,36 @@ func (j Job) compile(ctx context.Context, wanted needs) (*compiled, error) {
 		if err != nil {
 			return nil, err
 		}
-		model, encoder := api.Build(program, j.CRDOptions.Model()), &schema.Encoder{Options: j.CRDOptions}
-		c := &compiled{verdicts: map[*api.Kind]apiserver.Verdict{}, files: map[*api.Kind]func() ([]schema.File, error){}}
-		slots := make(chan struct{}, 4*runtime.GOMAXPROCS(0)) // which bound the copies of CRDs in memory
-		start := func(work func()) {
-			slots <- struct{}{}
-			inBackground(func() {
-				defer func() { <-slots }()
-				work()
-			})
-		}
-		c.Result, err = schema.Compile(ctx, model, j.CRDOptions, func(kind *api.Kind) {
-			j.Stage(fmt.Sprintf("generating CRDs (%d of %d)", len(c.verdicts)+1, len(model.Kinds)))
-			verdict := apiserver.Judge(ctx, kind.CRD)
-			files := sync.OnceValues(func() ([]schema.File, error) { return encoder.Encode(kind.CRD) })
-			c.verdicts[kind], c.files[kind] = verdict, files
-			if wanted.verdicts {
-				start(func() { verdict.Refusals() })
-			}
-			if wanted.files && kind.CRD != nil {
-				start(func() { _, _ = files() }) // whoever asks for them gets the error
-			}
-		})
-		return c, err
+		return j.compileModel(ctx, api.Build(program, j.CRDOptions.Model()), wanted)
 	})
+}
+
+func (j Job) compileModel(ctx context.Context, model *api.API, wanted needs) (*compiled, error) {
+	encoder := &schema.Encoder{Options: j.CRDOptions}
+	c := &compiled{verdicts: map[*api.Kind]apiserver.Verdict{}, files: map[*api.Kind]func() ([]schema.File, error){}}
+	// Each piece of work holds a copy of a CRD, so only a few may be under way.
+	slots := make(chan struct{}, 4*runtime.GOMAXPROCS(0))
+	start := func(work func()) {
+		slots <- struct{}{}
+		inBackground(func() {
+			defer func() { <-slots }()
+			work()
+		})
+	}
+	var err error
+	c.Result, err = schema.Compile(ctx, model, j.CRDOptions, func(kind *api.Kind) {
+		j.Stage(fmt.Sprintf("generating CRDs (%d of %d)", len(c.verdicts)+1, len(model.Kinds)))
+		verdict := apiserver.Judge(ctx, kind.CRD)
+		files := sync.OnceValues(func() ([]schema.File, error) { return encoder.Encode(kind.CRD) })
+		c.verdicts[kind], c.files[kind] = verdict, files
+		if wanted.verdicts {
+			start(func() { verdict.Refusals() })
+		}
+		if wanted.files && kind.CRD != nil {
+			start(func() { _, _ = files() }) // whoever asks for them gets the error
+		}
+	})
+	return c, err
 }
 
 // inBackground starts work whose result is kept for later. Whoever asks for the result meets its panic again.

@@ -98,7 +98,11 @@ func relocate(packages load.Config, top, copied string) (load.Config, error) {
 
 func hasGoFiles(dir string, below bool) (found bool) {
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if found = found || path.Ext(name) == ".go"; err != nil || found || entry.IsDir() && name != "." && !below {
+		switch {
+		case path.Ext(name) == ".go":
+			found = true
+			return fs.SkipAll
+		case err != nil, entry.IsDir() && name != "." && !below:
 			return fs.SkipDir
 		}
 		return nil

@@ -113,7 +113,7 @@ func (c *checker) check(listed *packages.Package) (*Package, error) {
 			PkgPath: listed.PkgPath, Name: listed.Name, Dir: listed.Dir, Module: listed.Module,
 			Named: w.named[listed.ID] != nil, Own: w.isOwn(listed), Imports: map[string]*Package{}, reusable: !w.isOwn(listed),
 		}
-		key := fmt.Sprintf("%p", listed)
+		key := fmt.Appendf(nil, "%p", listed)
 		for _, path := range slices.Sorted(maps.Keys(imports)) {
 			if c.parsed[imports[path]] == nil {
 				continue
@@ -123,14 +123,14 @@ func (c *checker) check(listed *packages.Package) (*Package, error) {
 				return nil, err
 			}
 			pkg.Imports[path], pkg.reusable = imported, pkg.reusable && imported.reusable
-			key += fmt.Sprintf(" %p", imported)
+			key = fmt.Appendf(key, " %p", imported)
 		}
 		typeCheck := func() (*Package, error) {
 			w.typeCheck(pkg, c.parsed[listed], imports)
 			return pkg, nil
 		}
 		if pkg.reusable {
-			return w.checkedDependencies.get(key, typeCheck)
+			return w.checkedDependencies.get(string(key), typeCheck)
 		}
 		return typeCheck()
 	})

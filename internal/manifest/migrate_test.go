@@ -223,7 +223,8 @@ func TestRandomMigrations(t *testing.T) {
 		}
 		after, r := migrated(t, []byte(before))
 		if string(after) == before {
-			if refused++; len(s.crds) > 0 && len(r.Findings) == 0 {
+			refused++
+			if len(s.crds) > 0 && len(r.Findings) == 0 {
 				t.Errorf("seed %d: the file is unchanged, and no reason is given:\n%q", seed, before)
 			}
 			continue
@@ -244,7 +245,8 @@ func TestRandomMigrations(t *testing.T) {
 			t.Errorf("seed %d: something is lost from\n%q\nin\n%q", seed, before, after)
 		}
 	}
-	if t.Logf("%d files compared, and %d left alone", compared, refused); compared == 0 || refused == 0 {
+	t.Logf("%d files compared, and %d left alone", compared, refused)
+	if compared == 0 || refused == 0 {
 		t.Error("the files do not cover both outcomes")
 	}
 }

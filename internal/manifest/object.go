@@ -26,7 +26,8 @@ type object struct {
 
 // add takes a value for an object, or for a List of them, as kubectl does.
 func (in *Inputs) add(o *object, value any) {
-	if o.Object, _ = value.(apiserver.Object); o.Object == nil {
+	o.Object, _ = value.(apiserver.Object)
+	if o.Object == nil {
 		in.addNonObject(o, "this is "+describeValue(value)+", where kubectl expects an object",
 			"write each object as a mapping with apiVersion and kind, and put --- between objects")
 		return

@@ -78,7 +78,8 @@ func (s *sample) reportUnknown(path string) {
 	}
 	if len(spot.Steps) > 0 {
 		key := spot.Steps[len(spot.Steps)-1].Key
-		if hint = suggest.Or(key, choices, hint); key == "true" || key == "false" {
+		hint = suggest.Or(key, choices, hint)
+		if key == "true" || key == "false" {
 			hint = "write the key in quotes, since YAML reads it as the boolean " + key
 		}
 	}

@@ -28,8 +28,10 @@ func (in *Inputs) unreadCRDs() []report.Finding {
 		}
 	}
 	for _, o := range in.objects {
-		// A CRD that comes last is refused when it is converted.
-		if repeats := o.node.OwnDuplicates(); repeats != nil && len(o.items) == 0 && !(o.isCRD() && o.isV1beta1()) {
+		if len(o.items) > 0 || o.isCRD() && o.isV1beta1() {
+			continue // a CRD that comes last is refused when it is converted
+		}
+		if repeats := o.node.OwnDuplicates(); repeats != nil {
 			add(repeats[0].Second, o.node.Doc.Text(), "is overwritten by the object that starts here")
 		}
 	}

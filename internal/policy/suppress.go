@@ -74,7 +74,8 @@ func (s *Suppressions) Read(path string, files []*ast.File, audited bool) {
 			c.at, c.declaration, c.audited = load.Position(s.fset, start, start+token.Pos(len(text)), s.source), path, audited
 			s.all = append(s.all, c)
 			covered := []*ast.File{file}
-			if c.covers = scopeOf(s.fset, file, start); c.covers == wholePackage() {
+			c.covers = scopeOf(s.fset, file, start)
+			if c.covers == wholePackage() {
 				covered = files
 			}
 			for _, file := range covered {

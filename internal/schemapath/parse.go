@@ -24,7 +24,8 @@ func nextStep(text string, schema *Schema) (step Step, rest string, ok bool) {
 		}
 	}
 	step = Step{Edge: Items}
-	if rest, ok = strings.CutPrefix(text, ".items"); !ok {
+	rest, ok = strings.CutPrefix(text, ".items")
+	if !ok {
 		step = Step{Edge: Values}
 		rest, ok = strings.CutPrefix(text, ".additionalProperties")
 	}

@@ -64,7 +64,8 @@ func Complete(code, packageName string) []byte {
 	if at := firstDecl.FindStringIndex(code); at != nil {
 		fields, decls = code[:at[0]], code[at[0]:]
 	}
-	if fields = strings.TrimSpace(fields); fields == "" {
+	fields = strings.TrimSpace(fields)
+	if fields == "" {
 		fields = colorField
 	}
 	if !regexp.MustCompile(`\bWidgetSpec struct`).MatchString(decls) {

@@ -215,7 +215,8 @@ func RandomAPI(random *rand.Rand) string {
 	}
 	for _, h := range helpers() {
 		if strings.Contains(code, h.name) {
-			if code += "\n"; chance(30) {
+			code += "\n"
+			if chance(30) {
 				code += markersFor(classes()[h.class])
 			}
 			code += h.declaration + "\n"

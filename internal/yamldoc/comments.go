@@ -96,7 +96,8 @@ func endOfField(lines []string, spot Spot) int {
 func commentLines(text string, indent int) []string {
 	var lines []string
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, strings.Repeat(" ", indent)+line)
 		}
 	}

@@ -56,7 +56,8 @@ func (d *Document) Decode() {
 		d.root = newOutliner(d.jsonOffset).item(jsonNode(json.NewDecoder(bytes.NewReader(d.Text())), d.Text()))
 		d.setValue(d.Text(), nil)
 	default:
-		if d.outlineYAML(); d.Err == nil {
+		d.outlineYAML()
+		if d.Err == nil {
 			d.setValue(yaml.YAMLToJSON(d.Text()))
 		}
 	}

@@ -34,7 +34,8 @@ func aliasGrowth(n *yaml.Node, known map[*yaml.Node]int) int {
 
 func expandedSize(n *yaml.Node, known map[*yaml.Node]int) int {
 	const perNode = 16
-	if n = resolve(n); n.Anchor != "" {
+	n = resolve(n)
+	if n.Anchor != "" {
 		if size, ok := known[n]; ok {
 			return size
 		}

@@ -120,7 +120,8 @@ func (e *entry) repeats() (pairs [][2]*entry) {
 
 // keyName returns a key as kubectl reads it. It follows YAML 1.1, in which on and no are booleans.
 func keyName(key *yaml.Node) string {
-	if key = resolve(key); key.Style == 0 {
+	key = resolve(key)
+	if key.Style == 0 {
 		switch key.Value {
 		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "True", "TRUE":
 			return "true"

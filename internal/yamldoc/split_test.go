@@ -67,7 +67,8 @@ func TestDocumentsAreKubectls(t *testing.T) {
 		if failed && slices.Contains(ours, "error") && len(ours) >= len(theirs) {
 			theirs, ours = theirs[:len(theirs)-1], ours[:len(theirs)-1]
 		}
-		if values += len(theirs); !slices.Equal(theirs, ours) {
+		values += len(theirs)
+		if !slices.Equal(theirs, ours) {
 			t.Errorf("%q: kubectl reads %q, and crdlint %q", text, theirs, ours)
 		}
 	}

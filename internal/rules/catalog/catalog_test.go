@@ -70,7 +70,8 @@ func TestOrderMeansNothing(t *testing.T) {
 		for _, rule := range shuffled {
 			got = append(got, linttest.Must(rules.Catalog{rule}.Run(input))(t)...)
 		}
-		if got = report.Sort(got); !reflect.DeepEqual(got, want) {
+		got = report.Sort(got)
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: in the order %q, the findings are\n%v\nand not\n%v", c.Name, shuffled.Names(), got, want)
 		}
 		compared += len(want)

@@ -34,10 +34,10 @@ func checkCELCost(p *rules.Pass) {
 	contributors := map[*api.Version][]refusal.Refusal{}
 	var totals []refusal.Refusal
 	for r := range refusal.Each(p, apiserver.CELCost) {
-		switch {
-		case r.Reason == apiserver.TotalOverBudget:
+		switch r.Reason {
+		case apiserver.TotalOverBudget:
 			totals = append(totals, r)
-		case r.Reason == apiserver.SharesTotal:
+		case apiserver.SharesTotal:
 			contributors[r.Version] = append(contributors[r.Version], r)
 		default:
 			overAlone[r.Version] = true

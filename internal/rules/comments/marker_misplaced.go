@@ -70,7 +70,7 @@ func checkTargets(p *rules.Pass, d *api.Decl) {
 				f.Hint, f.Fix = "move it to "+users[0].Struct.Name, move(m, &users[0].Struct.Decl)
 			}
 			p.Report(p.PlaceOf(m), f)
-		case m.Active() && d.Field != nil && d.Field.JSONName == "metadata" && d.Field.Struct.Version != nil && m.Keyword == markers.CEL:
+		case m.Active() && m.Keyword == markers.CEL && isKindMetadata(d.Field):
 			p.Report(p.PlaceOf(m), rules.Finding{
 				Message: ignored + "a kind's metadata, whose schema the generator replaces",
 				Hint:    "put the rule on " + d.Field.Struct.Name + ", where it can read self.metadata.name",
@@ -123,8 +123,12 @@ func checkLeftBehind(p *rules.Pass, d *api.Decl) {
 	var left markers.List
 	gone := ""
 	for _, m := range d.Markers {
+		if m.Name == "" || m.Withheld {
+			continue
+		}
 		for _, comment := range m.Group.List {
-			if match := commentedField.FindStringSubmatch(comment.Text); match != nil && comment.Pos() > m.Pos && m.Name != "" && !m.Withheld && match[1] != d.Name {
+			match := commentedField.FindStringSubmatch(comment.Text)
+			if match != nil && comment.Pos() > m.Pos && match[1] != d.Name {
 				left, gone = append(left, m), match[1]
 				break
 			}
@@ -170,4 +174,8 @@ func checkBypassedAlias(p *rules.Pass, alias *api.Type) {
 			})
 		}
 	}
+}
+
+func isKindMetadata(f *api.Field) bool {
+	return f != nil && f.JSONName == "metadata" && f.Struct.Version != nil
 }

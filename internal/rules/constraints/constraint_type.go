@@ -42,7 +42,9 @@ func constraintType() rules.Rule {
 // forItems advises to turn a marker on a list into one on its items.
 func forItems(p *rules.Pass, m *markers.Marker, list *api.Node, message string) rules.Finding {
 	d := p.DeclOf(m)
-	if _, onItems := m.Keyword.Base(); onItems || d.Expr == nil || d.Expr.Shape != api.List || list.Items() == nil || !schemapath.IsScalar(list.Items().Schema) {
+	_, onItems := m.Keyword.Base()
+	isList := d.Expr != nil && d.Expr.Shape == api.List && list.Items() != nil
+	if onItems || !isList || !schemapath.IsScalar(list.Items().Schema) {
 		return rules.Finding{Message: message, Hint: "remove the marker, or move it to a named type for the innermost values"}
 	}
 	text := m.Keyword.OnItems().Marker() + "=" + m.Argument()
@@ -111,8 +113,13 @@ func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 	}
 	marked, wire := api.MarkedType(d.Markers, m.Keyword), api.WireType(goType)
 	known := slices.Contains([]string{"string", "integer", "number", "boolean", "object", "array"}, marked)
-	if !known || wire == "" || marked == wire || marked == "integer" && wire == "number" || api.HasCustomJSON(goType) || d.Replaced() ||
-		d.Markers.Get(m.Keyword) != m || d.Field != nil && (d.Field.Tag.Has("string") || api.HasCustomJSON(d.Field.Struct.Object())) {
+	agrees := marked == wire || marked == "integer" && wire == "number"
+	if !known || wire == "" || agrees {
+		return
+	}
+	fieldIsRecoded := d.Field != nil && (d.Field.Tag.Has("string") || api.HasCustomJSON(d.Field.Struct.Object()))
+	takesEffect := !d.Replaced() && d.Markers.Get(m.Keyword) == m
+	if fieldIsRecoded || api.HasCustomJSON(goType) || !takesEffect {
 		return
 	}
 	f := rules.Finding{

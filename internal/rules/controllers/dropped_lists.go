@@ -29,7 +29,7 @@ func (p *pass) reportDroppedLists(function *ast.FuncDecl) {
 			}
 		case *ast.Ident:
 			variable, ok := p.TypesInfo.ObjectOf(node).(*types.Var)
-			if !ok || !isErrorList(variable.Type()) || variable.IsField() || variable.Pos() < function.Body.Pos() || variable.Pos() > function.Body.End() {
+			if !ok || !isErrorList(variable.Type()) || !isLocalTo(function.Body, variable) {
 				break
 			}
 			if assignment, ok := stack[len(stack)-1].(*ast.AssignStmt); ok && slices.Contains(assignment.Lhs, ast.Expr(node)) {
@@ -61,4 +61,8 @@ func (p *pass) onlyCounts(list types.Object, stack []ast.Node) bool {
 		return p.isBuiltin(parent, "len") || p.isBuiltin(parent, "append") && ok && p.variable(assignment.Lhs[0]) == list
 	}
 	return false
+}
+
+func isLocalTo(body *ast.BlockStmt, variable *types.Var) bool {
+	return !variable.IsField() && body.Pos() <= variable.Pos() && variable.Pos() <= body.End()
 }

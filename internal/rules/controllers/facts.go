@@ -86,7 +86,9 @@ func (k *knowledge) readField(pkg *packages.Package, field *ast.Field, found *ma
 	guarded = guarded || slices.ContainsFunc(onStruct.All(markers.ExactlyOneOf, markers.AtLeastOneOf), func(m *markers.Marker) bool {
 		return slices.Contains(strings.Split(m.Argument(), ";"), tag.Name)
 	})
-	if !isPointer || !optional || guarded || own.Written(markers.Default) != nil || tag.Name == "" || tag.Name == "-" {
+	mayBeAbsent := optional && !guarded && own.Written(markers.Default) == nil
+	hasOwnKey := tag.Name != "" && tag.Name != "-"
+	if !isPointer || !mayBeAbsent || !hasOwnKey {
 		return
 	}
 	for _, name := range field.Names {

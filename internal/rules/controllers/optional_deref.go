@@ -75,10 +75,13 @@ func (t *tracer) enter(entry *ast.FuncDecl) {
 // dereference reports a pointer that may be nil. The code after it runs only if it was not.
 func (f *frame) dereference(pointer ast.Expr, at place) {
 	fact, optional := f.optional[at.field]
-	if _, isPointer := f.typeOf(pointer).Underlying().(*types.Pointer); !isPointer || !optional || !at.custom || f.defaulted[at.field] || f.now.covers(at.path) {
+	_, isPointer := f.typeOf(pointer).Underlying().(*types.Pointer)
+	mayBeOmitted := isPointer && optional && at.custom
+	if !mayBeOmitted || f.defaulted[at.field] || f.now.covers(at.path) {
 		return
 	}
-	if f.now = f.now.with(at.path); f.reported[pointer.Pos()] {
+	f.now = f.now.with(at.path)
+	if f.reported[pointer.Pos()] {
 		return
 	}
 	f.reported[pointer.Pos()] = true
@@ -88,8 +91,8 @@ func (f *frame) dereference(pointer ast.Expr, at place) {
 		f.see(at.field.Pos(), at.field.Pos()+token.Pos(len(at.field.Name())), at.field.Name()+" is optional, with no default"))
 }
 
-// surrender notes that code out of sight may have checked or set anything at a place.
-func (f *frame) surrender(at place) {
+// assumeChecked notes that code out of sight may have checked or set anything at a place.
+func (f *frame) assumeChecked(at place) {
 	if at.path != "" {
 		f.now = f.now.with(at.path, strings.TrimSuffix(at.path, ".")+".")
 	}

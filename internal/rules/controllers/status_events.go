@@ -99,10 +99,13 @@ func (p *pass) writesStatusIn(root ast.Node) bool {
 func (p *pass) clientCall(call *ast.CallExpr) (effect, bool) {
 	method, isSelector := call.Fun.(*ast.SelectorExpr)
 	function := p.callee(call)
-	if !isSelector || function == nil || len(call.Args) < 2 || function.Signature().Params().Len() < 3 || function.Signature().Recv() == nil {
+	if !isSelector || function == nil || function.Signature().Recv() == nil {
 		return 0, false
 	}
 	params := function.Signature().Params()
+	if len(call.Args) < 2 || params.Len() < 3 { // a context, an object and options
+		return 0, false
+	}
 	// The options tell a client from a helper with the same method names, which may well write the status too.
 	options := params.At(params.Len() - 1).Type().String()
 	if !isContext(params.At(0).Type()) || !strings.Contains(options, "/client.") && !strings.HasSuffix(options, "meta/v1.UpdateOptions") {
@@ -130,7 +133,9 @@ func (p *pass) mayWriteStatus(call *ast.CallExpr) bool {
 	}
 	return slices.ContainsFunc(p.reachable([]*ast.FuncDecl{helper}), func(function *ast.FuncDecl) bool {
 		for inner := range within[*ast.CallExpr](function.Body) {
-			if effect, ok := p.clientCall(inner); ok && effect == savesStatus || !ok && p.local(inner) == nil && p.mayWriteStatus(inner) {
+			effect, byClient := p.clientCall(inner)
+			outOfSight := !byClient && p.local(inner) == nil
+			if byClient && effect == savesStatus || outOfSight && p.mayWriteStatus(inner) {
 				return true
 			}
 		}
@@ -166,7 +171,8 @@ func (r eventReader) eventsIn(root ast.Node) (events []event) {
 			}
 			return false
 		case *ast.CallExpr:
-			if r.callEvents(node, add); r.hidesStatusWrite(node) {
+			r.callEvents(node, add)
+			if r.hidesStatusWrite(node) {
 				events = append(events, event{savesStatus, anyObject, node, types.Typ[types.Invalid]})
 			}
 		}

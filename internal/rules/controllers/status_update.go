@@ -53,7 +53,8 @@ func (f flow) after(start step, ends ...effect) (found []step) {
 	walk = func(block *cfg.Block, from int) {
 		for i := from; i < len(f[block]); i++ {
 			if e := f[block][i]; e.object == first.object || e.object == anyObject || first.object == anyObject {
-				if found = append(found, step{block, i}); slices.Contains(ends, e.effect) {
+				found = append(found, step{block, i})
+				if slices.Contains(ends, e.effect) {
 					return
 				}
 			}

@@ -34,7 +34,7 @@ func (f *frame) evaluate(e ast.Expr) value {
 		if e.Op == token.NOT {
 			return value{yes: operand.no, no: operand.yes}
 		} else if _, optional := f.optional[operand.field]; e.Op == token.AND && optional {
-			f.surrender(operand.place) // whoever gets the address can set the pointer
+			f.assumeChecked(operand.place) // whoever gets the address can set the pointer
 		}
 		return value{place: place{path: operand.path, custom: operand.custom}}
 	case *ast.BinaryExpr:
@@ -109,11 +109,11 @@ func (f *frame) call(call *ast.CallExpr) value {
 		f.now = after
 		return result
 	default:
-		f.surrender(receiver.place)
+		f.assumeChecked(receiver.place)
 		if signature, ok := f.typeOf(call.Fun).Underlying().(*types.Signature); ok && !f.TypesInfo.Types[call.Fun].IsBuiltin() {
 			for i, arg := range args {
 				if !printsOnly(signature, i) {
-					f.surrender(arg.place)
+					f.assumeChecked(arg.place)
 				}
 			}
 		}
@@ -154,11 +154,13 @@ func (f *frame) comparison(e *ast.BinaryExpr) value {
 	if e.Op == token.LAND || e.Op == token.LOR {
 		before := f.now
 		yes, no := f.condition(e.X)
-		if f.now = yes; e.Op == token.LOR {
+		f.now = yes
+		if e.Op == token.LOR {
 			f.now = no
 		}
 		alsoYes, alsoNo := f.condition(e.Y)
-		if f.now = before.and(either(yes, no)); e.Op == token.LOR {
+		f.now = before.and(either(yes, no))
+		if e.Op == token.LOR {
 			return value{yes: either(yes, alsoYes), no: alsoNo}
 		}
 		return value{yes: alsoYes, no: either(no, alsoNo)}

@@ -194,10 +194,10 @@ func (f *frame) assign(targets, sources []ast.Expr) {
 	for i, target := range targets {
 		variable := f.variable(target)
 		if variable == nil {
-			f.surrender(f.evaluate(target).place)
+			f.assumeChecked(f.evaluate(target).place)
 		} else if old := f.variables[variable]; old.path != "" && old.path != values[i].path && f.TypesInfo.Defs[ast.Unparen(target).(*ast.Ident)] == nil {
 			// The variable now stands for either of two things.
-			f.surrender(old.place)
+			f.assumeChecked(old.place)
 		} else {
 			f.variables[variable] = values[i]
 		}
@@ -219,8 +219,11 @@ func (f *frame) leave(results []ast.Expr) {
 			no = f.now
 		} else if v := f.evaluate(e); v.path != "" && i == 0 {
 			f.result.place, yes = v.place, f.now
-		} else if yes = f.now.and(v.yes); v.no != nil {
-			no = f.now.and(v.no)
+		} else {
+			yes = f.now.and(v.yes)
+			if v.no != nil {
+				no = f.now.and(v.no)
+			}
 		}
 		f.result.yes, f.result.no = either(f.result.yes, yes), either(f.result.no, no)
 	}

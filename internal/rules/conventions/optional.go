@@ -77,10 +77,12 @@ func validZero(f *api.Field) (zero string, valid bool) {
 	}
 	return zero, !sets(schema, func(s *schemapath.Schema) bool {
 		matches, _ := regexp.MatchString(s.Pattern, "") // the pattern rule reports one that does not compile
-		return !matches || s.XValidations != nil || s.Format != "" && schema.Type == "string" || s.MinLength != nil && *s.MinLength > 0 ||
-			s.Minimum != nil && (*s.Minimum > 0 || *s.Minimum == 0 && s.ExclusiveMinimum) ||
-			s.Maximum != nil && (*s.Maximum < 0 || *s.Maximum == 0 && s.ExclusiveMaximum) ||
-			s.Enum != nil && !slices.ContainsFunc(s.Enum, func(value apiextensionsv1.JSON) bool { return string(value.Raw) == zero })
+		isZero := func(value apiextensionsv1.JSON) bool { return string(value.Raw) == zero }
+		refusesEmpty := !matches || s.Format != "" && schema.Type == "string" || s.MinLength != nil && *s.MinLength > 0
+		onlyPositive := s.Minimum != nil && (*s.Minimum > 0 || *s.Minimum == 0 && s.ExclusiveMinimum)
+		onlyNegative := s.Maximum != nil && (*s.Maximum < 0 || *s.Maximum == 0 && s.ExclusiveMaximum)
+		notListed := s.Enum != nil && !slices.ContainsFunc(s.Enum, isZero)
+		return refusesEmpty || onlyPositive || onlyNegative || notListed || s.XValidations != nil
 	})
 }
 
@@ -162,7 +164,9 @@ func nestedDefault() rules.Rule {
 		Bad:     rest, Good: "// +kubebuilder:default={}\n" + rest,
 	}, "Defaulting", func(p *rules.Pass, f *api.Field) {
 		schema := f.Node.Schema
-		if f.Required() || f.Pointer() || schema.Default != nil || f.Expr.Struct() == nil || f.Node.Path()[0].Name == "status" {
+		mayStayAbsent := !f.Required() && schema.Default == nil
+		isStructValue := !f.Pointer() && f.Expr.Struct() != nil
+		if !mayStayAbsent || !isStructValue || f.Node.Path()[0].Name == "status" {
 			return
 		}
 		names := schemapath.Properties(schema)

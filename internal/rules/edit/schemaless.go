@@ -12,7 +12,8 @@ import (
 // schemalessMarkers returns the markers that let a field keep a Go type for which the generator has no schema.
 func schemalessMarkers(f *api.Field) (lines []string, jsonType string) {
 	goType := api.Deref(f.GoType())
-	switch jsonType = api.WireType(goType); {
+	jsonType = api.WireType(goType)
+	switch {
 	case api.IsNamed(goType, "time", "Time"):
 		return []string{markers.SchemalessLine, markers.TypeLine("string"), markers.Format.Marker() + "=date-time"}, "string"
 	case api.EncodingOf(goType) != api.Plain, jsonType == "array", jsonType == "":

@@ -28,7 +28,8 @@ func customMarshaler() rules.Rule {
 		Good: fmt.Sprintf(level, "// +kubebuilder:validation:Type=string\n"),
 		Check: func(p *rules.Pass) {
 			for _, t := range p.Types {
-				if t.Node != nil && t.Encoding() == api.MarshalsJSON && !t.Opaque() && !t.IsAlias() && !slices.ContainsFunc(t.Parts(), (*api.Decl).Replaced) {
+				schemaIgnoresMarshaler := t.Encoding() == api.MarshalsJSON && !t.Opaque() && !t.IsAlias()
+				if t.Node != nil && schemaIgnoresMarshaler && !slices.ContainsFunc(t.Parts(), (*api.Decl).Replaced) {
 					checkMarshaler(p, t)
 				}
 			}
@@ -37,6 +38,14 @@ func customMarshaler() rules.Rule {
 			}
 		},
 	}
+}
+
+// losesMarshaler reports whether a type that is defined as another has that one's schema, but no marshaler.
+func losesMarshaler(defined, source *api.Type) bool {
+	if defined == nil || defined.IsAlias() || defined.Encoding() != api.Plain {
+		return false
+	}
+	return source.Opaque() && source.Encoding() != api.Plain
 }
 
 // checkBorrowedSchema reports a declaration that has the schema of a type whose JSON it does not share.
@@ -51,7 +60,7 @@ func checkBorrowedSchema(p *rules.Pass, d *api.Decl) {
 			Message: "Go writes a json.Number as a number, but the schema says a string, so the server refuses objects from Go",
 			Hint:    "use int64 or string",
 		})
-	case d.Type != nil && leaf == d.Expr && !d.Type.IsAlias() && d.Type.Encoding() == api.Plain && source.Opaque() && source.Encoding() != api.Plain && api.WireType(d.GoType()) == "object":
+	case leaf == d.Expr && losesMarshaler(d.Type, source) && api.WireType(d.GoType()) == "object":
 		p.Report(d.PlaceOf(leaf.Syntax), rules.Finding{
 			Message: fmt.Sprintf("%s has the schema of %s but not its methods, so Go writes an object that the server refuses, and cannot read what it accepts", d.Name, leaf),
 			Hint:    fmt.Sprintf("use %s itself, or embed it in a struct", leaf),

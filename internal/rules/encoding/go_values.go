@@ -51,7 +51,8 @@ func unsignedMinimum() rules.Rule {
 			for f := range walk.PlainFields(p) {
 				n := f.Node
 				for !f.Inline() && n.Expr.Resolved() != nil && n.Expr.Resolved().Elem != nil && !isUint8Slice(n.Expr.Resolved()) {
-					if n = n.Child(n.Expr.Resolved().Steps()[0]); n == nil {
+					n = n.Child(n.Expr.Resolved().Steps()[0])
+					if n == nil {
 						break
 					}
 				}

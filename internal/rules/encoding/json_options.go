@@ -73,7 +73,7 @@ func jsonInline() rules.Rule {
 func jsonOption() rules.Rule {
 	return rules.Rule{
 		Name: "json-option", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A slip in a tag turns `omitempty` or `-` into something else.",
+		Summary: "A mistake in a tag turns `omitempty` or `-` into something else.",
 		Details: "A misspelled or spaced `omitempty` is ignored, so the field is required. Without its comma it is the field's name, as is `-` with an option after it.",
 		Bad:     "Color string `json:\"color, omitempty\"`",
 		Good:    "Color string `json:\"color,omitempty\"`",
@@ -82,15 +82,15 @@ func jsonOption() rules.Rule {
 				mend := func(problem, value, effect string) {
 					p.Report(f.TagPlace(), rules.Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: edit.Unsafe(effect, edit.Retag(f, value))})
 				}
-				slip := slices.IndexFunc(f.Tag.Options, func(option string) bool { return suggest.Within(option, []string{"omitempty"}, 2) != "" })
+				misspelled := slices.IndexFunc(f.Tag.Options, func(option string) bool { return suggest.Within(option, []string{"omitempty"}, 2) != "" })
 				switch {
 				case f.Tag.Name == "omitempty":
 					mend("without its comma omitempty is the JSON name of "+f.Name, api.LowerCamel(f.Name)+",omitempty", "renames the field in JSON and in the schema")
 				case f.Tag.Name == "-" && f.Tag.Omits():
 					mend("with an option after it, - is the JSON name of "+f.Name+", which is not left out", "-", "takes the field out of the API")
-				case slip >= 0 && !f.Tag.Omits() && f.Required() && f.Markers.Optionality() == nil:
-					mend(fmt.Sprintf("%q is no option, so %s is required", f.Tag.Options[slip], f.Name),
-						strings.Replace(f.Tag.Value, ","+f.Tag.Options[slip], ",omitempty", 1), "makes the field optional, and Go then omits empty values")
+				case misspelled >= 0 && !f.Tag.Omits() && f.Required() && f.Markers.Optionality() == nil:
+					mend(fmt.Sprintf("%q is no option, so %s is required", f.Tag.Options[misspelled], f.Name),
+						strings.Replace(f.Tag.Value, ","+f.Tag.Options[misspelled], ",omitempty", 1), "makes the field optional, and Go then omits empty values")
 				}
 			}
 		},

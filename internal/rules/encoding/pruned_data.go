@@ -55,7 +55,8 @@ func (s *prunedSearch) mayLead(t *api.Type) bool {
 
 func (s *prunedSearch) walk(root *api.Node) {
 	root.Walk(func(n *api.Node) bool {
-		if n.Expr == nil || n.Parent == root && (n.Step.Name == "metadata" || n.Field != nil && mistaggedMetadata(n.Field)) {
+		isOwnMetadata := n.Parent == root && (n.Step.Name == "metadata" || n.Field != nil && mistaggedMetadata(n.Field))
+		if n.Expr == nil || isOwnMetadata {
 			return false
 		}
 		if leaf := n.Expr.Leaf(); leaf.Shape != api.Named || !s.mayLead(leaf.Type) {

@@ -88,7 +88,8 @@ func fittingTwin(p *rules.Pass, m *markers.Marker, expr *api.Expr, actual string
 		twin = keyword.OnItems()
 	} else if side := string(keyword[:3]); side == "min" || side == "max" {
 		ending := map[string]string{"string": "Length", "array": "Items", "object": "Properties", "integer": "imum", "number": "imum"}[actual]
-		if twin = markers.Keyword(side + ending); onItems {
+		twin = markers.Keyword(side + ending)
+		if onItems {
 			twin = twin.OnItems()
 		}
 	}

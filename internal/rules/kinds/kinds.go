@@ -52,7 +52,8 @@ func checkRoot(p *rules.Pass, t *api.Type) {
 	})
 	inherited, _, _ := types.LookupFieldOrMethod(t.Object(), true, nil, "ObjectMeta")
 	hasMeta, looksCustom := meta != nil || inherited != nil, marked || t.Pkg.Lookup(t.Name+"List") != nil || named("Spec")
-	if named("ListMeta") || named("Items") || !hasMeta && (strings.HasSuffix(t.Name, "List") || !looksCustom) {
+	isList := named("ListMeta") || named("Items") || !hasMeta && strings.HasSuffix(t.Name, "List")
+	if isList || !hasMeta && !looksCustom {
 		return
 	}
 	problem, hint := "does not embed metav1.ObjectMeta", "embed metav1.ObjectMeta `json:\"metadata,omitempty\"`"

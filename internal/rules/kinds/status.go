@@ -34,7 +34,11 @@ func requiredStatus() rules.Rule {
 		Check: func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				n, hasSubresource := statusOf(v), v.Type.Markers.Has(markers.Status)
-				if n == nil || !n.Field.Required() || !hasSubresource && (n.Schema.Default != nil || n.Schema.Type != "object") {
+				if n == nil || !n.Field.Required() {
+					continue
+				}
+				usersCanProvide := n.Schema.Default != nil || n.Schema.Type != "object"
+				if usersCanProvide && !hasSubresource {
 					continue
 				}
 				consequence := "the server refuses every manifest that does not spell out a status"
@@ -127,8 +131,11 @@ func requiredPointer() rules.Rule {
 		Good:    "Size *int32 `json:\"size,omitempty\"`",
 		Check: func(p *rules.Pass) {
 			for f := range walk.Fields(p) {
-				isStatus := f.JSONName == "status" && f.Struct.Version != nil
-				if f.Pointer() && !f.Inline() && f.Markers.Optionality() == nil && refusesNull(f.Node) && !isStatus && !p.Markers.Misspells(f.Markers, markers.Optional, markers.Required, markers.Default, markers.Nullable) && len(f.Tag.Options) == 0 {
+				isStatus := f.JSONName == "status" && f.Struct.Version != nil // which required-status reports
+				if !f.Pointer() || f.Inline() || isStatus {
+					continue
+				}
+				if refusesNull(f.Node) && !triesToSayOptionality(p, f) {
 					p.Report(f.Place(), rules.Finding{
 						Message: f.Name + " is a pointer, but required for want of omitempty, so the server refuses an object in which it is nil or absent",
 						Hint:    "mark it +optional, or +required if that is meant",
@@ -138,6 +145,12 @@ func requiredPointer() rules.Rule {
 			}
 		},
 	}
+}
+
+// triesToSayOptionality reports whether a field has a marker or tag option that says if it is required, or is meant to.
+func triesToSayOptionality(p *rules.Pass, f *api.Field) bool {
+	return f.Markers.Optionality() != nil || len(f.Tag.Options) > 0 ||
+		p.Markers.Misspells(f.Markers, markers.Optional, markers.Required, markers.Default, markers.Nullable)
 }
 
 func statusSubresource() rules.Rule {
@@ -150,8 +163,11 @@ func statusSubresource() rules.Rule {
 		Check: func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				n := statusOf(v)
+				if n == nil || n.Schema.Type != "object" || !v.Spec().Served {
+					continue
+				}
 				// A marker on the status itself is marker-misplaced's to report.
-				if n == nil || n.Schema.Type != "object" || !v.Spec().Served || v.Type.Markers.Written(markers.Status) != nil ||
+				if v.Type.Markers.Written(markers.Status) != nil ||
 					slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool { return d.Markers.Named(markers.StatusLine[1:]) != nil }) {
 					continue
 				}

@@ -76,7 +76,7 @@ func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) 
 	for _, v := range kind.Versions {
 		if v.Spec() != nil {
 			v.Root.Walk(func(n *api.Node) bool {
-				foreign := n.Field != nil && n.Field.Target() != nil && !n.Field.Target().Pkg.Own || n.Field != nil && !n.Field.Pkg.Own
+				foreign := n.Field != nil && leadsOutside(n.Field)
 				if foreign {
 					weights[n.Blame()] += apiserver.SchemaSize(n.Schema)
 				}
@@ -139,4 +139,9 @@ func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(ap
 		}
 	}
 	return 0, false
+}
+
+// leadsOutside reports whether a field, or its type, is declared in a dependency.
+func leadsOutside(f *api.Field) bool {
+	return !f.Pkg.Own || f.Target() != nil && !f.Target().Pkg.Own
 }

@@ -41,7 +41,8 @@ func printerColumn() rules.Rule {
 					f.Hint, meant = "start the path with a dot, as in JSONPath=`.spec.size`", "."+strings.TrimPrefix(r.Value, "$.")
 				case "type":
 					f.Hint = "use type=string, which can show any value, or integer, number, boolean or date"
-					if meant = cmp.Or(meant, suggest.Closest(r.Value, []string{"string", "integer", "number", "boolean", "date"})); meant != "" {
+					meant = cmp.Or(meant, suggest.Closest(r.Value, []string{"string", "integer", "number", "boolean", "date"}))
+					if meant != "" {
 						f.Hint = "use type=" + meant
 					}
 				}
