@@ -19,7 +19,7 @@ func paceCollector() {
 
 // gcPercent returns by how much a heap with so many live bytes may grow before the next collection.
 func gcPercent(live uint64) int {
-	const smallestHeap, largestHeap, least, usual = 96 << 20, 1200 << 20, 25, 300
-	toReach := func(heap uint64) int { return int(heap*100/max(live, 4<<20)) - 100 }
-	return min(max(usual, toReach(smallestHeap)), max(least, toReach(largestHeap)))
+	const largestHeap, least, usual = 1200 << 20, 25, 300
+	toLargest := int(largestHeap*100/max(live, 1<<20)) - 100
+	return min(usual, max(least, toLargest))
 }

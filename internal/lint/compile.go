@@ -72,6 +72,7 @@ func (j Job) compileModel(ctx context.Context, model *api.API, wanted needs) (*c
 		c.verdicts[kind], c.files[kind] = verdict, files
 		if wanted.verdicts {
 			start(func() { verdict.Refusals() })
+			start(func() { verdict.Size() })
 		}
 		if wanted.files && kind.CRD != nil {
 			start(func() { _, _ = files() }) // whoever asks for them gets the error

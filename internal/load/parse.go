@@ -80,8 +80,23 @@ func (w *Workspace) parseFile(listed *packages.Package, name string, source []by
 		file.source = source
 	} else {
 		dropBodies(syntax)
+		syntax.Decls = slices.DeleteFunc(syntax.Decls, isUnreadMethod)
 	}
 	return file, w.findReferences(listed, file)
+}
+
+// isUnreadMethod reports whether a declaration is a method that neither the generator nor the model looks up. Those
+// of a Kubernetes package, which has thousands, would take two thirds of the time of its type check.
+func isUnreadMethod(decl ast.Decl) bool {
+	function, ok := decl.(*ast.FuncDecl)
+	if !ok || function.Recv == nil {
+		return false
+	}
+	switch function.Name.Name {
+	case "MarshalJSON", "UnmarshalJSON", "MarshalText", "UnmarshalText", "Hub", "ConvertTo":
+		return false
+	}
+	return true
 }
 
 // dropBodies frees what neither the type check nor any rule reads in a dependency.

@@ -31,7 +31,7 @@ type Package struct {
 	// Named means that the user's patterns match it, and Own that the author can edit it.
 	Named, Own bool
 
-	// Syntax lacks the function bodies of a dependency.
+	// A dependency has no function bodies, and only the methods that isUnreadMethod spares.
 	Syntax      []*ast.File
 	MarkerLines markers.List
 	Types       *types.Package

@@ -116,7 +116,7 @@ func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) 
 func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(apiserver.Size) bool) (int, bool) {
 	uses := map[string]int{}
 	for i := range definition.Spec.Versions {
-		schemapath.Walk(apiserver.SchemaOf(definition, i), func(_ schemapath.Path, schema *schemapath.Schema) { uses[schema.Description]++ })
+		countDescriptions(*apiserver.SchemaOf(definition, i), uses)
 	}
 	scratch := &schemapath.Schema{}
 	weight := func(maxLen int) (total int) {
@@ -144,4 +144,18 @@ func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(ap
 // leadsOutside reports whether a field, or its type, is declared in a dependency.
 func leadsOutside(f *api.Field) bool {
 	return !f.Pkg.Own || f.Target() != nil && !f.Target().Pkg.Own
+}
+
+// countDescriptions needs neither the paths nor the order of schemapath.Walk, which cost more than the count.
+func countDescriptions(node schemapath.Schema, uses map[string]int) {
+	uses[node.Description]++
+	for _, child := range node.Properties {
+		countDescriptions(child, uses)
+	}
+	if node.Items != nil && node.Items.Schema != nil {
+		countDescriptions(*node.Items.Schema, uses)
+	}
+	if node.AdditionalProperties != nil && node.AdditionalProperties.Schema != nil {
+		countDescriptions(*node.AdditionalProperties.Schema, uses)
+	}
 }
