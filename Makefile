@@ -30,6 +30,7 @@ e2e: build $(KUBEBUILDER_ASSETS)/kube-apiserver $(CONDA)/hooks/bin/pre-commit
 
 verify: build
 	CRDLINT=bin/crdlint hack/update-crd.sh --verify
+	bin/crdlint test examples --coverage --fail-on warning
 
 bench: build
 	go run -tags hack ./hack/bench bin/crdlint "$$(go tool -n controller-gen)"

@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +22,32 @@ type FieldError struct {
 	FromRule bool
 	// WantsString means that the value has another type where a string belongs.
 	WantsString bool
+	// BlocksRules means that the server runs no CEL rule on an object with such an error.
+	BlocksRules bool
+
+	// original is the error as the server words it.
+	original *field.Error
 }
+
+// ServerText returns the error as the server prints it.
+func (e FieldError) ServerText() string { return e.original.Error() }
+
+// Describe words the error as the server does, but without a long value or a repeat of the path. It calls the whole
+// object by its kind.
+func (e FieldError) Describe(kind string) string {
+	short := e.Error
+	const longestValue = 80
+	if len(fmt.Sprint(e.BadValue)) > longestValue {
+		short.BadValue = field.OmitValueType{}
+	}
+	return cmp.Or(e.Path(), kind) + ": " + short.ErrorBody()
+}
+
+// Path returns the field without the leading dot that a path of the scale subresource has.
+func (e FieldError) Path() string { return strings.TrimPrefix(e.Field, ".") }
+
+// RulesNotChecked is the error that the server adds when an Admission has RulesSkipped.
+const RulesNotChecked = "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"
 
 var pathInDetail = regexp.MustCompile(`^"(.+?)" must (?:not )?validate|^Checked value must be .* in (.+)$`)
 
@@ -35,7 +61,7 @@ func fieldErrors(errs, ofRules field.ErrorList) []FieldError {
 	slices.Sort(paths)
 	var all []FieldError
 	for i, err := range slices.Concat(errs, ofRules) {
-		e := FieldError{Error: *err, FromRule: i >= len(errs)}
+		e := FieldError{Error: *err, FromRule: i >= len(errs), original: err}
 		if e.Field == noPath {
 			e.Field, e.BadValue = "", field.OmitValueType{}
 			if match := pathInDetail.FindStringSubmatch(err.Detail); match != nil {
@@ -47,7 +73,11 @@ func fieldErrors(errs, ofRules field.ErrorList) []FieldError {
 		}
 		if !e.FromRule {
 			e.Keyword, e.WantsString = keywordOf(err), strings.Contains(err.Detail, "must be of type string")
-			e.Detail = strings.TrimPrefix(e.Detail, e.Field+" in body ")
+			e.BlocksRules = blocksRules(err)
+			// In a status update, the text names the field from the status down.
+			for _, name := range []string{e.Field, strings.TrimPrefix(e.Field, "status.")} {
+				e.Detail = strings.TrimPrefix(e.Detail, name+" in body ")
+			}
 		}
 		all = append(all, e)
 	}

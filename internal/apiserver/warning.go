@@ -56,11 +56,12 @@ func deprecation(definition *CRD, index int) []Warning {
 	return []Warning{{DeprecatedVersion, "apiVersion", text}}
 }
 
-func finalizerWarnings(finalizers []string) []Warning {
+// finalizerWarnings is about the finalizers that a write adds.
+func finalizerWarnings(finalizers, old []string) []Warning {
 	standard := []string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, string(corev1.FinalizerKubernetes)}
 	var warnings []Warning
 	for i, name := range finalizers {
-		if !strings.Contains(name, "/") && !slices.Contains(standard, name) {
+		if !strings.Contains(name, "/") && !slices.Contains(standard, name) && !slices.Contains(old, name) {
 			warnings = append(warnings, Warning{FinalizerName, fmt.Sprintf("metadata.finalizers[%d]", i),
 				fmt.Sprintf("the finalizer %q has no domain and path, so it may clash with another writer's", name)})
 		}

@@ -74,8 +74,8 @@ func newRoot(all rules.Catalog) *cobra.Command {
 	})
 	root.Version = version()
 	root.SetVersionTemplate(versionText())
-	root.AddCommand(generateCommand(all), validateCommand(all), migrateCommand(all), breakingCommand(all),
-		controllersCommand(all),
+	root.AddCommand(generateCommand(all), validateCommand(all), testCommand(all), migrateCommand(all),
+		breakingCommand(all), controllersCommand(all),
 		rulesCommand(all), explainCommand(all), versionCommand(), completionCommand())
 	return root
 }

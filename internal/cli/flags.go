@@ -192,8 +192,8 @@ func (f *flags) exclusive(first, second, why string) error {
 
 // idleRules returns a note for each flag that names rules which the command does not check.
 func (f *flags) idleRules(checked []string) []string {
-	if f.cmd.Name() != "validate" {
-		checked = slices.Concat(checked, policy.Rules().Names()) // every command that reads Go checks its suppressions
+	if f.cmd.Name() != "validate" && f.cmd.Name() != "test" {
+		checked = slices.Concat(checked, policy.Rules().Names()) // the other commands check the suppressions in Go
 	}
 	isChecked := func(name string) bool {
 		return slices.ContainsFunc(f.catalog.Select(name), func(rule rules.Rule) bool { return slices.Contains(checked, rule.Name) })

@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
@@ -17,22 +19,58 @@ func validateCommand(all rules.Catalog) *cobra.Command {
 		Long: `Validate takes the server's steps for creating each object, with strict field validation, and
 reports every fault at its YAML line. A PATH is a file, a folder, or - for standard input.
 
+With --old, an object that has a partner there is judged as an update of it. In a Markdown
+file, the objects are those of its fenced blocks.
+
 Schemas come from the Go packages of the API, from --crds, and from CRDs among the inputs.`,
 		Example: `  crdlint validate config/samples
   crdlint validate examples --api ./pkg/apis/...
-  helm template chart | crdlint validate - --crds config/crd/bases`,
+  helm template chart | crdlint validate - --crds config/crd/bases
+  kubectl get widgets -A -o yaml | crdlint validate deploy --old -
+  crdlint validate README.md docs --markdown`,
 		Args: wantPaths("validate needs manifests: files, folders, or - for standard input"),
 	}
 	f := newFlags(cmd, all).withPolicy().withGenerator()
-	packages := cmd.Flags().StringSlice("api", nil, "the Go `packages` of the API (default: those of the settings, else ./...)")
-	crds := cmd.Flags().StringArray("crds", nil, "take schemas from the CRDs at this `path`; may be repeated")
+	schemas := newSchemaFlags(cmd)
+	old := cmd.Flags().StringArray("old", nil, "judge objects as updates of those at this `path`; may be repeated")
+	markdown := cmd.Flags().Bool("markdown", false, "read the Markdown files in folders too")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		return f.run(*packages, func(ctx context.Context, r *run) error {
-			result, err := r.Validate(ctx, paths, lint.Schemas{FromAPI: len(*packages) > 0, CRDs: *crds}, cmd.InOrStdin())
+		if err := readsStdinOnce(paths, *old, schemas.crds); err != nil {
+			return err
+		}
+		manifests := lint.Manifests{Paths: paths, Old: *old, Markdown: manifest.NamedMarkdown}
+		if *markdown {
+			manifests.Markdown = manifest.AllMarkdown
+		}
+		return f.run(schemas.packages, func(ctx context.Context, r *run) error {
+			result, err := r.Validate(ctx, manifests, schemas.chosen(), cmd.InOrStdin())
 			return r.conclude(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd
+}
+
+// schemaFlags say which schemas objects are judged by.
+type schemaFlags struct{ packages, crds []string }
+
+func newSchemaFlags(cmd *cobra.Command) *schemaFlags {
+	s := &schemaFlags{}
+	cmd.Flags().StringSliceVar(&s.packages, "api", nil, "the Go `packages` of the API (default: those of the settings, else ./...)")
+	cmd.Flags().StringArrayVar(&s.crds, "crds", nil, "take schemas from the CRDs at this `path`; may be repeated")
+	return s
+}
+
+func (s *schemaFlags) chosen() lint.Schemas {
+	return lint.Schemas{FromAPI: len(s.packages) > 0, CRDs: s.crds}
+}
+
+// readsStdinOnce returns an error if more than one list of paths names standard input.
+func readsStdinOnce(lists ...[]string) error {
+	readers := slices.DeleteFunc(lists, func(paths []string) bool { return !slices.Contains(paths, manifest.Stdin) })
+	if len(readers) > 1 {
+		return errors.New("standard input can be read only once; save one of the inputs in a file, and name that in place of -")
+	}
+	return nil
 }
 
 func wantPaths(complaint string) cobra.PositionalArgs {

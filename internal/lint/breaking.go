@@ -84,7 +84,7 @@ func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Rea
 }
 
 func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*apiserver.CRD, error) {
-	in, err := manifest.Read(ctx, j.Paths, paths, stdin)
+	in, err := manifest.Read(ctx, j.Paths, paths, stdin, manifest.NoMarkdown)
 	if err != nil {
 		return nil, err
 	}

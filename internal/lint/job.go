@@ -20,7 +20,9 @@ import (
 // Job is a project's settings in the terms of the stages. A command applies its flags on top.
 type Job struct {
 	// Paths is the working directory and its repository.
-	Paths       report.Paths
+	Paths report.Paths
+	// Project is the folder of the settings if they describe the API, and else the working directory.
+	Project     string
 	Packages    load.Config
 	OutputDir   string
 	CRDOptions  schema.Options
@@ -51,6 +53,7 @@ func NewJob(paths report.Paths, file string) (Job, error) {
 	if s.Packages != nil || s.OutputDir != "" {
 		j.Packages.Dir = s.Dir
 	}
+	j.Project = j.Packages.Dir
 	if j.CRDOptions, err = schema.ParseOptions(s.CRDOptions.Text, s.Dir); err != nil {
 		return j, s.CRDOptions.Refuse(err)
 	}

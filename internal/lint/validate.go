@@ -22,24 +22,18 @@ type Schemas struct {
 	CRDs    []string
 }
 
+// Manifests says what Validate reads.
+type Manifests struct {
+	Paths []string
+	// Old names the stored objects that those of Paths update.
+	Old      []string
+	Markdown manifest.Markdown
+}
+
 // Validate reports what the server would refuse in manifests.
-func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdin io.Reader) (*report.Report, error) {
+func (j Job) Validate(ctx context.Context, manifests Manifests, schemas Schemas, stdin io.Reader) (*report.Report, error) {
 	j.Stage("reading manifests")
-	v, err := task.Result(ctx, func() (*manifest.Validation, error) {
-		in, err := manifest.Read(ctx, j.Paths, paths, stdin)
-		if err != nil {
-			return nil, err
-		}
-		crds, err := manifest.Read(ctx, j.Paths, schemas.CRDs, stdin)
-		if err != nil {
-			return nil, err
-		}
-		v := manifest.NewValidation(ctx, in, j.KubeVersion)
-		if v.AddCRDs(ctx, crds) == 0 && schemas.CRDs != nil {
-			return nil, errors.New("found no CRD in what --crds names; name the files or folders that hold the CRDs")
-		}
-		return v, nil
-	})
+	v, err := task.Result(ctx, func() (*manifest.Validation, error) { return j.readManifests(ctx, manifests, schemas, stdin) })
 	if err != nil {
 		return nil, err
 	}
@@ -67,11 +61,45 @@ func (j Job) Validate(ctx context.Context, paths []string, schemas Schemas, stdi
 		return nil, err
 	}
 	r.Notes = append(notes, r.Notes...)
-	if f := v.Obstacle(); f != nil {
-		r.Unchecked = fmt.Errorf("some objects were not validated, because the server would refuse their CRD: %s; "+
-			"the error is suppressed, but the schema is still unusable, so repair the CRD, or leave its objects out", j.describe(f))
-	}
+	r.Unchecked = j.blocked(v.Schemas)
 	return r, nil
+}
+
+func (j Job) readManifests(ctx context.Context, manifests Manifests, schemas Schemas, stdin io.Reader) (*manifest.Validation, error) {
+	in, err := manifest.Read(ctx, j.Paths, manifests.Paths, stdin, manifests.Markdown)
+	if err != nil {
+		return nil, err
+	}
+	v := manifest.NewValidation(ctx, in, j.KubeVersion)
+	if manifests.Old != nil {
+		old, err := manifest.Read(ctx, j.Paths, manifests.Old, stdin, manifest.NoMarkdown)
+		if err != nil {
+			return nil, err
+		}
+		if f := old.Unreadable(); f != nil {
+			return nil, fmt.Errorf("cannot read the old objects: %s; %s", j.describe(f), f.Hint)
+		}
+		v.UpdateFrom(old)
+	}
+	return v, j.addCRDs(ctx, v.Schemas, schemas.CRDs, stdin)
+}
+
+func (j Job) addCRDs(ctx context.Context, schemas *manifest.Schemas, paths []string, stdin io.Reader) error {
+	crds, err := manifest.Read(ctx, j.Paths, paths, stdin, manifest.NoMarkdown)
+	if err == nil && !schemas.AddCRDs(ctx, crds) && paths != nil {
+		return errors.New("found no CRD in what --crds names; name the files or folders that hold the CRDs")
+	}
+	return err
+}
+
+// blocked returns an error if a refused CRD has kept objects from being judged.
+func (j Job) blocked(schemas *manifest.Schemas) error {
+	f := schemas.Obstacle()
+	if f == nil {
+		return nil
+	}
+	return fmt.Errorf("some objects were not validated, because the server would refuse their CRD: %s; "+
+		"the error is suppressed, but the schema is still unusable, so repair the CRD, or leave its objects out", j.describe(f))
 }
 
 // installable compiles an API whose schemas are to be used, so they must be whole and valid.
@@ -125,7 +153,7 @@ func (j Job) Migrate(ctx context.Context, paths []string, stdin io.Reader) (*rep
 		migrations []manifest.Migration
 	}
 	o, err := task.Result(ctx, func() (o outcome, err error) {
-		in, err := manifest.Read(ctx, j.Paths, paths, stdin)
+		in, err := manifest.Read(ctx, j.Paths, paths, stdin, manifest.NoMarkdown)
 		if err == nil {
 			o.migrations, o.report, err = in.Migrate(ctx)
 		}

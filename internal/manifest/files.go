@@ -22,29 +22,33 @@ const (
 	stdinName = "<stdin>"
 )
 
-// source is a file to read.
-type source struct {
-	name string
-	// named means that the user named the file itself, rather than its folder.
-	named bool
-	// deadEnd means that it is a symlink in a folder, and leads to another folder or to nothing.
-	deadEnd bool
+// Source is a file to read.
+type Source struct {
+	Name string
+	// Named means that the user named the file itself, rather than its folder.
+	Named bool
+	// DeadEnd means that it is a symlink in a folder, and leads to another folder or to nothing.
+	DeadEnd bool
 }
 
-// expand returns the files that paths name, each once. Folders give their YAML and JSON files, at any depth.
-func expand(dir string, paths []string) ([]source, error) {
-	var sources []source
+func isManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// Expand returns the files that paths name, each once. Folders give those that are wanted, at any depth.
+func Expand(dir string, paths []string, wanted func(name string) bool) ([]Source, error) {
+	var sources []Source
 	index := map[string]int{}
-	add := func(s source) {
-		if i, seen := index[s.name]; seen {
-			sources[i].named = sources[i].named || s.named
+	add := func(s Source) {
+		if i, seen := index[s.Name]; seen {
+			sources[i].Named = sources[i].Named || s.Named
 			return
 		}
-		index[s.name], sources = len(sources), append(sources, s)
+		index[s.Name], sources = len(sources), append(sources, s)
 	}
 	for _, path := range paths {
 		if path == Stdin {
-			add(source{name: stdinName, named: true})
+			add(Source{Name: stdinName, Named: true})
 			continue
 		}
 		absolute := safefile.Resolve(dir, path)
@@ -55,9 +59,9 @@ func expand(dir string, paths []string) ([]source, error) {
 		case err != nil:
 			return nil, err
 		case !info.IsDir():
-			add(source{name: absolute, named: true})
+			add(Source{Name: absolute, Named: true})
 		default:
-			if err := walk(absolute, add); err != nil {
+			if err := walk(absolute, wanted, add); err != nil {
 				return nil, err
 			}
 		}
@@ -65,7 +69,7 @@ func expand(dir string, paths []string) ([]source, error) {
 	return sources, nil
 }
 
-func walk(root string, found func(source)) error {
+func walk(root string, wanted func(name string) bool, found func(Source)) error {
 	start := root + string(filepath.Separator) // which enters a root that is a symlink
 	return filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == start {
@@ -79,20 +83,21 @@ func walk(root string, found func(source)) error {
 			return filepath.SkipDir
 		case entry.IsDir(), isFolder && passedOver:
 		case isFolder:
-			found(source{name: path, deadEnd: true})
-		case !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+			found(Source{Name: path, DeadEnd: true})
+		case !wanted(path):
 		case statErr != nil || info.Mode().IsRegular():
-			found(source{name: path, deadEnd: statErr != nil})
+			found(Source{Name: path, DeadEnd: statErr != nil})
 		}
 		return nil
 	})
 }
 
-func (s source) read(stdin io.Reader) (*yamldoc.File, error) {
-	if s.name == stdinName {
-		return yamldoc.Read(s.name, stdin)
+// Read reads the file, or standard input.
+func (s Source) Read(stdin io.Reader) (*yamldoc.File, error) {
+	if s.Name == stdinName {
+		return yamldoc.Read(s.Name, stdin)
 	}
-	file, err := os.Open(s.name)
+	file, err := os.Open(s.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +105,7 @@ func (s source) read(stdin io.Reader) (*yamldoc.File, error) {
 	if info, err := file.Stat(); err == nil && info.Size() > yamldoc.MaxSize {
 		return nil, yamldoc.ErrTooLarge
 	}
-	return yamldoc.Read(s.name, file)
+	return yamldoc.Read(s.Name, file)
 }
 
 func isKustomization(name string) bool {

@@ -18,7 +18,7 @@ func findingsOf(tb testing.TB, text string) string {
 	crd := strings.Replace(crdExample, "{type: object}",
 		"{type: object, properties: {spec: {type: object, required: [name], properties: {name: {type: string}, size: {type: integer}, flag: {type: boolean}}}}}", 1)
 	read := func(text string) *Inputs {
-		in, err := Read(tb.Context(), report.Paths{}, []string{Stdin}, strings.NewReader(text))
+		in, err := Read(tb.Context(), report.Paths{}, []string{Stdin}, strings.NewReader(text), NoMarkdown)
 		if err != nil {
 			tb.Fatal(err)
 		}

@@ -48,9 +48,19 @@ type inputFile struct {
 	named bool
 }
 
+// Markdown says which Markdown files are read for the examples in them.
+type Markdown int
+
+// The choices.
+const (
+	NoMarkdown Markdown = iota
+	NamedMarkdown
+	AllMarkdown
+)
+
 // Read reads files, folders and standard input.
-func Read(ctx context.Context, paths report.Paths, names []string, stdin io.Reader) (*Inputs, error) {
-	sources, err := expand(paths.Dir, names)
+func Read(ctx context.Context, paths report.Paths, names []string, stdin io.Reader, markdown Markdown) (*Inputs, error) {
+	sources, err := Expand(paths.Dir, names, func(name string) bool { return isManifest(name) || markdown == AllMarkdown && isMarkdown(name) })
 	if err != nil {
 		return nil, err
 	}
@@ -59,19 +69,23 @@ func Read(ctx context.Context, paths report.Paths, names []string, stdin io.Read
 	var documents []*yamldoc.Document
 	patches := map[string]bool{}
 	for _, s := range sources {
-		if s.deadEnd {
-			in.skipped.addFile(linkedFolder, paths.Display(s.name))
+		if s.DeadEnd {
+			in.skipped.addFile(linkedFolder, paths.Display(s.Name))
 			continue
 		}
-		text, err := s.read(stdin)
+		text, err := s.Read(stdin)
 		if errors.Is(err, yamldoc.ErrTooLarge) {
-			in.refuse(report.Position{File: s.name, Line: 1, Column: 1}, err.Error(), "split it; one request to the server may have at most 3 MiB")
+			in.refuse(report.Position{File: s.Name, Line: 1, Column: 1}, err.Error(), "split it; one request to the server may have at most 3 MiB")
 			continue
 		} else if err != nil {
 			return nil, fmt.Errorf("cannot read a manifest: %w", err)
 		}
-		file := &inputFile{File: text, documents: text.Documents(), named: s.named && !isKustomization(s.name)}
-		in.byName[s.name], files, documents = file, append(files, file), append(documents, file.documents...)
+		if markdown != NoMarkdown && isMarkdown(s.Name) {
+			in.addExamples(text)
+			continue
+		}
+		file := &inputFile{File: text, documents: text.Documents(), named: s.Named && !isKustomization(s.Name)}
+		in.byName[s.Name], files, documents = file, append(files, file), append(documents, file.documents...)
 		for _, name := range patchesOf(text) {
 			patches[name] = true
 		}
@@ -105,13 +119,16 @@ func (file *inputFile) isTemplate() bool {
 	}
 	if slices.ContainsFunc(file.documents, func(d *yamldoc.Document) bool {
 		content, _ := d.Value.(apiserver.Object)
-		u := unstructured.Unstructured{Object: content}
-		return strings.ContainsAny(u.GetAPIVersion()+u.GetName()+u.GetNamespace(), "{$")
+		return hasTemplatedName(unstructured.Unstructured{Object: content})
 	}) {
 		return true
 	}
 	inChart := strings.Contains(filepath.ToSlash(file.Name), "/templates/")
 	return broken && bareAction.Match(file.Text) || inChart && bytes.Contains(file.Text, []byte("{{"))
+}
+
+func hasTemplatedName(u unstructured.Unstructured) bool {
+	return strings.ContainsAny(u.GetAPIVersion()+u.GetName()+u.GetNamespace(), "{$")
 }
 
 // bareAction matches a template's braces outside of quotes and comments.
@@ -121,7 +138,7 @@ func (in *Inputs) addFile(file *inputFile) {
 	in.files = append(in.files, file)
 	for _, d := range file.documents {
 		if d.Err != nil {
-			in.refuse(d.Err.At, d.Err.Message, syntaxHint(d))
+			in.refuse(d.Err.At, d.Err.Message, SyntaxHint(d))
 		} else if d.Value != nil {
 			in.add(&object{file: file, node: d.Root()}, d.Value)
 		}
@@ -139,7 +156,8 @@ func (in *Inputs) addFile(file *inputFile) {
 
 const saveAsUTF8 = "save the file as UTF-8"
 
-func syntaxHint(d *yamldoc.Document) string {
+// SyntaxHint says how to mend a document that cannot be read.
+func SyntaxHint(d *yamldoc.Document) string {
 	switch {
 	case d.Err.Reason == yamldoc.TooManyValues:
 		return "split the List into several documents, with --- between them"

@@ -41,22 +41,14 @@ func (k *kind) served(name string) int {
 	return slices.IndexFunc(k.crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Served && v.Name == name })
 }
 
-func (k *kind) create(ctx context.Context, version int, content apiserver.Object) (apiserver.Admission, error) {
-	validator, err := k.validators[version]()
-	if err != nil {
-		return apiserver.Admission{}, fmt.Errorf("cannot validate against the CRD %s: %w; mend the CRD first", k.crd.Name, err)
-	}
-	return validator.Create(ctx, content), nil
-}
-
-// disputes returns a warning if an overruled CRD would give an object the other verdict.
-func (k *kind) disputes(ctx context.Context, o *object, accepted bool) ([]report.Finding, error) {
+// disputes returns a warning if an overruled CRD would give an object the other verdict. old is nil for a create.
+func (k *kind) disputes(ctx context.Context, o, old *object, accepted bool) ([]report.Finding, error) {
 	for _, other := range k.overruled {
 		var admission apiserver.Admission
 		version := other.served(o.GroupVersionKind().Version)
 		if version >= 0 {
 			var err error
-			if admission, err = other.create(ctx, version, o.Object); err != nil {
+			if admission, err = (Target{other, version}).admit(ctx, o, old); err != nil {
 				return nil, err
 			}
 		}
@@ -84,7 +76,7 @@ func (k *kind) dispute(o *object, other *kind, version int, admission apiserver.
 		refuses(admission.Unknown[0], fmt.Sprintf("unknown field %q", admission.Unknown[0]))
 	case len(admission.Errors) > 0:
 		first := slices.MinFunc(admission.Errors, func(a, b apiserver.FieldError) int { return strings.Compare(a.Field+a.Detail, b.Field+b.Detail) })
-		refuses(first.Field, describeError(o, first))
+		refuses(first.Field, first.Describe(o.GetKind()))
 	case !admission.Accepted():
 		refuses("", "it is too large")
 	}

@@ -43,7 +43,7 @@ func migrated(t *testing.T, raw []byte) ([]byte, *report.Report) {
 	dir := t.TempDir()
 	name := filepath.Join(dir, "file.yaml")
 	testkit.Write(t, name, raw)
-	in, err := Read(t.Context(), report.Paths{Dir: dir, Root: dir}, []string{name}, nil)
+	in, err := Read(t.Context(), report.Paths{Dir: dir, Root: dir}, []string{name}, nil, NoMarkdown)
 	if err != nil {
 		t.Fatal(err)
 	}

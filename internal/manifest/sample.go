@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -18,8 +17,9 @@ import (
 // sample is an object with its schema.
 type sample struct {
 	*object
-	kind    *kind
-	version int
+	Target
+	// old is the stored object that it updates, or nil.
+	old *object
 
 	findings []report.Finding
 	// omitted holds, for each required field of the schema that the object lacks, the indexes of its findings.
@@ -27,7 +27,7 @@ type sample struct {
 }
 
 func (s *sample) validate(ctx context.Context) error {
-	admission, err := s.kind.create(ctx, s.version, s.Object)
+	admission, err := s.admit(ctx, s.object, s.old)
 	if err != nil {
 		return err
 	}
@@ -44,29 +44,16 @@ func (s *sample) validate(ctx context.Context) error {
 		s.reportUnknown(path)
 	}
 	for _, err := range admission.Errors {
-		s.reportInvalid(err)
+		s.reportInvalid(err, admission.RulesSkipped && err.BlocksRules)
 	}
-	disputes, err := s.kind.disputes(ctx, s.object, admission.Accepted())
+	disputes, err := s.kind.disputes(ctx, s.object, s.old, admission.Accepted())
 	s.findings = append(s.findings, disputes...)
 	return err
 }
 
-// lookup returns the schema node that some steps of the object lead to.
-func (s *sample) lookup(steps []yamldoc.Step) schemapath.Lookup {
-	at := schemapath.Lookup{Schema: apiserver.SchemaOf(s.kind.crd, s.version)}
-	for _, step := range steps {
-		if step.IsItem {
-			at = at.Item()
-		} else {
-			at = at.Field(step.Key)
-		}
-	}
-	return at
-}
-
 func (s *sample) reportUnknown(path string) {
 	spot := s.locate(path)
-	parent := s.lookup(spot.Steps[:max(len(spot.Steps)-1, 0)])
+	parent := s.lookup(yamldoc.Spot{Steps: spot.Steps[:max(len(spot.Steps)-1, 0)]})
 	choices := schemapath.Properties(parent.Schema)
 	hint := "remove it, or check its indentation"
 	const mostChoices = 12
@@ -84,39 +71,31 @@ func (s *sample) reportUnknown(path string) {
 		}
 	}
 	f := s.finding(unknownField(), spot.Position, path, fmt.Sprintf("unknown field %q", path), hint)
-	f.Related = s.kind.origin(s.version, parent.Path, nil)
+	f.Related = s.origin(parent.Path, nil)
 	s.findings = append(s.findings, f)
 }
 
-func (s *sample) reportInvalid(err apiserver.FieldError) {
+func (s *sample) reportInvalid(err apiserver.FieldError, blockedRules bool) {
 	spot := s.locate(err.Field)
-	at := s.lookup(spot.Steps)
-	for name := range strings.SplitSeq(spot.Rest, ".") {
-		at = at.Field(name)
+	at := s.lookup(spot)
+	f := s.finding(invalidObject(), spot.Position, err.Path(), err.Describe(s.GetKind()), invalidHint(err, spot, at.Schema))
+	f.ErrorType, f.Related = string(err.Type), s.Behind(s.object.node, err)
+	if blockedRules {
+		f.Hint += "; until then the server runs no CEL rules, so more errors may follow"
 	}
-	path := strings.TrimPrefix(err.Field, ".")
-	f := s.finding(invalidObject(), spot.Position, path, describeError(s.object, err), invalidHint(err, spot, at.Schema))
-	f.ErrorType = string(err.Type)
-	if !strings.HasPrefix(path, "metadata") {
-		f.Related = s.kind.origin(s.version, at.Path, &err)
-		if err.Type == field.ErrorTypeRequired && spot.Rest != "" {
-			if s.omitted == nil {
-				s.omitted = map[string][]int{}
-			}
-			s.omitted[at.Path.String()] = append(s.omitted[at.Path.String()], len(s.findings))
+	if s.old != nil && err.FromRule {
+		before := s.old.locate(err.Field)
+		if before.Rest == "" && before.Unquoted() != spot.Unquoted() {
+			f.Related = append(f.Related, report.Related{Position: before.Position, Message: "the old value"})
 		}
 	}
-	s.findings = append(s.findings, f)
-}
-
-// describeError words an error as the server does, but without a long value or a repeat of the path.
-func describeError(o *object, err apiserver.FieldError) string {
-	short := err.Error
-	const longestValue = 80
-	if len(fmt.Sprint(err.BadValue)) > longestValue {
-		short.BadValue = field.OmitValueType{}
+	if err.Type == field.ErrorTypeRequired && spot.Rest != "" && !isMetadata(err.Path()) {
+		if s.omitted == nil {
+			s.omitted = map[string][]int{}
+		}
+		s.omitted[at.Path.String()] = append(s.omitted[at.Path.String()], len(s.findings))
 	}
-	return cmp.Or(strings.TrimPrefix(err.Field, "."), o.GetKind()) + ": " + short.ErrorBody()
+	s.findings = append(s.findings, f)
 }
 
 func invalidHint(err apiserver.FieldError, spot yamldoc.Spot, schema *schemapath.Schema) string {

@@ -20,6 +20,7 @@ const (
 	templateFile    fileSkip = "as templates"
 	patchFile       fileSkip = "as kustomize patches"
 	notAnObject     fileSkip = "as not Kubernetes objects"
+	fragment        fileSkip = "as fragments"
 	linkedFolder    fileSkip = "as links to a folder or to nothing"
 	oddCRD          fileSkip = "a CRD inside another object, or with a wrong apiVersion, in"
 	suppressedError fileSkip = "what has a suppressed error, in"
@@ -67,7 +68,7 @@ func (s *skips) notes(known map[string][]string) []string {
 		notes = append(notes, "skipped for lack of a schema: "+report.Brief(foreign, "other kind"))
 	}
 	for _, why := range slices.Sorted(maps.Keys(s.files)) {
-		notes = append(notes, fmt.Sprintf("skipped %s: %s", why, report.Brief(s.files[why], "other file")))
+		notes = append(notes, fmt.Sprintf("skipped %s: %s", why, report.Brief(s.files[why], "other place")))
 	}
 	return notes
 }

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,30 +8,27 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/suggest"
 	"github.com/crdlint/crdlint/internal/task"
 )
 
 // Validation is one run over some inputs.
 type Validation struct {
-	inputs  *Inputs
-	release apiserver.Release
-	kinds   map[schema.GroupKind]*kind
-	groups  map[string][]string
-	report  *report.Report
+	*Schemas
+	inputs *Inputs
+	// stored holds the objects that the inputs update. It is nil if all are creates.
+	stored *storedObjects
+	report *report.Report
 }
 
 // NewValidation judges the CRDs among the inputs, and takes their schemas. Schemas that are added later win.
 func NewValidation(ctx context.Context, in *Inputs, release apiserver.Release) *Validation {
 	v := &Validation{
-		inputs: in, release: release, kinds: map[schema.GroupKind]*kind{}, groups: map[string][]string{},
+		Schemas: NewSchemas(release), inputs: in,
 		report: &report.Report{
 			Findings: slices.Concat(in.Findings, in.notObjects), Checked: Rules().Names(), Source: in.Source, Covers: in.coverage(), ByFile: true,
 		},
@@ -48,60 +44,6 @@ func NewValidation(ctx context.Context, in *Inputs, release apiserver.Release) *
 		v.report.Findings = append(v.report.Findings, findings...)
 	}
 	return v
-}
-
-// AddCRDs takes the schemas of CRD files, and returns how many there are.
-func (v *Validation) AddCRDs(ctx context.Context, crds *Inputs) int {
-	definitions := crds.Definitions()
-	v.report.Findings = append(v.report.Findings, crds.Findings...)
-	for _, d := range definitions {
-		// Their faults matter here only if they keep objects from being validated, or from having a CRD at all.
-		findings, usable := v.addDefinition(ctx, d)
-		if !usable {
-			v.report.Findings = append(v.report.Findings, findings...)
-		}
-		v.report.Findings = append(v.report.Findings, slices.DeleteFunc(d.onRelease(v.release), func(f report.Finding) bool { return f.Severity != report.Error })...)
-	}
-	source, covers, coversCRD := v.report.Source, v.report.Covers, crds.coverage()
-	v.report.Covers = func(s report.Subject) bool { return covers(s) || coversCRD(s) }
-	v.report.Source = func(name string) []byte {
-		if text := crds.Source(name); text != nil {
-			return text
-		}
-		return source(name)
-	}
-	return len(definitions) + len(crds.Findings)
-}
-
-func (v *Validation) addDefinition(ctx context.Context, d *Definition) (findings []report.Finding, usable bool) {
-	refusals, obstacle := d.verdict(ctx)
-	v.add(d.groupKind(), &kind{crd: d.CRD, written: d, obstacle: obstacle})
-	return slices.Concat(d.Findings, refusals), obstacle == nil
-}
-
-// AddAPI takes the schemas of Go types, which the server must accept.
-func (v *Validation) AddAPI(model *api.API) {
-	for _, k := range model.Kinds {
-		v.add(schema.GroupKind{Group: k.CRD.Spec.Group, Kind: k.CRD.Spec.Names.Kind}, &kind{crd: k.CRD, model: model, goKind: k})
-	}
-}
-
-func (v *Validation) add(name schema.GroupKind, k *kind) {
-	earlier := v.kinds[name]
-	switch {
-	case name.Group == "" || name.Kind == "":
-		return // it defines nothing that an object could name
-	case earlier == nil:
-		v.groups[name.Group] = append(v.groups[name.Group], name.Kind)
-	case earlier.obstacle == nil && k.obstacle == nil && !equality.Semantic.DeepEqual(earlier.crd.Spec, k.crd.Spec):
-		k.overruled = slices.Concat(earlier.overruled, []*kind{earlier})
-	default:
-		k.overruled = earlier.overruled
-	}
-	if k.obstacle == nil {
-		k.compileLazily(v.release)
-	}
-	v.kinds[name] = k
 }
 
 // Needs reports whether the inputs have objects that could be custom resources, and whether any lacks a schema so far.
@@ -144,13 +86,10 @@ func (v *Validation) Run(ctx context.Context) (*report.Report, error) {
 	for _, s := range samples {
 		r.Findings, s.findings = append(r.Findings, s.findings...), nil
 	}
-	r.Summary.CRDs, r.Summary.Skipped, r.Notes = len(v.kinds), v.inputs.skipped.count, v.inputs.skipped.notes(v.groups)
+	r.Summary.Skipped, r.Notes = v.inputs.skipped.count, slices.Concat(v.inputs.skipped.notes(v.groups), v.stored.notes(samples))
+	v.AddTo(r)
 	if r.Summary.Objects == 0 && r.Count(report.Error) == 0 {
 		return nil, v.nothingValidated()
-	}
-	for _, k := range v.blockedKinds() {
-		r.Summary.Skipped += k.blocked
-		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s %s, since the server would refuse the CRD", report.Number(k.blocked), k.written.groupKind()))
 	}
 	return r, nil
 }
@@ -177,22 +116,6 @@ func (v *Validation) Conclude(p *policy.Policy) {
 		skipped.addFile(suppressedError, v.inputs.paths.Display(at.File))
 	}
 	r.Summary.Skipped, r.Notes = r.Summary.Skipped+skipped.count, append(r.Notes, skipped.notes(nil)...)
-}
-
-func (v *Validation) blockedKinds() []*kind {
-	blocked := slices.DeleteFunc(slices.Collect(maps.Values(v.kinds)), func(k *kind) bool { return k.blocked == 0 })
-	slices.SortFunc(blocked, func(a, b *kind) int {
-		return strings.Compare(a.written.groupKind().String(), b.written.groupKind().String())
-	})
-	return blocked
-}
-
-// Obstacle returns a fault of a CRD that kept Run from validating some objects, or nil.
-func (v *Validation) Obstacle() *report.Finding {
-	if blocked := v.blockedKinds(); len(blocked) > 0 {
-		return blocked[0].obstacle
-	}
-	return nil
 }
 
 func (v *Validation) nothingValidated() error {
@@ -222,7 +145,7 @@ func (v *Validation) sort(ctx context.Context, o *object) (*sample, error) {
 		if k == nil {
 			return nil, nil
 		}
-		disputes, err := k.disputes(ctx, o, false)
+		disputes, err := k.disputes(ctx, o, nil, false)
 		v.report.Findings = append(v.report.Findings, disputes...)
 		return nil, err
 	}
@@ -238,7 +161,7 @@ func (v *Validation) sort(ctx context.Context, o *object) (*sample, error) {
 		k.blocked++
 	default:
 		v.report.Summary.Objects++
-		return &sample{object: o, kind: k, version: k.served(name.Version)}, nil
+		return &sample{object: o, Target: Target{k, k.served(name.Version)}, old: v.stored.partner(o, k)}, nil
 	}
 	if !o.isCRD() {
 		v.inputs.unjudged = append(v.inputs.unjudged, o)
@@ -252,8 +175,7 @@ func (v *Validation) refusal(o *object) *report.Finding {
 	unknown := func(field, message, hint string) *report.Finding {
 		return new(o.finding(unknownKind(), o.locate(field).Position, field, message, hint))
 	}
-	k, kinds := v.kinds[name.GroupKind()], v.groups[name.Group]
-	choices := func() string { return report.Series(slices.Sorted(slices.Values(kinds)), "or") }
+	kinds := v.groups[name.Group]
 	switch {
 	case o.isCRD():
 		return nil
@@ -262,23 +184,14 @@ func (v *Validation) refusal(o *object) *report.Finding {
 	case name.Group == "" && v.groups[o.GetAPIVersion()] != nil:
 		return unknown("apiVersion", fmt.Sprintf("apiVersion %q names a group but no version", o.GetAPIVersion()), "write it as GROUP/VERSION")
 	case kinds != nil && name.Kind == "":
-		return unknown("apiVersion", "this object has no kind", "add kind: "+choices())
+		return unknown("apiVersion", "this object has no kind", "add kind: "+v.kindChoices(name.Group))
 	case kinds == nil && (o.file.named || v.knowsKind(o.GetKind())):
 		return o.checkIdentity()
 	case kinds == nil:
 		return nil
-	case k == nil:
-		return unknown("kind", fmt.Sprintf("the group %s has no kind %q", name.Group, name.Kind),
-			suggest.Or(name.Kind, kinds, "use "+choices()+", or pass its CRD with --crds"))
-	case k.obstacle != nil || k.served(name.Version) >= 0:
-		return nil
 	}
-	var served []string
-	for _, version := range k.crd.Spec.Versions {
-		if version.Served {
-			served = append(served, name.Group+"/"+version.Name)
-		}
+	if mismatch := v.mismatch(name); mismatch != nil {
+		return unknown(mismatch.Field, mismatch.Message, mismatch.Hint)
 	}
-	return unknown("apiVersion", fmt.Sprintf("%s is not served in the version %q", name.Kind, name.Version),
-		"use "+cmp.Or(report.Series(served, "or"), "a CRD that serves a version"))
+	return nil
 }

@@ -18,6 +18,8 @@ type Report struct {
 	Covers func(Subject) bool
 	// ByFile means that a declaration is unique only within its file, as an object's name is.
 	ByFile bool
+	// OfTests means that the summary counts tests, even if none ran.
+	OfTests bool
 	// Fixed holds the findings that --fix repaired.
 	Fixed []Finding
 	// Unchecked is why a part of the input was not checked. If no finding fails the run, this does.
@@ -39,6 +41,7 @@ type Summary struct {
 	// Packages is counted by commands that read code rather than CRDs.
 	Packages   int `json:"packages,omitempty"`
 	Objects    int `json:"objects,omitempty"`
+	Tests      int `json:"tests,omitempty"`
 	Skipped    int `json:"skipped,omitempty"`
 	Suppressed int `json:"suppressed,omitempty"`
 	Baselined  int `json:"baselined,omitempty"`

@@ -147,9 +147,12 @@ func (r *Report) summaryLine() string {
 		found = []string{"no problems"}
 	}
 	subject := Quantity(s.CRDs, "CRD")
-	if s.Objects > 0 {
+	switch {
+	case r.OfTests:
+		subject = Quantity(s.Tests, "test")
+	case s.Objects > 0 || r.ByFile:
 		subject = Quantity(s.Objects, "object")
-	} else if s.Packages > 0 {
+	case s.Packages > 0:
 		subject = Quantity(s.Packages, "package")
 	}
 	for _, note := range []struct {

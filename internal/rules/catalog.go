@@ -34,7 +34,7 @@ func (c Catalog) Choices() []string {
 
 // Groups returns the groups that have rules, in the order of the manual.
 func (c Catalog) Groups() []Group {
-	all := []Group{Generator, Server, Silent, Conventions, Contested, Manifests, Breaking, Controllers, Meta}
+	all := []Group{Generator, Server, Silent, Conventions, Contested, Manifests, Tests, Breaking, Controllers, Meta}
 	return slices.DeleteFunc(all, func(g Group) bool { return len(c.Select(string(g))) == 0 })
 }
 

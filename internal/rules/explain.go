@@ -25,7 +25,7 @@ func (r Rule) Explain() string {
 // Markdown describes the rule, without a heading.
 func (r Rule) Markdown() string {
 	language := "go"
-	if r.Group == Manifests {
+	if r.Group == Manifests || r.Group == Tests {
 		language = "yaml"
 	}
 	var out strings.Builder

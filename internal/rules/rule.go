@@ -16,6 +16,7 @@ const (
 	Conventions Group = "conventions"
 	Contested   Group = "contested"
 	Manifests   Group = "manifests"
+	Tests       Group = "tests"
 	Breaking    Group = "breaking"
 	Controllers Group = "controllers"
 	Meta        Group = "meta"
@@ -29,6 +30,7 @@ func (g Group) about() string {
 		Conventions: "the Kubernetes API conventions and house rules, off unless enabled",
 		Contested:   "conventions that many teams reject, off unless enabled",
 		Manifests:   "faults in YAML, found by crdlint validate and crdlint migrate",
+		Tests:       "faults in test files and the rules that they miss, found by crdlint test",
 		Breaking:    "changes that break users, found by crdlint breaking",
 		Controllers: "faults in controllers and webhooks, found by crdlint controllers",
 		Meta:        "faults in suppressions and generated files",
@@ -49,8 +51,8 @@ type Rule struct {
 	// Bad draws the finding and Good does not; tests run both.
 	Bad  string `json:"bad,omitempty"`
 	Good string `json:"good,omitempty"`
-	// Check reads a pass and reports to it. It is nil for the rules about manifests, suppressions and generated files,
-	// whose stage finds all of them in one go, and calls At.
+	// Check reads a pass and reports to it. It is nil for the rules about manifests, tests, suppressions and generated
+	// files, whose stage finds all of them in one go, and calls At.
 	Check func(*Pass) `json:"-"`
 }
 

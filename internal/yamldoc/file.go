@@ -32,6 +32,9 @@ type File struct {
 	lossy bool
 	// lines holds the offset of each line, as editors count them.
 	lines []int
+	// whole is the file that this one is an excerpt of, or nil. origins holds the offset there of each line.
+	whole   *File
+	origins []int
 }
 
 // Read reads a file to its end.
@@ -87,5 +90,8 @@ func (f *File) encode(text []byte) ([]byte, error) {
 // position returns the line and column of a byte offset in Text.
 func (f *File) position(offset, length int) report.Position {
 	line, _ := slices.BinarySearch(f.lines, offset+1)
+	if f.whole != nil {
+		return f.whole.position(f.origins[line-1]+offset-f.lines[line-1], length)
+	}
 	return report.Position{File: f.Name, Line: line, Column: offset - f.lines[line-1] + 1, Length: length}
 }

@@ -55,7 +55,11 @@ func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcom
 		return p.Breaking(t, rule.Good, code)
 	case rules.Manifests:
 		job := p.Job(t, testkit.Fragment(""))
-		r := Must(job.Validate(t.Context(), []string{"-"}, lint.Schemas{}, strings.NewReader(code)))(t)
+		r := Must(job.Validate(t.Context(), lint.Manifests{Paths: []string{"-"}}, lint.Schemas{}, strings.NewReader(code)))(t)
+		return Outcome{r, Text(t, job, r)}
+	case rules.Tests:
+		job := p.Job(t, testkit.Fragment(""))
+		r := Must(job.Test(t.Context(), []string{"-"}, lint.Schemas{}, false, strings.NewReader(code)))(t)
 		return Outcome{r, Text(t, job, r)}
 	}
 	job := Switch(t, p.Job(t, testkit.Fragment(code)), []string{rule.Name}, nil)

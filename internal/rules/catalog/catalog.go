@@ -4,6 +4,7 @@ package catalog
 import (
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/crdtest"
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/policy"
@@ -22,7 +23,7 @@ import (
 
 // All returns the rules of every command.
 func All() rules.Catalog {
-	return slices.Concat(API(), policy.Rules(), manifest.Rules(), changes.Rules(), controllers.Rules(), rules.Catalog{output.DriftRule()})
+	return slices.Concat(API(), policy.Rules(), manifest.Rules(), crdtest.Rules(), changes.Rules(), controllers.Rules(), rules.Catalog{output.DriftRule()})
 }
 
 // API returns the rules of the main check.

@@ -1,0 +1,50 @@
+package crdtest
+
+import (
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+// Rules describes what crdlint test reports. The examples assume a Widget whose spec has a required color.
+func Rules() rules.Catalog { return rules.Catalog{testFailed(), testSyntax(), untestedRule()} }
+
+const exampleStart = `version: 1
+base:
+  apiVersion: example.com/v1
+  kind: Widget
+  spec: {color: red}
+tests:
+`
+
+const colorIsRequired = exampleStart + `  - name: the color is required
+    create: {spec: {color: null}}
+    errors: [{field: spec.color}]`
+
+func testFailed() rules.Rule {
+	return rules.Rule{
+		Name: "test-failed", Group: rules.Tests, Severity: report.Error,
+		Summary: "A test does not hold.",
+		Details: "The server would refuse a step that the test expects to pass, or accept one that it expects to be refused, or store another object.",
+		Bad:     strings.Replace(colorIsRequired, "color: null", "color: ''", 1), Good: colorIsRequired,
+	}
+}
+
+func testSyntax() rules.Rule {
+	return rules.Rule{
+		Name: "test-syntax", Group: rules.Tests, Severity: report.Error,
+		Summary: "A test file is malformed.",
+		Details: "A malformed test is not run, and nor is any test of a file whose own keys are wrong. The others still are.",
+		Bad:     strings.Replace(colorIsRequired, "errors", "error", 1), Good: colorIsRequired,
+	}
+}
+
+func untestedRule() rules.Rule {
+	return rules.Rule{
+		Name: "untested-rule", Group: rules.Tests, Severity: report.Warning,
+		Summary: "No test has made a CEL rule refuse an object.",
+		Details: "Only `crdlint test --coverage` reports this. Such a rule may be one that can never fail, as `self == oldSelf` cannot when its optional field " +
+			"is removed. A marker on a type counts as tested if it has refused an object in any place or version.",
+	}
+}

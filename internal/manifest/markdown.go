@@ -1,0 +1,57 @@
+package manifest
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/yamldoc"
+)
+
+func isMarkdown(name string) bool {
+	return slices.Contains([]string{".md", ".markdown", ".mdx"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// addExamples takes the whole objects among the YAML of a Markdown file. Prose may show any part of one.
+func (in *Inputs) addExamples(page *yamldoc.File) {
+	file := &inputFile{File: page}
+	for _, example := range page.Examples() {
+		for _, d := range example.Documents() {
+			d.Decode()
+			switch {
+			case d.Err == nil && d.Value == nil:
+			case example.Expands || isFragment(d):
+				in.skipped.addFile(fragment, fmt.Sprintf("%s:%d", in.paths.Display(page.Name), d.Root().Locate("").Line))
+			default:
+				file.documents = append(file.documents, d)
+			}
+		}
+	}
+	in.byName[page.Name] = file
+	in.addFile(file)
+}
+
+var (
+	// elision matches dots that stand for lines or a value, alone or in a comment.
+	elision = regexp.MustCompile(`(?m)(?:^|[:#-]\s|#)\s*[\[{(<]?\s*(?:\.{3,}|…)\s*[\]})>]?\s*(?:#.*)?$|^\s*#\s*(?:\.{3}|…)`)
+	// placeholder matches a value such as <your-name>, which the reader is to replace.
+	placeholder = regexp.MustCompile(`(?m)^[^#\n]*[:-]\s+["']?[^\s"']*<[A-Za-z][\w .-]*>[^\s"']*["']?\s*(?:#.*)?$`)
+)
+
+// isFragment reports whether an example is anything less than an object that can be applied as it stands.
+func isFragment(d *yamldoc.Document) bool {
+	content, _ := d.Value.(apiserver.Object)
+	u := unstructured.Unstructured{Object: content}
+	switch {
+	case d.Err != nil, d.Ignored != nil, u.GetAPIVersion() == "", u.GetKind() == "":
+		return true
+	case u.GetName()+u.GetGenerateName() == "" && !u.IsList():
+		return true
+	}
+	return hasTemplatedName(u) || elision.Match(d.Text()) || placeholder.Match(d.Text())
+}

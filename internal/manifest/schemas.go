@@ -1,0 +1,170 @@
+package manifest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+// Schemas is the CRDs that objects are judged by, from Go types and from files. One that is added later wins.
+type Schemas struct {
+	release apiserver.Release
+	kinds   map[schema.GroupKind]*kind
+	// groups holds the names of each group's kinds.
+	groups map[string][]string
+	// files is the inputs that were added only for their CRDs, and faults what matters of their findings.
+	files  *Inputs
+	faults []report.Finding
+}
+
+// NewSchemas returns an empty set, for a release of the server.
+func NewSchemas(release apiserver.Release) *Schemas {
+	return &Schemas{release: release, kinds: map[schema.GroupKind]*kind{}, groups: map[string][]string{}, files: &Inputs{}}
+}
+
+// AddCRDs takes the schemas of CRD files, and reports whether there is any, or anything that was meant to be one.
+func (s *Schemas) AddCRDs(ctx context.Context, crds *Inputs) bool {
+	definitions := crds.Definitions()
+	s.files, s.faults = crds, slices.Clone(crds.Findings)
+	for _, d := range definitions {
+		// Their faults matter here only if they keep objects from being validated, or from having a CRD at all.
+		findings, usable := s.addDefinition(ctx, d)
+		if !usable {
+			s.faults = append(s.faults, findings...)
+		}
+		s.faults = append(s.faults, slices.DeleteFunc(d.onRelease(s.release), func(f report.Finding) bool { return f.Severity != report.Error })...)
+	}
+	return len(definitions)+len(crds.Findings) > 0
+}
+
+// AddTo adds to a report the faults of the CRD files, and the objects that those kept from being judged.
+func (s *Schemas) AddTo(r *report.Report) {
+	r.Findings, r.Summary.CRDs = append(r.Findings, s.faults...), len(s.kinds)
+	source, covers, coversCRD := r.Source, r.Covers, s.files.coverage()
+	r.Covers = func(subject report.Subject) bool { return covers(subject) || coversCRD(subject) }
+	r.Source = func(name string) []byte {
+		if text := s.files.Source(name); text != nil {
+			return text
+		}
+		return source(name)
+	}
+	for _, k := range s.blockedKinds() {
+		r.Summary.Skipped += k.blocked
+		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s %s, since the server would refuse the CRD", report.Number(k.blocked), k.written.groupKind()))
+	}
+}
+
+func (s *Schemas) addDefinition(ctx context.Context, d *Definition) (findings []report.Finding, usable bool) {
+	refusals, obstacle := d.verdict(ctx)
+	s.add(d.groupKind(), &kind{crd: d.CRD, written: d, obstacle: obstacle})
+	return slices.Concat(d.Findings, refusals), obstacle == nil
+}
+
+// AddAPI takes the schemas of Go types, which the server must accept.
+func (s *Schemas) AddAPI(model *api.API) {
+	for _, k := range model.Kinds {
+		s.add(schema.GroupKind{Group: k.CRD.Spec.Group, Kind: k.CRD.Spec.Names.Kind}, &kind{crd: k.CRD, model: model, goKind: k})
+	}
+}
+
+func (s *Schemas) add(name schema.GroupKind, k *kind) {
+	earlier := s.kinds[name]
+	switch {
+	case name.Group == "" || name.Kind == "":
+		return // it defines nothing that an object could name
+	case earlier == nil:
+		s.groups[name.Group] = append(s.groups[name.Group], name.Kind)
+	case earlier.obstacle == nil && k.obstacle == nil && !equality.Semantic.DeepEqual(earlier.crd.Spec, k.crd.Spec):
+		k.overruled = slices.Concat(earlier.overruled, []*kind{earlier})
+	default:
+		k.overruled = earlier.overruled
+	}
+	if k.obstacle == nil {
+		k.compileLazily(s.release)
+	}
+	s.kinds[name] = k
+}
+
+func (s *Schemas) blockedKinds() []*kind {
+	blocked := slices.DeleteFunc(slices.Collect(maps.Values(s.kinds)), func(k *kind) bool { return k.blocked == 0 })
+	slices.SortFunc(blocked, func(a, b *kind) int {
+		return strings.Compare(a.written.groupKind().String(), b.written.groupKind().String())
+	})
+	return blocked
+}
+
+// Obstacle returns a fault of a CRD that kept some objects from being judged, or nil.
+func (s *Schemas) Obstacle() *report.Finding {
+	if blocked := s.blockedKinds(); len(blocked) > 0 {
+		return blocked[0].obstacle
+	}
+	return nil
+}
+
+// Mismatch is why there is no schema for an object. Field is "apiVersion" or "kind".
+type Mismatch struct{ Field, Message, Hint string }
+
+// Find returns the schema for an object's type, or else why there is none. It returns neither if the server would
+// refuse the CRD, and counts the object as skipped. It is not safe for concurrent use.
+func (s *Schemas) Find(name schema.GroupVersionKind) (*Target, *Mismatch) {
+	if mismatch := s.mismatch(name); mismatch != nil {
+		return nil, mismatch
+	}
+	k := s.kinds[name.GroupKind()]
+	if k.obstacle != nil {
+		k.blocked++
+		return nil, nil
+	}
+	return &Target{k, k.served(name.Version)}, nil
+}
+
+func (s *Schemas) mismatch(name schema.GroupVersionKind) *Mismatch {
+	k, kinds := s.kinds[name.GroupKind()], s.groups[name.Group]
+	switch {
+	case kinds == nil:
+		groups := slices.Sorted(maps.Keys(s.groups))
+		return &Mismatch{"apiVersion", fmt.Sprintf("there is no schema for the group %q", name.Group),
+			suggest.Or(name.Group, groups, "write GROUP/VERSION with "+report.Series(groups, "or")+", or name the schema with --api or --crds")}
+	case k == nil:
+		return &Mismatch{"kind", fmt.Sprintf("the group %s has no kind %q", name.Group, name.Kind),
+			suggest.Or(name.Kind, kinds, "use "+s.kindChoices(name.Group)+", or pass its CRD with --crds")}
+	case k.obstacle != nil || k.served(name.Version) >= 0:
+		return nil
+	}
+	var served []string
+	for _, version := range k.crd.Spec.Versions {
+		if version.Served {
+			served = append(served, name.Group+"/"+version.Name)
+		}
+	}
+	return &Mismatch{"apiVersion", fmt.Sprintf("%s is not served in the version %q", name.Kind, name.Version),
+		"use " + cmp.Or(report.Series(served, "or"), "a CRD that serves a version")}
+}
+
+func (s *Schemas) kindChoices(group string) string {
+	return report.Series(slices.Sorted(slices.Values(s.groups[group])), "or")
+}
+
+// Targets returns every served version whose schema can be used, in a fixed order.
+func (s *Schemas) Targets() []Target {
+	var all []Target
+	for _, name := range slices.SortedFunc(maps.Keys(s.kinds), func(a, b schema.GroupKind) int { return strings.Compare(a.String(), b.String()) }) {
+		for i := range s.kinds[name].validators {
+			if s.kinds[name].crd.Spec.Versions[i].Served {
+				all = append(all, Target{s.kinds[name], i})
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,106 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// storedObjects is what a cluster holds before the inputs are applied. Its nil pointer holds nothing.
+type storedObjects struct {
+	// byName holds the objects of a name, by namespace. Of two with the same identity, the later was stored last.
+	byName map[objectName]map[string]*object
+	// skipped is what the files hold besides.
+	skipped []string
+}
+
+type objectName struct {
+	schema.GroupKind
+	name string
+}
+
+func (o *object) objectName() objectName {
+	return objectName{o.GroupVersionKind().GroupKind(), o.GetName()}
+}
+
+func (o *object) namespace() string { return cmp.Or(o.GetNamespace(), metav1.NamespaceDefault) }
+
+// UpdateFrom makes each input that has a partner among the old objects an update of it. Those are not judged.
+func (v *Validation) UpdateFrom(old *Inputs) {
+	v.stored = &storedObjects{byName: map[objectName]map[string]*object{}}
+	for _, note := range old.skipped.notes(nil) {
+		v.stored.skipped = append(v.stored.skipped, "among the old objects, "+note)
+	}
+	for _, o := range old.objects {
+		name := o.objectName()
+		if v.stored.byName[name] == nil {
+			v.stored.byName[name] = map[string]*object{}
+		}
+		v.stored.byName[name][o.namespace()] = o
+	}
+}
+
+// Unreadable returns a reason why kubectl would refuse the inputs before it sends any, or nil.
+func (in *Inputs) Unreadable() *report.Finding {
+	for _, f := range slices.Concat(in.Findings, in.notObjects) {
+		if f.Severity == report.Error {
+			return &f
+		}
+	}
+	for _, o := range in.objects {
+		if f := o.checkIdentity(); f != nil && o.file.named {
+			return f
+		}
+	}
+	return nil
+}
+
+// partner returns the stored object that an input updates, or nil.
+func (s *storedObjects) partner(o *object, k *kind) *object {
+	if s == nil || o.GetName() == "" {
+		return nil
+	}
+	byNamespace := s.byName[o.objectName()]
+	if partner := byNamespace[o.namespace()]; partner != nil || len(byNamespace) == 0 || k.crd.Spec.Scope != apiextensionsv1.ClusterScoped {
+		return partner
+	}
+	return byNamespace[slices.Min(slices.Collect(maps.Keys(byNamespace)))] // the server ignores the namespace of such a kind
+}
+
+// notes says how the samples were paired, and where that may not be what was meant.
+func (s *storedObjects) notes(samples []*sample) []string {
+	if s == nil {
+		return nil
+	}
+	updates := 0
+	var elsewhere, converted []string
+	for _, sample := range samples {
+		switch {
+		case sample.old != nil:
+			updates++
+			if sample.old.GetAPIVersion() != sample.GetAPIVersion() {
+				converted = append(converted, sample.declaration())
+			}
+		case sample.GetName() != "" && s.byName[sample.objectName()] != nil:
+			elsewhere = append(elsewhere, sample.declaration())
+		}
+	}
+	notes := s.skipped
+	if creates := len(samples) - updates; creates > 0 {
+		notes = append(notes, fmt.Sprintf("judged %s and %s", report.Quantity(updates, "update"), report.Quantity(creates, "create")))
+	}
+	if elsewhere != nil {
+		notes = append(notes, "judged as creates, since the old objects of their names are in other namespaces: "+report.Brief(elsewhere, "other object"))
+	}
+	if converted != nil {
+		notes = append(notes, "read with no conversion, though the old objects are of other versions: "+report.Brief(converted, "other object"))
+	}
+	return notes
+}

@@ -1,0 +1,131 @@
+package yamldoc
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
+)
+
+// Example is YAML inside a Markdown file: a fenced block, or a shell here-document in one.
+type Example struct {
+	// File holds the YAML alone. Its positions are those in the Markdown file.
+	*File
+	// Expands means that a shell would replace something in it.
+	Expands bool
+}
+
+// Examples returns the YAML in the fenced blocks of a Markdown file.
+func (f *File) Examples() []Example {
+	source := f.Shown()
+	var all []Example
+	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if block, ok := node.(*ast.FencedCodeBlock); ok && entering {
+			var lines []fencedLine
+			for _, segment := range block.Lines().Sliced(0, block.Lines().Len()) {
+				lines = append(lines, fencedLine{segment.Start, source[segment.Start:segment.Stop]})
+			}
+			all = append(all, f.examplesIn(strings.ToLower(string(block.Language(source))), lines)...)
+		}
+		return ast.WalkContinue, nil
+	})
+	return all
+}
+
+// fencedLine is a line of a block, without the indentation and quote marks of the Markdown around it.
+type fencedLine struct {
+	offset int
+	text   []byte
+}
+
+func (l fencedLine) without(prefix int) fencedLine {
+	return fencedLine{l.offset + prefix, l.text[prefix:]}
+}
+
+var (
+	yamlLanguage = regexp.MustCompile(`^\W*ya?ml\b`)
+	// hereStart matches <<EOF, <<-EOF and <<'EOF', but not the <<< of a here-string.
+	hereStart = regexp.MustCompile(`(?:^|[^<])<<(-?)\s*(['"\\]?)([A-Za-z_][\w.-]*)`)
+	yamlStart = regexp.MustCompile(`^\s*(?:-|[\w"'./-]+:(?:\s|$))`)
+)
+
+func (f *File) examplesIn(language string, lines []fencedLine) []Example {
+	first := slices.IndexFunc(lines, func(l fencedLine) bool { return !isBlankOrComment(bytes.TrimSpace(l.text)) })
+	if first < 0 {
+		return nil
+	}
+	// A block that is labelled YAML is often a shell command, and YAML may hold a script with a here-document.
+	isCommand := slices.ContainsFunc(lines, func(l fencedLine) bool { return hereStart.Match(l.text) }) && !yamlStart.Match(lines[first].text)
+	switch {
+	case isCommand:
+		return f.hereDocuments(lines)
+	case yamlLanguage.MatchString(language), language == "" && hasAPIVersion(lines):
+		return []Example{{File: f.excerpt(lines)}}
+	}
+	return nil
+}
+
+func hasAPIVersion(lines []fencedLine) bool {
+	return slices.ContainsFunc(lines, func(l fencedLine) bool { return bytes.HasPrefix(bytes.TrimSpace(l.text), []byte("apiVersion:")) })
+}
+
+// hereDocuments returns those that hold an object. Others are scripts and settings of any language.
+func (f *File) hereDocuments(lines []fencedLine) []Example {
+	var all []Example
+	for i := 0; i < len(lines); i++ {
+		start := hereStart.FindSubmatch(lines[i].text)
+		if start == nil {
+			continue
+		}
+		stripsTabs, isQuoted, word := len(start[1]) > 0, len(start[2]) > 0, start[3]
+		var body []fencedLine
+		for i++; i < len(lines); i++ {
+			line := lines[i]
+			if stripsTabs {
+				line = line.without(len(line.text) - len(bytes.TrimLeft(line.text, "\t")))
+			}
+			if bytes.Equal(bytes.Trim(line.text, "> \t\r\n"), word) {
+				break
+			}
+			body = append(body, line)
+		}
+		body = withoutPrompts(body)
+		if hasAPIVersion(body) {
+			file := f.excerpt(body)
+			all = append(all, Example{File: file, Expands: !isQuoted && bytes.ContainsAny(file.Text, "$`\\")})
+		}
+	}
+	return all
+}
+
+// withoutPrompts removes the "> " that a terminal shows before each line of a here-document.
+func withoutPrompts(lines []fencedLine) []fencedLine {
+	if slices.ContainsFunc(lines, func(l fencedLine) bool { return !bytes.HasPrefix(l.text, []byte(">")) }) {
+		return lines
+	}
+	for i, line := range lines {
+		lines[i] = line.without(len(line.text) - len(bytes.TrimPrefix(line.text[1:], []byte(" "))))
+	}
+	return lines
+}
+
+// excerpt returns some lines as a file, less the indentation that they share, under which "---" would part nothing.
+func (f *File) excerpt(lines []fencedLine) *File {
+	shared := len(f.Text)
+	for _, line := range lines {
+		if len(bytes.TrimSpace(line.text)) > 0 {
+			shared = min(shared, indentation(line.text))
+		}
+	}
+	part := &File{Name: f.Name, lossy: f.lossy, whole: f}
+	for _, line := range lines {
+		line = line.without(min(shared, indentation(line.text)))
+		part.lines, part.origins = append(part.lines, len(part.Text)), append(part.origins, line.offset)
+		part.Text = append(part.Text, line.text...)
+	}
+	return part
+}
