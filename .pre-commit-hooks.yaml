@@ -23,6 +23,14 @@
   pass_filenames: false
   files: '\.(go|ya?ml)$|(^|/)go\.(mod|work)$'
 
+- id: crdlint-test
+  name: crdlint test
+  description: Run the *.crdtest.yaml files against the API.
+  entry: crdlint test
+  language: golang
+  pass_filenames: false
+  files: '\.(go|ya?ml)$|(^|/)go\.(mod|work)$'
+
 - id: crdlint-breaking
   name: crdlint breaking
   description: Report the API changes that break its users. Set args to compare with another ref.

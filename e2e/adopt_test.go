@@ -45,7 +45,8 @@ func TestPreCommit(t *testing.T) {
 
 	useHooks("crdlint")
 	commit(1, "[list-type]")
-	useHooks("crdlint-fix", "crdlint", "crdlint-generate", "crdlint-breaking")
+	testkit.Write(t, filepath.Join(dir, "widget.crdtest.yaml"), []byte("tests: [{create: {apiVersion: example.com/v1, kind: Widget, spec: {colors: [red]}}}]\n"))
+	useHooks("crdlint-fix", "crdlint", "crdlint-generate", "crdlint-test", "crdlint-breaking")
 	commit(1, "files were modified by this hook")
 	commit(0, "Passed")
 	if !strings.Contains(git(t, dir, "show", "HEAD:crds/example.com_widgets.yaml").stdout, "x-kubernetes-list-type: atomic") {
@@ -53,6 +54,7 @@ func TestPreCommit(t *testing.T) {
 	}
 	testkit.Unpack(t, dir, testkit.Fragment(""))
 	commit(1, "[field-removed]")
+	commit(1, "[test-failed]")
 }
 
 // TestInstalledBinaries builds crdlint from a tagged clone in both documented ways, and runs it elsewhere.

@@ -14,7 +14,8 @@ import (
 
 var (
 	consoleBlock  = regexp.MustCompile("(?s)```console\n(.*?)```")
-	settingsBlock = regexp.MustCompile("(?s)```yaml\n((?:version|packages|houseRules):.*?)```")
+	settingsBlock = regexp.MustCompile("(?s)```yaml\n((?:version: 1\n[^b]|packages:|houseRules:).*?)```")
+	testBlock     = regexp.MustCompile("(?s)```yaml\n(version: 1\nbase: +#.*?)```")
 	goRun         = regexp.MustCompile(`(?m)^go run \./cmd/(crdlint .*)`)
 	link          = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	ruleName      = regexp.MustCompile("`([a-z]+(?:-[a-z]+)+)`")
@@ -58,6 +59,10 @@ func TestDocs(t *testing.T) {
 			for _, match := range settingsBlock.FindAllStringSubmatch(page, -1) {
 				testkit.Write(t, filepath.Join(dir, "shown.yaml"), []byte(match[1]))
 				shell(t, dir, "crdlint --config shown.yaml ./examples/backup/...")
+			}
+			for _, match := range testBlock.FindAllStringSubmatch(page, -1) {
+				testkit.Write(t, filepath.Join(dir, "shown.yaml"), []byte(match[1]))
+				testkit.Run(t, dir, "crdlint", "test", "shown.yaml")
 			}
 		})
 	}

@@ -32,6 +32,8 @@ func compareSizes(crdlint, scratch string) error {
 		{"report them on one line of JSON", 5000, []string{"validate", "objects.yaml"}, 1, jsonLine},
 		{"the same as SARIF", 5000, []string{"validate", "objects.yaml", "--format", "sarif"}, 1, jsonLine},
 		{"report unknown keys of one mapping", 5000, []string{"validate", "objects.yaml"}, 1, unknownKeys},
+		{"run a test", 1, []string{"test"}, 0, manyTests},
+		{"run tests of a create and an update", 1000, []string{"test"}, 0, manyTests},
 	} {
 		var commands []command
 		for _, size := range []int{w.size, 10 * w.size} {
@@ -130,4 +132,12 @@ func jsonLine(count int) map[string]string {
 
 func unknownKeys(count int) map[string]string {
 	return withObjects("apiVersion: group0.example.com/v1\nkind: Kind0\nmetadata: {name: a}\nspec:\n  size: 1\n" + repeat(count, "  key%d: 1\n"))
+}
+
+func manyTests(count int) map[string]string {
+	return map[string]string{
+		"v1/types.go": fmt.Sprintf(header, 0) + kind(0, ""),
+		"v1/kind.crdtest.yaml": "base: {apiVersion: group0.example.com/v1, kind: Kind0, spec: {size: 1}}\ntests:\n" +
+			repeat(count, "  - name: test %[1]d\n    update: {spec: {size: 100%[1]d}}\n    errors: [{field: spec, message: failed rule}]\n"),
+	}
 }

@@ -29,6 +29,9 @@ type FieldError struct {
 	original *field.Error
 }
 
+// ServerField returns the field as the server gives it, which for some errors is less exact.
+func (e FieldError) ServerField() string { return e.original.Field }
+
 // ServerText returns the error as the server prints it.
 func (e FieldError) ServerText() string { return e.original.Error() }
 
@@ -64,11 +67,13 @@ func fieldErrors(errs, ofRules field.ErrorList) []FieldError {
 		e := FieldError{Error: *err, FromRule: i >= len(errs), original: err}
 		if e.Field == noPath {
 			e.Field, e.BadValue = "", field.OmitValueType{}
-			if match := pathInDetail.FindStringSubmatch(err.Detail); match != nil {
-				e.Field = match[1] + match[2]
-				if next, _ := slices.BinarySearch(paths, e.Field); next < len(paths) && strings.HasPrefix(paths[next], e.Field) {
-					continue
-				}
+		}
+		// A status update has the status for its root.
+		atRoot := e.Field == "" || e.Field == "status" && !e.FromRule
+		if match := pathInDetail.FindStringSubmatch(err.Detail); match != nil && atRoot {
+			e.Field, e.BadValue = strings.TrimPrefix(e.Field+"."+match[1]+match[2], "."), field.OmitValueType{}
+			if next, _ := slices.BinarySearch(paths, e.Field); next < len(paths) && strings.HasPrefix(paths[next], e.Field) {
+				continue
 			}
 		}
 		if !e.FromRule {

@@ -198,3 +198,9 @@ func (r Refusal) structureReason() Reason {
 	}
 	return Unspecified
 }
+
+// CostMessage is Message without the server's advice to add bounds, which it gives even if they are all there.
+func (r Refusal) CostMessage() string {
+	message, _, _ := strings.Cut(r.Message(), " (try simplifying")
+	return message
+}

@@ -42,7 +42,8 @@ func refusalsOf(a apiserver.Admission, kind string, strict bool) []refusal {
 }
 
 func (e expectedError) matches(r refusal) bool {
-	if e.field != nil && strings.TrimPrefix(*e.field, ".") != r.field {
+	fieldFits := e.field == nil || *e.field == r.field || r.cause != nil && *e.field == r.cause.ServerField()
+	if !fieldFits {
 		return false
 	}
 	return strings.Contains(r.words, e.message) || strings.Contains(r.serverWords, e.message)

@@ -154,19 +154,17 @@ func (t *trial) explain(step string, refusals []refusal) []report.Related {
 	judged := outline(t.refused.Object)
 	var related []report.Related
 	for i, r := range refusals[:min(len(refusals), mostShown)] {
-		place := report.Related{Position: t.at(step), Message: r.words}
+		place := report.Related{Position: t.at(step), Message: "also " + r.words}
 		var behind []report.Related
 		if r.cause != nil {
 			behind = t.target.Behind(judged, *r.cause)
 		}
-		switch {
-		case behind == nil && i == 0:
-			continue // the message has the first
-		case behind == nil:
-		case i == 0:
-			place = behind[0]
-		default:
-			place = report.Related{Position: behind[0].Position, Message: "also " + r.words}
+		if i == 0 {
+			related = behind // the finding's message has the words of the first
+			continue
+		}
+		if behind != nil {
+			place.Position = behind[0].Position
 		}
 		related = append(related, place)
 	}

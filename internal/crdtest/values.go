@@ -46,7 +46,7 @@ func (c *comparison) objects(prefix string, want, got apiserver.Object, inList b
 		switch {
 		case !present && want[key] != nil:
 			c.add(prefix+key, "is absent, and the test expects %s", show(want[key]))
-		case present && want[key] == nil && (value != nil || !inList):
+		case want[key] == nil && value != nil: // a stored null passes, since a test has no other way to name it
 			c.add(prefix+key, "is stored as %s, and the test expects it to be absent", show(value))
 		case present:
 			c.values(prefix+key, want[key], value, inList)

@@ -156,11 +156,11 @@ func (d *Definition) groupKind() schema.GroupKind {
 
 // verdict returns the server's reasons to refuse the CRD, and the first of them that keeps objects from being
 // validated against it, if any does.
-func (d *Definition) verdict(ctx context.Context) (findings []report.Finding, obstacle *report.Finding) {
+func (d *Definition) verdict(ctx context.Context, release apiserver.Release) (findings []report.Finding, obstacle *report.Finding) {
 	if d.CRD == nil {
 		return nil, &d.Findings[len(d.Findings)-1]
 	}
-	for _, r := range apiserver.CheckCRD(ctx, d.CRD) {
+	for _, r := range withoutCostEchoes(apiserver.CheckCRD(ctx, d.CRD)) {
 		spot := d.locate(r.Field)
 		subject := r.Field
 		if r.InSchema() && r.Keyword != "" {
@@ -168,6 +168,10 @@ func (d *Definition) verdict(ctx context.Context) (findings []report.Finding, ob
 		}
 		f := d.from.finding(invalidCRD(), spot.Position, r.Field, subject+": "+r.Message(), refusalHint(r, spot))
 		f.ErrorType = string(r.Type)
+		if r.Class == apiserver.CELCost {
+			f.Message = subject + ": " + r.CostMessage() + release.EstimateCaveat()
+			f.Hint = costHint(r, apiserver.SchemaOf(d.CRD, r.VersionIndex))
+		}
 		findings = append(findings, f)
 		// A rule whose estimated cost is too high still runs.
 		if obstacle == nil && r.InSchema() && r.Class != apiserver.CELCost {
@@ -204,8 +208,6 @@ func refusalHint(r apiserver.Refusal, spot yamldoc.Spot) string {
 		return "add the annotation api-approved.kubernetes.io, or use a group of your own"
 	case r.Reason == apiserver.PreservesUnknownFields:
 		return "remove it, and put x-kubernetes-preserve-unknown-fields: true on the nodes that need it"
-	case r.Class == apiserver.CELCost:
-		return "bound the lists, maps and strings that the rule reads, with maxItems, maxProperties and maxLength"
 	case r.Reason == apiserver.InsideJunctor:
 		return "keep types, descriptions and defaults outside of allOf, anyOf and oneOf, and declare every field there too"
 	case spot.Rest != "":

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/yamldoc"
@@ -117,7 +118,7 @@ func (d *Definition) migrationFindings(ctx context.Context) []report.Finding {
 			fmt.Sprintf("kubectl reads the key %s as %q, so that is its name in the v1 CRD", key.Written, key.Read),
 			fmt.Sprintf("if a field named %s is meant, write %[1]q", key.Written)))
 	}
-	refusals, _ := d.verdict(ctx)
+	refusals, _ := d.verdict(ctx, apiserver.Newest())
 	return append(findings, refusals...)
 }
 

@@ -61,7 +61,7 @@ func (p *Pass) Report(at api.Place, f Finding) {
 
 // ReportOnce is Report, unless the rule has reported the place before. Many paths may lead to one mistake.
 func (p *Pass) ReportOnce(at api.Place, f Finding) {
-	if p.First(at, "") {
+	if p.Visit(at, "") {
 		p.Report(at, f)
 	}
 }
@@ -76,9 +76,9 @@ func (p *Pass) ReportPosition(position report.Position, f Finding) {
 	p.findings = append(p.findings, finding)
 }
 
-// First reports whether the rule comes to a named part of a place for the first time.
-func (p *Pass) First(at api.Place, name string) bool {
-	first := !p.seen[part{at.Start, name}]
+// Visit records that the rule has come to a named part of a place, and reports whether that is the first time.
+func (p *Pass) Visit(at api.Place, name string) (first bool) {
+	first = !p.seen[part{at.Start, name}]
 	p.seen[part{at.Start, name}] = true
 	return first
 }

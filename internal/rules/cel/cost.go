@@ -41,7 +41,7 @@ func checkCELCost(p *rules.Pass) {
 			contributors[r.Version] = append(contributors[r.Version], r)
 		default:
 			overAlone[r.Version] = true
-			reportCost(p, r, apiserver.RuleCostLimit, func(cost string) string {
+			reportCost(p, r, func(cost string) string {
 				return "the rule's estimated cost is " + cost + ", and the server allows " + report.Number(apiserver.RuleCostLimit)
 			})
 		}
@@ -52,48 +52,38 @@ func checkCELCost(p *rules.Pass) {
 		}
 		message := fmt.Sprintf("the CEL rules of %s together cost more than the server's %s", total.Version.Kind.Name, report.Number(apiserver.SchemaCostLimit))
 		if contributors[total.Version] == nil {
-			refusal.Report(p, total, nil, rules.Finding{Message: message, Hint: "lower the MaxItems, MaxProperties and MaxLength around the rules, or use fewer rules"})
+			refusal.Report(p, total, nil, rules.Finding{Message: message + p.Release.EstimateCaveat(), Hint: "lower the MaxItems, MaxProperties and MaxLength around the rules, or use fewer rules"})
 			continue
 		}
 		dearest := slices.MaxFunc(contributors[total.Version], func(a, b refusal.Refusal) int {
-			return cmp.Compare(costIn(a, a.Version.Root.Schema), costIn(b, b.Version.Root.Schema))
+			return cmp.Compare(a.CostIn(a.Version.Root.Schema), b.CostIn(b.Version.Root.Schema))
 		})
-		reportCost(p, dearest, apiserver.SchemaCostLimit/100, func(cost string) string { return message + ", and this one costs the most: " + cost })
+		reportCost(p, dearest, func(cost string) string { return message + ", and this one costs the most: " + cost })
 	}
 }
 
-// costIn returns the cost that the refused rule has in a schema.
-func costIn(r refusal.Refusal, root *schemapath.Schema) uint64 {
-	compiled, err := apiserver.CompileRules(root, r.Path, apiserver.Newest())
-	switch {
-	case err != nil || r.Index >= len(compiled):
-		return math.MaxUint64
-	case strings.HasSuffix(r.Keyword, "messageExpression"):
-		return compiled[r.Index].MessageCost
-	}
-	return compiled[r.Index].Cost
-}
-
-func reportCost(p *rules.Pass, r refusal.Refusal, budget uint64, describe func(cost string) string) {
+func reportCost(p *rules.Pass, r refusal.Refusal, describe func(cost string) string) {
 	written := r.Node.RuleMarkers(r.Index)
-	if !p.First(p.Locate(r.Node, written), "estimate") {
+	if !p.Visit(p.Locate(r.Node, written), "estimate") {
 		return
 	}
 	cost := "beyond counting"
-	if exact := costIn(r, r.Version.Root.Schema); exact < math.MaxUint64 {
+	if exact := r.CostIn(r.Version.Root.Schema); exact < math.MaxUint64 {
 		cost = report.Number(exact)
 	}
-	f := rules.Finding{Message: describe(cost), Hint: "lower the MaxItems, MaxProperties and MaxLength of what the rule reads and of the lists around it, or simplify the rule"}
-	causes, fitting := findCostCauses(r, budget)
-	var wanted []string
-	for _, n := range causes {
-		keyword, d := boundKeyword(n.Schema), n.Blame()
+	remedy := r.AdviseOnCost(r.Version.Root.Schema)
+	f := rules.Finding{Message: describe(cost) + p.Release.EstimateCaveat(), Hint: remedy.Hint()}
+	var wanted, doubled []string
+	for _, path := range remedy.Unbounded {
+		n := r.Version.Root.Descend(path)
+		keyword, d := markers.Keyword(apiserver.SizeKeyword(n.Schema)), n.Blame()
 		note := fmt.Sprintf("%s has no %s", n.Path(), strings.TrimPrefix(keyword.Marker(), "+kubebuilder:validation:"))
 		advice := keyword.Marker() + " to " + d.Name
 		switch {
-		case len(n.Markers(keyword).All(keyword, keyword.OnItems())) > 1:
+		case schemapath.Tightest(n.Schema, keyword).Exists():
 			note += " that the estimate sees: set on both the field and its type, it ends up in allOf"
-			advice = "only one " + advice
+			f.Related, doubled = append(f.Related, p.Related(d.Place(), note)), append(doubled, keyword.Marker()+" of "+d.Name)
+			continue
 		case n.Field != nil && !n.Field.Pkg.Own:
 			note += ", and is in a dependency"
 			advice = "a bounded type of your own in place of that of " + d.Name
@@ -104,69 +94,18 @@ func reportCost(p *rules.Pass, r refusal.Refusal, budget uint64, describe func(c
 		}
 		f.Related, wanted = append(f.Related, p.Related(d.Place(), note)), append(wanted, advice)
 	}
-	if causes != nil {
-		f.Hint = "add " + report.Series(wanted, "and")
-		if fitting > 0 {
-			f.Hint += fmt.Sprintf("; bounds of %d would fit", fitting)
-		} else {
-			f.Hint += ", and lower the bounds that are there or simplify the rule"
-		}
+	var steps []string
+	if doubled != nil {
+		steps = append(steps, "keep only one "+report.Series(doubled, "and"))
+	}
+	if wanted != nil {
+		steps = append(steps, "add "+report.Series(wanted, "and"))
+	}
+	switch {
+	case remedy.Fitting > 0:
+		f.Hint = fmt.Sprintf("%s; bounds of %d would fit", strings.Join(steps, ", and "), remedy.Fitting)
+	case steps != nil:
+		f.Hint = strings.Join(steps, ", and ") + ", and lower the bounds that are there or simplify the rule"
 	}
 	refusal.Report(p, r, written, f)
-}
-
-// boundKeyword returns the keyword that limits the size of a value, or "" if its size is no concern.
-func boundKeyword(schema *schemapath.Schema) markers.Keyword {
-	switch {
-	case schema.Type == "array":
-		return markers.MaxItems
-	case schema.Type == "object" && schema.AdditionalProperties != nil:
-		return markers.MaxProperties
-	case schema.Type == "string" && schema.Enum == nil && !slices.Contains([]string{"date", "date-time", "duration"}, schema.Format):
-		return markers.MaxLength
-	}
-	return ""
-}
-
-// findCostCauses asks the server's estimator which missing bounds raise a rule's cost, and what size would fit the budget.
-func findCostCauses(r refusal.Refusal, budget uint64) (causes []*api.Node, fitting int64) {
-	const mostSuspects = 24
-	var suspects []*api.Node
-	suspect := func(n *api.Node) {
-		if keyword := boundKeyword(n.Schema); keyword != "" && *schemapath.SizeLimit(n.Schema, keyword) == nil && len(suspects) < mostSuspects {
-			suspects = append(suspects, n)
-		}
-	}
-	for n := r.Node.Parent; n != nil; n = n.Parent {
-		suspect(n)
-	}
-	slices.Reverse(suspects)
-	r.Node.Walk(func(n *api.Node) bool {
-		read := r.DependsOn(n.Path())
-		if read {
-			suspect(n)
-		}
-		return read
-	})
-	trial := r.Version.Root.Schema.DeepCopy()
-	bound := func(limit *int64, nodes ...*api.Node) uint64 {
-		for _, n := range nodes {
-			n.Path().Edit(trial, func(schema *schemapath.Schema) { *schemapath.SizeLimit(schema, boundKeyword(schema)) = limit })
-		}
-		return costIn(r, trial)
-	}
-	small := new(int64(8))
-	floor := bound(small, suspects...)
-	for _, n := range suspects {
-		if bound(nil, n) > floor {
-			causes = append(causes, n)
-		}
-		n.Path().Edit(trial, func(schema *schemapath.Schema) { *schemapath.SizeLimit(schema, boundKeyword(schema)) = small })
-	}
-	for _, size := range []int64{1024, 256, 64, 16} {
-		if causes != nil && bound(&size, causes...) <= budget {
-			return causes, size
-		}
-	}
-	return causes, 0
 }

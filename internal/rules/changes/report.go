@@ -60,7 +60,7 @@ func reportChange(p *rules.Pass, c breaking.Change) {
 		f.Declaration = at.Declaration() + "." + member
 	}
 	// Many kinds, versions and paths may reach one edit.
-	if p.First(at, member+" "+c.What) {
+	if p.Visit(at, member+" "+c.What) {
 		p.Report(at, f)
 	}
 }

@@ -43,7 +43,7 @@ func listItemRequired() rules.Rule {
 		if items == nil || items.Expr.Struct() == nil || !items.Expr.Struct().Pkg.Own || items.Markers(markers.ExactlyOneOf, markers.AtLeastOneOf) != nil {
 			return
 		}
-		if !sets(items.Schema, func(s *schemapath.Schema) bool { return s.Required != nil }) {
+		if !anyPart(items.Schema, func(s *schemapath.Schema) bool { return s.Required != nil }) {
 			name := items.Expr.Struct().Name
 			p.Report(f.Place(), rules.Finding{Message: "the items of " + f.Name + " have no required field", Hint: "mark the field that identifies a " + name + " +required"})
 		}
@@ -53,7 +53,7 @@ func listItemRequired() rules.Rule {
 // sizeLimits returns the keywords that bound a node's size, or "" if it has no size or its values have a fixed form.
 func sizeLimits(n *api.Node) (least, most markers.Keyword) {
 	switch e := n.Expr.Resolved(); {
-	case e == nil || sets(n.Schema, func(s *schemapath.Schema) bool {
+	case e == nil || anyPart(n.Schema, func(s *schemapath.Schema) bool {
 		return s.Enum != nil || slices.Contains([]string{"date", "date-time", "duration", "uuid", "ipv4", "ipv6", "cidr", "mac"}, s.Format)
 	}):
 	case n.Schema.Type == "string":
@@ -88,7 +88,7 @@ func upperBound() rules.Rule {
 		Details: "A bound cannot be added later without breaking users, and without one CEL rules are costed for the largest possible request.",
 		Bad:     field, Good: "// +kubebuilder:validation:MaxLength=63\n" + field,
 	}, "Validation", func(p *rules.Pass, f *api.Field) {
-		for n := range ownLevels(f) {
+		for n := range editableNodes(f) {
 			// No marker reaches the values of a map of plain strings, such as labels.
 			if _, most := sizeLimits(n); !isConditions(f) && (n.Step.Edge != schemapath.Values || n.Expr.Shape == api.Named) {
 				reportUnbounded(p, f, n, most, "=<limit>", " has no upper bound on its size")
@@ -120,7 +120,7 @@ func noObjectMap() rules.Rule {
 		Bad:     "Ports map[string]Port `json:\"ports,omitempty\"`" + port,
 		Good:    "// +listType=map\n// +listMapKey=name\nPorts []Port `json:\"ports,omitempty\"`" + port,
 	}, listsSection, func(p *rules.Pass, f *api.Field) {
-		for n := range ownLevels(f) {
+		for n := range editableNodes(f) {
 			if n.Step.Edge == schemapath.Values && n.Schema.Type == "object" {
 				p.ReportOnce(f.Place(), rules.Finding{Message: f.Name + " holds a map of objects", Hint: "use a list of objects with a name field, marked +listType=map and +listMapKey=name"})
 			}

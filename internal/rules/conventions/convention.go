@@ -42,13 +42,13 @@ func namedFields(p *rules.Pass) iter.Seq[*api.Field] {
 	}
 }
 
-// sets reports whether a node, or one of the allOf members into which the generator may split it, passes a test.
-func sets(schema *schemapath.Schema, test func(*schemapath.Schema) bool) bool {
+// anyPart reports whether a node, or one of the allOf members into which the generator may split it, passes a test.
+func anyPart(schema *schemapath.Schema, test func(*schemapath.Schema) bool) bool {
 	return slices.ContainsFunc(slices.Collect(schemapath.Parts(schema)), test)
 }
 
-// ownLevels yields the node of a field and those of its items and values, as far as the author's markers reach them.
-func ownLevels(f *api.Field) iter.Seq[*api.Node] {
+// editableNodes yields the node of a field and those of its items and values, as far as the author's markers reach them.
+func editableNodes(f *api.Field) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for n := f.Node; n != nil && n.Expr != nil && yield(n); {
 			if slices.ContainsFunc(n.Expr.Chain(), func(t *api.Type) bool { return !t.Pkg.Own }) {

@@ -75,7 +75,7 @@ func validZero(f *api.Field) (zero string, valid bool) {
 	if e := f.Expr.Resolved(); f.Pointer() || zero == "" || e == nil || e.Shape != api.Scalar {
 		return "", false
 	}
-	return zero, !sets(schema, func(s *schemapath.Schema) bool {
+	return zero, !anyPart(schema, func(s *schemapath.Schema) bool {
 		matches, _ := regexp.MatchString(s.Pattern, "") // the pattern rule reports one that does not compile
 		isZero := func(value apiextensionsv1.JSON) bool { return string(value.Raw) == zero }
 		refusesEmpty := !matches || s.Format != "" && schema.Type == "string" || s.MinLength != nil && *s.MinLength > 0

@@ -18,7 +18,7 @@ const primitivesSection = "Primitive types"
 
 // scalarIn returns the Go scalar that a field holds, through the author's own lists, maps and named types, or nil.
 func scalarIn(f *api.Field) types.Type {
-	for n := range ownLevels(f) {
+	for n := range editableNodes(f) {
 		if e := n.Expr.Resolved(); e != nil && e.Shape == api.Scalar && !slices.ContainsFunc(n.Expr.Chain(), func(t *api.Type) bool { return !t.Pkg.Own }) {
 			return e.Go
 		}
@@ -60,7 +60,7 @@ func noDuration() rules.Rule {
 		Details: "Clients in other languages would have to copy Go's syntax for durations.",
 		Bad:     "Timeout *metav1.Duration `json:\"timeout,omitempty\"`", Good: "TimeoutSeconds *int32 `json:\"timeoutSeconds,omitempty\"`",
 	}, "Units", func(p *rules.Pass, f *api.Field) {
-		for n := range ownLevels(f) {
+		for n := range editableNodes(f) {
 			if n.Expr.Is(api.MetaV1, "Duration") || n.Expr.Is("time", "Duration") {
 				p.Report(f.PlaceOf(f.Written()), rules.Finding{Message: f.Name + " holds a Go duration", Hint: "use an integer with its unit in the name, such as " + f.JSONName + "Seconds"})
 			}

@@ -30,7 +30,8 @@ type Fix struct {
 	edits  Edits
 }
 
-// Safe returns a fix that keeps the JSON that Go reads and writes, and all that an installable CRD accepts.
+// Safe returns a fix that keeps the JSON that Go reads and writes, and has a CRD that installed accept exactly the
+// same objects.
 func Safe(parts ...Edits) *Fix { return &Fix{safe: true, edits: slices.Concat(parts...)} }
 
 // Unsafe returns a fix that does not, with a phrase that says what it changes.

@@ -59,7 +59,7 @@ func Report(p *rules.Pass, r Refusal, candidates markers.List, f rules.Finding) 
 	if !r.InSchema() && at != r.Node.Blame().Place() {
 		argument = r.Part() + r.Value
 	}
-	if p.First(at, argument) {
+	if p.Visit(at, argument) {
 		p.Report(at, f)
 	}
 }

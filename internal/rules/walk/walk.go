@@ -20,7 +20,7 @@ func Decls(p *rules.Pass) iter.Seq[*api.Decl] {
 	}
 }
 
-// Fields yields the author's fields that are in a generated schema as they are declared.
+// Fields yields the author's fields that are in a generated schema, less those that got a placeholder or a guessed name.
 func Fields(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for _, f := range p.Fields {
@@ -44,8 +44,8 @@ func Versions(p *rules.Pass) iter.Seq[*api.Version] {
 	}
 }
 
-// Constraints yields the author's active markers with one of the keywords or their items twins, each with the
-// schema node that it shapes.
+// Constraints yields the author's markers with one of the keywords, such as MaxLength and so items:MaxLength too, each
+// with the schema node that it shapes. It leaves out those that the generator could not apply.
 func Constraints(p *rules.Pass, keywords ...markers.Keyword) iter.Seq2[*markers.Marker, *api.Node] {
 	var both []markers.Keyword
 	for _, keyword := range keywords {

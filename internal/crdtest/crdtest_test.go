@@ -1,0 +1,110 @@
+package crdtest_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdlint/crdlint/internal/crdtest"
+	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+func TestExamples(t *testing.T) {
+	t.Parallel()
+	linttest.Examples(t, crdtest.Rules())
+}
+
+// run runs a test file against the CRD in testdata/updates.
+func run(t *testing.T, content string, coverage bool) linttest.Outcome {
+	t.Helper()
+	job := linttest.JobIn(t, testkit.Path("testdata/updates"))
+	r := linttest.Must(job.Test(t.Context(), []string{"-"}, lint.Schemas{CRDs: []string{"crd.yaml"}}, coverage, strings.NewReader(content)))(t)
+	return linttest.Outcome{Report: r, Text: linttest.Text(t, job, r)}
+}
+
+func version1(t *testing.T) string {
+	t.Helper()
+	return string(testkit.Read(t, testkit.Path("testdata/tests/version-1.yaml")))
+}
+
+func TestVersion1HoldsAsUsersSaveIt(t *testing.T) {
+	t.Parallel()
+	saved := version1(t)
+	for name, form := range map[string]string{
+		"plain":  saved,
+		"CRLF":   strings.ReplaceAll(saved, "\n", "\r\n"),
+		"BOM":    report.BOM + saved,
+		"UTF-16": linttest.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(saved))(t),
+		"marks":  "---\n" + saved + "...\n---\n",
+	} {
+		if got := run(t, form, false).Text; got != "no problems in 8 tests\n" {
+			t.Errorf("%s:\n%s", name, got)
+		}
+	}
+}
+
+func TestFailures(t *testing.T) {
+	t.Parallel()
+	outcome := run(t, string(testkit.Read(t, "testdata/failing.yaml")), false)
+	testkit.Golden(t, testkit.Beside(t, "failing.golden"), []byte(outcome.Text))
+}
+
+func TestCoverageOfCRDFiles(t *testing.T) {
+	t.Parallel()
+	outcome := run(t, version1(t), true)
+	if got := linttest.Count(outcome.Report, "untested-rule"); got != 8 || strings.Contains(outcome.Text, "class stays") {
+		t.Errorf("want all of the 9 rules but one, got:\n%s", outcome.Text)
+	}
+}
+
+// TestCoverageTellsRulesApart has rules whose errors cannot be told apart by their words.
+func TestCoverageTellsRulesApart(t *testing.T) {
+	t.Parallel()
+	const rule = "// +kubebuilder:validation:XValidation:rule="
+	job := linttest.JobIn(t, testkit.Module(t, testkit.Fragment(
+		rule+`"self != 1",message="bad"`+"\n"+rule+`"self != 2",message="bad"`+"\n"+
+			rule+`"self != 3",messageExpression="'bad'"`+"\n"+rule+`"self != 4",messageExpression="'bad'"`+"\n"+
+			"Size int32 `json:\"size,omitempty\"`\nFirst Name `json:\"first,omitempty\"`\nLast Name `json:\"last,omitempty\"`\n"+
+			"// +crdlint:ignore untested-rule a webhook refuses it first\n"+rule+`"self != 5"`+"\nOther int32 `json:\"other,omitempty\"`\n\n"+
+			rule+`"self != 'x'"`+"\ntype Name string")))
+	const tests = `{base: {apiVersion: example.com/v1, kind: Widget}, tests: [
+  {create: {spec: {size: 2}}, errors: [{message: bad}]}, {create: {spec: {size: 4}}, errors: [{message: bad}]},
+  {create: {spec: {last: x}}, errors: [{field: spec.last}]}]}`
+	r := linttest.Must(job.Test(t.Context(), []string{"-"}, lint.Schemas{}, true, strings.NewReader(tests)))(t)
+	testkit.Golden(t, testkit.Beside(t, "untested-rule.golden"), []byte(linttest.Text(t, job, r)))
+}
+
+func TestJSONSchemaAgrees(t *testing.T) {
+	t.Parallel()
+	schema := linttest.Must(jsonschema.NewCompiler().Compile(testkit.Path("docs/crdtest.schema.json")))(t)
+	const base = "base: {apiVersion: example.com/v1, kind: Dial, spec: {}}\n"
+	everyKey, _, _ := strings.Cut(version1(t), "---")
+	for content, valid := range map[string]bool{
+		everyKey: true,
+		base + "tests: [{name: 7, update: , errors: }]": true,
+		base + "tests: [{update: {}, errors: [{}]}]":    true,
+		base + "tests: []":                           false,
+		base:                                         false,
+		base + "version: 2\ntests: [{}]":             false,
+		base + "other: 1\ntests: [{}]":               false,
+		base + "tests: [{other: 1}]":                 false,
+		base + "tests: [{strict: 1}]":                false,
+		base + "tests: [{create: a}]":                false,
+		base + "tests: [{create: {}, existing: {}}]": false,
+		base + "tests: [{errors: []}]":               false,
+		base + "tests: [{errors: [{other: 1}]}]":     false,
+	} {
+		value := linttest.Must(jsonschema.UnmarshalJSON(bytes.NewReader(linttest.Must(yaml.YAMLToJSON([]byte(content)))(t))))(t)
+		bySchema, outcome := schema.Validate(value), run(t, content, false)
+		if (bySchema == nil) != valid || (linttest.Count(outcome.Report, "test-syntax") == 0) != valid {
+			t.Errorf("%q: the schema says %v, and crdlint:\n%s", content, bySchema, outcome.Text)
+		}
+	}
+}
