@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
-	metapath "k8s.io/apimachinery/pkg/api/validation/path"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/storage/names"
@@ -94,7 +93,8 @@ func (v *Validator) checkNewMetadata(meta *metav1.ObjectMeta) field.ErrorList {
 func (v *Validator) checkChangedMetadata(meta, stored *metav1.ObjectMeta) field.ErrorList {
 	path, versioned := field.NewPath("metadata"), *meta
 	versioned.ResourceVersion = "1"
-	errs := metavalidation.ValidateObjectMeta(&versioned, v.namespaced, metapath.ValidatePathSegmentName, path)
+	anyName := func(string, bool) []string { return nil } // it is stored already, and cannot change
+	errs := metavalidation.ValidateObjectMeta(&versioned, v.namespaced, anyName, path)
 	for _, err := range metavalidation.ValidateObjectMetaUpdate(&versioned, stored, path) {
 		if !slices.ContainsFunc(errs, func(earlier *field.Error) bool { return earlier.Error() == err.Error() }) {
 			errs = append(errs, err)

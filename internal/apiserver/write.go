@@ -28,11 +28,10 @@ import (
 
 // The server's strategies for custom resources lie in a package that brings in etcd, so this file repeats their order.
 
-// The first releases that forgive an invalid value which an update leaves unchanged.
+// The first releases that forgive an invalid value which an update, or a status update, leaves unchanged.
 const (
-	ratchets Release = 30
-	// Before this one, a status update ratchets the OpenAPI schema but not the CEL rules.
-	ratchetsStatusRules Release = 33
+	ratchets       Release = 30
+	ratchetsStatus Release = 33
 )
 
 // Create judges a new object.
@@ -81,14 +80,11 @@ func (v *Validator) UpdateStatus(ctx context.Context, stored, submitted Object) 
 	w := &write{Validator: v, object: maps.Clone(old.object), meta: old.meta, unknown: request.unknown}
 	w.takeStatus(request.object)
 	w.errs = slices.Concat(request.errs, request.checkType(), request.malformed, w.checkScale(false), w.checkChangedLists(old))
+	correlation := w.correlate(old, ratchetsStatus)
 	if status, ok := w.object["status"]; ok {
-		var correlation *common.CorrelatedObject
-		if whole := w.correlate(old, ratchets); whole != nil {
-			correlation = whole.Key("status")
-		}
-		w.errs = append(w.errs, checkChange(field.NewPath("status"), status, old.object["status"], v.statusOpenAPI, correlation)...)
+		w.errs = append(w.errs, checkChange(field.NewPath("status"), status, old.object["status"], v.statusOpenAPI, correlation.Key("status"))...)
 	}
-	return w.conclude(old.meta.Finalizers, w.transitionRules(ctx, old, w.correlate(old, ratchetsStatusRules)))
+	return w.conclude(old.meta.Finalizers, w.transitionRules(ctx, old, correlation))
 }
 
 // Read returns a stored object as the server hands it out: pruned and defaulted by today's schema, and never refused.

@@ -74,7 +74,8 @@ func TestUpdates(t *testing.T) {
 		{34, false, "metadata: {name: a, uid: u, resourceVersion: '7'}, spec: {}", "spec: {}", ""},
 		{34, true, "spec: {}", "spec: {size: 99}, status: {reason: longer}", "status.reason"},
 		{34, true, "spec: {}, status: {phase: Done}", "spec: {}, status: {phase: New}", "status.phase"},
-		{32, true, "spec: {}, status: {reason: longer}", "spec: {}, status: {reason: longer, ready: 1}", ""},
+		{33, true, "spec: {}, status: {reason: longer}", "spec: {}, status: {reason: longer, ready: 1}", ""},
+		{32, true, "spec: {}, status: {reason: longer}", "spec: {}, status: {reason: longer, ready: 1}", "status.reason"},
 		{33, true, "spec: {size: 3}", "spec: {size: 3}, status: {ready: 1}", ""},
 		{32, true, "spec: {size: 3}", "spec: {size: 3}, status: {ready: 1}", "spec.size"},
 	} {

@@ -87,9 +87,10 @@ func TestJSONSchemaAgrees(t *testing.T) {
 	const base = "base: {apiVersion: example.com/v1, kind: Dial, spec: {}}\n"
 	everyKey, _, _ := strings.Cut(version1(t), "---")
 	for content, valid := range map[string]bool{
-		everyKey: true,
-		base + "tests: [{name: 7, update: , errors: }]": true,
-		base + "tests: [{update: {}, errors: [{}]}]":    true,
+		everyKey:                                     true,
+		base + "tests: [{name: 7, update: }]":        true,
+		base + "tests: [{errors: }]":                 false,
+		base + "tests: [{update: {}, errors: [{}]}]": true,
 		base + "tests: []":                           false,
 		base:                                         false,
 		base + "version: 2\ntests: [{}]":             false,

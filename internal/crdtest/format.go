@@ -168,7 +168,7 @@ func (r *fileReader) readTest(m mapping, base apiserver.Object) *test {
 	default:
 		r.fail(m.at("strict"), "strict must be true or false, not "+show(strict), "write strict: false to have unknown fields pruned")
 	}
-	if m.values["errors"] != nil {
+	if _, given := m.values["errors"]; given {
 		t.errors = r.readErrors(m)
 	}
 	return t

@@ -45,7 +45,8 @@ type inputFile struct {
 	*yamldoc.File
 	documents []*yamldoc.Document
 	// named means that the user named the file as a manifest, so that all of it must be fit for kubectl.
-	named bool
+	named      bool
+	isMarkdown bool
 }
 
 // Markdown says which Markdown files are read for the examples in them.
@@ -170,7 +171,7 @@ func SyntaxHint(d *yamldoc.Document) string {
 	case d.Err.Reason == yamldoc.Aliases:
 		return "use fewer aliases, and none inside its own anchor"
 	}
-	return "mend the syntax on this line or just above: indent with spaces, close quotes and brackets, and quote values that hold a colon"
+	return "mend the syntax on this line or just above: indent with spaces, close quotes and brackets, and quote values that hold a colon or a bracket"
 }
 
 func (in *Inputs) refuse(at report.Position, message, hint string) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
@@ -19,14 +20,23 @@ func isMarkdown(name string) bool {
 
 // addExamples takes the whole objects among the YAML of a Markdown file. Prose may show any part of one.
 func (in *Inputs) addExamples(page *yamldoc.File) {
-	file := &inputFile{File: page}
+	file := &inputFile{File: page, isMarkdown: true}
+	skip := func(why fileSkip, at report.Position) {
+		in.skipped.addFile(why, fmt.Sprintf("%s:%d", in.paths.Display(page.Name), at.Line))
+	}
 	for _, example := range page.Examples() {
+		if example.Foreign {
+			skip(otherLanguage, example.Start())
+			continue
+		}
 		for _, d := range example.Documents() {
 			d.Decode()
 			switch {
+			case d.Err != nil && !elision.Match(d.Text()):
+				skip(unparsed, d.Err.At)
 			case d.Err == nil && d.Value == nil:
 			case example.Expands || isFragment(d):
-				in.skipped.addFile(fragment, fmt.Sprintf("%s:%d", in.paths.Display(page.Name), d.Root().Locate("").Line))
+				skip(fragment, d.Root().Locate("").Position)
 			default:
 				file.documents = append(file.documents, d)
 			}
@@ -39,8 +49,8 @@ func (in *Inputs) addExamples(page *yamldoc.File) {
 var (
 	// elision matches dots that stand for lines or a value, alone or in a comment.
 	elision = regexp.MustCompile(`(?m)(?:^|[:#-]\s|#)\s*[\[{(<]?\s*(?:\.{3,}|…)\s*[\]})>]?\s*(?:#.*)?$|^\s*#\s*(?:\.{3}|…)`)
-	// placeholder matches a value such as <your-name>, which the reader is to replace.
-	placeholder = regexp.MustCompile(`(?m)^[^#\n]*[:-]\s+["']?[^\s"']*<[A-Za-z][\w .-]*>[^\s"']*["']?\s*(?:#.*)?$`)
+	// placeholder matches a value such as <your-name> or ${NAME}, which the reader is to replace.
+	placeholder = regexp.MustCompile(`(?m)^[^#\n]*[:-]\s+["']?[^\s"']*(?:<[A-Za-z][\w .-]*>|\$\{\w+\})[^\s"']*["']?\s*(?:#.*)?$`)
 )
 
 // isFragment reports whether an example is anything less than an object that can be applied as it stands.

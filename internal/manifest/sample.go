@@ -83,11 +83,12 @@ func (s *sample) reportInvalid(err apiserver.FieldError, blockedRules bool) {
 	if blockedRules {
 		f.Hint += "; until then the server runs no CEL rules, so more errors may follow"
 	}
-	if s.old != nil && err.FromRule {
-		before := s.old.locate(err.Field)
-		if before.Rest == "" && before.Unquoted() != spot.Unquoted() {
-			f.Related = append(f.Related, report.Related{Position: before.Position, Message: "the old value"})
-		}
+	if s.file.isMarkdown && err.Type == field.ErrorTypeRequired {
+		f.Hint += "; if the example is only a part of an object, put a line of # ... in it"
+	}
+	if s.old != nil && isFromTransitionRule(err, at.Schema) {
+		f.Hint = "make a change that the rule allows, or delete the object and create it anew"
+		f.Related = append(f.Related, report.Related{Position: s.old.locate(err.Field).Position, Message: "the old value"})
 	}
 	if err.Type == field.ErrorTypeRequired && spot.Rest != "" && !isMetadata(err.Path()) {
 		if s.omitted == nil {
@@ -96,6 +97,11 @@ func (s *sample) reportInvalid(err apiserver.FieldError, blockedRules bool) {
 		s.omitted[at.Path.String()] = append(s.omitted[at.Path.String()], len(s.findings))
 	}
 	s.findings = append(s.findings, f)
+}
+
+func isFromTransitionRule(err apiserver.FieldError, node *schemapath.Schema) bool {
+	i := err.Rule(node.XValidations, true)
+	return err.FromRule && i >= 0 && strings.Contains(node.XValidations[i].Rule, "oldSelf")
 }
 
 func invalidHint(err apiserver.FieldError, spot yamldoc.Spot, schema *schemapath.Schema) string {

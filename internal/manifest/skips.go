@@ -21,6 +21,8 @@ const (
 	patchFile       fileSkip = "as kustomize patches"
 	notAnObject     fileSkip = "as not Kubernetes objects"
 	fragment        fileSkip = "as fragments"
+	unparsed        fileSkip = "as examples that do not parse"
+	otherLanguage   fileSkip = "as neither YAML nor a here-document"
 	linkedFolder    fileSkip = "as links to a folder or to nothing"
 	oddCRD          fileSkip = "a CRD inside another object, or with a wrong apiVersion, in"
 	suppressedError fileSkip = "what has a suppressed error, in"

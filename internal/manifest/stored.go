@@ -17,8 +17,8 @@ import (
 type storedObjects struct {
 	// byName holds the objects of a name, by namespace. Of two with the same identity, the later was stored last.
 	byName map[objectName]map[string]*object
-	// skipped is what the files hold besides.
-	skipped []string
+	// remarks says what was skipped in the files, or is there twice.
+	remarks []string
 }
 
 type objectName struct {
@@ -36,14 +36,21 @@ func (o *object) namespace() string { return cmp.Or(o.GetNamespace(), metav1.Nam
 func (v *Validation) UpdateFrom(old *Inputs) {
 	v.stored = &storedObjects{byName: map[objectName]map[string]*object{}}
 	for _, note := range old.skipped.notes(nil) {
-		v.stored.skipped = append(v.stored.skipped, "among the old objects, "+note)
+		v.stored.remarks = append(v.stored.remarks, "among the old objects, "+note)
 	}
+	var repeated []string
 	for _, o := range old.objects {
 		name := o.objectName()
 		if v.stored.byName[name] == nil {
 			v.stored.byName[name] = map[string]*object{}
 		}
+		if earlier := v.stored.byName[name][o.namespace()]; earlier != nil && name.name != "" {
+			repeated = append(repeated, o.declaration())
+		}
 		v.stored.byName[name][o.namespace()] = o
+	}
+	if repeated != nil {
+		v.stored.remarks = append(v.stored.remarks, "used the later of two old objects: "+report.Brief(repeated, "other object"))
 	}
 }
 
@@ -92,7 +99,7 @@ func (s *storedObjects) notes(samples []*sample) []string {
 			elsewhere = append(elsewhere, sample.declaration())
 		}
 	}
-	notes := s.skipped
+	notes := s.remarks
 	if creates := len(samples) - updates; creates > 0 {
 		notes = append(notes, fmt.Sprintf("judged %s and %s", report.Quantity(updates, "update"), report.Quantity(creates, "create")))
 	}

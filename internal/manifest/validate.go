@@ -123,7 +123,8 @@ func (v *Validation) nothingValidated() error {
 	if len(v.groups) > 0 {
 		known = "there are schemas for " + report.Series(slices.Sorted(maps.Keys(v.groups)), "and")
 	}
-	lines := []string{fmt.Sprintf("nothing was validated (%d skipped), and %s; name manifests of custom resources, and their schemas with --api or --crds",
+	lines := []string{fmt.Sprintf("nothing was validated (%d skipped), and %s; name manifests of custom resources, and their schemas with --api or --crds; "+
+		"Markdown in a folder takes --markdown",
 		v.report.Summary.Skipped, known)}
 	for _, f := range v.report.Findings {
 		lines = append(lines, fmt.Sprintf("%s:%d: %s", v.inputs.paths.Display(f.File), f.Line, f.Message))

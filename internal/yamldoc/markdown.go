@@ -9,6 +9,8 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/crdlint/crdlint/internal/report"
 )
 
 // Example is YAML inside a Markdown file: a fenced block, or a shell here-document in one.
@@ -17,6 +19,8 @@ type Example struct {
 	*File
 	// Expands means that a shell would replace something in it.
 	Expands bool
+	// Foreign means that the block is in another language, and only seems to hold an object.
+	Foreign bool
 }
 
 // Examples returns the YAML in the fenced blocks of a Markdown file.
@@ -36,6 +40,9 @@ func (f *File) Examples() []Example {
 	return all
 }
 
+// Start returns the place of the example's first line.
+func (e Example) Start() report.Position { return e.position(0, 0) }
+
 // fencedLine is a line of a block, without the indentation and quote marks of the Markdown around it.
 type fencedLine struct {
 	offset int
@@ -49,8 +56,9 @@ func (l fencedLine) without(prefix int) fencedLine {
 var (
 	yamlLanguage = regexp.MustCompile(`^\W*ya?ml\b`)
 	// hereStart matches <<EOF, <<-EOF and <<'EOF', but not the <<< of a here-string.
-	hereStart = regexp.MustCompile(`(?:^|[^<])<<(-?)\s*(['"\\]?)([A-Za-z_][\w.-]*)`)
-	yamlStart = regexp.MustCompile(`^\s*(?:-|[\w"'./-]+:(?:\s|$))`)
+	hereStart     = regexp.MustCompile(`(?:^|[^<])<<(-?)\s*(['"\\]?)([A-Za-z_][\w.-]*)`)
+	apiVersionKey = regexp.MustCompile(`\bapiVersion"?:`)
+	yamlStart     = regexp.MustCompile(`^\s*(?:-|[\w"'./-]+:(?:\s|$))`)
 )
 
 func (f *File) examplesIn(language string, lines []fencedLine) []Example {
@@ -65,6 +73,8 @@ func (f *File) examplesIn(language string, lines []fencedLine) []Example {
 		return f.hereDocuments(lines)
 	case yamlLanguage.MatchString(language), language == "" && hasAPIVersion(lines):
 		return []Example{{File: f.excerpt(lines)}}
+	case slices.ContainsFunc(lines, func(l fencedLine) bool { return apiVersionKey.Match(l.text) }):
+		return []Example{{File: f.excerpt(lines), Foreign: true}}
 	}
 	return nil
 }

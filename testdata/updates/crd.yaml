@@ -21,8 +21,9 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - {rule: "!has(self.size) || self.size != 3", message: not three, fieldPath: .size}
                 - {rule: "!has(oldSelf.class) || has(self.class)", message: class stays}
+                # This one is last, since Kubernetes 1.29 gives its fieldPath to the rules after it.
+                - {rule: "!has(self.size) || self.size != 3", message: not three, fieldPath: .size}
               properties:
                 class:
                   type: string
