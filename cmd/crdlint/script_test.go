@@ -3,8 +3,10 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -20,6 +22,10 @@ func TestMain(m *testing.M) {
 // A file NAME.frag in it is completed to NAME.go by testkit.Complete.
 func TestScripts(t *testing.T) {
 	t.Parallel()
+	// Scripts send hangups. Under nohup their programs would inherit an ignored signal, but not a handled one.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	var goEnv map[string]string
 	settings := testkit.Run(t, ".", "go", "env", "-json", "GOMODCACHE", "GOCACHE", "GOPROXY", "GOSUMDB", "GONOSUMDB", "GOFLAGS")
 	if err := json.Unmarshal([]byte(settings), &goEnv); err != nil {
