@@ -11,8 +11,9 @@ build:
 	go build -buildvcs=auto -o bin/crdlint ./cmd/crdlint
 
 # The tests keep most of what they allocate, as the product does, so frequent collection only costs time.
+# Under -race, each of the scripts' many runs of crdlint would sleep for a second before it exits.
 test:
-	GOGC=400 go test -timeout 30m $(TESTFLAGS) ./...
+	GOGC=400 GORACE=atexit_sleep_ms=0 go test -timeout 30m $(TESTFLAGS) ./...
 
 # Rewrites the golden files and the generated docs. Read the diff before committing it.
 golden:

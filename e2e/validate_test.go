@@ -57,9 +57,13 @@ func TestObjectsAgreeWithTheServer(t *testing.T) {
 			crdlint(t, testkit.CorpusDir(), "generate", api.Pattern, "--crd-options", api.Options, "-o", crds, "--disable", "protected-group").want(t, 0)
 			files, err := filepath.Glob(filepath.Join(crds, "*.yaml"))
 			check(t, err)
-			answers := map[string]response{}
+			// The server holds a create back for two seconds while its CRD is new, so all are installed first.
+			var definitions []*apiserver.CRD
 			for _, file := range files {
-				definition := s.install(t, file)
+				definitions = append(definitions, s.install(t, file))
+			}
+			answers := map[string]response{}
+			for _, definition := range definitions {
 				for seed := range testkit.Seeds(t, 30) {
 					body := randomObject(t, definition, seed)
 					name := fmt.Sprintf("%s-%d.json", definition.Name, seed)
