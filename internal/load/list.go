@@ -43,7 +43,8 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 	// Errors are kept by query, so that the same one is reported on every run.
 	results, errs := make([][]*packages.Package, len(queries)), make([]error, len(queries))
 	err = task.Each(ctx, queries, func(i int, query moduleQuery) error {
-		config := &packages.Config{Context: ctx, Dir: query.Dir, Env: append(os.Environ(), cfg.Env...)}
+		// go list spends a quarter of its short life collecting garbage. The user's own GOGC comes later, and wins.
+		config := &packages.Config{Context: ctx, Dir: query.Dir, Env: slices.Concat([]string{"GOGC=400"}, os.Environ(), cfg.Env)}
 		if outsideGoWork(query.Dir) {
 			config.Env = append(config.Env, "GOWORK=off")
 		}
