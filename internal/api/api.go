@@ -21,6 +21,9 @@ import (
 // MetaV1 is the import path of the package that declares TypeMeta and ObjectMeta.
 const MetaV1 = "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// Resource is the import path of the package that declares Quantity.
+const Resource = "k8s.io/apimachinery/pkg/api/resource"
+
 // Options are the generator's options that change what it reads.
 type Options struct {
 	AllowFloats        bool
@@ -78,6 +81,11 @@ func (v *Version) Spec() *apiextensionsv1.CustomResourceDefinitionVersion {
 	return schemapath.VersionIn(v.Kind.CRD, v.Name)
 }
 
+// Served reports whether clients can use the version. It is false until the kind has its CRD.
+func (v *Version) Served() bool {
+	return v.Spec() != nil && v.Spec().Served && v.Kind.Version(v.Name) == v
+}
+
 // Version returns the version with the name, or nil.
 func (k *Kind) Version(name string) *Version {
 	for _, v := range k.Versions {
@@ -102,6 +110,17 @@ func (k *Kind) Main() *Version {
 		return 3
 	}
 	return slices.MaxFunc(k.Versions, func(a, b *Version) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// HasConversionCode reports whether a version's own package shows that something converts the kind.
+func (k *Kind) HasConversionCode() bool {
+	return slices.ContainsFunc(k.Versions, func(v *Version) bool {
+		hasMethod := func(name string) bool {
+			method, _, _ := types.LookupFieldOrMethod(v.Type.Object(), true, nil, name)
+			return method != nil
+		}
+		return hasMethod("ConvertTo") || hasMethod("ConvertFrom") || v.Type.Pkg.Markers.OnPackage.Named("k8s:conversion-gen") != nil
+	})
 }
 
 // Markers returns a keyword's markers on all versions, those that mention the value first.

@@ -25,7 +25,7 @@ type Decl struct {
 	Reached bool
 	// Expr is the declared type. It is nil where the generator does not look at it.
 	Expr *Expr
-	// Node is the first place where the declaration shapes a schema. It is set on the author's declarations, in the
+	// Node is the first place where the declaration shapes a served schema, or else any. It is set on the author's declarations, in the
 	// model that schema.Compile returns. An inline field has the node of its parent.
 	Node *Node
 

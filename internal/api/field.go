@@ -47,11 +47,14 @@ func (t Tag) Omits() bool { return t.Has("omitempty") || t.Has("omitzero") }
 // Whole returns the whole struct tag, unquoted.
 func (t Tag) Whole() string { return string(loader.ParseAstTag(t.Literal)) }
 
-// OptionsWithoutInline returns the other options, each with its comma.
-func (t Tag) OptionsWithoutInline() string {
-	kept := slices.DeleteFunc(slices.Clone(t.Options), func(option string) bool { return option == "inline" })
-	return strings.Join(append([]string{""}, kept...), ",")
+// Without returns the tag's value, less some options.
+func (t Tag) Without(options ...string) string {
+	kept := slices.DeleteFunc(slices.Clone(t.Options), func(option string) bool { return slices.Contains(options, option) })
+	return strings.Join(append([]string{t.Name}, kept...), ",")
 }
+
+// OptionsWithoutInline returns the other options, each with its comma.
+func (t Tag) OptionsWithoutInline() string { return strings.TrimPrefix(t.Without("inline"), t.Name) }
 
 // ParseTag reads the json key of a struct tag, which may be nil, as the generator does.
 func ParseTag(literal *ast.BasicLit) Tag {
@@ -113,10 +116,19 @@ func (f *Field) HoldsStruct() bool {
 	return isStruct || t == types.Typ[types.Invalid]
 }
 
+// IsStructValue reports whether the field is a struct and no pointer, on which omitempty does nothing.
+func (f *Field) IsStructValue() bool { return f.HoldsStruct() && !f.Pointer() }
+
 // Pointer reports whether the field is a pointer.
 func (f *Field) Pointer() bool {
 	_, ok := f.GoType().Underlying().(*types.Pointer)
 	return ok
+}
+
+// OmitsFalseOrZero reports whether the field is a plain boolean or number that Go leaves out while it is false or 0.
+func (f *Field) OmitsFalseOrZero() bool {
+	basic, ok := f.GoType().Underlying().(*types.Basic)
+	return ok && basic.Info()&(types.IsBoolean|types.IsNumeric) != 0 && f.Tag.Omits()
 }
 
 // Deref removes the pointers from a type.

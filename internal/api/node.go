@@ -20,7 +20,8 @@ type Node struct {
 	Expr *Expr
 }
 
-// Bind attaches a version's generated schema, and gives each of the author's declarations its first node.
+// Bind attaches a version's generated schema, and gives each of the author's declarations its first node, in a
+// served version if there is one.
 func (v *Version) Bind(schema *schemapath.Schema) {
 	v.Root = &Node{Version: v, Schema: schema, Expr: &Expr{Shape: Named, Type: v.Type, Go: v.Type.Object(), Syntax: v.Type.Spec.Name}}
 	v.Root.bind()
@@ -29,7 +30,7 @@ func (v *Version) Bind(schema *schemapath.Schema) {
 func (n *Node) bind() {
 	fresh := false
 	for _, d := range n.Decls() {
-		if d.Pkg.Own && d.Node == nil {
+		if d.Pkg.Own && (d.Node == nil || n.Version.Served() && !d.Node.Version.Served()) {
 			d.Node, fresh = n, true
 		}
 	}
@@ -60,6 +61,18 @@ func (n *Node) Child(step schemapath.Step) *Node {
 
 // Items returns the node of a list's items, or nil.
 func (n *Node) Items() *Node { return n.Child(schemapath.Step{Edge: schemapath.Items}) }
+
+// Leaf returns the node of the innermost items or values of a list or map, and else the node itself.
+func (n *Node) Leaf() *Node {
+	for container := n.Expr.Resolved(); container != nil && container.Elem != nil; container = n.Expr.Resolved() {
+		element := n.Child(container.Steps()[0])
+		if element == nil {
+			break
+		}
+		n = element
+	}
+	return n
+}
 
 // Named returns the node of a property, or nil.
 func (n *Node) Named(name string) *Node { return n.Child(schemapath.Step{Name: name}) }
@@ -93,6 +106,14 @@ func (n *Node) Path() schemapath.Path {
 	}
 	slices.Reverse(path)
 	return path
+}
+
+// InStatus reports whether the node is a kind's status, or lies in it.
+func (n *Node) InStatus() bool {
+	for n.Parent != nil && n.Parent.Parent != nil {
+		n = n.Parent
+	}
+	return n.Step.Name == "status"
 }
 
 // Decls returns the declarations that shape the node: its field, its named types, and what those inline.
@@ -152,6 +173,18 @@ func (n *Node) LostType() bool {
 // HasScalarItems reports whether the node is a list whose items a set may hold. The node may be nil.
 func (n *Node) HasScalarItems() bool {
 	return n != nil && n.Items() != nil && schemapath.IsScalar(n.Items().Schema) && !n.Items().Schema.Nullable
+}
+
+// KeyCandidates returns the fields of a list's items that the server takes as keys. The node may be nil.
+func (n *Node) KeyCandidates() []string {
+	if n == nil || n.Items() == nil {
+		return nil
+	}
+	items := n.Items().Schema
+	return slices.DeleteFunc(schemapath.Properties(items), func(name string) bool {
+		key := items.Properties[name]
+		return !schemapath.IsScalar(&key) || key.Nullable || key.Default == nil && !slices.Contains(items.Required, name)
+	})
 }
 
 // Blame returns the nearest declaration that the author can edit: the node's field, else the one that brings it in.

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"go/version"
 	"iter"
 	"slices"
 
@@ -49,6 +50,11 @@ func (p *Package) InAPI() bool {
 
 // DefaultsToOptional reports whether a package marker makes unmarked fields optional.
 func (p *Package) DefaultsToOptional() bool { return p.Markers.OnPackage.Has(markers.Optional) }
+
+// HasOmitZero reports whether the package's module asks for a Go that knows the tag option omitzero.
+func (p *Package) HasOmitZero() bool {
+	return p.Module != nil && version.Compare("go"+p.Module.GoVersion, "go1.24") >= 0
+}
 
 func (a *API) read(source *load.Package) {
 	found := markers.NewPackage(source.MarkerLines)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 // immutableOnParent is the rule that +k8s:immutable on an optional field puts on its parent.
@@ -29,4 +30,42 @@ func (n *Node) RuleMarkers(index int) markers.List {
 		return n.Named(match[1]).Markers(markers.Immutable)
 	}
 	return found
+}
+
+// Measured returns the CEL for the size of a value of the node, if that is a quantity or duration that CEL sees as text.
+// Any other value it returns as it is.
+func (n *Node) Measured(value string) string {
+	switch {
+	case n.Expr.Is(Resource, "Quantity"):
+		return "quantity(string(" + value + "))"
+	case n.Expr.Is(MetaV1, "Duration") && n.Schema.Format != "duration":
+		return "duration(" + value + ")"
+	}
+	return value
+}
+
+// SameValue returns the rule that makes the node immutable, however Go spells its value.
+func (n *Node) SameValue() string { return n.Measured("self") + " == " + n.Measured("oldSelf") }
+
+// Removable returns the optional fields, from the node upwards, that an update can remove to get rid of the node.
+// The root's spec and status do not count, nor anything above a list's item or a map's entry.
+func (n *Node) Removable() []*Node {
+	var found []*Node
+	for ; n.Parent != nil && n.Step.Edge == schemapath.Property; n = n.Parent {
+		isSection := n.Parent.Parent == nil && (n.Step.Name == "spec" || n.Step.Name == "status")
+		if !isSection && schemapath.MayBeAbsent(n.Parent.Schema, n.Step) {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+// UnkeyedList returns the outermost list above the node whose items the server cannot match with old ones, or nil.
+func (n *Node) UnkeyedList() (list *Node) {
+	for n = n.Parent; n != nil; n = n.Parent {
+		if merge := n.Schema.XListType; n.Schema.Type == "array" && (merge == nil || *merge != "map") {
+			list = n
+		}
+	}
+	return list
 }

@@ -49,6 +49,19 @@ func (e FieldError) Describe(kind string) string {
 // Path returns the field without the leading dot that a path of the scale subresource has.
 func (e FieldError) Path() string { return strings.TrimPrefix(e.Field, ".") }
 
+var missingKey = regexp.MustCompile(`^no such key: (\S+) evaluating rule`)
+
+// MissingKey returns the name of the absent field on which a CEL rule has failed, as the rule writes it, or "".
+func (e FieldError) MissingKey() string {
+	if match := missingKey.FindStringSubmatch(e.Detail); match != nil && e.FromRule {
+		return match[1]
+	}
+	return ""
+}
+
+// isUncompiledRule reports whether an error is about a CEL rule itself, and not about the object.
+func isUncompiledRule(err *field.Error) bool { return strings.HasPrefix(err.Detail, "rule compile") }
+
 // RulesNotChecked is the error that the server adds when an Admission has RulesSkipped.
 const RulesNotChecked = "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"
 

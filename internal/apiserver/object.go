@@ -11,6 +11,8 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 // Object is a resource as JSON has it.
@@ -57,10 +59,19 @@ func (a Admission) Accepted() bool {
 
 // NewValidator compiles the schema of a version that the server would accept.
 func NewValidator(definition *CRD, version int, release Release) (*Validator, error) {
-	schema, served := SchemaOf(definition, version), definition.Spec.Versions[version]
+	schema := SchemaOf(definition, version)
 	if schema == nil {
 		return nil, errors.New("it has no schema")
 	}
+	v, err := newValidatorWithoutRules(definition, version, schema, release)
+	if err == nil {
+		v.rules = cel.NewValidator(v.structural, true, celconfig.PerCallLimit)
+	}
+	return v, err
+}
+
+func newValidatorWithoutRules(definition *CRD, version int, schema *schemapath.Schema, release Release) (*Validator, error) {
+	served := definition.Spec.Versions[version]
 	internal, err := internalSchema(schema)
 	if err != nil {
 		return nil, err
@@ -80,7 +91,6 @@ func NewValidator(definition *CRD, version int, release Release) (*Validator, er
 	if err := defaulting.PruneDefaults(v.structural); err != nil {
 		return nil, err
 	}
-	v.rules = cel.NewValidator(v.structural, true, celconfig.PerCallLimit)
 	if status, ok := internal.Properties["status"]; ok && v.HasStatus() {
 		if v.statusOpenAPI, _, err = validation.NewSchemaValidatorForVersion(&status, release.compatibility()); err != nil {
 			return nil, err

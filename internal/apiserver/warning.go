@@ -82,13 +82,18 @@ func Warnings(definition *CRD, release Release) []Warning {
 			warnings = append(warnings, Warning{UnknownFormat, SchemaField(version, path) + ".format",
 				fmt.Sprintf("unrecognized format %q", node.Format)})
 		}
-		items := schemapath.Step{Edge: schemapath.Items}.In(node)
-		if isSet := node.XListType != nil && *node.XListType == "set"; isSet && items != nil && (items.Type == "object" || items.Type == "array") {
+		if IsSetOfNonScalars(node) {
 			warnings = append(warnings, Warning{SetOfNonScalars, SchemaField(version, path) + ".x-kubernetes-list-type",
-				fmt.Sprintf("a set of items of type %s works with neither server-side apply nor CEL", items.Type)})
+				fmt.Sprintf("a set of items of type %s works with neither server-side apply nor CEL", node.Items.Schema.Type)})
 		}
 	})
 	return warnings
+}
+
+// IsSetOfNonScalars reports whether a node is a set of objects or lists.
+func IsSetOfNonScalars(node *schemapath.Schema) bool {
+	items := schemapath.Step{Edge: schemapath.Items}.In(node)
+	return node.XListType != nil && *node.XListType == "set" && items != nil && (items.Type == "object" || items.Type == "array")
 }
 
 func eachNode(definition *CRD, visit func(version int, path schemapath.Path, node *schemapath.Schema)) {

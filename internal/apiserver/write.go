@@ -251,7 +251,8 @@ func (w *write) conclude(oldFinalizers []string, runRules func(*cel.Validator) f
 	case slices.ContainsFunc(w.errs, blocksRules):
 		a.RulesSkipped = true
 	default:
-		a.runRules, ofRules = runRules, runRules(w.rules)
+		// A CRD with a rule that does not compile is refused, so only a Sparse meets one.
+		a.runRules, ofRules = runRules, slices.DeleteFunc(runRules(w.rules), isUncompiledRule)
 	}
 	a.Errors = fieldErrors(w.errs, ofRules)
 	// The answer is read from storage, so a status that was dropped gets its default.

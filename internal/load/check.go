@@ -49,7 +49,7 @@ type checker struct {
 
 	mutex   sync.Mutex
 	parsed  map[*packages.Package]*parsedPackage
-	checked memo[*packages.Package, *Package]
+	checked task.Memo[*packages.Package, *Package]
 }
 
 // need starts to parse a package, and then the packages that it refers to.
@@ -107,7 +107,7 @@ func (c *checker) findCycle(listed *packages.Package, finished map[*packages.Pac
 // check type-checks a package after those of its imports that are needed at all, so that its partial types are the
 // same on each run. A dependency is checked once for each such set of imports.
 func (c *checker) check(listed *packages.Package) (*Package, error) {
-	return c.checked.get(listed, func() (*Package, error) {
+	return c.checked.Get(listed, func() (*Package, error) {
 		w, imports := c.workspace, c.importsOf(listed)
 		pkg := &Package{
 			PkgPath: listed.PkgPath, Name: listed.Name, Dir: listed.Dir, Module: listed.Module,
@@ -130,7 +130,7 @@ func (c *checker) check(listed *packages.Package) (*Package, error) {
 			return pkg, nil
 		}
 		if pkg.reusable {
-			return w.checkedDependencies.get(string(key), typeCheck)
+			return w.checkedDependencies.Get(string(key), typeCheck)
 		}
 		return typeCheck()
 	})

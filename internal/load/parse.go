@@ -41,7 +41,7 @@ func (w *Workspace) parse(listed *packages.Package, overlay Overlay) (*parsedPac
 	if w.isOwn(listed) {
 		return w.parseFiles(listed, overlay)
 	}
-	return w.parsedDependencies.get(listed, func() (*parsedPackage, error) { return w.parseFiles(listed, nil) })
+	return w.parsedDependencies.Get(listed, func() (*parsedPackage, error) { return w.parseFiles(listed, nil) })
 }
 
 func (w *Workspace) parseFiles(listed *packages.Package, overlay Overlay) (*parsedPackage, error) {
@@ -93,7 +93,7 @@ func isUnreadMethod(decl ast.Decl) bool {
 		return false
 	}
 	switch function.Name.Name {
-	case "MarshalJSON", "UnmarshalJSON", "MarshalText", "UnmarshalText", "Hub", "ConvertTo":
+	case "MarshalJSON", "UnmarshalJSON", "MarshalText", "UnmarshalText", "IsZero", "Hub", "ConvertTo", "ConvertFrom":
 		return false
 	}
 	return true

@@ -23,20 +23,50 @@ type Surveyed struct {
 // Unnamed returns the packages that are not named, and mention a word: those below top, and those in the modules of
 // the named packages.
 func (w *Workspace) Unnamed(top, word string) []Surveyed {
-	folders, named := []string{top}, map[string]bool{}
+	named := map[string]bool{}
 	for _, root := range w.roots {
 		named[realPath(root.Dir)] = true
-		if root.Module != nil && root.Module.Dir != "" && !slices.Contains(folders, root.Module.Dir) {
+	}
+	return slices.DeleteFunc(Survey(word, w.folders(top)...), func(pkg Surveyed) bool { return named[realPath(pkg.Dir)] })
+}
+
+// FilesWith returns the content of the Go files that hold one of some words, in the folders that Unnamed searches.
+func (w *Workspace) FilesWith(top string, words ...string) [][]byte {
+	var found [][]byte
+	eachPackage(w.folders(top), func(dir string) {
+		for _, source := range sourcesIn(dir) {
+			if slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(source, []byte(word)) }) {
+				found = append(found, source)
+			}
+		}
+	})
+	return found
+}
+
+// folders returns top, if there is one, and the folders of the named packages' modules.
+func (w *Workspace) folders(top string) []string {
+	folders := []string{top}
+	for _, root := range w.roots {
+		if root.Module != nil && !slices.Contains(folders, root.Module.Dir) {
 			folders = append(folders, root.Module.Dir)
 		}
 	}
-	return slices.DeleteFunc(Survey(word, folders...), func(pkg Surveyed) bool { return named[realPath(pkg.Dir)] })
+	return slices.DeleteFunc(folders, func(folder string) bool { return folder == "" })
 }
 
-// Survey returns the packages below some folders that mention a word. It passes over the folders that
-// ./... does, and heeds no build tag.
+// Survey returns the packages below some folders that mention a word. It heeds no build tag.
 func Survey(word string, folders ...string) []Surveyed {
 	var found []Surveyed
+	eachPackage(folders, func(dir string) {
+		if files := parseIfMentioned(dir, word); files != nil {
+			found = append(found, Surveyed{Dir: filepath.Clean(dir), Files: files})
+		}
+	})
+	return found
+}
+
+// eachPackage visits the folders below some others, and passes over those that ./... does.
+func eachPackage(folders []string, visit func(dir string)) {
 	seen := map[string]bool{}
 	for _, folder := range folders {
 		start := folder + string(filepath.Separator) // which enters a folder that is a symlink
@@ -50,13 +80,10 @@ func Survey(word string, folders ...string) []Surveyed {
 				return skip(entry)
 			}
 			seen[actual] = entry.IsDir()
-			if files := parseIfMentioned(dir, word); files != nil {
-				found = append(found, Surveyed{Dir: filepath.Clean(dir), Files: files})
-			}
+			visit(dir)
 			return nil
 		})
 	}
-	return found
 }
 
 // skip passes over one entry of a walk. For a symlink, SkipDir would pass over its siblings too.
@@ -88,12 +115,7 @@ func realPath(dir string) string {
 
 // parseIfMentioned parses the Go files of a folder, as far as they go, if one of them holds the word.
 func parseIfMentioned(dir, word string) []*ast.File {
-	var sources [][]byte
-	for _, name := range goFilesIn(dir) {
-		if source, err := os.ReadFile(name); err == nil {
-			sources = append(sources, source)
-		}
-	}
+	sources := sourcesIn(dir)
 	if !slices.ContainsFunc(sources, func(source []byte) bool { return bytes.Contains(source, []byte(word)) }) {
 		return nil
 	}
@@ -104,6 +126,15 @@ func parseIfMentioned(dir, word string) []*ast.File {
 		files = append(files, file)
 	}
 	return files
+}
+
+func sourcesIn(dir string) (sources [][]byte) {
+	for _, name := range goFilesIn(dir) {
+		if source, err := os.ReadFile(name); err == nil {
+			sources = append(sources, source)
+		}
+	}
+	return sources
 }
 
 func goFilesIn(dir string) []string {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"go/token"
 	"strings"
-	"sync"
 
 	"golang.org/x/tools/go/packages"
 
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // Workspace is the packages that some patterns name, listed once. It keeps the dependencies that it has parsed and
@@ -25,8 +25,8 @@ type Workspace struct {
 	modules map[string]bool
 	hasMain bool
 
-	parsedDependencies  memo[*packages.Package, *parsedPackage]
-	checkedDependencies memo[string, *Package]
+	parsedDependencies  task.Memo[*packages.Package, *parsedPackage]
+	checkedDependencies task.Memo[string, *Package]
 }
 
 // Open lists the packages and their dependencies. It reads no Go file yet; Check does.
@@ -81,12 +81,4 @@ func (w *Workspace) resolve(from *packages.Package, path string) *packages.Packa
 		return w.named[imported.ID]
 	}
 	return imported
-}
-
-// memo computes the value of each key once, however many goroutines ask for it.
-type memo[K comparable, V any] struct{ values sync.Map }
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	once, _ := m.values.LoadOrStore(key, sync.OnceValues(compute))
-	return once.(func() (V, error))()
 }

@@ -38,6 +38,12 @@ type Finding struct {
 	Hint      string    `json:"hint"`
 	Fix       *Fix      `json:"fix,omitempty"`
 	Related   []Related `json:"related,omitempty"`
+	Example   *Example  `json:"example,omitempty"`
+	// Cause is set if other findings may come from the same decision.
+	Cause Share `json:"-"`
+	// Waived means that the finding is never shown. An earlier crdlint would have given it, so a suppression of it
+	// still counts as used.
+	Waived bool `json:"-"`
 }
 
 // Related is another place that helps to understand a finding.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"strings"
 )
 
 type gitLabIssue struct {
@@ -25,7 +26,7 @@ func (r *Report) writeGitLab(w io.Writer, style Style) error {
 	fingerprints := r.fingerprints(style.Paths)
 	for i, f := range r.Findings {
 		issue := gitLabIssue{
-			Description: f.Message + "; fix: " + f.Hint,
+			Description: f.Message + "; " + strings.Join(f.explanation(), "; "),
 			CheckName:   f.Rule,
 			Fingerprint: fingerprints[i],
 			Severity:    "minor",

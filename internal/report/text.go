@@ -34,8 +34,13 @@ type textWriter struct {
 
 func (r *Report) writeText(w io.Writer, style Style) error {
 	t := &textWriter{Writer: bufio.NewWriter(w), style: style, lines: r.lines()}
-	for _, f := range r.Findings {
-		t.finding(f)
+	for _, group := range folded(r.Findings) {
+		if len(group) > 1 {
+			t.group(group)
+			continue
+		}
+		t.head(group[0])
+		t.advice(group[0])
 	}
 	if len(r.Fixed) > 0 {
 		fmt.Fprintf(t, "%s %s\n", t.paint(green, "fixed"), describeFixed(r.Fixed))
@@ -55,7 +60,8 @@ func (t *textWriter) place(at Position) string {
 	return fmt.Sprintf("%s:%d:%d", oneLine(t.style.Paths.Display(at.File)), at.Line, at.Column)
 }
 
-func (t *textWriter) finding(f Finding) {
+// head writes what is wrong, and where.
+func (t *textWriter) head(f Finding) {
 	color := yellow
 	if f.Severity == Error {
 		color = red
@@ -63,9 +69,15 @@ func (t *textWriter) finding(f Finding) {
 	fmt.Fprintf(t, "%s %s %s %s\n", t.paint(bold, t.place(f.Position)+":"), t.paint(color, string(f.Severity)+":"),
 		oneLine(f.Message), t.paint(faint, "["+f.Rule+"]"))
 	t.snippet(f.Position, color)
+	if lines := f.Example.lines(); lines != nil {
+		fmt.Fprintf(t, "  %s %s\n", t.paint(cyan, "example:"), strings.Join(lines, "\n           "))
+	}
 	for _, related := range f.Related {
 		fmt.Fprintf(t, "  %s %s: %s\n", t.paint(cyan, "see:"), t.place(related.Position), oneLine(related.Message))
 	}
+}
+
+func (t *textWriter) advice(f Finding) {
 	fmt.Fprintf(t, "  %s %s\n", t.paint(green, "fix:"), strings.ReplaceAll(Printable(f.Hint), "\n", "\n       "))
 	if f.Fix != nil && !f.Fix.Safe {
 		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "--unsafe-fixes:"), oneLine(f.Fix.Effect))

@@ -1,6 +1,7 @@
 package schemapath
 
 import (
+	"encoding/json"
 	"iter"
 	"reflect"
 	"slices"
@@ -81,4 +82,21 @@ func RawValues(values []apiextensionsv1.JSON) []string {
 		raw[i] = string(value.Raw)
 	}
 	return raw
+}
+
+// MayBeAbsent reports whether a step leads to a property that a stored object need not have.
+func MayBeAbsent(parent *Schema, step Step) bool {
+	return step.Edge == Property && !slices.Contains(parent.Required, step.Name) && parent.Properties[step.Name].Default == nil
+}
+
+// EnumStrings returns the values of a node's enum that are strings.
+func EnumStrings(schema *Schema) []string {
+	var values []string
+	for _, entry := range schema.Enum {
+		var value string
+		if json.Unmarshal(entry.Raw, &value) == nil {
+			values = append(values, value)
+		}
+	}
+	return values
 }
