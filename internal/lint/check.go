@@ -36,7 +36,7 @@ func (j Job) judge(ctx context.Context, c *compiled) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(c.Kinds) == 0 && len(findings) == 0 {
+	if len(c.Kinds) == 0 && !slices.ContainsFunc(findings, func(f report.Finding) bool { return !f.Waived }) {
 		return nil, errNoKind
 	}
 	r := j.newReport(c, findings, slices.Concat(catalog.API(), policy.Rules()))

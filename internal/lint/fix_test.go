@@ -99,6 +99,7 @@ func TestFixes(t *testing.T) {
 		}
 		for _, c := range testkit.Archives(t, "testdata/cases") {
 			each(t, c.Name, c.Files, func(t *testing.T, r repair, left *report.Report) {
+				linttest.FixesLeadToNothingNew(t, projects.Job(t, c.Files))
 				if c.Header["want"][0] == "clean" && !sameFiles(r.before, r.unsafe) {
 					t.Error("a clean case was changed")
 				}
@@ -153,6 +154,7 @@ func TestRandomFixes(t *testing.T) {
 	for seed := range testkit.Seeds(t, 200) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			r, _ := repairOf(t, projects, randomAPI(seed))
+			linttest.FixesLeadToNothingNew(t, projects.Job(t, r.before))
 			if !sameFiles(r.before, r.unsafe) {
 				repaired++
 			}

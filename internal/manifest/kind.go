@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/gojson"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
@@ -27,6 +28,7 @@ type kind struct {
 
 	model   *api.API
 	goKind  *api.Kind
+	codec   gojson.Codec
 	written *Definition
 }
 

@@ -10,7 +10,7 @@ import (
 // Rules describes what validate and migrate report. The examples assume a Widget whose spec has a required color.
 func Rules() rules.Catalog {
 	return rules.Catalog{
-		syntaxRule(), ignoredText(), unknownKind(), unknownField(), duplicateField(), invalidObject(), serverWarning(),
+		syntaxRule(), ignoredText(), unknownKind(), unknownField(), duplicateField(), invalidObject(), unreadableObject(), serverWarning(),
 		invalidCRD(), crdMismatch(), removedAPI(), lossyMigration(),
 	}
 }
@@ -69,6 +69,15 @@ func invalidObject() rules.Rule {
 		"This covers metadata, the OpenAPI schema, list types, CEL rules and the size that etcd stores, after defaulting. As on the server, CEL rules wait until no value is missing, too long, "+
 			"unsupported or of the wrong type. The JSON report has apimachinery's `errorType`.",
 		"red", "7")
+}
+
+func unreadableObject() rules.Rule {
+	return rules.Rule{
+		Name: "unreadable-object", Group: rules.Manifests, Severity: report.Warning,
+		Summary: "The server would store an object that Go cannot decode.",
+		Details: "A Go client then fails on every list that holds it, which stops a controller for all objects of the kind. The usual cause is " +
+			"a duration such as `1d`, or a negative number in an unsigned field. This needs the Go types, and says nothing of a type with its own unmarshaler.",
+	}
 }
 
 const crdExample = `apiVersion: apiextensions.k8s.io/v1

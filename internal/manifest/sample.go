@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
@@ -46,9 +47,33 @@ func (s *sample) validate(ctx context.Context) error {
 	for _, err := range admission.Errors {
 		s.reportInvalid(err, admission.RulesSkipped && err.BlocksRules)
 	}
+	if len(admission.Errors) == 0 {
+		s.reportUnreadable(admission.Object)
+	}
 	disputes, err := s.kind.disputes(ctx, s.object, s.old, admission.Accepted())
 	s.findings = append(s.findings, disputes...)
 	return err
+}
+
+// reportUnreadable takes the object as it is stored, so with its defaults.
+func (s *sample) reportUnreadable(stored apiserver.Object) {
+	if s.kind.goKind == nil {
+		return
+	}
+	for _, failure := range s.kind.codec.RoundTrip(s.Target.node(nil).Version.Type.Object(), stored).Failures {
+		spot, node := s.locate(failure.Field), s.Target.node(failure.Path)
+		hint := "write a value that Go can read there"
+		switch {
+		case spot.Rest != "":
+			hint = "that is the field's default, so correct it there, or set the field"
+		case node.Expr.Is(api.MetaV1, "Duration"):
+			hint = "write a duration in hours, minutes and seconds, such as 24h or 1m30s"
+		}
+		f := s.finding(unreadableObject(), spot.Position, failure.Field,
+			fmt.Sprintf("the server would store this, but Go cannot decode %s (%v), nor then any list of the kind", failure.Field, failure.Cause), hint)
+		f.Related = []report.Related{s.kind.model.Related(node.Blame().Place(), "declared as "+node.Blame().QualifiedName())}
+		s.findings = append(s.findings, f)
+	}
 }
 
 func (s *sample) reportUnknown(path string) {

@@ -141,9 +141,23 @@ func (r *Registry) closestName(written string) (string, Mistake) {
 			return name, Misspelled
 		}
 	} else if suggest.Closest(tool, []string{"kubebuilder", "validation"}) == "" {
-		return "", ""
+		return r.nameWithTail(tool, strings.TrimPrefix(tidy, tool)), WrongPrefix
 	}
 	return r.nameEndingIn(prefix, last)
+}
+
+// nameWithTail returns the name that differs only in its first word, or "". Other tools copy the tails of the
+// generator's markers, so the word must also be one that stands for this one.
+func (r *Registry) nameWithTail(tool, tail string) string {
+	name := "kubebuilder" + tail
+	_, exists := slices.BinarySearch(r.names, name)
+	tool = strings.ToLower(tool)
+	isShortened := strings.HasPrefix(name, tool) || slices.Contains([]string{"kb", "crd", "controller-gen"}, tool)
+	isGarbled := strings.Contains(tool, "build") || strings.HasPrefix(tool, "kub") && strings.Count(tail, ":") > 1
+	if exists && (isShortened || isGarbled) {
+		return name
+	}
+	return ""
 }
 
 // nameEndingIn matches the last part of a name first, because it says the most.

@@ -70,13 +70,19 @@ func (r *Registry) Targets(text string) []Target {
 }
 
 // Parses reports whether the generator knows and accepts a marker line on the target.
-func (r *Registry) Parses(text string, target Target) bool {
+func (r *Registry) Parses(text string, target Target) bool { return r.Imagine(text, target) != nil }
+
+// Imagine returns the marker that a line would be on the target, or nil if it would not work there. It has no place.
+func (r *Registry) Imagine(text string, target Target) *Marker {
 	definition := r.Lookup(text, target)
 	if definition == nil {
-		return false
+		return nil
 	}
-	_, err := Parse(definition, text)
-	return err == nil
+	value, err := Parse(definition, text)
+	if err != nil {
+		return nil
+	}
+	return &Marker{Text: text, Name: definition.Name, Keyword: KeywordOf(definition.Name), Value: value}
 }
 
 // Parse runs controller-tools' parser, which panics on some malformed values.

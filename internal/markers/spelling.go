@@ -2,6 +2,7 @@ package markers
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -29,3 +30,13 @@ var bracketedList = regexp.MustCompile(`^[\[(]([^\[\]()]*[;,][^\[\]()]*)[\])]$`)
 
 // IsBracketedList reports whether an argument is written as in [a, b] or (a;b), which markers do not take for a list.
 func IsBracketedList(argument string) bool { return bracketedList.MatchString(argument) }
+
+var plainWord = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+
+// EnumValue writes a string as a value of an Enum marker, in quotes unless it is a plain word.
+func EnumValue(text string) string {
+	if plainWord.MatchString(text) && text != "true" && text != "false" {
+		return text
+	}
+	return strconv.Quote(text)
+}

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/task"
 )
@@ -174,11 +175,16 @@ func encodeBaseline(entries map[baselineEntry]int) []byte {
 	return append(out, "\n  ]\n}\n"...)
 }
 
-func (b Baseline) subtract(findings []report.Finding) []report.Finding {
+// subtract also lets an entry stand for a finding that has since moved to a rule of its own.
+func (b Baseline) subtract(findings []report.Finding, byName map[string]rules.Rule) []report.Finding {
 	used := Baseline{}
 	return slices.DeleteFunc(findings, func(f report.Finding) bool {
-		key := baselineKey{f.Rule, f.Declaration}
-		used[key]++
-		return used[key] <= b[key]
+		for _, name := range append([]string{f.Rule}, byName[f.Rule].SplitFrom...) {
+			if key := (baselineKey{name, f.Declaration}); used[key] < b[key] {
+				used[key]++
+				return true
+			}
+		}
+		return false
 	})
 }

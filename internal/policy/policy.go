@@ -122,6 +122,8 @@ func (p *Policy) Apply(r *report.Report, suppressions *Suppressions) {
 		rule, on := p.enabled[f.Rule]
 		switch {
 		case !on:
+		case f.Waived:
+			suppressions.hide(f, rule)
 		case suppressions.hide(f, rule) || slices.ContainsFunc(p.ignores, func(i ignore) bool { return i.hides(f, rule) }):
 			r.Summary.Suppressed++
 		default:
@@ -141,12 +143,12 @@ func (p *Policy) Apply(r *report.Report, suppressions *Suppressions) {
 	}
 	r.Findings = report.Sort(r.Findings)
 	before := len(r.Findings)
-	r.Findings = p.Baseline.subtract(r.Findings)
+	r.Findings = p.Baseline.subtract(r.Findings, p.enabled)
 	r.Summary.Baselined += before - len(r.Findings)
 }
 
 func (i ignore) hides(f report.Finding, rule rules.Rule) bool {
-	if len(i.rules) > 0 && !slices.ContainsFunc(i.rules, rule.Answers) {
+	if len(i.rules) > 0 && !slices.ContainsFunc(i.rules, rule.HiddenBy) {
 		return false
 	}
 	relative, err := filepath.Rel(i.dir, f.File)

@@ -125,7 +125,7 @@ func (s *Suppressions) hide(f report.Finding, rule rules.Rule) (hidden bool) {
 	}
 	for _, c := range s.byFile[f.File] {
 		for _, name := range c.names {
-			if c.covers.first <= f.Line && f.Line <= c.covers.last && rule.Answers(name) {
+			if c.covers.first <= f.Line && f.Line <= c.covers.last && rule.HiddenBy(name) {
 				c.used[name], hidden = true, true
 			}
 		}

@@ -41,6 +41,11 @@ func (c Catalog) Groups() []Group {
 // Answers reports whether the name is the rule's or its group's.
 func (r Rule) Answers(name string) bool { return r.Name == name || string(r.Group) == name }
 
+// HiddenBy reports whether a suppression of the name covers the rule.
+func (r Rule) HiddenBy(name string) bool {
+	return r.Answers(name) || slices.Contains(r.SplitFrom, name)
+}
+
 // List describes each rule in a line, under its group, for a terminal.
 func (c Catalog) List() string {
 	width := 0

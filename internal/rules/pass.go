@@ -12,6 +12,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/trial"
 )
 
 // Input is all that rules read. Nothing may change it, since they run at the same time.
@@ -20,6 +21,8 @@ type Input struct {
 	*schema.Result
 	// Verdict waits for what the server makes of a kind's CRD.
 	Verdict func(*api.Kind) apiserver.Verdict
+	// Repository is the top folder of the project.
+	Repository string
 	// Release is the oldest Kubernetes to support.
 	Release apiserver.Release
 	House   []config.HouseRule
@@ -31,6 +34,8 @@ type Input struct {
 // Pass is one rule's run.
 type Pass struct {
 	Input
+	// Lab proves what happens to objects.
+	Lab *trial.Lab
 
 	rule     Rule
 	findings []report.Finding
@@ -47,6 +52,8 @@ type Finding struct {
 	Message, Hint string
 	Fix           *edit.Fix
 	Related       []report.Related
+	Example       *report.Example
+	Cause         report.Share
 	// Declaration, by which a baseline knows the finding, and FieldPath default to those of the place.
 	Declaration, FieldPath string
 }
@@ -56,6 +63,24 @@ func (p *Pass) Report(at api.Place, f Finding) {
 	if at.Pkg.Own {
 		f.Declaration, f.FieldPath = cmp.Or(f.Declaration, at.Declaration()), cmp.Or(f.FieldPath, at.FieldPath())
 		p.ReportPosition(p.Position(at), f)
+	}
+}
+
+// Prove reports a finding with its example, once for each place. Without an example, it waives the finding.
+func (p *Pass) Prove(at api.Place, example *report.Example, f Finding) {
+	if example == nil {
+		p.Waive(at)
+		return
+	}
+	f.Example = example
+	p.ReportOnce(at, f)
+}
+
+// Waive records that the rule has looked at a suspect place, and has nothing to say. The released crdlint may have
+// reported it, so a suppression there is not called unused.
+func (p *Pass) Waive(at api.Place) {
+	if at.Pkg.Own {
+		p.findings = append(p.findings, report.Finding{Rule: p.rule.Name, Position: p.Position(at), Waived: true})
 	}
 }
 
@@ -70,6 +95,7 @@ func (p *Pass) ReportOnce(at api.Place, f Finding) {
 func (p *Pass) ReportPosition(position report.Position, f Finding) {
 	finding := p.rule.At(position, f.Message, f.Hint)
 	finding.Declaration, finding.FieldPath, finding.Related = f.Declaration, f.FieldPath, f.Related
+	finding.Example, finding.Cause = f.Example, f.Cause
 	if f.Fix != nil {
 		finding.Fix = f.Fix.Resolve(p.API)
 	}

@@ -51,6 +51,8 @@ type Rule struct {
 	// Bad draws the finding and Good does not; tests run both.
 	Bad  string `json:"bad,omitempty"`
 	Good string `json:"good,omitempty"`
+	// SplitFrom names the default rules that once gave this one's findings. What hides those hides this one too.
+	SplitFrom []string `json:"-"`
 	// Check reads a pass and reports to it. It is nil for the rules about manifests, tests, suppressions and generated
 	// files, whose stage finds all of them in one go, and calls At.
 	Check func(*Pass) `json:"-"`

@@ -25,19 +25,28 @@ type Result struct {
 	uses func() map[*api.Decl][]*api.Node
 }
 
-// Uses returns every node that one of the author's declarations shapes. The first is the declaration's own Node.
+// Uses returns every node that one of the author's declarations shapes.
 func (r *Result) Uses(d *api.Decl) []*api.Node { return r.uses()[d] }
 
-// findUses walks the whole of every schema, so it waits until someone asks.
+// findUses waits until someone asks. It stays out of the dependencies' types, which make up most of a large schema.
 func (r *Result) findUses() map[*api.Decl][]*api.Node {
-	uses := map[*api.Decl][]*api.Node{}
+	uses, leads := map[*api.Decl][]*api.Node{}, map[*api.Type]bool{}
+	var leadsToAuthor func(*api.Type) bool
+	leadsToAuthor = func(t *api.Type) bool {
+		if _, known := leads[t]; t != nil && !known {
+			leads[t] = t.Pkg.Own
+			leads[t] = t.Pkg.Own || slices.ContainsFunc(t.Parts(), func(d *api.Decl) bool { return leadsToAuthor(d.Target()) })
+		}
+		return leads[t]
+	}
 	visit := func(n *api.Node) bool {
 		for _, d := range n.Decls() {
 			if d.Pkg.Own {
 				uses[d] = append(uses[d], n)
 			}
 		}
-		return true
+		leaf := n.Expr.Leaf()
+		return leaf != nil && leadsToAuthor(leaf.Type)
 	}
 	for _, kind := range r.Kinds {
 		for _, v := range kind.Versions {

@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"go/ast"
+	"reflect"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -115,6 +116,13 @@ func (k kindMarkers) ApplyToCRD(definition *apiextensionsv1.CustomResourceDefini
 		}
 	}
 	return nil
+}
+
+// ChangesCRD reports whether one more marker on a version would change its kind's CRD.
+func ChangesCRD(m *markers.Marker, v *api.Version) bool {
+	frame, _ := schemapath.WithoutSchemas(v.Kind.CRD)
+	changed := frame.DeepCopy()
+	return guard(func() error { return applyToCRD(m, changed, v.Name) }) != nil || !reflect.DeepEqual(changed, frame)
 }
 
 func applyToCRD(m *markers.Marker, definition *apiextensionsv1.CustomResourceDefinition, version string) error {

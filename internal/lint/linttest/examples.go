@@ -135,3 +135,49 @@ func Released(t *testing.T, job lint.Job) []byte {
 	}
 	return stream
 }
+
+// Variant is a name, a fragment, and the rules of all the findings that it must draw, in order, with spaces between them.
+type Variant [3]string
+
+// Variants checks each fragment under the default rules. In its code, %V stands for the prefix of validation markers,
+// and ‹name› for a json tag.
+func Variants(t *testing.T, variants []Variant) {
+	t.Helper()
+	projects := NewProjects(t)
+	for _, v := range variants {
+		name, code, want := v[0], v[1], v[2]
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			code = strings.NewReplacer("%V", "// +kubebuilder:validation:", "‹", "`json:\"", "›", "\"`").Replace(code)
+			job := projects.Job(t, testkit.Fragment(code))
+			r := Must(job.Check(t.Context()))(t)
+			var got []string
+			for _, f := range r.Findings {
+				got = append(got, f.Rule)
+			}
+			if strings.Join(got, " ") != want {
+				t.Errorf("want %q, got:\n%s", want, Text(t, job, r))
+			}
+			FixesLeadToNothingNew(t, job)
+		})
+	}
+}
+
+// FixesLeadToNothingNew applies all fixes to an API that installs, and expects no finding of a rule that had none.
+// The exception is the author's own marker, which may turn out to be wrong once it takes effect.
+func FixesLeadToNothingNew(t *testing.T, job lint.Job) {
+	t.Helper()
+	before := Must(job.Check(t.Context()))(t)
+	if before.Count(report.Error)+Count(before, "marker-typo")+Count(before, "marker-misplaced") > 0 || !slices.ContainsFunc(before.Findings, func(f report.Finding) bool { return f.Fix != nil }) {
+		return
+	}
+	after, _, err := job.Fix(t.Context(), true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range slices.Concat(after.Fixed, after.Findings) {
+		if Count(before, f.Rule) == 0 {
+			t.Errorf("the fixes of\n%slead to %s: %s", Text(t, job, before), f.Rule, f.Message)
+		}
+	}
+}

@@ -117,11 +117,9 @@ func explainUncorrelated(p *rules.Pass, r refusal.Refusal) rules.Finding {
 		Message: "the rule uses oldSelf, but the server cannot match this value with its old one",
 		Hint:    "move the rule up to the enclosing list or object",
 	}
-	for n := r.Node.Parent; n != nil; n = n.Parent {
-		if merge := n.Schema.XListType; n.Schema.Type == "array" && (merge == nil || *merge != "map") {
-			f.Hint = "give the enclosing list +listType=map and a +listMapKey, or move the rule up to that list"
-			f.Related = p.See(n.Blame().Place(), "the items of this list have no keys")
-		}
+	if list := r.Node.UnkeyedList(); list != nil {
+		f.Hint = "give the enclosing list +listType=map and a +listMapKey, or move the rule up to that list"
+		f.Related = p.See(list.Blame().Place(), "the items of this list have no keys")
 	}
 	return f
 }

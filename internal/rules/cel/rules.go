@@ -11,5 +11,10 @@ func Rules() rules.Catalog {
 		celRule(),
 		celCost(),
 		celUnguarded(),
+		celImplicitRequired(),
+		celEnumLiteral(),
+		celTextOrder(),
+		immutableBypass(),
+		defaultsBreakRule(),
 	}
 }

@@ -1,190 +1,215 @@
 package cel
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"regexp"
+	"iter"
 	"slices"
 	"strings"
 
-	"github.com/google/cel-go/common"
-	celast "github.com/google/cel-go/common/ast"
-	"github.com/google/cel-go/common/operators"
-	"github.com/google/cel-go/parser"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+	apiservercel "k8s.io/apiserver/pkg/cel"
 
 	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/celexpr"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/trial"
 )
 
 func celUnguarded() rules.Rule {
-	const spec = "// +kubebuilder:validation:XValidation:rule=\"%sself.low <= self.high\"\n" +
-		"type WidgetSpec struct {\n\tLow  int32  `json:\"low\"`\n\tHigh *int32 `json:\"high,omitempty\"`\n}"
+	const spec = "// +kubebuilder:validation:XValidation:rule=\"%s <= self.high\"\n" +
+		"type WidgetSpec struct {\n\tLow  *int32 `json:\"low,omitempty\"`\n\tHigh int32  `json:\"high\"`\n}"
 	return rules.Rule{
 		Name: "cel-unguarded", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A CEL rule reads an optional field without `has()`.",
-		Details: "Reading an absent field is an error in CEL, so the server refuses an object that omits it, with `no such key`. " +
-			"The rule is silent if the expression tests for the field anywhere, or reads it only when another field has some value.",
-		Bad:   fmt.Sprintf(spec, ""),
-		Good:  fmt.Sprintf(spec, "!has(self.high) || "),
-		Check: checkCELGuards,
+		Summary: "A CEL rule refuses an object only because an optional field is absent.",
+		Details: "Reading an absent field is an error in CEL, so the server answers `no such key`. That is reported if the same object would pass " +
+			"with the field's zero value. If it would not, the refusal is taken to be meant; see `cel-implicit-required`.",
+		Bad:  fmt.Sprintf(spec, "self.low"),
+		Good: fmt.Sprintf(spec, "(has(self.low) ? self.low : 0)"),
+		Check: func(p *rules.Pass) {
+			for rule, reads := range unguardedReads(p) {
+				read, shown := findMissingKey(p, rule, reads, true)
+				if shown == nil {
+					p.Waive(p.PlaceOf(rule.marker))
+					continue
+				}
+				p.Prove(p.PlaceOf(rule.marker), shown, explainUnguarded(p, rule, read))
+			}
+		},
 	}
 }
 
-func checkCELGuards(p *rules.Pass) {
-	cel, err := parser.NewParser(parser.Macros(parser.AllMacros...), parser.EnableOptionalSyntax(true))
-	if err != nil {
-		panic(err) // the options are constant
+func celImplicitRequired() rules.Rule {
+	const spec = "// +kubebuilder:validation:XValidation:rule=\"!has(self.blend) || %sself.mode == 'tea'\",message=\"a blend needs mode tea\"\n" +
+		"type WidgetSpec struct {\n\tMode  string `json:\"mode,omitempty\"`\n\tBlend string `json:\"blend,omitempty\"`\n}"
+	return rules.Rule{
+		Name: "cel-implicit-required", Group: rules.Conventions, Severity: report.Warning, SplitFrom: []string{"cel-unguarded"},
+		Summary: "A CEL rule demands an optional field by failing on it.",
+		Details: "The object is rightly refused, but with `no such key` in front of the rule's message.",
+		Bad:     fmt.Sprintf(spec, ""),
+		Good:    fmt.Sprintf(spec, "has(self.mode) && "),
+		Check: func(p *rules.Pass) {
+			for rule, reads := range unguardedReads(p) {
+				if _, harmful := findMissingKey(p, rule, reads, true); harmful != nil {
+					continue
+				}
+				read, shown := findMissingKey(p, rule, reads, false)
+				p.Prove(p.PlaceOf(rule.marker), shown, rules.Finding{
+					Message: fmt.Sprintf("the rule refuses an object without %s by failing with \"no such key\"", read.optionalText()),
+					Hint:    fmt.Sprintf("put has(%s) && in front of the test that reads it, so that users get the rule's own message", read.optionalText()),
+				})
+			}
+		},
 	}
-	for m, n := range walk.Constraints(p, markers.CEL) {
-		rule := m.Value.(crdmarkers.XValidation).Rule
-		tree, problems := cel.Parse(common.NewTextSource(rule))
-		if len(problems.GetErrors()) > 0 {
-			continue // cel-rule reports it
-		}
-		scope := map[string]celValue{"self": {n, "self"}, "oldSelf": {n, "oldSelf"}}
-		reads := &celReads{tested: map[string]bool{}}
-		unguarded := slices.DeleteFunc(reads.visit(tree.Expr(), scope, true), func(read celValue) bool {
-			return reads.tested[read.key()] || requiredByRule(read, rule, n)
+}
+
+// unguardedRead is a value that a rule needs, and an optional field that is, or holds, that value.
+type unguardedRead struct {
+	celexpr.Read
+	optional celexpr.Value
+}
+
+func (r unguardedRead) optionalText() string {
+	return cmp.Or(r.optional.Text, r.optional.Path.String())
+}
+
+// unguardedReads yields the rules that read an optional field with no has() to protect it.
+func unguardedReads(p *rules.Pass) iter.Seq2[written, []unguardedRead] {
+	namesOptional := func(n *api.Node, rule string) bool {
+		return namesBelow(n.Schema, rule, func(parent *schemapath.Schema, step schemapath.Step, _ *schemapath.Schema) bool {
+			return schemapath.MayBeAbsent(parent, step)
 		})
-		if len(unguarded) > 0 {
-			read := unguarded[0]
-			p.Report(p.PlaceOf(m), rules.Finding{
-				Message: fmt.Sprintf("the rule reads %s, which is optional, so the server refuses an object that omits it with \"no such key\"", read.text),
-				Hint:    fmt.Sprintf("guard it with !has(%s) || ..., or make the field required, or give it a default", read.text),
-				Related: p.See(read.node.Blame().Place(), "optional, with no default"),
-			})
+	}
+	return func(yield func(written, []unguardedRead) bool) {
+		for rule := range writtenRules(p, namesOptional, markers.CEL) {
+			var reads []unguardedRead
+			for _, read := range rule.Reads {
+				for _, optional := range read.Unguarded {
+					n := rule.node.Descend(optional.Path)
+					isFrame := n.Parent.Parent == nil && slices.Contains([]string{"metadata", "kind", "apiVersion"}, n.Step.Name)
+					isRepeat := slices.ContainsFunc(reads, func(r unguardedRead) bool {
+						return slices.Equal(r.Path, read.Path) && slices.Equal(r.optional.Path, optional.Path)
+					})
+					if !isFrame && !isRepeat && (n.Field == nil || !n.Field.Replaced()) && !n.HasInactive(markers.Default, markers.Required) {
+						reads = append(reads, unguardedRead{read, optional})
+					}
+				}
+			}
+			if reads != nil && !yield(rule, reads) {
+				return
+			}
 		}
 	}
 }
 
-var celPresence = regexp.MustCompile(`has\([\w.]*\.(\w+)\)`)
-
-func mayBeAbsent(parent *schemapath.Schema, name string) bool {
-	onlyField := len(parent.Properties) == 1 && parent.MinProperties != nil && *parent.MinProperties > 0
-	return !slices.Contains(parent.Required, name) && parent.Properties[name].Default == nil && !onlyField
+// findMissingKey shows an object that the server refuses for nothing but one of the absent fields. It may be asked
+// for one that would pass with the zero value in that place.
+func findMissingKey(p *rules.Pass, rule written, reads []unguardedRead, zeroPasses bool) (unguardedRead, *report.Example) {
+	site := p.Lab.At(rule.node)
+	if site == nil {
+		return unguardedRead{}, nil
+	}
+	around, _ := site.Around(site.Path)
+	for _, read := range reads {
+		t := keyTrial{rule, site, read, zeroPasses}
+		for _, others := range rule.variations(site, read.optional.Path) {
+			settings := append([]specimen.Setting{{Path: slices.Concat(site.Path, read.optional.Path), Value: specimen.Absent}}, others...)
+			if around == nil || !t.holdsFor(site.With(around, settings...)) {
+				continue
+			}
+			if shown := t.confirm(settings); shown != nil {
+				return read, shown
+			}
+		}
+	}
+	return unguardedRead{}, nil
 }
 
-// requiredByRule reports whether another rule of the node is nothing but a demand for the field, or ties its presence
-// to that of a field which the rule tests, as ExactlyOneOf does.
-func requiredByRule(read celValue, rule string, n *api.Node) bool {
-	demand := "has(" + read.text + ")"
-	return slices.ContainsFunc(n.Schema.XValidations, func(other apiextensionsv1.ValidationRule) bool {
-		ties := func(test string) bool { return strings.Contains(other.Rule, test) }
-		return strings.TrimSpace(other.Rule) == demand || ties(demand) && slices.ContainsFunc(celPresence.FindAllString(rule, -1), ties)
+type keyTrial struct {
+	rule       written
+	site       *trial.Site
+	read       unguardedRead
+	zeroPasses bool
+}
+
+// holdsFor runs only the rules, since an enum or a minimum may refuse the zero value that stands for "unset".
+func (t keyTrial) holdsFor(object apiserver.Object) bool {
+	if _, missed := t.rule.refusal(t.site, slices.DeleteFunc(t.ruleErrors(object), func(e specimen.Error) bool { return !t.misses(e) })); !missed || !t.zeroPasses {
+		return missed
+	}
+	zero := specimen.Zero(t.read.Schema)
+	return zero != nil && !slices.ContainsFunc(t.ruleErrors(t.site.Set(object, slices.Concat(t.site.Path, t.read.Path), zero)), func(e specimen.Error) bool {
+		return t.rule.gave(t.site, e)
 	})
 }
 
-// celValue is an expression that stands for a node of the schema.
-type celValue struct {
-	node *api.Node
-	text string
-}
-
-// key tells values apart by their place, whichever loop variable they are read through.
-func (v celValue) key() string {
-	return fmt.Sprint(strings.HasPrefix(v.text, "oldSelf"), v.node.Path())
-}
-
-// celReads finds the optional fields that an expression reads.
-type celReads struct {
-	// tested holds the keys of the fields that it tests with has().
-	tested map[string]bool
-}
-
-// resolve returns what a chain of selections stands for, and the optional fields along it.
-func (c *celReads) resolve(e celast.Expr, scope map[string]celValue) (celValue, []celValue) {
-	switch e.Kind() {
-	case celast.IdentKind:
-		return scope[e.AsIdent()], nil
-	case celast.SelectKind:
-		name := e.AsSelect().FieldName()
-		parent, reads := c.resolve(e.AsSelect().Operand(), scope)
-		if parent.node == nil || parent.node.Parent == nil && slices.Contains([]string{"metadata", "kind", "apiVersion"}, name) || parent.node.Named(name) == nil {
-			return celValue{}, reads
-		}
-		value := celValue{parent.node.Named(name), parent.text + "." + name}
-		if e.AsSelect().IsTestOnly() {
-			c.tested[value.key()] = true
-		} else if field := value.node.Field; mayBeAbsent(parent.node.Schema, name) && (field == nil || !field.Replaced()) {
-			reads = append(reads, value)
-		}
-		return value, reads
+func (t keyTrial) ruleErrors(object apiserver.Object) []specimen.Error {
+	if t.rule.onlyOnUpdate() {
+		return t.site.RuleErrors(object, object)
 	}
-	return celValue{}, c.visit(e, scope, false)
+	return t.site.RuleErrors(nil, object)
 }
 
-// visit returns the optional reads that can make the expression fail. If wanted, the rule needs it to be true.
-func (c *celReads) visit(e celast.Expr, scope map[string]celValue, wanted bool) []celValue {
-	switch e.Kind() {
-	case celast.SelectKind:
-		_, reads := c.resolve(e, scope)
-		return reads
-	case celast.ComprehensionKind:
-		loop := e.AsComprehension()
-		list, reads := c.resolve(loop.IterRange(), scope)
-		inner := maps.Clone(scope)
-		delete(inner, loop.IterVar())
-		if list.node != nil && list.node.Items() != nil {
-			inner[loop.IterVar()] = celValue{list.node.Items(), loop.IterVar()}
-		}
-		// The step is `result && test` for all, and an error in any item fails it. Other loops may absorb one.
-		step := loop.LoopStep()
-		if step.Kind() == celast.CallKind && step.AsCall().FunctionName() == operators.LogicalAnd {
-			return append(reads, c.visit(step.AsCall().Args()[1], inner, wanted)...)
-		}
-		return append(reads, c.visit(step, inner, false)...)
-	case celast.ListKind:
-		return c.visitAll(e.AsList().Elements(), scope, false)
-	case celast.CallKind:
-		return c.visitCall(e.AsCall(), scope, wanted)
+func (t keyTrial) misses(e specimen.Error) bool {
+	name, key := t.read.optional.Path[len(t.read.optional.Path)-1].Name, e.MissingKey()
+	unescaped, _ := apiservercel.Unescape(key)
+	return key == name || unescaped == name
+}
+
+// confirm makes the rest of the object valid, and takes the server's own steps.
+func (t keyTrial) confirm(settings []specimen.Setting) *report.Example {
+	sent, answer, ok := t.site.Solve(t.misses, settings...)
+	if !ok || !t.holdsFor(sent) {
+		return nil
 	}
-	return nil
-}
-
-func (c *celReads) visitAll(list []celast.Expr, scope map[string]celValue, wanted bool) []celValue {
-	var reads []celValue
-	for _, e := range list {
-		reads = append(reads, c.visit(e, scope, wanted)...)
+	story := t.site.Story()
+	if answer.Errors == nil && t.rule.onlyOnUpdate() {
+		story.User("a user stores", sent).User("any update sends", sent)
+		answer = t.site.Update(answer.Object, sent, t.site.Path)
+	} else {
+		story.User("a user sends", sent)
 	}
-	return reads
+	refusal, refused := t.rule.refusal(t.site, answer.Errors)
+	if !refused || slices.ContainsFunc(answer.Errors, func(e specimen.Error) bool { return !t.misses(e) }) {
+		return nil
+	}
+	return story.Refused(refusal).Example()
 }
 
-func (c *celReads) visitCall(call celast.CallExpr, scope map[string]celValue, wanted bool) []celValue {
-	args, name := call.Args(), call.FunctionName()
+func explainUnguarded(p *rules.Pass, rule written, read unguardedRead) rules.Finding {
+	optional, field := read.optionalText(), rule.node.Descend(read.optional.Path).Blame()
+	hint := fmt.Sprintf("test has(%s) first, and judge an absent one as an empty one", optional)
+	// Unlike !has(x) || ..., this lets in only what the zero value would.
+	if zero := zeroLiteral(read.Schema, rule.marker); zero != "" && read.Text != "" {
+		var tests []string
+		for _, step := range read.Unguarded {
+			tests = append(tests, "has("+step.Text+")")
+		}
+		hint = fmt.Sprintf("read it as (%s ? %s : %s)", strings.Join(tests, " && "), read.Text, zero)
+	}
+	hint += "; or, if it must be set, mark it +required"
+	message := fmt.Sprintf("reads %s, which is optional, so the server refuses an object that omits it with \"no such key\"", optional)
+	return rules.Finding{
+		Message: "the rule " + message, Hint: hint, Related: p.See(field.Place(), "optional, with no default"),
+		Cause: report.Share{Subject: phrase.Abbreviate(rule.Rule), Cause: report.Cause{Message: "more than one rule of " + p.DeclOf(rule.marker).Name + " " + message, Hint: hint}},
+	}
+}
+
+// zeroLiteral returns the CEL for a node's zero value as it is written in a marker, or "" if there is none. gofmt
+// would curl an empty pair of single quotes.
+func zeroLiteral(schema *schemapath.Schema, m *markers.Marker) string {
 	switch {
-	case name == operators.LogicalAnd && wanted:
-		return c.visitAll(args, scope, true)
-	case name == operators.LogicalAnd, name == operators.LogicalOr, name == operators.Conditional:
-		// An operand that depends on a value, and cannot fail itself, may be what keeps the others from being read.
-		var reads []celValue
-		guarded := false
-		for i, arg := range args {
-			own := c.visit(arg, scope, wanted && (name == operators.LogicalOr || i > 0))
-			reads = append(reads, own...)
-			safe := !slices.ContainsFunc(own, func(read celValue) bool { return !c.tested[read.key()] })
-			guarded = guarded || safe && !isPresenceTest(arg) && (name != operators.Conditional || i == 0)
-		}
-		if guarded {
-			return nil
-		}
-		return reads
-	case call.IsMemberFunction():
-		return append(c.visit(call.Target(), scope, false), c.visitAll(args, scope, false)...)
+	case schema.Type != "string":
+		return map[string]string{"boolean": "false", "integer": "0", "number": "0.0", "array": "[]"}[schema.Type]
+	case schema.Format != "":
+		return "" // CEL may see it as bytes, a time or a duration
+	case strings.Contains(m.Text, "rule=`"):
+		return `""`
 	}
-	return c.visitAll(args, scope, false)
-}
-
-// isPresenceTest reports whether an expression is made of has() alone.
-func isPresenceTest(e celast.Expr) bool {
-	if e.Kind() == celast.CallKind {
-		logical := slices.Contains([]string{operators.LogicalNot, operators.LogicalAnd, operators.LogicalOr}, e.AsCall().FunctionName())
-		return logical && !slices.ContainsFunc(e.AsCall().Args(), func(arg celast.Expr) bool { return !isPresenceTest(arg) })
-	}
-	return e.Kind() == celast.SelectKind && e.AsSelect().IsTestOnly()
+	return `\"\"`
 }

@@ -1,6 +1,7 @@
 package comments
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"regexp"
@@ -23,26 +24,32 @@ func markerMisplaced() rules.Rule {
 		Name: "marker-misplaced", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A marker stands where the generator ignores it, or applies it to something else.",
 		Details: "controller-gen reads `//` lines in the comment directly above a declaration, and in the one block above that. " +
-			"Each marker also has its target: a field, a type, a kind or the package.",
+			"Each marker also has its target: a field, a type, a kind or the package. If the marker would change nothing in its right place, see `idle-marker`.",
 		Bad:  "Parts int32 `json:\"parts\"` // +kubebuilder:validation:Maximum=10",
 		Good: "// +kubebuilder:validation:Maximum=10\nParts int32 `json:\"parts\"`",
 		Check: func(p *rules.Pass) {
+			checkPlaces(search{Pass: p})
 			for d := range walk.Decls(p) {
-				checkTargets(p, d)
 				checkLeftBehind(p, d)
-				checkBlockComment(p, d)
-				if e := d.Expr.Leaf(); e != nil && e.Bypassed != nil && !e.Placeholder {
-					checkBypassedAlias(p, e.Bypassed)
-				}
-			}
-			for _, pkg := range p.Packages {
-				for _, m := range pkg.Markers.All {
-					if _, onPackage := m.Node.(*ast.File); pkg.Own && (m.Node == nil || onPackage) {
-						checkUnattached(p, pkg, m)
-					}
-				}
 			}
 		},
+	}
+}
+
+func checkPlaces(p search) {
+	for d := range walk.Decls(p.Pass) {
+		checkTargets(p, d)
+		checkBlockComment(p, d)
+		if e := d.Expr.Leaf(); e != nil && e.Bypassed != nil && !e.Placeholder {
+			checkBypassedAlias(p, e.Bypassed, d)
+		}
+	}
+	for _, pkg := range p.Packages {
+		for _, m := range pkg.Markers.All {
+			if _, onPackage := m.Node.(*ast.File); pkg.Own && (m.Node == nil || onPackage) {
+				checkUnattached(p, pkg, m)
+			}
+		}
 	}
 }
 
@@ -59,19 +66,21 @@ func move(m *markers.Marker, to ...*api.Decl) *edit.Fix {
 }
 
 // checkTargets reports markers that the generator knows, but not on this kind of declaration.
-func checkTargets(p *rules.Pass, d *api.Decl) {
+func checkTargets(p search, d *api.Decl) {
 	for _, m := range d.Markers {
 		targets := p.Markers.Targets(m.Text)
 		ignored := m.Head() + " is ignored on "
 		switch {
 		case m.Active() && m.ShapesCRD() && d.Type.Version == nil:
 			f := rules.Finding{Message: ignored + d.Name + ", which is no kind", Hint: "move it to the struct that embeds TypeMeta and ObjectMeta"}
+			meantFor := d
 			if users := d.Type.Users(); len(users) == 1 && users[0].Struct.Version != nil {
-				f.Hint, f.Fix = "move it to "+users[0].Struct.Name, move(m, &users[0].Struct.Decl)
+				meantFor = &users[0].Struct.Decl
+				f.Hint, f.Fix = "move it to "+meantFor.Name, move(m, meantFor)
 			}
-			p.Report(p.PlaceOf(m), f)
+			p.dead(p.PlaceOf(m), p.wouldChange(m.Text, meantFor), f)
 		case m.Active() && m.Keyword == markers.CEL && isKindMetadata(d.Field):
-			p.Report(p.PlaceOf(m), rules.Finding{
+			p.dead(p.PlaceOf(m), true, rules.Finding{
 				Message: ignored + "a kind's metadata, whose schema the generator replaces",
 				Hint:    "put the rule on " + d.Field.Struct.Name + ", where it can read self.metadata.name",
 			})
@@ -83,34 +92,39 @@ func checkTargets(p *rules.Pass, d *api.Decl) {
 			if owner := d.Owner(); owner.Version != nil && !strings.HasSuffix(m.Head(), "OneOf") {
 				f.Hint, f.Fix = "move it to "+owner.Name, move(m, &owner.Decl)
 			}
-			p.Report(p.PlaceOf(m), f)
+			p.dead(p.PlaceOf(m), p.wouldChange(m.Text, &d.Owner().Decl), f)
 		default:
-			p.Report(p.PlaceOf(m), rules.Finding{Message: ignored + "a " + markers.TargetOf(m.Node).String() + "; it belongs on the package", Hint: "move it above the package clause"})
+			reportPackageMarker(p, m, d)
 		}
 	}
 }
 
-// checkFieldMarkerOnType reports a field marker on a type, if a field of that type would be different for having it.
-func checkFieldMarkerOnType(p *rules.Pass, m *markers.Marker, t *api.Type) {
+func reportPackageMarker(p search, m *markers.Marker, on *api.Decl) {
+	p.dead(api.Place{Start: m.Pos, End: m.End(), Pkg: on.Pkg, Decl: on}, p.wouldChangePackage(m.Text, on.Pkg), rules.Finding{
+		Message: m.Head() + " is ignored on " + on.Name + "; it belongs on the package",
+		Hint:    "move it above the package clause, where it holds for every type of the package",
+	})
+}
+
+// checkFieldMarkerOnType reports a field marker on a type, with the fields that would be different for having it.
+func checkFieldMarkerOnType(p search, m *markers.Marker, t *api.Type) {
 	keyword := markers.KeywordOf(p.Markers.Lookup(m.Text, markers.OnField).Name)
 	var lacking []*api.Decl
 	var names []string
 	for _, f := range t.Users() {
 		has := f.Markers.Has(keyword)
 		if keyword == markers.Optional || keyword == markers.Required {
-			has = f.Markers.Optionality() != nil || f.Inline() || f.Required() == (keyword == markers.Required)
+			has = f.Markers.Optionality() != nil
 		}
-		if !has && f.Expr.Elem == nil {
+		if !has && f.Expr.Elem == nil && p.wouldChange(m.Text, &f.Decl) {
 			lacking, names = append(lacking, &f.Decl), append(names, f.QualifiedName())
 		}
 	}
-	if lacking != nil {
-		p.Report(p.PlaceOf(m), rules.Finding{
-			Message: m.Head() + " is ignored on a type; it belongs on a field",
-			Hint:    "move it to " + report.Series(phrase.Shorten(names, 3), "and"),
-			Fix:     move(m, lacking...),
-		})
-	}
+	p.dead(api.Place{Start: m.Pos, End: m.End(), Pkg: t.Pkg, Decl: &t.Decl}, lacking != nil, rules.Finding{
+		Message: m.Head() + " is ignored on a type; it belongs on a field",
+		Hint:    "move it to " + cmp.Or(report.Series(phrase.Shorten(names, 3), "and"), "the fields of that type"),
+		Fix:     move(m, lacking...),
+	})
 }
 
 var commentedField = regexp.MustCompile("^//\\s*([\\w.*]+)(?:\\s+[\\w.*\\[\\]{}]+)?\\s+`[^`]*json:\"")
@@ -147,7 +161,7 @@ func checkLeftBehind(p *rules.Pass, d *api.Decl) {
 	}
 }
 
-func checkBlockComment(p *rules.Pass, d *api.Decl) {
+func checkBlockComment(p search, d *api.Decl) {
 	doc := d.Doc()
 	if doc == nil {
 		return
@@ -156,7 +170,7 @@ func checkBlockComment(p *rules.Pass, d *api.Decl) {
 		body, isBlock := strings.CutPrefix(comment.Text, "/*")
 		for line := range strings.Lines(strings.TrimSuffix(body, "*/")) {
 			if text := strings.Trim(line, " \t\n*"); isBlock && strings.HasPrefix(text, "+") && len(p.Markers.Targets(text)) > 0 {
-				p.ReportOnce(api.Place{Start: comment.Pos(), End: comment.End(), Pkg: d.Pkg, Decl: d}, rules.Finding{
+				p.dead(api.Place{Start: comment.Pos(), End: comment.End(), Pkg: d.Pkg, Decl: d}, p.wouldChange(text, d), rules.Finding{
 					Message: "the generator ignores markers in a /* */ comment, such as " + text,
 					Hint:    "write each marker on a // line",
 				})
@@ -165,10 +179,10 @@ func checkBlockComment(p *rules.Pass, d *api.Decl) {
 	}
 }
 
-func checkBypassedAlias(p *rules.Pass, alias *api.Type) {
+func checkBypassedAlias(p search, alias *api.Type, user *api.Decl) {
 	for _, m := range alias.Markers {
 		if _, shapesSchema := m.Value.(crd.SchemaMarker); shapesSchema && m.Active() && m.Keyword != markers.Type {
-			p.ReportOnce(p.PlaceOf(m), rules.Finding{
+			p.dead(p.PlaceOf(m), user.Node == nil || changesNode(m, user.Node.Leaf()), rules.Finding{
 				Message: fmt.Sprintf("%s is ignored on %s, because the generator goes straight to the type that it is an alias of", m.Head(), alias.Name),
 				Hint:    "drop the = to make " + alias.Name + " a type of its own, or put the marker on the fields",
 			})

@@ -18,7 +18,7 @@ func markerNoEffect() rules.Rule {
 	return rules.Rule{
 		Name: "marker-no-effect", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A marker looks like validation, but does nothing to a CRD.",
-		Details: "`+enum`, `+immutable` and most `+k8s:` constraints are for other generators. The rule is silent where another marker has the effect already.",
+		Details: "`+enum`, `+immutable`, `+default=ref(...)` and most `+k8s:` constraints are for other generators. The rule is silent where another marker has the effect already.",
 		Bad:     "// +k8s:maxLength=8\nColor string `json:\"color\"`",
 		Good:    "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
 		Check: func(p *rules.Pass) {
@@ -28,6 +28,9 @@ func markerNoEffect() rules.Rule {
 						p.Report(p.PlaceOf(m), explainNoEffect(p, m, d, keyword))
 					}
 				}
+			}
+			for f := range walk.Fields(p) {
+				checkDefaultRef(p, f)
 			}
 			for m, n := range walk.Constraints(p, markers.ExclusiveMinimum, markers.ExclusiveMaximum) {
 				keyword, _ := m.Keyword.Base()
@@ -103,7 +106,7 @@ func explainNoEffect(p *rules.Pass, m *markers.Marker, d *api.Decl, keyword mark
 	working, consequence := keyword.Marker()+"="+argument, "the server does not enforce it"
 	switch keyword {
 	case markers.Immutable:
-		working, consequence = `+kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable"`, "users can change "+d.Name
+		return explainImmutable(p, m, d)
 	case markers.Enum:
 		consequence = "the server accepts any value for " + d.Name
 		if working = keyword.Marker() + "=" + strings.ReplaceAll(argument, ",", ";"); argument == "" {
@@ -117,6 +120,46 @@ func explainNoEffect(p *rules.Pass, m *markers.Marker, d *api.Decl, keyword mark
 		f.Fix = edit.Unsafe("adds that marker, which the CRD then enforces", edit.Add(d, working))
 	}
 	return f
+}
+
+// explainImmutable advises a rule that holds. Alone, one on an optional field could be dodged by removing the field.
+func explainImmutable(p *rules.Pass, m *markers.Marker, d *api.Decl) rules.Finding {
+	line := fmt.Sprintf(`+kubebuilder:validation:XValidation:rule="%s",message="is immutable"`, d.Node.SameValue())
+	f := rules.Finding{Message: m.Head() + " does nothing to a CRD, so users can change " + d.Name, Hint: "add " + line}
+	repair, complete := edit.Add(d, line), true
+	var guards []string
+	for _, n := range p.Uses(d) {
+		if list := n.UnkeyedList(); list != nil {
+			f.Hint = "the server cannot match the items of " + list.Path().String() + " with their old values; give that list +listType=map and a +listMapKey, and then " + f.Hint
+			return f
+		}
+		holder, guard := edit.RemovalGuard(n)
+		complete = complete && (holder != nil || n.Removable() == nil)
+		if holder != nil && !slices.Contains(guards, holder.Name+guard) {
+			guards, repair = append(guards, holder.Name+guard), append(repair, edit.Add(&holder.Decl, guard)...)
+			f.Hint += "\nand to " + holder.Name + ", so that it cannot be removed instead: " + guard
+		}
+	}
+	if changed := changedByGo(d.Node); changed != nil {
+		f.Hint += "\nbut first see that Go writes " + changed.Path().String() + " back as it was stored, or no controller could update the object"
+	} else if complete && (d.Node.Schema.Type != "" || d.Node.Schema.XIntOrString) {
+		f.Fix = edit.Unsafe("adds those rules, which the CRD then enforces", repair)
+	}
+	return f
+}
+
+// changedByGo returns a node inside another that a Go client may drop, add or respell, or nil.
+func changedByGo(root *api.Node) (found *api.Node) {
+	root.Walk(func(n *api.Node) bool {
+		f := n.Field
+		isAdded := f != nil && !f.Required() && !f.Pointer() && !f.Tag.Has("omitzero") && (f.HoldsStruct() || !f.Tag.Omits())
+		isDropped := f != nil && !f.Required() && f.OmitsFalseOrZero()
+		if found == nil && n != root && (isAdded || isDropped || n.Measured("") != "") {
+			found = n
+		}
+		return found == nil
+	})
+	return found
 }
 
 // constantsOf returns the values of a type's string constants, as an Enum marker writes them.

@@ -13,7 +13,7 @@ import (
 // This file holds the part of marker-misplaced that is about markers attached to no type or field.
 
 // checkUnattached looks at a marker that the generator gives to nothing, or to the package.
-func checkUnattached(p *rules.Pass, pkg *api.Package, m *markers.Marker) {
+func checkUnattached(p search, pkg *api.Package, m *markers.Marker) {
 	targets := p.Markers.Targets(m.Text)
 	if len(targets) == 0 || m.Pos < m.File.Package {
 		return
@@ -25,8 +25,8 @@ func checkUnattached(p *rules.Pass, pkg *api.Package, m *markers.Marker) {
 	decl, _ := m.File.Decls[i].(*ast.GenDecl)
 	switch {
 	case decl == nil:
-	case m.Active():
-		checkLeak(p, m, decl)
+	case m.Active() && !p.wantsIdle:
+		checkLeak(p.Pass, m, decl)
 	case m.Name != "" || !pkg.InAPI():
 	case decl.Tok == token.TYPE:
 		checkStrayNearType(p, m, decl)
@@ -35,7 +35,7 @@ func checkUnattached(p *rules.Pass, pkg *api.Package, m *markers.Marker) {
 			if t.Reached && !t.Markers.Has(markers.KeywordOf(p.Markers.Lookup(m.Text, targets[0]).Name)) && slices.ContainsFunc(t.Constants(), func(c api.Constant) bool {
 				return decl.Pos() < c.Name.Pos() && c.Name.Pos() < decl.End()
 			}) && slices.Contains(targets, markers.OnType) {
-				p.ReportOnce(p.PlaceOf(m), rules.Finding{Message: m.Head() + " is ignored on constants", Hint: "move it to their type, " + t.Name, Fix: move(m, &t.Decl)})
+				p.dead(p.PlaceOf(m), p.wouldChange(m.Text, &t.Decl), rules.Finding{Message: m.Head() + " is ignored on constants", Hint: "move it to their type, " + t.Name, Fix: move(m, &t.Decl)})
 			}
 		}
 	}
@@ -64,7 +64,7 @@ func checkLeak(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) {
 	}
 }
 
-func checkStrayNearType(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) {
+func checkStrayNearType(p search, m *markers.Marker, decl *ast.GenDecl) {
 	var nearest *api.Decl
 	where, line := "", p.Program.Line(m.Pos)
 	for _, spec := range decl.Specs {
@@ -78,7 +78,7 @@ func checkStrayNearType(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) {
 		case m.Pos > spec.End() && line == p.Program.Line(spec.End()):
 			nearest, where = t, "at the end of a line"
 		case spec.Pos() < m.Pos && m.Pos < spec.End():
-			nearest, where = strayInStruct(p, m, t.Type)
+			nearest, where = strayInStruct(p.Pass, m, t.Type)
 		}
 	}
 	if nearest == nil || !nearest.Reached || slices.ContainsFunc(nearest.Markers, func(other *markers.Marker) bool { return other.Text == m.Text }) {
@@ -87,18 +87,25 @@ func checkStrayNearType(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) {
 	target := markers.OnType
 	if nearest.Field != nil {
 		target = markers.OnField
-		if m.Is("optional") && !nearest.Field.Required() {
-			return
-		}
 	}
+	switch targets := p.Markers.Targets(m.Text); {
+	case targets[0] == markers.OnPackage:
+		reportPackageMarker(p, m, nearest)
+		return
+	case m.Group == nearest.Doc() && nearest.Type != nil && !slices.Contains(targets, markers.OnType):
+		// The generator looks for a package's marker there, and so attaches it to nothing.
+		checkFieldMarkerOnType(p, m, nearest.Type)
+		return
+	}
+	matters := true
 	f := rules.Finding{Message: "the generator ignores a marker " + where, Hint: "move it directly above the field that it is for, or remove it"}
 	if p.Markers.Parses(m.Text, target) && (nearest.Field != nil || m.Pos < nearest.Type.Spec.Pos() || m.Pos > nearest.Type.Spec.End()) {
-		f.Hint = "move it directly above " + nearest.Name
+		f.Hint, matters = "move it directly above "+nearest.Name, p.wouldChange(m.Text, nearest)
 		if len(decl.Specs) == 1 || m.Pos > decl.Pos() {
 			f.Fix = move(m, nearest)
 		}
 	}
-	p.Report(api.Place{Start: m.Pos, End: m.End(), Pkg: nearest.Pkg, Decl: nearest}, f)
+	p.dead(api.Place{Start: m.Pos, End: m.End(), Pkg: nearest.Pkg, Decl: nearest}, matters, f)
 }
 
 // strayInStruct returns the field that an ignored marker inside a struct was written for, or else the struct.

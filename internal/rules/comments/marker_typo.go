@@ -18,15 +18,16 @@ func markerTypo() rules.Rule {
 		Name: "marker-typo", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A line looks like a marker, but the generator does not know it.",
 		Details: "controller-gen ignores an unknown marker without a word, so the constraint is never enforced. " +
-			"Names are compared with controller-tools' registry; other tools' markers are left alone.",
+			"Names are compared with controller-tools' registry; other tools' markers are left alone. " +
+			"If the right spelling would leave the CRD as it is, see `idle-marker`.",
 		Bad:   "// +kubebuilder:validation:Maxlength=8\nColor string `json:\"color\"`",
 		Good:  "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
-		Check: checkMarkerTypos,
+		Check: func(p *rules.Pass) { checkMarkerTypos(search{Pass: p}) },
 	}
 }
 
-func checkMarkerTypos(p *rules.Pass) {
-	for d := range walk.Decls(p) {
+func checkMarkerTypos(p search) {
+	for d := range walk.Decls(p.Pass) {
 		checkSpelling(p, d.Pkg, d, d.Markers, d.Doc())
 	}
 	for _, pkg := range p.Packages {
@@ -40,15 +41,15 @@ func checkMarkerTypos(p *rules.Pass) {
 }
 
 // checkSpelling looks at the unknown markers of a declaration or package, and at the lines of its comment that lack a plus.
-func checkSpelling(p *rules.Pass, pkg *api.Package, d *api.Decl, list markers.List, doc *ast.CommentGroup) {
+func checkSpelling(p search, pkg *api.Package, d *api.Decl, list markers.List, doc *ast.CommentGroup) {
 	for _, m := range list {
-		if m.Name != "" || looksLikeValidation(p, m) != "" {
+		if m.Name != "" || looksLikeValidation(p.Pass, m) != "" {
 			continue
 		}
 		if miss, ok := p.Markers.NearMiss(m.Text); ok {
-			p.ReportOnce(p.PlaceOf(m), explainNearMiss(p, m, d, miss))
+			reportNearMiss(p, p.PlaceOf(m), m, miss)
 		} else if markers.Claimed(m.Text) && len(p.Markers.Targets(m.Text)) == 0 {
-			p.ReportOnce(p.PlaceOf(m), rules.Finding{
+			p.dead(p.PlaceOf(m), true, rules.Finding{
 				Message: "the generator has no marker " + m.Head() + ", and ignores it",
 				Hint:    "remove it, or use a marker that controller-gen crd -w lists; an XValidation rule can express most other checks",
 			})
@@ -64,7 +65,7 @@ func checkSpelling(p *rules.Pass, pkg *api.Package, d *api.Decl, list markers.Li
 		}
 		if miss, ok := p.Markers.NearMiss(text); ok {
 			m := &markers.Marker{Text: text, Pos: comment.Pos() + token.Pos(strings.Index(comment.Text, text)), Comment: comment, File: fileOf(pkg, comment)}
-			p.ReportOnce(api.Place{Start: m.Pos, End: m.End(), Pkg: pkg, Decl: d}, explainNearMiss(p, m, d, miss))
+			reportNearMiss(p, api.Place{Start: m.Pos, End: m.End(), Pkg: pkg, Decl: d}, m, miss)
 		}
 	}
 }
@@ -76,6 +77,28 @@ func fileOf(pkg *api.Package, node ast.Node) *ast.File {
 		}
 	}
 	return nil
+}
+
+func reportNearMiss(p search, at api.Place, m *markers.Marker, miss markers.NearMiss) {
+	f := explainNearMiss(p.Pass, m, at.Decl, miss)
+	if at.Decl == nil {
+		p.dead(at, p.wouldChangePackage(miss.Meant, at.Pkg), f)
+		return
+	}
+	switch meant := p.Markers.Imagine(miss.Meant, markers.OnField); {
+	case meant == nil:
+	case !accumulates(meant.Keyword) && at.Decl.Markers.Has(meant.Keyword):
+		f.Hint, f.Fix = "keep either this one, as "+miss.Meant+", or "+at.Decl.Markers.Get(meant.Keyword).Text, nil
+	case meant.Keyword == markers.UniqueItems:
+		f.Message = "the generator ignores this marker because " + string(miss.Mistake) + ", so the items may repeat; and the server would refuse UniqueItems"
+		f.Hint, f.Fix = "use +listType=map with a +listMapKey, which keeps the items unique", nil
+		if n := at.Decl.Node; n.HasScalarItems() {
+			f.Hint = "use +listType=set, which keeps the items unique"
+			f.Fix = edit.Unsafe("makes the CRD refuse repeated items, and merge the list by them",
+				edit.Remove(at.Decl.Markers.All(markers.ListType)...), edit.Rewrite(m, "+listType=set"))
+		}
+	}
+	p.dead(at, p.wouldChange(miss.Meant, at.Decl), f)
 }
 
 func explainNearMiss(p *rules.Pass, m *markers.Marker, d *api.Decl, miss markers.NearMiss) rules.Finding {

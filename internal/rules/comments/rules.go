@@ -10,6 +10,7 @@ func Rules() rules.Catalog {
 	return rules.Catalog{
 		markerTypo(),
 		markerMisplaced(),
+		idleMarker(),
 		markerNoEffect(),
 		markerConflict(),
 		unstableOutput(),

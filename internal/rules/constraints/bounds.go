@@ -61,7 +61,11 @@ func mayFit(value apiextensionsv1.JSON, schema *schemapath.Schema) bool {
 }
 
 func reportImpossible(p *rules.Pass, n *api.Node, written markers.List, problem string) {
-	p.ReportOnce(p.Locate(n, written), rules.Finding{
+	shown := p.Lab.At(n).RefusesSample()
+	if low := schemapath.Tightest(n.Schema, markers.Minimum).OnIntegers(); low.Exists() && math.Abs(low.Limit) < math.MaxInt64 {
+		shown = p.Lab.At(n).Refuses(int64(low.Limit))
+	}
+	p.Prove(p.Locate(n, written), shown, rules.Finding{
 		Message: "no value can be " + problem + ", so the server refuses every object that sets this",
 		Hint:    "correct the bounds",
 	})

@@ -3,24 +3,37 @@ package constraints
 import (
 	"fmt"
 	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
 
 	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 func enumIncomplete() rules.Rule {
 	return rules.Rule{
 		Name: "enum-incomplete", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A `+k8s:enum` leaves out one of its type's constants.",
-		Details: "controller-gen takes only the constants that are written as a plain string literal, so the server refuses the values of the others.",
-		Bad:     example.Enum(`Fast      = Mode("Fast")`),
-		Good:    example.Enum(`Fast Mode = "Fast"`),
+		Summary: "An enum leaves out one of its type's constants.",
+		Details: "The server then refuses the value when Go sends it. `+k8s:enum` takes only the constants that are written as a plain string literal. " +
+			"An empty constant is taken to mean unset, and an `Enum` on a field outside the status to be a subset on purpose.",
+		Bad:  example.Enum(`Fast      = Mode("Fast")`),
+		Good: example.Enum(`Fast Mode = "Fast"`),
 		Check: func(p *rules.Pass) {
 			for _, t := range p.Types {
-				if t.EnumOfConstants() != nil {
+				switch {
+				case t.Node == nil || !api.IsBasic(t.Object(), types.String):
+				case t.EnumOfConstants() != nil:
 					checkEnumConstants(p, t)
+				default:
+					checkEnumMarker(p, t)
 				}
 			}
 		},
@@ -36,10 +49,59 @@ func checkEnumConstants(p *rules.Pass, t *api.Type) {
 	}
 	for _, c := range constants {
 		if !inEnum[c.Value] {
-			p.Report(t.PlaceOf(c.Name), rules.Finding{
+			p.Prove(t.PlaceOf(c.Name), p.Lab.At(t.Node).GoSendsInVain(c.Value), rules.Finding{
 				Message: fmt.Sprintf("+k8s:enum leaves out %s, which is not a plain string literal, so the server refuses %q", c.Name, c.Value),
 				Hint:    fmt.Sprintf("write it as %s %s = %q", c.Name, t.Name, c.Value),
 			})
 		}
+	}
+}
+
+// checkEnumMarker reports the constants that no use of their type accepts.
+func checkEnumMarker(p *rules.Pass, t *api.Type) {
+	if t.Node.Schema.Enum == nil {
+		return
+	}
+	uses := slices.Collect(walk.LiveUses(p, &t.Decl))
+	n, m := t.Node, t.Markers.Get(markers.Enum)
+	if m == nil {
+		// Only the controller writes the status, so there it may send any constant.
+		i := slices.IndexFunc(uses, (*api.Node).InStatus)
+		if i < 0 {
+			return
+		}
+		n, m = uses[i], uses[i].Markers(markers.Enum).Get(markers.Enum, markers.Enum.OnItems())
+	}
+	// An enum of which no value is a constant is miswritten, which other rules report.
+	constants := t.Constants()
+	if m == nil || !slices.ContainsFunc(constants, func(c api.Constant) bool { return slices.Contains(schemapath.EnumStrings(n.Schema), c.Value) }) {
+		return
+	}
+	var missing []api.Constant
+	var names, values []string
+	for _, c := range constants {
+		accepts := func(use *api.Node) bool {
+			return use.Schema.Enum == nil || slices.Contains(schemapath.EnumStrings(use.Schema), c.Value)
+		}
+		if c.Value != "" && c.Name.IsExported() && !slices.ContainsFunc(uses, accepts) && !slices.Contains(values, markers.EnumValue(c.Value)) {
+			missing, names, values = append(missing, c), append(names, c.Name.Name), append(values, markers.EnumValue(c.Value))
+		}
+	}
+	if missing == nil || uses == nil {
+		return
+	}
+	f := rules.Finding{
+		Message: fmt.Sprintf("the enum lacks %s, so the server refuses %q from Go", report.Series(phrase.Shorten(names, 3), "and"), missing[0].Value),
+		Hint:    "add " + strings.Join(values, ";") + " to it; or, if Go never sends that, give the constant another type",
+		Related: p.See(t.PlaceOf(missing[0].Name), "the constant"),
+	}
+	if _, stray := splitStray(m.Argument(), true); stray != "" {
+		return // stray-text reports it
+	}
+	if !strings.HasPrefix(m.Argument(), "{") {
+		f.Fix = edit.Unsafe("makes the CRD accept "+report.Series(phrase.Shorten(values, 3), "and"), edit.Rewrite(m, strings.TrimSuffix(m.Text, ";")+";"+strings.Join(values, ";")))
+	}
+	if shown := p.Lab.At(n).GoSendsInVain(missing[0].Value); shown != nil {
+		p.Prove(p.PlaceOf(m), shown, f)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
@@ -12,7 +11,9 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/specimen"
 	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/trial"
 )
 
 func unknownFormat() rules.Rule {
@@ -61,34 +62,6 @@ func explainFormat(p *rules.Pass, m *markers.Marker, jsonType, format string) ru
 	return f
 }
 
-func durationFormat() rules.Rule {
-	const pattern = "+kubebuilder:validation:Pattern=`^(0|([0-9]+(\\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$`"
-	const field = "\n// +kubebuilder:validation:Type=string\nCooldown metav1.Duration `json:\"cooldown\"`"
-	return rules.Rule{
-		Name: "duration-format", Group: rules.Silent, Severity: report.Warning,
-		Summary: "`Format=duration` accepts durations that Go cannot parse.",
-		Details: "The server takes `2d` and `1 week`. `metav1.Duration` does not, and one stored object then stops every Go client that lists the kind.",
-		Bad:     "// +kubebuilder:validation:Format=duration" + field,
-		Good:    "// " + pattern + field,
-		Check: func(p *rules.Pass) {
-			for m, n := range walk.Constraints(p, markers.Format) {
-				d := p.DeclOf(m)
-				if m.Effect().Format != "duration" || !n.Expr.Is(api.MetaV1, "Duration") || n.Markers(markers.Pattern, markers.CEL, markers.Enum) != nil {
-					continue
-				}
-				f := rules.Finding{
-					Message: "the duration format accepts values such as 2d that metav1.Duration cannot decode, so one such object stops every client that lists them",
-					Hint:    "add " + markers.TypeLine("string") + " and " + pattern,
-				}
-				if m.Keyword == markers.Format {
-					f.Fix = edit.Unsafe("makes the CRD refuse durations that Go cannot parse, and negative ones", edit.Add(d, markers.TypeLine("string"), pattern))
-				}
-				p.Report(p.PlaceOf(m), f)
-			}
-		},
-	}
-}
-
 func quotedValue() rules.Rule {
 	return rules.Rule{
 		Name: "quoted-value", Group: rules.Silent, Severity: report.Warning,
@@ -97,7 +70,7 @@ func quotedValue() rules.Rule {
 		Bad:     "// +kubebuilder:validation:Pattern='^[a-z]+$'\nColor string `json:\"color\"`",
 		Good:    "// +kubebuilder:validation:Pattern=`^[a-z]+$`\nColor string `json:\"color\"`",
 		Check: func(p *rules.Pass) {
-			for m := range walk.Constraints(p, markers.Pattern, markers.Enum, markers.Default) {
+			for m, n := range walk.Constraints(p, markers.Pattern, markers.Enum, markers.Default) {
 				keyword, _ := m.Keyword.Base()
 				words := []string{strings.TrimSpace(m.Argument())}
 				if keyword == markers.Enum {
@@ -111,6 +84,7 @@ func quotedValue() rules.Rule {
 				if markers.TrimQuotes(words[0]) == words[0] {
 					continue
 				}
+				shown := showQuotes(p.Lab.At(n), keyword, markers.TrimQuotes(strings.TrimSpace(words[0])))
 				for i, word := range words {
 					words[i] = "`" + markers.TrimQuotes(strings.TrimSpace(word)) + "`"
 				}
@@ -119,7 +93,7 @@ func quotedValue() rules.Rule {
 				if keyword == markers.Default {
 					consequence = "objects are stored with them"
 				}
-				p.Report(p.PlaceOf(m), rules.Finding{
+				p.Prove(p.PlaceOf(m), shown, rules.Finding{
 					Message: fmt.Sprintf("the quotes are part of the %s, so %s", keyword, consequence),
 					Hint:    "write " + text,
 					Fix:     edit.Unsafe("takes the quotes out of the CRD's "+string(keyword), edit.Rewrite(m, text)),
@@ -127,4 +101,15 @@ func quotedValue() rules.Rule {
 			}
 		},
 	}
+}
+
+// showQuotes tries the value, or for a pattern a value, that the marker was meant to have.
+func showQuotes(site *trial.Site, keyword markers.Keyword, meant string) *report.Example {
+	switch keyword {
+	case markers.Default:
+		return site.Alters(specimen.Absent)
+	case markers.Pattern:
+		return site.Refuses(append(specimen.Matching(meant, 1), "a")[0])
+	}
+	return site.Refuses(meant)
 }

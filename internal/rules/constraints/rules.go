@@ -14,6 +14,7 @@ func Rules() rules.Catalog {
 		quotedValue(),
 		strayText(),
 		enumIncomplete(),
-		durationFormat(),
+		patternAnchors(),
+		setOfObjects(),
 	}
 }

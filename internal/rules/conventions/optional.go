@@ -55,7 +55,7 @@ func optionalOmitempty() rules.Rule {
 		Bad:     "// +optional\nSize *int32 `json:\"size\"`", Good: "// +optional\nSize *int32 `json:\"size,omitempty\"`",
 	}, optionalSection, func(p *rules.Pass, f *api.Field) {
 		option := "omitempty"
-		if f.HoldsStruct() && !f.Pointer() {
+		if f.IsStructValue() {
 			option = "omitzero"
 		}
 		if !f.Required() && !f.Tag.Has(option) && !f.Tag.Has("omitzero") {

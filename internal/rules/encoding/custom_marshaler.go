@@ -13,6 +13,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/trial"
 )
 
 func customMarshaler() rules.Rule {
@@ -23,7 +24,8 @@ func customMarshaler() rules.Rule {
 		Summary: "A type's `MarshalJSON` writes something that its schema does not describe.",
 		Details: "The generator follows the Go definition unless the type has a `Type` marker. The rule reads what the method returns; " +
 			"where it cannot tell, it is silent, except on numbers and booleans. It also reports `json.Number`, and a type such as " +
-			"`type Size resource.Quantity`, which takes over a schema but not the methods behind it.",
+			"`type Size resource.Quantity`, which takes over a schema but not the methods behind it, and a marshaler with a pointer receiver on the values of a map, " +
+			"which Go does not call. crdlint never runs your marshalers, so a finding about one has no example.",
 		Bad:  fmt.Sprintf(level, ""),
 		Good: fmt.Sprintf(level, "// +kubebuilder:validation:Type=string\n"),
 		Check: func(p *rules.Pass) {
@@ -35,6 +37,7 @@ func customMarshaler() rules.Rule {
 			}
 			for d := range walk.Decls(p) {
 				checkBorrowedSchema(p, d)
+				checkMapValues(p, d)
 			}
 		},
 	}
@@ -56,16 +59,63 @@ func checkBorrowedSchema(p *rules.Pass, d *api.Decl) {
 	}
 	switch source := leaf.Type; {
 	case source.Is("encoding/json", "Number") && (d.Field == nil || !d.Field.Tag.Has("string")) && d.Markers.Written(markers.Type) == nil:
-		p.Report(d.PlaceOf(leaf.Syntax), rules.Finding{
+		p.Prove(d.PlaceOf(leaf.Syntax), p.Lab.At(d.Node.Leaf()).RoundTrip("1").Shows(trial.Refused), rules.Finding{
 			Message: "Go writes a json.Number as a number, but the schema says a string, so the server refuses objects from Go",
 			Hint:    "use int64 or string",
 		})
 	case leaf == d.Expr && losesMarshaler(d.Type, source) && api.WireType(d.GoType()) == "object":
-		p.Report(d.PlaceOf(leaf.Syntax), rules.Finding{
+		p.Prove(d.PlaceOf(leaf.Syntax), p.Lab.At(d.Node).Loses(), rules.Finding{
 			Message: fmt.Sprintf("%s has the schema of %s but not its methods, so Go writes an object that the server refuses, and cannot read what it accepts", d.Name, leaf),
 			Hint:    fmt.Sprintf("use %s itself, or embed it in a struct", leaf),
 		})
 	}
+}
+
+// checkMapValues reports a map whose values hold, by value, a type with a schema that only its marshaler meets.
+func checkMapValues(p *rules.Pass, d *api.Decl) {
+	for e := range d.Expr.Levels() {
+		if e.Shape != api.Map || d.Replaced() || d.Owner().Encoding() != api.Plain {
+			continue
+		}
+		mapType, _ := e.Go.Underlying().(*types.Map)
+		if mapType == nil {
+			continue
+		}
+		if skipped := skippedMarshaler(mapType.Elem(), e.Elem, map[*api.Type]bool{}); skipped != nil {
+			p.Report(d.PlaceOf(e.Syntax), rules.Finding{
+				Message: fmt.Sprintf("the marshaler of %s has a pointer receiver, which Go does not call inside a map's value, so it writes %s that the schema does not describe",
+					skipped.Name, phrase.AType(api.WireType(skipped.Object()))),
+				Hint:    "make the map's values pointers, or give the method a value receiver",
+				Related: p.See(skipped.Place(), "the type with the marshaler"),
+			})
+		}
+	}
+}
+
+// skippedMarshaler looks through a value and its struct fields. A pointer or a slice makes what it holds addressable.
+func skippedMarshaler(goType types.Type, e *api.Expr, seen map[*api.Type]bool) *api.Type {
+	chain := e.Chain()
+	if chain == nil || api.Deref(goType) != goType || seen[chain[0]] {
+		return nil
+	}
+	t := chain[0]
+	seen[t] = true
+	if t.Encoding() != api.Plain {
+		methods := types.NewMethodSet(goType)
+		onValue := methods.Lookup(nil, "MarshalJSON") != nil || methods.Lookup(nil, "MarshalText") != nil
+		if onValue || !t.Opaque() || e.JSONType() == api.WireType(goType) && t.Pkg.Own {
+			return nil
+		}
+		return t
+	}
+	if holder := e.Struct(); holder != nil {
+		for _, f := range holder.Fields {
+			if skipped := skippedMarshaler(f.GoType(), f.Expr, seen); skipped != nil {
+				return skipped
+			}
+		}
+	}
+	return nil
 }
 
 func checkMarshaler(p *rules.Pass, t *api.Type) {

@@ -11,6 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/trial"
 )
 
 // isUint8Slice reports whether the schema has a list where Go writes base64.
@@ -29,7 +30,7 @@ func uint8Slice() rules.Rule {
 			for d := range walk.Decls(p) {
 				for e := range d.Expr.Levels() {
 					if isUint8Slice(e) && d.Owner().Encoding() == api.Plain && !d.Markers.Has(markers.Type) {
-						p.Report(d.PlaceOf(e.Syntax), rules.Finding{
+						p.Prove(d.PlaceOf(e.Syntax), p.Lab.At(d.Node).Loses(), rules.Finding{
 							Message: fmt.Sprintf("Go writes %s as a base64 string, but the schema wants a list, so the server refuses objects from Go", e),
 							Hint:    "use []byte for bytes, or []int32 for a list of numbers",
 						})
@@ -49,14 +50,7 @@ func unsignedMinimum() rules.Rule {
 		Good:    "// +kubebuilder:validation:Minimum=0\nSize uint32 `json:\"size\"`",
 		Check: func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
-				n := f.Node
-				for !f.Inline() && n.Expr.Resolved() != nil && n.Expr.Resolved().Elem != nil && !isUint8Slice(n.Expr.Resolved()) {
-					n = n.Child(n.Expr.Resolved().Steps()[0])
-					if n == nil {
-						break
-					}
-				}
-				if n != nil && acceptsNegative(n) {
+				if n := f.Node.Leaf(); !f.Inline() && isUnsignedWithoutMinimum(n) {
 					reportUnsigned(p, f, n)
 				}
 			}
@@ -64,16 +58,13 @@ func unsignedMinimum() rules.Rule {
 	}
 }
 
-func acceptsNegative(n *api.Node) bool {
+func isUnsignedWithoutMinimum(n *api.Node) bool {
 	e := n.Expr.Resolved()
-	if e == nil || n.Schema.Type != "integer" || api.HasCustomJSON(n.Expr.Go) || !api.IsBasic(e.Go, types.Uint, types.Uint8, types.Uint16, types.Uint32, types.Uint64) {
+	if e == nil || n.Schema.Type != "integer" || !api.IsBasic(e.Go, types.Uint, types.Uint8, types.Uint16, types.Uint32, types.Uint64) {
 		return false
 	}
-	if n.Step.Edge != schemapath.Property && n.Parent.Schema.XValidations != nil {
-		return false
-	}
-	constrainedOtherwise := n.Schema.Enum != nil || n.Schema.XValidations != nil || n.HasInactive(markers.Minimum, markers.Enum)
-	return schemapath.Tightest(n.Schema, markers.Minimum).OnIntegers().Limit < 0 && !constrainedOtherwise
+	isByte := n.Step.Edge == schemapath.Items && isUint8Slice(n.Parent.Expr.Resolved())
+	return !isByte && schemapath.Tightest(n.Schema, markers.Minimum).OnIntegers().Limit < 0 && !n.HasInactive(markers.Minimum, markers.Enum)
 }
 
 func reportUnsigned(p *rules.Pass, f *api.Field, n *api.Node) {
@@ -91,25 +82,5 @@ func reportUnsigned(p *rules.Pass, f *api.Field, n *api.Node) {
 			finding.Fix = edit.Unsafe("makes the CRD refuse negative numbers", edit.Add(d, keyword.Marker()+"=0"))
 		}
 	}
-	p.ReportOnce(d.Place(), finding)
-}
-
-func boolDefault() rules.Rule {
-	return rules.Rule{
-		Name: "bool-default", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A plain bool with `omitempty` defaults to true.",
-		Details: "Go omits `false`, and the server fills the gap with the default. A Go client cannot turn the field off, and any update from Go turns it on again.",
-		Bad:     "// +kubebuilder:default=true\nSealed bool `json:\"sealed,omitempty\"`",
-		Good:    "// +kubebuilder:default=true\nSealed *bool `json:\"sealed,omitempty\"`",
-		Check: func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
-				if value := f.Node.Schema.Default; value != nil && string(value.Raw) == "true" && f.Tag.Omits() && api.IsBasic(f.GoType(), types.Bool) {
-					p.Report(p.Locate(f.Node, f.Markers.All(markers.Default)), rules.Finding{
-						Message: "Go omits false from " + f.Name + " and the default turns it back to true, so an update from Go undoes a user's false",
-						Hint:    "make the field a *bool",
-					})
-				}
-			}
-		},
-	}
+	p.Prove(d.Place(), p.Lab.At(n).RoundTrip(int64(-1)).Shows(trial.Unreadable), finding)
 }

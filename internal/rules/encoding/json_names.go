@@ -13,25 +13,47 @@ func jsonDuplicate() rules.Rule {
 	return rules.Rule{
 		Name: "json-duplicate", Group: rules.Silent, Severity: report.Warning,
 		Summary: "Two fields share a JSON name.",
-		Details: "Go reads and writes neither of two fields at the same depth, and the schema has only one. A field that shadows an inlined one is not reported.",
+		Details: "Go reads and writes neither of two fields at the same depth, nor one that two inlined structs both bring in, and the schema has only one. A field that shadows an inlined one is not reported.",
 		Bad:     "Width  int32 `json:\"width\"`\nHeight int32 `json:\"width\"`",
 		Good:    "Width  int32 `json:\"width\"`\nHeight int32 `json:\"height\"`",
 		Check: func(p *rules.Pass) {
 			for _, t := range p.Types {
-				if !t.Pkg.Own || t.Encoding() != api.Plain {
-					continue
-				}
-				for first, second := range t.SameNames() {
-					if f := second.Outermost(); len(first.Through) == len(second.Through) && !f.Replaced() && !first.Field.Guessed && !second.Field.Guessed {
-						p.Report(f.Place(), rules.Finding{
-							Message: fmt.Sprintf("%s and %s are both %q in JSON, so Go reads and writes neither", first.Field.QualifiedName(), second.Field.QualifiedName(), first.Field.JSONName),
-							Hint:    "give each field its own JSON name",
-							Related: p.See(first.Field.Place(), "the other field"),
-						})
-					}
+				if t.Node != nil && t.Encoding() == api.Plain {
+					checkDuplicates(p, t)
 				}
 			}
 		},
+	}
+}
+
+// checkDuplicates tries each name that two fields of a struct have, or bring in.
+func checkDuplicates(p *rules.Pass, t *api.Type) {
+	firsts := map[string]api.Property{}
+	for _, f := range t.Fields {
+		brought := []api.Property{{Field: f}}
+		if f.Inline() {
+			brought = f.Expr.Struct().Properties()
+		}
+		for _, property := range brought {
+			name := property.Field.JSONName
+			first, taken := firsts[name]
+			if !taken {
+				firsts[name] = api.Property{Field: property.Field, Through: []*api.Field{f}}
+			}
+			if !taken || first.Outermost() == f || f.Replaced() || first.Field.Guessed || property.Field.Guessed {
+				continue
+			}
+			finding := rules.Finding{
+				Message: fmt.Sprintf("%s and %s are both %q in JSON, so Go reads and writes neither", first.Field.QualifiedName(), property.Field.QualifiedName(), name),
+				Hint:    "give each field its own JSON name",
+				Related: p.See(first.Field.Place(), "the other field"),
+			}
+			if first.Field == property.Field {
+				finding.Message = fmt.Sprintf("%s and %s both bring in %s, so Go neither reads nor writes it", first.Outermost().Name, f.Name, first.Field.QualifiedName())
+				finding.Hint = "inline " + first.Field.Struct.Name + " only once, or give one of the two a JSON name"
+			}
+			p.Prove(f.Place(), p.Lab.At(t.Node.Named(name)).Drops(), finding)
+		}
 	}
 }
 
@@ -51,7 +73,7 @@ func jsonUnexported() rules.Rule {
 				if f.Required() {
 					consequence = "the server refuses every object from Go"
 				}
-				p.Report(f.Place(), rules.Finding{
+				p.Prove(f.Place(), siteOf(p, f).Loses(), rules.Finding{
 					Message: fmt.Sprintf("%s is in the schema but unexported, so Go never reads or writes it, and %s", f.Name, consequence),
 					Hint:    "export the field, or leave it out with `json:\"-\"`",
 				})

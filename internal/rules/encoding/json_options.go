@@ -3,36 +3,49 @@ package encoding
 import (
 	"cmp"
 	"fmt"
+	"go/ast"
+	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/gojson"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
 	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/trial"
 )
 
 func jsonString() rules.Rule {
 	return rules.Rule{
 		Name: "json-string", Group: rules.Silent, Severity: report.Warning,
-		Summary: "The `,string` option makes Go send a string where the schema wants a number or boolean.",
+		Summary: "The `,string` option makes Go put quotes around a value, which the schema does not expect.",
 		Details: "The generator ignores the option, so the server refuses what Go sends, and Go cannot decode what the server accepts.",
 		Bad:     "Serial int64 `json:\"serial,string\"`",
 		Good:    "Serial int64 `json:\"serial\"`",
 		Check: func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
-				if jsonType := f.Node.Schema.Type; f.Tag.Has("string") && !api.HasCustomJSON(f.GoType()) && slices.Contains([]string{"integer", "number", "boolean"}, jsonType) {
-					options := slices.DeleteFunc(slices.Clone(f.Tag.Options), func(option string) bool { return option == "string" })
-					p.Report(f.TagPlace(), rules.Finding{
-						Message: fmt.Sprintf("Go writes %s as a string, but the schema wants %s, so the server refuses objects from Go", f.Name, phrase.AType(jsonType)),
-						Hint:    "drop the ,string option, or add " + markers.TypeLine("string"),
-						Fix:     edit.Unsafe("drops the option, which changes the JSON that Go reads and writes", edit.Retag(f, strings.Join(append([]string{f.Tag.Name}, options...), ","))),
-					})
+				jsonType := f.Node.Schema.Type
+				isScalar := slices.Contains([]string{"integer", "number", "boolean", "string"}, jsonType)
+				// With Type=string on a number, the option is meant.
+				if !f.Tag.Has("string") || !isScalar || jsonType == "string" && !api.IsBasic(api.Deref(f.GoType()), types.String) {
+					continue
 				}
+				consequence := "but the schema wants " + phrase.AType(jsonType) + ", so Go cannot read what the server stores, and the server refuses what Go sends"
+				if jsonType == "string" {
+					consequence = "so it cannot read a plain string, and stores a second pair of quotes"
+				}
+				p.Prove(f.TagPlace(), p.Lab.At(f.Node).Loses(), rules.Finding{
+					Message: fmt.Sprintf("Go reads and writes %s inside quotes, %s", f.Name, consequence),
+					Hint:    "drop the ,string option",
+					Fix:     edit.Unsafe("drops the option, which changes the JSON that Go reads and writes", edit.Retag(f, f.Tag.Without("string"))),
+				})
 			}
 		},
 	}
@@ -44,7 +57,7 @@ func jsonInline() rules.Rule {
 		Name: "json-inline", Group: rules.Silent, Severity: report.Warning,
 		Summary: "The schema and Go disagree about whether a field is inlined.",
 		Details: "Go ignores `,inline`: it flattens exactly the embedded structs whose tag has no name. The generator flattens whatever has " +
-			"`,inline` or no name. And `json:\"inline\"`, without the comma, is a field called inline.",
+			"`,inline` or no name. And `json:\"inline\"`, without the comma, is a field called inline. Go cannot decode into an embedded pointer to an unexported struct.",
 		Bad:  "type WidgetSpec struct {\n\tMain Part `json:\",inline\"`" + part,
 		Good: "type WidgetSpec struct {\n\tPart `json:\",inline\"`" + part,
 		Check: func(p *rules.Pass) {
@@ -63,36 +76,69 @@ func jsonInline() rules.Rule {
 						Hint:    "embed the struct with `json:\",inline\"`, or give the field a JSON name and no inline option",
 						Fix:     edit.Unsafe("names the field as Go does, which changes the schema", edit.Retag(f, wireName+f.Tag.OptionsWithoutInline())),
 					}
-					p.Report(f.TagPlace(), finding)
+					p.Prove(f.TagPlace(), siteOf(p, f).Loses(), finding)
+				case f.Inline() && f.Pointer() && flattenedByGo && !ast.IsExported(f.Name):
+					p.Prove(f.Place(), siteOf(p, f).Loses(), rules.Finding{
+						Message: fmt.Sprintf("Go cannot decode into an embedded pointer to the unexported %s, so an object that sets one of its fields stops every Go client that lists the kind", f.Name),
+						Hint:    "export the type, or embed it without the pointer",
+					})
 				}
 			}
 		},
 	}
 }
 
+// siteOf returns where a value of a field shows. For an inline one, that is the first thing that it adds to its parent.
+func siteOf(p *rules.Pass, f *api.Field) *trial.Site {
+	if !f.Inline() {
+		return p.Lab.At(f.Node)
+	}
+	if inlined := f.Expr.Struct().Properties(); inlined != nil {
+		return p.Lab.At(f.Node.Named(inlined[0].Field.JSONName))
+	}
+	return p.Lab.At(cmp.Or(f.Node.Child(schemapath.Step{Edge: schemapath.Values}), f.Node))
+}
+
 func jsonOption() rules.Rule {
 	return rules.Rule{
 		Name: "json-option", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A mistake in a tag turns `omitempty` or `-` into something else.",
-		Details: "A misspelled or spaced `omitempty` is ignored, so the field is required. Without its comma it is the field's name, as is `-` with an option after it.",
-		Bad:     "Color string `json:\"color, omitempty\"`",
-		Good:    "Color string `json:\"color,omitempty\"`",
+		Summary: "A mistake in a tag turns a name, `omitempty`, `omitzero` or `-` into something else.",
+		Details: "A misspelled or spaced option is ignored, so the field is required. Without its comma it is a part of the field's name, as is `-` with an option after it. " +
+			"Go ignores a name that holds a quote or a backslash.",
+		Bad:  "Color string `json:\"color, omitempty\"`",
+		Good: "Color string `json:\"color,omitempty\"`",
 		Check: func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
-				mend := func(problem, value, effect string) {
-					p.Report(f.TagPlace(), rules.Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: edit.Unsafe(effect, edit.Retag(f, value))})
-				}
-				misspelled := slices.IndexFunc(f.Tag.Options, func(option string) bool { return suggest.Within(option, []string{"omitempty"}, 2) != "" })
-				switch {
-				case f.Tag.Name == "omitempty":
-					mend("without its comma omitempty is the JSON name of "+f.Name, api.LowerCamel(f.Name)+",omitempty", "renames the field in JSON and in the schema")
-				case f.Tag.Name == "-" && f.Tag.Omits():
-					mend("with an option after it, - is the JSON name of "+f.Name+", which is not left out", "-", "takes the field out of the API")
-				case misspelled >= 0 && !f.Tag.Omits() && f.Required() && f.Markers.Optionality() == nil:
-					mend(fmt.Sprintf("%q is no option, so %s is required", f.Tag.Options[misspelled], f.Name),
-						strings.Replace(f.Tag.Value, ","+f.Tag.Options[misspelled], ",omitempty", 1), "makes the field optional, and Go then omits empty values")
-				}
+				checkTagSyntax(p, f)
 			}
 		},
+	}
+}
+
+var optionInName = regexp.MustCompile(`^(?:(.*?)[ ;:.|]+)?(omitempty|omitzero)$`)
+
+func checkTagSyntax(p *rules.Pass, f *api.Field) {
+	mend := func(problem, value, effect string) rules.Finding {
+		return rules.Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: edit.Unsafe(effect, edit.Retag(f, value))}
+	}
+	switch joined := optionInName.FindStringSubmatch(f.Tag.Name); {
+	case joined != nil:
+		p.Report(f.TagPlace(), mend(fmt.Sprintf("without its comma %s is no option, and the JSON name of %s is %q", joined[2], f.Name, f.Tag.Name),
+			cmp.Or(joined[1], api.LowerCamel(f.Name))+","+joined[2], "renames the field in JSON and in the schema"))
+	case f.Tag.Name == "-" && f.Tag.Omits():
+		p.Report(f.TagPlace(), mend("with an option after it, - is the JSON name of "+f.Name+", which is not left out", "-", "takes the field out of the API"))
+	case !f.Inline() && !gojson.ValidName(f.Tag.Name):
+		valid := strings.Join(strings.FieldsFunc(f.Tag.Name, func(r rune) bool { return !gojson.ValidName(string(r)) }), "")
+		p.Prove(f.TagPlace(), p.Lab.At(f.Node).Loses(), mend(fmt.Sprintf("Go takes no JSON name such as %q and uses %s, which the schema lacks", f.Tag.Name, f.Name),
+			cmp.Or(valid, api.LowerCamel(f.Name))+strings.TrimPrefix(f.Tag.Value, f.Tag.Name), "renames the field in JSON and in the schema"))
+	case !f.Tag.Omits() && f.Required() && f.Markers.Optionality() == nil:
+		for _, option := range f.Tag.Options {
+			if meant := suggest.Within(strings.TrimSpace(option), []string{"omitempty", "omitzero"}, 2); meant != "" {
+				finding := mend(fmt.Sprintf("%q is no option, so %s is required", option, f.Name),
+					strings.Replace(f.Tag.Value, ","+option, ","+meant, 1), "makes the field optional, and Go then omits empty values")
+				finding.Example = p.Lab.At(f.Node).Refuses(specimen.Absent)
+				p.ReportOnce(f.TagPlace(), finding)
+			}
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package encoding
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -93,6 +94,13 @@ func valueType(t *api.Type, e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.BasicLit:
 		return map[token.Token]string{token.STRING: "string", token.INT: "integer"}[e.Kind]
+	case *ast.ParenExpr:
+		return valueType(t, e.X)
+	case *ast.BinaryExpr:
+		// Both operands of a sum have its type, so either may tell.
+		if e.Op == token.ADD {
+			return cmp.Or(valueType(t, e.X), valueType(t, e.Y))
+		}
 	case *ast.SelectorExpr:
 		if _, direct := e.X.(*ast.Ident); direct {
 			if i := slices.IndexFunc(t.AllFields, func(f *api.Field) bool { return f.Name == e.Sel.Name }); i >= 0 && !api.HasCustomJSON(t.AllFields[i].GoType()) {

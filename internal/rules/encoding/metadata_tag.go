@@ -5,10 +5,13 @@ import (
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
 )
 
 func metadataTag() rules.Rule {
@@ -21,7 +24,7 @@ func metadataTag() rules.Rule {
 		Check: func(p *rules.Pass) {
 			for _, f := range p.Fields {
 				if f.Node != nil && !f.Replaced() && mistaggedMetadata(f) {
-					p.Report(f.TagPlace(), rules.Finding{
+					p.Prove(f.TagPlace(), namelessCreate(p, f.Struct.Version), rules.Finding{
 						Message: fmt.Sprintf("the ObjectMeta of %s is not tagged metadata, so Go sends and reads every object without its name", f.Struct.Name),
 						Hint:    "use `json:\"metadata,omitempty\"`",
 						Fix:     edit.Unsafe("moves the JSON that Go reads and writes under metadata", edit.Retag(f, "metadata,omitempty")),
@@ -34,4 +37,20 @@ func metadataTag() rules.Rule {
 
 func mistaggedMetadata(f *api.Field) bool {
 	return f.Embedded && f.Struct.Version != nil && f.Expr.Is(api.MetaV1, "ObjectMeta") && f.JSONName != "metadata"
+}
+
+// namelessCreate shows that the server misses the name of an object from Go.
+func namelessCreate(p *rules.Pass, v *api.Version) *report.Example {
+	site := p.Lab.At(v.Root)
+	named, _, ok := site.Keep(specimen.Present)
+	if !ok {
+		return nil
+	}
+	sent, _ := p.Lab.Go.RoundTrip(v.Type.Object(), named).Written.(apiserver.Object)
+	for _, refusal := range site.Store(sent, nil).Errors {
+		if refusal.Field == "metadata.name" {
+			return site.Showing(schemapath.Path{{Name: "metadata"}}).Story().Go("Go sends", sent).Refused(refusal).Example()
+		}
+	}
+	return nil
 }

@@ -25,9 +25,14 @@ func prunedData() rules.Rule {
 		Bad:  field,
 		Good: "// " + markers.PreserveLine + "\n" + field,
 		Check: func(p *rules.Pass) {
-			search := prunedSearch{pass: p, leads: map[*api.Type]bool{}, seen: map[*api.Field]bool{}}
-			for v := range walk.Versions(p) {
-				search.walk(v.Root)
+			search := prunedSearch{pass: p, leads: map[*api.Type]bool{}, seen: map[*api.Field]bool{}, proved: map[*api.Decl]bool{}}
+			// A field is looked at once, so the versions in which that can show anything go first.
+			for _, served := range []bool{true, false} {
+				for v := range walk.Versions(p) {
+					if v.Served() == served {
+						search.walk(v.Root)
+					}
+				}
 			}
 		},
 	}
@@ -38,8 +43,9 @@ const unstructuredPath = api.MetaV1 + "/unstructured"
 type prunedSearch struct {
 	pass *rules.Pass
 	// leads says whether a type has something below it that may be pruned.
-	leads map[*api.Type]bool
-	seen  map[*api.Field]bool
+	leads  map[*api.Type]bool
+	seen   map[*api.Field]bool
+	proved map[*api.Decl]bool
 }
 
 func (s *prunedSearch) mayLead(t *api.Type) bool {
@@ -85,6 +91,7 @@ func (s *prunedSearch) report(n *api.Node) {
 		where = n.Path().String()
 	}
 	f := rules.Finding{FieldPath: n.Path().String()}
+	content := map[string]any{"a": map[string]any{}}
 	switch cut := slices.IndexFunc(p.Cycles, func(c schema.Cycle) bool { return c.Cut().Expr.Leaf() == n.Expr }); {
 	case n.Expr.Is(api.MetaV1, "ObjectMeta"):
 		if n.Step.Name == "metadata" && n.Parent.Schema.XEmbeddedResource {
@@ -92,9 +99,14 @@ func (s *prunedSearch) report(n *api.Node) {
 		}
 		f.Message = "the server drops the labels, annotations and name that users put in " + where + ", because a nested ObjectMeta gets an empty schema"
 		f.Hint = "generate with --crd-options generateEmbeddedObjectMeta=true, or use a struct of your own with the fields that you need"
+		f.Cause = report.Share{Subject: n.Path().String(), Cause: report.Cause{
+			Message: "the server drops the labels, annotations and name that users put in a nested ObjectMeta, because it gets an empty schema", Hint: f.Hint,
+		}}
+		content = map[string]any{"labels": map[string]any{"app": "a"}}
 	case n.Expr.Is(unstructuredPath, "Unstructured"):
 		f.Message = "the server drops all that users put in " + where + ", because Unstructured gets an empty schema"
 		f.Hint = "use runtime.RawExtension in its place"
+		content = map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"a": "b"}}
 		if d.Expr != nil && d.Expr.Leaf() == n.Expr {
 			f.Hint, f.Fix = preserve(d)
 		}
@@ -105,7 +117,11 @@ func (s *prunedSearch) report(n *api.Node) {
 	default:
 		return
 	}
-	p.ReportOnce(d.Place(), f)
+	if !s.proved[d] {
+		shown := p.Lab.At(n).Alters(content)
+		s.proved[d] = shown != nil
+		p.Prove(d.Place(), shown, f)
+	}
 }
 
 // preserve returns the advice and the repair that keep the unknown fields of a declaration's innermost values.

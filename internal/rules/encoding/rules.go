@@ -18,6 +18,15 @@ func Rules() rules.Catalog {
 		uint8Slice(),
 		unsignedMinimum(),
 		boolDefault(),
+		defaultReplacesZero(),
+		droppedZero(),
+		unsetRefused(),
+		optionalSpec(),
+		durationFormat(),
+		durationUnchecked(),
+		integerDuration(),
+		respelledValue(),
+		defaultUnreadable(),
 		prunedData(),
 	}
 }

@@ -92,31 +92,19 @@ func explainListValue(_ *rules.Pass, fault schema.UnknownListType) rules.Finding
 	return rules.Finding{Message: fmt.Sprintf("listType must be atomic, set or map, not %q", value), Hint: hint, Fix: edit.Safe(repair)}
 }
 
-// keyCandidates returns the fields of a list's items that the server takes as keys.
-func keyCandidates(list *api.Node) []string {
-	if list == nil || list.Items() == nil {
-		return nil
-	}
-	items := list.Items().Schema
-	return slices.DeleteFunc(schemapath.Properties(items), func(name string) bool {
-		key := items.Properties[name]
-		return !schemapath.IsScalar(&key) || key.Nullable || key.Default == nil && !slices.Contains(items.Required, name)
-	})
-}
-
 func keyName(m *markers.Marker) string {
 	name, _ := m.Value.(crdmarkers.ListMapKey)
 	return string(name)
 }
 
 func usableKeys(list *api.Node, keys markers.List) bool {
-	candidates := keyCandidates(list)
+	candidates := list.KeyCandidates()
 	return keys != nil && !slices.ContainsFunc(keys, func(m *markers.Marker) bool { return !slices.Contains(candidates, keyName(m)) })
 }
 
 func explainListRefusal(p *rules.Pass, r refusal.Refusal) {
 	declared, keys, items := r.Node.Markers(markers.ListType), r.Node.Markers(markers.ListMapKey), r.Node.Items()
-	orAtomic := "; or use +listType=atomic"
+	orAtomic := "; or, if the items need not be unique, use +listType=atomic"
 	var toAtomic *edit.Fix
 	if len(declared) > 0 {
 		toAtomic = edit.Unsafe("makes the list atomic, so its items need not be unique and are not merged",
@@ -125,7 +113,7 @@ func explainListRefusal(p *rules.Pass, r refusal.Refusal) {
 	switch r.Reason {
 	case apiserver.NoMapKeys:
 		hint := "give the items a required scalar field, and name it with +listMapKey"
-		if candidates := keyCandidates(r.Node); candidates != nil {
+		if candidates := r.Node.KeyCandidates(); candidates != nil {
 			hint = "name the field that identifies an item: +listMapKey=" + report.Series(phrase.Shorten(candidates, 4), "or")
 		} else if r.Node.HasScalarItems() {
 			return // the items are no objects, which is reported too
@@ -148,8 +136,8 @@ func explainListRefusal(p *rules.Pass, r refusal.Refusal) {
 		})
 	case apiserver.ItemsNotAtomic:
 		refusal.Report(p, r, declared, rules.Finding{
-			Message: "the items of a set must be scalars or atomic, but each is " + phrase.AType(items.Schema.Type) + " that merges",
-			Hint:    "use +listType=map with a +listMapKey, or mark the items' type +structType=atomic" + orAtomic,
+			Message: "the items of a set must be scalars, but each is " + phrase.AType(items.Schema.Type),
+			Hint:    "use +listType=map with a +listMapKey" + orAtomic,
 			Fix:     toAtomic,
 		})
 	default:

@@ -122,7 +122,8 @@ func checkScalePath(p *rules.Pass, v *api.Version, m *markers.Marker, path, want
 		if wanted == "string" {
 			hint = "point it at a string field of the status, in which the controller writes the selector as text"
 		}
-		p.Report(p.PlaceOf(m), rules.Finding{
+		site := p.Lab.At(v.Root.Descend(found.Path))
+		p.Prove(p.PlaceOf(m), site.RefusesSample(), rules.Finding{
 			Message: fmt.Sprintf("the scale subresource needs %s at %s, which is %s, so the server refuses every object that sets it", phrase.AType(wanted), path, phrase.AType(found.Schema.Type)),
 			Hint:    hint,
 		})

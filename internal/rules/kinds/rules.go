@@ -9,12 +9,18 @@ import (
 func Rules() rules.Catalog {
 	return rules.Catalog{
 		columnPath(),
+		futureDateColumn(),
 		scalePath(),
+		scaleSelector(),
 		requiredStatus(),
 		nullStatus(),
+		nestedNullStatus(),
 		requiredPointer(),
+		implicitRequiredPointer(),
 		statusSubresource(),
 		rootWithoutCRD(),
 		nameCollision(),
+		shadowedName(),
+		unconvertedVersions(),
 	}
 }

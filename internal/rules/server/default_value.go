@@ -51,7 +51,7 @@ func explainDefault(p *rules.Pass, r refusal.Refusal, m *markers.Marker) rules.F
 		f.Message = fmt.Sprintf("%s lacks the required field %s, whose own default does not count here", value, inner)
 		f.Hint = fmt.Sprintf("put %s in the default, or make that field optional", inner)
 	case r.Type == field.ErrorTypeNotSupported && inner == "":
-		allowed := enumStrings(schema)
+		allowed := schemapath.EnumStrings(schema)
 		f.Message = value + " is not in the field's enum"
 		f.Hint = "use one of its " + r.Detail
 		if meant := suggest.Closest(r.Value, allowed); meant != "" && m != nil {
@@ -76,16 +76,4 @@ func explainDefault(p *rules.Pass, r refusal.Refusal, m *markers.Marker) rules.F
 		f.Hint = "remove the default"
 	}
 	return f
-}
-
-// enumStrings returns the values of a schema's enum that are strings.
-func enumStrings(schema *schemapath.Schema) []string {
-	var values []string
-	for _, entry := range schema.Enum {
-		var value string
-		if json.Unmarshal(entry.Raw, &value) == nil {
-			values = append(values, value)
-		}
-	}
-	return values
 }

@@ -38,7 +38,12 @@ func applySize() rules.Rule {
 					f := explainSize(p, kind, func(size apiserver.Size) bool { return size.Annotations <= apiserver.AnnotationLimit })
 					f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and kubectl apply fails above %s with \"metadata.annotations: Too long\"",
 						kind.Name, report.Number(size.Request), report.Number(apiserver.AnnotationLimit))
-					f.Hint += "; or install it with kubectl apply --server-side"
+					const orServerSide = "; or install it with kubectl apply --server-side"
+					f.Hint += orServerSide
+					f.Cause = report.Share{Subject: fmt.Sprintf("%s is %s bytes; %s", kind.Name, report.Number(size.Request), strings.TrimSuffix(f.Hint, orServerSide)), Cause: report.Cause{
+						Message: fmt.Sprintf("several CRDs are over %s bytes, above which kubectl apply fails with \"metadata.annotations: Too long\"", report.Number(apiserver.AnnotationLimit)),
+						Hint:    "install them with kubectl apply --server-side, and disable this rule; or shorten them as listed",
+					}}
 					p.Report(kind.Main().Type.Place(), f)
 				}
 			}

@@ -1,0 +1,64 @@
+package lint_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/testkit"
+	"github.com/crdlint/crdlint/internal/trial"
+)
+
+// TestSpecimensOnTheCorpus makes an object around each of the authors' fields in published APIs. The validator of the
+// whole version must agree with the sparse one that has found it, and on a damaged copy too.
+func TestSpecimensOnTheCorpus(t *testing.T) {
+	t.Parallel()
+	for _, published := range testkit.Corpus(t) {
+		t.Run(published.Name, func(t *testing.T) {
+			t.Parallel()
+			job := corpusJob(t, published)
+			result := linttest.Must(schema.Compile(t.Context(), linttest.Model(t, job), job.CRDOptions, func(*api.Kind) {}))(t)
+			lab, whole, random := trial.NewLab(job.KubeVersion), map[*api.Version]*apiserver.Validator{}, rand.New(rand.NewPCG(1, 7))
+			var tried int
+			var missed []string
+			for _, f := range result.Fields {
+				site := lab.At(f.Node)
+				if site == nil || f.Inline() {
+					continue
+				}
+				tried++
+				object, _, found := site.Keep(specimen.Present)
+				if !found {
+					missed = append(missed, f.QualifiedName())
+					continue
+				}
+				v := f.Node.Version
+				if whole[v] == nil {
+					index := slices.IndexFunc(v.Kind.CRD.Spec.Versions, func(entry apiextensionsv1.CustomResourceDefinitionVersion) bool { return entry.Name == v.Name })
+					whole[v] = linttest.Must(apiserver.NewValidator(v.Kind.CRD, index, job.KubeVersion))(t)
+				}
+				if verdict := whole[v].Create(t.Context(), object); !verdict.Accepted() {
+					t.Errorf("%s: the whole schema refuses %v: %v %v", f.QualifiedName(), object, verdict.Errors, verdict.Unknown)
+				}
+				damaged := site.Set(object, site.Path, testkit.Pick(random, []any{specimen.Absent, "", "Not valid!", int64(-1), []any{}, map[string]any{}}))
+				delete(damaged, "status")
+				if sparse, full := site.Store(damaged, site.Path).Errors, whole[v].Create(t.Context(), damaged).Errors; len(sparse) != len(full) {
+					t.Errorf("%s: of %v, the sparse validator says %v, and the whole one %v", f.QualifiedName(), damaged, sparse, full)
+				}
+			}
+			if tried == 0 {
+				t.Fatal("no field was tried")
+			}
+			summary := map[string]any{"fields": tried, "withoutAnObject": missed}
+			testkit.Golden(t, "testdata/corpus/"+published.Name+".specimens.golden", linttest.Must(yaml.Marshal(summary))(t))
+		})
+	}
+}

@@ -1,0 +1,87 @@
+package cel
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/trial"
+)
+
+func defaultsBreakRule() rules.Rule {
+	const spec = "// +kubebuilder:validation:XValidation:rule=\"self.least <= self.most\",message=\"least is above most\"\ntype WidgetSpec struct {\n" +
+		"\t// +kubebuilder:default=%d\n\tLeast *int32 `json:\"least,omitempty\"`\n\t// +kubebuilder:default=2\n\tMost *int32 `json:\"most,omitempty\"`\n}"
+	return rules.Rule{
+		Name: "defaults-break-rule", Group: rules.Silent, Severity: report.Warning,
+		Summary: "The defaults of an object's fields break the object's own rule.",
+		Details: "The server fills in defaults before it runs rules. So it refuses an object that leaves those fields out, or, where a default " +
+			"is on one choice of a `OneOf`, every object that takes another choice.",
+		Bad:  fmt.Sprintf(spec, 3),
+		Good: fmt.Sprintf(spec, 1),
+		Check: func(p *rules.Pass) {
+			namesDefault := func(n *api.Node, rule string) bool {
+				return !strings.Contains(rule, "oldSelf") && slices.ContainsFunc(schemapath.Properties(n.Schema), func(name string) bool {
+					return n.Schema.Properties[name].Default != nil && strings.Contains(rule, name)
+				})
+			}
+			for rule := range writtenRules(p, namesDefault, markers.CEL, markers.ExactlyOneOf, markers.AtMostOneOf) {
+				if site := p.Lab.At(rule.node); site != nil {
+					checkDefaults(p, rule, site)
+				}
+			}
+		},
+	}
+}
+
+func checkDefaults(p *rules.Pass, rule written, site *trial.Site) {
+	var defaulted, others []*api.Node
+	for _, value := range rule.Values() {
+		if len(value.Path) == 0 {
+			return
+		}
+		n := rule.node.Child(value.Path[0])
+		switch sameName := func(other *api.Node) bool { return other.Step == n.Step }; {
+		case n.Schema.Default == nil && !slices.ContainsFunc(others, sameName):
+			others = append(others, n)
+		case n.Schema.Default != nil && !slices.ContainsFunc(defaulted, sameName):
+			defaulted = append(defaulted, n)
+		}
+	}
+	// A rule that reads a field with no default may be asking users to set that one.
+	if defaulted == nil || others != nil && rule.Reads != nil {
+		return
+	}
+	var leftOut []specimen.Setting
+	var defaults []string
+	f := rules.Finding{}
+	for _, n := range defaulted {
+		leftOut = append(leftOut, specimen.Setting{Path: n.Path(), Value: specimen.Absent})
+		defaults = append(defaults, n.Step.Name+": "+phrase.Abbreviate(string(n.Schema.Default.Raw)))
+		f.Related = append(f.Related, p.Related(p.Locate(n, n.Markers(markers.Default)), "the default of "+n.Step.Name))
+	}
+	prove := func(settings ...specimen.Setting) {
+		sent, answer, _ := site.Solve(func(e specimen.Error) bool { return rule.gave(site, e) }, settings...)
+		if refusal, refused := rule.refusal(site, answer.Errors); refused {
+			p.Prove(p.PlaceOf(rule.marker), site.Story().User("a user sends", sent).Refused(refusal).Example(), f)
+		}
+	}
+	if others == nil {
+		f.Message = fmt.Sprintf("the server fills in %s, and this rule then refuses the object", report.Series(defaults, "and"))
+		f.Hint = "choose defaults that the rule accepts"
+		prove(leftOut...)
+	}
+	for _, other := range others {
+		if _, possible := site.Around(other.Path()); !possible {
+			f.Message = fmt.Sprintf("the server always fills in %s, so this rule refuses every object that sets %s", report.Series(defaults, "and"), other.Step.Name)
+			f.Hint = "remove the default, and apply it in the controller when no other choice is set"
+			prove(append(slices.Clip(leftOut), specimen.Setting{Path: other.Path(), Value: specimen.Present})...)
+		}
+	}
+}

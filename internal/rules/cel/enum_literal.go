@@ -1,0 +1,78 @@
+package cel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/celexpr"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/suggest"
+)
+
+func celEnumLiteral() rules.Rule {
+	const spec = "// +kubebuilder:validation:XValidation:rule=\"self.store != '%s' || has(self.reel)\"\ntype WidgetSpec struct {\n" +
+		"\t// +kubebuilder:validation:Enum=Disk;Tape\n\tStore string `json:\"store\"`\n\tReel  string `json:\"reel,omitempty\"`\n}"
+	return rules.Rule{
+		Name: "cel-enum-literal", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A CEL rule compares a field with a value that its enum lacks.",
+		Details: "The comparison always comes out the same, so the rule refuses too little or too much. An empty string and a comparison with `oldSelf` are exempt.",
+		Bad:     fmt.Sprintf(spec, "tape"),
+		Good:    fmt.Sprintf(spec, "Tape"),
+		Check: func(p *rules.Pass) {
+			namesEnum := func(n *api.Node, rule string) bool {
+				return n.Schema.Enum != nil || namesBelow(n.Schema, rule, func(_ *schemapath.Schema, _ schemapath.Step, child *schemapath.Schema) bool { return child.Enum != nil })
+			}
+			for rule := range writtenRules(p, namesEnum, markers.CEL) {
+				for _, c := range rule.Comparisons {
+					if !c.Orders() {
+						checkLiterals(p, rule, c.Left.Value, c.Right.Literals)
+						checkLiterals(p, rule, c.Right.Value, c.Left.Literals)
+					}
+				}
+			}
+		},
+	}
+}
+
+func checkLiterals(p *rules.Pass, rule written, value *celexpr.Value, literals []any) {
+	if value == nil || value.Old || value.Schema.Enum == nil || value.Schema.Type != "string" {
+		return
+	}
+	allowed := schemapath.EnumStrings(value.Schema)
+	for _, literal := range literals {
+		text, _ := literal.(string)
+		if text == "" || len(allowed) == 0 || slices.Contains(allowed, text) || allowedElsewhere(p, rule, value.Path, text) {
+			continue
+		}
+		n := rule.node.Descend(value.Path)
+		f := rules.Finding{
+			Message: fmt.Sprintf("the rule compares %s with %q, which is not in its enum, so the two are never equal", cmp.Or(value.Text, value.Path.String()), text),
+			Hint:    "compare it with " + report.Series(phrase.Shorten(allowed, 8), "or") + "; or drop that part of the rule",
+			Related: p.See(p.Locate(n, n.Markers(markers.Enum)), "the enum"),
+		}
+		if meant := suggest.Closest(text, allowed); meant != "" && !strings.Contains(rule.Rule, "'"+meant+"'") {
+			f.Hint = "write '" + meant + "'"
+			if quoted := "'" + text + "'"; strings.Count(rule.marker.Text, quoted) == 1 {
+				f.Fix = edit.Unsafe("corrects the value, so the rule takes effect for it", edit.Rewrite(rule.marker, strings.Replace(rule.marker.Text, quoted, "'"+meant+"'", 1)))
+			}
+		}
+		p.Prove(p.PlaceOf(rule.marker), p.Lab.At(n).Refuses(text), f)
+	}
+}
+
+// allowedElsewhere reports whether another use of the rule's type lets the field have the value.
+func allowedElsewhere(p *rules.Pass, rule written, path schemapath.Path, text string) bool {
+	d := p.DeclOf(rule.marker)
+	return d.Node == rule.node && slices.ContainsFunc(p.Uses(d), func(use *api.Node) bool {
+		schema := path.In(use.Schema)
+		return schema != nil && (schema.Enum == nil || slices.Contains(schemapath.EnumStrings(schema), text))
+	})
+}

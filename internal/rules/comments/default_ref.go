@@ -1,0 +1,60 @@
+package comments
+
+import (
+	"cmp"
+	"go/constant"
+	"go/types"
+	"regexp"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/trial"
+)
+
+// This file holds the part of marker-no-effect that is about +default=ref(Constant).
+
+var defaultRef = regexp.MustCompile(`^ref\((?:(.+)\.)?(\w+)\)$`)
+
+func checkDefaultRef(p *rules.Pass, f *api.Field) {
+	m := f.Markers.Named("default")
+	if m == nil || f.Node.Schema.Default != nil || f.Node.HasInactive(markers.Default) {
+		return
+	}
+	ref := defaultRef.FindStringSubmatch(strings.TrimSpace(m.Argument()))
+	if ref == nil {
+		return
+	}
+	finding := rules.Finding{
+		Message: "the generator does not look up ref(), so the CRD has no default for " + f.Name,
+		Hint:    "add +kubebuilder:default= with the value of " + ref[2],
+	}
+	if value := constantValue(p, cmp.Or(ref[1], f.Pkg.PkgPath), ref[2]); value != nil {
+		line := "+kubebuilder:default=" + trial.JSON(value)
+		finding.Hint = "add " + line
+		switch {
+		case f.OmitsFalseOrZero() && !specimen.Equal(value, specimen.Zero(f.Node.Schema)):
+			finding.Hint += ", and make the field a pointer, or the default would replace a user's " + trial.JSON(specimen.Zero(f.Node.Schema))
+		case apiserver.Fits(f.Node.Schema, value, p.Release):
+			finding.Fix = edit.Unsafe("gives the CRD that default", edit.Add(&f.Decl, line))
+		}
+	}
+	p.Report(p.PlaceOf(m), finding)
+}
+
+// constantValue returns a string, integer or boolean constant of a package that is loaded, or nil.
+func constantValue(p *rules.Pass, path, name string) any {
+	for _, pkg := range p.Packages {
+		if found, ok := pkg.Package.Types.Scope().Lookup(name).(*types.Const); ok && pkg.PkgPath == path {
+			switch value := constant.Val(found.Val()).(type) {
+			case string, int64, bool:
+				return value
+			}
+		}
+	}
+	return nil
+}

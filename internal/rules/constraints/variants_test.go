@@ -1,0 +1,35 @@
+package constraints_test
+
+import (
+	"testing"
+
+	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/rules/example"
+)
+
+func TestPatterns(t *testing.T) {
+	t.Parallel()
+	var variants []linttest.Variant
+	for pattern, want := range map[string]string{
+		`^a|b|c$`: "pattern-anchors", `^[|a]|(b|c)$`: "pattern-anchors", `[a-z]*`: "pattern-anchors", `^[a-z]*`: "pattern-anchors", `(a|b)?$`: "pattern-anchors",
+		`^(a|b)$`: "", `^a$|^b$`: "", `^a|^b$`: "", `^$|\.yaml$`: "", `^a\|b$`: "", `.*`: "", `^.*$`: "", `[a-z]+`: "", `^[a-z]*$`: "", `(^a$)|(^b$)`: "",
+	} {
+		variants = append(variants, linttest.Variant{pattern, "%VPattern=`" + pattern + "`\nName string ‹name›", want})
+	}
+	linttest.Variants(t, variants)
+}
+
+func TestEnumsAndSets(t *testing.T) {
+	t.Parallel()
+	const stages = "type Stage string\n\nconst (\nQueued Stage = \"Queued\"\nDone Stage = \"Done\"\n)"
+	linttest.Variants(t, []linttest.Variant{
+		{"a type's enum", "Stage Stage ‹stage›\n\n%VEnum=Queued\n" + stages, "enum-incomplete"},
+		{"a list's items", "Stages []Stage ‹stages›\n\n%VEnum=Queued\n" + stages, "enum-incomplete"},
+		{"a subset in the spec", "%VEnum=Queued\nStage Stage ‹stage›\n\n" + stages, ""},
+		{"a subset in the status", example.Status("status,omitempty", "%VEnum=Queued\nStage Stage ‹stage,omitempty›", markers.StatusLine) + "\n\n" + stages, "enum-incomplete"},
+		{"an unexported constant", "Stage Stage ‹stage›\n\n%VEnum=Queued;Done\n" + stages + "\n\nconst unknown Stage = \"?\"", ""},
+		{"a set of lists", "// +listType=set\nRows [][]int32 ‹rows›", "set-of-objects"},
+		{"a set of scalars", "// +listType=set\nPorts []intstr.IntOrString ‹ports›", ""},
+	})
+}

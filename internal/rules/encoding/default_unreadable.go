@@ -1,0 +1,50 @@
+package encoding
+
+import (
+	"fmt"
+	"go/types"
+	"strconv"
+
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/trial"
+)
+
+func defaultUnreadable() rules.Rule {
+	field := func(value string) string {
+		return "// +kubebuilder:default=" + value + "\nWeight *int8 `json:\"weight,omitempty\"`"
+	}
+	return rules.Rule{
+		Name: "default-unreadable", Group: rules.Silent, Severity: report.Warning,
+		Summary: "Go cannot decode a field's default.",
+		Details: "The default meets the schema but not the Go type, as `7d` does for a `metav1.Duration`. Every object that takes it stops the Go clients that list the kind.",
+		Bad:     field("200"),
+		Good:    field("100"),
+		Check: func(p *rules.Pass) {
+			for f := range walk.PlainFields(p) {
+				m, written := f.Markers.Get(markers.Default), f.Node.Schema.Default
+				if m == nil || written == nil || p.Lab.Go.RoundTrip(f.GoType(), specimen.Decode(written.Raw)).Failures == nil {
+					continue
+				}
+				finding := rules.Finding{
+					Message: fmt.Sprintf("Go cannot decode the default %s, so an object that leaves out %s stops every Go client that lists the kind", phrase.Abbreviate(string(written.Raw)), f.JSONName),
+					Hint:    "choose a default that fits " + types.ExprString(f.Written()),
+				}
+				text, _ := specimen.Decode(written.Raw).(string)
+				if length, err := strfmt.ParseDuration(text); err == nil && f.Expr.Is(api.MetaV1, "Duration") && f.Node.Schema.Pattern == "" {
+					line := m.Head() + "=" + strconv.Quote(length.String())
+					finding.Hint, finding.Fix = "write "+line+", since Go's largest unit is the hour", edit.Unsafe("changes the spelling of the default", edit.Rewrite(m, line))
+				}
+				p.Prove(p.PlaceOf(m), p.Lab.At(f.Node).RoundTrip(specimen.Absent).Shows(trial.Unreadable), finding)
+			}
+		},
+	}
+}

@@ -1,0 +1,83 @@
+package encoding
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/celexpr"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/trial"
+)
+
+func respelledValue() rules.Rule {
+	return rules.Rule{
+		Name: "respelled-value", Group: rules.Silent, Severity: report.Warning,
+		Summary: "The server refuses Go's spelling of a duration or quantity.",
+		Details: "Go reads `1h` and writes `1h0m0s`, and it turns `1024Mi` into `1Gi`. If a pattern or an enum refuses that, or a rule such as " +
+			"`self == oldSelf` takes it for a change, no controller can update the object.",
+		Bad:  "// +kubebuilder:validation:Pattern=`^[0-9]+(s|m|h)$`\n" + cooldownField,
+		Good: "// +kubebuilder:validation:Pattern=`^([0-9]+(s|m|h))+$`\n" + cooldownField,
+		Check: func(p *rules.Pass) {
+			for f := range walk.PlainFields(p) {
+				switch e := f.Node.Leaf().Expr; {
+				case f.Inline():
+				case e.Is(api.MetaV1, "Duration"):
+					checkSpelling(p, f, []any{"1h", "1m", "90s", "1500ms"})
+				case e.Is(api.Resource, "Quantity"):
+					checkSpelling(p, f, []any{"1024Mi", "0.5"})
+				}
+			}
+		},
+	}
+}
+
+func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
+	isConstrained := f.Node.Leaf().Markers(markers.Pattern, markers.Enum, markers.MaxLength, markers.CEL, markers.Immutable) != nil || f.Node.Schema.XValidations != nil
+	for use := range walk.UsesToTry(p, &f.Decl, isConstrained) {
+		site := p.Lab.At(use.Leaf())
+		for _, value := range slices.Concat(spellings, site.Samples()) {
+			trip := site.RoundTrip(value)
+			if trip.Fate != trial.Refused || ordersValues(p, site, trip.Refusal) {
+				continue
+			}
+			m := site.MarkerBehind(trip.Refusal)
+			finding := rules.Finding{
+				Message: fmt.Sprintf("Go writes %s back as %s, which the server refuses for %s", trial.JSON(value), trial.JSON(trip.Sent), f.Name),
+				Hint:    "let the field take Go's spelling too, and put any bounds in a rule on " + site.Node.Measured("self"),
+			}
+			at := p.Locate(site.Node, site.Node.Markers(markers.Keyword(trip.Refusal.Keyword)))
+			if trip.Refusal.FromRule {
+				finding.Hint = "compare the values and not their text, as in " + site.Node.SameValue()
+			}
+			switch {
+			case m == nil:
+			case p.DeclOf(m) == &f.Decl && use == site.Node && strings.Contains(m.Text, `"self == oldSelf"`):
+				at = p.PlaceOf(m)
+				finding.Fix = edit.Unsafe("lets an update spell the same value in another way", edit.Rewrite(m, strings.Replace(m.Text, "self == oldSelf", site.Node.SameValue(), 1)))
+			default:
+				finding.Hint = "in place of comparing the whole, give each field a rule of its own, and this one " + site.Node.SameValue()
+				finding.Related = p.See(p.PlaceOf(m), "the rule")
+			}
+			p.Prove(at, trip.Example, finding)
+			return
+		}
+	}
+}
+
+// ordersValues reports whether a refusal comes from a comparison that cel-text-order reports.
+func ordersValues(p *rules.Pass, site *trial.Site, refusal specimen.Error) bool {
+	path, indexes := site.RulesBehind(refusal)
+	return slices.ContainsFunc(indexes, func(i int) bool {
+		node := path.In(site.Schema)
+		return slices.ContainsFunc(p.Lab.CEL.Facts(node.XValidations[i].Rule, node).Comparisons, func(c celexpr.Comparison) bool {
+			return c.Orders() && (c.Left.Value != nil || c.Right.Value != nil)
+		})
+	})
+}

@@ -1,0 +1,148 @@
+package encoding
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/trial"
+)
+
+const linkType = "\n\ntype Link struct {\n\t// +required\n\tName string `json:\"name,omitempty\"`\n}"
+
+func unsetRefused() rules.Rule {
+	return rules.Rule{
+		Name: "unset-refused", Group: rules.Silent, Severity: report.Warning,
+		Summary: "Go writes an optional field that is unset, and the server refuses what it writes.",
+		Details: "`omitempty` does nothing on a struct, and a field without it is always written. If the zero value breaks the schema or a rule, " +
+			"no controller can update an object that leaves the field out, even to add a finalizer. For the root `spec`, see `optional-spec`.",
+		Bad:  "Peer Link `json:\"peer,omitempty\"`" + linkType,
+		Good: "Peer Link `json:\"peer,omitzero\"`" + linkType,
+		Check: func(p *rules.Pass) {
+			for f := range walk.PlainFields(p) {
+				if isOfKind := f.Struct.Version != nil; !isOfKind || isOwnRootField(f) {
+					checkUnset(p, f)
+				}
+			}
+		},
+	}
+}
+
+func optionalSpec() rules.Rule {
+	spec := func(tag string) string {
+		return example.KindWith("Spec Link `json:\""+tag+"\"`") + linkType
+	}
+	return rules.Rule{
+		Name: "optional-spec", Group: rules.Conventions, Severity: report.Warning,
+		Summary: "A kind's `spec` is optional, but an empty one is refused.",
+		Details: "The server stores an object with no spec, and so skips all that the spec requires. Go then writes an empty one, and cannot update the object.",
+		Bad:     spec("spec,omitempty"),
+		Good:    spec("spec"),
+		Check: func(p *rules.Pass) {
+			for f := range walk.PlainFields(p) {
+				if f.Struct.Version == nil || f.JSONName != "spec" || f.Required() {
+					continue
+				}
+				p.Prove(f.Place(), p.Lab.At(f.Node).RoundTrip(specimen.Absent).Shows(trial.Refused), rules.Finding{
+					Message: "spec is optional, so the server stores a " + f.Struct.Name + " without one, which Go then cannot update",
+					Hint:    "mark it +required",
+					Fix:     edit.Unsafe("makes the CRD refuse objects without a spec", edit.Remove(f.Markers.All(markers.Optional)...), edit.Add(&f.Decl, "+required")),
+				})
+			}
+		},
+	}
+}
+
+// isOwnRootField reports whether a field of a kind is sent with every update, and is not its spec or metadata.
+func isOwnRootField(f *api.Field) bool {
+	return f.JSONName != "spec" && f.JSONName != "metadata" && (f.JSONName != "status" || !f.Struct.Markers.Has(markers.Status))
+}
+
+func checkUnset(p *rules.Pass, f *api.Field) {
+	omitted := f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.IsStructValue()
+	if f.Required() || f.Inline() || omitted || f.Node.Schema.Default != nil {
+		return
+	}
+	zero := p.Lab.Go.Zero(f.GoType())
+	if zero == nil && !f.Node.Schema.Nullable {
+		return // the server drops a null
+	}
+	fits := apiserver.Fits(f.Node.Schema, zero, p.Release)
+	for n := range walk.UsesToTry(p, &f.Decl, !fits || hasRules(f.Node.Schema, zero)) {
+		for _, beside := range append([][]specimen.Setting{nil}, rivals(p, n)...) {
+			trip := p.Lab.At(n).RoundTrip(specimen.Absent, beside...)
+			if trip.Fate == trial.Refused && !isNullStatus(n, trip) {
+				p.Prove(f.Place(), trip.Example, explainUnset(f, zero, fits))
+				return
+			}
+		}
+	}
+}
+
+// rivals returns a few settings of a node's siblings, beside which its parent may have no room for it.
+func rivals(p *rules.Pass, n *api.Node) (settings [][]specimen.Setting) {
+	const most = 4
+	var names []string
+	for _, rule := range n.Parent.Schema.XValidations {
+		for _, value := range p.Lab.CEL.Facts(rule.Rule, n.Parent.Schema).Values() {
+			if len(value.Path) > 0 && strings.Contains(rule.Rule, n.Step.Name) {
+				names = append(names, value.Path[0].Name)
+			}
+		}
+	}
+	if n.Parent.Schema.MaxProperties != nil {
+		names = schemapath.Properties(n.Parent.Schema)
+	}
+	for i, name := range names {
+		if name != n.Step.Name && slices.Index(names, name) == i && len(settings) < most {
+			settings = append(settings, []specimen.Setting{{Path: n.Parent.Path().Join(schemapath.Step{Name: name}), Value: specimen.Present}})
+		}
+	}
+	return settings
+}
+
+// hasRules reports whether a value comes to a CEL rule of a node, or below it.
+func hasRules(schema *schemapath.Schema, value any) bool {
+	fields, _ := value.(map[string]any)
+	for name, field := range fields {
+		if child := (schemapath.Step{Name: name}).In(schema); child != nil && hasRules(child, field) {
+			return true
+		}
+	}
+	return schema.XValidations != nil
+}
+
+// isNullStatus reports whether a refusal is the one that null-status reports on the field inside.
+func isNullStatus(n *api.Node, trip trial.Trip) bool {
+	path, inner := n.Path(), n.Version.Root.Descend(trip.Refusal.Node)
+	isInside := len(trip.Refusal.Node) > len(path) && inner.Field != nil && inner.Field.Pkg.Own
+	return n.InStatus() && isInside && specimen.Get(trip.Sent, trip.Refusal.Node[len(path):]) == nil
+}
+
+func explainUnset(f *api.Field, zero any, fits bool) rules.Finding {
+	finding := rules.Finding{
+		Message: fmt.Sprintf("%s is optional, but Go sends %s for it when it is unset, and the server refuses that", f.Name, phrase.Abbreviate(trial.JSON(zero))),
+		Hint:    "make the field a pointer, with omitempty",
+	}
+	const effect = "makes Go leave the field out while it is unset"
+	switch {
+	case f.IsStructValue() && f.Pkg.HasOmitZero():
+		finding.Hint = "add omitzero to its tag, since omitempty does nothing on a struct; or make it a pointer"
+		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Value+",omitzero"))
+	case !f.IsStructValue() && (!fits || zero == "" || zero == nil):
+		// Where false or 0 is valid, omitempty would lose it instead.
+		finding.Hint, finding.Fix = "add omitempty to its tag", edit.Unsafe(effect, edit.Retag(f, f.Tag.Value+",omitempty"))
+	}
+	return finding
+}

@@ -1,0 +1,86 @@
+package encoding_test
+
+import (
+	"testing"
+
+	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/rules/example"
+)
+
+const (
+	link      = "\n\ntype Link struct {\n%VMinLength=1\nName string ‹name›\n}"
+	immutable = "%VXValidation:rule=\"self == oldSelf\"\n"
+)
+
+func holder(markers, fields string) string {
+	return markers + "type WidgetSpec struct {\n" + fields + "\n}"
+}
+
+func TestGoWrites(t *testing.T) {
+	t.Parallel()
+	const plain = "\n\ntype Plain struct {\nName string ‹name,omitempty›\n}"
+	linttest.Variants(t, []linttest.Variant{
+		{"an unset enum", "// +optional\n%VEnum=A;B\nMode string ‹mode›", "unset-refused"},
+		{"an unset number", "// +optional\n%VMinimum=1\nSize int32 ‹size›", "unset-refused"},
+		{"a struct in a list's item", "Items []Item ‹items›\n\ntype Item struct {\nPeer Link ‹peer,omitempty›\n}" + link, "unset-refused"},
+		{"a struct with a default", "// +kubebuilder:default={name: a}\nPeer Link ‹peer,omitempty›" + link, ""},
+		{"a choice that is no pointer", holder("%VAtMostOneOf=a;b\n", "A Plain ‹a,omitempty›\nB *Plain ‹b,omitempty›") + plain, "unset-refused"},
+		{"a parent with room for one", holder("%VMaxProperties=1\n", "A Plain ‹a,omitempty›\nB *Plain ‹b,omitempty›") + plain, "unset-refused"},
+		{"in the status", example.Status("status,omitempty", "Peer Link ‹peer,omitempty›", markers.StatusLine) + link, "unset-refused"},
+		{"a struct with its own IsZero", "Peer Link ‹peer,omitzero›" + link + "\n\nfunc (Link) IsZero() bool { return false }", ""},
+		{"a parent with its own marshaler", "Peer Link ‹peer,omitempty›" + link + "\n\nfunc (WidgetSpec) MarshalJSON() ([]byte, error) { return nil, nil }", ""},
+		{"a dropped 0", holder(immutable, "Size int32 ‹size,omitempty›"), "dropped-zero"},
+		{"a dropped 0 that is invalid anyway", holder(immutable, "%VMinimum=1\nSize int32 ‹size,omitempty›"), ""},
+		{"a dropped 0 that is the default", holder(immutable, "// +kubebuilder:default=0\nSize int32 ‹size,omitempty›"), ""},
+		{"a dropped 0 that is required", holder(immutable, "// +required\nSize int32 ‹size,omitempty›"), ""},
+		{"a dropped empty string", holder(immutable, "Name string ‹name,omitempty›"), ""},
+		{"a dropped choice", holder("%VExactlyOneOf=a;b\n", "A int32 ‹a,omitempty›\nB *int32 ‹b,omitempty›"), "dropped-zero"},
+		{"an empty list with a default", "// +kubebuilder:default={a}\nZones []string ‹zones,omitempty›", "default-replaces-zero"},
+		{"an empty list under omitzero", "// +kubebuilder:default={a}\nZones []string ‹zones,omitzero›", ""},
+		{"a default without omitempty", "// +optional\n// +kubebuilder:default=2\nSize int32 ‹size›", ""},
+		{"a zero that a rule refuses", holder("%VXValidation:rule=\"self.size > 0\"\n", "// +kubebuilder:default=2\nSize int32 ‹size,omitempty›"), ""},
+		{"a zero quantity under omitzero", "// +kubebuilder:default=1\nCPU *resource.Quantity ‹cpu,omitzero›", "default-replaces-zero"},
+	})
+}
+
+func TestDurations(t *testing.T) {
+	t.Parallel()
+	pattern := func(pattern string) string {
+		return "%VType=string\n%VPattern=`" + pattern + "`\nEvery metav1.Duration ‹every›"
+	}
+	linttest.Variants(t, []linttest.Variant{
+		{"a list", "Waits []metav1.Duration ‹waits,omitempty›", "duration-unchecked"},
+		{"a map", "Waits map[string]metav1.Duration ‹waits,omitempty›", "duration-unchecked"},
+		{"a pattern with days", pattern(`^([0-9]+[smhd])+$`), "duration-unchecked"},
+		{"a pattern without fractions", pattern(`^([0-9]+(ms|s|m|h))+$`), "respelled-value"},
+		{"an enum", "%VEnum=\"1h\";\"2h\"\nEvery metav1.Duration ‹every›", "respelled-value"},
+		{"an immutable one", immutable + pattern(`^([0-9]+[smh])+$`), "respelled-value"},
+		{"an immutable quantity", immutable + "Disk resource.Quantity ‹disk›", "respelled-value"},
+		{"a default in days", "// +kubebuilder:default=\"2d\"\nKeep *metav1.Duration ‹keep,omitempty›", "default-unreadable duration-unchecked"},
+		{"a default inside a struct", "// +kubebuilder:default={n: 300}\nAt *At ‹at,omitempty›\n\ntype At struct {\nN int8 ‹n›\n}", "default-unreadable"},
+		{"a deprecated version", "Every metav1.Duration ‹every›\n\n" + example.Kind("+kubebuilder:deprecatedversion"), ""},
+		{"nanoseconds", "// Keep is in nanoseconds, so 1s is 1000000000.\nKeep time.Duration ‹keep›", ""},
+		{"no comment", "Keep time.Duration ‹keep›", ""},
+	})
+}
+
+func TestTagsAndMarshalers(t *testing.T) {
+	t.Parallel()
+	const level = "\n\ntype Level struct{ n int }\n\nfunc (l *Level) MarshalText() ([]byte, error) { return nil, nil }"
+	linttest.Variants(t, []linttest.Variant{
+		{"a space for the comma", "Note string ‹note omitempty›", "json-option"},
+		{"a name that Go refuses", "Note string ‹note',omitempty›", "json-option"},
+		{"a quoted number on purpose", "%VType=string\n%VPattern=`^[1-9]$`\nSerial int64 ‹serial,string›", ""},
+		{"a shadowed field", "Link ‹,inline›\nName string ‹name›" + link, ""},
+		{"an embedded unexported value", "sized ‹,inline›\n\ntype sized struct {\nSize int32 ‹size›\n}", ""},
+		{"a pointer marshaler in a slice", "Levels []Level ‹levels›" + level, ""},
+		{"a pointer marshaler behind a map's pointers", "Levels map[string]*Level ‹levels›" + level, ""},
+		{"a pointer marshaler in a map's struct", "Steps map[string]Step ‹steps›\n\ntype Step struct {\nLevel Level ‹level›\n}" + level, "custom-marshaler"},
+		{"an unsigned number under a parent's rule", holder("%VXValidation:rule=\"self.size >= 0\"\n", "Size uint32 ‹size›"), ""},
+		{"a pointer to itself", "%VSchemaless\n%VType=string\n// +kubebuilder:default=a\nLoop Loop ‹loop,omitempty›\n\ntype Loop *Loop", ""},
+		{"beside an impossible field", "%VMinimum=9\n%VMaximum=1\nA int32 ‹a›\nB uint32 ‹b›", "impossible-bounds unsigned-minimum"},
+		{"beside a required status", example.Status("status", "B uint32 ‹b›", markers.StatusLine), "required-status unsigned-minimum"},
+		{"under a fixed name", example.KindWith("B uint32 ‹b›", `+kubebuilder:validation:XValidation:rule="self.metadata.name == 'cluster'"`), "unsigned-minimum"},
+	})
+}

@@ -1,0 +1,174 @@
+package encoding
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/trial"
+)
+
+// This file holds the rules about a false, a 0 or an empty list that a user writes, and that omitempty drops.
+
+func boolDefault() rules.Rule {
+	return rules.Rule{
+		Name: "bool-default", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A plain bool with `omitempty` defaults to true.",
+		Details: "Go omits `false`, and the server fills the gap with the default. A Go client cannot turn the field off, and any update from Go turns it on again.",
+		Bad:     "// +kubebuilder:default=true\nSealed bool `json:\"sealed,omitempty\"`",
+		Good:    "// +kubebuilder:default=true\nSealed *bool `json:\"sealed,omitempty\"`",
+		Check: func(p *rules.Pass) {
+			for f := range defaultedZeros(p, false) {
+				p.Prove(p.Locate(f.Node, f.Markers.All(markers.Default)), p.Lab.At(f.Node).RoundTrip(false).Shows(trial.Changed, trial.Refused), rules.Finding{
+					Message: "Go omits false from " + f.Name + " and the default turns it back to true, so an update from Go undoes a user's false",
+					Hint:    "make the field a *bool",
+				})
+			}
+		},
+	}
+}
+
+func defaultReplacesZero() rules.Rule {
+	return rules.Rule{
+		Name: "default-replaces-zero", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A default replaces a 0, or an empty list or map, that a user has written.",
+		Details: "Go omits the value, and the server fills the gap with the default, so any update from Go changes the object. " +
+			"An empty string is taken to mean unset, and the status is exempt.",
+		Bad:  "// +kubebuilder:default=2\nCopies int32 `json:\"copies,omitempty\"`",
+		Good: "// +kubebuilder:default=2\nCopies *int32 `json:\"copies,omitempty\"`",
+		Check: func(p *rules.Pass) {
+			for f := range defaultedZeros(p, int64(0), []any{}, map[string]any{}) {
+				for n := range walk.UserWritten(p, &f.Decl) {
+					if trip := p.Lab.At(n).RoundTrip(specimen.Zero(n.Schema)); trip.Example != nil && trip.Sent == specimen.Absent {
+						p.Prove(f.Place(), trip.Example, explainReplacedZero(f))
+					}
+					break
+				}
+			}
+		},
+	}
+}
+
+// defaultedZeros yields the fields that omit their zero, if it is one of those given, and default to something else.
+func defaultedZeros(p *rules.Pass, zeros ...any) iter.Seq[*api.Field] {
+	return func(yield func(*api.Field) bool) {
+		for f := range walk.PlainFields(p) {
+			schema := f.Node.Schema
+			if schema.Default == nil || f.Inline() || !mayOmitZero(f) {
+				continue
+			}
+			zero := specimen.Zero(schema)
+			isWanted := slices.ContainsFunc(zeros, func(wanted any) bool { return specimen.Equal(wanted, zero) })
+			if isWanted && !specimen.Equal(zero, specimen.Decode(schema.Default.Raw)) && !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+// mayOmitZero includes a pointer under omitzero, since Go asks a quantity behind it whether it is zero.
+func mayOmitZero(f *api.Field) bool {
+	return f.Tag.Omits() && !f.Pointer() || f.Tag.Has("omitzero") && f.Expr.Is(api.Resource, "Quantity")
+}
+
+// pointerHint words the way to make Go keep a zero.
+func pointerHint(f *api.Field) string {
+	switch {
+	case f.Pointer():
+		return "use omitempty in place of omitzero"
+	case f.Tag.Has("omitzero"):
+		return "make the field a pointer, with omitempty"
+	}
+	return "make the field a pointer"
+}
+
+func explainReplacedZero(f *api.Field) rules.Finding {
+	schema := f.Node.Schema
+	finding := rules.Finding{
+		Message: fmt.Sprintf("a Go client turns %s: %s into %s", f.JSONName, trial.JSON(specimen.Zero(schema)), phrase.Abbreviate(trial.JSON(specimen.Decode(schema.Default.Raw)))),
+		Hint:    pointerHint(f),
+	}
+	const effect = "makes Go write the field when it is empty, and leave it to the default only when it is nil"
+	switch {
+	case f.HoldsStruct():
+	case schemapath.IsScalar(schema):
+		finding.Hint += "; or, if 0 makes no sense here, refuse it with " + markers.Minimum.Marker() + "=1"
+	case f.Pkg.HasOmitZero():
+		finding.Hint = "use omitzero in place of omitempty"
+		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Without("omitempty", "omitzero")+",omitzero"))
+	default:
+		finding.Hint = "drop omitempty, and mark the field +optional"
+		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Without("omitempty")), edit.Add(&f.Decl, "+optional"))
+	}
+	return finding
+}
+
+func droppedZero() rules.Rule {
+	const spec = "// +kubebuilder:validation:XValidation:rule=\"self == oldSelf\",message=\"spec is immutable\"\n" +
+		"type WidgetSpec struct {\n\tSealed %s `json:\"sealed,omitempty\"`\n}"
+	return rules.Rule{
+		Name: "dropped-zero", Group: rules.Silent, Severity: report.Warning,
+		Summary: "Go omits a user's `false` or `0`, and a rule refuses the object without it.",
+		Details: "To a rule such as `self == oldSelf`, `ExactlyOneOf` or `MinProperties`, the field has been removed. No controller can then update the object, even to add a finalizer.",
+		Bad:     fmt.Sprintf(spec, "bool"),
+		Good:    fmt.Sprintf(spec, "*bool"),
+		Check: func(p *rules.Pass) {
+			for f := range walk.PlainFields(p) {
+				omitsZero := f.OmitsFalseOrZero() || f.Node.Schema.XIntOrString && f.Tag.Has("omitzero") && mayOmitZero(f)
+				if omitsZero && !f.Required() && f.Node.Schema.Default == nil {
+					checkDroppedZero(p, f)
+				}
+			}
+		},
+	}
+}
+
+func checkDroppedZero(p *rules.Pass, f *api.Field) {
+	zero := specimen.Zero(f.Node.Schema)
+	for n := range walk.UsesToTry(p, &f.Decl, false) {
+		site := p.Lab.At(n)
+		trip := site.RoundTrip(zero)
+		// A rule that fails for want of the key is cel-unguarded's to report.
+		if trip.Fate != trial.Refused || trip.Sent != specimen.Absent || trip.Refusal.MissingKey() != "" {
+			continue
+		}
+		finding := rules.Finding{
+			Message: fmt.Sprintf("Go omits %s: %v from an update, and the server refuses the object without it", f.JSONName, zero),
+			Hint:    pointerHint(f),
+			Cause: report.Share{Subject: f.QualifiedName(), Cause: report.Cause{
+				Message: fmt.Sprintf("Go omits a user's false or 0 from an update, and the server then refuses it with %q", trip.Refusal.Detail),
+				Hint:    "make each field a pointer",
+			}},
+		}
+		if m := site.MarkerBehind(trip.Refusal); m != nil {
+			finding.Related = p.See(p.PlaceOf(m), "the rule")
+		}
+		// With its zero for a default, the field is always there, which suits a comparison but not a test of presence.
+		if line := fmt.Sprint("+kubebuilder:default=", zero); comparesWholeObjects(p, site, trip.Refusal) {
+			finding.Hint += ", or add " + line
+			finding.Cause.Hint += ", or give it that value as its +kubebuilder:default"
+			finding.Fix = edit.Unsafe("makes the server store the zero value where the field is left out", edit.Add(&f.Decl, line))
+		}
+		p.Prove(f.Place(), trip.Example, finding)
+		return
+	}
+}
+
+func comparesWholeObjects(p *rules.Pass, site *trial.Site, refusal specimen.Error) bool {
+	path, indexes := site.RulesBehind(refusal)
+	if indexes == nil {
+		return false
+	}
+	node := path.In(site.Schema)
+	facts := p.Lab.CEL.Facts(node.XValidations[indexes[0]].Rule, node)
+	return facts.Transition && facts.Tests == nil
+}

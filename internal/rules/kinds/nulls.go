@@ -1,0 +1,179 @@
+package kinds
+
+import (
+	"fmt"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/celexpr"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
+)
+
+// This file holds the rules about a required field for which Go sends null.
+
+const paintedAt = "PaintedAt metav1.Time `json:\"paintedAt\"`"
+
+func nullStatus() rules.Rule {
+	return rules.Rule{
+		Name: "null-status", Group: rules.Silent, Severity: report.Warning,
+		Summary: "Go sends `null` for a required field of the status.",
+		Details: "A zero `metav1.Time` and a nil slice or map are written as `null`, which the server drops. It then misses the field, and refuses " +
+			"every status update until the controller sets it. For a field in a list's items or behind a pointer, see `nested-null-status`.",
+		Bad:   example.Status("status,omitempty", paintedAt, markers.StatusLine),
+		Good:  example.Status("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", markers.StatusLine),
+		Check: func(p *rules.Pass) { checkNullsInStatus(p, true) },
+	}
+}
+
+func nestedNullStatus() rules.Rule {
+	coats := func(marker string) string {
+		return example.Status("status,omitempty", "Coats []Coat `json:\"coats,omitempty\"`", markers.StatusLine) + "\n\ntype Coat struct {\n\t" + marker + paintedAt + "\n}"
+	}
+	return rules.Rule{
+		Name: "nested-null-status", Group: rules.Conventions, Severity: report.Warning, SplitFrom: []string{"null-status"},
+		Summary: "Go sends `null` for a required field in a list's item or behind a pointer, in the status.",
+		Details: "Whoever adds the item has to set the field, or the server refuses the status. A field marked `+required` is taken to be always set.",
+		Bad:     coats(""),
+		Good:    coats("// +required\n\t"),
+		Check:   func(p *rules.Pass) { checkNullsInStatus(p, false) },
+	}
+}
+
+// checkNullsInStatus reports either the fields that every status has, or those that only some have.
+func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
+	for f := range walk.PlainFields(p) {
+		if f.Pointer() || f.Inline() || !refusesNull(f.Node) || f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.HoldsStruct() || p.Lab.Go.Zero(f.GoType()) != nil {
+			continue
+		}
+		uses := slices.DeleteFunc(slices.Clone(p.Uses(&f.Decl)), func(n *api.Node) bool { return n.Parent.Parent == nil || !n.InStatus() })
+		always := slices.IndexFunc(uses, isInEveryStatus)
+		switch {
+		case len(uses) == 0:
+		case always >= 0 != inEveryStatus || always < 0 && f.Markers.Optionality() != nil:
+			p.Waive(f.Place())
+		default:
+			zero := "nil"
+			if f.HoldsStruct() {
+				zero = "zero"
+			}
+			p.Prove(f.Place(), p.Lab.At(uses[max(always, 0)]).GoSendsInVain(specimen.Absent), rules.Finding{
+				Message: fmt.Sprintf("%s is required, but Go sends null while it is %s, so the server refuses such a status", f.Name, zero),
+				Hint:    "mark it +optional, unless the controller sets it before every write",
+				Fix:     edit.MarkOptional(f),
+			})
+		}
+	}
+}
+
+// isInEveryStatus reports whether Go writes the struct around a served node with any status, even an empty one.
+func isInEveryStatus(n *api.Node) bool {
+	for at := n.Parent; at.Parent.Parent != nil; at = at.Parent {
+		if at.Field == nil || at.Field.Pointer() || at.Field.Tag.Has("omitzero") {
+			return false
+		}
+	}
+	return n.Version.Served() && !slices.ContainsFunc(n.Through, (*api.Field).Pointer)
+}
+
+// refusesNull reports whether a node is required and the server would miss it after dropping a null.
+func refusesNull(n *api.Node) bool {
+	return n.Field.Required() && !n.Field.Replaced() && !n.Schema.Nullable && n.Schema.Default == nil &&
+		!n.HasInactive(markers.Optional, markers.Nullable, markers.Default) && n.Field.Struct.Encoding() == api.Plain
+}
+
+func requiredPointer() rules.Rule {
+	const comment = "// Size is the length of an edge, if it is known.\n"
+	return rules.Rule{
+		Name: "required-pointer", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A pointer that is meant to be optional is required, for want of `omitempty` or a marker.",
+		Details: "That it is meant to be optional shows in its comment, or in a rule that tests it with `has()`. For other pointers, see `implicit-required-pointer`.",
+		Bad:     comment + "Size *int32 `json:\"size\"`",
+		Good:    comment + "Size *int32 `json:\"size,omitempty\"`",
+		Check: func(p *rules.Pass) {
+			for f := range pointersRequiredByDefault(p) {
+				sign := signOfOptional(p, f)
+				if sign == "" {
+					p.Waive(f.Place())
+					continue
+				}
+				p.Prove(f.Place(), p.Lab.At(f.Node).Refuses(specimen.Absent), rules.Finding{
+					Message: fmt.Sprintf("%s is required for want of omitempty, though %s, so the server refuses an object in which it is nil or absent", f.Name, sign),
+					Hint:    "mark it +optional, or +required if that is meant",
+					Fix:     edit.MarkOptional(f),
+				})
+			}
+		},
+	}
+}
+
+func implicitRequiredPointer() rules.Rule {
+	return rules.Rule{
+		Name: "implicit-required-pointer", Group: rules.Conventions, Severity: report.Warning, SplitFrom: []string{"required-pointer"},
+		Summary: "A pointer is required only because it has neither `omitempty` nor a marker.",
+		Details: "A pointer suggests that the value may be absent, but the server refuses the `null` that Go sends for nil.",
+		Bad:     "Size *int32 `json:\"size\"`",
+		Good:    "// +required\nSize *int32 `json:\"size\"`",
+		Check: func(p *rules.Pass) {
+			for f := range pointersRequiredByDefault(p) {
+				if signOfOptional(p, f) == "" {
+					p.Prove(f.Place(), p.Lab.At(f.Node).GoSendsInVain(specimen.Absent), rules.Finding{
+						Message: f.Name + " is a pointer, but required for want of omitempty, so the server refuses an object in which it is nil or absent",
+						Hint:    "mark it +required, or +optional if it may be left out",
+					})
+				}
+			}
+		},
+	}
+}
+
+// pointersRequiredByDefault yields the required pointers on which no marker or tag option says so, or tries to.
+func pointersRequiredByDefault(p *rules.Pass) iter.Seq[*api.Field] {
+	return func(yield func(*api.Field) bool) {
+		for f := range walk.Fields(p) {
+			isStatus := f.JSONName == "status" && f.Struct.Version != nil // which required-status reports
+			if !f.Pointer() || f.Inline() || isStatus || !refusesNull(f.Node) || f.Markers.Optionality() != nil || len(f.Tag.Options) > 0 {
+				continue
+			}
+			if !p.Markers.Misspells(f.Markers, markers.Optional, markers.Required, markers.Default, markers.Nullable) && !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+var (
+	saysOptional = regexp.MustCompile(`(?i)\b(?:^optional(?:ly)?|\(optional|(?:is|an) optional|optional[.:)]|` +
+		`(?:if|when|unless) (?:it is |this is |this field is |there is |left )?(?:not )?(?:known|set|unset|given|specified|unspecified|provided|present|defined|absent|omitted|nil|null|empty|any|one)\b|` +
+		`(?:may|can) be (?:omitted|absent|nil|unset|left)|defaults? (?:to|is)\b|(?:nil|null|unset) means)`)
+	saysRequired = regexp.MustCompile(`(?i)\b(?:required|mandatory|must be (?:set|specified|provided))\b`)
+)
+
+// signOfOptional words what shows that a field is meant to be left out at times, or returns "".
+func signOfOptional(p *rules.Pass, f *api.Field) string {
+	var below schemapath.Path
+	for n := f.Node; n.Parent != nil; n = n.Parent {
+		below = slices.Insert(below, 0, n.Step)
+		for _, rule := range n.Parent.Schema.XValidations {
+			facts := p.Lab.CEL.Facts(rule.Rule, n.Parent.Schema)
+			isDemand := len(facts.Values()) == 1 && strings.HasPrefix(rule.Rule, "has(")
+			if !isDemand && slices.ContainsFunc(facts.Tests, func(tested celexpr.Value) bool { return slices.Equal(tested.Path, below) }) {
+				return "a rule tests it with has()"
+			}
+		}
+	}
+	comment := strings.Join(strings.Fields(f.Doc().Text()+" "+f.Syntax.Comment.Text()), " ")
+	if words := saysOptional.FindString(comment); words != "" && !saysRequired.MatchString(comment) {
+		return fmt.Sprintf("its comment says %q", words)
+	}
+	return ""
+}

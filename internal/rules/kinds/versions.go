@@ -1,0 +1,105 @@
+package kinds
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+func unconvertedVersions() rules.Rule {
+	versions := func(old string) string {
+		const color = "Color string `json:\"color\"`\n"
+		return "-- v1/types.go --\n" + color + "Glossy *bool `json:\"glossy,omitempty\"`\n\n" + example.Kind("+kubebuilder:storageversion") +
+			"\n\n-- v1alpha1/types.go --\n" + color + old
+	}
+	return rules.Rule{
+		Name: "unconverted-versions", Group: rules.Silent, Severity: report.Warning,
+		Summary: "A kind's versions differ, and nothing converts between them.",
+		Details: "The server then only relabels objects. A field that the storage version lacks is never stored, and one that another served version lacks is " +
+			"erased by each write through that one. The rule is silent at any sign of conversion: a `ConvertTo` or `ConvertFrom` method, " +
+			"or a Go file in the repository that names the kind and registers a converter or holds conversion-gen's functions.",
+		Bad:  versions(""),
+		Good: versions("Glossy *bool `json:\"glossy,omitempty\"`"),
+		Check: func(p *rules.Pass) {
+			// To read the repository takes a while, so that waits until some versions differ.
+			converters := sync.OnceValue(func() [][]byte {
+				return p.Program.Workspace.FilesWith(p.Repository, "WithConverter(", "SpokeConverter(", "ConversionFunc(", "ConversionReview", "func Convert_", "func autoConvert_")
+			})
+			for from := range walk.Versions(p) {
+				for _, to := range from.Kind.Versions {
+					isInTheWay := to != from && to.Spec() != nil && (to.Served() || to.Spec().Storage)
+					if !isInTheWay || !from.Served() || from.Kind.HasConversionCode() {
+						continue
+					}
+					differing := differences(from.Root, to.Root)
+					if differing != nil && !slices.ContainsFunc(converters(), func(source []byte) bool { return bytes.Contains(source, []byte(from.Kind.Name)) }) {
+						reportDifferences(p, differing, to)
+					}
+				}
+			}
+		},
+	}
+}
+
+// differences returns the outermost nodes below one that another lacks, or has with another type.
+func differences(from, to *api.Node) (found []*api.Node) {
+	if holder := from.Expr.Struct(); holder != nil && holder == to.Expr.Struct() || from.LostType() || to.LostType() {
+		return nil
+	}
+	for step := range schemapath.Children(from.Schema) {
+		switch child, other := from.Child(step), to.Child(step); {
+		case child.Field != nil && child.Field.Replaced():
+		case other == nil || other.Schema.Type != child.Schema.Type && !other.LostType():
+			found = append(found, child)
+		default:
+			found = append(found, differences(child, other)...)
+		}
+	}
+	return found
+}
+
+// reportDifferences gives one finding for all that is lost through a version, at the first such field.
+func reportDifferences(p *rules.Pass, differing []*api.Node, through *api.Version) {
+	var shown *report.Example
+	first := slices.IndexFunc(differing, func(n *api.Node) bool {
+		shown = p.Lab.At(n).LostThrough(through)
+		return shown != nil
+	})
+	if first < 0 {
+		return
+	}
+	lost := differing[first:]
+	var paths []string
+	for _, n := range lost {
+		paths = append(paths, n.Path().String())
+	}
+	how := fmt.Sprintf("a client of %s erases it with any update", through.Name)
+	switch lacks := len(through.Root.Descend(lost[0].Path()).Path()) < len(lost[0].Path()); {
+	case !lacks:
+		how = fmt.Sprintf("a Go client of %s cannot read such an object", through.Name)
+	case through.Spec().Storage:
+		how = fmt.Sprintf("the server, which stores %s, drops it from every write", through.Name)
+	}
+	f := rules.Finding{
+		Message: fmt.Sprintf("%s of %s %s differs in %s and nothing converts between them, so %s", paths[0], through.Kind.Name, lost[0].Version.Name, through.Name, how),
+		Hint:    "give the versions the same fields, convert between them with a webhook, or stop serving the old one",
+		Related: p.See(through.Type.Place(), "the other version"), FieldPath: paths[0],
+	}
+	f.Cause = report.Share{
+		Subject: fmt.Sprintf("%s of %s %s, through %s", report.Series(phrase.Shorten(paths, 1), "and"), through.Kind.Name, lost[0].Version.Name, through.Name),
+		Cause:   report.Cause{Message: "the versions of several kinds differ and nothing converts between them, so what is written through one is lost through another", Hint: f.Hint},
+	}
+	if len(paths) > 1 {
+		f.Hint += "; they also differ in " + report.Series(phrase.Shorten(paths[1:], 4), "and")
+	}
+	p.Prove(lost[0].Blame().Place(), shown, f)
+}
