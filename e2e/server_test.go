@@ -27,6 +27,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -163,6 +164,13 @@ func (s *server) call(t *testing.T, method, path string, body []byte) response {
 	r, err := s.request(t.Context(), method, path, body)
 	check(t, err)
 	return r
+}
+
+func (s *server) send(t *testing.T, method, path string, object apiserver.Object) response {
+	t.Helper()
+	body, err := json.Marshal(object)
+	check(t, err)
+	return s.call(t, method, path, body)
 }
 
 // kubectl runs kubectl against this server, and no other.

@@ -182,13 +182,6 @@ func (c *lifeComparison) tighten(t *testing.T) {
 	}))
 }
 
-func (c *lifeComparison) send(t *testing.T, method, path string, object apiserver.Object) response {
-	t.Helper()
-	body, err := json.Marshal(object)
-	check(t, err)
-	return c.call(t, method, path, body)
-}
-
 func decodeObject(t *testing.T, body []byte) (object apiserver.Object) {
 	t.Helper()
 	check(t, utiljson.Unmarshal(body, &object))

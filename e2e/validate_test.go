@@ -24,6 +24,20 @@ import (
 // install creates the CRD in a file, and returns it once it is served.
 func (s *server) install(t *testing.T, file string) *apiserver.CRD {
 	t.Helper()
+	definition := s.create(t, file)
+	s.awaitServed(t, definition)
+	return definition
+}
+
+func (s *server) awaitServed(t *testing.T, definition *apiserver.CRD) {
+	t.Helper()
+	served := slices.IndexFunc(definition.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Served })
+	s.await(t, collection(definition, served))
+}
+
+// create is install without the wait.
+func (s *server) create(t *testing.T, file string) *apiserver.CRD {
+	t.Helper()
 	definition := &apiserver.CRD{}
 	check(t, yaml.Unmarshal(testkit.Read(t, file), definition))
 	definition.Annotations = map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, for a test"}
@@ -32,7 +46,6 @@ func (s *server) install(t *testing.T, file string) *apiserver.CRD {
 	if r := s.call(t, http.MethodPost, crdsPath, body); !r.ok() {
 		t.Fatalf("the server refuses %s: %s", file, r.status(t).Message)
 	}
-	s.await(t, collection(definition, storedVersion(definition)))
 	return definition
 }
 
