@@ -3,6 +3,7 @@ package report_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,9 +24,13 @@ func sample() (*report.Report, report.Style) {
 	first := rule.At(report.Position{File: file, Line: 3, Column: 12, Length: 13}, "not "+hostile, "write\n"+hostile)
 	first.Declaration = "v1.Spec.Colors"
 	first.Related = []report.Related{{Position: report.Position{File: "/elsewhere/b.go", Line: 1, Column: 1}, Message: hostile}}
+	first.Example = &report.Example{Path: "spec.colors", Steps: []report.Step{
+		{Event: report.UserWrites, Label: "a user sends", Text: `{"colors": []}`, Object: map[string]any{"spec": map[string]any{"colors": []any{}}}},
+		{Event: report.ServerRefuses, Label: "the server refuses", Text: hostile},
+	}}
 	first.Fix = &report.Fix{Safe: true, Edits: []report.Edit{{File: file, Start: 33, End: 37, Text: "atomic"}}}
 	second := first
-	second.Severity, second.Related, second.Message = report.Warning, nil, "again"
+	second.Severity, second.Related, second.Example, second.Message = report.Warning, nil, nil, "again"
 	second.Fix = &report.Fix{Effect: "changes things", Edits: first.Fix.Edits}
 	r := &report.Report{Findings: []report.Finding{first, second}, Summary: report.Summary{CRDs: 1}, Source: func(name string) []byte {
 		return map[string][]byte{file: []byte(source)}[name]
@@ -51,6 +56,26 @@ func TestFormats(t *testing.T) {
 		testkit.Golden(t, "testdata/formats/"+format+".golden", out)
 		if bytes.ContainsAny(out, "\x1b\r") {
 			t.Errorf("%s lets a control character through", format)
+		}
+	}
+}
+
+// TestOneCauseIsSaidOnce has a cause with three findings, one with two, and a finding with none among them.
+func TestOneCauseIsSaidOnce(t *testing.T) {
+	t.Parallel()
+	r, style := sample()
+	plain := r.Findings[1]
+	r.Findings = nil
+	for i, cause := range []string{"many", "few", "", "many", "few", "many"} {
+		f := plain
+		f.Line, f.Message = 10+i, fmt.Sprint("finding ", i)
+		f.Cause = report.Share{Subject: hostile, Cause: report.Cause{Message: cause, Hint: "decide again"}}
+		r.Findings = append(r.Findings, f)
+	}
+	testkit.Golden(t, "testdata/formats/folded.golden", write(t, r, style, report.Text))
+	for _, format := range []report.Format{report.JSON, report.SARIF, report.GitHub, report.GitLab} {
+		if got := len(regexp.MustCompile(`finding \d`).FindAll(write(t, r, style, format), -1)); got != len(r.Findings) {
+			t.Errorf("%s has %d of the %d findings", format, got, len(r.Findings))
 		}
 	}
 }
