@@ -63,6 +63,9 @@ func (w *Workspace) parseFiles(listed *packages.Package, overlay Overlay) (*pars
 }
 
 func (w *Workspace) parseFile(listed *packages.Package, name string, source []byte) (*parsedFile, error) {
+	if !w.isOwn(listed) {
+		source = withoutBodies(source)
+	}
 	syntax, err := parser.ParseFile(w.fset, name, source, parser.ParseComments|parser.SkipObjectResolution)
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		return nil, fmt.Errorf("%s: syntax error: %s; mend it and run crdlint again", list[0].Pos, list[0].Msg)
