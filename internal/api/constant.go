@@ -11,15 +11,17 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// Constant is a string constant of a named type.
+// Constant is a string or integer constant of a named type.
 type Constant struct {
 	Name *ast.Ident
 	// Written is nil if the value is implicit.
 	Written ast.Expr
-	Value   string
+	// Value is a string or an int64.
+	Value   any
+	Comment string
 }
 
-// Constants returns the string constants that the type's package declares of it.
+// Constants returns the constants that the type's package declares of it.
 func (t *Type) Constants() []Constant {
 	var all []Constant
 	for _, file := range t.Pkg.Syntax {
@@ -27,10 +29,13 @@ func (t *Type) Constants() []Constant {
 			values := spec.(*ast.ValueSpec)
 			for i, name := range values.Names {
 				object, ok := t.Pkg.TypesInfo.Defs[name].(*types.Const)
-				if !ok || object.Type() != t.Object() || object.Val().Kind() != constant.String {
+				if !ok || object.Type() != t.Object() {
 					continue
 				}
-				c := Constant{Name: name, Value: constant.StringVal(object.Val())}
+				c := Constant{Name: name, Value: constant.Val(object.Val()), Comment: values.Doc.Text()}
+				if _, fits := c.Value.(int64); !fits && object.Val().Kind() != constant.String {
+					continue
+				}
 				if i < len(values.Values) {
 					c.Written = values.Values[i]
 				}

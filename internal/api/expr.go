@@ -124,6 +124,11 @@ func (e *Expr) Is(path, name string) bool {
 	return slices.ContainsFunc(e.Chain(), func(t *Type) bool { return t.Is(path, name) })
 }
 
+// IsDuration reports whether the expression stands for metav1.Duration, or for a struct that only embeds one.
+func (e *Expr) IsDuration() bool {
+	return slices.ContainsFunc(e.Chain(), func(t *Type) bool { return t.Is(MetaV1, "Duration") || len(t.AllFields) == 1 && t.Embeds("Duration") })
+}
+
 // JSONType returns the type of the expression's schema, or "" if it has none.
 func (e *Expr) JSONType() string {
 	for _, t := range e.Chain() {

@@ -38,7 +38,7 @@ func (n *Node) Measured(value string) string {
 	switch {
 	case n.Expr.Is(Resource, "Quantity"):
 		return "quantity(string(" + value + "))"
-	case n.Expr.Is(MetaV1, "Duration") && n.Schema.Format != "duration":
+	case n.Expr.IsDuration() && n.Schema.Format != "duration":
 		return "duration(" + value + ")"
 	}
 	return value

@@ -2,9 +2,9 @@
 package celexpr
 
 import (
+	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/ast"
@@ -18,7 +18,7 @@ import (
 
 // Value is a part of an object that a rule names.
 type Value struct {
-	// Path starts at the node that has the rule.
+	// Path starts at the node that has the rule. A step to a map's value has the key for its name, if the rule gives it.
 	Path   schemapath.Path
 	Schema *schemapath.Schema
 	// Old means that it is a part of oldSelf.
@@ -298,19 +298,21 @@ func (v Value) member(written string) (Value, bool) {
 
 // element returns the item or map value that an index picks, whichever that is.
 func (v Value) element(index ast.Expr) (Value, bool) {
-	text := ""
+	text, key := "", ""
 	switch known := literals(index); {
 	case index.Kind() == ast.IdentKind:
 		text = v.extend("[" + index.AsIdent() + "]")
 	case len(known) == 1:
-		if number, ok := known[0].(int64); ok {
-			text = v.extend("[" + strconv.FormatInt(number, 10) + "]")
+		if key, _ = known[0].(string); key != "" {
+			text = v.extend("['" + key + "']")
+		} else {
+			text = v.extend(fmt.Sprint("[", known[0], "]"))
 		}
 	}
 	if item, ok := v.child(schemapath.Step{Edge: schemapath.Items}, text); ok {
 		return item, true
 	}
-	return v.child(schemapath.Step{Edge: schemapath.Values}, text)
+	return v.child(schemapath.Step{Edge: schemapath.Values, Name: key}, text)
 }
 
 func (v Value) extend(suffix string) string {

@@ -87,6 +87,13 @@ func planFor(t types.Type) plan {
 	if known := libraryType(t); known != nil {
 		return plan{library: known}
 	}
+	// A struct that only embeds such a type has its methods, unless it declares its own.
+	_, isNamed := types.Unalias(t).(*types.Named)
+	if wrapper, ok := t.Underlying().(*types.Struct); ok && isNamed && wrapper.NumFields() == 1 && wrapper.Field(0).Embedded() && !declaresJSON(t) {
+		if known := libraryType(wrapper.Field(0).Type()); known != nil && known.Kind() == reflect.Struct {
+			return plan{library: known}
+		}
+	}
 	p := plan{own: hasOwnJSON(t), ownIsZero: hasMethod(t, "IsZero")}
 	if !p.own {
 		p.library = builtInType(t)
@@ -94,8 +101,20 @@ func planFor(t types.Type) plan {
 	return p
 }
 
+func marshalerNames() []string {
+	return []string{"MarshalJSON", "UnmarshalJSON", "MarshalText", "UnmarshalText"}
+}
+
 func hasOwnJSON(t types.Type) bool {
-	return slices.ContainsFunc([]string{"MarshalJSON", "UnmarshalJSON", "MarshalText", "UnmarshalText"}, func(name string) bool { return hasMethod(t, name) })
+	return slices.ContainsFunc(marshalerNames(), func(name string) bool { return hasMethod(t, name) })
+}
+
+// declaresJSON is hasOwnJSON without the methods that are promoted.
+func declaresJSON(t types.Type) bool {
+	return slices.ContainsFunc(append(marshalerNames(), "IsZero"), func(name string) bool {
+		_, index, _ := types.LookupFieldOrMethod(t, true, nil, name)
+		return len(index) == 1
+	})
 }
 
 func hasMethod(t types.Type, name string) bool {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
@@ -30,17 +31,28 @@ func (w *Workspace) Unnamed(top, word string) []Surveyed {
 	return slices.DeleteFunc(Survey(word, w.folders(top)...), func(pkg Surveyed) bool { return named[realPath(pkg.Dir)] })
 }
 
-// FilesWith returns the content of the Go files that hold one of some words, in the folders that Unnamed searches.
-func (w *Workspace) FilesWith(top string, words ...string) [][]byte {
-	var found [][]byte
+// Source is the content of a Go file, and its folder.
+type Source struct {
+	Dir  string
+	Text []byte
+}
+
+// FilesWith returns the Go files that hold one of some words, in the folders that Unnamed searches.
+func (w *Workspace) FilesWith(top string, words ...string) []Source {
+	var found []Source
 	eachPackage(w.folders(top), func(dir string) {
 		for _, source := range sourcesIn(dir) {
 			if slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(source, []byte(word)) }) {
-				found = append(found, source)
+				found = append(found, Source{realPath(dir), source})
 			}
 		}
 	})
 	return found
+}
+
+// Concerns reports whether the file is in a package, or imports it.
+func (s Source) Concerns(pkg *Package) bool {
+	return s.Dir == realPath(pkg.Dir) || bytes.Contains(s.Text, []byte(strconv.Quote(pkg.PkgPath)))
 }
 
 // folders returns top, if there is one, and the folders of the named packages' modules.

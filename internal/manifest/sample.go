@@ -3,11 +3,11 @@ package manifest
 import (
 	"context"
 	"fmt"
+	"go/types"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
@@ -62,15 +62,15 @@ func (s *sample) reportUnreadable(stored apiserver.Object) {
 	}
 	for _, failure := range s.kind.codec.RoundTrip(s.Target.node(nil).Version.Type.Object(), stored).Failures {
 		spot, node := s.locate(failure.Field), s.Target.node(failure.Path)
-		hint := "write a value that Go can read there"
+		hint := "write a value that fits the Go type " + types.ExprString(node.Blame().Written())
 		switch {
 		case spot.Rest != "":
 			hint = "that is the field's default, so correct it there, or set the field"
-		case node.Expr.Is(api.MetaV1, "Duration"):
+		case node.Expr.IsDuration():
 			hint = "write a duration in hours, minutes and seconds, such as 24h or 1m30s"
 		}
 		f := s.finding(unreadableObject(), spot.Position, failure.Field,
-			fmt.Sprintf("the server would store this, but Go cannot decode %s (%v), nor then any list of the kind", failure.Field, failure.Cause), hint)
+			fmt.Sprintf("Go cannot decode %s (%v); the server would store it, and every Go client would then fail to list the kind", failure.Field, failure.Cause), hint)
 		f.Related = []report.Related{s.kind.model.Related(node.Blame().Place(), "declared as "+node.Blame().QualifiedName())}
 		s.findings = append(s.findings, f)
 	}

@@ -32,8 +32,10 @@ type NearMiss struct {
 }
 
 var (
-	namePattern   = regexp.MustCompile(`^[A-Za-z][\w-]*(?:(?::{1,2} ?|\.)[A-Za-z][\w-]*)*`)
-	remarkPattern = regexp.MustCompile(`^(?:[.,;:]+$|[.,;:]*\s+(?://|#|-+\s)?\s*|//\s*)`)
+	namePattern = regexp.MustCompile(`^[A-Za-z][\w-]*(?:(?::{1,2} ?|\.)[A-Za-z][\w-]*)*`)
+	// lacksOnlyPrefix matches the names that no other tool is likely to have without one.
+	lacksOnlyPrefix = regexp.MustCompile(`^(?:resource|printcolumn|selectablefield|storageversion)$|^(?:subresource|pruning):`)
+	remarkPattern   = regexp.MustCompile(`^(?:[.,;:]+$|[.,;:]*\s+(?://|#|-+\s)?\s*|//\s*)`)
 )
 
 // NearMiss returns the marker that a comment's text, without its slashes, fails to be.
@@ -129,6 +131,9 @@ func (r *Registry) closestName(written string) (string, Mistake) {
 			return name, WrongCase
 		}
 		return name, Misspelled
+	}
+	if name := "kubebuilder:" + tidy; lacksOnlyPrefix.MatchString(tidy) && slices.Contains(r.names, name) {
+		return name, WrongPrefix
 	}
 	prefix, last := "", tidy
 	if i := strings.LastIndexByte(tidy, ':'); i >= 0 {

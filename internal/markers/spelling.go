@@ -1,6 +1,7 @@
 package markers
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -33,10 +34,10 @@ func IsBracketedList(argument string) bool { return bracketedList.MatchString(ar
 
 var plainWord = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 
-// EnumValue writes a string as a value of an Enum marker, in quotes unless it is a plain word.
-func EnumValue(text string) string {
-	if plainWord.MatchString(text) && text != "true" && text != "false" {
-		return text
+// EnumValue writes a string or number as a value of an Enum marker. A string has quotes unless it is a plain word.
+func EnumValue(value any) string {
+	if text, ok := value.(string); ok && (!plainWord.MatchString(text) || text == "true" || text == "false") {
+		return strconv.Quote(text)
 	}
-	return strconv.Quote(text)
+	return fmt.Sprint(value)
 }

@@ -9,8 +9,14 @@ type Cause struct {
 	Message, Hint string
 }
 
-// fewestFolded is how many findings it takes for a list of places to read better than each in full.
-const fewestFolded = 3
+// fewestFolded returns how many findings it takes for a list of places to read better than each in full. An error has
+// to be mended, so its own hint is worth more.
+func fewestFolded(severity Severity) int {
+	if severity == Error {
+		return 3
+	}
+	return 2
+}
 
 // folded groups findings by their cause, each group at the place of its first. Most groups hold one finding.
 func folded(findings []Finding) [][]Finding {
@@ -28,7 +34,7 @@ func folded(findings []Finding) [][]Finding {
 	written := map[key]bool{}
 	for i, f := range findings {
 		switch k := (key{f.Rule, f.Cause.Cause}); {
-		case len(byCause[k]) < fewestFolded:
+		case len(byCause[k]) < fewestFolded(f.Severity):
 			groups = append(groups, findings[i:i+1])
 		case !written[k]:
 			groups, written[k] = append(groups, byCause[k]), true

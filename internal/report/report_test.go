@@ -68,6 +68,7 @@ func TestOneCauseIsSaidOnce(t *testing.T) {
 	r.Findings = nil
 	for i, cause := range []string{"many", "few", "", "many", "few", "many"} {
 		f := plain
+		f.Severity = report.Error
 		f.Line, f.Message = 10+i, fmt.Sprint("finding ", i)
 		f.Cause = report.Share{Subject: hostile, Cause: report.Cause{Message: cause, Hint: "decide again"}}
 		r.Findings = append(r.Findings, f)

@@ -45,7 +45,7 @@ func (c *compiler) checkConstants(t *api.Type) {
 		return
 	}
 	for _, constant := range t.Constants() {
-		if constant.Written == nil {
+		if _, isText := constant.Value.(string); isText && constant.Written == nil {
 			c.withhold(m)
 			c.record(ImplicitConstant{at(t.PlaceOf(constant.Name)), constant})
 		}

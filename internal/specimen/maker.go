@@ -59,10 +59,13 @@ type Answer struct {
 func (m *Maker) Store(object apiserver.Object, about schemapath.Path) Answer {
 	return m.run(about, []apiserver.Object{object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
 		created := v.Create(ctx, object)
-		if _, hasStatus := object["status"]; !hasStatus || !m.hasStatus || m.errors(created.Errors, about) != nil {
+		if _, hasStatus := object["status"]; !hasStatus || !m.hasStatus {
 			return created
 		}
-		return v.UpdateStatus(ctx, created.Object, object)
+		// The caller may excuse the errors of the create, and then needs the status.
+		updated := v.UpdateStatus(ctx, created.Object, object)
+		updated.Errors = append(created.Errors, updated.Errors...)
+		return updated
 	})
 }
 
@@ -110,7 +113,7 @@ func (m *Maker) errors(all []apiserver.FieldError, about schemapath.Path) (kept 
 		}
 	}
 	slices.SortFunc(kept, func(a, b Error) int { return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Detail, b.Detail)) })
-	return kept
+	return slices.CompactFunc(kept, func(a, b Error) bool { return a.Field == b.Field && a.Detail == b.Detail })
 }
 
 var indexOrKey = regexp.MustCompile(`^(?:\[[^\]]*\]|[^.\[]+)`)

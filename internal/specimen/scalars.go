@@ -36,6 +36,11 @@ func Decode(raw []byte) (value any) {
 	return value
 }
 
+// InEnum reports whether a node's enum has a value.
+func InEnum(schema *schemapath.Schema, value any) bool {
+	return slices.ContainsFunc(enumOf(schema), func(entry any) bool { return Equal(entry, value) })
+}
+
 func enumOf(schema *schemapath.Schema) (values []any) {
 	for part := range schemapath.Parts(schema) {
 		for _, entry := range part.Enum {

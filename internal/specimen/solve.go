@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/celexpr"
@@ -24,77 +23,132 @@ const mostWrites = 96
 // errors pass for which that is true. The first setting says what the object is about.
 func (m *Maker) Solve(mayPass func(Error) bool, settings ...Setting) (apiserver.Object, Answer, bool) {
 	about := settings[0].Path
-	start, ok := m.Around(about[:max(len(about)-1, 0)])
-	if start == nil || !ok && mayPass == nil {
+	start := m.base(about[:max(len(about)-1, 0)])
+	if start.object == nil || !start.accepted && mayPass == nil {
 		return nil, Answer{}, false
 	}
-	return m.search(start, mayPass, settings)
+	isAside := func(e Error) bool { return start.excuses(e) && !m.looksAt(e, settings) }
+	tried := m.search(start.object, func(e Error) bool { return isAside(e) || mayPass != nil && mayPass(e) }, settings)
+	last := tried[len(tried)-1]
+	if len(last.errors) > 0 {
+		return nil, Answer{}, false
+	}
+	last.answer.Errors = slices.DeleteFunc(last.answer.Errors, isAside)
+	if len(last.answer.Errors) == 0 {
+		last.answer.Errors = nil
+	}
+	return last.object, last.answer, true
+}
+
+// Around returns an object that has a value at a path, and whether the server accepts it. It must not be changed.
+func (m *Maker) Around(path schemapath.Path) (apiserver.Object, bool) {
+	b := m.base(path)
+	return b.object, b.accepted
 }
 
 // base is an object that has some node.
 type base struct {
 	object   apiserver.Object
 	accepted bool
+	// unmet holds the errors of rules that the search could not satisfy, such as one that wants a cron schedule. Some
+	// value will, so they need not stop the trials of what they do not look at.
+	unmet []Error
 }
 
-// Around returns an object that has a value at a path, and whether the server accepts it. It must not be changed.
-func (m *Maker) Around(path schemapath.Path) (apiserver.Object, bool) {
-	b := m.bases.Value(path.InCRD(), func() base {
-		var draft apiserver.Object
-		hopeful := true
+func (b base) excuses(e Error) bool {
+	return slices.ContainsFunc(b.unmet, func(unmet Error) bool { return unmet.Field == e.Field && unmet.Detail == e.Detail })
+}
+
+func (m *Maker) base(path schemapath.Path) base {
+	return m.bases.Value(path.InCRD(), func() base {
+		b := base{accepted: true}
 		if len(path) > 0 {
-			draft, hopeful = m.Around(path[:len(path)-1])
-		} else if draft, _ = m.Value(nil, 0).(apiserver.Object); draft != nil {
-			draft["apiVersion"], draft["kind"], draft["metadata"] = m.apiVersion, m.kind, map[string]any{"name": "example"}
+			b = m.base(path[:len(path)-1])
+		} else if b.object, _ = m.Value(nil, 0).(apiserver.Object); b.object != nil {
+			b.object["apiVersion"], b.object["kind"], b.object["metadata"] = m.apiVersion, m.kind, map[string]any{"name": "example"}
 		}
-		if draft == nil {
+		if b.object == nil {
 			return base{}
 		}
-		if hopeful {
-			if object, _, ok := m.search(draft, nil, []Setting{{path, Present}}); ok {
-				return base{object, true}
+		if b.accepted {
+			tried := m.search(b.object, b.excuses, []Setting{{path, Present}})
+			slices.SortStableFunc(tried, fewerErrors)
+			for _, a := range tried {
+				if !slices.ContainsFunc(a.errors, func(e Error) bool { return !m.mayBeMet(e, path) }) {
+					return base{a.object, true, slices.Concat(b.unmet, a.errors)}
+				}
 			}
 		}
-		return base{m.Set(draft, path, Present), false}
+		return base{object: m.Set(b.object, path, Present)}
 	})
-	return b.object, b.accepted
 }
 
-// attempt is an object that the server has refused.
+// mayBeMet reports whether an error is that of a rule at or below a path, which asks something of a value.
+func (m *Maker) mayBeMet(e Error, path schemapath.Path) bool {
+	node, facts := m.factsBehind(e)
+	return facts != nil && path.Contains(node) && facts[0].Reads != nil && e.MissingKey() == ""
+}
+
+// looksAt reports whether the rule of an error names one of the settings, or a value around or inside one.
+func (m *Maker) looksAt(e Error, settings []Setting) bool {
+	node, all := m.factsBehind(e)
+	for _, facts := range all {
+		for _, value := range facts.Values() {
+			if slices.ContainsFunc(settings, Setting{Path: slices.Concat(node, value.Path), Value: Absent}.upsets) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (m *Maker) factsBehind(e Error) (node schemapath.Path, all []celexpr.Facts) {
+	node, indexes := m.RulesBehind(e)
+	for _, i := range indexes {
+		all = append(all, m.reader.Facts(node.In(m.Schema).XValidations[i].Rule, node.In(m.Schema)))
+	}
+	return node, all
+}
+
+// attempt is an object that was written, and those of the answer's errors that may not pass.
 type attempt struct {
 	object apiserver.Object
+	answer Answer
 	errors []Error
 }
 
-// search changes one value at a time, of those that the first error depends on, and goes on from the object with
-// the fewest errors.
-func (m *Maker) search(object apiserver.Object, mayPass func(Error) bool, fixed []Setting) (apiserver.Object, Answer, bool) {
-	object = m.With(object, fixed...)
+func fewerErrors(a, b attempt) int { return cmp.Compare(len(a.errors), len(b.errors)) }
+
+// search changes one value at a time, of those that the errors depend on, and goes on from the object with
+// the fewest errors. It returns all its attempts, and stops at one with no error.
+func (m *Maker) search(object apiserver.Object, mayPass func(Error) bool, fixed []Setting) (tried []attempt) {
 	var queue []attempt
 	seen := map[string]bool{}
-	for candidates := []apiserver.Object{object}; ; {
+	for candidates := []apiserver.Object{m.With(object, fixed...)}; ; {
 		for _, candidate := range candidates {
 			key, _ := json.Marshal(candidate) // it is JSON
-			if seen[string(key)] || len(seen) >= mostWrites {
+			if seen[string(key)] {
 				continue
 			}
 			seen[string(key)] = true
-			answer := m.Store(candidate, fixed[0].Path)
-			left := slices.DeleteFunc(slices.Clone(answer.Errors), func(e Error) bool { return mayPass != nil && mayPass(e) })
-			if len(left) == 0 {
-				return candidate, answer, true
+			a := attempt{object: candidate, answer: m.Store(candidate, fixed[0].Path)}
+			a.errors = slices.DeleteFunc(slices.Clone(a.answer.Errors), mayPass)
+			tried, queue = append(tried, a), append(queue, a)
+			if len(a.errors) == 0 || len(tried) == mostWrites {
+				return tried
 			}
-			queue = append(queue, attempt{candidate, left})
 		}
-		if len(queue) == 0 || len(seen) >= mostWrites {
-			return nil, Answer{}, false
+		if len(queue) == 0 {
+			return tried
 		}
-		slices.SortStableFunc(queue, func(a, b attempt) int { return cmp.Compare(len(a.errors), len(b.errors)) })
+		slices.SortStableFunc(queue, fewerErrors)
 		best := queue[0]
 		queue, candidates = queue[1:], nil
-		for _, move := range m.moves(best.errors[0]) {
-			if !slices.ContainsFunc(fixed, move.upsets) {
-				candidates = append(candidates, m.Set(best.object, move.Path, move.Value))
+		for _, e := range best.errors {
+			for _, move := range m.moves(e) {
+				if !slices.ContainsFunc(fixed, move.upsets) {
+					candidates = append(candidates, m.Set(best.object, move.Path, move.Value))
+				}
 			}
 		}
 	}
@@ -106,82 +160,4 @@ func (s Setting) upsets(other Setting) bool {
 		return s.Path.Contains(other.Path) && (len(s.Path) < len(other.Path) || s.Value == Absent)
 	}
 	return s.Path.Contains(other.Path) || other.Path.Contains(s.Path)
-}
-
-// moves returns the single changes that may cure an error.
-func (m *Maker) moves(e Error) (moves []Setting) {
-	node, indexes := m.RulesBehind(e)
-	for _, i := range indexes {
-		rule := node.In(m.Schema).XValidations[i].Rule
-		facts := m.reader.Facts(rule, node.In(m.Schema))
-		for _, value := range facts.Values() {
-			path := slices.Concat(node, value.Path)
-			if len(path) == 1 && path[0].Name == "metadata" {
-				for _, name := range facts.Literals {
-					moves = append(moves, Setting{path, map[string]any{"name": name}})
-				}
-				continue
-			}
-			for _, choice := range m.Choices(path, rule, facts) {
-				moves = append(moves, Setting{path, choice})
-			}
-		}
-	}
-	if indexes != nil || len(e.Node) == 0 {
-		return moves
-	}
-	for _, value := range m.Values(e.Node) {
-		moves = append(moves, Setting{e.Node, value})
-	}
-	if e.Keyword == "minProperties" {
-		for _, name := range scalarsFirst(e.Node.In(m.Schema)) {
-			moves = append(moves, Setting{e.Node.Join(schemapath.Step{Name: name}), Present})
-		}
-	}
-	return moves
-}
-
-// Choices returns what is worth trying at a path, to change the outcome of a rule that looks there.
-func (m *Maker) Choices(path schemapath.Path, rule string, facts celexpr.Facts) (choices []any) {
-	if len(path) == 0 {
-		return nil
-	}
-	schema, last := path.In(m.Schema), len(path)-1
-	if schemapath.MayBeAbsent(path[:last].In(m.Schema), path[last]) {
-		choices = append(choices, Absent)
-	}
-	choices = append(choices, m.Values(path)...)
-	for _, guess := range append(guessesFrom(rule, facts), Zero(schema)) {
-		isNew := !slices.ContainsFunc(choices, func(choice any) bool { return Equal(choice, guess) })
-		if guess != nil && isNew && m.Fits(schema, guess) {
-			choices = append(choices, guess)
-		}
-	}
-	return choices
-}
-
-// guessesFrom returns the values that a rule names or hints at.
-func guessesFrom(rule string, facts celexpr.Facts) (guesses []any) {
-	for _, literal := range facts.Literals {
-		switch literal := literal.(type) {
-		case int64:
-			guesses = append(guesses, literal, literal+1, literal-1)
-		case string:
-			texts := []string{literal}
-			if strings.Contains(rule, "matches(") {
-				texts = append(Matching(literal, 1), literal)
-			}
-			for _, text := range texts {
-				guesses = append(guesses, text)
-			}
-		default:
-			guesses = append(guesses, literal)
-		}
-	}
-	for _, hint := range [][2]string{{"duration(", "duration"}, {"url(", "uri"}, {"ip(", "ipv4"}, {"cidr(", "cidr"}, {"timestamp(", "date-time"}} {
-		if strings.Contains(strings.ToLower(rule), hint[0]) {
-			guesses = append(guesses, inFormat(hint[1])[0])
-		}
-	}
-	return guesses
 }

@@ -23,7 +23,8 @@ const (
 // Equal compares two JSON values, or Presences.
 func Equal(a, b any) bool { return equality.Semantic.DeepEqual(a, b) }
 
-// Get returns the value at a path, or Absent. In a list or map it takes the first entry, as Set does.
+// Get returns the value at a path, or Absent. In a list or map it takes the first entry, as Set does,
+// unless the step has a key for its name.
 func Get(value any, path schemapath.Path) any {
 	for _, step := range path {
 		present := false
@@ -44,7 +45,7 @@ func Get(value any, path schemapath.Path) any {
 
 func keyOf(step schemapath.Step, container map[string]any) string {
 	switch {
-	case step.Edge == schemapath.Property:
+	case step.Name != "":
 		return step.Name
 	case len(container) == 0:
 		return "a"

@@ -75,7 +75,7 @@ func (l *Lab) newMaker(v *api.Version, definition *apiserver.CRD) *specimen.Make
 // readableByGo returns values for a type that reads less than its schema accepts, as Go spells them.
 func readableByGo(e *api.Expr) []any {
 	switch {
-	case e.Is(api.MetaV1, "Duration"):
+	case e.IsDuration():
 		return []any{"1s", "2s", "1m0s", "1h0m0s", "1ms"}
 	case e.Is(api.MetaV1, "MicroTime"):
 		return []any{"2030-01-01T00:00:00.000000Z", "2030-01-02T00:00:00.000000Z"}

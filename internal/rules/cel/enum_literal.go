@@ -14,7 +14,9 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
 	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/trial"
 )
 
 func celEnumLiteral() rules.Rule {
@@ -23,7 +25,7 @@ func celEnumLiteral() rules.Rule {
 	return rules.Rule{
 		Name: "cel-enum-literal", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A CEL rule compares a field with a value that its enum lacks.",
-		Details: "The comparison always comes out the same, so the rule refuses too little or too much. An empty string and a comparison with `oldSelf` are exempt.",
+		Details: "The comparison always comes out the same, so the rule refuses too little or too much. An empty string, 0 and a comparison with `oldSelf` are exempt.",
 		Bad:     fmt.Sprintf(spec, "tape"),
 		Good:    fmt.Sprintf(spec, "Tape"),
 		Check: func(p *rules.Pass) {
@@ -43,19 +45,23 @@ func celEnumLiteral() rules.Rule {
 }
 
 func checkLiterals(p *rules.Pass, rule written, value *celexpr.Value, literals []any) {
-	if value == nil || value.Old || value.Schema.Enum == nil || value.Schema.Type != "string" {
+	if value != nil && value.Schema.Type == "array" && value.Schema.Items != nil {
+		item := schemapath.Step{Edge: schemapath.Items}
+		value = &celexpr.Value{Path: value.Path.Join(item), Schema: item.In(value.Schema), Old: value.Old, Text: "the items of " + value.Text}
+	}
+	if value == nil || value.Old || value.Schema.Enum == nil || !schemapath.IsScalar(value.Schema) {
 		return
 	}
 	allowed := schemapath.EnumStrings(value.Schema)
 	for _, literal := range literals {
-		text, _ := literal.(string)
-		if text == "" || len(allowed) == 0 || slices.Contains(allowed, text) || allowedElsewhere(p, rule, value.Path, text) {
+		if literal == specimen.Zero(value.Schema) || specimen.InEnum(value.Schema, literal) || allowedElsewhere(p, rule, value.Path, literal) {
 			continue
 		}
+		text, _ := literal.(string)
 		n := rule.node.Descend(value.Path)
 		f := rules.Finding{
-			Message: fmt.Sprintf("the rule compares %s with %q, which is not in its enum, so the two are never equal", cmp.Or(value.Text, value.Path.String()), text),
-			Hint:    "compare it with " + report.Series(phrase.Shorten(allowed, 8), "or") + "; or drop that part of the rule",
+			Message: fmt.Sprintf("the rule compares %s with %s, which is not in its enum, so the two are never equal", cmp.Or(value.Text, value.Path.String()), trial.JSON(literal)),
+			Hint:    "compare it with " + report.Series(phrase.Shorten(schemapath.RawValues(value.Schema.Enum), 8), "or") + "; or drop that part of the rule",
 			Related: p.See(p.Locate(n, n.Markers(markers.Enum)), "the enum"),
 		}
 		if meant := suggest.Closest(text, allowed); meant != "" && !strings.Contains(rule.Rule, "'"+meant+"'") {
@@ -64,15 +70,15 @@ func checkLiterals(p *rules.Pass, rule written, value *celexpr.Value, literals [
 				f.Fix = edit.Unsafe("corrects the value, so the rule takes effect for it", edit.Rewrite(rule.marker, strings.Replace(rule.marker.Text, quoted, "'"+meant+"'", 1)))
 			}
 		}
-		p.Prove(p.PlaceOf(rule.marker), p.Lab.At(n).Refuses(text), f)
+		p.Prove(p.PlaceOf(rule.marker), p.Lab.At(n).Refuses(literal), f)
 	}
 }
 
 // allowedElsewhere reports whether another use of the rule's type lets the field have the value.
-func allowedElsewhere(p *rules.Pass, rule written, path schemapath.Path, text string) bool {
+func allowedElsewhere(p *rules.Pass, rule written, path schemapath.Path, literal any) bool {
 	d := p.DeclOf(rule.marker)
 	return d.Node == rule.node && slices.ContainsFunc(p.Uses(d), func(use *api.Node) bool {
 		schema := path.In(use.Schema)
-		return schema != nil && (schema.Enum == nil || slices.Contains(schemapath.EnumStrings(schema), text))
+		return schema != nil && (schema.Enum == nil || specimen.InEnum(schema, literal))
 	})
 }

@@ -23,7 +23,7 @@ func immutableBypass() rules.Rule {
 	return rules.Rule{
 		Name: "immutable-bypass", Group: rules.Silent, Severity: report.Warning,
 		Summary: "Two updates get around a rule on `oldSelf`, by removing an optional field and adding it again.",
-		Details: "Such a rule runs only while the old and the new object both have its field. To remove the root `spec`, a list's item or a map's entry does not count, and the status is exempt.",
+		Details: "Such a rule runs only while the old and the new object both have its field. To remove the root `spec`, a list's item or a map's entry does not count, nor does a removal that a rule on the parent allows with `has()`. The status is exempt.",
 		Bad:     spec,
 		Good:    "// +kubebuilder:validation:XValidation:rule=\"!has(oldSelf.class) || has(self.class)\",message=\"class cannot be removed\"\n" + spec,
 		Check: func(p *rules.Pass) {
@@ -103,7 +103,7 @@ func explainBypass(rule written, removed *api.Node) rules.Finding {
 	}
 	if holder, line := edit.RemovalGuard(rule.node); holder != nil {
 		f.Hint = "add to " + holder.Name + ": " + line
-		f.Fix = edit.Unsafe("makes the CRD refuse an update that removes "+rule.node.Step.Name, edit.Add(&holder.Decl, line))
+		f.Fix = edit.Unsafe("makes the CRD refuse an update that removes "+rule.node.Step.Name+", unless Go would omit its value", edit.Add(&holder.Decl, line))
 	}
 	f.Cause = report.Share{Subject: rule.node.Path().String() + "; " + f.Hint, Cause: report.Cause{
 		Message: "a rule on oldSelf does not run when its optional field or parent is removed or added, so two updates can change what it protects",

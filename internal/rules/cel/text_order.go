@@ -187,7 +187,7 @@ func (o ordering) explain() rules.Finding {
 	f := rules.Finding{Message: "the rule compares " + what, Hint: "write " + mended}
 	comparison := regexp.MustCompile(regexp.QuoteMeta(written[0]) + `\s*` + o.Operator + `\s*` + regexp.QuoteMeta(written[1]))
 	// Inside a list or map, the dearer rule could be over the server's budget.
-	isSingle := !slices.ContainsFunc(o.measured.Path(), func(step schemapath.Step) bool { return step.Edge != schemapath.Property })
+	isSingle := !slices.ContainsFunc(o.measured.Path(), func(step schemapath.Step) bool { return step.Name == "" })
 	if at := comparison.FindStringIndex(o.rule.marker.Text); at != nil && isSingle {
 		text := o.rule.marker.Text
 		f.Fix = edit.Unsafe("makes the rule compare by size", edit.Rewrite(o.rule.marker, text[:at[0]]+mended+text[at[1]:]))

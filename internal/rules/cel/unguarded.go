@@ -137,13 +137,13 @@ type keyTrial struct {
 	zeroPasses bool
 }
 
-// holdsFor runs only the rules, since an enum or a minimum may refuse the zero value that stands for "unset".
+// holdsFor runs only the rules, since the rest of the object need not be valid yet.
 func (t keyTrial) holdsFor(object apiserver.Object) bool {
 	if _, missed := t.rule.refusal(t.site, slices.DeleteFunc(t.ruleErrors(object), func(e specimen.Error) bool { return !t.misses(e) })); !missed || !t.zeroPasses {
 		return missed
 	}
 	zero := specimen.Zero(t.read.Schema)
-	return zero != nil && !slices.ContainsFunc(t.ruleErrors(t.site.Set(object, slices.Concat(t.site.Path, t.read.Path), zero)), func(e specimen.Error) bool {
+	return zero != nil && t.site.Fits(t.read.Schema, zero) && !slices.ContainsFunc(t.ruleErrors(t.site.Set(object, slices.Concat(t.site.Path, t.read.Path), zero)), func(e specimen.Error) bool {
 		return t.rule.gave(t.site, e)
 	})
 }
@@ -190,9 +190,19 @@ func explainUnguarded(p *rules.Pass, rule written, read unguardedRead) rules.Fin
 		for _, step := range read.Unguarded {
 			tests = append(tests, "has("+step.Text+")")
 		}
-		hint = fmt.Sprintf("read it as (%s ? %s : %s)", strings.Join(tests, " && "), read.Text, zero)
+		hint = fmt.Sprintf("write (%s ? %s : %s) for %[2]s", strings.Join(tests, " && "), read.Text, zero)
 	}
-	hint += "; or, if it must be set, mark it +required"
+	var others []string
+	for _, other := range rule.Reads {
+		sameField := slices.ContainsFunc(other.Unguarded, func(v celexpr.Value) bool { return slices.Equal(v.Path, read.optional.Path) })
+		if sameField && other.Text != read.Text && other.Text != "" && !slices.Contains(others, other.Text) {
+			others = append(others, other.Text)
+		}
+	}
+	if others != nil {
+		hint += ", and the like for " + report.Series(others, "and")
+	}
+	hint = "if it must be set, mark it +required; if not, " + hint
 	message := fmt.Sprintf("reads %s, which is optional, so the server refuses an object that omits it with \"no such key\"", optional)
 	return rules.Finding{
 		Message: "the rule " + message, Hint: hint, Related: p.See(field.Place(), "optional, with no default"),

@@ -40,7 +40,7 @@ func TestUnguarded(t *testing.T) {
 		{"a reserved word", spec("In string ‹namespace,omitempty›", "self.__namespace__ != 'kube-system'"), warned},
 		{"an optional parent", spec("To *End ‹to,omitempty›", "!has(self.to.port) || self.to.port > 0") + end, warned},
 		{"behind a value", spec("Mode string ‹mode›\n"+pair, "self.mode != 'capped' || self.a < 5"), warned},
-		{"an enum without the zero", spec("%VEnum=X;Y\nType string ‹type,omitempty›\n"+pair, "self.type != 'X' || has(self.a)"), warned},
+		{"an enum without the zero", spec("%VEnum=X;Y\nType string ‹type,omitempty›\n"+pair, "self.type != 'X' || has(self.a)"), ""},
 		{"on every update", spec(pair, "self.a == oldSelf.a"), warned},
 		{"a removal that is meant to fail", spec(pair, "!has(oldSelf.a) || self.a == oldSelf.a"), ""},
 		{"beside a required pattern", spec("%VPattern=`^v[0-9]+\\.[0-9]+$`\n%VMinLength=6\nTag string ‹tag›\n"+pair, "self.a < 5"), warned},
@@ -91,6 +91,9 @@ func TestComparisons(t *testing.T) {
 		{"plain strings", spec("A string ‹a›\nB string ‹b›", "self.a < self.b"), ""},
 		{"a literal on the left", spec(store, "'disk' != self.store"), "cel-enum-literal"},
 		{"a list of literals", spec(store, "self.store in ['Disk', 'Tap']"), "cel-enum-literal"},
+		{"a list of enums", "%VMaxItems=3\n%Vitems:Enum=Read;Write\n%VXValidation:rule=\"'read' in self\"\nVerbs []string ‹verbs›", "cel-enum-literal"},
+		{"an integer", spec("%VEnum=1;3\nN int32 ‹n›", "self.n != 2"), "cel-enum-literal"},
+		{"a map's quantities", spec("Requests corev1.ResourceList ‹requests›", "self.requests['cpu'] <= '8'"), "cel-text-order"},
 		{"a value that is gone", spec(store, "oldSelf.store == 'Drum' || self.store == oldSelf.store"), ""},
 	})
 }

@@ -21,26 +21,31 @@ import (
 var defaultRef = regexp.MustCompile(`^ref\((?:(.+)\.)?(\w+)\)$`)
 
 func checkDefaultRef(p *rules.Pass, f *api.Field) {
-	m := f.Markers.Named("default")
-	if m == nil || f.Node.Schema.Default != nil || f.Node.HasInactive(markers.Default) {
+	m := f.Markers.Get(markers.Default)
+	if m == nil {
 		return
 	}
 	ref := defaultRef.FindStringSubmatch(strings.TrimSpace(m.Argument()))
-	if ref == nil {
+	isLiteral := m.Name != "default"
+	if ref == nil || !isLiteral && (f.Node.Schema.Default != nil || f.Node.HasInactive(markers.Default)) {
 		return
 	}
 	finding := rules.Finding{
 		Message: "the generator does not look up ref(), so the CRD has no default for " + f.Name,
-		Hint:    "add +kubebuilder:default= with the value of " + ref[2],
+		Hint:    "write +kubebuilder:default= with the value of " + ref[2],
+	}
+	var stale edit.Edits
+	if isLiteral {
+		finding.Message, stale = "the generator does not look up ref(), so the default of "+f.Name+" is that very text", edit.Remove(m)
 	}
 	if value := constantValue(p, cmp.Or(ref[1], f.Pkg.PkgPath), ref[2]); value != nil {
 		line := "+kubebuilder:default=" + trial.JSON(value)
-		finding.Hint = "add " + line
+		finding.Hint = "write " + line
 		switch {
 		case f.OmitsFalseOrZero() && !specimen.Equal(value, specimen.Zero(f.Node.Schema)):
 			finding.Hint += ", and make the field a pointer, or the default would replace a user's " + trial.JSON(specimen.Zero(f.Node.Schema))
 		case apiserver.Fits(f.Node.Schema, value, p.Release):
-			finding.Fix = edit.Unsafe("gives the CRD that default", edit.Add(&f.Decl, line))
+			finding.Fix = edit.Unsafe("gives the CRD that default", stale, edit.Add(&f.Decl, line))
 		}
 	}
 	p.Report(p.PlaceOf(m), finding)

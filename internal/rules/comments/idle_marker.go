@@ -58,6 +58,8 @@ func (s search) wouldChange(line string, d *api.Decl) bool {
 	switch {
 	case d.Node == nil || d.Replaced():
 		return true
+	case !d.Node.Version.Served() && (m == nil || !m.ShapesCRD()):
+		return false // no object meets that schema
 	case m == nil && d.Type != nil && s.Markers.Parses(line, markers.OnField):
 		return slices.ContainsFunc(d.Type.Users(), func(f *api.Field) bool { return s.wouldChange(line, &f.Decl) })
 	case m == nil:

@@ -3,7 +3,6 @@ package comments
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/api"
@@ -58,9 +57,10 @@ func looksLikeValidation(p *rules.Pass, m *markers.Marker) markers.Keyword {
 	case head == "+immutable" || head == "+kubebuilder:validation:Immutable":
 		return markers.Immutable
 	case isK8s && name != "" && len(p.Markers.Targets(m.Text)) == 0:
-		keyword := markers.Keyword(strings.TrimPrefix(name, "validation:"))
-		if keyword != "" && p.Markers.Lookup(keyword.Marker(), markers.OnType) != nil {
-			return keyword
+		if keyword := markers.Keyword(strings.TrimPrefix(name, "validation:")); keyword != "" {
+			if known := p.Markers.Lookup(keyword.Marker(), markers.OnType); known != nil {
+				return markers.KeywordOf(known.Name)
+			}
 		}
 	}
 	return ""
@@ -137,7 +137,7 @@ func explainImmutable(p *rules.Pass, m *markers.Marker, d *api.Decl) rules.Findi
 		complete = complete && (holder != nil || n.Removable() == nil)
 		if holder != nil && !slices.Contains(guards, holder.Name+guard) {
 			guards, repair = append(guards, holder.Name+guard), append(repair, edit.Add(&holder.Decl, guard)...)
-			f.Hint += "\nand to " + holder.Name + ", so that it cannot be removed instead: " + guard
+			f.Hint += "\nand to " + holder.Name + ", or users could remove the field and add it again: " + guard
 		}
 	}
 	if changed := changedByGo(d.Node); changed != nil {
@@ -162,7 +162,7 @@ func changedByGo(root *api.Node) (found *api.Node) {
 	return found
 }
 
-// constantsOf returns the values of a type's string constants, as an Enum marker writes them.
+// constantsOf returns the values of a type's constants, as an Enum marker writes them.
 func constantsOf(d *api.Decl) []string {
 	t := d.Type
 	if t == nil {
@@ -173,7 +173,7 @@ func constantsOf(d *api.Decl) []string {
 	}
 	var values []string
 	for _, c := range t.Constants() {
-		if quoted := strconv.Quote(c.Value); !slices.Contains(values, quoted) {
+		if quoted := fmt.Sprintf("%#v", c.Value); !slices.Contains(values, quoted) {
 			values = append(values, quoted)
 		}
 	}

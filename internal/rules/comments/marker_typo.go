@@ -49,10 +49,11 @@ func checkSpelling(p search, pkg *api.Package, d *api.Decl, list markers.List, d
 		if miss, ok := p.Markers.NearMiss(m.Text); ok {
 			reportNearMiss(p, p.PlaceOf(m), m, miss)
 		} else if markers.Claimed(m.Text) && len(p.Markers.Targets(m.Text)) == 0 {
-			p.dead(p.PlaceOf(m), true, rules.Finding{
-				Message: "the generator has no marker " + m.Head() + ", and ignores it",
-				Hint:    "remove it, or use a marker that controller-gen crd -w lists; an XValidation rule can express most other checks",
-			})
+			hint := "remove it, or use a marker that controller-gen crd -w lists; an XValidation rule can express most other checks"
+			if strings.HasSuffix(m.Head(), "Of") {
+				hint = "use ExactlyOneOf, AtMostOneOf or AtLeastOneOf, with JSON names and semicolons, as in " + markers.ExactlyOneOf.Marker() + "=a;b"
+			}
+			p.dead(p.PlaceOf(m), true, rules.Finding{Message: "the generator has no marker " + m.Head() + ", and ignores it", Hint: hint})
 		}
 	}
 	if doc == nil || d == nil && pkg.Group != "" && !pkg.PlaceholderGroup {

@@ -24,6 +24,10 @@ func TestOnlyMarkersThatMatter(t *testing.T) {
 		{"a wrong prefix", "// +kubebuild:validation:Minimum=1\nA int32 ‹a›\n// +kb:default=1\nB *int32 ‹b,omitempty›", "marker-typo marker-typo"},
 		{"another tool's prefix", "// +acme:validation:Minimum=1\n// +kubevirt:default=1\nA int32 ‹a›", ""},
 		{"a ref beside a default", "// +default=ref(Fast)\n// +kubebuilder:default=fast\nMode *string ‹mode,omitempty›\n\nconst Fast = \"fast\"", ""},
+		{"a ref in the other marker", "// +kubebuilder:default=ref(Fast)\nMode *string ‹mode,omitempty›\n\nconst Fast = \"fast\"", "marker-no-effect"},
+		{"no prefix", example.Kind("+resource:scope=Cluster"), "marker-typo"},
+		{"no prefix, and no change", example.Kind("+resource:path=widgets"), ""},
+		{"validation-gen's prefix", "// +k8s:validation:Maximum=5\nSize int32 ‹size›", "marker-no-effect"},
 		{"a ref on a plain number", "// +default=ref(Two)\nSize int32 ‹size,omitempty›\n\nconst Two = 2", "marker-no-effect"},
 	})
 }

@@ -3,7 +3,6 @@ package constraints
 import (
 	"fmt"
 	"go/ast"
-	"go/types"
 	"slices"
 	"strings"
 
@@ -16,6 +15,8 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/trial"
 )
 
 func enumIncomplete() rules.Rule {
@@ -23,13 +24,13 @@ func enumIncomplete() rules.Rule {
 		Name: "enum-incomplete", Group: rules.Silent, Severity: report.Warning,
 		Summary: "An enum leaves out one of its type's constants.",
 		Details: "The server then refuses the value when Go sends it. `+k8s:enum` takes only the constants that are written as a plain string literal. " +
-			"An empty constant is taken to mean unset, and an `Enum` on a field outside the status to be a subset on purpose.",
+			"An empty or zero constant is taken to mean unset, a deprecated or unexported one not to be sent, and an `Enum` on a field outside the status to be a subset on purpose.",
 		Bad:  example.Enum(`Fast      = Mode("Fast")`),
 		Good: example.Enum(`Fast Mode = "Fast"`),
 		Check: func(p *rules.Pass) {
 			for _, t := range p.Types {
 				switch {
-				case t.Node == nil || !api.IsBasic(t.Object(), types.String):
+				case t.Node == nil:
 				case t.EnumOfConstants() != nil:
 					checkEnumConstants(p, t)
 				default:
@@ -41,14 +42,14 @@ func enumIncomplete() rules.Rule {
 }
 
 func checkEnumConstants(p *rules.Pass, t *api.Type) {
-	constants, inEnum := t.Constants(), map[string]bool{}
+	constants, inEnum := t.Constants(), map[any]bool{}
 	for _, c := range constants {
 		if _, isLiteral := c.Written.(*ast.BasicLit); isLiteral {
 			inEnum[c.Value] = true
 		}
 	}
 	for _, c := range constants {
-		if !inEnum[c.Value] {
+		if _, isText := c.Value.(string); isText && !inEnum[c.Value] {
 			p.Prove(t.PlaceOf(c.Name), p.Lab.At(t.Node).GoSendsInVain(c.Value), rules.Finding{
 				Message: fmt.Sprintf("+k8s:enum leaves out %s, which is not a plain string literal, so the server refuses %q", c.Name, c.Value),
 				Hint:    fmt.Sprintf("write it as %s %s = %q", c.Name, t.Name, c.Value),
@@ -59,7 +60,7 @@ func checkEnumConstants(p *rules.Pass, t *api.Type) {
 
 // checkEnumMarker reports the constants that no use of their type accepts.
 func checkEnumMarker(p *rules.Pass, t *api.Type) {
-	if t.Node.Schema.Enum == nil {
+	if t.Node.Schema.Enum == nil || !schemapath.IsScalar(t.Node.Schema) || api.HasCustomJSON(t.Object()) {
 		return
 	}
 	uses := slices.Collect(walk.LiveUses(p, &t.Decl))
@@ -74,16 +75,17 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 	}
 	// An enum of which no value is a constant is miswritten, which other rules report.
 	constants := t.Constants()
-	if m == nil || !slices.ContainsFunc(constants, func(c api.Constant) bool { return slices.Contains(schemapath.EnumStrings(n.Schema), c.Value) }) {
+	if m == nil || !slices.ContainsFunc(constants, func(c api.Constant) bool { return specimen.InEnum(n.Schema, c.Value) }) {
 		return
 	}
 	var missing []api.Constant
 	var names, values []string
 	for _, c := range constants {
 		accepts := func(use *api.Node) bool {
-			return use.Schema.Enum == nil || slices.Contains(schemapath.EnumStrings(use.Schema), c.Value)
+			return use.Schema.Enum == nil || specimen.InEnum(use.Schema, c.Value)
 		}
-		if c.Value != "" && c.Name.IsExported() && !slices.ContainsFunc(uses, accepts) && !slices.Contains(values, markers.EnumValue(c.Value)) {
+		isInUse := c.Value != specimen.Zero(n.Schema) && c.Name.IsExported() && !strings.Contains(c.Comment, "Deprecated")
+		if isInUse && !slices.ContainsFunc(uses, accepts) && !slices.Contains(values, markers.EnumValue(c.Value)) {
 			missing, names, values = append(missing, c), append(names, c.Name.Name), append(values, markers.EnumValue(c.Value))
 		}
 	}
@@ -91,7 +93,7 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 		return
 	}
 	f := rules.Finding{
-		Message: fmt.Sprintf("the enum lacks %s, so the server refuses %q from Go", report.Series(phrase.Shorten(names, 3), "and"), missing[0].Value),
+		Message: fmt.Sprintf("the enum lacks the value of %s, so the server refuses %s from Go", report.Series(phrase.Shorten(names, 3), "and"), trial.JSON(missing[0].Value)),
 		Hint:    "add " + strings.Join(values, ";") + " to it; or, if Go never sends that, give the constant another type",
 		Related: p.See(t.PlaceOf(missing[0].Name), "the constant"),
 	}

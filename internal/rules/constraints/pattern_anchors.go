@@ -36,6 +36,12 @@ func patternAnchors() rules.Rule {
 	}
 }
 
+var (
+	leadingFlags = regexp.MustCompile(`^\(\?[a-zA-Z]+\)`)
+	// prefixOrSuffix is a pattern such as ^file://|\.git$, whose alternatives cannot be whole values.
+	prefixOrSuffix = regexp.MustCompile(`^[^|]*(?:[/:-]|\\\.)\|[^|]*$|^[^|]*\|(?:[-@]|\\\.)[^|]*$`)
+)
+
 // junk is text that no sensible pattern describes.
 const junk = " !?"
 
@@ -44,11 +50,12 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 	if err != nil {
 		return // the server refuses it
 	}
-	branches := splitAlternatives(pattern)
+	flags := leadingFlags.FindString(pattern)
+	branches := splitAlternatives(pattern[len(flags):])
 	var problem string
 	var strays []string
 	switch {
-	case anchorsAreSplit(branches):
+	case anchorsAreSplit(branches) && !prefixOrSuffix.MatchString(pattern):
 		problem = "| binds more loosely than ^ and $, so each alternative has only one of them, and other text may stand beside it"
 		for _, text := range specimen.Matching(branches[0], 1) {
 			strays = append(strays, text+junk)
@@ -57,7 +64,7 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 			strays = append(strays, junk+text)
 		}
 	case matchesNothingAt(tree, syntax.OpBeginText) || matchesNothingAt(tree, syntax.OpEndText):
-		problem = "the pattern matches empty text without having to reach both ends of the value, so it accepts everything"
+		problem = "all of the pattern is optional, and it lacks ^ or $, so it accepts every value"
 		strays = []string{junk + junk, junk[1:2]}
 	default:
 		return
@@ -67,9 +74,9 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 			branches[i] = strings.TrimSuffix(branches[i], "$")
 		}
 	}
-	whole := "^" + branches[0] + "$"
+	whole := flags + "^" + branches[0] + "$"
 	if len(branches) > 1 {
-		whole = "^(" + strings.Join(branches, "|") + ")$"
+		whole = flags + "^(" + strings.Join(branches, "|") + ")$"
 	}
 	for _, stray := range strays {
 		// A pattern such as .* means to take anything.

@@ -13,7 +13,7 @@ func TestPatterns(t *testing.T) {
 	var variants []linttest.Variant
 	for pattern, want := range map[string]string{
 		`^a|b|c$`: "pattern-anchors", `^[|a]|(b|c)$`: "pattern-anchors", `[a-z]*`: "pattern-anchors", `^[a-z]*`: "pattern-anchors", `(a|b)?$`: "pattern-anchors",
-		`^(a|b)$`: "", `^a$|^b$`: "", `^a|^b$`: "", `^$|\.yaml$`: "", `^a\|b$`: "", `.*`: "", `^.*$`: "", `[a-z]+`: "", `^[a-z]*$`: "", `(^a$)|(^b$)`: "",
+		`(?i)^yes|no$`: "pattern-anchors", `^file://|\.git$`: "", `^(a|b)$`: "", `^a$|^b$`: "", `^a|^b$`: "", `^$|\.yaml$`: "", `^a\|b$`: "", `.*`: "", `^.*$`: "", `[a-z]+`: "", `^[a-z]*$`: "", `(^a$)|(^b$)`: "",
 	} {
 		variants = append(variants, linttest.Variant{pattern, "%VPattern=`" + pattern + "`\nName string ‹name›", want})
 	}
@@ -29,6 +29,8 @@ func TestEnumsAndSets(t *testing.T) {
 		{"a subset in the spec", "%VEnum=Queued\nStage Stage ‹stage›\n\n" + stages, ""},
 		{"a subset in the status", example.Status("status,omitempty", "%VEnum=Queued\nStage Stage ‹stage,omitempty›", markers.StatusLine) + "\n\n" + stages, "enum-incomplete"},
 		{"an unexported constant", "Stage Stage ‹stage›\n\n%VEnum=Queued;Done\n" + stages + "\n\nconst unknown Stage = \"?\"", ""},
+		{"a deprecated constant", "Stage Stage ‹stage›\n\n%VEnum=Queued;Done\n" + stages + "\n\nconst (\n// Deprecated: gone.\nOld Stage = \"Old\"\n)", ""},
+		{"integers", "Level Level ‹level›\n\n%VEnum=1;2\ntype Level int32\n\nconst (\nNone Level = iota\nLow\nMid\nHigh\n)", "enum-incomplete"},
 		{"a set of lists", "// +listType=set\nRows [][]int32 ‹rows›", "set-of-objects"},
 		{"a set of scalars", "// +listType=set\nPorts []intstr.IntOrString ‹ports›", ""},
 	})

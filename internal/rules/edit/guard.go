@@ -33,9 +33,14 @@ func RemovalGuard(n *api.Node) (holder *api.Type, line string) {
 			lackedBefore, hasNow = append(lackedBefore, "!has(oldSelf"+selection+")"), append(hasNow, "has(self"+selection+")")
 		}
 	}
-	// Go drops a false or 0 from every update, which must not count as a removal.
-	if n.Field != nil && n.Field.OmitsFalseOrZero() && removable[0] == n {
-		lackedBefore = append(lackedBefore, fmt.Sprintf("oldSelf%s == %s", selection, map[string]string{"boolean": "false", "integer": "0", "number": "0.0"}[n.Schema.Type]))
+	// Go drops a zero from every update, which must not count as a removal.
+	if f := n.Field; f != nil && f.Tag.Omits() && !f.Pointer() && removable[0] == n {
+		switch zero := map[string]string{"boolean": "false", "integer": "0", "number": "0.0"}[n.Schema.Type]; {
+		case f.OmitsFalseOrZero() && zero != "":
+			lackedBefore = append(lackedBefore, "oldSelf"+selection+" == "+zero)
+		case n.Schema.Type == "array" || n.Schema.AdditionalProperties != nil:
+			lackedBefore = append(lackedBefore, "size(oldSelf"+selection+") == 0")
+		}
 	}
 	rule := strings.Join(lackedBefore, " || ") + " || " + strings.Join(hasNow, " && ")
 	return holder, fmt.Sprintf("+kubebuilder:validation:XValidation:rule=%q,message=%q", rule, below.String()+" cannot be removed once it is set")

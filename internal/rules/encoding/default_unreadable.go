@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -39,7 +38,7 @@ func defaultUnreadable() rules.Rule {
 					Hint:    "choose a default that fits " + types.ExprString(f.Written()),
 				}
 				text, _ := specimen.Decode(written.Raw).(string)
-				if length, err := strfmt.ParseDuration(text); err == nil && f.Expr.Is(api.MetaV1, "Duration") && f.Node.Schema.Pattern == "" {
+				if length, err := strfmt.ParseDuration(text); err == nil && f.Expr.IsDuration() && f.Node.Schema.Pattern == "" {
 					line := m.Head() + "=" + strconv.Quote(length.String())
 					finding.Hint, finding.Fix = "write "+line+", since Go's largest unit is the hour", edit.Unsafe("changes the spelling of the default", edit.Rewrite(m, line))
 				}

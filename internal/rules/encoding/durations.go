@@ -3,6 +3,7 @@ package encoding
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ func durationFormat() rules.Rule {
 		Good:    "// " + goDuration + "\n" + cooldownField,
 		Check: func(p *rules.Pass) {
 			for m, n := range walk.Constraints(p, markers.Format) {
-				if m.Effect().Format == "duration" && n.Expr.Is(api.MetaV1, "Duration") {
+				if m.Effect().Format == "duration" && n.Expr.IsDuration() {
 					f := requireGoDuration(p.DeclOf(m), n)
 					f.Message = "the duration format accepts values such as 2d that metav1.Duration cannot decode, so one such object stops every client that lists them"
 					p.Prove(p.PlaceOf(m), unreadableDuration(p, n), f)
@@ -50,7 +51,7 @@ func durationUnchecked() rules.Rule {
 		Good: "// " + goDuration + "\n" + cooldownField,
 		Check: func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
-				if n := f.Node.Leaf(); !f.Inline() && n.Expr.Is(api.MetaV1, "Duration") && n.Schema.Format != "duration" {
+				if n := f.Node.Leaf(); !f.Inline() && n.Expr.IsDuration() && n.Schema.Format != "duration" {
 					checkDuration(p, f)
 				}
 			}
@@ -95,7 +96,11 @@ func unreadableDuration(p *rules.Pass, n *api.Node) *report.Example {
 
 // requireGoDuration returns the advice and the repair for the duration at a node of a declaration.
 func requireGoDuration(d *api.Decl, n *api.Node) rules.Finding {
-	lines := []string{markers.TypeLine("string"), goDuration}
+	lines, effect := []string{markers.TypeLine("string"), goDuration}, "makes the CRD refuse durations that Go cannot parse, and negative ones"
+	defaults := defaultsAt(n)
+	if slices.ContainsFunc(defaults, func(text string) bool { return strings.HasPrefix(text, "-") }) {
+		lines[1], effect = strings.Replace(goDuration, "^", "^-?", 1), "makes the CRD refuse durations that Go cannot parse"
+	}
 	switch {
 	case n.Schema.Enum != nil:
 		return rules.Finding{Hint: "write the values of the enum as Go does, such as 24h0m0s for a day"}
@@ -110,16 +115,28 @@ func requireGoDuration(d *api.Decl, n *api.Node) rules.Finding {
 	}
 	f := rules.Finding{Hint: "add these markers:\n// " + strings.Join(lines, "\n// ")}
 	// The pattern would turn a default that Go cannot read into an error.
-	if n.Schema.Default == nil || isGoDuration(specimen.Decode(n.Schema.Default.Raw)) {
-		f.Fix = edit.Unsafe("makes the CRD refuse durations that Go cannot parse, and negative ones", edit.Add(d, lines...))
+	if !slices.ContainsFunc(defaults, isNoGoDuration) {
+		f.Fix = edit.Unsafe(effect, edit.Add(d, lines...))
 	}
 	return f
 }
 
-func isGoDuration(value any) bool {
-	text, _ := value.(string)
-	length, err := time.ParseDuration(text)
-	return err == nil && length >= 0
+// defaultsAt returns the texts that the defaults of a node, and of those above it, put there.
+func defaultsAt(n *api.Node) (texts []string) {
+	for above := n; above != nil; above = above.Parent {
+		if above.Schema.Default == nil {
+			continue
+		}
+		if text, ok := specimen.Get(specimen.Decode(above.Schema.Default.Raw), n.Path()[len(above.Path()):]).(string); ok {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+func isNoGoDuration(text string) bool {
+	_, err := time.ParseDuration(text)
+	return err != nil
 }
 
 func integerDuration() rules.Rule {

@@ -3,6 +3,7 @@ package encoding
 import (
 	"fmt"
 	"go/types"
+	"math"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -77,9 +78,15 @@ func reportUnsigned(p *rules.Pass, f *api.Field, n *api.Node) {
 		Hint:    "give the values a named type with " + markers.Minimum.Marker() + "=0",
 	}
 	if keyword := d.LeafKeyword(markers.Minimum); keyword != "" && (d.Type != nil || n.Expr == d.Expr.Leaf()) {
-		finding.Hint = "add " + keyword.Marker() + "=0"
+		lines, effect := []string{keyword.Marker() + "=0"}, "makes the CRD refuse negative numbers"
+		// The schema knows no integer smaller than 32 bits.
+		largest := map[types.BasicKind]int{types.Uint8: math.MaxUint8, types.Uint16: math.MaxUint16}[n.Expr.Resolved().Go.Underlying().(*types.Basic).Kind()]
+		if largest > 0 && !schemapath.Tightest(n.Schema, markers.Maximum).Exists() {
+			lines, effect = append(lines, fmt.Sprint(d.LeafKeyword(markers.Maximum).Marker(), "=", largest)), effect+", and those too large for Go"
+		}
+		finding.Hint = "add " + report.Series(lines, "and")
 		if !d.Markers.Has(keyword) {
-			finding.Fix = edit.Unsafe("makes the CRD refuse negative numbers", edit.Add(d, keyword.Marker()+"=0"))
+			finding.Fix = edit.Unsafe(effect, edit.Add(d, lines...))
 		}
 	}
 	p.Prove(d.Place(), p.Lab.At(n).RoundTrip(int64(-1)).Shows(trial.Unreadable), finding)

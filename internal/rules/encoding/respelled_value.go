@@ -28,7 +28,7 @@ func respelledValue() rules.Rule {
 			for f := range walk.PlainFields(p) {
 				switch e := f.Node.Leaf().Expr; {
 				case f.Inline():
-				case e.Is(api.MetaV1, "Duration"):
+				case e.IsDuration():
 					checkSpelling(p, f, []any{"1h", "1m", "90s", "1500ms"})
 				case e.Is(api.Resource, "Quantity"):
 					checkSpelling(p, f, []any{"1024Mi", "0.5"})
@@ -53,16 +53,15 @@ func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 				Hint:    "let the field take Go's spelling too, and put any bounds in a rule on " + site.Node.Measured("self"),
 			}
 			at := p.Locate(site.Node, site.Node.Markers(markers.Keyword(trip.Refusal.Keyword)))
-			if trip.Refusal.FromRule {
-				finding.Hint = "compare the values and not their text, as in " + site.Node.SameValue()
-			}
 			switch {
 			case m == nil:
+			case !strings.Contains(m.Text, "oldSelf") && m.Keyword != markers.Immutable:
+				finding.Related = p.See(p.PlaceOf(m), "the rule")
 			case p.DeclOf(m) == &f.Decl && use == site.Node && strings.Contains(m.Text, `"self == oldSelf"`):
-				at = p.PlaceOf(m)
+				at, finding.Hint = p.PlaceOf(m), "compare the values and not their text, as in "+site.Node.SameValue()
 				finding.Fix = edit.Unsafe("lets an update spell the same value in another way", edit.Rewrite(m, strings.Replace(m.Text, "self == oldSelf", site.Node.SameValue(), 1)))
 			default:
-				finding.Hint = "in place of comparing the whole, give each field a rule of its own, and this one " + site.Node.SameValue()
+				finding.Hint = "hold it as a string, which Go writes back as it is; or change such objects only by patches"
 				finding.Related = p.See(p.PlaceOf(m), "the rule")
 			}
 			p.Prove(at, trip.Example, finding)

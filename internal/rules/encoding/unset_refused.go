@@ -26,7 +26,7 @@ func unsetRefused() rules.Rule {
 		Name: "unset-refused", Group: rules.Silent, Severity: report.Warning,
 		Summary: "Go writes an optional field that is unset, and the server refuses what it writes.",
 		Details: "`omitempty` does nothing on a struct, and a field without it is always written. If the zero value breaks the schema or a rule, " +
-			"no controller can update an object that leaves the field out, even to add a finalizer. For the root `spec`, see `optional-spec`.",
+			"no controller can update an object that leaves the field out, even to add a finalizer. If the field has a default, Go cannot create one. For the root `spec`, see `optional-spec`.",
 		Bad:  "Peer Link `json:\"peer,omitempty\"`" + linkType,
 		Good: "Peer Link `json:\"peer,omitzero\"`" + linkType,
 		Check: func(p *rules.Pass) {
@@ -71,7 +71,7 @@ func isOwnRootField(f *api.Field) bool {
 
 func checkUnset(p *rules.Pass, f *api.Field) {
 	omitted := f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.IsStructValue()
-	if f.Required() || f.Inline() || omitted || f.Node.Schema.Default != nil {
+	if f.Required() || f.Inline() || omitted {
 		return
 	}
 	zero := p.Lab.Go.Zero(f.GoType())
@@ -79,11 +79,21 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 		return // the server drops a null
 	}
 	fits := apiserver.Fits(f.Node.Schema, zero, p.Release)
+	if f.Node.Schema.Default != nil {
+		// A stored object has the default, so only one that Go makes can have the zero.
+		for n := range walk.UserWritten(p, &f.Decl) {
+			if !fits && zero != nil {
+				p.Prove(f.Place(), p.Lab.At(n).GoSendsInVain(specimen.Absent), explainUnset(f, zero, true))
+			}
+			break
+		}
+		return
+	}
 	for n := range walk.UsesToTry(p, &f.Decl, !fits || hasRules(f.Node.Schema, zero)) {
 		for _, beside := range append([][]specimen.Setting{nil}, rivals(p, n)...) {
 			trip := p.Lab.At(n).RoundTrip(specimen.Absent, beside...)
 			if trip.Fate == trial.Refused && !isNullStatus(n, trip) {
-				p.Prove(f.Place(), trip.Example, explainUnset(f, zero, fits))
+				p.Prove(f.Place(), trip.Example, explainUnset(f, zero, n.Path().Contains(trip.Refusal.Node)))
 				return
 			}
 		}
@@ -130,18 +140,18 @@ func isNullStatus(n *api.Node, trip trial.Trip) bool {
 	return n.InStatus() && isInside && specimen.Get(trip.Sent, trip.Refusal.Node[len(path):]) == nil
 }
 
-func explainUnset(f *api.Field, zero any, fits bool) rules.Finding {
+// explainUnset advises a tag option only if users cannot store the zero, which Go would then drop instead.
+func explainUnset(f *api.Field, zero any, isInvalid bool) rules.Finding {
 	finding := rules.Finding{
 		Message: fmt.Sprintf("%s is optional, but Go sends %s for it when it is unset, and the server refuses that", f.Name, phrase.Abbreviate(trial.JSON(zero))),
 		Hint:    "make the field a pointer, with omitempty",
 	}
 	const effect = "makes Go leave the field out while it is unset"
 	switch {
-	case f.IsStructValue() && f.Pkg.HasOmitZero():
+	case f.IsStructValue() && isInvalid && f.Pkg.HasOmitZero():
 		finding.Hint = "add omitzero to its tag, since omitempty does nothing on a struct; or make it a pointer"
 		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Value+",omitzero"))
-	case !f.IsStructValue() && (!fits || zero == "" || zero == nil):
-		// Where false or 0 is valid, omitempty would lose it instead.
+	case !f.IsStructValue() && (isInvalid || zero == "" || zero == nil):
 		finding.Hint, finding.Fix = "add omitempty to its tag", edit.Unsafe(effect, edit.Retag(f, f.Tag.Value+",omitempty"))
 	}
 	return finding

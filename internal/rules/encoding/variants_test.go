@@ -24,7 +24,7 @@ func TestGoWrites(t *testing.T) {
 		{"an unset enum", "// +optional\n%VEnum=A;B\nMode string ‹mode›", "unset-refused"},
 		{"an unset number", "// +optional\n%VMinimum=1\nSize int32 ‹size›", "unset-refused"},
 		{"a struct in a list's item", "Items []Item ‹items›\n\ntype Item struct {\nPeer Link ‹peer,omitempty›\n}" + link, "unset-refused"},
-		{"a struct with a default", "// +kubebuilder:default={name: a}\nPeer Link ‹peer,omitempty›" + link, ""},
+		{"a struct with a default", "// +kubebuilder:default={name: a}\nPeer Link ‹peer,omitempty›" + link, "unset-refused"},
 		{"a choice that is no pointer", holder("%VAtMostOneOf=a;b\n", "A Plain ‹a,omitempty›\nB *Plain ‹b,omitempty›") + plain, "unset-refused"},
 		{"a parent with room for one", holder("%VMaxProperties=1\n", "A Plain ‹a,omitempty›\nB *Plain ‹b,omitempty›") + plain, "unset-refused"},
 		{"in the status", example.Status("status,omitempty", "Peer Link ‹peer,omitempty›", markers.StatusLine) + link, "unset-refused"},
@@ -40,6 +40,11 @@ func TestGoWrites(t *testing.T) {
 		{"an empty list under omitzero", "// +kubebuilder:default={a}\nZones []string ‹zones,omitzero›", ""},
 		{"a default without omitempty", "// +optional\n// +kubebuilder:default=2\nSize int32 ‹size›", ""},
 		{"a zero that a rule refuses", holder("%VXValidation:rule=\"self.size > 0\"\n", "// +kubebuilder:default=2\nSize int32 ‹size,omitempty›"), ""},
+		{"an unset enum with a default", "// +optional\n// +kubebuilder:default=A\n%VEnum=A;B\nMode string ‹mode›", "unset-refused"},
+		{"a zero struct under omitzero", "// +kubebuilder:default={on: true}\nLog Log ‹log,omitzero›\n\ntype Log struct {\nOn bool ‹on›\n}", "default-replaces-zero"},
+		{"a port", "// +kubebuilder:default=80\nHTTPPort int32 ‹httpPort,omitempty›", ""},
+		{"a port that may be 0", "// Port is 0 for none.\n// +kubebuilder:default=80\nPort int32 ‹port,omitempty›", "default-replaces-zero"},
+		{"a deprecated field", "// Deprecated: use another.\n// +kubebuilder:default=2\nSize int32 ‹size,omitempty›", ""},
 		{"a zero quantity under omitzero", "// +kubebuilder:default=1\nCPU *resource.Quantity ‹cpu,omitzero›", "default-replaces-zero"},
 	})
 }
@@ -59,6 +64,9 @@ func TestDurations(t *testing.T) {
 		{"an immutable quantity", immutable + "Disk resource.Quantity ‹disk›", "respelled-value"},
 		{"a default in days", "// +kubebuilder:default=\"2d\"\nKeep *metav1.Duration ‹keep,omitempty›", "default-unreadable duration-unchecked"},
 		{"a default inside a struct", "// +kubebuilder:default={n: 300}\nAt *At ‹at,omitempty›\n\ntype At struct {\nN int8 ‹n›\n}", "default-unreadable"},
+		{"a wrapper", "Every Span ‹every›\n\n%VType=string\ntype Span struct {\nmetav1.Duration ‹,inline›\n}", "duration-unchecked"},
+		{"a negative default", "// +kubebuilder:default=\"-1s\"\nKeep *metav1.Duration ‹keep,omitempty›", "duration-unchecked"},
+		{"days in a parent's default", "// +kubebuilder:default={wait: \"2d\"}\nAt *At ‹at,omitempty›\n\ntype At struct {\nWait metav1.Duration ‹wait›\n}", "default-unreadable duration-unchecked"},
 		{"a deprecated version", "Every metav1.Duration ‹every›\n\n" + example.Kind("+kubebuilder:deprecatedversion"), ""},
 		{"nanoseconds", "// Keep is in nanoseconds, so 1s is 1000000000.\nKeep time.Duration ‹keep›", ""},
 		{"no comment", "Keep time.Duration ‹keep›", ""},
@@ -81,6 +89,11 @@ func TestTagsAndMarshalers(t *testing.T) {
 		{"a pointer to itself", "%VSchemaless\n%VType=string\n// +kubebuilder:default=a\nLoop Loop ‹loop,omitempty›\n\ntype Loop *Loop", ""},
 		{"beside an impossible field", "%VMinimum=9\n%VMaximum=1\nA int32 ‹a›\nB uint32 ‹b›", "impossible-bounds unsigned-minimum"},
 		{"beside a required status", example.Status("status", "B uint32 ‹b›", markers.StatusLine), "required-status unsigned-minimum"},
+		{"beside a rule that no guess meets", "%VMaxLength=30\n%VXValidation:rule=\"self.split(' ').size() == 5\"\nCron string ‹cron›\nB uint32 ‹b›", "unsigned-minimum"},
+		{"in the status, beside such a rule", holder("%VXValidation:rule=\"self.n * self.n == 49\"\n", "N int32 ‹n›") + "\n\n" +
+			example.KindWith("Spec WidgetSpec ‹spec›\nStatus Count ‹status,omitempty›", markers.StatusLine) + "\n\ntype Count struct {\nB uint32 ‹b,omitempty›\n}", "unsigned-minimum"},
+		{"under a rule that no guess meets", holder("%VXValidation:rule=\"self.b * self.b == 49\"\n", "B uint32 ‹b›"), ""},
+		{"in a field that is forbidden", "%VXValidation:rule=\"false\"\nOld *Old ‹old,omitempty›\n\ntype Old struct {\nB uint32 ‹b›\n}", ""},
 		{"under a fixed name", example.KindWith("B uint32 ‹b›", `+kubebuilder:validation:XValidation:rule="self.metadata.name == 'cluster'"`), "unsigned-minimum"},
 	})
 }

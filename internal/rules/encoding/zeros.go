@@ -3,7 +3,8 @@ package encoding
 import (
 	"fmt"
 	"iter"
-	"slices"
+	"regexp"
+	"strings"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -27,7 +28,10 @@ func boolDefault() rules.Rule {
 		Bad:     "// +kubebuilder:default=true\nSealed bool `json:\"sealed,omitempty\"`",
 		Good:    "// +kubebuilder:default=true\nSealed *bool `json:\"sealed,omitempty\"`",
 		Check: func(p *rules.Pass) {
-			for f := range defaultedZeros(p, false) {
+			for f := range defaultedZeros(p) {
+				if f.Node.Schema.Type != "boolean" {
+					continue
+				}
 				p.Prove(p.Locate(f.Node, f.Markers.All(markers.Default)), p.Lab.At(f.Node).RoundTrip(false).Shows(trial.Changed, trial.Refused), rules.Finding{
 					Message: "Go omits false from " + f.Name + " and the default turns it back to true, so an update from Go undoes a user's false",
 					Hint:    "make the field a *bool",
@@ -42,14 +46,17 @@ func defaultReplacesZero() rules.Rule {
 		Name: "default-replaces-zero", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A default replaces a 0, or an empty list or map, that a user has written.",
 		Details: "Go omits the value, and the server fills the gap with the default, so any update from Go changes the object. " +
-			"An empty string is taken to mean unset, and the status is exempt.",
+			"An empty string is taken to mean unset. Exempt too are the status, a deprecated field, and a port whose comment does not speak of 0.",
 		Bad:  "// +kubebuilder:default=2\nCopies int32 `json:\"copies,omitempty\"`",
 		Good: "// +kubebuilder:default=2\nCopies *int32 `json:\"copies,omitempty\"`",
 		Check: func(p *rules.Pass) {
-			for f := range defaultedZeros(p, int64(0), []any{}, map[string]any{}) {
+			for f := range defaultedZeros(p) {
+				if zero := zeroOf(p, f); zero == nil || zero == false || zero == "" || !isZeroLikely(f) {
+					continue
+				}
 				for n := range walk.UserWritten(p, &f.Decl) {
-					if trip := p.Lab.At(n).RoundTrip(specimen.Zero(n.Schema)); trip.Example != nil && trip.Sent == specimen.Absent {
-						p.Prove(f.Place(), trip.Example, explainReplacedZero(f))
+					if trip := p.Lab.At(n).RoundTrip(zeroOf(p, f)); trip.Example != nil && trip.Sent == specimen.Absent {
+						p.Prove(f.Place(), trip.Example, explainReplacedZero(f, zeroOf(p, f)))
 					}
 					break
 				}
@@ -58,26 +65,40 @@ func defaultReplacesZero() rules.Rule {
 	}
 }
 
-// defaultedZeros yields the fields that omit their zero, if it is one of those given, and default to something else.
-func defaultedZeros(p *rules.Pass, zeros ...any) iter.Seq[*api.Field] {
+var (
+	isDeprecated = regexp.MustCompile(`(?m)^Deprecated:`)
+	speaksOfZero = regexp.MustCompile(`(?im)^[^+\n]*\b(0|zero)\b`)
+)
+
+func isZeroLikely(f *api.Field) bool {
+	comment := f.Doc().Text()
+	return !isDeprecated.MatchString(comment) && (!strings.HasSuffix(f.Name, "Port") || speaksOfZero.MatchString(comment))
+}
+
+// defaultedZeros yields the fields that omit their zero, and default to something else.
+func defaultedZeros(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for f := range walk.PlainFields(p) {
-			schema := f.Node.Schema
-			if schema.Default == nil || f.Inline() || !mayOmitZero(f) {
-				continue
-			}
-			zero := specimen.Zero(schema)
-			isWanted := slices.ContainsFunc(zeros, func(wanted any) bool { return specimen.Equal(wanted, zero) })
-			if isWanted && !specimen.Equal(zero, specimen.Decode(schema.Default.Raw)) && !yield(f) {
+			written := f.Node.Schema.Default
+			if written != nil && !f.Inline() && mayOmitZero(f) && !specimen.Equal(zeroOf(p, f), specimen.Decode(written.Raw)) && !yield(f) {
 				return
 			}
 		}
 	}
 }
 
+// zeroOf returns what a user writes for a field to be zero or empty.
+func zeroOf(p *rules.Pass, f *api.Field) any {
+	if written := p.Lab.Go.Zero(f.GoType()); f.IsStructValue() && written != nil && !f.Node.Schema.XIntOrString {
+		return written
+	}
+	return specimen.Zero(f.Node.Schema)
+}
+
 // mayOmitZero includes a pointer under omitzero, since Go asks a quantity behind it whether it is zero.
 func mayOmitZero(f *api.Field) bool {
-	return f.Tag.Omits() && !f.Pointer() || f.Tag.Has("omitzero") && f.Expr.Is(api.Resource, "Quantity")
+	return f.Tag.Omits() && !f.HoldsStruct() && !f.Pointer() || f.Tag.Has("omitzero") && f.IsStructValue() ||
+		f.Tag.Has("omitzero") && f.Expr.Is(api.Resource, "Quantity")
 }
 
 // pointerHint words the way to make Go keep a zero.
@@ -91,17 +112,19 @@ func pointerHint(f *api.Field) string {
 	return "make the field a pointer"
 }
 
-func explainReplacedZero(f *api.Field) rules.Finding {
+func explainReplacedZero(f *api.Field, zero any) rules.Finding {
 	schema := f.Node.Schema
 	finding := rules.Finding{
-		Message: fmt.Sprintf("a Go client turns %s: %s into %s", f.JSONName, trial.JSON(specimen.Zero(schema)), phrase.Abbreviate(trial.JSON(specimen.Decode(schema.Default.Raw)))),
+		Message: fmt.Sprintf("a Go client turns %s: %s into %s", f.JSONName, trial.JSON(zero), phrase.Abbreviate(trial.JSON(specimen.Decode(schema.Default.Raw)))),
 		Hint:    pointerHint(f),
 	}
 	const effect = "makes Go write the field when it is empty, and leave it to the default only when it is nil"
 	switch {
 	case f.HoldsStruct():
 	case schemapath.IsScalar(schema):
-		finding.Hint += "; or, if 0 makes no sense here, refuse it with " + markers.Minimum.Marker() + "=1"
+		if value, _ := specimen.Decode(schema.Default.Raw).(int64); value > 0 && schema.Minimum == nil {
+			finding.Hint += "; or, if 0 makes no sense here, refuse it with " + markers.Minimum.Marker() + "=1"
+		}
 	case f.Pkg.HasOmitZero():
 		finding.Hint = "use omitzero in place of omitempty"
 		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Without("omitempty", "omitzero")+",omitzero"))
@@ -109,6 +132,10 @@ func explainReplacedZero(f *api.Field) rules.Finding {
 		finding.Hint = "drop omitempty, and mark the field +optional"
 		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Without("omitempty")), edit.Add(&f.Decl, "+optional"))
 	}
+	finding.Cause = report.Share{Subject: finding.Message + "; " + finding.Hint, Cause: report.Cause{
+		Message: "Go omits a 0 or an empty list or map that a user has written, and the server then puts the field's default in its place",
+		Hint:    "let Go tell each zero from an unset field, as listed",
+	}}
 	return finding
 }
 

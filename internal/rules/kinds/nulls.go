@@ -155,7 +155,7 @@ var (
 	saysOptional = regexp.MustCompile(`(?i)\b(?:^optional(?:ly)?|\(optional|(?:is|an) optional|optional[.:)]|` +
 		`(?:if|when|unless) (?:it is |this is |this field is |there is |left )?(?:not )?(?:known|set|unset|given|specified|unspecified|provided|present|defined|absent|omitted|nil|null|empty|any|one)\b|` +
 		`(?:may|can) be (?:omitted|absent|nil|unset|left)|defaults? (?:to|is)\b|(?:nil|null|unset) means)`)
-	saysRequired = regexp.MustCompile(`(?i)\b(?:required|mandatory|must be (?:set|specified|provided))\b`)
+	saysRequired = regexp.MustCompile(`(?i)\b(?:required|mandatory|not optional|must be (?:set|specified|provided))\b`)
 )
 
 // signOfOptional words what shows that a field is meant to be left out at times, or returns "".

@@ -6,6 +6,7 @@ import (
 
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
+	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -29,17 +30,14 @@ func scaleSelector() rules.Rule {
 		Good:    scale(",selectorpath=.status.selector"),
 		Check: func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
-				m, status := v.Type.Markers.Get(markers.Scale), statusOf(v)
-				if m == nil || status == nil || m.Value.(crdmarkers.SubresourceScale).SelectorPath != nil {
+				m := v.Type.Markers.Get(markers.Scale)
+				if m == nil || m.Value.(crdmarkers.SubresourceScale).SelectorPath != nil {
 					continue
 				}
-				for step, child := range schemapath.Children(status.Schema) {
-					if child.Type != "string" || !podSelector.MatchString(step.Name) {
-						continue
-					}
-					argument := ",selectorpath=.status." + step.Name
-					p.ReportOnce(p.PlaceOf(m), rules.Finding{
-						Message: fmt.Sprintf("the scale subresource has no selector, though .status.%s holds one, so an autoscaler cannot find the pods", step.Name),
+				if selector := selectorNear(v, m.Value.(crdmarkers.SubresourceScale).StatusPath); selector != "" {
+					argument := ",selectorpath=." + selector
+					p.Report(p.PlaceOf(m), rules.Finding{
+						Message: fmt.Sprintf("the scale subresource has no selector, though .%s holds one, so an autoscaler cannot find the pods", selector),
 						Hint:    "add " + argument,
 						Fix:     edit.Unsafe("puts the selector in the scale subresource", edit.Rewrite(m, m.Text+argument)),
 					})
@@ -50,3 +48,16 @@ func scaleSelector() rules.Rule {
 }
 
 var podSelector = regexp.MustCompile(`(?i)^(hpa|scale|pod|target)*(label)?selector(string)?$`)
+
+// selectorNear returns the path of a selector beside the replicas of the status, or further up in it, or "".
+func selectorNear(v *api.Version, replicas string) string {
+	found, _ := schemapath.Follow(replicas, v.Root.Schema) // one that does not parse leads to the root
+	for n := v.Root.Descend(found.Path); n.InStatus(); n = n.Parent {
+		for step, child := range schemapath.Children(n.Schema) {
+			if child.Type == "string" && podSelector.MatchString(step.Name) {
+				return n.Path().Join(step).String()
+			}
+		}
+	}
+	return ""
+}

@@ -1,6 +1,7 @@
 package kinds_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -54,11 +55,12 @@ func TestVersions(t *testing.T) {
 func TestRegisteredConverter(t *testing.T) {
 	t.Parallel()
 	files := testkit.Fragment(kinds.Rules().Select("unconverted-versions")[0].Bad)
-	for kind, want := range map[string]int{"Widget": 0, "Gadget": 1} {
-		webhook := txtar.File{Name: "webhook/setup.go", Data: []byte("package webhook\n\nfunc setUp() { builder.For(&" + kind + "{}).WithConverter(converter) }\n")}
+	const imports, setUp = "import \"example.com/widgets/v1\"\n", "\nfunc setUp() { builder.For(&%s{}).WithConverter(converter) }"
+	for code, want := range map[string]int{imports + fmt.Sprintf(setUp, "v1.Widget"): 0, imports + fmt.Sprintf(setUp, "v1.Gadget"): 1, fmt.Sprintf(setUp, "Widget"): 1} {
+		webhook := txtar.File{Name: "webhook/setup.go", Data: []byte("package webhook\n\n" + code + "\n")}
 		job := linttest.JobIn(t, testkit.Module(t, append(slices.Clip(files), webhook)))
 		if r := linttest.Must(job.Check(t.Context()))(t); len(r.Findings) != want {
-			t.Errorf("with a converter of %s, want %d findings, got:\n%s", kind, want, linttest.Text(t, job, r))
+			t.Errorf("beside %s, want %d findings, got:\n%s", code, want, linttest.Text(t, job, r))
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/crdlint/crdlint/internal/load"
+
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -31,7 +33,7 @@ func unconvertedVersions() rules.Rule {
 		Good: versions("Glossy *bool `json:\"glossy,omitempty\"`"),
 		Check: func(p *rules.Pass) {
 			// To read the repository takes a while, so that waits until some versions differ.
-			converters := sync.OnceValue(func() [][]byte {
+			converters := sync.OnceValue(func() []load.Source {
 				return p.Program.Workspace.FilesWith(p.Repository, "WithConverter(", "SpokeConverter(", "ConversionFunc(", "ConversionReview", "func Convert_", "func autoConvert_")
 			})
 			for from := range walk.Versions(p) {
@@ -41,13 +43,20 @@ func unconvertedVersions() rules.Rule {
 						continue
 					}
 					differing := differences(from.Root, to.Root)
-					if differing != nil && !slices.ContainsFunc(converters(), func(source []byte) bool { return bytes.Contains(source, []byte(from.Kind.Name)) }) {
+					if differing != nil && !slices.ContainsFunc(converters(), func(source load.Source) bool { return isAbout(source, from.Kind) }) {
 						reportDifferences(p, differing, to)
 					}
 				}
 			}
 		},
 	}
+}
+
+// isAbout reports whether a file names a kind, and not just another of its name.
+func isAbout(source load.Source, kind *api.Kind) bool {
+	hasGroup := bytes.Contains(source.Text, []byte(`"`+kind.Group)) // as a webhook has that needs no Go types
+	return bytes.Contains(source.Text, []byte(kind.Name)) &&
+		(hasGroup || slices.ContainsFunc(kind.Versions, func(v *api.Version) bool { return source.Concerns(v.Type.Pkg.Package) }))
 }
 
 // differences returns the outermost nodes below one that another lacks, or has with another type.
@@ -82,21 +91,21 @@ func reportDifferences(p *rules.Pass, differing []*api.Node, through *api.Versio
 	for _, n := range lost {
 		paths = append(paths, n.Path().String())
 	}
-	how := fmt.Sprintf("a client of %s erases it with any update", through.Name)
+	what, how := "is not in", fmt.Sprintf("a client of %s erases it with any update", through.Name)
 	switch lacks := len(through.Root.Descend(lost[0].Path()).Path()) < len(lost[0].Path()); {
 	case !lacks:
-		how = fmt.Sprintf("a Go client of %s cannot read such an object", through.Name)
+		what, how = "has another type in", fmt.Sprintf("a Go client of %s cannot read such an object", through.Name)
 	case through.Spec().Storage:
 		how = fmt.Sprintf("the server, which stores %s, drops it from every write", through.Name)
 	}
 	f := rules.Finding{
-		Message: fmt.Sprintf("%s of %s %s differs in %s and nothing converts between them, so %s", paths[0], through.Kind.Name, lost[0].Version.Name, through.Name, how),
-		Hint:    "give the versions the same fields, convert between them with a webhook, or stop serving the old one",
+		Message: fmt.Sprintf("%s of %s %s %s %s, and nothing converts between them, so %s", paths[0], through.Kind.Name, lost[0].Version.Name, what, through.Name, how),
+		Hint:    "give the versions the same fields, or convert between them with a webhook",
 		Related: p.See(through.Type.Place(), "the other version"), FieldPath: paths[0],
 	}
 	f.Cause = report.Share{
 		Subject: fmt.Sprintf("%s of %s %s, through %s", report.Series(phrase.Shorten(paths, 1), "and"), through.Kind.Name, lost[0].Version.Name, through.Name),
-		Cause:   report.Cause{Message: "the versions of several kinds differ and nothing converts between them, so what is written through one is lost through another", Hint: f.Hint},
+		Cause:   report.Cause{Message: "versions differ and nothing converts between them, so what is written through one is lost through another", Hint: f.Hint},
 	}
 	if len(paths) > 1 {
 		f.Hint += "; they also differ in " + report.Series(phrase.Shorten(paths[1:], 4), "and")

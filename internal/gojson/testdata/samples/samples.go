@@ -14,7 +14,7 @@ import (
 // All returns a new value of each type. Their fields have the JSON names a, b, c, A or B.
 func All() []any {
 	return []any{
-		&Scalars{}, &Omitted{}, &Quoted{}, &Lists{}, &Nested{}, &Library{}, &ZeroLibrary{}, &Loose{}, &InMaps{}, &Tags{},
+		&Scalars{}, &Omitted{}, &Quoted{}, &Lists{}, &Nested{}, &Library{}, &ZeroLibrary{}, &Loose{}, &Wrapped{}, &InMaps{}, &Tags{},
 		&Shadowing{}, &Rivals{}, &TwoRoutes{}, &Pointers{}, &Hidden{}, &Tree{},
 	}
 }
@@ -69,6 +69,15 @@ type Loose struct {
 	C any                  `json:"c,omitempty"`
 	D bool                 `json:"A"`
 }
+
+type (
+	Span    struct{ metav1.Duration }
+	Size    struct{ resource.Quantity }
+	Wrapped struct {
+		A Span  `json:"a,omitzero"`
+		B *Size `json:"b,omitzero"`
+	}
+)
 
 type InMaps struct {
 	A map[string]unstructured.Unstructured `json:"a,omitempty"`
