@@ -19,7 +19,7 @@ func paceCollector() {
 
 // gcPercent returns by how much a heap with so many live bytes may grow before the next collection.
 func gcPercent(live uint64) int {
-	const smallestHeap, largestHeap, least, usual = 64 << 20, 1200 << 20, 25, 300
+	const smallestHeap, largestHeap, least, usual = 32 << 20, 1200 << 20, 25, 300
 	// The runtime takes a heap of under 4 MiB for one of that size.
 	to := func(heap uint64) int { return int(heap*100/max(live, 4<<20)) - 100 }
 	return min(max(usual, to(smallestHeap)), max(least, to(largestHeap)))

@@ -14,7 +14,8 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// This file nests a schema's nodes. Every key and value in them is still quoted, folded and ordered by the YAML library.
+// This file nests a schema's nodes. The YAML library still quotes, folds and orders every key and value in them, but
+// for an ordinary comment of several lines.
 
 var errUnusual = errors.New("the schema has a shape that only the YAML library can lay out")
 
@@ -103,7 +104,9 @@ func (e *Encoder) entriesOf(node *schemapath.Schema, indent int) ([]entry, error
 	var failure error
 	add := func(more []entry, err error) { entries, failure = append(entries, more...), errors.Join(failure, err) }
 	for _, field := range []piece{{"description", node.Description, indent}, {"type", node.Type, indent}} {
-		if field.text != "" {
+		if isLiteralBlock(field.text) {
+			add([]entry{{key: field.key, lines: literalBlock(field)}}, nil)
+		} else if field.text != "" {
 			add(e.remember(field, func() ([]entry, error) {
 				if isPlain(field.text) {
 					return render(yamlv2.MapSlice{{Key: field.key, Value: field.text}}, indent)
@@ -132,6 +135,25 @@ func (e *Encoder) entriesOf(node *schemapath.Schema, indent int) ([]entry, error
 // isPlain reports whether text is sure to come out of a trip through JSON and the YAML parser as it went in.
 func isPlain(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' && r != '\t' })
+}
+
+// isLiteralBlock reports whether the library would write a text line by line as it is, after a |- sign.
+func isLiteralBlock(text string) bool {
+	return strings.Contains(text, "\n") && strings.TrimSpace(text) == text && !strings.Contains(text, " \n") && !strings.Contains(text, "\t") && isPlain(text)
+}
+
+func literalBlock(p piece) string {
+	indent := strings.Repeat(" ", p.indent+2)
+	var out strings.Builder
+	out.WriteString(indent[2:] + p.key + ": |-\n")
+	for line := range strings.Lines(p.text) {
+		if line != "\n" {
+			out.WriteString(indent)
+		}
+		out.WriteString(line)
+	}
+	out.WriteString("\n")
+	return out.String()
 }
 
 func (e *Encoder) remember(p piece, render func() ([]entry, error)) ([]entry, error) {

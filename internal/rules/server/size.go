@@ -77,13 +77,13 @@ func storageSize() rules.Rule {
 
 // explainSize names the heaviest fields of a kind, and the longest descriptions with which its CRD would fit.
 func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) rules.Finding {
-	weights := map[*api.Decl]int{}
+	weights, sizes := map[*api.Decl]int{}, map[*api.Type]int{}
 	for _, v := range kind.Versions {
 		if v.Spec() != nil {
 			v.Root.Walk(func(n *api.Node) bool {
 				foreign := n.Field != nil && leadsOutside(n.Field)
 				if foreign {
-					weights[n.Blame()] += apiserver.SchemaSize(n.Schema)
+					weights[n.Blame()] += sizeOf(n, sizes)
 				}
 				return !foreign
 			})
@@ -116,6 +116,21 @@ func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) 
 		f.Hint = fmt.Sprintf("generate with --crd-options maxDescLen=%d, which fits", length)
 	}
 	return f
+}
+
+// sizeOf measures the fields of a struct only once, since a heavy one is often used in many places.
+func sizeOf(n *api.Node, fieldSizes map[*api.Type]int) int {
+	holder := n.Expr.Struct()
+	if holder == nil {
+		return apiserver.SchemaSize(n.Schema)
+	}
+	bare := *n.Schema
+	bare.Properties = nil
+	own := apiserver.SchemaSize(&bare)
+	if _, known := fieldSizes[holder]; !known {
+		fieldSizes[holder] = apiserver.SchemaSize(n.Schema) - own
+	}
+	return own + fieldSizes[holder]
 }
 
 func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(apiserver.Size) bool) (int, bool) {
