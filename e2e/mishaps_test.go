@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -153,6 +154,8 @@ func (b *built) liveThrough(t *testing.T, folder string, h holder, counts map[st
 	}
 }
 
+var isRespelled = regexp.MustCompile(`(?s)self == oldSelf"\ntype Holder.*(Duration|Quantity)`)
+
 // exemption names the mishaps that docs/warnings.md lists as too unlikely, or returns "".
 func (h holder) exemption(value, outcome, detail string) string {
 	isZero := slices.Contains([]string{"0", "false", "[]", "{}"}, value)
@@ -165,6 +168,8 @@ func (h holder) exemption(value, outcome, detail string) string {
 		return "the zero of a required field with omitempty"
 	case isZero && value[0] >= '[' && value != "false" && outcome == refused:
 		return "an empty list, map or object that a rule misses"
+	case outcome == refused && value != "" && strings.Contains(detail, h.name+`: Invalid value: "object": failed rule`) && isRespelled.MatchString(h.code):
+		return "Go's spelling under a rule that compares the whole parent"
 	case outcome == unreadable && strings.Contains(detail, "of type int8"):
 		return "a number too large for its Go type"
 	case outcome == unreadable && strings.Contains(detail, `as ".000000"`):

@@ -27,6 +27,7 @@ func compareSizes(crdlint, scratch string) error {
 		{"generate them", 100, []string{"generate", "-o", "crds"}, 0, manyKinds},
 		{"report findings in one package", 500, nil, 1, manyFaults},
 		{"fix them", 500, []string{"--fix"}, 0, manyFaults},
+		{"prove warnings in one struct", 500, nil, 0, manyWarnings},
 		{"validate small objects", 1000, []string{"validate", "objects.yaml"}, 1, manyObjects},
 		{"validate them as a YAML List", 1000, []string{"validate", "objects.yaml"}, 1, yamlList},
 		{"report them on one line of JSON", 5000, []string{"validate", "objects.yaml"}, 1, jsonLine},
@@ -109,6 +110,10 @@ func manyKinds(count int) map[string]string {
 func manyFaults(count int) map[string]string {
 	fields := repeat(count, "\n\t// +listType=items\n\tF%[1]d []string ~json:\"f%[1]d,omitempty\"~\n")
 	return map[string]string{"v1/types.go": fmt.Sprintf(header, 0) + kind(0, fields)}
+}
+
+func manyWarnings(count int) map[string]string {
+	return map[string]string{"v1/types.go": fmt.Sprintf(header, 0) + kind(0, repeat(count, "\n\tF%[1]d uint32 ~json:\"f%[1]d\"~\n"))}
 }
 
 func withObjects(text string) map[string]string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/ast"
@@ -76,6 +77,11 @@ func (f Facts) DependsOn(path schemapath.Path) bool {
 	holds := func(side Operand) bool { return side.Value != nil && side.Value.Path.Contains(path) }
 	return slices.ContainsFunc(f.Values(), func(v Value) bool { return path.Contains(v.Path) }) ||
 		slices.ContainsFunc(f.Comparisons, func(c Comparison) bool { return holds(c.Left) || holds(c.Right) })
+}
+
+// MayName reports whether some CEL may name a field. It is far quicker than to parse it, and errs only towards true.
+func MayName(text, field string) bool {
+	return strings.Contains(text, field) || strings.ContainsAny(field, "-./_")
 }
 
 // Reader parses each rule once. It is safe for concurrent use.

@@ -41,7 +41,12 @@ type Failure struct {
 
 // RoundTrip reads a JSON value into a new Go value of a type, and writes that.
 func (c *Codec) RoundTrip(goType types.Type, value any) Trip {
-	t := &trip{Codec: c}
+	return c.RoundTripWithin(nil, goType, value)
+}
+
+// RoundTripWithin is RoundTrip, but it spends no time on the unset fields that a schema lacks, and leaves them out.
+func (c *Codec) RoundTripWithin(schema *schemapath.Schema, goType types.Type, value any) Trip {
+	t := &trip{Codec: c, within: schema}
 	t.Written = t.carry(goType, input{value, true}, slot{addressable: true}).json
 	return t.Trip
 }
@@ -129,6 +134,8 @@ type trip struct {
 	Trip
 	// steps leads to the value at hand. The name of an item or a map's value is its index or key.
 	steps schemapath.Path
+	// within is the schema of that value, if there is one to keep to.
+	within *schemapath.Schema
 }
 
 func (t *trip) carry(goType types.Type, in input, at slot) held {
@@ -216,8 +223,9 @@ func (t *trip) mismatch(in input, wanted string) held {
 }
 
 func (t *trip) below(edge schemapath.Edge, name string, carry func() held) held {
-	t.steps = append(t.steps, schemapath.Step{Edge: edge, Name: name})
-	defer func() { t.steps = t.steps[:len(t.steps)-1] }()
+	step, outer := schemapath.Step{Edge: edge, Name: name}, t.within
+	t.steps, t.within = append(t.steps, step), step.In(outer)
+	defer func() { t.steps, t.within = t.steps[:len(t.steps)-1], outer }()
 	return carry()
 }
 
@@ -238,11 +246,14 @@ func (t *trip) carryStruct(structType *types.Struct, in input, at slot) held {
 	}
 	written, zero := map[string]any{}, true
 	for _, f := range fields {
+		value, present := object[f.name]
+		if !present && (t.isOutside(f.name) || f.omitEmpty && isEmptyWhenZero(f.goType)) {
+			continue
+		}
 		pointers := slices.DeleteFunc(slices.Clone(f.through), func(embedded *types.Var) bool { return pointee(embedded.Type()) == embedded.Type() })
 		if slices.ContainsFunc(pointers, func(embedded *types.Var) bool { return !allocated[embedded] }) {
 			continue
 		}
-		value, present := object[f.name]
 		h := t.below(schemapath.Property, f.name, func() held { return t.carryField(f, pointers, input{value, present}, at) })
 		zero = zero && h.zero && len(pointers) == 0
 		if omitted := f.omitEmpty && h.empty || f.omitZero && h.omitsAsZero; !omitted && !h.unknown {
@@ -250,6 +261,22 @@ func (t *trip) carryStruct(structType *types.Struct, in input, at slot) held {
 		}
 	}
 	return held{json: written, zero: zero, omitsAsZero: zero}
+}
+
+func (t *trip) isOutside(name string) bool {
+	if t.within == nil {
+		return false
+	}
+	_, inside := t.within.Properties[name]
+	return !inside
+}
+
+func isEmptyWhenZero(goType types.Type) bool {
+	switch goType.Underlying().(type) {
+	case *types.Struct, *types.Array:
+		return false
+	}
+	return true
 }
 
 // carryField also gets the embedded pointers that promote the field.

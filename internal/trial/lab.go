@@ -21,8 +21,9 @@ type Lab struct {
 	CEL *celexpr.Reader
 	Go  gojson.Codec
 
-	release apiserver.Release
-	makers  task.Memo[*api.Version, *specimen.Maker]
+	release  apiserver.Release
+	makers   task.Memo[*api.Version, *specimen.Maker]
+	required task.Memo[nodeKey, int]
 }
 
 // NewLab prepares nothing until a trial asks for it.
@@ -35,7 +36,12 @@ func (l *Lab) At(n *api.Node) *Site {
 	if n == nil || !n.Version.Served() {
 		return nil
 	}
-	return l.site(n, l.maker(n.Version))
+	if !l.isCrowded(n) {
+		return l.site(n, l.maker(n.Version))
+	}
+	site := l.site(n, l.newMaker(n.Version, narrowed(creatable(n.Version), n.Path(), "")))
+	site.within = site.Schema
+	return site
 }
 
 // AtRequiredStatus is At, but it leaves a required status in force.
@@ -43,33 +49,33 @@ func (l *Lab) AtRequiredStatus(n *api.Node) *Site {
 	if !n.Version.Served() {
 		return nil
 	}
-	return l.site(n, l.newMaker(n.Version, n.Version.Kind.CRD))
+	return l.site(n, l.newMaker(n.Version, n.Version.Root.Schema))
 }
 
 func (l *Lab) site(n *api.Node, maker *specimen.Maker) *Site {
-	path := n.Path()
-	return &Site{Maker: maker, Node: n, Path: path, shown: path, lab: l}
+	return &Site{Maker: maker, Node: n, Path: n.Path(), shown: n.Path(), lab: l}
 }
 
-// maker is for a version that is in its kind's CRD, even if the server would refuse that. A required status, with
-// which no object can be created, is put aside, so that one run finds the other faults too.
+// maker is for a version that is in its kind's CRD, even if the server would refuse that.
 func (l *Lab) maker(v *api.Version) *specimen.Maker {
-	return l.makers.Value(v, func() *specimen.Maker {
-		definition := *v.Kind.CRD
-		definition.Spec.Versions = slices.Clone(definition.Spec.Versions)
-		version := schemapath.VersionIn(&definition, v.Name)
-		if version.Subresources != nil && version.Subresources.Status != nil {
-			root := *version.Schema.OpenAPIV3Schema
-			root.Required = slices.DeleteFunc(slices.Clone(root.Required), func(name string) bool { return name == "status" })
-			version.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &root}
-		}
-		return l.newMaker(v, &definition)
-	})
+	return l.makers.Value(v, func() *specimen.Maker { return l.newMaker(v, creatable(v)) })
 }
 
-func (l *Lab) newMaker(v *api.Version, definition *apiserver.CRD) *specimen.Maker {
-	index := slices.IndexFunc(definition.Spec.Versions, func(entry apiextensionsv1.CustomResourceDefinitionVersion) bool { return entry.Name == v.Name })
-	return specimen.NewMaker(definition, index, l.release, l.CEL, func(path schemapath.Path) []any { return readableByGo(v.Root.Descend(path).Expr) })
+// creatable returns a version's schema without a required status, with which no object could be created. One run then
+// finds the other faults too.
+func creatable(v *api.Version) *schemapath.Schema {
+	root := *v.Root.Schema
+	if served := v.Spec().Subresources; served != nil && served.Status != nil {
+		root.Required = slices.DeleteFunc(slices.Clone(root.Required), func(name string) bool { return name == "status" })
+	}
+	return &root
+}
+
+func (l *Lab) newMaker(v *api.Version, root *schemapath.Schema) *specimen.Maker {
+	definition, version := *v.Kind.CRD, *v.Spec()
+	version.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: root}
+	definition.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{version}
+	return specimen.NewMaker(&definition, 0, l.release, l.CEL, func(path schemapath.Path) []any { return readableByGo(v.Root.Descend(path).Expr) })
 }
 
 // readableByGo returns values for a type that reads less than its schema accepts, as Go spells them.

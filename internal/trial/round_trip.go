@@ -130,7 +130,7 @@ type goResult struct {
 }
 
 func (s *Site) throughGo(object apiserver.Object) (result goResult) {
-	trip := s.lab.Go.RoundTrip(s.Node.Version.Type.Object(), object)
+	trip := s.lab.Go.RoundTripWithin(s.within, s.Node.Version.Type.Object(), object)
 	touches := func(path schemapath.Path) bool { return path.Contains(s.Path) || s.Path.Contains(path) }
 	result.object, _ = trip.Written.(apiserver.Object)
 	result.unknown = slices.ContainsFunc(trip.Unknown, touches)

@@ -20,7 +20,9 @@ type Site struct {
 
 	// shown is the part of the object that examples print.
 	shown schemapath.Path
-	lab   *Lab
+	// within is the schema, if that has been narrowed.
+	within *schemapath.Schema
+	lab    *Lab
 }
 
 // Showing returns the site with another part of the object in its examples.

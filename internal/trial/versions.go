@@ -8,6 +8,9 @@ import (
 
 // LostThrough shows that a value does not survive another version of its kind, when nothing converts it.
 func (s *Site) LostThrough(other *api.Version) *report.Example {
+	if s != nil {
+		s = s.lab.site(s.Node, s.lab.maker(s.Node.Version)) // the other version needs a whole object
+	}
 	for _, value := range s.Samples() {
 		sent, stored, ok := s.Keep(value)
 		if !ok {

@@ -3,7 +3,6 @@ package cel
 import (
 	"iter"
 	"slices"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
@@ -104,12 +103,10 @@ func (w written) variations(site *trial.Site, taken ...schemapath.Path) [][]spec
 	return all
 }
 
-// namesBelow reports whether a rule holds the name of a field below a node that passes a test. It is far quicker
-// than to parse the rule, and errs only towards true.
+// namesBelow reports whether a rule may name a field below a node that passes a test.
 func namesBelow(schema *schemapath.Schema, rule string, test func(parent *schemapath.Schema, step schemapath.Step, child *schemapath.Schema) bool) bool {
 	for step, child := range schemapath.Children(schema) {
-		isNamed := strings.Contains(rule, step.Name) || strings.ContainsAny(step.Name, "-./_")
-		if isNamed && (test(schema, step, child) || namesBelow(child, rule, test)) {
+		if celexpr.MayName(rule, step.Name) && (test(schema, step, child) || namesBelow(child, rule, test)) {
 			return true
 		}
 	}

@@ -111,7 +111,7 @@ func requireGoDuration(d *api.Decl, n *api.Node) rules.Finding {
 			lines[i] = strings.Replace(lines[i], ":validation:", ":validation:items:", 1)
 		}
 	case d.Expr != n.Expr && d.Field != nil:
-		return rules.Finding{Hint: "check each value in a rule with duration(), as in self.all(k, duration(self[k]) >= duration('0s'))"}
+		return rules.Finding{Hint: "give the values a type of their own, a struct that embeds metav1.Duration inline, with these markers:\n// " + strings.Join(lines, "\n// ")}
 	}
 	f := rules.Finding{Hint: "add these markers:\n// " + strings.Join(lines, "\n// ")}
 	// The pattern would turn a default that Go cannot read into an error.

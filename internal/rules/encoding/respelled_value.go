@@ -21,7 +21,7 @@ func respelledValue() rules.Rule {
 		Name: "respelled-value", Group: rules.Silent, Severity: report.Warning,
 		Summary: "The server refuses Go's spelling of a duration or quantity.",
 		Details: "Go reads `1h` and writes `1h0m0s`, and it turns `1024Mi` into `1Gi`. If a pattern or an enum refuses that, or a rule such as " +
-			"`self == oldSelf` takes it for a change, no controller can update the object.",
+			"`self == oldSelf` on the field takes it for a change, no controller can update the object.",
 		Bad:  "// +kubebuilder:validation:Pattern=`^[0-9]+(s|m|h)$`\n" + cooldownField,
 		Good: "// +kubebuilder:validation:Pattern=`^([0-9]+(s|m|h))+$`\n" + cooldownField,
 		Check: func(p *rules.Pass) {
@@ -44,7 +44,7 @@ func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 		site := p.Lab.At(use.Leaf())
 		for _, value := range slices.Concat(spellings, site.Samples()) {
 			trip := site.RoundTrip(value)
-			if trip.Fate != trial.Refused || ordersValues(p, site, trip.Refusal) {
+			if trip.Fate != trial.Refused || isPassedOver(p, site, trip.Refusal) {
 				continue
 			}
 			m := site.MarkerBehind(trip.Refusal)
@@ -61,7 +61,7 @@ func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 				at, finding.Hint = p.PlaceOf(m), "compare the values and not their text, as in "+site.Node.SameValue()
 				finding.Fix = edit.Unsafe("lets an update spell the same value in another way", edit.Rewrite(m, strings.Replace(m.Text, "self == oldSelf", site.Node.SameValue(), 1)))
 			default:
-				finding.Hint = "hold it as a string, which Go writes back as it is; or change such objects only by patches"
+				finding.Hint = "compare the values and not their text, as " + site.Node.SameValue() + " does"
 				finding.Related = p.See(p.PlaceOf(m), "the rule")
 			}
 			p.Prove(at, trip.Example, finding)
@@ -70,12 +70,17 @@ func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 	}
 }
 
-// ordersValues reports whether a refusal comes from a comparison that cel-text-order reports.
-func ordersValues(p *rules.Pass, site *trial.Site, refusal specimen.Error) bool {
+// isPassedOver reports whether a refusal comes from a rule that orders values, which cel-text-order reports,
+// or from one that compares a whole parent, which no marker can mend.
+func isPassedOver(p *rules.Pass, site *trial.Site, refusal specimen.Error) bool {
 	path, indexes := site.RulesBehind(refusal)
 	return slices.ContainsFunc(indexes, func(i int) bool {
 		node := path.In(site.Schema)
-		return slices.ContainsFunc(p.Lab.CEL.Facts(node.XValidations[i].Rule, node).Comparisons, func(c celexpr.Comparison) bool {
+		facts := p.Lab.CEL.Facts(node.XValidations[i].Rule, node)
+		namesField := slices.ContainsFunc(facts.Reads, func(read celexpr.Read) bool {
+			return site.Node.Version.Root.Descend(slices.Concat(path, read.Path)).Expr.Struct() == nil
+		})
+		return !namesField || slices.ContainsFunc(facts.Comparisons, func(c celexpr.Comparison) bool {
 			return c.Orders() && (c.Left.Value != nil || c.Right.Value != nil)
 		})
 	})

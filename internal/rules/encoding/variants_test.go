@@ -1,6 +1,8 @@
 package encoding_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/crdlint/crdlint/internal/lint/linttest"
@@ -61,10 +63,13 @@ func TestDurations(t *testing.T) {
 		{"a pattern without fractions", pattern(`^([0-9]+(ms|s|m|h))+$`), "respelled-value"},
 		{"an enum", "%VEnum=\"1h\";\"2h\"\nEvery metav1.Duration ‹every›", "respelled-value"},
 		{"an immutable one", immutable + pattern(`^([0-9]+[smh])+$`), "respelled-value"},
+		{"a quantity that its parent compares", holder("%VXValidation:rule=\"self.disk == oldSelf.disk\"\n", "Disk resource.Quantity ‹disk›"), "respelled-value"},
+		{"a quantity in an immutable parent", holder(immutable, "Disk resource.Quantity ‹disk›"), ""},
 		{"an immutable quantity", immutable + "Disk resource.Quantity ‹disk›", "respelled-value"},
 		{"a default in days", "// +kubebuilder:default=\"2d\"\nKeep *metav1.Duration ‹keep,omitempty›", "default-unreadable duration-unchecked"},
 		{"a default inside a struct", "// +kubebuilder:default={n: 300}\nAt *At ‹at,omitempty›\n\ntype At struct {\nN int8 ‹n›\n}", "default-unreadable"},
 		{"a wrapper", "Every Span ‹every›\n\n%VType=string\ntype Span struct {\nmetav1.Duration ‹,inline›\n}", "duration-unchecked"},
+		{"a checked wrapper in a map", "Waits map[string]Span ‹waits›\n\n%VType=string\n%VPattern=`^([0-9]+[smh])+$`\ntype Span struct {\nmetav1.Duration ‹,inline›\n}", ""},
 		{"a negative default", "// +kubebuilder:default=\"-1s\"\nKeep *metav1.Duration ‹keep,omitempty›", "duration-unchecked"},
 		{"days in a parent's default", "// +kubebuilder:default={wait: \"2d\"}\nAt *At ‹at,omitempty›\n\ntype At struct {\nWait metav1.Duration ‹wait›\n}", "default-unreadable duration-unchecked"},
 		{"a deprecated version", "Every metav1.Duration ‹every›\n\n" + example.Kind("+kubebuilder:deprecatedversion"), ""},
@@ -95,5 +100,21 @@ func TestTagsAndMarshalers(t *testing.T) {
 		{"under a rule that no guess meets", holder("%VXValidation:rule=\"self.b * self.b == 49\"\n", "B uint32 ‹b›"), ""},
 		{"in a field that is forbidden", "%VXValidation:rule=\"false\"\nOld *Old ‹old,omitempty›\n\ntype Old struct {\nB uint32 ‹b›\n}", ""},
 		{"under a fixed name", example.KindWith("B uint32 ‹b›", `+kubebuilder:validation:XValidation:rule="self.metadata.name == 'cluster'"`), "unsigned-minimum"},
+	})
+}
+
+// TestAmongManyFields has too many required fields for whole objects. The rule and its other field must still count.
+func TestAmongManyFields(t *testing.T) {
+	t.Parallel()
+	var many strings.Builder
+	for i := range 100 {
+		fmt.Fprintf(&many, "F%d string ‹f%[1]d›\n", i)
+	}
+	const fields = "%VMinimum=0\nLeast int32 ‹least›\nSize uint32 ‹size›\n"
+	linttest.Variants(t, []linttest.Variant{
+		{"no rule", holder("", fields+many.String()), "unsigned-minimum"},
+		{"a rule that keeps it out", holder("%VXValidation:rule=\"self.least <= self.size\"\n", fields+many.String()), ""},
+		{"a rule that does not", holder("%VXValidation:rule=\"self.least >= self.size\"\n", fields+many.String()), "unsigned-minimum"},
+		{"an unset struct", holder("", "Peer Link ‹peer,omitempty›\n"+many.String()) + link, "unset-refused"},
 	})
 }

@@ -65,14 +65,10 @@ func defaultReplacesZero() rules.Rule {
 	}
 }
 
-var (
-	isDeprecated = regexp.MustCompile(`(?m)^Deprecated:`)
-	speaksOfZero = regexp.MustCompile(`(?im)^[^+\n]*\b(0|zero)\b`)
-)
+var speaksOfZero = regexp.MustCompile(`(?im)^[^+\n]*\b(0|zero)\b`)
 
 func isZeroLikely(f *api.Field) bool {
-	comment := f.Doc().Text()
-	return !isDeprecated.MatchString(comment) && (!strings.HasSuffix(f.Name, "Port") || speaksOfZero.MatchString(comment))
+	return !strings.HasSuffix(f.Name, "Port") || speaksOfZero.MatchString(f.Doc().Text())
 }
 
 // defaultedZeros yields the fields that omit their zero, and default to something else.
