@@ -64,13 +64,13 @@ func (m *Maker) Choices(path schemapath.Path, rule string, facts celexpr.Facts) 
 
 // guessesFrom returns the values that a rule names or hints at.
 func guessesFrom(rule string, facts celexpr.Facts) (guesses []any) {
-	joined := "a" // for a rule that wants several parts in one text
+	parts := []string{"a"} // for a rule that wants several parts in one text
 	for _, literal := range facts.Literals {
 		switch literal := literal.(type) {
 		case int64:
 			guesses = append(guesses, literal, literal+1, literal-1)
 		case string:
-			joined += literal
+			parts = append(parts, literal)
 			guesses = append(guesses, map[string]any{literal: "a"}, []any{literal})
 			texts := []string{literal}
 			if strings.Contains(rule, "matches(") {
@@ -88,5 +88,5 @@ func guessesFrom(rule string, facts celexpr.Facts) (guesses []any) {
 			guesses = append(guesses, inFormat(hint[1])[0])
 		}
 	}
-	return append(guesses, joined)
+	return append(guesses, strings.Join(parts, ""))
 }

@@ -67,6 +67,22 @@ func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 			p.Prove(at, trip.Example, finding)
 			return
 		}
+		checkDefaultSpelling(p, f, site)
+	}
+}
+
+// checkDefaultSpelling covers a rule that compares a whole parent too: every object that leaves the field out is
+// affected, and a marker can mend it.
+func checkDefaultSpelling(p *rules.Pass, f *api.Field, site *trial.Site) {
+	if site.Node.Schema.Default == nil {
+		return
+	}
+	value := specimen.Decode(site.Node.Schema.Default.Raw)
+	if trip := site.RoundTrip(value); trip.Fate == trial.Refused && trip.Sent != nil {
+		p.Prove(p.Locate(site.Node, site.Node.Markers(markers.Default)), trip.Example, rules.Finding{
+			Message: fmt.Sprintf("Go writes the default %s back as %s, which the server refuses for %s", trial.JSON(value), trial.JSON(trip.Sent), f.Name),
+			Hint:    "write the default as Go does: " + trial.JSON(trip.Sent),
+		})
 	}
 }
 

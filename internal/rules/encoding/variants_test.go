@@ -65,6 +65,8 @@ func TestDurations(t *testing.T) {
 		{"an immutable one", immutable + pattern(`^([0-9]+[smh])+$`), "respelled-value"},
 		{"a quantity that its parent compares", holder("%VXValidation:rule=\"self.disk == oldSelf.disk\"\n", "Disk resource.Quantity ‹disk›"), "respelled-value"},
 		{"a quantity in an immutable parent", holder(immutable, "Disk resource.Quantity ‹disk›"), ""},
+		{"a default under an immutable parent", holder(immutable, "// +kubebuilder:default=1\nDisk *resource.Quantity ‹disk,omitempty›"), "respelled-value"},
+		{"the same in Go's spelling", holder(immutable, "// +kubebuilder:default=\"1\"\nDisk *resource.Quantity ‹disk,omitempty›"), ""},
 		{"an immutable quantity", immutable + "Disk resource.Quantity ‹disk›", "respelled-value"},
 		{"a default in days", "// +kubebuilder:default=\"2d\"\nKeep *metav1.Duration ‹keep,omitempty›", "default-unreadable duration-unchecked"},
 		{"a default inside a struct", "// +kubebuilder:default={n: 300}\nAt *At ‹at,omitempty›\n\ntype At struct {\nN int8 ‹n›\n}", "default-unreadable"},
