@@ -78,6 +78,11 @@ func relocate(packages load.Config, top, copied string) (load.Config, error) {
 	if err := os.MkdirAll(old.Dir, 0o777); err != nil {
 		return old, err
 	}
+	if len(packages.Patterns) == 0 {
+		if old.Patterns = old.APIFolders(); old.Patterns != nil {
+			return old, nil
+		}
+	}
 	for _, pattern := range packages.Named() {
 		folder, wildcard, err := load.Folder(packages.Dir, pattern)
 		if err == nil && folder == "" {

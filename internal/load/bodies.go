@@ -52,6 +52,7 @@ func (c *Code) Position(start, end token.Pos) report.Position {
 // Bodies loads the named packages whole, and their dependencies from source without function bodies. Export data
 // would be quicker on a warm cache, but has no markers and needs every dependency to compile.
 func Bodies(ctx context.Context, cfg Config) (*Code, error) {
+	cfg.Patterns = cfg.Named() // controllers are no part of the API
 	w, err := Open(ctx, cfg)
 	if err != nil {
 		return nil, err
@@ -76,7 +77,7 @@ func Bodies(ctx context.Context, cfg Config) (*Code, error) {
 	if err != nil {
 		return nil, err
 	}
-	code.Roots = slices.SortedFunc(slices.Values(loaded), func(a, b *packages.Package) int { return strings.Compare(a.ID, b.ID) })
+	code.Roots = slices.SortedFunc(slices.Values(rootsOf(loaded)), func(a, b *packages.Package) int { return strings.Compare(a.ID, b.ID) })
 	for _, root := range slices.Backward(code.Roots) {
 		for _, fault := range slices.Backward(root.Errors) {
 			if fault.Kind == packages.ParseError {

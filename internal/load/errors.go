@@ -3,6 +3,8 @@ package load
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,34 +26,51 @@ func describeGoFailure(dir string, err error) error {
 	return fmt.Errorf("cannot list the packages in %s: %s\nrun go list ./... there, and mend what it reports", dir, strings.TrimSpace(text))
 }
 
-// firstListError returns the first thing that go list found wrong with the packages or their dependencies.
-func firstListError(roots []*packages.Package) error {
-	for pkg := range packages.Postorder(roots) {
+// firstError returns the first thing that go list found wrong with the packages or their dependencies.
+func (l listing) firstError() error {
+	for pkg := range packages.Postorder(l.roots) {
 		for _, err := range pkg.Errors {
 			if err.Kind == packages.ListError || err.Kind == packages.UnknownError {
-				return describeListError(pkg, err, slices.Contains(roots, pkg))
+				return l.describe(pkg, err)
 			}
 		}
 	}
 	return nil
 }
 
-func describeListError(pkg *packages.Package, err packages.Error, named bool) error {
+var failedDownload = regexp.MustCompile(`module lookup disabled|dial tcp|Get "http|reading https?:|i/o timeout`)
+
+func (l listing) describe(pkg *packages.Package, err packages.Error) error {
 	message, _, _ := strings.Cut(err.Msg, "; to add")
 	message = strings.Join(strings.Fields(message), " ")
 	missing := pkg.Dir == "" || len(pkg.GoFiles) == 0 && len(pkg.IgnoredFiles) == 0
-	switch {
-	case strings.Contains(message, "build constraints exclude"):
+	named := slices.Contains(l.roots, pkg)
+	switch excluded := strings.Contains(message, "build constraints exclude"); {
+	case excluded && isAllGenerated(pkg):
+		message += "; as controller-gen does, crdlint sets the tag " + generatorTag + ", so add a doc.go with no build tag there, or name only the API's packages"
+	case excluded:
 		message += "; pass the build tags with --tags"
 	case named && missing && !strings.Contains(message, "go.sum"):
 		return &NoMatchError{Pattern: pkg.ID, Why: message}
+	case missing && failedDownload.MatchString(message) && !strings.Contains(message, "cannot find module providing"):
+		message = fmt.Sprintf("cannot download the dependency %s: %s; check the network and GOPROXY, then run go mod download", pkg.ID, message)
+	case missing && enclosing(l.dir, filepath.Join("vendor", "modules.txt")) != "":
+		message = fmt.Sprintf("cannot find the dependency %s: %s; run go mod tidy and go mod vendor", pkg.ID, message)
 	case missing:
-		message = fmt.Sprintf("cannot find the dependency %s: %s; run go mod tidy, and go mod vendor if the project has a vendor folder", pkg.ID, message)
+		message = fmt.Sprintf("cannot find the dependency %s: %s; run go mod tidy", pkg.ID, message)
 	default:
 		message += "; mend it so that go list accepts the package"
 	}
-	if err.Pos != "" {
+	switch {
+	case filepath.IsAbs(err.Pos):
 		message = err.Pos + ": " + message
+	case err.Pos != "": // go list writes it from its own folder, which need not be the user's
+		message = filepath.Join(l.dir, err.Pos) + ": " + message
 	}
-	return errors.New(message)
+	return fmt.Errorf("%s (the module is in %s)", message, l.dir)
+}
+
+func isAllGenerated(pkg *packages.Package) bool {
+	sources := sourcesIn(pkg.Dir)
+	return sources != nil && !slices.ContainsFunc(sources, func(source []byte) bool { return !strings.Contains(string(source), "!"+generatorTag) })
 }

@@ -16,7 +16,8 @@ import (
 // Config says what to load.
 type Config struct {
 	// Dir is the absolute folder that Patterns are relative to.
-	Dir      string
+	Dir string
+	// Patterns defaults to the APIFolders below Dir, and to ./... if there are none.
 	Patterns []string
 	Tags     []string
 	// Env adds to the environment of the go command.
@@ -31,8 +32,14 @@ func (c Config) Named() []string {
 	return c.Patterns
 }
 
+// listing is the packages that one run of go list found in a module's folder.
+type listing struct {
+	dir   string
+	roots []*packages.Package
+}
+
 // list runs go/packages once for each module that the patterns reach, with the mode and flags that configure sets.
-func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]*packages.Package, error) {
+func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]listing, error) {
 	if _, err := exec.LookPath("go"); err != nil {
 		return nil, ErrNoToolchain
 	}
@@ -41,7 +48,7 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 		return nil, err
 	}
 	// Errors are kept by query, so that the same one is reported on every run.
-	results, errs := make([][]*packages.Package, len(queries)), make([]error, len(queries))
+	results, errs := make([]listing, len(queries)), make([]error, len(queries))
 	err = task.Each(ctx, queries, func(i int, query moduleQuery) error {
 		// go list spends a quarter of its short life collecting garbage. The user's own GOGC comes later, and wins.
 		config := &packages.Config{Context: ctx, Dir: query.Dir, Env: slices.Concat([]string{"GOGC=400"}, os.Environ(), cfg.Env)}
@@ -57,7 +64,8 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 		for j, pattern := range query.Patterns {
 			patterns[j] = "pattern=" + pattern
 		}
-		results[i], errs[i] = packages.Load(config, patterns...)
+		results[i].dir = query.Dir
+		results[i].roots, errs[i] = packages.Load(config, patterns...)
 		return nil
 	})
 	if err != nil {
@@ -66,16 +74,23 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
 		return nil, describeGoFailure(queries[i].Dir, errs[i])
 	}
-	seen := map[string]bool{}
-	roots := slices.DeleteFunc(slices.Concat(results...), func(root *packages.Package) bool {
-		repeated := seen[root.ID]
-		seen[root.ID] = true
-		return repeated
-	})
-	if len(roots) == 0 {
+	if len(rootsOf(results)) == 0 {
 		return nil, &NoMatchError{Pattern: strings.Join(cfg.Named(), " "), Why: "no Go files are there, or build tags exclude them (see --tags)"}
 	}
-	return roots, nil
+	return results, nil
+}
+
+// rootsOf returns each listed package once.
+func rootsOf(listings []listing) (roots []*packages.Package) {
+	seen := map[string]bool{}
+	for _, l := range listings {
+		for _, root := range l.roots {
+			if !seen[root.ID] {
+				seen[root.ID], roots = true, append(roots, root)
+			}
+		}
+	}
+	return roots
 }
 
 // usesVendor reports whether the go command may take dependencies from a vendor folder, and so must choose its own mode.

@@ -1,0 +1,31 @@
+package load
+
+import (
+	"os"
+	"slices"
+)
+
+// Invocation tells another program, which also runs go list, how to find the packages of a workspace.
+type Invocation struct {
+	// Dir is the folder to run it in, and Env its whole environment.
+	Dir   string
+	Env   []string
+	Paths []string
+	Tags  []string
+}
+
+// Invocation names the author's packages by folder, since they may lie in several modules, and others by import path.
+func (w *Workspace) Invocation() Invocation {
+	call := Invocation{Dir: w.home, Env: slices.Concat(os.Environ(), w.config.Env), Tags: w.config.Tags}
+	if outsideGoWork(w.home) {
+		call.Env = append(call.Env, "GOWORK=off")
+	}
+	for _, root := range w.roots {
+		if root.Module != nil && root.Module.Main {
+			call.Paths = append(call.Paths, root.Dir)
+		} else {
+			call.Paths = append(call.Paths, root.PkgPath)
+		}
+	}
+	return call
+}
