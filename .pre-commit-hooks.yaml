@@ -5,7 +5,8 @@
   entry: crdlint
   language: golang
   pass_filenames: false
-  files: &sources '\.go$|(^|/)go\.(mod|work)$|(^|/)\.crdlint\.ya?ml$'
+  # YAML too, for the settings and the shipped CRDs.
+  files: &sources '\.(go|ya?ml)$|(^|/)go\.(mod|work)$'
 
 - id: crdlint-fix
   name: crdlint --fix
@@ -21,7 +22,15 @@
   entry: crdlint generate
   language: golang
   pass_filenames: false
-  files: '\.(go|ya?ml)$|(^|/)go\.(mod|work)$'
+  files: *sources
+
+- id: crdlint-check
+  name: crdlint generate --check
+  description: Fail if the generated or the shipped CRDs are out of date. It needs no outputDir.
+  entry: crdlint generate --check
+  language: golang
+  pass_filenames: false
+  files: *sources
 
 - id: crdlint-test
   name: crdlint test
@@ -29,7 +38,7 @@
   entry: crdlint test
   language: golang
   pass_filenames: false
-  files: '\.(go|ya?ml)$|(^|/)go\.(mod|work)$'
+  files: *sources
 
 - id: crdlint-breaking
   name: crdlint breaking

@@ -25,8 +25,8 @@ lint: $(GOLANGCI_LINT)
 	go build ./...
 	$(GOLANGCI_LINT) run
 
-e2e: build $(KUBEBUILDER_ASSETS)/kube-apiserver $(CONDA)/hooks/bin/pre-commit
-	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" PATH="$$PATH:$(CONDA)/hooks/bin" \
+e2e: build $(KUBEBUILDER_ASSETS)/kube-apiserver $(CONDA)/hooks/bin/pre-commit $(CONDA)/helm/bin/helm
+	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" PATH="$$PATH:$(CONDA)/hooks/bin:$(CONDA)/helm/bin" \
 	  go test -tags e2e -timeout 80m -count=1 $(TESTFLAGS) ./e2e
 
 verify: build
@@ -53,3 +53,6 @@ $(CONDA)/server/bin/kube-apiserver:
 
 $(CONDA)/hooks/bin/pre-commit:
 	$(call conda-install,hooks,pre-commit actionlint)
+
+$(CONDA)/helm/bin/helm:
+	$(call conda-install,helm,kubernetes-helm)

@@ -29,6 +29,13 @@ type Options struct {
 	AllowFloats        bool
 	IgnoreUnexported   bool
 	EmbeddedObjectMeta bool
+	// SkipKinds names the types that are not taken for kinds, each as Kind or Kind.group.
+	SkipKinds []string
+}
+
+// Skips reports whether the project ships no CRD for a kind.
+func (o Options) Skips(group, kind string) bool {
+	return slices.Contains(o.SkipKinds, kind) || slices.Contains(o.SkipKinds, kind+"."+group)
 }
 
 // API is everything that the generator will read. Nothing changes it once it is built, so it is safe for concurrent use.
@@ -161,7 +168,7 @@ func (a *API) Copy() *API { return Build(a.Program, a.Options) }
 func (a *API) findKinds() {
 	for i, pkg := range a.Packages {
 		for _, t := range pkg.Types {
-			if pkg.Hidden || !t.Embeds("TypeMeta") || !t.Embeds("ObjectMeta") {
+			if pkg.Hidden || !t.Embeds("TypeMeta") || !t.Embeds("ObjectMeta") || a.Options.Skips(pkg.Group, t.Name) {
 				continue
 			}
 			if pkg.Group == "" {

@@ -17,21 +17,30 @@ type Unloaded struct {
 
 // FindUnloaded searches the repository at top, and the API's modules, for the packages with a group that are not named.
 func (a *API) FindUnloaded(top string) []Unloaded {
-	return a.withGroups(a.Program.Workspace.Unnamed(top, string(markers.GroupName)))
+	return withGroups(a.Markers, a.Program.Workspace.Unnamed(top, string(markers.GroupName)))
 }
 
 // FindIn returns the packages with a group below a folder, such as a copy of an old commit.
 func (a *API) FindIn(folder string) []Unloaded {
-	return a.withGroups(load.Survey(string(markers.GroupName), folder))
+	return withGroups(a.Markers, load.Survey(string(markers.GroupName), folder))
 }
 
-func (a *API) withGroups(surveyed []load.Surveyed) []Unloaded {
+// Survey is FindIn for when no package is loaded.
+func Survey(folder string) ([]Unloaded, error) {
+	registry, err := markers.NewRegistry()
+	if err != nil {
+		return nil, err
+	}
+	return withGroups(registry, load.Survey(string(markers.GroupName), folder)), nil
+}
+
+func withGroups(registry *markers.Registry, surveyed []load.Surveyed) []Unloaded {
 	var found []Unloaded
 	for _, source := range surveyed {
 		pkg := Unloaded{Dir: source.Dir}
 		var lines markers.List
 		for _, file := range source.Files {
-			read, _ := a.Markers.Read(file) // a file that cannot be read declares nothing
+			read, _ := registry.Read(file) // a file that cannot be read declares nothing
 			lines = append(lines, read...)
 			for _, spec := range specsOf(file, token.TYPE) {
 				pkg.Types = append(pkg.Types, spec.(*ast.TypeSpec).Name.Name)

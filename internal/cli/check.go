@@ -20,14 +20,16 @@ func checkCommand(all rules.Catalog) *cobra.Command {
 server's own code whether they would install, and reports each problem at the Go line that
 causes it, with the fix.
 
-Packages are Go patterns, import paths, folders or .go files, and default to ./...
+Packages are Go patterns, import paths, folders or .go files, and default to those that declare
+an API.
 The exit status is 0 without errors, 1 with errors, and 2 if the job could not be done.`,
-		Example: `  crdlint ./api/...                      check an API
+		Example: `  crdlint init                           write .crdlint.yaml from what the repository says
+  crdlint ./api/...                      check an API
   crdlint ./api/... --fix                repair what is safe to repair
   crdlint generate ./api/... -o crds     check it, then write its CRDs
   crdlint explain list-type              learn about a rule`,
 	}
-	f := newFlags(cmd, all).withPolicy().withGenerator()
+	f := newFlags(cmd, all).withPolicy().withGenerator().withBuild()
 	apply := cmd.Flags().Bool("fix", false, "apply the safe fixes, and report what is left")
 	diff := cmd.Flags().Bool("diff", false, "print the fixes as a unified diff, and change nothing")
 	unsafe := cmd.Flags().Bool("unsafe-fixes", false, "with --fix or --diff, include the fixes that change what a CRD accepts")

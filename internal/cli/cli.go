@@ -74,7 +74,7 @@ func newRoot(all rules.Catalog) *cobra.Command {
 	})
 	root.Version = version()
 	root.SetVersionTemplate(versionText())
-	root.AddCommand(generateCommand(all), validateCommand(all), testCommand(all), migrateCommand(all),
+	root.AddCommand(initCommand(), generateCommand(all), validateCommand(all), testCommand(all), migrateCommand(all),
 		breakingCommand(all), controllersCommand(all),
 		rulesCommand(all), explainCommand(all), versionCommand(), completionCommand())
 	return root

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -15,13 +16,14 @@ import (
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/lint"
-	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/pinned"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
 // flags holds the flags that commands share. Each command registers those that apply to it.
@@ -36,6 +38,8 @@ type flags struct {
 	baseline, writeBaseline string
 	tags                    []string
 	crdOptions, kubeVersion string
+	controllerGen           string
+	shipped                 []string
 }
 
 // newFlags registers the flags of a command that writes a report.
@@ -44,9 +48,13 @@ func newFlags(cmd *cobra.Command, all rules.Catalog) *flags {
 	set := cmd.Flags()
 	set.StringVar(&f.format, "format", string(report.Text), "the report's `form`: "+report.Series(report.Formats(), "or"))
 	set.StringVar(&f.configFile, "config", "", "the settings `file` (default: the nearest .crdlint.yaml)")
-	set.DurationVar(&f.timeout, "timeout", 5*time.Minute, "give up after this long; 0 means never")
+	f.addTimeout()
 	complete(cmd, "format", report.Formats())
 	return f
+}
+
+func (f *flags) addTimeout() {
+	f.cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "give up after this long; 0 means never")
 }
 
 // withPolicy adds the flags that choose among findings.
@@ -75,6 +83,14 @@ func (f *flags) withGenerator() *flags {
 	set.StringVar(&f.crdOptions, "crd-options", "", "controller-gen's crd `options`, as in maxDescLen=0,allowDangerousTypes=true")
 	set.StringVar(&f.kubeVersion, "kube-version", apiserver.Newest().String(), "the oldest Kubernetes `version` to support")
 	return f.withTags()
+}
+
+// withBuild adds the flags that say how the project makes its CRDs, and where it publishes them.
+func (f *flags) withBuild() *flags {
+	set := f.cmd.Flags()
+	set.StringVar(&f.controllerGen, "controller-gen", "", "the project's controller-gen: a `release` such as v0.19.0, or the path of a binary")
+	set.StringArrayVar(&f.shipped, "shipped", nil, "compare with the CRDs that users get from this `path`: a file, a folder, a kustomization, or - for standard input")
+	return f
 }
 
 // complete offers choices for a flag, and for each item if its value is a list.
@@ -116,16 +132,19 @@ func (f *flags) job(packages []string) (*lint.Job, error) {
 		return nil, err
 	}
 	if len(packages) > 0 {
-		j.Packages = load.Config{Dir: dir, Patterns: packages, Tags: j.Packages.Tags}
+		j.Name(packages)
 	}
 	var errs []error
 	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
 		var err error
+		for _, t := range append(j.Targets(), &j.Target) {
+			err = f.applyTo(t, flag.Name, dir)
+		}
 		switch flag.Name {
-		case "tags":
-			j.Packages.Tags = config.Words(f.tags...)
-		case "crd-options":
-			j.CRDOptions, err = schema.ParseOptions(f.crdOptions, dir)
+		case "shipped":
+			if slices.Contains(f.shipped, standardStream) {
+				j.Piped, err = io.ReadAll(io.LimitReader(f.cmd.InOrStdin(), yamldoc.MaxSize+1))
+			}
 		case "kube-version":
 			j.KubeVersion, err = apiserver.ParseRelease(f.kubeVersion)
 		case "fail-on":
@@ -152,6 +171,31 @@ func (f *flags) job(packages []string) (*lint.Job, error) {
 		j.Policy.Baseline, err = policy.ReadBaseline(j.Baseline)
 	}
 	return &j, errors.Join(append(errs, err)...)
+}
+
+// applyTo lets a flag win over the settings of an API.
+func (f *flags) applyTo(t *lint.Target, flag, dir string) (err error) {
+	switch flag {
+	case "tags":
+		t.Packages.Tags = config.Words(f.tags...)
+	case "crd-options":
+		t.CRDOptions, err = schema.ParseOptions(f.crdOptions, dir)
+	case "shipped":
+		t.Shipped = slices.DeleteFunc(slices.Clone(f.shipped), func(name string) bool { return name == "" })
+	case "controller-gen":
+		if release, notRelease := pinned.ParseRelease(f.controllerGen); notRelease == nil {
+			t.Generator = pinned.Generator{Release: release}
+			return nil
+		}
+		name := f.controllerGen
+		if strings.ContainsAny(name, `/\`) {
+			name = safefile.Resolve(dir, name)
+		}
+		if t.Generator.Path, err = exec.LookPath(name); err != nil {
+			return fmt.Errorf("%q is neither a release, such as v0.19.0, nor a program that can be run; correct it, or leave the flag out", f.controllerGen)
+		}
+	}
+	return err
 }
 
 // isStandardOutput reports whether a file name stands for a command's output, as - and /dev/stdout do.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/output"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/safefile"
@@ -27,7 +26,7 @@ error. It leaves unchanged files alone, and never touches other files in the fol
   crdlint generate ./api/... -o config/crd/bases --check
   crdlint generate ./api/... -o - --crd-options maxDescLen=0 | kubectl apply -f -`,
 	}
-	f := newFlags(cmd, all).withPolicy().withGenerator()
+	f := newFlags(cmd, all).withPolicy().withGenerator().withBuild()
 	dir := cmd.Flags().StringP("output-dir", "o", "", "the `folder` for the CRDs, or - for standard output")
 	check := cmd.Flags().Bool("check", false, "write nothing, and fail if a file is missing, differs or is left over")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("output-dir"), cmd.Flags().MarkHidden("write-baseline")))
@@ -36,20 +35,35 @@ error. It leaves unchanged files alone, and never touches other files in the fol
 			return errors.New("generate does not write a baseline; run crdlint --write-baseline FILE first, then generate with --baseline FILE")
 		}
 		return f.run(packages, func(ctx context.Context, r *run) error {
-			if *dir == standardStream {
-				r.OutputDir = standardStream
-			} else if *dir != "" {
-				r.OutputDir = safefile.Resolve(r.Paths.Dir, *dir)
+			var folders, copies, streams int
+			for _, t := range r.Targets() {
+				if *dir == standardStream {
+					t.OutputDir = standardStream
+				} else if *dir != "" {
+					t.OutputDir = safefile.Resolve(r.Paths.Dir, *dir)
+				}
+				switch {
+				case t.OutputDir == standardStream:
+					streams++
+				case t.OutputDir != "":
+					folders++
+				}
+				copies += len(t.Shipped)
 			}
 			switch {
-			case r.OutputDir == "":
+			case folders+streams == 0 && copies > 0 && !*check:
+				return errors.New("the settings have no outputDir, and generate never writes to shipped CRDs; " +
+					"run the project's own build, compare with crdlint generate --check, or pass -o DIR")
+			case folders+streams+copies == 0:
 				return errors.New("generate needs a folder for the CRDs; pass -o DIR, or -o - for standard output, or set outputDir in .crdlint.yaml")
-			case *check && r.OutputDir == standardStream:
+			case *check && streams > 0:
 				return errors.New("--check compares the files in a folder; name one with -o")
+			case streams > 0 && folders > 0:
+				return errors.New("some entries of apis write to standard output, and others to a folder; give each a folder, or pass -o -")
 			case *check:
 				result, err := r.Compare(ctx)
 				return r.conclude(ctx, r.stdout, result, err)
-			case r.OutputDir == standardStream:
+			case streams > 0:
 				return r.generateStream(ctx)
 			}
 			return r.generate(ctx)
@@ -71,16 +85,15 @@ func (r *run) generateStream(ctx context.Context) error {
 }
 
 func (r *run) generate(ctx context.Context) error {
-	result, files, err := r.GenerateInPlace(ctx)
-	if err != nil || result.Fails(r.FailOn) {
+	result, folders, err := r.Update(ctx)
+	if len(folders) == 0 {
 		return r.concludeBeforeWriting(ctx, r.stdout, result, err)
 	}
-	changed, err := output.Write(r.OutputDir, files)
-	if err := r.conclude(ctx, r.stdout, result, err); err != nil {
-		return err
+	err = r.conclude(ctx, r.stdout, result, err)
+	for _, folder := range folders {
+		r.note("%s: %d written, %d unchanged", r.Paths.Display(folder.Dir), folder.Written, len(folder.Files)-folder.Written)
 	}
-	r.note("%s: %d written, %d unchanged", r.Paths.Display(r.OutputDir), changed, len(files)-changed)
-	return nil
+	return err
 }
 
 // concludeBeforeWriting is conclude, and also says so if the findings stop the writing.

@@ -23,14 +23,17 @@ type run struct {
 	progress       *progress
 }
 
+func (f *flags) withTimeLimit() (context.Context, context.CancelFunc) {
+	if f.timeout <= 0 {
+		return context.WithCancel(f.cmd.Context())
+	}
+	return context.WithTimeoutCause(f.cmd.Context(), f.timeout, fmt.Errorf("timed out after %s; allow more with --timeout, or name fewer packages", f.timeout))
+}
+
 // run resolves the settings, and does a command's work under its time limit.
 func (f *flags) run(packages []string, work func(context.Context, *run) error) error {
-	ctx := f.cmd.Context()
-	if f.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("timed out after %s; allow more with --timeout, or name fewer packages", f.timeout))
-		defer cancel()
-	}
+	ctx, cancel := f.withTimeLimit()
+	defer cancel()
 	// The settings, a baseline or a header may be a pipe that never ends.
 	job, err := task.Result(ctx, func() (*lint.Job, error) { return f.job(packages) })
 	if err != nil {

@@ -33,7 +33,7 @@ A test may also have existing, update, updateStatus, stored and strict.`,
 	schemas := newSchemaFlags(cmd)
 	coverage := cmd.Flags().Bool("coverage", false, "report each CEL rule that no test makes refuse an object")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		if err := readsStdinOnce(paths, schemas.crds); err != nil {
+		if err := readsStdinOnce(paths, schemas.crds, []string{schemas.shipped}); err != nil {
 			return err
 		}
 		return f.run(schemas.packages, func(ctx context.Context, r *run) error {

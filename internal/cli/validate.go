@@ -17,7 +17,8 @@ func validateCommand(all rules.Catalog) *cobra.Command {
 		Use:   "validate PATH...",
 		Short: "Check manifests as the API server would",
 		Long: `Validate takes the server's steps for creating each object, with strict field validation, and
-reports every fault at its YAML line. A PATH is a file, a folder, or - for standard input.
+reports every fault at its YAML line. A PATH is a file, a folder, a kustomization, or - for
+standard input.
 
 With --old, an object that has a partner there is judged as an update of it. In a Markdown
 file, the objects are those of its fenced blocks.
@@ -35,7 +36,7 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
 	old := cmd.Flags().StringArray("old", nil, "judge objects as updates of those at this `path`; may be repeated")
 	markdown := cmd.Flags().Bool("markdown", false, "read the Markdown files in folders too")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		if err := readsStdinOnce(paths, *old, schemas.crds); err != nil {
+		if err := readsStdinOnce(paths, *old, schemas.crds, []string{schemas.shipped}); err != nil {
 			return err
 		}
 		manifests := lint.Manifests{Paths: paths, Old: *old, Markdown: manifest.NamedMarkdown}
@@ -51,17 +52,22 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
 }
 
 // schemaFlags say which schemas objects are judged by.
-type schemaFlags struct{ packages, crds []string }
+type schemaFlags struct {
+	packages, crds []string
+	shipped        string
+}
 
 func newSchemaFlags(cmd *cobra.Command) *schemaFlags {
 	s := &schemaFlags{}
-	cmd.Flags().StringSliceVar(&s.packages, "api", nil, "the Go `packages` of the API (default: those of the settings, else ./...)")
+	cmd.Flags().StringSliceVar(&s.packages, "api", nil, "the Go `packages` of the API (default: those of the settings, else those that declare one)")
 	cmd.Flags().StringArrayVar(&s.crds, "crds", nil, "take schemas from the CRDs at this `path`; may be repeated")
+	cmd.Flags().StringVar(&s.shipped, "shipped", "", "take schemas from the CRDs that users get from this `path`, which may be a chart's templates")
+	cmd.MarkFlagsMutuallyExclusive("crds", "shipped")
 	return s
 }
 
 func (s *schemaFlags) chosen() lint.Schemas {
-	return lint.Schemas{FromAPI: len(s.packages) > 0, CRDs: s.crds}
+	return lint.Schemas{FromAPI: len(s.packages) > 0, CRDs: s.crds, Shipped: s.shipped}
 }
 
 // readsStdinOnce returns an error if more than one list of paths names standard input.

@@ -44,7 +44,7 @@ func objectOf(keys []key) shape {
 
 // JSONSchema describes the settings file for editors, from the same table that reads it.
 func JSONSchema(ruleNames []string) ([]byte, error) {
-	root := objectOf((&reader{}).keys())
+	root := objectOf((&reader{Settings: &Settings{}}).keys())
 	root.Schema = "http://json-schema.org/draft-07/schema#"
 	root.Description = "The settings of crdlint. Paths are relative to this file."
 	root.Definitions = map[string]shape{"rule": oneOf(ruleNames...)}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,28 +16,14 @@ const formatVersion = 1
 
 func (r *reader) keys() []key {
 	severity := oneOf(severities()...)
-	return []key{
+	return slices.Concat([]key{
 		{"version", "The version of this file's format.", shape{Const: formatVersion}, func(n *yaml.Node) {
 			if r.text(n) != strconv.Itoa(formatVersion) {
 				r.fail(n, "this crdlint reads version %d of the settings, not %q; correct the line, or use a newer crdlint", formatVersion, n.Value)
 			}
 		}},
-		{"packages", "The Go packages of the API, as patterns, folders or import paths.", listOf(text()), func(n *yaml.Node) {
-			r.Packages = r.texts(n)
-		}},
-		{"outputDir", "The folder that crdlint generate writes to.", text(), func(n *yaml.Node) {
-			r.OutputDir = r.text(n)
-			if r.OutputDir != "-" {
-				r.OutputDir = safefile.Resolve(r.Dir, r.OutputDir)
-			}
-		}},
-		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", text(), func(n *yaml.Node) {
-			if n.Kind != yaml.ScalarNode {
-				r.fail(n, "write the options on one line, as in crdOptions: maxDescLen=0,allowDangerousTypes=true")
-			}
-			r.CRDOptions = r.value(n)
-		}},
-		{"tags", "Go build tags.", listOf(text()), func(n *yaml.Node) { r.Tags = Words(r.texts(n)...) }},
+	}, r.apiKeys(&r.API), []key{
+		{"apis", "Several APIs. Each entry inherits the keys that it leaves out.", listOf(objectOf(r.apiKeys(nil))), func(n *yaml.Node) { r.entries = items(n) }},
 		{"kubeVersion", "The oldest Kubernetes to support, such as 1.32.", shape{Type: []string{"string", "number"}}, func(n *yaml.Node) {
 			r.KubeVersion = r.value(n)
 		}},
@@ -49,6 +36,55 @@ func (r *reader) keys() []key {
 			r.Baseline = safefile.Resolve(r.Dir, r.text(n))
 		}},
 		{"houseRules", "The project's own conventions.", objectOf(r.houseKeys()), func(n *yaml.Node) { r.object(n, r.houseKeys()) }},
+	})
+}
+
+// apiKeys returns the keys that stand at the top, and in an entry of apis.
+func (r *reader) apiKeys(a *API) []key {
+	return []key{
+		{"packages", "The Go packages of the API, as patterns, folders or import paths.", listOf(text()), func(n *yaml.Node) {
+			a.Packages = r.texts(n)
+		}},
+		{"outputDir", "The folder that crdlint generate writes to.", text(), func(n *yaml.Node) {
+			a.OutputDir = r.text(n)
+			if a.OutputDir != "-" {
+				a.OutputDir = safefile.Resolve(r.Dir, a.OutputDir)
+			}
+		}},
+		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", text(), func(n *yaml.Node) {
+			if n.Kind != yaml.ScalarNode {
+				r.fail(n, "write the options on one line, as in crdOptions: maxDescLen=0,allowDangerousTypes=true")
+			}
+			a.CRDOptions = r.value(n)
+		}},
+		{"tags", "Go build tags.", listOf(text()), func(n *yaml.Node) { a.Tags = Words(r.texts(n)...) }},
+		{"controllerGen", "The release of controller-gen that the project pins, such as v0.19.0.", text(), func(n *yaml.Node) {
+			a.ControllerGen = r.value(n)
+		}},
+		{"shipped", "Where the repository publishes its CRDs: files, folders or kustomizations.", listOf(text()), func(n *yaml.Node) {
+			a.Shipped = nil
+			for _, item := range items(n) {
+				if r.text(item) == "-" {
+					r.fail(item, "only the flag reads standard input; pass --shipped -")
+				}
+				a.Shipped = append(a.Shipped, safefile.Resolve(r.Dir, r.text(item)))
+			}
+		}},
+		{"skipKinds", "Kinds for which the project ships no CRD. They are neither checked nor written.", listOf(text()), func(n *yaml.Node) {
+			a.SkipKinds = Words(r.texts(n)...)
+		}},
+	}
+}
+
+// readAPIs runs last, since an entry inherits from keys that may stand below it.
+func (r *reader) readAPIs() {
+	for _, item := range r.entries {
+		entry := r.API
+		r.object(item, r.apiKeys(&entry))
+		if entry.Packages == nil {
+			r.fail(item, "an entry of apis needs its packages, as in - packages: [./api/...]")
+		}
+		r.APIs = append(r.APIs, entry)
 	}
 }
 

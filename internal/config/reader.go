@@ -18,6 +18,8 @@ import (
 type reader struct {
 	*Settings
 	name string
+	// entries holds the items of apis.
+	entries []*yaml.Node
 	// err is the first fault. Reading goes on after it, which spares every step a check.
 	err error
 }
@@ -47,6 +49,7 @@ func (r *reader) read(content []byte) error {
 	}
 	if len(document.Content) > 0 {
 		r.object(document.Content[0], r.keys())
+		r.readAPIs()
 	}
 	return r.err
 }

@@ -14,16 +14,26 @@ import (
 // understand, which is why those keep their place.
 type Settings struct {
 	// Dir is the folder of the file, or "" if there is none.
-	Dir                 string
-	Packages, Tags      []string
-	OutputDir, Baseline string
-	CRDOptions          Value
-	KubeVersion         Value
-	FailOn              string
-	Enable, Disable     []Value
-	Severities          []Severity
-	Ignores             []Ignore
-	House               []HouseRule
+	Dir string
+	API
+	// APIs holds the entries of apis, each with what it inherits.
+	APIs            []API
+	Baseline        string
+	KubeVersion     Value
+	FailOn          string
+	Enable, Disable []Value
+	Severities      []Severity
+	Ignores         []Ignore
+	House           []HouseRule
+}
+
+// API is the settings that describe one set of packages and its CRDs.
+type API struct {
+	Packages, Tags, Shipped []string
+	OutputDir               string
+	CRDOptions              Value
+	ControllerGen           Value
+	SkipKinds               []string
 }
 
 // Value is a setting's text, and its place, as in .crdlint.yaml:3:14.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/breaking"
 	"github.com/crdlint/crdlint/internal/gitref"
@@ -23,6 +24,10 @@ func (j Job) BreakingSinceRef(ctx context.Context, ref string) (*report.Report, 
 	if err != nil {
 		return nil, err
 	}
+	return reportOn(j.each(), func(one Job) (*report.Report, error) { return one.breakingSince(ctx, commit, ref) })
+}
+
+func (j Job) breakingSince(ctx context.Context, commit *gitref.Commit, ref string) (*report.Report, error) {
 	now, err := j.compileWhole(ctx, needs{})
 	if err != nil {
 		return nil, err
@@ -43,32 +48,55 @@ func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Rea
 	if err != nil {
 		return nil, err
 	}
-	now, err := j.compileWhole(ctx, needs{})
+	type side struct {
+		Job
+		now *compiled
+		old []*apiserver.CRD
+	}
+	sides, err := collect(j.each(), func(one Job) (*side, error) {
+		now, err := one.compileWhole(ctx, needs{})
+		return &side{Job: one, now: now}, err
+	})
 	if err != nil {
 		return nil, err
 	}
-	// A cluster or a bundle also holds the CRDs of other projects.
-	ours := map[string]bool{}
-	for _, kind := range now.Kinds {
-		ours[kind.Group] = true
+	// A cluster or a bundle also holds the CRDs of other projects. Each of ours goes to the API that has its kind, or
+	// else its group.
+	var old []*apiserver.CRD
+	for _, wholeName := range []bool{true, false} {
+		for _, s := range sides {
+			for _, definition := range all {
+				group, name := definition.Spec.Group, definition.Spec.Names.Kind
+				isOurs := slices.ContainsFunc(s.now.Kinds, func(kind *api.Kind) bool { return kind.Group == group && (!wholeName || kind.Name == name) })
+				if isOurs && !slices.Contains(old, definition) && !s.now.Options.Skips(group, name) {
+					old, s.old = append(old, definition), append(s.old, definition)
+				}
+			}
+		}
 	}
-	old := slices.DeleteFunc(slices.Clone(all), func(definition *apiserver.CRD) bool { return !ours[definition.Spec.Group] })
 	if len(old) == 0 {
 		// With no group in common, a CRD of the same kind is one whose group has changed.
-		for i, kind := range breaking.Match(all, now.API) {
-			if kind != nil {
-				old = append(old, all[i])
+		for _, s := range sides {
+			for i, kind := range breaking.Match(all, s.now.API) {
+				if kind != nil {
+					old, s.old = append(old, all[i]), append(s.old, all[i])
+				}
 			}
 		}
 	}
 	if len(old) == 0 {
 		return nil, fmt.Errorf("found %s, and none of this API; name the files of its released CRDs with --against-crds", report.Quantity(len(all), "CRD"))
 	}
-	r, err := j.breaking(ctx, old, now)
+	r, err := reportOn(sides, func(s *side) (*report.Report, error) {
+		r, err := s.breaking(ctx, s.old, s.now)
+		if err == nil {
+			r.Covers = comparedCoverage(r.Covers, s.old, s.now.API)
+		}
+		return r, err
+	})
 	if err != nil {
 		return nil, err
 	}
-	r.Covers = comparedCoverage(r.Covers, old, now.API)
 	var others []string
 	for _, definition := range all {
 		if !slices.Contains(old, definition) {
@@ -113,6 +141,6 @@ func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled) 
 		return nil, err
 	}
 	r := j.newReport(now, findings, changes.Rules())
-	j.Policy.Apply(r, now.suppressions())
+	j.Policy.Apply(r, suppressionsOf(now))
 	return r, nil
 }

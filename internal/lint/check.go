@@ -8,10 +8,12 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/fix"
+	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
+	"github.com/crdlint/crdlint/internal/shipped"
 )
 
 var errNoKind = errors.New("found no kind in these packages: a kind is a struct that embeds metav1.TypeMeta and metav1.ObjectMeta; " +
@@ -20,17 +22,35 @@ var errNoKind = errors.New("found no kind in these packages: a kind is a struct 
 // maxFixRounds bounds the rounds of --fix, each of which may uncover more.
 const maxFixRounds = 16
 
-// Check reports what is wrong with the API.
-func (j Job) Check(ctx context.Context) (*report.Report, error) {
-	c, err := j.compile(ctx, needs{verdicts: true})
+// Check reports what is wrong with the API. It installs and runs no controller-gen.
+func (j Job) Check(ctx context.Context) (*report.Report, error) { return check(ctx, j.each()) }
+
+func check(ctx context.Context, apis []Job) (*report.Report, error) {
+	return reportOn(apis, func(j Job) (*report.Report, error) {
+		d, err := j.judge(ctx, needs{verdicts: true}, j.readShipped(ctx))
+		if err != nil {
+			return nil, err
+		}
+		return d.reportWithShipped(ctx)
+	})
+}
+
+// judged is one API with the findings of its rules, before the project's policy.
+type judged struct {
+	*compiled
+	job      Job
+	findings []report.Finding
+	copies   copies
+	// failure is why the pinned controller-gen has left no files to write.
+	failure error
+}
+
+// judge compiles the API, and runs the rules.
+func (j Job) judge(ctx context.Context, wanted needs, shipped copies) (*judged, error) {
+	c, err := j.compile(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
-	return j.judge(ctx, c)
-}
-
-// judge runs the rules, and applies the project's policy to their findings.
-func (j Job) judge(ctx context.Context, c *compiled) (*report.Report, error) {
 	j.Stage("checking schemas")
 	findings, err := j.run(ctx, catalog.API(), rules.Input{Result: c.Result, Verdict: c.verdict})
 	if err != nil {
@@ -39,8 +59,42 @@ func (j Job) judge(ctx context.Context, c *compiled) (*report.Report, error) {
 	if len(c.Kinds) == 0 && !slices.ContainsFunc(findings, func(f report.Finding) bool { return !f.Waived }) {
 		return nil, errNoKind
 	}
-	r := j.newReport(c, findings, slices.Concat(catalog.API(), policy.Rules()))
-	j.Policy.Apply(r, c.suppressions())
+	all, err := shipped()
+	if err != nil {
+		return nil, err
+	}
+	return &judged{compiled: c, job: j, findings: findings, copies: shipped}, j.cure(ctx, c, findings, all)
+}
+
+// report applies the project's policy to the findings, and to those of some more rules.
+func (d *judged) report(more rules.Catalog, found ...report.Finding) *report.Report {
+	r := d.job.newReport(d.compiled, slices.Concat(d.findings, found), slices.Concat(catalog.API(), policy.Rules(), more))
+	d.job.Policy.Apply(r, suppressionsOf(d.compiled))
+	return r
+}
+
+// reportWithShipped is report with the faults of the shipped CRDs.
+func (d *judged) reportWithShipped(ctx context.Context) (*report.Report, error) {
+	all, err := d.copies()
+	if err != nil {
+		return nil, err
+	} else if all == nil {
+		return d.report(nil), nil
+	}
+	faults, err := d.job.shippedFaults(ctx, d.compiled, all)
+	if err != nil {
+		return nil, err
+	}
+	r := d.report(rules.Catalog{shipped.DriftRule(), manifest.InvalidCRD()}, faults...)
+	goSource := r.Source
+	r.Source = func(file string) []byte {
+		for _, c := range all {
+			if text := c.Source(file); text != nil {
+				return text
+			}
+		}
+		return goSource(file)
+	}
 	return r, nil
 }
 
@@ -62,11 +116,14 @@ func readSource(file string) []byte {
 	return content
 }
 
-func (c *compiled) suppressions() *policy.Suppressions {
-	s := policy.NewSuppressions(c.Program.Fset, c.Program.Source)
-	for _, pkg := range c.Packages {
-		if pkg.Own {
-			s.Read(pkg.PkgPath, pkg.Syntax, pkg.Named && len(c.Kinds) > 0)
+func suppressionsOf(apis ...*compiled) *policy.Suppressions {
+	s, seen := policy.NewSuppressions(), map[string]bool{}
+	for _, c := range apis {
+		for _, pkg := range c.Packages {
+			if pkg.Own && !seen[pkg.PkgPath] {
+				seen[pkg.PkgPath] = true
+				s.Read(c.Program.Fset, c.Program.Source, pkg.PkgPath, pkg.Syntax, pkg.Named && len(c.Kinds) > 0)
+			}
 		}
 	}
 	return s
@@ -75,16 +132,19 @@ func (c *compiled) suppressions() *policy.Suppressions {
 // Fix repairs copies of the files, and checks them again until nothing more changes. It returns the copies, and the
 // report of what is left.
 func (j Job) Fix(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, error) {
-	workspace, err := j.open(ctx)
+	j.Overlay = maps.Collect(maps.All(j.Overlay))
+	apis, err := collect(j.each(), func(one Job) (_ Job, err error) {
+		one.Workspace, err = one.open(ctx)
+		return one, err
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	j.Workspace, j.Overlay = workspace, maps.Collect(maps.All(j.Overlay))
 	draft := &fix.Draft{}
 	var fixed []report.Finding
 	for round := 0; ; round++ {
 		maps.Copy(j.Overlay, draft.Overlay())
-		r, err := j.Check(ctx)
+		r, err := check(ctx, apis)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -48,7 +48,7 @@ func (j Job) compile(ctx context.Context, wanted needs) (*compiled, error) {
 		if err != nil {
 			return nil, err
 		}
-		return j.compileModel(ctx, api.Build(program, j.CRDOptions.Model()), wanted)
+		return j.compileModel(ctx, api.Build(program, j.modelOptions()), wanted)
 	})
 }
 

@@ -27,9 +27,9 @@ func (j Job) Controllers(ctx context.Context) (*report.Report, error) {
 	if code.TypeError != nil {
 		r.Notes = []string{"some findings may be missing, since the code does not compile: " + code.TypeError.Error()}
 	}
-	suppressions := policy.NewSuppressions(code.Fset, code.Source)
+	suppressions := policy.NewSuppressions()
 	for _, root := range code.Roots {
-		suppressions.Read(root.PkgPath, root.Syntax, true)
+		suppressions.Read(code.Fset, code.Source, root.PkgPath, root.Syntax, true)
 	}
 	j.Policy.Apply(r, suppressions)
 	return r, nil

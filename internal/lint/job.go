@@ -13,7 +13,6 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
-	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/task"
 )
 
@@ -22,19 +21,20 @@ type Job struct {
 	// Paths is the working directory and its repository.
 	Paths report.Paths
 	// Project is the folder of the settings if they describe the API, and else the working directory.
-	Project     string
-	Packages    load.Config
-	OutputDir   string
-	CRDOptions  schema.Options
+	Project string
+	// Target is the API at the top of the settings, and apis their entries, which take its place if there are any.
+	Target
+	apis        []Target
 	KubeVersion apiserver.Release
 	Policy      *policy.Policy
 	House       []config.HouseRule
 	Baseline    string
 	FailOn      report.Severity
 
-	// Workspace is the packages, if they are listed already, and Overlay the files that differ from those on disk.
-	Workspace *load.Workspace
-	Overlay   load.Overlay
+	// Overlay holds the files that differ from those on disk.
+	Overlay load.Overlay
+	// Piped is what standard input held, if a shipped copy comes from there.
+	Piped []byte
 	// Stage is told what the job is busy with. It may be called from any goroutine.
 	Stage func(name string)
 }
@@ -45,18 +45,18 @@ func NewJob(paths report.Paths, file string) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	j := Job{
-		Paths: paths, Packages: load.Config{Dir: paths.Dir, Patterns: s.Packages, Tags: s.Tags}, OutputDir: s.OutputDir,
-		House: s.House, Baseline: s.Baseline, FailOn: cmp.Or(report.Severity(s.FailOn), report.Error), Stage: func(string) {},
+	return jobFrom(paths, s)
+}
+
+func jobFrom(paths report.Paths, s *config.Settings) (j Job, err error) {
+	j = Job{Paths: paths, House: s.House, Baseline: s.Baseline, FailOn: cmp.Or(report.Severity(s.FailOn), report.Error), Stage: func(string) {}}
+	if j.Target, err = newTarget(s.API, s.Dir, paths.Dir); err != nil {
+		return j, err
 	}
-	// The CRDs of a subfolder alone would make the others in the output folder look left over.
-	if s.Packages != nil || s.OutputDir != "" {
-		j.Packages.Dir = s.Dir
+	if j.apis, err = collect(s.APIs, func(entry config.API) (Target, error) { return newTarget(entry, s.Dir, paths.Dir) }); err != nil {
+		return j, err
 	}
-	j.Project = j.Packages.Dir
-	if j.CRDOptions, err = schema.ParseOptions(s.CRDOptions.Text, s.Dir); err != nil {
-		return j, s.CRDOptions.Refuse(err)
-	}
+	j.Project = j.Targets()[0].Packages.Dir
 	if j.KubeVersion, err = apiserver.ParseRelease(s.KubeVersion.Text); err != nil {
 		return j, s.KubeVersion.Refuse(err)
 	}
@@ -76,7 +76,7 @@ func readSettings(paths report.Paths, file string) (settings *config.Settings, e
 
 // run runs those of some rules that are on.
 func (j Job) run(ctx context.Context, family rules.Catalog, input rules.Input) ([]report.Finding, error) {
-	input.Repository, input.Release, input.House = j.Paths.Root, j.KubeVersion, j.House
+	input.Repository, input.Release, input.House, input.ControllerGen = j.Paths.Root, j.KubeVersion, j.House, j.Generator.Release
 	return task.Result(ctx, func() ([]report.Finding, error) { return j.Policy.Enabled(family).Run(input) })
 }
 

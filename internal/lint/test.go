@@ -30,20 +30,19 @@ func (j Job) Test(ctx context.Context, paths []string, from Schemas, coverage bo
 			return nil, fmt.Errorf("found no *.crdtest.yaml file under %s; name the files or their folders, or start one from crdlint explain test-failed",
 				strings.Join(paths, " "))
 		}
-		return suite, j.addCRDs(ctx, schemas, from.CRDs, stdin)
+		return suite, j.addCRDs(ctx, schemas, from, stdin)
 	})
 	if err != nil {
 		return nil, err
 	}
 	var suppressions *policy.Suppressions
-	if from.FromAPI || from.CRDs == nil {
-		c, err := j.installable(ctx)
+	if from.FromAPI || !from.namesFiles() {
+		apis, err := j.addAPIs(ctx, schemas)
 		if err != nil {
 			return nil, err
 		}
-		schemas.AddAPI(c.API)
 		if coverage {
-			suppressions = c.suppressions()
+			suppressions = suppressionsOf(apis...)
 		}
 	}
 	j.Stage("running tests")

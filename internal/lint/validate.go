@@ -20,7 +20,11 @@ type Schemas struct {
 	// FromAPI means that the user has named the job's packages.
 	FromAPI bool
 	CRDs    []string
+	// Shipped is a place whose CRDs are taken as they are, and with no Go types.
+	Shipped string
 }
+
+func (s Schemas) namesFiles() bool { return s.CRDs != nil || s.Shipped != "" }
 
 // Manifests says what Validate reads.
 type Manifests struct {
@@ -38,11 +42,10 @@ func (j Job) Validate(ctx context.Context, manifests Manifests, schemas Schemas,
 		return nil, err
 	}
 	var notes []string
-	if custom, uncovered := v.Needs(); schemas.FromAPI || custom && schemas.CRDs == nil {
-		c, err := j.installable(ctx)
+	if custom, uncovered := v.Needs(); schemas.FromAPI || custom && !schemas.namesFiles() {
+		_, err := j.addAPIs(ctx, v.Schemas)
 		switch {
 		case err == nil:
-			v.AddAPI(c.API)
 		case schemas.FromAPI || ctx.Err() != nil || uncovered && !noAPI(err):
 			return nil, err
 		case !noAPI(err):
@@ -66,13 +69,13 @@ func (j Job) Validate(ctx context.Context, manifests Manifests, schemas Schemas,
 }
 
 func (j Job) readManifests(ctx context.Context, manifests Manifests, schemas Schemas, stdin io.Reader) (*manifest.Validation, error) {
-	in, err := manifest.Read(ctx, j.Paths, manifests.Paths, stdin, manifests.Markdown)
+	in, err := manifest.ReadBuilt(ctx, j.Paths, manifests.Paths, stdin, manifests.Markdown)
 	if err != nil {
 		return nil, err
 	}
 	v := manifest.NewValidation(ctx, in, j.KubeVersion)
 	if manifests.Old != nil {
-		old, err := manifest.Read(ctx, j.Paths, manifests.Old, stdin, manifest.NoMarkdown)
+		old, err := manifest.ReadBuilt(ctx, j.Paths, manifests.Old, stdin, manifest.NoMarkdown)
 		if err != nil {
 			return nil, err
 		}
@@ -81,12 +84,19 @@ func (j Job) readManifests(ctx context.Context, manifests Manifests, schemas Sch
 		}
 		v.UpdateFrom(old)
 	}
-	return v, j.addCRDs(ctx, v.Schemas, schemas.CRDs, stdin)
+	return v, j.addCRDs(ctx, v.Schemas, schemas, stdin)
 }
 
-func (j Job) addCRDs(ctx context.Context, schemas *manifest.Schemas, paths []string, stdin io.Reader) error {
-	crds, err := manifest.Read(ctx, j.Paths, paths, stdin, manifest.NoMarkdown)
-	if err == nil && !schemas.AddCRDs(ctx, crds) && paths != nil {
+func (j Job) addCRDs(ctx context.Context, schemas *manifest.Schemas, from Schemas, stdin io.Reader) error {
+	if from.Shipped != "" {
+		c, err := manifest.ReadCopy(ctx, j.Paths, from.Shipped, stdin)
+		if err == nil && !schemas.AddCRDs(ctx, c.Inputs()) {
+			return fmt.Errorf("found no CRD in %s; name the file, folder or kustomization that holds the CRDs", c.Name)
+		}
+		return err
+	}
+	crds, err := manifest.ReadBuilt(ctx, j.Paths, from.CRDs, stdin, manifest.NoMarkdown)
+	if err == nil && !schemas.AddCRDs(ctx, crds) && from.CRDs != nil {
 		return errors.New("found no CRD in what --crds names; name the files or folders that hold the CRDs")
 	}
 	return err
@@ -102,8 +112,23 @@ func (j Job) blocked(schemas *manifest.Schemas) error {
 		"the error is suppressed, but the schema is still unusable, so repair the CRD, or leave its objects out", j.describe(f))
 }
 
-// installable compiles an API whose schemas are to be used, so they must be whole and valid.
+// addAPIs takes the schemas of every API.
+func (j Job) addAPIs(ctx context.Context, schemas *manifest.Schemas) ([]*compiled, error) {
+	all, err := collect(j.each(), func(one Job) (*compiled, error) { return one.installable(ctx) })
+	for _, c := range all {
+		schemas.AddAPI(c.API)
+	}
+	return all, err
+}
+
+// installable compiles an API whose schemas are to be used, so they must be whole and valid. They include what the
+// project's build adds.
 func (j Job) installable(ctx context.Context) (*compiled, error) {
+	shipped, err := j.readShipped(ctx)()
+	if err != nil {
+		return nil, err
+	}
+	j = j.asShipped(shipped)
 	c, err := j.compileWhole(ctx, needs{verdicts: true})
 	if err != nil {
 		return nil, err

@@ -82,7 +82,7 @@ func (o *object) definition() *Definition {
 			path, message = wrong.Field, fmt.Sprintf("%s: a %s is not allowed here", wrong.Field, wrong.Value)
 		}
 		d.CRD = nil
-		d.Findings = append(d.Findings, o.finding(invalidCRD(), o.locate(path).Position, path, message, "correct the type of the value; a string that looks like a number or boolean needs quotes"))
+		d.Findings = append(d.Findings, o.finding(InvalidCRD(), o.locate(path).Position, path, message, "correct the type of the value; a string that looks like a number or boolean needs quotes"))
 	}
 	return d
 }
@@ -155,18 +155,21 @@ func (d *Definition) groupKind() schema.GroupKind {
 }
 
 // verdict returns the server's reasons to refuse the CRD, and the first of them that keeps objects from being
-// validated against it, if any does.
-func (d *Definition) verdict(ctx context.Context, release apiserver.Release) (findings []report.Finding, obstacle *report.Finding) {
+// validated against it, if any does. It passes over those for which skip is true.
+func (d *Definition) verdict(ctx context.Context, release apiserver.Release, skip func(apiserver.Refusal) bool) (findings []report.Finding, obstacle *report.Finding) {
 	if d.CRD == nil {
 		return nil, &d.Findings[len(d.Findings)-1]
 	}
 	for _, r := range withoutCostEchoes(apiserver.CheckCRD(ctx, d.CRD)) {
+		if skip != nil && skip(r) {
+			continue
+		}
 		spot := d.locate(r.Field)
 		subject := r.Field
 		if r.InSchema() && r.Keyword != "" {
 			subject = fmt.Sprintf("%s of %s", r.Keyword, r.Path.Describe())
 		}
-		f := d.from.finding(invalidCRD(), spot.Position, r.Field, subject+": "+r.Message(), refusalHint(r, spot))
+		f := d.from.finding(InvalidCRD(), spot.Position, r.Field, subject+": "+r.Message(), refusalHint(r, spot))
 		f.ErrorType = string(r.Type)
 		if r.Class == apiserver.CELCost {
 			f.Message = subject + ": " + r.CostMessage() + release.EstimateCaveat()
@@ -179,7 +182,7 @@ func (d *Definition) verdict(ctx context.Context, release apiserver.Release) (fi
 		}
 	}
 	if size := apiserver.Measure(d.CRD); !size.Storable() {
-		findings = append(findings, d.from.finding(invalidCRD(), d.locate("metadata.name").Position, "",
+		findings = append(findings, d.from.finding(InvalidCRD(), d.locate("metadata.name").Position, "",
 			fmt.Sprintf("the CRD is %s bytes, which is more than the server takes or etcd stores by default", report.Number(size.Request)),
 			"shorten its descriptions, or leave out the schemas of large fields"))
 	}
@@ -194,7 +197,7 @@ func (d *Definition) onRelease(release apiserver.Release) []report.Finding {
 	var findings []report.Finding
 	for _, lack := range release.Lacks(d.CRD) {
 		message, hint := lack.Describe(release)
-		findings = append(findings, d.from.finding(invalidCRD(), d.locate(lack.Field).Position, lack.Field, message, hint))
+		findings = append(findings, d.from.finding(InvalidCRD(), d.locate(lack.Field).Position, lack.Field, message, hint))
 	}
 	for _, w := range apiserver.Warnings(d.CRD, release) {
 		findings = append(findings, d.from.warning(d.locate(w.Field).Position, w))

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -29,6 +30,9 @@ type Source struct {
 	Named bool
 	// DeadEnd means that it is a symlink in a folder, and leads to another folder or to nothing.
 	DeadEnd bool
+
+	// built is the result of a kustomization, which stands in no file.
+	built []byte
 }
 
 func isManifest(name string) bool {
@@ -96,6 +100,8 @@ func walk(root string, wanted func(name string) bool, found func(Source)) error 
 func (s Source) Read(stdin io.Reader) (*yamldoc.File, error) {
 	if s.Name == stdinName {
 		return yamldoc.Read(s.Name, stdin)
+	} else if s.built != nil {
+		return yamldoc.Read(s.Name, bytes.NewReader(s.built))
 	}
 	file, err := os.Open(s.Name)
 	if err != nil {

@@ -47,6 +47,8 @@ type inputFile struct {
 	// named means that the user named the file as a manifest, so that all of it must be fit for kubectl.
 	named      bool
 	isMarkdown bool
+	// templated means that it is a shipped file with template actions.
+	templated bool
 }
 
 // Markdown says which Markdown files are read for the examples in them.
@@ -61,11 +63,23 @@ const (
 
 // Read reads files, folders and standard input.
 func Read(ctx context.Context, paths report.Paths, names []string, stdin io.Reader, markdown Markdown) (*Inputs, error) {
+	return read(ctx, paths, names, stdin, markdown, false)
+}
+
+// ReadBuilt is Read for objects as they would be applied: it builds each folder that is a kustomization.
+func ReadBuilt(ctx context.Context, paths report.Paths, names []string, stdin io.Reader, markdown Markdown) (*Inputs, error) {
+	return read(ctx, paths, names, stdin, markdown, true)
+}
+
+func read(ctx context.Context, paths report.Paths, names []string, stdin io.Reader, markdown Markdown, build bool) (*Inputs, error) {
 	sources, err := Expand(paths.Dir, names, func(name string) bool { return isManifest(name) || markdown == AllMarkdown && isMarkdown(name) })
 	if err != nil {
 		return nil, err
 	}
 	in := &Inputs{paths: paths, byName: map[string]*inputFile{}}
+	if build {
+		sources = in.withBuilds(names, sources)
+	}
 	var files []*inputFile
 	var documents []*yamldoc.Document
 	patches := map[string]bool{}

@@ -109,7 +109,7 @@ func (d *Definition) migrationFindings(ctx context.Context) []report.Finding {
 		return nil // replace refuses the file, and the rest may be the faults of another object
 	}
 	for i, f := range findings {
-		if f.Rule != invalidCRD().Name {
+		if f.Rule != InvalidCRD().Name {
 			findings[i].Severity, findings[i].Hint = report.Warning, "the v1 CRD leaves it out, as the server did; "+f.Hint
 		}
 	}
@@ -118,7 +118,7 @@ func (d *Definition) migrationFindings(ctx context.Context) []report.Finding {
 			fmt.Sprintf("kubectl reads the key %s as %q, so that is its name in the v1 CRD", key.Written, key.Read),
 			fmt.Sprintf("if a field named %s is meant, write %[1]q", key.Written)))
 	}
-	refusals, _ := d.verdict(ctx, apiserver.Newest())
+	refusals, _ := d.verdict(ctx, apiserver.Newest(), nil)
 	return append(findings, refusals...)
 }
 

@@ -11,7 +11,7 @@ import (
 func Rules() rules.Catalog {
 	return rules.Catalog{
 		syntaxRule(), ignoredText(), unknownKind(), unknownField(), duplicateField(), invalidObject(), unreadableObject(), serverWarning(),
-		invalidCRD(), crdMismatch(), removedAPI(), lossyMigration(),
+		InvalidCRD(), crdMismatch(), removedAPI(), lossyMigration(),
 	}
 }
 
@@ -95,7 +95,8 @@ spec:
       schema:
         openAPIV3Schema: {type: object}`
 
-func invalidCRD() rules.Rule {
+// InvalidCRD describes the server's refusals of a CRD in a file.
+func InvalidCRD() rules.Rule {
 	return rules.Rule{
 		Name: "invalid-crd", Group: rules.Manifests, Severity: report.Error,
 		Summary: "The server would refuse a CRD in a file.",

@@ -66,7 +66,7 @@ func (s *Schemas) AddTo(r *report.Report) {
 }
 
 func (s *Schemas) addDefinition(ctx context.Context, d *Definition) (findings []report.Finding, usable bool) {
-	refusals, obstacle := d.verdict(ctx, s.release)
+	refusals, obstacle := d.verdict(ctx, s.release, nil)
 	s.add(d.groupKind(), &kind{crd: d.CRD, written: d, obstacle: obstacle})
 	return slices.Concat(d.Findings, refusals), obstacle == nil
 }

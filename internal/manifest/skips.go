@@ -19,6 +19,7 @@ type fileSkip string
 const (
 	templateFile    fileSkip = "as templates"
 	patchFile       fileSkip = "as kustomize patches"
+	unbuilt         fileSkip = "as kustomizations that do not build from local files, though their folders were read"
 	notAnObject     fileSkip = "as not Kubernetes objects"
 	fragment        fileSkip = "as fragments"
 	unparsed        fileSkip = "as examples that do not parse"

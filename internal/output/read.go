@@ -13,6 +13,7 @@ type writtenCRD struct {
 	Kind     string
 	Metadata struct{ Annotations map[string]string }
 	Spec     struct {
+		Group    string
 		Names    struct{ Kind string }
 		Versions []struct{ Name string }
 	}

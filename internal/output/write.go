@@ -19,10 +19,12 @@ type File struct {
 	schema.File
 	Kind   *api.Kind
 	Origin report.Position
+	// Pinned means that the project has chosen the release that wrote it.
+	Pinned bool
 }
 
-// Write writes the files that differ from those in dir, and returns how many did. It touches no other file, and none
-// at all unless every one can be written.
+// Write writes the files in which Compare would find a difference, and returns how many there were. It touches no other
+// file, and none at all unless every one can be written.
 func Write(dir string, files []File) (changed int, err error) {
 	if err := checkNames(files); err != nil {
 		return 0, err
@@ -32,7 +34,11 @@ func Write(dir string, files []File) (changed int, err error) {
 	}
 	var prepared []*safefile.Replacement
 	for _, file := range files {
-		replacement, err := safefile.Prepare(filepath.Join(dir, file.Name), file.Content)
+		path := filepath.Join(dir, file.Name)
+		if current, err := safefile.Read(path); err == nil && file.isCurrent(current) {
+			continue
+		}
+		replacement, err := safefile.Prepare(path, file.Content)
 		if err != nil {
 			return 0, fmt.Errorf("no CRD was written: %w", err)
 		}

@@ -41,8 +41,6 @@ func Rules() rules.Catalog { return rules.Catalog{suppressionSyntax(), unusedSup
 
 // Suppressions holds the suppression comments of some packages. Its nil pointer holds none.
 type Suppressions struct {
-	fset   *token.FileSet
-	source func(file string) []byte
 	all    []*suppression
 	byFile map[string][]*suppression
 }
@@ -60,26 +58,26 @@ type suppression struct {
 }
 
 // NewSuppressions returns an empty set.
-func NewSuppressions(fset *token.FileSet, source func(file string) []byte) *Suppressions {
-	return &Suppressions{fset: fset, source: source, byFile: map[string][]*suppression{}}
+func NewSuppressions() *Suppressions {
+	return &Suppressions{byFile: map[string][]*suppression{}}
 }
 
 var suppressionPattern = regexp.MustCompile(`^\+crdlint:ignore(?:\s+([^\s,]+(?:\s*,\s*[^\s,]+)*),?\s*(.*))?$`)
 
 // Read adds the comments of a package. Those of an audited package are reported if they are malformed or unused.
-func (s *Suppressions) Read(path string, files []*ast.File, audited bool) {
+func (s *Suppressions) Read(fset *token.FileSet, source func(file string) []byte, path string, files []*ast.File, audited bool) {
 	for _, file := range files {
 		for start, text := range attempts(file) {
 			c := parseSuppression(text)
-			c.at, c.declaration, c.audited = load.Position(s.fset, start, start+token.Pos(len(text)), s.source), path, audited
+			c.at, c.declaration, c.audited = load.Position(fset, start, start+token.Pos(len(text)), source), path, audited
 			s.all = append(s.all, c)
 			covered := []*ast.File{file}
-			c.covers = scopeOf(s.fset, file, start)
+			c.covers = scopeOf(fset, file, start)
 			if c.covers == wholePackage() {
 				covered = files
 			}
 			for _, file := range covered {
-				name := s.fset.File(file.FileStart).Name()
+				name := fset.File(file.FileStart).Name()
 				s.byFile[name] = append(s.byFile[name], c)
 			}
 		}

@@ -20,6 +20,8 @@ type Report struct {
 	ByFile bool
 	// OfTests means that the summary counts tests, even if none ran.
 	OfTests bool
+	// FailingRule names a rule whose findings fail the run, whatever their severity.
+	FailingRule string
 	// Fixed holds the findings that --fix repaired.
 	Fixed []Finding
 	// Unchecked is why a part of the input was not checked. If no finding fails the run, this does.
@@ -63,7 +65,8 @@ func (r *Report) Count(severity Severity) int {
 
 // Fails reports whether any finding is at least as bad as the threshold.
 func (r *Report) Fails(threshold Severity) bool {
-	return r.Count(Error) > 0 || threshold == Warning && len(r.Findings) > 0
+	return r.Count(Error) > 0 || threshold == Warning && len(r.Findings) > 0 ||
+		slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == r.FailingRule })
 }
 
 func (r *Report) summary() Summary {

@@ -26,6 +26,8 @@ type Input struct {
 	// Release is the oldest Kubernetes to support.
 	Release apiserver.Release
 	House   []config.HouseRule
+	// ControllerGen is the release that the project pins, or "".
+	ControllerGen string
 	// Changes is for crdlint breaking, and Code for crdlint controllers.
 	Changes []breaking.Change
 	Code    *load.Code

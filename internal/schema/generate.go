@@ -82,6 +82,9 @@ func (g *generator) generateCRD(kind *api.Kind) {
 		g.finish(&definition)
 		kind.CRD = &definition
 	}
+	if g.options.Replace != nil {
+		kind.CRD = g.options.Replace(kind, kind.CRD)
+	}
 	for _, version := range kind.Versions {
 		ident := g.identOf(version.Type)
 		if spec := version.Spec(); spec != nil && kind.Version(version.Name) == version {

@@ -7,8 +7,10 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
 
@@ -20,8 +22,15 @@ import (
 
 // Options are controller-gen's crd options.
 type Options struct {
+	text      string
 	generator crd.Generator
 	header    string
+	// headerPath is the absolute name of the header's file.
+	headerPath string
+
+	// Replace, if it is set, returns the CRD that the model is bound to in place of a generated one: what another
+	// release or the project's build makes of the same types. It gets nil for a kind on which the generator failed.
+	Replace func(*api.Kind, *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition
 }
 
 var optionName = regexp.MustCompile(`(?:^|,)\s*(\w+)\s*(?:=|,|$)`)
@@ -40,7 +49,7 @@ func ParseOptions(text, dir string) (Options, error) {
 	if err != nil || !strings.Contains(text, "=") {
 		return Options{}, explainOptions(text, slices.Sorted(maps.Keys(definition.Fields)), err)
 	}
-	o := Options{generator: value.(crd.Generator)}
+	o := Options{text: text, generator: value.(crd.Generator)}
 	for _, version := range o.generator.CRDVersions {
 		if version != "v1" {
 			return Options{}, fmt.Errorf("crdVersions=%s: only v1 CRDs can be generated, since Kubernetes 1.22 removed v1beta1; "+
@@ -48,7 +57,8 @@ func ParseOptions(text, dir string) (Options, error) {
 		}
 	}
 	if file := o.generator.HeaderFile; file != "" {
-		header, err := os.ReadFile(safefile.Resolve(dir, file))
+		o.headerPath = safefile.Resolve(dir, file)
+		header, err := os.ReadFile(o.headerPath)
 		if err != nil {
 			return Options{}, fmt.Errorf("headerFile: %w; correct the path or drop the option", err)
 		}
@@ -84,5 +94,15 @@ func (o Options) Model() api.Options {
 		EmbeddedObjectMeta: isTrue(o.generator.GenerateEmbeddedObjectMeta),
 	}
 }
+
+// Argument returns the options as controller-gen's command line takes them, from any folder.
+func (o Options) Argument() string {
+	if o.text == "" {
+		return "crd"
+	}
+	return "crd:" + headerOption.ReplaceAllLiteralString(o.text, "headerFile="+strconv.Quote(o.headerPath))
+}
+
+var headerOption = regexp.MustCompile("headerFile=(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|[^,]*)")
 
 func isTrue(option *bool) bool { return option != nil && *option }

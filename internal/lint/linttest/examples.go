@@ -66,6 +66,9 @@ func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcom
 	if rule.Name == "kube-version" {
 		job.KubeVersion = 30 // as its examples say
 	}
+	if rule.Name == "marker-too-new" {
+		job.Generator.Release = "v0.19.0" // likewise
+	}
 	r := Must(job.Check(t.Context()))(t)
 	return Outcome{r, Text(t, job, r)}
 }

@@ -19,11 +19,12 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/generator"
 	"github.com/crdlint/crdlint/internal/rules/kinds"
 	"github.com/crdlint/crdlint/internal/rules/server"
+	"github.com/crdlint/crdlint/internal/shipped"
 )
 
 // All returns the rules of every command.
 func All() rules.Catalog {
-	return slices.Concat(API(), policy.Rules(), manifest.Rules(), crdtest.Rules(), changes.Rules(), controllers.Rules(), rules.Catalog{output.DriftRule()})
+	return slices.Concat(API(), policy.Rules(), manifest.Rules(), crdtest.Rules(), changes.Rules(), controllers.Rules(), rules.Catalog{output.DriftRule(), shipped.DriftRule()})
 }
 
 // API returns the rules of the main check.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
@@ -67,7 +68,7 @@ func explainCEL(p *rules.Pass, r refusal.Refusal, written markers.List) rules.Fi
 			f.Hint = "give it one line of text, or for messageExpression an expression that yields a string"
 		}
 	case cause.UndefinedField != "":
-		f.Hint = hintForField(r, cause.UndefinedField)
+		f.Hint = hintForField(p, r, cause.UndefinedField)
 	case cause.Undeclared != "" && r.Node.Named(cause.Undeclared) != nil:
 		f.Hint = "write self." + cause.Undeclared
 	case cause.Undeclared != "":
@@ -79,7 +80,25 @@ func explainCEL(p *rules.Pass, r refusal.Refusal, written markers.List) rules.Fi
 	return f
 }
 
-func hintForField(r refusal.Refusal, name string) string {
+// readsEmbeddedMetadata reports whether a rule reads a field of an ObjectMeta below the root that generateEmbeddedObjectMeta would add.
+func readsEmbeddedMetadata(r refusal.Refusal, name string) (reads bool) {
+	if !slices.Contains([]string{"name", "namespace", "__namespace__", "labels", "annotations", "finalizers"}, name) {
+		return false
+	}
+	rule := r.Node.Schema.XValidations[r.Index]
+	r.Node.Walk(func(n *api.Node) bool {
+		if n.Expr != nil && len(n.Path()) > 1 && n.Expr.Is(api.MetaV1, "ObjectMeta") {
+			reads = reads || n == r.Node || strings.Contains(rule.Rule+rule.MessageExpression, n.Step.Name+".")
+		}
+		return !reads
+	})
+	return reads
+}
+
+func hintForField(p *rules.Pass, r refusal.Refusal, name string) string {
+	if !p.Options.EmbeddedObjectMeta && readsEmbeddedMetadata(r, name) {
+		return "an embedded ObjectMeta has fields only under generateEmbeddedObjectMeta=true; pass that to controller-gen, and to crdlint in crdOptions or --crd-options"
+	}
 	if strings.Contains(r.Node.Schema.XValidations[r.Index].Rule, "metadata."+name) {
 		return "a rule sees only name and generateName of the metadata; check the rest in a ValidatingAdmissionPolicy or a webhook"
 	}

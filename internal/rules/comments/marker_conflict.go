@@ -156,7 +156,8 @@ func checkPackageRepeats(p *rules.Pass, pkg *api.Package) {
 func checkAgainstType(p *rules.Pass) {
 	for m, n := range walk.Constraints(p, markers.Enum) {
 		own := m.Effect()
-		if p.DeclOf(m).Markers.Get(m.Keyword) == m && own != nil && len(n.Markers(markers.Enum)) > 1 && !sameValues(own.Enum, n.Schema.Enum) {
+		// Older releases of controller-gen keep both enums, under allOf.
+		if p.DeclOf(m).Markers.Get(m.Keyword) == m && own != nil && len(n.Markers(markers.Enum)) > 1 && n.Schema.Enum != nil && !sameValues(own.Enum, n.Schema.Enum) {
 			reportOverridden(p, m, n, "the enum of the type replaces this one, so the server takes "+phrase.Abbreviate(enumText(n.Schema.Enum)),
 				"give the field a type of its own; to allow fewer values, an XValidation rule such as self in ['A'] works too")
 		}

@@ -13,6 +13,7 @@ func Rules() rules.Catalog {
 		idleMarker(),
 		markerNoEffect(),
 		markerConflict(),
+		markerTooNew(),
 		unstableOutput(),
 	}
 }

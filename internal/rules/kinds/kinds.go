@@ -24,7 +24,7 @@ func rootWithoutCRD() rules.Rule {
 		Check: func(p *rules.Pass) {
 			for _, pkg := range p.Packages {
 				for _, t := range pkg.Types {
-					if pkg.Named && !pkg.Hidden && !t.Reached {
+					if pkg.Named && !pkg.Hidden && !t.Reached && !p.Options.Skips(pkg.Group, t.Name) {
 						checkRoot(p, t)
 					}
 				}

@@ -69,6 +69,9 @@ func statusSubresource() rules.Rule {
 				if n == nil || n.Schema.Type != "object" || !v.Spec().Served {
 					continue
 				}
+				if added := v.Spec().Subresources; added != nil && added.Status != nil {
+					continue
+				}
 				// A marker on the status itself is marker-misplaced's to report.
 				if v.Type.Markers.Written(markers.Status) != nil ||
 					slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool { return d.Markers.Named(markers.StatusLine[1:]) != nil }) {

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+func initCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write .crdlint.yaml from what the repository already says",
+		Long: `Init reads the committed CRDs, Makefiles, scripts, go:generate lines and module files below the
+working directory, and runs none of them. It tries its guess by generating the CRDs again, for
+which it may install the project's release of controller-gen into the user's cache.
+
+It never overwrites settings.`,
+		Example: "  crdlint init",
+		Args:    wantArgs(0, "init takes no arguments; run it at the top of the project"),
+	}
+	f := &flags{cmd: cmd}
+	f.addTimeout()
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		dir, err := os.Getwd()
+		if err != nil {
+			return fmt.Errorf("cannot find the working directory: %w", err)
+		}
+		ctx, cancel := f.withTimeLimit()
+		defer cancel()
+		progress := startProgress(cmd.ErrOrStderr(), isTerminal(cmd.ErrOrStderr()))
+		account, err := lint.Init(ctx, report.PathsFrom(dir), progress.set)
+		progress.stop()
+		if err == nil {
+			_, err = io.WriteString(cmd.OutOrStdout(), report.Printable(account))
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,124 @@
+package lint
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/catalog"
+	"github.com/crdlint/crdlint/internal/shipped"
+	"github.com/crdlint/crdlint/internal/task"
+)
+
+// copies waits for the shipped CRDs.
+type copies func() ([]*manifest.Copy, error)
+
+// readShipped starts to read the shipped CRDs.
+func (j Job) readShipped(ctx context.Context) copies {
+	read := sync.OnceValues(func() ([]*manifest.Copy, error) {
+		return collect(j.Shipped, func(name string) (*manifest.Copy, error) {
+			c, err := manifest.ReadCopy(ctx, j.Paths, name, bytes.NewReader(j.Piped))
+			if err == nil && len(c.Definitions) == 0 && !c.IsBuilt {
+				err = fmt.Errorf("found no CRD in %s; shipped names the files, folders or kustomizations that hold the CRDs, and helm template needs --include-crds", c.Name)
+			}
+			return c, err
+		})
+	})
+	inBackground(func() { _, _ = read() }) // whoever asks for them gets the error
+	return func() ([]*manifest.Copy, error) { return task.Result(ctx, read) }
+}
+
+// asShipped returns the job with each generated CRD replaced by that of the first copy that has one.
+func (j Job) asShipped(all []*manifest.Copy) Job {
+	earlier := j.CRDOptions.Replace
+	j.CRDOptions.Replace = func(kind *api.Kind, generated *apiserver.CRD) *apiserver.CRD {
+		if earlier != nil {
+			generated = earlier(kind, generated)
+		}
+		for _, c := range all {
+			if generated != nil && c.Find(generated.Name) != nil {
+				return shipped.Completed(generated, c.Find(generated.Name).CRD)
+			}
+		}
+		return generated
+	}
+	return j
+}
+
+// cure waives the findings that the rules would give on none of the copies.
+func (j Job) cure(ctx context.Context, c *compiled, findings []report.Finding, all []*manifest.Copy) error {
+	type key struct {
+		rule string
+		at   report.Position
+	}
+	cured := map[key]bool{}
+	for _, f := range findings {
+		if !f.Waived && len(all) > 0 && j.Policy.Catalog.Select(f.Rule)[0].Group != rules.Generator {
+			cured[key{f.Rule, f.Position}] = true
+		}
+	}
+	for i := 0; i < len(all) && len(cured) > 0; i++ {
+		j.Stage("checking the shipped CRDs")
+		open := map[string]bool{}
+		for k := range cured {
+			open[k.rule] = true
+		}
+		built, err := task.Result(ctx, func() (*compiled, error) {
+			return j.asShipped(slices.Concat(all[i:], all[:i])).compileModel(ctx, c.API, needs{})
+		})
+		if err != nil {
+			return err
+		}
+		family := slices.DeleteFunc(catalog.API(), func(rule rules.Rule) bool { return !open[rule.Name] })
+		standing, err := j.run(ctx, family, rules.Input{Result: built.Result, Verdict: built.verdict})
+		if err != nil {
+			return err
+		}
+		for _, f := range standing {
+			if !f.Waived {
+				delete(cured, key{f.Rule, f.Position})
+			}
+		}
+	}
+	for i, f := range findings {
+		findings[i].Waived = f.Waived || cured[key{f.Rule, f.Position}]
+	}
+	return nil
+}
+
+// shippedFaults returns where the copies are behind the Go types, and what the server refuses only in a copy.
+func (j Job) shippedFaults(ctx context.Context, c *compiled, all []*manifest.Copy) ([]report.Finding, error) {
+	j.Stage("checking the shipped CRDs")
+	refusals := make([][]report.Finding, len(c.Kinds))
+	err := task.Each(ctx, c.Kinds, func(i int, kind *api.Kind) error {
+		known := func(r apiserver.Refusal) bool {
+			return slices.ContainsFunc(c.verdict(kind).Refusals(), func(ours apiserver.Refusal) bool {
+				return ours.Class == r.Class && ours.Keyword == r.Keyword && slices.Equal(ours.Path, r.Path)
+			})
+		}
+		for _, one := range all {
+			if kind.CRD == nil || one.Find(kind.CRD.Name) == nil {
+				continue
+			}
+			if d := one.Find(kind.CRD.Name); !equality.Semantic.DeepEqual(d.CRD, kind.CRD) {
+				refusals[i] = append(refusals[i], d.Refusals(ctx, j.KubeVersion, known)...)
+			}
+		}
+		return nil
+	})
+	// With a part of the schema replaced, a difference may be crdlint's own.
+	if err != nil || !c.Whole() && j.CRDOptions.Replace == nil {
+		return slices.Concat(refusals...), err
+	}
+	drift, err := task.Result(ctx, func() ([]report.Finding, error) { return shipped.Drift(c.API, all), nil })
+	return append(slices.Concat(refusals...), drift...), err
+}

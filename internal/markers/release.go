@@ -1,0 +1,34 @@
+package markers
+
+import "golang.org/x/mod/semver"
+
+// Since returns the first release of controller-gen that knows a marker on a target, or "" if v0.16.5 does. Older
+// releases were not tried. TestMarkerReleases compares this with the real binaries.
+func Since(name string, target Target) string {
+	switch name {
+	case "kubebuilder:title":
+		if target == OnField {
+			return "v0.18.0"
+		}
+		return "v0.20.0"
+	case "kubebuilder:validation:AtMostOneOf", "kubebuilder:validation:ExactlyOneOf":
+		return "v0.19.0"
+	case "k8s:optional", "k8s:required", "kubebuilder:validation:AtLeastOneOf":
+		return "v0.20.0"
+	case "k8s:enum", "k8s:immutable", "kubebuilder:externalDocs":
+		return "v0.21.0"
+	case "k8s:listMapKey", "k8s:listType":
+		return "v0.22.0"
+	case "k8s:maxItems", "k8s:maximum", "k8s:minimum":
+		return "v0.23.0"
+	}
+	return ""
+}
+
+// NewerThan returns the first release that knows the marker, if the given one does not, and else "".
+func (m *Marker) NewerThan(release string) string {
+	if since := Since(m.Name, TargetOf(m.Node)); semver.IsValid(release) && semver.Compare(release, since) < 0 {
+		return since
+	}
+	return ""
+}

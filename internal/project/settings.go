@@ -1,0 +1,80 @@
+package project
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var plainScalar = regexp.MustCompile(`^[A-Za-z.][\w./=-]*$`)
+
+// Settings returns the text of the settings file.
+func (g *Guess) Settings() []byte {
+	var out strings.Builder
+	out.WriteString("# The settings of crdlint. Paths are relative to this file.\nversion: 1\n")
+	if len(g.APIs) == 1 {
+		out.WriteString(g.describe(g.APIs[0]))
+	} else {
+		out.WriteString("apis:\n")
+		for _, a := range g.APIs {
+			out.WriteString("  - " + strings.TrimSuffix(strings.ReplaceAll(g.describe(a), "\n", "\n    "), "    "))
+		}
+	}
+	if g.ServerSide != "" {
+		fmt.Fprintf(&out, "# The project installs with --server-side, which has no limit on annotations: %s\ndisable: [apply-size]\n", oneLine(g.ServerSide))
+	}
+	return []byte(out.String())
+}
+
+func (g *Guess) describe(a *API) string {
+	var out strings.Builder
+	add := func(comment, key, value string) {
+		if value != "" && comment != "" {
+			fmt.Fprintf(&out, "# %s\n", oneLine(comment))
+		}
+		if value != "" {
+			fmt.Fprintf(&out, "%s:%s\n", key, value)
+		}
+	}
+	add("", "packages", list(a.Packages, func(dir string) string { return "./" + g.relative(dir) }))
+	add("From "+a.Release.From+".", "controllerGen", scalar(a.Release.Value))
+	add("From "+a.Options[0].From+".", "crdOptions", scalar(a.Options[0].Value))
+	add("These have no committed CRD.", "skipKinds", list(a.SkipKinds, strings.Clone))
+	if a.OutputDir != "" {
+		add("crdlint generate writes here.", "outputDir", scalar(g.relative(a.OutputDir)))
+	}
+	add("The CRDs as users get them. crdlint compares them with the Go types, and never writes there.", "shipped", list(a.Shipped, g.relative))
+	return out.String()
+}
+
+func (g *Guess) relative(path string) string {
+	relative, _ := filepath.Rel(g.Paths.Dir, path) // both are absolute
+	return filepath.ToSlash(relative)
+}
+
+// scalar returns a value as it follows a key, or "" for none. Go's quoting is also YAML's.
+func scalar(value string) string {
+	switch {
+	case value == "":
+		return ""
+	case plainScalar.MatchString(strings.ReplaceAll(value, ",", "")) && !strings.EqualFold(value, "null"):
+		return " " + value
+	}
+	return " " + strconv.Quote(value)
+}
+
+func list(values []string, show func(string) string) string {
+	var text strings.Builder
+	for _, value := range values {
+		text.WriteString("\n  -" + scalar(show(value)))
+	}
+	return text.String()
+}
+
+// oneLine keeps a file's name from ending a comment.
+func oneLine(text string) string {
+	quoted := strconv.Quote(text)
+	return quoted[1 : len(quoted)-1]
+}

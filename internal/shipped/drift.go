@@ -1,0 +1,171 @@
+package shipped
+
+import (
+	"cmp"
+	"fmt"
+	"go/token"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// DriftRule describes the findings of Drift.
+func DriftRule() rules.Rule {
+	return rules.Rule{
+		Name: "shipped-drift", Group: rules.Meta, Severity: report.Warning,
+		Summary: "A CRD that users install is behind the Go types.",
+		Details: "A copy under `shipped` lacks a kind, version, subresource, field or constraint, or has a field that Go no longer has. " +
+			"Descriptions, labels, annotations, order, conversion settings and constraints that the build adds are no drift. " +
+			"It never keeps `crdlint generate` from writing, and it fails `crdlint generate --check`.",
+	}
+}
+
+// Drift reports each place in the Go types that some copies are behind.
+func Drift(model *api.API, copies []*manifest.Copy) []report.Finding {
+	d := &drift{model: model, index: map[topic]int{}}
+	for _, kind := range model.Kinds {
+		if kind.CRD == nil || !kind.Main().Type.Pkg.Own {
+			continue
+		}
+		for _, c := range lacking(model, kind, copies) {
+			hint := "add its CRD to " + c.Name
+			if c.IsBuilt {
+				hint = "list its file among the resources of " + c.Name
+			}
+			d.report(kind.Main().Type.Place(), topic{}, fmt.Sprintf("%s is not among the shipped CRDs, so users cannot create one", kind.CRD.Name),
+				hint+", or name "+kind.Name+" in skipKinds", report.Related{Position: c.Start, Message: c.Name + " lacks it"})
+		}
+		for _, c := range copies {
+			if definition := c.Find(kind.CRD.Name); definition != nil {
+				d.compare(kind, c, definition)
+			}
+		}
+	}
+	return d.findings
+}
+
+// lacking returns the copies that should have a kind, and do not. A project may keep each package's CRDs in a place of
+// their own, or name single files, so those are the copies that have the kind's neighbours.
+func lacking(model *api.API, kind *api.Kind, copies []*manifest.Copy) (found []*manifest.Copy) {
+	has := func(c *manifest.Copy, k *api.Kind) bool { return k.CRD != nil && c.Find(k.CRD.Name) != nil }
+	for _, c := range copies {
+		hasNeighbour := slices.ContainsFunc(model.Kinds, func(k *api.Kind) bool { return k.Main().Type.Pkg == kind.Main().Type.Pkg && has(c, k) })
+		if hasNeighbour && !has(c, kind) && (!c.IsFile || len(c.Definitions) > 1) {
+			found = append(found, c)
+		}
+	}
+	if found == nil && !slices.ContainsFunc(copies, func(c *manifest.Copy) bool { return has(c, kind) }) {
+		return copies[:1]
+	}
+	return found
+}
+
+// topic is what one finding is about. Many copies, and many uses of a type, may lead to it.
+type topic struct {
+	at   token.Pos
+	what string
+}
+
+type drift struct {
+	model    *api.API
+	findings []report.Finding
+	index    map[topic]int
+}
+
+func (d *drift) report(at api.Place, about topic, message, hint string, copied report.Related) {
+	about.at = at.Start
+	i, known := d.index[about]
+	if !known {
+		f := DriftRule().At(d.model.Position(at), message, hint)
+		f.Declaration, f.FieldPath = at.Declaration(), at.FieldPath()
+		i, d.index[about], d.findings = len(d.findings), len(d.findings), append(d.findings, f)
+	}
+	if f := &d.findings[i]; !slices.ContainsFunc(f.Related, func(r report.Related) bool { return r.Message == copied.Message }) {
+		f.Related = append(f.Related, copied)
+	}
+}
+
+func (d *drift) compare(kind *api.Kind, c *manifest.Copy, definition *manifest.Definition) {
+	_, gaps := compare(kind.CRD, definition.CRD)
+	for _, g := range gaps {
+		v := cmp.Or(kind.Version(g.version), kind.Main())
+		if v.Root == nil {
+			continue
+		}
+		n := v.Root.Descend(g.path)
+		if !isAuthors(g, n, definition.CRD.Annotations[schema.VersionAnnotation]) {
+			continue
+		}
+		at, about := n.Blame().Place(), topic{what: fmt.Sprint(g.kind, g.wanted)}
+		if holder := n.Expr.Struct(); g.kind == extraField && holder != nil && holder.Pkg.Own {
+			at = holder.Place()
+		} else if g.kind == extraField {
+			about.what = "in a dependency" // whose next release may differ in dozens
+		}
+		d.report(at, about, g.describe(), "bring the copy up to date with the generated CRD; or, if the build does this on purpose, add // +crdlint:ignore shipped-drift and the reason",
+			report.Related{Position: c.Place(definition, g.version, g.path), Message: "the copy in " + c.Name})
+	}
+}
+
+// isAuthors reports whether a gap comes from the author's code. The constraints in a dependency's types, and those of
+// newer markers, differ between releases of controller-gen.
+func isAuthors(g gap, n *api.Node, release string) bool {
+	decls := n.Decls()
+	switch g.kind {
+	case notRequired:
+		if n.Field == nil || !n.Field.Pkg.Own {
+			return false
+		}
+		decls = []*api.Decl{&n.Field.Decl}
+	case noConstraint:
+		if n.Parent != nil && n.Step.Edge == schemapath.Property && n.Field == nil {
+			return false
+		}
+		for above := n; above.Field == nil && above.Parent != nil; above = above.Parent {
+			decls = slices.Concat(decls, above.Parent.Decls())
+		}
+	default:
+		return true
+	}
+	return !slices.ContainsFunc(decls, func(d *api.Decl) bool {
+		return slices.ContainsFunc(d.Markers, func(m *markers.Marker) bool {
+			return m.NewerThan(release) != "" || !d.Pkg.Own && m.Name != "" && m.Keyword != markers.Optional && m.Keyword != markers.Required
+		})
+	})
+}
+
+func (g gap) describe() string {
+	path := g.path.Describe()
+	switch g.kind {
+	case noVersion:
+		return "a shipped CRD does not serve the version " + g.wanted + ", so the server refuses objects of it"
+	case otherScope:
+		return fmt.Sprintf("a shipped CRD has the scope %s, not %s, so clients look for its objects at the wrong path", g.found, g.wanted)
+	case noSubresource:
+		return "a shipped CRD lacks the " + g.wanted + " subresource, so each request for it gets a 404"
+	case noField:
+		return "a shipped CRD lacks " + path + ", so the server drops it from users' objects, and kubectl refuses them"
+	case extraField:
+		return "a shipped CRD has " + g.path.Join(schemapath.Step{Name: g.wanted}).Describe() + ", which Go lacks, so users can set it, and a Go client drops it"
+	case notRequired:
+		return "a shipped CRD does not require " + path + ", so the server takes objects without it"
+	}
+	if g.found != "" {
+		return fmt.Sprintf("a shipped CRD has %s on %s, where Go has %s, so the server treats users' values by the former", g.found, path, g.wanted)
+	}
+	effect := "the server takes values that Go rules out"
+	switch keyword, _, _ := strings.Cut(g.wanted, " "); keyword {
+	case "default":
+		effect = "the server leaves it unset"
+	case "nullable", "x-kubernetes-preserve-unknown-fields", "x-kubernetes-int-or-string":
+		effect = "the server drops or refuses values that Go allows"
+	}
+	return fmt.Sprintf("a shipped CRD lacks %s on %s, so %s", g.wanted, path, effect)
+}

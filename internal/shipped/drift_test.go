@@ -1,0 +1,98 @@
+package shipped_test
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+// shipping checks today's API against the CRDs of another, after an edit to their text.
+func shipping(t *testing.T, projects *linttest.Projects, today, copied string, edit func(string) string) linttest.Outcome {
+	t.Helper()
+	expand := strings.NewReplacer("%V", "// +kubebuilder:validation:", "‹", "`json:\"", "›", "\"`").Replace
+	released := linttest.Switch(t, projects.Job(t, testkit.Fragment(expand(copied))), nil, []string{"server"})
+	job := projects.Job(t, testkit.Fragment(expand(today)))
+	job.Shipped, job.Piped = []string{"-"}, []byte(edit(string(linttest.Released(t, released))))
+	r := linttest.Must(job.Check(t.Context()))(t)
+	return linttest.Outcome{Report: r, Text: linttest.Text(t, job, r)}
+}
+
+func replacing(pattern, with string) func(string) string {
+	return func(text string) string { return regexp.MustCompile(pattern).ReplaceAllString(text, with) }
+}
+
+func TestDrift(t *testing.T) {
+	t.Parallel()
+	const size, kind = "Size *int32 ‹size,omitempty›", "type Widget struct {\nmetav1.TypeMeta ‹,inline›\nmetav1.ObjectMeta ‹metadata,omitempty›\n" +
+		"Spec WidgetSpec ‹spec›\nStatus *WidgetSpec ‹status,omitempty›\n}"
+	const status, oneOf = size + "\n\n// +kubebuilder:subresource:status\n" + kind, "%VExactlyOneOf=a;b\ntype WidgetSpec struct {\nA *string ‹a,omitempty›\nB *string ‹b,omitempty›\n}"
+	const approved = "// +groupName=widgets.k8s.io\npackage v1\n" + size
+	same := strings.Clone
+	projects := linttest.NewProjects(t)
+	for name, c := range map[string]struct {
+		today, copied string
+		edit          func(string) string
+		// want matches the only finding, or is "" if there is none.
+		want string
+	}{
+		"the same":              {size, size, same, ""},
+		"other descriptions":    {"// Size is new.\n" + size, "// Size is old.\n" + size, same, ""},
+		"an added constraint":   {size, "%VMaximum=3\n" + size, same, ""},
+		"a reordered enum":      {"%VEnum=1;2\n" + size, "%VEnum=2;1\n" + size, same, ""},
+		"an older OneOf":        {oneOf, oneOf, replacing(`rule: \(has.*`, "rule: '[has(self.a),has(self.b)].filter(x,x==true).size() == 1'"), ""},
+		"an ignored marker":     {"// +k8s:maximum=3\n" + size, size, replacing(`version: v0\.\d+\.\d+`, "version: v0.19.0"), ""},
+		"a loosened dependency": {"Of *metav1.Condition ‹of,omitempty›", "Of *metav1.Condition ‹of,omitempty›", replacing(`maxLength: 1024`, "maxLength: 2048"), ""},
+		"a new field":           {size + "\nName *string ‹name,omitempty›", size, same, `lacks spec.name, so the server drops it`},
+		"a removed field":       {size, size + "\nName *string ‹name,omitempty›", same, `has spec.name, which Go lacks`},
+		"a new bound":           {"%VMaximum=3\n" + size, size, same, `lacks maximum 3 on spec.size`},
+		"a raised bound":        {"%VMaximum=5\n" + size, "%VMaximum=3\n" + size, same, `has maximum 3 on spec.size, where Go has maximum 5`},
+		"a new enum value":      {"%VEnum=1;2\n" + size, "%VEnum=1\n" + size, same, `has enum 1 on spec.size, where Go has enum 1, 2`},
+		"a new rule":            {"%VXValidation:rule=\"self > 1\"\n" + size, size, same, `lacks the CEL rule self > 1`},
+		"a bound on items":      {"%Vitems:MaxLength=3\nTags []string ‹tags›", "Tags []string ‹tags›", same, `lacks maxLength 3 on spec.tags\[\*\]`},
+		"a new default":         {"// +kubebuilder:default=1\n" + size, size, same, `lacks default 1 on spec.size, so the server leaves it unset`},
+		"newly required":        {"Size int32 ‹size›", size, same, `does not require spec.size`},
+		"another type":          {"Size *string ‹size,omitempty›", size, same, `has type integer on spec.size, where Go has type string`},
+		"another version":       {size, size, replacing(`name: v1\n`, "name: v2\n"), `does not serve the version v1`},
+		"another scope":         {size, size, replacing(`Namespaced`, "Cluster"), `has the scope Cluster`},
+		"another kind":          {size, size, replacing(`idget`, "adget"), `widgets.example.com is not among the shipped CRDs`},
+		"no subresource":        {status, size + "\n\n" + kind, same, `lacks the status subresource`},
+		"a refused patch":       {size, size, replacing(`format: int32`, "uniqueItems: true"), `uniqueItems.*\[invalid-crd\]`},
+		"a cured subresource":   {size + "\n\n" + kind, status, same, ""},
+		"an uncured one":        {size + "\n\n" + kind, size + "\n\n" + kind, same, `\[status-subresource\]`},
+		"a cured approval":      {approved, approved, replacing(`annotations:\n`, "annotations:\n    api-approved.kubernetes.io: unapproved\n"), ""},
+		"an uncured approval":   {approved, approved, same, `types.go.*\[protected-group\]`},
+		"a cured schema":        {"Pod Pod ‹pod›\n\ntype Pod struct {\nMeta metav1.ObjectMeta ‹meta›\n}", "Pod Pod ‹pod›\n\ntype Pod struct {\n// +kubebuilder:pruning:PreserveUnknownFields\nMeta metav1.ObjectMeta ‹meta›\n}", same, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			got := shipping(t, projects, c.today, c.copied, c.edit)
+			if len(got.Findings) != min(len(c.want), 1) || !regexp.MustCompile(c.want).MatchString(got.Text) {
+				t.Errorf("want %q, got:\n%s", c.want, got.Text)
+			}
+		})
+	}
+}
+
+func TestAStaleCopyCuresNothing(t *testing.T) {
+	t.Parallel()
+	const size = "Size *int32 ‹size,omitempty›"
+	for _, today := range []string{"// +kubebuilder:default=big\n" + size, size + "\n%VPattern=`(`\nName string ‹name›"} {
+		if got := shipping(t, linttest.NewProjects(t), today, size, strings.Clone); got.Count(report.Error) != 1 {
+			t.Errorf("want the error in Go, got:\n%s", got.Text)
+		}
+	}
+}
+
+func TestWording(t *testing.T) {
+	t.Parallel()
+	job := linttest.JobIn(t, testkit.Module(t, testkit.Fragment("")))
+	stale := strings.ReplaceAll(string(linttest.Released(t, job)), "color", "colour")
+	testkit.Write(t, filepath.Join(job.Paths.Dir, "chart/crds/widgets.yaml"), []byte(stale))
+	job.Shipped = []string{"chart/crds"}
+	testkit.Golden(t, testkit.Beside(t, "shipped-drift.golden"), []byte(linttest.Text(t, job, linttest.Must(job.Check(t.Context()))(t))))
+}
