@@ -41,7 +41,7 @@ func TestPinnedReleasesWriteTheirOwnBytes(t *testing.T) {
 		testkit.Write(t, filepath.Join(dir, "header.txt"), []byte("# Generated.\n"))
 		testkit.Write(t, filepath.Join(dir, ".crdlint.yaml"), []byte("outputDir: ours\ncontrollerGen: "+release+"\ncrdOptions: "+options))
 		run(t, dir, installed(t, release), "crd:"+options, "paths=./...", "output:crd:dir=theirs").want(t, 0)
-		if o := crdlint(t, filepath.Join(dir, "api"), "generate").want(t, 0); semver.Compare(release, "v0.23.0") < 0 && !strings.Contains(o.stdout, "[marker-too-new]") {
+		if o := crdlint(t, filepath.Join(dir, "v1"), "generate").want(t, 0); !strings.Contains(o.stdout, "[marker-too-new]") {
 			t.Errorf("%s ignores a marker, but crdlint says: %s", release, o)
 		}
 		run(t, dir, "diff", "-r", "ours", "theirs").want(t, 0)

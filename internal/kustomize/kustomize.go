@@ -75,7 +75,7 @@ func (l *localFiles) ReadFile(name string) ([]byte, error) {
 	l.read[name] = true
 	var k types.Kustomization
 	if !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name)) || k.Unmarshal(content) != nil {
-		return content, nil
+		return content, nil //nolint:nilerr // kustomize reports a malformed one itself
 	}
 	for _, path := range references(k) {
 		isInline := strings.Contains(path, "\n") || strings.HasPrefix(path, "{")

@@ -158,7 +158,7 @@ func (t *trialRun) tryOptions(ctx context.Context) error {
 		}
 		why = cmp.Or(why, difference)
 	}
-	a.Options = append(usable, project.Fact{})
+	a.Options = slices.Concat(usable, []project.Fact{{}}) // the last, which is none, in case no other parses
 	t.say("  the files in %s are not the generator's plain output: %s", folder, why)
 	t.say("  so they are listed under shipped, with no outputDir; if they are merely out of date, make that folder the outputDir")
 	return nil
@@ -171,7 +171,7 @@ func (t *trialRun) difference(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if d.failure != nil || !d.Whole() && t.Generator.IsBuiltIn() {
-		return "the generator fails on these packages, and crdlint will say where", nil
+		return "the generator fails on these packages, and crdlint will say where", nil //nolint:nilerr // it is the answer
 	}
 	files, err := d.outputFiles(ctx)
 	if err != nil {
