@@ -52,8 +52,8 @@ error. It leaves unchanged files alone, and never touches other files in the fol
 			}
 			switch {
 			case folders+streams == 0 && copies > 0 && !*check:
-				return errors.New("the settings have no outputDir, and generate never writes to shipped CRDs; " +
-					"run the project's own build, compare with crdlint generate --check, or pass -o DIR")
+				return errors.New("the settings have no outputDir, since the shipped CRDs come from the project's own build; " +
+					"run that build, or compare with crdlint generate --check")
 			case folders+streams+copies == 0:
 				return errors.New("generate needs a folder for the CRDs; pass -o DIR, or -o - for standard output, or set outputDir in .crdlint.yaml")
 			case *check && streams > 0:

@@ -31,9 +31,10 @@ type Built struct {
 	Read map[string]bool
 }
 
-// Build does what kubectl kustomize does with a folder. It runs no plugin, and fetches nothing.
-func Build(dir string) (Built, error) {
-	disk := &localFiles{FileSystem: filesys.MakeFsOnDisk(), read: map[string]bool{}}
+// Build does what kubectl kustomize does with a folder. It runs no plugin, and fetches nothing. The overlay
+// replaces the content of files, by their names with symlinks resolved.
+func Build(dir string, overlay map[string][]byte) (Built, error) {
+	disk := &localFiles{FileSystem: filesys.MakeFsOnDisk(), overlay: overlay, read: map[string]bool{}}
 	options := krusty.MakeDefaultOptions()
 	options.LoadRestrictions = types.LoadRestrictionsNone // which many projects' own commands ask for
 	resources, err := krusty.MakeKustomizer(options).Run(disk, dir)
@@ -56,13 +57,15 @@ func OnlyLists(file string) bool {
 	}
 	return reflect.DeepEqual(k, types.Kustomization{TypeMeta: k.TypeMeta, Resources: k.Resources}) &&
 		!slices.ContainsFunc(k.Resources, func(name string) bool {
-			return !filepath.IsLocal(name) || disk.IsDir(filepath.Join(filepath.Dir(file), name))
+			path := filepath.Join(filepath.Dir(file), name)
+			return !filepath.IsLocal(name) || !disk.Exists(path) || disk.IsDir(path)
 		})
 }
 
 // localFiles withholds each kustomization that would make kustomize run git or ask a server, for which it has no option.
 type localFiles struct {
 	filesys.FileSystem
+	overlay map[string][]byte
 	read    map[string]bool
 	refusal error
 }
@@ -73,6 +76,9 @@ func (l *localFiles) ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	l.read[name] = true
+	if replaced := l.overlay[name]; replaced != nil {
+		return replaced, nil
+	}
 	var k types.Kustomization
 	if !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name)) || k.Unmarshal(content) != nil {
 		return content, nil //nolint:nilerr // kustomize reports a malformed one itself

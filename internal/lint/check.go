@@ -3,10 +3,12 @@ package lint
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/fix"
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/policy"
@@ -14,6 +16,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
 	"github.com/crdlint/crdlint/internal/shipped"
+	"github.com/crdlint/crdlint/internal/suggest"
 )
 
 var errNoKind = errors.New("found no kind in these packages: a kind is a struct that embeds metav1.TypeMeta and metav1.ObjectMeta; " +
@@ -57,6 +60,9 @@ func (j Job) judge(ctx context.Context, wanted needs, shipped copies) (*judged, 
 		return nil, err
 	}
 	if len(c.Kinds) == 0 && !slices.ContainsFunc(findings, func(f report.Finding) bool { return !f.Waived }) {
+		if j.SkipKinds != nil {
+			return nil, fmt.Errorf("%w; or take a kind out of skipKinds", errNoKind)
+		}
 		return nil, errNoKind
 	}
 	all, err := shipped()
@@ -70,6 +76,17 @@ func (j Job) judge(ctx context.Context, wanted needs, shipped copies) (*judged, 
 func (d *judged) report(more rules.Catalog, found ...report.Finding) *report.Report {
 	r := d.job.newReport(d.compiled, slices.Concat(d.findings, found), slices.Concat(catalog.API(), policy.Rules(), more))
 	d.job.Policy.Apply(r, suppressionsOf(d.compiled))
+	var kinds []string
+	for _, kind := range d.Kinds {
+		kinds = append(kinds, kind.Name)
+	}
+	for _, name := range d.job.SkipKinds {
+		// An entry may be meant for another API, so only a near miss is worth a word.
+		isType := slices.ContainsFunc(d.Packages, func(pkg *api.Package) bool { return pkg.Lookup(name) != nil })
+		if meant := suggest.Closest(name, kinds); meant != "" && !isType {
+			r.Notes = append(r.Notes, fmt.Sprintf("skipKinds names %s, which is no kind here; did you mean %s?", name, meant))
+		}
+	}
 	return r
 }
 

@@ -160,7 +160,7 @@ func (t *trialRun) tryOptions(ctx context.Context) error {
 	}
 	a.Options = slices.Concat(usable, []project.Fact{{}}) // the last, which is none, in case no other parses
 	t.say("  the files in %s are not the generator's plain output: %s", folder, why)
-	t.say("  so they are listed under shipped, with no outputDir; if they are merely out of date, make that folder the outputDir")
+	t.say("  so they are listed under shipped, with no outputDir; if they are merely out of date, move that folder from shipped to outputDir")
 	return nil
 }
 
@@ -177,7 +177,7 @@ func (t *trialRun) difference(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	drift, err := output.Compare(t.api.Folder, files, d.Options.Skips)
+	drift, err := output.Compare(t.api.Folder, files, func(group, kind string) bool { return t.guess.SharesFolder(t.api) || d.Options.Skips(group, kind) })
 	if len(drift) == 0 {
 		return "", err
 	}

@@ -24,7 +24,11 @@ func (j *Job) runPinned(ctx context.Context) (files []pinned.File, failure, err 
 	j.Stage("running " + j.Generator.String())
 	files, failure = installed.Run(ctx, j.Workspace.Invocation(), j.CRDOptions)
 	if failure != nil {
-		failure = fmt.Errorf("no CRD was written, because %s fails:\n%w\nmend that, or pin a release that takes these types and options", j.Generator, failure)
+		advice := "mend that, or pin a release that takes these types and options"
+		if j.SkipKinds != nil {
+			advice += "; it also reads the kinds in skipKinds, so give it the crdOptions that those need, or leave their packages out"
+		}
+		failure = fmt.Errorf("no CRD was written, because %s fails:\n%w\n%s", j.Generator, failure, advice)
 	}
 	return files, failure, context.Cause(ctx)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -24,17 +25,45 @@ type copies func() ([]*manifest.Copy, error)
 
 // readShipped starts to read the shipped CRDs.
 func (j Job) readShipped(ctx context.Context) copies {
-	read := sync.OnceValues(func() ([]*manifest.Copy, error) {
-		return collect(j.Shipped, func(name string) (*manifest.Copy, error) {
-			c, err := manifest.ReadCopy(ctx, j.Paths, name, bytes.NewReader(j.Piped))
-			if err == nil && len(c.Definitions) == 0 && !c.IsBuilt {
-				err = fmt.Errorf("found no CRD in %s; shipped names the files, folders or kustomizations that hold the CRDs, and helm template needs --include-crds", c.Name)
-			}
-			return c, err
-		})
-	})
+	read := sync.OnceValues(func() ([]*manifest.Copy, error) { return j.readCopies(ctx, nil) })
 	inBackground(func() { _, _ = read() }) // whoever asks for them gets the error
 	return func() ([]*manifest.Copy, error) { return task.Result(ctx, read) }
+}
+
+func (j Job) readCopies(ctx context.Context, overlay map[string][]byte) ([]*manifest.Copy, error) {
+	return collect(j.Shipped, func(name string) (*manifest.Copy, error) {
+		c, err := manifest.ReadCopy(ctx, j.Paths, name, bytes.NewReader(j.Piped), overlay)
+		if err == nil && len(c.Definitions) == 0 && !c.IsBuilt {
+			err = fmt.Errorf("found no CRD in %s; shipped names the files, folders or kustomizations that hold the CRDs, and helm template needs --include-crds", c.Name)
+		}
+		return c, err
+	})
+}
+
+// afterGenerate returns the copies as they will be once the output folder is up to date. Otherwise what was deleted
+// from Go, and is still in that folder, would pass for something that the build adds.
+func (j Job) afterGenerate(ctx context.Context, c *compiled, now []*manifest.Copy) ([]*manifest.Copy, error) {
+	if j.OutputDir == "" {
+		return now, nil
+	}
+	return task.Result(ctx, func() ([]*manifest.Copy, error) {
+		overlay := map[string][]byte{}
+		for _, kind := range c.Kinds {
+			if kind.CRD == nil {
+				continue
+			}
+			files, err := c.files[kind]()
+			if err != nil {
+				return nil, err
+			}
+			for _, file := range files {
+				if actual, err := filepath.EvalSymlinks(filepath.Join(j.OutputDir, file.Name)); err == nil {
+					overlay[actual] = file.Content
+				}
+			}
+		}
+		return j.readCopies(ctx, overlay)
+	})
 }
 
 // asShipped returns the job with each generated CRD replaced by that of the first copy that has one.
@@ -65,6 +94,13 @@ func (j Job) cure(ctx context.Context, c *compiled, findings []report.Finding, a
 		if !f.Waived && len(all) > 0 && j.Policy.Catalog.Select(f.Rule)[0].Group != rules.Generator {
 			cured[key{f.Rule, f.Position}] = true
 		}
+	}
+	if len(cured) == 0 {
+		return nil
+	}
+	all, err := j.afterGenerate(ctx, c, all)
+	if err != nil {
+		return context.Cause(ctx) // a patch that no longer fits cures nothing, and is reported once the files are written
 	}
 	for i := 0; i < len(all) && len(cured) > 0; i++ {
 		j.Stage("checking the shipped CRDs")

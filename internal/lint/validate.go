@@ -89,7 +89,7 @@ func (j Job) readManifests(ctx context.Context, manifests Manifests, schemas Sch
 
 func (j Job) addCRDs(ctx context.Context, schemas *manifest.Schemas, from Schemas, stdin io.Reader) error {
 	if from.Shipped != "" {
-		c, err := manifest.ReadCopy(ctx, j.Paths, from.Shipped, stdin)
+		c, err := manifest.ReadCopy(ctx, j.Paths, from.Shipped, stdin, nil)
 		if err == nil && !schemas.AddCRDs(ctx, c.Inputs()) {
 			return fmt.Errorf("found no CRD in %s; name the file, folder or kustomization that holds the CRDs", c.Name)
 		}
@@ -128,8 +128,12 @@ func (j Job) installable(ctx context.Context) (*compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	j = j.asShipped(shipped)
-	c, err := j.compileWhole(ctx, needs{verdicts: true})
+	c, err := j.compileWhole(ctx, needs{verdicts: shipped == nil})
+	if err == nil && shipped != nil {
+		if shipped, err = j.afterGenerate(ctx, c, shipped); err == nil {
+			c, err = task.Result(ctx, func() (*compiled, error) { return j.asShipped(shipped).compileModel(ctx, c.API, needs{verdicts: true}) })
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

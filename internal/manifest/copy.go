@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,10 +35,11 @@ type Copy struct {
 // actionLine matches a line that holds only template actions, of which a comment may go on over further lines.
 var actionLine = regexp.MustCompile(`(?m)^[ \t]*(?:\{\{(?:[^}]|\}[^}])*\}\}[ \t]*)+\r?$`)
 
-// ReadCopy reads the CRDs in a place. Its other objects need not even be YAML.
-func ReadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Reader) (*Copy, error) {
+// ReadCopy reads the CRDs in a place. Its other objects need not even be YAML. The overlay replaces the content
+// of files, by their names with symlinks resolved.
+func ReadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Reader, overlay map[string][]byte) (*Copy, error) {
 	c := &Copy{Name: stdinName, in: &Inputs{paths: paths, byName: map[string]*inputFile{}}}
-	sources, err := c.sources(name)
+	sources, err := c.sources(name, overlay)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +73,7 @@ func ReadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Rea
 	return c, nil
 }
 
-func (c *Copy) sources(name string) ([]Source, error) {
+func (c *Copy) sources(name string, overlay map[string][]byte) ([]Source, error) {
 	paths := c.in.paths
 	if name != Stdin {
 		name = safefile.Resolve(paths.Dir, name)
@@ -81,7 +83,7 @@ func (c *Copy) sources(name string) ([]Source, error) {
 		}
 		if file := kustomize.File(name); file != "" {
 			c.IsBuilt, c.Start = true, report.Position{File: file, Line: 1, Column: 1}
-			built, err := kustomize.Build(name)
+			built, err := kustomize.Build(name, overlay)
 			if err != nil {
 				return nil, fmt.Errorf("cannot build the kustomization in %s: %w; mend it, or if it needs the network or a plugin, "+
 					"run kubectl kustomize yourself and pipe it to crdlint --shipped -", c.Name, err)
@@ -92,6 +94,11 @@ func (c *Copy) sources(name string) ([]Source, error) {
 	}
 	sources, err := Expand(paths.Dir, []string{name}, isManifest)
 	c.IsFile = name != Stdin && len(sources) == 1 && sources[0].Named
+	for i, s := range sources {
+		if actual, err := filepath.EvalSymlinks(s.Name); err == nil {
+			sources[i].built = overlay[actual]
+		}
+	}
 	return sources, err
 }
 

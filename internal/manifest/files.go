@@ -31,8 +31,10 @@ type Source struct {
 	// DeadEnd means that it is a symlink in a folder, and leads to another folder or to nothing.
 	DeadEnd bool
 
-	// built is the result of a kustomization, which stands in no file.
+	// built is content that is not on disk, such as the result of a kustomization.
 	built []byte
+	// buildFailure is why it is a kustomization that cannot be built.
+	buildFailure error
 }
 
 func isManifest(name string) bool {

@@ -99,11 +99,15 @@ func read(ctx context.Context, paths report.Paths, names []string, stdin io.Read
 			in.addExamples(text)
 			continue
 		}
-		file := &inputFile{File: text, documents: text.Documents(), named: s.Named && !isKustomization(s.Name)}
-		in.byName[s.Name], files, documents = file, append(files, file), append(documents, file.documents...)
 		for _, name := range patchesOf(text) {
 			patches[name] = true
 		}
+		if s.buildFailure != nil {
+			in.skipped.addFile(unbuilt, paths.Display(s.Name)+" ("+s.buildFailure.Error()+")")
+			continue
+		}
+		file := &inputFile{File: text, documents: text.Documents(), named: s.Named && !isKustomization(s.Name)}
+		in.byName[s.Name], files, documents = file, append(files, file), append(documents, file.documents...)
 	}
 	err = task.Each(ctx, documents, func(_ int, doc *yamldoc.Document) error {
 		doc.Decode()

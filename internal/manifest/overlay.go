@@ -20,9 +20,11 @@ func (in *Inputs) withBuilds(names []string, sources []Source) []Source {
 		if file == "" || kustomize.OnlyLists(file) {
 			continue
 		}
-		built, err := kustomize.Build(dir)
+		built, err := kustomize.Build(dir, nil)
 		if err != nil {
-			in.skipped.addFile(unbuilt, in.paths.Display(file))
+			if i := slices.IndexFunc(sources, func(s Source) bool { return s.Name == file }); i >= 0 {
+				sources[i].buildFailure = err
+			}
 			continue
 		}
 		sources = slices.DeleteFunc(sources, func(s Source) bool {

@@ -19,7 +19,7 @@ type fileSkip string
 const (
 	templateFile    fileSkip = "as templates"
 	patchFile       fileSkip = "as kustomize patches"
-	unbuilt         fileSkip = "as kustomizations that do not build from local files, though their folders were read"
+	unbuilt         fileSkip = "what a kustomization does to its files, since it cannot be built"
 	notAnObject     fileSkip = "as not Kubernetes objects"
 	fragment        fileSkip = "as fragments"
 	unparsed        fileSkip = "as examples that do not parse"

@@ -145,6 +145,7 @@ func run(cmd *exec.Cmd) error {
 		return nil
 	}
 	text, _, _ := strings.Cut(string(out), "\nUsage:")
+	text, _, _ = strings.Cut(text, "\nrun `controller-gen")
 	var lines []string
 	for line := range strings.Lines(text) {
 		if !strings.HasPrefix(line, "go: downloading") {

@@ -32,6 +32,7 @@ var (
 	option     = regexp.MustCompile(`\b(allowDangerousTypes|generateEmbeddedObjectMeta|ignoreUnexportedFields|maxDescLen|headerFile|year|omitToolVersion)=\\?["']?([\w./-]+)`)
 	crdOptions = regexp.MustCompile(`(?:^|[\s"'=])crd:(\S+)`)
 	output     = regexp.MustCompile(`output:(?:crd:)?(?:dir|artifacts:config)=["']?([^\s"',]+)`)
+	negation   = regexp.MustCompile(`(?i)(?:\b(?:not|never|avoid)|n.t)\s.*\bapply\b`)
 	serverSide = regexp.MustCompile(`\bapply\b.*--server-side(?:=true)?(?:[^=]|$)`)
 )
 
@@ -53,7 +54,7 @@ func readBuild(paths report.Paths, files []string) *build {
 			if strings.HasPrefix(strings.TrimSpace(line.Value), "#") {
 				continue
 			}
-			if b.serverSide == "" && strings.Contains(line.Value, "--server-side") && serverSide.MatchString(line.Value) {
+			if b.serverSide == "" && strings.Contains(line.Value, "--server-side") && serverSide.MatchString(line.Value) && !negation.MatchString(line.Value) {
 				b.serverSide = line.From
 			}
 			switch match := assignment.FindStringSubmatch(line.Value); {

@@ -69,7 +69,7 @@ func (g *Guess) findPlaces(ctx context.Context, manifests []string, packages []a
 			continue
 		}
 		dir := filepath.Dir(file)
-		c, err := manifest.ReadCopy(ctx, g.Paths, file, nil)
+		c, err := manifest.ReadCopy(ctx, g.Paths, file, nil, nil)
 		if err != nil {
 			if inChart(dir, g.Paths.Dir) && !doubted[dir] {
 				doubted[dir], g.Doubts = true, append(g.Doubts, g.Paths.Display(file)+" is no YAML until it is rendered; check it with helm template CHART | crdlint --shipped -")
@@ -142,7 +142,7 @@ func (p *place) files() (files []string) {
 
 // names returns the place as shipped takes it: the folder, or its files if the folder would give other CRDs.
 func (p *place) names(ctx context.Context, paths report.Paths) []string {
-	c, err := manifest.ReadCopy(ctx, paths, p.dir, nil)
+	c, err := manifest.ReadCopy(ctx, paths, p.dir, nil, nil)
 	if err != nil || !c.IsBuilt && len(c.Definitions) != len(p.definitions) || len(c.Definitions) == 0 {
 		return p.files()
 	}
@@ -155,7 +155,7 @@ func (g *Guess) kustomizations(ctx context.Context, home *place, packages []api.
 		if kustomize.File(dir) == "" || len(dir) < len(g.Paths.Dir) {
 			continue
 		}
-		if c, err := manifest.ReadCopy(ctx, g.Paths, dir, nil); err != nil {
+		if c, err := manifest.ReadCopy(ctx, g.Paths, dir, nil, nil); err != nil {
 			g.Doubts = append(g.Doubts, err.Error())
 		} else if slices.ContainsFunc(packages, (&place{definitions: c.Definitions}).serves) {
 			return []string{dir}
@@ -164,9 +164,12 @@ func (g *Guess) kustomizations(ctx context.Context, home *place, packages []api.
 	return nil
 }
 
-// release returns the newest release in the annotations, since a file that is left over has an older one.
-func (p *place) release(paths report.Paths) (newest Fact) {
+// release returns the newest release in the annotations of a package's group, since a file that is left over has an older one.
+func (p *place) release(paths report.Paths, pkg api.Unloaded) (newest Fact) {
 	for _, d := range p.definitions {
+		if d.CRD.Spec.Group != pkg.Group {
+			continue
+		}
 		if release := d.CRD.Annotations[schema.VersionAnnotation]; semver.Canonical(release) == release && semver.Compare(release, newest.Value) > 0 {
 			newest = Fact{release, "the annotation in " + paths.Display(d.File())}
 		}

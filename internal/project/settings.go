@@ -45,7 +45,7 @@ func (g *Guess) describe(a *API) string {
 	if a.OutputDir != "" {
 		add("crdlint generate writes here.", "outputDir", scalar(g.relative(a.OutputDir)))
 	}
-	add("The CRDs as users get them. crdlint compares them with the Go types, and never writes there.", "shipped", list(a.Shipped, g.relative))
+	add("The CRDs as users get them. crdlint compares them with the Go types.", "shipped", list(a.Shipped, g.relative))
 	return out.String()
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -17,6 +18,7 @@ type gapKind int
 
 const (
 	noVersion gapKind = iota
+	otherKind
 	otherScope
 	noSubresource
 	noField
@@ -45,6 +47,11 @@ func compare(generated, copied *apiserver.CRD) (*apiserver.CRD, []gap) {
 	c := &comparison{}
 	completed := *copied
 	completed.Spec.Scope, completed.Spec.Versions = generated.Spec.Scope, nil
+	// A few builds change the case, to keep the kind that an earlier release had.
+	if !strings.EqualFold(copied.Spec.Names.Kind, generated.Spec.Names.Kind) {
+		completed.Spec.Names = generated.Spec.Names
+		c.add(otherKind, nil, generated.Spec.Names.Kind, copied.Spec.Names.Kind)
+	}
 	if copied.Spec.Scope != generated.Spec.Scope {
 		c.add(otherScope, nil, string(generated.Spec.Scope), string(copied.Spec.Scope))
 	}
@@ -149,7 +156,7 @@ func isServersOwn(name string) bool {
 func (c *comparison) lacksConstraints(wanted, found *schemapath.Schema, path schemapath.Path) (lacks bool) {
 	theirs := constraintsOf(found)
 	for _, ours := range constraintsOf(wanted) {
-		if slices.Contains(theirs, ours) {
+		if slices.ContainsFunc(theirs, ours.equals) {
 			continue
 		}
 		other := ""

@@ -14,6 +14,13 @@ const celRule = "the CEL rule"
 // constraint is a keyword with its value, in a form that leaves out order and spacing.
 type constraint struct{ keyword, value string }
 
+// spacing matches a space in a CEL rule, or a string, whose spaces count.
+var spacing = regexp.MustCompile(`("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')| `)
+
+func (c constraint) equals(other constraint) bool {
+	return c == other || c.keyword == celRule && other.keyword == celRule && spacing.ReplaceAllString(c.value, "$1") == spacing.ReplaceAllString(other.value, "$1")
+}
+
 func (c constraint) String() string {
 	const longest = 60
 	if runes := []rune(c.value); len(runes) > longest {

@@ -146,6 +146,8 @@ func (g gap) describe() string {
 	switch g.kind {
 	case noVersion:
 		return "a shipped CRD does not serve the version " + g.wanted + ", so the server refuses objects of it"
+	case otherKind:
+		return fmt.Sprintf("a shipped CRD has the kind %s, so the server refuses each %s", g.found, g.wanted)
 	case otherScope:
 		return fmt.Sprintf("a shipped CRD has the scope %s, not %s, so clients look for its objects at the wrong path", g.found, g.wanted)
 	case noSubresource:

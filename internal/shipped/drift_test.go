@@ -58,6 +58,8 @@ func TestDrift(t *testing.T) {
 		"newly required":        {"Size int32 ‹size›", size, same, `does not require spec.size`},
 		"another type":          {"Size *string ‹size,omitempty›", size, same, `has type integer on spec.size, where Go has type string`},
 		"another version":       {size, size, replacing(`name: v1\n`, "name: v2\n"), `does not serve the version v1`},
+		"a renamed kind":        {size, size, replacing(`kind: Widget`, "kind: Other"), `has the kind Other`},
+		"a respaced rule":       {"%VXValidation:rule=\"self > 1\"\n" + size, "%VXValidation:rule=\"self>1\"\n" + size, same, ""},
 		"another scope":         {size, size, replacing(`Namespaced`, "Cluster"), `has the scope Cluster`},
 		"another kind":          {size, size, replacing(`idget`, "adget"), `widgets.example.com is not among the shipped CRDs`},
 		"no subresource":        {status, size + "\n\n" + kind, same, `lacks the status subresource`},
