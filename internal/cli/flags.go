@@ -111,14 +111,22 @@ func completions(choices []string, typed string) []string {
 	return offers
 }
 
+func workingDir() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("cannot find the working directory: %w", err)
+	}
+	return dir, nil
+}
+
 // job reads the settings file, and lets the flags and the named packages win over it.
 func (f *flags) job(packages []string) (*lint.Job, error) {
 	if err := checkChoice("--format", f.format, report.Formats()); err != nil {
 		return nil, err
 	}
-	dir, err := os.Getwd()
+	dir, err := workingDir()
 	if err != nil {
-		return nil, fmt.Errorf("cannot find the working directory: %w", err)
+		return nil, err
 	}
 	// file resolves a file flag, for which "" means none.
 	file := func(name string) string {

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -26,9 +24,9 @@ It never overwrites settings.`,
 	f := &flags{cmd: cmd}
 	f.addTimeout()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		dir, err := os.Getwd()
+		dir, err := workingDir()
 		if err != nil {
-			return fmt.Errorf("cannot find the working directory: %w", err)
+			return err
 		}
 		ctx, cancel := f.withTimeLimit()
 		defer cancel()

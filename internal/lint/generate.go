@@ -28,6 +28,8 @@ type Folder struct {
 // generation is the outcome of generating every API.
 type generation struct {
 	apis []*judged
+	// files holds those of each API.
+	files map[*judged][]output.File
 	// report leaves out the faults of the shipped CRDs, which keep nothing from being written.
 	report *report.Report
 	// folders is nil if the report has errors.
@@ -44,11 +46,13 @@ func (j Job) generate(ctx context.Context) (g generation, err error) {
 		return g, err
 	}
 	var folders []Folder
+	g.files = map[*judged][]output.File{}
 	for _, d := range g.apis {
 		files, err := d.outputFiles(ctx)
 		if err != nil {
 			return g, err
 		}
+		g.files[d] = files
 		i := slices.IndexFunc(folders, func(f Folder) bool { return f.Dir == d.job.OutputDir })
 		if i < 0 {
 			i, folders = len(folders), append(folders, Folder{Dir: d.job.OutputDir})
@@ -143,12 +147,12 @@ func (j Job) Update(ctx context.Context) (*report.Report, []Folder, error) {
 			return g.report, folders[:i], err
 		}
 	}
-	for _, d := range g.apis {
-		if slices.ContainsFunc(folders, func(f Folder) bool { return f.Written > 0 }) {
+	if slices.ContainsFunc(folders, func(f Folder) bool { return f.Written > 0 }) {
+		for _, d := range g.apis {
 			d.copies = d.job.readShipped(ctx) // a copy may be made of the new files
 		}
 	}
-	r, err := reportOn(g.apis, func(d *judged) (*report.Report, error) { return d.reportWithShipped(ctx) })
+	r, err := g.reportWithShipped(ctx)
 	if err != nil {
 		r = g.report
 	}
@@ -156,14 +160,17 @@ func (j Job) Update(ctx context.Context) (*report.Report, []Folder, error) {
 	return r, folders, err
 }
 
+func (g generation) reportWithShipped(ctx context.Context) (*report.Report, error) {
+	return reportOn(g.apis, func(d *judged) (*report.Report, error) { return d.reportWithShipped(ctx) })
+}
+
 func (g generation) checkVersions(ctx context.Context) ([]string, error) {
 	notes, err := task.Result(ctx, func() ([][]string, error) {
 		return collect(g.apis, func(d *judged) ([]string, error) {
-			files, err := d.outputFiles(ctx)
-			if err != nil || d.job.OutputDir == "" {
-				return nil, err
+			if d.job.OutputDir == "" {
+				return nil, nil
 			}
-			return d.job.checkVersions(d.API, files)
+			return d.job.checkVersions(d.API, g.files[d])
 		})
 	})
 	return slices.Concat(notes...), err
@@ -174,7 +181,7 @@ func (j Job) Compare(ctx context.Context) (*report.Report, error) {
 	g, err := j.generate(ctx)
 	r := g.report
 	if err == nil {
-		r, err = reportOn(g.apis, func(d *judged) (*report.Report, error) { return d.reportWithShipped(ctx) })
+		r, err = g.reportWithShipped(ctx)
 	}
 	if r != nil {
 		r.Checked, r.FailingRule = append(r.Checked, output.DriftRule().Name), shipped.DriftRule().Name

@@ -73,9 +73,12 @@ func (j Job) asShipped(all []*manifest.Copy) Job {
 		if earlier != nil {
 			generated = earlier(kind, generated)
 		}
+		if generated == nil {
+			return nil
+		}
 		for _, c := range all {
-			if generated != nil && c.Find(generated.Name) != nil {
-				return shipped.Completed(generated, c.Find(generated.Name).CRD)
+			if d := c.Find(generated.Name); d != nil {
+				return shipped.Completed(generated, d.CRD)
 			}
 		}
 		return generated
@@ -136,16 +139,16 @@ func (j Job) shippedFaults(ctx context.Context, c *compiled, all []*manifest.Cop
 	j.Stage("checking the shipped CRDs")
 	refusals := make([][]report.Finding, len(c.Kinds))
 	err := task.Each(ctx, c.Kinds, func(i int, kind *api.Kind) error {
+		if kind.CRD == nil {
+			return nil
+		}
 		known := func(r apiserver.Refusal) bool {
 			return slices.ContainsFunc(c.verdict(kind).Refusals(), func(ours apiserver.Refusal) bool {
 				return ours.Class == r.Class && ours.Keyword == r.Keyword && slices.Equal(ours.Path, r.Path)
 			})
 		}
 		for _, one := range all {
-			if kind.CRD == nil || one.Find(kind.CRD.Name) == nil {
-				continue
-			}
-			if d := one.Find(kind.CRD.Name); !equality.Semantic.DeepEqual(d.CRD, kind.CRD) {
+			if d := one.Find(kind.CRD.Name); d != nil && !equality.Semantic.DeepEqual(d.CRD, kind.CRD) {
 				refusals[i] = append(refusals[i], d.Refusals(ctx, j.KubeVersion, known)...)
 			}
 		}

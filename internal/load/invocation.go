@@ -11,12 +11,16 @@ type Invocation struct {
 	Dir   string
 	Env   []string
 	Paths []string
-	Tags  []string
+	// Tags holds all the build tags, or none if controller-gen's own is the only one.
+	Tags []string
 }
 
 // Invocation names the author's packages by folder, since they may lie in several modules, and others by import path.
 func (w *Workspace) Invocation() Invocation {
-	call := Invocation{Dir: w.home, Env: slices.Concat(os.Environ(), w.config.Env), Tags: w.config.Tags}
+	call := Invocation{Dir: w.home, Env: slices.Concat(os.Environ(), w.config.Env)}
+	if len(w.config.Tags) > 0 {
+		call.Tags = w.config.generatorTags()
+	}
 	if outsideGoWork(w.home) {
 		call.Env = append(call.Env, "GOWORK=off")
 	}

@@ -37,7 +37,7 @@ func Open(ctx context.Context, cfg Config) (*Workspace, error) {
 	listings, err := list(ctx, cfg.scoped(), func(config *packages.Config) {
 		// Schemas need no output of cgo, and to ask for compiled files would make go list hash every source file.
 		config.Mode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule
-		config.BuildFlags = []string{"-tags=" + strings.Join(append([]string{generatorTag}, cfg.Tags...), ",")}
+		config.BuildFlags = []string{"-tags=" + strings.Join(cfg.generatorTags(), ",")}
 	})
 	if err != nil {
 		return nil, err

@@ -57,7 +57,8 @@ func ReadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Rea
 		c.in.byName[file.Name] = file
 		c.in.addFile(file)
 	}
-	faults := slices.DeleteFunc(c.in.Findings, func(f report.Finding) bool { return f.Severity != report.Error })
+	c.in.Findings = slices.DeleteFunc(c.in.Findings, func(f report.Finding) bool { return f.Severity != report.Error })
+	faults := slices.Clone(c.in.Findings)
 	c.Definitions = c.in.Definitions()
 	for _, d := range c.Definitions {
 		if d.CRD == nil {
