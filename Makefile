@@ -33,8 +33,9 @@ verify: build
 	CRDLINT=bin/crdlint hack/update-crd.sh --verify
 	bin/crdlint test examples --coverage --fail-on warning
 
+# BASE may name another build of crdlint, whose controllers command is then timed beside this one's.
 bench: build
-	go run -tags hack ./hack/bench bin/crdlint "$$(go tool -n controller-gen)"
+	go run -tags hack ./hack/bench bin/crdlint "$$(go tool -n controller-gen)" $(BASE)
 
 dist:
 	go run -tags hack ./hack/dist $(PLATFORMS)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,6 +23,9 @@ func TestBuiltInNames(t *testing.T) {
 	var listed metav1.APIResourceList
 	check(t, json.Unmarshal([]byte(s.kubectl(t, t.TempDir(), "api-resources", "--verbs=list", "-o", "json").want(t, 0).stdout), &listed))
 	for _, resource := range listed.APIResources {
+		if !slices.ContainsFunc(apiserver.BuiltInResources(), func(r apiserver.BuiltIn) bool { return r.Group == resource.Group && r.Plural == resource.Name }) {
+			t.Errorf("the server has %s in the group %q, and the table does not", resource.Name, resource.Group)
+		}
 		for _, name := range append([]string{resource.Name, resource.SingularName}, resource.ShortNames...) {
 			if got := apiserver.BuiltInResource(name); got != resource.Name {
 				t.Errorf("the server has %q for %s, and the table for %q", name, resource.Name, got)

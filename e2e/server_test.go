@@ -49,7 +49,7 @@ func asset(t *testing.T, name string) string {
 	return filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), name)
 }
 
-func startServer(t *testing.T) *server {
+func startServer(t *testing.T, flags ...string) *server {
 	t.Helper()
 	ports := freePorts(t, 3)
 	s := &server{url: "https://127.0.0.1:" + ports[0], token: rand.Text(), dir: t.TempDir()}
@@ -67,11 +67,11 @@ func startServer(t *testing.T) *server {
 	testkit.Write(t, s.file("tls.key"), key)
 	testkit.Write(t, s.file("signer.key"), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: signerDER}))
 	testkit.Write(t, s.file("tokens.csv"), []byte(s.token+",admin,admin,system:masters\n"))
-	s.start(t, "kube-apiserver", "--etcd-servers", etcd, "--bind-address", "127.0.0.1", "--secure-port", ports[0],
+	s.start(t, "kube-apiserver", append(flags, "--etcd-servers", etcd, "--bind-address", "127.0.0.1", "--secure-port", ports[0],
 		"--advertise-address", "127.0.0.1", "--endpoint-reconciler-type", "none", "--service-cluster-ip-range", "10.0.0.0/24",
 		"--tls-cert-file", s.file("tls.crt"), "--tls-private-key-file", s.file("tls.key"), "--token-auth-file", s.file("tokens.csv"),
 		"--service-account-key-file", s.file("signer.key"), "--service-account-signing-key-file", s.file("signer.key"),
-		"--service-account-issuer", s.url)
+		"--service-account-issuer", s.url)...)
 
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate)

@@ -1,7 +1,8 @@
 //go:build hack && unix
 
-// Command bench times crdlint against controller-gen on the corpus, and against itself on inputs ten times as large.
-// Its arguments are the two binaries. It prints Markdown tables.
+// Command bench times crdlint against controller-gen on the corpus, on the controllers of an operator, and against itself
+// on inputs ten times as large. Its arguments are the two binaries, and any other builds of crdlint to time on that
+// operator. It prints Markdown tables.
 package main
 
 import (
@@ -15,15 +16,15 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 3 {
-		log.Fatal("usage: bench CRDLINT CONTROLLER-GEN")
+	if len(os.Args) < 3 {
+		log.Fatal("usage: bench CRDLINT CONTROLLER-GEN [OTHER-CRDLINT...]")
 	}
-	if err := run(os.Args[1], os.Args[2]); err != nil {
+	if err := run(os.Args[1], os.Args[2], os.Args[3:]); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(crdlint, generator string) (err error) {
+func run(crdlint, generator string, others []string) (err error) {
 	if crdlint, err = filepath.Abs(crdlint); err != nil {
 		return err
 	}
@@ -35,7 +36,33 @@ func run(crdlint, generator string) (err error) {
 	if err := compareOnCorpus(crdlint, generator, scratch); err != nil {
 		return err
 	}
+	if err := compareOnOperator(append([]string{crdlint}, others...)); err != nil {
+		return err
+	}
 	return compareSizes(crdlint, scratch)
+}
+
+func compareOnOperator(builds []string) error {
+	const dir, module, rounds = "testdata/operator", "sigs.k8s.io/lws", 5
+	var commands []command
+	for _, build := range builds {
+		path, err := filepath.Abs(build)
+		if err != nil {
+			return err
+		}
+		args := []string{path, "controllers", module + "/api/...", module + "/pkg/..."}
+		commands = append(commands, command{dir, args, func() error { return nil }, 0})
+	}
+	results, err := medians(rounds, commands...)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\n| Build | crdlint controllers | time | memory |\n|---|---|---|---|\n| this one | %s | | |\n", results[0])
+	for i, other := range results[1:] {
+		time, memory := results[0].over(other)
+		fmt.Printf("| %s | %s | %.2f | %.2f |\n", builds[i+1], other, time, memory)
+	}
+	return nil
 }
 
 func compareOnCorpus(crdlint, generator, scratch string) error {

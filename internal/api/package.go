@@ -67,7 +67,7 @@ func (a *API) read(source *load.Package) {
 	builtIn, readsTypes := a.builtInSchemas(source.PkgPath)
 	pkg.Hidden = !readsTypes || found.OnPackage.Has(markers.Skip)
 	if found.OnPackage.Has(markers.GroupName) && !pkg.Hidden {
-		pkg.Group, pkg.Version = groupAndVersion(found, source.Name)
+		pkg.Group, pkg.Version = GroupAndVersion(found.OnPackage, source.Name)
 		a.groups[pkg.Group] = append(a.groups[pkg.Group], pkg)
 	}
 	for _, file := range source.Syntax {
@@ -82,10 +82,10 @@ func (a *API) read(source *load.Package) {
 	}
 }
 
-// groupAndVersion reads a package's markers. Of repeated ones, the generator takes the first.
-func groupAndVersion(found *markers.Package, packageName string) (group, version string) {
+// GroupAndVersion reads a package's markers. Of repeated ones, the generator takes the first.
+func GroupAndVersion(onPackage markers.List, packageName string) (group, version string) {
 	first := func(keyword markers.Keyword, otherwise string) string {
-		if all := found.OnPackage.All(keyword); len(all) > 0 {
+		if all := onPackage.All(keyword); len(all) > 0 {
 			return all[0].Value.(string)
 		}
 		return otherwise

@@ -46,7 +46,7 @@ func withGroups(registry *markers.Registry, surveyed []load.Surveyed) []Unloaded
 				pkg.Types = append(pkg.Types, spec.(*ast.TypeSpec).Name.Name)
 			}
 		}
-		pkg.Group, pkg.Version = groupAndVersion(markers.NewPackage(lines), source.Files[0].Name.Name)
+		pkg.Group, pkg.Version = GroupAndVersion(markers.NewPackage(lines).OnPackage, source.Files[0].Name.Name)
 		if pkg.Group != "" {
 			found = append(found, pkg)
 		}

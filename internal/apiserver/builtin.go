@@ -5,71 +5,88 @@ import (
 	"strings"
 )
 
-// builtInNames has a line for each resource that a server has by default and that can be listed: its plural, its
-// singular, and any short names. Only the server's registry knows the short ones, and that would bring in etcd.
-const builtInNames = `apiservices apiservice
-certificatesigningrequests certificatesigningrequest csr
-clusterrolebindings clusterrolebinding
-clusterroles clusterrole
+// builtInNames has a line for each resource that a server has by default and that can be listed: its plural with
+// its group, its singular, and any short names. Only the server's registry knows the short ones, and that would bring in etcd.
+const builtInNames = `apiservices.apiregistration.k8s.io apiservice
+certificatesigningrequests.certificates.k8s.io certificatesigningrequest csr
+clusterrolebindings.rbac.authorization.k8s.io clusterrolebinding
+clusterroles.rbac.authorization.k8s.io clusterrole
 componentstatuses componentstatus cs
 configmaps configmap cm
-controllerrevisions controllerrevision
-cronjobs cronjob cj
-csidrivers csidriver
-csinodes csinode
-csistoragecapacities csistoragecapacity
-customresourcedefinitions customresourcedefinition crd crds
-daemonsets daemonset ds
-deployments deployment deploy
-deviceclasses deviceclass
+controllerrevisions.apps controllerrevision
+cronjobs.batch cronjob cj
+csidrivers.storage.k8s.io csidriver
+csinodes.storage.k8s.io csinode
+csistoragecapacities.storage.k8s.io csistoragecapacity
+customresourcedefinitions.apiextensions.k8s.io customresourcedefinition crd crds
+daemonsets.apps daemonset ds
+deployments.apps deployment deploy
+deviceclasses.resource.k8s.io deviceclass
 endpoints endpoints ep
-endpointslices endpointslice
+endpointslices.discovery.k8s.io endpointslice
 events event ev
-flowschemas flowschema
-horizontalpodautoscalers horizontalpodautoscaler hpa
-ingressclasses ingressclass
-ingresses ingress ing
-ipaddresses ipaddress ip
-jobs job
-leases lease
+events.events.k8s.io event ev
+flowschemas.flowcontrol.apiserver.k8s.io flowschema
+horizontalpodautoscalers.autoscaling horizontalpodautoscaler hpa
+ingressclasses.networking.k8s.io ingressclass
+ingresses.networking.k8s.io ingress ing
+ipaddresses.networking.k8s.io ipaddress ip
+jobs.batch job
+leases.coordination.k8s.io lease
 limitranges limitrange limits
-mutatingwebhookconfigurations mutatingwebhookconfiguration
+mutatingwebhookconfigurations.admissionregistration.k8s.io mutatingwebhookconfiguration
 namespaces namespace ns
-networkpolicies networkpolicy netpol
+networkpolicies.networking.k8s.io networkpolicy netpol
 nodes node no
 persistentvolumeclaims persistentvolumeclaim pvc
 persistentvolumes persistentvolume pv
-poddisruptionbudgets poddisruptionbudget pdb
+poddisruptionbudgets.policy poddisruptionbudget pdb
 pods pod po
 podtemplates podtemplate
-priorityclasses priorityclass pc
-prioritylevelconfigurations prioritylevelconfiguration
-replicasets replicaset rs
+priorityclasses.scheduling.k8s.io priorityclass pc
+prioritylevelconfigurations.flowcontrol.apiserver.k8s.io prioritylevelconfiguration
+replicasets.apps replicaset rs
 replicationcontrollers replicationcontroller rc
-resourceclaims resourceclaim
-resourceclaimtemplates resourceclaimtemplate
+resourceclaims.resource.k8s.io resourceclaim
+resourceclaimtemplates.resource.k8s.io resourceclaimtemplate
 resourcequotas resourcequota quota
-resourceslices resourceslice
-rolebindings rolebinding
-roles role
-runtimeclasses runtimeclass
+resourceslices.resource.k8s.io resourceslice
+rolebindings.rbac.authorization.k8s.io rolebinding
+roles.rbac.authorization.k8s.io role
+runtimeclasses.node.k8s.io runtimeclass
 secrets secret
 serviceaccounts serviceaccount sa
-servicecidrs servicecidr
+servicecidrs.networking.k8s.io servicecidr
 services service svc
-statefulsets statefulset sts
-storageclasses storageclass sc
-validatingadmissionpolicies validatingadmissionpolicy
-validatingadmissionpolicybindings validatingadmissionpolicybinding
-validatingwebhookconfigurations validatingwebhookconfiguration
-volumeattachments volumeattachment
-volumeattributesclasses volumeattributesclass vac`
+statefulsets.apps statefulset sts
+storageclasses.storage.k8s.io storageclass sc
+validatingadmissionpolicies.admissionregistration.k8s.io validatingadmissionpolicy
+validatingadmissionpolicybindings.admissionregistration.k8s.io validatingadmissionpolicybinding
+validatingwebhookconfigurations.admissionregistration.k8s.io validatingwebhookconfiguration
+volumeattachments.storage.k8s.io volumeattachment
+volumeattributesclasses.storage.k8s.io volumeattributesclass vac`
+
+// BuiltIn is a resource that a server has by default.
+type BuiltIn struct {
+	Group, Plural, Singular string
+	ShortNames              []string
+}
+
+// BuiltInResources returns those that can be listed.
+func BuiltInResources() (all []BuiltIn) {
+	for line := range strings.Lines(builtInNames) {
+		names := strings.Fields(line)
+		plural, group, _ := strings.Cut(names[0], ".")
+		all = append(all, BuiltIn{Group: group, Plural: plural, Singular: names[1], ShortNames: names[2:]})
+	}
+	return all
+}
 
 // BuiltInResource returns the plural of the built-in resource that kubectl takes a name for, or "".
 func BuiltInResource(name string) string {
-	for line := range strings.Lines(builtInNames) {
-		if names := strings.Fields(line); slices.Contains(names, name) {
-			return names[0]
+	for _, r := range BuiltInResources() {
+		if name == r.Plural || name == r.Singular || slices.Contains(r.ShortNames, name) {
+			return r.Plural
 		}
 	}
 	return ""

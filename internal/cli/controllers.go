@@ -13,18 +13,22 @@ func controllersCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "controllers [packages]",
 		Short: "Find bugs in controllers and webhooks",
-		Long: `Controllers reads function bodies, and reports status changes that are silently dropped, optional
-fields that crash a webhook, bare validation errors, and outdated webhook markers.
+		Long: `Controllers reads function bodies, and reports what the compiler and envtest let through: requests that
+no RBAC marker grants, lost status changes, invalid conditions, nil optional fields, webhook markers that
+miss their webhook, conversions that drop fields, and kinds that the manager's scheme lacks.
 
 Packages default to ./..., since the packages in the settings are those of the API.`,
-		Example: "  crdlint controllers\n  crdlint controllers ./internal/... --fail-on warning",
+		Example: "  crdlint controllers\n  crdlint controllers ./internal/... --fail-on warning\n  crdlint controllers --diff --unsafe-fixes",
 	}
 	f := newFlags(cmd, all).withPolicy().withTags()
+	fixes := newFixFlags(f, "a role or a webhook's configuration")
 	cmd.RunE = func(_ *cobra.Command, packages []string) error {
+		if err := fixes.check(); err != nil {
+			return err
+		}
 		return f.run(nil, func(ctx context.Context, r *run) error {
 			r.Packages = load.Config{Dir: r.Paths.Dir, Patterns: packages, Tags: r.Packages.Tags}
-			result, err := r.Controllers(ctx)
-			return r.conclude(ctx, r.stdout, result, err)
+			return fixes.run(ctx, r, r.Controllers, r.FixControllers)
 		})
 	}
 	return cmd

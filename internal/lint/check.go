@@ -10,6 +10,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/fix"
+	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
@@ -157,11 +158,16 @@ func (j Job) Fix(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, 
 	if err != nil {
 		return nil, nil, err
 	}
+	return fixInRounds(j.Overlay, unsafe, func() (*report.Report, error) { return check(ctx, apis) })
+}
+
+// fixInRounds applies the fixes of a check, which reads the overlay, until none is left.
+func fixInRounds(overlay load.Overlay, unsafe bool, check func() (*report.Report, error)) (*report.Report, *fix.Draft, error) {
 	draft := &fix.Draft{}
 	var fixed []report.Finding
 	for round := 0; ; round++ {
-		maps.Copy(j.Overlay, draft.Overlay())
-		r, err := check(ctx, apis)
+		maps.Copy(overlay, draft.Overlay())
+		r, err := check()
 		if err != nil {
 			return nil, nil, err
 		}

@@ -2,35 +2,98 @@ package lint
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
 
+	"github.com/crdlint/crdlint/internal/fix"
 	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/operator"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/rules/controllers"
+	"github.com/crdlint/crdlint/internal/rules/catalog"
+	"github.com/crdlint/crdlint/internal/task"
 )
 
 // Controllers reports the bugs in the code of controllers and webhooks.
 func (j Job) Controllers(ctx context.Context) (*report.Report, error) {
-	j.Stage("type-checking packages")
-	code, err := load.Bodies(ctx, j.Packages)
+	workspace, err := j.openBuilt(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return j.checkCode(ctx, workspace)
+}
+
+// FixControllers is Fix for the findings of Controllers.
+func (j Job) FixControllers(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, error) {
+	workspace, err := j.openBuilt(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	j.Overlay = maps.Collect(maps.All(j.Overlay))
+	return fixInRounds(j.Overlay, unsafe, func() (*report.Report, error) { return j.checkCode(ctx, workspace) })
+}
+
+func (j Job) openBuilt(ctx context.Context) (*load.Workspace, error) {
+	j.Stage("listing packages")
+	return load.OpenBuilt(ctx, j.Packages)
+}
+
+func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.Report, error) {
+	model, err := task.Result(ctx, func() (*operator.Model, error) {
+		j.Stage("type-checking packages")
+		code, err := workspace.Bodies(ctx, j.Overlay)
+		if err != nil {
+			return nil, err
+		}
+		return operator.Build(code), nil
+	})
 	if err != nil {
 		return nil, err
 	}
 	j.Stage("checking controllers")
-	findings, err := j.run(ctx, controllers.Rules(), rules.Input{Code: code})
+	findings, err := j.run(ctx, catalog.Code(), rules.Input{Code: model})
 	if err != nil {
 		return nil, err
 	}
-	r := &report.Report{Findings: findings, Checked: controllers.Rules().Names(), Source: code.Source, Summary: report.Summary{Packages: len(code.Roots)}}
-	r.Covers = func(s report.Subject) bool { return code.Workspace.Covers(s.Declaration) }
-	if code.TypeError != nil {
-		r.Notes = []string{"some findings may be missing, since the code does not compile: " + code.TypeError.Error()}
+	r := &report.Report{Findings: findings, Checked: catalog.Code().Names(), Source: model.Source, OfPackages: true}
+	suppressions, skipped := policy.NewSuppressions(), map[string]bool{}
+	for _, pkg := range model.Packages {
+		switch failure := model.Flow.Failures[pkg]; {
+		case !pkg.Named:
+		case failure == nil:
+			r.Summary.Packages++
+			suppressions.Read(model.Fset, model.Source, pkg.PkgPath, pkg.Syntax, true)
+		default:
+			r.Summary.Skipped++
+			skipped[pkg.PkgPath] = true
+			noteSkipped(r, pkg, failure)
+		}
 	}
-	suppressions := policy.NewSuppressions()
-	for _, root := range code.Roots {
-		suppressions.Read(code.Fset, code.Source, root.PkgPath, root.Syntax, true)
+	if r.Summary.Packages == 0 && r.Unchecked != nil {
+		return nil, r.Unchecked
+	}
+	r.Covers = func(s report.Subject) bool {
+		for _, path := range load.PackagePaths(s.Declaration) {
+			if skipped[path] {
+				return false
+			}
+		}
+		return workspace.Covers(s.Declaration)
 	}
 	j.Policy.Apply(r, suppressions)
 	return r, nil
+}
+
+// noteSkipped says why a package was not checked. One that could not even be read fails the run.
+func noteSkipped(r *report.Report, pkg *load.Package, failure error) {
+	if errors.Is(failure, load.ErrTypes) {
+		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s, since %v", pkg.PkgPath, failure))
+		return
+	}
+	if r.Unchecked == nil {
+		r.Unchecked = failure
+		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s and any other package that cannot be read, or imports one that cannot", pkg.PkgPath))
+	}
 }

@@ -26,16 +26,15 @@ func describeGoFailure(dir string, err error) error {
 	return fmt.Errorf("cannot list the packages in %s: %s\nrun go list ./... there, and mend what it reports", dir, strings.TrimSpace(text))
 }
 
-// firstError returns the first thing that go list found wrong with the packages or their dependencies.
-func (l listing) firstError() error {
+// collectErrors records the first thing that go list found wrong with each package or dependency.
+func (l listing) collectErrors(into map[*packages.Package]error) {
 	for pkg := range packages.Postorder(l.roots) {
-		for _, err := range pkg.Errors {
-			if err.Kind == packages.ListError || err.Kind == packages.UnknownError {
-				return l.describe(pkg, err)
-			}
+		if i := slices.IndexFunc(pkg.Errors, func(err packages.Error) bool {
+			return err.Kind == packages.ListError || err.Kind == packages.UnknownError
+		}); i >= 0 {
+			into[pkg] = l.describe(pkg, pkg.Errors[i])
 		}
 	}
-	return nil
 }
 
 var failedDownload = regexp.MustCompile(`module lookup disabled|dial tcp|Get "http|reading https?:|i/o timeout`)

@@ -67,11 +67,8 @@ func (w *Workspace) parseFile(listed *packages.Package, name string, source []by
 		source = withoutBodies(source)
 	}
 	syntax, err := parser.ParseFile(w.fset, name, source, parser.ParseComments|parser.SkipObjectResolution)
-	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
-		return nil, fmt.Errorf("%s: syntax error: %s; mend it and run crdlint again", list[0].Pos, list[0].Msg)
-	}
 	if err != nil {
-		return nil, err
+		return nil, describeSyntaxError(err)
 	}
 	// cgo has not run, so its pseudo-package cannot be looked up.
 	syntax.Imports = slices.DeleteFunc(syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` })
@@ -86,6 +83,13 @@ func (w *Workspace) parseFile(listed *packages.Package, name string, source []by
 		syntax.Decls = slices.DeleteFunc(syntax.Decls, isUnreadMethod)
 	}
 	return file, w.findReferences(listed, file)
+}
+
+func describeSyntaxError(err error) error {
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+		return fmt.Errorf("%s: syntax error: %s; mend it and run crdlint again", list[0].Pos, list[0].Msg)
+	}
+	return err
 }
 
 // isUnreadMethod reports whether a declaration is a method that neither the generator nor the model looks up. Those

@@ -5,6 +5,8 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"path/filepath"
+	"strings"
 
 	"golang.org/x/tools/go/packages"
 
@@ -41,6 +43,12 @@ type Package struct {
 
 	// reusable means that neither it nor anything that it imports is the author's.
 	reusable bool
+}
+
+// MayEdit keeps fixes out of dependencies, vendor folders and generated files.
+func (p *Package) MayEdit(fset *token.FileSet, file *ast.File) bool {
+	isGenerated := ast.IsGenerated(file) || strings.HasPrefix(filepath.Base(fset.File(file.FileStart).Name()), "zz_generated")
+	return p.Own && p.Module != nil && p.Module.Main && !isGenerated
 }
 
 // Source returns the bytes that were parsed for a file of the author's, or nil.

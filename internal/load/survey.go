@@ -50,6 +50,27 @@ func (w *Workspace) FilesWith(top string, words ...string) []Source {
 	return found
 }
 
+// Manifest is a YAML file.
+type Manifest struct {
+	Name string
+	Text []byte
+}
+
+// ManifestsWith is FilesWith for YAML files.
+func (w *Workspace) ManifestsWith(top, word string) (found []Manifest) {
+	eachPackage(w.folders(top), func(dir string) {
+		entries, _ := os.ReadDir(dir) // what cannot be read holds nothing
+		for _, entry := range entries {
+			if name := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() && (filepath.Ext(name) == ".yaml" || filepath.Ext(name) == ".yml") {
+				if text, _ := os.ReadFile(name); bytes.Contains(text, []byte(word)) {
+					found = append(found, Manifest{name, text})
+				}
+			}
+		}
+	})
+	return found
+}
+
 // Concerns reports whether the file is in a package, or imports it.
 func (s Source) Concerns(pkg *Package) bool {
 	return s.Dir == realPath(pkg.Dir) || bytes.Contains(s.Text, []byte(strconv.Quote(pkg.PkgPath)))

@@ -27,6 +27,8 @@ type Workspace struct {
 	// modules holds the paths of the named packages' modules, and hasMain says whether one is a main module.
 	modules map[string]bool
 	hasMain bool
+	// listErrors holds the first thing that go list found wrong with a package.
+	listErrors map[*packages.Package]error
 
 	parsedDependencies  task.Memo[*packages.Package, *parsedPackage]
 	checkedDependencies task.Memo[string, *Package]
@@ -34,18 +36,26 @@ type Workspace struct {
 
 // Open lists the packages and their dependencies. It reads no Go file yet; Check does.
 func Open(ctx context.Context, cfg Config) (*Workspace, error) {
-	listings, err := list(ctx, cfg.scoped(), func(config *packages.Config) {
-		// Schemas need no output of cgo, and to ask for compiled files would make go list hash every source file.
-		config.Mode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule
-		config.BuildFlags = []string{"-tags=" + strings.Join(cfg.generatorTags(), ",")}
-	})
+	w, err := open(ctx, cfg, cfg.generatorTags())
 	if err != nil {
 		return nil, err
 	}
-	for _, l := range listings {
-		if err := l.firstError(); err != nil {
+	for pkg := range packages.Postorder(w.roots) {
+		if err := w.listErrors[pkg]; err != nil {
 			return nil, err
 		}
+	}
+	return w, nil
+}
+
+func open(ctx context.Context, cfg Config, tags []string) (*Workspace, error) {
+	listings, err := list(ctx, cfg.scoped(), func(config *packages.Config) {
+		// Schemas need no output of cgo, and to ask for compiled files would make go list hash every source file.
+		config.Mode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule
+		config.BuildFlags = []string{"-tags=" + strings.Join(tags, ",")}
+	})
+	if err != nil {
+		return nil, err
 	}
 	registry, err := markers.NewRegistry()
 	if err != nil {
@@ -54,6 +64,10 @@ func Open(ctx context.Context, cfg Config) (*Workspace, error) {
 	w := &Workspace{
 		config: cfg, home: listings[0].dir, roots: rootsOf(listings), fset: token.NewFileSet(), registry: registry,
 		byPath: map[string]*packages.Package{}, named: map[string]*packages.Package{}, modules: map[string]bool{},
+		listErrors: map[*packages.Package]error{},
+	}
+	for _, l := range listings {
+		l.collectErrors(w.listErrors)
 	}
 	for pkg := range packages.Postorder(w.roots) {
 		w.byPath[pkg.PkgPath] = pkg

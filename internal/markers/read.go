@@ -19,6 +19,12 @@ const (
 	probePackage  = "crdlint:packageProbe"
 )
 
+// The names of two package markers of controller-gen's other generators.
+const (
+	RBAC    = "kubebuilder:rbac"
+	Webhook = "kubebuilder:webhook"
+)
+
 // probe is a line's index.
 type probe int
 
@@ -82,7 +88,7 @@ func (r *Registry) attach(file *ast.File, lines List) error {
 	written := make([]string, len(lines))
 	for i, m := range lines {
 		name := probeAnywhere
-		if r.Lookup(m.Text, OnPackage) != nil && r.Lookup(m.Text, OnType) == nil {
+		if r.Lookup(m.Text, OnPackage) != nil && r.Lookup(m.Text, OnType) == nil || m.Is(RBAC) || m.Is(Webhook) {
 			name = probePackage
 		}
 		written[i], m.Comment.Text = m.Comment.Text, "//+"+name+"="+strconv.Itoa(i)

@@ -20,6 +20,8 @@ type Report struct {
 	ByFile bool
 	// OfTests means that the summary counts tests, even if none ran.
 	OfTests bool
+	// OfPackages means the same for packages.
+	OfPackages bool
 	// FailingRule names a rule whose findings fail the run, whatever their severity.
 	FailingRule string
 	// Fixed holds the findings that --fix repaired.

@@ -164,7 +164,7 @@ func (r *Report) summaryLine() string {
 		subject = Quantity(s.Tests, "test")
 	case s.Objects > 0 || r.ByFile:
 		subject = Quantity(s.Objects, "object")
-	case s.Packages > 0:
+	case r.OfPackages:
 		subject = Quantity(s.Packages, "package")
 	}
 	for _, note := range []struct {

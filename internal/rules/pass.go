@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"go/ast"
 	"go/token"
 
 	"github.com/crdlint/crdlint/internal/api"
@@ -9,6 +10,7 @@ import (
 	"github.com/crdlint/crdlint/internal/breaking"
 	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/schema"
@@ -30,7 +32,7 @@ type Input struct {
 	ControllerGen string
 	// Changes is for crdlint breaking, and Code for crdlint controllers.
 	Changes []breaking.Change
-	Code    *load.Code
+	Code    *operator.Model
 }
 
 // Pass is one rule's run.
@@ -99,9 +101,28 @@ func (p *Pass) ReportPosition(position report.Position, f Finding) {
 	finding.Declaration, finding.FieldPath, finding.Related = f.Declaration, f.FieldPath, f.Related
 	finding.Example, finding.Cause = f.Example, f.Cause
 	if f.Fix != nil {
-		finding.Fix = f.Fix.Resolve(p.API)
+		finding.Fix = p.resolve(f.Fix)
 	}
 	p.findings = append(p.findings, finding)
+}
+
+// ReportCode is Report for the rules that read Code. It drops a finding outside the packages that are checked.
+func (p *Pass) ReportCode(at ast.Node, f Finding) {
+	if _, pkg := p.Code.FileAt(at.Pos()); p.Code.IsChecked(pkg) {
+		f.Declaration = p.Code.Declaration(at.Pos())
+		p.ReportPosition(p.Code.Position(at.Pos(), at.End()), f)
+	}
+}
+
+func (p *Pass) resolve(fix *edit.Fix) *report.Fix {
+	if p.Code == nil {
+		return fix.Resolve(p.Program.Fset, func(file *ast.File) *load.Package { return p.PackageOf(file).Package }, p.Program.Source)
+	}
+	packageOf := func(file *ast.File) *load.Package {
+		_, pkg := p.Code.FileAt(file.FileStart)
+		return pkg
+	}
+	return fix.Resolve(p.Code.Fset, packageOf, p.Code.Source)
 }
 
 // Visit records that the rule has come to a named part of a place, and reports whether that is the first time.

@@ -27,6 +27,8 @@ func knownImports() map[string]string {
 		"types": "k8s.io/apimachinery/pkg/types", "wait": "k8s.io/apimachinery/pkg/util/wait",
 		"field": "k8s.io/apimachinery/pkg/util/validation/field", "apierrors": "k8s.io/apimachinery/pkg/api/errors",
 		"client": "sigs.k8s.io/controller-runtime/pkg/client", "admission": "sigs.k8s.io/controller-runtime/pkg/webhook/admission",
+		"ctrl": "sigs.k8s.io/controller-runtime", "conversion": "sigs.k8s.io/controller-runtime/pkg/conversion",
+		"meta": "k8s.io/apimachinery/pkg/api/meta", "schema": "k8s.io/apimachinery/pkg/runtime/schema", "v1": "example.com/widgets/v1",
 		"json": "encoding/json", "time": "time", "url": "net/url", "net": "net", "unsafe": "unsafe",
 		"context": "context", "errors": "errors", "fmt": "fmt",
 	}
@@ -40,14 +42,18 @@ const (
 
 // Fragment completes a piece of Go, such as a rule's example, to an API. Leading fields go in WidgetSpec, and the
 // package clause, the imports and the kind Widget are added if they are missing. A fragment may hold several files,
-// in txtar form.
+// in txtar form; one with a package clause, unless it is a types.go, only gets its imports.
 func Fragment(code string) []txtar.File {
 	files := txtar.Parse([]byte(code)).Files
 	if len(files) == 0 {
 		files = []txtar.File{{Name: "v1/types.go", Data: []byte(code + "\n")}}
 	}
 	for i, file := range files {
-		if path.Ext(file.Name) == ".go" {
+		switch clause := packageClause.FindIndex(file.Data); {
+		case path.Ext(file.Name) != ".go":
+		case clause != nil && path.Base(file.Name) != "types.go":
+			files[i].Data = withImports(string(file.Data[:clause[1]]), string(file.Data[clause[1]:]))
+		default:
 			files[i].Data = Complete(string(file.Data), path.Base(path.Dir(file.Name)))
 		}
 	}
@@ -74,6 +80,10 @@ func Complete(code, packageName string) []byte {
 	if !regexp.MustCompile(`\bWidget struct`).MatchString(decls) {
 		decls = widget + "\n" + decls
 	}
+	return withImports(head, decls)
+}
+
+func withImports(head, decls string) []byte {
 	imports, bare := "", commentOrText.ReplaceAllString(decls, "")
 	for _, name := range slices.Sorted(maps.Keys(knownImports())) {
 		if regexp.MustCompile(`(?:^|[^\w.])` + name + `\.[A-Z]`).MatchString(bare) {
@@ -82,7 +92,7 @@ func Complete(code, packageName string) []byte {
 	}
 	source := []byte(head + "\nimport (\n" + imports + ")\n\n" + decls)
 	// gofmt would curl a pair of quotes in a type's marker, which is a fault of its own.
-	if formatted, err := format.Source(source); err == nil && !strings.Contains(code, "''") {
+	if formatted, err := format.Source(source); err == nil && !strings.Contains(decls, "''") {
 		return formatted
 	}
 	return source

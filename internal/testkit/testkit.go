@@ -2,7 +2,6 @@
 package testkit
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,14 +69,6 @@ func KubernetesImports() []string {
 		"k8s.io/api/apps/v1", "k8s.io/api/batch/v1", "k8s.io/api/networking/v1", "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1",
 		"k8s.io/apimachinery/pkg/api/errors", "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured", "k8s.io/apimachinery/pkg/util/wait",
 	}
-}
-
-// ControllerModule is Module with a stand-in for controller-runtime, which has only the signatures that rules look for.
-func ControllerModule(tb testing.TB, files []txtar.File) string {
-	tb.Helper()
-	const path = "sigs.k8s.io/controller-runtime"
-	lines := fmt.Appendf(nil, "require %s v0.0.0\nreplace %[1]s => %q\n", path, Path("testdata/controller-runtime"))
-	return Module(tb, append(files, txtar.File{Name: "go.mod.append", Data: lines}))
 }
 
 // Unpack is Module for a given folder.

@@ -2,12 +2,9 @@ package linttest
 
 import (
 	"bytes"
-	"path"
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/tools/txtar"
 
 	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/report"
@@ -20,9 +17,6 @@ import (
 func Examples(t *testing.T, family rules.Catalog) {
 	t.Helper()
 	run := NewProjects(t).runExample
-	if family[0].Group == rules.Controllers {
-		run = controllerExamples(t, family)
-	}
 	for _, rule := range family {
 		if rule.Bad == "" {
 			continue
@@ -53,6 +47,8 @@ func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcom
 	switch rule.Group {
 	case rules.Breaking:
 		return p.Breaking(t, rule.Good, code)
+	case rules.Controllers:
+		return controllers(t, JobIn(t, testkit.ControllerModule(t, testkit.Fragment(code))))
 	case rules.Manifests:
 		job := p.Job(t, testkit.Fragment(""))
 		r := Must(job.Validate(t.Context(), lint.Manifests{Paths: []string{"-"}}, lint.Schemas{}, strings.NewReader(code)))(t)
@@ -71,46 +67,6 @@ func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcom
 	}
 	r := Must(job.Check(t.Context()))(t)
 	return Outcome{r, Text(t, job, r)}
-}
-
-func controllerExamples(t *testing.T, family rules.Catalog) func(*testing.T, rules.Rule, string) Outcome {
-	t.Helper()
-	folders, projects := map[string]string{}, map[string][]txtar.File{}
-	for _, rule := range family {
-		for suffix, code := range map[string]string{"-bad": rule.Bad, "-good": rule.Good} {
-			folders[code], projects[rule.Name+suffix] = rule.Name+suffix, testkit.Fragment(code)
-		}
-	}
-	outcomes := Controllers(t, projects)
-	return func(_ *testing.T, _ rules.Rule, code string) Outcome { return outcomes[folders[code]] }
-}
-
-// Controllers checks the function bodies of several projects, each in the folder of its name. They share a module and
-// one run, which takes seconds.
-func Controllers(t *testing.T, projects map[string][]txtar.File) map[string]Outcome {
-	t.Helper()
-	var files []txtar.File
-	for folder, project := range projects {
-		for _, file := range project {
-			files = append(files, txtar.File{Name: path.Join(folder, file.Name), Data: file.Data})
-		}
-	}
-	module := JobIn(t, testkit.ControllerModule(t, files))
-	all := Must(module.Controllers(t.Context()))(t)
-	if all.Notes != nil {
-		t.Fatal(all.Notes)
-	}
-	outcomes := map[string]Outcome{}
-	for folder, project := range projects {
-		r := &report.Report{Source: all.Source, Summary: report.Summary{Packages: len(project)}}
-		for _, f := range all.Findings {
-			if strings.HasPrefix(module.Paths.Display(f.File), folder+"/") {
-				r.Findings = append(r.Findings, f)
-			}
-		}
-		outcomes[folder] = Outcome{r, Text(t, module, r)}
-	}
-	return outcomes
 }
 
 // Breaking compares two fragments of an API.

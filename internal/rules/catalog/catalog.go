@@ -18,16 +18,22 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/encoding"
 	"github.com/crdlint/crdlint/internal/rules/generator"
 	"github.com/crdlint/crdlint/internal/rules/kinds"
+	"github.com/crdlint/crdlint/internal/rules/rbac"
 	"github.com/crdlint/crdlint/internal/rules/server"
+	"github.com/crdlint/crdlint/internal/rules/webhooks"
+	"github.com/crdlint/crdlint/internal/rules/wiring"
 	"github.com/crdlint/crdlint/internal/shipped"
 )
 
 // All returns the rules of every command.
 func All() rules.Catalog {
-	return slices.Concat(API(), policy.Rules(), manifest.Rules(), crdtest.Rules(), changes.Rules(), controllers.Rules(), rules.Catalog{output.DriftRule(), shipped.DriftRule()})
+	return slices.Concat(API(), policy.Rules(), manifest.Rules(), crdtest.Rules(), changes.Rules(), Code(), rules.Catalog{output.DriftRule(), shipped.DriftRule()})
 }
 
 // API returns the rules of the main check.
 func API() rules.Catalog {
-	return slices.Concat(generator.Rules(), server.Rules(), cel.Rules(), comments.Rules(), constraints.Rules(), encoding.Rules(), kinds.Rules(), conventions.Rules())
+	return slices.Concat(generator.Rules(), server.Rules(), cel.Rules(), comments.Rules(), constraints.Rules(), encoding.Rules(), kinds.Rules(), wiring.Rules(), conventions.Rules())
 }
+
+// Code returns the rules that read function bodies.
+func Code() rules.Catalog { return slices.Concat(controllers.Rules(), rbac.Rules(), webhooks.Rules()) }

@@ -5,8 +5,17 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/crdlint/crdlint/internal/flow"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 )
@@ -15,85 +24,182 @@ func optionalDeref() rules.Rule {
 	const example = "Replicas *int32 `json:\"replicas,omitempty\"`\n\nfunc (w *Widget) Default() {\n\tif %s*w.Spec.Replicas > 9 {\n\t\t*w.Spec.Replicas = 9\n\t}\n}"
 	return rules.Rule{
 		Name: "optional-deref", Group: rules.Controllers, Severity: report.Warning,
-		Summary: "A webhook dereferences an optional pointer with no nil check.",
-		Details: "A user who omits the field crashes the webhook. The rule follows the object from `Default`, `ValidateCreate`, `ValidateUpdate` and " +
-			"`ValidateDelete` into what they call in their package. It is silent about fields with a default, fields that a mutating webhook in the package sets, " +
-			"built-in kinds, and whatever has been handed to code that it cannot see.",
+		Summary: "A webhook or reconciler dereferences a pointer that users can leave out, with no nil check.",
+		Details: "A user who omits the field crashes it. The rule follows the object from `Default`, `ValidateCreate`, `ValidateUpdate`, `ValidateDelete` and " +
+			"`Reconcile` into what they call. `Default` runs before any validation, so a required field can be nil there too. The rule is silent about fields with a " +
+			"default, fields that a mutating webhook sets, built-in kinds, and whatever has been handed to code that it cannot see. In `Reconcile` it is also silent " +
+			"about the status, and about fields that a webhook or a validating function looks at.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "w.Spec.Replicas != nil && "),
-		Check: onPackages(func(p *pass) {
-			t := &tracer{pass: p, reported: map[token.Pos]bool{}, defaulted: map[types.Object]bool{}}
-			for _, entry := range p.methods("Default") {
-				t.enter(entry)
-			}
-			// The server calls the mutating webhook first.
-			for _, function := range p.reachable(p.methods("Default", "Mutate", "MutateCreate", "MutateUpdate")) {
-				for assignment := range within[*ast.AssignStmt](function.Body) {
-					for _, target := range assignment.Lhs {
-						if field, ok := target.(*ast.SelectorExpr); ok {
-							t.defaulted[p.TypesInfo.Uses[field.Sel]] = true
-						}
+		Check: func(p *rules.Pass) {
+			code, reported := p.Code.Flow, map[token.Pos]bool{}
+			search := func(entry *ssa.Function, at stage, settled fieldSet) {
+				explore(p.Code, entry, at == reconciling, func(pointer part, instruction ssa.Instruction) {
+					field := pointer.steps[len(pointer.steps)-1]
+					if settled[field.Field] || !mayBeAbsent(p.Code, pointer.steps, at) {
+						return
 					}
-				}
+					if written := pointerSyntax(p.Code, instruction); written != nil && !reported[written.Pos()] {
+						reported[written.Pos()] = true
+						p.ReportCode(written, describeDereference(p.Code, types.ExprString(written), field, at))
+					}
+				})
 			}
-			for _, entry := range p.methods("ValidateCreate", "ValidateUpdate", "ValidateDelete") {
-				t.enter(entry)
+			for _, entry := range code.Methods("Default") {
+				search(entry, defaulting, nil)
 			}
-		}),
+			mutators, validators := code.Methods("Default", "Mutate", "MutateCreate", "MutateUpdate"), code.Methods("ValidateCreate", "ValidateUpdate", "ValidateDelete")
+			for _, entry := range validators {
+				// The server calls the mutating webhook first.
+				beside := slices.DeleteFunc(slices.Clone(mutators), func(f *ssa.Function) bool { return f.Pkg != entry.Pkg })
+				search(entry, validating, fieldsIn(code.Called(beside), isAssigned))
+			}
+			admitted := fieldsIn(code.Reachable(slices.Concat(mutators, validators, code.Methods("Handle"))), func(*ssa.FieldAddr) bool { return true })
+			// A controller may have refused the object in an earlier round.
+			maps.Copy(admitted, fieldsIn(slices.DeleteFunc(slices.Clone(code.Functions), func(f *ssa.Function) bool { return !onlyJudges(f) }), isTested))
+			for _, entry := range code.Methods("Reconcile") {
+				search(entry, reconciling, admitted)
+			}
+		},
 	}
 }
 
-// callBudget bounds the calls that are followed from one webhook method, since each is followed anew.
-const callBudget = 2000
+// stage is when code sees an object.
+type stage int
 
-// tracer walks a webhook's code in the order in which it runs, and keeps track of what is known not to be nil.
-type tracer struct {
-	*pass
-	reported  map[token.Pos]bool
-	defaulted map[types.Object]bool
-	// active holds the functions being followed, and budget how many more calls may be.
-	active map[*ast.FuncDecl]bool
-	budget int
-	// nilTests holds the path that each comparison with nil is about, and related those that were tested with a path.
-	nilTests map[*ast.BinaryExpr]string
-	related  map[string]known
+const (
+	defaulting stage = iota
+	validating
+	reconciling
+)
+
+type fieldSet map[*types.Var]bool
+
+// fieldsIn returns the fields that some functions use in a certain way.
+func fieldsIn(functions []*ssa.Function, counts func(*ssa.FieldAddr) bool) fieldSet {
+	found := fieldSet{}
+	for _, function := range functions {
+		for address := range flow.Instructions[*ssa.FieldAddr](function) {
+			if counts(address) {
+				found[flow.FieldStep(address.X.Type(), address.Field).Field] = true
+			}
+		}
+	}
+	return found
 }
 
-func (t *tracer) enter(entry *ast.FuncDecl) {
-	t.active, t.budget = map[*ast.FuncDecl]bool{}, callBudget
-	t.nilTests, t.related = map[*ast.BinaryExpr]string{}, map[string]known{}
-	signature := t.signature(entry)
-	receiver, args := value{place: place{path: "receiver"}}, []value{}
-	if _, isKind := t.kindOf(signature.Recv().Type()); !isKind {
-		receiver = value{}
-	}
-	for i := range signature.Params().Len() {
-		args = append(args, value{place: place{path: fmt.Sprint("argument", i)}})
-	}
-	t.follow(entry, receiver, args, known{})
+// isAssigned is true too of a field whose address is passed on.
+func isAssigned(address *ssa.FieldAddr) bool {
+	return slices.ContainsFunc(*address.Referrers(), func(user ssa.Instruction) bool {
+		_, isLoad := user.(*ssa.UnOp)
+		return !isLoad
+	})
 }
 
-// dereference reports a pointer that may be nil. The code after it runs only if it was not.
-func (f *frame) dereference(pointer ast.Expr, at place) {
-	fact, optional := f.optional[at.field]
-	_, isPointer := f.typeOf(pointer).Underlying().(*types.Pointer)
-	mayBeOmitted := isPointer && optional && at.custom
-	if !mayBeOmitted || f.defaulted[at.field] || f.now.covers(at.path) {
-		return
-	}
-	f.now = f.now.with(at.path)
-	if f.reported[pointer.Pos()] {
-		return
-	}
-	f.reported[pointer.Pos()] = true
-	written := types.ExprString(pointer)
-	f.report(pointer, fmt.Sprintf("%s is nil when a user omits %s, and the webhook then panics here", written, fact.JSONName),
-		"check "+written+" != nil first, or make the field required, or give it a default",
-		f.see(at.field.Pos(), at.field.Pos()+token.Pos(len(at.field.Name())), at.field.Name()+" is optional, with no default"))
+func isTested(address *ssa.FieldAddr) bool {
+	return slices.ContainsFunc(*address.Referrers(), func(user ssa.Instruction) bool {
+		load, ok := user.(*ssa.UnOp)
+		return ok && flow.IsCompared(load)
+	})
 }
 
-// assumeChecked notes that code out of sight may have checked or set anything at a place.
-func (f *frame) assumeChecked(at place) {
-	if at.path != "" {
-		f.now = f.now.with(at.path, strings.TrimSuffix(at.path, ".")+".")
+// onlyJudges reports whether a function has the shape of a validation: it takes no context, and returns only errors.
+func onlyJudges(function *ssa.Function) bool {
+	results := function.Signature.Results()
+	if results.Len() != 1 || slices.ContainsFunc(function.Params, func(p *ssa.Parameter) bool { return operator.IsContext(p.Type()) }) {
+		return false
 	}
+	result := results.At(0).Type()
+	if list, ok := result.Underlying().(*types.Slice); ok {
+		result = list.Elem()
+	}
+	return types.Implements(result, types.Universe.Lookup("error").Type().Underlying().(*types.Interface))
+}
+
+func jsonTag(field flow.Step) (name string, omits bool) {
+	parts := strings.Split(reflect.StructTag(field.Tag).Get("json"), ",")
+	return parts[0], slices.Contains(parts[1:], "omitempty") || slices.Contains(parts[1:], "omitzero")
+}
+
+// mayBeAbsent reports whether an object that reaches a stage can lack the field at the end of some steps.
+func mayBeAbsent(m *operator.Model, steps []flow.Step, at stage) bool {
+	root := slices.IndexFunc(steps, func(step flow.Step) bool { return m.KindOf(step.Struct) != nil && m.KindOf(step.Struct).Custom })
+	field := steps[len(steps)-1]
+	name, _ := jsonTag(field)
+	switch {
+	case root < 0, name == "", name == "-", m.MarkersOn(field.Field).Written(markers.Default) != nil:
+		return false
+	case at == defaulting:
+		return true
+	case at == reconciling && steps[root].Field.Name() != "Spec":
+		return false
+	}
+	return isOptional(m, field) && !isDemanded(m, steps[root:], name)
+}
+
+func isOptional(m *operator.Model, field flow.Step) bool {
+	if marker := m.MarkersOn(field.Field).Optionality(); marker != nil {
+		return marker.Keyword == markers.Optional
+	}
+	_, omits := jsonTag(field)
+	return omits || m.PackageMarkers(field.Field.Pkg()).Has(markers.Optional)
+}
+
+// isDemanded reports whether a rule on the way to a field names it, and so may well demand it.
+func isDemanded(m *operator.Model, steps []flow.Step, name string) bool {
+	var onTheWay markers.List
+	for _, step := range steps {
+		if named, ok := types.Unalias(step.Struct).(*types.Named); ok {
+			onTheWay = slices.Concat(onTheWay, m.MarkersOn(named.Obj()), m.MarkersOn(step.Field))
+		}
+	}
+	tested := regexp.MustCompile(`has\([\w.]*\.` + regexp.QuoteMeta(name) + `\)`)
+	return slices.ContainsFunc(onTheWay.All(markers.CEL), func(rule *markers.Marker) bool { return tested.MatchString(rule.Text) }) ||
+		slices.ContainsFunc(onTheWay.All(markers.ExactlyOneOf, markers.AtLeastOneOf), func(rule *markers.Marker) bool {
+			return slices.Contains(strings.Split(rule.Argument(), ";"), name)
+		})
+}
+
+// pointerSyntax returns the pointer that an instruction goes through, as it is written, or nil.
+func pointerSyntax(m *operator.Model, instruction ssa.Instruction) ast.Expr {
+	// The load of a method's receiver has no position, but the call after it has.
+	rest := instruction.Block().Instrs[slices.Index(instruction.Block().Instrs, instruction):]
+	placed := slices.IndexFunc(rest, func(next ssa.Instruction) bool { return next.Pos().IsValid() })
+	if placed < 0 {
+		return nil
+	}
+	syntax, _ := operator.Enclosing[ast.Expr](m, rest[placed].Pos())
+	switch written := syntax.(type) {
+	case *ast.StarExpr:
+		return written.X
+	case *ast.CallExpr:
+		syntax = written.Fun
+	case *ast.Ident:
+		if selector, ok := operator.Enclosing[*ast.SelectorExpr](m, written.Pos()); ok {
+			syntax = selector
+		}
+	}
+	if selector, ok := syntax.(*ast.SelectorExpr); ok {
+		return selector.X
+	}
+	return nil
+}
+
+func describeDereference(m *operator.Model, written string, field flow.Step, at stage) rules.Finding {
+	name, _ := jsonTag(field)
+	f := rules.Finding{
+		Message: fmt.Sprintf("%s is nil when a user omits %s, and the webhook then panics here", written, name),
+		Hint:    "check " + written + " != nil first, or make the field required, or give it a default",
+		Related: m.See(operator.NameSpan(field.Field), field.Field.Name()+" is optional, with no default"),
+	}
+	switch at {
+	case reconciling:
+		f.Message = fmt.Sprintf("%s is nil when a user omits %s, and each reconcile of that object then panics here", written, name)
+	case defaulting:
+		f.Hint = "check " + written + " != nil first, or give the field a default; Default runs before the server checks what is required"
+		if !isOptional(m, field) {
+			f.Related = m.See(operator.NameSpan(field.Field), field.Field.Name()+" is required, but that is checked later")
+		}
+	case validating:
+	}
+	return f
 }

@@ -1,218 +1,201 @@
 package controllers
 
 import (
-	"go/ast"
-	"go/token"
 	"go/types"
 	"regexp"
 	"slices"
-	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/crdlint/crdlint/internal/flow"
+	"github.com/crdlint/crdlint/internal/operator"
 )
 
-// effect is what a step of a function does to an object's status.
+// effect is what an instruction does to a place.
 type effect int
 
 const (
-	changes effect = iota
+	writes effect = iota
+	// mayWrite is a write that is out of sight, or one step in a helper that does much else.
+	mayWrite
 	savesPlainly
 	savesStatus
-	// replaces gives the variable another object, or reads it again from the server.
-	replaces
+	// maySaveStatus is a call that may save the status of any object, or of a copy.
+	maySaveStatus
 )
 
 type event struct {
 	effect effect
-	// object is the expression of the object, such as widget or s.widget.
-	object string
-	at     ast.Node
-	kind   types.Type
+	place  flow.Place
+	// kind is that of a saved object, if it is known.
+	kind *operator.Kind
+	at   ssa.Instruction
 }
 
-func objectKey(e ast.Expr) string { return strings.TrimLeft(types.ExprString(ast.Unparen(e)), "&*") }
-
-// anyObject is the object of a status write in a helper or closure, which may be of any object in reach.
-const anyObject = ""
-
-// eventReader finds the events in one function.
+// eventReader finds what instructions do to objects.
 type eventReader struct {
-	*pass
-	// sources holds what each variable was defined as, if that is a copy of an object or the address of a status.
-	sources map[types.Object]ast.Expr
-	// closureWrites means that some function literal in it saves a status.
-	closureWrites bool
+	*operator.Model
+	summaries map[*ssa.Function][]event
 }
 
-func newEventReader(p *pass, function *ast.FuncDecl) eventReader {
-	r := eventReader{pass: p, sources: map[types.Object]ast.Expr{}}
-	for literal := range within[*ast.FuncLit](function.Body) {
-		r.closureWrites = r.closureWrites || p.writesStatusIn(literal)
-	}
-	for definition := range within[*ast.AssignStmt](function.Body) {
-		variable := p.variable(definition.Lhs[0])
-		if definition.Tok != token.DEFINE || variable == nil || variable.Pos() != definition.Lhs[0].Pos() {
-			continue
-		}
-		switch source := definition.Rhs[0].(type) {
-		case *ast.UnaryExpr:
-			r.sources[variable] = source
-		case *ast.CallExpr:
-			if method, ok := source.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "DeepCopy" {
-				r.sources[variable] = method.X
-			}
+// statusOwner returns the object whose status a place lies in, and its kind, or nil.
+func (r eventReader) statusOwner(place flow.Place) (flow.Place, *operator.Kind) {
+	for i, step := range place.Steps {
+		if kind := r.KindOf(step.Struct); kind != nil && step.Field.Name() == "Status" {
+			return flow.Place{Root: place.Root, Steps: place.Steps[:i]}, kind
 		}
 	}
-	return r
+	return flow.Place{}, nil
 }
 
-// statusOwner returns the object whose status an expression lies in: w of w.Status.Conditions[0].
-func (r eventReader) statusOwner(e ast.Expr) ast.Expr {
-	switch e := ast.Unparen(e).(type) {
-	case *ast.SelectorExpr:
-		if _, isKind := r.kindOf(r.typeOf(e.X)); isKind && e.Sel.Name == "Status" {
-			return e.X
+// eventsOf returns those of an instruction, in order. A deferred call has its events where the function returns.
+func (r eventReader) eventsOf(instruction ssa.Instruction) (events []event) {
+	switch at := instruction.(type) {
+	case *ssa.Store:
+		// A variable that is set only once is just another name for its value.
+		_, isVariable := at.Addr.(*ssa.Alloc)
+		if place := r.Flow.PlaceOf(at.Addr); !isVariable || !place.Is(r.Flow.PlaceOf(at.Val)) {
+			return []event{{effect: writes, place: place, at: at}}
 		}
-		if address, ok := r.sources[r.variable(e.X)].(*ast.UnaryExpr); ok {
-			return r.statusOwner(address)
+	case *ssa.MapUpdate:
+		return []event{{effect: writes, place: r.Flow.PlaceOf(at.Map), at: at}}
+	case *ssa.Call, *ssa.Go:
+		return r.eventsOfCall(at.(ssa.CallInstruction))
+	case *ssa.RunDefers:
+		for _, deferred := range slices.Backward(slices.Collect(flow.Instructions[*ssa.Defer](at.Parent()))) {
+			events = append(events, r.eventsOfCall(deferred)...)
 		}
-		return r.statusOwner(e.X)
-	case *ast.IndexExpr:
-		return r.statusOwner(e.X)
-	case *ast.StarExpr:
-		return r.statusOwner(e.X)
-	case *ast.UnaryExpr:
-		return r.statusOwner(e.X)
+	}
+	return events
+}
+
+func (r eventReader) eventsOfCall(call ssa.CallInstruction) []event {
+	if request, ok := r.RequestOf(call); ok {
+		return r.eventsOfRequest(call, request)
+	}
+	if upsert, ok := operator.UpsertOf(call); ok {
+		saved := r.save(savesPlainly, upsert.Object, call)
+		if upsert.Verb == operator.Patch { // which patches the status too
+			saved.effect = maySaveStatus
+		}
+		return append(slices.Clone(r.summary(r.Flow.FunctionOf(upsert.Mutate))), saved)
+	}
+	if helper := r.Flow.Callee(call); helper != nil {
+		return r.eventsOfHelper(call, helper)
+	}
+	return r.eventsOutOfSight(call)
+}
+
+func (r eventReader) save(effect effect, object ssa.Value, at ssa.Instruction) event {
+	return event{effect, r.Flow.PlaceOf(object), r.KindOf(flow.Concrete(object).Type()), at}
+}
+
+func (r eventReader) eventsOfRequest(call ssa.CallInstruction, request operator.Request) []event {
+	saves := request.Verb == operator.Update || request.Verb == operator.Patch || request.Verb == operator.Create
+	switch {
+	case request.Subresource == operator.AnySubresource, request.Subresource == operator.Status && request.Object == nil:
+		return []event{{effect: maySaveStatus, at: call}}
+	case request.Object == nil:
+	case request.Subresource == operator.Status && saves:
+		return []event{r.save(savesStatus, request.Object, call)}
+	case request.Subresource != "":
+	case saves:
+		return []event{r.save(savesPlainly, request.Object, call)}
+	case request.Verb == operator.Get:
+		return []event{r.save(writes, request.Object, call)}
 	}
 	return nil
 }
 
-// writesStatusIn reports whether any call below a node could save a status.
-func (p *pass) writesStatusIn(root ast.Node) bool {
-	for call := range within[*ast.CallExpr](root) {
-		if effect, ok := p.clientCall(call); ok && effect == savesStatus || !ok && p.mayWriteStatus(call) {
-			return true
-		}
+// summary returns what a function, which may be nil, does outside itself: its writes first, then its status saves.
+func (r eventReader) summary(function *ssa.Function) []event {
+	if known, ok := r.summaries[function]; ok || function == nil {
+		return known
 	}
-	return false
-}
-
-// clientCall recognises a write by controller-runtime's client, of any release, or by a generated one.
-func (p *pass) clientCall(call *ast.CallExpr) (effect, bool) {
-	method, isSelector := call.Fun.(*ast.SelectorExpr)
-	function := p.callee(call)
-	if !isSelector || function == nil || function.Signature().Recv() == nil {
-		return 0, false
-	}
-	params := function.Signature().Params()
-	if len(call.Args) < 2 || params.Len() < 3 { // a context, an object and options
-		return 0, false
-	}
-	// The options tell a client from a helper with the same method names, which may well write the status too.
-	options := params.At(params.Len() - 1).Type().String()
-	if !isContext(params.At(0).Type()) || !strings.Contains(options, "/client.") && !strings.HasSuffix(options, "meta/v1.UpdateOptions") {
-		return 0, false
-	}
-	switch name, writer := function.Name(), typeName(p.typeOf(method.X)); {
-	case name == "UpdateStatus":
-		return savesStatus, true
-	case name != "Update" && name != "Patch":
-		return 0, false
-	case strings.HasPrefix(writer, "SubResource"):
-		from, isCall := method.X.(*ast.CallExpr)
-		return savesStatus, !isCall || len(from.Args) == 0 || types.ExprString(from.Args[0]) == `"status"`
-	case strings.Contains(writer, "Status"):
-		return savesStatus, true
-	}
-	return savesPlainly, true
-}
-
-// mayWriteStatus reports whether a call that is not to a client could save a status.
-func (p *pass) mayWriteStatus(call *ast.CallExpr) bool {
-	helper := p.local(call)
-	if helper == nil {
-		return len(call.Args) > 1 && isContext(p.typeOf(call.Args[0])) && writerName.MatchString(types.ExprString(call.Fun))
-	}
-	return slices.ContainsFunc(p.reachable([]*ast.FuncDecl{helper}), func(function *ast.FuncDecl) bool {
-		for inner := range within[*ast.CallExpr](function.Body) {
-			effect, byClient := p.clientCall(inner)
-			outOfSight := !byClient && p.local(inner) == nil
-			if byClient && effect == savesStatus || outOfSight && p.mayWriteStatus(inner) {
-				return true
+	r.summaries[function] = nil // for a function that calls itself
+	var events []event
+	for instruction := range flow.Instructions[ssa.Instruction](function) {
+		for _, e := range r.eventsOf(instruction) {
+			_, isParameter := e.place.Root.(*ssa.Parameter)
+			isLocal := e.place.Root != nil && e.place.Root.Parent() == function && !isParameter
+			if isLocal && e.effect == savesStatus || e.effect == maySaveStatus {
+				e, isLocal = event{effect: maySaveStatus, kind: e.kind, at: e.at}, false
+			}
+			isKnown := slices.ContainsFunc(events, func(other event) bool {
+				return other.effect == e.effect && other.kind == e.kind && other.place.Is(e.place)
+			})
+			if !isLocal && !isKnown && e.effect != savesPlainly {
+				events = append(events, e)
 			}
 		}
-		return false
-	})
-}
-
-var (
-	writerName = regexp.MustCompile(`(?i)status|patch`)
-	setterName = regexp.MustCompile(`(?:^|\.)(?:[Ss]et|[Mm]ark|[Rr]emove)[A-Z]\w*$`)
-)
-
-// eventsIn returns the events of one statement or expression, in the order in which they happen.
-func (r eventReader) eventsIn(root ast.Node) (events []event) {
-	add := func(effect effect, object ast.Expr, at ast.Node) {
-		if object != nil {
-			events = append(events, event{effect, objectKey(object), at, r.typeOf(object)})
-		}
 	}
-	ast.Inspect(root, func(node ast.Node) bool {
-		switch node := node.(type) {
-		case *ast.FuncLit:
-			return false
-		case *ast.IncDecStmt:
-			add(changes, r.statusOwner(node.X), node)
-		case *ast.AssignStmt:
-			for _, value := range node.Rhs {
-				events = append(events, r.eventsIn(value)...)
-			}
-			for _, target := range node.Lhs {
-				add(changes, r.statusOwner(target), target)
-				add(replaces, target, target)
-			}
-			return false
-		case *ast.CallExpr:
-			r.callEvents(node, add)
-			if r.hidesStatusWrite(node) {
-				events = append(events, event{savesStatus, anyObject, node, types.Typ[types.Invalid]})
-			}
-		}
-		return true
-	})
+	slices.SortStableFunc(events, func(a, b event) int { return int(a.effect - b.effect) })
+	r.summaries[function] = events
 	return events
 }
 
-func (r eventReader) callEvents(call *ast.CallExpr, add func(effect, ast.Expr, ast.Node)) {
-	name := types.ExprString(call.Fun)
-	if effect, ok := r.clientCall(call); ok {
-		add(effect, call.Args[1], call)
-		if original := r.sources[r.variable(call.Args[1])]; effect == savesStatus {
-			add(savesStatus, original, call)
+func (r eventReader) eventsOfHelper(call ssa.CallInstruction, helper *ssa.Function) (events []event) {
+	for _, e := range r.summary(helper) {
+		if parameter, ok := e.place.Root.(*ssa.Parameter); ok && parameter.Parent() == helper {
+			e.place = r.Flow.PlaceOf(call.Common().Args[slices.Index(helper.Params, parameter)]).Then(e.place.Steps...)
 		}
-		return
-	}
-	for _, arg := range call.Args {
-		_, isKind := r.kindOf(r.typeOf(arg))
-		_, isAddress := arg.(*ast.UnaryExpr)
-		switch {
-		case isKind && strings.HasSuffix(name, ".Get"):
-			add(replaces, arg, call)
-		case isAddress && setterName.MatchString(name):
-			add(changes, r.statusOwner(arg), call)
+		if e.effect == writes && takesContext(call) {
+			e.effect = mayWrite
 		}
+		e.at = call
+		events = append(events, e)
 	}
-	if method, ok := call.Fun.(*ast.SelectorExpr); ok && setterName.MatchString(name) {
-		add(changes, r.statusOwner(method.X), call)
-	}
+	return append(events, r.eventsOfLiterals(call)...)
 }
 
-// hidesStatusWrite reports whether a call that is not to a client may save a status, through a helper or a closure.
-func (r eventReader) hidesStatusWrite(call *ast.CallExpr) bool {
-	if _, direct := r.clientCall(call); direct {
-		return false
+// eventsOfLiterals returns the events of the functions that a call is given to run.
+func (r eventReader) eventsOfLiterals(call ssa.CallInstruction) (events []event) {
+	for _, argument := range call.Common().Args {
+		for _, e := range r.summary(r.Flow.FunctionOf(argument)) {
+			if e.effect == writes {
+				e.effect = mayWrite
+			}
+			e.at = call
+			events = append(events, e)
+		}
 	}
-	_, callsClosure := r.variable(call.Fun).(*types.Var)
-	return r.mayWriteStatus(call) || callsClosure && r.closureWrites || slices.ContainsFunc(append([]ast.Expr{call.Fun}, call.Args...), func(e ast.Expr) bool {
-		_, isLiteral := e.(*ast.FuncLit)
-		return isLiteral && r.writesStatusIn(e)
-	})
+	return events
+}
+
+var setterName = regexp.MustCompile(`^(?:[Ss]et|[Mm]ark|[Rr]emove)[A-Z]`)
+
+func (r eventReader) eventsOutOfSight(call ssa.CallInstruction) []event {
+	events, isFramework := r.eventsOfLiterals(call), isFrameworkCall(call)
+	for _, argument := range call.Common().Args {
+		_, isPointer := argument.Type().Underlying().(*types.Pointer)
+		place := r.Flow.PlaceOf(argument)
+		switch _, kind := r.statusOwner(place); {
+		case isPointer && kind != nil && setterName.MatchString(flow.Name(call)):
+			events = append(events, event{effect: writes, place: place, at: call})
+		case isPointer && flow.Name(call) != "DeepCopy", types.IsInterface(argument.Type()) && !isFramework && !operator.IsContext(argument.Type()):
+			events = append(events, event{effect: mayWrite, place: place, at: call})
+		}
+	}
+	if takesContext(call) && !isFramework && r.mayHoldObject(call) {
+		events = append(events, event{effect: maySaveStatus, at: call})
+	}
+	return events
+}
+
+// mayHoldObject reports whether a call is given an object, or is to something that may have been given one earlier.
+func (r eventReader) mayHoldObject(call ssa.CallInstruction) bool {
+	isDynamic := flow.Target(call) == nil || flow.Receiver(call) != nil
+	return isDynamic || slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool { return r.KindOf(flow.Concrete(v).Type()) != nil })
+}
+
+func takesContext(call ssa.CallInstruction) bool {
+	return slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool { return operator.IsContext(v.Type()) })
+}
+
+// isFrameworkCall reports whether a call is to code that knows no project's types, and so neither reads nor sets a
+// field of theirs through an interface. A scheme's Default does, by calling back.
+func isFrameworkCall(call ssa.CallInstruction) bool {
+	return flow.Name(call) != "Default" && slices.ContainsFunc([]string{
+		operator.Runtime, "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/klog", "github.com/go-logr/logr", "context", "fmt", "log",
+	}, func(path string) bool { return flow.Calls(call, path) })
 }

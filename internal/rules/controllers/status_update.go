@@ -3,11 +3,14 @@ package controllers
 import (
 	"fmt"
 	"go/ast"
-	"go/token"
+	"go/types"
 	"slices"
+	"strings"
 
-	"golang.org/x/tools/go/cfg"
+	"golang.org/x/tools/go/ssa"
 
+	"github.com/crdlint/crdlint/internal/flow"
+	"github.com/crdlint/crdlint/internal/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/example"
@@ -18,52 +21,63 @@ func statusUpdate() rules.Rule {
 		"func markReady(ctx context.Context, c client.Client, w *Widget) error {\n\tw.Status.Ready = true\n\treturn c.%s(ctx, w)\n}"
 	return rules.Rule{
 		Name: "status-update", Group: rules.Controllers, Severity: report.Warning,
-		Summary: "A status is saved through the wrong endpoint.",
-		Details: "With the status subresource, a plain `Update` or `Patch` succeeds and silently drops changes to the status. Without it, " +
-			"`Status().Update` gets 404. The rule looks at one function at a time, and is silent if the status is written before or after on that path.",
+		Summary: "A status is saved through the wrong endpoint, or overwritten before it is saved.",
+		Details: "With the status subresource, `Create`, `Update`, `Patch` and `CreateOrUpdate` succeed and silently drop changes to the status. " +
+			"controller-runtime's client then puts the server's reply in the object, so a later `Status().Update` saves the old status. Without the subresource, " +
+			"`Status().Update` gets 404. The rule is silent if the status is saved first, if the field is set again, or if a copy may be saved.",
 		Bad: fmt.Sprintf(example, "Update"), Good: fmt.Sprintf(example, "Status().Update"),
-		Check: onPackages(func(p *pass) {
-			for _, function := range p.functions {
-				reader, deferred := newEventReader(p, function), p.defersStatusWrite(function)
-				checkStatusWrites(reader, function.Body, deferred)
-				for literal := range within[*ast.FuncLit](function.Body) {
-					checkStatusWrites(reader, literal.Body, deferred)
+		Check: func(p *rules.Pass) {
+			reader := eventReader{Model: p.Code, summaries: map[*ssa.Function][]event{}}
+			for _, function := range p.Code.Flow.Functions {
+				if makesRequest(p.Code, function) {
+					checkStatusWrites(p, reader, function)
 				}
 			}
-		}),
+		},
 	}
 }
 
-// flow is the events of a function body, on its control-flow graph.
-type flow map[*cfg.Block][]event
+func makesRequest(m *operator.Model, function *ssa.Function) bool {
+	for call := range flow.Instructions[ssa.CallInstruction](function) {
+		_, isRequest := m.RequestOf(call)
+		if _, isUpsert := operator.UpsertOf(call); isRequest || isUpsert {
+			return true
+		}
+	}
+	return false
+}
 
-// step is the place of one event in a flow.
+// history is the events of a function, on its control-flow graph.
+type history map[*ssa.BasicBlock][]event
+
+// step is the place of one event in a history.
 type step struct {
-	block *cfg.Block
+	block *ssa.BasicBlock
 	index int
 }
 
-func (f flow) at(s step) event { return f[s.block][s.index] }
+func (h history) at(s step) event { return h[s.block][s.index] }
 
-// after returns the events of the same object that can follow one, up to the first on each path that ends the search.
-// It does not go round a loop, whose next round is usually about another object.
-func (f flow) after(start step, ends ...effect) (found []step) {
-	first, seen := f.at(start), map[*cfg.Block]bool{}
-	var walk func(*cfg.Block, int)
-	walk = func(block *cfg.Block, from int) {
-		for i := from; i < len(f[block]); i++ {
-			if e := f[block][i]; e.object == first.object || e.object == anyObject || first.object == anyObject {
-				found = append(found, step{block, i})
-				if slices.Contains(ends, e.effect) {
-					return
-				}
+// after returns the events that can follow one, on each path up to the first that ends the search. It does not go round
+// a loop, whose next round is usually about another object.
+func (h history) after(start step, ends func(event) bool) (found []step) {
+	seen := map[*ssa.BasicBlock]bool{}
+	var walk func(*ssa.BasicBlock, int)
+	walk = func(block *ssa.BasicBlock, from int) {
+		for i := from; i < len(h[block]); i++ {
+			if found = append(found, step{block, i}); ends(h[block][i]) {
+				return
 			}
 		}
 		for _, next := range block.Succs {
-			repeats := (next.Kind == cfg.KindRangeBody || next.Kind == cfg.KindForBody) && next.Stmt.Pos() < first.at.Pos() && first.at.Pos() < next.Stmt.End()
-			if !seen[next] && !repeats {
+			switch isBehind := next.Dominates(start.block); {
+			case seen[next]:
+			case !isBehind:
 				seen[next] = true
 				walk(next, 0)
+			case next.Dominates(block): // a loop's head, on the way out of it
+				seen[next] = true
+				walk(next, len(h[next]))
 			}
 		}
 	}
@@ -71,62 +85,141 @@ func (f flow) after(start step, ends ...effect) (found []step) {
 	return found
 }
 
-// dropping returns the plain saves that lose a change: no status write can come between the two, or after the save.
-func (f flow) dropping(change step) []step {
-	between := map[step]bool{}
-	for _, s := range f.after(change, replaces) {
-		if f.at(s).effect == savesStatus {
-			for _, later := range f.after(s) {
-				between[later] = true
+// change is a write to the status of an object.
+type change struct {
+	event
+	object flow.Place
+	kind   *operator.Kind
+}
+
+func (c change) isReplacedBy(e event) bool { return e.effect == writes && e.place.Contains(c.object) }
+
+func (c change) isDroppedBy(e event) bool { return e.effect == savesPlainly && e.place.Is(c.object) }
+
+func (c change) isSavedBy(e event) bool { return e.effect == savesStatus && e.place.Is(c.object) }
+
+// mayBeSavedBy is true of a save of a copy too.
+func (c change) mayBeSavedBy(e event) bool {
+	return (e.effect == savesStatus || e.effect == maySaveStatus) && (e.kind == nil || e.kind == c.kind)
+}
+
+func (c change) mayBeRedoneBy(e event) bool {
+	return (e.effect == writes || e.effect == mayWrite) && (e.place.Contains(c.place) || c.place.Contains(e.place))
+}
+
+// dropping returns the plain saves that can follow a change with no save of the status in between.
+func (h history) dropping(start step, c change) []step {
+	afterSave := map[step]bool{}
+	for _, s := range h.after(start, c.isReplacedBy) {
+		if c.mayBeSavedBy(h.at(s)) {
+			for _, later := range h.after(s, func(event) bool { return false }) {
+				afterSave[later] = true
 			}
 		}
 	}
-	return slices.DeleteFunc(f.after(change, savesPlainly, replaces), func(save step) bool {
-		return f.at(save).effect != savesPlainly || between[save] ||
-			slices.ContainsFunc(f.after(save, replaces), func(s step) bool { return f.at(s).effect == savesStatus })
-	})
+	reached := h.after(start, func(e event) bool { return c.isReplacedBy(e) || c.isDroppedBy(e) })
+	return slices.DeleteFunc(reached, func(s step) bool { return !c.isDroppedBy(h.at(s)) || afterSave[s] })
 }
 
-// checkStatusWrites checks one body. deferred means that the function around it saves a status on its way out.
-func checkStatusWrites(p eventReader, body *ast.BlockStmt, deferred bool) {
-	graph, events := cfg.New(body, func(call *ast.CallExpr) bool { return !p.isBuiltin(call, "panic") }), flow{}
-	for _, block := range graph.Blocks {
-		for _, node := range block.Nodes {
-			events[block] = append(events[block], p.eventsIn(node)...)
+func checkStatusWrites(p *rules.Pass, reader eventReader, function *ssa.Function) {
+	h := history{}
+	for instruction := range flow.Instructions[ssa.Instruction](function) {
+		h[instruction.Block()] = append(h[instruction.Block()], reader.eventsOf(instruction)...)
+		if call, ok := instruction.(ssa.CallInstruction); ok {
+			checkSubresource(p, call)
 		}
 	}
-	reported := map[token.Pos]bool{}
-	for _, block := range graph.Blocks {
-		for i, e := range events[block] {
-			switch fact, _ := p.kindOf(e.kind); {
-			case e.effect == savesStatus && fact.LacksStatus:
-				p.report(e.at.(*ast.CallExpr).Fun, typeName(e.kind)+" has no status subresource, so this call gets 404, as if the object were gone",
-					"mark the type +kubebuilder:subresource:status, or save it with a plain Update")
-			case e.effect == changes && fact.HasStatus && !deferred:
-				for _, s := range events.dropping(step{block, i}) {
-					if save := events.at(s); !reported[save.at.Pos()] {
-						reported[save.at.Pos()] = true
-						p.reportDropped(e, save)
-					}
+	reported := map[ssa.Instruction]bool{}
+	for _, block := range function.Blocks {
+		for i, e := range h[block] {
+			object, kind := reader.statusOwner(e.place)
+			if e.effect != writes || kind == nil || !kind.HasStatus {
+				continue
+			}
+			c := change{e, object, kind}
+			for _, save := range h.dropping(step{block, i}, c) {
+				if at := h.at(save).at; !reported[at] {
+					reported[at] = judgeDrop(p, h, c, save)
 				}
 			}
 		}
 	}
 }
 
-func (p *pass) defersStatusWrite(function *ast.FuncDecl) bool {
-	for deferred := range within[*ast.DeferStmt](function.Body) {
-		if p.writesStatusIn(deferred) {
-			return true
-		}
+func checkSubresource(p *rules.Pass, call ssa.CallInstruction) {
+	request, ok := p.Code.RequestOf(call)
+	if !ok || request.Subresource != operator.Status || request.Object == nil {
+		return
 	}
-	return false
+	if kind := p.Code.KindOf(flow.Concrete(request.Object).Type()); kind != nil && kind.LacksStatus {
+		p.ReportCode(p.Code.CallSpan(call), rules.Finding{
+			Message: kind.Name() + " has no status subresource, so this call gets 404, as if the object were gone",
+			Hint:    "mark the type +kubebuilder:subresource:status, or save it with a plain Update",
+		})
+	}
 }
 
-func (p *pass) reportDropped(change, save event) {
-	method := save.at.(*ast.CallExpr).Fun.(*ast.SelectorExpr)
-	p.report(method,
-		fmt.Sprintf("%s silently drops the change to %s.Status, because %s has the status subresource", method.Sel.Name, change.object, typeName(change.kind)),
-		fmt.Sprintf("save the status with Status().%s, and keep this call only if the spec or metadata has changed too", method.Sel.Name),
-		p.see(change.at.Pos(), change.at.End(), "the status changes here"))
+// judgeDrop reports a plain save of a changed status, unless what follows makes up for it.
+func judgeDrop(p *rules.Pass, h history, c change, save step) (reported bool) {
+	call := h.at(save).at.(ssa.CallInstruction)
+	request, isRequest := p.Code.RequestOf(call)
+	// A built-in kind may keep its first status, as a Node does, and an emptied one is what Create stores anyway.
+	if request.Verb == operator.Create && (!c.kind.Custom || empties(c.at) || p.Code.SupportsTests(call.Parent())) {
+		return false
+	}
+	var savedLater ssa.Instruction
+	redone := false
+	for _, s := range h.after(save, c.isReplacedBy) {
+		switch e := h.at(s); {
+		case c.isSavedBy(e) && request.Generated == nil:
+			savedLater = e.at
+		case c.mayBeSavedBy(e):
+			return false
+		case c.mayBeRedoneBy(e):
+			redone = true
+		}
+	}
+	if savedLater != nil && redone {
+		return false
+	}
+	objectIndex := 1
+	if !isRequest {
+		objectIndex = 2
+	}
+	name, object := flow.Name(call), strings.TrimLeft(types.ExprString(p.Code.Argument(call, objectIndex)), "&*")
+	f := rules.Finding{
+		Message: fmt.Sprintf("%s silently drops the change to %s.Status, because %s has the status subresource", name, object, c.kind.Name()),
+		Hint:    "set the status after this call, whose reply overwrites it, and save it with Status().Update",
+		Related: p.Code.See(changeSpan(p.Code, c.at), "the status changes here"),
+	}
+	switch {
+	case savedLater != nil:
+		f.Message = fmt.Sprintf("%s ignores the change to %s.Status and overwrites it with the server's reply, so the status that is saved afterwards lacks it", name, object)
+		f.Hint = "set the status after this call"
+		f.Related = append(f.Related, p.Code.See(p.Code.CallSpan(savedLater.(ssa.CallInstruction)), "the old status is saved here")...)
+	case request.Generated != nil:
+		f.Hint = "set the status on the object that this call returns, and save that with UpdateStatus"
+	case isRequest && request.Verb != operator.Create:
+		f.Hint = fmt.Sprintf("call Status().%s instead; if the spec or metadata has changed too, keep this call, and set and save the status after it", name)
+	}
+	p.ReportCode(p.Code.CallSpan(call), f)
+	return true
+}
+
+func empties(instruction ssa.Instruction) bool {
+	store, ok := instruction.(*ssa.Store)
+	return ok && isZero(store.Val)
+}
+
+func changeSpan(m *operator.Model, at ssa.Instruction) ast.Node {
+	if call, ok := at.(ssa.CallInstruction); ok {
+		return m.CallSpan(call)
+	}
+	if target, ok := operator.Enclosing[ast.Expr](m, at.Pos()); ok {
+		if selector, ok := operator.Enclosing[*ast.SelectorExpr](m, at.Pos()); ok && selector.Sel == target {
+			return selector
+		}
+		return target
+	}
+	return operator.Span{}
 }

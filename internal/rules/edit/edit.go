@@ -6,11 +6,10 @@ import (
 	"bytes"
 	"go/ast"
 	"go/token"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
@@ -39,27 +38,21 @@ func Unsafe(effect string, parts ...Edits) *Fix {
 	return &Fix{effect: effect, edits: slices.Concat(parts...)}
 }
 
-// Resolve returns the bytes to replace. The result is nil if there is no edit, or if one cannot be made.
-func (f *Fix) Resolve(model *api.API) *report.Fix {
+// Resolve returns the bytes to replace, in the files whose content it is given. The result is nil if there is no edit,
+// or if one cannot be made.
+func (f *Fix) Resolve(fset *token.FileSet, packageOf func(*ast.File) *load.Package, content func(file string) []byte) *report.Fix {
 	if len(f.edits) == 0 {
 		return nil
 	}
 	resolved := &report.Fix{Safe: f.safe, Effect: f.effect}
 	for _, c := range f.edits {
-		if c.edit == nil || !mayEdit(model, c.file) {
+		if c.edit == nil || !packageOf(c.file).MayEdit(fset, c.file) {
 			return nil
 		}
-		tokens := model.Program.Fset.File(c.file.FileStart)
-		resolved.Edits = append(resolved.Edits, c.edit(source{tokens, model.Program.Source(tokens.Name())}))
+		tokens := fset.File(c.file.FileStart)
+		resolved.Edits = append(resolved.Edits, c.edit(source{tokens, content(tokens.Name())}))
 	}
 	return resolved
-}
-
-// mayEdit keeps fixes out of dependencies, vendor folders and generated files.
-func mayEdit(model *api.API, file *ast.File) bool {
-	pkg, name := model.PackageOf(file), filepath.Base(model.Program.Fset.File(file.FileStart).Name())
-	isGenerated := ast.IsGenerated(file) || strings.HasPrefix(name, "zz_generated")
-	return pkg.Own && pkg.Module != nil && pkg.Module.Main && !isGenerated
 }
 
 // source is a file that edits are made in.

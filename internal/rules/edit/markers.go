@@ -2,7 +2,10 @@ package edit
 
 import (
 	"bytes"
+	"cmp"
+	"go/ast"
 	"go/token"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,4 +71,62 @@ func Add(d *api.Decl, lines ...string) Edits {
 // MarkOptional returns the repair that makes a field optional, and leaves Go's JSON as it is.
 func MarkOptional(f *api.Field) *Fix {
 	return Unsafe("makes the CRD accept objects without "+f.JSONName, Remove(f.Markers.All(markers.Required)...), Add(&f.Decl, "+optional"))
+}
+
+// AddAfter puts a marker on a line of its own below another.
+func AddAfter(m *markers.Marker, line string) Edits {
+	return Edits{{m.File, func(s source) report.Edit {
+		return s.replace(m.End(), m.End(), "\n"+s.lineBefore(m.Pos)+line)
+	}}}
+}
+
+// Detach moves markers out of the comment or the body of one declaration to a block above it, where they apply to the
+// package.
+func Detach(list markers.List) Edits {
+	file, group := list[0].File, list[0].Group
+	index := slices.IndexFunc(file.Decls, func(decl ast.Decl) bool { return decl.End() > group.Pos() })
+	if index < 0 {
+		return nil
+	}
+	start, doc := file.Decls[index].Pos(), (*ast.CommentGroup)(nil)
+	switch decl := file.Decls[index].(type) {
+	case *ast.FuncDecl:
+		doc = decl.Doc
+	case *ast.GenDecl:
+		doc = decl.Doc
+	}
+	var block, rest string
+	for _, m := range list {
+		block += m.Comment.Text + "\n"
+	}
+	if doc != group {
+		if doc != nil {
+			start = doc.Pos()
+		}
+		return slices.Concat(Replace(file, start, start, block+"\n"), Remove(list...))
+	}
+	for _, comment := range doc.List {
+		if !slices.ContainsFunc(list, func(m *markers.Marker) bool { return m.Comment == comment }) {
+			rest += comment.Text + "\n"
+		}
+	}
+	return Replace(file, doc.Pos(), start, block+"\n"+rest)
+}
+
+// SetArgument returns a marker's text with another value for one of its named arguments.
+func SetArgument(text, name, value string) string {
+	at := regexp.MustCompile(`[:,]\s*` + name + `=(\{[^}]*\}|(?:"[^"]*"|[^,"])*)`).FindStringSubmatchIndex(text)
+	if at == nil {
+		return text + "," + name + "=" + value
+	}
+	return text[:at[2]] + value + text[at[3]:]
+}
+
+// ListArgument spells the values of a marker's list.
+func ListArgument[S ~string](values ...S) string {
+	spelled := make([]string, len(values))
+	for i, value := range values {
+		spelled[i] = cmp.Or(string(value), `""`)
+	}
+	return strings.Join(spelled, ";")
 }

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/crdlint/crdlint/internal/fix"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// fixFlags are those of a command that can repair what it finds.
+type fixFlags struct {
+	flags               *flags
+	apply, diff, unsafe *bool
+}
+
+func newFixFlags(f *flags, unsafeChanges string) fixFlags {
+	return fixFlags{
+		flags:  f,
+		apply:  f.cmd.Flags().Bool("fix", false, "apply the safe fixes, and report what is left"),
+		diff:   f.cmd.Flags().Bool("diff", false, "print the fixes as a unified diff, and change nothing"),
+		unsafe: f.cmd.Flags().Bool("unsafe-fixes", false, "with --fix or --diff, include the fixes that change "+unsafeChanges),
+	}
+}
+
+func (f fixFlags) check() error {
+	if *f.unsafe && !*f.apply && !*f.diff {
+		return errors.New("--unsafe-fixes needs --fix to apply them, or --diff to show them")
+	}
+	return cmp.Or(
+		f.flags.exclusive("fix", "diff", "use --diff to see the changes, then --fix to make them"),
+		f.flags.exclusive("diff", "write-baseline", "--diff writes nothing"),
+	)
+}
+
+type (
+	checker  func(context.Context) (*report.Report, error)
+	repairer func(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, error)
+)
+
+// run checks or repairs, as the flags say.
+func (f fixFlags) run(ctx context.Context, r *run, check checker, repair repairer) error {
+	if !*f.apply && !*f.diff {
+		result, err := check(ctx)
+		return r.conclude(ctx, r.stdout, result, err)
+	}
+	result, draft, err := repair(ctx, *f.unsafe)
+	switch {
+	case err != nil:
+		return err
+	case *f.diff:
+		return r.diff(ctx, result, draft)
+	}
+	if err := draft.Write(); err != nil {
+		return err
+	}
+	return r.conclude(ctx, r.stdout, result, nil)
+}
+
+func (r *run) diff(ctx context.Context, result *report.Report, draft *fix.Draft) error {
+	patch := draft.Diff(r.Paths)
+	if err := r.print(ctx, patch); err != nil {
+		return err
+	}
+	if patch == "" {
+		return r.conclude(ctx, r.stderr, result, nil)
+	}
+	r.note("this diff repairs %s and leaves %d; --fix applies it", report.Quantity(len(result.Fixed), "finding"), len(result.Findings))
+	switch draft.Reach(r.Paths) {
+	case fix.InRepository:
+		r.note("crdlint: it changes files outside this folder, which git apply skips without a word; run git apply in %s", r.Paths.Display(r.Paths.Root))
+	case fix.OutsideRepository:
+		r.note("crdlint: it changes files outside this repository, which git apply cannot reach; use --fix, or run crdlint where they are")
+	}
+	for _, note := range r.flags.idleRules(result.Checked) {
+		r.note("crdlint: %s", note)
+	}
+	return errFindings
+}

@@ -1,0 +1,133 @@
+package flow
+
+import (
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+)
+
+// Callee returns the function in sight that a call runs, or nil. Its parameters are the call's Common().Args.
+func (p *Program) Callee(call ssa.CallInstruction) *ssa.Function {
+	if call.Common().IsInvoke() {
+		return nil
+	}
+	function := p.FunctionOf(call.Common().Value)
+	if function == nil || len(function.Params) != len(call.Common().Args) { // a method value holds its receiver
+		return nil
+	}
+	return function
+}
+
+// FunctionOf returns the function in sight that a value is, or nil.
+func (p *Program) FunctionOf(v ssa.Value) *ssa.Function {
+	place := p.PlaceOf(v)
+	if place.Steps != nil {
+		return nil
+	}
+	switch root := place.Root.(type) {
+	case *ssa.Function:
+		return p.written(root)
+	case *ssa.MakeClosure:
+		return p.written(root.Fn.(*ssa.Function))
+	}
+	return nil
+}
+
+// Target returns the function, method or package variable that a call names, or nil.
+func Target(call ssa.CallInstruction) types.Object {
+	common := call.Common()
+	if common.IsInvoke() {
+		return common.Method
+	}
+	if function := common.StaticCallee(); function != nil {
+		return function.Object()
+	}
+	if global, ok := Loaded(common.Value).(*ssa.Global); ok {
+		return global.Object()
+	}
+	return nil
+}
+
+// Calls reports whether a call names something in a package or below it: anything, or one of the names.
+func Calls(call ssa.CallInstruction, path string, names ...string) bool {
+	target := Target(call)
+	return target != nil && Below(target.Pkg(), path) && (names == nil || slices.Contains(names, target.Name()))
+}
+
+// Below reports whether a package has an import path, or lies below it.
+func Below(pkg *types.Package, path string) bool {
+	return pkg != nil && strings.HasPrefix(pkg.Path()+"/", path+"/")
+}
+
+// Name returns the name of what a call names, such as Update or len, or "".
+func Name(call ssa.CallInstruction) string {
+	if builtin, ok := call.Common().Value.(*ssa.Builtin); ok {
+		return builtin.Name()
+	}
+	if target := Target(call); target != nil {
+		return target.Name()
+	}
+	return ""
+}
+
+// Builtin returns the call that a value is, if that is of a built-in function with the name, or else nil.
+func Builtin(v ssa.Value, name string) *ssa.Call {
+	if call, ok := v.(*ssa.Call); ok {
+		if builtin, ok := call.Call.Value.(*ssa.Builtin); ok && builtin.Name() == name {
+			return call
+		}
+	}
+	return nil
+}
+
+// Receiver returns the value whose method is called, or nil.
+func Receiver(call ssa.CallInstruction) ssa.Value {
+	switch common := call.Common(); {
+	case common.IsInvoke():
+		return common.Value
+	case common.Signature().Recv() != nil:
+		return common.Args[0]
+	}
+	return nil
+}
+
+// Arguments returns those of a call, without the receiver.
+func Arguments(call ssa.CallInstruction) []ssa.Value {
+	common := call.Common()
+	if !common.IsInvoke() && common.Signature().Recv() != nil {
+		return common.Args[1:]
+	}
+	return common.Args
+}
+
+// Loaded returns the address that a value is read from, or nil.
+func Loaded(v ssa.Value) ssa.Value {
+	if load, ok := v.(*ssa.UnOp); ok && load.Op == token.MUL {
+		return load.X
+	}
+	return nil
+}
+
+// IsNil reports whether a value is the constant nil.
+func IsNil(v ssa.Value) bool {
+	fixed, ok := v.(*ssa.Const)
+	return ok && fixed.IsNil()
+}
+
+// InvokedWith returns what calls through interfaces may pass for a method's parameter.
+func (p *Program) InvokedWith(parameter *ssa.Parameter) (arguments []ssa.Value) {
+	method := parameter.Parent()
+	index := slices.Index(method.Params, parameter) - 1
+	if method.Signature.Recv() == nil || index < 0 {
+		return nil
+	}
+	for _, call := range p.invokes[method.Name()] {
+		if passed := call.Common().Args; len(passed) == len(method.Params)-1 && types.Identical(passed[index].Type(), parameter.Type()) {
+			arguments = append(arguments, passed[index])
+		}
+	}
+	return arguments
+}

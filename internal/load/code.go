@@ -1,0 +1,114 @@
+package load
+
+import (
+	"cmp"
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"go/types"
+	"maps"
+	"slices"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Code is the author's packages with their function bodies, as one call of Bodies found them. It never changes.
+type Code struct {
+	Workspace *Workspace
+	Fset      *token.FileSet
+	// Packages holds those of the author's that are named or imported, in order, whether or not they compile.
+	Packages []*Package
+	// Failures says why a package does not compile.
+	Failures map[*Package]error
+
+	sources   map[string][]byte
+	onName    map[token.Pos]markers.List
+	onPackage map[*types.Package]markers.List
+	listed    map[*types.Package]*packages.Package
+}
+
+func newCode(w *Workspace, units []*unit) *Code {
+	c := &Code{
+		Workspace: w, Fset: w.fset, Failures: map[*Package]error{}, sources: map[string][]byte{},
+		onName: map[token.Pos]markers.List{}, onPackage: map[*types.Package]markers.List{}, listed: map[*types.Package]*packages.Package{},
+	}
+	for _, u := range units {
+		c.listed[u.Types] = u.listed
+		for _, m := range u.MarkerLines {
+			if m.Node == ast.Node(m.File) {
+				c.onPackage[u.Types] = append(c.onPackage[u.Types], m)
+			}
+			for _, pos := range namePositions(m.Node) {
+				c.onName[pos] = append(c.onName[pos], m)
+			}
+		}
+		if u.Own {
+			c.Packages = append(c.Packages, u.Package)
+			maps.Copy(c.sources, u.sources)
+		}
+		if u.failure != nil {
+			c.Failures[u.Package] = u.failure
+		}
+	}
+	slices.SortStableFunc(c.Packages, func(a, b *Package) int { return cmp.Compare(a.PkgPath, b.PkgPath) })
+	return c
+}
+
+// MarkersOn returns the markers of a type, or of a field that is not embedded.
+func (c *Code) MarkersOn(object types.Object) markers.List { return c.onName[object.Pos()] }
+
+// PackageMarkers returns the markers that apply to a whole package.
+func (c *Code) PackageMarkers(pkg *types.Package) markers.List { return c.onPackage[pkg] }
+
+// GroupConstant returns the value of a package's constant GroupName, if it has one.
+func GroupConstant(pkg *types.Package) (group string, found bool) {
+	named, ok := pkg.Scope().Lookup(groupConstant).(*types.Const)
+	if !ok || named.Val().Kind() != constant.String {
+		return "", false
+	}
+	return constant.StringVal(named.Val()), true
+}
+
+// ImportClosure returns the import paths of a package and of all that it imports, however indirectly.
+func (c *Code) ImportClosure(pkg *types.Package) map[string]bool {
+	paths := map[string]bool{}
+	for imported := range packages.Postorder([]*packages.Package{c.listed[pkg]}) {
+		paths[imported.PkgPath] = true
+	}
+	return paths
+}
+
+// FileAt returns the author's file that holds a position, and its package, or nil.
+func (c *Code) FileAt(pos token.Pos) (*ast.File, *Package) {
+	for _, pkg := range c.Packages {
+		for _, file := range pkg.Syntax {
+			if file.FileStart <= pos && pos <= file.FileEnd {
+				return file, pkg
+			}
+		}
+	}
+	return nil, nil
+}
+
+// UnnamedMarkers returns the marker lines, without places, of the other packages in the named ones' modules that
+// mention a word.
+func (c *Code) UnnamedMarkers(word string) (lines markers.List) {
+	for _, pkg := range c.Workspace.Unnamed("", word) {
+		for _, file := range pkg.Files {
+			read, _ := c.Workspace.registry.Read(file) // a file that cannot be read declares nothing
+			lines = append(lines, read...)
+		}
+	}
+	return lines
+}
+
+// Source returns the bytes that were parsed for a file of the author's, or nil.
+func (c *Code) Source(file string) []byte { return c.sources[file] }
+
+// Position returns where a range of source starts, and its length.
+func (c *Code) Position(start, end token.Pos) report.Position {
+	return Position(c.Fset, start, end, c.Source)
+}

@@ -1,0 +1,177 @@
+package controllers
+
+import (
+	"go/constant"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/crdlint/crdlint/internal/flow"
+)
+
+// term says whether a value is set: true, not nil, not zero or not empty. It is a constant, or else stands or falls
+// with the value that a key names.
+type term struct {
+	key     string
+	negated bool
+}
+
+const constantKey = "true"
+
+func constantly(set bool) term { return term{constantKey, !set} }
+func always() term             { return constantly(true) }
+func never() term              { return constantly(false) }
+
+func (t term) isConstant() bool { return t.key == constantKey }
+func (t term) isAlways() bool   { return t == always() }
+func (t term) not() term        { return term{t.key, !t.negated} }
+
+// facts is what holds on one way through the code.
+type facts map[string]term
+
+// resolve returns what is known of a key.
+func (f facts) resolve(key string) term {
+	t, known := f[key]
+	if !known {
+		return term{key: key}
+	}
+	if decided := f[t.key]; decided.isConstant() {
+		return constantly(decided.isAlways() != t.negated)
+	}
+	return t
+}
+
+func (f facts) bind(key string, t term) {
+	if t.key == key {
+		delete(f, key)
+	} else {
+		f[key] = t
+	}
+}
+
+// hide gives up on a part and all below it.
+func (f facts) hide(key string) {
+	delete(f, key)
+	f[key+"."] = always()
+}
+
+func (f facts) hides(key string) bool {
+	key += "."
+	for i := range len(key) {
+		if key[i] == '.' && f[key[:i+1]].isAlways() {
+			return true
+		}
+	}
+	return false
+}
+
+func (x *explorer) termOf(c cursor, v ssa.Value) term {
+	switch v := v.(type) {
+	case *ssa.Const:
+		return constantly(!isZero(v))
+	case *ssa.Alloc, *ssa.MakeInterface, *ssa.MakeClosure:
+		return always()
+	case *ssa.ChangeType:
+		return x.termOf(c, v.X)
+	case *ssa.ChangeInterface:
+		return x.termOf(c, v.X)
+	case *ssa.MakeSlice:
+		return x.termOf(c, v.Len)
+	case *ssa.Slice:
+		if array, ok := v.X.(*ssa.Alloc); ok {
+			return constantly(x.Flow.Items(array) != nil)
+		}
+	case *ssa.Phi:
+		return c.facts.resolve(c.keyOf(v))
+	case *ssa.BinOp:
+		return x.termOfOperation(c, v)
+	case *ssa.UnOp:
+		if v.Op == token.NOT {
+			return x.termOf(c, v.X).not()
+		}
+		if _, isGlobal := v.X.(*ssa.Global); isGlobal && types.IsInterface(v.Type()) { // such as a fixed error
+			return always()
+		}
+	case *ssa.Call:
+		return x.termOfCall(c, v)
+	case *ssa.Extract:
+		if call, ok := v.Tuple.(*ssa.Call); ok {
+			return c.facts.resolve(c.resultKey(call, v.Index))
+		}
+	case *ssa.Parameter:
+		if c.caller != nil && x.Flow.Callee(c.call) == c.function {
+			return x.termOf(cursor{frame: c.caller, facts: c.facts}, c.call.Common().Args[slices.Index(c.function.Params, v)])
+		}
+	}
+	p := x.locate(c.frame, v)
+	if p.endsInPointer() && !p.isPointerField(v) {
+		p.key += "*"
+	}
+	return c.facts.resolve(p.key)
+}
+
+func (x *explorer) termOfCall(c cursor, call *ssa.Call) term {
+	switch arguments := call.Call.Args; {
+	case flow.Builtin(call, "len") != nil, len(arguments) == 1 && slices.Contains([]string{"ToAggregate", "NewAggregate", "Join"}, flow.Name(call)):
+		return x.termOf(c, arguments[0])
+	case flow.Builtin(call, "append") != nil:
+		list, more := x.termOf(c, arguments[0]), x.termOf(c, arguments[1])
+		if list.isAlways() || more == never() {
+			return list
+		}
+		if more.isAlways() || list == never() {
+			return more
+		}
+	case flow.Calls(call, "fmt", "Errorf"), flow.Calls(call, "errors", "New"):
+		return always()
+	}
+	return c.facts.resolve(c.resultKey(call, 0))
+}
+
+func (x *explorer) termOfOperation(c cursor, operation *ssa.BinOp) term {
+	operand, op := operation.X, operation.Op
+	fixed, ok := operation.Y.(*ssa.Const)
+	if left, isConstant := operation.X.(*ssa.Const); isConstant && (op == token.EQL || op == token.NEQ) {
+		operand, fixed, ok = operation.Y, left, true
+	}
+	if !ok {
+		return c.facts.resolve(c.keyOf(operation))
+	}
+	t, isNumber := x.termOf(c, operand), fixed.Value != nil && fixed.Value.Kind() == constant.Int
+	switch {
+	case isZero(fixed) && (op == token.NEQ || op == token.GTR):
+		return t
+	case isZero(fixed) && op == token.EQL:
+		return t.not()
+	case isNumber && op == token.ADD && constant.Sign(fixed.Value) > 0: // a count
+		return always()
+	case isNumber && t == never() && op.Precedence() == token.EQL.Precedence():
+		return constantly(constant.Compare(constant.MakeInt64(0), op, fixed.Value))
+	case op == token.EQL && !t.isConstant():
+		return c.facts.resolve(t.key + "==" + fixed.Name())
+	case op == token.NEQ && !t.isConstant():
+		return c.facts.resolve(t.key + "==" + fixed.Name()).not()
+	}
+	return c.facts.resolve(c.keyOf(operation))
+}
+
+// returned is termOf for a result. An error that comes straight from a call with no context was made to be one.
+func (x *explorer) returned(c cursor, result ssa.Value) term {
+	t := x.termOf(c, result)
+	call, isCall := result.(*ssa.Call)
+	_, isFlag := result.Type().Underlying().(*types.Basic)
+	if isCall && !isFlag && !takesContext(call) && t.key == c.resultKey(call, 0) {
+		return always()
+	}
+	return t
+}
+
+func isZero(v ssa.Value) bool {
+	fixed, ok := v.(*ssa.Const)
+	if !ok || fixed.Value == nil {
+		return ok
+	}
+	return slices.Contains([]string{"0", "false", `""`}, fixed.Value.ExactString())
+}

@@ -1,0 +1,210 @@
+package controllers
+
+import (
+	"fmt"
+	"go/ast"
+	"go/constant"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+	"sigs.k8s.io/controller-tools/pkg/crd"
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/flow"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+const conditionRefused = ", so the server refuses the whole status with 422"
+
+func invalidCondition() rules.Rule {
+	const example = "func markReady(conditions *[]metav1.Condition) {\n\tmeta.SetStatusCondition(conditions, metav1.Condition{Type: \"Ready\", Status: metav1.ConditionTrue, Reason: %q})\n}"
+	return rules.Rule{
+		Name: "invalid-condition", Group: rules.Controllers, Severity: report.Warning,
+		Summary: "A `metav1.Condition` lacks a required field, or has a constant that its schema refuses.",
+		Details: "Every write of that status then fails. The rule follows a condition back from `meta.SetStatusCondition`, or from where it is put in the list of a " +
+			"kind's status, through helpers, and holds each constant against the markers of your version of the type.",
+		Bad: fmt.Sprintf(example, "All good"), Good: fmt.Sprintf(example, "AllGood"),
+		Check: func(p *rules.Pass) {
+			for _, function := range slices.DeleteFunc(slices.Clone(p.Code.Flow.Functions), p.Code.SupportsTests) {
+				for instruction := range flow.Instructions[ssa.Instruction](function) {
+					conditions, required := storedConditions(p.Code, instruction)
+					for _, condition := range conditions {
+						checkCondition(p, condition, required)
+					}
+				}
+			}
+		},
+	}
+}
+
+func isCondition(t types.Type) bool { return api.IsNamed(t, api.MetaV1, "Condition") }
+
+// storedConditions returns the conditions that an instruction puts in a status, and the fields that they must bring.
+func storedConditions(m *operator.Model, instruction ssa.Instruction) (conditions []ssa.Value, required []string) {
+	required = []string{"Type", "Status", "Reason"}
+	if call, ok := instruction.(ssa.CallInstruction); ok && flow.Calls(call, "k8s.io/apimachinery/pkg/api/meta", "SetStatusCondition") {
+		return call.Common().Args[1:], required
+	}
+	store, ok := instruction.(*ssa.Store)
+	if !ok {
+		return nil, nil
+	}
+	list, ok := store.Val.Type().Underlying().(*types.Slice)
+	if !ok || !isCondition(list.Elem()) || !slices.ContainsFunc(m.Flow.PlaceOf(store.Addr).Steps, func(s flow.Step) bool { return m.KindOf(s.Struct) != nil }) {
+		return nil, nil
+	}
+	items := store.Val
+	if appended := flow.Builtin(items, "append"); appended != nil {
+		items = appended.Call.Args[1]
+	}
+	for _, item := range m.Flow.Items(items) {
+		conditions = append(conditions, item.Val)
+	}
+	return conditions, append(required, "LastTransitionTime")
+}
+
+func checkCondition(p *rules.Pass, condition ssa.Value, required []string) {
+	lacking := map[*ssa.Alloc][]string{}
+	for field := range condition.Type().Underlying().(*types.Struct).Fields() {
+		if !slices.Contains(required, field.Name()) {
+			continue
+		}
+		stores, unsetIn := fieldOrigins(p.Code.Flow, condition, field.Name(), map[ssa.Value]bool{})
+		for _, store := range stores {
+			checkConstants(p, field, store, len(stores) > 1)
+		}
+		for _, literal := range unsetIn {
+			lacking[literal] = append(lacking[literal], field.Name())
+		}
+	}
+	for literal, fields := range lacking {
+		reportLacking(p, literal, fields)
+	}
+}
+
+func reportLacking(p *rules.Pass, variable *ssa.Alloc, fields []string) {
+	at, ok := operator.Enclosing[ast.Node](p.Code, variable.Pos())
+	if literal, isLiteral := at.(*ast.CompositeLit); isLiteral {
+		at = operator.Span{From: literal.Pos(), To: literal.Lbrace + 1}
+	}
+	hint := "set " + report.Series(fields, "and")
+	if slices.Contains(fields, "Reason") {
+		hint += `; a reason is one word in CamelCase, such as "Reconciled"`
+	}
+	if slices.Contains(fields, "LastTransitionTime") {
+		hint += "; meta.SetStatusCondition sets the time for you"
+	}
+	if ok {
+		p.ReportCode(at, rules.Finding{Message: "this condition has no " + report.Series(fields, "or") + conditionRefused, Hint: hint})
+	}
+}
+
+// fieldOrigins returns the stores that give a condition one of its fields, and the literals in which nothing does.
+func fieldOrigins(code *flow.Program, condition ssa.Value, name string, seen map[ssa.Value]bool) (stores []*ssa.Store, unsetIn []*ssa.Alloc) {
+	isVariable := func(v ssa.Value) bool { return flow.Loaded(v) != nil }
+	for _, source := range code.Sources(condition, isVariable) {
+		variable, ok := flow.Loaded(source.Value).(*ssa.Alloc)
+		if !ok || seen[variable] || escapes(variable) {
+			continue
+		}
+		seen[variable] = true
+		own, wholes := flow.FieldStores(variable, name), code.Stores(variable)
+		stores = append(stores, own...)
+		if own != nil {
+			continue
+		}
+		if wholes == nil && !source.Screened && !isRead(variable, name) {
+			unsetIn = append(unsetIn, variable)
+		}
+		for _, whole := range wholes {
+			more, unset := fieldOrigins(code, whole.Val, name, seen)
+			if stores = append(stores, more...); len(wholes) == 1 && !isRead(variable, name) {
+				unsetIn = append(unsetIn, unset...)
+			}
+		}
+	}
+	return stores, unsetIn
+}
+
+// escapes reports whether something other than the variable's own function may set its fields.
+func escapes(variable *ssa.Alloc) bool {
+	return slices.ContainsFunc(*variable.Referrers(), func(user ssa.Instruction) bool {
+		switch user := user.(type) {
+		case *ssa.FieldAddr, *ssa.UnOp:
+			return false
+		case *ssa.Store:
+			return user.Addr != variable
+		}
+		return true
+	})
+}
+
+// isRead reports whether a field of a variable is looked at, perhaps to leave out a condition that lacks it.
+func isRead(variable *ssa.Alloc, name string) bool {
+	return slices.ContainsFunc(*variable.Referrers(), func(user ssa.Instruction) bool {
+		address, ok := user.(*ssa.FieldAddr)
+		return ok && flow.FieldStep(variable.Type(), address.Field).Field.Name() == name
+	})
+}
+
+func checkConstants(p *rules.Pass, field *types.Var, store *ssa.Store, isOneOfSeveral bool) {
+	schema := &schemapath.Schema{Type: "string"}
+	for _, m := range p.Code.MarkersOn(field).All(markers.Pattern, markers.Enum, markers.MaxLength) {
+		if constraint, ok := m.Value.(crd.SchemaMarker); !ok || constraint.ApplyToSchema(&crdmarkers.SchemaContext{}, schema) != nil {
+			return
+		}
+	}
+	// A field would bring the constants of everything else that is kept in it.
+	isField := func(v ssa.Value) bool { return p.Code.Flow.PlaceOf(v).Steps != nil }
+	for _, source := range p.Code.Flow.Sources(store.Val, isField) {
+		text, ok := flow.ConstantText(source.Value)
+		// An empty string often only stands until something else is chosen.
+		if !ok || text == "" && (source.Screened || isOneOfSeveral) || apiserver.Fits(schema, text, p.Release) {
+			continue
+		}
+		passed := source.At
+		if passed == nil {
+			passed = store
+		}
+		f := rules.Finding{Message: fmt.Sprintf("%q is not a valid %s of a condition%s", text, field.Name(), conditionRefused), Hint: conditionHint(field.Name())}
+		if passed.Parent() != store.Parent() {
+			f.Related = p.Code.See(changeSpan(p.Code, store), "it becomes the "+field.Name()+" here")
+		}
+		p.ReportCode(constantSyntax(p.Code, passed, text), f)
+	}
+}
+
+func conditionHint(field string) string {
+	switch field {
+	case "Status":
+		return "use metav1.ConditionTrue, metav1.ConditionFalse or metav1.ConditionUnknown"
+	case "Type":
+		return `use one word in CamelCase, such as "Ready", with a domain and a slash before it if need be`
+	}
+	return `use one word in CamelCase, such as "Reconciled", and put the prose in Message`
+}
+
+// constantSyntax returns where a constant is written: in the statement that passes it on, or else in its function.
+func constantSyntax(m *operator.Model, passed ssa.Instruction, text string) ast.Node {
+	_, pkg := m.FileAt(passed.Pos())
+	statement, ok := operator.Enclosing[ast.Stmt](m, passed.Pos())
+	if !ok {
+		return changeSpan(m, passed)
+	}
+	for _, scope := range []ast.Node{statement, passed.Parent().Syntax()} {
+		for node := range ast.Preorder(scope) {
+			e, _ := node.(ast.Expr)
+			if value := pkg.TypesInfo.Types[e].Value; value != nil && value.Kind() == constant.String && constant.StringVal(value) == text {
+				return e
+			}
+		}
+	}
+	return statement
+}

@@ -1,0 +1,106 @@
+package rbac
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gobuffalo/flect"
+
+	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
+)
+
+const widensRole = "gives the controller's role more rights"
+
+func rbacMarker() rules.Rule {
+	const example = "// +kubebuilder:rbac:groups=example.com,resources=%s,verbs=get;list;watch\n\ntype Reconciler struct{}"
+	return rules.Rule{
+		Name: "rbac-marker", Group: rules.Controllers, Severity: report.Warning,
+		Summary: "A `+kubebuilder:rbac` marker does not grant what it was written to grant.",
+		Details: "It does not parse, its name or a verb is misspelled, it names a resource that its group lacks, or it stands in the comment or body of a declaration, " +
+			"where controller-gen ignores it. The known groups are Kubernetes' own and the project's. The rule is silent if other markers grant the same.",
+		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
+		Check: func(p *rules.Pass) {
+			grants := readGrants(p.Code)
+			if grants == nil {
+				return
+			}
+			granted, known := readRole(p.Code, grants), knownResources(p.Code)
+			var misplaced markers.List
+			for _, g := range grants {
+				switch {
+				case g.parseErr != nil && g.isMisspelled():
+				case g.parseErr != nil && !g.isMisplaced():
+					reportUnparsed(p, g)
+				case g.isMisplaced() && (g.parseErr != nil || !granted.covers(g.rule)):
+					misplaced = append(misplaced, g.line)
+				case g.isMisspelled() && !granted.covers(g.rule):
+					p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{
+						Message: "controller-gen does not take this line for an RBAC marker, so the role lacks what it grants",
+						Hint:    "start it with +" + markers.RBAC + ":", Fix: edit.Unsafe(widensRole, edit.Rewrite(g.line, g.text)),
+					})
+				case g.works():
+					checkNames(p, g, granted, known)
+				}
+			}
+			reportMisplaced(p, misplaced)
+		},
+	}
+}
+
+func reportUnparsed(p *rules.Pass, g grant) {
+	p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{
+		Message: "controller-gen refuses this RBAC marker: " + markers.Describe(g.parseErr),
+		Hint:    "write it as +" + markers.RBAC + ":groups=apps,resources=deployments,verbs=get;list, with semicolons between the values of a list",
+	})
+}
+
+// reportMisplaced gives one finding for the markers of each comment.
+func reportMisplaced(p *rules.Pass, all markers.List) {
+	for len(all) > 0 {
+		together := slices.DeleteFunc(slices.Clone(all), func(m *markers.Marker) bool { return m.Group != all[0].Group })
+		f := rules.Finding{
+			Message: "controller-gen ignores an RBAC marker in the comment or body of a declaration, so the role lacks what this one grants",
+			Hint:    "move it above the declaration's comment, with a blank line after it", Fix: edit.Unsafe(widensRole, edit.Detach(together)),
+		}
+		if len(together) > 1 {
+			f.Message = fmt.Sprintf("controller-gen ignores RBAC markers in the comment or body of a declaration, so the role lacks what these %d grant", len(together))
+			f.Hint = "move them above the declaration's comment, with a blank line after them"
+		}
+		p.ReportCode(operator.MarkerSpan(all[0]), f)
+		all = all[len(together):]
+	}
+}
+
+func checkNames(p *rules.Pass, g grant, granted role, known resources) {
+	found, ok := known.firstMistake(g.rule)
+	switch {
+	case !ok:
+	case found.argument == "":
+		if !isDeclaredElsewhere(p, found.unknown) {
+			hint := "remove it, or name one of " + report.Series(phrase.Shorten(found.values, 8), "and")
+			p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{Message: found.message, Hint: hint})
+		}
+	case !granted.covers(known.corrected(g.rule)):
+		value := edit.ListArgument(found.values...)
+		p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{
+			Message: found.message, Hint: "write " + found.argument + "=" + value,
+			Fix: edit.Unsafe(widensRole, edit.Rewrite(g.line, edit.SetArgument(g.text, found.argument, value))),
+		})
+	}
+}
+
+// isDeclaredElsewhere reports whether a resource's kind may be in a package that is not loaded.
+func isDeclaredElsewhere(p *rules.Pass, plural string) bool {
+	declaration := []byte("type " + flect.Singularize(plural) + " struct")
+	return slices.ContainsFunc(p.Code.Workspace.FilesWith(p.Repository, "ObjectMeta"), func(source load.Source) bool {
+		return bytes.Contains(bytes.ToLower(source.Text), declaration) || strings.Contains(string(source.Text), "path="+plural)
+	})
+}

@@ -1,0 +1,178 @@
+package rbac
+
+import (
+	"cmp"
+	"fmt"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/crdlint/crdlint/internal/flow"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/edit"
+)
+
+func rbacMissing() rules.Rule {
+	const example = "// +kubebuilder:rbac:groups=example.com,resources=widgets,verbs=get;list;watch%s\n\n" +
+		"func remove(ctx context.Context, c client.Client, w *Widget) error {\n\treturn c.Delete(ctx, w)\n}"
+	return rules.Rule{
+		Name: "rbac-missing", Group: rules.Controllers, Severity: report.Warning,
+		Summary: "No `+kubebuilder:rbac` marker grants what a controller does.",
+		Details: "The server answers 403, which tests seldom see, since envtest's client is an administrator. The rule adds up the markers of the whole module, whatever " +
+			"their role, namespace or names. It reads the packages that have such markers, the reconcilers and webhooks that rely on them, and all that those call. " +
+			"It is silent about unstructured objects, about a client that is not made from the manager or its configuration, about another group's resource that only a " +
+			"hand-written role in the repository names, and in a program that binds `cluster-admin`.",
+		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, ";delete"),
+		Check: func(p *rules.Pass) {
+			grants := readGrants(p.Code)
+			granted := readRole(p.Code, grants)
+			// What a faulty marker was meant to grant is for rbac-marker to report.
+			known := knownResources(p.Code)
+			for _, g := range grants {
+				granted = append(granted, known.corrected(g.rule))
+			}
+			if granted == nil || installsItselfAsAdmin(p.Code) {
+				return
+			}
+			for _, lack := range findLacks(p.Code, granted, grants) {
+				// kubebuilder scaffolds roles for the users of a project's own kinds.
+				isOwn := slices.ContainsFunc(known.in(lack.first.kind.Group), func(r resource) bool { return r.own })
+				if isOwn || !isGrantedByHand(p, lack.resource) {
+					reportLack(p, lack, grants)
+				}
+			}
+		},
+	}
+}
+
+// lack is all the verbs that the role lacks on one resource, with the first call that needs one.
+type lack struct {
+	first    need
+	resource string
+	verbs    []operator.Verb
+}
+
+func (n need) resources() (names []string) {
+	for _, plural := range n.kind.Plurals {
+		names = append(names, strings.TrimSuffix(plural+"/"+n.subresource, "/"))
+	}
+	return names
+}
+
+func (r role) lacking(n need, verbs []operator.Verb) []operator.Verb {
+	return slices.DeleteFunc(slices.Clone(verbs), func(verb operator.Verb) bool {
+		return slices.ContainsFunc(n.resources(), func(resource string) bool { return r.allows(n.kind.Group, resource, verb) })
+	})
+}
+
+func findLacks(m *operator.Model, granted role, grants []grant) (lacks []*lack) {
+	reader := newNeedReader(m)
+	for _, function := range m.Flow.Reachable(entries(m, granted, grants)) {
+		if _, pkg := m.FileAt(function.Pos()); !m.IsChecked(pkg) {
+			continue
+		}
+		for call := range flow.Instructions[ssa.CallInstruction](function) {
+			for _, n := range reader.needsOf(call) {
+				verbs, resource := granted.lacking(n, n.verbs), n.resources()[0]
+				isUnparsed := slices.ContainsFunc(grants, func(g grant) bool { return g.parseErr != nil && strings.Contains(g.text, resource) })
+				if len(verbs) == 0 || n.instead != nil && len(granted.lacking(n, n.instead)) == 0 || isUnparsed {
+					continue
+				}
+				i := slices.IndexFunc(lacks, func(l *lack) bool { return l.first.kind.Group == n.kind.Group && l.resource == resource })
+				if i < 0 {
+					i, lacks = len(lacks), append(lacks, &lack{first: n, resource: resource})
+				}
+				// If it is not known whether a read goes through the cache, the hint has to serve both ways.
+				lacks[i].verbs = slices.Concat(lacks[i].verbs, verbs, granted.lacking(n, n.instead))
+			}
+		}
+	}
+	return lacks
+}
+
+// entries returns the functions that run under the role. A controller whose own kind no marker lets it watch, in a
+// package without markers, has its role written elsewhere.
+func entries(m *operator.Model, granted role, grants []grant) []*ssa.Function {
+	underRole := map[*types.Package]bool{}
+	for _, g := range grants {
+		_, pkg := m.FileAt(g.line.Pos)
+		underRole[pkg.Types] = true
+	}
+	for _, function := range m.Flow.Functions {
+		for call := range flow.Instructions[*ssa.Call](function) {
+			if object := operator.Watched(call); object != nil && flow.Name(call) == "For" {
+				for _, kind := range m.KindsIn(object) {
+					isGranted := len(granted.lacking(need{kind: kind}, []operator.Verb{operator.Watch})) == 0
+					underRole[function.Pkg.Pkg] = underRole[function.Pkg.Pkg] || isGranted && kind.Custom
+				}
+			}
+		}
+	}
+	for _, marker := range m.MarkersNamed(markers.Webhook) {
+		_, pkg := m.FileAt(marker.Pos)
+		underRole[pkg.Types] = true
+	}
+	return slices.DeleteFunc(slices.Clone(m.Flow.Functions), func(f *ssa.Function) bool { return !underRole[f.Pkg.Pkg] || m.SupportsTests(f) })
+}
+
+func reportLack(p *rules.Pass, l *lack, grants []grant) {
+	verbs := slices.DeleteFunc(operator.Verbs(), func(verb operator.Verb) bool { return !slices.Contains(l.verbs, verb) })
+	words := strings.Split(edit.ListArgument(verbs...), ";")
+	group, at := l.first.kind.Group, p.Code.CallSpan(l.first.call)
+	f := rules.Finding{Message: fmt.Sprintf("no RBAC marker grants %s on %s, so %s", report.Series(words, "or"), l.resource, l.first.why.consequence())}
+	nearby := nearestFirst(p.Code, grants, l.first.call)
+	if i := slices.IndexFunc(nearby, func(g grant) bool { return g.isOnlyAbout(group, l.resource) }); i >= 0 {
+		g := nearby[i]
+		value := edit.ListArgument(slices.Concat(g.rule.Verbs, words)...)
+		f.Hint, f.Related = "add "+edit.ListArgument(verbs...)+" to the verbs of its marker", p.Code.See(operator.MarkerSpan(g.line), "the marker of "+l.resource)
+		f.Fix = edit.Unsafe(widensRole, edit.Rewrite(g.line, edit.SetArgument(g.text, "verbs", value)))
+	} else {
+		line := fmt.Sprintf("+%s:groups=%s,resources=%s,verbs=%s", markers.RBAC, edit.ListArgument(group), l.resource, edit.ListArgument(verbs...))
+		f.Hint = "add // " + line
+		if len(nearby) > 0 {
+			last := slices.MaxFunc(slices.DeleteFunc(slices.Clone(nearby), func(g grant) bool { return g.line.Group != nearby[0].line.Group }),
+				func(a, b grant) int { return cmp.Compare(a.line.Pos, b.line.Pos) })
+			if last.rule.RoleName != "" {
+				line += ",roleName=" + last.rule.RoleName
+			}
+			f.Fix = edit.Unsafe(widensRole, edit.AddAfter(last.line, line))
+		}
+	}
+	p.ReportCode(at, f)
+}
+
+func (r reason) consequence() string {
+	return map[reason]string{
+		requests:    "the server refuses this call with 403",
+		watches:     "this watch fails with 403, and the controller never gets its events",
+		readsCache:  "this read hangs or goes stale: the manager's client answers from a cache, which must list and watch",
+		ownsObjects: "a cluster that enforces owner references, as OpenShift does, refuses the owned object",
+	}[r]
+}
+
+// isOnlyAbout reports whether more verbs in a marker would apply to one resource, and to all objects of it.
+func (g grant) isOnlyAbout(group, resource string) bool {
+	return slices.Equal(groupsOf(g.rule), []string{group}) && slices.Equal(g.rule.Resources, []string{resource}) && g.rule.ResourceNames == nil
+}
+
+// nearestFirst returns the markers that work: those in a call's file, then those in its package, then the rest.
+func nearestFirst(m *operator.Model, grants []grant, call ssa.CallInstruction) []grant {
+	file, pkg := m.FileAt(call.Pos())
+	distance := func(g grant) int {
+		switch {
+		case g.line.File == file:
+			return 0
+		case slices.Contains(pkg.Syntax, g.line.File):
+			return 1
+		}
+		return 2
+	}
+	working := slices.DeleteFunc(slices.Clone(grants), func(g grant) bool { return !g.works() })
+	slices.SortStableFunc(working, func(a, b grant) int { return distance(a) - distance(b) })
+	return working
+}

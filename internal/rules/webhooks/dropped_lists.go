@@ -1,0 +1,68 @@
+package webhooks
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/api"
+)
+
+func isErrorList(t types.Type) bool {
+	list, ok := t.Underlying().(*types.Slice)
+	return ok && api.IsNamed(api.Deref(list.Elem()), fieldPackage, "Error")
+}
+
+// reportDroppedLists reports the lists that are filled or returned by a call, and then at most counted.
+func (p *pass) reportDroppedLists(function *ast.FuncDecl) {
+	const effect = " is dropped, so the user never sees its errors"
+	filled, read := map[types.Object]*ast.Ident{}, map[types.Object]bool{}
+	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.CallExpr:
+			_, ignored := stack[len(stack)-1].(*ast.ExprStmt)
+			if assignment, ok := stack[len(stack)-1].(*ast.AssignStmt); ok {
+				ignored = len(assignment.Lhs) == 1 && types.ExprString(assignment.Lhs[0]) == "_"
+			}
+			if ignored && isErrorList(p.typeOf(node)) {
+				p.report(node.Fun, "the list that "+types.ExprString(node.Fun)+" returns"+effect, "append it to the other errors, and "+invalidHint)
+			}
+		case *ast.Ident:
+			variable, ok := p.TypesInfo.ObjectOf(node).(*types.Var)
+			if !ok || !isErrorList(variable.Type()) || !isLocalTo(function.Body, variable) {
+				break
+			}
+			if assignment, ok := stack[len(stack)-1].(*ast.AssignStmt); ok && slices.Contains(assignment.Lhs, ast.Expr(node)) {
+				if _, isCall := assignment.Rhs[0].(*ast.CallExpr); isCall && filled[variable] == nil {
+					filled[variable] = node
+				}
+			} else if p.TypesInfo.Uses[node] != nil && !p.onlyCounts(variable, stack) {
+				read[variable] = true
+			}
+		}
+		return true
+	})
+	for variable, first := range filled {
+		if !read[variable] {
+			p.report(first, "the list "+variable.Name()+effect, invalidHint+" unless the list is empty")
+		}
+	}
+}
+
+// onlyCounts reports whether a use of a list leaves its errors unseen: it is counted, blanked, or appended to itself.
+func (p *pass) onlyCounts(list types.Object, stack []ast.Node) bool {
+	switch parent := stack[len(stack)-1].(type) {
+	case *ast.BinaryExpr:
+		return true
+	case *ast.AssignStmt:
+		return types.ExprString(parent.Lhs[0]) == "_"
+	case *ast.CallExpr:
+		assignment, ok := stack[len(stack)-2].(*ast.AssignStmt)
+		return p.isBuiltin(parent, "len") || p.isBuiltin(parent, "append") && ok && p.variable(assignment.Lhs[0]) == list
+	}
+	return false
+}
+
+func isLocalTo(body *ast.BlockStmt, variable *types.Var) bool {
+	return !variable.IsField() && body.Pos() <= variable.Pos() && variable.Pos() <= body.End()
+}

@@ -1,0 +1,117 @@
+package webhooks
+
+import (
+	"go/ast"
+	"go/types"
+	"iter"
+	"slices"
+
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+// pass is a run over the syntax of one package.
+type pass struct {
+	*load.Package
+	base *rules.Pass
+	// functions holds the package's functions with bodies, in source order, and bodies the same by their objects.
+	functions []*ast.FuncDecl
+	bodies    map[*types.Func]*ast.FuncDecl
+}
+
+func newPass(base *rules.Pass, pkg *load.Package) *pass {
+	p := &pass{Package: pkg, base: base, bodies: map[*types.Func]*ast.FuncDecl{}}
+	for _, file := range slices.DeleteFunc(slices.Clone(pkg.Syntax), ast.IsGenerated) {
+		for _, decl := range file.Decls {
+			if function, ok := decl.(*ast.FuncDecl); ok && function.Body != nil {
+				p.functions, p.bodies[pkg.TypesInfo.Defs[function.Name].(*types.Func)] = append(p.functions, function), function
+			}
+		}
+	}
+	return p
+}
+
+func (p *pass) report(at ast.Node, message, hint string) {
+	p.base.ReportCode(at, rules.Finding{Message: message, Hint: hint})
+}
+
+func (p *pass) isKind(t types.Type) bool { return p.base.Code.KindOf(t) != nil }
+
+// within yields the nodes of one type below a root.
+func within[N ast.Node](root ast.Node) iter.Seq[N] {
+	return func(yield func(N) bool) {
+		for node := range ast.Preorder(root) {
+			if typed, ok := node.(N); ok && !yield(typed) {
+				return
+			}
+		}
+	}
+}
+
+// callee returns the function or method that a call names, or nil.
+func (p *pass) callee(call *ast.CallExpr) *types.Func {
+	function, _ := typeutil.Callee(p.TypesInfo, call).(*types.Func)
+	return function
+}
+
+// local returns the declaration of the function that a call names, if it is in this package.
+func (p *pass) local(call *ast.CallExpr) *ast.FuncDecl {
+	if function := p.callee(call); function != nil {
+		return p.bodies[function.Origin()]
+	}
+	return nil
+}
+
+// calls reports whether a call names a function of a package: any, or one of those given.
+func (p *pass) calls(call *ast.CallExpr, path string, names ...string) bool {
+	function := p.callee(call)
+	return function != nil && function.Pkg() != nil && function.Pkg().Path() == path && (names == nil || slices.Contains(names, function.Name()))
+}
+
+func (p *pass) isBuiltin(call *ast.CallExpr, name string) bool {
+	builtin, ok := typeutil.Callee(p.TypesInfo, call).(*types.Builtin)
+	return ok && builtin.Name() == name
+}
+
+// methods returns the methods with one of the names. Webhooks are known by these names alone, which is all that the
+// releases of controller-runtime, and projects' own interfaces, have in common.
+func (p *pass) methods(names ...string) []*ast.FuncDecl {
+	return slices.DeleteFunc(slices.Clone(p.functions), func(f *ast.FuncDecl) bool { return f.Recv == nil || !slices.Contains(names, f.Name.Name) })
+}
+
+// reachable returns the functions, and all that they call in this package.
+func (p *pass) reachable(functions []*ast.FuncDecl) []*ast.FuncDecl {
+	found := slices.Clone(functions)
+	for i := 0; i < len(found); i++ {
+		for call := range within[*ast.CallExpr](found[i].Body) {
+			if target := p.local(call); target != nil && !slices.Contains(found, target) {
+				found = append(found, target)
+			}
+		}
+	}
+	return found
+}
+
+func (p *pass) signature(function *ast.FuncDecl) *types.Signature {
+	return p.TypesInfo.Defs[function.Name].(*types.Func).Signature()
+}
+
+// typeOf never returns nil, even for an expression that is no value.
+func (p *pass) typeOf(e ast.Expr) types.Type {
+	if t := p.TypesInfo.TypeOf(e); t != nil {
+		return t
+	}
+	return types.Typ[types.Invalid]
+}
+
+// variable returns what an identifier names, or nil for any other expression.
+func (p *pass) variable(e ast.Expr) types.Object {
+	if ident, ok := ast.Unparen(e).(*ast.Ident); ok {
+		return p.TypesInfo.ObjectOf(ident)
+	}
+	return nil
+}
+
+func (p *pass) isNil(e ast.Expr) bool { return p.TypesInfo.Types[e].IsNil() }

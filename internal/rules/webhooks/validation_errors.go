@@ -1,0 +1,249 @@
+package webhooks
+
+import (
+	"fmt"
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+const (
+	fieldPackage = "k8s.io/apimachinery/pkg/util/validation/field"
+	invalidHint  = "return apierrors.NewInvalid(groupKind, name, errs)"
+)
+
+func validationErrors() rules.Rule {
+	const example = "func (w *Widget) ValidateCreate() error {\n\tif w.Spec.Color == \"black\" {\n\t\t%s\n\t}\n\treturn nil\n}"
+	return rules.Rule{
+		Name: "validation-errors", Group: rules.Controllers, Severity: report.Warning,
+		Summary: "A validator rejects a field with a bare error, or drops its list of errors.",
+		Details: "A `field.ErrorList` in `apierrors.NewInvalid` shows all faults at once, and lets `kubectl edit` point at them. " +
+			"Wrapped failures, failed type assertions and refusals to delete are not reported.",
+		Bad: fmt.Sprintf(example, `return errors.New("black is out of stock")`),
+		Good: fmt.Sprintf(example, "errs := field.ErrorList{field.Forbidden(field.NewPath(\"spec\", \"color\"), \"black is out of stock\")}\n"+
+			"\t\treturn apierrors.NewInvalid(w.GroupVersionKind().GroupKind(), w.Name, errs)"),
+		Check: func(p *rules.Pass) {
+			for _, pkg := range p.Code.Checked() {
+				checkValidators(newPass(p, pkg))
+			}
+		},
+	}
+}
+
+func checkValidators(p *pass) {
+	v := &validators{pass: p, derived: map[types.Object]bool{}, functions: p.methods("ValidateCreate", "ValidateUpdate")}
+	for _, function := range p.reachable(p.methods("ValidateCreate", "ValidateUpdate", "ValidateDelete")) {
+		p.reportDroppedLists(function)
+	}
+	v.trace()
+	for _, function := range v.functions {
+		v.reportBareErrors(function)
+	}
+}
+
+// validators is the functions whose errors reach the user.
+type validators struct {
+	*pass
+	functions []*ast.FuncDecl
+	// derived holds the variables whose value depends on the submitted object.
+	derived map[types.Object]bool
+}
+
+// trace follows the submitted object through variables and calls, until it finds nothing more.
+func (v *validators) trace() {
+	for _, entry := range v.functions {
+		signature := v.signature(entry)
+		if v.isKind(signature.Recv().Type()) {
+			v.derived[signature.Recv()] = true
+		}
+		for param := range signature.Params().Variables() {
+			v.derive(param)
+		}
+	}
+	for known := -1; known != len(v.derived)+len(v.functions); {
+		known = len(v.derived) + len(v.functions)
+		for _, function := range v.functions {
+			ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
+				v.traceNode(function, node, stack)
+				return true
+			})
+		}
+	}
+}
+
+func (v *validators) derive(variable types.Object) {
+	if variable != nil && !operator.IsContext(variable.Type()) && !isError(variable.Type()) {
+		v.derived[variable] = true
+	}
+}
+
+func (v *validators) traceNode(function *ast.FuncDecl, node ast.Node, stack []ast.Node) {
+	switch node := node.(type) {
+	case *ast.AssignStmt:
+		targets := node.Lhs
+		if _, asserts := node.Rhs[0].(*ast.TypeAssertExpr); asserts {
+			targets = targets[:1] // the ok of an assertion says nothing about a field
+		} else if call, ok := node.Rhs[0].(*ast.CallExpr); ok && v.asksElsewhere(call) {
+			return
+		}
+		if slices.ContainsFunc(node.Rhs, func(e ast.Expr) bool { return v.mentions(e) }) || v.decidedByObject(stack) {
+			for _, target := range targets {
+				if index, ok := target.(*ast.IndexExpr); ok {
+					target = index.X
+				}
+				v.derive(v.variable(target))
+			}
+		}
+	case *ast.RangeStmt:
+		if v.mentions(node.X) {
+			v.derive(v.variable(node.Key))
+			v.derive(v.variable(node.Value))
+		}
+	case *ast.CallExpr:
+		v.traceCall(function, node, stack[len(stack)-1])
+	}
+}
+
+// asksElsewhere reports whether a call may return the answer of another system: it takes a context, or is to a closure.
+func (v *validators) asksElsewhere(call *ast.CallExpr) bool {
+	_, isClosure := v.variable(call.Fun).(*types.Var)
+	return isClosure || len(call.Args) > 0 && operator.IsContext(v.typeOf(call.Args[0]))
+}
+
+func (v *validators) traceCall(caller *ast.FuncDecl, call *ast.CallExpr, parent ast.Node) {
+	helper := v.local(call)
+	if helper == nil {
+		return
+	}
+	signature := v.signature(helper)
+	results := signature.Results()
+	if results.Len() == 0 || !isError(results.At(results.Len()-1).Type()) || v.absorbs(caller, parent) {
+		return
+	}
+	if !slices.Contains(v.functions, helper) {
+		v.functions = append(v.functions, helper)
+	}
+	if method, ok := call.Fun.(*ast.SelectorExpr); ok && signature.Recv() != nil && v.mentions(method.X) {
+		v.derive(signature.Recv())
+	}
+	for i, arg := range call.Args[:min(len(call.Args), signature.Params().Len())] {
+		if v.mentions(arg) {
+			v.derive(signature.Params().At(i))
+		}
+	}
+}
+
+// absorbs reports whether the error that a statement assigns or passes goes no further as it is: it is only tested,
+// turned into text, or put in a field error or a status error.
+func (v *validators) absorbs(function *ast.FuncDecl, statement ast.Node) bool {
+	structured := func(call *ast.CallExpr) bool {
+		return v.calls(call, fieldPackage) || v.calls(call, "k8s.io/apimachinery/pkg/api/errors") && strings.HasPrefix(v.callee(call).Name(), "New")
+	}
+	if call, ok := statement.(*ast.CallExpr); ok {
+		return structured(call)
+	}
+	assignment, ok := statement.(*ast.AssignStmt)
+	if !ok {
+		return false
+	}
+	failure, passedOn := v.variable(assignment.Lhs[len(assignment.Lhs)-1]), false
+	if failure == nil || failure.Pos() < function.Body.Pos() {
+		return false // it is kept in a field or a named result
+	}
+	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
+		if ident, ok := node.(*ast.Ident); ok && v.TypesInfo.Uses[ident] == failure {
+			switch parent := stack[len(stack)-1].(type) {
+			case *ast.BinaryExpr, *ast.SelectorExpr:
+			case *ast.CallExpr:
+				passedOn = passedOn || !structured(parent)
+			case *ast.AssignStmt:
+				passedOn = passedOn || slices.Contains(parent.Rhs, ast.Expr(ident))
+			default:
+				passedOn = true
+			}
+		}
+		return true
+	})
+	return !passedOn
+}
+
+func (v *validators) mentions(node ast.Node) bool {
+	for ident := range within[*ast.Ident](node) {
+		if v.derived[v.TypesInfo.Uses[ident]] {
+			return true
+		}
+	}
+	return false
+}
+
+// decidedByObject reports whether the innermost condition around a node looks at the submitted object.
+func (v *validators) decidedByObject(stack []ast.Node) bool {
+	for _, node := range slices.Backward(stack) {
+		switch node := node.(type) {
+		case *ast.IfStmt:
+			if test, ok := node.Cond.(*ast.BinaryExpr); ok && v.isNil(test.Y) && test.Op == token.EQL {
+				if v.isKind(v.typeOf(test.X)) || types.IsInterface(v.typeOf(test.X)) {
+					return false // there is no object at all
+				}
+			}
+			return v.mentions(node.Cond)
+		case *ast.CaseClause:
+			if slices.ContainsFunc(node.List, func(e ast.Expr) bool { return v.mentions(e) }) {
+				return true
+			}
+		case *ast.SwitchStmt:
+			return node.Tag != nil && v.mentions(node.Tag)
+		case *ast.TypeSwitchStmt:
+			return false
+		}
+	}
+	return false
+}
+
+func isError(t types.Type) bool {
+	if list, ok := t.(*types.Slice); ok {
+		t = list.Elem()
+	}
+	failure := types.Universe.Lookup("error").Type()
+	return t != types.Typ[types.Invalid] && types.Implements(t, failure.Underlying().(*types.Interface))
+}
+
+func (v *validators) reportBareErrors(function *ast.FuncDecl) {
+	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
+		call, ok := node.(*ast.CallExpr)
+		if !ok || !v.isBare(call) || v.absorbs(function, stack[len(stack)-1]) {
+			return true
+		}
+		// The last return of a function is what is left once its tests have accepted all that is valid.
+		isLast := len(stack) == 2 && len(function.Body.List) > 1 && v.mentions(function.Body.List[len(function.Body.List)-2])
+		if v.decidedByObject(stack) || isLast {
+			v.report(call.Fun, "this rejection is a bare error, so the user learns of one fault at a time, and no client can tell which field is meant",
+				"collect each fault in a field.ErrorList, as field.Invalid(path, value, why), and "+invalidHint)
+		}
+		return true
+	})
+}
+
+func (v *validators) isBare(call *ast.CallExpr) bool {
+	if !v.calls(call, "errors", "New") && !v.calls(call, "fmt", "Errorf") && !v.calls(call, "github.com/pkg/errors", "New", "Errorf") || len(call.Args) == 0 {
+		return false
+	}
+	if format := v.TypesInfo.Types[call.Args[0]].Value; format != nil && format.Kind() == constant.String && strings.Contains(constant.StringVal(format), "%T") {
+		return false
+	}
+	for _, arg := range call.Args {
+		for e := range within[ast.Expr](arg) {
+			if isError(v.typeOf(e)) {
+				return false
+			}
+		}
+	}
+	return true
+}

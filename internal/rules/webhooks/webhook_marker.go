@@ -1,0 +1,83 @@
+package webhooks
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+	"sigs.k8s.io/controller-tools/pkg/genall"
+	"sigs.k8s.io/controller-tools/pkg/loader"
+	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
+	"sigs.k8s.io/controller-tools/pkg/webhook"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+func webhookMarker() rules.Rule {
+	const marker = "// +kubebuilder:webhook:path=/validate,mutating=false,failurePolicy=fail,groups=example.com,resources=widgets,verbs=create,versions=v1,name=widgets.example.com"
+	const rest = "\n\ntype Validator struct{}"
+	return rules.Rule{
+		Name: "webhook-marker", Group: rules.Controllers, Severity: report.Warning,
+		Summary: "Today's controller-gen refuses a `+kubebuilder:webhook` marker.",
+		Details: "Markers from before v1 webhook configurations lack `admissionReviewVersions` and `sideEffects`.",
+		Bad:     marker + rest, Good: marker + ",sideEffects=None,admissionReviewVersions=v1" + rest,
+		Check: func(p *rules.Pass) {
+			for _, m := range p.Code.MarkersNamed(markers.Webhook) {
+				checkWebhookMarker(p, m)
+			}
+		},
+	}
+}
+
+func checkWebhookMarker(p *rules.Pass, m *markers.Marker) {
+	var missing, additions []string
+	for _, argument := range []string{"admissionReviewVersions=v1", "sideEffects=None"} {
+		if name, _, _ := strings.Cut(argument, "="); !strings.Contains(m.Text, name+"=") {
+			missing, additions = append(missing, name), append(additions, argument)
+		}
+	}
+	// The generator stops at the first fault, so it is asked again with the usual ones mended.
+	at := operator.MarkerSpan(m)
+	problem := generateWebhook(strings.Join(slices.Concat([]string{m.Text}, additions), ","))
+	switch {
+	case problem != "":
+		p.ReportCode(at, rules.Finding{
+			Message: "controller-gen refuses this webhook marker: " + problem,
+			Hint:    "correct it, with semicolons between the values of a list; controller-gen webhook -ww describes the arguments",
+		})
+	case missing != nil:
+		hint := "append ," + strings.Join(additions, ",")
+		if slices.Contains(missing, "sideEffects") {
+			hint += " (NoneOnDryRun, if the webhook changes other things)"
+		}
+		p.ReportCode(at, rules.Finding{Message: "this webhook marker lacks " + report.Series(missing, "and") + ", so controller-gen refuses it", Hint: hint})
+	}
+}
+
+// generateWebhook runs the generator on one marker, and returns its complaint or "".
+func generateWebhook(marker string) string {
+	if _, err := markers.Parse(webhook.ConfigDefinition, marker); err != nil {
+		return markers.Describe(err)
+	}
+	registry := &ctmarkers.Registry{}
+	file, err := parser.ParseFile(token.NewFileSet(), "", "// "+marker+"\npackage p", parser.ParseComments)
+	if err == nil {
+		err = webhook.Generator{}.RegisterMarkers(registry)
+	}
+	if err == nil {
+		err = webhook.Generator{}.Generate(&genall.GenerationContext{
+			Collector: &ctmarkers.Collector{Registry: registry}, OutputRule: genall.OutputToNothing,
+			Roots: []*loader.Package{{Package: &packages.Package{Syntax: []*ast.File{file}}}},
+		})
+	}
+	if err != nil {
+		return err.Error()
+	}
+	return ""
+}

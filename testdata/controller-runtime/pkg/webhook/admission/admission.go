@@ -1,4 +1,0 @@
-// Package admission stands in for controller-runtime's.
-package admission
-
-type Warnings []string
