@@ -37,7 +37,8 @@ func Build(code *load.Code) *Program {
 		Failures: maps.Clone(code.Failures), inSight: map[*ssa.Function]bool{}, callers: map[*ssa.Function][]ssa.CallInstruction{},
 		closures: map[*ssa.Function]*ssa.MakeClosure{}, stores: map[cell][]*ssa.Store{}, invokes: map[string][]ssa.CallInstruction{},
 	}
-	for !p.convert(code) {
+	for done := false; !done; {
+		done = p.convert(code)
 	}
 	for _, pkg := range code.Packages {
 		if p.Failures[pkg] == nil {
