@@ -100,6 +100,12 @@ func (x *explorer) step(c cursor, instruction ssa.Instruction) bool {
 		if at.Op == token.MUL {
 			x.dereference(c, at.X, at)
 		}
+	case *ssa.BinOp:
+		// One test against another, as for both or neither, ties them in a way that facts cannot hold.
+		if _, isTest := at.X.(*ssa.BinOp); isTest && types.Identical(at.X.Type().Underlying(), types.Typ[types.Bool]) {
+			c.facts.hide(x.termOf(c, at.X).key)
+			c.facts.hide(x.termOf(c, at.Y).key)
+		}
 	case *ssa.Alloc:
 		if variable := x.locate(c.frame, at); !variable.submitted && !isStruct(at.Type().Underlying().(*types.Pointer).Elem()) {
 			c.facts[variable.key] = never()
@@ -133,7 +139,10 @@ func (x *explorer) step(c cursor, instruction ssa.Instruction) bool {
 func (x *explorer) dereference(c cursor, pointer ssa.Value, at ssa.Instruction) {
 	if p := x.locate(c.frame, pointer); p.isPointerField(pointer) && !c.facts.resolve(p.key).isAlways() && !c.facts.hides(p.key) {
 		c.facts[p.key] = always()
-		x.found(p, at)
+		// A controller's objects are often made by code, which sets the member of a union that it names.
+		if !x.fetches || !c.facts.choosesBeside(p.key) {
+			x.found(p, at)
+		}
 	}
 }
 
@@ -154,15 +163,21 @@ func (x *explorer) store(c cursor, store *ssa.Store) {
 
 // capture gives up on what a function literal holds, if it may run where the search does not follow it.
 func (x *explorer) capture(c cursor, closure *ssa.MakeClosure) {
-	isFollowed := !slices.ContainsFunc(*closure.Referrers(), func(user ssa.Instruction) bool {
-		call, ok := user.(ssa.CallInstruction)
-		return !ok || call.Common().Value != closure && x.Flow.Callee(call) != nil
-	})
 	for _, variable := range closure.Bindings {
-		if p := x.locate(c.frame, variable); p.submitted && !isFollowed {
+		if p := x.locate(c.frame, variable); p.submitted && !x.isFollowed(closure) {
 			c.facts.hide(p.key)
 		}
 	}
+}
+
+func (x *explorer) isFollowed(function ssa.Value) bool {
+	return !slices.ContainsFunc(*function.Referrers(), func(user ssa.Instruction) bool {
+		if named, ok := user.(*ssa.ChangeType); ok {
+			return !x.isFollowed(named)
+		}
+		call, ok := user.(ssa.CallInstruction)
+		return !ok || call.Common().Value != function && x.Flow.Callee(call) != nil
+	})
 }
 
 func (x *explorer) branch(c cursor, test *ssa.If) {
@@ -229,7 +244,7 @@ func (x *explorer) call(c cursor, call ssa.CallInstruction) bool {
 		return false
 	}
 	callee := x.Flow.Callee(call)
-	if callee == nil || c.isRunning(callee) {
+	if callee == nil || c.isRunning(callee) || callee.TypeParams() != nil { // whose values have other types
 		x.handOver(c, call)
 		callee = x.literalIn(call)
 	}
@@ -267,7 +282,7 @@ func (x *explorer) handOver(c cursor, call ssa.CallInstruction) {
 	}
 	results := call.Common().Signature().Results()
 	// A function that answers yes or no, such as reflect.DeepEqual, may be the nil check.
-	decides := results.Len() == 1 && results.At(0).Type() == types.Typ[types.Bool]
+	decides := results.Len() == 1 && results.At(0).Type() == types.Typ[types.Bool] || flow.Calls(call, "reflect")
 	given := slices.Clone(call.Common().Args)
 	if call.Common().IsInvoke() && !isFrameworkCall(call) {
 		given = append(given, call.Common().Value)

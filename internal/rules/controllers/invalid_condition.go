@@ -1,11 +1,14 @@
 package controllers
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/constant"
 	"go/types"
+	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ssa"
 	"sigs.k8s.io/controller-tools/pkg/crd"
@@ -165,6 +168,11 @@ func checkConstants(p *rules.Pass, field *types.Var, store *ssa.Store, isOneOfSe
 	isField := func(v ssa.Value) bool { return p.Code.Flow.PlaceOf(v).Steps != nil }
 	for _, source := range p.Code.Flow.Sources(store.Val, isField) {
 		text, ok := flow.ConstantText(source.Value)
+		if call, isCall := source.Value.(*ssa.Call); isCall && flow.Calls(call, "fmt", "Sprintf") {
+			// Whatever fills a format, its spaces stay.
+			text, ok = flow.ConstantText(call.Call.Args[0])
+			ok = ok && strings.Contains(text, " ")
+		}
 		// An empty string often only stands until something else is chosen.
 		if !ok || text == "" && (source.Screened || isOneOfSeveral) || apiserver.Fits(schema, text, p.Release) {
 			continue
@@ -173,7 +181,7 @@ func checkConstants(p *rules.Pass, field *types.Var, store *ssa.Store, isOneOfSe
 		if passed == nil {
 			passed = store
 		}
-		f := rules.Finding{Message: fmt.Sprintf("%q is not a valid %s of a condition%s", text, field.Name(), conditionRefused), Hint: conditionHint(field.Name())}
+		f := rules.Finding{Message: fmt.Sprintf("%q is not a valid %s of a condition%s", text, field.Name(), conditionRefused), Hint: conditionHint(field.Name(), text)}
 		if passed.Parent() != store.Parent() {
 			f.Related = p.Code.See(changeSpan(p.Code, store), "it becomes the "+field.Name()+" here")
 		}
@@ -181,14 +189,22 @@ func checkConstants(p *rules.Pass, field *types.Var, store *ssa.Store, isOneOfSe
 	}
 }
 
-func conditionHint(field string) string {
+var wordOfText = regexp.MustCompile(`%?[A-Za-z][A-Za-z0-9]*`)
+
+func conditionHint(field, text string) string {
+	word := ""
+	for _, part := range wordOfText.FindAllString(text, 4) {
+		if part[0] != '%' {
+			word += strings.ToUpper(part[:1]) + part[1:]
+		}
+	}
 	switch field {
 	case "Status":
 		return "use metav1.ConditionTrue, metav1.ConditionFalse or metav1.ConditionUnknown"
 	case "Type":
-		return `use one word in CamelCase, such as "Ready", with a domain and a slash before it if need be`
+		return fmt.Sprintf("use one word in CamelCase, such as %q, with a domain and a slash before it if need be", cmp.Or(word, "Ready"))
 	}
-	return `use one word in CamelCase, such as "Reconciled", and put the prose in Message`
+	return fmt.Sprintf("use one word in CamelCase, such as %q, and put the prose in Message", cmp.Or(word, "Reconciled"))
 }
 
 // constantSyntax returns where a constant is written: in the statement that passes it on, or else in its function.

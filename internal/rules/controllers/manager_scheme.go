@@ -44,33 +44,37 @@ func checkProgram(p *rules.Pass, main *load.Package) {
 	}
 	linked := slices.DeleteFunc(slices.Clone(p.Code.Flow.Functions), func(f *ssa.Function) bool { return !imported[f.Pkg.Pkg.Path()] })
 	entries := slices.DeleteFunc(slices.Clone(linked), func(f *ssa.Function) bool { return f.Pkg.Pkg != main.Types })
-	var manager ssa.CallInstruction
-	var uses []ssa.CallInstruction
+	var managers, uses []ssa.CallInstruction
 	for _, function := range p.Code.Flow.Reachable(entries) {
 		for call := range flow.Instructions[ssa.CallInstruction](function) {
 			switch {
 			case flow.Calls(call, operator.Runtime, "NewManager"), flow.Calls(call, operator.Runtime+"/pkg/manager", "New"):
-				manager = call
+				managers = append(managers, call)
 			case neededInScheme(call) != nil:
 				uses = append(uses, call)
 			}
 		}
 	}
-	if manager == nil {
+	if len(managers) == 0 {
 		return
 	}
-	added := addedPackages(p.Code, linked)
+	// Of several, it is not known which one runs a controller, so a kind must be missing from all schemes.
+	manager, isOnly := managers[0], len(managers) == 1
+	added, hint := addedPackages(p.Code, linked), "call that package's AddToScheme with the scheme in the manager's options, before the controllers are set up"
+	if isOnly && lacksScheme(p.Code.Flow, manager) && !slices.ContainsFunc(linked, namesDefaultScheme) {
+		added, hint = map[string]bool{}, "set Scheme in the manager's options, to a scheme that has it; without one, the manager knows only the built-in kinds"
+	}
 	for _, use := range uses {
 		for _, kind := range p.Code.KindsIn(neededInScheme(use)) {
 			path := kind.Pkg().Path()
 			// A manager that is given no scheme has client-go's.
-			if added[path] || flow.Below(kind.Pkg(), "k8s.io/api") && !hasNewScheme(p.Code.Flow, manager) {
+			if added[path] || flow.Below(kind.Pkg(), "k8s.io/api") && (!isOnly || !hasNewScheme(p.Code.Flow, manager)) {
 				continue
 			}
 			added[path] = true
 			p.ReportCode(p.Code.CallSpan(manager), rules.Finding{
 				Message: fmt.Sprintf(`%s is never added to this manager's scheme, so it fails to start: "no kind is registered for the type %s.%s"`, path, kind.Pkg().Name(), kind.Name()),
-				Hint:    "call that package's AddToScheme with the scheme in the manager's options, before the controllers are set up",
+				Hint:    hint,
 				Related: p.Code.See(p.Code.CallSpan(use), kind.Name()+" is needed here"),
 			})
 		}
@@ -82,6 +86,23 @@ func neededInScheme(call ssa.CallInstruction) ssa.Value {
 		return object
 	}
 	return operator.WebhookObject(call)
+}
+
+// lacksScheme reports whether a manager's options are a literal that sets none.
+func lacksScheme(code *flow.Program, manager ssa.CallInstruction) bool {
+	argument := flow.Arguments(manager)[1]
+	options, ok := flow.Loaded(argument).(*ssa.Alloc)
+	return isZero(argument) || ok && options.Comment == "complit" && flow.FieldStores(options, "Scheme") == nil && code.Stores(options) == nil
+}
+
+// namesDefaultScheme reports whether a function may add to client-go's scheme, which such a manager uses.
+func namesDefaultScheme(function *ssa.Function) bool {
+	for load := range flow.Instructions[*ssa.UnOp](function) {
+		if global, ok := load.X.(*ssa.Global); ok && global.Name() == "Scheme" && flow.Below(global.Pkg.Pkg, "k8s.io/client-go") {
+			return true
+		}
+	}
+	return false
 }
 
 func hasNewScheme(code *flow.Program, manager ssa.CallInstruction) bool {

@@ -28,7 +28,7 @@ func optionalDeref() rules.Rule {
 		Details: "A user who omits the field crashes it. The rule follows the object from `Default`, `ValidateCreate`, `ValidateUpdate`, `ValidateDelete` and " +
 			"`Reconcile` into what they call. `Default` runs before any validation, so a required field can be nil there too. The rule is silent about fields with a " +
 			"default, fields that a mutating webhook sets, built-in kinds, and whatever has been handed to code that it cannot see. In `Reconcile` it is also silent " +
-			"about the status, and about fields that a webhook or a validating function looks at.",
+			"about the status, about the member of a union that another field selects, and about fields that a webhook or a validating function looks at.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "w.Spec.Replicas != nil && "),
 		Check: func(p *rules.Pass) {
 			code, reported := p.Code.Flow, map[token.Pos]bool{}

@@ -162,10 +162,30 @@ func (r eventReader) eventsOfLiterals(call ssa.CallInstruction) (events []event)
 	return events
 }
 
+// plainSavesIn returns the saves in the function literals that a call is given, as for a retry, of objects that those
+// literals leave as they are.
+func (r eventReader) plainSavesIn(call ssa.CallInstruction) (saves []event) {
+	for _, argument := range call.Common().Args {
+		literal := r.Flow.FunctionOf(argument)
+		if literal == nil || literal.Parent() != call.Parent() {
+			continue
+		}
+		for inner := range flow.Instructions[*ssa.Call](literal) {
+			for _, save := range r.eventsOfCall(inner) {
+				isTouched := slices.ContainsFunc(r.summary(literal), func(e event) bool { return e.place.Contains(save.place) })
+				if save.effect == savesPlainly && !isTouched {
+					saves = append(saves, save)
+				}
+			}
+		}
+	}
+	return saves
+}
+
 var setterName = regexp.MustCompile(`^(?:[Ss]et|[Mm]ark|[Rr]emove)[A-Z]`)
 
 func (r eventReader) eventsOutOfSight(call ssa.CallInstruction) []event {
-	events, isFramework := r.eventsOfLiterals(call), isFrameworkCall(call)
+	events, isFramework := append(r.eventsOfLiterals(call), r.plainSavesIn(call)...), isFrameworkCall(call)
 	for _, argument := range call.Common().Args {
 		_, isPointer := argument.Type().Underlying().(*types.Pointer)
 		place := r.Flow.PlaceOf(argument)

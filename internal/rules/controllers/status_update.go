@@ -44,7 +44,7 @@ func makesRequest(m *operator.Model, function *ssa.Function) bool {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(function.AnonFuncs, func(literal *ssa.Function) bool { return makesRequest(m, literal) })
 }
 
 // history is the events of a function, on its control-flow graph.

@@ -68,8 +68,8 @@ func replaced(values []string, old, meant string) []string {
 func (all resources) firstMistake(rule rbac.Rule) (mistake, bool) {
 	for _, verb := range rule.Verbs {
 		if meant := meantVerb(verb); meant != verb && rule.URLs == nil {
-			rule.Verbs = replaced(rule.Verbs, verb, meant)
-			return mistake{message: fmt.Sprintf("%q is no verb, so this marker does not grant %s", verb, meant), meant: rule, argument: "verbs", values: rule.Verbs}, true
+			rule.Verbs = strings.Split(strings.Join(replaced(rule.Verbs, verb, meant), ";"), ";")
+			return mistake{message: fmt.Sprintf("%q is not a verb, so this marker does not grant %s", verb, meant), meant: rule, argument: "verbs", values: rule.Verbs}, true
 		}
 	}
 	for _, written := range rule.Resources {
@@ -84,6 +84,9 @@ func meantVerb(written string) string {
 	verbs := []string{"*", "bind", "escalate", "impersonate", "approve", "sign", "attest", "use", "proxy"}
 	for _, verb := range operator.Verbs() {
 		verbs = append(verbs, string(verb))
+	}
+	if strings.Contains(written, ",") {
+		return strings.ReplaceAll(strings.ReplaceAll(written, " ", ""), ",", ";")
 	}
 	if meant := suggest.Within(written, verbs, min(len(written)/4, 2)); meant != "" {
 		return meant
@@ -103,7 +106,8 @@ func (all resources) mistakeIn(rule rbac.Rule, written string) (mistake, bool) {
 	case name == "*" || len(groups) == 0 || slices.Contains(groups, "*"):
 		return mistake{}, false
 	case slices.Contains(known.plurals(), name):
-		if meant := suggest.Closest(subresource, []string{"status", "finalizers", "scale"}); hasSubresource && meant != "" && meant != subresource {
+		// The kubelet asks for nodes/stats.
+		if meant := suggest.Closest(subresource, []string{"status", "finalizers", "scale"}); hasSubresource && meant != "" && meant != subresource && written != "nodes/stats" {
 			return rename(fmt.Sprintf("%s has no subresource %q", name, subresource), name+"/"+meant)
 		}
 		return mistake{}, false

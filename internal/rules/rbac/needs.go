@@ -3,6 +3,7 @@ package rbac
 import (
 	"go/types"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -65,7 +66,9 @@ func newNeedReader(m *operator.Model) needReader {
 func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 	add := func(kinds []*operator.Kind, n need) {
 		for _, kind := range kinds {
-			if n.kind, n.call = kind, call; kind.HasGroup {
+			// Every user may ask about itself, as with a SelfSubjectAccessReview.
+			if kind.HasGroup && (kind.Custom || !strings.HasPrefix(kind.Name(), "Self")) {
+				n.kind, n.call = kind, call
 				needs = append(needs, n)
 			}
 		}
@@ -81,7 +84,7 @@ func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 		add(r.KindsIn(upsert.Object), need{verbs: []operator.Verb{operator.Create, upsert.Verb}})
 	}
 	request, ok := r.RequestOf(call)
-	if !ok || request.Subresource == operator.AnySubresource {
+	if !ok || request.Subresource == operator.AnySubresource || dependsOnCaller(call, request) {
 		return needs
 	}
 	switch from, reads := r.originOf(request.Client), request.Verb == operator.Get || request.Verb == operator.List; {
@@ -92,6 +95,21 @@ func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 		add(r.KindsOf(request), need{subresource: request.Subresource, verbs: []operator.Verb{request.Verb}})
 	}
 	return needs
+}
+
+// dependsOnCaller reports whether a helper that takes any object makes a request only if a flag tells it to.
+func dependsOnCaller(call ssa.CallInstruction, request operator.Request) bool {
+	if request.Object == nil || !types.IsInterface(flow.Concrete(request.Object).Type()) {
+		return false
+	}
+	for block := call.Block().Idom(); block != nil; block = block.Idom() {
+		if test, ok := block.Instrs[len(block.Instrs)-1].(*ssa.If); ok {
+			if _, isFlag := test.Cond.(*ssa.Parameter); isFlag {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // needToRead knows that the manager's client answers from a cache, which lists and watches the whole kind.

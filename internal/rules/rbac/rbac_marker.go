@@ -25,11 +25,11 @@ func rbacMarker() rules.Rule {
 		Name: "rbac-marker", Group: rules.Controllers, Severity: report.Warning,
 		Summary: "A `+kubebuilder:rbac` marker does not grant what it was written to grant.",
 		Details: "It does not parse, its name or a verb is misspelled, it names a resource that its group lacks, or it stands in the comment or body of a declaration, " +
-			"where controller-gen ignores it. The known groups are Kubernetes' own and the project's. The rule is silent if other markers grant the same.",
+			"where controller-gen ignores it. The known groups are Kubernetes' own and the project's. The rule is silent if other markers grant the same, and in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
 		Check: func(p *rules.Pass) {
 			grants := readGrants(p.Code)
-			if grants == nil {
+			if grants == nil || installsItselfAsAdmin(p.Code) {
 				return
 			}
 			granted, known := readRole(p.Code, grants), knownResources(p.Code)
@@ -57,7 +57,7 @@ func rbacMarker() rules.Rule {
 
 func reportUnparsed(p *rules.Pass, g grant) {
 	p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{
-		Message: "controller-gen refuses this RBAC marker: " + markers.Describe(g.parseErr),
+		Message: "controller-gen cannot parse this RBAC marker (" + markers.Describe(g.parseErr) + "), and fails",
 		Hint:    "write it as +" + markers.RBAC + ":groups=apps,resources=deployments,verbs=get;list, with semicolons between the values of a list",
 	})
 }
@@ -69,6 +69,9 @@ func reportMisplaced(p *rules.Pass, all markers.List) {
 		f := rules.Finding{
 			Message: "controller-gen ignores an RBAC marker in the comment or body of a declaration, so the role lacks what this one grants",
 			Hint:    "move it above the declaration's comment, with a blank line after it", Fix: edit.Unsafe(widensRole, edit.Detach(together)),
+		}
+		if slices.ContainsFunc(together, func(m *markers.Marker) bool { return strings.Contains(m.Text, "*") }) {
+			f.Fix = edit.Unsafe(widensRole+", and all that a * in these markers stands for", edit.Detach(together))
 		}
 		if len(together) > 1 {
 			f.Message = fmt.Sprintf("controller-gen ignores RBAC markers in the comment or body of a declaration, so the role lacks what these %d grant", len(together))

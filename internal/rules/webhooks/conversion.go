@@ -68,7 +68,7 @@ func checkConversion(p *rules.Pass, method *ssa.Function) {
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s never copies %s, which both versions have, so %s lost whenever a %s goes from %s to %s",
 			method.Name(), report.Series(phrase.Shorten(paths, 6), "and"), what, spoke.Name(), from.Version, to.Version),
-		Hint:    fmt.Sprintf("set %s in the %s object", report.Series(phrase.Shorten(paths, 1), "and"), to.Version),
+		Hint: fmt.Sprintf("set %s in the %s object", report.Series(phrase.Shorten(paths, 1), "and"), to.Version),
 	}
 	if file, _ := p.Code.FileAt(dropped[0].field.Pos()); file != nil {
 		f.Related = p.Code.See(operator.NameSpan(dropped[0].field), "the field of "+to.Version+" that stays empty")

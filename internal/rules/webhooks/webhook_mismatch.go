@@ -47,6 +47,8 @@ func webhookMismatch() rules.Rule {
 	}
 }
 
+const reroutes = "changes which requests go to the webhook"
+
 // config is a marker that parses.
 type config struct {
 	webhook.Config
@@ -88,9 +90,29 @@ func lists(values []string, value string) bool {
 func (c config) correct(p *rules.Pass, argument, value, message string, hook served) {
 	p.ReportCode(operator.MarkerSpan(c.marker), rules.Finding{
 		Message: message, Hint: "write " + argument + "=" + value,
-		Fix:     edit.Unsafe("changes which requests go to the webhook", edit.Rewrite(c.marker, edit.SetArgument(c.marker.Text, argument, value))),
-		Related: p.Code.See(p.Code.CallSpan(hook.at), "the webhook of "+hook.kind.Name()+" is served here"),
+		Fix:     edit.Unsafe(reroutes, edit.Rewrite(c.marker, edit.SetArgument(c.marker.Text, argument, value))),
+		Related: hook.related(p),
 	})
+}
+
+// correctAll reports a marker whose path is wrong along with its group or version.
+func (c config) correctAll(p *rules.Pass, hook served) {
+	text, arguments := edit.SetArgument(c.marker.Text, "path", hook.path), []string{"path=" + hook.path}
+	if group := edit.ListArgument(hook.kind.Group); !c.hasGroup(hook.kind) {
+		text, arguments = edit.SetArgument(text, "groups", group), append(arguments, "groups="+group)
+	}
+	if !lists(c.Versions, hook.kind.Version) {
+		text, arguments = edit.SetArgument(text, "versions", hook.kind.Version), append(arguments, "versions="+hook.kind.Version)
+	}
+	p.ReportCode(operator.MarkerSpan(c.marker), rules.Finding{
+		Message: fmt.Sprintf("the webhook is served for %s %s, which neither this marker nor its path names, so no request reaches it",
+			hook.kind.Name(), strings.TrimPrefix(hook.kind.Group+"/"+hook.kind.Version, "/")),
+		Hint: "write " + report.Series(arguments, "and"), Fix: edit.Unsafe(reroutes, edit.Rewrite(c.marker, text)), Related: hook.related(p),
+	})
+}
+
+func (s served) related(p *rules.Pass) []report.Related {
+	return p.Code.See(p.Code.CallSpan(s.at), "the webhook of "+s.kind.Name()+" is served here")
 }
 
 func reportIgnored(p *rules.Pass, c config) {
@@ -146,8 +168,14 @@ func checkUnserved(p *rules.Pass, c config, s server, all []config) {
 	}
 	for _, hook := range s.hooks {
 		isTaken := slices.ContainsFunc(all, func(other config) bool { return other.Path == hook.path })
-		if !isTaken && hook.mutating == c.Mutating && c.hasResource(hook.kind) && (c.hasGroup(hook.kind) && lists(c.Versions, hook.kind.Version) || c.isBeside(p, hook)) {
+		isForKind := c.hasGroup(hook.kind) && lists(c.Versions, hook.kind.Version)
+		switch {
+		case isTaken || hook.mutating != c.Mutating || !c.hasResource(hook.kind):
+		case isForKind:
 			c.correct(p, "path", hook.path, fmt.Sprintf("the builder serves %s, so the server gets 404 from %s, and %s", hook.path, c.Path, effect), hook)
+			return
+		case c.isBeside(p, hook):
+			c.correctAll(p, hook)
 			return
 		}
 	}
