@@ -42,9 +42,8 @@
 
 - id: crdlint-breaking
   name: crdlint breaking
-  description: Report the API changes that break its users. Set args to compare with another ref.
-  entry: crdlint breaking
-  args: [--against, HEAD]
+  description: Report the API changes that break its users. It compares with HEAD, unless args name something else.
+  entry: crdlint breaking --default-against HEAD
   language: golang
   pass_filenames: false
   # pre-commit does not count deleted files as changed, and to delete a type may break the most.

@@ -119,17 +119,6 @@ func (k *Kind) Main() *Version {
 	return slices.MaxFunc(k.Versions, func(a, b *Version) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-// HasConversionCode reports whether a version's own package shows that something converts the kind.
-func (k *Kind) HasConversionCode() bool {
-	return slices.ContainsFunc(k.Versions, func(v *Version) bool {
-		hasMethod := func(name string) bool {
-			method, _, _ := types.LookupFieldOrMethod(v.Type.Object(), true, nil, name)
-			return method != nil
-		}
-		return hasMethod("ConvertTo") || hasMethod("ConvertFrom") || v.Type.Pkg.Markers.OnPackage.Named("k8s:conversion-gen") != nil
-	})
-}
-
 // Markers returns a keyword's markers on all versions, those that mention the value first.
 func (k *Kind) Markers(keyword markers.Keyword, value string) markers.List {
 	var mentioning, others markers.List

@@ -37,7 +37,7 @@ const (
 
 func rulesBetween(t *testing.T, old, now *apiserver.CRD) string {
 	t.Helper()
-	changes, err := compare(t.Context(), old, now, false)
+	changes, err := Compare(t.Context(), []Pair{{Old: old, New: now}}, Markers)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,6 +58,9 @@ func TestSchemaTwins(t *testing.T) {
 		integer = "type: integer"
 		rules   = integer + ", x-kubernetes-validations: "
 	)
+	grown := func(more, rule string) string {
+		return fmt.Sprintf("type: object, properties: {a: {type: string}, b: {type: string}, c: {type: string%s}}, x-kubernetes-validations: [{rule: %q}]", more, rule)
+	}
 	for i, c := range []struct {
 		reason                     Reason
 		before, breaking, harmless string
@@ -91,9 +94,16 @@ func TestSchemaTwins(t *testing.T) {
 		{FormatChanged, text + ", format: uri", text + ", format: email", text},
 		{CelChanged, rules + "[{rule: self > 1}]", rules + "[{rule: self > 2}]", rules + `[{rule: "( self>1 )", message: New words}]`},
 		{CelChanged, rules + "[{rule: self > 1}]", rules + "[{rule: self > 1}, {rule: self < 9}]", integer},
+		{BoundTightened, text + ", enum: [a, bb]", text + ", enum: [a, bb], maxLength: 1", text + ", enum: [a, bb], maxLength: 2, pattern: '^[ab]+$'"},
+		{CelChanged, object, grown("", "!has(self.c) && has(self.a)"), grown("", "!has(self.c) || has(self.a)")},
+		{CelChanged, object, grown(", default: c", "has(self.c) ? has(self.a) : true"), grown("", "has(self.c) ? has(self.a) : true")},
 		{MergeChanged, list + ", x-kubernetes-list-type: set", list, list + ", x-kubernetes-list-type: set"},
 		{MergeChanged, object, object + ", x-kubernetes-map-type: atomic", object + ", x-kubernetes-map-type: granular"},
 		{EnumWidened, text + ", enum: [a]", text + ", enum: [a, b]", text + ", enum: [a]"},
+		{OtherChange, object + keeps, "type: object, properties: {a: {type: string}}" + keeps, object + keeps},
+		{PruningEnabled, "type: array, items: {" + object + "}" + keeps, "type: array, items: {" + object + "}", "type: array, items: {" + object + keeps + "}"},
+		{PruningEnabled, "type: array, items: {" + object + keeps + "}", "type: array, items: {" + object + "}", "type: array, items: {" + object + "}" + keeps},
+		{NullableAdded, text + ", default: a", text + ", default: a, nullable: true", text + ", default: a"},
 		{OtherChange, object, object + ", oneOf: [{required: [a]}, {required: [b]}]", object + keeps},
 		{OtherChange, "type: object" + keeps, object + keeps, "type: object, description: Any." + keeps},
 	} {
@@ -145,7 +155,9 @@ func TestCRDTwins(t *testing.T) {
 		{StorageMoved, both, two(served, stored, text), both},
 		{StatusAdded, plain, one("", status), one("", scale)},
 		{VersionsDiffer, plain, two(stored, served, "type: integer"), two(stored, "served: false", "type: integer")},
+		{VersionsDiffer, crdWith(t, "", versionWith("v1", "storage: true", text)), two("storage: true", served, "type: integer"), two("storage: true", served, text)},
 		{OtherChange, plain, one("", "deprecated: true"), one("", field)},
+		{TypeChanged, crdWith(t, "", versionWith("v1", "", text)), crdWith(t, "", versionWith("v1", "", "type: integer")), crdWith(t, "", versionWith("v1", "", text))},
 		{"", one(webhook, ""), two(stored, served, "type: integer"), plain},
 		{"", two(stored, served, "type: integer"), two(stored, served, "type: integer"), two(stored, served, "type: integer, description: New words.")},
 		{"", two(stored, "served: false", text), plain, both},
@@ -156,5 +168,54 @@ func TestCRDTwins(t *testing.T) {
 		if got := rulesBetween(t, c.before, c.harmless); got != "" {
 			t.Errorf("%d: the harmless twin of %s draws %q", i, c.reason, got)
 		}
+	}
+}
+
+func TestRulesAboutNewValues(t *testing.T) {
+	t.Parallel()
+	const items = "type: array, maxItems: 9, items: {type: object, required: [%s], properties: {mode: {type: string, enum: [%s]}}}, x-kubernetes-validations: [%s]"
+	for _, c := range []struct {
+		required, rule string
+		refuses        bool
+	}{
+		{"mode", "self.filter(i, i.mode == 'New').size() <= 1", false},
+		{"mode", "self.all(i, 'New' != i.mode) && !self.exists(i, i.mode == 'New')", false},
+		{"mode", "self.filter(i, i.mode == 'Old').size() <= 1", true},
+		{"mode", "self.exists(i, i.mode != 'New')", true},
+		{"", "self.all(i, i.mode != 'New')", true},
+	} {
+		with := func(values, rules string) *apiserver.CRD {
+			return crdWith(t, "", versionWith("v1", stored, fmt.Sprintf(items, c.required, values, rules)))
+		}
+		got := rulesBetween(t, with("Old", ""), with("Old, New", fmt.Sprintf("{rule: %q}", c.rule)))
+		if strings.Contains(got, string(CelChanged)) != c.refuses {
+			t.Errorf("%s: got %q", c.rule, got)
+		}
+	}
+}
+
+// TestNames pins the form that users keep in their settings.
+func TestNames(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("a", 50)
+	old := crdWith(t, "", versionWith("v1", stored, text+", maxLength: 9, default: a"))
+	now := crdWith(t, "scope: Cluster", versionWith("v1", stored, text+", maxLength: 8, pattern: "+long))
+	changes, err := Compare(t.Context(), []Pair{{Old: old, New: now}, {Old: old}}, YAML)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, c := range changes {
+		got = append(got, c.Name())
+	}
+	want := []string{
+		"widgets.example.com: scope Namespaced -> Cluster",
+		`widgets.example.com/v1 f: default "a" -> none`,
+		"widgets.example.com/v1 f: maxLength 9 -> 8",
+		"widgets.example.com/v1 f: pattern none -> " + long[:32] + "...160b4e433e",
+		"widgets.example.com: kind Widget -> none",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -8,11 +8,28 @@ import (
 
 	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/parser"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
+
+// sparesEnum reports whether the old node has an enum, all of whose values meet the new node's other keywords.
+func (p pair) sparesEnum() bool {
+	values, isEnum := enumOf(p.old)
+	if !isEnum {
+		return false
+	}
+	others := *p.now
+	others.Enum = nil
+	return !slices.ContainsFunc(values, func(text string) bool {
+		var value any
+		return utiljson.Unmarshal([]byte(text), &value) != nil || !apiserver.Fits(&others, value, apiserver.Newest())
+	})
+}
 
 func (p pair) compareBounds() {
 	for _, pair := range markers.BoundPairs() {
@@ -27,20 +44,29 @@ func (p pair) compareBounds() {
 }
 
 func (p pair) compareBound(keyword markers.Keyword) {
-	const refused = ", so objects beyond it are refused"
 	before, after := schemapath.Tightest(p.old, keyword), schemapath.Tightest(p.now, keyword)
-	mention := "=" + after.Number()
+	if !after.TighterThan(before) || before.Exists() && p.now.Type == "integer" && !after.OnIntegers().TighterThan(before.OnIntegers()) {
+		return
+	}
+	delta, side := Delta{Keyword: string(keyword), After: describeBound(after)}, "above"
+	if strings.HasPrefix(delta.Keyword, "min") {
+		side = "below"
+	}
+	if after.Exclusive {
+		side = "at or " + side
+	}
+	what, hint := fmt.Sprintf("has gained a %s of %s", keyword, delta.After), "remove the bound"
+	if before.Exists() {
+		delta.Before = describeBound(before)
+		what, hint = fmt.Sprintf("has tightened its %s from %s to %s", keyword, delta.Before, delta.After), "keep "+delta.Before
+	}
+	found := p.add(BoundTightened, delta, what+", so what is "+side+" it is refused", hint+", "+newVersion)
+	written := delta.Keyword
+	found.Mention = "=" + after.Number()
 	if after.Limit == before.Limit {
-		mention = "Exclusive"
+		found.Mention, written = "Exclusive", "exclusiveM"+written[1:]
 	}
-	switch {
-	case !after.TighterThan(before):
-	case !before.Exists():
-		p.add(BoundTightened, fmt.Sprintf("has gained a %s of %s", keyword, describeBound(after))+refused, "remove the bound, "+newVersion, keyword).Mention = mention
-	case p.now.Type != "integer" || after.OnIntegers().TighterThan(before.OnIntegers()):
-		p.add(BoundTightened, fmt.Sprintf("has tightened its %s from %s to %s", keyword, describeBound(before), describeBound(after))+refused,
-			"keep "+describeBound(before)+", "+newVersion, keyword, markers.ExclusiveMinimum, markers.ExclusiveMaximum).Mention = mention
-	}
+	found.Field = p.fieldIn(written, func(part *schemapath.Schema) bool { return schemapath.Tightest(part, keyword) == after })
 }
 
 func describeBound(b schemapath.Bound) string {
@@ -51,16 +77,16 @@ func describeBound(b schemapath.Bound) string {
 }
 
 func (p pair) compareStep(step float64) {
-	before := "any value"
+	before, delta := "any value", Delta{Keyword: "multipleOf", After: fmt.Sprint(step)}
 	for part := range schemapath.Parts(p.old) {
 		if old := part.MultipleOf; old != nil && math.Mod(*old, step) == 0 {
 			return
 		} else if old != nil {
-			before = fmt.Sprint("a multiple of ", *old)
+			before, delta.Before = fmt.Sprint("a multiple of ", *old), fmt.Sprint(*old)
 		}
 	}
-	p.add(BoundTightened, fmt.Sprintf("must now be a multiple of %v, not %s, so other objects are refused", step, before),
-		"keep the old constraint, "+newVersion, markers.MultipleOf)
+	p.add(BoundTightened, delta, fmt.Sprintf("must now be a multiple of %v, not %s, so other objects are refused", step, before),
+		"keep the old constraint, "+newVersion).Field = p.fieldIn(delta.Keyword, func(part *schemapath.Schema) bool { return part.MultipleOf != nil && *part.MultipleOf == step })
 }
 
 // enumOf returns the values that every enum of a node allows, and whether it has an enum.
@@ -83,18 +109,25 @@ func (p pair) compareEnum() {
 	before, had := enumOf(p.old)
 	after, has := enumOf(p.now)
 	const unhandled, prepare = ", which old clients may not handle", "check that clients cope with values they do not know"
+	// Only what differs is named, so that an accepted change does not depend on the rest of the list.
+	listed := func(values []string) string {
+		return strings.ReplaceAll(strings.Join(slices.Sorted(slices.Values(values)), ";"), `"`, "")
+	}
+	add := func(reason Reason, before, after, what, hint string) {
+		p.add(reason, Delta{"enum", before, after}, what, hint).Field = p.fieldIn("enum", func(part *schemapath.Schema) bool { return part.Enum != nil && p.now.Enum == nil })
+	}
 	switch {
 	case !had && has:
-		p.add(EnumNarrowed, "now allows only "+report.Series(after, "or")+", so objects with any other value are refused", "remove the enum, "+newVersion, markers.Enum)
+		add(EnumNarrowed, "any", listed(after), "now allows only "+report.Series(after, "or")+", so objects with any other value are refused", "remove the enum, "+newVersion)
 	case had && !has:
-		p.add(EnumWidened, "now allows any value, not only "+report.Series(before, "or")+unhandled, prepare)
+		add(EnumWidened, listed(before), "any", "now allows any value, not only "+report.Series(before, "or")+unhandled, prepare)
 	default:
 		if lost := without(before, after); len(lost) > 0 {
-			p.add(EnumNarrowed, "no longer allows "+report.Series(lost, "or")+", only "+report.Series(after, "or")+", so objects with such a value are refused",
-				"keep the value, documented as deprecated, "+newVersion, markers.Enum)
+			add(EnumNarrowed, listed(lost), "", "no longer allows "+report.Series(lost, "or")+", only "+report.Series(after, "or")+", so objects with such a value are refused",
+				"keep the value, documented as deprecated, "+newVersion)
 		}
 		if gained := without(after, before); len(gained) > 0 {
-			p.add(EnumWidened, "now also allows "+report.Series(gained, "and")+unhandled, prepare, markers.Enum)
+			add(EnumWidened, "", listed(gained), "now also allows "+report.Series(gained, "and")+unhandled, prepare)
 		}
 	}
 }
@@ -105,11 +138,11 @@ const checkStored = "check that it accepts every stored object, " + newVersion
 func (p pair) compareTexts() {
 	for _, text := range []struct {
 		reason  Reason
-		keyword markers.Keyword
+		keyword string
 		of      func(*schemapath.Schema) string
 	}{
-		{PatternChanged, markers.Pattern, func(s *schemapath.Schema) string { return s.Pattern }},
-		{FormatChanged, markers.Format, func(s *schemapath.Schema) string { return s.Format }},
+		{PatternChanged, "pattern", func(s *schemapath.Schema) string { return s.Pattern }},
+		{FormatChanged, "format", func(s *schemapath.Schema) string { return s.Format }},
 	} {
 		all := func(s *schemapath.Schema) (values []string) {
 			for part := range schemapath.Parts(s) {
@@ -121,8 +154,9 @@ func (p pair) compareTexts() {
 		}
 		before, after := all(p.old), all(p.now)
 		for _, added := range without(after, before) {
-			found := p.add(text.reason, describeEdit(string(text.keyword), without(before, after), added), checkStored, text.keyword)
-			found.Mention = added
+			dropped := without(before, after)
+			found := p.add(text.reason, Delta{text.keyword, strings.Join(dropped, " and "), added}, describeEdit(text.keyword, dropped, added), checkStored)
+			found.Mention, found.Field = added, p.fieldIn(text.keyword, func(part *schemapath.Schema) bool { return text.of(part) == added })
 			if p.old.Format == "int32" && added == "int64" {
 				found.What, found.Hint = "has grown from int32 to int64, so old clients cannot decode an object with a large value", "update the clients before such values are written"
 			}
@@ -152,12 +186,18 @@ func (p pair) compareRules() {
 	}
 	dropped, added = unmatched(dropped, added), unmatched(added, dropped)
 	for i, rule := range added {
+		if p.isVacuous(rule) {
+			continue
+		}
 		replaced := dropped
 		if len(dropped) == len(added) {
 			replaced = dropped[i : i+1]
 		}
-		p.add(CelChanged, describeEdit("rule", replaced, rule), checkStored,
-			markers.CEL, markers.Immutable, markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf).Mention = strings.TrimSuffix(rule, onCreateToo)
+		found := p.add(CelChanged, Delta{Validations, strings.Join(replaced, " and "), rule}, describeEdit("rule", replaced, rule), checkStored)
+		found.Mention = strings.TrimSuffix(rule, onCreateToo)
+		if at := slices.IndexFunc(p.now.XValidations, func(own apiextensionsv1.ValidationRule) bool { return own.Rule == found.Mention }); at >= 0 {
+			found.Field = fmt.Sprintf("%s[%d].rule", Validations, at)
+		}
 	}
 }
 

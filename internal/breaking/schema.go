@@ -9,55 +9,94 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 const newVersion = "or make the change in a new version of the API"
 
+// The keywords of a schema that have long names.
+const (
+	PreserveUnknown = "x-kubernetes-preserve-unknown-fields"
+	Validations     = "x-kubernetes-validations"
+	ListType        = "x-kubernetes-list-type"
+	ListMapKeys     = "x-kubernetes-list-map-keys"
+	MapType         = "x-kubernetes-map-type"
+)
+
+// Declared is the keyword of a field that comes or goes. Required is that of a field too, but its parent has it.
+const (
+	Declared = "field"
+	Required = "required"
+)
+
 // pair is one node in an old schema and a new one.
 type pair struct {
+	Dialect
 	old, now *schemapath.Schema
 	path     schemapath.Path
+	// keptByList and keepsByList say whether the node is an item of a list whose marker keeps unknown fields, then and now.
+	keptByList, keepsByList bool
 	// prunedAbove means that the loss of unknown fields has been reported for a node above.
 	prunedAbove bool
 	changes     *[]Change
 }
 
-func compareSchemas(old, now *schemapath.Schema) []Change {
+func compareSchemas(old, now *schemapath.Schema, dialect Dialect) []Change {
 	var changes []Change
-	pair{old: old, now: now, changes: &changes}.compare()
+	pair{Dialect: dialect, old: old, now: now, changes: &changes}.compare()
 	return changes
 }
 
-func (p pair) add(reason Reason, what, hint string, keywords ...markers.Keyword) *Change {
-	*p.changes = append(*p.changes, Change{Reason: reason, Path: p.path, InSchema: true, Keywords: keywords, What: what, Hint: hint})
+func (p pair) add(reason Reason, delta Delta, what, hint string) *Change {
+	*p.changes = append(*p.changes, Change{Reason: reason, Path: p.path, InSchema: true, Delta: delta, Field: delta.Keyword, What: what, Hint: hint})
 	return &(*p.changes)[len(*p.changes)-1]
 }
 
+// fieldIn returns the field of a keyword in the new node, or in the first member of its allOf that is meant.
+func (p pair) fieldIn(keyword string, isMeant func(*schemapath.Schema) bool) string {
+	for i := range p.now.AllOf {
+		if isMeant(&p.now.AllOf[i]) {
+			return fmt.Sprintf("allOf[%d].%s", i, keyword)
+		}
+	}
+	return keyword
+}
+
+func (p pair) kept() bool  { return p.keptByList || schemapath.KeepsUnknown(p.old) }
+func (p pair) keeps() bool { return p.keepsByList || schemapath.KeepsUnknown(p.now) }
+
 func (p pair) below(step schemapath.Step) pair {
+	isItem := step.Edge == schemapath.Items
+	p.keptByList, p.keepsByList = isItem && p.kept(), isItem && p.keeps()
 	p.old, p.now, p.path = step.In(p.old), step.In(p.now), p.path.Join(step)
 	return p
 }
 
 func (p pair) compare() {
 	if before, after := typeOf(p.old), typeOf(p.now); before != after {
-		p.add(TypeChanged, fmt.Sprintf("has changed from %s to %s, so stored objects, manifests and clients no longer agree on it", before, after),
-			"keep the type, and add a field with a new name, "+newVersion, markers.Type, markers.Schemaless)
+		p.add(TypeChanged, Delta{"type", before, after}, fmt.Sprintf("has changed from %s to %s, so stored objects, manifests and clients no longer agree on it", before, after),
+			"keep the type, and add a field with a new name, "+newVersion)
 		return
 	}
-	if p.old.Nullable && !p.now.Nullable {
-		p.add(NullableRemoved, "is no longer nullable, so a null in it is dropped or refused", "keep +nullable")
+	switch {
+	case p.old.Nullable && !p.now.Nullable:
+		p.add(NullableRemoved, Delta{"nullable", "true", "false"}, "is no longer nullable, so a null in it is dropped or refused", "keep "+p.pick("+nullable", "nullable: true"))
+	case !p.old.Nullable && p.now.Nullable && p.old.Default != nil:
+		p.add(NullableAdded, Delta{"nullable", "false", "true"}, "is now nullable, so a null in it is stored as it is, and no longer becomes the default "+asJSON(p.old.Default),
+			"remove "+p.pick("+nullable", "nullable: true")+", or check that clients cope with a null there")
 	}
-	if schemapath.KeepsUnknown(p.old) && !schemapath.KeepsUnknown(p.now) && !p.prunedAbove {
-		p.add(PruningEnabled, "no longer keeps unknown fields, so the server drops them, from stored objects too", "keep them with +kubebuilder:pruning:PreserveUnknownFields")
+	if hasFields := p.now.Type != "array" && !schemapath.IsScalar(p.now); hasFields && p.kept() && !p.keeps() && !p.prunedAbove {
+		p.add(PruningEnabled, Delta{PreserveUnknown, "true", "false"}, "no longer keeps unknown fields, so the server drops them, from stored objects too",
+			"keep them with "+p.pick("+kubebuilder:pruning:PreserveUnknownFields", PreserveUnknown+": true"))
 		p.prunedAbove = true
 	}
 	p.compareDefault()
-	p.compareBounds()
 	p.compareEnum()
-	p.compareTexts()
+	if !p.sparesEnum() {
+		p.compareBounds()
+		p.compareTexts()
+	}
 	p.compareRules()
 	p.compareMerging()
 	p.compareRest()
@@ -99,11 +138,11 @@ func (p pair) compareDefault() {
 	const effect = ", so objects that leave it out change their meaning"
 	switch before, after := asJSON(p.old.Default), asJSON(p.now.Default); {
 	case p.old.Default == nil:
-		p.add(DefaultChanged, "has gained the default "+after+effect+", stored ones too", "apply the default in the controller, "+newVersion, markers.Default)
+		p.add(DefaultChanged, Delta{"default", "", after}, "has gained the default "+after+effect+", stored ones too", "apply the default in the controller, "+newVersion)
 	case p.now.Default == nil:
-		p.add(DefaultChanged, "has lost its default "+before+effect, "keep the default, "+newVersion)
+		p.add(DefaultChanged, Delta{"default", before, ""}, "has lost its default "+before+effect, "keep the default, "+newVersion)
 	case before != after:
-		p.add(DefaultChanged, "has changed its default from "+before+" to "+after+effect, "keep the default, "+newVersion, markers.Default)
+		p.add(DefaultChanged, Delta{"default", before, after}, "has changed its default from "+before+" to "+after+effect, "keep the default, "+newVersion)
 	}
 }
 
@@ -114,27 +153,27 @@ func (p pair) compareMerging() {
 		}
 		return *value
 	}
-	describe := func(s *schemapath.Schema) string {
+	strategy := func(s *schemapath.Schema) string {
 		if listType := or(s.XListType, "atomic"); listType != "map" {
-			return "listType=" + listType
+			return listType
 		}
-		return "listType=map keyed by " + report.Series(slices.Sorted(slices.Values(s.XListMapKeys)), "and")
+		return "map keyed by " + report.Series(slices.Sorted(slices.Values(s.XListMapKeys)), "and")
 	}
 	const ownership = ", so server-side apply gives its managers other fields, which can drop values or cause conflicts"
-	switch before, after := describe(p.old), describe(p.now); {
+	delta, name := Delta{ListType, strategy(p.old), strategy(p.now)}, p.pick("listType=", "list type ")
+	switch before, after := name+delta.Before, name+delta.After; {
 	case before == after:
-	case after == "listType=atomic":
-		p.add(MergeChanged, "has changed from "+before+" to "+after+ownership, "keep "+before+" if several managers write to the list", markers.ListType)
+	case delta.After == "atomic":
+		p.add(MergeChanged, delta, "has changed from "+before+" to "+after+ownership, "keep "+before+" if several managers write to the list")
 	default:
-		keyword := markers.ListType
 		if or(p.old.XListType, "") == or(p.now.XListType, "") {
-			keyword = markers.ListMapKey
+			delta.Keyword = ListMapKeys
 		}
-		p.add(ListKeysChanged, "has changed from "+before+" to "+after+", so lists with items that now count as duplicates are refused, and others merge differently",
-			"keep "+before+", "+newVersion, keyword).Mention = strings.Join(without(p.now.XListMapKeys, p.old.XListMapKeys), "")
+		p.add(ListKeysChanged, delta, "has changed from "+before+" to "+after+", so lists with items that now count as duplicates are refused, and others merge differently",
+			"keep "+before+", "+newVersion).Mention = strings.Join(without(p.now.XListMapKeys, p.old.XListMapKeys), "")
 	}
 	if before, after := or(p.old.XMapType, "granular"), or(p.now.XMapType, "granular"); before != after {
-		p.add(MergeChanged, "has changed from "+before+" to "+after+ownership, "keep it "+before+" if several managers write to it", markers.MapType, markers.StructType)
+		p.add(MergeChanged, Delta{MapType, before, after}, "has changed from "+before+" to "+after+ownership, "keep it "+before+" if several managers write to it")
 	}
 }
 
@@ -143,44 +182,57 @@ func (p pair) compareFields() {
 	implicit := func(name string) bool {
 		return (len(p.path) == 0 || p.old.XEmbeddedResource && p.now.XEmbeddedResource) && (name == "apiVersion" || name == "kind" || name == "metadata")
 	}
-	required := func(s *schemapath.Schema) (names []string) {
-		for part := range schemapath.Parts(s) {
-			names = append(names, part.Required...)
+	for _, name := range without(requiredOf(p.now), requiredOf(p.old)) {
+		if len(p.path) > 0 || !implicit(name) {
+			p.addRequired(name)
 		}
-		return names
-	}
-	for _, name := range without(required(p.now), required(p.old)) {
-		field := p.below(schemapath.Step{Name: name})
-		if len(p.path) == 0 && implicit(name) {
-			continue
-		}
-		what := "is now required"
-		if field.old == nil {
-			what = "is new and required"
-		}
-		if field.now != nil && field.now.Default != nil {
-			field.add(OtherChange, what+"; the server fills in its default, but tools that validate offline refuse manifests without it", "mark it +optional", markers.Required)
-			continue
-		}
-		field.add(RequiredAdded, what+", so manifests and clients that leave it out are refused", "mark it +optional, "+newVersion, markers.Required)
 	}
 	for step := range schemapath.Children(p.old) {
 		switch child := p.below(step); {
 		case implicit(step.Name):
+		case child.now == nil && p.keeps():
+			child.add(OtherChange, Delta{Declared, typeOf(child.old), ""},
+				"is no longer declared; the server still keeps it, but neither checks nor defaults it, and a client built from the new types may drop it",
+				"keep the field, documented as deprecated, if anything still reads it")
 		case child.now == nil:
-			child.add(FieldRemoved, "was removed, so manifests that set it are refused, and stored values are pruned", "keep the field, documented as deprecated, "+newVersion)
+			child.add(FieldRemoved, Delta{Declared, typeOf(child.old), ""}, "was removed, so manifests that set it are refused, and stored values are pruned", "keep the field, documented as deprecated, "+newVersion)
 		default:
 			child.compare()
 		}
 	}
-	if !schemapath.KeepsUnknown(p.old) || p.prunedAbove {
+	if !p.kept() || p.prunedAbove {
 		return
 	}
 	for step, child := range schemapath.Children(p.now) {
 		if field := p.below(step); field.old == nil && !implicit(step.Name) {
-			field.add(OtherChange, "is now declared, as "+typeOf(child)+", where any value used to be kept, so stored values may be refused or pruned",
+			field.add(OtherChange, Delta{Declared, "", typeOf(child)}, "is now declared, as "+typeOf(child)+", where any value used to be kept, so stored values may be refused or pruned",
 				"check that no stored object has another value there")
 		}
+	}
+}
+
+func requiredOf(s *schemapath.Schema) (names []string) {
+	for part := range schemapath.Parts(s) {
+		names = append(names, part.Required...)
+	}
+	return names
+}
+
+func (p pair) addRequired(name string) {
+	field, delta := p.below(schemapath.Step{Name: name}), Delta{Required, "false", "true"}
+	what, hint := "is now required", p.pick("mark it +optional", "take it out of required")
+	if field.old == nil {
+		what = "is new and required"
+	}
+	var found *Change
+	if field.now != nil && field.now.Default != nil {
+		found = field.add(OtherChange, delta, what+"; the server fills in its default, but tools that validate offline refuse manifests without it", hint)
+	} else {
+		found = field.add(RequiredAdded, delta, what+", so manifests and clients that leave it out are refused", hint+", "+newVersion)
+	}
+	found.Field = p.fieldIn(Required, func(part *schemapath.Schema) bool { return slices.Contains(part.Required, name) })
+	if i := slices.Index(p.now.Required, name); i >= 0 {
+		found.Field = fmt.Sprintf("%s[%d]", Required, i)
 	}
 }
 
@@ -191,8 +243,8 @@ func (p pair) compareRest() {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if before[name] != after[name] {
-			p.add(OtherChange, fmt.Sprintf("has changed its %s from %s to %s", name, cmp.Or(before[name], "nothing"), cmp.Or(after[name], "nothing")),
-				"check that stored objects and manifests are still valid", markers.EmbeddedResource)
+			p.add(OtherChange, Delta{name, before[name], after[name]}, fmt.Sprintf("has changed its %s from %s to %s", name, cmp.Or(before[name], "nothing"), cmp.Or(after[name], "nothing")),
+				"check that stored objects and manifests are still valid")
 		}
 	}
 }

@@ -2,15 +2,17 @@ package breaking
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// skew adds one change for each pair of served versions that differ where they did not before.
-func (c *comparison) skew() {
+// skew returns one change for each pair of served or stored versions that differ where they did not before.
+func (c *comparison) skew() (changes []Change) {
 	versions := c.now.Spec.Versions
 	for i, a := range versions {
 		for _, b := range versions[i+1:] {
@@ -35,25 +37,27 @@ func (c *comparison) skew() {
 				more = " (with " + report.Quantity(len(others)-1, "more field") + ")"
 			}
 			first.Reason = VersionsDiffer
+			first.Before, first.After = "same", fmt.Sprintf("%s and %s differ in %s", a.Name, b.Name, strings.Join(slices.Sorted(maps.Keys(others)), " "))
 			first.What = fmt.Sprintf("now differs between %s and %s%s, and nothing converts between them, so a value written through one is lost or refused through the other",
 				a.Name, b.Name, more)
 			first.Hint = "make the same change in both versions, or add a conversion webhook"
-			c.changes = append(c.changes, first)
+			changes = append(changes, first)
 		}
 	}
+	return changes
 }
 
-// differences returns where two served versions differ. Each is placed in the version that has the field.
+// differences returns where two versions that objects pass through differ. Each is placed in the version that has the field.
 func differences(definition *apiserver.CRD, a, b string) []Change {
 	var all []Change
 	for _, names := range [][2]string{{b, a}, {a, b}} {
 		from, to := schemapath.VersionIn(definition, names[0]), schemapath.VersionIn(definition, names[1])
-		if from == nil || to == nil || !from.Served || !to.Served {
+		if from == nil || to == nil || !from.Served && !from.Storage || !to.Served && !to.Storage {
 			return nil
 		}
-		for _, found := range compareSchemas(schemaOf(definition, *from), schemaOf(definition, *to)) {
+		for _, found := range compareSchemas(schemaOf(definition, *from), schemaOf(definition, *to), Markers) {
 			found.Version = to.Name
-			if found.Reason == FieldRemoved {
+			if found.Keyword == Declared && found.After == "" {
 				found.Version = from.Name
 			}
 			all = append(all, found)

@@ -1,39 +1,102 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/task"
+	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
 func breakingCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "breaking [packages] --against REF | --against-crds PATH",
+		Use:   "breaking [packages | --crds PATH | --shipped [PATH...]] --against REF | --against-crds PATH",
 		Short: "Report the API changes that break its users",
 		Long: `Breaking compares the CRDs of the work tree with those of a git ref, or with CRD files, and
-reports each harmful change at the Go line that makes it. It changes nothing in the repository.`,
-		Example: `  crdlint breaking --against origin/main
+reports each harmful change at the Go or YAML line that makes it. It changes nothing in the repository.`,
+		Example: `  crdlint breaking --against origin/main...HEAD
+  crdlint breaking --crds config/crd --against origin/main...HEAD --format markdown
   crdlint breaking ./api/... --against-crds config/crd/bases
   kubectl get crd -o yaml | crdlint breaking --against-crds -`,
 	}
-	f := newFlags(cmd, all).withPolicy().withGenerator()
-	ref := cmd.Flags().String("against", "", "the git `ref` of the old API")
-	crds := cmd.Flags().StringArray("against-crds", nil, "the old CRDs: a `path` to a file or folder, or - for standard input")
-	cmd.RunE = func(_ *cobra.Command, packages []string) error {
-		if (*ref == "") == (*crds == nil) {
-			return errors.New("breaking needs one old API to compare with; pass either --against REF or --against-crds PATH")
+	f, set := newFlags(cmd, all).withPolicy().withGenerator(), cmd.Flags()
+	ref := set.String("against", "", "the git `ref` of the old API; REF...HEAD names the merge base")
+	oldCRDs := set.StringArray("against-crds", nil, "the old CRDs: a `path` to a file or folder, or - for standard input")
+	fallback := set.String("default-against", "", "the `ref` to use if neither --against nor --against-crds is given, for hooks and scripts")
+	crds := set.StringArray("crds", nil, "take the new CRDs from this `path`, not from Go: a file, a folder, a kustomization, or - for standard input")
+	shipped := set.Bool("shipped", false, "take them from each path that is named, or else from each under shipped in the settings")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		old := lint.Old{Ref: *ref, Paths: *oldCRDs, Stdin: cmd.InOrStdin()}
+		if old.Paths == nil {
+			old.Ref = cmp.Or(old.Ref, *fallback)
 		}
-		return f.run(packages, func(ctx context.Context, r *run) error {
-			if *ref != "" {
-				result, err := r.BreakingSinceRef(ctx, *ref)
+		switch {
+		case (old.Ref == "") == (old.Paths == nil):
+			return errors.New("breaking needs one old API to compare with; pass either --against REF or --against-crds PATH")
+		case *crds != nil && (len(args) > 0 || *shipped):
+			return errors.New("--crds takes the place of packages and of --shipped; give it once for each path")
+		case slices.Contains(*crds, ""):
+			return errors.New("--crds needs a path")
+		case slices.Contains(old.Paths, standardStream) && slices.Contains(slices.Concat(*crds, args), standardStream):
+			return errors.New("only one side can come from standard input; save the other in a file")
+		case *crds == nil && !*shipped:
+			return f.run(args, func(ctx context.Context, r *run) error {
+				result, err := r.breakingInGo(ctx, old)
 				return r.conclude(ctx, r.stdout, result, err)
+			})
+		}
+		return f.run(nil, func(ctx context.Context, r *run) error {
+			sets := [][]string{*crds}
+			if *shipped {
+				sets = shippedSets(r, args)
 			}
-			result, err := r.BreakingSinceCRDs(ctx, *crds, cmd.InOrStdin())
+			result, err := r.breakingInFiles(ctx, sets, old)
 			return r.conclude(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd
+}
+
+func (r *run) breakingInGo(ctx context.Context, old lint.Old) (*report.Report, error) {
+	if old.Ref != "" {
+		return r.BreakingSinceRef(ctx, old.Ref)
+	}
+	return r.BreakingSinceCRDs(ctx, old.Paths, old.Stdin)
+}
+
+func (r *run) breakingInFiles(ctx context.Context, sets [][]string, old lint.Old) (_ *report.Report, err error) {
+	if sets == nil {
+		return nil, errors.New("the settings list nothing under shipped; name the paths after --shipped, or run crdlint init")
+	}
+	if slices.Contains(slices.Concat(sets...), standardStream) {
+		r.Piped, err = task.Result(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(old.Stdin, yamldoc.MaxSize+1)) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return r.BreakingFiles(ctx, sets, old)
+}
+
+// shippedSets returns each copy as a set of its own, since each has its own users.
+func shippedSets(r *run, named []string) (sets [][]string) {
+	paths := named
+	for _, t := range r.Targets() {
+		if len(named) == 0 {
+			paths = slices.Concat(paths, t.Shipped)
+		}
+	}
+	for i, path := range paths {
+		if slices.Index(paths, path) == i {
+			sets = append(sets, []string{path})
+		}
+	}
+	return sets
 }

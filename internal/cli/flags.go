@@ -189,7 +189,9 @@ func (f *flags) applyTo(t *lint.Target, flag, dir string) (err error) {
 	case "crd-options":
 		t.CRDOptions, err = schema.ParseOptions(f.crdOptions, dir)
 	case "shipped":
-		t.Shipped = slices.DeleteFunc(slices.Clone(f.shipped), func(name string) bool { return name == "" })
+		if f.shipped != nil { // breaking has a switch of this name
+			t.Shipped = slices.DeleteFunc(slices.Clone(f.shipped), func(name string) bool { return name == "" })
+		}
 	case "controller-gen":
 		if release, notRelease := pinned.ParseRelease(f.controllerGen); notRelease == nil {
 			t.Generator = pinned.Generator{Release: release}

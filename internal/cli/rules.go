@@ -18,8 +18,8 @@ func rulesCommand(all rules.Catalog) *cobra.Command {
 		Example: "  crdlint rules\n  crdlint rules --format json",
 		Args:    wantArgs(0, "rules takes no arguments; to read about one rule, run crdlint explain RULE"),
 	}
-	formats := []string{string(report.Text), string(report.JSON)}
-	format := cmd.Flags().String("format", string(report.Text), "the list's `form`: text or json")
+	formats := []string{string(report.Text), string(report.JSON), string(report.Markdown)}
+	format := cmd.Flags().String("format", string(report.Text), "the list's `form`: text, json or markdown")
 	complete(cmd, "format", formats)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := checkChoice("--format", *format, formats); err != nil {
@@ -28,7 +28,11 @@ func rulesCommand(all rules.Catalog) *cobra.Command {
 		if *format == string(report.JSON) {
 			return report.EncodeJSON(cmd.OutOrStdout(), all)
 		}
-		_, err := io.WriteString(cmd.OutOrStdout(), all.List())
+		text := all.List()
+		if *format == string(report.Markdown) {
+			text = all.Markdown()
+		}
+		_, err := io.WriteString(cmd.OutOrStdout(), text)
 		return err
 	}
 	return cmd

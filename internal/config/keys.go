@@ -32,6 +32,7 @@ func (r *reader) keys() []key {
 		{"severity", "Another severity for a rule or group.", mapOf(ruleName(), severity), r.severities},
 		{"failOn", "The lowest severity that fails a run.", severity, func(n *yaml.Node) { r.FailOn = r.severity(n) }},
 		{"ignore", "Findings to hide, by rule and by path.", listOf(objectOf(r.ignoreKeys(nil))), r.ignores},
+		{"acceptedBreaks", "The breaking changes that are meant.", listOf(objectOf(r.breakKeys(nil, nil))), r.acceptedBreaks},
 		{"baseline", "A file of accepted findings, written by --write-baseline.", text(), func(n *yaml.Node) {
 			r.Baseline = safefile.Resolve(r.Dir, r.text(n))
 		}},
@@ -145,5 +146,28 @@ func (r *reader) ignoreKeys(ignore *Ignore) []key {
 			}
 		}},
 		{"reason", "Why, for the next reader.", text(), func(n *yaml.Node) { r.text(n) }},
+	}
+}
+
+func (r *reader) acceptedBreaks(node *yaml.Node) {
+	for _, item := range items(node) {
+		var change, reason string
+		if item.Kind == yaml.MappingNode {
+			r.object(item, r.breakKeys(&change, &reason))
+		}
+		switch {
+		case change == "":
+			r.fail(item, "an entry of acceptedBreaks needs a change and a reason; copy it from the finding of crdlint breaking")
+		case reason == "":
+			r.fail(item, "this accepted break gives no reason; say after reason: why it is meant")
+		}
+		r.AcceptedBreaks = append(r.AcceptedBreaks, change)
+	}
+}
+
+func (r *reader) breakKeys(change, reason *string) []key {
+	return []key{
+		{"change", "The change with its old and new value, as crdlint breaking prints it.", text(), func(n *yaml.Node) { *change = r.text(n) }},
+		{"reason", "Why it is meant.", text(), func(n *yaml.Node) { *reason = r.text(n) }},
 	}
 }

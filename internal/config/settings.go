@@ -25,6 +25,8 @@ type Settings struct {
 	Severities      []Severity
 	Ignores         []Ignore
 	House           []HouseRule
+	// AcceptedBreaks holds the names of changes.
+	AcceptedBreaks []string
 }
 
 // API is the settings that describe one set of packages and its CRDs.

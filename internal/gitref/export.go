@@ -23,13 +23,24 @@ const (
 
 type entry struct{ mode, hash, name string }
 
-// Export writes what the go command needs of the commit into an empty folder. Unlike git archive, it obeys no
-// attributes, and unlike a checkout it runs no filters.
-func (c *Commit) Export(ctx context.Context, dir string) (err error) {
+// IsForGo reports whether the go command needs a file.
+func IsForGo(name string) bool {
+	return path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") ||
+		slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt"}, path.Base(name))
+}
+
+// IsManifest reports whether a file may hold CRDs, or be a part of a kustomization.
+func IsManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json", ".env", ".properties", ""}, strings.ToLower(path.Ext(name)))
+}
+
+// Export writes the wanted files of the commit into an empty folder. Unlike git archive, it obeys no attributes, and
+// unlike a checkout it runs no filters.
+func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string) bool) (err error) {
 	if c.hash == "" {
 		return nil
 	}
-	entries, err := c.list(ctx)
+	entries, err := c.list(ctx, wanted)
 	if err != nil {
 		return err
 	}
@@ -57,7 +68,12 @@ func (c *Commit) Export(ctx context.Context, dir string) (err error) {
 	}
 	blobs := bufio.NewReader(stream)
 	for _, e := range entries {
-		if err = c.write(root, e, blobs); err != nil {
+		if e.mode == submoduleMode {
+			err = c.exportSubmodule(ctx, root, e, wanted)
+		} else {
+			err = c.write(root, e, blobs)
+		}
+		if err != nil {
 			err = fmt.Errorf("cannot read %s from the commit: %w", e.name, err)
 			break
 		}
@@ -67,29 +83,38 @@ func (c *Commit) Export(ctx context.Context, dir string) (err error) {
 	return errors.Join(err, root.Close())
 }
 
-func (c *Commit) list(ctx context.Context) ([]entry, error) {
+func (c *Commit) list(ctx context.Context, wanted func(name string) bool) ([]entry, error) {
 	listing, err := output(ctx, c.Top, "ls-tree", "-r", "-z", "--full-tree", c.hash)
 	var entries []entry
 	for record := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
 		about, name, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(about)
-		forGo := path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") ||
-			slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt"}, path.Base(name))
-		if len(fields) == 3 && (forGo || fields[0] == symlinkMode || fields[0] == submoduleMode) {
+		if len(fields) == 3 && (wanted(name) || fields[0] == symlinkMode || fields[0] == submoduleMode) {
 			entries = append(entries, entry{fields[0], fields[2], filepath.FromSlash(name)})
 		}
 	}
 	return entries, err
 }
 
-func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
+// exportSubmodule writes the commit that a submodule was at. If that has not been fetched, today's files stand in.
+func (c *Commit) exportSubmodule(ctx context.Context, root *os.Root, e entry, wanted func(name string) bool) error {
 	if err := root.MkdirAll(filepath.Dir(e.name), 0o777); err != nil {
 		return err
 	}
-	if e.mode == submoduleMode {
-		// The commit does not hold a submodule's code, so today's stands in. Without symlinks, the go command names what it lacks.
-		_ = root.Symlink(filepath.Join(c.Top, e.name), e.name)
-		return nil
+	inner := &Commit{Top: filepath.Join(c.Top, e.name), hash: e.hash}
+	if _, err := output(ctx, inner.Top, "cat-file", "-e", e.hash+"^{tree}"); err != nil {
+		_ = root.Symlink(inner.Top, e.name) // without symlinks, whoever needs a file says that it lacks it
+		return context.Cause(ctx)
+	}
+	if err := root.Mkdir(e.name, 0o777); err != nil {
+		return err
+	}
+	return inner.Export(ctx, filepath.Join(root.Name(), e.name), wanted)
+}
+
+func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
+	if err := root.MkdirAll(filepath.Dir(e.name), 0o777); err != nil {
+		return err
 	}
 	var hash, objectType string
 	var size int
@@ -103,7 +128,7 @@ func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
 	content = content[:size]
 	switch {
 	case e.mode == symlinkMode:
-		_ = root.Symlink(string(content), e.name) // as above
+		_ = root.Symlink(string(content), e.name) // without symlinks, whoever needs the file says that it lacks it
 		return nil
 	case filepath.Base(e.name) == "go.mod":
 		content = c.anchorReplacements(e.name, content)

@@ -1,8 +1,9 @@
-// Package gitref reads the Go code of a git commit, and touches neither the work tree, the index nor any ref.
+// Package gitref reads the files of a git commit, and touches neither the work tree, the index nor any ref.
 package gitref
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,11 +18,13 @@ import (
 type Commit struct {
 	// Top is the root of the work tree, with symlinks resolved.
 	Top string
+	// Diverged means that it is no ancestor of HEAD, and so has changes of its own.
+	Diverged bool
 	// hash is empty for the HEAD of a repository that has no commit yet.
 	hash string
 }
 
-// Resolve finds the commit that a ref names.
+// Resolve finds the commit that a ref names. As for git diff, A...B names the merge base, and a missing side is HEAD.
 func Resolve(ctx context.Context, dir, ref string) (*Commit, error) {
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, errors.New("--against needs git, which is not on PATH; install it, or compare with CRD files through --against-crds")
@@ -34,16 +37,58 @@ func Resolve(ctx context.Context, dir, ref string) (*Commit, error) {
 	if c.Top, err = filepath.EvalSymlinks(top); err != nil {
 		return nil, err
 	}
-	if c.hash, err = output(ctx, dir, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}"); err == nil {
+	c.hash, err = c.hashOf(ctx, ref)
+	base, tip, isRange := strings.Cut(ref, "...")
+	switch {
+	case err == nil:
+		_, err := output(ctx, c.Top, "merge-base", "--is-ancestor", c.hash, "HEAD")
+		c.Diverged = err != nil
 		return c, nil
-	}
-	if ref == "HEAD" && ctx.Err() == nil {
+	case ref == "HEAD" && ctx.Err() == nil:
 		return c, nil
+	case isRange:
+		c.hash, err = c.mergeBase(ctx, cmp.Or(base, "HEAD"), cmp.Or(tip, "HEAD"))
+	case strings.Contains(ref, ".."):
+		err = fmt.Errorf("%q is a range of commits; write %s, with three dots, to compare with the merge base", ref, strings.Replace(ref, "..", "...", 1))
 	}
-	if shallow, _ := output(ctx, dir, "rev-parse", "--is-shallow-repository"); shallow == "true" {
-		return nil, fmt.Errorf("this shallow clone has no commit %q; fetch it with git fetch --unshallow, or set fetch-depth: 0 in actions/checkout", ref)
+	return c, err
+}
+
+const unshallow = "fetch it with git fetch --unshallow, or set fetch-depth: 0 in actions/checkout"
+
+func (c *Commit) isShallow(ctx context.Context) bool {
+	shallow, _ := output(ctx, c.Top, "rev-parse", "--is-shallow-repository") // it only chooses between two messages
+	return shallow == "true"
+}
+
+func (c *Commit) hashOf(ctx context.Context, ref string) (string, error) {
+	hash, err := output(ctx, c.Top, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	switch {
+	case err == nil && !strings.HasPrefix(hash, "^"):
+		return hash, nil
+	case c.isShallow(ctx):
+		return "", fmt.Errorf("this shallow clone has no commit %q; %s", ref, unshallow)
 	}
-	return nil, fmt.Errorf("git knows no commit %q; name a branch, tag or commit, such as origin/main, and git fetch it if it is only on the remote", ref)
+	return "", fmt.Errorf("git knows no commit %q; name a branch, tag or commit, such as origin/main, and git fetch it if it is only on the remote", ref)
+}
+
+func (c *Commit) mergeBase(ctx context.Context, base, tip string) (string, error) {
+	args := []string{"merge-base"}
+	for _, ref := range []string{base, tip} {
+		hash, err := c.hashOf(ctx, ref)
+		if err != nil {
+			return "", err
+		}
+		args = append(args, hash)
+	}
+	hash, err := output(ctx, c.Top, args...)
+	switch {
+	case err == nil:
+		return hash, nil
+	case c.isShallow(ctx):
+		return "", fmt.Errorf("this shallow clone lacks the merge base of %s and %s; %s", base, tip, unshallow)
+	}
+	return "", fmt.Errorf("%s and %s have no commit in common; leave out the dots to compare with %[1]s itself", base, tip)
 }
 
 func command(ctx context.Context, dir string, args ...string) *exec.Cmd {

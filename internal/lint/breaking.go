@@ -24,7 +24,8 @@ func (j Job) BreakingSinceRef(ctx context.Context, ref string) (*report.Report, 
 	if err != nil {
 		return nil, err
 	}
-	return reportOn(j.each(), func(one Job) (*report.Report, error) { return one.breakingSince(ctx, commit, ref) })
+	r, err := reportOn(j.each(), func(one Job) (*report.Report, error) { return one.breakingSince(ctx, commit, ref) })
+	return noteDivergence(r, commit, ref), err
 }
 
 func (j Job) breakingSince(ctx context.Context, commit *gitref.Commit, ref string) (*report.Report, error) {
@@ -32,7 +33,8 @@ func (j Job) breakingSince(ctx context.Context, commit *gitref.Commit, ref strin
 	if err != nil {
 		return nil, err
 	}
-	old, err := j.crdsAt(ctx, commit, now.API)
+	j.Stage("reading the old commit")
+	old, err := inExport(ctx, commit, gitref.IsForGo, func(export string) ([]*apiserver.CRD, error) { return j.crdsIn(ctx, commit, export, now.API) })
 	if err != nil && ctx.Err() == nil {
 		return nil, fmt.Errorf("cannot generate the CRDs of %s: %w\nname a later ref, or compare with the CRD files of that release through --against-crds", ref, err)
 	} else if err != nil {
@@ -48,58 +50,78 @@ func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Rea
 	if err != nil {
 		return nil, err
 	}
-	type side struct {
-		Job
-		now *compiled
-		old []*apiserver.CRD
-	}
-	sides, err := collect(j.each(), func(one Job) (*side, error) {
-		now, err := one.compileWhole(ctx, needs{})
-		return &side{Job: one, now: now}, err
-	})
+	apis := j.each()
+	compiledAPIs, err := collect(apis, func(one Job) (*compiled, error) { return one.compileWhole(ctx, needs{}) })
 	if err != nil {
 		return nil, err
 	}
-	// A cluster or a bundle also holds the CRDs of other projects. Each of ours goes to the API that has its kind, or
-	// else its group.
-	var old []*apiserver.CRD
-	for _, wholeName := range []bool{true, false} {
-		for _, s := range sides {
-			for _, definition := range all {
-				group, name := definition.Spec.Group, definition.Spec.Names.Kind
-				isOurs := slices.ContainsFunc(s.now.Kinds, func(kind *api.Kind) bool { return kind.Group == group && (!wholeName || kind.Name == name) })
-				if isOurs && !slices.Contains(old, definition) && !s.now.Options.Skips(group, name) {
-					old, s.old = append(old, definition), append(s.old, definition)
-				}
-			}
-		}
+	current := make([][]*apiserver.CRD, len(apis))
+	for i, c := range compiledAPIs {
+		current[i] = crdsOf(c.API)
 	}
-	if len(old) == 0 {
-		// With no group in common, a CRD of the same kind is one whose group has changed.
-		for _, s := range sides {
-			for i, kind := range breaking.Match(all, s.now.API) {
-				if kind != nil {
-					old, s.old = append(old, all[i]), append(s.old, all[i])
-				}
-			}
-		}
+	old, err := ownedBy(current, all)
+	if err != nil {
+		return nil, err
 	}
-	if len(old) == 0 {
-		return nil, fmt.Errorf("found %s, and none of this API; name the files of its released CRDs with --against-crds", report.Quantity(len(all), "CRD"))
-	}
-	r, err := reportOn(sides, func(s *side) (*report.Report, error) {
-		r, err := s.breaking(ctx, s.old, s.now)
+	r, err := reportOn(compiledAPIs, func(c *compiled) (*report.Report, error) {
+		i := slices.Index(compiledAPIs, c)
+		old[i] = slices.DeleteFunc(old[i], func(d *apiserver.CRD) bool { return c.Options.Skips(d.Spec.Group, d.Spec.Names.Kind) })
+		r, err := apis[i].breaking(ctx, old[i], c)
 		if err == nil {
-			r.Covers = comparedCoverage(r.Covers, s.old, s.now.API)
+			r.Covers = comparedCoverage(r.Covers, old[i], c.API)
 		}
 		return r, err
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		noteOtherGroups(r, all, slices.Concat(old...))
 	}
+	return r, err
+}
+
+func crdsOf(model *api.API) (all []*apiserver.CRD) {
+	for _, kind := range model.Kinds {
+		all = append(all, kind.CRD)
+	}
+	return all
+}
+
+// ownedBy returns the old CRDs of each of some APIs, since a cluster or a bundle also holds those of other projects.
+// One goes to the API that has its kind, or else its group.
+func ownedBy(apis [][]*apiserver.CRD, all []*apiserver.CRD) ([][]*apiserver.CRD, error) {
+	owned, taken := make([][]*apiserver.CRD, len(apis)), map[*apiserver.CRD]bool{}
+	for _, wholeName := range []bool{true, false} {
+		for i, current := range apis {
+			for _, old := range all {
+				isOurs := slices.ContainsFunc(current, func(now *apiserver.CRD) bool {
+					return now.Spec.Group == old.Spec.Group && (!wholeName || now.Spec.Names.Kind == old.Spec.Names.Kind)
+				})
+				if isOurs && !taken[old] {
+					owned[i], taken[old] = append(owned[i], old), true
+				}
+			}
+		}
+	}
+	if len(taken) > 0 {
+		return owned, nil
+	}
+	// With no group in common, a CRD of the same kind is one whose group has changed.
+	for i, current := range apis {
+		for _, pair := range breaking.Match(all, current) {
+			if pair.New != nil {
+				owned[i], taken[pair.Old] = append(owned[i], pair.Old), true
+			}
+		}
+	}
+	if len(taken) == 0 {
+		return nil, fmt.Errorf("found %s, and none of this API; name the files of its released CRDs with --against-crds", report.Quantity(len(all), "CRD"))
+	}
+	return owned, nil
+}
+
+func noteOtherGroups(r *report.Report, all, compared []*apiserver.CRD) {
 	var others []string
 	for _, definition := range all {
-		if !slices.Contains(old, definition) {
+		if !slices.Contains(compared, definition) {
 			others = append(others, definition.Spec.Group)
 		}
 	}
@@ -108,7 +130,6 @@ func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Rea
 		slices.Sort(others)
 		r.Notes = append(r.Notes, "skipped the CRDs of other groups: "+report.Brief(slices.Compact(others), "other group"))
 	}
-	return r, nil
 }
 
 func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*apiserver.CRD, error) {
@@ -132,7 +153,12 @@ func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*
 
 func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled) (*report.Report, error) {
 	j.Stage("comparing CRDs")
-	found, err := task.Result(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, old, now.API) })
+	current, converts := crdsOf(now.API), now.Conversions(j.Paths.Root)
+	pairs := breaking.Match(old, current)
+	for i, pair := range pairs {
+		pairs[i].Converted = func() bool { return converts(now.Kinds[slices.Index(current, pair.New)]) }
+	}
+	found, err := task.Result(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, pairs, breaking.Markers) })
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,12 @@ package lint
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,22 +16,66 @@ import (
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/gitref"
 	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/report"
 )
 
-// crdsAt generates the CRDs that the job's API had at a commit, from a temporary copy. There are none if it is new.
-func (j Job) crdsAt(ctx context.Context, commit *gitref.Commit, now *api.API) (crds []*apiserver.CRD, err error) {
-	j.Stage("reading the old commit")
+// inExport does some work on a temporary copy of a commit.
+func inExport[T any](ctx context.Context, commit *gitref.Commit, wanted func(name string) bool, work func(export string) (T, error)) (result T, err error) {
 	temp, err := os.MkdirTemp("", "crdlint-")
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(temp)) }()
-	if err := commit.Export(ctx, temp); err != nil {
-		return nil, err
+	export, err := filepath.EvalSymlinks(temp)
+	if err == nil {
+		err = commit.Export(ctx, export, wanted)
 	}
+	if err != nil {
+		return result, err
+	}
+	return work(export)
+}
+
+// inCopy returns the name that a path of the work tree, which need not exist, has in a copy of the repository.
+func inCopy(path, top, copied string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		parent, err := inCopy(filepath.Dir(path), top, copied)
+		return filepath.Join(parent, filepath.Base(path)), err
+	}
+	if relative, _ := filepath.Rel(top, resolved); err == nil && filepath.IsLocal(relative) {
+		return filepath.Join(copied, relative), nil
+	}
+	return "", errors.New(path + " is outside the git repository")
+}
+
+func withoutFolder(text, folder string) string {
+	return strings.NewReplacer(folder+string(filepath.Separator), "", folder, ".").Replace(text)
+}
+
+// noteDivergence adds to a report, which may be nil, that its findings may not be the user's doing.
+func noteDivergence(r *report.Report, commit *gitref.Commit, ref string) *report.Report {
+	if r != nil && commit.Diverged && len(r.Findings) > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("%s is no ancestor of HEAD, so some findings may be its own changes; --against %[1]s...HEAD compares with the merge base", ref))
+	}
+	return r
+}
+
+// mendAdvice is the end of an error about packages, which tells the user to change files. A commit cannot be changed.
+var mendAdvice = regexp.MustCompile(`; (?:run go mod|mend it) [^\n]*|\nrun go list \S+ there[^\n]*`)
+
+// crdsIn generates the CRDs that the job's API had in the export of a commit. There are none if it is new.
+func (j Job) crdsIn(ctx context.Context, commit *gitref.Commit, temp string, now *api.API) (crds []*apiserver.CRD, err error) {
 	packages, err := relocate(j.Packages, commit.Top, temp)
 	if err != nil {
 		return nil, err
+	}
+	lacksVendor, err := commit.LendUntracked(ctx, temp, moduleFolders(now))
+	if err != nil {
+		return nil, err
+	}
+	if lacksVendor {
+		packages.Env = append(packages.Env, "GOFLAGS="+os.Getenv("GOFLAGS")+" -mod=mod")
 	}
 	packages.Patterns = append(packages.Patterns, movedPackages(now, commit.Top, temp)...)
 	for len(packages.Patterns) > 0 {
@@ -48,7 +94,11 @@ func (j Job) crdsAt(ctx context.Context, commit *gitref.Commit, now *api.API) (c
 			if faulty, ok := errors.AsType[faultyAPIError](err); ok {
 				message = "the API does not generate: " + faulty.fault // a commit cannot be repaired
 			}
-			return nil, errors.New(strings.NewReplacer(temp+string(filepath.Separator), "", j.Paths.Display(temp)+"/", "").Replace(message))
+			message = mendAdvice.ReplaceAllString(message, "")
+			if lacksVendor {
+				message += "\ngit does not track the vendor folder, and that commit has another go.mod, so its dependencies have to be downloaded"
+			}
+			return nil, errors.New(withoutFolder(strings.ReplaceAll(message, j.Paths.Display(temp)+"/", ""), temp))
 		}
 		for _, kind := range old.Kinds {
 			crds = append(crds, kind.CRD)
@@ -58,21 +108,25 @@ func (j Job) crdsAt(ctx context.Context, commit *gitref.Commit, now *api.API) (c
 	return crds, nil
 }
 
+func moduleFolders(model *api.API) (folders []string) {
+	for _, pkg := range model.Packages {
+		if pkg.Named && pkg.Module != nil {
+			if dir, err := filepath.EvalSymlinks(pkg.Module.Dir); err == nil && !slices.Contains(folders, dir) {
+				folders = append(folders, dir)
+			}
+		}
+	}
+	return folders
+}
+
 // relocate names in a copy of the repository what packages names in the work tree, less the folders that it lacks.
 func relocate(packages load.Config, top, copied string) (load.Config, error) {
-	inCopy := func(dir string) (string, error) {
-		resolved, err := filepath.EvalSymlinks(dir)
-		if relative, _ := filepath.Rel(top, resolved); err == nil && filepath.IsLocal(relative) {
-			return filepath.Join(copied, relative), nil
-		}
-		return "", errors.New(dir + " is outside the git repository")
-	}
 	old := load.Config{Tags: packages.Tags}
 	if os.Getenv("GOWORK") != "off" {
 		old.Env = []string{"GOWORK="} // the copy has its own workspace, or none
 	}
 	var err error
-	if old.Dir, err = inCopy(packages.Dir); err != nil {
+	if old.Dir, err = inCopy(packages.Dir, top, copied); err != nil {
 		return old, err
 	}
 	if err := os.MkdirAll(old.Dir, 0o777); err != nil {
@@ -89,7 +143,7 @@ func relocate(packages load.Config, top, copied string) (load.Config, error) {
 			old.Patterns = append(old.Patterns, pattern)
 			continue
 		} else if err == nil {
-			folder, err = inCopy(folder)
+			folder, err = inCopy(folder, top, copied)
 		}
 		if err != nil {
 			return old, err

@@ -72,9 +72,10 @@ func comparedCoverage(covers func(report.Subject) bool, old []*apiserver.CRD, mo
 			named := func(definition *apiserver.CRD) bool { return definition.Name == s.Declaration }
 			return slices.ContainsFunc(old, named) && covers(s)
 		}
-		matched := breaking.Match(old, model)
+		matched := breaking.Match(old, crdsOf(model))
 		for _, kind := range model.Kinds {
-			if !slices.Contains(matched, kind) && reaches(kind, s.Declaration) {
+			isMatched := slices.ContainsFunc(matched, func(pair breaking.Pair) bool { return pair.New == kind.CRD })
+			if !isMatched && reaches(kind, s.Declaration) {
 				return false
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/kustomize"
@@ -30,6 +31,9 @@ type Copy struct {
 	IsFile, IsBuilt bool
 
 	in *Inputs
+	// bases reads, into written, the CRDs that a kustomization starts from.
+	bases   func() map[string]*Definition
+	written *Inputs
 }
 
 // actionLine matches a line that holds only template actions, of which a comment may go on over further lines.
@@ -51,7 +55,7 @@ func ReadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Rea
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the shipped CRDs in %s: %w", c.Name, err)
+		return nil, fmt.Errorf("cannot read the CRDs in %s: %w", c.Name, err)
 	}
 	for _, file := range slices.DeleteFunc(files, func(file *inputFile) bool { return file == nil }) {
 		c.in.byName[file.Name] = file
@@ -89,6 +93,8 @@ func (c *Copy) sources(name string, overlay map[string][]byte) ([]Source, error)
 				return nil, fmt.Errorf("cannot build the kustomization in %s: %w; mend it, or if it needs the network or a plugin, "+
 					"run kubectl kustomize yourself and pipe it to crdlint --shipped -", c.Name, err)
 			}
+			c.written = &Inputs{paths: paths, byName: map[string]*inputFile{}}
+			c.bases = sync.OnceValue(func() map[string]*Definition { return readBases(c.written, built.Read) })
 			return []Source{{Name: c.in.builtName(name), built: built.YAML}}, nil
 		}
 		name = c.Name
@@ -131,7 +137,7 @@ func (c *Copy) unreadable(f report.Finding) error {
 	if file := c.in.byName[f.File]; file != nil && file.templated {
 		f.Hint = "it is a template, so take it out of shipped, and run helm template CHART | crdlint --shipped -"
 	}
-	return fmt.Errorf("%s:%d: in a shipped CRD, %s; %s", c.in.paths.Display(f.File), f.Line, f.Message, f.Hint)
+	return fmt.Errorf("%s:%d: in a CRD, %s; %s", c.in.paths.Display(f.File), f.Line, f.Message, f.Hint)
 }
 
 // Find returns the CRD of a name, or nil. Of several, the last is the one that a cluster would keep.
@@ -145,7 +151,12 @@ func (c *Copy) Find(name string) *Definition {
 }
 
 // Source returns the text of one of the copy's files, or nil.
-func (c *Copy) Source(name string) []byte { return c.in.Source(name) }
+func (c *Copy) Source(name string) []byte {
+	if c.IsBuilt && c.written.byName[name] != nil {
+		return c.written.Source(name)
+	}
+	return c.in.Source(name)
+}
 
 // Place returns the line of a schema node in a version, or of the CRD's name if it has no such version.
 func (c *Copy) Place(d *Definition, version string, path schemapath.Path) report.Position {

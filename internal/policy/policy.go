@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -27,6 +28,8 @@ type Policy struct {
 	// severity is by rule or group. A rule's own name wins over its group's.
 	severity map[string]report.Severity
 	ignores  []ignore
+	// accepted holds the names of breaking changes.
+	accepted []string
 }
 
 // ignore hides some rules' findings in some files. An empty list means all.
@@ -38,7 +41,7 @@ type ignore struct {
 
 // New returns the policy that a project's settings ask for.
 func New(catalog rules.Catalog, s *config.Settings) (*Policy, error) {
-	p := &Policy{Catalog: catalog, enabled: map[string]rules.Rule{}, severity: map[string]report.Severity{}}
+	p := &Policy{Catalog: catalog, enabled: map[string]rules.Rule{}, severity: map[string]report.Severity{}, accepted: s.AcceptedBreaks}
 	var err error
 	names := func(values ...config.Value) []string {
 		var texts []string
@@ -126,6 +129,8 @@ func (p *Policy) Apply(r *report.Report, suppressions *Suppressions) {
 			suppressions.hide(f, rule)
 		case suppressions.hide(f, rule) || slices.ContainsFunc(p.ignores, func(i ignore) bool { return i.hides(f, rule) }):
 			r.Summary.Suppressed++
+		case p.accepts(f):
+			r.Summary.Accepted++
 		default:
 			for _, name := range []string{string(rule.Group), rule.Name} {
 				if severity, ok := p.severity[name]; ok {
@@ -145,6 +150,12 @@ func (p *Policy) Apply(r *report.Report, suppressions *Suppressions) {
 	before := len(r.Findings)
 	r.Findings = p.Baseline.subtract(r.Findings, p.enabled)
 	r.Summary.Baselined += before - len(r.Findings)
+}
+
+func (p *Policy) accepts(f report.Finding) bool {
+	return f.Change != "" && slices.ContainsFunc(append([]string{f.Change}, f.OtherChanges...), func(name string) bool {
+		return slices.Contains(p.accepted, strings.TrimSpace(name))
+	})
 }
 
 func (i ignore) hides(f report.Finding, rule rules.Rule) bool {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -22,6 +23,11 @@ const (
 	GoFails       Event = "go-fails"
 	ServerStores  Event = "server-stores"
 	ServerRefuses Event = "server-refuses"
+	// NewCRDStores and NewCRDRefuses tell of the write before them under a changed CRD, and NewCRDUpdates of updates to
+	// an object that was stored before the change.
+	NewCRDStores  Event = "new-crd-stores"
+	NewCRDRefuses Event = "new-crd-refuses"
+	NewCRDUpdates Event = "new-crd-updates"
 )
 
 // Step is one line of an example.
@@ -60,5 +66,14 @@ func (f Finding) explanation() []string {
 		}
 		parts = append(parts, "example: "+strings.Join(steps, "; "))
 	}
-	return append(parts, "fix: "+f.Hint)
+	parts = append(parts, "fix: "+f.Hint)
+	if f.Change != "" {
+		parts = append(parts, "if it is meant, add to acceptedBreaks: "+f.acceptance())
+	}
+	return parts
+}
+
+// acceptance returns the entry of the settings that accepts a breaking change, but for its reason.
+func (f Finding) acceptance() string {
+	return fmt.Sprintf("- {change: %s, reason: }", strconv.Quote(f.Change)) // YAML has all of Go's escapes
 }

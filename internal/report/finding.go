@@ -39,6 +39,10 @@ type Finding struct {
 	Fix       *Fix      `json:"fix,omitempty"`
 	Related   []Related `json:"related,omitempty"`
 	Example   *Example  `json:"example,omitempty"`
+	// Change names a breaking change exactly, as the settings accept it. OtherChanges are those of the same edit in other
+	// kinds and versions.
+	Change       string   `json:"change,omitempty"`
+	OtherChanges []string `json:"-"`
 	// Cause is set if other findings may come from the same decision.
 	Cause Share `json:"-"`
 	// Waived means that the finding is never shown. An earlier crdlint would have given it, so a suppression of it

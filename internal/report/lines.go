@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"sort"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -67,6 +68,32 @@ func (x *lineIndex) split(at Position) (before, inside, after []byte, ok bool) {
 	start := min(max(at.Column-1, 0), len(line))
 	end := min(start+at.Length, len(line))
 	return line[:start], line[start:end], line[end:], true
+}
+
+// snippetMargin is how many characters of a long line are shown on each side of the fault, and inside it.
+const snippetMargin = 120
+
+// excerpt is split for showing: printable, and no longer than a few lines.
+func (x *lineIndex) excerpt(at Position) (before, inside, after string, ok bool) {
+	left, middle, right, ok := x.split(at)
+	if !ok {
+		return "", "", "", false
+	}
+	// A line may be a whole file, so only as many bytes are looked at as can be shown.
+	const window = (snippetMargin + 2) * utf8.UTFMax
+	before = string(left[max(len(left)-window, 0):])
+	inside, after = string(middle[:min(len(middle), window)]), string(right[:min(len(right), window)])
+	if runes := []rune(before); len(runes) > snippetMargin {
+		before = "..." + string(runes[len(runes)-snippetMargin:])
+	}
+	if runes := []rune(inside); len(runes) > snippetMargin {
+		inside, after = string(runes[:snippetMargin]), "..."
+	}
+	if runes := []rune(after); len(runes) > snippetMargin {
+		after = string(runes[:snippetMargin]) + "..."
+	}
+	show := func(text string) string { return strings.ReplaceAll(Printable(text), "\t", "    ") }
+	return show(before), show(inside), show(after), true
 }
 
 // unitsBefore returns how many UTF-16 code units the content has before an offset.

@@ -28,7 +28,7 @@ type Report struct {
 	Fixed []Finding
 	// Unchecked is why a part of the input was not checked. If no finding fails the run, this does.
 	Unchecked error
-	// Notes are for standard error, and no part of any format.
+	// Notes are for standard error. Only Markdown, whose reader never sees that, has them too.
 	Notes []string
 	// Source returns the content of a file that a finding names, or nil.
 	Source func(file string) []byte
@@ -49,6 +49,7 @@ type Summary struct {
 	Skipped    int `json:"skipped,omitempty"`
 	Suppressed int `json:"suppressed,omitempty"`
 	Baselined  int `json:"baselined,omitempty"`
+	Accepted   int `json:"accepted,omitempty"`
 	Fixed      int `json:"fixed,omitempty"`
 	// Incomplete means that the command could not finish its job, for a reason that is no finding.
 	Incomplete bool `json:"incomplete,omitempty"`
@@ -82,16 +83,17 @@ type Format string
 
 // The formats.
 const (
-	Text   Format = "text"
-	JSON   Format = "json"
-	SARIF  Format = "sarif"
-	GitHub Format = "github"
-	GitLab Format = "gitlab"
+	Text     Format = "text"
+	JSON     Format = "json"
+	SARIF    Format = "sarif"
+	GitHub   Format = "github"
+	GitLab   Format = "gitlab"
+	Markdown Format = "markdown"
 )
 
 // Formats lists the names that Write accepts.
 func Formats() []string {
-	return []string{string(Text), string(JSON), string(SARIF), string(GitHub), string(GitLab)}
+	return []string{string(Text), string(JSON), string(SARIF), string(GitHub), string(GitLab), string(Markdown)}
 }
 
 // Style says how to write a report.
@@ -123,6 +125,8 @@ func (r *Report) Write(w io.Writer, style Style) error {
 		return r.writeGitHub(w, style)
 	case GitLab:
 		return r.writeGitLab(w, style)
+	case Markdown:
+		return r.writeMarkdown(w, style)
 	}
 	return fmt.Errorf("unknown format %q; use one of %s", style.Format, strings.Join(Formats(), ", "))
 }

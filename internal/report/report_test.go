@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"html"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
 
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -131,5 +135,49 @@ func TestColorOnlyPaints(t *testing.T) {
 	painted := write(t, r, style, report.Text)
 	if stripped := regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAll(painted, nil); bytes.Equal(painted, plain) || !bytes.Equal(stripped, plain) {
 		t.Errorf("%q", painted)
+	}
+}
+
+func TestMarkdownKeepsText(t *testing.T) {
+	t.Parallel()
+	texts := []string{
+		"<script>alert(1)</script> <!-- a", "a | b", "`a` ``b ` c", "[a](b) ![c](d) <https://a.example>", "**a** _b_ ~~c~~ a\\ &amp; $x$",
+		"@team #12 GH-3 :smile: www.example.com a@example.com", "a\n```\n# b\n- c", "```",
+	}
+	markup := regexp.MustCompile(`</?(\w+)[^>]*>`)
+	for _, text := range texts {
+		r, style := sample()
+		f := &r.Findings[0]
+		f.File, f.Message, f.Hint, f.Change = "/repo/"+text, text, text, text
+		f.Related[0].Message, f.Example.Steps[1].Text, r.Notes = text, text, []string{text}
+		var page bytes.Buffer
+		if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert(write(t, r, style, report.Markdown), &page); err != nil {
+			t.Fatal(err)
+		}
+		items := 0
+		for _, tag := range markup.FindAllStringSubmatch(page.String(), -1) {
+			if !slices.Contains([]string{"h3", "blockquote", "ul", "li", "p", "strong", "code", "pre"}, tag[1]) {
+				t.Errorf("%q becomes %s", text, tag[0])
+			}
+			items += strings.Count(tag[0], "<li")
+		}
+		shown := html.UnescapeString(markup.ReplaceAllString(page.String(), ""))
+		if want := "(list-type): " + strings.ReplaceAll(text, "\n", `\n`) + "\n"; items != len(r.Findings) || !strings.Contains(shown, want) {
+			t.Errorf("%q becomes:\n%s", text, &page)
+		}
+		outsideCode := regexp.MustCompile(`(?s)<code.*?</code>`).ReplaceAllString(page.String(), "")
+		if regexp.MustCompile(`[@#$]|GH-|:smile|raw HTML`).MatchString(outsideCode) {
+			t.Errorf("GitHub would act on a part of %s", outsideCode)
+		}
+	}
+}
+
+func TestMarkdownFitsInAComment(t *testing.T) {
+	t.Parallel()
+	r, style := sample()
+	r.Findings = append(slices.Repeat(r.Findings[1:], 2000), r.Findings[0])
+	out := string(write(t, r, style, report.Markdown))
+	if len(out) > 65_536 || !strings.Contains(out, "**error**") || !strings.Contains(out, "findings did not fit") {
+		t.Errorf("%d bytes, ending in %s", len(out), out[len(out)-200:])
 	}
 }

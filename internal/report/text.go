@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/width"
 )
@@ -22,9 +21,6 @@ const (
 	yellow = "1;33"
 	cyan   = "36"
 )
-
-// snippetMargin is how many characters of a long line are shown on each side of the fault, and inside it.
-const snippetMargin = 120
 
 type textWriter struct {
 	*bufio.Writer
@@ -82,29 +78,17 @@ func (t *textWriter) advice(f Finding) {
 	if f.Fix != nil && !f.Fix.Safe {
 		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "--unsafe-fixes:"), oneLine(f.Fix.Effect))
 	}
+	if f.Change != "" {
+		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "if it is meant, add to acceptedBreaks:"), oneLine(f.acceptance()))
+	}
 	fmt.Fprintln(t)
 }
 
 func (t *textWriter) snippet(at Position, color string) {
-	left, middle, right, ok := t.lines.split(at)
+	before, inside, after, ok := t.lines.excerpt(at)
 	if !ok {
 		return
 	}
-	// A line may be a whole file, so only as many bytes are looked at as can be shown.
-	const window = (snippetMargin + 2) * utf8.UTFMax
-	before := string(left[max(len(left)-window, 0):])
-	inside, after := string(middle[:min(len(middle), window)]), string(right[:min(len(right), window)])
-	if runes := []rune(before); len(runes) > snippetMargin {
-		before = "..." + string(runes[len(runes)-snippetMargin:])
-	}
-	if runes := []rune(inside); len(runes) > snippetMargin {
-		inside, after = string(runes[:snippetMargin]), "..."
-	}
-	if runes := []rune(after); len(runes) > snippetMargin {
-		after = string(runes[:snippetMargin]) + "..."
-	}
-	show := func(text string) string { return strings.ReplaceAll(Printable(text), "\t", "    ") }
-	before, inside, after = show(before), show(inside), show(after)
 	number := fmt.Sprintf("%5d", at.Line)
 	caret := "^" + strings.Repeat("~", max(cells(inside)-1, 0))
 	fmt.Fprintf(t, "%s %s\n", t.paint(faint, number+" |"), before+inside+after)
@@ -170,7 +154,7 @@ func (r *Report) summaryLine() string {
 	for _, note := range []struct {
 		count int
 		what  string
-	}{{s.Skipped, "skipped"}, {s.Suppressed, "suppressed"}, {s.Baselined, "in the baseline"}} {
+	}{{s.Skipped, "skipped"}, {s.Suppressed, "suppressed"}, {s.Baselined, "in the baseline"}, {s.Accepted, "accepted"}} {
 		if note.count > 0 {
 			notes = append(notes, Number(note.count)+" "+note.what)
 		}

@@ -33,6 +33,8 @@ type Input struct {
 	// Changes is for crdlint breaking, and Code for crdlint controllers.
 	Changes []breaking.Change
 	Code    *operator.Model
+	// PlaceInFiles returns the line of a change, if the new CRDs are files. Result is then nil too.
+	PlaceInFiles func(breaking.Change) report.Position
 }
 
 // Pass is one rule's run.
@@ -58,6 +60,8 @@ type Finding struct {
 	Related       []report.Related
 	Example       *report.Example
 	Cause         report.Share
+	// Changes names the breaking changes that it stands for.
+	Changes []string
 	// Declaration, by which a baseline knows the finding, and FieldPath default to those of the place.
 	Declaration, FieldPath string
 }
@@ -100,6 +104,9 @@ func (p *Pass) ReportPosition(position report.Position, f Finding) {
 	finding := p.rule.At(position, f.Message, f.Hint)
 	finding.Declaration, finding.FieldPath, finding.Related = f.Declaration, f.FieldPath, f.Related
 	finding.Example, finding.Cause = f.Example, f.Cause
+	if f.Changes != nil {
+		finding.Change, finding.OtherChanges = f.Changes[0], f.Changes[1:]
+	}
 	if f.Fix != nil {
 		finding.Fix = p.resolve(f.Fix)
 	}

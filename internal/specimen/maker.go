@@ -52,6 +52,8 @@ type Error struct {
 type Answer struct {
 	Object apiserver.Object
 	Errors []Error
+	// Accepted means that there was no error at all, not even one that Errors leaves out.
+	Accepted bool
 }
 
 // Store creates an object, and then writes its status if that is a subresource. The write is an experiment about the
@@ -100,7 +102,7 @@ func (m *Maker) run(about schemapath.Path, objects []apiserver.Object, step func
 		return Answer{Errors: []Error{{FieldError: apiserver.FieldError{Error: *field.InternalError(nil, err)}}}}
 	}
 	admission := step(context.Background(), v)
-	return Answer{admission.Object, m.errors(admission.Errors, about)}
+	return Answer{admission.Object, m.errors(admission.Errors, about), len(admission.Errors) == 0}
 }
 
 // errors sorts the server's errors. It leaves out those of a node that no value fits, unless that is what the write

@@ -38,10 +38,11 @@ func Decode(raw []byte) (value any) {
 
 // InEnum reports whether a node's enum has a value.
 func InEnum(schema *schemapath.Schema, value any) bool {
-	return slices.ContainsFunc(enumOf(schema), func(entry any) bool { return Equal(entry, value) })
+	return slices.ContainsFunc(EnumOf(schema), func(entry any) bool { return Equal(entry, value) })
 }
 
-func enumOf(schema *schemapath.Schema) (values []any) {
+// EnumOf returns the values of a node's enum.
+func EnumOf(schema *schemapath.Schema) (values []any) {
 	for part := range schemapath.Parts(schema) {
 		for _, entry := range part.Enum {
 			values = append(values, Decode(entry.Raw))
@@ -53,7 +54,7 @@ func enumOf(schema *schemapath.Schema) (values []any) {
 // scalarGuesses returns values that are likely to fit a node that holds no others. The plainest come first, and zeros
 // last, since Go may drop those.
 func scalarGuesses(schema *schemapath.Schema) []any {
-	if values := enumOf(schema); values != nil {
+	if values := EnumOf(schema); values != nil {
 		zero := Zero(schema)
 		if i := slices.IndexFunc(values, func(value any) bool { return Equal(value, zero) }); i >= 0 {
 			values = append(slices.Delete(values, i, i+1), zero)

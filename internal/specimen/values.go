@@ -130,7 +130,7 @@ func (m *Maker) Value(path schemapath.Path, variant int) any {
 }
 
 func holdsOthers(schema *schemapath.Schema) bool {
-	return enumOf(schema) == nil && (schema.Type == "object" || schema.Type == "array")
+	return EnumOf(schema) == nil && (schema.Type == "object" || schema.Type == "array")
 }
 
 // size is at least one, since Go may drop an empty list or map.
@@ -185,7 +185,7 @@ func scalarsFirst(schema *schemapath.Schema) []string {
 func (m *Maker) Scalars(path schemapath.Path) []any {
 	return m.scalars.Value(path.InCRD(), func() []any {
 		schema, most := path.In(m.Schema), 3
-		if enumOf(schema) != nil {
+		if EnumOf(schema) != nil {
 			most = 12
 		}
 		var values []any

@@ -23,6 +23,7 @@ type Lab struct {
 
 	release  apiserver.Release
 	makers   task.Memo[*api.Version, *specimen.Maker]
+	ofCRDs   task.Memo[crdVersion, *specimen.Maker]
 	required task.Memo[nodeKey, int]
 }
 

@@ -20,13 +20,14 @@ type Story struct {
 }
 
 // Story starts to tell of a trial.
-func (s *Site) Story() *Story {
-	shown := s.shown
+func (s *Site) Story() *Story { return newStory(s.Node.Version.Kind.Name, s.shown) }
+
+func newStory(kind string, shown schemapath.Path) *Story {
 	// An item or a map's value is shown with its field.
 	for len(shown) > 0 && shown[len(shown)-1].Edge != schemapath.Property {
 		shown = shown[:len(shown)-1]
 	}
-	return &Story{kind: s.Node.Version.Kind.Name, shown: shown}
+	return &Story{kind: kind, shown: shown}
 }
 
 // User adds a write by a user.

@@ -69,13 +69,31 @@ func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcom
 	return Outcome{r, Text(t, job, r)}
 }
 
-// Breaking compares two fragments of an API.
+// Breaking compares two fragments of an API. Their CRDs, as files, must give the same changes under the same rules.
 func (p *Projects) Breaking(t *testing.T, before, after string) Outcome {
 	t.Helper()
 	old := Released(t, p.Job(t, testkit.Fragment(before)))
 	job := p.Job(t, testkit.Fragment(after))
 	r := Must(job.BreakingSinceCRDs(t.Context(), []string{"-"}, bytes.NewReader(old)))(t)
+	// No files are written for a CRD that the server refuses, and files do not show code that converts.
+	if Count(r, "update-refused") == 0 && !strings.Contains(after, "Convert") {
+		job.Piped = Released(t, p.Job(t, testkit.Fragment(after)))
+		inFiles := Must(job.BreakingFiles(t.Context(), [][]string{{"-"}}, lint.Old{Paths: []string{"-"}, Stdin: bytes.NewReader(old)}))(t)
+		if !slices.Equal(changesIn(r), changesIn(inFiles)) {
+			t.Errorf("Go gives %q\nand files give %q", changesIn(r), changesIn(inFiles))
+		}
+	}
 	return Outcome{r, Text(t, job, r)}
+}
+
+func changesIn(r *report.Report) (changes []string) {
+	for _, f := range r.Findings {
+		for _, name := range append([]string{f.Change}, f.OtherChanges...) {
+			changes = append(changes, f.Rule+" "+name)
+		}
+	}
+	slices.Sort(changes)
+	return changes
 }
 
 // Released returns an API's CRDs as one YAML stream.

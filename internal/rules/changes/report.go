@@ -2,108 +2,87 @@ package changes
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/breaking"
-	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
+// edit is one thing that the author has done. Many kinds, versions and paths may reach it.
+type edit struct {
+	at                report.Position
+	declaration, what string
+}
+
 func reportChanges(p *rules.Pass, reason breaking.Reason) {
+	var edits []edit
+	caused := map[edit][]breaking.Change{}
 	for _, c := range p.Changes {
-		switch {
-		case c.Reason != reason:
-		case c.Kind == nil:
-			reportRemoved(p, c.Old)
-		default:
-			reportChange(p, c)
+		if c.Reason != reason {
+			continue
+		}
+		if e, isOwn := editBehind(p, c); isOwn {
+			if caused[e] == nil {
+				edits = append(edits, e)
+			}
+			caused[e] = append(caused[e], c)
 		}
 	}
+	for _, e := range edits {
+		// The kind that has the type nearest to its root is likely the one that it was written for.
+		slices.SortStableFunc(caused[e], func(a, b breaking.Change) int { return len(a.Path) - len(b.Path) })
+		first := caused[e][0]
+		f := rules.Finding{Message: describe(caused[e]), Hint: first.Hint, FieldPath: first.Path.String(), Declaration: e.declaration, Example: p.Lab.Breaks(first)}
+		for _, c := range caused[e] {
+			f.Changes = append(f.Changes, c.Name())
+		}
+		p.ReportPosition(e.at, f)
+	}
 }
 
-func reportRemoved(p *rules.Pass, old *apiserver.CRD) {
-	// The package of its group is where a kind would be put back.
-	home := p.Kinds[0].Main().Type.Pkg
-	if i := slices.IndexFunc(p.Packages, func(pkg *api.Package) bool { return pkg.Own && pkg.Group == old.Spec.Group }); i >= 0 {
-		home = p.Packages[i]
+func editBehind(p *rules.Pass, c breaking.Change) (e edit, isOwn bool) {
+	if p.PlaceInFiles != nil {
+		return edit{p.PlaceInFiles(c), strings.TrimSpace(c.Old.Name + " " + c.Version + " " + c.Path.String()), c.What}, true
 	}
-	p.Report(p.PlaceOf(home.Markers.OnPackage.Get(markers.GroupName)), rules.Finding{
-		Message:     "the kind " + old.Spec.Names.Kind + " (" + old.Name + ") was removed, so its manifests fail, and deleting its CRD deletes all of its objects",
-		Hint:        "keep the kind, with its versions marked +kubebuilder:deprecatedversion, until its users have moved on",
-		Declaration: old.Name,
-	})
+	at, declaration := placeInGo(p, c)
+	return edit{p.Position(at), declaration, c.What}, at.Pkg.Own
 }
 
-func reportChange(p *rules.Pass, c breaking.Change) {
-	version := c.Kind.Version(c.Version)
-	at, member := placeInKind(p, c), ""
-	switch {
-	case c.InSchema:
-		at, member = placeInSchema(p, version.Root, c)
-	case version == nil:
-		member = c.Version // several removed versions may share the place
+// describe names each kind and version that an edit changes, by the first path that leads there.
+func describe(changes []breaking.Change) string {
+	first := changes[0]
+	if first.New == nil {
+		return "the kind " + first.Old.Spec.Names.Kind + " (" + first.Old.Name + ") " + first.What
 	}
-	subject := c.Kind.Name
-	needsVersion := len(c.Kind.Versions) > 1 || version == nil
+	var paths, named []string
+	owners := map[string][]string{}
+	for _, c := range changes {
+		if owner, path := ownerOf(c), c.Path.String(); !slices.Contains(named, owner) {
+			if owners[path] == nil {
+				paths = append(paths, path)
+			}
+			named, owners[path] = append(named, owner), append(owners[path], owner)
+		}
+	}
+	subjects := make([]string, len(paths))
+	for i, path := range paths {
+		subjects[i] = strings.TrimPrefix(path+" of "+report.Series(owners[path], "and"), " of ")
+	}
+	if paths[0] == "" { // which would need a verb in the plural
+		subjects = slices.Concat(owners[""], subjects[1:])
+	}
+	if len(subjects) > 1 {
+		return subjects[0] + " " + first.What + "; the same goes for " + report.Series(subjects[1:], "and")
+	}
+	return subjects[0] + " " + first.What
+}
+
+func ownerOf(c breaking.Change) string {
+	needsVersion := len(c.New.Spec.Versions) > 1 || schemapath.VersionIn(c.New, c.Version) == nil
 	if c.Version != "" && needsVersion && c.Reason != breaking.VersionsDiffer {
-		subject += " " + c.Version
+		return c.New.Spec.Names.Kind + " " + c.Version
 	}
-	if len(c.Path) > 0 {
-		subject = c.Path.String() + " of " + subject
-	}
-	f := rules.Finding{Message: subject + " " + c.What, Hint: c.Hint, FieldPath: c.Path.String()}
-	if member != "" {
-		f.Declaration = at.Declaration() + "." + member
-	}
-	// Many kinds, versions and paths may reach one edit.
-	if p.Visit(at, member+" "+c.What) {
-		p.Report(at, f)
-	}
-}
-
-// placeInSchema returns the changed marker or field, or the type that has lost a field. Where several changes can
-// share that place, it also names the field.
-func placeInSchema(p *rules.Pass, root *api.Node, c breaking.Change) (at api.Place, field string) {
-	node := root.Descend(c.Path)
-	gone := len(node.Path()) < len(c.Path)
-	if gone || node.Field != nil && !node.Field.Pkg.Own {
-		field = schemapath.Path{c.Path[len(c.Path)-1]}.String()
-	}
-	if !gone {
-		return p.Locate(node, likeliestFirst(node.Markers(c.Keywords...), c.Mention)), field
-	}
-	if parent := node.Expr.Struct(); parent != nil && parent.Pkg.Own {
-		return parent.Place(), field
-	}
-	return node.Blame().Place(), field
-}
-
-func placeInKind(p *rules.Pass, c breaking.Change) api.Place {
-	kind, main := c.Kind, c.Kind.Main()
-	// A skipped version counts here, since its marker is what removed it.
-	if i := slices.IndexFunc(kind.Versions, func(v *api.Version) bool { return v.Name == c.Version && v.Type.Pkg.Own }); i >= 0 {
-		main = kind.Versions[i]
-	}
-	candidates := slices.Concat(main.Type.Markers.All(c.Keywords...), main.Type.Pkg.Markers.OnPackage.All(c.Keywords...))
-	for _, v := range kind.Versions {
-		if c.Version == "" && v.Type.Pkg.Own {
-			candidates = append(candidates, v.Type.Markers.All(c.Keywords...)...)
-		}
-	}
-	if len(candidates) == 0 {
-		return main.Type.Place()
-	}
-	return p.PlaceOf(likeliestFirst(candidates, c.Mention)[0])
-}
-
-func likeliestFirst(candidates markers.List, mention string) markers.List {
-	escaped := strings.Trim(strconv.Quote(mention), `"`)
-	i := slices.IndexFunc(candidates, func(m *markers.Marker) bool {
-		return strings.Contains(m.Text, mention) || strings.Contains(m.Text, escaped)
-	})
-	return candidates[max(i, 0):]
+	return c.New.Spec.Names.Kind
 }

@@ -1,4 +1,4 @@
-// Package changes holds the rules of crdlint breaking, which report the changes of a CRD at the Go that makes them.
+// Package changes holds the rules of crdlint breaking, which report the changes of a CRD at the Go or YAML that makes them.
 package changes
 
 import (
@@ -51,7 +51,7 @@ func Rules() rules.Catalog {
 		breaks(breaking.StoredVersionRemoved, "A version in which objects are stored is gone.",
 			"The server refuses the update while `status.storedVersions` lists the version. Without a cluster's CRD, only the old storage version is known to be listed.",
 			versions(kind(storage), kind()), versions(kind("kubebuilder:skipversion"), kind(storage))),
-		breaks(breaking.FieldRemoved, "A field is gone, or has another JSON name.", "kubectl refuses manifests that set it, and the server prunes it from stored objects.",
+		breaks(breaking.FieldRemoved, "A field is gone, or has another JSON name.", "kubectl refuses manifests that set it, and the server prunes it from stored objects. In a struct that keeps unknown fields neither happens, and it is an `other-change`.",
 			name()+"\n"+size, name()),
 		breaks(breaking.TypeChanged, "A field has another JSON type.", "Stored values and manifests no longer fit, or old clients cannot decode new ones.",
 			size, strings.Replace(size, "int32", "string", 1)),
@@ -64,7 +64,7 @@ func Rules() rules.Catalog {
 		breaks(breaking.DefaultChanged, "A default was added, changed or removed.",
 			"The same manifest then means something else. The server also applies defaults when it reads stored objects.",
 			name("kubebuilder:default=a"), name("kubebuilder:default=b")),
-		breaks(breaking.PruningEnabled, "Unknown fields are no longer preserved.", "The server drops them, from stored objects too.",
+		breaks(breaking.PruningEnabled, "Unknown fields are no longer preserved.", "The server drops them, from stored objects too. The marker of a list covers its items.",
 			labels("kubebuilder:pruning:PreserveUnknownFields"), labels()),
 		breaks(breaking.ListKeysChanged, "A list became a set or map, or has other keys.", "Lists with items that now count as duplicates are refused.",
 			tags("listType=atomic"), tags("listType=set")),
@@ -78,10 +78,12 @@ func Rules() rules.Catalog {
 			name(check+`Pattern="^[a-z]+$"`), name(check+`Pattern="^[a-f]+$"`)),
 		mayBreak(breaking.FormatChanged, "A format was added or changed.", "It may refuse stored values, or admit some that old clients cannot hold.",
 			name(), name(check+"Format=hostname")),
-		mayBreak(breaking.CelChanged, "A CEL rule was added or changed.", "A new message, or the same expression with other spacing, quotes or parentheses, is no change.",
+		mayBreak(breaking.CelChanged, "A CEL rule was added or changed.", "A new message, or the same expression with other spacing, quotes or parentheses, is no change. Nor is a rule that can only refuse a new field or a new value of an enum.",
 			name(), name(check+`XValidation:rule="self == oldSelf"`)),
 		mayBreak(breaking.MergeChanged, "A list or object is merged in another way.", "Server-side apply then gives its managers other fields, which can drop values or cause conflicts.",
 			tags("listType=set"), tags("listType=atomic")),
+		mayBreak(breaking.NullableAdded, "A field with a default is now nullable.", "The server replaces a null with the default only where null is not allowed, so clients now meet nulls.",
+			name("kubebuilder:default=a"), name("kubebuilder:default=a", "nullable")),
 		mayBreak(breaking.EnumWidened, "An enum has gained a value, or was removed.", "Old clients may not handle the new values.", name(check+"Enum=a;b"), name(check+"Enum=a;b;c")),
 		mayBreak(breaking.NameRemoved, "A short name, singular name or category is gone.", "kubectl commands that use it stop working.",
 			kind("kubebuilder:resource:shortName=wd"), kind()),
@@ -90,9 +92,9 @@ func Rules() rules.Catalog {
 		mayBreak(breaking.StorageMoved, "Another version is now the storage version.", "A release that lacks it can no longer be rolled back to, and old objects stay in the old version until they are rewritten.",
 			versions(kind(storage), kind()), versions(kind(), kind(storage))),
 		mayBreak(breaking.StatusAdded, "The status subresource was added.", "A plain create or update then silently drops the status.", kind(), kind(status)),
-		mayBreak(breaking.VersionsDiffer, "Served versions differ in a new way, and nothing converts between them.",
+		mayBreak(breaking.VersionsDiffer, "Served or stored versions differ in a new way, and nothing converts between them.",
 			"The server then only relabels objects, so a field that one version lacks is lost through it. A conversion webhook counts as present "+
-				"if the old CRD has one, or if a version's Go type has a `Hub` or `ConvertTo` method.",
+				"if either CRD has one, if a version's Go type has a `ConvertTo` or `ConvertFrom` method, or if the repository registers a converter for the kind, as with `WithConverter`.",
 			versions(name()+"\n\n"+kind(storage), name()), versions(name()+"\n\n"+kind(storage), name()+"\n"+size)),
 		mayBreak(breaking.OtherChange, "Something has changed that no other rule classifies.", "Only descriptions, additions and loosened constraints pass in silence.",
 			kind(), kind("kubebuilder:deprecatedversion")),

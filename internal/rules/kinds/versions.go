@@ -1,12 +1,8 @@
 package kinds
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
-	"sync"
-
-	"github.com/crdlint/crdlint/internal/load"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -32,31 +28,21 @@ func unconvertedVersions() rules.Rule {
 		Bad:  versions(""),
 		Good: versions("Glossy *bool `json:\"glossy,omitempty\"`"),
 		Check: func(p *rules.Pass) {
-			// To read the repository takes a while, so that waits until some versions differ.
-			converters := sync.OnceValue(func() []load.Source {
-				return p.Program.Workspace.FilesWith(p.Repository, "WithConverter(", "SpokeConverter(", "ConversionFunc(", "ConversionReview", "func Convert_", "func autoConvert_")
-			})
+			converts := p.Conversions(p.Repository)
 			for from := range walk.Versions(p) {
 				for _, to := range from.Kind.Versions {
 					isInTheWay := to != from && to.Spec() != nil && (to.Served() || to.Spec().Storage)
-					if !isInTheWay || !from.Served() || from.Kind.HasConversionCode() {
+					if !isInTheWay || !from.Served() {
 						continue
 					}
 					differing := differences(from.Root, to.Root)
-					if differing != nil && !slices.ContainsFunc(converters(), func(source load.Source) bool { return isAbout(source, from.Kind) }) {
+					if differing != nil && !converts(from.Kind) {
 						reportDifferences(p, differing, to)
 					}
 				}
 			}
 		},
 	}
-}
-
-// isAbout reports whether a file names a kind, and not just another of its name.
-func isAbout(source load.Source, kind *api.Kind) bool {
-	hasGroup := bytes.Contains(source.Text, []byte(`"`+kind.Group)) // as a webhook has that needs no Go types
-	return bytes.Contains(source.Text, []byte(kind.Name)) &&
-		(hasGroup || slices.ContainsFunc(kind.Versions, func(v *api.Version) bool { return source.Concerns(v.Type.Pkg.Package) }))
 }
 
 // differences returns the outermost nodes below one that another lacks, or has with another type.

@@ -1,0 +1,131 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// markdownLimit leaves room in a comment on GitHub, which takes 65,536 characters.
+const markdownLimit = 60_000
+
+// writeMarkdown writes a report for a pull-request comment or a job summary, errors first.
+func (r *Report) writeMarkdown(w io.Writer, style Style) error {
+	var out strings.Builder
+	fmt.Fprintf(&out, "### crdlint: %s\n", prose(r.summaryLine()))
+	if len(r.Fixed) > 0 {
+		fmt.Fprintf(&out, "\nFixed %s.\n", prose(describeFixed(r.Fixed)))
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintf(&out, "\n> Note: %s\n", prose(note))
+	}
+	groups := folded(r.Findings)
+	slices.SortStableFunc(groups, func(a, b []Finding) int { return cmp.Compare(a[0].Severity, b[0].Severity) })
+	lines, left := r.lines(), len(r.Findings)
+	for _, group := range groups {
+		item := markdownItem(group, style, lines)
+		if out.Len()+len(item) > markdownLimit {
+			fmt.Fprintf(&out, "\n%s did not fit here; run crdlint to see all.\n", Quantity(left, "finding"))
+			break
+		}
+		out.WriteString(item)
+		left -= len(group)
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func markdownItem(group []Finding, style Style, lines *lineIndex) string {
+	f := group[0]
+	place := func(at Position) string {
+		return CodeSpan(fmt.Sprintf("%s:%d", style.Paths.InRepository(at.File), at.Line))
+	}
+	if len(group) > 1 {
+		f.Message, f.Hint, f.Related = f.Cause.Message, f.Cause.Hint, nil
+	}
+	blocks := []string{fmt.Sprintf("**%s** at %s (%s): %s", f.Severity, place(f.Position), f.Rule, prose(f.Message))}
+	var shown []string
+	if before, inside, after, ok := lines.excerpt(f.Position); ok {
+		shown = append(shown, strings.TrimSpace(before+inside+after))
+	}
+	if f.Example != nil {
+		shown = slices.Concat(shown, []string{""}, f.Example.lines())
+	}
+	if shown != nil {
+		blocks = append(blocks, fenced(strings.TrimSpace(strings.Join(shown, "\n"))))
+	}
+	for _, related := range f.Related {
+		blocks = append(blocks, "See "+place(related.Position)+": "+prose(related.Message))
+	}
+	if len(group) > 1 {
+		const most = 50
+		var places []string
+		for _, member := range group[:min(len(group), most)] {
+			places = append(places, "- "+place(member.Position)+": "+prose(member.Cause.Subject))
+		}
+		blocks = append(blocks, "In "+Quantity(len(group), "place")+":", strings.Join(places, "\n"))
+	}
+	hint, code, hasCode := strings.Cut(f.Hint, "\n")
+	blocks = append(blocks, "Fix: "+prose(hint))
+	if hasCode {
+		blocks = append(blocks, fenced(Printable(code)))
+	}
+	if f.Change != "" {
+		blocks = append(blocks, "If it is meant, add to `acceptedBreaks`: "+CodeSpan(f.acceptance()))
+	}
+	var item strings.Builder
+	for line := range strings.Lines(strings.Join(blocks, "\n\n") + "\n") {
+		if line != "\n" && item.Len() > 0 {
+			item.WriteString("  ")
+		}
+		item.WriteString(line)
+	}
+	return "\n- " + item.String()
+}
+
+var (
+	backticks = regexp.MustCompile("`+")
+	// proseToken is a quotation in backticks, or else a word.
+	proseToken = regexp.MustCompile("`[^`]*`\\S*|\\S+")
+	// plainWord has nothing that Markdown acts on, nor what GitHub makes a link, a mention, a reference or an emoji of.
+	plainWord   = regexp.MustCompile(`^[\pL\pN.,;'"()=+/%?-]*:?$`)
+	linkedAsIs  = regexp.MustCompile(`(?i)www\.|gh-\d`)
+	punctuation = regexp.MustCompile(`[,;:]$`)
+)
+
+// prose keeps text as text, by putting each word that might be more in a code span. Backslashes would do for Markdown,
+// but GitHub finds its mentions and references after it has removed them.
+func prose(text string) string {
+	return proseToken.ReplaceAllStringFunc(oneLine(text), func(word string) string {
+		if plainWord.MatchString(word) && !linkedAsIs.MatchString(word) {
+			return word
+		}
+		end := punctuation.FindString(word)
+		return CodeSpan(strings.TrimSuffix(word, end)) + end
+	})
+}
+
+func longestBackticks(text string) (most int) {
+	for _, run := range backticks.FindAllString(text, -1) {
+		most = max(most, len(run))
+	}
+	return most
+}
+
+// CodeSpan returns Markdown that shows a text as it is, on one line.
+func CodeSpan(text string) string {
+	text = oneLine(text)
+	fence := strings.Repeat("`", longestBackticks(text)+1)
+	if len(fence) > 1 || text == "" {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
+
+func fenced(text string) string {
+	fence := strings.Repeat("`", max(longestBackticks(text)+1, 3))
+	return fence + "text\n" + text + "\n" + fence
+}

@@ -1,0 +1,152 @@
+package trial
+
+import (
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/breaking"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/specimen"
+)
+
+type crdVersion struct {
+	definition *apiserver.CRD
+	version    string
+}
+
+// upgrade is a trial of one change to a CRD.
+type upgrade struct {
+	breaking.Change
+	before, after *specimen.Maker
+	lab           *Lab
+}
+
+// Breaks shows an object that the old CRD takes, and that the new one refuses or changes for this reason. It returns
+// nil if it finds none.
+func (l *Lab) Breaks(c breaking.Change) *report.Example {
+	if !c.InSchema || c.Reason == breaking.VersionsDiffer || c.Reason == breaking.UpdateRefused {
+		return nil
+	}
+	u := upgrade{c, l.makerOf(c.Old, c.Version), l.makerOf(c.New, c.Version), l}
+	if u.before == nil || u.after == nil {
+		return nil
+	}
+	var taken []apiserver.Object
+	for _, setting := range u.candidates() {
+		sent, _, ok := u.before.Solve(nil, setting)
+		if !ok {
+			continue
+		}
+		// Solve may put aside a rule that it cannot meet, but this object must really be taken.
+		stored := u.before.Store(sent, c.Path)
+		if !stored.Accepted {
+			continue
+		}
+		if shown := u.onCreate(sent, stored.Object); shown != nil {
+			return shown
+		}
+		taken = append(taken, stored.Object)
+	}
+	return u.onUpdate(taken)
+}
+
+// makerOf returns nil for a version that has no schema, or that no client can write to.
+func (l *Lab) makerOf(definition *apiserver.CRD, name string) *specimen.Maker {
+	return l.ofCRDs.Value(crdVersion{definition, name}, func() *specimen.Maker {
+		i := slices.IndexFunc(definition.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == name })
+		if i < 0 || !definition.Spec.Versions[i].Served || apiserver.SchemaOf(definition, i) == nil || definition.Spec.PreserveUnknownFields {
+			return nil
+		}
+		return specimen.NewMaker(definition, i, l.release, l.CEL, func(schemapath.Path) []any { return nil })
+	})
+}
+
+func (u upgrade) story() *Story {
+	shown := u.Path
+	if u.Keyword == breaking.Required {
+		shown = shown[:len(shown)-1]
+	}
+	return newStory(u.New.Spec.Names.Kind, shown)
+}
+
+// refusal returns the first error that the change is the cause of.
+func (u upgrade) refusal(errs []specimen.Error) (specimen.Error, bool) {
+	i := slices.IndexFunc(errs, func(e specimen.Error) bool {
+		if u.Keyword != breaking.Validations {
+			isOtherKeyword := e.Keyword != "" && e.Keyword != u.Keyword && u.Reason == breaking.BoundTightened
+			return !e.FromRule && u.Path.Contains(e.Node) && len(e.Node) <= len(u.Path)+u.depth() && !isOtherKeyword
+		}
+		node, indexes := u.after.RulesBehind(e)
+		return slices.Equal(node, u.Path) && slices.ContainsFunc(indexes, func(i int) bool { return node.In(u.after.Schema).XValidations[i].Rule == u.Mention })
+	})
+	if i < 0 {
+		return specimen.Error{}, false
+	}
+	return errs[i], true
+}
+
+// depth is how far below the changed node the server reports its error.
+func (u upgrade) depth() int {
+	if u.Reason == breaking.ListKeysChanged {
+		return 1
+	}
+	return 0
+}
+
+func (u upgrade) onCreate(sent, stored apiserver.Object) *report.Example {
+	answer := u.after.Store(sent, u.Path)
+	story := u.story().User("the old CRD takes", sent)
+	if e, refused := u.refusal(answer.Errors); refused {
+		return story.say(report.NewCRDRefuses, "the new one refuses", e.Describe(story.kind)).say(report.NewCRDUpdates, "if it is stored", u.ratcheting(stored)).Example()
+	}
+	altersValues := slices.Contains([]string{"default", "nullable", breaking.Declared, breaking.PreserveUnknown}, u.Keyword)
+	if !altersValues || specimen.Equal(specimen.Get(stored, u.Path), specimen.Get(answer.Object, u.Path)) || specimen.Get(answer.Object, u.Path[:max(len(u.Path)-1, 0)]) == specimen.Absent {
+		return nil
+	}
+	if !specimen.Equal(specimen.Get(stored, u.Path), specimen.Get(sent, u.Path)) {
+		story.Read("and stores", stored)
+	}
+	return story.add(report.NewCRDStores, "the new one stores", answer.Object).Example()
+}
+
+// ratcheting says what becomes of an object that the new CRD would refuse, by an update that only adds a label.
+func (u upgrade) ratcheting(stored apiserver.Object) string {
+	labelled := u.after.Read(stored)
+	labelled["metadata"] = map[string]any{"name": specimen.Get(stored, schemapath.Path{{Name: "metadata"}, {Name: "name"}}), "labels": map[string]any{"a": "b"}}
+	if _, refused := u.refusal(u.after.Update(stored, labelled, u.Path).Errors); refused {
+		return "ratcheting does not spare it, so each update fails until it is mended"
+	}
+	// The server forgives an error in a value that is unchanged, and pairs old items with new only by their keys.
+	unchanged := u.Path
+	if u.Keyword == breaking.Required {
+		unchanged = unchanged[:len(unchanged)-1]
+	}
+	for i, step := range unchanged {
+		if list := unchanged[:i].In(u.after.Schema); step.Edge == schemapath.Items && list.XListMapKeys == nil {
+			unchanged = unchanged[:i]
+			break
+		}
+	}
+	return "ratcheting spares the updates that leave " + unchanged.Describe() + " as it is"
+}
+
+// onUpdate looks for a change between two objects that a new transition rule forbids.
+func (u upgrade) onUpdate(taken []apiserver.Object) *report.Example {
+	if u.Keyword != breaking.Validations {
+		return nil
+	}
+	const most = 6
+	taken = taken[:min(len(taken), most)]
+	for _, stored := range taken {
+		for _, next := range taken {
+			if e, refused := u.refusal(u.after.Update(stored, next, u.Path).Errors); refused && u.before.Update(stored, next, u.Path).Accepted {
+				story := u.story().User("the old CRD takes", stored).User("and then", next)
+				return story.say(report.NewCRDRefuses, "the new one refuses", e.Describe(story.kind)).Example()
+			}
+		}
+	}
+	return nil
+}
