@@ -192,12 +192,13 @@ func checkConstants(p *rules.Pass, field *types.Var, store *ssa.Store, isOneOfSe
 var wordOfText = regexp.MustCompile(`%?[A-Za-z][A-Za-z0-9]*`)
 
 func conditionHint(field, text string) string {
-	word := ""
+	var parts []string
 	for _, part := range wordOfText.FindAllString(text, 4) {
 		if part[0] != '%' {
-			word += strings.ToUpper(part[:1]) + part[1:]
+			parts = append(parts, strings.ToUpper(part[:1])+part[1:])
 		}
 	}
+	word := strings.Join(parts, "")
 	switch field {
 	case "Status":
 		return "use metav1.ConditionTrue, metav1.ConditionFalse or metav1.ConditionUnknown"
