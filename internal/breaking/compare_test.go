@@ -97,6 +97,7 @@ func TestSchemaTwins(t *testing.T) {
 		{BoundTightened, text + ", enum: [a, bb]", text + ", enum: [a, bb], maxLength: 1", text + ", enum: [a, bb], maxLength: 2, pattern: '^[ab]+$'"},
 		{CelChanged, object, grown("", "!has(self.c) && has(self.a)"), grown("", "!has(self.c) || has(self.a)")},
 		{CelChanged, object, grown(", default: c", "has(self.c) ? has(self.a) : true"), grown("", "has(self.c) ? has(self.a) : true")},
+		{OtherChange, "type: object, maxProperties: 1", "type: object, maxProperties: 1, properties: {c: {type: string, default: c}}", "type: object, maxProperties: 1, properties: {c: {type: string}}"},
 		{MergeChanged, list + ", x-kubernetes-list-type: set", list, list + ", x-kubernetes-list-type: set"},
 		{MergeChanged, object, object + ", x-kubernetes-map-type: atomic", object + ", x-kubernetes-map-type: granular"},
 		{EnumWidened, text + ", enum: [a]", text + ", enum: [a, b]", text + ", enum: [a]"},

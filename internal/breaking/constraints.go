@@ -60,6 +60,9 @@ func (p pair) compareBound(keyword markers.Keyword) {
 		delta.Before = describeBound(before)
 		what, hint = fmt.Sprintf("has tightened its %s from %s to %s", keyword, delta.Before, delta.After), "keep "+delta.Before
 	}
+	if after.Limit == before.Limit {
+		hint = "keep the bound inclusive"
+	}
 	found := p.add(BoundTightened, delta, what+", so what is "+side+" it is refused", hint+", "+newVersion)
 	written := delta.Keyword
 	found.Mention = "=" + after.Number()

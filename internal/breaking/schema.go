@@ -200,13 +200,16 @@ func (p pair) compareFields() {
 			child.compare()
 		}
 	}
-	if !p.kept() || p.prunedAbove {
-		return
-	}
+	_, isEnum := enumOf(p.now)
 	for step, child := range schemapath.Children(p.now) {
-		if field := p.below(step); field.old == nil && !implicit(step.Name) {
+		switch field := p.below(step); {
+		case field.old != nil || implicit(step.Name):
+		case p.kept() && !p.prunedAbove:
 			field.add(OtherChange, Delta{Declared, "", typeOf(child)}, "is now declared, as "+typeOf(child)+", where any value used to be kept, so stored values may be refused or pruned",
 				"check that no stored object has another value there")
+		case child.Default != nil && (isEnum || schemapath.Tightest(p.now, "maxProperties").Exists()):
+			field.add(OtherChange, Delta{"default", "", asJSON(child.Default)}, "is new, and its default counts against its parent's maxProperties or enum, so valid objects may now be refused",
+				"leave out the default, or allow for it in the parent")
 		}
 	}
 }

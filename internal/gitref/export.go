@@ -103,13 +103,16 @@ func (c *Commit) exportSubmodule(ctx context.Context, root *os.Root, e entry, wa
 	}
 	inner := &Commit{Top: filepath.Join(c.Top, e.name), hash: e.hash}
 	if _, err := output(ctx, inner.Top, "cat-file", "-e", e.hash+"^{tree}"); err != nil {
+		c.Unfetched = append(c.Unfetched, inner.Top)
 		_ = root.Symlink(inner.Top, e.name) // without symlinks, whoever needs a file says that it lacks it
 		return context.Cause(ctx)
 	}
 	if err := root.Mkdir(e.name, 0o777); err != nil {
 		return err
 	}
-	return inner.Export(ctx, filepath.Join(root.Name(), e.name), wanted)
+	err := inner.Export(ctx, filepath.Join(root.Name(), e.name), wanted)
+	c.Unfetched = append(c.Unfetched, inner.Unfetched...)
+	return err
 }
 
 func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {

@@ -20,6 +20,8 @@ type Commit struct {
 	Top string
 	// Diverged means that it is no ancestor of HEAD, and so has changes of its own.
 	Diverged bool
+	// Unfetched holds the folders of the submodules whose commit Export has not found, and has taken as they are today.
+	Unfetched []string
 	// hash is empty for the HEAD of a repository that has no commit yet.
 	hash string
 }

@@ -40,6 +40,12 @@ type crdFile struct {
 	place string
 }
 
+func (f crdFile) hasNameOf(other crdFile) bool { return f.CRD.Name == other.CRD.Name }
+
+func (f crdFile) isBeside(other crdFile) bool {
+	return filepath.Dir(f.place) == filepath.Dir(other.place)
+}
+
 // side is the CRDs of one side of a comparison.
 type side []crdFile
 
@@ -48,6 +54,10 @@ func (s side) crds() (all []*apiserver.CRD) {
 		all = append(all, file.CRD)
 	}
 	return all
+}
+
+func (s side) namesakes(file crdFile) side {
+	return slices.DeleteFunc(slices.Clone(s), func(other crdFile) bool { return !file.hasNameOf(other) })
 }
 
 func (s side) find(definition *apiserver.CRD) crdFile {
@@ -141,6 +151,13 @@ func (j Job) filesSince(ctx context.Context, paths []string, commit *gitref.Comm
 	if err != nil {
 		return nil, err
 	}
+	var files []string
+	for _, file := range now {
+		files = append(files, file.from.Start.File, file.File())
+	}
+	if err := j.checkFetched(commit, files); err != nil {
+		return nil, err
+	}
 	old, err := j.readSide(ctx, report.Paths{Dir: export, Root: export}, then, nil)
 	switch {
 	case err != nil:
@@ -148,11 +165,32 @@ func (j Job) filesSince(ctx context.Context, paths []string, commit *gitref.Comm
 	case old == nil && now == nil:
 		return nil, j.noCRDIn(paths)
 	}
+	if old == nil {
+		old = j.movedAway(ctx, now, commit.Top, export)
+	}
 	r, err := j.compareFiles(ctx, old, now, paths)
 	if err == nil && old == nil {
-		r.Notes = append(r.Notes, fmt.Sprintf("%s has no CRD in %s, so all count as new; if they have moved or are not committed, use --against-crds", ref, j.Paths.Display(paths[0])))
+		r.Notes = append(r.Notes, fmt.Sprintf("%s has no CRD in %s, so all count as new; if they are not committed, use --against-crds", ref, j.Paths.Display(paths[0])))
 	}
 	return r, err
+}
+
+// movedAway returns the old forms of some CRDs, from the files of an export that the work tree no longer has.
+func (j Job) movedAway(ctx context.Context, now side, top, export string) (old side) {
+	_ = filepath.WalkDir(export, func(name string, entry fs.DirEntry, err error) error {
+		if _, todayErr := os.Lstat(top + strings.TrimPrefix(name, export)); err != nil || todayErr == nil || !entry.Type().IsRegular() {
+			return ctx.Err()
+		}
+		found, _ := j.readSide(ctx, report.Paths{Dir: export, Root: export}, []string{name}, nil) // a file that cannot be read is no such form
+		for _, file := range found {
+			if slices.ContainsFunc(now, file.hasNameOf) {
+				file.place = name
+				old = append(old, file)
+			}
+		}
+		return nil
+	})
+	return old
 }
 
 func (j Job) compareFiles(ctx context.Context, old, now side, paths []string) (*report.Report, error) {
@@ -190,6 +228,12 @@ func (j Job) compareFiles(ctx context.Context, old, now side, paths []string) (*
 		}
 		return nil
 	}
+	for _, file := range now {
+		// A misspelled or repeated keyword, as from both branches of a template, is not what was compared.
+		if len(file.Findings) > 0 {
+			r.Notes = append(r.Notes, j.describe(&file.Findings[0])+"; that keyword was not compared as it is written")
+		}
+	}
 	j.Policy.Apply(r, nil)
 	return r, nil
 }
@@ -198,7 +242,7 @@ func (j Job) compareFiles(ctx context.Context, old, now side, paths []string) (*
 func (j Job) pairFiles(old, now side) (pairs []breaking.Pair, err error) {
 	var added []*apiserver.CRD
 	for _, file := range now {
-		namesakes := slices.DeleteFunc(slices.Clone(old), func(other crdFile) bool { return other.CRD.Name != file.CRD.Name })
+		namesakes := old.namesakes(file)
 		if len(namesakes) == 0 {
 			added = append(added, file.CRD)
 			continue
@@ -211,8 +255,11 @@ func (j Job) pairFiles(old, now side) (pairs []breaking.Pair, err error) {
 	}
 	var gone []*apiserver.CRD
 	for _, file := range old {
-		hasName := func(other *apiserver.CRD) bool { return other.Name == file.CRD.Name }
-		if !slices.ContainsFunc(now.crds(), hasName) && !slices.ContainsFunc(gone, hasName) {
+		// A namesake with a past of its own, in another folder, is not what this one has become.
+		hasHeir := slices.ContainsFunc(now.namesakes(file), func(heir crdFile) bool {
+			return heir.isBeside(file) || !slices.ContainsFunc(old.namesakes(file), heir.isBeside)
+		})
+		if !hasHeir && !slices.ContainsFunc(gone, func(other *apiserver.CRD) bool { return other.Name == file.CRD.Name }) {
 			gone = append(gone, file.CRD)
 		}
 	}
@@ -223,7 +270,7 @@ func (j Job) pairFiles(old, now side) (pairs []breaking.Pair, err error) {
 func counterpart(file crdFile, namesakes side) (*apiserver.CRD, bool) {
 	for _, isNear := range []func(crdFile) bool{
 		func(other crdFile) bool { return other.place == file.place },
-		func(other crdFile) bool { return filepath.Dir(other.place) == filepath.Dir(file.place) },
+		file.isBeside,
 	} {
 		for _, other := range slices.Backward(namesakes) {
 			if isNear(other) {

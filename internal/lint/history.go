@@ -61,11 +61,31 @@ func noteDivergence(r *report.Report, commit *gitref.Commit, ref string) *report
 	return r
 }
 
+// checkFetched returns an error if one of some paths lies in a submodule that the export has only as it is today.
+func (j Job) checkFetched(commit *gitref.Commit, paths []string) error {
+	for _, folder := range commit.Unfetched {
+		for _, path := range paths {
+			resolved, _ := filepath.EvalSymlinks(path) // what is not there lies in no submodule
+			if strings.HasPrefix(resolved+string(filepath.Separator), folder+string(filepath.Separator)) {
+				return fmt.Errorf("the submodule %s lacks the commit that it was at; run git fetch --unshallow in it", j.Paths.Display(folder))
+			}
+		}
+	}
+	return nil
+}
+
 // mendAdvice is the end of an error about packages, which tells the user to change files. A commit cannot be changed.
 var mendAdvice = regexp.MustCompile(`; (?:run go mod|mend it) [^\n]*|\nrun go list \S+ there[^\n]*`)
 
 // crdsIn generates the CRDs that the job's API had in the export of a commit. There are none if it is new.
 func (j Job) crdsIn(ctx context.Context, commit *gitref.Commit, temp string, now *api.API) (crds []*apiserver.CRD, err error) {
+	var folders []string
+	for _, pkg := range now.Packages {
+		folders = append(folders, pkg.Dir)
+	}
+	if err := j.checkFetched(commit, folders); err != nil {
+		return nil, err
+	}
 	packages, err := relocate(j.Packages, commit.Top, temp)
 	if err != nil {
 		return nil, err

@@ -135,7 +135,7 @@ func readCRDs(s Source, stdin io.Reader) (*inputFile, error) {
 
 func (c *Copy) unreadable(f report.Finding) error {
 	if file := c.in.byName[f.File]; file != nil && file.templated {
-		f.Hint = "it is a template, so take it out of shipped, and run helm template CHART | crdlint --shipped -"
+		f.Hint = "it is a template, so name its output instead: run helm template CHART | crdlint --shipped -, or for breaking, --crds -"
 	}
 	return fmt.Errorf("%s:%d: in a CRD, %s; %s", c.in.paths.Display(f.File), f.Line, f.Message, f.Hint)
 }

@@ -27,6 +27,11 @@ func Watched(call ssa.CallInstruction) ssa.Value {
 	return nil
 }
 
+// MakesManager reports whether a call creates a manager.
+func MakesManager(call ssa.CallInstruction) bool {
+	return flow.Calls(call, Runtime, "NewManager") || flow.Calls(call, Runtime+"/pkg/manager", "New")
+}
+
 // IsManagerCall reports whether a call is to one of some methods of a manager.
 func IsManagerCall(call ssa.CallInstruction, names ...string) bool {
 	receiver := flow.Receiver(call)

@@ -47,8 +47,11 @@ func (m *Model) IsChecked(pkg *load.Package) bool {
 var testFolder = regexp.MustCompile(`/(?:tests?|testing|test-?utils?|testdata|testhelpers?|e2e|fakes?|mocks?)/`)
 
 // SupportsTests reports whether a function lies in a folder of helpers for tests, whose objects may never reach a server.
-func (m *Model) SupportsTests(function *ssa.Function) bool {
-	_, pkg := m.FileAt(function.Pos())
+func (m *Model) SupportsTests(function *ssa.Function) bool { return m.InTestFolder(function.Pos()) }
+
+// InTestFolder is SupportsTests for any position.
+func (m *Model) InTestFolder(pos token.Pos) bool {
+	_, pkg := m.FileAt(pos)
 	return pkg != nil && pkg.Module != nil && testFolder.MatchString(strings.TrimPrefix(pkg.PkgPath, pkg.Module.Path)+"/")
 }
 

@@ -121,7 +121,7 @@ func (u upgrade) ratcheting(stored apiserver.Object) string {
 	}
 	// The server forgives an error in a value that is unchanged, and pairs old items with new only by their keys.
 	unchanged := u.Path
-	if u.Keyword == breaking.Required {
+	if len(unchanged) > 0 && (u.Keyword == breaking.Required || u.Keyword == "default") { // the error is that a field is missing
 		unchanged = unchanged[:len(unchanged)-1]
 	}
 	for i, step := range unchanged {

@@ -140,10 +140,27 @@ func (x *explorer) dereference(c cursor, pointer ssa.Value, at ssa.Instruction) 
 	if p := x.locate(c.frame, pointer); p.isPointerField(pointer) && !c.facts.resolve(p.key).isAlways() && !c.facts.hides(p.key) {
 		c.facts[p.key] = always()
 		// A controller's objects are often made by code, which sets the member of a union that it names.
-		if !x.fetches || !c.facts.choosesBeside(p.key) {
+		if !x.fetches || !x.isSelected(c.frame, at.Block(), p) {
 			x.found(p, at)
 		}
 	}
+}
+
+// isSelected reports whether a block of a frame, or a call that leads there, lies behind a test of a string beside a part.
+func (x *explorer) isSelected(f *frame, block *ssa.BasicBlock, p part) bool {
+	parent := func(key string) string { return key[:strings.LastIndexByte(key, '.')+1] }
+	for ; block.Idom() != nil; block = block.Idom() {
+		test, ok := block.Idom().Instrs[len(block.Idom().Instrs)-1].(*ssa.If)
+		if !ok || len(block.Preds) > 1 {
+			continue
+		}
+		if comparison, ok := test.Cond.(*ssa.BinOp); ok {
+			if _, isText := flow.ConstantText(comparison.Y); isText && parent(x.locate(f, comparison.X).key) == parent(p.key) {
+				return true
+			}
+		}
+	}
+	return f.caller != nil && x.isSelected(f.caller, f.call.Block(), p)
 }
 
 func (x *explorer) store(c cursor, store *ssa.Store) {

@@ -5,7 +5,6 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -63,19 +62,6 @@ func (f facts) hides(key string) bool {
 	for i := range len(key) {
 		if key[i] == '.' && f[key[:i+1]].isAlways() {
 			return true
-		}
-	}
-	return false
-}
-
-// choosesBeside reports whether a field beside a part is known to equal some constant.
-func (f facts) choosesBeside(key string) bool {
-	parent := key[:strings.LastIndexByte(key, '.')+1]
-	for other, t := range f {
-		if rest, ok := strings.CutPrefix(other, parent); ok && t.isAlways() {
-			if field, _, isTest := strings.Cut(rest, "=="); isTest && !strings.Contains(field, ".") {
-				return true
-			}
 		}
 	}
 	return false

@@ -48,7 +48,7 @@ func checkProgram(p *rules.Pass, main *load.Package) {
 	for _, function := range p.Code.Flow.Reachable(entries) {
 		for call := range flow.Instructions[ssa.CallInstruction](function) {
 			switch {
-			case flow.Calls(call, operator.Runtime, "NewManager"), flow.Calls(call, operator.Runtime+"/pkg/manager", "New"):
+			case operator.MakesManager(call):
 				managers = append(managers, call)
 			case neededInScheme(call) != nil:
 				uses = append(uses, call)
@@ -65,19 +65,21 @@ func checkProgram(p *rules.Pass, main *load.Package) {
 		added, hint = map[string]bool{}, "set Scheme in the manager's options, to a scheme that has it; without one, the manager knows only the built-in kinds"
 	}
 	for _, use := range uses {
-		for _, kind := range p.Code.KindsIn(neededInScheme(use)) {
-			path := kind.Pkg().Path()
-			// A manager that is given no scheme has client-go's.
-			if added[path] || flow.Below(kind.Pkg(), "k8s.io/api") && (!isOnly || !hasNewScheme(p.Code.Flow, manager)) {
-				continue
-			}
-			added[path] = true
-			p.ReportCode(p.Code.CallSpan(manager), rules.Finding{
-				Message: fmt.Sprintf(`%s is never added to this manager's scheme, so it fails to start: "no kind is registered for the type %s.%s"`, path, kind.Pkg().Name(), kind.Name()),
-				Hint:    hint,
-				Related: p.Code.See(p.Code.CallSpan(use), kind.Name()+" is needed here"),
-			})
+		// The callers of a helper that takes any object may be other programs.
+		kind := p.Code.KindOf(flow.Concrete(neededInScheme(use)).Type())
+		if kind == nil || added[kind.Pkg().Path()] {
+			continue
 		}
+		// A manager that is given no scheme has client-go's.
+		if flow.Below(kind.Pkg(), "k8s.io/api") && (!isOnly || !hasNewScheme(p.Code.Flow, manager)) {
+			continue
+		}
+		added[kind.Pkg().Path()] = true
+		p.ReportCode(p.Code.CallSpan(manager), rules.Finding{
+			Message: fmt.Sprintf(`%s is never added to this manager's scheme, so it fails to start: "no kind is registered for the type %s.%s"`,
+				kind.Pkg().Path(), kind.Pkg().Name(), kind.Name()),
+			Hint: hint, Related: p.Code.See(p.Code.CallSpan(use), kind.Name()+" is needed here"),
+		})
 	}
 }
 

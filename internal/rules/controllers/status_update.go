@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/crdlint/crdlint/internal/flow"
+	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -152,11 +154,23 @@ func checkSubresource(p *rules.Pass, call ssa.CallInstruction) {
 		return
 	}
 	if kind := p.Code.KindOf(flow.Concrete(request.Object).Type()); kind != nil && kind.LacksStatus {
+		// A project with a generated client may well write its CRDs by hand.
+		if request.Generated != nil && isShippedWithStatus(p, kind) {
+			return
+		}
 		p.ReportCode(p.Code.CallSpan(call), rules.Finding{
 			Message: kind.Name() + " has no status subresource, so this call gets 404, as if the object were gone",
 			Hint:    "mark the type +kubebuilder:subresource:status, or save it with a plain Update",
 		})
 	}
+}
+
+var statusSubresource = regexp.MustCompile(`(?m)^\s*status: *\{ *\}`)
+
+func isShippedWithStatus(p *rules.Pass, kind *operator.Kind) bool {
+	return slices.ContainsFunc(p.Code.Workspace.ManifestsWith(p.Repository, kind.Plurals[0]+"."+kind.Group), func(file load.Manifest) bool {
+		return statusSubresource.Match(file.Text)
+	})
 }
 
 // judgeDrop reports a plain save of a changed status, unless what follows makes up for it.

@@ -1,10 +1,10 @@
 package rbac
 
 import (
-	"bytes"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -23,17 +23,22 @@ var (
 	leaderElection = regexp.MustCompile(`leader.?election`)
 )
 
-// isGrantedByHand reports whether a role in the repository names a resource that the generated one does not. The files
-// are read as text, since many are templates.
-func isGrantedByHand(p *rules.Pass, resource string) bool {
-	item := regexp.MustCompile(`(?m)(?:- +|[\[,] *)["']?` + regexp.QuoteMeta(resource) + `["']?\s*(?:$|[,\]])`)
+// isGrantedByHand reports whether a role in the repository has what the markers lack, and the generated one does not. The
+// files are read as text, since many are templates.
+func isGrantedByHand(p *rules.Pass, l *lack) bool {
+	names := func(rule, word string) bool {
+		return regexp.MustCompile(`(?m)(?:- +|[\[,] *)["']?` + regexp.QuoteMeta(word) + `["']?\s*(?:$|[,\]])`).MatchString(rule)
+	}
+	grants := func(rule string) bool {
+		return names(rule, l.resource) && slices.ContainsFunc(l.verbs, func(verb operator.Verb) bool { return names(rule, string(verb)) || names(rule, "*") })
+	}
 	byHand := false
-	for _, manifest := range p.Code.Workspace.ManifestsWith(p.Repository, resource) {
-		for document := range bytes.SplitSeq(manifest.Text, []byte("\n---")) {
-			if !roleKind.Match(document) || !item.Match(document) || leaderElection.Match(document) {
+	for _, manifest := range p.Code.Workspace.ManifestsWith(p.Repository, l.resource) {
+		for document := range strings.SplitSeq(string(manifest.Text), "\n---") {
+			if !roleKind.MatchString(document) || leaderElection.MatchString(document) || !slices.ContainsFunc(strings.Split(document, "apiGroups"), grants) {
 				continue
 			}
-			if filepath.Base(manifest.Name) == generatedRole && !bytes.Contains(manifest.Text, []byte("{{")) {
+			if filepath.Base(manifest.Name) == generatedRole && !strings.Contains(document, "{{") {
 				return false // it is older than the markers, and so may its copies be
 			}
 			byHand = true

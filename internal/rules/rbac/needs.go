@@ -31,27 +31,17 @@ const (
 	ownsObjects
 )
 
-// origin is where a client comes from.
-type origin int
-
-const (
-	// unseen is a client that the code at hand is given, and so is taken for the manager's.
-	unseen origin = iota
-	cached
-	direct
-	// foreign is a client that may act as someone else, or in another cluster.
-	foreign
-)
-
 // needReader finds the needs of calls.
 type needReader struct {
 	*operator.Model
 	// bypassesCache means that the manager's client is set up to read some kinds from the server.
 	bypassesCache bool
+	// reconciling holds the functions that a Reconcile calls.
+	reconciling []*ssa.Function
 }
 
 func newNeedReader(m *operator.Model) needReader {
-	r := needReader{Model: m}
+	r := needReader{Model: m, reconciling: m.Flow.Called(m.Flow.Methods("Reconcile"))}
 	for _, function := range m.Flow.Functions {
 		for address := range flow.Instructions[*ssa.FieldAddr](function) {
 			field := flow.FieldStep(address.X.Type(), address.Field).Field
@@ -73,11 +63,12 @@ func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 			}
 		}
 	}
-	if object := operator.Watched(call); object != nil {
+	if object := operator.Watched(call); object != nil && !r.isOfAnotherCluster(managerOf(call)) {
 		add(r.KindsIn(object), need{verbs: []operator.Verb{operator.List, operator.Watch}, why: watches})
 	}
 	if owner := blockingOwner(call); owner != nil {
-		add(r.KindsIn(owner), need{subresource: "finalizers", verbs: []operator.Verb{operator.Update}, why: ownsObjects})
+		// No client tells which cluster the objects are for, and owners of a built-in kind are often in another.
+		add(slices.DeleteFunc(r.KindsIn(owner), func(k *operator.Kind) bool { return flow.Below(k.Pkg(), "k8s.io/api") }), need{subresource: "finalizers", verbs: []operator.Verb{operator.Update}, why: ownsObjects})
 	}
 	if upsert, ok := operator.UpsertOf(call); ok && r.originOf(upsert.Client) != foreign {
 		add(r.KindsIn(upsert.Object), r.needToRead(operator.Get, r.originOf(upsert.Client)))
@@ -132,83 +123,4 @@ func blockingOwner(call ssa.CallInstruction) ssa.Value {
 		return arguments[0]
 	}
 	return nil
-}
-
-func (r needReader) originOf(client ssa.Value) origin {
-	found := map[origin]bool{}
-	seen := map[ssa.Value]bool{}
-	for pending := []ssa.Value{client}; len(pending) > 0; pending = pending[1:] {
-		for _, source := range r.Flow.Sources(pending[0], nil) {
-			if seen[source.Value] || flow.IsNil(source.Value) {
-				continue
-			}
-			seen[source.Value] = true
-			if earlier := r.madeFrom(source.Value); earlier != nil {
-				pending = append(pending, earlier...)
-			} else {
-				found[originOfSource(source.Value)] = true
-			}
-		}
-	}
-	switch {
-	case found[foreign]:
-		return foreign
-	case len(found) > 1:
-	case found[cached]:
-		return cached
-	case found[direct]:
-		return direct
-	}
-	return unseen
-}
-
-// callOf returns the call that a value is a result of, or nil.
-func callOf(v ssa.Value) *ssa.Call {
-	if result, ok := v.(*ssa.Extract); ok {
-		v = result.Tuple
-	}
-	call, _ := v.(*ssa.Call)
-	return call
-}
-
-// madeFrom returns the clients or configurations that a client acts as, or nil.
-func (r needReader) madeFrom(client ssa.Value) []ssa.Value {
-	if parameter, ok := client.(*ssa.Parameter); ok {
-		return r.Flow.InvokedWith(parameter)
-	}
-	switch call := callOf(client); {
-	case call == nil:
-	case flow.Receiver(call) != nil && isGeneratedGetter(call):
-		return []ssa.Value{flow.Receiver(call)}
-	case flow.Receiver(call) == nil && len(call.Call.Args) > 0 && isClientOrConfig(call.Call.Args[0].Type()):
-		return call.Call.Args[:1]
-	}
-	return nil
-}
-
-func originOfSource(source ssa.Value) origin {
-	_, isMade := source.(*ssa.Alloc)
-	switch call := callOf(source); {
-	case call == nil && !isMade:
-		return unseen
-	case call == nil:
-	case operator.IsManagerCall(call, "GetClient", "GetCache"):
-		return cached
-	case operator.IsManagerCall(call, "GetAPIReader", "GetConfig"), flow.Calls(call, operator.Runtime, "GetConfig", "GetConfigOrDie"):
-		return direct
-	}
-	return foreign
-}
-
-// isGeneratedGetter reports whether a call is a step such as CoreV1() or Pods(namespace).
-func isGeneratedGetter(call *ssa.Call) bool {
-	has := func(t types.Type, method string) bool {
-		found, _, _ := types.LookupFieldOrMethod(t, true, nil, method)
-		return found != nil
-	}
-	return has(flow.Receiver(call).Type(), "RESTClient") || has(flow.Receiver(call).Type(), "Discovery")
-}
-
-func isClientOrConfig(t types.Type) bool {
-	return api.IsNamed(api.Deref(t), "k8s.io/client-go/rest", "Config") || api.IsNamed(t, operator.Runtime+"/pkg/client", "Client")
 }

@@ -115,7 +115,7 @@ func missingSpoke() rules.Rule {
 		Check: func(p *rules.Pass) {
 			kinds := p.Code.OwnKinds()
 			for _, hub := range kinds {
-				if !hasMethod(hub, "Hub") || hasConverter(p.Code, hub) {
+				if !hasMethod(hub, "Hub") || hasConverter(p.Code, hub) || p.Code.InTestFolder(hub.Pos()) {
 					continue
 				}
 				for _, other := range kinds {

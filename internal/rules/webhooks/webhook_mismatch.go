@@ -33,12 +33,15 @@ func webhookMismatch() rules.Rule {
 				return // the configuration is kept by hand
 			}
 			for _, c := range all {
-				hook := slices.IndexFunc(s.hooks, func(h served) bool { return h.path == c.Path })
+				hooks := slices.DeleteFunc(slices.Clone(s.hooks), func(h served) bool { return h.path != c.Path })
+				// Several programs may serve one path.
+				beside := slices.IndexFunc(hooks, func(h served) bool { return len(hooks) == 1 || c.isBeside(p, h) })
 				switch {
 				case !c.works():
 					reportIgnored(p, c)
-				case hook >= 0:
-					checkConfig(p, c, s.hooks[hook], all)
+				case beside >= 0:
+					checkConfig(p, c, hooks[beside], all)
+				case len(hooks) > 0:
 				case !s.unsure && !slices.Contains(s.otherPaths, c.Path):
 					checkUnserved(p, c, s, all)
 				}

@@ -1,0 +1,129 @@
+package rbac
+
+import (
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/flow"
+	"github.com/crdlint/crdlint/internal/operator"
+)
+
+// origin is where a client comes from.
+type origin int
+
+const (
+	// unseen is a client that the code at hand is given, and so is taken for the manager's.
+	unseen origin = iota
+	cached
+	direct
+	// foreign is a client that may act as someone else, or in another cluster.
+	foreign
+)
+
+func (r needReader) originOf(client ssa.Value) origin {
+	found := map[origin]bool{}
+	seen := map[ssa.Value]bool{}
+	for pending := []ssa.Value{client}; len(pending) > 0; pending = pending[1:] {
+		for _, source := range r.Flow.Sources(pending[0], nil) {
+			if seen[source.Value] || flow.IsNil(source.Value) {
+				continue
+			}
+			seen[source.Value] = true
+			if earlier := r.madeFrom(source.Value); earlier != nil {
+				pending = append(pending, earlier...)
+			} else {
+				found[r.originOfSource(source.Value)] = true
+			}
+		}
+	}
+	switch {
+	case found[foreign]:
+		return foreign
+	case len(found) > 1:
+	case found[cached]:
+		return cached
+	case found[direct]:
+		return direct
+	}
+	return unseen
+}
+
+// callOf returns the call that a value is a result of, or nil.
+func callOf(v ssa.Value) *ssa.Call {
+	if result, ok := v.(*ssa.Extract); ok {
+		v = result.Tuple
+	}
+	call, _ := v.(*ssa.Call)
+	return call
+}
+
+// madeFrom returns the clients or configurations that a client acts as, or nil.
+func (r needReader) madeFrom(client ssa.Value) []ssa.Value {
+	if parameter, ok := client.(*ssa.Parameter); ok {
+		return r.Flow.InvokedWith(parameter)
+	}
+	switch call := callOf(client); {
+	case call == nil:
+	case flow.Receiver(call) != nil && isGeneratedGetter(call):
+		return []ssa.Value{flow.Receiver(call)}
+	case flow.Receiver(call) == nil && len(call.Call.Args) > 0 && isClientOrConfig(call.Call.Args[0].Type()):
+		return call.Call.Args[:1]
+	}
+	return nil
+}
+
+// managerOf returns the manager whose builder or cache a watch is made with, or nil.
+func managerOf(watch ssa.CallInstruction) ssa.Value {
+	for call := watch; ; {
+		before := flow.Receiver(call)
+		if before == nil && len(call.Common().Args) > 0 {
+			before = call.Common().Args[0]
+		}
+		if before == nil || api.IsNamed(before.Type(), operator.Runtime+"/pkg/manager", "Manager") {
+			return before
+		}
+		earlier := callOf(flow.Concrete(before))
+		if earlier == nil {
+			return nil
+		}
+		call = earlier
+	}
+}
+
+// isOfAnotherCluster reports whether a manager, which may be nil, is one that a reconciler makes for an object.
+func (r needReader) isOfAnotherCluster(manager ssa.Value) bool {
+	return manager != nil && slices.ContainsFunc(r.Flow.Sources(manager, nil), func(source flow.Source) bool {
+		call := callOf(source.Value)
+		return call != nil && operator.MakesManager(call) && slices.Contains(r.reconciling, call.Parent())
+	})
+}
+
+func (r needReader) originOfSource(source ssa.Value) origin {
+	_, isMade := source.(*ssa.Alloc)
+	switch call := callOf(source); {
+	case call == nil && !isMade:
+		return unseen
+	case call == nil, operator.IsManagerCall(call, flow.Name(call)) && r.isOfAnotherCluster(flow.Receiver(call)):
+	case operator.IsManagerCall(call, "GetClient", "GetCache"):
+		return cached
+	case operator.IsManagerCall(call, "GetAPIReader", "GetConfig"), flow.Calls(call, operator.Runtime, "GetConfig", "GetConfigOrDie"):
+		return direct
+	}
+	return foreign
+}
+
+// isGeneratedGetter reports whether a call is a step such as CoreV1() or Pods(namespace).
+func isGeneratedGetter(call *ssa.Call) bool {
+	has := func(t types.Type, method string) bool {
+		found, _, _ := types.LookupFieldOrMethod(t, true, nil, method)
+		return found != nil
+	}
+	return has(flow.Receiver(call).Type(), "RESTClient") || has(flow.Receiver(call).Type(), "Discovery")
+}
+
+func isClientOrConfig(t types.Type) bool {
+	return api.IsNamed(api.Deref(t), "k8s.io/client-go/rest", "Config") || api.IsNamed(t, operator.Runtime+"/pkg/client", "Client")
+}
