@@ -261,7 +261,8 @@ func (x *explorer) call(c cursor, call ssa.CallInstruction) bool {
 		return false
 	}
 	callee := x.Flow.Callee(call)
-	if callee == nil || c.isRunning(callee) || callee.TypeParams() != nil { // whose values have other types
+	// The values of a generic function have other types, and a copy counts as its original.
+	if callee == nil || c.isRunning(callee) || callee.TypeParams() != nil || flow.Name(call) == "DeepCopy" {
 		x.handOver(c, call)
 		callee = x.literalIn(call)
 	}

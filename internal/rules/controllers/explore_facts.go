@@ -114,7 +114,7 @@ func (x *explorer) termOf(c cursor, v ssa.Value) term {
 
 func (x *explorer) termOfCall(c cursor, call *ssa.Call) term {
 	switch arguments := call.Call.Args; {
-	case flow.Builtin(call, "len") != nil, len(arguments) == 1 && slices.Contains([]string{"ToAggregate", "NewAggregate", "Join"}, flow.Name(call)):
+	case flow.Builtin(call, "len") != nil, len(arguments) == 1 && slices.Contains([]string{"DeepCopy", "ToAggregate", "NewAggregate", "Join"}, flow.Name(call)):
 		return x.termOf(c, arguments[0])
 	case flow.Builtin(call, "append") != nil:
 		list, more := x.termOf(c, arguments[0]), x.termOf(c, arguments[1])

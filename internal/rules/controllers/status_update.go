@@ -181,6 +181,9 @@ func judgeDrop(p *rules.Pass, h history, c change, save step) (reported bool) {
 	if request.Verb == operator.Create && (!c.kind.Custom || empties(c.at) || p.Code.SupportsTests(call.Parent())) {
 		return false
 	}
+	if c.at.Parent() == call.Parent() && onlyLetsGo(call, c) {
+		return false
+	}
 	var savedLater ssa.Instruction
 	redone := false
 	for _, s := range h.after(save, c.isReplacedBy) {
@@ -222,7 +225,23 @@ func judgeDrop(p *rules.Pass, h history, c change, save step) (reported bool) {
 
 func empties(instruction ssa.Instruction) bool {
 	store, ok := instruction.(*ssa.Store)
-	return ok && isZero(store.Val)
+	if !ok {
+		return false
+	}
+	made, isMap := store.Val.(*ssa.MakeMap)
+	return isZero(store.Val) || isMap && len(*made.Referrers()) == 1
+}
+
+// onlyLetsGo reports whether a save is on a branch of its own, after the change, that removes a finalizer. The object is
+// then going away, and the change was made for the other branches.
+func onlyLetsGo(save ssa.CallInstruction, c change) bool {
+	for call := range flow.Instructions[*ssa.Call](save.Parent()) {
+		isAfterChange := call.Block() != c.at.Block() && c.at.Block().Dominates(call.Block())
+		if flow.Name(call) == "RemoveFinalizer" && isAfterChange && call.Block().Dominates(save.Block()) {
+			return true
+		}
+	}
+	return false
 }
 
 func changeSpan(m *operator.Model, at ssa.Instruction) ast.Node {

@@ -72,7 +72,11 @@ func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 	}
 	if upsert, ok := operator.UpsertOf(call); ok && r.originOf(upsert.Client) != foreign {
 		add(r.KindsIn(upsert.Object), r.needToRead(operator.Get, r.originOf(upsert.Client)))
-		add(r.KindsIn(upsert.Object), need{verbs: []operator.Verb{operator.Create, upsert.Verb}})
+		writes := []operator.Verb{operator.Create, upsert.Verb}
+		if mutate := r.Flow.FunctionOf(upsert.Mutate); mutate != nil && len(mutate.Blocks) == 1 && len(mutate.Blocks[0].Instrs) == 1 { // it only returns
+			writes = writes[:1]
+		}
+		add(r.KindsIn(upsert.Object), need{verbs: writes})
 	}
 	request, ok := r.RequestOf(call)
 	if !ok || request.Subresource == operator.AnySubresource || dependsOnCaller(call, request) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gobuffalo/flect"
+	"sigs.k8s.io/controller-tools/pkg/rbac"
 
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -39,7 +40,7 @@ func rbacMarker() rules.Rule {
 				case g.parseErr != nil && g.isMisspelled():
 				case g.parseErr != nil && !g.isMisplaced():
 					reportUnparsed(p, g)
-				case g.isMisplaced() && (g.parseErr != nil || !granted.covers(g.rule)):
+				case g.isMisplaced() && (g.parseErr != nil || !granted.covers(known.corrected(g.rule))):
 					misplaced = append(misplaced, g.line)
 				case g.isMisspelled() && !granted.covers(g.rule):
 					p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{
@@ -87,8 +88,12 @@ func checkNames(p *rules.Pass, g grant, granted role, known resources) {
 	switch {
 	case !ok:
 	case found.argument == "":
-		if !isDeclaredElsewhere(p, found.unknown) {
-			hint := "remove it, or name one of " + report.Series(phrase.Shorten(found.values, 8), "and")
+		// Other projects may have kinds in the same group, so the name must also stand in the place of one of this project's.
+		ungranted := slices.DeleteFunc(found.values, func(plural string) bool {
+			return slices.ContainsFunc(granted, func(rule rbac.Rule) bool { return lists(rule.Resources, plural) })
+		})
+		if len(ungranted) > 0 && !isDeclaredElsewhere(p, found.unknown) {
+			hint := "remove it, or write " + report.Series(phrase.Shorten(ungranted, 8), "or") + ", which no marker names"
 			p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{Message: found.message, Hint: hint})
 		}
 	case !granted.covers(known.corrected(g.rule)):

@@ -66,7 +66,7 @@ func checkConversion(p *rules.Pass, method *ssa.Function) {
 		what = "they are"
 	}
 	f := rules.Finding{
-		Message: fmt.Sprintf("%s never copies %s, which both versions have, so %s lost whenever a %s goes from %s to %s",
+		Message: fmt.Sprintf("%s never copies %s, which both versions have, so %s lost whenever %s is converted from %s to %s",
 			method.Name(), report.Series(phrase.Shorten(paths, 6), "and"), what, spoke.Name(), from.Version, to.Version),
 		Hint: fmt.Sprintf("set %s in the %s object", report.Series(phrase.Shorten(paths, 1), "and"), to.Version),
 	}
