@@ -16,17 +16,19 @@ import (
 type term struct {
 	key     string
 	negated bool
+	// text is the value of a constant that is a string.
+	text string
 }
 
 const constantKey = "true"
 
-func constantly(set bool) term { return term{constantKey, !set} }
+func constantly(set bool) term { return term{key: constantKey, negated: !set} }
 func always() term             { return constantly(true) }
 func never() term              { return constantly(false) }
 
 func (t term) isConstant() bool { return t.key == constantKey }
-func (t term) isAlways() bool   { return t == always() }
-func (t term) not() term        { return term{t.key, !t.negated} }
+func (t term) isAlways() bool   { return t.isConstant() && !t.negated }
+func (t term) not() term        { return term{key: t.key, negated: !t.negated} }
 
 // facts is what holds on one way through the code.
 type facts map[string]term
@@ -70,7 +72,9 @@ func (f facts) hides(key string) bool {
 func (x *explorer) termOf(c cursor, v ssa.Value) term {
 	switch v := v.(type) {
 	case *ssa.Const:
-		return constantly(!isZero(v))
+		t := constantly(!isZero(v))
+		t.text, _ = flow.ConstantText(v)
+		return t
 	case *ssa.Alloc, *ssa.MakeInterface, *ssa.MakeClosure:
 		return always()
 	case *ssa.ChangeType:
@@ -140,7 +144,9 @@ func (x *explorer) termOfOperation(c cursor, operation *ssa.BinOp) term {
 		return c.facts.resolve(c.keyOf(operation))
 	}
 	t, isNumber := x.termOf(c, operand), fixed.Value != nil && fixed.Value.Kind() == constant.Int
-	switch {
+	switch text, isText := flow.ConstantText(fixed); {
+	case isText && (t.text != "" || t == never()) && (op == token.EQL || op == token.NEQ):
+		return constantly(t.text == text == (op == token.EQL))
 	case isZero(fixed) && (op == token.NEQ || op == token.GTR):
 		return t
 	case isZero(fixed) && op == token.EQL:

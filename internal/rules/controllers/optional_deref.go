@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/ast/astutil"
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/crdlint/crdlint/internal/flow"
@@ -177,9 +178,25 @@ func pointerSyntax(m *operator.Model, instruction ssa.Instruction) ast.Expr {
 		if selector, ok := operator.Enclosing[*ast.SelectorExpr](m, written.Pos()); ok {
 			syntax = selector
 		}
+		// The step to an embedded struct is placed at the start of its whole expression.
+		if step, ok := instruction.(*ssa.FieldAddr); ok && flow.FieldStep(step.X.Type(), step.Field).Field.Embedded() {
+			return prefixOfType(m, written, step.X.Type())
+		}
 	}
 	if selector, ok := syntax.(*ast.SelectorExpr); ok {
 		return selector.X
+	}
+	return nil
+}
+
+// prefixOfType returns the shortest expression around a name that has a type, or nil.
+func prefixOfType(m *operator.Model, name *ast.Ident, t types.Type) ast.Expr {
+	file, pkg := m.FileAt(name.Pos())
+	path, _ := astutil.PathEnclosingInterval(file, name.Pos(), name.End())
+	for _, node := range path {
+		if selector, ok := node.(*ast.SelectorExpr); ok && types.Identical(pkg.TypesInfo.TypeOf(selector.X), t) {
+			return selector.X
+		}
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ func rbacMissing() rules.Rule {
 		Summary: "No `+kubebuilder:rbac` marker grants what a controller does.",
 		Details: "The server answers 403, which tests seldom see, since envtest's client is an administrator. The rule adds up the markers of the whole module, whatever " +
 			"their role, namespace or names. It reads the packages that have such markers, the reconcilers and webhooks that rely on them, and all that those call. " +
-			"It is silent about unstructured objects, about a client that is not made from the manager or its configuration, about a manager that a reconciler makes, about a right in another group that only a " +
+			"It is silent about unstructured objects, about a client that is not made from the manager or its configuration, about a manager that a reconciler makes, about a right in another group, or on finalizers, that only a " +
 			"hand-written role in the repository has, and in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, ";delete"),
 		Check: func(p *rules.Pass) {
@@ -40,9 +40,9 @@ func rbacMissing() rules.Rule {
 				return
 			}
 			for _, lack := range findLacks(p.Code, granted, grants) {
-				// kubebuilder scaffolds roles for the users of a project's own kinds.
+				// kubebuilder scaffolds roles for the users of a project's own kinds, but none with their finalizers.
 				isOwn := slices.ContainsFunc(known.in(lack.first.kind.Group), func(r resource) bool { return r.own })
-				if isOwn || !isGrantedByHand(p, lack) {
+				if isOwn && lack.first.why != ownsObjects || !isGrantedByHand(p, lack) {
 					reportLack(p, lack, grants)
 				}
 			}

@@ -3,6 +3,7 @@ package webhooks
 import (
 	"cmp"
 	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -134,6 +135,27 @@ func wrapsAnother(code *flow.Program, method *ssa.Function) bool {
 	for _, function := range code.Called([]*ssa.Function{method}) {
 		for call := range flow.Instructions[ssa.CallInstruction](function) {
 			if call.Common().IsInvoke() && flow.Name(call) == method.Name() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var excuse = regexp.MustCompile(`(?i)implement|support|called|unexpected`)
+
+// isStub reports whether a method only returns an error that says that it is not meant to run.
+func isStub(method *ssa.Function) bool {
+	if len(method.Blocks) > 1 {
+		return false
+	}
+	for instruction := range flow.Instructions[ssa.Instruction](method) {
+		for _, operand := range instruction.Operands(nil) {
+			text, _ := flow.ConstantText(*operand)
+			if global, ok := (*operand).(*ssa.Global); ok {
+				text = global.Name()
+			}
+			if excuse.MatchString(text) {
 				return true
 			}
 		}

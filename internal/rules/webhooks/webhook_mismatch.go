@@ -153,7 +153,7 @@ func checkVerbs(p *rules.Pass, c config, hook served, all []config) {
 	for _, name := range []string{"ValidateCreate", "ValidateUpdate", "ValidateDelete"} {
 		verb, method := strings.ToLower(strings.TrimPrefix(name, "Validate")), p.Code.Flow.Method(hook.handler, name)
 		isSent := slices.ContainsFunc(all, func(other config) bool { return other.Path == c.Path && other.hasVerb(verb) })
-		if !isSent && method != nil && canRefuse(p.Code.Flow, method, nil) && !wrapsAnother(p.Code.Flow, method) {
+		if !isSent && method != nil && canRefuse(p.Code.Flow, method, nil) && !isStub(method) && !wrapsAnother(p.Code.Flow, method) {
 			verbs, methods = append(verbs, verb), append(methods, name)
 		}
 	}
