@@ -7,6 +7,7 @@ import (
 	"go/version"
 	"iter"
 	"slices"
+	"sync"
 
 	"golang.org/x/tools/go/packages"
 	"sigs.k8s.io/controller-tools/pkg/crd"
@@ -32,7 +33,8 @@ type Package struct {
 	// Types holds all of its types, reached or not, in source order.
 	Types []*Type
 
-	byName map[string]*Type
+	byName   map[string]*Type
+	comments func() map[ast.Node]string
 }
 
 // Lookup returns the type with the name if the generator can use it, or else nil.
@@ -59,6 +61,7 @@ func (p *Package) HasOmitZero() bool {
 func (a *API) read(source *load.Package) {
 	found := markers.NewPackage(source.MarkerLines)
 	pkg := &Package{Package: source, Markers: found, byName: map[string]*Type{}}
+	pkg.comments = sync.OnceValue(pkg.readComments)
 	a.Packages = append(a.Packages, pkg)
 	a.packages[source.Types] = pkg
 	for _, file := range source.Syntax {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/safefile"
@@ -21,31 +23,35 @@ func generateCommand(all rules.Catalog) *cobra.Command {
 		Use:   "generate [packages] -o DIR",
 		Short: "Check the API, then write its CRDs",
 		Long: `Generate writes the same files as controller-gen crd, byte for byte, unless the check finds an
-error. It leaves unchanged files alone, and never touches other files in the folder.`,
+error. It can also write JSON Schemas for kubeconform and editors, and the API's reference.
+It leaves unchanged files alone, and never touches other files in a folder.`,
 		Example: `  crdlint generate ./api/... -o config/crd/bases
   crdlint generate ./api/... -o config/crd/bases --check
+  crdlint generate ./api/... --json-schema schemas --reference docs/api.md
   crdlint generate ./api/... -o - --crd-options maxDescLen=0 | kubectl apply -f -`,
 	}
 	f := newFlags(cmd, all).withPolicy().withGenerator().withBuild()
-	dir := cmd.Flags().StringP("output-dir", "o", "", "the `folder` for the CRDs, or - for standard output")
+	var named lint.Outputs
+	cmd.Flags().StringVarP(&named.OutputDir, "output-dir", "o", "", "the `folder` for the CRDs, or - for standard output")
+	cmd.Flags().StringVar(&named.JSONSchemaDir, "json-schema", "", "write GROUP/kind_version.json in this `folder`, for each served version")
+	cmd.Flags().StringVar(&named.Reference, "reference", "", "write the API's reference to this Markdown `file`")
 	check := cmd.Flags().Bool("check", false, "write nothing, and fail if a file is missing, differs or is left over")
-	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("output-dir"), cmd.Flags().MarkHidden("write-baseline")))
+	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("output-dir"), cmd.MarkFlagDirname("json-schema"), cmd.Flags().MarkHidden("write-baseline")))
 	cmd.RunE = func(_ *cobra.Command, packages []string) error {
 		if cmd.Flags().Changed("write-baseline") {
 			return errors.New("generate does not write a baseline; run crdlint --write-baseline FILE first, then generate with --baseline FILE")
 		}
+		if named.JSONSchemaDir == standardStream || named.Reference == standardStream {
+			return errors.New("only CRDs can go to standard output; give --json-schema a folder, and --reference a file")
+		}
 		return f.run(packages, func(ctx context.Context, r *run) error {
 			var folders, copies, streams int
 			for _, t := range r.Targets() {
-				if *dir == standardStream {
-					t.OutputDir = standardStream
-				} else if *dir != "" {
-					t.OutputDir = safefile.Resolve(r.Paths.Dir, *dir)
-				}
+				t.Outputs = withFlags(t.Outputs, named, r.Paths.Dir)
 				switch {
 				case t.OutputDir == standardStream:
 					streams++
-				case t.OutputDir != "":
+				case t.Outputs != lint.Outputs{}:
 					folders++
 				}
 				copies += len(t.Shipped)
@@ -63,6 +69,8 @@ error. It leaves unchanged files alone, and never touches other files in the fol
 			case *check:
 				result, err := r.Compare(ctx)
 				return r.conclude(ctx, r.stdout, result, err)
+			case streams > 0 && named.JSONSchemaDir+named.Reference != "":
+				return errors.New("with the CRDs on standard output, generate writes no file; name a folder with -o, or make two runs")
 			case streams > 0:
 				return r.generateStream(ctx)
 			}
@@ -70,6 +78,21 @@ error. It leaves unchanged files alone, and never touches other files in the fol
 		})
 	}
 	return cmd
+}
+
+// withFlags lets the outputs that the flags name win over those of the settings.
+func withFlags(settings, flags lint.Outputs, dir string) lint.Outputs {
+	choose := func(setting, flag string) string {
+		if flag == "" || flag == standardStream {
+			return cmp.Or(flag, setting)
+		}
+		return safefile.Resolve(dir, flag)
+	}
+	return lint.Outputs{
+		OutputDir:     choose(settings.OutputDir, flags.OutputDir),
+		JSONSchemaDir: choose(settings.JSONSchemaDir, flags.JSONSchemaDir),
+		Reference:     choose(settings.Reference, flags.Reference),
+	}
 }
 
 func (r *run) generateStream(ctx context.Context) error {
@@ -91,7 +114,7 @@ func (r *run) generate(ctx context.Context) error {
 	}
 	err = r.conclude(ctx, r.stdout, result, err)
 	for _, folder := range folders {
-		r.note("%s: %d written, %d unchanged", r.Paths.Display(folder.Dir), folder.Written, len(folder.Files)-folder.Written)
+		r.note("%s: %d written, %d unchanged", r.Paths.Display(folder.Path()), folder.Written, len(folder.Files)-folder.Written)
 	}
 	return err
 }

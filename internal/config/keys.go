@@ -52,6 +52,12 @@ func (r *reader) apiKeys(a *API) []key {
 				a.OutputDir = safefile.Resolve(r.Dir, a.OutputDir)
 			}
 		}},
+		{"jsonSchemaDir", "The folder in which crdlint generate writes a JSON Schema for each served version.", text(), func(n *yaml.Node) {
+			a.JSONSchemaDir = r.outputName(n)
+		}},
+		{"reference", "The Markdown file in which crdlint generate writes the API's reference.", text(), func(n *yaml.Node) {
+			a.Reference = r.outputName(n)
+		}},
 		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", text(), func(n *yaml.Node) {
 			if n.Kind != yaml.ScalarNode {
 				r.fail(n, "write the options on one line, as in crdOptions: maxDescLen=0,allowDangerousTypes=true")
@@ -75,6 +81,13 @@ func (r *reader) apiKeys(a *API) []key {
 			a.SkipKinds = Words(r.texts(n)...)
 		}},
 	}
+}
+
+func (r *reader) outputName(node *yaml.Node) string {
+	if r.text(node) == "-" {
+		r.fail(node, "only CRDs can go to standard output; give a path")
+	}
+	return safefile.Resolve(r.Dir, r.text(node))
 }
 
 // readAPIs runs last, since an entry inherits from keys that may stand below it.

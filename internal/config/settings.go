@@ -33,6 +33,8 @@ type Settings struct {
 type API struct {
 	Packages, Tags, Shipped []string
 	OutputDir               string
+	JSONSchemaDir           string
+	Reference               string
 	CRDOptions              Value
 	ControllerGen           Value
 	SkipKinds               []string

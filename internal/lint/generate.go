@@ -14,26 +14,20 @@ import (
 	"github.com/crdlint/crdlint/internal/task"
 )
 
-// Folder is an output folder, and the files that belong in it.
-type Folder struct {
-	Dir   string
-	Files []output.File
-	// Written is how many of them Update has changed.
+// Updated is a folder that is up to date, and how many of its files had to be written.
+type Updated struct {
+	output.Folder
 	Written int
-
-	// partial means that other files belong there too.
-	partial bool
 }
 
 // generation is the outcome of generating every API.
 type generation struct {
 	apis []*judged
-	// files holds those of each API.
+	// files holds the CRDs of each API. It is nil if the report has errors.
 	files map[*judged][]output.File
 	// report leaves out the faults of the shipped CRDs, which keep nothing from being written.
 	report *report.Report
-	// folders is nil if the report has errors.
-	folders []Folder
+	outputPlan
 }
 
 // generate may return a report with its error.
@@ -45,27 +39,17 @@ func (j Job) generate(ctx context.Context) (g generation, err error) {
 	if err != nil || g.report.Count(report.Error) > 0 {
 		return g, err
 	}
-	var folders []Folder
-	g.files = map[*judged][]output.File{}
+	files := map[*judged][]output.File{}
 	for _, d := range g.apis {
-		files, err := d.outputFiles(ctx)
-		if err != nil {
+		if files[d], err = d.outputFiles(ctx); err != nil {
 			return g, err
 		}
-		g.files[d] = files
-		i := slices.IndexFunc(folders, func(f Folder) bool { return f.Dir == d.job.OutputDir })
-		if i < 0 {
-			i, folders = len(folders), append(folders, Folder{Dir: d.job.OutputDir})
-		}
-		for _, file := range files {
-			if d.job.OutputDir != "" && slices.ContainsFunc(folders[i].Files, func(other output.File) bool { return other.Name == file.Name }) {
-				return g, fmt.Errorf("two entries of apis would write %s; put all versions of a kind in one entry, or give each its own outputDir", file.Name)
-			}
-		}
-		folders[i].Files, folders[i].partial = append(folders[i].Files, files...), folders[i].partial || d.job.sharesFolder
 	}
-	g.folders = folders
-	return g, nil
+	plan, err := task.Result(ctx, func() (*outputPlan, error) { return j.planOutputs(g.apis, files) })
+	if err == nil {
+		g.files, g.outputPlan = files, *plan
+	}
+	return g, err
 }
 
 // judgeForFiles is judge for a command that needs the CRDs' files, and so runs the pinned controller-gen.
@@ -109,9 +93,8 @@ func (d *judged) outputFiles(ctx context.Context) ([]output.File, error) {
 			if _, ok := index[file.Name]; !ok {
 				index[file.Name], files = len(files), append(files, output.File{})
 			}
-			files[index[file.Name]] = output.File{
-				File: file, Kind: kind, Origin: d.Position(kind.Main().Type.Place()), Pinned: d.job.Generator != pinned.Generator{},
-			}
+			files[index[file.Name]] = d.fileOf(kind, file)
+			files[index[file.Name]].Pinned = d.job.Generator != pinned.Generator{}
 		}
 	}
 	if len(files) == 0 {
@@ -125,14 +108,14 @@ func (d *judged) outputFiles(ctx context.Context) ([]output.File, error) {
 func (j Job) Generate(ctx context.Context) (*report.Report, []output.File, error) {
 	g, err := j.generate(ctx)
 	var files []output.File
-	for _, folder := range g.folders {
-		files = append(files, folder.Files...)
+	for _, d := range g.apis {
+		files = append(files, g.files[d]...)
 	}
 	return g.report, files, err
 }
 
-// Update checks the API, and unless that fails, writes its CRDs. It returns the folders that it has brought up to date.
-func (j Job) Update(ctx context.Context) (*report.Report, []Folder, error) {
+// Update checks the API, and unless that fails, writes its outputs. It returns the folders that it has brought up to date.
+func (j Job) Update(ctx context.Context) (*report.Report, []Updated, error) {
 	g, err := j.generate(ctx)
 	if err != nil || g.report.Fails(j.FailOn) {
 		return g.report, nil, err
@@ -141,13 +124,15 @@ func (j Job) Update(ctx context.Context) (*report.Report, []Folder, error) {
 	if err != nil {
 		return g.report, nil, fmt.Errorf("no CRD was written: %w", err)
 	}
-	folders := slices.DeleteFunc(g.folders, func(f Folder) bool { return f.Dir == "" })
-	for i, folder := range folders {
-		if folders[i].Written, err = output.Write(folder.Dir, folder.Files); err != nil {
-			return g.report, folders[:i], err
-		}
+	written, err := output.Write(g.folders)
+	if err != nil {
+		return g.report, nil, err
 	}
-	if slices.ContainsFunc(folders, func(f Folder) bool { return f.Written > 0 }) {
+	updated := make([]Updated, len(g.folders))
+	for i, folder := range g.folders {
+		updated[i] = Updated{folder, written[i]}
+	}
+	if slices.ContainsFunc(updated, func(u Updated) bool { return u.Holds == output.CRDs && u.Written > 0 }) {
 		for _, d := range g.apis {
 			d.copies = d.job.readShipped(ctx) // a copy may be made of the new files
 		}
@@ -156,8 +141,8 @@ func (j Job) Update(ctx context.Context) (*report.Report, []Folder, error) {
 	if err != nil {
 		r = g.report
 	}
-	r.Notes = append(r.Notes, notes...)
-	return r, folders, err
+	r.Notes = slices.Concat(r.Notes, notes, g.notes)
+	return r, updated, err
 }
 
 func (g generation) reportWithShipped(ctx context.Context) (*report.Report, error) {
@@ -186,18 +171,16 @@ func (j Job) Compare(ctx context.Context) (*report.Report, error) {
 	if r != nil {
 		r.Checked, r.FailingRule = append(r.Checked, output.DriftRule().Name), shipped.DriftRule().Name
 	}
-	if g.folders == nil || err != nil {
+	if g.files == nil || err != nil {
 		return r, err
 	}
+	r.Notes = append(r.Notes, g.notes...)
 	if _, partial := g.checkVersions(ctx); partial != nil {
 		r.Notes = append(r.Notes, partial.Error())
 	}
 	more := &report.Report{Summary: r.Summary}
-	for _, folder := range slices.DeleteFunc(g.folders, func(f Folder) bool { return f.Dir == "" }) {
-		belongs := func(group, kind string) bool {
-			return folder.partial || slices.ContainsFunc(g.apis, func(d *judged) bool { return d.Options.Skips(group, kind) })
-		}
-		drift, err := task.Result(ctx, func() ([]report.Finding, error) { return output.Compare(folder.Dir, folder.Files, belongs) })
+	for _, folder := range g.folders {
+		drift, err := task.Result(ctx, folder.Compare)
 		if err != nil {
 			return nil, err
 		}

@@ -177,7 +177,8 @@ func (t *trialRun) difference(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	drift, err := output.Compare(t.api.Folder, files, func(group, kind string) bool { return t.guess.SharesFolder(t.api) || d.Options.Skips(group, kind) })
+	belongs := func(group, kind string) bool { return t.guess.SharesFolder(t.api) || d.Options.Skips(group, kind) }
+	drift, err := output.Folder{Dir: t.api.Folder, Files: files, Belongs: belongs}.Compare()
 	if len(drift) == 0 {
 		return "", err
 	}

@@ -24,7 +24,9 @@ type Job struct {
 	Project string
 	// Target is the API at the top of the settings, and apis their entries, which take its place if there are any.
 	Target
-	apis        []Target
+	apis []Target
+	// leftOut holds the outputs of the entries that the run leaves out.
+	leftOut     []Outputs
 	KubeVersion apiserver.Release
 	Policy      *policy.Policy
 	House       []config.HouseRule

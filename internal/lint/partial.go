@@ -11,7 +11,9 @@ import (
 	"github.com/crdlint/crdlint/internal/breaking"
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/output"
+	"github.com/crdlint/crdlint/internal/reference"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // This file keeps a run on a part of a project from erasing what belongs to the rest.
@@ -26,10 +28,7 @@ func (j Job) checkVersions(model *api.API, files []output.File) (notes []string,
 			continue
 		}
 		for _, other := range unloaded() {
-			loaded := slices.ContainsFunc(model.Packages, func(pkg *api.Package) bool {
-				return pkg.Group == other.Group && pkg.Version == other.Version && pkg.Named
-			})
-			if other.Declares(file.Kind) && !loaded && (!known || slices.Contains(lost, other.Version)) {
+			if other.Declares(file.Kind) && !isNamed(model, other.Group+"/"+other.Version) && (!known || slices.Contains(lost, other.Version)) {
 				return nil, fmt.Errorf("%s would lose the version %s, which %s still declares; "+
 					"name the packages of all versions, as in ./api/..., with any build tags in --tags, or delete the file to drop the version",
 					file.Name, other.Version, j.Paths.Display(other.Dir))
@@ -40,6 +39,33 @@ func (j Job) checkVersions(model *api.API, files []output.File) (notes []string,
 		}
 	}
 	return notes, nil
+}
+
+// keepsReference says why a reference must stay as it is, or returns "". The page of a part of the API would drop the rest.
+func (j Job) keepsReference(path string, page []byte, apis []*judged) string {
+	if slices.ContainsFunc(j.leftOut, func(o Outputs) bool { return o.Reference == path }) {
+		return j.Paths.Display(path) + " is left as it is, since it also describes an entry of apis that this run leaves out"
+	}
+	current, _ := safefile.Read(path) // a new file loses nothing, and Write reports one that is unreadable
+	kept := reference.Subjects(page)
+	unloaded := sync.OnceValue(func() []api.Unloaded { return apis[0].FindUnloaded(j.Paths.Root) })
+	for _, lost := range reference.Subjects(current) {
+		if slices.Contains(kept, lost) || slices.ContainsFunc(apis, func(d *judged) bool { return isNamed(d.API, lost.APIVersion) }) {
+			continue
+		}
+		for _, other := range unloaded() {
+			if other.Group+"/"+other.Version == lost.APIVersion && slices.Contains(other.Types, lost.Kind) {
+				return fmt.Sprintf("%s is left as it is, since it would lose %s of %s, which %s still declares; "+
+					"name all the packages, or delete the file", j.Paths.Display(path), lost.Kind, lost.APIVersion, j.Paths.Display(other.Dir))
+			}
+		}
+	}
+	return ""
+}
+
+// isNamed reports whether a version of a group is among the named packages.
+func isNamed(model *api.API, apiVersion string) bool {
+	return slices.ContainsFunc(model.Packages, func(pkg *api.Package) bool { return pkg.Named && pkg.Group+"/"+pkg.Version == apiVersion })
 }
 
 // coverage returns the test of whether a run over an API would have made a baseline's finding, were it still there.

@@ -14,8 +14,8 @@ import (
 
 // Target is one API of a project: its packages, and how and where their CRDs are made.
 type Target struct {
-	Packages   load.Config
-	OutputDir  string
+	Packages load.Config
+	Outputs
 	CRDOptions schema.Options
 	Generator  pinned.Generator
 	// Shipped holds the places where users get the CRDs.
@@ -23,16 +23,17 @@ type Target struct {
 	SkipKinds []string
 	// Workspace is the packages, if they are listed already.
 	Workspace *load.Workspace
-
-	// sharesFolder means that OutputDir also holds the files of an API that the run leaves out.
-	sharesFolder bool
 }
+
+// Outputs is where generate writes. Each may be "", for nowhere.
+type Outputs struct{ OutputDir, JSONSchemaDir, Reference string }
 
 // newTarget reads the settings of an API. Those are in dir, and the user in workDir.
 func newTarget(s config.API, dir, workDir string) (t Target, err error) {
-	t = Target{Packages: load.Config{Dir: workDir, Patterns: s.Packages, Tags: s.Tags}, OutputDir: s.OutputDir, Shipped: s.Shipped, SkipKinds: s.SkipKinds}
+	t = Target{Packages: load.Config{Dir: workDir, Patterns: s.Packages, Tags: s.Tags}, Shipped: s.Shipped, SkipKinds: s.SkipKinds}
+	t.Outputs = Outputs{s.OutputDir, s.JSONSchemaDir, s.Reference}
 	// The CRDs of a subfolder alone would make the others in the output folder look left over.
-	if s.Packages != nil || s.OutputDir != "" {
+	if s.Packages != nil || t.Outputs != (Outputs{}) {
 		t.Packages.Dir = dir
 	}
 	if t.CRDOptions, err = schema.ParseOptions(s.CRDOptions.Text, dir); err != nil {
@@ -64,13 +65,13 @@ func (j *Job) Targets() []*Target {
 // that is in none takes those at the top.
 func (j *Job) Name(patterns []string) {
 	dir := j.Paths.Dir
-	var kept, dropped []Target
+	var kept []Target
 	for _, t := range j.apis {
 		if common := t.Packages.Within(dir, patterns); common != nil {
 			t.Packages.Patterns = common
 			kept = append(kept, t)
 		} else {
-			dropped = append(dropped, t)
+			j.leftOut = append(j.leftOut, t.Outputs)
 		}
 	}
 	others := slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool {
@@ -79,9 +80,6 @@ func (j *Job) Name(patterns []string) {
 	j.Packages = load.Config{Dir: dir, Patterns: others, Tags: j.Packages.Tags}
 	if j.apis != nil && len(others) > 0 {
 		kept = append(kept, j.Target)
-	}
-	for i, t := range kept {
-		kept[i].sharesFolder = slices.ContainsFunc(dropped, func(other Target) bool { return other.OutputDir == t.OutputDir })
 	}
 	j.apis = kept
 }

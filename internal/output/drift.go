@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
 	"golang.org/x/mod/semver"
 
+	"github.com/crdlint/crdlint/internal/jsonschema"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/safefile"
@@ -28,52 +30,63 @@ const regenerate = "run crdlint generate without --check, and commit the result"
 func DriftRule() rules.Rule {
 	return rules.Rule{
 		Name: "crd-drift", Group: rules.Meta, Severity: report.Error,
-		Summary: "A CRD file is missing, out of date or left over.",
+		Summary: "A CRD file, a JSON Schema or the reference is missing, out of date or left over.",
 		Details: "Only `crdlint generate --check` reports this. It disregards line ends, and without `controllerGen` the version in controller-gen's annotation. " +
-			"A file is left over if it holds one CRD with that annotation, and no kind generates a file of its name.",
+			"A file is left over if it holds one CRD with that annotation or a JSON Schema that crdlint wrote, and no kind generates a file of its name.",
 	}
 }
 
-// Compare reports how dir differs from what Write would leave there, and which generated files no kind accounts for.
-// Those of a kind that belongs there are not left over.
-func Compare(dir string, files []File, belongs func(group, kind string) bool) ([]report.Finding, error) {
-	if err := checkNames(files); err != nil {
+// Compare reports how the folder differs from what Write would leave there, and which generated files no kind accounts for.
+func (f Folder) Compare() ([]report.Finding, error) {
+	if err := f.checkNames(); err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	others, err := f.otherFiles()
+	if err != nil {
 		return nil, fmt.Errorf("cannot read the output folder: %w", err)
 	}
 	var findings []report.Finding
 	add := func(name string, at report.Position, message, hint string) {
-		f := DriftRule().At(at, message, hint)
-		f.Declaration = name
-		findings = append(findings, f)
+		finding := DriftRule().At(at, message, hint)
+		finding.Declaration = name
+		findings = append(findings, finding)
 	}
-	expected := map[string]bool{}
-	for _, file := range files {
-		expected[file.Name] = true
-		path := filepath.Join(dir, file.Name)
+	for _, file := range f.Files {
+		path, name := filepath.Join(f.Dir, file.Name), filepath.ToSlash(file.Name)
 		switch current, err := safefile.Read(path); {
 		case errors.Is(err, fs.ErrNotExist):
-			add(file.Name, file.Origin, "the CRD file "+file.Name+" is missing", regenerate)
+			add(name, file.Origin, "the "+f.Holds.noun()+" "+name+" is missing", regenerate)
 		case err != nil:
 			return nil, err
 		case !file.isCurrent(current):
 			line, excerpt := file.difference(current)
-			add(file.Name, report.Position{File: path, Line: line, Column: 1}, file.Name+" is not what the Go types generate", file.advice(current)+":\n"+excerpt)
+			add(name, report.Position{File: path, Line: line, Column: 1}, name+" is not what the Go types generate", file.advice(current)+":\n"+excerpt)
 		}
 	}
-	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); !expected[entry.Name()] && filepath.Ext(path) == ".yaml" {
-			if group, kind := generatedKind(path); kind != "" && !belongs(group, kind) {
-				add(entry.Name(), report.Position{File: path, Line: 1, Column: 1},
-					fmt.Sprintf("%s is left over: no package generates it for %s", entry.Name(), kind),
-					"delete the file, or name the package that declares "+kind)
-			}
+	for _, name := range others {
+		path := filepath.Join(f.Dir, name)
+		if group, kind := f.generatedKind(path); kind != "" && !f.Belongs(group, kind) {
+			add(name, report.Position{File: path, Line: 1, Column: 1},
+				fmt.Sprintf("%s is left over: no package generates it for %s", name, kind),
+				"delete the file, or name the package that declares "+kind)
 		}
 	}
 	return findings, nil
+}
+
+// otherFiles returns the files that are named like generated ones, and are not among the folder's.
+func (f Folder) otherFiles() ([]string, error) {
+	if f.Holds == Reference {
+		return nil, nil
+	}
+	// Glob would pass over a folder that cannot be read.
+	if _, err := os.ReadDir(f.Dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	names, err := fs.Glob(os.DirFS(f.Dir), map[Content]string{CRDs: "*.yaml", JSONSchemas: "*/*.json"}[f.Holds])
+	return slices.DeleteFunc(names, func(name string) bool {
+		return slices.ContainsFunc(f.Files, func(file File) bool { return filepath.ToSlash(file.Name) == name })
+	}), err
 }
 
 var (
@@ -136,11 +149,13 @@ func (f File) difference(current []byte) (line int, excerpt string) {
 	return bytes.Count(current[:min(same, max(len(current)-1, 0))], []byte("\n")) + 1, strings.Join(lines, "\n")
 }
 
-// generatedKind returns the kind of the CRD in a file that the generator wrote, and "" for any other file.
-func generatedKind(path string) (group, kind string) {
+// generatedKind returns the kind in a file that was generated, and "" for any other file.
+func (f Folder) generatedKind(path string) (group, kind string) {
 	content, err := safefile.Read(path)
 	if err != nil {
 		return "", ""
+	} else if f.Holds == JSONSchemas {
+		return jsonschema.KindIn(withUnixLines(content))
 	}
 	// A bundle of several objects is not the generator's, whatever it was made from.
 	objects := readObjects(content)

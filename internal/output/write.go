@@ -1,4 +1,4 @@
-// Package output puts generated CRDs in a folder, or compares them with those that are there.
+// Package output puts generated files in their folders, or compares them with those that are there.
 package output
 
 import (
@@ -14,7 +14,26 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// File is a CRD's file, and the Go type that it comes from.
+// Content is what a folder holds.
+type Content int
+
+// The contents.
+const (
+	CRDs Content = iota
+	JSONSchemas
+	Reference
+)
+
+// Folder is the generated files of one sort that belong in a folder.
+type Folder struct {
+	Dir   string
+	Holds Content
+	Files []File
+	// Belongs reports whether a file for a kind belongs there too, though the run has generated none.
+	Belongs func(group, kind string) bool
+}
+
+// File is a generated file, and the Go type that it comes from. Only a JSON Schema has a folder in its name.
 type File struct {
 	schema.File
 	Kind   *api.Kind
@@ -23,43 +42,69 @@ type File struct {
 	Pinned bool
 }
 
-// Write writes the files in which Compare would find a difference, and returns how many there were. It touches no other
-// file, and none at all unless every one can be written.
-func Write(dir string, files []File) (changed int, err error) {
-	if err := checkNames(files); err != nil {
-		return 0, err
+// Path returns the folder, or its file if that is the reference.
+func (f Folder) Path() string {
+	if f.Holds == Reference {
+		return filepath.Join(f.Dir, f.Files[0].Name)
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return 0, fmt.Errorf("cannot create the output folder: %w; name another with -o", err)
+	return f.Dir
+}
+
+// Write writes the files in which Compare would find a difference, and returns how many each folder had. It touches no
+// other file, and none at all unless every one can be written.
+func Write(folders []Folder) (changed []int, err error) {
+	for _, folder := range folders {
+		if err := folder.checkNames(); err != nil {
+			return nil, err
+		}
 	}
 	var prepared []*safefile.Replacement
-	for _, file := range files {
-		path := filepath.Join(dir, file.Name)
-		if current, err := safefile.Read(path); err == nil && file.isCurrent(current) {
-			continue
-		}
-		replacement, err := safefile.Prepare(path, file.Content)
-		if err != nil {
-			return 0, fmt.Errorf("no CRD was written: %w", err)
-		}
-		if replacement != nil {
-			defer replacement.Discard()
-			prepared = append(prepared, replacement)
+	changed = make([]int, len(folders))
+	for i, folder := range folders {
+		for _, file := range folder.Files {
+			path := filepath.Join(folder.Dir, file.Name)
+			if current, err := safefile.Read(path); err == nil && file.isCurrent(current) {
+				continue
+			}
+			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+				return nil, fmt.Errorf("cannot create the output folder: %w; name another with %s", err, folder.Holds.flag())
+			}
+			replacement, err := safefile.Prepare(path, file.Content)
+			if err != nil {
+				return nil, fmt.Errorf("no CRD was written: %w", err)
+			}
+			if replacement != nil {
+				defer replacement.Discard()
+				prepared = append(prepared, replacement)
+				changed[i]++
+			}
 		}
 	}
-	for i, replacement := range prepared {
+	for _, replacement := range prepared {
 		if err := replacement.Commit(); err != nil {
-			return i, err
+			return nil, err
 		}
 	}
-	return len(prepared), nil
+	return changed, nil
+}
+
+func (c Content) flag() string {
+	return map[Content]string{CRDs: "-o", JSONSchemas: "--json-schema", Reference: "--reference"}[c]
+}
+
+func (c Content) noun() string {
+	return map[Content]string{CRDs: "CRD file", JSONSchemas: "JSON Schema", Reference: "reference"}[c]
 }
 
 // checkNames matters when the server's error about a group or plural has been suppressed.
-func checkNames(files []File) error {
-	for _, file := range files {
-		if !filepath.IsLocal(file.Name) || filepath.Base(file.Name) != file.Name {
-			return fmt.Errorf("the CRD file name %q is not a plain file name; correct the kind's group or plural", file.Name)
+func (f Folder) checkNames() error {
+	for _, file := range f.Files {
+		folder := "."
+		if f.Holds == JSONSchemas {
+			folder = filepath.Base(file.Kind.Group)
+		}
+		if !filepath.IsLocal(file.Name) || filepath.Dir(file.Name) != folder {
+			return fmt.Errorf("the %s name %q is not a plain file name; correct the kind's group, version or plural", f.Holds.noun(), file.Name)
 		}
 	}
 	return nil

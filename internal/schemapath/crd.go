@@ -84,6 +84,16 @@ func RawValues(values []apiextensionsv1.JSON) []string {
 	return raw
 }
 
+// Requires reports whether a node, or a member of its allOf, requires a property.
+func Requires(schema *Schema, name string) bool {
+	for part := range Parts(schema) {
+		if slices.Contains(part.Required, name) {
+			return true
+		}
+	}
+	return false
+}
+
 // MayBeAbsent reports whether a step leads to a property that a stored object need not have.
 func MayBeAbsent(parent *Schema, step Step) bool {
 	return step.Edge == Property && !slices.Contains(parent.Required, step.Name) && parent.Properties[step.Name].Default == nil

@@ -19,6 +19,7 @@ import (
 	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -55,6 +56,12 @@ func Model(tb testing.TB, job lint.Job) *api.API {
 		job.Workspace = Must(load.Open(tb.Context(), job.Packages))(tb)
 	}
 	return api.Build(Must(job.Workspace.Check(job.Overlay))(tb), job.CRDOptions.Model())
+}
+
+// Compiled returns the model of a job's API, with its CRDs.
+func Compiled(tb testing.TB, job lint.Job) *schema.Result {
+	tb.Helper()
+	return Must(schema.Compile(tb.Context(), Model(tb, job), job.CRDOptions, func(*api.Kind) {}))(tb)
 }
 
 // Text returns a job's report as the command prints it.

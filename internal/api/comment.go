@@ -1,0 +1,43 @@
+package api
+
+import (
+	"go/ast"
+
+	"golang.org/x/tools/go/packages"
+	"sigs.k8s.io/controller-tools/pkg/loader"
+	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
+)
+
+// Comment returns what the generator takes for the declaration's description, before maxDescLen shortens it.
+func (d *Decl) Comment() string {
+	if d.Field != nil {
+		return d.Pkg.comments()[d.Field.Syntax]
+	}
+	return d.Pkg.comments()[d.Type.Spec]
+}
+
+// Comment returns that of the node's field, or else that of its type.
+func (n *Node) Comment() string {
+	if n.Field != nil && n.Field.Comment() != "" {
+		return n.Field.Comment()
+	}
+	for _, t := range n.Expr.Chain() {
+		if t.BuiltIn == nil && t.Comment() != "" {
+			return t.Comment()
+		}
+	}
+	return n.Schema.Description
+}
+
+func (p *Package) readComments() map[ast.Node]string {
+	comments := map[ast.Node]string{}
+	collector := &ctmarkers.Collector{Registry: &ctmarkers.Registry{}}
+	// Only a marker can make it fail, and this registry knows none.
+	_ = ctmarkers.EachType(collector, &loader.Package{Package: &packages.Package{Syntax: p.Syntax}}, func(t *ctmarkers.TypeInfo) {
+		comments[t.RawSpec] = t.Doc
+		for _, f := range t.Fields {
+			comments[f.RawField] = f.Doc
+		}
+	})
+	return comments
+}

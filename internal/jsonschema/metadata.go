@@ -1,0 +1,58 @@
+package jsonschema
+
+import (
+	"reflect"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// addResourceFields adds the fields that the server takes in any resource, whatever its schema says of them.
+func addResourceFields(s *schema) {
+	for _, name := range []string{"apiVersion", "kind"} {
+		if s.Properties[name] == nil {
+			s.addProperty(name, &schema{Description: metav1.TypeMeta{}.SwaggerDoc()[name]})
+		}
+	}
+	s.addProperty("metadata", objectMeta())
+}
+
+// objectMeta describes what the server can decode as metadata. Go takes a null for any field.
+func objectMeta() *schema {
+	docs := metav1.ObjectMeta{}.SwaggerDoc()
+	meta := &schema{Description: docs[""], Type: types{"object", "null"}, Others: false}
+	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		property := outline(field.Type)
+		property.Description = docs[name]
+		meta.addProperty(name, property)
+	}
+	return meta
+}
+
+// outline says what JSON type Go reads into a type. It leaves structs open.
+func outline(t reflect.Type) *schema {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return outline(t.Elem())
+	case reflect.String:
+		return &schema{Type: types{"string", "null"}}
+	case reflect.Int64:
+		return &schema{Type: types{"integer", "null"}}
+	case reflect.Slice:
+		return &schema{Type: types{"array", "null"}, Items: outline(t.Elem())}
+	case reflect.Map:
+		return &schema{Type: types{"object", "null"}, Others: outline(t.Elem())}
+	}
+	return &schema{}
+}
+
+// requireName makes metadata that of a whole object. An empty name is one that is left out.
+func requireName(meta *schema) {
+	const label = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
+	name := meta.Properties["name"]
+	name.Pattern, name.MaxLength = `^(`+label+`(\.`+label+`)*)?$`, new(int64(validation.DNS1123SubdomainMaxLength))
+	meta.Type = types{"object"}
+	meta.If, meta.Then = &schema{Not: &schema{Required: []string{"generateName"}}}, &schema{Required: []string{"name"}}
+}

@@ -1,0 +1,161 @@
+package jsonschema
+
+import (
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode"
+)
+
+// The server reads a pattern as Go does, and so does kubeconform, but editors read it as JavaScript does under the flag u.
+
+const (
+	escapedSymbol = `\\[dwnt\\^$.*+?()[\]{}|/]`
+	// commonAtom is a character, a class or the end of a group, in a spelling that means the same to both.
+	commonAtom = `[^\\.^$*+?()[\]{}|]|\\[DW]|` + escapedSymbol + `|\[\^?(?:[^\\[\]^]|\\-|` + escapedSymbol + `)+\]|\)`
+	repetition = `(?:[*+?]|\{\d+(?:,\d*)?\})\??`
+)
+
+var (
+	commonSyntax = regexp.MustCompile(`^(?:(?:` + commonAtom + `)(?:` + repetition + `)?|\((?:\?:)?|[|^$])*$`)
+	// rangeOfClass is what Go takes for a class and a hyphen, as in [\w-.], and JavaScript for a bad range.
+	rangeOfClass = regexp.MustCompile(`\\[dw]-[^\]]|[^[]-\\[dw]`)
+)
+
+// portable returns a pattern that both read as the server reads the given one, or "" if there is none of a fair length.
+func portable(pattern string) string {
+	const longest = 4000 // a class such as \pL has hundreds of ranges
+	if commonSyntax.MatchString(pattern) && !rangeOfClass.MatchString(pattern) {
+		return pattern
+	}
+	tree, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return ""
+	}
+	var p printer
+	p.print(tree)
+	if p.failed || p.Len() > longest {
+		return ""
+	}
+	return p.String()
+}
+
+type printer struct {
+	strings.Builder
+	failed bool
+}
+
+func (p *printer) print(re *syntax.Regexp) {
+	switch re.Op {
+	case syntax.OpEmptyMatch:
+	case syntax.OpLiteral:
+		for _, r := range re.Rune {
+			p.literal(r, re.Flags&syntax.FoldCase != 0)
+		}
+	case syntax.OpCharClass:
+		p.class(re.Rune)
+	case syntax.OpAnyCharNotNL:
+		p.WriteString(`[^\n]`)
+	case syntax.OpAnyChar:
+		p.WriteString(`[\s\S]`)
+	case syntax.OpBeginText:
+		p.WriteString("^")
+	case syntax.OpEndText:
+		p.WriteString("$")
+	case syntax.OpWordBoundary:
+		p.WriteString(`\b`)
+	case syntax.OpCapture:
+		p.group("(", re.Sub[0])
+	case syntax.OpConcat:
+		for _, part := range re.Sub {
+			if part.Op == syntax.OpAlternate {
+				p.group("(?:", part)
+			} else {
+				p.print(part)
+			}
+		}
+	case syntax.OpAlternate:
+		for i, part := range re.Sub {
+			if i > 0 {
+				p.WriteString("|")
+			}
+			p.print(part)
+		}
+	case syntax.OpStar, syntax.OpPlus, syntax.OpQuest, syntax.OpRepeat:
+		p.repeat(re)
+	default: // such as the anchors of (?m), for which JSON Schema has no flag
+		p.failed = true
+	}
+}
+
+func (p *printer) group(opening string, re *syntax.Regexp) {
+	p.WriteString(opening)
+	p.print(re)
+	p.WriteString(")")
+}
+
+func (p *printer) repeat(re *syntax.Regexp) {
+	switch part := re.Sub[0]; {
+	case part.Op == syntax.OpCharClass, part.Op == syntax.OpAnyCharNotNL, part.Op == syntax.OpCapture, part.Op == syntax.OpLiteral && len(part.Rune) == 1:
+		p.print(part)
+	default:
+		p.group("(?:", part)
+	}
+	switch {
+	case re.Op != syntax.OpRepeat:
+		p.WriteString(map[syntax.Op]string{syntax.OpStar: "*", syntax.OpPlus: "+", syntax.OpQuest: "?"}[re.Op])
+	case re.Max == re.Min:
+		fmt.Fprintf(p, "{%d}", re.Min)
+	case re.Max < 0:
+		fmt.Fprintf(p, "{%d,}", re.Min)
+	default:
+		fmt.Fprintf(p, "{%d,%d}", re.Min, re.Max)
+	}
+}
+
+func (p *printer) literal(r rune, anyCase bool) {
+	if !anyCase || unicode.SimpleFold(r) == r {
+		p.char(r, `\^$.*+?()[]{}|`)
+		return
+	}
+	ranges := []rune{r, r}
+	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+		ranges = append(ranges, other, other)
+	}
+	p.class(ranges)
+}
+
+// class writes pairs of a first and a last character. It negates those that run from the first there is to the last.
+func (p *printer) class(ranges []rune) {
+	negated := len(ranges) > 0 && ranges[0] == 0 && ranges[len(ranges)-1] == unicode.MaxRune
+	inward := rune(0)
+	p.WriteString("[")
+	if negated {
+		ranges, inward = ranges[1:len(ranges)-1], 1
+		p.WriteString("^")
+	}
+	p.failed = p.failed || len(ranges) == 0
+	const special = `\^[]-`
+	for i := 0; i < len(ranges); i += 2 {
+		first, last := ranges[i]+inward, ranges[i+1]-inward
+		p.char(first, special)
+		if last > first {
+			p.WriteString("-")
+			p.char(last, special)
+		}
+	}
+	p.WriteString("]")
+}
+
+func (p *printer) char(r rune, special string) {
+	switch {
+	case strings.ContainsRune(special, r):
+		p.WriteString(`\` + string(r))
+	case unicode.IsControl(r):
+		fmt.Fprintf(p, `\x%02x`, r)
+	default:
+		p.failed = p.failed || unicode.Is(unicode.Cs, r)
+		p.WriteRune(r)
+	}
+}
