@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"go/types"
 	"slices"
-	"sync"
 
 	"github.com/crdlint/crdlint/internal/load"
 )
@@ -12,9 +11,9 @@ import (
 // Conversions returns the test of whether any code in a repository seems to convert between a kind's versions. To read
 // the repository takes a while, so that waits until a kind's own packages do not tell.
 func (a *API) Conversions(repository string) func(*Kind) bool {
-	converters := sync.OnceValue(func() []load.Source {
+	converters := func() []load.Source {
 		return a.Program.Workspace.FilesWith(repository, "WithConverter(", "SpokeConverter(", "ConversionFunc(", "ConversionReview", "func Convert_", "func autoConvert_")
-	})
+	}
 	return func(kind *Kind) bool {
 		return kind.HasConversionCode() || slices.ContainsFunc(converters(), func(source load.Source) bool { return isAbout(source, kind) })
 	}

@@ -1,7 +1,9 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -25,12 +27,22 @@ type Sparse struct {
 	version    int
 	release    Release
 	// rules holds the compiled CEL of single nodes, by their paths.
-	rules task.Memo[string, *cel.Validator]
+	rules    task.Memo[string, *cel.Validator]
+	compiled *CompiledRules
+}
+
+// CompiledRules holds the compiled CEL of nodes by what it depends on, so that it serves every use of a type, and the
+// next check of an API that is being edited.
+type CompiledRules = task.Recent[compiledKey, *cel.Validator]
+
+type compiledKey struct {
+	schema     string
+	isResource bool
 }
 
 // NewSparse compiles nothing yet.
-func NewSparse(definition *CRD, version int, release Release) *Sparse {
-	return &Sparse{definition: definition, version: version, release: release}
+func NewSparse(definition *CRD, version int, release Release, compiled *CompiledRules) *Sparse {
+	return &Sparse{definition: definition, version: version, release: release, compiled: compiled}
 }
 
 // For returns a validator that judges these objects, and what it makes of them, as that of the whole version would.
@@ -147,10 +159,14 @@ func (s *Sparse) compile(path schemapath.Path) (*cel.Validator, error) {
 	if err != nil {
 		return nil, err
 	}
-	if compiled := cel.NewValidator(structural, len(path) == 0 || node.XEmbeddedResource, celconfig.PerCallLimit); compiled != nil {
-		return compiled, nil
+	encoded, err := json.Marshal(typed)
+	if err != nil {
+		return nil, err
 	}
-	return &cel.Validator{}, nil
+	key := compiledKey{string(encoded), len(path) == 0 || node.XEmbeddedResource}
+	return s.compiled.Value(key, func() *cel.Validator {
+		return cmp.Or(cel.NewValidator(structural, key.isResource, celconfig.PerCallLimit), &cel.Validator{})
+	}), nil
 }
 
 // namedIn returns a copy of a schema with no rules, and with only the properties whose names are in some CEL.

@@ -53,3 +53,12 @@ func (r Release) KnowsFormat(jsonType, format string) bool {
 	schema := &spec.Schema{SchemaProps: spec.SchemaProps{Type: spec.StringOrArray{jsonType}, Format: format}}
 	return len(validation.GetUnrecognizedFormats(schema, r.compatibility())) == 0
 }
+
+// UsualFormats returns the formats of a JSON type that every release knows, and that are worth suggesting.
+func UsualFormats(jsonType string) []string {
+	return map[string][]string{
+		"string":  {"uri", "email", "hostname", "ipv4", "ipv6", "cidr", "mac", "uuid", "byte", "password", "date", "date-time", "duration"},
+		"integer": {"int32", "int64"},
+		"number":  {"float", "double"},
+	}[jsonType]
+}

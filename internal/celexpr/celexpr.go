@@ -87,7 +87,7 @@ func MayName(text, field string) bool {
 // Reader parses each rule once. It is safe for concurrent use.
 type Reader struct {
 	parser *parser.Parser
-	parsed task.Memo[string, ast.Expr]
+	parsed task.Recent[string, ast.Expr]
 }
 
 // NewReader returns a reader of the syntax that the server takes.
@@ -98,6 +98,9 @@ func NewReader() *Reader {
 	}
 	return &Reader{parser: cel}
 }
+
+// NextRound forgets the rules that were not read since it was last called.
+func (r *Reader) NextRound() { r.parsed.NextRound() }
 
 // Facts reads a rule of a node.
 func (r *Reader) Facts(rule string, node *schemapath.Schema) Facts {

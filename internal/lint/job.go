@@ -79,6 +79,7 @@ func readSettings(paths report.Paths, file string) (settings *config.Settings, e
 // run runs those of some rules that are on.
 func (j Job) run(ctx context.Context, family rules.Catalog, input rules.Input) ([]report.Finding, error) {
 	input.Repository, input.Release, input.House, input.ControllerGen = j.Paths.Root, j.KubeVersion, j.House, j.Generator.Release
+	input.Workshop = j.workshop
 	return task.Result(ctx, func() ([]report.Finding, error) { return j.Policy.Enabled(family).Run(input) })
 }
 

@@ -69,6 +69,7 @@ func (j Job) afterGenerate(ctx context.Context, c *compiled, now []*manifest.Cop
 // asShipped returns the job with each generated CRD replaced by that of the first copy that has one.
 func (j Job) asShipped(all []*manifest.Copy) Job {
 	earlier := j.CRDOptions.Replace
+	j.verdicts = nil // they are those of the generated CRDs
 	j.CRDOptions.Replace = func(kind *api.Kind, generated *apiserver.CRD) *apiserver.CRD {
 		if earlier != nil {
 			generated = earlier(kind, generated)

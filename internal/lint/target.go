@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/config"
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/pinned"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/specimen"
 )
 
 // Target is one API of a project: its packages, and how and where their CRDs are made.
@@ -23,6 +25,10 @@ type Target struct {
 	SkipKinds []string
 	// Workspace is the packages, if they are listed already.
 	Workspace *load.Workspace
+
+	// These are nil unless a session keeps them.
+	verdicts *apiserver.Verdicts
+	workshop *specimen.Workshop
 }
 
 // Outputs is where generate writes. Each may be "", for nowhere.

@@ -132,7 +132,10 @@ func (c *checker) check(listed *packages.Package) (*Package, error) {
 		if pkg.reusable {
 			return w.checkedDependencies.Get(string(key), typeCheck)
 		}
-		return typeCheck()
+		return w.lastChecked.Get(listed, func(last *Package) bool {
+			sameFile := func(syntax *ast.File, file *parsedFile) bool { return syntax == file.syntax }
+			return slices.EqualFunc(last.Syntax, c.parsed[listed].files, sameFile) && maps.Equal(last.Imports, pkg.Imports)
+		}, typeCheck)
 	})
 }
 

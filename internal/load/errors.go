@@ -3,12 +3,16 @@ package load
 import (
 	"errors"
 	"fmt"
+	"go/token"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // The errors for a place where no package can be loaded.
@@ -16,6 +20,23 @@ var (
 	ErrNoModule    = errors.New("no go.mod")
 	ErrNoToolchain = errors.New("the go command is not on PATH, and crdlint needs it to find packages; install Go from https://go.dev/dl")
 )
+
+// FileError is a place in a Go file that keeps the packages from loading.
+type FileError struct {
+	At      token.Position
+	Problem string
+	// Listing means that go list found it, so that the cause may lie in the module instead.
+	Listing bool
+
+	advice string
+}
+
+func (e *FileError) Error() string {
+	if e.advice == "" {
+		return fmt.Sprintf("%s: %s", e.At, e.Problem)
+	}
+	return fmt.Sprintf("%s: %s; %s", e.At, e.Problem, e.advice)
+}
 
 // describeGoFailure trims go/packages' wrapping from a failed run of the go command.
 func describeGoFailure(dir string, err error) error {
@@ -60,14 +81,21 @@ func (l listing) describe(pkg *packages.Package, err packages.Error) error {
 	default:
 		message += "; mend it so that go list accepts the package"
 	}
-	switch {
-	case filepath.IsAbs(err.Pos):
-		message = err.Pos + ": " + message
-	case err.Pos != "": // go list writes it from its own folder, which need not be the user's
-		message = filepath.Join(l.dir, err.Pos) + ": " + message
+	message = fmt.Sprintf("%s (the module is in %s)", message, l.dir)
+	if err.Pos == "" {
+		return errors.New(message)
 	}
-	return fmt.Errorf("%s (the module is in %s)", message, l.dir)
+	at := token.Position{Filename: err.Pos}
+	if match := lineAndColumn.FindStringSubmatch(err.Pos); match != nil {
+		at.Filename = match[1]
+		at.Line, _ = strconv.Atoi(match[2]) // they are digits, or for no column, nothing
+		at.Column, _ = strconv.Atoi(match[3])
+	}
+	at.Filename = safefile.Resolve(l.dir, at.Filename) // go list writes it from its own folder, which need not be the user's
+	return &FileError{At: at, Problem: message, Listing: true}
 }
+
+var lineAndColumn = regexp.MustCompile(`^(.*?):(\d+)(?::(\d+))?$`)
 
 func isAllGenerated(pkg *packages.Package) bool {
 	sources := sourcesIn(pkg.Dir)

@@ -1,10 +1,12 @@
 package load
 
 import (
+	"bytes"
 	"go/ast"
 	"go/build"
 	"go/parser"
 	"go/token"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -22,7 +24,7 @@ func (w *Workspace) HiddenFiles(pkg *Package) (files []*ast.File) {
 		if built, _ := context.MatchFile(filepath.Split(name)); !built { // a file that cannot be read is not built
 			continue
 		}
-		if file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments|parser.SkipObjectResolution); err == nil {
+		if file := w.parseAlone(name); file != nil {
 			files = append(files, file)
 		}
 	}
@@ -39,10 +41,26 @@ func (w *Workspace) ImportedFiles(file *ast.File, name string) (files []*ast.Fil
 			continue
 		}
 		for _, source := range listed.GoFiles {
-			if parsed, err := parser.ParseFile(token.NewFileSet(), source, nil, parser.SkipObjectResolution); err == nil {
+			if parsed := w.parseAlone(source); parsed != nil {
 				files = append(files, parsed)
 			}
 		}
 	}
 	return files
+}
+
+// parseAlone returns the syntax of a file on disk, or nil if that cannot be had.
+func (w *Workspace) parseAlone(name string) *ast.File {
+	source, err := os.ReadFile(name)
+	if err != nil {
+		return nil
+	}
+	file, _ := w.lastAlone.Get(name, func(last *parsedFile) bool { return bytes.Equal(last.source, source) }, func() (*parsedFile, error) {
+		syntax, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ParseComments|parser.SkipObjectResolution)
+		if err != nil {
+			syntax = nil
+		}
+		return &parsedFile{source: source, syntax: syntax}, nil
+	})
+	return file.syntax
 }

@@ -22,6 +22,9 @@ type Config struct {
 	Tags     []string
 	// Env adds to the environment of the go command.
 	Env []string
+
+	// unsaved is what go list is to read in place of the files on disk.
+	unsaved Overlay
 }
 
 // Named returns the patterns, or the default one.
@@ -51,7 +54,7 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 	results, errs := make([]listing, len(queries)), make([]error, len(queries))
 	err = task.Each(ctx, queries, func(i int, query moduleQuery) error {
 		// go list spends a quarter of its short life collecting garbage. The user's own GOGC comes later, and wins.
-		config := &packages.Config{Context: ctx, Dir: query.Dir, Env: slices.Concat([]string{"GOGC=400"}, os.Environ(), cfg.Env)}
+		config := &packages.Config{Context: ctx, Dir: query.Dir, Env: slices.Concat([]string{"GOGC=400"}, os.Environ(), cfg.Env), Overlay: cfg.unsaved}
 		if outsideGoWork(query.Dir) {
 			config.Env = append(config.Env, "GOWORK=off")
 		}

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"go/ast"
@@ -8,6 +9,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -24,6 +26,12 @@ type Overlay = map[string][]byte
 type parsedPackage struct {
 	listed *packages.Package
 	files  []*parsedFile
+}
+
+// ownFile is a file of the author's. Two modules may each list it.
+type ownFile struct {
+	listed *packages.Package
+	name   string
 }
 
 type parsedFile struct {
@@ -55,7 +63,12 @@ func (w *Workspace) parseFiles(listed *packages.Package, overlay Overlay) (*pars
 					return err
 				}
 			}
-			parsed.files[i], err = w.parseFile(listed, name, source)
+			parse := func() (*parsedFile, error) { return w.parseFile(listed, name, source) }
+			if w.isOwn(listed) {
+				parsed.files[i], err = w.lastParsed.Get(ownFile{listed, name}, func(last *parsedFile) bool { return bytes.Equal(last.source, source) }, parse)
+			} else {
+				parsed.files[i], err = parse()
+			}
 			return err
 		})
 	}
@@ -67,6 +80,10 @@ func (w *Workspace) parseFile(listed *packages.Package, name string, source []by
 		source = withoutBodies(source)
 	}
 	syntax, err := parser.ParseFile(w.fset, name, source, parser.ParseComments|parser.SkipObjectResolution)
+	if w.isOwn(listed) {
+		// Otherwise the file set would keep the lines of every state that a file has had in an editor.
+		runtime.AddCleanup(syntax, w.fset.RemoveFile, w.fset.File(syntax.FileStart))
+	}
 	if err != nil {
 		return nil, describeSyntaxError(err)
 	}
@@ -87,7 +104,7 @@ func (w *Workspace) parseFile(listed *packages.Package, name string, source []by
 
 func describeSyntaxError(err error) error {
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
-		return fmt.Errorf("%s: syntax error: %s; mend it and run crdlint again", list[0].Pos, list[0].Msg)
+		return &FileError{At: list[0].Pos, Problem: "syntax error: " + list[0].Msg, advice: "mend it and run crdlint again"}
 	}
 	return err
 }
@@ -136,7 +153,9 @@ func (w *Workspace) findReferences(listed *packages.Package, file *parsedFile) e
 	for _, qualifier := range qualifiersInTypes(file.syntax) {
 		switch imported := byName[qualifier.Name]; {
 		case imported == nil && qualifier.Name != "C" && w.isOwn(listed):
-			return fmt.Errorf("%s: the package %s is not imported; add the import and run crdlint again", w.fset.Position(qualifier.Pos()), qualifier.Name)
+			return &FileError{
+				At: w.fset.PositionFor(qualifier.Pos(), false), Problem: "the package " + qualifier.Name + " is not imported", advice: "add the import and run crdlint again",
+			}
 		case imported != nil && !slices.Contains(file.references, imported):
 			file.references = append(file.references, imported)
 		}

@@ -26,7 +26,7 @@ type Program struct {
 	sources map[string][]byte
 }
 
-// Package is a parsed and checked package. That of a dependency is shared by the programs of a workspace.
+// Package is a parsed and checked package. The programs of a workspace share it while it does not change.
 type Package struct {
 	PkgPath, Name, Dir string
 	Module             *packages.Module

@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -37,17 +38,18 @@ type Source struct {
 	Text []byte
 }
 
-// FilesWith returns the Go files that hold one of some words, in the folders that Unnamed searches.
+// FilesWith returns the Go files that hold one of some words, in the folders that Unnamed searches. It reads them once.
 func (w *Workspace) FilesWith(top string, words ...string) []Source {
-	var found []Source
-	eachPackage(w.folders(top), func(dir string) {
-		for _, source := range sourcesIn(dir) {
-			if slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(source, []byte(word)) }) {
-				found = append(found, Source{realPath(dir), source})
+	return w.searches.Value(fmt.Sprintf("%q %q", top, words), func() (found []Source) {
+		eachPackage(w.folders(top), func(dir string) {
+			for _, source := range sourcesIn(dir) {
+				if slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(source, []byte(word)) }) {
+					found = append(found, Source{realPath(dir), source})
+				}
 			}
-		}
+		})
+		return found
 	})
-	return found
 }
 
 // Manifest is a YAML file.

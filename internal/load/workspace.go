@@ -12,8 +12,8 @@ import (
 	"github.com/crdlint/crdlint/internal/task"
 )
 
-// Workspace is the packages that some patterns name, listed once. It keeps the dependencies that it has parsed and
-// checked, so that each further Check costs only the author's own code. It is safe for concurrent use.
+// Workspace is the packages that some patterns name, listed once. It keeps what it has parsed and checked, so that each
+// further Check costs only what has changed. It is safe for concurrent use.
 type Workspace struct {
 	config Config
 	// home is the folder of the first module.
@@ -32,6 +32,11 @@ type Workspace struct {
 
 	parsedDependencies  task.Memo[*packages.Package, *parsedPackage]
 	checkedDependencies task.Memo[string, *Package]
+	searches            task.Memo[string, []Source]
+	// Of the author's code, only the last state is kept.
+	lastParsed  task.Latest[ownFile, *parsedFile]
+	lastAlone   task.Latest[string, *parsedFile]
+	lastChecked task.Latest[*packages.Package, *Package]
 }
 
 // Open lists the packages and their dependencies. It reads no Go file yet; Check does.
@@ -40,12 +45,19 @@ func Open(ctx context.Context, cfg Config) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	for pkg := range packages.Postorder(w.roots) {
-		if err := w.listErrors[pkg]; err != nil {
-			return nil, err
-		}
+	if err := w.firstListError(); err != nil {
+		return nil, err
 	}
 	return w, nil
+}
+
+func (w *Workspace) firstListError() error {
+	for pkg := range packages.Postorder(w.roots) {
+		if err := w.listErrors[pkg]; err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func open(ctx context.Context, cfg Config, tags []string) (*Workspace, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/specimen"
 	"github.com/crdlint/crdlint/internal/trial"
 )
 
@@ -23,6 +24,8 @@ type Input struct {
 	*schema.Result
 	// Verdict waits for what the server makes of a kind's CRD.
 	Verdict func(*api.Kind) apiserver.Verdict
+	// Workshop, if it is set, spares the trials the work of an earlier run.
+	Workshop *specimen.Workshop
 	// Repository is the top folder of the project.
 	Repository string
 	// Release is the oldest Kubernetes to support.

@@ -11,7 +11,7 @@ import (
 // Run runs the checks of some rules at the same time, and returns their findings in order.
 func (c Catalog) Run(input Input) ([]report.Finding, error) {
 	found := make([][]report.Finding, len(c))
-	lab := trial.NewLab(input.Release)
+	lab := trial.NewLab(input.Release, input.Workshop)
 	var group task.Group
 	for i, rule := range c {
 		group.Go(func() error {

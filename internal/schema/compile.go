@@ -89,6 +89,13 @@ func Compile(ctx context.Context, model *api.API, options Options, generated fun
 		g.generate(kind)
 		generated(kind)
 	}
+	if g.stubs != nil {
+		if slices.ContainsFunc(slices.Concat(c.Faults, c.foreign), hasNoKnownType) {
+			options.Cache = nil
+			return Compile(ctx, model, options, generated)
+		}
+		g.stubs.save()
+	}
 	g.recordFailedMarkers()
 	c.attributeToUses()
 	c.attributeToVersions()

@@ -23,7 +23,9 @@ type generator struct {
 	// published holds the markers that the collector gives the generator.
 	published map[*api.Package]map[ast.Node]ctmarkers.MarkerValues
 	parser    *crd.Parser
-	failures  map[*markers.Marker]markerFailure
+	// stubs is nil unless the options have a cache.
+	stubs    *stubs
+	failures map[*markers.Marker]markerFailure
 }
 
 func newGenerator(c *compiler, options Options) (*generator, error) {
@@ -39,6 +41,9 @@ func newGenerator(c *compiler, options Options) (*generator, error) {
 		return nil, err
 	}
 	g.reset()
+	if options.Cache != nil {
+		g.stubs = newStubs(g)
+	}
 	return g, nil
 }
 
@@ -76,6 +81,9 @@ func (g *generator) generateCRD(kind *api.Kind) {
 	for _, version := range kind.Versions {
 		g.parser.NeedPackage(g.view.of(version.Type.Pkg))
 	}
+	if g.stubs != nil {
+		g.prepareStubs(kind)
+	}
 	groupKind := runtimeschema.GroupKind{Group: kind.Group, Kind: kind.Name}
 	g.parser.NeedCRDFor(groupKind, g.options.generator.MaxDescLen)
 	if definition, ok := g.parser.CustomResourceDefinitions[groupKind]; ok {
@@ -90,9 +98,22 @@ func (g *generator) generateCRD(kind *api.Kind) {
 		if spec := version.Spec(); spec != nil && kind.Version(version.Name) == version {
 			version.Bind(spec.Schema.OpenAPIV3Schema)
 		} else {
-			version.Bind(new(g.parser.FlattenedSchemata[ident]))
+			root := new(g.parser.FlattenedSchemata[ident])
+			g.complete(root)
+			version.Bind(root)
 		}
 		delete(g.parser.FlattenedSchemata, ident) // the CRD has its own copy
+	}
+}
+
+// prepareStubs makes the parser read packages early, and so has to tell it which of them hold the kind's versions.
+func (g *generator) prepareStubs(kind *api.Kind) {
+	for _, version := range kind.Versions {
+		g.stubs.prepare(version.Type)
+	}
+	clear(g.parser.GroupVersions)
+	for _, version := range kind.Versions {
+		g.parser.GroupVersions[g.view.of(version.Type.Pkg)] = runtimeschema.GroupVersion{Group: kind.Group, Version: version.Name}
 	}
 }
 
@@ -110,15 +131,23 @@ func (g *generator) finish(definition *apiextensionsv1.CustomResourceDefinition)
 	}
 	definition.Spec.PreserveUnknownFields = isTrue(g.options.generator.DeprecatedV1beta1CompatibilityPreserveUnknownFields)
 	crd.FixTopLevelMetadata(*definition)
+	for _, version := range definition.Spec.Versions {
+		g.complete(version.Schema.OpenAPIV3Schema)
+	}
+}
+
+// complete takes a schema from the parser to its final form.
+func (g *generator) complete(schema *schemapath.Schema) {
 	if g.Options.EmbeddedObjectMeta {
 		// The built-in schema of labels lacks a flag that decoding its YAML sets, and would allow no label at all.
-		for _, version := range definition.Spec.Versions {
-			schemapath.Walk(version.Schema.OpenAPIV3Schema, func(_ schemapath.Path, node *schemapath.Schema) {
-				if values := node.AdditionalProperties; values != nil && values.Schema != nil {
-					values.Allows = true
-				}
-			})
-		}
+		schemapath.Walk(schema, func(_ schemapath.Path, node *schemapath.Schema) {
+			if values := node.AdditionalProperties; values != nil && values.Schema != nil {
+				values.Allows = true
+			}
+		})
+	}
+	if g.stubs != nil {
+		g.stubs.expand(schema)
 	}
 }
 

@@ -31,6 +31,8 @@ type Options struct {
 	// Replace, if it is set, returns the CRD that the model is bound to in place of a generated one: what another
 	// release or the project's build makes of the same types. It gets nil for a kind on which the generator failed.
 	Replace func(*api.Kind, *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition
+	// Cache, if it is set, has the schemas of the last Compile in the same workspace.
+	Cache *Cache
 }
 
 var optionName = regexp.MustCompile(`(?:^|,)\s*(\w+)\s*(?:=|,|$)`)

@@ -22,14 +22,18 @@ type Lab struct {
 	Go  gojson.Codec
 
 	release  apiserver.Release
+	workshop *specimen.Workshop
 	makers   task.Memo[*api.Version, *specimen.Maker]
 	ofCRDs   task.Memo[crdVersion, *specimen.Maker]
 	required task.Memo[nodeKey, int]
 }
 
-// NewLab prepares nothing until a trial asks for it.
-func NewLab(release apiserver.Release) *Lab {
-	return &Lab{CEL: celexpr.NewReader(), release: release}
+// NewLab prepares nothing until a trial asks for it. It may be given the workshop of earlier trials.
+func NewLab(release apiserver.Release, workshop *specimen.Workshop) *Lab {
+	if workshop == nil {
+		workshop = specimen.NewWorkshop()
+	}
+	return &Lab{CEL: workshop.Reader, release: release, workshop: workshop}
 }
 
 // At returns the site of a node. It is nil if no client can write there, and the trials of nil show nothing.
@@ -76,7 +80,7 @@ func (l *Lab) newMaker(v *api.Version, root *schemapath.Schema) *specimen.Maker 
 	definition, version := *v.Kind.CRD, *v.Spec()
 	version.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: root}
 	definition.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{version}
-	return specimen.NewMaker(&definition, 0, l.release, l.CEL, func(path schemapath.Path) []any { return readableByGo(v.Root.Descend(path).Expr) })
+	return specimen.NewMaker(&definition, 0, l.release, l.workshop, func(path schemapath.Path) []any { return readableByGo(v.Root.Descend(path).Expr) })
 }
 
 // readableByGo returns values for a type that reads less than its schema accepts, as Go spells them.

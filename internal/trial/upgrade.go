@@ -60,7 +60,7 @@ func (l *Lab) makerOf(definition *apiserver.CRD, name string) *specimen.Maker {
 		if i < 0 || !definition.Spec.Versions[i].Served || apiserver.SchemaOf(definition, i) == nil || definition.Spec.PreserveUnknownFields {
 			return nil
 		}
-		return specimen.NewMaker(definition, i, l.release, l.CEL, func(schemapath.Path) []any { return nil })
+		return specimen.NewMaker(definition, i, l.release, l.workshop, func(schemapath.Path) []any { return nil })
 	})
 }
 

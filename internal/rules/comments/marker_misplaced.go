@@ -141,8 +141,10 @@ func checkLeftBehind(p *rules.Pass, d *api.Decl) {
 			continue
 		}
 		for _, comment := range m.Group.List {
-			match := commentedField.FindStringSubmatch(comment.Text)
-			if match != nil && comment.Pos() > m.Pos && match[1] != d.Name {
+			if comment.Pos() <= m.Pos || !strings.Contains(comment.Text, "json:") {
+				continue // which is far quicker than to match
+			}
+			if match := commentedField.FindStringSubmatch(comment.Text); match != nil && match[1] != d.Name {
 				left, gone = append(left, m), match[1]
 				break
 			}

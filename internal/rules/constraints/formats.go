@@ -42,11 +42,7 @@ func explainFormat(p *rules.Pass, m *markers.Marker, jsonType, format string) ru
 			}
 		}
 	}
-	usual := map[string][]string{
-		"string":  {"uri", "email", "hostname", "ipv4", "ipv6", "cidr", "mac", "uuid", "byte", "password", "date", "date-time", "duration"},
-		"integer": {"int32", "int64"},
-		"number":  {"float", "double"},
-	}[jsonType]
+	usual := apiserver.UsualFormats(jsonType)
 	f := rules.Finding{Message: fmt.Sprintf("the server knows no format %q for %s, and checks nothing", phrase.Abbreviate(format), phrase.AType(jsonType)), Hint: "remove the marker"}
 	meant := ""
 	if strings.ContainsAny(format, "^$[*+") && jsonType == "string" {

@@ -227,9 +227,14 @@ func (s scope) text(e ast.Expr) (text string, known bool) {
 func within[N ast.Node](files []*ast.File) iter.Seq[N] {
 	return func(yield func(N) bool) {
 		for _, file := range files {
-			for node := range ast.Preorder(file) {
-				if typed, ok := node.(N); ok && !yield(typed) {
-					return
+			for _, decl := range file.Decls {
+				if general, ok := decl.(*ast.GenDecl); ok && general.Tok == token.TYPE {
+					continue // most of an API, and no code
+				}
+				for node := range ast.Preorder(decl) {
+					if typed, ok := node.(N); ok && !yield(typed) {
+						return
+					}
 				}
 			}
 		}

@@ -1,0 +1,78 @@
+package schema
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"go/ast"
+	"io"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// digest stands for all that the generator reads for a type, and for the types below it. It is zero if the type's schema
+// depends on more than that.
+type digest [sha256.Size]byte
+
+// digests works out those of one model.
+type digests struct {
+	model  *api.API
+	byType map[*api.Type]digest
+}
+
+func newDigests(model *api.API) digests { return digests{model, map[*api.Type]digest{}} }
+
+func (all digests) of(t *api.Type) digest {
+	if _, started := all.byType[t]; !started {
+		// A type that contains itself meets this zero. Where the generator cuts it depends on the kinds before.
+		all.byType[t] = digest{}
+		all.byType[t] = all.compute(t)
+	}
+	return all.byType[t]
+}
+
+func (all digests) compute(t *api.Type) digest {
+	h := sha256.New()
+	fmt.Fprintln(h, t.Pkg.PkgPath, t.Pkg.Group, t.Pkg.Version, t.Encoding(), t.Doc().Text())
+	writeMarkers(h, t.Pkg.Markers.OnPackage)
+	if at := all.model.Program.Fset.PositionFor(t.Spec.Pos(), false); t.Pkg.Own {
+		h.Write(all.model.Program.Source(at.Filename)[at.Offset:][:t.Spec.End()-t.Spec.Pos()])
+	} else {
+		fmt.Fprintln(h, t.Spec.Pos()) // a workspace parses a dependency once
+	}
+	if t.EnumOfConstants() != nil {
+		for _, constant := range t.Constants() {
+			fmt.Fprintf(h, "%#v %T\n", constant.Value, constant.Written)
+		}
+	}
+	for _, d := range t.Parts() {
+		writeMarkers(h, d.Markers)
+		if d.Replaced() {
+			return digest{}
+		}
+		if e := d.Expr.Leaf(); e != nil && !all.writeLeaf(h, d, e) {
+			return digest{}
+		}
+	}
+	return digest(h.Sum(nil))
+}
+
+func (all digests) writeLeaf(w io.Writer, d *api.Decl, e *api.Expr) (ok bool) {
+	_, isBareName := e.Syntax.(*ast.Ident)
+	switch {
+	case e.Shape != api.Named:
+		fmt.Fprintln(w, e.Shape)
+		return true
+	case isBareName && e.Type.Pkg != d.Pkg && d.Pkg.Lookup(e.Type.Name) != nil && e.JSONType() != "object":
+		return false // the generator looks for a scalar by its bare name, and finds another type
+	}
+	sum := all.of(e.Type)
+	fmt.Fprintf(w, "%s", sum[:])
+	return sum != digest{}
+}
+
+func writeMarkers(w io.Writer, list markers.List) {
+	for _, m := range list {
+		fmt.Fprintln(w, m.Text, m.Withheld, m.Failed)
+	}
+}
