@@ -88,8 +88,13 @@ func withFlags(settings, flags lint.Outputs, dir string) lint.Outputs {
 		}
 		return safefile.Resolve(dir, flag)
 	}
+	outputDir := choose(settings.OutputDir, flags.OutputDir)
+	if settings.OutputDir != "" && outputDir != settings.OutputDir {
+		// Whoever sends the CRDs elsewhere does not expect the committed files to change.
+		settings = lint.Outputs{}
+	}
 	return lint.Outputs{
-		OutputDir:     choose(settings.OutputDir, flags.OutputDir),
+		OutputDir:     outputDir,
 		JSONSchemaDir: choose(settings.JSONSchemaDir, flags.JSONSchemaDir),
 		Reference:     choose(settings.Reference, flags.Reference),
 	}
