@@ -75,7 +75,7 @@ func newRoot(all rules.Catalog) *cobra.Command {
 	root.Version = version()
 	root.SetVersionTemplate(versionText())
 	root.AddCommand(initCommand(), generateCommand(all), validateCommand(all), testCommand(all), migrateCommand(all),
-		breakingCommand(all), controllersCommand(all),
+		breakingCommand(all), controllersCommand(all), lspCommand(),
 		rulesCommand(all), explainCommand(all), versionCommand(), completionCommand())
 	return root
 }

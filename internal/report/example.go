@@ -56,8 +56,8 @@ func (e *Example) lines() []string {
 	return lines
 }
 
-// explanation is what follows a finding's message in a format that has only plain text for it.
-func (f Finding) explanation() []string {
+// Explanation is what follows a finding's message in a format that has only plain text for it.
+func (f Finding) Explanation() []string {
 	var parts []string
 	if f.Example != nil {
 		steps := make([]string, len(f.Example.Steps))

@@ -13,7 +13,7 @@ func (r *Report) writeGitHub(w io.Writer, style Style) error {
 	lines := r.lines()
 	var out strings.Builder
 	for _, f := range r.Findings {
-		text := append([]string{f.Message}, f.explanation()...)
+		text := append([]string{f.Message}, f.Explanation()...)
 		for _, related := range f.Related {
 			text = append(text, fmt.Sprintf("see: %s:%d: %s", style.Paths.InRepository(related.File), related.Line, related.Message))
 		}

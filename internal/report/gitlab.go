@@ -26,7 +26,7 @@ func (r *Report) writeGitLab(w io.Writer, style Style) error {
 	fingerprints := r.fingerprints(style.Paths)
 	for i, f := range r.Findings {
 		issue := gitLabIssue{
-			Description: f.Message + "; " + strings.Join(f.explanation(), "; "),
+			Description: f.Message + "; " + strings.Join(f.Explanation(), "; "),
 			CheckName:   f.Rule,
 			Fingerprint: fingerprints[i],
 			Severity:    "minor",

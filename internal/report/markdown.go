@@ -55,7 +55,7 @@ func markdownItem(group []Finding, style Style, lines *lineIndex) string {
 		shown = slices.Concat(shown, []string{""}, f.Example.lines())
 	}
 	if shown != nil {
-		blocks = append(blocks, fenced(strings.TrimSpace(strings.Join(shown, "\n"))))
+		blocks = append(blocks, Fenced("text", strings.TrimSpace(strings.Join(shown, "\n"))))
 	}
 	for _, related := range f.Related {
 		blocks = append(blocks, "See "+place(related.Position)+": "+prose(related.Message))
@@ -71,7 +71,7 @@ func markdownItem(group []Finding, style Style, lines *lineIndex) string {
 	hint, code, hasCode := strings.Cut(f.Hint, "\n")
 	blocks = append(blocks, "Fix: "+prose(hint))
 	if hasCode {
-		blocks = append(blocks, fenced(Printable(code)))
+		blocks = append(blocks, Fenced("text", Printable(code)))
 	}
 	if f.Change != "" {
 		blocks = append(blocks, "If it is meant, add to `acceptedBreaks`: "+CodeSpan(f.acceptance()))
@@ -125,7 +125,8 @@ func CodeSpan(text string) string {
 	return fence + text + fence
 }
 
-func fenced(text string) string {
+// Fenced returns a block of Markdown that shows a text as it is.
+func Fenced(language, text string) string {
 	fence := strings.Repeat("`", max(longestBackticks(text)+1, 3))
-	return fence + "text\n" + text + "\n" + fence
+	return fence + language + "\n" + text + "\n" + fence
 }

@@ -108,7 +108,7 @@ func (r *Report) writeSARIF(w io.Writer, style Style) error {
 			RuleID:       f.Rule,
 			RuleIndex:    slices.IndexFunc(rules, func(rule RuleHelp) bool { return rule.Name == f.Rule }),
 			Level:        f.Severity,
-			Message:      sarifMessage(f.Message + "\n" + strings.Join(f.explanation(), "\n")),
+			Message:      sarifMessage(f.Message + "\n" + strings.Join(f.Explanation(), "\n")),
 			Locations:    []sarifLocation{s.location(f.Position)},
 			Fingerprints: map[string]string{"declaration/v1": fingerprints[i]},
 		}

@@ -1,0 +1,138 @@
+package assist
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
+	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
+
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// Part is a part of a marker.
+type Part int
+
+// The parts.
+const (
+	Name Part = iota
+	Argument
+	Value
+)
+
+// Completions holds what may replace the source from Start up to the cursor. The editor filters them.
+type Completions struct {
+	Start int
+	Part  Part
+	Items []Item
+}
+
+// Item is one completion. Text is its label, and the punctuation that must follow.
+type Item struct {
+	Label, Text, Detail, Markdown string
+	Deprecated                    bool
+}
+
+// Complete returns no items outside a marker.
+func (a *Assistant) Complete(c Cursor) Completions {
+	s := a.subjectAt(c)
+	if s == nil || s.marker == nil || c.Offset == s.start {
+		return Completions{}
+	}
+	typed := string(c.Source[s.start+1 : c.Offset])
+	definitions := a.definitionsFor(s)
+	for _, definition := range definitions {
+		rest, named := strings.CutPrefix(typed, definition.Name)
+		switch {
+		case !named || definition.Empty():
+		case definition.AnonymousField() && (strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":=")):
+			_, value, _ := strings.Cut(rest, "=")
+			return completeValue(s, definition, "", value, c.Offset)
+		case !definition.AnonymousField() && strings.HasPrefix(rest, ":"):
+			return a.completeArguments(s, definition, rest[1:], c.Offset)
+		}
+	}
+	if strings.ContainsAny(typed, "= \t") {
+		return Completions{}
+	}
+	found := Completions{Start: s.start + 1, Part: Name}
+	for _, definition := range definitions {
+		found.Items = append(found.Items, a.nameItem(definition))
+	}
+	return found
+}
+
+// definitionsFor returns, by name, the markers that work on a subject under the project's controller-gen.
+func (a *Assistant) definitionsFor(s *subject) []*ctmarkers.Definition {
+	all := slices.DeleteFunc(a.registry.AllDefinitions(), func(d *ctmarkers.Definition) bool {
+		pinned := s.api.ControllerGen
+		return !slices.Contains(s.targets, d.Target) || semver.IsValid(pinned) && semver.Compare(pinned, markers.Since(d.Name, d.Target)) < 0
+	})
+	slices.SortFunc(all, func(a, b *ctmarkers.Definition) int {
+		if a.Name == b.Name {
+			return slices.Index(s.targets, a.Target) - slices.Index(s.targets, b.Target)
+		}
+		return strings.Compare(a.Name, b.Name)
+	})
+	return slices.CompactFunc(all, func(a, b *ctmarkers.Definition) bool { return a.Name == b.Name })
+}
+
+func (a *Assistant) nameItem(definition *ctmarkers.Definition) Item {
+	item := Item{Label: definition.Name, Text: definition.Name, Markdown: a.help(definition)}
+	if help := a.registry.HelpFor(definition); help != nil {
+		item.Deprecated = help.DeprecatedInFavorOf != nil
+	}
+	switch value := definition.Fields[""]; {
+	case definition.Empty():
+	case !definition.AnonymousField():
+		if _, err := markers.Parse(definition, "+"+definition.Name); err != nil {
+			item.Text += ":"
+		}
+	case value.Optional:
+		item.Detail = typeOf(value)
+	default:
+		item.Text, item.Detail = item.Text+"=", typeOf(value)
+	}
+	return item
+}
+
+// enclosed is text in which a comma or an equals sign means nothing.
+var enclosed = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|\\{[^{}\"`]*\\}")
+
+func (a *Assistant) completeArguments(s *subject, definition *ctmarkers.Definition, typed string, cursor int) Completions {
+	for enclosed.MatchString(typed) { // a list of strings takes two passes
+		typed = enclosed.ReplaceAllStringFunc(typed, func(text string) string { return strings.Repeat("_", len(text)) })
+	}
+	if open := strings.IndexAny(typed, "\"`{"); open >= 0 {
+		name := typed[strings.LastIndexByte(typed[:open], ',')+1 : open]
+		return completeValue(s, definition, strings.TrimSuffix(strings.TrimSpace(name), "="), typed[open:], cursor)
+	}
+	last := strings.TrimLeft(typed[strings.LastIndexByte(typed, ',')+1:], " ")
+	if name, value, ok := strings.Cut(last, "="); ok {
+		return completeValue(s, definition, name, value, cursor)
+	}
+	found := Completions{Start: cursor - len(last), Part: Argument}
+	for _, name := range slices.Sorted(maps.Keys(definition.Fields)) {
+		if strings.Contains(","+strings.ReplaceAll(typed, " ", ""), ","+name+"=") {
+			continue
+		}
+		item := Item{Label: name, Text: name + "=", Detail: typeOf(definition.Fields[name])}
+		if help := a.registry.HelpFor(definition); help != nil {
+			item.Markdown = describe(help.FieldsHelp(definition)[name])
+		}
+		found.Items = append(found.Items, item)
+	}
+	return found
+}
+
+// completeValue completes the last value of a list, or what stands after an opening quote.
+func completeValue(s *subject, definition *ctmarkers.Definition, argument, typed string, cursor int) Completions {
+	word := typed[strings.LastIndexAny(typed, "\"`{;, ")+1:]
+	found := Completions{Start: cursor - len(word), Part: Value}
+	for _, value := range valuesOf(s, definition, argument) {
+		found.Items = append(found.Items, Item{Label: value, Text: value})
+	}
+	return found
+}

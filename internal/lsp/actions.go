@@ -1,0 +1,116 @@
+package lsp
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"github.com/crdlint/crdlint/internal/fix"
+	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+const fixAll = protocol.CodeActionKindSourceFixAll + "." + serverName
+
+func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionParams) ([]protocol.CommandOrCodeAction, error) {
+	file, lines, only := fileOf(params.TextDocument.URI), params.Range, params.Context.Only
+	wantsEach, wantsAll := len(only) == 0 || asksFor(only, protocol.CodeActionKindQuickFix), asksFor(only, fixAll)
+	d, o, err := s.awaitCheck(ctx, file)
+	actions := []protocol.CommandOrCodeAction{}
+	if err != nil || d == nil || o.documents[file] != d {
+		return actions, err
+	}
+	var safe []report.Finding
+	for _, f := range o.Findings {
+		if f.File != file {
+			continue
+		}
+		if f.Fix != nil && f.Fix.Safe {
+			safe = append(safe, f)
+		}
+		if line := uint32(f.Line - 1); wantsEach && lines.Start.Line <= line && line <= lines.End.Line {
+			actions = append(actions, s.actionsFor(o, f)...)
+		}
+	}
+	if wantsAll && safe != nil {
+		if edit := s.repair(o, safe...); edit != nil {
+			actions = append(actions, &protocol.CodeAction{Title: "Apply crdlint's safe fixes", Kind: new(fixAll), Edit: edit})
+		}
+	}
+	return actions, nil
+}
+
+func asksFor(only []protocol.CodeActionKind, kind protocol.CodeActionKind) bool {
+	return slices.ContainsFunc(only, func(asked protocol.CodeActionKind) bool {
+		return strings.HasPrefix(string(kind)+".", string(asked)+".")
+	})
+}
+
+func (s *server) actionsFor(o *outcome, f report.Finding) (actions []protocol.CommandOrCodeAction) {
+	add := func(title string, preferred bool, edit *protocol.WorkspaceEdit) {
+		if edit != nil {
+			actions = append(actions, &protocol.CodeAction{
+				Title: report.Printable(title), Kind: new(protocol.CodeActionKindQuickFix), IsPreferred: &preferred,
+				Diagnostics: []protocol.Diagnostic{s.diagnostic(o, f)}, Edit: edit,
+			})
+		}
+	}
+	switch {
+	case f.Fix == nil:
+	case f.Fix.Safe:
+		add("Fix: "+f.Hint, true, s.repair(o, f))
+	default:
+		add("Unsafe fix: "+f.Hint+" ("+f.Fix.Effect+")", false, s.repair(o, f))
+	}
+	if !slices.ContainsFunc(policy.Rules(), func(r rules.Rule) bool { return r.Name == f.Rule }) {
+		add("Ignore "+f.Rule+" here", false, s.workspaceEdit(o, map[string][]byte{f.File: suppress(o.source(f.File), f)}))
+	}
+	return actions
+}
+
+// repair makes the same edits as --fix, or returns nil if they would break a file.
+func (s *server) repair(o *outcome, findings ...report.Finding) *protocol.WorkspaceEdit {
+	var draft fix.Draft
+	if _, err := draft.Apply(findings, o.source); err != nil {
+		return nil
+	}
+	return s.workspaceEdit(o, draft.Overlay())
+}
+
+// suppress returns a file with a suppression above a finding's line.
+func suppress(source []byte, f report.Finding) []byte {
+	start, line := lineOf(source, f.Position)
+	indent, end := line[:len(line)-len(bytes.TrimLeft(line, " \t"))], "\n"
+	if bytes.Contains(source, []byte("\r\n")) {
+		end = "\r\n"
+	}
+	return slices.Concat(source[:start], indent, []byte("// +crdlint:ignore "+f.Rule+" TODO: say why"+end), source[start:])
+}
+
+// workspaceEdit names each document's version where the client can, so that it refuses an edit that comes too late.
+func (s *server) workspaceEdit(o *outcome, edited map[string][]byte) *protocol.WorkspaceEdit {
+	all := &protocol.WorkspaceEdit{}
+	if !s.versionedEdits {
+		all.Changes = map[uri.URI][]protocol.TextEdit{}
+	}
+	for _, file := range slices.Sorted(maps.Keys(edited)) {
+		edit := s.encoding.change(o.asShown(file, o.source(file)), o.asShown(file, edited[file]))
+		if !s.versionedEdits {
+			all.Changes[o.uriOf(file)] = []protocol.TextEdit{edit}
+			continue
+		}
+		change := &protocol.TextDocumentEdit{Edits: []protocol.TextDocumentEditElement{&edit}}
+		change.TextDocument.URI = o.uriOf(file)
+		if d := o.documents[file]; d != nil {
+			change.TextDocument.Version = new(d.version)
+		}
+		all.DocumentChanges = append(all.DocumentChanges, change)
+	}
+	return all
+}

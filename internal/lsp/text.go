@@ -1,0 +1,109 @@
+package lsp
+
+import (
+	"bytes"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"go.lsp.dev/protocol"
+
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// encoding is the unit in which a client counts columns.
+type encoding protocol.PositionEncodingKind
+
+// negotiate returns the client's favourite, and else the one that every client must know.
+func negotiate(offered []protocol.PositionEncodingKind) encoding {
+	for _, kind := range offered {
+		for _, known := range []protocol.PositionEncodingKind{protocol.PositionEncodingKindUTF8, protocol.PositionEncodingKindUTF16, protocol.PositionEncodingKindUTF32} {
+			if kind == known {
+				return encoding(known)
+			}
+		}
+	}
+	return encoding(protocol.PositionEncodingKindUTF16)
+}
+
+// first returns the length of a text's first character, in bytes and in the encoding's units.
+func (e encoding) first(text []byte) (size int, units uint32) {
+	r, size := utf8.DecodeRune(text)
+	switch protocol.PositionEncodingKind(e) {
+	case protocol.PositionEncodingKindUTF8:
+		return size, uint32(size)
+	case protocol.PositionEncodingKindUTF32:
+		return size, 1
+	}
+	return size, uint32(utf16.RuneLen(r))
+}
+
+// lineAt returns where a line starts, and its text. The first line is 0, and one past the last is empty.
+func lineAt(text []byte, number int) (start int, line []byte) {
+	for line := range bytes.Lines(text) {
+		if number <= 0 {
+			return start, bytes.TrimRight(line, "\r\n")
+		}
+		start, number = start+len(line), number-1
+	}
+	return start, nil
+}
+
+// offset takes a column past the end of its line for that end, as the protocol says.
+func (e encoding) offset(text []byte, at protocol.Position) int {
+	start, line := lineAt(text, int(at.Line))
+	done := 0
+	for column := uint32(0); column < at.Character && done < len(line); {
+		size, units := e.first(line[done:])
+		done, column = done+size, column+units
+	}
+	return start + done
+}
+
+func (e encoding) position(text []byte, offset int) protocol.Position {
+	before := text[:offset]
+	at := protocol.Position{Line: uint32(bytes.Count(before, []byte("\n")))}
+	for line := before[bytes.LastIndexByte(before, '\n')+1:]; len(line) > 0; {
+		size, units := e.first(line)
+		line, at.Character = line[size:], at.Character+units
+	}
+	return at
+}
+
+func (e encoding) span(text []byte, start, end int) protocol.Range {
+	return protocol.Range{Start: e.position(text, start), End: e.position(text, end)}
+}
+
+// lineOf is lineAt for a finding, whose columns do not count a byte order mark.
+func lineOf(text []byte, at report.Position) (start int, line []byte) {
+	start, line = lineAt(text, at.Line-1)
+	if rest, marked := bytes.CutPrefix(line, []byte(report.BOM)); marked {
+		return start + len(report.BOM), rest
+	}
+	return start, line
+}
+
+// rangeOf returns the part of its line that a finding underlines.
+func (e encoding) rangeOf(text []byte, at report.Position) protocol.Range {
+	start, line := lineOf(text, at)
+	from := min(max(at.Column-1, 0), len(line))
+	return e.span(text, start+from, start+min(from+at.Length, len(line)))
+}
+
+// change returns the edit of whole lines that turns one text into another.
+func (e encoding) change(before, after []byte) protocol.TextEdit {
+	start := 0
+	for line := range bytes.Lines(before) {
+		if !bytes.HasSuffix(line, []byte("\n")) || !bytes.HasPrefix(after[start:], line) {
+			break
+		}
+		start += len(line)
+	}
+	kept := 0
+	for kept < min(len(before), len(after))-start && before[len(before)-1-kept] == after[len(after)-1-kept] {
+		kept++
+	}
+	for kept > 0 && len(before)-kept > start && before[len(before)-kept-1] != '\n' {
+		kept--
+	}
+	return protocol.TextEdit{Range: e.span(before, start, len(before)-kept), NewText: string(after[start : len(after)-kept])}
+}
