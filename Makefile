@@ -1,5 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+KUBECONFORM_VERSION := v0.8.0
+KUBECONFORM := $(CURDIR)/.tools/kubeconform-$(KUBECONFORM_VERSION)/kubeconform
 CONDA := $(CURDIR)/.tools/conda
 KUBEBUILDER_ASSETS ?= $(CONDA)/server/bin
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
@@ -25,8 +27,8 @@ lint: $(GOLANGCI_LINT)
 	go build ./...
 	$(GOLANGCI_LINT) run
 
-e2e: build $(KUBEBUILDER_ASSETS)/kube-apiserver $(CONDA)/hooks/bin/pre-commit $(CONDA)/helm/bin/helm
-	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" PATH="$$PATH:$(CONDA)/hooks/bin:$(CONDA)/helm/bin" \
+e2e: build $(KUBEBUILDER_ASSETS)/kube-apiserver $(CONDA)/hooks/bin/pre-commit $(CONDA)/helm/bin/helm $(CONDA)/editor/bin/nvim $(KUBECONFORM)
+	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" PATH="$$PATH:$(CONDA)/hooks/bin:$(CONDA)/helm/bin:$(CONDA)/editor/bin:$(dir $(KUBECONFORM))" \
 	  go test -tags e2e -timeout 80m -count=1 $(TESTFLAGS) ./e2e
 
 verify: build
@@ -46,6 +48,9 @@ clean:
 $(GOLANGCI_LINT):
 	GOBIN="$(abspath $(@D))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
+$(KUBECONFORM):
+	GOBIN="$(@D)" go install github.com/yannh/kubeconform/cmd/kubeconform@$(KUBECONFORM_VERSION)
+
 conda-install = @command -v micromamba >/dev/null || { echo "make e2e installs $(2) from conda-forge; put micromamba on PATH" >&2; exit 1; }; \
 	micromamba create --yes --quiet --prefix "$(CONDA)/$(1)" --override-channels --channel conda-forge $(2)
 
@@ -57,3 +62,6 @@ $(CONDA)/hooks/bin/pre-commit:
 
 $(CONDA)/helm/bin/helm:
 	$(call conda-install,helm,kubernetes-helm)
+
+$(CONDA)/editor/bin/nvim:
+	$(call conda-install,editor,nvim)

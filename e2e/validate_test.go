@@ -66,8 +66,8 @@ func TestObjectsAgreeWithTheServer(t *testing.T) {
 	apis := append(testkit.Corpus(t), testkit.PublishedAPI{Name: "example", Pattern: testkit.Path("examples/backup/api/v1")})
 	for _, api := range apis {
 		t.Run(api.Name, func(t *testing.T) {
-			crds, samples := t.TempDir(), t.TempDir()
-			crdlint(t, testkit.CorpusDir(), "generate", api.Pattern, "--crd-options", api.Options, "-o", crds, "--disable", "protected-group").want(t, 0)
+			crds, schemas, samples := t.TempDir(), t.TempDir(), t.TempDir()
+			crdlint(t, testkit.CorpusDir(), "generate", api.Pattern, "--crd-options", api.Options, "-o", crds, "--json-schema", schemas, "--disable", "protected-group").want(t, 0)
 			files, err := filepath.Glob(filepath.Join(crds, "*.yaml"))
 			check(t, err)
 			// The server holds a create back for two seconds while its CRD is new, so all are installed first.
@@ -84,6 +84,7 @@ func TestObjectsAgreeWithTheServer(t *testing.T) {
 					answers[name] = s.call(t, http.MethodPost, collection(definition, storedVersion(definition))+"?dryRun=All&fieldValidation=Strict", body)
 				}
 			}
+			compareKubeconform(t, schemas, samples, answers)
 			byFile := map[string][]report.Finding{}
 			o := crdlint(t, testkit.CorpusDir(), "validate", samples, "--api", api.Pattern, "--crd-options", api.Options, "--kube-version", s.version, "--format", "json")
 			for _, f := range o.findings(t) {
