@@ -1,8 +1,8 @@
 //go:build hack && unix
 
-// Command bench times crdlint against controller-gen on the corpus, on the controllers of an operator, and against itself
-// on inputs ten times as large. Its arguments are the two binaries, and any other builds of crdlint to time on that
-// operator. It prints Markdown tables.
+// Command bench times crdlint against controller-gen on the corpus, on the controllers of an operator, against itself
+// on inputs ten times as large, and as a language server. Its arguments are the two binaries, and any other builds of
+// crdlint to time on that operator. It prints Markdown tables.
 package main
 
 import (
@@ -39,7 +39,23 @@ func run(crdlint, generator string, others []string) (err error) {
 	if err := compareOnOperator(append([]string{crdlint}, others...)); err != nil {
 		return err
 	}
-	return compareSizes(crdlint, scratch)
+	if err := compareSizes(crdlint, scratch); err != nil {
+		return err
+	}
+	return timeEdits(crdlint, scratch)
+}
+
+const corpusDir = "testdata/corpus"
+
+type corpusAPI struct{ name, pattern, options string }
+
+func readCorpus() (apis []corpusAPI, err error) {
+	table, err := os.ReadFile(filepath.Join(corpusDir, "apis.tsv"))
+	for _, row := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
+		cells := strings.Split(row, "\t")
+		apis = append(apis, corpusAPI{cells[0], cells[1], cells[2]})
+	}
+	return apis, err
 }
 
 func compareOnOperator(builds []string) error {
@@ -66,17 +82,15 @@ func compareOnOperator(builds []string) error {
 }
 
 func compareOnCorpus(crdlint, generator, scratch string) error {
-	const dir, rounds = "testdata/corpus", 9
-	table, err := os.ReadFile(filepath.Join(dir, "apis.tsv"))
+	const dir, rounds = corpusDir, 9
+	apis, err := readCorpus()
 	if err != nil {
 		return err
 	}
 	fmt.Println("| API | controller-gen | crdlint | time | memory | crdlint generate | time | memory |\n|---|---|---|---|---|---|---|---|")
-	rows := strings.Split(strings.TrimSpace(string(table)), "\n")[1:]
 	var logSums [4]float64
-	for _, row := range rows {
-		cells := strings.Split(row, "\t")
-		name, pattern, options := cells[0], cells[1], cells[2]
+	for _, api := range apis {
+		name, pattern, options := api.name, api.pattern, api.options
 		out := filepath.Join(scratch, "crds")
 		// gateway-api adds its approval annotation after generating. The server still judges each CRD.
 		common := []string{pattern, "--crd-options", options, "--disable", "protected-group"}
@@ -97,7 +111,7 @@ func compareOnCorpus(crdlint, generator, scratch string) error {
 		}
 		fmt.Println()
 	}
-	mean := func(i int) float64 { return math.Exp(logSums[i] / float64(len(rows))) }
+	mean := func(i int) float64 { return math.Exp(logSums[i] / float64(len(apis))) }
 	fmt.Printf("| geometric mean | | | **%.2f** | **%.2f** | | **%.2f** | **%.2f** |\n", mean(0), mean(1), mean(2), mean(3))
 	return nil
 }
