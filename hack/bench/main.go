@@ -66,7 +66,8 @@ func compareOnOperator(builds []string) error {
 		if err != nil {
 			return err
 		}
-		args := []string{path, "controllers", module + "/api/...", module + "/pkg/..."}
+		// An older build may not know all the settings of this repository.
+		args := []string{path, "controllers", module + "/api/...", module + "/pkg/...", "--config", os.DevNull}
 		commands = append(commands, command{dir, args, func() error { return nil }, 0})
 	}
 	results, err := medians(rounds, commands...)
