@@ -179,6 +179,11 @@ func namedIn(schema *schemapath.Schema, text string) *schemapath.Schema {
 			kept.Properties[name] = *namedIn(&child, text)
 		}
 	}
+	// The other names would only keep equal rules from being compiled once.
+	kept.Required = slices.DeleteFunc(slices.Clone(schema.Required), func(name string) bool {
+		_, isKept := kept.Properties[name]
+		return !isKept
+	})
 	setElements(&kept, func(element *schemapath.Schema) *schemapath.Schema { return namedIn(element, text) })
 	return &kept
 }
