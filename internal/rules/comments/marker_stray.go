@@ -1,13 +1,16 @@
 package comments
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/phrase"
 )
 
 // This file holds the part of marker-misplaced that is about markers attached to no type or field.
@@ -15,7 +18,11 @@ import (
 // checkUnattached looks at a marker that the generator gives to nothing, or to the package.
 func checkUnattached(p search, pkg *api.Package, m *markers.Marker) {
 	targets := p.Markers.Targets(m.Text)
-	if len(targets) == 0 || m.Pos < m.File.Package {
+	if len(targets) == 0 {
+		return
+	}
+	if m.Pos < m.File.Package {
+		checkAbovePackage(p, pkg, m)
 		return
 	}
 	i := slices.IndexFunc(m.File.Decls, func(decl ast.Decl) bool { return p.Program.Line(decl.End()) >= p.Program.Line(m.Pos) })
@@ -39,6 +46,25 @@ func checkUnattached(p search, pkg *api.Package, m *markers.Marker) {
 			}
 		}
 	}
+}
+
+// checkAbovePackage reports a marker of a kind that was meant for all the kinds of a package.
+func checkAbovePackage(p search, pkg *api.Package, m *markers.Marker) {
+	if meant := p.Markers.Imagine(m.Text, markers.OnType); m.Name != "" || meant == nil || !meant.ShapesCRD() || !pkg.InAPI() {
+		return
+	}
+	var lacking []*api.Decl
+	var names []string
+	for _, t := range pkg.Types {
+		if t.Version != nil && p.wouldChange(m.Text, &t.Decl) {
+			lacking, names = append(lacking, &t.Decl), append(names, t.Name)
+		}
+	}
+	p.dead(p.PlaceOf(m), lacking != nil, rules.Finding{
+		Message: m.Head() + " is ignored on a package; it belongs on a kind",
+		Hint:    "move it to " + cmp.Or(report.Series(phrase.Shorten(names, 3), "and"), "each kind"),
+		Fix:     move(m, lacking...),
+	})
 }
 
 // checkLeak reports a marker that was written for the type below it, but holds for the whole package.

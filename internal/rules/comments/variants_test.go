@@ -18,6 +18,8 @@ func TestOnlyMarkersThatMatter(t *testing.T) {
 		{"a bound that one use lacks", "%VType=string\n%VMaxLength=8\nA Note ‹a›\nB Note ‹b›\n\n%VMaxlength=8\ntype Note string", "marker-typo"},
 		{"the usual scope", example.Kind("+kubebuilder:resources:scope=Namespaced"), ""},
 		{"another scope", example.Kind("+kubebuilder:resources:scope=Cluster"), "marker-typo"},
+		{"a scope above the package", "// +groupName=example.com\n// +kubebuilder:resource:scope=Cluster\npackage v1\n", "marker-misplaced"},
+		{"the usual scope there", "// +groupName=example.com\n// +kubebuilder:resource:scope=Namespaced\npackage v1\n", ""},
 		{"a block comment", "/*\n+optional\n*/\nNote string ‹note,omitempty›", ""},
 		{"unique items in a set", "// +listType=set\n%VUniqueItems:true\nTags []string ‹tags›", ""},
 		{"optional on a type", "Note Note ‹note›\n\n%VOptional\ntype Note string", "marker-misplaced"},
