@@ -22,12 +22,15 @@ import (
 	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/catalog"
 )
 
 // Assistant knows the markers of controller-gen's generators. It is safe for concurrent use.
 type Assistant struct {
 	registry *ctmarkers.Registry
 	reader   *markers.Registry
+	rules    rules.Catalog
 }
 
 // New asks the generators for their markers.
@@ -39,7 +42,7 @@ func New() (*Assistant, error) {
 		}
 	}
 	reader, err := markers.NewRegistry()
-	return &Assistant{registry, reader}, err
+	return &Assistant{registry, reader, catalog.All()}, err
 }
 
 // Cursor is a byte offset in a Go file, which need not parse.
@@ -57,6 +60,8 @@ type subject struct {
 	marker     *markers.Marker
 	// targets holds what a marker there can describe, the likeliest first.
 	targets []markers.Target
+	// onType means that of a package's markers, only those that belong to the code below them are wanted.
+	onType bool
 	// api is zero outside the checked APIs, and decl is nil if they do not know the field or type.
 	api  lint.CheckedAPI
 	decl *api.Decl
@@ -82,7 +87,10 @@ func (a *Assistant) subjectAt(c Cursor) *subject {
 	case *ast.Field:
 		s.targets = s.targets[:1]
 	case *ast.TypeSpec, *ast.File: // a package's marker may stand above a type
-		s.targets = s.targets[1:]
+		s.targets, s.onType = s.targets[1:], true
+	}
+	if cursor < file.Package {
+		s.targets, s.onType = []markers.Target{markers.OnPackage}, false
 	}
 	for _, checked := range c.APIs {
 		for _, pkg := range checked.Packages {

@@ -13,7 +13,12 @@ import (
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-const sample = `// on mode
+const sample = `// on package
+// +groupName=example.com
+package v1
+
+Size int32 'json:"size"'
+// on mode
 // +kubebuilder:validation:Enum=Fast;Slow
 Mode string 'json:"mode"'
 // on ports
@@ -51,7 +56,16 @@ func TestComplete(t *testing.T) {
 		{"mode", "+", "", "optional", "groupName="},
 		{"mode", "+kubebuilder:validation:Max", "kubebuilder:validation:Max", "kubebuilder:validation:MaxLength=", "kubebuilder:printcolumn:"},
 		{"port", "+kube", "kube", "kubebuilder:printcolumn:", "nullable"},
-		{"port", "+kube", "kube", "kubebuilder:rbac:", ""},
+		{"port", "+kube", "kube", "kubebuilder:rbac:", "groupName="},
+		{"package", "+", "", "groupName=", "kubebuilder:printcolumn:"},
+		{"mode", "+def", "def", "default=", "default:"},
+		{"mode", "+default=", "", `"Fast"`, ""},
+		{"mode", "+crd", "crd", "crdlint:ignore ", ""},
+		{"mode", "+crdlint:ignore float,up", "up", "upper-bound", ""},
+		{"mode", "+crdlint:ignore float since", "", "", ""},
+		{"port", "+kubebuilder:subresource:scale:specpath=", "", ".spec.size", ".spec.mode"},
+		{"port", "+kubebuilder:subresource:scale:statuspath=", "", "", ""},
+		{"port", "+kubebuilder:selectablefield:JSONPath=", "", ".spec.mode", ".metadata.creationTimestamp"},
 		{"port", "+kubebuilder:resource:sc", "sc", "scope=", ""},
 		{"port", "+kubebuilder:resource:path=a,scope=C", "C", "Cluster", "path="},
 		{"port", `+kubebuilder:validation:XValidation:rule="a,message=b",`, "", "message=", "rule="},

@@ -42,15 +42,18 @@ func (a *Assistant) Complete(c Cursor) Completions {
 		return Completions{}
 	}
 	typed := string(c.Source[s.start+1 : c.Offset])
+	if names, ok := strings.CutPrefix(typed, suppression+" "); ok {
+		return a.completeRules(names, c.Offset)
+	}
 	definitions := a.definitionsFor(s)
 	for _, definition := range definitions {
 		rest, named := strings.CutPrefix(typed, definition.Name)
 		switch {
 		case !named || definition.Empty():
-		case definition.AnonymousField() && (strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":=")):
+		case takesOneValue(definition) && (strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":=")):
 			_, value, _ := strings.Cut(rest, "=")
 			return completeValue(s, definition, "", value, c.Offset)
-		case !definition.AnonymousField() && strings.HasPrefix(rest, ":"):
+		case !takesOneValue(definition) && strings.HasPrefix(rest, ":"):
 			return a.completeArguments(s, definition, rest[1:], c.Offset)
 		}
 	}
@@ -59,9 +62,31 @@ func (a *Assistant) Complete(c Cursor) Completions {
 	}
 	found := Completions{Start: s.start + 1, Part: Name}
 	for _, definition := range definitions {
-		found.Items = append(found.Items, a.nameItem(definition))
+		if !s.onType || definition.Target != markers.OnPackage || definition.Name == markers.RBAC || definition.Name == markers.Webhook {
+			found.Items = append(found.Items, a.nameItem(definition))
+		}
+	}
+	found.Items = append(found.Items, Item{Label: suppression, Text: suppression + " ", Markdown: "hides the findings of some rules here. A reason must follow their names."})
+	return found
+}
+
+const suppression = "crdlint:ignore"
+
+func (a *Assistant) completeRules(typed string, cursor int) Completions {
+	if strings.Contains(typed, " ") { // the reason has begun
+		return Completions{}
+	}
+	found := Completions{Start: cursor - len(typed) + strings.LastIndexByte(typed, ',') + 1, Part: Value}
+	for _, rule := range a.rules {
+		found.Items = append(found.Items, Item{Label: rule.Name, Text: rule.Name, Markdown: rule.Summary})
 	}
 	return found
+}
+
+// takesOneValue reports whether an equals sign follows a marker's name. The registry takes +default, which parses
+// itself, for one with arguments.
+func takesOneValue(definition *ctmarkers.Definition) bool {
+	return definition.AnonymousField() || markers.KeywordOf(definition.Name) == markers.Default
 }
 
 // definitionsFor returns, by name, the markers that work on a subject under the project's controller-gen.
@@ -86,11 +111,13 @@ func (a *Assistant) nameItem(definition *ctmarkers.Definition) Item {
 	}
 	switch value := definition.Fields[""]; {
 	case definition.Empty():
-	case !definition.AnonymousField():
+	case !takesOneValue(definition):
 		if _, err := markers.Parse(definition, "+"+definition.Name); err != nil {
 			item.Text += ":"
 		}
-	case value.Optional:
+	case !definition.AnonymousField():
+		item.Text, item.Detail = item.Text+"=", "JSON"
+	case value.Optional && value.Type == ctmarkers.BoolType:
 		item.Detail = typeOf(value)
 	default:
 		item.Text, item.Detail = item.Text+"=", typeOf(value)

@@ -33,8 +33,16 @@ func valuesOf(s *subject, definition *ctmarkers.Definition, argument string) []s
 		return schemapath.RawValues(n.Schema.Enum)
 	case keyword == markers.ExactlyOneOf, keyword == markers.AtMostOneOf, keyword == markers.AtLeastOneOf:
 		return schemapath.Properties(n.Schema)
-	case strings.EqualFold(argument, "JSONPath"), keyword == markers.Scale:
-		return append(scalarPaths(n.Version.Root, ""), ".metadata.creationTimestamp")
+	case keyword == markers.Scale && argument == "selectorpath":
+		return scalarPaths(n.Version.Root, "", "string")
+	case keyword == markers.Scale:
+		part := "." + strings.TrimSuffix(argument, "path") + "."
+		return slices.DeleteFunc(scalarPaths(n.Version.Root, "", "integer"), func(path string) bool { return !strings.HasPrefix(path, part) })
+	case argument != "JSONPath":
+	case keyword == markers.SelectableField:
+		return scalarPaths(n.Version.Root, "", "string", "integer", "boolean")
+	default:
+		return append(scalarPaths(n.Version.Root, "", "string", "integer", "number", "boolean"), ".metadata.creationTimestamp")
 	}
 	return nil
 }
@@ -65,15 +73,16 @@ func formatsFor(n *api.Node) []string {
 	return apiserver.UsualFormats(n.Leaf().Schema.Type)
 }
 
-// scalarPaths stays in the author's types, since a pod template alone has hundreds.
-func scalarPaths(n *api.Node, path string) (paths []string) {
+// scalarPaths returns those of the fields of some JSON types. It stays in the author's types, since a pod template alone
+// has hundreds.
+func scalarPaths(n *api.Node, path string, jsonTypes ...string) (paths []string) {
 	for _, name := range schemapath.Properties(n.Schema) {
 		switch child := n.Named(name); {
 		case child.Field == nil || !child.Field.Pkg.Own:
-		case schemapath.IsScalar(child.Schema):
+		case slices.Contains(jsonTypes, child.Schema.Type):
 			paths = append(paths, path+"."+name)
 		default:
-			paths = slices.Concat(paths, scalarPaths(child, path+"."+name))
+			paths = slices.Concat(paths, scalarPaths(child, path+"."+name, jsonTypes...))
 		}
 	}
 	return paths
