@@ -3,6 +3,8 @@ package lsp
 import (
 	"bytes"
 	"context"
+	"go/parser"
+	"go/token"
 	"maps"
 	"slices"
 	"strings"
@@ -64,12 +66,12 @@ func (s *server) actionsFor(o *outcome, f report.Finding) (actions []protocol.Co
 	switch {
 	case f.Fix == nil:
 	case f.Fix.Safe:
-		add("Fix: "+f.Hint, true, s.repair(o, f))
+		add("Fix: "+strings.Join(strings.Fields(f.Hint), " "), true, s.repair(o, f))
 	default:
-		add("Unsafe fix: "+f.Hint+" ("+f.Fix.Effect+")", false, s.repair(o, f))
+		add("Unsafe fix: "+f.Fix.Effect, false, s.repair(o, f))
 	}
 	if !slices.ContainsFunc(policy.Rules(), func(r rules.Rule) bool { return r.Name == f.Rule }) {
-		add("Ignore "+f.Rule+" here", false, s.workspaceEdit(o, map[string][]byte{f.File: suppress(o.source(f.File), f)}))
+		add("Ignore "+f.Rule+" "+reach(o.source(f.File), f), false, s.workspaceEdit(o, map[string][]byte{f.File: suppress(o.source(f.File), f)}))
 	}
 	return actions
 }
@@ -81,6 +83,15 @@ func (s *server) repair(o *outcome, findings ...report.Finding) *protocol.Worksp
 		return nil
 	}
 	return s.workspaceEdit(o, draft.Overlay())
+}
+
+// reach says what a suppression above a finding's line would cover.
+func reach(source []byte, f report.Finding) string {
+	start, _ := lineOf(source, f.Position)
+	if _, err := parser.ParseFile(token.NewFileSet(), f.File, source[:start], parser.PackageClauseOnly); err != nil {
+		return "in this package" // whose clause is yet to come
+	}
+	return "here"
 }
 
 // suppress returns a file with a suppression above a finding's line.

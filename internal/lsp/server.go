@@ -135,7 +135,7 @@ func (s *server) Initialized(context.Context, *protocol.InitializedParams) error
 		return nil
 	}
 	options, err := protocol.Marshal(protocol.DidChangeWatchedFilesRegistrationOptions{Watchers: []protocol.FileSystemWatcher{
-		{GlobPattern: protocol.Pattern("**/*.{go,mod,sum,work,yaml,yml}")}, {GlobPattern: protocol.Pattern("**/.crdlint*")},
+		{GlobPattern: protocol.Pattern("**/*.{go,mod,sum,work,yaml,yml,json}")}, {GlobPattern: protocol.Pattern("**/.crdlint*")},
 	}})
 	if err != nil {
 		return err

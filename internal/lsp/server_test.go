@@ -56,7 +56,8 @@ func TestActionsEndTheFinding(t *testing.T) {
 		}{
 			{badList, "list-type", "Fix: use +listType=atomic", nil},
 			{badList, "list-type", "Apply crdlint's safe fixes", []protocol.CodeActionKind{"source.fixAll"}},
-			{"Ratio float64 `json:\"ratio\"`", "float", "(marks Ratio as a schemaless number", nil},
+			{"Ratio float64 `json:\"ratio\"`", "float", "Unsafe fix: marks Ratio as a schemaless number", nil},
+			{"// +groupName=example.com\n// +versionname=v2\npackage v1\n", "marker-typo", "Ignore marker-typo in this package", nil},
 			{unsigned, "unsigned-minimum", "Ignore unsigned-minimum here", []protocol.CodeActionKind{"quickfix"}},
 		} {
 			e.replace(types, saved(source(test.fields)))
