@@ -83,7 +83,7 @@ func (s *Session) Check(ctx context.Context, buffers load.Overlay) (*Snapshot, e
 			return nil, err
 		}
 		file := fault.At.Filename
-		if _, isBuffer := buffers[file]; !isBuffer || slices.ContainsFunc(broken, func(e *load.FileError) bool { return e.At.Filename == file }) {
+		if _, isBuffer := buffers[file]; !isBuffer && fault.Listing || slices.ContainsFunc(broken, func(e *load.FileError) bool { return e.At.Filename == file }) {
 			return nil, err
 		}
 		broken, buffers[file] = append(broken, fault), s.lastSource(file)

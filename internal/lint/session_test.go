@@ -194,6 +194,7 @@ func TestSessionGetsPastBrokenFiles(t *testing.T) {
 		{other + "func {", kept},
 		{"", kept},
 		{"package v1\nimport \"example.com/widgets/absent\"\n", kept},
+		{"package v1\nimport (\n\t\"\"\n)\n", kept},
 		{strings.Replace(other, "uint32", "corev1.Pod", 1), kept},
 		{strings.Replace(other, "package v1", "package v", 1), kept},
 		{other, both},
@@ -204,6 +205,10 @@ func TestSessionGetsPastBrokenFiles(t *testing.T) {
 		} else if got := rulesIn(snapshot); got != step[1] {
 			t.Errorf("%q: got %q, want %q", step[0], got, step[1])
 		}
+	}
+	testkit.Write(t, filepath.Join(dir, "v1", "new.go"), nil)
+	if got := rulesIn(linttest.Must(session.Check(t.Context(), nil))(t)); got != both+", new.go broken" {
+		t.Errorf("with an empty file on disk, got %q", got)
 	}
 }
 

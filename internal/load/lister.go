@@ -15,6 +15,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/module"
 )
 
 // ErrNoAPI means that no package is named, and none looks like an API.
@@ -198,7 +200,8 @@ func (c Config) stamp(folders []string, buffers Overlay) (stamp, error) {
 			if !isBuffer {
 				source, _ = os.ReadFile(file) // go list reports a file that cannot be read
 			}
-			if err := writeHeader(digest, file, source); err != nil && isBuffer {
+			// An editor makes a new file empty, and opens it afterwards.
+			if err := writeHeader(digest, file, source); err != nil && (isBuffer || source != nil && len(source) == 0) {
 				return stamp{}, describeSyntaxError(err)
 			}
 		}
@@ -208,10 +211,15 @@ func (c Config) stamp(folders []string, buffers Overlay) (stamp, error) {
 
 // writeHeader writes what go list reads of a file, as far as that parses.
 func writeHeader(w io.Writer, name string, source []byte) error {
-	file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly|parser.ParseComments|parser.SkipObjectResolution)
+	fset := token.NewFileSet()
+	file, err := parser.ParseFile(fset, name, source, parser.ImportsOnly|parser.ParseComments|parser.SkipObjectResolution)
 	fmt.Fprintln(w, name, file.Name, err != nil)
 	for _, spec := range file.Imports {
 		fmt.Fprintln(w, spec.Path.Value)
+		// For some half-typed paths, go list names no place.
+		if fault := module.CheckImportPath(strings.Trim(spec.Path.Value, "\"`")); err == nil && fault != nil {
+			err = &FileError{At: fset.Position(spec.Path.Pos()), Problem: fault.Error()}
+		}
 	}
 	for _, group := range file.Comments {
 		for _, comment := range group.List {
