@@ -159,6 +159,22 @@ func (j Job) shippedFaults(ctx context.Context, c *compiled, all []*manifest.Cop
 	if err != nil || !c.Whole() && j.CRDOptions.Replace == nil {
 		return slices.Concat(refusals...), err
 	}
-	drift, err := task.Result(ctx, func() ([]report.Finding, error) { return shipped.Drift(c.API, all), nil })
+	drift, err := task.Result(ctx, func() ([]report.Finding, error) { return j.lastingDrift(ctx, c, all), nil })
 	return append(slices.Concat(refusals...), drift...), err
+}
+
+// lastingDrift leaves out what a copy lacks only because the output folder is out of date, which is crd-drift.
+func (j Job) lastingDrift(ctx context.Context, c *compiled, all []*manifest.Copy) []report.Finding {
+	drift := shipped.Drift(c.API, all)
+	if drift == nil || j.OutputDir == "" {
+		return drift
+	}
+	later, err := j.afterGenerate(ctx, c, all)
+	if err != nil { // a patch no longer fits, so generate would not mend the copy
+		return drift
+	}
+	lasting := shipped.Drift(c.API, later)
+	return slices.DeleteFunc(drift, func(f report.Finding) bool {
+		return !slices.ContainsFunc(lasting, func(other report.Finding) bool { return other.Position == f.Position })
+	})
 }
