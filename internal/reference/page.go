@@ -112,6 +112,10 @@ func (p *page) section(e *entry) {
 	case rows == nil:
 		facts = slices.Insert(facts, 0, fact{"Type", p.shape(n)})
 	}
+	values, explained := constantsOf(e)
+	if values != nil && len(explained) == 0 {
+		facts = append(facts, fact{"Known values", strings.Join(values, ", ")})
+	}
 	if e.users != nil {
 		facts = append(facts, fact{"Used in", userLinks(e)})
 	}
@@ -125,7 +129,12 @@ func (p *page) section(e *entry) {
 	for _, r := range rows {
 		p.fieldRow(r)
 	}
-	p.constants(e)
+	if len(explained) > 0 {
+		p.table("Value", "Meaning")
+		for _, value := range values {
+			p.row(value, explained[value])
+		}
+	}
 }
 
 func userLinks(e *entry) string {
@@ -172,7 +181,7 @@ func (p *page) fieldRow(r row) {
 	}
 	n := r.field
 	name, required := n.Step.Name, ""
-	if schemapath.Requires(n.Parent.Schema, name) {
+	if schemapath.Requires(n.Parent.Schema, name) && n.Schema.Default == nil { // the server fills in a default first
 		required = "yes"
 	}
 	comment := n.Field.Comment()
@@ -200,21 +209,19 @@ func (p *page) fieldRow(r row) {
 	p.row(code(name), p.typeName(n), required, strings.Join(description, "<br><br>"))
 }
 
-// constants lists the values that a type's constants explain, unless its enum refuses them.
-func (p *page) constants(e *entry) {
-	var rows [][]string
+// constantsOf returns the values of a type's constants, unless its enum refuses them, and what their comments say.
+func constantsOf(e *entry) (values []string, explained map[string]string) {
+	explained = map[string]string{}
 	for _, constant := range e.Constants() {
 		raw, _ := json.Marshal(constant.Value) // it is a string or an integer
 		isRefused := e.Markers.Has(markers.Enum) && !slices.Contains(schemapath.RawValues(e.node.Schema.Enum), string(raw))
-		meaning := paragraphs(withoutMarkers(constant.Comment))
-		if meaning != nil && !isRefused && e.Encoding() == api.Plain {
-			rows = append(rows, []string{value(raw), strings.Join(meaning, "<br><br>")})
+		if isRefused || e.Encoding() != api.Plain || slices.Contains(values, value(raw)) {
+			continue
+		}
+		values = append(values, value(raw))
+		if meaning := paragraphs(withoutMarkers(constant.Comment)); meaning != nil {
+			explained[value(raw)] = strings.Join(meaning, "<br><br>")
 		}
 	}
-	if rows != nil {
-		p.table("Value", "Meaning")
-	}
-	for _, cells := range rows {
-		p.row(cells...)
-	}
+	return values, explained
 }

@@ -112,6 +112,9 @@ func paragraphs(comment string) (all []string) {
 			endParagraph()
 		case inCode:
 			lines = append(lines, codeLine(line))
+		case strings.HasPrefix(text, "Deprecated:"): // which often lacks the empty line that Go asks for
+			endParagraph()
+			prose = text
 		case listItem.MatchString(text):
 			endLine()
 			prose = text
