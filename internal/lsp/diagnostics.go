@@ -2,9 +2,6 @@ package lsp
 
 import (
 	"errors"
-	"maps"
-	"reflect"
-	"slices"
 	"strings"
 
 	"go.lsp.dev/protocol"
@@ -14,17 +11,9 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// board is what the editor has been told of one project. A failed write is dropped: it ends the connection anyway.
-type board struct {
-	*server
-	files   map[string]*protocol.PublishDiagnosticsParams
-	failure string
-}
-
-// publish sends what differs from the last time.
-func (b *board) publish(o *outcome, refreshed bool) {
-	b.tell(o.failure, refreshed)
-	files := map[string]*protocol.PublishDiagnosticsParams{}
+// sheetsOf has a sheet for each open document too, so that the editor learns that its version is checked.
+func (s *server) sheetsOf(o *outcome) sheets {
+	files := sheets{}
 	entry := func(file string) *protocol.PublishDiagnosticsParams {
 		if files[file] == nil {
 			files[file] = &protocol.PublishDiagnosticsParams{URI: o.uriOf(file), Diagnostics: []protocol.Diagnostic{}}
@@ -37,38 +26,32 @@ func (b *board) publish(o *outcome, refreshed bool) {
 	for file := range o.documents {
 		entry(file)
 	}
-	for file, told := range b.files {
-		if len(told.Diagnostics) > 0 {
-			entry(file)
-		}
-	}
 	for _, f := range o.Findings {
-		entry(f.File).Diagnostics = append(entry(f.File).Diagnostics, b.diagnostic(o, f))
+		entry(f.File).Diagnostics = append(entry(f.File).Diagnostics, s.diagnostic(o, f))
 	}
 	for _, fault := range o.Broken {
 		at := report.Position{File: fault.At.Filename, Line: fault.At.Line, Column: fault.At.Column}
 		entry(at.File).Diagnostics = append(entry(at.File).Diagnostics, protocol.Diagnostic{
 			// gopls shows the error itself.
-			Range: b.locate(o, at).Range, Severity: protocol.DiagnosticSeverityInformation, Source: protocol.NewOptional(serverName),
+			Range: s.locate(o, at).Range, Severity: protocol.DiagnosticSeverityInformation, Source: protocol.NewOptional(serverName),
 			Message: protocol.String(report.Printable("this file is not checked until it loads: " + fault.Problem)),
 		})
 	}
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if !reflect.DeepEqual(files[file], b.files[file]) {
-			_ = b.client.PublishDiagnostics(b.life, files[file])
-		}
-	}
-	b.files = files
+	return files
 }
 
-// tell shows a failure once. Typing may change its words with each key, so only a save or an open brings another.
-func (b *board) tell(failure error, refreshed bool) {
+// tell shows a failure once, and returns the text that stands as told. Typing may change its words with each key, so
+// only a save or an open brings another.
+func (s *server) tell(failure error, told string, refreshed bool) string {
 	if fault, inFile := errors.AsType[*load.FileError](failure); failure == nil || inFile && !fault.Listing {
-		b.failure = ""
-	} else if text := failure.Error(); b.failure == "" || refreshed && text != b.failure {
-		b.failure = text
-		_ = b.client.ShowMessage(b.life, &protocol.ShowMessageParams{Type: protocol.MessageTypeError, Message: report.Printable(serverName + ": " + text)})
+		return ""
 	}
+	text := failure.Error()
+	if told != "" && (!refreshed || text == told) {
+		return told
+	}
+	_ = s.client.ShowMessage(s.life, &protocol.ShowMessageParams{Type: protocol.MessageTypeError, Message: report.Printable(serverName + ": " + text)})
+	return text
 }
 
 func (s *server) diagnostic(o *outcome, f report.Finding) protocol.Diagnostic {

@@ -10,9 +10,6 @@ import (
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
-
-	"github.com/crdlint/crdlint/internal/config"
-	"github.com/crdlint/crdlint/internal/report"
 )
 
 // document is one version of an open Go file. An edit makes a new one.
@@ -32,11 +29,6 @@ func fileOf(location uri.URI) string {
 	return strings.Clone(filepath.Clean(location.FsPath()))
 }
 
-func isWithin(dir, file string) bool {
-	below, err := filepath.Rel(dir, file)
-	return err == nil && filepath.IsLocal(below)
-}
-
 func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocumentParams) error {
 	item, file := params.TextDocument, fileOf(params.TextDocument.URI)
 	if filepath.Ext(file) != ".go" {
@@ -45,9 +37,10 @@ func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocument
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	d := &document{uri: uri.URI(strings.Clone(string(item.URI))), version: item.Version, text: []byte(item.Text)}
+	s.rehome()
 	s.documents[file] = d
 	if !strings.HasSuffix(file, "_test.go") && !isDependency(file) {
-		d.project = s.projectIn(s.homeOf(file))
+		d.project = s.projectIn(s.homeOf(filepath.Dir(file)))
 		d.project.refresh()
 	}
 	return nil
@@ -57,21 +50,6 @@ func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocument
 func isDependency(file string) bool {
 	return slices.ContainsFunc([]string{os.Getenv("GOMODCACHE"), filepath.Join(build.Default.GOPATH, "pkg", "mod"), build.Default.GOROOT},
 		func(dir string) bool { return filepath.IsAbs(dir) && isWithin(dir, file) })
-}
-
-// homeOf returns the folder in which a user would run crdlint to check a file: that of its settings, else the top of
-// the repository or the editor's folder, whichever is deeper.
-func (s *server) homeOf(file string) string {
-	home := report.PathsFrom(filepath.Dir(file)).Root
-	if settings, _ := config.Find(filepath.Dir(file), home); settings != "" { // the check reports an error
-		return filepath.Dir(settings)
-	}
-	for _, folder := range s.folders {
-		if isWithin(home, folder) && isWithin(folder, file) {
-			home = folder
-		}
-	}
-	return home
 }
 
 func (s *server) DidChange(_ context.Context, params *protocol.DidChangeTextDocumentParams) error {
@@ -89,18 +67,6 @@ func (s *server) DidChange(_ context.Context, params *protocol.DidChangeTextDocu
 		s.documents[file] = &d
 		d.project.edit(file)
 	})
-	return nil
-}
-
-func (s *server) DidSave(_ context.Context, params *protocol.DidSaveTextDocumentParams) error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	// Any file may matter: the settings, go.mod, a shipped CRD.
-	for dir, p := range s.projects {
-		if isWithin(dir, fileOf(params.TextDocument.URI)) {
-			p.refresh()
-		}
-	}
 	return nil
 }
 

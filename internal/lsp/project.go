@@ -20,6 +20,9 @@ const checkLimit = 5 * time.Minute
 
 // project is a folder that is checked as a whole. The server's mutex guards it. Its nil pointer ignores changes.
 type project struct {
+	dir string
+	// end stops its checks.
+	end context.CancelFunc
 	// edited and stale say what has changed since the last check began.
 	edited map[string]bool
 	stale  bool
@@ -60,11 +63,26 @@ func (p *project) unsettle() {
 	}
 }
 
+// release wakes the requests that wait for a check.
+func (p *project) release() {
+	if p.settled != nil {
+		close(p.settled)
+		p.settled = nil
+	}
+}
+
+// retire ends a project that has no document left.
+func (p *project) retire() {
+	p.end()
+	p.release()
+}
+
 // projectIn needs the lock.
 func (s *server) projectIn(dir string) *project {
 	if s.projects[dir] == nil {
-		s.projects[dir] = &project{edited: map[string]bool{}, wake: make(chan struct{}, 1), last: &outcome{Snapshot: emptySnapshot()}}
-		go s.keepChecking(dir, s.projects[dir])
+		life, end := context.WithCancel(s.life)
+		s.projects[dir] = &project{dir: dir, end: end, edited: map[string]bool{}, wake: make(chan struct{}, 1), last: &outcome{Snapshot: emptySnapshot()}}
+		go s.keepChecking(life, s.projects[dir])
 	}
 	return s.projects[dir]
 }
@@ -73,12 +91,13 @@ func emptySnapshot() *lint.Snapshot { return &lint.Snapshot{Report: &report.Repo
 
 // keepChecking runs one check at a time, on the newest text. It lets a superseded check finish, since the next reuses
 // its work, but never publishes it.
-func (s *server) keepChecking(dir string, p *project) {
-	session, board := lint.NewSession(dir), &board{server: s}
+func (s *server) keepChecking(life context.Context, p *project) {
+	defer s.board.withdraw(s.life, p)
+	session, told := lint.NewSession(p.dir), ""
 	var checked, refreshed bool
 	for {
 		select {
-		case <-s.life.Done():
+		case <-life.Done():
 			return
 		case <-p.wake:
 		}
@@ -89,11 +108,12 @@ func (s *server) keepChecking(dir string, p *project) {
 		if stale || next.failure != nil || slices.ContainsFunc(edited, func(file string) bool {
 			return next.documents[file] != nil && session.Reads(file, next.documents[file].text)
 		}) {
-			next.Snapshot, next.failure = check(s.life, session, next.documents)
+			next.Snapshot, next.failure = check(life, session, next.documents)
 			checked, refreshed = true, refreshed || stale
 		}
-		if s.settle(p, next) && checked {
-			board.publish(next, refreshed)
+		if life.Err() == nil && s.settle(p, next) && checked {
+			told = s.tell(next.failure, told, refreshed)
+			s.board.post(s.life, p, s.sheetsOf(next))
 			checked, refreshed = false, false
 		}
 	}
@@ -118,10 +138,7 @@ func (s *server) settle(p *project, o *outcome) bool {
 	if p.stale || len(p.edited) > 0 {
 		return false
 	}
-	if p.settled != nil {
-		close(p.settled)
-		p.settled = nil
-	}
+	p.release()
 	return true
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 
 	"go.lsp.dev/jsonrpc2"
@@ -24,6 +23,7 @@ var ErrNoShutdown = errors.New("exit without a shutdown")
 type server struct {
 	protocol.UnimplementedServer
 	client    protocol.Client
+	board     *board
 	assistant *assist.Assistant
 	version   string
 	// life is that of the work that outlasts a message, and end ends it.
@@ -52,6 +52,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 		client: protocol.ClientDispatcher(conn), assistant: assistant, version: version,
 		documents: map[string]*document{}, projects: map[string]*project{},
 	}
+	s.board = &board{client: s.client, offers: map[*project]sheets{}}
 	s.life, s.end = context.WithCancelCause(ctx)
 	defer s.end(nil)
 	conn.Go(ctx, s.guard(protocol.CancelHandler(protocol.ServerHandler(s, jsonrpc2.MethodNotFoundHandler))))
@@ -144,17 +145,6 @@ func (s *server) Initialized(context.Context, *protocol.InitializedParams) error
 	go func() { // the reply cannot be read until this handler returns
 		_ = s.client.RegisterCapability(s.life, &protocol.RegistrationParams{Registrations: []protocol.Registration{registration}})
 	}()
-	return nil
-}
-
-func (s *server) DidChangeWatchedFiles(_ context.Context, params *protocol.DidChangeWatchedFilesParams) error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for dir, p := range s.projects {
-		if slices.ContainsFunc(params.Changes, func(event protocol.FileEvent) bool { return isWithin(dir, fileOf(event.URI)) }) {
-			p.refresh()
-		}
-	}
 	return nil
 }
 
