@@ -55,21 +55,26 @@ func (b *board) publish(ctx context.Context) {
 	b.shown = next
 }
 
-// choose gives each file to the deepest project around it, even if that finds nothing there.
+// choose gives each file to its owner, even if that finds nothing there. Any project may speak of a file without one.
 func (b *board) choose() sheets {
-	// A folder sorts before those inside it.
 	projects := slices.SortedFunc(maps.Keys(b.offers), func(p, q *project) int { return strings.Compare(p.dir, q.dir) })
 	chosen := sheets{}
 	for _, p := range projects {
-		maps.Copy(chosen, b.offers[p])
-	}
-	for _, p := range projects {
-		maps.DeleteFunc(chosen, func(file string, _ *protocol.PublishDiagnosticsParams) bool { return isWithin(p.dir, file) })
 		for file, sheet := range b.offers[p] {
-			if isWithin(p.dir, file) {
+			if owner := ownerOf(file, projects); owner == nil || owner == p {
 				chosen[file] = sheet
 			}
 		}
 	}
 	return chosen
+}
+
+// ownerOf returns the deepest project around a file, or nil. A folder sorts before those inside it.
+func ownerOf(file string, sorted []*project) *project {
+	for _, p := range slices.Backward(sorted) {
+		if isWithin(p.dir, file) {
+			return p
+		}
+	}
+	return nil
 }
