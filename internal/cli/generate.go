@@ -119,7 +119,7 @@ func (r *run) generate(ctx context.Context) error {
 	}
 	err = r.conclude(ctx, r.stdout, result, err)
 	for _, folder := range folders {
-		r.note("%s: %d written, %d unchanged", r.Paths.Display(folder.Path()), folder.Written, len(folder.Files)-folder.Written)
+		r.note("%s: %d written, %d unchanged", r.Paths.Destination(folder.Path()), folder.Written, len(folder.Files)-folder.Written)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/task"
 )
 
@@ -62,6 +63,9 @@ func (r *run) conclude(ctx context.Context, w io.Writer, result *report.Report, 
 	default:
 		if err := r.Policy.WriteBaseline(ctx, r.flags.writeBaseline, result); err != nil {
 			return err
+		}
+		if !safefile.IsInside(r.Paths.Root, r.flags.writeBaseline) {
+			r.note("crdlint: wrote the baseline outside the repository, to %s", r.Paths.Destination(r.flags.writeBaseline))
 		}
 	}
 	if jobErr == nil && !result.Fails(r.FailOn) {

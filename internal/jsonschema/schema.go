@@ -89,3 +89,12 @@ func KindIn(content []byte) (group, kind string) {
 	group, _, _ = strings.Cut(file.Properties.APIVersion.Enum[0], "/")
 	return group, file.Title
 }
+
+// IsGenerated reports whether Encode wrote a file. After a merge conflict, the file may no longer be valid JSON.
+func IsGenerated(content []byte) bool {
+	if json.Valid(content) {
+		_, kind := KindIn(content)
+		return kind != ""
+	}
+	return bytes.Contains(content, []byte("\n  \"$comment\": \""+generatedComment+`"`))
+}

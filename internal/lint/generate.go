@@ -124,13 +124,14 @@ func (j Job) Update(ctx context.Context) (*report.Report, []Updated, error) {
 	if err != nil {
 		return g.report, nil, fmt.Errorf("no CRD was written: %w", err)
 	}
-	written, err := output.Write(g.folders)
+	written, err := output.Write(g.folders, j.Paths)
 	if err != nil {
 		return g.report, nil, err
 	}
 	updated := make([]Updated, len(g.folders))
 	for i, folder := range g.folders {
 		updated[i] = Updated{folder, written[i]}
+		notes = append(notes, folder.LinksOutside(j.Paths)...)
 	}
 	if slices.ContainsFunc(updated, func(u Updated) bool { return u.Holds == output.CRDs && u.Written > 0 }) {
 		for _, d := range g.apis {
@@ -172,6 +173,9 @@ func (j Job) Compare(ctx context.Context) (*report.Report, error) {
 		r.Checked, r.FailingRule = append(r.Checked, output.DriftRule().Name), shipped.DriftRule().Name
 	}
 	if g.files == nil || err != nil {
+		return r, err
+	}
+	if err := task.Run(ctx, func() error { return output.CheckDestinations(g.folders, j.Paths) }); err != nil {
 		return r, err
 	}
 	r.Notes = append(r.Notes, g.notes...)

@@ -17,11 +17,12 @@ import (
 	"github.com/crdlint/crdlint/internal/gitref"
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // inExport does some work on a temporary copy of a commit.
 func inExport[T any](ctx context.Context, commit *gitref.Commit, wanted func(name string) bool, work func(export string) (T, error)) (result T, err error) {
-	temp, err := os.MkdirTemp("", "crdlint-")
+	temp, err := safefile.TempFolder(os.TempDir())
 	if err != nil {
 		return result, err
 	}

@@ -21,11 +21,8 @@ import (
 
 // Init writes the settings of the project in the working directory. It returns an account of what it found.
 func Init(ctx context.Context, paths report.Paths, stage func(string)) (account string, err error) {
-	existing, err := config.Find(paths.Dir, paths.Root)
-	if err != nil {
+	if err := checkNoSettings(paths); err != nil {
 		return "", err
-	} else if existing != "" {
-		return "", fmt.Errorf("%s already exists, and init never overwrites settings; edit it, or move it away and run init again", paths.Display(existing))
 	}
 	stage("reading the repository")
 	guess, err := task.Result(ctx, func() (*project.Guess, error) { return project.Read(ctx, paths) })
@@ -51,7 +48,11 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (account 
 		lines = append(lines, t.lines...)
 	}
 	settings := guess.Settings()
-	if _, err := safefile.Write(filepath.Join(paths.Dir, ".crdlint.yaml"), settings); err != nil {
+	// The user may have saved settings while the packages were loading.
+	if err := checkNoSettings(paths); err != nil {
+		return "", err
+	}
+	if err := safefile.Create(filepath.Join(paths.Dir, ".crdlint.yaml"), settings); err != nil {
 		return "", err
 	}
 	for _, doubt := range guess.Doubts {
@@ -59,6 +60,14 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (account 
 	}
 	return fmt.Sprintf("wrote .crdlint.yaml:\n\n    %s\n\n%s\nnext, run crdlint\n",
 		strings.ReplaceAll(strings.TrimSpace(string(settings)), "\n", "\n    "), strings.Join(lines, "\n")), nil
+}
+
+func checkNoSettings(paths report.Paths) error {
+	existing, err := config.Find(paths.Dir, paths.Root)
+	if existing != "" {
+		return fmt.Errorf("%s already exists, and init never overwrites settings; edit it, or move it away and run init again", paths.Display(existing))
+	}
+	return err
 }
 
 // trialRun tries the guess about one API, and corrects it.

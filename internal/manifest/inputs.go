@@ -72,7 +72,7 @@ func ReadBuilt(ctx context.Context, paths report.Paths, names []string, stdin io
 }
 
 func read(ctx context.Context, paths report.Paths, names []string, stdin io.Reader, markdown Markdown, build bool) (*Inputs, error) {
-	sources, err := Expand(paths.Dir, names, func(name string) bool { return isManifest(name) || markdown == AllMarkdown && isMarkdown(name) })
+	sources, err := Expand(paths.Dir, names, func(name string) bool { return isManifest(name) || markdown == AllMarkdown && yamldoc.IsMarkdown(name) })
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func read(ctx context.Context, paths report.Paths, names []string, stdin io.Read
 		} else if err != nil {
 			return nil, fmt.Errorf("cannot read a manifest: %w", err)
 		}
-		if markdown != NoMarkdown && isMarkdown(s.Name) {
+		if markdown != NoMarkdown && yamldoc.IsMarkdown(s.Name) {
 			in.addExamples(text)
 			continue
 		}

@@ -2,10 +2,7 @@ package manifest
 
 import (
 	"fmt"
-	"path/filepath"
 	"regexp"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -13,10 +10,6 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/yamldoc"
 )
-
-func isMarkdown(name string) bool {
-	return slices.Contains([]string{".md", ".markdown", ".mdx"}, strings.ToLower(filepath.Ext(name)))
-}
 
 // addExamples takes the whole objects among the YAML of a Markdown file. Prose may show any part of one.
 func (in *Inputs) addExamples(page *yamldoc.File) {

@@ -37,6 +37,7 @@ func DriftRule() rules.Rule {
 }
 
 // Compare reports how the folder differs from what Write would leave there, and which generated files no kind accounts for.
+// The hints of its findings quote the files, so call CheckDestinations before you show them.
 func (f Folder) Compare() ([]report.Finding, error) {
 	if err := f.checkNames(); err != nil {
 		return nil, err
@@ -159,7 +160,7 @@ func (f Folder) generatedKind(path string) (group, kind string) {
 	}
 	// A bundle of several objects is not the generator's, whatever it was made from.
 	objects := readObjects(content)
-	if len(objects) != 1 || objects[0].Kind != "CustomResourceDefinition" || objects[0].Metadata.Annotations[schema.VersionAnnotation] == "" {
+	if len(objects) != 1 || objects[0].Kind != crdKind || objects[0].Metadata.Annotations[schema.VersionAnnotation] == "" {
 		return "", ""
 	}
 	return objects[0].Spec.Group, objects[0].Spec.Names.Kind

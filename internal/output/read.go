@@ -8,6 +8,8 @@ import (
 	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
+const crdKind = "CustomResourceDefinition"
+
 // writtenCRD is the little that is needed of an object in the output folder.
 type writtenCRD struct {
 	Kind     string

@@ -52,17 +52,20 @@ func (f Folder) Path() string {
 
 // Write writes the files in which Compare would find a difference, and returns how many each folder had. It touches no
 // other file, and none at all unless every one can be written.
-func Write(folders []Folder) (changed []int, err error) {
-	for _, folder := range folders {
-		if err := folder.checkNames(); err != nil {
-			return nil, err
-		}
+func Write(folders []Folder, paths report.Paths) (changed []int, err error) {
+	if err := CheckDestinations(folders, paths); err != nil {
+		return nil, err
 	}
 	var prepared []*safefile.Replacement
 	changed = make([]int, len(folders))
+	cleaned := map[string]bool{}
 	for i, folder := range folders {
 		for _, file := range folder.Files {
 			path := filepath.Join(folder.Dir, file.Name)
+			if dir := filepath.Dir(safefile.RealPath(path)); !cleaned[dir] {
+				cleaned[dir] = true
+				safefile.RemoveAbandoned(dir)
+			}
 			if current, err := safefile.Read(path); err == nil && file.isCurrent(current) {
 				continue
 			}
@@ -90,6 +93,10 @@ func Write(folders []Folder) (changed []int, err error) {
 
 func (c Content) flag() string {
 	return map[Content]string{CRDs: "-o", JSONSchemas: "--json-schema", Reference: "--reference"}[c]
+}
+
+func (c Content) setting() string {
+	return map[Content]string{CRDs: "outputDir", JSONSchemas: "jsonSchemaDir", Reference: "reference"}[c]
 }
 
 func (c Content) noun() string {

@@ -18,6 +18,7 @@ import (
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/load"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
@@ -77,7 +78,7 @@ func install(ctx context.Context, release string, stage func(string)) (path stri
 	if err := os.MkdirAll(home, 0o777); err != nil {
 		return "", err
 	}
-	temp, err := os.MkdirTemp(home, "build-")
+	temp, err := safefile.TempFolder(home)
 	if err != nil {
 		return "", err
 	}
@@ -105,7 +106,7 @@ type File struct {
 
 // Run generates CRDs with an installed generator, in a temporary folder.
 func (g Generator) Run(ctx context.Context, call load.Invocation, options schema.Options) (files []File, err error) {
-	temp, err := os.MkdirTemp("", "crdlint-")
+	temp, err := safefile.TempFolder(os.TempDir())
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"regexp"
@@ -42,6 +43,11 @@ func Page(kinds []*api.Kind) []byte {
 		}
 	}
 	return []byte(p.String())
+}
+
+// IsPage reports whether Page wrote a text. A page that only includes or quotes a reference has something else at its top.
+func IsPage(text []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(text), []byte(generatedComment))
 }
 
 var kindRows = regexp.MustCompile("(?m)^\\| `apiVersion` \\| string \\| yes \\| `([^`]+)` \\|\r?\n\\| `kind` \\| string \\| yes \\| `([^`]+)` \\|")

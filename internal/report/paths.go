@@ -3,6 +3,8 @@ package report
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // Paths turns the absolute file names of findings into the names that users see.
@@ -37,6 +39,14 @@ func exists(dir, name string) bool {
 
 // Display returns the file's name relative to the working directory, or absolute if it is outside the repository.
 func (p Paths) Display(file string) string { return p.relativeTo(p.Dir, file) }
+
+// Destination is Display for a path that is written. If it leads out of the repository, the result is its real path.
+func (p Paths) Destination(path string) string {
+	if safefile.IsInside(p.Root, path) {
+		return p.Display(path)
+	}
+	return filepath.ToSlash(safefile.RealPath(path))
+}
 
 // InRepository is Display for readers that resolve names from the top of the repository.
 func (p Paths) InRepository(file string) string { return p.relativeTo(p.Root, file) }

@@ -2,8 +2,11 @@ package safefile
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Resolve returns a file name as an absolute one, taking a relative one from dir.
@@ -37,4 +40,47 @@ func Target(path string) (string, error) {
 		}
 	}
 	return "", errors.New("its symlinks form a loop")
+}
+
+// RealPath is Target for a path whose folders may not exist yet either. If the path cannot be resolved, it is returned
+// as it is, and a write to it will report why.
+func RealPath(path string) string {
+	target, err := Target(path)
+	switch parent := filepath.Dir(path); {
+	case err == nil:
+		return target
+	case errors.Is(err, fs.ErrNotExist) && parent != path:
+		return filepath.Join(RealPath(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// IsInside reports whether a path is dir or lies below it, once the symlinks in both are followed.
+func IsInside(dir, path string) bool {
+	relative, err := filepath.Rel(RealPath(dir), RealPath(path))
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// CheckOutsideGit returns an error if a write to path would change git's own files.
+func CheckOutsideGit(path string) error {
+	for at := RealPath(path); at != filepath.Dir(at); at = filepath.Dir(at) {
+		if isGitFolder(at) {
+			return fmt.Errorf("cannot write %s: %w", path, errInGit)
+		}
+		if exists(at, ".git") {
+			break // This is a work tree. Some tools keep those inside the git folder.
+		}
+	}
+	return nil
+}
+
+// isGitFolder also recognizes a bare repository, and the folder of git init --separate-git-dir.
+func isGitFolder(path string) bool {
+	isNamedGit := strings.EqualFold(filepath.Base(path), ".git") // macOS and Windows ignore case
+	return isNamedGit || exists(path, "HEAD") && exists(path, "objects") && exists(path, "refs")
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
 }

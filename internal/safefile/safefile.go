@@ -3,6 +3,7 @@ package safefile
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ var (
 	ErrChanged    = errors.New("it changed after crdlint read it, so it was left alone; run crdlint again")
 	errNotRegular = errors.New("it is not a regular file; name one that is")
 	errReadOnly   = errors.New("it is read-only; make it writable and run crdlint again")
+	errInGit      = errors.New("it is inside .git, where crdlint never writes; name a path in the work tree")
 )
 
 // Read returns the content of a file that is about to be replaced. It refuses a pipe or a device, whose read may never end.
@@ -34,6 +36,9 @@ type Replacement struct{ name, target, temp string }
 func Prepare(path string, content []byte) (*Replacement, error) {
 	if current, err := Read(path); err == nil && bytes.Equal(current, content) {
 		return nil, nil
+	}
+	if err := CheckOutsideGit(path); err != nil {
+		return nil, err
 	}
 	r := &Replacement{name: path}
 	if err := r.prepare(content); err != nil {
@@ -57,7 +62,7 @@ func (r *Replacement) prepare(content []byte) error {
 	if r.target, err = Target(r.name); err != nil {
 		return err
 	}
-	temp, err := os.OpenFile(filepath.Join(filepath.Dir(r.target), ".crdlint-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	temp, err := os.OpenFile(filepath.Join(filepath.Dir(r.target), tempFilePrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -101,12 +106,29 @@ func (r *Replacement) Discard() {
 
 // Write creates or replaces a file, and reports whether it had to.
 func Write(path string, content []byte) (changed bool, err error) {
+	RemoveAbandoned(filepath.Dir(RealPath(path)))
 	r, err := Prepare(path, content)
 	if r == nil {
 		return false, err
 	}
 	err = r.Commit()
 	return err == nil, err
+}
+
+// Create writes a new file. If anything has that name by then, it stays as it is, and the error wraps fs.ErrExist.
+func Create(path string, content []byte) error {
+	if err := CheckOutsideGit(path); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return describe(path, err)
+	}
+	_, err = file.Write(content)
+	if err = cmp.Or(err, file.Close()); err != nil {
+		return errors.Join(describe(path, err), os.Remove(path))
+	}
+	return nil
 }
 
 // Update is Write for a file that must still hold what was read from it. It may also hold the new content already,

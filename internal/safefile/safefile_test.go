@@ -4,6 +4,7 @@ package safefile
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -74,5 +75,33 @@ func TestUpdateYieldsToOtherWriters(t *testing.T) {
 	}
 	if _, err := Update(path, []byte("old"), []byte("mine")); !errors.Is(err, ErrChanged) || string(testkit.Read(t, path)) != "new" {
 		t.Errorf("another's change gives %v", err)
+	}
+}
+
+func TestNothingIsWrittenInsideGit(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	at := func(name string) string { return filepath.Join(dir, name) }
+	for _, name := range []string{"repo/.git/config", "repo/.git/trees/fix/.git", "bare/HEAD", "bare/objects/a", "bare/refs/a"} {
+		testkit.Write(t, at(name), []byte("git's"))
+	}
+	must(t, os.Symlink(".git", at("repo/docs")), os.Symlink(".git/new.md", at("repo/link.md")))
+	for name, isRefused := range map[string]bool{
+		"repo/.git/config": true, "repo/.git/new/folder/api.md": true, "repo/.GIT/api.md": true, "repo/docs/hooks/api.md": true,
+		"repo/link.md": true, "bare/api.md": true, "repo/.git/trees/fix/.git": true,
+		"repo/api.md": false, "repo/.git.md": false, "repo/.git/trees/fix/api.md": false,
+	} {
+		if _, err := Write(at(name), []byte("new")); errors.Is(err, errInGit) != isRefused || !isRefused && err != nil {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestCreateReplacesNothing(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "file")
+	must(t, Create(path, []byte("first")))
+	if err := Create(path, []byte("second")); !errors.Is(err, fs.ErrExist) || string(testkit.Read(t, path)) != "first" {
+		t.Errorf("got %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"bytes"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,11 @@ import (
 
 	"github.com/crdlint/crdlint/internal/report"
 )
+
+// IsMarkdown reports whether a file name has a Markdown extension.
+func IsMarkdown(name string) bool {
+	return slices.Contains([]string{".md", ".markdown", ".mdx"}, strings.ToLower(filepath.Ext(name)))
+}
 
 // Example is YAML inside a Markdown file: a fenced block, or a shell here-document in one.
 type Example struct {
