@@ -71,7 +71,7 @@ func (r *run) conclude(ctx context.Context, w io.Writer, result *report.Report, 
 	if jobErr == nil && !result.Fails(r.FailOn) {
 		jobErr = result.Unchecked
 	}
-	result.Summary.Incomplete = jobErr != nil
+	result.Summary.Incomplete = result.Summary.Incomplete || jobErr != nil
 	for _, note := range slices.Concat(r.flags.idleRules(result.Checked), result.Notes) {
 		r.note("crdlint: %s", note)
 	}

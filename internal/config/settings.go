@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
 // Settings is what a settings file says. File names in it are absolute. The stages check the values that only they
@@ -85,12 +87,15 @@ func Find(dir, top string) (string, error) {
 
 // Read returns the settings in a file, which errors call by the name shown.
 func Read(file, shown string) (*Settings, error) {
-	content, err := os.ReadFile(file)
+	content, err := yamldoc.ReadFile(file)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot read the settings in %s: %w; name a settings file with --config, or leave the flag out", shown, pathErr.Err)
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the settings in %s: %w; name a settings file with --config, or leave the flag out", shown, err)
 	}
 	r := &reader{Settings: &Settings{Dir: filepath.Dir(file)}, name: shown}
-	return r.Settings, r.read(content)
+	return r.Settings, r.read(content.Raw)
 }
 
 func severities() []string { return []string{"error", "warning"} }

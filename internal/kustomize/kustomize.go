@@ -1,17 +1,29 @@
-// Package kustomize builds a kustomization in process, from local files alone.
+// Package kustomize builds a kustomization from local files alone.
+//
+// Kustomize has no option that keeps it from fetching a URL or cloning a repository. It also prints its notices straight
+// to standard error, exits on some errors, and keeps its OpenAPI schema in a global variable. So Build runs it in a child
+// process of crdlint itself, which has no HTTP client, no PATH on which to find git, and no standard error. That holds for
+// every field of a kustomization, including those that later releases of kustomize add.
 package kustomize
 
 import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/crdlint/crdlint/internal/report"
 )
 
 // File returns the kustomization file of a folder, or "" if it has none.
@@ -24,6 +36,11 @@ func File(dir string) string {
 	return ""
 }
 
+// IsFileName reports whether kustomize takes a file of this name for a kustomization.
+func IsFileName(path string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+}
+
 // Built is the result of a kustomization.
 type Built struct {
 	YAML []byte
@@ -31,26 +48,68 @@ type Built struct {
 	Read map[string]bool
 }
 
+// request is what the child process reads from its standard input, and response what it writes to its standard output.
+type (
+	request struct {
+		Dir     string
+		Overlay map[string][]byte
+	}
+	response struct {
+		Built Built
+		Err   *Error
+	}
+)
+
 // Build does what kubectl kustomize does with a folder. It runs no plugin, and fetches nothing. The overlay
-// replaces the content of files, by their names with symlinks resolved.
-func Build(dir string, overlay map[string][]byte) (Built, error) {
-	disk := &localFiles{FileSystem: filesys.MakeFsOnDisk(), overlay: overlay, read: map[string]bool{}}
-	options := krusty.MakeDefaultOptions()
-	options.LoadRestrictions = types.LoadRestrictionsNone // which many projects' own commands ask for
-	resources, err := krusty.MakeKustomizer(options).Run(disk, dir)
-	if disk.refusal != nil {
-		return Built{}, disk.refusal // kustomize takes a failed read for a missing file
-	} else if err != nil {
+// replaces the content of files, by their names with symlinks resolved. If the kustomization is at fault, the error
+// is an *Error.
+func Build(ctx context.Context, dir string, overlay map[string][]byte) (Built, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return Built{}, fmt.Errorf("cannot find crdlint's own binary, which runs kustomize: %w", err)
+	}
+	var in bytes.Buffer
+	if err := gob.NewEncoder(&in).Encode(request{dir, overlay}); err != nil {
 		return Built{}, err
 	}
-	text, err := resources.AsYaml()
-	return Built{YAML: append(text, '\n'), Read: disk.read}, err
+	cmd := exec.CommandContext(ctx, self)
+	cmd.Env, cmd.Stdin = []string{childVariable + "=1", "PATH="}, &in
+	out, err := cmd.Output()
+	if ctx.Err() != nil {
+		return Built{}, context.Cause(ctx)
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return Built{}, &Error{At: report.Position{File: File(dir)}, Problem: "kustomize stopped: " + whyStopped(exit)}
+	}
+	var result response
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(out)).Decode(&result)
+	}
+	switch {
+	case err != nil:
+		return Built{}, fmt.Errorf("cannot run kustomize: %w", err)
+	case result.Err != nil:
+		return Built{}, result.Err
+	}
+	return result.Built, nil
+}
+
+// whyStopped returns the cause that a crash or a log.Fatal printed, or else the exit status.
+func whyStopped(exit *exec.ExitError) string {
+	why := exit.String()
+	for line := range strings.Lines(string(exit.Stderr)) {
+		why = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
+			break // a stack trace follows
+		}
+	}
+	return why
 }
 
 // OnlyLists reports whether a kustomization file names files of its own folder, and changes nothing in them.
 func OnlyLists(file string) bool {
 	disk := filesys.MakeFsOnDisk()
-	content, err := disk.ReadFile(file)
+	content, err := readWithinLimits(file)
 	var k types.Kustomization
 	if err != nil || k.Unmarshal(content) != nil {
 		return false
@@ -60,64 +119,4 @@ func OnlyLists(file string) bool {
 			path := filepath.Join(filepath.Dir(file), name)
 			return !filepath.IsLocal(name) || !disk.Exists(path) || disk.IsDir(path)
 		})
-}
-
-// localFiles withholds each kustomization that would make kustomize run git or ask a server, for which it has no option.
-type localFiles struct {
-	filesys.FileSystem
-	overlay map[string][]byte
-	read    map[string]bool
-	refusal error
-}
-
-func (l *localFiles) ReadFile(name string) ([]byte, error) {
-	content, err := l.FileSystem.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	l.read[name] = true
-	if replaced := l.overlay[name]; replaced != nil {
-		return replaced, nil
-	}
-	var k types.Kustomization
-	if !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name)) || k.Unmarshal(content) != nil {
-		return content, nil //nolint:nilerr // kustomize reports a malformed one itself
-	}
-	for _, path := range references(k) {
-		isInline := strings.Contains(path, "\n") || strings.HasPrefix(path, "{")
-		if !isInline && !filepath.IsAbs(path) && !l.Exists(filepath.Join(filepath.Dir(name), path)) {
-			l.refusal = fmt.Errorf("%s names %s, which is no local file or folder", name, path)
-			return nil, l.refusal
-		}
-	}
-	return content, nil
-}
-
-// references returns all that a kustomization has kustomize load.
-func references(k types.Kustomization) []string {
-	paths := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, k.Generators, k.Transformers, k.Validators, []string{k.OpenAPI["path"]})
-	paths = append(paths, k.Bases...)                                   //nolint:staticcheck // projects still use it
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // as above
-		paths = append(paths, patch.Path)
-	}
-	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // as above
-		paths = append(paths, string(patch))
-	}
-	for _, replacement := range k.Replacements {
-		paths = append(paths, replacement.Path)
-	}
-	var sources []types.KvPairSources
-	for _, generator := range k.ConfigMapGenerator {
-		sources = append(sources, generator.KvPairSources)
-	}
-	for _, generator := range k.SecretGenerator {
-		sources = append(sources, generator.KvPairSources)
-	}
-	for _, source := range sources {
-		paths = append(append(paths, source.EnvSource), source.EnvSources...)
-		for _, file := range source.FileSources {
-			paths = append(paths, file[strings.IndexByte(file, '=')+1:]) // it may be key=path
-		}
-	}
-	return paths
 }

@@ -127,6 +127,7 @@ func reportOn[API any](apis []API, work func(API) (*report.Report, error)) (*rep
 		all.Summary.Suppressed += r.Summary.Suppressed
 		all.Summary.Baselined += r.Summary.Baselined
 		all.Summary.Accepted += r.Summary.Accepted
+		all.Summary.Incomplete = all.Summary.Incomplete || r.Summary.Incomplete
 		all.Notes, all.Unchecked = slices.Concat(all.Notes, r.Notes), cmp.Or(all.Unchecked, r.Unchecked)
 	}
 	all.Covers = func(s report.Subject) bool {

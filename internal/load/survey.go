@@ -177,11 +177,20 @@ func goFilesIn(dir string) []string {
 	var names []string
 	for _, entry := range entries {
 		name := entry.Name()
-		if !entry.IsDir() && strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !ignored(name) {
+		if strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !ignored(name) && isRegular(dir, entry) {
 			names = append(names, filepath.Join(dir, name))
 		}
 	}
 	return names
+}
+
+// isRegular is false of a symlink to a device, which could be read without end.
+func isRegular(dir string, entry fs.DirEntry) bool {
+	if entry.Type() != fs.ModeSymlink {
+		return entry.Type().IsRegular()
+	}
+	info, err := os.Stat(filepath.Join(dir, entry.Name()))
+	return err == nil && info.Mode().IsRegular()
 }
 
 // Covers reports whether the package of a qualified name is among those named, or has been deleted.

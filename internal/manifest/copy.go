@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -36,6 +37,18 @@ type Copy struct {
 	written *Inputs
 }
 
+// BuildError means that a copy is a kustomization that cannot be built.
+type BuildError struct {
+	Name  string
+	Cause *kustomize.Error
+	paths report.Paths
+}
+
+func (e *BuildError) Error() string {
+	return fmt.Sprintf("cannot build the kustomization in %s: %s\ncorrect that, or if it needs the network or a plugin, "+
+		"run kubectl kustomize yourself and pipe it to crdlint --shipped -", e.Name, e.Cause.Describe(e.paths))
+}
+
 // actionLine matches a line that holds only template actions, of which a comment may go on over further lines.
 var actionLine = regexp.MustCompile(`(?m)^[ \t]*(?:\{\{(?:[^}]|\}[^}])*\}\}[ \t]*)+\r?$`)
 
@@ -43,7 +56,7 @@ var actionLine = regexp.MustCompile(`(?m)^[ \t]*(?:\{\{(?:[^}]|\}[^}])*\}\}[ \t]
 // of files, by their names with symlinks resolved.
 func ReadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Reader, overlay map[string][]byte) (*Copy, error) {
 	c := &Copy{Name: stdinName, in: &Inputs{paths: paths, byName: map[string]*inputFile{}}}
-	sources, err := c.sources(name, overlay)
+	sources, err := c.sources(ctx, name, overlay)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +91,7 @@ func ReadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Rea
 	return c, nil
 }
 
-func (c *Copy) sources(name string, overlay map[string][]byte) ([]Source, error) {
+func (c *Copy) sources(ctx context.Context, name string, overlay map[string][]byte) ([]Source, error) {
 	paths := c.in.paths
 	if name != Stdin {
 		name = safefile.Resolve(paths.Dir, name)
@@ -88,14 +101,15 @@ func (c *Copy) sources(name string, overlay map[string][]byte) ([]Source, error)
 		}
 		if file := kustomize.File(name); file != "" {
 			c.IsBuilt, c.Start = true, report.Position{File: file, Line: 1, Column: 1}
-			built, err := kustomize.Build(name, overlay)
-			if err != nil {
-				return nil, fmt.Errorf("cannot build the kustomization in %s: %w; mend it, or if it needs the network or a plugin, "+
-					"run kubectl kustomize yourself and pipe it to crdlint --shipped -", c.Name, err)
+			built, err := kustomize.Build(ctx, name, overlay)
+			if failure, ok := errors.AsType[*kustomize.Error](err); ok {
+				return nil, &BuildError{Name: c.Name, Cause: failure, paths: paths}
+			} else if err != nil {
+				return nil, err
 			}
 			c.written = &Inputs{paths: paths, byName: map[string]*inputFile{}}
 			c.bases = sync.OnceValue(func() map[string]*Definition { return readBases(c.written, built.Read) })
-			return []Source{{Name: c.in.builtName(name), built: built.YAML}}, nil
+			return []Source{builtSource(paths, file, built)}, nil
 		}
 		name = c.Name
 	}

@@ -13,6 +13,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdlint/crdlint/internal/kustomize"
 	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/yamldoc"
 )
@@ -33,8 +34,10 @@ type Source struct {
 
 	// built is content that is not on disk, such as the result of a kustomization.
 	built []byte
-	// buildFailure is why it is a kustomization that cannot be built.
-	buildFailure error
+	// kustomization is the file that the content was built from, or "".
+	kustomization string
+	// failedToBuild means that it is a kustomization that was named, and cannot be built.
+	failedToBuild bool
 }
 
 func isManifest(name string) bool {
@@ -103,21 +106,17 @@ func (s Source) Read(stdin io.Reader) (*yamldoc.File, error) {
 	if s.Name == stdinName {
 		return yamldoc.Read(s.Name, stdin)
 	} else if s.built != nil {
-		return yamldoc.Read(s.Name, bytes.NewReader(s.built))
+		file, err := yamldoc.Read(s.Name, bytes.NewReader(s.built))
+		if err == nil {
+			file.BuiltFrom = s.kustomization
+		}
+		return file, err
 	}
-	file, err := os.Open(s.Name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }() // it was only read
-	if info, err := file.Stat(); err == nil && info.Size() > yamldoc.MaxSize {
-		return nil, yamldoc.ErrTooLarge
-	}
-	return yamldoc.Read(s.Name, file)
+	return yamldoc.ReadFile(s.Name)
 }
 
 func isKustomization(name string) bool {
-	return strings.HasPrefix(filepath.Base(name), "kustomization.")
+	return strings.HasPrefix(filepath.Base(name), "kustomization.") || kustomize.IsFileName(name)
 }
 
 // patchesOf returns the files that a kustomization applies as patches, which hold only parts of objects.

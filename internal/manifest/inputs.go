@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/kustomize"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/task"
@@ -72,13 +73,17 @@ func ReadBuilt(ctx context.Context, paths report.Paths, names []string, stdin io
 }
 
 func read(ctx context.Context, paths report.Paths, names []string, stdin io.Reader, markdown Markdown, build bool) (*Inputs, error) {
-	sources, err := Expand(paths.Dir, names, func(name string) bool { return isManifest(name) || markdown == AllMarkdown && yamldoc.IsMarkdown(name) })
+	sources, err := Expand(paths.Dir, names, func(name string) bool {
+		return isManifest(name) || kustomize.IsFileName(name) || markdown == AllMarkdown && yamldoc.IsMarkdown(name)
+	})
 	if err != nil {
 		return nil, err
 	}
 	in := &Inputs{paths: paths, byName: map[string]*inputFile{}}
 	if build {
-		sources = in.withBuilds(names, sources)
+		if sources, err = in.withBuilds(ctx, names, sources); err != nil {
+			return nil, err
+		}
 	}
 	var files []*inputFile
 	var documents []*yamldoc.Document
@@ -102,8 +107,11 @@ func read(ctx context.Context, paths report.Paths, names []string, stdin io.Read
 		for _, name := range patchesOf(text) {
 			patches[name] = true
 		}
-		if s.buildFailure != nil {
-			in.skipped.addFile(unbuilt, paths.Display(s.Name)+" ("+s.buildFailure.Error()+")")
+		if s.failedToBuild {
+			continue
+		}
+		if build && kustomize.IsFileName(s.Name) && !kustomize.OnlyLists(s.Name) {
+			in.skipped.addFile(notNamed, paths.Display(filepath.Dir(s.Name)))
 			continue
 		}
 		file := &inputFile{File: text, documents: text.Documents(), named: s.Named && !isKustomization(s.Name)}

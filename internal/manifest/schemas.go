@@ -59,6 +59,10 @@ func (s *Schemas) AddTo(r *report.Report) {
 		}
 		return source(name)
 	}
+	if failures := s.files.skipped.files[unbuilt]; failures != nil {
+		r.Summary.Incomplete = true
+		r.Notes = append(r.Notes, fmt.Sprintf("in --crds, skipped %s: %s", unbuilt, report.Brief(failures, "other place")))
+	}
 	for _, k := range s.blockedKinds() {
 		r.Summary.Skipped += k.blocked
 		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s %s, since the server would refuse the CRD", report.Number(k.blocked), k.written.groupKind()))

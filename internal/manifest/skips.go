@@ -20,6 +20,7 @@ const (
 	templateFile    fileSkip = "as templates"
 	patchFile       fileSkip = "as kustomize patches"
 	unbuilt         fileSkip = "what a kustomization does to its files, since it cannot be built"
+	notNamed        fileSkip = "what these kustomizations do to their files, since one is built only if you name its folder"
 	notAnObject     fileSkip = "as not Kubernetes objects"
 	fragment        fileSkip = "as fragments"
 	unparsed        fileSkip = "as examples that do not parse"

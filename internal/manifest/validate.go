@@ -87,6 +87,7 @@ func (v *Validation) Run(ctx context.Context) (*report.Report, error) {
 		r.Findings, s.findings = append(r.Findings, s.findings...), nil
 	}
 	r.Summary.Skipped, r.Notes = v.inputs.skipped.count, slices.Concat(v.inputs.skipped.notes(v.groups), v.stored.notes(samples))
+	r.Summary.Incomplete = v.inputs.skipped.files[unbuilt] != nil
 	v.AddTo(r)
 	if r.Summary.Objects == 0 && r.Count(report.Error) == 0 {
 		return nil, v.nothingValidated()

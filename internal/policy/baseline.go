@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/task"
+	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
 const baselineVersion = 1
@@ -43,13 +43,13 @@ type countedEntry struct {
 
 // ReadBaseline reads a file that WriteBaseline wrote.
 func ReadBaseline(path string) (Baseline, error) {
-	content, err := os.ReadFile(path)
+	file, err := yamldoc.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the baseline %s does not exist; create it with --write-baseline", path)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot read the baseline: %w", err)
+		return nil, fmt.Errorf("cannot read the baseline %s: %w; name a file that --write-baseline wrote", path, err)
 	}
-	entries, err := parseBaseline(path, content)
+	entries, err := parseBaseline(path, file.Raw)
 	baseline := Baseline{}
 	for entry, count := range entries {
 		baseline[entry.baselineKey] += count

@@ -4,6 +4,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // Severity says how bad a finding is.
@@ -22,6 +23,34 @@ type Position struct {
 	Column int    `json:"column"`
 	// Length is how many bytes to underline.
 	Length int `json:"-"`
+	// BuiltFrom is set if File is no file, but the result of this kustomization file.
+	BuiltFrom string `json:"-"`
+}
+
+// onDisk returns the position, or the top of the kustomization that it was built from.
+func (p Position) onDisk() Position {
+	if p.BuiltFrom == "" {
+		return p
+	}
+	return Position{File: p.BuiltFrom, Line: 1, Column: 1}
+}
+
+// findingsOnDisk returns the findings for a format whose reader opens their files. A finding in the result of a
+// kustomization moves to the kustomization file, and names its object instead of its line.
+func (r *Report) findingsOnDisk() []Finding {
+	findings := slices.Clone(r.Findings)
+	for i, f := range findings {
+		if f.BuiltFrom != "" {
+			object, _, _ := strings.Cut(f.Declaration, " ")
+			f.Message = "in " + object + ", as this kustomization builds it: " + f.Message
+		}
+		f.Position, f.Related = f.onDisk(), slices.Clone(f.Related)
+		for j := range f.Related {
+			f.Related[j].Position = f.Related[j].onDisk()
+		}
+		findings[i] = f
+	}
+	return findings
 }
 
 // Finding is one fault, at the line that the author can edit.

@@ -12,7 +12,7 @@ func (r *Report) writeGitHub(w io.Writer, style Style) error {
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	lines := r.lines()
 	var out strings.Builder
-	for _, f := range r.Findings {
+	for _, f := range r.findingsOnDisk() {
 		text := append([]string{f.Message}, f.Explanation()...)
 		for _, related := range f.Related {
 			text = append(text, fmt.Sprintf("see: %s:%d: %s", style.Paths.InRepository(related.File), related.Line, related.Message))

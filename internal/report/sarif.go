@@ -103,7 +103,7 @@ func (r *Report) writeSARIF(w io.Writer, style Style) error {
 	}
 	s := sarifWriter{paths: style.Paths, lines: r.lines()}
 	fingerprints := r.fingerprints(style.Paths)
-	for i, f := range r.Findings {
+	for i, f := range r.findingsOnDisk() {
 		result := sarifResult{
 			RuleID:       f.Rule,
 			RuleIndex:    slices.IndexFunc(rules, func(rule RuleHelp) bool { return rule.Name == f.Rule }),

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/safefile"
 	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/yamldoc"
 )
 
 // Options are controller-gen's crd options.
@@ -60,11 +60,11 @@ func ParseOptions(text, dir string) (Options, error) {
 	}
 	if file := o.generator.HeaderFile; file != "" {
 		o.headerPath = safefile.Resolve(dir, file)
-		header, err := os.ReadFile(o.headerPath)
+		header, err := yamldoc.ReadFile(o.headerPath)
 		if err != nil {
 			return Options{}, fmt.Errorf("headerFile: %w; correct the path or drop the option", err)
 		}
-		o.header = strings.ReplaceAll(string(header), " YEAR", " "+o.generator.Year)
+		o.header = strings.ReplaceAll(string(header.Raw), " YEAR", " "+o.generator.Year)
 	}
 	return o, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"golang.org/x/text/encoding"
@@ -25,6 +26,8 @@ var ErrTooLarge = errors.New("the file is over 64 MiB")
 // File is the text of a manifest.
 type File struct {
 	Name string
+	// BuiltFrom is the kustomization file whose result this is, or "" for a file on disk.
+	BuiltFrom string
 	// Raw is what was read, and Text the same in UTF-8 with no BOM.
 	Raw, Text []byte
 
@@ -35,6 +38,19 @@ type File struct {
 	// whole is the file that this one is an excerpt of, or nil. origins holds the offset there of each line.
 	whole   *File
 	origins []int
+}
+
+// ReadFile reads the file of a name, which may be a pipe.
+func ReadFile(name string) (*File, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
+		return nil, ErrTooLarge
+	}
+	return Read(name, file)
 }
 
 // Read reads a file to its end.
@@ -93,5 +109,5 @@ func (f *File) position(offset, length int) report.Position {
 	if f.whole != nil {
 		return f.whole.position(f.origins[line-1]+offset-f.lines[line-1], length)
 	}
-	return report.Position{File: f.Name, Line: line, Column: offset - f.lines[line-1] + 1, Length: length}
+	return report.Position{File: f.Name, Line: line, Column: offset - f.lines[line-1] + 1, Length: length, BuiltFrom: f.BuiltFrom}
 }

@@ -1,6 +1,10 @@
 package yamldoc
 
-import "go.yaml.in/yaml/v3"
+import (
+	"regexp"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // MaxValues bounds the keys and values of one document. The YAML parsers hold a document whole, at some 250 bytes a value.
 const MaxValues = 7_000_000
@@ -56,4 +60,21 @@ func resolve(n *yaml.Node) *yaml.Node {
 		return n.Alias
 	}
 	return n
+}
+
+// anchor matches what may be an anchor. Few files have one, and the others need not be parsed for their aliases.
+var anchor = regexp.MustCompile(`&[\w-]`)
+
+// OverLimit returns the error of the first document that has too many values, or whose aliases expand to too much.
+// It is for a file that another parser is about to read, and ignores all other faults.
+func (f *File) OverLimit() *Error {
+	for _, d := range f.Documents() {
+		if estimateValues(d.Text()) <= MaxValues && !anchor.Match(d.Text()) {
+			continue
+		}
+		if d.Decode(); d.Err != nil && (d.Err.Reason == Aliases || d.Err.Reason == TooManyValues) {
+			return d.Err
+		}
+	}
+	return nil
 }
