@@ -1,10 +1,12 @@
 package lint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/crdlint/crdlint/internal/fix"
 	"github.com/crdlint/crdlint/internal/load"
@@ -71,9 +73,10 @@ func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.
 			noteSkipped(r, pkg, failure)
 		}
 	}
-	if r.Summary.Packages == 0 && r.Unchecked != nil {
-		return nil, r.Unchecked
+	if r.Summary.Packages == 0 {
+		return nil, cmp.Or(r.Unchecked, errNothingChecked(r.Notes))
 	}
+	r.Summary.Incomplete = r.Summary.Skipped > 0
 	r.Covers = func(s report.Subject) bool {
 		for _, path := range load.PackagePaths(s.Declaration) {
 			if skipped[path] {
@@ -86,10 +89,19 @@ func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.
 	return r, nil
 }
 
+func errNothingChecked(reasons []string) error {
+	const problem = "no package could be checked; controllers needs code that compiles, so correct what go build reports"
+	return errors.New(strings.Join(append([]string{problem}, reasons...), "\n"))
+}
+
 // noteSkipped says why a package was not checked. One that could not even be read fails the run.
 func noteSkipped(r *report.Report, pkg *load.Package, failure error) {
 	if errors.Is(failure, load.ErrTypes) {
-		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s, since %v", pkg.PkgPath, failure))
+		note := fmt.Sprintf("skipped %s, since %v", pkg.PkgPath, failure)
+		if strings.Contains(failure.Error(), "DeepCopy") {
+			note += "; generate the deep-copy code first, usually with make generate"
+		}
+		r.Notes = append(r.Notes, note)
 		return
 	}
 	if r.Unchecked == nil {

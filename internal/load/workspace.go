@@ -45,14 +45,15 @@ func Open(ctx context.Context, cfg Config) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := w.firstListError(); err != nil {
+	if err := w.firstListError(w.roots...); err != nil {
 		return nil, err
 	}
 	return w, nil
 }
 
-func (w *Workspace) firstListError() error {
-	for pkg := range packages.Postorder(w.roots) {
+// firstListError returns what go list found wrong with some packages or with anything that they import.
+func (w *Workspace) firstListError(roots ...*packages.Package) error {
+	for pkg := range packages.Postorder(roots) {
 		if err := w.listErrors[pkg]; err != nil {
 			return err
 		}
@@ -80,6 +81,9 @@ func open(ctx context.Context, cfg Config, tags []string) (*Workspace, error) {
 	}
 	for _, l := range listings {
 		l.collectErrors(w.listErrors)
+	}
+	if len(w.listErrors) > 0 {
+		w.roots = w.withoutToolPins(w.roots)
 	}
 	for pkg := range packages.Postorder(w.roots) {
 		w.byPath[pkg.PkgPath] = pkg

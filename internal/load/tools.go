@@ -1,0 +1,50 @@
+package load
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"slices"
+
+	"golang.org/x/tools/go/packages"
+)
+
+// withoutToolPins leaves out the packages that only exist to pin tools in a go.mod. They import programs, which go list
+// reports as an error, and they can hold neither an API nor a controller.
+func (w *Workspace) withoutToolPins(roots []*packages.Package) []*packages.Package {
+	kept := slices.DeleteFunc(slices.Clone(roots), func(root *packages.Package) bool {
+		return w.firstListError(root) != nil && onlyPinsTools(root)
+	})
+	if len(kept) == 0 {
+		return roots // the user has named just those, and gets their error
+	}
+	return kept
+}
+
+// onlyPinsTools reports whether a package has blank imports, and no other declaration than an empty function.
+func onlyPinsTools(pkg *packages.Package) bool {
+	hasImports := false
+	for _, name := range pkg.GoFiles {
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
+		if err != nil || slices.ContainsFunc(file.Decls, holdsCode) {
+			return false
+		}
+		for _, spec := range file.Imports {
+			if spec.Name == nil || spec.Name.Name != "_" {
+				return false
+			}
+			hasImports = true
+		}
+	}
+	return hasImports
+}
+
+func holdsCode(decl ast.Decl) bool {
+	switch decl := decl.(type) {
+	case *ast.GenDecl:
+		return decl.Tok != token.IMPORT
+	case *ast.FuncDecl:
+		return decl.Body == nil || len(decl.Body.List) > 0
+	}
+	return true
+}
