@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/breaking"
@@ -15,6 +17,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/changes"
+	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/task"
 )
 
@@ -86,15 +89,13 @@ func crdsOf(model *api.API) (all []*apiserver.CRD) {
 }
 
 // ownedBy returns the old CRDs of each of some APIs, since a cluster or a bundle also holds those of other projects.
-// One goes to the API that has its kind, or else its group.
+// One goes to the API that has one of its versions, or else its kind, or else its group.
 func ownedBy(apis [][]*apiserver.CRD, all []*apiserver.CRD) ([][]*apiserver.CRD, error) {
 	owned, taken := make([][]*apiserver.CRD, len(apis)), map[*apiserver.CRD]bool{}
-	for _, wholeName := range []bool{true, false} {
+	for _, matches := range []func(old, now *apiserver.CRD) bool{shareVersion, shareKind, shareGroup} {
 		for i, current := range apis {
 			for _, old := range all {
-				isOurs := slices.ContainsFunc(current, func(now *apiserver.CRD) bool {
-					return now.Spec.Group == old.Spec.Group && (!wholeName || now.Spec.Names.Kind == old.Spec.Names.Kind)
-				})
+				isOurs := slices.ContainsFunc(current, func(now *apiserver.CRD) bool { return matches(old, now) })
 				if isOurs && !taken[old] {
 					owned[i], taken[old] = append(owned[i], old), true
 				}
@@ -116,6 +117,18 @@ func ownedBy(apis [][]*apiserver.CRD, all []*apiserver.CRD) ([][]*apiserver.CRD,
 		return nil, fmt.Errorf("found %s, and none of this API; name the files of its released CRDs with --against-crds", report.Quantity(len(all), "CRD"))
 	}
 	return owned, nil
+}
+
+func shareGroup(a, b *apiserver.CRD) bool { return a.Spec.Group == b.Spec.Group }
+
+func shareKind(a, b *apiserver.CRD) bool {
+	return shareGroup(a, b) && a.Spec.Names.Kind == b.Spec.Names.Kind
+}
+
+func shareVersion(a, b *apiserver.CRD) bool {
+	return shareKind(a, b) && slices.ContainsFunc(a.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return schemapath.VersionIn(b, v.Name) != nil
+	})
 }
 
 func noteOtherGroups(r *report.Report, all, compared []*apiserver.CRD) {

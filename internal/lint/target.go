@@ -67,6 +67,19 @@ func (j *Job) Targets() []*Target {
 	return targets
 }
 
+// namesPackages reports whether the settings or the user say where the API is.
+func (j Job) namesPackages() bool {
+	return slices.ContainsFunc(j.Targets(), func(t *Target) bool { return len(t.Packages.Patterns) > 0 })
+}
+
+// unmatchedPatterns returns a note for each pattern that matches nothing. If none matched anything, the run has failed.
+func (j Job) unmatchedPatterns(c *compiled) (notes []string) {
+	for _, pattern := range c.Program.Workspace.Unmatched() {
+		notes = append(notes, j.Paths.Display(pattern)+" matches no packages; correct it, or take it out")
+	}
+	return notes
+}
+
 // Name narrows the job to the packages that the user names. Each keeps the settings of the API that it is in, and one
 // that is in none takes those at the top.
 func (j *Job) Name(patterns []string) {

@@ -42,14 +42,24 @@ func (j Job) Validate(ctx context.Context, manifests Manifests, schemas Schemas,
 		return nil, err
 	}
 	var notes []string
+	isIncomplete := false
 	if custom, uncovered := v.Needs(); schemas.FromAPI || custom && !schemas.namesFiles() {
-		_, err := j.addAPIs(ctx, v.Schemas)
+		apis, err := j.addAPIs(ctx, v.Schemas)
+		// A repository of manifests has no Go API, but one whose settings name packages is meant to have.
+		expectsAPI := !noAPI(err) || j.namesPackages()
 		switch {
 		case err == nil:
-		case schemas.FromAPI || ctx.Err() != nil || uncovered && !noAPI(err):
+			for _, c := range apis {
+				notes = append(notes, j.unmatchedPatterns(c)...)
+			}
+			isIncomplete = uncovered && notes != nil
+		case schemas.FromAPI || ctx.Err() != nil:
 			return nil, err
-		case !noAPI(err):
-			notes = append(notes, "only the CRDs in the input were used, not the Go types: "+err.Error())
+		case !expectsAPI:
+		case uncovered && !errors.Is(err, load.ErrNoToolchain):
+			return nil, err
+		default:
+			notes, isIncomplete = []string{"only the CRDs in the input were used, not the Go types: " + err.Error()}, uncovered
 		}
 	}
 	j.Stage("validating objects")
@@ -64,6 +74,7 @@ func (j Job) Validate(ctx context.Context, manifests Manifests, schemas Schemas,
 		return nil, err
 	}
 	r.Notes = append(notes, r.Notes...)
+	r.Summary.Incomplete = r.Summary.Incomplete || isIncomplete
 	r.Unchecked = j.blocked(v.Schemas)
 	return r, nil
 }

@@ -11,6 +11,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // generatorTag is set by controller-gen, so that stale generated code cannot keep it from running.
@@ -130,4 +134,16 @@ func contains(outerDir, outer, innerDir, inner string) bool {
 	outer, inner = filepath.ToSlash(absolute(outerDir, outer)), filepath.ToSlash(absolute(innerDir, inner))
 	above, isTree := strings.CutSuffix(outer, "...")
 	return outer == inner || isTree && strings.HasPrefix(inner+"/", above)
+}
+
+// Unmatched returns the folder patterns with a wildcard that match no package. go list fails on any other such pattern.
+func (w *Workspace) Unmatched() (patterns []string) {
+	for _, pattern := range w.config.Patterns {
+		folder, wildcard, _ := Folder(w.config.Dir, pattern)
+		isMatched := slices.ContainsFunc(w.roots, func(root *packages.Package) bool { return safefile.IsInside(folder, root.Dir) })
+		if folder != "" && wildcard != "" && !isMatched {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
 }

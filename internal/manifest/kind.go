@@ -25,6 +25,8 @@ type kind struct {
 	blocked  int
 	// overruled holds the CRDs in files that define the same kind, and gave way to this one.
 	overruled []*kind
+	// sibling is the same kind in an earlier entry of apis, which may serve other versions, or nil.
+	sibling *kind
 
 	model   *api.API
 	goKind  *api.Kind
@@ -41,6 +43,14 @@ func (k *kind) compileLazily(release apiserver.Release) {
 // served returns the index of a version, or -1 if it is not served.
 func (k *kind) served(name string) int {
 	return slices.IndexFunc(k.crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Served && v.Name == name })
+}
+
+// withSiblings returns the kind, and then the same kind in each earlier entry of apis. It returns none for nil.
+func (k *kind) withSiblings() (all []*kind) {
+	for ; k != nil; k = k.sibling {
+		all = append(all, k)
+	}
+	return all
 }
 
 // disputes returns a warning if an overruled CRD would give an object the other verdict. old is nil for a create.

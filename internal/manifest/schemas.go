@@ -89,6 +89,8 @@ func (s *Schemas) add(name schema.GroupKind, k *kind) {
 		return // it defines nothing that an object could name
 	case earlier == nil:
 		s.groups[name.Group] = append(s.groups[name.Group], name.Kind)
+	case earlier.goKind != nil && k.goKind != nil:
+		k.sibling, k.overruled = earlier, earlier.overruled
 	case earlier.obstacle == nil && k.obstacle == nil && !equality.Semantic.DeepEqual(earlier.crd.Spec, k.crd.Spec):
 		k.overruled = slices.Concat(earlier.overruled, []*kind{earlier})
 	default:
@@ -98,6 +100,17 @@ func (s *Schemas) add(name schema.GroupKind, k *kind) {
 		k.compileLazily(s.release)
 	}
 	s.kinds[name] = k
+}
+
+// kindOf returns the definition of a kind that serves a version, or else the last definition, or nil.
+func (s *Schemas) kindOf(name schema.GroupVersionKind) *kind {
+	last := s.kinds[name.GroupKind()]
+	for _, k := range last.withSiblings() {
+		if k.obstacle == nil && k.served(name.Version) >= 0 {
+			return k
+		}
+	}
+	return last
 }
 
 func (s *Schemas) blockedKinds() []*kind {
@@ -125,7 +138,7 @@ func (s *Schemas) Find(name schema.GroupVersionKind) (*Target, *Mismatch) {
 	if mismatch := s.mismatch(name); mismatch != nil {
 		return nil, mismatch
 	}
-	k := s.kinds[name.GroupKind()]
+	k := s.kindOf(name)
 	if k.obstacle != nil {
 		k.blocked++
 		return nil, nil
@@ -134,7 +147,7 @@ func (s *Schemas) Find(name schema.GroupVersionKind) (*Target, *Mismatch) {
 }
 
 func (s *Schemas) mismatch(name schema.GroupVersionKind) *Mismatch {
-	k, kinds := s.kinds[name.GroupKind()], s.groups[name.Group]
+	k, kinds := s.kindOf(name), s.groups[name.Group]
 	switch {
 	case kinds == nil:
 		groups := slices.Sorted(maps.Keys(s.groups))
@@ -147,9 +160,11 @@ func (s *Schemas) mismatch(name schema.GroupVersionKind) *Mismatch {
 		return nil
 	}
 	var served []string
-	for _, version := range k.crd.Spec.Versions {
-		if version.Served {
-			served = append(served, name.Group+"/"+version.Name)
+	for _, k := range k.withSiblings() {
+		for _, version := range k.crd.Spec.Versions {
+			if apiVersion := name.Group + "/" + version.Name; version.Served && !slices.Contains(served, apiVersion) {
+				served = append(served, apiVersion)
+			}
 		}
 	}
 	return &Mismatch{"apiVersion", fmt.Sprintf("%s is not served in the version %q", name.Kind, name.Version),
@@ -164,9 +179,11 @@ func (s *Schemas) kindChoices(group string) string {
 func (s *Schemas) Targets() []Target {
 	var all []Target
 	for _, name := range slices.SortedFunc(maps.Keys(s.kinds), func(a, b schema.GroupKind) int { return strings.Compare(a.String(), b.String()) }) {
-		for i := range s.kinds[name].validators {
-			if s.kinds[name].crd.Spec.Versions[i].Served {
-				all = append(all, Target{s.kinds[name], i})
+		for _, k := range s.kinds[name].withSiblings() {
+			for i := range k.validators {
+				if version := k.crd.Spec.Versions[i]; version.Served && s.kindOf(name.WithVersion(version.Name)) == k {
+					all = append(all, Target{k, i})
+				}
 			}
 		}
 	}

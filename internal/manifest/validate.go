@@ -140,7 +140,7 @@ func (v *Validation) knowsKind(name string) bool {
 // sort counts an object, and returns it as a sample if there is a schema to validate it against.
 func (v *Validation) sort(ctx context.Context, o *object) (*sample, error) {
 	name := o.GroupVersionKind()
-	k, skipped := v.kinds[name.GroupKind()], &v.inputs.skipped
+	k, skipped := v.kindOf(name), &v.inputs.skipped
 	if f := v.refusal(o); f != nil {
 		v.report.Summary.Objects++
 		v.report.Findings = append(v.report.Findings, *f)
