@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
 
@@ -33,17 +32,25 @@ type Example struct {
 func (f *File) Examples() []Example {
 	source := f.Shown()
 	var all []Example
-	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(fenceFinder().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if block, ok := node.(*ast.FencedCodeBlock); ok && entering {
 			var lines []fencedLine
 			for _, segment := range block.Lines().Sliced(0, block.Lines().Len()) {
 				lines = append(lines, fencedLine{segment.Start, source[segment.Start:segment.Stop]})
 			}
-			all = append(all, f.examplesIn(strings.ToLower(string(block.Language(source))), lines)...)
+			all = append(all, f.examplesIn(languageOf(block, source), lines)...)
 		}
 		return ast.WalkContinue, nil
 	})
 	return all
+}
+
+// languageOf returns the text after the opening fence. It is all needed, since MkDocs writes the language as { .yaml }.
+func languageOf(block *ast.FencedCodeBlock, source []byte) string {
+	if block.Info == nil {
+		return ""
+	}
+	return strings.ToLower(string(block.Info.Value(source)))
 }
 
 // Start returns the place of the example's first line.
