@@ -109,3 +109,32 @@ func TestJSONSchemaAgrees(t *testing.T) {
 		}
 	}
 }
+
+func TestPartsWithoutEffect(t *testing.T) {
+	t.Parallel()
+	const start = "version: 1\nbase: {apiVersion: example.com/v1, kind: Dial, spec: {}}\ntests:\n- "
+	for test, want := range map[string]string{
+		"{stored: {spec: {clas: null}}}":                                     `Dial has no field spec.clas, so it is always absent`,
+		"{create: {spec: {clas: null}}}":                                     `did you mean "class"?`,
+		"{update: {spek: null}}":                                             `Dial has no field spek, so this null removes nothing`,
+		"{updateStatus: {status: {raedy: null}}}":                            `Dial has no field status.raedy`,
+		"{existing: {spec: {clas: null}}, update: {}}":                       `Dial has no field spec.clas`,
+		"{create: {spec: {a: 1}}, strict: false, stored: {spec: {b: null}}}": `Dial has no field spec.b`,
+		"{create: {spec: {parts: [{name: a}]}}, stored: {spec: {parts: [{name: a, count: 1, cont: null}]}}}": `Dial has no field spec.parts[0].cont`,
+		"{existing: {spec: {size: 99}}}": `existing is not validated`,
+		"{existing: {}, stored: {}}":     `existing is not validated`,
+
+		"{stored: {spec: {class: null, limits: null}}}":                                                                        "",
+		"{update: {spec: {limits: {cpu: null}}, metadata: {labels: {a: null}, other: null}}}":                                  "",
+		"{create: {spec: {a: 1}}, strict: false, stored: {spec: {a: null}}}":                                                   "",
+		"{update: {spec: {a: 1}}, strict: false, stored: {spec: {a: null}}}":                                                   "",
+		"{existing: {spec: {a: 1}}, stored: {spec: {a: null}}}":                                                                "",
+		"{create: {spec: {parts: [{name: a, b: 1}]}}, strict: false, stored: {spec: {parts: [{name: a, count: 1, b: null}]}}}": "",
+	} {
+		got := run(t, start+test, false)
+		wantCount := min(len(want), 1)
+		if len(got.Findings) != wantCount || got.Count(report.Warning) != wantCount || !strings.Contains(got.Text, want) {
+			t.Errorf("%s: want %q, got:\n%s", test, want, got.Text)
+		}
+	}
+}

@@ -43,6 +43,9 @@ type test struct {
 	// first is the object that the test starts from. It is created, unless it is taken as existing.
 	first  apiserver.Object
 	exists bool
+	// base is that of the file, or nil. If there is one, basePatches holds create and existing as they are written.
+	base        apiserver.Object
+	basePatches map[string]apiserver.Object
 	// patches holds those of update and updateStatus.
 	patches map[string]apiserver.Object
 	// errors is nil if every step must succeed, and stored if the test does not look at the object.
@@ -155,6 +158,7 @@ func (r *fileReader) readTest(m mapping, base apiserver.Object) *test {
 	}
 	if base != nil {
 		t.first = mergePatch(base, t.first)
+		t.base, t.basePatches = base, map[string]apiserver.Object{create: created, existing: old}
 	}
 	for _, key := range []string{update, updateStatus} {
 		if patch := r.object(m, key); patch != nil {

@@ -8,7 +8,9 @@ import (
 )
 
 // Rules describes what crdlint test reports. The examples assume a Widget whose spec has a required color.
-func Rules() rules.Catalog { return rules.Catalog{testFailed(), testSyntax(), untestedRule()} }
+func Rules() rules.Catalog {
+	return rules.Catalog{testFailed(), testSyntax(), testNoEffect(), untestedRule()}
+}
 
 const exampleStart = `version: 1
 base:
@@ -37,6 +39,18 @@ func testSyntax() rules.Rule {
 		Summary: "A test file is malformed.",
 		Details: "A malformed test is not run, and nor is any test of a file whose own keys are wrong. The others still are.",
 		Bad:     strings.Replace(colorIsRequired, "errors", "error", 1), Good: colorIsRequired,
+	}
+}
+
+func testNoEffect() rules.Rule {
+	const removal = exampleStart + `  - name: the color can be removed
+    update: {spec: {colour: null}}`
+	return rules.Rule{
+		Name: "test-no-effect", Group: rules.Tests, Severity: report.Warning,
+		Summary: "A test, or a part of it, passes whatever the API does.",
+		Details: "It gives `null` for a field that the schema does not have, in `stored` or in a patch, or it has `existing` with no later step and no `stored`. " +
+			"Map keys, metadata and free-form values count as known fields. So does an unknown field to which the test gives a value, as a test of pruning does.",
+		Bad: removal, Good: colorIsRequired,
 	}
 }
 

@@ -69,7 +69,7 @@ func (s *Suite) Unread() error {
 // Run runs the tests. With coverage, it also reports the CEL rules that refused nothing.
 func (s *Suite) Run(ctx context.Context, schemas *manifest.Schemas, coverage bool) (*report.Report, error) {
 	r := &report.Report{
-		Findings: slices.Clone(s.faults), Checked: []string{testFailed().Name, testSyntax().Name}, Notes: s.notes,
+		Findings: slices.Clone(s.faults), Checked: []string{testFailed().Name, testSyntax().Name, testNoEffect().Name}, Notes: s.notes,
 		Summary: report.Summary{Skipped: s.skipped}, ByFile: true, OfTests: true, Covers: s.covers, Source: s.source,
 	}
 	var trials []*trial
@@ -87,6 +87,7 @@ func (s *Suite) Run(ctx context.Context, schemas *manifest.Schemas, coverage boo
 	}
 	r.Summary.Tests += len(trials)
 	for _, t := range trials {
+		r.Findings = append(r.Findings, t.partsWithoutEffect()...)
 		if t.failure != nil {
 			r.Findings = append(r.Findings, *t.failure)
 		}

@@ -44,9 +44,14 @@ func (t Target) admit(ctx context.Context, o, old *object) (apiserver.Admission,
 	return validator.Update(ctx, old.Object, o.Object), nil
 }
 
+// Root returns the top of the version's schema.
+func (t Target) Root() schemapath.Lookup {
+	return schemapath.Lookup{Schema: apiserver.SchemaOf(t.kind.crd, t.version)}
+}
+
 // lookup returns the schema node that a spot in an object has, or would have if it were there.
 func (t Target) lookup(spot yamldoc.Spot) schemapath.Lookup {
-	at := schemapath.Lookup{Schema: apiserver.SchemaOf(t.kind.crd, t.version)}
+	at := t.Root()
 	for _, step := range spot.Steps {
 		if step.IsItem {
 			at = at.Item()
