@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // The modes of tree entries that are not plain files.
@@ -29,7 +31,10 @@ func IsForGo(name string) bool {
 		slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt"}, path.Base(name))
 }
 
-// IsManifest reports whether a file may hold CRDs, or be a part of a kustomization.
+// IsAny is true of every file.
+func IsAny(string) bool { return true }
+
+// IsManifest reports whether a file may hold CRDs, or is of a type that kustomizations commonly read.
 func IsManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", ".env", ".properties", ""}, strings.ToLower(path.Ext(name)))
 }
@@ -101,18 +106,16 @@ func (c *Commit) exportSubmodule(ctx context.Context, root *os.Root, e entry, wa
 	if err := root.MkdirAll(filepath.Dir(e.name), 0o777); err != nil {
 		return err
 	}
-	inner := &Commit{Top: filepath.Join(c.Top, e.name), hash: e.hash}
+	inner := &Commit{Top: filepath.Join(c.Top, e.name), hash: e.hash, Unfetched: c.Unfetched}
 	if _, err := output(ctx, inner.Top, "cat-file", "-e", e.hash+"^{tree}"); err != nil {
-		c.Unfetched = append(c.Unfetched, inner.Top)
+		c.Unfetched[inner.Top] = e.hash
 		_ = root.Symlink(inner.Top, e.name) // without symlinks, whoever needs a file says that it lacks it
 		return context.Cause(ctx)
 	}
 	if err := root.Mkdir(e.name, 0o777); err != nil {
 		return err
 	}
-	err := inner.Export(ctx, filepath.Join(root.Name(), e.name), wanted)
-	c.Unfetched = append(c.Unfetched, inner.Unfetched...)
-	return err
+	return inner.Export(ctx, filepath.Join(root.Name(), e.name), wanted)
 }
 
 func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
@@ -131,7 +134,7 @@ func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
 	content = content[:size]
 	switch {
 	case e.mode == symlinkMode:
-		_ = root.Symlink(string(content), e.name) // without symlinks, whoever needs the file says that it lacks it
+		_ = root.Symlink(c.linkInExport(e.name, string(content)), e.name) // without symlinks, whoever needs the file says that it lacks it
 		return nil
 	case filepath.Base(e.name) == "go.mod":
 		content = c.anchorReplacements(e.name, content)
@@ -139,17 +142,47 @@ func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
 	return root.WriteFile(e.name, content, 0o666)
 }
 
-// anchorReplacements makes the replace directives that lead out of the repository absolute, so that they still work
-// in the copy.
+// linkInExport returns the target that a symlink of the commit needs in the export. As it is, an absolute target would
+// lead to today's file, and a relative one that leaves the repository would lead nowhere.
+func (c *Commit) linkInExport(name, target string) string {
+	if !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
+		return target
+	}
+	absolute := safefile.Resolve(filepath.Join(c.Top, filepath.Dir(name)), target)
+	if inside, ok := c.nameInRepository(absolute); ok {
+		relative, _ := filepath.Rel(filepath.Dir(name), inside) // both are relative to the top
+		return relative
+	}
+	return absolute
+}
+
+// nameInRepository returns an absolute path relative to the top, if it leads into the work tree. It follows symlinks only
+// until it gets there, since those inside may have been different at the commit.
+func (c *Commit) nameInRepository(path string) (name string, ok bool) {
+	if parent := filepath.Dir(path); parent != path {
+		if name, ok := c.nameInRepository(parent); ok {
+			return filepath.Join(name, filepath.Base(path)), true
+		}
+	}
+	name, err := filepath.Rel(c.Top, safefile.RealPath(path))
+	return name, err == nil && filepath.IsLocal(name)
+}
+
+// anchorReplacements treats the folders in replace directives as linkInExport treats the targets of symlinks.
 func (c *Commit) anchorReplacements(name string, content []byte) []byte {
 	file, err := modfile.Parse(name, content, nil)
 	if err != nil {
 		return content // the go command says what is wrong with it
 	}
 	for _, r := range file.Replace {
-		target := filepath.Join(filepath.Dir(name), r.New.Path)
-		if modfile.IsDirectoryPath(r.New.Path) && !filepath.IsAbs(r.New.Path) && !filepath.IsLocal(target) &&
-			file.AddReplace(r.Old.Path, r.Old.Version, filepath.Join(c.Top, target), "") == nil {
+		if !modfile.IsDirectoryPath(r.New.Path) {
+			continue
+		}
+		target := c.linkInExport(name, r.New.Path)
+		if !modfile.IsDirectoryPath(target) {
+			target = "./" + target
+		}
+		if target != r.New.Path && file.AddReplace(r.Old.Path, r.Old.Version, target, "") == nil {
 			content = modfile.Format(file.Syntax)
 		}
 	}

@@ -20,8 +20,9 @@ type Commit struct {
 	Top string
 	// Diverged means that it is no ancestor of HEAD, and so has changes of its own.
 	Diverged bool
-	// Unfetched holds the folders of the submodules whose commit Export has not found, and has taken as they are today.
-	Unfetched []string
+	// Unfetched holds, by the submodule's folder, the commits that Export has not found. It has taken those submodules as
+	// they are today.
+	Unfetched map[string]string
 	// hash is empty for the HEAD of a repository that has no commit yet.
 	hash string
 }
@@ -35,7 +36,7 @@ func Resolve(ctx context.Context, dir, ref string) (*Commit, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--against needs a git work tree: %w; run crdlint inside one, or compare with CRD files through --against-crds", err)
 	}
-	c := &Commit{}
+	c := &Commit{Unfetched: map[string]string{}}
 	if c.Top, err = filepath.EvalSymlinks(top); err != nil {
 		return nil, err
 	}
@@ -56,20 +57,32 @@ func Resolve(ctx context.Context, dir, ref string) (*Commit, error) {
 	return c, err
 }
 
-const unshallow = "fetch it with git fetch --unshallow, or set fetch-depth: 0 in actions/checkout"
+// fetchAdvice says how to get the commits that a clone lacks, or returns "" if it has all branches and their history.
+func (c *Commit) fetchAdvice(ctx context.Context) string {
+	// These only choose between messages, so their errors do not matter.
+	shallow, _ := output(ctx, c.Top, "rev-parse", "--is-shallow-repository")
+	branches, _ := output(ctx, c.Top, "config", "--get-all", "remote.origin.fetch")
 
-func (c *Commit) isShallow(ctx context.Context) bool {
-	shallow, _ := output(ctx, c.Top, "rev-parse", "--is-shallow-repository") // it only chooses between two messages
-	return shallow == "true"
+	command := "git fetch --tags"
+	if shallow == "true" {
+		command = "git fetch --unshallow --tags"
+	}
+	switch isSingleBranch := branches != "" && !strings.Contains(branches, "*"); {
+	case isSingleBranch:
+		command = `git remote set-branches origin "*" && ` + command
+	case shallow != "true":
+		return ""
+	}
+	return "set fetch-depth: 0 in actions/checkout, or run " + command
 }
 
 func (c *Commit) hashOf(ctx context.Context, ref string) (string, error) {
 	hash, err := output(ctx, c.Top, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
-	switch {
-	case err == nil && !strings.HasPrefix(hash, "^"):
+	if err == nil && !strings.HasPrefix(hash, "^") {
 		return hash, nil
-	case c.isShallow(ctx):
-		return "", fmt.Errorf("this shallow clone has no commit %q; %s", ref, unshallow)
+	}
+	if advice := c.fetchAdvice(ctx); advice != "" {
+		return "", fmt.Errorf("this clone has only a part of the history, and no commit %q; %s", ref, advice)
 	}
 	return "", fmt.Errorf("git knows no commit %q; name a branch, tag or commit, such as origin/main, and git fetch it if it is only on the remote", ref)
 }
@@ -84,11 +97,11 @@ func (c *Commit) mergeBase(ctx context.Context, base, tip string) (string, error
 		args = append(args, hash)
 	}
 	hash, err := output(ctx, c.Top, args...)
-	switch {
-	case err == nil:
+	if err == nil {
 		return hash, nil
-	case c.isShallow(ctx):
-		return "", fmt.Errorf("this shallow clone lacks the merge base of %s and %s; %s", base, tip, unshallow)
+	}
+	if advice := c.fetchAdvice(ctx); advice != "" {
+		return "", fmt.Errorf("this clone has only a part of the history, and lacks the merge base of %s and %s; %s", base, tip, advice)
 	}
 	return "", fmt.Errorf("%s and %s have no commit in common; leave out the dots to compare with %[1]s itself", base, tip)
 }

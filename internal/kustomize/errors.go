@@ -24,8 +24,8 @@ type Error struct {
 	Problem string
 	// OverLimit means that the file is too large to be read, or that its aliases are.
 	OverLimit bool
-	// Missing is the file or folder that was not found, if that is the problem.
-	Missing string
+	// IsMissing means that the problem is a file or folder that does not exist.
+	IsMissing bool
 }
 
 func (e *Error) Error() string { return e.Describe(report.Paths{}) }
@@ -73,7 +73,7 @@ func (in *inputs) explain(dir string, err error) *Error {
 	}
 	if written != "" {
 		if _, err := os.Stat(in.unread); errors.Is(err, fs.ErrNotExist) {
-			return &Error{At: at, Problem: written + " is no local file or folder", Missing: in.unread}
+			return &Error{At: at, Problem: written + " is no local file or folder", IsMissing: true}
 		}
 		return &Error{At: at, Problem: text}
 	}

@@ -82,9 +82,14 @@ func (j Job) BreakingFiles(ctx context.Context, sets [][]string, old Old) (*repo
 	if err != nil {
 		return nil, err
 	}
-	r, err := inExport(ctx, commit, gitref.IsManifest, func(export string) (*report.Report, error) {
+	compare := func(export string) (*report.Report, error) {
 		return reportOn(sets, func(paths []string) (*report.Report, error) { return j.filesSince(ctx, paths, commit, export, old.Ref) })
-	})
+	}
+	r, err := inExport(ctx, commit, gitref.IsManifest, compare)
+	// A kustomization's generator may read a file of any type. That is rare, and to export every file is slow.
+	if failure, ok := errors.AsType[*oldSideError](err); ok && failure.lacksFile() {
+		r, err = inExport(ctx, commit, gitref.IsAny, compare)
+	}
 	return noteDivergence(r, commit, old.Ref), err
 }
 
@@ -161,7 +166,7 @@ func (j Job) filesSince(ctx context.Context, paths []string, commit *gitref.Comm
 	old, err := j.readSide(ctx, report.Paths{Dir: export, Root: export}, then, nil)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("at %s: %s", ref, withoutFolder(err.Error(), export))
+		return nil, &oldSideError{ref: ref, export: export, cause: err}
 	case old == nil && now == nil:
 		return nil, j.noCRDIn(paths)
 	}
@@ -169,10 +174,42 @@ func (j Job) filesSince(ctx context.Context, paths []string, commit *gitref.Comm
 		old = j.movedAway(ctx, now, commit.Top, export)
 	}
 	r, err := j.compareFiles(ctx, old, now, paths)
+	if err == nil {
+		r.Unchecked = j.checkExported(old, export, ref)
+	}
 	if err == nil && old == nil {
 		r.Notes = append(r.Notes, fmt.Sprintf("%s has no CRD in %s, so all count as new; if they are not committed, use --against-crds", ref, j.Paths.Display(paths[0])))
 	}
 	return r, err
+}
+
+// oldSideError is why the CRDs of a commit cannot be read.
+type oldSideError struct {
+	ref, export string
+	cause       error
+}
+
+func (e *oldSideError) Error() string {
+	return fmt.Sprintf("at %s: %s", e.ref, withoutFolder(e.cause.Error(), e.export))
+}
+
+func (e *oldSideError) lacksFile() bool {
+	failure, ok := errors.AsType[*manifest.BuildError](e.cause)
+	return ok && failure.Cause.IsMissing
+}
+
+// checkExported returns an error if an old CRD comes from a file outside the export, as through a symlink that leaves the
+// repository. That file is as it is today, so a change to it cannot have been seen.
+func (j Job) checkExported(old side, export, ref string) error {
+	for _, file := range old {
+		for _, name := range file.from.FilesOf(file.Definition) {
+			if !safefile.IsInside(export, name) {
+				return fmt.Errorf("%s was not compared with its form at %s, because a symlink or an absolute path leads out of that commit, to %s; "+
+					"pass the old CRDs through --against-crds", file.CRD.Name, ref, j.Paths.Display(safefile.RealPath(name)))
+			}
+		}
+	}
+	return nil
 }
 
 // movedAway returns the old forms of some CRDs, from the files of an export that the work tree no longer has.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -64,11 +65,11 @@ func noteDivergence(r *report.Report, commit *gitref.Commit, ref string) *report
 
 // checkFetched returns an error if one of some paths lies in a submodule that the export has only as it is today.
 func (j Job) checkFetched(commit *gitref.Commit, paths []string) error {
-	for _, folder := range commit.Unfetched {
+	for _, folder := range slices.Sorted(maps.Keys(commit.Unfetched)) {
 		for _, path := range paths {
 			resolved, _ := filepath.EvalSymlinks(path) // what is not there lies in no submodule
 			if strings.HasPrefix(resolved+string(filepath.Separator), folder+string(filepath.Separator)) {
-				return fmt.Errorf("the submodule %s lacks the commit that it was at; run git fetch --unshallow in it", j.Paths.Display(folder))
+				return fmt.Errorf("the submodule %s lacks the commit that it was at; run git fetch origin %s in it", j.Paths.Display(folder), commit.Unfetched[folder])
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -50,8 +49,8 @@ func (c *Copy) asWritten(d *Definition) *Definition {
 }
 
 // readBases returns, by name, the whole CRDs in the files that went into a kustomization.
-func readBases(in *Inputs, read map[string]bool) map[string]*Definition {
-	for _, name := range slices.Sorted(maps.Keys(read)) {
+func readBases(in *Inputs, files []string) map[string]*Definition {
+	for _, name := range files {
 		if file, err := readCRDs(Source{Name: name}, nil); err == nil { // it was read a moment ago
 			in.byName[name] = file
 			in.addFile(file)

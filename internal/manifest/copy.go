@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -35,6 +36,8 @@ type Copy struct {
 	// bases reads, into written, the CRDs that a kustomization starts from.
 	bases   func() map[string]*Definition
 	written *Inputs
+	// builtFrom holds the files that went into a kustomization.
+	builtFrom []string
 }
 
 // BuildError means that a copy is a kustomization that cannot be built.
@@ -108,7 +111,8 @@ func (c *Copy) sources(ctx context.Context, name string, overlay map[string][]by
 				return nil, err
 			}
 			c.written = &Inputs{paths: paths, byName: map[string]*inputFile{}}
-			c.bases = sync.OnceValue(func() map[string]*Definition { return readBases(c.written, built.Read) })
+			c.builtFrom = slices.Sorted(maps.Keys(built.Read))
+			c.bases = sync.OnceValue(func() map[string]*Definition { return readBases(c.written, c.builtFrom) })
 			return []Source{builtSource(paths, file, built)}, nil
 		}
 		name = c.Name
@@ -183,6 +187,14 @@ func (c *Copy) Place(d *Definition, version string, path schemapath.Path) report
 		}
 	}
 	return d.locate("metadata.name").Position
+}
+
+// FilesOf returns the files that may have gone into one of the copy's CRDs.
+func (c *Copy) FilesOf(d *Definition) []string {
+	if c.IsBuilt {
+		return c.builtFrom
+	}
+	return []string{d.File()}
 }
 
 // File returns the name of the file that holds the CRD.
