@@ -13,7 +13,7 @@ import (
 // reports as an error, and they can hold neither an API nor a controller.
 func (w *Workspace) withoutToolPins(roots []*packages.Package) []*packages.Package {
 	kept := slices.DeleteFunc(slices.Clone(roots), func(root *packages.Package) bool {
-		return w.firstListError(root) != nil && onlyPinsTools(root)
+		return w.firstListError(root) != nil && w.mayPinTools(root) && onlyImports(root)
 	})
 	if len(kept) == 0 {
 		return roots // the user has named just those, and gets their error
@@ -21,8 +21,19 @@ func (w *Workspace) withoutToolPins(roots []*packages.Package) []*packages.Packa
 	return kept
 }
 
-// onlyPinsTools reports whether a package has blank imports, and no other declaration than an empty function.
-func onlyPinsTools(pkg *packages.Package) bool {
+// mayPinTools reports whether a package imports a program. In a nested module that may not be known, because the tools
+// may never have been downloaded.
+func (w *Workspace) mayPinTools(pkg *packages.Package) bool {
+	for _, imported := range pkg.Imports {
+		if imported.Name == "main" {
+			return true
+		}
+	}
+	return enclosing(pkg.Dir, "go.mod") != enclosing(w.config.Dir, "go.mod")
+}
+
+// onlyImports reports whether a package has blank imports, and no other declaration than an empty function.
+func onlyImports(pkg *packages.Package) bool {
 	hasImports := false
 	for _, name := range pkg.GoFiles {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
