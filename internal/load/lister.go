@@ -17,6 +17,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/module"
+
+	"github.com/crdlint/crdlint/internal/markers"
 )
 
 // ErrNoAPI means that no package is named, and none looks like an API.
@@ -28,6 +30,8 @@ type Lister struct {
 	// onDisk holds the folders that the config named when they were last searched for, and searched that config.
 	onDisk   []string
 	searched string
+	// registry is nil until the first Open.
+	registry *markers.Registry
 	// own holds the folders of the author's packages that were last listed.
 	own []string
 	// A failure does not replace the last workspace, to which the next edit may return.
@@ -49,11 +53,17 @@ func (l *Lister) Refresh() {
 
 // Open returns the workspace of a config, under the buffers of an editor.
 func (l *Lister) Open(ctx context.Context, cfg Config, buffers Overlay) (*Workspace, error) {
+	if l.registry == nil {
+		var err error
+		if l.registry, err = markers.NewRegistry(); err != nil {
+			return nil, err
+		}
+	}
 	key := fmt.Sprintf("%q %q %q", cfg.Dir, cfg.Patterns, cfg.Tags)
 	if key != l.searched {
 		l.onDisk, l.searched = cfg.foldersOnDisk(), key
 	}
-	named := cfg.withBuffers(l.onDisk, buffers)
+	named := cfg.withBuffers(l.registry, l.onDisk, buffers)
 	if len(cfg.Patterns) == 0 {
 		if cfg.Patterns = named; named == nil {
 			return nil, ErrNoAPI
@@ -100,7 +110,7 @@ func (l *Lister) blame(err error, buffers Overlay) error {
 // Reads reports whether an edit of a file may change what the last Open returned, or what a Check of that finds.
 func (l *Lister) Reads(file string, source []byte) bool {
 	dir := filepath.Dir(file)
-	return l.failure != nil || slices.Contains(l.own, dir) || slices.Contains(l.onDisk, dir) || declaresAPI(source) || mayHaveKind(source)
+	return l.failure != nil || slices.Contains(l.own, dir) || slices.Contains(l.onDisk, dir) || mayHaveKind(source) || l.registry != nil && declaresAPI(l.registry, source)
 }
 
 func (w *Workspace) ownFolders() (folders []string) {
@@ -134,7 +144,7 @@ func (c Config) foldersOnDisk() (folders []string) {
 }
 
 // withBuffers adds the folders that the config would name if the buffers were saved.
-func (c Config) withBuffers(onDisk []string, buffers Overlay) []string {
+func (c Config) withBuffers(registry *markers.Registry, onDisk []string, buffers Overlay) []string {
 	folders := slices.Clone(onDisk)
 	for file, source := range buffers {
 		dir := filepath.Dir(file)
@@ -142,7 +152,7 @@ func (c Config) withBuffers(onDisk []string, buffers Overlay) []string {
 			continue
 		}
 		// Where nothing declares an API, the command falls back on ./..., and finds a kind that lacks its markers.
-		if len(c.Patterns) > 0 && c.Within(c.Dir, []string{dir}) != nil || len(c.Patterns) == 0 && (declaresAPI(source) || onDisk == nil && mayHaveKind(source)) {
+		if len(c.Patterns) > 0 && c.Within(c.Dir, []string{dir}) != nil || len(c.Patterns) == 0 && (declaresAPI(registry, source) || onDisk == nil && mayHaveKind(source)) {
 			folders = append(folders, dir)
 		}
 	}

@@ -94,6 +94,21 @@ func (r *Registry) Misspells(list List, keywords ...Keyword) bool {
 	})
 }
 
+// Means reports whether a comment's text, without its slashes, is a marker with a keyword or a near miss of one.
+func (r *Registry) Means(text string, keyword Keyword, target Target) bool {
+	if !strings.HasPrefix(text, "+") && !strings.Contains(text, string(keyword)) {
+		return false // prose, which is most comments
+	}
+	if miss, isNear := r.NearMiss(text); isNear {
+		text = miss.Meant
+	}
+	if !strings.HasPrefix(text, "+") {
+		return false
+	}
+	definition := r.Lookup(text, target)
+	return definition != nil && KeywordOf(definition.Name) == keyword
+}
+
 func (r *Registry) works(text string) bool {
 	return slices.ContainsFunc(r.Targets(text), func(t Target) bool { return r.Parses(text, t) })
 }
