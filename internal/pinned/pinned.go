@@ -140,7 +140,8 @@ func (g Generator) Run(ctx context.Context, call load.Invocation, options schema
 // run returns an error with the first lines that a failed command printed.
 func run(cmd *exec.Cmd) error {
 	const shown = 8
-	cmd.WaitDelay = time.Second // once it is stopped, its children may still hold the pipe
+	stopWithChildren(cmd)
+	cmd.WaitDelay = time.Second // a process that has left its group may still hold the pipe
 	out, err := cmd.CombinedOutput()
 	if err == nil {
 		return nil
