@@ -106,8 +106,11 @@ func value(raw []byte) string {
 	if json.Unmarshal(raw, &text) == nil && markers.EnumValue(text) == text {
 		return code(text)
 	}
-	return code(string(raw))
+	return code(htmlEscapes.Replace(string(raw)))
 }
+
+// htmlEscapes undoes what encoding/json does for the sake of HTML. It skips an escaped backslash, which starts no escape.
+var htmlEscapes = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
 func codes(words []string) string {
 	spans := make([]string, len(words))

@@ -100,3 +100,16 @@ func TestCommentsStayText(t *testing.T) {
 		t.Error("no comment was compared")
 	}
 }
+
+func TestValuesShowNoHTMLEscapes(t *testing.T) {
+	t.Parallel()
+	job := linttest.JobIn(t, testkit.Module(t, testkit.Fragment(`// +kubebuilder:validation:Enum="<";">=";"&&";"\\u003c"
+// +kubebuilder:default="<"
+Operator string `+"`json:\"operator\"`")))
+	page := string(reference.Page(linttest.Compiled(t, job).Kinds))
+	for _, want := range []string{"`\"<\"`, `\">=\"`, `\"&&\"`, `\"\\\\u003c\"`", "**Default:** `\"<\"`"} {
+		if !strings.Contains(page, want) {
+			t.Errorf("the page lacks %s:\n%s", want, page)
+		}
+	}
+}
