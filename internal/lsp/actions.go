@@ -21,10 +21,13 @@ import (
 const fixAll = protocol.CodeActionKindSourceFixAll + "." + serverName
 
 func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionParams) ([]protocol.CommandOrCodeAction, error) {
+	actions := []protocol.CommandOrCodeAction{}
+	if !s.takesActions {
+		return actions, nil
+	}
 	file, lines, only := fileOf(params.TextDocument.URI), params.Range, params.Context.Only
 	wantsEach, wantsAll := len(only) == 0 || asksFor(only, protocol.CodeActionKindQuickFix), asksFor(only, fixAll)
 	d, o, err := s.awaitCheck(ctx, file)
-	actions := []protocol.CommandOrCodeAction{}
 	if err != nil || d == nil || o.documents[file] != d {
 		return actions, err
 	}

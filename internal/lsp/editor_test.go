@@ -37,8 +37,18 @@ func (codec) Unmarshal(data []byte, value any) error {
 	return protocol.Unmarshal([]byte(string(data)), value)
 }
 
+// start connects a client. Unless the capabilities say what it does with documents, it takes Markdown and code actions.
 func start(t *testing.T, dir string, capabilities protocol.ClientCapabilities) *editor {
 	t.Helper()
+	if capabilities.TextDocument == nil {
+		markdown := []protocol.MarkupKind{protocol.MarkupKindMarkdown}
+		capabilities.TextDocument = &protocol.TextDocumentClientCapabilities{
+			Hover:      &protocol.HoverClientCapabilities{ContentFormat: markdown},
+			Completion: &protocol.CompletionClientCapabilities{CompletionItem: &protocol.ClientCompletionItemOptions{DocumentationFormat: markdown}},
+			CodeAction: &protocol.CodeActionClientCapabilities{},
+		}
+		capabilities.TextDocument.CodeAction.CodeActionLiteralSupport.CodeActionKind.ValueSet = []protocol.CodeActionKind{protocol.CodeActionKindQuickFix}
+	}
 	ours, theirs := net.Pipe()
 	e := &editor{t: t, dir: dir, published: make(chan *protocol.PublishDiagnosticsParams, 1000), messages: make(chan string, 100), ended: make(chan error, 1)}
 	go func() { e.ended <- lsp.Serve(t.Context(), theirs, theirs, "test") }()

@@ -57,7 +57,7 @@ func (s *server) Completion(_ context.Context, params *protocol.CompletionParams
 			entry.Detail = protocol.NewOptional(item.Detail)
 		}
 		if item.Markdown != "" {
-			entry.Documentation = markdown(item.Markdown)
+			entry.Documentation = markup(item.Markdown, s.completionFormats)
 		}
 		if item.Deprecated {
 			entry.Tags = []protocol.CompletionItemTag{protocol.CompletionItemTagDeprecated}
@@ -77,9 +77,5 @@ func (s *server) Hover(ctx context.Context, params *protocol.HoverParams) (*prot
 	if err != nil || hover.Markdown == "" {
 		return nil, err
 	}
-	return &protocol.Hover{Contents: markdown(hover.Markdown), Range: new(s.encoding.span(d.text, hover.Start, hover.End))}, nil
-}
-
-func markdown(text string) *protocol.MarkupContent {
-	return &protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: text}
+	return &protocol.Hover{Contents: markup(hover.Markdown, s.hoverFormats), Range: new(s.encoding.span(d.text, hover.Start, hover.End))}, nil
 }

@@ -12,7 +12,6 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/crdlint/crdlint/internal/assist"
-	"github.com/crdlint/crdlint/internal/task"
 )
 
 const serverName = "crdlint"
@@ -33,12 +32,17 @@ type server struct {
 	// The client's wishes are set before any document is opened.
 	encoding                encoding
 	versionedEdits, watches bool
+	// takesActions means that the client can apply a code action that carries its own edit.
+	takesActions                    bool
+	hoverFormats, completionFormats []protocol.MarkupKind
+
+	// phase is only used by handlers before they let the next message in, so it needs no lock.
+	phase phase
 
 	mutex     sync.Mutex
 	folders   []string
 	documents map[string]*document
 	projects  map[string]*project
-	shutDown  bool
 }
 
 // Serve answers a client until it says exit or hangs up. It may leave a read of in pending.
@@ -47,7 +51,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 	if err != nil {
 		return err
 	}
-	conn := jsonrpc2.NewConn(jsonrpc2.NewStream(stream{in, out}), jsonrpc2.WithCodec(codec{}))
+	conn := jsonrpc2.NewConn(newStream(in, out), jsonrpc2.WithCodec(codec{}))
 	s := &server{
 		client: protocol.ClientDispatcher(conn), assistant: assistant, version: version,
 		documents: map[string]*document{}, projects: map[string]*project{},
@@ -69,38 +73,6 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 	return nil
 }
 
-// guard keeps the connection alive, which the library would end on a panic, or on an error in a notification.
-func (s *server) guard(handle jsonrpc2.Handler) jsonrpc2.Handler {
-	return func(ctx context.Context, request *jsonrpc2.Request) (result any, err error) {
-		isCall := request.IsCall()
-		err = task.Guard(func() (err error) {
-			// The library recycles a request's context, while the goroutine that watches it for a child may still run.
-			result, err = handle(context.WithoutCancel(ctx), request)
-			return err
-		})
-		if isCall {
-			return result, err
-		}
-		if err != nil && !errors.Is(err, jsonrpc2.ErrMethodNotFound) {
-			_ = s.client.LogMessage(s.life, &protocol.LogMessageParams{Type: protocol.MessageTypeError, Message: err.Error()})
-		}
-		return nil, nil
-	}
-}
-
-type stream struct {
-	io.Reader
-	io.Writer
-}
-
-func (stream) Close() error { return nil }
-
-// codec is the library's own, which it offers only with a handler that lets notifications overtake each other.
-type codec struct{}
-
-func (codec) Marshal(value any) ([]byte, error)      { return protocol.Marshal(value) }
-func (codec) Unmarshal(data []byte, value any) error { return protocol.Unmarshal(data, value) }
-
 func (s *server) Initialize(_ context.Context, params *protocol.InitializeParams) (*protocol.InitializeResult, error) {
 	s.encoding = encoding(protocol.PositionEncodingKindUTF16)
 	if general := params.Capabilities.General; general != nil {
@@ -110,6 +82,14 @@ func (s *server) Initialize(_ context.Context, params *protocol.InitializeParams
 		s.versionedEdits = workspace.WorkspaceEdit != nil && isSet(workspace.WorkspaceEdit.DocumentChanges)
 		s.watches = workspace.DidChangeWatchedFiles != nil && isSet(workspace.DidChangeWatchedFiles.DynamicRegistration)
 	}
+	if document := params.Capabilities.TextDocument; document != nil {
+		s.readDocumentCapabilities(document)
+	}
+	var actions protocol.CodeActionProvider = protocol.Boolean(false)
+	if s.takesActions {
+		actions = &protocol.CodeActionOptions{CodeActionKinds: []protocol.CodeActionKind{protocol.CodeActionKindQuickFix, fixAll}}
+	}
+	s.phase = running
 	folders, _ := params.WorkspaceFolders.Get()
 	for _, folder := range folders {
 		s.folders = append(s.folders, fileOf(folder.URI))
@@ -123,9 +103,19 @@ func (s *server) Initialize(_ context.Context, params *protocol.InitializeParams
 			},
 			CompletionProvider: &protocol.CompletionOptions{TriggerCharacters: []string{"+", ":", "=", ",", ";"}},
 			HoverProvider:      protocol.Boolean(true),
-			CodeActionProvider: &protocol.CodeActionOptions{CodeActionKinds: []protocol.CodeActionKind{protocol.CodeActionKindQuickFix, fixAll}},
+			CodeActionProvider: actions,
 		},
 	}, nil
+}
+
+func (s *server) readDocumentCapabilities(document *protocol.TextDocumentClientCapabilities) {
+	s.takesActions = document.CodeAction != nil && document.CodeAction.CodeActionLiteralSupport.CodeActionKind.ValueSet != nil
+	if document.Hover != nil {
+		s.hoverFormats = document.Hover.ContentFormat
+	}
+	if document.Completion != nil && document.Completion.CompletionItem != nil {
+		s.completionFormats = document.Completion.CompletionItem.DocumentationFormat
+	}
 }
 
 func isSet(flag *bool) bool { return flag != nil && *flag }
@@ -149,12 +139,12 @@ func (s *server) Initialized(context.Context, *protocol.InitializedParams) error
 }
 
 func (s *server) Shutdown(context.Context) error {
-	s.shutDown = true
+	s.phase = shutDown
 	return nil
 }
 
 func (s *server) Exit(context.Context) error {
-	if !s.shutDown {
+	if s.phase != shutDown {
 		s.end(ErrNoShutdown)
 	}
 	s.end(nil)

@@ -1,0 +1,109 @@
+package lsp
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+
+	"github.com/crdlint/crdlint/internal/task"
+)
+
+// This file keeps the connection alive, and holds the client to the protocol's order of messages.
+
+// phase is how far a session has got.
+type phase int
+
+const (
+	awaitingInitialize phase = iota
+	running
+	shutDown
+)
+
+// refusal returns the protocol's error for a message that is not allowed in the current phase, or nil.
+func (s *server) refusal(method string) error {
+	switch {
+	case method == protocol.MethodExit:
+		return nil
+	case s.phase == shutDown:
+		return jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the server has shut down; send exit")
+	case s.phase == running && method == protocol.MethodInitialize:
+		return jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the server is already initialized")
+	case s.phase == awaitingInitialize && method != protocol.MethodInitialize:
+		return jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "the server is not initialized; send initialize first")
+	}
+	return nil
+}
+
+// guard keeps the connection alive, which the library would end on a panic, or on an error in a notification.
+func (s *server) guard(handle jsonrpc2.Handler) jsonrpc2.Handler {
+	return func(ctx context.Context, request *jsonrpc2.Request) (result any, err error) {
+		isCall := request.IsCall()
+		if refusal := s.refusal(request.Method()); refusal != nil {
+			if isCall {
+				return nil, refusal
+			}
+			return nil, nil // the protocol says to drop a notification
+		}
+		err = task.Guard(func() (err error) {
+			// The library recycles a request's context, while the goroutine that watches it for a child may still run.
+			result, err = handle(context.WithoutCancel(ctx), request)
+			return err
+		})
+		if isCall {
+			return result, err
+		}
+		if err != nil && !errors.Is(err, jsonrpc2.ErrMethodNotFound) {
+			_ = s.client.LogMessage(s.life, &protocol.LogMessageParams{Type: protocol.MessageTypeError, Message: err.Error()})
+		}
+		return nil, nil
+	}
+}
+
+// tolerantStream answers a message that is not JSON-RPC with an error, and reads on. The library would end the connection.
+// A malformed header still ends it, since there is then no telling where the next message starts.
+type tolerantStream struct {
+	jsonrpc2.Stream
+	frames frameReader
+}
+
+// frameReader is the part of the library's stream that reads a message without decoding it.
+type frameReader interface {
+	ReadFrame(ctx context.Context) (body []byte, size int64, err error)
+}
+
+func newStream(in io.Reader, out io.Writer) jsonrpc2.Stream {
+	stream := jsonrpc2.NewStream(standardStreams{in, out})
+	return tolerantStream{stream, stream.(frameReader)}
+}
+
+func (s tolerantStream) Read(ctx context.Context) (jsonrpc2.Message, int64, error) {
+	for {
+		body, size, err := s.frames.ReadFrame(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		message, malformed := jsonrpc2.DecodeMessage(body)
+		if malformed == nil {
+			return message, size, nil
+		}
+		if _, err := s.Write(ctx, jsonrpc2.NewResponse(jsonrpc2.ID{}, nil, malformed)); err != nil {
+			return nil, 0, err
+		}
+	}
+}
+
+type standardStreams struct {
+	io.Reader
+	io.Writer
+}
+
+func (standardStreams) Close() error { return nil }
+
+// codec is the library's own, which it offers only with a handler that lets notifications overtake each other.
+type codec struct{}
+
+func (codec) Marshal(value any) ([]byte, error)      { return protocol.Marshal(value) }
+func (codec) Unmarshal(data []byte, value any) error { return protocol.Unmarshal(data, value) }
