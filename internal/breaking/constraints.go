@@ -169,8 +169,12 @@ func (p pair) compareTexts() {
 
 func describeEdit(noun string, dropped []string, added string) string {
 	const effect = ", which may refuse objects that were valid"
+	const mostQuoted = 6
 	if len(dropped) == 0 {
 		return fmt.Sprintf("has gained the %s `%s`", noun, added) + effect
+	}
+	if len(dropped) > mostQuoted {
+		return fmt.Sprintf("has lost %d %ss and gained `%s`", len(dropped), noun, added) + effect
 	}
 	return fmt.Sprintf("has changed its %s from `%s` to `%s`", noun, strings.Join(dropped, "` and `"), added) + effect
 }
@@ -182,12 +186,7 @@ func (p pair) compareRules() {
 		return
 	}
 	// Parsing is slow, so only the rules whose text differs are compared by meaning.
-	unmatched := func(rules, others []string) []string {
-		return slices.DeleteFunc(slices.Clone(rules), func(rule string) bool {
-			return slices.ContainsFunc(others, func(other string) bool { return canonical(rule) == canonical(other) })
-		})
-	}
-	dropped, added = unmatched(dropped, added), unmatched(added, dropped)
+	dropped, added = withoutEquivalent(dropped, added)
 	for i, rule := range added {
 		if p.isVacuous(rule) {
 			continue
@@ -202,6 +201,22 @@ func (p pair) compareRules() {
 			found.Field = fmt.Sprintf("%s[%d].rule", Validations, at)
 		}
 	}
+}
+
+// withoutEquivalent removes the rules that both lists have in different spellings. It parses each rule once.
+func withoutEquivalent(dropped, added []string) (onlyDropped, onlyAdded []string) {
+	canonicalOf := map[string]string{}
+	canonicalSet := func(rules []string) map[string]bool {
+		set := map[string]bool{}
+		for _, rule := range rules {
+			canonicalOf[rule] = canonical(rule)
+			set[canonicalOf[rule]] = true
+		}
+		return set
+	}
+	inDropped, inAdded := canonicalSet(dropped), canonicalSet(added)
+	return slices.DeleteFunc(dropped, func(rule string) bool { return inAdded[canonicalOf[rule]] }),
+		slices.DeleteFunc(added, func(rule string) bool { return inDropped[canonicalOf[rule]] })
 }
 
 // onCreateToo marks a rule with optionalOldSelf, which runs when others like it do not.

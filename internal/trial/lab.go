@@ -24,7 +24,7 @@ type Lab struct {
 	release  apiserver.Release
 	workshop *specimen.Workshop
 	makers   task.Memo[*api.Version, *specimen.Maker]
-	ofCRDs   task.Memo[crdVersion, *specimen.Maker]
+	upgrades task.Memo[versionPair, *versionTrials]
 	required task.Memo[nodeKey, int]
 }
 
@@ -77,10 +77,16 @@ func creatable(v *api.Version) *schemapath.Schema {
 }
 
 func (l *Lab) newMaker(v *api.Version, root *schemapath.Schema) *specimen.Maker {
-	definition, version := *v.Kind.CRD, *v.Spec()
+	definition := withOneVersion(v.Kind.CRD, *v.Spec(), root)
+	return specimen.NewMaker(definition, 0, l.release, l.workshop, func(path schemapath.Path) []any { return readableByGo(v.Root.Descend(path).Expr) })
+}
+
+// withOneVersion returns a copy of a CRD that has only one version, with the given schema.
+func withOneVersion(definition *apiserver.CRD, version apiextensionsv1.CustomResourceDefinitionVersion, root *schemapath.Schema) *apiserver.CRD {
+	copied := *definition
 	version.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: root}
-	definition.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{version}
-	return specimen.NewMaker(&definition, 0, l.release, l.workshop, func(path schemapath.Path) []any { return readableByGo(v.Root.Descend(path).Expr) })
+	copied.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{version}
+	return &copied
 }
 
 // readableByGo returns values for a type that reads less than its schema accepts, as Go spells them.

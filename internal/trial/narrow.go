@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
 	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/celexpr"
 	"github.com/crdlint/crdlint/internal/schemapath"
@@ -57,25 +55,21 @@ func narrowed(schema *schemapath.Schema, path schemapath.Path, mentioned string)
 	}
 	mentioned += strings.Join(schema.XListMapKeys, " ")
 	kept, child := *schema, narrowed(path[0].In(schema), path[1:], mentioned)
-	switch path[0].Edge {
-	case schemapath.Items:
-		kept.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: child}
-	case schemapath.Values:
-		kept.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: child}
-	default:
-		kept.Properties, kept.Required = map[string]schemapath.Schema{}, nil
-		if areCounted := schema.MinProperties != nil || schema.MaxProperties != nil; areCounted || mentioned != "" {
-			for name := range schema.Properties {
-				if areCounted || celexpr.MayName(mentioned, name) {
-					kept.Properties[name] = schema.Properties[name]
-				}
+	if path[0].Edge != schemapath.Property {
+		return withChild(schema, path[0], child)
+	}
+	kept.Properties, kept.Required = map[string]schemapath.Schema{}, nil
+	if areCounted := schema.MinProperties != nil || schema.MaxProperties != nil; areCounted || mentioned != "" {
+		for name := range schema.Properties {
+			if areCounted || celexpr.MayName(mentioned, name) {
+				kept.Properties[name] = schema.Properties[name]
 			}
 		}
-		kept.Properties[path[0].Name] = *child
-		for _, name := range schemapath.Properties(&kept) {
-			if slices.Contains(schema.Required, name) {
-				kept.Required = append(kept.Required, name)
-			}
+	}
+	kept.Properties[path[0].Name] = *child
+	for _, name := range schemapath.Properties(&kept) {
+		if slices.Contains(schema.Required, name) {
+			kept.Required = append(kept.Required, name)
 		}
 	}
 	return &kept

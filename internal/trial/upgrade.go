@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -10,12 +11,8 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/task"
 )
-
-type crdVersion struct {
-	definition *apiserver.CRD
-	version    string
-}
 
 // upgrade is a trial of one change to a CRD.
 type upgrade struct {
@@ -24,16 +21,80 @@ type upgrade struct {
 	lab           *Lab
 }
 
-// Breaks shows an object that the old CRD takes, and that the new one refuses or changes for this reason. It returns
-// nil if it finds none.
-func (l *Lab) Breaks(c breaking.Change) *report.Example {
-	if !c.InSchema || c.Reason == breaking.VersionsDiffer || c.Reason == breaking.UpdateRefused {
+// versionPair is a version of an old and a new CRD.
+type versionPair struct {
+	old, now *apiserver.CRD
+	version  string
+}
+
+// versionTrials is what the trials of the changes to one version share.
+type versionTrials struct {
+	before, after *specimen.Maker
+	indexes       task.Memo[string, *structIndex]
+	// accepted holds, by the path of a node, a whole object with that node which the old CRD accepts, or nil.
+	accepted task.Memo[string, apiserver.Object]
+}
+
+// Breaks shows for each change an object that the old CRD takes, and that the new one refuses or changes for this reason.
+// A change for which it finds none has nil.
+func (l *Lab) Breaks(changes []breaking.Change) []*report.Example {
+	examples, largeTrials := make([]*report.Example, len(changes)), map[versionPair]int{}
+	for i, c := range changes {
+		if !c.InSchema || c.Reason == breaking.VersionsDiffer || c.Reason == breaking.UpdateRefused {
+			continue
+		}
+		pair := versionPair{c.Old, c.New, c.Version}
+		shared := l.upgrades.Value(pair, func() *versionTrials {
+			return &versionTrials{before: l.makerOf(c.Old, c.Version, nil), after: l.makerOf(c.New, c.Version, nil)}
+		})
+		if shared.before == nil || shared.after == nil {
+			continue
+		}
+		r := &reduction{change: c, indexes: &shared.indexes}
+		schemas := r.reduce(schemaPair{shared.before.Schema, shared.after.Schema}, 0, nil)
+		if r.size > mostRequired {
+			if largeTrials[pair]++; largeTrials[pair] > mostLargeTrials {
+				continue
+			}
+		}
+		if r.reduced == nil {
+			examples[i] = upgrade{c, shared.before, shared.after, l}.show()
+		} else {
+			examples[i] = l.showReduced(shared, r, schemas)
+		}
+	}
+	return examples
+}
+
+// showReduced runs a trial on reduced schemas, and makes the objects of its example whole again.
+func (l *Lab) showReduced(shared *versionTrials, r *reduction, schemas schemaPair) *report.Example {
+	c, deepest := r.change, r.change.Path[:slices.Max(r.reduced)]
+	whole := shared.accepted.Value(deepest.InCRD(), func() apiserver.Object {
+		object, isAccepted := shared.before.Around(deepest)
+		if !isAccepted || !shared.before.Store(object, deepest).Accepted {
+			return nil
+		}
+		return object
+	})
+	if whole == nil {
 		return nil
 	}
-	u := upgrade{c, l.makerOf(c.Old, c.Version), l.makerOf(c.New, c.Version), l}
-	if u.before == nil || u.after == nil {
+	example := upgrade{c, l.makerOf(c.Old, c.Version, schemas[0]), l.makerOf(c.New, c.Version, schemas[1]), l}.show()
+	if example == nil {
 		return nil
 	}
+	story := upgrade{Change: c}.story()
+	for _, step := range example.Steps {
+		if step.Object == nil {
+			story.say(step.Event, step.Label, step.Text)
+		} else {
+			story.add(step.Event, step.Label, r.complete(step.Object, whole, schemas[0], 0).(apiserver.Object))
+		}
+	}
+	return story.Example()
+}
+
+func (u upgrade) show() *report.Example {
 	var taken []apiserver.Object
 	for _, setting := range u.candidates() {
 		sent, _, ok := u.before.Solve(nil, setting)
@@ -41,7 +102,7 @@ func (l *Lab) Breaks(c breaking.Change) *report.Example {
 			continue
 		}
 		// Solve may put aside a rule that it cannot meet, but this object must really be taken.
-		stored := u.before.Store(sent, c.Path)
+		stored := u.before.Store(sent, u.Path)
 		if !stored.Accepted {
 			continue
 		}
@@ -53,15 +114,15 @@ func (l *Lab) Breaks(c breaking.Change) *report.Example {
 	return u.onUpdate(taken)
 }
 
-// makerOf returns nil for a version that has no schema, or that no client can write to.
-func (l *Lab) makerOf(definition *apiserver.CRD, name string) *specimen.Maker {
-	return l.ofCRDs.Value(crdVersion{definition, name}, func() *specimen.Maker {
-		i := slices.IndexFunc(definition.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == name })
-		if i < 0 || !definition.Spec.Versions[i].Served || apiserver.SchemaOf(definition, i) == nil || definition.Spec.PreserveUnknownFields {
-			return nil
-		}
-		return specimen.NewMaker(definition, i, l.release, l.workshop, func(schemapath.Path) []any { return nil })
-	})
+// makerOf returns nil for a version that has no schema, or that no client can write to. If reduced is not nil, it takes the
+// place of the version's schema.
+func (l *Lab) makerOf(definition *apiserver.CRD, name string, reduced *schemapath.Schema) *specimen.Maker {
+	i := slices.IndexFunc(definition.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == name })
+	if i < 0 || !definition.Spec.Versions[i].Served || apiserver.SchemaOf(definition, i) == nil || definition.Spec.PreserveUnknownFields {
+		return nil
+	}
+	definition = withOneVersion(definition, definition.Spec.Versions[i], cmp.Or(reduced, apiserver.SchemaOf(definition, i)))
+	return specimen.NewMaker(definition, 0, l.release, l.workshop, func(schemapath.Path) []any { return nil })
 }
 
 func (u upgrade) story() *Story {

@@ -30,11 +30,16 @@ func reportChanges(p *rules.Pass, reason breaking.Reason) {
 			caused[e] = append(caused[e], c)
 		}
 	}
-	for _, e := range edits {
+	shown := make([]breaking.Change, len(edits))
+	for i, e := range edits {
 		// The kind that has the type nearest to its root is likely the one that it was written for.
 		slices.SortStableFunc(caused[e], func(a, b breaking.Change) int { return len(a.Path) - len(b.Path) })
-		first := caused[e][0]
-		f := rules.Finding{Message: describe(caused[e]), Hint: first.Hint, FieldPath: first.Path.String(), Declaration: e.declaration, Example: p.Lab.Breaks(first)}
+		shown[i] = caused[e][0]
+	}
+	examples := p.Lab.Breaks(shown)
+	for i, e := range edits {
+		first := shown[i]
+		f := rules.Finding{Message: describe(caused[e]), Hint: first.Hint, FieldPath: first.Path.String(), Declaration: e.declaration, Example: examples[i]}
 		for _, c := range caused[e] {
 			f.Changes = append(f.Changes, c.Name())
 		}
