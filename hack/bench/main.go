@@ -39,6 +39,9 @@ func run(crdlint, generator string, others []string) (err error) {
 	if err := compareOnOperator(append([]string{crdlint}, others...)); err != nil {
 		return err
 	}
+	if err := compareLayers(crdlint, scratch); err != nil {
+		return err
+	}
 	if err := compareSizes(crdlint, scratch); err != nil {
 		return err
 	}

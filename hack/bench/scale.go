@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 // workload makes the files of a module, in which a command does about size units of work.
@@ -21,6 +23,7 @@ type workload struct {
 
 func compareSizes(crdlint, scratch string) error {
 	const rounds = 3
+	changedCRD := []string{"breaking", "--crds", "new.yaml", "--against-crds", "old.yaml"}
 	fmt.Println("\n| Work | Size | Cost | Ten times the size | time | memory |\n|---|---|---|---|---|---|")
 	for i, w := range []workload{
 		{"check kinds, ten to a package", 100, nil, 0, manyKinds},
@@ -35,11 +38,13 @@ func compareSizes(crdlint, scratch string) error {
 		{"report unknown keys of one mapping", 5000, []string{"validate", "objects.yaml"}, 1, unknownKeys},
 		{"run a test", 1, []string{"test"}, 0, manyTests},
 		{"run tests of a create and an update", 1000, []string{"test"}, 0, manyTests},
+		{"show changed CEL rules of one struct", 200, changedCRD, 0, changedStructRules},
+		{"the same on its required fields", 200, changedCRD, 0, changedFieldRules},
 	} {
 		var commands []command
 		for _, size := range []int{w.size, 10 * w.size} {
 			dir := filepath.Join(scratch, fmt.Sprint(i, "-", size))
-			commands = append(commands, command{dir, append([]string{crdlint}, w.args...), func() error { return writeModule(dir, w.files(size)) }, w.status})
+			commands = append(commands, command{dir, append([]string{crdlint}, w.args...), func() error { return writeModule(dir, "testdata/module", w.files(size)) }, w.status})
 		}
 		results, err := medians(rounds, commands...)
 		if err != nil {
@@ -51,8 +56,8 @@ func compareSizes(crdlint, scratch string) error {
 	return nil
 }
 
-func writeModule(dir string, files map[string]string) error {
-	err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS("testdata/module")))
+func writeModule(dir, template string, files map[string]string) error {
+	err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(template)))
 	for name, content := range files {
 		path := filepath.Join(dir, name)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666))
@@ -145,4 +150,51 @@ func manyTests(count int) map[string]string {
 		"v1/kind.crdtest.yaml": "base: {apiVersion: group0.example.com/v1, kind: Kind0, spec: {size: 1}}\ntests:\n" +
 			repeat(count, "  - name: test %[1]d\n    update: {spec: {size: 100%[1]d}}\n    errors: [{field: spec, message: failed rule}]\n"),
 	}
+}
+
+const crdWithSpec = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  names: {kind: Widget, plural: widgets}
+  scope: Namespaced
+  versions:
+    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, %s}}}}}
+`
+
+// withLowerLimit returns an old and a new CRD, which differ in what LIMIT stands for in the schema of their spec.
+func withLowerLimit(spec string) map[string]string {
+	text := fmt.Sprintf(crdWithSpec, spec)
+	return map[string]string{"old.yaml": strings.ReplaceAll(text, "LIMIT", "1000"), "new.yaml": strings.ReplaceAll(text, "LIMIT", "500")}
+}
+
+func changedStructRules(count int) map[string]string {
+	return withLowerLimit("properties: {" + repeat(count, "f%d: {type: integer},\n      ") + "}, x-kubernetes-validations: [" +
+		repeat(count, "{rule: '!has(self.f%[1]d) || self.f%[1]d < LIMIT'},\n      ") + "]")
+}
+
+func changedFieldRules(count int) map[string]string {
+	return withLowerLimit("required: [" + repeat(count, "f%d, ") + "], properties: {" +
+		repeat(count, "f%d: {type: integer, x-kubernetes-validations: [{rule: self < LIMIT}]},\n      ") + "}")
+}
+
+// compareLayers times controllers on code in which each further layer of helpers has four times as many paths.
+func compareLayers(crdlint, scratch string) error {
+	const rounds, template = 3, "testdata/module-runtime"
+	types, err := os.ReadFile(template + "/api.txt")
+	if err != nil {
+		return err
+	}
+	fmt.Println("\n| Layers of helpers | crdlint controllers |\n|---|---|")
+	for _, layers := range []int{1, 5, 6, 12} {
+		dir := filepath.Join(scratch, fmt.Sprint("layers-", layers))
+		files := map[string]string{"v1/types.go": string(types), "control/widget.go": testkit.LayersOfHelpers(layers, "println(*w.Spec.Size)")}
+		results, err := medians(rounds, command{dir, []string{crdlint, "controllers"}, func() error { return writeModule(dir, template, files) }, 0})
+		if err != nil {
+			return err
+		}
+		fmt.Printf("| %d | %s |\n", layers, results[0])
+	}
+	return nil
 }

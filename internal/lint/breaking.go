@@ -175,11 +175,11 @@ func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled) 
 	if err != nil {
 		return nil, err
 	}
-	findings, err := j.run(ctx, changes.Rules(), rules.Input{Result: now.Result, Changes: found})
+	outcome, err := j.run(ctx, changes.Rules(), rules.Input{Result: now.Result, Changes: found})
 	if err != nil {
 		return nil, err
 	}
-	r := j.newReport(now, findings, changes.Rules())
+	r := j.newReport(now, outcome.Findings, changes.Rules())
 	j.Policy.Apply(r, suppressionsOf(now))
 	return r, nil
 }

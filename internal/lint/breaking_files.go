@@ -240,7 +240,7 @@ func (j Job) compareFiles(ctx context.Context, old, now side, paths []string) (*
 	if err != nil {
 		return nil, err
 	}
-	findings, err := j.run(ctx, changes.Rules(), rules.Input{Changes: found, PlaceInFiles: func(c breaking.Change) report.Position {
+	outcome, err := j.run(ctx, changes.Rules(), rules.Input{Changes: found, PlaceInFiles: func(c breaking.Change) report.Position {
 		if c.New != nil {
 			return now.find(c.New).from.PlaceChange(now.find(c.New).Definition, c)
 		}
@@ -253,7 +253,7 @@ func (j Job) compareFiles(ctx context.Context, old, now side, paths []string) (*
 	if err != nil {
 		return nil, err
 	}
-	r := &report.Report{Findings: findings, Checked: changes.Rules().Names(), Summary: report.Summary{CRDs: len(now)}}
+	r := &report.Report{Findings: outcome.Findings, Checked: changes.Rules().Names(), Summary: report.Summary{CRDs: len(now)}}
 	r.Covers = func(s report.Subject) bool {
 		return slices.ContainsFunc(old, func(file crdFile) bool { return strings.HasPrefix(s.Declaration+" ", file.CRD.Name+" ") })
 	}

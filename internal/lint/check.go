@@ -56,10 +56,11 @@ func (j Job) judge(ctx context.Context, wanted needs, shipped copies) (*judged, 
 		return nil, err
 	}
 	j.Stage("checking schemas")
-	findings, err := j.run(ctx, catalog.API(), rules.Input{Result: c.Result, Verdict: c.verdict})
+	outcome, err := j.run(ctx, catalog.API(), rules.Input{Result: c.Result, Verdict: c.verdict})
 	if err != nil {
 		return nil, err
 	}
+	findings := outcome.Findings
 	if len(c.Kinds) == 0 && !slices.ContainsFunc(findings, func(f report.Finding) bool { return !f.Waived }) {
 		if j.SkipKinds != nil {
 			return nil, fmt.Errorf("%w; or take a kind out of skipKinds", errNoKind)

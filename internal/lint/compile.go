@@ -95,9 +95,9 @@ func inBackground(work func()) {
 // on. The rules are needed only for their words, so it does not matter whether they are on.
 func (j Job) firstFault(ctx context.Context, c *compiled) string {
 	noVerdict := func(*api.Kind) apiserver.Verdict { return apiserver.Judge(ctx, nil) }
-	findings, err := generator.Rules().Run(rules.Input{Result: c.Result, Verdict: noVerdict})
+	outcome, err := generator.Rules().Run(rules.Input{Result: c.Result, Verdict: noVerdict})
 	if err != nil {
 		return err.Error()
 	}
-	return j.describe(&findings[0])
+	return j.describe(&outcome.Findings[0])
 }

@@ -55,11 +55,11 @@ func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.
 		return nil, err
 	}
 	j.Stage("checking controllers")
-	findings, err := j.run(ctx, catalog.Code(), rules.Input{Code: model})
+	outcome, err := j.run(ctx, catalog.Code(), rules.Input{Code: model})
 	if err != nil {
 		return nil, err
 	}
-	r := &report.Report{Findings: findings, Checked: catalog.Code().Names(), Source: model.Source, OfPackages: true}
+	r := &report.Report{Findings: outcome.Findings, Notes: outcome.Notes, Checked: catalog.Code().Names(), Source: model.Source, OfPackages: true}
 	suppressions, skipped := policy.NewSuppressions(), map[string]bool{}
 	for _, pkg := range model.Packages {
 		switch failure := model.Flow.Failures[pkg]; {

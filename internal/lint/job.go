@@ -77,10 +77,10 @@ func readSettings(paths report.Paths, file string) (settings *config.Settings, e
 }
 
 // run runs those of some rules that are on.
-func (j Job) run(ctx context.Context, family rules.Catalog, input rules.Input) ([]report.Finding, error) {
+func (j Job) run(ctx context.Context, family rules.Catalog, input rules.Input) (rules.Outcome, error) {
 	input.Repository, input.Release, input.House, input.ControllerGen = j.Paths.Root, j.KubeVersion, j.House, j.Generator.Release
 	input.Workshop = j.workshop
-	return task.Result(ctx, func() ([]report.Finding, error) { return j.Policy.Enabled(family).Run(input) })
+	return task.Result(ctx, func() (rules.Outcome, error) { return j.Policy.Enabled(family).Run(input) })
 }
 
 // describe words a finding for an error message.

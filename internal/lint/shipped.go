@@ -123,7 +123,7 @@ func (j Job) cure(ctx context.Context, c *compiled, findings []report.Finding, a
 		if err != nil {
 			return err
 		}
-		for _, f := range standing {
+		for _, f := range standing.Findings {
 			if !f.Waived {
 				delete(cured, key{f.Rule, f.Position})
 			}

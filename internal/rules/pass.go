@@ -48,6 +48,7 @@ type Pass struct {
 
 	rule     Rule
 	findings []report.Finding
+	notes    []string
 	seen     map[part]bool
 }
 
@@ -76,6 +77,9 @@ func (p *Pass) Report(at api.Place, f Finding) {
 		p.ReportPosition(p.Position(at), f)
 	}
 }
+
+// Note tells the user something that is no finding, such as that the rule could not check a part of the code.
+func (p *Pass) Note(text string) { p.notes = append(p.notes, p.rule.Name+": "+text) }
 
 // Prove reports a finding with its example, once for each place. Without an example, it waives the finding.
 func (p *Pass) Prove(at api.Place, example *report.Example, f Finding) {

@@ -1,28 +1,36 @@
 package rules
 
 import (
-	"slices"
-
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/task"
 	"github.com/crdlint/crdlint/internal/trial"
 )
 
-// Run runs the checks of some rules at the same time, and returns their findings in order.
-func (c Catalog) Run(input Input) ([]report.Finding, error) {
-	found := make([][]report.Finding, len(c))
+// Outcome is what some rules have to say, in a fixed order.
+type Outcome struct {
+	Findings []report.Finding
+	Notes    []string
+}
+
+// Run runs the checks of some rules at the same time.
+func (c Catalog) Run(input Input) (Outcome, error) {
+	passes := make([]*Pass, len(c))
 	lab := trial.NewLab(input.Release, input.Workshop)
 	var group task.Group
 	for i, rule := range c {
+		passes[i] = &Pass{Input: input, Lab: lab, rule: rule, seen: map[part]bool{}}
 		group.Go(func() error {
-			p := &Pass{Input: input, Lab: lab, rule: rule, seen: map[part]bool{}}
-			rule.Check(p)
-			found[i] = p.findings
+			rule.Check(passes[i])
 			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return Outcome{}, err
 	}
-	return report.Sort(slices.Concat(found...)), nil
+	var all Outcome
+	for _, p := range passes {
+		all.Findings, all.Notes = append(all.Findings, p.findings...), append(all.Notes, p.notes...)
+	}
+	all.Findings = report.Sort(all.Findings)
+	return all, nil
 }

@@ -62,13 +62,13 @@ func TestOrderMeansNothing(t *testing.T) {
 	compared := 0
 	for _, c := range testkit.Archives(t, "testdata/cases") {
 		job := projects.Job(t, c.Files)
-		want := linttest.Must(catalog.API().Run(inputOf(t, job)))(t)
+		want := linttest.Must(catalog.API().Run(inputOf(t, job)))(t).Findings
 
 		shuffled, input := catalog.API(), inputOf(t, job)
 		random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 		var got []report.Finding
 		for _, rule := range shuffled {
-			got = append(got, linttest.Must(rules.Catalog{rule}.Run(input))(t)...)
+			got = append(got, linttest.Must(rules.Catalog{rule}.Run(input))(t).Findings...)
 		}
 		got = report.Sort(got)
 		if !reflect.DeepEqual(got, want) {

@@ -1,10 +1,14 @@
 package controllers_test
 
 import (
+	"strings"
 	"testing"
+
+	"golang.org/x/tools/txtar"
 
 	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/rules/controllers"
+	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 func TestExamples(t *testing.T) {
@@ -15,4 +19,19 @@ func TestExamples(t *testing.T) {
 func TestLines(t *testing.T) {
 	t.Parallel()
 	linttest.Lines(t)
+}
+
+func TestOptionalDerefIsBounded(t *testing.T) {
+	t.Parallel()
+	for layers, isCutShort := range map[int]bool{5: false, 12: true} {
+		job := linttest.JobIn(t, testkit.ControllerModule(t, []txtar.File{
+			{Name: "v1/types.go", Data: testkit.Read(t, testkit.Path("testdata/module-runtime/api.txt"))},
+			{Name: "control/widget.go", Data: []byte(testkit.LayersOfHelpers(layers, "println(*w.Spec.Size)"))},
+		}))
+		r := linttest.Must(job.Controllers(t.Context()))(t)
+		hasNote := len(r.Notes) == 1 && strings.Contains(r.Notes[0], "optional-deref: the search was cut short in example.com/widgets/control.Reconciler.Reconcile")
+		if isFound := linttest.Count(r, "optional-deref") == 1; hasNote != isCutShort || isFound == isCutShort {
+			t.Errorf("%d layers: got the notes %q and:\n%s", layers, r.Notes, linttest.Text(t, job, r))
+		}
+	}
 }

@@ -13,8 +13,13 @@ import (
 	"github.com/crdlint/crdlint/internal/operator"
 )
 
-// blockBudget bounds the search from one entry. To stop early can only cost findings.
-const blockBudget = 50_000
+// searchBudget bounds the time and the memory of the search from one entry, which can grow exponentially with the depth of
+// calls. Each instruction that is visited, and each fact that is copied or compared, counts as one. A frame counts as
+// frameCost. To stop early can only cost findings.
+const (
+	searchBudget = 2_000_000
+	frameCost    = 20
+)
 
 // explorer looks for a way through a function, and all that it calls, to a pointer of the submitted object that nothing
 // on that way has tested or set.
@@ -25,12 +30,14 @@ type explorer struct {
 	found   func(pointer part, at ssa.Instruction)
 	pending []cursor
 	frames  int
+	// spent is the part of searchBudget that is used up.
+	spent int
 }
 
 // frame is a function, as called through one chain of calls.
 type frame struct {
 	function *ssa.Function
-	// prefix starts the keys of its values.
+	// prefix starts the keys of its values. It starts with the prefix of its caller.
 	prefix string
 	caller *frame
 	call   ssa.CallInstruction
@@ -55,21 +62,30 @@ type cursor struct {
 	looped bool
 }
 
-func explore(m *operator.Model, entry *ssa.Function, fetches bool, found func(part, ssa.Instruction)) {
+// explore reports whether it has searched every path, rather than run out of budget.
+func explore(m *operator.Model, entry *ssa.Function, fetches bool, found func(part, ssa.Instruction)) (isComplete bool) {
 	x := &explorer{Model: m, fetches: fetches, found: found}
 	x.pending = []cursor{{frame: x.newFrame(entry, nil, nil), block: entry.Blocks[0], facts: facts{}}}
-	for range blockBudget {
-		if len(x.pending) == 0 {
-			return
-		}
+	for len(x.pending) > 0 {
 		c := x.pending[len(x.pending)-1]
 		x.pending = x.pending[:len(x.pending)-1]
 		for _, instruction := range c.block.Instrs[c.index:] {
+			if x.spent++; x.isExhausted() {
+				return false
+			}
 			if !x.step(c, instruction) {
 				break
 			}
 		}
 	}
+	return !x.isExhausted()
+}
+
+func (x *explorer) isExhausted() bool { return x.spent > searchBudget }
+
+func (x *explorer) copyOf(known facts) facts {
+	x.spent += len(known)
+	return maps.Clone(known)
 }
 
 // resume queues a way, unless earlier ones have been there with all that it knows. That keeps their number linear.
@@ -78,6 +94,7 @@ func (x *explorer) resume(c cursor) {
 	shared, visited := c.shared[first]
 	if visited {
 		before := len(shared)
+		x.spent += before
 		maps.DeleteFunc(shared, func(key string, t term) bool {
 			own, known := c.facts[key]
 			return !known || own != t
@@ -86,7 +103,7 @@ func (x *explorer) resume(c cursor) {
 			return
 		}
 	} else {
-		c.shared[first] = maps.Clone(c.facts)
+		c.shared[first] = x.copyOf(c.facts)
 	}
 	x.pending = append(x.pending, c)
 }
@@ -140,7 +157,9 @@ func (x *explorer) dereference(c cursor, pointer ssa.Value, at ssa.Instruction) 
 	if p := x.locate(c.frame, pointer); p.isPointerField(pointer) && !c.facts.resolve(p.key).isAlways() && !c.facts.hides(p.key) {
 		c.facts[p.key] = always()
 		// A controller's objects are often made by code, which sets the member of a union that it names.
-		if !x.fetches || !x.isSelected(c.frame, at.Block(), p) {
+		isUnionMember := x.fetches && x.isSelected(c.frame, at.Block(), p)
+		// Once the budget is used up, locate may have missed that a test was about this pointer.
+		if !isUnionMember && !x.isExhausted() {
 			x.found(p, at)
 		}
 	}
@@ -215,7 +234,7 @@ func (x *explorer) branch(c cursor, test *ssa.If) {
 			next = c.block.Succs[0]
 		}
 		if !condition.isConstant() {
-			way.facts = maps.Clone(c.facts)
+			way.facts = x.copyOf(c.facts)
 			way.facts[condition.key] = constantly(holds != condition.negated)
 		}
 		x.jump(way, next)
@@ -272,7 +291,7 @@ func (x *explorer) call(c cursor, call ssa.CallInstruction) bool {
 	_, waits := call.(*ssa.Call)
 	way := cursor{frame: x.child(c.frame, call, callee), block: callee.Blocks[0], facts: c.facts}
 	if !waits {
-		way.facts = maps.Clone(c.facts)
+		way.facts = x.copyOf(c.facts)
 	}
 	x.resume(way)
 	return !waits
@@ -323,6 +342,8 @@ func (x *explorer) leave(c cursor, exit *ssa.Return) {
 			c.facts.bind(c.caller.resultKey(call, i), x.returned(c, result))
 		}
 	}
+	// This also drops what the function has learned of the results of its own calls, which would otherwise pile up.
+	x.spent += len(c.facts)
 	maps.DeleteFunc(c.facts, func(key string, _ term) bool { return strings.HasPrefix(key, c.prefix) })
 	x.resume(cursor{frame: c.caller, block: call.Block(), index: slices.Index(call.Block().Instrs, ssa.Instruction(call)) + 1, facts: c.facts})
 }

@@ -35,8 +35,13 @@ func (p part) endsInPointer() bool {
 
 func (x *explorer) newFrame(function *ssa.Function, caller *frame, call ssa.CallInstruction) *frame {
 	x.frames++
+	x.spent += frameCost
+	prefix := fmt.Sprint(x.frames, ":")
+	if caller != nil {
+		prefix = caller.prefix + prefix
+	}
 	return &frame{
-		function: function, prefix: fmt.Sprint(x.frames, ":"), caller: caller, call: call,
+		function: function, prefix: prefix, caller: caller, call: call,
 		shared: map[ssa.Instruction]facts{}, children: map[callKey]*frame{}, roots: map[ssa.Value]part{},
 	}
 }
@@ -130,7 +135,7 @@ func (x *explorer) resultOf(f *frame, call *ssa.Call, index int) part {
 		return x.common(f, []ssa.Value{receiver})
 	}
 	callee := x.Flow.Callee(call)
-	if callee == nil || f.isRunning(callee) || !x.concerns(cursor{frame: f}, call, callee) {
+	if callee == nil || x.isExhausted() || f.isRunning(callee) || !x.concerns(cursor{frame: f}, call, callee) {
 		return part{}
 	}
 	var results []ssa.Value

@@ -34,7 +34,7 @@ func optionalDeref() rules.Rule {
 		Check: func(p *rules.Pass) {
 			code, reported := p.Code.Flow, map[token.Pos]bool{}
 			search := func(entry *ssa.Function, at stage, settled fieldSet) {
-				explore(p.Code, entry, at == reconciling, func(pointer part, instruction ssa.Instruction) {
+				isComplete := explore(p.Code, entry, at == reconciling, func(pointer part, instruction ssa.Instruction) {
 					field := pointer.steps[len(pointer.steps)-1]
 					if settled[field.Field] || !mayBeAbsent(p.Code, pointer.steps, at) {
 						return
@@ -44,6 +44,10 @@ func optionalDeref() rules.Rule {
 						p.ReportCode(written, describeDereference(p.Code, types.ExprString(written), field, at))
 					}
 				})
+				if _, pkg := p.Code.FileAt(entry.Pos()); !isComplete && p.Code.IsChecked(pkg) {
+					p.Note(fmt.Sprintf("the search was cut short in %s, which has too many paths through its calls, so a nil pointer there may be missed",
+						p.Code.Declaration(entry.Pos())))
+				}
 			}
 			for _, entry := range code.Methods("Default") {
 				search(entry, defaulting, nil)
