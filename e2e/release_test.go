@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -34,6 +36,7 @@ func TestKubeVersion(t *testing.T) {
 		"last":              rule(`"[self].last().hasValue()"`),
 		"optional.unwrap":   rule(`"optional.unwrap([optional.of(self)]).size() == 1"`),
 		"unwrapOpt":         rule(`"[optional.of(self)].unwrapOpt().size() == 1"`),
+		"a.b/c":             "// +kubebuilder:validation:XValidation:rule=\"has(self.`a.b/c`)\"\nLabels map[string]string `json:\"labels\"`",
 		"messageExpression": rule(`"true",messageExpression="self"`),
 		"reason":            rule(`"true",reason=FieldValueForbidden`),
 		"optionalOldSelf":   rule(`"oldSelf.hasValue()",optionalOldSelf=true`),
@@ -54,5 +57,48 @@ func TestKubeVersion(t *testing.T) {
 				t.Errorf("the server answers %.300s\ncrdlint: %s", answer.body, o)
 			}
 		})
+	}
+}
+
+// TestOlderCostsAndRanges holds the checks that changed in 1.36 and 1.37 against the server, whichever side of them it is on.
+func TestOlderCostsAndRanges(t *testing.T) {
+	j := newJudge(t)
+	release, err := apiserver.ParseRelease(j.version)
+	check(t, err)
+
+	onName := func(items, rules int) string {
+		return fmt.Sprintf("// +kubebuilder:validation:MaxItems=%d\n// +kubebuilder:validation:items:MaxLength=63\nPeers []string `json:\"peers\"`\n\n", items) +
+			strings.Repeat("// +kubebuilder:validation:XValidation:rule=\"self.spec.peers.all(p, p.startsWith(self.metadata.name))\"\n", rules) +
+			"type Widget struct {\nmetav1.TypeMeta `json:\",inline\"`\nmetav1.ObjectMeta `json:\"metadata,omitempty\"`\nSpec WidgetSpec `json:\"spec\"`\n}"
+	}
+	const asn = "// +kubebuilder:validation:Minimum=0\n// +kubebuilder:validation:Maximum=4294967295\nASN uint32 `json:\"asn\"`"
+	for name, c := range map[string]struct {
+		code     string
+		installs bool
+	}{
+		"the longest list that fits": {onName(31, 1), true},
+		"one item more":              {onName(32, 1), release >= 37},
+		"the most rules that fit":    {onName(31, 10), true},
+		"one rule more":              {onName(31, 11), release >= 37},
+		"a default beside the bound": {"// +kubebuilder:default=1\n" + asn, release < 36},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if installs := j.agree(t, testkit.Module(t, testkit.Fragment(c.code))); installs != c.installs {
+				t.Errorf("on %s it installs: %t", j.version, installs)
+			}
+		})
+	}
+
+	dir := testkit.Module(t, testkit.Fragment(asn))
+	crdlint(t, dir, "generate", "-o", "crds").want(t, 0)
+	j.kubectl(t, dir, "create", "-f", "crds").want(t, 0)
+	j.await(t, "/apis/example.com/v1/widgets")
+	for value, isCreated := range map[int64]bool{1: release < 36, 1 << 31: release < 36, 1 << 32: false} {
+		testkit.Write(t, filepath.Join(dir, "a.yaml"), fmt.Appendf(nil, "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {asn: %d}}", value))
+		theirs := j.kubectl(t, dir, "create", "--dry-run=server", "-f", "a.yaml")
+		ours := crdlint(t, dir, "validate", "a.yaml", "--kube-version", j.version)
+		if (theirs.status == 0) != isCreated || (ours.status == 0) != isCreated {
+			t.Errorf("asn %d on %s:\nkubectl: %s\ncrdlint: %s", value, j.version, theirs, ours)
+		}
 	}
 }

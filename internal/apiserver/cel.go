@@ -65,8 +65,13 @@ func readCELProblem(detail string) CELProblem {
 
 // CompileRules compiles the CEL rules of the node at a path, as a release does when it creates the CRD.
 func CompileRules(root *schemapath.Schema, path schemapath.Path, release Release) ([]Compiled, error) {
+	return compileRules(root, path, release, release)
+}
+
+// compileRules takes the CEL libraries of one release, and estimates costs as another does.
+func compileRules(root *schemapath.Schema, path schemapath.Path, libraries, estimator Release) ([]Compiled, error) {
 	// Only the node's own subtree is compiled. Its ancestors matter for how often it can occur, so they are kept bare.
-	node, err := internalSchema(path.In(root))
+	node, err := internalSchema(estimator.withoutNewerBounds(path.In(root), len(path) == 0))
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +93,7 @@ func CompileRules(root *schemapath.Schema, path schemapath.Path, release Release
 		return nil, errors.Join(errors.New("the schema has no CEL type"), err)
 	}
 	results, err := cel.Compile(info.Schema, info.DeclType, celconfig.PerCallLimit,
-		environment.MustBaseEnvSet(release.compatibility()), cel.NewExpressionsEnvLoader())
+		environment.MustBaseEnvSet(libraries.compatibility()), cel.NewExpressionsEnvLoader())
 	compiled := make([]Compiled, len(results))
 	for i, result := range results {
 		occurrences := result.MaxCardinality

@@ -9,11 +9,11 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// CostIn returns the estimated cost that the refused rule has in a schema.
-func (r Refusal) CostIn(root *schemapath.Schema) uint64 {
-	compiled, err := CompileRules(root, r.Path, Newest())
+// CostIn returns the cost that a release estimates for the refused rule in a schema.
+func (r Refusal) CostIn(root *schemapath.Schema, release Release) uint64 {
+	compiled := estimate(root, r.Path, release)
 	switch {
-	case err != nil || r.Index >= len(compiled):
+	case r.Index >= len(compiled):
 		return math.MaxUint64
 	case strings.HasSuffix(r.Keyword, "messageExpression"):
 		return compiled[r.Index].MessageCost
@@ -26,7 +26,7 @@ func (r Release) EstimateCaveat() string {
 	if r >= Newest() {
 		return ""
 	}
-	return fmt.Sprintf(" (that is the estimate of Kubernetes %s; %s may count less, and accept it)", Newest(), r)
+	return fmt.Sprintf(" (that is the estimate of Kubernetes %s; %s may count differently)", Newest(), r)
 }
 
 // SizeKeyword returns the keyword that limits the size of a value, or "" if its size is no concern to the estimate.
@@ -59,8 +59,8 @@ func (a CostAdvice) Hint() string {
 	return "lower the bounds of what the rule reads and of the lists around it, or simplify the rule"
 }
 
-// AdviseOnCost asks the server's estimator about other bounds for what the refused rule reads.
-func (r Refusal) AdviseOnCost(root *schemapath.Schema) CostAdvice {
+// AdviseOnCost asks a release's estimator about other bounds for what the refused rule reads.
+func (r Refusal) AdviseOnCost(root *schemapath.Schema, release Release) CostAdvice {
 	budget := RuleCostLimit
 	if r.Reason == SharesTotal {
 		budget = SchemaCostLimit / 100 // the server names the rules that take more than this share
@@ -72,7 +72,7 @@ func (r Refusal) AdviseOnCost(root *schemapath.Schema) CostAdvice {
 		}
 	}
 	bound(new(int64(1)), sized...)
-	if r.CostIn(trial) > budget {
+	if r.CostIn(trial, release) > budget {
 		return CostAdvice{BoundsCannotHelp: true}
 	}
 
@@ -84,18 +84,18 @@ func (r Refusal) AdviseOnCost(root *schemapath.Schema) CostAdvice {
 	suspects, trial = suspects[:min(len(suspects), mostSuspects)], root.DeepCopy()
 	small := new(int64(8))
 	bound(small, suspects...)
-	floor := r.CostIn(trial)
+	floor := r.CostIn(trial, release)
 	var advice CostAdvice
 	for _, path := range suspects {
 		bound(nil, path)
-		if r.CostIn(trial) > floor {
+		if r.CostIn(trial, release) > floor {
 			advice.Unbounded = append(advice.Unbounded, path)
 		}
 		bound(small, path)
 	}
 	for _, size := range []int64{1024, 256, 64, 16} {
 		bound(&size, advice.Unbounded...)
-		if advice.Unbounded != nil && r.CostIn(trial) <= budget {
+		if advice.Unbounded != nil && r.CostIn(trial, release) <= budget {
 			advice.Fitting = size
 			break
 		}

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/ast"
@@ -21,6 +22,8 @@ const (
 	selectableSince      Release = 31
 	// The library of optional values has no version gate, so it grows with the cel-go that a server is built with.
 	optionalListsSince Release = 33
+	// Nor has the syntax a.`b-c`.
+	quotedFieldsSince Release = 37
 )
 
 // Need is a feature that came with some release.
@@ -93,6 +96,9 @@ func (r Release) RuleNeeds(root *schemapath.Schema, path schemapath.Path) []Need
 		if name := optionalListFunction(rule); name != "" && need.Since < optionalListsSince {
 			need = Need{"the CEL function " + name, optionalListsSince}
 		}
+		if hasQuotedField(rule) {
+			need = Need{"a field name in backquotes", quotedFieldsSince}
+		}
 		needs = append(needs, need)
 	}
 	return needs
@@ -132,4 +138,19 @@ func optionalListFunction(rule apiextensionsv1.ValidationRule) (name string) {
 		}))
 	}
 	return name
+}
+
+// hasQuotedField reports whether a rule parses only with the syntax a.`b-c`.
+func hasQuotedField(rule apiextensionsv1.ValidationRule) bool {
+	parses := func(expression string, withQuotedFields bool) bool {
+		celParser, err := parser.NewParser(parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(withQuotedFields))
+		if err != nil {
+			return false
+		}
+		_, problems := celParser.Parse(common.NewTextSource(expression))
+		return len(problems.GetErrors()) == 0
+	}
+	return slices.ContainsFunc([]string{rule.Rule, rule.MessageExpression}, func(expression string) bool {
+		return strings.Contains(expression, "`") && parses(expression, true) && !parses(expression, false)
+	})
 }

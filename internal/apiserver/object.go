@@ -92,11 +92,11 @@ func newValidatorWithoutRules(definition *CRD, version int, schema *schemapath.S
 		return nil, err
 	}
 	if status, ok := internal.Properties["status"]; ok && v.HasStatus() {
-		if v.statusOpenAPI, _, err = validation.NewSchemaValidatorForVersion(&status, release.compatibility()); err != nil {
+		if v.statusOpenAPI, err = newSchemaValidator(&status, release); err != nil {
 			return nil, err
 		}
 	}
-	v.openAPI, _, err = validation.NewSchemaValidatorForVersion(internal, release.compatibility())
+	v.openAPI, err = newSchemaValidator(internal, release)
 	return v, err
 }
 

@@ -46,6 +46,8 @@ const (
 
 	DefaultOfWrongType
 	DefaultHasUnknownFields
+	// DefaultOutOfRange means that a default, or a bound on it, does not fit the format of its number.
+	DefaultOutOfRange
 	// DefaultBreaksRule means that a CEL rule cannot be evaluated on the default.
 	DefaultBreaksRule
 
@@ -167,6 +169,8 @@ func (r Refusal) defaultReason(node *schemapath.Schema) Reason {
 	switch {
 	case r.Type == field.ErrorTypeTypeInvalid && r.Keyword == "default" && r.says("of type "+node.Type):
 		return DefaultOfWrongType
+	case r.says(" with format ", " (default format) ") && r.says("value must be of type"):
+		return DefaultOutOfRange
 	case r.says("unknown field"):
 		return DefaultHasUnknownFields
 	case r.says("evaluating rule"):

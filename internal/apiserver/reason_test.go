@@ -45,6 +45,7 @@ func TestEachReasonComesFromTheServer(t *testing.T) {
 		KeyNotScalar:    keyed + "{type: object, required: [k], properties: {k: {type: object}}}",
 		ItemsNotObjects: keyed + "{type: string}", ItemsNotAtomic: "type: array, x-kubernetes-list-type: set, items: {type: object}",
 		DefaultOfWrongType: "type: string, default: 1", DefaultHasUnknownFields: "type: object, default: {a: 1}",
+		DefaultOutOfRange: "type: integer, format: int32, maximum: 4294967295, default: 1",
 		DefaultBreaksRule: "type: object, default: {}, properties: {a: {type: integer}}, " + rules("self.a > 0", 1),
 		Uncorrelatable:    "type: array, maxItems: 2, items: {type: integer, " + rules("self == oldSelf", 1) + "}",
 		NoCELType:         "x-kubernetes-preserve-unknown-fields: true, " + rules("true", 1), DoesNotCompile: "type: string, " + rules("self >", 1),

@@ -11,7 +11,6 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
@@ -205,6 +204,6 @@ func Fits(schema *schemapath.Schema, value any, release Release) bool {
 	if err != nil {
 		return false
 	}
-	validator, _, err := validation.NewSchemaValidatorForVersion(internal, release.compatibility())
+	validator, err := newSchemaValidator(internal, release)
 	return err == nil && validator.Validate(value).IsValid()
 }

@@ -155,6 +155,7 @@ func (f *flags) job(packages []string) (*lint.Job, error) {
 			}
 		case "kube-version":
 			j.KubeVersion, err = apiserver.ParseRelease(f.kubeVersion)
+			j.KubeVersionIsSet = f.kubeVersion != ""
 		case "fail-on":
 			j.FailOn, err = report.Severity(f.failOn), config.CheckSeverity(f.failOn)
 		case "baseline":

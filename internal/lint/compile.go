@@ -67,7 +67,8 @@ func (j Job) compileModel(ctx context.Context, model *api.API, wanted needs) (*c
 	var err error
 	c.Result, err = schema.Compile(ctx, model, j.CRDOptions, func(kind *api.Kind) {
 		j.Stage(fmt.Sprintf("generating CRDs (%d of %d)", len(c.verdicts)+1, len(model.Kinds)))
-		verdict := j.verdicts.Judge(ctx, kind.CRD)
+		newest := j.verdicts.Judge(ctx, kind.CRD)
+		verdict := apiserver.Verdict{Size: newest.Size, Refusals: func() []apiserver.Refusal { return j.KubeVersion.Among(newest.Refusals()) }}
 		files := sync.OnceValues(func() ([]schema.File, error) { return encoder.Encode(kind.CRD) })
 		c.verdicts[kind], c.files[kind] = verdict, files
 		if wanted.verdicts {

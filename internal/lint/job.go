@@ -28,10 +28,12 @@ type Job struct {
 	// leftOut holds the outputs of the entries that the run leaves out.
 	leftOut     []Outputs
 	KubeVersion apiserver.Release
-	Policy      *policy.Policy
-	House       []config.HouseRule
-	Baseline    string
-	FailOn      report.Severity
+	// KubeVersionIsSet is false if neither the settings nor a flag name one, and it is only the default.
+	KubeVersionIsSet bool
+	Policy           *policy.Policy
+	House            []config.HouseRule
+	Baseline         string
+	FailOn           report.Severity
 
 	// Overlay holds the files that differ from those on disk.
 	Overlay load.Overlay
@@ -62,6 +64,7 @@ func jobFrom(paths report.Paths, s *config.Settings) (j Job, err error) {
 	if j.KubeVersion, err = apiserver.ParseRelease(s.KubeVersion.Text); err != nil {
 		return j, s.KubeVersion.Refuse(err)
 	}
+	j.KubeVersionIsSet = s.KubeVersion.Text != ""
 	j.Policy, err = policy.New(catalog.All(), s)
 	return j, err
 }
@@ -79,7 +82,7 @@ func readSettings(paths report.Paths, file string) (settings *config.Settings, e
 // run runs those of some rules that are on.
 func (j Job) run(ctx context.Context, family rules.Catalog, input rules.Input) (rules.Outcome, error) {
 	input.Repository, input.Release, input.House, input.ControllerGen = j.Paths.Root, j.KubeVersion, j.House, j.Generator.Release
-	input.Workshop = j.workshop
+	input.Workshop, input.ReleaseIsSet = j.workshop, j.KubeVersionIsSet
 	return task.Result(ctx, func() (rules.Outcome, error) { return j.Policy.Enabled(family).Run(input) })
 }
 

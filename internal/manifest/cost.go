@@ -24,11 +24,11 @@ func withoutCostEchoes(refusals []apiserver.Refusal) []apiserver.Refusal {
 	return slices.DeleteFunc(refusals, func(r apiserver.Refusal) bool { return aboutTotal(r) && overAlone[r.VersionIndex] })
 }
 
-func costHint(r apiserver.Refusal, root *schemapath.Schema) string {
+func costHint(r apiserver.Refusal, root *schemapath.Schema, release apiserver.Release) string {
 	if r.Reason == apiserver.TotalOverBudget {
 		return "make the costliest rules cheaper, or use fewer rules"
 	}
-	advice := r.AdviseOnCost(root)
+	advice := r.AdviseOnCost(root, release)
 	var wanted []string
 	for _, path := range advice.Unbounded {
 		node := path.In(root)

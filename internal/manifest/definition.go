@@ -160,7 +160,7 @@ func (d *Definition) verdict(ctx context.Context, release apiserver.Release, ski
 	if d.CRD == nil {
 		return nil, &d.Findings[len(d.Findings)-1]
 	}
-	for _, r := range withoutCostEchoes(apiserver.CheckCRD(ctx, d.CRD)) {
+	for _, r := range withoutCostEchoes(release.Among(apiserver.CheckCRD(ctx, d.CRD))) {
 		if skip != nil && skip(r) {
 			continue
 		}
@@ -173,7 +173,7 @@ func (d *Definition) verdict(ctx context.Context, release apiserver.Release, ski
 		f.ErrorType = string(r.Type)
 		if r.Class == apiserver.CELCost {
 			f.Message = subject + ": " + r.CostMessage() + release.EstimateCaveat()
-			f.Hint = costHint(r, apiserver.SchemaOf(d.CRD, r.VersionIndex))
+			f.Hint = costHint(r, apiserver.SchemaOf(d.CRD, r.VersionIndex), release)
 		}
 		findings = append(findings, f)
 		// A rule whose estimated cost is too high still runs.
@@ -198,6 +198,17 @@ func (d *Definition) onRelease(release apiserver.Release) []report.Finding {
 	for _, lack := range release.Lacks(d.CRD) {
 		message, hint := lack.Describe(release)
 		findings = append(findings, d.from.finding(InvalidCRD(), d.locate(lack.Field).Position, lack.Field, message, hint))
+	}
+	for version := range d.CRD.Spec.Versions {
+		root := apiserver.SchemaOf(d.CRD, version)
+		if root == nil {
+			continue
+		}
+		for _, need := range release.CostNeeds(root) {
+			field := fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", apiserver.SchemaField(version, need.Path), need.Index)
+			message, hint := need.Describe()
+			findings = append(findings, d.from.finding(InvalidCRD(), d.locate(field).Position, field, message, hint+"; or raise --kube-version to "+need.Since.String()))
+		}
 	}
 	for _, w := range apiserver.Warnings(d.CRD, release) {
 		findings = append(findings, d.from.warning(d.locate(w.Field).Position, w))

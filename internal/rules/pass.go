@@ -30,7 +30,9 @@ type Input struct {
 	Repository string
 	// Release is the oldest Kubernetes to support.
 	Release apiserver.Release
-	House   []config.HouseRule
+	// ReleaseIsSet is false if the project has not said which that is, and Release is only the newest.
+	ReleaseIsSet bool
+	House        []config.HouseRule
 	// ControllerGen is the release that the project pins, or "".
 	ControllerGen string
 	// Changes is for crdlint breaking, and Code for crdlint controllers.
@@ -38,6 +40,15 @@ type Input struct {
 	Code    *operator.Model
 	// PlaceInFiles returns the line of a change, if the new CRDs are files. Result is then nil too.
 	PlaceInFiles func(breaking.Change) report.Position
+}
+
+// ReleaseForCosts returns the oldest release whose estimates a CEL rule must fit. Few clusters run the newest release, so
+// a project that names none is taken to support the one before it too.
+func (in Input) ReleaseForCosts() apiserver.Release {
+	if in.ReleaseIsSet {
+		return in.Release
+	}
+	return apiserver.Newest() - 1
 }
 
 // Pass is one rule's run.

@@ -56,7 +56,7 @@ func checkCELCost(p *rules.Pass) {
 			continue
 		}
 		dearest := slices.MaxFunc(contributors[total.Version], func(a, b refusal.Refusal) int {
-			return cmp.Compare(a.CostIn(a.Version.Root.Schema), b.CostIn(b.Version.Root.Schema))
+			return cmp.Compare(a.CostIn(a.Version.Root.Schema, apiserver.Newest()), b.CostIn(b.Version.Root.Schema, apiserver.Newest()))
 		})
 		reportCost(p, dearest, func(cost string) string { return message + ", and this one costs the most: " + cost })
 	}
@@ -68,10 +68,10 @@ func reportCost(p *rules.Pass, r refusal.Refusal, describe func(cost string) str
 		return
 	}
 	cost := "beyond counting"
-	if exact := r.CostIn(r.Version.Root.Schema); exact < math.MaxUint64 {
+	if exact := r.CostIn(r.Version.Root.Schema, apiserver.Newest()); exact < math.MaxUint64 {
 		cost = report.Number(exact)
 	}
-	remedy := r.AdviseOnCost(r.Version.Root.Schema)
+	remedy := r.AdviseOnCost(r.Version.Root.Schema, p.ReleaseForCosts())
 	f := rules.Finding{Message: describe(cost) + p.Release.EstimateCaveat(), Hint: remedy.Hint()}
 	var wanted, doubled []string
 	for _, path := range remedy.Unbounded {

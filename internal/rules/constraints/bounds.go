@@ -23,10 +23,12 @@ func impossibleBounds() rules.Rule {
 	return rules.Rule{
 		Name: "impossible-bounds", Group: rules.Silent, Severity: report.Warning,
 		Summary: "No value satisfies a field's bounds.",
-		Details: "The CRD installs, and the server then refuses every object that sets the field.",
-		Bad:     "// +kubebuilder:validation:Minimum=10\n// +kubebuilder:validation:Maximum=5\nSize int32 `json:\"size\"`",
-		Good:    "// +kubebuilder:validation:Minimum=5\n// +kubebuilder:validation:Maximum=10\nSize int32 `json:\"size\"`",
+		Details: "The CRD installs, and the server then refuses every object that sets the field. From Kubernetes 1.36, it also does so if a bound " +
+			"is outside the range of the field's format, as `Maximum=4294967295` is for a `uint32`, whose format is `int32`. That is reported under any `--kube-version`.",
+		Bad:  "// +kubebuilder:validation:Minimum=10\n// +kubebuilder:validation:Maximum=5\nSize int32 `json:\"size\"`",
+		Good: "// +kubebuilder:validation:Minimum=5\n// +kubebuilder:validation:Maximum=10\nSize int32 `json:\"size\"`",
 		Check: func(p *rules.Pass) {
+			reportOutOfRange(p)
 			for _, pair := range markers.BoundPairs() {
 				for _, n := range walk.Constraints(p, pair.Lower, pair.Upper) {
 					if problem := contradiction(n.Schema, pair); problem != "" {
@@ -83,9 +85,6 @@ func contradiction(schema *schemapath.Schema, pair markers.BoundPair) string {
 		if schema.Properties != nil && !schemapath.KeepsUnknown(schema) && !schema.XEmbeddedResource {
 			high.Limit = min(high.Limit, float64(len(schema.Properties)))
 		}
-	}
-	if unit == "" && schema.Format == "int32" && (low.Limit > math.MaxInt32 || high.Limit < math.MinInt32) {
-		return "within these bounds and fit in 32 bits"
 	}
 	if admitsValue(low, high, schema.Type) {
 		return ""

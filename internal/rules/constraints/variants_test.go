@@ -35,3 +35,19 @@ func TestEnumsAndSets(t *testing.T) {
 		{"a set of scalars", "// +listType=set\nPorts []intstr.IntOrString ‹ports›", ""},
 	})
 }
+
+func TestRanges(t *testing.T) {
+	t.Parallel()
+	const full = "%VMinimum=0\n%VMaximum=4294967295\n"
+	linttest.Variants(t, []linttest.Variant{
+		{"a uint32", full + "ASN uint32 ‹asn›", "impossible-bounds"},
+		{"a uint32 with the advised format", full + "%VFormat=int64\nASN uint32 ‹asn›", ""},
+		{"a named type", "ASN ASN ‹asn›\n\n" + full + "type ASN uint32", "impossible-bounds"},
+		{"a named type with the advised format", "ASN ASN ‹asn›\n\n" + full + "%VFormat=int64\ntype ASN uint32", ""},
+		{"the items of a list", "%Vitems:Maximum=4294967295\nPorts []int32 ‹ports›", "impossible-bounds"},
+		{"a minimum", "%VMinimum=-2147483649\nSize int32 ‹size›", "impossible-bounds"},
+		{"the largest int64, which a float64 rounds up", "%VMaximum=9223372036854775807\nSize int64 ‹size›", "impossible-bounds"},
+		{"the whole range", "%VMinimum=-2147483648\n%VMaximum=2147483647\nSize int32 ‹size›", ""},
+		{"an int64", full + "Size int64 ‹size›", ""},
+	})
+}

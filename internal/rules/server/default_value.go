@@ -70,6 +70,8 @@ func explainDefault(p *rules.Pass, r refusal.Refusal, m *markers.Marker) rules.F
 		if text := strings.TrimSuffix(m.Text, m.Argument()) + meant; meant != "" && !strings.HasPrefix(m.Argument(), "{") && p.Markers.Parses(text, markers.OnField) {
 			f.Hint, f.Fix = "write "+text, edit.Safe(edit.Rewrite(m, text))
 		}
+	case r.Reason == apiserver.DefaultOutOfRange:
+		f.Hint = "keep the default and the field's bounds within the range of its format, or give the field a wider format"
 	case r.Reason == apiserver.DefaultHasUnknownFields:
 		f.Hint = "use only the JSON names of the type's fields: " + report.Series(phrase.Shorten(schemapath.Properties(schema), 8), "and")
 	case r.Type == field.ErrorTypeForbidden:

@@ -17,13 +17,15 @@ func kubeVersion() rules.Rule {
 		Name: "kube-version", Group: rules.Server, Severity: report.Error,
 		Summary: "The CRD needs a newer Kubernetes than `--kube-version`.",
 		Details: "A server accepts in a new CRD the CEL libraries of the release before it. The rule also covers CEL itself, `messageExpression`, " +
-			"`reason`, `fieldPath`, `optionalOldSelf` and selectable fields. The examples are for `--kube-version 1.30`.",
+			"`reason`, `fieldPath`, `optionalOldSelf`, selectable fields, and the rules whose cost an older server estimates higher. " +
+			"The examples are for `--kube-version 1.30`.",
 		Bad:  "// +kubebuilder:validation:XValidation:rule=\"isIP(self)\"" + field,
 		Good: "// +kubebuilder:validation:Format=ipv4" + field,
 		Check: func(p *rules.Pass) {
 			if p.Release == apiserver.Newest() {
 				return
 			}
+			reportCostNeeds(p, p.Release, "raise --kube-version to %s")
 			checked := map[string]bool{}
 			for v := range walk.Versions(p) {
 				for _, m := range v.Type.Markers.All(markers.SelectableField) {
@@ -48,5 +50,34 @@ func needsRelease(p *rules.Pass, at api.Place, need apiserver.Need) {
 	if p.Release < need.Since {
 		message, hint := need.Describe(p.Release)
 		p.ReportOnce(at, rules.Finding{Message: message, Hint: hint})
+	}
+}
+
+func olderServer() rules.Rule {
+	const example = "// +kubebuilder:validation:MaxItems=%d\n// +kubebuilder:validation:items:MaxLength=63\nPeers []string `json:\"peers\"`\n\n" +
+		"// +kubebuilder:validation:XValidation:rule=\"self.spec.peers.all(p, p.startsWith(self.metadata.name))\"\n" +
+		"type Widget struct {\n\tmetav1.TypeMeta   `json:\",inline\"`\n\tmetav1.ObjectMeta `json:\"metadata,omitempty\"`\n\tSpec WidgetSpec `json:\"spec\"`\n}"
+	return rules.Rule{
+		Name: "older-server", Group: rules.Silent, Severity: report.Warning,
+		Summary: "Only the newest Kubernetes accepts the cost of a CEL rule, and the project names no `--kube-version`.",
+		Details: "Before 1.37, a server assumes that `metadata.name` may be 3 MiB long, whatever the schema says. With `--kube-version` or `kubeVersion` " +
+			"this rule is silent: an older release makes it a `kube-version` error, and 1.37 makes it no finding at all.",
+		Bad: fmt.Sprintf(example, 64), Good: fmt.Sprintf(example, 16),
+		Check: func(p *rules.Pass) {
+			if !p.ReleaseIsSet {
+				reportCostNeeds(p, p.ReleaseForCosts(), `if you support no older cluster, set kubeVersion: "%s" in .crdlint.yaml`)
+			}
+		},
+	}
+}
+
+// reportCostNeeds reports the rules that are over a release's budget. raiseFormat words the other way out, given a release.
+func reportCostNeeds(p *rules.Pass, release apiserver.Release, raiseFormat string) {
+	for v := range walk.Versions(p) {
+		for _, need := range release.CostNeeds(v.Root.Schema) {
+			n := v.Root.Descend(need.Path)
+			message, hint := need.Describe()
+			p.ReportOnce(p.Locate(n, n.RuleMarkers(need.Index)), rules.Finding{Message: message, Hint: hint + "; or " + fmt.Sprintf(raiseFormat, need.Since)})
+		}
 	}
 }

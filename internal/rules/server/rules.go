@@ -21,6 +21,7 @@ func Rules() rules.Catalog {
 		selectableField(),
 		storageSize(),
 		kubeVersion(),
+		olderServer(),
 		applySize(),
 	}
 }

@@ -1,0 +1,63 @@
+package apiserver
+
+import (
+	"slices"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/validate"
+
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// RangesSince is the first release that checks a number against the range of its format, such as int32. It checks the
+// bounds in the schema too, and rejects every value if one of them is out of range. The library has no switch for this.
+const RangesSince Release = 36
+
+// IsInRange reports whether a number is in the range of a node's type and format.
+func IsInRange(node *schemapath.Schema, number float64) bool {
+	format := node.Format
+	if !slices.Contains(UsualFormats(node.Type), format) {
+		format = "" // the server ignores any other
+	}
+	return validate.IsValueValidAgainstRange(number, node.Type, format, "", "") == nil
+}
+
+// newSchemaValidator returns the validator of OpenAPI keywords that a release has.
+func newSchemaValidator(schema *apiextensions.JSONSchemaProps, release Release) (validation.SchemaValidator, error) {
+	stripUnknownFormats := validation.StripUnsupportedFormatsPostProcessorForVersion(release.compatibility())
+	converted := &spec.Schema{}
+	err := validation.ConvertJSONSchemaPropsWithPostProcess(schema, converted, func(node *spec.Schema) error {
+		if release < RangesSince {
+			withoutRangeChecks(node)
+		}
+		return stripUnknownFormats(node)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return validation.NewSchemaValidatorFromOpenAPI(converted), nil
+}
+
+func withoutRangeChecks(node *spec.Schema) {
+	if !node.Type.Contains("integer") && !node.Type.Contains("number") {
+		return
+	}
+	node.Format = ""
+	// With no format, the bounds of an integer must still fit int64. The library skips that check for a list of types.
+	plain := &schemapath.Schema{Type: node.Type[0]}
+	for _, bound := range []*float64{node.Minimum, node.Maximum, node.MultipleOf} {
+		if bound != nil && !IsInRange(plain, *bound) && len(node.Type) == 1 {
+			node.Type = spec.StringOrArray{plain.Type, plain.Type}
+		}
+	}
+}
+
+// Among returns those of the newest release's refusals of a CRD that this release makes too.
+func (r Release) Among(refusals []Refusal) []Refusal {
+	if r >= RangesSince {
+		return refusals
+	}
+	return slices.DeleteFunc(slices.Clone(refusals), func(refusal Refusal) bool { return refusal.Reason == DefaultOutOfRange })
+}

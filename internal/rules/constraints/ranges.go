@@ -1,0 +1,59 @@
+package constraints
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"go/types"
+	"math"
+
+	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/walk"
+)
+
+// reportOutOfRange reports the numbers in markers that do not fit the format of their field. It does so for an older
+// --kube-version too, since the CRD stops working when a cluster is upgraded.
+func reportOutOfRange(p *rules.Pass) {
+	for _, keyword := range []markers.Keyword{markers.Minimum, markers.Maximum, markers.MultipleOf} {
+		for m, n := range walk.Constraints(p, keyword) {
+			bound := map[markers.Keyword]*float64{markers.Minimum: n.Schema.Minimum, markers.Maximum: n.Schema.Maximum, markers.MultipleOf: n.Schema.MultipleOf}[keyword]
+			if bound == nil || apiserver.IsInRange(n.Schema, *bound) || !n.Version.Served() {
+				continue
+			}
+			p.ReportOnce(p.Locate(n, markers.List{m}), rules.Finding{
+				Message: outOfRange(n, "bound") + "rejects every object that sets the field", Hint: rangeHint(n, *bound, "bound"),
+				Example: p.Lab.At(n).RefusesSample(),
+			})
+		}
+	}
+	if p.Release >= apiserver.RangesSince {
+		return // such a default is an error there
+	}
+	for m, n := range walk.Constraints(p, markers.Default) {
+		var value float64
+		isNumber := n.Schema.Default != nil && json.Unmarshal(n.Schema.Default.Raw, &value) == nil
+		if isNumber && n.Schema.Format == "int32" && value == math.Trunc(value) && !apiserver.IsInRange(n.Schema, value) {
+			p.ReportOnce(p.Locate(n, markers.List{m}), rules.Finding{Message: outOfRange(n, "default") + "rejects the CRD", Hint: rangeHint(n, value, "default")})
+		}
+	}
+}
+
+// outOfRange returns the start of a message, up to what the server does.
+func outOfRange(n *api.Node, what string) string {
+	return fmt.Sprintf("this %s is outside the range of the format %s, so from Kubernetes %s the server ", what, cmp.Or(n.Schema.Format, "int64"), apiserver.RangesSince)
+}
+
+// rangeHint advises a wider format only if Go can hold the number, or the server would store values that Go cannot read.
+func rangeHint(n *api.Node, number float64, what string) string {
+	if n.Schema.Format != "int32" {
+		return "remove it, or use a " + what + " that is nearer to zero"
+	}
+	isUint32 := n.Expr != nil && n.Expr.Go != nil && types.Identical(n.Expr.Go.Underlying(), types.Typ[types.Uint32])
+	if isUint32 && number > 0 && number <= math.MaxUint32 {
+		return "add " + markers.Format.Marker() + "=int64, which keeps the Go type"
+	}
+	return fmt.Sprintf("use a %s from %d to %d, or make the field an int64", what, math.MinInt32, math.MaxInt32)
+}
