@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"runtime/metrics"
 	"strings"
 	"time"
@@ -34,6 +35,9 @@ func init() {
 		return
 	}
 	log.SetFlags(0)
+	// Kustomize makes much garbage. Collecting it less often saves time, but garbage must not count towards maxHeap.
+	debug.SetGCPercent(300)
+	debug.SetMemoryLimit(maxHeap / 2)
 	go exitAboveMaxHeap()
 
 	var in request
