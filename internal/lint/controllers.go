@@ -59,7 +59,7 @@ func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.
 	if err != nil {
 		return nil, err
 	}
-	r := &report.Report{Findings: outcome.Findings, Notes: outcome.Notes, Checked: catalog.Code().Names(), Source: model.Source, OfPackages: true}
+	r := &report.Report{Findings: outcome.Findings, Notes: outcome.Unchecked, Checked: catalog.Code().Names(), Source: model.Source, OfPackages: true}
 	suppressions, skipped := policy.NewSuppressions(), map[string]bool{}
 	for _, pkg := range model.Packages {
 		switch failure := model.Flow.Failures[pkg]; {
@@ -76,7 +76,7 @@ func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.
 	if r.Summary.Packages == 0 {
 		return nil, cmp.Or(r.Unchecked, errNothingChecked(r.Notes))
 	}
-	r.Summary.Incomplete = r.Summary.Skipped > 0
+	r.Summary.Incomplete = r.Summary.Skipped > 0 || len(outcome.Unchecked) > 0
 	r.Covers = func(s report.Subject) bool {
 		for _, path := range load.PackagePaths(s.Declaration) {
 			if skipped[path] {

@@ -57,10 +57,10 @@ type Pass struct {
 	// Lab proves what happens to objects.
 	Lab *trial.Lab
 
-	rule     Rule
-	findings []report.Finding
-	notes    []string
-	seen     map[part]bool
+	rule      Rule
+	findings  []report.Finding
+	unchecked []string
+	seen      map[part]bool
 }
 
 type part struct {
@@ -89,8 +89,8 @@ func (p *Pass) Report(at api.Place, f Finding) {
 	}
 }
 
-// Note tells the user something that is no finding, such as that the rule could not check a part of the code.
-func (p *Pass) Note(text string) { p.notes = append(p.notes, p.rule.Name+": "+text) }
+// NoteUnchecked tells the user what the rule had to leave out, and why.
+func (p *Pass) NoteUnchecked(text string) { p.unchecked = append(p.unchecked, p.rule.Name+": "+text) }
 
 // Prove reports a finding with its example, once for each place. Without an example, it waives the finding.
 func (p *Pass) Prove(at api.Place, example *report.Example, f Finding) {

@@ -9,7 +9,8 @@ import (
 // Outcome is what some rules have to say, in a fixed order.
 type Outcome struct {
 	Findings []report.Finding
-	Notes    []string
+	// Unchecked says what the rules had to leave out.
+	Unchecked []string
 }
 
 // Run runs the checks of some rules at the same time.
@@ -29,7 +30,7 @@ func (c Catalog) Run(input Input) (Outcome, error) {
 	}
 	var all Outcome
 	for _, p := range passes {
-		all.Findings, all.Notes = append(all.Findings, p.findings...), append(all.Notes, p.notes...)
+		all.Findings, all.Unchecked = append(all.Findings, p.findings...), append(all.Unchecked, p.unchecked...)
 	}
 	all.Findings = report.Sort(all.Findings)
 	return all, nil

@@ -30,7 +30,7 @@ func TestOptionalDerefIsBounded(t *testing.T) {
 		}))
 		r := linttest.Must(job.Controllers(t.Context()))(t)
 		hasNote := len(r.Notes) == 1 && strings.Contains(r.Notes[0], "optional-deref: the search was cut short in example.com/widgets/control.Reconciler.Reconcile")
-		if isFound := linttest.Count(r, "optional-deref") == 1; hasNote != isCutShort || isFound == isCutShort {
+		if isFound := linttest.Count(r, "optional-deref") == 1; hasNote != isCutShort || r.Summary.Incomplete != isCutShort || isFound == isCutShort {
 			t.Errorf("%d layers: got the notes %q and:\n%s", layers, r.Notes, linttest.Text(t, job, r))
 		}
 	}

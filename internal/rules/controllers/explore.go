@@ -15,10 +15,10 @@ import (
 
 // searchBudget bounds the time and the memory of the search from one entry, which can grow exponentially with the depth of
 // calls. Each instruction that is visited, and each fact that is copied or compared, counts as one. A frame counts as
-// frameCost. To stop early can only cost findings.
+// frameCost, since it is kept until the search ends. To stop early can only cost findings.
 const (
-	searchBudget = 2_000_000
-	frameCost    = 20
+	searchBudget = 5_000_000
+	frameCost    = 500
 )
 
 // explorer looks for a way through a function, and all that it calls, to a pointer of the submitted object that nothing

@@ -45,7 +45,7 @@ func optionalDeref() rules.Rule {
 					}
 				})
 				if _, pkg := p.Code.FileAt(entry.Pos()); !isComplete && p.Code.IsChecked(pkg) {
-					p.Note(fmt.Sprintf("the search was cut short in %s, which has too many paths through its calls, so a nil pointer there may be missed",
+					p.NoteUnchecked(fmt.Sprintf("the search was cut short in %s, which has too many paths through its calls, so a nil pointer there may be missed",
 						p.Code.Declaration(entry.Pos())))
 				}
 			}
