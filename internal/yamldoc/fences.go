@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"bytes"
+	"regexp"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
@@ -18,13 +19,16 @@ func fenceFinder() parser.Parser {
 	var blocks []util.PrioritizedValue
 	for priority, block := range []parser.BlockParser{
 		parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(), parser.NewListItemParser(),
-		parser.NewATXHeadingParser(), indentedFence{parser.NewFencedCodeBlockParser()}, parser.NewBlockquoteParser(),
-		htmlComment{parser.NewHTMLBlockParser()}, indentedParagraph{parser.NewParagraphParser()},
+		parser.NewATXHeadingParser(), indentedFence{parser.NewFencedCodeBlockParser()}, indentedQuote{parser.NewBlockquoteParser()},
+		literalHTML{parser.NewHTMLBlockParser()}, indentedParagraph{parser.NewParagraphParser()},
 	} {
 		blocks = append(blocks, util.Prioritized(block, priority))
 	}
 	return parser.NewParser(parser.WithBlockParsers(blocks...))
 }
+
+// codeIndent is the indentation at which CommonMark starts indented code.
+const codeIndent = 4
 
 // indentedFence is a fenced block at any indentation.
 type indentedFence struct{ parser.BlockParser }
@@ -58,9 +62,53 @@ func (p indentedFence) Continue(node ast.Node, reader text.Reader, context parse
 	indent, _ := util.IndentWidth(line, reader.LineOffset())
 	marks := bytes.TrimSpace(line)
 	isFence := bytes.HasPrefix(marks, open.marks) && bytes.Count(marks, marks[:1]) == len(marks)
-	if isFence && indent < open.indent+4 {
+	if isFence && indent < open.indent+codeIndent {
 		reader.AdvanceToEOL()
 		return parser.Close
+	}
+	if endsIndentedBlock(open.indent, reader) {
+		return parser.Close
+	}
+	return p.BlockParser.Continue(node, reader, context)
+}
+
+// endsIndentedBlock reports whether the next line is no longer indented, though the block before it is. What opened that
+// block may have been a line of indented code, such as ~~~ in a compiler's output, and must not hide the rest of the page.
+func endsIndentedBlock(blockIndent int, reader text.Reader) bool {
+	line, _ := reader.PeekLine()
+	indent, _ := util.IndentWidth(line, reader.LineOffset())
+	return blockIndent >= codeIndent && indent < codeIndent && !util.IsBlank(line)
+}
+
+// skipIndent moves to the start of the line's text, where CommonMark's parsers look for their block.
+func skipIndent(reader text.Reader, context parser.Context) {
+	line, _ := reader.PeekLine()
+	reader.Advance(len(line) - len(bytes.TrimLeft(line, " \t")))
+	context.SetBlockOffset(0)
+}
+
+func lineStartsWith(reader text.Reader, start *regexp.Regexp) bool {
+	line, _ := reader.PeekLine()
+	return start.Match(line)
+}
+
+// indentedQuote is a block quote at any indentation.
+type indentedQuote struct{ parser.BlockParser }
+
+var quoteStart = regexp.MustCompile(`^[ \t]{4,}>`)
+
+func (indentedQuote) CanAcceptIndentedLine() bool { return true }
+
+func (p indentedQuote) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {
+	if lineStartsWith(reader, quoteStart) {
+		skipIndent(reader, context)
+	}
+	return p.BlockParser.Open(parent, reader, context)
+}
+
+func (p indentedQuote) Continue(node ast.Node, reader text.Reader, context parser.Context) parser.State {
+	if lineStartsWith(reader, quoteStart) {
+		skipIndent(reader, context)
 	}
 	return p.BlockParser.Continue(node, reader, context)
 }
@@ -70,18 +118,31 @@ type indentedParagraph struct{ parser.BlockParser }
 
 func (indentedParagraph) CanAcceptIndentedLine() bool { return true }
 
-// htmlComment is an HTML block that is a comment, at any indentation.
-type htmlComment struct{ parser.BlockParser }
+// literalHTML is a comment or a <pre> element, at any indentation. No fence inside those is shown as one.
+type literalHTML struct{ parser.BlockParser }
 
-func (htmlComment) CanAcceptIndentedLine() bool { return true }
+var literalStart = regexp.MustCompile(`^[ \t]*(?:<!--|<pre[\s>])`)
 
-func (p htmlComment) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {
-	line, _ := reader.PeekLine()
-	comment := bytes.TrimLeft(line, " \t")
-	if !bytes.HasPrefix(comment, []byte("<!--")) {
+const indentAttribute = "indent"
+
+func (literalHTML) CanAcceptIndentedLine() bool { return true }
+
+func (p literalHTML) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {
+	if !lineStartsWith(reader, literalStart) {
 		return nil, parser.NoChildren
 	}
-	reader.Advance(len(line) - len(comment))
-	context.SetBlockOffset(0)
-	return p.BlockParser.Open(parent, reader, context)
+	indent := context.BlockIndent()
+	skipIndent(reader, context)
+	node, state := p.BlockParser.Open(parent, reader, context)
+	if node != nil {
+		node.SetAttributeString(indentAttribute, indent)
+	}
+	return node, state
+}
+
+func (p literalHTML) Continue(node ast.Node, reader text.Reader, context parser.Context) parser.State {
+	if indent, _ := node.AttributeString(indentAttribute); endsIndentedBlock(indent.(int), reader) {
+		return parser.Close
+	}
+	return p.BlockParser.Continue(node, reader, context)
 }
