@@ -114,12 +114,16 @@ func holdsOnlyCRD(text []byte, name string) bool {
 			}
 			continue
 		}
-		if content, isObject := document.Value.(apiserver.Object); isObject {
-			if object := (unstructured.Unstructured{Object: content}); object.GetKind() != crdKind || object.GetName() != name {
-				return false
-			}
-			found = true
+		if document.Value == nil {
+			continue
 		}
+		content, _ := document.Value.(apiserver.Object)
+		object := unstructured.Unstructured{Object: content}
+		_, isWhole, _ := unstructured.NestedFieldNoCopy(content, "spec", "names") // a kustomize patch has the kind and name too
+		if object.GetKind() != crdKind || object.GetName() != name || !isWhole {
+			return false
+		}
+		found = true
 	}
 	return found
 }

@@ -52,7 +52,10 @@ func TestEarlierOutputsAreRecognized(t *testing.T) {
 	crd, sample := outputs[CRDs], example("samples/nightly.yaml")
 	expect(true, CRDs, "no annotation", string(versionLine.ReplaceAll([]byte(crd), nil)))
 	expect(true, CRDs, "a template", "{{- if .Values.crds }}\n"+crd+"{{- end }}\n")
-	expect(true, CRDs, "JSON", `{"kind": "CustomResourceDefinition", "metadata": {"name": "backups.storage.example.com"}}`)
+	const start = `{"kind": "CustomResourceDefinition", "metadata": {"name": "backups.storage.example.com"}, `
+	expect(true, CRDs, "JSON", start+`"spec": {"names": {"kind": "Backup"}}}`)
+	expect(false, CRDs, "a patch", start+`"spec": {"conversion": {"strategy": "Webhook"}}}`)
+	expect(false, CRDs, "a CRD and a list", crd+"---\n- op: add\n")
 	expect(false, CRDs, "an object", sample)
 	expect(false, CRDs, "a CRD and an object", crd+"---\n"+sample)
 	expect(false, CRDs, "a CRD and a template", crd+"---\n"+sample+"{{- end }}\n")
