@@ -22,6 +22,8 @@ type FieldError struct {
 	FromRule bool
 	// WantsString means that the value has another type where a string belongs.
 	WantsString bool
+	// HasBadBound means that a bound in the schema is outside the range of its format, so that no value can pass.
+	HasBadBound bool
 	// BlocksRules means that the server runs no CEL rule on an object with such an error.
 	BlocksRules bool
 
@@ -65,7 +67,9 @@ func isUncompiledRule(err *field.Error) bool { return strings.HasPrefix(err.Deta
 // RulesNotChecked is the error that the server adds when an Admission has RulesSkipped.
 const RulesNotChecked = "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"
 
-var pathInDetail = regexp.MustCompile(`^"(.+?)" must (?:not )?validate|^Checked value must be .* in (.+)$`)
+var pathInDetail = regexp.MustCompile(`^"(.+?)" must (?:not )?validate|^(?:Checked|MultipleOf|\w+ boundary) value must be .* in (.+)$`)
+
+var badBound = regexp.MustCompile(`^(?:MultipleOf|\w+ boundary) value must be`)
 
 // fieldErrors gives a path to the errors that name theirs only in words, and drops those that echo another.
 func fieldErrors(errs, ofRules field.ErrorList) []FieldError {
@@ -91,7 +95,8 @@ func fieldErrors(errs, ofRules field.ErrorList) []FieldError {
 		}
 		if !e.FromRule {
 			e.Keyword, e.WantsString = keywordOf(err), strings.Contains(err.Detail, "must be of type string")
-			e.BlocksRules = blocksRules(err)
+			e.BlocksRules, e.HasBadBound = blocksRules(err), badBound.MatchString(err.Detail)
+			e.Detail = strings.Replace(e.Detail, "type integer,integer", "type integer", 1) // see withoutRangeChecks
 			// In a status update, the text names the field from the status down.
 			for _, name := range []string{e.Field, strings.TrimPrefix(e.Field, "status.")} {
 				e.Detail = strings.TrimPrefix(e.Detail, name+" in body ")

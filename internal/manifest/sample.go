@@ -134,6 +134,8 @@ func invalidHint(err apiserver.FieldError, spot yamldoc.Spot, schema *schemapath
 	_, isString := err.BadValue.(string)
 	wantsString := err.WantsString || schema.Type == "string" && !isString
 	switch {
+	case err.HasBadBound:
+		return fmt.Sprintf("no value can pass from Kubernetes %s, because a bound in the schema is outside the range of its format; correct the API", apiserver.RangesSince)
 	case err.Type == field.ErrorTypeRequired && spot.Rest != "":
 		return "add " + spot.Rest
 	case err.Type == field.ErrorTypeRequired:

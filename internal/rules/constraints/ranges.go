@@ -24,7 +24,7 @@ func reportOutOfRange(p *rules.Pass) {
 				continue
 			}
 			p.ReportOnce(p.Locate(n, markers.List{m}), rules.Finding{
-				Message: outOfRange(n, "bound") + "rejects every object that sets the field", Hint: rangeHint(n, *bound, "bound"),
+				Message: outOfRange(n, "bound") + "rejects every object that sets the field", Hint: rangeHint(n, m, *bound, "bound"),
 				Example: p.Lab.At(n).RefusesSample(),
 			})
 		}
@@ -36,7 +36,7 @@ func reportOutOfRange(p *rules.Pass) {
 		var value float64
 		isNumber := n.Schema.Default != nil && json.Unmarshal(n.Schema.Default.Raw, &value) == nil
 		if isNumber && n.Schema.Format == "int32" && value == math.Trunc(value) && !apiserver.IsInRange(n.Schema, value) {
-			p.ReportOnce(p.Locate(n, markers.List{m}), rules.Finding{Message: outOfRange(n, "default") + "rejects the CRD", Hint: rangeHint(n, value, "default")})
+			p.ReportOnce(p.Locate(n, markers.List{m}), rules.Finding{Message: outOfRange(n, "default") + "rejects the CRD", Hint: rangeHint(n, m, value, "default")})
 		}
 	}
 }
@@ -47,13 +47,17 @@ func outOfRange(n *api.Node, what string) string {
 }
 
 // rangeHint advises a wider format only if Go can hold the number, or the server would store values that Go cannot read.
-func rangeHint(n *api.Node, number float64, what string) string {
+func rangeHint(n *api.Node, m *markers.Marker, number float64, what string) string {
 	if n.Schema.Format != "int32" {
 		return "remove it, or use a " + what + " that is nearer to zero"
 	}
 	isUint32 := n.Expr != nil && n.Expr.Go != nil && types.Identical(n.Expr.Go.Underlying(), types.Typ[types.Uint32])
 	if isUint32 && number > 0 && number <= math.MaxUint32 {
-		return "add " + markers.Format.Marker() + "=int64, which keeps the Go type"
+		keyword := markers.Format
+		if _, isOnItems := m.Keyword.Base(); isOnItems {
+			keyword = keyword.OnItems()
+		}
+		return "add " + keyword.Marker() + "=int64, which keeps the Go type"
 	}
 	return fmt.Sprintf("use a %s from %d to %d, or make the field an int64", what, math.MinInt32, math.MaxInt32)
 }

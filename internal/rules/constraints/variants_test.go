@@ -45,6 +45,7 @@ func TestRanges(t *testing.T) {
 		{"a named type", "ASN ASN ‹asn›\n\n" + full + "type ASN uint32", "impossible-bounds"},
 		{"a named type with the advised format", "ASN ASN ‹asn›\n\n" + full + "%VFormat=int64\ntype ASN uint32", ""},
 		{"the items of a list", "%Vitems:Maximum=4294967295\nPorts []int32 ‹ports›", "impossible-bounds"},
+		{"items with the advised format", "%Vitems:Minimum=0\n%Vitems:Maximum=4294967295\n%Vitems:Format=int64\nASNs []uint32 ‹asns›", ""},
 		{"a minimum", "%VMinimum=-2147483649\nSize int32 ‹size›", "impossible-bounds"},
 		{"the largest int64, which a float64 rounds up", "%VMaximum=9223372036854775807\nSize int64 ‹size›", "impossible-bounds"},
 		{"the whole range", "%VMinimum=-2147483648\n%VMaximum=2147483647\nSize int32 ‹size›", ""},
