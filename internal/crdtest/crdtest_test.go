@@ -114,11 +114,11 @@ func TestPartsWithoutEffect(t *testing.T) {
 	t.Parallel()
 	const start = "version: 1\nbase: {apiVersion: example.com/v1, kind: Dial, spec: {}}\ntests:\n- "
 	for test, want := range map[string]string{
-		"{stored: {spec: {clas: null}}}":                                     `Dial has no field spec.clas, so it is always absent`,
-		"{create: {spec: {clas: null}}}":                                     `did you mean "class"?`,
+		"{stored: {spec: {clss: null}}}":                                     `Dial has no field spec.clss, so it is always absent`,
+		"{create: {spec: {clss: null}}}":                                     `did you mean "class"?`,
 		"{update: {spek: null}}":                                             `Dial has no field spek, so this null removes nothing`,
 		"{updateStatus: {status: {raedy: null}}}":                            `Dial has no field status.raedy`,
-		"{existing: {spec: {clas: null}}, update: {}}":                       `Dial has no field spec.clas`,
+		"{existing: {spec: {clss: null}}, update: {}}":                       `Dial has no field spec.clss`,
 		"{create: {spec: {a: 1}}, strict: false, stored: {spec: {b: null}}}": `Dial has no field spec.b`,
 		"{create: {spec: {parts: [{name: a}]}}, stored: {spec: {parts: [{name: a, count: 1, cont: null}]}}}": `Dial has no field spec.parts[0].cont`,
 		"{existing: {spec: {size: 99}}}": `existing is not validated`,

@@ -39,16 +39,37 @@ func IsManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", ".env", ".properties", ""}, strings.ToLower(path.Ext(name)))
 }
 
-// Export writes the wanted files of the commit into an empty folder. Unlike git archive, it obeys no attributes, and
-// unlike a checkout it runs no filters.
-func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string) bool) (err error) {
+// Export writes the wanted files of the commit into an empty folder, and the files that symlinks lead to. Unlike git
+// archive, it obeys no attributes, and unlike a checkout it runs no filters. The folder's name must have no symlink in it.
+func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string) bool) error {
 	if c.hash == "" {
 		return nil
 	}
-	entries, err := c.list(ctx, wanted)
+	entries, others, err := c.list(ctx, wanted)
+	if err == nil {
+		err = c.writeAll(ctx, dir, entries, wanted)
+	}
 	if err != nil {
 		return err
 	}
+	var targets []entry
+	for _, e := range entries {
+		if e.mode != symlinkMode {
+			continue
+		}
+		name, _ := filepath.Rel(dir, safefile.RealPath(filepath.Join(dir, e.name))) // a file elsewhere is not in the commit
+		if target, isCommitted := others[name]; isCommitted {
+			targets = append(targets, target)
+		}
+	}
+	if targets == nil {
+		return nil
+	}
+	return c.writeAll(ctx, dir, targets, wanted)
+}
+
+// writeAll writes some entries. wanted chooses among the files of submodules.
+func (c *Commit) writeAll(ctx context.Context, dir string, entries []entry, wanted func(name string) bool) error {
 	// A root keeps names and symlinks in the commit from leading a write elsewhere.
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -88,17 +109,24 @@ func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string
 	return errors.Join(err, root.Close())
 }
 
-func (c *Commit) list(ctx context.Context, wanted func(name string) bool) ([]entry, error) {
+// list returns the wanted files with all symlinks and submodules, and the other files by name.
+func (c *Commit) list(ctx context.Context, wanted func(name string) bool) (entries []entry, others map[string]entry, err error) {
 	listing, err := output(ctx, c.Top, "ls-tree", "-r", "-z", "--full-tree", c.hash)
-	var entries []entry
+	others = map[string]entry{}
 	for record := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
 		about, name, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(about)
-		if len(fields) == 3 && (wanted(name) || fields[0] == symlinkMode || fields[0] == submoduleMode) {
-			entries = append(entries, entry{fields[0], fields[2], filepath.FromSlash(name)})
+		if len(fields) != 3 {
+			continue
+		}
+		e := entry{mode: fields[0], hash: fields[2], name: filepath.FromSlash(name)}
+		if wanted(name) || e.mode == symlinkMode || e.mode == submoduleMode {
+			entries = append(entries, e)
+		} else {
+			others[e.name] = e
 		}
 	}
-	return entries, err
+	return entries, others, err
 }
 
 // exportSubmodule writes the commit that a submodule was at. If that has not been fetched, today's files stand in.

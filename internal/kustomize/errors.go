@@ -43,8 +43,8 @@ var (
 	enteredFolder = regexp.MustCompile(`(?s)^.*(?:recursed accumulation of|recursed merging from|couldn't make target for) path '([^']*)': `)
 	wrapping      = regexp.MustCompile(`^(?:accumulating (?:resources|components): |accumulation err='|accumulateDirectory: "|loader\.New ")+`)
 	parseFailure  = regexp.MustCompile(`\byaml: |unable to parse`)
-	// culprit matches the resource or the field that an error is about.
-	culprit = regexp.MustCompile(`resources from '([^']*)'|unknown field "([^"]*)"`)
+	// culprit matches the resource, the field, or the name of a patch's target that an error is about.
+	culprit = regexp.MustCompile(`resources from '([^']*)'|unknown field "([^"]*)"|struct field \w+\.(\w+)|no matches for Id \S*/(\S+)\.\S+;`)
 )
 
 // gitAddress only serves to find the line of an address that kustomize has tried to clone.
@@ -84,10 +84,14 @@ func (in *inputs) explain(dir string, err error) *Error {
 		}
 	}
 	fault := &Error{At: report.Position{File: cmp.Or(File(dir), dir)}, Problem: text}
+	name := ""
 	if match := culprit.FindStringSubmatch(text); match != nil {
-		if at, written := in.lastMention(func(word string) bool { return word == match[1]+match[2] }); written != "" {
-			fault.At = at
-		}
+		name = strings.Join(match[1:], "")
+	} else if strings.Contains(text, "--enable-helm") {
+		name, fault.Problem = "helmCharts", "helmCharts needs the helm program, which crdlint does not run"
+	}
+	if at, written := in.lastMention(func(word string) bool { return word == name }); written != "" {
+		fault.At = at
 	}
 	return fault
 }
@@ -96,7 +100,7 @@ func (in *inputs) explain(dir string, err error) *Error {
 func syntaxError(input inputFile) *Error {
 	file, err := yamldoc.Read(input.name, bytes.NewReader(input.content))
 	if err != nil {
-		return nil
+		return &Error{At: report.Position{File: input.name}, Problem: err.Error()}
 	}
 	for _, d := range file.Documents() {
 		if d.Decode(); d.Err != nil {

@@ -106,17 +106,28 @@ func whyStopped(exit *exec.ExitError) string {
 	return why
 }
 
-// OnlyLists reports whether a kustomization file names files of its own folder, and changes nothing in them.
-func OnlyLists(file string) bool {
-	disk := filesys.MakeFsOnDisk()
+// parse returns the kustomization in a file, or nil if it holds anything else.
+func parse(file string) *types.Kustomization {
 	content, err := readWithinLimits(file)
 	var k types.Kustomization
 	if err != nil || k.Unmarshal(content) != nil {
+		return nil
+	}
+	return &k
+}
+
+// IsKustomization reports whether a file is one by its name and its content. Flux's objects often have that name too.
+func IsKustomization(file string) bool { return IsFileName(file) && parse(file) != nil }
+
+// OnlyLists reports whether a kustomization file changes nothing, and names only files below its own folder for which
+// isListed is true.
+func OnlyLists(file string, isListed func(name string) bool) bool {
+	k := parse(file)
+	if k == nil || !reflect.DeepEqual(*k, types.Kustomization{TypeMeta: k.TypeMeta, Resources: k.Resources}) {
 		return false
 	}
-	return reflect.DeepEqual(k, types.Kustomization{TypeMeta: k.TypeMeta, Resources: k.Resources}) &&
-		!slices.ContainsFunc(k.Resources, func(name string) bool {
-			path := filepath.Join(filepath.Dir(file), name)
-			return !filepath.IsLocal(name) || !disk.Exists(path) || disk.IsDir(path)
-		})
+	return !slices.ContainsFunc(k.Resources, func(name string) bool {
+		info, err := os.Stat(filepath.Join(filepath.Dir(file), name))
+		return !filepath.IsLocal(name) || !isListed(name) || err != nil || info.IsDir()
+	})
 }

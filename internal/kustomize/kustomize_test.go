@@ -113,7 +113,9 @@ func TestAFailureHasItsPlace(t *testing.T) {
 		"plain folder":        {"resources:\n- plain\n-- plain/b.yaml --\n", "kustomization.yaml:2: unable to find one of 'kustomization.yaml'"},
 		"not an object":       {"resources:\n- b.yaml\n- a.yaml\n-- b.yaml --\nreplicas: 3", "kustomization.yaml:2: accumulating resources from 'b.yaml': missing Resource metadata"},
 		"repeated object":     {"resources:\n- a.yaml\n- b.yaml\n-- b.yaml --\n" + configMap, "kustomization.yaml:3: merging resources from 'b.yaml': may not add resource"},
-		"patch without match": {inBase + "resources: [../a.yaml]\npatches: [{path: b.yaml}]\n-- base/b.yaml --\n{apiVersion: v1, kind: Secret, metadata: {name: b}}", "base/kustomization.yaml: no resource matches"},
+		"patch without match": {inBase + "resources: [../a.yaml]\npatches: [{path: b.yaml}]\n-- base/b.yaml --\n{apiVersion: v1, kind: Secret, metadata: {name: b}}", "base/b.yaml:1: no resource matches"},
+		"wrong type":          {"namePrefix: a\nresources: a.yaml", "kustomization.yaml:2: invalid Kustomization"},
+		"chart":               {"resources: [a.yaml]\nhelmCharts: [{name: a}]", "kustomization.yaml:2: helmCharts needs the helm program"},
 		"aliases":             {"resources: [b.yaml]\n-- b.yaml --\n" + aliases, "b.yaml:1: its aliases expand to over 64 MiB"},
 		"device":              {"configMapGenerator: [{name: a, files: [/dev/zero]}]", "/dev/zero:1: it is a pipe or a device"},
 	} {

@@ -43,7 +43,11 @@ func (j Job) breakingSince(ctx context.Context, commit *gitref.Commit, ref strin
 	} else if err != nil {
 		return nil, context.Cause(ctx)
 	}
-	return j.breaking(ctx, old, now)
+	r, err := j.breaking(ctx, old, now)
+	if file := linkedOutside(now.API, commit.Top); err == nil && file != "" {
+		r.Unchecked = j.errOutsideCommit(j.Paths.Display(file), file, ref)
+	}
+	return r, err
 }
 
 // BreakingSinceCRDs reports how the API breaks the users of the CRDs in files.

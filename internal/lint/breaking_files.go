@@ -82,10 +82,15 @@ func (j Job) BreakingFiles(ctx context.Context, sets [][]string, old Old) (*repo
 	if err != nil {
 		return nil, err
 	}
+	named := map[string]bool{}
+	for _, path := range slices.Concat(sets...) {
+		named[safefile.RealPath(safefile.Resolve(j.Paths.Dir, path))] = true
+	}
+	isManifestOrNamed := func(name string) bool { return gitref.IsManifest(name) || named[filepath.Join(commit.Top, name)] }
 	compare := func(export string) (*report.Report, error) {
 		return reportOn(sets, func(paths []string) (*report.Report, error) { return j.filesSince(ctx, paths, commit, export, old.Ref) })
 	}
-	r, err := inExport(ctx, commit, gitref.IsManifest, compare)
+	r, err := inExport(ctx, commit, isManifestOrNamed, compare)
 	// A kustomization's generator may read a file of any type. That is rare, and to export every file is slow.
 	if failure, ok := errors.AsType[*oldSideError](err); ok && failure.lacksFile() {
 		r, err = inExport(ctx, commit, gitref.IsAny, compare)
@@ -202,11 +207,8 @@ func (e *oldSideError) lacksFile() bool {
 // repository. That file is as it is today, so a change to it cannot have been seen.
 func (j Job) checkExported(old side, export, ref string) error {
 	for _, file := range old {
-		for _, name := range file.from.FilesOf(file.Definition) {
-			if !safefile.IsInside(export, name) {
-				return fmt.Errorf("%s was not compared with its form at %s, because a symlink or an absolute path leads out of that commit, to %s; "+
-					"pass the old CRDs through --against-crds", file.CRD.Name, ref, j.Paths.Display(safefile.RealPath(name)))
-			}
+		if outside := file.from.FilesOutside(export, file.Definition); len(outside) > 0 {
+			return j.errOutsideCommit(file.CRD.Name, outside[0], ref)
 		}
 	}
 	return nil

@@ -121,7 +121,7 @@ func (d *judged) reportWithShipped(ctx context.Context) (*report.Report, error) 
 func (j Job) newReport(c *compiled, findings []report.Finding, checked rules.Catalog) *report.Report {
 	return &report.Report{
 		Findings: findings, Checked: checked.Names(), Summary: report.Summary{CRDs: len(c.Kinds)}, Covers: j.coverage(c.API),
-		Notes: j.unmatchedPatterns(c),
+		Notes: j.unmatchedPatterns(c.Program.Workspace),
 		Source: func(file string) []byte {
 			if content := c.Program.Source(file); content != nil {
 				return content

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/fix"
@@ -59,7 +60,8 @@ func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.
 	if err != nil {
 		return nil, err
 	}
-	r := &report.Report{Findings: outcome.Findings, Notes: outcome.Unchecked, Checked: catalog.Code().Names(), Source: model.Source, OfPackages: true}
+	r := &report.Report{Findings: outcome.Findings, Checked: catalog.Code().Names(), Source: model.Source, OfPackages: true}
+	r.Notes = slices.Concat(j.unmatchedPatterns(workspace), outcome.Unchecked)
 	suppressions, skipped := policy.NewSuppressions(), map[string]bool{}
 	for _, pkg := range model.Packages {
 		switch failure := model.Flow.Failures[pkg]; {
@@ -90,7 +92,7 @@ func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.
 }
 
 func errNothingChecked(reasons []string) error {
-	const problem = "no package could be checked; controllers needs code that compiles, so correct what go build reports"
+	const problem = "no package could be checked; controllers needs packages that compile, without cgo"
 	return errors.New(strings.Join(append([]string{problem}, reasons...), "\n"))
 }
 

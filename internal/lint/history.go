@@ -76,6 +76,27 @@ func (j Job) checkFetched(commit *gitref.Commit, paths []string) error {
 	return nil
 }
 
+// errOutsideCommit says that something cannot be compared, since its old form would be read from a file of today.
+func (j Job) errOutsideCommit(subject, file, ref string) error {
+	return fmt.Errorf("%s was not compared with its form at %s, because a symlink or an absolute path leads out of that commit, to %s; "+
+		"pass the old CRDs through --against-crds", subject, ref, j.Paths.Display(safefile.RealPath(file)))
+}
+
+// linkedOutside returns a Go file of the named packages that is in the repository only as a symlink to somewhere else, or "".
+func linkedOutside(model *api.API, top string) string {
+	for _, pkg := range model.Packages {
+		if !pkg.Named || !safefile.IsInside(top, pkg.Dir) {
+			continue
+		}
+		for _, file := range pkg.Syntax {
+			if name := model.Program.Fset.File(file.FileStart).Name(); !safefile.IsInside(top, name) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
 // mendAdvice is the end of an error about packages, which tells the user to change files. A commit cannot be changed.
 var mendAdvice = regexp.MustCompile(`; (?:run go mod|mend it) [^\n]*|\nrun go list \S+ there[^\n]*`)
 

@@ -73,8 +73,8 @@ func (j Job) namesPackages() bool {
 }
 
 // unmatchedPatterns returns a note for each pattern that matches nothing. If none matched anything, the run has failed.
-func (j Job) unmatchedPatterns(c *compiled) (notes []string) {
-	for _, pattern := range c.Program.Workspace.Unmatched() {
+func (j Job) unmatchedPatterns(workspace *load.Workspace) (notes []string) {
+	for _, pattern := range workspace.Unmatched() {
 		notes = append(notes, j.Paths.Display(pattern)+" matches no packages; correct it, or take it out")
 	}
 	return notes

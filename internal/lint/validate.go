@@ -50,12 +50,14 @@ func (j Job) Validate(ctx context.Context, manifests Manifests, schemas Schemas,
 		switch {
 		case err == nil:
 			for _, c := range apis {
-				notes = append(notes, j.unmatchedPatterns(c)...)
+				notes = append(notes, j.unmatchedPatterns(c.Program.Workspace)...)
 			}
 			isIncomplete = uncovered && notes != nil
 		case schemas.FromAPI || ctx.Err() != nil:
 			return nil, err
 		case !expectsAPI:
+		case uncovered && isNoMatch(err):
+			return nil, fmt.Errorf("some objects have no schema, so correct the packages in the settings: %w", err)
 		case uncovered && !errors.Is(err, load.ErrNoToolchain):
 			return nil, err
 		default:
@@ -181,8 +183,12 @@ func (j Job) compileWhole(ctx context.Context, wanted needs) (*compiled, error) 
 
 // noAPI reports whether an error says that there is no API at all, rather than a broken one.
 func noAPI(err error) bool {
+	return isNoMatch(err) || errors.Is(err, errNoKind) || errors.Is(err, load.ErrNoModule) || errors.Is(err, load.ErrNoToolchain)
+}
+
+func isNoMatch(err error) bool {
 	_, noMatch := errors.AsType[*load.NoMatchError](err)
-	return noMatch || errors.Is(err, errNoKind) || errors.Is(err, load.ErrNoModule) || errors.Is(err, load.ErrNoToolchain)
+	return noMatch
 }
 
 // Migrate converts the v1beta1 CRDs in files.

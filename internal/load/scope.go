@@ -157,12 +157,18 @@ func contains(outerDir, outer, innerDir, inner string) bool {
 	return outer == inner || isTree && strings.HasPrefix(inner+"/", above)
 }
 
-// Unmatched returns the folder patterns with a wildcard that match no package. go list fails on any other such pattern.
+// Unmatched returns the patterns with a wildcard that match no package. go list fails on any other such pattern.
 func (w *Workspace) Unmatched() (patterns []string) {
 	for _, pattern := range w.config.Patterns {
-		folder, wildcard, _ := Folder(w.config.Dir, pattern)
-		isMatched := slices.ContainsFunc(w.roots, func(root *packages.Package) bool { return safefile.IsInside(folder, root.Dir) })
-		if folder != "" && wildcard != "" && !isMatched {
+		prefix, _, hasWildcard := strings.Cut(pattern, "...")
+		folder, _, _ := Folder(w.config.Dir, pattern)
+		matches := func(root *packages.Package) bool {
+			if folder == "" {
+				return strings.HasPrefix(root.PkgPath+"/", prefix)
+			}
+			return safefile.IsInside(folder, root.Dir)
+		}
+		if hasWildcard && !slices.ContainsFunc(w.roots, matches) {
 			patterns = append(patterns, pattern)
 		}
 	}

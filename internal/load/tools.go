@@ -13,7 +13,15 @@ import (
 // reports as an error, and they can hold neither an API nor a controller.
 func (w *Workspace) withoutToolPins(roots []*packages.Package) []*packages.Package {
 	kept := slices.DeleteFunc(slices.Clone(roots), func(root *packages.Package) bool {
-		return w.firstListError(root) != nil && w.mayPinTools(root) && onlyImports(root)
+		if w.firstListError(root) == nil {
+			return false
+		}
+		isNested := enclosing(root.Dir, "go.mod") != enclosing(w.config.Dir, "go.mod")
+		if importsProgram(root) {
+			return isNested || onlyImports(root)
+		}
+		// The tools of a nested module may never have been downloaded, and then nothing shows that they are programs.
+		return isNested && onlyImports(root)
 	})
 	if len(kept) == 0 {
 		return roots // the user has named just those, and gets their error
@@ -21,15 +29,13 @@ func (w *Workspace) withoutToolPins(roots []*packages.Package) []*packages.Packa
 	return kept
 }
 
-// mayPinTools reports whether a package imports a program. In a nested module that may not be known, because the tools
-// may never have been downloaded.
-func (w *Workspace) mayPinTools(pkg *packages.Package) bool {
+func importsProgram(pkg *packages.Package) bool {
 	for _, imported := range pkg.Imports {
 		if imported.Name == "main" {
 			return true
 		}
 	}
-	return enclosing(pkg.Dir, "go.mod") != enclosing(w.config.Dir, "go.mod")
+	return false
 }
 
 // onlyImports reports whether a package has blank imports, and no other declaration than an empty function.

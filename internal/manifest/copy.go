@@ -49,7 +49,7 @@ type BuildError struct {
 
 func (e *BuildError) Error() string {
 	return fmt.Sprintf("cannot build the kustomization in %s: %s\ncorrect that, or if it needs the network or a plugin, "+
-		"run kubectl kustomize yourself and pipe it to crdlint --shipped -", e.Name, e.Cause.Describe(e.paths))
+		"run kubectl kustomize yourself and pipe it to crdlint --shipped -; for breaking, save both sides and name them with --crds and --against-crds", e.Name, e.Cause.Describe(e.paths))
 }
 
 // actionLine matches a line that holds only template actions, of which a comment may go on over further lines.
@@ -189,12 +189,20 @@ func (c *Copy) Place(d *Definition, version string, path schemapath.Path) report
 	return d.locate("metadata.name").Position
 }
 
-// FilesOf returns the files that may have gone into one of the copy's CRDs.
-func (c *Copy) FilesOf(d *Definition) []string {
+// FilesOutside returns the files outside a folder that one of the copy's CRDs comes from. For a kustomization, a CRD
+// comes from the files that name it.
+func (c *Copy) FilesOutside(dir string, d *Definition) []string {
+	files := []string{d.File()}
 	if c.IsBuilt {
-		return c.builtFrom
+		files = slices.Clone(c.builtFrom)
 	}
-	return []string{d.File()}
+	return slices.DeleteFunc(files, func(name string) bool {
+		if safefile.IsInside(dir, name) {
+			return true
+		}
+		file, err := yamldoc.ReadFile(name)
+		return err == nil && !bytes.Contains(file.Text, []byte(d.CRD.Name))
+	})
 }
 
 // File returns the name of the file that holds the CRD.

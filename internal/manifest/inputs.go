@@ -110,7 +110,7 @@ func read(ctx context.Context, paths report.Paths, names []string, stdin io.Read
 		if s.failedToBuild {
 			continue
 		}
-		if build && kustomize.IsFileName(s.Name) && !kustomize.OnlyLists(s.Name) {
+		if build && kustomize.IsKustomization(s.Name) && !kustomize.OnlyLists(s.Name, isManifest) {
 			in.skipped.addFile(notNamed, paths.Display(filepath.Dir(s.Name)))
 			continue
 		}

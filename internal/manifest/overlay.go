@@ -22,7 +22,7 @@ func (in *Inputs) withBuilds(ctx context.Context, names []string, sources []Sour
 	for _, name := range names {
 		dir := safefile.Resolve(in.paths.Dir, name)
 		file := kustomize.File(dir)
-		if file == "" || kustomize.OnlyLists(file) {
+		if file == "" || kustomize.OnlyLists(file, isManifest) {
 			continue
 		}
 		built, err := kustomize.Build(ctx, dir, nil)
@@ -47,6 +47,6 @@ func (in *Inputs) withBuilds(ctx context.Context, names []string, sources []Sour
 func (in *Inputs) addBuildFailure(file string, failure *kustomize.Error) {
 	in.skipped.addFile(unbuilt, in.paths.Display(file)+" ("+failure.Describe(in.paths)+")")
 	if failure.OverLimit {
-		in.refuse(failure.At, failure.Problem, "make the file smaller, or use fewer aliases in it")
+		in.refuse(failure.At, failure.Problem, "give kustomize a regular file of under 64 MiB, with few aliases")
 	}
 }
