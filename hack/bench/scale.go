@@ -182,6 +182,7 @@ func changedFieldRules(count int) map[string]string {
 // compareLayers times controllers on code in which each further layer of helpers has four times as many paths.
 func compareLayers(crdlint, scratch string) error {
 	const rounds, template = 3, "testdata/module-runtime"
+	const deepCopy = "package v1\n\nimport \"k8s.io/apimachinery/pkg/runtime\"\n\nfunc (w *Widget) DeepCopyObject() runtime.Object { return w }\n"
 	types, err := os.ReadFile(template + "/api.txt")
 	if err != nil {
 		return err
@@ -189,8 +190,12 @@ func compareLayers(crdlint, scratch string) error {
 	fmt.Println("\n| Layers of helpers | crdlint controllers |\n|---|---|")
 	for _, layers := range []int{1, 5, 6, 12} {
 		dir := filepath.Join(scratch, fmt.Sprint("layers-", layers))
-		files := map[string]string{"v1/types.go": string(types), "control/widget.go": testkit.LayersOfHelpers(layers, "println(*w.Spec.Size)")}
-		results, err := medians(rounds, command{dir, []string{crdlint, "controllers"}, func() error { return writeModule(dir, template, files) }, 0})
+		files := map[string]string{
+			"v1/types.go": string(types), "v1/object.go": deepCopy, "control/widget.go": testkit.LayersOfHelpers(layers, "println(*w.Spec.Size)"),
+		}
+		// With only that package named, the run fails if it is skipped.
+		args := []string{crdlint, "controllers", "./control"}
+		results, err := medians(rounds, command{dir, args, func() error { return writeModule(dir, template, files) }, 0})
 		if err != nil {
 			return err
 		}
