@@ -2,8 +2,8 @@
 //
 // Kustomize has no option that keeps it from fetching a URL or cloning a repository. It also prints its notices straight
 // to standard error, exits on some errors, and keeps its OpenAPI schema in a global variable. So Build runs it in a child
-// process of crdlint itself, which has no HTTP client, no PATH on which to find git, and no standard error. That holds for
-// every field of a kustomization, including those that later releases of kustomize add.
+// process of crdlint itself, which has no HTTP client, no PATH on which to find git, and a standard error of its own. That
+// holds for every field of a kustomization, including those that later releases of kustomize add.
 package kustomize
 
 import (
