@@ -14,12 +14,12 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -141,7 +141,7 @@ func normalized(t *testing.T, object apiserver.Object) apiserver.Object {
 
 func (r *replay) pathOf(t *testing.T, object apiserver.Object) string {
 	path, _ := r.collectionOf(t, r.folder, object)
-	return fmt.Sprint(path, "/", specimen.Get(object, schemapath.Path{{Name: "metadata"}, {Name: "name"}}))
+	return fmt.Sprint(path, "/", solver.Get(object, schemapath.Path{{Name: "metadata"}, {Name: "name"}}))
 }
 
 // expectFromGo has Go write back what is stored. If nothing is, Go must be able to hold the object.
@@ -158,7 +158,7 @@ func (r *replay) expectFromGo(t *testing.T, claimed apiserver.Object) {
 }
 
 func (r *replay) expectSame(t *testing.T, what string, actual, claimed apiserver.Object) {
-	if got, want := partAt(actual, r.example.Path), partAt(claimed, r.example.Path); !specimen.Equal(got, want) {
+	if got, want := partAt(actual, r.example.Path), partAt(claimed, r.example.Path); !solver.Equal(got, want) {
 		t.Fatalf("%s %v at %s, and the example says %v", what, got, r.example.Path, want)
 	}
 }
@@ -178,7 +178,7 @@ func partAt(object apiserver.Object, path string) (part any) {
 		} else if name == "*" {
 			step = schemapath.Step{Edge: schemapath.Values}
 		}
-		part = specimen.Get(part, schemapath.Path{step})
+		part = solver.Get(part, schemapath.Path{step})
 	}
 	return part
 }

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -190,7 +190,7 @@ func (b *built) roundTrip(t *testing.T, path string, stored apiserver.Object) (o
 	}
 	after := decodeObject(t, answer.body)
 	again, _ := b.throughGo(t, after)
-	if !specimen.Equal(written["spec"], again["spec"]) || lacksNonZero(after["spec"], stored["spec"]) {
+	if !solver.Equal(written["spec"], again["spec"]) || lacksNonZero(after["spec"], stored["spec"]) {
 		text, err := json.Marshal(after["spec"])
 		check(t, err)
 		return changed, string(text)

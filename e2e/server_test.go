@@ -27,7 +27,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/task"
-	"github.com/crdlint/crdlint/internal/yamldoc"
+	"github.com/crdlint/crdlint/internal/run"
 )
 
 func breakingCommand(all rules.Catalog) *cobra.Command {
@@ -34,7 +34,7 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 	crds := set.StringArray("crds", nil, "take the new CRDs from this `path`, not from Go: a file, a folder, a kustomization, or - for standard input")
 	shipped := set.Bool("shipped", false, "take them from each path that is named, or else from each under shipped in the settings")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		old := lint.Old{Ref: *ref, Paths: *oldCRDs, Stdin: cmd.InOrStdin()}
+		old := run.Old{Ref: *ref, Paths: *oldCRDs, Stdin: cmd.InOrStdin()}
 		if old.Paths == nil {
 			old.Ref = cmp.Or(old.Ref, *fallback)
 		}
@@ -48,12 +48,12 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 		case slices.Contains(old.Paths, standardStream) && slices.Contains(slices.Concat(*crds, args), standardStream):
 			return errors.New("only one side can come from standard input; save the other in a file")
 		case *crds == nil && !*shipped:
-			return f.run(args, func(ctx context.Context, r *run) error {
+			return f.run(args, func(ctx context.Context, r *invocation) error {
 				result, err := r.breakingInGo(ctx, old)
 				return r.conclude(ctx, r.stdout, result, err)
 			})
 		}
-		return f.run(nil, func(ctx context.Context, r *run) error {
+		return f.run(nil, func(ctx context.Context, r *invocation) error {
 			sets := [][]string{*crds}
 			if *shipped {
 				sets = shippedSets(r, args)
@@ -65,14 +65,14 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 	return cmd
 }
 
-func (r *run) breakingInGo(ctx context.Context, old lint.Old) (*report.Report, error) {
+func (r *invocation) breakingInGo(ctx context.Context, old run.Old) (*report.Report, error) {
 	if old.Ref != "" {
 		return r.BreakingSinceRef(ctx, old.Ref)
 	}
 	return r.BreakingSinceCRDs(ctx, old.Paths, old.Stdin)
 }
 
-func (r *run) breakingInFiles(ctx context.Context, sets [][]string, old lint.Old) (_ *report.Report, err error) {
+func (r *invocation) breakingInFiles(ctx context.Context, sets [][]string, old run.Old) (_ *report.Report, err error) {
 	if sets == nil {
 		return nil, errors.New("the settings list nothing under shipped; name the paths after --shipped, or run crdlint init")
 	}
@@ -86,7 +86,7 @@ func (r *run) breakingInFiles(ctx context.Context, sets [][]string, old lint.Old
 }
 
 // shippedSets returns each copy as a set of its own, since each has its own users.
-func shippedSets(r *run, named []string) (sets [][]string) {
+func shippedSets(r *invocation, named []string) (sets [][]string) {
 	paths := named
 	for _, t := range r.Targets() {
 		if len(named) == 0 {

@@ -31,7 +31,7 @@ The exit status is 0 without errors, 1 with errors, and 2 if the job could not b
 		if err := fixes.check(); err != nil {
 			return err
 		}
-		return f.run(packages, func(ctx context.Context, r *run) error { return fixes.run(ctx, r, r.Check, r.Fix) })
+		return f.run(packages, func(ctx context.Context, r *invocation) error { return fixes.run(ctx, r, r.Check, r.Fix) })
 	}
 	return cmd
 }

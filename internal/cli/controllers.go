@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
@@ -26,7 +26,7 @@ Packages default to ./..., since the packages in the settings are those of the A
 		if err := fixes.check(); err != nil {
 			return err
 		}
-		return f.run(nil, func(ctx context.Context, r *run) error {
+		return f.run(nil, func(ctx context.Context, r *invocation) error {
 			r.Packages = load.Config{Dir: r.Paths.Dir, Patterns: packages, Tags: r.Packages.Tags}
 			return fixes.run(ctx, r, r.Controllers, r.FixControllers)
 		})

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/crdlint/crdlint/internal/fix"
+	"github.com/crdlint/crdlint/internal/emit/fix"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
@@ -40,7 +40,7 @@ type (
 )
 
 // run checks or repairs, as the flags say.
-func (f fixFlags) run(ctx context.Context, r *run, check checker, repair repairer) error {
+func (f fixFlags) run(ctx context.Context, r *invocation, check checker, repair repairer) error {
 	if !*f.apply && !*f.diff {
 		result, err := check(ctx)
 		return r.conclude(ctx, r.stdout, result, err)
@@ -58,7 +58,7 @@ func (f fixFlags) run(ctx context.Context, r *run, check checker, repair repaire
 	return r.conclude(ctx, r.stdout, result, nil)
 }
 
-func (r *run) diff(ctx context.Context, result *report.Report, draft *fix.Draft) error {
+func (r *invocation) diff(ctx context.Context, result *report.Report, draft *fix.Draft) error {
 	patch := draft.Diff(r.Paths)
 	if err := r.print(ctx, patch); err != nil {
 		return err

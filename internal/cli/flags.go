@@ -13,17 +13,17 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/config"
-	"github.com/crdlint/crdlint/internal/lint"
-	"github.com/crdlint/crdlint/internal/pinned"
-	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/safefile"
+	"github.com/crdlint/crdlint/internal/run"
+	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/schema"
-	"github.com/crdlint/crdlint/internal/suggest"
-	"github.com/crdlint/crdlint/internal/yamldoc"
+	"github.com/crdlint/crdlint/internal/schema/pinned"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // flags holds the flags that commands share. Each command registers those that apply to it.
@@ -120,7 +120,7 @@ func workingDir() (string, error) {
 }
 
 // job reads the settings file, and lets the flags and the named packages win over it.
-func (f *flags) job(packages []string) (*lint.Job, error) {
+func (f *flags) job(packages []string) (*run.Job, error) {
 	if err := checkChoice("--format", f.format, report.Formats()); err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func (f *flags) job(packages []string) (*lint.Job, error) {
 		}
 		return safefile.Resolve(dir, name)
 	}
-	j, err := lint.NewJob(report.PathsFrom(dir), file(f.configFile))
+	j, err := run.NewJob(report.PathsFrom(dir), file(f.configFile))
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +183,7 @@ func (f *flags) job(packages []string) (*lint.Job, error) {
 }
 
 // applyTo lets a flag win over the settings of an API.
-func (f *flags) applyTo(t *lint.Target, flag, dir string) (err error) {
+func (f *flags) applyTo(t *run.Target, flag, dir string) (err error) {
 	switch flag {
 	case "tags":
 		t.Packages.Tags = config.Words(f.tags...)

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/lint"
+	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/safefile"
+	"github.com/crdlint/crdlint/internal/run"
 )
 
 // standardStream is the file name that stands for standard input or output.
@@ -31,7 +31,7 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
   crdlint generate ./api/... -o - --crd-options maxDescLen=0 | kubectl apply -f -`,
 	}
 	f := newFlags(cmd, all).withPolicy().withGenerator().withBuild()
-	var named lint.Outputs
+	var named run.Outputs
 	cmd.Flags().StringVarP(&named.OutputDir, "output-dir", "o", "", "the `folder` for the CRDs, or - for standard output")
 	cmd.Flags().StringVar(&named.JSONSchemaDir, "json-schema", "", "write GROUP/kind_version.json in this `folder`, for each served version")
 	cmd.Flags().StringVar(&named.Reference, "reference", "", "write the API's reference to this Markdown `file`")
@@ -44,14 +44,14 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 		if named.JSONSchemaDir == standardStream || named.Reference == standardStream {
 			return errors.New("only CRDs can go to standard output; give --json-schema a folder, and --reference a file")
 		}
-		return f.run(packages, func(ctx context.Context, r *run) error {
+		return f.run(packages, func(ctx context.Context, r *invocation) error {
 			var folders, copies, streams int
 			for _, t := range r.Targets() {
 				t.Outputs = withFlags(t.Outputs, named, r.Paths.Dir)
 				switch {
 				case t.OutputDir == standardStream:
 					streams++
-				case t.Outputs != lint.Outputs{}:
+				case t.Outputs != run.Outputs{}:
 					folders++
 				}
 				copies += len(t.Shipped)
@@ -81,7 +81,7 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 }
 
 // withFlags lets the outputs that the flags name win over those of the settings.
-func withFlags(settings, flags lint.Outputs, dir string) lint.Outputs {
+func withFlags(settings, flags run.Outputs, dir string) run.Outputs {
 	choose := func(setting, flag string) string {
 		if flag == "" || flag == standardStream {
 			return cmp.Or(flag, setting)
@@ -91,16 +91,16 @@ func withFlags(settings, flags lint.Outputs, dir string) lint.Outputs {
 	outputDir := choose(settings.OutputDir, flags.OutputDir)
 	if settings.OutputDir != "" && outputDir != settings.OutputDir {
 		// Whoever sends the CRDs elsewhere does not expect the committed files to change.
-		settings = lint.Outputs{}
+		settings = run.Outputs{}
 	}
-	return lint.Outputs{
+	return run.Outputs{
 		OutputDir:     outputDir,
 		JSONSchemaDir: choose(settings.JSONSchemaDir, flags.JSONSchemaDir),
 		Reference:     choose(settings.Reference, flags.Reference),
 	}
 }
 
-func (r *run) generateStream(ctx context.Context) error {
+func (r *invocation) generateStream(ctx context.Context) error {
 	result, files, err := r.Generate(ctx)
 	if err := r.concludeBeforeWriting(ctx, r.stderr, result, err); err != nil {
 		return err
@@ -112,7 +112,7 @@ func (r *run) generateStream(ctx context.Context) error {
 	return r.print(ctx, stream.String())
 }
 
-func (r *run) generate(ctx context.Context) error {
+func (r *invocation) generate(ctx context.Context) error {
 	result, folders, err := r.Update(ctx)
 	if len(folders) == 0 {
 		return r.concludeBeforeWriting(ctx, r.stdout, result, err)
@@ -125,7 +125,7 @@ func (r *run) generate(ctx context.Context) error {
 }
 
 // concludeBeforeWriting is conclude, and also says so if the findings stop the writing.
-func (r *run) concludeBeforeWriting(ctx context.Context, w io.Writer, result *report.Report, jobErr error) error {
+func (r *invocation) concludeBeforeWriting(ctx context.Context, w io.Writer, result *report.Report, jobErr error) error {
 	err := r.conclude(ctx, w, result, jobErr)
 	if errors.Is(err, errFindings) {
 		r.note("no CRD was written")

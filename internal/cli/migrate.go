@@ -28,7 +28,7 @@ on standard error, unless --write is given.`,
 		if *write && slices.Contains(paths, manifest.Stdin) {
 			return errors.New("--write cannot replace standard input; leave it out, and redirect the output")
 		}
-		return f.run(nil, func(ctx context.Context, r *run) error {
+		return f.run(nil, func(ctx context.Context, r *invocation) error {
 			result, migrations, err := r.Migrate(ctx, paths, cmd.InOrStdin())
 			switch {
 			case err != nil:

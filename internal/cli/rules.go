@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/run/policy"
 )
 
 func rulesCommand(all rules.Catalog) *cobra.Command {

@@ -9,16 +9,16 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/crdlint/crdlint/internal/lint"
-	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/safefile"
-	"github.com/crdlint/crdlint/internal/task"
+	"github.com/crdlint/crdlint/internal/run"
+	"github.com/crdlint/crdlint/internal/run/policy"
 )
 
-// run is one command at work.
-type run struct {
-	lint.Job
+// invocation is one run of a command: its plan, its flags and its output streams.
+type invocation struct {
+	run.Job
 	flags          *flags
 	stdout, stderr io.Writer
 	progress       *progress
@@ -32,15 +32,15 @@ func (f *flags) withTimeLimit() (context.Context, context.CancelFunc) {
 }
 
 // run resolves the settings, and does a command's work under its time limit.
-func (f *flags) run(packages []string, work func(context.Context, *run) error) error {
+func (f *flags) run(packages []string, work func(context.Context, *invocation) error) error {
 	ctx, cancel := f.withTimeLimit()
 	defer cancel()
 	// The settings, a baseline or a header may be a pipe that never ends.
-	job, err := task.Result(ctx, func() (*lint.Job, error) { return f.job(packages) })
+	job, err := task.Result(ctx, func() (*run.Job, error) { return f.job(packages) })
 	if err != nil {
 		return err
 	}
-	r := &run{Job: *job, flags: f, stdout: f.cmd.OutOrStdout(), stderr: f.cmd.ErrOrStderr()}
+	r := &invocation{Job: *job, flags: f, stdout: f.cmd.OutOrStdout(), stderr: f.cmd.ErrOrStderr()}
 	r.progress = startProgress(r.stderr, isTerminal(r.stderr))
 	defer r.progress.stop()
 	r.Stage = r.progress.set
@@ -48,7 +48,7 @@ func (f *flags) run(packages []string, work func(context.Context, *run) error) e
 }
 
 // conclude writes a report, if there is one, and returns the job's error or else what the report calls for.
-func (r *run) conclude(ctx context.Context, w io.Writer, result *report.Report, jobErr error) error {
+func (r *invocation) conclude(ctx context.Context, w io.Writer, result *report.Report, jobErr error) error {
 	r.progress.stop()
 	if result == nil {
 		return jobErr
@@ -92,13 +92,13 @@ func (r *run) conclude(ctx context.Context, w io.Writer, result *report.Report, 
 }
 
 // note tells the user something on standard error.
-func (r *run) note(format string, args ...any) {
+func (r *invocation) note(format string, args ...any) {
 	r.progress.stop()
 	fmt.Fprintln(r.stderr, report.Printable(fmt.Sprintf(format, args...)))
 }
 
 // print writes content that other programs read byte for byte. A terminal gets it with control characters spelled out.
-func (r *run) print(ctx context.Context, content string) error {
+func (r *invocation) print(ctx context.Context, content string) error {
 	r.progress.stop()
 	if isTerminal(r.stdout) {
 		content = report.Printable(content)

@@ -36,7 +36,7 @@ A test may also have existing, update, updateStatus, stored and strict.`,
 		if err := readsStdinOnce(paths, schemas.crds, []string{schemas.shipped}); err != nil {
 			return err
 		}
-		return f.run(schemas.packages, func(ctx context.Context, r *run) error {
+		return f.run(schemas.packages, func(ctx context.Context, r *invocation) error {
 			result, err := r.Test(ctx, paths, schemas.chosen(), *coverage, cmd.InOrStdin())
 			return r.conclude(ctx, r.stdout, result, err)
 		})

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/lint"
 	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/run"
 )
 
 func validateCommand(all rules.Catalog) *cobra.Command {
@@ -39,11 +39,11 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
 		if err := readsStdinOnce(paths, *old, schemas.crds, []string{schemas.shipped}); err != nil {
 			return err
 		}
-		manifests := lint.Manifests{Paths: paths, Old: *old, Markdown: manifest.NamedMarkdown}
+		manifests := run.Manifests{Paths: paths, Old: *old, Markdown: manifest.NamedMarkdown}
 		if *markdown {
 			manifests.Markdown = manifest.AllMarkdown
 		}
-		return f.run(schemas.packages, func(ctx context.Context, r *run) error {
+		return f.run(schemas.packages, func(ctx context.Context, r *invocation) error {
 			result, err := r.Validate(ctx, manifests, schemas.chosen(), cmd.InOrStdin())
 			return r.conclude(ctx, r.stdout, result, err)
 		})
@@ -66,8 +66,8 @@ func newSchemaFlags(cmd *cobra.Command) *schemaFlags {
 	return s
 }
 
-func (s *schemaFlags) chosen() lint.Schemas {
-	return lint.Schemas{FromAPI: len(s.packages) > 0, CRDs: s.crds, Shipped: s.shipped}
+func (s *schemaFlags) chosen() run.Schemas {
+	return run.Schemas{FromAPI: len(s.packages) > 0, CRDs: s.crds, Shipped: s.shipped}
 }
 
 // readsStdinOnce returns an error if more than one list of paths names standard input.

@@ -12,10 +12,10 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
-	"github.com/crdlint/crdlint/internal/fix"
-	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/emit/fix"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/run/policy"
 )
 
 const fixAll = protocol.CodeActionKindSourceFixAll + "." + serverName

@@ -8,7 +8,7 @@ import (
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
-	"github.com/crdlint/crdlint/internal/task"
+	"github.com/crdlint/crdlint/internal/base/task"
 )
 
 // This file keeps the connection alive, and holds the client to the protocol's order of messages.

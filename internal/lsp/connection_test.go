@@ -10,8 +10,8 @@ import (
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/lsp"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 func TestMessagesOutOfOrderOrMalformed(t *testing.T) {
@@ -39,7 +39,7 @@ func TestMessagesOutOfOrderOrMalformed(t *testing.T) {
 		{hover, `"code":-32600`},
 		{`{"jsonrpc":"2.0","method":"exit"}`, ""},
 	} {
-		linttest.Must(fmt.Fprintf(ours, "Content-Length: %d\r\n\r\n%s", len(step.message), step.message))(t)
+		runtest.Must(fmt.Fprintf(ours, "Content-Length: %d\r\n\r\n%s", len(step.message), step.message))(t)
 		if step.reply == "" {
 			continue
 		}
@@ -62,7 +62,7 @@ func TestAClientGetsOnlyWhatItTakes(t *testing.T) {
 		t.Errorf("got the actions %+v", actions)
 	}
 	at := protocol.TextDocumentPositionParams{TextDocument: e.document(types), Position: found[0].Range.Start}
-	hover := linttest.Must(e.server.Hover(t.Context(), &protocol.HoverParams{TextDocumentPositionParams: at}))(t)
+	hover := runtest.Must(e.server.Hover(t.Context(), &protocol.HoverParams{TextDocumentPositionParams: at}))(t)
 	want := protocol.MarkupContent{Kind: protocol.MarkupKindPlainText, Value: "spec.count in Widget v1, required\n\nformat: int32\ntype: integer"}
 	if got := *hover.Contents.(*protocol.MarkupContent); got != want {
 		t.Errorf("got %q", got)

@@ -11,8 +11,8 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/lsp"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 // editor is a client on the other end of a pipe.
@@ -57,7 +57,7 @@ func start(t *testing.T, dir string, capabilities protocol.ClientCapabilities) *
 	handle := protocol.ClientHandler(e, jsonrpc2.MethodNotFoundHandler)
 	e.conn.Go(t.Context(), func(ctx context.Context, request *jsonrpc2.Request) (any, error) { return handle(ctx, request.Clone()) })
 	e.server = protocol.ServerDispatcher(e.conn)
-	linttest.Must(e.server.Initialize(t.Context(), &protocol.InitializeParams{Capabilities: capabilities}))(t)
+	runtest.Must(e.server.Initialize(t.Context(), &protocol.InitializeParams{Capabilities: capabilities}))(t)
 	e.must(e.server.Initialized(t.Context(), &protocol.InitializedParams{}))
 	return e
 }
@@ -132,7 +132,7 @@ func (e *editor) next(name string) []protocol.Diagnostic {
 
 func (e *editor) actions(name string, at protocol.Range, only ...protocol.CodeActionKind) (all []*protocol.CodeAction) {
 	params := &protocol.CodeActionParams{TextDocument: e.document(name), Range: at, Context: protocol.CodeActionContext{Only: only}}
-	for _, action := range linttest.Must(e.server.CodeAction(e.t.Context(), params))(e.t) {
+	for _, action := range runtest.Must(e.server.CodeAction(e.t.Context(), params))(e.t) {
 		all = append(all, action.(*protocol.CodeAction))
 	}
 	return all

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/crdlint/crdlint/internal/lint"
-	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/task"
+	"github.com/crdlint/crdlint/internal/run"
 )
 
 // checkLimit is the command's default timeout.
@@ -34,7 +34,7 @@ type project struct {
 
 // outcome is a check, and the documents that it saw. Nothing changes it.
 type outcome struct {
-	*lint.Snapshot
+	*run.Snapshot
 	failure   error
 	documents map[string]*document
 }
@@ -87,13 +87,13 @@ func (s *server) projectIn(dir string) *project {
 	return s.projects[dir]
 }
 
-func emptySnapshot() *lint.Snapshot { return &lint.Snapshot{Report: &report.Report{}} }
+func emptySnapshot() *run.Snapshot { return &run.Snapshot{Report: &report.Report{}} }
 
 // keepChecking runs one check at a time, on the newest text. It lets a superseded check finish, since the next reuses
 // its work, but never publishes it.
 func (s *server) keepChecking(life context.Context, p *project) {
 	defer s.board.withdraw(s.life, p)
-	session, told := lint.NewSession(p.dir), ""
+	session, told := run.NewSession(p.dir), ""
 	var checked, refreshed bool
 	for {
 		select {
@@ -143,14 +143,14 @@ func (s *server) settle(p *project, o *outcome) bool {
 }
 
 // check returns a snapshot even if it fails.
-func check(ctx context.Context, session *lint.Session, documents map[string]*document) (*lint.Snapshot, error) {
+func check(ctx context.Context, session *run.Session, documents map[string]*document) (*run.Snapshot, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, checkLimit, errors.New("the check timed out; name fewer packages in .crdlint.yaml"))
 	defer cancel()
 	buffers := load.Overlay{}
 	for file, d := range documents {
 		buffers[file] = d.text
 	}
-	var snapshot *lint.Snapshot
+	var snapshot *run.Snapshot
 	err := task.Guard(func() (err error) {
 		snapshot, err = session.Check(ctx, buffers)
 		return err

@@ -6,7 +6,7 @@ import (
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
-	"github.com/crdlint/crdlint/internal/assist"
+	"github.com/crdlint/crdlint/internal/lsp/assist"
 )
 
 // current returns a document, or nil, with its project's last check, and a channel to wait on if another is due.

@@ -11,7 +11,7 @@ import (
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
-	"github.com/crdlint/crdlint/internal/assist"
+	"github.com/crdlint/crdlint/internal/lsp/assist"
 )
 
 const serverName = "crdlint"

@@ -12,9 +12,9 @@ import (
 	"go.lsp.dev/protocol"
 	"golang.org/x/tools/txtar"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/lsp"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -154,10 +154,10 @@ func TestCompletionAndHover(t *testing.T) {
 	e, text := start(t, healthy(t), protocol.ClientCapabilities{}), source(badList)
 	e.open(types, text)
 	at := protocol.TextDocumentPositionParams{TextDocument: e.document(types), Position: e.await()[0].Range.End}
-	list := linttest.Must(e.server.Completion(t.Context(), &protocol.CompletionParams{TextDocumentPositionParams: at}))(t).(*protocol.CompletionList)
+	list := runtest.Must(e.server.Completion(t.Context(), &protocol.CompletionParams{TextDocumentPositionParams: at}))(t).(*protocol.CompletionList)
 	e.apply(types, list.Items[0].TextEdit.(*protocol.TextEdit))
 	at.Position = protocol.Position{Line: at.Position.Line + 1, Character: 1}
-	hover := linttest.Must(e.server.Hover(t.Context(), &protocol.HoverParams{TextDocumentPositionParams: at}))(t)
+	hover := runtest.Must(e.server.Hover(t.Context(), &protocol.HoverParams{TextDocumentPositionParams: at}))(t)
 	if got := hover.Contents.(*protocol.MarkupContent).Value; !strings.Contains(got, "x-kubernetes-list-type: "+list.Items[0].Label) {
 		t.Errorf("after completing %s, got %s", list.Items[0].Label, got)
 	}

@@ -6,9 +6,9 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/breaking"
+	"github.com/crdlint/crdlint/internal/compare/breaking"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // PlaceChange returns the line of a changed keyword in a CRD, or of the parent of what was removed.

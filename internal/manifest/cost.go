@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // withoutCostEchoes drops the errors about a schema's total cost if one of its rules is over budget alone, since to

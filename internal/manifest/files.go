@@ -13,9 +13,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/crdlint/crdlint/internal/kustomize"
-	"github.com/crdlint/crdlint/internal/safefile"
-	"github.com/crdlint/crdlint/internal/yamldoc"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/kustomize"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
 )
 
 // Stdin is the path that stands for standard input, and stdinName what findings call it.

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/yamldoc"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // findingsOf validates some text against a Gadget with a name, a size and a flag, and lists the findings.

@@ -17,12 +17,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/kustomize"
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/kustomize"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/task"
-	"github.com/crdlint/crdlint/internal/yamldoc"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // Inputs is the objects in some files.

@@ -9,10 +9,10 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/gojson"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/gojson"
 )
 
 // kind is a CRD that objects are validated against, from Go types or from a file.

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/crdlint/crdlint/internal/kustomize"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/kustomize"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/safefile"
 )
 
 // builtSource returns the result of a kustomization file. Its lines are in no file, so findings call it <kustomize DIR>.

@@ -4,33 +4,33 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint"
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/run"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	linttest.Examples(t, manifest.Rules())
+	runtest.Examples(t, manifest.Rules())
 }
 
 func TestLossyMigration(t *testing.T) {
 	t.Parallel()
 	old := manifest.Rules().Select("removed-api")[0].Bad + "\n"
-	job := linttest.JobIn(t, t.TempDir())
+	job := runtest.JobIn(t, t.TempDir())
 	r, _, err := job.Migrate(t.Context(), []string{"-"}, strings.NewReader(old+strings.ReplaceAll(old, "adget", "izmo")))
 	if err != nil {
 		t.Fatal(err)
 	}
-	testkit.Golden(t, testkit.Beside(t, "lossy-migration.golden"), []byte(linttest.Text(t, job, r)))
+	testkit.Golden(t, testkit.Beside(t, "lossy-migration.golden"), []byte(runtest.Text(t, job, r)))
 }
 
 func TestUnreadableObject(t *testing.T) {
 	t.Parallel()
-	job := linttest.JobIn(t, testkit.Module(t, testkit.Fragment("Waits []metav1.Duration `json:\"waits\"`\n// +kubebuilder:default=300\nWeight *int8 `json:\"weight,omitempty\"`")))
+	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment("Waits []metav1.Duration `json:\"waits\"`\n// +kubebuilder:default=300\nWeight *int8 `json:\"weight,omitempty\"`")))
 	const head = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: one}\nspec:\n"
 	objects := head + "  weight: 1\n  waits:\n    - 1h\n    - 1d\n---\n" + head + "  waits: []\n---\n" + head + "  weight: 1\n  waits: [1s]\n"
-	r := linttest.Must(job.Validate(t.Context(), lint.Manifests{Paths: []string{"-"}}, lint.Schemas{}, strings.NewReader(objects)))(t)
-	testkit.Golden(t, testkit.Beside(t, "unreadable-object.golden"), []byte(linttest.Text(t, job, r)))
+	r := runtest.Must(job.Validate(t.Context(), run.Manifests{Paths: []string{"-"}}, run.Schemas{}, strings.NewReader(objects)))(t)
+	testkit.Golden(t, testkit.Beside(t, "unreadable-object.golden"), []byte(runtest.Text(t, job, r)))
 }

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // This file finds the CRDs that migrate cannot reach, so that none stays v1beta1 without a word.

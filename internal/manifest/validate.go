@@ -10,10 +10,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/policy"
+	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/task"
+	"github.com/crdlint/crdlint/internal/run/policy"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // Validation is one run over some inputs.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/kustomize"
+	"github.com/crdlint/crdlint/internal/input/kustomize"
 	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/schemapath"

@@ -4,7 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/crdlint/crdlint/internal/safefile"
+	"github.com/crdlint/crdlint/internal/base/safefile"
 )
 
 // Paths turns the absolute file names of findings into the names that users see.

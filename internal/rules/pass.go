@@ -5,17 +5,17 @@ import (
 	"go/ast"
 	"go/token"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/breaking"
-	"github.com/crdlint/crdlint/internal/config"
-	"github.com/crdlint/crdlint/internal/load"
-	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/schema"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 // Input is all that rules read. Nothing may change it, since they run at the same time.
@@ -25,7 +25,7 @@ type Input struct {
 	// Verdict waits for what the server makes of a kind's CRD.
 	Verdict func(*api.Kind) apiserver.Verdict
 	// Workshop, if it is set, spares the trials the work of an earlier run.
-	Workshop *specimen.Workshop
+	Workshop *solver.Workshop
 	// Repository is the top folder of the project.
 	Repository string
 	// Release is the oldest Kubernetes to support.
@@ -55,7 +55,7 @@ func (in Input) ReleaseForCosts() apiserver.Release {
 type Pass struct {
 	Input
 	// Lab proves what happens to objects.
-	Lab *trial.Lab
+	Lab *prover.Lab
 
 	rule      Rule
 	findings  []report.Finding

@@ -1,9 +1,9 @@
 package rules
 
 import (
+	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/task"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
 )
 
 // Outcome is what some rules have to say, in a fixed order.
@@ -16,7 +16,7 @@ type Outcome struct {
 // Run runs the checks of some rules at the same time.
 func (c Catalog) Run(input Input) (Outcome, error) {
 	passes := make([]*Pass, len(c))
-	lab := trial.NewLab(input.Release, input.Workshop)
+	lab := prover.NewLab(input.Release, input.Workshop)
 	var group task.Group
 	for i, rule := range c {
 		passes[i] = &Pass{Input: input, Lab: lab, rule: rule, seen: map[part]bool{}}

@@ -1,8 +1,8 @@
 package schema
 
 import (
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 // checkConflicts predicts where the generator would stop with "conflicting types in allOf", for which it names no line.

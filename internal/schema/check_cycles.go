@@ -6,8 +6,8 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 // Cycle is the declarations that lead from a type back to itself.

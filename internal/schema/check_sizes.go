@@ -1,6 +1,6 @@
 package schema
 
-import "github.com/crdlint/crdlint/internal/api"
+import "github.com/crdlint/crdlint/internal/model/api"
 
 // The largest schema that is generated. No request could carry more nodes, and the generator would run out of memory.
 const (

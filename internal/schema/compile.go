@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 // Result is what Compile makes of a model.

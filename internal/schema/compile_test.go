@@ -10,8 +10,8 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"sigs.k8s.io/yaml"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
@@ -19,14 +19,14 @@ import (
 // TestCompileLeavesTheModelAlone compiles each case twice from one model.
 func TestCompileLeavesTheModelAlone(t *testing.T) {
 	t.Parallel()
-	projects, replaced := linttest.NewProjects(t), 0
+	projects, replaced := runtest.NewProjects(t), 0
 	for _, c := range testkit.Archives(t, "testdata/cases") {
 		job := projects.Job(t, c.Files)
-		model := linttest.Model(t, job)
+		model := runtest.Model(t, job)
 		before := describeModel(t, model)
 		var outcomes [2]string
 		for i := range outcomes {
-			result := linttest.Must(schema.Compile(t.Context(), model, job.CRDOptions, func(*api.Kind) {}))(t)
+			result := runtest.Must(schema.Compile(t.Context(), model, job.CRDOptions, func(*api.Kind) {}))(t)
 			outcomes[i] = describeResult(t, result)
 			replaced += len(result.Replaced)
 			fails := slices.Contains([]string{"error", "panic"}, c.Header["controller-gen"][0])
@@ -83,7 +83,7 @@ func describeResult(t *testing.T, result *schema.Result) string {
 		fmt.Fprintf(&out, "%T %v\n", fault, result.Position(fault.Place()))
 	}
 	for _, kind := range result.Kinds {
-		out.Write(linttest.Must(yaml.Marshal(kind.CRD))(t))
+		out.Write(runtest.Must(yaml.Marshal(kind.CRD))(t))
 	}
 	return out.String()
 }

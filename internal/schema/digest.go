@@ -6,8 +6,8 @@ import (
 	"go/ast"
 	"io"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 // digest stands for all that the generator reads for a type, and for the types below it. It is zero if the type's schema

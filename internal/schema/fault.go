@@ -1,8 +1,8 @@
 package schema
 
 import (
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 // Fault is something in the Go code on which controller-gen fails, or makes no usable CRD. Each type below is one.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 // A fault in a dependency cannot be mended there. This file moves each to the author's code that brings it in.

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
 
-	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/markers"
-	"github.com/crdlint/crdlint/internal/safefile"
-	"github.com/crdlint/crdlint/internal/suggest"
-	"github.com/crdlint/crdlint/internal/yamldoc"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 // Options are controller-gen's crd options.

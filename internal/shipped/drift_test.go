@@ -6,20 +6,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 // shipping checks today's API against the CRDs of another, after an edit to their text.
-func shipping(t *testing.T, projects *linttest.Projects, today, copied string, edit func(string) string) linttest.Outcome {
+func shipping(t *testing.T, projects *runtest.Projects, today, copied string, edit func(string) string) runtest.Outcome {
 	t.Helper()
 	expand := strings.NewReplacer("%V", "// +kubebuilder:validation:", "‹", "`json:\"", "›", "\"`").Replace
-	released := linttest.Switch(t, projects.Job(t, testkit.Fragment(expand(copied))), nil, []string{"server"})
+	released := runtest.Switch(t, projects.Job(t, testkit.Fragment(expand(copied))), nil, []string{"server"})
 	job := projects.Job(t, testkit.Fragment(expand(today)))
-	job.Shipped, job.Piped = []string{"-"}, []byte(edit(string(linttest.Released(t, released))))
-	r := linttest.Must(job.Check(t.Context()))(t)
-	return linttest.Outcome{Report: r, Text: linttest.Text(t, job, r)}
+	job.Shipped, job.Piped = []string{"-"}, []byte(edit(string(runtest.Released(t, released))))
+	r := runtest.Must(job.Check(t.Context()))(t)
+	return runtest.Outcome{Report: r, Text: runtest.Text(t, job, r)}
 }
 
 func replacing(pattern, with string) func(string) string {
@@ -33,7 +33,7 @@ func TestDrift(t *testing.T) {
 	const status, oneOf = size + "\n\n// +kubebuilder:subresource:status\n" + kind, "%VExactlyOneOf=a;b\ntype WidgetSpec struct {\nA *string ‹a,omitempty›\nB *string ‹b,omitempty›\n}"
 	const approved = "// +groupName=widgets.k8s.io\npackage v1\n" + size
 	same := strings.Clone
-	projects := linttest.NewProjects(t)
+	projects := runtest.NewProjects(t)
 	for name, c := range map[string]struct {
 		today, copied string
 		edit          func(string) string
@@ -84,7 +84,7 @@ func TestAStaleCopyCuresNothing(t *testing.T) {
 	t.Parallel()
 	const size = "Size *int32 ‹size,omitempty›"
 	for _, today := range []string{"// +kubebuilder:default=big\n" + size, size + "\n%VPattern=`(`\nName string ‹name›"} {
-		if got := shipping(t, linttest.NewProjects(t), today, size, strings.Clone); got.Count(report.Error) != 1 {
+		if got := shipping(t, runtest.NewProjects(t), today, size, strings.Clone); got.Count(report.Error) != 1 {
 			t.Errorf("want the error in Go, got:\n%s", got.Text)
 		}
 	}
@@ -92,9 +92,9 @@ func TestAStaleCopyCuresNothing(t *testing.T) {
 
 func TestWording(t *testing.T) {
 	t.Parallel()
-	job := linttest.JobIn(t, testkit.Module(t, testkit.Fragment("")))
-	stale := strings.ReplaceAll(string(linttest.Released(t, job)), "color", "colour")
+	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment("")))
+	stale := strings.ReplaceAll(string(runtest.Released(t, job)), "color", "colour")
 	testkit.Write(t, filepath.Join(job.Paths.Dir, "chart/crds/widgets.yaml"), []byte(stale))
 	job.Shipped = []string{"chart/crds"}
-	testkit.Golden(t, testkit.Beside(t, "shipped-drift.golden"), []byte(linttest.Text(t, job, linttest.Must(job.Check(t.Context()))(t))))
+	testkit.Golden(t, testkit.Beside(t, "shipped-drift.golden"), []byte(runtest.Text(t, job, runtest.Must(job.Check(t.Context()))(t))))
 }

@@ -4,10 +4,8 @@ package catalog
 import (
 	"slices"
 
-	"github.com/crdlint/crdlint/internal/crdtest"
+	"github.com/crdlint/crdlint/internal/emit"
 	"github.com/crdlint/crdlint/internal/manifest"
-	"github.com/crdlint/crdlint/internal/output"
-	"github.com/crdlint/crdlint/internal/policy"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/cel"
 	"github.com/crdlint/crdlint/internal/rules/changes"
@@ -22,12 +20,14 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/server"
 	"github.com/crdlint/crdlint/internal/rules/webhooks"
 	"github.com/crdlint/crdlint/internal/rules/wiring"
+	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/shipped"
+	"github.com/crdlint/crdlint/internal/simulate/crdtest"
 )
 
 // All returns the rules of every command.
 func All() rules.Catalog {
-	return slices.Concat(API(), policy.Rules(), manifest.Rules(), crdtest.Rules(), changes.Rules(), Code(), rules.Catalog{output.DriftRule(), shipped.DriftRule()})
+	return slices.Concat(API(), policy.Rules(), manifest.Rules(), crdtest.Rules(), changes.Rules(), Code(), rules.Catalog{emit.DriftRule(), shipped.DriftRule()})
 }
 
 // API returns the rules of the main check.

@@ -10,15 +10,15 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/config"
-	"github.com/crdlint/crdlint/internal/lint"
-	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
+	"github.com/crdlint/crdlint/internal/run"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -35,11 +35,11 @@ func TestRulesAreDescribed(t *testing.T) {
 	}
 }
 
-// TestEveryRuleIsPinned finds the golden file of each rule's example, which shows that its package runs linttest.Examples.
+// TestEveryRuleIsPinned finds the golden file of each rule's example, which shows that its package runs runtest.Examples.
 func TestEveryRuleIsPinned(t *testing.T) {
 	t.Parallel()
 	for _, rule := range catalog.All() {
-		pinned := linttest.Must(doublestar.Glob(os.DirFS(testkit.Path("internal")), "**/testdata/"+rule.Name+".golden"))(t)
+		pinned := runtest.Must(doublestar.Glob(os.DirFS(testkit.Path("internal")), "**/testdata/"+rule.Name+".golden"))(t)
 		if len(pinned) != 1 && !testkit.Updating() {
 			t.Errorf("%s needs one golden file in the testdata folder beside it, and has %q; give it examples and run make golden", rule.Name, pinned)
 		}
@@ -52,23 +52,23 @@ func TestEveryRuleIsPinned(t *testing.T) {
 func TestGeneratedDocsAreCurrent(t *testing.T) {
 	t.Parallel()
 	testkit.Golden(t, "docs/rules.md", []byte(catalog.All().Markdown()))
-	testkit.Golden(t, "docs/crdlint.schema.json", linttest.Must(config.JSONSchema(catalog.All().Choices()))(t))
+	testkit.Golden(t, "docs/crdlint.schema.json", runtest.Must(config.JSONSchema(catalog.All().Choices()))(t))
 }
 
 // TestOrderMeansNothing runs the rules one by one in a random order, and expects the findings of a usual run.
 func TestOrderMeansNothing(t *testing.T) {
 	t.Parallel()
-	projects, random := linttest.NewProjects(t), rand.New(rand.NewPCG(1, 2))
+	projects, random := runtest.NewProjects(t), rand.New(rand.NewPCG(1, 2))
 	compared := 0
 	for _, c := range testkit.Archives(t, "testdata/cases") {
 		job := projects.Job(t, c.Files)
-		want := linttest.Must(catalog.API().Run(inputOf(t, job)))(t).Findings
+		want := runtest.Must(catalog.API().Run(inputOf(t, job)))(t).Findings
 
 		shuffled, input := catalog.API(), inputOf(t, job)
 		random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 		var got []report.Finding
 		for _, rule := range shuffled {
-			got = append(got, linttest.Must(rules.Catalog{rule}.Run(input))(t).Findings...)
+			got = append(got, runtest.Must(rules.Catalog{rule}.Run(input))(t).Findings...)
 		}
 		got = report.Sort(got)
 		if !reflect.DeepEqual(got, want) {
@@ -82,10 +82,10 @@ func TestOrderMeansNothing(t *testing.T) {
 }
 
 // inputOf compiles a job's API anew.
-func inputOf(t *testing.T, job lint.Job) rules.Input {
+func inputOf(t *testing.T, job run.Job) rules.Input {
 	t.Helper()
 	verdicts := map[*api.Kind]apiserver.Verdict{}
-	result := linttest.Must(schema.Compile(t.Context(), linttest.Model(t, job), job.CRDOptions, func(kind *api.Kind) {
+	result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, job), job.CRDOptions, func(kind *api.Kind) {
 		verdicts[kind] = apiserver.Judge(t.Context(), kind.CRD)
 	}))(t)
 	return rules.Input{Result: result, Release: job.KubeVersion, Verdict: func(kind *api.Kind) apiserver.Verdict { return verdicts[kind] }}

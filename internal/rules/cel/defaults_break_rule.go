@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func defaultsBreakRule() rules.Rule {
@@ -40,7 +40,7 @@ func defaultsBreakRule() rules.Rule {
 	}
 }
 
-func checkDefaults(p *rules.Pass, rule written, site *trial.Site) {
+func checkDefaults(p *rules.Pass, rule written, site *prover.Site) {
 	var defaulted, others []*api.Node
 	for _, value := range rule.Values() {
 		if len(value.Path) == 0 {
@@ -58,16 +58,16 @@ func checkDefaults(p *rules.Pass, rule written, site *trial.Site) {
 	if defaulted == nil || others != nil && rule.Reads != nil {
 		return
 	}
-	var leftOut []specimen.Setting
+	var leftOut []solver.Setting
 	var defaults []string
 	f := rules.Finding{}
 	for _, n := range defaulted {
-		leftOut = append(leftOut, specimen.Setting{Path: n.Path(), Value: specimen.Absent})
+		leftOut = append(leftOut, solver.Setting{Path: n.Path(), Value: solver.Absent})
 		defaults = append(defaults, n.Step.Name+": "+phrase.Abbreviate(string(n.Schema.Default.Raw)))
 		f.Related = append(f.Related, p.Related(p.Locate(n, n.Markers(markers.Default)), "the default of "+n.Step.Name))
 	}
-	prove := func(settings ...specimen.Setting) {
-		sent, answer, _ := site.Solve(func(e specimen.Error) bool { return rule.gave(site, e) }, settings...)
+	prove := func(settings ...solver.Setting) {
+		sent, answer, _ := site.Solve(func(e solver.Error) bool { return rule.gave(site, e) }, settings...)
 		if refusal, refused := rule.refusal(site, answer.Errors); refused {
 			p.Prove(p.PlaceOf(rule.marker), site.Story().User("a user sends", sent).Refused(refusal).Example(), f)
 		}
@@ -81,7 +81,7 @@ func checkDefaults(p *rules.Pass, rule written, site *trial.Site) {
 		if _, possible := site.Around(other.Path()); !possible {
 			f.Message = fmt.Sprintf("the server always fills in %s, so this rule refuses every object that sets %s", report.Series(defaults, "and"), other.Step.Name)
 			f.Hint = "remove the default, and apply it in the controller when no other choice is set"
-			prove(append(slices.Clip(leftOut), specimen.Setting{Path: other.Path(), Value: specimen.Present})...)
+			prove(append(slices.Clip(leftOut), solver.Setting{Path: other.Path(), Value: solver.Present})...)
 		}
 	}
 }

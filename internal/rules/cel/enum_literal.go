@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/celexpr"
+	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/suggest"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/celexpr"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func celEnumLiteral() rules.Rule {
@@ -54,13 +54,13 @@ func checkLiterals(p *rules.Pass, rule written, value *celexpr.Value, literals [
 	}
 	allowed := schemapath.EnumStrings(value.Schema)
 	for _, literal := range literals {
-		if literal == specimen.Zero(value.Schema) || specimen.InEnum(value.Schema, literal) || allowedElsewhere(p, rule, value.Path, literal) {
+		if literal == solver.Zero(value.Schema) || solver.InEnum(value.Schema, literal) || allowedElsewhere(p, rule, value.Path, literal) {
 			continue
 		}
 		text, _ := literal.(string)
 		n := rule.node.Descend(value.Path)
 		f := rules.Finding{
-			Message: fmt.Sprintf("the rule compares %s with %s, which is not in its enum, so the two are never equal", cmp.Or(value.Text, value.Path.String()), trial.JSON(literal)),
+			Message: fmt.Sprintf("the rule compares %s with %s, which is not in its enum, so the two are never equal", cmp.Or(value.Text, value.Path.String()), prover.JSON(literal)),
 			Hint:    "compare it with " + report.Series(phrase.Shorten(schemapath.RawValues(value.Schema.Enum), 8), "or") + "; or drop that part of the rule",
 			Related: p.See(p.Locate(n, n.Markers(markers.Enum)), "the enum"),
 		}
@@ -79,6 +79,6 @@ func allowedElsewhere(p *rules.Pass, rule written, path schemapath.Path, literal
 	d := p.DeclOf(rule.marker)
 	return d.Node == rule.node && slices.ContainsFunc(p.Uses(d), func(use *api.Node) bool {
 		schema := path.In(use.Schema)
-		return schema != nil && (schema.Enum == nil || specimen.InEnum(schema, literal))
+		return schema != nil && (schema.Enum == nil || solver.InEnum(schema, literal))
 	})
 }

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func immutableBypass() rules.Rule {
@@ -52,7 +52,7 @@ func reportBypass(p *rules.Pass, rule written) (reported bool) {
 		return false
 	}
 	for _, removed := range rule.node.Removable() {
-		without := site.Set(stored, removed.Path(), specimen.Absent)
+		without := site.Set(stored, removed.Path(), solver.Absent)
 		between := site.Update(stored, without, site.Path)
 		if between.Errors != nil || site.Update(between.Object, changed, site.Path).Errors != nil {
 			continue
@@ -66,23 +66,23 @@ func reportBypass(p *rules.Pass, rule written) (reported bool) {
 }
 
 // refusedChange finds a stored object, and an update of it that only the rule refuses.
-func refusedChange(rule written, site *trial.Site) (stored, changed apiserver.Object, refusal specimen.Error, ok bool) {
+func refusedChange(rule written, site *prover.Site) (stored, changed apiserver.Object, refusal solver.Error, ok bool) {
 	const mostTried = 3
 	for _, read := range rule.Reads {
 		if read.Old {
 			continue
 		}
 		path := slices.Concat(site.Path, read.Path)
-		values := slices.DeleteFunc(site.Choices(path, rule.Rule, rule.Facts), func(value any) bool { return value == specimen.Absent })
+		values := slices.DeleteFunc(site.Choices(path, rule.Rule, rule.Facts), func(value any) bool { return value == solver.Absent })
 		values = values[:min(len(values), mostTried)]
 		for _, before := range values {
 			// A zero often means unset, and may be replaced on purpose.
-			if schemapath.IsScalar(read.Schema) && specimen.Equal(before, specimen.Zero(read.Schema)) {
+			if schemapath.IsScalar(read.Schema) && solver.Equal(before, solver.Zero(read.Schema)) {
 				continue
 			}
-			sent, answer, accepted := site.Solve(nil, specimen.Setting{Path: path, Value: before})
+			sent, answer, accepted := site.Solve(nil, solver.Setting{Path: path, Value: before})
 			for _, after := range values {
-				if !accepted || specimen.Equal(before, after) {
+				if !accepted || solver.Equal(before, after) {
 					continue
 				}
 				changed = site.Set(sent, path, after)

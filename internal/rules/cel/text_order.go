@@ -10,15 +10,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/celexpr"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/celexpr"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func celTextOrder() rules.Rule {
@@ -78,7 +78,7 @@ func (o ordering) compare(left, right string) (int, bool) {
 }
 
 // texts returns what to try on one side.
-func (o ordering) texts(site *trial.Site, side celexpr.Operand) (texts []string) {
+func (o ordering) texts(site *prover.Site, side celexpr.Operand) (texts []string) {
 	candidates := []any{"9s", "10s", "1s", "2s", "9h", "10h", "1h", "1ms"}
 	if o.isQuantity() {
 		candidates = []any{"9Gi", "10Gi", "1Gi", "2Gi", "9Ti", "10Ti", "500m", "1m"}
@@ -95,7 +95,7 @@ func (o ordering) texts(site *trial.Site, side celexpr.Operand) (texts []string)
 }
 
 // misjudged shows two values that the rule treats otherwise than another two, though their sizes are in the same order.
-func (o ordering) misjudged(site *trial.Site) *report.Example {
+func (o ordering) misjudged(site *prover.Site) *report.Example {
 	if site == nil {
 		return nil
 	}
@@ -140,18 +140,18 @@ func (o ordering) misjudged(site *trial.Site) *report.Example {
 }
 
 // try writes a pair of values. It returns no example if the server refuses them for another reason than the rule.
-func (o ordering) try(site *trial.Site, pair [2]string, others []specimen.Setting) (shown *report.Example, refused bool) {
-	var now, before []specimen.Setting
+func (o ordering) try(site *prover.Site, pair [2]string, others []solver.Setting) (shown *report.Example, refused bool) {
+	var now, before []solver.Setting
 	for i, side := range []celexpr.Operand{o.Left, o.Right} {
 		switch {
 		case side.Value == nil:
 		case side.Value.Old:
-			before = append(before, specimen.Setting{Path: slices.Concat(site.Path, side.Value.Path), Value: pair[i]})
+			before = append(before, solver.Setting{Path: slices.Concat(site.Path, side.Value.Path), Value: pair[i]})
 		default:
-			now = append(now, specimen.Setting{Path: slices.Concat(site.Path, side.Value.Path), Value: pair[i]})
+			now = append(now, solver.Setting{Path: slices.Concat(site.Path, side.Value.Path), Value: pair[i]})
 		}
 	}
-	sent, answer, ok := site.Solve(func(e specimen.Error) bool { return o.rule.gave(site, e) }, slices.Concat(now, others, before)...)
+	sent, answer, ok := site.Solve(func(e solver.Error) bool { return o.rule.gave(site, e) }, slices.Concat(now, others, before)...)
 	if !ok {
 		return nil, false
 	}

@@ -9,16 +9,16 @@ import (
 
 	apiservercel "k8s.io/apiserver/pkg/cel"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/celexpr"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/celexpr"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func celUnguarded() rules.Rule {
@@ -118,7 +118,7 @@ func findMissingKey(p *rules.Pass, rule written, reads []unguardedRead, zeroPass
 	for _, read := range reads {
 		t := keyTrial{rule, site, read, zeroPasses}
 		for _, others := range rule.variations(site, read.optional.Path) {
-			settings := append([]specimen.Setting{{Path: slices.Concat(site.Path, read.optional.Path), Value: specimen.Absent}}, others...)
+			settings := append([]solver.Setting{{Path: slices.Concat(site.Path, read.optional.Path), Value: solver.Absent}}, others...)
 			if around == nil || !t.holdsFor(site.With(around, settings...)) {
 				continue
 			}
@@ -132,37 +132,37 @@ func findMissingKey(p *rules.Pass, rule written, reads []unguardedRead, zeroPass
 
 type keyTrial struct {
 	rule       written
-	site       *trial.Site
+	site       *prover.Site
 	read       unguardedRead
 	zeroPasses bool
 }
 
 // holdsFor runs only the rules, since the rest of the object need not be valid yet.
 func (t keyTrial) holdsFor(object apiserver.Object) bool {
-	if _, missed := t.rule.refusal(t.site, slices.DeleteFunc(t.ruleErrors(object), func(e specimen.Error) bool { return !t.misses(e) })); !missed || !t.zeroPasses {
+	if _, missed := t.rule.refusal(t.site, slices.DeleteFunc(t.ruleErrors(object), func(e solver.Error) bool { return !t.misses(e) })); !missed || !t.zeroPasses {
 		return missed
 	}
-	zero := specimen.Zero(t.read.Schema)
-	return zero != nil && t.site.Fits(t.read.Schema, zero) && !slices.ContainsFunc(t.ruleErrors(t.site.Set(object, slices.Concat(t.site.Path, t.read.Path), zero)), func(e specimen.Error) bool {
+	zero := solver.Zero(t.read.Schema)
+	return zero != nil && t.site.Fits(t.read.Schema, zero) && !slices.ContainsFunc(t.ruleErrors(t.site.Set(object, slices.Concat(t.site.Path, t.read.Path), zero)), func(e solver.Error) bool {
 		return t.rule.gave(t.site, e)
 	})
 }
 
-func (t keyTrial) ruleErrors(object apiserver.Object) []specimen.Error {
+func (t keyTrial) ruleErrors(object apiserver.Object) []solver.Error {
 	if t.rule.onlyOnUpdate() {
 		return t.site.RuleErrors(object, object)
 	}
 	return t.site.RuleErrors(nil, object)
 }
 
-func (t keyTrial) misses(e specimen.Error) bool {
+func (t keyTrial) misses(e solver.Error) bool {
 	name, key := t.read.optional.Path[len(t.read.optional.Path)-1].Name, e.MissingKey()
 	unescaped, _ := apiservercel.Unescape(key)
 	return key == name || unescaped == name
 }
 
 // confirm makes the rest of the object valid, and takes the server's own steps.
-func (t keyTrial) confirm(settings []specimen.Setting) *report.Example {
+func (t keyTrial) confirm(settings []solver.Setting) *report.Example {
 	sent, answer, ok := t.site.Solve(t.misses, settings...)
 	if !ok || !t.holdsFor(sent) {
 		return nil
@@ -175,7 +175,7 @@ func (t keyTrial) confirm(settings []specimen.Setting) *report.Example {
 		story.User("a user sends", sent)
 	}
 	refusal, refused := t.rule.refusal(t.site, answer.Errors)
-	if !refused || slices.ContainsFunc(answer.Errors, func(e specimen.Error) bool { return !t.misses(e) }) {
+	if !refused || slices.ContainsFunc(answer.Errors, func(e solver.Error) bool { return !t.misses(e) }) {
 		return nil
 	}
 	return story.Refused(refusal).Example()

@@ -7,14 +7,14 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/celexpr"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/celexpr"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 // written is a CEL rule that one of the author's markers makes, at one node.
@@ -54,17 +54,17 @@ func ruleAt(m *markers.Marker, n *api.Node) (written, bool) {
 }
 
 // gave reports whether an error may be the rule's.
-func (w written) gave(site *trial.Site, e specimen.Error) bool {
+func (w written) gave(site *prover.Site, e solver.Error) bool {
 	path, indexes := site.RulesBehind(e)
 	return slices.Equal(path, site.Path) && slices.Contains(indexes, w.index)
 }
 
 // refusal returns the rule's own error among some.
-func (w written) refusal(site *trial.Site, errs []specimen.Error) (specimen.Error, bool) {
-	if i := slices.IndexFunc(errs, func(e specimen.Error) bool { return w.gave(site, e) }); i >= 0 {
+func (w written) refusal(site *prover.Site, errs []solver.Error) (solver.Error, bool) {
+	if i := slices.IndexFunc(errs, func(e solver.Error) bool { return w.gave(site, e) }); i >= 0 {
 		return errs[i], true
 	}
-	return specimen.Error{}, false
+	return solver.Error{}, false
 }
 
 // onlyOnUpdate reports whether the server skips the rule on a create.
@@ -72,9 +72,9 @@ func (w written) onlyOnUpdate() bool { return w.Transition && !ptr.Deref(w.Optio
 
 // variations returns settings for the values that the rule looks at, besides some that are taken: first none, then
 // each single change, then pairs.
-func (w written) variations(site *trial.Site, taken ...schemapath.Path) [][]specimen.Setting {
+func (w written) variations(site *prover.Site, taken ...schemapath.Path) [][]solver.Setting {
 	const most = 150
-	var singles []specimen.Setting
+	var singles []solver.Setting
 	taken = slices.Clip(taken)
 	// A value that holds another is not varied, or it would undo that one.
 	values := w.Values()
@@ -86,17 +86,17 @@ func (w written) variations(site *trial.Site, taken ...schemapath.Path) [][]spec
 		taken = append(taken, value.Path)
 		path := slices.Concat(site.Path, value.Path)
 		for _, choice := range site.Choices(path, w.Rule, w.Facts) {
-			singles = append(singles, specimen.Setting{Path: path, Value: choice})
+			singles = append(singles, solver.Setting{Path: path, Value: choice})
 		}
 	}
-	all := [][]specimen.Setting{nil}
+	all := [][]solver.Setting{nil}
 	for _, single := range singles {
-		all = append(all, []specimen.Setting{single})
+		all = append(all, []solver.Setting{single})
 	}
 	for i, first := range singles {
 		for _, second := range singles[i+1:] {
 			if len(all) < most && !slices.Equal(first.Path, second.Path) {
-				all = append(all, []specimen.Setting{first, second})
+				all = append(all, []solver.Setting{first, second})
 			}
 		}
 	}

@@ -4,7 +4,7 @@ package changes
 import (
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/breaking"
+	"github.com/crdlint/crdlint/internal/compare/breaking"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/example"

@@ -6,20 +6,20 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/rules/changes"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	linttest.Examples(t, changes.Rules())
+	runtest.Examples(t, changes.Rules())
 }
 
 // TestPlaces pins where the findings on many changes at once land, and their words.
 func TestPlaces(t *testing.T) {
 	t.Parallel()
-	projects := linttest.NewProjects(t)
+	projects := runtest.NewProjects(t)
 	for _, a := range testkit.Archives(t, testkit.Beside(t, "places")) {
 		t.Run(a.Name, func(t *testing.T) {
 			t.Parallel()

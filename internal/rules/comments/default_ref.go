@@ -7,13 +7,13 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 // This file holds the part of marker-no-effect that is about +default=ref(Constant).
@@ -39,11 +39,11 @@ func checkDefaultRef(p *rules.Pass, f *api.Field) {
 		finding.Message, stale = "the generator does not look up ref(), so the default of "+f.Name+" is that very text", edit.Remove(m)
 	}
 	if value := constantValue(p, cmp.Or(ref[1], f.Pkg.PkgPath), ref[2]); value != nil {
-		line := "+kubebuilder:default=" + trial.JSON(value)
+		line := "+kubebuilder:default=" + prover.JSON(value)
 		finding.Hint = "write " + line
 		switch {
-		case f.OmitsFalseOrZero() && !specimen.Equal(value, specimen.Zero(f.Node.Schema)):
-			finding.Hint += ", and make the field a pointer, or the default would replace a user's " + trial.JSON(specimen.Zero(f.Node.Schema))
+		case f.OmitsFalseOrZero() && !solver.Equal(value, solver.Zero(f.Node.Schema)):
+			finding.Hint += ", and make the field a pointer, or the default would replace a user's " + prover.JSON(solver.Zero(f.Node.Schema))
 		case apiserver.Fits(f.Node.Schema, value, p.Release):
 			finding.Fix = edit.Unsafe("gives the CRD that default", stale, edit.Add(&f.Decl, line))
 		}

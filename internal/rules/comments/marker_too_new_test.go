@@ -3,13 +3,13 @@ package comments_test
 import (
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 func TestMarkersOfLaterReleases(t *testing.T) {
 	t.Parallel()
-	projects := linttest.NewProjects(t)
+	projects := runtest.NewProjects(t)
 	for _, c := range []struct {
 		release, code string
 		want          int
@@ -26,8 +26,8 @@ func TestMarkersOfLaterReleases(t *testing.T) {
 	} {
 		job := projects.Job(t, testkit.Fragment(c.code))
 		job.Generator.Release = c.release
-		if r := linttest.Must(job.Check(t.Context()))(t); linttest.Count(r, "marker-too-new") != c.want {
-			t.Errorf("under %q, want %d for:\n%s\ngot:\n%s", c.release, c.want, c.code, linttest.Text(t, job, r))
+		if r := runtest.Must(job.Check(t.Context()))(t); runtest.Count(r, "marker-too-new") != c.want {
+			t.Errorf("under %q, want %d for:\n%s\ngot:\n%s", c.release, c.want, c.code, runtest.Text(t, job, r))
 		}
 	}
 }

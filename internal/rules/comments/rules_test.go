@@ -3,11 +3,11 @@ package comments_test
 import (
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/rules/comments"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	linttest.Examples(t, comments.Rules())
+	runtest.Examples(t, comments.Rules())
 }

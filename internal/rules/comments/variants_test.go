@@ -3,13 +3,13 @@ package comments_test
 import (
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 func TestOnlyMarkersThatMatter(t *testing.T) {
 	t.Parallel()
-	linttest.Variants(t, []linttest.Variant{
+	runtest.Variants(t, []runtest.Variant{
 		{"optional on a required field", "// +Optional\nNote string ‹note›", "marker-typo"},
 		{"required on a required field", "// +Required\nNote string ‹note›", ""},
 		{"a bound that is there", "%VMaxlength=8\n%VMaxLength=8\nNote string ‹note›", ""},

@@ -6,16 +6,16 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func constraintType() rules.Rule {
@@ -81,9 +81,9 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 	switch {
 	case len(wrong) == 0:
 	case actual == "array" || actual == "object":
-		var held any = map[string]any{"a": specimen.Decode([]byte(wrong[0]))}
+		var held any = map[string]any{"a": solver.Decode([]byte(wrong[0]))}
 		if actual == "array" {
-			held = []any{specimen.Decode([]byte(wrong[0]))}
+			held = []any{solver.Decode([]byte(wrong[0]))}
 		}
 		p.Prove(p.PlaceOf(m), p.Lab.At(n).Refuses(held), forItems(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.AType(actual))))
 	default:
@@ -104,7 +104,7 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 				f.Hint, f.Fix = "use "+text, edit.Unsafe("makes the CRD accept these values", edit.Rewrite(m, text))
 			}
 		}
-		p.Prove(p.PlaceOf(m), p.Lab.At(n).Refuses(specimen.Decode([]byte(wrong[0]))), f)
+		p.Prove(p.PlaceOf(m), p.Lab.At(n).Refuses(solver.Decode([]byte(wrong[0]))), f)
 	}
 }
 
@@ -133,12 +133,12 @@ func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 		Hint:    "remove the marker, or change the Go type",
 		Fix:     edit.Unsafe("removes the marker, so the CRD accepts what Go writes instead", edit.Remove(m)),
 	}
-	shown := p.Lab.At(n).Refuses(specimen.Zero(&schemapath.Schema{Type: wire}))
+	shown := p.Lab.At(n).Refuses(solver.Zero(&schemapath.Schema{Type: wire}))
 	if wire == "number" {
 		shown = p.Lab.At(n).Refuses(1.5)
 	}
 	if marked == "number" && wire == "integer" {
-		shown = p.Lab.At(n).RoundTrip(1.5).Shows(trial.Unreadable)
+		shown = p.Lab.At(n).RoundTrip(1.5).Shows(prover.Unreadable)
 		f.Message = "the schema accepts fractions here, which Go cannot decode into an integer, so one such object stops every client that lists them"
 	}
 	if d.Markers.Has(markers.Schemaless) && (wire != "array" || !schemapath.KeepsUnknown(n.Schema)) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
@@ -15,8 +15,8 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func enumIncomplete() rules.Rule {
@@ -75,16 +75,16 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 	}
 	// An enum of which no value is a constant is miswritten, which other rules report.
 	constants := t.Constants()
-	if m == nil || !slices.ContainsFunc(constants, func(c api.Constant) bool { return specimen.InEnum(n.Schema, c.Value) }) {
+	if m == nil || !slices.ContainsFunc(constants, func(c api.Constant) bool { return solver.InEnum(n.Schema, c.Value) }) {
 		return
 	}
 	var missing []api.Constant
 	var names, values []string
 	for _, c := range constants {
 		accepts := func(use *api.Node) bool {
-			return use.Schema.Enum == nil || specimen.InEnum(use.Schema, c.Value)
+			return use.Schema.Enum == nil || solver.InEnum(use.Schema, c.Value)
 		}
-		isInUse := c.Value != specimen.Zero(n.Schema) && c.Name.IsExported() && !strings.Contains(c.Comment, "Deprecated")
+		isInUse := c.Value != solver.Zero(n.Schema) && c.Name.IsExported() && !strings.Contains(c.Comment, "Deprecated")
 		if isInUse && !slices.ContainsFunc(uses, accepts) && !slices.Contains(values, markers.EnumValue(c.Value)) {
 			missing, names, values = append(missing, c), append(names, c.Name.Name), append(values, markers.EnumValue(c.Value))
 		}
@@ -93,7 +93,7 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 		return
 	}
 	f := rules.Finding{
-		Message: fmt.Sprintf("the enum lacks the value of %s, so the server refuses %s from Go", report.Series(phrase.Shorten(names, 3), "and"), trial.JSON(missing[0].Value)),
+		Message: fmt.Sprintf("the enum lacks the value of %s, so the server refuses %s from Go", report.Series(phrase.Shorten(names, 3), "and"), prover.JSON(missing[0].Value)),
 		Hint:    "add " + strings.Join(values, ";") + " to it; or, if Go never sends that, give the constant another type",
 		Related: p.See(t.PlaceOf(missing[0].Name), "the constant"),
 	}

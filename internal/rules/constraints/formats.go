@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/suggest"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func unknownFormat() rules.Rule {
@@ -100,12 +100,12 @@ func quotedValue() rules.Rule {
 }
 
 // showQuotes tries the value, or for a pattern a value, that the marker was meant to have.
-func showQuotes(site *trial.Site, keyword markers.Keyword, meant string) *report.Example {
+func showQuotes(site *prover.Site, keyword markers.Keyword, meant string) *report.Example {
 	switch keyword {
 	case markers.Default:
-		return site.Alters(specimen.Absent)
+		return site.Alters(solver.Absent)
 	case markers.Pattern:
-		return site.Refuses(append(specimen.Matching(meant, 1), "a")[0])
+		return site.Refuses(append(solver.Matching(meant, 1), "a")[0])
 	}
 	return site.Refuses(meant)
 }

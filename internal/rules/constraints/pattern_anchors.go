@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func patternAnchors() rules.Rule {
@@ -57,10 +57,10 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 	switch {
 	case anchorsAreSplit(branches) && !prefixOrSuffix.MatchString(pattern):
 		problem = "| binds more loosely than ^ and $, so each alternative has only one of them, and other text may stand beside it"
-		for _, text := range specimen.Matching(branches[0], 1) {
+		for _, text := range solver.Matching(branches[0], 1) {
 			strays = append(strays, text+junk)
 		}
-		for _, text := range specimen.Matching(branches[len(branches)-1], 1) {
+		for _, text := range solver.Matching(branches[len(branches)-1], 1) {
 			strays = append(strays, junk+text)
 		}
 	case matchesNothingAt(tree, syntax.OpBeginText) || matchesNothingAt(tree, syntax.OpEndText):
@@ -143,7 +143,7 @@ func takesDefault(pattern string, schema *schemapath.Schema) bool {
 	if schema.Default == nil {
 		return true
 	}
-	text, _ := specimen.Decode(schema.Default.Raw).(string)
+	text, _ := solver.Decode(schema.Default.Raw).(string)
 	matches, _ := regexp.MatchString(pattern, text) // the caller has compiled it
 	return matches
 }

@@ -7,11 +7,11 @@ import (
 	"go/types"
 	"math"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // reportOutOfRange reports the numbers in markers that do not fit the format of their field. It does so for an older

@@ -3,11 +3,11 @@ package constraints_test
 import (
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/rules/constraints"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	linttest.Examples(t, constraints.Rules())
+	runtest.Examples(t, constraints.Rules())
 }

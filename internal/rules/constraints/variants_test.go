@@ -3,27 +3,27 @@ package constraints_test
 import (
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 func TestPatterns(t *testing.T) {
 	t.Parallel()
-	var variants []linttest.Variant
+	var variants []runtest.Variant
 	for pattern, want := range map[string]string{
 		`^a|b|c$`: "pattern-anchors", `^[|a]|(b|c)$`: "pattern-anchors", `[a-z]*`: "pattern-anchors", `^[a-z]*`: "pattern-anchors", `(a|b)?$`: "pattern-anchors",
 		`(?i)^yes|no$`: "pattern-anchors", `^file://|\.git$`: "", `^(a|b)$`: "", `^a$|^b$`: "", `^a|^b$`: "", `^$|\.yaml$`: "", `^a\|b$`: "", `.*`: "", `^.*$`: "", `[a-z]+`: "", `^[a-z]*$`: "", `(^a$)|(^b$)`: "",
 	} {
-		variants = append(variants, linttest.Variant{pattern, "%VPattern=`" + pattern + "`\nName string ‹name›", want})
+		variants = append(variants, runtest.Variant{pattern, "%VPattern=`" + pattern + "`\nName string ‹name›", want})
 	}
-	linttest.Variants(t, variants)
+	runtest.Variants(t, variants)
 }
 
 func TestEnumsAndSets(t *testing.T) {
 	t.Parallel()
 	const stages = "type Stage string\n\nconst (\nQueued Stage = \"Queued\"\nDone Stage = \"Done\"\n)"
-	linttest.Variants(t, []linttest.Variant{
+	runtest.Variants(t, []runtest.Variant{
 		{"a type's enum", "Stage Stage ‹stage›\n\n%VEnum=Queued\n" + stages, "enum-incomplete"},
 		{"a list's items", "Stages []Stage ‹stages›\n\n%VEnum=Queued\n" + stages, "enum-incomplete"},
 		{"a subset in the spec", "%VEnum=Queued\nStage Stage ‹stage›\n\n" + stages, ""},
@@ -39,7 +39,7 @@ func TestEnumsAndSets(t *testing.T) {
 func TestRanges(t *testing.T) {
 	t.Parallel()
 	const full = "%VMinimum=0\n%VMaximum=4294967295\n"
-	linttest.Variants(t, []linttest.Variant{
+	runtest.Variants(t, []runtest.Variant{
 		{"a uint32", full + "ASN uint32 ‹asn›", "impossible-bounds"},
 		{"a uint32 with the advised format", full + "%VFormat=int64\nASN uint32 ‹asn›", ""},
 		{"a named type", "ASN ASN ‹asn›\n\n" + full + "type ASN uint32", "impossible-bounds"},

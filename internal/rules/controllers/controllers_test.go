@@ -6,32 +6,32 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/rules/controllers"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	linttest.Examples(t, controllers.Rules())
+	runtest.Examples(t, controllers.Rules())
 }
 
 func TestLines(t *testing.T) {
 	t.Parallel()
-	linttest.Lines(t)
+	runtest.Lines(t)
 }
 
 func TestOptionalDerefIsBounded(t *testing.T) {
 	t.Parallel()
 	for layers, isCutShort := range map[int]bool{5: false, 12: true} {
-		job := linttest.JobIn(t, testkit.ControllerModule(t, []txtar.File{
+		job := runtest.JobIn(t, testkit.ControllerModule(t, []txtar.File{
 			{Name: "v1/types.go", Data: testkit.Read(t, testkit.Path("testdata/module-runtime/api.txt"))},
 			{Name: "control/widget.go", Data: []byte(testkit.LayersOfHelpers(layers, "println(*w.Spec.Size)"))},
 		}))
-		r := linttest.Must(job.Controllers(t.Context()))(t)
+		r := runtest.Must(job.Controllers(t.Context()))(t)
 		hasNote := len(r.Notes) == 1 && strings.Contains(r.Notes[0], "optional-deref: the search was cut short in example.com/widgets/control.Reconciler.Reconcile")
-		if isFound := linttest.Count(r, "optional-deref") == 1; hasNote != isCutShort || r.Summary.Incomplete != isCutShort || isFound == isCutShort {
-			t.Errorf("%d layers: got the notes %q and:\n%s", layers, r.Notes, linttest.Text(t, job, r))
+		if isFound := runtest.Count(r, "optional-deref") == 1; hasNote != isCutShort || r.Summary.Incomplete != isCutShort || isFound == isCutShort {
+			t.Errorf("%d layers: got the notes %q and:\n%s", layers, r.Notes, runtest.Text(t, job, r))
 		}
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/crdlint/crdlint/internal/flow"
-	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/model/flow"
+	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
 // searchBudget bounds the time and the memory of the search from one entry, which can grow exponentially with the depth of

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/crdlint/crdlint/internal/flow"
+	"github.com/crdlint/crdlint/internal/model/flow"
 )
 
 // term says whether a value is set: true, not nil, not zero or not empty. It is a constant, or else stands or falls

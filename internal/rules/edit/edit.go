@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/report"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 var jsonPair = regexp.MustCompile(`(?:^|\s)(json:"(?:[^"\\]|\\.)*")`)

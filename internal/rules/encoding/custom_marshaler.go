@@ -5,15 +5,15 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
 )
 
 func customMarshaler() rules.Rule {
@@ -59,7 +59,7 @@ func checkBorrowedSchema(p *rules.Pass, d *api.Decl) {
 	}
 	switch source := leaf.Type; {
 	case source.Is("encoding/json", "Number") && (d.Field == nil || !d.Field.Tag.Has("string")) && d.Markers.Written(markers.Type) == nil:
-		p.Prove(d.PlaceOf(leaf.Syntax), p.Lab.At(d.Node.Leaf()).RoundTrip("1").Shows(trial.Refused), rules.Finding{
+		p.Prove(d.PlaceOf(leaf.Syntax), p.Lab.At(d.Node.Leaf()).RoundTrip("1").Shows(prover.Refused), rules.Finding{
 			Message: "Go writes a json.Number as a number, but the schema says a string, so the server refuses objects from Go",
 			Hint:    "use int64 or string",
 		})

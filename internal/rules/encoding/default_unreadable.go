@@ -13,8 +13,8 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func defaultUnreadable() rules.Rule {
@@ -30,19 +30,19 @@ func defaultUnreadable() rules.Rule {
 		Check: func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				m, written := f.Markers.Get(markers.Default), f.Node.Schema.Default
-				if m == nil || written == nil || p.Lab.Go.RoundTrip(f.GoType(), specimen.Decode(written.Raw)).Failures == nil {
+				if m == nil || written == nil || p.Lab.Go.RoundTrip(f.GoType(), solver.Decode(written.Raw)).Failures == nil {
 					continue
 				}
 				finding := rules.Finding{
 					Message: fmt.Sprintf("Go cannot decode the default %s, so an object that leaves out %s stops every Go client that lists the kind", phrase.Abbreviate(string(written.Raw)), f.JSONName),
 					Hint:    "choose a default that fits " + types.ExprString(f.Written()),
 				}
-				text, _ := specimen.Decode(written.Raw).(string)
+				text, _ := solver.Decode(written.Raw).(string)
 				if length, err := strfmt.ParseDuration(text); err == nil && f.Expr.IsDuration() && f.Node.Schema.Pattern == "" {
 					line := m.Head() + "=" + strconv.Quote(length.String())
 					finding.Hint, finding.Fix = "write "+line+", since Go's largest unit is the hour", edit.Unsafe("changes the spelling of the default", edit.Rewrite(m, line))
 				}
-				p.Prove(p.PlaceOf(m), p.Lab.At(f.Node).RoundTrip(specimen.Absent).Shows(trial.Unreadable), finding)
+				p.Prove(p.PlaceOf(m), p.Lab.At(f.Node).RoundTrip(solver.Absent).Shows(prover.Unreadable), finding)
 			}
 		},
 	}

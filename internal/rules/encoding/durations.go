@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/walk"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 // goDuration takes all that Go writes for a duration that is not negative, and nothing that it cannot parse.
@@ -87,7 +87,7 @@ func unreadableDuration(p *rules.Pass, n *api.Node) *report.Example {
 		if text == "" || p.Lab.Go.RoundTrip(n.Expr.Go, text).Failures == nil {
 			continue
 		}
-		if shown := site.RoundTrip(text).Shows(trial.Unreadable); shown != nil {
+		if shown := site.RoundTrip(text).Shows(prover.Unreadable); shown != nil {
 			return shown
 		}
 	}
@@ -127,7 +127,7 @@ func defaultsAt(n *api.Node) (texts []string) {
 		if above.Schema.Default == nil {
 			continue
 		}
-		if text, ok := specimen.Get(specimen.Decode(above.Schema.Default.Raw), n.Path()[len(above.Path()):]).(string); ok {
+		if text, ok := solver.Get(solver.Decode(above.Schema.Default.Raw), n.Path()[len(above.Path()):]).(string); ok {
 			texts = append(texts, text)
 		}
 	}

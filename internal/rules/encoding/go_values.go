@@ -5,14 +5,14 @@ import (
 	"go/types"
 	"math"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
 )
 
 // isUint8Slice reports whether the schema has a list where Go writes base64.
@@ -89,5 +89,5 @@ func reportUnsigned(p *rules.Pass, f *api.Field, n *api.Node) {
 			finding.Fix = edit.Unsafe(effect, edit.Add(d, lines...))
 		}
 	}
-	p.Prove(d.Place(), p.Lab.At(n).RoundTrip(int64(-1)).Shows(trial.Unreadable), finding)
+	p.Prove(d.Place(), p.Lab.At(n).RoundTrip(int64(-1)).Shows(prover.Unreadable), finding)
 }

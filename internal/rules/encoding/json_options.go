@@ -9,17 +9,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/gojson"
+	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/suggest"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/gojson"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func jsonString() rules.Rule {
@@ -89,7 +89,7 @@ func jsonInline() rules.Rule {
 }
 
 // siteOf returns where a value of a field shows. For an inline one, that is the first thing that it adds to its parent.
-func siteOf(p *rules.Pass, f *api.Field) *trial.Site {
+func siteOf(p *rules.Pass, f *api.Field) *prover.Site {
 	if !f.Inline() {
 		return p.Lab.At(f.Node)
 	}
@@ -136,7 +136,7 @@ func checkTagSyntax(p *rules.Pass, f *api.Field) {
 			if meant := suggest.Within(strings.TrimSpace(option), []string{"omitempty", "omitzero"}, 2); meant != "" {
 				finding := mend(fmt.Sprintf("%q is no option, so %s is required", option, f.Name),
 					strings.Replace(f.Tag.Value, ","+option, ","+meant, 1), "makes the field optional, and Go then omits empty values")
-				finding.Example = p.Lab.At(f.Node).Refuses(specimen.Absent)
+				finding.Example = p.Lab.At(f.Node).Refuses(solver.Absent)
 				p.ReportOnce(f.TagPlace(), finding)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 func methodBody(t *api.Type, method token.Pos) *ast.BlockStmt {

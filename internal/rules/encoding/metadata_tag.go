@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/example"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func metadataTag() rules.Rule {
@@ -42,7 +42,7 @@ func mistaggedMetadata(f *api.Field) bool {
 // namelessCreate shows that the server misses the name of an object from Go.
 func namelessCreate(p *rules.Pass, v *api.Version) *report.Example {
 	site := p.Lab.At(v.Root)
-	named, _, ok := site.Keep(specimen.Present)
+	named, _, ok := site.Keep(solver.Present)
 	if !ok {
 		return nil
 	}

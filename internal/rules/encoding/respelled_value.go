@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/celexpr"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/walk"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/celexpr"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func respelledValue() rules.Rule {
@@ -44,12 +44,12 @@ func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 		site := p.Lab.At(use.Leaf())
 		for _, value := range slices.Concat(spellings, site.Samples()) {
 			trip := site.RoundTrip(value)
-			if trip.Fate != trial.Refused || isPassedOver(p, site, trip.Refusal) {
+			if trip.Fate != prover.Refused || isPassedOver(p, site, trip.Refusal) {
 				continue
 			}
 			m := site.MarkerBehind(trip.Refusal)
 			finding := rules.Finding{
-				Message: fmt.Sprintf("Go writes %s back as %s, which the server refuses for %s", trial.JSON(value), trial.JSON(trip.Sent), f.Name),
+				Message: fmt.Sprintf("Go writes %s back as %s, which the server refuses for %s", prover.JSON(value), prover.JSON(trip.Sent), f.Name),
 				Hint:    "let the field take Go's spelling too, and put any bounds in a rule on " + site.Node.Measured("self"),
 			}
 			at := p.Locate(site.Node, site.Node.Markers(markers.Keyword(trip.Refusal.Keyword)))
@@ -73,22 +73,22 @@ func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 
 // checkDefaultSpelling covers a rule that compares a whole parent too: every object that leaves the field out is
 // affected, and a marker can mend it.
-func checkDefaultSpelling(p *rules.Pass, f *api.Field, site *trial.Site) {
+func checkDefaultSpelling(p *rules.Pass, f *api.Field, site *prover.Site) {
 	if site.Node.Schema.Default == nil {
 		return
 	}
-	value := specimen.Decode(site.Node.Schema.Default.Raw)
-	if trip := site.RoundTrip(value); trip.Fate == trial.Refused && trip.Sent != nil {
+	value := solver.Decode(site.Node.Schema.Default.Raw)
+	if trip := site.RoundTrip(value); trip.Fate == prover.Refused && trip.Sent != nil {
 		p.Prove(p.Locate(site.Node, site.Node.Markers(markers.Default)), trip.Example, rules.Finding{
-			Message: fmt.Sprintf("Go writes the default %s back as %s, which the server refuses for %s", trial.JSON(value), trial.JSON(trip.Sent), f.Name),
-			Hint:    "write the default as Go does: " + trial.JSON(trip.Sent),
+			Message: fmt.Sprintf("Go writes the default %s back as %s, which the server refuses for %s", prover.JSON(value), prover.JSON(trip.Sent), f.Name),
+			Hint:    "write the default as Go does: " + prover.JSON(trip.Sent),
 		})
 	}
 }
 
 // isPassedOver reports whether a refusal comes from a rule that orders values, which cel-text-order reports,
 // or from one that compares a whole parent, which no marker can mend.
-func isPassedOver(p *rules.Pass, site *trial.Site, refusal specimen.Error) bool {
+func isPassedOver(p *rules.Pass, site *prover.Site, refusal solver.Error) bool {
 	path, indexes := site.RulesBehind(refusal)
 	return slices.ContainsFunc(indexes, func(i int) bool {
 		node := path.In(site.Schema)

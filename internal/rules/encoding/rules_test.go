@@ -3,11 +3,11 @@ package encoding_test
 import (
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/rules/encoding"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	linttest.Examples(t, encoding.Rules())
+	runtest.Examples(t, encoding.Rules())
 }

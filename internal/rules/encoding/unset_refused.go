@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
@@ -15,8 +14,9 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 const linkType = "\n\ntype Link struct {\n\t// +required\n\tName string `json:\"name,omitempty\"`\n}"
@@ -54,7 +54,7 @@ func optionalSpec() rules.Rule {
 				if f.Struct.Version == nil || f.JSONName != "spec" || f.Required() {
 					continue
 				}
-				p.Prove(f.Place(), p.Lab.At(f.Node).RoundTrip(specimen.Absent).Shows(trial.Refused), rules.Finding{
+				p.Prove(f.Place(), p.Lab.At(f.Node).RoundTrip(solver.Absent).Shows(prover.Refused), rules.Finding{
 					Message: "spec is optional, so the server stores a " + f.Struct.Name + " without one, which Go then cannot update",
 					Hint:    "mark it +required",
 					Fix:     edit.Unsafe("makes the CRD refuse objects without a spec", edit.Remove(f.Markers.All(markers.Optional)...), edit.Add(&f.Decl, "+required")),
@@ -83,16 +83,16 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 		// A stored object has the default, so only one that Go makes can have the zero.
 		for n := range walk.UserWritten(p, &f.Decl) {
 			if !fits && zero != nil {
-				p.Prove(f.Place(), p.Lab.At(n).GoSendsInVain(specimen.Absent), explainUnset(f, zero, true))
+				p.Prove(f.Place(), p.Lab.At(n).GoSendsInVain(solver.Absent), explainUnset(f, zero, true))
 			}
 			break
 		}
 		return
 	}
 	for n := range walk.UsesToTry(p, &f.Decl, !fits || hasRules(f.Node.Schema, zero)) {
-		for _, beside := range append([][]specimen.Setting{nil}, rivals(p, n)...) {
-			trip := p.Lab.At(n).RoundTrip(specimen.Absent, beside...)
-			if trip.Fate == trial.Refused && !isNullStatus(n, trip) {
+		for _, beside := range append([][]solver.Setting{nil}, rivals(p, n)...) {
+			trip := p.Lab.At(n).RoundTrip(solver.Absent, beside...)
+			if trip.Fate == prover.Refused && !isNullStatus(n, trip) {
 				p.Prove(f.Place(), trip.Example, explainUnset(f, zero, n.Path().Contains(trip.Refusal.Node)))
 				return
 			}
@@ -101,7 +101,7 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 }
 
 // rivals returns a few settings of a node's siblings, beside which its parent may have no room for it.
-func rivals(p *rules.Pass, n *api.Node) (settings [][]specimen.Setting) {
+func rivals(p *rules.Pass, n *api.Node) (settings [][]solver.Setting) {
 	const most = 4
 	var names []string
 	for _, rule := range n.Parent.Schema.XValidations {
@@ -116,7 +116,7 @@ func rivals(p *rules.Pass, n *api.Node) (settings [][]specimen.Setting) {
 	}
 	for i, name := range names {
 		if name != n.Step.Name && slices.Index(names, name) == i && len(settings) < most {
-			settings = append(settings, []specimen.Setting{{Path: n.Parent.Path().Join(schemapath.Step{Name: name}), Value: specimen.Present}})
+			settings = append(settings, []solver.Setting{{Path: n.Parent.Path().Join(schemapath.Step{Name: name}), Value: solver.Present}})
 		}
 	}
 	return settings
@@ -134,16 +134,16 @@ func hasRules(schema *schemapath.Schema, value any) bool {
 }
 
 // isNullStatus reports whether a refusal is the one that null-status reports on the field inside.
-func isNullStatus(n *api.Node, trip trial.Trip) bool {
+func isNullStatus(n *api.Node, trip prover.Trip) bool {
 	path, inner := n.Path(), n.Version.Root.Descend(trip.Refusal.Node)
 	isInside := len(trip.Refusal.Node) > len(path) && inner.Field != nil && inner.Field.Pkg.Own
-	return n.InStatus() && isInside && specimen.Get(trip.Sent, trip.Refusal.Node[len(path):]) == nil
+	return n.InStatus() && isInside && solver.Get(trip.Sent, trip.Refusal.Node[len(path):]) == nil
 }
 
 // explainUnset advises a tag option only if users cannot store the zero, which Go would then drop instead.
 func explainUnset(f *api.Field, zero any, isInvalid bool) rules.Finding {
 	finding := rules.Finding{
-		Message: fmt.Sprintf("%s is optional, but Go sends %s for it when it is unset, and the server refuses that", f.Name, phrase.Abbreviate(trial.JSON(zero))),
+		Message: fmt.Sprintf("%s is optional, but Go sends %s for it when it is unset, and the server refuses that", f.Name, phrase.Abbreviate(prover.JSON(zero))),
 		Hint:    "make the field a pointer, with omitempty",
 	}
 	const effect = "makes Go leave the field out while it is unset"

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 const (
@@ -22,7 +22,7 @@ func holder(markers, fields string) string {
 func TestGoWrites(t *testing.T) {
 	t.Parallel()
 	const plain = "\n\ntype Plain struct {\nName string ‹name,omitempty›\n}"
-	linttest.Variants(t, []linttest.Variant{
+	runtest.Variants(t, []runtest.Variant{
 		{"an unset enum", "// +optional\n%VEnum=A;B\nMode string ‹mode›", "unset-refused"},
 		{"an unset number", "// +optional\n%VMinimum=1\nSize int32 ‹size›", "unset-refused"},
 		{"a struct in a list's item", "Items []Item ‹items›\n\ntype Item struct {\nPeer Link ‹peer,omitempty›\n}" + link, "unset-refused"},
@@ -56,7 +56,7 @@ func TestDurations(t *testing.T) {
 	pattern := func(pattern string) string {
 		return "%VType=string\n%VPattern=`" + pattern + "`\nEvery metav1.Duration ‹every›"
 	}
-	linttest.Variants(t, []linttest.Variant{
+	runtest.Variants(t, []runtest.Variant{
 		{"a list", "Waits []metav1.Duration ‹waits,omitempty›", "duration-unchecked"},
 		{"a map", "Waits map[string]metav1.Duration ‹waits,omitempty›", "duration-unchecked"},
 		{"a pattern with days", pattern(`^([0-9]+[smhd])+$`), "duration-unchecked"},
@@ -83,7 +83,7 @@ func TestDurations(t *testing.T) {
 func TestTagsAndMarshalers(t *testing.T) {
 	t.Parallel()
 	const level = "\n\ntype Level struct{ n int }\n\nfunc (l *Level) MarshalText() ([]byte, error) { return nil, nil }"
-	linttest.Variants(t, []linttest.Variant{
+	runtest.Variants(t, []runtest.Variant{
 		{"a space for the comma", "Note string ‹note omitempty›", "json-option"},
 		{"a name that Go refuses", "Note string ‹note',omitempty›", "json-option"},
 		{"a quoted number on purpose", "%VType=string\n%VPattern=`^[1-9]$`\nSerial int64 ‹serial,string›", ""},
@@ -113,7 +113,7 @@ func TestAmongManyFields(t *testing.T) {
 		fmt.Fprintf(&many, "F%d string ‹f%[1]d›\n", i)
 	}
 	const fields = "%VMinimum=0\nLeast int32 ‹least›\nSize uint32 ‹size›\n"
-	linttest.Variants(t, []linttest.Variant{
+	runtest.Variants(t, []runtest.Variant{
 		{"no rule", holder("", fields+many.String()), "unsigned-minimum"},
 		{"a rule that keeps it out", holder("%VXValidation:rule=\"self.least <= self.size\"\n", fields+many.String()), ""},
 		{"a rule that does not", holder("%VXValidation:rule=\"self.least >= self.size\"\n", fields+many.String()), "unsigned-minimum"},

@@ -6,16 +6,16 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
-	"github.com/crdlint/crdlint/internal/trial"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 // This file holds the rules about a false, a 0 or an empty list that a user writes, and that omitempty drops.
@@ -32,7 +32,7 @@ func boolDefault() rules.Rule {
 				if f.Node.Schema.Type != "boolean" {
 					continue
 				}
-				p.Prove(p.Locate(f.Node, f.Markers.All(markers.Default)), p.Lab.At(f.Node).RoundTrip(false).Shows(trial.Changed, trial.Refused), rules.Finding{
+				p.Prove(p.Locate(f.Node, f.Markers.All(markers.Default)), p.Lab.At(f.Node).RoundTrip(false).Shows(prover.Changed, prover.Refused), rules.Finding{
 					Message: "Go omits false from " + f.Name + " and the default turns it back to true, so an update from Go undoes a user's false",
 					Hint:    "make the field a *bool",
 				})
@@ -55,7 +55,7 @@ func defaultReplacesZero() rules.Rule {
 					continue
 				}
 				for n := range walk.UserWritten(p, &f.Decl) {
-					if trip := p.Lab.At(n).RoundTrip(zeroOf(p, f)); trip.Example != nil && trip.Sent == specimen.Absent {
+					if trip := p.Lab.At(n).RoundTrip(zeroOf(p, f)); trip.Example != nil && trip.Sent == solver.Absent {
 						p.Prove(f.Place(), trip.Example, explainReplacedZero(f, zeroOf(p, f)))
 					}
 					break
@@ -76,7 +76,7 @@ func defaultedZeros(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for f := range walk.PlainFields(p) {
 			written := f.Node.Schema.Default
-			if written != nil && !f.Inline() && mayOmitZero(f) && !specimen.Equal(zeroOf(p, f), specimen.Decode(written.Raw)) && !yield(f) {
+			if written != nil && !f.Inline() && mayOmitZero(f) && !solver.Equal(zeroOf(p, f), solver.Decode(written.Raw)) && !yield(f) {
 				return
 			}
 		}
@@ -88,7 +88,7 @@ func zeroOf(p *rules.Pass, f *api.Field) any {
 	if written := p.Lab.Go.Zero(f.GoType()); f.IsStructValue() && written != nil && !f.Node.Schema.XIntOrString {
 		return written
 	}
-	return specimen.Zero(f.Node.Schema)
+	return solver.Zero(f.Node.Schema)
 }
 
 // mayOmitZero includes a pointer under omitzero, since Go asks a quantity behind it whether it is zero.
@@ -111,14 +111,14 @@ func pointerHint(f *api.Field) string {
 func explainReplacedZero(f *api.Field, zero any) rules.Finding {
 	schema := f.Node.Schema
 	finding := rules.Finding{
-		Message: fmt.Sprintf("a Go client turns %s: %s into %s", f.JSONName, trial.JSON(zero), phrase.Abbreviate(trial.JSON(specimen.Decode(schema.Default.Raw)))),
+		Message: fmt.Sprintf("a Go client turns %s: %s into %s", f.JSONName, prover.JSON(zero), phrase.Abbreviate(prover.JSON(solver.Decode(schema.Default.Raw)))),
 		Hint:    pointerHint(f),
 	}
 	const effect = "makes Go write the field when it is empty, and leave it to the default only when it is nil"
 	switch {
 	case f.HoldsStruct():
 	case schemapath.IsScalar(schema):
-		if value, _ := specimen.Decode(schema.Default.Raw).(int64); value > 0 && schema.Minimum == nil {
+		if value, _ := solver.Decode(schema.Default.Raw).(int64); value > 0 && schema.Minimum == nil {
 			finding.Hint += "; or, if 0 makes no sense here, refuse it with " + markers.Minimum.Marker() + "=1"
 		}
 	case f.Pkg.HasOmitZero():
@@ -156,12 +156,12 @@ func droppedZero() rules.Rule {
 }
 
 func checkDroppedZero(p *rules.Pass, f *api.Field) {
-	zero := specimen.Zero(f.Node.Schema)
+	zero := solver.Zero(f.Node.Schema)
 	for n := range walk.UsesToTry(p, &f.Decl, false) {
 		site := p.Lab.At(n)
 		trip := site.RoundTrip(zero)
 		// A rule that fails for want of the key is cel-unguarded's to report.
-		if trip.Fate != trial.Refused || trip.Sent != specimen.Absent || trip.Refusal.MissingKey() != "" {
+		if trip.Fate != prover.Refused || trip.Sent != solver.Absent || trip.Refusal.MissingKey() != "" {
 			continue
 		}
 		finding := rules.Finding{
@@ -186,7 +186,7 @@ func checkDroppedZero(p *rules.Pass, f *api.Field) {
 	}
 }
 
-func comparesWholeObjects(p *rules.Pass, site *trial.Site, refusal specimen.Error) bool {
+func comparesWholeObjects(p *rules.Pass, site *prover.Site, refusal solver.Error) bool {
 	path, indexes := site.RulesBehind(refusal)
 	if indexes == nil {
 		return false

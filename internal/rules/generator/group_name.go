@@ -3,12 +3,12 @@ package generator
 import (
 	"fmt"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/refusal"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 func groupName() rules.Rule {

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/schema"
-	"github.com/crdlint/crdlint/internal/suggest"
 )
 
 func oneOf() rules.Rule {

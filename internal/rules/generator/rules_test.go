@@ -5,35 +5,35 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/lint/linttest"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/example"
 	"github.com/crdlint/crdlint/internal/rules/generator"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	linttest.Examples(t, generator.Rules())
+	runtest.Examples(t, generator.Rules())
 }
 
 // TestInternal takes a field's type away from the generator halfway, since any source that is known to make it fail
 // has a rule of its own.
 func TestInternal(t *testing.T) {
 	t.Parallel()
-	job := linttest.JobIn(t, testkit.Module(t, testkit.Fragment(strings.Replace(example.KindWith(""), "Widget", "Anvil", 1))))
-	model := linttest.Model(t, job)
+	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment(strings.Replace(example.KindWith(""), "Widget", "Anvil", 1))))
+	model := runtest.Model(t, job)
 	spec := model.Kinds[0].Main().Type.Pkg.Lookup("WidgetSpec")
-	result := linttest.Must(schema.Compile(t.Context(), model, job.CRDOptions, func(*api.Kind) {
+	result := runtest.Must(schema.Compile(t.Context(), model, job.CRDOptions, func(*api.Kind) {
 		spec.Pkg.TypesInfo.Types[spec.Fields[0].Syntax.Type] = types.TypeAndValue{Type: types.Typ[types.Invalid]}
 	}))(t)
-	findings := linttest.Must(generator.Rules().Select("internal").Run(rules.Input{Result: result}))(t).Findings
+	findings := runtest.Must(generator.Rules().Select("internal").Run(rules.Input{Result: result}))(t).Findings
 	if len(findings) != 1 || result.Whole() {
 		t.Fatalf("want one finding and a CRD that is not whole, got %v from the faults %v", findings, result.Faults)
 	}
 	r := &report.Report{Findings: findings, Source: model.Program.Source}
-	testkit.Golden(t, testkit.Beside(t, "internal.golden"), []byte(linttest.Text(t, job, r)))
+	testkit.Golden(t, testkit.Beside(t, "internal.golden"), []byte(runtest.Text(t, job, r)))
 }

@@ -7,16 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/celexpr"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/example"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
-	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/simulate/celexpr"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 // This file holds the rules about a required field for which Go sends null.
@@ -66,7 +66,7 @@ func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
 			if f.HoldsStruct() {
 				zero = "zero"
 			}
-			p.Prove(f.Place(), p.Lab.At(uses[max(always, 0)]).GoSendsInVain(specimen.Absent), rules.Finding{
+			p.Prove(f.Place(), p.Lab.At(uses[max(always, 0)]).GoSendsInVain(solver.Absent), rules.Finding{
 				Message: fmt.Sprintf("%s is required, but Go sends null while it is %s, so the server refuses such a status", f.Name, zero),
 				Hint:    "mark it +optional, unless the controller sets it before every write",
 				Fix:     edit.MarkOptional(f),
@@ -106,7 +106,7 @@ func requiredPointer() rules.Rule {
 					p.Waive(f.Place())
 					continue
 				}
-				p.Prove(f.Place(), p.Lab.At(f.Node).Refuses(specimen.Absent), rules.Finding{
+				p.Prove(f.Place(), p.Lab.At(f.Node).Refuses(solver.Absent), rules.Finding{
 					Message: fmt.Sprintf("%s is required for want of omitempty, though %s, so the server refuses an object in which it is nil or absent", f.Name, sign),
 					Hint:    "mark it +optional, or +required if that is meant",
 					Fix:     edit.MarkOptional(f),
@@ -126,7 +126,7 @@ func implicitRequiredPointer() rules.Rule {
 		Check: func(p *rules.Pass) {
 			for f := range pointersRequiredByDefault(p) {
 				if signOfOptional(p, f) == "" {
-					p.Prove(f.Place(), p.Lab.At(f.Node).GoSendsInVain(specimen.Absent), rules.Finding{
+					p.Prove(f.Place(), p.Lab.At(f.Node).GoSendsInVain(solver.Absent), rules.Finding{
 						Message: f.Name + " is a pointer, but required for want of omitempty, so the server refuses an object in which it is nil or absent",
 						Hint:    "mark it +required, or +optional if it may be left out",
 					})

@@ -3,11 +3,11 @@ package kinds_test
 import (
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/rules/kinds"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	linttest.Examples(t, kinds.Rules())
+	runtest.Examples(t, kinds.Rules())
 }

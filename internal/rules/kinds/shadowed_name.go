@@ -3,12 +3,12 @@ package kinds
 import (
 	"fmt"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 func shadowedName() rules.Rule {

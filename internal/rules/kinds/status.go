@@ -4,14 +4,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/api"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/example"
 	"github.com/crdlint/crdlint/internal/rules/walk"
-	"github.com/crdlint/crdlint/internal/specimen"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 const readyField = "Ready bool `json:\"ready,omitempty\"`"
@@ -45,7 +45,7 @@ func requiredStatus() rules.Rule {
 				if hasSubresource {
 					consequence = "no " + v.Kind.Name + " can be created: the server drops the status of a new object, and then misses it"
 				}
-				p.Prove(n.Blame().Place(), p.Lab.AtRequiredStatus(n).Refuses(specimen.Absent), rules.Finding{
+				p.Prove(n.Blame().Place(), p.Lab.AtRequiredStatus(n).Refuses(solver.Absent), rules.Finding{
 					Message: "status is required, so " + consequence,
 					Hint:    "mark it +optional",
 					Fix:     edit.MarkOptional(n.Field),

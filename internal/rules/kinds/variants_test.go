@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/rules/example"
 	"github.com/crdlint/crdlint/internal/rules/kinds"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -18,7 +18,7 @@ func TestNulls(t *testing.T) {
 	t.Parallel()
 	const coat = "\n\ntype Coat struct {\nAt metav1.Time ‹at›\n}"
 	status := func(field string) string { return example.Status("status,omitempty", field, markers.StatusLine) + coat }
-	linttest.Variants(t, []linttest.Variant{
+	runtest.Variants(t, []runtest.Variant{
 		{"in a struct", status("Coat Coat ‹coat,omitempty›"), "null-status"},
 		{"behind a pointer", status("Coat *Coat ‹coat,omitempty›"), ""},
 		{"in a map", status("Coats map[string]Coat ‹coats,omitempty›"), ""},
@@ -40,7 +40,7 @@ func TestVersions(t *testing.T) {
 	)
 	versions := func(v1, v2 string) string { return "-- v1/types.go --\n" + v1 + "\n\n-- v2/types.go --\n" + v2 + "\n" }
 	stored := "\n" + example.Kind(storage)
-	linttest.Variants(t, []linttest.Variant{
+	runtest.Variants(t, []runtest.Variant{
 		{"the storage version lacks it", versions(color+stored, glossy), warned},
 		{"an unserved storage version lacks it", versions(color+"\n"+example.Kind(storage, "+kubebuilder:unservedversion"), glossy), warned},
 		{"only an unserved storage version has it", versions(glossy+"\n"+example.Kind(storage, "+kubebuilder:unservedversion"), color), ""},
@@ -58,16 +58,16 @@ func TestRegisteredConverter(t *testing.T) {
 	const imports, setUp = "import \"example.com/widgets/v1\"\n", "\nfunc setUp() { builder.For(&%s{}).WithConverter(converter) }"
 	for code, want := range map[string]int{imports + fmt.Sprintf(setUp, "v1.Widget"): 0, imports + fmt.Sprintf(setUp, "v1.Gadget"): 1, fmt.Sprintf(setUp, "Widget"): 1} {
 		webhook := txtar.File{Name: "webhook/setup.go", Data: []byte("package webhook\n\n" + code + "\n")}
-		job := linttest.JobIn(t, testkit.Module(t, append(slices.Clip(files), webhook)))
-		if r := linttest.Must(job.Check(t.Context()))(t); len(r.Findings) != want {
-			t.Errorf("beside %s, want %d findings, got:\n%s", code, want, linttest.Text(t, job, r))
+		job := runtest.JobIn(t, testkit.Module(t, append(slices.Clip(files), webhook)))
+		if r := runtest.Must(job.Check(t.Context()))(t); len(r.Findings) != want {
+			t.Errorf("beside %s, want %d findings, got:\n%s", code, want, runtest.Text(t, job, r))
 		}
 	}
 }
 
 func TestNamesAndColumns(t *testing.T) {
 	t.Parallel()
-	variants := []linttest.Variant{
+	variants := []runtest.Variant{
 		{"a shadowed plural", example.Kind("+kubebuilder:resource:path=jobs"), "shadowed-name"},
 		{"a shadowed plural with a short name", example.Kind("+kubebuilder:resource:path=jobs,shortName=wj"), ""},
 	}
@@ -76,7 +76,7 @@ func TestNamesAndColumns(t *testing.T) {
 		"expiredAt": "", "lastRenewalTime": "", "startTime": "", "contextTime": "", "notBefore": "",
 	} {
 		code := example.KindWith("At *metav1.Time ‹"+name+",omitempty›", "+kubebuilder:printcolumn:name=At,type=\"date\",JSONPath=`."+name+"`")
-		variants = append(variants, linttest.Variant{name, code, want})
+		variants = append(variants, runtest.Variant{name, code, want})
 	}
-	linttest.Variants(t, variants)
+	runtest.Variants(t, variants)
 }

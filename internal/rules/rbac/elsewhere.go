@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/flow"
-	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/flow"
+	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/rules"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"sigs.k8s.io/controller-tools/pkg/rbac"
 
+	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/markers"
-	"github.com/crdlint/crdlint/internal/operator"
-	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
 // grant is a line that is, or was meant to be, a marker.

@@ -7,11 +7,11 @@ import (
 
 	"sigs.k8s.io/controller-tools/pkg/rbac"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
-	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/edit"
-	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // resource is one that is known to exist.

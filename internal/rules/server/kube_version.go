@@ -3,12 +3,12 @@ package server
 import (
 	"fmt"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/apiserver"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 func kubeVersion() rules.Rule {

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/example"
 	"github.com/crdlint/crdlint/internal/rules/refusal"
-	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 func versionName() rules.Rule {

@@ -3,11 +3,11 @@ package server_test
 import (
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/lint/linttest"
 	"github.com/crdlint/crdlint/internal/rules/server"
+	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	linttest.Examples(t, server.Rules())
+	runtest.Examples(t, server.Rules())
 }

@@ -7,13 +7,13 @@ import (
 
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
-	"github.com/crdlint/crdlint/internal/apiserver"
+	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/refusal"
-	"github.com/crdlint/crdlint/internal/suggest"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 func structuralSchema() rules.Rule {

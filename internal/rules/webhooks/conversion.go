@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/crdlint/crdlint/internal/flow"
-	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/model/flow"
+	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/example"

@@ -5,7 +5,7 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/crdlint/crdlint/internal/api"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 func isErrorList(t types.Type) bool {

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/crdlint/crdlint/internal/flow"
-	"github.com/crdlint/crdlint/internal/operator"
+	"github.com/crdlint/crdlint/internal/model/flow"
+	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
 // served is an admission webhook that a builder registers.

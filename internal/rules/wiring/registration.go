@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/model/api"
 )
 
 // registration is one call that adds types of an API's package to a scheme.

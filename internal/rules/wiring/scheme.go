@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/crdlint/crdlint/internal/api"
-	"github.com/crdlint/crdlint/internal/load"
+	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/example"

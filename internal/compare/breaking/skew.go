@@ -1,0 +1,67 @@
+package breaking
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// skew returns one change for each pair of served or stored versions that differ where they did not before.
+func (c *comparison) skew() (changes []Change) {
+	versions := c.now.Spec.Versions
+	for i, a := range versions {
+		for _, b := range versions[i+1:] {
+			known := map[string]bool{}
+			fresh := differences(c.now, a.Name, b.Name)
+			if len(fresh) == 0 {
+				continue
+			}
+			for _, old := range differences(c.old, a.Name, b.Name) {
+				known[string(old.Reason)+old.Path.String()] = true
+			}
+			fresh = slices.DeleteFunc(fresh, func(found Change) bool { return known[string(found.Reason)+found.Path.String()] })
+			if len(fresh) == 0 {
+				continue
+			}
+			first, others := fresh[0], map[string]bool{}
+			for _, found := range fresh {
+				others[found.Path.String()] = true
+			}
+			more := ""
+			if len(others) > 1 {
+				more = " (with " + report.Quantity(len(others)-1, "more field") + ")"
+			}
+			first.Reason = VersionsDiffer
+			first.Before, first.After = "same", fmt.Sprintf("%s and %s differ in %s", a.Name, b.Name, strings.Join(slices.Sorted(maps.Keys(others)), " "))
+			first.What = fmt.Sprintf("now differs between %s and %s%s, and nothing converts between them, so a value written through one is lost or refused through the other",
+				a.Name, b.Name, more)
+			first.Hint = "make the same change in both versions, or add a conversion webhook"
+			changes = append(changes, first)
+		}
+	}
+	return changes
+}
+
+// differences returns where two versions that objects pass through differ. Each is placed in the version that has the field.
+func differences(definition *apiserver.CRD, a, b string) []Change {
+	var all []Change
+	for _, names := range [][2]string{{b, a}, {a, b}} {
+		from, to := schemapath.VersionIn(definition, names[0]), schemapath.VersionIn(definition, names[1])
+		if from == nil || to == nil || !from.Served && !from.Storage || !to.Served && !to.Storage {
+			return nil
+		}
+		for _, found := range compareSchemas(schemaOf(definition, *from), schemaOf(definition, *to), Markers) {
+			found.Version = to.Name
+			if found.Keyword == Declared && found.After == "" {
+				found.Version = from.Name
+			}
+			all = append(all, found)
+		}
+	}
+	return all
+}

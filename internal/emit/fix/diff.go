@@ -1,0 +1,82 @@
+package fix
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Reach is how far from the working directory the changed files lie. git apply silently skips those outside its own.
+type Reach int
+
+// The reaches, nearest first.
+const (
+	InWorkingDirectory Reach = iota
+	InRepository
+	OutsideRepository
+)
+
+// Reach returns that of the farthest changed file.
+func (d *Draft) Reach(paths report.Paths) Reach {
+	reach := InWorkingDirectory
+	for _, file := range d.changed() {
+		switch name := paths.Display(target(file)); {
+		case filepath.IsAbs(name):
+			return OutsideRepository
+		case strings.HasPrefix(name, "../"):
+			reach = InRepository
+		}
+	}
+	return reach
+}
+
+// Diff returns the changes as a unified diff that git apply takes, or "" if there are none.
+func (d *Draft) Diff(paths report.Paths) string {
+	// git apply refuses "..", and reads names under a git header from the top of the repository.
+	fromTop := d.Reach(paths) != InWorkingDirectory
+	var out strings.Builder
+	for _, file := range d.changed() {
+		name := paths.Display(target(file))
+		if fromTop {
+			name = paths.InRepository(target(file))
+			fmt.Fprintf(&out, "diff --git %s %s\n", quoteName("a/"+name), quoteName("b/"+name))
+		}
+		_, unified, _ := strings.Cut(string(diff.Diff(quoteName("a/"+name), d.original[file], quoteName("b/"+name), d.edited[file])), "\n")
+		out.WriteString(unified)
+	}
+	return out.String()
+}
+
+// target returns the file that a symlink leads to, since that is the one that changes.
+func target(file string) string {
+	link, err := os.Readlink(file)
+	if err != nil {
+		return file
+	}
+	return target(safefile.Resolve(filepath.Dir(file), link))
+}
+
+// quoteName writes a file name in git's quoting, if it has anything but plain characters.
+func quoteName(name string) string {
+	var quoted strings.Builder
+	plain := true
+	for _, b := range []byte(name) {
+		special := b < ' ' || b > '~' || b == '"' || b == '\\'
+		plain = plain && !special && b != ' '
+		if special {
+			fmt.Fprintf(&quoted, `\%03o`, b)
+		} else {
+			quoted.WriteByte(b)
+		}
+	}
+	if plain {
+		return name
+	}
+	return `"` + quoted.String() + `"`
+}

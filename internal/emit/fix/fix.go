@@ -1,0 +1,115 @@
+// Package fix applies the edits of findings to copies of files, and then writes the copies or shows how they differ.
+package fix
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"go/format"
+	"maps"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Draft holds edited copies of Go files, by absolute name. Its zero value is ready for use.
+type Draft struct {
+	original, edited map[string][]byte
+}
+
+// Overlay returns the edited files.
+func (d *Draft) Overlay() map[string][]byte { return d.edited }
+
+// Apply makes the edits of the findings, which refer to what source returns, and returns the findings it repaired.
+// A fix that overlaps an earlier one is left whole for a later call.
+func (d *Draft) Apply(findings []report.Finding, source func(file string) []byte) ([]report.Finding, error) {
+	var applied []report.Finding
+	accepted, taken := map[string][]report.Edit{}, map[string][]bool{}
+	// span is the bytes that an edit claims. An insertion claims the byte after it.
+	span := func(e report.Edit) []bool {
+		if taken[e.File] == nil {
+			taken[e.File] = make([]bool, len(source(e.File))+1)
+		}
+		return taken[e.File][e.Start:max(e.End, e.Start+1)]
+	}
+	for _, f := range findings {
+		if slices.ContainsFunc(f.Fix.Edits, func(e report.Edit) bool { return slices.Contains(span(e), true) }) {
+			continue
+		}
+		for _, e := range f.Fix.Edits {
+			for i := range span(e) {
+				taken[e.File][e.Start+i] = true
+			}
+			accepted[e.File] = append(accepted[e.File], e)
+		}
+		applied = append(applied, f)
+	}
+	if d.original == nil {
+		d.original, d.edited = map[string][]byte{}, map[string][]byte{}
+	}
+	for _, file := range slices.Sorted(maps.Keys(accepted)) {
+		before := source(file)
+		after, err := keepFormat(before, splice(before, accepted[file]))
+		if err != nil {
+			return nil, fmt.Errorf("a fix would break %s (%w), so nothing was changed; make the repair by hand, and report it to crdlint's maintainers", file, err)
+		}
+		if d.original[file] == nil {
+			d.original[file] = before
+		}
+		d.edited[file] = after
+	}
+	return applied, nil
+}
+
+func splice(content []byte, edits []report.Edit) []byte {
+	slices.SortStableFunc(edits, func(a, b report.Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
+	var out []byte
+	done := 0
+	for _, e := range slices.Compact(edits) {
+		out = append(append(out, content[done:max(e.Start, done)]...), e.Text...)
+		done = max(e.End, done)
+	}
+	return append(out, content[done:]...)
+}
+
+// keepFormat realigns an edited file if gofmt was content with it before, line ends and BOM aside.
+func keepFormat(before, after []byte) ([]byte, error) {
+	formatted, err := gofmt(after, before)
+	if err != nil {
+		return nil, err
+	}
+	if clean, err := gofmt(before, before); err == nil && bytes.Equal(clean, before) {
+		return formatted, nil
+	}
+	return after, nil
+}
+
+// gofmt formats content, and gives it the line ends and BOM of model.
+func gofmt(content, model []byte) ([]byte, error) {
+	formatted, err := format.Source(bytes.TrimPrefix(content, []byte(report.BOM)))
+	if bytes.Contains(model, []byte("\r\n")) {
+		formatted = bytes.ReplaceAll(formatted, []byte("\n"), []byte("\r\n"))
+	}
+	if bytes.HasPrefix(model, []byte(report.BOM)) {
+		formatted = append([]byte(report.BOM), formatted...)
+	}
+	return formatted, err
+}
+
+// changed returns the sorted names of the files that differ from what was read.
+func (d *Draft) changed() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.edited)), func(file string) bool { return bytes.Equal(d.original[file], d.edited[file]) })
+}
+
+// Write replaces each changed file, unless something else has changed it since it was read.
+// A file that cannot be written stays whole, and does not stop the others.
+func (d *Draft) Write() error {
+	var errs []error
+	for _, file := range d.changed() {
+		_, err := safefile.Update(file, d.original[file], d.edited[file])
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}

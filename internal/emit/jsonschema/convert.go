@@ -1,0 +1,102 @@
+package jsonschema
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// The server prunes nulls and fills in defaults before it validates, and JSON Schema does neither. So each keyword here
+// is about the object as it is sent.
+
+// place is what a node's surroundings mean for it.
+type place struct {
+	// mayBeNull means that the server would drop a null here, and miss nothing.
+	mayBeNull bool
+	// keepsUnknown means that the node is an item of a list that keeps unknown fields.
+	keepsUnknown bool
+	// dropped means that the node is in a status that a create drops. Only unknown fields are refused there.
+	dropped bool
+}
+
+func convertRoot(v *api.Version) *schema {
+	root := convert(v.Root, place{})
+	root.Type = types{"object"}
+	if served := v.Spec().Subresources; served != nil && served.Status != nil {
+		root.AllOf = nil // its maxProperties would count the status
+		root.Required = slices.DeleteFunc(root.Required, func(name string) bool { return name == "status" })
+		if status := v.Root.Named("status"); status != nil {
+			root.Properties["status"] = convert(status, place{dropped: true})
+		}
+	}
+	addResourceFields(root)
+	for name, value := range map[string]string{"apiVersion": v.Kind.Group + "/" + v.Name, "kind": v.Kind.Name} {
+		root.Properties[name] = &schema{
+			Description: root.Properties[name].Description, Type: types{"string"}, Enum: []json.RawMessage{[]byte(strconv.Quote(value))},
+		}
+	}
+	requireName(root.Properties["metadata"])
+	root.require("apiVersion", "kind", "metadata")
+	return root
+}
+
+func convert(n *api.Node, at place) *schema {
+	source := n.Schema
+	s := &schema{Description: n.Comment()}
+	if source.Default != nil {
+		s.Default = source.Default.Raw
+	}
+	keepsUnknown := at.keepsUnknown || schemapath.KeepsUnknown(source)
+	for step := range schemapath.Children(source) {
+		inside := place{dropped: at.dropped}
+		switch step.Edge {
+		case schemapath.Items:
+			inside.keepsUnknown = keepsUnknown
+			s.Items = convert(n.Child(step), inside)
+		case schemapath.Values:
+			inside.mayBeNull = true
+			s.Others = convert(n.Child(step), inside)
+		default:
+			inside.mayBeNull = !schemapath.Requires(source, step.Name)
+			s.addProperty(step.Name, convert(n.Child(step), inside))
+		}
+	}
+	if source.Type == "object" && source.AdditionalProperties == nil && !keepsUnknown {
+		s.Others = false
+	}
+	if source.XEmbeddedResource {
+		addResourceFields(s)
+	}
+	if !at.dropped {
+		s.constrain(source)
+		if at.mayBeNull || source.Nullable || source.Default != nil {
+			s.allowNull()
+		}
+	}
+	return s
+}
+
+func (s *schema) addProperty(name string, property *schema) {
+	if s.Properties == nil {
+		s.Properties = map[string]*schema{}
+	}
+	s.Properties[name] = property
+}
+
+func (s *schema) require(names ...string) {
+	s.Required = slices.Compact(slices.Sorted(slices.Values(append(s.Required, names...))))
+}
+
+func (s *schema) allowNull() {
+	if s.Type != nil {
+		s.Type = append(s.Type, "null")
+	}
+	for _, part := range append([]*schema{s}, s.AllOf...) {
+		if part.Enum != nil {
+			part.Enum = append(part.Enum, []byte("null"))
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package reference
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// fact is one line about what the server does with a value. Its text is Markdown.
+type fact struct{ label, text string }
+
+func (f fact) String() string { return "**" + f.label + ":** " + f.text }
+
+// factsOf returns those of a node and of its elements, but for the rules that their structs' own sections have.
+func factsOf(n *api.Node) []fact {
+	facts := slices.Concat(constraintsOf(n), rulesOf(n, func(i int) bool { return !isRuleOfStruct(n, i) }))
+	if element := elementOf(n); element != nil && !isLinked(namedType(n)) {
+		prefix := "Item "
+		if element.Step.Edge == schemapath.Values {
+			prefix = "Value "
+		}
+		for _, f := range factsOf(element) {
+			facts = append(facts, fact{prefix + strings.ToLower(f.label), f.text})
+		}
+	}
+	return facts
+}
+
+func constraintsOf(n *api.Node) (facts []fact) {
+	s := n.Schema
+	add := func(label, text string) {
+		if f := (fact{label, text}); text != "" && !slices.Contains(facts, f) {
+			facts = append(facts, f)
+		}
+	}
+	if s.Default != nil {
+		add("Default", value(s.Default.Raw))
+	}
+	add("Range", span(s, markers.Minimum, markers.Maximum))
+	add("Length", span(s, markers.MinLength, markers.MaxLength))
+	add("Items", span(s, markers.MinItems, markers.MaxItems))
+	add("Entries", span(s, markers.MinProperties, markers.MaxProperties))
+	for part := range schemapath.Parts(s) {
+		var choices []string
+		for _, choice := range part.Enum {
+			choices = append(choices, value(choice.Raw))
+		}
+		add("Choices", strings.Join(choices, ", "))
+		if part.MultipleOf != nil {
+			add("Multiple of", strconv.FormatFloat(*part.MultipleOf, 'f', -1, 64))
+		}
+		if s.Type == "string" {
+			add("Format", code(part.Format))
+		}
+		// The pattern of a Quantity says less than its link.
+		if !slices.ContainsFunc(n.Expr.Chain(), func(t *api.Type) bool { return t.BuiltIn != nil && t.BuiltIn.Pattern == part.Pattern }) {
+			add("Pattern", code(part.Pattern))
+		}
+	}
+	if s.XListType != nil && *s.XListType == "set" {
+		add("Unique", "no item may repeat")
+	} else if s.XListMapKeys != nil {
+		add("Unique", "by "+codes(s.XListMapKeys))
+	}
+	if s.Nullable {
+		add("Null", "allowed")
+	}
+	if schemapath.KeepsUnknown(s) && s.Type != "" {
+		add("Unknown fields", "kept")
+	}
+	return facts
+}
+
+// span words a pair of bounds, or returns "" if there is neither.
+func span(s *schemapath.Schema, lowerKeyword, upperKeyword markers.Keyword) string {
+	lower, upper := schemapath.Tightest(s, lowerKeyword), schemapath.Tightest(s, upperKeyword)
+	if lower.Exists() && upper.Exists() && !lower.Exclusive && !upper.Exclusive {
+		if lower.Limit == upper.Limit {
+			return "exactly " + lower.Number()
+		}
+		return lower.Number() + " to " + upper.Number()
+	}
+	var words []string
+	add := func(bound schemapath.Bound, inclusive, exclusive string) {
+		if bound.Exclusive {
+			words = append(words, exclusive+bound.Number())
+		} else if bound.Exists() {
+			words = append(words, inclusive+bound.Number())
+		}
+	}
+	add(lower, "at least ", "above ")
+	add(upper, "at most ", "below ")
+	return strings.Join(words, " and ")
+}
+
+// value writes JSON as a user would in YAML, which is a plain word without its quotes.
+func value(raw []byte) string {
+	var text string
+	if json.Unmarshal(raw, &text) == nil && markers.EnumValue(text) == text {
+		return code(text)
+	}
+	return code(htmlEscapes.Replace(string(raw)))
+}
+
+// htmlEscapes undoes what encoding/json does for the sake of HTML. It skips an escaped backslash, which starts no escape.
+var htmlEscapes = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
+func codes(words []string) string {
+	spans := make([]string, len(words))
+	for i, word := range words {
+		spans[i] = code(word)
+	}
+	return strings.Join(spans, ", ")
+}
+
+// rulesOf returns the CEL rules of a node that have a wanted index.
+func rulesOf(n *api.Node, wanted func(int) bool) (facts []fact) {
+	for i, rule := range n.Schema.XValidations {
+		if f := (fact{"Rule", ruleText(rule)}); wanted(i) && !slices.Contains(facts, f) {
+			facts = append(facts, f)
+		}
+	}
+	return facts
+}
+
+func ruleText(rule apiextensionsv1.ValidationRule) string {
+	if rule.Message != "" {
+		return inline(rule.Message)
+	}
+	return code(rule.Rule)
+}
+
+// isRuleOfStruct reports whether a rule comes from a struct that has a section, rather than from this use of it.
+func isRuleOfStruct(n *api.Node, index int) bool {
+	t, sources := namedType(n), n.RuleMarkers(index)
+	if t == nil || isLinked(t) || n.Expr.Struct() == nil || len(sources) == 0 {
+		return false
+	}
+	_, onItems := sources[0].Keyword.Base()
+	return !onItems && (n.Field == nil || sources[0].Node != n.Field.Syntax)
+}

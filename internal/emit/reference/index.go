@@ -1,0 +1,150 @@
+// Package reference writes an API's reference as one page of Markdown.
+package reference
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/crdlint/crdlint/internal/model/api"
+)
+
+// chapter is a version of a group, or with no group, the types that lie in none of those.
+type chapter struct {
+	group, version, anchor string
+	entries                []*entry
+}
+
+func (c *chapter) title() string {
+	if c.group == "" {
+		return "Shared types"
+	}
+	return c.group + "/" + c.version
+}
+
+// entry is a type's section.
+type entry struct {
+	*api.Type
+	title, anchor string
+	// node is the first place where the type shapes a schema, which for a kind is the root.
+	node  *api.Node
+	users []*entry
+}
+
+func (e *entry) isKind() bool { return e.node.Parent == nil }
+
+// index is what the page holds, in its order.
+type index struct {
+	chapters []*chapter
+	// entries is by import path and name, since each API of a project has its own model of the types that they share.
+	entries map[string]*entry
+}
+
+func keyOf(t *api.Type) string { return t.Pkg.PkgPath + "." + t.Name }
+
+func newIndex(kinds []*api.Kind) *index {
+	x := &index{entries: map[string]*entry{}}
+	var queue []*entry
+	add := func(t *api.Type, n *api.Node) *entry {
+		if x.entries[keyOf(t)] == nil {
+			x.entries[keyOf(t)] = &entry{Type: t, title: t.Name, node: n}
+			queue = append(queue, x.entries[keyOf(t)])
+		}
+		return x.entries[keyOf(t)]
+	}
+	for _, kind := range kinds {
+		for _, v := range kind.Versions {
+			if v.Spec() != nil && kind.Version(v.Name) == v {
+				add(v.Type, v.Root)
+				x.chapter(kind.Group, v.Name)
+			}
+		}
+	}
+	for i := 0; i < len(queue); i++ {
+		user := queue[i]
+		var follow func(*api.Node)
+		follow = func(n *api.Node) {
+			if t := namedType(n); t != nil && !isLinked(t) {
+				if used := add(t, n); !slices.Contains(used.users, user) {
+					used.users = append(used.users, user)
+				}
+			} else if element := elementOf(n); element != nil && t == nil {
+				follow(element)
+			}
+		}
+		if element := elementOf(user.node); element != nil {
+			follow(element)
+		}
+		for _, row := range rowsOf(user.node) {
+			if row.field != nil {
+				follow(row.field)
+			}
+		}
+	}
+	x.arrange(queue)
+	return x
+}
+
+func (x *index) find(group, version string) int {
+	return slices.IndexFunc(x.chapters, func(c *chapter) bool { return c.group == group && c.version == version })
+}
+
+func (x *index) chapter(group, version string) *chapter {
+	if x.find(group, version) < 0 {
+		x.chapters = append(x.chapters, &chapter{group: group, version: version})
+	}
+	return x.chapters[x.find(group, version)]
+}
+
+// arrange puts the groups in order with their newest version first, and in each the kinds before the other types.
+func (x *index) arrange(entries []*entry) {
+	slices.SortFunc(x.chapters, func(a, b *chapter) int {
+		return cmp.Or(cmp.Compare(a.group, b.group), version.CompareKubeAwareVersionStrings(b.version, a.version))
+	})
+	slices.SortFunc(entries, byName)
+	slices.SortStableFunc(entries, func(a, b *entry) int { return rank(a) - rank(b) })
+	for _, e := range entries {
+		group, version := e.Pkg.Group, e.Pkg.Version
+		if x.find(group, version) < 0 {
+			group, version, e.title = "", "", e.Pkg.Name+"."+e.Name
+		}
+		c := x.chapter(group, version)
+		c.entries = append(c.entries, e)
+		slices.SortFunc(e.users, byName)
+	}
+	taken := map[string]bool{}
+	for _, c := range x.chapters {
+		c.anchor = newAnchor(taken, "api-"+c.title())
+		for _, e := range c.entries {
+			e.anchor = newAnchor(taken, c.title()+"-"+e.title)
+		}
+	}
+}
+
+func byName(a, b *entry) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Pkg.PkgPath, b.Pkg.PkgPath))
+}
+
+func rank(e *entry) int {
+	if e.isKind() {
+		return 0
+	}
+	return 1
+}
+
+var notInAnchor = regexp.MustCompile(`[^a-z0-9]+`)
+
+// newAnchor makes up an anchor, since those that renderers make of headings differ, and repeat from version to version.
+func newAnchor(taken map[string]bool, name string) string {
+	stem := notInAnchor.ReplaceAllString(strings.ToLower(name), "-")
+	anchor := stem
+	for i := 2; taken[anchor]; i++ {
+		anchor = fmt.Sprintf("%s-%d", stem, i)
+	}
+	taken[anchor] = true
+	return anchor
+}

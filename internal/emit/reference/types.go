@@ -1,0 +1,116 @@
+package reference
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// namedType returns the type by whose name a node is known, or nil.
+func namedType(n *api.Node) *api.Type {
+	for _, t := range n.Expr.Chain() {
+		if !t.IsAlias() {
+			return t
+		}
+	}
+	return nil
+}
+
+// isLinked reports whether a type is Kubernetes' own or Go's, and so is documented elsewhere.
+func isLinked(t *api.Type) bool {
+	return t != nil && !t.Pkg.Own && (t.Pkg.Module == nil || strings.HasPrefix(t.Pkg.PkgPath, "k8s.io/"))
+}
+
+func externalLink(t *api.Type) string {
+	return "[" + escape(t.Name) + "](https://pkg.go.dev/" + t.Pkg.PkgPath + "#" + t.Name + ")"
+}
+
+func (e *entry) link() string { return "[" + escape(e.title) + "](#" + e.anchor + ")" }
+
+// elementOf returns the node of a list's items or a map's values, or nil.
+func elementOf(n *api.Node) *api.Node {
+	if items := n.Items(); items != nil {
+		return items
+	}
+	return n.Child(schemapath.Step{Edge: schemapath.Values})
+}
+
+// typeName links to a node's type, and says what JSON that is unless it is an object.
+func (x *index) typeName(n *api.Node) string {
+	t := namedType(n)
+	switch {
+	case t == nil:
+		return x.shape(n)
+	case isLinked(t):
+		return externalLink(t) + inBrackets(jsonType(n.Schema))
+	}
+	return x.entries[keyOf(t)].link() + inBrackets(jsonType(n.Schema))
+}
+
+func inBrackets(jsonType string) string {
+	if jsonType == "object" {
+		return ""
+	}
+	return " (" + jsonType + ")"
+}
+
+// shape says what JSON a node is, with the type of its elements.
+func (x *index) shape(n *api.Node) string {
+	if element := elementOf(n); element != nil {
+		return jsonType(n.Schema) + " of " + x.typeName(element)
+	}
+	return jsonType(n.Schema)
+}
+
+func jsonType(s *schemapath.Schema) string {
+	switch {
+	case s.XIntOrString:
+		return "integer or string"
+	case s.Type == "":
+		return "any"
+	case s.Type == "array":
+		return "list"
+	case s.AdditionalProperties != nil:
+		return "map"
+	}
+	return s.Type
+}
+
+// row is a line in the table of a struct: one field, or all the fields of a linked type.
+type row struct {
+	field  *api.Node
+	linked *api.Type
+}
+
+// rowsOf returns the rows of a node in source order, with the fields of inline structs in their place.
+func rowsOf(n *api.Node) (rows []row) {
+	structure := n.Expr.Struct()
+	if structure == nil {
+		return nil
+	} else if isLinked(structure) {
+		return []row{{linked: structure}}
+	}
+	for _, property := range structure.Properties() {
+		field := n.Named(property.Field.JSONName)
+		if field == nil || field.Field != property.Field {
+			continue
+		}
+		next := row{field: field}
+		for _, inline := range slices.Backward(property.Through) {
+			// apiVersion and kind are worth their own rows.
+			if t := inline.Expr.Struct(); isLinked(t) && !t.Is(api.MetaV1, "TypeMeta") {
+				next = row{linked: t}
+			}
+		}
+		if !slices.Contains(rows, next) {
+			rows = append(rows, next)
+		}
+	}
+	// TypeMeta declares kind first, but manifests start with apiVersion.
+	if i := slices.IndexFunc(rows, func(r row) bool { return r.field != nil && r.field.Field.QualifiedName() == "TypeMeta.APIVersion" }); i > 0 {
+		rows[i-1], rows[i] = rows[i], rows[i-1]
+	}
+	return rows
+}

@@ -1,0 +1,186 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+)
+
+const formatVersion = 1
+
+func (r *reader) keys() []key {
+	severity := oneOf(severities()...)
+	return slices.Concat([]key{
+		{"version", "The version of this file's format.", shape{Const: formatVersion}, func(n *yaml.Node) {
+			if r.text(n) != strconv.Itoa(formatVersion) {
+				r.fail(n, "this crdlint reads version %d of the settings, not %q; correct the line, or use a newer crdlint", formatVersion, n.Value)
+			}
+		}},
+	}, r.apiKeys(&r.API), []key{
+		{"apis", "Several APIs. Each entry inherits the keys that it leaves out.", listOf(objectOf(r.apiKeys(nil))), func(n *yaml.Node) { r.entries = items(n) }},
+		{"kubeVersion", "The oldest Kubernetes to support, such as 1.32.", shape{Type: []string{"string", "number"}}, func(n *yaml.Node) {
+			r.KubeVersion = r.value(n)
+		}},
+		{"enable", "Rules and groups to turn on.", listOf(ruleName()), func(n *yaml.Node) { r.Enable = r.ruleNames(n) }},
+		{"disable", "Rules and groups to turn off.", listOf(ruleName()), func(n *yaml.Node) { r.Disable = r.ruleNames(n) }},
+		{"severity", "Another severity for a rule or group.", mapOf(ruleName(), severity), r.severities},
+		{"failOn", "The lowest severity that fails a run.", severity, func(n *yaml.Node) { r.FailOn = r.severity(n) }},
+		{"ignore", "Findings to hide, by rule and by path.", listOf(objectOf(r.ignoreKeys(nil))), r.ignores},
+		{"acceptedBreaks", "The breaking changes that are meant.", listOf(objectOf(r.breakKeys(nil, nil))), r.acceptedBreaks},
+		{"baseline", "A file of accepted findings, written by --write-baseline.", text(), func(n *yaml.Node) {
+			r.Baseline = safefile.Resolve(r.Dir, r.text(n))
+		}},
+		{"houseRules", "The project's own conventions.", objectOf(r.houseKeys()), func(n *yaml.Node) { r.object(n, r.houseKeys()) }},
+	})
+}
+
+// apiKeys returns the keys that stand at the top, and in an entry of apis.
+func (r *reader) apiKeys(a *API) []key {
+	return []key{
+		{"packages", "The Go packages of the API, as patterns, folders or import paths.", listOf(text()), func(n *yaml.Node) {
+			a.Packages = r.texts(n)
+		}},
+		{"outputDir", "The folder that crdlint generate writes to.", text(), func(n *yaml.Node) {
+			a.OutputDir = r.text(n)
+			if a.OutputDir != "-" {
+				a.OutputDir = safefile.Resolve(r.Dir, a.OutputDir)
+			}
+		}},
+		{"jsonSchemaDir", "The folder in which crdlint generate writes a JSON Schema for each served version.", text(), func(n *yaml.Node) {
+			a.JSONSchemaDir = r.outputName(n)
+		}},
+		{"reference", "The Markdown file in which crdlint generate writes the API's reference.", text(), func(n *yaml.Node) {
+			a.Reference = r.outputName(n)
+		}},
+		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", text(), func(n *yaml.Node) {
+			if n.Kind != yaml.ScalarNode {
+				r.fail(n, "write the options on one line, as in crdOptions: maxDescLen=0,allowDangerousTypes=true")
+			}
+			a.CRDOptions = r.value(n)
+		}},
+		{"tags", "Go build tags.", listOf(text()), func(n *yaml.Node) { a.Tags = Words(r.texts(n)...) }},
+		{"controllerGen", "The release of controller-gen that the project pins, such as v0.19.0.", text(), func(n *yaml.Node) {
+			a.ControllerGen = r.value(n)
+		}},
+		{"shipped", "Where the repository publishes its CRDs: files, folders or kustomizations.", listOf(text()), func(n *yaml.Node) {
+			a.Shipped = nil
+			for _, item := range items(n) {
+				if r.text(item) == "-" {
+					r.fail(item, "only the flag reads standard input; pass --shipped -")
+				}
+				a.Shipped = append(a.Shipped, safefile.Resolve(r.Dir, r.text(item)))
+			}
+		}},
+		{"skipKinds", "Kinds for which the project ships no CRD. They are neither checked nor written.", listOf(text()), func(n *yaml.Node) {
+			a.SkipKinds = Words(r.texts(n)...)
+		}},
+	}
+}
+
+func (r *reader) outputName(node *yaml.Node) string {
+	if r.text(node) == "-" {
+		r.fail(node, "only CRDs can go to standard output; give a path")
+	}
+	return safefile.Resolve(r.Dir, r.text(node))
+}
+
+// readAPIs runs last, since an entry inherits from keys that may stand below it.
+func (r *reader) readAPIs() {
+	for _, item := range r.entries {
+		entry := r.API
+		r.object(item, r.apiKeys(&entry))
+		if entry.Packages == nil {
+			r.fail(item, "an entry of apis needs its packages, as in - packages: [./api/...]")
+		}
+		r.APIs = append(r.APIs, entry)
+	}
+}
+
+func (r *reader) ruleNames(node *yaml.Node) []Value {
+	var names []Value
+	for _, item := range items(node) {
+		for _, name := range Words(r.text(item)) {
+			names = append(names, Value{Text: name, At: r.placeOf(item)})
+		}
+	}
+	return names
+}
+
+func (r *reader) severity(node *yaml.Node) string {
+	r.check(node, CheckSeverity(r.text(node)))
+	return r.text(node)
+}
+
+func (r *reader) severities(node *yaml.Node) {
+	r.pairs(node, func(name, value *yaml.Node) {
+		entry := Severity{Rule: r.value(name)}
+		if value.Value == "off" {
+			r.fail(value, "off is not a severity; list %s under disable instead", name.Value)
+		}
+		if !isEmpty(value) {
+			entry.Level = r.severity(value)
+		}
+		r.Severities = append(r.Severities, entry)
+	})
+}
+
+func (r *reader) ignores(node *yaml.Node) {
+	for _, item := range items(node) {
+		ignore := Ignore{}
+		if item.Kind == yaml.MappingNode {
+			r.object(item, r.ignoreKeys(&ignore))
+		}
+		if ignore.Rules == nil && ignore.Paths == nil {
+			r.fail(item, "an entry of ignore needs rules, paths or both, as in - {rules: [float], paths: [api/v1alpha1/**]}")
+		}
+		r.Ignores = append(r.Ignores, ignore)
+	}
+}
+
+func (r *reader) ignoreKeys(ignore *Ignore) []key {
+	return []key{
+		{"rules", "The rules and groups to hide. All, if left out.", listOf(ruleName()), func(n *yaml.Node) { ignore.Rules = r.ruleNames(n) }},
+		{"paths", "Files or folders, as globs in which ** crosses folders. All, if left out.", listOf(text()), func(n *yaml.Node) {
+			for _, item := range items(n) {
+				glob := path.Clean(strings.ReplaceAll(r.text(item), "...", "**"))
+				if glob == "." {
+					glob = "**"
+				}
+				if !doublestar.ValidatePattern(glob) || path.IsAbs(glob) || strings.Contains(glob, `\`) {
+					r.fail(item, "%q is not a glob relative to this file, with forward slashes; write one such as api/v1alpha1/**", item.Value)
+				}
+				ignore.Paths = append(ignore.Paths, glob)
+			}
+		}},
+		{"reason", "Why, for the next reader.", text(), func(n *yaml.Node) { r.text(n) }},
+	}
+}
+
+func (r *reader) acceptedBreaks(node *yaml.Node) {
+	for _, item := range items(node) {
+		var change, reason string
+		if item.Kind == yaml.MappingNode {
+			r.object(item, r.breakKeys(&change, &reason))
+		}
+		switch {
+		case change == "":
+			r.fail(item, "an entry of acceptedBreaks needs a change and a reason; copy it from the finding of crdlint breaking")
+		case reason == "":
+			r.fail(item, "this accepted break gives no reason; say after reason: why it is meant")
+		}
+		r.AcceptedBreaks = append(r.AcceptedBreaks, change)
+	}
+}
+
+func (r *reader) breakKeys(change, reason *string) []key {
+	return []key{
+		{"change", "The change with its old and new value, as crdlint breaking prints it.", text(), func(n *yaml.Node) { *change = r.text(n) }},
+		{"reason", "Why it is meant.", text(), func(n *yaml.Node) { *reason = r.text(n) }},
+	}
+}

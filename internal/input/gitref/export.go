@@ -1,0 +1,218 @@
+package gitref
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+)
+
+// The modes of tree entries that are not plain files.
+const (
+	symlinkMode   = "120000"
+	submoduleMode = "160000"
+)
+
+type entry struct{ mode, hash, name string }
+
+// IsForGo reports whether the go command needs a file.
+func IsForGo(name string) bool {
+	return path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") ||
+		slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt"}, path.Base(name))
+}
+
+// IsAny is true of every file.
+func IsAny(string) bool { return true }
+
+// IsManifest reports whether a file may hold CRDs, or is of a type that kustomizations commonly read.
+func IsManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json", ".env", ".properties", ""}, strings.ToLower(path.Ext(name)))
+}
+
+// Export writes the wanted files of the commit into an empty folder, and the files that symlinks lead to. Unlike git
+// archive, it obeys no attributes, and unlike a checkout it runs no filters. The folder's name must have no symlink in it.
+func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string) bool) error {
+	if c.hash == "" {
+		return nil
+	}
+	entries, others, err := c.list(ctx, wanted)
+	if err == nil {
+		err = c.writeAll(ctx, dir, entries, wanted)
+	}
+	if err != nil {
+		return err
+	}
+	var targets []entry
+	for _, e := range entries {
+		if e.mode != symlinkMode {
+			continue
+		}
+		name, _ := filepath.Rel(dir, safefile.RealPath(filepath.Join(dir, e.name))) // a file elsewhere is not in the commit
+		if target, isCommitted := others[name]; isCommitted {
+			targets = append(targets, target)
+		}
+	}
+	if targets == nil {
+		return nil
+	}
+	return c.writeAll(ctx, dir, targets, wanted)
+}
+
+// writeAll writes some entries. wanted chooses among the files of submodules.
+func (c *Commit) writeAll(ctx context.Context, dir string, entries []entry, wanted func(name string) bool) error {
+	// A root keeps names and symlinks in the commit from leading a write elsewhere.
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	var hashes strings.Builder
+	for _, e := range entries {
+		if e.mode != submoduleMode {
+			hashes.WriteString(e.hash + "\n")
+		}
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	cmd := command(ctx, c.Top, "cat-file", "--batch")
+	cmd.Stdin = strings.NewReader(hashes.String())
+	stream, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return errors.Join(err, root.Close())
+	}
+	blobs := bufio.NewReader(stream)
+	for _, e := range entries {
+		if e.mode == submoduleMode {
+			err = c.exportSubmodule(ctx, root, e, wanted)
+		} else {
+			err = c.write(root, e, blobs)
+		}
+		if err != nil {
+			err = fmt.Errorf("cannot read %s from the commit: %w", e.name, err)
+			break
+		}
+	}
+	stop()
+	_ = cmd.Wait() // every blob was read, or the reason is known
+	return errors.Join(err, root.Close())
+}
+
+// list returns the wanted files with all symlinks and submodules, and the other files by name.
+func (c *Commit) list(ctx context.Context, wanted func(name string) bool) (entries []entry, others map[string]entry, err error) {
+	listing, err := output(ctx, c.Top, "ls-tree", "-r", "-z", "--full-tree", c.hash)
+	others = map[string]entry{}
+	for record := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+		about, name, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(about)
+		if len(fields) != 3 {
+			continue
+		}
+		e := entry{mode: fields[0], hash: fields[2], name: filepath.FromSlash(name)}
+		if wanted(name) || e.mode == symlinkMode || e.mode == submoduleMode {
+			entries = append(entries, e)
+		} else {
+			others[e.name] = e
+		}
+	}
+	return entries, others, err
+}
+
+// exportSubmodule writes the commit that a submodule was at. If that has not been fetched, today's files stand in.
+func (c *Commit) exportSubmodule(ctx context.Context, root *os.Root, e entry, wanted func(name string) bool) error {
+	if err := root.MkdirAll(filepath.Dir(e.name), 0o777); err != nil {
+		return err
+	}
+	inner := &Commit{Top: filepath.Join(c.Top, e.name), hash: e.hash, Unfetched: c.Unfetched}
+	if _, err := output(ctx, inner.Top, "cat-file", "-e", e.hash+"^{tree}"); err != nil {
+		c.Unfetched[inner.Top] = e.hash
+		_ = root.Symlink(inner.Top, e.name) // without symlinks, whoever needs a file says that it lacks it
+		return context.Cause(ctx)
+	}
+	if err := root.Mkdir(e.name, 0o777); err != nil {
+		return err
+	}
+	return inner.Export(ctx, filepath.Join(root.Name(), e.name), wanted)
+}
+
+func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
+	if err := root.MkdirAll(filepath.Dir(e.name), 0o777); err != nil {
+		return err
+	}
+	var hash, objectType string
+	var size int
+	if _, err := fmt.Fscanln(blobs, &hash, &objectType, &size); err != nil {
+		return errors.New("git does not have its content; if this is a partial clone, run git fetch --refetch")
+	}
+	content := make([]byte, size+1)
+	if _, err := io.ReadFull(blobs, content); err != nil {
+		return err
+	}
+	content = content[:size]
+	switch {
+	case e.mode == symlinkMode:
+		_ = root.Symlink(c.linkInExport(e.name, string(content)), e.name) // without symlinks, whoever needs the file says that it lacks it
+		return nil
+	case filepath.Base(e.name) == "go.mod":
+		content = c.anchorReplacements(e.name, content)
+	}
+	return root.WriteFile(e.name, content, 0o666)
+}
+
+// linkInExport returns the target that a symlink of the commit needs in the export. As it is, an absolute target would
+// lead to today's file, and a relative one that leaves the repository would lead nowhere.
+func (c *Commit) linkInExport(name, target string) string {
+	if !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
+		return target
+	}
+	absolute := safefile.Resolve(filepath.Join(c.Top, filepath.Dir(name)), target)
+	if inside, ok := c.nameInRepository(absolute); ok {
+		relative, _ := filepath.Rel(filepath.Dir(name), inside) // both are relative to the top
+		return relative
+	}
+	return absolute
+}
+
+// nameInRepository returns an absolute path relative to the top, if it leads into the work tree. It follows symlinks only
+// until it gets there, since those inside may have been different at the commit.
+func (c *Commit) nameInRepository(path string) (name string, ok bool) {
+	if parent := filepath.Dir(path); parent != path {
+		if name, ok := c.nameInRepository(parent); ok {
+			return filepath.Join(name, filepath.Base(path)), true
+		}
+	}
+	name, err := filepath.Rel(c.Top, safefile.RealPath(path))
+	return name, err == nil && filepath.IsLocal(name)
+}
+
+// anchorReplacements treats the folders in replace directives as linkInExport treats the targets of symlinks.
+func (c *Commit) anchorReplacements(name string, content []byte) []byte {
+	file, err := modfile.Parse(name, content, nil)
+	if err != nil {
+		return content // the go command says what is wrong with it
+	}
+	for _, r := range file.Replace {
+		if !modfile.IsDirectoryPath(r.New.Path) {
+			continue
+		}
+		target := c.linkInExport(name, r.New.Path)
+		if !modfile.IsDirectoryPath(target) {
+			target = "./" + target
+		}
+		if target != r.New.Path && file.AddReplace(r.Old.Path, r.Old.Version, target, "") == nil {
+			content = modfile.Format(file.Syntax)
+		}
+	}
+	return content
+}

@@ -1,0 +1,103 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"go/token"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+)
+
+// The errors for a place where no package can be loaded.
+var (
+	ErrNoModule    = errors.New("no go.mod")
+	ErrNoToolchain = errors.New("the go command is not on PATH, and crdlint needs it to find packages; install Go from https://go.dev/dl")
+)
+
+// FileError is a place in a Go file that keeps the packages from loading.
+type FileError struct {
+	At      token.Position
+	Problem string
+	// Listing means that go list found it, so that the cause may lie in the module instead.
+	Listing bool
+
+	advice string
+}
+
+func (e *FileError) Error() string {
+	if e.advice == "" {
+		return fmt.Sprintf("%s: %s", e.At, e.Problem)
+	}
+	return fmt.Sprintf("%s: %s; %s", e.At, e.Problem, e.advice)
+}
+
+// describeGoFailure trims go/packages' wrapping from a failed run of the go command.
+func describeGoFailure(dir string, err error) error {
+	text := err.Error()
+	if _, stderr, ok := strings.Cut(text, "stderr: "); ok {
+		text = stderr
+	}
+	return fmt.Errorf("cannot list the packages in %s: %s\nrun go list ./... there, and mend what it reports", dir, strings.TrimSpace(text))
+}
+
+// collectErrors records the first thing that go list found wrong with each package or dependency.
+func (l listing) collectErrors(into map[*packages.Package]error) {
+	for pkg := range packages.Postorder(l.roots) {
+		if i := slices.IndexFunc(pkg.Errors, func(err packages.Error) bool {
+			return err.Kind == packages.ListError || err.Kind == packages.UnknownError
+		}); i >= 0 {
+			into[pkg] = l.describe(pkg, pkg.Errors[i])
+		}
+	}
+}
+
+var failedDownload = regexp.MustCompile(`module lookup disabled|dial tcp|Get "http|reading https?:|i/o timeout`)
+
+func (l listing) describe(pkg *packages.Package, err packages.Error) error {
+	message, _, _ := strings.Cut(err.Msg, "; to add")
+	message = strings.Join(strings.Fields(message), " ")
+	missing := pkg.Dir == "" || len(pkg.GoFiles) == 0 && len(pkg.IgnoredFiles) == 0
+	named := slices.Contains(l.roots, pkg)
+	switch excluded := strings.Contains(message, "build constraints exclude"); {
+	case excluded && isAllGenerated(pkg):
+		message += "; as controller-gen does, crdlint sets the tag " + generatorTag + ", so add a doc.go with no build tag there, or name only the API's packages"
+	case excluded:
+		message += "; pass the build tags with --tags"
+	case named && missing && !strings.Contains(message, "go.sum"):
+		return &NoMatchError{Pattern: pkg.ID, Why: message}
+	case missing && failedDownload.MatchString(message) && !strings.Contains(message, "cannot find module providing"):
+		message = fmt.Sprintf("cannot download the dependency %s: %s; check the network and GOPROXY, then run go mod download", pkg.ID, message)
+	case missing && enclosing(l.dir, filepath.Join("vendor", "modules.txt")) != "":
+		message = fmt.Sprintf("cannot find the dependency %s: %s; run go mod tidy and go mod vendor", pkg.ID, message)
+	case missing:
+		message = fmt.Sprintf("cannot find the dependency %s: %s; run go mod tidy", pkg.ID, message)
+	default:
+		message += "; mend it so that go list accepts the package"
+	}
+	message = fmt.Sprintf("%s (the module is in %s)", message, l.dir)
+	if err.Pos == "" {
+		return errors.New(message)
+	}
+	at := token.Position{Filename: err.Pos}
+	if match := lineAndColumn.FindStringSubmatch(err.Pos); match != nil {
+		at.Filename = match[1]
+		at.Line, _ = strconv.Atoi(match[2]) // they are digits, or for no column, nothing
+		at.Column, _ = strconv.Atoi(match[3])
+	}
+	at.Filename = safefile.Resolve(l.dir, at.Filename) // go list writes it from its own folder, which need not be the user's
+	return &FileError{At: at, Problem: message, Listing: true}
+}
+
+var lineAndColumn = regexp.MustCompile(`^(.*?):(\d+)(?::(\d+))?$`)
+
+func isAllGenerated(pkg *packages.Package) bool {
+	sources := sourcesIn(pkg.Dir)
+	return sources != nil && !slices.ContainsFunc(sources, func(source []byte) bool { return !strings.Contains(string(source), "!"+generatorTag) })
+}

@@ -1,0 +1,184 @@
+package load
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"golang.org/x/tools/go/packages"
+	"sigs.k8s.io/controller-tools/pkg/crd"
+
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// Overlay replaces the content of the author's files, by absolute name. A file may import any listed package.
+type Overlay = map[string][]byte
+
+type parsedPackage struct {
+	listed *packages.Package
+	files  []*parsedFile
+}
+
+// ownFile is a file of the author's. Two modules may each list it.
+type ownFile struct {
+	listed *packages.Package
+	name   string
+}
+
+type parsedFile struct {
+	name string
+	// source is kept only for the author's files.
+	source  []byte
+	syntax  *ast.File
+	markers markers.List
+	// imports holds what the file imports, by import path, and references the part that its types refer to.
+	imports    map[string]*packages.Package
+	references []*packages.Package
+}
+
+func (w *Workspace) parse(listed *packages.Package, overlay Overlay) (*parsedPackage, error) {
+	if w.isOwn(listed) {
+		return w.parseFiles(listed, overlay)
+	}
+	return w.parsedDependencies.Get(listed, func() (*parsedPackage, error) { return w.parseFiles(listed, nil) })
+}
+
+func (w *Workspace) parseFiles(listed *packages.Package, overlay Overlay) (*parsedPackage, error) {
+	parsed := &parsedPackage{listed: listed, files: make([]*parsedFile, len(listed.GoFiles))}
+	var group task.Group
+	for i, name := range listed.GoFiles {
+		group.Go(func() (err error) {
+			source, overlaid := overlay[name]
+			if !overlaid {
+				if source, err = os.ReadFile(name); err != nil {
+					return err
+				}
+			}
+			parse := func() (*parsedFile, error) { return w.parseFile(listed, name, source) }
+			if w.isOwn(listed) {
+				parsed.files[i], err = w.lastParsed.Get(ownFile{listed, name}, func(last *parsedFile) bool { return bytes.Equal(last.source, source) }, parse)
+			} else {
+				parsed.files[i], err = parse()
+			}
+			return err
+		})
+	}
+	return parsed, group.Wait()
+}
+
+func (w *Workspace) parseFile(listed *packages.Package, name string, source []byte) (*parsedFile, error) {
+	if !w.isOwn(listed) {
+		source = withoutBodies(source)
+	}
+	syntax, err := parser.ParseFile(w.fset, name, source, parser.ParseComments|parser.SkipObjectResolution)
+	if w.isOwn(listed) {
+		// Otherwise the file set would keep the lines of every state that a file has had in an editor.
+		runtime.AddCleanup(syntax, w.fset.RemoveFile, w.fset.File(syntax.FileStart))
+	}
+	if err != nil {
+		return nil, describeSyntaxError(err)
+	}
+	// cgo has not run, so its pseudo-package cannot be looked up.
+	syntax.Imports = slices.DeleteFunc(syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` })
+	file := &parsedFile{name: name, syntax: syntax, imports: map[string]*packages.Package{}}
+	if file.markers, err = w.registry.Read(syntax); err != nil {
+		return nil, err
+	}
+	if w.isOwn(listed) {
+		file.source = source
+	} else {
+		dropBodies(syntax)
+		syntax.Decls = slices.DeleteFunc(syntax.Decls, isUnreadMethod)
+	}
+	return file, w.findReferences(listed, file)
+}
+
+func describeSyntaxError(err error) error {
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+		return &FileError{At: list[0].Pos, Problem: "syntax error: " + list[0].Msg, advice: "mend it and run crdlint again"}
+	}
+	return err
+}
+
+// isUnreadMethod reports whether a declaration is a method that neither the generator nor the model looks up. Those
+// of a Kubernetes package, which has thousands, would take two thirds of the time of its type check.
+func isUnreadMethod(decl ast.Decl) bool {
+	function, ok := decl.(*ast.FuncDecl)
+	if !ok || function.Recv == nil {
+		return false
+	}
+	switch function.Name.Name {
+	case "MarshalJSON", "UnmarshalJSON", "MarshalText", "UnmarshalText", "IsZero", "Hub", "ConvertTo", "ConvertFrom":
+		return false
+	}
+	return true
+}
+
+// dropBodies frees what neither the type check nor any rule reads in a dependency.
+func dropBodies(file *ast.File) {
+	for _, decl := range file.Decls {
+		if function, ok := decl.(*ast.FuncDecl); ok && function.Body != nil {
+			function.Body.List = nil
+		}
+	}
+}
+
+// findReferences follows what the generator's own filter follows: type declarations, but not untagged fields.
+func (w *Workspace) findReferences(listed *packages.Package, file *parsedFile) error {
+	byName := map[string]*packages.Package{}
+	for _, spec := range file.syntax.Imports {
+		path, _ := strconv.Unquote(spec.Path.Value) // the parser has accepted it
+		imported := w.resolve(listed, path)
+		switch {
+		case imported == nil:
+			return fmt.Errorf("%s: %s was not imported when the packages were listed; run crdlint again", w.fset.Position(spec.Pos()), path)
+		case spec.Name == nil:
+			byName[imported.Name] = imported
+		case spec.Name.Name == ".":
+			file.references = append(file.references, imported)
+		default:
+			byName[spec.Name.Name] = imported
+		}
+		file.imports[path] = imported
+	}
+	for _, qualifier := range qualifiersInTypes(file.syntax) {
+		switch imported := byName[qualifier.Name]; {
+		case imported == nil && qualifier.Name != "C" && w.isOwn(listed):
+			return &FileError{
+				At: w.fset.PositionFor(qualifier.Pos(), false), Problem: "the package " + qualifier.Name + " is not imported", advice: "add the import and run crdlint again",
+			}
+		case imported != nil && !slices.Contains(file.references, imported):
+			file.references = append(file.references, imported)
+		}
+	}
+	return nil
+}
+
+// qualifiersInTypes returns the package names that a file's serialized types use, in order.
+func qualifiersInTypes(file *ast.File) []*ast.Ident {
+	var qualifiers []*ast.Ident
+	follow := crd.Generator{}.CheckFilter()
+	for _, decl := range file.Decls {
+		if decl, ok := decl.(*ast.GenDecl); !ok || decl.Tok != token.TYPE {
+			continue
+		}
+		ast.Inspect(decl, func(node ast.Node) bool {
+			if selector, ok := node.(*ast.SelectorExpr); ok {
+				if name, ok := selector.X.(*ast.Ident); ok {
+					qualifiers = append(qualifiers, name)
+				}
+			}
+			return follow(node)
+		})
+	}
+	return qualifiers
+}

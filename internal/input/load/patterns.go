@@ -1,0 +1,142 @@
+package load
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+)
+
+// moduleQuery is one run of go list: patterns, and the folder whose module resolves them.
+type moduleQuery struct {
+	Dir      string
+	Patterns []string
+}
+
+// splitByModule sorts the user's arguments by the module they belong to, so that each module is listed once.
+func splitByModule(dir string, args []string) ([]moduleQuery, error) {
+	var queries []moduleQuery
+	add := func(module, pattern string) {
+		i := slices.IndexFunc(queries, func(q moduleQuery) bool { return q.Dir == module })
+		if i < 0 {
+			i, queries = len(queries), append(queries, moduleQuery{Dir: module})
+		}
+		queries[i].Patterns = append(queries[i].Patterns, pattern)
+	}
+	for _, arg := range args {
+		folder, wildcard, err := Folder(dir, arg)
+		if err != nil {
+			return nil, err
+		}
+		if folder == "" {
+			home := enclosing(dir, "go.mod", "go.work")
+			if home == "" {
+				return nil, errNoModule(dir)
+			}
+			add(home, arg)
+			continue
+		}
+		module := enclosing(folder, "go.mod")
+		if module != "" {
+			add(module, relativePattern(module, filepath.Join(folder, wildcard)))
+		}
+		var nested []string
+		if wildcard == "..." {
+			nested = nestedModules(folder)
+		}
+		for _, module := range nested {
+			add(module, "./...")
+		}
+		if module == "" && nested == nil {
+			return nil, errNoModule(folder)
+		}
+	}
+	return queries, nil
+}
+
+func errNoModule(dir string) error {
+	return fmt.Errorf("%w in %s or above it; run crdlint inside a Go module, or create one with go mod init", ErrNoModule, dir)
+}
+
+// Folder splits an argument into the absolute folder that it names and the wildcard part below that folder.
+// The folder is empty for an import path.
+func Folder(dir, arg string) (folder, wildcard string, err error) {
+	fixed := filepath.ToSlash(arg)
+	if i := strings.Index(fixed, "..."); i >= 0 {
+		cut := strings.LastIndexByte(fixed[:i], '/') + 1
+		fixed, wildcard = fixed[:cut], fixed[cut:]
+	}
+	folder = safefile.Resolve(dir, fixed)
+	info, err := os.Stat(folder)
+	switch {
+	case err == nil && info.IsDir():
+		return folder, wildcard, nil
+	case err == nil && strings.HasSuffix(folder, ".go"):
+		return filepath.Dir(folder), "", nil
+	case err == nil:
+		return "", "", fmt.Errorf("%s is not a Go file or a folder; name packages, as in ./api/..., or check YAML with crdlint validate", arg)
+	case filepath.IsAbs(arg) || strings.HasPrefix(arg, ".") || strings.HasSuffix(arg, ".go"):
+		return "", "", &NoMatchError{Pattern: arg, Why: "there is no such file or folder"}
+	}
+	return "", "", nil
+}
+
+// NoMatchError means that a pattern names no package.
+type NoMatchError struct{ Pattern, Why string }
+
+func (e *NoMatchError) Error() string {
+	return fmt.Sprintf("%s matches no packages: %s; name the API's folder, as in crdlint ./api/...", e.Pattern, e.Why)
+}
+
+func relativePattern(module, path string) string {
+	return "." + filepath.ToSlash(strings.TrimPrefix(path, strings.TrimSuffix(module, string(filepath.Separator))))
+}
+
+// enclosing returns the nearest folder at or above dir that holds one of the files, or "".
+func enclosing(dir string, files ...string) string {
+	for {
+		for _, file := range files {
+			if info, err := os.Stat(filepath.Join(dir, file)); err == nil && !info.IsDir() {
+				return dir
+			}
+		}
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// ignored reports whether ./... passes over a folder with this name.
+func ignored(name string) bool {
+	return name == "testdata" || name == "vendor" || name == "node_modules" || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
+}
+
+// nestedModules finds the modules below root, outside the folders that Go's ./... skips.
+// A module that has no use for apimachinery can hold no kind, and is not worth a download of its dependencies.
+func nestedModules(root string) []string {
+	var modules []string
+	// The trailing separator makes the walk enter a root that is a symlink. Unreadable folders are go list's to report.
+	start := root + string(filepath.Separator)
+	_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == start {
+			return nil //nolint:nilerr // see above
+		}
+		name := entry.Name()
+		if entry.IsDir() && ignored(name) {
+			return filepath.SkipDir
+		}
+		if name == "go.mod" && filepath.Dir(path) != root {
+			if content, err := os.ReadFile(path); err == nil && bytes.Contains(content, []byte("k8s.io/")) {
+				modules = append(modules, filepath.Dir(path))
+			}
+		}
+		return nil
+	})
+	return modules
+}

@@ -1,0 +1,130 @@
+package assist
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// Hover explains the source from Start up to End. Its Markdown is empty if there is nothing to say.
+type Hover struct {
+	Start, End int
+	Markdown   string
+}
+
+// Explain gives the help of a marker, the cost of a CEL rule, or the schema of a field.
+func (a *Assistant) Explain(c Cursor) (Hover, error) {
+	s := a.subjectAt(c)
+	switch {
+	case s == nil:
+		return Hover{}, nil
+	case s.marker == nil:
+		text, err := describeField(s.node())
+		return Hover{s.start, s.end, text}, err
+	}
+	for _, target := range s.targets {
+		if definition := a.registry.Lookup(s.marker.Text, target); definition != nil {
+			parts := []string{describeCost(s), report.CodeSpan("+"+definition.Name) + " " + a.help(definition)}
+			return Hover{s.start, s.end, strings.TrimSpace(strings.Join(parts, "\n\n"))}, nil
+		}
+	}
+	return Hover{}, nil
+}
+
+// describeCost tells of the place where the marker's rule costs most. It says nothing of one that does not compile.
+func describeCost(s *subject) string {
+	if s.decl == nil {
+		return ""
+	}
+	var dearest *api.Node
+	var most uint64
+	for _, use := range s.api.Uses(s.decl) {
+		for _, n := range []*api.Node{use, use.Items()} {
+			if cost, found := costAt(n, s); found && (dearest == nil || cost > most) {
+				dearest, most = n, cost
+			}
+		}
+	}
+	if dearest == nil {
+		return ""
+	}
+	return fmt.Sprintf("**Estimated cost: %s**, which is %s of the %s that a rule may cost, and %s of the %s for a whole schema. At %s.",
+		report.Number(most), share(most, apiserver.RuleCostLimit), report.Number(apiserver.RuleCostLimit),
+		share(most, apiserver.SchemaCostLimit), report.Number(apiserver.SchemaCostLimit), whereIs(dearest))
+}
+
+func costAt(n *api.Node, s *subject) (cost uint64, found bool) {
+	if n == nil {
+		return 0, false
+	}
+	for i := range n.Schema.XValidations {
+		if slices.ContainsFunc(n.RuleMarkers(i), func(m *markers.Marker) bool { return m.Text == s.marker.Text }) {
+			compiled, err := apiserver.CompileRules(n.Version.Root.Schema, n.Path(), s.api.KubeVersion)
+			if err == nil && i < len(compiled) && !compiled[i].Problem.Exists() {
+				return compiled[i].Cost, true
+			}
+		}
+	}
+	return 0, false
+}
+
+func share(cost, limit uint64) string {
+	percent := 100 * float64(cost) / float64(limit)
+	switch {
+	case percent < 0.1:
+		return "under 0.1%"
+	case percent < 100:
+		return fmt.Sprintf("%.1f%%", percent)
+	}
+	return report.Number(uint64(percent)) + "%"
+}
+
+func whereIs(n *api.Node) string {
+	place := n.Version.Kind.Name + " " + n.Version.Name
+	if n.Parent == nil {
+		return "the root of " + place
+	}
+	return report.CodeSpan(n.Path().String()) + " in " + place
+}
+
+// describeField shows a field's schema without its description, which gopls shows, and with only the names of its fields.
+func describeField(n *api.Node) (string, error) {
+	if n == nil || n.Parent == nil {
+		return "", nil
+	}
+	outline, names := outlineOf(n.Schema)
+	text, err := yaml.Marshal(outline)
+	if err != nil {
+		return "", err
+	}
+	if names != nil {
+		text = fmt.Appendf(text, "# fields: %s\n", strings.Join(names, ", "))
+	}
+	need := "optional"
+	if slices.Contains(n.Parent.Schema.Required, n.Step.Name) {
+		need = "required"
+	}
+	return fmt.Sprintf("%s, %s\n\n%s", whereIs(n), need, report.Fenced("yaml", strings.TrimSpace(string(text)))), nil
+}
+
+func outlineOf(whole *schemapath.Schema) (outline *schemapath.Schema, fields []string) {
+	outline, fields = new(*whole), schemapath.Properties(whole)
+	outline.Description, outline.Properties = "", nil
+	if whole.Items != nil && whole.Items.Schema != nil {
+		outline.Items = new(*whole.Items)
+		outline.Items.Schema, fields = outlineOf(whole.Items.Schema)
+	}
+	if whole.AdditionalProperties != nil && whole.AdditionalProperties.Schema != nil {
+		outline.AdditionalProperties = new(*whole.AdditionalProperties)
+		outline.AdditionalProperties.Schema, fields = outlineOf(whole.AdditionalProperties.Schema)
+	}
+	return outline, fields
+}

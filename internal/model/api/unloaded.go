@@ -1,0 +1,60 @@
+package api
+
+import (
+	"go/ast"
+	"go/token"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// Unloaded is a package of an API that is known only by its group, its version and the names of its types.
+type Unloaded struct {
+	Dir, Group, Version string
+	Types               []string
+}
+
+// FindUnloaded searches the repository at top, and the API's modules, for the packages with a group that are not named.
+func (a *API) FindUnloaded(top string) []Unloaded {
+	return withGroups(a.Markers, a.Program.Workspace.Unnamed(top, string(markers.GroupName)))
+}
+
+// FindIn returns the packages with a group below a folder, such as a copy of an old commit.
+func (a *API) FindIn(folder string) []Unloaded {
+	return withGroups(a.Markers, load.Survey(string(markers.GroupName), folder))
+}
+
+// Survey is FindIn for when no package is loaded.
+func Survey(folder string) ([]Unloaded, error) {
+	registry, err := markers.NewRegistry()
+	if err != nil {
+		return nil, err
+	}
+	return withGroups(registry, load.Survey(string(markers.GroupName), folder)), nil
+}
+
+func withGroups(registry *markers.Registry, surveyed []load.Surveyed) []Unloaded {
+	var found []Unloaded
+	for _, source := range surveyed {
+		pkg := Unloaded{Dir: source.Dir}
+		var lines markers.List
+		for _, file := range source.Files {
+			read, _ := registry.Read(file) // a file that cannot be read declares nothing
+			lines = append(lines, read...)
+			for _, spec := range specsOf(file, token.TYPE) {
+				pkg.Types = append(pkg.Types, spec.(*ast.TypeSpec).Name.Name)
+			}
+		}
+		pkg.Group, pkg.Version = GroupAndVersion(markers.NewPackage(lines).OnPackage, source.Files[0].Name.Name)
+		if pkg.Group != "" {
+			found = append(found, pkg)
+		}
+	}
+	return found
+}
+
+// Declares reports whether the package has a version of a kind.
+func (u Unloaded) Declares(kind *Kind) bool {
+	return u.Group == kind.Group && slices.Contains(u.Types, kind.Name)
+}

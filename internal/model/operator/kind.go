@@ -1,0 +1,132 @@
+package operator
+
+import (
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/gobuffalo/flect"
+	"golang.org/x/tools/go/ssa"
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/flow"
+)
+
+// Kind is what markers say of a Go type that is one version of a kind.
+type Kind struct {
+	*types.TypeName
+	// Group and Version mean something only if HasGroup is set.
+	Group, Version string
+	HasGroup       bool
+	// Plurals holds the names that its resource may have, the likeliest first.
+	Plurals []string
+	// Custom means that it is served from a CRD, so that only markers give its fields defaults.
+	Custom bool
+	Served bool
+	// HasStatus and LacksStatus say whether it has the status subresource. Neither is set if markers do not tell.
+	HasStatus, LacksStatus bool
+}
+
+// SameKind reports whether another type is a version of the same kind.
+func (k *Kind) SameKind(other *Kind) bool { return k.Group == other.Group && k.Name() == other.Name() }
+
+// KindOf returns the kind that a type is or points to, or nil.
+func (m *Model) KindOf(t types.Type) *Kind {
+	if t == nil {
+		return nil
+	}
+	named, ok := types.Unalias(api.Deref(t)).(*types.Named)
+	if !ok {
+		return nil
+	}
+	return m.kinds.Value(named.Obj(), func() *Kind {
+		if !embeds(named, "TypeMeta") || !embeds(named, "ObjectMeta") || flow.Below(named.Obj().Pkg(), api.MetaV1) {
+			return nil
+		}
+		return m.describe(named.Obj())
+	})
+}
+
+// kindOrItem is KindOf that takes a list for its items.
+func (m *Model) kindOrItem(t types.Type) *Kind {
+	if items, _, _ := types.LookupFieldOrMethod(t, true, nil, "Items"); items != nil && embeds(api.Deref(t), "ListMeta") {
+		if list, ok := items.Type().Underlying().(*types.Slice); ok {
+			t = list.Elem()
+		}
+	}
+	return m.KindOf(t)
+}
+
+// KindsIn returns the kinds that an object or list may be. It looks at the callers of a helper that takes any object.
+func (m *Model) KindsIn(object ssa.Value) (kinds []*Kind) {
+	final := func(v ssa.Value) bool {
+		_, isResult := v.(*ssa.Call)
+		_, isField := flow.Loaded(v).(*ssa.FieldAddr)
+		// Results and fields would mix the objects of callers that have nothing to do with this one.
+		return !types.IsInterface(v.Type()) || isResult || isField || isAsserted(v)
+	}
+	for _, source := range m.Flow.Sources(object, final) {
+		if kind := m.kindOrItem(source.Value.Type()); kind != nil && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+// isAsserted reports whether code asks for a value's type, and so may treat each kind in its own way.
+func isAsserted(v ssa.Value) bool {
+	return v.Referrers() != nil && slices.ContainsFunc(*v.Referrers(), func(user ssa.Instruction) bool {
+		assertion, ok := user.(*ssa.TypeAssert)
+		return ok && assertion.CommaOk
+	})
+}
+
+// OwnKinds returns the kinds that the author's packages declare.
+func (m *Model) OwnKinds() (kinds []*Kind) {
+	for _, pkg := range m.Packages {
+		for _, name := range pkg.Types.Scope().Names() {
+			if declared, ok := pkg.Types.Scope().Lookup(name).(*types.TypeName); ok && !declared.IsAlias() {
+				if kind := m.KindOf(declared.Type()); kind != nil && kind.HasGroup {
+					kinds = append(kinds, kind)
+				}
+			}
+		}
+	}
+	return kinds
+}
+
+func embeds(t types.Type, name string) bool {
+	fields, ok := t.Underlying().(*types.Struct)
+	return ok && slices.ContainsFunc(slices.Collect(fields.Fields()), func(f *types.Var) bool { return api.IsNamed(f.Type(), api.MetaV1, name) })
+}
+
+func (m *Model) describe(declared *types.TypeName) *Kind {
+	own, onPackage := m.MarkersOn(declared), m.PackageMarkers(declared.Pkg())
+	k := &Kind{TypeName: declared, Custom: !flow.Below(declared.Pkg(), "k8s.io"), Served: !own.Has(markers.Unserved, markers.SkipVersion)}
+	k.Group, k.Version = api.GroupAndVersion(onPackage, declared.Pkg().Name())
+	if k.HasGroup = onPackage.Has(markers.GroupName); !k.HasGroup {
+		k.Group, k.HasGroup = load.GroupConstant(declared.Pkg())
+	}
+	// Without any of controller-gen's markers, the CRD may be written by hand.
+	generated := own.Named("kubebuilder") != nil
+	if k.Custom {
+		k.HasStatus = own.Has(markers.Status)
+		k.LacksStatus = !k.HasStatus && generated
+	} else {
+		k.HasStatus = own.Named("genclient") != nil && own.Named("genclient:noStatus") == nil
+	}
+	plural := strings.ToLower(flect.Pluralize(k.Name()))
+	if resource := own.Get(markers.Resource); resource != nil && resource.Value.(crdmarkers.Resource).Path != "" {
+		plural = resource.Value.(crdmarkers.Resource).Path
+	}
+	switch k.Plurals = []string{plural}; {
+	case own.Named("resourceName") != nil && !generated:
+		k.Plurals = []string{api.ClientPlural(k.Name(), own), plural}
+	case !generated:
+		k.Plurals = append(k.Plurals, api.ClientPlural(k.Name(), own))
+	}
+	return k
+}

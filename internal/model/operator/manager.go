@@ -1,0 +1,55 @@
+package operator
+
+import (
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/flow"
+)
+
+// Watched returns the object whose kind a call has the manager's cache watch, or nil.
+func Watched(call ssa.CallInstruction) ssa.Value {
+	arguments := flow.Arguments(call)
+	switch {
+	case IsWebhookBuilder(flow.Receiver(call)):
+	case flow.Calls(call, Runtime+"/pkg/builder", "For", "Owns", "Watches", "WatchesMetadata"):
+		return arguments[0]
+	case flow.Calls(call, Runtime+"/pkg/client", "IndexField"):
+		return arguments[1]
+	case flow.Calls(call, Runtime+"/pkg/source", "Kind", "TypedKind") && len(arguments) > 1:
+		// Another cache may be that of another cluster.
+		if cache, ok := flow.Concrete(arguments[0]).(*ssa.Call); ok && IsManagerCall(cache, "GetCache") {
+			return arguments[1]
+		}
+	}
+	return nil
+}
+
+// MakesManager reports whether a call creates a manager.
+func MakesManager(call ssa.CallInstruction) bool {
+	return flow.Calls(call, Runtime, "NewManager") || flow.Calls(call, Runtime+"/pkg/manager", "New")
+}
+
+// IsManagerCall reports whether a call is to one of some methods of a manager.
+func IsManagerCall(call ssa.CallInstruction, names ...string) bool {
+	receiver := flow.Receiver(call)
+	return receiver != nil && api.IsNamed(receiver.Type(), Runtime+"/pkg/manager", "Manager") && slices.Contains(names, flow.Name(call))
+}
+
+// IsWebhookBuilder reports whether a value, which may be nil, is the builder of a kind's webhooks.
+func IsWebhookBuilder(v ssa.Value) bool {
+	return v != nil && api.IsNamed(api.Deref(v.Type()), Runtime+"/pkg/builder", "WebhookBuilder")
+}
+
+// WebhookObject returns the object for whose kind a call starts to build webhooks, or nil.
+func WebhookObject(call ssa.CallInstruction) ssa.Value {
+	switch arguments := flow.Arguments(call); {
+	case flow.Calls(call, Runtime, "NewWebhookManagedBy", "WebhookManagedBy") && len(arguments) == 2:
+		return arguments[1]
+	case IsWebhookBuilder(flow.Receiver(call)) && flow.Name(call) == "For": // before release 0.23
+		return arguments[0]
+	}
+	return nil
+}

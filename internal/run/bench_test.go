@@ -1,0 +1,21 @@
+package run_test
+
+import (
+	"testing"
+
+	"github.com/crdlint/crdlint/internal/testkit"
+)
+
+// BenchmarkGenerate is for profiles. make bench times the whole command.
+func BenchmarkGenerate(b *testing.B) {
+	for _, api := range testkit.Corpus(b) {
+		b.Run(api.Name, func(b *testing.B) {
+			job := corpusJob(b, api)
+			for b.Loop() {
+				if _, _, err := job.Generate(b.Context()); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,195 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/emit"
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/project"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
+)
+
+// Init writes the settings of the project in the working directory. It returns an account of what it found.
+func Init(ctx context.Context, paths report.Paths, stage func(string)) (account string, err error) {
+	if err := checkNoSettings(paths); err != nil {
+		return "", err
+	}
+	stage("reading the repository")
+	guess, err := task.Result(ctx, func() (*project.Guess, error) { return project.Read(ctx, paths) })
+	if err != nil {
+		return "", err
+	}
+	defaults, err := jobFrom(paths, &config.Settings{})
+	if err != nil {
+		return "", err
+	}
+	defaults.Stage = stage
+	var lines []string
+	for _, a := range guess.APIs {
+		t := &trialRun{Job: defaults, guess: guess, api: a}
+		if err := t.try(ctx); ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		} else if err != nil {
+			guess.Doubts = append(guess.Doubts, "could not try the guess for "+paths.Display(a.Packages[0])+": "+err.Error())
+		}
+		if a.OutputDir == "" {
+			a.Shipped = slices.Compact(slices.Concat(a.Files, a.Shipped))
+		}
+		lines = append(lines, t.lines...)
+	}
+	settings := guess.Settings()
+	// The user may have saved settings while the packages were loading.
+	if err := checkNoSettings(paths); err != nil {
+		return "", err
+	}
+	if err := safefile.Create(filepath.Join(paths.Dir, ".crdlint.yaml"), settings); err != nil {
+		return "", err
+	}
+	for _, doubt := range guess.Doubts {
+		lines = append(lines, "note: "+doubt)
+	}
+	return fmt.Sprintf("wrote .crdlint.yaml:\n\n    %s\n\n%s\nnext, run crdlint\n",
+		strings.ReplaceAll(strings.TrimSpace(string(settings)), "\n", "\n    "), strings.Join(lines, "\n")), nil
+}
+
+func checkNoSettings(paths report.Paths) error {
+	existing, err := config.Find(paths.Dir, paths.Root)
+	if existing != "" {
+		return fmt.Errorf("%s already exists, and init never overwrites settings; edit it, or move it away and run init again", paths.Display(existing))
+	}
+	return err
+}
+
+// trialRun tries the guess about one API, and corrects it.
+type trialRun struct {
+	Job
+	guess *project.Guess
+	api   *project.API
+	lines []string
+}
+
+func (t *trialRun) say(format string, args ...any) {
+	t.lines = append(t.lines, fmt.Sprintf(format, args...))
+}
+
+func (t *trialRun) try(ctx context.Context) error {
+	a := t.api
+	kinds, err := t.kindsOf(ctx, a.Packages)
+	if err != nil {
+		return err
+	}
+	if a.Tree != "" {
+		// The pattern also matches the packages beside the API, which must add nothing.
+		wider := t.Job
+		if all, err := wider.kindsOf(ctx, []string{a.Tree}); err == nil && len(all) == len(kinds) {
+			t.Job, a.Packages = wider, []string{a.Tree}
+		}
+	}
+	t.say("found %s in %s", report.Quantity(len(kinds), "kind"), t.Paths.Display(a.Packages[0])+strings.Repeat(" and others", min(len(a.Packages)-1, 1)))
+	if a.Release.Value == "" {
+		t.say("  could not tell the release of controller-gen, so the built-in %s is used; if the project pins one, set controllerGen", schema.ToolsVersion())
+	}
+	if a.Files == nil {
+		if a.OutputDir = a.Folder; a.Folder == "" {
+			t.say("  could not tell where the CRDs go; set outputDir to use crdlint generate")
+		}
+		return nil
+	}
+	for _, kind := range kinds {
+		if !t.guess.Ships(kind.Group, kind.Name) {
+			a.SkipKinds = append(a.SkipKinds, qualifiedIfShared(kind, kinds))
+		}
+	}
+	if t.SkipKinds = a.SkipKinds; a.SkipKinds != nil {
+		t.say("  no CRD is committed for %s; if there should be one, take it out of skipKinds", report.Series(a.SkipKinds, "and"))
+	}
+	t.Generator.Release = a.Release.Value
+	if !t.Generator.IsBuiltIn() {
+		if _, err := t.Generator.Install(ctx, t.Stage); err != nil {
+			t.say("  %s says %s, but controllerGen is left out: %v", a.Release.From, a.Release.Value, strings.ReplaceAll(err.Error(), "\n", "\n    "))
+			t.Generator.Release, a.Release = "", project.Fact{}
+		}
+	}
+	return t.tryOptions(ctx)
+}
+
+// kindsOf makes some packages the job's, and returns their kinds.
+func (j *Job) kindsOf(ctx context.Context, patterns []string) (kinds []*api.Kind, err error) {
+	j.Packages, j.Workspace = load.Config{Dir: j.Paths.Dir, Patterns: patterns}, nil
+	if j.Workspace, err = j.open(ctx); err != nil {
+		return nil, err
+	}
+	return task.Result(ctx, func() ([]*api.Kind, error) {
+		program, err := j.Workspace.Check(nil)
+		if err != nil {
+			return nil, err
+		}
+		return api.Build(program, api.Options{}).Kinds, nil
+	})
+}
+
+func qualifiedIfShared(kind *api.Kind, all []*api.Kind) string {
+	if kind.Main().Type.Pkg.PlaceholderGroup || !slices.ContainsFunc(all, func(other *api.Kind) bool { return other != kind && other.Name == kind.Name }) {
+		return kind.Name
+	}
+	return kind.Name + "." + kind.Group
+}
+
+// tryOptions keeps the first options under which the generator writes the committed files.
+func (t *trialRun) tryOptions(ctx context.Context) error {
+	a, folder := t.api, t.Paths.Display(t.api.Folder)
+	var why string
+	var usable []project.Fact
+	for _, options := range a.Options {
+		var err error
+		if t.CRDOptions, err = schema.ParseOptions(options.Value, t.Paths.Dir); err != nil {
+			t.say("  could not use the options in %s: %v", options.From, err)
+			continue
+		}
+		usable = append(usable, options)
+		difference, err := t.difference(ctx)
+		if err != nil {
+			return err
+		} else if difference == "" {
+			a.Options, a.OutputDir = []project.Fact{options}, a.Folder
+			t.say("  generated them again, and got the files in %s", folder)
+			return nil
+		}
+		why = cmp.Or(why, difference)
+	}
+	a.Options = slices.Concat(usable, []project.Fact{{}}) // the last, which is none, in case no other parses
+	t.say("  the files in %s are not the generator's plain output: %s", folder, why)
+	t.say("  so they are listed under shipped, with no outputDir; if they are merely out of date, move that folder from shipped to outputDir")
+	return nil
+}
+
+// difference says how the committed files differ from the generator's, or returns "".
+func (t *trialRun) difference(ctx context.Context) (string, error) {
+	d, err := t.judgeForFiles(ctx)
+	if err != nil {
+		return "", err
+	}
+	if d.failure != nil || !d.Whole() && t.Generator.IsBuiltIn() {
+		return "the generator fails on these packages, and crdlint will say where", nil //nolint:nilerr // it is the answer
+	}
+	files, err := d.outputFiles(ctx)
+	if err != nil {
+		return "", err
+	}
+	belongs := func(group, kind string) bool { return t.guess.SharesFolder(t.api) || d.Options.Skips(group, kind) }
+	drift, err := emit.Folder{Dir: t.api.Folder, Files: files, Belongs: belongs}.Compare()
+	if len(drift) == 0 {
+		return "", err
+	}
+	return drift[0].Message, nil
+}

@@ -1,0 +1,190 @@
+package policy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+const baselineVersion = 1
+
+// Baseline counts accepted findings by rule and declaration, so that it survives moved lines and reworded messages.
+type Baseline map[baselineKey]int
+
+type baselineKey struct {
+	Rule        string `json:"rule"`
+	Declaration string `json:"declaration"`
+}
+
+// baselineEntry is a line of the file, less its count.
+type baselineEntry struct {
+	baselineKey
+	// File, relative to the baseline, says which run may drop the entry of a manifest. It plays no part in matching.
+	File string `json:"file,omitempty"`
+}
+
+type countedEntry struct {
+	baselineEntry
+	Count int `json:"count"`
+}
+
+// ReadBaseline reads a file that WriteBaseline wrote.
+func ReadBaseline(path string) (Baseline, error) {
+	file, err := yamldoc.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the baseline %s does not exist; create it with --write-baseline", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read the baseline %s: %w; name a file that --write-baseline wrote", path, err)
+	}
+	entries, err := parseBaseline(path, file.Raw)
+	baseline := Baseline{}
+	for entry, count := range entries {
+		baseline[entry.baselineKey] += count
+	}
+	return baseline, err
+}
+
+func parseBaseline(path string, content []byte) (map[baselineEntry]int, error) {
+	var file struct {
+		Version  int            `json:"version"`
+		Findings []countedEntry `json:"findings"`
+	}
+	err := json.Unmarshal(bytes.TrimPrefix(content, []byte(report.BOM)), &file)
+	switch {
+	case file.Version > baselineVersion:
+		return nil, fmt.Errorf("the baseline %s has version %d, and this crdlint reads up to %d; use a newer crdlint", path, file.Version, baselineVersion)
+	case err == nil && (file.Version < 1 || file.Findings == nil):
+		err = errors.New("it lacks its version or its findings")
+	case err == nil && slices.ContainsFunc(file.Findings, func(e countedEntry) bool { return e.Rule == "" || e.Count < 1 }):
+		err = errors.New("an entry lacks its rule or its count")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a crdlint baseline: %w; restore it, or delete it and run crdlint with --write-baseline", path, err)
+	}
+	entries := map[baselineEntry]int{}
+	for _, entry := range file.Findings {
+		entries[entry.baselineEntry] += entry.Count
+	}
+	return entries, nil
+}
+
+// WriteBaseline accepts a report's findings. It keeps the file's entries for the rules and the code that the report
+// did not check, so that all commands, and runs on parts of a project, can share one baseline.
+func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Report) error {
+	unlock, err := task.Result(ctx, func() (func(), error) { return safefile.Lock(path) })
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	entries := map[baselineEntry]int{}
+	content, err := safefile.Read(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot update the baseline: %w", err)
+	}
+	if len(bytes.TrimSpace(content)) > 0 {
+		if entries, err = parseBaseline(path, content); err != nil {
+			return err
+		}
+	}
+	found := entriesOf(r, filepath.Dir(path))
+	p.dropRepaired(entries, found, filepath.Dir(path), r)
+	maps.Copy(entries, found)
+	if _, err := safefile.Write(path, encodeBaseline(entries)); err != nil {
+		return err
+	}
+	accept(r)
+	return nil
+}
+
+// NewBaseline accepts a report's findings, and returns a baseline of them alone, for a file in dir.
+func NewBaseline(dir string, r *report.Report) []byte {
+	content := encodeBaseline(entriesOf(r, dir))
+	accept(r)
+	return content
+}
+
+func accept(r *report.Report) { r.Summary.Baselined, r.Findings = len(r.Findings), nil }
+
+func entriesOf(r *report.Report, dir string) map[baselineEntry]int {
+	entries := map[baselineEntry]int{}
+	for _, f := range r.Findings {
+		entry := baselineEntry{baselineKey: baselineKey{f.Rule, f.Declaration}}
+		if relative, err := filepath.Rel(dir, f.File); r.ByFile && err == nil {
+			entry.File = filepath.ToSlash(relative)
+		}
+		entries[entry]++
+	}
+	return entries
+}
+
+// dropRepaired removes the entries that the run would have found again, and tells of those that go and stay.
+func (p *Policy) dropRepaired(entries, found map[baselineEntry]int, dir string, r *report.Report) {
+	stillThere := Baseline{}
+	for entry, count := range found {
+		stillThere[entry.baselineKey] += count
+	}
+	dropped, kept := 0, 0
+	for entry, count := range entries {
+		if found[entry] > 0 || !p.ran(entry.Rule, r.Checked) {
+			continue
+		}
+		subject := report.Subject{Declaration: entry.Declaration}
+		if entry.File != "" {
+			subject.File = safefile.Resolve(dir, filepath.FromSlash(entry.File))
+		}
+		if !r.Covers(subject) {
+			kept += count
+			continue
+		}
+		delete(entries, entry)
+		dropped += max(count-stillThere[entry.baselineKey], 0)
+	}
+	if dropped > 0 {
+		r.Notes = append(r.Notes, "the baseline no longer holds "+report.Quantity(dropped, "finding")+" that this run did not find")
+	}
+	if kept > 0 {
+		r.Notes = append(r.Notes, "the baseline keeps "+report.Quantity(kept, "finding")+" in what this run did not load")
+	}
+}
+
+// encodeBaseline puts each entry on a line of its own, which keeps diffs short.
+func encodeBaseline(entries map[baselineEntry]int) []byte {
+	out := fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"findings\": [", baselineVersion)
+	for i, entry := range slices.SortedFunc(maps.Keys(entries), func(x, y baselineEntry) int {
+		return cmp.Or(cmp.Compare(x.Declaration, y.Declaration), cmp.Compare(x.Rule, y.Rule), cmp.Compare(x.File, y.File))
+	}) {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		line, _ := json.Marshal(countedEntry{entry, entries[entry]}) // strings and numbers always encode
+		out = fmt.Appendf(out, "\n    %s", line)
+	}
+	return append(out, "\n  ]\n}\n"...)
+}
+
+// subtract also lets an entry stand for a finding that has since moved to a rule of its own.
+func (b Baseline) subtract(findings []report.Finding, byName map[string]rules.Rule) []report.Finding {
+	used := Baseline{}
+	return slices.DeleteFunc(findings, func(f report.Finding) bool {
+		for _, name := range append([]string{f.Rule}, byName[f.Rule].SplitFrom...) {
+			if key := (baselineKey{name, f.Declaration}); used[key] < b[key] {
+				used[key]++
+				return true
+			}
+		}
+		return false
+	})
+}

@@ -1,0 +1,209 @@
+package apiserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// Sparse makes validators for a few small objects of one version. Each holds only the part of the schema that its
+// objects reach, since a large CRD takes a thousand times longer to compile than a small object takes to judge.
+// It is safe for concurrent use.
+type Sparse struct {
+	definition *CRD
+	version    int
+	release    Release
+	// rules holds the compiled CEL of single nodes, by their paths.
+	rules    task.Memo[string, *cel.Validator]
+	compiled *CompiledRules
+}
+
+// CompiledRules holds the compiled CEL of nodes by what it depends on, so that it serves every use of a type, and the
+// next check of an API that is being edited.
+type CompiledRules = task.Recent[compiledKey, *cel.Validator]
+
+type compiledKey struct {
+	schema     string
+	isResource bool
+}
+
+// NewSparse compiles nothing yet.
+func NewSparse(definition *CRD, version int, release Release, compiled *CompiledRules) *Sparse {
+	return &Sparse{definition: definition, version: version, release: release, compiled: compiled}
+}
+
+// For returns a validator that judges these objects, and what it makes of them, as that of the whole version would.
+func (s *Sparse) For(objects ...Object) (*Validator, error) {
+	values := make([]any, len(objects))
+	for i, object := range objects {
+		values[i] = object
+	}
+	v, err := newValidatorWithoutRules(s.definition, s.version, reachedBy(SchemaOf(s.definition, s.version), values), s.release)
+	if err != nil {
+		return nil, err
+	}
+	v.rules, err = s.assemble(nil, v.structural)
+	return v, err
+}
+
+// reachedBy returns a copy of a schema with only the nodes that some values, or the defaults in them, come to.
+func reachedBy(schema *schemapath.Schema, values []any) *schemapath.Schema {
+	kept := *schema
+	kept.Description, kept.Properties = "", nil
+	if schema.Default != nil {
+		var value any
+		_ = utiljson.Unmarshal(schema.Default.Raw, &value) // a default holds JSON
+		values = append(slices.Clip(values), value)
+	}
+	var elements []any
+	byName, hasObject := map[string][]any{}, false
+	for _, value := range values {
+		switch value := value.(type) {
+		case []any:
+			elements = append(elements, value...)
+		case Object:
+			hasObject, elements = true, slices.AppendSeq(elements, maps.Values(value))
+			for name, child := range value {
+				byName[name] = append(byName[name], child)
+			}
+		}
+	}
+	if hasObject && len(schema.Properties) > 0 {
+		kept.Properties = map[string]schemapath.Schema{}
+		for name := range schema.Properties {
+			// To CEL, an object with no property at all is malformed, so one is always kept.
+			if byName[name] != nil || schema.Properties[name].Default != nil || len(kept.Properties) == 0 {
+				child := schema.Properties[name]
+				kept.Properties[name] = *reachedBy(&child, byName[name])
+			}
+		}
+	}
+	if len(values) == 0 {
+		kept.XValidations = nil
+	}
+	setElements(&kept, func(element *schemapath.Schema) *schemapath.Schema { return reachedBy(element, elements) })
+	return &kept
+}
+
+// setElements replaces the schemas of a copied node's items and values, which it still shares with the original.
+func setElements(node *schemapath.Schema, replace func(*schemapath.Schema) *schemapath.Schema) {
+	if items := (schemapath.Step{Edge: schemapath.Items}).In(node); items != nil {
+		node.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: replace(items)}
+	}
+	if values := (schemapath.Step{Edge: schemapath.Values}).In(node); values != nil {
+		node.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: replace(values)}
+	}
+}
+
+// assemble joins the rules of single nodes into the tree that the server compiles in one piece. It returns nil for a
+// part that has no rule.
+func (s *Sparse) assemble(path schemapath.Path, node *structuralschema.Structural) (*cel.Validator, error) {
+	tree := cel.Validator{}
+	if len(node.XValidations) > 0 {
+		own, err := s.rules.Get(path.InCRD(), func() (*cel.Validator, error) { return s.compile(path) })
+		if err != nil {
+			return nil, err
+		}
+		tree = *own
+	}
+	tree.Schema, tree.Properties = node, map[string]cel.Validator{}
+	var err error
+	below := func(step schemapath.Step, child *structuralschema.Structural) (rules *cel.Validator) {
+		if child != nil && err == nil {
+			rules, err = s.assemble(path.Join(step), child)
+		}
+		return rules
+	}
+	tree.Items = below(schemapath.Step{Edge: schemapath.Items}, node.Items)
+	if node.AdditionalProperties != nil {
+		tree.AdditionalProperties = below(schemapath.Step{Edge: schemapath.Values}, node.AdditionalProperties.Structural)
+	}
+	for name, property := range node.Properties {
+		if rules := below(schemapath.Step{Name: name}, &property); rules != nil {
+			tree.Properties[name] = *rules
+		}
+	}
+	if len(node.XValidations)+len(tree.Properties) == 0 && tree.Items == nil && tree.AdditionalProperties == nil {
+		return nil, err
+	}
+	return &tree, err
+}
+
+// compile compiles the rules of one node, and none below it.
+func (s *Sparse) compile(path schemapath.Path) (*cel.Validator, error) {
+	node := path.In(SchemaOf(s.definition, s.version))
+	var text strings.Builder
+	for _, rule := range node.XValidations {
+		text.WriteString(unescaped(rule.Rule + " " + rule.MessageExpression + " " + rule.FieldPath + " "))
+	}
+	typed := namedIn(node, text.String())
+	typed.XValidations = node.XValidations
+	internal, err := internalSchema(typed)
+	if err != nil {
+		return nil, err
+	}
+	structural, err := structuralschema.NewStructural(internal)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(typed)
+	if err != nil {
+		return nil, err
+	}
+	key := compiledKey{string(encoded), len(path) == 0 || node.XEmbeddedResource}
+	return s.compiled.Value(key, func() *cel.Validator {
+		return cmp.Or(cel.NewValidator(structural, key.isResource, celconfig.PerCallLimit), &cel.Validator{})
+	}), nil
+}
+
+// namedIn returns a copy of a schema with no rules, and with only the properties whose names are in some CEL.
+func namedIn(schema *schemapath.Schema, text string) *schemapath.Schema {
+	kept := *schema
+	kept.Description, kept.XValidations, kept.Default, kept.Properties = "", nil, nil, map[string]schemapath.Schema{}
+	for name := range schema.Properties {
+		if strings.Contains(text, strings.ToLower(name)) {
+			child := schema.Properties[name]
+			kept.Properties[name] = *namedIn(&child, text)
+		}
+	}
+	// The other names would only keep equal rules from being compiled once.
+	kept.Required = slices.DeleteFunc(slices.Clone(schema.Required), func(name string) bool {
+		_, isKept := kept.Properties[name]
+		return !isKept
+	})
+	setElements(&kept, func(element *schemapath.Schema) *schemapath.Schema { return namedIn(element, text) })
+	return &kept
+}
+
+// RuleErrors runs only the CEL rules, even on an object that the server would refuse before it came to them. For a
+// create, stored is nil.
+func (v *Validator) RuleErrors(ctx context.Context, stored, submitted Object) []FieldError {
+	var old Object
+	if stored != nil {
+		old = v.decode(stored, true).object
+	}
+	errs, _ := v.rules.Validate(ctx, nil, v.structural, v.decode(submitted, false).object, old, celconfig.RuntimeCELCostBudget)
+	return fieldErrors(nil, slices.DeleteFunc(errs, isUncompiledRule))
+}
+
+// Fits reports whether a value meets the OpenAPI keywords of a node. It runs no CEL rule.
+func Fits(schema *schemapath.Schema, value any, release Release) bool {
+	internal, err := internalSchema(reachedBy(schema, []any{value}))
+	if err != nil {
+		return false
+	}
+	validator, err := newSchemaValidator(internal, release)
+	return err == nil && validator.Validate(value).IsValid()
+}

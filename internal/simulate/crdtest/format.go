@@ -1,0 +1,264 @@
+// Package crdtest reads *.crdtest.yaml files, and runs their tests through the API server's code.
+package crdtest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+const formatVersion int64 = 1
+
+// The keys that hold an object or a patch.
+const (
+	create       = "create"
+	existing     = "existing"
+	update       = "update"
+	updateStatus = "updateStatus"
+	stored       = "stored"
+)
+
+func fileKeys() []string { return []string{"version", "base", "tests"} }
+
+func testKeys() []string {
+	return []string{"name", create, existing, update, updateStatus, "errors", stored, "strict"}
+}
+
+func errorKeys() []string { return []string{"field", "message"} }
+
+// test is one entry of a file.
+type test struct {
+	node yamldoc.Node
+	// name is the author's, or the test's number.
+	name string
+	// first is the object that the test starts from. It is created, unless it is taken as existing.
+	first  apiserver.Object
+	exists bool
+	// base is that of the file, or nil. If there is one, basePatches holds create and existing as they are written.
+	base        apiserver.Object
+	basePatches map[string]apiserver.Object
+	// patches holds those of update and updateStatus.
+	patches map[string]apiserver.Object
+	// errors is nil if every step must succeed, and stored if the test does not look at the object.
+	errors []expectedError
+	stored apiserver.Object
+	strict bool
+}
+
+// expectedError is an entry of errors. A nil field matches any.
+type expectedError struct {
+	at      report.Position
+	field   *string
+	message string
+}
+
+// at returns the place of one of the test's keys, or that of the test if it lacks the key.
+func (t *test) at(key string) report.Position { return t.node.Locate(key).Position }
+
+// mapping is a part of a test file, with its place.
+type mapping struct {
+	values apiserver.Object
+	node   yamldoc.Node
+}
+
+func (m mapping) at(key string) report.Position { return m.node.Locate("." + key).Position }
+
+// fileReader collects the tests of a file, and its faults.
+type fileReader struct {
+	tests  []*test
+	faults []report.Finding
+	// skipped counts the tests that a fault keeps from running.
+	skipped int
+}
+
+func (r *fileReader) fail(at report.Position, message, hint string) {
+	f := testSyntax().At(at, message, hint)
+	f.Declaration = filepath.Base(at.File)
+	r.faults = append(r.faults, f)
+}
+
+// read takes each document of a file for a suite of its own.
+func (r *fileReader) read(file *yamldoc.File) {
+	suites := 0
+	for _, d := range file.Documents() {
+		d.Decode()
+		switch {
+		case d.Err != nil:
+			r.fail(d.Err.At, "the test file cannot be read: "+d.Err.Message, manifest.SyntaxHint(d))
+		case d.Ignored != nil:
+			r.fail(*d.Ignored, "this text comes after the end of the YAML document", "remove the ... line above it, or put --- there")
+		case d.Garbled != nil:
+			r.fail(*d.Garbled, "a byte here is invalid in the file's encoding", "save the file as UTF-8")
+		case d.Value == nil:
+			continue
+		default:
+			r.readSuite(d)
+		}
+		suites++
+	}
+	if suites == 0 {
+		r.fail(report.Position{File: file.Name, Line: 1, Column: 1}, "the file has no tests", "add a list under tests, or delete the file")
+	}
+}
+
+func (r *fileReader) readSuite(d *yamldoc.Document) {
+	before := len(r.faults)
+	if content, _ := d.Value.(apiserver.Object); content["version"] != nil && content["version"] != formatVersion {
+		// The keys of another version are not to be judged by this one.
+		r.fail(d.Root().Locate("version").Position, fmt.Sprintf("this crdlint reads version %d of test files, not %s", formatVersion, show(content["version"])),
+			"write version: 1, or use a newer crdlint")
+		return
+	}
+	suite := r.mapping(d.Value, d.Root(), "a test file", fileKeys())
+	for _, repeat := range d.Root().Duplicates() {
+		r.fail(repeat.Second, fmt.Sprintf("%s is already set on line %d", repeat.Path, repeat.First.Line), "keep one of the two; each test starts with a dash")
+	}
+	base := r.object(suite, "base")
+	entries, _ := suite.values["tests"].([]any)
+	if len(r.faults) == before && len(entries) == 0 {
+		r.fail(suite.at("tests"), "tests must be a list of at least one test", "start each with a dash, as in - name: size has a ceiling")
+	}
+	if len(r.faults) > before {
+		r.skipped += len(entries)
+		return
+	}
+	for i, entry := range entries {
+		before = len(r.faults)
+		t := r.readTest(r.mapping(entry, d.Root().Locate(fmt.Sprintf("tests[%d]", i)).Node, "a test", testKeys()), base)
+		if len(r.faults) == before {
+			r.checkSteps(t)
+		}
+		if len(r.faults) > before {
+			r.skipped++
+			continue
+		}
+		t.name = cmp.Or(t.name, fmt.Sprint("number ", i+1))
+		r.tests = append(r.tests, t)
+	}
+}
+
+func (r *fileReader) readTest(m mapping, base apiserver.Object) *test {
+	t := &test{node: m.node, name: r.text(m, "name"), patches: map[string]apiserver.Object{}, stored: r.object(m, stored), strict: true}
+	created, old := r.object(m, create), r.object(m, existing)
+	if created != nil && old != nil {
+		r.fail(m.at(existing), "a test starts from create or from existing, not from both", "keep one, and put the change under update")
+	}
+	t.first, t.exists = created, old != nil
+	if t.exists {
+		t.first = old
+	}
+	if base != nil {
+		t.first = mergePatch(base, t.first)
+		t.base, t.basePatches = base, map[string]apiserver.Object{create: created, existing: old}
+	}
+	for _, key := range []string{update, updateStatus} {
+		if patch := r.object(m, key); patch != nil {
+			t.patches[key] = patch
+		}
+	}
+	switch strict := m.values["strict"].(type) {
+	case nil:
+	case bool:
+		t.strict = strict
+	default:
+		r.fail(m.at("strict"), "strict must be true or false, not "+show(strict), "write strict: false to have unknown fields pruned")
+	}
+	if _, given := m.values["errors"]; given {
+		t.errors = r.readErrors(m)
+	}
+	return t
+}
+
+func (r *fileReader) readErrors(of mapping) []expectedError {
+	entries, _ := of.values["errors"].([]any)
+	if len(entries) == 0 {
+		r.fail(of.at("errors"), "errors must be a list of at least one error", "write errors: [{field: PATH, message: TEXT}], or leave errors out if the test must pass")
+	}
+	var all []expectedError
+	for i, entry := range entries {
+		spot := of.node.Locate(fmt.Sprintf("errors[%d]", i))
+		m := r.mapping(entry, spot.Node, "an entry of errors", errorKeys())
+		expected := expectedError{at: spot.Position, message: r.text(m, "message")}
+		if m.values["field"] != nil {
+			expected.field = new(r.text(m, "field"))
+		}
+		all = append(all, expected)
+	}
+	return all
+}
+
+// checkSteps reports a test that could never hold, whatever the schema.
+func (r *fileReader) checkSteps(t *test) {
+	apiVersion, _ := t.first["apiVersion"].(string)
+	kind, _ := t.first["kind"].(string)
+	switch updates := len(t.patches) > 0; {
+	case apiVersion == "" || kind == "":
+		r.fail(t.at(""), "the test's object lacks its apiVersion or its kind", "give both in base, or in the test's create or existing")
+	case t.errors != nil && t.exists && !updates:
+		r.fail(t.at("errors"), "the test has no step that could be refused, since existing is not validated", "add an update or an updateStatus, or write create for existing")
+	case t.errors != nil && t.stored != nil && !t.exists && !updates:
+		r.fail(t.at(stored), "nothing is stored when the create is refused", "remove stored, or remove errors")
+	}
+}
+
+// mapping checks that a value is one, and has only known keys.
+func (r *fileReader) mapping(value any, node yamldoc.Node, what string, keys []string) mapping {
+	values, ok := value.(apiserver.Object)
+	m, choices := mapping{values, node}, "the keys of "+what+" are "+report.Series(keys, "and")
+	if !ok {
+		r.fail(node.Locate("").Position, what+" must be a mapping, not "+show(value), choices)
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if slices.Contains(keys, key) {
+			continue
+		}
+		hint := choices
+		if meant := suggest.Closest(key, keys); meant != "" {
+			hint = fmt.Sprintf("did you mean %q? %s", meant, choices)
+		}
+		r.fail(m.at(key), fmt.Sprintf("unknown key %q", key), hint)
+	}
+	return m
+}
+
+// object returns nil if the key is absent. With no value, it is an empty object.
+func (r *fileReader) object(m mapping, key string) apiserver.Object {
+	value, present := m.values[key]
+	object, ok := value.(apiserver.Object)
+	switch {
+	case present && value == nil:
+		return apiserver.Object{}
+	case present && !ok:
+		r.fail(m.at(key), key+" must be a mapping, not "+show(value), "write the fields of the object below it, as in "+key+": {spec: {size: 1}}")
+	}
+	return object
+}
+
+// text returns a scalar as it is written, so that a name or a message may be a number.
+func (r *fileReader) text(m mapping, key string) string {
+	switch value := m.values[key].(type) {
+	case nil:
+		return ""
+	case string:
+		return value
+	case []any, apiserver.Object:
+		r.fail(m.at(key), key+" must be text, not "+show(value), "put it in quotes if it holds a colon or a bracket")
+		return ""
+	default:
+		return cmp.Or(m.node.Locate(key).Unquoted(), fmt.Sprint(value))
+	}
+}
+
+// isTestFile reports whether a file in a folder holds tests.
+func isTestFile(name string) bool {
+	return strings.HasSuffix(name, ".crdtest.yaml") || strings.HasSuffix(name, ".crdtest.yml")
+}

@@ -1,0 +1,97 @@
+package crdtest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// mergePatch returns an object with a JSON merge patch (RFC 7386) applied. It shares the parts that stay.
+func mergePatch(object, patch apiserver.Object) apiserver.Object {
+	merged := apiserver.Object{}
+	maps.Copy(merged, object)
+	for key, value := range patch {
+		switch value := value.(type) {
+		case nil:
+			delete(merged, key)
+		case apiserver.Object:
+			inner, _ := merged[key].(apiserver.Object)
+			merged[key] = mergePatch(inner, value)
+		default:
+			merged[key] = value
+		}
+	}
+	return merged
+}
+
+// difference is one way in which an object is not as a test expects.
+type difference struct{ path, words string }
+
+// comparison finds the differences between the part of an object that a test gives, and the object.
+type comparison struct{ differences []difference }
+
+func (c *comparison) add(path, format string, args ...any) {
+	c.differences = append(c.differences, difference{path, path + " " + fmt.Sprintf(format, args...)})
+}
+
+// objects compares by the keys that are given, unless the objects lie in a list, where every key counts.
+func (c *comparison) objects(prefix string, want, got apiserver.Object, inList bool) {
+	for _, key := range slices.Sorted(maps.Keys(want)) {
+		value, present := got[key]
+		switch {
+		case !present && want[key] != nil:
+			c.add(prefix+key, "is absent, and the test expects %s", show(want[key]))
+		case want[key] == nil && value != nil: // a stored null passes, since a test has no other way to name it
+			c.add(prefix+key, "is stored as %s, and the test expects it to be absent", show(value))
+		case present:
+			c.values(prefix+key, want[key], value, inList)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(got)) {
+		if _, given := want[key]; inList && !given {
+			c.add(prefix+key, "is stored as %s, and the test leaves it out of a list, which must match whole", show(got[key]))
+		}
+	}
+}
+
+func (c *comparison) values(path string, want, got any, inList bool) {
+	wantObject, wantsObject := want.(apiserver.Object)
+	gotObject, isObject := got.(apiserver.Object)
+	wantList, wantsList := want.([]any)
+	gotList, isList := got.([]any)
+	switch {
+	case wantsObject && isObject:
+		c.objects(path+".", wantObject, gotObject, inList)
+	case wantsList && isList && len(wantList) == len(gotList):
+		for i := range wantList {
+			c.values(fmt.Sprintf("%s[%d]", path, i), wantList[i], gotList[i], true)
+		}
+	case wantsList && isList:
+		c.add(path, "has %s, and the test expects %d; it is stored as %s", report.Quantity(len(gotList), "item"), len(wantList), show(got))
+	case !bytes.Equal(encode(want), encode(got)): // as JSON, 1 and 1.0 are the same
+		c.add(path, "is stored as %s, and the test expects %s", show(got), show(want))
+	}
+}
+
+func encode(value any) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // it was decoded from JSON
+	return bytes.TrimSpace(out.Bytes())
+}
+
+// show returns a value as JSON that fits in a message.
+func show(value any) string {
+	const longest = 160
+	text := []rune(string(encode(value)))
+	if len(text) > longest {
+		return string(text[:longest]) + "..."
+	}
+	return string(text)
+}

@@ -1,0 +1,76 @@
+package prover
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/celexpr"
+)
+
+// This file keeps the cost of a trial from growing with the size of a huge struct, which may have a finding on each
+// of its fields.
+
+// The most required values, and the most fields of one struct, that the objects of a trial have to carry.
+const (
+	mostRequired = 64
+	widestStruct = 256
+)
+
+type nodeKey struct {
+	version *api.Version
+	path    string
+}
+
+// isCrowded reports whether the least object around a node would be a large one.
+func (l *Lab) isCrowded(n *api.Node) bool {
+	required := 0
+	for n = n.Parent; n != nil; n = n.Parent {
+		required += l.required.Value(nodeKey{n.Version, n.Path().InCRD()}, func() int { return requiredValues(n.Schema) })
+		if required > mostRequired || len(n.Schema.Properties) > widestStruct {
+			return true
+		}
+	}
+	return false
+}
+
+func requiredValues(schema *schemapath.Schema) (count int) {
+	for _, name := range schema.Required {
+		if child := (schemapath.Step{Name: name}).In(schema); child != nil {
+			count += 1 + requiredValues(child)
+		}
+	}
+	return count
+}
+
+// narrowed returns a copy of a schema with only the way to a node, and the fields beside it that a constraint on that
+// way may look at. mentioned is the text of the constraints further up.
+func narrowed(schema *schemapath.Schema, path schemapath.Path, mentioned string) *schemapath.Schema {
+	if len(path) == 0 {
+		return schema
+	}
+	for _, rule := range schema.XValidations {
+		mentioned += rule.Rule + rule.MessageExpression + rule.FieldPath
+	}
+	mentioned += strings.Join(schema.XListMapKeys, " ")
+	kept, child := *schema, narrowed(path[0].In(schema), path[1:], mentioned)
+	if path[0].Edge != schemapath.Property {
+		return withChild(schema, path[0], child)
+	}
+	kept.Properties, kept.Required = map[string]schemapath.Schema{}, nil
+	if areCounted := schema.MinProperties != nil || schema.MaxProperties != nil; areCounted || mentioned != "" {
+		for name := range schema.Properties {
+			if areCounted || celexpr.MayName(mentioned, name) {
+				kept.Properties[name] = schema.Properties[name]
+			}
+		}
+	}
+	kept.Properties[path[0].Name] = *child
+	for _, name := range schemapath.Properties(&kept) {
+		if slices.Contains(schema.Required, name) {
+			kept.Required = append(kept.Required, name)
+		}
+	}
+	return &kept
+}

@@ -1,0 +1,213 @@
+package solver
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// Presence stands in the place of a value.
+type Presence int
+
+// Absent means that the field is left out, and Present that any valid value will do.
+const (
+	Absent Presence = iota
+	Present
+)
+
+// Equal compares two JSON values, or Presences.
+func Equal(a, b any) bool { return equality.Semantic.DeepEqual(a, b) }
+
+// Get returns the value at a path, or Absent. In a list or map it takes the first entry, as Set does,
+// unless the step has a key for its name.
+func Get(value any, path schemapath.Path) any {
+	for _, step := range path {
+		present := false
+		switch container := value.(type) {
+		case []any:
+			if present = step.Edge == schemapath.Items && len(container) > 0; present {
+				value = container[0]
+			}
+		case map[string]any:
+			value, present = container[keyOf(step, container)]
+		}
+		if !present {
+			return Absent
+		}
+	}
+	return value
+}
+
+func keyOf(step schemapath.Step, container map[string]any) string {
+	switch {
+	case step.Name != "":
+		return step.Name
+	case len(container) == 0:
+		return "a"
+	}
+	return slices.Min(slices.Collect(maps.Keys(container)))
+}
+
+// Set returns a copy of an object with another value at a path, and with all that the path needs on its way.
+func (m *Maker) Set(object apiserver.Object, path schemapath.Path, value any) apiserver.Object {
+	if len(path) == 0 {
+		value = Present // there is no object without a root, nor another root with its name and type
+	}
+	return m.set(runtime.DeepCopyJSON(object), path, 0, value).(apiserver.Object)
+}
+
+// With is Set for several settings, in their order. With none, it returns the object itself.
+func (m *Maker) With(object apiserver.Object, settings ...Setting) apiserver.Object {
+	for _, setting := range settings {
+		object = m.Set(object, setting.Path, setting.Value)
+	}
+	return object
+}
+
+// set takes the container at some depth of the path, and may change it.
+func (m *Maker) set(container any, path schemapath.Path, depth int, value any) any {
+	isLast := depth == len(path)
+	switch {
+	case isLast && value == Absent:
+		return Absent
+	case isLast && value != Present:
+		return runtime.DeepCopyJSONValue(value)
+	case container == Absent || container == nil:
+		container = m.Value(path[:depth], 0)
+	}
+	if isLast {
+		return container
+	}
+	child := m.set(Get(container, path[depth:depth+1]), path, depth+1, value)
+	switch container := container.(type) {
+	case []any:
+		if child == Absent {
+			return container[min(len(container), 1):]
+		}
+		return append([]any{child}, container[min(len(container), 1):]...)
+	case map[string]any:
+		key := keyOf(path[depth], container)
+		container[key] = child
+		if child == Absent {
+			delete(container, key)
+		}
+	}
+	return container
+}
+
+// Value returns a new small value that meets a node's OpenAPI keywords, if it can find one. Variants differ, where
+// the node has room for that.
+func (m *Maker) Value(path schemapath.Path, variant int) any {
+	schema := path.In(m.Schema)
+	switch {
+	case schema == nil:
+		return map[string]any{}
+	case !holdsOthers(schema):
+		values := m.Scalars(path)
+		if len(values) == 0 {
+			values = scalarGuesses(schema)
+		}
+		return runtime.DeepCopyJSONValue(values[variant%len(values)])
+	case schema.Type == "array":
+		items := make([]any, size(schema, "minItems"))
+		for i := range items {
+			items[i] = m.Value(path.Join(schemapath.Step{Edge: schemapath.Items}), variant+i)
+		}
+		return items
+	case schema.AdditionalProperties != nil && len(schema.Properties) == 0:
+		entries := map[string]any{}
+		for i := range size(schema, "minProperties") {
+			entries[string(rune('a'+i))] = m.Value(path.Join(schemapath.Step{Edge: schemapath.Values}), variant)
+		}
+		return entries
+	}
+	return m.objectValue(path, schema, variant)
+}
+
+func holdsOthers(schema *schemapath.Schema) bool {
+	return EnumOf(schema) == nil && (schema.Type == "object" || schema.Type == "array")
+}
+
+// size is at least one, since Go may drop an empty list or map.
+func size(schema *schemapath.Schema, keyword string) int {
+	const most = 26
+	return int(min(max(schemapath.Tightest(schema, keyword).Limit, 1), most))
+}
+
+func (m *Maker) objectValue(path schemapath.Path, schema *schemapath.Schema, variant int) map[string]any {
+	object := map[string]any{}
+	if suggested := m.suggest(path); suggested != nil {
+		if fields, ok := suggested[variant%len(suggested)].(map[string]any); ok {
+			return runtime.DeepCopyJSON(fields)
+		}
+	}
+	for _, name := range schema.Required {
+		object[name] = m.Value(path.Join(schemapath.Step{Name: name}), variant)
+	}
+	wanted := schemapath.Tightest(schema, "minProperties").Limit
+	if variant > 0 && len(object) == 0 {
+		wanted, variant = max(wanted, 1), variant-1
+	}
+	if float64(len(object)) < wanted {
+		for _, name := range scalarsFirst(schema) {
+			if _, has := object[name]; !has && float64(len(object)) < wanted {
+				object[name] = m.Value(path.Join(schemapath.Step{Name: name}), variant)
+			}
+		}
+	}
+	if float64(len(object)) < wanted && schemapath.KeepsUnknown(schema) {
+		object["a"] = int64(variant)
+	}
+	if schema.XEmbeddedResource {
+		object["apiVersion"], object["kind"] = "v1", "ConfigMap"
+	}
+	return object
+}
+
+func scalarsFirst(schema *schemapath.Schema) []string {
+	var scalars, others []string
+	for step, child := range schemapath.Children(schema) {
+		if schemapath.IsScalar(child) {
+			scalars = append(scalars, step.Name)
+		} else if step.Edge == schemapath.Property {
+			others = append(others, step.Name)
+		}
+	}
+	return append(scalars, others...)
+}
+
+// Scalars returns some different values that meet the OpenAPI keywords of a node that holds no others.
+func (m *Maker) Scalars(path schemapath.Path) []any {
+	return m.scalars.Value(path.InCRD(), func() []any {
+		schema, most := path.In(m.Schema), 3
+		if EnumOf(schema) != nil {
+			most = 12
+		}
+		var values []any
+		for _, guess := range slices.Concat(m.suggest(path), scalarGuesses(schema)) {
+			isNew := !slices.ContainsFunc(values, func(value any) bool { return Equal(value, guess) })
+			if len(values) < most && isNew && m.Fits(schema, guess) {
+				values = append(values, guess)
+			}
+		}
+		return values
+	})
+}
+
+// Values returns some different small values for any node.
+func (m *Maker) Values(path schemapath.Path) []any {
+	if !holdsOthers(path.In(m.Schema)) {
+		return m.Scalars(path)
+	}
+	return slices.CompactFunc([]any{m.Value(path, 0), m.Value(path, 1)}, Equal)
+}
+
+// Fits reports whether a value meets the OpenAPI keywords of a node.
+func (m *Maker) Fits(schema *schemapath.Schema, value any) bool {
+	return apiserver.Fits(schema, value, m.release)
+}
