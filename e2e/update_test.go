@@ -66,7 +66,7 @@ func TestUpdatesAgreeWithTheServer(t *testing.T) {
 
 // dropOptionalOldSelf lets the test run on a server from before that field.
 func dropOptionalOldSelf(definition *apiserver.CRD) {
-	root := apiserver.SchemaOf(definition, 0)
+	root := schemapath.SchemaOf(definition, 0)
 	schemapath.Walk(root, func(path schemapath.Path, _ *schemapath.Schema) {
 		path.Edit(root, func(node *schemapath.Schema) {
 			node.XValidations = slices.DeleteFunc(node.XValidations, func(rule apiextensionsv1.ValidationRule) bool { return rule.OptionalOldSelf != nil })
@@ -126,7 +126,7 @@ func (c *lifeComparison) change(random *rand.Rand, object apiserver.Object, muta
 	changed := runtime.DeepCopyJSON(object)
 	changed["apiVersion"], changed["kind"] = c.definition.Spec.Group+"/"+c.definition.Spec.Versions[version].Name, c.definition.Spec.Names.Kind
 	for _, part := range []string{"spec", "status"} {
-		schema := apiserver.SchemaOf(c.definition, version).Properties[part]
+		schema := schemapath.SchemaOf(c.definition, version).Properties[part]
 		other := testkit.RandomValue(random, &schema, 70).(apiserver.Object)
 		fields, exists := changed[part].(apiserver.Object)
 		if !exists {

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
@@ -107,7 +108,7 @@ func TestObjectsAgreeWithTheServer(t *testing.T) {
 func randomObject(t *testing.T, definition *apiserver.CRD, seed uint64) []byte {
 	t.Helper()
 	random, version := rand.New(rand.NewPCG(seed, 2)), storedVersion(definition)
-	object := testkit.RandomValue(random, apiserver.SchemaOf(definition, version), 60).(map[string]any)
+	object := testkit.RandomValue(random, schemapath.SchemaOf(definition, version), 60).(map[string]any)
 	delete(object, "apiVersion")
 	delete(object, "kind")
 	object["metadata"] = map[string]any{"name": "sample"}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/emit/migrate"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 )
@@ -25,7 +26,7 @@ on standard error, unless --write is given.`,
 	f := newFlags(cmd, all)
 	write := cmd.Flags().Bool("write", false, "replace the files, unless the server would refuse the result or anything else in them would be lost")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		if *write && slices.Contains(paths, manifest.Stdin) {
+		if *write && slices.Contains(paths, objects.Stdin) {
 			return errors.New("--write cannot replace standard input; leave it out, and redirect the output")
 		}
 		return f.run(nil, func(ctx context.Context, r *invocation) error {
@@ -37,9 +38,9 @@ on standard error, unless --write is given.`,
 				r.note("nothing to migrate: every CRD is v1 already")
 			}
 			if !*write {
-				return r.conclude(ctx, r.stderr, result, r.print(ctx, manifest.Stream(migrations)))
+				return r.conclude(ctx, r.stderr, result, r.print(ctx, migrate.Stream(migrations)))
 			}
-			written, err := manifest.Write(migrations)
+			written, err := migrate.Write(migrations)
 			r.note("%s replaced", report.Quantity(written, "file"))
 			return r.conclude(ctx, r.stdout, result, err)
 		})

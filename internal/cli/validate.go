@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run"
 )
@@ -39,9 +39,9 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
 		if err := readsStdinOnce(paths, *old, schemas.crds, []string{schemas.shipped}); err != nil {
 			return err
 		}
-		manifests := run.Manifests{Paths: paths, Old: *old, Markdown: manifest.NamedMarkdown}
+		manifests := run.Manifests{Paths: paths, Old: *old, Markdown: objects.NamedMarkdown}
 		if *markdown {
-			manifests.Markdown = manifest.AllMarkdown
+			manifests.Markdown = objects.AllMarkdown
 		}
 		return f.run(schemas.packages, func(ctx context.Context, r *invocation) error {
 			result, err := r.Validate(ctx, manifests, schemas.chosen(), cmd.InOrStdin())
@@ -72,7 +72,7 @@ func (s *schemaFlags) chosen() run.Schemas {
 
 // readsStdinOnce returns an error if more than one list of paths names standard input.
 func readsStdinOnce(lists ...[]string) error {
-	readers := slices.DeleteFunc(lists, func(paths []string) bool { return !slices.Contains(paths, manifest.Stdin) })
+	readers := slices.DeleteFunc(lists, func(paths []string) bool { return !slices.Contains(paths, objects.Stdin) })
 	if len(readers) > 1 {
 		return errors.New("standard input can be read only once; save one of the inputs in a file, and name that in place of -")
 	}

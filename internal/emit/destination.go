@@ -15,6 +15,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/emit/jsonschema"
 	"github.com/crdlint/crdlint/internal/emit/reference"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -107,7 +108,7 @@ func holdsOnlyCRD(text []byte, name string) bool {
 		document.Decode()
 		if document.Err != nil {
 			for _, match := range topLevelKind.FindAllSubmatch(document.Text(), -1) {
-				if string(match[1]) != crdKind || !bytes.Contains(document.Text(), []byte(name)) {
+				if string(match[1]) != objects.CRDKind || !bytes.Contains(document.Text(), []byte(name)) {
 					return false
 				}
 				found = true
@@ -120,7 +121,7 @@ func holdsOnlyCRD(text []byte, name string) bool {
 		content, _ := document.Value.(apiserver.Object)
 		object := unstructured.Unstructured{Object: content}
 		_, isWhole, _ := unstructured.NestedFieldNoCopy(content, "spec", "names") // a kustomize patch has the kind and name too
-		if object.GetKind() != crdKind || object.GetName() != name || !isWhole {
+		if object.GetKind() != objects.CRDKind || object.GetName() != name || !isWhole {
 			return false
 		}
 		found = true

@@ -16,6 +16,8 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/emit/jsonschema"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/schema"
@@ -159,9 +161,18 @@ func (f Folder) generatedKind(path string) (group, kind string) {
 		return jsonschema.KindIn(withUnixLines(content))
 	}
 	// A bundle of several objects is not the generator's, whatever it was made from.
-	objects := readObjects(content)
-	if len(objects) != 1 || objects[0].Kind != crdKind || objects[0].Metadata.Annotations[schema.VersionAnnotation] == "" {
+	set := parseObjects(content)
+	if len(set.Objects) != 1 || set.Objects[0].GetAnnotations()[schema.VersionAnnotation] == "" || len(set.Definitions()) != 1 {
 		return "", ""
 	}
-	return objects[0].Spec.Group, objects[0].Spec.Names.Kind
+	defined := set.Definitions()[0].GroupKind()
+	return defined.Group, defined.Kind
+}
+
+func parseObjects(content []byte) *objects.Set {
+	text, err := yamldoc.Read("", bytes.NewReader(content))
+	if err != nil {
+		return &objects.Set{} // it is over the size limit, so no generator wrote it
+	}
+	return objects.Parse(text)
 }

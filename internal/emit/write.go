@@ -124,8 +124,11 @@ func LostVersions(dir string, file File) (lost []string, known bool) {
 	if len(current) == 0 || bytes.Equal(current, file.Content) {
 		return nil, true
 	}
-	for _, object := range readObjects(current) {
-		for _, version := range object.Spec.Versions {
+	for _, d := range parseObjects(current).Definitions() {
+		if d.CRD == nil {
+			continue
+		}
+		for _, version := range d.CRD.Spec.Versions {
 			known = true
 			if schemapath.VersionIn(file.Kind.CRD, version.Name) == nil {
 				lost = append(lost, version.Name)

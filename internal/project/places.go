@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,8 +12,9 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"github.com/crdlint/crdlint/internal/base/filetree"
 	"github.com/crdlint/crdlint/internal/input/kustomize"
-	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schema"
@@ -24,7 +24,7 @@ import (
 // place is a folder with CRDs of the project's own kinds.
 type place struct {
 	dir         string
-	definitions []*manifest.Definition
+	definitions []*objects.Definition
 	inChart     bool
 	// rank orders the places by how likely the generator writes there.
 	rank []int
@@ -39,25 +39,18 @@ var (
 
 // findFiles returns the YAML files below a folder, and those that may say how the project is built or installed.
 func findFiles(top string) (manifests, scripts []string) {
-	start := top + string(filepath.Separator) // which enters a folder that is a symlink
-	_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == start {
-			return nil //nolint:nilerr // what cannot be read says nothing
+	isSkipped := func(folder filetree.Entry) bool {
+		return notShipped.MatchString(folder.Name()) || oldRelease.MatchString(folder.Name())
+	}
+	for path := range filetree.Files(top, isSkipped) {
+		name := filepath.Base(path)
+		if ext := filepath.Ext(name); (ext == ".yaml" || ext == ".yml") && !oldRelease.MatchString(name) {
+			manifests = append(manifests, path)
 		}
-		name := entry.Name()
-		if entry.IsDir() && (notShipped.MatchString(name) || oldRelease.MatchString(name)) {
-			return filepath.SkipDir
+		if isScript(name) {
+			scripts = append(scripts, path)
 		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			if ext := filepath.Ext(name); (ext == ".yaml" || ext == ".yml") && !oldRelease.MatchString(name) {
-				manifests = append(manifests, path)
-			}
-			if isScript(name) {
-				scripts = append(scripts, path)
-			}
-		}
-		return nil
-	})
+	}
 	return manifests, scripts
 }
 
@@ -69,7 +62,7 @@ func (g *Guess) findPlaces(ctx context.Context, manifests []string, packages []a
 			continue
 		}
 		dir := filepath.Dir(file)
-		c, err := manifest.ReadCopy(ctx, g.Paths, file, nil, nil)
+		c, err := objects.LoadCopy(ctx, g.Paths, file, nil, nil)
 		if err != nil {
 			if inChart(dir, g.Paths.Dir) && !doubted[dir] {
 				doubted[dir], g.Doubts = true, append(g.Doubts, g.Paths.Display(file)+" is no YAML until it is rendered; check it with helm template CHART | crdlint --shipped -")
@@ -90,7 +83,7 @@ func (g *Guess) findPlaces(ctx context.Context, manifests []string, packages []a
 		for _, d := range p.definitions {
 			kinds[d.CRD.Name] = true
 		}
-		namedByGenerator := !slices.ContainsFunc(p.definitions, func(d *manifest.Definition) bool {
+		namedByGenerator := !slices.ContainsFunc(p.definitions, func(d *objects.Definition) bool {
 			return filepath.Base(d.File()) != d.CRD.Spec.Group+"_"+d.CRD.Spec.Names.Plural+".yaml"
 		})
 		onePerFile := len(p.files()) == len(p.definitions)
@@ -120,14 +113,14 @@ func inChart(dir, top string) bool {
 
 // has disregards case, which a build may change without changing the name of the CRD.
 func (p *place) has(group, kind string) bool {
-	return slices.ContainsFunc(p.definitions, func(d *manifest.Definition) bool {
+	return slices.ContainsFunc(p.definitions, func(d *objects.Definition) bool {
 		return d.CRD.Spec.Group == group && strings.EqualFold(d.CRD.Spec.Names.Kind, kind)
 	})
 }
 
 // serves reports whether the place has a CRD with a version from a package.
 func (p *place) serves(pkg api.Unloaded) bool {
-	return slices.ContainsFunc(p.definitions, func(d *manifest.Definition) bool {
+	return slices.ContainsFunc(p.definitions, func(d *objects.Definition) bool {
 		isKind := func(name string) bool { return strings.EqualFold(name, d.CRD.Spec.Names.Kind) }
 		return d.CRD.Spec.Group == pkg.Group && slices.ContainsFunc(pkg.Types, isKind) && schemapath.VersionIn(d.CRD, pkg.Version) != nil
 	})
@@ -142,7 +135,7 @@ func (p *place) files() (files []string) {
 
 // names returns the place as shipped takes it: the folder, or its files if the folder would give other CRDs.
 func (p *place) names(ctx context.Context, paths report.Paths) []string {
-	c, err := manifest.ReadCopy(ctx, paths, p.dir, nil, nil)
+	c, err := objects.LoadCopy(ctx, paths, p.dir, nil, nil)
 	if err != nil || !c.IsBuilt && len(c.Definitions) != len(p.definitions) || len(c.Definitions) == 0 {
 		return p.files()
 	}
@@ -155,7 +148,7 @@ func (g *Guess) kustomizations(ctx context.Context, home *place, packages []api.
 		if kustomize.File(dir) == "" || len(dir) < len(g.Paths.Dir) {
 			continue
 		}
-		if c, err := manifest.ReadCopy(ctx, g.Paths, dir, nil, nil); err != nil {
+		if c, err := objects.LoadCopy(ctx, g.Paths, dir, nil, nil); err != nil {
 			g.Doubts = append(g.Doubts, err.Error())
 		} else if slices.ContainsFunc(packages, (&place{definitions: c.Definitions}).serves) {
 			return []string{dir}

@@ -55,7 +55,7 @@ type Rule struct {
 	SplitFrom []string `json:"-"`
 	// Check reads a pass and reports to it. It is nil for the rules about manifests, tests, suppressions and generated
 	// files, whose stage finds all of them in one go, and calls At.
-	Check func(*Pass) `json:"-"`
+	Check Check `json:"-"`
 }
 
 // At starts a finding of the rule.

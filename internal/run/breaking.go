@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,11 +10,10 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/compare/counterexample"
 	"github.com/crdlint/crdlint/internal/input/gitref"
-	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/changes"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -53,11 +51,11 @@ func (j Job) breakingSince(ctx context.Context, commit *gitref.Commit, ref strin
 // BreakingSinceCRDs reports how the API breaks the users of the CRDs in files.
 func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Reader) (*report.Report, error) {
 	j.Stage("reading CRDs")
-	all, err := task.Result(ctx, func() ([]*apiserver.CRD, error) { return j.readCRDs(ctx, paths, stdin) })
+	released, err := j.readSide(ctx, j.Paths, paths, stdin)
 	if err != nil {
 		return nil, err
 	}
-	apis := j.each()
+	all, apis := released.crds(), j.each()
 	compiledAPIs, err := collect(apis, func(one Job) (*compiled, error) { return one.compileWhole(ctx, needs{}) })
 	if err != nil {
 		return nil, err
@@ -149,28 +147,9 @@ func noteOtherGroups(r *report.Report, all, compared []*apiserver.CRD) {
 	}
 }
 
-func (j Job) readCRDs(ctx context.Context, paths []string, stdin io.Reader) ([]*apiserver.CRD, error) {
-	in, err := manifest.Read(ctx, j.Paths, paths, stdin, manifest.NoMarkdown)
-	if err != nil {
-		return nil, err
-	}
-	var all []*apiserver.CRD
-	faults := in.Findings
-	for _, d := range in.Definitions() {
-		all = append(all, d.CRD)
-		if d.CRD == nil {
-			faults = append(faults, d.Findings[len(d.Findings)-1])
-		}
-	}
-	if len(faults) > 0 {
-		return nil, errors.New(j.describe(&faults[0]) + "; " + faults[0].Hint)
-	}
-	return all, nil
-}
-
 func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled) (*report.Report, error) {
 	j.Stage("comparing CRDs")
-	current, converts := crdsOf(now.API), now.Conversions(j.Paths.Root)
+	current, converts := crdsOf(now.API), now.Conversions(j.repository(now.API))
 	pairs := breaking.Match(old, current)
 	for i, pair := range pairs {
 		pairs[i].Converted = func() bool { return converts(now.Kinds[slices.Index(current, pair.New)]) }
@@ -179,7 +158,7 @@ func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled) 
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := j.run(ctx, changes.Rules(), rules.Input{Result: now.Result, Changes: found})
+	outcome, err := runRules(ctx, j, changes.Rules(), changes.Input{Changes: found, Locator: changes.InGo{Model: now.API}, Examples: counterexample.NewFinder(j.KubeVersion)})
 	if err != nil {
 		return nil, err
 	}

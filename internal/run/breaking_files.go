@@ -14,13 +14,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/crdlint/crdlint/internal/base/filetree"
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/compare/counterexample"
 	"github.com/crdlint/crdlint/internal/input/gitref"
-	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/changes"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
@@ -34,8 +36,8 @@ type Old struct {
 
 // crdFile is a CRD, and where it was read.
 type crdFile struct {
-	*manifest.Definition
-	from *manifest.Copy
+	*objects.Definition
+	from *objects.Copy
 	// place tells apart the CRDs of one name. It is the number of the named path, and the way from there.
 	place string
 }
@@ -60,10 +62,6 @@ func (s side) namesakes(file crdFile) side {
 	return slices.DeleteFunc(slices.Clone(s), func(other crdFile) bool { return !file.hasNameOf(other) })
 }
 
-func (s side) find(definition *apiserver.CRD) crdFile {
-	return s[slices.IndexFunc(s, func(file crdFile) bool { return file.CRD == definition })]
-}
-
 // BreakingFiles reports how the CRDs in some files break the users of older ones. It needs no Go. Each set of paths is
 // compared on its own.
 func (j Job) BreakingFiles(ctx context.Context, sets [][]string, old Old) (*report.Report, error) {
@@ -75,7 +73,7 @@ func (j Job) BreakingFiles(ctx context.Context, sets [][]string, old Old) (*repo
 		}
 		return reportOn(sets, func(paths []string) (*report.Report, error) { return j.filesSinceCRDs(ctx, paths, released) })
 	}
-	if slices.Contains(slices.Concat(sets...), manifest.Stdin) {
+	if slices.Contains(slices.Concat(sets...), objects.Stdin) {
 		return nil, errors.New("a commit has no standard input to compare with; name files, or pass the old CRDs through --against-crds")
 	}
 	commit, err := gitref.Resolve(ctx, j.Paths.Dir, old.Ref)
@@ -104,7 +102,7 @@ func (j Job) readSide(ctx context.Context, home report.Paths, paths []string, st
 			if path == "" {
 				continue
 			}
-			c, err := manifest.ReadCopy(ctx, home, path, stdin, nil)
+			c, err := objects.LoadCopy(ctx, home, path, stdin, nil)
 			if err != nil {
 				return nil, err
 			}
@@ -199,7 +197,7 @@ func (e *oldSideError) Error() string {
 }
 
 func (e *oldSideError) lacksFile() bool {
-	failure, ok := errors.AsType[*manifest.BuildError](e.cause)
+	failure, ok := errors.AsType[*objects.BuildError](e.cause)
 	return ok && failure.Cause.IsMissing
 }
 
@@ -216,9 +214,10 @@ func (j Job) checkExported(old side, export, ref string) error {
 
 // movedAway returns the old forms of some CRDs, from the files of an export that the work tree no longer has.
 func (j Job) movedAway(ctx context.Context, now side, top, export string) (old side) {
-	_ = filepath.WalkDir(export, func(name string, entry fs.DirEntry, err error) error {
-		if _, todayErr := os.Lstat(top + strings.TrimPrefix(name, export)); err != nil || todayErr == nil || !entry.Type().IsRegular() {
-			return ctx.Err()
+	for entry := range filetree.Walk(export, func(filetree.Entry) bool { return ctx.Err() != nil }) {
+		name := entry.Path
+		if _, err := os.Lstat(top + strings.TrimPrefix(name, export)); err == nil || entry.Type != filetree.File || entry.IsLink {
+			continue
 		}
 		found, _ := j.readSide(ctx, report.Paths{Dir: export, Root: export}, []string{name}, nil) // a file that cannot be read is no such form
 		for _, file := range found {
@@ -227,8 +226,7 @@ func (j Job) movedAway(ctx context.Context, now side, top, export string) (old s
 				old = append(old, file)
 			}
 		}
-		return nil
-	})
+	}
 	return old
 }
 
@@ -242,16 +240,8 @@ func (j Job) compareFiles(ctx context.Context, old, now side, paths []string) (*
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := j.run(ctx, changes.Rules(), rules.Input{Changes: found, PlaceInFiles: func(c breaking.Change) report.Position {
-		if c.New != nil {
-			return now.find(c.New).from.PlaceChange(now.find(c.New).Definition, c)
-		}
-		// The file of its group is where a CRD would be put back.
-		if i := max(slices.IndexFunc(now, func(file crdFile) bool { return file.CRD.Spec.Group == c.Old.Spec.Group }), 0); now != nil {
-			return now[i].from.PlaceOfGroup(now[i].Definition)
-		}
-		return report.Position{File: safefile.Resolve(j.Paths.Dir, paths[0]), Line: 1, Column: 1}
-	}})
+	locator := changes.InFiles{Path: safefile.Resolve(j.Paths.Dir, paths[0]), Copies: slices.Compact(lists.Map(now, func(file crdFile) *objects.Copy { return file.from }))}
+	outcome, err := runRules(ctx, j, changes.Rules(), changes.Input{Changes: found, Locator: locator, Examples: counterexample.NewFinder(j.KubeVersion)})
 	if err != nil {
 		return nil, err
 	}
@@ -269,8 +259,8 @@ func (j Job) compareFiles(ctx context.Context, old, now side, paths []string) (*
 	}
 	for _, file := range now {
 		// A misspelled or repeated keyword, as from both branches of a template, is not what was compared.
-		if len(file.Findings) > 0 {
-			r.Notes = append(r.Notes, j.describe(&file.Findings[0])+"; that keyword was not compared as it is written")
+		if len(file.Problems) > 0 {
+			r.Notes = append(r.Notes, file.Problems[0].Describe(j.Paths)+"; that keyword was not compared as it is written")
 		}
 	}
 	j.Policy.Apply(r, nil)

@@ -93,7 +93,7 @@ func TestWhatBreaksAnObjectIsReported(t *testing.T) {
 		edited := func(definition *apiserver.CRD) *apiserver.CRD {
 			for {
 				changed := definition.DeepCopy()
-				editSchema(random, apiserver.SchemaOf(changed, 0))
+				editSchema(random, schemapath.SchemaOf(changed, 0))
 				if apiserver.CheckCRD(t.Context(), changed) == nil {
 					return changed
 				}
@@ -153,7 +153,7 @@ func replay(t *testing.T, seed uint64, f report.Finding, validators []*apiserver
 // brokenObject looks for an object that the old CRD accepts, and the new one refuses or prunes.
 func brokenObject(t *testing.T, random *rand.Rand, old *apiserver.CRD, validators []*apiserver.Validator) apiserver.Object {
 	for range 40 {
-		object := testkit.RandomValue(random, apiserver.SchemaOf(old, 0), 150).(apiserver.Object)
+		object := testkit.RandomValue(random, schemapath.SchemaOf(old, 0), 150).(apiserver.Object)
 		object["apiVersion"], object["kind"], object["metadata"] = "example.com/v1", "Widget", apiserver.Object{"name": "a"}
 		accepts := func(v *apiserver.Validator) bool {
 			admission := v.Create(t.Context(), object)

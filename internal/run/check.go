@@ -11,11 +11,12 @@ import (
 	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/emit/fix"
 	"github.com/crdlint/crdlint/internal/input/load"
-	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
+	"github.com/crdlint/crdlint/internal/rules/manifests"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/shipped"
 )
@@ -56,7 +57,7 @@ func (j Job) judge(ctx context.Context, wanted needs, shipped copies) (*judged, 
 		return nil, err
 	}
 	j.Stage("checking schemas")
-	outcome, err := j.run(ctx, catalog.API(), rules.Input{Result: c.Result, Verdict: c.verdict})
+	outcome, err := runRules(ctx, j, catalog.API(), j.apiInput(c))
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +105,7 @@ func (d *judged) reportWithShipped(ctx context.Context) (*report.Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	r := d.report(rules.Catalog{shipped.DriftRule(), manifest.InvalidCRD()}, faults...)
+	r := d.report(append(manifests.Rules().Select(string(objects.InvalidCRD)), shipped.DriftRule()), faults...)
 	goSource := r.Source
 	r.Source = func(file string) []byte {
 		for _, c := range all {

@@ -96,7 +96,7 @@ func inBackground(work func()) {
 // on. The rules are needed only for their words, so it does not matter whether they are on.
 func (j Job) firstFault(ctx context.Context, c *compiled) string {
 	noVerdict := func(*api.Kind) apiserver.Verdict { return apiserver.Judge(ctx, nil) }
-	outcome, err := generator.Rules().Run(rules.Input{Result: c.Result, Verdict: noVerdict})
+	outcome, err := rules.Run(generator.Rules(), &rules.APIInput{Result: c.Result, Verdict: noVerdict})
 	if err != nil {
 		return err.Error()
 	}

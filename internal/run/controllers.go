@@ -12,6 +12,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/emit/fix"
 	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -56,7 +57,9 @@ func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.
 		return nil, err
 	}
 	j.Stage("checking controllers")
-	outcome, err := j.run(ctx, catalog.Code(), rules.Input{Code: model})
+	repository := workspace.Repository(j.Paths.Root, j.Overlay)
+	input := &rules.CodeInput{Code: model, Repository: repository, Objects: objects.NewRepository(repository.Folders), Release: j.KubeVersion}
+	outcome, err := runRules(ctx, j, catalog.Code(), input)
 	if err != nil {
 		return nil, err
 	}

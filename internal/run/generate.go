@@ -8,7 +8,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/emit"
-	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schema/pinned"
 	"github.com/crdlint/crdlint/internal/shipped"
@@ -56,7 +56,7 @@ func (j Job) generate(ctx context.Context) (g generation, err error) {
 func (j Job) judgeForFiles(ctx context.Context) (*judged, error) {
 	read := j.readShipped(ctx)
 	// A kustomization may list a file that is yet to be written. Its error is reported afterwards.
-	lenient := func() ([]*manifest.Copy, error) {
+	lenient := func() ([]*objects.Copy, error) {
 		all, _ := read()
 		return all, nil
 	}

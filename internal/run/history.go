@@ -7,12 +7,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/filetree"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/input/gitref"
 	"github.com/crdlint/crdlint/internal/input/load"
@@ -198,20 +198,6 @@ func relocate(packages load.Config, top, copied string) (load.Config, error) {
 	return old, nil
 }
 
-func hasGoFiles(dir string, below bool) (found bool) {
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case path.Ext(name) == ".go":
-			found = true
-			return fs.SkipAll
-		case err != nil, entry.IsDir() && name != "." && !below:
-			return fs.SkipDir
-		}
-		return nil
-	})
-	return found
-}
-
 // movedPackages returns the folders in which a copy of an old commit has packages of today's groups, wherever those
 // are now. A package that the user has left out today is left out of the past too.
 func movedPackages(now *api.API, top, copied string) []string {
@@ -220,7 +206,7 @@ func movedPackages(now *api.API, top, copied string) []string {
 		groups[pkg.Group] = groups[pkg.Group] || pkg.Named
 	}
 	leftOut, stays := map[[2]string]bool{}, map[string]bool{}
-	for _, pkg := range now.FindUnloaded(top) {
+	for _, pkg := range now.FindUnloaded(now.Program.Workspace.Repository(top, nil)) {
 		leftOut[[2]string{pkg.Group, pkg.Version}] = true
 	}
 	for _, pkg := range now.FindIn(top) {
@@ -233,4 +219,13 @@ func movedPackages(now *api.API, top, copied string) []string {
 		}
 	}
 	return dirs
+}
+
+func hasGoFiles(dir string, inSubfolders bool) bool {
+	for name := range filetree.Files(dir, func(filetree.Entry) bool { return !inSubfolders }) {
+		if filepath.Ext(name) == ".go" {
+			return true
+		}
+	}
+	return false
 }

@@ -9,11 +9,14 @@ import (
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
 )
 
 // Job is a project's settings in the terms of the stages. A command applies its flags on top.
@@ -79,14 +82,29 @@ func readSettings(paths report.Paths, file string) (settings *config.Settings, e
 	return config.Read(file, paths.Display(file))
 }
 
-// run runs those of some rules that are on.
-func (j Job) run(ctx context.Context, family rules.Catalog, input rules.Input) (rules.Outcome, error) {
-	input.Repository, input.Release, input.House, input.ControllerGen = j.Paths.Root, j.KubeVersion, j.House, j.Generator.Release
-	input.Workshop, input.ReleaseIsSet = j.workshop, j.KubeVersionIsSet
-	return task.Result(ctx, func() (rules.Outcome, error) { return j.Policy.Enabled(family).Run(input) })
-}
-
 // describe words a finding for an error message.
 func (j Job) describe(f *report.Finding) string {
 	return fmt.Sprintf("%s:%d: %s [%s]", j.Paths.Display(f.File), f.Line, f.Message, f.Rule)
+}
+
+// runRules runs those of some rules that are on.
+func runRules[Input any](ctx context.Context, j Job, family rules.Catalog, input Input) (rules.Outcome, error) {
+	return task.Result(ctx, func() (rules.Outcome, error) { return rules.Run(j.Policy.Enabled(family), input) })
+}
+
+func (j Job) repository(model *api.API) *load.Repository {
+	return model.Program.Workspace.Repository(j.Paths.Root, j.Overlay)
+}
+
+func (j Job) apiInput(c *compiled) *rules.APIInput {
+	return &rules.APIInput{
+		Result: c.Result, Verdict: c.verdict, Prover: prover.New(j.KubeVersion, j.workshop), Repository: j.repository(c.API),
+		Release: j.KubeVersion, ReleaseIsSet: j.KubeVersionIsSet, House: j.House, ControllerGen: j.Generator.Release,
+	}
+}
+
+// findingsOf turns problems into findings.
+func findingsOf(problems []objects.Problem) []report.Finding {
+	outcome, _ := rules.Run(catalog.All(), problems) // these checks only copy
+	return outcome.Findings
 }

@@ -21,7 +21,7 @@ import (
 // checkVersions returns an error if a file would lose a version whose package was merely left out. For each version
 // that is really gone, it returns a note.
 func (j Job) checkVersions(model *api.API, files []emit.File) (notes []string, err error) {
-	unloaded := sync.OnceValue(func() []api.Unloaded { return model.FindUnloaded(j.Paths.Root) })
+	unloaded := sync.OnceValue(func() []api.Unloaded { return model.FindUnloaded(j.repository(model)) })
 	for _, file := range files {
 		lost, known := emit.LostVersions(j.OutputDir, file)
 		if known && lost == nil {
@@ -48,7 +48,7 @@ func (j Job) keepsReference(path string, page []byte, apis []*judged) string {
 	}
 	current, _ := safefile.Read(path) // a new file loses nothing, and Write reports one that is unreadable
 	kept := reference.Subjects(page)
-	unloaded := sync.OnceValue(func() []api.Unloaded { return apis[0].FindUnloaded(j.Paths.Root) })
+	unloaded := sync.OnceValue(func() []api.Unloaded { return apis[0].FindUnloaded(j.repository(apis[0].API)) })
 	for _, lost := range reference.Subjects(current) {
 		if slices.Contains(kept, lost) || slices.ContainsFunc(apis, func(d *judged) bool { return isNamed(d.API, lost.APIVersion) }) {
 			continue
@@ -70,7 +70,7 @@ func isNamed(model *api.API, apiVersion string) bool {
 
 // coverage returns the test of whether a run over an API would have made a baseline's finding, were it still there.
 func (j Job) coverage(model *api.API) func(report.Subject) bool {
-	unloaded := sync.OnceValue(func() []api.Unloaded { return model.FindUnloaded(j.Paths.Root) })
+	unloaded := sync.OnceValue(func() []api.Unloaded { return model.FindUnloaded(j.repository(model)) })
 	byPath := map[string]*api.Package{}
 	for _, pkg := range model.Packages {
 		byPath[pkg.PkgPath] = pkg

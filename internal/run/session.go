@@ -29,7 +29,7 @@ type kept struct {
 	workspace *load.Workspace
 	schemas   schema.Cache
 	verdicts  apiserver.Verdicts
-	workshop  *solver.Workshop
+	workshop  *solver.CELCache
 }
 
 // Snapshot is the outcome of one check. Nothing changes it.
@@ -118,7 +118,7 @@ func (s *Session) check(ctx context.Context, buffers load.Overlay) (*Snapshot, e
 	var all []*judged
 	for i, one := range j.each() {
 		if i == len(s.apis) {
-			s.apis = append(s.apis, &kept{workshop: solver.NewWorkshop()})
+			s.apis = append(s.apis, &kept{workshop: solver.NewCELCache()})
 		}
 		// Most Go projects have no API, and one that is being started has no kind yet.
 		switch d, err := s.apis[i].judge(ctx, one); {

@@ -11,28 +11,29 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/crdlint/crdlint/internal/base/task"
-	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
 	"github.com/crdlint/crdlint/internal/shipped"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
 // copies waits for the shipped CRDs.
-type copies func() ([]*manifest.Copy, error)
+type copies func() ([]*objects.Copy, error)
 
 // readShipped starts to read the shipped CRDs.
 func (j Job) readShipped(ctx context.Context) copies {
-	read := sync.OnceValues(func() ([]*manifest.Copy, error) { return j.readCopies(ctx, nil) })
+	read := sync.OnceValues(func() ([]*objects.Copy, error) { return j.readCopies(ctx, nil) })
 	inBackground(func() { _, _ = read() }) // whoever asks for them gets the error
-	return func() ([]*manifest.Copy, error) { return task.Result(ctx, read) }
+	return func() ([]*objects.Copy, error) { return task.Result(ctx, read) }
 }
 
-func (j Job) readCopies(ctx context.Context, overlay map[string][]byte) ([]*manifest.Copy, error) {
-	return collect(j.Shipped, func(name string) (*manifest.Copy, error) {
-		c, err := manifest.ReadCopy(ctx, j.Paths, name, bytes.NewReader(j.Piped), overlay)
+func (j Job) readCopies(ctx context.Context, overlay map[string][]byte) ([]*objects.Copy, error) {
+	return collect(j.Shipped, func(name string) (*objects.Copy, error) {
+		c, err := objects.LoadCopy(ctx, j.Paths, name, bytes.NewReader(j.Piped), overlay)
 		if err == nil && len(c.Definitions) == 0 && !c.IsBuilt {
 			err = fmt.Errorf("found no CRD in %s; shipped names the files, folders or kustomizations that hold the CRDs, and helm template needs --include-crds", c.Name)
 		}
@@ -42,11 +43,11 @@ func (j Job) readCopies(ctx context.Context, overlay map[string][]byte) ([]*mani
 
 // afterGenerate returns the copies as they will be once the output folder is up to date. Otherwise what was deleted
 // from Go, and is still in that folder, would pass for something that the build adds.
-func (j Job) afterGenerate(ctx context.Context, c *compiled, now []*manifest.Copy) ([]*manifest.Copy, error) {
+func (j Job) afterGenerate(ctx context.Context, c *compiled, now []*objects.Copy) ([]*objects.Copy, error) {
 	if j.OutputDir == "" {
 		return now, nil
 	}
-	return task.Result(ctx, func() ([]*manifest.Copy, error) {
+	return task.Result(ctx, func() ([]*objects.Copy, error) {
 		overlay := map[string][]byte{}
 		for _, kind := range c.Kinds {
 			if kind.CRD == nil {
@@ -67,7 +68,7 @@ func (j Job) afterGenerate(ctx context.Context, c *compiled, now []*manifest.Cop
 }
 
 // asShipped returns the job with each generated CRD replaced by that of the first copy that has one.
-func (j Job) asShipped(all []*manifest.Copy) Job {
+func (j Job) asShipped(all []*objects.Copy) Job {
 	earlier := j.CRDOptions.Replace
 	j.verdicts = nil // they are those of the generated CRDs
 	j.CRDOptions.Replace = func(kind *api.Kind, generated *apiserver.CRD) *apiserver.CRD {
@@ -88,7 +89,7 @@ func (j Job) asShipped(all []*manifest.Copy) Job {
 }
 
 // cure waives the findings that the rules would give on none of the copies.
-func (j Job) cure(ctx context.Context, c *compiled, findings []report.Finding, all []*manifest.Copy) error {
+func (j Job) cure(ctx context.Context, c *compiled, findings []report.Finding, all []*objects.Copy) error {
 	type key struct {
 		rule string
 		at   report.Position
@@ -119,7 +120,7 @@ func (j Job) cure(ctx context.Context, c *compiled, findings []report.Finding, a
 			return err
 		}
 		family := slices.DeleteFunc(catalog.API(), func(rule rules.Rule) bool { return !open[rule.Name] })
-		standing, err := j.run(ctx, family, rules.Input{Result: built.Result, Verdict: built.verdict})
+		standing, err := runRules(ctx, j, family, j.apiInput(built))
 		if err != nil {
 			return err
 		}
@@ -136,7 +137,7 @@ func (j Job) cure(ctx context.Context, c *compiled, findings []report.Finding, a
 }
 
 // shippedFaults returns where the copies are behind the Go types, and what the server refuses only in a copy.
-func (j Job) shippedFaults(ctx context.Context, c *compiled, all []*manifest.Copy) ([]report.Finding, error) {
+func (j Job) shippedFaults(ctx context.Context, c *compiled, all []*objects.Copy) ([]report.Finding, error) {
 	j.Stage("checking the shipped CRDs")
 	refusals := make([][]report.Finding, len(c.Kinds))
 	err := task.Each(ctx, c.Kinds, func(i int, kind *api.Kind) error {
@@ -150,7 +151,7 @@ func (j Job) shippedFaults(ctx context.Context, c *compiled, all []*manifest.Cop
 		}
 		for _, one := range all {
 			if d := one.Find(kind.CRD.Name); d != nil && !equality.Semantic.DeepEqual(d.CRD, kind.CRD) {
-				refusals[i] = append(refusals[i], d.Refusals(ctx, j.KubeVersion, known)...)
+				refusals[i] = append(refusals[i], findingsOf(validate.Rejections(ctx, d, j.KubeVersion, known))...)
 			}
 		}
 		return nil
@@ -164,7 +165,7 @@ func (j Job) shippedFaults(ctx context.Context, c *compiled, all []*manifest.Cop
 }
 
 // lastingDrift leaves out what a copy lacks only because the output folder is out of date, which is crd-drift.
-func (j Job) lastingDrift(ctx context.Context, c *compiled, all []*manifest.Copy) []report.Finding {
+func (j Job) lastingDrift(ctx context.Context, c *compiled, all []*objects.Copy) []report.Finding {
 	drift := shipped.Drift(c.API, all)
 	if drift == nil || j.OutputDir == "" {
 		return drift

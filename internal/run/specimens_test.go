@@ -26,7 +26,7 @@ func TestSpecimensOnTheCorpus(t *testing.T) {
 			t.Parallel()
 			job := corpusJob(t, published)
 			result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, job), job.CRDOptions, func(*api.Kind) {}))(t)
-			lab, whole, random := prover.NewLab(job.KubeVersion, nil), map[*api.Version]*apiserver.Validator{}, rand.New(rand.NewPCG(1, 7))
+			lab, whole, random := prover.New(job.KubeVersion, nil), map[*api.Version]*apiserver.Validator{}, rand.New(rand.NewPCG(1, 7))
 			var tried int
 			var missed []string
 			for _, f := range result.Fields {

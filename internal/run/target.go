@@ -28,7 +28,7 @@ type Target struct {
 
 	// These are nil unless a session keeps them.
 	verdicts *apiserver.Verdicts
-	workshop *solver.Workshop
+	workshop *solver.CELCache
 }
 
 // Outputs is where generate writes. Each may be "", for nowhere.

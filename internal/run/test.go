@@ -7,11 +7,14 @@ import (
 	"io"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
-	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/tests"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/simulate/crdtest"
+	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
 // Test runs the test files under some paths, or else those of the project.
@@ -20,7 +23,7 @@ func (j Job) Test(ctx context.Context, paths []string, from Schemas, coverage bo
 	if len(paths) == 0 {
 		paths = []string{j.Paths.Display(j.Project)}
 	}
-	schemas := manifest.NewSchemas(j.KubeVersion)
+	schemas := validate.NewSchemas(j.KubeVersion)
 	suite, err := task.Result(ctx, func() (*crdtest.Suite, error) {
 		suite, err := crdtest.Read(j.Paths, paths, stdin)
 		if err != nil {
@@ -46,9 +49,20 @@ func (j Job) Test(ctx context.Context, paths []string, from Schemas, coverage bo
 		}
 	}
 	j.Stage("running tests")
-	r, err := task.Result(ctx, func() (*report.Report, error) { return suite.Run(ctx, schemas, coverage) })
+	result, err := task.Result(ctx, func() (validate.Result, error) { return suite.Run(ctx, schemas, coverage) })
 	if err != nil {
 		return nil, err
+	}
+	checked := lists.Filter(tests.Rules(), func(rule rules.Rule) bool { return coverage || rule.Name != string(crdtest.UntestedRule) })
+	r := reportOf(result, checked, schemas)
+	r.OfTests = true
+	r.Source = func(name string) []byte {
+		for _, text := range [][]byte{schemas.Source(name), suite.Source(name)} {
+			if text != nil {
+				return text
+			}
+		}
+		return readSource(name)
 	}
 	j.Policy.Apply(r, suppressions)
 	r.Unchecked = cmp.Or(j.blocked(schemas), suite.Unread())

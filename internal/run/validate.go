@@ -5,13 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/emit/migrate"
 	"github.com/crdlint/crdlint/internal/input/load"
-	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/manifests"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
 // Schemas says where Validate takes schemas from, besides the CRDs among its inputs. If it names nothing, the job's
@@ -31,13 +37,19 @@ type Manifests struct {
 	Paths []string
 	// Old names the stored objects that those of Paths update.
 	Old      []string
-	Markdown manifest.Markdown
+	Markdown objects.Markdown
 }
 
 // Validate reports what the server would refuse in manifests.
-func (j Job) Validate(ctx context.Context, manifests Manifests, schemas Schemas, stdin io.Reader) (*report.Report, error) {
+func (j Job) Validate(ctx context.Context, input Manifests, schemas Schemas, stdin io.Reader) (*report.Report, error) {
 	j.Stage("reading manifests")
-	v, err := task.Result(ctx, func() (*manifest.Validation, error) { return j.readManifests(ctx, manifests, schemas, stdin) })
+	in, err := task.Result(ctx, func() (*objects.Set, error) {
+		return objects.Load(ctx, j.Paths, input.Paths, stdin, objects.Options{Markdown: input.Markdown})
+	})
+	if err != nil {
+		return nil, err
+	}
+	v, err := task.Result(ctx, func() (*validate.Validation, error) { return j.newValidation(ctx, in, input.Old, schemas, stdin) })
 	if err != nil {
 		return nil, err
 	}
@@ -65,50 +77,51 @@ func (j Job) Validate(ctx context.Context, manifests Manifests, schemas Schemas,
 		}
 	}
 	j.Stage("validating objects")
-	r, err := task.Result(ctx, func() (*report.Report, error) {
-		r, err := v.Run(ctx)
-		if err == nil {
-			v.Conclude(j.Policy)
-		}
-		return r, err
-	})
+	result, err := task.Result(ctx, func() (validate.Result, error) { return v.Run(ctx) })
 	if err != nil {
 		return nil, err
 	}
+	r := reportOf(result, manifests.Rules(), v.Schemas)
+	crds := r.Source
+	r.Source = func(name string) []byte {
+		if text := in.Source(name); text != nil {
+			return text
+		}
+		return crds(name)
+	}
+	j.Policy.Apply(r, nil)
+	skipped := suppressedErrors(j.Paths, result.Problems, r.Findings)
+	r.Summary.Skipped, r.Notes = r.Summary.Skipped+len(skipped), append(r.Notes, skipped.Notes()...)
 	r.Notes = append(notes, r.Notes...)
 	r.Summary.Incomplete = r.Summary.Incomplete || isIncomplete
 	r.Unchecked = j.blocked(v.Schemas)
 	return r, nil
 }
 
-func (j Job) readManifests(ctx context.Context, manifests Manifests, schemas Schemas, stdin io.Reader) (*manifest.Validation, error) {
-	in, err := manifest.ReadBuilt(ctx, j.Paths, manifests.Paths, stdin, manifests.Markdown)
-	if err != nil {
-		return nil, err
-	}
-	v := manifest.NewValidation(ctx, in, j.KubeVersion)
-	if manifests.Old != nil {
-		old, err := manifest.ReadBuilt(ctx, j.Paths, manifests.Old, stdin, manifest.NoMarkdown)
+func (j Job) newValidation(ctx context.Context, in *objects.Set, oldPaths []string, schemas Schemas, stdin io.Reader) (*validate.Validation, error) {
+	v := validate.New(ctx, in, j.KubeVersion)
+	if oldPaths != nil {
+		old, err := objects.Load(ctx, j.Paths, oldPaths, stdin, objects.Options{})
 		if err != nil {
 			return nil, err
 		}
 		if f := old.Unreadable(); f != nil {
-			return nil, fmt.Errorf("cannot read the old objects: %s; %s", j.describe(f), f.Hint)
+			return nil, fmt.Errorf("cannot read the old objects: %s; %s", f.Describe(j.Paths), f.Hint)
 		}
 		v.UpdateFrom(old)
 	}
 	return v, j.addCRDs(ctx, v.Schemas, schemas, stdin)
 }
 
-func (j Job) addCRDs(ctx context.Context, schemas *manifest.Schemas, from Schemas, stdin io.Reader) error {
+func (j Job) addCRDs(ctx context.Context, schemas *validate.Schemas, from Schemas, stdin io.Reader) error {
 	if from.Shipped != "" {
-		c, err := manifest.ReadCopy(ctx, j.Paths, from.Shipped, stdin, nil)
-		if err == nil && !schemas.AddCRDs(ctx, c.Inputs()) {
+		c, err := objects.LoadCopy(ctx, j.Paths, from.Shipped, stdin, nil)
+		if err == nil && !schemas.AddCRDs(ctx, c.Set) {
 			return fmt.Errorf("found no CRD in %s; name the file, folder or kustomization that holds the CRDs", c.Name)
 		}
 		return err
 	}
-	crds, err := manifest.ReadBuilt(ctx, j.Paths, from.CRDs, stdin, manifest.NoMarkdown)
+	crds, err := objects.Load(ctx, j.Paths, from.CRDs, stdin, objects.Options{Kinds: []string{objects.CRDKind}})
 	if err == nil && !schemas.AddCRDs(ctx, crds) && from.CRDs != nil {
 		return errors.New("found no CRD in what --crds names; name the files or folders that hold the CRDs")
 	}
@@ -116,17 +129,17 @@ func (j Job) addCRDs(ctx context.Context, schemas *manifest.Schemas, from Schema
 }
 
 // blocked returns an error if a refused CRD has kept objects from being judged.
-func (j Job) blocked(schemas *manifest.Schemas) error {
+func (j Job) blocked(schemas *validate.Schemas) error {
 	f := schemas.Obstacle()
 	if f == nil {
 		return nil
 	}
 	return fmt.Errorf("some objects were not validated, because the server would refuse their CRD: %s; "+
-		"the error is suppressed, but the schema is still unusable, so repair the CRD, or leave its objects out", j.describe(f))
+		"the error is suppressed, but the schema is still unusable, so repair the CRD, or leave its objects out", f.Describe(j.Paths))
 }
 
 // addAPIs takes the schemas of every API.
-func (j Job) addAPIs(ctx context.Context, schemas *manifest.Schemas) ([]*compiled, error) {
+func (j Job) addAPIs(ctx context.Context, schemas *validate.Schemas) ([]*compiled, error) {
 	all, err := collect(j.each(), func(one Job) (*compiled, error) { return one.installable(ctx) })
 	for _, c := range all {
 		schemas.AddAPI(c.API)
@@ -191,19 +204,47 @@ func isNoMatch(err error) bool {
 	return noMatch
 }
 
-// Migrate converts the v1beta1 CRDs in files.
-func (j Job) Migrate(ctx context.Context, paths []string, stdin io.Reader) (*report.Report, []manifest.Migration, error) {
-	j.Stage("converting CRDs")
-	type outcome struct {
-		report     *report.Report
-		migrations []manifest.Migration
+func reportOf(result validate.Result, checked rules.Catalog, schemas *validate.Schemas) *report.Report {
+	return &report.Report{
+		Findings: findingsOf(result.Problems), Summary: result.Summary, Notes: result.Notes, Checked: checked.Names(),
+		Covers: result.Coverage.Covers, Source: schemas.Source, ByFile: true,
 	}
-	o, err := task.Result(ctx, func() (o outcome, err error) {
-		in, err := manifest.Read(ctx, j.Paths, paths, stdin, manifest.NoMarkdown)
-		if err == nil {
-			o.migrations, o.report, err = in.Migrate(ctx)
+}
+
+// suppressedErrors returns the documents that could not be validated because of an error that the user does not get to see.
+func suppressedErrors(paths report.Paths, problems []objects.Problem, shown []report.Finding) (skipped objects.Skips) {
+	stopsValidation := func(rule string) bool {
+		return rule == string(objects.BadSyntax) || rule == string(objects.UnknownKind)
+	}
+	hidden := map[report.Position]bool{}
+	for _, p := range problems {
+		if stopsValidation(string(p.Type)) {
+			hidden[p.Position] = true
 		}
-		return o, err
+	}
+	for _, f := range shown {
+		if stopsValidation(f.Rule) {
+			delete(hidden, f.Position)
+		}
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(hidden), func(a, b report.Position) int { return strings.Compare(a.File, b.File) }) {
+		skipped.Add("what has a suppressed error, in", paths.Display(at.File))
+	}
+	return skipped
+}
+
+// Migrate converts the v1beta1 CRDs in files.
+func (j Job) Migrate(ctx context.Context, paths []string, stdin io.Reader) (*report.Report, []migrate.Migration, error) {
+	j.Stage("converting CRDs")
+	in, err := task.Result(ctx, func() (*objects.Set, error) {
+		return objects.Load(ctx, j.Paths, paths, stdin, objects.Options{Kustomizations: objects.NeverBuild})
 	})
-	return o.report, o.migrations, err
+	if err != nil {
+		return nil, nil, err
+	}
+	result, err := task.Result(ctx, func() (*migrate.Result, error) { return migrate.Convert(ctx, in) })
+	if err != nil {
+		return nil, nil, err
+	}
+	return &report.Report{Findings: findingsOf(result.Problems), Summary: result.Summary, Notes: result.Notes, Source: in.Source}, result.Migrations, nil
 }

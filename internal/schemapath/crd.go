@@ -2,7 +2,9 @@ package schemapath
 
 import (
 	"encoding/json"
+	"fmt"
 	"iter"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -109,4 +111,32 @@ func EnumStrings(schema *Schema) []string {
 		}
 	}
 	return values
+}
+
+// SchemaOf returns the schema of a CRD's version, or nil.
+func SchemaOf(definition *apiextensionsv1.CustomResourceDefinition, version int) *Schema {
+	if validation := definition.Spec.Versions[version].Schema; validation != nil {
+		return validation.OpenAPIV3Schema
+	}
+	return nil
+}
+
+// SchemaField returns the path in a CRD of a node of one version's schema.
+func SchemaField(version int, path Path) string {
+	return fmt.Sprintf("spec.versions[%d].schema.openAPIV3Schema%s", version, path.InCRD())
+}
+
+// WithChild returns a shallow copy of a node in which one child is replaced.
+func WithChild(node *Schema, step Step, child *Schema) *Schema {
+	copied := *node
+	switch step.Edge {
+	case Items:
+		copied.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: child}
+	case Values:
+		copied.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: child}
+	default:
+		copied.Properties = maps.Clone(node.Properties)
+		copied.Properties[step.Name] = *child
+	}
+	return &copied
 }

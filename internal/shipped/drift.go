@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdlint/crdlint/internal/manifest"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -28,7 +28,7 @@ func DriftRule() rules.Rule {
 }
 
 // Drift reports each place in the Go types that some copies are behind.
-func Drift(model *api.API, copies []*manifest.Copy) []report.Finding {
+func Drift(model *api.API, copies []*objects.Copy) []report.Finding {
 	d := &drift{model: model, index: map[topic]int{}}
 	for _, kind := range model.Kinds {
 		if kind.CRD == nil || !kind.Main().Type.Pkg.Own {
@@ -53,15 +53,15 @@ func Drift(model *api.API, copies []*manifest.Copy) []report.Finding {
 
 // lacking returns the copies that should have a kind, and do not. A project may keep each package's CRDs in a place of
 // their own, or name single files, so those are the copies that have the kind's neighbours.
-func lacking(model *api.API, kind *api.Kind, copies []*manifest.Copy) (found []*manifest.Copy) {
-	has := func(c *manifest.Copy, k *api.Kind) bool { return k.CRD != nil && c.Find(k.CRD.Name) != nil }
+func lacking(model *api.API, kind *api.Kind, copies []*objects.Copy) (found []*objects.Copy) {
+	has := func(c *objects.Copy, k *api.Kind) bool { return k.CRD != nil && c.Find(k.CRD.Name) != nil }
 	for _, c := range copies {
 		hasNeighbour := slices.ContainsFunc(model.Kinds, func(k *api.Kind) bool { return k.Main().Type.Pkg == kind.Main().Type.Pkg && has(c, k) })
 		if hasNeighbour && !has(c, kind) && (!c.IsFile || len(c.Definitions) > 1) {
 			found = append(found, c)
 		}
 	}
-	if found == nil && !slices.ContainsFunc(copies, func(c *manifest.Copy) bool { return has(c, kind) }) {
+	if found == nil && !slices.ContainsFunc(copies, func(c *objects.Copy) bool { return has(c, kind) }) {
 		return copies[:1]
 	}
 	return found
@@ -92,7 +92,7 @@ func (d *drift) report(at api.Place, about topic, message, hint string, copied r
 	}
 }
 
-func (d *drift) compare(kind *api.Kind, c *manifest.Copy, definition *manifest.Definition) {
+func (d *drift) compare(kind *api.Kind, c *objects.Copy, definition *objects.Definition) {
 	_, gaps := compare(kind.CRD, definition.CRD)
 	for _, g := range gaps {
 		v := cmp.Or(kind.Version(g.version), kind.Main())

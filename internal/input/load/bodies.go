@@ -11,7 +11,6 @@ import (
 	"go/token"
 	"go/types"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -149,11 +148,9 @@ func (l *bodyLoader) parseFiles(u *unit) error {
 	var group task.Group
 	for i, name := range names {
 		group.Go(func() (err error) {
-			source, overlaid := l.overlay[name]
-			if !overlaid {
-				if source, err = os.ReadFile(name); err != nil {
-					return err
-				}
+			source, err := l.overlay.read(name)
+			if err != nil {
+				return err
 			}
 			mode := parser.SkipObjectResolution
 			if u.Own || mayHaveMarkers(source) {

@@ -93,18 +93,6 @@ func (c *Code) FileAt(pos token.Pos) (*ast.File, *Package) {
 	return nil, nil
 }
 
-// UnnamedMarkers returns the marker lines, without places, of the other packages in the named ones' modules that
-// mention a word.
-func (c *Code) UnnamedMarkers(word string) (lines markers.List) {
-	for _, pkg := range c.Workspace.Unnamed("", word) {
-		for _, file := range pkg.Files {
-			read, _ := c.Workspace.registry.Read(file) // a file that cannot be read declares nothing
-			lines = append(lines, read...)
-		}
-	}
-	return lines
-}
-
 // Source returns the bytes that were parsed for a file of the author's, or nil.
 func (c *Code) Source(file string) []byte { return c.sources[file] }
 

@@ -98,6 +98,6 @@ func (l listing) describe(pkg *packages.Package, err packages.Error) error {
 var lineAndColumn = regexp.MustCompile(`^(.*?):(\d+)(?::(\d+))?$`)
 
 func isAllGenerated(pkg *packages.Package) bool {
-	sources := sourcesIn(pkg.Dir)
-	return sources != nil && !slices.ContainsFunc(sources, func(source []byte) bool { return !strings.Contains(string(source), "!"+generatorTag) })
+	sources := sourcesIn(pkg.Dir, nil)
+	return sources != nil && !slices.ContainsFunc(sources, func(source Source) bool { return !source.containsAny("!" + generatorTag) })
 }

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/mod/module"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
@@ -133,11 +134,8 @@ func (c Config) foldersOnDisk() (folders []string) {
 		case wildcard == "":
 			folders = append(folders, top)
 		default:
-			eachPackage([]string{top}, func(dir string) {
-				if goFilesIn(dir) != nil {
-					folders = append(folders, filepath.Clean(dir))
-				}
-			})
+			hasGoFiles := func(dir string) bool { return goFilesIn(dir) != nil }
+			folders = append(folders, lists.Filter(packageFolders([]string{top}), hasGoFiles)...)
 		}
 	}
 	return folders

@@ -21,7 +21,15 @@ import (
 )
 
 // Overlay replaces the content of the author's files, by absolute name. A file may import any listed package.
-type Overlay = map[string][]byte
+type Overlay map[string][]byte
+
+// read returns a file's content in the overlay, or else on disk.
+func (o Overlay) read(name string) ([]byte, error) {
+	if content, replaced := o[name]; replaced {
+		return content, nil
+	}
+	return os.ReadFile(name)
+}
 
 type parsedPackage struct {
 	listed *packages.Package
@@ -57,11 +65,9 @@ func (w *Workspace) parseFiles(listed *packages.Package, overlay Overlay) (*pars
 	var group task.Group
 	for i, name := range listed.GoFiles {
 		group.Go(func() (err error) {
-			source, overlaid := overlay[name]
-			if !overlaid {
-				if source, err = os.ReadFile(name); err != nil {
-					return err
-				}
+			source, err := overlay.read(name)
+			if err != nil {
+				return err
 			}
 			parse := func() (*parsedFile, error) { return w.parseFile(listed, name, source) }
 			if w.isOwn(listed) {

@@ -3,12 +3,12 @@ package load
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/filetree"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 )
 
@@ -121,22 +121,13 @@ func ignored(name string) bool {
 // A module that has no use for apimachinery can hold no kind, and is not worth a download of its dependencies.
 func nestedModules(root string) []string {
 	var modules []string
-	// The trailing separator makes the walk enter a root that is a symlink. Unreadable folders are go list's to report.
-	start := root + string(filepath.Separator)
-	_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == start {
-			return nil //nolint:nilerr // see above
+	for path := range filetree.Files(root, func(folder filetree.Entry) bool { return ignored(folder.Name()) }) {
+		if filepath.Base(path) != "go.mod" || filepath.Dir(path) == root {
+			continue
 		}
-		name := entry.Name()
-		if entry.IsDir() && ignored(name) {
-			return filepath.SkipDir
+		if content, err := os.ReadFile(path); err == nil && bytes.Contains(content, []byte("k8s.io/")) {
+			modules = append(modules, filepath.Dir(path))
 		}
-		if name == "go.mod" && filepath.Dir(path) != root {
-			if content, err := os.ReadFile(path); err == nil && bytes.Contains(content, []byte("k8s.io/")) {
-				modules = append(modules, filepath.Dir(path))
-			}
-		}
-		return nil
-	})
+	}
 	return modules
 }

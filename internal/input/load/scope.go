@@ -34,8 +34,7 @@ func (c Config) APIFolders() []string {
 		return nil // opening the workspace reports it
 	}
 	var folders []string
-	eachPackage([]string{c.Dir}, func(dir string) {
-		dir = filepath.Clean(dir)
+	for _, dir := range packageFolders([]string{c.Dir}) {
 		isAPI := slices.ContainsFunc(goFilesIn(dir), func(name string) bool {
 			source, _ := os.ReadFile(name) // a file that cannot be read declares nothing
 			if !declaresAPI(registry, source) {
@@ -48,7 +47,7 @@ func (c Config) APIFolders() []string {
 		if isAPI && realPath(dir) == filepath.Join(top, strings.TrimPrefix(dir, c.Dir)) && enclosing(dir, "go.mod") != "" {
 			folders = append(folders, dir)
 		}
-	})
+	}
 	return folders
 }
 

@@ -1,8 +1,6 @@
 package load
 
 import (
-	"bytes"
-	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -10,135 +8,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/crdlint/crdlint/internal/base/filetree"
 )
 
 // Surveyed is a package that is parsed, and no more.
 type Surveyed struct {
 	Dir   string
 	Files []*ast.File
-}
-
-// Unnamed returns the packages that are not named, and mention a word: those below top, and those in the modules of
-// the named packages.
-func (w *Workspace) Unnamed(top, word string) []Surveyed {
-	named := map[string]bool{}
-	for _, root := range w.roots {
-		named[realPath(root.Dir)] = true
-	}
-	return slices.DeleteFunc(Survey(word, w.folders(top)...), func(pkg Surveyed) bool { return named[realPath(pkg.Dir)] })
-}
-
-// Source is the content of a Go file, and its folder.
-type Source struct {
-	Dir  string
-	Text []byte
-}
-
-// FilesWith returns the Go files that hold one of some words, in the folders that Unnamed searches. It reads them once.
-func (w *Workspace) FilesWith(top string, words ...string) []Source {
-	return w.searches.Value(fmt.Sprintf("%q %q", top, words), func() (found []Source) {
-		eachPackage(w.folders(top), func(dir string) {
-			for _, source := range sourcesIn(dir) {
-				if slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(source, []byte(word)) }) {
-					found = append(found, Source{realPath(dir), source})
-				}
-			}
-		})
-		return found
-	})
-}
-
-// Manifest is a YAML file.
-type Manifest struct {
-	Name string
-	Text []byte
-}
-
-// ManifestsWith is FilesWith for YAML files.
-func (w *Workspace) ManifestsWith(top, word string) (found []Manifest) {
-	eachPackage(w.folders(top), func(dir string) {
-		entries, _ := os.ReadDir(dir) // what cannot be read holds nothing
-		for _, entry := range entries {
-			if name := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() && (filepath.Ext(name) == ".yaml" || filepath.Ext(name) == ".yml") {
-				if text, _ := os.ReadFile(name); bytes.Contains(text, []byte(word)) {
-					found = append(found, Manifest{name, text})
-				}
-			}
-		}
-	})
-	return found
-}
-
-// Concerns reports whether the file is in a package, or imports it.
-func (s Source) Concerns(pkg *Package) bool {
-	return s.Dir == realPath(pkg.Dir) || bytes.Contains(s.Text, []byte(strconv.Quote(pkg.PkgPath)))
-}
-
-// folders returns top, if there is one, and the folders of the named packages' modules.
-func (w *Workspace) folders(top string) []string {
-	folders := []string{top}
-	for _, root := range w.roots {
-		if root.Module != nil && !slices.Contains(folders, root.Module.Dir) {
-			folders = append(folders, root.Module.Dir)
-		}
-	}
-	return slices.DeleteFunc(folders, func(folder string) bool { return folder == "" })
-}
-
-// Survey returns the packages below some folders that mention a word. It heeds no build tag.
-func Survey(word string, folders ...string) []Surveyed {
-	var found []Surveyed
-	eachPackage(folders, func(dir string) {
-		if files := parseIfMentioned(dir, word); files != nil {
-			found = append(found, Surveyed{Dir: filepath.Clean(dir), Files: files})
-		}
-	})
-	return found
-}
-
-// eachPackage visits the folders below some others, and passes over those that ./... does.
-func eachPackage(folders []string, visit func(dir string)) {
-	seen := map[string]bool{}
-	for _, folder := range folders {
-		start := folder + string(filepath.Separator) // which enters a folder that is a symlink
-		_ = filepath.WalkDir(start, func(dir string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.Type().IsRegular() {
-				return nil //nolint:nilerr // a folder that cannot be read cannot be loaded either
-			}
-			// The walk does not go below a symlink, but one may be a package.
-			actual := realPath(dir)
-			if seen[actual] || dir != start && ignored(entry.Name()) {
-				return skip(entry)
-			}
-			seen[actual] = entry.IsDir()
-			visit(dir)
-			return nil
-		})
-	}
-}
-
-// skip passes over one entry of a walk. For a symlink, SkipDir would pass over its siblings too.
-func skip(entry fs.DirEntry) error {
-	if entry.IsDir() {
-		return filepath.SkipDir
-	}
-	return nil
-}
-
-// DeclaresType reports whether a file in a folder declares a type, whatever its build tags.
-func DeclaresType(dir, name string) bool {
-	for _, file := range parseIfMentioned(dir, name) {
-		for node := range ast.Preorder(file) {
-			if spec, ok := node.(*ast.TypeSpec); ok && spec.Name.Name == name {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func realPath(dir string) string {
@@ -148,40 +28,20 @@ func realPath(dir string) string {
 	return dir
 }
 
-// parseIfMentioned parses the Go files of a folder, as far as they go, if one of them holds the word.
-func parseIfMentioned(dir, word string) []*ast.File {
-	sources := sourcesIn(dir)
-	if !slices.ContainsFunc(sources, func(source []byte) bool { return bytes.Contains(source, []byte(word)) }) {
-		return nil
-	}
-	var files []*ast.File
-	fset := token.NewFileSet()
-	for _, source := range sources {
-		file, _ := parser.ParseFile(fset, "", source, parser.ParseComments|parser.SkipObjectResolution)
-		files = append(files, file)
-	}
-	return files
-}
-
-func sourcesIn(dir string) (sources [][]byte) {
-	for _, name := range goFilesIn(dir) {
-		if source, err := os.ReadFile(name); err == nil {
-			sources = append(sources, source)
-		}
-	}
-	return sources
-}
-
 func goFilesIn(dir string) []string {
 	entries, _ := os.ReadDir(dir) // a folder that is not there has none
 	var names []string
 	for _, entry := range entries {
 		name := entry.Name()
-		if strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !ignored(name) && isRegular(dir, entry) {
+		if isSourceName(name) && isRegular(dir, entry) {
 			names = append(names, filepath.Join(dir, name))
 		}
 	}
 	return names
+}
+
+func isSourceName(name string) bool {
+	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !ignored(name)
 }
 
 // isRegular is false of a symlink to a device, which could be read without end.
@@ -227,4 +87,76 @@ func PackagePaths(qualified string) []string {
 		paths = append(paths, path)
 	}
 	return paths
+}
+
+// Survey returns the packages below a folder that mention a word. It ignores build tags.
+func Survey(word, folder string) []Surveyed {
+	return survey(word, packageFolders([]string{folder}), nil)
+}
+
+func survey(word string, dirs []string, overlay Overlay) []Surveyed {
+	var found []Surveyed
+	for _, dir := range dirs {
+		if files := parseIfMentioned(dir, word, overlay); files != nil {
+			found = append(found, Surveyed{Dir: dir, Files: files})
+		}
+	}
+	return found
+}
+
+// packageFolders returns some folders and all below them, except those that the pattern ./... skips.
+func packageFolders(roots []string) []string {
+	var dirs []string
+	entered := map[string]bool{}
+	isSkipped := func(folder filetree.Entry) bool { return ignored(folder.Name()) || entered[realPath(folder.Path)] }
+	for _, root := range roots {
+		if entered[realPath(root)] {
+			continue
+		}
+		dirs, entered[realPath(root)] = append(dirs, filepath.Clean(root)), true
+		for entry := range filetree.Walk(root, isSkipped) {
+			if entry.Type == filetree.Folder {
+				// The walk does not go below a symlink, but the folder that it points to may be a package.
+				dirs, entered[realPath(entry.Path)] = append(dirs, entry.Path), !entry.IsLink
+			}
+		}
+	}
+	return dirs
+}
+
+// DeclaresType reports whether a file in a folder declares a type, whatever its build tags.
+func DeclaresType(dir, name string) bool {
+	for _, file := range parseIfMentioned(dir, name, nil) {
+		for node := range ast.Preorder(file) {
+			if spec, ok := node.(*ast.TypeSpec); ok && spec.Name.Name == name {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// parseIfMentioned parses the Go files of a folder if one of them contains the word. A file with syntax errors is
+// returned as far as it could be parsed.
+func parseIfMentioned(dir, word string, overlay Overlay) []*ast.File {
+	sources := sourcesIn(dir, overlay)
+	if !slices.ContainsFunc(sources, func(source Source) bool { return source.containsAny(word) }) {
+		return nil
+	}
+	var files []*ast.File
+	fset := token.NewFileSet()
+	for _, source := range sources {
+		file, _ := parser.ParseFile(fset, "", source.Text, parser.ParseComments|parser.SkipObjectResolution)
+		files = append(files, file)
+	}
+	return files
+}
+
+func sourcesIn(dir string, overlay Overlay) (sources []Source) {
+	for _, name := range goFilesIn(dir) {
+		if text, err := overlay.read(name); err == nil {
+			sources = append(sources, Source{Name: name, Text: text})
+		}
+	}
+	return sources
 }

@@ -10,9 +10,9 @@ import (
 
 // Conversions returns the test of whether any code in a repository seems to convert between a kind's versions. To read
 // the repository takes a while, so that waits until a kind's own packages do not tell.
-func (a *API) Conversions(repository string) func(*Kind) bool {
+func (a *API) Conversions(repository *load.Repository) func(*Kind) bool {
 	converters := func() []load.Source {
-		return a.Program.Workspace.FilesWith(repository, "WithConverter(", "SpokeConverter(", "ConversionFunc(", "ConversionReview", "func Convert_", "func autoConvert_")
+		return repository.FilesWith("WithConverter(", "SpokeConverter(", "ConversionFunc(", "ConversionReview", "func Convert_", "func autoConvert_")
 	}
 	return func(kind *Kind) bool {
 		return kind.HasConversionCode() || slices.ContainsFunc(converters(), func(source load.Source) bool { return isAbout(source, kind) })
@@ -34,5 +34,5 @@ func (k *Kind) HasConversionCode() bool {
 func isAbout(source load.Source, kind *Kind) bool {
 	hasGroup := bytes.Contains(source.Text, []byte(`"`+kind.Group)) // as a webhook has that needs no Go types
 	return bytes.Contains(source.Text, []byte(kind.Name)) &&
-		(hasGroup || slices.ContainsFunc(kind.Versions, func(v *Version) bool { return source.Concerns(v.Type.Pkg.Package) }))
+		(hasGroup || slices.ContainsFunc(kind.Versions, func(v *Version) bool { return source.IsInOrImports(v.Type.Pkg.Package) }))
 }

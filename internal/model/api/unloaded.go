@@ -15,9 +15,9 @@ type Unloaded struct {
 	Types               []string
 }
 
-// FindUnloaded searches the repository at top, and the API's modules, for the packages with a group that are not named.
-func (a *API) FindUnloaded(top string) []Unloaded {
-	return withGroups(a.Markers, a.Program.Workspace.Unnamed(top, string(markers.GroupName)))
+// FindUnloaded searches a repository for the packages with a group that are not named.
+func (a *API) FindUnloaded(repository *load.Repository) []Unloaded {
+	return withGroups(a.Markers, repository.Unnamed(string(markers.GroupName)))
 }
 
 // FindIn returns the packages with a group below a folder, such as a copy of an old commit.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/emit"
-	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/cel"
 	"github.com/crdlint/crdlint/internal/rules/changes"
@@ -16,18 +15,19 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/encoding"
 	"github.com/crdlint/crdlint/internal/rules/generator"
 	"github.com/crdlint/crdlint/internal/rules/kinds"
+	"github.com/crdlint/crdlint/internal/rules/manifests"
 	"github.com/crdlint/crdlint/internal/rules/rbac"
 	"github.com/crdlint/crdlint/internal/rules/server"
+	"github.com/crdlint/crdlint/internal/rules/tests"
 	"github.com/crdlint/crdlint/internal/rules/webhooks"
 	"github.com/crdlint/crdlint/internal/rules/wiring"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/shipped"
-	"github.com/crdlint/crdlint/internal/simulate/crdtest"
 )
 
 // All returns the rules of every command.
 func All() rules.Catalog {
-	return slices.Concat(API(), policy.Rules(), manifest.Rules(), crdtest.Rules(), changes.Rules(), Code(), rules.Catalog{emit.DriftRule(), shipped.DriftRule()})
+	return slices.Concat(API(), policy.Rules(), manifests.Rules(), tests.Rules(), changes.Rules(), Code(), rules.Catalog{emit.DriftRule(), shipped.DriftRule()})
 }
 
 // API returns the rules of the main check.

@@ -19,6 +19,7 @@ import (
 	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/prover"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -62,13 +63,13 @@ func TestOrderMeansNothing(t *testing.T) {
 	compared := 0
 	for _, c := range testkit.Archives(t, "testdata/cases") {
 		job := projects.Job(t, c.Files)
-		want := runtest.Must(catalog.API().Run(inputOf(t, job)))(t).Findings
+		want := runtest.Must(rules.Run(catalog.API(), inputOf(t, job)))(t).Findings
 
 		shuffled, input := catalog.API(), inputOf(t, job)
 		random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 		var got []report.Finding
 		for _, rule := range shuffled {
-			got = append(got, runtest.Must(rules.Catalog{rule}.Run(input))(t).Findings...)
+			got = append(got, runtest.Must(rules.Run(rules.Catalog{rule}, input))(t).Findings...)
 		}
 		got = report.Sort(got)
 		if !reflect.DeepEqual(got, want) {
@@ -82,11 +83,14 @@ func TestOrderMeansNothing(t *testing.T) {
 }
 
 // inputOf compiles a job's API anew.
-func inputOf(t *testing.T, job run.Job) rules.Input {
+func inputOf(t *testing.T, job run.Job) *rules.APIInput {
 	t.Helper()
 	verdicts := map[*api.Kind]apiserver.Verdict{}
 	result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, job), job.CRDOptions, func(kind *api.Kind) {
 		verdicts[kind] = apiserver.Judge(t.Context(), kind.CRD)
 	}))(t)
-	return rules.Input{Result: result, Release: job.KubeVersion, Verdict: func(kind *api.Kind) apiserver.Verdict { return verdicts[kind] }}
+	return &rules.APIInput{
+		Result: result, Prover: prover.New(job.KubeVersion, nil), Repository: result.Program.Workspace.Repository(job.Paths.Root, job.Overlay),
+		Release: job.KubeVersion, Verdict: func(kind *api.Kind) apiserver.Verdict { return verdicts[kind] },
+	}
 }

@@ -25,7 +25,7 @@ func celCost() rules.Rule {
 			"by how often it can apply. The budget is 10 million for a rule and 100 million for a version's schema.",
 		Bad:   rule,
 		Good:  "// +kubebuilder:validation:MaxItems=64\n// +kubebuilder:validation:items:MaxLength=63\n" + rule,
-		Check: checkCELCost,
+		Check: rules.OnAPI(checkCELCost),
 	}
 }
 

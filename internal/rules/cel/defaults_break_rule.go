@@ -25,22 +25,22 @@ func defaultsBreakRule() rules.Rule {
 			"is on one choice of a `OneOf`, every object that takes another choice.",
 		Bad:  fmt.Sprintf(spec, 3),
 		Good: fmt.Sprintf(spec, 1),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			namesDefault := func(n *api.Node, rule string) bool {
 				return !strings.Contains(rule, "oldSelf") && slices.ContainsFunc(schemapath.Properties(n.Schema), func(name string) bool {
 					return n.Schema.Properties[name].Default != nil && strings.Contains(rule, name)
 				})
 			}
 			for rule := range writtenRules(p, namesDefault, markers.CEL, markers.ExactlyOneOf, markers.AtMostOneOf) {
-				if site := p.Lab.At(rule.node); site != nil {
+				if site := p.Prover.At(rule.node); site != nil {
 					checkDefaults(p, rule, site)
 				}
 			}
-		},
+		}),
 	}
 }
 
-func checkDefaults(p *rules.Pass, rule written, site *prover.Site) {
+func checkDefaults(p *rules.Pass, rule written, site *prover.Field) {
 	var defaulted, others []*api.Node
 	for _, value := range rule.Values() {
 		if len(value.Path) == 0 {
@@ -69,7 +69,7 @@ func checkDefaults(p *rules.Pass, rule written, site *prover.Site) {
 	prove := func(settings ...solver.Setting) {
 		sent, answer, _ := site.Solve(func(e solver.Error) bool { return rule.gave(site, e) }, settings...)
 		if refusal, refused := rule.refusal(site, answer.Errors); refused {
-			p.Prove(p.PlaceOf(rule.marker), site.Story().User("a user sends", sent).Refused(refusal).Example(), f)
+			p.Prove(p.PlaceOf(rule.marker), site.NewExample().User("a user sends", sent).Refused(refusal).Example(), f)
 		}
 	}
 	if others == nil {

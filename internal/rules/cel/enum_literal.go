@@ -28,7 +28,7 @@ func celEnumLiteral() rules.Rule {
 		Details: "The comparison always comes out the same, so the rule refuses too little or too much. An empty string, 0 and a comparison with `oldSelf` are exempt.",
 		Bad:     fmt.Sprintf(spec, "tape"),
 		Good:    fmt.Sprintf(spec, "Tape"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			namesEnum := func(n *api.Node, rule string) bool {
 				return n.Schema.Enum != nil || namesBelow(n.Schema, rule, func(_ *schemapath.Schema, _ schemapath.Step, child *schemapath.Schema) bool { return child.Enum != nil })
 			}
@@ -40,7 +40,7 @@ func celEnumLiteral() rules.Rule {
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -70,7 +70,7 @@ func checkLiterals(p *rules.Pass, rule written, value *celexpr.Value, literals [
 				f.Fix = edit.Unsafe("corrects the value, so the rule takes effect for it", edit.Rewrite(rule.marker, strings.Replace(rule.marker.Text, quoted, "'"+meant+"'", 1)))
 			}
 		}
-		p.Prove(p.PlaceOf(rule.marker), p.Lab.At(n).Refuses(literal), f)
+		p.Prove(p.PlaceOf(rule.marker), p.Prover.At(n).Refuses(literal), f)
 	}
 }
 

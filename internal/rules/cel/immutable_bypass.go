@@ -26,7 +26,7 @@ func immutableBypass() rules.Rule {
 		Details: "Such a rule runs only while the old and the new object both have its field. To remove the root `spec`, a list's item or a map's entry does not count, nor does a removal that a rule on the parent allows with `has()`. The status is exempt.",
 		Bad:     spec,
 		Good:    "// +kubebuilder:validation:XValidation:rule=\"!has(oldSelf.class) || has(self.class)\",message=\"class cannot be removed\"\n" + spec,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			usesOld := func(_ *api.Node, rule string) bool { return strings.Contains(rule, "oldSelf") }
 			for first := range writtenRules(p, usesOld, markers.CEL, markers.Immutable) {
 				for n := range walk.UserWritten(p, p.DeclOf(first.marker)) {
@@ -38,12 +38,12 @@ func immutableBypass() rules.Rule {
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
 func reportBypass(p *rules.Pass, rule written) (reported bool) {
-	site := p.Lab.At(rule.node)
+	site := p.Prover.At(rule.node)
 	if site == nil {
 		return false
 	}
@@ -57,7 +57,7 @@ func reportBypass(p *rules.Pass, rule written) (reported bool) {
 		if between.Errors != nil || site.Update(between.Object, changed, site.Path).Errors != nil {
 			continue
 		}
-		story := site.Showing(removed.Path()).Story().User("a user stores", stored).User("changes it to", changed).Refused(refusal).
+		story := site.Showing(removed.Path()).NewExample().User("a user stores", stored).User("changes it to", changed).Refused(refusal).
 			User("but can store", without).User("and then", changed)
 		p.Prove(p.PlaceOf(rule.marker), story.Example(), explainBypass(rule, removed))
 		return true
@@ -66,7 +66,7 @@ func reportBypass(p *rules.Pass, rule written) (reported bool) {
 }
 
 // refusedChange finds a stored object, and an update of it that only the rule refuses.
-func refusedChange(rule written, site *prover.Site) (stored, changed apiserver.Object, refusal solver.Error, ok bool) {
+func refusedChange(rule written, site *prover.Field) (stored, changed apiserver.Object, refusal solver.Error, ok bool) {
 	const mostTried = 3
 	for _, read := range rule.Reads {
 		if read.Old {

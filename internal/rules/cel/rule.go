@@ -26,12 +26,12 @@ func celRule() rules.Rule {
 		Details: "The rule does not compile against the schema, uses `oldSelf` where the old value cannot be found, or has an invalid message or field path.",
 		Bad:     "// +kubebuilder:validation:XValidation:rule=\"self.beginsWith('w')\"\nLabel string `json:\"label\"`",
 		Good:    "// +kubebuilder:validation:XValidation:rule=\"self.startsWith('w')\"\nLabel string `json:\"label\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.CELRule) {
 				written := r.Node.RuleMarkers(r.Index)
 				refusal.Report(p, r, written, explainCEL(p, r, written))
 			}
-		},
+		}),
 	}
 }
 

@@ -31,16 +31,16 @@ func celTextOrder() rules.Rule {
 		Details: "To CEL they are strings, so `10Gi` is less than `9Gi`. `quantity()` and `duration()` give values that compare by size.",
 		Bad:     field("self >= oldSelf"),
 		Good:    field("quantity(string(self)).compareTo(quantity(string(oldSelf))) >= 0"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			orders := func(_ *api.Node, rule string) bool { return strings.ContainsAny(rule, "<>") }
 			for rule := range writtenRules(p, orders, markers.CEL) {
 				for _, c := range rule.Comparisons {
 					if o, ok := newOrdering(rule, c); ok {
-						p.Prove(p.PlaceOf(rule.marker), o.misjudged(p.Lab.At(rule.node)), o.explain())
+						p.Prove(p.PlaceOf(rule.marker), o.misjudged(p.Prover.At(rule.node)), o.explain())
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -78,7 +78,7 @@ func (o ordering) compare(left, right string) (int, bool) {
 }
 
 // texts returns what to try on one side.
-func (o ordering) texts(site *prover.Site, side celexpr.Operand) (texts []string) {
+func (o ordering) texts(site *prover.Field, side celexpr.Operand) (texts []string) {
 	candidates := []any{"9s", "10s", "1s", "2s", "9h", "10h", "1h", "1ms"}
 	if o.isQuantity() {
 		candidates = []any{"9Gi", "10Gi", "1Gi", "2Gi", "9Ti", "10Ti", "500m", "1m"}
@@ -95,7 +95,7 @@ func (o ordering) texts(site *prover.Site, side celexpr.Operand) (texts []string
 }
 
 // misjudged shows two values that the rule treats otherwise than another two, though their sizes are in the same order.
-func (o ordering) misjudged(site *prover.Site) *report.Example {
+func (o ordering) misjudged(site *prover.Field) *report.Example {
 	if site == nil {
 		return nil
 	}
@@ -140,7 +140,7 @@ func (o ordering) misjudged(site *prover.Site) *report.Example {
 }
 
 // try writes a pair of values. It returns no example if the server refuses them for another reason than the rule.
-func (o ordering) try(site *prover.Site, pair [2]string, others []solver.Setting) (shown *report.Example, refused bool) {
+func (o ordering) try(site *prover.Field, pair [2]string, others []solver.Setting) (shown *report.Example, refused bool) {
 	var now, before []solver.Setting
 	for i, side := range []celexpr.Operand{o.Left, o.Right} {
 		switch {
@@ -155,7 +155,7 @@ func (o ordering) try(site *prover.Site, pair [2]string, others []solver.Setting
 	if !ok {
 		return nil, false
 	}
-	story, verb := site.Story(), "a user"
+	story, verb := site.NewExample(), "a user"
 	if o.rule.Transition && answer.Errors == nil {
 		story, verb = story.User("a user stores", sent), "and then"
 		sent = site.With(sent, now...)

@@ -31,16 +31,16 @@ func celUnguarded() rules.Rule {
 			"with the field's zero value. If it would not, the refusal is taken to be meant; see `cel-implicit-required`.",
 		Bad:  fmt.Sprintf(spec, "self.low"),
 		Good: fmt.Sprintf(spec, "(has(self.low) ? self.low : 0)"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for rule, reads := range unguardedReads(p) {
 				read, shown := findMissingKey(p, rule, reads, true)
 				if shown == nil {
-					p.Waive(p.PlaceOf(rule.marker))
+					p.Dismiss(p.PlaceOf(rule.marker))
 					continue
 				}
 				p.Prove(p.PlaceOf(rule.marker), shown, explainUnguarded(p, rule, read))
 			}
-		},
+		}),
 	}
 }
 
@@ -53,7 +53,7 @@ func celImplicitRequired() rules.Rule {
 		Details: "The object is rightly refused, but with `no such key` in front of the rule's message.",
 		Bad:     fmt.Sprintf(spec, ""),
 		Good:    fmt.Sprintf(spec, "has(self.mode) && "),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for rule, reads := range unguardedReads(p) {
 				if _, harmful := findMissingKey(p, rule, reads, true); harmful != nil {
 					continue
@@ -64,7 +64,7 @@ func celImplicitRequired() rules.Rule {
 					Hint:    fmt.Sprintf("put has(%s) && in front of the test that reads it, so that users get the rule's own message", read.optionalText()),
 				})
 			}
-		},
+		}),
 	}
 }
 
@@ -110,7 +110,7 @@ func unguardedReads(p *rules.Pass) iter.Seq2[written, []unguardedRead] {
 // findMissingKey shows an object that the server refuses for nothing but one of the absent fields. It may be asked
 // for one that would pass with the zero value in that place.
 func findMissingKey(p *rules.Pass, rule written, reads []unguardedRead, zeroPasses bool) (unguardedRead, *report.Example) {
-	site := p.Lab.At(rule.node)
+	site := p.Prover.At(rule.node)
 	if site == nil {
 		return unguardedRead{}, nil
 	}
@@ -132,7 +132,7 @@ func findMissingKey(p *rules.Pass, rule written, reads []unguardedRead, zeroPass
 
 type keyTrial struct {
 	rule       written
-	site       *prover.Site
+	site       *prover.Field
 	read       unguardedRead
 	zeroPasses bool
 }
@@ -167,7 +167,7 @@ func (t keyTrial) confirm(settings []solver.Setting) *report.Example {
 	if !ok || !t.holdsFor(sent) {
 		return nil
 	}
-	story := t.site.Story()
+	story := t.site.NewExample()
 	if answer.Errors == nil && t.rule.onlyOnUpdate() {
 		story.User("a user stores", sent).User("any update sends", sent)
 		answer = t.site.Update(answer.Object, sent, t.site.Path)

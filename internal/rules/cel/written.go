@@ -32,7 +32,7 @@ func writtenRules(p *rules.Pass, test func(*api.Node, string) bool, keywords ...
 	return func(yield func(written) bool) {
 		for m, n := range walk.Constraints(p, keywords...) {
 			if rule, ok := ruleAt(m, n); ok && test(n, rule.Rule) {
-				if rule.Facts = p.Lab.CEL.Facts(rule.Rule, n.Schema); !yield(rule) {
+				if rule.Facts = p.Prover.CEL.Facts(rule.Rule, n.Schema); !yield(rule) {
 					return
 				}
 			}
@@ -54,13 +54,13 @@ func ruleAt(m *markers.Marker, n *api.Node) (written, bool) {
 }
 
 // gave reports whether an error may be the rule's.
-func (w written) gave(site *prover.Site, e solver.Error) bool {
+func (w written) gave(site *prover.Field, e solver.Error) bool {
 	path, indexes := site.RulesBehind(e)
 	return slices.Equal(path, site.Path) && slices.Contains(indexes, w.index)
 }
 
 // refusal returns the rule's own error among some.
-func (w written) refusal(site *prover.Site, errs []solver.Error) (solver.Error, bool) {
+func (w written) refusal(site *prover.Field, errs []solver.Error) (solver.Error, bool) {
 	if i := slices.IndexFunc(errs, func(e solver.Error) bool { return w.gave(site, e) }); i >= 0 {
 		return errs[i], true
 	}
@@ -72,7 +72,7 @@ func (w written) onlyOnUpdate() bool { return w.Transition && !ptr.Deref(w.Optio
 
 // variations returns settings for the values that the rule looks at, besides some that are taken: first none, then
 // each single change, then pairs.
-func (w written) variations(site *prover.Site, taken ...schemapath.Path) [][]solver.Setting {
+func (w written) variations(site *prover.Field, taken ...schemapath.Path) [][]solver.Setting {
 	const most = 150
 	var singles []solver.Setting
 	taken = slices.Clip(taken)

@@ -4,26 +4,48 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/compare/counterexample"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// edit is one thing that the author has done. Many kinds, versions and paths may reach it.
-type edit struct {
-	at                report.Position
-	declaration, what string
+// Input is the input of the rules about breaking changes.
+type Input struct {
+	Changes  []breaking.Change
+	Locator  Locator
+	Examples *counterexample.Finder
 }
 
-func reportChanges(p *rules.Pass, reason breaking.Reason) {
+// Locator finds the line that makes a change.
+type Locator interface {
+	// Locate also reports whether the author can edit that line, which is not so in a dependency.
+	Locate(breaking.Change) (at Place, isEditable bool)
+}
+
+// Place is a line, and the name by which a baseline knows it.
+type Place struct {
+	Position    report.Position
+	Declaration string
+}
+
+// edit is one thing that the author has done. It may change many kinds, versions and paths.
+type edit struct {
+	Place
+	what string
+}
+
+func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 	var edits []edit
 	caused := map[edit][]breaking.Change{}
-	for _, c := range p.Changes {
+	for _, c := range in.Changes {
 		if c.Reason != reason {
 			continue
 		}
-		if e, isOwn := editBehind(p, c); isOwn {
+		if at, isEditable := in.Locator.Locate(c); isEditable {
+			e := edit{at, c.What}
 			if caused[e] == nil {
 				edits = append(edits, e)
 			}
@@ -36,23 +58,15 @@ func reportChanges(p *rules.Pass, reason breaking.Reason) {
 		slices.SortStableFunc(caused[e], func(a, b breaking.Change) int { return len(a.Path) - len(b.Path) })
 		shown[i] = caused[e][0]
 	}
-	examples := p.Lab.Breaks(shown)
+	examples := in.Examples.Find(shown)
 	for i, e := range edits {
 		first := shown[i]
-		f := rules.Finding{Message: describe(caused[e]), Hint: first.Hint, FieldPath: first.Path.String(), Declaration: e.declaration, Example: examples[i]}
-		for _, c := range caused[e] {
-			f.Changes = append(f.Changes, c.Name())
-		}
-		p.ReportPosition(e.at, f)
+		names := lists.Map(caused[e], breaking.Change.Name)
+		r.Add(report.Finding{
+			Position: e.Position, Declaration: e.Declaration, FieldPath: first.Path.String(),
+			Message: describe(caused[e]), Hint: first.Hint, Example: examples[i], Change: names[0], OtherChanges: names[1:],
+		})
 	}
-}
-
-func editBehind(p *rules.Pass, c breaking.Change) (e edit, isOwn bool) {
-	if p.PlaceInFiles != nil {
-		return edit{p.PlaceInFiles(c), strings.TrimSpace(c.Old.Name + " " + c.Version + " " + c.Path.String()), c.What}, true
-	}
-	at, declaration := placeInGo(p, c)
-	return edit{p.Position(at), declaration, c.What}, at.Pkg.Own
 }
 
 // describe names each kind and version that an edit changes, by the first path that leads there.

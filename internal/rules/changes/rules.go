@@ -15,7 +15,7 @@ func Rules() rules.Catalog {
 	breaks := func(reason breaking.Reason, summary, details, before, after string) rules.Rule {
 		return rules.Rule{
 			Name: string(reason), Group: rules.Breaking, Severity: report.Error, Summary: summary, Details: details, Good: before, Bad: after,
-			Check: func(p *rules.Pass) { reportChanges(p, reason) },
+			Check: rules.On(func(r *rules.Reporter, in Input) { reportChanges(r, in, reason) }),
 		}
 	}
 	mayBreak := func(reason breaking.Reason, summary, details, before, after string) rules.Rule {

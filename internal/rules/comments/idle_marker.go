@@ -22,10 +22,10 @@ func idleMarker() rules.Rule {
 		Details: "It does no harm today, but it misleads readers, and will not hold once the tag or marker that has its effect is gone.",
 		Bad:     "// +Optional\n" + field,
 		Good:    "// +optional\n" + field,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			checkMarkerTypos(search{p, true})
 			checkPlaces(search{p, true})
-		},
+		}),
 	}
 }
 
@@ -43,7 +43,7 @@ func (s search) dead(at api.Place, matters bool, f rules.Finding) {
 	case !matters && s.wantsIdle:
 		s.ReportOnce(at, rules.Finding{Message: "the generator ignores this marker, though it would not change the CRD", Hint: "remove it, or " + f.Hint})
 	case !matters:
-		s.Waive(at)
+		s.Dismiss(at)
 	}
 }
 

@@ -28,7 +28,7 @@ func markerConflict() rules.Rule {
 			"that of a field. Bounds on a field and on its type both hold, so the field cannot loosen them.",
 		Bad:  example.Kind("+kubebuilder:resource:scope=Cluster", "+kubebuilder:resource:shortName=wg"),
 		Good: example.Kind("+kubebuilder:resource:scope=Cluster,shortName=wg"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
 				checkRepeats(p, d)
 			}
@@ -39,7 +39,7 @@ func markerConflict() rules.Rule {
 				checkPackageRepeats(p, pkg)
 			}
 			checkAgainstType(p)
-		},
+		}),
 	}
 }
 

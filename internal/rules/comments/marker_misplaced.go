@@ -27,12 +27,12 @@ func markerMisplaced() rules.Rule {
 			"Each marker also has its target: a field, a type, a kind or the package. If the marker would change nothing in its right place, see `idle-marker`.",
 		Bad:  "Parts int32 `json:\"parts\"` // +kubebuilder:validation:Maximum=10",
 		Good: "// +kubebuilder:validation:Maximum=10\nParts int32 `json:\"parts\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			checkPlaces(search{Pass: p})
 			for d := range walk.Decls(p) {
 				checkLeftBehind(p, d)
 			}
-		},
+		}),
 	}
 }
 

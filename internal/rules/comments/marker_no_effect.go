@@ -20,7 +20,7 @@ func markerNoEffect() rules.Rule {
 		Details: "`+enum`, `+immutable`, `+default=ref(...)` and most `+k8s:` constraints are for other generators. The rule is silent where another marker has the effect already.",
 		Bad:     "// +k8s:maxLength=8\nColor string `json:\"color\"`",
 		Good:    "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
 				for _, m := range d.Markers {
 					if keyword := looksLikeValidation(p, m); keyword != "" && d.Node != nil && !d.Replaced() && !hasEffect(d, keyword) {
@@ -41,7 +41,7 @@ func markerNoEffect() rules.Rule {
 					})
 				}
 			}
-		},
+		}),
 	}
 }
 

@@ -20,7 +20,7 @@ func markerTooNew() rules.Rule {
 			"This needs `controllerGen` in the settings. The examples assume v0.19.0.",
 		Bad:  "// +k8s:maxItems=8" + rest,
 		Good: "// +kubebuilder:validation:MaxItems=8" + rest,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
 				for _, m := range d.Markers {
 					if since := m.NewerThan(p.ControllerGen); since != "" && m.Active() && isMissed(d, m, p.ControllerGen) {
@@ -31,7 +31,7 @@ func markerTooNew() rules.Rule {
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 

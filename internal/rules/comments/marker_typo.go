@@ -22,7 +22,7 @@ func markerTypo() rules.Rule {
 			"If the right spelling would leave the CRD as it is, see `idle-marker`.",
 		Bad:   "// +kubebuilder:validation:Maxlength=8\nColor string `json:\"color\"`",
 		Good:  "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
-		Check: func(p *rules.Pass) { checkMarkerTypos(search{Pass: p}) },
+		Check: rules.OnAPI(func(p *rules.Pass) { checkMarkerTypos(search{Pass: p}) }),
 	}
 }
 

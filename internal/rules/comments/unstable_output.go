@@ -26,7 +26,7 @@ func unstableOutput() rules.Rule {
 			"crdlint itself takes markers and versions in source order.",
 		Bad:  "// +k8s:immutable" + rest,
 		Good: "// +kubebuilder:validation:XValidation:rule=\"self == oldSelf\"" + rest,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
 				checkMarkerOrder(p, d)
 			}
@@ -36,7 +36,7 @@ func unstableOutput() rules.Rule {
 			for _, c := range p.Cycles {
 				checkCycleEntries(p, c)
 			}
-		},
+		}),
 	}
 }
 

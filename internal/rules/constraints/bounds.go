@@ -27,7 +27,7 @@ func impossibleBounds() rules.Rule {
 			"is outside the range of the field's format, as `Maximum=4294967295` is for a `uint32`, whose format is `int32`. That is reported under any `--kube-version`.",
 		Bad:  "// +kubebuilder:validation:Minimum=10\n// +kubebuilder:validation:Maximum=5\nSize int32 `json:\"size\"`",
 		Good: "// +kubebuilder:validation:Minimum=5\n// +kubebuilder:validation:Maximum=10\nSize int32 `json:\"size\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportOutOfRange(p)
 			for _, pair := range markers.BoundPairs() {
 				for _, n := range walk.Constraints(p, pair.Lower, pair.Upper) {
@@ -46,7 +46,7 @@ func impossibleBounds() rules.Rule {
 					reportImpossible(p, n, markers.List{m}, "a multiple of "+strconv.FormatFloat(*step, 'f', -1, 64))
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -63,9 +63,9 @@ func mayFit(value apiextensionsv1.JSON, schema *schemapath.Schema) bool {
 }
 
 func reportImpossible(p *rules.Pass, n *api.Node, written markers.List, problem string) {
-	shown := p.Lab.At(n).RefusesSample()
+	shown := p.Prover.At(n).RefusesSample()
 	if low := schemapath.Tightest(n.Schema, markers.Minimum).OnIntegers(); low.Exists() && math.Abs(low.Limit) < math.MaxInt64 {
-		shown = p.Lab.At(n).Refuses(int64(low.Limit))
+		shown = p.Prover.At(n).Refuses(int64(low.Limit))
 	}
 	p.Prove(p.Locate(n, written), shown, rules.Finding{
 		Message: "no value can be " + problem + ", so the server refuses every object that sets this",

@@ -25,7 +25,7 @@ func constraintType() rules.Rule {
 		Details: "The generator accepts these markers on anything. On a list they describe the list and not its items, and unquoted enum values are numbers or booleans.",
 		Bad:     "// +kubebuilder:validation:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
 		Good:    "// +kubebuilder:validation:items:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m, n := range walk.Constraints(p, markers.Enum) {
 				checkEnumType(p, m, n)
 			}
@@ -37,7 +37,7 @@ func constraintType() rules.Rule {
 			for m, n := range walk.Constraints(p, markers.Type) {
 				checkTypeMarker(p, m, n)
 			}
-		},
+		}),
 	}
 }
 
@@ -85,7 +85,7 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 		if actual == "array" {
 			held = []any{solver.Decode([]byte(wrong[0]))}
 		}
-		p.Prove(p.PlaceOf(m), p.Lab.At(n).Refuses(held), forItems(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.AType(actual))))
+		p.Prove(p.PlaceOf(m), p.Prover.At(n).Refuses(held), forItems(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.AType(actual))))
 	default:
 		f := rules.Finding{
 			Message: fmt.Sprintf("the enum value %s is %s, but the field is %s, so the server refuses it", wrong[0], phrase.AType(rawType(wrong[0])), phrase.AType(actual)),
@@ -104,7 +104,7 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 				f.Hint, f.Fix = "use "+text, edit.Unsafe("makes the CRD accept these values", edit.Rewrite(m, text))
 			}
 		}
-		p.Prove(p.PlaceOf(m), p.Lab.At(n).Refuses(solver.Decode([]byte(wrong[0]))), f)
+		p.Prove(p.PlaceOf(m), p.Prover.At(n).Refuses(solver.Decode([]byte(wrong[0]))), f)
 	}
 }
 
@@ -133,12 +133,12 @@ func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 		Hint:    "remove the marker, or change the Go type",
 		Fix:     edit.Unsafe("removes the marker, so the CRD accepts what Go writes instead", edit.Remove(m)),
 	}
-	shown := p.Lab.At(n).Refuses(solver.Zero(&schemapath.Schema{Type: wire}))
+	shown := p.Prover.At(n).Refuses(solver.Zero(&schemapath.Schema{Type: wire}))
 	if wire == "number" {
-		shown = p.Lab.At(n).Refuses(1.5)
+		shown = p.Prover.At(n).Refuses(1.5)
 	}
 	if marked == "number" && wire == "integer" {
-		shown = p.Lab.At(n).RoundTrip(1.5).Shows(prover.Unreadable)
+		shown = p.Prover.At(n).RoundTrip(1.5).Shows(prover.Unreadable)
 		f.Message = "the schema accepts fractions here, which Go cannot decode into an integer, so one such object stops every client that lists them"
 	}
 	if d.Markers.Has(markers.Schemaless) && (wire != "array" || !schemapath.KeepsUnknown(n.Schema)) {

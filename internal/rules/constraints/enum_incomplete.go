@@ -27,7 +27,7 @@ func enumIncomplete() rules.Rule {
 			"An empty or zero constant is taken to mean unset, a deprecated or unexported one not to be sent, and an `Enum` on a field outside the status to be a subset on purpose.",
 		Bad:  example.Enum(`Fast      = Mode("Fast")`),
 		Good: example.Enum(`Fast Mode = "Fast"`),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, t := range p.Types {
 				switch {
 				case t.Node == nil:
@@ -37,7 +37,7 @@ func enumIncomplete() rules.Rule {
 					checkEnumMarker(p, t)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -50,7 +50,7 @@ func checkEnumConstants(p *rules.Pass, t *api.Type) {
 	}
 	for _, c := range constants {
 		if _, isText := c.Value.(string); isText && !inEnum[c.Value] {
-			p.Prove(t.PlaceOf(c.Name), p.Lab.At(t.Node).GoSendsInVain(c.Value), rules.Finding{
+			p.Prove(t.PlaceOf(c.Name), p.Prover.At(t.Node).GoSendsInVain(c.Value), rules.Finding{
 				Message: fmt.Sprintf("+k8s:enum leaves out %s, which is not a plain string literal, so the server refuses %q", c.Name, c.Value),
 				Hint:    fmt.Sprintf("write it as %s %s = %q", c.Name, t.Name, c.Value),
 			})
@@ -103,7 +103,7 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 	if !strings.HasPrefix(m.Argument(), "{") {
 		f.Fix = edit.Unsafe("makes the CRD accept "+report.Series(phrase.Shorten(values, 3), "and"), edit.Rewrite(m, strings.TrimSuffix(m.Text, ";")+";"+strings.Join(values, ";")))
 	}
-	if shown := p.Lab.At(n).GoSendsInVain(missing[0].Value); shown != nil {
+	if shown := p.Prover.At(n).GoSendsInVain(missing[0].Value); shown != nil {
 		p.Prove(p.PlaceOf(m), shown, f)
 	}
 }

@@ -23,13 +23,13 @@ func unknownFormat() rules.Rule {
 		Details: "It ignores a format that it does not know for the field's type, so nothing is checked. Which it knows depends on `--kube-version`.",
 		Bad:     "// +kubebuilder:validation:Format=url\nHomepage string `json:\"homepage\"`",
 		Good:    "// +kubebuilder:validation:Format=uri\nHomepage string `json:\"homepage\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m, n := range walk.Constraints(p, markers.Format) {
 				if jsonType, format := n.Schema.Type, m.Effect().Format; jsonType != "array" && !p.Release.KnowsFormat(jsonType, format) {
 					p.Report(p.PlaceOf(m), explainFormat(p, m, jsonType, format))
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -65,7 +65,7 @@ func quotedValue() rules.Rule {
 		Details: "Markers know double quotes and backquotes. Single and curled quotes become part of the value.",
 		Bad:     "// +kubebuilder:validation:Pattern='^[a-z]+$'\nColor string `json:\"color\"`",
 		Good:    "// +kubebuilder:validation:Pattern=`^[a-z]+$`\nColor string `json:\"color\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m, n := range walk.Constraints(p, markers.Pattern, markers.Enum, markers.Default) {
 				keyword, _ := m.Keyword.Base()
 				words := []string{strings.TrimSpace(m.Argument())}
@@ -80,7 +80,7 @@ func quotedValue() rules.Rule {
 				if markers.TrimQuotes(words[0]) == words[0] {
 					continue
 				}
-				shown := showQuotes(p.Lab.At(n), keyword, markers.TrimQuotes(strings.TrimSpace(words[0])))
+				shown := showQuotes(p.Prover.At(n), keyword, markers.TrimQuotes(strings.TrimSpace(words[0])))
 				for i, word := range words {
 					words[i] = "`" + markers.TrimQuotes(strings.TrimSpace(word)) + "`"
 				}
@@ -95,12 +95,12 @@ func quotedValue() rules.Rule {
 					Fix:     edit.Unsafe("takes the quotes out of the CRD's "+string(keyword), edit.Rewrite(m, text)),
 				})
 			}
-		},
+		}),
 	}
 }
 
 // showQuotes tries the value, or for a pattern a value, that the marker was meant to have.
-func showQuotes(site *prover.Site, keyword markers.Keyword, meant string) *report.Example {
+func showQuotes(site *prover.Field, keyword markers.Keyword, meant string) *report.Example {
 	switch keyword {
 	case markers.Default:
 		return site.Alters(solver.Absent)

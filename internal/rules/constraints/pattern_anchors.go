@@ -26,13 +26,13 @@ func patternAnchors() rules.Rule {
 			"A pattern that only demands a prefix or a suffix is not reported.",
 		Bad:  "// +kubebuilder:validation:Pattern=`^[0-9]+[smh]|Off$`" + field,
 		Good: "// +kubebuilder:validation:Pattern=`^([0-9]+[smh]|Off)$`" + field,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m, n := range walk.Constraints(p, markers.Pattern) {
 				if effect := m.Effect(); effect != nil && p.DeclOf(m).Markers.Get(m.Keyword) == m {
 					checkAnchors(p, m, n, effect.Pattern)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -83,7 +83,7 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 		if meant, err := regexp.MatchString(whole, stray); meant || err != nil {
 			continue
 		}
-		f := rules.Finding{Message: problem, Hint: "write " + whole, Example: p.Lab.At(n).Accepts(stray)}
+		f := rules.Finding{Message: problem, Hint: "write " + whole, Example: p.Prover.At(n).Accepts(stray)}
 		if strconv.CanBackquote(whole) && takesDefault(whole, n.Schema) {
 			f.Fix = edit.Unsafe("makes the CRD refuse values that the pattern matches only in part", edit.Rewrite(m, m.Head()+"=`"+whole+"`"))
 		}

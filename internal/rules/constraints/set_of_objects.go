@@ -22,13 +22,13 @@ func setOfObjects() rules.Rule {
 		Details: "The CRD installs if the items are atomic, but every server-side apply of an object with such an item fails.",
 		Bad:     "// +listType=set" + rest,
 		Good:    "// +listType=map\n// +listMapKey=name" + rest,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m, n := range walk.Constraints(p, markers.ListType) {
 				if m.Argument() == "set" && apiserver.IsSetOfNonScalars(n.Schema) && !isRefused(p, n) {
 					p.Report(p.PlaceOf(m), explainSet(m, n))
 				}
 			}
-		},
+		}),
 	}
 }
 

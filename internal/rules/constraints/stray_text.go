@@ -20,7 +20,7 @@ func strayText() rules.Rule {
 		Details: "A value without quotes runs to the end of the line, so a comment after it, a full stop or brackets around an enum go into the CRD.",
 		Bad:     "// +kubebuilder:validation:Enum=Fast;Slow // the modes" + field,
 		Good:    "// +kubebuilder:validation:Enum=Fast;Slow" + field,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m := range walk.Constraints(p, markers.Enum, markers.Default, markers.Pattern) {
 				keyword, _ := m.Keyword.Base()
 				if value, stray := splitStray(m.Argument(), keyword == markers.Enum); stray != "" {
@@ -32,7 +32,7 @@ func strayText() rules.Rule {
 					})
 				}
 			}
-		},
+		}),
 	}
 }
 

@@ -34,7 +34,7 @@ func invalidCondition() rules.Rule {
 		Details: "Every write of that status then fails. The rule follows a condition back from `meta.SetStatusCondition`, or from where it is put in the list of a " +
 			"kind's status, through helpers, and holds each constant against the markers of your version of the type.",
 		Bad: fmt.Sprintf(example, "All good"), Good: fmt.Sprintf(example, "AllGood"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, function := range slices.DeleteFunc(slices.Clone(p.Code.Flow.Functions), p.Code.SupportsTests) {
 				for instruction := range flow.Instructions[ssa.Instruction](function) {
 					conditions, required := storedConditions(p.Code, instruction)
@@ -43,7 +43,7 @@ func invalidCondition() rules.Rule {
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -73,7 +73,7 @@ func storedConditions(m *operator.Model, instruction ssa.Instruction) (condition
 	return conditions, append(required, "LastTransitionTime")
 }
 
-func checkCondition(p *rules.Pass, condition ssa.Value, required []string) {
+func checkCondition(p *rules.CodePass, condition ssa.Value, required []string) {
 	lacking := map[*ssa.Alloc][]string{}
 	for field := range condition.Type().Underlying().(*types.Struct).Fields() {
 		if !slices.Contains(required, field.Name()) {
@@ -92,7 +92,7 @@ func checkCondition(p *rules.Pass, condition ssa.Value, required []string) {
 	}
 }
 
-func reportLacking(p *rules.Pass, variable *ssa.Alloc, fields []string) {
+func reportLacking(p *rules.CodePass, variable *ssa.Alloc, fields []string) {
 	at, ok := operator.Enclosing[ast.Node](p.Code, variable.Pos())
 	if literal, isLiteral := at.(*ast.CompositeLit); isLiteral {
 		at = operator.Span{From: literal.Pos(), To: literal.Lbrace + 1}
@@ -105,7 +105,7 @@ func reportLacking(p *rules.Pass, variable *ssa.Alloc, fields []string) {
 		hint += "; meta.SetStatusCondition sets the time for you"
 	}
 	if ok {
-		p.ReportCode(at, rules.Finding{Message: "this condition has no " + report.Series(fields, "or") + conditionRefused, Hint: hint})
+		p.Report(at, rules.Finding{Message: "this condition has no " + report.Series(fields, "or") + conditionRefused, Hint: hint})
 	}
 }
 
@@ -157,7 +157,7 @@ func isRead(variable *ssa.Alloc, name string) bool {
 	})
 }
 
-func checkConstants(p *rules.Pass, field *types.Var, store *ssa.Store, isOneOfSeveral bool) {
+func checkConstants(p *rules.CodePass, field *types.Var, store *ssa.Store, isOneOfSeveral bool) {
 	schema := &schemapath.Schema{Type: "string"}
 	for _, m := range p.Code.MarkersOn(field).All(markers.Pattern, markers.Enum, markers.MaxLength) {
 		if constraint, ok := m.Value.(crd.SchemaMarker); !ok || constraint.ApplyToSchema(&crdmarkers.SchemaContext{}, schema) != nil {
@@ -185,7 +185,7 @@ func checkConstants(p *rules.Pass, field *types.Var, store *ssa.Store, isOneOfSe
 		if passed.Parent() != store.Parent() {
 			f.Related = p.Code.See(changeSpan(p.Code, store), "it becomes the "+field.Name()+" here")
 		}
-		p.ReportCode(constantSyntax(p.Code, passed, text), f)
+		p.Report(constantSyntax(p.Code, passed, text), f)
 	}
 }
 

@@ -27,17 +27,17 @@ func managerScheme() rules.Rule {
 		Details: "The manager then fails as it starts, with \"no kind is registered for the type\". Tests seldom notice, since they fill a scheme of their own. " +
 			"The rule looks at each main package with all that it imports, and is silent at any sign that the kind's package is added to any scheme there.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "\t_ = corev1.AddToScheme(scheme)\n"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, pkg := range p.Code.Checked() {
 				if pkg.Name == "main" {
 					checkProgram(p, pkg)
 				}
 			}
-		},
+		}),
 	}
 }
 
-func checkProgram(p *rules.Pass, main *load.Package) {
+func checkProgram(p *rules.CodePass, main *load.Package) {
 	imported := p.Code.ImportClosure(main.Types)
 	if slices.ContainsFunc(p.Code.Packages, func(pkg *load.Package) bool { return imported[pkg.PkgPath] && p.Code.Flow.Failures[pkg] != nil }) {
 		return
@@ -75,7 +75,7 @@ func checkProgram(p *rules.Pass, main *load.Package) {
 			continue
 		}
 		added[kind.Pkg().Path()] = true
-		p.ReportCode(p.Code.CallSpan(manager), rules.Finding{
+		p.Report(p.Code.CallSpan(manager), rules.Finding{
 			Message: fmt.Sprintf(`%s is never added to this manager's scheme, so it fails to start: "no kind is registered for the type %s.%s"`,
 				kind.Pkg().Path(), kind.Pkg().Name(), kind.Name()),
 			Hint: hint, Related: p.Code.See(p.Code.CallSpan(use), kind.Name()+" is needed here"),

@@ -31,7 +31,7 @@ func optionalDeref() rules.Rule {
 			"default, fields that a mutating webhook sets, built-in kinds, and whatever has been handed to code that it cannot see. In `Reconcile` it is also silent " +
 			"about the status, about the member of a union that another field selects, and about fields that a webhook or a validating function looks at.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "w.Spec.Replicas != nil && "),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			code, reported := p.Code.Flow, map[token.Pos]bool{}
 			search := func(entry *ssa.Function, at stage, settled fieldSet) {
 				isComplete := explore(p.Code, entry, at == reconciling, func(pointer part, instruction ssa.Instruction) {
@@ -41,7 +41,7 @@ func optionalDeref() rules.Rule {
 					}
 					if written := pointerSyntax(p.Code, instruction); written != nil && !reported[written.Pos()] {
 						reported[written.Pos()] = true
-						p.ReportCode(written, describeDereference(p.Code, types.ExprString(written), field, at))
+						p.Report(written, describeDereference(p.Code, types.ExprString(written), field, at))
 					}
 				})
 				if _, pkg := p.Code.FileAt(entry.Pos()); !isComplete && p.Code.IsChecked(pkg) {
@@ -64,7 +64,7 @@ func optionalDeref() rules.Rule {
 			for _, entry := range code.Methods("Reconcile") {
 				search(entry, reconciling, admitted)
 			}
-		},
+		}),
 	}
 }
 

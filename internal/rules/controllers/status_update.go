@@ -4,13 +4,11 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
@@ -28,14 +26,14 @@ func statusUpdate() rules.Rule {
 			"controller-runtime's client then puts the server's reply in the object, so a later `Status().Update` saves the old status. Without the subresource, " +
 			"`Status().Update` gets 404. The rule is silent if the status is saved first, if the field is set again, or if a copy may be saved.",
 		Bad: fmt.Sprintf(example, "Update"), Good: fmt.Sprintf(example, "Status().Update"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			reader := eventReader{Model: p.Code, summaries: map[*ssa.Function][]event{}}
 			for _, function := range p.Code.Flow.Functions {
 				if makesRequest(p.Code, function) {
 					checkStatusWrites(p, reader, function)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -123,7 +121,7 @@ func (h history) dropping(start step, c change) []step {
 	return slices.DeleteFunc(reached, func(s step) bool { return !c.isDroppedBy(h.at(s)) || afterSave[s] })
 }
 
-func checkStatusWrites(p *rules.Pass, reader eventReader, function *ssa.Function) {
+func checkStatusWrites(p *rules.CodePass, reader eventReader, function *ssa.Function) {
 	h := history{}
 	for instruction := range flow.Instructions[ssa.Instruction](function) {
 		h[instruction.Block()] = append(h[instruction.Block()], reader.eventsOf(instruction)...)
@@ -148,33 +146,25 @@ func checkStatusWrites(p *rules.Pass, reader eventReader, function *ssa.Function
 	}
 }
 
-func checkSubresource(p *rules.Pass, call ssa.CallInstruction) {
+func checkSubresource(p *rules.CodePass, call ssa.CallInstruction) {
 	request, ok := p.Code.RequestOf(call)
 	if !ok || request.Subresource != operator.Status || request.Object == nil {
 		return
 	}
 	if kind := p.Code.KindOf(flow.Concrete(request.Object).Type()); kind != nil && kind.LacksStatus {
 		// A project with a generated client may well write its CRDs by hand.
-		if request.Generated != nil && isShippedWithStatus(p, kind) {
+		if request.Generated != nil && p.Objects.HasStatusSubresource(kind.Plurals[0]+"."+kind.Group) {
 			return
 		}
-		p.ReportCode(p.Code.CallSpan(call), rules.Finding{
+		p.Report(p.Code.CallSpan(call), rules.Finding{
 			Message: kind.Name() + " has no status subresource, so this call gets 404, as if the object were gone",
 			Hint:    "mark the type +kubebuilder:subresource:status, or save it with a plain Update",
 		})
 	}
 }
 
-var statusSubresource = regexp.MustCompile(`(?m)^\s*status: *\{ *\}`)
-
-func isShippedWithStatus(p *rules.Pass, kind *operator.Kind) bool {
-	return slices.ContainsFunc(p.Code.Workspace.ManifestsWith(p.Repository, kind.Plurals[0]+"."+kind.Group), func(file load.Manifest) bool {
-		return statusSubresource.Match(file.Text)
-	})
-}
-
 // judgeDrop reports a plain save of a changed status, unless what follows makes up for it.
-func judgeDrop(p *rules.Pass, h history, c change, save step) (reported bool) {
+func judgeDrop(p *rules.CodePass, h history, c change, save step) (reported bool) {
 	call := h.at(save).at.(ssa.CallInstruction)
 	request, isRequest := p.Code.RequestOf(call)
 	// A built-in kind may keep its first status, as a Node does, and an emptied one is what Create stores anyway.
@@ -219,7 +209,7 @@ func judgeDrop(p *rules.Pass, h history, c change, save step) (reported bool) {
 	case isRequest && request.Verb != operator.Create:
 		f.Hint = fmt.Sprintf("call Status().%s instead; if the spec or metadata has changed too, keep this call, and set and save the status after it", name)
 	}
-	p.ReportCode(p.Code.CallSpan(call), f)
+	p.Report(p.Code.CallSpan(call), f)
 	return true
 }
 

@@ -17,11 +17,11 @@ import (
 func convention(rule rules.Rule, section string, check func(*rules.Pass, *api.Field)) rules.Rule {
 	rule.Severity, rule.Group = report.Warning, cmp.Or(rule.Group, rules.Conventions)
 	rule.Details += cite(section)
-	rule.Check = func(p *rules.Pass) {
+	rule.Check = rules.OnAPI(func(p *rules.Pass) {
 		for f := range namedFields(p) {
 			check(p, f)
 		}
-	}
+	})
 	return rule
 }
 

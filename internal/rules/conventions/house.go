@@ -27,7 +27,7 @@ func house(name, summary, entry, bad, good string, check func(*rules.Pass, confi
 	return rules.Rule{
 		Name: name, Group: rules.Conventions, Severity: report.Warning, Summary: summary, Bad: complete(bad), Good: complete(good),
 		Details: "This follows the project's own convention, and is on whenever `houseRules` in the settings has an entry for it.",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, rule := range p.House {
 				for d := range walk.Decls(p) {
 					if rule.Rule == name {
@@ -35,7 +35,7 @@ func house(name, summary, entry, bad, good string, check func(*rules.Pass, confi
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 

@@ -104,7 +104,7 @@ func listKind() rules.Rule {
 		Summary: "A kind has no List type.",
 		Details: "Go clients and informers cannot list or watch a kind without one." + cite("Lists and Simple kinds"),
 		Bad:     example.Kind(), Good: example.Kind() + "\n\n" + listText,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				name := v.Type.Name + "List"
 				switch list := v.Type.Pkg.Lookup(name); {
@@ -117,6 +117,6 @@ func listKind() rules.Rule {
 					p.Report(list.Place(), rules.Finding{Message: name + " lacks ListMeta or items", Hint: "write it as:\n" + strings.ReplaceAll(listText, "Widget", v.Type.Name)})
 				}
 			}
-		},
+		}),
 	}
 }

@@ -28,7 +28,7 @@ func customMarshaler() rules.Rule {
 			"which Go does not call. crdlint never runs your marshalers, so a finding about one has no example.",
 		Bad:  fmt.Sprintf(level, ""),
 		Good: fmt.Sprintf(level, "// +kubebuilder:validation:Type=string\n"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, t := range p.Types {
 				schemaIgnoresMarshaler := t.Encoding() == api.MarshalsJSON && !t.Opaque() && !t.IsAlias()
 				if t.Node != nil && schemaIgnoresMarshaler && !slices.ContainsFunc(t.Parts(), (*api.Decl).Replaced) {
@@ -39,7 +39,7 @@ func customMarshaler() rules.Rule {
 				checkBorrowedSchema(p, d)
 				checkMapValues(p, d)
 			}
-		},
+		}),
 	}
 }
 
@@ -59,12 +59,12 @@ func checkBorrowedSchema(p *rules.Pass, d *api.Decl) {
 	}
 	switch source := leaf.Type; {
 	case source.Is("encoding/json", "Number") && (d.Field == nil || !d.Field.Tag.Has("string")) && d.Markers.Written(markers.Type) == nil:
-		p.Prove(d.PlaceOf(leaf.Syntax), p.Lab.At(d.Node.Leaf()).RoundTrip("1").Shows(prover.Refused), rules.Finding{
+		p.Prove(d.PlaceOf(leaf.Syntax), p.Prover.At(d.Node.Leaf()).RoundTrip("1").Shows(prover.Refused), rules.Finding{
 			Message: "Go writes a json.Number as a number, but the schema says a string, so the server refuses objects from Go",
 			Hint:    "use int64 or string",
 		})
 	case leaf == d.Expr && losesMarshaler(d.Type, source) && api.WireType(d.GoType()) == "object":
-		p.Prove(d.PlaceOf(leaf.Syntax), p.Lab.At(d.Node).Loses(), rules.Finding{
+		p.Prove(d.PlaceOf(leaf.Syntax), p.Prover.At(d.Node).Loses(), rules.Finding{
 			Message: fmt.Sprintf("%s has the schema of %s but not its methods, so Go writes an object that the server refuses, and cannot read what it accepts", d.Name, leaf),
 			Hint:    fmt.Sprintf("use %s itself, or embed it in a struct", leaf),
 		})

@@ -27,10 +27,10 @@ func defaultUnreadable() rules.Rule {
 		Details: "The default meets the schema but not the Go type, as `7d` does for a `metav1.Duration`. Every object that takes it stops the Go clients that list the kind.",
 		Bad:     field("200"),
 		Good:    field("100"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				m, written := f.Markers.Get(markers.Default), f.Node.Schema.Default
-				if m == nil || written == nil || p.Lab.Go.RoundTrip(f.GoType(), solver.Decode(written.Raw)).Failures == nil {
+				if m == nil || written == nil || p.Prover.Go.RoundTrip(f.GoType(), solver.Decode(written.Raw)).Failures == nil {
 					continue
 				}
 				finding := rules.Finding{
@@ -42,8 +42,8 @@ func defaultUnreadable() rules.Rule {
 					line := m.Head() + "=" + strconv.Quote(length.String())
 					finding.Hint, finding.Fix = "write "+line+", since Go's largest unit is the hour", edit.Unsafe("changes the spelling of the default", edit.Rewrite(m, line))
 				}
-				p.Prove(p.PlaceOf(m), p.Lab.At(f.Node).RoundTrip(solver.Absent).Shows(prover.Unreadable), finding)
+				p.Prove(p.PlaceOf(m), p.Prover.At(f.Node).RoundTrip(solver.Absent).Shows(prover.Unreadable), finding)
 			}
-		},
+		}),
 	}
 }

@@ -29,7 +29,7 @@ func durationFormat() rules.Rule {
 		Details: "The server takes `2d` and `1 week`. `metav1.Duration` does not, and one stored object then stops every Go client that lists the kind.",
 		Bad:     "// +kubebuilder:validation:Format=duration\n" + cooldownField,
 		Good:    "// " + goDuration + "\n" + cooldownField,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m, n := range walk.Constraints(p, markers.Format) {
 				if m.Effect().Format == "duration" && n.Expr.IsDuration() {
 					f := requireGoDuration(p.DeclOf(m), n)
@@ -37,7 +37,7 @@ func durationFormat() rules.Rule {
 					p.Prove(p.PlaceOf(m), unreadableDuration(p, n), f)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -49,13 +49,13 @@ func durationUnchecked() rules.Rule {
 			"which stops the controller for all objects of the kind. The status is exempt, since only Go writes it.",
 		Bad:  "Cooldown metav1.Duration `json:\"cooldown\"`",
 		Good: "// " + goDuration + "\n" + cooldownField,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				if n := f.Node.Leaf(); !f.Inline() && n.Expr.IsDuration() && n.Schema.Format != "duration" {
 					checkDuration(p, f)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -82,9 +82,9 @@ func checkDuration(p *rules.Pass, f *api.Field) {
 
 // unreadableDuration tries what users write for a length of time.
 func unreadableDuration(p *rules.Pass, n *api.Node) *report.Example {
-	site := p.Lab.At(n)
+	site := p.Prover.At(n)
 	for _, text := range append([]any{"1d", "1w", "1y", "30"}, site.Samples()...) {
-		if text == "" || p.Lab.Go.RoundTrip(n.Expr.Go, text).Failures == nil {
+		if text == "" || p.Prover.Go.RoundTrip(n.Expr.Go, text).Failures == nil {
 			continue
 		}
 		if shown := site.RoundTrip(text).Shows(prover.Unreadable); shown != nil {
@@ -147,20 +147,20 @@ func integerDuration() rules.Rule {
 		Details: "In JSON it is an integer of nanoseconds, so the server refuses the very form that the field's comment shows.",
 		Bad:     comment + "Keep time.Duration `json:\"keep\"`",
 		Good:    comment + "// " + goDuration + "\n// +kubebuilder:validation:Type=string\nKeep metav1.Duration `json:\"keep\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				n := f.Node.Leaf()
 				if f.Inline() || !n.Expr.Is("time", "Duration") || api.HasCustomJSON(n.Expr.Go) || n.Schema.Type != "integer" {
 					continue
 				}
 				if text := documentedDuration(f.Doc().Text()); text != "" {
-					p.Prove(f.Place(), p.Lab.At(n).Refuses(text), rules.Finding{
+					p.Prove(f.Place(), p.Prover.At(n).Refuses(text), rules.Finding{
 						Message: fmt.Sprintf("the comment of %s speaks of a duration as text, but a time.Duration is an integer of nanoseconds in JSON", f.Name),
 						Hint:    "say in the comment that it is nanoseconds; or, in a version with no users yet, use metav1.Duration with a pattern",
 					})
 				}
 			}
-		},
+		}),
 	}
 }
 

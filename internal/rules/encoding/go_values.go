@@ -27,18 +27,18 @@ func uint8Slice() rules.Rule {
 		Details: "Go writes any slice of 8-bit unsigned integers as base64. The generator does so only where the source says `[]byte`.",
 		Bad:     "Weights []uint8 `json:\"weights,omitempty\"`",
 		Good:    "Weights []byte `json:\"weights,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
 				for e := range d.Expr.Levels() {
 					if isUint8Slice(e) && d.Owner().Encoding() == api.Plain && !d.Markers.Has(markers.Type) {
-						p.Prove(d.PlaceOf(e.Syntax), p.Lab.At(d.Node).Loses(), rules.Finding{
+						p.Prove(d.PlaceOf(e.Syntax), p.Prover.At(d.Node).Loses(), rules.Finding{
 							Message: fmt.Sprintf("Go writes %s as a base64 string, but the schema wants a list, so the server refuses objects from Go", e),
 							Hint:    "use []byte for bytes, or []int32 for a list of numbers",
 						})
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -49,13 +49,13 @@ func unsignedMinimum() rules.Rule {
 		Details: "The generator adds no minimum. The server stores a negative value, and every Go client that lists the kind then fails to decode it.",
 		Bad:     "Size uint32 `json:\"size\"`",
 		Good:    "// +kubebuilder:validation:Minimum=0\nSize uint32 `json:\"size\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				if n := f.Node.Leaf(); !f.Inline() && isUnsignedWithoutMinimum(n) {
 					reportUnsigned(p, f, n)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -89,5 +89,5 @@ func reportUnsigned(p *rules.Pass, f *api.Field, n *api.Node) {
 			finding.Fix = edit.Unsafe(effect, edit.Add(d, lines...))
 		}
 	}
-	p.Prove(d.Place(), p.Lab.At(n).RoundTrip(int64(-1)).Shows(prover.Unreadable), finding)
+	p.Prove(d.Place(), p.Prover.At(n).RoundTrip(int64(-1)).Shows(prover.Unreadable), finding)
 }

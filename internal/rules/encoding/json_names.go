@@ -16,13 +16,13 @@ func jsonDuplicate() rules.Rule {
 		Details: "Go reads and writes neither of two fields at the same depth, nor one that two inlined structs both bring in, and the schema has only one. A field that shadows an inlined one is not reported.",
 		Bad:     "Width  int32 `json:\"width\"`\nHeight int32 `json:\"width\"`",
 		Good:    "Width  int32 `json:\"width\"`\nHeight int32 `json:\"height\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, t := range p.Types {
 				if t.Node != nil && t.Encoding() == api.Plain {
 					checkDuplicates(p, t)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -52,7 +52,7 @@ func checkDuplicates(p *rules.Pass, t *api.Type) {
 				finding.Message = fmt.Sprintf("%s and %s both bring in %s, so Go neither reads nor writes it", first.Outermost().Name, f.Name, first.Field.QualifiedName())
 				finding.Hint = "inline " + first.Field.Struct.Name + " only once, or give one of the two a JSON name"
 			}
-			p.Prove(f.Place(), p.Lab.At(t.Node.Named(name)).Drops(), finding)
+			p.Prove(f.Place(), p.Prover.At(t.Node.Named(name)).Drops(), finding)
 		}
 	}
 }
@@ -64,7 +64,7 @@ func jsonUnexported() rules.Rule {
 		Details: "The generator puts it in the schema, but Go never reads or writes it.",
 		Bad:     "owner string `json:\"owner\"`",
 		Good:    "Owner string `json:\"owner\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				if f.Exported() {
 					continue
@@ -78,6 +78,6 @@ func jsonUnexported() rules.Rule {
 					Hint:    "export the field, or leave it out with `json:\"-\"`",
 				})
 			}
-		},
+		}),
 	}
 }

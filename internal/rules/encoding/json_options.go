@@ -29,7 +29,7 @@ func jsonString() rules.Rule {
 		Details: "The generator ignores the option, so the server refuses what Go sends, and Go cannot decode what the server accepts.",
 		Bad:     "Serial int64 `json:\"serial,string\"`",
 		Good:    "Serial int64 `json:\"serial\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				jsonType := f.Node.Schema.Type
 				isScalar := slices.Contains([]string{"integer", "number", "boolean", "string"}, jsonType)
@@ -41,13 +41,13 @@ func jsonString() rules.Rule {
 				if jsonType == "string" {
 					consequence = "so it cannot read a plain string, and stores a second pair of quotes"
 				}
-				p.Prove(f.TagPlace(), p.Lab.At(f.Node).Loses(), rules.Finding{
+				p.Prove(f.TagPlace(), p.Prover.At(f.Node).Loses(), rules.Finding{
 					Message: fmt.Sprintf("Go reads and writes %s inside quotes, %s", f.Name, consequence),
 					Hint:    "drop the ,string option",
 					Fix:     edit.Unsafe("drops the option, which changes the JSON that Go reads and writes", edit.Retag(f, f.Tag.Without("string"))),
 				})
 			}
-		},
+		}),
 	}
 }
 
@@ -60,7 +60,7 @@ func jsonInline() rules.Rule {
 			"`,inline` or no name. And `json:\"inline\"`, without the comma, is a field called inline. Go cannot decode into an embedded pointer to an unexported struct.",
 		Bad:  "type WidgetSpec struct {\n\tMain Part `json:\",inline\"`" + part,
 		Good: "type WidgetSpec struct {\n\tPart `json:\",inline\"`" + part,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				flattenedByGo := f.Embedded && f.HoldsStruct() && f.Tag.Name == ""
 				switch wireName := cmp.Or(f.Tag.Name, f.Name); {
@@ -84,19 +84,19 @@ func jsonInline() rules.Rule {
 					})
 				}
 			}
-		},
+		}),
 	}
 }
 
 // siteOf returns where a value of a field shows. For an inline one, that is the first thing that it adds to its parent.
-func siteOf(p *rules.Pass, f *api.Field) *prover.Site {
+func siteOf(p *rules.Pass, f *api.Field) *prover.Field {
 	if !f.Inline() {
-		return p.Lab.At(f.Node)
+		return p.Prover.At(f.Node)
 	}
 	if inlined := f.Expr.Struct().Properties(); inlined != nil {
-		return p.Lab.At(f.Node.Named(inlined[0].Field.JSONName))
+		return p.Prover.At(f.Node.Named(inlined[0].Field.JSONName))
 	}
-	return p.Lab.At(cmp.Or(f.Node.Child(schemapath.Step{Edge: schemapath.Values}), f.Node))
+	return p.Prover.At(cmp.Or(f.Node.Child(schemapath.Step{Edge: schemapath.Values}), f.Node))
 }
 
 func jsonOption() rules.Rule {
@@ -107,11 +107,11 @@ func jsonOption() rules.Rule {
 			"Go ignores a name that holds a quote or a backslash.",
 		Bad:  "Color string `json:\"color, omitempty\"`",
 		Good: "Color string `json:\"color,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				checkTagSyntax(p, f)
 			}
-		},
+		}),
 	}
 }
 
@@ -129,14 +129,14 @@ func checkTagSyntax(p *rules.Pass, f *api.Field) {
 		p.Report(f.TagPlace(), mend("with an option after it, - is the JSON name of "+f.Name+", which is not left out", "-", "takes the field out of the API"))
 	case !f.Inline() && !gojson.ValidName(f.Tag.Name):
 		valid := strings.Join(strings.FieldsFunc(f.Tag.Name, func(r rune) bool { return !gojson.ValidName(string(r)) }), "")
-		p.Prove(f.TagPlace(), p.Lab.At(f.Node).Loses(), mend(fmt.Sprintf("Go takes no JSON name such as %q and uses %s, which the schema lacks", f.Tag.Name, f.Name),
+		p.Prove(f.TagPlace(), p.Prover.At(f.Node).Loses(), mend(fmt.Sprintf("Go takes no JSON name such as %q and uses %s, which the schema lacks", f.Tag.Name, f.Name),
 			cmp.Or(valid, api.LowerCamel(f.Name))+strings.TrimPrefix(f.Tag.Value, f.Tag.Name), "renames the field in JSON and in the schema"))
 	case !f.Tag.Omits() && f.Required() && f.Markers.Optionality() == nil:
 		for _, option := range f.Tag.Options {
 			if meant := suggest.Within(strings.TrimSpace(option), []string{"omitempty", "omitzero"}, 2); meant != "" {
 				finding := mend(fmt.Sprintf("%q is no option, so %s is required", option, f.Name),
 					strings.Replace(f.Tag.Value, ","+option, ","+meant, 1), "makes the field optional, and Go then omits empty values")
-				finding.Example = p.Lab.At(f.Node).Refuses(solver.Absent)
+				finding.Example = p.Prover.At(f.Node).Refuses(solver.Absent)
 				p.ReportOnce(f.TagPlace(), finding)
 			}
 		}

@@ -21,7 +21,7 @@ func metadataTag() rules.Rule {
 		Details: "The server always keeps an object's name, labels and the rest under `metadata`, so Go then neither sends nor reads them.",
 		Bad:     strings.Replace(example.Kind(), "metadata,omitempty", ",inline", 1),
 		Good:    example.Kind(),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, f := range p.Fields {
 				if f.Node != nil && !f.Replaced() && mistaggedMetadata(f) {
 					p.Prove(f.TagPlace(), namelessCreate(p, f.Struct.Version), rules.Finding{
@@ -31,7 +31,7 @@ func metadataTag() rules.Rule {
 					})
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -41,15 +41,15 @@ func mistaggedMetadata(f *api.Field) bool {
 
 // namelessCreate shows that the server misses the name of an object from Go.
 func namelessCreate(p *rules.Pass, v *api.Version) *report.Example {
-	site := p.Lab.At(v.Root)
+	site := p.Prover.At(v.Root)
 	named, _, ok := site.Keep(solver.Present)
 	if !ok {
 		return nil
 	}
-	sent, _ := p.Lab.Go.RoundTrip(v.Type.Object(), named).Written.(apiserver.Object)
+	sent, _ := p.Prover.Go.RoundTrip(v.Type.Object(), named).Written.(apiserver.Object)
 	for _, refusal := range site.Store(sent, nil).Errors {
 		if refusal.Field == "metadata.name" {
-			return site.Showing(schemapath.Path{{Name: "metadata"}}).Story().Go("Go sends", sent).Refused(refusal).Example()
+			return site.Showing(schemapath.Path{{Name: "metadata"}}).NewExample().Go("Go sends", sent).Refused(refusal).Example()
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ func prunedData() rules.Rule {
 			"`ObjectMeta` below the root (as in a pod template), or for the second level of a recursive map.",
 		Bad:  field,
 		Good: "// " + markers.PreserveLine + "\n" + field,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			search := prunedSearch{pass: p, leads: map[*api.Type]bool{}, seen: map[*api.Field]bool{}, proved: map[*api.Decl]bool{}}
 			// A field is looked at once, so the versions in which that can show anything go first.
 			for _, served := range []bool{true, false} {
@@ -34,7 +34,7 @@ func prunedData() rules.Rule {
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -118,7 +118,7 @@ func (s *prunedSearch) report(n *api.Node) {
 		return
 	}
 	if !s.proved[d] {
-		shown := p.Lab.At(n).Alters(content)
+		shown := p.Prover.At(n).Alters(content)
 		s.proved[d] = shown != nil
 		p.Prove(d.Place(), shown, f)
 	}

@@ -24,7 +24,7 @@ func respelledValue() rules.Rule {
 			"`self == oldSelf` on the field takes it for a change, no controller can update the object.",
 		Bad:  "// +kubebuilder:validation:Pattern=`^[0-9]+(s|m|h)$`\n" + cooldownField,
 		Good: "// +kubebuilder:validation:Pattern=`^([0-9]+(s|m|h))+$`\n" + cooldownField,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				switch e := f.Node.Leaf().Expr; {
 				case f.Inline():
@@ -34,14 +34,14 @@ func respelledValue() rules.Rule {
 					checkSpelling(p, f, []any{"1024Mi", "0.5"})
 				}
 			}
-		},
+		}),
 	}
 }
 
 func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 	isConstrained := f.Node.Leaf().Markers(markers.Pattern, markers.Enum, markers.MaxLength, markers.CEL, markers.Immutable) != nil || f.Node.Schema.XValidations != nil
 	for use := range walk.UsesToTry(p, &f.Decl, isConstrained) {
-		site := p.Lab.At(use.Leaf())
+		site := p.Prover.At(use.Leaf())
 		for _, value := range slices.Concat(spellings, site.Samples()) {
 			trip := site.RoundTrip(value)
 			if trip.Fate != prover.Refused || isPassedOver(p, site, trip.Refusal) {
@@ -73,7 +73,7 @@ func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 
 // checkDefaultSpelling covers a rule that compares a whole parent too: every object that leaves the field out is
 // affected, and a marker can mend it.
-func checkDefaultSpelling(p *rules.Pass, f *api.Field, site *prover.Site) {
+func checkDefaultSpelling(p *rules.Pass, f *api.Field, site *prover.Field) {
 	if site.Node.Schema.Default == nil {
 		return
 	}
@@ -88,11 +88,11 @@ func checkDefaultSpelling(p *rules.Pass, f *api.Field, site *prover.Site) {
 
 // isPassedOver reports whether a refusal comes from a rule that orders values, which cel-text-order reports,
 // or from one that compares a whole parent, which no marker can mend.
-func isPassedOver(p *rules.Pass, site *prover.Site, refusal solver.Error) bool {
+func isPassedOver(p *rules.Pass, site *prover.Field, refusal solver.Error) bool {
 	path, indexes := site.RulesBehind(refusal)
 	return slices.ContainsFunc(indexes, func(i int) bool {
 		node := path.In(site.Schema)
-		facts := p.Lab.CEL.Facts(node.XValidations[i].Rule, node)
+		facts := p.Prover.CEL.Facts(node.XValidations[i].Rule, node)
 		namesField := slices.ContainsFunc(facts.Reads, func(read celexpr.Read) bool {
 			return site.Node.Version.Root.Descend(slices.Concat(path, read.Path)).Expr.Struct() == nil
 		})

@@ -29,13 +29,13 @@ func unsetRefused() rules.Rule {
 			"no controller can update an object that leaves the field out, even to add a finalizer. If the field has a default, Go cannot create one. For the root `spec`, see `optional-spec`.",
 		Bad:  "Peer Link `json:\"peer,omitempty\"`" + linkType,
 		Good: "Peer Link `json:\"peer,omitzero\"`" + linkType,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				if isOfKind := f.Struct.Version != nil; !isOfKind || isOwnRootField(f) {
 					checkUnset(p, f)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -49,18 +49,18 @@ func optionalSpec() rules.Rule {
 		Details: "The server stores an object with no spec, and so skips all that the spec requires. Go then writes an empty one, and cannot update the object.",
 		Bad:     spec("spec,omitempty"),
 		Good:    spec("spec"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				if f.Struct.Version == nil || f.JSONName != "spec" || f.Required() {
 					continue
 				}
-				p.Prove(f.Place(), p.Lab.At(f.Node).RoundTrip(solver.Absent).Shows(prover.Refused), rules.Finding{
+				p.Prove(f.Place(), p.Prover.At(f.Node).RoundTrip(solver.Absent).Shows(prover.Refused), rules.Finding{
 					Message: "spec is optional, so the server stores a " + f.Struct.Name + " without one, which Go then cannot update",
 					Hint:    "mark it +required",
 					Fix:     edit.Unsafe("makes the CRD refuse objects without a spec", edit.Remove(f.Markers.All(markers.Optional)...), edit.Add(&f.Decl, "+required")),
 				})
 			}
-		},
+		}),
 	}
 }
 
@@ -74,7 +74,7 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 	if f.Required() || f.Inline() || omitted {
 		return
 	}
-	zero := p.Lab.Go.Zero(f.GoType())
+	zero := p.Prover.Go.Zero(f.GoType())
 	if zero == nil && !f.Node.Schema.Nullable {
 		return // the server drops a null
 	}
@@ -83,7 +83,7 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 		// A stored object has the default, so only one that Go makes can have the zero.
 		for n := range walk.UserWritten(p, &f.Decl) {
 			if !fits && zero != nil {
-				p.Prove(f.Place(), p.Lab.At(n).GoSendsInVain(solver.Absent), explainUnset(f, zero, true))
+				p.Prove(f.Place(), p.Prover.At(n).GoSendsInVain(solver.Absent), explainUnset(f, zero, true))
 			}
 			break
 		}
@@ -91,7 +91,7 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 	}
 	for n := range walk.UsesToTry(p, &f.Decl, !fits || hasRules(f.Node.Schema, zero)) {
 		for _, beside := range append([][]solver.Setting{nil}, rivals(p, n)...) {
-			trip := p.Lab.At(n).RoundTrip(solver.Absent, beside...)
+			trip := p.Prover.At(n).RoundTrip(solver.Absent, beside...)
 			if trip.Fate == prover.Refused && !isNullStatus(n, trip) {
 				p.Prove(f.Place(), trip.Example, explainUnset(f, zero, n.Path().Contains(trip.Refusal.Node)))
 				return
@@ -105,7 +105,7 @@ func rivals(p *rules.Pass, n *api.Node) (settings [][]solver.Setting) {
 	const most = 4
 	var names []string
 	for _, rule := range n.Parent.Schema.XValidations {
-		for _, value := range p.Lab.CEL.Facts(rule.Rule, n.Parent.Schema).Values() {
+		for _, value := range p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema).Values() {
 			if len(value.Path) > 0 && strings.Contains(rule.Rule, n.Step.Name) {
 				names = append(names, value.Path[0].Name)
 			}

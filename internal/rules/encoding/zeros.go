@@ -27,17 +27,17 @@ func boolDefault() rules.Rule {
 		Details: "Go omits `false`, and the server fills the gap with the default. A Go client cannot turn the field off, and any update from Go turns it on again.",
 		Bad:     "// +kubebuilder:default=true\nSealed bool `json:\"sealed,omitempty\"`",
 		Good:    "// +kubebuilder:default=true\nSealed *bool `json:\"sealed,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range defaultedZeros(p) {
 				if f.Node.Schema.Type != "boolean" {
 					continue
 				}
-				p.Prove(p.Locate(f.Node, f.Markers.All(markers.Default)), p.Lab.At(f.Node).RoundTrip(false).Shows(prover.Changed, prover.Refused), rules.Finding{
+				p.Prove(p.Locate(f.Node, f.Markers.All(markers.Default)), p.Prover.At(f.Node).RoundTrip(false).Shows(prover.Changed, prover.Refused), rules.Finding{
 					Message: "Go omits false from " + f.Name + " and the default turns it back to true, so an update from Go undoes a user's false",
 					Hint:    "make the field a *bool",
 				})
 			}
-		},
+		}),
 	}
 }
 
@@ -49,19 +49,19 @@ func defaultReplacesZero() rules.Rule {
 			"An empty string is taken to mean unset. Exempt too are the status, a deprecated field, and a port whose comment does not speak of 0.",
 		Bad:  "// +kubebuilder:default=2\nCopies int32 `json:\"copies,omitempty\"`",
 		Good: "// +kubebuilder:default=2\nCopies *int32 `json:\"copies,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range defaultedZeros(p) {
 				if zero := zeroOf(p, f); zero == nil || zero == false || zero == "" || !isZeroLikely(f) {
 					continue
 				}
 				for n := range walk.UserWritten(p, &f.Decl) {
-					if trip := p.Lab.At(n).RoundTrip(zeroOf(p, f)); trip.Example != nil && trip.Sent == solver.Absent {
+					if trip := p.Prover.At(n).RoundTrip(zeroOf(p, f)); trip.Example != nil && trip.Sent == solver.Absent {
 						p.Prove(f.Place(), trip.Example, explainReplacedZero(f, zeroOf(p, f)))
 					}
 					break
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -85,7 +85,7 @@ func defaultedZeros(p *rules.Pass) iter.Seq[*api.Field] {
 
 // zeroOf returns what a user writes for a field to be zero or empty.
 func zeroOf(p *rules.Pass, f *api.Field) any {
-	if written := p.Lab.Go.Zero(f.GoType()); f.IsStructValue() && written != nil && !f.Node.Schema.XIntOrString {
+	if written := p.Prover.Go.Zero(f.GoType()); f.IsStructValue() && written != nil && !f.Node.Schema.XIntOrString {
 		return written
 	}
 	return solver.Zero(f.Node.Schema)
@@ -144,21 +144,21 @@ func droppedZero() rules.Rule {
 		Details: "To a rule such as `self == oldSelf`, `ExactlyOneOf` or `MinProperties`, the field has been removed. No controller can then update the object, even to add a finalizer.",
 		Bad:     fmt.Sprintf(spec, "bool"),
 		Good:    fmt.Sprintf(spec, "*bool"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				omitsZero := f.OmitsFalseOrZero() || f.Node.Schema.XIntOrString && f.Tag.Has("omitzero") && mayOmitZero(f)
 				if omitsZero && !f.Required() && f.Node.Schema.Default == nil {
 					checkDroppedZero(p, f)
 				}
 			}
-		},
+		}),
 	}
 }
 
 func checkDroppedZero(p *rules.Pass, f *api.Field) {
 	zero := solver.Zero(f.Node.Schema)
 	for n := range walk.UsesToTry(p, &f.Decl, false) {
-		site := p.Lab.At(n)
+		site := p.Prover.At(n)
 		trip := site.RoundTrip(zero)
 		// A rule that fails for want of the key is cel-unguarded's to report.
 		if trip.Fate != prover.Refused || trip.Sent != solver.Absent || trip.Refusal.MissingKey() != "" {
@@ -186,12 +186,12 @@ func checkDroppedZero(p *rules.Pass, f *api.Field) {
 	}
 }
 
-func comparesWholeObjects(p *rules.Pass, site *prover.Site, refusal solver.Error) bool {
+func comparesWholeObjects(p *rules.Pass, site *prover.Field, refusal solver.Error) bool {
 	path, indexes := site.RulesBehind(refusal)
 	if indexes == nil {
 		return false
 	}
 	node := path.In(site.Schema)
-	facts := p.Lab.CEL.Facts(node.XValidations[indexes[0]].Rule, node)
+	facts := p.Prover.CEL.Facts(node.XValidations[indexes[0]].Rule, node)
 	return facts.Transition && facts.Tests == nil
 }

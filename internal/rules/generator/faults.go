@@ -15,8 +15,8 @@ func reportFaults[F schema.Fault](p *rules.Pass, explain func(*rules.Pass, F) ru
 }
 
 // onFaults returns the check of a rule that is about one type of fault.
-func onFaults[F schema.Fault](explain func(*rules.Pass, F) rules.Finding) func(*rules.Pass) {
-	return func(p *rules.Pass) { reportFaults(p, explain) }
+func onFaults[F schema.Fault](explain func(*rules.Pass, F) rules.Finding) rules.Check {
+	return rules.OnAPI(func(p *rules.Pass) { reportFaults(p, explain) })
 }
 
 // explain words a fault that can lie inside a dependency, where no rule of its own reports it.

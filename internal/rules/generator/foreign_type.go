@@ -24,10 +24,10 @@ func foreignType() rules.Rule {
 			"This rule reports them once, on the field that brings the type in, or on the kind if the dependency declares one of its versions.",
 		Bad:  "Expiry *time.Time `json:\"expiry,omitempty\"`",
 		Good: "Expiry *metav1.Time `json:\"expiry,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainForeignType)
 			reportFaults(p, explainForeignVersion)
-		},
+		}),
 	}
 }
 

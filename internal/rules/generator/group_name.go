@@ -18,7 +18,7 @@ func groupName() rules.Rule {
 		Details: "The group comes from the `+groupName` marker of the package, and must be a lower-case domain name with a dot.",
 		Bad:     "package v1",
 		Good:    "// +groupName=example.com\npackage v1",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainNoGroup)
 			for r := range refusal.Each(p, apiserver.Group) {
 				refusal.Report(p, r, r.Version.Type.Pkg.Markers.OnPackage.All(markers.GroupName), rules.Finding{
@@ -26,7 +26,7 @@ func groupName() rules.Rule {
 					Hint:    "use a domain that you control, such as +groupName=widgets.example.com",
 				})
 			}
-		},
+		}),
 	}
 }
 

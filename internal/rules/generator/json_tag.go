@@ -21,11 +21,11 @@ func jsonTag() rules.Rule {
 			"nameless tag into its parent, which only works for a struct.",
 		Bad:  "Color string",
 		Good: "Color string `json:\"color\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainMalformedTag)
 			reportFaults(p, explainMissingTag)
 			reportFaults(p, explainInlined)
-		},
+		}),
 	}
 }
 

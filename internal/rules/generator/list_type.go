@@ -29,14 +29,14 @@ func listType() rules.Rule {
 			"objects by their keys. A key must be a scalar field of the items that is required or has a default.",
 		Bad:  "// +listType=colors\nColors []string `json:\"colors,omitempty\"`",
 		Good: "// +listType=atomic\nColors []string `json:\"colors,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainNonList)
 			reportFaults(p, explainListValue)
 			reportFaults(p, explainLoneKey)
 			for r := range refusal.Each(p, apiserver.List) {
 				explainListRefusal(p, r)
 			}
-		},
+		}),
 	}
 }
 

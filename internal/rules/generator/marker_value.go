@@ -19,10 +19,10 @@ func markerValue() rules.Rule {
 		Details: "Examples are a fractional bound on an integer, an unknown `mapType`, and a label with no value, on which controller-gen panics.",
 		Bad:     "// +mapType=merged\nLabels map[string]string `json:\"labels,omitempty\"`",
 		Good:    "// +mapType=granular\nLabels map[string]string `json:\"labels,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainMetadata)
 			reportFaults(p, explainValue)
-		},
+		}),
 	}
 }
 

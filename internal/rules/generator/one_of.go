@@ -21,11 +21,11 @@ func oneOf() rules.Rule {
 		Details: "`ExactlyOneOf`, `AtMostOneOf` and `AtLeastOneOf` choose among the optional fields of the struct that they are on.",
 		Bad:     "// +kubebuilder:validation:ExactlyOneOf=file;url\ntype WidgetSpec struct {\n\tFile string `json:\"file\"`\n\tURL  string `json:\"url,omitempty\"`\n}",
 		Good:    "// +kubebuilder:validation:ExactlyOneOf=file;url\ntype WidgetSpec struct {\n\tFile string `json:\"file,omitempty\"`\n\tURL  string `json:\"url,omitempty\"`\n}",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainOneOfNested)
 			reportFaults(p, explainOneOfUnknown)
 			reportFaults(p, explainOneOfRequired)
-		},
+		}),
 	}
 }
 

@@ -30,7 +30,7 @@ func TestInternal(t *testing.T) {
 	result := runtest.Must(schema.Compile(t.Context(), model, job.CRDOptions, func(*api.Kind) {
 		spec.Pkg.TypesInfo.Types[spec.Fields[0].Syntax.Type] = types.TypeAndValue{Type: types.Typ[types.Invalid]}
 	}))(t)
-	findings := runtest.Must(generator.Rules().Select("internal").Run(rules.Input{Result: result}))(t).Findings
+	findings := runtest.Must(rules.Run(generator.Rules().Select("internal"), &rules.APIInput{Result: result}))(t).Findings
 	if len(findings) != 1 || result.Whole() {
 		t.Fatalf("want one finding and a CRD that is not whole, got %v from the faults %v", findings, result.Faults)
 	}

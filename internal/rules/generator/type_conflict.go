@@ -20,13 +20,13 @@ func typeConflict() rules.Rule {
 			"and fields of different types that share a name through inlining.",
 		Bad:  "type WidgetSpec struct {\n\tFirmware Image `json:\"firmware,omitempty\"`\n}\n\ntype Image []byte",
 		Good: "type WidgetSpec struct {\n\t// +kubebuilder:validation:Type=string\n\tFirmware Image `json:\"firmware,omitempty\"`\n}\n\ntype Image []byte",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainTextType)
 			reportFaults(p, explainMarkedType)
 			reportFaults(p, explainNamedType)
 			reportFaults(p, explainInlinedName)
 			reportFaults(p, explainUnplacedConflict)
-		},
+		}),
 	}
 }
 

@@ -26,13 +26,13 @@ func columnPath() rules.Rule {
 		Details: "The server does not check the path against the schema, so `kubectl get` shows a blank column.",
 		Bad:     example.Column("type=string,JSONPath=`.spec.colour`"),
 		Good:    example.Column("type=string,JSONPath=`.spec.color`"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				for _, m := range v.Type.Markers.All(markers.PrintColumn) {
 					checkColumn(p, v, m)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -92,7 +92,7 @@ func scalePath() rules.Rule {
 		Details: "The replica paths must lead to integers and the selector path to a string. With another type, the server refuses every object that sets the field.",
 		Bad:     example.Scale(".spec.replica"),
 		Good:    example.Scale(".spec.replicas"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				if m := v.Type.Markers.Get(markers.Scale); m != nil {
 					scale := m.Value.(crdmarkers.SubresourceScale)
@@ -103,7 +103,7 @@ func scalePath() rules.Rule {
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -122,7 +122,7 @@ func checkScalePath(p *rules.Pass, v *api.Version, m *markers.Marker, path, want
 		if wanted == "string" {
 			hint = "point it at a string field of the status, in which the controller writes the selector as text"
 		}
-		site := p.Lab.At(v.Root.Descend(found.Path))
+		site := p.Prover.At(v.Root.Descend(found.Path))
 		p.Prove(p.PlaceOf(m), site.RefusesSample(), rules.Finding{
 			Message: fmt.Sprintf("the scale subresource needs %s at %s, which is %s, so the server refuses every object that sets it", phrase.AType(wanted), path, phrase.AType(found.Schema.Type)),
 			Hint:    hint,

@@ -28,7 +28,7 @@ func futureDateColumn() rules.Rule {
 			"words such as expires, next, deadline and until, but none such as last or expired.",
 		Bad:  column("date"),
 		Good: column("string"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				for _, m := range v.Type.Markers.All(markers.PrintColumn) {
 					column := m.Value.(crdmarkers.PrintColumn)
@@ -43,7 +43,7 @@ func futureDateColumn() rules.Rule {
 					})
 				}
 			}
-		},
+		}),
 	}
 }
 

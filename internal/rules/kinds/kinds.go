@@ -21,7 +21,7 @@ func rootWithoutCRD() rules.Rule {
 			"Root types with no spec, metadata, list type or CRD marker, such as configuration files, are not reported.",
 		Bad:  "// +kubebuilder:object:root=true\ntype Widget struct {\n\tmetav1.TypeMeta `json:\",inline\"`\n\n\tSpec WidgetSpec `json:\"spec\"`\n}",
 		Good: example.Kind("+kubebuilder:object:root=true"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, pkg := range p.Packages {
 				for _, t := range pkg.Types {
 					if pkg.Named && !pkg.Hidden && !t.Reached && !p.Options.Skips(pkg.Group, t.Name) {
@@ -29,7 +29,7 @@ func rootWithoutCRD() rules.Rule {
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -76,7 +76,7 @@ func nameCollision() rules.Rule {
 		Details: "With one plural, the second CRD overwrites the file of the first. With another name in common, the server creates both and serves only the first.",
 		Bad:     example.Kind() + fmt.Sprintf(gadget, "widgets"),
 		Good:    example.Kind() + fmt.Sprintf(gadget, "gadgets"),
-		Check:   checkNameCollisions,
+		Check:   rules.OnAPI(checkNameCollisions),
 	}
 }
 

@@ -31,7 +31,7 @@ func nullStatus() rules.Rule {
 			"every status update until the controller sets it. For a field in a list's items or behind a pointer, see `nested-null-status`.",
 		Bad:   example.Status("status,omitempty", paintedAt, markers.StatusLine),
 		Good:  example.Status("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", markers.StatusLine),
-		Check: func(p *rules.Pass) { checkNullsInStatus(p, true) },
+		Check: rules.OnAPI(func(p *rules.Pass) { checkNullsInStatus(p, true) }),
 	}
 }
 
@@ -45,14 +45,14 @@ func nestedNullStatus() rules.Rule {
 		Details: "Whoever adds the item has to set the field, or the server refuses the status. A field marked `+required` is taken to be always set.",
 		Bad:     coats(""),
 		Good:    coats("// +required\n\t"),
-		Check:   func(p *rules.Pass) { checkNullsInStatus(p, false) },
+		Check:   rules.OnAPI(func(p *rules.Pass) { checkNullsInStatus(p, false) }),
 	}
 }
 
 // checkNullsInStatus reports either the fields that every status has, or those that only some have.
 func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
 	for f := range walk.PlainFields(p) {
-		if f.Pointer() || f.Inline() || !refusesNull(f.Node) || f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.HoldsStruct() || p.Lab.Go.Zero(f.GoType()) != nil {
+		if f.Pointer() || f.Inline() || !refusesNull(f.Node) || f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.HoldsStruct() || p.Prover.Go.Zero(f.GoType()) != nil {
 			continue
 		}
 		uses := slices.DeleteFunc(slices.Clone(p.Uses(&f.Decl)), func(n *api.Node) bool { return n.Parent.Parent == nil || !n.InStatus() })
@@ -60,13 +60,13 @@ func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
 		switch {
 		case len(uses) == 0:
 		case always >= 0 != inEveryStatus || always < 0 && f.Markers.Optionality() != nil:
-			p.Waive(f.Place())
+			p.Dismiss(f.Place())
 		default:
 			zero := "nil"
 			if f.HoldsStruct() {
 				zero = "zero"
 			}
-			p.Prove(f.Place(), p.Lab.At(uses[max(always, 0)]).GoSendsInVain(solver.Absent), rules.Finding{
+			p.Prove(f.Place(), p.Prover.At(uses[max(always, 0)]).GoSendsInVain(solver.Absent), rules.Finding{
 				Message: fmt.Sprintf("%s is required, but Go sends null while it is %s, so the server refuses such a status", f.Name, zero),
 				Hint:    "mark it +optional, unless the controller sets it before every write",
 				Fix:     edit.MarkOptional(f),
@@ -99,20 +99,20 @@ func requiredPointer() rules.Rule {
 		Details: "That it is meant to be optional shows in its comment, or in a rule that tests it with `has()`. For other pointers, see `implicit-required-pointer`.",
 		Bad:     comment + "Size *int32 `json:\"size\"`",
 		Good:    comment + "Size *int32 `json:\"size,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range pointersRequiredByDefault(p) {
 				sign := signOfOptional(p, f)
 				if sign == "" {
-					p.Waive(f.Place())
+					p.Dismiss(f.Place())
 					continue
 				}
-				p.Prove(f.Place(), p.Lab.At(f.Node).Refuses(solver.Absent), rules.Finding{
+				p.Prove(f.Place(), p.Prover.At(f.Node).Refuses(solver.Absent), rules.Finding{
 					Message: fmt.Sprintf("%s is required for want of omitempty, though %s, so the server refuses an object in which it is nil or absent", f.Name, sign),
 					Hint:    "mark it +optional, or +required if that is meant",
 					Fix:     edit.MarkOptional(f),
 				})
 			}
-		},
+		}),
 	}
 }
 
@@ -123,16 +123,16 @@ func implicitRequiredPointer() rules.Rule {
 		Details: "A pointer suggests that the value may be absent, but the server refuses the `null` that Go sends for nil.",
 		Bad:     "Size *int32 `json:\"size\"`",
 		Good:    "// +required\nSize *int32 `json:\"size\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range pointersRequiredByDefault(p) {
 				if signOfOptional(p, f) == "" {
-					p.Prove(f.Place(), p.Lab.At(f.Node).GoSendsInVain(solver.Absent), rules.Finding{
+					p.Prove(f.Place(), p.Prover.At(f.Node).GoSendsInVain(solver.Absent), rules.Finding{
 						Message: f.Name + " is a pointer, but required for want of omitempty, so the server refuses an object in which it is nil or absent",
 						Hint:    "mark it +required, or +optional if it may be left out",
 					})
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -164,7 +164,7 @@ func signOfOptional(p *rules.Pass, f *api.Field) string {
 	for n := f.Node; n.Parent != nil; n = n.Parent {
 		below = slices.Insert(below, 0, n.Step)
 		for _, rule := range n.Parent.Schema.XValidations {
-			facts := p.Lab.CEL.Facts(rule.Rule, n.Parent.Schema)
+			facts := p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema)
 			isDemand := len(facts.Values()) == 1 && strings.HasPrefix(rule.Rule, "has(")
 			if !isDemand && slices.ContainsFunc(facts.Tests, func(tested celexpr.Value) bool { return slices.Equal(tested.Path, below) }) {
 				return "a rule tests it with has()"

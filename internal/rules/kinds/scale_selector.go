@@ -28,7 +28,7 @@ func scaleSelector() rules.Rule {
 		Details: "A HorizontalPodAutoscaler finds the pods through the selector of `/scale`, and refuses a target that has none.",
 		Bad:     scale(""),
 		Good:    scale(",selectorpath=.status.selector"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				m := v.Type.Markers.Get(markers.Scale)
 				if m == nil || m.Value.(crdmarkers.SubresourceScale).SelectorPath != nil {
@@ -43,7 +43,7 @@ func scaleSelector() rules.Rule {
 					})
 				}
 			}
-		},
+		}),
 	}
 }
 

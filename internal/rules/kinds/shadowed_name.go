@@ -19,13 +19,13 @@ func shadowedName() rules.Rule {
 			"A plural or singular is not reported if the kind has a short name that works.",
 		Bad:  example.Kind("+kubebuilder:resource:shortName=ds"),
 		Good: example.Kind("+kubebuilder:resource:shortName=wdg"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, kind := range p.Kinds {
 				if kind.CRD != nil {
 					checkShadowing(p, kind)
 				}
 			}
-		},
+		}),
 	}
 }
 

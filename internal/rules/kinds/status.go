@@ -31,7 +31,7 @@ func requiredStatus() rules.Rule {
 		Details: "With the status subresource the server drops `status` from a new object and then misses it, so none can be created. Without, users must write a status themselves.",
 		Bad:     example.Status("status", readyField, markers.StatusLine),
 		Good:    example.Status("status,omitempty", readyField, markers.StatusLine),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				n, hasSubresource := statusOf(v), v.Type.Markers.Has(markers.Status)
 				if n == nil || !n.Field.Required() {
@@ -45,13 +45,13 @@ func requiredStatus() rules.Rule {
 				if hasSubresource {
 					consequence = "no " + v.Kind.Name + " can be created: the server drops the status of a new object, and then misses it"
 				}
-				p.Prove(n.Blame().Place(), p.Lab.AtRequiredStatus(n).Refuses(solver.Absent), rules.Finding{
+				p.Prove(n.Blame().Place(), p.Prover.AtRequiredStatus(n).Refuses(solver.Absent), rules.Finding{
 					Message: "status is required, so " + consequence,
 					Hint:    "mark it +optional",
 					Fix:     edit.MarkOptional(n.Field),
 				})
 			}
-		},
+		}),
 	}
 }
 
@@ -62,7 +62,7 @@ func statusSubresource() rules.Rule {
 		Details: "`Status().Update` answers 404, anyone who may edit the spec can overwrite the status, and each status change raises `metadata.generation`.",
 		Bad:     example.Status("status,omitempty", readyField),
 		Good:    example.Status("status,omitempty", readyField, markers.StatusLine),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			someKindHasIt := slices.ContainsFunc(p.Kinds, func(kind *api.Kind) bool { return kind.Markers(markers.Status, "") != nil })
 			for v := range walk.Versions(p) {
 				n := statusOf(v)
@@ -91,6 +91,6 @@ func statusSubresource() rules.Rule {
 				}
 				p.Report(v.Type.Place(), f)
 			}
-		},
+		}),
 	}
 }

@@ -27,7 +27,7 @@ func unconvertedVersions() rules.Rule {
 			"or a Go file in the repository that names the kind and registers a converter or holds conversion-gen's functions.",
 		Bad:  versions(""),
 		Good: versions("Glossy *bool `json:\"glossy,omitempty\"`"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			converts := p.Conversions(p.Repository)
 			for from := range walk.Versions(p) {
 				for _, to := range from.Kind.Versions {
@@ -41,7 +41,7 @@ func unconvertedVersions() rules.Rule {
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -66,7 +66,7 @@ func differences(from, to *api.Node) (found []*api.Node) {
 func reportDifferences(p *rules.Pass, differing []*api.Node, through *api.Version) {
 	var shown *report.Example
 	first := slices.IndexFunc(differing, func(n *api.Node) bool {
-		shown = p.Lab.At(n).LostThrough(through)
+		shown = p.Prover.At(n).LostThrough(through)
 		return shown != nil
 	})
 	if first < 0 {

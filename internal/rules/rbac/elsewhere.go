@@ -4,10 +4,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
+	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
@@ -17,34 +18,32 @@ import (
 // generatedRole is the file that controller-gen writes.
 const generatedRole = "role.yaml"
 
-var (
-	roleKind = regexp.MustCompile(`(?m)^kind: *(?:Cluster)?Role\s*$`)
-	// kubebuilder scaffolds this role, which holds only in the manager's own namespace.
-	leaderElection = regexp.MustCompile(`leader.?election`)
-)
+// leaderElection matches the name of a role that kubebuilder scaffolds, which applies only in the manager's own namespace.
+var leaderElection = regexp.MustCompile(`leader.?election`)
 
-// isGrantedByHand reports whether a role in the repository has what the markers lack, and the generated one does not. The
-// files are read as text, since many are templates.
-func isGrantedByHand(p *rules.Pass, l *lack) bool {
-	names := func(rule, word string) bool {
-		return regexp.MustCompile(`(?m)(?:- +|[\[,] *)["']?` + regexp.QuoteMeta(word) + `["']?\s*(?:$|[,\]])`).MatchString(rule)
+// isGrantedByHand reports whether a role in the repository grants what the markers lack, while the generated role does not.
+func isGrantedByHand(p *rules.CodePass, l *lack) bool {
+	grants := func(rule rbacv1.PolicyRule) bool {
+		hasGroup := rule.APIGroups == nil || slices.ContainsFunc(rule.APIGroups, func(group string) bool {
+			return group == l.first.kind.Group || group == rbacv1.APIGroupAll || objects.IsTemplated(group)
+		})
+		hasVerb := slices.ContainsFunc(rule.Verbs, func(verb string) bool {
+			return verb == rbacv1.VerbAll || slices.Contains(l.verbs, operator.Verb(verb))
+		})
+		return hasGroup && hasVerb && slices.Contains(rule.Resources, l.resource)
 	}
-	grants := func(rule string) bool {
-		return names(rule, l.resource) && slices.ContainsFunc(l.verbs, func(verb operator.Verb) bool { return names(rule, string(verb)) || names(rule, "*") })
-	}
-	byHand := false
-	for _, manifest := range p.Code.Workspace.ManifestsWith(p.Repository, l.resource) {
-		for document := range strings.SplitSeq(string(manifest.Text), "\n---") {
-			if !roleKind.MatchString(document) || leaderElection.MatchString(document) || !slices.ContainsFunc(strings.Split(document, "apiGroups"), grants) {
-				continue
-			}
-			if filepath.Base(manifest.Name) == generatedRole && !strings.Contains(document, "{{") {
-				return false // it is older than the markers, and so may its copies be
-			}
-			byHand = true
+	isByHand := false
+	for _, role := range p.Objects.RolesFor(l.resource) {
+		fileName := filepath.Base(role.File.Name)
+		if leaderElection.MatchString(role.GetName()+" "+fileName) || !slices.ContainsFunc(role.Rules, grants) {
+			continue
 		}
+		if fileName == generatedRole && !role.File.IsTemplate {
+			return false // the generated role is out of date, and the other roles may be copies of it
+		}
+		isByHand = true
 	}
-	return byHand
+	return isByHand
 }
 
 // installsItselfAsAdmin reports whether the code binds the role cluster-admin, which makes its markers idle.

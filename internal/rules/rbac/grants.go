@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/rbac"
 
 	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
@@ -79,8 +80,8 @@ func parseGrant(line *markers.Marker) (grant, bool) {
 type role []rbac.Rule
 
 // readRole returns the rules that work, with those of the module's other packages.
-func readRole(m *operator.Model, grants []grant) (r role) {
-	for _, line := range m.UnnamedMarkers(markers.RBAC) {
+func readRole(repository *load.Repository, grants []grant) (r role) {
+	for _, line := range repository.UnnamedMarkers(markers.RBAC) {
 		if g, ok := parseGrant(line); ok {
 			grants = append(slices.Clip(grants), g)
 		}

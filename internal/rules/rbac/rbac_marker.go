@@ -28,12 +28,12 @@ func rbacMarker() rules.Rule {
 		Details: "It does not parse, its name or a verb is misspelled, it names a resource that its group lacks, or it stands in the comment or body of a declaration, " +
 			"where controller-gen ignores it. The known groups are Kubernetes' own and the project's. The rule is silent if other markers grant the same, and in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			grants := readGrants(p.Code)
 			if grants == nil || installsItselfAsAdmin(p.Code) {
 				return
 			}
-			granted, known := readRole(p.Code, grants), knownResources(p.Code)
+			granted, known := readRole(p.Repository, grants), knownResources(p.Code)
 			var misplaced markers.List
 			for _, g := range grants {
 				switch {
@@ -43,7 +43,7 @@ func rbacMarker() rules.Rule {
 				case g.isMisplaced() && (g.parseErr != nil || !granted.covers(known.corrected(g.rule))):
 					misplaced = append(misplaced, g.line)
 				case g.isMisspelled() && !granted.covers(g.rule):
-					p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{
+					p.Report(operator.MarkerSpan(g.line), rules.Finding{
 						Message: "controller-gen does not take this line for an RBAC marker, so the role lacks what it grants",
 						Hint:    "start it with +" + markers.RBAC + ":", Fix: edit.Unsafe(widensRole, edit.Rewrite(g.line, g.text)),
 					})
@@ -52,19 +52,19 @@ func rbacMarker() rules.Rule {
 				}
 			}
 			reportMisplaced(p, misplaced)
-		},
+		}),
 	}
 }
 
-func reportUnparsed(p *rules.Pass, g grant) {
-	p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{
+func reportUnparsed(p *rules.CodePass, g grant) {
+	p.Report(operator.MarkerSpan(g.line), rules.Finding{
 		Message: "controller-gen cannot parse this RBAC marker (" + markers.Describe(g.parseErr) + "), and fails",
 		Hint:    "write it as +" + markers.RBAC + ":groups=apps,resources=deployments,verbs=get;list, with semicolons between the values of a list",
 	})
 }
 
 // reportMisplaced gives one finding for the markers of each comment.
-func reportMisplaced(p *rules.Pass, all markers.List) {
+func reportMisplaced(p *rules.CodePass, all markers.List) {
 	for len(all) > 0 {
 		together := slices.DeleteFunc(slices.Clone(all), func(m *markers.Marker) bool { return m.Group != all[0].Group })
 		f := rules.Finding{
@@ -78,12 +78,12 @@ func reportMisplaced(p *rules.Pass, all markers.List) {
 			f.Message = fmt.Sprintf("controller-gen ignores RBAC markers in the comment or body of a declaration, so the role lacks what these %d grant", len(together))
 			f.Hint = "move them above the declaration's comment, with a blank line after them"
 		}
-		p.ReportCode(operator.MarkerSpan(all[0]), f)
+		p.Report(operator.MarkerSpan(all[0]), f)
 		all = all[len(together):]
 	}
 }
 
-func checkNames(p *rules.Pass, g grant, granted role, known resources) {
+func checkNames(p *rules.CodePass, g grant, granted role, known resources) {
 	found, ok := known.firstMistake(g.rule)
 	switch {
 	case !ok:
@@ -94,11 +94,11 @@ func checkNames(p *rules.Pass, g grant, granted role, known resources) {
 		})
 		if len(ungranted) > 0 && !isDeclaredElsewhere(p, found.unknown) {
 			hint := "remove it, or write " + report.Series(phrase.Shorten(ungranted, 8), "or") + ", which no marker names"
-			p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{Message: found.message, Hint: hint})
+			p.Report(operator.MarkerSpan(g.line), rules.Finding{Message: found.message, Hint: hint})
 		}
 	case !granted.covers(known.corrected(g.rule)):
 		value := edit.ListArgument(found.values...)
-		p.ReportCode(operator.MarkerSpan(g.line), rules.Finding{
+		p.Report(operator.MarkerSpan(g.line), rules.Finding{
 			Message: found.message, Hint: "write " + found.argument + "=" + value,
 			Fix: edit.Unsafe(widensRole, edit.Rewrite(g.line, edit.SetArgument(g.text, found.argument, value))),
 		})
@@ -106,9 +106,9 @@ func checkNames(p *rules.Pass, g grant, granted role, known resources) {
 }
 
 // isDeclaredElsewhere reports whether a resource's kind may be in a package that is not loaded.
-func isDeclaredElsewhere(p *rules.Pass, plural string) bool {
+func isDeclaredElsewhere(p *rules.CodePass, plural string) bool {
 	declaration := []byte("type " + flect.Singularize(plural) + " struct")
-	return slices.ContainsFunc(p.Code.Workspace.FilesWith(p.Repository, "ObjectMeta"), func(source load.Source) bool {
+	return slices.ContainsFunc(p.Repository.FilesWith("ObjectMeta"), func(source load.Source) bool {
 		return bytes.Contains(bytes.ToLower(source.Text), declaration) || strings.Contains(string(source.Text), "path="+plural)
 	})
 }

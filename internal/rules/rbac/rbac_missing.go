@@ -28,9 +28,9 @@ func rbacMissing() rules.Rule {
 			"It is silent about unstructured objects, about a client that is not made from the manager or its configuration, about a manager that a reconciler makes, about a right in another group, or on finalizers, that only a " +
 			"hand-written role in the repository has, and in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, ";delete"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			grants := readGrants(p.Code)
-			granted := readRole(p.Code, grants)
+			granted := readRole(p.Repository, grants)
 			// What a faulty marker was meant to grant is for rbac-marker to report.
 			known := knownResources(p.Code)
 			for _, g := range grants {
@@ -46,7 +46,7 @@ func rbacMissing() rules.Rule {
 					reportLack(p, lack, grants)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -120,7 +120,7 @@ func entries(m *operator.Model, granted role, grants []grant) []*ssa.Function {
 	return slices.DeleteFunc(slices.Clone(m.Flow.Functions), func(f *ssa.Function) bool { return !underRole[f.Pkg.Pkg] || m.SupportsTests(f) })
 }
 
-func reportLack(p *rules.Pass, l *lack, grants []grant) {
+func reportLack(p *rules.CodePass, l *lack, grants []grant) {
 	verbs := slices.DeleteFunc(operator.Verbs(), func(verb operator.Verb) bool { return !slices.Contains(l.verbs, verb) })
 	words := strings.Split(edit.ListArgument(verbs...), ";")
 	group, at := l.first.kind.Group, p.Code.CallSpan(l.first.call)
@@ -143,7 +143,7 @@ func reportLack(p *rules.Pass, l *lack, grants []grant) {
 			f.Fix = edit.Unsafe(widensRole, edit.AddAfter(last.line, line))
 		}
 	}
-	p.ReportCode(at, f)
+	p.Report(at, f)
 }
 
 func (r reason) consequence() string {

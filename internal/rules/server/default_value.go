@@ -26,12 +26,12 @@ func defaultValue() rules.Rule {
 		Details: "The server validates each default as it stands, before the defaults of the fields inside it are applied.",
 		Bad:     "// +kubebuilder:validation:Maximum=5\n// +kubebuilder:default=9\nSize *int32 `json:\"size,omitempty\"`",
 		Good:    "// +kubebuilder:validation:Maximum=5\n// +kubebuilder:default=3\nSize *int32 `json:\"size,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Default) {
 				written := r.Node.Markers(markers.Default)
 				refusal.Report(p, r, written, explainDefault(p, r, written.Get(markers.Default)))
 			}
-		},
+		}),
 	}
 }
 

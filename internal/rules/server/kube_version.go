@@ -21,7 +21,7 @@ func kubeVersion() rules.Rule {
 			"The examples are for `--kube-version 1.30`.",
 		Bad:  "// +kubebuilder:validation:XValidation:rule=\"isIP(self)\"" + field,
 		Good: "// +kubebuilder:validation:Format=ipv4" + field,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			if p.Release == apiserver.Newest() {
 				return
 			}
@@ -42,7 +42,7 @@ func kubeVersion() rules.Rule {
 					return true
 				})
 			}
-		},
+		}),
 	}
 }
 
@@ -63,11 +63,11 @@ func olderServer() rules.Rule {
 		Details: "Before 1.37, a server assumes that `metadata.name` may be 3 MiB long, whatever the schema says. With `--kube-version` or `kubeVersion` " +
 			"this rule is silent: an older release makes it a `kube-version` error, and 1.37 makes it no finding at all.",
 		Bad: fmt.Sprintf(example, 64), Good: fmt.Sprintf(example, 16),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			if !p.ReleaseIsSet {
 				reportCostNeeds(p, p.ReleaseForCosts(), `if you support no older cluster, set kubeVersion: "%s" in .crdlint.yaml`)
 			}
-		},
+		}),
 	}
 }
 

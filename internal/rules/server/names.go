@@ -21,7 +21,7 @@ func versionName() rules.Rule {
 		Details: "A version is named after its Go package unless `+versionName` says otherwise. The name must be a lower-case DNS label, and unique in its kind.",
 		Bad:     "// +groupName=example.com\n// +versionName=v1.0\npackage v1",
 		Good:    "// +groupName=example.com\n// +versionName=v1\npackage v1",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Versions) {
 				t := r.Version.Type
 				switch {
@@ -43,7 +43,7 @@ func versionName() rules.Rule {
 					})
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -54,7 +54,7 @@ func resourceName() rules.Rule {
 		Details: "The plural, singular, short names and categories must be lower-case DNS labels. The scope is `Namespaced` or `Cluster`.",
 		Bad:     example.Kind("+kubebuilder:resource:scope=cluster"),
 		Good:    example.Kind("+kubebuilder:resource:scope=Cluster"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Names, apiserver.Scope) {
 				candidates := r.Version.Kind.Markers(markers.Resource, r.Value)
 				if len(candidates) > 0 && !strings.Contains(candidates[0].Text, r.Value) {
@@ -78,7 +78,7 @@ func resourceName() rules.Rule {
 				}
 				refusal.Report(p, r, candidates, f)
 			}
-		},
+		}),
 	}
 }
 
@@ -92,7 +92,7 @@ func protectedGroup() rules.Rule {
 			"with the URL of its API review or a reason that starts with `unapproved`.",
 		Bad:  group + example.Kind(),
 		Good: group + example.Kind(approval+`unapproved, experimental"`),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Approval) {
 				f := rules.Finding{
 					Message: fmt.Sprintf("the group %s is reserved for Kubernetes, and %s lacks the approval annotation", r.Version.Kind.Group, r.Version.Kind.Name),
@@ -109,7 +109,7 @@ func protectedGroup() rules.Rule {
 				}
 				refusal.Report(p, r, candidates, f)
 			}
-		},
+		}),
 	}
 }
 
@@ -120,13 +120,13 @@ func crdMetadata() rules.Rule {
 		Details: "A key is a name with an optional domain and slash before it. A label's value has at most 63 letters, digits, hyphens, underscores and dots.",
 		Bad:     example.Kind(`+kubebuilder:metadata:labels="team=paint shop"`),
 		Good:    example.Kind(`+kubebuilder:metadata:labels="team=paint-shop"`),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Metadata) {
 				refusal.Report(p, r, r.Version.Kind.Markers(markers.Metadata, r.Value), rules.Finding{
 					Message: fmt.Sprintf("the server refuses %q in %s: %s", r.Value, r.Field, r.Cause),
 					Hint:    `write each entry as "example.com/name=value"; free text belongs in an annotation's value`,
 				})
 			}
-		},
+		}),
 	}
 }

@@ -32,7 +32,7 @@ func applySize() rules.Rule {
 		Details: "`kubectl apply` keeps a copy of the CRD, as compact JSON, in an annotation, and annotations may total 262,144 bytes. `kubectl create` and server-side apply work.",
 		Bad:     repeatedField("*corev1.Container", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
 		Good:    repeatedField("[]corev1.Container", "Steps"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, kind := range p.Kinds {
 				if size := p.Verdict(kind).Size(); size.Storable() && size.Annotations > apiserver.AnnotationLimit {
 					f := explainSize(p, kind, func(size apiserver.Size) bool { return size.Annotations <= apiserver.AnnotationLimit })
@@ -47,7 +47,7 @@ func applySize() rules.Rule {
 					p.Report(kind.Main().Type.Place(), f)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -58,7 +58,7 @@ func storageSize() rules.Rule {
 		Details: "etcd refuses a write over 1.5 MiB unless it is configured otherwise, and the server a request over 3 MiB. A dry run does not show the former.",
 		Bad:     repeatedField("*corev1.PodSpec", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
 		Good:    repeatedField("[]corev1.PodSpec", "Steps"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, kind := range p.Kinds {
 				if size := p.Verdict(kind).Size(); !size.Storable() {
 					f := explainSize(p, kind, apiserver.Size.Storable)
@@ -71,7 +71,7 @@ func storageSize() rules.Rule {
 					p.Report(kind.Main().Type.Place(), f)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -136,7 +136,7 @@ func sizeOf(n *api.Node, fieldSizes map[*api.Type]int) int {
 func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(apiserver.Size) bool) (int, bool) {
 	uses := map[string]int{}
 	for i := range definition.Spec.Versions {
-		countDescriptions(*apiserver.SchemaOf(definition, i), uses)
+		countDescriptions(*schemapath.SchemaOf(definition, i), uses)
 	}
 	scratch := &schemapath.Schema{}
 	weight := func(maxLen int) (total int) {

@@ -24,12 +24,12 @@ func structuralSchema() rules.Rule {
 			"extension inside `allOf`, which is where controller-gen puts a keyword that is set on both a field and its type.",
 		Bad:  "// +kubebuilder:validation:Schemaless\nOptions string `json:\"options\"`",
 		Good: "// +kubebuilder:validation:Schemaless\n// +kubebuilder:validation:Type=string\nOptions string `json:\"options\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Structure, apiserver.Other) {
 				candidates, f := explainStructure(r)
 				refusal.Report(p, r, candidates, f)
 			}
-		},
+		}),
 	}
 }
 
@@ -97,7 +97,7 @@ func pattern() rules.Rule {
 		Bad:     "// +kubebuilder:validation:Pattern=`^(?!test)[a-z]+$`\nSerial string `json:\"serial\"`",
 		Good: "// +kubebuilder:validation:Pattern=`^[a-z]+$`\n// +kubebuilder:validation:XValidation:rule=\"!self.startsWith('test')\"\n" +
 			"Serial string `json:\"serial\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Pattern) {
 				f := rules.Finding{Message: "the pattern is not valid RE2: " + r.Cause, Hint: "correct it; go doc regexp/syntax lists what the server understands"}
 				if r.Reason == apiserver.Lookaround {
@@ -107,7 +107,7 @@ func pattern() rules.Rule {
 					return m.Value != crdmarkers.Pattern(r.Value)
 				}), f)
 			}
-		},
+		}),
 	}
 }
 
@@ -118,7 +118,7 @@ func uniqueItems() rules.Rule {
 		Details: "The generator knows the marker, but no CRD may use it, because the check takes quadratic time.",
 		Bad:     "// +kubebuilder:validation:UniqueItems=true\nTags []string `json:\"tags,omitempty\"`",
 		Good:    "// +listType=set\nTags []string `json:\"tags,omitempty\"`",
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.UniqueItems) {
 				written := r.Node.Markers(markers.UniqueItems)
 				f := rules.Finding{Message: "the server refuses uniqueItems in a CRD", Hint: "remove it, and use +listType=map with a +listMapKey to keep the items unique"}
@@ -134,6 +134,6 @@ func uniqueItems() rules.Rule {
 				}
 				refusal.Report(p, r, written, f)
 			}
-		},
+		}),
 	}
 }

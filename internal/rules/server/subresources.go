@@ -31,7 +31,7 @@ func printerColumn() rules.Rule {
 		Details: "A column needs a name, a path that starts with a dot, and the type `string`, `integer`, `number`, `boolean` or `date`.",
 		Bad:     example.Column("type=text,JSONPath=`.spec.color`"),
 		Good:    example.Column("type=string,JSONPath=`.spec.color`"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Column) {
 				written := nth(r, markers.PrintColumn)
 				f := rules.Finding{Message: fmt.Sprintf("the server refuses the column's %s: %s", r.Part(), r.Message()), Hint: "set " + r.Part() + " to a value that it takes"}
@@ -52,7 +52,7 @@ func printerColumn() rules.Rule {
 				}
 				refusal.Report(p, r, written, f)
 			}
-		},
+		}),
 	}
 }
 
@@ -63,14 +63,14 @@ func scaleSubresource() rules.Rule {
 		Details: "`specpath` must lie under `.spec`, `statuspath` under `.status`, and `selectorpath` under either.",
 		Bad:     example.Scale(".replicas"),
 		Good:    example.Scale(".spec.replicas"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Scale) {
 				refusal.Report(p, r, r.Version.Type.Markers.All(markers.Scale), rules.Finding{
 					Message: fmt.Sprintf("the server refuses the scale subresource's %s: %s", r.Part(), r.Message()),
 					Hint:    "write the paths as in specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector",
 				})
 			}
-		},
+		}),
 	}
 }
 
@@ -81,13 +81,13 @@ func selectableField() rules.Rule {
 		Details: "A version may have eight, each a distinct path to a string, integer or boolean outside the metadata and outside any list.",
 		Bad:     example.Kind("+kubebuilder:selectablefield:JSONPath=`.spec.colour`"),
 		Good:    example.Kind("+kubebuilder:selectablefield:JSONPath=`.spec.color`"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Selectable) {
 				refusal.Report(p, r, nth(r, markers.SelectableField), rules.Finding{
 					Message: "the server refuses the selectable field: " + r.Message(),
 					Hint:    "name at most eight distinct string, integer or boolean fields by their JSON names, as in JSONPath=`.spec.color`",
 				})
 			}
-		},
+		}),
 	}
 }

@@ -71,7 +71,7 @@ func isWatched(p *rules.Pass, n *api.Node) bool {
 		for _, rule := range n.Parent.Schema.XValidations {
 			// To parse every rule would cost more than all the trials.
 			mayLook := strings.Contains(rule.Rule, "oldSelf") || celexpr.MayName(rule.Rule, below[0].Name)
-			if mayLook && p.Lab.CEL.Facts(rule.Rule, n.Parent.Schema).DependsOn(below) {
+			if mayLook && p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema).DependsOn(below) {
 				return true
 			}
 		}

@@ -36,15 +36,15 @@ func conversionDropsField() rules.Rule {
 		Details: "The field is then lost whenever an object passes between those versions. The rule follows helpers, and is silent about a field that is read or set " +
 			"anywhere on the way, and about all of a struct that is converted whole or handed to generated code.",
 		Bad: conversionExample(fmt.Sprintf(spokeMethods, "")), Good: wholeConversion(),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, method := range p.Code.Flow.Methods("ConvertTo", "ConvertFrom") {
 				checkConversion(p, method)
 			}
-		},
+		}),
 	}
 }
 
-func checkConversion(p *rules.Pass, method *ssa.Function) {
+func checkConversion(p *rules.CodePass, method *ssa.Function) {
 	spoke, hub := p.Code.KindOf(method.Signature.Recv().Type()), hubOf(p.Code, method)
 	if spoke == nil || hub == nil || !canSucceed(method) {
 		return
@@ -73,7 +73,7 @@ func checkConversion(p *rules.Pass, method *ssa.Function) {
 	if file, _ := p.Code.FileAt(dropped[0].field.Pos()); file != nil {
 		f.Related = p.Code.See(operator.NameSpan(dropped[0].field), "the field of "+to.Version+" that stays empty")
 	}
-	p.ReportCode(operator.NameSpan(method.Object()), f)
+	p.Report(operator.NameSpan(method.Object()), f)
 }
 
 // hubOf returns the one other version that a conversion asserts its argument to be, or nil.
@@ -112,7 +112,7 @@ func missingSpoke() rules.Rule {
 		Details: "controller-runtime serves a conversion only if every version but the hub has `ConvertTo` and `ConvertFrom`. The rule is silent if a webhook of the kind " +
 			"is built with `WithConverter`.",
 		Bad: conversionExample(""), Good: wholeConversion(),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			kinds := p.Code.OwnKinds()
 			for _, hub := range kinds {
 				if !hasMethod(hub, "Hub") || hasConverter(p.Code, hub) || p.Code.InTestFolder(hub.Pos()) {
@@ -124,16 +124,16 @@ func missingSpoke() rules.Rule {
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
-func checkSpoke(p *rules.Pass, spoke, hub *operator.Kind) {
+func checkSpoke(p *rules.CodePass, spoke, hub *operator.Kind) {
 	lacking := slices.DeleteFunc([]string{"ConvertTo", "ConvertFrom"}, func(name string) bool { return hasMethod(spoke, name) })
 	if len(lacking) == 0 || hasMethod(spoke, "Hub") {
 		return
 	}
-	p.ReportCode(operator.NameSpan(spoke), rules.Finding{
+	p.Report(operator.NameSpan(spoke), rules.Finding{
 		Message: fmt.Sprintf("%s %s is served and has no %s, so the conversion webhook fails to start, or fails each request that needs this version",
 			spoke.Name(), spoke.Version, report.Series(lacking, "or")),
 		Hint:    fmt.Sprintf("write %s, to convert between this version and %s", report.Series(lacking, "and"), hub.Version),

@@ -15,13 +15,13 @@ import (
 // pass is a run over the syntax of one package.
 type pass struct {
 	*load.Package
-	base *rules.Pass
+	base *rules.CodePass
 	// functions holds the package's functions with bodies, in source order, and bodies the same by their objects.
 	functions []*ast.FuncDecl
 	bodies    map[*types.Func]*ast.FuncDecl
 }
 
-func newPass(base *rules.Pass, pkg *load.Package) *pass {
+func newPass(base *rules.CodePass, pkg *load.Package) *pass {
 	p := &pass{Package: pkg, base: base, bodies: map[*types.Func]*ast.FuncDecl{}}
 	for _, file := range slices.DeleteFunc(slices.Clone(pkg.Syntax), ast.IsGenerated) {
 		for _, decl := range file.Decls {
@@ -34,7 +34,7 @@ func newPass(base *rules.Pass, pkg *load.Package) *pass {
 }
 
 func (p *pass) report(at ast.Node, message, hint string) {
-	p.base.ReportCode(at, rules.Finding{Message: message, Hint: hint})
+	p.base.Report(at, rules.Finding{Message: message, Hint: hint})
 }
 
 func (p *pass) isKind(t types.Type) bool { return p.base.Code.KindOf(t) != nil }

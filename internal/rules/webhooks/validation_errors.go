@@ -29,11 +29,11 @@ func validationErrors() rules.Rule {
 		Bad: fmt.Sprintf(example, `return errors.New("black is out of stock")`),
 		Good: fmt.Sprintf(example, "errs := field.ErrorList{field.Forbidden(field.NewPath(\"spec\", \"color\"), \"black is out of stock\")}\n"+
 			"\t\treturn apierrors.NewInvalid(w.GroupVersionKind().GroupKind(), w.Name, errs)"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, pkg := range p.Code.Checked() {
 				checkValidators(newPass(p, pkg))
 			}
-		},
+		}),
 	}
 }
 

@@ -27,15 +27,15 @@ func webhookMarker() rules.Rule {
 		Summary: "Today's controller-gen refuses a `+kubebuilder:webhook` marker.",
 		Details: "Markers from before v1 webhook configurations lack `admissionReviewVersions` and `sideEffects`.",
 		Bad:     marker + rest, Good: marker + ",sideEffects=None,admissionReviewVersions=v1" + rest,
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, m := range p.Code.MarkersNamed(markers.Webhook) {
 				checkWebhookMarker(p, m)
 			}
-		},
+		}),
 	}
 }
 
-func checkWebhookMarker(p *rules.Pass, m *markers.Marker) {
+func checkWebhookMarker(p *rules.CodePass, m *markers.Marker) {
 	var missing, additions []string
 	for _, argument := range []string{"admissionReviewVersions=v1", "sideEffects=None"} {
 		if name, _, _ := strings.Cut(argument, "="); !strings.Contains(m.Text, name+"=") {
@@ -47,7 +47,7 @@ func checkWebhookMarker(p *rules.Pass, m *markers.Marker) {
 	problem := generateWebhook(strings.Join(slices.Concat([]string{m.Text}, additions), ","))
 	switch {
 	case problem != "":
-		p.ReportCode(at, rules.Finding{
+		p.Report(at, rules.Finding{
 			Message: "controller-gen refuses this webhook marker: " + problem,
 			Hint:    "correct it, with semicolons between the values of a list; controller-gen webhook -ww describes the arguments",
 		})
@@ -56,7 +56,7 @@ func checkWebhookMarker(p *rules.Pass, m *markers.Marker) {
 		if slices.Contains(missing, "sideEffects") {
 			hint += " (NoneOnDryRun, if the webhook changes other things)"
 		}
-		p.ReportCode(at, rules.Finding{Message: "this webhook marker lacks " + report.Series(missing, "and") + ", so controller-gen refuses it", Hint: hint})
+		p.Report(at, rules.Finding{Message: "this webhook marker lacks " + report.Series(missing, "and") + ", so controller-gen refuses it", Hint: hint})
 	}
 }
 

@@ -26,9 +26,9 @@ func webhookMismatch() rules.Rule {
 			"Without a verb, the validator's method for it never runs; a method that can only accept needs none. The rule knows the webhooks of controller-runtime's " +
 			"builder, and judges no path if one that is registered by hand is out of its sight.",
 		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnCode(func(p *rules.CodePass) {
 			all, s := readConfigs(p.Code), readServer(p.Code)
-			isInstalled := func(c config) bool { return p.Code.Workspace.ManifestsWith(p.Repository, c.Name) != nil }
+			isInstalled := func(c config) bool { return p.Objects.HasWebhook(c.Name) }
 			if !slices.ContainsFunc(all, config.works) && slices.ContainsFunc(all, isInstalled) {
 				return // the configuration is kept by hand
 			}
@@ -46,7 +46,7 @@ func webhookMismatch() rules.Rule {
 					checkUnserved(p, c, s, all)
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -90,8 +90,8 @@ func lists(values []string, value string) bool {
 }
 
 // correct reports an argument of a marker, with the value that it should have.
-func (c config) correct(p *rules.Pass, argument, value, message string, hook served) {
-	p.ReportCode(operator.MarkerSpan(c.marker), rules.Finding{
+func (c config) correct(p *rules.CodePass, argument, value, message string, hook served) {
+	p.Report(operator.MarkerSpan(c.marker), rules.Finding{
 		Message: message, Hint: "write " + argument + "=" + value,
 		Fix:     edit.Unsafe(reroutes, edit.Rewrite(c.marker, edit.SetArgument(c.marker.Text, argument, value))),
 		Related: hook.related(p),
@@ -99,7 +99,7 @@ func (c config) correct(p *rules.Pass, argument, value, message string, hook ser
 }
 
 // correctAll reports a marker whose path is wrong along with its group or version.
-func (c config) correctAll(p *rules.Pass, hook served) {
+func (c config) correctAll(p *rules.CodePass, hook served) {
 	text, arguments := edit.SetArgument(c.marker.Text, "path", hook.path), []string{"path=" + hook.path}
 	if group := edit.ListArgument(hook.kind.Group); !c.hasGroup(hook.kind) {
 		text, arguments = edit.SetArgument(text, "groups", group), append(arguments, "groups="+group)
@@ -107,26 +107,26 @@ func (c config) correctAll(p *rules.Pass, hook served) {
 	if !lists(c.Versions, hook.kind.Version) {
 		text, arguments = edit.SetArgument(text, "versions", hook.kind.Version), append(arguments, "versions="+hook.kind.Version)
 	}
-	p.ReportCode(operator.MarkerSpan(c.marker), rules.Finding{
+	p.Report(operator.MarkerSpan(c.marker), rules.Finding{
 		Message: fmt.Sprintf("the webhook is served for %s %s, which neither this marker nor its path names, so no request reaches it",
 			hook.kind.Name(), strings.TrimPrefix(hook.kind.Group+"/"+hook.kind.Version, "/")),
 		Hint: "write " + report.Series(arguments, "and"), Fix: edit.Unsafe(reroutes, edit.Rewrite(c.marker, text)), Related: hook.related(p),
 	})
 }
 
-func (s served) related(p *rules.Pass) []report.Related {
+func (s served) related(p *rules.CodePass) []report.Related {
 	return p.Code.See(p.Code.CallSpan(s.at), "the webhook of "+s.kind.Name()+" is served here")
 }
 
-func reportIgnored(p *rules.Pass, c config) {
-	p.ReportCode(operator.MarkerSpan(c.marker), rules.Finding{
+func reportIgnored(p *rules.CodePass, c config) {
+	p.Report(operator.MarkerSpan(c.marker), rules.Finding{
 		Message: "controller-gen ignores a webhook marker in the comment or body of a declaration, so the server never calls this webhook",
 		Hint:    "move it above the declaration's comment, with a blank line after it",
 		Fix:     edit.Unsafe("has the server call the webhook", edit.Detach(markers.List{c.marker})),
 	})
 }
 
-func checkConfig(p *rules.Pass, c config, hook served, all []config) {
+func checkConfig(p *rules.CodePass, c config, hook served, all []config) {
 	kind := hook.kind
 	neverCalled := func(what, actual string) string {
 		return fmt.Sprintf("the %s of %s is %s, which this marker does not name, so the server never calls the webhook for it", what, kind.Name(), actual)
@@ -148,7 +148,7 @@ func checkConfig(p *rules.Pass, c config, hook served, all []config) {
 	}
 }
 
-func checkVerbs(p *rules.Pass, c config, hook served, all []config) {
+func checkVerbs(p *rules.CodePass, c config, hook served, all []config) {
 	var verbs, methods []string
 	for _, name := range []string{"ValidateCreate", "ValidateUpdate", "ValidateDelete"} {
 		verb, method := strings.ToLower(strings.TrimPrefix(name, "Validate")), p.Code.Flow.Method(hook.handler, name)
@@ -164,7 +164,7 @@ func checkVerbs(p *rules.Pass, c config, hook served, all []config) {
 }
 
 // checkUnserved looks for the webhook that a marker with an unknown path was meant for.
-func checkUnserved(p *rules.Pass, c config, s server, all []config) {
+func checkUnserved(p *rules.CodePass, c config, s server, all []config) {
 	effect := "every request that it covers fails"
 	if strings.EqualFold(c.FailurePolicy, "ignore") {
 		effect = "the webhook is skipped without a word"
@@ -191,7 +191,7 @@ func checkUnserved(p *rules.Pass, c config, s server, all []config) {
 		if c.Mutating {
 			with = "WithDefaulter"
 		}
-		p.ReportCode(operator.MarkerSpan(c.marker), rules.Finding{
+		p.Report(operator.MarkerSpan(c.marker), rules.Finding{
 			Message: fmt.Sprintf("the builder of %s has no %s, so the server gets 404 from %s, and %s", kind.Name(), with, c.Path, effect),
 			Hint:    "call " + with + " on the builder, or remove the marker",
 			Related: p.Code.See(p.Code.CallSpan(start), "the builder starts here"),
@@ -200,7 +200,7 @@ func checkUnserved(p *rules.Pass, c config, s server, all []config) {
 }
 
 // isBeside reports whether a marker is in the file that sets up a webhook.
-func (c config) isBeside(p *rules.Pass, hook served) bool {
+func (c config) isBeside(p *rules.CodePass, hook served) bool {
 	file, _ := p.Code.FileAt(hook.at.Pos())
 	return file == c.marker.File
 }

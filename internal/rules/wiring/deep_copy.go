@@ -25,7 +25,7 @@ func staleDeepCopy() rules.Rule {
 			"races with other readers, and sees no difference to patch. The rule reads only generated `DeepCopyInto` methods.",
 		Bad:  fmt.Sprintf(example, ""),
 		Good: fmt.Sprintf(example, "\tif in.Limit != nil {\n\t\tin, out := &in.Limit, &out.Limit\n\t\t*out = new(int32)\n\t\t**out = **in\n\t}\n"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			declared := map[*types.Var]*api.Field{}
 			for _, pkg := range p.Packages {
 				for _, t := range pkg.Types {
@@ -41,12 +41,12 @@ func staleDeepCopy() rules.Rule {
 					checkDeepCopies(p, pkg, declared)
 				}
 			}
-		},
+		}),
 	}
 }
 
 func checkDeepCopies(p *rules.Pass, pkg *api.Package, declared map[*types.Var]*api.Field) {
-	for _, file := range slices.Concat(pkg.Syntax, p.Program.Workspace.HiddenFiles(pkg.Package)) {
+	for _, file := range slices.Concat(pkg.Syntax, p.Repository.HiddenFiles(pkg.Package)) {
 		if !ast.IsGenerated(file) {
 			continue
 		}

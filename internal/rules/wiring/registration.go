@@ -10,6 +10,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/rules"
 )
 
 // registration is one call that adds types of an API's package to a scheme.
@@ -25,12 +26,12 @@ type registration struct {
 // scope is the top-level names of a package. Function bodies have no types in the partial check, so values are followed
 // by name.
 type scope struct {
-	workspace *load.Workspace
-	files     []*ast.File
+	repository *load.Repository
+	files      []*ast.File
 }
 
-func scopeOf(model *api.API, pkg *api.Package) scope {
-	return scope{model.Program.Workspace, pkg.Syntax}
+func scopeOf(p *rules.Pass, pkg *api.Package) scope {
+	return scope{p.Repository, pkg.Syntax}
 }
 
 // registrations knows AddKnownTypes, and the Register of controller-runtime's scheme.Builder.
@@ -212,7 +213,7 @@ func (s scope) text(e ast.Expr) (text string, known bool) {
 	case *ast.SelectorExpr:
 		for _, file := range s.files {
 			if file.FileStart <= e.Pos() && e.Pos() < file.FileEnd {
-				other := scope{files: s.workspace.ImportedFiles(file, types.ExprString(e.X))}
+				other := scope{files: s.repository.ImportedFiles(file, types.ExprString(e.X))}
 				value, _ := other.valueOf(e.Sel.Name)
 				if literal, ok := value.(*ast.BasicLit); ok {
 					return other.text(literal)

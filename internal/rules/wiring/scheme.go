@@ -46,16 +46,16 @@ func schemeMismatch() rules.Rule {
 		Details: "Go clients then ask for an API that the server does not serve. The CRD takes its group from `+groupName`, and its version from the package's name or " +
 			"`+versionName`. The rule reads the `GroupVersion` that the package passes to `AddKnownTypes` or to a `scheme.Builder`.",
 		Bad: schemeExample("v1alpha1", "&Widget{}, &WidgetList{}"), Good: schemeExample("v1", "&Widget{}, &WidgetList{}"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			packages, versions := servedByPackage(p)
 			for _, pkg := range packages {
-				s := scopeOf(p.API, pkg)
+				s := scopeOf(p, pkg)
 				all := s.registrations()
 				for _, v := range versions[pkg] {
 					checkGroupVersion(p, s, v, slices.DeleteFunc(slices.Clone(all), func(r registration) bool { return !slices.Contains(r.types, v.Type.Name) }))
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -94,17 +94,17 @@ func unregisteredKind() rules.Rule {
 		Details: "Each use of it in a Go client then fails with \"no kind is registered\", and without its list it cannot be listed, watched or cached. " +
 			"The rule is silent if it cannot see all that the package registers, or if another package in the repository registers the type.",
 		Bad: schemeExample("v1", "&Widget{}"), Good: schemeExample("v1", "&Widget{}, &WidgetList{}"),
-		Check: func(p *rules.Pass) {
+		Check: rules.OnAPI(func(p *rules.Pass) {
 			packages, versions := servedByPackage(p)
 			for _, pkg := range packages {
-				all := scopeOf(p.API, pkg).registrations()
+				all := scopeOf(p, pkg).registrations()
 				if !slices.ContainsFunc(all, func(r registration) bool { return !r.complete }) && slices.ContainsFunc(all, func(r registration) bool { return r.types != nil }) {
 					for _, v := range versions[pkg] {
 						checkRegistered(p, v, all)
 					}
 				}
 			}
-		},
+		}),
 	}
 }
 
@@ -140,13 +140,12 @@ func isObject(t *api.Type) bool {
 
 // isRegisteredElsewhere looks in generated files and in other packages.
 func isRegisteredElsewhere(p *rules.Pass, t *api.Type) bool {
-	workspace := p.Program.Workspace
-	hidden := scope{workspace, workspace.HiddenFiles(t.Pkg.Package)}
+	hidden := scope{p.Repository, p.Repository.HiddenFiles(t.Pkg.Package)}
 	if slices.ContainsFunc(hidden.registrations(), func(r registration) bool { return slices.Contains(r.types, t.Name) }) {
 		return true
 	}
 	made := regexp.MustCompile(`&\w+\.` + t.Name + `\{\}`)
-	return slices.ContainsFunc(workspace.FilesWith(p.Repository, "AddKnownType", "Builder.Register("), func(source load.Source) bool {
+	return slices.ContainsFunc(p.Repository.FilesWith("AddKnownType", "Builder.Register("), func(source load.Source) bool {
 		return bytes.Contains(source.Text, []byte(strconv.Quote(t.Pkg.PkgPath))) && made.Match(source.Text)
 	})
 }

@@ -59,9 +59,9 @@ func (r Release) Lacks(definition *CRD) []Lack {
 		}
 	}
 	eachNode(definition, func(version int, path schemapath.Path, _ *schemapath.Schema) {
-		for i, need := range r.RuleNeeds(SchemaOf(definition, version), path) {
+		for i, need := range r.RuleNeeds(schemapath.SchemaOf(definition, version), path) {
 			if need.Since > r {
-				lacks = append(lacks, Lack{need, fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", SchemaField(version, path), i)})
+				lacks = append(lacks, Lack{need, fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", schemapath.SchemaField(version, path), i)})
 			}
 		}
 	})

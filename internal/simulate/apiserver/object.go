@@ -59,7 +59,7 @@ func (a Admission) Accepted() bool {
 
 // NewValidator compiles the schema of a version that the server would accept.
 func NewValidator(definition *CRD, version int, release Release) (*Validator, error) {
-	schema := SchemaOf(definition, version)
+	schema := schemapath.SchemaOf(definition, version)
 	if schema == nil {
 		return nil, errors.New("it has no schema")
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 func TestOlderServersCheckNoRanges(t *testing.T) {
@@ -62,7 +64,7 @@ func TestOlderServersEstimateMore(t *testing.T) {
 		"embedded":       {"type: object, x-kubernetes-embedded-resource: true, properties: {f: {" + list(64) + "}}, " + rules(onName, 1), "", 37, RuleCostLimit},
 		"int-or-strings": {"type: array, maxItems: 64, items: {x-kubernetes-int-or-string: true, maxLength: 10, " + rules("self.matches('^[0-9]+%$')", 1) + "}", "", 34, RuleCostLimit},
 	} {
-		root := SchemaOf(crdWith(t, c.field, c.root), 0)
+		root := schemapath.SchemaOf(crdWith(t, c.field, c.root), 0)
 		for release := Release(32); release <= Newest(); release++ {
 			needs := release.CostNeeds(root)
 			isRight := needs == nil

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
 // crdWith returns a CRD whose schema has the field f, and more keywords at its root, both in flow YAML.
@@ -111,7 +113,7 @@ func TestAnErrorNamesItsOwnRule(t *testing.T) {
 	definition := crdWith(t, `type: object, properties: {a: {type: integer}}, x-kubernetes-validations: [
 {rule: "!has(self.a) || self.a != 0", message: too large for a pool}, {rule: "!has(self.a) || self.a != 1", message: too large},
 {rule: "!has(self.a) || self.a != 2"}, {rule: "!has(self.a) || self.a != 3", messageExpression: "'made up'"}, {rule: "self.a != 4", message: absent}]`, "")
-	rules := SchemaOf(definition, 0).Properties["f"].XValidations
+	rules := schemapath.SchemaOf(definition, 0).Properties["f"].XValidations
 	for want, value := range []Object{{"a": int64(0)}, {"a": int64(1)}, {"a": int64(2)}, {"a": int64(3)}, {}} {
 		errs := errorsFor(t, definition, value)
 		if len(errs) != 1 || !errs[0].FromRule || errs[0].Rule(rules, want == 3) != want {

@@ -153,20 +153,12 @@ func (r Refusal) inVersion(rest string, definition *CRD) Refusal {
 		r.Class = Scale
 	case strings.HasPrefix(rest, ".selectableFields"):
 		r.Class = Selectable
-	case strings.HasPrefix(rest, ".schema") && SchemaOf(definition, r.VersionIndex) != nil:
-		r.inSchema(strings.TrimPrefix(strings.TrimPrefix(rest, ".schema"), ".openAPIV3Schema"), SchemaOf(definition, r.VersionIndex))
+	case strings.HasPrefix(rest, ".schema") && schemapath.SchemaOf(definition, r.VersionIndex) != nil:
+		r.inSchema(strings.TrimPrefix(strings.TrimPrefix(rest, ".schema"), ".openAPIV3Schema"), schemapath.SchemaOf(definition, r.VersionIndex))
 	default:
 		r.Class = Versions
 	}
 	return r
-}
-
-// SchemaOf returns the schema of a CRD's version, or nil.
-func SchemaOf(definition *CRD, version int) *schemapath.Schema {
-	if validation := definition.Spec.Versions[version].Schema; validation != nil {
-		return validation.OpenAPIV3Schema
-	}
-	return nil
 }
 
 func indexIn(text string) (index int) {

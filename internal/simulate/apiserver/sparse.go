@@ -50,7 +50,7 @@ func (s *Sparse) For(objects ...Object) (*Validator, error) {
 	for i, object := range objects {
 		values[i] = object
 	}
-	v, err := newValidatorWithoutRules(s.definition, s.version, reachedBy(SchemaOf(s.definition, s.version), values), s.release)
+	v, err := newValidatorWithoutRules(s.definition, s.version, reachedBy(schemapath.SchemaOf(s.definition, s.version), values), s.release)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (s *Sparse) assemble(path schemapath.Path, node *structuralschema.Structura
 
 // compile compiles the rules of one node, and none below it.
 func (s *Sparse) compile(path schemapath.Path) (*cel.Validator, error) {
-	node := path.In(SchemaOf(s.definition, s.version))
+	node := path.In(schemapath.SchemaOf(s.definition, s.version))
 	var text strings.Builder
 	for _, rule := range node.XValidations {
 		text.WriteString(unescaped(rule.Rule + " " + rule.MessageExpression + " " + rule.FieldPath + " "))

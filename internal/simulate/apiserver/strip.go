@@ -30,7 +30,7 @@ func (stripped *strippedKeywords) strip(definition *CRD, r Refusal) {
 		return
 	}
 	*stripped = append(*stripped, r)
-	r.Path.Edit(SchemaOf(definition, r.VersionIndex), func(node *schemapath.Schema) {
+	r.Path.Edit(schemapath.SchemaOf(definition, r.VersionIndex), func(node *schemapath.Schema) {
 		switch {
 		case strings.HasPrefix(r.Keyword, "allOf"):
 			node.AllOf = nil

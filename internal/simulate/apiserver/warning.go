@@ -69,21 +69,16 @@ func finalizerWarnings(finalizers, old []string) []Warning {
 	return warnings
 }
 
-// SchemaField returns the path in a CRD of a node of one version's schema.
-func SchemaField(version int, path schemapath.Path) string {
-	return fmt.Sprintf("spec.versions[%d].schema.openAPIV3Schema%s", version, path.InCRD())
-}
-
 // Warnings returns what the server says of a CRD that it creates.
 func Warnings(definition *CRD, release Release) []Warning {
 	var warnings []Warning
 	eachNode(definition, func(version int, path schemapath.Path, node *schemapath.Schema) {
 		if node.Format != "" && !release.KnowsFormat(node.Type, node.Format) {
-			warnings = append(warnings, Warning{UnknownFormat, SchemaField(version, path) + ".format",
+			warnings = append(warnings, Warning{UnknownFormat, schemapath.SchemaField(version, path) + ".format",
 				fmt.Sprintf("unrecognized format %q", node.Format)})
 		}
 		if IsSetOfNonScalars(node) {
-			warnings = append(warnings, Warning{SetOfNonScalars, SchemaField(version, path) + ".x-kubernetes-list-type",
+			warnings = append(warnings, Warning{SetOfNonScalars, schemapath.SchemaField(version, path) + ".x-kubernetes-list-type",
 				fmt.Sprintf("a set of items of type %s works with neither server-side apply nor CEL", node.Items.Schema.Type)})
 		}
 	})
@@ -98,7 +93,7 @@ func IsSetOfNonScalars(node *schemapath.Schema) bool {
 
 func eachNode(definition *CRD, visit func(version int, path schemapath.Path, node *schemapath.Schema)) {
 	for version := range definition.Spec.Versions {
-		if root := SchemaOf(definition, version); root != nil {
+		if root := schemapath.SchemaOf(definition, version); root != nil {
 			schemapath.Walk(root, func(path schemapath.Path, node *schemapath.Schema) { visit(version, path, node) })
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
-	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
@@ -74,16 +74,16 @@ func (m mapping) at(key string) report.Position { return m.node.Locate("." + key
 
 // fileReader collects the tests of a file, and its faults.
 type fileReader struct {
-	tests  []*test
-	faults []report.Finding
+	tests    []*test
+	problems []objects.Problem
 	// skipped counts the tests that a fault keeps from running.
 	skipped int
 }
 
 func (r *fileReader) fail(at report.Position, message, hint string) {
-	f := testSyntax().At(at, message, hint)
+	f := newProblem(BadSyntax, at, message, hint)
 	f.Declaration = filepath.Base(at.File)
-	r.faults = append(r.faults, f)
+	r.problems = append(r.problems, f)
 }
 
 // read takes each document of a file for a suite of its own.
@@ -93,7 +93,7 @@ func (r *fileReader) read(file *yamldoc.File) {
 		d.Decode()
 		switch {
 		case d.Err != nil:
-			r.fail(d.Err.At, "the test file cannot be read: "+d.Err.Message, manifest.SyntaxHint(d))
+			r.fail(d.Err.At, "the test file cannot be read: "+d.Err.Message, objects.SyntaxHint(d))
 		case d.Ignored != nil:
 			r.fail(*d.Ignored, "this text comes after the end of the YAML document", "remove the ... line above it, or put --- there")
 		case d.Garbled != nil:
@@ -111,7 +111,7 @@ func (r *fileReader) read(file *yamldoc.File) {
 }
 
 func (r *fileReader) readSuite(d *yamldoc.Document) {
-	before := len(r.faults)
+	before := len(r.problems)
 	if content, _ := d.Value.(apiserver.Object); content["version"] != nil && content["version"] != formatVersion {
 		// The keys of another version are not to be judged by this one.
 		r.fail(d.Root().Locate("version").Position, fmt.Sprintf("this crdlint reads version %d of test files, not %s", formatVersion, show(content["version"])),
@@ -124,20 +124,20 @@ func (r *fileReader) readSuite(d *yamldoc.Document) {
 	}
 	base := r.object(suite, "base")
 	entries, _ := suite.values["tests"].([]any)
-	if len(r.faults) == before && len(entries) == 0 {
+	if len(r.problems) == before && len(entries) == 0 {
 		r.fail(suite.at("tests"), "tests must be a list of at least one test", "start each with a dash, as in - name: size has a ceiling")
 	}
-	if len(r.faults) > before {
+	if len(r.problems) > before {
 		r.skipped += len(entries)
 		return
 	}
 	for i, entry := range entries {
-		before = len(r.faults)
+		before = len(r.problems)
 		t := r.readTest(r.mapping(entry, d.Root().Locate(fmt.Sprintf("tests[%d]", i)).Node, "a test", testKeys()), base)
-		if len(r.faults) == before {
+		if len(r.problems) == before {
 			r.checkSteps(t)
 		}
-		if len(r.faults) > before {
+		if len(r.problems) > before {
 			r.skipped++
 			continue
 		}

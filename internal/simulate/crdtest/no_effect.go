@@ -6,19 +6,19 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/base/suggest"
-	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // This file finds the tests, and the parts of tests, that hold whatever the API does.
 
-func (t *trial) partsWithoutEffect() []report.Finding {
+func (t *trial) partsWithoutEffect() []objects.Problem {
 	if t.exists && len(t.patches) == 0 && len(t.stored) == 0 {
-		return []report.Finding{t.noEffect(existing, "existing is not validated, and the test has no later step and no stored, so it cannot fail",
+		return []objects.Problem{t.noEffect(existing, "existing is not validated, and the test has no later step and no stored, so it cannot fail",
 			"write create for existing to have the object validated, or add an update, an updateStatus or stored")}
 	}
-	var findings []report.Finding
+	var problems []objects.Problem
 	for _, part := range []struct {
 		key   string
 		value apiserver.Object
@@ -29,13 +29,13 @@ func (t *trial) partsWithoutEffect() []report.Finding {
 		search := nullSearch{entersLists: part.key == stored}
 		search.object("", t.target.Root(), part.value, []any{t.base, t.first, t.patches[update], t.patches[updateStatus]})
 		for _, null := range search.found {
-			findings = append(findings, t.unknownNull(part.key, null))
+			problems = append(problems, t.unknownNull(part.key, null))
 		}
 	}
-	return findings
+	return problems
 }
 
-func (t *trial) unknownNull(key string, null unknownNull) report.Finding {
+func (t *trial) unknownNull(key string, null unknownNull) objects.Problem {
 	consequence, wayOut := "so this null removes nothing", "remove it, or correct its name or its indentation"
 	if key == stored {
 		consequence, wayOut = "so it is always absent, and this null checks nothing", "correct its name; to test that it is pruned, send it with strict: false"
@@ -46,8 +46,8 @@ func (t *trial) unknownNull(key string, null unknownNull) report.Finding {
 	return f
 }
 
-func (t *trial) noEffect(path, what, hint string) report.Finding {
-	f := testNoEffect().At(t.at(path), fmt.Sprintf("in the test %q, %s", t.name, what), hint)
+func (t *trial) noEffect(path, what, hint string) objects.Problem {
+	f := newProblem(NoEffect, t.at(path), fmt.Sprintf("in the test %q, %s", t.name, what), hint)
 	f.Declaration = t.name
 	return f
 }

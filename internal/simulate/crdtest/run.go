@@ -8,10 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
-	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
 // mostShown bounds the errors or differences that one finding lists.
@@ -20,9 +21,9 @@ const mostShown = 8
 // trial is a test with its schema, and what came of it.
 type trial struct {
 	*test
-	target manifest.Target
+	target validate.Target
 	// failure is nil if the test holds.
-	failure *report.Finding
+	failure *objects.Problem
 	// refused is the write at which the test stopped, if any was refused.
 	refused apiserver.Admission
 }
@@ -100,8 +101,8 @@ func (t *trial) write(ctx context.Context, server *apiserver.Validator, step str
 	return server.UpdateStatus(ctx, object, mergePatch(object, t.patches[step]))
 }
 
-func (t *test) failureAt(at report.Position, what, hint string) *report.Finding {
-	f := testFailed().At(at, fmt.Sprintf("the test %q fails: %s", t.name, what), hint)
+func (t *test) failureAt(at report.Position, what, hint string) *objects.Problem {
+	f := newProblem(Failed, at, fmt.Sprintf("the test %q fails: %s", t.name, what), hint)
 	f.Declaration = t.name
 	return &f
 }

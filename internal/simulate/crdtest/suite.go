@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
-	"github.com/crdlint/crdlint/internal/manifest"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
 // Suite is the tests of some files.
@@ -26,18 +25,18 @@ type Suite struct {
 
 // Read finds and reads the test files under some paths. A file that is named is one whatever its name.
 func Read(paths report.Paths, names []string, stdin io.Reader) (*Suite, error) {
-	sources, err := manifest.Expand(paths.Dir, names, isTestFile)
+	sources, err := objects.Expand(paths.Dir, names, isTestFile)
 	if err != nil {
 		return nil, err
 	}
 	s := &Suite{files: map[string]*yamldoc.File{}, whole: map[string]bool{}}
 	var links []string
 	for _, source := range sources {
-		if source.DeadEnd {
+		if source.IsUnfollowedLink {
 			links = append(links, paths.Display(source.Name))
 			continue
 		}
-		before := len(s.faults)
+		before := len(s.problems)
 		switch file, err := source.Read(stdin); {
 		case errors.Is(err, yamldoc.ErrTooLarge):
 			s.fail(report.Position{File: source.Name, Line: 1, Column: 1}, err.Error(), "split it into several")
@@ -47,7 +46,7 @@ func Read(paths report.Paths, names []string, stdin io.Reader) (*Suite, error) {
 			s.files[source.Name] = file
 			s.read(file)
 		}
-		s.whole[source.Name] = len(s.faults) == before
+		s.whole[source.Name] = len(s.problems) == before
 	}
 	if links != nil {
 		s.notes = []string{"did not follow these links to a folder or to nothing: " + report.Brief(links, "other link")}
@@ -60,55 +59,65 @@ func (s *Suite) Empty() bool { return len(s.whole) == 0 }
 
 // Unread returns an error if a malformed file or test has kept anything from running.
 func (s *Suite) Unread() error {
-	if len(s.faults) == 0 {
+	if len(s.problems) == 0 {
 		return nil
 	}
 	return errors.New("some tests did not run, because they are malformed; that error is suppressed, but it has to be repaired")
 }
 
-// Run runs the tests. With coverage, it also reports the CEL rules that refused nothing.
-func (s *Suite) Run(ctx context.Context, schemas *manifest.Schemas, coverage bool) (*report.Report, error) {
-	r := &report.Report{
-		Findings: slices.Clone(s.faults), Checked: []string{testFailed().Name, testSyntax().Name, testNoEffect().Name}, Notes: s.notes,
-		Summary: report.Summary{Skipped: s.skipped}, ByFile: true, OfTests: true, Covers: s.covers, Source: s.source,
-	}
+// The types of problems that a suite finds.
+const (
+	Failed       objects.ProblemType = "test-failed"
+	BadSyntax    objects.ProblemType = "test-syntax"
+	NoEffect     objects.ProblemType = "test-no-effect"
+	UntestedRule objects.ProblemType = "untested-rule"
+)
+
+func newProblem(problemType objects.ProblemType, at report.Position, message, hint string) objects.Problem {
+	return objects.Problem{Type: problemType, Position: at, Message: message, Hint: hint}
+}
+
+// Run runs the tests. With coverage, it also finds the CEL rules that rejected no object.
+func (s *Suite) Run(ctx context.Context, schemas *validate.Schemas, coverage bool) (validate.Result, error) {
+	problems, count := slices.Clone(s.problems), 0
 	var trials []*trial
 	for _, t := range s.tests {
 		switch target, mismatch := schemas.Find(t.object().GroupVersionKind()); {
 		case target != nil:
+			count++
 			trials = append(trials, &trial{test: t, target: *target})
 		case mismatch != nil:
-			r.Summary.Tests++
-			r.Findings = append(r.Findings, *t.failureAt(t.at(""), mismatch.Message, mismatch.Hint))
+			count++
+			problems = append(problems, *t.failureAt(t.at(""), mismatch.Message, mismatch.Hint))
 		}
 	}
 	if err := task.Each(ctx, trials, func(_ int, t *trial) error { return t.run(ctx) }); err != nil {
-		return nil, err
+		return validate.Result{}, err
 	}
-	r.Summary.Tests += len(trials)
 	for _, t := range trials {
-		r.Findings = append(r.Findings, t.partsWithoutEffect()...)
+		problems = append(problems, t.partsWithoutEffect()...)
 		if t.failure != nil {
-			r.Findings = append(r.Findings, *t.failure)
+			problems = append(problems, *t.failure)
 		}
 	}
-	schemas.AddTo(r)
-	if !coverage {
-		return r, nil
+
+	r := schemas.Result()
+	r.Problems, r.Notes = append(problems, r.Problems...), slices.Concat(s.notes, r.Notes)
+	r.Summary.Tests, r.Summary.Skipped = count, r.Summary.Skipped+s.skipped
+	for name, isWhole := range s.whole {
+		r.Coverage[report.Subject{File: name}] = isWhole
 	}
-	return r, reportCoverage(r, schemas, trials)
+	if coverage {
+		err := addUntestedRules(&r, schemas, trials)
+		return r, err
+	}
+	return r, nil
 }
 
-func (s *Suite) source(name string) []byte {
+// Source returns the text of a test file, or nil.
+func (s *Suite) Source(name string) []byte {
 	if file := s.files[name]; file != nil {
 		return file.Shown()
 	}
-	content, _ := os.ReadFile(name) // the Go file of a rule; without it, a finding merely lacks its snippet
-	return content
-}
-
-// covers reports whether a baseline's finding is in a file that ran whole, or that is gone.
-func (s *Suite) covers(subject report.Subject) bool {
-	_, err := os.Lstat(subject.File)
-	return s.whole[subject.File] || subject.File != "" && errors.Is(err, fs.ErrNotExist)
+	return nil
 }

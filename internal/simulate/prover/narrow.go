@@ -12,11 +12,11 @@ import (
 // This file keeps the cost of a trial from growing with the size of a huge struct, which may have a finding on each
 // of its fields.
 
-// The most required values, and the most fields of one struct, that the objects of a trial have to carry.
-const (
-	mostRequired = 64
-	widestStruct = 256
-)
+// MaxRequired is the most required values that an example object has to carry.
+const MaxRequired = 64
+
+// widestStruct is the most fields of one struct that an example object has to carry.
+const widestStruct = 256
 
 type nodeKey struct {
 	version *api.Version
@@ -24,11 +24,11 @@ type nodeKey struct {
 }
 
 // isCrowded reports whether the least object around a node would be a large one.
-func (l *Lab) isCrowded(n *api.Node) bool {
+func (l *Prover) isCrowded(n *api.Node) bool {
 	required := 0
 	for n = n.Parent; n != nil; n = n.Parent {
 		required += l.required.Value(nodeKey{n.Version, n.Path().InCRD()}, func() int { return requiredValues(n.Schema) })
-		if required > mostRequired || len(n.Schema.Properties) > widestStruct {
+		if required > MaxRequired || len(n.Schema.Properties) > widestStruct {
 			return true
 		}
 	}
@@ -56,7 +56,7 @@ func narrowed(schema *schemapath.Schema, path schemapath.Path, mentioned string)
 	mentioned += strings.Join(schema.XListMapKeys, " ")
 	kept, child := *schema, narrowed(path[0].In(schema), path[1:], mentioned)
 	if path[0].Edge != schemapath.Property {
-		return withChild(schema, path[0], child)
+		return schemapath.WithChild(schema, path[0], child)
 	}
 	kept.Properties, kept.Required = map[string]schemapath.Schema{}, nil
 	if areCounted := schema.MinProperties != nil || schema.MaxProperties != nil; areCounted || mentioned != "" {

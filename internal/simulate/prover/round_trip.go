@@ -42,7 +42,7 @@ func (t Trip) Shows(fates ...Fate) *report.Example {
 }
 
 // RoundTrip has a user store a value, and a Go client read the object and write it back.
-func (s *Site) RoundTrip(value any, beside ...solver.Setting) Trip {
+func (s *Field) RoundTrip(value any, beside ...solver.Setting) Trip {
 	sent, stored, ok := s.Keep(value, beside...)
 	if !ok {
 		return Trip{}
@@ -52,7 +52,7 @@ func (s *Site) RoundTrip(value any, beside ...solver.Setting) Trip {
 		return Trip{}
 	}
 	if inGo.failure != nil {
-		story := s.Story().User("a user stores", sent)
+		story := s.NewExample().User("a user stores", sent)
 		if !solver.Equal(before, solver.Get(sent, s.Path)) {
 			story.Stored(stored)
 		}
@@ -68,27 +68,27 @@ func (s *Site) RoundTrip(value any, beside ...solver.Setting) Trip {
 	back, answer := s.writeBack(stored, inGo.object)
 	if answer.Errors != nil {
 		trip.Fate, trip.Refusal = Refused, answer.Errors[0]
-		trip.Example = s.around(trip.Refusal).Story().User("a user stores", sent).Go("Go sends back", back).Refused(trip.Refusal).Example()
+		trip.Example = s.around(trip.Refusal).NewExample().User("a user stores", sent).Go("Go sends back", back).Refused(trip.Refusal).Example()
 		return trip
 	}
 	if trip.After = solver.Get(answer.Object, s.Path); !solver.Equal(trip.After, before) {
-		trip.Fate, trip.Example = Changed, s.Story().User("a user stores", sent).Go("Go sends back", back).Stored(answer.Object).Example()
+		trip.Fate, trip.Example = Changed, s.NewExample().User("a user stores", sent).Go("Go sends back", back).Stored(answer.Object).Example()
 	}
 	return trip
 }
 
 // Loses shows that an ordinary value does not survive the round trip.
-func (s *Site) Loses() *report.Example {
+func (s *Field) Loses() *report.Example {
 	return s.firstTrip(func(t Trip) bool { return t.Example != nil })
 }
 
 // Drops shows that Go leaves an ordinary value out of what it writes back.
-func (s *Site) Drops() *report.Example {
+func (s *Field) Drops() *report.Example {
 	return s.firstTrip(func(t Trip) bool { return t.Example != nil && t.Sent == solver.Absent })
 }
 
 // firstTrip tries the samples other than zero, which omitempty may drop with no harm.
-func (s *Site) firstTrip(shows func(Trip) bool) *report.Example {
+func (s *Field) firstTrip(shows func(Trip) bool) *report.Example {
 	for _, value := range s.Samples() {
 		if schemapath.IsScalar(s.Node.Schema) && solver.Equal(value, solver.Zero(s.Node.Schema)) {
 			continue
@@ -102,7 +102,7 @@ func (s *Site) firstTrip(shows func(Trip) bool) *report.Example {
 
 // writeBack updates an object with what Go writes. If that is refused, another field may be at fault, so the answer
 // is then that to the site's change alone.
-func (s *Site) writeBack(stored, fromGo apiserver.Object) (apiserver.Object, solver.Answer) {
+func (s *Field) writeBack(stored, fromGo apiserver.Object) (apiserver.Object, solver.Answer) {
 	if answer := s.Update(stored, fromGo, s.Path); answer.Errors == nil {
 		return fromGo, answer
 	}
@@ -115,7 +115,7 @@ func (s *Site) writeBack(stored, fromGo apiserver.Object) (apiserver.Object, sol
 }
 
 // around shows the site's siblings too, if an error is that of a rule above it.
-func (s *Site) around(e solver.Error) *Site {
+func (s *Field) around(e solver.Error) *Field {
 	if s.concerns(e) || len(s.shown) < len(s.Path) {
 		return s
 	}
@@ -129,8 +129,8 @@ type goResult struct {
 	unknown bool
 }
 
-func (s *Site) throughGo(object apiserver.Object) (result goResult) {
-	trip := s.lab.Go.RoundTripWithin(s.within, s.Node.Version.Type.Object(), object)
+func (s *Field) throughGo(object apiserver.Object) (result goResult) {
+	trip := s.prover.Go.RoundTripWithin(s.within, s.Node.Version.Type.Object(), object)
 	touches := func(path schemapath.Path) bool { return path.Contains(s.Path) || s.Path.Contains(path) }
 	result.object, _ = trip.Written.(apiserver.Object)
 	result.unknown = slices.ContainsFunc(trip.Unknown, touches)

@@ -7,19 +7,19 @@ import (
 )
 
 // LostThrough shows that a value does not survive another version of its kind, when nothing converts it.
-func (s *Site) LostThrough(other *api.Version) *report.Example {
+func (s *Field) LostThrough(other *api.Version) *report.Example {
 	if s != nil {
-		s = s.lab.site(s.Node, s.lab.maker(s.Node.Version)) // the other version needs a whole object
+		s = s.prover.site(s.Node, s.prover.maker(s.Node.Version)) // the other version needs a whole object
 	}
 	for _, value := range s.Samples() {
 		sent, stored, ok := s.Keep(value)
 		if !ok {
 			continue
 		}
-		own, maker := s.Node.Version.Name, s.lab.maker(other)
+		own, maker := s.Node.Version.Name, s.prover.maker(other)
 		seen := maker.Read(stored)
-		story := s.Story().User("a user stores in "+own, sent)
-		for _, failure := range s.lab.Go.RoundTrip(other.Type.Object(), seen).Failures {
+		story := s.NewExample().User("a user stores in "+own, sent)
+		for _, failure := range s.prover.Go.RoundTrip(other.Type.Object(), seen).Failures {
 			if other.Served() && s.Path.Contains(failure.Path) {
 				return story.Read("a client of "+other.Name+" gets", seen).Unreadable(failure.Cause).Example()
 			}

@@ -32,26 +32,26 @@ type Maker struct {
 	bases   task.Memo[string, base]
 }
 
-// Workshop is the work on CEL that makers share, from one check of an API to the next too. It is safe for concurrent use.
-type Workshop struct {
+// CELCache is the work on CEL that makers share, from one check of an API to the next too. It is safe for concurrent use.
+type CELCache struct {
 	Reader   *celexpr.Reader
 	compiled apiserver.CompiledRules
 }
 
-// NewWorkshop returns an empty one.
-func NewWorkshop() *Workshop { return &Workshop{Reader: celexpr.NewReader()} }
+// NewCELCache returns an empty one.
+func NewCELCache() *CELCache { return &CELCache{Reader: celexpr.NewReader()} }
 
 // NextRound forgets the rules that were not used since it was last called.
-func (w *Workshop) NextRound() {
+func (w *CELCache) NextRound() {
 	w.Reader.NextRound()
 	w.compiled.NextRound()
 }
 
 // NewMaker takes a function that may suggest values for a node, where the schema does not say enough.
-func NewMaker(definition *apiserver.CRD, version int, release apiserver.Release, shared *Workshop, suggest func(schemapath.Path) []any) *Maker {
+func NewMaker(definition *apiserver.CRD, version int, release apiserver.Release, shared *CELCache, suggest func(schemapath.Path) []any) *Maker {
 	served := definition.Spec.Versions[version]
 	return &Maker{
-		Schema: apiserver.SchemaOf(definition, version), apiVersion: definition.Spec.Group + "/" + served.Name, kind: definition.Spec.Names.Kind,
+		Schema: schemapath.SchemaOf(definition, version), apiVersion: definition.Spec.Group + "/" + served.Name, kind: definition.Spec.Names.Kind,
 		hasStatus: served.Subresources != nil && served.Subresources.Status != nil,
 		release:   release, server: apiserver.NewSparse(definition, version, release, &shared.compiled), reader: shared.Reader, suggest: suggest,
 	}

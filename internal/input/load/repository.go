@@ -1,0 +1,156 @@
+package load
+
+import (
+	"bytes"
+	"fmt"
+	"go/ast"
+	"go/build"
+	"go/parser"
+	"go/token"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/markers"
+)
+
+// Repository gives rules the Go files of a project that the type check has left out: other packages, and files that a
+// build tag hides. It reads a file only when it is asked for, and takes it from the overlay if that has it. It is safe
+// for concurrent use.
+type Repository struct {
+	workspace *Workspace
+	top       string
+	overlay   Overlay
+}
+
+// Repository returns the files below top, and those in the modules of the named packages.
+func (w *Workspace) Repository(top string, overlay Overlay) *Repository {
+	return &Repository{workspace: w, top: top, overlay: overlay}
+}
+
+// Folders returns every folder of the project, except those that the pattern ./... skips.
+func (r *Repository) Folders() []string { return packageFolders(r.roots()) }
+
+func (r *Repository) roots() []string { return append([]string{r.top}, r.moduleFolders()...) }
+
+func (r *Repository) moduleFolders() (folders []string) {
+	for _, root := range r.workspace.roots {
+		if root.Module != nil && root.Module.Dir != "" && !slices.Contains(folders, root.Module.Dir) {
+			folders = append(folders, root.Module.Dir)
+		}
+	}
+	return folders
+}
+
+// Unnamed returns the packages that the user's patterns do not match, and that mention a word.
+func (r *Repository) Unnamed(word string) []Surveyed { return r.unnamedBelow(r.roots(), word) }
+
+// UnnamedMarkers returns the marker lines of the packages that mention a word, and that are in the modules of the named
+// packages without being named themselves. The positions of the markers mean nothing.
+func (r *Repository) UnnamedMarkers(word string) (lines markers.List) {
+	for _, pkg := range r.unnamedBelow(r.moduleFolders(), word) {
+		for _, file := range pkg.Files {
+			read, _ := r.workspace.registry.Read(file) // a file that cannot be read declares nothing
+			lines = append(lines, read...)
+		}
+	}
+	return lines
+}
+
+func (r *Repository) unnamedBelow(roots []string, word string) []Surveyed {
+	named := map[string]bool{}
+	for _, root := range r.workspace.roots {
+		named[realPath(root.Dir)] = true
+	}
+	unnamed := lists.Filter(packageFolders(roots), func(dir string) bool { return !named[realPath(dir)] })
+	return survey(word, unnamed, r.overlay)
+}
+
+// Source is a Go file that has not been parsed.
+type Source struct {
+	Name string
+	Text []byte
+}
+
+// IsInOrImports reports whether the file is in a package, or imports it.
+func (s Source) IsInOrImports(pkg *Package) bool {
+	return realPath(filepath.Dir(s.Name)) == realPath(pkg.Dir) || s.containsAny(strconv.Quote(pkg.PkgPath))
+}
+
+func (s Source) containsAny(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(s.Text, []byte(word)) })
+}
+
+// FilesWith returns the Go files that contain one of some words. The workspace caches the search of the disk, so that an
+// editor does not repeat it after each edit.
+func (r *Repository) FilesWith(words ...string) []Source {
+	matches := func(source Source) bool { return source.containsAny(words...) }
+	onDisk := r.workspace.searches.Value(fmt.Sprintf("%q %q", r.top, words), func() (found []Source) {
+		for _, dir := range r.Folders() {
+			found = append(found, lists.Filter(sourcesIn(dir, nil), matches)...)
+		}
+		return found
+	})
+	found := lists.Filter(onDisk, func(source Source) bool { return r.overlay[source.Name] == nil })
+	for _, name := range slices.Sorted(maps.Keys(r.overlay)) {
+		if source := (Source{Name: name, Text: r.overlay[name]}); isSourceName(filepath.Base(name)) && matches(source) {
+			found = append(found, source)
+		}
+	}
+	return found
+}
+
+// HiddenFiles parses the files of a package that the compiler sees, and controller-gen's build tag hides. Their
+// positions mean nothing.
+func (r *Repository) HiddenFiles(pkg *Package) (files []*ast.File) {
+	context := build.Default
+	context.BuildTags = r.workspace.config.Tags
+	for _, name := range goFilesIn(pkg.Dir) {
+		if slices.Contains(r.workspace.byPath[pkg.PkgPath].GoFiles, name) {
+			continue
+		}
+		if built, _ := context.MatchFile(filepath.Split(name)); !built { // a file that cannot be read is not built
+			continue
+		}
+		if file := r.parseAlone(name); file != nil {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// ImportedFiles parses the package that a file knows by a name, which the partial type check may have left out. Their
+// positions mean nothing.
+func (r *Repository) ImportedFiles(file *ast.File, name string) (files []*ast.File) {
+	for _, spec := range file.Imports {
+		path, _ := strconv.Unquote(spec.Path.Value) // the parser has accepted it
+		listed := r.workspace.byPath[path]
+		if listed == nil || spec.Name == nil && listed.Name != name || spec.Name != nil && spec.Name.Name != name {
+			continue
+		}
+		for _, source := range listed.GoFiles {
+			if parsed := r.parseAlone(source); parsed != nil {
+				files = append(files, parsed)
+			}
+		}
+	}
+	return files
+}
+
+// parseAlone returns the syntax of a file, or nil if that cannot be had.
+func (r *Repository) parseAlone(name string) *ast.File {
+	source, err := r.overlay.read(name)
+	if err != nil {
+		return nil
+	}
+	file, _ := r.workspace.lastAlone.Get(name, func(last *parsedFile) bool { return bytes.Equal(last.source, source) }, func() (*parsedFile, error) {
+		syntax, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ParseComments|parser.SkipObjectResolution)
+		if err != nil {
+			syntax = nil
+		}
+		return &parsedFile{source: source, syntax: syntax}, nil
+	})
+	return file.syntax
+}

@@ -1,0 +1,160 @@
+package objects
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// The group and the kind of a CRD itself.
+const (
+	CRDGroup = "apiextensions.k8s.io"
+	CRDKind  = "CustomResourceDefinition"
+)
+
+// Definition is a CRD in a file, in its v1 form.
+type Definition struct {
+	// CRD is nil if the document is too malformed to be one.
+	CRD *apiextensionsv1.CustomResourceDefinition
+	// Problems says what was wrong with its decoding. If CRD is nil, the last one is the reason.
+	Problems []Problem
+
+	From *Object
+}
+
+// IsCRD reports whether the object is a CustomResourceDefinition of any API version.
+func (o *Object) IsCRD() bool {
+	return o.GetKind() == CRDKind && o.GroupVersionKind().Group == CRDGroup
+}
+
+// IsV1beta1 reports whether the apiVersion of the object ends in v1beta1.
+func (o *Object) IsV1beta1() bool { return o.GroupVersionKind().Version == "v1beta1" }
+
+// IsPatch reports whether a CRD met in a folder is only a kustomize patch, such as those that kubebuilder leaves
+// commented out of its kustomization.
+func (o *Object) IsPatch() bool {
+	spec, _ := o.Object["spec"].(map[string]any)
+	return !o.File.Named && spec["group"] == nil && spec["names"] == nil
+}
+
+// Definitions returns the CRDs in the set.
+func (s *Set) Definitions() []*Definition {
+	var all []*Definition
+	for _, o := range s.Objects {
+		if o.IsCRD() && !o.IsPatch() {
+			all = append(all, o.definition())
+		}
+	}
+	return all
+}
+
+func (o *Object) definition() *Definition {
+	d := &Definition{From: o, Problems: o.Duplicates()}
+	var err error
+	switch o.GroupVersionKind().Version {
+	case "v1":
+		d.CRD = &apiextensionsv1.CustomResourceDefinition{}
+		err = decodeInto(d, d.CRD)
+	case "v1beta1":
+		old := &v1beta1.CustomResourceDefinition{}
+		if err = decodeInto(d, old); err == nil {
+			d.CRD, err = convert(old)
+		}
+	default:
+		d.Problems = append(d.Problems, o.Problem(UnknownKind, o.Locate("apiVersion").Position, "apiVersion",
+			"no cluster serves CRDs as "+o.GetAPIVersion(), "use "+CRDGroup+"/v1"))
+	}
+	if err != nil {
+		path, message := "", err.Error()
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			path, message = wrong.Field, fmt.Sprintf("%s: a %s is not allowed here", wrong.Field, wrong.Value)
+		}
+		d.CRD = nil
+		d.Problems = append(d.Problems, o.Problem(InvalidCRD, o.Locate(path).Position, path, message, "correct the type of the value; a string that looks like a number or boolean needs quotes"))
+	}
+	return d
+}
+
+func decodeInto[T any](d *Definition, into *T) error {
+	encoded, err := json.Marshal(d.From.Object)
+	if err != nil {
+		return err
+	}
+	unknown, err := strictjson.UnmarshalStrict(encoded, into, strictjson.DisallowUnknownFields)
+	for _, err := range unknown {
+		if field, ok := errors.AsType[strictjson.FieldError](err); ok {
+			path := field.FieldPath()
+			d.Problems = append(d.Problems, d.From.Problem(UnknownField, d.From.Locate(path).Position, path, err.Error(),
+				suggest.Or(path[strings.LastIndexByte(path, '.')+1:], siblings(reflect.TypeFor[T](), path), "remove it, or check its indentation")))
+		}
+	}
+	return err
+}
+
+// siblings returns the JSON names that a Go type has beside the last field of a path.
+func siblings(t reflect.Type, path string) (names []string) {
+	step, rest, deeper := strings.Cut(path, ".")
+	step, _, _ = strings.Cut(step, "[")
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	if t.Kind() == reflect.Map && deeper {
+		return siblings(t.Elem(), rest)
+	} else if t.Kind() != reflect.Struct {
+		return nil
+	}
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if deeper && name == step {
+			return siblings(field.Type, rest)
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+var perVersion = regexp.MustCompile(`^spec\.versions\[\d+\]\.(?:(schema)|(\w+))`)
+
+// Locate finds a field of the v1 CRD in the document, which as v1beta1 may have it once for all versions.
+func (d *Definition) Locate(path string) yamldoc.Spot {
+	spot := d.From.Locate(path)
+	if match := perVersion.FindStringSubmatch(path); match != nil && d.From.IsV1beta1() && len(spot.Steps) <= 3 {
+		shared := "spec.validation"
+		if match[1] == "" {
+			shared = "spec." + match[2]
+		}
+		if other := d.From.Locate(shared + path[len(match[0]):]); len(other.Steps) > 1 {
+			return other
+		}
+	}
+	return spot
+}
+
+// PlaceInSchema returns the line of a node in a version's schema, or of the nearest one above it that is written.
+func (d *Definition) PlaceInSchema(version int, path schemapath.Path) report.Position {
+	return d.Locate(schemapath.SchemaField(version, path)).Position
+}
+
+// GroupKind returns what the CRD defines, even if it is malformed.
+func (d *Definition) GroupKind() schema.GroupKind {
+	group, _, _ := unstructured.NestedString(d.From.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(d.From.Object, "spec", "names", "kind")
+	return schema.GroupKind{Group: group, Kind: kind}
+}
+
+// File returns the name of the file that holds the CRD.
+func (d *Definition) File() string { return d.From.File.Name }

@@ -1,0 +1,109 @@
+package objects
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/filetree"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+)
+
+// Stdin is the path that stands for standard input, and StdinName what problems call it.
+const (
+	Stdin     = "-"
+	StdinName = "<stdin>"
+)
+
+// Source is a file to read.
+type Source struct {
+	Name string
+	// Named means that the user named the file itself, rather than its folder.
+	Named bool
+	// IsUnfollowedLink means that it is a symlink in a folder, and leads to another folder or to nothing.
+	IsUnfollowedLink bool
+
+	// content, if it is set, is read in place of the file.
+	content []byte
+	// kustomization is the file that the content was built from, or "".
+	kustomization string
+	// failedToBuild means that it is a kustomization that was named, and cannot be built.
+	failedToBuild bool
+}
+
+func isManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// Expand returns the files that paths name, each once. Folders give those that are wanted, at any depth.
+func Expand(dir string, paths []string, wanted func(name string) bool) ([]Source, error) {
+	var sources []Source
+	index := map[string]int{}
+	add := func(s Source) {
+		if i, seen := index[s.Name]; seen {
+			sources[i].Named = sources[i].Named || s.Named
+			return
+		}
+		index[s.Name], sources = len(sources), append(sources, s)
+	}
+	for _, path := range paths {
+		if path == Stdin {
+			add(Source{Name: StdinName, Named: true})
+			continue
+		}
+		absolute := safefile.Resolve(dir, path)
+		info, err := os.Stat(absolute)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, fmt.Errorf("%s does not exist; name YAML files, folders of them, or - for standard input", path)
+		case err != nil:
+			return nil, err
+		case !info.IsDir():
+			add(Source{Name: absolute, Named: true})
+		default:
+			if err := walk(absolute, wanted, add); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sources, nil
+}
+
+// Read reads the file, or standard input.
+func (s Source) Read(stdin io.Reader) (*yamldoc.File, error) {
+	if s.Name == StdinName {
+		return yamldoc.Read(s.Name, stdin)
+	} else if s.content != nil {
+		file, err := yamldoc.Read(s.Name, bytes.NewReader(s.content))
+		if err == nil {
+			file.BuiltFrom = s.kustomization
+		}
+		return file, err
+	}
+	return yamldoc.ReadFile(s.Name)
+}
+
+func walk(root string, wanted func(name string) bool, found func(Source)) error {
+	isHiddenOrVendored := func(folder filetree.Entry) bool {
+		name := folder.Name()
+		return name[0] == '.' || name == "vendor" || name == "node_modules"
+	}
+	for entry, err := range filetree.Walk(root, isHiddenOrVendored) {
+		switch {
+		case err != nil:
+			return err
+		case entry.Type == filetree.File && wanted(entry.Path):
+			found(Source{Name: entry.Path})
+		case entry.Type == filetree.Folder && entry.IsLink, entry.Type == filetree.BrokenLink && wanted(entry.Path):
+			found(Source{Name: entry.Path, IsUnfollowedLink: true})
+		}
+	}
+	return nil
+}

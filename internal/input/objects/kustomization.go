@@ -1,0 +1,140 @@
+package objects
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/kustomize"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Kustomizations says what Load does with a path that is a kustomization.
+type Kustomizations int
+
+// The choices.
+const (
+	// BuildAndReadRest builds it, and also reads the files in its folder that the build does not use. If it only lists
+	// files, or cannot be built, its files are read as they are, so that findings keep their lines.
+	BuildAndReadRest Kustomizations = iota
+	// BuildOnly reads nothing but the result of the build. If that fails, Load returns a BuildError.
+	BuildOnly
+	// NeverBuild reads its files as they are.
+	NeverBuild
+)
+
+// BuildError means that a kustomization cannot be built.
+type BuildError struct {
+	Cause *kustomize.Error
+
+	dir   string
+	paths report.Paths
+}
+
+func (e *BuildError) Error() string {
+	return fmt.Sprintf("cannot build the kustomization in %s: %s\ncorrect that, or if it needs the network or a plugin, "+
+		"run kubectl kustomize yourself and pipe it to crdlint --shipped -; for breaking, save both sides and name them with --crds and --against-crds",
+		e.paths.Display(e.dir), e.Cause.Describe(e.paths))
+}
+
+// build is a kustomization file, and the files that went into its result, with their symlinks resolved.
+type build struct {
+	file   string
+	inputs map[string]bool
+}
+
+// findSources returns the files to read, with the result of each named kustomization in place of its files.
+func (l *loader) findSources(ctx context.Context, names []string) ([]Source, error) {
+	var plain, kustomizations []string
+	for _, name := range names {
+		file := l.kustomizationAt(name)
+		if file != "" {
+			kustomizations = append(kustomizations, file)
+		}
+		if file == "" || l.Kustomizations != BuildOnly {
+			plain = append(plain, name)
+		}
+	}
+	sources, err := Expand(l.set.Paths.Dir, plain, func(name string) bool {
+		return isManifest(name) || kustomize.IsFileName(name) || l.Markdown == AllMarkdown && yamldoc.IsMarkdown(name)
+	})
+	for _, file := range kustomizations {
+		if err == nil {
+			sources, err = l.withBuild(ctx, sources, file)
+		}
+	}
+	return sources, err
+}
+
+// kustomizationAt returns the kustomization file that has to be built for a path, or "".
+func (l *loader) kustomizationAt(name string) string {
+	if name == Stdin || l.Kustomizations == NeverBuild {
+		return ""
+	}
+	dir := safefile.Resolve(l.set.Paths.Dir, name)
+	if l.Kustomizations == BuildOnly && isKustomization(dir) {
+		dir = filepath.Dir(dir)
+	}
+	file := kustomize.File(dir)
+	if file != "" && l.Kustomizations == BuildAndReadRest && kustomize.OnlyLists(file, isManifest) {
+		return ""
+	}
+	return file
+}
+
+// withBuild replaces the sources that a kustomization reads by its result.
+func (l *loader) withBuild(ctx context.Context, sources []Source, file string) ([]Source, error) {
+	paths, dir := l.set.Paths, filepath.Dir(file)
+	built, err := kustomize.Build(ctx, dir, l.Overlay)
+	failure, isInKustomization := errors.AsType[*kustomize.Error](err)
+	switch {
+	case isInKustomization && l.Kustomizations == BuildOnly:
+		return nil, &BuildError{Cause: failure, dir: dir, paths: paths}
+	case isInKustomization:
+		l.set.Skipped.Add(SkippedBuild, paths.Display(file)+" ("+failure.Describe(paths)+")")
+		if failure.OverLimit {
+			l.set.addUnreadable(failure.At, failure.Problem, "give kustomize a regular file of under 64 MiB, with few aliases")
+		}
+		if i := slices.IndexFunc(sources, func(s Source) bool { return s.Name == file }); i >= 0 {
+			sources[i].failedToBuild = true
+		}
+		return sources, nil
+	case err != nil:
+		return nil, err
+	}
+	l.set.built = &build{file: file, inputs: built.Read}
+	rest := lists.Filter(sources, func(s Source) bool { return s.Named || !built.Read[safefile.RealPath(s.Name)] })
+	// The lines of the result are in no file, so findings call it <kustomize DIR>.
+	return append(rest, Source{Name: "<kustomize " + paths.Display(dir) + ">", Named: true, content: built.YAML, kustomization: file}), nil
+}
+
+func isKustomization(name string) bool {
+	return strings.HasPrefix(filepath.Base(name), "kustomization.") || kustomize.IsFileName(name)
+}
+
+// patchesOf returns the files that a kustomization applies as patches, which hold only parts of objects.
+func patchesOf(file *yamldoc.File) []string {
+	var kustomization struct {
+		PatchesStrategicMerge []string
+		Patches               []struct{ Path string }
+	}
+	if !isKustomization(file.Name) || yaml.Unmarshal(file.Text, &kustomization) != nil {
+		return nil
+	}
+	names := kustomization.PatchesStrategicMerge
+	for _, patch := range kustomization.Patches {
+		names = append(names, patch.Path)
+	}
+	for i, name := range names {
+		names[i] = filepath.Join(filepath.Dir(file.Name), name)
+	}
+	return names
+}

@@ -1,0 +1,149 @@
+package objects
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Object is a document, or an item of a List.
+type Object struct {
+	unstructured.Unstructured
+	File *File
+	Node yamldoc.Node
+	// Items holds its index in each List around it.
+	Items []int
+}
+
+// add adds a value as an object, or adds its items if kubectl would treat it as a List.
+func (s *Set) add(o *Object, value any) {
+	o.Object, _ = value.(map[string]any)
+	if o.Object == nil {
+		s.addNonObject(o, "this is "+describeValue(value)+", where kubectl expects an object",
+			"write each object as a mapping with apiVersion and kind, and put --- between objects")
+		return
+	}
+	s.warnIfJoined(o)
+	items, hasItems := o.Object["items"]
+	list, isList := items.([]any)
+	// At the top of a document, kubectl goes by the key alone.
+	if o.GetKind() == "" || !isList && (!hasItems || len(o.Items) > 0) {
+		s.Objects = append(s.Objects, o)
+		return
+	}
+	s.checkList(o, isList)
+	for i, value := range list {
+		item := &Object{File: o.File, Node: o.Locate(fmt.Sprintf("items[%d]", i)).Node, Items: append(slices.Clip(o.Items), i)}
+		// The items of a WidgetList may leave out what they are.
+		if content, ok := value.(map[string]any); ok && content["kind"] == nil && content["apiVersion"] == nil {
+			content = maps.Clone(content)
+			content["kind"], content["apiVersion"] = strings.TrimSuffix(o.GetKind(), "List"), o.GetAPIVersion()
+			value = content
+		}
+		s.add(item, value)
+	}
+}
+
+// checkList reports what is wrong with an object that kubectl takes for a List.
+func (s *Set) checkList(o *Object, holdsList bool) {
+	const rename = "give the field another name, or move it under spec"
+	if !strings.HasSuffix(o.GetKind(), "List") && o.GetAPIVersion() != "" {
+		s.Problems = append(s.Problems, o.Problem(IgnoredText, o.Locate("items").Position, "items",
+			fmt.Sprintf("kubectl takes this %s for a List, because it has items at its top, and never creates it", o.GetKind()), rename))
+	}
+	items := &Object{File: o.File, Node: o.Locate("items").Node}
+	switch {
+	case !holdsList:
+		s.addNonObject(items, "items is "+describeValue(o.Object["items"])+", where kubectl expects a list of objects", "make it a list, such as [], or "+rename)
+	case len(o.Items) > 0 && o.File.Named:
+		s.addNonObject(items, "kubectl refuses a List inside a List", "move these items to the outer List")
+	}
+	if f := o.CheckIdentity(); f != nil && o.File.Named {
+		s.NotObjects = append(s.NotObjects, *f)
+	}
+}
+
+// warnIfJoined reports an object that follows another with no separator. kubectl merges the two.
+func (s *Set) warnIfJoined(o *Object) {
+	repeats := o.Node.OwnDuplicates()
+	if i := slices.IndexFunc(repeats, func(d yamldoc.Duplicate) bool { return d.Path == "kind" }); i >= 0 {
+		f := o.Problem(IgnoredText, repeats[i].Second, "kind", "a second object starts in this document, so kubectl merges the two, and loses the first",
+			"put a line of --- between them")
+		f.Related = []report.Related{{Position: repeats[i].First, Message: "the first object"}}
+		s.Problems = append(s.Problems, f)
+	}
+}
+
+func (s *Set) addNonObject(o *Object, message, hint string) {
+	if o.File.Named {
+		s.NotObjects = append(s.NotObjects, FileProblem(BadSyntax, o.Locate("").Position, message, hint))
+	} else {
+		s.Skipped.Add(SkippedNonObject, s.Paths.Display(o.File.Name))
+	}
+}
+
+func describeValue(value any) string {
+	switch value.(type) {
+	case nil:
+		return "empty"
+	case []any:
+		return "a list"
+	case map[string]any:
+		return "a mapping"
+	}
+	return "a single value"
+}
+
+// CheckIdentity returns a problem if no cluster can have the object's kind and apiVersion.
+func (o *Object) CheckIdentity() *Problem {
+	refuse := func(field, message, hint string) *Problem {
+		return new(o.Problem(UnknownKind, o.Locate(field).Position, field, message, hint))
+	}
+	switch {
+	case o.GetKind() == "":
+		return refuse("kind", "this document has no kind, so kubectl refuses the file", "give it an apiVersion and a kind, or remove the --- that parts it from its object")
+	case o.Object["apiVersion"] == nil:
+		return refuse("kind", "this "+o.GetKind()+" has no apiVersion", "add apiVersion: GROUP/VERSION")
+	case !isAPIVersion(o.GetAPIVersion()):
+		return refuse("apiVersion", fmt.Sprintf("apiVersion %q is malformed", fmt.Sprint(o.Object["apiVersion"])),
+			"write it as GROUP/VERSION in lower case, or as v1 for the core group")
+	}
+	return nil
+}
+
+func isAPIVersion(text string) bool {
+	group, version, hasGroup := strings.Cut(text, "/")
+	if !hasGroup || group == "" {
+		return strings.TrimPrefix(text, "/") == "v1"
+	}
+	return len(validation.IsDNS1123Subdomain(group)) == 0 && len(validation.IsDNS1035Label(version)) == 0
+}
+
+// Locate finds a field of the object.
+func (o *Object) Locate(path string) yamldoc.Spot { return o.Node.Locate(path) }
+
+// Declaration names the object in a way that survives moved lines.
+func (o *Object) Declaration() string { return o.GetKind() + "/" + o.GetName() }
+
+// Duplicates returns a problem for each key that the object has twice.
+func (o *Object) Duplicates() []Problem {
+	var found []Problem
+	for _, d := range o.Node.Duplicates() {
+		f := o.Problem(DuplicateField, d.Second, d.Path, fmt.Sprintf("duplicate field %q", d.Path), "keep one of the two")
+		f.Related = []report.Related{{Position: d.First, Message: "the first, whose value is lost"}}
+		found = append(found, f)
+	}
+	return found
+}
+
+// Problem returns a problem with a field of the object.
+func (o *Object) Problem(problemType ProblemType, at report.Position, path, message, hint string) Problem {
+	return Problem{Type: problemType, Position: at, Declaration: strings.TrimSpace(o.Declaration() + " " + path), FieldPath: path, Message: message, Hint: hint}
+}

@@ -1,0 +1,58 @@
+package objects
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Problem is something that is wrong in a YAML file. The rule with the name of its type turns it into a finding.
+type Problem struct {
+	Type ProblemType
+	report.Position
+	// Declaration names the object and the field, or else the file. A baseline identifies the problem by it.
+	Declaration, FieldPath string
+	// ErrorType is apimachinery's name for what the server rejects, such as FieldValueRequired.
+	ErrorType     string
+	Message, Hint string
+	Related       []report.Related
+	// IsHarmless makes this problem a warning, although others of its type are errors.
+	IsHarmless bool
+}
+
+// ProblemType is a sort of problem. Its text is the name of the rule that reports it.
+type ProblemType string
+
+// The types of problems. The loader finds the first six, and validation and migration find the rest.
+const (
+	BadSyntax      ProblemType = "manifest-syntax"
+	IgnoredText    ProblemType = "ignored-text"
+	UnknownKind    ProblemType = "unknown-kind"
+	UnknownField   ProblemType = "unknown-field"
+	DuplicateField ProblemType = "duplicate-field"
+	InvalidCRD     ProblemType = "invalid-crd"
+
+	InvalidObject    ProblemType = "invalid-object"
+	UnreadableObject ProblemType = "unreadable-object"
+	ServerWarning    ProblemType = "server-warning"
+	CRDMismatch      ProblemType = "crd-mismatch"
+	RemovedAPI       ProblemType = "removed-api"
+	LossyMigration   ProblemType = "lossy-migration"
+)
+
+// IsError reports whether the problem keeps an object from being applied, or a file from being migrated.
+func (p Problem) IsError() bool {
+	return !p.IsHarmless && !slices.Contains([]ProblemType{IgnoredText, UnreadableObject, ServerWarning, CRDMismatch}, p.Type)
+}
+
+// Describe words the problem for the error message of a command that cannot go on.
+func (p Problem) Describe(paths report.Paths) string {
+	return fmt.Sprintf("%s:%d: %s [%s]", paths.Display(p.File), p.Line, p.Message, p.Type)
+}
+
+// FileProblem returns a problem that belongs to a file, and not to an object in it.
+func FileProblem(problemType ProblemType, at report.Position, message, hint string) Problem {
+	return Problem{Type: problemType, Position: at, Declaration: filepath.Base(at.File), Message: message, Hint: hint}
+}

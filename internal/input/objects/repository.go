@@ -1,0 +1,95 @@
+package objects
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdlint/crdlint/internal/base/filetree"
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+)
+
+// Repository finds objects anywhere in a project, whether or not the settings name their files. It also reads templates,
+// in which a value may be a placeholder: see IsTemplated. It reads nothing until it is asked, and is safe for concurrent use.
+type Repository struct {
+	yamlFiles func() []string
+	searches  task.Memo[string, *Set]
+}
+
+// NewRepository returns the YAML files in the folders that a function lists.
+func NewRepository(folders func() []string) *Repository {
+	return &Repository{yamlFiles: sync.OnceValue(func() (names []string) {
+		for _, dir := range folders() {
+			for name := range filetree.Files(dir, func(filetree.Entry) bool { return true }) {
+				if ext := filepath.Ext(name); ext == ".yaml" || ext == ".yml" {
+					names = append(names, name)
+				}
+			}
+		}
+		return names
+	})}
+}
+
+// search returns the objects that contain all of some words. A repository may hold many megabytes of YAML, so the words
+// spare it from parsing the documents that cannot matter. It ignores what cannot be read.
+func (r *Repository) search(words ...string) *Set {
+	hasWords := func(text []byte) bool {
+		return !slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(text, []byte(word)) })
+	}
+	return r.searches.Value(fmt.Sprintf("%q", words), func() *Set {
+		set := &Set{allowsFragments: true}
+		for _, name := range r.yamlFiles() {
+			text, err := yamldoc.ReadFile(name)
+			if err != nil || !hasWords(text.Text) {
+				continue
+			}
+			file := &File{File: withPlaceholders(text), IsTemplate: bytes.Contains(text.Text, []byte("{{"))}
+			file.Decoded = lists.Filter(file.Documents(), func(d *yamldoc.Document) bool { return hasWords(d.Text()) })
+			set.decode(file)
+		}
+		return set
+	})
+}
+
+// RolesFor returns the roles that mention a resource.
+func (r *Repository) RolesFor(resource string) []Role {
+	return r.search(resource, "Role", "verbs").Roles()
+}
+
+// HasWebhook reports whether a webhook configuration, or the ClusterServiceVersion of an OLM bundle, has a webhook of a name.
+// A template may add to the name.
+func (r *Repository) HasWebhook(name string) bool {
+	set := r.search(name)
+	var names []string
+	for _, configuration := range set.WebhookConfigurations() {
+		for _, webhook := range configuration.Webhooks {
+			names = append(names, webhook.Name)
+		}
+	}
+	for _, bundle := range set.ofKinds("operators.coreos.com", "ClusterServiceVersion") {
+		for _, webhook := range fieldAs[[]struct{ GenerateName string }](bundle, "spec", "webhookdefinitions") {
+			names = append(names, webhook.GenerateName)
+		}
+	}
+	return slices.ContainsFunc(names, func(found string) bool { return found == name || IsTemplated(found) && strings.Contains(found, name) })
+}
+
+// HasStatusSubresource reports whether a CRD of a name, or a patch for it, gives any version the status subresource.
+func (r *Repository) HasStatusSubresource(crdName string) bool {
+	// Only these fields are decoded, since a template may leave the others with values of the wrong type.
+	type version struct {
+		Subresources apiextensionsv1.CustomResourceSubresources
+	}
+	return slices.ContainsFunc(r.search(crdName, "subresources").ofKinds(CRDGroup, CRDKind), func(o *Object) bool {
+		// A v1beta1 CRD has its subresources once for all versions.
+		versions := append(fieldAs[[]version](o, "spec", "versions"), fieldAs[version](o, "spec"))
+		return o.GetName() == crdName && slices.ContainsFunc(versions, func(v version) bool { return v.Subresources.Status != nil })
+	})
+}

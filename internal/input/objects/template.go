@@ -1,0 +1,83 @@
+package objects
+
+import (
+	"bytes"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+)
+
+// This file reads Go templates, such as those of a Helm chart, without running them.
+
+// action matches one template action. A comment may span several lines.
+const action = `\{\{(?:[^}]|\}[^}])*\}\}`
+
+var (
+	// actionLine matches a line that has nothing but actions, such as {{- if .Values.enabled }}.
+	actionLine   = regexp.MustCompile(`(?m)^[ \t]*(?:` + action + `[ \t]*)+\r?$`)
+	inlineAction = regexp.MustCompile(action)
+	nonWord      = regexp.MustCompile(`[^\w.-]+`)
+)
+
+func hasTemplatedName(u unstructured.Unstructured) bool {
+	return strings.ContainsAny(u.GetAPIVersion()+u.GetName()+u.GetNamespace(), "{$")
+}
+
+// bareAction matches a template's braces outside of quotes and comments.
+var bareAction = regexp.MustCompile(`(?m)^[^"'#\n]*\{[{%]`)
+
+// withoutActionLines empties the lines that have only actions. All branches of a condition stay, and no line moves.
+func withoutActionLines(text *yamldoc.File) *File {
+	emptied := actionLine.ReplaceAllFunc(text.Text, func(lines []byte) []byte {
+		return bytes.Repeat([]byte("\n"), bytes.Count(lines, []byte("\n")))
+	})
+	return &File{File: withText(text, emptied), IsTemplate: true, lostActionLines: len(emptied) != len(text.Text)}
+}
+
+// placeholderPrefix starts the text that stands for an action.
+const placeholderPrefix = "template_"
+
+// withPlaceholders replaces each action inside a line by one word, so that the rest of the file can be parsed. The word
+// keeps the names in the action, which often say what the value is for.
+func withPlaceholders(text *yamldoc.File) *yamldoc.File {
+	text = withoutActionLines(text).File
+	return withText(text, inlineAction.ReplaceAllFunc(text.Text, func(found []byte) []byte {
+		return append([]byte(placeholderPrefix), nonWord.ReplaceAll(found, []byte("_"))...)
+	}))
+}
+
+// IsTemplated reports whether a value of an object from a Repository is known only once its template is rendered.
+func IsTemplated(value string) bool { return strings.Contains(value, placeholderPrefix) }
+
+func withText(file *yamldoc.File, text []byte) *yamldoc.File {
+	changed, err := yamldoc.Read(file.Name, bytes.NewReader(text))
+	if err != nil {
+		return file // the new text is over the size limit
+	}
+	return changed
+}
+
+// needsRendering reports whether a file is input for another tool, and cannot be used as it stands. Braces inside a value
+// that parses are only text, as in the arguments of a workflow, unless they are in a name or the file is in a chart.
+func (f *File) needsRendering() bool {
+	hasName := func(d *yamldoc.Document) bool {
+		content, _ := d.Value.(map[string]any)
+		return hasTemplatedName(unstructured.Unstructured{Object: content})
+	}
+	if slices.ContainsFunc(f.Decoded, hasName) {
+		return true
+	}
+	if !f.IsReadable() {
+		isOtherJSON := filepath.Ext(f.Name) == ".json" && !bytes.Contains(f.Text, []byte("apiVersion")) // such as an editor's settings
+		if isOtherJSON || f.lostActionLines || bareAction.Match(f.Text) {
+			return true
+		}
+	}
+	isInChart := strings.Contains(filepath.ToSlash(f.Name), "/templates/")
+	return isInChart && !f.IsTemplate && bytes.Contains(f.Text, []byte("{{"))
+}

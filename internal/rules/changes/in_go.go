@@ -1,0 +1,112 @@
+package changes
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// InGo finds the Go line behind each change, for new CRDs that were generated from this model.
+type InGo struct{ Model *api.API }
+
+// Locate implements Locator.
+func (g InGo) Locate(c breaking.Change) (Place, bool) {
+	at, declaration := placeInGo(g.Model, c)
+	return Place{g.Model.Position(at), declaration}, at.Pkg.Own
+}
+
+// placeInGo returns the Go that makes a change, and the declaration by which a baseline knows it.
+func placeInGo(model *api.API, c breaking.Change) (at api.Place, declaration string) {
+	if c.New == nil {
+		// The package of its group is where a kind would be put back.
+		home := model.Kinds[0].Main().Type.Pkg
+		if i := slices.IndexFunc(model.Packages, func(pkg *api.Package) bool { return pkg.Own && pkg.Group == c.Old.Spec.Group }); i >= 0 {
+			home = model.Packages[i]
+		}
+		return model.PlaceOf(home.Markers.OnPackage.Get(markers.GroupName)), c.Old.Name
+	}
+	kind := model.Kinds[slices.IndexFunc(model.Kinds, func(k *api.Kind) bool { return k.CRD == c.New })]
+	at, member := placeInKind(model, kind, c), ""
+	switch version := kind.Version(c.Version); {
+	case c.InSchema:
+		at, member = placeInSchema(model, version.Root, c)
+	case version == nil:
+		member = c.Version // several removed versions may share the place
+	}
+	return at, strings.TrimSuffix(at.Declaration()+"."+member, ".")
+}
+
+// keywordsOf returns the markers that may have made a change.
+func keywordsOf(c breaking.Change) []markers.Keyword {
+	switch c.Keyword {
+	case "minimum", "maximum":
+		return []markers.Keyword{markers.Keyword(c.Keyword), markers.ExclusiveMinimum, markers.ExclusiveMaximum}
+	case "type":
+		return []markers.Keyword{markers.Type, markers.Schemaless}
+	case breaking.Validations:
+		return []markers.Keyword{markers.CEL, markers.Immutable, markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf}
+	case breaking.MapType:
+		return []markers.Keyword{markers.MapType, markers.StructType}
+	case "additionalPrinterColumns":
+		if c.After == "" {
+			return nil
+		}
+	}
+	spelledOtherwise := map[string]markers.Keyword{
+		breaking.ListType: markers.ListType, breaking.ListMapKeys: markers.ListMapKey, "x-kubernetes-embedded-resource": markers.EmbeddedResource,
+		"group": markers.GroupName, "scope": markers.Resource, "names.plural": markers.Resource, "names.singular": markers.Resource,
+		"names.shortNames": markers.Resource, "names.categories": markers.Resource,
+		"version": markers.SkipVersion, "served": markers.Unserved, "storage": markers.StorageVersion, "deprecated": markers.Deprecated,
+		"subresources.status": markers.Status, "subresources.scale": markers.Scale, "additionalPrinterColumns": markers.PrintColumn,
+	}
+	return []markers.Keyword{cmp.Or(spelledOtherwise[c.Keyword], markers.Keyword(c.Keyword))}
+}
+
+// placeInSchema returns the changed marker or field, or the type that has lost a field. Where several changes can
+// share that place, it also names the field.
+func placeInSchema(model *api.API, root *api.Node, c breaking.Change) (at api.Place, field string) {
+	node := root.Descend(c.Path)
+	gone := len(node.Path()) < len(c.Path)
+	if gone || node.Field != nil && !node.Field.Pkg.Own {
+		field = schemapath.Path{c.Path[len(c.Path)-1]}.String()
+	}
+	if !gone {
+		return model.Locate(node, likeliestFirst(node.Markers(keywordsOf(c)...), c.Mention)), field
+	}
+	if parent := node.Expr.Struct(); parent != nil && parent.Pkg.Own {
+		return parent.Place(), field
+	}
+	return node.Blame().Place(), field
+}
+
+func placeInKind(model *api.API, kind *api.Kind, c breaking.Change) api.Place {
+	main := kind.Main()
+	// A skipped version counts here, since its marker is what removed it.
+	if i := slices.IndexFunc(kind.Versions, func(v *api.Version) bool { return v.Name == c.Version && v.Type.Pkg.Own }); i >= 0 {
+		main = kind.Versions[i]
+	}
+	candidates := slices.Concat(main.Type.Markers.All(keywordsOf(c)...), main.Type.Pkg.Markers.OnPackage.All(keywordsOf(c)...))
+	for _, v := range kind.Versions {
+		if c.Version == "" && v.Type.Pkg.Own {
+			candidates = append(candidates, v.Type.Markers.All(keywordsOf(c)...)...)
+		}
+	}
+	if len(candidates) == 0 {
+		return main.Type.Place()
+	}
+	return model.PlaceOf(likeliestFirst(candidates, c.Mention)[0])
+}
+
+func likeliestFirst(candidates markers.List, mention string) markers.List {
+	escaped := strings.Trim(strconv.Quote(mention), `"`)
+	i := slices.IndexFunc(candidates, func(m *markers.Marker) bool {
+		return strings.Contains(m.Text, mention) || strings.Contains(m.Text, escaped)
+	})
+	return candidates[max(i, 0):]
+}

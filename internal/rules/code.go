@@ -1,0 +1,50 @@
+package rules
+
+import (
+	"go/ast"
+	"go/token"
+
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/model/operator"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// CodeInput is the input of the rules about controllers and webhooks.
+type CodeInput struct {
+	Code *operator.Model
+	// Repository has the project's other Go files.
+	Repository *load.Repository
+	// Objects has the Kubernetes objects in its YAML files and templates.
+	Objects *objects.Repository
+	// Release is the oldest Kubernetes to support.
+	Release apiserver.Release
+}
+
+// CodePass is the run of one rule on function bodies.
+type CodePass struct {
+	*CodeInput
+	*Reporter
+}
+
+// OnCode returns a check that reads function bodies.
+func OnCode(check func(*CodePass)) Check {
+	return On(func(r *Reporter, in *CodeInput) { check(&CodePass{CodeInput: in, Reporter: r}) })
+}
+
+// Report records a finding, unless it is outside the packages that are being checked.
+func (p *CodePass) Report(at ast.Node, f Finding) {
+	packageAt := func(pos token.Pos) *load.Package {
+		_, pkg := p.Code.FileAt(pos)
+		return pkg
+	}
+	if !p.Code.IsChecked(packageAt(at.Pos())) {
+		return
+	}
+	f.Declaration = p.Code.Declaration(at.Pos())
+	finding := f.at(p.Code.Position(at.Pos(), at.End()))
+	if f.Fix != nil {
+		finding.Fix = f.Fix.Resolve(p.Code.Fset, func(file *ast.File) *load.Package { return packageAt(file.FileStart) }, p.Code.Source)
+	}
+	p.Add(finding)
+}

@@ -1,0 +1,158 @@
+// Package manifests holds the rules of crdlint validate and crdlint migrate. The server's code finds all that is wrong with
+// an object in one call, so the input of these rules is the list of those problems, and each reports the ones of its type.
+package manifests
+
+import (
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+)
+
+// Rules describes what validate and migrate report. The examples assume a Widget whose spec has a required color.
+func Rules() rules.Catalog {
+	return rules.Catalog{
+		syntaxRule(), ignoredText(), unknownKind(), unknownField(), duplicateField(), invalidObject(), unreadableObject(), serverWarning(),
+		invalidCRD(), crdMismatch(), removedAPI(), lossyMigration(),
+	}
+}
+
+// Reporting returns the check of a rule that reports the problems of one type.
+func Reporting(problemType objects.ProblemType) rules.Check {
+	return rules.On(func(r *rules.Reporter, problems []objects.Problem) {
+		for _, p := range problems {
+			if p.Type != problemType {
+				continue
+			}
+			f := report.Finding{
+				Position: p.Position, Declaration: p.Declaration, FieldPath: p.FieldPath, ErrorType: p.ErrorType,
+				Message: p.Message, Hint: p.Hint, Related: p.Related,
+			}
+			if p.IsHarmless {
+				f.Severity = report.Warning
+			}
+			r.Add(f)
+		}
+	})
+}
+
+const widgetExample = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: one\nspec:\n  color: red"
+
+func objectRule(problemType objects.ProblemType, summary, details, good, bad string) rules.Rule {
+	return rules.Rule{
+		Name: string(problemType), Check: Reporting(problemType), Group: rules.Manifests, Severity: report.Error, Summary: summary, Details: details,
+		Bad: strings.Replace(widgetExample, good, bad, 1), Good: widgetExample,
+	}
+}
+
+func syntaxRule() rules.Rule {
+	return objectRule(objects.BadSyntax, "A file is not YAML or JSON that kubectl can read.",
+		"In a file that is named, so is a document that is a list or a single value. The other documents and files are still checked. "+
+			"A file or document over one of the limits in the manual is refused too.",
+		"red", "red: dark")
+}
+
+func ignoredText() rules.Rule {
+	rule := objectRule(objects.IgnoredText, "kubectl silently ignores or alters a part of a file.",
+		"It reads nothing between the end of a YAML document and the next `---` line, merges two objects that lack that line, "+
+			"takes any object with `items` at its top for a List, replaces a byte that is not UTF-8, and reads a key such as `y` or `off` as a boolean.",
+		"red", "red\n...\n"+strings.Replace(widgetExample, "one", "two", 1))
+	rule.Severity = report.Warning
+	return rule
+}
+
+func serverWarning() rules.Rule {
+	rule := objectRule(objects.ServerWarning, "The server would create an object or a CRD, and warn of it.",
+		"It warns of a deprecated version and of a finalizer with no domain, and in a CRD of an unknown format and of a set of objects or lists.",
+		"one", "one\n  finalizers: [cleanup]")
+	rule.Severity = report.Warning
+	return rule
+}
+
+func unknownKind() rules.Rule {
+	return objectRule(objects.UnknownKind, "A known group has no such kind, or does not serve the version.",
+		"In a file that is named, this also covers a missing kind and a missing or malformed apiVersion. Objects of other groups are skipped, and named on standard error.", "/v1", "/v2")
+}
+
+func unknownField() rules.Rule {
+	return objectRule(objects.UnknownField, "An object has a field that its schema lacks.",
+		"kubectl refuses the object, and other clients silently lose the field.", "red", "red\n  size: 3")
+}
+
+func duplicateField() rules.Rule {
+	return objectRule(objects.DuplicateField, "A mapping has the same key twice.",
+		"Strict field validation refuses it, and otherwise the first value is silently lost. A key that overrides a merged one is fine.",
+		"red", "red\n  color: blue")
+}
+
+func invalidObject() rules.Rule {
+	return objectRule(objects.InvalidObject, "The server would refuse to create an object.",
+		"This covers metadata, the OpenAPI schema, list types, CEL rules and the size that etcd stores, after defaulting. As on the server, CEL rules wait until no value is missing, too long, "+
+			"unsupported or of the wrong type. The JSON report has apimachinery's `errorType`.",
+		"red", "7")
+}
+
+func unreadableObject() rules.Rule {
+	return rules.Rule{
+		Name: string(objects.UnreadableObject), Check: Reporting(objects.UnreadableObject), Group: rules.Manifests, Severity: report.Warning,
+		Summary: "The server would store an object that Go cannot decode.",
+		Details: "A Go client then fails on every list that holds it, which stops a controller for all objects of the kind. The usual cause is " +
+			"a duration such as `1d`, or a negative number in an unsigned field. This needs the Go types, and says nothing of a type with its own unmarshaler.",
+	}
+}
+
+const crdExample = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gadgets.example.com
+spec:
+  group: example.com
+  names: {kind: Gadget, plural: gadgets}
+  scope: Namespaced
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: {type: object}`
+
+func invalidCRD() rules.Rule {
+	return rules.Rule{
+		Name: string(objects.InvalidCRD), Check: Reporting(objects.InvalidCRD), Group: rules.Manifests, Severity: report.Error,
+		Summary: "The server would refuse a CRD in a file.",
+		Details: "These are the server's checks of generated CRDs, for CRDs that are written by hand or migrated. `--kube-version` applies to them too.",
+		Bad:     strings.Replace(crdExample, "type: object", "type: map", 1), Good: crdExample,
+	}
+}
+
+func removedAPI() rules.Rule {
+	head, _, _ := strings.Cut(crdExample, "  versions:")
+	return rules.Rule{
+		Name: string(objects.RemovedAPI), Check: Reporting(objects.RemovedAPI), Group: rules.Manifests, Severity: report.Error,
+		Summary: "A CRD or webhook configuration is v1beta1, which Kubernetes 1.22 removed.",
+		Details: "`crdlint migrate` converts a CRD. A webhook configuration needs `admissionregistration.k8s.io/v1`, " +
+			"with `admissionReviewVersions` and `sideEffects` on each webhook.",
+		Bad: strings.Replace(head, "/v1", "/v1beta1", 1) + "  version: v1", Good: crdExample,
+	}
+}
+
+func crdMismatch() rules.Rule {
+	widgets := strings.NewReplacer("gadget", "widget", "Gadget", "Widget").Replace(crdExample)
+	return rules.Rule{
+		Name: string(objects.CRDMismatch), Check: Reporting(objects.CRDMismatch), Group: rules.Manifests, Severity: report.Warning,
+		Summary: "Two definitions of a kind give an object different verdicts.",
+		Details: "The Go types win over a CRD in a file, and a later CRD over an earlier one. If the CRD that lost is the one that gets installed, " +
+			"as it is after a kustomize patch, then its verdict is the true one.",
+		Bad: widgets + "\n---\n" + widgetExample, Good: widgetExample,
+	}
+}
+
+func lossyMigration() rules.Rule {
+	return rules.Rule{
+		Name: string(objects.LossyMigration), Check: Reporting(objects.LossyMigration), Group: rules.Manifests, Severity: report.Error,
+		Summary: "To convert a CRD would lose or change something else in its file.",
+		Details: "Only `crdlint migrate` reports this, and then neither writes nor prints the file. The causes are two objects with no `---` between them, a CRD in text that kubectl ignores, " +
+			"an anchor that the CRD shares with another object, and a byte that is invalid in the file's encoding.",
+	}
+}

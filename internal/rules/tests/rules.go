@@ -1,0 +1,67 @@
+// Package tests holds the rules of crdlint test. Each reports one type of the problems that running the test files finds.
+package tests
+
+import (
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/manifests"
+	"github.com/crdlint/crdlint/internal/simulate/crdtest"
+)
+
+// Rules describes what crdlint test reports. The examples assume a Widget whose spec has a required color.
+func Rules() rules.Catalog {
+	return rules.Catalog{testFailed(), testSyntax(), testNoEffect(), untestedRule()}
+}
+
+const exampleStart = `version: 1
+base:
+  apiVersion: example.com/v1
+  kind: Widget
+  spec: {color: red}
+tests:
+`
+
+const colorIsRequired = exampleStart + `  - name: the color is required
+    create: {spec: {color: null}}
+    errors: [{field: spec.color}]`
+
+func testFailed() rules.Rule {
+	return rules.Rule{
+		Name: string(crdtest.Failed), Check: manifests.Reporting(crdtest.Failed), Group: rules.Tests, Severity: report.Error,
+		Summary: "A test does not hold.",
+		Details: "The server would refuse a step that the test expects to pass, or accept one that it expects to be refused, or store another object.",
+		Bad:     strings.Replace(colorIsRequired, "color: null", "color: ''", 1), Good: colorIsRequired,
+	}
+}
+
+func testSyntax() rules.Rule {
+	return rules.Rule{
+		Name: string(crdtest.BadSyntax), Check: manifests.Reporting(crdtest.BadSyntax), Group: rules.Tests, Severity: report.Error,
+		Summary: "A test file is malformed.",
+		Details: "A malformed test is not run, and nor is any test of a file whose own keys are wrong. The others still are.",
+		Bad:     strings.Replace(colorIsRequired, "errors", "error", 1), Good: colorIsRequired,
+	}
+}
+
+func testNoEffect() rules.Rule {
+	const removal = exampleStart + `  - name: the color can be removed
+    update: {spec: {colour: null}}`
+	return rules.Rule{
+		Name: string(crdtest.NoEffect), Check: manifests.Reporting(crdtest.NoEffect), Group: rules.Tests, Severity: report.Warning,
+		Summary: "A test, or a part of it, passes whatever the API does.",
+		Details: "It gives `null` for a field that the schema does not have, in `stored` or in a patch, or it has `existing` with no later step and no `stored`. " +
+			"Map keys, metadata and free-form values count as known fields. So does an unknown field to which the test gives a value, as a test of pruning does.",
+		Bad: removal, Good: colorIsRequired,
+	}
+}
+
+func untestedRule() rules.Rule {
+	return rules.Rule{
+		Name: string(crdtest.UntestedRule), Check: manifests.Reporting(crdtest.UntestedRule), Group: rules.Tests, Severity: report.Warning,
+		Summary: "No test has made a CEL rule refuse an object.",
+		Details: "Only `crdlint test --coverage` reports this. Such a rule may be one that can never fail, as `self == oldSelf` cannot when its optional field " +
+			"is removed. A marker on a type counts as tested if it has refused an object in any place or version.",
+	}
+}

@@ -1,0 +1,49 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// withoutCostEchoes drops the errors about a schema's total cost if one of its rules is over budget alone, since to
+// mend that rule is likely to mend the total.
+func withoutCostEchoes(refusals []apiserver.Refusal) []apiserver.Refusal {
+	aboutTotal := func(r apiserver.Refusal) bool {
+		return r.Reason == apiserver.TotalOverBudget || r.Reason == apiserver.SharesTotal
+	}
+	overAlone := map[int]bool{}
+	for _, r := range refusals {
+		if r.Class == apiserver.CELCost && !aboutTotal(r) {
+			overAlone[r.VersionIndex] = true
+		}
+	}
+	return slices.DeleteFunc(refusals, func(r apiserver.Refusal) bool { return aboutTotal(r) && overAlone[r.VersionIndex] })
+}
+
+func costHint(r apiserver.Refusal, root *schemapath.Schema, release apiserver.Release) string {
+	if r.Reason == apiserver.TotalOverBudget {
+		return "make the costliest rules cheaper, or use fewer rules"
+	}
+	advice := r.AdviseOnCost(root, release)
+	var wanted []string
+	for _, path := range advice.Unbounded {
+		node := path.In(root)
+		keyword := apiserver.SizeKeyword(node)
+		if schemapath.Tightest(node, keyword).Exists() {
+			wanted = append(wanted, fmt.Sprintf("move the %s of %s out of allOf", keyword, path))
+		} else {
+			wanted = append(wanted, fmt.Sprintf("add %s to %s", keyword, path))
+		}
+	}
+	switch {
+	case wanted == nil:
+		return advice.Hint()
+	case advice.Fitting > 0:
+		return fmt.Sprintf("%s; bounds of %d would fit", report.Series(wanted, "and"), advice.Fitting)
+	}
+	return report.Series(wanted, "and") + ", and lower the bounds that are there or simplify the rule"
+}

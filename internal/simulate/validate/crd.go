@@ -1,0 +1,110 @@
+package validate
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// checkCRD returns the server's reasons to refuse the CRD, and the first of them that keeps objects from being
+// validated against it, if any does. It passes over those for which skip is true.
+func checkCRD(ctx context.Context, d *objects.Definition, release apiserver.Release, skip func(apiserver.Refusal) bool) (problems []objects.Problem, obstacle *objects.Problem) {
+	if d.CRD == nil {
+		return nil, &d.Problems[len(d.Problems)-1]
+	}
+	for _, r := range withoutCostEchoes(release.Among(apiserver.CheckCRD(ctx, d.CRD))) {
+		if skip != nil && skip(r) {
+			continue
+		}
+		spot := d.Locate(r.Field)
+		subject := r.Field
+		if r.InSchema() && r.Keyword != "" {
+			subject = fmt.Sprintf("%s of %s", r.Keyword, r.Path.Describe())
+		}
+		f := d.From.Problem(objects.InvalidCRD, spot.Position, r.Field, subject+": "+r.Message(), refusalHint(r, spot))
+		f.ErrorType = string(r.Type)
+		if r.Class == apiserver.CELCost {
+			f.Message = subject + ": " + r.CostMessage() + release.EstimateCaveat()
+			f.Hint = costHint(r, schemapath.SchemaOf(d.CRD, r.VersionIndex), release)
+		}
+		problems = append(problems, f)
+		// A rule whose estimated cost is too high still runs.
+		if obstacle == nil && r.InSchema() && r.Class != apiserver.CELCost {
+			obstacle = &f
+		}
+	}
+	if size := apiserver.Measure(d.CRD); !size.Storable() {
+		problems = append(problems, d.From.Problem(objects.InvalidCRD, d.Locate("metadata.name").Position, "",
+			fmt.Sprintf("the CRD is %s bytes, which is more than the server takes or etcd stores by default", report.Number(size.Request)),
+			"shorten its descriptions, or leave out the schemas of large fields"))
+	}
+	return problems, obstacle
+}
+
+// checkOnRelease returns what a release lacks for the CRD, and what it warns of.
+func checkOnRelease(d *objects.Definition, release apiserver.Release) []objects.Problem {
+	if d.CRD == nil {
+		return nil
+	}
+	var problems []objects.Problem
+	for _, lack := range release.Lacks(d.CRD) {
+		message, hint := lack.Describe(release)
+		problems = append(problems, d.From.Problem(objects.InvalidCRD, d.Locate(lack.Field).Position, lack.Field, message, hint))
+	}
+	for version := range d.CRD.Spec.Versions {
+		root := schemapath.SchemaOf(d.CRD, version)
+		if root == nil {
+			continue
+		}
+		for _, need := range release.CostNeeds(root) {
+			field := fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", schemapath.SchemaField(version, need.Path), need.Index)
+			message, hint := need.Describe()
+			problems = append(problems, d.From.Problem(objects.InvalidCRD, d.Locate(field).Position, field, message, hint+"; or raise --kube-version to "+need.Since.String()))
+		}
+	}
+	for _, w := range apiserver.Warnings(d.CRD, release) {
+		problems = append(problems, serverWarning(d.From, d.Locate(w.Field).Position, w))
+	}
+	return problems
+}
+
+func refusalHint(r apiserver.Refusal, spot yamldoc.Spot) string {
+	switch {
+	case r.Class == apiserver.Approval:
+		return "add the annotation api-approved.kubernetes.io, or use a group of your own"
+	case r.Reason == apiserver.PreservesUnknownFields:
+		return "remove it, and put x-kubernetes-preserve-unknown-fields: true on the nodes that need it"
+	case r.Reason == apiserver.InsideJunctor:
+		return "keep types, descriptions and defaults outside of allOf, anyOf and oneOf, and declare every field there too"
+	case spot.Rest != "":
+		return "add " + spot.Rest + " here"
+	}
+	return "correct or remove this value"
+}
+
+// serverWarning words one of the server's warnings, at a place in the object.
+func serverWarning(o *objects.Object, at report.Position, w apiserver.Warning) objects.Problem {
+	hints := map[apiserver.Concern]string{
+		apiserver.DeprecatedVersion: "move the object to a version that is not deprecated",
+		apiserver.FinalizerName:     "name it as in example.com/cleanup",
+		apiserver.UnknownFormat:     "the server checks nothing for it; use a format that it knows, or a pattern",
+		apiserver.SetOfNonScalars:   "use x-kubernetes-list-type: map with keys, or atomic",
+	}
+	return o.Problem(objects.ServerWarning, at, w.Field, "the server warns: "+w.Text, hints[w.Concern])
+}
+
+// Rejections returns the server's reasons to reject a CRD, except those for which isKnown is true. isKnown may be nil.
+func Rejections(ctx context.Context, d *objects.Definition, release apiserver.Release, isKnown func(apiserver.Refusal) bool) []objects.Problem {
+	problems, _ := checkCRD(ctx, d, release, func(r apiserver.Refusal) bool {
+		// What a chart fills in during the installation cannot be checked before it.
+		isFilledIn := d.From.File.IsTemplate && (strings.HasPrefix(r.Field, "spec.conversion") || r.Class == apiserver.Metadata)
+		return isFilledIn || isKnown != nil && isKnown(r)
+	})
+	return problems
+}

@@ -1,0 +1,97 @@
+package validate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Result is the outcome of a validation.
+type Result struct {
+	Problems []objects.Problem
+	Summary  report.Summary
+	// Notes say what was skipped.
+	Notes    []string
+	Coverage Coverage
+}
+
+// Coverage says, for each file and each object that was read, whether it was checked. A baseline drops an entry only if the
+// run would have found it again.
+type Coverage map[report.Subject]bool
+
+// add records the files and objects of a set. An entry of an old baseline has no file, so each is also recorded without one.
+func (c Coverage) add(set *objects.Set, unvalidated []*objects.Object) {
+	for _, file := range set.Files {
+		c[report.Subject{File: file.Name}] = file.IsReadable()
+		c[report.Subject{Declaration: filepath.Base(file.Name)}] = file.IsReadable()
+	}
+	record := func(list []*objects.Object, isChecked bool) {
+		for _, o := range list {
+			c[report.Subject{Declaration: o.Declaration()}] = isChecked
+			c[report.Subject{Declaration: o.Declaration(), File: o.File.Name}] = isChecked
+		}
+	}
+	record(set.Objects, true)
+	record(unvalidated, false)
+}
+
+// Covers reports whether an entry of a baseline is about something that was checked, or about a file that has been deleted.
+func (c Coverage) Covers(s report.Subject) bool {
+	object, _, _ := strings.Cut(s.Declaration, " ")
+	for _, declaration := range []string{s.Declaration, object} {
+		if isChecked, known := c[report.Subject{Declaration: declaration, File: s.File}]; known {
+			return isChecked
+		}
+	}
+	if s.File == "" {
+		return false
+	}
+	_, err := os.Lstat(s.File)
+	return c[report.Subject{File: s.File}] || errors.Is(err, fs.ErrNotExist)
+}
+
+// notesOnUnknownKinds names the kinds that were skipped because they have no schema. known holds the other kinds, by group.
+func notesOnUnknownKinds(counts map[schema.GroupKind]int, known map[string][]string) []string {
+	var notes, foreign []string
+	for _, name := range slices.SortedFunc(maps.Keys(counts), func(a, b schema.GroupKind) int {
+		return cmp.Or(counts[b]-counts[a], strings.Compare(a.String(), b.String()))
+	}) {
+		if meant := nearGroup(name, known); meant != "" {
+			notes = append(notes, fmt.Sprintf("skipped %s %s of the unknown group %s; did you mean %s?", report.Number(counts[name]), name.Kind, name.Group, meant))
+		} else {
+			foreign = append(foreign, report.Number(counts[name])+" "+name.String())
+		}
+	}
+	if len(foreign) > 0 {
+		notes = append(notes, "skipped for lack of a schema: "+report.Brief(foreign, "other kind"))
+	}
+	return notes
+}
+
+// nearGroup returns the known group that has the kind and is nearly the one written, or "".
+func nearGroup(name schema.GroupKind, known map[string][]string) string {
+	var groups []string
+	for _, group := range slices.Sorted(maps.Keys(known)) {
+		if suggest.Closest(name.Kind, known[group]) != "" {
+			groups = append(groups, group)
+		}
+	}
+	for _, group := range groups {
+		if name.Group != "" && (strings.HasSuffix(group, "."+name.Group) || strings.HasSuffix(name.Group, "."+group)) {
+			return group // a part too few or too many
+		}
+	}
+	return suggest.Closest(name.Group, groups)
+}

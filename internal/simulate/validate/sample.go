@@ -1,0 +1,187 @@
+package validate
+
+import (
+	"context"
+	"fmt"
+	"go/types"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// sample is an object with its schema.
+type sample struct {
+	*objects.Object
+	Target
+	// old is the stored object that it updates, or nil.
+	old *objects.Object
+
+	problems []objects.Problem
+	// omitted holds, for each required field of the schema that the object lacks, the indexes of its problems.
+	omitted map[string][]int
+}
+
+func (s *sample) validate(ctx context.Context) error {
+	admission, err := s.admit(ctx, s.Object, s.old)
+	if err != nil {
+		return err
+	}
+	s.problems = s.Duplicates()
+	if admission.Bytes > apiserver.StorageLimit {
+		s.problems = append(s.problems, s.Problem(objects.InvalidObject, s.Locate("").Position, "",
+			fmt.Sprintf("the object is %s bytes as JSON, and etcd by default stores at most %s", report.Number(admission.Bytes), report.Number(apiserver.StorageLimit)),
+			"split it into several objects, or keep its large values elsewhere"))
+	}
+	for _, w := range admission.Warnings {
+		s.problems = append(s.problems, serverWarning(s.Object, s.Locate(w.Field).Position, w))
+	}
+	for _, path := range admission.Unknown {
+		s.reportUnknown(path)
+	}
+	for _, err := range admission.Errors {
+		s.reportInvalid(err, admission.RulesSkipped && err.BlocksRules)
+	}
+	if len(admission.Errors) == 0 {
+		s.reportUnreadable(admission.Object)
+	}
+	disputes, err := s.kind.disputes(ctx, s.Object, s.old, admission.Accepted())
+	s.problems = append(s.problems, disputes...)
+	return err
+}
+
+// reportUnreadable takes the object as it is stored, so with its defaults.
+func (s *sample) reportUnreadable(stored apiserver.Object) {
+	if s.kind.goKind == nil {
+		return
+	}
+	for _, failure := range s.kind.codec.RoundTrip(s.Target.node(nil).Version.Type.Object(), stored).Failures {
+		spot, node := s.Locate(failure.Field), s.Target.node(failure.Path)
+		hint := "write a value that fits the Go type " + types.ExprString(node.Blame().Written())
+		switch {
+		case spot.Rest != "":
+			hint = "that is the field's default, so correct it there, or set the field"
+		case node.Expr.IsDuration():
+			hint = "write a duration in hours, minutes and seconds, such as 24h or 1m30s"
+		}
+		f := s.Problem(objects.UnreadableObject, spot.Position, failure.Field,
+			fmt.Sprintf("Go cannot decode %s (%v); the server would store it, and every Go client would then fail to list the kind", failure.Field, failure.Cause), hint)
+		f.Related = []report.Related{s.kind.model.Related(node.Blame().Place(), "declared as "+node.Blame().QualifiedName())}
+		s.problems = append(s.problems, f)
+	}
+}
+
+func (s *sample) reportUnknown(path string) {
+	spot := s.Locate(path)
+	parent := s.lookup(yamldoc.Spot{Steps: spot.Steps[:max(len(spot.Steps)-1, 0)]})
+	choices := schemapath.Properties(parent.Schema)
+	hint := "remove it, or check its indentation"
+	const mostChoices = 12
+	switch {
+	case len(choices) == 0:
+		hint = "the schema declares no field here, so the type needs them, or +kubebuilder:pruning:PreserveUnknownFields"
+	case len(choices) <= mostChoices:
+		hint += "; the fields here are " + report.Series(choices, "and")
+	}
+	if len(spot.Steps) > 0 {
+		key := spot.Steps[len(spot.Steps)-1].Key
+		hint = suggest.Or(key, choices, hint)
+		if key == "true" || key == "false" {
+			hint = "write the key in quotes, since YAML reads it as the boolean " + key
+		}
+	}
+	f := s.Problem(objects.UnknownField, spot.Position, path, fmt.Sprintf("unknown field %q", path), hint)
+	f.Related = s.origin(parent.Path, nil)
+	s.problems = append(s.problems, f)
+}
+
+func (s *sample) reportInvalid(err apiserver.FieldError, blockedRules bool) {
+	spot := s.Locate(err.Field)
+	at := s.lookup(spot)
+	f := s.Problem(objects.InvalidObject, spot.Position, err.Path(), err.Describe(s.GetKind()), invalidHint(err, spot, at.Schema))
+	f.ErrorType, f.Related = string(err.Type), s.Behind(s.Object.Node, err)
+	if blockedRules {
+		f.Hint += "; until then the server runs no CEL rules, so more errors may follow"
+	}
+	if s.File.IsMarkdown && err.Type == field.ErrorTypeRequired {
+		f.Hint += "; if the example is only a part of an object, put a line of # ... in it"
+	}
+	if s.old != nil && isFromTransitionRule(err, at.Schema) {
+		f.Hint = "make a change that the rule allows, or delete the object and create it anew"
+		f.Related = append(f.Related, report.Related{Position: s.old.Locate(err.Field).Position, Message: "the old value"})
+	}
+	if err.Type == field.ErrorTypeRequired && spot.Rest != "" && !isMetadata(err.Path()) {
+		if s.omitted == nil {
+			s.omitted = map[string][]int{}
+		}
+		s.omitted[at.Path.String()] = append(s.omitted[at.Path.String()], len(s.problems))
+	}
+	s.problems = append(s.problems, f)
+}
+
+func isFromTransitionRule(err apiserver.FieldError, node *schemapath.Schema) bool {
+	i := err.Rule(node.XValidations, true)
+	return err.FromRule && i >= 0 && strings.Contains(node.XValidations[i].Rule, "oldSelf")
+}
+
+func invalidHint(err apiserver.FieldError, spot yamldoc.Spot, schema *schemapath.Schema) string {
+	written := spot.Unquoted()
+	_, isString := err.BadValue.(string)
+	wantsString := err.WantsString || schema.Type == "string" && !isString
+	switch {
+	case err.HasBadBound:
+		return fmt.Sprintf("no value can pass from Kubernetes %s, because a bound in the schema is outside the range of its format; correct the API", apiserver.RangesSince)
+	case err.Type == field.ErrorTypeRequired && spot.Rest != "":
+		return "add " + spot.Rest
+	case err.Type == field.ErrorTypeRequired:
+		return "give it a value"
+	case wantsString && written != "":
+		return fmt.Sprintf("write %q in quotes, since YAML does not read it as a string", written)
+	case err.Type == field.ErrorTypeNotSupported:
+		var values []string
+		for _, value := range schema.Enum {
+			values = append(values, strings.Trim(string(value.Raw), `"`))
+		}
+		return suggest.Or(fmt.Sprint(err.BadValue), values, "use one of the supported values")
+	case err.Type == field.ErrorTypeTypeInvalid && schema.Format != "" && schema.Type == "string" && !wantsString:
+		return "write a value in the format " + schema.Format
+	case err.Type == field.ErrorTypeTypeInvalid && schema.Type != "":
+		return "write a value of type " + schema.Type
+	case err.Type == field.ErrorTypeDuplicate:
+		return "remove this item, or make it differ from the earlier one"
+	case err.Type == field.ErrorTypeTooLong || err.Type == field.ErrorTypeTooMany:
+		return "shorten it"
+	}
+	return "correct the value"
+}
+
+// blameTypes tells the author when most samples of a kind omit the same required field.
+func blameTypes(samples []*sample) {
+	type key struct {
+		kind *kind
+		path string
+	}
+	totals, omissions := map[*kind]int{}, map[key]int{}
+	for _, s := range samples {
+		totals[s.kind]++
+		for path := range s.omitted {
+			omissions[key{s.kind, path}]++
+		}
+	}
+	for _, s := range samples {
+		for path, indexes := range s.omitted {
+			if count := omissions[key{s.kind, path}]; count > 1 && count*2 > totals[s.kind] {
+				for _, i := range indexes {
+					s.problems[i].Hint += fmt.Sprintf("; but %d of %d %s objects omit it, so the type may be at fault: make the field optional",
+						count, totals[s.kind], s.GetKind())
+				}
+			}
+		}
+	}
+}

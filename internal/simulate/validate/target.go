@@ -1,0 +1,172 @@
+package validate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// Target is a served version of a CRD, with the source that it comes from.
+type Target struct {
+	kind    *kind
+	version int
+}
+
+// Validator returns the version's compiled schema.
+func (t Target) Validator() (*apiserver.Validator, error) {
+	validator, err := t.kind.validators[t.version]()
+	if err != nil {
+		return nil, fmt.Errorf("cannot validate against the CRD %s: %w; mend the CRD first", t.kind.crd.Name, err)
+	}
+	return validator, nil
+}
+
+// admit judges an object as an update of old, or as a create if that is nil.
+func (t Target) admit(ctx context.Context, o, old *objects.Object) (apiserver.Admission, error) {
+	validator, err := t.Validator()
+	switch {
+	case err != nil:
+		return apiserver.Admission{}, err
+	case old == nil:
+		return validator.Create(ctx, o.Object), nil
+	}
+	return validator.Update(ctx, old.Object, o.Object), nil
+}
+
+// Root returns the top of the version's schema.
+func (t Target) Root() schemapath.Lookup {
+	return schemapath.Lookup{Schema: schemapath.SchemaOf(t.kind.crd, t.version)}
+}
+
+// lookup returns the schema node that a spot in an object has, or would have if it were there.
+func (t Target) lookup(spot yamldoc.Spot) schemapath.Lookup {
+	at := t.Root()
+	for _, step := range spot.Steps {
+		if step.IsItem {
+			at = at.Item()
+		} else {
+			at = at.Field(step.Key)
+		}
+	}
+	if spot.Rest == "" {
+		return at
+	}
+	for part := range strings.SplitSeq(spot.Rest, ".") {
+		name, _, _ := strings.Cut(part, "[")
+		at = at.Field(name)
+		for range strings.Count(part, "[") {
+			at = at.Item()
+		}
+	}
+	return at
+}
+
+// Behind returns the Go marker or field behind an error in an object, or its line in a CRD file. There is none for
+// the object's own metadata.
+func (t Target) Behind(judged yamldoc.Node, err apiserver.FieldError) []report.Related {
+	if isMetadata(err.Path()) {
+		return nil
+	}
+	return t.origin(t.lookup(judged.Locate(err.Field)).Path, &err)
+}
+
+func isMetadata(path string) bool { return path == "metadata" || strings.HasPrefix(path, "metadata.") }
+
+// WrittenRule is a CEL rule where its author can edit it.
+type WrittenRule struct {
+	report.Position
+	// Declaration names it in a way that survives moved lines.
+	Declaration string
+	apiserver.RuleRef
+	apiextensionsv1.ValidationRule
+}
+
+// Rules returns the CEL rules of the version, less those of dependencies. A marker comes once for each use of its type.
+func (t Target) Rules() []WrittenRule {
+	var all []WrittenRule
+	schemapath.Walk(schemapath.SchemaOf(t.kind.crd, t.version), func(path schemapath.Path, node *schemapath.Schema) {
+		for i, rule := range node.XValidations {
+			written := WrittenRule{RuleRef: apiserver.RuleRef{Path: path, Index: i}, ValidationRule: rule}
+			if t.kind.written != nil {
+				written.Position = t.kind.written.Locate(fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", schemapath.SchemaField(t.version, path), i)).Position
+				written.Declaration = t.kind.crd.Name + " " + path.Describe()
+				all = append(all, written)
+				continue
+			}
+			for _, m := range t.node(path).RuleMarkers(i) {
+				if at := t.kind.model.PlaceOf(m); at.Pkg.Own {
+					written.Position, written.Declaration = t.kind.model.Position(at), at.Declaration()
+					all = append(all, written)
+				}
+			}
+		}
+	})
+	return all
+}
+
+func (t Target) node(path schemapath.Path) *api.Node {
+	return t.kind.goKind.Version(t.kind.crd.Spec.Versions[t.version].Name).Root.Descend(path)
+}
+
+// origin returns the Go marker or field behind an error at a schema node, or the node's line in a CRD file.
+// With no error, it returns where the node's fields are declared.
+func (t Target) origin(path schemapath.Path, err *apiserver.FieldError) []report.Related {
+	k := t.kind
+	if k.written != nil {
+		return []report.Related{{Position: k.written.PlaceInSchema(t.version, path), Message: "the schema of " + path.Describe()}}
+	}
+	node := t.node(path)
+	if holder := node.Expr.Struct(); err == nil && holder != nil && holder.Pkg.Own {
+		return []report.Related{k.model.Related(holder.Place(), holder.Name+" declares the fields here")}
+	}
+	var candidates markers.List
+	if err != nil {
+		candidates = constraintsBehind(node, err)
+	}
+	at := k.model.Locate(node, candidates)
+	message := "declared as " + node.Blame().QualifiedName()
+	if i := slices.IndexFunc(candidates, func(m *markers.Marker) bool { return m.Pos == at.Start }); i >= 0 {
+		message = "constrained by +" + candidates[i].Name
+	}
+	return []report.Related{k.model.Related(at, message)}
+}
+
+func constraintsBehind(node *api.Node, err *apiserver.FieldError) markers.List {
+	switch {
+	case err.FromRule:
+		return ruleBehind(node, err)
+	case err.Keyword != "":
+		return node.Markers(markers.Keyword(err.Keyword))
+	case err.Type == field.ErrorTypeTooMany:
+		return node.Markers(markers.MaxItems, markers.MaxProperties)
+	case err.Type == field.ErrorTypeTypeInvalid:
+		return node.Markers(markers.Format, markers.Type)
+	case err.Type == field.ErrorTypeDuplicate && node.Parent != nil:
+		return node.Parent.Markers(markers.ListType)
+	}
+	return nil
+}
+
+func ruleBehind(node *api.Node, err *apiserver.FieldError) markers.List {
+	for _, guess := range []bool{false, true} {
+		// A rule with a fieldPath reports below the node that has it.
+		for above := node; above != nil; above = above.Parent {
+			if i := err.Rule(above.Schema.XValidations, guess); i >= 0 {
+				return above.RuleMarkers(i)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+// Package validate checks objects from YAML files as the API server would on a create or an update.
+//
+// Schemas collects the CRDs to validate against, from Go types and from files. A Validation sends each object of a set
+// through the server's own code for its CRD, and turns each error into a problem at the YAML line, with the Go marker
+// behind it. It applies no project settings: the runner does that to the Result.
+package validate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// Validation is one run over a set of objects.
+type Validation struct {
+	*Schemas
+	inputs *objects.Set
+	// stored holds the objects that the inputs update. It is nil if all are creates.
+	stored *storedObjects
+
+	problems  []objects.Problem
+	validated int
+	skipped   objects.Skips
+	// unvalidated holds the objects that were skipped, and unknownKinds counts those of them that have no schema.
+	unvalidated  []*objects.Object
+	unknownKinds map[schema.GroupKind]int
+}
+
+// New checks the CRDs among the inputs, and takes their schemas. Schemas that are added later replace those.
+func New(ctx context.Context, in *objects.Set, release apiserver.Release) *Validation {
+	v := &Validation{
+		Schemas: NewSchemas(release), inputs: in, problems: slices.Concat(in.Problems, in.NotObjects),
+		skipped: slices.Clone(in.Skipped), unknownKinds: map[schema.GroupKind]int{},
+	}
+	for _, d := range in.Definitions() {
+		v.validated++
+		problems, _ := v.addDefinition(ctx, d)
+		if d.From.IsV1beta1() {
+			problems = []objects.Problem{removedAPI(d.From, "convert it with crdlint migrate --write")}
+		} else {
+			problems = append(problems, checkOnRelease(d, release)...)
+		}
+		v.problems = append(v.problems, problems...)
+	}
+	return v
+}
+
+// Run validates the objects. It returns an error if there was nothing to validate.
+func (v *Validation) Run(ctx context.Context) (Result, error) {
+	var samples []*sample
+	for _, o := range v.inputs.Objects {
+		s, err := v.findSchema(ctx, o)
+		if err != nil {
+			return Result{}, err
+		}
+		if s != nil {
+			samples = append(samples, s)
+		}
+	}
+	if err := task.Each(ctx, samples, func(_ int, s *sample) error { return s.validate(ctx) }); err != nil {
+		return Result{}, err
+	}
+	blameTypes(samples)
+	for _, s := range samples {
+		v.problems, s.problems = append(v.problems, s.problems...), nil
+	}
+
+	r := v.Result()
+	r.Problems = append(v.problems, r.Problems...)
+	r.Notes = slices.Concat(notesOnUnknownKinds(v.unknownKinds, v.groups), v.skipped.Notes(), v.stored.notes(samples), r.Notes)
+	r.Coverage.add(v.inputs, v.unvalidated)
+	r.Summary.Objects = v.validated
+	r.Summary.Incomplete = r.Summary.Incomplete || v.skipped.Places(objects.SkippedBuild) != nil
+	r.Summary.Skipped += len(v.skipped)
+	for _, count := range v.unknownKinds {
+		r.Summary.Skipped += count
+	}
+	if v.validated == 0 && !slices.ContainsFunc(r.Problems, objects.Problem.IsError) {
+		return Result{}, v.errNothingValidated(r)
+	}
+	return r, nil
+}
+
+func (v *Validation) errNothingValidated(r Result) error {
+	known := "no schema was found"
+	if len(v.groups) > 0 {
+		known = "there are schemas for " + report.Series(slices.Sorted(maps.Keys(v.groups)), "and")
+	}
+	lines := []string{fmt.Sprintf("nothing was validated (%d skipped), and %s; name manifests of custom resources, and their schemas with --api or --crds; "+
+		"Markdown in a folder takes --markdown", r.Summary.Skipped, known)}
+	for _, p := range r.Problems {
+		lines = append(lines, fmt.Sprintf("%s:%d: %s", v.inputs.Paths.Display(p.File), p.Line, p.Message))
+	}
+	return errors.New(strings.Join(append(lines, r.Notes...), "\n"))
+}
+
+// Needs reports whether the inputs have objects that could be custom resources, and whether any lacks a schema so far.
+func (v *Validation) Needs() (custom, uncovered bool) {
+	for _, o := range v.inputs.Objects {
+		group := o.GroupVersionKind().Group
+		if o.GetAPIVersion() == "" && o.GetKind() != "" {
+			custom = true
+		} else if strings.Contains(group, ".") && !slices.Contains([]string{objects.CRDGroup, webhookGroup, "rbac.authorization.k8s.io", "kustomize.config.k8s.io"}, group) {
+			custom, uncovered = true, uncovered || v.groups[group] == nil
+		}
+	}
+	return custom, uncovered
+}
+
+const webhookGroup = "admissionregistration.k8s.io"
+
+func removedAPI(o *objects.Object, wayOut string) objects.Problem {
+	return o.Problem(objects.RemovedAPI, o.Locate("apiVersion").Position, "apiVersion",
+		fmt.Sprintf("Kubernetes 1.22 removed %s, so no current cluster takes this %s", o.GetAPIVersion(), o.GetKind()), wayOut)
+}
+
+func (v *Validation) knowsKind(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(v.kinds)), func(known schema.GroupKind) bool { return known.Kind == name })
+}
+
+// findSchema counts an object, and returns it as a sample if there is a schema to validate it against.
+func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*sample, error) {
+	name := o.GroupVersionKind()
+	k := v.kindOf(name)
+	if f := v.refusal(o); f != nil {
+		v.validated++
+		v.problems = append(v.problems, *f)
+		if k == nil {
+			return nil, nil
+		}
+		disputes, err := k.disputes(ctx, o, nil, false)
+		v.problems = append(v.problems, disputes...)
+		return nil, err
+	}
+	switch {
+	case o.IsCRD() && o.IsPatch():
+		v.skipped.Add(objects.SkippedPatch, v.inputs.Paths.Display(o.File.Name))
+	case o.IsCRD():
+	case name.Kind == "" || o.GetAPIVersion() == "":
+		v.skipped.Add(objects.SkippedNonObject, v.inputs.Paths.Display(o.File.Name))
+	case k == nil:
+		v.unknownKinds[name.GroupKind()]++
+	case k.obstacle != nil:
+		k.blocked++
+	default:
+		v.validated++
+		return &sample{Object: o, Target: Target{k, k.served(name.Version)}, old: v.stored.partner(o, k)}, nil
+	}
+	if !o.IsCRD() {
+		v.unvalidated = append(v.unvalidated, o)
+	}
+	return nil, nil
+}
+
+// refusal returns a problem if the object's kind and apiVersion alone keep it from being created.
+func (v *Validation) refusal(o *objects.Object) *objects.Problem {
+	name := o.GroupVersionKind()
+	unknown := func(field, message, hint string) *objects.Problem {
+		return new(o.Problem(objects.UnknownKind, o.Locate(field).Position, field, message, hint))
+	}
+	kinds := v.groups[name.Group]
+	switch {
+	case o.IsCRD():
+		return nil
+	case name.Group == webhookGroup && o.IsV1beta1() && strings.HasSuffix(name.Kind, "WebhookConfiguration"):
+		return new(removedAPI(o, "use "+webhookGroup+"/v1, and give each webhook admissionReviewVersions and sideEffects; failurePolicy then defaults to Fail"))
+	case name.Group == "" && v.groups[o.GetAPIVersion()] != nil:
+		return unknown("apiVersion", fmt.Sprintf("apiVersion %q names a group but no version", o.GetAPIVersion()), "write it as GROUP/VERSION")
+	case kinds != nil && name.Kind == "":
+		return unknown("apiVersion", "this object has no kind", "add kind: "+v.kindChoices(name.Group))
+	case kinds == nil && (o.File.Named || v.knowsKind(o.GetKind())):
+		return o.CheckIdentity()
+	case kinds == nil:
+		return nil
+	}
+	if mismatch := v.mismatch(name); mismatch != nil {
+		return unknown(mismatch.Field, mismatch.Message, mismatch.Hint)
+	}
+	return nil
+}
