@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/compare/drift"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -80,7 +81,7 @@ func (j Job) asShipped(all []*objects.Copy) Job {
 		}
 		for _, c := range all {
 			if d := c.Find(generated.Name); d != nil {
-				return shipped.Completed(generated, d.CRD)
+				return drift.Completed(generated, d.CRD)
 			}
 		}
 		return generated
@@ -160,22 +161,22 @@ func (j Job) shippedFaults(ctx context.Context, c *compiled, all []*objects.Copy
 	if err != nil || !c.Whole() && j.CRDOptions.Replace == nil {
 		return slices.Concat(refusals...), err
 	}
-	drift, err := task.Result(ctx, func() ([]report.Finding, error) { return j.lastingDrift(ctx, c, all), nil })
-	return append(slices.Concat(refusals...), drift...), err
+	found, err := task.Result(ctx, func() ([]report.Finding, error) { return j.lastingDrift(ctx, c, all), nil })
+	return append(slices.Concat(refusals...), found...), err
 }
 
 // lastingDrift leaves out what a copy lacks only because the output folder is out of date, which is crd-drift.
 func (j Job) lastingDrift(ctx context.Context, c *compiled, all []*objects.Copy) []report.Finding {
-	drift := shipped.Drift(c.API, all)
-	if drift == nil || j.OutputDir == "" {
-		return drift
+	found := shipped.Drift(c.API, all)
+	if found == nil || j.OutputDir == "" {
+		return found
 	}
 	later, err := j.afterGenerate(ctx, c, all)
 	if err != nil { // a patch no longer fits, so generate would not mend the copy
-		return drift
+		return found
 	}
 	lasting := shipped.Drift(c.API, later)
-	return slices.DeleteFunc(drift, func(f report.Finding) bool {
+	return slices.DeleteFunc(found, func(f report.Finding) bool {
 		return !slices.ContainsFunc(lasting, func(other report.Finding) bool { return other.Position == f.Position })
 	})
 }

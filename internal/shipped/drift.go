@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"go/token"
 	"slices"
-	"strings"
 
+	"github.com/crdlint/crdlint/internal/compare/drift"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
@@ -21,15 +21,15 @@ func DriftRule() rules.Rule {
 	return rules.Rule{
 		Name: "shipped-drift", Group: rules.Meta, Severity: report.Warning,
 		Summary: "A CRD that users install is behind the Go types.",
-		Details: "A copy under `shipped` lacks a kind, version, subresource, field or constraint, or has a field that Go no longer has. " +
-			"Descriptions, labels, annotations, order, conversion settings and constraints that the build adds are no drift. " +
+		Details: "A copy under `shipped` lacks a kind, version, subresource, selectable field, field or constraint, or has a field that Go no longer has. " +
+			"Descriptions, labels, annotations, order, short names, categories, printer columns, conversion settings and constraints that the build adds are no drift. " +
 			"It never keeps `crdlint generate` from writing, and it fails `crdlint generate --check`.",
 	}
 }
 
 // Drift reports each place in the Go types that some copies are behind.
 func Drift(model *api.API, copies []*objects.Copy) []report.Finding {
-	d := &drift{model: model, index: map[topic]int{}}
+	d := &collector{model: model, index: map[topic]int{}}
 	for _, kind := range model.Kinds {
 		if kind.CRD == nil || !kind.Main().Type.Pkg.Own {
 			continue
@@ -73,13 +73,13 @@ type topic struct {
 	what string
 }
 
-type drift struct {
+type collector struct {
 	model    *api.API
 	findings []report.Finding
 	index    map[topic]int
 }
 
-func (d *drift) report(at api.Place, about topic, message, hint string, copied report.Related) {
+func (d *collector) report(at api.Place, about topic, message, hint string, copied report.Related) {
 	about.at = at.Start
 	i, known := d.index[about]
 	if !known {
@@ -92,39 +92,38 @@ func (d *drift) report(at api.Place, about topic, message, hint string, copied r
 	}
 }
 
-func (d *drift) compare(kind *api.Kind, c *objects.Copy, definition *objects.Definition) {
-	_, gaps := compare(kind.CRD, definition.CRD)
-	for _, g := range gaps {
-		v := cmp.Or(kind.Version(g.version), kind.Main())
-		if v.Root == nil {
+func (d *collector) compare(kind *api.Kind, c *objects.Copy, definition *objects.Definition) {
+	for _, g := range drift.Gaps(kind.CRD, definition.CRD) {
+		v := cmp.Or(kind.Version(g.Version), kind.Main())
+		if v.Root == nil || g.Type == drift.LacksShortcut {
 			continue
 		}
-		n := v.Root.Descend(g.path)
+		n := v.Root.Descend(g.Path)
 		if !isAuthors(g, n, definition.CRD.Annotations[schema.VersionAnnotation]) {
 			continue
 		}
-		at, about := n.Blame().Place(), topic{what: fmt.Sprint(g.kind, g.wanted)}
-		if holder := n.Expr.Struct(); g.kind == extraField && holder != nil && holder.Pkg.Own {
+		at, about := n.Blame().Place(), topic{what: fmt.Sprint(g.Type, g.Keyword, g.Wanted)}
+		if holder := n.Expr.Struct(); g.Type == drift.ExtraField && holder != nil && holder.Pkg.Own {
 			at = holder.Place()
-		} else if g.kind == extraField {
+		} else if g.Type == drift.ExtraField {
 			about.what = "in a dependency" // whose next release may differ in dozens
 		}
-		d.report(at, about, g.describe(), "bring the copy up to date with the generated CRD; or, if the build does this on purpose, add // +crdlint:ignore shipped-drift and the reason",
-			report.Related{Position: c.Place(definition, g.version, g.path), Message: "the copy in " + c.Name})
+		d.report(at, about, describe(g), "bring the copy up to date with the generated CRD; or, if the build does this on purpose, add // +crdlint:ignore shipped-drift and the reason",
+			report.Related{Position: c.Place(definition, g.Version, g.Path), Message: "the copy in " + c.Name})
 	}
 }
 
 // isAuthors reports whether a gap comes from the author's code. The constraints in a dependency's types, and those of
 // newer markers, differ between releases of controller-gen.
-func isAuthors(g gap, n *api.Node, release string) bool {
+func isAuthors(g drift.Gap, n *api.Node, release string) bool {
 	decls := n.Decls()
-	switch g.kind {
-	case notRequired:
+	switch g.Type {
+	case drift.NotRequired:
 		if n.Field == nil || !n.Field.Pkg.Own {
 			return false
 		}
 		decls = []*api.Decl{&n.Field.Decl}
-	case noConstraint:
+	case drift.LacksConstraint, drift.LacksSelectableField:
 		if n.Parent != nil && n.Step.Edge == schemapath.Property && n.Field == nil {
 			return false
 		}
@@ -139,35 +138,4 @@ func isAuthors(g gap, n *api.Node, release string) bool {
 			return m.NewerThan(release) != "" || !d.Pkg.Own && m.Name != "" && m.Keyword != markers.Optional && m.Keyword != markers.Required
 		})
 	})
-}
-
-func (g gap) describe() string {
-	path := g.path.Describe()
-	switch g.kind {
-	case noVersion:
-		return "a shipped CRD does not serve the version " + g.wanted + ", so the server refuses objects of it"
-	case otherKind:
-		return fmt.Sprintf("a shipped CRD has the kind %s, so the server refuses each %s", g.found, g.wanted)
-	case otherScope:
-		return fmt.Sprintf("a shipped CRD has the scope %s, not %s, so clients look for its objects at the wrong path", g.found, g.wanted)
-	case noSubresource:
-		return "a shipped CRD lacks the " + g.wanted + " subresource, so each request for it gets a 404"
-	case noField:
-		return "a shipped CRD lacks " + path + ", so the server drops it from users' objects, and kubectl refuses them"
-	case extraField:
-		return "a shipped CRD has " + g.path.Join(schemapath.Step{Name: g.wanted}).Describe() + ", which Go lacks, so users can set it, and a Go client drops it"
-	case notRequired:
-		return "a shipped CRD does not require " + path + ", so the server takes objects without it"
-	}
-	if g.found != "" {
-		return fmt.Sprintf("a shipped CRD has %s on %s, where Go has %s, so the server treats users' values by the former", g.found, path, g.wanted)
-	}
-	effect := "the server takes values that Go rules out"
-	switch keyword, _, _ := strings.Cut(g.wanted, " "); keyword {
-	case "default":
-		effect = "the server leaves it unset"
-	case "nullable", "x-kubernetes-preserve-unknown-fields", "x-kubernetes-int-or-string":
-		effect = "the server drops or refuses values that Go allows"
-	}
-	return fmt.Sprintf("a shipped CRD lacks %s on %s, so %s", g.wanted, path, effect)
 }

@@ -32,6 +32,8 @@ func TestDrift(t *testing.T) {
 		"Spec WidgetSpec ‹spec›\nStatus *WidgetSpec ‹status,omitempty›\n}"
 	const status, oneOf = size + "\n\n// +kubebuilder:subresource:status\n" + kind, "%VExactlyOneOf=a;b\ntype WidgetSpec struct {\nA *string ‹a,omitempty›\nB *string ‹b,omitempty›\n}"
 	const approved = "// +groupName=widgets.k8s.io\npackage v1\n" + size
+	const oldSelf, labels = "%VXValidation:rule=\"oldSelf == oldSelf\"", "Labels map[string]string ‹labels,omitempty›"
+	plainKind := strings.Replace(kind, "Status *WidgetSpec ‹status,omitempty›\n", "", 1)
 	same := strings.Clone
 	projects := runtest.NewProjects(t)
 	for name, c := range map[string]struct {
@@ -59,6 +61,11 @@ func TestDrift(t *testing.T) {
 		"another type":          {"Size *string ‹size,omitempty›", size, same, `has type integer on spec.size, where Go has type string`},
 		"another version":       {size, size, replacing(`name: v1\n`, "name: v2\n"), `does not serve the version v1`},
 		"a renamed kind":        {size, size, replacing(`kind: Widget`, "kind: Other"), `has the kind Other`},
+		"other quotes":          {"%VXValidation:rule=`self != 'a'`\nName string ‹name›", "%VXValidation:rule=`self != \"a\"`\nName string ‹name›", same, ""},
+		"no optionalOldSelf":    {oldSelf + ",optionalOldSelf=true\n" + size, oldSelf + ",optionalOldSelf=true\n" + size, replacing(`optionalOldSelf: true`, "message: none"), `without optionalOldSelf`},
+		"no map type":           {"// +mapType=atomic\n" + labels, labels, same, `lacks x-kubernetes-map-type atomic on spec.labels, so server-side apply merges`},
+		"no selectable field":   {size + "\n\n// +kubebuilder:selectablefield:JSONPath=`.spec.size`\n" + plainKind, size + "\n\n" + plainKind, same, `lacks the selectable field .spec.size`},
+		"no short name":         {size + "\n\n// +kubebuilder:resource:shortName=wd\n" + plainKind, size + "\n\n" + plainKind, same, ""},
 		"a respaced rule":       {"%VXValidation:rule=\"self > 1\"\n" + size, "%VXValidation:rule=\"self>1\"\n" + size, same, ""},
 		"another scope":         {size, size, replacing(`Namespaced`, "Cluster"), `has the scope Cluster`},
 		"another kind":          {size, size, replacing(`idget`, "adget"), `widgets.example.com is not among the shipped CRDs`},

@@ -40,7 +40,7 @@ func Compare(ctx context.Context, pairs []Pair, dialect Dialect) ([]Change, erro
 		if pair.New == nil {
 			found[i] = []Change{removed(pair.Old, dialect)}
 		} else {
-			found[i], err = compare(ctx, pair, dialect)
+			found[i], err = changesOf(ctx, pair, dialect)
 		}
 		for j := range found[i] {
 			found[i][j].Old, found[i][j].New = pair.Old, pair.New

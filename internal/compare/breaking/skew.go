@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/compare"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -55,7 +56,11 @@ func differences(definition *apiserver.CRD, a, b string) []Change {
 		if from == nil || to == nil || !from.Served && !from.Storage || !to.Served && !to.Storage {
 			return nil
 		}
-		for _, found := range compareSchemas(schemaOf(definition, *from), schemaOf(definition, *to), Markers) {
+		var changes []Change
+		for _, d := range compare.Schemas(compare.SchemaOf(definition, from), compare.SchemaOf(definition, to)) {
+			changes = append(changes, classifyInSchema(d, Markers)...)
+		}
+		for _, found := range changes {
 			found.Version = to.Name
 			if found.Keyword == Declared && found.After == "" {
 				found.Version = from.Name

@@ -11,6 +11,7 @@ import (
 	"github.com/google/cel-go/parser"
 	apiservercel "k8s.io/apiserver/pkg/cel"
 
+	"github.com/crdlint/crdlint/internal/compare"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
@@ -49,13 +50,13 @@ type variables map[string]value
 
 // isVacuous reports whether a new rule can only refuse what the old schema had no room for: a new field, or a new value
 // of an enum. Such rules come with most new features.
-func (p pair) isVacuous(rule string) bool {
+func (p nodeChange) isVacuous(rule string) bool {
 	reader, err := parser.NewParser(parser.EnableOptionalSyntax(true)) // without macros, has and all are plain calls
-	if err != nil || p.kept() {
+	if err != nil || p.KeptUnknown() {
 		return false
 	}
 	tree, errs := reader.Parse(common.NewTextSource(rule))
-	self := value{p.old, p.now}
+	self := value{p.Old, p.New}
 	return len(errs.GetErrors()) == 0 && variables{"self": self, "oldSelf": self}.judge(tree.Expr()) == holds
 }
 
@@ -148,7 +149,7 @@ func (v variables) equality(a, b ast.Expr) truth {
 	}
 	// A new default could be the new value.
 	allowed, isEnum := enumOf(field.old)
-	if isEnum && !slices.Contains(allowed, asJSON(string(literal))) && asJSON(field.old.Default) == asJSON(field.now.Default) {
+	if isEnum && !slices.Contains(allowed, compare.JSON(string(literal))) && compare.JSON(field.old.Default) == compare.JSON(field.now.Default) {
 		return fails
 	}
 	return unknown

@@ -1,0 +1,83 @@
+package drift
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/compare"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// Completed returns the CRD that the project's build would make of today's Go types: it has what the build adds to the copy,
+// and also what the copy lacks. The rules run on this CRD, so that an outdated copy cannot hide a mistake in a new field.
+func Completed(generated, copied *compare.CRD) *compare.CRD {
+	gaps := Gaps(generated, copied)
+	completed := *copied
+	completed.Spec.Scope, completed.Spec.Versions = generated.Spec.Scope, nil
+	if slices.ContainsFunc(gaps, func(g Gap) bool { return g.Type == OtherKind }) {
+		completed.Spec.Names = generated.Spec.Names
+	}
+	for _, wanted := range generated.Spec.Versions {
+		outdated := outdatedNodes{}
+		for _, g := range gaps {
+			if g.Type == LacksConstraint && g.Version == wanted.Name {
+				outdated[g.Path.InCRD()] = true
+			}
+		}
+		completed.Spec.Versions = append(completed.Spec.Versions, outdated.completeVersion(wanted, schemapath.VersionIn(copied, wanted.Name)))
+	}
+	return &completed
+}
+
+// outdatedNodes holds the paths at which a copy lacks a constraint.
+type outdatedNodes map[string]bool
+
+func (o outdatedNodes) completeVersion(wanted compare.CRDVersion, found *compare.CRDVersion) compare.CRDVersion {
+	if !serves(&compare.VersionPair{Old: &wanted, New: found}) {
+		return wanted
+	}
+	var none apiextensionsv1.CustomResourceSubresources
+	ours, theirs := cmp.Or(wanted.Subresources, &none), cmp.Or(found.Subresources, &none)
+	if *theirs != none {
+		wanted.Subresources = &apiextensionsv1.CustomResourceSubresources{Status: cmp.Or(ours.Status, theirs.Status), Scale: cmp.Or(ours.Scale, theirs.Scale)}
+	}
+	if found.Schema != nil && found.Schema.OpenAPIV3Schema != nil {
+		wanted.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: o.completeNode(wanted.Schema.OpenAPIV3Schema, found.Schema.OpenAPIV3Schema, nil)}
+	}
+	return wanted
+}
+
+func (o outdatedNodes) completeNode(wanted, found *schemapath.Schema, path schemapath.Path) *schemapath.Schema {
+	if hasNoContentToCompare(wanted, found) {
+		return found
+	}
+	if (&compare.Node{Old: wanted, New: found}).HasOtherJSONType() {
+		return wanted
+	}
+	completed := *found
+	if len(o) > 0 && o[path.InCRD()] {
+		completed = *wanted
+		completed.Description = found.Description
+	}
+	completed.Items, completed.AdditionalProperties = cmp.Or(found.Items, wanted.Items), cmp.Or(found.AdditionalProperties, wanted.AdditionalProperties)
+	completed.Required = slices.Concat(found.Required, lists.Without(wanted.Required, found.Required))
+	completed.Properties = maps.Clone(found.Properties)
+	if completed.Properties == nil && wanted.Properties != nil {
+		completed.Properties = map[string]schemapath.Schema{}
+	}
+	for step, child := range schemapath.Children(wanted) {
+		if theirs := step.In(found); theirs != nil {
+			child = o.completeNode(child, theirs, path.Join(step))
+		}
+		if step.Edge == schemapath.Property {
+			completed.Properties[step.Name] = *child
+		} else {
+			completed = *schemapath.WithChild(&completed, step, child)
+		}
+	}
+	return &completed
+}

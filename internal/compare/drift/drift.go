@@ -1,0 +1,187 @@
+// Package drift decides where a shipped copy of a CRD is behind the CRD that the Go types generate. The differences come from
+// package compare, with the generated CRD as the old one.
+//
+// A project's build may add to a CRD on purpose, for example with a kustomize patch. So what only the copy has is not
+// drift, except for a field that Go lacks.
+package drift
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/compare"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// GapType says what is wrong with a copy.
+type GapType int
+
+// The types of gaps.
+const (
+	LacksVersion GapType = iota
+	OtherKind
+	OtherScope
+	LacksSubresource
+	LacksSelectableField
+	// LacksShortcut is a short name, a category or a printer column. Only people who use kubectl miss those.
+	LacksShortcut
+	LacksField
+	ExtraField
+	NotRequired
+	LacksConstraint
+)
+
+// Gap is one way in which a copy is behind the generated CRD.
+type Gap struct {
+	Type    GapType
+	Keyword compare.Keyword
+	// Version is "" for the whole CRD. For ExtraField, Path leads to the parent of the field.
+	Version string
+	Path    schemapath.Path
+	// Wanted is the value in the generated CRD, or the name of the extra field. Found is what the copy has in its place, or "".
+	Wanted, Found string
+}
+
+// Gaps returns where a copy is behind the generated CRD.
+func Gaps(generated, copied *compare.CRD) (gaps []Gap) {
+	for _, d := range compare.CRDs(generated, copied) {
+		switch {
+		case d.Version == nil:
+			gaps = append(gaps, inCRD(d)...)
+		case d.Version.Old == nil:
+		case !serves(d.Version):
+			// The missing version is the one gap, whatever else differs in it.
+			isNeeded := d.Version.Old.Served || d.Version.Old.Storage
+			if isNeeded && (d.Keyword == compare.Version || d.Keyword == compare.Served) {
+				gaps = append(gaps, gapOf(d, LacksVersion, d.Version.Name, ""))
+			}
+		case d.Node == nil:
+			gaps = append(gaps, inVersion(d)...)
+		case !isUncompared(d.Owner()):
+			gaps = append(gaps, inSchema(d)...)
+		}
+	}
+	return gaps
+}
+
+// serves reports whether the copy has a version, and serves it if the generated CRD does.
+func serves(v *compare.VersionPair) bool { return v.New != nil && (v.New.Served || !v.Old.Served) }
+
+func gapOf(d compare.Difference, gapType GapType, wanted, found string) Gap {
+	g := Gap{Type: gapType, Keyword: d.Keyword, Wanted: wanted, Found: found}
+	if d.Version != nil {
+		g.Version = d.Version.Name
+	}
+	if d.Node != nil {
+		g.Path = d.Node.Path
+	}
+	return g
+}
+
+// forEachRemoved returns a gap for each value that the copy lacks.
+func forEachRemoved(d compare.Difference, gapType GapType, found string) []Gap {
+	return lists.Map(d.Removed, func(wanted string) Gap { return gapOf(d, gapType, wanted, found) })
+}
+
+func inCRD(d compare.Difference) []Gap {
+	switch d.Keyword {
+	case compare.Kind:
+		// A few builds change the case, to keep the kind that an earlier release had.
+		if !strings.EqualFold(d.Before(), d.After()) {
+			return forEachRemoved(d, OtherKind, d.After())
+		}
+	case compare.Scope:
+		return forEachRemoved(d, OtherScope, d.After())
+	case compare.ShortNames, compare.Categories:
+		return forEachRemoved(d, LacksShortcut, "")
+	}
+	return nil
+}
+
+func inVersion(d compare.Difference) []Gap {
+	switch d.Keyword {
+	case compare.Status, compare.Scale:
+		if d.Added == nil {
+			return []Gap{gapOf(d, LacksSubresource, strings.TrimPrefix(string(d.Keyword), "subresources."), "")}
+		}
+	case compare.SelectableFields:
+		return forEachRemoved(d, LacksSelectableField, "")
+	case compare.Columns:
+		return forEachRemoved(d, LacksShortcut, "")
+	}
+	return nil
+}
+
+// isUncompared reports whether a node is at or below one whose content is not compared.
+func isUncompared(node *compare.Node) bool {
+	for n := range node.Ancestry() {
+		if hasNoContentToCompare(n.Old, n.New) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasNoContentToCompare is true where Go says nothing about the content of a value, or where the build has replaced its
+// schema by one that accepts anything, as large projects do to stay within the size limits.
+func hasNoContentToCompare(wanted, found *schemapath.Schema) bool {
+	isReplaced := schemapath.KeepsUnknown(found) && !schemapath.KeepsUnknown(wanted) && len(found.Properties) == 0
+	return isReplaced || schemapath.PrunesAll(wanted)
+}
+
+func inSchema(d compare.Difference) []Gap {
+	n := d.Node
+	switch d.Keyword {
+	case compare.Field:
+		return inFields(d)
+	case compare.Required:
+		if n.New == nil || compare.IsServerField(n.Step().Name) {
+			return nil
+		}
+		return forEachRemoved(d, NotRequired, "")
+	case compare.Type:
+		if n.HasOtherJSONType() {
+			return []Gap{gapOf(d, LacksConstraint, n.Old.Type, n.New.Type)}
+		}
+		if n.Old.XIntOrString {
+			return []Gap{gapOf(d, LacksConstraint, d.Before(), d.After())}
+		}
+		return nil
+	case compare.PreserveUnknown:
+		if !schemapath.KeepsUnknown(n.Old) {
+			return nil // the gap is at the list above
+		}
+	case compare.Format:
+		if n.Old.Type == "integer" || n.Old.Type == "number" {
+			return nil // the format of a number only names its Go type
+		}
+	case compare.Validations:
+		return lists.Map(d.Removed, func(rule string) Gap {
+			// Another rule does not take the place of one, but the same rule without its option does.
+			if plain := strings.TrimSuffix(rule, compare.OptionalOldSelf); slices.Contains(d.Added, plain) {
+				return gapOf(d, LacksConstraint, rule, plain)
+			}
+			return gapOf(d, LacksConstraint, rule, "")
+		})
+	}
+	return forEachRemoved(d, LacksConstraint, d.After())
+}
+
+func inFields(d compare.Difference) []Gap {
+	n, parent, step := d.Node, d.Node.Parent, d.Node.Step()
+	isServerField := compare.IsServerField(step.Name)
+	if n.New == nil {
+		if schemapath.KeepsUnknown(parent.New) || isServerField && parent.Parent == nil {
+			return nil
+		}
+		return []Gap{gapOf(d, LacksField, "", "")}
+	}
+	isClosedStruct := len(parent.Old.Properties) > 0 && !schemapath.KeepsUnknown(parent.Old)
+	if !isClosedStruct || isServerField || step.Edge != schemapath.Property {
+		return nil
+	}
+	g := gapOf(d, ExtraField, step.Name, "")
+	g.Path = parent.Path
+	return []Gap{g}
+}

@@ -1,0 +1,65 @@
+package shipped
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/compare"
+	"github.com/crdlint/crdlint/internal/compare/drift"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+func describe(g drift.Gap) string {
+	path := g.Path.Describe()
+	switch g.Type {
+	case drift.LacksVersion:
+		return "a shipped CRD does not serve the version " + g.Wanted + ", so the server refuses objects of it"
+	case drift.OtherKind:
+		return fmt.Sprintf("a shipped CRD has the kind %s, so the server refuses each %s", g.Found, g.Wanted)
+	case drift.OtherScope:
+		return fmt.Sprintf("a shipped CRD has the scope %s, not %s, so clients look for its objects at the wrong path", g.Found, g.Wanted)
+	case drift.LacksSubresource:
+		return "a shipped CRD lacks the " + g.Wanted + " subresource, so each request for it gets a 404"
+	case drift.LacksSelectableField:
+		return "a shipped CRD lacks the selectable field " + g.Wanted + ", so the server refuses a list or watch that selects by it"
+	case drift.LacksField:
+		return "a shipped CRD lacks " + path + ", so the server drops it from users' objects, and kubectl refuses them"
+	case drift.ExtraField:
+		return "a shipped CRD has " + g.Path.Join(schemapath.Step{Name: g.Wanted}).Describe() + ", which Go lacks, so users can set it, and a Go client drops it"
+	case drift.NotRequired:
+		return "a shipped CRD does not require " + path + ", so the server takes objects without it"
+	}
+	wanted, found := constraint(g.Keyword, g.Wanted), constraint(g.Keyword, g.Found)
+	switch {
+	case g.Found == "":
+		return fmt.Sprintf("a shipped CRD lacks %s on %s, so %s", wanted, path, effectOfLacking(g.Keyword))
+	case g.Keyword == compare.Validations:
+		return fmt.Sprintf("a shipped CRD has %s on %s without optionalOldSelf, so the rule does not run when there is no old value", found, path)
+	}
+	return fmt.Sprintf("a shipped CRD has %s on %s, where Go has %s, so the server applies the shipped one to users' values", found, path, wanted)
+}
+
+// constraint words a keyword and its value on one short line.
+func constraint(keyword compare.Keyword, value string) string {
+	name := string(keyword)
+	if keyword == compare.Validations {
+		name, value = "the CEL rule", strings.Join(strings.Fields(value), " ")
+	}
+	const longest = 60
+	if runes := []rune(value); len(runes) > longest {
+		value = string(runes[:longest]) + "..."
+	}
+	return name + " " + value
+}
+
+func effectOfLacking(keyword compare.Keyword) string {
+	switch keyword {
+	case compare.Default:
+		return "the server leaves it unset"
+	case compare.Nullable, compare.PreserveUnknown:
+		return "the server drops or refuses values that Go allows"
+	case compare.MapType:
+		return "server-side apply merges its fields, where it should replace the whole value"
+	}
+	return "the server takes values that Go rules out"
+}
