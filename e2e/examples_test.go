@@ -37,7 +37,7 @@ func TestObjectsLives(t *testing.T) {
 			add(c.Name, c.Files)
 		}
 	}
-	for _, rule := range slices.Concat(catalog.API().Select("silent"), catalog.API().Select("optional-spec"), splitRules()) {
+	for _, rule := range slices.Concat(rules.Reading[*rules.APIInput](catalog.All()).Select("silent"), rules.Reading[*rules.APIInput](catalog.All()).Select("optional-spec"), splitRules()) {
 		add(rule.Name, testkit.Fragment(rule.Bad))
 	}
 	for seed := range testkit.Seeds(t, 12) {
@@ -82,7 +82,7 @@ func TestObjectsLives(t *testing.T) {
 }
 
 func splitRules() rules.Catalog {
-	return slices.DeleteFunc(catalog.API(), func(rule rules.Rule) bool { return rule.SplitFrom == nil })
+	return slices.DeleteFunc(rules.Reading[*rules.APIInput](catalog.All()), func(rule rules.Rule) bool { return rule.SplitFrom == nil })
 }
 
 // replay takes the steps of one example with the real tools.

@@ -8,29 +8,54 @@ import (
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-// TestImportsPointOneWay holds the packages to the order of the table in docs/architecture.md: each may import only
-// those below it.
-func TestImportsPointOneWay(t *testing.T) {
-	t.Parallel()
-	const module = "github.com/crdlint/crdlint/"
-	var order []string
-	for line := range strings.Lines(string(testkit.Read(t, testkit.Path("docs/architecture.md")))) {
-		if row, ok := strings.CutPrefix(line, "| `"); ok {
-			order = append(order, module+row[:strings.IndexByte(row, '`')])
-		}
-	}
+const internal = "github.com/crdlint/crdlint/internal/"
+
+// layers returns the folders of internal, from the bottom up. A package may import only its own folder and earlier ones.
+func layers() []string {
+	return []string{"base", "report", "schemapath", "markers", "input", "model", "simulate", "schema", "compare", "emit", "rules", "run", "project", "lsp", "cli"}
+}
+
+// productImports returns the imports of each package that is linked into crdlint.
+func productImports(t *testing.T) map[string][]string {
+	t.Helper()
+	imports := map[string][]string{}
 	for line := range strings.Lines(testkit.Run(t, ".", "go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".")) {
 		paths := strings.Fields(line)
-		if paths[0] == "testing" || strings.HasPrefix(paths[0], "go.etcd.io/") {
-			t.Errorf("the product depends on %s", paths[0])
+		imports[paths[0]] = paths[1:]
+	}
+	return imports
+}
+
+func TestImportsPointDownTheLayers(t *testing.T) {
+	t.Parallel()
+	layerOf := func(path string) int {
+		folder, _, _ := strings.Cut(strings.TrimPrefix(path, internal), "/")
+		return slices.Index(layers(), folder)
+	}
+	compared := 0
+	for path, imports := range productImports(t) {
+		if path == "testing" || strings.HasPrefix(path, "go.etcd.io/") {
+			t.Errorf("the product depends on %s", path)
 		}
-		if !strings.HasPrefix(paths[0], module) {
+		if !strings.HasPrefix(path, internal) {
 			continue
 		}
-		for _, imported := range paths[1:] {
-			if rank := slices.Index(order, paths[0]); rank < 0 || strings.HasPrefix(imported, module) && slices.Index(order, imported) <= rank {
-				t.Errorf("%s imports %s, against the table", paths[0], imported)
+		if layerOf(path) < 0 {
+			t.Errorf("%s is in no layer; move it into one of %q", path, layers())
+		}
+		for _, imported := range imports {
+			compared++
+			switch {
+			case strings.HasPrefix(imported, internal) && layerOf(imported) > layerOf(path):
+				t.Errorf("%s imports %s, which is in a higher layer", path, imported)
+			case strings.HasPrefix(path, internal+"base/") && strings.Contains(imported, "k8s.io/"):
+				t.Errorf("%s imports %s, but base must know nothing of Kubernetes", path, imported)
+			case strings.HasPrefix(path, internal+"rules") && slices.Contains([]string{"os", "io/fs", internal + "base/safefile", internal + "base/filetree"}, imported):
+				t.Errorf("%s imports %s, but a rule must read files through its input", path, imported)
 			}
 		}
+	}
+	if compared == 0 {
+		t.Error("found no import to check")
 	}
 }

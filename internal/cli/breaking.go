@@ -11,7 +11,6 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
-	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run"
 )
@@ -49,7 +48,7 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 			return errors.New("only one side can come from standard input; save the other in a file")
 		case *crds == nil && !*shipped:
 			return f.run(args, func(ctx context.Context, r *invocation) error {
-				result, err := r.breakingInGo(ctx, old)
+				result, err := run.Breaking(ctx, r.Plan, old)
 				return r.conclude(ctx, r.stdout, result, err)
 			})
 		}
@@ -65,14 +64,7 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 	return cmd
 }
 
-func (r *invocation) breakingInGo(ctx context.Context, old run.Old) (*report.Report, error) {
-	if old.Ref != "" {
-		return r.BreakingSinceRef(ctx, old.Ref)
-	}
-	return r.BreakingSinceCRDs(ctx, old.Paths, old.Stdin)
-}
-
-func (r *invocation) breakingInFiles(ctx context.Context, sets [][]string, old run.Old) (_ *report.Report, err error) {
+func (r *invocation) breakingInFiles(ctx context.Context, sets [][]string, old run.Old) (_ *run.Outcome, err error) {
 	if sets == nil {
 		return nil, errors.New("the settings list nothing under shipped; name the paths after --shipped, or run crdlint init")
 	}
@@ -82,13 +74,13 @@ func (r *invocation) breakingInFiles(ctx context.Context, sets [][]string, old r
 			return nil, err
 		}
 	}
-	return r.BreakingFiles(ctx, sets, old)
+	return run.BreakingFiles(ctx, r.Plan, sets, old)
 }
 
 // shippedSets returns each copy as a set of its own, since each has its own users.
 func shippedSets(r *invocation, named []string) (sets [][]string) {
 	paths := named
-	for _, t := range r.Targets() {
+	for _, t := range r.APIs {
 		if len(named) == 0 {
 			paths = slices.Concat(paths, t.Shipped)
 		}

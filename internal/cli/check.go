@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/run"
 )
 
 func checkCommand(all rules.Catalog) *cobra.Command {
@@ -31,7 +32,7 @@ The exit status is 0 without errors, 1 with errors, and 2 if the job could not b
 		if err := fixes.check(); err != nil {
 			return err
 		}
-		return f.run(packages, func(ctx context.Context, r *invocation) error { return fixes.run(ctx, r, r.Check, r.Fix) })
+		return f.run(packages, func(ctx context.Context, r *invocation) error { return fixes.run(ctx, r, run.Check, run.Fix) })
 	}
 	return cmd
 }

@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/emit/fix"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/run"
 )
 
 func controllersCommand(all rules.Catalog) *cobra.Command {
@@ -27,8 +28,11 @@ Packages default to ./..., since the packages in the settings are those of the A
 			return err
 		}
 		return f.run(nil, func(ctx context.Context, r *invocation) error {
-			r.Packages = load.Config{Dir: r.Paths.Dir, Patterns: packages, Tags: r.Packages.Tags}
-			return fixes.run(ctx, r, r.Controllers, r.FixControllers)
+			check := func(ctx context.Context, p *run.Plan) (*run.Outcome, error) { return run.Controllers(ctx, p, packages) }
+			repair := func(ctx context.Context, p *run.Plan, unsafe bool) (*run.Outcome, *fix.Draft, error) {
+				return run.FixControllers(ctx, p, packages, unsafe)
+			}
+			return fixes.run(ctx, r, check, repair)
 		})
 	}
 	return cmd

@@ -7,6 +7,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/emit/fix"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/run"
 )
 
 // fixFlags are those of a command that can repair what it finds.
@@ -35,17 +36,17 @@ func (f fixFlags) check() error {
 }
 
 type (
-	checker  func(context.Context) (*report.Report, error)
-	repairer func(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, error)
+	checker  func(context.Context, *run.Plan) (*run.Outcome, error)
+	repairer func(ctx context.Context, p *run.Plan, unsafe bool) (*run.Outcome, *fix.Draft, error)
 )
 
 // run checks or repairs, as the flags say.
 func (f fixFlags) run(ctx context.Context, r *invocation, check checker, repair repairer) error {
 	if !*f.apply && !*f.diff {
-		result, err := check(ctx)
+		result, err := check(ctx, r.Plan)
 		return r.conclude(ctx, r.stdout, result, err)
 	}
-	result, draft, err := repair(ctx, *f.unsafe)
+	result, draft, err := repair(ctx, r.Plan, *f.unsafe)
 	switch {
 	case err != nil:
 		return err
@@ -58,7 +59,7 @@ func (f fixFlags) run(ctx context.Context, r *invocation, check checker, repair 
 	return r.conclude(ctx, r.stdout, result, nil)
 }
 
-func (r *invocation) diff(ctx context.Context, result *report.Report, draft *fix.Draft) error {
+func (r *invocation) diff(ctx context.Context, result *run.Outcome, draft *fix.Draft) error {
 	patch := draft.Diff(r.Paths)
 	if err := r.print(ctx, patch); err != nil {
 		return err
@@ -73,7 +74,7 @@ func (r *invocation) diff(ctx context.Context, result *report.Report, draft *fix
 	case fix.OutsideRepository:
 		r.note("crdlint: it changes files outside this repository, which git apply cannot reach; use --fix, or run crdlint where they are")
 	}
-	for _, note := range r.flags.idleRules(result.Checked) {
+	for _, note := range r.flags.idleRules(result.Scope.Rules) {
 		r.note("crdlint: %s", note)
 	}
 	return errFindings

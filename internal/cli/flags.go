@@ -19,6 +19,7 @@ import (
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/meta"
 	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/schema"
@@ -119,8 +120,8 @@ func workingDir() (string, error) {
 	return dir, nil
 }
 
-// job reads the settings file, and lets the flags and the named packages win over it.
-func (f *flags) job(packages []string) (*run.Job, error) {
+// plan reads the settings file, and lets the flags and the named packages win over it.
+func (f *flags) plan(packages []string) (*run.Plan, error) {
 	if err := checkChoice("--format", f.format, report.Formats()); err != nil {
 		return nil, err
 	}
@@ -135,31 +136,31 @@ func (f *flags) job(packages []string) (*run.Job, error) {
 		}
 		return safefile.Resolve(dir, name)
 	}
-	j, err := run.NewJob(report.PathsFrom(dir), file(f.configFile))
+	p, err := run.ReadPlan(report.PathsFrom(dir), file(f.configFile))
 	if err != nil {
 		return nil, err
 	}
 	if len(packages) > 0 {
-		j.Name(packages)
+		p.Narrow(packages)
 	}
 	var errs []error
 	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
 		var err error
-		for _, t := range append(j.Targets(), &j.Target) {
+		for _, t := range append([]*run.Target{p.Top}, p.APIs...) {
 			err = f.applyTo(t, flag.Name, dir)
 		}
 		switch flag.Name {
 		case "shipped":
 			if slices.Contains(f.shipped, standardStream) {
-				j.Piped, err = io.ReadAll(io.LimitReader(f.cmd.InOrStdin(), yamldoc.MaxSize+1))
+				p.Piped, err = io.ReadAll(io.LimitReader(f.cmd.InOrStdin(), yamldoc.MaxSize+1))
 			}
 		case "kube-version":
-			j.KubeVersion, err = apiserver.ParseRelease(f.kubeVersion)
-			j.KubeVersionIsSet = f.kubeVersion != ""
+			p.KubeVersion, err = apiserver.ParseRelease(f.kubeVersion)
+			p.KubeVersionIsSet = f.kubeVersion != ""
 		case "fail-on":
-			j.FailOn, err = report.Severity(f.failOn), config.CheckSeverity(f.failOn)
+			p.FailOn, err = report.Severity(f.failOn), config.CheckSeverity(f.failOn)
 		case "baseline":
-			j.Baseline = file(f.baseline)
+			p.Baseline = file(f.baseline)
 		case "write-baseline":
 			if isStandardOutput(f.writeBaseline, f.cmd.OutOrStdout()) {
 				f.writeBaseline = standardStream
@@ -175,11 +176,11 @@ func (f *flags) job(packages []string) (*run.Job, error) {
 			errs = append(errs, fmt.Errorf("--%s: %w", flag.Name, err))
 		}
 	})
-	errs = append(errs, j.Policy.Switch(config.Words(f.enable...), config.Words(f.disable...)))
-	if j.Baseline != "" && f.writeBaseline == "" && f.cmd.Flags().Lookup("baseline") != nil {
-		j.Policy.Baseline, err = policy.ReadBaseline(j.Baseline)
+	errs = append(errs, p.Policy.Switch(config.Words(f.enable...), config.Words(f.disable...)))
+	if p.Baseline != "" && f.writeBaseline == "" && f.cmd.Flags().Lookup("baseline") != nil {
+		p.Policy.Baseline, err = policy.ReadBaseline(p.Baseline)
 	}
-	return &j, errors.Join(append(errs, err)...)
+	return p, errors.Join(append(errs, err)...)
 }
 
 // applyTo lets a flag win over the settings of an API.
@@ -248,7 +249,7 @@ func (f *flags) exclusive(first, second, why string) error {
 // idleRules returns a note for each flag that names rules which the command does not check.
 func (f *flags) idleRules(checked []string) []string {
 	if f.cmd.Name() != "validate" && f.cmd.Name() != "test" {
-		checked = slices.Concat(checked, policy.Rules().Names()) // the other commands check the suppressions in Go
+		checked = slices.Concat(checked, meta.SuppressionRules().Names()) // the other commands check the suppressions in Go
 	}
 	isChecked := func(name string) bool {
 		return slices.ContainsFunc(f.catalog.Select(name), func(rule rules.Rule) bool { return slices.Contains(checked, rule.Name) })

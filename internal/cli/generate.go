@@ -5,12 +5,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/crdlint/crdlint/internal/base/safefile"
-	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/emit"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run"
 )
@@ -31,27 +35,32 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
   crdlint generate ./api/... -o - --crd-options maxDescLen=0 | kubectl apply -f -`,
 	}
 	f := newFlags(cmd, all).withPolicy().withGenerator().withBuild()
-	var named run.Outputs
-	cmd.Flags().StringVarP(&named.OutputDir, "output-dir", "o", "", "the `folder` for the CRDs, or - for standard output")
-	cmd.Flags().StringVar(&named.JSONSchemaDir, "json-schema", "", "write GROUP/kind_version.json in this `folder`, for each served version")
-	cmd.Flags().StringVar(&named.Reference, "reference", "", "write the API's reference to this Markdown `file`")
+	for _, output := range emit.Outputs() {
+		about := output.About()
+		cmd.Flags().StringP(about.Flag, about.Shorthand, "", about.Help)
+		if !about.IsFile {
+			cobra.CheckErr(cmd.MarkFlagDirname(about.Flag))
+		}
+	}
 	check := cmd.Flags().Bool("check", false, "write nothing, and fail if a file is missing, differs or is left over")
-	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("output-dir"), cmd.MarkFlagDirname("json-schema"), cmd.Flags().MarkHidden("write-baseline")))
+	cobra.CheckErr(cmd.Flags().MarkHidden("write-baseline"))
 	cmd.RunE = func(_ *cobra.Command, packages []string) error {
 		if cmd.Flags().Changed("write-baseline") {
 			return errors.New("generate does not write a baseline; run crdlint --write-baseline FILE first, then generate with --baseline FILE")
 		}
-		if named.JSONSchemaDir == standardStream || named.Reference == standardStream {
+		named := namedOutputs(cmd.Flags())
+		besideCRDs := named.With(config.OutputDir, "")
+		if slices.Contains(slices.Collect(maps.Values(besideCRDs)), standardStream) {
 			return errors.New("only CRDs can go to standard output; give --json-schema a folder, and --reference a file")
 		}
 		return f.run(packages, func(ctx context.Context, r *invocation) error {
 			var folders, copies, streams int
-			for _, t := range r.Targets() {
+			for _, t := range r.APIs {
 				t.Outputs = withFlags(t.Outputs, named, r.Paths.Dir)
 				switch {
-				case t.OutputDir == standardStream:
+				case t.Outputs[config.OutputDir] == standardStream:
 					streams++
-				case t.Outputs != run.Outputs{}:
+				case len(t.Outputs) > 0:
 					folders++
 				}
 				copies += len(t.Shipped)
@@ -67,9 +76,9 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 			case streams > 0 && folders > 0:
 				return errors.New("some entries of apis write to standard output, and others to a folder; give each a folder, or pass -o -")
 			case *check:
-				result, err := r.Compare(ctx)
+				result, err := run.Compare(ctx, r.Plan)
 				return r.conclude(ctx, r.stdout, result, err)
-			case streams > 0 && named.JSONSchemaDir+named.Reference != "":
+			case streams > 0 && len(besideCRDs) > 0:
 				return errors.New("with the CRDs on standard output, generate writes no file; name a folder with -o, or make two runs")
 			case streams > 0:
 				return r.generateStream(ctx)
@@ -80,28 +89,35 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 	return cmd
 }
 
+// namedOutputs returns the paths that the flags give, as the user wrote them.
+func namedOutputs(set *pflag.FlagSet) (named config.Outputs) {
+	for _, output := range emit.Outputs() {
+		named = named.With(output.About().Setting, set.Lookup(output.About().Flag).Value.String())
+	}
+	return named
+}
+
 // withFlags lets the outputs that the flags name win over those of the settings.
-func withFlags(settings, flags run.Outputs, dir string) run.Outputs {
-	choose := func(setting, flag string) string {
-		if flag == "" || flag == standardStream {
-			return cmp.Or(flag, setting)
+func withFlags(settings, named config.Outputs, dir string) config.Outputs {
+	var fromFlags config.Outputs
+	for setting, path := range named {
+		if path != standardStream {
+			path = safefile.Resolve(dir, path)
 		}
-		return safefile.Resolve(dir, flag)
+		fromFlags = fromFlags.With(setting, path)
 	}
-	outputDir := choose(settings.OutputDir, flags.OutputDir)
-	if settings.OutputDir != "" && outputDir != settings.OutputDir {
-		// Whoever sends the CRDs elsewhere does not expect the committed files to change.
-		settings = run.Outputs{}
+	// Whoever sends the CRDs elsewhere does not expect the committed files to change.
+	if committed := settings[config.OutputDir]; committed != "" && committed != cmp.Or(fromFlags[config.OutputDir], committed) {
+		return fromFlags
 	}
-	return run.Outputs{
-		OutputDir:     outputDir,
-		JSONSchemaDir: choose(settings.JSONSchemaDir, flags.JSONSchemaDir),
-		Reference:     choose(settings.Reference, flags.Reference),
+	for setting, path := range fromFlags {
+		settings = settings.With(setting, path)
 	}
+	return settings
 }
 
 func (r *invocation) generateStream(ctx context.Context) error {
-	result, files, err := r.Generate(ctx)
+	result, files, err := run.Generate(ctx, r.Plan)
 	if err := r.concludeBeforeWriting(ctx, r.stderr, result, err); err != nil {
 		return err
 	}
@@ -113,7 +129,7 @@ func (r *invocation) generateStream(ctx context.Context) error {
 }
 
 func (r *invocation) generate(ctx context.Context) error {
-	result, folders, err := r.Update(ctx)
+	result, folders, err := run.Update(ctx, r.Plan)
 	if len(folders) == 0 {
 		return r.concludeBeforeWriting(ctx, r.stdout, result, err)
 	}
@@ -125,8 +141,8 @@ func (r *invocation) generate(ctx context.Context) error {
 }
 
 // concludeBeforeWriting is conclude, and also says so if the findings stop the writing.
-func (r *invocation) concludeBeforeWriting(ctx context.Context, w io.Writer, result *report.Report, jobErr error) error {
-	err := r.conclude(ctx, w, result, jobErr)
+func (r *invocation) concludeBeforeWriting(ctx context.Context, w io.Writer, result *run.Outcome, runErr error) error {
+	err := r.conclude(ctx, w, result, runErr)
 	if errors.Is(err, errFindings) {
 		r.note("no CRD was written")
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdlint/crdlint/internal/project"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/run"
 )
 
 func initCommand() *cobra.Command {
@@ -31,7 +31,7 @@ It never overwrites settings.`,
 		ctx, cancel := f.withTimeLimit()
 		defer cancel()
 		progress := startProgress(cmd.ErrOrStderr(), isTerminal(cmd.ErrOrStderr()))
-		account, err := run.Init(ctx, report.PathsFrom(dir), progress.set)
+		account, err := project.Init(ctx, report.PathsFrom(dir), progress.set)
 		progress.stop()
 		if err == nil {
 			_, err = io.WriteString(cmd.OutOrStdout(), report.Printable(account))

@@ -11,6 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/run"
 )
 
 func migrateCommand(all rules.Catalog) *cobra.Command {
@@ -30,7 +31,7 @@ on standard error, unless --write is given.`,
 			return errors.New("--write cannot replace standard input; leave it out, and redirect the output")
 		}
 		return f.run(nil, func(ctx context.Context, r *invocation) error {
-			result, migrations, err := r.Migrate(ctx, paths, cmd.InOrStdin())
+			result, migrations, err := run.Migrate(ctx, r.Plan, paths, cmd.InOrStdin())
 			switch {
 			case err != nil:
 				return err

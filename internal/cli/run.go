@@ -18,7 +18,7 @@ import (
 
 // invocation is one run of a command: its plan, its flags and its output streams.
 type invocation struct {
-	run.Job
+	*run.Plan
 	flags          *flags
 	stdout, stderr io.Writer
 	progress       *progress
@@ -36,43 +36,43 @@ func (f *flags) run(packages []string, work func(context.Context, *invocation) e
 	ctx, cancel := f.withTimeLimit()
 	defer cancel()
 	// The settings, a baseline or a header may be a pipe that never ends.
-	job, err := task.Result(ctx, func() (*run.Job, error) { return f.job(packages) })
+	plan, err := task.Result(ctx, func() (*run.Plan, error) { return f.plan(packages) })
 	if err != nil {
 		return err
 	}
-	r := &invocation{Job: *job, flags: f, stdout: f.cmd.OutOrStdout(), stderr: f.cmd.ErrOrStderr()}
+	r := &invocation{Plan: plan, flags: f, stdout: f.cmd.OutOrStdout(), stderr: f.cmd.ErrOrStderr()}
 	r.progress = startProgress(r.stderr, isTerminal(r.stderr))
 	defer r.progress.stop()
 	r.Stage = r.progress.set
 	return work(ctx, r)
 }
 
-// conclude writes a report, if there is one, and returns the job's error or else what the report calls for.
-func (r *invocation) conclude(ctx context.Context, w io.Writer, result *report.Report, jobErr error) error {
+// conclude writes a report, if there is one, and returns the run's error or else what the report calls for.
+func (r *invocation) conclude(ctx context.Context, w io.Writer, result *run.Outcome, runErr error) error {
 	r.progress.stop()
 	if result == nil {
-		return jobErr
+		return runErr
 	}
 	switch {
-	case jobErr != nil || r.flags.writeBaseline == "":
+	case runErr != nil || r.flags.writeBaseline == "":
 	case r.flags.writeBaseline == standardStream:
-		if err := r.print(ctx, string(policy.NewBaseline(r.Paths.Dir, result))); err != nil {
+		if err := r.print(ctx, string(policy.NewBaseline(r.Paths.Dir, result.Report, result.Scope))); err != nil {
 			return err
 		}
 		w = r.stderr
 	default:
-		if err := r.Policy.WriteBaseline(ctx, r.flags.writeBaseline, result); err != nil {
+		if err := r.Policy.WriteBaseline(ctx, r.flags.writeBaseline, result.Report, result.Scope); err != nil {
 			return err
 		}
 		if !safefile.IsInside(r.Paths.Root, r.flags.writeBaseline) {
 			r.note("crdlint: wrote the baseline outside the repository, to %s", r.Paths.Destination(r.flags.writeBaseline))
 		}
 	}
-	if jobErr == nil && !result.Fails(r.FailOn) {
-		jobErr = result.Unchecked
+	if runErr == nil && !result.Fails(r.FailOn) {
+		runErr = result.Unchecked
 	}
-	result.Summary.Incomplete = result.Summary.Incomplete || jobErr != nil
-	for _, note := range slices.Concat(r.flags.idleRules(result.Checked), result.Notes) {
+	result.Summary.Incomplete = result.Summary.Incomplete || runErr != nil
+	for _, note := range slices.Concat(r.flags.idleRules(result.Scope.Rules), result.Notes) {
 		r.note("crdlint: %s", note)
 	}
 	style := report.Style{
@@ -81,8 +81,8 @@ func (r *invocation) conclude(ctx context.Context, w io.Writer, result *report.R
 	}
 	err := task.Run(ctx, func() error { return result.Write(w, style) })
 	switch {
-	case jobErr != nil:
-		return jobErr
+	case runErr != nil:
+		return runErr
 	case err != nil:
 		return fmt.Errorf("cannot write the report: %w", err)
 	case result.Fails(r.FailOn):

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/run"
 )
 
 func testCommand(all rules.Catalog) *cobra.Command {
@@ -37,7 +38,7 @@ A test may also have existing, update, updateStatus, stored and strict.`,
 			return err
 		}
 		return f.run(schemas.packages, func(ctx context.Context, r *invocation) error {
-			result, err := r.Test(ctx, paths, schemas.chosen(), *coverage, cmd.InOrStdin())
+			result, err := run.Test(ctx, r.Plan, paths, schemas.chosen(), *coverage, cmd.InOrStdin())
 			return r.conclude(ctx, r.stdout, result, err)
 		})
 	}

@@ -44,7 +44,7 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
 			manifests.Markdown = objects.AllMarkdown
 		}
 		return f.run(schemas.packages, func(ctx context.Context, r *invocation) error {
-			result, err := r.Validate(ctx, manifests, schemas.chosen(), cmd.InOrStdin())
+			result, err := run.Validate(ctx, r.Plan, manifests, schemas.chosen(), cmd.InOrStdin())
 			return r.conclude(ctx, r.stdout, result, err)
 		})
 	}

@@ -7,18 +7,11 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"syscall"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/crdlint/crdlint/internal/base/safefile"
-	"github.com/crdlint/crdlint/internal/emit/jsonschema"
-	"github.com/crdlint/crdlint/internal/emit/reference"
-	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // This file decides whether an output may be written to its path.
@@ -44,8 +37,9 @@ func (f Folder) checkDestination(file File, paths report.Paths) error {
 	if err := safefile.CheckOutsideGit(path); err != nil {
 		return err
 	}
-	wayOut := "name another path with " + f.Holds.flag() + ", or with " + f.Holds.setting() + " in the settings"
-	if f.Holds == Reference && !safefile.IsInside(paths.Root, path) && !yamldoc.IsMarkdown(safefile.RealPath(path)) {
+	about := f.Output.About()
+	wayOut := "name another path with " + about.shortestFlag() + ", or with " + about.Setting + " in the settings"
+	if f.Output == (referencePage{}) && !safefile.IsInside(paths.Root, path) && !yamldoc.IsMarkdown(safefile.RealPath(path)) {
 		return fmt.Errorf("cannot write the reference to %s: outside the repository, its name must end in .md, .markdown or .mdx; %s",
 			paths.Destination(path), wayOut)
 	}
@@ -55,18 +49,18 @@ func (f Folder) checkDestination(file File, paths report.Paths) error {
 		return nil
 	case err != nil:
 		return fmt.Errorf("cannot replace %s: %w", paths.Destination(path), err)
-	case !file.isCurrent(current) && !f.Holds.isEarlierOutput(current, file.Name):
+	case !file.isCurrent(current) && !isEarlierOutput(f.Output, current, file):
 		return fmt.Errorf("will not replace %s, because it is not %s; %s, or delete the file if it is not needed",
-			paths.Destination(path), f.Holds.describeOutput(file), wayOut)
+			paths.Destination(path), describeOwn(f.Output, file), wayOut)
 	}
 	return nil
 }
 
-func (c Content) describeOutput(file File) string {
-	if c == CRDs {
+func describeOwn(output Output, file File) string {
+	if output == (crdFiles{}) {
 		return "a file with only the CRD of " + file.Kind.Name
 	}
-	return "a " + c.noun() + " that crdlint wrote"
+	return "a " + output.About().Noun + " that crdlint wrote"
 }
 
 // conflictMarker matches the lines that git puts around a merge conflict.
@@ -74,59 +68,13 @@ var conflictMarker = regexp.MustCompile(`(?m)^(?:<{7,}|\|{7,}|={7,}|>{7,})(?: .*
 
 // isEarlierOutput reports whether nothing is lost when the current content of a file is replaced. To generate again is
 // the usual way to resolve a merge conflict in a generated file, so conflict markers are disregarded.
-func (c Content) isEarlierOutput(current []byte, fileName string) bool {
+func isEarlierOutput(output Output, current []byte, file File) bool {
 	decoded, err := yamldoc.Read("", bytes.NewReader(current))
 	if err != nil {
 		return false
 	}
 	text := conflictMarker.ReplaceAll(withUnixLines(decoded.Text), nil)
-	switch {
-	case len(bytes.TrimSpace(text)) == 0:
-		return true
-	case c == Reference:
-		return reference.IsPage(text)
-	case c == JSONSchemas:
-		return jsonschema.IsGenerated(text)
-	}
-	group, rest, _ := strings.Cut(fileName, "_") // as in example.com_widgets.yaml
-	plural, _, _ := strings.Cut(rest, ".")
-	return holdsOnlyCRD(text, plural+"."+group)
-}
-
-// topLevelKind matches the kind of an object in block YAML.
-var topLevelKind = regexp.MustCompile(`(?m)^kind: *["']?(\w*)`)
-
-// holdsOnlyCRD reports whether a text has the CRD of a name, and no other object. It does not ask for controller-gen's
-// annotation, nor for valid YAML, because builds remove the annotation and turn CRDs into Helm templates.
-func holdsOnlyCRD(text []byte, name string) bool {
-	file, err := yamldoc.Read("", bytes.NewReader(text))
-	if err != nil {
-		return false
-	}
-	found := false
-	for _, document := range file.Documents() {
-		document.Decode()
-		if document.Err != nil {
-			for _, match := range topLevelKind.FindAllSubmatch(document.Text(), -1) {
-				if string(match[1]) != objects.CRDKind || !bytes.Contains(document.Text(), []byte(name)) {
-					return false
-				}
-				found = true
-			}
-			continue
-		}
-		if document.Value == nil {
-			continue
-		}
-		content, _ := document.Value.(apiserver.Object)
-		object := unstructured.Unstructured{Object: content}
-		_, isWhole, _ := unstructured.NestedFieldNoCopy(content, "spec", "names") // a kustomize patch has the kind and name too
-		if object.GetKind() != objects.CRDKind || object.GetName() != name || !isWhole {
-			return false
-		}
-		found = true
-	}
-	return found
+	return len(bytes.TrimSpace(text)) == 0 || output.IsOwn(text, file)
 }
 
 // LinksOutside returns a note for each file that is a symlink to a place outside the repository, or that is reached

@@ -7,21 +7,22 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 func TestEarlierOutputsAreRecognized(t *testing.T) {
 	t.Parallel()
 	example := func(name string) string { return string(testkit.Read(t, testkit.Path("examples/backup/"+name))) }
-	outputs := map[Content]string{
-		CRDs:        example("crds/storage.example.com_backups.yaml"),
-		JSONSchemas: example("schemas/storage.example.com/backup_v1.json"),
-		Reference:   example("reference.md"),
+	outputs := map[Output]string{
+		crdFiles{}:      example("crds/storage.example.com_backups.yaml"),
+		jsonSchemas{}:   example("schemas/storage.example.com/backup_v1.json"),
+		referencePage{}: example("reference.md"),
 	}
-	expect := func(want bool, holds Content, name, content string) {
+	expect := func(want bool, holds Output, name, content string) {
 		t.Helper()
-		if got := holds.isEarlierOutput([]byte(content), "storage.example.com_backups.yaml"); got != want {
-			t.Errorf("%s, %s: got %v", holds.noun(), name, got)
+		if got := isEarlierOutput(holds, []byte(content), File{File: schema.File{Name: "storage.example.com_backups.yaml"}}); got != want {
+			t.Errorf("%s, %s: got %v", holds.About().Noun, name, got)
 		}
 	}
 	conflict := func(ours, theirs string) string {
@@ -45,21 +46,21 @@ func TestEarlierOutputsAreRecognized(t *testing.T) {
 		expect(false, holds, "only a comment", "# Notes\n")
 		expect(false, holds, "prose with a conflict", conflict("One.\n", "Two.\n"))
 		for other, content := range outputs {
-			expect(other == holds, holds, "a "+other.noun(), content)
+			expect(other == holds, holds, "a "+other.About().Noun, content)
 		}
 	}
 
-	crd, sample := outputs[CRDs], example("samples/nightly.yaml")
-	expect(true, CRDs, "no annotation", string(versionLine.ReplaceAll([]byte(crd), nil)))
-	expect(true, CRDs, "a template", "{{- if .Values.crds }}\n"+crd+"{{- end }}\n")
+	crd, sample := outputs[crdFiles{}], example("samples/nightly.yaml")
+	expect(true, crdFiles{}, "no annotation", string(versionLine.ReplaceAll([]byte(crd), nil)))
+	expect(true, crdFiles{}, "a template", "{{- if .Values.crds }}\n"+crd+"{{- end }}\n")
 	const start = `{"kind": "CustomResourceDefinition", "metadata": {"name": "backups.storage.example.com"}, `
-	expect(true, CRDs, "JSON", start+`"spec": {"names": {"kind": "Backup"}}}`)
-	expect(false, CRDs, "a patch", start+`"spec": {"conversion": {"strategy": "Webhook"}}}`)
-	expect(false, CRDs, "a CRD and a list", crd+"---\n- op: add\n")
-	expect(false, CRDs, "an object", sample)
-	expect(false, CRDs, "a CRD and an object", crd+"---\n"+sample)
-	expect(false, CRDs, "a CRD and a template", crd+"---\n"+sample+"{{- end }}\n")
-	expect(false, CRDs, "two CRDs", crd+strings.ReplaceAll(crd, "backups", "restores"))
-	expect(false, Reference, "included in a page", "# Guide\n\n"+outputs[Reference])
-	expect(false, JSONSchemas, "included in a schema", `{"title": "Mine", "items": `+outputs[JSONSchemas]+"}")
+	expect(true, crdFiles{}, "JSON", start+`"spec": {"names": {"kind": "Backup"}}}`)
+	expect(false, crdFiles{}, "a patch", start+`"spec": {"conversion": {"strategy": "Webhook"}}}`)
+	expect(false, crdFiles{}, "a CRD and a list", crd+"---\n- op: add\n")
+	expect(false, crdFiles{}, "an object", sample)
+	expect(false, crdFiles{}, "a CRD and an object", crd+"---\n"+sample)
+	expect(false, crdFiles{}, "a CRD and a template", crd+"---\n"+sample+"{{- end }}\n")
+	expect(false, crdFiles{}, "two CRDs", crd+strings.ReplaceAll(crd, "backups", "restores"))
+	expect(false, referencePage{}, "included in a page", "# Guide\n\n"+outputs[referencePage{}])
+	expect(false, jsonSchemas{}, "included in a schema", `{"title": "Mine", "items": `+outputs[jsonSchemas{}]+"}")
 }

@@ -14,12 +14,10 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"golang.org/x/mod/semver"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
-	"github.com/crdlint/crdlint/internal/emit/jsonschema"
-	"github.com/crdlint/crdlint/internal/input/objects"
-	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
@@ -28,68 +26,72 @@ const diffLines = 16
 
 const regenerate = "run crdlint generate without --check, and commit the result"
 
-// DriftRule describes the findings of Compare.
-func DriftRule() rules.Rule {
-	return rules.Rule{
-		Name: "crd-drift", Group: rules.Meta, Severity: report.Error,
-		Summary: "A CRD file, a JSON Schema or the reference is missing, out of date or left over.",
-		Details: "Only `crdlint generate --check` reports this. It disregards line ends, and without `controllerGen` the version in controller-gen's annotation. " +
-			"A file is left over if it holds one CRD with that annotation or a JSON Schema that crdlint wrote, and no kind generates a file of its name.",
-	}
+// Outdated is a file that is missing, out of date or left over.
+type Outdated struct {
+	// Name is relative to the folder.
+	Name          string
+	At            report.Position
+	Message, Hint string
+	// Content is what the file holds now.
+	Content []byte
 }
 
-// Compare reports how the folder differs from what Write would leave there, and which generated files no kind accounts for.
-// The hints of its findings quote the files, so call CheckDestinations before you show them.
-func (f Folder) Compare() ([]report.Finding, error) {
+// Compare returns how the folder differs from what Write would leave there, and which generated files no kind accounts for.
+// The hints quote the files, so call CheckDestinations before you show them.
+func (f Folder) Compare() ([]Outdated, error) {
 	if err := f.checkNames(); err != nil {
 		return nil, err
 	}
-	others, err := f.otherFiles()
+	outdated, err := f.leftOver()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the output folder: %w", err)
 	}
-	var findings []report.Finding
-	add := func(name string, at report.Position, message, hint string) {
-		finding := DriftRule().At(at, message, hint)
-		finding.Declaration = name
-		findings = append(findings, finding)
-	}
+	var changed []Outdated
 	for _, file := range f.Files {
 		path, name := filepath.Join(f.Dir, file.Name), filepath.ToSlash(file.Name)
 		switch current, err := safefile.Read(path); {
 		case errors.Is(err, fs.ErrNotExist):
-			add(name, file.Origin, "the "+f.Holds.noun()+" "+name+" is missing", regenerate)
+			changed = append(changed, Outdated{Name: name, At: file.Origin, Message: "the " + f.Output.About().Noun + " " + name + " is missing", Hint: regenerate})
 		case err != nil:
 			return nil, err
 		case !file.isCurrent(current):
 			line, excerpt := file.difference(current)
-			add(name, report.Position{File: path, Line: line, Column: 1}, name+" is not what the Go types generate", file.advice(current)+":\n"+excerpt)
+			changed = append(changed, Outdated{
+				Name: name, At: report.Position{File: path, Line: line, Column: 1}, Content: current,
+				Message: name + " is not what the Go types generate", Hint: file.advice(current) + ":\n" + excerpt,
+			})
 		}
 	}
-	for _, name := range others {
-		path := filepath.Join(f.Dir, name)
-		if group, kind := f.generatedKind(path); kind != "" && !f.Belongs(group, kind) {
-			add(name, report.Position{File: path, Line: 1, Column: 1},
-				fmt.Sprintf("%s is left over: no package generates it for %s", name, kind),
-				"delete the file, or name the package that declares "+kind)
-		}
-	}
-	return findings, nil
+	return append(changed, outdated...), nil
 }
 
-// otherFiles returns the files that are named like generated ones, and are not among the folder's.
-func (f Folder) otherFiles() ([]string, error) {
-	if f.Holds == Reference {
+// leftOver returns the files in the folder that were generated for a kind which no longer generates them.
+func (f Folder) leftOver() (outdated []Outdated, err error) {
+	output, isPerKind := f.Output.(perKindOutput)
+	if !isPerKind {
 		return nil, nil
 	}
-	// Glob would pass over a folder that cannot be read.
+	// Glob would not report a folder that cannot be read.
 	if _, err := os.ReadDir(f.Dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	names, err := fs.Glob(os.DirFS(f.Dir), map[Content]string{CRDs: "*.yaml", JSONSchemas: "*/*.json"}[f.Holds])
-	return slices.DeleteFunc(names, func(name string) bool {
-		return slices.ContainsFunc(f.Files, func(file File) bool { return filepath.ToSlash(file.Name) == name })
-	}), err
+	names, err := fs.Glob(os.DirFS(f.Dir), output.pattern())
+	if err != nil || f.IsShared {
+		return nil, err
+	}
+	for _, name := range lists.Without(names, lists.Map(f.Files, func(file File) string { return filepath.ToSlash(file.Name) })) {
+		path := filepath.Join(f.Dir, name)
+		content, _ := safefile.Read(path) // a file that cannot be read has no kind
+		group, kind := output.kindIn(content)
+		isSkipped := slices.ContainsFunc(f.Models, func(model *api.API) bool { return model.Options.Skips(group, kind) })
+		if kind != "" && !isSkipped {
+			outdated = append(outdated, Outdated{
+				Name: name, At: report.Position{File: path, Line: 1, Column: 1}, Content: content,
+				Message: fmt.Sprintf("%s is left over: no package generates it for %s", name, kind), Hint: "delete the file, or name the package that declares " + kind,
+			})
+		}
+	}
+	return outdated, nil
 }
 
 var (
@@ -150,29 +152,4 @@ func (f File) difference(current []byte) (line int, excerpt string) {
 		lines = append(lines[:diffLines], "... and "+report.Quantity(len(lines)-diffLines, "more line"))
 	}
 	return bytes.Count(current[:min(same, max(len(current)-1, 0))], []byte("\n")) + 1, strings.Join(lines, "\n")
-}
-
-// generatedKind returns the kind in a file that was generated, and "" for any other file.
-func (f Folder) generatedKind(path string) (group, kind string) {
-	content, err := safefile.Read(path)
-	if err != nil {
-		return "", ""
-	} else if f.Holds == JSONSchemas {
-		return jsonschema.KindIn(withUnixLines(content))
-	}
-	// A bundle of several objects is not the generator's, whatever it was made from.
-	set := parseObjects(content)
-	if len(set.Objects) != 1 || set.Objects[0].GetAnnotations()[schema.VersionAnnotation] == "" || len(set.Definitions()) != 1 {
-		return "", ""
-	}
-	defined := set.Definitions()[0].GroupKind()
-	return defined.Group, defined.Kind
-}
-
-func parseObjects(content []byte) *objects.Set {
-	text, err := yamldoc.Read("", bytes.NewReader(content))
-	if err != nil {
-		return &objects.Set{} // it is over the size limit, so no generator wrote it
-	}
-	return objects.Parse(text)
 }

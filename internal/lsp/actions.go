@@ -15,7 +15,7 @@ import (
 	"github.com/crdlint/crdlint/internal/emit/fix"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/run/policy"
+	"github.com/crdlint/crdlint/internal/rules/meta"
 )
 
 const fixAll = protocol.CodeActionKindSourceFixAll + "." + serverName
@@ -73,7 +73,7 @@ func (s *server) actionsFor(o *outcome, f report.Finding) (actions []protocol.Co
 	default:
 		add("Unsafe fix: "+f.Fix.Effect, false, s.repair(o, f))
 	}
-	if !slices.ContainsFunc(policy.Rules(), func(r rules.Rule) bool { return r.Name == f.Rule }) {
+	if !slices.ContainsFunc(meta.SuppressionRules(), func(r rules.Rule) bool { return r.Name == f.Rule }) {
 		add("Ignore "+f.Rule+" "+reach(o.source(f.File), f), false, s.workspaceEdit(o, map[string][]byte{f.File: suppress(o.source(f.File), f)}))
 	}
 	return actions

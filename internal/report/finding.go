@@ -74,9 +74,20 @@ type Finding struct {
 	OtherChanges []string `json:"-"`
 	// Cause is set if other findings may come from the same decision.
 	Cause Share `json:"-"`
-	// Waived means that the finding is never shown. An earlier crdlint would have given it, so a suppression of it
-	// still counts as used.
-	Waived bool `json:"-"`
+}
+
+// Files returns the file of the finding, and those of its related places and its fix.
+func (f Finding) Files() []string {
+	files := []string{f.File}
+	for _, related := range f.Related {
+		files = append(files, related.File)
+	}
+	if f.Fix != nil {
+		for _, edit := range f.Fix.Edits {
+			files = append(files, edit.File)
+		}
+	}
+	return files
 }
 
 // Related is another place that helps to understand a finding.

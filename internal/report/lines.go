@@ -31,7 +31,7 @@ type mark struct{ offset, units int }
 const markGap = 256
 
 func (r *Report) lines() *lineIndex {
-	return &lineIndex{source: r.Source, files: map[string]*indexedFile{}}
+	return &lineIndex{source: r.Sources.Source, files: map[string]*indexedFile{}}
 }
 
 func (x *lineIndex) file(name string) *indexedFile {

@@ -12,13 +12,9 @@ import (
 type Report struct {
 	Findings []Finding
 	Summary  Summary
-	// Checked holds the names of the rules that the command can run.
-	Checked []string
-	// Covers reports whether the run looked at the subject of an earlier finding, or knows that it is gone.
-	Covers func(Subject) bool
-	// ByFile means that a declaration is unique only within its file, as an object's name is.
-	ByFile bool
-	// OfTests means that the summary counts tests, even if none ran.
+	// OfObjects means that the summary counts objects, even if there were none.
+	OfObjects bool
+	// OfTests means the same for tests.
 	OfTests bool
 	// OfPackages means the same for packages.
 	OfPackages bool
@@ -30,11 +26,17 @@ type Report struct {
 	Unchecked error
 	// Notes are for standard error. Only Markdown, whose reader never sees that, has them too.
 	Notes []string
-	// Source returns the content of a file that a finding names, or nil.
-	Source func(file string) []byte
+	// Sources holds the files that the findings name, for their snippets. A file may be missing.
+	Sources Sources
 }
 
-// Subject is what a baseline remembers of a finding's place. File is absolute, and empty unless the report was ByFile.
+// Sources holds the content of files, by name.
+type Sources map[string][]byte
+
+// Source returns the content of a file, or nil.
+func (s Sources) Source(file string) []byte { return s[file] }
+
+// Subject is what a baseline remembers of a finding's place. File is absolute, and empty unless the finding is in YAML.
 type Subject struct{ Declaration, File string }
 
 // Summary counts what was looked at and what was found.
@@ -53,6 +55,16 @@ type Summary struct {
 	Fixed      int `json:"fixed,omitempty"`
 	// Incomplete means that the command could not finish its job, for a reason that is no finding.
 	Incomplete bool `json:"incomplete,omitempty"`
+}
+
+// Plus returns the summary of two parts of a run.
+func (s Summary) Plus(other Summary) Summary {
+	return Summary{
+		Errors: s.Errors + other.Errors, Warnings: s.Warnings + other.Warnings,
+		CRDs: s.CRDs + other.CRDs, Packages: s.Packages + other.Packages, Objects: s.Objects + other.Objects, Tests: s.Tests + other.Tests,
+		Skipped: s.Skipped + other.Skipped, Suppressed: s.Suppressed + other.Suppressed, Baselined: s.Baselined + other.Baselined,
+		Accepted: s.Accepted + other.Accepted, Fixed: s.Fixed + other.Fixed, Incomplete: s.Incomplete || other.Incomplete,
+	}
 }
 
 // Count returns how many findings have the severity.

@@ -25,7 +25,10 @@ func sample() (*report.Report, report.Style) {
 	const file = "/repo/api/a, b: 1%.go"
 	source := "package v1\n\n\t// 😀é +listType=" + hostile
 	rule := rules.Rule{Name: "list-type", Group: rules.Server, Severity: report.Error, Summary: "A summary.", Details: "Details."}
-	first := rule.At(report.Position{File: file, Line: 3, Column: 12, Length: 13}, "not "+hostile, "write\n"+hostile)
+	first := report.Finding{
+		Rule: rule.Name, Severity: rule.Severity, Position: report.Position{File: file, Line: 3, Column: 12, Length: 13},
+		Message: "not " + hostile, Hint: "write\n" + hostile,
+	}
 	first.Declaration = "v1.Spec.Colors"
 	first.Related = []report.Related{{Position: report.Position{File: "/elsewhere/b.go", Line: 1, Column: 1}, Message: hostile}}
 	first.Example = &report.Example{Path: "spec.colors", Steps: []report.Step{
@@ -36,9 +39,7 @@ func sample() (*report.Report, report.Style) {
 	second := first
 	second.Severity, second.Related, second.Example, second.Message = report.Warning, nil, nil, "again"
 	second.Fix = &report.Fix{Effect: "changes things", Edits: first.Fix.Edits}
-	r := &report.Report{Findings: []report.Finding{first, second}, Summary: report.Summary{CRDs: 1}, Source: func(name string) []byte {
-		return map[string][]byte{file: []byte(source)}[name]
-	}}
+	r := &report.Report{Findings: []report.Finding{first, second}, Summary: report.Summary{CRDs: 1}, Sources: report.Sources{file: []byte(source)}}
 	return r, report.Style{Paths: report.Paths{Dir: "/repo/api", Root: "/repo"}, Rules: rules.Catalog{rule}.Help, Version: "v1.2.3"}
 }
 

@@ -146,7 +146,7 @@ func (r *Report) summaryLine() string {
 	switch {
 	case r.OfTests:
 		subject = Quantity(s.Tests, "test")
-	case s.Objects > 0 || r.ByFile:
+	case s.Objects > 0 || r.OfObjects:
 		subject = Quantity(s.Objects, "object")
 	case r.OfPackages:
 		subject = Quantity(s.Packages, "package")

@@ -94,7 +94,7 @@ func (p *Pass) Prove(at api.Place, example *report.Example, f Finding) {
 // suppression comment there still counts as used.
 func (p *Pass) Dismiss(at api.Place) {
 	if at.Pkg.Own {
-		p.Add(report.Finding{Position: p.Position(at), Waived: true})
+		p.outcome.Dismissed = append(p.outcome.Dismissed, Dismissal{p.rule.Name, p.Position(at)})
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/suggest"
 )
 
 // Catalog is a list of rules.
@@ -30,6 +32,11 @@ func (c Catalog) Choices() []string {
 		names = append(names, string(group))
 	}
 	return names
+}
+
+// Suggest returns the hint for a name that is neither a rule's nor a group's.
+func (c Catalog) Suggest(unknown string) string {
+	return suggest.Or(unknown, c.Choices(), "crdlint rules lists the rules and their groups")
 }
 
 // Groups returns the groups that have rules, in the order of the manual.

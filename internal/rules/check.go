@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
@@ -31,8 +32,41 @@ func Reading[Input any](c Catalog) Catalog {
 // Outcome is what some rules have to say, in a fixed order.
 type Outcome struct {
 	Findings []report.Finding
+	// Dismissed holds the places that an earlier crdlint may have reported, and that have proved harmless. They are never
+	// shown, but a suppression comment there still counts as used.
+	Dismissed []Dismissal
 	// Unchecked says what the rules had to leave out.
 	Unchecked []string
+}
+
+// Dismissal is a place at which a rule has nothing to report after all.
+type Dismissal struct {
+	Rule string
+	At   report.Position
+}
+
+// Dismissing returns an outcome in which some of the findings are dismissed.
+func (o Outcome) Dismissing(isHarmless func(report.Finding) bool) Outcome {
+	rest := Outcome{Dismissed: slices.Clone(o.Dismissed), Unchecked: o.Unchecked}
+	for _, f := range o.Findings {
+		if isHarmless(f) {
+			rest.Dismissed = append(rest.Dismissed, Dismissal{f.Rule, f.Position})
+		} else {
+			rest.Findings = append(rest.Findings, f)
+		}
+	}
+	return rest
+}
+
+// Join returns all that is in some outcomes.
+func Join(outcomes ...Outcome) (all Outcome) {
+	for _, o := range outcomes {
+		all.Findings = append(all.Findings, o.Findings...)
+		all.Dismissed = append(all.Dismissed, o.Dismissed...)
+		all.Unchecked = append(all.Unchecked, o.Unchecked...)
+	}
+	all.Findings = report.Sort(all.Findings)
+	return all
 }
 
 // Run runs those rules of a catalog that read the input's type, all at the same time.
@@ -50,13 +84,7 @@ func Run[Input any](c Catalog, input Input) (Outcome, error) {
 	if err := group.Wait(); err != nil {
 		return Outcome{}, err
 	}
-	var all Outcome
-	for _, r := range reporters {
-		all.Findings = append(all.Findings, r.outcome.Findings...)
-		all.Unchecked = append(all.Unchecked, r.outcome.Unchecked...)
-	}
-	all.Findings = report.Sort(all.Findings)
-	return all, nil
+	return Join(lists.Map(reporters, func(r *Reporter) Outcome { return r.outcome })...), nil
 }
 
 // Reporter collects the findings of one rule.

@@ -1,4 +1,9 @@
 // Package rules says what a rule is, and runs rules. The rules themselves are in the packages below it, by family.
+//
+// A rule is one value with its name, its documentation and its check. The type of the check's input declares what the rule
+// needs: API types (APIInput), function bodies (CodeInput), or an input that its family defines, such as breaking changes.
+// The runner loads an input once, and hands it to every enabled rule that takes it. Rules run at the same time, so they
+// only read. They never open a file: what they may need beyond the loaded packages, they ask of the repository in their input.
 package rules
 
 import (
@@ -53,12 +58,6 @@ type Rule struct {
 	Good string `json:"good,omitempty"`
 	// SplitFrom names the default rules that once gave this one's findings. What hides those hides this one too.
 	SplitFrom []string `json:"-"`
-	// Check reads a pass and reports to it. It is nil for the rules about manifests, tests, suppressions and generated
-	// files, whose stage finds all of them in one go, and calls At.
+	// Check finds the rule's findings in the input that it asks for.
 	Check Check `json:"-"`
-}
-
-// At starts a finding of the rule.
-func (r Rule) At(position report.Position, message, hint string) report.Finding {
-	return report.Finding{Rule: r.Name, Severity: r.Severity, Position: position, Message: message, Hint: hint}
 }

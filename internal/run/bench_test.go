@@ -3,6 +3,7 @@ package run_test
 import (
 	"testing"
 
+	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -10,9 +11,9 @@ import (
 func BenchmarkGenerate(b *testing.B) {
 	for _, api := range testkit.Corpus(b) {
 		b.Run(api.Name, func(b *testing.B) {
-			job := corpusJob(b, api)
+			plan := corpusJob(b, api)
 			for b.Loop() {
-				if _, _, err := job.Generate(b.Context()); err != nil {
+				if _, _, err := run.Generate(b.Context(), plan); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -2,167 +2,159 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
 	"github.com/crdlint/crdlint/internal/compare/counterexample"
+	"github.com/crdlint/crdlint/internal/compare/history"
+	"github.com/crdlint/crdlint/internal/compare/pairing"
 	"github.com/crdlint/crdlint/internal/input/gitref"
+	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/changes"
-	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// BreakingSinceRef reports how the API breaks the users of the same API at a git ref.
-func (j Job) BreakingSinceRef(ctx context.Context, ref string) (*report.Report, error) {
-	commit, err := gitref.Resolve(ctx, j.Packages.Dir, ref)
-	if err != nil {
-		return nil, err
-	}
-	r, err := reportOn(j.each(), func(one Job) (*report.Report, error) { return one.breakingSince(ctx, commit, ref) })
-	return noteDivergence(r, commit, ref), err
+// Old is what breaking compares with: a git ref, or else CRD files.
+type Old struct {
+	Ref   string
+	Paths []string
+	Stdin io.Reader
 }
 
-func (j Job) breakingSince(ctx context.Context, commit *gitref.Commit, ref string) (*report.Report, error) {
-	now, err := j.compileWhole(ctx, needs{})
+// Breaking reports how the Go types break the users of an older API.
+func Breaking(ctx context.Context, p *Plan, old Old) (*Outcome, error) {
+	if old.Ref == "" {
+		return breakingSinceCRDs(ctx, p, old)
+	}
+	commit, err := history.Resolve(ctx, p.Top.Packages.Dir, old.Ref, p.Paths)
 	if err != nil {
 		return nil, err
 	}
-	j.Stage("reading the old commit")
-	old, err := inExport(ctx, commit, gitref.IsForGo, func(export string) ([]*apiserver.CRD, error) { return j.crdsIn(ctx, commit, export, now.API) })
-	if err != nil && ctx.Err() == nil {
-		return nil, fmt.Errorf("cannot generate the CRDs of %s: %w\nname a later ref, or compare with the CRD files of that release through --against-crds", ref, err)
+	results, err := lists.TryMap(p.compilers(), func(c compiler) (result, error) { return c.breakingSince(ctx, commit) })
+	if err != nil {
+		return nil, err
+	}
+	return finishSince(p, commit, results)
+}
+
+// finishSince is finish, with a note if the findings may come from the other branch.
+func finishSince(p *Plan, commit history.Commit, results []result) (*Outcome, error) {
+	outcome, err := finish(p, results...)
+	if err == nil && commit.Diverged && len(outcome.Findings) > 0 {
+		outcome.Notes = append(outcome.Notes,
+			fmt.Sprintf("%s is no ancestor of HEAD, so some findings may be its own changes; --against %[1]s...HEAD compares with the merge base", commit.Ref))
+	}
+	return outcome, err
+}
+
+func (c compiler) breakingSince(ctx context.Context, commit history.Commit) (result, error) {
+	now, err := c.compileComplete(ctx, prefetch{})
+	if err != nil {
+		return result{}, err
+	}
+	c.Stage("reading the old commit")
+	old, err := history.WithExport(ctx, commit, gitref.IsForGo, func(export history.Export) ([]*apiserver.CRD, error) {
+		return c.oldCRDs(ctx, export, now.API)
+	})
+	if ctx.Err() != nil {
+		return result{}, context.Cause(ctx)
 	} else if err != nil {
-		return nil, context.Cause(ctx)
+		return result{}, fmt.Errorf("cannot generate the CRDs of %s: %w\nname a later ref, or compare with the CRD files of that release through --against-crds", commit.Ref, err)
 	}
-	r, err := j.breaking(ctx, old, now)
-	if file := linkedOutside(now.API, commit.Top); err == nil && file != "" {
-		r.Unchecked = j.errOutsideCommit(j.Paths.Display(file), file, ref)
-	}
+	r, err := now.compareWith(ctx, old)
+	r.unchecked = commit.CheckLinks(now.API)
 	return r, err
 }
 
-// BreakingSinceCRDs reports how the API breaks the users of the CRDs in files.
-func (j Job) BreakingSinceCRDs(ctx context.Context, paths []string, stdin io.Reader) (*report.Report, error) {
-	j.Stage("reading CRDs")
-	released, err := j.readSide(ctx, j.Paths, paths, stdin)
+// oldCRDs generates the CRDs that an API had in the export of a commit. There are none if it is new.
+func (c compiler) oldCRDs(ctx context.Context, export history.Export, now *api.API) ([]*apiserver.CRD, error) {
+	packages, err := export.Packages(ctx, c.Packages, now)
 	if err != nil {
 		return nil, err
 	}
-	all, apis := released.crds(), j.each()
-	compiledAPIs, err := collect(apis, func(one Job) (*compiled, error) { return one.compileWhole(ctx, needs{}) })
+	c.Packages, c.Workspace = packages.Config, nil
+	for len(c.Packages.Patterns) > 0 {
+		old, err := c.compileComplete(ctx, prefetch{})
+		missing, isMissing := errors.AsType[*load.NoMatchError](err)
+		failure, generatorFails := errors.AsType[generatorError](err)
+		switch {
+		case err == nil:
+			return old.crds(), nil
+		case isMissing && slices.Contains(c.Packages.Patterns, missing.Pattern):
+			// The package is named by its import path, and was added since.
+			c.Packages.Patterns = lists.Without(c.Packages.Patterns, []string{missing.Pattern})
+		case isNoAPI(err):
+			return nil, nil
+		case generatorFails:
+			return nil, packages.Explain(errors.New(failure.problem()))
+		default:
+			return nil, packages.Explain(err)
+		}
+	}
+	return nil, nil
+}
+
+func breakingSinceCRDs(ctx context.Context, p *Plan, from Old) (*Outcome, error) {
+	p.Stage("reading CRDs")
+	released, err := pairing.Read(ctx, p.Paths, from.Paths, from.Stdin)
 	if err != nil {
 		return nil, err
 	}
-	current := make([][]*apiserver.CRD, len(apis))
-	for i, c := range compiledAPIs {
-		current[i] = crdsOf(c.API)
-	}
-	old, err := ownedBy(current, all)
+	apis, err := lists.TryMap(p.compilers(), func(c compiler) (*compiled, error) { return c.compileComplete(ctx, prefetch{}) })
 	if err != nil {
 		return nil, err
 	}
-	r, err := reportOn(compiledAPIs, func(c *compiled) (*report.Report, error) {
-		i := slices.Index(compiledAPIs, c)
-		old[i] = slices.DeleteFunc(old[i], func(d *apiserver.CRD) bool { return c.Options.Skips(d.Spec.Group, d.Spec.Names.Kind) })
-		r, err := apis[i].breaking(ctx, old[i], c)
-		if err == nil {
-			r.Covers = comparedCoverage(r.Covers, old[i], c.API)
+	owned, err := pairing.OwnedBy(lists.Map(apis, (*compiled).crds), released.CRDs())
+	if err != nil {
+		return nil, err
+	}
+	var results []result
+	var compared []*apiserver.CRD
+	for i, now := range apis {
+		old := lists.Filter(owned[i], func(d *apiserver.CRD) bool { return !now.Options.Skips(d.Spec.Group, d.Spec.Names.Kind) })
+		r, err := now.compareWith(ctx, old)
+		if err != nil {
+			return nil, err
 		}
-		return r, err
-	})
-	if err == nil {
-		noteOtherGroups(r, all, slices.Concat(old...))
+		r.scope.Parts = []policy.Coverage{comparedCoverage{now, newAPICoverage(now), old}}
+		results, compared = append(results, r), append(compared, old...)
 	}
-	return r, err
+	return finish(p, append(results, skippedGroups(released.CRDs(), compared))...)
 }
 
-func crdsOf(model *api.API) (all []*apiserver.CRD) {
-	for _, kind := range model.Kinds {
-		all = append(all, kind.CRD)
+// skippedGroups returns a result that counts and names the old CRDs that were not compared.
+func skippedGroups(all, compared []*apiserver.CRD) (r result) {
+	groups := lists.Map(lists.Without(all, compared), func(d *apiserver.CRD) string { return d.Spec.Group })
+	if r.summary.Skipped = len(groups); groups != nil {
+		slices.Sort(groups)
+		r.notes = []string{"skipped the CRDs of other groups: " + report.Brief(slices.Compact(groups), "other group")}
 	}
-	return all
+	return r
 }
 
-// ownedBy returns the old CRDs of each of some APIs, since a cluster or a bundle also holds those of other projects.
-// One goes to the API that has one of its versions, or else its kind, or else its group.
-func ownedBy(apis [][]*apiserver.CRD, all []*apiserver.CRD) ([][]*apiserver.CRD, error) {
-	owned, taken := make([][]*apiserver.CRD, len(apis)), map[*apiserver.CRD]bool{}
-	for _, matches := range []func(old, now *apiserver.CRD) bool{shareVersion, shareKind, shareGroup} {
-		for i, current := range apis {
-			for _, old := range all {
-				isOurs := slices.ContainsFunc(current, func(now *apiserver.CRD) bool { return matches(old, now) })
-				if isOurs && !taken[old] {
-					owned[i], taken[old] = append(owned[i], old), true
-				}
-			}
-		}
-	}
-	if len(taken) > 0 {
-		return owned, nil
-	}
-	// With no group in common, a CRD of the same kind is one whose group has changed.
-	for i, current := range apis {
-		for _, pair := range breaking.Match(all, current) {
-			if pair.New != nil {
-				owned[i], taken[pair.Old] = append(owned[i], pair.Old), true
-			}
-		}
-	}
-	if len(taken) == 0 {
-		return nil, fmt.Errorf("found %s, and none of this API; name the files of its released CRDs with --against-crds", report.Quantity(len(all), "CRD"))
-	}
-	return owned, nil
-}
-
-func shareGroup(a, b *apiserver.CRD) bool { return a.Spec.Group == b.Spec.Group }
-
-func shareKind(a, b *apiserver.CRD) bool {
-	return shareGroup(a, b) && a.Spec.Names.Kind == b.Spec.Names.Kind
-}
-
-func shareVersion(a, b *apiserver.CRD) bool {
-	return shareKind(a, b) && slices.ContainsFunc(a.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
-		return schemapath.VersionIn(b, v.Name) != nil
-	})
-}
-
-func noteOtherGroups(r *report.Report, all, compared []*apiserver.CRD) {
-	var others []string
-	for _, definition := range all {
-		if !slices.Contains(compared, definition) {
-			others = append(others, definition.Spec.Group)
-		}
-	}
-	r.Summary.Skipped = len(others)
-	if others != nil {
-		slices.Sort(others)
-		r.Notes = append(r.Notes, "skipped the CRDs of other groups: "+report.Brief(slices.Compact(others), "other group"))
-	}
-}
-
-func (j Job) breaking(ctx context.Context, old []*apiserver.CRD, now *compiled) (*report.Report, error) {
-	j.Stage("comparing CRDs")
-	current, converts := crdsOf(now.API), now.Conversions(j.repository(now.API))
-	pairs := breaking.Match(old, current)
+func (c *compiled) compareWith(ctx context.Context, old []*apiserver.CRD) (result, error) {
+	current, isConverted := c.crds(), c.Conversions(c.repository())
+	pairs := pairing.Match(old, current)
 	for i, pair := range pairs {
-		pairs[i].Converted = func() bool { return converts(now.Kinds[slices.Index(current, pair.New)]) }
+		pairs[i].Converted = func() bool { return isConverted(c.Kinds[slices.Index(current, pair.New)]) }
 	}
-	found, err := task.Result(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, pairs, breaking.Markers) })
+	r, err := runChangeRules(ctx, c.compiler.Plan, pairs, breaking.Markers, changes.InGo{Model: c.API})
+	return merge(c.emptyResult(), r), err
+}
+
+func runChangeRules(ctx context.Context, p *Plan, pairs []breaking.Pair, dialect breaking.Dialect, locator changes.Locator) (result, error) {
+	p.Stage("comparing CRDs")
+	found, err := task.Result(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, pairs, dialect) })
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
-	outcome, err := runRules(ctx, j, changes.Rules(), changes.Input{Changes: found, Locator: changes.InGo{Model: now.API}, Examples: counterexample.NewFinder(j.KubeVersion)})
-	if err != nil {
-		return nil, err
-	}
-	r := j.newReport(now, outcome.Findings, changes.Rules())
-	j.Policy.Apply(r, suppressionsOf(now))
-	return r, nil
+	return runRules(ctx, p, p.Policy.Catalog, changes.Input{Changes: found, Locator: locator, Examples: counterexample.NewFinder(p.KubeVersion)})
 }

@@ -84,7 +84,7 @@ func editSchema(random *rand.Rand, root *schemapath.Schema) {
 // TestWhatBreaksAnObjectIsReported compares files. It also replays each example, and looks at the line of each finding.
 func TestWhatBreaksAnObjectIsReported(t *testing.T) {
 	t.Parallel()
-	job := runtest.JobIn(t, t.TempDir())
+	plan := runtest.PlanIn(t, t.TempDir())
 	broken, examples, lines := 0, 0, 0
 	var old *apiserver.CRD
 	for seed := range testkit.Seeds(t, 600) {
@@ -108,8 +108,8 @@ func TestWhatBreaksAnObjectIsReported(t *testing.T) {
 		}
 		now := edited(old)
 		before, after := runtest.Must(yaml.Marshal(old))(t), runtest.Must(yaml.Marshal(now))(t)
-		job.Piped = after
-		r := runtest.Must(job.BreakingFiles(t.Context(), [][]string{{"-"}}, run.Old{Paths: []string{"-"}, Stdin: bytes.NewReader(before)}))(t)
+		plan.Piped = after
+		r := runtest.Must(run.BreakingFiles(t.Context(), plan, [][]string{{"-"}}, run.Old{Paths: []string{"-"}, Stdin: bytes.NewReader(before)}))(t)
 		validators := []*apiserver.Validator{
 			runtest.Must(apiserver.NewValidator(old, 0, apiserver.Newest()))(t), runtest.Must(apiserver.NewValidator(now, 0, apiserver.Newest()))(t),
 		}

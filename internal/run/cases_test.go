@@ -23,9 +23,9 @@ func TestCases(t *testing.T) {
 	for _, c := range testkit.Archives(t, "testdata/cases") {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			job := projects.Job(t, c.Files)
-			r := runtest.Must(job.Check(t.Context()))(t)
-			text := runtest.Text(t, job, r)
+			plan := projects.Plan(t, c.Files)
+			r := runtest.Must(run.Check(t.Context(), plan))(t)
+			text := runtest.Text(t, plan, r)
 			wants := slices.DeleteFunc(slices.Clone(c.Header["want"]), func(want string) bool { return want == "clean" })
 			if len(r.Findings) > 2*len(wants) || runtest.Count(r, "internal") > 0 {
 				t.Errorf("unwanted findings:\n%s", text)
@@ -34,7 +34,7 @@ func TestCases(t *testing.T) {
 				t.Errorf("an error on a case that installs:\n%s", text)
 			}
 			for _, want := range wants {
-				if !slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return meets(t, job, f, want) }) {
+				if !slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return meets(t, plan, f, want) }) {
 					t.Errorf("want %s, got:\n%s", want, text)
 				}
 			}
@@ -46,7 +46,7 @@ func TestCases(t *testing.T) {
 }
 
 // meets reports whether a finding is what a line such as "error a.go:3-5 or b.go:7" asks for.
-func meets(t *testing.T, job run.Job, f report.Finding, want string) bool {
+func meets(t *testing.T, plan *run.Plan, f report.Finding, want string) bool {
 	severity, places, _ := strings.Cut(want, " ")
 	for place := range strings.SplitSeq(places, " or ") {
 		file, lines, _ := strings.Cut(place, ":")
@@ -54,7 +54,7 @@ func meets(t *testing.T, job run.Job, f report.Finding, want string) bool {
 		if n, _ := fmt.Sscanf(lines, "%d-%d", &first, &last); n == 0 {
 			t.Fatalf("malformed want line %q", want)
 		}
-		if string(f.Severity) == severity && job.Paths.Display(f.File) == file && first <= f.Line && f.Line <= max(first, last) && f.Hint != "" {
+		if string(f.Severity) == severity && plan.Paths.Display(f.File) == file && first <= f.Line && f.Line <= max(first, last) && f.Hint != "" {
 			return true
 		}
 	}
@@ -71,8 +71,8 @@ func TestSavedFormsGiveTheSameReport(t *testing.T) {
 		}
 		dir := filepath.Join(t.TempDir(), folder)
 		testkit.Unpack(t, dir, saved)
-		job := runtest.JobIn(t, dir)
-		return runtest.Text(t, job, runtest.Must(job.Check(t.Context()))(t))
+		plan := runtest.PlanIn(t, dir)
+		return runtest.Text(t, plan, runtest.Must(run.Check(t.Context(), plan))(t))
 	}
 	want := check(t, "plain", bytes.Clone)
 	for folder, save := range map[string]func([]byte) []byte{
@@ -102,9 +102,9 @@ func TestDepthLimit(t *testing.T) {
 			fmt.Fprintf(&code, "type Level%d struct {\n\tNext *Level%d `json:\"next,omitempty\"`\n}\n\n", i, i+1)
 		}
 		fmt.Fprintf(&code, "type Level%d string\n", levels)
-		job := projects.Job(t, testkit.Fragment(code.String()))
-		if r := runtest.Must(job.Check(t.Context()))(t); len(r.Findings) != want || runtest.Count(r, "schema-limit") != want {
-			t.Errorf("%d levels:\n%s", levels, runtest.Text(t, job, r))
+		plan := projects.Plan(t, testkit.Fragment(code.String()))
+		if r := runtest.Must(run.Check(t.Context(), plan))(t); len(r.Findings) != want || runtest.Count(r, "schema-limit") != want {
+			t.Errorf("%d levels:\n%s", levels, runtest.Text(t, plan, r))
 		}
 	}
 }

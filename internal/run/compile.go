@@ -2,59 +2,79 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"sync"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/generator"
+	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// compiled is an API's CRDs, with the work on each that starts as soon as it is generated.
+// compiler takes the packages of one API to their CRDs. It is a value, so a copy with other options is cheap to make.
+type compiler struct {
+	*Plan
+	Target
+
+	// These caches are nil unless a Session keeps them between checks.
+	verdicts *apiserver.Verdicts
+	celCache *solver.CELCache
+}
+
+func (p *Plan) compilers() []compiler {
+	return lists.Map(p.APIs, func(t *Target) compiler { return compiler{Plan: p, Target: *t} })
+}
+
+// compiled is an API with its CRDs. The server's verdicts and the files are computed when they are first asked for.
 type compiled struct {
 	*schema.Result
+	compiler compiler
 	verdicts map[*api.Kind]apiserver.Verdict
 	files    map[*api.Kind]func() ([]schema.File, error)
 }
 
-func (c *compiled) verdict(kind *api.Kind) apiserver.Verdict { return c.verdicts[kind] }
+// prefetch says what a command will ask of each CRD, so that this work can overlap with generating the next one.
+type prefetch struct{ verdicts, files bool }
 
-// needs says what a command wants of each CRD, so that this can overlap with generating the next.
-type needs struct{ verdicts, files bool }
-
-func (j Job) open(ctx context.Context) (*load.Workspace, error) {
-	if j.Workspace != nil {
-		return j.Workspace, nil
+// opened returns the compiler with its packages listed.
+func (c compiler) opened(ctx context.Context) (_ compiler, err error) {
+	if c.Workspace == nil {
+		c.Stage("listing packages")
+		inBackground(apiserver.WarmUp)
+		c.Workspace, err = load.Open(ctx, c.Packages)
 	}
-	j.Stage("listing packages")
-	inBackground(apiserver.WarmUp)
-	return load.Open(ctx, j.Packages)
+	return c, err
 }
 
-// compile takes the job's packages to their CRDs.
-func (j Job) compile(ctx context.Context, wanted needs) (*compiled, error) {
-	workspace, err := j.open(ctx)
+func (c compiler) compile(ctx context.Context, wanted prefetch) (*compiled, error) {
+	c, err := c.opened(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return task.Result(ctx, func() (*compiled, error) {
-		j.Stage("reading types")
-		program, err := workspace.Check(j.Overlay)
+		c.Stage("reading types")
+		program, err := c.Workspace.Check(c.Overlay)
 		if err != nil {
 			return nil, err
 		}
-		return j.compileModel(ctx, api.Build(program, j.modelOptions()), wanted)
+		options := c.CRDOptions.Model()
+		options.SkipKinds = c.SkipKinds
+		return c.compileModel(ctx, api.Build(program, options), wanted)
 	})
 }
 
-func (j Job) compileModel(ctx context.Context, model *api.API, wanted needs) (*compiled, error) {
-	encoder := &schema.Encoder{Options: j.CRDOptions}
-	c := &compiled{verdicts: map[*api.Kind]apiserver.Verdict{}, files: map[*api.Kind]func() ([]schema.File, error){}}
+func (c compiler) compileModel(ctx context.Context, model *api.API, wanted prefetch) (*compiled, error) {
+	encoder := &schema.Encoder{Options: c.CRDOptions}
+	out := &compiled{compiler: c, verdicts: map[*api.Kind]apiserver.Verdict{}, files: map[*api.Kind]func() ([]schema.File, error){}}
 	// Each piece of work holds a copy of a CRD, so only a few may be under way.
 	slots := make(chan struct{}, 4*runtime.GOMAXPROCS(0))
 	start := func(work func()) {
@@ -65,12 +85,12 @@ func (j Job) compileModel(ctx context.Context, model *api.API, wanted needs) (*c
 		})
 	}
 	var err error
-	c.Result, err = schema.Compile(ctx, model, j.CRDOptions, func(kind *api.Kind) {
-		j.Stage(fmt.Sprintf("generating CRDs (%d of %d)", len(c.verdicts)+1, len(model.Kinds)))
-		newest := j.verdicts.Judge(ctx, kind.CRD)
-		verdict := apiserver.Verdict{Size: newest.Size, Refusals: func() []apiserver.Refusal { return j.KubeVersion.Among(newest.Refusals()) }}
+	out.Result, err = schema.Compile(ctx, model, c.CRDOptions, func(kind *api.Kind) {
+		c.Stage(fmt.Sprintf("generating CRDs (%d of %d)", len(out.verdicts)+1, len(model.Kinds)))
+		newest := c.verdicts.Judge(ctx, kind.CRD)
+		verdict := apiserver.Verdict{Size: newest.Size, Refusals: func() []apiserver.Refusal { return c.KubeVersion.Among(newest.Refusals()) }}
 		files := sync.OnceValues(func() ([]schema.File, error) { return encoder.Encode(kind.CRD) })
-		c.verdicts[kind], c.files[kind] = verdict, files
+		out.verdicts[kind], out.files[kind] = verdict, files
 		if wanted.verdicts {
 			start(func() { verdict.Refusals() })
 			start(func() { verdict.Size() })
@@ -79,10 +99,10 @@ func (j Job) compileModel(ctx context.Context, model *api.API, wanted needs) (*c
 			start(func() { _, _ = files() }) // whoever asks for them gets the error
 		}
 	})
-	return c, err
+	return out, err
 }
 
-// inBackground starts work whose result is kept for later. Whoever asks for the result meets its panic again.
+// inBackground starts work whose result is cached for later. If it panics, so does whoever asks for the result.
 func inBackground(work func()) {
 	go func() {
 		_ = task.Guard(func() error {
@@ -92,13 +112,75 @@ func inBackground(work func()) {
 	}()
 }
 
-// firstFault words the first fault that keeps the CRDs from being whole, for the message of a command that cannot go
-// on. The rules are needed only for their words, so it does not matter whether they are on.
-func (j Job) firstFault(ctx context.Context, c *compiled) string {
+var errNoKind = errors.New("found no kind in these packages: a kind is a struct that embeds metav1.TypeMeta and metav1.ObjectMeta; " +
+	"name the packages of the API, as in crdlint ./api/..., and pass any build tags with --tags")
+
+// generatorError means that controller-gen would fail on an API.
+type generatorError struct{ fault string }
+
+func (e generatorError) problem() string { return "the API does not generate: " + e.fault }
+
+func (e generatorError) Error() string {
+	return e.problem() + "; run crdlint on it to see how to repair that"
+}
+
+// compileComplete compiles an API whose CRDs are to be used, so it must have kinds, and the generator must not fail on it.
+func (c compiler) compileComplete(ctx context.Context, wanted prefetch) (*compiled, error) {
+	out, err := c.compile(ctx, wanted)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(out.Kinds) == 0:
+		return nil, errNoKind
+	case !out.Whole():
+		return nil, generatorError{out.firstFault(ctx)}
+	}
+	return out, nil
+}
+
+// isNoAPI reports whether an error says that there is no API at all, rather than a broken one.
+func isNoAPI(err error) bool {
+	return isNoMatch(err) || errors.Is(err, errNoKind) || errors.Is(err, load.ErrNoModule) || errors.Is(err, load.ErrNoToolchain)
+}
+
+func isNoMatch(err error) bool {
+	_, noMatch := errors.AsType[*load.NoMatchError](err)
+	return noMatch
+}
+
+// firstFault words the first reason why the generator fails, for the message of a command that cannot go on. The rules are
+// needed only for their words, so it does not matter whether they are enabled.
+func (c *compiled) firstFault(ctx context.Context) string {
 	noVerdict := func(*api.Kind) apiserver.Verdict { return apiserver.Judge(ctx, nil) }
 	outcome, err := rules.Run(generator.Rules(), &rules.APIInput{Result: c.Result, Verdict: noVerdict})
 	if err != nil {
 		return err.Error()
 	}
-	return j.describe(&outcome.Findings[0])
+	f := outcome.Findings[0]
+	return fmt.Sprintf("%s:%d: %s [%s]", c.compiler.Paths.Display(f.File), f.Line, f.Message, f.Rule)
+}
+
+func (c *compiled) crds() []*apiserver.CRD {
+	return lists.Map(c.Kinds, func(kind *api.Kind) *apiserver.CRD { return kind.CRD })
+}
+
+func (c *compiled) repository() *load.Repository {
+	return c.Program.Workspace.Repository(c.compiler.Paths.Root, c.compiler.Overlay)
+}
+
+func (c *compiled) suppressions() (all []policy.Suppression) {
+	for _, pkg := range c.Packages {
+		if pkg.Own {
+			all = append(all, policy.ReadSuppressions(c.Program.Fset, c.Program.Source, pkg.Package, pkg.Named && len(c.Kinds) > 0)...)
+		}
+	}
+	return all
+}
+
+// emptyResult returns all that a result about the API has besides the findings.
+func (c *compiled) emptyResult() result {
+	return result{
+		scope: policy.Scope{Parts: []policy.Coverage{newAPICoverage(c)}}, suppressions: c.suppressions(), sources: []source{c.Program},
+		summary: report.Summary{CRDs: len(c.Kinds)}, notes: c.compiler.unmatchedPatterns(c.Program.Workspace),
+	}
 }

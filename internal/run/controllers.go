@@ -5,49 +5,53 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/emit/fix"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/operator"
-	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/rules/catalog"
 	"github.com/crdlint/crdlint/internal/run/policy"
 )
 
-// Controllers reports the bugs in the code of controllers and webhooks.
-func (j Job) Controllers(ctx context.Context) (*report.Report, error) {
-	workspace, err := j.openBuilt(ctx)
+// Controllers reports the bugs in the code of controllers and webhooks. With no patterns, it reads all packages below the
+// working directory.
+func Controllers(ctx context.Context, p *Plan, patterns []string) (*Outcome, error) {
+	workspace, err := openCode(ctx, p, patterns)
 	if err != nil {
 		return nil, err
 	}
-	return j.checkCode(ctx, workspace)
+	return checkCode(ctx, p, workspace)
 }
 
 // FixControllers is Fix for the findings of Controllers.
-func (j Job) FixControllers(ctx context.Context, unsafe bool) (*report.Report, *fix.Draft, error) {
-	workspace, err := j.openBuilt(ctx)
+func FixControllers(ctx context.Context, p *Plan, patterns []string, unsafe bool) (*Outcome, *fix.Draft, error) {
+	workspace, err := openCode(ctx, p, patterns)
 	if err != nil {
 		return nil, nil, err
 	}
-	j.Overlay = maps.Collect(maps.All(j.Overlay))
-	return fixInRounds(j.Overlay, unsafe, func() (*report.Report, error) { return j.checkCode(ctx, workspace) })
+	p = p.withOwnOverlay()
+	return fixInRounds(p.Overlay, unsafe, func() (*Outcome, error) { return checkCode(ctx, p, workspace) })
 }
 
-func (j Job) openBuilt(ctx context.Context) (*load.Workspace, error) {
-	j.Stage("listing packages")
-	return load.OpenBuilt(ctx, j.Packages)
+// openCode lists the packages with the build tags of all APIs, since a controller compiles only if its API does.
+func openCode(ctx context.Context, p *Plan, patterns []string) (*load.Workspace, error) {
+	p.Stage("listing packages")
+	tags := p.Top.Packages.Tags
+	for _, t := range p.APIs {
+		tags = slices.Concat(tags, lists.Without(t.Packages.Tags, tags))
+	}
+	return load.OpenBuilt(ctx, load.Config{Dir: p.Paths.Dir, Patterns: patterns, Tags: tags})
 }
 
-func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.Report, error) {
+func checkCode(ctx context.Context, p *Plan, workspace *load.Workspace) (*Outcome, error) {
 	model, err := task.Result(ctx, func() (*operator.Model, error) {
-		j.Stage("type-checking packages")
-		code, err := workspace.Bodies(ctx, j.Overlay)
+		p.Stage("type-checking packages")
+		code, err := workspace.Bodies(ctx, p.Overlay)
 		if err != nil {
 			return nil, err
 		}
@@ -56,61 +60,52 @@ func (j Job) checkCode(ctx context.Context, workspace *load.Workspace) (*report.
 	if err != nil {
 		return nil, err
 	}
-	j.Stage("checking controllers")
-	repository := workspace.Repository(j.Paths.Root, j.Overlay)
-	input := &rules.CodeInput{Code: model, Repository: repository, Objects: objects.NewRepository(repository.Folders), Release: j.KubeVersion}
-	outcome, err := runRules(ctx, j, catalog.Code(), input)
+	p.Stage("checking controllers")
+	repository := workspace.Repository(p.Paths.Root, p.Overlay)
+	input := &rules.CodeInput{Code: model, Repository: repository, Objects: objects.NewRepository(repository.Folders), Release: p.KubeVersion}
+	r, err := runRules(ctx, p, p.Policy.Catalog, input)
 	if err != nil {
 		return nil, err
 	}
-	r := &report.Report{Findings: outcome.Findings, Checked: catalog.Code().Names(), Source: model.Source, OfPackages: true}
-	r.Notes = slices.Concat(j.unmatchedPatterns(workspace), outcome.Unchecked)
-	suppressions, skipped := policy.NewSuppressions(), map[string]bool{}
+
+	coverage := codeCoverage{workspace, map[string]bool{}}
+	r.scope.Parts, r.sources = []policy.Coverage{coverage}, []source{model}
+	r.notes = slices.Concat(p.unmatchedPatterns(workspace), r.found.Unchecked)
 	for _, pkg := range model.Packages {
 		switch failure := model.Flow.Failures[pkg]; {
 		case !pkg.Named:
 		case failure == nil:
-			r.Summary.Packages++
-			suppressions.Read(model.Fset, model.Source, pkg.PkgPath, pkg.Syntax, true)
+			r.summary.Packages++
+			r.suppressions = append(r.suppressions, policy.ReadSuppressions(model.Fset, model.Source, pkg, true)...)
 		default:
-			r.Summary.Skipped++
-			skipped[pkg.PkgPath] = true
-			noteSkipped(r, pkg, failure)
+			r.summary.Skipped++
+			coverage.skipped[pkg.PkgPath] = true
+			r.noteSkipped(pkg, failure)
 		}
 	}
-	if r.Summary.Packages == 0 {
-		return nil, cmp.Or(r.Unchecked, errNothingChecked(r.Notes))
+	if r.summary.Packages == 0 {
+		const problem = "no package could be checked; controllers needs packages that compile, without cgo"
+		return nil, cmp.Or(r.unchecked, errors.New(strings.Join(append([]string{problem}, r.notes...), "\n")))
 	}
-	r.Summary.Incomplete = r.Summary.Skipped > 0 || len(outcome.Unchecked) > 0
-	r.Covers = func(s report.Subject) bool {
-		for _, path := range load.PackagePaths(s.Declaration) {
-			if skipped[path] {
-				return false
-			}
-		}
-		return workspace.Covers(s.Declaration)
+	r.summary.Incomplete = r.summary.Skipped > 0 || len(r.found.Unchecked) > 0
+	outcome, err := finish(p, r)
+	if err != nil {
+		return nil, err
 	}
-	j.Policy.Apply(r, suppressions)
-	return r, nil
+	outcome.OfPackages = true
+	return outcome, nil
 }
 
-func errNothingChecked(reasons []string) error {
-	const problem = "no package could be checked; controllers needs packages that compile, without cgo"
-	return errors.New(strings.Join(append([]string{problem}, reasons...), "\n"))
-}
-
-// noteSkipped says why a package was not checked. One that could not even be read fails the run.
-func noteSkipped(r *report.Report, pkg *load.Package, failure error) {
+// noteSkipped says why a package was not checked. A package that could not even be read fails the run.
+func (r *result) noteSkipped(pkg *load.Package, failure error) {
 	if errors.Is(failure, load.ErrTypes) {
 		note := fmt.Sprintf("skipped %s, since %v", pkg.PkgPath, failure)
 		if strings.Contains(failure.Error(), "DeepCopy") {
 			note += "; generate the deep-copy code first, usually with make generate"
 		}
-		r.Notes = append(r.Notes, note)
-		return
-	}
-	if r.Unchecked == nil {
-		r.Unchecked = failure
-		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s and any other package that cannot be read, or imports one that cannot", pkg.PkgPath))
+		r.notes = append(r.notes, note)
+	} else if r.unchecked == nil {
+		r.unchecked = failure
+		r.notes = append(r.notes, fmt.Sprintf("skipped %s and any other package that cannot be read, or imports one that cannot", pkg.PkgPath))
 	}
 }

@@ -27,9 +27,9 @@ import (
 
 // fixed returns the files as --fix leaves them, and the report. It checks that a second run would change nothing,
 // and that formatted files stay so.
-func fixed(t *testing.T, job run.Job, files []txtar.File, unsafe bool) ([]txtar.File, *report.Report) {
+func fixed(t *testing.T, plan *run.Plan, files []txtar.File, unsafe bool) ([]txtar.File, *run.Outcome) {
 	t.Helper()
-	r, draft, err := job.Fix(t.Context(), unsafe)
+	r, draft, err := run.Fix(t.Context(), plan, unsafe)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +43,7 @@ func fixed(t *testing.T, job run.Job, files []txtar.File, unsafe bool) ([]txtar.
 	}
 	after := slices.Clone(files)
 	for i, file := range files {
-		if edited, ok := draft.Overlay()[filepath.Join(job.Paths.Dir, file.Name)]; ok {
+		if edited, ok := draft.Overlay()[filepath.Join(plan.Paths.Dir, file.Name)]; ok {
 			after[i].Data = edited
 		}
 		if formatted(file.Data) && !formatted(after[i].Data) {
@@ -59,12 +59,12 @@ func hasFix(f report.Finding) bool { return f.Fix != nil }
 type repair struct{ before, safe, unsafe []txtar.File }
 
 // repairOf also returns what is left after the unsafe fixes.
-func repairOf(t *testing.T, projects *runtest.Projects, files []txtar.File) (repair, *report.Report) {
+func repairOf(t *testing.T, projects *runtest.Projects, files []txtar.File) (repair, *run.Outcome) {
 	t.Helper()
-	safe, left := fixed(t, projects.Job(t, files), files, false)
+	safe, left := fixed(t, projects.Plan(t, files), files, false)
 	unsafe := safe
 	if slices.ContainsFunc(left.Findings, hasFix) {
-		unsafe, left = fixed(t, projects.Job(t, safe), safe, true)
+		unsafe, left = fixed(t, projects.Plan(t, safe), safe, true)
 	}
 	return repair{files, safe, unsafe}, left
 }
@@ -74,7 +74,7 @@ func TestFixes(t *testing.T) {
 	projects := runtest.NewProjects(t)
 	var mutex sync.Mutex
 	repairs := map[string]repair{}
-	each := func(t *testing.T, name string, files []txtar.File, check func(*testing.T, repair, *report.Report)) {
+	each := func(t *testing.T, name string, files []txtar.File, check func(*testing.T, repair, *run.Outcome)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r, left := repairOf(t, projects, files)
@@ -88,23 +88,23 @@ func TestFixes(t *testing.T) {
 	}
 	t.Run("repair", func(t *testing.T) {
 		for _, a := range testkit.Archives(t, "testdata/fixes") {
-			each(t, a.Name, append(testkit.Fragment(string(a.Files[0].Data)), a.Files[1:]...), func(t *testing.T, r repair, left *report.Report) {
+			each(t, a.Name, append(testkit.Fragment(string(a.Files[0].Data)), a.Files[1:]...), func(t *testing.T, r repair, left *run.Outcome) {
 				for stage, files := range map[string][]txtar.File{"before": r.before, "safe": r.safe, "unsafe": r.unsafe} {
 					testkit.Golden(t, "testdata/fixes/"+a.Name+"."+stage+".golden", files[0].Data)
 				}
 				if slices.ContainsFunc(left.Findings, hasFix) || left.Count(report.Error) > 0 {
-					t.Errorf("left after the fixes:\n%s", runtest.Text(t, run.Job{}, left))
+					t.Errorf("left after the fixes:\n%s", runtest.Text(t, &run.Plan{}, left))
 				}
 			})
 		}
 		for _, c := range testkit.Archives(t, "testdata/cases") {
-			each(t, c.Name, c.Files, func(t *testing.T, r repair, left *report.Report) {
-				runtest.FixesLeadToNothingNew(t, projects.Job(t, c.Files))
+			each(t, c.Name, c.Files, func(t *testing.T, r repair, left *run.Outcome) {
+				runtest.FixesLeadToNothingNew(t, projects.Plan(t, c.Files))
 				if c.Header["want"][0] == "clean" && !sameFiles(r.before, r.unsafe) {
 					t.Error("a clean case was changed")
 				}
 				if c.Header["apiserver"][0] == "accepts" && c.Header["controller-gen"][0] == "ok" && left.Count(report.Error) > 0 {
-					t.Errorf("the fixes broke an API that installed:\n%s", runtest.Text(t, run.Job{}, left))
+					t.Errorf("the fixes broke an API that installed:\n%s", runtest.Text(t, &run.Plan{}, left))
 				}
 			})
 		}
@@ -154,7 +154,7 @@ func TestRandomFixes(t *testing.T) {
 	for seed := range testkit.Seeds(t, 200) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			r, _ := repairOf(t, projects, randomAPI(seed))
-			runtest.FixesLeadToNothingNew(t, projects.Job(t, r.before))
+			runtest.FixesLeadToNothingNew(t, projects.Plan(t, r.before))
 			if !sameFiles(r.before, r.unsafe) {
 				repaired++
 			}
@@ -188,16 +188,16 @@ func TestSafeFixesKeepWhatACRDAccepts(t *testing.T) {
 	for source, apis := range inputs {
 		compared := 0
 		for name, files := range apis {
-			before := acceptance(t, projects.Job(t, files))
+			before := acceptance(t, projects.Plan(t, files))
 			if before == nil {
 				continue
 			}
-			safe, _ := fixed(t, runtest.Switch(t, projects.Job(t, files), []string{"conventions", "contested"}, nil), files, false)
+			safe, _ := fixed(t, runtest.Switch(t, projects.Plan(t, files), []string{"conventions", "contested"}, nil), files, false)
 			if sameFiles(files, safe) {
 				continue
 			}
 			compared++
-			if changes := diff.Diff("before", before, "after", acceptance(t, projects.Job(t, safe))); changes != nil {
+			if changes := diff.Diff("before", before, "after", acceptance(t, projects.Plan(t, safe))); changes != nil {
 				t.Errorf("%s: safe fixes changed the CRD:\n%s\nof:\n%s", name, changes, safe[0].Data)
 			}
 		}
@@ -209,9 +209,9 @@ func TestSafeFixesKeepWhatACRDAccepts(t *testing.T) {
 }
 
 // acceptance returns an API's CRDs without what has no bearing on objects, or nil if they would not install.
-func acceptance(t *testing.T, job run.Job) []byte {
+func acceptance(t *testing.T, plan *run.Plan) []byte {
 	t.Helper()
-	_, files, _ := job.Generate(t.Context()) // an API without a kind has no CRDs either
+	_, files, _ := run.Generate(t.Context(), plan) // an API without a kind has no CRDs either
 	var text []byte
 	for _, file := range files {
 		definition := file.Kind.CRD.DeepCopy()
@@ -243,7 +243,7 @@ func TestFixKeepsLineEndsAndBOM(t *testing.T) {
 		return append([]byte(report.BOM), bytes.ReplaceAll(content, []byte("\n"), []byte("\r\n"))...)
 	}
 	files := []txtar.File{{Name: "v1/types.go", Data: golden("before")}}
-	after, _ := fixed(t, runtest.JobIn(t, testkit.Module(t, files)), files, true)
+	after, _ := fixed(t, runtest.PlanIn(t, testkit.Module(t, files)), files, true)
 	if changes := diff.Diff("want", golden("unsafe"), "got", after[0].Data); changes != nil {
 		t.Errorf("%q", changes)
 	}

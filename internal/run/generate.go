@@ -6,13 +6,149 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/emit"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules/meta"
 	"github.com/crdlint/crdlint/internal/schema/pinned"
-	"github.com/crdlint/crdlint/internal/shipped"
 )
+
+// generated is a checked API whose CRD files are wanted.
+type generated struct {
+	*checked
+	// failure is why the generator has left no files to write, or nil.
+	failure error
+}
+
+// checkForFiles is check for a command that needs the files of the CRDs, and so runs the pinned controller-gen.
+func (c compiler) checkForFiles(ctx context.Context) (g *generated, err error) {
+	shipped := c.loadShipped(ctx)
+	// A kustomization may list a file that has not been written yet. Its error is reported afterwards.
+	ignoringErrors := func() ([]*objects.Copy, error) {
+		copies, _ := shipped()
+		return copies, nil
+	}
+	if c.Generator.IsBuiltIn() {
+		g, err = c.checkBuiltIn(ctx, ignoringErrors)
+	} else {
+		g, err = c.checkPinned(ctx, ignoringErrors)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g.shipped = shipped
+	return g, nil
+}
+
+func (c compiler) checkBuiltIn(ctx context.Context, shipped shippedCopies) (*generated, error) {
+	one, err := c.check(ctx, prefetch{verdicts: true, files: true}, shipped)
+	if err != nil {
+		return nil, err
+	}
+	g := &generated{checked: one}
+	if !one.Whole() {
+		g.failure = fmt.Errorf("no CRD was written, because the generator cannot produce them whole: %s; "+
+			"a comment, a setting or the baseline suppresses that error, but it has to be repaired", one.firstFault(ctx))
+	}
+	return g, nil
+}
+
+// toEmit returns the API with the files of its CRDs.
+func (g *generated) toEmit(ctx context.Context) (*emit.API, error) {
+	if g.failure != nil {
+		return nil, g.failure
+	}
+	out := &emit.API{Model: g.API, Outputs: g.compiler.Outputs, Repository: g.repository()}
+	for _, kind := range g.Kinds {
+		encoded, err := task.Result(ctx, g.files[kind])
+		if err != nil {
+			return nil, err
+		}
+		for _, content := range encoded {
+			file := emit.NewFile(g.API, kind, content)
+			file.Pinned = g.compiler.Generator != pinned.Generator{}
+			// Of two kinds with one plural, the later overwrites the earlier, as under controller-gen.
+			if i := slices.IndexFunc(out.CRDs, func(other emit.File) bool { return other.Name == file.Name }); i >= 0 {
+				out.CRDs[i] = file
+			} else {
+				out.CRDs = append(out.CRDs, file)
+			}
+		}
+	}
+	if out.CRDs == nil {
+		return nil, errors.New("there is no CRD to write, since no type in these packages is a kind; see the findings for why")
+	}
+	return out, nil
+}
+
+// TryGenerator returns the first API with its CRD files, whatever the rules find. It returns nil if the generator fails.
+func TryGenerator(ctx context.Context, p *Plan) (*emit.API, error) {
+	g, err := p.compilers()[0].checkForFiles(ctx)
+	if err != nil || g.failure != nil {
+		return nil, err
+	}
+	return g.toEmit(ctx)
+}
+
+// generation is the outcome of generating every API.
+type generation struct {
+	apis []*generated
+	// outcome leaves out the findings about the shipped CRDs, which keep nothing from being written.
+	outcome *Outcome
+	// emitted and folders are nil if the outcome has errors.
+	emitted []*emit.API
+	folders []emit.Folder
+	notes   []string
+}
+
+// generate may return an outcome with its error.
+func generate(ctx context.Context, p *Plan) (g generation, err error) {
+	if g.apis, err = lists.TryMap(p.compilers(), func(c compiler) (*generated, error) { return c.checkForFiles(ctx) }); err != nil {
+		return g, err
+	}
+	g.outcome, err = finish(p, lists.Map(g.apis, func(one *generated) result { return one.result })...)
+	if err != nil || g.outcome.Count(report.Error) > 0 {
+		return g, err
+	}
+	emitted, err := lists.TryMap(g.apis, func(one *generated) (*emit.API, error) { return one.toEmit(ctx) })
+	if err != nil {
+		return g, err
+	}
+	planned, err := task.Result(ctx, func() (planned generation, err error) {
+		planned.folders, planned.notes, err = emit.Plan(emitted, p.leftOut, p.Paths)
+		return planned, err
+	})
+	if err == nil {
+		g.emitted, g.folders, g.notes = emitted, planned.folders, planned.notes
+	}
+	return g, err
+}
+
+func (g generation) withShipped(ctx context.Context) (result, error) {
+	results, err := lists.TryMap(g.apis, func(one *generated) (result, error) { return one.withShipped(ctx) })
+	return merge(results...), err
+}
+
+func (g generation) checkVersions(ctx context.Context, paths report.Paths) ([]string, error) {
+	notes, err := task.Result(ctx, func() ([][]string, error) {
+		return lists.TryMap(g.emitted, func(one *emit.API) ([]string, error) { return one.CheckVersions(paths) })
+	})
+	return slices.Concat(notes...), err
+}
+
+// Generate checks the APIs and returns the files of their CRDs. There are none if the outcome has errors, or if an error is
+// returned. An outcome may come with an error.
+func Generate(ctx context.Context, p *Plan) (*Outcome, []emit.File, error) {
+	g, err := generate(ctx, p)
+	var files []emit.File
+	for _, one := range g.emitted {
+		files = append(files, one.CRDs...)
+	}
+	return g.outcome, files, err
+}
 
 // Updated is a folder that is up to date, and how many of its files had to be written.
 type Updated struct {
@@ -20,177 +156,80 @@ type Updated struct {
 	Written int
 }
 
-// generation is the outcome of generating every API.
-type generation struct {
-	apis []*judged
-	// files holds the CRDs of each API. It is nil if the report has errors.
-	files map[*judged][]emit.File
-	// report leaves out the faults of the shipped CRDs, which keep nothing from being written.
-	report *report.Report
-	outputPlan
-}
-
-// generate may return a report with its error.
-func (j Job) generate(ctx context.Context) (g generation, err error) {
-	if g.apis, err = collect(j.each(), func(one Job) (*judged, error) { return one.judgeForFiles(ctx) }); err != nil {
-		return g, err
+// Update checks the APIs, and unless that fails, writes their outputs. It returns the folders that it has brought up to date.
+func Update(ctx context.Context, p *Plan) (*Outcome, []Updated, error) {
+	g, err := generate(ctx, p)
+	if err != nil || g.outcome.Fails(p.FailOn) {
+		return g.outcome, nil, err
 	}
-	g.report, err = reportOn(g.apis, func(d *judged) (*report.Report, error) { return d.report(nil), nil })
-	if err != nil || g.report.Count(report.Error) > 0 {
-		return g, err
-	}
-	files := map[*judged][]emit.File{}
-	for _, d := range g.apis {
-		if files[d], err = d.outputFiles(ctx); err != nil {
-			return g, err
-		}
-	}
-	plan, err := task.Result(ctx, func() (*outputPlan, error) { return j.planOutputs(g.apis, files) })
-	if err == nil {
-		g.files, g.outputPlan = files, *plan
-	}
-	return g, err
-}
-
-// judgeForFiles is judge for a command that needs the CRDs' files, and so runs the pinned controller-gen.
-func (j Job) judgeForFiles(ctx context.Context) (*judged, error) {
-	read := j.readShipped(ctx)
-	// A kustomization may list a file that is yet to be written. Its error is reported afterwards.
-	lenient := func() ([]*objects.Copy, error) {
-		all, _ := read()
-		return all, nil
-	}
-	var d *judged
-	var err error
-	if j.Generator.IsBuiltIn() {
-		d, err = j.judge(ctx, needs{verdicts: true, files: true}, lenient)
-	} else {
-		d, err = j.judgePinned(ctx, lenient)
-	}
-	if d != nil {
-		d.copies = read
-	}
-	return d, err
-}
-
-func (d *judged) outputFiles(ctx context.Context) ([]emit.File, error) {
-	if d.failure != nil {
-		return nil, d.failure
-	}
-	if !d.Whole() && d.job.Generator.IsBuiltIn() {
-		return nil, fmt.Errorf("no CRD was written, because the generator cannot produce them whole: %s; "+
-			"a comment, a setting or the baseline suppresses that error, but it has to be repaired", d.job.firstFault(ctx, d.compiled))
-	}
-	var files []emit.File
-	index := map[string]int{}
-	for _, kind := range d.Kinds {
-		encoded, err := task.Result(ctx, d.files[kind])
-		if err != nil {
-			return nil, err
-		}
-		for _, file := range encoded {
-			// Of two kinds with one plural, the later overwrites the earlier, as under controller-gen.
-			if _, ok := index[file.Name]; !ok {
-				index[file.Name], files = len(files), append(files, emit.File{})
-			}
-			files[index[file.Name]] = d.fileOf(kind, file)
-			files[index[file.Name]].Pinned = d.job.Generator != pinned.Generator{}
-		}
-	}
-	if len(files) == 0 {
-		return nil, errors.New("there is no CRD to write, since no type in these packages is a kind; see the findings for why")
-	}
-	return files, nil
-}
-
-// Generate checks the API and returns the files of its CRDs. There are none if the report has errors, or if an
-// error is returned; a report may come with either.
-func (j Job) Generate(ctx context.Context) (*report.Report, []emit.File, error) {
-	g, err := j.generate(ctx)
-	var files []emit.File
-	for _, d := range g.apis {
-		files = append(files, g.files[d]...)
-	}
-	return g.report, files, err
-}
-
-// Update checks the API, and unless that fails, writes its outputs. It returns the folders that it has brought up to date.
-func (j Job) Update(ctx context.Context) (*report.Report, []Updated, error) {
-	g, err := j.generate(ctx)
-	if err != nil || g.report.Fails(j.FailOn) {
-		return g.report, nil, err
-	}
-	notes, err := g.checkVersions(ctx)
+	notes, err := g.checkVersions(ctx, p.Paths)
 	if err != nil {
-		return g.report, nil, fmt.Errorf("no CRD was written: %w", err)
+		return g.outcome, nil, fmt.Errorf("no CRD was written: %w", err)
 	}
-	written, err := emit.Write(g.folders, j.Paths)
+	written, err := emit.Write(g.folders, p.Paths)
 	if err != nil {
-		return g.report, nil, err
+		return g.outcome, nil, err
 	}
 	updated := make([]Updated, len(g.folders))
 	for i, folder := range g.folders {
 		updated[i] = Updated{folder, written[i]}
-		notes = append(notes, folder.LinksOutside(j.Paths)...)
+		notes = append(notes, folder.LinksOutside(p.Paths)...)
 	}
-	if slices.ContainsFunc(updated, func(u Updated) bool { return u.Holds == emit.CRDs && u.Written > 0 }) {
-		for _, d := range g.apis {
-			d.copies = d.job.readShipped(ctx) // a copy may be made of the new files
+	if slices.ContainsFunc(updated, func(u Updated) bool { return u.Output.About().Setting == config.OutputDir && u.Written > 0 }) {
+		for _, one := range g.apis {
+			one.shipped = one.compiler.loadShipped(ctx) // a copy may be built from the new files
 		}
 	}
-	r, err := g.reportWithShipped(ctx)
+	all, err := g.withShipped(ctx)
 	if err != nil {
-		r = g.report
+		g.outcome.Notes = slices.Concat(g.outcome.Notes, notes, g.notes)
+		return g.outcome, updated, err
 	}
-	r.Notes = slices.Concat(r.Notes, notes, g.notes)
-	return r, updated, err
+	outcome, err := finish(p, all, result{notes: append(notes, g.notes...)})
+	return outcome, updated, err
 }
 
-func (g generation) reportWithShipped(ctx context.Context) (*report.Report, error) {
-	return reportOn(g.apis, func(d *judged) (*report.Report, error) { return d.reportWithShipped(ctx) })
-}
-
-func (g generation) checkVersions(ctx context.Context) ([]string, error) {
-	notes, err := task.Result(ctx, func() ([][]string, error) {
-		return collect(g.apis, func(d *judged) ([]string, error) {
-			if d.job.OutputDir == "" {
-				return nil, nil
-			}
-			return d.job.checkVersions(d.API, g.files[d])
-		})
-	})
-	return slices.Concat(notes...), err
-}
-
-// Compare is Generate for --check: it adds to the report how the output folders and the shipped CRDs differ from the files.
-func (j Job) Compare(ctx context.Context) (*report.Report, error) {
-	g, err := j.generate(ctx)
-	r := g.report
-	if err == nil {
-		r, err = g.reportWithShipped(ctx)
+// Compare is Update for --check. It writes nothing, and reports how the output folders and the shipped CRDs differ from the
+// generated files. An outcome may come with an error.
+func Compare(ctx context.Context, p *Plan) (*Outcome, error) {
+	g, err := generate(ctx, p)
+	if err != nil {
+		return g.outcome, err
 	}
-	if r != nil {
-		r.Checked, r.FailingRule = append(r.Checked, emit.DriftRule().Name), shipped.DriftRule().Name
+	all, err := g.withShipped(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if g.files == nil || err != nil {
-		return r, err
-	}
-	if err := task.Run(ctx, func() error { return emit.CheckDestinations(g.folders, j.Paths) }); err != nil {
-		return r, err
-	}
-	r.Notes = append(r.Notes, g.notes...)
-	if _, partial := g.checkVersions(ctx); partial != nil {
-		r.Notes = append(r.Notes, partial.Error())
-	}
-	more := &report.Report{Summary: r.Summary}
-	for _, folder := range g.folders {
-		drift, err := task.Result(ctx, folder.Compare)
+	// The findings quote the files on disk, so those must be crdlint's own.
+	unsafeToRead := task.Run(ctx, func() error { return emit.CheckDestinations(g.folders, p.Paths) })
+	if unsafeToRead == nil {
+		drift, err := g.compareFolders(ctx, p)
 		if err != nil {
 			return nil, err
 		}
-		more.Findings = append(more.Findings, drift...)
+		all = merge(all, drift)
 	}
-	j.Policy.Apply(more, nil)
-	r.Findings, r.Summary = report.Sort(slices.Concat(r.Findings, more.Findings)), more.Summary
-	return r, nil
+	outcome, err := finish(p, all)
+	if err != nil {
+		return nil, err
+	}
+	outcome.FailingRule = meta.ShippedDrift
+	return outcome, unsafeToRead
+}
+
+func (g generation) compareFolders(ctx context.Context, p *Plan) (result, error) {
+	byFolder, err := task.Result(ctx, func() ([][]emit.Outdated, error) { return lists.TryMap(g.folders, emit.Folder.Compare) })
+	if err != nil {
+		return result{}, err
+	}
+	outdated, contents := slices.Concat(byFolder...), report.Sources{}
+	for _, file := range outdated {
+		contents[file.At.File] = file.Content
+	}
+	r, err := runRules(ctx, p, p.Policy.Catalog, outdated)
+	r.sources, r.notes = []source{contents}, g.notes
+	if _, partial := g.checkVersions(ctx, p.Paths); partial != nil {
+		r.notes = append(r.notes, partial.Error())
+	}
+	return r, err
 }

@@ -25,9 +25,9 @@ func TestCorpus(t *testing.T) {
 	for _, api := range testkit.Corpus(t) {
 		t.Run(api.Name, func(t *testing.T) {
 			t.Parallel()
-			job := corpusJob(t, api)
-			job.Workspace = runtest.Must(load.Open(t.Context(), job.Packages))(t)
-			r, files, err := job.Generate(t.Context())
+			plan := corpusJob(t, api)
+			plan.Top.Workspace = runtest.Must(load.Open(t.Context(), plan.Top.Packages))(t)
+			r, files, err := run.Generate(t.Context(), plan)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -39,7 +39,7 @@ func TestCorpus(t *testing.T) {
 			testkit.Golden(t, "testdata/corpus/"+api.Name+".golden", pinned.Bytes())
 			if files == nil {
 				// gateway-api adds its approval annotation after generating.
-				_, files, _ = runtest.Switch(t, job, nil, []string{"protected-group"}).Generate(t.Context())
+				_, files, _ = run.Generate(t.Context(), runtest.Switch(t, plan, nil, []string{"protected-group"}))
 			}
 			sameAsControllerGen(t, testkit.CorpusDir(), api.Pattern, api.Options, files)
 
@@ -47,20 +47,20 @@ func TestCorpus(t *testing.T) {
 			for _, file := range files {
 				released.Write(file.Content)
 			}
-			r = runtest.Must(job.BreakingSinceCRDs(t.Context(), []string{"-"}, &released))(t)
+			r = runtest.Must(run.Breaking(t.Context(), plan, run.Old{Paths: []string{"-"}, Stdin: &released}))(t)
 			if len(r.Findings) > 0 || r.Summary.CRDs == 0 || r.Summary.Skipped > 0 {
-				t.Errorf("the API breaks itself:\n%s", runtest.Text(t, job, r))
+				t.Errorf("the API breaks itself:\n%s", runtest.Text(t, plan, r))
 			}
 		})
 	}
 }
 
-func corpusJob(tb testing.TB, api testkit.PublishedAPI) run.Job {
+func corpusJob(tb testing.TB, api testkit.PublishedAPI) *run.Plan {
 	tb.Helper()
-	job := runtest.JobIn(tb, testkit.CorpusDir())
-	job.Packages.Patterns = []string{api.Pattern}
-	job.CRDOptions = runtest.Must(schema.ParseOptions(api.Options, ""))(tb)
-	return job
+	plan := runtest.PlanIn(tb, testkit.CorpusDir())
+	plan.Top.Packages.Patterns = []string{api.Pattern}
+	plan.Top.CRDOptions = runtest.Must(schema.ParseOptions(api.Options, ""))(tb)
+	return plan
 }
 
 func TestOptionsMatchControllerGen(t *testing.T) {
@@ -81,9 +81,9 @@ metav1.ObjectMeta ` + "`json:\"metadata,omitempty\"`\nSelector metav1.LabelSelec
 			t.Parallel()
 			dir := testkit.Module(t, api)
 			testkit.Write(t, filepath.Join(dir, "header.txt"), []byte("# Copyright YEAR\n"))
-			job := runtest.JobIn(t, dir)
-			job.CRDOptions = runtest.Must(schema.ParseOptions(options, dir))(t)
-			_, files, err := job.Generate(t.Context())
+			plan := runtest.PlanIn(t, dir)
+			plan.Top.CRDOptions = runtest.Must(schema.ParseOptions(options, dir))(t)
+			_, files, err := run.Generate(t.Context(), plan)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -19,17 +19,17 @@ import (
 type Session struct {
 	paths report.Paths
 	// apis holds what is kept of each API, in the order of the settings.
-	apis []*kept
+	apis []*apiCaches
 	last *Snapshot
 }
 
-// kept is what a session remembers of one API.
-type kept struct {
+// apiCaches is what a session remembers of one API.
+type apiCaches struct {
 	lister    load.Lister
 	workspace *load.Workspace
 	schemas   schema.Cache
 	verdicts  apiserver.Verdicts
-	workshop  *solver.CELCache
+	celCache  *solver.CELCache
 }
 
 // Snapshot is the outcome of one check. Nothing changes it.
@@ -61,7 +61,7 @@ func (s *Session) Refresh() {
 
 // Reads reports whether an edit of a file may change the outcome of the last check.
 func (s *Session) Reads(file string, source []byte) bool {
-	return s.last == nil || slices.ContainsFunc(s.apis, func(api *kept) bool { return api.lister.Reads(file, source) })
+	return s.last == nil || slices.ContainsFunc(s.apis, func(api *apiCaches) bool { return api.lister.Reads(file, source) })
 }
 
 // Check checks the project with some buffers in place of their files.
@@ -106,44 +106,49 @@ func (s *Snapshot) IsBroken(file string) bool {
 }
 
 func (s *Session) check(ctx context.Context, buffers load.Overlay) (*Snapshot, error) {
-	j, err := NewJob(s.paths, "")
-	if err == nil && j.Baseline != "" {
-		j.Policy.Baseline, err = policy.ReadBaseline(j.Baseline)
+	p, err := ReadPlan(s.paths, "")
+	if err == nil && p.Baseline != "" {
+		p.Policy.Baseline, err = policy.ReadBaseline(p.Baseline)
 	}
 	if err != nil {
 		return nil, err
 	}
-	j.Overlay = buffers
-	snapshot := &Snapshot{Report: &report.Report{Source: readSource}}
-	var all []*judged
-	for i, one := range j.each() {
+	p.Overlay = buffers
+	snapshot := &Snapshot{}
+	var results []result
+	for i, c := range p.compilers() {
 		if i == len(s.apis) {
-			s.apis = append(s.apis, &kept{workshop: solver.NewCELCache()})
+			s.apis = append(s.apis, &apiCaches{celCache: solver.NewCELCache()})
 		}
-		// Most Go projects have no API, and one that is being started has no kind yet.
-		switch d, err := s.apis[i].judge(ctx, one); {
-		case errors.Is(err, load.ErrNoAPI), errors.Is(err, errNoKind):
-		case err != nil:
+		one, err := s.apis[i].check(ctx, c)
+		if errors.Is(err, load.ErrNoAPI) || errors.Is(err, errNoKind) {
+			continue // most Go projects have no API, and one that is being started has no kind yet
+		} else if err != nil {
 			return nil, err
-		default:
-			all, snapshot.APIs = append(all, d), append(snapshot.APIs, CheckedAPI{d.Result, one.Generator.Release, one.KubeVersion})
 		}
+		r, err := one.withShipped(ctx)
+		if err != nil {
+			return nil, err
+		}
+		results, snapshot.APIs = append(results, r), append(snapshot.APIs, CheckedAPI{one.Result, c.Generator.Release, p.KubeVersion})
 	}
-	if all != nil {
-		snapshot.Report, err = reportOn(all, func(d *judged) (*report.Report, error) { return d.reportWithShipped(ctx) })
-	}
-	return snapshot, err
-}
-
-func (k *kept) judge(ctx context.Context, j Job) (_ *judged, err error) {
-	if j.Workspace, err = k.lister.Open(ctx, j.Packages, j.Overlay); err != nil {
+	outcome, err := finish(p, results...)
+	if err != nil {
 		return nil, err
 	}
-	if j.Workspace != k.workspace {
-		k.workspace, k.schemas = j.Workspace, schema.Cache{}
+	snapshot.Report = outcome.Report
+	return snapshot, nil
+}
+
+func (k *apiCaches) check(ctx context.Context, c compiler) (_ *checked, err error) {
+	if c.Workspace, err = k.lister.Open(ctx, c.Packages, c.Overlay); err != nil {
+		return nil, err
+	}
+	if c.Workspace != k.workspace {
+		k.workspace, k.schemas = c.Workspace, schema.Cache{}
 	}
 	k.verdicts.NextRound()
-	k.workshop.NextRound()
-	j.CRDOptions.Cache, j.verdicts, j.workshop = &k.schemas, &k.verdicts, k.workshop
-	return j.judge(ctx, needs{verdicts: true}, j.readShipped(ctx))
+	k.celCache.NextRound()
+	c.CRDOptions.Cache, c.verdicts, c.celCache = &k.schemas, &k.verdicts, k.celCache
+	return c.check(ctx, prefetch{verdicts: true}, c.loadShipped(ctx))
 }

@@ -27,8 +27,8 @@ import (
 func agrees(t *testing.T, session *run.Session, dir string, buffers load.Overlay) *run.Snapshot {
 	t.Helper()
 	snapshot := runtest.Must(session.Check(t.Context(), buffers))(t)
-	job := runtest.JobIn(t, dir)
-	job.Overlay, job.Workspace = buffers, snapshot.APIs[0].Program.Workspace
+	plan := runtest.PlanIn(t, dir)
+	plan.Overlay, plan.Top.Workspace = buffers, snapshot.APIs[0].Program.Workspace
 	describe := func(r *report.Report, result *schema.Result) []byte {
 		text := runtest.Must(json.MarshalIndent(r.Findings, "", " "))(t)
 		for _, kind := range result.Kinds {
@@ -36,7 +36,7 @@ func agrees(t *testing.T, session *run.Session, dir string, buffers load.Overlay
 		}
 		return text
 	}
-	fresh := describe(runtest.Must(job.Check(t.Context()))(t), runtest.Compiled(t, job))
+	fresh := describe(runtest.Must(run.Check(t.Context(), plan))(t).Report, runtest.Compiled(t, plan))
 	if kept := describe(snapshot.Report, snapshot.APIs[0].Result); !bytes.Equal(fresh, kept) {
 		t.Fatalf("%.3000s", diff.Diff("fresh", fresh, "session", kept))
 	}

@@ -10,42 +10,44 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/compare/drift"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/rules/catalog"
-	"github.com/crdlint/crdlint/internal/shipped"
+	"github.com/crdlint/crdlint/internal/rules/meta"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
-// copies waits for the shipped CRDs.
-type copies func() ([]*objects.Copy, error)
+// shippedCopies waits until the shipped CRDs are loaded.
+type shippedCopies func() ([]*objects.Copy, error)
 
-// readShipped starts to read the shipped CRDs.
-func (j Job) readShipped(ctx context.Context) copies {
-	read := sync.OnceValues(func() ([]*objects.Copy, error) { return j.readCopies(ctx, nil) })
-	inBackground(func() { _, _ = read() }) // whoever asks for them gets the error
-	return func() ([]*objects.Copy, error) { return task.Result(ctx, read) }
+// loadShipped starts to load the shipped CRDs in the background.
+func (c compiler) loadShipped(ctx context.Context) shippedCopies {
+	copies := sync.OnceValues(func() ([]*objects.Copy, error) { return c.loadCopies(ctx, nil) })
+	inBackground(func() { _, _ = copies() }) // whoever asks for them gets the error
+	return func() ([]*objects.Copy, error) { return task.Result(ctx, copies) }
 }
 
-func (j Job) readCopies(ctx context.Context, overlay map[string][]byte) ([]*objects.Copy, error) {
-	return collect(j.Shipped, func(name string) (*objects.Copy, error) {
-		c, err := objects.LoadCopy(ctx, j.Paths, name, bytes.NewReader(j.Piped), overlay)
-		if err == nil && len(c.Definitions) == 0 && !c.IsBuilt {
-			err = fmt.Errorf("found no CRD in %s; shipped names the files, folders or kustomizations that hold the CRDs, and helm template needs --include-crds", c.Name)
+func (c compiler) loadCopies(ctx context.Context, overlay map[string][]byte) ([]*objects.Copy, error) {
+	return lists.TryMap(c.Shipped, func(name string) (*objects.Copy, error) {
+		one, err := objects.LoadCopy(ctx, c.Paths, name, bytes.NewReader(c.Piped), overlay)
+		if err == nil && len(one.Definitions) == 0 && !one.IsBuilt {
+			err = fmt.Errorf("found no CRD in %s; shipped names the files, folders or kustomizations that hold the CRDs, and helm template needs --include-crds", one.Name)
 		}
-		return c, err
+		return one, err
 	})
 }
 
-// afterGenerate returns the copies as they will be once the output folder is up to date. Otherwise what was deleted
-// from Go, and is still in that folder, would pass for something that the build adds.
-func (j Job) afterGenerate(ctx context.Context, c *compiled, now []*objects.Copy) ([]*objects.Copy, error) {
-	if j.OutputDir == "" {
+// copiesAfterGenerate returns the copies as they will be once the output folder is up to date. Otherwise a constraint that
+// was deleted from Go, and is still in that folder, would look like something that the build adds.
+func (c *compiled) copiesAfterGenerate(ctx context.Context, now []*objects.Copy) ([]*objects.Copy, error) {
+	dir := c.compiler.Outputs[config.OutputDir]
+	if dir == "" {
 		return now, nil
 	}
 	return task.Result(ctx, func() ([]*objects.Copy, error) {
@@ -59,124 +61,126 @@ func (j Job) afterGenerate(ctx context.Context, c *compiled, now []*objects.Copy
 				return nil, err
 			}
 			for _, file := range files {
-				if actual, err := filepath.EvalSymlinks(filepath.Join(j.OutputDir, file.Name)); err == nil {
+				if actual, err := filepath.EvalSymlinks(filepath.Join(dir, file.Name)); err == nil {
 					overlay[actual] = file.Content
 				}
 			}
 		}
-		return j.readCopies(ctx, overlay)
+		return c.compiler.loadCopies(ctx, overlay)
 	})
 }
 
-// asShipped returns the job with each generated CRD replaced by that of the first copy that has one.
-func (j Job) asShipped(all []*objects.Copy) Job {
-	earlier := j.CRDOptions.Replace
-	j.verdicts = nil // they are those of the generated CRDs
-	j.CRDOptions.Replace = func(kind *api.Kind, generated *apiserver.CRD) *apiserver.CRD {
+// asShipped compiles the API again, with each CRD replaced by that of the first copy that has one.
+func (c *compiled) asShipped(ctx context.Context, copies []*objects.Copy, wanted prefetch) (*compiled, error) {
+	again, earlier := c.compiler, c.compiler.CRDOptions.Replace
+	again.verdicts = nil // the cached ones are those of the generated CRDs
+	again.CRDOptions.Replace = func(kind *api.Kind, generated *apiserver.CRD) *apiserver.CRD {
 		if earlier != nil {
 			generated = earlier(kind, generated)
 		}
 		if generated == nil {
 			return nil
 		}
-		for _, c := range all {
-			if d := c.Find(generated.Name); d != nil {
+		for _, one := range copies {
+			if d := one.Find(generated.Name); d != nil {
 				return drift.Completed(generated, d.CRD)
 			}
 		}
 		return generated
 	}
-	return j
+	return task.Result(ctx, func() (*compiled, error) { return again.compileModel(ctx, c.API, wanted) })
 }
 
-// cure waives the findings that the rules would give on none of the copies.
-func (j Job) cure(ctx context.Context, c *compiled, findings []report.Finding, all []*objects.Copy) error {
-	type key struct {
-		rule string
-		at   report.Position
+// dropFindingsFixedInShippedCRDs dismisses each finding that the rules do not repeat on any of the shipped copies, because the
+// project's build fixes it, for example with a patch.
+func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rules.Outcome, copies []*objects.Copy) (rules.Outcome, error) {
+	plan := c.compiler.Plan
+	if copies == nil {
+		return found, nil
 	}
-	cured := map[key]bool{}
-	for _, f := range findings {
-		if !f.Waived && len(all) > 0 && j.Policy.Catalog.Select(f.Rule)[0].Group != rules.Generator {
-			cured[key{f.Rule, f.Position}] = true
+	mayBeFixed := map[rules.Dismissal]bool{}
+	for _, f := range found.Findings {
+		if !plan.isFromGenerator(f) {
+			mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] = true
 		}
 	}
-	if len(cured) == 0 {
-		return nil
+	if len(mayBeFixed) == 0 {
+		return found, nil
 	}
-	all, err := j.afterGenerate(ctx, c, all)
+	copies, err := c.copiesAfterGenerate(ctx, copies)
 	if err != nil {
-		return context.Cause(ctx) // a patch that no longer fits cures nothing, and is reported once the files are written
+		return found, context.Cause(ctx) // a patch that no longer applies fixes nothing, and is reported once the files are written
 	}
-	for i := 0; i < len(all) && len(cured) > 0; i++ {
-		j.Stage("checking the shipped CRDs")
-		open := map[string]bool{}
-		for k := range cured {
-			open[k.rule] = true
-		}
-		built, err := task.Result(ctx, func() (*compiled, error) {
-			return j.asShipped(slices.Concat(all[i:], all[:i])).compileModel(ctx, c.API, needs{})
-		})
+	for i := 0; i < len(copies) && len(mayBeFixed) > 0; i++ {
+		plan.Stage("checking the shipped CRDs")
+		shipped, err := c.asShipped(ctx, slices.Concat(copies[i:], copies[:i]), prefetch{})
 		if err != nil {
-			return err
+			return found, err
 		}
-		family := slices.DeleteFunc(catalog.API(), func(rule rules.Rule) bool { return !open[rule.Name] })
-		standing, err := runRules(ctx, j, family, j.apiInput(built))
+		names := map[string]bool{}
+		for finding := range mayBeFixed {
+			names[finding.Rule] = true
+		}
+		repeated, err := runRules(ctx, plan, lists.Filter(plan.Policy.Catalog, func(rule rules.Rule) bool { return names[rule.Name] }), shipped.ruleInput())
 		if err != nil {
-			return err
+			return found, err
 		}
-		for _, f := range standing.Findings {
-			if !f.Waived {
-				delete(cured, key{f.Rule, f.Position})
-			}
+		for _, f := range repeated.found.Findings {
+			delete(mayBeFixed, rules.Dismissal{Rule: f.Rule, At: f.Position})
 		}
 	}
-	for i, f := range findings {
-		findings[i].Waived = f.Waived || cured[key{f.Rule, f.Position}]
-	}
-	return nil
+	return found.Dismissing(func(f report.Finding) bool { return mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] }), nil
 }
 
-// shippedFaults returns where the copies are behind the Go types, and what the server refuses only in a copy.
-func (j Job) shippedFaults(ctx context.Context, c *compiled, all []*objects.Copy) ([]report.Finding, error) {
-	j.Stage("checking the shipped CRDs")
-	refusals := make([][]report.Finding, len(c.Kinds))
+// withShipped returns the API's result, with where the copies are behind the Go types, and what the server rejects only in a copy.
+func (c *checked) withShipped(ctx context.Context) (result, error) {
+	plan := c.compiler.Plan
+	copies, err := c.shipped()
+	if err != nil || copies == nil {
+		return c.result, err
+	}
+	plan.Stage("checking the shipped CRDs")
+	problems, err := c.rejectedOnlyInCopies(ctx, copies)
+	if err != nil {
+		return result{}, err
+	}
+	rejected, err := runRules(ctx, plan, plan.Policy.Catalog.Select(string(objects.InvalidCRD)), problems)
+	if err != nil {
+		return result{}, err
+	}
+	rejected.sources = lists.Map(copies, func(one *objects.Copy) source { return one })
+	// Where the generator has failed, crdlint has put a placeholder in the schema, which any copy would differ from.
+	if !c.Whole() && c.compiler.CRDOptions.Replace == nil {
+		return merge(c.result, rejected), nil
+	}
+	afterGenerate := func() []*objects.Copy {
+		later, _ := c.copiesAfterGenerate(ctx, copies) // if a patch no longer applies, generate would not fix the copy
+		return later
+	}
+	behind, err := runRules(ctx, plan, plan.Policy.Catalog, meta.ShippedInput{Model: c.API, Copies: copies, AfterGenerate: afterGenerate})
+	return merge(c.result, rejected, behind), err
+}
+
+func (c *compiled) rejectedOnlyInCopies(ctx context.Context, copies []*objects.Copy) ([]objects.Problem, error) {
+	problems := make([][]objects.Problem, len(c.Kinds))
 	err := task.Each(ctx, c.Kinds, func(i int, kind *api.Kind) error {
 		if kind.CRD == nil {
 			return nil
 		}
-		known := func(r apiserver.Refusal) bool {
-			return slices.ContainsFunc(c.verdict(kind).Refusals(), func(ours apiserver.Refusal) bool {
+		isInGoToo := func(r apiserver.Refusal) bool {
+			return slices.ContainsFunc(c.verdicts[kind].Refusals(), func(ours apiserver.Refusal) bool {
 				return ours.Class == r.Class && ours.Keyword == r.Keyword && slices.Equal(ours.Path, r.Path)
 			})
 		}
-		for _, one := range all {
+		for _, one := range copies {
 			if d := one.Find(kind.CRD.Name); d != nil && !equality.Semantic.DeepEqual(d.CRD, kind.CRD) {
-				refusals[i] = append(refusals[i], findingsOf(validate.Rejections(ctx, d, j.KubeVersion, known))...)
+				problems[i] = append(problems[i], validate.Rejections(ctx, d, c.compiler.KubeVersion, isInGoToo)...)
 			}
 		}
 		return nil
 	})
-	// With a part of the schema replaced, a difference may be crdlint's own.
-	if err != nil || !c.Whole() && j.CRDOptions.Replace == nil {
-		return slices.Concat(refusals...), err
+	if err != nil {
+		return nil, err
 	}
-	found, err := task.Result(ctx, func() ([]report.Finding, error) { return j.lastingDrift(ctx, c, all), nil })
-	return append(slices.Concat(refusals...), found...), err
-}
-
-// lastingDrift leaves out what a copy lacks only because the output folder is out of date, which is crd-drift.
-func (j Job) lastingDrift(ctx context.Context, c *compiled, all []*objects.Copy) []report.Finding {
-	found := shipped.Drift(c.API, all)
-	if found == nil || j.OutputDir == "" {
-		return found
-	}
-	later, err := j.afterGenerate(ctx, c, all)
-	if err != nil { // a patch no longer fits, so generate would not mend the copy
-		return found
-	}
-	lasting := shipped.Drift(c.API, later)
-	return slices.DeleteFunc(found, func(f report.Finding) bool {
-		return !slices.ContainsFunc(lasting, func(other report.Finding) bool { return other.Position == f.Position })
-	})
+	return slices.Concat(problems...), nil
 }

@@ -24,9 +24,9 @@ func TestSpecimensOnTheCorpus(t *testing.T) {
 	for _, published := range testkit.Corpus(t) {
 		t.Run(published.Name, func(t *testing.T) {
 			t.Parallel()
-			job := corpusJob(t, published)
-			result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, job), job.CRDOptions, func(*api.Kind) {}))(t)
-			lab, whole, random := prover.New(job.KubeVersion, nil), map[*api.Version]*apiserver.Validator{}, rand.New(rand.NewPCG(1, 7))
+			plan := corpusJob(t, published)
+			result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, plan), plan.Top.CRDOptions, func(*api.Kind) {}))(t)
+			lab, whole, random := prover.New(plan.KubeVersion, nil), map[*api.Version]*apiserver.Validator{}, rand.New(rand.NewPCG(1, 7))
 			var tried int
 			var missed []string
 			for _, f := range result.Fields {
@@ -43,7 +43,7 @@ func TestSpecimensOnTheCorpus(t *testing.T) {
 				v := f.Node.Version
 				if whole[v] == nil {
 					index := slices.IndexFunc(v.Kind.CRD.Spec.Versions, func(entry apiextensionsv1.CustomResourceDefinitionVersion) bool { return entry.Name == v.Name })
-					whole[v] = runtest.Must(apiserver.NewValidator(v.Kind.CRD, index, job.KubeVersion))(t)
+					whole[v] = runtest.Must(apiserver.NewValidator(v.Kind.CRD, index, plan.KubeVersion))(t)
 				}
 				if verdict := whole[v].Create(t.Context(), object); !verdict.Accepted() {
 					t.Errorf("%s: the whole schema refuses %v: %v %v", f.QualifiedName(), object, verdict.Errors, verdict.Unknown)

@@ -9,23 +9,22 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
-	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/tests"
-	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/simulate/crdtest"
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
-// Test runs the test files under some paths, or else those of the project.
-func (j Job) Test(ctx context.Context, paths []string, from Schemas, coverage bool, stdin io.Reader) (*report.Report, error) {
-	j.Stage("reading tests")
+// Test runs the test files under some paths, or else those of the project. With coverage, it also reports the CEL rules that
+// no test exercises.
+func Test(ctx context.Context, p *Plan, paths []string, from Schemas, coverage bool, stdin io.Reader) (*Outcome, error) {
+	p.Stage("reading tests")
 	if len(paths) == 0 {
-		paths = []string{j.Paths.Display(j.Project)}
+		paths = []string{p.Paths.Display(p.Project)}
 	}
-	schemas := validate.NewSchemas(j.KubeVersion)
+	schemas := validate.NewSchemas(p.KubeVersion)
 	suite, err := task.Result(ctx, func() (*crdtest.Suite, error) {
-		suite, err := crdtest.Read(j.Paths, paths, stdin)
+		suite, err := crdtest.Read(p.Paths, paths, stdin)
 		if err != nil {
 			return nil, err
 		}
@@ -33,38 +32,39 @@ func (j Job) Test(ctx context.Context, paths []string, from Schemas, coverage bo
 			return nil, fmt.Errorf("found no *.crdtest.yaml file under %s; name the files or their folders, or start one from crdlint explain test-failed",
 				strings.Join(paths, " "))
 		}
-		return suite, j.addCRDs(ctx, schemas, from, stdin)
+		return suite, from.addFiles(ctx, schemas, p.Paths, stdin)
 	})
 	if err != nil {
 		return nil, err
 	}
-	var suppressions *policy.Suppressions
+	var apis []*compiled
 	if from.FromAPI || !from.namesFiles() {
-		apis, err := j.addAPIs(ctx, schemas)
-		if err != nil {
+		if apis, err = addAPIs(ctx, p, schemas); err != nil {
 			return nil, err
 		}
-		if coverage {
-			suppressions = suppressionsOf(apis...)
-		}
 	}
-	j.Stage("running tests")
-	result, err := task.Result(ctx, func() (validate.Result, error) { return suite.Run(ctx, schemas, coverage) })
+
+	p.Stage("running tests")
+	tested, err := task.Result(ctx, func() (validate.Result, error) { return suite.Run(ctx, schemas, coverage) })
 	if err != nil {
 		return nil, err
 	}
-	checked := lists.Filter(tests.Rules(), func(rule rules.Rule) bool { return coverage || rule.Name != string(crdtest.UntestedRule) })
-	r := reportOf(result, checked, schemas)
-	r.OfTests = true
-	r.Source = func(name string) []byte {
-		for _, text := range [][]byte{schemas.Source(name), suite.Source(name)} {
-			if text != nil {
-				return text
-			}
-		}
-		return readSource(name)
+	own := lists.Filter(tests.Rules(), func(rule rules.Rule) bool { return coverage || rule.Name != string(crdtest.UntestedRule) })
+	r, err := resultOf(ctx, p, tested, schemas, own)
+	if err != nil {
+		return nil, err
 	}
-	j.Policy.Apply(r, suppressions)
-	r.Unchecked = cmp.Or(j.blocked(schemas), suite.Unread())
-	return r, nil
+	r.sources, r.unchecked = append(r.sources, suite), cmp.Or(r.unchecked, suite.Unread())
+	// Only untested-rule reports in Go files, so only it can be suppressed by a comment.
+	if coverage {
+		for _, c := range apis {
+			r.suppressions = append(r.suppressions, c.suppressions()...)
+		}
+	}
+	outcome, err := finish(p, r)
+	if err != nil {
+		return nil, err
+	}
+	outcome.OfTests = true
+	return outcome, nil
 }

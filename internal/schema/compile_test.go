@@ -21,12 +21,12 @@ func TestCompileLeavesTheModelAlone(t *testing.T) {
 	t.Parallel()
 	projects, replaced := runtest.NewProjects(t), 0
 	for _, c := range testkit.Archives(t, "testdata/cases") {
-		job := projects.Job(t, c.Files)
-		model := runtest.Model(t, job)
+		plan := projects.Plan(t, c.Files)
+		model := runtest.Model(t, plan)
 		before := describeModel(t, model)
 		var outcomes [2]string
 		for i := range outcomes {
-			result := runtest.Must(schema.Compile(t.Context(), model, job.CRDOptions, func(*api.Kind) {}))(t)
+			result := runtest.Must(schema.Compile(t.Context(), model, plan.Top.CRDOptions, func(*api.Kind) {}))(t)
 			outcomes[i] = describeResult(t, result)
 			replaced += len(result.Replaced)
 			fails := slices.Contains([]string{"error", "panic"}, c.Header["controller-gen"][0])

@@ -50,9 +50,9 @@ func (j judges) judge(t *testing.T, body []byte) (serverTakes bool, schemaErr er
 // TestVerdicts holds both the schema and the server to each line of the table.
 func TestVerdicts(t *testing.T) {
 	t.Parallel()
-	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment(string(testkit.Read(t, "testdata/api.frag")))))
-	job.CRDOptions = runtest.Must(schema.ParseOptions("allowDangerousTypes=true", ""))(t)
-	result := runtest.Compiled(t, job)
+	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(string(testkit.Read(t, "testdata/api.frag")))))
+	plan.Top.CRDOptions = runtest.Must(schema.ParseOptions("allowDangerousTypes=true", ""))(t)
+	result := runtest.Compiled(t, plan)
 	if !result.Whole() {
 		t.Fatalf("the API has faults: %v", result.Faults)
 	}
@@ -86,7 +86,7 @@ func TestNeverRefusesWhatTheServerTakes(t *testing.T) {
 	for seed := range testkit.Seeds(t, 300) {
 		random := rand.New(rand.NewPCG(seed, 19))
 		code := testkit.RandomAPI(random)
-		result := runtest.Compiled(t, projects.Job(t, testkit.Fragment(code)))
+		result := runtest.Compiled(t, projects.Plan(t, testkit.Fragment(code)))
 		if !result.Whole() || len(result.Kinds) == 0 {
 			continue
 		}
@@ -121,9 +121,9 @@ func TestNeverRefusesWhatTheServerTakes(t *testing.T) {
 
 func TestDescriptionsComeFromTheSource(t *testing.T) {
 	t.Parallel()
-	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment("")))
-	job.CRDOptions = runtest.Must(schema.ParseOptions("maxDescLen=0", ""))(t)
-	content := runtest.Must(jsonschema.Encode(runtest.Compiled(t, job).Kinds[0].Versions[0]))(t)
+	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment("")))
+	plan.Top.CRDOptions = runtest.Must(schema.ParseOptions("maxDescLen=0", ""))(t)
+	content := runtest.Must(jsonschema.Encode(runtest.Compiled(t, plan).Kinds[0].Versions[0]))(t)
 	if !bytes.Contains(content, []byte(`"description": "color is a color."`)) {
 		t.Errorf("color has no description:\n%s", content)
 	}

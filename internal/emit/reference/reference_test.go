@@ -21,9 +21,9 @@ import (
 
 func TestPage(t *testing.T) {
 	t.Parallel()
-	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment(string(testkit.Read(t, "testdata/api.txtar")))))
-	job.CRDOptions = runtest.Must(schema.ParseOptions("maxDescLen=0", ""))(t)
-	page := reference.Page(runtest.Compiled(t, job).Kinds)
+	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(string(testkit.Read(t, "testdata/api.txtar")))))
+	plan.Top.CRDOptions = runtest.Must(schema.ParseOptions("maxDescLen=0", ""))(t)
+	page := reference.Page(runtest.Compiled(t, plan).Kinds)
 	testkit.Golden(t, testkit.Beside(t, "api.golden.md"), page)
 	want := []reference.Subject{{APIVersion: "example.com/v1", Kind: "Widget"}, {APIVersion: "example.com/v1beta1", Kind: "Widget"}}
 	if got := reference.Subjects(bytes.ReplaceAll(page, []byte("\n"), []byte("\r\n"))); !slices.Equal(got, want) {
@@ -40,9 +40,9 @@ var (
 func TestLinksOfTheCorpusLeadToOneAnchor(t *testing.T) {
 	t.Parallel()
 	for _, api := range testkit.Corpus(t) {
-		job := runtest.JobIn(t, testkit.CorpusDir())
-		job.Packages.Patterns, job.CRDOptions = []string{api.Pattern}, runtest.Must(schema.ParseOptions(api.Options, ""))(t)
-		page := string(reference.Page(runtest.Compiled(t, job).Kinds))
+		plan := runtest.PlanIn(t, testkit.CorpusDir())
+		plan.Top.Packages.Patterns, plan.Top.CRDOptions = []string{api.Pattern}, runtest.Must(schema.ParseOptions(api.Options, ""))(t)
+		page := string(reference.Page(runtest.Compiled(t, plan).Kinds))
 		anchors, links := map[string]int{}, link.FindAllStringSubmatch(page, -1)
 		for _, match := range anchor.FindAllStringSubmatch(page, -1) {
 			anchors[match[1]]++
@@ -63,7 +63,7 @@ func TestCommentsStayText(t *testing.T) {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(strings.ReplaceAll(text, "`", "")), "") }
 	render := func(comment string) (comments []string, elements []string, text string) {
 		lines := "// " + strings.ReplaceAll(comment, "\n", "\n// ") + "\n"
-		model := runtest.Compiled(t, projects.Job(t, testkit.Fragment(lines+"type WidgetSpec struct {\n"+lines+"Color string `json:\"color\"`\n}")))
+		model := runtest.Compiled(t, projects.Plan(t, testkit.Fragment(lines+"type WidgetSpec struct {\n"+lines+"Color string `json:\"color\"`\n}")))
 		var out strings.Builder
 		if err := markdown.Convert(reference.Page(model.Kinds), &out); err != nil {
 			t.Fatal(err)
@@ -103,10 +103,10 @@ func TestCommentsStayText(t *testing.T) {
 
 func TestValuesShowNoHTMLEscapes(t *testing.T) {
 	t.Parallel()
-	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment(`// +kubebuilder:validation:Enum="<";">=";"&&";"\\u003c"
+	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(`// +kubebuilder:validation:Enum="<";">=";"&&";"\\u003c"
 // +kubebuilder:default="<"
 Operator string `+"`json:\"operator\"`")))
-	page := string(reference.Page(runtest.Compiled(t, job).Kinds))
+	page := string(reference.Page(runtest.Compiled(t, plan).Kinds))
 	for _, want := range []string{"`\"<\"`, `\">=\"`, `\"&&\"`, `\"\\\\u003c\"`", "**Default:** `\"<\"`"} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %s:\n%s", want, page)

@@ -46,18 +46,9 @@ func (r *reader) apiKeys(a *API) []key {
 		{"packages", "The Go packages of the API, as patterns, folders or import paths.", listOf(text()), func(n *yaml.Node) {
 			a.Packages = r.texts(n)
 		}},
-		{"outputDir", "The folder that crdlint generate writes to.", text(), func(n *yaml.Node) {
-			a.OutputDir = r.text(n)
-			if a.OutputDir != "-" {
-				a.OutputDir = safefile.Resolve(r.Dir, a.OutputDir)
-			}
-		}},
-		{"jsonSchemaDir", "The folder in which crdlint generate writes a JSON Schema for each served version.", text(), func(n *yaml.Node) {
-			a.JSONSchemaDir = r.outputName(n)
-		}},
-		{"reference", "The Markdown file in which crdlint generate writes the API's reference.", text(), func(n *yaml.Node) {
-			a.Reference = r.outputName(n)
-		}},
+		r.outputKey(a, OutputDir, "The folder that crdlint generate writes to."),
+		r.outputKey(a, "jsonSchemaDir", "The folder in which crdlint generate writes a JSON Schema for each served version."),
+		r.outputKey(a, "reference", "The Markdown file in which crdlint generate writes the API's reference."),
 		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", text(), func(n *yaml.Node) {
 			if n.Kind != yaml.ScalarNode {
 				r.fail(n, "write the options on one line, as in crdOptions: maxDescLen=0,allowDangerousTypes=true")
@@ -83,11 +74,16 @@ func (r *reader) apiKeys(a *API) []key {
 	}
 }
 
-func (r *reader) outputName(node *yaml.Node) string {
-	if r.text(node) == "-" {
-		r.fail(node, "only CRDs can go to standard output; give a path")
-	}
-	return safefile.Resolve(r.Dir, r.text(node))
+func (r *reader) outputKey(a *API, name, description string) key {
+	return key{name, description, text(), func(n *yaml.Node) {
+		path := r.text(n)
+		if path != "-" {
+			path = safefile.Resolve(r.Dir, path)
+		} else if name != OutputDir {
+			r.fail(n, "only CRDs can go to standard output; give a path")
+		}
+		a.Outputs = a.Outputs.With(name, path)
+	}}
 }
 
 // readAPIs runs last, since an entry inherits from keys that may stand below it.

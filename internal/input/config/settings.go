@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,13 +35,27 @@ type Settings struct {
 // API is the settings that describe one set of packages and its CRDs.
 type API struct {
 	Packages, Tags, Shipped []string
-	OutputDir               string
-	JSONSchemaDir           string
-	Reference               string
+	Outputs                 Outputs
 	CRDOptions              Value
 	ControllerGen           Value
 	SkipKinds               []string
 }
+
+// Outputs holds the paths that crdlint generate writes to, by the names of their settings. An output that is off has no entry.
+type Outputs map[string]string
+
+// With returns a copy in which one output has another path. The path "" turns it off.
+func (o Outputs) With(setting, path string) Outputs {
+	changed := Outputs{}
+	maps.Copy(changed, o)
+	if changed[setting] = path; path == "" {
+		delete(changed, setting)
+	}
+	return changed
+}
+
+// OutputDir is the setting for the folder of the CRDs. It is the only output whose path may be "-", for standard output.
+const OutputDir = "outputDir"
 
 // Value is a setting's text, and its place, as in .crdlint.yaml:3:14.
 type Value struct{ Text, At string }

@@ -14,15 +14,16 @@ import (
 
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-func load(t *testing.T, content string) (run.Job, error) {
+func load(t *testing.T, content string) (*run.Plan, error) {
 	t.Helper()
 	dir := t.TempDir()
 	testkit.Write(t, filepath.Join(dir, ".crdlint.yaml"), []byte(content))
-	return run.NewJob(report.Paths{Dir: dir, Root: dir}, "")
+	return run.ReadPlan(report.Paths{Dir: dir, Root: dir}, "")
 }
 
 // meaning writes down all that some settings say.
@@ -32,15 +33,20 @@ func meaning(t *testing.T, content string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &report.Report{}
+	var found rules.Outcome
 	for _, name := range []string{"float", "pattern", "no-bool", "apply-size", "forbidden-name"} {
 		for _, file := range []string{"api/v1/a.go", "api/v1alpha1/a.go"} {
-			r.Findings = append(r.Findings, s.Policy.Catalog.Select(name)[0].At(report.Position{File: filepath.Join(s.Paths.Dir, file)}, "", ""))
+			for _, rule := range s.Policy.Enabled(s.Policy.Catalog.Select(name)) {
+				found.Findings = append(found.Findings, report.Finding{Rule: rule.Name, Severity: rule.Severity, Position: report.Position{File: filepath.Join(s.Paths.Dir, file)}})
+			}
 		}
 	}
-	s.Policy.Apply(r, nil)
+	r, err := s.Policy.Apply(found, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
 	slices.SortFunc(s.House, func(a, b config.HouseRule) int { return strings.Compare(a.Rule, b.Rule) })
-	text := fmt.Sprintln(s.Packages.Patterns, s.Packages.Tags, s.Paths.Display(s.OutputDir), s.CRDOptions.Model(), s.KubeVersion, s.Paths.Display(s.Baseline), s.FailOn, s.House)
+	text := fmt.Sprintln(s.Top.Packages.Patterns, s.Top.Packages.Tags, s.Paths.Display(s.Top.Outputs[config.OutputDir]), s.Top.CRDOptions.Model(), s.KubeVersion, s.Paths.Display(s.Baseline), s.FailOn, s.House)
 	for _, f := range r.Findings {
 		text += fmt.Sprintln(s.Paths.Display(f.File), f.Rule, f.Severity)
 	}

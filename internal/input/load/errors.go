@@ -27,15 +27,24 @@ type FileError struct {
 	Problem string
 	// Listing means that go list found it, so that the cause may lie in the module instead.
 	Listing bool
-
-	advice string
 }
 
-func (e *FileError) Error() string {
-	if e.advice == "" {
-		return fmt.Sprintf("%s: %s", e.At, e.Problem)
-	}
-	return fmt.Sprintf("%s: %s; %s", e.At, e.Problem, e.advice)
+func (e *FileError) Error() string { return fmt.Sprintf("%s: %s", e.At, e.Problem) }
+
+// FixableError is an error whose message goes on to tell the user which files to change. That advice is useless for the files
+// of an old commit, so Problem has the message without it.
+type FixableError struct {
+	Problem string
+
+	whole error
+}
+
+func (e *FixableError) Error() string { return e.whole.Error() }
+
+func (e *FixableError) Unwrap() error { return e.whole }
+
+func withAdvice(problem error, advice string) error {
+	return &FixableError{problem.Error(), fmt.Errorf("%w; %s", problem, advice)}
 }
 
 // describeGoFailure trims go/packages' wrapping from a failed run of the go command.
@@ -44,7 +53,8 @@ func describeGoFailure(dir string, err error) error {
 	if _, stderr, ok := strings.Cut(text, "stderr: "); ok {
 		text = stderr
 	}
-	return fmt.Errorf("cannot list the packages in %s: %s\nrun go list ./... there, and mend what it reports", dir, strings.TrimSpace(text))
+	problem := fmt.Sprintf("cannot list the packages in %s: %s", dir, strings.TrimSpace(text))
+	return &FixableError{problem, errors.New(problem + "\nrun go list ./... there, and fix what it reports")}
 }
 
 // collectErrors records the first thing that go list found wrong with each package or dependency.
@@ -65,6 +75,7 @@ func (l listing) describe(pkg *packages.Package, err packages.Error) error {
 	message = strings.Join(strings.Fields(message), " ")
 	missing := pkg.Dir == "" || len(pkg.GoFiles) == 0 && len(pkg.IgnoredFiles) == 0
 	named := slices.Contains(l.roots, pkg)
+	advice := ""
 	switch excluded := strings.Contains(message, "build constraints exclude"); {
 	case excluded && isAllGenerated(pkg):
 		message += "; as controller-gen does, crdlint sets the tag " + generatorTag + ", so add a doc.go with no build tag there, or name only the API's packages"
@@ -75,18 +86,26 @@ func (l listing) describe(pkg *packages.Package, err packages.Error) error {
 	case missing && failedDownload.MatchString(message) && !strings.Contains(message, "cannot find module providing"):
 		message = fmt.Sprintf("cannot download the dependency %s: %s; check the network and GOPROXY, then run go mod download", pkg.ID, message)
 	case missing && enclosing(l.dir, filepath.Join("vendor", "modules.txt")) != "":
-		message = fmt.Sprintf("cannot find the dependency %s: %s; run go mod tidy and go mod vendor", pkg.ID, message)
+		message, advice = fmt.Sprintf("cannot find the dependency %s: %s", pkg.ID, message), "; run go mod tidy and go mod vendor"
 	case missing:
-		message = fmt.Sprintf("cannot find the dependency %s: %s; run go mod tidy", pkg.ID, message)
+		message, advice = fmt.Sprintf("cannot find the dependency %s: %s", pkg.ID, message), "; run go mod tidy"
 	default:
-		message += "; mend it so that go list accepts the package"
+		advice = "; fix it so that go list accepts the package"
 	}
-	message = fmt.Sprintf("%s (the module is in %s)", message, l.dir)
-	if err.Pos == "" {
+	whole := l.errorAt(err.Pos, fmt.Sprintf("%s%s (the module is in %s)", message, advice, l.dir))
+	if advice == "" {
+		return whole
+	}
+	return &FixableError{l.errorAt(err.Pos, message).Error(), whole}
+}
+
+// errorAt returns an error at a position that go list has printed, which may be "".
+func (l listing) errorAt(position, message string) error {
+	if position == "" {
 		return errors.New(message)
 	}
-	at := token.Position{Filename: err.Pos}
-	if match := lineAndColumn.FindStringSubmatch(err.Pos); match != nil {
+	at := token.Position{Filename: position}
+	if match := lineAndColumn.FindStringSubmatch(position); match != nil {
 		at.Filename = match[1]
 		at.Line, _ = strconv.Atoi(match[2]) // they are digits, or for no column, nothing
 		at.Column, _ = strconv.Atoi(match[3])

@@ -110,7 +110,7 @@ func (w *Workspace) parseFile(listed *packages.Package, name string, source []by
 
 func describeSyntaxError(err error) error {
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
-		return &FileError{At: list[0].Pos, Problem: "syntax error: " + list[0].Msg, advice: "mend it and run crdlint again"}
+		return withAdvice(&FileError{At: list[0].Pos, Problem: "syntax error: " + list[0].Msg}, "fix it and run crdlint again")
 	}
 	return err
 }
@@ -159,9 +159,7 @@ func (w *Workspace) findReferences(listed *packages.Package, file *parsedFile) e
 	for _, qualifier := range qualifiersInTypes(file.syntax) {
 		switch imported := byName[qualifier.Name]; {
 		case imported == nil && qualifier.Name != "C" && w.isOwn(listed):
-			return &FileError{
-				At: w.fset.PositionFor(qualifier.Pos(), false), Problem: "the package " + qualifier.Name + " is not imported", advice: "add the import and run crdlint again",
-			}
+			return withAdvice(&FileError{At: w.fset.PositionFor(qualifier.Pos(), false), Problem: "the package " + qualifier.Name + " is not imported"}, "add the import and run crdlint again")
 		case imported != nil && !slices.Contains(file.references, imported):
 			file.references = append(file.references, imported)
 		}

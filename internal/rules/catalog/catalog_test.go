@@ -30,7 +30,7 @@ func TestRulesAreDescribed(t *testing.T) {
 		if !kebab.MatchString(rule.Name) || len(catalog.All().Select(rule.Name)) != 1 {
 			t.Errorf("%q is not a kebab-case name of its own", rule.Name)
 		}
-		if rule.Summary == "" || rule.Details == "" || rule.Severity == "" || !slices.Contains(catalog.All().Groups(), rule.Group) {
+		if rule.Check == nil || rule.Summary == "" || rule.Details == "" || rule.Severity == "" || !slices.Contains(catalog.All().Groups(), rule.Group) {
 			t.Errorf("%s is not fully described", rule.Name)
 		}
 	}
@@ -62,10 +62,10 @@ func TestOrderMeansNothing(t *testing.T) {
 	projects, random := runtest.NewProjects(t), rand.New(rand.NewPCG(1, 2))
 	compared := 0
 	for _, c := range testkit.Archives(t, "testdata/cases") {
-		job := projects.Job(t, c.Files)
-		want := runtest.Must(rules.Run(catalog.API(), inputOf(t, job)))(t).Findings
+		plan := projects.Plan(t, c.Files)
+		want := runtest.Must(rules.Run(rules.Reading[*rules.APIInput](catalog.All()), inputOf(t, plan)))(t).Findings
 
-		shuffled, input := catalog.API(), inputOf(t, job)
+		shuffled, input := rules.Reading[*rules.APIInput](catalog.All()), inputOf(t, plan)
 		random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 		var got []report.Finding
 		for _, rule := range shuffled {
@@ -82,15 +82,15 @@ func TestOrderMeansNothing(t *testing.T) {
 	}
 }
 
-// inputOf compiles a job's API anew.
-func inputOf(t *testing.T, job run.Job) *rules.APIInput {
+// inputOf compiles a plan's API anew.
+func inputOf(t *testing.T, plan *run.Plan) *rules.APIInput {
 	t.Helper()
 	verdicts := map[*api.Kind]apiserver.Verdict{}
-	result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, job), job.CRDOptions, func(kind *api.Kind) {
+	result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, plan), plan.Top.CRDOptions, func(kind *api.Kind) {
 		verdicts[kind] = apiserver.Judge(t.Context(), kind.CRD)
 	}))(t)
 	return &rules.APIInput{
-		Result: result, Prover: prover.New(job.KubeVersion, nil), Repository: result.Program.Workspace.Repository(job.Paths.Root, job.Overlay),
-		Release: job.KubeVersion, Verdict: func(kind *api.Kind) apiserver.Verdict { return verdicts[kind] },
+		Result: result, Prover: prover.New(plan.KubeVersion, nil), Repository: result.Program.Workspace.Repository(plan.Paths.Root, plan.Overlay),
+		Release: plan.KubeVersion, Verdict: func(kind *api.Kind) apiserver.Verdict { return verdicts[kind] },
 	}
 }

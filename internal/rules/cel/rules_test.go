@@ -18,11 +18,11 @@ func TestExamples(t *testing.T) {
 // TestCostAsksForNoBoundThatIsThere has a rule that no bound can save, in Go and in the CRD of that Go.
 func TestCostAsksForNoBoundThatIsThere(t *testing.T) {
 	t.Parallel()
-	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment("// +kubebuilder:validation:MaxLength=300\n"+
+	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment("// +kubebuilder:validation:MaxLength=300\n"+
 		"// +kubebuilder:validation:XValidation:rule=\"matches(url(self).getEscapedPath(), '^/v[0-9]+$')\"\nAddress string `json:\"address\"`")))
-	job.KubeVersion = 34
-	text := runtest.Text(t, job, runtest.Must(job.Check(t.Context()))(t))
-	crd := bytes.NewReader(runtest.Released(t, runtest.Switch(t, job, nil, []string{"cel-cost"})))
-	text += runtest.Text(t, job, runtest.Must(job.Validate(t.Context(), run.Manifests{Paths: []string{"-"}}, run.Schemas{}, crd))(t))
+	plan.KubeVersion = 34
+	text := runtest.Text(t, plan, runtest.Must(run.Check(t.Context(), plan))(t))
+	crd := bytes.NewReader(runtest.Released(t, runtest.Switch(t, plan, nil, []string{"cel-cost"})))
+	text += runtest.Text(t, plan, runtest.Must(run.Validate(t.Context(), plan, run.Manifests{Paths: []string{"-"}}, run.Schemas{}, crd))(t))
 	testkit.Golden(t, testkit.Beside(t, "cost-beyond-bounds.golden"), []byte(text))
 }

@@ -3,6 +3,7 @@ package comments_test
 import (
 	"testing"
 
+	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
@@ -24,10 +25,10 @@ func TestMarkersOfLaterReleases(t *testing.T) {
 		{"v0.19.0", "// +k8s:required\nSize int32 `json:\"size\"`", 0},
 		{"v0.19.0", "// +k8s:required\nSize *int32 `json:\"size,omitempty\"`", 1},
 	} {
-		job := projects.Job(t, testkit.Fragment(c.code))
-		job.Generator.Release = c.release
-		if r := runtest.Must(job.Check(t.Context()))(t); runtest.Count(r, "marker-too-new") != c.want {
-			t.Errorf("under %q, want %d for:\n%s\ngot:\n%s", c.release, c.want, c.code, runtest.Text(t, job, r))
+		plan := projects.Plan(t, testkit.Fragment(c.code))
+		plan.Top.Generator.Release = c.release
+		if r := runtest.Must(run.Check(t.Context(), plan))(t); runtest.Count(r, "marker-too-new") != c.want {
+			t.Errorf("under %q, want %d for:\n%s\ngot:\n%s", c.release, c.want, c.code, runtest.Text(t, plan, r))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/crdlint/crdlint/internal/rules/controllers"
+	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
@@ -24,14 +25,14 @@ func TestLines(t *testing.T) {
 func TestOptionalDerefIsBounded(t *testing.T) {
 	t.Parallel()
 	for layers, isCutShort := range map[int]bool{5: false, 12: true} {
-		job := runtest.JobIn(t, testkit.ControllerModule(t, []txtar.File{
+		plan := runtest.PlanIn(t, testkit.ControllerModule(t, []txtar.File{
 			{Name: "v1/types.go", Data: testkit.Read(t, testkit.Path("testdata/module-runtime/api.txt"))},
 			{Name: "control/widget.go", Data: []byte(testkit.LayersOfHelpers(layers, "println(*w.Spec.Size)"))},
 		}))
-		r := runtest.Must(job.Controllers(t.Context()))(t)
+		r := runtest.Must(run.Controllers(t.Context(), plan, nil))(t)
 		hasNote := len(r.Notes) == 1 && strings.Contains(r.Notes[0], "optional-deref: the search was cut short in example.com/widgets/control.Reconciler.Reconcile")
 		if isFound := runtest.Count(r, "optional-deref") == 1; hasNote != isCutShort || r.Summary.Incomplete != isCutShort || isFound == isCutShort {
-			t.Errorf("%d layers: got the notes %q and:\n%s", layers, r.Notes, runtest.Text(t, job, r))
+			t.Errorf("%d layers: got the notes %q and:\n%s", layers, r.Notes, runtest.Text(t, plan, r))
 		}
 	}
 }

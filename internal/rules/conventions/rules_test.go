@@ -5,6 +5,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/rules/conventions"
 	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
@@ -26,9 +27,9 @@ func TestOptionalStatusSparesWhatASpecShares(t *testing.T) {
 		"Spec Report `json:\"spec\"`\n" + status: 0,
 		status + "\nWish Report `json:\"wish\"`": 0,
 	} {
-		job := runtest.Switch(t, projects.Job(t, testkit.Fragment(example.KindWith(fields)+rest)), []string{"optional-status"}, nil)
-		if r := runtest.Must(job.Check(t.Context()))(t); runtest.Count(r, "optional-status") != want {
-			t.Errorf("want %d findings on\n%s\ngot:\n%s", want, fields, runtest.Text(t, job, r))
+		plan := runtest.Switch(t, projects.Plan(t, testkit.Fragment(example.KindWith(fields)+rest)), []string{"optional-status"}, nil)
+		if r := runtest.Must(run.Check(t.Context(), plan))(t); runtest.Count(r, "optional-status") != want {
+			t.Errorf("want %d findings on\n%s\ngot:\n%s", want, fields, runtest.Text(t, plan, r))
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/example"
 	"github.com/crdlint/crdlint/internal/rules/generator"
+	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/testkit"
@@ -24,16 +25,16 @@ func TestExamples(t *testing.T) {
 // has a rule of its own.
 func TestInternal(t *testing.T) {
 	t.Parallel()
-	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment(strings.Replace(example.KindWith(""), "Widget", "Anvil", 1))))
-	model := runtest.Model(t, job)
+	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(strings.Replace(example.KindWith(""), "Widget", "Anvil", 1))))
+	model := runtest.Model(t, plan)
 	spec := model.Kinds[0].Main().Type.Pkg.Lookup("WidgetSpec")
-	result := runtest.Must(schema.Compile(t.Context(), model, job.CRDOptions, func(*api.Kind) {
+	result := runtest.Must(schema.Compile(t.Context(), model, plan.Top.CRDOptions, func(*api.Kind) {
 		spec.Pkg.TypesInfo.Types[spec.Fields[0].Syntax.Type] = types.TypeAndValue{Type: types.Typ[types.Invalid]}
 	}))(t)
 	findings := runtest.Must(rules.Run(generator.Rules().Select("internal"), &rules.APIInput{Result: result}))(t).Findings
 	if len(findings) != 1 || result.Whole() {
 		t.Fatalf("want one finding and a CRD that is not whole, got %v from the faults %v", findings, result.Faults)
 	}
-	r := &report.Report{Findings: findings, Source: model.Program.Source}
-	testkit.Golden(t, testkit.Beside(t, "internal.golden"), []byte(runtest.Text(t, job, r)))
+	r := &run.Outcome{Report: &report.Report{Findings: findings, Sources: report.Sources{findings[0].File: model.Program.Source(findings[0].File)}}}
+	testkit.Golden(t, testkit.Beside(t, "internal.golden"), []byte(runtest.Text(t, plan, r)))
 }

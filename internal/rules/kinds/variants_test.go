@@ -10,6 +10,7 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/rules/example"
 	"github.com/crdlint/crdlint/internal/rules/kinds"
+	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
@@ -58,9 +59,9 @@ func TestRegisteredConverter(t *testing.T) {
 	const imports, setUp = "import \"example.com/widgets/v1\"\n", "\nfunc setUp() { builder.For(&%s{}).WithConverter(converter) }"
 	for code, want := range map[string]int{imports + fmt.Sprintf(setUp, "v1.Widget"): 0, imports + fmt.Sprintf(setUp, "v1.Gadget"): 1, fmt.Sprintf(setUp, "Widget"): 1} {
 		webhook := txtar.File{Name: "webhook/setup.go", Data: []byte("package webhook\n\n" + code + "\n")}
-		job := runtest.JobIn(t, testkit.Module(t, append(slices.Clip(files), webhook)))
-		if r := runtest.Must(job.Check(t.Context()))(t); len(r.Findings) != want {
-			t.Errorf("beside %s, want %d findings, got:\n%s", code, want, runtest.Text(t, job, r))
+		plan := runtest.PlanIn(t, testkit.Module(t, append(slices.Clip(files), webhook)))
+		if r := runtest.Must(run.Check(t.Context(), plan))(t); len(r.Findings) != want {
+			t.Errorf("beside %s, want %d findings, got:\n%s", code, want, runtest.Text(t, plan, r))
 		}
 	}
 }

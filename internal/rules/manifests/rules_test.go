@@ -18,19 +18,19 @@ func TestExamples(t *testing.T) {
 func TestLossyMigration(t *testing.T) {
 	t.Parallel()
 	old := manifests.Rules().Select("removed-api")[0].Bad + "\n"
-	job := runtest.JobIn(t, t.TempDir())
-	r, _, err := job.Migrate(t.Context(), []string{"-"}, strings.NewReader(old+strings.ReplaceAll(old, "adget", "izmo")))
+	plan := runtest.PlanIn(t, t.TempDir())
+	r, _, err := run.Migrate(t.Context(), plan, []string{"-"}, strings.NewReader(old+strings.ReplaceAll(old, "adget", "izmo")))
 	if err != nil {
 		t.Fatal(err)
 	}
-	testkit.Golden(t, testkit.Beside(t, "lossy-migration.golden"), []byte(runtest.Text(t, job, r)))
+	testkit.Golden(t, testkit.Beside(t, "lossy-migration.golden"), []byte(runtest.Text(t, plan, r)))
 }
 
 func TestUnreadableObject(t *testing.T) {
 	t.Parallel()
-	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment("Waits []metav1.Duration `json:\"waits\"`\n// +kubebuilder:default=300\nWeight *int8 `json:\"weight,omitempty\"`")))
+	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment("Waits []metav1.Duration `json:\"waits\"`\n// +kubebuilder:default=300\nWeight *int8 `json:\"weight,omitempty\"`")))
 	const head = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: one}\nspec:\n"
 	objects := head + "  weight: 1\n  waits:\n    - 1h\n    - 1d\n---\n" + head + "  waits: []\n---\n" + head + "  weight: 1\n  waits: [1s]\n"
-	r := runtest.Must(job.Validate(t.Context(), run.Manifests{Paths: []string{"-"}}, run.Schemas{}, strings.NewReader(objects)))(t)
-	testkit.Golden(t, testkit.Beside(t, "unreadable-object.golden"), []byte(runtest.Text(t, job, r)))
+	r := runtest.Must(run.Validate(t.Context(), plan, run.Manifests{Paths: []string{"-"}}, run.Schemas{}, strings.NewReader(objects)))(t)
+	testkit.Golden(t, testkit.Beside(t, "unreadable-object.golden"), []byte(runtest.Text(t, plan, r)))
 }

@@ -41,6 +41,26 @@ type countedEntry struct {
 	Count int `json:"count"`
 }
 
+// Scope is what a run looked at. It decides which entries of a baseline the run may drop.
+type Scope struct {
+	// Rules names the rules that the command can run, whether or not they are enabled.
+	Rules []string
+	// Parts has one Coverage for each input of the run.
+	Parts []Coverage
+	// ByFile means that a declaration is unique only within its file, as the name of an object is.
+	ByFile bool
+}
+
+// Coverage knows what was checked of one input.
+type Coverage interface {
+	// Covers reports whether the run looked at the subject of an earlier finding, or knows that it no longer exists.
+	Covers(report.Subject) bool
+}
+
+func (s Scope) covers(subject report.Subject) bool {
+	return slices.ContainsFunc(s.Parts, func(part Coverage) bool { return part.Covers(subject) })
+}
+
 // ReadBaseline reads a file that WriteBaseline wrote.
 func ReadBaseline(path string) (Baseline, error) {
 	file, err := yamldoc.ReadFile(path)
@@ -83,7 +103,7 @@ func parseBaseline(path string, content []byte) (map[baselineEntry]int, error) {
 
 // WriteBaseline accepts a report's findings. It keeps the file's entries for the rules and the code that the report
 // did not check, so that all commands, and runs on parts of a project, can share one baseline.
-func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Report) error {
+func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Report, scope Scope) error {
 	unlock, err := task.Result(ctx, func() (func(), error) { return safefile.Lock(path) })
 	if err != nil {
 		return err
@@ -99,8 +119,8 @@ func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Repor
 			return err
 		}
 	}
-	found := entriesOf(r, filepath.Dir(path))
-	p.dropRepaired(entries, found, filepath.Dir(path), r)
+	found := entriesOf(r, scope, filepath.Dir(path))
+	p.dropRepaired(entries, found, filepath.Dir(path), r, scope)
 	maps.Copy(entries, found)
 	if _, err := safefile.Write(path, encodeBaseline(entries)); err != nil {
 		return err
@@ -110,19 +130,19 @@ func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Repor
 }
 
 // NewBaseline accepts a report's findings, and returns a baseline of them alone, for a file in dir.
-func NewBaseline(dir string, r *report.Report) []byte {
-	content := encodeBaseline(entriesOf(r, dir))
+func NewBaseline(dir string, r *report.Report, scope Scope) []byte {
+	content := encodeBaseline(entriesOf(r, scope, dir))
 	accept(r)
 	return content
 }
 
 func accept(r *report.Report) { r.Summary.Baselined, r.Findings = len(r.Findings), nil }
 
-func entriesOf(r *report.Report, dir string) map[baselineEntry]int {
+func entriesOf(r *report.Report, scope Scope, dir string) map[baselineEntry]int {
 	entries := map[baselineEntry]int{}
 	for _, f := range r.Findings {
 		entry := baselineEntry{baselineKey: baselineKey{f.Rule, f.Declaration}}
-		if relative, err := filepath.Rel(dir, f.File); r.ByFile && err == nil {
+		if relative, err := filepath.Rel(dir, f.File); scope.ByFile && err == nil {
 			entry.File = filepath.ToSlash(relative)
 		}
 		entries[entry]++
@@ -131,21 +151,21 @@ func entriesOf(r *report.Report, dir string) map[baselineEntry]int {
 }
 
 // dropRepaired removes the entries that the run would have found again, and tells of those that go and stay.
-func (p *Policy) dropRepaired(entries, found map[baselineEntry]int, dir string, r *report.Report) {
+func (p *Policy) dropRepaired(entries, found map[baselineEntry]int, dir string, r *report.Report, scope Scope) {
 	stillThere := Baseline{}
 	for entry, count := range found {
 		stillThere[entry.baselineKey] += count
 	}
 	dropped, kept := 0, 0
 	for entry, count := range entries {
-		if found[entry] > 0 || !p.ran(entry.Rule, r.Checked) {
+		if found[entry] > 0 || !p.ran(entry.Rule, scope.Rules) {
 			continue
 		}
 		subject := report.Subject{Declaration: entry.Declaration}
 		if entry.File != "" {
 			subject.File = safefile.Resolve(dir, filepath.FromSlash(entry.File))
 		}
-		if !r.Covers(subject) {
+		if !scope.covers(subject) {
 			kept += count
 			continue
 		}

@@ -11,6 +11,10 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
+type onePackage string
+
+func (p onePackage) Covers(s report.Subject) bool { return s.Declaration == string(p) }
+
 func TestWritersKeepEachOthersEntries(t *testing.T) {
 	t.Parallel()
 	const writers = 20
@@ -23,10 +27,8 @@ func TestWritersKeepEachOthersEntries(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			return p.WriteBaseline(t.Context(), path, &report.Report{
-				Findings: []report.Finding{{Rule: "rule", Declaration: own}}, Checked: catalog.Names(),
-				Covers: func(s report.Subject) bool { return s.Declaration == own },
-			})
+			r := &report.Report{Findings: []report.Finding{{Rule: "rule", Declaration: own}}}
+			return p.WriteBaseline(t.Context(), path, r, Scope{Rules: catalog.Names(), Parts: []Coverage{onePackage(own)}})
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -1,17 +1,13 @@
 // Package policy decides which findings a project sees, and how severe they are: by its settings, its suppression
-// comments and its baseline.
+// comments and its baseline. The runner calls Apply once, on the findings of all APIs together, because whether a
+// suppression is used or a baseline entry is left over depends on all of them.
 package policy
 
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -75,11 +71,7 @@ func CheckName(catalog rules.Catalog, name string) error {
 	if len(catalog.Select(name)) > 0 {
 		return nil
 	}
-	return fmt.Errorf("unknown rule %q; %s", name, suggestName(catalog, name))
-}
-
-func suggestName(catalog rules.Catalog, unknown string) string {
-	return suggest.Or(unknown, catalog.Choices(), "crdlint rules lists the rules and their groups")
+	return fmt.Errorf("unknown rule %q; %s", name, catalog.Suggest(name))
 }
 
 // Switch turns rules on and off. A rule's own name wins over its group's, and a later call over an earlier one.
@@ -114,58 +106,5 @@ func (p *Policy) ran(name string, checked []string) bool {
 	return slices.ContainsFunc(checked, func(ruleName string) bool {
 		rule, on := p.enabled[ruleName]
 		return on && rule.Answers(name)
-	})
-}
-
-// Apply removes from a report what the project does not want to see, counts that, and sorts the rest.
-func (p *Policy) Apply(r *report.Report, suppressions *Suppressions) {
-	all := report.Sort(r.Findings)
-	r.Findings = all[:0] // findings are only ever dropped, so they are filtered in place
-	keep := func(f report.Finding) {
-		rule, on := p.enabled[f.Rule]
-		switch {
-		case !on:
-		case f.Waived:
-			suppressions.hide(f, rule)
-		case suppressions.hide(f, rule) || slices.ContainsFunc(p.ignores, func(i ignore) bool { return i.hides(f, rule) }):
-			r.Summary.Suppressed++
-		case p.accepts(f):
-			r.Summary.Accepted++
-		default:
-			for _, name := range []string{string(rule.Group), rule.Name} {
-				if severity, ok := p.severity[name]; ok {
-					f.Severity = severity
-				}
-			}
-			r.Findings = append(r.Findings, f)
-		}
-	}
-	for _, f := range all {
-		keep(f)
-	}
-	for _, f := range suppressions.faults(p, r.Checked) {
-		keep(f)
-	}
-	r.Findings = report.Sort(r.Findings)
-	before := len(r.Findings)
-	r.Findings = p.Baseline.subtract(r.Findings, p.enabled)
-	r.Summary.Baselined += before - len(r.Findings)
-}
-
-func (p *Policy) accepts(f report.Finding) bool {
-	return f.Change != "" && slices.ContainsFunc(append([]string{f.Change}, f.OtherChanges...), func(name string) bool {
-		return slices.Contains(p.accepted, strings.TrimSpace(name))
-	})
-}
-
-func (i ignore) hides(f report.Finding, rule rules.Rule) bool {
-	if len(i.rules) > 0 && !slices.ContainsFunc(i.rules, rule.HiddenBy) {
-		return false
-	}
-	relative, err := filepath.Rel(i.dir, f.File)
-	return len(i.paths) == 0 || err == nil && slices.ContainsFunc(i.paths, func(glob string) bool {
-		// A glob that matches a folder covers all that is in it.
-		name := filepath.ToSlash(relative)
-		return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob+"/**", name)
 	})
 }

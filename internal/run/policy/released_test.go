@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/crdlint/crdlint/internal/markers"
-	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/example"
+	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
@@ -32,9 +32,9 @@ func TestReleasedSuppressionsStayQuiet(t *testing.T) {
 	} {
 		t.Run(c.rule, func(t *testing.T) {
 			t.Parallel()
-			check := func(suppression string, enable ...string) *report.Report {
-				job := runtest.Switch(t, projects.Job(t, testkit.Fragment(fmt.Sprintf(c.code, suppression))), enable, nil)
-				return runtest.Must(job.Check(t.Context()))(t)
+			check := func(suppression string, enable ...string) *run.Outcome {
+				plan := runtest.Switch(t, projects.Plan(t, testkit.Fragment(fmt.Sprintf(c.code, suppression))), enable, nil)
+				return runtest.Must(run.Check(t.Context(), plan))(t)
 			}
 			for _, suppression := range []string{"", ignore(c.rule)} {
 				if r := check(suppression); len(r.Findings) > 0 {
@@ -54,10 +54,10 @@ func TestReleasedSuppressionsStayQuiet(t *testing.T) {
 
 			shown.Findings[0].Rule = c.rule
 			file := filepath.Join(t.TempDir(), "baseline.json")
-			testkit.Write(t, file, policy.NewBaseline(filepath.Dir(file), shown))
-			job := runtest.Switch(t, projects.Job(t, testkit.Fragment(fmt.Sprintf(c.code, ""))), []string{c.becomes}, nil)
-			job.Policy.Baseline = runtest.Must(policy.ReadBaseline(file))(t)
-			if r := runtest.Must(job.Check(t.Context()))(t); len(r.Findings) > 0 {
+			testkit.Write(t, file, policy.NewBaseline(filepath.Dir(file), shown.Report, shown.Scope))
+			plan := runtest.Switch(t, projects.Plan(t, testkit.Fragment(fmt.Sprintf(c.code, ""))), []string{c.becomes}, nil)
+			plan.Policy.Baseline = runtest.Must(policy.ReadBaseline(file))(t)
+			if r := runtest.Must(run.Check(t.Context(), plan))(t); len(r.Findings) > 0 {
 				t.Errorf("the old baseline leaves %v", r.Findings)
 			}
 		})

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"go/ast"
 	"go/token"
 	"iter"
@@ -9,80 +8,42 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/meta"
 )
 
-const suppressionForm = "// +crdlint:ignore RULE[,RULE] reason"
+// Suppression is a +crdlint:ignore comment, and the lines that it covers.
+type Suppression struct {
+	meta.Suppression
 
-func suppressionSyntax() rules.Rule {
-	return rules.Rule{
-		Name: "suppression-syntax", Group: rules.Meta, Severity: report.Warning,
-		Summary: "A suppression lacks its rule or its reason, and so hides nothing.",
-		Details: "The form is `" + suppressionForm + "`, above a field, a type, a function, a statement or the package clause.",
-		Bad:     "// +crdlint:ignore unsigned-minimum\nCount uint32 `json:\"count\"`",
-		Good:    "// +crdlint:ignore unsigned-minimum a webhook checks the range\nCount uint32 `json:\"count\"`",
+	files []string
+	lines lineRange
+	// isAudited means that the run saw all that the comment could hide, so it may be reported as unused.
+	isAudited bool
+}
+
+// ReadSuppressions returns the comments of a package. Only those of an audited package are reported if they are malformed or
+// unused.
+func ReadSuppressions(fset *token.FileSet, source func(file string) []byte, pkg *load.Package, isAudited bool) (all []Suppression) {
+	nameOf := func(file *ast.File) string { return fset.File(file.FileStart).Name() }
+	for _, file := range pkg.Syntax {
+		for start, text := range attempts(file) {
+			s := Suppression{files: []string{nameOf(file)}, lines: scopeOf(fset, file, start), isAudited: isAudited}
+			s.At, s.Package = load.Position(fset, start, start+token.Pos(len(text)), source), pkg.PkgPath
+			s.Names, s.Problem = parseSuppression(text)
+			if s.lines == wholePackage() {
+				s.files = lists.Map(pkg.Syntax, nameOf)
+			}
+			all = append(all, s)
+		}
 	}
-}
-
-func unusedSuppression() rules.Rule {
-	return rules.Rule{
-		Name: "unused-suppression", Group: rules.Meta, Severity: report.Warning,
-		Summary: "A suppression no longer hides anything.",
-		Details: "It would hide the next real fault of its kind. Only a command that runs the suppressed rule reports this.",
-		Bad:     "// +crdlint:ignore unsigned-minimum a webhook checks the range\nCount int32 `json:\"count\"`",
-		Good:    "Count int32 `json:\"count\"`",
-	}
-}
-
-// Rules describes the findings about suppressions themselves.
-func Rules() rules.Catalog { return rules.Catalog{suppressionSyntax(), unusedSuppression()} }
-
-// Suppressions holds the suppression comments of some packages. Its nil pointer holds none.
-type Suppressions struct {
-	all    []*suppression
-	byFile map[string][]*suppression
-}
-
-type suppression struct {
-	at          report.Position
-	declaration string
-	names       []string
-	// problem says what is missing from a comment that hides nothing.
-	problem string
-	covers  lineRange
-	used    map[string]bool
-	// audited means that the run saw all that the comment could hide.
-	audited bool
-}
-
-// NewSuppressions returns an empty set.
-func NewSuppressions() *Suppressions {
-	return &Suppressions{byFile: map[string][]*suppression{}}
+	return all
 }
 
 var suppressionPattern = regexp.MustCompile(`^\+crdlint:ignore(?:\s+([^\s,]+(?:\s*,\s*[^\s,]+)*),?\s*(.*))?$`)
-
-// Read adds the comments of a package. Those of an audited package are reported if they are malformed or unused.
-func (s *Suppressions) Read(fset *token.FileSet, source func(file string) []byte, path string, files []*ast.File, audited bool) {
-	for _, file := range files {
-		for start, text := range attempts(file) {
-			c := parseSuppression(text)
-			c.at, c.declaration, c.audited = load.Position(fset, start, start+token.Pos(len(text)), source), path, audited
-			s.all = append(s.all, c)
-			covered := []*ast.File{file}
-			c.covers = scopeOf(fset, file, start)
-			if c.covers == wholePackage() {
-				covered = files
-			}
-			for _, file := range covered {
-				name := fset.File(file.FileStart).Name()
-				s.byFile[name] = append(s.byFile[name], c)
-			}
-		}
-	}
-}
 
 var attemptPattern = regexp.MustCompile(`^//\s*((?:\+\s*crdlint\b|crdlint:\S).*?)\s*$`)
 
@@ -102,68 +63,67 @@ func attempts(file *ast.File) iter.Seq2[token.Pos, string] {
 	}
 }
 
-func parseSuppression(text string) *suppression {
-	c := &suppression{used: map[string]bool{}}
+func parseSuppression(text string) (names []string, problem string) {
 	switch match := suppressionPattern.FindStringSubmatch(text); {
 	case match == nil:
-		c.problem = "is not in the form that crdlint reads"
+		return nil, "is not in the form that crdlint reads"
 	case match[1] == "":
-		c.problem = "names no rule"
+		return nil, "names no rule"
 	case strings.Trim(match[2], "-/#: \t") == "":
-		c.problem = "gives no reason"
+		return nil, "gives no reason"
 	default:
-		c.names = strings.Fields(strings.ReplaceAll(match[1], ",", " "))
+		return strings.Fields(strings.ReplaceAll(match[1], ",", " ")), ""
 	}
-	return c
 }
 
-func (s *Suppressions) hide(f report.Finding, rule rules.Rule) (hidden bool) {
-	if s == nil {
-		return false
+// suppressor hides findings, and remembers which comments did so. It knows a comment by its position, since two APIs that
+// share a package each bring their own copy of it.
+type suppressor struct {
+	all    []Suppression
+	byFile map[string][]Suppression
+	used   map[use]bool
+}
+
+// use is one name in one comment.
+type use struct {
+	at   report.Position
+	name string
+}
+
+func newSuppressor(all []Suppression) *suppressor {
+	s := &suppressor{all: all, byFile: map[string][]Suppression{}, used: map[use]bool{}}
+	for _, comment := range all {
+		for _, file := range comment.files {
+			s.byFile[file] = append(s.byFile[file], comment)
+		}
 	}
-	for _, c := range s.byFile[f.File] {
-		for _, name := range c.names {
-			if c.covers.first <= f.Line && f.Line <= c.covers.last && rule.HiddenBy(name) {
-				c.used[name], hidden = true, true
+	return s
+}
+
+// hides reports whether a comment covers a rule at a position, and marks each such comment as used.
+func (s *suppressor) hides(rule rules.Rule, at report.Position) (isHidden bool) {
+	for _, comment := range s.byFile[at.File] {
+		for _, name := range comment.Names {
+			if comment.lines.first <= at.Line && at.Line <= comment.lines.last && rule.HiddenBy(name) {
+				s.used[use{comment.At, name}], isHidden = true, true
 			}
 		}
 	}
-	return hidden
+	return isHidden
 }
 
-// faults reports the comments that hide nothing, once every other finding has been offered to them.
-func (s *Suppressions) faults(p *Policy, checked []string) []report.Finding {
-	if s == nil {
-		return nil
-	}
-	var found []report.Finding
-	for _, c := range s.all {
-		if !c.audited {
+// usage returns the audited comments, with the names in them that have hidden nothing so far.
+func (s *suppressor) usage(hasRun func(name string) bool) (audited []meta.Suppression) {
+	for _, comment := range s.all {
+		if !comment.isAudited {
 			continue
 		}
-		add := func(rule rules.Rule, message, hint string) {
-			f := rule.At(c.at, message, hint)
-			f.Declaration = c.declaration
-			found = append(found, f)
-		}
-		if c.problem != "" {
-			add(suppressionSyntax(), "the suppression "+c.problem+", so it hides nothing", "write it as "+suppressionForm)
-		}
-		var unused []string
-		for _, name := range c.names {
-			if len(p.Catalog.Select(name)) == 0 {
-				add(suppressionSyntax(), fmt.Sprintf("the suppression names an unknown rule %q", name), suggestName(p.Catalog, name))
-			} else if !c.used[name] && p.ran(name, checked) && !slices.Contains(unused, name) {
-				unused = append(unused, name)
+		for _, name := range comment.Names {
+			if !s.used[use{comment.At, name}] && hasRun(name) && !slices.Contains(comment.Unused, name) {
+				comment.Unused = append(comment.Unused, name)
 			}
 		}
-		if unused != nil {
-			hint := "remove the comment, or move it to the declaration that has the finding"
-			if len(unused) < len(c.names) {
-				hint = "remove " + report.Series(unused, "and") + " from the comment"
-			}
-			add(unusedSuppression(), fmt.Sprintf("there is no %s finding here to suppress", report.Series(unused, "or")), hint)
-		}
+		audited = append(audited, comment.Suppression)
 	}
-	return found
+	return audited
 }

@@ -13,13 +13,13 @@ import (
 )
 
 // controllers checks the function bodies of a project, all of which must compile.
-func controllers(t *testing.T, job run.Job) Outcome {
+func controllers(t *testing.T, plan *run.Plan) Outcome {
 	t.Helper()
-	r := Must(job.Controllers(t.Context()))(t)
+	r := Must(run.Controllers(t.Context(), plan, nil))(t)
 	if r.Notes != nil {
 		t.Fatal(r.Notes, r.Unchecked)
 	}
-	return Outcome{r, Text(t, job, r)}
+	return Outcome{r, Text(t, plan, r)}
 }
 
 // Lines runs each archive in testdata/lines beside a shared API. The rule that it is named after, up to any dot, must
@@ -32,17 +32,17 @@ func Lines(t *testing.T) {
 		t.Run(a.Name, func(t *testing.T) {
 			t.Parallel()
 			rule, _, _ := strings.Cut(a.Name, ".")
-			job := JobIn(t, testkit.ControllerModule(t, append(a.Files, shared)))
-			job = Switch(t, job, nil, a.Header["disable"])
-			outcome := controllers(t, job)
+			plan := PlanIn(t, testkit.ControllerModule(t, append(a.Files, shared)))
+			plan = Switch(t, plan, nil, a.Header["disable"])
+			outcome := controllers(t, plan)
 			var got []string
 			for _, f := range outcome.Findings {
-				got = append(got, fmt.Sprintf("%s:%d %s", job.Paths.Display(f.File), f.Line, f.Rule))
+				got = append(got, fmt.Sprintf("%s:%d %s", plan.Paths.Display(f.File), f.Line, f.Rule))
 			}
 			if want := wantedLines(a.Files, rule); !slices.Equal(slices.Compact(got), want) {
 				t.Errorf("got %q\nwant %q", got, want)
 			}
-			testkit.Golden(t, testkit.Beside(t, "lines/"+a.Name+".golden"), []byte(outcome.Text+fixesOf(t, job, outcome)))
+			testkit.Golden(t, testkit.Beside(t, "lines/"+a.Name+".golden"), []byte(outcome.Text+fixesOf(t, plan, outcome)))
 		})
 	}
 }
@@ -58,7 +58,7 @@ func wantedLines(files []txtar.File, rule string) (want []string) {
 	return want
 }
 
-func fixesOf(t *testing.T, job run.Job, before Outcome) (diff string) {
+func fixesOf(t *testing.T, plan *run.Plan, before Outcome) (diff string) {
 	t.Helper()
 	unfixable := 0
 	for _, f := range before.Findings {
@@ -69,12 +69,12 @@ func fixesOf(t *testing.T, job run.Job, before Outcome) (diff string) {
 	if unfixable == len(before.Findings) {
 		return ""
 	}
-	after, draft, err := job.FixControllers(t.Context(), true)
+	after, draft, err := run.FixControllers(t.Context(), plan, nil, true)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if len(after.Findings) != unfixable {
-		t.Errorf("the fixes leave:\n%s", Text(t, job, after))
+		t.Errorf("the fixes leave:\n%s", Text(t, plan, after))
 	}
-	return "\n" + draft.Diff(job.Paths)
+	return "\n" + draft.Diff(plan.Paths)
 }

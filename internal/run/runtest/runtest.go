@@ -1,4 +1,4 @@
-// Package runtest runs jobs on small projects, for the tests of other packages. The product does not import it.
+// Package runtest runs plans on small projects, for the tests of other packages. The product does not import it.
 package runtest
 
 import (
@@ -34,48 +34,48 @@ func Must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-// JobIn returns the job of running crdlint in a folder, under the settings file that is there.
-func JobIn(tb testing.TB, dir string) run.Job {
+// PlanIn returns the plan of running crdlint in a folder, under the settings file that is there.
+func PlanIn(tb testing.TB, dir string) *run.Plan {
 	tb.Helper()
-	return Must(run.NewJob(report.Paths{Dir: dir, Root: dir}, ""))(tb)
+	return Must(run.ReadPlan(report.Paths{Dir: dir, Root: dir}, ""))(tb)
 }
 
-// Switch turns a job's rules on and off.
-func Switch(tb testing.TB, job run.Job, enable, disable []string) run.Job {
+// Switch turns a plan's rules on and off.
+func Switch(tb testing.TB, plan *run.Plan, enable, disable []string) *run.Plan {
 	tb.Helper()
-	if err := job.Policy.Switch(enable, disable); err != nil {
+	if err := plan.Policy.Switch(enable, disable); err != nil {
 		tb.Fatal(err)
 	}
-	return job
+	return plan
 }
 
-// Model returns the model of a job's API.
-func Model(tb testing.TB, job run.Job) *api.API {
+// Model returns the model of a plan's API.
+func Model(tb testing.TB, plan *run.Plan) *api.API {
 	tb.Helper()
-	if job.Workspace == nil {
-		job.Workspace = Must(load.Open(tb.Context(), job.Packages))(tb)
+	if plan.Top.Workspace == nil {
+		plan.Top.Workspace = Must(load.Open(tb.Context(), plan.Top.Packages))(tb)
 	}
-	return api.Build(Must(job.Workspace.Check(job.Overlay))(tb), job.CRDOptions.Model())
+	return api.Build(Must(plan.Top.Workspace.Check(plan.Overlay))(tb), plan.Top.CRDOptions.Model())
 }
 
-// Compiled returns the model of a job's API, with its CRDs.
-func Compiled(tb testing.TB, job run.Job) *schema.Result {
+// Compiled returns the model of a plan's API, with its CRDs.
+func Compiled(tb testing.TB, plan *run.Plan) *schema.Result {
 	tb.Helper()
-	return Must(schema.Compile(tb.Context(), Model(tb, job), job.CRDOptions, func(*api.Kind) {}))(tb)
+	return Must(schema.Compile(tb.Context(), Model(tb, plan), plan.Top.CRDOptions, func(*api.Kind) {}))(tb)
 }
 
-// Text returns a job's report as the command prints it.
-func Text(tb testing.TB, job run.Job, r *report.Report) string {
+// Text returns a plan's report as the command prints it.
+func Text(tb testing.TB, plan *run.Plan, r *run.Outcome) string {
 	tb.Helper()
 	var out strings.Builder
-	if err := r.Write(&out, report.Style{Format: report.Text, Paths: job.Paths}); err != nil {
+	if err := r.Write(&out, report.Style{Format: report.Text, Paths: plan.Paths}); err != nil {
 		tb.Fatal(err)
 	}
 	return out.String()
 }
 
 // Count returns how many findings a rule has in a report.
-func Count(r *report.Report, rule string) (n int) {
+func Count(r *run.Outcome, rule string) (n int) {
 	for _, f := range r.Findings {
 		if f.Rule == rule {
 			n++
@@ -84,7 +84,7 @@ func Count(r *report.Report, rule string) (n int) {
 	return n
 }
 
-// Projects makes jobs for small APIs. Those whose files have the same names share one workspace, and differ only in
+// Projects makes plans for small APIs. Those whose files have the same names share one workspace, and differ only in
 // their overlays, so the Kubernetes packages are listed and parsed once. It is safe for parallel subtests.
 type Projects struct {
 	owner testing.TB
@@ -103,20 +103,20 @@ func NewProjects(tb testing.TB) *Projects {
 	return &Projects{owner: tb, byLayout: map[string]project{}}
 }
 
-// Job returns the job of running crdlint on a module with these files.
-func (p *Projects) Job(tb testing.TB, files []txtar.File) run.Job {
+// Plan returns the plan of running crdlint on a module with these files.
+func (p *Projects) Plan(tb testing.TB, files []txtar.File) *run.Plan {
 	tb.Helper()
 	stubs, ok := stubsFor(files)
 	if !ok {
-		return JobIn(tb, testkit.Module(tb, files))
+		return PlanIn(tb, testkit.Module(tb, files))
 	}
 	shared := p.project(tb, stubs)
-	job := JobIn(tb, shared.dir)
-	job.Workspace, job.Overlay = Must(shared.workspace())(tb), load.Overlay{}
+	plan := PlanIn(tb, shared.dir)
+	plan.Top.Workspace, plan.Overlay = Must(shared.workspace())(tb), load.Overlay{}
 	for _, file := range files {
-		job.Overlay[filepath.Join(shared.dir, file.Name)] = file.Data
+		plan.Overlay[filepath.Join(shared.dir, file.Name)] = file.Data
 	}
-	return job
+	return plan
 }
 
 func (p *Projects) project(tb testing.TB, stubs []txtar.File) project {

@@ -1,4 +1,4 @@
-package run
+package project
 
 import (
 	"cmp"
@@ -14,8 +14,8 @@ import (
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
-	"github.com/crdlint/crdlint/internal/project"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
@@ -25,18 +25,18 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (account 
 		return "", err
 	}
 	stage("reading the repository")
-	guess, err := task.Result(ctx, func() (*project.Guess, error) { return project.Read(ctx, paths) })
+	guess, err := task.Result(ctx, func() (*Guess, error) { return Read(ctx, paths) })
 	if err != nil {
 		return "", err
 	}
-	defaults, err := jobFrom(paths, &config.Settings{})
-	if err != nil {
-		return "", err
-	}
-	defaults.Stage = stage
 	var lines []string
 	for _, a := range guess.APIs {
-		t := &trialRun{Job: defaults, guess: guess, api: a}
+		plan, err := run.NewPlan(paths, &config.Settings{})
+		if err != nil {
+			return "", err
+		}
+		plan.Stage = stage
+		t := &attempt{Plan: plan, Target: plan.Top, guess: guess, api: a}
 		if err := t.try(ctx); ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		} else if err != nil {
@@ -70,31 +70,32 @@ func checkNoSettings(paths report.Paths) error {
 	return err
 }
 
-// trialRun tries the guess about one API, and corrects it.
-type trialRun struct {
-	Job
-	guess *project.Guess
-	api   *project.API
+// attempt tries the guess about one API, and corrects it.
+type attempt struct {
+	*run.Plan
+	*run.Target
+	guess *Guess
+	api   *API
 	lines []string
 }
 
-func (t *trialRun) say(format string, args ...any) {
+func (t *attempt) say(format string, args ...any) {
 	t.lines = append(t.lines, fmt.Sprintf(format, args...))
 }
 
-func (t *trialRun) try(ctx context.Context) error {
+func (t *attempt) try(ctx context.Context) error {
 	a := t.api
-	kinds, err := t.kindsOf(ctx, a.Packages)
+	workspace, kinds, err := t.load(ctx, a.Packages)
 	if err != nil {
 		return err
 	}
 	if a.Tree != "" {
 		// The pattern also matches the packages beside the API, which must add nothing.
-		wider := t.Job
-		if all, err := wider.kindsOf(ctx, []string{a.Tree}); err == nil && len(all) == len(kinds) {
-			t.Job, a.Packages = wider, []string{a.Tree}
+		if wider, all, err := t.load(ctx, []string{a.Tree}); err == nil && len(all) == len(kinds) {
+			workspace, a.Packages = wider, []string{a.Tree}
 		}
 	}
+	t.Workspace = workspace
 	t.say("found %s in %s", report.Quantity(len(kinds), "kind"), t.Paths.Display(a.Packages[0])+strings.Repeat(" and others", min(len(a.Packages)-1, 1)))
 	if a.Release.Value == "" {
 		t.say("  could not tell the release of controller-gen, so the built-in %s is used; if the project pins one, set controllerGen", schema.ToolsVersion())
@@ -117,25 +118,10 @@ func (t *trialRun) try(ctx context.Context) error {
 	if !t.Generator.IsBuiltIn() {
 		if _, err := t.Generator.Install(ctx, t.Stage); err != nil {
 			t.say("  %s says %s, but controllerGen is left out: %v", a.Release.From, a.Release.Value, strings.ReplaceAll(err.Error(), "\n", "\n    "))
-			t.Generator.Release, a.Release = "", project.Fact{}
+			t.Generator.Release, a.Release = "", Fact{}
 		}
 	}
 	return t.tryOptions(ctx)
-}
-
-// kindsOf makes some packages the job's, and returns their kinds.
-func (j *Job) kindsOf(ctx context.Context, patterns []string) (kinds []*api.Kind, err error) {
-	j.Packages, j.Workspace = load.Config{Dir: j.Paths.Dir, Patterns: patterns}, nil
-	if j.Workspace, err = j.open(ctx); err != nil {
-		return nil, err
-	}
-	return task.Result(ctx, func() ([]*api.Kind, error) {
-		program, err := j.Workspace.Check(nil)
-		if err != nil {
-			return nil, err
-		}
-		return api.Build(program, api.Options{}).Kinds, nil
-	})
 }
 
 func qualifiedIfShared(kind *api.Kind, all []*api.Kind) string {
@@ -146,10 +132,10 @@ func qualifiedIfShared(kind *api.Kind, all []*api.Kind) string {
 }
 
 // tryOptions keeps the first options under which the generator writes the committed files.
-func (t *trialRun) tryOptions(ctx context.Context) error {
+func (t *attempt) tryOptions(ctx context.Context) error {
 	a, folder := t.api, t.Paths.Display(t.api.Folder)
 	var why string
-	var usable []project.Fact
+	var usable []Fact
 	for _, options := range a.Options {
 		var err error
 		if t.CRDOptions, err = schema.ParseOptions(options.Value, t.Paths.Dir); err != nil {
@@ -161,35 +147,48 @@ func (t *trialRun) tryOptions(ctx context.Context) error {
 		if err != nil {
 			return err
 		} else if difference == "" {
-			a.Options, a.OutputDir = []project.Fact{options}, a.Folder
+			a.Options, a.OutputDir = []Fact{options}, a.Folder
 			t.say("  generated them again, and got the files in %s", folder)
 			return nil
 		}
 		why = cmp.Or(why, difference)
 	}
-	a.Options = slices.Concat(usable, []project.Fact{{}}) // the last, which is none, in case no other parses
+	a.Options = slices.Concat(usable, []Fact{{}}) // the last, which is none, in case no other parses
 	t.say("  the files in %s are not the generator's plain output: %s", folder, why)
 	t.say("  so they are listed under shipped, with no outputDir; if they are merely out of date, move that folder from shipped to outputDir")
 	return nil
 }
 
+// load lists some packages, and returns their kinds.
+func (t *attempt) load(ctx context.Context, patterns []string) (*load.Workspace, []*api.Kind, error) {
+	t.Stage("listing packages")
+	workspace, err := load.Open(ctx, load.Config{Dir: t.Paths.Dir, Patterns: patterns})
+	if err != nil {
+		return nil, nil, err
+	}
+	kinds, err := task.Result(ctx, func() ([]*api.Kind, error) {
+		program, err := workspace.Check(nil)
+		if err != nil {
+			return nil, err
+		}
+		return api.Build(program, api.Options{}).Kinds, nil
+	})
+	return workspace, kinds, err
+}
+
 // difference says how the committed files differ from the generator's, or returns "".
-func (t *trialRun) difference(ctx context.Context) (string, error) {
-	d, err := t.judgeForFiles(ctx)
+func (t *attempt) difference(ctx context.Context) (string, error) {
+	generated, err := run.TryGenerator(ctx, t.Plan)
 	if err != nil {
 		return "", err
+	} else if generated == nil {
+		return "the generator fails on these packages, and crdlint will say where", nil
 	}
-	if d.failure != nil || !d.Whole() && t.Generator.IsBuiltIn() {
-		return "the generator fails on these packages, and crdlint will say where", nil //nolint:nilerr // it is the answer
-	}
-	files, err := d.outputFiles(ctx)
-	if err != nil {
+	folder := emit.CRDFolder(t.api.Folder, generated.Model, generated.CRDs)
+	folder.IsShared = t.guess.SharesFolder(t.api)
+	outdated, err := folder.Compare()
+	if len(outdated) == 0 {
 		return "", err
 	}
-	belongs := func(group, kind string) bool { return t.guess.SharesFolder(t.api) || d.Options.Skips(group, kind) }
-	drift, err := emit.Folder{Dir: t.api.Folder, Files: files, Belongs: belongs}.Compare()
-	if len(drift) == 0 {
-		return "", err
-	}
-	return drift[0].Message, nil
+	return outdated[0].Message, nil
 }

@@ -61,28 +61,3 @@ func removed(old *apiserver.CRD, dialect Dialect) Change {
 func (d Dialect) deprecated() string {
 	return d.pick("+kubebuilder:deprecatedversion", "deprecated: true")
 }
-
-// Match pairs each old CRD with a new one, if it can. A CRD is known by its name, and failing that by its kind, so that
-// a rename is not taken for a removal.
-func Match(old, now []*apiserver.CRD) []Pair {
-	pairs, taken := make([]Pair, len(old)), map[*apiserver.CRD]bool{}
-	for _, identity := range []func(*apiserver.CRD) string{
-		func(d *apiserver.CRD) string { return d.Spec.Names.Plural + "." + d.Spec.Group },
-		func(d *apiserver.CRD) string { return d.Spec.Names.Kind + "." + d.Spec.Group },
-		func(d *apiserver.CRD) string { return d.Spec.Names.Kind },
-	} {
-		free := map[string]*apiserver.CRD{}
-		for _, definition := range now {
-			if !taken[definition] {
-				free[identity(definition)] = definition
-			}
-		}
-		for i, definition := range old {
-			pairs[i].Old = definition
-			if match := free[identity(definition)]; match != nil && pairs[i].New == nil {
-				pairs[i].New, taken[match] = match, true
-			}
-		}
-	}
-	return pairs
-}

@@ -1,4 +1,4 @@
-package shipped_test
+package meta_test
 
 import (
 	"path/filepath"
@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/runtest"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
@@ -15,11 +16,11 @@ import (
 func shipping(t *testing.T, projects *runtest.Projects, today, copied string, edit func(string) string) runtest.Outcome {
 	t.Helper()
 	expand := strings.NewReplacer("%V", "// +kubebuilder:validation:", "‹", "`json:\"", "›", "\"`").Replace
-	released := runtest.Switch(t, projects.Job(t, testkit.Fragment(expand(copied))), nil, []string{"server"})
-	job := projects.Job(t, testkit.Fragment(expand(today)))
-	job.Shipped, job.Piped = []string{"-"}, []byte(edit(string(runtest.Released(t, released))))
-	r := runtest.Must(job.Check(t.Context()))(t)
-	return runtest.Outcome{Report: r, Text: runtest.Text(t, job, r)}
+	released := runtest.Switch(t, projects.Plan(t, testkit.Fragment(expand(copied))), nil, []string{"server"})
+	plan := projects.Plan(t, testkit.Fragment(expand(today)))
+	plan.Top.Shipped, plan.Piped = []string{"-"}, []byte(edit(string(runtest.Released(t, released))))
+	r := runtest.Must(run.Check(t.Context(), plan))(t)
+	return runtest.Outcome{Outcome: r, Text: runtest.Text(t, plan, r)}
 }
 
 func replacing(pattern, with string) func(string) string {
@@ -99,9 +100,9 @@ func TestAStaleCopyCuresNothing(t *testing.T) {
 
 func TestWording(t *testing.T) {
 	t.Parallel()
-	job := runtest.JobIn(t, testkit.Module(t, testkit.Fragment("")))
-	stale := strings.ReplaceAll(string(runtest.Released(t, job)), "color", "colour")
-	testkit.Write(t, filepath.Join(job.Paths.Dir, "chart/crds/widgets.yaml"), []byte(stale))
-	job.Shipped = []string{"chart/crds"}
-	testkit.Golden(t, testkit.Beside(t, "shipped-drift.golden"), []byte(runtest.Text(t, job, runtest.Must(job.Check(t.Context()))(t))))
+	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment("")))
+	stale := strings.ReplaceAll(string(runtest.Released(t, plan)), "color", "colour")
+	testkit.Write(t, filepath.Join(plan.Paths.Dir, "chart/crds/widgets.yaml"), []byte(stale))
+	plan.Top.Shipped = []string{"chart/crds"}
+	testkit.Golden(t, testkit.Beside(t, "shipped-drift.golden"), []byte(runtest.Text(t, plan, runtest.Must(run.Check(t.Context(), plan))(t))))
 }

@@ -1,13 +1,13 @@
-package policy_test
+package meta_test
 
 import (
 	"testing"
 
-	"github.com/crdlint/crdlint/internal/run/policy"
+	"github.com/crdlint/crdlint/internal/rules/meta"
 	"github.com/crdlint/crdlint/internal/run/runtest"
 )
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, policy.Rules())
+	runtest.Examples(t, meta.SuppressionRules())
 }

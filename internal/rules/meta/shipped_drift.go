@@ -1,4 +1,4 @@
-package shipped
+package meta
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/compare/drift"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -16,19 +17,49 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// DriftRule describes the findings of Drift.
-func DriftRule() rules.Rule {
+// ShippedDrift is the name of the rule that compares the shipped CRDs with the Go types.
+const ShippedDrift = "shipped-drift"
+
+// ShippedInput is an API, and the copies of its CRDs that users install.
+type ShippedInput struct {
+	Model  *api.API
+	Copies []*objects.Copy
+	// AfterGenerate returns the copies as they will be once crdlint generate has updated the output folder. It returns nil
+	// if they could not be built then.
+	AfterGenerate func() []*objects.Copy
+}
+
+func shippedDrift() rules.Rule {
 	return rules.Rule{
-		Name: "shipped-drift", Group: rules.Meta, Severity: report.Warning,
+		Name: ShippedDrift, Group: rules.Meta, Severity: report.Warning,
 		Summary: "A CRD that users install is behind the Go types.",
 		Details: "A copy under `shipped` lacks a kind, version, subresource, selectable field, field or constraint, or has a field that Go no longer has. " +
 			"Descriptions, labels, annotations, order, short names, categories, printer columns, conversion settings and constraints that the build adds are no drift. " +
 			"It never keeps `crdlint generate` from writing, and it fails `crdlint generate --check`.",
+		Check: rules.On(checkShipped),
 	}
 }
 
-// Drift reports each place in the Go types that some copies are behind.
-func Drift(model *api.API, copies []*objects.Copy) []report.Finding {
+func checkShipped(r *rules.Reporter, in ShippedInput) {
+	findings := findDrift(in.Model, in.Copies)
+	if findings == nil {
+		return
+	}
+	// A kustomization may include the files of the output folder. If those are out of date, only crd-drift reports it, since
+	// crdlint generate fixes both.
+	if later := in.AfterGenerate(); later != nil {
+		lasting := findDrift(in.Model, later)
+		findings = lists.Filter(findings, func(f report.Finding) bool {
+			return slices.ContainsFunc(lasting, func(other report.Finding) bool { return other.Position == f.Position })
+		})
+	}
+	for _, f := range findings {
+		r.Add(f)
+	}
+}
+
+// findDrift returns a finding for each place in the Go types that some copies are behind.
+func findDrift(model *api.API, copies []*objects.Copy) []report.Finding {
 	d := &collector{model: model, index: map[topic]int{}}
 	for _, kind := range model.Kinds {
 		if kind.CRD == nil || !kind.Main().Type.Pkg.Own {
@@ -83,8 +114,7 @@ func (d *collector) report(at api.Place, about topic, message, hint string, copi
 	about.at = at.Start
 	i, known := d.index[about]
 	if !known {
-		f := DriftRule().At(d.model.Position(at), message, hint)
-		f.Declaration, f.FieldPath = at.Declaration(), at.FieldPath()
+		f := report.Finding{Position: d.model.Position(at), Declaration: at.Declaration(), FieldPath: at.FieldPath(), Message: message, Hint: hint}
 		i, d.index[about], d.findings = len(d.findings), len(d.findings), append(d.findings, f)
 	}
 	if f := &d.findings[i]; !slices.ContainsFunc(f.Related, func(r report.Related) bool { return r.Message == copied.Message }) {

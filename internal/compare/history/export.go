@@ -1,0 +1,95 @@
+// Package history finds the old side of a comparison in a git commit. It exports the commit to a temporary folder, and
+// translates the paths and package patterns of the work tree into that folder. It also notices when the export is not
+// really the old state, as with a submodule that was not fetched, or a symlink that leaves the repository.
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/gitref"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Commit is a commit to compare with.
+type Commit struct {
+	*gitref.Commit
+	// Ref is the commit as the user named it.
+	Ref   string
+	paths report.Paths
+}
+
+// Resolve finds the commit of a ref.
+func Resolve(ctx context.Context, dir, ref string, paths report.Paths) (Commit, error) {
+	commit, err := gitref.Resolve(ctx, dir, ref)
+	return Commit{commit, ref, paths}, err
+}
+
+// Export is a temporary copy of a commit's files.
+type Export struct {
+	Commit
+	dir string
+}
+
+// WithExport calls work with a copy of the wanted files of a commit, and deletes the copy afterwards.
+func WithExport[T any](ctx context.Context, commit Commit, wanted func(name string) bool, work func(Export) (T, error)) (result T, err error) {
+	temp, err := safefile.TempFolder(os.TempDir())
+	if err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(temp)) }()
+	dir, err := filepath.EvalSymlinks(temp)
+	if err == nil {
+		err = commit.Export(ctx, dir, wanted)
+	}
+	if err != nil {
+		return result, err
+	}
+	return work(Export{commit, dir})
+}
+
+// inCopy returns the name that a path of the work tree, which need not exist, has in a copy of the repository.
+func inCopy(path, top, copied string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		parent, err := inCopy(filepath.Dir(path), top, copied)
+		return filepath.Join(parent, filepath.Base(path)), err
+	}
+	if relative, _ := filepath.Rel(top, resolved); err == nil && filepath.IsLocal(relative) {
+		return filepath.Join(copied, relative), nil
+	}
+	return "", errors.New(path + " is outside the git repository")
+}
+
+// withoutFolder removes the name of the temporary folder from a message, since it means nothing to the user.
+func (e Export) withoutFolder(message string) string {
+	message = strings.ReplaceAll(message, e.paths.Display(e.dir)+"/", "")
+	return strings.NewReplacer(e.dir+string(filepath.Separator), "", e.dir, ".").Replace(message)
+}
+
+// checkFetched returns an error if one of some paths is in a submodule that the export has only as it is today.
+func (c Commit) checkFetched(paths []string) error {
+	for _, folder := range slices.Sorted(maps.Keys(c.Unfetched)) {
+		for _, path := range paths {
+			resolved, _ := filepath.EvalSymlinks(path) // what does not exist is in no submodule
+			if strings.HasPrefix(resolved+string(filepath.Separator), folder+string(filepath.Separator)) {
+				return fmt.Errorf("the submodule %s lacks the commit that it was at; run git fetch origin %s in it", c.paths.Display(folder), c.Unfetched[folder])
+			}
+		}
+	}
+	return nil
+}
+
+// errOutside says that something cannot be compared, since its old form would be read from a file of today.
+func (c Commit) errOutside(subject, file string) error {
+	return fmt.Errorf("%s was not compared with its form at %s, because a symlink or an absolute path leads out of that commit, to %s; "+
+		"pass the old CRDs through --against-crds", subject, c.Ref, c.paths.Display(safefile.RealPath(file)))
+}

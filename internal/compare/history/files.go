@@ -1,0 +1,119 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/filetree"
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/compare/pairing"
+	"github.com/crdlint/crdlint/internal/input/gitref"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Sides is the CRDs in some paths, in a commit and in the work tree.
+type Sides struct {
+	Old, New pairing.Files
+	// Unreliable is an error if an old CRD was read from outside the commit, so that a change to it cannot be seen.
+	Unreliable error
+}
+
+// ReadSides reads both sides of each set of paths.
+func (c Commit) ReadSides(ctx context.Context, sets [][]string) ([]Sides, error) {
+	named := map[string]bool{}
+	for _, path := range slices.Concat(sets...) {
+		named[safefile.RealPath(safefile.Resolve(c.paths.Dir, path))] = true
+	}
+	isManifestOrNamed := func(name string) bool { return gitref.IsManifest(name) || named[filepath.Join(c.Top, name)] }
+	read := func(export Export) ([]Sides, error) {
+		return lists.TryMap(sets, func(paths []string) (Sides, error) { return export.readSides(ctx, paths) })
+	}
+	sides, err := WithExport(ctx, c, isManifestOrNamed, read)
+	// A kustomization's generator may read a file of any type. That is rare, and to export every file is slow.
+	if failure, ok := errors.AsType[*oldSideError](err); ok && failure.lacksFile() {
+		return WithExport(ctx, c, gitref.IsAny, read)
+	}
+	return sides, err
+}
+
+func (e Export) readSides(ctx context.Context, paths []string) (sides Sides, err error) {
+	today, then := slices.Clone(paths), make([]string, len(paths))
+	for i, path := range paths {
+		absolute := safefile.Resolve(e.paths.Dir, path)
+		copied, err := inCopy(absolute, e.Top, e.dir)
+		if err != nil {
+			return Sides{}, fmt.Errorf("%w, so %s does not have it; pass the old CRDs through --against-crds", err, e.Ref)
+		}
+		if _, err := os.Stat(copied); err != nil {
+			continue
+		}
+		then[i] = copied
+		if _, err := os.Stat(absolute); errors.Is(err, fs.ErrNotExist) {
+			today[i] = "" // it has been deleted
+		}
+	}
+	if sides.New, err = pairing.Read(ctx, e.paths, today, nil); err != nil {
+		return Sides{}, err
+	}
+	for _, file := range sides.New {
+		if err := e.checkFetched([]string{file.Copy.Start.File, file.File()}); err != nil {
+			return Sides{}, err
+		}
+	}
+	if sides.Old, err = e.read(ctx, then...); err != nil {
+		return Sides{}, &oldSideError{e, err}
+	}
+	if sides.Old == nil && sides.New != nil {
+		sides.Old = e.findMoved(ctx, sides.New)
+	}
+	for _, file := range sides.Old {
+		if outside := file.Copy.FilesOutside(e.dir, file.Definition); len(outside) > 0 {
+			sides.Unreliable = cmp.Or(sides.Unreliable, e.errOutside(file.CRD.Name, outside[0]))
+		}
+	}
+	return sides, nil
+}
+
+func (e Export) read(ctx context.Context, paths ...string) (pairing.Files, error) {
+	return pairing.Read(ctx, report.Paths{Dir: e.dir, Root: e.dir}, paths, nil)
+}
+
+// findMoved looks for the old forms of some CRDs in the files that the export has, and the work tree no longer has.
+func (e Export) findMoved(ctx context.Context, now pairing.Files) (old pairing.Files) {
+	for entry := range filetree.Walk(e.dir, func(filetree.Entry) bool { return ctx.Err() != nil }) {
+		if _, err := os.Lstat(e.Top + strings.TrimPrefix(entry.Path, e.dir)); err == nil || entry.Type != filetree.File || entry.IsLink {
+			continue
+		}
+		found, _ := e.read(ctx, entry.Path) // a file that cannot be read has no old form
+		for _, file := range found {
+			if now.Named(file.CRD.Name) != nil {
+				old = append(old, file.MovedFrom(entry.Path))
+			}
+		}
+	}
+	return old
+}
+
+// oldSideError is why the CRDs of a commit cannot be read.
+type oldSideError struct {
+	export Export
+	cause  error
+}
+
+func (e *oldSideError) Error() string {
+	return fmt.Sprintf("at %s: %s", e.export.Ref, e.export.withoutFolder(e.cause.Error()))
+}
+
+func (e *oldSideError) lacksFile() bool {
+	failure, ok := errors.AsType[*objects.BuildError](e.cause)
+	return ok && failure.Cause.IsMissing
+}

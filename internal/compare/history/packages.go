@@ -1,0 +1,152 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/filetree"
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/model/api"
+)
+
+// Packages is the packages of an API in an export.
+type Packages struct {
+	load.Config
+
+	export Export
+	// lacksVendor means that the work tree has an untracked vendor folder that does not fit the commit's go.mod.
+	lacksVendor bool
+}
+
+// Packages returns where the export has the packages of today's API, which named matches in the work tree. There are no
+// patterns if the API is new.
+func (e Export) Packages(ctx context.Context, named load.Config, now *api.API) (Packages, error) {
+	if err := e.checkFetched(lists.Map(now.Packages, func(pkg *api.Package) string { return pkg.Dir })); err != nil {
+		return Packages{}, err
+	}
+	old, err := relocate(named, e.Top, e.dir)
+	if err != nil {
+		return Packages{}, err
+	}
+	lacksVendor, err := e.LendUntracked(ctx, e.dir, moduleFolders(now))
+	if err != nil {
+		return Packages{}, err
+	}
+	if lacksVendor {
+		old.Env = append(old.Env, "GOFLAGS="+os.Getenv("GOFLAGS")+" -mod=mod")
+	}
+	old.Patterns = append(old.Patterns, movedPackages(now, e.Top, e.dir)...)
+	return Packages{old, e, lacksVendor}, nil
+}
+
+// Explain words an error from loading the packages for the user, who cannot change a commit, and has never seen the export.
+func (p Packages) Explain(err error) error {
+	message := err.Error()
+	if fixable, ok := errors.AsType[*load.FixableError](err); ok {
+		message = fixable.Problem
+	}
+	if p.lacksVendor {
+		message += "\ngit does not track the vendor folder, and that commit has another go.mod, so its dependencies have to be downloaded"
+	}
+	return errors.New(p.export.withoutFolder(message))
+}
+
+// CheckLinks returns an error if a Go file of the named packages is in the repository only as a symlink to somewhere else.
+func (c Commit) CheckLinks(model *api.API) error {
+	for _, pkg := range model.Packages {
+		if !pkg.Named || !safefile.IsInside(c.Top, pkg.Dir) {
+			continue
+		}
+		for _, file := range pkg.Syntax {
+			if name := model.Program.Fset.File(file.FileStart).Name(); !safefile.IsInside(c.Top, name) {
+				return c.errOutside(c.paths.Display(name), name)
+			}
+		}
+	}
+	return nil
+}
+
+func moduleFolders(model *api.API) (folders []string) {
+	for _, pkg := range model.Packages {
+		if pkg.Named && pkg.Module != nil {
+			if dir, err := filepath.EvalSymlinks(pkg.Module.Dir); err == nil && !slices.Contains(folders, dir) {
+				folders = append(folders, dir)
+			}
+		}
+	}
+	return folders
+}
+
+// relocate names in a copy of the repository what packages names in the work tree, less the folders that it lacks.
+func relocate(packages load.Config, top, copied string) (load.Config, error) {
+	old := load.Config{Tags: packages.Tags}
+	if os.Getenv("GOWORK") != "off" {
+		old.Env = []string{"GOWORK="} // the copy has its own workspace, or none
+	}
+	var err error
+	if old.Dir, err = inCopy(packages.Dir, top, copied); err != nil {
+		return old, err
+	}
+	if err := os.MkdirAll(old.Dir, 0o777); err != nil {
+		return old, err
+	}
+	if len(packages.Patterns) == 0 {
+		if old.Patterns = old.APIFolders(); old.Patterns != nil {
+			return old, nil
+		}
+	}
+	for _, pattern := range packages.Named() {
+		folder, wildcard, err := load.Folder(packages.Dir, pattern)
+		if err == nil && folder == "" {
+			old.Patterns = append(old.Patterns, pattern)
+			continue
+		} else if err == nil {
+			folder, err = inCopy(folder, top, copied)
+		}
+		if err != nil {
+			return old, err
+		}
+		if hasGoFiles(folder, wildcard != "") {
+			old.Patterns = append(old.Patterns, filepath.Join(folder, wildcard))
+		}
+	}
+	return old, nil
+}
+
+func hasGoFiles(dir string, inSubfolders bool) bool {
+	for name := range filetree.Files(dir, func(filetree.Entry) bool { return !inSubfolders }) {
+		if filepath.Ext(name) == ".go" {
+			return true
+		}
+	}
+	return false
+}
+
+// movedPackages returns the folders in which a copy of an old commit has packages of today's groups, wherever those
+// are now. A package that the user has left out today is left out of the past too.
+func movedPackages(now *api.API, top, copied string) []string {
+	groups := map[string]bool{}
+	for _, pkg := range now.Packages {
+		groups[pkg.Group] = groups[pkg.Group] || pkg.Named
+	}
+	leftOut, stays := map[[2]string]bool{}, map[string]bool{}
+	for _, pkg := range now.FindUnloaded(now.Program.Workspace.Repository(top, nil)) {
+		leftOut[[2]string{pkg.Group, pkg.Version}] = true
+	}
+	for _, pkg := range now.FindIn(top) {
+		stays[strings.TrimPrefix(pkg.Dir, top)] = true
+	}
+	var dirs []string
+	for _, pkg := range now.FindIn(copied) {
+		if groups[pkg.Group] && !leftOut[[2]string{pkg.Group, pkg.Version}] && !stays[strings.TrimPrefix(pkg.Dir, copied)] {
+			dirs = append(dirs, pkg.Dir)
+		}
+	}
+	return dirs
+}

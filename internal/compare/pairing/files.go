@@ -1,0 +1,118 @@
+package pairing
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// File is a CRD, and where it was read.
+type File struct {
+	*objects.Definition
+	Copy *objects.Copy
+	// place tells apart the CRDs of one name. It is the number of the path that the user named, and the file's name below that.
+	place string
+}
+
+func (f File) isInFolderOf(other File) bool {
+	return filepath.Dir(f.place) == filepath.Dir(other.place)
+}
+
+// Files is the CRDs of one side of a comparison.
+type Files []File
+
+// Read reads the CRDs in some paths. A path may be "" if only the other side has it.
+func Read(ctx context.Context, home report.Paths, paths []string, stdin io.Reader) (Files, error) {
+	return task.Result(ctx, func() (all Files, _ error) {
+		for i, path := range paths {
+			if path == "" {
+				continue
+			}
+			c, err := objects.LoadCopy(ctx, home, path, stdin, nil)
+			if err != nil {
+				return nil, err
+			}
+			for _, d := range c.Definitions {
+				below, _ := filepath.Rel(safefile.Resolve(home.Dir, path), d.File()) // standard input has no such name
+				all = append(all, File{d, c, filepath.Join(strconv.Itoa(i), below)})
+			}
+		}
+		return all, nil
+	})
+}
+
+// MovedFrom returns the CRD as one from a file outside the named paths.
+func (f File) MovedFrom(name string) File {
+	f.place = name
+	return f
+}
+
+// CRDs returns the CRDs of the files.
+func (s Files) CRDs() []*apiserver.CRD {
+	return lists.Map(s, func(file File) *apiserver.CRD { return file.CRD })
+}
+
+// Copies returns the places that the files were read from.
+func (s Files) Copies() []*objects.Copy {
+	return slices.Compact(lists.Map(s, func(file File) *objects.Copy { return file.Copy }))
+}
+
+// Named returns the files with a CRD of a name.
+func (s Files) Named(name string) Files {
+	return lists.Filter(s, func(file File) bool { return file.CRD.Name == name })
+}
+
+// MatchFiles is Match for sides that may have a name more than once.
+func MatchFiles(old, now Files, paths report.Paths) (pairs []breaking.Pair, err error) {
+	var added, gone Files
+	for _, file := range now {
+		candidates := old.Named(file.CRD.Name)
+		if candidates == nil {
+			added = append(added, file)
+			continue
+		}
+		meant, ok := closest(file, candidates)
+		if !ok {
+			return nil, fmt.Errorf("the old CRDs have several forms of %s, and none in the place of %s; name one folder of CRDs at a time", file.CRD.Name, paths.Display(file.File()))
+		}
+		pairs = append(pairs, breaking.Pair{Old: meant, New: file.CRD})
+	}
+	for _, file := range old {
+		name := file.CRD.Name
+		// A CRD of the same name in another folder is not a move if that folder had one before.
+		isStillThere := slices.ContainsFunc(now.Named(name), func(current File) bool {
+			return current.isInFolderOf(file) || !slices.ContainsFunc(old.Named(name), current.isInFolderOf)
+		})
+		if !isStillThere && gone.Named(name) == nil {
+			gone = append(gone, file)
+		}
+	}
+	return append(pairs, Match(gone.CRDs(), added.CRDs())...), nil
+}
+
+// closest chooses among the old CRDs of one name: the one from the same file, else from the same folder, else any if all are equal.
+func closest(file File, candidates Files) (*apiserver.CRD, bool) {
+	isSameFile := func(other File) bool { return other.place == file.place }
+	for _, isNear := range []func(File) bool{isSameFile, file.isInFolderOf} {
+		for _, other := range slices.Backward(candidates) {
+			if isNear(other) {
+				return other.CRD, true
+			}
+		}
+	}
+	differs := func(other File) bool { return !equality.Semantic.DeepEqual(other.CRD.Spec, candidates[0].CRD.Spec) }
+	return candidates[0].CRD, !slices.ContainsFunc(candidates, differs)
+}

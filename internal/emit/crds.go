@@ -1,0 +1,155 @@
+package emit
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// crdFiles is the output of controller-gen's crd generator.
+type crdFiles struct{}
+
+// CRDFolder returns a folder with the files of some CRDs.
+func CRDFolder(dir string, model *api.API, files []File) Folder {
+	return Folder{Dir: dir, Output: crdFiles{}, Files: files, Models: []*api.API{model}}
+}
+
+func (crdFiles) About() About {
+	return About{Setting: config.OutputDir, Flag: "output-dir", Shorthand: "o", Noun: "CRD file", Help: "the `folder` for the CRDs, or - for standard output"}
+}
+
+func (crdFiles) Generate(d Destination) ([]File, string, error) {
+	return d.filesOfEach(func(one *API) ([]File, error) { return one.CRDs, nil })
+}
+
+func (crdFiles) IsOwn(text []byte, file File) bool {
+	group, rest, _ := strings.Cut(file.Name, "_") // as in example.com_widgets.yaml
+	plural, _, _ := strings.Cut(rest, ".")
+	return holdsOnlyCRD(text, plural+"."+group)
+}
+
+func (crdFiles) pattern() string { return "*.yaml" }
+
+func (crdFiles) kindIn(content []byte) (group, kind string) {
+	// A file with several objects is not the generator's, whatever it was made from.
+	set := parseObjects(content)
+	if len(set.Objects) != 1 || set.Objects[0].GetAnnotations()[schema.VersionAnnotation] == "" || len(set.Definitions()) != 1 {
+		return "", ""
+	}
+	defined := set.Definitions()[0].GroupKind()
+	return defined.Group, defined.Kind
+}
+
+// topLevelKind matches the kind of an object in block YAML.
+var topLevelKind = regexp.MustCompile(`(?m)^kind: *["']?(\w*)`)
+
+// holdsOnlyCRD reports whether a text has the CRD of a name, and no other object. It does not ask for controller-gen's
+// annotation, nor for valid YAML, because builds remove the annotation and turn CRDs into Helm templates.
+func holdsOnlyCRD(text []byte, name string) bool {
+	file, err := yamldoc.Read("", bytes.NewReader(text))
+	if err != nil {
+		return false
+	}
+	found := false
+	for _, document := range file.Documents() {
+		document.Decode()
+		if document.Err != nil {
+			for _, match := range topLevelKind.FindAllSubmatch(document.Text(), -1) {
+				if string(match[1]) != objects.CRDKind || !bytes.Contains(document.Text(), []byte(name)) {
+					return false
+				}
+				found = true
+			}
+			continue
+		}
+		if document.Value == nil {
+			continue
+		}
+		content, _ := document.Value.(apiserver.Object)
+		object := unstructured.Unstructured{Object: content}
+		_, isWhole, _ := unstructured.NestedFieldNoCopy(content, "spec", "names") // a kustomize patch has the kind and name too
+		if object.GetKind() != objects.CRDKind || object.GetName() != name || !isWhole {
+			return false
+		}
+		found = true
+	}
+	return found
+}
+
+func parseObjects(content []byte) *objects.Set {
+	text, err := yamldoc.Read("", bytes.NewReader(content))
+	if err != nil {
+		return &objects.Set{} // it is over the size limit, so no generator wrote it
+	}
+	return objects.Parse(text)
+}
+
+// CheckVersions returns an error if a CRD file would lose a version only because the run leaves out that version's package.
+// It returns a note for each version that is really gone.
+func (a *API) CheckVersions(paths report.Paths) (notes []string, err error) {
+	dir := a.Outputs[config.OutputDir]
+	if dir == "" {
+		return nil, nil
+	}
+	unloaded := sync.OnceValue(func() []api.Unloaded { return a.Model.FindUnloaded(a.Repository) })
+	for _, file := range a.CRDs {
+		lost, isKnown := lostVersions(dir, file)
+		if isKnown && lost == nil {
+			continue
+		}
+		for _, other := range unloaded() {
+			mayBeLost := !isKnown || slices.Contains(lost, other.Version)
+			if mayBeLost && other.Declares(file.Kind) && !a.names(other.Group+"/"+other.Version) {
+				return nil, fmt.Errorf("%s would lose the version %s, which %s still declares; "+
+					"name the packages of all versions, as in ./api/..., with any build tags in --tags, or delete the file to drop the version",
+					file.Name, other.Version, paths.Display(other.Dir))
+			}
+		}
+		for _, version := range lost {
+			notes = append(notes, fmt.Sprintf("%s loses the version %s, which no package declares any more", file.Name, version))
+		}
+	}
+	return notes, nil
+}
+
+// names reports whether the package of an API version is among those that the user has named.
+func (a *API) names(apiVersion string) bool {
+	return slices.ContainsFunc(a.Model.Packages, func(pkg *api.Package) bool { return pkg.Named && pkg.Group+"/"+pkg.Version == apiVersion })
+}
+
+// lostVersions returns the versions that a CRD has in dir, and would no longer have once the file is written. They are not
+// known if the file on disk has no CRD that can be read, as when it has become a template.
+func lostVersions(dir string, file File) (lost []string, isKnown bool) {
+	current, _ := safefile.Read(filepath.Join(dir, file.Name)) // a new file loses nothing, and Write reports one that is unreadable
+	if len(current) == 0 || bytes.Equal(current, file.Content) {
+		return nil, true
+	}
+	for _, d := range parseObjects(current).Definitions() {
+		if d.CRD == nil {
+			continue
+		}
+		for _, version := range d.CRD.Spec.Versions {
+			isKnown = true
+			if schemapath.VersionIn(file.Kind.CRD, version.Name) == nil {
+				lost = append(lost, version.Name)
+			}
+		}
+	}
+	return lost, isKnown
+}

@@ -1,0 +1,86 @@
+package emit
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/report"
+)
+
+// Folder is the files of one output that belong in a folder.
+type Folder struct {
+	Dir    string
+	Output Output
+	Files  []File
+	// IsShared means that the folder also has files which this run does not generate, so none counts as left over.
+	IsShared bool
+	// Models are the APIs of the run. The file of a kind that one of them skips is not left over.
+	Models []*api.API
+}
+
+// Plan generates every output of some APIs, and returns the files by folder. leftOut has the outputs of the project's APIs
+// that the run does not include. The notes say which outputs stay as they are.
+func Plan(apis []*API, leftOut []config.Outputs, paths report.Paths) (folders []Folder, notes []string, err error) {
+	models := lists.Map(apis, func(one *API) *api.API { return one.Model })
+	for _, output := range Outputs() {
+		about := output.About()
+		for _, d := range destinations(about.Setting, apis) {
+			d.Paths = paths
+			d.IsPartial = slices.ContainsFunc(leftOut, func(other config.Outputs) bool { return other[about.Setting] == d.Path })
+			files, note, err := output.Generate(d)
+			if err != nil {
+				return nil, nil, err
+			}
+			if note != "" {
+				notes = append(notes, note)
+				continue
+			}
+			folder := Folder{Dir: d.Path, Output: output, Files: files, IsShared: d.IsPartial, Models: models}
+			if about.IsFile {
+				folder.Dir = filepath.Dir(d.Path)
+			}
+			folders = append(folders, folder)
+		}
+	}
+	return folders, notes, nil
+}
+
+// destinations groups the APIs by their path for one output, and leaves out those that have none.
+func destinations(setting string, apis []*API) (all []Destination) {
+	for _, one := range apis {
+		path := one.Outputs[setting]
+		if i := slices.IndexFunc(all, func(d Destination) bool { return d.Path == path }); i >= 0 {
+			all[i].APIs = append(all[i].APIs, one)
+		} else if path != "" {
+			all = append(all, Destination{Path: path, APIs: []*API{one}})
+		}
+	}
+	return all
+}
+
+// Path returns the path that the user has named: the folder, or its one file.
+func (f Folder) Path() string {
+	if f.Output.About().IsFile {
+		return filepath.Join(f.Dir, f.Files[0].Name)
+	}
+	return f.Dir
+}
+
+// checkNames keeps files inside the folder. That matters when the server's error about a group or plural is suppressed.
+func (f Folder) checkNames() error {
+	about := f.Output.About()
+	for _, file := range f.Files {
+		folder := "."
+		if about.HasGroupFolders {
+			folder = filepath.Base(file.Kind.Group)
+		}
+		if !filepath.IsLocal(file.Name) || filepath.Dir(file.Name) != folder {
+			return fmt.Errorf("the %s name %q is not a plain file name; correct the kind's group, version or plural", about.Noun, file.Name)
+		}
+	}
+	return nil
+}

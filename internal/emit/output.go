@@ -1,0 +1,110 @@
+// Package emit produces the files that crdlint generate writes, and writes them or compares them with those on disk.
+//
+// Each sort of file, such as the CRDs or the reference, is an Output. To add one, implement that interface in a file of its
+// own, list it in Outputs, and give it a setting in package config. Its flag, the protection of other files, atomic writing
+// and --check then work without further changes.
+package emit
+
+import (
+	"fmt"
+
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schema"
+)
+
+// Outputs returns every sort of generated file, in the order in which they are written.
+func Outputs() []Output { return []Output{crdFiles{}, jsonSchemas{}, referencePage{}} }
+
+// Output is one sort of generated file.
+type Output interface {
+	About() About
+	// Generate returns the files that belong at a destination. If it must leave the destination as it is, it returns no
+	// files, and a note that says why.
+	Generate(Destination) (files []File, note string, err error)
+	// IsOwn reports whether some text is an earlier form of a file, so that nothing is lost when the file replaces it.
+	IsOwn(text []byte, file File) bool
+}
+
+// perKindOutput is an Output with a file for each kind, so that a file may be left over when its kind is gone.
+type perKindOutput interface {
+	// pattern returns a glob for its files, relative to the folder.
+	pattern() string
+	// kindIn returns the kind that a file was generated for, or "" if it is some other file.
+	kindIn(content []byte) (group, kind string)
+}
+
+// About describes an output to the user.
+type About struct {
+	// Setting is its key in .crdlint.yaml.
+	Setting string
+	// Flag, the optional Shorthand and Help are those of crdlint generate.
+	Flag, Shorthand, Help string
+	// Noun names one file in a message.
+	Noun string
+	// IsFile means that its path names one file, and not a folder.
+	IsFile bool
+	// HasGroupFolders means that its files are in a folder for each API group.
+	HasGroupFolders bool
+}
+
+func (a About) shortestFlag() string {
+	if a.Shorthand != "" {
+		return "-" + a.Shorthand
+	}
+	return "--" + a.Flag
+}
+
+// API is what the outputs are generated from.
+type API struct {
+	Model *api.API
+	// CRDs holds the files of the CRDs, as the project's controller-gen writes them.
+	CRDs    []File
+	Outputs config.Outputs
+	// Repository has the packages that the run leaves out.
+	Repository *load.Repository
+}
+
+// Destination is a path, and the APIs that write one output there.
+type Destination struct {
+	Path  string
+	APIs  []*API
+	Paths report.Paths
+	// IsPartial means that an API which this run leaves out writes there too.
+	IsPartial bool
+}
+
+// File is a generated file, and the kind that it comes from.
+type File struct {
+	schema.File
+	Kind   *api.Kind
+	Origin report.Position
+	// Pinned means that the project has chosen the release of controller-gen that wrote it.
+	Pinned bool
+}
+
+// NewFile returns a file that comes from a kind.
+func NewFile(model *api.API, kind *api.Kind, file schema.File) File {
+	return File{File: file, Kind: kind, Origin: model.Position(kind.Main().Type.Place())}
+}
+
+// filesOfEach joins the files of the APIs that share a folder. It fails if two of them would write the same file.
+func (d Destination) filesOfEach(filesOf func(*API) ([]File, error)) (all []File, note string, err error) {
+	writer := map[string]*API{}
+	for _, one := range d.APIs {
+		files, err := filesOf(one)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, file := range files {
+			if other := writer[file.Name]; other != nil && other != one {
+				return nil, "", fmt.Errorf("two entries of apis would write %s; put all versions of a kind in one entry, or give each its own folder", file.Name)
+			}
+			writer[file.Name] = one
+		}
+		all = append(all, files...)
+	}
+	return all, "", nil
+}

@@ -1,0 +1,120 @@
+package run
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/compare/pairing"
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// This file decides which entries of a baseline a run may drop: those that it would have found again if they were still
+// there. A run on a part of a project must keep the entries of the rest.
+
+// apiCoverage is what a run on an API has looked at.
+type apiCoverage struct {
+	model    *api.API
+	packages map[string]*api.Package
+	unloaded func() []api.Unloaded
+}
+
+func newAPICoverage(c *compiled) apiCoverage {
+	coverage := apiCoverage{
+		model: c.API, packages: map[string]*api.Package{},
+		unloaded: sync.OnceValue(func() []api.Unloaded { return c.FindUnloaded(c.repository()) }),
+	}
+	for _, pkg := range c.Packages {
+		coverage.packages[pkg.PkgPath] = pkg
+	}
+	return coverage
+}
+
+func (c apiCoverage) Covers(s report.Subject) bool {
+	for _, path := range load.PackagePaths(s.Declaration) {
+		pkg := c.packages[path]
+		if pkg == nil {
+			continue
+		}
+		inPackage := strings.TrimPrefix(s.Declaration[len(path):], ".")
+		if name, _, _ := strings.Cut(inPackage, "."); name != "" && pkg.Lookup(name) == nil {
+			return !load.DeclaresType(pkg.Dir, name) // it may be in a file that build tags exclude
+		}
+		return len(c.unloaded()) == 0 || pkg.Named && isIndependentOf(c.unloaded(), pkg, inPackage)
+	}
+	return c.model.Program.Workspace.Deleted(s.Declaration) || isCRDName(s) && len(c.unloaded()) == 0
+}
+
+// isCRDName reports whether a subject is a whole CRD, and not a declaration in a Go package.
+func isCRDName(s report.Subject) bool { return !strings.Contains(s.Declaration, "/") }
+
+// comparedCoverage is the part of an API that was compared with some old CRDs. A kind that none of them matches may be new,
+// or the user may have left out its file.
+type comparedCoverage struct {
+	now *compiled
+	all apiCoverage
+	old []*apiserver.CRD
+}
+
+func (c comparedCoverage) Covers(s report.Subject) bool {
+	if isCRDName(s) {
+		return slices.ContainsFunc(c.old, func(old *apiserver.CRD) bool { return old.Name == s.Declaration }) && c.all.Covers(s)
+	}
+	matched := pairing.Match(c.old, c.now.crds())
+	for _, kind := range c.now.Kinds {
+		isMatched := slices.ContainsFunc(matched, func(pair breaking.Pair) bool { return pair.New == kind.CRD })
+		if !isMatched && reaches(kind, s.Declaration) {
+			return false
+		}
+	}
+	return c.all.Covers(s)
+}
+
+// crdCoverage is the old CRDs that some files were compared with.
+type crdCoverage []*apiserver.CRD
+
+func (c crdCoverage) Covers(s report.Subject) bool {
+	name, _, _ := strings.Cut(s.Declaration, " ")
+	return slices.ContainsFunc(c, func(old *apiserver.CRD) bool { return old.Name == name })
+}
+
+// codeCoverage is the named packages, except those that were skipped because they do not compile.
+type codeCoverage struct {
+	workspace *load.Workspace
+	skipped   map[string]bool
+}
+
+func (c codeCoverage) Covers(s report.Subject) bool {
+	isSkipped := slices.ContainsFunc(load.PackagePaths(s.Declaration), func(path string) bool { return c.skipped[path] })
+	return !isSkipped && c.workspace.Covers(s.Declaration)
+}
+
+// reaches reports whether a declaration, as a baseline names it, is a type in a kind's schema or a part of one.
+func reaches(kind *api.Kind, declaration string) (found bool) {
+	for _, version := range kind.Versions {
+		version.Root.Walk(func(n *api.Node) bool {
+			for _, d := range n.Decls() {
+				found = found || strings.HasPrefix(declaration+".", d.Place().Declaration()+".")
+			}
+			return !found
+		})
+	}
+	return found
+}
+
+// isIndependentOf reports whether a declaration, such as Widget.Spec, gets the same findings without the unloaded packages.
+func isIndependentOf(unloaded []api.Unloaded, pkg *api.Package, declaration string) bool {
+	name, _, isField := strings.Cut(declaration, ".")
+	switch t := pkg.Lookup(name); {
+	case t == nil:
+		return true
+	case t.Version != nil && !isField:
+		return !slices.ContainsFunc(unloaded, func(other api.Unloaded) bool { return other.Declares(t.Version.Kind) })
+	default:
+		return t.Reached
+	}
+}

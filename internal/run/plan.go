@@ -1,0 +1,146 @@
+// Package run is the pipeline that every command goes through:
+//
+//	settings and flags -> Plan -> load the inputs -> rules -> result -> finish -> Outcome
+//
+// A command is a function of a Plan. It loads what its rules need, runs them, and collects what they find in a result, which
+// is plain data. The results of all APIs are merged, and finish then applies the suppressions, ignores and baseline once.
+// Nothing changes a finding that an earlier stage made.
+//
+// This package only connects the stages. How to load, compare or write something is in the packages that it calls.
+package run
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules/catalog"
+	"github.com/crdlint/crdlint/internal/run/policy"
+	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/schema/pinned"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// Plan is a project's settings, checked and with their defaults. A command applies its flags on top.
+type Plan struct {
+	// Paths is the working directory and its repository.
+	Paths report.Paths
+	// Project is the folder of the settings if they describe the API, and else the working directory.
+	Project string
+	// APIs holds the entries of apis, or else only Top.
+	APIs []*Target
+	// Top is the API that the top level of the settings describes.
+	Top *Target
+
+	KubeVersion apiserver.Release
+	// KubeVersionIsSet is false if neither the settings nor a flag name one, and it is only the default.
+	KubeVersionIsSet bool
+	Policy           *policy.Policy
+	House            []config.HouseRule
+	Baseline         string
+	FailOn           report.Severity
+	// Overlay holds the files that differ from those on disk.
+	Overlay load.Overlay
+	// Piped is what standard input held, if a shipped copy comes from there.
+	Piped []byte
+	// Stage is told what the run is busy with. It may be called from any goroutine.
+	Stage func(name string)
+
+	// leftOut holds the outputs of the entries of apis that the run leaves out.
+	leftOut []config.Outputs
+}
+
+// Target is one API of a project: its packages, and how and where their CRDs are generated.
+type Target struct {
+	Packages   load.Config
+	Outputs    config.Outputs
+	CRDOptions schema.Options
+	Generator  pinned.Generator
+	// Shipped holds the places where users get the CRDs.
+	Shipped   []string
+	SkipKinds []string
+	// Workspace is the packages, if they are listed already.
+	Workspace *load.Workspace
+}
+
+// ReadPlan reads the settings in a file. If file is "", they are those of the nearest .crdlint.yaml, or the defaults.
+func ReadPlan(paths report.Paths, file string) (plan *Plan, err error) {
+	if file == "" {
+		if file, err = config.Find(paths.Dir, paths.Root); err != nil {
+			return nil, err
+		}
+	}
+	settings := &config.Settings{}
+	if file != "" {
+		if settings, err = config.Read(file, paths.Display(file)); err != nil {
+			return nil, err
+		}
+	}
+	return NewPlan(paths, settings)
+}
+
+// NewPlan checks some settings.
+func NewPlan(paths report.Paths, s *config.Settings) (p *Plan, err error) {
+	p = &Plan{Paths: paths, House: s.House, Baseline: s.Baseline, FailOn: cmp.Or(report.Severity(s.FailOn), report.Error), Stage: func(string) {}}
+	if p.Top, err = newTarget(s.API, s.Dir, paths.Dir); err != nil {
+		return nil, err
+	}
+	if p.APIs, err = lists.TryMap(s.APIs, func(entry config.API) (*Target, error) { return newTarget(entry, s.Dir, paths.Dir) }); err != nil {
+		return nil, err
+	}
+	if p.APIs == nil {
+		p.APIs = []*Target{p.Top}
+	}
+	p.Project = p.APIs[0].Packages.Dir
+	if p.KubeVersion, err = apiserver.ParseRelease(s.KubeVersion.Text); err != nil {
+		return nil, s.KubeVersion.Refuse(err)
+	}
+	p.KubeVersionIsSet = s.KubeVersion.Text != ""
+	p.Policy, err = policy.New(catalog.All(), s)
+	return p, err
+}
+
+// newTarget reads the settings of an API. The settings are in dir, and the user is in workDir.
+func newTarget(s config.API, dir, workDir string) (t *Target, err error) {
+	t = &Target{Packages: load.Config{Dir: workDir, Patterns: s.Packages, Tags: s.Tags}, Outputs: s.Outputs, Shipped: s.Shipped, SkipKinds: s.SkipKinds}
+	// A run in a subfolder must still cover the whole API, or the other files in the output folder would look left over.
+	if s.Packages != nil || len(s.Outputs) > 0 {
+		t.Packages.Dir = dir
+	}
+	if t.CRDOptions, err = schema.ParseOptions(s.CRDOptions.Text, dir); err != nil {
+		return nil, s.CRDOptions.Refuse(err)
+	}
+	t.Generator.Release, err = pinned.ParseRelease(s.ControllerGen.Text)
+	return t, s.ControllerGen.Refuse(err)
+}
+
+// Narrow limits the plan to the packages that the user names. Each keeps the settings of the entry of apis that it is in,
+// and one that is in none takes those of the top level.
+func (p *Plan) Narrow(patterns []string) {
+	dir, entries := p.Paths.Dir, lists.Without(p.APIs, []*Target{p.Top})
+	inNoEntry := lists.Filter(patterns, func(pattern string) bool {
+		return !slices.ContainsFunc(entries, func(t *Target) bool { return t.Packages.Within(dir, []string{pattern}) != nil })
+	})
+	p.APIs = nil
+	for _, t := range entries {
+		if t.Packages.Patterns = t.Packages.Within(dir, patterns); t.Packages.Patterns != nil {
+			p.APIs = append(p.APIs, t)
+		} else {
+			p.leftOut = append(p.leftOut, t.Outputs)
+		}
+	}
+	if inNoEntry != nil {
+		p.Top.Packages = load.Config{Dir: dir, Patterns: inNoEntry, Tags: p.Top.Packages.Tags}
+		p.APIs = append(p.APIs, p.Top)
+	}
+}
+
+// unmatchedPatterns returns a note for each pattern that matches nothing. If none matched anything, the run has failed already.
+func (p *Plan) unmatchedPatterns(workspace *load.Workspace) []string {
+	return lists.Map(workspace.Unmatched(), func(pattern string) string {
+		return p.Paths.Display(pattern) + " matches no packages; correct it, or take it out"
+	})
+}

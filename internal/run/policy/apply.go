@@ -1,0 +1,79 @@
+package policy
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/meta"
+)
+
+// Filtered is the findings that the user sees, and how many others were hidden for each reason.
+type Filtered struct {
+	Findings                        []report.Finding
+	Suppressed, Accepted, Baselined int
+}
+
+// Apply filters the outcome of a run, and adds the findings about its suppressions. checked names the rules that the run
+// could have run. It changes none of its arguments.
+func (p *Policy) Apply(outcome rules.Outcome, suppressions []Suppression, checked []string) (Filtered, error) {
+	var result Filtered
+	comments := newSuppressor(suppressions)
+	for _, d := range outcome.Dismissed {
+		comments.hides(p.enabled[d.Rule], d.At)
+	}
+	p.filter(&result, outcome.Findings, comments)
+
+	hasRun := func(name string) bool { return p.ran(name, checked) }
+	aboutComments, err := rules.Run(p.Enabled(p.Catalog), meta.SuppressionInput{Suppressions: comments.usage(hasRun), Catalog: p.Catalog})
+	if err != nil {
+		return Filtered{}, err
+	}
+	p.filter(&result, aboutComments.Findings, comments)
+
+	found := report.Sort(result.Findings)
+	before := len(found)
+	result.Findings = p.Baseline.subtract(found, p.enabled)
+	result.Baselined = before - len(result.Findings)
+	return result, nil
+}
+
+// filter adds findings to a result, with the severity that the project gives them, or counts them as hidden.
+func (p *Policy) filter(result *Filtered, findings []report.Finding, comments *suppressor) {
+	for _, f := range findings {
+		rule := p.enabled[f.Rule]
+		isIgnored := slices.ContainsFunc(p.ignores, func(i ignore) bool { return i.hides(rule, f.File) })
+		switch {
+		case comments.hides(rule, f.Position) || isIgnored:
+			result.Suppressed++
+		case p.accepts(f):
+			result.Accepted++
+		default:
+			f.Severity = cmp.Or(p.severity[rule.Name], p.severity[string(rule.Group)], f.Severity)
+			result.Findings = append(result.Findings, f)
+		}
+	}
+}
+
+func (p *Policy) accepts(f report.Finding) bool {
+	return f.Change != "" && slices.ContainsFunc(append([]string{f.Change}, f.OtherChanges...), func(name string) bool {
+		return slices.Contains(p.accepted, strings.TrimSpace(name))
+	})
+}
+
+func (i ignore) hides(rule rules.Rule, file string) bool {
+	if len(i.rules) > 0 && !slices.ContainsFunc(i.rules, rule.HiddenBy) {
+		return false
+	}
+	relative, err := filepath.Rel(i.dir, file)
+	return len(i.paths) == 0 || err == nil && slices.ContainsFunc(i.paths, func(glob string) bool {
+		// A glob that matches a folder covers all that is in it.
+		name := filepath.ToSlash(relative)
+		return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob+"/**", name)
+	})
+}

@@ -1,0 +1,96 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/run/policy"
+)
+
+// result is what a command has found, before the project's policy is applied.
+type result struct {
+	found rules.Outcome
+	// scope is what was looked at, for the baseline and for telling whether a suppression is unused.
+	scope        policy.Scope
+	suppressions []policy.Suppression
+	summary      report.Summary
+	notes        []string
+	// unchecked is why a part of the input was not checked.
+	unchecked error
+	sources   []source
+}
+
+// source has the text of some of the files that findings may be in. It returns nil for any other file.
+type source interface{ Source(file string) []byte }
+
+// runRules gives an input to those rules of a catalog that take it and are enabled.
+func runRules[Input any](ctx context.Context, p *Plan, catalog rules.Catalog, input Input) (result, error) {
+	catalog = rules.Reading[Input](catalog)
+	found, err := task.Result(ctx, func() (rules.Outcome, error) { return rules.Run(p.Policy.Enabled(catalog), input) })
+	return result{found: found, scope: policy.Scope{Rules: catalog.Names()}}, err
+}
+
+// merge joins the results of several APIs, or of several groups of rules.
+func merge(results ...result) (all result) {
+	for _, r := range results {
+		all.scope.Rules = append(all.scope.Rules, r.scope.Rules...)
+		all.scope.Parts = append(all.scope.Parts, r.scope.Parts...)
+		all.scope.ByFile = all.scope.ByFile || r.scope.ByFile
+		all.suppressions = append(all.suppressions, r.suppressions...)
+		all.summary = all.summary.Plus(r.summary)
+		all.notes = append(all.notes, r.notes...)
+		all.unchecked = cmp.Or(all.unchecked, r.unchecked)
+		all.sources = append(all.sources, r.sources...)
+	}
+	all.found = rules.Join(lists.Map(results, func(r result) rules.Outcome { return r.found })...)
+	return all
+}
+
+// Outcome is the report of a command, and what the command looked at.
+type Outcome struct {
+	*report.Report
+	Scope policy.Scope
+}
+
+// finish merges the results of a run, and applies the project's suppressions, ignores and baseline to them.
+func finish(p *Plan, results ...result) (*Outcome, error) {
+	all := merge(results...)
+	filtered, err := p.Policy.Apply(all.found, all.suppressions, all.scope.Rules)
+	if err != nil {
+		return nil, err
+	}
+	all.summary.Suppressed, all.summary.Accepted, all.summary.Baselined = filtered.Suppressed, filtered.Accepted, filtered.Baselined
+	return all.outcome(filtered.Findings), nil
+}
+
+func (r result) outcome(findings []report.Finding) *Outcome {
+	sources := report.Sources{}
+	for _, f := range findings {
+		for _, file := range f.Files() {
+			if _, isKnown := sources[file]; !isKnown {
+				sources[file] = r.textOf(file)
+			}
+		}
+	}
+	return &Outcome{&report.Report{Findings: findings, Summary: r.summary, Notes: r.notes, Unchecked: r.unchecked, Sources: sources}, r.scope}
+}
+
+func (r result) textOf(file string) []byte {
+	for _, s := range r.sources {
+		if text := s.Source(file); text != nil {
+			return text
+		}
+	}
+	// The loader does not keep the text of dependencies, or of files that a build tag hides.
+	if filepath.Ext(file) == ".go" {
+		text, _ := safefile.Read(file) // without it, a finding merely lacks its snippet
+		return text
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/run/policy"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+	"github.com/crdlint/crdlint/internal/simulate/validate"
+)
+
+// Schemas says where Validate and Test take schemas from, besides the CRDs among their inputs. If it names nothing, the
+// plan's packages are used if there are any.
+type Schemas struct {
+	// FromAPI means that the user has named the plan's packages.
+	FromAPI bool
+	CRDs    []string
+	// Shipped is a place whose CRDs are taken as they are, and with no Go types.
+	Shipped string
+}
+
+func (s Schemas) namesFiles() bool { return s.CRDs != nil || s.Shipped != "" }
+
+func (s Schemas) addFiles(ctx context.Context, to *validate.Schemas, paths report.Paths, stdin io.Reader) error {
+	if s.Shipped != "" {
+		c, err := objects.LoadCopy(ctx, paths, s.Shipped, stdin, nil)
+		if err == nil && !to.AddCRDs(ctx, c.Set) {
+			return fmt.Errorf("found no CRD in %s; name the file, folder or kustomization that holds the CRDs", c.Name)
+		}
+		return err
+	}
+	crds, err := objects.Load(ctx, paths, s.CRDs, stdin, objects.Options{Kinds: []string{objects.CRDKind}})
+	if err == nil && !to.AddCRDs(ctx, crds) && s.CRDs != nil {
+		return errors.New("found no CRD in what --crds names; name the files or folders that hold the CRDs")
+	}
+	return err
+}
+
+// addAPIs adds the schemas of every API.
+func addAPIs(ctx context.Context, p *Plan, to *validate.Schemas) ([]*compiled, error) {
+	all, err := lists.TryMap(p.compilers(), func(c compiler) (*compiled, error) { return c.compileInstallable(ctx) })
+	for _, c := range all {
+		to.AddAPI(c.API)
+	}
+	return all, err
+}
+
+// compileInstallable compiles an API whose schemas the server must accept. They include what the project's build adds.
+func (c compiler) compileInstallable(ctx context.Context) (*compiled, error) {
+	copies, err := c.loadShipped(ctx)()
+	if err != nil {
+		return nil, err
+	}
+	out, err := c.compileComplete(ctx, prefetch{verdicts: copies == nil})
+	if err == nil && copies != nil {
+		if copies, err = out.copiesAfterGenerate(ctx, copies); err == nil {
+			out, err = out.asShipped(ctx, copies, prefetch{verdicts: true})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return out, task.Run(ctx, func() error {
+		for _, kind := range out.Kinds {
+			if slices.ContainsFunc(out.verdicts[kind].Refusals(), apiserver.Refusal.InSchema) {
+				return fmt.Errorf("the server would refuse the schema of %s, so nothing can be validated against it; run crdlint on the API to see why", kind.Name)
+			}
+		}
+		return nil
+	})
+}
+
+// resultOf turns the problems of a validation into findings. own names the rules of the command, which are fewer than those
+// that may report, since a test run also reports what is wrong with its CRD files.
+func resultOf(ctx context.Context, p *Plan, validated validate.Result, schemas *validate.Schemas, own rules.Catalog) (result, error) {
+	r, err := runRules(ctx, p, p.Policy.Catalog, validated.Problems)
+	r.scope = policy.Scope{Rules: own.Names(), Parts: []policy.Coverage{validated.Coverage}, ByFile: true}
+	r.summary, r.notes, r.sources = validated.Summary, validated.Notes, []source{schemas}
+	if obstacle := schemas.Obstacle(); obstacle != nil {
+		r.unchecked = fmt.Errorf("some objects were not validated, because the server would refuse their CRD: %s; "+
+			"the error is suppressed, but the schema is still unusable, so repair the CRD, or leave its objects out", obstacle.Describe(p.Paths))
+	}
+	return r, err
+}
