@@ -6,6 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/jsonpath"
+
+	"github.com/crdlint/crdlint/internal/base/jsontag"
 )
 
 // Lookup is where a JSONPath leads in a schema.
@@ -101,7 +103,7 @@ func (at Lookup) step(step Step) (Lookup, bool) {
 func metadataSchema() *Schema {
 	schema := &Schema{Type: "object", Properties: map[string]Schema{}}
 	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name := jsontag.Parse(field.Tag).Name
 		schema.Properties[name] = Schema{XPreserveUnknownFields: new(true)}
 	}
 	return schema

@@ -2,10 +2,11 @@ package jsonschema
 
 import (
 	"reflect"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/crdlint/crdlint/internal/base/jsontag"
 )
 
 // addResourceFields adds the fields that the server takes in any resource, whatever its schema says of them.
@@ -23,7 +24,7 @@ func objectMeta() *schema {
 	docs := metav1.ObjectMeta{}.SwaggerDoc()
 	meta := &schema{Description: docs[""], Type: types{"object", "null"}, Others: false}
 	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name := jsontag.Parse(field.Tag).Name
 		property := outline(field.Type)
 		property.Description = docs[name]
 		meta.addProperty(name, property)

@@ -111,7 +111,7 @@ func (l *Lister) blame(err error, buffers Overlay) error {
 // Reads reports whether an edit of a file may change what the last Open returned, or what a Check of that finds.
 func (l *Lister) Reads(file string, source []byte) bool {
 	dir := filepath.Dir(file)
-	return l.failure != nil || slices.Contains(l.own, dir) || slices.Contains(l.onDisk, dir) || mayHaveKind(source) || l.registry != nil && declaresAPI(l.registry, source)
+	return l.failure != nil || slices.Contains(l.own, dir) || slices.Contains(l.onDisk, dir) || mayDeclareKind(source) || l.registry != nil && declaresAPI(l.registry, source)
 }
 
 func (w *Workspace) ownFolders() (folders []string) {
@@ -150,16 +150,12 @@ func (c Config) withBuffers(registry *markers.Registry, onDisk []string, buffers
 			continue
 		}
 		// Where nothing declares an API, the command falls back on ./..., and finds a kind that lacks its markers.
-		if len(c.Patterns) > 0 && c.Within(c.Dir, []string{dir}) != nil || len(c.Patterns) == 0 && (declaresAPI(registry, source) || onDisk == nil && mayHaveKind(source)) {
+		if len(c.Patterns) > 0 && c.Within(c.Dir, []string{dir}) != nil || len(c.Patterns) == 0 && (declaresAPI(registry, source) || onDisk == nil && mayDeclareKind(source)) {
 			folders = append(folders, dir)
 		}
 	}
 	slices.Sort(folders)
 	return folders
-}
-
-func mayHaveKind(source []byte) bool {
-	return bytes.Contains(source, []byte("TypeMeta")) && bytes.Contains(source, []byte("ObjectMeta"))
 }
 
 // isReachable reports whether ./... in top would enter a folder.

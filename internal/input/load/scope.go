@@ -61,8 +61,8 @@ func (c Config) scoped() Config {
 
 // declaresAPI reports whether a file names a group, or has a kind with a marker.
 func declaresAPI(registry *markers.Registry, source []byte) bool {
-	mayHaveKind := bytes.Contains(source, []byte("+kubebuilder:")) && bytes.Contains(source, []byte("TypeMeta"))
-	if !mayHaveKind && !hasGroupLine(registry, source) {
+	mayHaveMarkedKind := bytes.Contains(source, []byte("+kubebuilder:")) && mayDeclareKind(source)
+	if !mayHaveMarkedKind && !hasGroupLine(registry, source) {
 		return false
 	}
 	// The text may be a template inside a string. A syntax error is for the check to report.
@@ -100,7 +100,7 @@ func hasMarkedKind(file *ast.File) bool {
 	for _, decl := range file.Decls {
 		if general, ok := decl.(*ast.GenDecl); ok {
 			for _, spec := range general.Specs {
-				if named, ok := spec.(*ast.TypeSpec); ok && embeds(named, "TypeMeta") && embeds(named, "ObjectMeta") && isMarked(file, previous, spec.Pos()) {
+				if named, ok := spec.(*ast.TypeSpec); ok && declaresKind(named) && isMarked(file, previous, spec.Pos()) {
 					return true
 				}
 				previous = spec.End()
@@ -109,14 +109,6 @@ func hasMarkedKind(file *ast.File) bool {
 		previous = decl.End()
 	}
 	return false
-}
-
-func embeds(spec *ast.TypeSpec, name string) bool {
-	fields, ok := spec.Type.(*ast.StructType)
-	return ok && slices.ContainsFunc(fields.Fields.List, func(field *ast.Field) bool {
-		selector, ok := field.Type.(*ast.SelectorExpr)
-		return ok && field.Names == nil && selector.Sel.Name == name
-	})
 }
 
 // isMarked reports whether a kubebuilder marker stands between two places.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	strictjson "sigs.k8s.io/json"
 
+	"github.com/crdlint/crdlint/internal/base/jsontag"
 	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
@@ -118,7 +119,7 @@ func siblings(t reflect.Type, path string) (names []string) {
 		return nil
 	}
 	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name := jsontag.Parse(field.Tag).Name
 		if deeper && name == step {
 			return siblings(field.Type, rest)
 		}

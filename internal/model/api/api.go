@@ -157,7 +157,7 @@ func (a *API) Copy() *API { return Build(a.Program, a.Options) }
 func (a *API) findKinds() {
 	for i, pkg := range a.Packages {
 		for _, t := range pkg.Types {
-			if pkg.Hidden || !t.Embeds("TypeMeta") || !t.Embeds("ObjectMeta") || a.Options.Skips(pkg.Group, t.Name) {
+			if pkg.Hidden || !load.IsKind(t.Embeds) || a.Options.Skips(pkg.Group, t.Name) {
 				continue
 			}
 			if pkg.Group == "" {

@@ -3,12 +3,12 @@ package api
 import (
 	"go/ast"
 	"go/types"
-	"slices"
 	"strings"
 	"unicode"
 
 	"sigs.k8s.io/controller-tools/pkg/loader"
 
+	"github.com/crdlint/crdlint/internal/base/jsontag"
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
@@ -31,38 +31,18 @@ type Field struct {
 type Tag struct {
 	// Literal is the whole struct tag as it stands in the source, or nil.
 	Literal *ast.BasicLit
-	// Present is false if there is no json key, or if the struct tag is malformed before or at it.
-	Present bool
-	Value   string
-	Name    string
-	Options []string
+	jsontag.Tag
 }
-
-// Has reports whether the tag has an option, such as omitempty.
-func (t Tag) Has(option string) bool { return slices.Contains(t.Options, option) }
-
-// Omits reports whether the tag has omitempty or omitzero.
-func (t Tag) Omits() bool { return t.Has("omitempty") || t.Has("omitzero") }
 
 // Whole returns the whole struct tag, unquoted.
 func (t Tag) Whole() string { return string(loader.ParseAstTag(t.Literal)) }
-
-// Without returns the tag's value, less some options.
-func (t Tag) Without(options ...string) string {
-	kept := slices.DeleteFunc(slices.Clone(t.Options), func(option string) bool { return slices.Contains(options, option) })
-	return strings.Join(append([]string{t.Name}, kept...), ",")
-}
 
 // OptionsWithoutInline returns the other options, each with its comma.
 func (t Tag) OptionsWithoutInline() string { return strings.TrimPrefix(t.Without("inline"), t.Name) }
 
 // ParseTag reads the json key of a struct tag, which may be nil, as the generator does.
 func ParseTag(literal *ast.BasicLit) Tag {
-	tag := Tag{Literal: literal}
-	tag.Value, tag.Present = loader.ParseAstTag(literal).Lookup("json")
-	parts := strings.Split(tag.Value, ",")
-	tag.Name, tag.Options = parts[0], parts[1:]
-	return tag
+	return Tag{Literal: literal, Tag: jsontag.Parse(loader.ParseAstTag(literal))}
 }
 
 func newFields(owner *Type, syntax *ast.Field) []*Field {

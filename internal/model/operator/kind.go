@@ -43,7 +43,8 @@ func (m *Model) KindOf(t types.Type) *Kind {
 		return nil
 	}
 	return m.kinds.Value(named.Obj(), func() *Kind {
-		if !embeds(named, "TypeMeta") || !embeds(named, "ObjectMeta") || flow.Below(named.Obj().Pkg(), api.MetaV1) {
+		isKind := load.IsKind(func(metaType string) bool { return embeds(named, metaType) })
+		if !isKind || flow.Below(named.Obj().Pkg(), api.MetaV1) {
 			return nil
 		}
 		return m.describe(named.Obj())
@@ -100,12 +101,12 @@ func (m *Model) OwnKinds() (kinds []*Kind) {
 
 func embeds(t types.Type, name string) bool {
 	fields, ok := t.Underlying().(*types.Struct)
-	return ok && slices.ContainsFunc(slices.Collect(fields.Fields()), func(f *types.Var) bool { return api.IsNamed(f.Type(), api.MetaV1, name) })
+	return ok && slices.ContainsFunc(slices.Collect(fields.Fields()), func(f *types.Var) bool { return f.Embedded() && api.IsNamed(f.Type(), api.MetaV1, name) })
 }
 
 func (m *Model) describe(declared *types.TypeName) *Kind {
 	own, onPackage := m.MarkersOn(declared), m.PackageMarkers(declared.Pkg())
-	k := &Kind{TypeName: declared, Custom: !flow.Below(declared.Pkg(), "k8s.io"), Served: !own.Has(markers.Unserved, markers.SkipVersion)}
+	k := &Kind{TypeName: declared, Custom: !load.IsBuiltIn(declared.Pkg().Path()), Served: !own.Has(markers.Unserved, markers.SkipVersion)}
 	k.Group, k.Version = api.GroupAndVersion(onPackage, declared.Pkg().Name())
 	if k.HasGroup = onPackage.Has(markers.GroupName); !k.HasGroup {
 		k.Group, k.HasGroup = load.GroupConstant(declared.Pkg())

@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"go/types"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/tools/go/ast/astutil"
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/crdlint/crdlint/internal/base/jsontag"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
@@ -121,8 +121,8 @@ func onlyJudges(function *ssa.Function) bool {
 }
 
 func jsonTag(field flow.Step) (name string, omits bool) {
-	parts := strings.Split(reflect.StructTag(field.Tag).Get("json"), ",")
-	return parts[0], slices.Contains(parts[1:], "omitempty") || slices.Contains(parts[1:], "omitzero")
+	tag := jsontag.Parse(field.Tag)
+	return tag.Name, tag.Omits()
 }
 
 // mayBeAbsent reports whether an object that reaches a stage can lack the field at the end of some steps.

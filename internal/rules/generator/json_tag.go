@@ -2,8 +2,8 @@ package generator
 
 import (
 	"fmt"
-	"reflect"
 
+	"github.com/crdlint/crdlint/internal/base/jsontag"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -35,7 +35,7 @@ func explainMalformedTag(_ *rules.Pass, fault schema.MalformedTag) rules.Finding
 		Message: fmt.Sprintf("the tag of %s is malformed, so neither Go nor the generator reads its JSON name", f.Name),
 		Hint:    "write it as `" + fault.Mended + "`",
 	}
-	if reflect.StructTag(fault.Mended).Get("json") != "" {
+	if jsontag.Parse(fault.Mended).Value != "" {
 		finding.Fix = edit.Unsafe("mends the tag, which changes the JSON that Go reads and writes", edit.ReplaceTag(f, fault.Mended))
 	}
 	return finding

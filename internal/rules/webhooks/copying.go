@@ -2,12 +2,11 @@ package webhooks
 
 import (
 	"go/types"
-	"reflect"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/crdlint/crdlint/internal/base/jsontag"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
@@ -149,7 +148,7 @@ func twinOf(source, target *types.Struct, index int) *types.Var {
 }
 
 func jsonName(fields *types.Struct, index int) string {
-	switch name, _, _ := strings.Cut(reflect.StructTag(fields.Tag(index)).Get("json"), ","); {
+	switch name := jsontag.Parse(fields.Tag(index)).Name; {
 	case !fields.Field(index).Exported():
 		return "-"
 	case name != "":

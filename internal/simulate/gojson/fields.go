@@ -3,10 +3,11 @@ package gojson
 import (
 	"cmp"
 	"go/types"
-	"reflect"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/crdlint/crdlint/internal/base/jsontag"
 )
 
 // field is a struct field that encoding/json reads and writes.
@@ -81,23 +82,22 @@ func candidates(root *types.Struct) []field {
 }
 
 // readField reads a field and its tag. It promotes if it is an embedded struct whose tag gives it no name.
-func readField(v *types.Var, tag string) (f field, promotes, visible bool) {
-	value := reflect.StructTag(tag).Get("json")
+func readField(v *types.Var, structTag string) (f field, promotes, visible bool) {
+	tag := jsontag.Parse(structTag)
 	_, isStruct := pointee(v.Type()).Underlying().(*types.Struct)
 	embedsStruct := v.Embedded() && isStruct
-	if value == "-" || !v.Exported() && !embedsStruct {
+	if tag.Value == "-" || !v.Exported() && !embedsStruct {
 		return field{goType: v.Type()}, false, false
 	}
-	name, rest, _ := strings.Cut(value, ",")
+	name := tag.Name
 	if !ValidName(name) {
 		name = ""
 	}
-	options := strings.Split(rest, ",")
 	_, isScalar := pointee(v.Type()).Underlying().(*types.Basic)
 	return field{
 		name: cmp.Or(name, v.Name()), goType: v.Type(), tagged: name != "",
-		omitEmpty: slices.Contains(options, "omitempty"), omitZero: slices.Contains(options, "omitzero"),
-		quoted: isScalar && slices.Contains(options, "string"),
+		omitEmpty: tag.Has("omitempty"), omitZero: tag.Has("omitzero"),
+		quoted: isScalar && tag.Has("string"),
 	}, embedsStruct && name == "", true
 }
 
