@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, hack]
+  build-tags: [e2e, release, hack]
   timeout: 20m
 
 linters:

@@ -1,25 +1,35 @@
-GOLANGCI_LINT_VERSION := v2.15.0
-GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 KUBECONFORM_VERSION := v0.8.0
 KUBECONFORM := $(CURDIR)/.tools/kubeconform-$(KUBECONFORM_VERSION)/kubeconform
 CONDA := $(CURDIR)/.tools/conda
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT := $(CONDA)/lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 KUBEBUILDER_ASSETS ?= $(CONDA)/server/bin
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 TESTFLAGS ?=
 
-.PHONY: build test golden lint e2e verify bench dist clean
+# The tests keep most of what they allocate, as the product does, so frequent collection only costs time.
+# go vet would analyse every dependency first, and make lint runs it anyway.
+# Under -race, each of the scripts' many runs of crdlint would sleep for a second before it exits.
+GO_TEST := GOGC=400 GORACE=atexit_sleep_ms=0 go test -vet=off -timeout 60m
+E2E_TOOLS := $(KUBEBUILDER_ASSETS)/kube-apiserver $(CONDA)/clients/bin/helm $(KUBECONFORM)
+E2E_ENV := KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" PATH="$$PATH:$(CONDA)/clients/bin:$(CONDA)/hooks/bin:$(dir $(KUBECONFORM))"
+
+.PHONY: build test race golden lint tools e2e verify release-check bench dist clean
 
 build:
 	go build -buildvcs=auto -o bin/crdlint ./cmd/crdlint
 
-# The tests keep most of what they allocate, as the product does, so frequent collection only costs time.
-# Under -race, each of the scripts' many runs of crdlint would sleep for a second before it exits.
 test:
-	GOGC=400 GORACE=atexit_sleep_ms=0 go test -timeout 30m $(TESTFLAGS) ./...
+	$(GO_TEST) $(TESTFLAGS) ./...
+
+# These tests reach all the code that starts goroutines. RACE may name fewer, since -race compiles every dependency again.
+RACE ?= ./internal/base/... ./internal/input/load ./internal/rules/catalog ./internal/rules/controllers ./internal/run/... ./internal/lsp
+race:
+	SEEDS=20 $(GO_TEST) -race $(TESTFLAGS) $(RACE)
 
 # Rewrites the golden files and the generated docs. Read the diff before committing it.
 golden:
-	UPDATE_GOLDEN=1 go test -timeout 30m -count=1 ./...
+	UPDATE_GOLDEN=1 $(GO_TEST) -count=1 ./...
 
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l cmd e2e examples hack internal testdata); \
@@ -27,13 +37,18 @@ lint: $(GOLANGCI_LINT)
 	go build ./...
 	$(GOLANGCI_LINT) run
 
-e2e: build $(KUBEBUILDER_ASSETS)/kube-apiserver $(CONDA)/hooks/bin/pre-commit $(CONDA)/helm/bin/helm $(CONDA)/editor/bin/nvim $(KUBECONFORM)
-	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" PATH="$$PATH:$(CONDA)/hooks/bin:$(CONDA)/helm/bin:$(CONDA)/editor/bin:$(dir $(KUBECONFORM))" \
-	  go test -tags e2e -timeout 80m -count=1 $(TESTFLAGS) ./e2e
+tools: $(GOLANGCI_LINT) $(E2E_TOOLS)
+
+e2e: build $(E2E_TOOLS)
+	$(E2E_ENV) $(GO_TEST) -tags e2e -count=1 $(TESTFLAGS) ./e2e
 
 verify: build
 	CRDLINT=bin/crdlint hack/update-crd.sh --verify
 	bin/crdlint test examples --coverage --fail-on warning
+
+# What takes too long for every commit, mostly because it builds crdlint or controller-gen once more.
+release-check: build race $(E2E_TOOLS) $(CONDA)/hooks/bin/pre-commit
+	$(E2E_ENV) RELEASES="v0.17.3 v0.19.0" $(GO_TEST) -tags e2e,release -count=1 -run 'PreCommit|InstalledBinaries|Releases' $(TESTFLAGS) ./e2e
 
 # BASE may name another build of crdlint, whose controllers command is then timed beside this one's.
 bench: build
@@ -45,23 +60,20 @@ dist:
 clean:
 	rm -rf bin dist .tools
 
-$(GOLANGCI_LINT):
-	GOBIN="$(abspath $(@D))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
-
 $(KUBECONFORM):
 	GOBIN="$(@D)" go install github.com/yannh/kubeconform/cmd/kubeconform@$(KUBECONFORM_VERSION)
 
-conda-install = @command -v micromamba >/dev/null || { echo "make e2e installs $(2) from conda-forge; put micromamba on PATH" >&2; exit 1; }; \
+conda-install = @command -v micromamba >/dev/null || { echo "make installs $(2) from conda-forge; put micromamba on PATH" >&2; exit 1; }; \
 	micromamba create --yes --quiet --prefix "$(CONDA)/$(1)" --override-channels --channel conda-forge $(2)
 
 $(CONDA)/server/bin/kube-apiserver:
 	$(call conda-install,server,kubernetes-server=1.34 kubernetes-client=1.34 etcd)
 
+$(CONDA)/clients/bin/helm:
+	$(call conda-install,clients,kubernetes-helm nvim actionlint)
+
 $(CONDA)/hooks/bin/pre-commit:
-	$(call conda-install,hooks,pre-commit actionlint)
+	$(call conda-install,hooks,pre-commit)
 
-$(CONDA)/helm/bin/helm:
-	$(call conda-install,helm,kubernetes-helm)
-
-$(CONDA)/editor/bin/nvim:
-	$(call conda-install,editor,nvim)
+$(GOLANGCI_LINT):
+	$(call conda-install,lint-$(GOLANGCI_LINT_VERSION),golangci-lint=$(GOLANGCI_LINT_VERSION))

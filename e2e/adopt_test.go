@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && release
 
 package e2e
 
@@ -83,13 +83,4 @@ func TestInstalledBinaries(t *testing.T) {
 			t.Errorf("wrong report: %s", o)
 		}
 	}
-}
-
-// TestWorkflows checks this repository's workflow, and the one that the manual offers.
-func TestWorkflows(t *testing.T) {
-	_, rest, _ := strings.Cut(string(testkit.Read(t, testkit.Path("docs/ci.md"))), "```yaml\nname:")
-	workflow, _, _ := strings.Cut(rest, "```")
-	documented := filepath.Join(t.TempDir(), "crdlint.yml")
-	testkit.Write(t, documented, []byte("name:"+workflow))
-	run(t, testkit.Path("."), "actionlint", ".github/workflows/ci.yml", documented).want(t, 0)
 }

@@ -15,12 +15,13 @@ import (
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-// olderReleases are built on each fresh machine, which takes about a minute each. RELEASES may name others.
+// olderReleases are built on each fresh machine, which takes about a minute each. RELEASES may name others, as
+// make release-check does.
 func olderReleases() []string {
 	if named := os.Getenv("RELEASES"); named != "" {
 		return strings.Fields(named)
 	}
-	return []string{"v0.17.3", "v0.19.0"}
+	return []string{"v0.17.3"}
 }
 
 // installed builds a release without crdlint's help.

@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, test TESTFLAGS=-race, lint, verify, e2e, dist]
+        target: [test, lint, verify, e2e, release-check, dist]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -22,6 +22,6 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      - if: matrix.target == 'e2e'
+      - if: contains(fromJSON('["lint", "e2e", "release-check"]'), matrix.target)
         uses: mamba-org/setup-micromamba@v2
       - run: make ${{ matrix.target }}
