@@ -7,7 +7,8 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/crd"
 )
 
-// Effect returns what the marker does to an empty schema of a fitting type, or nil if it does not shape a schema alone.
+// Effect applies the marker to an empty schema of a type that the marker accepts, and returns that schema. It returns nil
+// if the marker is not a schema marker, or cannot be applied on its own.
 func (m *Marker) Effect() *apiextensionsv1.JSONSchemaProps {
 	keyword, _ := m.Keyword.Base()
 	schema := &apiextensionsv1.JSONSchemaProps{}
@@ -20,7 +21,7 @@ func (m *Marker) Effect() *apiextensionsv1.JSONSchemaProps {
 	return schema
 }
 
-// SameEffect reports whether two markers do the same, however they are spelled.
+// SameEffect reports whether two markers have the same effect on a schema, even if they are spelled differently.
 func (m *Marker) SameEffect(other *Marker) bool {
 	return reflect.DeepEqual(m.Value, other.Value) || m.Effect() != nil && reflect.DeepEqual(m.Effect(), other.Effect())
 }
@@ -34,7 +35,7 @@ func (m *Marker) ShapesCRD() bool {
 	return false
 }
 
-// Types returns the JSON types that the generator applies the keyword to, or nil if it takes any.
+// Types returns the JSON types on which controller-gen accepts the keyword, or nil if it accepts the keyword on any type.
 func (k Keyword) Types() []string {
 	switch k {
 	case Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum, MultipleOf:

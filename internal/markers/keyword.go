@@ -67,7 +67,7 @@ func (k Keyword) Base() (base Keyword, onItems bool) {
 	return Keyword(rest), onItems
 }
 
-// Marker spells a validation keyword the usual way: +kubebuilder:validation:MaxItems.
+// Marker returns the usual marker for a validation keyword, such as +kubebuilder:validation:MaxItems for maxItems.
 func (k Keyword) Marker() string {
 	base, onItems := k.Base()
 	prefix := "+kubebuilder:validation:"
@@ -77,7 +77,7 @@ func (k Keyword) Marker() string {
 	return prefix + strings.ToUpper(string(base[:1])) + string(base[1:])
 }
 
-// KeywordOf returns the keyword of a name in the registry.
+// KeywordOf returns the keyword for a marker's name in the registry, such as maxItems for kubebuilder:validation:MaxItems.
 func KeywordOf(name string) Keyword {
 	last := strings.TrimPrefix(name[strings.LastIndexByte(name, ':')+1:], "X")
 	keyword := Keyword(strings.ToLower(last[:1]) + last[1:])
@@ -87,7 +87,7 @@ func KeywordOf(name string) Keyword {
 	return keyword
 }
 
-// BoundPair is the two keywords that bound one measure of a value.
+// BoundPair is the keywords for a lower and an upper limit on the same quantity, such as minLength and maxLength.
 type BoundPair struct{ Lower, Upper Keyword }
 
 // BoundPairs returns the pairs for numbers, lengths, items and properties.

@@ -1,5 +1,3 @@
-// Package markers finds every marker line with its position. controller-tools decides what each line is attached to,
-// and parses it.
 package markers
 
 import (
@@ -11,7 +9,7 @@ import (
 
 // Marker is one comment line that starts with a plus sign.
 type Marker struct {
-	// Text is the line from its plus sign on, and Pos the place of that sign.
+	// Text is the line from its plus sign on, and Pos is the position of the plus sign.
 	Text string
 	Pos  token.Pos
 
@@ -28,15 +26,17 @@ type Marker struct {
 	Value any
 	// ParseErr is set if the line does not parse.
 	ParseErr error
-	// Withheld keeps a faulty marker from the generator, so that other faults still show, and Failed means that the
-	// generator could not apply it. Both are set only in the model that schema.Compile returns.
+	// Withheld means that the marker has a fault and is hidden from controller-gen, so that other faults can still be
+	// found. Failed means that controller-gen could not apply the marker. Both are set only in the model that
+	// schema.Compile returns.
 	Withheld, Failed bool
 }
 
-// End is the place after the marker's last character.
+// End returns the position after the marker's last character.
 func (m *Marker) End() token.Pos { return m.Pos + token.Pos(len(m.Text)) }
 
-// Active reports whether the marker has its effect on the schema.
+// Active reports whether the marker takes effect: controller-gen knows it, it parses, and it is neither withheld nor
+// failed.
 func (m *Marker) Active() bool {
 	return m.Name != "" && m.ParseErr == nil && !m.Withheld && !m.Failed
 }
@@ -56,7 +56,7 @@ func (m *Marker) Head() string {
 // List is the markers of one declaration, in source order.
 type List []*Marker
 
-// Written returns the known markers with one of the keywords, whether or not they work.
+// Written returns the markers with one of the keywords, including markers that are not Active.
 func (l List) Written(keywords ...Keyword) List {
 	var found List
 	for _, m := range l {
@@ -72,7 +72,7 @@ func (l List) All(keywords ...Keyword) List {
 	return slices.DeleteFunc(l.Written(keywords...), func(m *Marker) bool { return !m.Active() })
 }
 
-// Get returns the last active marker with one of the keywords, which is the one that wins, or nil.
+// Get returns the last active marker with one of the keywords, or nil. The last marker overrides the earlier ones.
 func (l List) Get(keywords ...Keyword) *Marker {
 	for _, m := range slices.Backward(l) {
 		if m.Active() && slices.Contains(keywords, m.Keyword) {
@@ -85,7 +85,8 @@ func (l List) Get(keywords ...Keyword) *Marker {
 // Has reports whether a marker with one of the keywords is active.
 func (l List) Has(keywords ...Keyword) bool { return l.Get(keywords...) != nil }
 
-// Named returns the first marker written with the name, whichever tool it is for, or nil.
+// Named returns the first marker with the name, or nil. It compares the text, so it also finds other tools' markers, such
+// as +genclient.
 func (l List) Named(name string) *Marker {
 	for _, m := range l {
 		if m.Is(name) {
@@ -101,7 +102,8 @@ func (m *Marker) Is(name string) bool {
 	return ok && (rest == "" || strings.ContainsRune("=: \t", rune(rest[0])))
 }
 
-// Optionality returns the marker that decides whether a field is required, or nil.
+// Optionality returns the marker that decides whether a field is required, or nil. If there are several, it follows
+// controller-gen's order of precedence.
 func (l List) Optionality() *Marker {
 	rank := func(m *Marker) int {
 		switch {

@@ -8,7 +8,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/suggest"
 )
 
-// Mistake is the way in which a line misses being a marker.
+// Mistake is the reason why controller-gen does not recognise a line that was meant to be a marker.
 type Mistake string
 
 // The mistakes, worded to follow "because".
@@ -22,7 +22,7 @@ const (
 	Misspelled  Mistake = "its name is misspelled"
 )
 
-// NearMiss is the marker that a comment line was meant to be.
+// NearMiss describes a comment line that is almost a marker, and how to correct it.
 type NearMiss struct {
 	Mistake Mistake
 	// Meant is the whole corrected line, from its plus sign.
@@ -33,13 +33,14 @@ type NearMiss struct {
 
 var (
 	namePattern = regexp.MustCompile(`^[A-Za-z][\w-]*(?:(?::{1,2} ?|\.)[A-Za-z][\w-]*)*`)
-	// lacksOnlyPrefix matches the names that no other tool is likely to have without one.
+	// lacksOnlyPrefix matches names that are so specific to kubebuilder that, without the kubebuilder: prefix, they are a
+	// mistake and not another tool's marker.
 	lacksOnlyPrefix = regexp.MustCompile(`^(?:resource|printcolumn|selectablefield|storageversion)$|^(?:subresource|pruning):`)
 	remarkPattern   = regexp.MustCompile(`^(?:[.,;:]+$|[.,;:]*\s+(?://|#|-+\s)?\s*|//\s*)`)
 )
 
-// NearMiss returns the marker that a comment's text, without its slashes, fails to be.
-// It leaves prose, working markers and other tools' markers alone.
+// NearMiss reports whether a comment's text, without its slashes, is a marker with a mistake, and returns the correction.
+// It returns false for prose, for markers that controller-gen knows, and for other tools' markers.
 func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 	body, hasPlus := strings.CutPrefix(text, "+")
 	if body == "" || hasPlus && len(r.Targets(text)) > 0 {
@@ -48,8 +49,9 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 	if !hasPlus {
 		// Without a plus sign only a whole, unmistakable marker counts: "optional" alone is a word.
 		body = strings.TrimLeft(body, "-*=")
-		if strings.ContainsAny(body, ":=") && r.works("+"+body) && !strings.HasPrefix(body, "default") &&
-			(strings.HasPrefix(body, "kubebuilder:") || !strings.ContainsAny(body, " \t")) {
+		mayBeProse := !strings.ContainsAny(body, ":=") || strings.HasPrefix(body, "default") ||
+			!strings.HasPrefix(body, "kubebuilder:") && strings.ContainsAny(body, " \t")
+		if !mayBeProse && r.parsesOnAnyTarget("+"+body) {
 			return NearMiss{Mistake: NoPlus, Meant: "+" + body}, true
 		}
 		return NearMiss{}, false
@@ -59,7 +61,8 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 	if written == "" || belongsElsewhere(written) {
 		return NearMiss{}, false
 	}
-	// The name may end at any colon, since arguments and a mistyped value follow colons too.
+	// Try the longest name first, then cut it at each colon, because a colon can also introduce arguments or a mistyped
+	// value.
 	for end := len(written); end > 0; end = strings.LastIndexByte(written[:end], ':') {
 		name, mistake := r.closestName(written[:end])
 		if name == "" {
@@ -69,7 +72,7 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 		if !ok {
 			continue
 		}
-		// "+ required to start" is a bullet point.
+		// A line such as "+ required to start" is a bullet point in prose, and not a marker.
 		if bullet := trimmed != body; bullet && miss.Remark != "" && !strings.Contains(name, ":") {
 			break
 		}
@@ -81,8 +84,8 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 	return NearMiss{}, false
 }
 
-// Misspells reports whether a list has a near miss of a field marker with one of the keywords. Rules keep quiet about
-// the absence of such a marker, or their fix would bury what the author meant.
+// HasNearMiss reports whether a list contains a near miss of a field marker with one of the keywords. Rules then do not
+// report that marker as missing, because their fix would add a second marker and hide what the user meant to write.
 func (r *Registry) Misspells(list List, keywords ...Keyword) bool {
 	return slices.ContainsFunc(list, func(m *Marker) bool {
 		miss, near := r.NearMiss(m.Text)
@@ -94,7 +97,8 @@ func (r *Registry) Misspells(list List, keywords ...Keyword) bool {
 	})
 }
 
-// Means reports whether a comment's text, without its slashes, is a marker with a keyword or a near miss of one.
+// IsOrResembles reports whether a comment's text, without its slashes, is a marker with the keyword or a near miss of such
+// a marker.
 func (r *Registry) Means(text string, keyword Keyword, target Target) bool {
 	if !strings.HasPrefix(text, "+") && !strings.Contains(text, string(keyword)) {
 		return false // prose, which is most comments
@@ -109,11 +113,12 @@ func (r *Registry) Means(text string, keyword Keyword, target Target) bool {
 	return definition != nil && KeywordOf(definition.Name) == keyword
 }
 
-func (r *Registry) works(text string) bool {
+func (r *Registry) parsesOnAnyTarget(text string) bool {
 	return slices.ContainsFunc(r.Targets(text), func(t Target) bool { return r.Parses(text, t) })
 }
 
-// complete joins a right name with what was written after the wrong one.
+// complete builds a corrected marker from a valid name and rest, the text that followed the name as written. It tries
+// several ways to join the two, and returns the first that parses.
 func (r *Registry) complete(name, rest string) (NearMiss, bool) {
 	value := strings.TrimLeft(rest, " \t:=")
 	candidates := []NearMiss{{Mistake: Spacing, Meant: "+" + name + rest}}
@@ -128,14 +133,15 @@ func (r *Registry) complete(name, rest string) (NearMiss, bool) {
 		candidates = append(candidates, NearMiss{Mistake: Trailing, Meant: "+" + name, Remark: rest[len(separator):]})
 	}
 	for _, candidate := range candidates {
-		if r.works(candidate.Meant) {
+		if r.parsesOnAnyTarget(candidate.Meant) {
 			return candidate, true
 		}
 	}
 	return NearMiss{}, false
 }
 
-// closestName returns the name in the registry that a written one stands for, and how they differ.
+// closestName returns the name in the registry that a written name was probably meant to be, and the mistake in it. The
+// name is "" if none is close enough.
 func (r *Registry) closestName(written string) (string, Mistake) {
 	if _, exact := slices.BinarySearch(r.names, written); exact {
 		return written, ""
@@ -156,7 +162,7 @@ func (r *Registry) closestName(written string) (string, Mistake) {
 	}
 	tool, _, _ := strings.Cut(prefix, ":")
 	if prefix == "" {
-		// Bare names are shared with every other tool, so only a slight mistake counts.
+		// Any tool may define a marker without a prefix, so only a very small difference counts as a misspelling.
 		if name := suggest.Within(last, r.names, len(last)/7); name != "" {
 			return name, Misspelled
 		}
@@ -166,8 +172,8 @@ func (r *Registry) closestName(written string) (string, Mistake) {
 	return r.nameEndingIn(prefix, last)
 }
 
-// nameWithTail returns the name that differs only in its first word, or "". Other tools copy the tails of the
-// generator's markers, so the word must also be one that stands for this one.
+// nameWithTail returns "kubebuilder" + tail if that is a marker's name, and otherwise "". Other tools reuse kubebuilder's
+// names under their own prefix, so tool must also look like an abbreviation, synonym or misspelling of kubebuilder.
 func (r *Registry) nameWithTail(tool, tail string) string {
 	name := "kubebuilder" + tail
 	_, exists := slices.BinarySearch(r.names, name)
@@ -180,7 +186,8 @@ func (r *Registry) nameWithTail(tool, tail string) string {
 	return ""
 }
 
-// nameEndingIn matches the last part of a name first, because it says the most.
+// nameEndingIn returns the name in the registry that is closest to prefix:last. It matches the last part first, because
+// that part is the most distinctive, and uses the prefix to choose among the matches.
 func (r *Registry) nameEndingIn(prefix, last string) (string, Mistake) {
 	onItems := suggest.Closest(prefix[strings.LastIndexByte(prefix, ':')+1:], []string{"items"}) != ""
 	var names, endings []string
@@ -215,8 +222,8 @@ func (r *Registry) nameEndingIn(prefix, last string) (string, Mistake) {
 	return name, Misspelled
 }
 
-// belongsElsewhere recognises the markers of controller-gen's other generators, of kubebuilder itself and of
-// Kubernetes' own generators, which share prefixes and words with those for CRDs.
+// belongsElsewhere reports whether a name belongs to another of controller-gen's generators, to kubebuilder's scaffolding
+// or to Kubernetes' own generators. Those names resemble CRD markers, but are not mistakes.
 func belongsElsewhere(name string) bool {
 	parts := strings.Split(name, ":")
 	switch {
@@ -228,8 +235,8 @@ func belongsElsewhere(name string) bool {
 	return false
 }
 
-// Claimed reports whether a line is in the CRD generator's part of the kubebuilder namespace, where no other tool
-// will read it.
+// InCRDNamespace reports whether a marker line starts with +kubebuilder: and belongs to none of the other generators. If
+// the CRD generator does not know such a line, no tool reads it.
 func Claimed(text string) bool {
 	name := namePattern.FindString(text[1:])
 	return strings.HasPrefix(name, "kubebuilder:") && !belongsElsewhere(name)

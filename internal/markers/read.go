@@ -11,9 +11,10 @@ import (
 	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
 )
 
-// The collector keeps no positions. To learn what it attaches each line to, every line is replaced for a moment by a
-// probe marker that holds the line's index. There are two, because the collector moves a package marker that stands
-// above a type to the package.
+// controller-tools' Collector decides which declaration each marker belongs to, but does not return the markers'
+// positions. So attach temporarily replaces every marker line with a probe: a marker whose value is the index of the line.
+// There are two probes because the Collector treats package markers specially: it moves a package marker above a type to
+// the package.
 const (
 	probeAnywhere = "crdlint:probe"
 	probePackage  = "crdlint:packageProbe"
@@ -25,7 +26,7 @@ const (
 	Webhook = "kubebuilder:webhook"
 )
 
-// probe is a line's index.
+// probe is the value of a probe marker: the index of the line that it replaces.
 type probe int
 
 // ParseMarker is called by the registry in place of its slower general parser.
@@ -47,7 +48,7 @@ func newProbes() (*ctmarkers.Registry, error) {
 	return probes, nil
 }
 
-// Lines returns the marker lines of a file, neither attached nor parsed.
+// Lines returns the marker lines of a file with their text and position only. Registry.Read fills in the other fields.
 func Lines(file *ast.File) List {
 	var lines List
 	for _, group := range file.Comments {
@@ -62,8 +63,8 @@ func Lines(file *ast.File) List {
 	return lines
 }
 
-// Read returns the marker lines of a file, attached and parsed. It rewrites the file's comments for a moment, so
-// nothing else may be reading them: call it straight after parsing.
+// Read returns the marker lines of a file, each parsed and attached to its declaration. It temporarily rewrites the file's
+// comments, so no other goroutine may be reading them. Call it straight after parsing the file.
 func (r *Registry) Read(file *ast.File) (List, error) {
 	lines := Lines(file)
 	if lines == nil {
@@ -112,13 +113,14 @@ func (r *Registry) attach(file *ast.File, lines List) error {
 type Package struct {
 	// All holds every marker line, in source order.
 	All List
-	// OnPackage holds those that apply to the whole package.
+	// OnPackage holds the markers that apply to the whole package.
 	OnPackage List
 
 	byNode map[ast.Node]List
 }
 
-// NewPackage indexes copies of a package's lines.
+// NewPackage indexes a package's markers by declaration. It copies each Marker, so that setting Withheld or Failed in one
+// model does not affect another.
 func NewPackage(lines List) *Package {
 	p := &Package{All: make(List, len(lines)), byNode: map[ast.Node]List{}}
 	for i, line := range lines {

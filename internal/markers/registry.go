@@ -35,13 +35,13 @@ func TargetOf(node ast.Node) Target {
 	return OnType
 }
 
-// Registry is the CRD generator's markers. It is safe for concurrent use.
+// Registry holds the definitions of the markers that controller-gen's CRD generator knows. It is safe for concurrent use.
 type Registry struct {
 	definitions, probes *ctmarkers.Registry
 	names               []string
 }
 
-// NewRegistry asks the generator for its markers.
+// NewRegistry returns a Registry of the markers in the version of controller-tools that crdlint is built with.
 func NewRegistry() (*Registry, error) {
 	probes, err := newProbes()
 	if err != nil {
@@ -64,7 +64,7 @@ func (r *Registry) Lookup(text string, target Target) *ctmarkers.Definition {
 	return r.definitions.Lookup(text, target)
 }
 
-// Targets returns where the generator knows a marker line.
+// Targets returns the targets (field, type or package) on which controller-gen knows a marker line.
 func (r *Registry) Targets(text string) []Target {
 	return slices.DeleteFunc([]Target{OnField, OnType, OnPackage}, func(t Target) bool { return r.Lookup(text, t) == nil })
 }
@@ -72,7 +72,8 @@ func (r *Registry) Targets(text string) []Target {
 // Parses reports whether the generator knows and accepts a marker line on the target.
 func (r *Registry) Parses(text string, target Target) bool { return r.Imagine(text, target) != nil }
 
-// Imagine returns the marker that a line would be on the target, or nil if it would not work there. It has no place.
+// ParseLine parses a marker line as if it were written on the target. It returns nil if controller-gen does not know the
+// marker there, or cannot parse it. The result has no position.
 func (r *Registry) Imagine(text string, target Target) *Marker {
 	definition := r.Lookup(text, target)
 	if definition == nil {
@@ -85,7 +86,8 @@ func (r *Registry) Imagine(text string, target Target) *Marker {
 	return &Marker{Text: text, Name: definition.Name, Keyword: KeywordOf(definition.Name), Value: value}
 }
 
-// Parse runs controller-tools' parser, which panics on some malformed values.
+// Parse runs controller-tools' parser on a marker line. That parser panics on some malformed values, which Parse turns
+// into an error.
 func Parse(definition *ctmarkers.Definition, text string) (value any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -95,10 +97,11 @@ func Parse(definition *ctmarkers.Definition, text string) (value any, err error)
 	return definition.Parse(text)
 }
 
-// Describe returns the first complaint in a parse error, without the parser's own positions.
+// Describe returns the first message in a parse error, without the positions that the parser adds.
 func Describe(err error) string {
 	if list, ok := errors.AsType[loader.ErrList](err); ok {
-		// Missing arguments come in map order, and only matter if nothing else is wrong.
+		// Errors about missing arguments come last, so they only matter if the first error is one of them. Their order is
+		// random, so take the smallest to get the same message on every run.
 		missing := func(err error) bool { return strings.HasPrefix(err.Error(), "missing argument") }
 		if err = list[0]; missing(err) {
 			err = slices.MinFunc(list, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
@@ -115,7 +118,7 @@ func Describe(err error) string {
 
 var unknownArgument = regexp.MustCompile(`^unknown argument "(\w+)"`)
 
-// UnknownArgument returns the name that a parse error says the marker does not take, or "".
+// UnknownArgument returns the name of the argument if a parse error is about an unknown argument, and otherwise "".
 func UnknownArgument(err error) string {
 	if match := unknownArgument.FindStringSubmatch(Describe(err)); match != nil {
 		return match[1]

@@ -2,8 +2,8 @@ package markers
 
 import "golang.org/x/mod/semver"
 
-// Since returns the first release of controller-gen that knows a marker on a target, or "" if v0.16.5 does. Older
-// releases were not tried. TestMarkerReleases compares this with the real binaries.
+// Since returns the first release of controller-gen that knows a marker on a target. It returns "" if v0.16.5, the oldest
+// release that was tested, already knows it. TestMarkerReleases compares this table with the real binaries.
 func Since(name string, target Target) string {
 	switch name {
 	case "kubebuilder:title":
@@ -25,7 +25,8 @@ func Since(name string, target Target) string {
 	return ""
 }
 
-// NewerThan returns the first release that knows the marker, if the given one does not, and else "".
+// NewerThan returns the release of controller-gen that introduced the marker, if that is newer than the given release.
+// Otherwise it returns "".
 func (m *Marker) NewerThan(release string) string {
 	if since := Since(m.Name, TargetOf(m.Node)); semver.IsValid(release) && semver.Compare(release, since) < 0 {
 		return since

@@ -29,7 +29,8 @@ func TrimQuotes(text string) string {
 
 var bracketedList = regexp.MustCompile(`^[\[(]([^\[\]()]*[;,][^\[\]()]*)[\])]$`)
 
-// IsBracketedList reports whether an argument is written as in [a, b] or (a;b), which markers do not take for a list.
+// IsBracketedList reports whether an argument is written like [a, b] or (a;b). controller-gen does not parse either as a
+// list.
 func IsBracketedList(argument string) bool { return bracketedList.MatchString(argument) }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z][\w-]*$`)

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Bound is a limit that a keyword such as minimum or maxItems sets. Where there is none, it is infinite.
+// Bound is a limit that a keyword such as minimum or maxItems sets. If the schema sets no limit, Limit is infinite.
 type Bound struct {
 	Limit     float64
 	Exclusive bool
@@ -16,15 +16,18 @@ type Bound struct {
 // Exists reports whether the bound limits anything.
 func (b Bound) Exists() bool { return !math.IsInf(b.Limit, 0) }
 
-// TighterThan reports whether the bound refuses a value that another of the same keyword allows.
+// TighterThan reports whether b rejects a value that other allows. Both must be bounds for the same keyword.
 func (b Bound) TighterThan(other Bound) bool {
 	if b.Limit == other.Limit {
 		return b.Exclusive && !other.Exclusive
 	}
-	return b.Limit > other.Limit == b.lower
+	if b.lower {
+		return b.Limit > other.Limit
+	}
+	return b.Limit < other.Limit
 }
 
-// OnIntegers returns the inclusive bound that admits the same integers.
+// OnIntegers returns the inclusive bound that allows the same integers. For example, > 1 and >= 1.5 both become >= 2.
 func (b Bound) OnIntegers() Bound {
 	switch {
 	case b.lower && b.Exclusive:
@@ -43,7 +46,7 @@ func (b Bound) OnIntegers() Bound {
 // Number returns the limit as a marker writes it.
 func (b Bound) Number() string { return strconv.FormatFloat(b.Limit, 'f', -1, 64) }
 
-// Tightest returns the bound that holds for a keyword in a node and its allOf. The node may be nil.
+// Tightest returns the strictest bound that a node, or any member of its allOf, sets for a keyword. The node may be nil.
 func Tightest[Keyword ~string](schema *Schema, keyword Keyword) Bound {
 	tightest := Bound{Limit: math.Inf(1), lower: strings.HasPrefix(string(keyword), "min")}
 	if tightest.lower {
@@ -59,7 +62,7 @@ func Tightest[Keyword ~string](schema *Schema, keyword Keyword) Bound {
 			b.Limit, b.Exclusive = *part.Minimum, part.ExclusiveMinimum
 		case keyword == "maximum" && part.Maximum != nil:
 			b.Limit, b.Exclusive = *part.Maximum, part.ExclusiveMaximum
-		case size != nil && *size != nil && (!b.lower || **size > 0): // a least size of 0 limits nothing
+		case size != nil && *size != nil && (!b.lower || **size > 0): // a minimum size of 0 is no limit
 			b.Limit = float64(**size)
 		}
 		if b.TighterThan(tightest) {
@@ -69,7 +72,8 @@ func Tightest[Keyword ~string](schema *Schema, keyword Keyword) Bound {
 	return tightest
 }
 
-// SizeLimit returns where a node keeps a limit on size, or nil if the keyword is none.
+// SizeLimit returns a pointer to the schema's field for a size keyword, such as &schema.MaxItems for maxItems. It returns
+// nil for any other keyword.
 func SizeLimit[Keyword ~string](schema *Schema, keyword Keyword) **int64 {
 	switch keyword {
 	case "minLength":

@@ -11,7 +11,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// WithoutSchemas returns a shallow copy of a CRD in which each schema is empty, and those schemas.
+// WithoutSchemas splits a CRD into a shallow copy in which every version's schema is empty, and the original schemas.
 func WithoutSchemas(crd *apiextensionsv1.CustomResourceDefinition) (frame *apiextensionsv1.CustomResourceDefinition, schemas []*Schema) {
 	frame = new(*crd)
 	frame.Spec.Versions = slices.Clone(crd.Spec.Versions)
@@ -24,7 +24,8 @@ func WithoutSchemas(crd *apiextensionsv1.CustomResourceDefinition) (frame *apiex
 	return frame, schemas
 }
 
-// Constraints returns a node without its description, type and children, or nil if nothing is left, as is usual.
+// Constraints returns a copy of a node without its description, type and children. It returns nil if nothing else is set,
+// which is the case for most nodes.
 func Constraints(node *Schema) *Schema {
 	rest := *node
 	rest.Description, rest.Type, rest.Properties = "", "", nil
@@ -40,12 +41,13 @@ func Constraints(node *Schema) *Schema {
 	return new(rest)
 }
 
-// KeepsUnknown reports whether the server keeps the fields of a node that its schema does not name.
+// KeepsUnknown reports whether a node sets x-kubernetes-preserve-unknown-fields, so that the API server keeps undeclared
+// fields.
 func KeepsUnknown(schema *Schema) bool {
 	return schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
 }
 
-// PrunesAll reports whether a node is an object of which the server keeps no field.
+// PrunesAll reports whether a node is an object from which the API server prunes every field.
 func PrunesAll(schema *Schema) bool {
 	return schema.Type == "object" && len(schema.Properties) == 0 && schema.AdditionalProperties == nil && !KeepsUnknown(schema)
 }
@@ -65,8 +67,8 @@ func VersionIn(crd *apiextensionsv1.CustomResourceDefinition, name string) *apie
 	return nil
 }
 
-// Parts yields a node and its allOf members. The generator splits constraints that way when both a field and its type
-// have one, and all of them hold.
+// Parts yields a node and, recursively, the members of its allOf. A value must satisfy all of them. controller-gen writes
+// an allOf when a field and its type both set the same constraint.
 func Parts(s *Schema) iter.Seq[*Schema] {
 	return func(yield func(*Schema) bool) {
 		for queue := []*Schema{s}; len(queue) > 0 && yield(queue[0]); queue = queue[1:] {
@@ -96,7 +98,8 @@ func Requires(schema *Schema, name string) bool {
 	return false
 }
 
-// MayBeAbsent reports whether a step leads to a property that a stored object need not have.
+// MayBeAbsent reports whether a step leads to a property that a stored object can lack: it is not required and has no
+// default.
 func MayBeAbsent(parent *Schema, step Step) bool {
 	return step.Edge == Property && !slices.Contains(parent.Required, step.Name) && parent.Properties[step.Name].Default == nil
 }
@@ -113,7 +116,7 @@ func EnumStrings(schema *Schema) []string {
 	return values
 }
 
-// SchemaOf returns the schema of a CRD's version, or nil.
+// SchemaOf returns the schema of the version with an index in spec.versions, or nil.
 func SchemaOf(definition *apiextensionsv1.CustomResourceDefinition, version int) *Schema {
 	if validation := definition.Spec.Versions[version].Schema; validation != nil {
 		return validation.OpenAPIV3Schema
@@ -121,7 +124,8 @@ func SchemaOf(definition *apiextensionsv1.CustomResourceDefinition, version int)
 	return nil
 }
 
-// SchemaField returns the path in a CRD of a node of one version's schema.
+// SchemaField returns the field path within a CRD of a schema node, as in
+// spec.versions[0].schema.openAPIV3Schema.properties[spec].
 func SchemaField(version int, path Path) string {
 	return fmt.Sprintf("spec.versions[%d].schema.openAPIV3Schema%s", version, path.InCRD())
 }

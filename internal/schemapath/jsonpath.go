@@ -10,14 +10,16 @@ import (
 	"github.com/crdlint/crdlint/internal/base/jsontag"
 )
 
-// Lookup is where a JSONPath leads in a schema.
+// Lookup is the result of following a JSONPath through a schema.
 type Lookup struct {
 	// Path and Schema are the last node that the JSONPath reached.
 	Path   Path
 	Schema *Schema
-	// Missing is the name that the node lacks; it is empty if the JSONPath led all the way.
+	// Missing is the next name in the JSONPath if that node has no such property, or "[]" if the JSONPath indexes a node
+	// that is not a list. Otherwise it is empty.
 	Missing string
-	// Unknown means that the JSONPath went where the schema says nothing, or is too clever to follow.
+	// Unknown means that the JSONPath cannot be checked. It leads into a part of the object that the schema does not
+	// describe, or uses syntax that Follow does not support, such as a wildcard.
 	Unknown bool
 }
 
@@ -99,7 +101,7 @@ func (at Lookup) step(step Step) (Lookup, bool) {
 	return Lookup{Path: at.Path.Join(step), Schema: child}, child != nil
 }
 
-// metadataSchema names the fields of ObjectMeta, and says nothing of what they hold.
+// metadataSchema returns a schema that has the fields of ObjectMeta as its properties, and allows any value in each.
 func metadataSchema() *Schema {
 	schema := &Schema{Type: "object", Properties: map[string]Schema{}}
 	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
@@ -109,5 +111,5 @@ func metadataSchema() *Schema {
 	return schema
 }
 
-// Names returns the fields along a JSONPath that has nothing else, such as .spec.replicas.
+// Names splits a simple JSONPath, such as .spec.replicas, into its field names.
 func Names(jsonPath string) []string { return strings.Split(strings.TrimPrefix(jsonPath, "."), ".") }

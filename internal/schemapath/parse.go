@@ -2,8 +2,9 @@ package schemapath
 
 import "strings"
 
-// Parse reads the API server's notation, such as ".properties[spec].items.pattern", as far as it leads through
-// the schema. The rest names a keyword of that node: "pattern".
+// Parse reads a schema path in the notation of the API server's errors, such as ".properties[spec].items.pattern". It
+// returns the longest prefix that leads to a node of the schema, and the remaining text, which names a keyword of that
+// node: "pattern".
 func Parse(text string, schema *Schema) (path Path, keyword string) {
 	for {
 		step, rest, ok := nextStep(text, schema)
@@ -16,7 +17,8 @@ func Parse(text string, schema *Schema) (path Path, keyword string) {
 
 func nextStep(text string, schema *Schema) (step Step, rest string, ok bool) {
 	if inner, ok := strings.CutPrefix(text, ".properties["); ok {
-		// Names are not escaped and may hold brackets, so only the schema knows where one ends.
+		// Property names are not escaped and may contain brackets, so try each closing bracket until the name exists in
+		// the schema.
 		for end := strings.LastIndexByte(inner, ']'); end >= 0; end = strings.LastIndexByte(inner[:end], ']') {
 			if step := (Step{Name: inner[:end]}); step.In(schema) != nil && atBoundary(inner[end+1:]) {
 				return step, inner[end+1:], true

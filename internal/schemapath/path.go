@@ -1,4 +1,3 @@
-// Package schemapath names places in a CRD's schema.
 package schemapath
 
 import (
@@ -13,7 +12,7 @@ import (
 // Schema is one node of a CRD's schema.
 type Schema = apiextensionsv1.JSONSchemaProps
 
-// Edge is a way from a schema node to a child.
+// Edge is the kind of link between a schema node and its child.
 type Edge int
 
 // The edges: to a named property, to the items of a list, to the values of a map.
@@ -57,7 +56,7 @@ func (p Path) String() string {
 	return out.String()
 }
 
-// Describe is String for prose, in which the root needs a name too.
+// Describe is like String, but returns "the object" for the empty path, so that the result can be used in a sentence.
 func (p Path) Describe() string {
 	if len(p) == 0 {
 		return "the object"
@@ -65,7 +64,8 @@ func (p Path) Describe() string {
 	return p.String()
 }
 
-// In returns the child that the step leads to, or nil. For a property it is a shallow copy.
+// In returns the child that the step leads to, or nil. The result for a property is a shallow copy; use Path.Edit to
+// change it.
 func (s Step) In(schema *Schema) *Schema {
 	switch {
 	case schema == nil:

@@ -21,8 +21,8 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// OpenBuilt is Open for the code as the compiler sees it: with its generated files, and by default all of it. A package
-// whose imports are not in order is no obstacle to the others.
+// OpenAsCompiled lists packages for Bodies. It differs from Open in three ways: it includes the generated files that
+// controller-gen's build tag hides, its default pattern is ./..., and it does not fail when one package has a bad import.
 func OpenBuilt(ctx context.Context, cfg Config) (*Workspace, error) {
 	cfg.Patterns = cfg.Named()
 	w, err := open(ctx, cfg, cfg.Tags)
@@ -37,11 +37,12 @@ func OpenBuilt(ctx context.Context, cfg Config) (*Workspace, error) {
 	return w, nil
 }
 
-// ErrTypes is in the failure of a package that could be read, but not type-checked.
+// ErrTypes is wrapped by the error for a package that could be read, but not type-checked.
 var ErrTypes = errors.New("it does not compile")
 
-// Bodies type-checks the author's packages whole, and of each dependency the declarations that they lead to.
-// Export data would have no markers, and would need every dependency to be compiled first.
+// Bodies type-checks the user's own packages completely, with their function bodies. In each dependency it checks only the
+// declarations that the user's code uses, directly or indirectly. It reads dependencies from source, because the
+// compiler's export data has no markers and would need every dependency to be compiled first.
 func (w *Workspace) Bodies(ctx context.Context, overlay Overlay) (*Code, error) {
 	l := &bodyLoader{workspace: w, overlay: overlay, units: map[*packages.Package]*unit{}}
 	order := l.makeUnits()
@@ -60,10 +61,10 @@ func (w *Workspace) Bodies(ctx context.Context, overlay Overlay) (*Code, error) 
 	return newCode(w, order), nil
 }
 
-// makeUnits returns the packages, imports first. Each module of a repository is listed apart, so one that has the same
-// files and imports in several is made only once.
+// makeUnits returns a unit for each listed package, with every package after its imports. go list runs once for each
+// module of a repository, so a package can be listed several times. Copies with the same files and imports share one unit.
 func (l *bodyLoader) makeUnits() (order []*unit) {
-	w, alike := l.workspace, map[string]*unit{}
+	w, byContents := l.workspace, map[string]*unit{}
 	for listed := range packages.Postorder(w.roots) {
 		key := fmt.Append(nil, listed.PkgPath, listed.GoFiles)
 		var imports []*unit
@@ -71,15 +72,15 @@ func (l *bodyLoader) makeUnits() (order []*unit) {
 			imports = append(imports, l.units[listed.Imports[path]])
 			key = fmt.Appendf(key, " %p", imports[len(imports)-1])
 		}
-		u := alike[string(key)]
+		u := byContents[string(key)]
 		if u == nil {
-			u = &unit{listed: listed, unlisted: w.listErrors[listed], wanted: map[string]bool{}, Package: &Package{
+			u = &unit{listed: listed, listError: w.listErrors[listed], usedNames: map[string]bool{}, Package: &Package{
 				PkgPath: listed.PkgPath, Name: listed.Name, Dir: listed.Dir, Module: listed.Module, Own: w.isOwn(listed),
 			}}
 			for _, imported := range imports {
-				imported.importers, u.unlisted = append(imported.importers, u), cmp.Or(u.unlisted, imported.unlisted)
+				imported.importers, u.listError = append(imported.importers, u), cmp.Or(u.listError, imported.listError)
 			}
-			alike[string(key)], order = u, append(order, u)
+			byContents[string(key)], order = u, append(order, u)
 		}
 		l.units[listed] = u
 		if slices.Contains(w.roots, listed) {
@@ -89,7 +90,7 @@ func (l *bodyLoader) makeUnits() (order []*unit) {
 	return order
 }
 
-// bodyLoader is one call of Bodies.
+// bodyLoader holds the state of one call of Bodies.
 type bodyLoader struct {
 	workspace *Workspace
 	overlay   Overlay
@@ -98,28 +99,30 @@ type bodyLoader struct {
 	checked   task.Memo[*unit, *types.Package]
 }
 
-// unit is a package on its way through Bodies.
+// unit holds the state of one package while Bodies parses and type-checks it.
 type unit struct {
 	*Package
 	listed    *packages.Package
 	importers []*unit
-	// unlisted is what go list found wrong with it, or with anything that it imports.
-	unlisted error
+	// listError is the error that go list reported for this package, or for any package that it imports.
+	listError error
 
 	mutex sync.Mutex
-	// wanted holds the names that other packages use. It is complete once all importers are parsed.
-	wanted  map[string]bool
-	sources map[string][]byte
-	// failure is the first reason why a package of the author's does not compile.
+	// usedNames holds the top-level names of this package that other packages use. The set is complete once all the
+	// importers have been parsed.
+	usedNames map[string]bool
+	sources   map[string][]byte
+	// failure is the first reason why the package does not compile. It is only set for the user's own packages.
 	failure error
 }
 
-func (u *unit) want(name string) {
+func (u *unit) markUsed(name string) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
-	u.wanted[name] = true
+	u.usedNames[name] = true
 }
 
+// parse parses a package once. It parses the package's importers first, since they decide which declarations are used.
 func (l *bodyLoader) parse(u *unit) error {
 	_, err := l.parsed.Get(u, func() (none struct{}, err error) {
 		for _, importer := range u.importers {
@@ -127,16 +130,16 @@ func (l *bodyLoader) parse(u *unit) error {
 				return none, err
 			}
 		}
-		if !u.Own && len(u.wanted) == 0 || u.PkgPath == "unsafe" {
+		if !u.Own && len(u.usedNames) == 0 || u.PkgPath == "unsafe" {
 			return none, nil
 		}
 		if err := l.parseFiles(u); err != nil {
 			return none, err
 		}
 		if u.Own {
-			return none, l.readWhole(u)
+			return none, l.readOwnPackage(u)
 		}
-		return none, l.readWanted(u)
+		return none, l.readDependency(u)
 	})
 	return err
 }
@@ -144,7 +147,7 @@ func (l *bodyLoader) parse(u *unit) error {
 func (l *bodyLoader) parseFiles(u *unit) error {
 	names := u.listed.GoFiles
 	u.Syntax, u.sources = make([]*ast.File, len(names)), map[string][]byte{}
-	sources, faults := make([][]byte, len(names)), make([]error, len(names))
+	sources, syntaxErrors := make([][]byte, len(names)), make([]error, len(names))
 	var group task.Group
 	for i, name := range names {
 		group.Go(func() (err error) {
@@ -162,7 +165,7 @@ func (l *bodyLoader) parseFiles(u *unit) error {
 				source = withoutBodies(source)
 			}
 			u.Syntax[i], err = parser.ParseFile(l.workspace.fset, name, source, mode)
-			faults[i] = describeSyntaxError(err)
+			syntaxErrors[i] = describeSyntaxError(err)
 			return nil
 		})
 	}
@@ -170,7 +173,7 @@ func (l *bodyLoader) parseFiles(u *unit) error {
 		return err
 	}
 	if u.Own {
-		u.failure = cmp.Or(u.unlisted, cmp.Or(faults...))
+		u.failure = cmp.Or(u.listError, cmp.Or(syntaxErrors...))
 		for i, name := range names {
 			u.sources[name] = sources[i]
 		}
@@ -178,15 +181,16 @@ func (l *bodyLoader) parseFiles(u *unit) error {
 	return nil
 }
 
-// readWhole reads the markers of a package of the author's, and asks its imports for every name that it uses.
-func (l *bodyLoader) readWhole(u *unit) error {
+// readOwnPackage reads the markers of one of the user's own packages. It also records, in each imported package, the names
+// that this package uses.
+func (l *bodyLoader) readOwnPackage(u *unit) error {
 	for _, file := range u.Syntax {
 		lines, err := l.workspace.registry.Read(file)
 		if err != nil {
 			return err
 		}
 		u.MarkerLines = append(u.MarkerLines, lines...)
-		l.importsOf(u, file).wantNamesIn(file, func(string) {})
+		l.importsOf(u, file).markNamesUsedIn(file, func(string) {})
 		if slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` }) {
 			u.failure = cmp.Or(u.failure, fmt.Errorf("%w without cgo, which crdlint does not run", ErrTypes))
 		}
@@ -194,9 +198,9 @@ func (l *bodyLoader) readWhole(u *unit) error {
 	return nil
 }
 
-// readWanted cuts a dependency down to the declarations that are wanted of it, with their markers.
-func (l *bodyLoader) readWanted(u *unit) error {
-	kept := l.declarationsFor(u)
+// readDependency removes the unused declarations from a dependency, and reads the markers of the dependency.
+func (l *bodyLoader) readDependency(u *unit) error {
+	kept := l.usedDeclarations(u)
 	for _, file := range u.Syntax {
 		lines, err := l.workspace.registry.Read(file)
 		if err != nil {
@@ -217,7 +221,7 @@ func (l *bodyLoader) check(u *unit) *types.Package {
 		u.Types = types.NewPackage(u.PkgPath, u.Name)
 		config := &types.Config{
 			IgnoreFuncBodies: !u.Own, FakeImportC: true, Sizes: types.SizesFor("gc", build.Default.GOARCH),
-			Error: func(error) {}, // without this, the check would stop at the first
+			Error: func(error) {}, // without this, the check would stop at the first error
 			Importer: importerFunc(func(path string) (*types.Package, error) {
 				if imported := u.listed.Imports[path]; imported != nil {
 					return l.check(l.units[imported]), nil
@@ -240,7 +244,7 @@ func (l *bodyLoader) check(u *unit) *types.Package {
 	})
 }
 
-// fullInfo asks the type checker for all that go/ssa needs.
+// fullInfo returns a types.Info that makes the type checker record everything that go/ssa needs.
 func fullInfo() *types.Info {
 	return &types.Info{
 		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
@@ -249,7 +253,8 @@ func fullInfo() *types.Info {
 	}
 }
 
-// namePositions returns where the names of a type spec or field stand, which is how go/types places their objects.
+// namePositions returns the positions of the names that a type spec or field declares. go/types gives the declared objects
+// the same positions, so they serve to find the markers of a types.Object.
 func namePositions(node ast.Node) (positions []token.Pos) {
 	switch node := node.(type) {
 	case *ast.TypeSpec:

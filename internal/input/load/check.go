@@ -13,12 +13,12 @@ import (
 	"github.com/crdlint/crdlint/internal/base/task"
 )
 
-// Check parses and type-checks the named packages, and those that their serialized types refer to.
-// It is the same partial check as controller-gen's, so code that does not compile is no obstacle.
+// Check parses and type-checks the named packages, and the packages that their serialized types refer to. Like
+// controller-gen, it skips function bodies and ignores type errors, so it also works on code that does not compile.
 func (w *Workspace) Check(overlay Overlay) (*Program, error) {
 	c := &checker{workspace: w, overlay: overlay, parsed: map[*packages.Package]*parsedPackage{}}
 	for _, root := range w.roots {
-		c.need(root)
+		c.startParsing(root)
 	}
 	if err := c.work.Wait(); err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (w *Workspace) Check(overlay Overlay) (*Program, error) {
 	return c.program(), nil
 }
 
-// checker is one call of Check.
+// checker holds the state of one call of Check.
 type checker struct {
 	workspace *Workspace
 	overlay   Overlay
@@ -52,8 +52,9 @@ type checker struct {
 	checked task.Memo[*packages.Package, *Package]
 }
 
-// need starts to parse a package, and then the packages that it refers to.
-func (c *checker) need(listed *packages.Package) {
+// startParsing parses a package in the background, and then the packages that its types refer to. It does nothing for a
+// package that has been started already.
+func (c *checker) startParsing(listed *packages.Package) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if _, started := c.parsed[listed]; started || listed.PkgPath == "unsafe" {
@@ -67,7 +68,7 @@ func (c *checker) need(listed *packages.Package) {
 		}
 		for _, file := range parsed.files {
 			for _, reference := range file.references {
-				c.need(reference)
+				c.startParsing(reference)
 			}
 		}
 		c.mutex.Lock()
@@ -86,7 +87,7 @@ func (c *checker) importsOf(listed *packages.Package) map[string]*packages.Packa
 	return imports
 }
 
-// findCycle returns an error if an overlay has made a package import itself, on which check would wait for ever.
+// findCycle returns an error if an overlay has introduced an import cycle, which would make checker.check deadlock.
 func (c *checker) findCycle(listed *packages.Package, finished map[*packages.Package]bool) error {
 	switch done, entered := finished[listed]; {
 	case done || c.parsed[listed] == nil:
@@ -104,8 +105,9 @@ func (c *checker) findCycle(listed *packages.Package, finished map[*packages.Pac
 	return nil
 }
 
-// check type-checks a package after those of its imports that are needed at all, so that its partial types are the
-// same on each run. A dependency is checked once for each such set of imports.
+// check type-checks a package after those of its imports that were parsed. The other imports are replaced by empty
+// packages. The result thus depends on which imports were parsed, but not on timing. A dependency is cached once for each
+// such set of imports.
 func (c *checker) check(listed *packages.Package) (*Package, error) {
 	return c.checked.Get(listed, func() (*Package, error) {
 		w, imports := c.workspace, c.importsOf(listed)
@@ -166,7 +168,7 @@ func (w *Workspace) typeCheck(pkg *Package, parsed *parsedPackage, imports map[s
 			return nil, fmt.Errorf("%s is not listed", path)
 		}),
 	}
-	_ = types.NewChecker(config, w.fset, pkg.Types, pkg.TypesInfo).Files(pkg.Syntax) // see Error
+	_ = types.NewChecker(config, w.fset, pkg.Types, pkg.TypesInfo).Files(pkg.Syntax) // errors are ignored; see config.Error above
 }
 
 func (c *checker) program() *Program {
@@ -174,7 +176,7 @@ func (c *checker) program() *Program {
 	p := &Program{Workspace: w, Fset: w.fset, Registry: w.registry, Packages: map[*types.Package]*Package{}, sources: map[string][]byte{}}
 	checked := map[*packages.Package]*Package{}
 	for listed, parsed := range c.parsed {
-		checked[listed], _ = c.check(listed) // it has succeeded before
+		checked[listed], _ = c.check(listed) // this returns the cached result of a call that succeeded
 		p.Packages[checked[listed].Types] = checked[listed]
 		for _, file := range parsed.files {
 			p.sources[file.name] = file.source

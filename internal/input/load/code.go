@@ -15,13 +15,14 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Code is the author's packages with their function bodies, as one call of Bodies found them. It never changes.
+// Code is the result of Bodies: the user's own packages, type-checked with their function bodies. It is immutable.
 type Code struct {
 	Workspace *Workspace
 	Fset      *token.FileSet
-	// Packages holds those of the author's that are named or imported, in order, whether or not they compile.
+	// Packages holds the user's own packages that are named or imported, sorted by import path. It includes packages that
+	// do not compile.
 	Packages []*Package
-	// Failures says why a package does not compile.
+	// Failures holds the reason for each package that does not compile.
 	Failures map[*Package]error
 
 	sources   map[string][]byte
@@ -72,7 +73,7 @@ func GroupConstant(pkg *types.Package) (group string, found bool) {
 	return constant.StringVal(named.Val()), true
 }
 
-// ImportClosure returns the import paths of a package and of all that it imports, however indirectly.
+// ImportClosure returns the import paths of a package and of everything that it imports, directly or indirectly.
 func (c *Code) ImportClosure(pkg *types.Package) map[string]bool {
 	paths := map[string]bool{}
 	for imported := range packages.Postorder([]*packages.Package{c.listed[pkg]}) {
@@ -81,7 +82,7 @@ func (c *Code) ImportClosure(pkg *types.Package) map[string]bool {
 	return paths
 }
 
-// FileAt returns the author's file that holds a position, and its package, or nil.
+// FileAt returns the file and package that contain a position. Both are nil if the position is not in the user's own code.
 func (c *Code) FileAt(pos token.Pos) (*ast.File, *Package) {
 	for _, pkg := range c.Packages {
 		for _, file := range pkg.Syntax {
@@ -93,7 +94,7 @@ func (c *Code) FileAt(pos token.Pos) (*ast.File, *Package) {
 	return nil, nil
 }
 
-// Source returns the bytes that were parsed for a file of the author's, or nil.
+// Source returns the bytes that were parsed for a file, or nil if the file is not part of the user's own code.
 func (c *Code) Source(file string) []byte { return c.sources[file] }
 
 // Position returns where a range of source starts, and its length.

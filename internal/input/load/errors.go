@@ -15,17 +15,18 @@ import (
 	"github.com/crdlint/crdlint/internal/base/safefile"
 )
 
-// The errors for a place where no package can be loaded.
+// These errors mean that no package at all can be loaded.
 var (
 	ErrNoModule    = errors.New("no go.mod")
 	ErrNoToolchain = errors.New("the go command is not on PATH, and crdlint needs it to find packages; install Go from https://go.dev/dl")
 )
 
-// FileError is a place in a Go file that keeps the packages from loading.
+// FileError is an error at a position in a Go file that prevents the packages from loading.
 type FileError struct {
 	At      token.Position
 	Problem string
-	// Listing means that go list found it, so that the cause may lie in the module instead.
+	// FromGoList means that go list reported the error. The cause may then be in the module, such as a dependency that
+	// go.mod lacks, and not in the file.
 	Listing bool
 }
 
@@ -47,7 +48,7 @@ func withAdvice(problem error, advice string) error {
 	return &FixableError{problem.Error(), fmt.Errorf("%w; %s", problem, advice)}
 }
 
-// describeGoFailure trims go/packages' wrapping from a failed run of the go command.
+// describeGoFailure returns the error for a failed run of the go command, without the text that go/packages adds to it.
 func describeGoFailure(dir string, err error) error {
 	text := err.Error()
 	if _, stderr, ok := strings.Cut(text, "stderr: "); ok {
@@ -57,7 +58,7 @@ func describeGoFailure(dir string, err error) error {
 	return &FixableError{problem, errors.New(problem + "\nrun go list ./... there, and fix what it reports")}
 }
 
-// collectErrors records the first thing that go list found wrong with each package or dependency.
+// collectErrors records the first error that go list reported for each package, including dependencies.
 func (l listing) collectErrors(into map[*packages.Package]error) {
 	for pkg := range packages.Postorder(l.roots) {
 		if i := slices.IndexFunc(pkg.Errors, func(err packages.Error) bool {
@@ -107,15 +108,16 @@ func (l listing) errorAt(position, message string) error {
 	at := token.Position{Filename: position}
 	if match := lineAndColumn.FindStringSubmatch(position); match != nil {
 		at.Filename = match[1]
-		at.Line, _ = strconv.Atoi(match[2]) // they are digits, or for no column, nothing
+		at.Line, _ = strconv.Atoi(match[2]) // the pattern matches only digits; a missing column becomes 0
 		at.Column, _ = strconv.Atoi(match[3])
 	}
-	at.Filename = safefile.Resolve(l.dir, at.Filename) // go list writes it from its own folder, which need not be the user's
+	at.Filename = safefile.Resolve(l.dir, at.Filename) // go list prints it relative to the module's folder
 	return &FileError{At: at, Problem: message, Listing: true}
 }
 
 var lineAndColumn = regexp.MustCompile(`^(.*?):(\d+)(?::(\d+))?$`)
 
+// isAllGenerated reports whether every Go file in a package's folder is excluded by controller-gen's build tag.
 func isAllGenerated(pkg *packages.Package) bool {
 	sources := sourcesIn(pkg.Dir, nil)
 	return sources != nil && !slices.ContainsFunc(sources, func(source Source) bool { return !source.containsAny("!" + generatorTag) })

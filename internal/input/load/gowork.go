@@ -8,8 +8,8 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
-// outsideGoWork reports whether a go.work above the module leaves it out. The go command refuses to list such a
-// module until the workspace is turned off.
+// outsideGoWork reports whether there is a go.work file at or above the module's folder that does not list the module. The
+// go command can only list such a module with GOWORK=off.
 func outsideGoWork(module string) bool {
 	home := enclosing(module, "go.work")
 	if home == "" || os.Getenv("GOWORK") != "" || enclosing(module, "go.mod") != module {
@@ -21,7 +21,7 @@ func outsideGoWork(module string) bool {
 	}
 	work, err := modfile.ParseWork("go.work", content, nil)
 	if err != nil {
-		return false // go list says what is wrong with it
+		return false // go list will report the syntax error
 	}
 	return !slices.ContainsFunc(work.Use, func(use *modfile.Use) bool {
 		return filepath.Clean(use.Path) == module || filepath.Join(home, use.Path) == module

@@ -5,17 +5,19 @@ import (
 	"slices"
 )
 
-// Invocation tells another program, which also runs go list, how to find the packages of a workspace.
+// Invocation holds what another program that runs go list, such as controller-gen, needs in order to find the packages of
+// a workspace.
 type Invocation struct {
-	// Dir is the folder to run it in, and Env its whole environment.
+	// Dir is the folder to run the program in, and Env is its complete environment.
 	Dir   string
 	Env   []string
 	Paths []string
-	// Tags holds all the build tags, or none if controller-gen's own is the only one.
+	// Tags holds the user's build tags and controller-gen's own tag. It is empty if the user has set no tags.
 	Tags []string
 }
 
-// Invocation names the author's packages by folder, since they may lie in several modules, and others by import path.
+// Invocation returns the Invocation for the named packages. Packages of a main module are given by folder, because they
+// may be in several modules. Other packages are given by import path.
 func (w *Workspace) Invocation() Invocation {
 	call := Invocation{Dir: w.home, Env: slices.Concat(os.Environ(), w.config.Env)}
 	if len(w.config.Tags) > 0 {

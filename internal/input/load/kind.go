@@ -7,13 +7,14 @@ import (
 	"strings"
 )
 
-// IsKind is the one definition of a kind, and is controller-gen's: a struct that embeds both TypeMeta and ObjectMeta of metav1.
-// The caller says whether its struct embeds a type of that name, since it may know the struct as text, syntax or a checked type.
+// IsKind is crdlint's only definition of a kind, and matches controller-gen's: a struct that embeds both metav1.TypeMeta
+// and metav1.ObjectMeta. The callback reports whether the caller's struct embeds the type with the given name. It is a
+// callback because callers have the struct in different forms: as text, as syntax or as a types.Type.
 func IsKind(embeds func(metaType string) bool) bool {
 	return embeds("TypeMeta") && embeds("ObjectMeta")
 }
 
-// mayDeclareKind is a quick test that spares most files from being parsed.
+// mayDeclareKind is a quick test on a file's text, which avoids parsing most files. If it is false, the file has no kind.
 func mayDeclareKind(source []byte) bool {
 	return IsKind(func(metaType string) bool { return bytes.Contains(source, []byte(metaType)) })
 }

@@ -23,11 +23,11 @@ type Config struct {
 	// Env adds to the environment of the go command.
 	Env []string
 
-	// unsaved is what go list is to read in place of the files on disk.
+	// unsaved holds an editor's unsaved buffers, which go list reads instead of the files on disk.
 	unsaved Overlay
 }
 
-// Named returns the patterns, or the default one.
+// PatternsOrDefault returns the patterns, or ./... if there are none.
 func (c Config) Named() []string {
 	if len(c.Patterns) == 0 {
 		return []string{"./..."}
@@ -41,7 +41,8 @@ type listing struct {
 	roots []*packages.Package
 }
 
-// list runs go/packages once for each module that the patterns reach, with the mode and flags that configure sets.
+// list runs go/packages once for each module that the patterns cover. The configure callback sets the mode and build
+// flags.
 func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]listing, error) {
 	if _, err := exec.LookPath("go"); err != nil {
 		return nil, ErrNoToolchain
@@ -50,10 +51,11 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 	if err != nil {
 		return nil, err
 	}
-	// Errors are kept by query, so that the same one is reported on every run.
+	// Errors are stored by the index of their query, so that the error that is reported does not depend on timing.
 	results, errs := make([]listing, len(queries)), make([]error, len(queries))
 	err = task.Each(ctx, queries, func(i int, query moduleQuery) error {
-		// go list spends a quarter of its short life collecting garbage. The user's own GOGC comes later, and wins.
+		// By default, go list spends a quarter of its time collecting garbage. A GOGC that the user has set comes later in
+		// the environment, and so overrides this value.
 		config := &packages.Config{Context: ctx, Dir: query.Dir, Env: slices.Concat([]string{"GOGC=400"}, os.Environ(), cfg.Env), Overlay: cfg.unsaved}
 		if outsideGoWork(query.Dir) {
 			config.Env = append(config.Env, "GOWORK=off")
@@ -96,12 +98,13 @@ func rootsOf(listings []listing) (roots []*packages.Package) {
 	return roots
 }
 
-// usesVendor reports whether the go command may take dependencies from a vendor folder, and so must choose its own mode.
+// usesVendor reports whether the go command may take dependencies from a vendor folder. In that case crdlint must not pass
+// -mod=readonly, which would make the go command ignore that folder.
 func usesVendor(config *packages.Config) bool {
 	if enclosing(config.Dir, filepath.Join("vendor", "modules.txt")) == "" {
 		return false
 	}
-	cmd := exec.CommandContext(config.Context, "go", "env", "GOFLAGS") // which also knows of go env -w
+	cmd := exec.CommandContext(config.Context, "go", "env", "GOFLAGS") // unlike os.Getenv, this sees values set with go env -w
 	cmd.Dir, cmd.Env = config.Dir, config.Env
 	flags, _ := cmd.Output() // go list reports whatever is wrong with the go command
 	return !strings.Contains(string(flags), "-mod=mod")

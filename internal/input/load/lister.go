@@ -22,37 +22,39 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// ErrNoAPI means that no package is named, and none looks like an API.
+// ErrNoAPI means that the config has no patterns, and that no package below its folder looks like an API.
 var ErrNoAPI = errors.New("no package declares an API")
 
-// Lister keeps a workspace while its files are edited. It lists the packages again only when something changes that go
-// list reads: the files of a package, their imports and build constraints, or the module. Its zero value is ready for use.
+// Lister caches a Workspace while its files are being edited. It runs go list again only when an input of go list changes:
+// the set of files in a package, their imports and build constraints, or the module's files. Its zero value is ready for
+// use.
 type Lister struct {
-	// onDisk holds the folders that the config named when they were last searched for, and searched that config.
-	onDisk   []string
-	searched string
+	// onDisk caches the result of Config.foldersOnDisk, and onDiskKey identifies the config that it was computed for.
+	onDisk    []string
+	onDiskKey string
 	// registry is nil until the first Open.
 	registry *markers.Registry
-	// own holds the folders of the author's packages that were last listed.
+	// own holds the folders of the user's own packages in the last successful listing.
 	own []string
-	// A failure does not replace the last workspace, to which the next edit may return.
+	// workspace is the last successful result, and failure is the last error. listed and failedOn are the digests of the
+	// inputs that produced them. A failure does not discard the workspace, because the next edit may restore its inputs.
 	workspace        *Workspace
 	failure          error
-	listed, failedOn stamp
+	listed, failedOn inputDigest
 }
 
-// stamp is a digest of what go list reads.
-type stamp [sha256.Size]byte
+// inputDigest is a hash of everything that go list reads.
+type inputDigest [sha256.Size]byte
 
-// Refresh forgets what searches of the repository have found, and makes the next Open try again what has failed.
+// Refresh clears the cached searches of the repository, and makes the next Open retry a listing that has failed.
 func (l *Lister) Refresh() {
-	l.searched, l.failedOn = "", stamp{}
+	l.onDiskKey, l.failedOn = "", inputDigest{}
 	if l.workspace != nil {
 		l.workspace.searches.Clear()
 	}
 }
 
-// Open returns the workspace of a config, under the buffers of an editor.
+// Open returns the workspace for a config. The buffers of an editor take the place of the files on disk.
 func (l *Lister) Open(ctx context.Context, cfg Config, buffers Overlay) (*Workspace, error) {
 	if l.registry == nil {
 		var err error
@@ -61,8 +63,8 @@ func (l *Lister) Open(ctx context.Context, cfg Config, buffers Overlay) (*Worksp
 		}
 	}
 	key := fmt.Sprintf("%q %q %q", cfg.Dir, cfg.Patterns, cfg.Tags)
-	if key != l.searched {
-		l.onDisk, l.searched = cfg.foldersOnDisk(), key
+	if key != l.onDiskKey {
+		l.onDisk, l.onDiskKey = cfg.foldersOnDisk(), key
 	}
 	named := cfg.withBuffers(l.registry, l.onDisk, buffers)
 	if len(cfg.Patterns) == 0 {
@@ -71,7 +73,7 @@ func (l *Lister) Open(ctx context.Context, cfg Config, buffers Overlay) (*Worksp
 		}
 	}
 	folders := func() []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(named, l.own)))) }
-	switch now, err := cfg.stamp(folders(), buffers); {
+	switch now, err := cfg.digestInputs(folders(), buffers); {
 	case err != nil:
 		return nil, err
 	case now == l.listed:
@@ -83,22 +85,23 @@ func (l *Lister) Open(ctx context.Context, cfg Config, buffers Overlay) (*Worksp
 	}
 	cfg.unsaved = unsaved(buffers)
 	w, err := Open(ctx, cfg)
-	if l.failure = l.blame(err, cfg.unsaved); err != nil {
+	if l.failure = l.locateInBuffer(err, cfg.unsaved); err != nil {
 		return nil, l.failure
 	}
-	l.workspace, l.own, l.failedOn = w, w.ownFolders(), stamp{}
-	l.listed, err = cfg.stamp(folders(), buffers)
+	l.workspace, l.own, l.failedOn = w, w.ownFolders(), inputDigest{}
+	l.listed, err = cfg.digestInputs(folders(), buffers)
 	return w, err
 }
 
-// blame finds the buffer behind a failure for which go list names no place: one whose package clause is being typed.
-func (l *Lister) blame(err error, buffers Overlay) error {
+// locateInBuffer adds a position to an error for which go list gave none. That happens while the user is typing a package
+// clause, so it looks for a buffer whose package name differs from the name that was last listed for its folder.
+func (l *Lister) locateInBuffer(err error, buffers Overlay) error {
 	if _, placed := errors.AsType[*FileError](err); err == nil || placed || l.workspace == nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(buffers)) {
 		fset := token.NewFileSet()
-		file, _ := parser.ParseFile(fset, name, buffers[name], parser.PackageClauseOnly) // stamp has reported a syntax error
+		file, _ := parser.ParseFile(fset, name, buffers[name], parser.PackageClauseOnly) // digestInputs has ruled out a syntax error
 		for _, pkg := range l.workspace.byPath {
 			if pkg.Dir == filepath.Dir(name) && pkg.Name != file.Name.Name {
 				return &FileError{At: fset.Position(file.Name.Pos()), Problem: "the other files here are in package " + pkg.Name}
@@ -108,10 +111,13 @@ func (l *Lister) blame(err error, buffers Overlay) error {
 	return err
 }
 
-// Reads reports whether an edit of a file may change what the last Open returned, or what a Check of that finds.
+// Reads reports whether an edit of a file may change the result of the last Open, or of a Check of that workspace.
 func (l *Lister) Reads(file string, source []byte) bool {
 	dir := filepath.Dir(file)
-	return l.failure != nil || slices.Contains(l.own, dir) || slices.Contains(l.onDisk, dir) || mayDeclareKind(source) || l.registry != nil && declaresAPI(l.registry, source)
+	if l.failure != nil || slices.Contains(l.own, dir) || slices.Contains(l.onDisk, dir) {
+		return true
+	}
+	return mayDeclareKind(source) || l.registry != nil && declaresAPI(l.registry, source)
 }
 
 func (w *Workspace) ownFolders() (folders []string) {
@@ -123,14 +129,14 @@ func (w *Workspace) ownFolders() (folders []string) {
 	return folders
 }
 
-// foldersOnDisk returns the folders with Go files that the config names, but not those that it names by import path.
+// foldersOnDisk returns the package folders that the config's patterns match. It skips patterns that are import paths.
 func (c Config) foldersOnDisk() (folders []string) {
 	if len(c.Patterns) == 0 {
 		return c.APIFolders()
 	}
 	for _, pattern := range c.Patterns {
 		switch top, wildcard, _ := Folder(c.Dir, pattern); {
-		case top == "": // go list will say if it is wrong
+		case top == "": // an import path, or a bad pattern that go list will report
 		case wildcard == "":
 			folders = append(folders, top)
 		default:
@@ -141,7 +147,7 @@ func (c Config) foldersOnDisk() (folders []string) {
 	return folders
 }
 
-// withBuffers adds the folders that the config would name if the buffers were saved.
+// withBuffers returns onDisk and the additional folders that the config would match if the buffers were saved.
 func (c Config) withBuffers(registry *markers.Registry, onDisk []string, buffers Overlay) []string {
 	folders := slices.Clone(onDisk)
 	for file, source := range buffers {
@@ -149,8 +155,11 @@ func (c Config) withBuffers(registry *markers.Registry, onDisk []string, buffers
 		if slices.Contains(folders, dir) || !isReachable(c.Dir, dir) {
 			continue
 		}
-		// Where nothing declares an API, the command falls back on ./..., and finds a kind that lacks its markers.
-		if len(c.Patterns) > 0 && c.Within(c.Dir, []string{dir}) != nil || len(c.Patterns) == 0 && (declaresAPI(registry, source) || onDisk == nil && mayDeclareKind(source)) {
+		// If no package declares an API, the command line falls back on ./... and so finds a kind that has no markers yet.
+		// The last condition gives an editor the same result.
+		matchesDefault := len(c.Patterns) == 0 && (declaresAPI(registry, source) || onDisk == nil && mayDeclareKind(source))
+		matchesPattern := len(c.Patterns) > 0 && c.Within(c.Dir, []string{dir}) != nil
+		if matchesDefault || matchesPattern {
 			folders = append(folders, dir)
 		}
 	}
@@ -158,7 +167,7 @@ func (c Config) withBuffers(registry *markers.Registry, onDisk []string, buffers
 	return folders
 }
 
-// isReachable reports whether ./... in top would enter a folder.
+// isReachable reports whether the pattern ./..., used in the folder top, would include dir.
 func isReachable(top, dir string) bool {
 	below, err := filepath.Rel(top, dir)
 	if _, statErr := os.Stat(dir); err != nil || statErr != nil || enclosing(dir, "go.mod") == "" {
@@ -176,8 +185,9 @@ func unsaved(buffers Overlay) Overlay {
 	return changed
 }
 
-// stamp fails on a buffer whose imports do not parse, since go list would too.
-func (c Config) stamp(folders []string, buffers Overlay) (stamp, error) {
+// digestInputs hashes what go list would read for the folders. Like go list, it fails on a buffer whose package clause or
+// imports do not parse.
+func (c Config) digestInputs(folders []string, buffers Overlay) (inputDigest, error) {
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %q %q", c.Dir, c.Patterns, c.Tags)
 	homes := map[string]bool{}
@@ -187,7 +197,7 @@ func (c Config) stamp(folders []string, buffers Overlay) (stamp, error) {
 	delete(homes, "")
 	for _, home := range slices.Sorted(maps.Keys(homes)) {
 		for _, name := range []string{"go.mod", "go.sum", "go.work", "vendor/modules.txt"} {
-			content, _ := os.ReadFile(filepath.Join(home, name)) // most are not there
+			content, _ := os.ReadFile(filepath.Join(home, name)) // most of these files do not exist
 			fmt.Fprintf(digest, "%q %d %s", home, len(content), content)
 		}
 	}
@@ -204,25 +214,27 @@ func (c Config) stamp(folders []string, buffers Overlay) (stamp, error) {
 			if !isBuffer {
 				source, _ = os.ReadFile(file) // go list reports a file that cannot be read
 			}
-			// An editor makes a new file empty, and opens it afterwards.
+			// An empty file on disk is treated like a buffer, because an editor creates a new file empty and only then
+			// opens it.
 			if err := writeHeader(digest, file, source); err != nil && (isBuffer || source != nil && len(source) == 0) {
-				return stamp{}, describeSyntaxError(err)
+				return inputDigest{}, describeSyntaxError(err)
 			}
 		}
 	}
-	return stamp(digest.Sum(nil)), nil
+	return inputDigest(digest.Sum(nil)), nil
 }
 
-// writeHeader writes what go list reads of a file, as far as that parses.
+// writeHeader writes the parts of a file that go list reads: its name, package clause, imports and build constraints.
+// After a syntax error, it writes the parts that could be parsed.
 func writeHeader(w io.Writer, name string, source []byte) error {
 	fset := token.NewFileSet()
 	file, err := parser.ParseFile(fset, name, source, parser.ImportsOnly|parser.ParseComments|parser.SkipObjectResolution)
 	fmt.Fprintln(w, name, file.Name, err != nil)
 	for _, spec := range file.Imports {
 		fmt.Fprintln(w, spec.Path.Value)
-		// For some half-typed paths, go list names no place.
-		if fault := module.CheckImportPath(strings.Trim(spec.Path.Value, "\"`")); err == nil && fault != nil {
-			err = &FileError{At: fset.Position(spec.Path.Pos()), Problem: fault.Error()}
+		// Check the import path here, because go list reports some incomplete paths without a position.
+		if pathErr := module.CheckImportPath(strings.Trim(spec.Path.Value, "\"`")); err == nil && pathErr != nil {
+			err = &FileError{At: fset.Position(spec.Path.Pos()), Problem: pathErr.Error()}
 		}
 	}
 	for _, group := range file.Comments {

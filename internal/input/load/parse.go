@@ -20,7 +20,8 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// Overlay replaces the content of the author's files, by absolute name. A file may import any listed package.
+// Overlay holds content to use instead of the user's files on disk, by absolute file name. The new content may import any
+// package that has been listed.
 type Overlay map[string][]byte
 
 // read returns a file's content in the overlay, or else on disk.
@@ -36,7 +37,8 @@ type parsedPackage struct {
 	files  []*parsedFile
 }
 
-// ownFile is a file of the author's. Two modules may each list it.
+// ownFile is the cache key for one of the user's own files. It includes the package, since two modules may each list the
+// file.
 type ownFile struct {
 	listed *packages.Package
 	name   string
@@ -44,11 +46,12 @@ type ownFile struct {
 
 type parsedFile struct {
 	name string
-	// source is kept only for the author's files.
+	// source is kept only for the user's own files.
 	source  []byte
 	syntax  *ast.File
 	markers markers.List
-	// imports holds what the file imports, by import path, and references the part that its types refer to.
+	// imports holds the packages that the file imports, by import path. references holds only the imports that the file's
+	// serialized types refer to, and its dot imports.
 	imports    map[string]*packages.Package
 	references []*packages.Package
 }
@@ -87,13 +90,14 @@ func (w *Workspace) parseFile(listed *packages.Package, name string, source []by
 	}
 	syntax, err := parser.ParseFile(w.fset, name, source, parser.ParseComments|parser.SkipObjectResolution)
 	if w.isOwn(listed) {
-		// Otherwise the file set would keep the lines of every state that a file has had in an editor.
+		// Remove the file from the file set once its syntax is garbage. Otherwise the file set would keep a line table for
+		// every edit that is made in an editor.
 		runtime.AddCleanup(syntax, w.fset.RemoveFile, w.fset.File(syntax.FileStart))
 	}
 	if err != nil {
 		return nil, describeSyntaxError(err)
 	}
-	// cgo has not run, so its pseudo-package cannot be looked up.
+	// cgo has not run, so the pseudo-package "C" cannot be looked up.
 	syntax.Imports = slices.DeleteFunc(syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` })
 	file := &parsedFile{name: name, syntax: syntax, imports: map[string]*packages.Package{}}
 	if file.markers, err = w.registry.Read(syntax); err != nil {
@@ -115,8 +119,9 @@ func describeSyntaxError(err error) error {
 	return err
 }
 
-// isUnreadMethod reports whether a declaration is a method that neither the generator nor the model looks up. Those
-// of a Kubernetes package, which has thousands, would take two thirds of the time of its type check.
+// isUnreadMethod reports whether a declaration is a method that neither controller-gen nor the API model looks up. Such
+// methods are dropped from dependencies: a Kubernetes package has thousands, which would take two thirds of the time to
+// type-check it.
 func isUnreadMethod(decl ast.Decl) bool {
 	function, ok := decl.(*ast.FuncDecl)
 	if !ok || function.Recv == nil {
@@ -129,7 +134,7 @@ func isUnreadMethod(decl ast.Decl) bool {
 	return true
 }
 
-// dropBodies frees what neither the type check nor any rule reads in a dependency.
+// dropBodies empties the function bodies of a dependency to save memory. Neither the type check nor any rule reads them.
 func dropBodies(file *ast.File) {
 	for _, decl := range file.Decls {
 		if function, ok := decl.(*ast.FuncDecl); ok && function.Body != nil {
@@ -138,7 +143,8 @@ func dropBodies(file *ast.File) {
 	}
 }
 
-// findReferences follows what the generator's own filter follows: type declarations, but not untagged fields.
+// findReferences fills in file.imports and file.references. It uses controller-gen's own filter, which looks at type
+// declarations but skips fields that have no tag.
 func (w *Workspace) findReferences(listed *packages.Package, file *parsedFile) error {
 	byName := map[string]*packages.Package{}
 	for _, spec := range file.syntax.Imports {

@@ -18,7 +18,7 @@ type moduleQuery struct {
 	Patterns []string
 }
 
-// splitByModule sorts the user's arguments by the module they belong to, so that each module is listed once.
+// splitByModule groups the user's arguments by the module that they belong to, so that each module is listed once.
 func splitByModule(dir string, args []string) ([]moduleQuery, error) {
 	var queries []moduleQuery
 	add := func(module, pattern string) {
@@ -63,8 +63,8 @@ func errNoModule(dir string) error {
 	return fmt.Errorf("%w in %s or above it; run crdlint inside a Go module, or create one with go mod init", ErrNoModule, dir)
 }
 
-// Folder splits an argument into the absolute folder that it names and the wildcard part below that folder.
-// The folder is empty for an import path.
+// Folder splits an argument into the absolute folder that it names and the wildcard part below that folder. For example,
+// ./api/... gives dir/api and "...". The folder is empty if the argument is an import path.
 func Folder(dir, arg string) (folder, wildcard string, err error) {
 	fixed := filepath.ToSlash(arg)
 	if i := strings.Index(fixed, "..."); i >= 0 {
@@ -112,13 +112,13 @@ func enclosing(dir string, files ...string) string {
 	}
 }
 
-// ignored reports whether ./... passes over a folder with this name.
+// ignored reports whether crdlint skips a folder with this name when it expands ./... itself.
 func ignored(name string) bool {
 	return name == "testdata" || name == "vendor" || name == "node_modules" || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
 }
 
-// nestedModules finds the modules below root, outside the folders that Go's ./... skips.
-// A module that has no use for apimachinery can hold no kind, and is not worth a download of its dependencies.
+// nestedModules finds the modules below root, outside the ignored folders. It skips a module whose go.mod does not mention
+// k8s.io. Such a module cannot declare a kind, so downloading its dependencies would be a waste.
 func nestedModules(root string) []string {
 	var modules []string
 	for path := range filetree.Files(root, func(folder filetree.Entry) bool { return ignored(folder.Name()) }) {

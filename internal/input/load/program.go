@@ -14,44 +14,47 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Program is the named packages and those that their types refer to, as one Check found them. It never changes.
+// Program is the result of Check: the named packages and the packages that their types refer to. It is immutable.
 type Program struct {
 	Workspace *Workspace
 	Fset      *token.FileSet
 	Registry  *markers.Registry
-	// Roots holds the named packages, and Packages all that were checked.
+	// Roots holds the named packages. Packages holds every package that was type-checked.
 	Roots    []*Package
 	Packages map[*types.Package]*Package
 
 	sources map[string][]byte
 }
 
-// Package is a parsed and checked package. The programs of a workspace share it while it does not change.
+// Package is a parsed and type-checked package. While a package is unchanged, the Programs of a workspace share one
+// Package.
 type Package struct {
 	PkgPath, Name, Dir string
 	Module             *packages.Module
-	// Named means that the user's patterns match it, and Own that the author can edit it.
+	// Named means that the user's patterns match the package. Own means that the package is the user's own code, and not a
+	// dependency.
 	Named, Own bool
 
-	// A dependency has no function bodies, and only the methods that isUnreadMethod spares.
+	// In a dependency, Syntax has no function bodies. Check also drops most of its methods; see isUnreadMethod.
 	Syntax      []*ast.File
 	MarkerLines markers.List
 	Types       *types.Package
 	TypesInfo   *types.Info
-	// Imports holds those of its imports that were checked too, by import path.
+	// Imports holds the imported packages that were also type-checked, by import path.
 	Imports map[string]*Package
 
-	// reusable means that neither it nor anything that it imports is the author's.
+	// reusable means that neither the package nor anything that it imports is the user's own code, so no edit can change
+	// it.
 	reusable bool
 }
 
-// MayEdit keeps fixes out of dependencies, vendor folders and generated files.
+// MayEdit reports whether a fix may change a file. It is false for dependencies, vendor folders and generated files.
 func (p *Package) MayEdit(fset *token.FileSet, file *ast.File) bool {
 	isGenerated := ast.IsGenerated(file) || strings.HasPrefix(filepath.Base(fset.File(file.FileStart).Name()), "zz_generated")
 	return p.Own && p.Module != nil && p.Module.Main && !isGenerated
 }
 
-// Source returns the bytes that were parsed for a file of the author's, or nil.
+// Source returns the bytes that were parsed for a file, or nil if the file is not part of the user's own code.
 func (p *Program) Source(file string) []byte { return p.sources[file] }
 
 // Position returns where a range of source starts, and its length.

@@ -16,16 +16,15 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// Repository gives rules the Go files of a project that the type check has left out: other packages, and files that a
-// build tag hides. It reads a file only when it is asked for, and takes it from the overlay if that has it. It is safe
-// for concurrent use.
+// Repository gives rules access to the Go files of a project that Check has not loaded: other packages, and files that a
+// build tag hides. It reads files on demand, and prefers the overlay to the disk. It is safe for concurrent use.
 type Repository struct {
 	workspace *Workspace
 	top       string
 	overlay   Overlay
 }
 
-// Repository returns the files below top, and those in the modules of the named packages.
+// Repository returns a Repository of the files below top and the files in the modules of the named packages.
 func (w *Workspace) Repository(top string, overlay Overlay) *Repository {
 	return &Repository{workspace: w, top: top, overlay: overlay}
 }
@@ -44,11 +43,12 @@ func (r *Repository) moduleFolders() (folders []string) {
 	return folders
 }
 
-// Unnamed returns the packages that the user's patterns do not match, and that mention a word.
+// UnnamedPackages returns the packages that the user's patterns do not match, and whose source contains a word.
 func (r *Repository) Unnamed(word string) []Surveyed { return r.unnamedBelow(r.roots(), word) }
 
-// UnnamedMarkers returns the marker lines of the packages that mention a word, and that are in the modules of the named
-// packages without being named themselves. The positions of the markers mean nothing.
+// UnnamedMarkers returns the marker lines of the packages whose source contains a word, and which the user's patterns do
+// not match. It searches only the modules of the named packages. The markers' positions are not in the workspace's file
+// set, so do not use them.
 func (r *Repository) UnnamedMarkers(word string) (lines markers.List) {
 	for _, pkg := range r.unnamedBelow(r.moduleFolders(), word) {
 		for _, file := range pkg.Files {
@@ -65,7 +65,7 @@ func (r *Repository) unnamedBelow(roots []string, word string) []Surveyed {
 		named[realPath(root.Dir)] = true
 	}
 	unnamed := lists.Filter(packageFolders(roots), func(dir string) bool { return !named[realPath(dir)] })
-	return survey(word, unnamed, r.overlay)
+	return scanFolders(word, unnamed, r.overlay)
 }
 
 // Source is a Go file that has not been parsed.
@@ -102,8 +102,8 @@ func (r *Repository) FilesWith(words ...string) []Source {
 	return found
 }
 
-// HiddenFiles parses the files of a package that the compiler sees, and controller-gen's build tag hides. Their
-// positions mean nothing.
+// HiddenFiles parses the files of a package that the compiler sees but that controller-gen's build tag hides, such as
+// zz_generated.deepcopy.go. Their positions are not in the workspace's file set, so do not use them.
 func (r *Repository) HiddenFiles(pkg *Package) (files []*ast.File) {
 	context := build.Default
 	context.BuildTags = r.workspace.config.Tags
@@ -121,8 +121,8 @@ func (r *Repository) HiddenFiles(pkg *Package) (files []*ast.File) {
 	return files
 }
 
-// ImportedFiles parses the package that a file knows by a name, which the partial type check may have left out. Their
-// positions mean nothing.
+// ImportedFiles parses the package that a file imports under a name, such as metav1. Check may not have loaded that
+// package. The positions of the results are not in the workspace's file set, so do not use them.
 func (r *Repository) ImportedFiles(file *ast.File, name string) (files []*ast.File) {
 	for _, spec := range file.Imports {
 		path, _ := strconv.Unquote(spec.Path.Value) // the parser has accepted it
@@ -139,7 +139,8 @@ func (r *Repository) ImportedFiles(file *ast.File, name string) (files []*ast.Fi
 	return files
 }
 
-// parseAlone returns the syntax of a file, or nil if that cannot be had.
+// parseAlone parses a file with a file set of its own, and caches the result. It returns nil if the file cannot be read or
+// parsed.
 func (r *Repository) parseAlone(name string) *ast.File {
 	source, err := r.overlay.read(name)
 	if err != nil {

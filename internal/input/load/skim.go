@@ -4,9 +4,10 @@ import (
 	"bytes"
 )
 
-// withoutBodies empties the function bodies of a dependency's file, which take half the time of parsing Kubernetes'
-// packages. Every line keeps its number. It goes by gofmt's layout, and leaves alone what has another, what could be
-// inside a comment or a string, and whatever declares a type.
+// withoutBodies empties the function bodies in the text of a dependency's file, since they take half the time of parsing
+// Kubernetes' packages. Every line keeps its number. It does not parse the text, but relies on gofmt's layout. To be safe,
+// it keeps a body that is laid out differently, that declares a type, or that might be part of a block comment or a raw
+// string.
 func withoutBodies(source []byte) []byte {
 	_, code, _ := bytes.Cut(source, []byte("\npackage "))
 	if bytes.Contains(code, []byte("/*")) {
@@ -24,14 +25,15 @@ func withoutBodies(source []byte) []byte {
 		headEnd += len(head)
 		skimmed, rest = append(skimmed, rest[:headEnd]...), rest[headEnd:]
 		body := indentedLines(after)
-		isWhole := bytes.HasPrefix(after[len(body):], []byte("}\n")) && !bytes.Contains(body, []byte("`")) && !bytes.Contains(body, []byte("\ttype "))
-		if opensBody(head) && isWhole {
+		canEmpty := bytes.HasPrefix(after[len(body):], []byte("}\n")) && !bytes.Contains(body, []byte("`")) && !bytes.Contains(body, []byte("\ttype "))
+		if opensBody(head) && canEmpty {
 			skimmed, rest = append(skimmed, bytes.Repeat([]byte("\n"), bytes.Count(body, []byte("\n")))...), rest[len(body):]
 		}
 	}
 }
 
-// opensBody reports whether a function's first line ends in the brace of its body, and not in a comment or a type.
+// opensBody reports whether a function's first line ends in the opening brace of its body, as against a brace that belongs
+// to a comment or to a struct or interface type.
 func opensBody(head []byte) bool {
 	return bytes.HasSuffix(head, []byte(" {")) && !bytes.HasSuffix(head, []byte("struct {")) && !bytes.HasSuffix(head, []byte("interface {")) &&
 		!bytes.Contains(head, []byte("//"))

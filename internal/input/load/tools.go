@@ -7,12 +7,14 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
 )
 
-// withoutToolPins leaves out the packages that only exist to pin tools in a go.mod. They import programs, which go list
-// reports as an error, and they can hold neither an API nor a controller.
+// withoutToolPins removes the packages that exist only to pin the versions of tools in a go.mod, as a tools.go file does.
+// Such packages import main packages, which go list reports as an error, and they contain neither an API nor a controller.
 func (w *Workspace) withoutToolPins(roots []*packages.Package) []*packages.Package {
-	kept := slices.DeleteFunc(slices.Clone(roots), func(root *packages.Package) bool {
+	pinsTools := func(root *packages.Package) bool {
 		if w.firstListError(root) == nil {
 			return false
 		}
@@ -20,11 +22,13 @@ func (w *Workspace) withoutToolPins(roots []*packages.Package) []*packages.Packa
 		if importsProgram(root) {
 			return isNested || onlyImports(root)
 		}
-		// The tools of a nested module may never have been downloaded, and then nothing shows that they are programs.
+		// The tools of a nested module may never have been downloaded. In that case go list cannot tell that they are main
+		// packages.
 		return isNested && onlyImports(root)
-	})
+	}
+	kept := lists.Filter(roots, func(root *packages.Package) bool { return !pinsTools(root) })
 	if len(kept) == 0 {
-		return roots // the user has named just those, and gets their error
+		return roots // the user has named only such packages, so report their errors
 	}
 	return kept
 }
@@ -38,7 +42,7 @@ func importsProgram(pkg *packages.Package) bool {
 	return false
 }
 
-// onlyImports reports whether a package has blank imports, and no other declaration than an empty function.
+// onlyImports reports whether a package consists of blank imports and, at most, empty functions.
 func onlyImports(pkg *packages.Package) bool {
 	hasImports := false
 	for _, name := range pkg.GoFiles {

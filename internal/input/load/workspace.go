@@ -1,4 +1,3 @@
-// Package load finds, parses and type-checks Go packages the way controller-gen needs them.
 package load
 
 import (
@@ -12,8 +11,8 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// Workspace is the packages that some patterns name, listed once. It keeps what it has parsed and checked, so that each
-// further Check costs only what has changed. It is safe for concurrent use.
+// Workspace holds the packages that some patterns match, as go list found them. It caches what it has parsed and
+// type-checked, so that a later Check only redoes the work for files that have changed. It is safe for concurrent use.
 type Workspace struct {
 	config Config
 	// home is the folder of the first module.
@@ -21,25 +20,26 @@ type Workspace struct {
 	roots    []*packages.Package
 	fset     *token.FileSet
 	registry *markers.Registry
-	// byPath holds every listed package. Where modules each have a copy, the one that is named wins.
+	// byPath holds every listed package by import path. If several modules list the same path, a named package is
+	// preferred. named holds the packages that the patterns match, by ID.
 	byPath map[string]*packages.Package
 	named  map[string]*packages.Package
-	// modules holds the paths of the named packages' modules, and hasMain says whether one is a main module.
+	// modules holds the module paths of the named packages. hasMain says whether any of those modules is a main module.
 	modules map[string]bool
 	hasMain bool
-	// listErrors holds the first thing that go list found wrong with a package.
+	// listErrors holds the first error that go list reported for each package.
 	listErrors map[*packages.Package]error
 
 	parsedDependencies  task.Memo[*packages.Package, *parsedPackage]
 	checkedDependencies task.Memo[string, *Package]
 	searches            task.Memo[string, []Source]
-	// Of the author's code, only the last state is kept.
+	// For the user's own code, which can be edited, only the latest version of each file and package is cached.
 	lastParsed  task.Latest[ownFile, *parsedFile]
 	lastAlone   task.Latest[string, *parsedFile]
 	lastChecked task.Latest[*packages.Package, *Package]
 }
 
-// Open lists the packages and their dependencies. It reads no Go file yet; Check does.
+// Open lists the packages and their dependencies with controller-gen's build tag. It leaves the parsing to Check.
 func Open(ctx context.Context, cfg Config) (*Workspace, error) {
 	w, err := open(ctx, cfg, cfg.generatorTags())
 	if err != nil {
@@ -51,7 +51,7 @@ func Open(ctx context.Context, cfg Config) (*Workspace, error) {
 	return w, nil
 }
 
-// firstListError returns what go list found wrong with some packages or with anything that they import.
+// firstListError returns the first error that go list reported for the roots or for anything that they import.
 func (w *Workspace) firstListError(roots ...*packages.Package) error {
 	for pkg := range packages.Postorder(roots) {
 		if err := w.listErrors[pkg]; err != nil {
@@ -62,8 +62,9 @@ func (w *Workspace) firstListError(roots ...*packages.Package) error {
 }
 
 func open(ctx context.Context, cfg Config, tags []string) (*Workspace, error) {
-	listings, err := list(ctx, cfg.scoped(), func(config *packages.Config) {
-		// Schemas need no output of cgo, and to ask for compiled files would make go list hash every source file.
+	listings, err := list(ctx, cfg.withDefaultPatterns(), func(config *packages.Config) {
+		// NeedCompiledGoFiles is left out: schemas need no output of cgo, and it would make go list hash every source
+		// file.
 		config.Mode = packages.NeedName | packages.NeedFiles | packages.NeedImports | packages.NeedDeps | packages.NeedModule
 		config.BuildFlags = []string{"-tags=" + strings.Join(tags, ",")}
 	})
@@ -98,7 +99,8 @@ func open(ctx context.Context, cfg Config, tags []string) (*Workspace, error) {
 	return w, nil
 }
 
-// isOwn reports whether a package is the author's: named, or in a named package's module or go.work.
+// isOwn reports whether a package is the user's own code: it is named, or it shares a module or a go.work with a named
+// package.
 func (w *Workspace) isOwn(pkg *packages.Package) bool {
 	if w.named[pkg.ID] != nil {
 		return true
@@ -106,7 +108,7 @@ func (w *Workspace) isOwn(pkg *packages.Package) bool {
 	return pkg.Module != nil && (w.modules[pkg.Module.Path] || w.hasMain && pkg.Module.Main)
 }
 
-// resolve returns the package that an import path means in another, or nil if it was not listed.
+// resolve returns the package that an import path refers to in the package from, or nil if it was not listed.
 func (w *Workspace) resolve(from *packages.Package, path string) *packages.Package {
 	imported := from.Imports[path]
 	switch {

@@ -1,4 +1,3 @@
-// Package api is the model of a Go API: its kinds, versions, types and fields, each with its place in the source.
 package api
 
 import (
@@ -24,32 +23,33 @@ const MetaV1 = "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Resource is the import path of the package that declares Quantity.
 const Resource = "k8s.io/apimachinery/pkg/api/resource"
 
-// Options are the generator's options that change what it reads.
+// Options are the options of controller-gen that affect the model.
 type Options struct {
 	AllowFloats        bool
 	IgnoreUnexported   bool
 	EmbeddedObjectMeta bool
-	// SkipKinds names the types that are not taken for kinds, each as Kind or Kind.group.
+	// SkipKinds names the types that must not be treated as kinds, each as Kind or Kind.group.
 	SkipKinds []string
 }
 
-// Skips reports whether the project ships no CRD for a kind.
+// Skips reports whether SkipKinds names a kind, which means that the project ships no CRD for it.
 func (o Options) Skips(group, kind string) bool {
 	return slices.Contains(o.SkipKinds, kind) || slices.Contains(o.SkipKinds, kind+"."+group)
 }
 
-// API is everything that the generator will read. Nothing changes it once it is built, so it is safe for concurrent use.
-// schema.Compile works on a Copy.
+// API is the model of everything that controller-gen will read. Nothing changes it once it is built, so it is safe for
+// concurrent use. schema.Compile, which has to record its results in the model, works on a Copy.
 type API struct {
 	Program *load.Program
 	Markers *markers.Registry
 	Options Options
 
-	// Packages holds the named packages, then those that their kinds reach.
+	// Packages holds the named packages, followed by the other packages that declare types that the kinds use.
 	Packages []*Package
-	// Kinds is in the order in which the generator takes them.
+	// Kinds is sorted by Kind.group, which is the order in which controller-gen processes them.
 	Kinds []*Kind
-	// Types, Fields and Decls hold what the kinds reach, each once, whoever wrote it.
+	// Types, Fields and Decls hold the declarations that are reachable from a kind, each once, including those in
+	// dependencies.
 	Types  []*Type
 	Fields []*Field
 	Decls  []*Decl
@@ -60,11 +60,11 @@ type API struct {
 	decls    map[ast.Node]*Decl
 }
 
-// Kind is what becomes one CRD.
+// Kind is a Kubernetes kind with all its versions. controller-gen generates one CRD for each Kind.
 type Kind struct {
 	Group, Name string
 	Versions    []*Version
-	// CRD is set in the model that schema.Compile returns, unless the generator fails on the kind.
+	// CRD is set only in the model that schema.Compile returns. It stays nil if controller-gen fails on the kind.
 	CRD *apiextensionsv1.CustomResourceDefinition
 }
 
@@ -73,7 +73,7 @@ type Version struct {
 	Kind *Kind
 	Name string
 	Type *Type
-	// Root is the version's schema, in the model that schema.Compile returns.
+	// Root is the root node of the version's schema. It is set only in the model that schema.Compile returns.
 	Root *Node
 }
 
@@ -88,12 +88,12 @@ func (v *Version) Spec() *apiextensionsv1.CustomResourceDefinitionVersion {
 	return schemapath.VersionIn(v.Kind.CRD, v.Name)
 }
 
-// Served reports whether clients can use the version. It is false until the kind has its CRD.
+// Served reports whether the API server serves the version to clients. It is always false while Kind.CRD is nil.
 func (v *Version) Served() bool {
 	return v.Spec() != nil && v.Spec().Served && v.Kind.Version(v.Name) == v
 }
 
-// Version returns the version with the name, or nil.
+// Version returns the version with the name, or nil if there is none or it is skipped.
 func (k *Kind) Version(name string) *Version {
 	for _, v := range k.Versions {
 		if v.Name == name && !v.Skipped() {
@@ -103,7 +103,8 @@ func (k *Kind) Version(name string) *Version {
 	return nil
 }
 
-// Main returns the version on which a fault of the whole kind is reported: one of the author's, stored if possible.
+// MainVersion returns the version on which to report a problem with the whole kind. It prefers a version in the user's own
+// code, then a version that is not skipped, then the storage version.
 func (k *Kind) Main() *Version {
 	rank := func(v *Version) int {
 		switch {
@@ -119,7 +120,8 @@ func (k *Kind) Main() *Version {
 	return slices.MaxFunc(k.Versions, func(a, b *Version) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-// Markers returns a keyword's markers on all versions, those that mention the value first.
+// Markers returns the active markers with a keyword on all versions of the kind. Markers whose text contains value come
+// first.
 func (k *Kind) Markers(keyword markers.Keyword, value string) markers.List {
 	var mentioning, others markers.List
 	for _, v := range k.Versions {
@@ -134,7 +136,7 @@ func (k *Kind) Markers(keyword markers.Keyword, value string) markers.List {
 	return append(mentioning, others...)
 }
 
-// Build reads the markers and types of a checked program.
+// Build creates the model from the markers and types of a type-checked program.
 func Build(program *load.Program, options Options) *API {
 	a := &API{
 		Program: program, Markers: program.Registry, Options: options,
@@ -151,7 +153,7 @@ func Build(program *load.Program, options Options) *API {
 	return a
 }
 
-// Copy returns an equal model that shares only the program with this one.
+// Copy builds the model again. The result shares only the Program with a, so it can be modified without affecting a.
 func (a *API) Copy() *API { return Build(a.Program, a.Options) }
 
 func (a *API) findKinds() {
@@ -161,7 +163,8 @@ func (a *API) findKinds() {
 				continue
 			}
 			if pkg.Group == "" {
-				// A made-up group lets the later stages find the kind's other faults.
+				// The package has no +groupName marker. A placeholder group lets the later stages go on and find the
+				// kind's other faults.
 				pkg.Group, pkg.Version, pkg.PlaceholderGroup = fmt.Sprintf("group%d.invalid", i), "v1", true
 				a.groups[pkg.Group] = []*Package{pkg}
 			}
@@ -173,8 +176,9 @@ func (a *API) findKinds() {
 	a.Kinds = slices.CompactFunc(a.Kinds, func(a, b *Kind) bool { return order(a, b) == 0 })
 }
 
-// findVersions does as the generator does: any type of the kind's name is a version, in any package of the group
-// that has been read so far, even one that an earlier kind merely imports.
+// findVersions fills in kind.Versions the way controller-gen does. Every type with the kind's name is a version, in any
+// package of the group that has been read so far. That includes a package that was read only because an earlier kind uses
+// its types.
 func (a *API) findVersions(kind *Kind) {
 	for _, pkg := range a.groups[kind.Group] {
 		if t := pkg.Lookup(kind.Name); t != nil {
@@ -188,7 +192,8 @@ func (a *API) findVersions(kind *Kind) {
 	}
 }
 
-// packageOf reads the package that declares a type. It returns nil for one that was not checked.
+// packageOf returns the model of a Go package, and builds it on first use. It returns nil if the package was not
+// type-checked.
 func (a *API) packageOf(target *types.Package) *Package {
 	if source := a.Program.Packages[target]; a.packages[target] == nil && source != nil {
 		a.read(source)
@@ -205,7 +210,7 @@ func (a *API) DeclAt(node ast.Node) *Decl { return a.decls[node] }
 // PackageOf returns the package that a file belongs to.
 func (a *API) PackageOf(file *ast.File) *Package { return a.files[file] }
 
-// Place is somewhere that a finding can go.
+// Place is a range of Go source at which a finding can be reported.
 type Place struct {
 	Start, End token.Pos
 	Pkg        *Package
@@ -221,7 +226,8 @@ func (a *API) PlaceOf(m *markers.Marker) Place {
 // Position returns the file, line and column of a place.
 func (a *API) Position(at Place) report.Position { return a.Program.Position(at.Start, at.End) }
 
-// Declaration names what is at a place, in a way that survives moved lines.
+// Declaration identifies a place without a line number, so that the result stays the same when code moves. An example is
+// example.com/api/v1.WidgetSpec.Size. Outside any type, the result is the package's import path.
 func (at Place) Declaration() string {
 	if at.Decl == nil {
 		return at.Pkg.PkgPath
@@ -229,7 +235,7 @@ func (at Place) Declaration() string {
 	return at.Pkg.PkgPath + "." + at.Decl.QualifiedName()
 }
 
-// FieldPath returns the first path by which a kind reaches the place, or "".
+// FieldPath returns the JSON path of the declaration at the place, such as spec.size, or "". See Decl.Path.
 func (at Place) FieldPath() string {
 	if at.Decl == nil {
 		return ""
@@ -237,7 +243,7 @@ func (at Place) FieldPath() string {
 	return at.Decl.Path().String()
 }
 
-// Related describes a place that helps to understand a finding.
+// Related returns a secondary location for a finding, with a message that says why the place matters.
 func (a *API) Related(at Place, message string) report.Related {
 	return report.Related{Position: a.Position(at), Message: message}
 }

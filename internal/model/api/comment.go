@@ -8,7 +8,7 @@ import (
 	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
 )
 
-// Comment returns what the generator takes for the declaration's description, before maxDescLen shortens it.
+// Comment returns the text that controller-gen uses as the declaration's description, before maxDescLen shortens it.
 func (d *Decl) Comment() string {
 	if d.Field != nil {
 		return d.Pkg.comments()[d.Field.Syntax]
@@ -16,7 +16,7 @@ func (d *Decl) Comment() string {
 	return d.Pkg.comments()[d.Type.Spec]
 }
 
-// Comment returns that of the node's field, or else that of its type.
+// Comment returns the node's description: the comment of its field, or else of its type, or else the text in its schema.
 func (n *Node) Comment() string {
 	if n.Field != nil && n.Field.Comment() != "" {
 		return n.Field.Comment()
@@ -32,7 +32,7 @@ func (n *Node) Comment() string {
 func (p *Package) readComments() map[ast.Node]string {
 	comments := map[ast.Node]string{}
 	collector := &ctmarkers.Collector{Registry: &ctmarkers.Registry{}}
-	// Only a marker can make it fail, and this registry knows none.
+	// EachType only fails on a marker that does not parse, and the empty registry makes it ignore all markers.
 	_ = ctmarkers.EachType(collector, &loader.Package{Package: &packages.Package{Syntax: p.Syntax}}, func(t *ctmarkers.TypeInfo) {
 		comments[t.RawSpec] = t.Doc
 		for _, f := range t.Fields {

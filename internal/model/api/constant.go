@@ -14,14 +14,15 @@ import (
 // Constant is a string or integer constant of a named type.
 type Constant struct {
 	Name *ast.Ident
-	// Written is nil if the value is implicit.
+	// Written is the expression after the equals sign. It is nil if the constant repeats the previous expression, as with
+	// iota.
 	Written ast.Expr
 	// Value is a string or an int64.
 	Value   any
 	Comment string
 }
 
-// Constants returns the constants that the type's package declares of it.
+// Constants returns the constants of type t that are declared in the same package as t.
 func (t *Type) Constants() []Constant {
 	var all []Constant
 	for _, file := range t.Pkg.Syntax {

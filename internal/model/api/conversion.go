@@ -8,18 +8,19 @@ import (
 	"github.com/crdlint/crdlint/internal/input/load"
 )
 
-// Conversions returns the test of whether any code in a repository seems to convert between a kind's versions. To read
-// the repository takes a while, so that waits until a kind's own packages do not tell.
+// Conversions returns a function that reports whether any code in the repository appears to convert between the versions
+// of a kind. Searching the repository is slow, so the function does that only if HasConversionCode is false.
 func (a *API) Conversions(repository *load.Repository) func(*Kind) bool {
 	converters := func() []load.Source {
 		return repository.FilesWith("WithConverter(", "SpokeConverter(", "ConversionFunc(", "ConversionReview", "func Convert_", "func autoConvert_")
 	}
 	return func(kind *Kind) bool {
-		return kind.HasConversionCode() || slices.ContainsFunc(converters(), func(source load.Source) bool { return isAbout(source, kind) })
+		return kind.HasConversionCode() || slices.ContainsFunc(converters(), func(source load.Source) bool { return mentionsKind(source, kind) })
 	}
 }
 
-// HasConversionCode reports whether a version's own package shows that something converts the kind.
+// HasConversionCode reports whether any version of the kind has a ConvertTo or ConvertFrom method, or is in a package with
+// a +k8s:conversion-gen marker.
 func (k *Kind) HasConversionCode() bool {
 	return slices.ContainsFunc(k.Versions, func(v *Version) bool {
 		hasMethod := func(name string) bool {
@@ -30,9 +31,10 @@ func (k *Kind) HasConversionCode() bool {
 	})
 }
 
-// isAbout reports whether a file names a kind, and not just another of its name.
-func isAbout(source load.Source, kind *Kind) bool {
-	hasGroup := bytes.Contains(source.Text, []byte(`"`+kind.Group)) // as a webhook has that needs no Go types
+// mentionsKind reports whether a file mentions a kind. To rule out a kind of the same name in another group, the file must
+// also contain the group as a string, or be in or import the package of one of the kind's versions.
+func mentionsKind(source load.Source, kind *Kind) bool {
+	hasGroup := bytes.Contains(source.Text, []byte(`"`+kind.Group)) // a webhook may convert without the Go types
 	return bytes.Contains(source.Text, []byte(kind.Name)) &&
 		(hasGroup || slices.ContainsFunc(kind.Versions, func(v *Version) bool { return source.IsInOrImports(v.Type.Pkg.Package) }))
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Decl is what a type and a field have in common.
+// Decl is the declaration of a type or of a field. Type and Field both embed it.
 type Decl struct {
-	// Name is the Go name, which for an embedded field is that of its type.
+	// Name is the Go name. For an embedded field, it is the name of the field's type.
 	Name    string
 	Pkg     *Package
 	File    *ast.File
@@ -21,12 +21,13 @@ type Decl struct {
 	Type  *Type
 	Field *Field
 
-	// Reached means that a kind's schema includes the declaration.
+	// Reached means that the declaration is reachable from a kind, and so is part of that kind's schema.
 	Reached bool
-	// Expr is the declared type. It is nil where the generator does not look at it.
+	// Expr is the declared type. It is nil if controller-gen does not look at the type, as for a field marked Schemaless.
 	Expr *Expr
-	// Node is the first place where the declaration shapes a served schema, or else any. It is set on the author's declarations, in the
-	// model that schema.Compile returns. An inline field has the node of its parent.
+	// Node is the first schema node that the declaration contributes to, in a served version if there is one. It is set
+	// only for the user's own declarations, and only in the model that schema.Compile returns. For an inline field, it is
+	// the node of the enclosing struct.
 	Node *Node
 
 	ident ast.Node
@@ -44,7 +45,7 @@ func (d *Decl) PlaceOf(part ast.Node) Place {
 	return Place{Start: part.Pos(), End: part.End(), Pkg: d.Pkg, Decl: d}
 }
 
-// Owner returns the type itself, or the struct that holds the field.
+// Owner returns the struct that holds the field, or, for the declaration of a type, that type.
 func (d *Decl) Owner() *Type {
 	if d.Field != nil {
 		return d.Field.Struct
@@ -60,7 +61,7 @@ func (d *Decl) QualifiedName() string {
 	return d.Name
 }
 
-// Written returns the declared type as it stands in the source.
+// Written returns the syntax of the declared type.
 func (d *Decl) Written() ast.Expr {
 	if d.Field != nil {
 		return d.Field.written
@@ -98,7 +99,9 @@ func (d *Decl) Doc() *ast.CommentGroup {
 	return d.Type.Spec.Doc
 }
 
-// LeafKeyword returns the form of a keyword that reaches the declaration's innermost element, or "" if no marker can.
+// LeafKeyword returns the keyword that a marker on this declaration needs in order to constrain the innermost element. For
+// maxLength, that is maxLength on a string and items:maxLength on a []string. It returns "" for a map or a nested list,
+// whose elements no marker on the declaration can constrain.
 func (d *Decl) LeafKeyword(keyword markers.Keyword) markers.Keyword {
 	switch {
 	case d.Expr.Elem == nil:
@@ -109,7 +112,8 @@ func (d *Decl) LeafKeyword(keyword markers.Keyword) markers.Keyword {
 	return ""
 }
 
-// Path returns the first path by which a kind reaches the declaration.
+// Path returns the JSON path from a kind's root to the declaration. If there are several, it returns the first that Build
+// found.
 func (d *Decl) Path() schemapath.Path {
 	var path schemapath.Path
 	for at := d; at != nil; at = at.from {
@@ -126,8 +130,8 @@ func (d *Decl) Path() schemapath.Path {
 	return path
 }
 
-// Target returns the named type that the declaration refers to, through lists and maps, or nil.
-// It is also nil if a placeholder has taken its place.
+// Target returns the named type that the declaration refers to, looking through lists and maps: Port for []Port. It
+// returns nil if there is no such type, or if the type was replaced by a placeholder (see Expr.Placeholder).
 func (d *Decl) Target() *Type {
 	for e := range d.Expr.Levels() {
 		if e.Placeholder {
@@ -140,7 +144,8 @@ func (d *Decl) Target() *Type {
 	return nil
 }
 
-// Replaced reports whether the generator is given something other than the declared type or JSON name.
+// Replaced reports whether crdlint gives controller-gen a placeholder type or a guessed JSON name for the declaration, in
+// order to get past a fault.
 func (d *Decl) Replaced() bool {
 	for e := range d.Expr.Levels() {
 		if e.Placeholder {
@@ -150,7 +155,7 @@ func (d *Decl) Replaced() bool {
 	return d.Field != nil && d.Reached && d.Field.Guessed
 }
 
-// reach marks a type, and all that it refers to, as part of a schema.
+// reach marks a type, and everything that it refers to, as reachable from a kind.
 func (a *API) reach(t *Type, from *Decl) {
 	if t.Reached {
 		return

@@ -10,10 +10,10 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Shape is what the generator makes of a type expression.
+// Shape is the category in which controller-gen puts a type expression.
 type Shape int
 
-// The shapes.
+// The shapes. Unusable is a type that has no schema, Bytes is []byte, and Named is a reference to a declared type.
 const (
 	Unusable Shape = iota
 	Scalar
@@ -24,7 +24,7 @@ const (
 	Named
 )
 
-// Expr is a type expression, less its pointers.
+// Expr is a type expression with its pointers removed. For example, *[]*Port is a List whose Elem is the Named type Port.
 type Expr struct {
 	Shape  Shape
 	Syntax ast.Expr
@@ -33,19 +33,20 @@ type Expr struct {
 	Elem *Expr
 	// Type is what a Named expression refers to, or the type that a Struct defines.
 	Type *Type
-	// Bypassed is an alias that the expression names, and whose markers the generator passes over.
+	// SkippedAlias is set if the expression names an alias that controller-gen resolves directly to its target. Markers on
+	// such an alias have no effect.
 	Bypassed *Type
-	// RefType is the JSON type that the generator writes beside its reference to a named type, if any.
+	// RefType is the JSON type that controller-gen writes next to the $ref for a named type, or "" if it writes none.
 	RefType string
 
-	// Unsupported is why the generator cannot handle the expression, if it cannot.
+	// Unsupported is the reason why controller-gen cannot handle the expression, or else Supported.
 	Unsupported Unsupported
-	// Placeholder means that the generator is shown a type that accepts anything, so that it gets past a fault.
-	// It is set only in the model that schema.Compile returns.
+	// Placeholder means that controller-gen is given a type that accepts any value instead of this one, so that it gets
+	// past a fault. It is set only in the model that schema.Compile returns.
 	Placeholder bool
 }
 
-// AsWritten returns the expression as it is in the source, even if a placeholder has taken its place.
+// AsWritten returns the expression with Placeholder cleared, so that its methods describe the type in the source.
 func (e *Expr) AsWritten() *Expr {
 	if e == nil || !e.Placeholder {
 		return e
@@ -89,7 +90,8 @@ func (e *Expr) Steps() schemapath.Path {
 	return path
 }
 
-// Chain returns the named types that the expression stands for, from the one it names to the one with a definition.
+// Chain returns the named types that lead from the expression to its definition. Given "type A B" and "type B string", the
+// chain of A is A, B.
 func (e *Expr) Chain() []*Type {
 	var chain []*Type
 	for e != nil && e.Shape == Named && !e.Placeholder && !slices.Contains(chain, e.Type) {
@@ -99,7 +101,8 @@ func (e *Expr) Chain() []*Type {
 	return chain
 }
 
-// Resolved returns the definition at the end of the chain. It is nil for an opaque type, and for a placeholder.
+// Resolved follows named types to their definition, such as a struct or a scalar. It returns nil for a placeholder, and
+// for a type whose definition controller-gen does not read (see Type.Opaque).
 func (e *Expr) Resolved() *Expr {
 	if chain := e.Chain(); chain != nil {
 		e = chain[len(chain)-1].Expr
@@ -110,7 +113,7 @@ func (e *Expr) Resolved() *Expr {
 	return e
 }
 
-// Struct returns the struct that the expression stands for, or nil.
+// Struct returns the struct that the expression resolves to, or nil.
 func (e *Expr) Struct() *Type {
 	e = e.Resolved()
 	if e != nil && e.Shape == Struct {
@@ -119,12 +122,12 @@ func (e *Expr) Struct() *Type {
 	return nil
 }
 
-// Is reports whether the expression stands for the type with the import path and name.
+// Is reports whether any type in the expression's Chain has the import path and name.
 func (e *Expr) Is(path, name string) bool {
 	return slices.ContainsFunc(e.Chain(), func(t *Type) bool { return t.Is(path, name) })
 }
 
-// IsDuration reports whether the expression stands for metav1.Duration, or for a struct that only embeds one.
+// IsDuration reports whether the expression resolves to metav1.Duration, or to a struct that only embeds metav1.Duration.
 func (e *Expr) IsDuration() bool {
 	return slices.ContainsFunc(e.Chain(), func(t *Type) bool { return t.Is(MetaV1, "Duration") || len(t.AllFields) == 1 && t.Embeds("Duration") })
 }
@@ -146,7 +149,7 @@ func (e *Expr) JSONType() string {
 		return ""
 	}
 	if e.Shape == List {
-		return "array" // even of uint8
+		return "array" // also for []uint8, which WireType calls a string
 	}
 	return WireType(e.Go)
 }
@@ -181,7 +184,7 @@ func IsBasic(t types.Type, kinds ...types.BasicKind) bool {
 	return ok && slices.Contains(kinds, basic.Kind())
 }
 
-// HasCustomJSON reports whether a type reads or writes its own JSON.
+// HasCustomJSON reports whether a type has an UnmarshalJSON, MarshalJSON or MarshalText method.
 func HasCustomJSON(t types.Type) bool {
 	t = Deref(t)
 	method, _, _ := types.LookupFieldOrMethod(t, true, nil, "UnmarshalJSON")

@@ -19,9 +19,11 @@ type Field struct {
 	Syntax   *ast.Field
 	Embedded bool
 	Tag      Tag
-	// JSONName is the field's name in the schema, or "" for an inline field. Without a tag it is a guess.
+	// JSONName is the field's name in the schema, or "" for an inline field. If the field has no json tag, the name is
+	// guessed from the Go name.
 	JSONName string
-	// Guessed means that the tag gives the generator no usable name, so it is told JSONName, as an optional field.
+	// Guessed means that the tag has no name that controller-gen can use. To get past that fault, controller-gen is given
+	// the field as an optional one named JSONName.
 	Guessed bool
 
 	written ast.Expr
@@ -29,7 +31,7 @@ type Field struct {
 
 // Tag is a field's json tag.
 type Tag struct {
-	// Literal is the whole struct tag as it stands in the source, or nil.
+	// Literal is the syntax of the whole struct tag, or nil if the field has no tag.
 	Literal *ast.BasicLit
 	jsontag.Tag
 }
@@ -37,7 +39,7 @@ type Tag struct {
 // Whole returns the whole struct tag, unquoted.
 func (t Tag) Whole() string { return string(loader.ParseAstTag(t.Literal)) }
 
-// OptionsWithoutInline returns the other options, each with its comma.
+// OptionsWithoutInline returns the tag's options other than inline, each with its leading comma, as in ",omitempty".
 func (t Tag) OptionsWithoutInline() string { return strings.TrimPrefix(t.Without("inline"), t.Name) }
 
 // ParseTag reads the json key of a struct tag, which may be nil, as the generator does.
@@ -96,7 +98,8 @@ func (f *Field) HoldsStruct() bool {
 	return isStruct || t == types.Typ[types.Invalid]
 }
 
-// IsStructValue reports whether the field is a struct and no pointer, on which omitempty does nothing.
+// IsStructValue reports whether the field is a struct and not a pointer. The option omitempty has no effect on such a
+// field.
 func (f *Field) IsStructValue() bool { return f.HoldsStruct() && !f.Pointer() }
 
 // Pointer reports whether the field is a pointer.
@@ -125,7 +128,8 @@ func Deref(t types.Type) types.Type {
 // Inline reports whether the generator merges the field's schema into that of its struct.
 func (f *Field) Inline() bool { return f.JSONName == "" }
 
-// Dropped reports whether the field has no tag, and is left out of the schema rather than given a guessed name.
+// Dropped reports whether the field is left out of the schema. That happens to a field with no json tag if it is
+// unexported or in a dependency. Other fields with no tag get a guessed name.
 func (f *Field) Dropped() bool { return !f.Tag.Present && (!f.Exported() || !f.Pkg.Own) }
 
 // Required reports whether the schema requires the field.

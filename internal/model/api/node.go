@@ -7,35 +7,36 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Node is one place in a generated schema, with the Go declarations that shape it.
+// Node is one node of a generated schema, linked to the Go declarations that it was generated from.
 type Node struct {
 	Version *Version
 	Parent  *Node
 	Step    schemapath.Step
 	Schema  *schemapath.Schema
-	// Property is the field behind a named node. It is zero for the root, for items and values, and for a property
-	// that comes from one of the generator's built-in schemas.
+	// Property is the Go field that a property node was generated from. It is zero for the root, for the items of a list,
+	// for the values of a map, and for a property in one of controller-gen's built-in schemas.
 	Property
-	// Expr is the node's Go type, or nil if it has none that the generator looks at.
+	// Expr is the node's Go type. It is nil if controller-gen does not use a Go type for the node.
 	Expr *Expr
 }
 
-// Bind attaches a version's generated schema, and gives each of the author's declarations its first node, in a
-// served version if there is one.
+// Bind sets v.Root to the version's generated schema. It also sets Decl.Node on the user's own declarations to the first
+// node that each contributes to, preferring a node in a served version.
 func (v *Version) Bind(schema *schemapath.Schema) {
 	v.Root = &Node{Version: v, Schema: schema, Expr: &Expr{Shape: Named, Type: v.Type, Go: v.Type.Object(), Syntax: v.Type.Spec.Name}}
 	v.Root.bind()
 }
 
 func (n *Node) bind() {
-	fresh := false
+	boundAny := false
 	for _, d := range n.Decls() {
 		if d.Pkg.Own && (d.Node == nil || n.Version.Served() && !d.Node.Version.Served()) {
-			d.Node, fresh = n, true
+			d.Node, boundAny = n, true
 		}
 	}
-	// Items and values have no declaration of their own, and are new whenever their parent is.
-	if !fresh && (n.Step.Edge == schemapath.Property || n.Expr == nil || n.Expr.Elem == nil) {
+	// If no declaration was bound to this node, the nodes below it have been visited already. The exception is a list or
+	// map nested in another list or map: it has no declaration of its own, so the walk must go on to its elements.
+	if !boundAny && (n.Step.Edge == schemapath.Property || n.Expr == nil || n.Expr.Elem == nil) {
 		return
 	}
 	for step := range schemapath.Children(n.Schema) {
@@ -62,7 +63,7 @@ func (n *Node) Child(step schemapath.Step) *Node {
 // Items returns the node of a list's items, or nil.
 func (n *Node) Items() *Node { return n.Child(schemapath.Step{Edge: schemapath.Items}) }
 
-// Leaf returns the node of the innermost items or values of a list or map, and else the node itself.
+// Leaf returns the node of the innermost items or values of a list or map. For any other node it returns the node itself.
 func (n *Node) Leaf() *Node {
 	for container := n.Expr.Resolved(); container != nil && container.Elem != nil; container = n.Expr.Resolved() {
 		element := n.Child(container.Steps()[0])
@@ -77,7 +78,7 @@ func (n *Node) Leaf() *Node {
 // Named returns the node of a property, or nil.
 func (n *Node) Named(name string) *Node { return n.Child(schemapath.Step{Name: name}) }
 
-// Descend follows a path as far as the schema goes.
+// Descend follows a path down from the node, and returns the last node on that path that exists in the schema.
 func (n *Node) Descend(path schemapath.Path) *Node {
 	for _, step := range path {
 		child := n.Child(step)
@@ -89,7 +90,7 @@ func (n *Node) Descend(path schemapath.Path) *Node {
 	return n
 }
 
-// Walk visits the node and those below it, but not below one for which visit returns false.
+// Walk calls visit for the node and its descendants. If visit returns false, Walk skips the children of that node.
 func (n *Node) Walk(visit func(*Node) bool) {
 	if visit(n) {
 		for step := range schemapath.Children(n.Schema) {
@@ -98,7 +99,7 @@ func (n *Node) Walk(visit func(*Node) bool) {
 	}
 }
 
-// Path returns the way from the root to the node.
+// Path returns the path from the root to the node.
 func (n *Node) Path() schemapath.Path {
 	var path schemapath.Path
 	for ; n.Parent != nil; n = n.Parent {
@@ -116,7 +117,8 @@ func (n *Node) InStatus() bool {
 	return n.Step.Name == "status"
 }
 
-// Decls returns the declarations that shape the node: its field, its named types, and what those inline.
+// Decls returns the declarations that contribute to the node's schema: its field, the named types of that field, and the
+// inline fields of those types with their own types.
 func (n *Node) Decls() []*Decl {
 	var decls []*Decl
 	if n.Field != nil {
@@ -141,8 +143,8 @@ func (n *Node) Decls() []*Decl {
 	return decls
 }
 
-// Markers returns the markers written for the node with one of the keywords, the items markers of its list included.
-// Those nearest to the field come first.
+// Markers returns the node's markers with any of the keywords, including inactive markers. For the items of a list, the
+// list's items: markers come first. Markers on a field come before markers on its type.
 func (n *Node) Markers(keywords ...markers.Keyword) markers.List {
 	var found markers.List
 	if n.Step.Edge == schemapath.Items {
@@ -163,19 +165,22 @@ func (n *Node) HasInactive(keywords ...markers.Keyword) bool {
 	return slices.ContainsFunc(n.Markers(keywords...), func(m *markers.Marker) bool { return !m.Active() })
 }
 
-// LostType reports whether the node's schema lacks its type, or some of its fields, because of a fault.
+// LostType reports whether the node's schema lacks its type, or some of its fields, because a fault forced crdlint to use
+// a placeholder type or to leave out a marker.
 func (n *Node) LostType() bool {
 	isPlaceholder := func(e *Expr) bool { return e != nil && e.Placeholder }
 	return isPlaceholder(n.Expr) || slices.ContainsFunc(n.Decls(), func(d *Decl) bool { return isPlaceholder(d.Expr) }) ||
 		n.HasInactive(markers.Type, markers.Format, markers.Schemaless, markers.PreserveUnknown, markers.IntOrString)
 }
 
-// HasScalarItems reports whether the node is a list whose items a set may hold. The node may be nil.
+// HasScalarItems reports whether the node is a list of scalars that are not nullable, and so could have listType=set. The
+// node may be nil.
 func (n *Node) HasScalarItems() bool {
 	return n != nil && n.Items() != nil && schemapath.IsScalar(n.Items().Schema) && !n.Items().Schema.Nullable
 }
 
-// KeyCandidates returns the fields of a list's items that the server takes as keys. The node may be nil.
+// KeyCandidates returns the properties of a list's items that the API server would accept as a listMapKey: scalars that
+// are not nullable, and that are required or have a default. The node may be nil.
 func (n *Node) KeyCandidates() []string {
 	if n == nil || n.Items() == nil {
 		return nil
@@ -187,7 +192,9 @@ func (n *Node) KeyCandidates() []string {
 	})
 }
 
-// Blame returns the nearest declaration that the author can edit: the node's field, else the one that brings it in.
+// EditableDecl returns the declaration in the user's own code that is nearest to the node, which is where a finding about
+// the node belongs. That is the node's field if the user declared it. For a node inside a dependency's type, it is the
+// user's field that has that type.
 func (n *Node) Blame() *Decl {
 	for at := n; at != nil; at = at.Parent {
 		if at.Field != nil && at.Field.Pkg.Own {
@@ -205,7 +212,8 @@ func (n *Node) Blame() *Decl {
 	return &n.Version.Kind.Main().Type.Decl
 }
 
-// Locate returns the first of the markers that is the author's, and else the declaration to blame for the node.
+// Locate returns the place for a finding about a node: the first candidate that is active and in the user's own code, or
+// else the node's EditableDecl.
 func (a *API) Locate(n *Node, candidates markers.List) Place {
 	for _, m := range candidates {
 		if at := a.PlaceOf(m); at.Pkg.Own && m.Active() {

@@ -25,12 +25,12 @@ type Package struct {
 	Markers *markers.Package
 
 	Group, Version string
-	// PlaceholderGroup means that the package has kinds but names no group, so Group is made up.
+	// PlaceholderGroup means that the package has kinds but no +groupName marker, so Group and Version are placeholders.
 	PlaceholderGroup bool
-	// Hidden means that the generator does not read its types: it is marked +kubebuilder:skip,
-	// or the generator has built-in schemas for a few of them and no others.
+	// Hidden means that controller-gen does not read the package's types. Either the package is marked +kubebuilder:skip,
+	// or controller-gen has built-in schemas for some of its types and ignores the rest.
 	Hidden bool
-	// Types holds all of its types, reached or not, in source order.
+	// Types holds all the package's types in source order, whether or not a kind uses them.
 	Types []*Type
 
 	byName   map[string]*Type
@@ -45,7 +45,7 @@ func (p *Package) Lookup(name string) *Type {
 	return nil
 }
 
-// InAPI reports whether the package is the author's, and has a group or a type that some kind reaches.
+// InAPI reports whether the package is the user's own code, and has either a group or a type that a kind uses.
 func (p *Package) InAPI() bool {
 	return p.Own && (p.Group != "" || slices.ContainsFunc(p.Types, func(t *Type) bool { return t.Reached }))
 }
@@ -53,7 +53,7 @@ func (p *Package) InAPI() bool {
 // DefaultsToOptional reports whether a package marker makes unmarked fields optional.
 func (p *Package) DefaultsToOptional() bool { return p.Markers.OnPackage.Has(markers.Optional) }
 
-// HasOmitZero reports whether the package's module asks for a Go that knows the tag option omitzero.
+// HasOmitZero reports whether the package's go.mod requires Go 1.24 or later, which supports the tag option omitzero.
 func (p *Package) HasOmitZero() bool {
 	return p.Module != nil && version.Compare("go"+p.Module.GoVersion, "go1.24") >= 0
 }
@@ -85,7 +85,8 @@ func (a *API) read(source *load.Package) {
 	}
 }
 
-// GroupAndVersion reads a package's markers. Of repeated ones, the generator takes the first.
+// GroupAndVersion returns the API group and version that a package's markers set. The version defaults to the package's
+// name. If a marker is repeated, the first one counts, as in controller-gen.
 func GroupAndVersion(onPackage markers.List, packageName string) (group, version string) {
 	first := func(keyword markers.Keyword, otherwise string) string {
 		if all := onPackage.All(keyword); len(all) > 0 {
@@ -111,8 +112,9 @@ func specsOf(file *ast.File, keyword token.Token) iter.Seq2[*ast.GenDecl, ast.Sp
 	}
 }
 
-// builtInSchemas asks the generator which types of a package it has ready-made schemas for, by running its override
-// for that package on an empty one. It also reports whether the generator goes on to read the other types.
+// builtInSchemas returns the schemas that controller-gen has built in for the types of a package, such as metav1.Time. It
+// finds them by running controller-gen's override for that import path on an empty package. readsTypes says whether
+// controller-gen also reads the package's other types.
 func (a *API) builtInSchemas(path string) (schemas map[string]schemapath.Schema, readsTypes bool) {
 	parser := &crd.Parser{
 		Collector: &ctmarkers.Collector{}, Checker: &loader.TypeChecker{},

@@ -8,11 +8,12 @@ import (
 // Property is a field that has a JSON name in a struct.
 type Property struct {
 	Field *Field
-	// Through holds the inline fields that bring it into the struct, outermost first.
+	// Through holds the inline fields that lead from the struct to Field, outermost first. It is empty for a direct field.
 	Through []*Field
 }
 
-// Properties returns the named fields of a struct, with those of the structs that it inlines. Names may repeat.
+// Properties returns the fields of a struct that have a JSON name, including the fields of the structs that it inlines.
+// The same JSON name may occur more than once.
 func (t *Type) Properties() []Property {
 	var all []Property
 	seen := map[*Type]bool{}
@@ -34,7 +35,7 @@ func (t *Type) Properties() []Property {
 	return all
 }
 
-// Outermost returns the field of the struct itself that is, or brings in, the property.
+// Outermost returns the struct's direct field for the property: the first inline field in Through, or else Field itself.
 func (p Property) Outermost() *Field {
 	if len(p.Through) > 0 {
 		return p.Through[0]
@@ -42,7 +43,8 @@ func (p Property) Outermost() *Field {
 	return p.Field
 }
 
-// Property returns the field with a JSON name. Of several, it returns the last, whose schema is the one that is kept.
+// Property returns the field with a JSON name. If several fields have the name, it returns the field whose schema
+// controller-gen keeps: the least deeply inlined one, and among those the last.
 func (t *Type) Property(name string) (Property, bool) {
 	if t == nil {
 		return Property{}, false
@@ -61,8 +63,8 @@ func (t *Type) indexProperties() map[string]Property {
 	return byName
 }
 
-// SameNames yields the pairs of a struct's properties that share a JSON name, and that meet in this struct rather
-// than in one that it inlines.
+// DuplicateJSONNames yields the pairs of a struct's properties that have the same JSON name. It skips a pair that comes
+// from a single inlined struct, since that pair is yielded for the inlined struct.
 func (t *Type) SameNames() iter.Seq2[Property, Property] {
 	return func(yield func(Property, Property) bool) {
 		byName := map[string]Property{}

@@ -10,7 +10,7 @@ import (
 // Unsupported is a reason why the generator fails on a type expression.
 type Unsupported int
 
-// The reasons. The code in this file follows the generator's schema.go case by case, to predict them.
+// The reasons. To predict them, the code in this file mirrors controller-gen's pkg/crd/schema.go case by case.
 const (
 	Supported Unsupported = iota
 	// Undefined is a name that the type checker could not resolve.
@@ -24,8 +24,8 @@ const (
 	MapKey
 	// CompositeAlias is an alias, in the same package, of a slice, map, pointer or struct.
 	CompositeAlias
-	// RenamedScalar is another package's scalar type used without its qualifier, on which the generator panics
-	// or overflows its stack.
+	// RenamedScalar is a scalar type from another package that is used without its package qualifier, as through an alias
+	// or a dot import. It makes controller-gen panic or overflow its stack.
 	RenamedScalar
 	// HiddenType is declared in a package whose types the generator does not read.
 	HiddenType
@@ -43,7 +43,7 @@ func (a *API) newExpr(d *Decl, syntax ast.Expr) *Expr {
 	case *ast.SelectorExpr:
 		a.resolveSelector(e, d.Pkg)
 	case *ast.ArrayType:
-		// The generator compares with byte itself, so []uint8 is a list.
+		// controller-gen recognises only the spelling []byte, so []uint8 is a list.
 		if node.Len == nil && d.Pkg.TypesInfo.TypeOf(node.Elt) == types.Universe.Lookup("byte").Type() {
 			e.Shape = Bytes
 		} else {
@@ -90,6 +90,7 @@ func unsupportedLiteral(syntax ast.Expr) Unsupported {
 	return Supported
 }
 
+// usableKey reports whether controller-gen accepts a type as the key of a map.
 func usableKey(key types.Type) bool {
 	if key == nil {
 		return true
@@ -147,8 +148,9 @@ func (a *API) resolveIdent(e *Expr, pkg *Package, ident *ast.Ident) {
 	}
 }
 
-// scalarLookupFails follows the generator, which looks for a scalar type by its bare name in the current package,
-// wherever the type was declared. It panics if there is none, and never returns if the names form a loop.
+// scalarLookupFails predicts a crash of controller-gen, which looks up a scalar type by its unqualified name in the
+// current package, even if another package declares the type. controller-gen panics if the current package has no type of
+// that name, and recurses forever if the lookups form a cycle.
 func scalarLookupFails(pkg *Package, scalar declared) bool {
 	for seen := map[*Type]bool{}; ; {
 		local := pkg.Lookup(scalar.Obj().Name())
@@ -181,6 +183,7 @@ func (a *API) resolveSelector(e *Expr, pkg *Package) {
 	}
 }
 
+// refer makes e a Named reference to t, or sets e.Unsupported if controller-gen cannot follow that reference.
 func (a *API) refer(e *Expr, from *Package, t declared) {
 	if t.Obj().Pkg() == nil { // error and comparable
 		e.Unsupported = Interface
@@ -196,7 +199,8 @@ func (a *API) refer(e *Expr, from *Package, t declared) {
 	case target.Pkg != from && from.Imports[loader.NonVendorPath(target.Pkg.PkgPath)] == nil:
 		e.Unsupported = RenamedScalar
 	case !target.Opaque():
-		// Such a type is fine in Go; the fault is to use it here.
+		// A named interface, func or channel type is fine in itself. The fault belongs to this expression, which uses it
+		// in a schema.
 		e.Unsupported = unsupportedLiteral(target.written)
 	}
 	if e.Unsupported != Supported {

@@ -8,10 +8,10 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// immutableOnParent is the rule that +k8s:immutable on an optional field puts on its parent.
+// immutableOnParent matches the CEL rule that +k8s:immutable on an optional field adds to the enclosing object.
 var immutableOnParent = regexp.MustCompile(`^!has\(oldSelf\.(.+?)\) \|\| has\(self\.`)
 
-// RuleMarkers returns the markers that generate one of the node's CEL rules.
+// RuleMarkers returns the markers that generate the CEL rule n.Schema.XValidations[index].
 func (n *Node) RuleMarkers(index int) markers.List {
 	if index >= len(n.Schema.XValidations) {
 		return nil
@@ -32,8 +32,9 @@ func (n *Node) RuleMarkers(index int) markers.List {
 	return found
 }
 
-// Measured returns the CEL for the size of a value of the node, if that is a quantity or duration that CEL sees as text.
-// Any other value it returns as it is.
+// ComparableCEL wraps a CEL expression for the node's value so that it compares by amount. CEL sees a Quantity or Duration
+// as text, in which "60s" differs from "1m", so self becomes quantity(string(self)) or duration(self). For a node of any
+// other type, the expression is returned unchanged.
 func (n *Node) Measured(value string) string {
 	switch {
 	case n.Expr.Is(Resource, "Quantity"):
@@ -44,11 +45,13 @@ func (n *Node) Measured(value string) string {
 	return value
 }
 
-// SameValue returns the rule that makes the node immutable, however Go spells its value.
+// ImmutabilityRule returns the CEL rule that makes the node immutable. The rule still holds when a Go client writes the
+// same quantity or duration in a different form, such as "1m0s" for "1m".
 func (n *Node) SameValue() string { return n.Measured("self") + " == " + n.Measured("oldSelf") }
 
-// Removable returns the optional fields, from the node upwards, that an update can remove to get rid of the node.
-// The root's spec and status do not count, nor anything above a list's item or a map's entry.
+// RemovableFields returns the optional fields among the node and its ancestors, innermost first. An update can delete the
+// node's value by removing any of them. The top-level spec and status are left out, and the search stops at the item of a
+// list or the value of a map.
 func (n *Node) Removable() []*Node {
 	var found []*Node
 	for ; n.Parent != nil && n.Step.Edge == schemapath.Property; n = n.Parent {
@@ -60,7 +63,8 @@ func (n *Node) Removable() []*Node {
 	return found
 }
 
-// UnkeyedList returns the outermost list above the node whose items the server cannot match with old ones, or nil.
+// UnkeyedList returns the outermost list above the node that does not have listType=map, or nil. On an update, the API
+// server cannot match the items of such a list with the old items.
 func (n *Node) UnkeyedList() (list *Node) {
 	for n = n.Parent; n != nil; n = n.Parent {
 		if merge := n.Schema.XListType; n.Schema.Type == "array" && (merge == nil || *merge != "map") {

@@ -18,21 +18,22 @@ type Type struct {
 	Decl
 	Spec    *ast.TypeSpec
 	GenDecl *ast.GenDecl
-	// AllFields holds the fields of a struct, and Fields those of a reached one that the generator looks at.
+	// AllFields holds every field of a struct. Fields holds only the fields that controller-gen looks at, and is empty
+	// unless the type is reachable from a kind.
 	AllFields, Fields []*Field
-	// BuiltIn is the generator's ready-made schema for the type, if it has one.
+	// BuiltIn is the schema that controller-gen has built in for the type, as for metav1.Time, or nil.
 	BuiltIn *schemapath.Schema
 	// Version is set if the type is a version of a kind.
 	Version *Version
 
 	written ast.Expr
-	// users holds the author's declarations that name the type.
+	// users holds the declarations in the user's own code that refer to the type.
 	users      []*Decl
 	encoding   func() Encoding
 	properties func() map[string]Property
 }
 
-// Encoding is how a type writes itself, if it does.
+// Encoding says which marshaling method, if any, encoding/json calls for a type.
 type Encoding int
 
 // The encodings.
@@ -73,7 +74,7 @@ func (t *Type) Is(path, name string) bool {
 	return t != nil && t.Name == name && loader.NonVendorPath(t.Pkg.PkgPath) == path
 }
 
-// NameFrom returns the type's name as code in a package writes it.
+// NameFrom returns the name that code in pkg would use for the type: Port, v1.Port or metav1.Time.
 func (t *Type) NameFrom(pkg *Package) string {
 	switch {
 	case t.Pkg == pkg:
@@ -101,10 +102,10 @@ func IsNamed(t types.Type, path, name string) bool {
 	return ok && named.Obj().Name() == name && named.Obj().Pkg() != nil && loader.NonVendorPath(named.Obj().Pkg().Path()) == path
 }
 
-// Encoding returns how the type writes itself.
+// Encoding returns which marshaling method the type has.
 func (t *Type) Encoding() Encoding { return t.encoding() }
 
-// EncodingOf returns how a Go type writes itself.
+// EncodingOf returns which marshaling method a Go type has, on either a value or a pointer receiver.
 func EncodingOf(t types.Type) Encoding {
 	switch {
 	case marshals(t, "MarshalJSON"):
@@ -133,7 +134,8 @@ func (t *Type) Opaque() bool {
 	return t.BuiltIn != nil || t.Encoding() == MarshalsText || t.Encoding() == MarshalsJSON && MarkedType(t.Markers, markers.Type) != ""
 }
 
-// MarkedType returns the JSON type that a Type marker, or its items twin, sets, or "".
+// MarkedType returns the JSON type that a marker in the list sets, or "". The keyword is markers.Type or
+// markers.Type.OnItems().
 func MarkedType(list markers.List, keyword markers.Keyword) string {
 	if m := list.Get(keyword); m != nil {
 		return string(m.Value.(crdmarkers.Type))
@@ -141,7 +143,7 @@ func MarkedType(list markers.List, keyword markers.Keyword) string {
 	return ""
 }
 
-// Parts returns the type's own declaration and those of the fields that the generator looks at.
+// Parts returns the declaration of the type, followed by the declarations of its Fields.
 func (t *Type) Parts() []*Decl {
 	parts := make([]*Decl, 1, len(t.Fields)+1)
 	parts[0] = &t.Decl
@@ -151,7 +153,7 @@ func (t *Type) Parts() []*Decl {
 	return parts
 }
 
-// Users returns the author's fields of this type, directly or through lists, maps and named types.
+// Users returns the fields in the user's own code that have this type, directly or through lists, maps and named types.
 func (t *Type) Users() []*Field {
 	var fields []*Field
 	seen := map[*Type]bool{t: true}

@@ -9,23 +9,23 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// Unloaded is a package of an API that is known only by its group, its version and the names of its types.
+// Unloaded is an API package that has been parsed but not type-checked. Only its group, version and type names are known.
 type Unloaded struct {
 	Dir, Group, Version string
 	Types               []string
 }
 
-// FindUnloaded searches a repository for the packages with a group that are not named.
+// FindUnloaded returns the packages of a repository that declare an API group, but that the user's patterns do not match.
 func (a *API) FindUnloaded(repository *load.Repository) []Unloaded {
 	return withGroups(a.Markers, repository.Unnamed(string(markers.GroupName)))
 }
 
-// FindIn returns the packages with a group below a folder, such as a copy of an old commit.
+// FindIn returns the packages that declare an API group below a folder, such as a checkout of an old commit.
 func (a *API) FindIn(folder string) []Unloaded {
 	return withGroups(a.Markers, load.Survey(string(markers.GroupName), folder))
 }
 
-// Survey is FindIn for when no package is loaded.
+// ScanFolder is like API.FindIn, for callers that have no API model.
 func Survey(folder string) ([]Unloaded, error) {
 	registry, err := markers.NewRegistry()
 	if err != nil {
@@ -34,9 +34,9 @@ func Survey(folder string) ([]Unloaded, error) {
 	return withGroups(registry, load.Survey(string(markers.GroupName), folder)), nil
 }
 
-func withGroups(registry *markers.Registry, surveyed []load.Surveyed) []Unloaded {
+func withGroups(registry *markers.Registry, scanned []load.Surveyed) []Unloaded {
 	var found []Unloaded
-	for _, source := range surveyed {
+	for _, source := range scanned {
 		pkg := Unloaded{Dir: source.Dir}
 		var lines markers.List
 		for _, file := range source.Files {

@@ -9,19 +9,20 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// Callee returns the function in sight that a call runs, or nil. Its parameters are the call's Common().Args.
+// Callee returns the function that a call runs, or nil if that is unknown or not in p.Functions. The parameters of the
+// result correspond one to one to call.Common().Args.
 func (p *Program) Callee(call ssa.CallInstruction) *ssa.Function {
 	if call.Common().IsInvoke() {
 		return nil
 	}
 	function := p.FunctionOf(call.Common().Value)
-	if function == nil || len(function.Params) != len(call.Common().Args) { // a method value holds its receiver
+	if function == nil || len(function.Params) != len(call.Common().Args) { // a method value has a bound receiver, which is not in Args
 		return nil
 	}
 	return function
 }
 
-// FunctionOf returns the function in sight that a value is, or nil.
+// FunctionOf returns the member of p.Functions that a function value or closure refers to, or nil.
 func (p *Program) FunctionOf(v ssa.Value) *ssa.Function {
 	place := p.PlaceOf(v)
 	if place.Steps != nil {
@@ -29,9 +30,9 @@ func (p *Program) FunctionOf(v ssa.Value) *ssa.Function {
 	}
 	switch root := place.Root.(type) {
 	case *ssa.Function:
-		return p.written(root)
+		return p.sourceFunction(root)
 	case *ssa.MakeClosure:
-		return p.written(root.Fn.(*ssa.Function))
+		return p.sourceFunction(root.Fn.(*ssa.Function))
 	}
 	return nil
 }
@@ -51,18 +52,19 @@ func Target(call ssa.CallInstruction) types.Object {
 	return nil
 }
 
-// Calls reports whether a call names something in a package or below it: anything, or one of the names.
+// Calls reports whether the Target of a call is declared in the package with the import path, or in a package below that
+// path. If names are given, the target must also have one of them.
 func Calls(call ssa.CallInstruction, path string, names ...string) bool {
 	target := Target(call)
 	return target != nil && Below(target.Pkg(), path) && (names == nil || slices.Contains(names, target.Name()))
 }
 
-// Below reports whether a package has an import path, or lies below it.
+// IsInOrBelow reports whether a package has the given import path, or a path below it. The package may be nil.
 func Below(pkg *types.Package, path string) bool {
 	return pkg != nil && strings.HasPrefix(pkg.Path()+"/", path+"/")
 }
 
-// Name returns the name of what a call names, such as Update or len, or "".
+// Name returns the name of the function or method that is called, such as Update or len, or "" if it has no Target.
 func Name(call ssa.CallInstruction) string {
 	if builtin, ok := call.Common().Value.(*ssa.Builtin); ok {
 		return builtin.Name()
@@ -73,7 +75,7 @@ func Name(call ssa.CallInstruction) string {
 	return ""
 }
 
-// Builtin returns the call that a value is, if that is of a built-in function with the name, or else nil.
+// Builtin returns v as a call if v is a call of the named built-in function, such as append. Otherwise it returns nil.
 func Builtin(v ssa.Value, name string) *ssa.Call {
 	if call, ok := v.(*ssa.Call); ok {
 		if builtin, ok := call.Call.Value.(*ssa.Builtin); ok && builtin.Name() == name {
@@ -94,7 +96,7 @@ func Receiver(call ssa.CallInstruction) ssa.Value {
 	return nil
 }
 
-// Arguments returns those of a call, without the receiver.
+// Arguments returns the arguments of a call, without the receiver.
 func Arguments(call ssa.CallInstruction) []ssa.Value {
 	common := call.Common()
 	if !common.IsInvoke() && common.Signature().Recv() != nil {
@@ -103,7 +105,7 @@ func Arguments(call ssa.CallInstruction) []ssa.Value {
 	return common.Args
 }
 
-// Loaded returns the address that a value is read from, or nil.
+// LoadedFrom returns the address p if v is the load *p, and otherwise nil.
 func Loaded(v ssa.Value) ssa.Value {
 	if load, ok := v.(*ssa.UnOp); ok && load.Op == token.MUL {
 		return load.X
@@ -117,7 +119,8 @@ func IsNil(v ssa.Value) bool {
 	return ok && fixed.IsNil()
 }
 
-// InvokedWith returns what calls through interfaces may pass for a method's parameter.
+// InvokedWith returns the arguments that calls through interfaces may pass for a method's parameter. A call counts if the
+// method's name, the number of arguments and the type of this argument all match.
 func (p *Program) InvokedWith(parameter *ssa.Parameter) (arguments []ssa.Value) {
 	method := parameter.Parent()
 	index := slices.Index(method.Params, parameter) - 1

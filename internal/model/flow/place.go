@@ -8,21 +8,22 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// Place is a part of some value, such as w.Status.Conditions. It is the same for that part, its address and what it
-// points to, and all items of a list or map are one place.
+// Place is an access path: a root value and the fields and items that are selected from it, such as w.Status.Conditions.
+// Pointers are ignored, so x, &x and *x are the same place. Indexes are ignored too, so all items of a slice or map are
+// the same place.
 type Place struct {
 	Root  ssa.Value
 	Steps []Step
 }
 
-// Step leads to a field of a struct, or, if it has none, to an item.
+// Step selects a field of a struct. If Field is nil, it selects an item of a slice, array or map.
 type Step struct {
 	Struct types.Type
 	Field  *types.Var
 	Tag    string
 }
 
-// Path spells the steps, as in .Status.Conditions.[] with a dot before each.
+// Path returns the steps as text, each with a leading dot, as in ".Status.Conditions.[]".
 func (p Place) Path() string {
 	var path strings.Builder
 	for _, step := range p.Steps {
@@ -35,7 +36,7 @@ func (p Place) Path() string {
 	return path.String()
 }
 
-// Then returns the place some steps further.
+// Then returns a copy of the place with more steps appended.
 func (p Place) Then(steps ...Step) Place { return Place{p.Root, slices.Concat(p.Steps, steps)} }
 
 // Contains reports whether another place is this one, or a part of it.
@@ -47,14 +48,15 @@ func (p Place) Contains(other Place) bool {
 // Is reports whether two places are the same.
 func (p Place) Is(other Place) bool { return len(p.Steps) == len(other.Steps) && p.Contains(other) }
 
-// PlaceOf follows a value back through fields, items, conversions and the variables of enclosing functions.
+// PlaceOf returns the access path of a value. It follows the value back through field selections, indexing, conversions
+// and the variables that closures capture.
 func (p *Program) PlaceOf(v ssa.Value) Place {
 	var steps []Step
-	// A variable may be set from a part of itself.
+	// seen prevents an endless loop on a variable that is assigned a part of itself, as in n = n.Next.
 	for seen := map[*ssa.Alloc]bool{}; ; {
 		whole, step := p.partOf(v)
 		if variable, ok := v.(*ssa.Alloc); ok && !seen[variable] {
-			seen[variable], whole = true, p.otherName(variable)
+			seen[variable], whole = true, p.aliasOf(variable)
 		}
 		if whole == nil {
 			slices.Reverse(steps)
@@ -64,7 +66,8 @@ func (p *Program) PlaceOf(v ssa.Value) Place {
 	}
 }
 
-// partOf returns the value that another is, or is a part of, or nil.
+// partOf takes one step towards the root of v's access path. For x.f it returns x and the step to f. For *x or a
+// conversion of x, it returns x and no step. It returns nil if v is a root.
 func (p *Program) partOf(v ssa.Value) (whole ssa.Value, step []Step) {
 	switch v := v.(type) {
 	case *ssa.FieldAddr:
@@ -94,7 +97,8 @@ func (p *Program) partOf(v ssa.Value) (whole ssa.Value, step []Step) {
 	return Converted(v), nil
 }
 
-// Converted returns the value that another is under a different type, or nil.
+// ConvertedFrom returns the operand of v if v is a type assertion or a conversion that keeps the value as it is, such as a
+// conversion to an interface. Otherwise it returns nil.
 func Converted(v ssa.Value) ssa.Value {
 	switch v := v.(type) {
 	case *ssa.MakeInterface:
@@ -133,6 +137,7 @@ func FieldStep(t types.Type, index int) Step {
 	return Step{Struct: t, Field: fields.Field(index), Tag: fields.Tag(index)}
 }
 
+// bindingOf returns the variable of the enclosing function that a closure's free variable refers to, or nil.
 func (p *Program) bindingOf(free *ssa.FreeVar) ssa.Value {
 	closure := p.closures[free.Parent()]
 	if closure == nil {
@@ -141,8 +146,10 @@ func (p *Program) bindingOf(free *ssa.FreeVar) ssa.Value {
 	return closure.Bindings[slices.Index(free.Parent().FreeVars, free)]
 }
 
-// otherName returns the one reference that a variable is set to, or the variable that a literal starts, or nil.
-func (p *Program) otherName(variable *ssa.Alloc) ssa.Value {
+// aliasOf returns a value that is the same place as a variable, or nil. For a pointer, interface or function variable that
+// is assigned once, that is the assigned value. For the temporary in which go/ssa builds a composite literal, it is the
+// variable that the literal initialises, provided that nothing else assigns that variable.
+func (p *Program) aliasOf(variable *ssa.Alloc) ssa.Value {
 	if holdsReference(variable) {
 		return p.OnlyValue(variable)
 	}
@@ -159,7 +166,8 @@ func (p *Program) otherName(variable *ssa.Alloc) ssa.Value {
 	return nil
 }
 
-// holdsReference reports whether a variable shares what is put in it, unlike a struct or a flag, which is a copy.
+// holdsReference reports whether a variable is a pointer, an interface or a function. Such a variable refers to the same
+// object as the value assigned to it, whereas a struct or a bool is a copy.
 func holdsReference(variable *ssa.Alloc) bool {
 	switch variable.Type().Underlying().(*types.Pointer).Elem().Underlying().(type) {
 	case *types.Pointer, *types.Interface, *types.Signature:
@@ -168,7 +176,7 @@ func holdsReference(variable *ssa.Alloc) bool {
 	return false
 }
 
-// OnlyValue returns what a variable is set to, if that happens in just one place, or else nil.
+// OnlyValue returns the value that is assigned to a variable if there is exactly one assignment, and otherwise nil.
 func (p *Program) OnlyValue(variable *ssa.Alloc) ssa.Value {
 	if stores := p.stores[cell{variable: variable}]; len(stores) == 1 {
 		return stores[0].Val

@@ -1,4 +1,3 @@
-// Package flow is the author's code in SSA form: who calls what, and where a value comes from.
 package flow
 
 import (
@@ -11,30 +10,33 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/load"
 )
 
-// Program is the functions of the author's packages that compile. It never changes.
+// Program holds the SSA form of the user's own packages that compile, with indexes of its calls and stores. It is
+// immutable.
 type Program struct {
-	// Functions holds those written by hand, in source order, each followed by its function literals.
+	// Functions holds the functions that are not in generated files, in source order, each followed by its function
+	// literals. The analyses of this package look inside these functions only.
 	Functions []*ssa.Function
-	// Failures says why a package has none.
+	// Failures holds the reason for each package that could not be converted to SSA, and so has no Functions.
 	Failures map[*load.Package]error
 
-	ssa     *ssa.Program
-	inSight map[*ssa.Function]bool
-	callers map[*ssa.Function][]ssa.CallInstruction
+	ssa         *ssa.Program
+	inFunctions map[*ssa.Function]bool
+	callers     map[*ssa.Function][]ssa.CallInstruction
 	// invokes holds the calls through interfaces, by the name of the method.
 	invokes  map[string][]ssa.CallInstruction
 	closures map[*ssa.Function]*ssa.MakeClosure
 	stores   map[cell][]*ssa.Store
 }
 
-// Build converts the code.
+// Build converts the code to SSA form and indexes it.
 func Build(code *load.Code) *Program {
 	p := &Program{
-		Failures: maps.Clone(code.Failures), inSight: map[*ssa.Function]bool{}, callers: map[*ssa.Function][]ssa.CallInstruction{},
+		Failures: maps.Clone(code.Failures), inFunctions: map[*ssa.Function]bool{}, callers: map[*ssa.Function][]ssa.CallInstruction{},
 		closures: map[*ssa.Function]*ssa.MakeClosure{}, stores: map[cell][]*ssa.Store{}, invokes: map[string][]ssa.CallInstruction{},
 	}
 	for done := false; !done; {
@@ -56,22 +58,23 @@ func Build(code *load.Code) *Program {
 	return p
 }
 
-// convert reports whether it got through. A package that uses the types of a broken one can pass the type check and
-// still make go/ssa panic, after which the whole program is unusable.
+// convert builds the SSA form of the packages that have no failure, and reports whether it succeeded. A package that uses
+// the types of a broken package can pass the type check and still make go/ssa panic, which leaves the whole ssa.Program
+// unusable. convert then records a failure for that package, and the caller must try again.
 func (p *Program) convert(code *load.Code) bool {
 	p.ssa = ssa.NewProgram(code.Fset, ssa.BareInits)
-	sound := slices.DeleteFunc(slices.Clone(code.Packages), func(pkg *load.Package) bool { return p.Failures[pkg] != nil })
-	for _, pkg := range sound {
+	compiling := lists.Filter(code.Packages, func(pkg *load.Package) bool { return p.Failures[pkg] == nil })
+	for _, pkg := range compiling {
 		p.ssa.CreatePackage(pkg.Types, pkg.Syntax, pkg.TypesInfo, false)
 	}
-	for _, pkg := range sound {
+	for _, pkg := range compiling {
 		for _, imported := range pkg.Types.Imports() {
 			if p.ssa.Package(imported) == nil {
 				p.ssa.CreatePackage(imported, nil, nil, false)
 			}
 		}
 	}
-	for _, pkg := range sound {
+	for _, pkg := range compiling {
 		err := task.Guard(func() error {
 			p.ssa.Package(pkg.Types).Build()
 			return nil
@@ -90,17 +93,18 @@ func (p *Program) collect(pkg *load.Package) {
 		if function == nil || function.Blocks == nil {
 			return
 		}
-		p.Functions, p.inSight[function] = append(p.Functions, function), true
+		p.Functions, p.inFunctions[function] = append(p.Functions, function), true
 		for _, literal := range function.AnonFuncs {
 			add(literal)
 		}
 	}
-	// The initializer would show the variables of a generated package, but not what its functions do with them.
+	// Skip even the initializer of a package that is entirely generated. Including it would show how the package's
+	// variables are set, but not how the generated functions use them.
 	if !slices.ContainsFunc(pkg.Syntax, func(file *ast.File) bool { return !ast.IsGenerated(file) && len(file.Decls) > 0 }) {
 		return
 	}
-	add(p.ssa.Package(pkg.Types).Func("init")) // which sets the package's variables
-	for _, file := range slices.DeleteFunc(slices.Clone(pkg.Syntax), ast.IsGenerated) {
+	add(p.ssa.Package(pkg.Types).Func("init")) // the initializer of the package's variables
+	for _, file := range lists.Filter(pkg.Syntax, func(file *ast.File) bool { return !ast.IsGenerated(file) }) {
 		for _, decl := range file.Decls {
 			if declared, ok := decl.(*ast.FuncDecl); ok {
 				object, _ := pkg.TypesInfo.Defs[declared.Name].(*types.Func)
@@ -140,12 +144,12 @@ func Instructions[I ssa.Instruction](function *ssa.Function) iter.Seq[I] {
 
 // Methods returns the methods with one of the names.
 func (p *Program) Methods(names ...string) []*ssa.Function {
-	return slices.DeleteFunc(slices.Clone(p.Functions), func(f *ssa.Function) bool {
-		return f.Signature.Recv() == nil || !slices.Contains(names, f.Name())
+	return lists.Filter(p.Functions, func(f *ssa.Function) bool {
+		return f.Signature.Recv() != nil && slices.Contains(names, f.Name())
 	})
 }
 
-// Method returns a type's method, or nil if it has none in sight.
+// Method returns the method of a type with the given name, or nil if that method is not in p.Functions.
 func (p *Program) Method(t types.Type, name string) *ssa.Function {
 	object, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
 	method, _ := object.(*types.Func)
@@ -156,24 +160,24 @@ func (p *Program) declared(object *types.Func) *ssa.Function {
 	if object == nil {
 		return nil
 	}
-	if function := p.ssa.FuncValue(object.Origin()); p.inSight[function] {
+	if function := p.ssa.FuncValue(object.Origin()); p.inFunctions[function] {
 		return function
 	}
 	return nil
 }
 
-// Reachable returns some functions and all that they may run, in source order. A type's methods count once a value of
-// it is put in an interface.
+// Reachable returns the entries and all the functions that they may run, in source order. Once a value is converted to an
+// interface other than any, all the methods of its type count as reachable.
 func (p *Program) Reachable(entries []*ssa.Function) []*ssa.Function {
-	return p.closure(entries, true)
+	return p.reachableFrom(entries, true)
 }
 
-// Called is Reachable without the calls through interfaces.
+// StaticallyReachable is like Reachable, but leaves out the methods that can only be called through an interface.
 func (p *Program) Called(entries []*ssa.Function) []*ssa.Function {
-	return p.closure(entries, false)
+	return p.reachableFrom(entries, false)
 }
 
-func (p *Program) closure(entries []*ssa.Function, throughInterfaces bool) []*ssa.Function {
+func (p *Program) reachableFrom(entries []*ssa.Function, throughInterfaces bool) []*ssa.Function {
 	reached := map[*ssa.Function]bool{}
 	var reach func(*ssa.Function)
 	reach = func(function *ssa.Function) {
@@ -184,7 +188,7 @@ func (p *Program) closure(entries []*ssa.Function, throughInterfaces bool) []*ss
 		for instruction := range Instructions[ssa.Instruction](function) {
 			for _, operand := range instruction.Operands(nil) {
 				if named, ok := (*operand).(*ssa.Function); ok {
-					reach(p.written(named))
+					reach(p.sourceFunction(named))
 				}
 			}
 			if boxed, ok := instruction.(*ssa.MakeInterface); ok && throughInterfaces && !IsAny(boxed.Type()) {
@@ -197,12 +201,13 @@ func (p *Program) closure(entries []*ssa.Function, throughInterfaces bool) []*ss
 	for _, entry := range entries {
 		reach(entry)
 	}
-	return slices.DeleteFunc(slices.Clone(p.Functions), func(f *ssa.Function) bool { return !reached[f] })
+	return lists.Filter(p.Functions, func(f *ssa.Function) bool { return reached[f] })
 }
 
-// written returns the function in sight that another is, instantiates or wraps, or nil.
-func (p *Program) written(function *ssa.Function) *ssa.Function {
-	if p.inSight[function] {
+// sourceFunction returns the member of p.Functions that a function stands for, or nil. That is the function itself, the
+// generic function that it instantiates, or the method that it wraps.
+func (p *Program) sourceFunction(function *ssa.Function) *ssa.Function {
+	if p.inFunctions[function] {
 		return function
 	}
 	object, _ := function.Object().(*types.Func)

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// cell is where values are stored: a variable, the items of an array, or a field of every struct of a type.
+// cell identifies a location that values are stored to. At most one field is set: a variable, an array (all its items
+// together), or a struct field (that field in every value of the struct type).
 type cell struct {
 	variable, array ssa.Value
 	field           *types.Var
@@ -40,23 +41,26 @@ func arrayOf(list ssa.Value) ssa.Value {
 	return nil
 }
 
-// Stores returns all that write to a variable, or to a field in any struct of its type.
+// Stores returns all the stores to an address. For the address of a field, it returns the stores to that field in every
+// value of the struct type.
 func (p *Program) Stores(address ssa.Value) []*ssa.Store { return p.stores[p.cellAt(address)] }
 
 // Items returns the stores that fill a slice literal or variadic arguments.
 func (p *Program) Items(list ssa.Value) []*ssa.Store { return p.stores[cell{array: arrayOf(list)}] }
 
-// Source is a value that another may have come from.
+// Source is a possible origin of a value, as found by Program.Sources.
 type Source struct {
 	Value ssa.Value
-	// At is the call, store or return that passed it on, or nil if it is the value itself.
+	// At is the call, store or return that passes Value on, or nil if there is no such instruction on the way.
 	At ssa.Instruction
-	// Screened means that something on the way may keep it back: a test of it, or another assignment.
+	// MayBeFiltered means that Value might never arrive at the value that was asked about. On the way, it is compared with
+	// something, is one of several values assigned to a variable, or is returned with other results such as an error.
 	Screened bool
 }
 
-// Sources follows a value back through variables, fields, parameters and results, as far as is in sight, or up to a
-// value that is final. It does not tell one caller of a function from another.
+// Sources returns the values that v may come from. It follows v backwards through variables, fields, parameters and
+// results, within p.Functions. It stops early at any value for which final returns true; final may be nil. The analysis is
+// context-insensitive: a parameter has the arguments of all callers as its sources.
 func (p *Program) Sources(v ssa.Value, final func(ssa.Value) bool) (found []Source) {
 	seen := map[Source]bool{}
 	var follow func(Source)
@@ -67,7 +71,7 @@ func (p *Program) Sources(v ssa.Value, final func(ssa.Value) bool) (found []Sour
 		seen[s] = true
 		var earlier []Source
 		if final == nil || !final(s.Value) {
-			earlier = p.before(s)
+			earlier = p.predecessors(s)
 		}
 		if earlier == nil {
 			found = append(found, s)
@@ -81,8 +85,8 @@ func (p *Program) Sources(v ssa.Value, final func(ssa.Value) bool) (found []Sour
 	return found
 }
 
-// before takes one step back.
-func (p *Program) before(s Source) (earlier []Source) {
+// predecessors returns the values that flow directly into s.Value, or nil if none are known.
+func (p *Program) predecessors(s Source) (earlier []Source) {
 	if same := Converted(s.Value); same != nil {
 		return []Source{{Value: same, At: s.At}}
 	}
@@ -122,7 +126,7 @@ func (p *Program) results(call *ssa.Call, index int) (values []Source) {
 		return nil
 	}
 	for exit := range Instructions[*ssa.Return](callee) {
-		// Another result may say that this one is not to be used.
+		// Another result, such as an error or an ok, may tell the caller not to use this result.
 		values = append(values, Source{Value: exit.Results[index], At: exit, Screened: len(exit.Results) > 1})
 	}
 	return values
@@ -136,7 +140,7 @@ func IsCompared(v ssa.Value) bool {
 	})
 }
 
-// Text returns the one string that a value can be.
+// Text returns the string that v holds, if all its Sources are the same string constant.
 func (p *Program) Text(v ssa.Value) (text string, known bool) {
 	for i, source := range p.Sources(v, nil) {
 		value, ok := ConstantText(source.Value)
@@ -157,7 +161,8 @@ func ConstantText(v ssa.Value) (string, bool) {
 	return constant.StringVal(fixed.Value), true
 }
 
-// FieldStores returns the stores to a field of one struct variable.
+// FieldStores returns the stores to the named field of one struct variable. Unlike Stores, it ignores other values of the
+// type.
 func FieldStores(variable ssa.Value, name string) (stores []*ssa.Store) {
 	for _, user := range *variable.Referrers() {
 		address, ok := user.(*ssa.FieldAddr)

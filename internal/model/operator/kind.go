@@ -15,18 +15,21 @@ import (
 	"github.com/crdlint/crdlint/internal/model/flow"
 )
 
-// Kind is what markers say of a Go type that is one version of a kind.
+// Kind describes a Go type that is one version of a Kubernetes kind, according to its markers. Unlike an api.Kind, it can
+// also be a kind from a dependency, such as a Deployment.
 type Kind struct {
 	*types.TypeName
-	// Group and Version mean something only if HasGroup is set.
+	// Group and Version are valid only if HasGroup is set.
 	Group, Version string
 	HasGroup       bool
-	// Plurals holds the names that its resource may have, the likeliest first.
+	// Plurals holds the possible names of the kind's resource, such as widgets, with the most likely name first.
 	Plurals []string
-	// Custom means that it is served from a CRD, so that only markers give its fields defaults.
+	// Custom means that the kind is served from a CRD and not by Kubernetes itself, so its fields get defaults only from
+	// markers.
 	Custom bool
 	Served bool
-	// HasStatus and LacksStatus say whether it has the status subresource. Neither is set if markers do not tell.
+	// HasStatus and LacksStatus say whether the kind has the status subresource. Both are false if the markers leave that
+	// open.
 	HasStatus, LacksStatus bool
 }
 
@@ -51,7 +54,7 @@ func (m *Model) KindOf(t types.Type) *Kind {
 	})
 }
 
-// kindOrItem is KindOf that takes a list for its items.
+// kindOrItem is like KindOf, but for a list type such as WidgetList it returns the kind of the items.
 func (m *Model) kindOrItem(t types.Type) *Kind {
 	if items, _, _ := types.LookupFieldOrMethod(t, true, nil, "Items"); items != nil && embeds(api.Deref(t), "ListMeta") {
 		if list, ok := items.Type().Underlying().(*types.Slice); ok {
@@ -61,12 +64,13 @@ func (m *Model) kindOrItem(t types.Type) *Kind {
 	return m.KindOf(t)
 }
 
-// KindsIn returns the kinds that an object or list may be. It looks at the callers of a helper that takes any object.
+// KindsIn returns the kinds that an object, or the items of a list, may have. If the value is a parameter of an interface
+// type, such as client.Object, it looks at what the callers pass.
 func (m *Model) KindsIn(object ssa.Value) (kinds []*Kind) {
 	final := func(v ssa.Value) bool {
 		_, isResult := v.(*ssa.Call)
 		_, isField := flow.Loaded(v).(*ssa.FieldAddr)
-		// Results and fields would mix the objects of callers that have nothing to do with this one.
+		// Stop at call results and struct fields. Following them would mix in the objects of unrelated callers.
 		return !types.IsInterface(v.Type()) || isResult || isField || isAsserted(v)
 	}
 	for _, source := range m.Flow.Sources(object, final) {
@@ -77,7 +81,8 @@ func (m *Model) KindsIn(object ssa.Value) (kinds []*Kind) {
 	return kinds
 }
 
-// isAsserted reports whether code asks for a value's type, and so may treat each kind in its own way.
+// isAsserted reports whether v is the operand of a type switch or a comma-ok type assertion. Such code may treat each kind
+// differently.
 func isAsserted(v ssa.Value) bool {
 	return v.Referrers() != nil && slices.ContainsFunc(*v.Referrers(), func(user ssa.Instruction) bool {
 		assertion, ok := user.(*ssa.TypeAssert)
@@ -85,7 +90,7 @@ func isAsserted(v ssa.Value) bool {
 	})
 }
 
-// OwnKinds returns the kinds that the author's packages declare.
+// OwnKinds returns the kinds with a known group that the user's own packages declare.
 func (m *Model) OwnKinds() (kinds []*Kind) {
 	for _, pkg := range m.Packages {
 		for _, name := range pkg.Types.Scope().Names() {
@@ -111,7 +116,7 @@ func (m *Model) describe(declared *types.TypeName) *Kind {
 	if k.HasGroup = onPackage.Has(markers.GroupName); !k.HasGroup {
 		k.Group, k.HasGroup = load.GroupConstant(declared.Pkg())
 	}
-	// Without any of controller-gen's markers, the CRD may be written by hand.
+	// If the type has no kubebuilder marker, its CRD may be written by hand, so a missing marker proves nothing.
 	generated := own.Named("kubebuilder") != nil
 	if k.Custom {
 		k.HasStatus = own.Has(markers.Status)

@@ -9,7 +9,8 @@ import (
 	"github.com/crdlint/crdlint/internal/model/flow"
 )
 
-// Watched returns the object whose kind a call has the manager's cache watch, or nil.
+// WatchedObject returns the object whose kind a call makes the manager's cache watch, such as the argument of For or Owns.
+// It returns nil for any other call.
 func Watched(call ssa.CallInstruction) ssa.Value {
 	arguments := flow.Arguments(call)
 	switch {
@@ -19,7 +20,7 @@ func Watched(call ssa.CallInstruction) ssa.Value {
 	case flow.Calls(call, Runtime+"/pkg/client", "IndexField"):
 		return arguments[1]
 	case flow.Calls(call, Runtime+"/pkg/source", "Kind", "TypedKind") && len(arguments) > 1:
-		// Another cache may be that of another cluster.
+		// Only the manager's own cache counts, because any other cache may belong to a different cluster.
 		if cache, ok := flow.Concrete(arguments[0]).(*ssa.Call); ok && IsManagerCall(cache, "GetCache") {
 			return arguments[1]
 		}
@@ -32,23 +33,24 @@ func MakesManager(call ssa.CallInstruction) bool {
 	return flow.Calls(call, Runtime, "NewManager") || flow.Calls(call, Runtime+"/pkg/manager", "New")
 }
 
-// IsManagerCall reports whether a call is to one of some methods of a manager.
+// IsManagerCall reports whether a call is to one of the named methods of controller-runtime's Manager.
 func IsManagerCall(call ssa.CallInstruction, names ...string) bool {
 	receiver := flow.Receiver(call)
 	return receiver != nil && api.IsNamed(receiver.Type(), Runtime+"/pkg/manager", "Manager") && slices.Contains(names, flow.Name(call))
 }
 
-// IsWebhookBuilder reports whether a value, which may be nil, is the builder of a kind's webhooks.
+// IsWebhookBuilder reports whether a value, which may be nil, is a WebhookBuilder of controller-runtime.
 func IsWebhookBuilder(v ssa.Value) bool {
 	return v != nil && api.IsNamed(api.Deref(v.Type()), Runtime+"/pkg/builder", "WebhookBuilder")
 }
 
-// WebhookObject returns the object for whose kind a call starts to build webhooks, or nil.
+// WebhookObject returns the object whose kind a call sets up webhooks for, as in NewWebhookManagedBy(mgr, &Widget{}), or
+// nil.
 func WebhookObject(call ssa.CallInstruction) ssa.Value {
 	switch arguments := flow.Arguments(call); {
 	case flow.Calls(call, Runtime, "NewWebhookManagedBy", "WebhookManagedBy") && len(arguments) == 2:
 		return arguments[1]
-	case IsWebhookBuilder(flow.Receiver(call)) && flow.Name(call) == "For": // before release 0.23
+	case IsWebhookBuilder(flow.Receiver(call)) && flow.Name(call) == "For": // before controller-runtime 0.23
 		return arguments[0]
 	}
 	return nil

@@ -1,5 +1,3 @@
-// Package operator is the model of controllers and webhooks: their code, the kinds that it handles, and what it asks
-// of the server.
 package operator
 
 import (
@@ -7,12 +5,12 @@ import (
 	"go/token"
 	"go/types"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ast/astutil"
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -23,7 +21,8 @@ import (
 // Runtime is the import path of controller-runtime.
 const Runtime = "sigs.k8s.io/controller-runtime"
 
-// Model is safe for concurrent use.
+// Model is the user's controller and webhook code, as syntax and types (Code) and in SSA form (Flow). It is safe for
+// concurrent use.
 type Model struct {
 	*load.Code
 	Flow *flow.Program
@@ -34,28 +33,30 @@ type Model struct {
 // Build makes the model of some code.
 func Build(code *load.Code) *Model { return &Model{Code: code, Flow: flow.Build(code)} }
 
-// Checked returns the named packages that compile, which are those that findings may be in.
+// Checked returns the named packages that compile. Findings are reported only in these packages.
 func (m *Model) Checked() []*load.Package {
-	return slices.DeleteFunc(slices.Clone(m.Packages), func(pkg *load.Package) bool { return !m.IsChecked(pkg) })
+	return lists.Filter(m.Packages, m.IsChecked)
 }
 
-// IsChecked reports whether a package, which may be nil, is one of the Checked.
+// IsChecked reports whether a package, which may be nil, is named and compiles.
 func (m *Model) IsChecked(pkg *load.Package) bool {
 	return pkg != nil && pkg.Named && m.Flow.Failures[pkg] == nil
 }
 
 var testFolder = regexp.MustCompile(`/(?:tests?|testing|test-?utils?|testdata|testhelpers?|e2e|fakes?|mocks?)/`)
 
-// SupportsTests reports whether a function lies in a folder of helpers for tests, whose objects may never reach a server.
+// IsTestHelper reports whether a function is in a folder of test helpers, such as testutil or e2e. The objects that such
+// code builds may never be sent to an API server.
 func (m *Model) SupportsTests(function *ssa.Function) bool { return m.InTestFolder(function.Pos()) }
 
-// InTestFolder is SupportsTests for any position.
+// InTestFolder reports whether a position is in a folder of test helpers. See IsTestHelper.
 func (m *Model) InTestFolder(pos token.Pos) bool {
 	_, pkg := m.FileAt(pos)
 	return pkg != nil && pkg.Module != nil && testFolder.MatchString(strings.TrimPrefix(pkg.PkgPath, pkg.Module.Path)+"/")
 }
 
-// MarkersNamed returns the lines of the author's packages that are written with a name, wherever they stand.
+// MarkersNamed returns the marker lines with a name, such as kubebuilder:rbac, in the user's own packages. It includes
+// lines that are not attached to any declaration.
 func (m *Model) MarkersNamed(name string) (found markers.List) {
 	for _, pkg := range m.Packages {
 		for _, line := range pkg.MarkerLines {
@@ -67,7 +68,7 @@ func (m *Model) MarkersNamed(name string) (found markers.List) {
 	return found
 }
 
-// Enclosing returns the innermost syntax of a type around a position in the author's code.
+// Enclosing returns the innermost syntax node of type N that contains a position in the user's own code.
 func Enclosing[N ast.Node](m *Model, pos token.Pos) (node N, found bool) {
 	file, _ := m.FileAt(pos)
 	if file == nil {
@@ -82,7 +83,7 @@ func Enclosing[N ast.Node](m *Model, pos token.Pos) (node N, found bool) {
 	return node, found
 }
 
-// Span is a range of source, for a place that has no syntax of its own.
+// Span is a range of source. It implements ast.Node, so that a finding can point at text that is not a single syntax node.
 type Span struct{ From, To token.Pos }
 
 // Pos implements ast.Node.
@@ -99,7 +100,8 @@ func NameSpan(object types.Object) Span {
 	return Span{object.Pos(), object.Pos() + token.Pos(len(object.Name()))}
 }
 
-// CallSpan returns the range of what a call names. Of a long chain of calls, it is the last name.
+// CallSpan returns the range of the function expression in a call, such as r.Status().Update. If that expression spans
+// several lines, or is chained to a call with arguments as in For(x).Owns, it returns only the range of the last name.
 func (m *Model) CallSpan(call ssa.CallInstruction) Span {
 	syntax, ok := Enclosing[*ast.CallExpr](m, call.Common().Pos())
 	if !ok {
@@ -114,7 +116,8 @@ func (m *Model) CallSpan(call ssa.CallInstruction) Span {
 	return Span{syntax.Fun.Pos(), syntax.Fun.End()}
 }
 
-// Argument returns the syntax of a call's argument, not counting the receiver, or nil.
+// Argument returns the syntax of a call's argument, not counting the receiver, or nil. An index past the end gives the
+// last argument.
 func (m *Model) Argument(call ssa.CallInstruction, index int) ast.Expr {
 	syntax, ok := Enclosing[*ast.CallExpr](m, call.Common().Pos())
 	if !ok || len(syntax.Args) == 0 {
@@ -123,7 +126,8 @@ func (m *Model) Argument(call ssa.CallInstruction, index int) ast.Expr {
 	return syntax.Args[min(index, len(syntax.Args)-1)]
 }
 
-// Declaration names the package and function around a position, in a way that survives moved lines.
+// Declaration identifies a position without a line number, so that the result stays the same when code moves. An example
+// is example.com/control.Reconciler.Reconcile. Outside any function, the result is the package's import path.
 func (m *Model) Declaration(pos token.Pos) string {
 	_, pkg := m.FileAt(pos)
 	function, ok := Enclosing[*ast.FuncDecl](m, pos)
@@ -136,7 +140,7 @@ func (m *Model) Declaration(pos token.Pos) string {
 	return pkg.PkgPath + "." + strings.TrimPrefix(types.ExprString(function.Recv.List[0].Type), "*") + "." + function.Name.Name
 }
 
-// See describes a place that helps to understand a finding.
+// RelatedAt returns a secondary location for a finding, or nil if the node has no position.
 func (m *Model) See(at ast.Node, message string) []report.Related {
 	if !at.Pos().IsValid() {
 		return nil

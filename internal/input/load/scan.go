@@ -15,7 +15,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/filetree"
 )
 
-// Surveyed is a package that is parsed, and no more.
+// ScannedPackage is a package whose files have been parsed, but neither listed nor type-checked.
 type Surveyed struct {
 	Dir   string
 	Files []*ast.File
@@ -44,7 +44,8 @@ func isSourceName(name string) bool {
 	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !ignored(name)
 }
 
-// isRegular is false of a symlink to a device, which could be read without end.
+// isRegular reports whether an entry is a regular file or a symlink to one. This excludes a symlink to a device such as
+// /dev/zero, which could be read forever.
 func isRegular(dir string, entry fs.DirEntry) bool {
 	if entry.Type() != fs.ModeSymlink {
 		return entry.Type().IsRegular()
@@ -53,14 +54,15 @@ func isRegular(dir string, entry fs.DirEntry) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// Covers reports whether the package of a qualified name is among those named, or has been deleted.
+// Covers reports whether a qualified name, such as example.com/api/v1.Widget.Spec, belongs to a named package or to a
+// package that has been deleted.
 func (w *Workspace) Covers(qualified string) bool {
 	paths := PackagePaths(qualified)
 	return slices.ContainsFunc(w.roots, func(root *packages.Package) bool { return slices.Contains(paths, root.PkgPath) }) || w.Deleted(qualified)
 }
 
-// Deleted reports whether the package of a name such as example.com/api/v1.Widget.Spec would lie in a named
-// package's module, and is not there.
+// Deleted reports whether the package of a qualified name, such as example.com/api/v1.Widget.Spec, no longer exists: its
+// import path is inside the module of a named package, but there are no Go files in its folder.
 func (w *Workspace) Deleted(qualified string) bool {
 	inModule := false
 	for _, root := range w.roots {
@@ -78,8 +80,8 @@ func (w *Workspace) Deleted(qualified string) bool {
 	return inModule
 }
 
-// PackagePaths returns the import paths that a qualified name may start with, longest first. The last part of an
-// import path may have dots too.
+// PackagePaths returns the import paths that a qualified name may start with, longest first. There are several because the
+// last element of an import path may contain dots: a/v1.Widget gives a/v1.Widget and a/v1.
 func PackagePaths(qualified string) []string {
 	paths := []string{qualified}
 	for path := qualified; strings.LastIndexByte(path, '.') > strings.LastIndexByte(path, '/'); {
@@ -89,12 +91,12 @@ func PackagePaths(qualified string) []string {
 	return paths
 }
 
-// Survey returns the packages below a folder that mention a word. It ignores build tags.
+// ScanFolder parses the packages below a folder whose source contains a word. It ignores build tags.
 func Survey(word, folder string) []Surveyed {
-	return survey(word, packageFolders([]string{folder}), nil)
+	return scanFolders(word, packageFolders([]string{folder}), nil)
 }
 
-func survey(word string, dirs []string, overlay Overlay) []Surveyed {
+func scanFolders(word string, dirs []string, overlay Overlay) []Surveyed {
 	var found []Surveyed
 	for _, dir := range dirs {
 		if files := parseIfMentioned(dir, word, overlay); files != nil {
@@ -104,7 +106,7 @@ func survey(word string, dirs []string, overlay Overlay) []Surveyed {
 	return found
 }
 
-// packageFolders returns some folders and all below them, except those that the pattern ./... skips.
+// packageFolders returns the roots and all the folders below them, except those that the pattern ./... skips.
 func packageFolders(roots []string) []string {
 	var dirs []string
 	entered := map[string]bool{}
@@ -124,7 +126,7 @@ func packageFolders(roots []string) []string {
 	return dirs
 }
 
-// DeclaresType reports whether a file in a folder declares a type, whatever its build tags.
+// DeclaresType reports whether any file in a folder declares a type with the given name. It ignores build tags.
 func DeclaresType(dir, name string) bool {
 	for _, file := range parseIfMentioned(dir, name, nil) {
 		for node := range ast.Preorder(file) {

@@ -8,14 +8,16 @@ import (
 	"strconv"
 )
 
-// groupConstant is where Kubernetes' own packages, some of which have no marker for it, name their group.
+// groupConstant is the name of the constant in which Kubernetes' own packages declare their API group. Some of them have
+// no +groupName marker.
 const groupConstant = "GroupName"
 
 func mayHaveMarkers(source []byte) bool {
 	return bytes.Contains(source, []byte("// +")) || bytes.Contains(source, []byte("//+"))
 }
 
-// fileImports is the packages that a file imports: by name, and with a dot.
+// fileImports holds the packages that a file imports. byName is keyed by the name that the file uses for the package, and
+// dotted holds the dot imports.
 type fileImports struct {
 	byName map[string]*unit
 	dotted []*unit
@@ -38,34 +40,36 @@ func (l *bodyLoader) importsOf(u *unit, file *ast.File) fileImports {
 	return imports
 }
 
-// wantNamesIn asks the imports for the names below a node, and tells local of those without a package.
-// It knows no scopes, and so may ask for more than is needed.
-func (f fileImports) wantNamesIn(root ast.Node, local func(name string)) {
+// markNamesUsedIn finds the identifiers below root. For a qualified one, such as metav1.Time, it marks the name as used in
+// the imported package. For an unqualified one, it calls local, and marks the name in every dot import. It ignores scopes,
+// so it may mark more names than necessary.
+func (f fileImports) markNamesUsedIn(root ast.Node, local func(name string)) {
 	ast.Inspect(root, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.Field:
-			f.wantNamesIn(node.Type, local)
+			f.markNamesUsedIn(node.Type, local)
 			return false
 		case *ast.SelectorExpr:
 			if qualifier, ok := node.X.(*ast.Ident); ok && f.byName[qualifier.Name] != nil {
-				f.byName[qualifier.Name].want(node.Sel.Name)
+				f.byName[qualifier.Name].markUsed(node.Sel.Name)
 			} else {
-				f.wantNamesIn(node.X, local)
+				f.markNamesUsedIn(node.X, local)
 			}
 			return false
 		case *ast.Ident:
 			local(node.Name)
 			for _, dotted := range f.dotted {
-				dotted.want(node.Name)
+				dotted.markUsed(node.Name)
 			}
 		}
 		return true
 	})
 }
 
-// declarationsFor returns the declarations and specs of a dependency that its wanted names lead to, and asks its own
-// imports for what those use. A type brings its methods, and a constant its whole block, for the sake of iota.
-func (l *bodyLoader) declarationsFor(u *unit) map[ast.Node]bool {
+// usedDeclarations returns the declarations and specs of a dependency that are reachable from u.usedNames. It empties
+// their function bodies, and marks the names that they use in the dependency's own imports. A type is kept with all its
+// methods. A constant is kept with its whole const block, so that iota has the right value.
+func (l *bodyLoader) usedDeclarations(u *unit) map[ast.Node]bool {
 	type declaration struct {
 		node    ast.Node
 		imports fileImports
@@ -84,18 +88,19 @@ func (l *bodyLoader) declarationsFor(u *unit) map[ast.Node]bool {
 			if !kept[d.node] {
 				kept[d.node] = true
 				emptyBodies(d.node)
-				d.imports.wantNamesIn(d.node, need)
+				d.imports.markNamesUsedIn(d.node, need)
 			}
 		}
 	}
-	for name := range u.wanted {
+	for name := range u.usedNames {
 		need(name)
 	}
 	need(groupConstant)
 	return kept
 }
 
-// eachDeclared visits the top-level names of a file with what declares them. A method goes by its receiver's name.
+// eachDeclared calls visit with each top-level name of a file and the node that declares it. A method is visited under the
+// name of its receiver type.
 func eachDeclared(file *ast.File, visit func(name string, node ast.Node)) {
 	for _, decl := range file.Decls {
 		switch decl := decl.(type) {
@@ -124,7 +129,7 @@ func eachDeclared(file *ast.File, visit func(name string, node ast.Node)) {
 	}
 }
 
-// ReceiverName returns the name of a method's type, or "" for a function.
+// ReceiverName returns the name of a method's receiver type, or "" for a function.
 func ReceiverName(function *ast.FuncDecl) string {
 	if function.Recv == nil || len(function.Recv.List) == 0 {
 		return ""
@@ -146,7 +151,7 @@ func emptyBodies(root ast.Node) {
 	})
 }
 
-// prune leaves a file only its imports and the kept declarations.
+// prune removes everything from a file except its imports and the kept declarations.
 func prune(file *ast.File, kept map[ast.Node]bool) {
 	file.Comments = nil
 	file.Decls = slices.DeleteFunc(file.Decls, func(decl ast.Decl) bool {
