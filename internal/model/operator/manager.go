@@ -17,7 +17,8 @@ func Watched(call ssa.CallInstruction) ssa.Value {
 	case IsWebhookBuilder(flow.Receiver(call)):
 	case flow.Calls(call, Runtime+"/pkg/builder", "For", "Owns", "Watches", "WatchesMetadata"):
 		return arguments[0]
-	case flow.Calls(call, Runtime+"/pkg/client", "IndexField"):
+	case flow.Calls(call, Runtime+"/pkg/client", "IndexField"), flow.Calls(call, Runtime+"/pkg/cache/cacheapi", "IndexField"):
+		// In recent releases of controller-runtime, client.FieldIndexer is an alias of cacheapi.FieldIndexer.
 		return arguments[1]
 	case flow.Calls(call, Runtime+"/pkg/source", "Kind", "TypedKind") && len(arguments) > 1:
 		// Only the manager's own cache counts, because any other cache may belong to a different cluster.
