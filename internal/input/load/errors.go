@@ -79,7 +79,8 @@ func (l listing) describe(pkg *packages.Package, err packages.Error) error {
 	advice := ""
 	switch excluded := strings.Contains(message, "build constraints exclude"); {
 	case excluded && isAllGenerated(pkg):
-		message += "; as controller-gen does, crdlint sets the tag " + generatorTag + ", so add a doc.go with no build tag there, or name only the API's packages"
+		message += "; like controller-gen, crdlint sets the tag " + generatorTag + ", which hides generated files; " +
+			"add a doc.go with no build tag to that package, or name only the API's packages"
 	case excluded:
 		message += "; pass the build tags with --tags"
 	case named && missing && !strings.Contains(message, "go.sum"):

@@ -80,7 +80,7 @@ func (p *Program) convert(code *load.Code) bool {
 			return nil
 		})
 		if err != nil {
-			p.Failures[pkg] = fmt.Errorf("%w: it uses the types of a package that is broken", load.ErrTypes)
+			p.Failures[pkg] = fmt.Errorf("%w: it uses types from another package that does not compile", load.ErrTypes)
 			return false
 		}
 	}
