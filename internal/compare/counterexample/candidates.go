@@ -12,10 +12,11 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// largestSize bounds the strings, lists and maps that are made to pass a limit.
-const largestSize = 4096
+// maxValueSize limits the size of the strings, lists and maps that are built to exceed a new bound.
+const maxValueSize = 4096
 
-// candidates returns what is worth trying at a changed node, the likeliest first.
+// candidates returns the settings that might be valid under the old schema and affected by the change, the most likely
+// first.
 func (u upgrade) candidates() (settings []solver.Setting) {
 	old, now := u.Path.In(u.before.Schema), u.Path.In(u.after.Schema)
 	var values []any
@@ -27,7 +28,7 @@ func (u upgrade) candidates() (settings []solver.Setting) {
 	case u.Keyword == "nullable":
 		values = []any{nil}
 	case u.Keyword == breaking.Validations:
-		return u.aroundRule(old)
+		return u.candidatesForRule(old)
 	case u.Keyword == breaking.PreserveUnknown:
 		if fields, ok := u.before.Value(u.Path, 0).(map[string]any); ok && len(u.Path) > 0 {
 			fields["unknown"] = "a"
@@ -38,13 +39,13 @@ func (u upgrade) candidates() (settings []solver.Setting) {
 		values = []any{[]any{item, item}}
 		for _, key := range old.XListMapKeys {
 			if fields, ok := item.(map[string]any); ok {
-				twin := maps.Clone(fields)
-				twin[key] = u.before.Value(u.Path.Join(schemapath.Step{Edge: schemapath.Items}).Join(schemapath.Step{Name: key}), 1)
-				values = append(values, []any{item, twin})
+				otherItem := maps.Clone(fields)
+				otherItem[key] = u.before.Value(u.Path.Join(schemapath.Step{Edge: schemapath.Items}).Join(schemapath.Step{Name: key}), 1)
+				values = append(values, []any{item, otherItem})
 			}
 		}
 	case u.Reason == breaking.BoundTightened:
-		values = u.pastBound(old, now)
+		values = u.valuesOutsideBound(old, now)
 	default:
 		values = slices.Concat(u.before.Values(u.Path), solver.EnumOf(old))
 		if old.Type == "string" {
@@ -63,7 +64,7 @@ func (u upgrade) candidates() (settings []solver.Setting) {
 }
 
 // pastBound returns values just outside a new bound.
-func (u upgrade) pastBound(old, now *schemapath.Schema) (values []any) {
+func (u upgrade) valuesOutsideBound(old, now *schemapath.Schema) (values []any) {
 	limit := schemapath.Tightest(now, u.Keyword).Limit
 	step := 1.0
 	if strings.HasPrefix(u.Keyword, "min") {
@@ -79,7 +80,7 @@ func (u upgrade) pastBound(old, now *schemapath.Schema) (values []any) {
 		}
 		return append(values, u.before.Values(u.Path)...)
 	}
-	if limit+step > largestSize {
+	if limit+step > maxValueSize {
 		return nil
 	}
 	switch size := int(limit + step); {
@@ -113,8 +114,9 @@ func (u upgrade) withProperties(old *schemapath.Schema, count int) map[string]an
 	return fields
 }
 
-// aroundRule varies, one at a time, the values that a new rule looks at and that the old schema has.
-func (u upgrade) aroundRule(old *schemapath.Schema) []solver.Setting {
+// candidatesForRule returns the candidates for a new CEL rule. Each one varies a single value that the rule reads and
+// that exists in the old schema.
+func (u upgrade) candidatesForRule(old *schemapath.Schema) []solver.Setting {
 	const most = 24
 	settings := []solver.Setting{{Path: u.Path, Value: solver.Present}}
 	facts := u.finder.celCache.Reader.Facts(u.Mention, old)

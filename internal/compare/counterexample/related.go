@@ -14,24 +14,28 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// This file keeps the cost of showing one breaking change from growing with the size of its struct. Otherwise a struct
-// with n changed rules would have the server evaluate n rules for each of n examples.
+// This file keeps the cost of finding one example independent of the size of the struct with the change. Otherwise a
+// struct with n changed rules would make the server evaluate n rules for each of n examples.
 //
-// Two fields of a struct are related if a CEL rule names both, or if each is related to a third. Whether the server
-// accepts a value depends only on the fields and rules that are related to it. So a trial uses schemas that have only
-// those, and then takes all other fields from one whole object that the old CRD is known to accept.
+// Two fields of a struct are related if a CEL rule mentions both, or if both are related to a third field. Whether the
+// server accepts a value depends only on the fields and rules that are related to it. So the search uses reduced schemas
+// with only those fields and rules. Afterwards, the other fields are copied into the example from one complete object
+// that the old CRD is known to accept.
 
-// mostLargeTrials is how many changes of one version get an example, of those whose trial stays large even so.
-const mostLargeTrials = 16
+// maxLargeSimulations limits the work on changes whose schemas are still large after the reduction. In each version,
+// only this many of those changes get an example.
+const maxLargeSimulations = 16
 
-// structIndex tells which rules of a node name which of its fields, in the old and the new schema together.
+// structIndex records which CEL rules of a node mention which of its fields. Its arrays are indexed like a schemaPair: 0
+// for the old schema and 1 for the new one.
 type structIndex struct {
-	// fields holds the name of a field by each way in which CEL may spell it.
+	// fields maps each spelling of a field in CEL, plain or escaped, to the field's name.
 	fields map[string]string
-	// rules holds, for each schema, the indexes of the rules that name a field. Those that may read any field are under anyField.
+	// rules maps a field's name to the indexes of the rules that mention it. The rules that may read any field are
+	// listed under anyField.
 	rules    [2]map[string][]int
 	required [2]map[string]bool
-	// size is what the node adds to the cost of each trial at or below it.
+	// size estimates how much the node adds to the cost of each simulation at or below it. See sizeOf.
 	size int
 }
 
@@ -47,13 +51,13 @@ func (p schemaPair) child(step schemapath.Step) (children schemaPair) {
 	return children
 }
 
-// anyField is no field's name.
+// anyField is a key that stands for all fields. It cannot be mistaken for an identifier in a rule.
 const anyField = " "
 
 var (
 	identifier = regexp.MustCompile(`[A-Za-z_]\w*`)
-	// wholeSelf matches a use of self that selects no field, as in self == oldSelf.
-	wholeSelf = regexp.MustCompile(`\b(?:self|oldSelf)\s*(?:[^\w\s.]|$)`)
+	// bareSelf matches a use of self or oldSelf that selects no field, as in self == oldSelf.
+	bareSelf = regexp.MustCompile(`\b(?:self|oldSelf)\s*(?:[^\w\s.]|$)`)
 )
 
 func wordsOf(rule apiextensionsv1.ValidationRule) []string {
@@ -72,7 +76,7 @@ func newStructIndex(nodes schemaPair) *structIndex {
 		index.rules[side], index.required[side] = map[string][]int{}, map[string]bool{}
 		for i, rule := range node.XValidations {
 			words := wordsOf(rule)
-			if wholeSelf.MatchString(rule.Rule) || !index.namesField(words) {
+			if bareSelf.MatchString(rule.Rule) || !index.namesField(words) {
 				words = append(words, anyField)
 			}
 			for _, word := range words {
@@ -93,7 +97,7 @@ func (x *structIndex) namesField(words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return x.fields[word] != "" })
 }
 
-// sizeOf counts the rules of a node, and the fields that every object has there.
+// sizeOf counts a node's CEL rules, and the fields that are always present because they are required or have a default.
 func sizeOf(node *schemapath.Schema) int {
 	size := len(node.XValidations) + len(node.Required)
 	for name := range node.Properties {
@@ -104,8 +108,8 @@ func sizeOf(node *schemapath.Schema) int {
 	return size
 }
 
-// related returns copies of two nodes with only the fields and rules that are related to some words, and the words of
-// those rules added to them.
+// related returns copies of the two nodes with only the fields and rules that are related to the fields named in words.
+// allWords is words plus the identifiers in the rules that were kept.
 func (x *structIndex) related(nodes schemaPair, words []string) (kept schemaPair, allWords []string) {
 	names, keptRules := map[string]bool{}, [2]map[int]bool{{}, {}}
 	allWords = append(slices.Clone(words), anyField)
@@ -144,7 +148,8 @@ func (x *structIndex) related(nodes schemaPair, words []string) (kept schemaPair
 	return kept, allWords
 }
 
-// canBeReduced is false of a node with a constraint that may concern all its fields at once.
+// canBeReduced reports whether a node is large enough to be worth reducing, and has no constraint that may involve all
+// its fields at once, such as minProperties or oneOf.
 func (x *structIndex) canBeReduced(nodes schemaPair) bool {
 	return x.size > smallStruct && !slices.ContainsFunc(nodes[:], func(node *schemapath.Schema) bool {
 		isCounted := node.MinProperties != nil || node.MaxProperties != nil
@@ -153,21 +158,21 @@ func (x *structIndex) canBeReduced(nodes schemaPair) bool {
 	})
 }
 
-// smallStruct is the size up to which a node is used as it is.
+// smallStruct is the largest size, as sizeOf counts it, at which a node is not reduced.
 const smallStruct = 24
 
-// reduction is the schemas for the trial of one change.
+// reduction holds the state of reducing the old and new schemas for one change.
 type reduction struct {
 	change  breaking.Change
 	indexes *task.Memo[string, *structIndex]
-	// reduced holds the length of the path of each node that has lost fields.
+	// reduced holds the depths, along the change's path, of the nodes that were reduced.
 	reduced []int
 	// size is the sum of the sizes of the nodes on the way to the change, after the reduction.
 	size int
 }
 
-// reduce returns the nodes at a depth of the change's path, with each large struct on the rest of the path reduced.
-// words holds those of the rules above.
+// reduce takes the old and new nodes at the given depth of the change's path, and returns them with each large struct on
+// the rest of the path reduced. words holds the identifiers in the rules further up.
 func (r *reduction) reduce(nodes schemaPair, depth int, words []string) schemaPair {
 	path, isChangedNode := r.change.Path, depth == len(r.change.Path)
 	if nodes[0] == nil || nodes[1] == nil || isChangedNode && r.change.Keyword != breaking.Validations {
@@ -201,8 +206,9 @@ func (r *reduction) reduce(nodes schemaPair, depth int, words []string) schemaPa
 	return schemaPair{schemapath.WithChild(nodes[0], path[depth], children[0]), schemapath.WithChild(nodes[1], path[depth], children[1])}
 }
 
-// complete returns the value at a depth of the change's path, with the fields that the reduced schema lacks taken from
-// the value that a whole object has there.
+// complete undoes the reduction for an example object. It returns value with the fields that the reduced schema lacks
+// copied from whole, a complete value that the old CRD accepts. value, whole and reduced are all at the given depth of
+// the change's path.
 func (r *reduction) complete(value, whole any, reduced *schemapath.Schema, depth int) any {
 	if depth > slices.Max(r.reduced) {
 		return value

@@ -93,8 +93,8 @@ func TestExamplesInWideStructsHoldForTheWholeCRD(t *testing.T) {
 			}
 			compared++
 			object := example.Steps[0].Object
-			if taken := before.Create(t.Context(), object); !taken.Accepted() || after.Create(t.Context(), object).Accepted() {
-				t.Errorf("seed %d, %s: the old CRD says %v of %v", seed, changes[i].Name(), taken.Errors, object)
+			if accepted := before.Create(t.Context(), object); !accepted.Accepted() || after.Create(t.Context(), object).Accepted() {
+				t.Errorf("seed %d, %s: the old CRD says %v of %v", seed, changes[i].Name(), accepted.Errors, object)
 			}
 		}
 	}
@@ -103,7 +103,7 @@ func TestExamplesInWideStructsHoldForTheWholeCRD(t *testing.T) {
 	}
 }
 
-func TestOnlySomeChangesGetALargeTrial(t *testing.T) {
+func TestOnlySomeChangesGetALargeSimulation(t *testing.T) {
 	t.Parallel()
 	rulesOnOneField := func(first int) *apiserver.CRD {
 		spec := schemapath.Schema{Type: "object", Required: []string{"size"}, Properties: map[string]schemapath.Schema{"size": {Type: "integer"}}}
@@ -114,7 +114,7 @@ func TestOnlySomeChangesGetALargeTrial(t *testing.T) {
 	}
 	changes, examples := examplesOf(t, rulesOnOneField(1000), rulesOnOneField(2000))
 	shown := slices.DeleteFunc(examples, func(e *report.Example) bool { return e == nil })
-	if len(changes) != 2*prover.MaxRequired || len(shown) != mostLargeTrials {
+	if len(changes) != 2*prover.MaxRequired || len(shown) != maxLargeSimulations {
 		t.Errorf("%d of %d changes have an example", len(shown), len(changes))
 	}
 }

@@ -1,4 +1,12 @@
-// Package counterexample finds, for a breaking change, an object that the old CRD accepts and the new one rejects or alters.
+// Package counterexample illustrates a breaking change with an object that the old CRD accepts and the new CRD rejects
+// or stores differently. The input is the changes that package breaking found, and the output is a report.Example for
+// each change, or nil if none was found.
+//
+// Start reading at [Finder.Find]. For each change, candidates.go lists values that are likely to be affected, such as a
+// number just above a new maximum. Package solver builds an object around each value that the old CRD accepts, and that
+// object is submitted to the new CRD. The first one that is rejected or altered because of this change becomes the
+// example. For a new CEL rule, updates from one such object to another are tried too. related.go keeps this fast in very
+// large structs.
 package counterexample
 
 import (
@@ -20,7 +28,7 @@ import (
 type Finder struct {
 	release  apiserver.Release
 	celCache *solver.CELCache
-	upgrades task.Memo[versionPair, *versionTrials]
+	upgrades task.Memo[versionPair, *versionCache]
 }
 
 // NewFinder returns a Finder that validates objects as the given release of Kubernetes does.
@@ -28,38 +36,39 @@ func NewFinder(release apiserver.Release) *Finder {
 	return &Finder{release: release, celCache: solver.NewCELCache()}
 }
 
-// upgrade is a trial of one change to a CRD.
+// upgrade is the search for an example of one change. before and after simulate the old and the new CRD.
 type upgrade struct {
 	breaking.Change
 	before, after *solver.Maker
 	finder        *Finder
 }
 
-// versionPair is a version of an old and a new CRD.
+// versionPair identifies one API version in an old and a new CRD.
 type versionPair struct {
 	old, now *apiserver.CRD
 	version  string
 }
 
-// versionTrials is what the trials of the changes to one version share.
-type versionTrials struct {
+// versionCache holds what the searches for all changes to one version share.
+type versionCache struct {
 	before, after *solver.Maker
 	indexes       task.Memo[string, *structIndex]
-	// accepted holds, by the path of a node, a whole object with that node which the old CRD accepts, or nil.
+	// accepted maps the path of a node to a complete object that has the node and that the old CRD accepts, or to nil if
+	// none was found.
 	accepted task.Memo[string, apiserver.Object]
 }
 
-// Find shows for each change an object that the old CRD takes, and that the new one refuses or changes for this reason.
-// A change for which it finds none has nil.
+// Find returns, for each change, an example of an object that the old CRD accepts and that the new CRD rejects or alters
+// because of that change. The entry is nil if no such object was found.
 func (f *Finder) Find(changes []breaking.Change) []*report.Example {
-	examples, largeTrials := make([]*report.Example, len(changes)), map[versionPair]int{}
+	examples, largeSimulations := make([]*report.Example, len(changes)), map[versionPair]int{}
 	for i, c := range changes {
 		if !c.InSchema || c.Reason == breaking.VersionsDiffer || c.Reason == breaking.UpdateRefused {
 			continue
 		}
 		pair := versionPair{c.Old, c.New, c.Version}
-		shared := f.upgrades.Value(pair, func() *versionTrials {
-			return &versionTrials{before: f.makerOf(c.Old, c.Version, nil), after: f.makerOf(c.New, c.Version, nil)}
+		shared := f.upgrades.Value(pair, func() *versionCache {
+			return &versionCache{before: f.makerOf(c.Old, c.Version, nil), after: f.makerOf(c.New, c.Version, nil)}
 		})
 		if shared.before == nil || shared.after == nil {
 			continue
@@ -67,21 +76,21 @@ func (f *Finder) Find(changes []breaking.Change) []*report.Example {
 		r := &reduction{change: c, indexes: &shared.indexes}
 		schemas := r.reduce(schemaPair{shared.before.Schema, shared.after.Schema}, 0, nil)
 		if r.size > prover.MaxRequired {
-			if largeTrials[pair]++; largeTrials[pair] > mostLargeTrials {
+			if largeSimulations[pair]++; largeSimulations[pair] > maxLargeSimulations {
 				continue
 			}
 		}
 		if r.reduced == nil {
-			examples[i] = upgrade{c, shared.before, shared.after, f}.show()
+			examples[i] = upgrade{c, shared.before, shared.after, f}.findExample()
 		} else {
-			examples[i] = f.showReduced(shared, r, schemas)
+			examples[i] = f.findReducedExample(shared, r, schemas)
 		}
 	}
 	return examples
 }
 
-// showReduced runs a trial on reduced schemas, and makes the objects of its example whole again.
-func (f *Finder) showReduced(shared *versionTrials, r *reduction, schemas schemaPair) *report.Example {
+// findReducedExample searches for an example with the reduced schemas, and then adds the omitted fields to its objects.
+func (f *Finder) findReducedExample(shared *versionCache, r *reduction, schemas schemaPair) *report.Example {
 	c, deepest := r.change, r.change.Path[:slices.Max(r.reduced)]
 	whole := shared.accepted.Value(deepest.InCRD(), func() apiserver.Object {
 		object, isAccepted := shared.before.Around(deepest)
@@ -93,29 +102,29 @@ func (f *Finder) showReduced(shared *versionTrials, r *reduction, schemas schema
 	if whole == nil {
 		return nil
 	}
-	example := upgrade{c, f.makerOf(c.Old, c.Version, schemas[0]), f.makerOf(c.New, c.Version, schemas[1]), f}.show()
+	example := upgrade{c, f.makerOf(c.Old, c.Version, schemas[0]), f.makerOf(c.New, c.Version, schemas[1]), f}.findExample()
 	if example == nil {
 		return nil
 	}
-	story := upgrade{Change: c}.story()
+	builder := upgrade{Change: c}.newExample()
 	for _, step := range example.Steps {
 		if step.Object == nil {
-			story.AddText(step.Event, step.Label, step.Text)
+			builder.AddText(step.Event, step.Label, step.Text)
 		} else {
-			story.AddObject(step.Event, step.Label, r.complete(step.Object, whole, schemas[0], 0).(apiserver.Object))
+			builder.AddObject(step.Event, step.Label, r.complete(step.Object, whole, schemas[0], 0).(apiserver.Object))
 		}
 	}
-	return story.Example()
+	return builder.Example()
 }
 
-func (u upgrade) show() *report.Example {
-	var taken []apiserver.Object
+func (u upgrade) findExample() *report.Example {
+	var accepted []apiserver.Object
 	for _, setting := range u.candidates() {
 		sent, _, ok := u.before.Solve(nil, setting)
 		if !ok {
 			continue
 		}
-		// Solve may put aside a rule that it cannot meet, but this object must really be taken.
+		// Solve ignores some CEL rules that it cannot satisfy, but the old CRD must really accept this object.
 		stored := u.before.Store(sent, u.Path)
 		if !stored.Accepted {
 			continue
@@ -123,13 +132,14 @@ func (u upgrade) show() *report.Example {
 		if shown := u.onCreate(sent, stored.Object); shown != nil {
 			return shown
 		}
-		taken = append(taken, stored.Object)
+		accepted = append(accepted, stored.Object)
 	}
-	return u.onUpdate(taken)
+	return u.onUpdate(accepted)
 }
 
-// makerOf returns nil for a version that has no schema, or that no client can write to. If reduced is not nil, it takes the
-// place of the version's schema.
+// makerOf returns a Maker for the CRD's version with the given name. It returns nil if the version is missing, is not
+// served or has no schema, or if the CRD sets preserveUnknownFields. If reduced is not nil, it replaces the version's
+// schema.
 func (f *Finder) makerOf(definition *apiserver.CRD, name string, reduced *schemapath.Schema) *solver.Maker {
 	i := slices.IndexFunc(definition.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == name })
 	if i < 0 || !definition.Spec.Versions[i].Served || schemapath.SchemaOf(definition, i) == nil || definition.Spec.PreserveUnknownFields {
@@ -139,7 +149,7 @@ func (f *Finder) makerOf(definition *apiserver.CRD, name string, reduced *schema
 	return solver.NewMaker(definition, 0, f.release, f.celCache, func(schemapath.Path) []any { return nil })
 }
 
-func (u upgrade) story() *prover.ExampleBuilder {
+func (u upgrade) newExample() *prover.ExampleBuilder {
 	shown := u.Path
 	if u.Keyword == breaking.Required {
 		shown = shown[:len(shown)-1]
@@ -147,7 +157,7 @@ func (u upgrade) story() *prover.ExampleBuilder {
 	return prover.NewExampleBuilder(u.New.Spec.Names.Kind, shown)
 }
 
-// refusal returns the first error that the change is the cause of.
+// refusal returns the first of the errors that is caused by the change.
 func (u upgrade) refusal(errs []solver.Error) (solver.Error, bool) {
 	i := slices.IndexFunc(errs, func(e solver.Error) bool {
 		if u.Keyword != breaking.Validations {
@@ -171,30 +181,36 @@ func (u upgrade) depth() int {
 	return 0
 }
 
+// onCreate returns an example if the change makes the new CRD reject sent, or store it differently. stored is what the
+// old CRD stored for it.
 func (u upgrade) onCreate(sent, stored apiserver.Object) *report.Example {
 	answer := u.after.Store(sent, u.Path)
-	story := u.story().User("the old CRD takes", sent)
+	builder := u.newExample().User("the old CRD accepts", sent)
 	if e, refused := u.refusal(answer.Errors); refused {
-		return story.AddText(report.NewCRDRefuses, "the new one refuses", e.Describe(u.New.Spec.Names.Kind)).AddText(report.NewCRDUpdates, "if it is stored", u.ratcheting(stored)).Example()
+		return builder.AddText(report.NewCRDRefuses, "the new one refuses", e.Describe(u.New.Spec.Names.Kind)).AddText(report.NewCRDUpdates, "if it is stored", u.ratcheting(stored)).Example()
 	}
 	altersValues := slices.Contains([]string{"default", "nullable", breaking.Declared, breaking.PreserveUnknown}, u.Keyword)
-	if !altersValues || solver.Equal(solver.Get(stored, u.Path), solver.Get(answer.Object, u.Path)) || solver.Get(answer.Object, u.Path[:max(len(u.Path)-1, 0)]) == solver.Absent {
+	isUnchanged := solver.Equal(solver.Get(stored, u.Path), solver.Get(answer.Object, u.Path))
+	isParentAbsent := solver.Get(answer.Object, u.Path[:max(len(u.Path)-1, 0)]) == solver.Absent
+	if !altersValues || isUnchanged || isParentAbsent {
 		return nil
 	}
 	if !solver.Equal(solver.Get(stored, u.Path), solver.Get(sent, u.Path)) {
-		story.Read("and stores", stored)
+		builder.Read("and stores", stored)
 	}
-	return story.AddObject(report.NewCRDStores, "the new one stores", answer.Object).Example()
+	return builder.AddObject(report.NewCRDStores, "the new one stores", answer.Object).Example()
 }
 
-// ratcheting says what becomes of an object that the new CRD would refuse, by an update that only adds a label.
+// ratcheting describes whether an already stored object that is invalid under the new CRD can still be updated. It finds
+// out by simulating an update that only adds a label.
 func (u upgrade) ratcheting(stored apiserver.Object) string {
 	labelled := u.after.Read(stored)
 	labelled["metadata"] = map[string]any{"name": solver.Get(stored, schemapath.Path{{Name: "metadata"}, {Name: "name"}}), "labels": map[string]any{"a": "b"}}
 	if _, refused := u.refusal(u.after.Update(stored, labelled, u.Path).Errors); refused {
-		return "ratcheting does not spare it, so each update fails until it is mended"
+		return "ratcheting does not apply, so every update fails until the object is fixed"
 	}
-	// The server forgives an error in a value that is unchanged, and pairs old items with new only by their keys.
+	// The server ignores errors in unchanged values. It can only match old and new list items by their keys, so a list
+	// without keys must be unchanged as a whole.
 	unchanged := u.Path
 	if len(unchanged) > 0 && (u.Keyword == breaking.Required || u.Keyword == "default") { // the error is that a field is missing
 		unchanged = unchanged[:len(unchanged)-1]
@@ -208,18 +224,19 @@ func (u upgrade) ratcheting(stored apiserver.Object) string {
 	return "ratcheting spares the updates that leave " + unchanged.Describe() + " as it is"
 }
 
-// onUpdate looks for a change between two objects that a new transition rule forbids.
-func (u upgrade) onUpdate(taken []apiserver.Object) *report.Example {
+// onUpdate looks for an update, from one of the accepted objects to another, that the old CRD allows and a new
+// transition rule (one that uses oldSelf) rejects.
+func (u upgrade) onUpdate(accepted []apiserver.Object) *report.Example {
 	if u.Keyword != breaking.Validations {
 		return nil
 	}
 	const most = 6
-	taken = taken[:min(len(taken), most)]
-	for _, stored := range taken {
-		for _, next := range taken {
+	accepted = accepted[:min(len(accepted), most)]
+	for _, stored := range accepted {
+		for _, next := range accepted {
 			if e, refused := u.refusal(u.after.Update(stored, next, u.Path).Errors); refused && u.before.Update(stored, next, u.Path).Accepted {
-				story := u.story().User("the old CRD takes", stored).User("and then", next)
-				return story.AddText(report.NewCRDRefuses, "the new one refuses", e.Describe(u.New.Spec.Names.Kind)).Example()
+				builder := u.newExample().User("the old CRD accepts", stored).User("and then", next)
+				return builder.AddText(report.NewCRDRefuses, "the new one refuses", e.Describe(u.New.Spec.Names.Kind)).Example()
 			}
 		}
 	}

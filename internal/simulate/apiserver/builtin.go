@@ -5,8 +5,9 @@ import (
 	"strings"
 )
 
-// builtInNames has a line for each resource that a server has by default and that can be listed: its plural with
-// its group, its singular, and any short names. Only the server's registry knows the short ones, and that would bring in etcd.
+// builtInNames has one line for each listable resource that an API server serves by default: the plural with its group,
+// the singular, and any short names. The table is written out because only the server's registry knows the short names,
+// and importing the registry would link in etcd.
 const builtInNames = `apiservices.apiregistration.k8s.io apiservice
 certificatesigningrequests.certificates.k8s.io certificatesigningrequest csr
 clusterrolebindings.rbac.authorization.k8s.io clusterrolebinding
@@ -72,7 +73,7 @@ type BuiltIn struct {
 	ShortNames              []string
 }
 
-// BuiltInResources returns those that can be listed.
+// BuiltInResources returns the built-in resources that can be listed.
 func BuiltInResources() (all []BuiltIn) {
 	for line := range strings.Lines(builtInNames) {
 		names := strings.Fields(line)
@@ -82,7 +83,8 @@ func BuiltInResources() (all []BuiltIn) {
 	return all
 }
 
-// BuiltInResource returns the plural of the built-in resource that kubectl takes a name for, or "".
+// BuiltInResource resolves a plural, singular or short name as kubectl does, and returns the plural of the built-in
+// resource: "po" gives "pods". It returns "" if no built-in resource has the name.
 func BuiltInResource(name string) string {
 	for _, r := range BuiltInResources() {
 		if name == r.Plural || name == r.Singular || slices.Contains(r.ShortNames, name) {

@@ -23,22 +23,24 @@ const (
 	SchemaCostLimit uint64 = validation.StaticEstimatedCRDCostLimit
 )
 
-// Compiled is what a release makes of one CEL rule.
+// Compiled is the result of compiling one CEL rule for a Kubernetes release.
 type Compiled struct {
 	// Problem is why the rule or its message expression does not compile, if so.
 	Problem CELProblem
-	// Cost is the rule's estimated cost over all the values it can apply to, and MessageCost that of its message.
+	// Cost is the rule's estimated cost, multiplied by the number of values in an object that the rule can apply to.
+	// MessageCost is the estimated cost of its messageExpression.
 	Cost, MessageCost uint64
 }
 
-// CELProblem is why the server refuses an expression.
+// CELProblem says why the server rejects a CEL expression.
 type CELProblem struct {
-	// Complaint is the compiler's first, without its drawing of the expression.
+	// Complaint is the compiler's first error message, without the lines that quote the expression and point into it.
 	Complaint string
 	// UndefinedField and Undeclared hold the name that the compiler does not know, if that is the complaint.
 	UndefinedField, Undeclared string
-	// OwnFault means that no change to the schema could mend the expression: its syntax or one of its names is wrong.
-	OwnFault bool
+	// IndependentOfSchema means that no change to the schema could fix the expression, because it has a syntax error or
+	// uses an undeclared variable or function.
+	IndependentOfSchema bool
 }
 
 // Exists reports whether there is a problem.
@@ -49,10 +51,10 @@ var (
 	celUnknownName = regexp.MustCompile(`undefined field '([^']*)'|undeclared reference to '([^']*)'`)
 )
 
-// readCELProblem reads the server's text about an expression.
+// readCELProblem parses the server's error message about an expression that does not compile.
 func readCELProblem(detail string) CELProblem {
 	p := CELProblem{Complaint: selfType.ReplaceAllString(detail, "self")}
-	p.OwnFault = strings.Contains(detail, "Syntax error") || strings.Contains(detail, "undeclared reference")
+	p.IndependentOfSchema = strings.Contains(detail, "Syntax error") || strings.Contains(detail, "undeclared reference")
 	if match := celComplaint.FindStringSubmatch(p.Complaint); match != nil {
 		p.Complaint, _, _ = strings.Cut(match[1], " (in container")
 		p.Complaint, _, _ = strings.Cut(p.Complaint, " expecting ")
@@ -68,9 +70,11 @@ func CompileRules(root *schemapath.Schema, path schemapath.Path, release Release
 	return compileRules(root, path, release, release)
 }
 
-// compileRules takes the CEL libraries of one release, and estimates costs as another does.
+// compileRules is CompileRules with two releases: libraries decides which CEL functions exist, and estimator decides how
+// costs are estimated.
 func compileRules(root *schemapath.Schema, path schemapath.Path, libraries, estimator Release) ([]Compiled, error) {
-	// Only the node's own subtree is compiled. Its ancestors matter for how often it can occur, so they are kept bare.
+	// Only the node's own subtree is compiled. Its ancestors only decide how many times the node can occur in an object,
+	// so they are reduced to their types and size limits.
 	node, err := internalSchema(estimator.withoutNewerBounds(path.In(root), len(path) == 0))
 	if err != nil {
 		return nil, err
@@ -119,5 +123,6 @@ func internalSchema(schema *schemapath.Schema) (*apiextensions.JSONSchemaProps, 
 	return internal, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(schema, internal, nil)
 }
 
-// WarmUp builds the CEL environment that every verdict needs, so that this can overlap with waiting for go list.
+// WarmUp builds the CEL environment that validating any CRD needs. Building it is slow, so callers do it while they wait
+// for go list.
 func WarmUp() { environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()) }

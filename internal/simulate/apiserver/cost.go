@@ -9,7 +9,7 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// CostIn returns the cost that a release estimates for the refused rule in a schema.
+// CostIn returns the cost that a release estimates for the rejected rule, when the rule is compiled in the schema root.
 func (r Refusal) CostIn(root *schemapath.Schema, release Release) uint64 {
 	compiled := estimate(root, r.Path, release)
 	switch {
@@ -21,7 +21,8 @@ func (r Refusal) CostIn(root *schemapath.Schema, release Release) uint64 {
 	return compiled[r.Index].Cost
 }
 
-// EstimateCaveat returns what to add to a message about a cost, if the release has another estimator than crdlint.
+// EstimateCaveat returns a note to append to a message about a CEL cost. crdlint links the cost estimator of the newest
+// release, so the note says that an older release may count differently. For the newest release it is "".
 func (r Release) EstimateCaveat() string {
 	if r >= Newest() {
 		return ""
@@ -29,7 +30,8 @@ func (r Release) EstimateCaveat() string {
 	return fmt.Sprintf(" (that is the estimate of Kubernetes %s; %s may count differently)", Newest(), r)
 }
 
-// SizeKeyword returns the keyword that limits the size of a value, or "" if its size is no concern to the estimate.
+// SizeKeyword returns the keyword that limits the size of a value (maxItems, maxProperties or maxLength), or "" if the
+// value's size does not affect CEL cost estimates.
 func SizeKeyword(schema *schemapath.Schema) string {
 	switch {
 	case schema.Type == "array":
@@ -42,60 +44,62 @@ func SizeKeyword(schema *schemapath.Schema) string {
 	return ""
 }
 
-// CostAdvice is what would bring a rule within its budget.
+// CostAdvice says which size limits would bring a CEL rule within its cost budget.
 type CostAdvice struct {
-	// Unbounded holds the nodes whose missing bound raises the cost, and Fitting a bound for them all that fits, or 0.
+	// Unbounded holds the nodes that raise the cost because they have no size limit. SuggestedBound is a limit that
+	// brings the rule within its budget when it is set on all of those nodes, or 0 if none was found.
 	Unbounded []schemapath.Path
 	Fitting   int64
 	// BoundsCannotHelp means that the rule is over its budget even if every value has one element.
 	BoundsCannotHelp bool
 }
 
-// Hint words the advice for a rule that has no missing bound to name.
+// Hint returns the advice for a rule whose cost is not caused by a missing size limit.
 func (a CostAdvice) Hint() string {
 	if a.BoundsCannotHelp {
-		return "simplify the rule; no bound would help, since the estimate assumes the worst of a value that a function returns"
+		return "simplify the rule; no bound would help, since the estimate assumes the largest possible size for a value that a function returns"
 	}
 	return "lower the bounds of what the rule reads and of the lists around it, or simplify the rule"
 }
 
-// AdviseOnCost asks a release's estimator about other bounds for what the refused rule reads.
+// AdviseOnCost finds the size limits that a too costly rule needs. It sets different limits on the values that the rule
+// reads, in a copy of the schema, and estimates the cost again each time.
 func (r Refusal) AdviseOnCost(root *schemapath.Schema, release Release) CostAdvice {
 	budget := RuleCostLimit
 	if r.Reason == SharesTotal {
-		budget = SchemaCostLimit / 100 // the server names the rules that take more than this share
+		budget = SchemaCostLimit / 100 // the server reports each rule that uses over 1% of the schema's budget
 	}
-	sized, trial := r.sizedNodes(root), root.DeepCopy()
+	sized, bounded := r.sizedNodes(root), root.DeepCopy()
 	bound := func(limit *int64, paths ...schemapath.Path) {
 		for _, path := range paths {
-			path.Edit(trial, func(node *schemapath.Schema) { *schemapath.SizeLimit(node, SizeKeyword(node)) = limit })
+			path.Edit(bounded, func(node *schemapath.Schema) { *schemapath.SizeLimit(node, SizeKeyword(node)) = limit })
 		}
 	}
 	bound(new(int64(1)), sized...)
-	if r.CostIn(trial, release) > budget {
+	if r.CostIn(bounded, release) > budget {
 		return CostAdvice{BoundsCannotHelp: true}
 	}
 
-	const mostSuspects = 24
-	suspects := slices.DeleteFunc(sized, func(path schemapath.Path) bool {
+	const maxCandidates = 24
+	candidates := slices.DeleteFunc(sized, func(path schemapath.Path) bool {
 		node := path.In(root)
 		return *schemapath.SizeLimit(node, SizeKeyword(node)) != nil
 	})
-	suspects, trial = suspects[:min(len(suspects), mostSuspects)], root.DeepCopy()
+	candidates, bounded = candidates[:min(len(candidates), maxCandidates)], root.DeepCopy()
 	small := new(int64(8))
-	bound(small, suspects...)
-	floor := r.CostIn(trial, release)
+	bound(small, candidates...)
+	floor := r.CostIn(bounded, release)
 	var advice CostAdvice
-	for _, path := range suspects {
+	for _, path := range candidates {
 		bound(nil, path)
-		if r.CostIn(trial, release) > floor {
+		if r.CostIn(bounded, release) > floor {
 			advice.Unbounded = append(advice.Unbounded, path)
 		}
 		bound(small, path)
 	}
 	for _, size := range []int64{1024, 256, 64, 16} {
 		bound(&size, advice.Unbounded...)
-		if advice.Unbounded != nil && r.CostIn(trial, release) <= budget {
+		if advice.Unbounded != nil && r.CostIn(bounded, release) <= budget {
 			advice.Fitting = size
 			break
 		}
@@ -103,7 +107,8 @@ func (r Refusal) AdviseOnCost(root *schemapath.Schema, release Release) CostAdvi
 	return advice
 }
 
-// sizedNodes returns the lists and maps around the refused rule, and the values with a size that it reads.
+// sizedNodes returns the nodes whose size can affect the rejected rule's cost: the lists and maps that enclose the rule,
+// and the lists, maps and strings that it reads.
 func (r Refusal) sizedNodes(root *schemapath.Schema) []schemapath.Path {
 	var paths []schemapath.Path
 	for i := range r.Path {

@@ -1,4 +1,3 @@
-// Package apiserver says what the API server would say of a CRD or an object, by running the server's own code.
 package apiserver
 
 import (
@@ -16,13 +15,14 @@ import (
 // CRD is a v1 CustomResourceDefinition.
 type CRD = apiextensionsv1.CustomResourceDefinition
 
-// Verdict is what the server makes of creating a CRD. Each part is worked out once, when it is first asked for.
+// Verdict is the server's response to the creation of a CRD. Each function computes its result on the first call, and
+// caches it.
 type Verdict struct {
 	Refusals func() []Refusal
 	Size     func() Size
 }
 
-// Judge returns the verdict on a CRD. That on nil refuses nothing.
+// NewVerdict returns the Verdict on a CRD. The Verdict on a nil CRD has no refusals and a size of zero.
 func Judge(ctx context.Context, definition *CRD) Verdict {
 	if definition == nil {
 		return Verdict{func() []Refusal { return nil }, func() Size { return Size{} }}
@@ -33,21 +33,23 @@ func Judge(ctx context.Context, definition *CRD) Verdict {
 	}
 }
 
-// maxRounds bounds the search for further errors. Each round uncovers one layer: structure, defaults, then CEL.
+// maxRounds limits how often CheckCRD validates a CRD. Each round reveals one more stage of the server's errors:
+// structure, then defaults, then CEL.
 const maxRounds = 12
 
-// CheckCRD returns every reason for which the server would refuse to create the CRD, which it does not change.
+// CheckCRD returns every reason for which the server would reject the creation of the CRD. It does not modify the CRD.
 //
-// The server stops at the first layer of errors, so each refused keyword is stripped from a copy and the copy tried
-// again. Errors that the stripping itself causes are left out.
+// The server validates in stages and stops after the first stage that has errors. To see the later errors too, CheckCRD
+// removes each rejected keyword from a copy of the CRD and validates the copy again. Errors that the removal itself
+// causes are left out.
 func CheckCRD(ctx context.Context, definition *CRD) []Refusal {
 	var found []Refusal
 	var stripped strippedKeywords
 	for round := range maxRounds {
-		refusals := refuse(ctx, definition)
+		refusals := validateOnce(ctx, definition)
 		progress := false
 		for _, r := range refusals {
-			if !r.echo && !stripped.caused(r) && !slices.ContainsFunc(found, r.same) {
+			if !r.isDuplicate && !stripped.caused(r) && !slices.ContainsFunc(found, r.same) {
 				found = append(found, r)
 			}
 			progress = progress || r.hidesOthers()
@@ -65,7 +67,8 @@ func CheckCRD(ctx context.Context, definition *CRD) []Refusal {
 	return found
 }
 
-func refuse(ctx context.Context, definition *CRD) []Refusal {
+// validateOnce runs the server's validation of a new CRD once, and classifies the errors.
+func validateOnce(ctx context.Context, definition *CRD) []Refusal {
 	internal, err := toInternal(definition)
 	if err != nil {
 		return []Refusal{{Class: Other, Detail: err.Error(), Type: field.ErrorTypeInvalid}}
@@ -81,7 +84,8 @@ func classifyAll(errs field.ErrorList, definition *CRD) []Refusal {
 	for _, err := range errs {
 		refusals = append(refusals, classify(err, definition)...)
 	}
-	// The CRD's name repeats its plural and group, so its faults are theirs.
+	// metadata.name is made of the plural and the group. If either is invalid, an error about the name only repeats
+	// that.
 	if slices.ContainsFunc(refusals, func(r Refusal) bool { return r.Class == Group || r.Field == "spec.names.plural" }) {
 		refusals = slices.DeleteFunc(refusals, func(r Refusal) bool { return r.Field == "metadata.name" })
 	}
@@ -100,8 +104,9 @@ func toInternal(definition *CRD) (*apiextensions.CustomResourceDefinition, error
 	return internal, err
 }
 
-// CheckUpdate returns the reasons for which the server would refuse to replace an established CRD. It leaves out
-// the faults that the old one has too, and the approval annotation, which projects add after generating.
+// CheckUpdate returns the reasons for which the server would reject replacing the established CRD old with updated. It
+// leaves out the errors that old has too, and errors about the api-approved.kubernetes.io annotation, which projects add
+// after generating the CRD.
 func CheckUpdate(ctx context.Context, old, updated *CRD) ([]Refusal, error) {
 	before, err := toInternal(old)
 	if err != nil {
@@ -122,6 +127,8 @@ func CheckUpdate(ctx context.Context, old, updated *CRD) ([]Refusal, error) {
 	if len(onUpdate) == 0 {
 		return nil, nil
 	}
-	known := refuse(ctx, old)
-	return slices.DeleteFunc(onUpdate, func(r Refusal) bool { return r.echo || r.Class == Approval || slices.ContainsFunc(known, r.same) }), nil
+	known := validateOnce(ctx, old)
+	return slices.DeleteFunc(onUpdate, func(r Refusal) bool {
+		return r.isDuplicate || r.Class == Approval || slices.ContainsFunc(known, r.same)
+	}), nil
 }

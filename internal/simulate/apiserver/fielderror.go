@@ -11,34 +11,37 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// The server tells its errors about an object apart only by their words. This file alone reads those words.
+// The server's errors about an object have no codes, so they can only be told apart by their text. All matching of that
+// text is kept in this file.
 
-// FieldError is one reason for which the server refuses an object. Its Field is "" for the whole object.
+// FieldError is one reason for which the server rejects an object. Its Field is "" if the error is about the whole
+// object.
 type FieldError struct {
 	field.Error
-	// Keyword is the OpenAPI keyword that the value breaks, such as maxLength, or "" if it is none or not known.
+	// Keyword is the OpenAPI keyword that the value violates, such as maxLength. It is "" if the error does not come
+	// from a keyword, or if the keyword is not known.
 	Keyword string
 	// FromRule means that a CEL rule gave the error.
 	FromRule bool
-	// WantsString means that the value has another type where a string belongs.
+	// WantsString means that the schema requires a string, and the value has another type.
 	WantsString bool
 	// HasBadBound means that a bound in the schema is outside the range of its format, so that no value can pass.
 	HasBadBound bool
 	// BlocksRules means that the server runs no CEL rule on an object with such an error.
 	BlocksRules bool
 
-	// original is the error as the server words it.
+	// original is the error exactly as the server returned it.
 	original *field.Error
 }
 
-// ServerField returns the field as the server gives it, which for some errors is less exact.
+// ServerField returns the field path that the server reports. For some errors it is less precise than Field.
 func (e FieldError) ServerField() string { return e.original.Field }
 
 // ServerText returns the error as the server prints it.
 func (e FieldError) ServerText() string { return e.original.Error() }
 
-// Describe words the error as the server does, but without a long value or a repeat of the path. It calls the whole
-// object by its kind.
+// Describe formats the error as the server does, but leaves out a long value and does not repeat the path. An error
+// about the whole object starts with kind in place of a path.
 func (e FieldError) Describe(kind string) string {
 	short := e.Error
 	const longestValue = 80
@@ -48,12 +51,13 @@ func (e FieldError) Describe(kind string) string {
 	return cmp.Or(e.Path(), kind) + ": " + short.ErrorBody()
 }
 
-// Path returns the field without the leading dot that a path of the scale subresource has.
+// Path returns Field without a leading dot. The paths of the scale subresource have one, as in ".spec.replicas".
 func (e FieldError) Path() string { return strings.TrimPrefix(e.Field, ".") }
 
 var missingKey = regexp.MustCompile(`^no such key: (\S+) evaluating rule`)
 
-// MissingKey returns the name of the absent field on which a CEL rule has failed, as the rule writes it, or "".
+// MissingKey returns the name of the absent field that made a CEL rule fail with "no such key", spelled as in the rule.
+// For any other error it returns "".
 func (e FieldError) MissingKey() string {
 	if match := missingKey.FindStringSubmatch(e.Detail); match != nil && e.FromRule {
 		return match[1]
@@ -64,15 +68,18 @@ func (e FieldError) MissingKey() string {
 // isUncompiledRule reports whether an error is about a CEL rule itself, and not about the object.
 func isUncompiledRule(err *field.Error) bool { return strings.HasPrefix(err.Detail, "rule compile") }
 
-// RulesNotChecked is the error that the server adds when an Admission has RulesSkipped.
+// RulesNotChecked is the message that the server adds when other errors keep it from running the CEL rules. See
+// Admission.RulesSkipped.
 const RulesNotChecked = "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"
 
 var pathInDetail = regexp.MustCompile(`^"(.+?)" must (?:not )?validate|^(?:Checked|MultipleOf|\w+ boundary) value must be .* in (.+)$`)
 
 var badBound = regexp.MustCompile(`^(?:MultipleOf|\w+ boundary) value must be`)
 
-// fieldErrors gives a path to the errors that name theirs only in words, and drops those that echo another.
-func fieldErrors(errs, ofRules field.ErrorList) []FieldError {
+// fieldErrors converts the server's errors, of which ruleErrs come from CEL rules and errs from all other checks. Some
+// errors name their field only in their text. Such an error gets that field as its Field, or is dropped if another error
+// already reports the field.
+func fieldErrors(errs, ruleErrs field.ErrorList) []FieldError {
 	const noPath = "<nil>"
 	var paths []string
 	for _, err := range errs {
@@ -80,12 +87,12 @@ func fieldErrors(errs, ofRules field.ErrorList) []FieldError {
 	}
 	slices.Sort(paths)
 	var all []FieldError
-	for i, err := range slices.Concat(errs, ofRules) {
+	for i, err := range slices.Concat(errs, ruleErrs) {
 		e := FieldError{Error: *err, FromRule: i >= len(errs), original: err}
 		if e.Field == noPath {
 			e.Field, e.BadValue = "", field.OmitValueType{}
 		}
-		// A status update has the status for its root.
+		// A status update validates only the status, so its errors without a path are reported at "status".
 		atRoot := e.Field == "" || e.Field == "status" && !e.FromRule
 		if match := pathInDetail.FindStringSubmatch(err.Detail); match != nil && atRoot {
 			e.Field, e.BadValue = strings.TrimPrefix(e.Field+"."+match[1]+match[2], "."), field.OmitValueType{}
@@ -136,8 +143,9 @@ func keywordOf(err *field.Error) string {
 	return ""
 }
 
-// Rule returns the index of the CEL rule that gave the error, among those of a node, or -1. For an error in words of a
-// messageExpression, that is the first rule to have one, if guess is set.
+// Rule returns the index in rules of the CEL rule that produced the error, or -1. It matches by message, which cannot
+// work for a message that a messageExpression computed. If guess is true, any rule with a messageExpression also counts
+// as a match.
 func (e FieldError) Rule(rules apiextensionsv1.ValidationRules, guess bool) int {
 	return slices.IndexFunc(rules, func(rule apiextensionsv1.ValidationRule) bool {
 		message, expression := strings.TrimSpace(rule.Message), strings.TrimSpace(rule.Rule)

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 )
 
-// readMetadata decodes the metadata. The server's error for a value of the wrong type names no field, so each is
-// tried alone, reported, and left out.
+// readMetadata decodes an object's metadata. When a value has the wrong type, the server's error does not name the
+// field. In that case each field is decoded on its own, and those that fail are reported and deleted from the object.
 func readMetadata(object Object) (meta *metav1.ObjectMeta, unknown []string, errs field.ErrorList) {
 	options := objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true}
 	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object, options)
@@ -48,17 +48,17 @@ func malformedMetadata(path *field.Path, value any, cause error) (errs field.Err
 	return field.ErrorList{field.TypeInvalid(path, value, "must be of type "+cause.Error()[strings.LastIndexByte(cause.Error(), ' ')+1:])}
 }
 
-// normalize does to the metadata of every request what kubectl and the server do before they validate.
+// normalize changes the metadata as kubectl and the server do for every request, before validation.
 func (v *Validator) normalize(meta *metav1.ObjectMeta) {
 	if !v.namespaced {
 		meta.Namespace = ""
 	} else if meta.Namespace == "" {
 		meta.Namespace = metav1.NamespaceDefault
 	}
-	meta.OwnerReferences, meta.ManagedFields = withoutRepeats(meta.OwnerReferences), nil
+	meta.OwnerReferences, meta.ManagedFields = withoutDuplicates(meta.OwnerReferences), nil
 }
 
-func withoutRepeats(owners []metav1.OwnerReference) []metav1.OwnerReference {
+func withoutDuplicates(owners []metav1.OwnerReference) []metav1.OwnerReference {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(owners, func(owner metav1.OwnerReference) bool {
 		repeated := seen[owner.String()]
@@ -67,8 +67,9 @@ func withoutRepeats(owners []metav1.OwnerReference) []metav1.OwnerReference {
 	})
 }
 
-// startLife sets the metadata that the server owns, for a new object. A uid or a time would differ from run to run.
-func startLife(meta *metav1.ObjectMeta) {
+// initServerMetadata sets the metadata that the server controls, for a new object. The uid and the creation time stay
+// empty, because real ones would make the output differ from run to run.
+func initServerMetadata(meta *metav1.ObjectMeta) {
 	if meta.Name == "" && meta.GenerateName != "" {
 		// A fixed suffix, in place of the server's random one, keeps reports the same.
 		meta.Name = meta.GenerateName[:min(len(meta.GenerateName), names.MaxGeneratedNameLength)] + "xxxxx"
@@ -77,9 +78,9 @@ func startLife(meta *metav1.ObjectMeta) {
 	meta.Generation, meta.DeletionTimestamp, meta.DeletionGracePeriodSeconds = 1, nil, nil
 }
 
-// inherit sets the metadata that the server owns, for an update. The request is taken to be for this very object, as
-// it is now, so neither its uid nor its resourceVersion can conflict.
-func inherit(meta, stored *metav1.ObjectMeta) {
+// inheritServerMetadata sets the metadata that the server controls, for an update. The request is assumed to be based on
+// the current state of the stored object, so its uid and resourceVersion never conflict.
+func inheritServerMetadata(meta, stored *metav1.ObjectMeta) {
 	meta.UID, meta.ResourceVersion, meta.CreationTimestamp = stored.UID, stored.ResourceVersion, stored.CreationTimestamp
 	meta.Generation = stored.Generation
 	meta.DeletionTimestamp = cmp.Or(stored.DeletionTimestamp, meta.DeletionTimestamp)
@@ -93,7 +94,7 @@ func (v *Validator) checkNewMetadata(meta *metav1.ObjectMeta) field.ErrorList {
 func (v *Validator) checkChangedMetadata(meta, stored *metav1.ObjectMeta) field.ErrorList {
 	path, versioned := field.NewPath("metadata"), *meta
 	versioned.ResourceVersion = "1"
-	anyName := func(string, bool) []string { return nil } // it is stored already, and cannot change
+	anyName := func(string, bool) []string { return nil } // the name is already stored, and cannot change
 	errs := metavalidation.ValidateObjectMeta(&versioned, v.namespaced, anyName, path)
 	for _, err := range metavalidation.ValidateObjectMetaUpdate(&versioned, stored, path) {
 		if !slices.ContainsFunc(errs, func(earlier *field.Error) bool { return earlier.Error() == err.Error() }) {

@@ -20,34 +20,35 @@ const (
 	reasonSince          Release = 28
 	optionalOldSelfSince Release = 30
 	selectableSince      Release = 31
-	// The library of optional values has no version gate, so it grows with the cel-go that a server is built with.
+	// The CEL library for optional values is not tied to a Kubernetes version, so its functions depend on the cel-go
+	// that the server was built with. This is the first release with first, last, unwrap and unwrapOpt.
 	optionalListsSince Release = 33
-	// Nor has the syntax a.`b-c`.
+	// The syntax for quoted field names, a.`b-c`, also depends only on the server's cel-go.
 	quotedFieldsSince Release = 37
 )
 
-// Need is a feature that came with some release.
+// Need is a feature that a CRD uses, with the first Kubernetes release that supports it.
 type Need struct {
 	What  string
 	Since Release
 }
 
-// SelectableFields is the need of a version that has any.
+// SelectableFields returns the Need of a CRD version that declares selectable fields.
 func SelectableFields() Need { return Need{"a selectable field", selectableSince} }
 
-// Describe says that a release lacks the feature, and what to do.
+// Describe returns a finding's message and hint for a release r that lacks the feature.
 func (n Need) Describe(r Release) (message, hint string) {
 	return fmt.Sprintf("%s needs Kubernetes %s, and the oldest supported cluster is %s", n.What, n.Since, r),
 		fmt.Sprintf("do without it, or raise --kube-version to %s", n.Since)
 }
 
-// Lack is a part of a CRD that a release does not have.
+// UnmetNeed is a feature that a CRD uses and a release does not support. Field is the path in the CRD where it is used.
 type Lack struct {
 	Need
 	Field string
 }
 
-// Lacks returns the parts of a CRD that are newer than the release.
+// UnmetNeeds returns the features that a CRD uses and that are newer than the release.
 func (r Release) Lacks(definition *CRD) []Lack {
 	if r == Newest() {
 		return nil
@@ -68,8 +69,8 @@ func (r Release) Lacks(definition *CRD) []Lack {
 	return lacks
 }
 
-// RuleNeeds returns, for each CEL rule of a node, the newest feature that it uses. It is exact for those that the
-// release lacks.
+// RuleNeeds returns, for each CEL rule of a node, the newest feature that the rule uses. The result is exact if r lacks
+// that feature. Otherwise it may name an older feature, because releases before r are not tried.
 func (r Release) RuleNeeds(root *schemapath.Schema, path schemapath.Path) []Need {
 	known := map[Release][]Compiled{}
 	problem := func(release Release, i int) CELProblem {
@@ -90,7 +91,7 @@ func (r Release) RuleNeeds(root *schemapath.Schema, path schemapath.Path) []Need
 		}
 		for ; problem(first, i).Exists(); first++ {
 			if first >= need.Since {
-				need = Need{problem(first, i).culprit(), first + 1}
+				need = Need{problem(first, i).unsupportedPart(), first + 1}
 			}
 		}
 		if name := optionalListFunction(rule); name != "" && need.Since < optionalListsSince {
@@ -104,7 +105,8 @@ func (r Release) RuleNeeds(root *schemapath.Schema, path schemapath.Path) []Need
 	return needs
 }
 
-func (p CELProblem) culprit() string {
+// unsupportedPart names, for a message, the part of a rule that an older release cannot compile.
+func (p CELProblem) unsupportedPart() string {
 	if p.Undeclared != "" {
 		return "the CEL function " + p.Undeclared
 	}
@@ -123,14 +125,15 @@ func newestFeature(rule apiextensionsv1.ValidationRule) Need {
 	return Need{"a CEL rule", celSince}
 }
 
-// optionalListFunction returns a function of optionalListsSince that a rule calls, or "".
+// optionalListFunction returns the name of a function that the rule calls and that was added in the release
+// optionalListsSince, or "" if it calls none.
 func optionalListFunction(rule apiextensionsv1.ValidationRule) (name string) {
 	celParser, err := parser.NewParser(parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(true))
 	if err != nil {
 		return ""
 	}
 	for _, expression := range []string{rule.MessageExpression, rule.Rule} {
-		parsed, _ := celParser.Parse(common.NewTextSource(expression)) // one that does not parse has no calls
+		parsed, _ := celParser.Parse(common.NewTextSource(expression)) // an expression that does not parse has no calls
 		ast.PreOrderVisit(parsed.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 			if called := e.AsCall().FunctionName(); slices.Contains([]string{"first", "last", "unwrap", "unwrapOpt"}, called) {
 				name = called

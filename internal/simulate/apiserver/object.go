@@ -15,18 +15,19 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Object is a resource as JSON has it.
+// Object is a Kubernetes object, decoded from JSON.
 type Object = map[string]any
 
-// Validator takes the server's steps for writing objects of one version of a CRD. It is safe for concurrent use, and
-// changes no object that it is given.
+// Validator simulates how the server creates, updates and reads the objects of one version of a CRD. It is safe for
+// concurrent use, and never modifies the objects that it is given.
 type Validator struct {
 	apiVersion, kind string
 	namespaced       bool
 	release          Release
 	subresources     apiextensionsv1.CustomResourceSubresources
 	structural       *structuralschema.Structural
-	// openAPI checks a whole object, and statusOpenAPI its status. The latter is nil if the schema has none.
+	// openAPI validates a whole object, and statusOpenAPI only its status. statusOpenAPI is nil unless the version has
+	// the status subresource and a schema for the status.
 	openAPI, statusOpenAPI validation.SchemaValidator
 	rules                  *cel.Validator
 	traced                 func() (*tracedRules, error)
@@ -34,21 +35,26 @@ type Validator struct {
 	deprecation []Warning
 }
 
-// Admission is the server's answer to a write. The server stops at unknown fields; an Admission goes on.
+// Admission is the server's response to a create or update. Under strict field validation a real server stops at unknown
+// fields, whereas an Admission also holds the errors of the later checks.
 type Admission struct {
-	// Object is what the server would store and return. If it is refused, that is what was judged.
+	// Object is what the server would store and return. If the write is rejected, it is the object that was validated,
+	// after pruning and defaulting.
 	Object Object
-	// Unknown holds the paths of the fields that the schema lacks. They are pruned, or refused under strict validation.
+	// Unknown holds the paths of the fields that are not in the schema. The server prunes such fields, or rejects them
+	// under strict field validation.
 	Unknown []string
 	Errors  []FieldError
 	// RulesSkipped means that the schema has CEL rules, and that one of the errors kept them from running.
 	RulesSkipped bool
-	// Warnings are sent with the answer, and refuse nothing.
+	// Warnings are sent with the response, and do not make the write fail.
 	Warnings []Warning
-	// Bytes is the size of the request, or that of the object as it would be stored. Over StorageLimit, it is refused.
+	// Bytes is the size of the object as it would be stored, or the size of the request if that exceeds RequestLimit.
+	// The write is rejected if Bytes exceeds StorageLimit.
 	Bytes int
 
-	// runRules evaluates some compiled rules as this write did. It is nil if none ran.
+	// runRules evaluates the given compiled rules on the same objects, and with the same options, as this write. It is
+	// nil if the write ran no CEL rules.
 	runRules func(*cel.Validator) field.ErrorList
 }
 
@@ -57,7 +63,8 @@ func (a Admission) Accepted() bool {
 	return len(a.Unknown) == 0 && len(a.Errors) == 0 && a.Bytes <= StorageLimit
 }
 
-// NewValidator compiles the schema of a version that the server would accept.
+// NewValidator compiles the schema of the CRD's version with the given index. The CRD must be one that the server
+// accepts.
 func NewValidator(definition *CRD, version int, release Release) (*Validator, error) {
 	schema := schemapath.SchemaOf(definition, version)
 	if schema == nil {

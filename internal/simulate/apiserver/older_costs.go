@@ -13,16 +13,17 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Older servers estimate some CEL costs higher, because they know of fewer bounds. The library has no switch for that, so
-// this file takes those bounds out of the schema before the library estimates.
+// Older servers estimate some CEL costs higher, because their estimator ignores some size limits. The linked library has
+// no option to behave like them, so this file removes those limits from the schema before the library estimates.
 
-// The first releases whose estimates use a bound.
+// The first releases whose cost estimates use the maxLength of an int-or-string, and a length limit for metadata.name.
 const (
 	intOrStringBoundSince Release = 34
 	nameBoundSince        Release = 37
 )
 
-// withoutNewerBounds returns a copy of a node for which the library's estimates are those of the release.
+// withoutNewerBounds returns a node without the size limits that release r ignores, so that the linked library estimates
+// the same costs as r. It does not modify the node.
 func (r Release) withoutNewerBounds(node *schemapath.Schema, isRoot bool) *schemapath.Schema {
 	if r >= nameBoundSince {
 		return node
@@ -36,9 +37,10 @@ func (r Release) withoutNewerBounds(node *schemapath.Schema, isRoot bool) *schem
 	for name, property := range node.Properties {
 		copied.Properties[name] = *r.withoutNewerBounds(&property, false)
 	}
-	// The library uses a resource's schema as it is if that declares these four fields. Otherwise it adds them itself,
-	// and from 1.37 with a bound on the names.
-	if (isRoot || node.XEmbeddedResource) && !declaresIdentity(node) {
+	// If a resource's schema declares apiVersion, kind, metadata.name and metadata.generateName, the library uses it
+	// unchanged. Otherwise the library adds these fields, and from 1.37 on it limits the length of the names. Declaring
+	// the fields here avoids that limit.
+	if (isRoot || node.XEmbeddedResource) && !declaresTypeAndName(node) {
 		text := schemapath.Schema{Type: "string"}
 		copied.Properties["apiVersion"], copied.Properties["kind"] = text, text
 		copied.Properties["metadata"] = schemapath.Schema{Type: "object", Properties: map[string]schemapath.Schema{"name": text, "generateName": text}}
@@ -46,7 +48,7 @@ func (r Release) withoutNewerBounds(node *schemapath.Schema, isRoot bool) *schem
 	return &copied
 }
 
-func declaresIdentity(resource *schemapath.Schema) bool {
+func declaresTypeAndName(resource *schemapath.Schema) bool {
 	fields, metadata := resource.Properties, resource.Properties["metadata"].Properties
 	return fields["apiVersion"].Type == "string" && fields["kind"].Type == "string" &&
 		metadata["name"].Type == "string" && metadata["generateName"].Type == "string"
@@ -55,10 +57,12 @@ func declaresIdentity(resource *schemapath.Schema) bool {
 // CostNeed is a rule that is within the newest server's cost budget, but not within that of an older one.
 type CostNeed struct {
 	RuleRef
-	// Since is the first release that accepts the rule. Unbounded names what the releases before it take to be 3 MiB long.
+	// Since is the first release that accepts the rule. Unbounded names the value that earlier releases assume to be up
+	// to 3 MiB long, such as "metadata.name".
 	Since     Release
 	Unbounded string
-	// Cost is the estimate of those releases, and Limit their budget: for the rule, or for all the rules of the schema.
+	// Cost is the estimate of the releases before Since, and Limit is the budget that it exceeds: RuleCostLimit for the
+	// rule alone, or SchemaCostLimit for all rules of the schema together.
 	Cost, Limit uint64
 }
 
@@ -90,19 +94,20 @@ func (r Release) CostNeeds(root *schemapath.Schema) (needs []CostNeed) {
 	return needs
 }
 
-// rulesIn compares the estimates of the release that brought a bound with those of the release before it.
+// rulesIn returns the rules that are within budget in the release n.Since, but not in the release before it. If only the
+// schema's total is over budget, it returns the rule whose cost differs most between the two.
 func (n CostNeed) rulesIn(root *schemapath.Schema) (needs []CostNeed) {
 	var mostRaised CostNeed
 	var largestRise uint64
 	schemapath.Walk(root, func(path schemapath.Path, node *schemapath.Schema) {
-		if !n.mayConcern(node) {
+		if !n.mayDependOnBound(node) {
 			return
 		}
 		newer, older := estimate(root, path, n.Since), estimate(root, path, n.Since-1)
 		for i := range min(len(newer), len(older)) {
 			need := n
-			need.RuleRef, need.Cost, need.Limit = RuleRef{Path: path, Index: i}, older[i].dearerPart(), RuleCostLimit
-			newerCost := newer[i].dearerPart()
+			need.RuleRef, need.Cost, need.Limit = RuleRef{Path: path, Index: i}, older[i].highestCost(), RuleCostLimit
+			newerCost := newer[i].highestCost()
 			if need.Cost > RuleCostLimit && newerCost <= RuleCostLimit {
 				needs = append(needs, need)
 			}
@@ -121,8 +126,9 @@ func (n CostNeed) rulesIn(root *schemapath.Schema) (needs []CostNeed) {
 	return nil
 }
 
-// mayConcern spares the rules that cannot depend on the bound from being compiled again.
-func (n CostNeed) mayConcern(node *schemapath.Schema) (concerns bool) {
+// mayDependOnBound reports whether the cost of a node's rules could depend on the size limit that n is about. It is a
+// cheap test that avoids compiling all other rules again.
+func (n CostNeed) mayDependOnBound(node *schemapath.Schema) (concerns bool) {
 	if n.Since == nameBoundSince {
 		return slices.ContainsFunc(node.XValidations, func(rule apiextensionsv1.ValidationRule) bool {
 			return strings.Contains(rule.Rule+rule.MessageExpression, "metadata")
@@ -142,8 +148,9 @@ func estimate(root *schemapath.Schema, path schemapath.Path, release Release) []
 	return compiled
 }
 
-// dearerPart returns the cost of the rule or of its message. The server limits each on its own.
-func (c Compiled) dearerPart() uint64 { return max(c.Cost, c.MessageCost) }
+// highestCost returns the cost of the rule or of its messageExpression, whichever is higher. The server applies its
+// limit to each of the two separately.
+func (c Compiled) highestCost() uint64 { return max(c.Cost, c.MessageCost) }
 
 func totalCost(root *schemapath.Schema, release Release) uint64 {
 	var total validation.TotalCost

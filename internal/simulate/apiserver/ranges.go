@@ -8,11 +8,13 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/validate"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// RangesSince is the first release that checks a number against the range of its format, such as int32. It checks the
-// bounds in the schema too, and rejects every value if one of them is out of range. The library has no switch for this.
+// RangesSince is the first release that checks a number against the range of its format, such as int32. It also checks
+// the schema's minimum, maximum and multipleOf, and rejects every value if one of those is out of range. The linked
+// library has no option to turn this off, so withoutRangeChecks imitates the older releases.
 const RangesSince Release = 36
 
 // IsInRange reports whether a number is in the range of a node's type and format.
@@ -24,7 +26,7 @@ func IsInRange(node *schemapath.Schema, number float64) bool {
 	return validate.IsValueValidAgainstRange(number, node.Type, format, "", "") == nil
 }
 
-// newSchemaValidator returns the validator of OpenAPI keywords that a release has.
+// newSchemaValidator returns a validator that checks OpenAPI keywords as the given release does.
 func newSchemaValidator(schema *apiextensions.JSONSchemaProps, release Release) (validation.SchemaValidator, error) {
 	stripUnknownFormats := validation.StripUnsupportedFormatsPostProcessorForVersion(release.compatibility())
 	converted := &spec.Schema{}
@@ -45,7 +47,8 @@ func withoutRangeChecks(node *spec.Schema) {
 		return
 	}
 	node.Format = ""
-	// With no format, the bounds of an integer must still fit int64. The library skips that check for a list of types.
+	// Even without a format, the library checks that the bounds of an integer fit int64. It skips that check if the node
+	// lists several types, so the type is listed twice.
 	plain := &schemapath.Schema{Type: node.Type[0]}
 	for _, bound := range []*float64{node.Minimum, node.Maximum, node.MultipleOf} {
 		if bound != nil && !IsInRange(plain, *bound) && len(node.Type) == 1 {
@@ -54,10 +57,10 @@ func withoutRangeChecks(node *spec.Schema) {
 	}
 }
 
-// Among returns those of the newest release's refusals of a CRD that this release makes too.
+// FilterRefusals takes the newest release's refusals of a CRD, and returns the ones that also apply in release r.
 func (r Release) Among(refusals []Refusal) []Refusal {
 	if r >= RangesSince {
 		return refusals
 	}
-	return slices.DeleteFunc(slices.Clone(refusals), func(refusal Refusal) bool { return refusal.Reason == DefaultOutOfRange })
+	return lists.Filter(refusals, func(refusal Refusal) bool { return refusal.Reason != DefaultOutOfRange })
 }

@@ -9,14 +9,15 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// The server tells its errors about a CRD apart only by their words. This file alone reads those words.
+// The server's errors about a CRD have no codes, so they can only be told apart by their text. All matching of that text
+// is kept in this file.
 
-// Reason says what is wrong within a class.
+// Reason says what exactly is wrong, within the part of the CRD that a Refusal's Class names.
 type Reason int
 
 // The reasons.
 const (
-	// Unspecified is for errors that the class, the keyword and the server's own words describe well enough.
+	// Unspecified is for errors that need no Reason, because their Class, Keyword and Detail describe them well enough.
 	Unspecified Reason = iota
 	PreservesUnknownFields
 	StorageVersionCount
@@ -25,11 +26,11 @@ const (
 	MapTypeOnNonObject
 	MissingType
 	UnknownType
-	// MustBeString is about the apiVersion or kind of a resource.
+	// MustBeString means that the apiVersion or kind of a resource is declared with a type other than string.
 	MustBeString
 	MissingItems
 	FieldsBesideMap
-	// InsideJunctor is a keyword that may not stand in allOf, anyOf or oneOf.
+	// InsideJunctor means that allOf, anyOf or oneOf contains a keyword that is not allowed there.
 	InsideJunctor
 	NotAllowedAtRoot
 
@@ -37,7 +38,7 @@ const (
 
 	NoMapKeys
 	UnknownMapKey
-	// The refusal's Value names the key for these three.
+	// For the next three reasons, Refusal.Value holds the name of the list's key field.
 	KeyNotRequired
 	KeyNullable
 	KeyNotScalar
@@ -46,26 +47,30 @@ const (
 
 	DefaultOfWrongType
 	DefaultHasUnknownFields
-	// DefaultOutOfRange means that a default, or a bound on it, does not fit the format of its number.
+	// DefaultOutOfRange means that a numeric default, or a bound of its field, is outside the range of the field's
+	// format, such as int32.
 	DefaultOutOfRange
 	// DefaultBreaksRule means that a CEL rule cannot be evaluated on the default.
 	DefaultBreaksRule
 
-	// Uncorrelatable is a use of oldSelf where the server cannot find the old value.
+	// Uncorrelatable means that a rule uses oldSelf where the server cannot find the old value, such as in the items of
+	// a list that has no keys.
 	Uncorrelatable
 	NoCELType
 	DoesNotCompile
 
 	RuleOverBudget
-	// SharesTotal marks one of the costliest rules of a schema that is over its budget, and TotalOverBudget the schema.
+	// ContributesToTotal is reported for each of the costliest rules of a schema whose rules together are over budget.
+	// TotalOverBudget is reported for the schema itself.
 	SharesTotal
 	TotalOverBudget
 )
 
-func (r Refusal) says(phrases ...string) bool {
+func (r Refusal) detailContains(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(r.Detail, phrase) })
 }
 
+// causeIn returns the essential part of a server message, without its preamble or its examples.
 func causeIn(detail string) string {
 	for _, preamble := range []string{"error parsing regexp: ", " in body "} {
 		if _, rest, found := strings.Cut(detail, preamble); found {
@@ -77,32 +82,34 @@ func causeIn(detail string) string {
 }
 
 func (r Refusal) versionsReason() Reason {
-	if r.says("storage version") {
+	if r.detailContains("storage version") {
 		return StorageVersionCount
 	}
 	return Unspecified
 }
 
-// inSchema classifies an error whose path, given as text, leads into a schema.
-func (r *Refusal) inSchema(text string, root *schemapath.Schema) {
+// classifySchemaError classifies an error inside a schema. text is the part of the error's field path below the root of
+// the schema.
+func (r *Refusal) classifySchemaError(text string, root *schemapath.Schema) {
 	r.Path, r.Keyword = schemapath.Parse(text, root)
 	r.Index = indexIn(r.Keyword)
 	switch node := r.Path.In(root); {
 	case strings.HasPrefix(r.Keyword, "x-kubernetes-validations"):
-		r.ofRule(node)
-	case r.Keyword == "" && r.says("estimated rule cost total"):
+		r.classifyRuleError(node)
+	case r.Keyword == "" && r.detailContains("estimated rule cost total"):
 		r.Class, r.Reason = CELCost, TotalOverBudget
-	case r.says("in x-kubernetes-list-map-keys, so", "parent array's", "item of a list", "cannot be nullable when"):
-		r.ofListItem()
+	case r.detailContains("in x-kubernetes-list-map-keys, so", "parent array's", "item of a list", "cannot be nullable when"):
+		r.classifyListItemError()
 	case strings.HasPrefix(r.Keyword, "default"):
 		r.Class, r.Reason = Default, r.defaultReason(node)
-		// A rule that does not compile is reported again, as itself, once the default is gone.
-		r.echo = r.says("rule compile error", "rule compiler initialization error")
-	case strings.HasPrefix(r.Keyword, "x-kubernetes-list") || r.says("x-kubernetes-list-type is"):
+		// The server also reports a rule that does not compile as an error of the default. CheckCRD finds the rule's own
+		// error in a later round, after it has removed the default.
+		r.isDuplicate = r.detailContains("rule compile error", "rule compiler initialization error")
+	case strings.HasPrefix(r.Keyword, "x-kubernetes-list") || r.detailContains("x-kubernetes-list-type is"):
 		r.Class, r.Reason = List, r.listReason()
-	case strings.HasSuffix(r.Keyword, "pattern") && r.says("regular expression"):
+	case strings.HasSuffix(r.Keyword, "pattern") && r.detailContains("regular expression"):
 		r.Class = Pattern
-		if r.says("`(?!", "`(?=", "`(?<") {
+		if r.detailContains("`(?!", "`(?=", "`(?<") {
 			r.Reason = Lookaround
 		}
 	case strings.HasSuffix(r.Keyword, "uniqueItems"):
@@ -112,27 +119,28 @@ func (r *Refusal) inSchema(text string, root *schemapath.Schema) {
 	}
 }
 
-func (r *Refusal) ofRule(node *schemapath.Schema) {
+func (r *Refusal) classifyRuleError(node *schemapath.Schema) {
 	if r.Index < len(node.XValidations) {
 		r.rule = node.XValidations[r.Index].Rule + " " + node.XValidations[r.Index].MessageExpression
 	}
 	r.Class = CELRule
 	switch {
-	case r.Type == field.ErrorTypeForbidden && r.says("contributed to estimated"):
+	case r.Type == field.ErrorTypeForbidden && r.detailContains("contributed to estimated"):
 		r.Class, r.Reason = CELCost, SharesTotal
-	case r.Type == field.ErrorTypeForbidden && r.says("cost"):
+	case r.Type == field.ErrorTypeForbidden && r.detailContains("cost"):
 		r.Class, r.Reason = CELCost, RuleOverBudget
-	case r.says("uncorrelatable"):
+	case r.detailContains("uncorrelatable"):
 		r.Reason = Uncorrelatable
-	case r.says("CEL declarations", "declType"):
+	case r.detailContains("CEL declarations", "declType"):
 		r.Reason = NoCELType
-	case r.says("compilation failed"):
+	case r.detailContains("compilation failed"):
 		r.Reason, r.CEL = DoesNotCompile, readCELProblem(r.Detail)
 	}
 }
 
-// ofListItem takes an error for which the server names an item or its key, though it is the list that asks too much.
-func (r *Refusal) ofListItem() {
+// classifyListItemError classifies an error that the server reports at a list's item or key field, although the cause is
+// the list's x-kubernetes-list-type or its keys. It moves r.Path up to the list.
+func (r *Refusal) classifyListItemError() {
 	r.Class, r.Reason = List, r.listReason()
 	if r.Reason == KeyNotRequired || r.Reason == KeyNullable || r.Reason == KeyNotScalar {
 		r.Value = r.Path[len(r.Path)-1].Name
@@ -145,21 +153,21 @@ func (r *Refusal) ofListItem() {
 }
 
 func (r Refusal) listReason() Reason {
-	isKey := r.says("in x-kubernetes-list-map-keys, so")
+	isKey := r.detailContains("in x-kubernetes-list-map-keys, so")
 	switch {
-	case r.says("must not be empty"):
+	case r.detailContains("must not be empty"):
 		return NoMapKeys
-	case r.says("names of item properties"):
+	case r.detailContains("names of item properties"):
 		return UnknownMapKey
 	case isKey && r.Keyword == "nullable":
 		return KeyNullable
 	case isKey:
 		return KeyNotRequired
-	case r.says("must be a scalar"):
+	case r.detailContains("must be a scalar"):
 		return KeyNotScalar
-	case r.says("must be object if parent"):
+	case r.detailContains("must be object if parent"):
 		return ItemsNotObjects
-	case r.says("must be atomic as item"):
+	case r.detailContains("must be atomic as item"):
 		return ItemsNotAtomic
 	}
 	return Unspecified
@@ -167,13 +175,13 @@ func (r Refusal) listReason() Reason {
 
 func (r Refusal) defaultReason(node *schemapath.Schema) Reason {
 	switch {
-	case r.Type == field.ErrorTypeTypeInvalid && r.Keyword == "default" && r.says("of type "+node.Type):
+	case r.Type == field.ErrorTypeTypeInvalid && r.Keyword == "default" && r.detailContains("of type "+node.Type):
 		return DefaultOfWrongType
-	case r.says(" with format ", " (default format) ") && r.says("value must be of type"):
+	case r.detailContains(" with format ", " (default format) ") && r.detailContains("value must be of type"):
 		return DefaultOutOfRange
-	case r.says("unknown field"):
+	case r.detailContains("unknown field"):
 		return DefaultHasUnknownFields
-	case r.says("evaluating rule"):
+	case r.detailContains("evaluating rule"):
 		return DefaultBreaksRule
 	}
 	return Unspecified
@@ -181,29 +189,30 @@ func (r Refusal) defaultReason(node *schemapath.Schema) Reason {
 
 func (r Refusal) structureReason() Reason {
 	switch {
-	case r.says("x-kubernetes-embedded-resource"):
+	case r.detailContains("x-kubernetes-embedded-resource"):
 		return BadEmbeddedResource
-	case r.says("x-kubernetes-map-type"):
+	case r.detailContains("x-kubernetes-map-type"):
 		return MapTypeOnNonObject
-	case r.Keyword == "type" && r.says("must not be empty"):
+	case r.Keyword == "type" && r.detailContains("must not be empty"):
 		return MissingType
-	case r.Keyword == "type" && r.says("supported values", "null"):
+	case r.Keyword == "type" && r.detailContains("supported values", "null"):
 		return UnknownType
 	case r.Keyword == "type" && r.Detail == "must be string":
 		return MustBeString
 	case r.Keyword == "items":
 		return MissingItems
-	case r.Keyword == "additionalProperties" || r.says("mutual exclusive"):
+	case r.Keyword == "additionalProperties" || r.detailContains("mutual exclusive"):
 		return FieldsBesideMap
 	case strings.Contains(r.Keyword, "Of["):
 		return InsideJunctor
-	case r.says("allowed at the root"):
+	case r.detailContains("allowed at the root"):
 		return NotAllowedAtRoot
 	}
 	return Unspecified
 }
 
-// CostMessage is Message without the server's advice to add bounds, which it gives even if they are all there.
+// CostMessage is Message without the server's advice to add size limits. The server gives that advice even if no limit
+// is missing.
 func (r Refusal) CostMessage() string {
 	message, _, _ := strings.Cut(r.Message(), " (try simplifying")
 	return message

@@ -72,8 +72,8 @@ func TestCELProblems(t *testing.T) {
 	t.Parallel()
 	for rule, want := range map[string]CELProblem{
 		"self.b > 0": {Complaint: "undefined field 'b'", UndefinedField: "b"},
-		"a > 0":      {Complaint: "undeclared reference to 'a'", Undeclared: "a", OwnFault: true},
-		"self.a >":   {Complaint: "Syntax error: mismatched input '<EOF>'", OwnFault: true},
+		"a > 0":      {Complaint: "undeclared reference to 'a'", Undeclared: "a", IndependentOfSchema: true},
+		"self.a >":   {Complaint: "Syntax error: mismatched input '<EOF>'", IndependentOfSchema: true},
 	} {
 		refusals := CheckCRD(t.Context(), crdWith(t, "type: object, properties: {a: {type: integer}}, x-kubernetes-validations: [{rule: '"+rule+"'}]", ""))
 		if len(refusals) != 1 || refusals[0].CEL != want {

@@ -14,7 +14,7 @@ import (
 // Class is the part of a CRD that a refusal is about.
 type Class int
 
-// The classes. Those from Structure on lie inside a version's schema.
+// The classes. Structure and those after it are errors inside a version's schema.
 const (
 	Other Class = iota
 	Group
@@ -36,51 +36,55 @@ const (
 	CELCost
 )
 
-// Refusal is one reason for which the server refuses a CRD.
+// Refusal is one reason for which the server rejects a CRD.
 type Refusal struct {
 	Class  Class
 	Reason Reason
-	// VersionIndex is that of the version at fault. It means nothing unless InVersion is true.
+	// VersionIndex is the index in spec.versions of the version with the error. It is only valid if InVersion returns
+	// true.
 	VersionIndex int
-	// Field is the server's path to the fault, as it would be in the v1 CRD.
+	// Field is the path that the server reports for the error, translated to the layout of a v1 CRD.
 	Field string
-	// Path is the schema node at fault, and Keyword the part of that node: "pattern", or "default.size".
+	// Path leads to the schema node with the error, and Keyword to the rejected part of that node, such as "pattern" or
+	// "default.size".
 	Path    schemapath.Path
 	Keyword string
 	// Index says which CEL rule, column or selectable field is meant.
 	Index int
 
 	Type field.ErrorType
-	// Value is the refused value, if it is a string.
+	// Value is the rejected value, if it is a string.
 	Value string
-	// Detail is the server's text, to be shown and never searched. Cause is its core, without preamble and examples.
+	// Detail is the server's message. It is only for display: callers should test Class and Reason, not this text. Cause
+	// is Detail without its preamble and examples.
 	Detail, Cause string
 	// CEL is set for a rule that does not compile.
 	CEL CELProblem
 
-	// echo marks an error that merely repeats another.
-	echo bool
-	// rule is the CEL expression at fault.
+	// isDuplicate marks an error that only repeats another error.
+	isDuplicate bool
+	// rule is the text of the rejected CEL rule, followed by its messageExpression.
 	rule string
 }
 
-// InSchema reports whether the fault lies in a version's schema.
+// InSchema reports whether the error is inside a version's schema.
 func (r Refusal) InSchema() bool { return r.Class >= Structure }
 
-// InVersion reports whether the fault lies in one version, rather than in the whole CRD.
+// InVersion reports whether the error is about one version, rather than the whole CRD.
 func (r Refusal) InVersion() bool { return versionPrefix.MatchString(r.Field) }
 
-// Part returns the end of the refused keyword: "rule" of "x-kubernetes-validations[0].rule".
+// Part returns the last element of Keyword: "rule" for "x-kubernetes-validations[0].rule".
 func (r Refusal) Part() string { return r.Keyword[strings.LastIndexByte(r.Keyword, '.')+1:] }
 
-// Message words the refusal as the server does, but never with a whole schema as the value.
+// Message formats the refusal as the server does, except that it only prints a rejected value that is a string. The
+// server may print a whole schema there.
 func (r Refusal) Message() string {
 	parts := []string{r.Type.String()}
 	if r.Value != "" {
 		parts = append(parts, strconv.Quote(r.Value))
 	}
 	if r.Detail != "" {
-		detail, _, _ := strings.Cut(r.Detail, "\n") // CEL goes on to draw the expression
+		detail, _, _ := strings.Cut(r.Detail, "\n") // the further lines of a CEL error quote the expression
 		parts = append(parts, detail)
 	}
 	return strings.Join(parts, ": ")
@@ -93,7 +97,8 @@ func (r Refusal) same(other Refusal) bool {
 var (
 	versionPrefix = regexp.MustCompile(`^spec\.versions\[(\d+)\]`)
 	firstIndex    = regexp.MustCompile(`\[(\d+)\]`)
-	// selfType is a name that the CEL compiler makes up from the clock.
+	// selfType matches the name that the server generates for the type of self. The name contains a timestamp, so it is
+	// replaced to keep messages stable.
 	selfType = regexp.MustCompile(`selfType\d+`)
 )
 
@@ -108,7 +113,8 @@ func classify(err *field.Error, definition *CRD) []Refusal {
 		r.VersionIndex, _ = strconv.Atoi(match[1])
 		return []Refusal{r.inVersion(err.Field[len(match[0]):], definition)}
 	}
-	// What all versions share is hoisted out of them before it is validated.
+	// If all versions have the same schema, subresources, columns or selectable fields, the server moves them up into
+	// spec before it validates. An error there applies to every version.
 	for _, shared := range []struct{ hoisted, inVersion string }{
 		{"spec.validation", ".schema"}, {"spec.subresources", ".subresources"},
 		{"spec.additionalPrinterColumns", ".additionalPrinterColumns"}, {"spec.selectableFields", ".selectableFields"},
@@ -138,7 +144,7 @@ func classify(err *field.Error, definition *CRD) []Refusal {
 	case err.Field == "spec.versions" || strings.HasPrefix(err.Field, "status.storedVersions["):
 		r.Class, r.Reason = Versions, r.versionsReason()
 	case err.Field == "spec.version" || err.Field == "status.storedVersions":
-		r.echo = true
+		r.isDuplicate = true
 	}
 	return []Refusal{r}
 }
@@ -154,7 +160,7 @@ func (r Refusal) inVersion(rest string, definition *CRD) Refusal {
 	case strings.HasPrefix(rest, ".selectableFields"):
 		r.Class = Selectable
 	case strings.HasPrefix(rest, ".schema") && schemapath.SchemaOf(definition, r.VersionIndex) != nil:
-		r.inSchema(strings.TrimPrefix(strings.TrimPrefix(rest, ".schema"), ".openAPIV3Schema"), schemapath.SchemaOf(definition, r.VersionIndex))
+		r.classifySchemaError(strings.TrimPrefix(strings.TrimPrefix(rest, ".schema"), ".openAPIV3Schema"), schemapath.SchemaOf(definition, r.VersionIndex))
 	default:
 		r.Class = Versions
 	}

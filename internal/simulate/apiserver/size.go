@@ -13,7 +13,8 @@ import (
 
 // The limits on the size of a CRD, in bytes.
 const (
-	// AnnotationLimit binds client-side kubectl apply, which keeps a copy of the CRD in an annotation.
+	// AnnotationLimit is the limit on all annotations together. It matters for client-side kubectl apply, which keeps a
+	// copy of the CRD in an annotation.
 	AnnotationLimit = validation.TotalAnnotationSizeLimitB
 	// StorageLimit is etcd's default limit on a request.
 	StorageLimit = 3 << 19
@@ -21,10 +22,10 @@ const (
 	RequestLimit = 3 << 20
 )
 
-// Size is what a CRD weighs against each limit.
+// Size holds the sizes of a CRD in bytes, as they count against AnnotationLimit, StorageLimit and RequestLimit.
 type Size struct{ Annotations, Stored, Request int }
 
-// Storable reports whether the server takes a CRD of this size, and etcd by default stores it.
+// Storable reports whether a CRD of this size is within the server's request limit and etcd's default limit.
 func (s Size) Storable() bool { return s.Stored <= StorageLimit && s.Request <= RequestLimit }
 
 // Measure returns the sizes of a CRD.
@@ -39,7 +40,7 @@ func Measure(definition *CRD) Size {
 	for key, value := range definition.Annotations {
 		size.Annotations += len(key) + len(value)
 	}
-	// The server stores CRDs in the v1beta1 form, in which versions that agree share one schema.
+	// The server stores CRDs in the v1beta1 form, which holds the schema only once if all versions have the same one.
 	differs := func(schema *schemapath.Schema) bool { return !equality.Semantic.DeepEqual(schema, schemas[0]) }
 	if size.Stored > StorageLimit && len(schemas) > 1 && !slices.ContainsFunc(schemas[1:], differs) {
 		size.Stored = bare + SchemaSize(schemas[0])
@@ -47,10 +48,11 @@ func Measure(definition *CRD) Size {
 	return size
 }
 
-// SchemaSize returns the length of a schema as compact JSON. It adds up the nodes, since encoding a schema copies
-// each node once for every list and map above it.
+// SchemaSize returns the length of a schema as compact JSON. It adds up the sizes of the nodes, because encoding the
+// schema is slow: that copies each node once for every list and map above it.
 func SchemaSize(node *schemapath.Schema) int {
-	// Each member is counted with a comma after it, and the last comma stands for the closing brace.
+	// Each member is counted with a comma after it. The last member has no comma, and that byte counts for the closing
+	// brace.
 	members := TextSize("description", node.Description) + TextSize("type", node.Type)
 	if constraints := schemapath.Constraints(node); constraints != nil {
 		if size := jsonSize(constraints); size > len("{}") {
@@ -94,7 +96,8 @@ func valueSize(value any) int {
 	return len("{") + max(members, len("}"))
 }
 
-// TextSize returns what a string adds to a JSON object under a key, which is nothing if it is empty.
+// TextSize returns the number of bytes that the member "key":"text" and its comma add to a JSON object. An empty text is
+// omitted, and adds 0.
 func TextSize(key, text string) int {
 	if text == "" {
 		return 0

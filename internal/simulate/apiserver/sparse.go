@@ -14,13 +14,14 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Sparse makes validators for a few small objects of one version. Each holds only the part of the schema that its
-// objects reach, since a large CRD takes a thousand times longer to compile than a small object takes to judge.
-// It is safe for concurrent use.
+// SparseCompiler builds Validators for a few small objects of one CRD version. Each Validator holds only the part of the
+// schema that its objects use, because compiling a large CRD takes a thousand times longer than validating a small
+// object. It is safe for concurrent use.
 type Sparse struct {
 	definition *CRD
 	version    int
@@ -30,8 +31,9 @@ type Sparse struct {
 	compiled *CompiledRules
 }
 
-// CompiledRules holds the compiled CEL of nodes by what it depends on, so that it serves every use of a type, and the
-// next check of an API that is being edited.
+// CompiledRules caches the compiled CEL rules of schema nodes. The key is the rules and the part of the schema that they
+// mention, not the node's path. One entry therefore serves every use of a Go type, and also the next check of an API
+// that is being edited.
 type CompiledRules = task.Recent[compiledKey, *cel.Validator]
 
 type compiledKey struct {
@@ -39,12 +41,14 @@ type compiledKey struct {
 	isResource bool
 }
 
-// NewSparse compiles nothing yet.
+// NewSparseCompiler returns a SparseCompiler for the CRD's version with the given index. Rules are compiled on first
+// use.
 func NewSparse(definition *CRD, version int, release Release, compiled *CompiledRules) *Sparse {
 	return &Sparse{definition: definition, version: version, release: release, compiled: compiled}
 }
 
-// For returns a validator that judges these objects, and what it makes of them, as that of the whole version would.
+// For returns a Validator that is only valid for these objects and their pruned and defaulted forms. On them it gives
+// the same results as a Validator for the whole schema.
 func (s *Sparse) For(objects ...Object) (*Validator, error) {
 	values := make([]any, len(objects))
 	for i, object := range objects {
@@ -58,7 +62,8 @@ func (s *Sparse) For(objects ...Object) (*Validator, error) {
 	return v, err
 }
 
-// reachedBy returns a copy of a schema with only the nodes that some values, or the defaults in them, come to.
+// reachedBy returns a copy of a schema with only the nodes that are needed to validate the given values, including the
+// defaults that the server would add to them.
 func reachedBy(schema *schemapath.Schema, values []any) *schemapath.Schema {
 	kept := *schema
 	kept.Description, kept.Properties = "", nil
@@ -97,7 +102,8 @@ func reachedBy(schema *schemapath.Schema, values []any) *schemapath.Schema {
 	return &kept
 }
 
-// setElements replaces the schemas of a copied node's items and values, which it still shares with the original.
+// setElements replaces the schema of a node's list items or map values with the result of replace. The node is a shallow
+// copy, so new wrappers are allocated to leave the original unchanged.
 func setElements(node *schemapath.Schema, replace func(*schemapath.Schema) *schemapath.Schema) {
 	if items := (schemapath.Step{Edge: schemapath.Items}).In(node); items != nil {
 		node.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: replace(items)}
@@ -107,8 +113,8 @@ func setElements(node *schemapath.Schema, replace func(*schemapath.Schema) *sche
 	}
 }
 
-// assemble joins the rules of single nodes into the tree that the server compiles in one piece. It returns nil for a
-// part that has no rule.
+// assemble builds the tree of cel.Validators that the server would compile in one step, from the separately compiled and
+// cached rules of each node. It returns nil for a subtree without rules.
 func (s *Sparse) assemble(path schemapath.Path, node *structuralschema.Structural) (*cel.Validator, error) {
 	tree := cel.Validator{}
 	if len(node.XValidations) > 0 {
@@ -168,7 +174,8 @@ func (s *Sparse) compile(path schemapath.Path) (*cel.Validator, error) {
 	}), nil
 }
 
-// namedIn returns a copy of a schema with no rules, and with only the properties whose names are in some CEL.
+// namedIn returns a copy of a schema without rules, defaults and descriptions, and with only the properties whose names
+// occur in text, which is lower-case CEL source.
 func namedIn(schema *schemapath.Schema, text string) *schemapath.Schema {
 	kept := *schema
 	kept.Description, kept.XValidations, kept.Default, kept.Properties = "", nil, nil, map[string]schemapath.Schema{}
@@ -178,17 +185,17 @@ func namedIn(schema *schemapath.Schema, text string) *schemapath.Schema {
 			kept.Properties[name] = *namedIn(&child, text)
 		}
 	}
-	// The other names would only keep equal rules from being compiled once.
-	kept.Required = slices.DeleteFunc(slices.Clone(schema.Required), func(name string) bool {
+	// Required is part of the cache key. Keeping the names of dropped properties would make equal rules compile twice.
+	kept.Required = lists.Filter(schema.Required, func(name string) bool {
 		_, isKept := kept.Properties[name]
-		return !isKept
+		return isKept
 	})
 	setElements(&kept, func(element *schemapath.Schema) *schemapath.Schema { return namedIn(element, text) })
 	return &kept
 }
 
-// RuleErrors runs only the CEL rules, even on an object that the server would refuse before it came to them. For a
-// create, stored is nil.
+// RuleErrors runs only the CEL rules, even on an object that the server would reject before running them. For a create,
+// stored is nil.
 func (v *Validator) RuleErrors(ctx context.Context, stored, submitted Object) []FieldError {
 	var old Object
 	if stored != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Each trial in a wide struct has a schema of its own, and a compiled rule is large.
+// Each simulation in a struct with many fields has its own schema, and a compiled rule takes a lot of memory.
 func TestRuleIsCompiledOnceForWhatItNames(t *testing.T) {
 	t.Parallel()
 	var shared CompiledRules

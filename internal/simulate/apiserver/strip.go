@@ -10,8 +10,8 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// hidesOthers reports whether the server may have skipped checks because of the refusal.
-// The results of compiling a CEL rule come last, and hide nothing.
+// hidesOthers reports whether the server may have skipped later checks because of this refusal. Compiling CEL rules is
+// the last check, so its errors never hide others.
 func (r Refusal) hidesOthers() bool {
 	if r.Class == CELRule {
 		compiled := r.Type != field.ErrorTypeRequired && (strings.HasSuffix(r.Keyword, ".rule") ||
@@ -21,10 +21,10 @@ func (r Refusal) hidesOthers() bool {
 	return r.InSchema() && r.Class != CELCost
 }
 
-// strippedKeywords is the refusals whose keywords have been removed from a copy of the CRD.
+// strippedKeywords lists the refusals whose keywords CheckCRD has removed from its copy of the CRD.
 type strippedKeywords []Refusal
 
-// strip removes what the server refused from the CRD, and as little else as will do.
+// strip removes the rejected keyword from the CRD, and records the refusal. It removes as little else as possible.
 func (stripped *strippedKeywords) strip(definition *CRD, r Refusal) {
 	if !r.hidesOthers() {
 		return
@@ -60,7 +60,7 @@ func (stripped *strippedKeywords) strip(definition *CRD, r Refusal) {
 	})
 }
 
-// caused reports whether a refusal may be an effect of stripping, rather than a fault of the CRD.
+// caused reports whether a refusal may be a side effect of removing keywords, rather than an error in the original CRD.
 func (stripped *strippedKeywords) caused(r Refusal) bool {
 	return r.InSchema() && slices.ContainsFunc(*stripped, func(s Refusal) bool {
 		if s.VersionIndex != r.VersionIndex {
@@ -78,12 +78,13 @@ func (stripped *strippedKeywords) caused(r Refusal) bool {
 	})
 }
 
-// isKey reports whether a path leads to the key that the refusal of a list is about.
+// isKey reports whether path leads to the key field that r, a refusal of a list, is about.
 func (r Refusal) isKey(path schemapath.Path) bool {
 	return slices.Equal(path, r.Path.Join(schemapath.Step{Edge: schemapath.Items}).Join(schemapath.Step{Name: r.Value}))
 }
 
-// DependsOn reports whether the refusal could come from the node at the path having lost its type.
+// DependsOn reports whether the refusal may depend on the node at path. If it does, replacing that node with a schema
+// without a type could have caused the refusal.
 func (r Refusal) DependsOn(path schemapath.Path) bool {
 	switch {
 	case !r.Path.Contains(path):
@@ -96,7 +97,7 @@ func (r Refusal) DependsOn(path schemapath.Path) bool {
 		return r.Reason == DefaultHasUnknownFields || r.Reason == DefaultBreaksRule
 	case r.Class != CELRule && r.Class != CELCost:
 		return false
-	case r.Reason == Uncorrelatable || r.CEL.OwnFault:
+	case r.Reason == Uncorrelatable || r.CEL.IndependentOfSchema:
 		return false
 	}
 	// A rule depends on a node only if it names every field on the way down to it. The total cost of a schema has no
@@ -106,7 +107,8 @@ func (r Refusal) DependsOn(path schemapath.Path) bool {
 	})
 }
 
-// unescaped undoes CEL's escaping of field names, and ignores case, since a name may be a guess.
+// unescaped undoes CEL's escaping of field names, such as __dash__ for "-". It also converts to lower case, because the
+// name that the text is compared with may be a guess.
 func unescaped(text string) string {
 	return strings.ToLower(strings.NewReplacer("__dash__", "-", "__dot__", ".", "__slash__", "/", "__underscores__", "__").Replace(text))
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// RuleRef is one of the CEL rules at a node of a schema.
+// RuleRef identifies a CEL rule by the path of its schema node and its index in x-kubernetes-validations.
 type RuleRef struct {
 	Path  schemapath.Path
 	Index int
 }
 
-// tracedRules is a schema's rules, each with its number for a message. The server's errors name no rule, and their
-// messages may be shared or computed.
+// tracedRules is a schema's rules, compiled with each message replaced by the rule's index in refs. This tells which
+// rule failed. The real errors do not, because rules can share a message or compute it.
 type tracedRules struct {
 	compiled *cel.Validator
 	refs     []RuleRef
@@ -50,7 +50,8 @@ func traceRules(root *schemapath.Schema) (*tracedRules, error) {
 	return traced, nil
 }
 
-// RefusingRules returns the CEL rules that gave an admission's errors. The first call compiles the rules once more.
+// FailedRules returns the CEL rules that produced an Admission's errors. The first call compiles the schema's rules a
+// second time.
 func (v *Validator) RefusingRules(a Admission) ([]RuleRef, error) {
 	if a.runRules == nil || len(a.Errors) == 0 {
 		return nil, nil

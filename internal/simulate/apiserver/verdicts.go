@@ -12,47 +12,49 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Verdicts judges the CRDs of an API that is being edited. It spares the server the parts of a schema that it has
-// accepted before. Its zero value is ready for use. It is not safe for concurrent use, though each verdict is.
-type Verdicts struct{ now, before map[string]*judgedCRD }
+// VerdictCache caches the Verdicts on the CRDs of an API that is being edited. When a CRD changes, the parts of its
+// schema that the server accepted before are not validated again. Call NextRound before each check, including the first.
+// A VerdictCache is not safe for concurrent use, but the Verdicts that it returns are.
+type Verdicts struct{ now, before map[string]*cachedCRD }
 
-type judgedCRD struct {
+type cachedCRD struct {
 	definition *CRD
 	verdict    Verdict
-	// accepted waits for the last CRD of this name in whose schemas the server refused nothing. It may return nil.
+	// accepted returns the most recent CRD of this name whose schemas had no errors, or nil if there was none. It blocks
+	// until this CRD has been validated.
 	accepted func() *acceptedCRD
 }
 
 type acceptedCRD struct {
 	definition *CRD
-	// refusals all lie outside the schemas.
+	// refusals holds the CRD's errors, all of which are outside its schemas.
 	refusals []Refusal
 }
 
-// NextRound forgets the CRDs that were not judged since it was last called.
-func (v *Verdicts) NextRound() { v.now, v.before = map[string]*judgedCRD{}, v.now }
+// NextRound starts a new check of the API. It evicts the CRDs that were not asked for since the previous call.
+func (v *Verdicts) NextRound() { v.now, v.before = map[string]*cachedCRD{}, v.now }
 
-// Judge gives the verdict of the function of that name, which is all that a nil v does.
+// Verdict is NewVerdict with a cache. A nil receiver does not cache.
 func (v *Verdicts) Judge(ctx context.Context, definition *CRD) Verdict {
 	if v == nil || definition == nil {
 		return Judge(ctx, definition)
 	}
 	last := v.before[definition.Name]
 	if last == nil || !reflect.DeepEqual(last.definition, definition) {
-		// The verdict may outlive this check, and must not be cut short with it.
-		last = judgeAfter(context.WithoutCancel(ctx), last, definition)
+		// The cached verdict may be used by later checks, so cancelling this check must not cancel its validation.
+		last = newCachedCRD(context.WithoutCancel(ctx), last, definition)
 	}
 	v.now[definition.Name] = last
 	return last.verdict
 }
 
-func judgeAfter(ctx context.Context, last *judgedCRD, definition *CRD) *judgedCRD {
+func newCachedCRD(ctx context.Context, last *cachedCRD, definition *CRD) *cachedCRD {
 	var old *acceptedCRD
 	if last != nil {
 		old = last.accepted()
 	}
-	j := &judgedCRD{definition: definition, verdict: Judge(ctx, definition)}
-	// A function that has run lets go of what it refers to, so no chain of old CRDs builds up.
+	j := &cachedCRD{definition: definition, verdict: Judge(ctx, definition)}
+	// sync.OnceValue releases its function after the call, so these closures do not keep a chain of old CRDs in memory.
 	if old != nil {
 		j.verdict.Refusals = sync.OnceValue(func() []Refusal { return old.checkChange(ctx, definition) })
 	}
@@ -65,16 +67,17 @@ func judgeAfter(ctx context.Context, last *judgedCRD, definition *CRD) *judgedCR
 	return j
 }
 
-// mayHideSchema reports whether a refusal lies in a schema, or may have kept the server from looking at one.
+// mayHideSchema reports whether a refusal is inside a schema, or may have kept the server from validating a schema.
 func mayHideSchema(r Refusal) bool { return r.InSchema() || r.Class == Other || r.Class == Versions }
 
+// checkChange returns the same as CheckCRD, but skips the parts of the schemas that are unchanged since old.
 func (old *acceptedCRD) checkChange(ctx context.Context, definition *CRD) []Refusal {
 	frame, schemas := schemapath.WithoutSchemas(definition)
 	oldFrame, oldSchemas := schemapath.WithoutSchemas(old.definition)
 	if len(schemas) != len(frame.Spec.Versions) || !reflect.DeepEqual(frame, oldFrame) {
 		return CheckCRD(ctx, definition)
 	}
-	if slices.EqualFunc(schemas, oldSchemas, judgedAlike) {
+	if slices.EqualFunc(schemas, oldSchemas, equalExceptDescriptions) {
 		return old.refusals
 	}
 	for i := range frame.Spec.Versions {
@@ -83,13 +86,14 @@ func (old *acceptedCRD) checkChange(ctx context.Context, definition *CRD) []Refu
 		for _, field := range version.SelectableFields {
 			selected.WriteString(unescaped(field.JSONPath))
 		}
-		version.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: withoutSettled(schemas[i], oldSchemas[i], selected.String())}
+		version.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: withoutUnaffectedProperties(schemas[i], oldSchemas[i], selected.String())}
 	}
 	return CheckCRD(ctx, frame)
 }
 
-// judgedAlike reports whether two schemas differ at most in descriptions, to which the server does not object.
-func judgedAlike(a, b *schemapath.Schema) bool {
+// equalExceptDescriptions reports whether two schemas differ at most in their descriptions, which never make a CRD
+// invalid.
+func equalExceptDescriptions(a, b *schemapath.Schema) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
@@ -97,22 +101,24 @@ func judgedAlike(a, b *schemapath.Schema) bool {
 		return false
 	}
 	for _, step := range []schemapath.Step{{Edge: schemapath.Items}, {Edge: schemapath.Values}} {
-		if !judgedAlike(step.In(a), step.In(b)) {
+		if !equalExceptDescriptions(step.In(a), step.In(b)) {
 			return false
 		}
 	}
-	// Schemas from one cache share their unchanged properties, which DeepEqual sees at a glance.
+	// Schemas from the same generator cache share the maps of unchanged properties, and DeepEqual returns at once for
+	// the same map.
 	return reflect.DeepEqual(a.Properties, b.Properties) || !slices.ContainsFunc(schemapath.Properties(a), func(name string) bool {
 		step := schemapath.Step{Name: name}
-		return !judgedAlike(step.In(a), step.In(b))
+		return !equalExceptDescriptions(step.In(a), step.In(b))
 	})
 }
 
-// withoutSettled returns a copy of a schema without the properties that cannot change the server's verdict. Those are
-// as they were when it accepted the old schema, and are optional. They have no CEL rule, whose cost would count
-// towards the total, and nothing above them names them.
-func withoutSettled(node, old *schemapath.Schema, named string) *schemapath.Schema {
-	// A default, or a constraint in allOf, may hold any property.
+// withoutUnaffectedProperties returns a copy of a schema without the properties that cannot affect whether the server
+// accepts it. A property is dropped if it is the same as in the accepted schema old, is optional, has no CEL rule (whose
+// cost would count towards the total), and is not mentioned further up. named is the text of the rules, list keys and
+// selectable fields further up.
+func withoutUnaffectedProperties(node, old *schemapath.Schema, named string) *schemapath.Schema {
+	// A default, or a constraint in allOf, may refer to any property, so all must stay.
 	if old == nil || node.Default != nil || node.AllOf != nil {
 		return node
 	}
@@ -125,7 +131,9 @@ func withoutSettled(node, old *schemapath.Schema, named string) *schemapath.Sche
 	if node.Items == nil {
 		oldElement = (schemapath.Step{Edge: schemapath.Values}).In(old)
 	}
-	setElements(&kept, func(element *schemapath.Schema) *schemapath.Schema { return withoutSettled(element, oldElement, named) })
+	setElements(&kept, func(element *schemapath.Schema) *schemapath.Schema {
+		return withoutUnaffectedProperties(element, oldElement, named)
+	})
 	if len(node.Properties) == 0 {
 		return &kept
 	}
@@ -136,10 +144,10 @@ func withoutSettled(node, old *schemapath.Schema, named string) *schemapath.Sche
 		// Some checks ask whether there is any property, so the first stays.
 		isNeeded := i == 0 || slices.Contains(node.Required, name) || strings.Contains(named, unescaped(name))
 		switch {
-		case name == "metadata" || name == "apiVersion" || name == "kind": // which the server holds to rules of its own
+		case name == "metadata" || name == "apiVersion" || name == "kind": // the server has special checks for these
 			kept.Properties[name] = *child
-		case isNeeded || !judgedAlike(child, oldChild) || hasRules(child):
-			kept.Properties[name] = *withoutSettled(child, oldChild, named)
+		case isNeeded || !equalExceptDescriptions(child, oldChild) || hasRules(child):
+			kept.Properties[name] = *withoutUnaffectedProperties(child, oldChild, named)
 		}
 	}
 	return &kept

@@ -14,16 +14,16 @@ import (
 // Release is a minor version of Kubernetes 1: Release(32) is 1.32.
 type Release uint
 
-// Oldest is the release that brought v1 CRDs.
+// Oldest is the first release that supports apiextensions.k8s.io/v1 CRDs.
 const Oldest Release = 16
 
-// Newest returns the release of the libraries that are built in.
+// Newest returns the release of the Kubernetes libraries that crdlint is linked with.
 func Newest() Release { return Release(environment.DefaultCompatibilityVersion().Minor()) + 1 }
 
 func (r Release) String() string { return fmt.Sprintf("1.%d", uint(r)) }
 
-// compatibility is the release whose CEL libraries and formats this one accepts in a new CRD. It is the one before,
-// so that a cluster can be rolled back.
+// compatibility returns the version whose CEL libraries and formats release r allows in a new CRD. That is the release
+// before r, so that a cluster can be rolled back.
 func (r Release) compatibility() *version.Version { return version.MajorMinor(1, uint(r)-1) }
 
 var releasePattern = regexp.MustCompile(`^v?1\.(\d{1,3})(?:\.(?:x|\d+(?:[-+].*)?))?$`)
@@ -40,7 +40,7 @@ func ParseRelease(text string) (Release, error) {
 	minor, _ := strconv.Atoi(match[1])
 	switch release := Release(minor); {
 	case release < Oldest:
-		return 0, fmt.Errorf("version %s has no v1 CRDs; the oldest that has is %s", release, Oldest)
+		return 0, fmt.Errorf("version %s has no v1 CRDs; the first version that has them is %s", release, Oldest)
 	case release > Newest():
 		return 0, fmt.Errorf("this crdlint knows Kubernetes up to %s, not %s; ask for %[1]s, or build a newer crdlint", Newest(), release)
 	default:

@@ -12,7 +12,7 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// The server's code for its warnings lies in packages that bring in etcd, so this file repeats its conditions.
+// The server's code for warnings is in packages that would link in etcd, so this file reimplements its conditions.
 
 // Concern is what a warning is about.
 type Concern int
@@ -25,7 +25,7 @@ const (
 	SetOfNonScalars
 )
 
-// Warning is something that the server says of a request that it grants.
+// Warning is a warning that the server sends with its response to a successful request.
 type Warning struct {
 	Concern Concern
 	// Field is the path of the value in the object or CRD.
@@ -56,7 +56,8 @@ func deprecation(definition *CRD, index int) []Warning {
 	return []Warning{{DeprecatedVersion, "apiVersion", text}}
 }
 
-// finalizerWarnings is about the finalizers that a write adds.
+// finalizerWarnings returns a warning for each finalizer that a write adds and whose name is not of the form
+// domain/path.
 func finalizerWarnings(finalizers, old []string) []Warning {
 	standard := []string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, string(corev1.FinalizerKubernetes)}
 	var warnings []Warning
@@ -69,7 +70,7 @@ func finalizerWarnings(finalizers, old []string) []Warning {
 	return warnings
 }
 
-// Warnings returns what the server says of a CRD that it creates.
+// Warnings returns the warnings that the server sends when it creates the CRD.
 func Warnings(definition *CRD, release Release) []Warning {
 	var warnings []Warning
 	eachNode(definition, func(version int, path schemapath.Path, node *schemapath.Schema) {

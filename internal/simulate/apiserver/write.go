@@ -26,52 +26,55 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// The server's strategies for custom resources lie in a package that brings in etcd, so this file repeats their order.
+// The server's create and update strategies for custom resources are in a package that would link in etcd. This file
+// therefore calls the same validation functions itself, in the same order.
 
-// The first releases that forgive an invalid value which an update, or a status update, leaves unchanged.
+// The first releases with validation ratcheting, for updates and for status updates. With ratcheting, the server accepts
+// an invalid value if the update leaves it unchanged.
 const (
-	ratchets       Release = 30
-	ratchetsStatus Release = 33
+	ratchetingSince       Release = 30
+	statusRatchetingSince Release = 33
 )
 
-// Create judges a new object.
+// Create simulates the creation of an object.
 func (v *Validator) Create(ctx context.Context, submitted Object) Admission {
 	if size := valueSize(submitted); size > RequestLimit {
 		return Admission{Bytes: size}
 	}
 	w := v.decode(submitted, false)
-	startLife(w.meta)
+	initServerMetadata(w.meta)
 	w.takeStatus(nil)
 	w.setMetadata()
 	w.addMetadataErrors(v.checkNewMetadata(w.meta))
 	w.errs = slices.Concat(w.errs, validation.ValidateCustomResource(nil, w.object, v.openAPI), w.checkScale(true),
 		listtype.ValidateListSetsAndMaps(nil, v.structural, w.object), w.checkEmbedded(ctx))
-	return w.conclude(nil, func(rules *cel.Validator) field.ErrorList {
+	return w.finish(nil, func(rules *cel.Validator) field.ErrorList {
 		errs, _ := rules.Validate(ctx, nil, v.structural, w.object, nil, celconfig.RuntimeCELCostBudget)
 		return errs
 	})
 }
 
-// Update judges an object that replaces a stored one. Under the status subresource, the stored status stays.
+// Update simulates replacing a stored object. If the version has the status subresource, the stored status is kept.
 func (v *Validator) Update(ctx context.Context, stored, submitted Object) Admission {
 	if size := valueSize(submitted); size > RequestLimit {
 		return Admission{Bytes: size}
 	}
 	old, w := v.read(stored), v.decode(submitted, false)
-	inherit(w.meta, old.meta)
+	inheritServerMetadata(w.meta, old.meta)
 	w.takeStatus(old.object)
 	if !equality.Semantic.DeepEqual(withoutMetadata(w.object), withoutMetadata(old.object)) {
 		w.meta.Generation++
 	}
 	w.setMetadata()
 	w.addMetadataErrors(v.checkChangedMetadata(w.meta, old.meta))
-	correlation := w.correlate(old, ratchets)
+	correlation := w.correlate(old, ratchetingSince)
 	w.errs = slices.Concat(w.errs, w.checkType(), checkChange(nil, w.object, old.object, v.openAPI, correlation), w.checkScale(true),
 		w.checkChangedLists(old), w.checkEmbedded(ctx))
-	return w.conclude(old.meta.Finalizers, w.transitionRules(ctx, old, correlation))
+	return w.finish(old.meta.Finalizers, w.transitionRules(ctx, old, correlation))
 }
 
-// UpdateStatus judges a write to the status subresource, which the version must have. All else stays as it is stored.
+// UpdateStatus simulates a write to the status subresource, which the version must have. Everything outside the status
+// keeps its stored value.
 func (v *Validator) UpdateStatus(ctx context.Context, stored, submitted Object) Admission {
 	if size := valueSize(submitted); size > RequestLimit {
 		return Admission{Bytes: size}
@@ -80,15 +83,16 @@ func (v *Validator) UpdateStatus(ctx context.Context, stored, submitted Object) 
 	w := &write{Validator: v, object: maps.Clone(old.object), meta: old.meta, unknown: request.unknown}
 	w.takeStatus(request.object)
 	w.errs = slices.Concat(request.errs, request.checkType(), request.malformed, w.checkScale(false), w.checkChangedLists(old))
-	correlation := w.correlate(old, ratchetsStatus)
+	correlation := w.correlate(old, statusRatchetingSince)
 	if status, ok := w.object["status"]; ok {
 		w.errs = append(w.errs, checkChange(field.NewPath("status"), status, old.object["status"], v.statusOpenAPI, correlation.Key("status"))...)
 	}
-	return w.conclude(old.meta.Finalizers, w.transitionRules(ctx, old, correlation))
+	return w.finish(old.meta.Finalizers, w.transitionRules(ctx, old, correlation))
 }
 
-// Read returns a stored object as the server hands it out: pruned and defaulted by today's schema, and never refused.
-// One that was stored in another version is taken over as it is, as under the conversion strategy None.
+// Read returns a stored object as the server returns it to a client: pruned and defaulted by the current schema, but not
+// validated. An object that was stored in another version only gets a new apiVersion, as under the conversion strategy
+// None.
 func (v *Validator) Read(stored Object) Object { return v.read(stored).object }
 
 func (v *Validator) read(stored Object) *write {
@@ -98,11 +102,11 @@ func (v *Validator) read(stored Object) *write {
 	return w
 }
 
-// write is an object on its way through the server.
+// write holds the state of one request while it is decoded and validated.
 type write struct {
 	*Validator
 	object Object
-	// meta is the object's metadata, until setMetadata puts it back.
+	// meta is the decoded metadata. Changes to it reach object only when setMetadata is called.
 	meta    *metav1.ObjectMeta
 	unknown []string
 	errs    field.ErrorList
@@ -110,7 +114,8 @@ type write struct {
 	malformed field.ErrorList
 }
 
-// decode prunes and defaults a copy of an object. What comes from storage loses its malformed metadata instead.
+// decode prunes and defaults a copy of an object. Malformed metadata in an embedded resource is an error in a request,
+// but is silently dropped if fromStorage is true.
 func (v *Validator) decode(submitted Object, fromStorage bool) *write {
 	w := &write{Validator: v, object: runtime.DeepCopyJSON(submitted)}
 	w.meta, w.unknown, w.errs = readMetadata(w.object)
@@ -128,7 +133,8 @@ func (v *Validator) decode(submitted Object, fromStorage bool) *write {
 	return w
 }
 
-// takeStatus gives the object the status of another, or none, if the status is a subresource.
+// takeStatus replaces the object's status with the status of from, or removes it if from has none. It does nothing
+// unless the version has the status subresource.
 func (w *write) takeStatus(from Object) {
 	if !w.HasStatus() {
 		return
@@ -151,7 +157,8 @@ func (w *write) setMetadata() {
 	}
 }
 
-// addMetadataErrors leaves out those about a value that could not be decoded, which has its error already.
+// addMetadataErrors adds errs to the write's errors, except for fields that could not be decoded and so already have an
+// error.
 func (w *write) addMetadataErrors(errs field.ErrorList) {
 	undecoded := map[string]bool{}
 	for _, err := range w.errs {
@@ -180,7 +187,8 @@ func (w *write) checkEmbedded(ctx context.Context) field.ErrorList {
 	return objectmeta.Validate(ctx, nil, w.object, w.structural, false)
 }
 
-// correlate pairs the parts of the object with those of the stored one. It returns nil before a given release.
+// correlate matches each part of the object with the same part of the stored object, which ratcheting needs. It returns
+// nil, for no ratcheting, if the simulated release is older than since.
 func (w *write) correlate(old *write, since Release) *common.CorrelatedObject {
 	if w.release < since {
 		return nil
@@ -188,7 +196,8 @@ func (w *write) correlate(old *write, since Release) *common.CorrelatedObject {
 	return common.NewCorrelatedObject(w.object, old.object, &model.Structural{Structural: w.structural})
 }
 
-// checkChange applies an OpenAPI schema, and with a correlation forgives what is unchanged.
+// checkChange validates a value against an OpenAPI schema. If correlation is not nil, errors in unchanged values are
+// ignored (ratcheting).
 func checkChange(path *field.Path, value, old any, schema validation.SchemaValidator, correlation *common.CorrelatedObject) field.ErrorList {
 	if correlation == nil {
 		return validation.ValidateCustomResource(path, value, schema)
@@ -196,7 +205,8 @@ func checkChange(path *field.Path, value, old any, schema validation.SchemaValid
 	return validation.ValidateCustomResourceUpdate(path, value, old, schema, validation.WithRatcheting(correlation))
 }
 
-// checkChangedLists finds repeated keys, unless the stored object has any. That is so in every release.
+// checkChangedLists reports duplicate entries in lists of type set or map. If the stored object already has a duplicate
+// anywhere, the server skips this check, even in releases without ratcheting.
 func (w *write) checkChangedLists(old *write) field.ErrorList {
 	errs := listtype.ValidateListSetsAndMaps(nil, w.structural, w.object)
 	if len(errs) > 0 && len(listtype.ValidateListSetsAndMaps(nil, w.structural, old.object)) > 0 {
@@ -239,23 +249,25 @@ func (w *write) transitionRules(ctx context.Context, old *write, correlation *co
 	}
 }
 
-// conclude runs the CEL rules, if the errors so far allow it, and gives the answer.
-func (w *write) conclude(oldFinalizers []string, runRules func(*cel.Validator) field.ErrorList) Admission {
+// finish runs the CEL rules, unless an earlier error prevents that, and returns the server's response.
+func (w *write) finish(oldFinalizers []string, runRules func(*cel.Validator) field.ErrorList) Admission {
 	a := Admission{
 		Object: w.object, Unknown: w.unknown, Bytes: valueSize(w.object),
 		Warnings: slices.Concat(w.deprecation, finalizerWarnings(w.meta.Finalizers, oldFinalizers)),
 	}
-	var ofRules field.ErrorList
+	var ruleErrs field.ErrorList
 	switch {
 	case w.rules == nil:
 	case slices.ContainsFunc(w.errs, blocksRules):
 		a.RulesSkipped = true
 	default:
-		// A CRD with a rule that does not compile is refused, so only a Sparse meets one.
-		a.runRules, ofRules = runRules, slices.DeleteFunc(runRules(w.rules), isUncompiledRule)
+		// The server rejects a CRD with a rule that does not compile, so only a SparseCompiler's Validator can have such
+		// a rule.
+		a.runRules, ruleErrs = runRules, slices.DeleteFunc(runRules(w.rules), isUncompiledRule)
 	}
-	a.Errors = fieldErrors(w.errs, ofRules)
-	// The answer is read from storage, so a status that was dropped gets its default.
+	a.Errors = fieldErrors(w.errs, ruleErrs)
+	// The server reads its response back from storage, which applies defaults. A status that was dropped therefore gets
+	// its default.
 	if _, hasStatus := w.object["status"]; a.Errors == nil && w.HasStatus() && !hasStatus {
 		a.Object = maps.Clone(w.object)
 		defaulting.Default(a.Object, w.structural)

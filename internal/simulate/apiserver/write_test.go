@@ -113,7 +113,7 @@ func TestWhatIsStored(t *testing.T) {
 	}
 }
 
-func TestRefusingRules(t *testing.T) {
+func TestFailedRules(t *testing.T) {
 	t.Parallel()
 	v := dialValidator(t, Newest())
 	a := v.Update(t.Context(), dial(t, "spec: {size: 1, parts: [{name: a, count: 6}]}"), dial(t, "spec: {size: 1, parts: [{name: a, count: 5}], steps: [1]}"))

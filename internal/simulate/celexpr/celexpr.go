@@ -1,4 +1,10 @@
-// Package celexpr says which values of an object a CEL rule looks at, and what it compares them with.
+// Package celexpr analyzes a CEL validation rule without running it. Given the rule's text and the schema node that it
+// is attached to, [Reader.Facts] returns which values of the object the rule reads, which it tests for presence, and
+// what it compares them with.
+//
+// The rule is parsed but not type-checked. A walker visits the syntax tree and resolves each chain such as
+// self.ports[0].name to a path in the schema. On the way down it tracks which fields a has() has shown to be present, so
+// that it can tell which reads may fail with "no such key". Start reading at walker.visit.
 package celexpr
 
 import (
@@ -17,21 +23,23 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Value is a part of an object that a rule names.
+// Value is a part of an object that a rule refers to, such as self.spec.size.
 type Value struct {
-	// Path starts at the node that has the rule. A step to a map's value has the key for its name, if the rule gives it.
+	// Path is relative to the node that has the rule. For a map lookup with a literal key, such as self['a'], the step's
+	// Name is the key.
 	Path   schemapath.Path
 	Schema *schemapath.Schema
-	// Old means that it is a part of oldSelf.
+	// Old means that the value is oldSelf or a part of it.
 	Old bool
-	// Text is how the rule writes it, or "" if that is no simple chain of names.
+	// Text is the value as the rule spells it, or "" if the expression is not a simple chain of names and indexes.
 	Text string
 }
 
-// Read is a value that a rule needs.
+// Read is a value that a rule evaluates, as opposed to only testing its presence.
 type Read struct {
 	Value
-	// Unguarded holds the optional fields on the way to it that no has() protects at that point.
+	// Unguarded holds the optional fields on the value's path, including the value itself, that no has() guards at this
+	// point of the rule. The rule fails if one of them is absent.
 	Unguarded []Value
 }
 
@@ -48,22 +56,22 @@ type Comparison struct {
 	Left, Right Operand
 }
 
-// Orders reports whether the comparison asks which side is greater.
+// IsOrdering reports whether the operator is <, <=, > or >=.
 func (c Comparison) Orders() bool { return slices.Contains([]string{"<", "<=", ">", ">="}, c.Operator) }
 
-// Facts is what a rule does. It is empty for one that does not parse.
+// Facts describes what a rule reads and compares. It is empty for a rule that does not parse.
 type Facts struct {
 	Reads []Read
-	// Tests holds the values whose presence it asks for, with has() or optional syntax.
+	// Tests holds the values whose presence the rule tests, as in has(self.a) or self.?a.
 	Tests       []Value
 	Comparisons []Comparison
-	// Literals holds its strings and numbers.
+	// Literals holds the rule's string and number literals.
 	Literals []any
-	// Transition means that it uses oldSelf.
+	// Transition means that the rule uses oldSelf.
 	Transition bool
 }
 
-// Values returns all that the rule reads or tests.
+// Values returns every value that the rule reads or tests for presence.
 func (f Facts) Values() []Value {
 	values := slices.Clone(f.Tests)
 	for _, read := range f.Reads {
@@ -72,25 +80,27 @@ func (f Facts) Values() []Value {
 	return values
 }
 
-// DependsOn reports whether the rule names the value at a path or a part of it, or compares one that holds it.
+// DependsOn reports whether the rule's result may depend on the value at path. That is so if the rule refers to the
+// value or a part of it, or compares an enclosing value as a whole, as in self == oldSelf.
 func (f Facts) DependsOn(path schemapath.Path) bool {
 	holds := func(side Operand) bool { return side.Value != nil && side.Value.Path.Contains(path) }
 	return slices.ContainsFunc(f.Values(), func(v Value) bool { return path.Contains(v.Path) }) ||
 		slices.ContainsFunc(f.Comparisons, func(c Comparison) bool { return holds(c.Left) || holds(c.Right) })
 }
 
-// MayName reports whether some CEL may name a field. It is far quicker than to parse it, and errs only towards true.
+// MayName reports whether the CEL source text may refer to a field. It is much faster than parsing. It can return true
+// wrongly, but never false: a name that CEL may have to escape always gives true.
 func MayName(text, field string) bool {
 	return strings.Contains(text, field) || strings.ContainsAny(field, "-./_")
 }
 
-// Reader parses each rule once. It is safe for concurrent use.
+// Reader analyzes rules, and caches their syntax trees. It is safe for concurrent use.
 type Reader struct {
 	parser *parser.Parser
 	parsed task.Recent[string, ast.Expr]
 }
 
-// NewReader returns a reader of the syntax that the server takes.
+// NewReader returns a Reader for the CEL syntax that the API server accepts.
 func NewReader() *Reader {
 	cel, err := parser.NewParser(parser.Macros(parser.AllMacros...), parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(true))
 	if err != nil {
@@ -99,10 +109,10 @@ func NewReader() *Reader {
 	return &Reader{parser: cel}
 }
 
-// NextRound forgets the rules that were not read since it was last called.
+// NextRound evicts the cached rules that were not used since the previous call.
 func (r *Reader) NextRound() { r.parsed.NextRound() }
 
-// Facts reads a rule of a node.
+// Facts analyzes a rule. node is the schema of self.
 func (r *Reader) Facts(rule string, node *schemapath.Schema) Facts {
 	tree := r.parsed.Value(rule, func() ast.Expr {
 		if tree, problems := r.parser.Parse(common.NewTextSource(rule)); len(problems.GetErrors()) == 0 {
@@ -120,7 +130,8 @@ func (r *Reader) Facts(rule string, node *schemapath.Schema) Facts {
 // scope is what is known at a point of an expression.
 type scope struct {
 	names map[string]Value
-	// present holds the values that a has() has found, or would absorb the absence of.
+	// present holds the values that are safe to read here, because a has() either has shown them to be present or
+	// decides the result when they are absent.
 	present []Value
 }
 
@@ -130,7 +141,7 @@ func (s scope) with(present []Value) scope {
 }
 
 func (s scope) guards(v Value) bool {
-	return slices.ContainsFunc(s.present, func(found Value) bool { return found.Old == v.Old && v.Path.Contains(found.Path) })
+	return slices.ContainsFunc(s.present, func(known Value) bool { return known.Old == v.Old && v.Path.Contains(known.Path) })
 }
 
 type walker struct{ Facts }
@@ -168,13 +179,14 @@ func (w *walker) visitAll(list []ast.Expr, s scope) {
 	}
 }
 
-// visitSelect takes a has(), or a selection from something that is no known part of the object.
+// visitSelect visits a has(), or a field selection that does not resolve to a node of the schema.
 func (w *walker) visitSelect(e ast.Expr, s scope) {
 	tested, ok := w.tested(e, s)
 	if ok {
 		w.Tests = append(w.Tests, tested)
 	}
-	// has(self.a.b) still fails without a, but it is no use of the value of self.
+	// has(self.a.b) fails if a is absent, so an unguarded self.a counts as a read. An operand that is sure to exist,
+	// such as self in has(self.a), does not.
 	if operand, resolved := w.resolve(e.AsSelect().Operand(), s); !ok || !resolved || operand.Unguarded != nil {
 		w.visit(e.AsSelect().Operand(), s)
 	}
@@ -184,14 +196,15 @@ func (w *walker) visitCall(call ast.CallExpr, s scope) {
 	args := call.Args()
 	switch name := call.FunctionName(); name {
 	case operators.LogicalAnd, operators.LogicalOr:
-		// Either operand absorbs an error of the other.
-		w.visit(args[0], s.with(w.found(args[1], name == operators.LogicalAnd, s)))
-		w.visit(args[1], s.with(w.found(args[0], name == operators.LogicalAnd, s)))
+		// In CEL, && and || ignore an error in one operand if the other decides the result. A has() therefore guards the
+		// other operand on either side.
+		w.visit(args[0], s.with(w.presentIf(args[1], name == operators.LogicalAnd, s)))
+		w.visit(args[1], s.with(w.presentIf(args[0], name == operators.LogicalAnd, s)))
 		return
 	case operators.Conditional:
 		w.visit(args[0], s)
-		w.visit(args[1], s.with(w.found(args[0], true, s)))
-		w.visit(args[2], s.with(w.found(args[0], false, s)))
+		w.visit(args[1], s.with(w.presentIf(args[0], true, s)))
+		w.visit(args[2], s.with(w.presentIf(args[0], false, s)))
 		return
 	case operators.OptSelect:
 		if tested, ok := w.optional(call, s); ok {
@@ -208,8 +221,9 @@ func (w *walker) visitCall(call ast.CallExpr, s scope) {
 	w.visitAll(args, s)
 }
 
-// found returns the values that must be present if a condition has some outcome.
-func (w *walker) found(condition ast.Expr, outcome bool, s scope) []Value {
+// presentIf returns the values that must be present if condition evaluates to outcome. For has(self.a) and true, that is
+// self.a.
+func (w *walker) presentIf(condition ast.Expr, outcome bool, s scope) []Value {
 	if tested, ok := w.tested(condition, s); ok && outcome {
 		return []Value{tested}
 	}
@@ -218,9 +232,9 @@ func (w *walker) found(condition ast.Expr, outcome bool, s scope) []Value {
 	}
 	switch call := condition.AsCall(); {
 	case call.FunctionName() == operators.LogicalNot:
-		return w.found(call.Args()[0], !outcome, s)
+		return w.presentIf(call.Args()[0], !outcome, s)
 	case call.FunctionName() == operators.LogicalAnd && outcome, call.FunctionName() == operators.LogicalOr && !outcome:
-		return append(w.found(call.Args()[0], outcome, s), w.found(call.Args()[1], outcome, s)...)
+		return append(w.presentIf(call.Args()[0], outcome, s), w.presentIf(call.Args()[1], outcome, s)...)
 	}
 	return nil
 }
@@ -247,7 +261,7 @@ func literals(e ast.Expr) (all []any) {
 	return all
 }
 
-// tested returns the value that an expression asks for, if it is a has().
+// tested returns the value whose presence e tests, if e is a has().
 func (w *walker) tested(e ast.Expr, s scope) (Value, bool) {
 	if e.Kind() != ast.SelectKind || !e.AsSelect().IsTestOnly() {
 		return Value{}, false
@@ -256,7 +270,7 @@ func (w *walker) tested(e ast.Expr, s scope) (Value, bool) {
 	return parent.member(e.AsSelect().FieldName())
 }
 
-// optional returns the value of a chain such as self.?a.?b.
+// optional returns the value that a chain of optional selections, such as self.?a.?b, refers to.
 func (w *walker) optional(call ast.CallExpr, s scope) (Value, bool) {
 	operand := call.Args()[0]
 	parent, _ := w.resolve(operand, s)
@@ -297,6 +311,7 @@ func (v Value) child(step schemapath.Step, text string) (Value, bool) {
 	return child, child.Schema != nil
 }
 
+// member returns the field of v that the rule spells as written, which may be an escaped name such as a__dash__b.
 func (v Value) member(written string) (Value, bool) {
 	name, ok := apiservercel.Unescape(written)
 	if !ok {
@@ -305,7 +320,7 @@ func (v Value) member(written string) (Value, bool) {
 	return v.child(schemapath.Step{Name: name}, v.extend("."+written))
 }
 
-// element returns the item or map value that an index picks, whichever that is.
+// element returns the list item or map value that v[index] refers to.
 func (v Value) element(index ast.Expr) (Value, bool) {
 	text, key := "", ""
 	switch known := literals(index); {

@@ -17,11 +17,12 @@ type field struct {
 	// tagged means that the name comes from the tag.
 	tagged                      bool
 	omitEmpty, omitZero, quoted bool
-	// through holds the embedded fields that promote it, outermost first.
-	through []*types.Var
+	// embeddedVia holds the embedded fields through which this field is promoted, outermost first.
+	embeddedVia []*types.Var
 }
 
-// fieldsOf returns the fields of a struct, with those that it promotes, less those that lose a conflict of names.
+// fieldsOf returns the JSON fields of a struct, including those promoted from embedded structs. If several fields have
+// the same JSON name, only the dominant one is kept, as in encoding/json.
 func fieldsOf(structType *types.Struct) []field {
 	byName := map[string][]field{}
 	var names []string
@@ -40,15 +41,16 @@ func fieldsOf(structType *types.Struct) []field {
 	return fields
 }
 
-// embedding is a struct whose fields are promoted, and the number of routes that lead to it at its depth.
+// embedding is an embedded struct whose fields are promoted. routes counts how many times the struct is embedded at the
+// same depth.
 type embedding struct {
-	goType  types.Type
-	through []*types.Var
-	routes  int
+	goType      types.Type
+	embeddedVia []*types.Var
+	routes      int
 }
 
-// candidates lists fields level by level. One that is promoted by several routes comes twice, and so conflicts with
-// itself.
+// candidates lists the fields of a struct and of its embedded structs, breadth first. A field whose struct is embedded
+// more than once at the same depth is listed twice, so that dominant drops it as ambiguous.
 func candidates(root *types.Struct) []field {
 	var all []field
 	seen := map[types.Type]bool{}
@@ -62,7 +64,7 @@ func candidates(root *types.Struct) []field {
 			structType := outer.goType.Underlying().(*types.Struct)
 			for i := range structType.NumFields() {
 				f, promotes, visible := readField(structType.Field(i), structType.Tag(i))
-				f.through = outer.through
+				f.embeddedVia = outer.embeddedVia
 				switch inner := types.Unalias(pointee(f.goType)); {
 				case !visible:
 				case !promotes:
@@ -71,7 +73,7 @@ func candidates(root *types.Struct) []field {
 					if known := slices.IndexFunc(next, func(e embedding) bool { return e.goType == inner }); known >= 0 {
 						next[known].routes++
 					} else {
-						next = append(next, embedding{inner, append(slices.Clip(outer.through), structType.Field(i)), 1})
+						next = append(next, embedding{inner, append(slices.Clip(outer.embeddedVia), structType.Field(i)), 1})
 					}
 				}
 			}
@@ -81,7 +83,8 @@ func candidates(root *types.Struct) []field {
 	return all
 }
 
-// readField reads a field and its tag. It promotes if it is an embedded struct whose tag gives it no name.
+// readField describes a struct field and its tag. promotes is true for an embedded struct whose tag gives no name, so
+// that its fields are promoted. visible is false for a field that encoding/json ignores.
 func readField(v *types.Var, structTag string) (f field, promotes, visible bool) {
 	tag := jsontag.Parse(structTag)
 	_, isStruct := pointee(v.Type()).Underlying().(*types.Struct)
@@ -101,21 +104,22 @@ func readField(v *types.Var, structTag string) (f field, promotes, visible bool)
 	}, embedsStruct && name == "", true
 }
 
-// ValidName reports whether encoding/json takes a name from a tag. In place of another, it uses the Go name.
+// ValidName reports whether encoding/json accepts a name in a json tag. If it does not, it uses the field's Go name.
 func ValidName(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", r)
 	})
 }
 
-// dominant returns the one of several fields with a name that is least deep, or among those the only tagged one.
-func dominant(rivals []field) (field, bool) {
-	depth := len(rivals[0].through)
-	rivals = slices.DeleteFunc(rivals, func(f field) bool { return len(f.through) > depth })
-	if slices.ContainsFunc(rivals, func(f field) bool { return f.tagged }) {
-		rivals = slices.DeleteFunc(rivals, func(f field) bool { return !f.tagged })
+// dominant picks, among fields with the same JSON name, the one that encoding/json uses: the least deeply embedded, and
+// among those the only tagged one. It returns false for a tie. The fields must be sorted by depth.
+func dominant(sameName []field) (field, bool) {
+	depth := len(sameName[0].embeddedVia)
+	sameName = slices.DeleteFunc(sameName, func(f field) bool { return len(f.embeddedVia) > depth })
+	if slices.ContainsFunc(sameName, func(f field) bool { return f.tagged }) {
+		sameName = slices.DeleteFunc(sameName, func(f field) bool { return !f.tagged })
 	}
-	return rivals[0], len(rivals) == 1
+	return sameName[0], len(sameName) == 1
 }
 
 // pointee removes one pointer from a type, if it has one.

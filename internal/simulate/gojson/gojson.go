@@ -1,5 +1,11 @@
-// Package gojson works out what a Go client reads and writes, from types alone. It follows encoding/json, with the
-// case-sensitive names of Kubernetes' decoder, and never builds or runs the code that declares the types.
+// Package gojson predicts what a Go client does to a JSON value when it decodes the value into a Go type and encodes it
+// again. It works from go/types alone, and never builds or runs the code that declares the types. It follows
+// encoding/json, except that field names are case-sensitive, as in the Kubernetes decoder.
+//
+// Start reading at [Codec.RoundTrip]. It walks the type and the JSON value together. Structs, pointers, slices, arrays
+// and maps are simulated in gojson.go, and fields.go decides which struct fields are visible under which names. Scalars
+// and well-known types such as metav1.Time are passed to the real encoding/json (leaves.go). Any other type with its own
+// marshaler cannot be simulated: its value is passed through unchanged, and its path is listed in [Result.Unknown].
 package gojson
 
 import (
@@ -11,23 +17,26 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Codec keeps what it has learnt of types. Its zero value is ready for use, by several goroutines too.
+// Codec simulates JSON round trips, and caches what it has computed about each type. The zero value is ready for use,
+// and is safe for concurrent use.
 type Codec struct {
 	fields task.Memo[*types.Struct, []field]
 	plans  task.Memo[types.Type, plan]
 }
 
-// Trip is what becomes of a JSON value that Go reads and then writes.
-type Trip struct {
-	// Written is what Go writes. It keeps the parts that are in Failures or Unknown as they were.
+// Result is the outcome of decoding a JSON value into a Go type and encoding it again.
+type Result struct {
+	// Written is the JSON that Go encodes. The parts listed in Failures or Unknown are copied from the input.
 	Written any
-	// Failures holds the values that Go cannot read. Any one of them fails the whole object.
+	// Failures holds the values that Go cannot decode. A single one makes a real client fail on the whole object.
 	Failures []Failure
-	// Unknown holds the places where the author's own marshaler decides, or a type that was not resolved.
+	// Unknown holds the paths where the result cannot be predicted, for example because the type has a custom marshaler
+	// or could not be resolved.
 	Unknown []schemapath.Path
 }
 
@@ -39,21 +48,22 @@ type Failure struct {
 	Cause error
 }
 
-// RoundTrip reads a JSON value into a new Go value of a type, and writes that.
-func (c *Codec) RoundTrip(goType types.Type, value any) Trip {
+// RoundTrip simulates decoding a JSON value into a new variable of goType, and encoding that variable.
+func (c *Codec) RoundTrip(goType types.Type, value any) Result {
 	return c.RoundTripWithin(nil, goType, value)
 }
 
-// RoundTripWithin is RoundTrip, but it spends no time on the unset fields that a schema lacks, and leaves them out.
-func (c *Codec) RoundTripWithin(schema *schemapath.Schema, goType types.Type, value any) Trip {
-	t := &trip{Codec: c, within: schema}
-	t.Written = t.carry(goType, input{value, true}, slot{addressable: true}).json
-	return t.Trip
+// RoundTripWithin is like RoundTrip, but skips the struct fields that are neither set in the value nor declared in
+// schema, and leaves them out of the result. That saves time on very large structs. A nil schema skips nothing.
+func (c *Codec) RoundTripWithin(schema *schemapath.Schema, goType types.Type, value any) Result {
+	t := &simulation{Codec: c, within: schema}
+	t.Written = t.roundTrip(goType, input{value, true}, location{addressable: true}).json
+	return t.Result
 }
 
 // Zero returns what Go writes for the zero value of a type, or nil if that is null or not known.
 func (c *Codec) Zero(goType types.Type) any {
-	return (&trip{Codec: c}).carry(goType, input{}, slot{addressable: true}).json
+	return (&simulation{Codec: c}).roundTrip(goType, input{}, location{addressable: true}).json
 }
 
 // input is a JSON value, or its absence.
@@ -62,26 +72,29 @@ type input struct {
 	present bool
 }
 
-// slot is what matters of the place where a Go value lies.
-type slot struct {
+// location holds the properties of the place where a Go value is stored that affect its encoding.
+type location struct {
 	// addressable is false inside a map's value, where Go calls no method that has a pointer receiver.
 	addressable bool
-	// quoted is the tag option string.
+	// quoted is true if the field's json tag has the "string" option.
 	quoted bool
 }
 
-// held is a Go value, by what encoding/json makes of it.
-type held struct {
+// goValue describes a decoded Go value: the JSON that it encodes to, and whether a struct field would omit it.
+type goValue struct {
 	json any
-	// empty is what omitempty asks, and omitsAsZero what omitzero does. That is zero, unless the type has IsZero.
+	// empty means that omitempty omits the value, and zero that it is its type's zero value. omitsAsZero means that
+	// omitzero omits it, which is the same as zero unless the type has an IsZero method.
 	empty, zero, omitsAsZero bool
-	// unknown means that nothing is known of the JSON, as for the zero of a type with its own marshaler.
+	// unknown means that the JSON cannot be predicted, as for the zero value of a type with a custom marshaler.
 	unknown bool
 }
 
-func nothing() held { return held{empty: true, zero: true, omitsAsZero: true} }
+func nilValue() goValue { return goValue{empty: true, zero: true, omitsAsZero: true} }
 
-// plan says who handles a type: the library, the author's code, or else this package.
+// plan says how to simulate a type. If library is set, the real encoding/json is run on that type. If own is set, the
+// type has a custom marshaler and cannot be simulated. Otherwise this package walks the type. ownIsZero means that the
+// type has an IsZero method, which cannot be simulated either.
 type plan struct {
 	library   reflect.Type
 	own       bool
@@ -92,7 +105,8 @@ func planFor(t types.Type) plan {
 	if known := libraryType(t); known != nil {
 		return plan{library: known}
 	}
-	// A struct that only embeds such a type has its methods, unless it declares its own.
+	// A struct that only embeds a well-known type, such as metav1.Duration, inherits that type's marshaler, unless it
+	// declares its own.
 	_, isNamed := types.Unalias(t).(*types.Named)
 	if wrapper, ok := t.Underlying().(*types.Struct); ok && isNamed && wrapper.NumFields() == 1 && wrapper.Field(0).Embedded() && !declaresJSON(t) {
 		if known := libraryType(wrapper.Field(0).Type()); known != nil && known.Kind() == reflect.Struct {
@@ -114,7 +128,7 @@ func hasOwnJSON(t types.Type) bool {
 	return slices.ContainsFunc(marshalerNames(), func(name string) bool { return hasMethod(t, name) })
 }
 
-// declaresJSON is hasOwnJSON without the methods that are promoted.
+// declaresJSON reports whether a type itself declares a marshaling method or IsZero. Promoted methods do not count.
 func declaresJSON(t types.Type) bool {
 	return slices.ContainsFunc(append(marshalerNames(), "IsZero"), func(name string) bool {
 		_, index, _ := types.LookupFieldOrMethod(t, true, nil, name)
@@ -128,32 +142,33 @@ func hasMethod(t types.Type, name string) bool {
 	return isMethod
 }
 
-// trip is one call of RoundTrip.
-type trip struct {
+// simulation holds the state of one call of RoundTrip.
+type simulation struct {
 	*Codec
-	Trip
-	// steps leads to the value at hand. The name of an item or a map's value is its index or key.
+	Result
+	// steps is the path to the current value. For a list item or a map value, the step's Name is the index or key.
 	steps schemapath.Path
-	// within is the schema of that value, if there is one to keep to.
+	// within is the schema of the current value, or nil if no fields are to be skipped. See RoundTripWithin.
 	within *schemapath.Schema
 }
 
-func (t *trip) carry(goType types.Type, in input, at slot) held {
+// roundTrip simulates decoding in into goType and encoding it again.
+func (t *simulation) roundTrip(goType types.Type, in input, at location) goValue {
 	if pointer, ok := goType.Underlying().(*types.Pointer); ok {
 		if in.value == nil {
-			return nothing()
+			return nilValue()
 		}
 		if _, isNamed := types.Unalias(goType).(*types.Named); isNamed {
-			return t.leaveToAuthor(goType, in) // it may point to itself
+			return t.passThroughUnknown(goType, in) // it may point to itself
 		}
-		inner := t.carry(pointer.Elem(), in, slot{addressable: true, quoted: at.quoted})
+		inner := t.roundTrip(pointer.Elem(), in, location{addressable: true, quoted: at.quoted})
 		// A pointer has the IsZero method of what it points to.
 		hasIsZero := hasMethod(pointer.Elem(), "IsZero")
-		return held{json: inner.json, omitsAsZero: hasIsZero && inner.omitsAsZero}
+		return goValue{json: inner.json, omitsAsZero: hasIsZero && inner.omitsAsZero}
 	}
 	how := t.plans.Value(goType, func() plan { return planFor(goType) })
 	if how.own {
-		return t.leaveToAuthor(goType, in)
+		return t.passThroughUnknown(goType, in)
 	}
 	if how.library != nil {
 		h, err := throughLibrary(how.library, in, at)
@@ -164,31 +179,32 @@ func (t *trip) carry(goType types.Type, in input, at slot) held {
 	}
 	switch goType := goType.Underlying().(type) {
 	case *types.Struct:
-		return t.carryStruct(goType, in, at)
+		return t.roundTripStruct(goType, in, at)
 	case *types.Slice:
-		return t.carrySlice(goType, in)
+		return t.roundTripSlice(goType, in)
 	case *types.Array:
-		return t.carryArray(goType, in, at)
+		return t.roundTripArray(goType, in, at)
 	case *types.Map:
-		return t.carryMap(goType, in)
+		return t.roundTripMap(goType, in)
 	case *types.Interface:
 		if in.value == nil {
-			return nothing()
+			return nilValue()
 		}
-		return held{json: in.value}
+		return goValue{json: in.value}
 	}
-	return t.leaveToAuthor(goType, in)
+	return t.passThroughUnknown(goType, in)
 }
 
-// leaveToAuthor takes the author's code to write what it has read.
-func (t *trip) leaveToAuthor(goType types.Type, in input) held {
+// passThroughUnknown handles a value that cannot be simulated. It records the path as unknown, and assumes that the
+// value is encoded exactly as it was read.
+func (t *simulation) passThroughUnknown(goType types.Type, in input) goValue {
 	t.Unknown = append(t.Unknown, t.path())
 	_, isStruct := goType.Underlying().(*types.Struct)
 	absent := !in.present
-	return held{json: in.value, unknown: absent, zero: absent, omitsAsZero: absent, empty: absent && !isStruct}
+	return goValue{json: in.value, unknown: absent, zero: absent, omitsAsZero: absent, empty: absent && !isStruct}
 }
 
-func (t *trip) fail(in input, cause error) held {
+func (t *simulation) fail(in input, cause error) goValue {
 	failure := Failure{Path: t.path(), Cause: cause}
 	for i, step := range t.steps {
 		switch {
@@ -201,10 +217,10 @@ func (t *trip) fail(in input, cause error) held {
 		}
 	}
 	t.Failures = append(t.Failures, failure)
-	return held{json: in.value}
+	return goValue{json: in.value}
 }
 
-func (t *trip) path() schemapath.Path {
+func (t *simulation) path() schemapath.Path {
 	path := slices.Clone(t.steps)
 	for i := range path {
 		if path[i].Edge != schemapath.Property {
@@ -214,7 +230,7 @@ func (t *trip) path() schemapath.Path {
 	return path
 }
 
-func (t *trip) mismatch(in input, wanted string) held {
+func (t *simulation) mismatch(in input, wanted string) goValue {
 	found := map[reflect.Kind]string{reflect.Bool: "bool", reflect.String: "string", reflect.Slice: "array", reflect.Map: "object"}[reflect.TypeOf(in.value).Kind()]
 	if found == "" {
 		found = "number"
@@ -222,24 +238,24 @@ func (t *trip) mismatch(in input, wanted string) held {
 	return t.fail(in, fmt.Errorf("cannot unmarshal %s into %s", found, wanted))
 }
 
-func (t *trip) below(edge schemapath.Edge, name string, carry func() held) held {
+func (t *simulation) below(edge schemapath.Edge, name string, roundTrip func() goValue) goValue {
 	step, outer := schemapath.Step{Edge: edge, Name: name}, t.within
 	t.steps, t.within = append(t.steps, step), step.In(outer)
 	defer func() { t.steps, t.within = t.steps[:len(t.steps)-1], outer }()
-	return carry()
+	return roundTrip()
 }
 
-func (t *trip) carryStruct(structType *types.Struct, in input, at slot) held {
+func (t *simulation) roundTripStruct(structType *types.Struct, in input, at location) goValue {
 	object, isObject := in.value.(map[string]any)
 	if !isObject && in.value != nil {
 		return t.mismatch(in, "a struct")
 	}
 	fields := t.fields.Value(structType, func() []field { return fieldsOf(structType) })
-	// An embedded pointer stays nil, and its fields unwritten, until one of them is read.
+	// An embedded pointer stays nil, so that its fields are not encoded, unless the input sets one of those fields.
 	allocated := map[*types.Var]bool{}
 	for _, f := range fields {
 		if _, present := object[f.name]; present {
-			for _, embedded := range f.through {
+			for _, embedded := range f.embeddedVia {
 				allocated[embedded] = true
 			}
 		}
@@ -250,20 +266,20 @@ func (t *trip) carryStruct(structType *types.Struct, in input, at slot) held {
 		if !present && (t.isOutside(f.name) || f.omitEmpty && isEmptyWhenZero(f.goType)) {
 			continue
 		}
-		pointers := slices.DeleteFunc(slices.Clone(f.through), func(embedded *types.Var) bool { return pointee(embedded.Type()) == embedded.Type() })
+		pointers := lists.Filter(f.embeddedVia, func(embedded *types.Var) bool { return pointee(embedded.Type()) != embedded.Type() })
 		if slices.ContainsFunc(pointers, func(embedded *types.Var) bool { return !allocated[embedded] }) {
 			continue
 		}
-		h := t.below(schemapath.Property, f.name, func() held { return t.carryField(f, pointers, input{value, present}, at) })
+		h := t.below(schemapath.Property, f.name, func() goValue { return t.roundTripField(f, pointers, input{value, present}, at) })
 		zero = zero && h.zero && len(pointers) == 0
 		if omitted := f.omitEmpty && h.empty || f.omitZero && h.omitsAsZero; !omitted && !h.unknown {
 			written[f.name] = h.json
 		}
 	}
-	return held{json: written, zero: zero, omitsAsZero: zero}
+	return goValue{json: written, zero: zero, omitsAsZero: zero}
 }
 
-func (t *trip) isOutside(name string) bool {
+func (t *simulation) isOutside(name string) bool {
 	if t.within == nil {
 		return false
 	}
@@ -279,8 +295,9 @@ func isEmptyWhenZero(goType types.Type) bool {
 	return true
 }
 
-// carryField also gets the embedded pointers that promote the field.
-func (t *trip) carryField(f field, pointers []*types.Var, in input, at slot) held {
+// roundTripField is roundTrip for a struct field. pointers holds the embedded pointers through which the field is
+// promoted.
+func (t *simulation) roundTripField(f field, pointers []*types.Var, in input, at location) goValue {
 	for _, embedded := range pointers {
 		if !embedded.Exported() && in.present {
 			return t.fail(in, errors.New("cannot set embedded pointer to unexported struct "+embedded.Name()))
@@ -288,35 +305,35 @@ func (t *trip) carryField(f field, pointers []*types.Var, in input, at slot) hel
 	}
 	target := pointee(f.goType)
 	if f.omitZero && t.plans.Value(target, func() plan { return planFor(target) }).ownIsZero {
-		return t.leaveToAuthor(f.goType, in)
+		return t.passThroughUnknown(f.goType, in)
 	}
-	return t.carry(f.goType, in, slot{addressable: at.addressable || len(pointers) > 0, quoted: f.quoted})
+	return t.roundTrip(f.goType, in, location{addressable: at.addressable || len(pointers) > 0, quoted: f.quoted})
 }
 
-func (t *trip) carrySlice(slice *types.Slice, in input) held {
+func (t *simulation) roundTripSlice(slice *types.Slice, in input) goValue {
 	items, isList := in.value.([]any)
 	switch {
 	case in.value == nil:
-		return nothing()
+		return nilValue()
 	case !isList:
 		return t.mismatch(in, "a slice")
 	}
 	written := make([]any, len(items))
 	for i, item := range items {
-		written[i] = t.below(schemapath.Items, strconv.Itoa(i), func() held { return t.carry(slice.Elem(), input{item, true}, slot{addressable: true}) }).json
+		written[i] = t.below(schemapath.Items, strconv.Itoa(i), func() goValue { return t.roundTrip(slice.Elem(), input{item, true}, location{addressable: true}) }).json
 	}
-	return held{json: written, empty: len(items) == 0}
+	return goValue{json: written, empty: len(items) == 0}
 }
 
-// carryArray drops the items that have no room, and fills the rest with zeros.
-func (t *trip) carryArray(array *types.Array, in input, at slot) held {
-	const longest = 1024 // a longer one is not worth spelling out
+// roundTripArray is roundTrip for a Go array. Extra input items are dropped, and missing ones become zero values.
+func (t *simulation) roundTripArray(array *types.Array, in input, at location) goValue {
+	const longest = 1024 // longer arrays are not simulated
 	items, isList := in.value.([]any)
 	switch {
 	case !isList && in.value != nil:
 		return t.mismatch(in, "an array")
 	case array.Len() < 0 || array.Len() > longest:
-		return t.leaveToAuthor(array, in)
+		return t.passThroughUnknown(array, in)
 	}
 	written, zero := make([]any, array.Len()), true
 	for i := range written {
@@ -324,25 +341,25 @@ func (t *trip) carryArray(array *types.Array, in input, at slot) held {
 		if i < len(items) {
 			item = input{items[i], true}
 		}
-		h := t.below(schemapath.Items, strconv.Itoa(i), func() held { return t.carry(array.Elem(), item, slot{addressable: at.addressable}) })
+		h := t.below(schemapath.Items, strconv.Itoa(i), func() goValue { return t.roundTrip(array.Elem(), item, location{addressable: at.addressable}) })
 		written[i], zero = h.json, zero && h.zero
 	}
-	return held{json: written, empty: len(written) == 0, zero: zero, omitsAsZero: zero}
+	return goValue{json: written, empty: len(written) == 0, zero: zero, omitsAsZero: zero}
 }
 
-func (t *trip) carryMap(mapType *types.Map, in input) held {
+func (t *simulation) roundTripMap(mapType *types.Map, in input) goValue {
 	entries, isObject := in.value.(map[string]any)
 	switch {
 	case in.value == nil:
-		return nothing()
+		return nilValue()
 	case !isObject:
 		return t.mismatch(in, "a map")
 	case builtInType(mapType.Key()) != reflect.TypeFor[string]() || hasOwnJSON(mapType.Key()):
-		return t.leaveToAuthor(mapType, in)
+		return t.passThroughUnknown(mapType, in)
 	}
 	written := map[string]any{}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		written[key] = t.below(schemapath.Values, key, func() held { return t.carry(mapType.Elem(), input{entries[key], true}, slot{}) }).json
+		written[key] = t.below(schemapath.Values, key, func() goValue { return t.roundTrip(mapType.Elem(), input{entries[key], true}, location{}) }).json
 	}
-	return held{json: written, empty: len(entries) == 0}
+	return goValue{json: written, empty: len(entries) == 0}
 }

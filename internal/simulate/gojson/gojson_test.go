@@ -52,12 +52,12 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 		for seed := range testkit.Seeds(t, 1500) {
 			value := randomJSON(rand.New(rand.NewPCG(seed, uint64(i))), 0)
 			text, _ := json.Marshal(value)
-			trip := codec.RoundTrip(program.Roots[0].Types.Scope().Lookup(name).Type(), value)
+			result := codec.RoundTrip(program.Roots[0].Types.Scope().Lookup(name).Type(), value)
 			want, err := throughGo(text, samples.All()[i])
-			got, _ := json.Marshal(trip.Written)
+			got, _ := json.Marshal(result.Written)
 			switch {
-			case trip.Unknown != nil || (err != nil) != (trip.Failures != nil):
-				t.Fatalf("%s from %s: Go says %v, and the codec %+v", name, text, err, trip)
+			case result.Unknown != nil || (err != nil) != (result.Failures != nil):
+				t.Fatalf("%s from %s: Go says %v, and the codec %+v", name, text, err, result)
 			case err != nil:
 				failed++
 			case string(got) != want:

@@ -18,9 +18,11 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/loader"
 )
 
-// This file holds the types that crdlint has a copy of, and so hands to encoding/json itself.
+// This file handles the types that are linked into crdlint itself. They need no simulation, because the real
+// encoding/json can be run on them.
 
-// libraryType returns crdlint's copy of a type that writes its own JSON, or nil.
+// libraryType returns the reflect.Type for t if t is one of the well-known types with a custom JSON encoding, such as
+// metav1.Time. Otherwise it returns nil.
 func libraryType(t types.Type) reflect.Type {
 	named, ok := types.Unalias(t).(*types.Named)
 	if !ok || named.Obj().Pkg() == nil {
@@ -59,20 +61,20 @@ func builtInType(t types.Type) reflect.Type {
 	return nil
 }
 
-// throughLibrary has encoding/json read a value as a field of a type, and write it again.
-func throughLibrary(goType reflect.Type, in input, at slot) (held, error) {
+// throughLibrary uses the real encoding/json to decode a value into a struct field of goType, and to encode it again.
+func throughLibrary(goType reflect.Type, in input, at location) (goValue, error) {
 	tag := reflect.StructTag(`json:"v"`)
 	if at.quoted {
 		tag = `json:"v,string"`
 	}
 	holder := reflect.New(reflect.StructOf([]reflect.StructField{{Name: "V", Type: goType, Tag: tag}}))
 	if in.present {
-		text, _ := json.Marshal(map[string]any{"v": in.value}) // it was JSON before
+		text, _ := json.Marshal(map[string]any{"v": in.value}) // the value was decoded from JSON
 		if err := json.Unmarshal(text, holder.Interface()); err != nil {
 			if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 				err = fmt.Errorf("cannot unmarshal %s into %s", mismatch.Value, mismatch.Type)
 			}
-			return held{}, err
+			return goValue{}, err
 		}
 	}
 	written := holder
@@ -87,8 +89,8 @@ func throughLibrary(goType reflect.Type, in input, at slot) (held, error) {
 	return describe(holder.Elem().Field(0), out["v"]), err
 }
 
-func describe(value reflect.Value, written any) held {
-	h := held{json: written, zero: value.IsZero(), omitsAsZero: value.IsZero()}
+func describe(value reflect.Value, written any) goValue {
+	h := goValue{json: written, zero: value.IsZero(), omitsAsZero: value.IsZero()}
 	if own, ok := reflect.TypeAssert[interface{ IsZero() bool }](value.Addr()); ok {
 		h.omitsAsZero = own.IsZero()
 	}

@@ -12,90 +12,92 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// ExampleBuilder words the steps of a trial, each by the part of the object that matters.
+// ExampleBuilder records the steps of a simulation as a report.Example. The text of each step shows only the part of the
+// object that the example is about.
 type ExampleBuilder struct {
 	kind  string
 	shown schemapath.Path
 	steps []report.Step
 }
 
-// NewExample starts to tell of a trial.
-func (s *Field) NewExample() *ExampleBuilder {
-	return NewExampleBuilder(s.Node.Version.Kind.Name, s.shown)
+// NewExample starts an example about the field.
+func (f *Field) NewExample() *ExampleBuilder {
+	return NewExampleBuilder(f.Node.Version.Kind.Name, f.shown)
 }
 
 // NewExampleBuilder starts an example about one path in the objects of a kind.
 func NewExampleBuilder(kind string, shown schemapath.Path) *ExampleBuilder {
-	// An item or a map's value is shown with its field.
+	// For a list item or a map value, show the whole field that holds it.
 	for len(shown) > 0 && shown[len(shown)-1].Edge != schemapath.Property {
 		shown = shown[:len(shown)-1]
 	}
 	return &ExampleBuilder{kind: kind, shown: shown}
 }
 
-// User adds a write by a user.
-func (s *ExampleBuilder) User(label string, object apiserver.Object) *ExampleBuilder {
-	return s.AddObject(report.UserWrites, label, object)
+// User adds a step in which a user writes an object.
+func (b *ExampleBuilder) User(label string, object apiserver.Object) *ExampleBuilder {
+	return b.AddObject(report.UserWrites, label, object)
 }
 
-// Go adds a write by a Go client.
-func (s *ExampleBuilder) Go(label string, object apiserver.Object) *ExampleBuilder {
-	return s.AddObject(report.GoWrites, label, object)
+// Go adds a step in which a Go client writes an object.
+func (b *ExampleBuilder) Go(label string, object apiserver.Object) *ExampleBuilder {
+	return b.AddObject(report.GoWrites, label, object)
 }
 
-// Stored adds what the server has after a write.
-func (s *ExampleBuilder) Stored(object apiserver.Object) *ExampleBuilder {
-	return s.Read("the server has", object)
+// Stored adds a step that shows the stored object after a write.
+func (b *ExampleBuilder) Stored(object apiserver.Object) *ExampleBuilder {
+	return b.Read("the server has", object)
 }
 
-// Read adds what the server hands out, in the object's version.
-func (s *ExampleBuilder) Read(label string, object apiserver.Object) *ExampleBuilder {
-	return s.AddObject(report.ServerStores, label, object)
+// Read adds a step that shows an object as the server returns it. The object's apiVersion says in which version it is
+// read.
+func (b *ExampleBuilder) Read(label string, object apiserver.Object) *ExampleBuilder {
+	return b.AddObject(report.ServerStores, label, object)
 }
 
-// Refused adds the server's refusal of the last write.
-func (s *ExampleBuilder) Refused(e solver.Error) *ExampleBuilder {
-	return s.AddText(report.ServerRefuses, "the server refuses", e.Describe(s.kind))
+// Rejected adds a step in which the server rejects the previous write.
+func (b *ExampleBuilder) Refused(e solver.Error) *ExampleBuilder {
+	return b.AddText(report.ServerRefuses, "the server refuses", e.Describe(b.kind))
 }
 
-// Unreadable adds why Go cannot read what is stored.
-func (s *ExampleBuilder) Unreadable(cause error) *ExampleBuilder {
-	return s.AddText(report.GoFails, "Go cannot read it", cause.Error())
+// Unreadable adds a step in which a Go client fails to decode the stored object.
+func (b *ExampleBuilder) Unreadable(cause error) *ExampleBuilder {
+	return b.AddText(report.GoFails, "Go cannot read it", cause.Error())
 }
 
-// Example ends the story.
-func (s *ExampleBuilder) Example() *report.Example {
-	return &report.Example{Path: s.shown.String(), Steps: s.steps}
+// Example returns the example with the steps added so far.
+func (b *ExampleBuilder) Example() *report.Example {
+	return &report.Example{Path: b.shown.String(), Steps: b.steps}
 }
 
 // AddText adds a step that has no object, such as an error message.
-func (s *ExampleBuilder) AddText(event report.Event, label, text string) *ExampleBuilder {
-	s.steps = append(s.steps, report.Step{Event: event, Label: label, Text: shorten(text)})
-	return s
+func (b *ExampleBuilder) AddText(event report.Event, label, text string) *ExampleBuilder {
+	b.steps = append(b.steps, report.Step{Event: event, Label: label, Text: shorten(text)})
+	return b
 }
 
 // AddObject adds a step with an object, of which the text shows only the part that the example is about.
-func (s *ExampleBuilder) AddObject(event report.Event, label string, object apiserver.Object) *ExampleBuilder {
+func (b *ExampleBuilder) AddObject(event report.Event, label string, object apiserver.Object) *ExampleBuilder {
 	part := maps.Clone(object)
 	delete(part, "apiVersion")
 	delete(part, "kind")
 	delete(part, "metadata")
-	if len(s.shown) > 0 {
+	if len(b.shown) > 0 {
 		part = map[string]any{}
-		if value := solver.Get(object, s.shown); value != solver.Absent {
-			part[s.shown[len(s.shown)-1].Name] = value
+		if value := solver.Get(object, b.shown); value != solver.Absent {
+			part[b.shown[len(b.shown)-1].Name] = value
 		}
 	}
-	s.steps = append(s.steps, report.Step{Event: event, Label: label, Text: JSON(part), Object: object})
-	return s
+	b.steps = append(b.steps, report.Step{Event: event, Label: label, Text: JSON(part), Object: object})
+	return b
 }
 
-// JSON writes a value on one line, with a space after each colon and comma.
+// JSON formats a value on one line, with a space after each colon and comma. Long output is truncated.
 func JSON(value any) string {
 	var compact, spaced bytes.Buffer
 	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was JSON before
+	_ = encoder.Encode(value) // the value was decoded from JSON
 	_ = json.Indent(&spaced, compact.Bytes(), "", "")
 	return shorten(strings.NewReplacer(",\n", ", ", "\n", "").Replace(spaced.String()))
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// Field is a node at which trials put their values. The rest of each object is the least that the server accepts.
-// A value may be a solver.Presence. A trial returns no example unless it shows what its name says.
+// Field is a schema node on which simulations run. Each simulation puts a value at the node, inside the smallest object
+// that the server accepts. The value may also be solver.Absent or solver.Present. A simulation returns an example only
+// if what its name says really happens, and nil otherwise.
 type Field struct {
 	*solver.Maker
 	Node *api.Node
@@ -20,107 +21,113 @@ type Field struct {
 
 	// shown is the part of the object that examples print.
 	shown schemapath.Path
-	// within is the schema, if that has been narrowed.
+	// within is the narrowed schema (see narrow.go), or nil if the whole schema is used.
 	within *schemapath.Schema
 	prover *Prover
 }
 
-// Showing returns the site with another part of the object in its examples.
-func (s *Field) Showing(part schemapath.Path) *Field {
-	if s == nil {
+// Showing returns a copy of the Field whose examples print the given part of the object.
+func (f *Field) Showing(part schemapath.Path) *Field {
+	if f == nil {
 		return nil
 	}
-	changed := *s
+	changed := *f
 	changed.shown = part
 	return &changed
 }
 
 // Samples returns some different values that meet the node's OpenAPI keywords.
-func (s *Field) Samples() []any {
-	if s == nil {
+func (f *Field) Samples() []any {
+	if f == nil {
 		return nil
 	}
-	return s.Values(s.Path)
+	return f.Values(f.Path)
 }
 
-// Keep has a user store a value, and returns what was sent and what the server has. It fails if the server refuses.
-func (s *Field) Keep(value any, beside ...solver.Setting) (sent, stored apiserver.Object, ok bool) {
-	// Most values that the server refuses show without a whole object, which costs far more.
-	if _, isPresence := value.(solver.Presence); s == nil || !isPresence && schemapath.IsScalar(s.Node.Schema) && !s.Fits(s.Node.Schema, value) {
+// StoreValue simulates a user creating an object with the value in this field, and with any other settings. It returns
+// the object as sent and as stored. ok is false if no such object was found that the server accepts.
+func (f *Field) Keep(value any, others ...solver.Setting) (sent, stored apiserver.Object, ok bool) {
+	// Check a scalar against its own schema first. That catches most invalid values, and is much cheaper than building
+	// an object.
+	_, isPresence := value.(solver.Presence)
+	if f == nil || !isPresence && schemapath.IsScalar(f.Node.Schema) && !f.Fits(f.Node.Schema, value) {
 		return nil, nil, false
 	}
-	sent, answer, ok := s.Solve(nil, append([]solver.Setting{{Path: s.Path, Value: value}}, beside...)...)
+	sent, answer, ok := f.Solve(nil, append([]solver.Setting{{Path: f.Path, Value: value}}, others...)...)
 	return sent, answer.Object, ok
 }
 
-// Accepts shows that the server stores a value.
-func (s *Field) Accepts(value any) *report.Example {
-	sent, _, ok := s.Keep(value)
+// Accepts returns an example in which the server accepts the value.
+func (f *Field) Accepts(value any) *report.Example {
+	sent, _, ok := f.Keep(value)
 	if !ok {
 		return nil
 	}
-	return s.NewExample().User("a user stores", sent).Example()
+	return f.NewExample().User("a user stores", sent).Example()
 }
 
-// Alters shows that the server takes a value, but stores another.
-func (s *Field) Alters(value any) *report.Example {
-	sent, stored, ok := s.Keep(value)
-	if !ok || solver.Equal(solver.Get(sent, s.Path), solver.Get(stored, s.Path)) {
+// Alters returns an example in which the server accepts the value but stores a different one, as by pruning or
+// defaulting.
+func (f *Field) Alters(value any) *report.Example {
+	sent, stored, ok := f.Keep(value)
+	if !ok || solver.Equal(solver.Get(sent, f.Path), solver.Get(stored, f.Path)) {
 		return nil
 	}
-	return s.NewExample().User("a user sends", sent).Stored(stored).Example()
+	return f.NewExample().User("a user sends", sent).Stored(stored).Example()
 }
 
-// Refuses shows that the server refuses a value.
-func (s *Field) Refuses(value any) *report.Example {
-	if s == nil {
+// Rejects returns an example in which the server rejects the value.
+func (f *Field) Refuses(value any) *report.Example {
+	if f == nil {
 		return nil
 	}
-	sent, answer, _ := s.Solve(s.concerns, solver.Setting{Path: s.Path, Value: value})
+	sent, answer, _ := f.Solve(f.concerns, solver.Setting{Path: f.Path, Value: value})
 	if len(answer.Errors) == 0 {
 		return nil
 	}
-	return s.NewExample().User("a user sends", sent).Refused(answer.Errors[0]).Example()
+	return f.NewExample().User("a user sends", sent).Refused(answer.Errors[0]).Example()
 }
 
-// RefusesSample shows that the server refuses the value that comes nearest to the node's OpenAPI keywords.
-func (s *Field) RefusesSample() *report.Example {
-	if s == nil {
+// RejectsSample returns an example in which the server rejects even the solver's best guess at a valid value for the
+// field.
+func (f *Field) RefusesSample() *report.Example {
+	if f == nil {
 		return nil
 	}
-	return s.Refuses(s.Value(s.Path, 0))
+	return f.Refuses(f.Value(f.Path, 0))
 }
 
-// MarkerBehind returns the marker of the CEL rule that gave an error, or nil.
-func (s *Field) MarkerBehind(e solver.Error) *markers.Marker {
-	if path, indexes := s.RulesBehind(e); indexes != nil {
-		if written := s.Node.Version.Root.Descend(path).RuleMarkers(indexes[0]); len(written) > 0 {
+// SourceMarker returns the marker that declares the CEL rule that produced an error, or nil.
+func (f *Field) MarkerBehind(e solver.Error) *markers.Marker {
+	if path, indexes := f.RulesBehind(e); indexes != nil {
+		if written := f.Node.Version.Root.Descend(path).RuleMarkers(indexes[0]); len(written) > 0 {
 			return written[0]
 		}
 	}
 	return nil
 }
 
-// concerns reports whether an error is about the site, or something in it.
-func (s *Field) concerns(e solver.Error) bool { return s.Path.Contains(e.Node) }
+// concerns reports whether an error is about the field, or about a value inside it.
+func (f *Field) concerns(e solver.Error) bool { return f.Path.Contains(e.Node) }
 
-// GoSendsInVain shows that the server refuses what a Go client writes, once it holds a value.
-func (s *Field) GoSendsInVain(value any) *report.Example {
-	if s == nil {
+// ServerRejectsGoValue returns an example in which a Go client has the value in this field, and the server rejects the
+// JSON that the client sends for it. With solver.Absent, the Go field has its zero value.
+func (f *Field) GoSendsInVain(value any) *report.Example {
+	if f == nil {
 		return nil
 	}
-	around, ok := s.Around(s.Path[:len(s.Path)-1])
+	around, ok := f.Around(f.Path[:len(f.Path)-1])
 	if !ok {
 		return nil
 	}
-	trip := s.throughGo(s.Set(around, s.Path, value))
+	trip := f.throughGo(f.Set(around, f.Path, value))
 	if trip.unknown || trip.failure != nil {
 		return nil
 	}
-	sent := s.Set(around, s.Path, solver.Get(trip.object, s.Path))
-	errs := s.Store(sent, s.Path).Errors
-	if i := slices.IndexFunc(errs, s.concerns); i >= 0 {
-		return s.NewExample().Go("Go sends", sent).Refused(errs[i]).Example()
+	sent := f.Set(around, f.Path, solver.Get(trip.object, f.Path))
+	errs := f.Store(sent, f.Path).Errors
+	if i := slices.IndexFunc(errs, f.concerns); i >= 0 {
+		return f.NewExample().Go("Go sends", sent).Refused(errs[i]).Example()
 	}
 	return nil
 }

@@ -9,26 +9,27 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/celexpr"
 )
 
-// This file keeps the cost of a trial from growing with the size of a huge struct, which may have a finding on each
-// of its fields.
+// This file keeps the cost of a simulation independent of the size of the struct around the field. A huge struct may
+// have a finding on each of its fields, which would otherwise take quadratic time.
 
-// MaxRequired is the most required values that an example object has to carry.
+// MaxRequired is the largest number of required values for which a simulation uses the whole schema. Above it, the
+// schema is narrowed to the part that matters.
 const MaxRequired = 64
 
-// widestStruct is the most fields of one struct that an example object has to carry.
-const widestStruct = 256
+// maxStructFields is the largest number of fields in one struct for which a simulation uses the whole schema.
+const maxStructFields = 256
 
 type nodeKey struct {
 	version *api.Version
 	path    string
 }
 
-// isCrowded reports whether the least object around a node would be a large one.
-func (l *Prover) isCrowded(n *api.Node) bool {
+// needsLargeObject reports whether the structs that enclose a node exceed MaxRequired or maxStructFields.
+func (p *Prover) needsLargeObject(n *api.Node) bool {
 	required := 0
 	for n = n.Parent; n != nil; n = n.Parent {
-		required += l.required.Value(nodeKey{n.Version, n.Path().InCRD()}, func() int { return requiredValues(n.Schema) })
-		if required > MaxRequired || len(n.Schema.Properties) > widestStruct {
+		required += p.required.Value(nodeKey{n.Version, n.Path().InCRD()}, func() int { return requiredValues(n.Schema) })
+		if required > MaxRequired || len(n.Schema.Properties) > maxStructFields {
 			return true
 		}
 	}
@@ -44,8 +45,8 @@ func requiredValues(schema *schemapath.Schema) (count int) {
 	return count
 }
 
-// narrowed returns a copy of a schema with only the way to a node, and the fields beside it that a constraint on that
-// way may look at. mentioned is the text of the constraints further up.
+// narrowed returns a copy of a schema with only the nodes along path, and those of their siblings that a constraint
+// along path may refer to. mentioned is the text of the CEL rules and list keys further up.
 func narrowed(schema *schemapath.Schema, path schemapath.Path, mentioned string) *schemapath.Schema {
 	if len(path) == 0 {
 		return schema

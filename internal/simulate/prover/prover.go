@@ -1,12 +1,19 @@
-// Package prover sends small objects on their way from a user to the server, through a Go client and back, and tells
-// what happened to them. It is how a warning is proved.
+// Package prover confirms a suspected problem in an API by simulating it. A rule that suspects a field asks the prover
+// for an example. If there is one, the finding shows it to the user step by step.
+//
+// [Prover.At] returns the [Field] for a schema node, and each method of Field is one simulation, such as [Field.Rejects]
+// or [Field.RoundTrip]. A simulation has package solver build a small valid object with a chosen value in the field,
+// submits it to the simulated server (package apiserver), and may pass the stored object through a simulated Go client
+// (package gojson) and back. An [ExampleBuilder] records the steps as a report.Example. A simulation that does not
+// confirm the problem returns nil.
+//
+// Start reading at field.go, then round_trip.go.
 package prover
 
 import (
-	"slices"
-
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/schemapath"
@@ -16,7 +23,7 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// Prover holds what the trials of one API share. It is safe for concurrent use.
+// Prover runs simulations on one API, and holds the caches that they share. It is safe for concurrent use.
 type Prover struct {
 	CEL *celexpr.Reader
 	Go  gojson.Codec
@@ -27,57 +34,61 @@ type Prover struct {
 	required task.Memo[nodeKey, int]
 }
 
-// New prepares nothing until a trial asks for it. It may be given the workshop of earlier trials.
-func New(release apiserver.Release, workshop *solver.CELCache) *Prover {
-	if workshop == nil {
-		workshop = solver.NewCELCache()
+// New returns a Prover that simulates the given Kubernetes release. It compiles nothing until a simulation needs it.
+// celCache may be the cache of an earlier Prover, or nil for a new one.
+func New(release apiserver.Release, celCache *solver.CELCache) *Prover {
+	if celCache == nil {
+		celCache = solver.NewCELCache()
 	}
-	return &Prover{CEL: workshop.Reader, release: release, celCache: workshop}
+	return &Prover{CEL: celCache.Reader, release: release, celCache: celCache}
 }
 
-// At returns the site of a node. It is nil if no client can write there, and the trials of nil show nothing.
-func (l *Prover) At(n *api.Node) *Field {
+// At returns the Field for a schema node. It returns nil if n is nil or its version is not served. The simulations can
+// be called on a nil Field, and return no example.
+func (p *Prover) At(n *api.Node) *Field {
 	if n == nil || !n.Version.Served() {
 		return nil
 	}
-	if !l.isCrowded(n) {
-		return l.site(n, l.maker(n.Version))
+	if !p.needsLargeObject(n) {
+		return p.newField(n, p.maker(n.Version))
 	}
-	site := l.site(n, l.newMaker(n.Version, narrowed(creatable(n.Version), n.Path(), "")))
-	site.within = site.Schema
-	return site
+	field := p.newField(n, p.newMaker(n.Version, narrowed(withoutRequiredStatus(n.Version), n.Path(), "")))
+	field.within = field.Schema
+	return field
 }
 
-// AtRequiredStatus is At, but it leaves a required status in force.
-func (l *Prover) AtRequiredStatus(n *api.Node) *Field {
+// AtRequiredStatus is like At, but keeps the status required if the schema requires it. At drops that requirement; see
+// withoutRequiredStatus.
+func (p *Prover) AtRequiredStatus(n *api.Node) *Field {
 	if !n.Version.Served() {
 		return nil
 	}
-	return l.site(n, l.newMaker(n.Version, n.Version.Root.Schema))
+	return p.newField(n, p.newMaker(n.Version, n.Version.Root.Schema))
 }
 
-func (l *Prover) site(n *api.Node, maker *solver.Maker) *Field {
-	return &Field{Maker: maker, Node: n, Path: n.Path(), shown: n.Path(), prover: l}
+func (p *Prover) newField(n *api.Node, maker *solver.Maker) *Field {
+	return &Field{Maker: maker, Node: n, Path: n.Path(), shown: n.Path(), prover: p}
 }
 
-// maker is for a version that is in its kind's CRD, even if the server would refuse that.
-func (l *Prover) maker(v *api.Version) *solver.Maker {
-	return l.makers.Value(v, func() *solver.Maker { return l.newMaker(v, creatable(v)) })
+// maker returns the cached Maker for a version. The version must be in its kind's CRD, but the server need not accept
+// that CRD.
+func (p *Prover) maker(v *api.Version) *solver.Maker {
+	return p.makers.Value(v, func() *solver.Maker { return p.newMaker(v, withoutRequiredStatus(v)) })
 }
 
-// creatable returns a version's schema without a required status, with which no object could be created. One run then
-// finds the other faults too.
-func creatable(v *api.Version) *schemapath.Schema {
+// withoutRequiredStatus returns a version's schema with the status made optional, if it is a subresource. The server
+// drops that status on create, so requiring it would make every simulation fail and hide the API's other problems.
+func withoutRequiredStatus(v *api.Version) *schemapath.Schema {
 	root := *v.Root.Schema
 	if served := v.Spec().Subresources; served != nil && served.Status != nil {
-		root.Required = slices.DeleteFunc(slices.Clone(root.Required), func(name string) bool { return name == "status" })
+		root.Required = lists.Without(root.Required, []string{"status"})
 	}
 	return &root
 }
 
-func (l *Prover) newMaker(v *api.Version, root *schemapath.Schema) *solver.Maker {
+func (p *Prover) newMaker(v *api.Version, root *schemapath.Schema) *solver.Maker {
 	definition := WithOneVersion(v.Kind.CRD, *v.Spec(), root)
-	return solver.NewMaker(definition, 0, l.release, l.celCache, func(path schemapath.Path) []any { return readableByGo(v.Root.Descend(path).Expr) })
+	return solver.NewMaker(definition, 0, p.release, p.celCache, func(path schemapath.Path) []any { return readableByGo(v.Root.Descend(path).Expr) })
 }
 
 // WithOneVersion returns a copy of a CRD that has only one version, with the given schema.
@@ -88,7 +99,8 @@ func WithOneVersion(definition *apiserver.CRD, version apiextensionsv1.CustomRes
 	return &copied
 }
 
-// readableByGo returns values for a type that reads less than its schema accepts, as Go spells them.
+// readableByGo suggests values for Go types that cannot decode everything their schema allows, such as metav1.Duration.
+// The values are spelled as Go encodes them, so a round trip does not change them.
 func readableByGo(e *api.Expr) []any {
 	switch {
 	case e.IsDuration():

@@ -9,134 +9,146 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// Fate is what becomes of a stored value when a Go client reads its object and writes it back, as it does to add a
-// finalizer.
+// Outcome is what happens to a stored value when a Go client reads its object and writes it back, as a controller does
+// to add a finalizer.
 type Fate int
 
-// The fates. Untried means that the server does not store the value, or that the author's marshaler decides.
+// The outcomes of a round trip.
 const (
+	// Inconclusive means that the value could not be stored, or that the result cannot be predicted, as with a custom
+	// marshaler.
 	Untried Fate = iota
+	// Kept means that the stored value is the same afterwards.
 	Kept
+	// Unreadable means that the Go client cannot decode the value.
 	Unreadable
+	// Rejected means that the server rejects what the Go client writes back.
 	Refused
+	// Changed means that the server accepts the write, and the stored value is different afterwards.
 	Changed
 )
 
-// Trip is the outcome of a round trip.
+// RoundTripResult describes what a round trip did to the value of a field.
 type Trip struct {
 	Fate Fate
-	// Sent is what Go writes at the site, and After what the server has there in the end. Either may be Absent.
+	// Sent is the value that the Go client writes for the field, and After is the stored value at the end. Either may be
+	// solver.Absent.
 	Sent, After any
-	// Refusal is set if the fate is Refused.
+	// Refusal is the server's error, if the outcome is Rejected.
 	Refusal solver.Error
-	// Example is nil if the value is kept, or untried.
+	// Example is nil if the outcome is Kept or Inconclusive.
 	Example *report.Example
 }
 
-// Shows returns the example, if the value has one of the fates.
-func (t Trip) Shows(fates ...Fate) *report.Example {
-	if slices.Contains(fates, t.Fate) {
+// ExampleIf returns the example if the outcome is one of those given, and nil otherwise.
+func (t Trip) Shows(outcomes ...Fate) *report.Example {
+	if slices.Contains(outcomes, t.Fate) {
 		return t.Example
 	}
 	return nil
 }
 
-// RoundTrip has a user store a value, and a Go client read the object and write it back.
-func (s *Field) RoundTrip(value any, beside ...solver.Setting) Trip {
-	sent, stored, ok := s.Keep(value, beside...)
+// RoundTrip simulates a user storing the value, and a Go client then reading the object and writing it back. others
+// holds further settings for the object that the user stores.
+func (f *Field) RoundTrip(value any, others ...solver.Setting) Trip {
+	sent, stored, ok := f.Keep(value, others...)
 	if !ok {
 		return Trip{}
 	}
-	before, inGo := solver.Get(stored, s.Path), s.throughGo(stored)
+	before, inGo := solver.Get(stored, f.Path), f.throughGo(stored)
 	if inGo.unknown {
 		return Trip{}
 	}
 	if inGo.failure != nil {
-		story := s.NewExample().User("a user stores", sent)
-		if !solver.Equal(before, solver.Get(sent, s.Path)) {
-			story.Stored(stored)
+		example := f.NewExample().User("a user stores", sent)
+		if !solver.Equal(before, solver.Get(sent, f.Path)) {
+			example.Stored(stored)
 		}
-		return Trip{Fate: Unreadable, Example: story.Unreadable(inGo.failure).Example()}
+		return Trip{Fate: Unreadable, Example: example.Unreadable(inGo.failure).Example()}
 	}
-	trip := Trip{Fate: Kept, Sent: solver.Get(inGo.object, s.Path), After: before}
+	trip := Trip{Fate: Kept, Sent: solver.Get(inGo.object, f.Path), After: before}
 	if solver.Equal(trip.Sent, before) {
 		return trip
 	}
-	if solver.Equal(before, solver.Get(sent, s.Path)) {
-		sent = stored // or the defaults around the site would seem to come from Go
+	if solver.Equal(before, solver.Get(sent, f.Path)) {
+		sent = stored // otherwise the example would suggest that Go added the defaults of nearby fields
 	}
-	back, answer := s.writeBack(stored, inGo.object)
+	back, answer := f.writeBack(stored, inGo.object)
 	if answer.Errors != nil {
 		trip.Fate, trip.Refusal = Refused, answer.Errors[0]
-		trip.Example = s.around(trip.Refusal).NewExample().User("a user stores", sent).Go("Go sends back", back).Refused(trip.Refusal).Example()
+		trip.Example = f.showingSiblingsFor(trip.Refusal).NewExample().User("a user stores", sent).Go("Go sends back", back).Refused(trip.Refusal).Example()
 		return trip
 	}
-	if trip.After = solver.Get(answer.Object, s.Path); !solver.Equal(trip.After, before) {
-		trip.Fate, trip.Example = Changed, s.NewExample().User("a user stores", sent).Go("Go sends back", back).Stored(answer.Object).Example()
+	if trip.After = solver.Get(answer.Object, f.Path); !solver.Equal(trip.After, before) {
+		trip.Fate, trip.Example = Changed, f.NewExample().User("a user stores", sent).Go("Go sends back", back).Stored(answer.Object).Example()
 	}
 	return trip
 }
 
-// Loses shows that an ordinary value does not survive the round trip.
-func (s *Field) Loses() *report.Example {
-	return s.firstTrip(func(t Trip) bool { return t.Example != nil })
+// Loses returns an example in which a valid sample value does not survive a round trip: it is unreadable, rejected or
+// changed.
+func (f *Field) Loses() *report.Example {
+	return f.firstTrip(func(t Trip) bool { return t.Example != nil })
 }
 
-// Drops shows that Go leaves an ordinary value out of what it writes back.
-func (s *Field) Drops() *report.Example {
-	return s.firstTrip(func(t Trip) bool { return t.Example != nil && t.Sent == solver.Absent })
+// Drops returns an example in which a Go client omits a valid sample value when it writes the object back.
+func (f *Field) Drops() *report.Example {
+	return f.firstTrip(func(t Trip) bool { return t.Example != nil && t.Sent == solver.Absent })
 }
 
-// firstTrip tries the samples other than zero, which omitempty may drop with no harm.
-func (s *Field) firstTrip(shows func(Trip) bool) *report.Example {
-	for _, value := range s.Samples() {
-		if schemapath.IsScalar(s.Node.Schema) && solver.Equal(value, solver.Zero(s.Node.Schema)) {
+// firstTrip runs a round trip for each sample value, and returns the example of the first for which shows is true. It
+// skips the zero value of a scalar, which omitempty may drop without harm.
+func (f *Field) firstTrip(shows func(Trip) bool) *report.Example {
+	for _, value := range f.Samples() {
+		if schemapath.IsScalar(f.Node.Schema) && solver.Equal(value, solver.Zero(f.Node.Schema)) {
 			continue
 		}
-		if trip := s.RoundTrip(value); shows(trip) {
+		if trip := f.RoundTrip(value); shows(trip) {
 			return trip.Example
 		}
 	}
 	return nil
 }
 
-// writeBack updates an object with what Go writes. If that is refused, another field may be at fault, so the answer
-// is then that to the site's change alone.
-func (s *Field) writeBack(stored, fromGo apiserver.Object) (apiserver.Object, solver.Answer) {
-	if answer := s.Update(stored, fromGo, s.Path); answer.Errors == nil {
+// writeBack updates the stored object with what the Go client wrote, and returns the object sent and the server's
+// answer. If the update is rejected, another field may be the cause, so writeBack retries with only this field changed.
+func (f *Field) writeBack(stored, fromGo apiserver.Object) (apiserver.Object, solver.Answer) {
+	if answer := f.Update(stored, fromGo, f.Path); answer.Errors == nil {
 		return fromGo, answer
 	}
-	changed := s.Path
+	changed := f.Path
 	for len(changed) > 1 && solver.Get(fromGo, changed[:len(changed)-1]) == solver.Absent {
-		changed = changed[:len(changed)-1] // Go has left out a parent that held nothing else
+		changed = changed[:len(changed)-1] // Go also omitted the parent, which had no other content
 	}
-	alone := s.Set(stored, changed, solver.Get(fromGo, changed))
-	return alone, s.Update(stored, alone, s.Path)
+	alone := f.Set(stored, changed, solver.Get(fromGo, changed))
+	return alone, f.Update(stored, alone, f.Path)
 }
 
-// around shows the site's siblings too, if an error is that of a rule above it.
-func (s *Field) around(e solver.Error) *Field {
-	if s.concerns(e) || len(s.shown) < len(s.Path) {
-		return s
+// showingSiblingsFor returns a Field whose examples print the parent object, if the error is not about the field itself.
+// Such an error comes from a rule further up, which may read the field's siblings.
+func (f *Field) showingSiblingsFor(e solver.Error) *Field {
+	if f.concerns(e) || len(f.shown) < len(f.Path) {
+		return f
 	}
-	return s.Showing(s.Path[:len(s.Path)-1])
+	return f.Showing(f.Path[:len(f.Path)-1])
 }
 
-// goResult is an object that has been through Go, as far as the site is concerned.
+// goResult is an object after a Go client has decoded and encoded it. failure and unknown describe only the field under
+// test.
 type goResult struct {
 	object  apiserver.Object
 	failure error
 	unknown bool
 }
 
-func (s *Field) throughGo(object apiserver.Object) (result goResult) {
-	trip := s.prover.Go.RoundTripWithin(s.within, s.Node.Version.Type.Object(), object)
-	touches := func(path schemapath.Path) bool { return path.Contains(s.Path) || s.Path.Contains(path) }
+func (f *Field) throughGo(object apiserver.Object) (result goResult) {
+	trip := f.prover.Go.RoundTripWithin(f.within, f.Node.Version.Type.Object(), object)
+	touches := func(path schemapath.Path) bool { return path.Contains(f.Path) || f.Path.Contains(path) }
 	result.object, _ = trip.Written.(apiserver.Object)
 	result.unknown = slices.ContainsFunc(trip.Unknown, touches)
 	for _, failure := range trip.Failures {
-		// Above the site, Go never comes to its value.
-		if !s.Path.Contains(failure.Path) {
+		// If decoding fails at a parent of the field, Go never reaches the field's value, so the result is unknown.
+		if !f.Path.Contains(failure.Path) {
 			result.unknown = result.unknown || touches(failure.Path)
 		} else if result.failure == nil {
 			result.failure = failure.Cause

@@ -1,4 +1,3 @@
-// Package solver makes small whole objects that a CRD accepts, around the values that a caller wants in them.
 package solver
 
 import (
@@ -16,8 +15,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/celexpr"
 )
 
-// Maker makes and writes objects of one version. It is safe for concurrent use, and its results do not depend on the
-// order of calls.
+// Maker builds example objects for one version of a CRD, and submits them to the simulated API server. It is safe for
+// concurrent use, and its results do not depend on the order of calls.
 type Maker struct {
 	Schema *schemapath.Schema
 
@@ -32,22 +31,25 @@ type Maker struct {
 	bases   task.Memo[string, base]
 }
 
-// CELCache is the work on CEL that makers share, from one check of an API to the next too. It is safe for concurrent use.
+// CELCache holds parsed and compiled CEL rules. Makers can share one, also across repeated checks of an API. It is safe
+// for concurrent use.
 type CELCache struct {
 	Reader   *celexpr.Reader
 	compiled apiserver.CompiledRules
 }
 
-// NewCELCache returns an empty one.
+// NewCELCache returns an empty cache.
 func NewCELCache() *CELCache { return &CELCache{Reader: celexpr.NewReader()} }
 
-// NextRound forgets the rules that were not used since it was last called.
-func (w *CELCache) NextRound() {
-	w.Reader.NextRound()
-	w.compiled.NextRound()
+// NextRound evicts the cached rules that were not used since the previous call.
+func (c *CELCache) NextRound() {
+	c.Reader.NextRound()
+	c.compiled.NextRound()
 }
 
-// NewMaker takes a function that may suggest values for a node, where the schema does not say enough.
+// NewMaker returns a Maker for the CRD's version with the given index. The Maker tries the values that suggest returns
+// for a node before its own guesses. That helps where the schema does not say enough, as for a string that Go parses as
+// a duration. suggest may return nil.
 func NewMaker(definition *apiserver.CRD, version int, release apiserver.Release, shared *CELCache, suggest func(schemapath.Path) []any) *Maker {
 	served := definition.Spec.Versions[version]
 	return &Maker{
@@ -57,46 +59,50 @@ func NewMaker(definition *apiserver.CRD, version int, release apiserver.Release,
 	}
 }
 
-// Error is one of the server's reasons to refuse an object, with the schema node that it names.
+// Error is one reason why the server rejects an object. Node is the path of the schema node that the error is about.
 type Error struct {
 	apiserver.FieldError
 	Node schemapath.Path
 }
 
-// Answer is the object as the server has stored it, unless there are errors.
+// Answer is the server's response to a write. If there are no errors, Object is the object as it was stored.
 type Answer struct {
 	Object apiserver.Object
 	Errors []Error
-	// Accepted means that there was no error at all, not even one that Errors leaves out.
+	// Accepted means that the server reported no error at all. Errors can be empty although Accepted is false, because
+	// Errors leaves out the errors of unrelated nodes that no value satisfies.
 	Accepted bool
 }
 
-// Store creates an object, and then writes its status if that is a subresource. The write is an experiment about the
-// node at a path, which matters only if the schema has a node that no value fits.
-func (m *Maker) Store(object apiserver.Object, about schemapath.Path) Answer {
-	return m.run(about, []apiserver.Object{object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
+// Store creates an object, and then writes its status if that is a subresource. focus is the node that the caller is
+// testing. It matters only if the schema has a node that no value satisfies: errors at such a node are left out of the
+// answer, unless that node is focus or contains it.
+func (m *Maker) Store(object apiserver.Object, focus schemapath.Path) Answer {
+	return m.run(focus, []apiserver.Object{object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
 		created := v.Create(ctx, object)
 		if _, hasStatus := object["status"]; !hasStatus || !m.hasStatus {
 			return created
 		}
-		// The caller may excuse the errors of the create, and then needs the status.
+		// Write the status even if the create failed: the caller may tolerate those errors, and then needs the status.
 		updated := v.UpdateStatus(ctx, created.Object, object)
 		updated.Errors = append(created.Errors, updated.Errors...)
 		return updated
 	})
 }
 
-// Update replaces a stored object, through the subresource if the path lies in it.
-func (m *Maker) Update(stored, object apiserver.Object, about schemapath.Path) Answer {
-	return m.run(about, []apiserver.Object{stored, object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
-		if m.hasStatus && len(about) > 0 && about[0].Name == "status" {
+// Update replaces a stored object. If focus is inside the status and the version has the status subresource, Update
+// writes to that subresource.
+func (m *Maker) Update(stored, object apiserver.Object, focus schemapath.Path) Answer {
+	return m.run(focus, []apiserver.Object{stored, object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
+		if m.hasStatus && len(focus) > 0 && focus[0].Name == "status" {
 			return v.UpdateStatus(ctx, stored, object)
 		}
 		return v.Update(ctx, stored, object)
 	})
 }
 
-// Read returns an object of any version as the server hands it out in this one, when nothing converts it.
+// Read returns an object that was stored in any version as the server returns it in this version, when the CRD has no
+// conversion webhook.
 func (m *Maker) Read(stored apiserver.Object) apiserver.Object {
 	return m.run(nil, []apiserver.Object{stored}, func(_ context.Context, v *apiserver.Validator) apiserver.Admission {
 		return apiserver.Admission{Object: v.Read(stored)}
@@ -110,22 +116,24 @@ func (m *Maker) RuleErrors(stored, object apiserver.Object) []Error {
 	}).Errors
 }
 
-// run needs no context of the caller's, since the server's cost limits keep each step short.
-func (m *Maker) run(about schemapath.Path, objects []apiserver.Object, step func(context.Context, *apiserver.Validator) apiserver.Admission) Answer {
+// run builds a validator for the objects and calls step with it. It takes no context, because the server's CEL cost
+// limits keep each step short.
+func (m *Maker) run(focus schemapath.Path, objects []apiserver.Object, step func(context.Context, *apiserver.Validator) apiserver.Admission) Answer {
 	v, err := m.server.For(objects...)
 	if err != nil {
 		return Answer{Errors: []Error{{FieldError: apiserver.FieldError{Error: *field.InternalError(nil, err)}}}}
 	}
 	admission := step(context.Background(), v)
-	return Answer{admission.Object, m.errors(admission.Errors, about), len(admission.Errors) == 0}
+	return Answer{admission.Object, m.errors(admission.Errors, focus), len(admission.Errors) == 0}
 }
 
-// errors sorts the server's errors. It leaves out those of a node that no value fits, unless that is what the write
-// is about, or one such fault would hide all the others of its kind.
-func (m *Maker) errors(all []apiserver.FieldError, about schemapath.Path) (kept []Error) {
+// errors sorts the server's errors and removes duplicates. It leaves out the OpenAPI errors of scalar nodes that no
+// value satisfies, unless the node is focus or contains it. Otherwise one unsatisfiable required field would make every
+// object invalid, and hide all other findings in the CRD.
+func (m *Maker) errors(all []apiserver.FieldError, focus schemapath.Path) (kept []Error) {
 	for _, err := range all {
 		e := Error{err, m.locate(err.Path())}
-		if e.FromRule || e.Node.Contains(about) || holdsOthers(e.Node.In(m.Schema)) || len(m.Scalars(e.Node)) > 0 {
+		if e.FromRule || e.Node.Contains(focus) || isContainer(e.Node.In(m.Schema)) || len(m.Scalars(e.Node)) > 0 {
 			kept = append(kept, e)
 		}
 	}
@@ -135,7 +143,8 @@ func (m *Maker) errors(all []apiserver.FieldError, about schemapath.Path) (kept 
 
 var indexOrKey = regexp.MustCompile(`^(?:\[[^\]]*\]|[^.\[]+)`)
 
-// locate follows the field of an error as far as the schema goes.
+// locate converts the field path of an error, such as spec.ports[0].name, to a path in the schema. It stops at the last
+// step that the schema has.
 func (m *Maker) locate(field string) (path schemapath.Path) {
 	for schema := m.Schema; field != ""; {
 		step, rest := firstStep(strings.TrimPrefix(field, "."), schema)
@@ -147,7 +156,8 @@ func (m *Maker) locate(field string) (path schemapath.Path) {
 	return path
 }
 
-// firstStep reads the start of a field. Names are not escaped and may hold dots, so only the schema knows where one ends.
+// firstStep splits the first step off an error's field path. Property names are not escaped and may contain dots, so it
+// takes the longest name in the schema that matches.
 func firstStep(field string, schema *schemapath.Schema) (step schemapath.Step, rest string) {
 	for name := range schema.Properties {
 		after, ok := strings.CutPrefix(field, name)
@@ -166,8 +176,9 @@ func firstStep(field string, schema *schemapath.Schema) (step schemapath.Step, r
 	return step, field[len(indexOrKey.FindString(field)):]
 }
 
-// RulesBehind returns the node and the indexes of the CEL rules that may have given an error. Rules can share a
-// message, and one with a fieldPath reports below its node.
+// SourceRules returns the CEL rules that may have produced an error, as the path of their node and their indexes there.
+// There can be several, because rules can share a message. The node can be above e.Node, because a rule with a fieldPath
+// reports its error further down.
 func (m *Maker) RulesBehind(e Error) (node schemapath.Path, indexes []int) {
 	for _, guess := range []bool{false, true} {
 		for depth := len(e.Node); depth >= 0 && e.FromRule; depth-- {

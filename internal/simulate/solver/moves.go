@@ -8,7 +8,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/celexpr"
 )
 
-// moves returns the single changes that may cure an error.
+// moves returns the changes that might fix an error, each of which sets or removes one value. For a CEL error they
+// change the values that the rule reads. For another error they change the node with the error.
 func (m *Maker) moves(e Error) (moves []Setting) {
 	node, indexes := m.RulesBehind(e)
 	for _, i := range indexes {
@@ -41,7 +42,8 @@ func (m *Maker) moves(e Error) (moves []Setting) {
 	return moves
 }
 
-// Choices returns what is worth trying at a path, to change the outcome of a rule that looks there.
+// Choices returns the values to try at path in order to change the result of a rule that reads that path. They include
+// Absent if the field is optional. facts must be the Facts of rule.
 func (m *Maker) Choices(path schemapath.Path, rule string, facts celexpr.Facts) (choices []any) {
 	if len(path) == 0 {
 		return nil
@@ -62,9 +64,10 @@ func (m *Maker) Choices(path schemapath.Path, rule string, facts celexpr.Facts) 
 	return choices
 }
 
-// guessesFrom returns the values that a rule names or hints at.
+// guessesFrom derives values from the text of a rule: its literals, the neighbors of its integers, strings that match
+// its regular expressions, and a sample for each function such as duration() that parses a string.
 func guessesFrom(rule string, facts celexpr.Facts) (guesses []any) {
-	parts := []string{"a"} // for a rule that wants several parts in one text
+	parts := []string{"a"} // joined below, for a rule that requires several substrings in one string
 	for _, literal := range facts.Literals {
 		switch literal := literal.(type) {
 		case int64:
@@ -85,7 +88,7 @@ func guessesFrom(rule string, facts celexpr.Facts) (guesses []any) {
 	}
 	for _, hint := range [][2]string{{"duration(", "duration"}, {"url(", "uri"}, {"ip(", "ipv4"}, {"cidr(", "cidr"}, {"timestamp(", "date-time"}} {
 		if strings.Contains(strings.ToLower(rule), hint[0]) {
-			guesses = append(guesses, inFormat(hint[1])[0])
+			guesses = append(guesses, samplesOfFormat(hint[1])[0])
 		}
 	}
 	return append(guesses, strings.Join(parts, ""))

@@ -6,33 +6,34 @@ import (
 	"strings"
 )
 
-// longestString keeps a huge minLength or repeat from taking all memory.
-const longestString = 4096
+// maxStringLength limits generated strings, so that a huge minLength or repeat count cannot use up all memory.
+const maxStringLength = 4096
 
-// Matching returns a few short texts that a regular expression is likely to match, some with at least a given length.
+// Matching returns a few short strings that are likely to match a regular expression. Some of them are at least length
+// characters long, if the expression allows that. It returns nil for an invalid expression.
 func Matching(pattern string, length int) []string {
 	tree, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		return nil
 	}
 	var texts []string
-	for _, choices := range []speller{{}, {branch: 1}, {letter: 1}, {spare: length}, {spare: length, letter: 1}, {spare: length, branch: 1}, {spare: 2 * length}} {
-		if text := choices.spell(tree); text != "" && !slices.Contains(texts, text) {
+	for _, choices := range []textGenerator{{}, {branch: 1}, {letter: 1}, {extraLength: length}, {extraLength: length, letter: 1}, {extraLength: length, branch: 1}, {extraLength: 2 * length}} {
+		if text := choices.generate(tree); text != "" && !slices.Contains(texts, text) {
 			texts = append(texts, text)
 		}
 	}
 	return texts
 }
 
-// speller writes one text for an expression.
-type speller struct {
-	// branch and letter say which alternative and which member of a class to take.
+// textGenerator generates one string for a regular expression.
+type textGenerator struct {
+	// branch selects which alternative of a|b to take, and letter which character of a class such as [a-z].
 	branch, letter int
-	// spare is how many characters the repeats may still add beyond their least.
-	spare int
+	// extraLength is how many characters the repetitions (*, +, ? and {n,m}) may still add beyond their minimum counts.
+	extraLength int
 }
 
-func (s *speller) spell(e *syntax.Regexp) string {
+func (s *textGenerator) generate(e *syntax.Regexp) string {
 	switch e.Op {
 	case syntax.OpLiteral:
 		return string(e.Rune)
@@ -41,7 +42,7 @@ func (s *speller) spell(e *syntax.Regexp) string {
 	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
 		return s.member([]rune{'a', 'z'})
 	case syntax.OpAlternate:
-		return s.spell(e.Sub[s.branch%len(e.Sub)])
+		return s.generate(e.Sub[s.branch%len(e.Sub)])
 	case syntax.OpStar:
 		return s.repeat(e.Sub[0], 0, -1)
 	case syntax.OpPlus:
@@ -53,26 +54,27 @@ func (s *speller) spell(e *syntax.Regexp) string {
 	}
 	var text strings.Builder
 	for _, part := range e.Sub {
-		text.WriteString(s.spell(part))
+		text.WriteString(s.generate(part))
 	}
 	return text.String()
 }
 
-// repeat takes a most of -1 for none.
-func (s *speller) repeat(e *syntax.Regexp, least, most int) string {
+// repeat generates between minCount and maxCount repetitions of e. A maxCount of -1 means no limit.
+func (s *textGenerator) repeat(e *syntax.Regexp, minCount, maxCount int) string {
 	var text strings.Builder
-	for count := 0; count != most && (count < least || s.spare > 0) && text.Len() < longestString; count++ {
-		part := s.spell(e)
+	for count := 0; count != maxCount && (count < minCount || s.extraLength > 0) && text.Len() < maxStringLength; count++ {
+		part := s.generate(e)
 		text.WriteString(part)
-		if count >= least {
-			s.spare -= max(len(part), 1)
+		if count >= minCount {
+			s.extraLength -= max(len(part), 1)
 		}
 	}
 	return text.String()
 }
 
-// member picks a readable character from ranges, which are given as pairs of their ends.
-func (s *speller) member(ranges []rune) string {
+// member picks a character from a character class, preferably a letter or digit. ranges holds the first and last
+// character of each range in turn.
+func (s *textGenerator) member(ranges []rune) string {
 	var members []rune
 	for _, r := range "ab12AB0" {
 		for pair := range slices.Chunk(ranges, 2) {

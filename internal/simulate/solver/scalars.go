@@ -10,7 +10,8 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Zero returns the value that Go starts a node's JSON type with, or nil if it has no one type.
+// Zero returns the Go zero value for a node's JSON type, with an empty list or object in place of nil. It returns 0 for
+// an int-or-string, and nil for a node without a type.
 func Zero(schema *schemapath.Schema) any {
 	if schema.XIntOrString {
 		return int64(0)
@@ -36,7 +37,7 @@ func Decode(raw []byte) (value any) {
 	return value
 }
 
-// InEnum reports whether a node's enum has a value.
+// InEnum reports whether value is one of the values of a node's enum.
 func InEnum(schema *schemapath.Schema, value any) bool {
 	return slices.ContainsFunc(EnumOf(schema), func(entry any) bool { return Equal(entry, value) })
 }
@@ -51,8 +52,8 @@ func EnumOf(schema *schemapath.Schema) (values []any) {
 	return values
 }
 
-// scalarGuesses returns values that are likely to fit a node that holds no others. The plainest come first, and zeros
-// last, since Go may drop those.
+// scalarGuesses returns values that are likely to be valid for a node that is not a container. The simplest come first.
+// Zero values come last, because omitempty may drop them.
 func scalarGuesses(schema *schemapath.Schema) []any {
 	if values := EnumOf(schema); values != nil {
 		zero := Zero(schema)
@@ -96,10 +97,10 @@ func numberGuesses(schema *schemapath.Schema) (guesses []any) {
 }
 
 func stringGuesses(schema *schemapath.Schema) (guesses []any) {
-	length := int(min(max(schemapath.Tightest(schema, "minLength").Limit, 1), longestString))
+	length := int(min(max(schemapath.Tightest(schema, "minLength").Limit, 1), maxStringLength))
 	var texts []string
 	for part := range schemapath.Parts(schema) {
-		texts = append(texts, inFormat(part.Format)...)
+		texts = append(texts, samplesOfFormat(part.Format)...)
 	}
 	texts = append(texts, strings.Repeat("a", length), strings.Repeat("b", length))
 	for part := range schemapath.Parts(schema) {
@@ -113,7 +114,7 @@ func stringGuesses(schema *schemapath.Schema) (guesses []any) {
 	return guesses
 }
 
-func inFormat(format string) []string {
+func samplesOfFormat(format string) []string {
 	switch strings.ReplaceAll(format, "-", "") {
 	case "datetime":
 		return []string{"2030-01-01T00:00:00Z", "2030-01-02T00:00:00Z"}

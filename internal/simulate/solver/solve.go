@@ -5,60 +5,68 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/simulate/celexpr"
 )
 
-// Setting is a value, or a Presence, at a path.
+// Setting asks for a value at a path of an object. Value is a JSON value, Absent or Present.
 type Setting struct {
 	Path  schemapath.Path
 	Value any
 }
 
-// mostWrites bounds the search for one object.
-const mostWrites = 96
+// maxAttempts limits how many objects one search submits to the server.
+const maxAttempts = 96
 
-// Solve returns an object with the settings that the server accepts, and its answer. With a function, it lets the
-// errors pass for which that is true. The first setting says what the object is about.
-func (m *Maker) Solve(mayPass func(Error) bool, settings ...Setting) (apiserver.Object, Answer, bool) {
-	about := settings[0].Path
-	start := m.base(about[:max(len(about)-1, 0)])
-	if start.object == nil || !start.accepted && mayPass == nil {
+// Solve searches for an object that has all the settings and that the server accepts. It returns the object, the
+// server's answer, and whether it found one. There must be at least one setting, and the first names the node under
+// test.
+//
+// If isTolerated is not nil, an object also counts as a solution when isTolerated is true for all its errors. Those
+// errors stay in the answer, so a caller can use this to show that one particular value is rejected.
+func (m *Maker) Solve(isTolerated func(Error) bool, settings ...Setting) (apiserver.Object, Answer, bool) {
+	focus := settings[0].Path
+	start := m.base(focus[:max(len(focus)-1, 0)])
+	if start.object == nil || !start.accepted && isTolerated == nil {
 		return nil, Answer{}, false
 	}
-	isAside := func(e Error) bool { return start.excuses(e) && !m.looksAt(e, settings) }
-	tried := m.search(start.object, func(e Error) bool { return isAside(e) || mayPass != nil && mayPass(e) }, settings)
+	isUnrelated := func(e Error) bool { return start.hasUnmet(e) && !m.ruleReadsAny(e, settings) }
+	tried := m.search(start.object, func(e Error) bool { return isUnrelated(e) || isTolerated != nil && isTolerated(e) }, settings)
 	last := tried[len(tried)-1]
 	if len(last.errors) > 0 {
 		return nil, Answer{}, false
 	}
-	last.answer.Errors = slices.DeleteFunc(last.answer.Errors, isAside)
+	last.answer.Errors = slices.DeleteFunc(last.answer.Errors, isUnrelated)
 	if len(last.answer.Errors) == 0 {
 		last.answer.Errors = nil
 	}
 	return last.object, last.answer, true
 }
 
-// Around returns an object that has a value at a path, and whether the server accepts it. It must not be changed.
+// BaseObject returns a small object that has some value at path, and whether the server accepts it, apart from CEL rules
+// that are assumed to be satisfiable. The object is cached, so the caller must not modify it.
 func (m *Maker) Around(path schemapath.Path) (apiserver.Object, bool) {
 	b := m.base(path)
 	return b.object, b.accepted
 }
 
-// base is an object that has some node.
+// base is a small object that has a value at a certain path. Searches for objects start from it.
 type base struct {
 	object   apiserver.Object
 	accepted bool
-	// unmet holds the errors of rules that the search could not satisfy, such as one that wants a cron schedule. Some
-	// value will, so they need not stop the trials of what they do not look at.
+	// unmet holds the errors of CEL rules that the search could not satisfy, such as a rule that requires a cron
+	// schedule. Some value presumably satisfies them, so Solve ignores these errors unless the rule reads one of its
+	// settings.
 	unmet []Error
 }
 
-func (b base) excuses(e Error) bool {
+func (b base) hasUnmet(e Error) bool {
 	return slices.ContainsFunc(b.unmet, func(unmet Error) bool { return unmet.Field == e.Field && unmet.Detail == e.Detail })
 }
 
+// base returns the cached base object for a path. It builds that from the base object of the parent path.
 func (m *Maker) base(path schemapath.Path) base {
 	return m.bases.Value(path.InCRD(), func() base {
 		b := base{accepted: true}
@@ -71,10 +79,10 @@ func (m *Maker) base(path schemapath.Path) base {
 			return base{}
 		}
 		if b.accepted {
-			tried := m.search(b.object, b.excuses, []Setting{{path, Present}})
+			tried := m.search(b.object, b.hasUnmet, []Setting{{path, Present}})
 			slices.SortStableFunc(tried, fewerErrors)
 			for _, a := range tried {
-				if !slices.ContainsFunc(a.errors, func(e Error) bool { return !m.mayBeMet(e, path) }) {
+				if !slices.ContainsFunc(a.errors, func(e Error) bool { return !m.isAssumedSatisfiable(e, path) }) {
 					return base{a.object, true, slices.Concat(b.unmet, a.errors)}
 				}
 			}
@@ -83,18 +91,20 @@ func (m *Maker) base(path schemapath.Path) base {
 	})
 }
 
-// mayBeMet reports whether an error is that of a rule at or below a path, which asks something of a value.
-func (m *Maker) mayBeMet(e Error, path schemapath.Path) bool {
-	node, facts := m.factsBehind(e)
+// isAssumedSatisfiable reports whether an error that the search could not fix presumably has a fix. That is assumed for
+// a CEL rule at or below path that reads some value, and did not fail because of a missing field.
+func (m *Maker) isAssumedSatisfiable(e Error, path schemapath.Path) bool {
+	node, facts := m.factsOfSourceRules(e)
 	return facts != nil && path.Contains(node) && facts[0].Reads != nil && e.MissingKey() == ""
 }
 
-// looksAt reports whether the rule of an error names one of the settings, or a value around or inside one.
-func (m *Maker) looksAt(e Error, settings []Setting) bool {
-	node, all := m.factsBehind(e)
+// ruleReadsAny reports whether the CEL rule that produced an error refers to the value of one of the settings, or to a
+// value that contains it or is inside it.
+func (m *Maker) ruleReadsAny(e Error, settings []Setting) bool {
+	node, all := m.factsOfSourceRules(e)
 	for _, facts := range all {
 		for _, value := range facts.Values() {
-			if slices.ContainsFunc(settings, Setting{Path: slices.Concat(node, value.Path), Value: Absent}.upsets) {
+			if slices.ContainsFunc(settings, Setting{Path: slices.Concat(node, value.Path), Value: Absent}.conflictsWith) {
 				return true
 			}
 		}
@@ -102,7 +112,7 @@ func (m *Maker) looksAt(e Error, settings []Setting) bool {
 	return false
 }
 
-func (m *Maker) factsBehind(e Error) (node schemapath.Path, all []celexpr.Facts) {
+func (m *Maker) factsOfSourceRules(e Error) (node schemapath.Path, all []celexpr.Facts) {
 	node, indexes := m.RulesBehind(e)
 	for _, i := range indexes {
 		all = append(all, m.reader.Facts(node.In(m.Schema).XValidations[i].Rule, node.In(m.Schema)))
@@ -110,7 +120,8 @@ func (m *Maker) factsBehind(e Error) (node schemapath.Path, all []celexpr.Facts)
 	return node, all
 }
 
-// attempt is an object that was written, and those of the answer's errors that may not pass.
+// attempt is an object that the search submitted, with the server's answer. errors holds the answer's errors that are
+// not tolerated.
 type attempt struct {
 	object apiserver.Object
 	answer Answer
@@ -119,22 +130,23 @@ type attempt struct {
 
 func fewerErrors(a, b attempt) int { return cmp.Compare(len(a.errors), len(b.errors)) }
 
-// search changes one value at a time, of those that the errors depend on, and goes on from the object with
-// the fewest errors. It returns all its attempts, and stops at one with no error.
-func (m *Maker) search(object apiserver.Object, mayPass func(Error) bool, fixed []Setting) (tried []attempt) {
+// search is a best-first search for an object without errors. It takes the attempt with the fewest errors, and tries
+// each single change that might fix one of them and does not conflict with the fixed settings. It returns all attempts
+// in order. If it succeeds, the last attempt is the solution.
+func (m *Maker) search(object apiserver.Object, isTolerated func(Error) bool, fixed []Setting) (tried []attempt) {
 	var queue []attempt
 	seen := map[string]bool{}
 	for candidates := []apiserver.Object{m.With(object, fixed...)}; ; {
 		for _, candidate := range candidates {
-			key, _ := json.Marshal(candidate) // it is JSON
+			key, _ := json.Marshal(candidate) // candidates hold only JSON values
 			if seen[string(key)] {
 				continue
 			}
 			seen[string(key)] = true
 			a := attempt{object: candidate, answer: m.Store(candidate, fixed[0].Path)}
-			a.errors = slices.DeleteFunc(slices.Clone(a.answer.Errors), mayPass)
+			a.errors = lists.Filter(a.answer.Errors, func(e Error) bool { return !isTolerated(e) })
 			tried, queue = append(tried, a), append(queue, a)
-			if len(a.errors) == 0 || len(tried) == mostWrites {
+			if len(a.errors) == 0 || len(tried) == maxAttempts {
 				return tried
 			}
 		}
@@ -146,7 +158,7 @@ func (m *Maker) search(object apiserver.Object, mayPass func(Error) bool, fixed 
 		queue, candidates = queue[1:], nil
 		for _, e := range best.errors {
 			for _, move := range m.moves(e) {
-				if !slices.ContainsFunc(fixed, move.upsets) {
+				if !slices.ContainsFunc(fixed, move.conflictsWith) {
 					candidates = append(candidates, m.Set(best.object, move.Path, move.Value))
 				}
 			}
@@ -154,8 +166,8 @@ func (m *Maker) search(object apiserver.Object, mayPass func(Error) bool, fixed 
 	}
 }
 
-// upsets reports whether making one setting could undo another.
-func (s Setting) upsets(other Setting) bool {
+// conflictsWith reports whether applying s could undo other.
+func (s Setting) conflictsWith(other Setting) bool {
 	if other.Value == Present {
 		return s.Path.Contains(other.Path) && (len(s.Path) < len(other.Path) || s.Value == Absent)
 	}

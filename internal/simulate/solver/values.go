@@ -11,7 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// Presence stands in the place of a value.
+// Presence is used in place of a JSON value, to say only whether a field is set.
 type Presence int
 
 // Absent means that the field is left out, and Present that any valid value will do.
@@ -23,8 +23,8 @@ const (
 // Equal compares two JSON values, or Presences.
 func Equal(a, b any) bool { return equality.Semantic.DeepEqual(a, b) }
 
-// Get returns the value at a path, or Absent. In a list or map it takes the first entry, as Set does,
-// unless the step has a key for its name.
+// Get returns the value at a path, or Absent. In a list it takes the first item. In a map it takes the key in the step's
+// Name, or else the smallest key. Set picks the same entries.
 func Get(value any, path schemapath.Path) any {
 	for _, step := range path {
 		present := false
@@ -53,15 +53,16 @@ func keyOf(step schemapath.Step, container map[string]any) string {
 	return slices.Min(slices.Collect(maps.Keys(container)))
 }
 
-// Set returns a copy of an object with another value at a path, and with all that the path needs on its way.
+// Set returns a copy of an object with the value at path replaced. Missing parents are created, with their required
+// fields. The value may be Absent or Present.
 func (m *Maker) Set(object apiserver.Object, path schemapath.Path, value any) apiserver.Object {
 	if len(path) == 0 {
-		value = Present // there is no object without a root, nor another root with its name and type
+		value = Present // the root cannot be removed or replaced, since it holds the object's name and kind
 	}
 	return m.set(runtime.DeepCopyJSON(object), path, 0, value).(apiserver.Object)
 }
 
-// With is Set for several settings, in their order. With none, it returns the object itself.
+// With applies Set for each setting in order. With no settings it returns the object itself, not a copy.
 func (m *Maker) With(object apiserver.Object, settings ...Setting) apiserver.Object {
 	for _, setting := range settings {
 		object = m.Set(object, setting.Path, setting.Value)
@@ -69,7 +70,8 @@ func (m *Maker) With(object apiserver.Object, settings ...Setting) apiserver.Obj
 	return object
 }
 
-// set takes the container at some depth of the path, and may change it.
+// set is the recursive part of Set. container is the current value at path[:depth]. set may modify it, and returns its
+// replacement.
 func (m *Maker) set(container any, path schemapath.Path, depth int, value any) any {
 	isLast := depth == len(path)
 	switch {
@@ -100,14 +102,14 @@ func (m *Maker) set(container any, path schemapath.Path, depth int, value any) a
 	return container
 }
 
-// Value returns a new small value that meets a node's OpenAPI keywords, if it can find one. Variants differ, where
-// the node has room for that.
+// Value returns a newly allocated small value for the node at path. The value satisfies the node's OpenAPI keywords if
+// any guess does. Different variant numbers give different values, where the schema allows several.
 func (m *Maker) Value(path schemapath.Path, variant int) any {
 	schema := path.In(m.Schema)
 	switch {
 	case schema == nil:
 		return map[string]any{}
-	case !holdsOthers(schema):
+	case !isContainer(schema):
 		values := m.Scalars(path)
 		if len(values) == 0 {
 			values = scalarGuesses(schema)
@@ -129,11 +131,14 @@ func (m *Maker) Value(path schemapath.Path, variant int) any {
 	return m.objectValue(path, schema, variant)
 }
 
-func holdsOthers(schema *schemapath.Schema) bool {
+// isContainer reports whether a node's value is built from the values of its children. That is so for an object or a
+// list, unless it has an enum.
+func isContainer(schema *schemapath.Schema) bool {
 	return EnumOf(schema) == nil && (schema.Type == "object" || schema.Type == "array")
 }
 
-// size is at least one, since Go may drop an empty list or map.
+// size returns how many entries to put in a list or map, given its minItems or minProperties keyword. It is at least
+// one, because omitempty may drop an empty list or map.
 func size(schema *schemapath.Schema, keyword string) int {
 	const most = 26
 	return int(min(max(schemapath.Tightest(schema, keyword).Limit, 1), most))
@@ -181,7 +186,8 @@ func scalarsFirst(schema *schemapath.Schema) []string {
 	return append(scalars, others...)
 }
 
-// Scalars returns some different values that meet the OpenAPI keywords of a node that holds no others.
+// Scalars returns a few distinct values that satisfy the OpenAPI keywords of a node that is not a container. It returns
+// none if no guess satisfies them.
 func (m *Maker) Scalars(path schemapath.Path) []any {
 	return m.scalars.Value(path.InCRD(), func() []any {
 		schema, most := path.In(m.Schema), 3
@@ -201,7 +207,7 @@ func (m *Maker) Scalars(path schemapath.Path) []any {
 
 // Values returns some different small values for any node.
 func (m *Maker) Values(path schemapath.Path) []any {
-	if !holdsOthers(path.In(m.Schema)) {
+	if !isContainer(path.In(m.Schema)) {
 		return m.Scalars(path)
 	}
 	return slices.CompactFunc([]any{m.Value(path, 0), m.Value(path, 1)}, Equal)
