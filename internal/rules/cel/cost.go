@@ -30,7 +30,7 @@ func celCost() rules.Rule {
 }
 
 func checkCELCost(p *rules.Pass) {
-	overAlone := map[*api.Version]bool{}
+	hasRuleOverBudget := map[*api.Version]bool{}
 	contributors := map[*api.Version][]refusal.Refusal{}
 	var totals []refusal.Refusal
 	for r := range refusal.Each(p, apiserver.CELCost) {
@@ -40,49 +40,51 @@ func checkCELCost(p *rules.Pass) {
 		case apiserver.SharesTotal:
 			contributors[r.Version] = append(contributors[r.Version], r)
 		default:
-			overAlone[r.Version] = true
+			hasRuleOverBudget[r.Version] = true
 			reportCost(p, r, func(cost string) string {
 				return "the rule's estimated cost is " + cost + ", and the server allows " + report.Number(apiserver.RuleCostLimit)
 			})
 		}
 	}
 	for _, total := range totals {
-		if overAlone[total.Version] {
-			continue // mending that rule is likely to mend the total
+		if hasRuleOverBudget[total.Version] {
+			continue // one rule is over its own budget, and fixing it is likely to fix the total too
 		}
 		message := fmt.Sprintf("the CEL rules of %s together cost more than the server's %s", total.Version.Kind.Name, report.Number(apiserver.SchemaCostLimit))
 		if contributors[total.Version] == nil {
 			refusal.Report(p, total, nil, rules.Finding{Message: message + p.Release.EstimateCaveat(), Hint: "lower the MaxItems, MaxProperties and MaxLength around the rules, or use fewer rules"})
 			continue
 		}
-		dearest := slices.MaxFunc(contributors[total.Version], func(a, b refusal.Refusal) int {
+		costliest := slices.MaxFunc(contributors[total.Version], func(a, b refusal.Refusal) int {
 			return cmp.Compare(a.CostIn(a.Version.Root.Schema, apiserver.Newest()), b.CostIn(b.Version.Root.Schema, apiserver.Newest()))
 		})
-		reportCost(p, dearest, func(cost string) string { return message + ", and this one costs the most: " + cost })
+		reportCost(p, costliest, func(cost string) string { return message + ", and this one costs the most: " + cost })
 	}
 }
 
+// reportCost reports a cost error on the marker of the CEL rule, with a hint that names the missing size bounds.
+// describe returns the message, given the formatted cost.
 func reportCost(p *rules.Pass, r refusal.Refusal, describe func(cost string) string) {
-	written := r.Node.RuleMarkers(r.Index)
-	if !p.Visit(p.Locate(r.Node, written), "estimate") {
+	ruleMarkers := r.Node.RuleMarkers(r.Index)
+	if !p.Visit(p.Locate(r.Node, ruleMarkers), "estimate") {
 		return
 	}
-	cost := "beyond counting"
+	cost := "too large to count"
 	if exact := r.CostIn(r.Version.Root.Schema, apiserver.Newest()); exact < math.MaxUint64 {
 		cost = report.Number(exact)
 	}
-	remedy := r.AdviseOnCost(r.Version.Root.Schema, p.ReleaseForCosts())
-	f := rules.Finding{Message: describe(cost) + p.Release.EstimateCaveat(), Hint: remedy.Hint()}
-	var wanted, doubled []string
-	for _, path := range remedy.Unbounded {
+	costAdvice := r.AdviseOnCost(r.Version.Root.Schema, p.ReleaseForCosts())
+	f := rules.Finding{Message: describe(cost) + p.Release.EstimateCaveat(), Hint: costAdvice.Hint()}
+	var toAdd, duplicated []string
+	for _, path := range costAdvice.Unbounded {
 		n := r.Version.Root.Descend(path)
 		keyword, d := markers.Keyword(apiserver.SizeKeyword(n.Schema)), n.Blame()
 		note := fmt.Sprintf("%s has no %s", n.Path(), strings.TrimPrefix(keyword.Marker(), "+kubebuilder:validation:"))
 		advice := keyword.Marker() + " to " + d.Name
 		switch {
 		case schemapath.Tightest(n.Schema, keyword).Exists():
-			note += " that the estimate sees: set on both the field and its type, it ends up in allOf"
-			f.Related, doubled = append(f.Related, p.Related(d.Place(), note)), append(doubled, keyword.Marker()+" of "+d.Name)
+			note += " that the cost estimate can use: a bound that is set on both the field and its type ends up in allOf, which the estimate ignores"
+			f.Related, duplicated = append(f.Related, p.Related(d.Place(), note)), append(duplicated, keyword.Marker()+" of "+d.Name)
 			continue
 		case n.Field != nil && !n.Field.Pkg.Own:
 			note += ", and is in a dependency"
@@ -92,20 +94,20 @@ func reportCost(p *rules.Pass, r refusal.Refusal, describe func(cost string) str
 		case n.Step.Edge != schemapath.Property:
 			advice = keyword.Marker() + " to a named type for the elements of " + d.Name
 		}
-		f.Related, wanted = append(f.Related, p.Related(d.Place(), note)), append(wanted, advice)
+		f.Related, toAdd = append(f.Related, p.Related(d.Place(), note)), append(toAdd, advice)
 	}
 	var steps []string
-	if doubled != nil {
-		steps = append(steps, "keep only one "+report.Series(doubled, "and"))
+	if duplicated != nil {
+		steps = append(steps, "keep only one "+report.Series(duplicated, "and"))
 	}
-	if wanted != nil {
-		steps = append(steps, "add "+report.Series(wanted, "and"))
+	if toAdd != nil {
+		steps = append(steps, "add "+report.Series(toAdd, "and"))
 	}
 	switch {
-	case remedy.Fitting > 0:
-		f.Hint = fmt.Sprintf("%s; bounds of %d would fit", strings.Join(steps, ", and "), remedy.Fitting)
+	case costAdvice.Fitting > 0:
+		f.Hint = fmt.Sprintf("%s; bounds of %d would fit", strings.Join(steps, ", and "), costAdvice.Fitting)
 	case steps != nil:
-		f.Hint = strings.Join(steps, ", and ") + ", and lower the bounds that are there or simplify the rule"
+		f.Hint = strings.Join(steps, ", and ") + ", and lower the existing bounds or simplify the rule"
 	}
-	refusal.Report(p, r, written, f)
+	refusal.Report(p, r, ruleMarkers, f)
 }

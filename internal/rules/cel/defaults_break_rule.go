@@ -21,26 +21,27 @@ func defaultsBreakRule() rules.Rule {
 	return rules.Rule{
 		Name: "defaults-break-rule", Group: rules.Silent, Severity: report.Warning,
 		Summary: "The defaults of an object's fields break the object's own rule.",
-		Details: "The server fills in defaults before it runs rules. So it refuses an object that leaves those fields out, or, where a default " +
-			"is on one choice of a `OneOf`, every object that takes another choice.",
+		Details: "The server fills in defaults before it runs rules. So it refuses an object that leaves those fields out. If the default " +
+			"is on one of the fields of an `ExactlyOneOf` or `AtMostOneOf`, it refuses every object that sets another of them.",
 		Bad:  fmt.Sprintf(spec, 3),
 		Good: fmt.Sprintf(spec, 1),
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			namesDefault := func(n *api.Node, rule string) bool {
+			mentionsDefaultedField := func(n *api.Node, rule string) bool {
 				return !strings.Contains(rule, "oldSelf") && slices.ContainsFunc(schemapath.Properties(n.Schema), func(name string) bool {
 					return n.Schema.Properties[name].Default != nil && strings.Contains(rule, name)
 				})
 			}
-			for rule := range writtenRules(p, namesDefault, markers.CEL, markers.ExactlyOneOf, markers.AtMostOneOf) {
-				if site := p.Prover.At(rule.node); site != nil {
-					checkDefaults(p, rule, site)
+			for rule := range markerRules(p, mentionsDefaultedField, markers.CEL, markers.ExactlyOneOf, markers.AtMostOneOf) {
+				if field := p.Prover.At(rule.node); field != nil {
+					checkDefaults(p, rule, field)
 				}
 			}
 		}),
 	}
 }
 
-func checkDefaults(p *rules.Pass, rule written, site *prover.Field) {
+// checkDefaults reports a CEL rule that rejects an object because of the defaults that the server fills in.
+func checkDefaults(p *rules.Pass, rule markerRule, field *prover.Field) {
 	var defaulted, others []*api.Node
 	for _, value := range rule.Values() {
 		if len(value.Path) == 0 {
@@ -54,7 +55,8 @@ func checkDefaults(p *rules.Pass, rule written, site *prover.Field) {
 			defaulted = append(defaulted, n)
 		}
 	}
-	// A rule that reads a field with no default may be asking users to set that one.
+	// If the rule also reads the value of a field that has no default, it may be meant to force users to set that
+	// field.
 	if defaulted == nil || others != nil && rule.Reads != nil {
 		return
 	}
@@ -67,9 +69,9 @@ func checkDefaults(p *rules.Pass, rule written, site *prover.Field) {
 		f.Related = append(f.Related, p.Related(p.Locate(n, n.Markers(markers.Default)), "the default of "+n.Step.Name))
 	}
 	prove := func(settings ...solver.Setting) {
-		sent, answer, _ := site.Solve(func(e solver.Error) bool { return rule.gave(site, e) }, settings...)
-		if refusal, refused := rule.refusal(site, answer.Errors); refused {
-			p.Prove(p.PlaceOf(rule.marker), site.NewExample().User("a user sends", sent).Refused(refusal).Example(), f)
+		sent, answer, _ := field.Solve(func(e solver.Error) bool { return rule.mayHaveCaused(field, e) }, settings...)
+		if refusal, refused := rule.findError(field, answer.Errors); refused {
+			p.Prove(p.PlaceOf(rule.marker), field.NewExample().User("a user sends", sent).Refused(refusal).Example(), f)
 		}
 	}
 	if others == nil {
@@ -78,7 +80,7 @@ func checkDefaults(p *rules.Pass, rule written, site *prover.Field) {
 		prove(leftOut...)
 	}
 	for _, other := range others {
-		if _, possible := site.Around(other.Path()); !possible {
+		if _, possible := field.Around(other.Path()); !possible {
 			f.Message = fmt.Sprintf("the server always fills in %s, so this rule refuses every object that sets %s", report.Series(defaults, "and"), other.Step.Name)
 			f.Hint = "remove the default, and apply it in the controller when no other choice is set"
 			prove(append(slices.Clip(leftOut), solver.Setting{Path: other.Path(), Value: solver.Present})...)

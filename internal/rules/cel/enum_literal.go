@@ -25,14 +25,14 @@ func celEnumLiteral() rules.Rule {
 	return rules.Rule{
 		Name: "cel-enum-literal", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A CEL rule compares a field with a value that its enum lacks.",
-		Details: "The comparison always comes out the same, so the rule refuses too little or too much. An empty string, 0 and a comparison with `oldSelf` are exempt.",
+		Details: "The comparison always has the same result, so the rule refuses too few objects or too many. An empty string, 0 and a comparison with `oldSelf` are exempt.",
 		Bad:     fmt.Sprintf(spec, "tape"),
 		Good:    fmt.Sprintf(spec, "Tape"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			namesEnum := func(n *api.Node, rule string) bool {
-				return n.Schema.Enum != nil || namesBelow(n.Schema, rule, func(_ *schemapath.Schema, _ schemapath.Step, child *schemapath.Schema) bool { return child.Enum != nil })
+			mentionsEnumField := func(n *api.Node, rule string) bool {
+				return n.Schema.Enum != nil || mentionsFieldBelow(n.Schema, rule, func(_ *schemapath.Schema, _ schemapath.Step, child *schemapath.Schema) bool { return child.Enum != nil })
 			}
-			for rule := range writtenRules(p, namesEnum, markers.CEL) {
+			for rule := range markerRules(p, mentionsEnumField, markers.CEL) {
 				for _, c := range rule.Comparisons {
 					if !c.Orders() {
 						checkLiterals(p, rule, c.Left.Value, c.Right.Literals)
@@ -44,7 +44,8 @@ func celEnumLiteral() rules.Rule {
 	}
 }
 
-func checkLiterals(p *rules.Pass, rule written, value *celexpr.Value, literals []any) {
+// checkLiterals reports each literal that the CEL rule compares with value, but that the enum of value does not allow.
+func checkLiterals(p *rules.Pass, rule markerRule, value *celexpr.Value, literals []any) {
 	if value != nil && value.Schema.Type == "array" && value.Schema.Items != nil {
 		item := schemapath.Step{Edge: schemapath.Items}
 		value = &celexpr.Value{Path: value.Path.Join(item), Schema: item.In(value.Schema), Old: value.Old, Text: "the items of " + value.Text}
@@ -74,8 +75,9 @@ func checkLiterals(p *rules.Pass, rule written, value *celexpr.Value, literals [
 	}
 }
 
-// allowedElsewhere reports whether another use of the rule's type lets the field have the value.
-func allowedElsewhere(p *rules.Pass, rule written, path schemapath.Path, literal any) bool {
+// allowedElsewhere reports whether the declaration that carries the CEL rule is also used at a place in a schema where
+// the field at path may equal literal. The comparison is useful there, so it is not reported.
+func allowedElsewhere(p *rules.Pass, rule markerRule, path schemapath.Path, literal any) bool {
 	d := p.DeclOf(rule.marker)
 	return d.Node == rule.node && slices.ContainsFunc(p.Uses(d), func(use *api.Node) bool {
 		schema := path.In(use.Schema)

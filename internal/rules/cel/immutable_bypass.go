@@ -23,12 +23,12 @@ func immutableBypass() rules.Rule {
 	return rules.Rule{
 		Name: "immutable-bypass", Group: rules.Silent, Severity: report.Warning,
 		Summary: "Two updates get around a rule on `oldSelf`, by removing an optional field and adding it again.",
-		Details: "Such a rule runs only while the old and the new object both have its field. To remove the root `spec`, a list's item or a map's entry does not count, nor does a removal that a rule on the parent allows with `has()`. The status is exempt.",
+		Details: "Such a rule runs only while the old and the new object both have its field. Removing the root `spec`, a list item or a map entry is not reported, nor is a removal that a rule on the parent allows with `has()`. The status is exempt.",
 		Bad:     spec,
 		Good:    "// +kubebuilder:validation:XValidation:rule=\"!has(oldSelf.class) || has(self.class)\",message=\"class cannot be removed\"\n" + spec,
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			usesOld := func(_ *api.Node, rule string) bool { return strings.Contains(rule, "oldSelf") }
-			for first := range writtenRules(p, usesOld, markers.CEL, markers.Immutable) {
+			for first := range markerRules(p, usesOld, markers.CEL, markers.Immutable) {
 				for n := range walk.UserWritten(p, p.DeclOf(first.marker)) {
 					if rule, ok := ruleAt(first.marker, n); ok && n.Removable() != nil {
 						rule.Facts = first.Facts
@@ -42,52 +42,56 @@ func immutableBypass() rules.Rule {
 	}
 }
 
-func reportBypass(p *rules.Pass, rule written) (reported bool) {
-	site := p.Prover.At(rule.node)
-	if site == nil {
+// reportBypass reports the CEL rule if a change that it rejects in one update succeeds in two: the first update removes
+// an optional field, and the second adds the field back with the new value.
+func reportBypass(p *rules.Pass, rule markerRule) (reported bool) {
+	field := p.Prover.At(rule.node)
+	if field == nil {
 		return false
 	}
-	stored, changed, refusal, ok := refusedChange(rule, site)
+	stored, changed, refusal, ok := findRejectedUpdate(rule, field)
 	if !ok {
 		return false
 	}
 	for _, removed := range rule.node.Removable() {
-		without := site.Set(stored, removed.Path(), solver.Absent)
-		between := site.Update(stored, without, site.Path)
-		if between.Errors != nil || site.Update(between.Object, changed, site.Path).Errors != nil {
+		without := field.Set(stored, removed.Path(), solver.Absent)
+		between := field.Update(stored, without, field.Path)
+		if between.Errors != nil || field.Update(between.Object, changed, field.Path).Errors != nil {
 			continue
 		}
-		story := site.Showing(removed.Path()).NewExample().User("a user stores", stored).User("changes it to", changed).Refused(refusal).
+		builder := field.Showing(removed.Path()).NewExample().User("a user stores", stored).User("changes it to", changed).Refused(refusal).
 			User("but can store", without).User("and then", changed)
-		p.Prove(p.PlaceOf(rule.marker), story.Example(), explainBypass(rule, removed))
+		p.Prove(p.PlaceOf(rule.marker), builder.Example(), explainBypass(rule, removed))
 		return true
 	}
 	return false
 }
 
-// refusedChange finds a stored object, and an update of it that only the rule refuses.
-func refusedChange(rule written, site *prover.Field) (stored, changed apiserver.Object, refusal solver.Error, ok bool) {
-	const mostTried = 3
+// findRejectedUpdate looks for a valid object (stored) and an update of it (changed) that this CEL rule rejects and
+// nothing else does. refusal is the server's error for the update.
+func findRejectedUpdate(rule markerRule, field *prover.Field) (stored, changed apiserver.Object, refusal solver.Error, ok bool) {
+	const maxValues = 3
 	for _, read := range rule.Reads {
 		if read.Old {
 			continue
 		}
-		path := slices.Concat(site.Path, read.Path)
-		values := slices.DeleteFunc(site.Choices(path, rule.Rule, rule.Facts), func(value any) bool { return value == solver.Absent })
-		values = values[:min(len(values), mostTried)]
+		path := slices.Concat(field.Path, read.Path)
+		values := slices.DeleteFunc(field.Choices(path, rule.Rule, rule.Facts), func(value any) bool { return value == solver.Absent })
+		values = values[:min(len(values), maxValues)]
 		for _, before := range values {
-			// A zero often means unset, and may be replaced on purpose.
+			// Do not start from a zero value. It often means "unset", and the rule may allow setting such a field on
+			// purpose.
 			if schemapath.IsScalar(read.Schema) && solver.Equal(before, solver.Zero(read.Schema)) {
 				continue
 			}
-			sent, answer, accepted := site.Solve(nil, solver.Setting{Path: path, Value: before})
+			sent, answer, accepted := field.Solve(nil, solver.Setting{Path: path, Value: before})
 			for _, after := range values {
 				if !accepted || solver.Equal(before, after) {
 					continue
 				}
-				changed = site.Set(sent, path, after)
-				errs := site.Update(answer.Object, changed, site.Path).Errors
-				if refusal, ok = rule.refusal(site, errs); ok && len(errs) == 1 {
+				changed = field.Set(sent, path, after)
+				errs := field.Update(answer.Object, changed, field.Path).Errors
+				if refusal, ok = rule.findError(field, errs); ok && len(errs) == 1 {
 					return sent, changed, refusal, true
 				}
 			}
@@ -96,7 +100,7 @@ func refusedChange(rule written, site *prover.Field) (stored, changed apiserver.
 	return nil, nil, refusal, false
 }
 
-func explainBypass(rule written, removed *api.Node) rules.Finding {
+func explainBypass(rule markerRule, removed *api.Node) rules.Finding {
 	f := rules.Finding{
 		Message: fmt.Sprintf("the rule does not run when %s is removed or added, so two updates can change what it protects", removed.Step.Name),
 		Hint:    "make " + removed.Step.Name + " required, or forbid its removal in a rule on its parent",

@@ -28,19 +28,19 @@ func celRule() rules.Rule {
 		Good:    "// +kubebuilder:validation:XValidation:rule=\"self.startsWith('w')\"\nLabel string `json:\"label\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.CELRule) {
-				written := r.Node.RuleMarkers(r.Index)
-				refusal.Report(p, r, written, explainCEL(p, r, written))
+				ruleMarkers := r.Node.RuleMarkers(r.Index)
+				refusal.Report(p, r, ruleMarkers, explainCEL(p, r, ruleMarkers))
 			}
 		}),
 	}
 }
 
 var (
-	ruleLiteral  = regexp.MustCompile("rule=(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
-	curledString = regexp.MustCompile(`[“‘]([^“”‘’'"]+)[”’]`)
+	ruleLiteral       = regexp.MustCompile("rule=(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
+	curlyQuotedString = regexp.MustCompile(`[“‘]([^“”‘’'"]+)[”’]`)
 )
 
-func explainCEL(p *rules.Pass, r refusal.Refusal, written markers.List) rules.Finding {
+func explainCEL(p *rules.Pass, r refusal.Refusal, ruleMarkers markers.List) rules.Finding {
 	part := r.Part()
 	cause := r.CEL
 	problem := cmp.Or(cause.Complaint, r.Detail)
@@ -48,12 +48,12 @@ func explainCEL(p *rules.Pass, r refusal.Refusal, written markers.List) rules.Fi
 		Message: fmt.Sprintf("the CEL %s does not compile: %s", part, problem),
 		Hint:    "correct the expression, in which self is " + phrase.AType(r.Node.Schema.Type) + " and fields go by their JSON names",
 	}
-	switch straight := straighten(written); {
+	switch straight := straightenQuotes(ruleMarkers); {
 	case r.Reason == apiserver.Uncorrelatable:
 		return explainUncorrelated(p, r)
 	case straight != "":
-		f.Message = "the CEL rule holds a curled quote; gofmt writes one in place of '' in the comment of a type"
-		f.Hint, f.Fix = "write "+straight, edit.Safe(edit.Rewrite(written[0], straight))
+		f.Message = "the CEL rule contains a curly quote; gofmt writes one in place of '' in the comment of a type"
+		f.Hint, f.Fix = "write "+straight, edit.Safe(edit.Rewrite(ruleMarkers[0], straight))
 	case r.Reason == apiserver.NoCELType:
 		f.Message = "a CEL rule needs a type, and " + r.Node.Blame().Name + " has none in the schema"
 		f.Hint = "remove the rule, or give the value a type"
@@ -80,7 +80,9 @@ func explainCEL(p *rules.Pass, r refusal.Refusal, written markers.List) rules.Fi
 	return f
 }
 
-// readsEmbeddedMetadata reports whether a rule reads a field of an ObjectMeta below the root that generateEmbeddedObjectMeta would add.
+// readsEmbeddedMetadata reports whether the undefined field called name may belong to an ObjectMeta that is nested
+// below the root, as in a pod template. controller-gen gives such an ObjectMeta fields only under
+// generateEmbeddedObjectMeta=true.
 func readsEmbeddedMetadata(r refusal.Refusal, name string) (reads bool) {
 	if !slices.Contains([]string{"name", "namespace", "__namespace__", "labels", "annotations", "finalizers"}, name) {
 		return false
@@ -95,6 +97,7 @@ func readsEmbeddedMetadata(r refusal.Refusal, name string) (reads bool) {
 	return reads
 }
 
+// hintForField returns the hint for a CEL rule that does not compile because the field called name is undefined.
 func hintForField(p *rules.Pass, r refusal.Refusal, name string) string {
 	if !p.Options.EmbeddedObjectMeta && readsEmbeddedMetadata(r, name) {
 		return "an embedded ObjectMeta has fields only under generateEmbeddedObjectMeta=true; pass that to controller-gen, and to crdlint in crdOptions or --crd-options"
@@ -112,25 +115,28 @@ func hintForField(p *rules.Pass, r refusal.Refusal, name string) string {
 	return suggest.Or(name, names, "use the JSON name of a field, with __dash__ for a hyphen and __dot__ for a dot")
 }
 
-// straighten returns the marker with the curled quotes of its rule restored, or "" if it has none.
-// An empty string gets double quotes, because gofmt would curl two single ones again.
-func straighten(written markers.List) string {
-	if len(written) == 0 {
+// straightenQuotes returns the text of the first marker with the curly quotes in its CEL rule replaced by ASCII quotes,
+// or "" if the rule has no curly quotes. An empty string is written with double quotes, because gofmt would turn two
+// single quotes in a doc comment into a curly quote again.
+func straightenQuotes(ruleMarkers markers.List) string {
+	if len(ruleMarkers) == 0 {
 		return ""
 	}
-	text := ruleLiteral.ReplaceAllStringFunc(written[0].Text, func(literal string) string {
+	text := ruleLiteral.ReplaceAllStringFunc(ruleMarkers[0].Text, func(literal string) string {
 		empty := `\"\"`
 		if strings.HasSuffix(literal, "`") {
 			empty = `""`
 		}
-		return strings.ReplaceAll(curledString.ReplaceAllString(literal, "'$1'"), "”", empty)
+		return strings.ReplaceAll(curlyQuotedString.ReplaceAllString(literal, "'$1'"), "”", empty)
 	})
-	if text == written[0].Text {
+	if text == ruleMarkers[0].Text {
 		return ""
 	}
 	return text
 }
 
+// explainUncorrelated returns the finding for a rule that uses oldSelf where the server cannot find the old value, as
+// in the items of a list that has no keys.
 func explainUncorrelated(p *rules.Pass, r refusal.Refusal) rules.Finding {
 	f := rules.Finding{
 		Message: "the rule uses oldSelf, but the server cannot match this value with its old one",

@@ -33,10 +33,10 @@ func celTextOrder() rules.Rule {
 		Good:    field("quantity(string(self)).compareTo(quantity(string(oldSelf))) >= 0"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			orders := func(_ *api.Node, rule string) bool { return strings.ContainsAny(rule, "<>") }
-			for rule := range writtenRules(p, orders, markers.CEL) {
+			for rule := range markerRules(p, orders, markers.CEL) {
 				for _, c := range rule.Comparisons {
 					if o, ok := newOrdering(rule, c); ok {
-						p.Prove(p.PlaceOf(rule.marker), o.misjudged(p.Prover.At(rule.node)), o.explain())
+						p.Prove(p.PlaceOf(rule.marker), o.findWrongResult(p.Prover.At(rule.node)), o.explain())
 					}
 				}
 			}
@@ -44,28 +44,31 @@ func celTextOrder() rules.Rule {
 	}
 }
 
-// ordering is a comparison by size, of which at least one side is a quantity or a duration.
+// ordering is a comparison with <, <=, > or >= in a CEL rule, in which at least one operand is a quantity or a
+// duration.
 type ordering struct {
 	celexpr.Comparison
-	rule     written
-	measured *api.Node
+	rule markerRule
+	// operandNode is the schema node of an operand that is a quantity or a duration.
+	operandNode *api.Node
 }
 
-func newOrdering(rule written, c celexpr.Comparison) (ordering, bool) {
+func newOrdering(rule markerRule, c celexpr.Comparison) (ordering, bool) {
 	o := ordering{Comparison: c, rule: rule}
 	for _, side := range []celexpr.Operand{c.Left, c.Right} {
 		if side.Value != nil {
 			if n := rule.node.Descend(side.Value.Path); n.Measured("") != "" {
-				o.measured = n
+				o.operandNode = n
 			}
 		}
 	}
-	return o, c.Orders() && o.measured != nil
+	return o, c.Orders() && o.operandNode != nil
 }
 
-func (o ordering) isQuantity() bool { return o.measured.Expr.Is(api.Resource, "Quantity") }
+func (o ordering) isQuantity() bool { return o.operandNode.Expr.Is(api.Resource, "Quantity") }
 
-// compare orders two texts by size. It fails if one is no quantity or duration.
+// compare parses two quantities or durations and compares their values, like cmp.Compare. The second result is false if
+// either string does not parse.
 func (o ordering) compare(left, right string) (int, bool) {
 	if o.isQuantity() {
 		a, errA := resource.ParseQuantity(left)
@@ -77,36 +80,41 @@ func (o ordering) compare(left, right string) (int, bool) {
 	return cmp.Compare(a, b), errA == nil && errB == nil
 }
 
-// texts returns what to try on one side.
-func (o ordering) texts(site *prover.Field, side celexpr.Operand) (texts []string) {
-	candidates := []any{"9s", "10s", "1s", "2s", "9h", "10h", "1h", "1ms"}
+// candidates returns the strings to try for one operand: the operand's own literals or, if the operand is a field,
+// sample values that the field's schema accepts.
+func (o ordering) candidates(field *prover.Field, side celexpr.Operand) (texts []string) {
+	values := []any{"9s", "10s", "1s", "2s", "9h", "10h", "1h", "1ms"}
 	if o.isQuantity() {
-		candidates = []any{"9Gi", "10Gi", "1Gi", "2Gi", "9Ti", "10Ti", "500m", "1m"}
+		values = []any{"9Gi", "10Gi", "1Gi", "2Gi", "9Ti", "10Ti", "500m", "1m"}
 	}
 	if side.Value == nil {
-		candidates = side.Literals
+		values = side.Literals
 	}
-	for _, candidate := range candidates {
-		if text, ok := candidate.(string); ok && (side.Value == nil || site.Fits(side.Value.Schema, text)) {
+	for _, candidate := range values {
+		if text, ok := candidate.(string); ok && (side.Value == nil || field.Fits(side.Value.Schema, text)) {
 			texts = append(texts, text)
 		}
 	}
 	return texts
 }
 
-// misjudged shows two values that the rule treats otherwise than another two, though their sizes are in the same order.
-func (o ordering) misjudged(site *prover.Field) *report.Example {
-	if site == nil {
+// findWrongResult returns an example in which the CEL rule gives the wrong result, or nil. It tries two pairs of values
+// whose sizes are in the same order, such as (1Gi, 2Gi) and (9Gi, 10Gi). Only the first pair is in that order as text
+// too. If the server accepts one pair and rejects the other, the second pair is the example. A wrong rejection is
+// preferred to a wrong acceptance.
+func (o ordering) findWrongResult(field *prover.Field) *report.Example {
+	if field == nil {
 		return nil
 	}
-	// Of each order by size, the pairs whose text is in that order too, and those whose text is not.
-	right, wrong := map[int][][2]string{}, map[int][][2]string{}
-	for _, a := range o.texts(site, o.Left) {
-		for _, b := range o.texts(site, o.Right) {
+	// Both maps are keyed by the result of comparing a pair by size. textAgrees has the pairs for which comparing the
+	// strings gives the same result, and textDisagrees has the others.
+	textAgrees, textDisagrees := map[int][][2]string{}, map[int][][2]string{}
+	for _, a := range o.candidates(field, o.Left) {
+		for _, b := range o.candidates(field, o.Right) {
 			if order, ok := o.compare(a, b); ok && order == strings.Compare(a, b) {
-				right[order] = append(right[order], [2]string{a, b})
+				textAgrees[order] = append(textAgrees[order], [2]string{a, b})
 			} else if ok {
-				wrong[order] = append(wrong[order], [2]string{a, b})
+				textDisagrees[order] = append(textDisagrees[order], [2]string{a, b})
 			}
 		}
 	}
@@ -117,19 +125,19 @@ func (o ordering) misjudged(site *prover.Field) *report.Example {
 		}
 	}
 	var accepted *report.Example
-	for _, others := range o.rule.variations(site, taken...) {
+	for _, others := range o.rule.variations(field, taken...) {
 		for _, order := range []int{-1, 1} {
-			if right[order] == nil || wrong[order] == nil {
+			if textAgrees[order] == nil || textDisagrees[order] == nil {
 				continue
 			}
-			control, controlRefused := o.try(site, right[order][0], others)
-			shown, refused := o.try(site, wrong[order][0], others)
+			control, controlRefused := o.try(field, textAgrees[order][0], others)
+			proof, refused := o.try(field, textDisagrees[order][0], others)
 			switch {
-			case control == nil || shown == nil || refused == controlRefused:
+			case control == nil || proof == nil || refused == controlRefused:
 			case refused:
-				return shown
+				return proof
 			default:
-				accepted = shown
+				accepted = proof
 			}
 		}
 		if accepted != nil {
@@ -139,58 +147,60 @@ func (o ordering) misjudged(site *prover.Field) *report.Example {
 	return accepted
 }
 
-// try writes a pair of values. It returns no example if the server refuses them for another reason than the rule.
-func (o ordering) try(site *prover.Field, pair [2]string, others []solver.Setting) (shown *report.Example, refused bool) {
+// try sends the server an object in which the two operands have the values of pair, and reports whether the CEL rule
+// rejects it. others sets further fields. The example is nil if the server rejects the object for any other reason.
+func (o ordering) try(field *prover.Field, pair [2]string, others []solver.Setting) (proof *report.Example, refused bool) {
 	var now, before []solver.Setting
 	for i, side := range []celexpr.Operand{o.Left, o.Right} {
 		switch {
 		case side.Value == nil:
 		case side.Value.Old:
-			before = append(before, solver.Setting{Path: slices.Concat(site.Path, side.Value.Path), Value: pair[i]})
+			before = append(before, solver.Setting{Path: slices.Concat(field.Path, side.Value.Path), Value: pair[i]})
 		default:
-			now = append(now, solver.Setting{Path: slices.Concat(site.Path, side.Value.Path), Value: pair[i]})
+			now = append(now, solver.Setting{Path: slices.Concat(field.Path, side.Value.Path), Value: pair[i]})
 		}
 	}
-	sent, answer, ok := site.Solve(func(e solver.Error) bool { return o.rule.gave(site, e) }, slices.Concat(now, others, before)...)
+	sent, answer, ok := field.Solve(func(e solver.Error) bool { return o.rule.mayHaveCaused(field, e) }, slices.Concat(now, others, before)...)
 	if !ok {
 		return nil, false
 	}
-	story, verb := site.NewExample(), "a user"
+	builder, verb := field.NewExample(), "a user"
 	if o.rule.Transition && answer.Errors == nil {
-		story, verb = story.User("a user stores", sent), "and then"
-		sent = site.With(sent, now...)
-		answer = site.Update(answer.Object, sent, site.Path)
+		builder, verb = builder.User("a user stores", sent), "and then"
+		sent = field.With(sent, now...)
+		answer = field.Update(answer.Object, sent, field.Path)
 	}
-	if refusal, refused := o.rule.refusal(site, answer.Errors); refused {
-		return story.User(verb+" sends", sent).Refused(refusal).Example(), true
+	if refusal, refused := o.rule.findError(field, answer.Errors); refused {
+		return builder.User(verb+" sends", sent).Refused(refusal).Example(), true
 	}
 	if answer.Errors != nil {
 		return nil, false
 	}
-	return story.User(verb+" stores", sent).Example(), false
+	return builder.User(verb+" stores", sent).Example(), false
 }
 
 func (o ordering) explain() rules.Finding {
-	var written, measured [2]string
+	var operands, parsed [2]string
 	for i, side := range []celexpr.Operand{o.Left, o.Right} {
 		if side.Value != nil {
-			written[i] = cmp.Or(side.Value.Text, side.Value.Path.String())
+			operands[i] = cmp.Or(side.Value.Text, side.Value.Path.String())
 		} else if side.Literals != nil {
-			written[i] = fmt.Sprintf("'%v'", side.Literals[0])
+			operands[i] = fmt.Sprintf("'%v'", side.Literals[0])
 		}
-		measured[i] = strings.Replace(o.measured.Measured(written[i]), "string("+written[i]+")", written[i], len(side.Literals))
+		parsed[i] = strings.Replace(o.operandNode.Measured(operands[i]), "string("+operands[i]+")", operands[i], len(side.Literals))
 	}
-	what, mended := "durations as text, in which 10s is less than 9s", measured[0]+" "+o.Operator+" "+measured[1]
+	what, fixed := "durations as text, in which 10s is less than 9s", parsed[0]+" "+o.Operator+" "+parsed[1]
 	if o.isQuantity() {
-		what, mended = "quantities as text, in which 10Gi is less than 9Gi", measured[0]+".compareTo("+measured[1]+") "+o.Operator+" 0"
+		what, fixed = "quantities as text, in which 10Gi is less than 9Gi", parsed[0]+".compareTo("+parsed[1]+") "+o.Operator+" 0"
 	}
-	f := rules.Finding{Message: "the rule compares " + what, Hint: "write " + mended}
-	comparison := regexp.MustCompile(regexp.QuoteMeta(written[0]) + `\s*` + o.Operator + `\s*` + regexp.QuoteMeta(written[1]))
-	// Inside a list or map, the dearer rule could be over the server's budget.
-	isSingle := !slices.ContainsFunc(o.measured.Path(), func(step schemapath.Step) bool { return step.Name == "" })
-	if at := comparison.FindStringIndex(o.rule.marker.Text); at != nil && isSingle {
+	f := rules.Finding{Message: "the rule compares " + what, Hint: "write " + fixed}
+	comparison := regexp.MustCompile(regexp.QuoteMeta(operands[0]) + `\s*` + o.Operator + `\s*` + regexp.QuoteMeta(operands[1]))
+	// Offer no fix inside a list or map: the new expression costs more, and could exceed the server's cost budget
+	// there.
+	outsideCollections := !slices.ContainsFunc(o.operandNode.Path(), func(step schemapath.Step) bool { return step.Name == "" })
+	if at := comparison.FindStringIndex(o.rule.marker.Text); at != nil && outsideCollections {
 		text := o.rule.marker.Text
-		f.Fix = edit.Unsafe("makes the rule compare by size", edit.Rewrite(o.rule.marker, text[:at[0]]+mended+text[at[1]:]))
+		f.Fix = edit.Unsafe("makes the rule compare by size", edit.Rewrite(o.rule.marker, text[:at[0]]+fixed+text[at[1]:]))
 	}
 	return f
 }

@@ -9,6 +9,7 @@ import (
 
 	apiservercel "k8s.io/apiserver/pkg/cel"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -28,17 +29,17 @@ func celUnguarded() rules.Rule {
 		Name: "cel-unguarded", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A CEL rule refuses an object only because an optional field is absent.",
 		Details: "Reading an absent field is an error in CEL, so the server answers `no such key`. That is reported if the same object would pass " +
-			"with the field's zero value. If it would not, the refusal is taken to be meant; see `cel-implicit-required`.",
+			"with the field's zero value. If it would not, crdlint assumes that the object is meant to be refused; see `cel-implicit-required`.",
 		Bad:  fmt.Sprintf(spec, "self.low"),
 		Good: fmt.Sprintf(spec, "(has(self.low) ? self.low : 0)"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for rule, reads := range unguardedReads(p) {
-				read, shown := findMissingKey(p, rule, reads, true)
-				if shown == nil {
+				read, proof := findMissingKey(p, rule, reads, true)
+				if proof == nil {
 					p.Dismiss(p.PlaceOf(rule.marker))
 					continue
 				}
-				p.Prove(p.PlaceOf(rule.marker), shown, explainUnguarded(p, rule, read))
+				p.Prove(p.PlaceOf(rule.marker), proof, explainUnguarded(p, rule, read))
 			}
 		}),
 	}
@@ -49,8 +50,8 @@ func celImplicitRequired() rules.Rule {
 		"type WidgetSpec struct {\n\tMode  string `json:\"mode,omitempty\"`\n\tBlend string `json:\"blend,omitempty\"`\n}"
 	return rules.Rule{
 		Name: "cel-implicit-required", Group: rules.Conventions, Severity: report.Warning, SplitFrom: []string{"cel-unguarded"},
-		Summary: "A CEL rule demands an optional field by failing on it.",
-		Details: "The object is rightly refused, but with `no such key` in front of the rule's message.",
+		Summary: "A CEL rule requires an optional field only by failing with `no such key` when it is absent.",
+		Details: "Refusing the object is correct, but users see `no such key` in front of the rule's own message.",
 		Bad:     fmt.Sprintf(spec, ""),
 		Good:    fmt.Sprintf(spec, "has(self.mode) && "),
 		Check: rules.OnAPI(func(p *rules.Pass) {
@@ -58,8 +59,8 @@ func celImplicitRequired() rules.Rule {
 				if _, harmful := findMissingKey(p, rule, reads, true); harmful != nil {
 					continue
 				}
-				read, shown := findMissingKey(p, rule, reads, false)
-				p.Prove(p.PlaceOf(rule.marker), shown, rules.Finding{
+				read, proof := findMissingKey(p, rule, reads, false)
+				p.Prove(p.PlaceOf(rule.marker), proof, rules.Finding{
 					Message: fmt.Sprintf("the rule refuses an object without %s by failing with \"no such key\"", read.optionalText()),
 					Hint:    fmt.Sprintf("put has(%s) && in front of the test that reads it, so that users get the rule's own message", read.optionalText()),
 				})
@@ -68,7 +69,8 @@ func celImplicitRequired() rules.Rule {
 	}
 }
 
-// unguardedRead is a value that a rule needs, and an optional field that is, or holds, that value.
+// unguardedRead is a value that a CEL rule reads without checking has() on an optional field. The optional field is the
+// value itself or an object on the path to it: for self.a.b it is either a or b.
 type unguardedRead struct {
 	celexpr.Read
 	optional celexpr.Value
@@ -78,24 +80,25 @@ func (r unguardedRead) optionalText() string {
 	return cmp.Or(r.optional.Text, r.optional.Path.String())
 }
 
-// unguardedReads yields the rules that read an optional field with no has() to protect it.
-func unguardedReads(p *rules.Pass) iter.Seq2[written, []unguardedRead] {
-	namesOptional := func(n *api.Node, rule string) bool {
-		return namesBelow(n.Schema, rule, func(parent *schemapath.Schema, step schemapath.Step, _ *schemapath.Schema) bool {
+// unguardedReads yields each CEL rule that reads an optional field without checking has() first, together with those
+// reads.
+func unguardedReads(p *rules.Pass) iter.Seq2[markerRule, []unguardedRead] {
+	mentionsOptionalField := func(n *api.Node, rule string) bool {
+		return mentionsFieldBelow(n.Schema, rule, func(parent *schemapath.Schema, step schemapath.Step, _ *schemapath.Schema) bool {
 			return schemapath.MayBeAbsent(parent, step)
 		})
 	}
-	return func(yield func(written, []unguardedRead) bool) {
-		for rule := range writtenRules(p, namesOptional, markers.CEL) {
+	return func(yield func(markerRule, []unguardedRead) bool) {
+		for rule := range markerRules(p, mentionsOptionalField, markers.CEL) {
 			var reads []unguardedRead
 			for _, read := range rule.Reads {
 				for _, optional := range read.Unguarded {
 					n := rule.node.Descend(optional.Path)
-					isFrame := n.Parent.Parent == nil && slices.Contains([]string{"metadata", "kind", "apiVersion"}, n.Step.Name)
+					isAlwaysPresent := n.Parent.Parent == nil && slices.Contains([]string{"metadata", "kind", "apiVersion"}, n.Step.Name)
 					isRepeat := slices.ContainsFunc(reads, func(r unguardedRead) bool {
 						return slices.Equal(r.Path, read.Path) && slices.Equal(r.optional.Path, optional.Path)
 					})
-					if !isFrame && !isRepeat && (n.Field == nil || !n.Field.Replaced()) && !n.HasInactive(markers.Default, markers.Required) {
+					if !isAlwaysPresent && !isRepeat && (n.Field == nil || !n.Field.Replaced()) && !n.HasInactive(markers.Default, markers.Required) {
 						reads = append(reads, unguardedRead{read, optional})
 					}
 				}
@@ -107,84 +110,94 @@ func unguardedReads(p *rules.Pass) iter.Seq2[written, []unguardedRead] {
 	}
 }
 
-// findMissingKey shows an object that the server refuses for nothing but one of the absent fields. It may be asked
-// for one that would pass with the zero value in that place.
-func findMissingKey(p *rules.Pass, rule written, reads []unguardedRead, zeroPasses bool) (unguardedRead, *report.Example) {
-	site := p.Prover.At(rule.node)
-	if site == nil {
+// findMissingKey looks for an object that the server rejects only with "no such key", for the optional field of one of
+// the reads. It returns that read and the example, which is nil if there is no such object. If zeroMustPass is true,
+// the CEL rule must also accept the same object with the zero value in place of the absent one.
+func findMissingKey(p *rules.Pass, rule markerRule, reads []unguardedRead, zeroMustPass bool) (unguardedRead, *report.Example) {
+	field := p.Prover.At(rule.node)
+	if field == nil {
 		return unguardedRead{}, nil
 	}
-	around, _ := site.Around(site.Path)
+	around, _ := field.Around(field.Path)
 	for _, read := range reads {
-		t := keyTrial{rule, site, read, zeroPasses}
-		for _, others := range rule.variations(site, read.optional.Path) {
-			settings := append([]solver.Setting{{Path: slices.Concat(site.Path, read.optional.Path), Value: solver.Absent}}, others...)
-			if around == nil || !t.holdsFor(site.With(around, settings...)) {
+		t := missingKeyCheck{rule, field, read, zeroMustPass}
+		for _, others := range rule.variations(field, read.optional.Path) {
+			settings := append([]solver.Setting{{Path: slices.Concat(field.Path, read.optional.Path), Value: solver.Absent}}, others...)
+			if around == nil || !t.showsProblem(field.With(around, settings...)) {
 				continue
 			}
-			if shown := t.confirm(settings); shown != nil {
-				return read, shown
+			if proof := t.confirm(settings); proof != nil {
+				return read, proof
 			}
 		}
 	}
 	return unguardedRead{}, nil
 }
 
-type keyTrial struct {
-	rule       written
-	site       *prover.Field
-	read       unguardedRead
-	zeroPasses bool
+// missingKeyCheck tests whether objects show the "no such key" error for one read. findMissingKey explains
+// zeroMustPass.
+type missingKeyCheck struct {
+	rule         markerRule
+	field        *prover.Field
+	read         unguardedRead
+	zeroMustPass bool
 }
 
-// holdsFor runs only the rules, since the rest of the object need not be valid yet.
-func (t keyTrial) holdsFor(object apiserver.Object) bool {
-	if _, missed := t.rule.refusal(t.site, slices.DeleteFunc(t.ruleErrors(object), func(e solver.Error) bool { return !t.misses(e) })); !missed || !t.zeroPasses {
+// showsProblem reports whether the CEL rule fails on object with "no such key" and, under zeroMustPass, accepts the
+// object once the zero value is filled in. It runs only the CEL rules, so the rest of the object need not be valid yet.
+func (t missingKeyCheck) showsProblem(object apiserver.Object) bool {
+	_, missed := t.rule.findError(t.field, lists.Filter(t.ruleErrors(object), t.isMissingKeyError))
+	if !missed || !t.zeroMustPass {
 		return missed
 	}
 	zero := solver.Zero(t.read.Schema)
-	return zero != nil && t.site.Fits(t.read.Schema, zero) && !slices.ContainsFunc(t.ruleErrors(t.site.Set(object, slices.Concat(t.site.Path, t.read.Path), zero)), func(e solver.Error) bool {
-		return t.rule.gave(t.site, e)
-	})
-}
-
-func (t keyTrial) ruleErrors(object apiserver.Object) []solver.Error {
-	if t.rule.onlyOnUpdate() {
-		return t.site.RuleErrors(object, object)
+	if zero == nil || !t.field.Fits(t.read.Schema, zero) {
+		return false
 	}
-	return t.site.RuleErrors(nil, object)
+	withZero := t.field.Set(object, slices.Concat(t.field.Path, t.read.Path), zero)
+	_, rejectsZero := t.rule.findError(t.field, t.ruleErrors(withZero))
+	return !rejectsZero
 }
 
-func (t keyTrial) misses(e solver.Error) bool {
+func (t missingKeyCheck) ruleErrors(object apiserver.Object) []solver.Error {
+	if t.rule.onlyOnUpdate() {
+		return t.field.RuleErrors(object, object)
+	}
+	return t.field.RuleErrors(nil, object)
+}
+
+func (t missingKeyCheck) isMissingKeyError(e solver.Error) bool {
 	name, key := t.read.optional.Path[len(t.read.optional.Path)-1].Name, e.MissingKey()
 	unescaped, _ := apiservercel.Unescape(key)
 	return key == name || unescaped == name
 }
 
-// confirm makes the rest of the object valid, and takes the server's own steps.
-func (t keyTrial) confirm(settings []solver.Setting) *report.Example {
-	sent, answer, ok := t.site.Solve(t.misses, settings...)
-	if !ok || !t.holdsFor(sent) {
+// confirm builds an otherwise valid object with the settings, and runs the server's complete validation on it. It
+// returns the example if the missing key is the only error, and nil otherwise.
+func (t missingKeyCheck) confirm(settings []solver.Setting) *report.Example {
+	sent, answer, ok := t.field.Solve(t.isMissingKeyError, settings...)
+	if !ok || !t.showsProblem(sent) {
 		return nil
 	}
-	story := t.site.NewExample()
+	builder := t.field.NewExample()
 	if answer.Errors == nil && t.rule.onlyOnUpdate() {
-		story.User("a user stores", sent).User("any update sends", sent)
-		answer = t.site.Update(answer.Object, sent, t.site.Path)
+		builder.User("a user stores", sent).User("any update sends", sent)
+		answer = t.field.Update(answer.Object, sent, t.field.Path)
 	} else {
-		story.User("a user sends", sent)
+		builder.User("a user sends", sent)
 	}
-	refusal, refused := t.rule.refusal(t.site, answer.Errors)
-	if !refused || slices.ContainsFunc(answer.Errors, func(e solver.Error) bool { return !t.misses(e) }) {
+	refusal, refused := t.rule.findError(t.field, answer.Errors)
+	if !refused || slices.ContainsFunc(answer.Errors, func(e solver.Error) bool { return !t.isMissingKeyError(e) }) {
 		return nil
 	}
-	return story.Refused(refusal).Example()
+	return builder.Refused(refusal).Example()
 }
 
-func explainUnguarded(p *rules.Pass, rule written, read unguardedRead) rules.Finding {
+func explainUnguarded(p *rules.Pass, rule markerRule, read unguardedRead) rules.Finding {
 	optional, field := read.optionalText(), rule.node.Descend(read.optional.Path).Blame()
-	hint := fmt.Sprintf("test has(%s) first, and judge an absent one as an empty one", optional)
-	// Unlike !has(x) || ..., this lets in only what the zero value would.
+	hint := fmt.Sprintf("test has(%s) first, and treat an absent value like an empty one", optional)
+	// Suggest (has(x) ? x : zero) rather than !has(x) || ..., which would accept every object without x. The
+	// conditional accepts such an object only if the rule accepts the zero value.
 	if zero := zeroLiteral(read.Schema, rule.marker); zero != "" && read.Text != "" {
 		var tests []string
 		for _, step := range read.Unguarded {
@@ -200,7 +213,7 @@ func explainUnguarded(p *rules.Pass, rule written, read unguardedRead) rules.Fin
 		}
 	}
 	if others != nil {
-		hint += ", and the like for " + report.Series(others, "and")
+		hint += ", and do the same for " + report.Series(others, "and")
 	}
 	hint = "if it must be set, mark it +required; if not, " + hint
 	message := fmt.Sprintf("reads %s, which is optional, so the server refuses an object that omits it with \"no such key\"", optional)
@@ -210,8 +223,9 @@ func explainUnguarded(p *rules.Pass, rule written, read unguardedRead) rules.Fin
 	}
 }
 
-// zeroLiteral returns the CEL for a node's zero value as it is written in a marker, or "" if there is none. gofmt
-// would curl an empty pair of single quotes.
+// zeroLiteral returns the CEL literal for the zero value of a schema, escaped for use in the marker m, or "" if there
+// is no such literal. An empty string gets double quotes, because gofmt would turn two single quotes into a curly
+// quote.
 func zeroLiteral(schema *schemapath.Schema, m *markers.Marker) string {
 	switch {
 	case schema.Type != "string":

@@ -36,7 +36,7 @@ func checkDefaultRef(p *rules.Pass, f *api.Field) {
 	}
 	var stale edit.Edits
 	if isLiteral {
-		finding.Message, stale = "the generator does not look up ref(), so the default of "+f.Name+" is that very text", edit.Remove(m)
+		finding.Message, stale = "the generator does not look up ref(), so the default of "+f.Name+" is the literal text of the marker's value", edit.Remove(m)
 	}
 	if value := constantValue(p, cmp.Or(ref[1], f.Pkg.PkgPath), ref[2]); value != nil {
 		line := "+kubebuilder:default=" + prover.JSON(value)
@@ -51,7 +51,8 @@ func checkDefaultRef(p *rules.Pass, f *api.Field) {
 	p.Report(p.PlaceOf(m), finding)
 }
 
-// constantValue returns a string, integer or boolean constant of a package that is loaded, or nil.
+// constantValue returns the value of the constant called name in the package with the given import path. It returns nil
+// if that package is not loaded, or has no such string, integer or boolean constant.
 func constantValue(p *rules.Pass, path, name string) any {
 	for _, pkg := range p.Packages {
 		if found, ok := pkg.Package.Types.Scope().Lookup(name).(*types.Const); ok && pkg.PkgPath == path {

@@ -18,38 +18,41 @@ func idleMarker() rules.Rule {
 	const field = "Note string `json:\"note,omitempty\"`"
 	return rules.Rule{
 		Name: "idle-marker", Group: rules.Conventions, Severity: report.Warning, SplitFrom: []string{"marker-typo", "marker-misplaced"},
-		Summary: "The generator ignores a marker, which would change nothing if it were right.",
-		Details: "It does no harm today, but it misleads readers, and will not hold once the tag or marker that has its effect is gone.",
+		Summary: "The generator ignores a marker, but correcting the marker would not change the CRD.",
+		Details: "It does no harm today, because a tag or another marker has the same effect. But it misleads readers, and the effect is lost when that tag or marker is removed.",
 		Bad:     "// +Optional\n" + field,
 		Good:    "// +optional\n" + field,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			checkMarkerTypos(search{p, true})
-			checkPlaces(search{p, true})
+			checkMarkerTypos(markerSearch{p, true})
+			checkPlacement(markerSearch{p, true})
 		}),
 	}
 }
 
-// search looks for the markers that the generator ignores, for a rule that wants either the idle ones or the others.
-type search struct {
+// markerSearch is the Pass of a rule that looks for markers that controller-gen ignores. An ignored marker is idle if
+// correcting it would not change the CRD. The rule idle-marker sets wantsIdle and reports only the idle markers;
+// marker-typo and marker-misplaced report only the others.
+type markerSearch struct {
 	*rules.Pass
 	wantsIdle bool
 }
 
-// dead takes an ignored marker, and whether it would change the CRD if it took effect.
-func (s search) dead(at api.Place, matters bool, f rules.Finding) {
+// reportIgnored reports an ignored marker if it is of the sort that the running rule wants. changesCRD says whether the
+// CRD would change if the marker took effect.
+func (s markerSearch) reportIgnored(at api.Place, changesCRD bool, f rules.Finding) {
 	switch {
-	case matters && !s.wantsIdle:
+	case changesCRD && !s.wantsIdle:
 		s.ReportOnce(at, f)
-	case !matters && s.wantsIdle:
+	case !changesCRD && s.wantsIdle:
 		s.ReportOnce(at, rules.Finding{Message: "the generator ignores this marker, though it would not change the CRD", Hint: "remove it, or " + f.Hint})
-	case !matters:
+	case !changesCRD:
 		s.Dismiss(at)
 	}
 }
 
-// wouldChange reports whether a marker line on a declaration would change a CRD, descriptions apart. It says so
-// whenever it cannot tell.
-func (s search) wouldChange(line string, d *api.Decl) bool {
+// wouldChange reports whether putting the marker line on the declaration d would change a CRD in more than its
+// descriptions. It returns true when it cannot tell.
+func (s markerSearch) wouldChange(line string, d *api.Decl) bool {
 	target := markers.OnType
 	if d.Field != nil {
 		target = markers.OnField
@@ -59,7 +62,7 @@ func (s search) wouldChange(line string, d *api.Decl) bool {
 	case d.Node == nil || d.Replaced():
 		return true
 	case !d.Node.Version.Served() && (m == nil || !m.ShapesCRD()):
-		return false // no object meets that schema
+		return false // the version is not served, so no object is validated against its schema
 	case m == nil && d.Type != nil && s.Markers.Parses(line, markers.OnField):
 		return slices.ContainsFunc(d.Type.Users(), func(f *api.Field) bool { return s.wouldChange(line, &f.Decl) })
 	case m == nil:
@@ -73,28 +76,31 @@ func (s search) wouldChange(line string, d *api.Decl) bool {
 	return slices.ContainsFunc(s.Uses(d), func(n *api.Node) bool { return changesNode(m, n) })
 }
 
+// changesNode reports whether applying the marker would change the schema of the node. It returns true when it cannot
+// tell.
 func changesNode(m *markers.Marker, n *api.Node) bool {
 	keyword, onItems := m.Keyword.Base()
 	if onItems {
 		n = n.Items()
 	}
-	shaper, shapesSchema := m.Value.(crd.SchemaMarker)
-	if n == nil || !shapesSchema || m.Effect() == nil {
+	schemaMarker, isSchemaMarker := m.Value.(crd.SchemaMarker)
+	if n == nil || !isSchemaMarker || m.Effect() == nil {
 		return true
 	}
 	switch keyword {
 	case markers.CEL, markers.Immutable:
 		return !slices.ContainsFunc(n.Schema.XValidations, func(rule apiextensionsv1.ValidationRule) bool { return rule.Rule == m.Effect().XValidations[0].Rule })
 	case markers.UniqueItems:
-		// The server refuses that keyword, so it can only become a list type.
+		// The server rejects uniqueItems: true, so the marker could only be corrected to a listType of set or map. That
+		// is a change only if the list is atomic.
 		return m.Effect().UniqueItems && (n.Schema.XListType == nil || *n.Schema.XListType == "atomic")
 	}
 	changed := n.Schema.DeepCopy()
-	return shaper.ApplyToSchema(nil, changed) != nil || !reflect.DeepEqual(changed, n.Schema)
+	return schemaMarker.ApplyToSchema(nil, changed) != nil || !reflect.DeepEqual(changed, n.Schema)
 }
 
-// wouldChangePackage is wouldChange for a marker of a package.
-func (s search) wouldChangePackage(line string, pkg *api.Package) bool {
+// wouldChangePackage is like wouldChange, for a marker line that is put on a package.
+func (s markerSearch) wouldChangePackage(line string, pkg *api.Package) bool {
 	switch m := s.Markers.Imagine(line, markers.OnPackage); {
 	case m == nil:
 		return true
@@ -105,6 +111,6 @@ func (s search) wouldChangePackage(line string, pkg *api.Package) bool {
 	case m.Keyword == markers.Optional:
 		return !pkg.DefaultsToOptional()
 	default:
-		return m.Keyword != markers.Required // which is how it is anyway
+		return m.Keyword != markers.Required // fields are required by default, so that marker changes nothing
 	}
 }

@@ -23,8 +23,8 @@ import (
 func markerConflict() rules.Rule {
 	return rules.Rule{
 		Name: "marker-conflict", Group: rules.Silent, Severity: report.Warning,
-		Summary: "Two markers disagree, and one silently loses.",
-		Details: "Of a repeated marker the last wins whole, so a second `resource` marker resets the scope. A type's enum replaces " +
+		Summary: "Two markers disagree, and one of them is silently overridden.",
+		Details: "If a marker is repeated, the last one replaces the others completely, so a second `resource` marker resets the scope. A type's enum replaces " +
 			"that of a field. Bounds on a field and on its type both hold, so the field cannot loosen them.",
 		Bad:  example.Kind("+kubebuilder:resource:scope=Cluster", "+kubebuilder:resource:shortName=wg"),
 		Good: example.Kind("+kubebuilder:resource:scope=Cluster,shortName=wg"),
@@ -43,7 +43,8 @@ func markerConflict() rules.Rule {
 	}
 }
 
-// accumulates reports whether each use of a keyword adds to the ones before it.
+// accumulates reports whether repeated markers with the keyword all apply, as XValidation markers do. For other
+// keywords, the last marker replaces the earlier ones.
 func accumulates(keyword markers.Keyword) bool {
 	base, _ := keyword.Base()
 	return slices.Contains([]markers.Keyword{
@@ -110,15 +111,16 @@ func checkRepeatedResource(p *rules.Pass, m, later *markers.Marker) {
 		Related: p.See(p.PlaceOf(later), "this one wins"),
 	}
 	joined := later.Text + "," + strings.Join(lost, ",")
-	if !slices.ContainsFunc(lost, func(argument string) bool {
+	laterSetsSameArgument := slices.ContainsFunc(lost, func(argument string) bool {
 		name, _, _ := strings.Cut(argument, "=")
 		return strings.Contains(later.Text, name+"=")
-	}) && p.Markers.Parses(joined, markers.OnType) {
-		repair := edit.Rewrite(later, joined)
+	})
+	if !laterSetsSameArgument && p.Markers.Parses(joined, markers.OnType) {
+		edits := edit.Rewrite(later, joined)
 		if first.Path == "" && first.Singular == "" {
-			repair = append(edit.Remove(m), repair...)
+			edits = append(edit.Remove(m), edits...)
 		}
-		f.Hint, f.Fix = "make the later one "+joined, edit.Unsafe("changes the CRD's scope or names; a cluster refuses a new scope", repair)
+		f.Hint, f.Fix = "make the later one "+joined, edit.Unsafe("changes the CRD's scope or names; a cluster refuses a new scope", edits)
 	}
 	p.Report(p.PlaceOf(m), f)
 }
@@ -152,11 +154,13 @@ func checkPackageRepeats(p *rules.Pass, pkg *api.Package) {
 	}
 }
 
-// checkAgainstType reports constraints that the markers of the declared type override.
+// checkAgainstType reports an enum, bound or format marker that is overridden by, or conflicts with, a marker on the
+// named type that the declaration uses.
 func checkAgainstType(p *rules.Pass) {
 	for m, n := range walk.Constraints(p, markers.Enum) {
 		own := m.Effect()
-		// Older releases of controller-gen keep both enums, under allOf.
+		// Older releases of controller-gen keep both enums under allOf. Schema.Enum is nil then, and neither enum is
+		// replaced.
 		if p.DeclOf(m).Markers.Get(m.Keyword) == m && own != nil && len(n.Markers(markers.Enum)) > 1 && n.Schema.Enum != nil && !sameValues(own.Enum, n.Schema.Enum) {
 			reportOverridden(p, m, n, "the enum of the type replaces this one, so the server takes "+phrase.Abbreviate(enumText(n.Schema.Enum)),
 				"give the field a type of its own; to allow fewer values, an XValidation rule such as self in ['A'] works too")
@@ -166,9 +170,10 @@ func checkAgainstType(p *rules.Pass) {
 		for m, n := range walk.Constraints(p, pair.Lower, pair.Upper) {
 			keyword, _ := m.Keyword.Base()
 			winsOnField := p.DeclOf(m).Field != nil && p.DeclOf(m).Markers.Get(m.Keyword) == m
-			// A marker of its own makes a bound exclusive, so only the limits are compared.
+			// Compare only the numbers. Whether a bound is exclusive is set by a separate marker, such as
+			// ExclusiveMinimum.
 			if winsOnField && n.Schema.AllOf != nil && schemapath.Tightest(n.Schema, keyword).Limit != schemapath.Tightest(m.Effect(), keyword).Limit {
-				reportOverridden(p, m, n, "the type has a tighter bound and both apply, so this one allows nothing more", "loosen the bound of the type, or use another type")
+				reportOverridden(p, m, n, "the type has a tighter bound and both apply, so this looser bound has no effect", "loosen the bound of the type, or use another type")
 			}
 		}
 	}

@@ -22,21 +22,21 @@ import (
 func markerMisplaced() rules.Rule {
 	return rules.Rule{
 		Name: "marker-misplaced", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A marker stands where the generator ignores it, or applies it to something else.",
+		Summary: "A marker is in a place where the generator ignores it, or applies it to something else.",
 		Details: "controller-gen reads `//` lines in the comment directly above a declaration, and in the one block above that. " +
 			"Each marker also has its target: a field, a type, a kind or the package. If the marker would change nothing in its right place, see `idle-marker`.",
 		Bad:  "Parts int32 `json:\"parts\"` // +kubebuilder:validation:Maximum=10",
 		Good: "// +kubebuilder:validation:Maximum=10\nParts int32 `json:\"parts\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			checkPlaces(search{Pass: p})
+			checkPlacement(markerSearch{Pass: p})
 			for d := range walk.Decls(p) {
-				checkLeftBehind(p, d)
+				checkAboveCommentedOutField(p, d)
 			}
 		}),
 	}
 }
 
-func checkPlaces(p search) {
+func checkPlacement(p markerSearch) {
 	for d := range walk.Decls(p.Pass) {
 		checkTargets(p, d)
 		checkBlockComment(p, d)
@@ -53,34 +53,36 @@ func checkPlaces(p search) {
 	}
 }
 
-// move takes a marker from where it is to the declarations that it was meant for.
-func move(m *markers.Marker, to ...*api.Decl) *edit.Fix {
+// moveFix returns the fix that removes the marker and adds it to each of the given declarations, or nil if none is
+// given.
+func moveFix(m *markers.Marker, to ...*api.Decl) *edit.Fix {
 	if len(to) == 0 {
 		return nil
 	}
-	repair := edit.Remove(m)
+	edits := edit.Remove(m)
 	for _, d := range to {
-		repair = append(repair, edit.Add(d, m.Text)...)
+		edits = append(edits, edit.Add(d, m.Text)...)
 	}
-	return edit.Unsafe("moves the marker, which then takes effect", repair)
+	return edit.Unsafe("moves the marker, which then takes effect", edits)
 }
 
-// checkTargets reports markers that the generator knows, but not on this kind of declaration.
-func checkTargets(p search, d *api.Decl) {
+// checkTargets reports markers that controller-gen knows, but not on this sort of declaration, such as a type marker on
+// a field.
+func checkTargets(p markerSearch, d *api.Decl) {
 	for _, m := range d.Markers {
 		targets := p.Markers.Targets(m.Text)
 		ignored := m.Head() + " is ignored on "
 		switch {
 		case m.Active() && m.ShapesCRD() && d.Type.Version == nil:
-			f := rules.Finding{Message: ignored + d.Name + ", which is no kind", Hint: "move it to the struct that embeds TypeMeta and ObjectMeta"}
+			f := rules.Finding{Message: ignored + d.Name + ", which is not a kind", Hint: "move it to the struct that embeds TypeMeta and ObjectMeta"}
 			meantFor := d
 			if users := d.Type.Users(); len(users) == 1 && users[0].Struct.Version != nil {
 				meantFor = &users[0].Struct.Decl
-				f.Hint, f.Fix = "move it to "+meantFor.Name, move(m, meantFor)
+				f.Hint, f.Fix = "move it to "+meantFor.Name, moveFix(m, meantFor)
 			}
-			p.dead(p.PlaceOf(m), p.wouldChange(m.Text, meantFor), f)
+			p.reportIgnored(p.PlaceOf(m), p.wouldChange(m.Text, meantFor), f)
 		case m.Active() && m.Keyword == markers.CEL && isKindMetadata(d.Field):
-			p.dead(p.PlaceOf(m), true, rules.Finding{
+			p.reportIgnored(p.PlaceOf(m), true, rules.Finding{
 				Message: ignored + "a kind's metadata, whose schema the generator replaces",
 				Hint:    "put the rule on " + d.Field.Struct.Name + ", where it can read self.metadata.name",
 			})
@@ -90,24 +92,25 @@ func checkTargets(p search, d *api.Decl) {
 		case targets[0] == markers.OnType:
 			f := rules.Finding{Message: ignored + "a field; it belongs on a type", Hint: "move it above the declaration of the type that it describes"}
 			if owner := d.Owner(); owner.Version != nil && !strings.HasSuffix(m.Head(), "OneOf") {
-				f.Hint, f.Fix = "move it to "+owner.Name, move(m, &owner.Decl)
+				f.Hint, f.Fix = "move it to "+owner.Name, moveFix(m, &owner.Decl)
 			}
-			p.dead(p.PlaceOf(m), p.wouldChange(m.Text, &d.Owner().Decl), f)
+			p.reportIgnored(p.PlaceOf(m), p.wouldChange(m.Text, &d.Owner().Decl), f)
 		default:
 			reportPackageMarker(p, m, d)
 		}
 	}
 }
 
-func reportPackageMarker(p search, m *markers.Marker, on *api.Decl) {
-	p.dead(api.Place{Start: m.Pos, End: m.End(), Pkg: on.Pkg, Decl: on}, p.wouldChangePackage(m.Text, on.Pkg), rules.Finding{
+func reportPackageMarker(p markerSearch, m *markers.Marker, on *api.Decl) {
+	p.reportIgnored(api.Place{Start: m.Pos, End: m.End(), Pkg: on.Pkg, Decl: on}, p.wouldChangePackage(m.Text, on.Pkg), rules.Finding{
 		Message: m.Head() + " is ignored on " + on.Name + "; it belongs on the package",
-		Hint:    "move it above the package clause, where it holds for every type of the package",
+		Hint:    "move it above the package clause, where it applies to every type of the package",
 	})
 }
 
-// checkFieldMarkerOnType reports a field marker on a type, with the fields that would be different for having it.
-func checkFieldMarkerOnType(p search, m *markers.Marker, t *api.Type) {
+// checkFieldMarkerOnType reports a field marker that is written on a type. The hint and the fix move the marker to
+// those fields of that type whose schema it would change.
+func checkFieldMarkerOnType(p markerSearch, m *markers.Marker, t *api.Type) {
 	keyword := markers.KeywordOf(p.Markers.Lookup(m.Text, markers.OnField).Name)
 	var lacking []*api.Decl
 	var names []string
@@ -120,50 +123,53 @@ func checkFieldMarkerOnType(p search, m *markers.Marker, t *api.Type) {
 			lacking, names = append(lacking, &f.Decl), append(names, f.QualifiedName())
 		}
 	}
-	p.dead(api.Place{Start: m.Pos, End: m.End(), Pkg: t.Pkg, Decl: &t.Decl}, lacking != nil, rules.Finding{
+	p.reportIgnored(api.Place{Start: m.Pos, End: m.End(), Pkg: t.Pkg, Decl: &t.Decl}, lacking != nil, rules.Finding{
 		Message: m.Head() + " is ignored on a type; it belongs on a field",
 		Hint:    "move it to " + cmp.Or(report.Series(phrase.Shorten(names, 3), "and"), "the fields of that type"),
-		Fix:     move(m, lacking...),
+		Fix:     moveFix(m, lacking...),
 	})
 }
 
-var commentedField = regexp.MustCompile("^//\\s*([\\w.*]+)(?:\\s+[\\w.*\\[\\]{}]+)?\\s+`[^`]*json:\"")
+var commentedOutField = regexp.MustCompile("^//\\s*([\\w.*]+)(?:\\s+[\\w.*\\[\\]{}]+)?\\s+`[^`]*json:\"")
 
-// checkLeftBehind reports markers that stand above a commented-out field, and so fall to the next one.
-func checkLeftBehind(p *rules.Pass, d *api.Decl) {
+// checkAboveCommentedOutField reports markers that were written for a field that has been commented out. controller-gen
+// applies such markers to the next field, which is d.
+func checkAboveCommentedOutField(p *rules.Pass, d *api.Decl) {
 	if d.Field == nil {
 		return
 	}
-	var left markers.List
-	gone := ""
+	var orphans markers.List
+	commentedOutName := ""
 	for _, m := range d.Markers {
 		if m.Name == "" || m.Withheld {
 			continue
 		}
 		for _, comment := range m.Group.List {
 			if comment.Pos() <= m.Pos || !strings.Contains(comment.Text, "json:") {
-				continue // which is far quicker than to match
+				continue // strings.Contains is much faster than the regular expression
 			}
-			if match := commentedField.FindStringSubmatch(comment.Text); match != nil && match[1] != d.Name {
-				left, gone = append(left, m), match[1]
+			if match := commentedOutField.FindStringSubmatch(comment.Text); match != nil && match[1] != d.Name {
+				orphans, commentedOutName = append(orphans, m), match[1]
 				break
 			}
 		}
 	}
 	changes := func(m *markers.Marker) bool {
-		own := slices.ContainsFunc(d.Markers, func(other *markers.Marker) bool { return other.Keyword == m.Keyword && !slices.Contains(left, other) })
+		own := slices.ContainsFunc(d.Markers, func(other *markers.Marker) bool {
+			return other.Keyword == m.Keyword && !slices.Contains(orphans, other)
+		})
 		return !own && (m.Keyword != markers.Optional || !d.Field.Tag.Omits())
 	}
-	if i := slices.IndexFunc(left, changes); i >= 0 {
-		p.Report(p.PlaceOf(left[i]), rules.Finding{
-			Message: fmt.Sprintf("%s was written for the commented-out %s, but now applies to %s", left[i].Head(), gone, d.Name),
+	if i := slices.IndexFunc(orphans, changes); i >= 0 {
+		p.Report(p.PlaceOf(orphans[i]), rules.Finding{
+			Message: fmt.Sprintf("%s was written for the commented-out %s, but now applies to %s", orphans[i].Head(), commentedOutName, d.Name),
 			Hint:    "remove the markers along with their field",
-			Fix:     edit.Unsafe("removes the markers, so "+d.Name+" loses their effect", edit.Remove(left...)),
+			Fix:     edit.Unsafe("removes the markers, so "+d.Name+" loses their effect", edit.Remove(orphans...)),
 		})
 	}
 }
 
-func checkBlockComment(p search, d *api.Decl) {
+func checkBlockComment(p markerSearch, d *api.Decl) {
 	doc := d.Doc()
 	if doc == nil {
 		return
@@ -172,7 +178,7 @@ func checkBlockComment(p search, d *api.Decl) {
 		body, isBlock := strings.CutPrefix(comment.Text, "/*")
 		for line := range strings.Lines(strings.TrimSuffix(body, "*/")) {
 			if text := strings.Trim(line, " \t\n*"); isBlock && strings.HasPrefix(text, "+") && len(p.Markers.Targets(text)) > 0 {
-				p.dead(api.Place{Start: comment.Pos(), End: comment.End(), Pkg: d.Pkg, Decl: d}, p.wouldChange(text, d), rules.Finding{
+				p.reportIgnored(api.Place{Start: comment.Pos(), End: comment.End(), Pkg: d.Pkg, Decl: d}, p.wouldChange(text, d), rules.Finding{
 					Message: "the generator ignores markers in a /* */ comment, such as " + text,
 					Hint:    "write each marker on a // line",
 				})
@@ -181,10 +187,12 @@ func checkBlockComment(p search, d *api.Decl) {
 	}
 }
 
-func checkBypassedAlias(p search, alias *api.Type, user *api.Decl) {
+// checkBypassedAlias reports the markers on an alias (type A = B) that have no effect on the declaration user, because
+// controller-gen resolves the alias straight to B there.
+func checkBypassedAlias(p markerSearch, alias *api.Type, user *api.Decl) {
 	for _, m := range alias.Markers {
-		if _, shapesSchema := m.Value.(crd.SchemaMarker); shapesSchema && m.Active() && m.Keyword != markers.Type {
-			p.dead(p.PlaceOf(m), user.Node == nil || changesNode(m, user.Node.Leaf()), rules.Finding{
+		if _, isSchemaMarker := m.Value.(crd.SchemaMarker); isSchemaMarker && m.Active() && m.Keyword != markers.Type {
+			p.reportIgnored(p.PlaceOf(m), user.Node == nil || changesNode(m, user.Node.Leaf()), rules.Finding{
 				Message: fmt.Sprintf("%s is ignored on %s, because the generator goes straight to the type that it is an alias of", m.Head(), alias.Name),
 				Hint:    "drop the = to make " + alias.Name + " a type of its own, or put the marker on the fields",
 			})

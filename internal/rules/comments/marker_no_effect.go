@@ -23,7 +23,7 @@ func markerNoEffect() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
 				for _, m := range d.Markers {
-					if keyword := looksLikeValidation(p, m); keyword != "" && d.Node != nil && !d.Replaced() && !hasEffect(d, keyword) {
+					if keyword := impliedConstraint(p, m); keyword != "" && d.Node != nil && !d.Replaced() && !isAlreadyConstrained(d, keyword) {
 						p.Report(p.PlaceOf(m), explainNoEffect(p, m, d, keyword))
 					}
 				}
@@ -45,8 +45,9 @@ func markerNoEffect() rules.Rule {
 	}
 }
 
-// looksLikeValidation returns the constraint that an unknown marker promises, or "".
-func looksLikeValidation(p *rules.Pass, m *markers.Marker) markers.Keyword {
+// impliedConstraint returns the constraint that a marker appears to set although controller-gen does not know the
+// marker, such as Enum for +enum. It returns "" for any other marker.
+func impliedConstraint(p *rules.Pass, m *markers.Marker) markers.Keyword {
 	if m.Name != "" {
 		return ""
 	}
@@ -66,30 +67,37 @@ func looksLikeValidation(p *rules.Pass, m *markers.Marker) markers.Keyword {
 	return ""
 }
 
-// hasEffect reports whether a declaration, or for a type every field that uses it, has the constraint by other means.
-func hasEffect(d *api.Decl, keyword markers.Keyword) bool {
+// isAlreadyConstrained reports whether other markers already give the declaration the constraint named by keyword. A
+// type also counts as constrained if every field that uses it is.
+func isAlreadyConstrained(d *api.Decl, keyword markers.Keyword) bool {
 	constrained := func(n *api.Node) bool {
 		if keyword == markers.Immutable {
 			return comparedWithOld(n)
 		}
-		twins := []markers.Keyword{keyword, keyword.OnItems()}
+		equivalents := []markers.Keyword{keyword, keyword.OnItems()}
 		switch keyword {
 		case markers.Format:
-			twins = append(twins, markers.Pattern, markers.CEL)
+			equivalents = append(equivalents, markers.Pattern, markers.CEL)
 		case markers.MinLength, markers.MaxLength:
-			twins = append(twins, markers.Enum)
+			equivalents = append(equivalents, markers.Enum)
 		}
-		return n.Markers(twins...) != nil || keyword == markers.Enum && n.Items() != nil && n.Items().Schema.Enum != nil
+		return n.Markers(equivalents...) != nil || keyword == markers.Enum && n.Items() != nil && n.Items().Schema.Enum != nil
 	}
 	if d.Field != nil {
 		return constrained(d.Node)
 	}
 	users := d.Type.Users()
-	return d.Markers.Has(keyword) || len(users) == 0 && constrained(d.Node) ||
-		len(users) > 0 && !slices.ContainsFunc(users, func(f *api.Field) bool { return f.Node != nil && !constrained(f.Node) })
+	switch {
+	case d.Markers.Has(keyword):
+		return true
+	case len(users) == 0:
+		return constrained(d.Node)
+	}
+	return !slices.ContainsFunc(users, func(f *api.Field) bool { return f.Node != nil && !constrained(f.Node) })
 }
 
-// comparedWithOld reports whether a transition rule covers the node: its own, or that of an object around it.
+// comparedWithOld reports whether a CEL rule that uses oldSelf covers the node. The rule can be on the node itself, or
+// on an enclosing object if it mentions the node's name or compares the whole object.
 func comparedWithOld(n *api.Node) bool {
 	for at := n; at != nil; at = at.Parent {
 		for _, rule := range at.Schema.XValidations {
@@ -103,30 +111,32 @@ func comparedWithOld(n *api.Node) bool {
 
 func explainNoEffect(p *rules.Pass, m *markers.Marker, d *api.Decl, keyword markers.Keyword) rules.Finding {
 	argument, _, _ := strings.Cut(m.Argument(), " #")
-	working, consequence := keyword.Marker()+"="+argument, "the server does not enforce it"
+	replacement, consequence := keyword.Marker()+"="+argument, "the server does not enforce it"
 	switch keyword {
 	case markers.Immutable:
 		return explainImmutable(p, m, d)
 	case markers.Enum:
 		consequence = "the server accepts any value for " + d.Name
-		if working = keyword.Marker() + "=" + strings.ReplaceAll(argument, ",", ";"); argument == "" {
-			working = keyword.Marker() + "=" + strings.Join(constantsOf(d), ";")
+		if replacement = keyword.Marker() + "=" + strings.ReplaceAll(argument, ",", ";"); argument == "" {
+			replacement = keyword.Marker() + "=" + strings.Join(constantsOf(d), ";")
 		}
 	}
-	f := rules.Finding{Message: fmt.Sprintf("%s does nothing to a CRD, so %s", m.Head(), consequence), Hint: "add " + working}
-	if strings.HasSuffix(working, "=") || !p.Markers.Parses(working, markers.OnField) {
+	f := rules.Finding{Message: fmt.Sprintf("%s does nothing to a CRD, so %s", m.Head(), consequence), Hint: "add " + replacement}
+	if strings.HasSuffix(replacement, "=") || !p.Markers.Parses(replacement, markers.OnField) {
 		f.Hint = "add " + keyword.Marker() + "=<value>"
 	} else if wanted := keyword.Types(); wanted == nil || slices.Contains(wanted, d.Node.Schema.Type) {
-		f.Fix = edit.Unsafe("adds that marker, which the CRD then enforces", edit.Add(d, working))
+		f.Fix = edit.Unsafe("adds that marker, which the CRD then enforces", edit.Add(d, replacement))
 	}
 	return f
 }
 
-// explainImmutable advises a rule that holds. Alone, one on an optional field could be dodged by removing the field.
+// explainImmutable returns the finding for +immutable, whose hint suggests a self == oldSelf rule instead. For an
+// optional field it also suggests a rule that forbids removal, because users could otherwise remove the field and add
+// it again.
 func explainImmutable(p *rules.Pass, m *markers.Marker, d *api.Decl) rules.Finding {
 	line := fmt.Sprintf(`+kubebuilder:validation:XValidation:rule="%s",message="is immutable"`, d.Node.SameValue())
 	f := rules.Finding{Message: m.Head() + " does nothing to a CRD, so users can change " + d.Name, Hint: "add " + line}
-	repair, complete := edit.Add(d, line), true
+	edits, complete := edit.Add(d, line), true
 	var guards []string
 	for _, n := range p.Uses(d) {
 		if list := n.UnkeyedList(); list != nil {
@@ -136,19 +146,20 @@ func explainImmutable(p *rules.Pass, m *markers.Marker, d *api.Decl) rules.Findi
 		holder, guard := edit.RemovalGuard(n)
 		complete = complete && (holder != nil || n.Removable() == nil)
 		if holder != nil && !slices.Contains(guards, holder.Name+guard) {
-			guards, repair = append(guards, holder.Name+guard), append(repair, edit.Add(&holder.Decl, guard)...)
+			guards, edits = append(guards, holder.Name+guard), append(edits, edit.Add(&holder.Decl, guard)...)
 			f.Hint += "\nand to " + holder.Name + ", or users could remove the field and add it again: " + guard
 		}
 	}
 	if changed := changedByGo(d.Node); changed != nil {
-		f.Hint += "\nbut first see that Go writes " + changed.Path().String() + " back as it was stored, or no controller could update the object"
+		f.Hint += "\nbut first make sure that Go writes " + changed.Path().String() + " back as it was stored, or no controller could update the object"
 	} else if complete && (d.Node.Schema.Type != "" || d.Node.Schema.XIntOrString) {
-		f.Fix = edit.Unsafe("adds those rules, which the CRD then enforces", repair)
+		f.Fix = edit.Unsafe("adds those rules, which the CRD then enforces", edits)
 	}
 	return f
 }
 
-// changedByGo returns a node inside another that a Go client may drop, add or respell, or nil.
+// changedByGo returns a node below root that a Go client may change just by reading and writing the object, or nil. Go
+// may drop a false or 0, add a zero value for an absent field, or reformat a duration or quantity.
 func changedByGo(root *api.Node) (found *api.Node) {
 	root.Walk(func(n *api.Node) bool {
 		f := n.Field
@@ -162,7 +173,7 @@ func changedByGo(root *api.Node) (found *api.Node) {
 	return found
 }
 
-// constantsOf returns the values of a type's constants, as an Enum marker writes them.
+// constantsOf returns the values of the constants of a type, or of a field's type, formatted for an Enum marker.
 func constantsOf(d *api.Decl) []string {
 	t := d.Type
 	if t == nil {

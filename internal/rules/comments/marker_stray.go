@@ -15,8 +15,9 @@ import (
 
 // This file holds the part of marker-misplaced that is about markers attached to no type or field.
 
-// checkUnattached looks at a marker that the generator gives to nothing, or to the package.
-func checkUnattached(p search, pkg *api.Package, m *markers.Marker) {
+// checkUnattached checks a marker that controller-gen attaches to no type or field: either it ignores the marker, or it
+// treats the marker as one of the package.
+func checkUnattached(p markerSearch, pkg *api.Package, m *markers.Marker) {
 	targets := p.Markers.Targets(m.Text)
 	if len(targets) == 0 {
 		return
@@ -33,23 +34,24 @@ func checkUnattached(p search, pkg *api.Package, m *markers.Marker) {
 	switch {
 	case decl == nil:
 	case m.Active() && !p.wantsIdle:
-		checkLeak(p.Pass, m, decl)
+		checkAppliesToPackage(p.Pass, m, decl)
 	case m.Name != "" || !pkg.InAPI():
 	case decl.Tok == token.TYPE:
 		checkStrayNearType(p, m, decl)
 	case decl.Tok == token.CONST && m.Node == nil && targets[0] != markers.OnPackage:
 		for _, t := range pkg.Types {
-			if t.Reached && !t.Markers.Has(markers.KeywordOf(p.Markers.Lookup(m.Text, targets[0]).Name)) && slices.ContainsFunc(t.Constants(), func(c api.Constant) bool {
-				return decl.Pos() < c.Name.Pos() && c.Name.Pos() < decl.End()
-			}) && slices.Contains(targets, markers.OnType) {
-				p.dead(p.PlaceOf(m), p.wouldChange(m.Text, &t.Decl), rules.Finding{Message: m.Head() + " is ignored on constants", Hint: "move it to their type, " + t.Name, Fix: move(m, &t.Decl)})
+			lacksMarker := t.Reached && !t.Markers.Has(markers.KeywordOf(p.Markers.Lookup(m.Text, targets[0]).Name))
+			isInDecl := func(c api.Constant) bool { return decl.Pos() < c.Name.Pos() && c.Name.Pos() < decl.End() }
+			if lacksMarker && slices.ContainsFunc(t.Constants(), isInDecl) && slices.Contains(targets, markers.OnType) {
+				p.reportIgnored(p.PlaceOf(m), p.wouldChange(m.Text, &t.Decl), rules.Finding{Message: m.Head() + " is ignored on constants", Hint: "move it to their type, " + t.Name, Fix: moveFix(m, &t.Decl)})
 			}
 		}
 	}
 }
 
-// checkAbovePackage reports a marker of a kind that was meant for all the kinds of a package.
-func checkAbovePackage(p search, pkg *api.Package, m *markers.Marker) {
+// checkAbovePackage reports a marker that belongs on a kind, such as +kubebuilder:resource, but is above the package
+// clause. It was presumably meant for all the kinds of the package, but controller-gen ignores it there.
+func checkAbovePackage(p markerSearch, pkg *api.Package, m *markers.Marker) {
 	if meant := p.Markers.Imagine(m.Text, markers.OnType); m.Name != "" || meant == nil || !meant.ShapesCRD() || !pkg.InAPI() {
 		return
 	}
@@ -60,15 +62,16 @@ func checkAbovePackage(p search, pkg *api.Package, m *markers.Marker) {
 			lacking, names = append(lacking, &t.Decl), append(names, t.Name)
 		}
 	}
-	p.dead(p.PlaceOf(m), lacking != nil, rules.Finding{
+	p.reportIgnored(p.PlaceOf(m), lacking != nil, rules.Finding{
 		Message: m.Head() + " is ignored on a package; it belongs on a kind",
 		Hint:    "move it to " + cmp.Or(report.Series(phrase.Shorten(names, 3), "and"), "each kind"),
-		Fix:     move(m, lacking...),
+		Fix:     moveFix(m, lacking...),
 	})
 }
 
-// checkLeak reports a marker that was written for the type below it, but holds for the whole package.
-func checkLeak(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) {
+// checkAppliesToPackage reports a package-wide Optional or skip marker that is one blank line above a type or its
+// comment. It looks like a marker of that type, but controller-gen applies it to the whole package.
+func checkAppliesToPackage(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) {
 	start := decl.Pos()
 	if decl.Doc != nil {
 		start = decl.Doc.Pos()
@@ -80,17 +83,19 @@ func checkLeak(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) {
 	if m.Keyword == markers.Optional && p.PackageOf(m.File).InAPI() {
 		p.Report(p.PlaceOf(m), rules.Finding{
 			Message: "this marker does not apply to " + name + " but to the package, and makes the unmarked fields of every type optional",
-			Hint:    "mark the fields of " + name + " +optional instead; if the whole package is meant, move it above the package clause",
+			Hint:    "mark the fields of " + name + " +optional instead; if it is meant for the whole package, move it above the package clause",
 		})
 	} else if m.Keyword == markers.Skip {
 		p.Report(p.PlaceOf(m), rules.Finding{
 			Message: "this marker does not apply to " + name + " but to the package, so none of its kinds gets a CRD",
-			Hint:    "use +kubebuilder:skipversion for one kind; if the whole package is meant, move it above the package clause",
+			Hint:    "use +kubebuilder:skipversion for one kind; if it is meant for the whole package, move it above the package clause",
 		})
 	}
 }
 
-func checkStrayNearType(p search, m *markers.Marker, decl *ast.GenDecl) {
+// checkStrayNearType reports an ignored marker that is above, inside or at the end of the type declaration decl, and
+// suggests moving it to the nearest type or field.
+func checkStrayNearType(p markerSearch, m *markers.Marker, decl *ast.GenDecl) {
 	var nearest *api.Decl
 	where, line := "", p.Program.Line(m.Pos)
 	for _, spec := range decl.Specs {
@@ -119,25 +124,27 @@ func checkStrayNearType(p search, m *markers.Marker, decl *ast.GenDecl) {
 		reportPackageMarker(p, m, nearest)
 		return
 	case m.Group == nearest.Doc() && nearest.Type != nil && !slices.Contains(targets, markers.OnType):
-		// The generator looks for a package's marker there, and so attaches it to nothing.
+		// m is a field marker in the doc comment of a type. Some markers are valid on both fields and packages;
+		// controller-gen takes those out of a type's comment, which is why m is attached to nothing.
 		checkFieldMarkerOnType(p, m, nearest.Type)
 		return
 	}
-	matters := true
+	changesCRD := true
 	f := rules.Finding{Message: "the generator ignores a marker " + where, Hint: "move it directly above the field that it is for, or remove it"}
 	if p.Markers.Parses(m.Text, target) && (nearest.Field != nil || m.Pos < nearest.Type.Spec.Pos() || m.Pos > nearest.Type.Spec.End()) {
-		f.Hint, matters = "move it directly above "+nearest.Name, p.wouldChange(m.Text, nearest)
+		f.Hint, changesCRD = "move it directly above "+nearest.Name, p.wouldChange(m.Text, nearest)
 		if len(decl.Specs) == 1 || m.Pos > decl.Pos() {
-			f.Fix = move(m, nearest)
+			f.Fix = moveFix(m, nearest)
 		}
 	}
-	p.dead(api.Place{Start: m.Pos, End: m.End(), Pkg: nearest.Pkg, Decl: nearest}, matters, f)
+	p.reportIgnored(api.Place{Start: m.Pos, End: m.End(), Pkg: nearest.Pkg, Decl: nearest}, changesCRD, f)
 }
 
-// strayInStruct returns the field that an ignored marker inside a struct was written for, or else the struct.
-// It returns nil for the markers of a commented-out field, which are meant to be dead.
+// strayInStruct returns the field that an ignored marker inside a struct was probably written for, or the struct itself
+// if the marker follows the last field. The string says where the marker is, for the message. The declaration is nil
+// for the markers of a commented-out field, which are meant to have no effect.
 func strayInStruct(p *rules.Pass, m *markers.Marker, t *api.Type) (*api.Decl, string) {
-	if slices.ContainsFunc(m.Group.List, func(c *ast.Comment) bool { return c.Pos() > m.Pos && commentedField.MatchString(c.Text) }) {
+	if slices.ContainsFunc(m.Group.List, func(c *ast.Comment) bool { return c.Pos() > m.Pos && commentedOutField.MatchString(c.Text) }) {
 		return nil, ""
 	}
 	for _, f := range t.AllFields {

@@ -17,16 +17,16 @@ func markerTypo() rules.Rule {
 	return rules.Rule{
 		Name: "marker-typo", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A line looks like a marker, but the generator does not know it.",
-		Details: "controller-gen ignores an unknown marker without a word, so the constraint is never enforced. " +
+		Details: "controller-gen silently ignores an unknown marker, so the constraint is never enforced. " +
 			"Names are compared with controller-tools' registry; other tools' markers are left alone. " +
 			"If the right spelling would leave the CRD as it is, see `idle-marker`.",
 		Bad:   "// +kubebuilder:validation:Maxlength=8\nColor string `json:\"color\"`",
 		Good:  "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
-		Check: rules.OnAPI(func(p *rules.Pass) { checkMarkerTypos(search{Pass: p}) }),
+		Check: rules.OnAPI(func(p *rules.Pass) { checkMarkerTypos(markerSearch{Pass: p}) }),
 	}
 }
 
-func checkMarkerTypos(p search) {
+func checkMarkerTypos(p markerSearch) {
 	for d := range walk.Decls(p.Pass) {
 		checkSpelling(p, d.Pkg, d, d.Markers, d.Doc())
 	}
@@ -40,10 +40,11 @@ func checkMarkerTypos(p search) {
 	}
 }
 
-// checkSpelling looks at the unknown markers of a declaration or package, and at the lines of its comment that lack a plus.
-func checkSpelling(p search, pkg *api.Package, d *api.Decl, list markers.List, doc *ast.CommentGroup) {
+// checkSpelling reports the misspelled markers in list, and the lines of doc that look like a marker without its
+// leading plus sign. d is the declaration that they belong to, or nil if they belong to the package.
+func checkSpelling(p markerSearch, pkg *api.Package, d *api.Decl, list markers.List, doc *ast.CommentGroup) {
 	for _, m := range list {
-		if m.Name != "" || looksLikeValidation(p.Pass, m) != "" {
+		if m.Name != "" || impliedConstraint(p.Pass, m) != "" {
 			continue
 		}
 		if miss, ok := p.Markers.NearMiss(m.Text); ok {
@@ -53,7 +54,7 @@ func checkSpelling(p search, pkg *api.Package, d *api.Decl, list markers.List, d
 			if strings.HasSuffix(m.Head(), "Of") {
 				hint = "use ExactlyOneOf, AtMostOneOf or AtLeastOneOf, with JSON names and semicolons, as in " + markers.ExactlyOneOf.Marker() + "=a;b"
 			}
-			p.dead(p.PlaceOf(m), true, rules.Finding{Message: "the generator has no marker " + m.Head() + ", and ignores it", Hint: hint})
+			p.reportIgnored(p.PlaceOf(m), true, rules.Finding{Message: "the generator has no marker " + m.Head() + ", and ignores it", Hint: hint})
 		}
 	}
 	if doc == nil || d == nil && pkg.Group != "" && !pkg.PlaceholderGroup {
@@ -80,10 +81,10 @@ func fileOf(pkg *api.Package, node ast.Node) *ast.File {
 	return nil
 }
 
-func reportNearMiss(p search, at api.Place, m *markers.Marker, miss markers.NearMiss) {
+func reportNearMiss(p markerSearch, at api.Place, m *markers.Marker, miss markers.NearMiss) {
 	f := explainNearMiss(p.Pass, m, at.Decl, miss)
 	if at.Decl == nil {
-		p.dead(at, p.wouldChangePackage(miss.Meant, at.Pkg), f)
+		p.reportIgnored(at, p.wouldChangePackage(miss.Meant, at.Pkg), f)
 		return
 	}
 	switch meant := p.Markers.Imagine(miss.Meant, markers.OnField); {
@@ -99,7 +100,7 @@ func reportNearMiss(p search, at api.Place, m *markers.Marker, miss markers.Near
 				edit.Remove(at.Decl.Markers.All(markers.ListType)...), edit.Rewrite(m, "+listType=set"))
 		}
 	}
-	p.dead(at, p.wouldChange(miss.Meant, at.Decl), f)
+	p.reportIgnored(at, p.wouldChange(miss.Meant, at.Decl), f)
 }
 
 func explainNearMiss(p *rules.Pass, m *markers.Marker, d *api.Decl, miss markers.NearMiss) rules.Finding {
@@ -119,11 +120,11 @@ func explainNearMiss(p *rules.Pass, m *markers.Marker, d *api.Decl, miss markers
 		Message: "the generator ignores this marker because " + string(miss.Mistake) + ", so " + consequence,
 		Hint:    "write " + miss.Meant,
 	}
-	repair := edit.Rewrite(m, miss.Meant)
+	edits := edit.Rewrite(m, miss.Meant)
 	if miss.Remark != "" {
 		f.Hint += ", and put the remark on a line of its own"
-		repair = edit.RewriteAsLines(m, miss.Remark, miss.Meant)
+		edits = edit.RewriteAsLines(m, miss.Remark, miss.Meant)
 	}
-	f.Fix = edit.Unsafe("corrects the marker, which then takes effect", repair)
+	f.Fix = edit.Unsafe("corrects the marker, which then takes effect", edits)
 	return f
 }

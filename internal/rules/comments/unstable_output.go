@@ -7,6 +7,7 @@ import (
 
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -22,7 +23,7 @@ func unstableOutput() rules.Rule {
 	return rules.Rule{
 		Name: "unstable-output", Group: rules.Silent, Severity: report.Warning,
 		Summary: "controller-gen's output differs from run to run.",
-		Details: "It applies markers, versions and fields in map order. Where the order matters, a check for drift fails at random. " +
+		Details: "It applies markers, versions and fields in the random order of a Go map. Where the order matters, a check for drift fails at random. " +
 			"crdlint itself takes markers and versions in source order.",
 		Bad:  "// +k8s:immutable" + rest,
 		Good: "// +kubebuilder:validation:XValidation:rule=\"self == oldSelf\"" + rest,
@@ -61,8 +62,8 @@ func checkMarkerOrder(p *rules.Pass, d *api.Decl) {
 			continue
 		}
 		all := d.Markers.All(m.Keyword)
-		classic := slices.DeleteFunc(slices.Clone(all), func(other *markers.Marker) bool { return other.Name == m.Name })
-		prefixed := slices.DeleteFunc(all, func(other *markers.Marker) bool { return other.Name != m.Name })
+		classic := lists.Filter(all, func(other *markers.Marker) bool { return other.Name != m.Name })
+		prefixed := lists.Without(all, classic)
 		if len(classic) > 0 && m == prefixed[0] && !slices.EqualFunc(prefixed, classic, (*markers.Marker).SameEffect) {
 			reportUnstable(p, m, classic[0], m.Head()+" and "+classic[0].Head()+" differ, so the CRD changes", "use one spelling, or give both the same values")
 		}
@@ -86,7 +87,9 @@ func checkVersionOrder(p *rules.Pass, kind *api.Kind) {
 	}
 }
 
-// checkCycleEntries reports a cycle of several types that a schema enters at more than one of them.
+// checkCycleEntries reports a cycle of mutually recursive types when fields outside the cycle refer to more than one of
+// its types. controller-gen cuts the schema off where it meets a type again, so its output depends on which of those
+// fields it happens to visit first.
 func checkCycleEntries(p *rules.Pass, c schema.Cycle) {
 	inCycle := func(t *api.Type) bool {
 		return slices.ContainsFunc(c, func(d *api.Decl) bool { return d.Owner() == t })
@@ -97,7 +100,7 @@ func checkCycleEntries(p *rules.Pass, c schema.Cycle) {
 				p.ReportOnce(c.Cut().Place(), rules.Finding{
 					Message: "the schema enters the cycle " + phrase.Cycle(c) + " at two types, so the place where it is cut changes from one run of controller-gen to the next",
 					Hint:    "cut it yourself: " + edit.KeepByMarkers(c.Cut()),
-					Related: p.See(f.Place(), "the second way in"),
+					Related: p.See(f.Place(), "the second field that leads into the cycle"),
 					Fix:     edit.GiveUpSchema(c.Cut()),
 				})
 			}

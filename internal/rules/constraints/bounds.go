@@ -50,7 +50,8 @@ func impossibleBounds() rules.Rule {
 	}
 }
 
-// mayFit reports whether a value of an enum meets a schema's length and pattern, or is another rule's to judge.
+// mayFit reports whether an enum value satisfies the length bounds and the pattern of the schema. It also returns true
+// when the value or the schema has a mistake that is reported separately, such as stray quotes or an invalid pattern.
 func mayFit(value apiextensionsv1.JSON, schema *schemapath.Schema) bool {
 	var text string
 	if json.Unmarshal(value.Raw, &text) != nil || markers.TrimQuotes(text) != text || markers.TrimQuotes(schema.Pattern) != schema.Pattern {
@@ -62,18 +63,19 @@ func mayFit(value apiextensionsv1.JSON, schema *schemapath.Schema) bool {
 	return low > high || err != nil || matches && low <= length && length <= high
 }
 
-func reportImpossible(p *rules.Pass, n *api.Node, written markers.List, problem string) {
-	shown := p.Prover.At(n).RefusesSample()
+func reportImpossible(p *rules.Pass, n *api.Node, candidates markers.List, problem string) {
+	proof := p.Prover.At(n).RefusesSample()
 	if low := schemapath.Tightest(n.Schema, markers.Minimum).OnIntegers(); low.Exists() && math.Abs(low.Limit) < math.MaxInt64 {
-		shown = p.Prover.At(n).Refuses(int64(low.Limit))
+		proof = p.Prover.At(n).Refuses(int64(low.Limit))
 	}
-	p.Prove(p.Locate(n, written), shown, rules.Finding{
+	p.Prove(p.Locate(n, candidates), proof, rules.Finding{
 		Message: "no value can be " + problem + ", so the server refuses every object that sets this",
 		Hint:    "correct the bounds",
 	})
 }
 
-// contradiction describes the value that a schema asks for, if there is no such value.
+// contradiction returns a phrase such as "at least 10 and at most 5" if no value satisfies both the lower and the upper
+// bound of pair in the schema. Otherwise it returns "".
 func contradiction(schema *schemapath.Schema, pair markers.BoundPair) string {
 	low, high := schemapath.Tightest(schema, pair.Lower), schemapath.Tightest(schema, pair.Upper)
 	unit := map[markers.Keyword]string{markers.MinLength: " characters long", markers.MinItems: " items long", markers.MinProperties: " fields large"}[pair.Lower]

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -21,7 +22,7 @@ import (
 func constraintType() rules.Rule {
 	return rules.Rule{
 		Name: "constraint-type", Group: rules.Silent, Severity: report.Warning,
-		Summary: "An enum, format or type is for another JSON type than the field's.",
+		Summary: "An enum, format or type does not match the field's JSON type.",
 		Details: "The generator accepts these markers on anything. On a list they describe the list and not its items, and unquoted enum values are numbers or booleans.",
 		Bad:     "// +kubebuilder:validation:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
 		Good:    "// +kubebuilder:validation:items:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
@@ -31,7 +32,7 @@ func constraintType() rules.Rule {
 			}
 			for m, n := range walk.Constraints(p, markers.Format) {
 				if n.Schema.Type == "array" && m.Effect().Format != "" {
-					p.Report(p.PlaceOf(m), forItems(p, m, n, "a format on a list checks nothing; it does not reach the items"))
+					p.Report(p.PlaceOf(m), explainMarkerOnList(p, m, n, "a format on a list checks nothing; it does not reach the items"))
 				}
 			}
 			for m, n := range walk.Constraints(p, markers.Type) {
@@ -41,8 +42,9 @@ func constraintType() rules.Rule {
 	}
 }
 
-// forItems advises to turn a marker on a list into one on its items.
-func forItems(p *rules.Pass, m *markers.Marker, list *api.Node, message string) rules.Finding {
+// explainMarkerOnList returns the finding for a marker that is on a list but was meant for the list's items. Where
+// possible, the hint and the fix change the marker to its items: form.
+func explainMarkerOnList(p *rules.Pass, m *markers.Marker, list *api.Node, message string) rules.Finding {
 	d := p.DeclOf(m)
 	_, onItems := m.Keyword.Base()
 	isList := d.Expr != nil && d.Expr.Shape == api.List && list.Items() != nil
@@ -53,6 +55,7 @@ func forItems(p *rules.Pass, m *markers.Marker, list *api.Node, message string) 
 	return rules.Finding{Message: message, Hint: "use " + text, Fix: edit.Unsafe("applies the marker to each item", edit.Rewrite(m, text))}
 }
 
+// rawType returns the JSON type of a value that is given as JSON text.
 func rawType(raw string) string {
 	switch {
 	case raw == "true" || raw == "false":
@@ -75,23 +78,25 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 		return
 	}
 	values := schemapath.RawValues(effect.Enum)
-	wrong := slices.DeleteFunc(slices.Clone(values), func(raw string) bool {
-		return rawType(raw) == actual || rawType(raw) == "integer" && actual == "number"
+	wrong := lists.Filter(values, func(raw string) bool {
+		fits := rawType(raw) == actual || rawType(raw) == "integer" && actual == "number"
+		return !fits
 	})
 	switch {
 	case len(wrong) == 0:
 	case actual == "array" || actual == "object":
-		var held any = map[string]any{"a": solver.Decode([]byte(wrong[0]))}
+		var container any = map[string]any{"a": solver.Decode([]byte(wrong[0]))}
 		if actual == "array" {
-			held = []any{solver.Decode([]byte(wrong[0]))}
+			container = []any{solver.Decode([]byte(wrong[0]))}
 		}
-		p.Prove(p.PlaceOf(m), p.Prover.At(n).Refuses(held), forItems(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.AType(actual))))
+		p.Prove(p.PlaceOf(m), p.Prover.At(n).Refuses(container), explainMarkerOnList(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.AType(actual))))
 	default:
 		f := rules.Finding{
 			Message: fmt.Sprintf("the enum value %s is %s, but the field is %s, so the server refuses it", wrong[0], phrase.AType(rawType(wrong[0])), phrase.AType(actual)),
 			Hint:    "write the values as the field's type, without quotes",
 		}
-		// The words are quoted as written, since 1.0 and 1 are one number but two strings.
+		// Quote the values as the marker spells them, not as they were parsed: 1.0 and 1 are the same number but
+		// different strings.
 		if words := strings.Split(strings.Trim(m.Argument(), "{}"), ";"); actual == "string" {
 			f.Hint = "put each value in double quotes"
 			if len(words) == len(values) {
@@ -108,6 +113,7 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 	}
 }
 
+// checkTypeMarker reports a Type marker that names a different JSON type from the one that Go writes.
 func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 	d := p.DeclOf(m)
 	goType := d.GoType()
@@ -123,9 +129,9 @@ func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 	if !known || wire == "" || agrees {
 		return
 	}
-	fieldIsRecoded := d.Field != nil && (d.Field.Tag.Has("string") || api.HasCustomJSON(d.Field.Struct.Object()))
+	hasCustomEncoding := d.Field != nil && (d.Field.Tag.Has("string") || api.HasCustomJSON(d.Field.Struct.Object()))
 	takesEffect := !d.Replaced() && d.Markers.Get(m.Keyword) == m
-	if fieldIsRecoded || api.HasCustomJSON(goType) || !takesEffect {
+	if hasCustomEncoding || api.HasCustomJSON(goType) || !takesEffect {
 		return
 	}
 	f := rules.Finding{
@@ -133,16 +139,16 @@ func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 		Hint:    "remove the marker, or change the Go type",
 		Fix:     edit.Unsafe("removes the marker, so the CRD accepts what Go writes instead", edit.Remove(m)),
 	}
-	shown := p.Prover.At(n).Refuses(solver.Zero(&schemapath.Schema{Type: wire}))
+	proof := p.Prover.At(n).Refuses(solver.Zero(&schemapath.Schema{Type: wire}))
 	if wire == "number" {
-		shown = p.Prover.At(n).Refuses(1.5)
+		proof = p.Prover.At(n).Refuses(1.5)
 	}
 	if marked == "number" && wire == "integer" {
-		shown = p.Prover.At(n).RoundTrip(1.5).Shows(prover.Unreadable)
+		proof = p.Prover.At(n).RoundTrip(1.5).Shows(prover.Unreadable)
 		f.Message = "the schema accepts fractions here, which Go cannot decode into an integer, so one such object stops every client that lists them"
 	}
 	if d.Markers.Has(markers.Schemaless) && (wire != "array" || !schemapath.KeepsUnknown(n.Schema)) {
 		f.Fix = nil
 	}
-	p.Prove(p.PlaceOf(m), shown, f)
+	p.Prove(p.PlaceOf(m), proof, f)
 }

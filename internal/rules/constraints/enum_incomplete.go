@@ -24,7 +24,7 @@ func enumIncomplete() rules.Rule {
 		Name: "enum-incomplete", Group: rules.Silent, Severity: report.Warning,
 		Summary: "An enum leaves out one of its type's constants.",
 		Details: "The server then refuses the value when Go sends it. `+k8s:enum` takes only the constants that are written as a plain string literal. " +
-			"An empty or zero constant is taken to mean unset, a deprecated or unexported one not to be sent, and an `Enum` on a field outside the status to be a subset on purpose.",
+			"Three cases are not reported: an empty or zero constant, which usually means unset; a deprecated or unexported constant, which is probably never sent; and an `Enum` on a field outside the status, which may allow a subset on purpose.",
 		Bad:  example.Enum(`Fast      = Mode("Fast")`),
 		Good: example.Enum(`Fast Mode = "Fast"`),
 		Check: rules.OnAPI(func(p *rules.Pass) {
@@ -41,6 +41,8 @@ func enumIncomplete() rules.Rule {
 	}
 }
 
+// checkEnumConstants reports the constants of a +k8s:enum type that controller-gen leaves out of the enum, because
+// their value is not written as a string literal.
 func checkEnumConstants(p *rules.Pass, t *api.Type) {
 	constants, inEnum := t.Constants(), map[any]bool{}
 	for _, c := range constants {
@@ -58,7 +60,7 @@ func checkEnumConstants(p *rules.Pass, t *api.Type) {
 	}
 }
 
-// checkEnumMarker reports the constants that no use of their type accepts.
+// checkEnumMarker reports the constants of the type t that an Enum marker rejects at every place where t is used.
 func checkEnumMarker(p *rules.Pass, t *api.Type) {
 	if t.Node.Schema.Enum == nil || !schemapath.IsScalar(t.Node.Schema) || api.HasCustomJSON(t.Object()) {
 		return
@@ -66,14 +68,16 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 	uses := slices.Collect(walk.LiveUses(p, &t.Decl))
 	n, m := t.Node, t.Markers.Get(markers.Enum)
 	if m == nil {
-		// Only the controller writes the status, so there it may send any constant.
+		// The Enum marker is on a field, not on the type. Outside the status, it may limit users to a subset on
+		// purpose. The status is written by the controller, which may send any constant, so check only a use in the
+		// status.
 		i := slices.IndexFunc(uses, (*api.Node).InStatus)
 		if i < 0 {
 			return
 		}
 		n, m = uses[i], uses[i].Markers(markers.Enum).Get(markers.Enum, markers.Enum.OnItems())
 	}
-	// An enum of which no value is a constant is miswritten, which other rules report.
+	// If none of the constants is in the enum, the marker itself is malformed, and other rules report that.
 	constants := t.Constants()
 	if m == nil || !slices.ContainsFunc(constants, func(c api.Constant) bool { return solver.InEnum(n.Schema, c.Value) }) {
 		return
@@ -97,13 +101,13 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 		Hint:    "add " + strings.Join(values, ";") + " to it; or, if Go never sends that, give the constant another type",
 		Related: p.See(t.PlaceOf(missing[0].Name), "the constant"),
 	}
-	if _, stray := splitStray(m.Argument(), true); stray != "" {
+	if _, stray := splitStrayText(m.Argument(), true); stray != "" {
 		return // stray-text reports it
 	}
 	if !strings.HasPrefix(m.Argument(), "{") {
 		f.Fix = edit.Unsafe("makes the CRD accept "+report.Series(phrase.Shorten(values, 3), "and"), edit.Rewrite(m, strings.TrimSuffix(m.Text, ";")+";"+strings.Join(values, ";")))
 	}
-	if shown := p.Prover.At(n).GoSendsInVain(missing[0].Value); shown != nil {
-		p.Prove(p.PlaceOf(m), shown, f)
+	if proof := p.Prover.At(n).GoSendsInVain(missing[0].Value); proof != nil {
+		p.Prove(p.PlaceOf(m), proof, f)
 	}
 }

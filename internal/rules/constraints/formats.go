@@ -20,7 +20,7 @@ func unknownFormat() rules.Rule {
 	return rules.Rule{
 		Name: "unknown-format", Group: rules.Silent, Severity: report.Warning,
 		Summary: "The server does not know a format.",
-		Details: "It ignores a format that it does not know for the field's type, so nothing is checked. Which it knows depends on `--kube-version`.",
+		Details: "It ignores a format that it does not know for the field's type, so nothing is checked. Which formats it knows depends on `--kube-version`.",
 		Bad:     "// +kubebuilder:validation:Format=url\nHomepage string `json:\"homepage\"`",
 		Good:    "// +kubebuilder:validation:Format=uri\nHomepage string `json:\"homepage\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
@@ -62,7 +62,7 @@ func quotedValue() rules.Rule {
 	return rules.Rule{
 		Name: "quoted-value", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A pattern, enum value or default includes its quotes.",
-		Details: "Markers know double quotes and backquotes. Single and curled quotes become part of the value.",
+		Details: "A marker's value can be put in double quotes or backquotes. Single and curly quotes become part of the value.",
 		Bad:     "// +kubebuilder:validation:Pattern='^[a-z]+$'\nColor string `json:\"color\"`",
 		Good:    "// +kubebuilder:validation:Pattern=`^[a-z]+$`\nColor string `json:\"color\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
@@ -73,14 +73,14 @@ func quotedValue() rules.Rule {
 					words = strings.Split(words[0], ";")
 				}
 				if effect := m.Effect(); keyword == markers.Pattern && effect != nil && strings.HasPrefix(markers.TrimQuotes(effect.Pattern), "^") {
-					words[0] = effect.Pattern // quoted twice
+					words[0] = effect.Pattern // the pattern may have a second pair of quotes inside the marker's own
 				} else if strings.HasPrefix(words[0], `"`) {
 					continue
 				}
 				if markers.TrimQuotes(words[0]) == words[0] {
 					continue
 				}
-				shown := showQuotes(p.Prover.At(n), keyword, markers.TrimQuotes(strings.TrimSpace(words[0])))
+				proof := quotedValueExample(p.Prover.At(n), keyword, markers.TrimQuotes(strings.TrimSpace(words[0])))
 				for i, word := range words {
 					words[i] = "`" + markers.TrimQuotes(strings.TrimSpace(word)) + "`"
 				}
@@ -89,7 +89,7 @@ func quotedValue() rules.Rule {
 				if keyword == markers.Default {
 					consequence = "objects are stored with them"
 				}
-				p.Prove(p.PlaceOf(m), shown, rules.Finding{
+				p.Prove(p.PlaceOf(m), proof, rules.Finding{
 					Message: fmt.Sprintf("the quotes are part of the %s, so %s", keyword, consequence),
 					Hint:    "write " + text,
 					Fix:     edit.Unsafe("takes the quotes out of the CRD's "+string(keyword), edit.Rewrite(m, text)),
@@ -99,13 +99,15 @@ func quotedValue() rules.Rule {
 	}
 }
 
-// showQuotes tries the value, or for a pattern a value, that the marker was meant to have.
-func showQuotes(site *prover.Field, keyword markers.Keyword, meant string) *report.Example {
+// quotedValueExample returns an example of the harm that the stray quotes do. meant is the marker's value without them.
+// For a default, the example shows what the server stores. For an enum it shows that the server rejects meant, and for
+// a pattern that it rejects a string that matches meant.
+func quotedValueExample(field *prover.Field, keyword markers.Keyword, meant string) *report.Example {
 	switch keyword {
 	case markers.Default:
-		return site.Alters(solver.Absent)
+		return field.Alters(solver.Absent)
 	case markers.Pattern:
-		return site.Refuses(append(solver.Matching(meant, 1), "a")[0])
+		return field.Refuses(append(solver.Matching(meant, 1), "a")[0])
 	}
-	return site.Refuses(meant)
+	return field.Refuses(meant)
 }

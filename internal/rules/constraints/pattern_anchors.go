@@ -21,8 +21,8 @@ func patternAnchors() rules.Rule {
 	const field = "\nExpiry string `json:\"expiry\"`"
 	return rules.Rule{
 		Name: "pattern-anchors", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A pattern's anchors do not hold, so it accepts far more than it describes.",
-		Details: "A pattern may match anywhere in a value. `^a|b$` means `^a` or `b$`, and `[a-z]*` matches the empty text in everything. " +
+		Summary: "A pattern's `^` and `$` are missing or do not cover all of it, so it accepts far more than it describes.",
+		Details: "A pattern may match anywhere in a value. `^a|b$` means `^a` or `b$`, and `[a-z]*` matches every value, because it can match the empty string. " +
 			"A pattern that only demands a prefix or a suffix is not reported.",
 		Bad:  "// +kubebuilder:validation:Pattern=`^[0-9]+[smh]|Off$`" + field,
 		Good: "// +kubebuilder:validation:Pattern=`^([0-9]+[smh]|Off)$`" + field,
@@ -38,34 +38,35 @@ func patternAnchors() rules.Rule {
 
 var (
 	leadingFlags = regexp.MustCompile(`^\(\?[a-zA-Z]+\)`)
-	// prefixOrSuffix is a pattern such as ^file://|\.git$, whose alternatives cannot be whole values.
+	// prefixOrSuffix matches a pattern such as ^file://|\.git$, which is meant to test for a prefix or a suffix. Its
+	// alternatives end or start with punctuation, so they cannot be meant as whole values.
 	prefixOrSuffix = regexp.MustCompile(`^[^|]*(?:[/:-]|\\\.)\|[^|]*$|^[^|]*\|(?:[-@]|\\\.)[^|]*$`)
 )
 
-// junk is text that no sensible pattern describes.
+// junk is text that no sensible pattern is meant to match. It is used to build values that a pattern wrongly accepts.
 const junk = " !?"
 
 func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string) {
 	tree, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
-		return // the server refuses it
+		return // the server rejects a CRD with an invalid pattern, which another rule reports
 	}
 	flags := leadingFlags.FindString(pattern)
 	branches := splitAlternatives(pattern[len(flags):])
 	var problem string
-	var strays []string
+	var junkValues []string
 	switch {
 	case anchorsAreSplit(branches) && !prefixOrSuffix.MatchString(pattern):
 		problem = "| binds more loosely than ^ and $, so each alternative has only one of them, and other text may stand beside it"
 		for _, text := range solver.Matching(branches[0], 1) {
-			strays = append(strays, text+junk)
+			junkValues = append(junkValues, text+junk)
 		}
 		for _, text := range solver.Matching(branches[len(branches)-1], 1) {
-			strays = append(strays, junk+text)
+			junkValues = append(junkValues, junk+text)
 		}
-	case matchesNothingAt(tree, syntax.OpBeginText) || matchesNothingAt(tree, syntax.OpEndText):
+	case matchesEmptyAt(tree, syntax.OpBeginText) || matchesEmptyAt(tree, syntax.OpEndText):
 		problem = "all of the pattern is optional, and it lacks ^ or $, so it accepts every value"
-		strays = []string{junk + junk, junk[1:2]}
+		junkValues = []string{junk + junk, junk[1:2]}
 	default:
 		return
 	}
@@ -74,18 +75,18 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 			branches[i] = strings.TrimSuffix(branches[i], "$")
 		}
 	}
-	whole := flags + "^" + branches[0] + "$"
+	anchored := flags + "^" + branches[0] + "$"
 	if len(branches) > 1 {
-		whole = flags + "^(" + strings.Join(branches, "|") + ")$"
+		anchored = flags + "^(" + strings.Join(branches, "|") + ")$"
 	}
-	for _, stray := range strays {
-		// A pattern such as .* means to take anything.
-		if meant, err := regexp.MatchString(whole, stray); meant || err != nil {
+	for _, junkValue := range junkValues {
+		// If the fully anchored pattern accepts the value too, as .* does, then accepting it is intended.
+		if meant, err := regexp.MatchString(anchored, junkValue); meant || err != nil {
 			continue
 		}
-		f := rules.Finding{Message: problem, Hint: "write " + whole, Example: p.Prover.At(n).Accepts(stray)}
-		if strconv.CanBackquote(whole) && takesDefault(whole, n.Schema) {
-			f.Fix = edit.Unsafe("makes the CRD refuse values that the pattern matches only in part", edit.Rewrite(m, m.Head()+"=`"+whole+"`"))
+		f := rules.Finding{Message: problem, Hint: "write " + anchored, Example: p.Prover.At(n).Accepts(junkValue)}
+		if strconv.CanBackquote(anchored) && acceptsDefault(anchored, n.Schema) {
+			f.Fix = edit.Unsafe("makes the CRD refuse values that the pattern matches only in part", edit.Rewrite(m, m.Head()+"=`"+anchored+"`"))
 		}
 		if f.Example != nil {
 			p.ReportOnce(p.PlaceOf(m), f)
@@ -93,11 +94,12 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 	}
 }
 
-// splitAlternatives parts a valid pattern at its outermost bars. The parser's own tree has merged their common parts.
+// splitAlternatives splits a valid regular expression at each top-level |. It works on the text, because regexp/syntax
+// factors common prefixes out of alternatives, so its tree does not have them as they were written.
 func splitAlternatives(pattern string) (branches []string) {
 	for piece := range strings.SplitSeq(pattern, "|") {
 		last := len(branches) - 1
-		if last >= 0 && !isWholePattern(branches[last]) {
+		if last >= 0 && !isValidPattern(branches[last]) {
 			branches[last] += "|" + piece
 		} else {
 			branches = append(branches, piece)
@@ -106,13 +108,13 @@ func splitAlternatives(pattern string) (branches []string) {
 	return branches
 }
 
-func isWholePattern(text string) bool {
+func isValidPattern(text string) bool {
 	_, err := syntax.Parse(text, syntax.Perl)
 	return err == nil
 }
 
-// anchorsAreSplit reports whether a pattern starts and ends with an anchor, though its first alternative lacks the
-// one and its last the other.
+// anchorsAreSplit reports whether the alternatives have the form ^a|b$: the first has ^ but no $, and the last has $
+// but no ^.
 func anchorsAreSplit(branches []string) bool {
 	first, last := branches[0], branches[len(branches)-1]
 	return len(branches) > 1 && strings.HasPrefix(first, "^") && endsInAnchor(last) &&
@@ -123,9 +125,10 @@ func endsInAnchor(pattern string) bool {
 	return strings.HasSuffix(pattern, "$") && !strings.HasSuffix(pattern, `\$`)
 }
 
-// matchesNothingAt reports whether an expression matches the empty text at one end of any value.
-func matchesNothingAt(e *syntax.Regexp, end syntax.Op) bool {
-	matches := func(part *syntax.Regexp) bool { return matchesNothingAt(part, end) }
+// matchesEmptyAt reports whether the expression can match the empty string at the start (end is OpBeginText) or at the
+// end (OpEndText) of any value. Such a pattern accepts every value.
+func matchesEmptyAt(e *syntax.Regexp, end syntax.Op) bool {
+	matches := func(part *syntax.Regexp) bool { return matchesEmptyAt(part, end) }
 	switch e.Op {
 	case end, syntax.OpEmptyMatch, syntax.OpStar, syntax.OpQuest:
 		return true
@@ -139,7 +142,7 @@ func matchesNothingAt(e *syntax.Regexp, end syntax.Op) bool {
 	return false
 }
 
-func takesDefault(pattern string, schema *schemapath.Schema) bool {
+func acceptsDefault(pattern string, schema *schemapath.Schema) bool {
 	if schema.Default == nil {
 		return true
 	}

@@ -14,8 +14,9 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// reportOutOfRange reports the numbers in markers that do not fit the format of their field. It does so for an older
-// --kube-version too, since the CRD stops working when a cluster is upgraded.
+// reportOutOfRange reports bounds and defaults that are outside the range of the field's format, such as
+// Maximum=4294967295 on an int32. Only newer API servers check this. It is reported for an older --kube-version too,
+// because the CRD stops working when the cluster is upgraded.
 func reportOutOfRange(p *rules.Pass) {
 	for _, keyword := range []markers.Keyword{markers.Minimum, markers.Maximum, markers.MultipleOf} {
 		for m, n := range walk.Constraints(p, keyword) {
@@ -30,7 +31,7 @@ func reportOutOfRange(p *rules.Pass) {
 		}
 	}
 	if p.Release >= apiserver.RangesSince {
-		return // such a default is an error there
+		return // this release rejects a CRD with an out-of-range default, which another rule reports as an error
 	}
 	for m, n := range walk.Constraints(p, markers.Default) {
 		var value float64
@@ -41,12 +42,13 @@ func reportOutOfRange(p *rules.Pass) {
 	}
 }
 
-// outOfRange returns the start of a message, up to what the server does.
+// outOfRange returns the start of the message for an out-of-range number. The caller appends what the server does.
 func outOfRange(n *api.Node, what string) string {
 	return fmt.Sprintf("this %s is outside the range of the format %s, so from Kubernetes %s the server ", what, cmp.Or(n.Schema.Format, "int64"), apiserver.RangesSince)
 }
 
-// rangeHint advises a wider format only if Go can hold the number, or the server would store values that Go cannot read.
+// rangeHint returns the hint for an out-of-range number. It suggests Format=int64 only if the Go type can hold the
+// number, because the server would otherwise store values that Go cannot decode.
 func rangeHint(n *api.Node, m *markers.Marker, number float64, what string) string {
 	if n.Schema.Format != "int32" {
 		return "remove it, or use a " + what + " that is nearer to zero"

@@ -24,7 +24,7 @@ func setOfObjects() rules.Rule {
 		Good:    "// +listType=map\n// +listMapKey=name" + rest,
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m, n := range walk.Constraints(p, markers.ListType) {
-				if m.Argument() == "set" && apiserver.IsSetOfNonScalars(n.Schema) && !isRefused(p, n) {
+				if m.Argument() == "set" && apiserver.IsSetOfNonScalars(n.Schema) && !hasListTypeError(p, n) {
 					p.Report(p.PlaceOf(m), explainSet(m, n))
 				}
 			}
@@ -32,8 +32,9 @@ func setOfObjects() rules.Rule {
 	}
 }
 
-// isRefused reports whether list-type has an error for the list already.
-func isRefused(p *rules.Pass, list *api.Node) bool {
+// hasListTypeError reports whether the server rejects the CRD because of this list. The rule list-type reports that
+// case.
+func hasListTypeError(p *rules.Pass, list *api.Node) bool {
 	return slices.ContainsFunc(p.Verdict(list.Version.Kind).Refusals(), func(r apiserver.Refusal) bool {
 		return r.Class == apiserver.List && slices.Equal(r.Path, list.Path())
 	})
@@ -42,7 +43,7 @@ func isRefused(p *rules.Pass, list *api.Node) bool {
 func explainSet(m *markers.Marker, n *api.Node) rules.Finding {
 	f := rules.Finding{
 		Message: "a set may hold only scalars, and each item here is " + phrase.AType(n.Items().Schema.Type) + ", so server-side apply fails for every object that has one",
-		Hint:    "use +listType=map, with objects for items and a required field of theirs as the +listMapKey",
+		Hint:    "use +listType=map, with items that are objects and one of their required fields as the +listMapKey",
 	}
 	if keys := n.KeyCandidates(); keys != nil {
 		lines := []string{m.Head() + "=map"}

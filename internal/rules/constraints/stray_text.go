@@ -23,7 +23,7 @@ func strayText() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m := range walk.Constraints(p, markers.Enum, markers.Default, markers.Pattern) {
 				keyword, _ := m.Keyword.Base()
-				if value, stray := splitStray(m.Argument(), keyword == markers.Enum); stray != "" {
+				if value, stray := splitStrayText(m.Argument(), keyword == markers.Enum); stray != "" {
 					text := strings.TrimSuffix(m.Text, m.Argument()) + value
 					p.Report(p.PlaceOf(m), rules.Finding{
 						Message: fmt.Sprintf("%q is part of the %s in the CRD", stray, keyword),
@@ -41,8 +41,9 @@ var (
 	enumSentence   = regexp.MustCompile(`^[^.]*;[^.]*\w\.$`)
 )
 
-// splitStray parts a marker's unquoted argument into its value and the text that does not belong to it.
-func splitStray(argument string, isEnum bool) (value, stray string) {
+// splitStrayText splits a marker's unquoted argument into the intended value and the text that does not belong to it: a
+// trailing comment or, for an enum, surrounding brackets or a final full stop. stray is "" if there is no such text.
+func splitStrayText(argument string, isEnum bool) (value, stray string) {
 	switch remark := trailingRemark.FindString(argument); {
 	case strings.ContainsAny(strings.TrimSuffix(argument, remark), "\"`'{"):
 	case remark != "":

@@ -18,7 +18,7 @@ func explicitListType() rules.Rule {
 	return convention(rules.Rule{
 		Name:    "explicit-list-type",
 		Summary: "A list has no `listType`.",
-		Details: "Server-side apply then replaces it whole, and to change that later breaks its users.",
+		Details: "Server-side apply then replaces the whole list at once, and changing that later breaks the API's users.",
 		Bad:     field, Good: "// +listType=set\n" + field,
 	}, listsSection, func(p *rules.Pass, f *api.Field) {
 		if f.Node.Schema.Type == "array" && f.Node.Markers(markers.ListType) == nil && !isConditions(f) && !p.Markers.Misspells(f.Markers, markers.ListType) {
@@ -50,8 +50,10 @@ func listItemRequired() rules.Rule {
 	})
 }
 
-// sizeLimits returns the keywords that bound a node's size, or "" if it has no size or its values have a fixed form.
-func sizeLimits(n *api.Node) (least, most markers.Keyword) {
+// sizeLimits returns the marker keywords for the minimum and maximum size of a node, such as MinLength and MaxLength
+// for a string. Both are "" if the node is not a string, list or map, or if an enum or a format such as uuid already
+// limits its size.
+func sizeLimits(n *api.Node) (minimum, maximum markers.Keyword) {
 	switch e := n.Expr.Resolved(); {
 	case e == nil || anyPart(n.Schema, func(s *schemapath.Schema) bool {
 		return s.Enum != nil || slices.Contains([]string{"date", "date-time", "duration", "uuid", "ipv4", "ipv6", "cidr", "mac"}, s.Format)
@@ -66,7 +68,8 @@ func sizeLimits(n *api.Node) (least, most markers.Keyword) {
 	return "", ""
 }
 
-// reportUnbounded reports a node that lacks a bound, and says where its marker would go.
+// reportUnbounded reports the field f if the node n, which is f itself or its items or values, has no marker with the
+// keyword. The hint says where to put the marker, followed by value. problem is the end of the message.
 func reportUnbounded(p *rules.Pass, f *api.Field, n *api.Node, keyword markers.Keyword, value, problem string) {
 	if keyword == "" || n.Markers(keyword) != nil || p.Markers.Misspells(f.Markers, keyword, keyword.OnItems()) {
 		return
@@ -85,13 +88,14 @@ func upperBound() rules.Rule {
 	return convention(rules.Rule{
 		Name:    "upper-bound",
 		Summary: "A string, list or map has no upper bound.",
-		Details: "A bound cannot be added later without breaking users, and without one CEL rules are costed for the largest possible request.",
+		Details: "A bound cannot be added later without breaking users, and without one the server estimates the cost of CEL rules for the largest possible request.",
 		Bad:     field, Good: "// +kubebuilder:validation:MaxLength=63\n" + field,
 	}, "Validation", func(p *rules.Pass, f *api.Field) {
 		for n := range editableNodes(f) {
-			// No marker reaches the values of a map of plain strings, such as labels.
-			if _, most := sizeLimits(n); !isConditions(f) && (n.Step.Edge != schemapath.Values || n.Expr.Shape == api.Named) {
-				reportUnbounded(p, f, n, most, "=<limit>", " has no upper bound on its size")
+			// Skip the values of a map[string]string, such as labels: a marker can bound a map's values only through a
+			// named type.
+			if _, maximum := sizeLimits(n); !isConditions(f) && (n.Step.Edge != schemapath.Values || n.Expr.Shape == api.Named) {
+				reportUnbounded(p, f, n, maximum, "=<limit>", " has no upper bound on its size")
 			}
 		}
 	})
@@ -102,11 +106,11 @@ func lowerBound() rules.Rule {
 	return convention(rules.Rule{
 		Name: "lower-bound", Group: rules.Contested,
 		Summary: "A string, list or map has no lower bound.",
-		Details: "Where an empty value means nothing, it is a second way to write an absent one. A bound of 0 says that empty is meant.",
+		Details: "If an empty value has no meaning of its own, it is only a second way to leave the field unset. A bound of 0 says that an empty value is allowed on purpose.",
 		Bad:     field, Good: "// +kubebuilder:validation:MinLength=1\n" + field,
 	}, "Validation", func(p *rules.Pass, f *api.Field) {
-		if least, _ := sizeLimits(f.Node); !isConditions(f) {
-			reportUnbounded(p, f, f.Node, least, "=1, or =0 if an empty value means something", " may be empty")
+		if minimum, _ := sizeLimits(f.Node); !isConditions(f) {
+			reportUnbounded(p, f, f.Node, minimum, "=1, or =0 if an empty value means something", " may be empty")
 		}
 	})
 }

@@ -35,7 +35,8 @@ func fieldComment() rules.Rule {
 	})
 }
 
-// firstWord returns the first word of a comment that is no marker or directive, and its line.
+// firstWord returns the first line of prose in a doc comment, and the first word of that line. It skips markers and
+// //nolint directives.
 func firstWord(doc *ast.CommentGroup) (*ast.Comment, string) {
 	if doc == nil {
 		return nil, ""

@@ -13,7 +13,8 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// convention makes an opt-in rule that looks at one field at a time, and cites a section of the conventions.
+// convention completes an opt-in rule: the rule calls check for each field, and its Details link to the given section
+// of the Kubernetes API conventions.
 func convention(rule rules.Rule, section string, check func(*rules.Pass, *api.Field)) rules.Rule {
 	rule.Severity, rule.Group = report.Warning, cmp.Or(rule.Group, rules.Conventions)
 	rule.Details += cite(section)
@@ -31,7 +32,8 @@ func cite(section string) string {
 		"https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#" + anchor
 }
 
-// namedFields yields the author's fields that have a JSON name, less the metadata of kinds.
+// namedFields yields the fields in the user's own code that have a JSON name, except for the embedded metadata of
+// kinds.
 func namedFields(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for f := range walk.Fields(p) {
@@ -42,12 +44,14 @@ func namedFields(p *rules.Pass) iter.Seq[*api.Field] {
 	}
 }
 
-// anyPart reports whether a node, or one of the allOf members into which the generator may split it, passes a test.
+// anyPart reports whether test is true for the schema or for a member of its allOf. controller-gen moves constraints
+// into allOf when both a field and its type set them.
 func anyPart(schema *schemapath.Schema, test func(*schemapath.Schema) bool) bool {
 	return slices.ContainsFunc(slices.Collect(schemapath.Parts(schema)), test)
 }
 
-// editableNodes yields the node of a field and those of its items and values, as far as the author's markers reach them.
+// editableNodes yields the schema node of a field and then, for a list or map, the nodes of its items or values at each
+// depth. It does not go inside a type from a dependency, because the user cannot add markers there.
 func editableNodes(f *api.Field) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for n := f.Node; n != nil && n.Expr != nil && yield(n); {
@@ -63,7 +67,8 @@ func editableNodes(f *api.Field) iter.Seq[*api.Node] {
 	}
 }
 
-// subjectOf names a field, or its items or values.
+// subjectOf returns the subject of a message about the node n of the field f: "Tags", "an item of Tags" or "a value of
+// Tags".
 func subjectOf(f *api.Field, n *api.Node) string {
 	return map[schemapath.Edge]string{schemapath.Items: "an item of ", schemapath.Values: "a value of "}[n.Step.Edge] + f.Name
 }

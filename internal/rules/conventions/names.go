@@ -14,8 +14,10 @@ import (
 
 const namingSection = "Naming conventions"
 
-// renaming makes a convention about JSON names. better returns the name that a field should have.
-func renaming(rule rules.Rule, before, after, problem string, better func(name string) string) rules.Rule {
+// namingConvention completes a rule about JSON names. better returns the name that a field should have, and the rule
+// reports a field whose name differs. problem ends the message, and before and after are the names in the rule's
+// examples.
+func namingConvention(rule rules.Rule, before, after, problem string, better func(name string) string) rules.Rule {
 	field := func(name string) string { return fmt.Sprintf("Value string `json:%q`", name) }
 	rule.Bad, rule.Good = field(before), field(after)
 	return convention(rule, namingSection, func(p *rules.Pass, f *api.Field) {
@@ -39,7 +41,7 @@ var (
 )
 
 func jsonNameCase() rules.Rule {
-	return renaming(rules.Rule{
+	return namingConvention(rules.Rule{
 		Name:    "json-name-case",
 		Summary: "A JSON name is not lowerCamelCase.",
 		Details: "Every built-in API spells its fields that way, and CEL has to escape dashes and dots.",
@@ -57,7 +59,7 @@ func jsonNameCase() rules.Rule {
 }
 
 func refName() rules.Rule {
-	return renaming(rules.Rule{
+	return namingConvention(rules.Rule{
 		Name:    "ref-name",
 		Summary: "A name has `Reference` rather than `Ref`.",
 		Details: "A field that refers to another object is called `fooRef`, and a list of them `fooRefs`.",
@@ -65,7 +67,7 @@ func refName() rules.Rule {
 }
 
 func timeName() rules.Rule {
-	return renaming(rules.Rule{
+	return namingConvention(rules.Rule{
 		Name:    "time-name",
 		Summary: "A name has `Timestamp` rather than `Time`.",
 		Details: "The moment at which something happens is called `somethingTime`.",
@@ -76,7 +78,7 @@ func noPhase() rules.Rule {
 	return convention(rules.Rule{
 		Name:    "no-phase",
 		Summary: "A field is a phase.",
-		Details: "A phase is a state machine, to which no state can be added without breaking clients. Conditions can grow.",
+		Details: "A phase is a state machine, to which no state can be added without breaking clients. New conditions can be added safely.",
 		Bad:     "Phase string `json:\"phase\"`", Good: "Conditions []metav1.Condition `json:\"conditions,omitempty\"`",
 	}, "Typical status properties", func(p *rules.Pass, f *api.Field) {
 		if phase.MatchString(f.JSONName) {

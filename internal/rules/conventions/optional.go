@@ -33,7 +33,8 @@ func explicitOptionality() rules.Rule {
 			today = "required"
 		}
 		finding := rules.Finding{Message: f.Name + " is marked neither optional nor required", Hint: "add +" + today + ", which is what it is today"}
-		// To write +required down would hide the cases in which it is probably an accident.
+		// Offer no fix that adds +required to a pointer, a status field or a field with a default. Such a field is
+		// probably required by accident, and the marker would make that look intended.
 		if !f.Required() || !f.Pointer() && !inStatus(f) && !f.Markers.Has(markers.Default) {
 			finding.Fix = edit.Safe(edit.Add(&f.Decl, "+"+today))
 		}
@@ -51,7 +52,7 @@ func optionalOmitempty() rules.Rule {
 	return convention(rules.Rule{
 		Name:    "optional-omitempty",
 		Summary: "Go writes an optional field even when it is unset.",
-		Details: "An optional field needs `omitempty`. On a struct that is no pointer, only `omitzero` has an effect.",
+		Details: "An optional field needs `omitempty`. On a struct that is not a pointer, only `omitzero` has an effect.",
 		Bad:     "// +optional\nSize *int32 `json:\"size\"`", Good: "// +optional\nSize *int32 `json:\"size,omitempty\"`",
 	}, optionalSection, func(p *rules.Pass, f *api.Field) {
 		option := "omitempty"
@@ -68,7 +69,8 @@ func optionalOmitempty() rules.Rule {
 	})
 }
 
-// validZero returns the zero value of a scalar field that is no pointer, if the schema surely accepts it.
+// validZero returns the zero value, as JSON, of a scalar field that is not a pointer. valid is true only if the schema
+// is certain to accept that value.
 func validZero(f *api.Field) (zero string, valid bool) {
 	schema := f.Node.Schema
 	zero = map[string]string{"string": `""`, "integer": "0", "number": "0", "boolean": "false"}[schema.Type]
@@ -78,16 +80,17 @@ func validZero(f *api.Field) (zero string, valid bool) {
 	return zero, !anyPart(schema, func(s *schemapath.Schema) bool {
 		matches, _ := regexp.MatchString(s.Pattern, "") // the pattern rule reports one that does not compile
 		isZero := func(value apiextensionsv1.JSON) bool { return string(value.Raw) == zero }
-		refusesEmpty := !matches || s.Format != "" && schema.Type == "string" || s.MinLength != nil && *s.MinLength > 0
+		rejectsEmpty := !matches || s.Format != "" && schema.Type == "string" || s.MinLength != nil && *s.MinLength > 0
 		onlyPositive := s.Minimum != nil && (*s.Minimum > 0 || *s.Minimum == 0 && s.ExclusiveMinimum)
 		onlyNegative := s.Maximum != nil && (*s.Maximum < 0 || *s.Maximum == 0 && s.ExclusiveMaximum)
 		notListed := s.Enum != nil && !slices.ContainsFunc(s.Enum, isZero)
-		return refusesEmpty || onlyPositive || onlyNegative || notListed || s.XValidations != nil
+		return rejectsEmpty || onlyPositive || onlyNegative || notListed || s.XValidations != nil
 	})
 }
 
-// pointerOrBound words the ways to tell a zero value from none.
-func pointerOrBound(f *api.Field) string {
+// pointerOrBoundHint returns the hint for a field whose zero value Go cannot tell from unset: make the field a pointer
+// or, for a string or integer, forbid the zero value.
+func pointerOrBoundHint(f *api.Field) string {
 	hint := "make it a pointer"
 	if bound := map[string]markers.Keyword{"string": markers.MinLength, "integer": markers.Minimum}[f.Node.Schema.Type]; bound != "" {
 		hint += ", or rule out the zero value with " + bound.Marker() + "=1"
@@ -98,12 +101,12 @@ func pointerOrBound(f *api.Field) string {
 func optionalPointer() rules.Rule {
 	return convention(rules.Rule{
 		Name:    "optional-pointer",
-		Summary: "An optional field whose zero value is valid is no pointer.",
+		Summary: "An optional field whose zero value is valid is not a pointer.",
 		Details: "Go then cannot tell that value from an absent one, and drops it or replaces it with the default.",
 		Bad:     "// +optional\nSize int32 `json:\"size,omitempty\"`", Good: "// +optional\nSize *int32 `json:\"size,omitempty\"`",
 	}, optionalSection, func(p *rules.Pass, f *api.Field) {
 		if zero, valid := validZero(f); valid && !f.Required() {
-			p.Report(f.Place(), rules.Finding{Message: fmt.Sprintf("%s is optional and %s is valid, but Go cannot tell %[2]s from unset", f.Name, zero), Hint: pointerOrBound(f)})
+			p.Report(f.Place(), rules.Finding{Message: fmt.Sprintf("%s is optional and %s is valid, but Go cannot tell %[2]s from unset", f.Name, zero), Hint: pointerOrBoundHint(f)})
 		}
 	})
 }
@@ -112,13 +115,13 @@ func requiredOmitempty() rules.Rule {
 	return convention(rules.Rule{
 		Name:    "required-omitempty",
 		Summary: "Go leaves out a valid zero value of a required field.",
-		Details: "With `omitempty` on a field that is no pointer, a Go client cannot send the zero value, and the server refuses the object for lacking the field.",
+		Details: "With `omitempty` on a field that is not a pointer, a Go client cannot send the zero value, and the server refuses the object for lacking the field.",
 		Bad:     "// +required\nSize int32 `json:\"size,omitempty\"`", Good: "// +required\nSize *int32 `json:\"size,omitempty\"`",
 	}, optionalSection, func(p *rules.Pass, f *api.Field) {
 		if zero, valid := validZero(f); valid && f.Required() && f.Tag.Omits() {
 			p.Report(f.Place(), rules.Finding{
 				Message: fmt.Sprintf("%s is required and %s is valid, but Go leaves %[2]s out, and the server then refuses the object", f.Name, zero),
-				Hint:    pointerOrBound(f),
+				Hint:    pointerOrBoundHint(f),
 			})
 		}
 	})
@@ -147,7 +150,7 @@ func optionalStatus() rules.Rule {
 		Bad:     example.Status("status,omitzero", "// +required"+field, markers.StatusLine),
 		Good:    example.Status("status,omitzero", "// +optional"+field, markers.StatusLine),
 	}, "Spec and Status", func(p *rules.Pass, f *api.Field) {
-		// A struct that a spec uses too may need the field there.
+		// Skip a struct that is also used outside the status, because the field may have to be required there.
 		outsideStatus := func(n *api.Node) bool { return n.Path()[0].Name != "status" }
 		if f.Required() && inStatus(f) && f.Node.Parent.Parent != nil && !slices.ContainsFunc(p.Uses(&f.Decl), outsideStatus) {
 			p.Report(f.Place(), rules.Finding{Message: f.Name + " is required, so no part of the status can be written without it", Hint: "mark it +optional", Fix: edit.MarkOptional(f)})
@@ -159,7 +162,7 @@ func nestedDefault() rules.Rule {
 	const rest = "Retry Retry `json:\"retry,omitzero\"`\n\ntype Retry struct {\n\t// +kubebuilder:default=3\n\tLimit *int32 `json:\"limit,omitempty\"`\n}"
 	return convention(rules.Rule{
 		Name:    "nested-default",
-		Summary: "A default does not apply while its parent, an optional struct that is no pointer, is absent.",
+		Summary: "A default does not apply while its parent, an optional struct that is not a pointer, is absent.",
 		Details: "The server defaults only inside objects that are present. Go code then sees a struct whose field is zero, not its default.",
 		Bad:     rest, Good: "// +kubebuilder:default={}\n" + rest,
 	}, "Defaulting", func(p *rules.Pass, f *api.Field) {

@@ -16,8 +16,9 @@ import (
 
 const primitivesSection = "Primitive types"
 
-// scalarIn returns the Go scalar that a field holds, through the author's own lists, maps and named types, or nil.
-func scalarIn(f *api.Field) types.Type {
+// innermostScalar returns the scalar Go type inside a field's lists, maps and named types, such as int for [][]int. It
+// returns nil if there is no scalar, or if the scalar is inside a type from a dependency.
+func innermostScalar(f *api.Field) types.Type {
 	for n := range editableNodes(f) {
 		if e := n.Expr.Resolved(); e != nil && e.Shape == api.Scalar && !slices.ContainsFunc(n.Expr.Chain(), func(t *api.Type) bool { return !t.Pkg.Own }) {
 			return e.Go
@@ -33,7 +34,7 @@ func integerSize() rules.Rule {
 		Details: "The size of `int` depends on the machine, and many languages have no small or unsigned integers.",
 		Bad:     "Size int `json:\"size\"`", Good: "Size int32 `json:\"size\"`",
 	}, primitivesSection, func(p *rules.Pass, f *api.Field) {
-		if t := scalarIn(f); t != nil && api.WireType(t) == "integer" && !api.IsBasic(t, types.Int32, types.Int64) {
+		if t := innermostScalar(f); t != nil && api.WireType(t) == "integer" && !api.IsBasic(t, types.Int32, types.Int64) {
 			p.Report(f.PlaceOf(f.Written()), rules.Finding{Message: f.Name + " holds the integer type " + t.String(), Hint: "use int32, or int64 if it needs the range, with a Minimum and Maximum"})
 		}
 	})
@@ -43,11 +44,11 @@ func noBool() rules.Rule {
 	return convention(rules.Rule{
 		Name: "no-bool", Group: rules.Contested,
 		Summary: "A field is a boolean.",
-		Details: "Two choices often become three, and a boolean cannot grow.",
+		Details: "Two choices often become three, and a boolean cannot gain a third value.",
 		Bad:     "Encrypted bool `json:\"encrypted\"`",
 		Good:    "// +kubebuilder:validation:Enum=None;AES256\nEncryption string `json:\"encryption\"`",
 	}, primitivesSection, func(p *rules.Pass, f *api.Field) {
-		if t := scalarIn(f); t != nil && api.IsBasic(t, types.Bool) {
+		if t := innermostScalar(f); t != nil && api.IsBasic(t, types.Bool) {
 			p.Report(f.PlaceOf(f.Written()), rules.Finding{Message: f.Name + " holds a boolean, which can never gain a third value", Hint: "use a string with an enum of the choices"})
 		}
 	})

@@ -1,5 +1,13 @@
-// Package edit describes repairs to comments and struct tags. A rule says what to change, and its pass later turns
-// that into bytes.
+// Package edit builds the automatic fixes that rules attach to findings. Most fixes change marker comments or struct
+// tags.
+//
+// A fix is built in two steps, because rules never read files. First a rule describes the change with functions such as
+// Add, Remove, Rewrite and Retag, which return Edits, and wraps the Edits in Safe or Unsafe. Later the rules package
+// calls Fix.Resolve with the content of the files. Resolve computes the byte offsets and the replacement text, with the
+// indentation and line endings of each file.
+//
+// Start with Fix in this file. markers.go edits markers, tags.go edits struct tags, and guard.go and schemaless.go hold
+// two larger fixes that several rules share.
 package edit
 
 import (
@@ -13,33 +21,36 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Edits is a part of a repair.
+// Edits is a list of changes to source files. Safe and Unsafe combine one or more such lists into a Fix.
 type Edits []change
 
-// change is one edit of a file. It has no function if it cannot be made, and then spoils its whole repair.
+// change is one edit of a file. A nil edit function stands for an edit that cannot be made; Resolve then drops the
+// whole Fix that contains the change.
 type change struct {
 	file *ast.File
 	edit func(source) report.Edit
 }
 
-// Fix is a whole repair.
+// Fix is all the edits that fix one finding. They are applied together or not at all.
 type Fix struct {
 	safe   bool
 	effect string
 	edits  Edits
 }
 
-// Safe returns a fix that keeps the JSON that Go reads and writes, and has a CRD that installed accept exactly the
-// same objects.
+// Safe returns a fix that does not change the API: Go reads and writes the same JSON as before, and a CRD that could be
+// installed before the fix accepts exactly the same objects after it.
 func Safe(parts ...Edits) *Fix { return &Fix{safe: true, edits: slices.Concat(parts...)} }
 
-// Unsafe returns a fix that does not, with a phrase that says what it changes.
+// Unsafe returns a fix that may change Go's JSON or the objects that the CRD accepts. effect tells the user what
+// changes, as in "makes the CRD refuse negative numbers".
 func Unsafe(effect string, parts ...Edits) *Fix {
 	return &Fix{effect: effect, edits: slices.Concat(parts...)}
 }
 
-// Resolve returns the bytes to replace, in the files whose content it is given. The result is nil if there is no edit,
-// or if one cannot be made.
+// Resolve converts the fix to replacements of byte ranges. content returns the text of the file with a given name. The
+// result is nil if the fix has no edits, if one of them cannot be made, or if one is in a file that crdlint must not
+// change, such as a dependency or a generated file.
 func (f *Fix) Resolve(fset *token.FileSet, packageOf func(*ast.File) *load.Package, content func(file string) []byte) *report.Fix {
 	if len(f.edits) == 0 {
 		return nil
@@ -55,7 +66,7 @@ func (f *Fix) Resolve(fset *token.FileSet, packageOf func(*ast.File) *load.Packa
 	return resolved
 }
 
-// source is a file that edits are made in.
+// source is the content of a file to edit, with the table that converts its positions to byte offsets.
 type source struct {
 	tokens  *token.File
 	content []byte
@@ -74,7 +85,7 @@ func (s source) replace(start, end token.Pos, text string) report.Edit {
 	return report.Edit{File: s.tokens.Name(), Start: s.tokens.Offset(start), End: s.tokens.Offset(end), Text: text}
 }
 
-// Replace puts text in the place of a range of a file.
+// Replace replaces the source text from start to end with text.
 func Replace(file *ast.File, start, end token.Pos, text string) Edits {
 	return Edits{{file, func(s source) report.Edit { return s.replace(start, end, text) }}}
 }

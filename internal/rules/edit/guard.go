@@ -10,8 +10,9 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// RemovalGuard returns the marker that keeps a node from being removed once it is set, and the struct to put it on.
-// That is nil if the node needs none, or if the struct is not the author's.
+// RemovalGuard returns an XValidation marker line that forbids an update to remove the node once it is set, such as the
+// rule "!has(oldSelf.class) || has(self.class)". holder is the struct to put the marker on. holder is nil if the node
+// cannot be removed anyway, if the struct is not in the user's own code, or if CEL cannot spell a field name.
 func RemovalGuard(n *api.Node) (holder *api.Type, line string) {
 	removable := n.Removable()
 	if removable == nil {
@@ -21,7 +22,7 @@ func RemovalGuard(n *api.Node) (holder *api.Type, line string) {
 	if holder = top.Expr.Struct(); holder == nil || !holder.Pkg.Own {
 		return nil, ""
 	}
-	var lackedBefore, hasNow []string
+	var absentBefore, presentNow []string
 	selection, below := "", n.Path()[len(top.Path()):]
 	for i, step := range below {
 		name, ok := apiservercel.Escape(step.Name)
@@ -30,18 +31,19 @@ func RemovalGuard(n *api.Node) (holder *api.Type, line string) {
 		}
 		selection += "." + name
 		if schemapath.MayBeAbsent(below[:i].In(top.Schema), step) {
-			lackedBefore, hasNow = append(lackedBefore, "!has(oldSelf"+selection+")"), append(hasNow, "has(self"+selection+")")
+			absentBefore, presentNow = append(absentBefore, "!has(oldSelf"+selection+")"), append(presentNow, "has(self"+selection+")")
 		}
 	}
-	// Go drops a zero from every update, which must not count as a removal.
+	// With omitempty, a Go client leaves a stored false, 0, empty list or empty map out of every update. The rule must
+	// not treat that as a removal, or the client could never update the object.
 	if f := n.Field; f != nil && f.Tag.Omits() && !f.Pointer() && removable[0] == n {
 		switch zero := map[string]string{"boolean": "false", "integer": "0", "number": "0.0"}[n.Schema.Type]; {
 		case f.OmitsFalseOrZero() && zero != "":
-			lackedBefore = append(lackedBefore, "oldSelf"+selection+" == "+zero)
+			absentBefore = append(absentBefore, "oldSelf"+selection+" == "+zero)
 		case n.Schema.Type == "array" || n.Schema.AdditionalProperties != nil:
-			lackedBefore = append(lackedBefore, "size(oldSelf"+selection+") == 0")
+			absentBefore = append(absentBefore, "size(oldSelf"+selection+") == 0")
 		}
 	}
-	rule := strings.Join(lackedBefore, " || ") + " || " + strings.Join(hasNow, " && ")
+	rule := strings.Join(absentBefore, " || ") + " || " + strings.Join(presentNow, " && ")
 	return holder, fmt.Sprintf("+kubebuilder:validation:XValidation:rule=%q,message=%q", rule, below.String()+" cannot be removed once it is set")
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -47,10 +48,10 @@ func Remove(list ...*markers.Marker) Edits {
 	return all
 }
 
-// Add puts markers directly above a declaration, leaving out those that it has already.
+// Add puts marker lines directly above a declaration. It skips the lines that the declaration already has.
 func Add(d *api.Decl, lines ...string) Edits {
-	missing := slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
-		return slices.ContainsFunc(d.Markers, func(m *markers.Marker) bool { return m.Text == line })
+	missing := lists.Filter(lines, func(line string) bool {
+		return !slices.ContainsFunc(d.Markers, func(m *markers.Marker) bool { return m.Text == line })
 	})
 	if len(missing) == 0 {
 		return nil
@@ -68,20 +69,22 @@ func Add(d *api.Decl, lines ...string) Edits {
 	}}}
 }
 
-// MarkOptional returns the repair that makes a field optional, and leaves Go's JSON as it is.
+// MarkOptional returns the fix that makes a field optional. It changes only markers, so Go writes the same JSON as
+// before.
 func MarkOptional(f *api.Field) *Fix {
 	return Unsafe("makes the CRD accept objects without "+f.JSONName, Remove(f.Markers.All(markers.Required)...), Add(&f.Decl, "+optional"))
 }
 
-// AddAfter puts a marker on a line of its own below another.
+// AddAfter inserts a new marker line directly below the marker m.
 func AddAfter(m *markers.Marker, line string) Edits {
 	return Edits{{m.File, func(s source) report.Edit {
 		return s.replace(m.End(), m.End(), "\n"+s.lineBefore(m.Pos)+line)
 	}}}
 }
 
-// Detach moves markers out of the comment or the body of one declaration to a block above it, where they apply to the
-// package.
+// MoveToPackageLevel moves markers out of a declaration's doc comment or body, into a separate comment block above the
+// declaration. controller-gen reads the markers of such a block as markers of the package. All the markers must belong
+// to the same declaration.
 func Detach(list markers.List) Edits {
 	file, group := list[0].File, list[0].Group
 	index := slices.IndexFunc(file.Decls, func(decl ast.Decl) bool { return decl.End() > group.Pos() })
@@ -113,7 +116,8 @@ func Detach(list markers.List) Edits {
 	return Replace(file, doc.Pos(), start, block+"\n"+rest)
 }
 
-// SetArgument returns a marker's text with another value for one of its named arguments.
+// SetArgument returns the marker text with the argument called name set to value. It appends the argument if it is
+// missing.
 func SetArgument(text, name, value string) string {
 	at := regexp.MustCompile(`[:,]\s*` + name + `=(\{[^}]*\}|(?:"[^"]*"|[^,"])*)`).FindStringSubmatchIndex(text)
 	if at == nil {
@@ -122,7 +126,8 @@ func SetArgument(text, name, value string) string {
 	return text[:at[2]] + value + text[at[3]:]
 }
 
-// ListArgument spells the values of a marker's list.
+// ListArgument formats values as the list argument of a marker, such as get;list;watch. An empty value is written as
+// "".
 func ListArgument[S ~string](values ...S) string {
 	spelled := make([]string, len(values))
 	for i, value := range values {

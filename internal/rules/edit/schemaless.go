@@ -4,12 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// schemalessMarkers returns the markers that let a field keep a Go type for which the generator has no schema.
+// schemalessMarkers returns the marker lines that let a field keep a Go type for which controller-gen cannot generate a
+// schema. jsonType is the JSON type that those lines declare, or "" if they declare none.
 func schemalessMarkers(f *api.Field) (lines []string, jsonType string) {
 	goType := api.Deref(f.GoType())
 	jsonType = api.WireType(goType)
@@ -17,7 +19,8 @@ func schemalessMarkers(f *api.Field) (lines []string, jsonType string) {
 	case api.IsNamed(goType, "time", "Time"):
 		return []string{markers.SchemalessLine, markers.TypeLine("string"), markers.Format.Marker() + "=date-time"}, "string"
 	case api.EncodingOf(goType) != api.Plain, jsonType == "array", jsonType == "":
-		// A list must have a schema for its items, so one without cannot even say that it is a list.
+		// The type is left open. That includes lists: the API server demands a schema for the items of an array, so a
+		// schemaless field cannot declare type=array.
 		return []string{markers.SchemalessLine, markers.PreserveLine}, ""
 	case jsonType == "object":
 		return []string{markers.SchemalessLine, markers.TypeLine(jsonType), markers.PreserveLine}, jsonType
@@ -25,7 +28,8 @@ func schemalessMarkers(f *api.Field) (lines []string, jsonType string) {
 	return []string{markers.SchemalessLine, markers.TypeLine(jsonType)}, jsonType
 }
 
-// worksWithoutSchema reports whether a marker still applies to a schemaless field that has at most a JSON type.
+// worksWithoutSchema reports whether a marker with the keyword still works on a field that is marked Schemaless. The
+// schema of such a field holds only jsonType, or no type at all if jsonType is "".
 func worksWithoutSchema(keyword markers.Keyword, jsonType string) bool {
 	_, onItems := keyword.Base()
 	switch {
@@ -39,14 +43,16 @@ func worksWithoutSchema(keyword markers.Keyword, jsonType string) bool {
 	return keyword.Types() == nil || slices.Contains(keyword.Types(), jsonType)
 }
 
-// MakeSchemaless adds the markers that let a field do without a schema, and removes the ones that would then fail.
-func MakeSchemaless(f *api.Field) (repair Edits, removed int) {
+// MakeSchemaless returns the edits that mark a field Schemaless and remove its markers that need a schema. removed is
+// the number of markers that the edits remove.
+func MakeSchemaless(f *api.Field) (edits Edits, removed int) {
 	lines, jsonType := schemalessMarkers(f)
-	lost := slices.DeleteFunc(slices.Clone(f.Markers), func(m *markers.Marker) bool {
-		return m.Name == "" || slices.Contains(lines, m.Text) || worksWithoutSchema(m.Keyword, jsonType)
+	lost := lists.Filter(f.Markers, func(m *markers.Marker) bool {
+		return m.Name != "" && !slices.Contains(lines, m.Text) && !worksWithoutSchema(m.Keyword, jsonType)
 	})
 	if jsonType == "number" {
-		// The generator no longer looks at the named type, so its constraints have to move to the field.
+		// controller-gen does not look at the named type of a schemaless field, so copy the type's constraints to the
+		// field.
 		for _, t := range f.Expr.Chain() {
 			for _, m := range t.Markers.All(markers.Minimum, markers.Maximum, markers.ExclusiveMinimum, markers.ExclusiveMaximum, markers.MultipleOf, markers.Enum, markers.CEL) {
 				if m.Keyword == markers.CEL || !f.Markers.Has(m.Keyword) {
@@ -58,18 +64,19 @@ func MakeSchemaless(f *api.Field) (repair Edits, removed int) {
 	return slices.Concat(Remove(lost...), Add(&f.Decl, lines...)), len(lost)
 }
 
-// GiveUpSchema returns the repair, by markers alone, of the fields that use a declaration with no schema.
+// SchemalessFix returns the fix for a declaration for which controller-gen cannot generate a usable schema. The fix
+// marks the field Schemaless or, if d is a type, every field that uses the type. It does not change any Go type.
 func GiveUpSchema(d *api.Decl) *Fix {
 	fields := []*api.Field{d.Field}
 	if d.Type != nil {
 		fields = d.Type.Users()
 	}
-	var repair Edits
+	var edits Edits
 	var names []string
 	dropped := ""
 	for _, f := range fields {
 		part, removed := MakeSchemaless(f)
-		repair, names = append(repair, part...), append(names, f.Name)
+		edits, names = append(edits, part...), append(names, f.Name)
 		if removed > 0 {
 			dropped = ", and drops the markers that need a schema"
 		}
@@ -80,10 +87,10 @@ func GiveUpSchema(d *api.Decl) *Fix {
 			effect = "marks " + names[0] + " as a schemaless " + jsonType + ", so the CRD accepts any " + jsonType + " that its own markers allow"
 		}
 	}
-	return Unsafe(effect, repair)
+	return Unsafe(effect, edits)
 }
 
-// KeepByMarkers words the repair of GiveUpSchema, to follow "or".
+// SchemalessHint describes the fix of SchemalessFix in words. The text can follow "or" at the end of a hint.
 func KeepByMarkers(d *api.Decl) string {
 	if d.Field == nil {
 		return "mark the fields that use " + d.Name + " " + markers.SchemalessLine

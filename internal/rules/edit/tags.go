@@ -22,7 +22,7 @@ func Retag(f *api.Field, value string) Edits {
 // ReplaceTag sets a field's whole struct tag.
 func ReplaceTag(f *api.Field, whole string) Edits {
 	if len(f.Syntax.Names) > 1 {
-		return Edits{{}} // the fields would share one name
+		return Edits{{}} // no fix: in "A, B int", both fields would get the same JSON name
 	}
 	literal := "`" + whole + "`"
 	if !strconv.CanBackquote(whole) {

@@ -24,7 +24,7 @@ func customMarshaler() rules.Rule {
 		Summary: "A type's `MarshalJSON` writes something that its schema does not describe.",
 		Details: "The generator follows the Go definition unless the type has a `Type` marker. The rule reads what the method returns; " +
 			"where it cannot tell, it is silent, except on numbers and booleans. It also reports `json.Number`, and a type such as " +
-			"`type Size resource.Quantity`, which takes over a schema but not the methods behind it, and a marshaler with a pointer receiver on the values of a map, " +
+			"`type Size resource.Quantity`, which gets the schema of `Quantity` but not its JSON methods, and a marshaler with a pointer receiver on the values of a map, " +
 			"which Go does not call. crdlint never runs your marshalers, so a finding about one has no example.",
 		Bad:  fmt.Sprintf(level, ""),
 		Good: fmt.Sprintf(level, "// +kubebuilder:validation:Type=string\n"),
@@ -36,14 +36,15 @@ func customMarshaler() rules.Rule {
 				}
 			}
 			for d := range walk.Decls(p) {
-				checkBorrowedSchema(p, d)
+				checkSchemaOfNamedType(p, d)
 				checkMapValues(p, d)
 			}
 		}),
 	}
 }
 
-// losesMarshaler reports whether a type that is defined as another has that one's schema, but no marshaler.
+// losesMarshaler reports whether a definition such as "type Size resource.Quantity" gives the defined type (Size) the
+// schema of the source type (Quantity), but not the marshaler that the schema describes. Go does not copy methods.
 func losesMarshaler(defined, source *api.Type) bool {
 	if defined == nil || defined.IsAlias() || defined.Encoding() != api.Plain {
 		return false
@@ -51,8 +52,9 @@ func losesMarshaler(defined, source *api.Type) bool {
 	return source.Opaque() && source.Encoding() != api.Plain
 }
 
-// checkBorrowedSchema reports a declaration that has the schema of a type whose JSON it does not share.
-func checkBorrowedSchema(p *rules.Pass, d *api.Decl) {
+// checkSchemaOfNamedType reports a declaration that gets its schema from a named type, although Go writes different
+// JSON for it. The two cases are json.Number, and a defined type that loses a marshaler (see losesMarshaler).
+func checkSchemaOfNamedType(p *rules.Pass, d *api.Decl) {
 	leaf := d.Expr.Leaf()
 	if d.Node == nil || d.Replaced() || leaf == nil || leaf.Shape != api.Named {
 		return
@@ -71,7 +73,8 @@ func checkBorrowedSchema(p *rules.Pass, d *api.Decl) {
 	}
 }
 
-// checkMapValues reports a map whose values hold, by value, a type with a schema that only its marshaler meets.
+// checkMapValues reports a map whose values contain a type with a marshaler on a pointer receiver. Map values are not
+// addressable, so encoding/json does not call the marshaler, and writes JSON that does not match the type's schema.
 func checkMapValues(p *rules.Pass, d *api.Decl) {
 	for e := range d.Expr.Levels() {
 		if e.Shape != api.Map || d.Replaced() || d.Owner().Encoding() != api.Plain {
@@ -92,7 +95,8 @@ func checkMapValues(p *rules.Pass, d *api.Decl) {
 	}
 }
 
-// skippedMarshaler looks through a value and its struct fields. A pointer or a slice makes what it holds addressable.
+// skippedMarshaler returns the type whose marshaler encoding/json would skip in a map value of type goType, or nil. It
+// searches the value and its struct fields. It stops at pointers and slices, whose contents are addressable.
 func skippedMarshaler(goType types.Type, e *api.Expr, seen map[*api.Type]bool) *api.Type {
 	chain := e.Chain()
 	if chain == nil || api.Deref(goType) != goType || seen[chain[0]] {
@@ -125,7 +129,7 @@ func checkMarshaler(p *rules.Pass, t *api.Type) {
 		return
 	}
 	if len(index) > 1 {
-		// The method of an embedded type takes over the whole struct.
+		// MarshalJSON is promoted from an embedded field, so Go writes that field alone in place of the whole struct.
 		if index[0] < len(t.AllFields) && (len(t.Fields) > 1 || len(t.Fields) == 1 && !t.Fields[0].Inline()) {
 			embedded := t.AllFields[index[0]]
 			p.Report(embedded.Place(), rules.Finding{
@@ -136,7 +140,7 @@ func checkMarshaler(p *rules.Pass, t *api.Type) {
 		return
 	}
 	body := methodBody(t, method.Pos())
-	written := writtenTypes(t, body)
+	written := returnedJSONTypes(t, body)
 	switch mismatch := slices.IndexFunc(written, func(jsonType string) bool {
 		return jsonType != "" && jsonType != schema.Type && (jsonType != "integer" || schema.Type != "number")
 	}); {
@@ -144,14 +148,14 @@ func checkMarshaler(p *rules.Pass, t *api.Type) {
 		p.Report(t.Place(), rules.Finding{
 			Message: fmt.Sprintf("MarshalJSON writes %s as %s, but the schema says %s, so the server refuses objects from Go", t.Name, phrase.AType(written[mismatch]), phrase.AType(schema.Type)),
 			Hint:    "mark the type " + markers.TypeLine(written[mismatch]),
-			Fix:     edit.Unsafe("changes the type in the schema to the one that Go writes", retype(t, written[mismatch])),
+			Fix:     edit.Unsafe("changes the type in the schema to the one that Go writes", addTypeMarker(t, written[mismatch])),
 		})
 	case schemapath.PrunesAll(schema):
 		p.Report(t.Place(), rules.Finding{
 			Message: t.Name + " writes its own JSON, but its schema is an object with no fields, so the server prunes or refuses all of it",
 			Hint:    "mark the type with its JSON type, as in " + markers.TypeLine("object") + ", and for an object with " + markers.PreserveLine,
 		})
-	case !slices.Contains(written, schema.Type) && slices.Contains([]string{"integer", "number", "boolean"}, schema.Type) && !convertsPlainly(body):
+	case !slices.Contains(written, schema.Type) && slices.Contains([]string{"integer", "number", "boolean"}, schema.Type) && !marshalsUnderlyingType(body):
 		p.Report(t.Place(), rules.Finding{
 			Message: fmt.Sprintf("%s writes its own JSON, but the schema says %s, as its Go type does, and the server refuses anything else", t.Name, phrase.AType(schema.Type)),
 			Hint:    "mark the type with what MarshalJSON writes, as in " + markers.TypeLine("string"),
@@ -159,8 +163,9 @@ func checkMarshaler(p *rules.Pass, t *api.Type) {
 	}
 }
 
-// retype marks a type as a scalar. For a list, map or object a marker is not enough.
-func retype(t *api.Type, jsonType string) edit.Edits {
+// addTypeMarker returns the edit that adds a Type marker for jsonType to t. It returns nil if t is a list or map, or if
+// jsonType is not a scalar, because a Type marker alone does not give a correct schema then.
+func addTypeMarker(t *api.Type, jsonType string) edit.Edits {
 	if jsonType == "array" || jsonType == "object" || t.Expr.Elem != nil {
 		return nil
 	}

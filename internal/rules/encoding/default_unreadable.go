@@ -24,7 +24,7 @@ func defaultUnreadable() rules.Rule {
 	return rules.Rule{
 		Name: "default-unreadable", Group: rules.Silent, Severity: report.Warning,
 		Summary: "Go cannot decode a field's default.",
-		Details: "The default meets the schema but not the Go type, as `7d` does for a `metav1.Duration`. Every object that takes it stops the Go clients that list the kind.",
+		Details: "The default meets the schema but not the Go type, as `7d` does for a `metav1.Duration`. Once one object gets that default, Go clients fail to list the kind.",
 		Bad:     field("200"),
 		Good:    field("100"),
 		Check: rules.OnAPI(func(p *rules.Pass) {

@@ -17,8 +17,9 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// goDuration takes all that Go writes for a duration that is not negative, and nothing that it cannot parse.
-const goDuration = "+kubebuilder:validation:Pattern=`^(0|([0-9]+(\\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$`"
+// goDurationPattern is a Pattern marker that accepts every non-negative duration that Go writes, and no syntax that
+// time.ParseDuration rejects.
+const goDurationPattern = "+kubebuilder:validation:Pattern=`^(0|([0-9]+(\\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$`"
 
 const cooldownField = "// +kubebuilder:validation:Type=string\nCooldown metav1.Duration `json:\"cooldown\"`"
 
@@ -28,7 +29,7 @@ func durationFormat() rules.Rule {
 		Summary: "`Format=duration` accepts durations that Go cannot parse.",
 		Details: "The server takes `2d` and `1 week`. `metav1.Duration` does not, and one stored object then stops every Go client that lists the kind.",
 		Bad:     "// +kubebuilder:validation:Format=duration\n" + cooldownField,
-		Good:    "// " + goDuration + "\n" + cooldownField,
+		Good:    "// " + goDurationPattern + "\n" + cooldownField,
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for m, n := range walk.Constraints(p, markers.Format) {
 				if m.Effect().Format == "duration" && n.Expr.IsDuration() {
@@ -48,7 +49,7 @@ func durationUnchecked() rules.Rule {
 		Details: "Its schema is a plain string, so the server stores `1d`. Go then fails to decode that object, and every list that holds it, " +
 			"which stops the controller for all objects of the kind. The status is exempt, since only Go writes it.",
 		Bad:  "Cooldown metav1.Duration `json:\"cooldown\"`",
-		Good: "// " + goDuration + "\n" + cooldownField,
+		Good: "// " + goDurationPattern + "\n" + cooldownField,
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				if n := f.Node.Leaf(); !f.Inline() && n.Expr.IsDuration() && n.Schema.Format != "duration" {
@@ -62,50 +63,53 @@ func durationUnchecked() rules.Rule {
 func checkDuration(p *rules.Pass, f *api.Field) {
 	for use := range walk.UserWritten(p, &f.Decl) {
 		n := use.Leaf()
-		// A converter in Go fails on such an object before it is stored.
+		// An object in a version other than the storage version is decoded by the Go conversion code first. An invalid
+		// duration fails there, so it is never stored.
 		isConverted := !n.Version.Spec().Storage && n.Version.Kind.HasConversionCode()
 		if isConverted || n.HasInactive(markers.Pattern, markers.Enum, markers.CEL) {
 			continue
 		}
 		finding := requireGoDuration(&f.Decl, n)
-		finding.Message = f.Name + " accepts text that is no Go duration, and one such object stops every Go client that lists the kind"
+		finding.Message = f.Name + " accepts text that is not a Go duration, and one such object stops every Go client that lists the kind"
 		finding.Cause = report.Share{Subject: f.QualifiedName(), Cause: report.Cause{
-			Message: "a metav1.Duration accepts text that is no Go duration, and one such object stops every Go client that lists the kind",
+			Message: "a metav1.Duration accepts text that is not a Go duration, and one such object stops every Go client that lists the kind",
 			Hint:    finding.Hint,
 		}}
-		if shown := unreadableDuration(p, n); shown != nil {
-			p.Prove(f.Place(), shown, finding)
+		if proof := unreadableDuration(p, n); proof != nil {
+			p.Prove(f.Place(), proof, finding)
 		}
 		return
 	}
 }
 
-// unreadableDuration tries what users write for a length of time.
+// unreadableDuration returns an example of a duration, such as 1d, that the server accepts at the node but Go cannot
+// decode. It returns nil if it finds none.
 func unreadableDuration(p *rules.Pass, n *api.Node) *report.Example {
-	site := p.Prover.At(n)
-	for _, text := range append([]any{"1d", "1w", "1y", "30"}, site.Samples()...) {
+	proverField := p.Prover.At(n)
+	for _, text := range append([]any{"1d", "1w", "1y", "30"}, proverField.Samples()...) {
 		if text == "" || p.Prover.Go.RoundTrip(n.Expr.Go, text).Failures == nil {
 			continue
 		}
-		if shown := site.RoundTrip(text).Shows(prover.Unreadable); shown != nil {
-			return shown
+		if proof := proverField.RoundTrip(text).Shows(prover.Unreadable); proof != nil {
+			return proof
 		}
 	}
 	return nil
 }
 
-// requireGoDuration returns the advice and the repair for the duration at a node of a declaration.
+// requireGoDuration returns a finding with the hint, and if possible the fix, that limit a duration to Go's syntax. n
+// is the schema node of the duration within the declaration d. The caller fills in the message.
 func requireGoDuration(d *api.Decl, n *api.Node) rules.Finding {
-	lines, effect := []string{markers.TypeLine("string"), goDuration}, "makes the CRD refuse durations that Go cannot parse, and negative ones"
+	lines, effect := []string{markers.TypeLine("string"), goDurationPattern}, "makes the CRD refuse durations that Go cannot parse, and negative ones"
 	defaults := defaultsAt(n)
 	if slices.ContainsFunc(defaults, func(text string) bool { return strings.HasPrefix(text, "-") }) {
-		lines[1], effect = strings.Replace(goDuration, "^", "^-?", 1), "makes the CRD refuse durations that Go cannot parse"
+		lines[1], effect = strings.Replace(goDurationPattern, "^", "^-?", 1), "makes the CRD refuse durations that Go cannot parse"
 	}
 	switch {
 	case n.Schema.Enum != nil:
 		return rules.Finding{Hint: "write the values of the enum as Go does, such as 24h0m0s for a day"}
 	case n.Schema.Pattern != "":
-		return rules.Finding{Hint: "let the pattern take only Go's units, which are ns, us, µs, ms, s, m and h, and no number without one"}
+		return rules.Finding{Hint: "make the pattern accept only Go's units, which are ns, us, µs, ms, s, m and h, and no number without a unit"}
 	case d.LeafKeyword(markers.Pattern) == markers.Pattern.OnItems() && d.Expr.Leaf() == n.Expr:
 		for i := range lines {
 			lines[i] = strings.Replace(lines[i], ":validation:", ":validation:items:", 1)
@@ -114,14 +118,16 @@ func requireGoDuration(d *api.Decl, n *api.Node) rules.Finding {
 		return rules.Finding{Hint: "give the values a type of their own, a struct that embeds metav1.Duration inline, with these markers:\n// " + strings.Join(lines, "\n// ")}
 	}
 	f := rules.Finding{Hint: "add these markers:\n// " + strings.Join(lines, "\n// ")}
-	// The pattern would turn a default that Go cannot read into an error.
-	if !slices.ContainsFunc(defaults, isNoGoDuration) {
+	// Offer no fix if a default is not a Go duration: the default would not match the new pattern, so the server would
+	// reject the CRD.
+	if !slices.ContainsFunc(defaults, isInvalidGoDuration) {
 		f.Fix = edit.Unsafe(effect, edit.Add(d, lines...))
 	}
 	return f
 }
 
-// defaultsAt returns the texts that the defaults of a node, and of those above it, put there.
+// defaultsAt returns the strings that the node can get by defaulting, from its own default or from that of an enclosing
+// object.
 func defaultsAt(n *api.Node) (texts []string) {
 	for above := n; above != nil; above = above.Parent {
 		if above.Schema.Default == nil {
@@ -134,7 +140,7 @@ func defaultsAt(n *api.Node) (texts []string) {
 	return texts
 }
 
-func isNoGoDuration(text string) bool {
+func isInvalidGoDuration(text string) bool {
 	_, err := time.ParseDuration(text)
 	return err != nil
 }
@@ -144,9 +150,9 @@ func integerDuration() rules.Rule {
 	return rules.Rule{
 		Name: "integer-duration", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A `time.Duration` is documented as text.",
-		Details: "In JSON it is an integer of nanoseconds, so the server refuses the very form that the field's comment shows.",
+		Details: "In JSON it is an integer of nanoseconds, so the server refuses a value written the way that the field's comment shows.",
 		Bad:     comment + "Keep time.Duration `json:\"keep\"`",
-		Good:    comment + "// " + goDuration + "\n// +kubebuilder:validation:Type=string\nKeep metav1.Duration `json:\"keep\"`",
+		Good:    comment + "// " + goDurationPattern + "\n// +kubebuilder:validation:Type=string\nKeep metav1.Duration `json:\"keep\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
 				n := f.Node.Leaf()
@@ -155,7 +161,7 @@ func integerDuration() rules.Rule {
 				}
 				if text := documentedDuration(f.Doc().Text()); text != "" {
 					p.Prove(f.Place(), p.Prover.At(n).Refuses(text), rules.Finding{
-						Message: fmt.Sprintf("the comment of %s speaks of a duration as text, but a time.Duration is an integer of nanoseconds in JSON", f.Name),
+						Message: fmt.Sprintf("the comment of %s describes the duration as text, but a time.Duration is an integer of nanoseconds in JSON", f.Name),
 						Hint:    "say in the comment that it is nanoseconds; or, in a version with no users yet, use metav1.Duration with a pattern",
 					})
 				}
@@ -169,7 +175,8 @@ var (
 	durationAsText  = regexp.MustCompile(`(?i)duration string|duration format|ParseDuration`)
 )
 
-// documentedDuration returns a value in the form that a comment shows, or "".
+// documentedDuration returns a sample value if a field's comment describes the duration as text: the first literal such
+// as 24h in the comment, or 30s if the comment only says something like "duration string". Otherwise it returns "".
 func documentedDuration(comment string) string {
 	if strings.Contains(strings.ToLower(comment), "nanosecond") {
 		return ""

@@ -15,7 +15,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/prover"
 )
 
-// isUint8Slice reports whether the schema has a list where Go writes base64.
+// isUint8Slice reports whether a type such as []uint8 is a list in the schema, although Go writes it as a base64
+// string.
 func isUint8Slice(e *api.Expr) bool {
 	return e.Shape == api.List && !e.Placeholder && api.WireType(e.Go) == "string"
 }
@@ -79,7 +80,7 @@ func reportUnsigned(p *rules.Pass, f *api.Field, n *api.Node) {
 	}
 	if keyword := d.LeafKeyword(markers.Minimum); keyword != "" && (d.Type != nil || n.Expr == d.Expr.Leaf()) {
 		lines, effect := []string{keyword.Marker() + "=0"}, "makes the CRD refuse negative numbers"
-		// The schema knows no integer smaller than 32 bits.
+		// The smallest integer format of a schema is int32, so a uint8 or uint16 needs an explicit maximum too.
 		largest := map[types.BasicKind]int{types.Uint8: math.MaxUint8, types.Uint16: math.MaxUint16}[n.Expr.Resolved().Go.Underlying().(*types.Basic).Kind()]
 		if largest > 0 && !schemapath.Tightest(n.Schema, markers.Maximum).Exists() {
 			lines, effect = append(lines, fmt.Sprint(d.LeafKeyword(markers.Maximum).Marker(), "=", largest)), effect+", and those too large for Go"

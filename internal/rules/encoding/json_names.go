@@ -13,7 +13,7 @@ func jsonDuplicate() rules.Rule {
 	return rules.Rule{
 		Name: "json-duplicate", Group: rules.Silent, Severity: report.Warning,
 		Summary: "Two fields share a JSON name.",
-		Details: "Go reads and writes neither of two fields at the same depth, nor one that two inlined structs both bring in, and the schema has only one. A field that shadows an inlined one is not reported.",
+		Details: "If the two fields are at the same depth, Go reads and writes neither, and the schema has only one of them. Go also ignores a field that two inlined structs both contain. A field that shadows an inlined one is not reported.",
 		Bad:     "Width  int32 `json:\"width\"`\nHeight int32 `json:\"width\"`",
 		Good:    "Width  int32 `json:\"width\"`\nHeight int32 `json:\"height\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
@@ -26,19 +26,20 @@ func jsonDuplicate() rules.Rule {
 	}
 }
 
-// checkDuplicates tries each name that two fields of a struct have, or bring in.
+// checkDuplicates reports each JSON name that occurs twice in a struct, counting the fields of the structs that it
+// inlines.
 func checkDuplicates(p *rules.Pass, t *api.Type) {
-	firsts := map[string]api.Property{}
+	firstByName := map[string]api.Property{}
 	for _, f := range t.Fields {
-		brought := []api.Property{{Field: f}}
+		properties := []api.Property{{Field: f}}
 		if f.Inline() {
-			brought = f.Expr.Struct().Properties()
+			properties = f.Expr.Struct().Properties()
 		}
-		for _, property := range brought {
+		for _, property := range properties {
 			name := property.Field.JSONName
-			first, taken := firsts[name]
+			first, taken := firstByName[name]
 			if !taken {
-				firsts[name] = api.Property{Field: property.Field, Through: []*api.Field{f}}
+				firstByName[name] = api.Property{Field: property.Field, Through: []*api.Field{f}}
 			}
 			if !taken || first.Outermost() == f || f.Replaced() || first.Field.Guessed || property.Field.Guessed {
 				continue
@@ -73,7 +74,7 @@ func jsonUnexported() rules.Rule {
 				if f.Required() {
 					consequence = "the server refuses every object from Go"
 				}
-				p.Prove(f.Place(), siteOf(p, f).Loses(), rules.Finding{
+				p.Prove(f.Place(), proverFieldOf(p, f).Loses(), rules.Finding{
 					Message: fmt.Sprintf("%s is in the schema but unexported, so Go never reads or writes it, and %s", f.Name, consequence),
 					Hint:    "export the field, or leave it out with `json:\"-\"`",
 				})

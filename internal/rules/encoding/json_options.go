@@ -33,7 +33,8 @@ func jsonString() rules.Rule {
 			for f := range walk.PlainFields(p) {
 				jsonType := f.Node.Schema.Type
 				isScalar := slices.Contains([]string{"integer", "number", "boolean", "string"}, jsonType)
-				// With Type=string on a number, the option is meant.
+				// A number that is marked Type=string uses the ,string option on purpose, and its schema agrees with
+				// Go.
 				if !f.Tag.Has("string") || !isScalar || jsonType == "string" && !api.IsBasic(api.Deref(f.GoType()), types.String) {
 					continue
 				}
@@ -76,9 +77,9 @@ func jsonInline() rules.Rule {
 						Hint:    "embed the struct with `json:\",inline\"`, or give the field a JSON name and no inline option",
 						Fix:     edit.Unsafe("names the field as Go does, which changes the schema", edit.Retag(f, wireName+f.Tag.OptionsWithoutInline())),
 					}
-					p.Prove(f.TagPlace(), siteOf(p, f).Loses(), finding)
+					p.Prove(f.TagPlace(), proverFieldOf(p, f).Loses(), finding)
 				case f.Inline() && f.Pointer() && flattenedByGo && !ast.IsExported(f.Name):
-					p.Prove(f.Place(), siteOf(p, f).Loses(), rules.Finding{
+					p.Prove(f.Place(), proverFieldOf(p, f).Loses(), rules.Finding{
 						Message: fmt.Sprintf("Go cannot decode into an embedded pointer to the unexported %s, so an object that sets one of its fields stops every Go client that lists the kind", f.Name),
 						Hint:    "export the type, or embed it without the pointer",
 					})
@@ -88,8 +89,9 @@ func jsonInline() rules.Rule {
 	}
 }
 
-// siteOf returns where a value of a field shows. For an inline one, that is the first thing that it adds to its parent.
-func siteOf(p *rules.Pass, f *api.Field) *prover.Field {
+// proverFieldOf returns the place in an object at which to simulate values of the field f. An inline field has no JSON
+// property of its own, so the first property that it adds to its parent is used, or else the values of an inline map.
+func proverFieldOf(p *rules.Pass, f *api.Field) *prover.Field {
 	if !f.Inline() {
 		return p.Prover.At(f.Node)
 	}
@@ -118,23 +120,23 @@ func jsonOption() rules.Rule {
 var optionInName = regexp.MustCompile(`^(?:(.*?)[ ;:.|]+)?(omitempty|omitzero)$`)
 
 func checkTagSyntax(p *rules.Pass, f *api.Field) {
-	mend := func(problem, value, effect string) rules.Finding {
+	findingWithTag := func(problem, value, effect string) rules.Finding {
 		return rules.Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: edit.Unsafe(effect, edit.Retag(f, value))}
 	}
 	switch joined := optionInName.FindStringSubmatch(f.Tag.Name); {
 	case joined != nil:
-		p.Report(f.TagPlace(), mend(fmt.Sprintf("without its comma %s is no option, and the JSON name of %s is %q", joined[2], f.Name, f.Tag.Name),
+		p.Report(f.TagPlace(), findingWithTag(fmt.Sprintf("without its comma %s is not read as an option, and the JSON name of %s is %q", joined[2], f.Name, f.Tag.Name),
 			cmp.Or(joined[1], api.LowerCamel(f.Name))+","+joined[2], "renames the field in JSON and in the schema"))
 	case f.Tag.Name == "-" && f.Tag.Omits():
-		p.Report(f.TagPlace(), mend("with an option after it, - is the JSON name of "+f.Name+", which is not left out", "-", "takes the field out of the API"))
+		p.Report(f.TagPlace(), findingWithTag("with an option after it, - is the JSON name of "+f.Name+", which is not left out", "-", "takes the field out of the API"))
 	case !f.Inline() && !gojson.ValidName(f.Tag.Name):
 		valid := strings.Join(strings.FieldsFunc(f.Tag.Name, func(r rune) bool { return !gojson.ValidName(string(r)) }), "")
-		p.Prove(f.TagPlace(), p.Prover.At(f.Node).Loses(), mend(fmt.Sprintf("Go takes no JSON name such as %q and uses %s, which the schema lacks", f.Tag.Name, f.Name),
+		p.Prove(f.TagPlace(), p.Prover.At(f.Node).Loses(), findingWithTag(fmt.Sprintf("Go ignores the invalid JSON name %q and uses %s, which the schema lacks", f.Tag.Name, f.Name),
 			cmp.Or(valid, api.LowerCamel(f.Name))+strings.TrimPrefix(f.Tag.Value, f.Tag.Name), "renames the field in JSON and in the schema"))
 	case !f.Tag.Omits() && f.Required() && f.Markers.Optionality() == nil:
 		for _, option := range f.Tag.Options {
 			if meant := suggest.Within(strings.TrimSpace(option), []string{"omitempty", "omitzero"}, 2); meant != "" {
-				finding := mend(fmt.Sprintf("%q is no option, so %s is required", option, f.Name),
+				finding := findingWithTag(fmt.Sprintf("%q is not a json tag option, so %s is required", option, f.Name),
 					strings.Replace(f.Tag.Value, ","+option, ","+meant, 1), "makes the field optional, and Go then omits empty values")
 				finding.Example = p.Prover.At(f.Node).Refuses(solver.Absent)
 				p.ReportOnce(f.TagPlace(), finding)

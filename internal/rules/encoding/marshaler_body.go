@@ -23,9 +23,10 @@ func methodBody(t *api.Type, method token.Pos) *ast.BlockStmt {
 	return &ast.BlockStmt{}
 }
 
-// writtenTypes returns the JSON type of each value that a MarshalJSON method returns, or "" where it cannot tell.
-// Function bodies are not type-checked, so it goes by syntax and by the types of the receiver's fields.
-func writtenTypes(t *api.Type, body *ast.BlockStmt) []string {
+// returnedJSONTypes returns, for each return statement of a MarshalJSON method, the JSON type of the returned text, or
+// "" if that is unknown. crdlint does not type-check function bodies, so this relies on the syntax and on the types of
+// the receiver's fields.
+func returnedJSONTypes(t *api.Type, body *ast.BlockStmt) []string {
 	var written []string
 	ast.Inspect(body, func(node ast.Node) bool {
 		if result, ok := node.(*ast.ReturnStmt); ok && len(result.Results) > 0 {
@@ -37,9 +38,10 @@ func writtenTypes(t *api.Type, body *ast.BlockStmt) []string {
 	return written
 }
 
-// convertsPlainly reports whether a method has one of the idioms for writing a value as its underlying type:
-// a local type without the method, or a variable that holds it converted to a built-in one.
-func convertsPlainly(body *ast.BlockStmt) bool {
+// marshalsUnderlyingType reports whether a MarshalJSON body uses one of the idioms for writing the receiver as its
+// underlying type. Either it declares a local type, as in "type plain Level", or it assigns a conversion to a built-in
+// type other than string, as in "n := int32(l)".
+func marshalsUnderlyingType(body *ast.BlockStmt) bool {
 	for node := range ast.Preorder(body) {
 		switch node := node.(type) {
 		case *ast.TypeSpec:
@@ -55,7 +57,8 @@ func convertsPlainly(body *ast.BlockStmt) bool {
 	return false
 }
 
-// encodedType returns the JSON type of an expression that holds JSON text.
+// encodedType returns the JSON type of the JSON text that the expression e evaluates to, or "" if that is unknown. For
+// example, it returns "string" for []byte(strconv.Quote(s)).
 func encodedType(t *api.Type, e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.BasicLit:
@@ -89,7 +92,7 @@ func encodedType(t *api.Type, e ast.Expr) string {
 	return ""
 }
 
-// valueType returns the JSON type that json.Marshal gives an expression.
+// valueType returns the JSON type that json.Marshal writes for the value of the expression e, or "" if that is unknown.
 func valueType(t *api.Type, e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.BasicLit:
@@ -97,7 +100,7 @@ func valueType(t *api.Type, e ast.Expr) string {
 	case *ast.ParenExpr:
 		return valueType(t, e.X)
 	case *ast.BinaryExpr:
-		// Both operands of a sum have its type, so either may tell.
+		// Both operands of + have the same type as the result, so it is enough to know the type of either.
 		if e.Op == token.ADD {
 			return cmp.Or(valueType(t, e.X), valueType(t, e.Y))
 		}

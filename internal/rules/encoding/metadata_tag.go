@@ -24,7 +24,7 @@ func metadataTag() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, f := range p.Fields {
 				if f.Node != nil && !f.Replaced() && mistaggedMetadata(f) {
-					p.Prove(f.TagPlace(), namelessCreate(p, f.Struct.Version), rules.Finding{
+					p.Prove(f.TagPlace(), missingNameExample(p, f.Struct.Version), rules.Finding{
 						Message: fmt.Sprintf("the ObjectMeta of %s is not tagged metadata, so Go sends and reads every object without its name", f.Struct.Name),
 						Hint:    "use `json:\"metadata,omitempty\"`",
 						Fix:     edit.Unsafe("moves the JSON that Go reads and writes under metadata", edit.Retag(f, "metadata,omitempty")),
@@ -39,17 +39,18 @@ func mistaggedMetadata(f *api.Field) bool {
 	return f.Embedded && f.Struct.Version != nil && f.Expr.Is(api.MetaV1, "ObjectMeta") && f.JSONName != "metadata"
 }
 
-// namelessCreate shows that the server misses the name of an object from Go.
-func namelessCreate(p *rules.Pass, v *api.Version) *report.Example {
-	site := p.Prover.At(v.Root)
-	named, _, ok := site.Keep(solver.Present)
+// missingNameExample returns an example in which the server rejects an object that Go creates, because metadata.name is
+// missing.
+func missingNameExample(p *rules.Pass, v *api.Version) *report.Example {
+	proverField := p.Prover.At(v.Root)
+	named, _, ok := proverField.Keep(solver.Present)
 	if !ok {
 		return nil
 	}
 	sent, _ := p.Prover.Go.RoundTrip(v.Type.Object(), named).Written.(apiserver.Object)
-	for _, refusal := range site.Store(sent, nil).Errors {
+	for _, refusal := range proverField.Store(sent, nil).Errors {
 		if refusal.Field == "metadata.name" {
-			return site.Showing(schemapath.Path{{Name: "metadata"}}).NewExample().Go("Go sends", sent).Refused(refusal).Example()
+			return proverField.Showing(schemapath.Path{{Name: "metadata"}}).NewExample().Go("Go sends", sent).Refused(refusal).Example()
 		}
 	}
 	return nil

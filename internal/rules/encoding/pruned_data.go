@@ -25,8 +25,9 @@ func prunedData() rules.Rule {
 		Bad:  field,
 		Good: "// " + markers.PreserveLine + "\n" + field,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			search := prunedSearch{pass: p, leads: map[*api.Type]bool{}, seen: map[*api.Field]bool{}, proved: map[*api.Decl]bool{}}
-			// A field is looked at once, so the versions in which that can show anything go first.
+			search := prunedSearch{pass: p, prunable: map[*api.Type]bool{}, seen: map[*api.Field]bool{}, reported: map[*api.Decl]bool{}}
+			// The search visits each field only once, and only a served version can yield an example, so served
+			// versions go first.
 			for _, served := range []bool{true, false} {
 				for v := range walk.Versions(p) {
 					if v.Served() == served {
@@ -40,23 +41,26 @@ func prunedData() rules.Rule {
 
 const unstructuredPath = api.MetaV1 + "/unstructured"
 
+// prunedSearch walks schemas to find the objects whose whole content the server prunes.
 type prunedSearch struct {
 	pass *rules.Pass
-	// leads says whether a type has something below it that may be pruned.
-	leads  map[*api.Type]bool
-	seen   map[*api.Field]bool
-	proved map[*api.Decl]bool
+	// prunable caches the results of mayContainPruned.
+	prunable map[*api.Type]bool
+	seen     map[*api.Field]bool
+	reported map[*api.Decl]bool
 }
 
-func (s *prunedSearch) mayLead(t *api.Type) bool {
-	leads, known := s.leads[t]
+// mayContainPruned reports whether t is or contains a type whose content may be pruned: ObjectMeta, Unstructured or a
+// recursive type. The search skips all other types.
+func (s *prunedSearch) mayContainPruned(t *api.Type) bool {
+	prunable, known := s.prunable[t]
 	if t == nil || known {
-		return leads
+		return prunable
 	}
-	s.leads[t] = true // if it is met again on the way down, it is recursive
-	s.leads[t] = t.Is(api.MetaV1, "ObjectMeta") || t.Is(unstructuredPath, "Unstructured") ||
-		slices.ContainsFunc(t.Parts(), func(d *api.Decl) bool { return s.mayLead(d.Target()) })
-	return s.leads[t]
+	s.prunable[t] = true // a nested call that finds this entry has found a recursive type
+	s.prunable[t] = t.Is(api.MetaV1, "ObjectMeta") || t.Is(unstructuredPath, "Unstructured") ||
+		slices.ContainsFunc(t.Parts(), func(d *api.Decl) bool { return s.mayContainPruned(d.Target()) })
+	return s.prunable[t]
 }
 
 func (s *prunedSearch) walk(root *api.Node) {
@@ -65,7 +69,7 @@ func (s *prunedSearch) walk(root *api.Node) {
 		if n.Expr == nil || isOwnMetadata {
 			return false
 		}
-		if leaf := n.Expr.Leaf(); leaf.Shape != api.Named || !s.mayLead(leaf.Type) {
+		if leaf := n.Expr.Leaf(); leaf.Shape != api.Named || !s.mayContainPruned(leaf.Type) {
 			return false
 		}
 		if n.Field != nil && n.Field.Pkg.Own && n.Field.Struct.Version == nil {
@@ -84,7 +88,7 @@ func (s *prunedSearch) walk(root *api.Node) {
 func (s *prunedSearch) report(n *api.Node) {
 	p, d := s.pass, n.Blame()
 	if d.Field != nil && d.Field.Struct.Version != nil && d.Field.JSONName == "metadata" {
-		d = n.Parent.Blame() // a kind inside another, whose own metadata is fine
+		d = n.Parent.Blame() // a kind nested in another: its metadata field is correct, so report the field that nests it
 	}
 	where := "the field " + d.Name
 	if d.Node != nil && len(n.Path()) > len(d.Path())+len(d.Expr.Steps()) && n.Field != nil && &n.Field.Decl != d {
@@ -108,7 +112,7 @@ func (s *prunedSearch) report(n *api.Node) {
 		f.Hint = "use runtime.RawExtension in its place"
 		content = map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"a": "b"}}
 		if d.Expr != nil && d.Expr.Leaf() == n.Expr {
-			f.Hint, f.Fix = preserve(d)
+			f.Hint, f.Fix = preserveUnknownFields(d)
 		}
 	case cut >= 0:
 		c := p.Cycles[cut]
@@ -117,15 +121,16 @@ func (s *prunedSearch) report(n *api.Node) {
 	default:
 		return
 	}
-	if !s.proved[d] {
-		shown := p.Prover.At(n).Alters(content)
-		s.proved[d] = shown != nil
-		p.Prove(d.Place(), shown, f)
+	if !s.reported[d] {
+		proof := p.Prover.At(n).Alters(content)
+		s.reported[d] = proof != nil
+		p.Prove(d.Place(), proof, f)
 	}
 }
 
-// preserve returns the advice and the repair that keep the unknown fields of a declaration's innermost values.
-func preserve(d *api.Decl) (string, *edit.Fix) {
+// preserveUnknownFields returns the hint and the fix that stop the server from pruning the unknown fields of a
+// declaration. For a list or map, they apply to the innermost values.
+func preserveUnknownFields(d *api.Decl) (string, *edit.Fix) {
 	const effect = "makes the server keep, unchecked, whatever users put there"
 	switch d.LeafKeyword(markers.PreserveUnknown) {
 	case "":

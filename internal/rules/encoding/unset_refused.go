@@ -26,12 +26,12 @@ func unsetRefused() rules.Rule {
 		Name: "unset-refused", Group: rules.Silent, Severity: report.Warning,
 		Summary: "Go writes an optional field that is unset, and the server refuses what it writes.",
 		Details: "`omitempty` does nothing on a struct, and a field without it is always written. If the zero value breaks the schema or a rule, " +
-			"no controller can update an object that leaves the field out, even to add a finalizer. If the field has a default, Go cannot create one. For the root `spec`, see `optional-spec`.",
+			"no controller can update an object that leaves the field out, even to add a finalizer. If the field has a default, it is creating such an object from Go that fails. For the root `spec`, see `optional-spec`.",
 		Bad:  "Peer Link `json:\"peer,omitempty\"`" + linkType,
 		Good: "Peer Link `json:\"peer,omitzero\"`" + linkType,
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.PlainFields(p) {
-				if isOfKind := f.Struct.Version != nil; !isOfKind || isOwnRootField(f) {
+				if isRootField := f.Struct.Version != nil; !isRootField || isOtherRootField(f) {
 					checkUnset(p, f)
 				}
 			}
@@ -64,8 +64,9 @@ func optionalSpec() rules.Rule {
 	}
 }
 
-// isOwnRootField reports whether a field of a kind is sent with every update, and is not its spec or metadata.
-func isOwnRootField(f *api.Field) bool {
+// isOtherRootField reports whether a top-level field of a kind is sent with every update and is neither spec nor
+// metadata. The status counts only if it is not a subresource.
+func isOtherRootField(f *api.Field) bool {
 	return f.JSONName != "spec" && f.JSONName != "metadata" && (f.JSONName != "status" || !f.Struct.Markers.Has(markers.Status))
 }
 
@@ -80,7 +81,8 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 	}
 	fits := apiserver.Fits(f.Node.Schema, zero, p.Release)
 	if f.Node.Schema.Default != nil {
-		// A stored object has the default, so only one that Go makes can have the zero.
+		// The server fills in the default before it stores an object, so Go never reads the field as unset. Only an
+		// object that Go creates can have the zero value.
 		for n := range walk.UserWritten(p, &f.Decl) {
 			if !fits && zero != nil {
 				p.Prove(f.Place(), p.Prover.At(n).GoSendsInVain(solver.Absent), explainUnset(f, zero, true))
@@ -90,8 +92,8 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 		return
 	}
 	for n := range walk.UsesToTry(p, &f.Decl, !fits || hasRules(f.Node.Schema, zero)) {
-		for _, beside := range append([][]solver.Setting{nil}, rivals(p, n)...) {
-			trip := p.Prover.At(n).RoundTrip(solver.Absent, beside...)
+		for _, siblings := range append([][]solver.Setting{nil}, siblingSettings(p, n)...) {
+			trip := p.Prover.At(n).RoundTrip(solver.Absent, siblings...)
 			if trip.Fate == prover.Refused && !isNullStatus(n, trip) {
 				p.Prove(f.Place(), trip.Example, explainUnset(f, zero, n.Path().Contains(trip.Refusal.Node)))
 				return
@@ -100,9 +102,11 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 	}
 }
 
-// rivals returns a few settings of a node's siblings, beside which its parent may have no room for it.
-func rivals(p *rules.Pass, n *api.Node) (settings [][]solver.Setting) {
-	const most = 4
+// siblingSettings returns up to four settings, each of which sets one sibling of n that may not be allowed together
+// with n. These are the siblings in a CEL rule of the parent that also mentions n, as for ExactlyOneOf, or any siblings
+// if the parent has maxProperties.
+func siblingSettings(p *rules.Pass, n *api.Node) (settings [][]solver.Setting) {
+	const maxSettings = 4
 	var names []string
 	for _, rule := range n.Parent.Schema.XValidations {
 		for _, value := range p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema).Values() {
@@ -115,14 +119,15 @@ func rivals(p *rules.Pass, n *api.Node) (settings [][]solver.Setting) {
 		names = schemapath.Properties(n.Parent.Schema)
 	}
 	for i, name := range names {
-		if name != n.Step.Name && slices.Index(names, name) == i && len(settings) < most {
+		if name != n.Step.Name && slices.Index(names, name) == i && len(settings) < maxSettings {
 			settings = append(settings, []solver.Setting{{Path: n.Parent.Path().Join(schemapath.Step{Name: name}), Value: solver.Present}})
 		}
 	}
 	return settings
 }
 
-// hasRules reports whether a value comes to a CEL rule of a node, or below it.
+// hasRules reports whether validating value against schema runs a CEL rule, on the value itself or on a field that it
+// contains.
 func hasRules(schema *schemapath.Schema, value any) bool {
 	fields, _ := value.(map[string]any)
 	for name, field := range fields {
@@ -133,14 +138,17 @@ func hasRules(schema *schemapath.Schema, value any) bool {
 	return schema.XValidations != nil
 }
 
-// isNullStatus reports whether a refusal is the one that null-status reports on the field inside.
+// isNullStatus reports whether the server rejected the round trip for a null in a status field below n. The rule
+// null-status reports that inner field.
 func isNullStatus(n *api.Node, trip prover.Trip) bool {
 	path, inner := n.Path(), n.Version.Root.Descend(trip.Refusal.Node)
 	isInside := len(trip.Refusal.Node) > len(path) && inner.Field != nil && inner.Field.Pkg.Own
 	return n.InStatus() && isInside && solver.Get(trip.Sent, trip.Refusal.Node[len(path):]) == nil
 }
 
-// explainUnset advises a tag option only if users cannot store the zero, which Go would then drop instead.
+// explainUnset returns the finding for a field whose zero value Go sends. isInvalid says that the field's own schema
+// rejects that value. The hint suggests omitempty or omitzero only if that loses nothing: if users could store a
+// meaningful zero value, Go would then drop it, so the hint suggests a pointer.
 func explainUnset(f *api.Field, zero any, isInvalid bool) rules.Finding {
 	finding := rules.Finding{
 		Message: fmt.Sprintf("%s is optional, but Go sends %s for it when it is unset, and the server refuses that", f.Name, phrase.Abbreviate(prover.JSON(zero))),

@@ -28,7 +28,7 @@ func boolDefault() rules.Rule {
 		Bad:     "// +kubebuilder:default=true\nSealed bool `json:\"sealed,omitempty\"`",
 		Good:    "// +kubebuilder:default=true\nSealed *bool `json:\"sealed,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range defaultedZeros(p) {
+			for f := range fieldsWithNonZeroDefault(p) {
 				if f.Node.Schema.Type != "boolean" {
 					continue
 				}
@@ -46,11 +46,11 @@ func defaultReplacesZero() rules.Rule {
 		Name: "default-replaces-zero", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A default replaces a 0, or an empty list or map, that a user has written.",
 		Details: "Go omits the value, and the server fills the gap with the default, so any update from Go changes the object. " +
-			"An empty string is taken to mean unset. Exempt too are the status, a deprecated field, and a port whose comment does not speak of 0.",
+			"An empty string is taken to mean unset. The status, deprecated fields, and ports whose comment does not mention 0 are exempt too.",
 		Bad:  "// +kubebuilder:default=2\nCopies int32 `json:\"copies,omitempty\"`",
 		Good: "// +kubebuilder:default=2\nCopies *int32 `json:\"copies,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range defaultedZeros(p) {
+			for f := range fieldsWithNonZeroDefault(p) {
 				if zero := zeroOf(p, f); zero == nil || zero == false || zero == "" || !isZeroLikely(f) {
 					continue
 				}
@@ -65,14 +65,17 @@ func defaultReplacesZero() rules.Rule {
 	}
 }
 
-var speaksOfZero = regexp.MustCompile(`(?im)^[^+\n]*\b(0|zero)\b`)
+var mentionsZero = regexp.MustCompile(`(?im)^[^+\n]*\b(0|zero)\b`)
 
+// isZeroLikely reports whether users may plausibly set the field to 0. For a port, that is assumed only if its comment
+// mentions 0.
 func isZeroLikely(f *api.Field) bool {
-	return !strings.HasSuffix(f.Name, "Port") || speaksOfZero.MatchString(f.Doc().Text())
+	return !strings.HasSuffix(f.Name, "Port") || mentionsZero.MatchString(f.Doc().Text())
 }
 
-// defaultedZeros yields the fields that omit their zero, and default to something else.
-func defaultedZeros(p *rules.Pass) iter.Seq[*api.Field] {
+// fieldsWithNonZeroDefault yields the fields whose zero value Go may omit from JSON, and whose default is not that zero
+// value.
+func fieldsWithNonZeroDefault(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for f := range walk.PlainFields(p) {
 			written := f.Node.Schema.Default
@@ -83,7 +86,7 @@ func defaultedZeros(p *rules.Pass) iter.Seq[*api.Field] {
 	}
 }
 
-// zeroOf returns what a user writes for a field to be zero or empty.
+// zeroOf returns the JSON value that a user writes to set the field to zero or empty, such as 0, false or [].
 func zeroOf(p *rules.Pass, f *api.Field) any {
 	if written := p.Prover.Go.Zero(f.GoType()); f.IsStructValue() && written != nil && !f.Node.Schema.XIntOrString {
 		return written
@@ -91,13 +94,16 @@ func zeroOf(p *rules.Pass, f *api.Field) any {
 	return solver.Zero(f.Node.Schema)
 }
 
-// mayOmitZero includes a pointer under omitzero, since Go asks a quantity behind it whether it is zero.
+// mayOmitZero reports whether Go may omit the field from JSON after a user has set it to zero or empty. A pointer
+// normally prevents that. A *resource.Quantity with omitzero is the exception, because encoding/json calls its IsZero
+// method.
 func mayOmitZero(f *api.Field) bool {
-	return f.Tag.Omits() && !f.HoldsStruct() && !f.Pointer() || f.Tag.Has("omitzero") && f.IsStructValue() ||
-		f.Tag.Has("omitzero") && f.Expr.Is(api.Resource, "Quantity")
+	omitsPlainValue := f.Tag.Omits() && !f.HoldsStruct() && !f.Pointer()
+	omitsStruct := f.Tag.Has("omitzero") && (f.IsStructValue() || f.Expr.Is(api.Resource, "Quantity"))
+	return omitsPlainValue || omitsStruct
 }
 
-// pointerHint words the way to make Go keep a zero.
+// pointerHint returns the hint that says how to declare the field so that Go does not omit a zero value.
 func pointerHint(f *api.Field) string {
 	switch {
 	case f.Pointer():
@@ -158,9 +164,9 @@ func droppedZero() rules.Rule {
 func checkDroppedZero(p *rules.Pass, f *api.Field) {
 	zero := solver.Zero(f.Node.Schema)
 	for n := range walk.UsesToTry(p, &f.Decl, false) {
-		site := p.Prover.At(n)
-		trip := site.RoundTrip(zero)
-		// A rule that fails for want of the key is cel-unguarded's to report.
+		proverField := p.Prover.At(n)
+		trip := proverField.RoundTrip(zero)
+		// A CEL rule that fails with "no such key" is skipped here, because cel-unguarded reports it.
 		if trip.Fate != prover.Refused || trip.Sent != solver.Absent || trip.Refusal.MissingKey() != "" {
 			continue
 		}
@@ -172,11 +178,12 @@ func checkDroppedZero(p *rules.Pass, f *api.Field) {
 				Hint:    "make each field a pointer",
 			}},
 		}
-		if m := site.MarkerBehind(trip.Refusal); m != nil {
+		if m := proverField.MarkerBehind(trip.Refusal); m != nil {
 			finding.Related = p.See(p.PlaceOf(m), "the rule")
 		}
-		// With its zero for a default, the field is always there, which suits a comparison but not a test of presence.
-		if line := fmt.Sprint("+kubebuilder:default=", zero); comparesWholeObjects(p, site, trip.Refusal) {
+		// If the zero value is the default, the server puts the field back whenever Go omits it. That satisfies a rule
+		// such as self == oldSelf, but would change the meaning of a rule that tests has() on the field.
+		if line := fmt.Sprint("+kubebuilder:default=", zero); comparesWholeObjects(p, proverField, trip.Refusal) {
 			finding.Hint += ", or add " + line
 			finding.Cause.Hint += ", or give it that value as its +kubebuilder:default"
 			finding.Fix = edit.Unsafe("makes the server store the zero value where the field is left out", edit.Add(&f.Decl, line))
@@ -186,12 +193,14 @@ func checkDroppedZero(p *rules.Pass, f *api.Field) {
 	}
 }
 
-func comparesWholeObjects(p *rules.Pass, site *prover.Field, refusal solver.Error) bool {
-	path, indexes := site.RulesBehind(refusal)
+// comparesWholeObjects reports whether the server's error comes from a CEL rule that uses oldSelf and has no has()
+// test.
+func comparesWholeObjects(p *rules.Pass, proverField *prover.Field, refusal solver.Error) bool {
+	path, indexes := proverField.RulesBehind(refusal)
 	if indexes == nil {
 		return false
 	}
-	node := path.In(site.Schema)
+	node := path.In(proverField.Schema)
 	facts := p.Prover.CEL.Facts(node.XValidations[indexes[0]].Rule, node)
 	return facts.Transition && facts.Tests == nil
 }

@@ -1,9 +1,13 @@
-// Package example writes the Go around the bad and good examples of rules.
+// Package example builds the Go source for the Bad and Good examples in the documentation of rules.
+//
+// Many examples need a complete kind around the one marker or field that they are about. Each function here takes that
+// marker or field and returns source text that declares a kind called Widget, or its spec. Users see the text in a
+// rule's documentation, and the tests check that the rule reports Bad and does not report Good.
 package example
 
 import "strings"
 
-// Markers writes markers, with or without their plus signs, as comment lines for a rule's example.
+// Markers returns one "// +marker" comment line for each marker. The leading plus sign of an argument is optional.
 func Markers(markers ...string) string {
 	var text strings.Builder
 	for _, marker := range markers {
@@ -12,34 +16,37 @@ func Markers(markers ...string) string {
 	return text.String()
 }
 
-// Kind returns the Go type of the kind in a rule's example, with markers and a spec.
+// Kind returns the source of a kind called Widget that has a Spec field, with the given markers above it.
 func Kind(markers ...string) string {
 	return KindWith("Spec WidgetSpec `json:\"spec\"`", markers...)
 }
 
-// KindWith is Kind with another field in place of the spec.
+// KindWith is like Kind, but declares the given field instead of Spec.
 func KindWith(field string, markers ...string) string {
 	return Markers(markers...) +
 		"type Widget struct {\n\tmetav1.TypeMeta   `json:\",inline\"`\n\tmetav1.ObjectMeta `json:\"metadata,omitempty\"`\n\n\t" + field + "\n}"
 }
 
-// Status is Kind with a status, of one field, in place of the spec.
+// Status is like Kind, but declares a Status field with the given json tag instead of Spec. It also declares the struct
+// WidgetStatus, which holds the given field.
 func Status(tag, field string, markers ...string) string {
 	return KindWith("Status WidgetStatus `json:\""+tag+"\"`", markers...) +
 		"\n\ntype WidgetStatus struct {\n\t" + strings.ReplaceAll(field, "\n", "\n\t") + "\n}"
 }
 
-// Column is Kind with a printer column.
+// Column is like Kind, with a printcolumn marker that has the name Color and the given further arguments.
 func Column(arguments string) string { return Kind("+kubebuilder:printcolumn:name=Color," + arguments) }
 
-// Scale is a kind with replicas in its spec and status, and the scale subresource.
+// Scale returns the source of a kind that has the scale subresource, and a replicas field in both its spec and its
+// status.
 func Scale(specPath string) string {
 	return KindWith("Spec   Count `json:\"spec\"`\n\tStatus Count `json:\"status,omitempty\"`",
 		"+kubebuilder:subresource:status", "+kubebuilder:subresource:scale:specpath="+specPath+",statuspath=.status.replicas") +
 		"\n\ntype Count struct {\n\tReplicas int32 `json:\"replicas\"`\n}"
 }
 
-// Enum is a spec with a +k8s:enum type, whose second constant is given.
+// Enum returns the source of a spec that uses Mode, a +k8s:enum type with two constants: Slow and the given
+// declaration.
 func Enum(constant string) string {
 	return "type WidgetSpec struct {\n\tMode Mode `json:\"mode\"`\n}\n\n// +k8s:enum\ntype Mode string\n\nconst (\n\tSlow Mode = \"Slow\"\n\t" + constant + "\n)"
 }

@@ -1,4 +1,6 @@
-// Package phrase holds the turns of phrase that the messages of several rules share.
+// Package phrase formats the pieces of text that the messages of several rules share, so that all rules word them
+// alike. Its functions are independent of each other: they name a JSON type, shorten a long list or value, or print a
+// cycle of types.
 package phrase
 
 import (
@@ -9,11 +11,12 @@ import (
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
-// AType names a JSON type with its article.
+// TypeWithArticle returns the name of a JSON type for use in a sentence, such as "an integer", or "a list" for "array".
+// An empty jsonType stands for a schema that has no single type, such as an int-or-string.
 func AType(jsonType string) string {
 	switch jsonType {
 	case "":
-		return "a value of no one type"
+		return "a value with no single JSON type"
 	case "array":
 		return "a list"
 	case "integer", "object":
@@ -22,24 +25,25 @@ func AType(jsonType string) string {
 	return "a " + jsonType
 }
 
-// Shorten keeps the first words of a long list, and says how many more there are.
-func Shorten(words []string, most int) []string {
-	if len(words) <= most+1 {
+// Shorten returns the first limit words followed by an entry such as "3 more". A list that this would not make shorter
+// is returned unchanged.
+func Shorten(words []string, limit int) []string {
+	if len(words) <= limit+1 {
 		return words
 	}
-	return append(slices.Clip(words[:most]), fmt.Sprintf("%d more", len(words)-most))
+	return append(slices.Clip(words[:limit]), fmt.Sprintf("%d more", len(words)-limit))
 }
 
-// Abbreviate cuts a long value short.
+// Abbreviate truncates text to 60 characters, and appends "..." if it removed any.
 func Abbreviate(text string) string {
-	const most = 60
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "..."
+	const limit = 60
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit]) + "..."
 	}
 	return text
 }
 
-// Cycle writes the way from a type back to itself.
+// Cycle formats the fields that lead from a recursive type back to itself, as in "Tree.Branch -> Branch.Tree -> Tree".
 func Cycle(cycle schema.Cycle) string {
 	names := make([]string, len(cycle))
 	for i, d := range cycle {

@@ -1,4 +1,12 @@
-// Package refusal leads from the server's errors about a CRD to the Go that causes them.
+// Package refusal maps the errors with which the API server rejects a CRD to the Go declarations that cause them.
+//
+// The server's errors name paths in the CRD, but users edit Go. A rule calls Each to get the errors of the classes that
+// it covers, each with its API version and schema node. The rule words a finding for the error and passes it to Report,
+// which places the finding on a marker or field in the user's own code.
+//
+// When controller-gen would fail on a type or marker (a fault), crdlint replaces the type or drops the marker so that
+// it can still generate a CRD. The server may reject that CRD only because of the replacement. Each leaves out such
+// errors, since the fault is reported already.
 package refusal
 
 import (
@@ -13,15 +21,18 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// Refusal is one of the server's errors, with the Go declarations behind it.
+// Refusal is an error with which the API server rejects a CRD, together with the version and schema node that it is
+// about.
 type Refusal struct {
 	apiserver.Refusal
 	Version *api.Version
-	// Node is the schema node at fault, or the version's root.
+	// Node is the schema node that the error is about, or the root of the version if the error is not about a schema
+	// node.
 	Node *api.Node
 }
 
-// Each yields the server's errors of some classes, less those that only echo a fault of the generator.
+// Each yields the API server's errors of the given classes, for all kinds. It skips the errors that may be only a side
+// effect of a fault; see mayFollowFromFault.
 func Each(p *rules.Pass, classes ...apiserver.Class) iter.Seq[Refusal] {
 	return func(yield func(Refusal) bool) {
 		for _, kind := range p.Kinds {
@@ -37,7 +48,7 @@ func Each(p *rules.Pass, classes ...apiserver.Class) iter.Seq[Refusal] {
 					r.Version = kind.Main()
 				}
 				r.Node = r.Version.Root.Descend(r.Path)
-				if !r.isEcho() && !yield(r) {
+				if !r.mayFollowFromFault() && !yield(r) {
 					return
 				}
 			}
@@ -45,7 +56,9 @@ func Each(p *rules.Pass, classes ...apiserver.Class) iter.Seq[Refusal] {
 	}
 }
 
-// Report reports a refusal on the first of the markers that is the author's, or else on the field that brings it in.
+// Report reports the finding f for the server's error r. The finding is placed on the first of the candidate markers
+// that is in the user's own code, or else on the nearest field that the user can edit. If the error is in a field of a
+// dependency, Report replaces the hint and the fix, because the user cannot edit that field.
 func Report(p *rules.Pass, r Refusal, candidates markers.List, f rules.Finding) {
 	at := p.Locate(r.Node, candidates)
 	f.FieldPath = r.Node.Path().String()
@@ -54,7 +67,7 @@ func Report(p *rules.Pass, r Refusal, candidates markers.List, f rules.Finding) 
 		f.Hint = "that is in a dependency, so use a type of your own, or " + edit.KeepByMarkers(at.Decl)
 		f.Fix = edit.GiveUpSchema(at.Decl)
 	}
-	// One marker of a kind has several arguments, each of which may be at fault.
+	// A marker on a kind, such as printcolumn, has several arguments. Report each wrong argument, not only the first.
 	argument := ""
 	if !r.InSchema() && at != r.Node.Blame().Place() {
 		argument = r.Part() + r.Value
@@ -64,14 +77,16 @@ func Report(p *rules.Pass, r Refusal, candidates markers.List, f rules.Finding) 
 	}
 }
 
-// isEcho reports whether the error might go away once a fault for which something was replaced is mended.
-func (r Refusal) isEcho() bool {
+// mayFollowFromFault reports whether the server's error might disappear once the user fixes a fault. To get past a
+// fault, crdlint drops a marker, replaces a type or guesses a JSON name, and that can make the CRD invalid. For
+// example, dropping a malformed MaxItems marker can put a CEL rule over its cost budget.
+func (r Refusal) mayFollowFromFault() bool {
 	if !r.InSchema() {
 		return r.Class == apiserver.Selectable && anyBelow(r.Node, func(n *api.Node) bool {
 			return n.LostType() && slices.Contains(schemapath.Names(r.Value), n.Step.Name)
 		})
 	}
-	needed := r.curingKeywords()
+	needed := r.preventingKeywords()
 	for above := r.Node.Parent; above != nil && r.Class != apiserver.List; above = above.Parent {
 		if above.HasInactive(needed...) {
 			return true
@@ -90,8 +105,9 @@ func (r Refusal) isEcho() bool {
 	})
 }
 
-// curingKeywords returns the markers whose absence can cause the error.
-func (r Refusal) curingKeywords() []markers.Keyword {
+// preventingKeywords returns the keywords of the markers that can prevent the error, such as MaxItems for a CEL cost
+// error.
+func (r Refusal) preventingKeywords() []markers.Keyword {
 	switch {
 	case r.Class == apiserver.CELCost:
 		return []markers.Keyword{markers.MaxItems, markers.MaxLength, markers.MaxProperties, markers.Enum}
@@ -101,6 +117,7 @@ func (r Refusal) curingKeywords() []markers.Keyword {
 	return nil
 }
 
+// anyBelow reports whether test is true for root or for any node below it.
 func anyBelow(root *api.Node, test func(*api.Node) bool) (found bool) {
 	root.Walk(func(n *api.Node) bool {
 		found = found || test(n)

@@ -11,19 +11,19 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/celexpr"
 )
 
-// LiveUses yields the nodes that one of the author's declarations shapes, in versions that are served. It leaves
-// out deprecated versions and fields, which nobody would tighten.
+// SupportedUses yields the schema nodes that are generated from a declaration in the user's own code. It skips versions
+// that are not served. It also skips deprecated versions and fields, because nobody would add validation to those.
 func LiveUses(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for _, n := range p.Uses(d) {
-			if isLive(n) && !yield(n) {
+			if isSupported(n) && !yield(n) {
 				return
 			}
 		}
 	}
 }
 
-func isLive(n *api.Node) bool {
+func isSupported(n *api.Node) bool {
 	for at := n; at != nil; at = at.Parent {
 		if at.Field != nil && strings.Contains("\n"+at.Field.Doc().Text(), "\nDeprecated:") {
 			return false
@@ -32,7 +32,8 @@ func isLive(n *api.Node) bool {
 	return n.Version.Served() && !n.Version.Spec().Deprecated
 }
 
-// UserWritten yields the LiveUses outside the status, which only controllers write.
+// UsesOutsideStatus is like SupportedUses, but skips the nodes in the status. Only controllers write the status, so the
+// nodes that remain are the ones that users write by hand.
 func UserWritten(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for n := range LiveUses(p, d) {
@@ -43,12 +44,13 @@ func UserWritten(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
 	}
 }
 
-// UsesToTry yields the uses of a field at which a change to it may break a rule above it. If the field's own
-// constraints are in doubt, its first use comes too.
+// UsesToSimulate yields the SupportedUses of a field at which it is worth simulating a change of the field's value:
+// those where the validation of an enclosing object depends on the field. If withFirst is true, the first supported use
+// is yielded in any case. Callers set it when the field's own constraints may reject the change.
 func UsesToTry(p *rules.Pass, d *api.Decl, withFirst bool) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for _, n := range p.Uses(d) {
-			if !withFirst && !isWatched(p, n) || !isLive(n) {
+			if !withFirst && !affectsAncestorValidation(p, n) || !isSupported(n) {
 				continue
 			}
 			withFirst = false
@@ -59,9 +61,10 @@ func UsesToTry(p *rules.Pass, d *api.Decl, withFirst bool) iter.Seq[*api.Node] {
 	}
 }
 
-// isWatched reports whether a node's parent counts its fields, or a rule above it looks at it or compares something
-// that holds it.
-func isWatched(p *rules.Pass, n *api.Node) bool {
+// affectsAncestorValidation reports whether the validation of an enclosing object depends on the node. That is so if
+// the parent has minProperties or maxProperties, or if a CEL rule of an ancestor reads the node or compares an object
+// that contains it, as self == oldSelf does.
+func affectsAncestorValidation(p *rules.Pass, n *api.Node) bool {
 	if n.Parent.Schema.MinProperties != nil || n.Parent.Schema.MaxProperties != nil {
 		return true
 	}
@@ -69,9 +72,10 @@ func isWatched(p *rules.Pass, n *api.Node) bool {
 	for ; n.Parent != nil; n = n.Parent {
 		below = slices.Insert(below, 0, n.Step)
 		for _, rule := range n.Parent.Schema.XValidations {
-			// To parse every rule would cost more than all the trials.
-			mayLook := strings.Contains(rule.Rule, "oldSelf") || celexpr.MayName(rule.Rule, below[0].Name)
-			if mayLook && p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema).DependsOn(below) {
+			// Search the text first, because parsing every CEL rule would take longer than the simulations that it
+			// saves.
+			mayRead := strings.Contains(rule.Rule, "oldSelf") || celexpr.MayName(rule.Rule, below[0].Name)
+			if mayRead && p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema).DependsOn(below) {
 				return true
 			}
 		}

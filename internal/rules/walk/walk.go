@@ -1,4 +1,11 @@
-// Package walk yields the parts of an API that rules look at: the author's, and only those that a kind reaches.
+// Package walk has the iterators with which rules loop over the declarations, fields, versions and markers of an API.
+//
+// Each iterator takes the rule's Pass and filters out what a rule should not report on: code in dependencies, which the
+// user cannot edit, and types that no kind uses, which are in no CRD.
+//
+// The iterators in walk.go yield each Go declaration or marker once. One declaration can appear at many places in the
+// schemas, for example when several fields have the same struct type. Each such schema node is called a use of the
+// declaration, and the iterators in uses.go yield those.
 package walk
 
 import (
@@ -9,7 +16,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-// Decls yields the author's types and fields that a kind reaches.
+// Decls yields the types and fields in the user's own code that some kind uses, directly or indirectly.
 func Decls(p *rules.Pass) iter.Seq[*api.Decl] {
 	return func(yield func(*api.Decl) bool) {
 		for _, d := range p.Decls {
@@ -20,7 +27,8 @@ func Decls(p *rules.Pass) iter.Seq[*api.Decl] {
 	}
 }
 
-// Fields yields the author's fields that are in a generated schema, less those that got a placeholder or a guessed name.
+// Fields yields the fields in the user's own code that appear in a generated schema. It skips a field if crdlint had to
+// substitute a placeholder type or guess a JSON name to get past a fault.
 func Fields(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for _, f := range p.Fields {
@@ -31,7 +39,7 @@ func Fields(p *rules.Pass) iter.Seq[*api.Field] {
 	}
 }
 
-// Versions yields the author's versions that are in a generated CRD.
+// Versions yields the API versions that are declared in the user's own code and appear in a generated CRD.
 func Versions(p *rules.Pass) iter.Seq[*api.Version] {
 	return func(yield func(*api.Version) bool) {
 		for _, kind := range p.Kinds {
@@ -44,8 +52,9 @@ func Versions(p *rules.Pass) iter.Seq[*api.Version] {
 	}
 }
 
-// Constraints yields the author's markers with one of the keywords, such as MaxLength and so items:MaxLength too, each
-// with the schema node that it shapes. It leaves out those that the generator could not apply.
+// Constraints yields the markers in the user's own code that have one of the keywords, each with the schema node that
+// it applies to. A keyword includes its items: form, so MaxLength also yields items:MaxLength markers, with the node of
+// the list's items. Markers that controller-gen could not apply are skipped.
 func Constraints(p *rules.Pass, keywords ...markers.Keyword) iter.Seq2[*markers.Marker, *api.Node] {
 	var both []markers.Keyword
 	for _, keyword := range keywords {
@@ -69,7 +78,8 @@ func Constraints(p *rules.Pass, keywords ...markers.Keyword) iter.Seq2[*markers.
 	}
 }
 
-// PlainFields yields those Fields that are in structs that encoding/json writes field by field.
+// PlainFields is like Fields, but skips the fields of structs that have a custom marshaler. For the remaining fields,
+// the json tag decides what encoding/json writes.
 func PlainFields(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for f := range Fields(p) {
