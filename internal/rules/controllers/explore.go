@@ -13,38 +13,74 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// searchBudget bounds the time and the memory of the search from one entry, which can grow exponentially with the depth of
-// calls. Each instruction that is visited, and each fact that is copied or compared, counts as one. A frame counts as
-// frameCost, since it is kept until the search ends. To stop early can only cost findings.
+// This file and the other explore*.go files hold the search behind the rule optional-deref. The search is a
+// path-sensitive, interprocedural analysis of SSA code. It looks for a path from an entry function, such as Reconcile, to
+// a dereference of a pointer field of the API object, where nothing earlier on that path has checked or set the field.
+//
+// Paths. A cursor is one path through the control-flow graph, and the point that the path has reached. The explorer keeps
+// a stack of cursors, so the search is depth-first. At a branch the path forks, unless its facts already decide the
+// condition. The body of a loop over a slice or map is visited once, and one item stands for all items.
+//
+// Call graph. The search enters a callee in the user's own code if the callee is passed a part of the object, or is a
+// function literal. It is context-sensitive: each chain of calls gets its own frame, so the call graph is unfolded into a
+// tree. Recursive calls are not entered. explore_locations.go traces a value back through parameters and results to a
+// location, so that w.Spec.Size in a caller and spec.Size in its helper have the same key.
+//
+// Facts. Each path carries facts (explore_facts.go), which say whether a value is "set": true, not nil, not zero or not
+// empty. A fact is either a constant, or says that one value is set exactly when another is, or is not. For example:
+//
+//	ok := w.Spec.Size != nil // the term for ok is "w.Spec.Size is set"
+//	if ok {                  // this branch adds the fact that w.Spec.Size is set
+//		use(*w.Spec.Size)    // so this dereference is not reported
+//	}
+//
+// When a part of the object is assigned, or is passed to code that the search cannot follow, that part and all below it
+// are marked unknown. An unknown pointer is never reported, because it may have been checked or set.
+//
+// Cache. The number of paths doubles with each branch. Each frame therefore caches, for each point where a path can
+// resume, the intersection of the facts of all paths that have arrived there. A path that has all of the cached facts is
+// dropped. Any other path shrinks the cache entry, so the number of visits to a point is linear in the number of facts.
+// Dropping a path can lose a finding, but cannot cause a false one.
+//
+// Bound. The number of frames can still grow exponentially with the depth of the call graph, so the work for each entry
+// function is bounded by searchBound. A search that reaches the bound stops, and the rule tells the user so.
+//
+// The main loop is explore, and the transfer function for one instruction is explorer.step.
+
+// searchBound limits the time and the memory of the search from one entry function. Each instruction that is
+// visited, and each fact that is copied or compared, costs 1. A frame costs frameCost, because it stays in memory until
+// the search ends. Stopping early can lose findings, but never adds a false one.
 const (
-	searchBudget = 5_000_000
-	frameCost    = 500
+	searchBound = 5_000_000
+	frameCost   = 500
 )
 
-// explorer looks for a way through a function, and all that it calls, to a pointer of the submitted object that nothing
-// on that way has tested or set.
+// explorer is the state of the search from one entry function. The search looks for a path to a dereference of a pointer
+// field of the API object, where nothing earlier on the path has checked or set that field.
 type explorer struct {
 	*operator.Model
-	// fetches means that the object is not passed in, but read through a client.
-	fetches bool
-	found   func(pointer part, at ssa.Instruction)
-	pending []cursor
-	frames  int
-	// spent is the part of searchBudget that is used up.
+	// fetchesObject means that the entry function reads the object through a client, as Reconcile does. Otherwise the
+	// object is a parameter, as in a webhook.
+	fetchesObject bool
+	found         func(pointer location, at ssa.Instruction)
+	pending       []cursor
+	frames        int
+	// spent is the cost of the search so far, which is compared with searchBound.
 	spent int
 }
 
-// frame is a function, as called through one chain of calls.
+// frame is a function in one calling context. A helper that is reached through two chains of calls has two frames.
 type frame struct {
 	function *ssa.Function
-	// prefix starts the keys of its values. It starts with the prefix of its caller.
+	// prefix starts the key of every value of this frame, such as "1:4:". It begins with the caller's prefix, so the
+	// facts of a frame and of all its callees can be deleted by prefix.
 	prefix string
 	caller *frame
 	call   ssa.CallInstruction
-	// shared holds what all the ways that have come to an instruction agree on.
-	shared   map[ssa.Instruction]facts
-	children map[callKey]*frame
-	roots    map[ssa.Value]part
+	// factCache holds, for each instruction at which paths resume, the facts common to all paths that have arrived there.
+	factCache map[ssa.Instruction]facts
+	callees   map[callKey]*frame
+	roots     map[ssa.Value]location
 }
 
 type callKey struct {
@@ -52,19 +88,21 @@ type callKey struct {
 	callee *ssa.Function
 }
 
-// cursor is one way through the code, and how far it has got.
+// cursor is one path through the code: the instruction that the path has reached, and the facts that hold there.
 type cursor struct {
 	*frame
 	block *ssa.BasicBlock
 	index int
 	facts facts
-	// looped means that it has come to its block by going round a loop.
-	looped bool
+	// viaBackEdge means that block is the header of a loop over a collection, and that the path has returned to it from
+	// the loop's body.
+	viaBackEdge bool
 }
 
-// explore reports whether it has searched every path, rather than run out of budget.
-func explore(m *operator.Model, entry *ssa.Function, fetches bool, found func(part, ssa.Instruction)) (isComplete bool) {
-	x := &explorer{Model: m, fetches: fetches, found: found}
+// explore searches the paths from entry, and calls found for each dereference of a pointer field that may be nil. It
+// returns false if it reached searchBound before it had searched every path.
+func explore(m *operator.Model, entry *ssa.Function, fetchesObject bool, found func(location, ssa.Instruction)) (isComplete bool) {
+	x := &explorer{Model: m, fetchesObject: fetchesObject, found: found}
 	x.pending = []cursor{{frame: x.newFrame(entry, nil, nil), block: entry.Blocks[0], facts: facts{}}}
 	for len(x.pending) > 0 {
 		c := x.pending[len(x.pending)-1]
@@ -81,34 +119,37 @@ func explore(m *operator.Model, entry *ssa.Function, fetches bool, found func(pa
 	return !x.isExhausted()
 }
 
-func (x *explorer) isExhausted() bool { return x.spent > searchBudget }
+func (x *explorer) isExhausted() bool { return x.spent > searchBound }
 
 func (x *explorer) copyOf(known facts) facts {
 	x.spent += len(known)
 	return maps.Clone(known)
 }
 
-// resume queues a way, unless earlier ones have been there with all that it knows. That keeps their number linear.
-func (x *explorer) resume(c cursor) {
+// enqueue adds a path to the pending ones, unless the path has every fact that is cached for its next instruction. Each
+// path that is added shrinks the cache entry, so the number of visits is linear rather than exponential. A path that has
+// finished a loop's body is always added, so that it can leave the loop.
+func (x *explorer) enqueue(c cursor) {
 	first := c.block.Instrs[c.index]
-	shared, visited := c.shared[first]
+	factCache, visited := c.factCache[first]
 	if visited {
-		before := len(shared)
+		before := len(factCache)
 		x.spent += before
-		maps.DeleteFunc(shared, func(key string, t term) bool {
+		maps.DeleteFunc(factCache, func(key string, t term) bool {
 			own, known := c.facts[key]
 			return !known || own != t
 		})
-		if len(shared) == before && !c.looped {
+		if len(factCache) == before && !c.viaBackEdge {
 			return
 		}
 	} else {
-		c.shared[first] = x.copyOf(c.facts)
+		c.factCache[first] = x.copyOf(c.facts)
 	}
 	x.pending = append(x.pending, c)
 }
 
-// step reports whether the way goes on with the next instruction.
+// step applies one instruction to the facts of a path. It returns false if the path does not continue with the next
+// instruction, because the program exits or the path has entered a callee.
 func (x *explorer) step(c cursor, instruction ssa.Instruction) bool {
 	switch at := instruction.(type) {
 	case *ssa.FieldAddr:
@@ -118,13 +159,14 @@ func (x *explorer) step(c cursor, instruction ssa.Instruction) bool {
 			x.dereference(c, at.X, at)
 		}
 	case *ssa.BinOp:
-		// One test against another, as for both or neither, ties them in a way that facts cannot hold.
+		// A comparison of two conditions, such as (a == nil) != (b == nil), relates them in a way that facts cannot
+		// express, so both become unknown.
 		if _, isTest := at.X.(*ssa.BinOp); isTest && types.Identical(at.X.Type().Underlying(), types.Typ[types.Bool]) {
-			c.facts.hide(x.termOf(c, at.X).key)
-			c.facts.hide(x.termOf(c, at.Y).key)
+			c.facts.markUnknown(x.termOf(c, at.X).key)
+			c.facts.markUnknown(x.termOf(c, at.Y).key)
 		}
 	case *ssa.Alloc:
-		if variable := x.locate(c.frame, at); !variable.submitted && !isStruct(at.Type().Underlying().(*types.Pointer).Elem()) {
+		if variable := x.locate(c.frame, at); !variable.inObject && !isStruct(at.Type().Underlying().(*types.Pointer).Elem()) {
 			c.facts[variable.key] = never()
 		}
 	case *ssa.Store:
@@ -147,26 +189,29 @@ func (x *explorer) step(c cursor, instruction ssa.Instruction) bool {
 	case *ssa.If:
 		x.branch(c, at)
 	case *ssa.Return:
-		x.leave(c, at)
+		x.returnToCaller(c, at)
 	}
 	return true
 }
 
-// dereference tells of a pointer that may be nil. The code after it runs only if it was not.
+// dereference calls x.found if pointer is a field of the object that may be nil. It then records that the field is set,
+// because the code that follows would not run otherwise.
 func (x *explorer) dereference(c cursor, pointer ssa.Value, at ssa.Instruction) {
-	if p := x.locate(c.frame, pointer); p.isPointerField(pointer) && !c.facts.resolve(p.key).isAlways() && !c.facts.hides(p.key) {
+	if p := x.locate(c.frame, pointer); p.isPointerField(pointer) && !c.facts.resolve(p.key).isAlways() && !c.facts.isUnknown(p.key) {
 		c.facts[p.key] = always()
-		// A controller's objects are often made by code, which sets the member of a union that it names.
-		isUnionMember := x.fetches && x.isSelected(c.frame, at.Block(), p)
-		// Once the budget is used up, locate may have missed that a test was about this pointer.
+		// The objects that a controller reads are often created by code, which sets the union member that the
+		// discriminator names.
+		isUnionMember := x.fetchesObject && x.isGuardedByDiscriminator(c.frame, at.Block(), p)
+		// Past the bound, locate stops following calls, so it may have missed that a nil check was about this pointer.
 		if !isUnionMember && !x.isExhausted() {
 			x.found(p, at)
 		}
 	}
 }
 
-// isSelected reports whether a block of a frame, or a call that leads there, lies behind a test of a string beside a part.
-func (x *explorer) isSelected(f *frame, block *ssa.BasicBlock, p part) bool {
+// isGuardedByDiscriminator reports whether block, or a call that leads to it, runs only after a sibling field of p was
+// compared with a string constant. An example is the use of spec.S3 inside `if spec.Type == "S3"`.
+func (x *explorer) isGuardedByDiscriminator(f *frame, block *ssa.BasicBlock, p location) bool {
 	parent := func(key string) string { return key[:strings.LastIndexByte(key, '.')+1] }
 	for ; block.Idom() != nil; block = block.Idom() {
 		test, ok := block.Idom().Instrs[len(block.Idom().Instrs)-1].(*ssa.If)
@@ -179,33 +224,36 @@ func (x *explorer) isSelected(f *frame, block *ssa.BasicBlock, p part) bool {
 			}
 		}
 	}
-	return f.caller != nil && x.isSelected(f.caller, f.call.Block(), p)
+	return f.caller != nil && x.isGuardedByDiscriminator(f.caller, f.call.Block(), p)
 }
 
 func (x *explorer) store(c cursor, store *ssa.Store) {
 	target, value := x.locate(c.frame, store.Addr), x.locate(c.frame, store.Val)
 	switch {
-	case target.key == value.key: // a variable that is only another name
-	case target.submitted:
-		c.facts.hide(target.key)
+	case target.key == value.key: // the variable is only an alias of the stored value
+	case target.inObject:
+		c.facts.markUnknown(target.key)
 	default:
 		c.facts.bind(target.key, x.termOf(c, store.Val))
-		// Whoever reads it from there may test or set anything in it.
-		if _, isBasic := store.Val.Type().Underlying().(*types.Basic); !isBasic && !flow.IsAny(store.Val.Type()) && value.submitted {
-			c.facts.hide(value.key)
+		// A part of the object is stored elsewhere. Code that loads it from there may check or set any field in it.
+		if _, isBasic := store.Val.Type().Underlying().(*types.Basic); !isBasic && !flow.IsAny(store.Val.Type()) && value.inObject {
+			c.facts.markUnknown(value.key)
 		}
 	}
 }
 
-// capture gives up on what a function literal holds, if it may run where the search does not follow it.
+// capture marks as unknown the parts of the object that a closure captures, if the closure may be called from somewhere
+// that the search does not follow.
 func (x *explorer) capture(c cursor, closure *ssa.MakeClosure) {
 	for _, variable := range closure.Bindings {
-		if p := x.locate(c.frame, variable); p.submitted && !x.isFollowed(closure) {
-			c.facts.hide(p.key)
+		if p := x.locate(c.frame, variable); p.inObject && !x.isFollowed(closure) {
+			c.facts.markUnknown(p.key)
 		}
 	}
 }
 
+// isFollowed reports whether the search sees every call of a closure. That is so if the closure is only called directly,
+// or passed to a function whose body is not available, which the search treats as calling the closure.
 func (x *explorer) isFollowed(function ssa.Value) bool {
 	return !slices.ContainsFunc(*function.Referrers(), func(user ssa.Instruction) bool {
 		if named, ok := user.(*ssa.ChangeType); ok {
@@ -216,33 +264,35 @@ func (x *explorer) isFollowed(function ssa.Value) bool {
 	})
 }
 
+// branch continues a path on each side of an if that the facts allow, and records the outcome of the condition there.
 func (x *explorer) branch(c cursor, test *ssa.If) {
 	condition := x.termOf(c, test.Cond)
-	if list := rangedOver(test); list != nil {
-		// One item stands for all, so such a loop has one round, or none if its list is empty.
-		if condition = x.termOf(c, list); c.looped {
+	if list := rangedCollection(test); list != nil {
+		// One item stands for all items, so the loop's body runs once, or not at all if the collection is empty.
+		if condition = x.termOf(c, list); c.viaBackEdge {
 			condition = never()
 		}
 	}
-	// The side on which a pointer is nil is queued last, and so is taken first.
+	// The side on which a pointer is nil is pushed last, so that it is searched first.
 	for _, holds := range []bool{!condition.negated, condition.negated} {
 		if condition.isConstant() && condition.isAlways() != holds {
 			continue
 		}
-		way, next := c, c.block.Succs[1]
+		path, next := c, c.block.Succs[1]
 		if holds {
 			next = c.block.Succs[0]
 		}
 		if !condition.isConstant() {
-			way.facts = x.copyOf(c.facts)
-			way.facts[condition.key] = constantly(holds != condition.negated)
+			path.facts = x.copyOf(c.facts)
+			path.facts[condition.key] = constantTerm(holds != condition.negated)
 		}
-		x.jump(way, next)
+		x.jump(path, next)
 	}
 }
 
-// rangedOver returns the list or map whose loop a test is the head of, or nil.
-func rangedOver(test *ssa.If) ssa.Value {
+// rangedCollection returns the slice or map that a loop iterates over, if test is that loop's condition. Otherwise it
+// returns nil.
+func rangedCollection(test *ssa.If) ssa.Value {
 	if !slices.ContainsFunc(test.Block().Preds, test.Block().Dominates) {
 		return nil
 	}
@@ -259,6 +309,7 @@ func rangedOver(test *ssa.If) ssa.Value {
 	return nil
 }
 
+// jump moves a path to the block next, and gives each phi node there the value of the edge that the path took.
 func (x *explorer) jump(c cursor, next *ssa.BasicBlock) {
 	edge, chosen := slices.Index(next.Preds, c.block), facts{}
 	for _, instruction := range next.Instrs {
@@ -270,40 +321,42 @@ func (x *explorer) jump(c cursor, next *ssa.BasicBlock) {
 		c.facts.bind(key, t)
 	}
 	test, _ := next.Instrs[len(next.Instrs)-1].(*ssa.If)
-	x.resume(cursor{frame: c.frame, block: next, facts: c.facts, looped: next.Dominates(c.block) && test != nil && rangedOver(test) != nil})
+	x.enqueue(cursor{frame: c.frame, block: next, facts: c.facts, viaBackEdge: next.Dominates(c.block) && test != nil && rangedCollection(test) != nil})
 }
 
-// call follows a call if it can, and reports whether the way goes on after it at once. A go or defer statement starts a
-// way of its own, which ends with that call.
+// call enters the callee if it can, and reports whether the path continues directly with the next instruction. After an
+// ordinary call is entered, returnToCaller continues the path instead. A go or defer statement forks a separate path,
+// which ends when the callee returns.
 func (x *explorer) call(c cursor, call ssa.CallInstruction) bool {
 	if flow.Calls(call, "os", "Exit") || strings.HasPrefix(flow.Name(call), "Fatal") {
 		return false
 	}
 	callee := x.Flow.Callee(call)
-	// The values of a generic function have other types, and a copy counts as its original.
-	if callee == nil || c.isRunning(callee) || callee.TypeParams() != nil || flow.Name(call) == "DeepCopy" {
-		x.handOver(c, call)
-		callee = x.literalIn(call)
+	// A generic function is not entered, because its values have type parameters for types. DeepCopy is not entered,
+	// because a copy is treated as the original.
+	if callee == nil || c.isOnStack(callee) || callee.TypeParams() != nil || flow.Name(call) == "DeepCopy" {
+		x.markArgumentsUnknown(c, call)
+		callee = x.functionLiteralArgument(call)
 	}
-	if callee == nil || c.isRunning(callee) || !x.concerns(c, call, callee) {
+	if callee == nil || c.isOnStack(callee) || !x.mayAccessObject(c, call, callee) {
 		return true
 	}
-	_, waits := call.(*ssa.Call)
-	way := cursor{frame: x.child(c.frame, call, callee), block: callee.Blocks[0], facts: c.facts}
-	if !waits {
-		way.facts = x.copyOf(c.facts)
+	_, isSynchronous := call.(*ssa.Call)
+	path := cursor{frame: x.child(c.frame, call, callee), block: callee.Blocks[0], facts: c.facts}
+	if !isSynchronous {
+		path.facts = x.copyOf(c.facts)
 	}
-	x.resume(way)
-	return !waits
+	x.enqueue(path)
+	return !isSynchronous
 }
 
-// concerns reports whether a callee can get at the object.
-func (x *explorer) concerns(c cursor, call ssa.CallInstruction, callee *ssa.Function) bool {
-	return callee.Parent() != nil || slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool { return x.locate(c.frame, v).submitted })
+// mayAccessObject reports whether callee is passed a part of the object, or is a function literal, which may capture one.
+func (x *explorer) mayAccessObject(c cursor, call ssa.CallInstruction, callee *ssa.Function) bool {
+	return callee.Parent() != nil || slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool { return x.locate(c.frame, v).inObject })
 }
 
-// literalIn returns the function literal that a call is given to run, or nil.
-func (x *explorer) literalIn(call ssa.CallInstruction) *ssa.Function {
+// functionLiteralArgument returns the first argument of call that is a function literal, or nil.
+func (x *explorer) functionLiteralArgument(call ssa.CallInstruction) *ssa.Function {
 	for _, argument := range call.Common().Args {
 		if function := x.Flow.FunctionOf(argument); function != nil && function.Parent() != nil {
 			return function
@@ -312,44 +365,50 @@ func (x *explorer) literalIn(call ssa.CallInstruction) *ssa.Function {
 	return nil
 }
 
-// handOver notes that code out of sight may have tested or set anything in what it is given.
-func (x *explorer) handOver(c cursor, call ssa.CallInstruction) {
+// markArgumentsUnknown handles a call that the search does not enter. The callee may check or set any field of the parts
+// of the object that it is passed, so those parts become unknown. Arguments that are only read, as by a logger, are
+// exempt.
+func (x *explorer) markArgumentsUnknown(c cursor, call ssa.CallInstruction) {
 	if _, isBuiltin := call.Common().Value.(*ssa.Builtin); isBuiltin || flow.Name(call) == "DeepCopy" {
 		return
 	}
 	results := call.Common().Signature().Results()
-	// A function that answers yes or no, such as reflect.DeepEqual, may be the nil check.
-	decides := results.Len() == 1 && results.At(0).Type() == types.Typ[types.Bool] || flow.Calls(call, "reflect")
+	// A function that returns a bool, such as reflect.DeepEqual, may itself be the nil check.
+	mayBeNilCheck := results.Len() == 1 && results.At(0).Type() == types.Typ[types.Bool] || flow.Calls(call, "reflect")
 	given := slices.Clone(call.Common().Args)
 	if call.Common().IsInvoke() && !isFrameworkCall(call) {
 		given = append(given, call.Common().Value)
 	}
 	for _, argument := range given {
-		onlyShown := flow.IsAny(argument.Type()) && !decides || types.IsInterface(argument.Type()) && !flow.IsAny(argument.Type()) && isFrameworkCall(call)
-		if p := x.locate(c.frame, argument); p.submitted && !onlyShown {
-			c.facts.hide(p.key)
+		isAny := flow.IsAny(argument.Type())
+		isOtherInterface := types.IsInterface(argument.Type()) && !isAny
+		isOnlyRead := (isAny && !mayBeNilCheck) || (isOtherInterface && isFrameworkCall(call))
+		if p := x.locate(c.frame, argument); p.inObject && !isOnlyRead {
+			c.facts.markUnknown(p.key)
 		}
 	}
 }
 
-func (x *explorer) leave(c cursor, exit *ssa.Return) {
-	call, waits := c.call.(*ssa.Call)
-	if !waits {
+// returnToCaller binds the results of a function to its call, and continues the path after that call. The path ends
+// instead if the function is the entry, or was started by go or defer.
+func (x *explorer) returnToCaller(c cursor, exit *ssa.Return) {
+	call, isSynchronous := c.call.(*ssa.Call)
+	if !isSynchronous {
 		return
 	}
 	if x.Flow.Callee(call) == c.function {
 		for i, result := range exit.Results {
-			c.facts.bind(c.caller.resultKey(call, i), x.returned(c, result))
+			c.facts.bind(c.caller.resultKey(call, i), x.termOfResult(c, result))
 		}
 	}
-	// This also drops what the function has learned of the results of its own calls, which would otherwise pile up.
+	// Delete the facts about the callee's local values. They include the results of its own calls, which would pile up.
 	x.spent += len(c.facts)
 	maps.DeleteFunc(c.facts, func(key string, _ term) bool { return strings.HasPrefix(key, c.prefix) })
-	x.resume(cursor{frame: c.caller, block: call.Block(), index: slices.Index(call.Block().Instrs, ssa.Instruction(call)) + 1, facts: c.facts})
+	x.enqueue(cursor{frame: c.caller, block: call.Block(), index: slices.Index(call.Block().Instrs, ssa.Instruction(call)) + 1, facts: c.facts})
 }
 
-func (f *frame) isRunning(function *ssa.Function) bool {
-	return f != nil && (f.function == function || f.caller.isRunning(function))
+func (f *frame) isOnStack(function *ssa.Function) bool {
+	return f != nil && (f.function == function || f.caller.isOnStack(function))
 }
 
 func isStruct(t types.Type) bool {

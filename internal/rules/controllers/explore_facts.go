@@ -11,40 +11,41 @@ import (
 	"github.com/crdlint/crdlint/internal/model/flow"
 )
 
-// term says whether a value is set: true, not nil, not zero or not empty. It is a constant, or else stands or falls
-// with the value that a key names.
+// term is a symbolic answer to whether a value is "set", which means true, not nil, not zero or not empty. A term is a
+// constant (always or never), or else means "set exactly when the value named by key is set", or the negation of that.
 type term struct {
 	key     string
 	negated bool
-	// text is the value of a constant that is a string.
+	// text is the value of the term if the term is a string constant.
 	text string
 }
 
 const constantKey = "true"
 
-func constantly(set bool) term { return term{key: constantKey, negated: !set} }
-func always() term             { return constantly(true) }
-func never() term              { return constantly(false) }
+func constantTerm(set bool) term { return term{key: constantKey, negated: !set} }
+func always() term               { return constantTerm(true) }
+func never() term                { return constantTerm(false) }
 
 func (t term) isConstant() bool { return t.key == constantKey }
 func (t term) isAlways() bool   { return t.isConstant() && !t.negated }
 func (t term) not() term        { return term{key: t.key, negated: !t.negated} }
 
-// facts is what holds on one way through the code.
+// facts is what is known on one path. It maps the key of a value or location to a term that says whether that is set.
 type facts map[string]term
 
-// resolve returns what is known of a key.
+// resolve returns the most precise term for key. If nothing is known, the term refers to key itself.
 func (f facts) resolve(key string) term {
 	t, known := f[key]
 	if !known {
 		return term{key: key}
 	}
 	if decided := f[t.key]; decided.isConstant() {
-		return constantly(decided.isAlways() != t.negated)
+		return constantTerm(decided.isAlways() != t.negated)
 	}
 	return t
 }
 
+// bind records t as the fact about key. A term that refers to key itself says nothing, so the fact is deleted instead.
 func (f facts) bind(key string, t term) {
 	if t.key == key {
 		delete(f, key)
@@ -53,13 +54,15 @@ func (f facts) bind(key string, t term) {
 	}
 }
 
-// hide gives up on a part and all below it.
-func (f facts) hide(key string) {
+// markUnknown records that the location named by key, and every field below it, may have been checked or set in a way
+// that the search cannot see. The mark is a fact whose key ends in a dot.
+func (f facts) markUnknown(key string) {
 	delete(f, key)
 	f[key+"."] = always()
 }
 
-func (f facts) hides(key string) bool {
+// isUnknown reports whether markUnknown was called for key, or for a location that contains it.
+func (f facts) isUnknown(key string) bool {
 	key += "."
 	for i := range len(key) {
 		if key[i] == '.' && f[key[:i+1]].isAlways() {
@@ -69,10 +72,11 @@ func (f facts) hides(key string) bool {
 	return false
 }
 
+// termOf evaluates v symbolically on the path c, and returns the term that says whether v is set.
 func (x *explorer) termOf(c cursor, v ssa.Value) term {
 	switch v := v.(type) {
 	case *ssa.Const:
-		t := constantly(!isZero(v))
+		t := constantTerm(!isZero(v))
 		t.text, _ = flow.ConstantText(v)
 		return t
 	case *ssa.Alloc, *ssa.MakeInterface, *ssa.MakeClosure:
@@ -85,7 +89,7 @@ func (x *explorer) termOf(c cursor, v ssa.Value) term {
 		return x.termOf(c, v.Len)
 	case *ssa.Slice:
 		if array, ok := v.X.(*ssa.Alloc); ok {
-			return constantly(x.Flow.Items(array) != nil)
+			return constantTerm(x.Flow.Items(array) != nil)
 		}
 	case *ssa.Phi:
 		return c.facts.resolve(c.keyOf(v))
@@ -95,7 +99,7 @@ func (x *explorer) termOf(c cursor, v ssa.Value) term {
 		if v.Op == token.NOT {
 			return x.termOf(c, v.X).not()
 		}
-		if _, isGlobal := v.X.(*ssa.Global); isGlobal && types.IsInterface(v.Type()) { // such as a fixed error
+		if _, isGlobal := v.X.(*ssa.Global); isGlobal && types.IsInterface(v.Type()) { // such as a sentinel error
 			return always()
 		}
 	case *ssa.Call:
@@ -146,15 +150,19 @@ func (x *explorer) termOfOperation(c cursor, operation *ssa.BinOp) term {
 	t, isNumber := x.termOf(c, operand), fixed.Value != nil && fixed.Value.Kind() == constant.Int
 	switch text, isText := flow.ConstantText(fixed); {
 	case isText && (t.text != "" || t == never()) && (op == token.EQL || op == token.NEQ):
-		return constantly(t.text == text == (op == token.EQL))
+		isEqual, testsEquality := t.text == text, op == token.EQL
+		if testsEquality {
+			return constantTerm(isEqual)
+		}
+		return constantTerm(!isEqual)
 	case isZero(fixed) && (op == token.NEQ || op == token.GTR):
 		return t
 	case isZero(fixed) && op == token.EQL:
 		return t.not()
-	case isNumber && op == token.ADD && constant.Sign(fixed.Value) > 0: // a count
+	case isNumber && op == token.ADD && constant.Sign(fixed.Value) > 0: // a counter that has been incremented is not zero
 		return always()
 	case isNumber && t == never() && op.Precedence() == token.EQL.Precedence():
-		return constantly(constant.Compare(constant.MakeInt64(0), op, fixed.Value))
+		return constantTerm(constant.Compare(constant.MakeInt64(0), op, fixed.Value))
 	case op == token.EQL && !t.isConstant():
 		return c.facts.resolve(t.key + "==" + fixed.Name())
 	case op == token.NEQ && !t.isConstant():
@@ -163,8 +171,10 @@ func (x *explorer) termOfOperation(c cursor, operation *ssa.BinOp) term {
 	return c.facts.resolve(c.keyOf(operation))
 }
 
-// returned is termOf for a result. An error that comes straight from a call with no context was made to be one.
-func (x *explorer) returned(c cursor, result ssa.Value) term {
+// termOfResult is termOf for the operand of a return statement. If the operand is a call that takes no context and whose
+// result is unknown, as in `return newError(...)`, the call is assumed to be a constructor that never returns nil. That
+// assumption is not made for a basic type such as bool.
+func (x *explorer) termOfResult(c cursor, result ssa.Value) term {
 	t := x.termOf(c, result)
 	call, isCall := result.(*ssa.Call)
 	_, isFlag := result.Type().Underlying().(*types.Basic)

@@ -24,7 +24,7 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-const conditionRefused = ", so the server refuses the whole status with 422"
+const conditionRejected = ", so the server refuses the whole status with 422"
 
 func invalidCondition() rules.Rule {
 	const example = "func markReady(conditions *[]metav1.Condition) {\n\tmeta.SetStatusCondition(conditions, metav1.Condition{Type: \"Ready\", Status: metav1.ConditionTrue, Reason: %q})\n}"
@@ -32,10 +32,13 @@ func invalidCondition() rules.Rule {
 		Name: "invalid-condition", Group: rules.Controllers, Severity: report.Warning,
 		Summary: "A `metav1.Condition` lacks a required field, or has a constant that its schema refuses.",
 		Details: "Every write of that status then fails. The rule follows a condition back from `meta.SetStatusCondition`, or from where it is put in the list of a " +
-			"kind's status, through helpers, and holds each constant against the markers of your version of the type.",
+			"kind's status, through helpers, and checks each constant against the validation markers of `metav1.Condition` in the version of apimachinery that you use.",
 		Bad: fmt.Sprintf(example, "All good"), Good: fmt.Sprintf(example, "AllGood"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
-			for _, function := range slices.DeleteFunc(slices.Clone(p.Code.Flow.Functions), p.Code.SupportsTests) {
+			for _, function := range p.Code.Flow.Functions {
+				if p.Code.SupportsTests(function) {
+					continue
+				}
 				for instruction := range flow.Instructions[ssa.Instruction](function) {
 					conditions, required := storedConditions(p.Code, instruction)
 					for _, condition := range conditions {
@@ -49,7 +52,8 @@ func invalidCondition() rules.Rule {
 
 func isCondition(t types.Type) bool { return api.IsNamed(t, api.MetaV1, "Condition") }
 
-// storedConditions returns the conditions that an instruction puts in a status, and the fields that they must bring.
+// storedConditions returns the conditions that instruction puts in a status, and the names of the fields that the code
+// must set in them. LastTransitionTime is not among those for meta.SetStatusCondition, which sets it.
 func storedConditions(m *operator.Model, instruction ssa.Instruction) (conditions []ssa.Value, required []string) {
 	required = []string{"Type", "Status", "Reason"}
 	if call, ok := instruction.(ssa.CallInstruction); ok && flow.Calls(call, "k8s.io/apimachinery/pkg/api/meta", "SetStatusCondition") {
@@ -88,11 +92,11 @@ func checkCondition(p *rules.CodePass, condition ssa.Value, required []string) {
 		}
 	}
 	for literal, fields := range lacking {
-		reportLacking(p, literal, fields)
+		reportMissingFields(p, literal, fields)
 	}
 }
 
-func reportLacking(p *rules.CodePass, variable *ssa.Alloc, fields []string) {
+func reportMissingFields(p *rules.CodePass, variable *ssa.Alloc, fields []string) {
 	at, ok := operator.Enclosing[ast.Node](p.Code, variable.Pos())
 	if literal, isLiteral := at.(*ast.CompositeLit); isLiteral {
 		at = operator.Span{From: literal.Pos(), To: literal.Lbrace + 1}
@@ -105,11 +109,12 @@ func reportLacking(p *rules.CodePass, variable *ssa.Alloc, fields []string) {
 		hint += "; meta.SetStatusCondition sets the time for you"
 	}
 	if ok {
-		p.Report(at, rules.Finding{Message: "this condition has no " + report.Series(fields, "or") + conditionRefused, Hint: hint})
+		p.Report(at, rules.Finding{Message: "this condition has no " + report.Series(fields, "or") + conditionRejected, Hint: hint})
 	}
 }
 
-// fieldOrigins returns the stores that give a condition one of its fields, and the literals in which nothing does.
+// fieldOrigins traces condition back to the variables that it comes from. It returns the stores that set the named field,
+// and the variables or literals in which that field is never set.
 func fieldOrigins(code *flow.Program, condition ssa.Value, name string, seen map[ssa.Value]bool) (stores []*ssa.Store, unsetIn []*ssa.Alloc) {
 	isVariable := func(v ssa.Value) bool { return flow.Loaded(v) != nil }
 	for _, source := range code.Sources(condition, isVariable) {
@@ -118,17 +123,17 @@ func fieldOrigins(code *flow.Program, condition ssa.Value, name string, seen map
 			continue
 		}
 		seen[variable] = true
-		own, wholes := flow.FieldStores(variable, name), code.Stores(variable)
+		own, structStores := flow.FieldStores(variable, name), code.Stores(variable)
 		stores = append(stores, own...)
 		if own != nil {
 			continue
 		}
-		if wholes == nil && !source.Screened && !isRead(variable, name) {
+		if structStores == nil && !source.Screened && !isRead(variable, name) {
 			unsetIn = append(unsetIn, variable)
 		}
-		for _, whole := range wholes {
-			more, unset := fieldOrigins(code, whole.Val, name, seen)
-			if stores = append(stores, more...); len(wholes) == 1 && !isRead(variable, name) {
+		for _, structStore := range structStores {
+			more, unset := fieldOrigins(code, structStore.Val, name, seen)
+			if stores = append(stores, more...); len(structStores) == 1 && !isRead(variable, name) {
 				unsetIn = append(unsetIn, unset...)
 			}
 		}
@@ -136,7 +141,7 @@ func fieldOrigins(code *flow.Program, condition ssa.Value, name string, seen map
 	return stores, unsetIn
 }
 
-// escapes reports whether something other than the variable's own function may set its fields.
+// escapes reports whether the address of variable is passed on, so that other code may set its fields.
 func escapes(variable *ssa.Alloc) bool {
 	return slices.ContainsFunc(*variable.Referrers(), func(user ssa.Instruction) bool {
 		switch user := user.(type) {
@@ -149,7 +154,7 @@ func escapes(variable *ssa.Alloc) bool {
 	})
 }
 
-// isRead reports whether a field of a variable is looked at, perhaps to leave out a condition that lacks it.
+// isRead reports whether the named field of variable is accessed. The code may do so to skip a condition that lacks it.
 func isRead(variable *ssa.Alloc, name string) bool {
 	return slices.ContainsFunc(*variable.Referrers(), func(user ssa.Instruction) bool {
 		address, ok := user.(*ssa.FieldAddr)
@@ -164,16 +169,17 @@ func checkConstants(p *rules.CodePass, field *types.Var, store *ssa.Store, isOne
 			return
 		}
 	}
-	// A field would bring the constants of everything else that is kept in it.
+	// Stop tracing at a struct field, or every constant that is stored in that field of any value would count as a
+	// source.
 	isField := func(v ssa.Value) bool { return p.Code.Flow.PlaceOf(v).Steps != nil }
 	for _, source := range p.Code.Flow.Sources(store.Val, isField) {
 		text, ok := flow.ConstantText(source.Value)
 		if call, isCall := source.Value.(*ssa.Call); isCall && flow.Calls(call, "fmt", "Sprintf") {
-			// Whatever fills a format, its spaces stay.
+			// A space in the format string is also in the result, whatever the arguments are.
 			text, ok = flow.ConstantText(call.Call.Args[0])
 			ok = ok && strings.Contains(text, " ")
 		}
-		// An empty string often only stands until something else is chosen.
+		// An empty string is often only an initial value, which is tested or replaced before the condition is stored.
 		if !ok || text == "" && (source.Screened || isOneOfSeveral) || apiserver.Fits(schema, text, p.Release) {
 			continue
 		}
@@ -181,7 +187,7 @@ func checkConstants(p *rules.CodePass, field *types.Var, store *ssa.Store, isOne
 		if passed == nil {
 			passed = store
 		}
-		f := rules.Finding{Message: fmt.Sprintf("%q is not a valid %s of a condition%s", text, field.Name(), conditionRefused), Hint: conditionHint(field.Name(), text)}
+		f := rules.Finding{Message: fmt.Sprintf("%q is not a valid %s of a condition%s", text, field.Name(), conditionRejected), Hint: conditionHint(field.Name(), text)}
 		if passed.Parent() != store.Parent() {
 			f.Related = p.Code.See(changeSpan(p.Code, store), "it becomes the "+field.Name()+" here")
 		}
@@ -203,12 +209,13 @@ func conditionHint(field, text string) string {
 	case "Status":
 		return "use metav1.ConditionTrue, metav1.ConditionFalse or metav1.ConditionUnknown"
 	case "Type":
-		return fmt.Sprintf("use one word in CamelCase, such as %q, with a domain and a slash before it if need be", cmp.Or(word, "Ready"))
+		return fmt.Sprintf("use one word in CamelCase, such as %q, optionally with a prefix such as example.com/", cmp.Or(word, "Ready"))
 	}
-	return fmt.Sprintf("use one word in CamelCase, such as %q, and put the prose in Message", cmp.Or(word, "Reconciled"))
+	return fmt.Sprintf("use one word in CamelCase, such as %q, and put the explanation in Message", cmp.Or(word, "Reconciled"))
 }
 
-// constantSyntax returns where a constant is written: in the statement that passes it on, or else in its function.
+// constantSyntax returns the expression whose constant value is text. It looks in the statement of the instruction passed
+// first, and then in the whole function. If there is no such expression, it returns the statement.
 func constantSyntax(m *operator.Model, passed ssa.Instruction, text string) ast.Node {
 	_, pkg := m.FileAt(passed.Pos())
 	statement, ok := operator.Enclosing[ast.Stmt](m, passed.Pos())

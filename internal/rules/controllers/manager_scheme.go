@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/model/flow"
@@ -25,7 +26,7 @@ func managerScheme() rules.Rule {
 		Name: "manager-scheme", Group: rules.Controllers, Severity: report.Warning,
 		Summary: "A controller or webhook is set up for a kind that is never added to the manager's scheme.",
 		Details: "The manager then fails as it starts, with \"no kind is registered for the type\". Tests seldom notice, since they fill a scheme of their own. " +
-			"The rule looks at each main package with all that it imports, and is silent at any sign that the kind's package is added to any scheme there.",
+			"The rule looks at each main package with all that it imports, and reports nothing if any of that code may add the kind's package to a scheme.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "\t_ = corev1.AddToScheme(scheme)\n"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, pkg := range p.Code.Checked() {
@@ -42,8 +43,8 @@ func checkProgram(p *rules.CodePass, main *load.Package) {
 	if slices.ContainsFunc(p.Code.Packages, func(pkg *load.Package) bool { return imported[pkg.PkgPath] && p.Code.Flow.Failures[pkg] != nil }) {
 		return
 	}
-	linked := slices.DeleteFunc(slices.Clone(p.Code.Flow.Functions), func(f *ssa.Function) bool { return !imported[f.Pkg.Pkg.Path()] })
-	entries := slices.DeleteFunc(slices.Clone(linked), func(f *ssa.Function) bool { return f.Pkg.Pkg != main.Types })
+	linked := lists.Filter(p.Code.Flow.Functions, func(f *ssa.Function) bool { return imported[f.Pkg.Pkg.Path()] })
+	entries := lists.Filter(linked, func(f *ssa.Function) bool { return f.Pkg.Pkg == main.Types })
 	var managers, uses []ssa.CallInstruction
 	for _, function := range p.Code.Flow.Reachable(entries) {
 		for call := range flow.Instructions[ssa.CallInstruction](function) {
@@ -58,19 +59,20 @@ func checkProgram(p *rules.CodePass, main *load.Package) {
 	if len(managers) == 0 {
 		return
 	}
-	// Of several, it is not known which one runs a controller, so a kind must be missing from all schemes.
+	// With several managers, it is not known which one runs a controller, so a kind is reported only if no scheme has it.
 	manager, isOnly := managers[0], len(managers) == 1
 	added, hint := addedPackages(p.Code, linked), "call that package's AddToScheme with the scheme in the manager's options, before the controllers are set up"
-	if isOnly && lacksScheme(p.Code.Flow, manager) && !slices.ContainsFunc(linked, namesDefaultScheme) {
-		added, hint = map[string]bool{}, "set Scheme in the manager's options, to a scheme that has it; without one, the manager knows only the built-in kinds"
+	if isOnly && lacksScheme(p.Code.Flow, manager) && !slices.ContainsFunc(linked, usesDefaultScheme) {
+		added, hint = map[string]bool{}, "set Scheme in the manager's options, to a scheme that includes this package; without one, the manager knows only the built-in kinds"
 	}
 	for _, use := range uses {
-		// The callers of a helper that takes any object may be other programs.
+		// Only an argument of a concrete type counts. A helper that takes any object may get its kinds from other
+		// programs.
 		kind := p.Code.KindOf(flow.Concrete(neededInScheme(use)).Type())
 		if kind == nil || added[kind.Pkg().Path()] {
 			continue
 		}
-		// A manager that is given no scheme has client-go's.
+		// A manager that is given no scheme uses client-go's, which has the built-in kinds.
 		if flow.Below(kind.Pkg(), "k8s.io/api") && (!isOnly || !hasNewScheme(p.Code.Flow, manager)) {
 			continue
 		}
@@ -90,15 +92,16 @@ func neededInScheme(call ssa.CallInstruction) ssa.Value {
 	return operator.WebhookObject(call)
 }
 
-// lacksScheme reports whether a manager's options are a literal that sets none.
+// lacksScheme reports whether the options passed to NewManager are a struct literal that does not set Scheme.
 func lacksScheme(code *flow.Program, manager ssa.CallInstruction) bool {
 	argument := flow.Arguments(manager)[1]
 	options, ok := flow.Loaded(argument).(*ssa.Alloc)
 	return isZero(argument) || ok && options.Comment == "complit" && flow.FieldStores(options, "Scheme") == nil && code.Stores(options) == nil
 }
 
-// namesDefaultScheme reports whether a function may add to client-go's scheme, which such a manager uses.
-func namesDefaultScheme(function *ssa.Function) bool {
+// usesDefaultScheme reports whether function refers to client-go's global Scheme, and so may add kinds to it. A manager
+// whose options set no scheme uses that one.
+func usesDefaultScheme(function *ssa.Function) bool {
 	for load := range flow.Instructions[*ssa.UnOp](function) {
 		if global, ok := load.X.(*ssa.Global); ok && global.Name() == "Scheme" && flow.Below(global.Pkg.Pkg, "k8s.io/client-go") {
 			return true
@@ -119,15 +122,16 @@ func hasNewScheme(code *flow.Program, manager ssa.CallInstruction) bool {
 	})
 }
 
-// addedPackages returns the import paths of the packages whose kinds some functions may add to a scheme.
+// addedPackages returns the import paths of the packages whose kinds any of functions may add to a scheme.
 func addedPackages(m *operator.Model, functions []*ssa.Function) map[string]bool {
-	added, inSight, named := map[string]bool{}, map[*types.Package]bool{}, map[*types.Package]bool{}
+	added, analyzed, named := map[string]bool{}, map[*types.Package]bool{}, map[*types.Package]bool{}
 	for _, function := range functions {
 		home := function.Pkg.Pkg
-		inSight[home] = true
+		analyzed[home] = true
 		for instruction := range flow.Instructions[ssa.Instruction](function) {
 			for _, source := range schemeSources(instruction) {
-				// That a package builds its own AddToScheme does not mean that anything calls it.
+				// A reference from the same package does not count: defining AddToScheme does not mean that anything
+				// calls it.
 				named[source] = named[source] || source != home
 			}
 			if call, ok := instruction.(ssa.CallInstruction); ok {
@@ -140,14 +144,15 @@ func addedPackages(m *operator.Model, functions []*ssa.Function) map[string]bool
 	}
 	for source, isNamed := range named {
 		added[source.Path()] = added[source.Path()] || isNamed
-		if isNamed && !inSight[source] { // it may bring any kind that it imports
+		if isNamed && !analyzed[source] { // its code is not analyzed, so it may add any kind that it imports
 			maps.Copy(added, m.ImportClosure(source))
 		}
 	}
 	return added
 }
 
-// schemeSources returns the packages of the schemes, and of what fills one, that an instruction names.
+// schemeSources returns the packages that declare the scheme-related variables and functions, such as AddToScheme, that
+// instruction refers to. apimachinery's runtime package and controller-runtime are left out.
 func schemeSources(instruction ssa.Instruction) (sources []*types.Package) {
 	for _, operand := range instruction.Operands(nil) {
 		var object types.Object
@@ -157,15 +162,15 @@ func schemeSources(instruction ssa.Instruction) (sources []*types.Package) {
 		case *ssa.Function:
 			object = named.Object()
 		}
-		if object != nil && concernsSchemes(object.Type()) && !flow.Below(object.Pkg(), runtimePackage) && !flow.Below(object.Pkg(), operator.Runtime) {
+		if object != nil && isSchemeRelated(object.Type()) && !flow.Below(object.Pkg(), runtimePackage) && !flow.Below(object.Pkg(), operator.Runtime) {
 			sources = append(sources, object.Pkg())
 		}
 	}
 	return sources
 }
 
-// concernsSchemes reports whether a type is a scheme, a builder of one, or a function that fills or returns one.
-func concernsSchemes(t types.Type) bool {
+// isSchemeRelated reports whether t is a runtime.Scheme, a scheme builder, or a function that takes or returns a scheme.
+func isSchemeRelated(t types.Type) bool {
 	isScheme := func(v *types.Var) bool { return api.IsNamed(api.Deref(v.Type()), runtimePackage, "Scheme") }
 	if function, ok := t.Underlying().(*types.Signature); ok {
 		return slices.ContainsFunc(slices.Collect(function.Params().Variables()), isScheme) || slices.ContainsFunc(slices.Collect(function.Results().Variables()), isScheme)
@@ -174,7 +179,7 @@ func concernsSchemes(t types.Type) bool {
 	return api.IsNamed(t, runtimePackage, "Scheme") || api.IsNamed(t, runtimePackage, "SchemeBuilder") || api.IsNamed(t, operator.Runtime+"/pkg/scheme", "Builder")
 }
 
-// addedDirectly returns the kinds that a call hands to a scheme or a builder.
+// addedDirectly returns the kinds that call passes to AddKnownTypes, AddKnownTypeWithName or a scheme builder's Register.
 func addedDirectly(m *operator.Model, call ssa.CallInstruction) (kinds []*operator.Kind) {
 	if !flow.Calls(call, runtimePackage, "AddKnownTypes", "AddKnownTypeWithName") && !flow.Calls(call, operator.Runtime+"/pkg/scheme", "Register") {
 		return nil
@@ -188,7 +193,7 @@ func addedDirectly(m *operator.Model, call ssa.CallInstruction) (kinds []*operat
 	return kinds
 }
 
-// usesGlobalScheme reports whether a call is given a package's scheme, as where an API adds itself to client-go's.
+// usesGlobalScheme reports whether call is passed a scheme in a package-level variable, as in AddToScheme(scheme.Scheme).
 func usesGlobalScheme(call ssa.CallInstruction) bool {
 	return slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool {
 		_, isGlobal := flow.Loaded(v).(*ssa.Global)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/crdlint/crdlint/internal/base/jsontag"
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
@@ -26,17 +27,17 @@ func optionalDeref() rules.Rule {
 	return rules.Rule{
 		Name: "optional-deref", Group: rules.Controllers, Severity: report.Warning,
 		Summary: "A webhook or reconciler dereferences a pointer that users can leave out, with no nil check.",
-		Details: "A user who omits the field crashes it. The rule follows the object from `Default`, `ValidateCreate`, `ValidateUpdate`, `ValidateDelete` and " +
+		Details: "An object that omits the field makes the code panic. The rule follows the object from `Default`, `ValidateCreate`, `ValidateUpdate`, `ValidateDelete` and " +
 			"`Reconcile` into what they call. `Default` runs before any validation, so a required field can be nil there too. The rule is silent about fields with a " +
-			"default, fields that a mutating webhook sets, built-in kinds, and whatever has been handed to code that it cannot see. In `Reconcile` it is also silent " +
+			"default, fields that a mutating webhook sets, built-in kinds, and values that have been passed to code that it cannot analyze. In `Reconcile` it is also silent " +
 			"about the status, about the member of a union that another field selects, and about fields that a webhook or a validating function looks at.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "w.Spec.Replicas != nil && "),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			code, reported := p.Code.Flow, map[token.Pos]bool{}
-			search := func(entry *ssa.Function, at stage, settled fieldSet) {
-				isComplete := explore(p.Code, entry, at == reconciling, func(pointer part, instruction ssa.Instruction) {
+			search := func(entry *ssa.Function, at stage, exempt fieldSet) {
+				isComplete := explore(p.Code, entry, at == reconciling, func(pointer location, instruction ssa.Instruction) {
 					field := pointer.steps[len(pointer.steps)-1]
-					if settled[field.Field] || !mayBeAbsent(p.Code, pointer.steps, at) {
+					if exempt[field.Field] || !mayBeAbsent(p.Code, pointer.steps, at) {
 						return
 					}
 					if written := pointerSyntax(p.Code, instruction); written != nil && !reported[written.Pos()] {
@@ -54,21 +55,24 @@ func optionalDeref() rules.Rule {
 			}
 			mutators, validators := code.Methods("Default", "Mutate", "MutateCreate", "MutateUpdate"), code.Methods("ValidateCreate", "ValidateUpdate", "ValidateDelete")
 			for _, entry := range validators {
-				// The server calls the mutating webhook first.
-				beside := slices.DeleteFunc(slices.Clone(mutators), func(f *ssa.Function) bool { return f.Pkg != entry.Pkg })
-				search(entry, validating, fieldsIn(code.Called(beside), isAssigned))
+				// The server calls the mutating webhook first, so a field that the same package's mutators assign is set
+				// by now.
+				packageMutators := lists.Filter(mutators, func(f *ssa.Function) bool { return f.Pkg == entry.Pkg })
+				search(entry, validating, fieldsIn(code.Called(packageMutators), isAssigned))
 			}
-			admitted := fieldsIn(code.Reachable(slices.Concat(mutators, validators, code.Methods("Handle"))), func(*ssa.FieldAddr) bool { return true })
-			// A controller may have refused the object in an earlier round.
-			maps.Copy(admitted, fieldsIn(slices.DeleteFunc(slices.Clone(code.Functions), func(f *ssa.Function) bool { return !onlyJudges(f) }), isTested))
+			checkedEarlier := fieldsIn(code.Reachable(slices.Concat(mutators, validators, code.Methods("Handle"))), func(*ssa.FieldAddr) bool { return true })
+			// A field that a validation function compares is exempt too: an earlier reconcile may have rejected the
+			// object.
+			maps.Copy(checkedEarlier, fieldsIn(lists.Filter(code.Functions, looksLikeValidation), isTested))
 			for _, entry := range code.Methods("Reconcile") {
-				search(entry, reconciling, admitted)
+				search(entry, reconciling, checkedEarlier)
 			}
 		}),
 	}
 }
 
-// stage is when code sees an object.
+// stage is the point in an object's life at which code sees it: in a mutating webhook, a validating webhook or a
+// reconciler.
 type stage int
 
 const (
@@ -79,7 +83,7 @@ const (
 
 type fieldSet map[*types.Var]bool
 
-// fieldsIn returns the fields that some functions use in a certain way.
+// fieldsIn returns the struct fields that have, in any of functions, an access for which counts returns true.
 func fieldsIn(functions []*ssa.Function, counts func(*ssa.FieldAddr) bool) fieldSet {
 	found := fieldSet{}
 	for _, function := range functions {
@@ -92,7 +96,7 @@ func fieldsIn(functions []*ssa.Function, counts func(*ssa.FieldAddr) bool) field
 	return found
 }
 
-// isAssigned is true too of a field whose address is passed on.
+// isAssigned reports whether a field may be assigned through address. Any use but a load counts, such as passing it on.
 func isAssigned(address *ssa.FieldAddr) bool {
 	return slices.ContainsFunc(*address.Referrers(), func(user ssa.Instruction) bool {
 		_, isLoad := user.(*ssa.UnOp)
@@ -107,8 +111,8 @@ func isTested(address *ssa.FieldAddr) bool {
 	})
 }
 
-// onlyJudges reports whether a function has the shape of a validation: it takes no context, and returns only errors.
-func onlyJudges(function *ssa.Function) bool {
+// looksLikeValidation reports whether function takes no context, and returns only an error or a slice of errors.
+func looksLikeValidation(function *ssa.Function) bool {
 	results := function.Signature.Results()
 	if results.Len() != 1 || slices.ContainsFunc(function.Params, func(p *ssa.Parameter) bool { return operator.IsContext(p.Type()) }) {
 		return false
@@ -125,7 +129,7 @@ func jsonTag(field flow.Step) (name string, omits bool) {
 	return tag.Name, tag.Omits()
 }
 
-// mayBeAbsent reports whether an object that reaches a stage can lack the field at the end of some steps.
+// mayBeAbsent reports whether the field at the end of steps can be missing from a custom resource at the given stage.
 func mayBeAbsent(m *operator.Model, steps []flow.Step, at stage) bool {
 	root := slices.IndexFunc(steps, func(step flow.Step) bool { return m.KindOf(step.Struct) != nil && m.KindOf(step.Struct).Custom })
 	field := steps[len(steps)-1]
@@ -138,7 +142,7 @@ func mayBeAbsent(m *operator.Model, steps []flow.Step, at stage) bool {
 	case at == reconciling && steps[root].Field.Name() != "Spec":
 		return false
 	}
-	return isOptional(m, field) && !isDemanded(m, steps[root:], name)
+	return isOptional(m, field) && !mayBeRequiredByRule(m, steps[root:], name)
 }
 
 func isOptional(m *operator.Model, field flow.Step) bool {
@@ -149,24 +153,26 @@ func isOptional(m *operator.Model, field flow.Step) bool {
 	return omits || m.PackageMarkers(field.Field.Pkg()).Has(markers.Optional)
 }
 
-// isDemanded reports whether a rule on the way to a field names it, and so may well demand it.
-func isDemanded(m *operator.Model, steps []flow.Step, name string) bool {
-	var onTheWay markers.List
+// mayBeRequiredByRule reports whether a validation rule on any field or struct in steps mentions the JSON name, in has()
+// or in an ExactlyOneOf or AtLeastOneOf marker. Such a rule may require the field even though the field is marked
+// optional.
+func mayBeRequiredByRule(m *operator.Model, steps []flow.Step, name string) bool {
+	var enclosingMarkers markers.List
 	for _, step := range steps {
 		if named, ok := types.Unalias(step.Struct).(*types.Named); ok {
-			onTheWay = slices.Concat(onTheWay, m.MarkersOn(named.Obj()), m.MarkersOn(step.Field))
+			enclosingMarkers = slices.Concat(enclosingMarkers, m.MarkersOn(named.Obj()), m.MarkersOn(step.Field))
 		}
 	}
 	tested := regexp.MustCompile(`has\([\w.]*\.` + regexp.QuoteMeta(name) + `\)`)
-	return slices.ContainsFunc(onTheWay.All(markers.CEL), func(rule *markers.Marker) bool { return tested.MatchString(rule.Text) }) ||
-		slices.ContainsFunc(onTheWay.All(markers.ExactlyOneOf, markers.AtLeastOneOf), func(rule *markers.Marker) bool {
+	return slices.ContainsFunc(enclosingMarkers.All(markers.CEL), func(rule *markers.Marker) bool { return tested.MatchString(rule.Text) }) ||
+		slices.ContainsFunc(enclosingMarkers.All(markers.ExactlyOneOf, markers.AtLeastOneOf), func(rule *markers.Marker) bool {
 			return slices.Contains(strings.Split(rule.Argument(), ";"), name)
 		})
 }
 
-// pointerSyntax returns the pointer that an instruction goes through, as it is written, or nil.
+// pointerSyntax returns the source expression of the pointer that instruction dereferences, or nil.
 func pointerSyntax(m *operator.Model, instruction ssa.Instruction) ast.Expr {
-	// The load of a method's receiver has no position, but the call after it has.
+	// The instruction that loads a method's receiver has no source position, so use that of the call after it.
 	rest := instruction.Block().Instrs[slices.Index(instruction.Block().Instrs, instruction):]
 	placed := slices.IndexFunc(rest, func(next ssa.Instruction) bool { return next.Pos().IsValid() })
 	if placed < 0 {
@@ -182,7 +188,7 @@ func pointerSyntax(m *operator.Model, instruction ssa.Instruction) ast.Expr {
 		if selector, ok := operator.Enclosing[*ast.SelectorExpr](m, written.Pos()); ok {
 			syntax = selector
 		}
-		// The step to an embedded struct is placed at the start of its whole expression.
+		// SSA gives the implicit selection of an embedded struct the position of the start of the whole expression.
 		if step, ok := instruction.(*ssa.FieldAddr); ok && flow.FieldStep(step.X.Type(), step.Field).Field.Embedded() {
 			return prefixOfType(m, written, step.X.Type())
 		}
@@ -193,7 +199,8 @@ func pointerSyntax(m *operator.Model, instruction ssa.Instruction) ast.Expr {
 	return nil
 }
 
-// prefixOfType returns the shortest expression around a name that has a type, or nil.
+// prefixOfType returns the shortest prefix of the selector chain around name that has the type t, or nil. For
+// w.Spec.Base.Size, the candidates are w, w.Spec and w.Spec.Base.
 func prefixOfType(m *operator.Model, name *ast.Ident, t types.Type) ast.Expr {
 	file, pkg := m.FileAt(name.Pos())
 	path, _ := astutil.PathEnclosingInterval(file, name.Pos(), name.End())

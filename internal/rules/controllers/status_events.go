@@ -11,34 +11,38 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// effect is what an instruction does to a place.
+// effect is what an instruction does to a variable or field: it changes it in memory, or sends it to the server.
 type effect int
 
 const (
 	writes effect = iota
-	// mayWrite is a write that is out of sight, or one step in a helper that does much else.
+	// mayWrite is a possible write by code that is not analyzed, or a write inside a callback or a helper that takes a
+	// context, which usually does much else. It is never reported, but it can show that a change is made again.
 	mayWrite
-	savesPlainly
+	// savesObject is a Create, Update or Patch of the object itself, as opposed to its status subresource.
+	savesObject
 	savesStatus
 	// maySaveStatus is a call that may save the status of any object, or of a copy.
 	maySaveStatus
 )
 
+// event is one effect of an instruction on one place.
 type event struct {
 	effect effect
 	place  flow.Place
-	// kind is that of a saved object, if it is known.
+	// kind is the kind of the saved object, or nil if that is not known.
 	kind *operator.Kind
 	at   ssa.Instruction
 }
 
-// eventReader finds what instructions do to objects.
+// eventReader turns instructions into events. It caches a summary of the events of each function that it has seen.
 type eventReader struct {
 	*operator.Model
 	summaries map[*ssa.Function][]event
 }
 
-// statusOwner returns the object whose status a place lies in, and its kind, or nil.
+// statusOwner returns the object and its kind if place lies in an object's status: for w.Status.Ready, it returns w.
+// Otherwise the kind is nil.
 func (r eventReader) statusOwner(place flow.Place) (flow.Place, *operator.Kind) {
 	for i, step := range place.Steps {
 		if kind := r.KindOf(step.Struct); kind != nil && step.Field.Name() == "Status" {
@@ -48,11 +52,11 @@ func (r eventReader) statusOwner(place flow.Place) (flow.Place, *operator.Kind) 
 	return flow.Place{}, nil
 }
 
-// eventsOf returns those of an instruction, in order. A deferred call has its events where the function returns.
+// eventsOf returns the events of instruction, in order. The events of a deferred call happen where the function returns.
 func (r eventReader) eventsOf(instruction ssa.Instruction) (events []event) {
 	switch at := instruction.(type) {
 	case *ssa.Store:
-		// A variable that is set only once is just another name for its value.
+		// The only store to a variable is not an event, because the variable is then just an alias of the stored value.
 		_, isVariable := at.Addr.(*ssa.Alloc)
 		if place := r.Flow.PlaceOf(at.Addr); !isVariable || !place.Is(r.Flow.PlaceOf(at.Val)) {
 			return []event{{effect: writes, place: place, at: at}}
@@ -74,8 +78,8 @@ func (r eventReader) eventsOfCall(call ssa.CallInstruction) []event {
 		return r.eventsOfRequest(call, request)
 	}
 	if upsert, ok := operator.UpsertOf(call); ok {
-		saved := r.save(savesPlainly, upsert.Object, call)
-		if upsert.Verb == operator.Patch { // which patches the status too
+		saved := r.save(savesObject, upsert.Object, call)
+		if upsert.Verb == operator.Patch { // CreateOrPatch also patches the status
 			saved.effect = maySaveStatus
 		}
 		return append(slices.Clone(r.summary(r.Flow.FunctionOf(upsert.Mutate))), saved)
@@ -83,7 +87,7 @@ func (r eventReader) eventsOfCall(call ssa.CallInstruction) []event {
 	if helper := r.Flow.Callee(call); helper != nil {
 		return r.eventsOfHelper(call, helper)
 	}
-	return r.eventsOutOfSight(call)
+	return r.eventsOfOpaqueCall(call)
 }
 
 func (r eventReader) save(effect effect, object ssa.Value, at ssa.Instruction) event {
@@ -100,19 +104,20 @@ func (r eventReader) eventsOfRequest(call ssa.CallInstruction, request operator.
 		return []event{r.save(savesStatus, request.Object, call)}
 	case request.Subresource != "":
 	case saves:
-		return []event{r.save(savesPlainly, request.Object, call)}
+		return []event{r.save(savesObject, request.Object, call)}
 	case request.Verb == operator.Get:
 		return []event{r.save(writes, request.Object, call)}
 	}
 	return nil
 }
 
-// summary returns what a function, which may be nil, does outside itself: its writes first, then its status saves.
+// summary returns the events of function that matter to its callers: writes to places that are not local, followed by
+// saves of a status. It returns nil for a nil function.
 func (r eventReader) summary(function *ssa.Function) []event {
 	if known, ok := r.summaries[function]; ok || function == nil {
 		return known
 	}
-	r.summaries[function] = nil // for a function that calls itself
+	r.summaries[function] = nil // ends the recursion if the function calls itself
 	var events []event
 	for instruction := range flow.Instructions[ssa.Instruction](function) {
 		for _, e := range r.eventsOf(instruction) {
@@ -124,7 +129,7 @@ func (r eventReader) summary(function *ssa.Function) []event {
 			isKnown := slices.ContainsFunc(events, func(other event) bool {
 				return other.effect == e.effect && other.kind == e.kind && other.place.Is(e.place)
 			})
-			if !isLocal && !isKnown && e.effect != savesPlainly {
+			if !isLocal && !isKnown && e.effect != savesObject {
 				events = append(events, e)
 			}
 		}
@@ -148,7 +153,7 @@ func (r eventReader) eventsOfHelper(call ssa.CallInstruction, helper *ssa.Functi
 	return append(events, r.eventsOfLiterals(call)...)
 }
 
-// eventsOfLiterals returns the events of the functions that a call is given to run.
+// eventsOfLiterals returns the events of the functions that are passed to call as arguments.
 func (r eventReader) eventsOfLiterals(call ssa.CallInstruction) (events []event) {
 	for _, argument := range call.Common().Args {
 		for _, e := range r.summary(r.Flow.FunctionOf(argument)) {
@@ -162,9 +167,9 @@ func (r eventReader) eventsOfLiterals(call ssa.CallInstruction) (events []event)
 	return events
 }
 
-// plainSavesIn returns the saves in the function literals that a call is given, as for a retry, of objects that those
-// literals leave as they are.
-func (r eventReader) plainSavesIn(call ssa.CallInstruction) (saves []event) {
+// objectSavesIn returns the savesObject events in the function literals that are passed to call, as to
+// retry.RetryOnConflict. It leaves out a save if the literal also refetches the object, replaces it or saves its status.
+func (r eventReader) objectSavesIn(call ssa.CallInstruction) (saves []event) {
 	for _, argument := range call.Common().Args {
 		literal := r.Flow.FunctionOf(argument)
 		if literal == nil || literal.Parent() != call.Parent() {
@@ -173,7 +178,7 @@ func (r eventReader) plainSavesIn(call ssa.CallInstruction) (saves []event) {
 		for inner := range flow.Instructions[*ssa.Call](literal) {
 			for _, save := range r.eventsOfCall(inner) {
 				isTouched := slices.ContainsFunc(r.summary(literal), func(e event) bool { return e.place.Contains(save.place) })
-				if save.effect == savesPlainly && !isTouched {
+				if save.effect == savesObject && !isTouched {
 					saves = append(saves, save)
 				}
 			}
@@ -184,8 +189,9 @@ func (r eventReader) plainSavesIn(call ssa.CallInstruction) (saves []event) {
 
 var setterName = regexp.MustCompile(`^(?:[Ss]et|[Mm]ark|[Rr]emove)[A-Z]`)
 
-func (r eventReader) eventsOutOfSight(call ssa.CallInstruction) []event {
-	events, isFramework := append(r.eventsOfLiterals(call), r.plainSavesIn(call)...), isFrameworkCall(call)
+// eventsOfOpaqueCall guesses the events of a call whose callee is not analyzed, from its name and its arguments.
+func (r eventReader) eventsOfOpaqueCall(call ssa.CallInstruction) []event {
+	events, isFramework := append(r.eventsOfLiterals(call), r.objectSavesIn(call)...), isFrameworkCall(call)
 	for _, argument := range call.Common().Args {
 		_, isPointer := argument.Type().Underlying().(*types.Pointer)
 		place := r.Flow.PlaceOf(argument)
@@ -202,7 +208,8 @@ func (r eventReader) eventsOutOfSight(call ssa.CallInstruction) []event {
 	return events
 }
 
-// mayHoldObject reports whether a call is given an object, or is to something that may have been given one earlier.
+// mayHoldObject reports whether the callee may have access to an API object. Either an argument is one, or the callee is
+// a method or a function value, which may have stored one earlier.
 func (r eventReader) mayHoldObject(call ssa.CallInstruction) bool {
 	isDynamic := flow.Target(call) == nil || flow.Receiver(call) != nil
 	return isDynamic || slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool { return r.KindOf(flow.Concrete(v).Type()) != nil })
@@ -212,8 +219,9 @@ func takesContext(call ssa.CallInstruction) bool {
 	return slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool { return operator.IsContext(v.Type()) })
 }
 
-// isFrameworkCall reports whether a call is to code that knows no project's types, and so neither reads nor sets a
-// field of theirs through an interface. A scheme's Default does, by calling back.
+// isFrameworkCall reports whether call is to a library that does not know the user's types, such as controller-runtime or
+// fmt. Such a library does not check or set their fields through an interface. Scheme.Default is the exception, because
+// it calls back into the user's own code.
 func isFrameworkCall(call ssa.CallInstruction) bool {
 	return flow.Name(call) != "Default" && slices.ContainsFunc([]string{
 		operator.Runtime, "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/klog", "github.com/go-logr/logr", "context", "fmt", "log",

@@ -47,20 +47,20 @@ func makesRequest(m *operator.Model, function *ssa.Function) bool {
 	return slices.ContainsFunc(function.AnonFuncs, func(literal *ssa.Function) bool { return makesRequest(m, literal) })
 }
 
-// history is the events of a function, on its control-flow graph.
-type history map[*ssa.BasicBlock][]event
+// eventGraph holds the events of one function by basic block, so that they can be followed along the control-flow graph.
+type eventGraph map[*ssa.BasicBlock][]event
 
-// step is the place of one event in a history.
+// step is the position of one event in an eventGraph.
 type step struct {
 	block *ssa.BasicBlock
 	index int
 }
 
-func (h history) at(s step) event { return h[s.block][s.index] }
+func (h eventGraph) at(s step) event { return h[s.block][s.index] }
 
-// after returns the events that can follow one, on each path up to the first that ends the search. It does not go round
-// a loop, whose next round is usually about another object.
-func (h history) after(start step, ends func(event) bool) (found []step) {
+// after returns the events that can follow start. Each path stops at the first event for which ends returns true, and
+// includes that event. Paths do not start a loop's next iteration, which usually handles another object.
+func (h eventGraph) after(start step, ends func(event) bool) (found []step) {
 	seen := map[*ssa.BasicBlock]bool{}
 	var walk func(*ssa.BasicBlock, int)
 	walk = func(block *ssa.BasicBlock, from int) {
@@ -70,12 +70,12 @@ func (h history) after(start step, ends func(event) bool) (found []step) {
 			}
 		}
 		for _, next := range block.Succs {
-			switch isBehind := next.Dominates(start.block); {
+			switch isBeforeStart := next.Dominates(start.block); {
 			case seen[next]:
-			case !isBehind:
+			case !isBeforeStart:
 				seen[next] = true
 				walk(next, 0)
-			case next.Dominates(block): // a loop's head, on the way out of it
+			case next.Dominates(block): // a back edge: pass through the loop's header only to leave the loop
 				seen[next] = true
 				walk(next, len(h[next]))
 			}
@@ -94,11 +94,11 @@ type change struct {
 
 func (c change) isReplacedBy(e event) bool { return e.effect == writes && e.place.Contains(c.object) }
 
-func (c change) isDroppedBy(e event) bool { return e.effect == savesPlainly && e.place.Is(c.object) }
+func (c change) isDroppedBy(e event) bool { return e.effect == savesObject && e.place.Is(c.object) }
 
 func (c change) isSavedBy(e event) bool { return e.effect == savesStatus && e.place.Is(c.object) }
 
-// mayBeSavedBy is true of a save of a copy too.
+// mayBeSavedBy reports whether e may save the status of any object of the changed kind, since that object may be a copy.
 func (c change) mayBeSavedBy(e event) bool {
 	return (e.effect == savesStatus || e.effect == maySaveStatus) && (e.kind == nil || e.kind == c.kind)
 }
@@ -107,8 +107,9 @@ func (c change) mayBeRedoneBy(e event) bool {
 	return (e.effect == writes || e.effect == mayWrite) && (e.place.Contains(c.place) || c.place.Contains(e.place))
 }
 
-// dropping returns the plain saves that can follow a change with no save of the status in between.
-func (h history) dropping(start step, c change) []step {
+// savesThatDrop returns the saves of the object itself that can follow the change c, which is at start, with no save of
+// the status in between.
+func (h eventGraph) savesThatDrop(start step, c change) []step {
 	afterSave := map[step]bool{}
 	for _, s := range h.after(start, c.isReplacedBy) {
 		if c.mayBeSavedBy(h.at(s)) {
@@ -122,7 +123,7 @@ func (h history) dropping(start step, c change) []step {
 }
 
 func checkStatusWrites(p *rules.CodePass, reader eventReader, function *ssa.Function) {
-	h := history{}
+	h := eventGraph{}
 	for instruction := range flow.Instructions[ssa.Instruction](function) {
 		h[instruction.Block()] = append(h[instruction.Block()], reader.eventsOf(instruction)...)
 		if call, ok := instruction.(ssa.CallInstruction); ok {
@@ -137,9 +138,9 @@ func checkStatusWrites(p *rules.CodePass, reader eventReader, function *ssa.Func
 				continue
 			}
 			c := change{e, object, kind}
-			for _, save := range h.dropping(step{block, i}, c) {
+			for _, save := range h.savesThatDrop(step{block, i}, c) {
 				if at := h.at(save).at; !reported[at] {
-					reported[at] = judgeDrop(p, h, c, save)
+					reported[at] = reportDroppedChange(p, h, c, save)
 				}
 			}
 		}
@@ -152,7 +153,7 @@ func checkSubresource(p *rules.CodePass, call ssa.CallInstruction) {
 		return
 	}
 	if kind := p.Code.KindOf(flow.Concrete(request.Object).Type()); kind != nil && kind.LacksStatus {
-		// A project with a generated client may well write its CRDs by hand.
+		// A project with a generated client may write its CRDs by hand, so a CRD file overrides the missing marker.
 		if request.Generated != nil && p.Objects.HasStatusSubresource(kind.Plurals[0]+"."+kind.Group) {
 			return
 		}
@@ -163,15 +164,17 @@ func checkSubresource(p *rules.CodePass, call ssa.CallInstruction) {
 	}
 }
 
-// judgeDrop reports a plain save of a changed status, unless what follows makes up for it.
-func judgeDrop(p *rules.CodePass, h history, c change, save step) (reported bool) {
+// reportDroppedChange reports a save of the object that drops the change c to its status. It reports nothing if the loss
+// is harmless, or if later code may still save the change.
+func reportDroppedChange(p *rules.CodePass, h eventGraph, c change, save step) (reported bool) {
 	call := h.at(save).at.(ssa.CallInstruction)
 	request, isRequest := p.Code.RequestOf(call)
-	// A built-in kind may keep its first status, as a Node does, and an emptied one is what Create stores anyway.
-	if request.Verb == operator.Create && (!c.kind.Custom || empties(c.at) || p.Code.SupportsTests(call.Parent())) {
+	// Create is harmless for a built-in kind, which may keep its initial status as a Node does. It is also harmless if
+	// the change only empties the status, because the server stores an empty status anyway.
+	if request.Verb == operator.Create && (!c.kind.Custom || storesEmptyValue(c.at) || p.Code.SupportsTests(call.Parent())) {
 		return false
 	}
-	if c.at.Parent() == call.Parent() && onlyLetsGo(call, c) {
+	if c.at.Parent() == call.Parent() && onlyRemovesFinalizer(call, c) {
 		return false
 	}
 	var savedLater ssa.Instruction
@@ -213,7 +216,8 @@ func judgeDrop(p *rules.CodePass, h history, c change, save step) (reported bool
 	return true
 }
 
-func empties(instruction ssa.Instruction) bool {
+// storesEmptyValue reports whether instruction stores a zero value or a new, empty map.
+func storesEmptyValue(instruction ssa.Instruction) bool {
 	store, ok := instruction.(*ssa.Store)
 	if !ok {
 		return false
@@ -222,9 +226,9 @@ func empties(instruction ssa.Instruction) bool {
 	return isZero(store.Val) || isMap && len(*made.Referrers()) == 1
 }
 
-// onlyLetsGo reports whether a save is on a branch of its own, after the change, that removes a finalizer. The object is
-// then going away, and the change was made for the other branches.
-func onlyLetsGo(save ssa.CallInstruction, c change) bool {
+// onlyRemovesFinalizer reports whether save follows a call of RemoveFinalizer in a branch that starts after the change c.
+// The object is being deleted in that branch, and the status was changed for the sake of the other branches.
+func onlyRemovesFinalizer(save ssa.CallInstruction, c change) bool {
 	for call := range flow.Instructions[*ssa.Call](save.Parent()) {
 		isAfterChange := call.Block() != c.at.Block() && c.at.Block().Dominates(call.Block())
 		if flow.Name(call) == "RemoveFinalizer" && isAfterChange && call.Block().Dominates(save.Block()) {
