@@ -5,7 +5,7 @@ import (
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
-// reportFaults reports each fault of the type that a function puts into words.
+// reportFaults reports every fault of type F, and uses explain to build the finding for each.
 func reportFaults[F schema.Fault](p *rules.Pass, explain func(*rules.Pass, F) rules.Finding) {
 	for _, fault := range p.Faults {
 		if fault, ok := fault.(F); ok {
@@ -14,12 +14,13 @@ func reportFaults[F schema.Fault](p *rules.Pass, explain func(*rules.Pass, F) ru
 	}
 }
 
-// onFaults returns the check of a rule that is about one type of fault.
+// onFaults returns the check for a rule that reports only the faults of type F.
 func onFaults[F schema.Fault](explain func(*rules.Pass, F) rules.Finding) rules.Check {
 	return rules.OnAPI(func(p *rules.Pass) { reportFaults(p, explain) })
 }
 
-// explain words a fault that can lie inside a dependency, where no rule of its own reports it.
+// explain builds the finding for a fault of any type that can occur inside a dependency. The fault's usual rule does not
+// report it there, so foreign-type includes the message in its own finding.
 func explain(p *rules.Pass, fault schema.Fault) rules.Finding {
 	switch fault := fault.(type) {
 	case schema.UnparsedMarker:
@@ -35,7 +36,7 @@ func explain(p *rules.Pass, fault schema.Fault) rules.Finding {
 	case schema.UnknownListType:
 		return explainListValue(p, fault)
 	case schema.KeyWithoutMapList:
-		return explainLoneKey(p, fault)
+		return explainKeyWithoutMapList(p, fault)
 	case schema.ImplicitConstant:
 		return explainImplicitConstant(p, fault)
 	case schema.UnsupportedType:

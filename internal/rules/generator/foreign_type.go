@@ -20,7 +20,7 @@ func foreignType() rules.Rule {
 	return rules.Rule{
 		Name: "foreign-type", Group: rules.Generator, Severity: report.Error,
 		Summary: "A type from a dependency cannot have a schema.",
-		Details: "controller-gen reports such faults inside the dependency, where they cannot be mended. " +
+		Details: "controller-gen reports such errors inside the dependency, where you cannot fix them. " +
 			"This rule reports them once, on the field that brings the type in, or on the kind if the dependency declares one of its versions.",
 		Bad:  "Expiry *time.Time `json:\"expiry,omitempty\"`",
 		Good: "Expiry *metav1.Time `json:\"expiry,omitempty\"`",
@@ -35,7 +35,7 @@ func explainForeignType(p *rules.Pass, fault schema.ForeignType) rules.Finding {
 	e := fault.Expr.AsWritten()
 	problem := describeFaults(p, e.Type, fault.Inside)
 	if len(fault.Inside) == 0 {
-		problem = fmt.Sprintf("the generator takes it both for %s and for %s", phrase.AType(e.RefType), phrase.AType(e.JSONType()))
+		problem = fmt.Sprintf("the generator treats it both as %s and as %s", phrase.AType(e.RefType), phrase.AType(e.JSONType()))
 	}
 	f := adviseOnForeignType(fault.Place().Decl, e, len(fault.Inside) > 0)
 	f.Message = fmt.Sprintf("%s cannot have a schema: %s", e, problem)
@@ -51,7 +51,7 @@ func explainForeignVersion(p *rules.Pass, fault schema.ForeignVersion) rules.Fin
 	}
 }
 
-// describeFaults sums up the faults inside a dependency's type.
+// describeFaults summarizes, in one line, the faults inside target, which is a type of a dependency.
 func describeFaults(p *rules.Pass, target *api.Type, faults []schema.Fault) string {
 	const most = 6
 	var untagged, floats, others []string
@@ -89,8 +89,8 @@ func adviseOnForeignType(d *api.Decl, e *api.Expr, faultyInside bool) rules.Find
 	case e.Is("encoding/json", "RawMessage"):
 		f.Hint = "use " + replacement + ", or " + edit.KeepByMarkers(d)
 		if d.Field != nil {
-			if repair, removed := edit.MakeSchemaless(d.Field); removed == 0 {
-				f.Fix = edit.Safe(repair)
+			if edits, removed := edit.MakeSchemaless(d.Field); removed == 0 {
+				f.Fix = edit.Safe(edits)
 			}
 		}
 	case !faultyInside && typeKeyword != "":
@@ -126,7 +126,8 @@ func wellKnownReplacement(e *api.Expr) string {
 	return ""
 }
 
-// localCopy writes a struct with the exported fields of a dependency's, in types that have a schema.
+// localCopy returns the source of a struct that the user can declare in place of the dependency's type t. It has t's
+// exported fields, with types that have a schema. It returns "" if there is no such struct.
 func localCopy(t *api.Type) string {
 	if t == nil || t.Encoding() != api.Plain {
 		return ""
@@ -148,7 +149,8 @@ func localCopy(t *api.Type) string {
 	return strings.ReplaceAll(string(source), "\t", "    ")
 }
 
-// localType rewrites a dependency's type expression for the author's package, or returns "" if it has no JSON form.
+// localType rewrites a type expression from the dependency pkg so that it can be used in the user's own package. It
+// returns "" if the type has no JSON form.
 func localType(pkg *api.Package, syntax ast.Expr) string {
 	wrap := func(prefix string, inner ast.Expr) string {
 		if elem := localType(pkg, inner); elem != "" {

@@ -34,6 +34,6 @@ func explainNoGroup(_ *rules.Pass, fault schema.NoGroup) rules.Finding {
 	t := fault.Place().Decl
 	return rules.Finding{
 		Message: fmt.Sprintf("%s is a kind, but its package %s names no API group", t.Name, t.Pkg.Name),
-		Hint:    "put // +groupName=<your domain> above the package clause, or // +kubebuilder:skip if the package is no API",
+		Hint:    "put // +groupName=<your domain> above the package clause, or // +kubebuilder:skip if the package is not an API",
 	}
 }

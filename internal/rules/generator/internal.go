@@ -10,7 +10,7 @@ func internal() rules.Rule {
 	return rules.Rule{
 		Name: "internal", Group: rules.Generator, Severity: report.Error,
 		Summary: "The generator failed in a way that no rule explains.",
-		Details: "controller-gen fails on the same input. The finding is on the nearest type, and carries the generator's own words.",
+		Details: "controller-gen fails on the same input. The finding is on the nearest type, and includes the generator's own error message.",
 		Check:   onFaults(explainUnexplained),
 	}
 }
@@ -18,6 +18,6 @@ func internal() rules.Rule {
 func explainUnexplained(_ *rules.Pass, fault schema.Unexplained) rules.Finding {
 	return rules.Finding{
 		Message: "the generator fails on " + fault.Place().Decl.QualifiedName() + ": " + fault.Cause,
-		Hint:    "simplify the declaration until the failure goes, and report it to crdlint's maintainers, since it deserves a rule",
+		Hint:    "simplify the declaration until the failure disappears, and report it to crdlint's maintainers, since it deserves a rule",
 	}
 }

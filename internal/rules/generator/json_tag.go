@@ -36,7 +36,7 @@ func explainMalformedTag(_ *rules.Pass, fault schema.MalformedTag) rules.Finding
 		Hint:    "write it as `" + fault.Mended + "`",
 	}
 	if jsontag.Parse(fault.Mended).Value != "" {
-		finding.Fix = edit.Unsafe("mends the tag, which changes the JSON that Go reads and writes", edit.ReplaceTag(f, fault.Mended))
+		finding.Fix = edit.Unsafe("fixes the tag, which changes the JSON that Go reads and writes", edit.ReplaceTag(f, fault.Mended))
 	}
 	return finding
 }
@@ -57,13 +57,14 @@ func explainMissingTag(_ *rules.Pass, fault schema.MissingTag) rules.Finding {
 		finding.Hint = "add `json:\",inline\"`, which is how Go treats an embedded struct already"
 		finding.Fix = edit.Safe(edit.Retag(f, ",inline"))
 	default:
-		finding.Hint, finding.Fix = nameOnTheWire(f, "", fault.NameTaken)
+		finding.Hint, finding.Fix = adviseOnJSONName(f, "", fault.NameTaken)
 	}
 	return finding
 }
 
-// nameOnTheWire returns the hint and the fix that give a field the name that Go writes for it already.
-func nameOnTheWire(f *api.Field, options string, nameTaken bool) (string, *edit.Fix) {
+// adviseOnJSONName returns a hint and a fix that tag f with its Go name. encoding/json uses that name already, so the
+// JSON does not change. There is no fix if another field has the name, or if f shares its declaration with other fields.
+func adviseOnJSONName(f *api.Field, options string, nameTaken bool) (string, *edit.Fix) {
 	switch {
 	case len(f.Syntax.Names) > 1:
 		return "declare each field on a line of its own, with its own tag", nil
@@ -87,7 +88,7 @@ func explainInlined(_ *rules.Pass, fault schema.InlinedNonStruct) rules.Finding 
 	case f.Tag.Name != "":
 		finding.Hint, finding.Fix = fmt.Sprintf("use `json:%q`", f.Tag.Name+options), edit.Safe(edit.Retag(f, f.Tag.Name+options))
 	default:
-		finding.Hint, finding.Fix = nameOnTheWire(f, options, fault.NameTaken)
+		finding.Hint, finding.Fix = adviseOnJSONName(f, options, fault.NameTaken)
 	}
 	return finding
 }

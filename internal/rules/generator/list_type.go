@@ -32,7 +32,7 @@ func listType() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainNonList)
 			reportFaults(p, explainListValue)
-			reportFaults(p, explainLoneKey)
+			reportFaults(p, explainKeyWithoutMapList)
 			for r := range refusal.Each(p, apiserver.List) {
 				explainListRefusal(p, r)
 			}
@@ -53,7 +53,7 @@ func explainNonList(_ *rules.Pass, fault schema.ListMarkerOnNonList) rules.Findi
 	}
 }
 
-func explainLoneKey(_ *rules.Pass, fault schema.KeyWithoutMapList) rules.Finding {
+func explainKeyWithoutMapList(_ *rules.Pass, fault schema.KeyWithoutMapList) rules.Finding {
 	d := fault.Place().Decl
 	keys, declared := d.Markers.Written(markers.ListMapKey), d.Markers.Written(markers.ListType)
 	switch {
@@ -85,11 +85,11 @@ func explainListValue(_ *rules.Pass, fault schema.UnknownListType) rules.Finding
 			hint += "; or map, to merge by the keys beside it"
 		}
 	}
-	repair := edit.Rewrite(m, m.Head()+"="+meant)
+	edits := edit.Rewrite(m, m.Head()+"="+meant)
 	if meant != "map" {
-		repair = append(repair, edit.Remove(keys...)...)
+		edits = append(edits, edit.Remove(keys...)...)
 	}
-	return rules.Finding{Message: fmt.Sprintf("listType must be atomic, set or map, not %q", value), Hint: hint, Fix: edit.Safe(repair)}
+	return rules.Finding{Message: fmt.Sprintf("listType must be atomic, set or map, not %q", value), Hint: hint, Fix: edit.Safe(edits)}
 }
 
 func keyName(m *markers.Marker) string {
@@ -116,7 +116,7 @@ func explainListRefusal(p *rules.Pass, r refusal.Refusal) {
 		if candidates := r.Node.KeyCandidates(); candidates != nil {
 			hint = "name the field that identifies an item: +listMapKey=" + report.Series(phrase.Shorten(candidates, 4), "or")
 		} else if r.Node.HasScalarItems() {
-			return // the items are no objects, which is reported too
+			return // the case ItemsNotObjects reports this list
 		}
 		refusal.Report(p, r, declared, rules.Finding{Message: "a list of type map needs a key", Hint: hint + orAtomic, Fix: toAtomic})
 	case apiserver.UnknownMapKey:
@@ -165,7 +165,8 @@ func explainUnknownKey(m *markers.Marker, items *api.Node) rules.Finding {
 	}
 	if meant != "" {
 		f.Hint = "use " + m.Head() + "=" + meant
-		// A guessed name is about to be replaced by the one on the wire.
+		// If the field has no JSON name in its tag, its name here is a guess that the json-tag fix may change, so offer
+		// no fix.
 		if field := items.Named(meant).Field; field == nil || !field.Guessed {
 			f.Fix = edit.Safe(edit.Rewrite(m, m.Head()+"="+meant))
 		}

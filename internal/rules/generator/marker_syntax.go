@@ -37,7 +37,7 @@ func explainSyntax(p *rules.Pass, fault schema.UnparsedMarker) rules.Finding {
 		Message: fmt.Sprintf("+%s does not parse: %s", m.Name, markers.Describe(m.ParseErr)),
 		Hint:    "write it as " + usage(definition),
 	}
-	for _, guess := range syntaxRepairs(m, definition) {
+	for _, guess := range syntaxFixes(m, definition) {
 		if guess.text != m.Text && p.Markers.Parses(guess.text, target) {
 			f.Hint, f.Fix = guess.why+": "+guess.text, edit.Safe(edit.Rewrite(m, guess.text))
 			break
@@ -46,29 +46,30 @@ func explainSyntax(p *rules.Pass, fault schema.UnparsedMarker) rules.Finding {
 	return f
 }
 
-type syntaxRepair struct{ why, text string }
+type syntaxFix struct{ why, text string }
 
 var (
-	// listComma is a comma and the word after it, with the equals sign that makes that word an argument's name.
+	// listComma matches a comma, together with the "name=" after it if the comma starts another argument. It also matches
+	// quoted strings and braces as a whole, so that the commas inside them are skipped.
 	listComma     = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|\\{[^}]*\\}|,\\s*(?:\\w+=)?")
 	trailingWords = regexp.MustCompile(`\s+(?://|#).*$|[.,;]$`)
 )
 
-// syntaxRepairs returns what the author may have meant, likeliest first.
-func syntaxRepairs(m *markers.Marker, definition *ctmarkers.Definition) []syntaxRepair {
+// syntaxFixes returns corrected versions of a marker that does not parse, the likeliest first. They may not parse either.
+func syntaxFixes(m *markers.Marker, definition *ctmarkers.Definition) []syntaxFix {
 	argument := strings.TrimSpace(m.Argument())
 	head := strings.TrimSuffix(m.Text, m.Argument())
 	quoted := strings.ContainsAny(argument, "\"`")
-	repairs := []syntaxRepair{{"use straight quotes", strings.NewReplacer("“", `"`, "”", `"`).Replace(m.Text)}}
+	candidates := []syntaxFix{{"use straight quotes", strings.NewReplacer("“", `"`, "”", `"`).Replace(m.Text)}}
 	offer := func(applies bool, why, text string) {
 		if applies {
-			repairs = append(repairs, syntaxRepair{why, text})
+			candidates = append(candidates, syntaxFix{why, text})
 		}
 	}
 	keyword, _ := m.Keyword.Base()
 	offer(definition.Empty() && argument == "true", "it takes no value", "+"+m.Name)
 	if opposite := map[markers.Keyword]string{markers.Required: "+optional", markers.Optional: "+required"}[keyword]; opposite != "" {
-		offer(argument == "false", "it takes no value, so say the opposite", opposite)
+		offer(argument == "false", "it takes no value, so use the opposite marker", opposite)
 	}
 	if keyword == markers.Enum && markers.IsBracketedList(argument) {
 		argument = argument[1 : len(argument)-1]
@@ -88,10 +89,10 @@ func syntaxRepairs(m *markers.Marker, definition *ctmarkers.Definition) []syntax
 		meant := suggest.Closest(unknown, slices.Sorted(maps.Keys(definition.Fields)))
 		offer(meant != "", "the argument is called "+meant, strings.Replace(m.Text, unknown+"=", meant+"=", 1))
 	}
-	return repairs
+	return candidates
 }
 
-// usage shows the form of a marker, from its definition.
+// usage returns the syntax of a marker for a hint, such as "+kubebuilder:validation:MaxLength=<integer>".
 func usage(definition *ctmarkers.Definition) string {
 	switch {
 	case definition.Empty():

@@ -18,7 +18,7 @@ func markerType() rules.Rule {
 	return rules.Rule{
 		Name: "marker-type", Group: rules.Generator, Severity: report.Error,
 		Summary: "A marker does not fit the type that it is on.",
-		Details: "controller-gen refuses a bound for one JSON type on another. It also refuses one on most named types " +
+		Details: "controller-gen refuses a marker for one JSON type on a field of another, such as `MaxLength` on an integer. It also refuses such a marker on most named types " +
 			"from other packages, whose JSON type it does not know yet, until a `Type` marker tells it.",
 		Bad:   "// +kubebuilder:validation:MaxLength=8\nTransport corev1.Protocol `json:\"transport\"`",
 		Good:  "// +kubebuilder:validation:MaxLength=8\n// +kubebuilder:validation:Type=string\nTransport corev1.Protocol `json:\"transport\"`",
@@ -33,7 +33,7 @@ func explainWrongType(p *rules.Pass, fault schema.MarkerOnWrongType) rules.Findi
 	if onItems {
 		if marked := d.Markers.Get(markers.Type); marked != nil && api.MarkedType(d.Markers, markers.Type) != "array" && expr != nil && expr.Shape == api.List {
 			return rules.Finding{
-				Message: fmt.Sprintf("%s is for the items of a list, but %s says that %s is none", m.Head(), marked.Text, d.Name),
+				Message: fmt.Sprintf("%s is for the items of a list, but %s says that %s is not a list", m.Head(), marked.Text, d.Name),
 				Hint:    "remove the Type marker, or write it as " + markers.Type.OnItems().Marker() + " if it describes the items",
 			}
 		}
@@ -67,7 +67,7 @@ func explainWrongType(p *rules.Pass, fault schema.MarkerOnWrongType) rules.Findi
 		Message: fmt.Sprintf("%s needs %s, but %s is %s", m.Head(), phrase.AType(wanted[len(wanted)-1]), subject, phrase.AType(actual)),
 		Hint:    "remove the marker, or change the type",
 	}
-	if meant := fittingTwin(p, m, expr, actual); meant != "" {
+	if meant := equivalentMarker(p, m, expr, actual); meant != "" {
 		f.Hint = "use " + meant
 		f.Fix = edit.Unsafe("changes the marker to "+meant+", which the CRD then enforces", edit.Rewrite(m, meant))
 	}
@@ -80,23 +80,24 @@ func isIntOrString(e *api.Expr) bool {
 	})
 }
 
-// fittingTwin returns the marker that does for the actual type what m does for another, or "".
-func fittingTwin(p *rules.Pass, m *markers.Marker, expr *api.Expr, actual string) string {
+// equivalentMarker returns the marker that does the job of m for the JSON type actual, or "". For example, it returns
+// MaxItems=3 for MaxLength=3 on a list of integers.
+func equivalentMarker(p *rules.Pass, m *markers.Marker, expr *api.Expr, actual string) string {
 	keyword, onItems := m.Keyword.Base()
-	twin := markers.Keyword("")
+	equivalent := markers.Keyword("")
 	if expr != nil && expr.Shape == api.List && !onItems && slices.Contains(keyword.Types(), expr.Elem.JSONType()) {
-		twin = keyword.OnItems()
+		equivalent = keyword.OnItems()
 	} else if side := string(keyword[:3]); side == "min" || side == "max" {
 		ending := map[string]string{"string": "Length", "array": "Items", "object": "Properties", "integer": "imum", "number": "imum"}[actual]
-		twin = markers.Keyword(side + ending)
+		equivalent = markers.Keyword(side + ending)
 		if onItems {
-			twin = twin.OnItems()
+			equivalent = equivalent.OnItems()
 		}
 	}
-	if twin == "" || twin == m.Keyword || !p.Markers.Parses(twin.Marker()+"="+m.Argument(), markers.OnField) {
+	if equivalent == "" || equivalent == m.Keyword || !p.Markers.Parses(equivalent.Marker()+"="+m.Argument(), markers.OnField) {
 		return ""
 	}
-	return twin.Marker() + "=" + m.Argument()
+	return equivalent.Marker() + "=" + m.Argument()
 }
 
 func explainItemsOnNonList(m *markers.Marker, d *api.Decl) rules.Finding {

@@ -46,24 +46,24 @@ func explainOneOfUnknown(_ *rules.Pass, fault schema.OneOfUnknown) rules.Finding
 func explainOneOfRequired(p *rules.Pass, fault schema.OneOfRequired) rules.Finding {
 	var names []string
 	var related []report.Related
-	var repair edit.Edits
+	var edits edit.Edits
 	for _, f := range fault.Required {
 		names, related = append(names, f.Tag.Name), append(related, p.Related(f.Place(), f.Name+" is required"))
-		repair = append(repair, makeOptional(f)...)
+		edits = append(edits, makeOptional(f)...)
 	}
 	return rules.Finding{
 		Message: fmt.Sprintf("%s chooses among optional fields, but the schema requires %s", fault.Marker.Head(), report.Series(names, "and")),
 		Hint:    "give each field of the choice omitempty and +optional",
 		Related: related,
-		Fix:     edit.Unsafe("makes "+report.Series(names, "and")+" optional, and Go then omits empty values", repair),
+		Fix:     edit.Unsafe("makes "+report.Series(names, "and")+" optional, and Go then omits empty values", edits),
 	}
 }
 
 // makeOptional marks a field optional, and lets Go omit it.
 func makeOptional(f *api.Field) edit.Edits {
-	repair := slices.Concat(edit.Remove(f.Markers.All(markers.Required)...), edit.Add(&f.Decl, "+optional"))
+	edits := slices.Concat(edit.Remove(f.Markers.All(markers.Required)...), edit.Add(&f.Decl, "+optional"))
 	if !f.Tag.Omits() {
-		repair = append(repair, edit.Retag(f, f.Tag.Value+",omitempty")...)
+		edits = append(edits, edit.Retag(f, f.Tag.Value+",omitempty")...)
 	}
-	return repair
+	return edits
 }

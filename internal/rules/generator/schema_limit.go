@@ -33,7 +33,7 @@ func explainTooLarge(p *rules.Pass, fault schema.TooLarge) rules.Finding {
 	}
 	f := rules.Finding{
 		Message: "the schema of " + fault.Kind.Name + " " + problem,
-		Hint:    "flatten the types, or cut the tree at one field with " + markers.SchemalessLine + " and " + markers.PreserveLine,
+		Hint:    "flatten the types, or leave out the schema of one field with " + markers.SchemalessLine + " and " + markers.PreserveLine,
 	}
 	if fault.Heaviest != nil {
 		f.Related = p.See(fault.Heaviest.Place(), "it grows from "+fault.Heaviest.QualifiedName())

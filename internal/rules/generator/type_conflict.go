@@ -48,13 +48,13 @@ func explainMarkedType(_ *rules.Pass, fault schema.MarkedTypeConflict) rules.Fin
 func explainNamedType(_ *rules.Pass, fault schema.NamedTypeConflict) rules.Finding {
 	d, e := fault.Place().Decl, fault.Expr
 	f := rules.Finding{
-		Message: fmt.Sprintf("%s uses %s, which the generator takes both for %s and for %s", d.Name, e, phrase.AType(e.RefType), phrase.AType(fault.Actual)),
+		Message: fmt.Sprintf("%s uses %s, which the generator treats both as %s and as %s", d.Name, e, phrase.AType(e.RefType), phrase.AType(fault.Actual)),
 		Hint:    "write the type out here, or " + edit.KeepByMarkers(d),
 		Fix:     edit.GiveUpSchema(d),
 	}
 	if keyword := d.LeafKeyword(markers.Type); keyword != "" {
 		needed := keyword.Marker() + "=" + fault.Actual
-		f.Hint, f.Fix = "settle it with "+needed, edit.Safe(edit.Add(d, needed))
+		f.Hint, f.Fix = "state its type with "+needed, edit.Safe(edit.Add(d, needed))
 	}
 	return f
 }

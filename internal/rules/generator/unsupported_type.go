@@ -26,45 +26,45 @@ func unsupportedType() rules.Rule {
 
 func explainUnsupported(_ *rules.Pass, fault schema.UnsupportedType) rules.Finding {
 	d, e := fault.Place().Decl, fault.Expr
-	say := func(problem, hint string) rules.Finding {
+	newFinding := func(problem, hint string) rules.Finding {
 		return rules.Finding{Message: fmt.Sprintf("%s uses %s", d.Name, problem), Hint: hint}
 	}
-	keepable := func(problem, hint string) rules.Finding {
-		f := say(problem, hint+"; or "+edit.KeepByMarkers(d))
+	withSchemalessFix := func(problem, hint string) rules.Finding {
+		f := newFinding(problem, hint+"; or "+edit.KeepByMarkers(d))
 		f.Fix = edit.GiveUpSchema(d)
 		return f
 	}
 	switch e.Unsupported {
 	case api.Undefined:
-		return say(fmt.Sprintf("%s, which is not defined", e), "declare or import the type; if build tags hide its file, pass them with --tags")
+		return newFinding(fmt.Sprintf("%s, which is not defined", e), "declare or import the type; if build tags hide its file, pass them with --tags")
 	case api.Interface:
 		if types.Identical(e.Go, types.Universe.Lookup("error").Type()) {
-			return say("error, an interface that Go cannot read back from JSON and that crashes the generator", "use a string that holds the error's text")
+			return newFinding("error, an interface that Go cannot read back from JSON and that crashes the generator", "use a string that holds the error's text")
 		}
-		return keepable(fmt.Sprintf("%s, an interface, which has no schema", e), "use a concrete type, or apiextensionsv1.JSON for any JSON value")
+		return withSchemalessFix(fmt.Sprintf("%s, an interface, which has no schema", e), "use a concrete type, or apiextensionsv1.JSON for any JSON value")
 	case api.NoJSONForm:
-		f := say(fmt.Sprintf("%s, which has no JSON form", e), "leave it out of the API with `json:\"-\"`")
+		f := newFinding(fmt.Sprintf("%s, which has no JSON form", e), "leave it out of the API with `json:\"-\"`")
 		if d.Field != nil {
 			f.Fix = edit.Unsafe("tags the field `json:\"-\"`, which takes it out of the API", edit.Retag(d.Field, "-"))
 		}
 		return f
 	case api.Generic:
-		return keepable(fmt.Sprintf("the generic type %s, which the generator cannot instantiate", e), "declare a plain type for this use")
+		return withSchemalessFix(fmt.Sprintf("the generic type %s, which the generator cannot instantiate", e), "declare a plain type for this use")
 	case api.AnonymousStruct:
-		return keepable("an anonymous struct, which the generator refuses", "declare the struct as a named type")
+		return withSchemalessFix("an anonymous struct, which the generator refuses", "declare the struct as a named type")
 	case api.Parenthesized:
-		return say(fmt.Sprintf("%s, and the generator refuses a type in parentheses", e), "remove the parentheses")
+		return newFinding(fmt.Sprintf("%s, and the generator refuses a type in parentheses", e), "remove the parentheses")
 	case api.MapKey:
 		key := types.ExprString(e.Syntax.(*ast.MapType).Key)
-		return keepable(fmt.Sprintf("a map with %s keys, which the generator refuses", key), "use string keys, or a defined (not aliased) string type")
+		return withSchemalessFix(fmt.Sprintf("a map with %s keys, which the generator refuses", key), "use string keys, or a defined (not aliased) string type")
 	case api.CompositeAlias:
-		return keepable(fmt.Sprintf("%s, an alias of a slice, map, pointer or struct, which the generator refuses", e),
+		return withSchemalessFix(fmt.Sprintf("%s, an alias of a slice, map, pointer or struct, which the generator refuses", e),
 			fmt.Sprintf("drop the = from the declaration of %s, or write the type out here", e))
 	case api.RenamedScalar:
 		qualified := types.TypeString(types.Unalias(e.Go), (*types.Package).Name)
-		return keepable(fmt.Sprintf("%s for %s, and the generator crashes on that type without its package name", e, qualified),
+		return withSchemalessFix(fmt.Sprintf("%s for %s, and the generator crashes on that type without its package name", e, qualified),
 			"write "+qualified+" here")
 	}
-	return keepable(fmt.Sprintf("%s, from a package whose types the generator does not read", e),
+	return withSchemalessFix(fmt.Sprintf("%s, from a package whose types the generator does not read", e),
 		"use another type, or remove +kubebuilder:skip from that package")
 }

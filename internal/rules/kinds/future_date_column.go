@@ -24,7 +24,7 @@ func futureDateColumn() rules.Rule {
 	return rules.Rule{
 		Name: "future-date-column", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A date column shows a time that lies in the future.",
-		Details: "A column with `type=date` shows an age, and `<invalid>` for a time to come. The rule goes by the field's name: " +
+		Details: "A column with `type=date` shows an age, and `<invalid>` for a future time. The rule looks at the field's name: it needs " +
 			"words such as expires, next, deadline and until, but none such as last or expired.",
 		Bad:  column("date"),
 		Good: column("string"),
@@ -33,7 +33,7 @@ func futureDateColumn() rules.Rule {
 				for _, m := range v.Type.Markers.All(markers.PrintColumn) {
 					column := m.Value.(crdmarkers.PrintColumn)
 					found, err := schemapath.Follow(column.JSONPath, v.Root.Schema)
-					if column.Type != "date" || err != nil || found.Missing != "" || found.Unknown || found.Schema.Type != "string" || !liesAhead(found.Path) {
+					if column.Type != "date" || err != nil || found.Missing != "" || found.Unknown || found.Schema.Type != "string" || !namesFutureTime(found.Path) {
 						continue
 					}
 					p.Report(p.PlaceOf(m), rules.Finding{
@@ -54,8 +54,8 @@ var (
 	pastWords   = regexp.MustCompile(`\b(last|previous|\w{3,}ed)\b`)
 )
 
-// liesAhead goes by the words in the name of the field at a path.
-func liesAhead(path schemapath.Path) bool {
+// namesFutureTime reports whether the name of the last field in path suggests a future time, as expiresAt and nextRun do.
+func namesFutureTime(path schemapath.Path) bool {
 	if len(path) == 0 {
 		return false
 	}

@@ -17,7 +17,7 @@ func rootWithoutCRD() rules.Rule {
 	return rules.Rule{
 		Name: "root-without-crd", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A type looks like a kind, but gets no CRD.",
-		Details: "The generator takes a struct for a kind only if it embeds `metav1.TypeMeta` and `metav1.ObjectMeta`, by value and not through an alias. " +
+		Details: "The generator treats a struct as a kind only if it embeds `metav1.TypeMeta` and `metav1.ObjectMeta`, by value and not through an alias. " +
 			"Root types with no spec, metadata, list type or CRD marker, such as configuration files, are not reported.",
 		Bad:  "// +kubebuilder:object:root=true\ntype Widget struct {\n\tmetav1.TypeMeta `json:\",inline\"`\n\n\tSpec WidgetSpec `json:\"spec\"`\n}",
 		Good: example.Kind("+kubebuilder:object:root=true"),
@@ -63,7 +63,7 @@ func checkRoot(p *rules.Pass, t *api.Type) {
 	case meta != nil:
 		problem = "has its ObjectMeta as a named, pointer, aliased or untagged field"
 	case t.AllFields == nil:
-		problem, hint = "is defined from another type", "declare it as a struct, or name the package of the version that it is defined from too"
+		problem, hint = "is defined from another type", "declare it as a struct, or also pass crdlint the package of the type that it is defined from"
 	}
 	p.Report(t.Place(), rules.Finding{Message: fmt.Sprintf("%s %s, so the generator silently writes no CRD for it", t.Name, problem), Hint: hint})
 }
@@ -97,14 +97,14 @@ func checkNameCollisions(p *rules.Pass) {
 			if other.CRD.Name == kind.CRD.Name {
 				consequence = "the CRD of " + kind.Name + " overwrites that of " + other.Name
 			}
-			culprit, innocent := kind, other
+			reported, related := kind, other
 			if written := other.Markers(markers.Resource, name); len(written) > 0 && strings.Contains(written[0].Text, name) {
-				culprit, innocent = other, kind
+				reported, related = other, kind
 			}
-			p.Report(p.Locate(culprit.Main().Root, culprit.Markers(markers.Resource, name)), rules.Finding{
+			p.Report(p.Locate(reported.Main().Root, reported.Markers(markers.Resource, name)), rules.Finding{
 				Message: fmt.Sprintf("%s and %s both have the name %q, so %s", other.Name, kind.Name, name, consequence),
 				Hint:    "give one of them another path, singular or shortName in +kubebuilder:resource",
-				Related: p.See(innocent.Main().Type.Place(), "the other kind"),
+				Related: p.See(related.Main().Type.Place(), "the other kind"),
 			})
 			break
 		}

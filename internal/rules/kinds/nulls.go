@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -27,7 +28,7 @@ func nullStatus() rules.Rule {
 	return rules.Rule{
 		Name: "null-status", Group: rules.Silent, Severity: report.Warning,
 		Summary: "Go sends `null` for a required field of the status.",
-		Details: "A zero `metav1.Time` and a nil slice or map are written as `null`, which the server drops. It then misses the field, and refuses " +
+		Details: "A zero `metav1.Time` and a nil slice or map are written as `null`, which the server drops. The required field is then missing, so the server refuses " +
 			"every status update until the controller sets it. For a field in a list's items or behind a pointer, see `nested-null-status`.",
 		Bad:   example.Status("status,omitempty", paintedAt, markers.StatusLine),
 		Good:  example.Status("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", markers.StatusLine),
@@ -49,17 +50,21 @@ func nestedNullStatus() rules.Rule {
 	}
 }
 
-// checkNullsInStatus reports either the fields that every status has, or those that only some have.
+// checkNullsInStatus reports the required status fields for which Go sends null. If inEveryStatus is true, it reports the
+// fields that every status has. Otherwise it reports those that only some have, such as fields of a list's items.
 func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
 	for f := range walk.PlainFields(p) {
-		if f.Pointer() || f.Inline() || !refusesNull(f.Node) || f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.HoldsStruct() || p.Prover.Go.Zero(f.GoType()) != nil {
+		if f.Pointer() || f.Inline() || !rejectsNull(f.Node) || f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.HoldsStruct() || p.Prover.Go.Zero(f.GoType()) != nil {
 			continue
 		}
-		uses := slices.DeleteFunc(slices.Clone(p.Uses(&f.Decl)), func(n *api.Node) bool { return n.Parent.Parent == nil || !n.InStatus() })
+		uses := lists.Filter(p.Uses(&f.Decl), func(n *api.Node) bool { return n.Parent.Parent != nil && n.InStatus() })
 		always := slices.IndexFunc(uses, isInEveryStatus)
+		isAlwaysSent := always >= 0
+		isForOtherRule := isAlwaysSent != inEveryStatus
+		isDeliberate := !isAlwaysSent && f.Markers.Optionality() != nil
 		switch {
 		case len(uses) == 0:
-		case always >= 0 != inEveryStatus || always < 0 && f.Markers.Optionality() != nil:
+		case isForOtherRule || isDeliberate:
 			p.Dismiss(f.Place())
 		default:
 			zero := "nil"
@@ -75,7 +80,8 @@ func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
 	}
 }
 
-// isInEveryStatus reports whether Go writes the struct around a served node with any status, even an empty one.
+// isInEveryStatus reports whether n is in a served version, and Go writes the struct that contains n even for an empty
+// status. That is so if no pointer, list, map or omitzero field lies between the status and n.
 func isInEveryStatus(n *api.Node) bool {
 	for at := n.Parent; at.Parent.Parent != nil; at = at.Parent {
 		if at.Field == nil || at.Field.Pointer() || at.Field.Tag.Has("omitzero") {
@@ -85,8 +91,9 @@ func isInEveryStatus(n *api.Node) bool {
 	return n.Version.Served() && !slices.ContainsFunc(n.Through, (*api.Field).Pointer)
 }
 
-// refusesNull reports whether a node is required and the server would miss it after dropping a null.
-func refusesNull(n *api.Node) bool {
+// rejectsNull reports whether the server rejects an object in which n is null: the server drops the null, no default
+// replaces it, and the required field is then missing.
+func rejectsNull(n *api.Node) bool {
 	return n.Field.Required() && !n.Field.Replaced() && !n.Schema.Nullable && n.Schema.Default == nil &&
 		!n.HasInactive(markers.Optional, markers.Nullable, markers.Default) && n.Field.Struct.Encoding() == api.Plain
 }
@@ -95,19 +102,19 @@ func requiredPointer() rules.Rule {
 	const comment = "// Size is the length of an edge, if it is known.\n"
 	return rules.Rule{
 		Name: "required-pointer", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A pointer that is meant to be optional is required, for want of `omitempty` or a marker.",
-		Details: "That it is meant to be optional shows in its comment, or in a rule that tests it with `has()`. For other pointers, see `implicit-required-pointer`.",
+		Summary: "A pointer that is meant to be optional is required, because it has neither `omitempty` nor a marker.",
+		Details: "A pointer counts as meant to be optional if its comment says so, or if a CEL rule tests it with `has()`. For other pointers, see `implicit-required-pointer`.",
 		Bad:     comment + "Size *int32 `json:\"size\"`",
 		Good:    comment + "Size *int32 `json:\"size,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range pointersRequiredByDefault(p) {
-				sign := signOfOptional(p, f)
-				if sign == "" {
+				evidence := evidenceOfOptional(p, f)
+				if evidence == "" {
 					p.Dismiss(f.Place())
 					continue
 				}
 				p.Prove(f.Place(), p.Prover.At(f.Node).Refuses(solver.Absent), rules.Finding{
-					Message: fmt.Sprintf("%s is required for want of omitempty, though %s, so the server refuses an object in which it is nil or absent", f.Name, sign),
+					Message: fmt.Sprintf("%s is required because it lacks omitempty, though %s, so the server refuses an object in which it is nil or absent", f.Name, evidence),
 					Hint:    "mark it +optional, or +required if that is meant",
 					Fix:     edit.MarkOptional(f),
 				})
@@ -125,9 +132,9 @@ func implicitRequiredPointer() rules.Rule {
 		Good:    "// +required\nSize *int32 `json:\"size\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range pointersRequiredByDefault(p) {
-				if signOfOptional(p, f) == "" {
+				if evidenceOfOptional(p, f) == "" {
 					p.Prove(f.Place(), p.Prover.At(f.Node).GoSendsInVain(solver.Absent), rules.Finding{
-						Message: f.Name + " is a pointer, but required for want of omitempty, so the server refuses an object in which it is nil or absent",
+						Message: f.Name + " is a pointer, but required because it lacks omitempty, so the server refuses an object in which it is nil or absent",
 						Hint:    "mark it +required, or +optional if it may be left out",
 					})
 				}
@@ -136,12 +143,13 @@ func implicitRequiredPointer() rules.Rule {
 	}
 }
 
-// pointersRequiredByDefault yields the required pointers on which no marker or tag option says so, or tries to.
+// pointersRequiredByDefault yields the pointer fields that are required only because they have no marker and no tag
+// option. It skips a field with a misspelled marker that would have decided the matter.
 func pointersRequiredByDefault(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for f := range walk.Fields(p) {
-			isStatus := f.JSONName == "status" && f.Struct.Version != nil // which required-status reports
-			if !f.Pointer() || f.Inline() || isStatus || !refusesNull(f.Node) || f.Markers.Optionality() != nil || len(f.Tag.Options) > 0 {
+			isStatus := f.JSONName == "status" && f.Struct.Version != nil // the rule required-status reports this field
+			if !f.Pointer() || f.Inline() || isStatus || !rejectsNull(f.Node) || f.Markers.Optionality() != nil || len(f.Tag.Options) > 0 {
 				continue
 			}
 			if !p.Markers.Misspells(f.Markers, markers.Optional, markers.Required, markers.Default, markers.Nullable) && !yield(f) {
@@ -158,15 +166,16 @@ var (
 	saysRequired = regexp.MustCompile(`(?i)\b(?:required|mandatory|not optional|must be (?:set|specified|provided))\b`)
 )
 
-// signOfOptional words what shows that a field is meant to be left out at times, or returns "".
-func signOfOptional(p *rules.Pass, f *api.Field) string {
+// evidenceOfOptional returns a phrase that says why f seems meant to be optional, such as "a rule tests it with has()".
+// It returns "" if there is no such evidence.
+func evidenceOfOptional(p *rules.Pass, f *api.Field) string {
 	var below schemapath.Path
 	for n := f.Node; n.Parent != nil; n = n.Parent {
 		below = slices.Insert(below, 0, n.Step)
 		for _, rule := range n.Parent.Schema.XValidations {
 			facts := p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema)
-			isDemand := len(facts.Values()) == 1 && strings.HasPrefix(rule.Rule, "has(")
-			if !isDemand && slices.ContainsFunc(facts.Tests, func(tested celexpr.Value) bool { return slices.Equal(tested.Path, below) }) {
+			requiresField := len(facts.Values()) == 1 && strings.HasPrefix(rule.Rule, "has(")
+			if !requiresField && slices.ContainsFunc(facts.Tests, func(tested celexpr.Value) bool { return slices.Equal(tested.Path, below) }) {
 				return "a rule tests it with has()"
 			}
 		}

@@ -49,9 +49,10 @@ func scaleSelector() rules.Rule {
 
 var podSelector = regexp.MustCompile(`(?i)^(hpa|scale|pod|target)*(label)?selector(string)?$`)
 
-// selectorNear returns the path of a selector beside the replicas of the status, or further up in it, or "".
+// selectorNear returns the path of a string field in the status whose name suggests a pod selector, or "". It looks among
+// the siblings of the field at the path replicas, and then in each enclosing object up to the status.
 func selectorNear(v *api.Version, replicas string) string {
-	found, _ := schemapath.Follow(replicas, v.Root.Schema) // one that does not parse leads to the root
+	found, _ := schemapath.Follow(replicas, v.Root.Schema) // a path that does not parse yields the root, so nothing is found
 	for n := v.Root.Descend(found.Path); n.InStatus(); n = n.Parent {
 		for step, child := range schemapath.Children(n.Schema) {
 			if child.Type == "string" && podSelector.MatchString(step.Name) {

@@ -28,7 +28,7 @@ func requiredStatus() rules.Rule {
 	return rules.Rule{
 		Name: "required-status", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A kind's `status` is required.",
-		Details: "With the status subresource the server drops `status` from a new object and then misses it, so none can be created. Without, users must write a status themselves.",
+		Details: "With the status subresource the server drops `status` from a new object and then rejects the object for lacking it, so none can be created. Without the subresource, users must write a status themselves.",
 		Bad:     example.Status("status", readyField, markers.StatusLine),
 		Good:    example.Status("status,omitempty", readyField, markers.StatusLine),
 		Check: rules.OnAPI(func(p *rules.Pass) {
@@ -43,7 +43,7 @@ func requiredStatus() rules.Rule {
 				}
 				consequence := "the server refuses every manifest that does not spell out a status"
 				if hasSubresource {
-					consequence = "no " + v.Kind.Name + " can be created: the server drops the status of a new object, and then misses it"
+					consequence = "no " + v.Kind.Name + " can be created: the server drops the status of a new object, and then rejects the object for lacking it"
 				}
 				p.Prove(n.Blame().Place(), p.Prover.AtRequiredStatus(n).Refuses(solver.Absent), rules.Finding{
 					Message: "status is required, so " + consequence,
@@ -72,7 +72,8 @@ func statusSubresource() rules.Rule {
 				if added := v.Spec().Subresources; added != nil && added.Status != nil {
 					continue
 				}
-				// A marker on the status itself is marker-misplaced's to report.
+				// A marker that is written but has no effect, such as one on the status type, is left to rules such as
+				// marker-misplaced.
 				if v.Type.Markers.Written(markers.Status) != nil ||
 					slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool { return d.Markers.Named(markers.StatusLine[1:]) != nil }) {
 					continue

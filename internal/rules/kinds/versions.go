@@ -22,7 +22,7 @@ func unconvertedVersions() rules.Rule {
 	return rules.Rule{
 		Name: "unconverted-versions", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A kind's versions differ, and nothing converts between them.",
-		Details: "The server then only relabels objects. A field that the storage version lacks is never stored, and one that another served version lacks is " +
+		Details: "The server then converts an object by changing only its `apiVersion`. A field that the storage version lacks is never stored, and one that another served version lacks is " +
 			"erased by each write through that one. The rule is silent at any sign of conversion: a `ConvertTo` or `ConvertFrom` method, " +
 			"or a Go file in the repository that names the kind and registers a converter or holds conversion-gen's functions.",
 		Bad:  versions(""),
@@ -31,8 +31,8 @@ func unconvertedVersions() rules.Rule {
 			converts := p.Conversions(p.Repository)
 			for from := range walk.Versions(p) {
 				for _, to := range from.Kind.Versions {
-					isInTheWay := to != from && to.Spec() != nil && (to.Served() || to.Spec().Storage)
-					if !isInTheWay || !from.Served() {
+					isUsed := to != from && to.Spec() != nil && (to.Served() || to.Spec().Storage)
+					if !isUsed || !from.Served() {
 						continue
 					}
 					differing := differences(from.Root, to.Root)
@@ -45,7 +45,7 @@ func unconvertedVersions() rules.Rule {
 	}
 }
 
-// differences returns the outermost nodes below one that another lacks, or has with another type.
+// differences returns the outermost nodes below from that to does not have, or has with another JSON type.
 func differences(from, to *api.Node) (found []*api.Node) {
 	if holder := from.Expr.Struct(); holder != nil && holder == to.Expr.Struct() || from.LostType() || to.LostType() {
 		return nil
@@ -62,12 +62,13 @@ func differences(from, to *api.Node) (found []*api.Node) {
 	return found
 }
 
-// reportDifferences gives one finding for all that is lost through a version, at the first such field.
+// reportDifferences reports one finding for all the fields that are lost when an object passes through the version
+// through. The finding is at the first field for which an example object shows the loss.
 func reportDifferences(p *rules.Pass, differing []*api.Node, through *api.Version) {
-	var shown *report.Example
+	var proof *report.Example
 	first := slices.IndexFunc(differing, func(n *api.Node) bool {
-		shown = p.Prover.At(n).LostThrough(through)
-		return shown != nil
+		proof = p.Prover.At(n).LostThrough(through)
+		return proof != nil
 	})
 	if first < 0 {
 		return
@@ -96,5 +97,5 @@ func reportDifferences(p *rules.Pass, differing []*api.Node, through *api.Versio
 	if len(paths) > 1 {
 		f.Hint += "; they also differ in " + report.Series(phrase.Shorten(paths[1:], 4), "and")
 	}
-	p.Prove(lost[0].Blame().Place(), shown, f)
+	p.Prove(lost[0].Blame().Place(), proof, f)
 }

@@ -15,14 +15,16 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-// generatedRole is the file that controller-gen writes.
+// generatedRole is the name of the file in which controller-gen writes the role.
 const generatedRole = "role.yaml"
 
-// leaderElection matches the name of a role that kubebuilder scaffolds, which applies only in the manager's own namespace.
+// leaderElection matches the name of the leader election role that kubebuilder scaffolds. That role applies only in the
+// manager's own namespace, so its permissions do not count.
 var leaderElection = regexp.MustCompile(`leader.?election`)
 
-// isGrantedByHand reports whether a role in the repository grants what the markers lack, while the generated role does not.
-func isGrantedByHand(p *rules.CodePass, l *lack) bool {
+// isGrantedByHandwrittenRole reports whether a role in the repository grants one of the verbs that the markers lack. It
+// returns false if the generated role grants one too.
+func isGrantedByHandwrittenRole(p *rules.CodePass, l *missingGrant) bool {
 	grants := func(rule rbacv1.PolicyRule) bool {
 		hasGroup := rule.APIGroups == nil || slices.ContainsFunc(rule.APIGroups, func(group string) bool {
 			return group == l.first.kind.Group || group == rbacv1.APIGroupAll || objects.IsTemplated(group)
@@ -32,7 +34,7 @@ func isGrantedByHand(p *rules.CodePass, l *lack) bool {
 		})
 		return hasGroup && hasVerb && slices.Contains(rule.Resources, l.resource)
 	}
-	isByHand := false
+	isHandwritten := false
 	for _, role := range p.Objects.RolesFor(l.resource) {
 		fileName := filepath.Base(role.File.Name)
 		if leaderElection.MatchString(role.GetName()+" "+fileName) || !slices.ContainsFunc(role.Rules, grants) {
@@ -41,14 +43,18 @@ func isGrantedByHand(p *rules.CodePass, l *lack) bool {
 		if fileName == generatedRole && !role.File.IsTemplate {
 			return false // the generated role is out of date, and the other roles may be copies of it
 		}
-		isByHand = true
+		isHandwritten = true
 	}
-	return isByHand
+	return isHandwritten
 }
 
-// installsItselfAsAdmin reports whether the code binds the role cluster-admin, which makes its markers idle.
+// installsItselfAsAdmin reports whether the code builds a binding to the role cluster-admin. Such a program is assumed to
+// have every permission, so its markers do not matter.
 func installsItselfAsAdmin(m *operator.Model) bool {
-	for _, function := range slices.DeleteFunc(slices.Clone(m.Flow.Functions), m.SupportsTests) {
+	for _, function := range m.Flow.Functions {
+		if m.SupportsTests(function) {
+			continue
+		}
 		for store := range flow.Instructions[*ssa.Store](function) {
 			field, ok := store.Addr.(*ssa.FieldAddr)
 			if name, _ := flow.ConstantText(store.Val); ok && name == "cluster-admin" && api.IsNamed(api.Deref(field.X.Type()), "k8s.io/api/rbac/v1", "RoleRef") {

@@ -14,28 +14,32 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// grant is a line that is, or was meant to be, a marker.
+// grant is a comment line that is, or was meant to be, an RBAC marker.
 type grant struct {
 	line *markers.Marker
-	// text is the line with its name spelled right, and rule what that parses to, unless parseErr is set.
+	// text is the line with the marker's name spelled correctly. rule is the result of parsing text, unless parseErr is
+	// set.
 	text     string
 	rule     rbac.Rule
 	parseErr error
 }
 
-// isMisspelled reports whether controller-gen does not know the line for a marker.
+// isMisspelled reports whether the marker's name is wrong, so that controller-gen does not recognize the line as a
+// marker.
 func (g grant) isMisspelled() bool { return g.text != g.line.Text }
 
-// isMisplaced reports whether the line stands where controller-gen does not give it to the package.
+// isMisplaced reports whether the marker is in the comment or body of a declaration. controller-gen ignores it there,
+// because it reads RBAC markers only at package level.
 func (g grant) isMisplaced() bool { return !g.isMisspelled() && g.line.Node != g.line.File }
 
-// works reports whether the rule is in the role.
-func (g grant) works() bool { return !g.isMisspelled() && !g.isMisplaced() && g.parseErr == nil }
+// isEffective reports whether controller-gen puts the marker's rule in the generated role.
+func (g grant) isEffective() bool { return !g.isMisspelled() && !g.isMisplaced() && g.parseErr == nil }
 
-// attempt matches a comment that has a name of some sort, and then an argument of the marker.
-var attempt = regexp.MustCompile(`^//\s*(\+?)\s*([\w:.-]+?)[\s:,]+((?:groups?|resources?|verbs?|urls|namespace|resourceNames|roleName)=.*?)\s*$`)
+// markerLike matches a comment that may be a misspelled RBAC marker: any name followed by one of the marker's arguments,
+// as in "// kubebuilder:rbac groups=apps". The submatches are the plus sign, the name and the arguments.
+var markerLike = regexp.MustCompile(`^//\s*(\+?)\s*([\w:.-]+?)[\s:,]+((?:groups?|resources?|verbs?|urls|namespace|resourceNames|roleName)=.*?)\s*$`)
 
-// readGrants returns those of the packages that are loaded, in order.
+// readGrants returns the grants in the comments of the loaded packages, in source order.
 func readGrants(m *operator.Model) (grants []grant) {
 	for _, pkg := range m.Packages {
 		attached := map[token.Pos]*markers.Marker{}
@@ -63,7 +67,7 @@ func readGrants(m *operator.Model) (grants []grant) {
 func parseGrant(line *markers.Marker) (grant, bool) {
 	g := grant{line: line, text: line.Text}
 	if !strings.HasPrefix(line.Text, "+"+markers.RBAC+":") {
-		match := attempt.FindStringSubmatch(line.Comment.Text)
+		match := markerLike.FindStringSubmatch(line.Comment.Text)
 		if match == nil || suggest.Within(match[2], []string{markers.RBAC}, 3) == "" && match[1]+match[2] != "+rbac" {
 			return g, false
 		}
@@ -76,10 +80,11 @@ func parseGrant(line *markers.Marker) (grant, bool) {
 	return g, true
 }
 
-// role is rules, whichever role and namespace each is for.
+// role is the union of RBAC rules. It ignores which role name and namespace each rule is for.
 type role []rbac.Rule
 
-// readRole returns the rules that work, with those of the module's other packages.
+// readRole returns the rules of the effective grants, and those of the markers in the module's packages that are not
+// loaded.
 func readRole(repository *load.Repository, grants []grant) (r role) {
 	for _, line := range repository.UnnamedMarkers(markers.RBAC) {
 		if g, ok := parseGrant(line); ok {
@@ -87,23 +92,24 @@ func readRole(repository *load.Repository, grants []grant) (r role) {
 		}
 	}
 	for _, g := range grants {
-		if g.works() {
+		if g.isEffective() {
 			r = append(r, g.rule)
 		}
 	}
 	return r
 }
 
-// allows reports whether some rule has a verb on a resource, which may have a subresource after a slash.
+// allows reports whether any rule grants verb on resource. The resource may include a subresource, as in
+// "widgets/status".
 func (r role) allows(group, resource string, verb operator.Verb) bool {
 	_, subresource, _ := strings.Cut(resource, "/")
 	return slices.ContainsFunc(r, func(rule rbac.Rule) bool {
-		hasResource := lists(rule.Resources, resource) || subresource != "" && slices.Contains(rule.Resources, "*/"+subresource)
-		return hasResource && lists(groupsOf(rule), group) && lists(rule.Verbs, string(verb))
+		hasResource := includes(rule.Resources, resource) || subresource != "" && slices.Contains(rule.Resources, "*/"+subresource)
+		return hasResource && includes(groupsOf(rule), group) && includes(rule.Verbs, string(verb))
 	})
 }
 
-// covers reports whether the role has all that a rule would give it.
+// covers reports whether the role already grants everything that rule grants.
 func (r role) covers(rule rbac.Rule) bool {
 	for _, group := range groupsOf(rule) {
 		for _, resource := range rule.Resources {
@@ -115,7 +121,7 @@ func (r role) covers(rule rbac.Rule) bool {
 	return rule.URLs == nil
 }
 
-// groupsOf returns a rule's groups as controller-gen writes them.
+// groupsOf returns the API groups of rule as controller-gen writes them in the role, where "core" becomes "".
 func groupsOf(rule rbac.Rule) []string {
 	groups := slices.Clone(rule.Groups)
 	for i, group := range groups {
@@ -126,6 +132,7 @@ func groupsOf(rule rbac.Rule) []string {
 	return groups
 }
 
-func lists(values []string, value string) bool {
+// includes reports whether values contains value or the wildcard "*".
+func includes(values []string, value string) bool {
 	return slices.Contains(values, value) || slices.Contains(values, "*")
 }

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-tools/pkg/rbac"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
@@ -14,10 +15,10 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// resource is one that is known to exist.
+// resource is an API resource that is known to exist: a built-in one, or one of the user's own kinds.
 type resource struct {
 	group, plural, singular string
-	// own means that its group is the project's, all of whose resources are known.
+	// own means that the resource is in one of the project's own groups, for which all resources are known.
 	own bool
 }
 
@@ -36,7 +37,7 @@ func knownResources(m *operator.Model) (all resources) {
 }
 
 func (all resources) in(groups ...string) resources {
-	return slices.DeleteFunc(slices.Clone(all), func(r resource) bool { return !slices.Contains(groups, r.group) })
+	return lists.Filter(all, func(r resource) bool { return slices.Contains(groups, r.group) })
 }
 
 func (all resources) plurals() (names []string) {
@@ -46,29 +47,30 @@ func (all resources) plurals() (names []string) {
 	return names
 }
 
-// mistake is a name in a rule that grants nothing.
+// mistake is a verb, group or resource in an RBAC rule that matches nothing, and so grants nothing.
 type mistake struct {
 	message string
-	// meant is the rule without it, and argument and values what differs there. They are empty if that is not known.
+	// meant is the corrected rule, argument is the marker argument that has to change, and values are its new values. If
+	// the correction is not known, meant and argument are empty, and values are the resources that the group does have.
 	meant    rbac.Rule
 	argument string
 	values   []string
-	// unknown is a resource that the project's group lacks, as far as its loaded packages tell.
+	// unknown is the resource's name if no loaded package declares such a resource in the project's group.
 	unknown string
 }
 
-func replaced(values []string, old, meant string) []string {
+func withReplacement(values []string, old, meant string) []string {
 	values = slices.Clone(values)
 	values[slices.Index(values, old)] = meant
 	return values
 }
 
-// firstMistake returns the first name in a rule that matches nothing. A group may have resources that are not known
-// here, so outside the project's own groups, only a near miss of a known name counts.
+// firstMistake returns the first name in rule that matches nothing. Another project's group may have resources that
+// crdlint does not know, so a name there is a mistake only if it is close to a known name.
 func (all resources) firstMistake(rule rbac.Rule) (mistake, bool) {
 	for _, verb := range rule.Verbs {
-		if meant := meantVerb(verb); meant != verb && rule.URLs == nil {
-			rule.Verbs = strings.Split(strings.Join(replaced(rule.Verbs, verb, meant), ";"), ";")
+		if meant := intendedVerb(verb); meant != verb && rule.URLs == nil {
+			rule.Verbs = strings.Split(strings.Join(withReplacement(rule.Verbs, verb, meant), ";"), ";")
 			return mistake{message: fmt.Sprintf("%q is not a verb, so this marker does not grant %s", verb, meant), meant: rule, argument: "verbs", values: rule.Verbs}, true
 		}
 	}
@@ -80,7 +82,7 @@ func (all resources) firstMistake(rule rbac.Rule) (mistake, bool) {
 	return mistake{}, false
 }
 
-func meantVerb(written string) string {
+func intendedVerb(written string) string {
 	verbs := []string{"*", "bind", "escalate", "impersonate", "approve", "sign", "attest", "use", "proxy"}
 	for _, verb := range operator.Verbs() {
 		verbs = append(verbs, string(verb))
@@ -98,7 +100,7 @@ func (all resources) mistakeIn(rule rbac.Rule, written string) (mistake, bool) {
 	groups := groupsOf(rule)
 	name, subresource, hasSubresource := strings.Cut(written, "/")
 	rename := func(message, meant string) (mistake, bool) {
-		rule.Resources = replaced(rule.Resources, written, meant)
+		rule.Resources = withReplacement(rule.Resources, written, meant)
 		return mistake{message: message + ", so this marker grants nothing on " + meant, meant: rule, argument: "resources", values: rule.Resources}, true
 	}
 	known := all.in(groups...)
@@ -106,7 +108,7 @@ func (all resources) mistakeIn(rule rbac.Rule, written string) (mistake, bool) {
 	case name == "*" || len(groups) == 0 || slices.Contains(groups, "*"):
 		return mistake{}, false
 	case slices.Contains(known.plurals(), name):
-		// The kubelet asks for nodes/stats.
+		// nodes/stats is a real subresource, which the kubelet authorizes, and not a misspelling of nodes/status.
 		if meant := suggest.Closest(subresource, []string{"status", "finalizers", "scale"}); hasSubresource && meant != "" && meant != subresource && written != "nodes/stats" {
 			return rename(fmt.Sprintf("%s has no subresource %q", name, subresource), name+"/"+meant)
 		}
@@ -115,7 +117,7 @@ func (all resources) mistakeIn(rule rbac.Rule, written string) (mistake, bool) {
 		return all.wrongGroup(rule, name)
 	}
 	lacks := fmt.Sprintf("the group %s has no resource %q", report.Series(strings.Split(edit.ListArgument(groups...), ";"), "or"), name)
-	if meant := known.meantBy(name); meant != "" {
+	if meant := known.intendedPlural(name); meant != "" {
 		return rename(lacks, meant+strings.TrimPrefix(written, name))
 	}
 	if found, ok := all.wrongGroup(rule, name); ok {
@@ -125,7 +127,7 @@ func (all resources) mistakeIn(rule rbac.Rule, written string) (mistake, bool) {
 	return mistake{message: lacks + ", so this marker grants nothing on it", unknown: name, values: slices.Compact(slices.Sorted(slices.Values(known.plurals())))}, isOwn
 }
 
-func (all resources) meantBy(name string) string {
+func (all resources) intendedPlural(name string) string {
 	for _, r := range all {
 		if strings.EqualFold(name, r.singular) || strings.EqualFold(name, r.singular+"s") || !r.own && apiserver.BuiltInResource(name) == r.plural {
 			return r.plural
@@ -134,33 +136,34 @@ func (all resources) meantBy(name string) string {
 	return suggest.Within(name, all.plurals(), min(len(name)/4, 2))
 }
 
-// wrongGroup looks for the one known group that has a resource, if the rule's own cannot be meant.
+// wrongGroup returns a mistake if the resource name belongs to a known group other than the one that rule names. It does
+// so only if the written group cannot be right: it cannot exist, it resembles the known group, or it is built in.
 func (all resources) wrongGroup(rule rbac.Rule, name string) (mistake, bool) {
-	homes := slices.DeleteFunc(slices.Clone(all), func(r resource) bool { return r.plural != name })
-	if len(homes) == 0 || len(rule.Groups) != 1 {
+	candidates := lists.Filter(all, func(r resource) bool { return r.plural == name })
+	if len(candidates) == 0 || len(rule.Groups) != 1 {
 		return mistake{}, false
 	}
-	written, home := groupsOf(rule)[0], homes[0].group
-	// The group of a CRD has a dot. Old servers had several resources in the group extensions.
+	written, actualGroup := groupsOf(rule)[0], candidates[0].group
+	// A CRD's group must contain a dot. The group "extensions" has none, but old servers had several resources in it.
 	cannotExist := !strings.Contains(written, ".") && written != "extensions"
-	isNear := suggest.Within(written, []string{home}, 2) != "" || strings.HasPrefix(written, home+"/")
+	isNear := suggest.Within(written, []string{actualGroup}, 2) != "" || strings.HasPrefix(written, actualGroup+"/")
 	isBuiltIn := slices.ContainsFunc(all.in(written), func(r resource) bool { return !r.own })
 	if !cannotExist && !isNear && !isBuiltIn {
 		return mistake{}, false
 	}
-	found := mistake{message: fmt.Sprintf("%s are in the group %s, not %s, so this marker grants nothing on them", name, edit.ListArgument(home), edit.ListArgument(written))}
-	found.meant, found.argument, found.values = rule, "groups", []string{home}
+	found := mistake{message: fmt.Sprintf("%s are in the group %s, not %s, so this marker grants nothing on them", name, edit.ListArgument(actualGroup), edit.ListArgument(written))}
+	found.meant, found.argument, found.values = rule, "groups", []string{actualGroup}
 	if slices.ContainsFunc(rule.Resources, func(other string) bool {
 		other, _, _ = strings.Cut(other, "/")
 		return slices.Contains(all.in(written).plurals(), other)
 	}) {
-		found.values = []string{rule.Groups[0], home}
+		found.values = []string{rule.Groups[0], actualGroup}
 	}
 	found.meant.Groups = found.values
 	return found, true
 }
 
-// corrected returns a rule without the mistakes whose meaning is known.
+// corrected returns rule with every mistake fixed for which the correction is known.
 func (all resources) corrected(rule rbac.Rule) rbac.Rule {
 	for range len(rule.Verbs) + len(rule.Resources) + 1 {
 		if found, ok := all.firstMistake(rule); ok && found.argument != "" {

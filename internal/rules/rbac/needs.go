@@ -12,31 +12,32 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// need is what one call asks of the role.
+// need is the permission that one call requires on one kind.
 type need struct {
 	kind        *operator.Kind
 	subresource string
-	// verbs are all needed, unless the role has all of instead.
-	verbs, instead []operator.Verb
-	why            reason
-	call           ssa.CallInstruction
+	// All of verbs are required. If alternative is not nil, a role that has all of alternative is sufficient too.
+	verbs, alternative []operator.Verb
+	why                reason
+	call               ssa.CallInstruction
 }
 
+// reason is why a call needs a permission. It selects the consequence that the finding describes.
 type reason int
 
 const (
 	requests reason = iota
 	watches
 	readsCache
-	ownsObjects
+	setsOwnerReference
 )
 
-// needReader finds the needs of calls.
+// needReader works out which permissions calls require.
 type needReader struct {
 	*operator.Model
-	// bypassesCache means that the manager's client is set up to read some kinds from the server.
+	// bypassesCache means that the manager's client is configured to read some kinds directly from the server.
 	bypassesCache bool
-	// reconciling holds the functions that a Reconcile calls.
+	// reconciling holds the Reconcile methods and the functions that they call.
 	reconciling []*ssa.Function
 }
 
@@ -56,7 +57,7 @@ func newNeedReader(m *operator.Model) needReader {
 func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 	add := func(kinds []*operator.Kind, n need) {
 		for _, kind := range kinds {
-			// Every user may ask about itself, as with a SelfSubjectAccessReview.
+			// Every user may create a built-in "Self" kind, such as a SelfSubjectAccessReview, so no grant is needed.
 			if kind.HasGroup && (kind.Custom || !strings.HasPrefix(kind.Name(), "Self")) {
 				n.kind, n.call = kind, call
 				needs = append(needs, n)
@@ -67,13 +68,14 @@ func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 		add(r.KindsIn(object), need{verbs: []operator.Verb{operator.List, operator.Watch}, why: watches})
 	}
 	if owner := blockingOwner(call); owner != nil {
-		// No client tells which cluster the objects are for, and owners of a built-in kind are often in another.
-		add(slices.DeleteFunc(r.KindsIn(owner), func(k *operator.Kind) bool { return flow.Below(k.Pkg(), "k8s.io/api") }), need{subresource: "finalizers", verbs: []operator.Verb{operator.Update}, why: ownsObjects})
+		// This call has no client that would show which cluster the objects are for. An owner of a built-in kind is often
+		// in another cluster, so such owners are skipped.
+		add(slices.DeleteFunc(r.KindsIn(owner), func(k *operator.Kind) bool { return flow.Below(k.Pkg(), "k8s.io/api") }), need{subresource: "finalizers", verbs: []operator.Verb{operator.Update}, why: setsOwnerReference})
 	}
 	if upsert, ok := operator.UpsertOf(call); ok && r.originOf(upsert.Client) != foreign {
 		add(r.KindsIn(upsert.Object), r.needToRead(operator.Get, r.originOf(upsert.Client)))
 		writes := []operator.Verb{operator.Create, upsert.Verb}
-		if mutate := r.Flow.FunctionOf(upsert.Mutate); mutate != nil && len(mutate.Blocks) == 1 && len(mutate.Blocks[0].Instrs) == 1 { // it only returns
+		if mutate := r.Flow.FunctionOf(upsert.Mutate); mutate != nil && len(mutate.Blocks) == 1 && len(mutate.Blocks[0].Instrs) == 1 { // mutate is empty, so nothing is ever updated
 			writes = writes[:1]
 		}
 		add(r.KindsIn(upsert.Object), need{verbs: writes})
@@ -92,7 +94,8 @@ func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 	return needs
 }
 
-// dependsOnCaller reports whether a helper that takes any object makes a request only if a flag tells it to.
+// dependsOnCaller reports whether request is in a helper that takes any object, and comes after a test of one of the
+// helper's bool parameters. It is then unknown for which of the callers' kinds the request is made.
 func dependsOnCaller(call ssa.CallInstruction, request operator.Request) bool {
 	if request.Object == nil || !types.IsInterface(flow.Concrete(request.Object).Type()) {
 		return false
@@ -107,7 +110,8 @@ func dependsOnCaller(call ssa.CallInstruction, request operator.Request) bool {
 	return false
 }
 
-// needToRead knows that the manager's client answers from a cache, which lists and watches the whole kind.
+// needToRead returns the permission for a Get or List through a client of the given origin. The manager's client answers
+// from a cache, which needs list and watch. If the origin is uncertain, either set of verbs is accepted.
 func (r needReader) needToRead(verb operator.Verb, from origin) need {
 	fillCache := []operator.Verb{operator.List, operator.Watch}
 	switch {
@@ -116,10 +120,10 @@ func (r needReader) needToRead(verb operator.Verb, from origin) need {
 	case from == cached && !r.bypassesCache:
 		return need{verbs: fillCache, why: readsCache}
 	}
-	return need{verbs: []operator.Verb{verb}, instead: fillCache}
+	return need{verbs: []operator.Verb{verb}, alternative: fillCache}
 }
 
-// blockingOwner returns the owner of a reference with blockOwnerDeletion that a call makes, or nil.
+// blockingOwner returns the owner if call creates an owner reference with blockOwnerDeletion set, or else nil.
 func blockingOwner(call ssa.CallInstruction) ssa.Value {
 	arguments := flow.Arguments(call)
 	hasOptions := len(arguments) == 4 && !flow.IsNil(arguments[3])

@@ -11,15 +11,18 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// origin is where a client comes from.
+// origin is where a client comes from, which decides whose permissions it uses and whether it reads through a cache.
 type origin int
 
 const (
-	// unseen is a client that the code at hand is given, and so is taken for the manager's.
-	unseen origin = iota
+	// unknownOrigin is a client whose creation is not visible, or that has several origins. It is assumed to use the
+	// manager's role.
+	unknownOrigin origin = iota
+	// cached is the manager's client or cache, which answers reads from informers.
 	cached
+	// direct is a client with the manager's credentials that reads from the server.
 	direct
-	// foreign is a client that may act as someone else, or in another cluster.
+	// foreign is a client that may use other credentials, or talk to another cluster. Its calls are not checked.
 	foreign
 )
 
@@ -32,7 +35,7 @@ func (r needReader) originOf(client ssa.Value) origin {
 				continue
 			}
 			seen[source.Value] = true
-			if earlier := r.madeFrom(source.Value); earlier != nil {
+			if earlier := r.derivedFrom(source.Value); earlier != nil {
 				pending = append(pending, earlier...)
 			} else {
 				found[r.originOfSource(source.Value)] = true
@@ -48,10 +51,10 @@ func (r needReader) originOf(client ssa.Value) origin {
 	case found[direct]:
 		return direct
 	}
-	return unseen
+	return unknownOrigin
 }
 
-// callOf returns the call that a value is a result of, or nil.
+// callOf returns the call that produced v, or nil if v is not the result of a call.
 func callOf(v ssa.Value) *ssa.Call {
 	if result, ok := v.(*ssa.Extract); ok {
 		v = result.Tuple
@@ -60,8 +63,9 @@ func callOf(v ssa.Value) *ssa.Call {
 	return call
 }
 
-// madeFrom returns the clients or configurations that a client acts as, or nil.
-func (r needReader) madeFrom(client ssa.Value) []ssa.Value {
+// derivedFrom returns the clients or REST configurations from which client gets its credentials, or nil. For a parameter,
+// they are the arguments that callers pass.
+func (r needReader) derivedFrom(client ssa.Value) []ssa.Value {
 	if parameter, ok := client.(*ssa.Parameter); ok {
 		return r.Flow.InvokedWith(parameter)
 	}
@@ -75,7 +79,8 @@ func (r needReader) madeFrom(client ssa.Value) []ssa.Value {
 	return nil
 }
 
-// managerOf returns the manager whose builder or cache a watch is made with, or nil.
+// managerOf follows a chain such as NewControllerManagedBy(mgr).For(...) back from watch, and returns the manager, or
+// nil.
 func managerOf(watch ssa.CallInstruction) ssa.Value {
 	for call := watch; ; {
 		before := flow.Receiver(call)
@@ -93,7 +98,8 @@ func managerOf(watch ssa.CallInstruction) ssa.Value {
 	}
 }
 
-// isOfAnotherCluster reports whether a manager, which may be nil, is one that a reconciler makes for an object.
+// isOfAnotherCluster reports whether manager is created during a reconcile. Such a manager is assumed to connect to
+// another cluster, which the reconciled object describes. It returns false for nil.
 func (r needReader) isOfAnotherCluster(manager ssa.Value) bool {
 	return manager != nil && slices.ContainsFunc(r.Flow.Sources(manager, nil), func(source flow.Source) bool {
 		call := callOf(source.Value)
@@ -105,7 +111,7 @@ func (r needReader) originOfSource(source ssa.Value) origin {
 	_, isMade := source.(*ssa.Alloc)
 	switch call := callOf(source); {
 	case call == nil && !isMade:
-		return unseen
+		return unknownOrigin
 	case call == nil, operator.IsManagerCall(call, flow.Name(call)) && r.isOfAnotherCluster(flow.Receiver(call)):
 	case operator.IsManagerCall(call, "GetClient", "GetCache"):
 		return cached
@@ -115,7 +121,7 @@ func (r needReader) originOfSource(source ssa.Value) origin {
 	return foreign
 }
 
-// isGeneratedGetter reports whether a call is a step such as CoreV1() or Pods(namespace).
+// isGeneratedGetter reports whether call selects a part of a generated clientset, as CoreV1() and Pods(namespace) do.
 func isGeneratedGetter(call *ssa.Call) bool {
 	has := func(t types.Type, method string) bool {
 		found, _, _ := types.LookupFieldOrMethod(t, true, nil, method)

@@ -9,6 +9,7 @@ import (
 	"github.com/gobuffalo/flect"
 	"sigs.k8s.io/controller-tools/pkg/rbac"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/operator"
@@ -25,7 +26,7 @@ func rbacMarker() rules.Rule {
 	return rules.Rule{
 		Name: "rbac-marker", Group: rules.Controllers, Severity: report.Warning,
 		Summary: "A `+kubebuilder:rbac` marker does not grant what it was written to grant.",
-		Details: "It does not parse, its name or a verb is misspelled, it names a resource that its group lacks, or it stands in the comment or body of a declaration, " +
+		Details: "The marker does not parse, its name or a verb is misspelled, it names a resource that its group lacks, or it is in the comment or body of a declaration, " +
 			"where controller-gen ignores it. The known groups are Kubernetes' own and the project's. The rule is silent if other markers grant the same, and in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
@@ -44,10 +45,10 @@ func rbacMarker() rules.Rule {
 					misplaced = append(misplaced, g.line)
 				case g.isMisspelled() && !granted.covers(g.rule):
 					p.Report(operator.MarkerSpan(g.line), rules.Finding{
-						Message: "controller-gen does not take this line for an RBAC marker, so the role lacks what it grants",
+						Message: "controller-gen does not recognize this line as an RBAC marker, so the role lacks what it grants",
 						Hint:    "start it with +" + markers.RBAC + ":", Fix: edit.Unsafe(widensRole, edit.Rewrite(g.line, g.text)),
 					})
-				case g.works():
+				case g.isEffective():
 					checkNames(p, g, granted, known)
 				}
 			}
@@ -63,16 +64,16 @@ func reportUnparsed(p *rules.CodePass, g grant) {
 	})
 }
 
-// reportMisplaced gives one finding for the markers of each comment.
+// reportMisplaced reports misplaced markers, with one finding for all the markers in the same comment block.
 func reportMisplaced(p *rules.CodePass, all markers.List) {
 	for len(all) > 0 {
-		together := slices.DeleteFunc(slices.Clone(all), func(m *markers.Marker) bool { return m.Group != all[0].Group })
+		together := lists.Filter(all, func(m *markers.Marker) bool { return m.Group == all[0].Group })
 		f := rules.Finding{
 			Message: "controller-gen ignores an RBAC marker in the comment or body of a declaration, so the role lacks what this one grants",
 			Hint:    "move it above the declaration's comment, with a blank line after it", Fix: edit.Unsafe(widensRole, edit.Detach(together)),
 		}
 		if slices.ContainsFunc(together, func(m *markers.Marker) bool { return strings.Contains(m.Text, "*") }) {
-			f.Fix = edit.Unsafe(widensRole+", and all that a * in these markers stands for", edit.Detach(together))
+			f.Fix = edit.Unsafe(widensRole+", including everything that a * in these markers matches", edit.Detach(together))
 		}
 		if len(together) > 1 {
 			f.Message = fmt.Sprintf("controller-gen ignores RBAC markers in the comment or body of a declaration, so the role lacks what these %d grant", len(together))
@@ -88,9 +89,10 @@ func checkNames(p *rules.CodePass, g grant, granted role, known resources) {
 	switch {
 	case !ok:
 	case found.argument == "":
-		// Other projects may have kinds in the same group, so the name must also stand in the place of one of this project's.
+		// Another project may define the unknown resource in the same group. It is reported only if one of this project's
+		// resources has no marker, which suggests that that resource was meant.
 		ungranted := slices.DeleteFunc(found.values, func(plural string) bool {
-			return slices.ContainsFunc(granted, func(rule rbac.Rule) bool { return lists(rule.Resources, plural) })
+			return slices.ContainsFunc(granted, func(rule rbac.Rule) bool { return includes(rule.Resources, plural) })
 		})
 		if len(ungranted) > 0 && !isDeclaredElsewhere(p, found.unknown) {
 			hint := "remove it, or write " + report.Series(phrase.Shorten(ungranted, 8), "or") + ", which no marker names"
@@ -105,7 +107,8 @@ func checkNames(p *rules.CodePass, g grant, granted role, known resources) {
 	}
 }
 
-// isDeclaredElsewhere reports whether a resource's kind may be in a package that is not loaded.
+// isDeclaredElsewhere reports whether the kind with this plural may be declared in a package that is not loaded. It
+// searches the text of the repository's Go files.
 func isDeclaredElsewhere(p *rules.CodePass, plural string) bool {
 	declaration := []byte("type " + flect.Singularize(plural) + " struct")
 	return slices.ContainsFunc(p.Repository.FilesWith("ObjectMeta"), func(source load.Source) bool {

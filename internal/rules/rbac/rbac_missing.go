@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
@@ -25,13 +26,14 @@ func rbacMissing() rules.Rule {
 		Summary: "No `+kubebuilder:rbac` marker grants what a controller does.",
 		Details: "The server answers 403, which tests seldom see, since envtest's client is an administrator. The rule adds up the markers of the whole module, whatever " +
 			"their role, namespace or names. It reads the packages that have such markers, the reconcilers and webhooks that rely on them, and all that those call. " +
-			"It is silent about unstructured objects, about a client that is not made from the manager or its configuration, about a manager that a reconciler makes, about a right in another group, or on finalizers, that only a " +
-			"hand-written role in the repository has, and in a program that binds `cluster-admin`.",
+			"It does not check unstructured objects, clients that are not made from the manager or its configuration, or a manager that a reconciler creates. " +
+			"A permission on finalizers, or in a group that is not the project's own, may also come from a " +
+			"hand-written role in the repository. The rule is silent in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, ";delete"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			grants := readGrants(p.Code)
 			granted := readRole(p.Repository, grants)
-			// What a faulty marker was meant to grant is for rbac-marker to report.
+			// Count what a faulty marker was meant to grant as granted, because rbac-marker reports that marker.
 			known := knownResources(p.Code)
 			for _, g := range grants {
 				granted = append(granted, known.corrected(g.rule))
@@ -39,19 +41,20 @@ func rbacMissing() rules.Rule {
 			if granted == nil || installsItselfAsAdmin(p.Code) {
 				return
 			}
-			for _, lack := range findLacks(p.Code, granted, grants) {
-				// kubebuilder scaffolds roles for the users of a project's own kinds, but none with their finalizers.
-				isOwn := slices.ContainsFunc(known.in(lack.first.kind.Group), func(r resource) bool { return r.own })
-				if isOwn && lack.first.why != ownsObjects || !isGrantedByHand(p, lack) {
-					reportLack(p, lack, grants)
+			for _, missing := range findMissingGrants(p.Code, granted, grants) {
+				// For the project's own kinds, a hand-written role proves nothing: kubebuilder scaffolds editor and
+				// viewer roles for their users. Those roles never include finalizers, so a role that does still counts.
+				isOwn := slices.ContainsFunc(known.in(missing.first.kind.Group), func(r resource) bool { return r.own })
+				if isOwn && missing.first.why != setsOwnerReference || !isGrantedByHandwrittenRole(p, missing) {
+					reportMissingGrant(p, missing, grants)
 				}
 			}
 		}),
 	}
 }
 
-// lack is all the verbs that the role lacks on one resource, with the first call that needs one.
-type lack struct {
+// missingGrant is all the verbs that the role lacks on one resource, with the first call that needs one of them.
+type missingGrant struct {
 	first    need
 	resource string
 	verbs    []operator.Verb
@@ -65,14 +68,14 @@ func (n need) resources() (names []string) {
 }
 
 func (r role) lacking(n need, verbs []operator.Verb) []operator.Verb {
-	return slices.DeleteFunc(slices.Clone(verbs), func(verb operator.Verb) bool {
-		return slices.ContainsFunc(n.resources(), func(resource string) bool { return r.allows(n.kind.Group, resource, verb) })
+	return lists.Filter(verbs, func(verb operator.Verb) bool {
+		return !slices.ContainsFunc(n.resources(), func(resource string) bool { return r.allows(n.kind.Group, resource, verb) })
 	})
 }
 
-func findLacks(m *operator.Model, granted role, grants []grant) (lacks []*lack) {
+func findMissingGrants(m *operator.Model, granted role, grants []grant) (found []*missingGrant) {
 	reader := newNeedReader(m)
-	for _, function := range m.Flow.Reachable(entries(m, granted, grants)) {
+	for _, function := range m.Flow.Reachable(entryFunctions(m, granted, grants)) {
 		if _, pkg := m.FileAt(function.Pos()); !m.IsChecked(pkg) {
 			continue
 		}
@@ -80,24 +83,25 @@ func findLacks(m *operator.Model, granted role, grants []grant) (lacks []*lack) 
 			for _, n := range reader.needsOf(call) {
 				verbs, resource := granted.lacking(n, n.verbs), n.resources()[0]
 				isUnparsed := slices.ContainsFunc(grants, func(g grant) bool { return g.parseErr != nil && strings.Contains(g.text, resource) })
-				if len(verbs) == 0 || n.instead != nil && len(granted.lacking(n, n.instead)) == 0 || isUnparsed {
+				if len(verbs) == 0 || n.alternative != nil && len(granted.lacking(n, n.alternative)) == 0 || isUnparsed {
 					continue
 				}
-				i := slices.IndexFunc(lacks, func(l *lack) bool { return l.first.kind.Group == n.kind.Group && l.resource == resource })
+				i := slices.IndexFunc(found, func(l *missingGrant) bool { return l.first.kind.Group == n.kind.Group && l.resource == resource })
 				if i < 0 {
-					i, lacks = len(lacks), append(lacks, &lack{first: n, resource: resource})
+					i, found = len(found), append(found, &missingGrant{first: n, resource: resource})
 				}
-				// If it is not known whether a read goes through the cache, the hint has to serve both ways.
-				lacks[i].verbs = slices.Concat(lacks[i].verbs, verbs, granted.lacking(n, n.instead))
+				// If it is not known whether a read goes through the cache, suggest the verbs for both cases.
+				found[i].verbs = slices.Concat(found[i].verbs, verbs, granted.lacking(n, n.alternative))
 			}
 		}
 	}
-	return lacks
+	return found
 }
 
-// entries returns the functions that run under the role. A controller whose own kind no marker lets it watch, in a
-// package without markers, has its role written elsewhere.
-func entries(m *operator.Model, granted role, grants []grant) []*ssa.Function {
+// entryFunctions returns the functions that are known to run with the generated role. They are those in a package that
+// has RBAC or webhook markers, or that sets up a controller for a custom kind that the markers allow it to watch. Any
+// other controller is assumed to have its role written elsewhere.
+func entryFunctions(m *operator.Model, granted role, grants []grant) []*ssa.Function {
 	underRole := map[*types.Package]bool{}
 	for _, g := range grants {
 		_, pkg := m.FileAt(g.line.Pos)
@@ -117,16 +121,16 @@ func entries(m *operator.Model, granted role, grants []grant) []*ssa.Function {
 		_, pkg := m.FileAt(marker.Pos)
 		underRole[pkg.Types] = true
 	}
-	return slices.DeleteFunc(slices.Clone(m.Flow.Functions), func(f *ssa.Function) bool { return !underRole[f.Pkg.Pkg] || m.SupportsTests(f) })
+	return lists.Filter(m.Flow.Functions, func(f *ssa.Function) bool { return underRole[f.Pkg.Pkg] && !m.SupportsTests(f) })
 }
 
-func reportLack(p *rules.CodePass, l *lack, grants []grant) {
+func reportMissingGrant(p *rules.CodePass, l *missingGrant, grants []grant) {
 	verbs := slices.DeleteFunc(operator.Verbs(), func(verb operator.Verb) bool { return !slices.Contains(l.verbs, verb) })
 	words := strings.Split(edit.ListArgument(verbs...), ";")
 	group, at := l.first.kind.Group, p.Code.CallSpan(l.first.call)
 	f := rules.Finding{Message: fmt.Sprintf("no RBAC marker grants %s on %s, so %s", report.Series(words, "or"), l.resource, l.first.why.consequence())}
 	nearby := nearestFirst(p.Code, grants, l.first.call)
-	if i := slices.IndexFunc(nearby, func(g grant) bool { return g.isOnlyAbout(group, l.resource) }); i >= 0 {
+	if i := slices.IndexFunc(nearby, func(g grant) bool { return g.namesOnlyResource(group, l.resource) }); i >= 0 {
 		g := nearby[i]
 		value := edit.ListArgument(slices.Concat(g.rule.Verbs, words)...)
 		f.Hint, f.Related = "add "+edit.ListArgument(verbs...)+" to the verbs of its marker", p.Code.See(operator.MarkerSpan(g.line), "the marker of "+l.resource)
@@ -135,7 +139,7 @@ func reportLack(p *rules.CodePass, l *lack, grants []grant) {
 		line := fmt.Sprintf("+%s:groups=%s,resources=%s,verbs=%s", markers.RBAC, edit.ListArgument(group), l.resource, edit.ListArgument(verbs...))
 		f.Hint = "add // " + line
 		if len(nearby) > 0 {
-			last := slices.MaxFunc(slices.DeleteFunc(slices.Clone(nearby), func(g grant) bool { return g.line.Group != nearby[0].line.Group }),
+			last := slices.MaxFunc(lists.Filter(nearby, func(g grant) bool { return g.line.Group == nearby[0].line.Group }),
 				func(a, b grant) int { return cmp.Compare(a.line.Pos, b.line.Pos) })
 			if last.rule.RoleName != "" {
 				line += ",roleName=" + last.rule.RoleName
@@ -148,19 +152,20 @@ func reportLack(p *rules.CodePass, l *lack, grants []grant) {
 
 func (r reason) consequence() string {
 	return map[reason]string{
-		requests:    "the server refuses this call with 403",
-		watches:     "this watch fails with 403, and the controller never gets its events",
-		readsCache:  "this read hangs or goes stale: the manager's client answers from a cache, which must list and watch",
-		ownsObjects: "a cluster that enforces owner references, as OpenShift does, refuses the owned object",
+		requests:           "the server refuses this call with 403",
+		watches:            "this watch fails with 403, and the controller never gets its events",
+		readsCache:         "this read hangs or goes stale: the manager's client answers from a cache, which must list and watch",
+		setsOwnerReference: "a cluster that enforces owner references, as OpenShift does, refuses the owned object",
 	}[r]
 }
 
-// isOnlyAbout reports whether more verbs in a marker would apply to one resource, and to all objects of it.
-func (g grant) isOnlyAbout(group, resource string) bool {
+// namesOnlyResource reports whether the marker names exactly this group and resource, and has no resourceNames. A verb
+// that is added to such a marker grants what is missing and nothing more.
+func (g grant) namesOnlyResource(group, resource string) bool {
 	return slices.Equal(groupsOf(g.rule), []string{group}) && slices.Equal(g.rule.Resources, []string{resource}) && g.rule.ResourceNames == nil
 }
 
-// nearestFirst returns the markers that work: those in a call's file, then those in its package, then the rest.
+// nearestFirst returns the effective grants: first those in the file of call, then those in its package, then the rest.
 func nearestFirst(m *operator.Model, grants []grant, call ssa.CallInstruction) []grant {
 	file, pkg := m.FileAt(call.Pos())
 	distance := func(g grant) int {
@@ -172,7 +177,7 @@ func nearestFirst(m *operator.Model, grants []grant, call ssa.CallInstruction) [
 		}
 		return 2
 	}
-	working := slices.DeleteFunc(slices.Clone(grants), func(g grant) bool { return !g.works() })
-	slices.SortStableFunc(working, func(a, b grant) int { return distance(a) - distance(b) })
-	return working
+	effective := lists.Filter(grants, grant.isEffective)
+	slices.SortStableFunc(effective, func(a, b grant) int { return distance(a) - distance(b) })
+	return effective
 }

@@ -48,7 +48,7 @@ func explainDefault(p *rules.Pass, r refusal.Refusal, m *markers.Marker) rules.F
 	f := rules.Finding{Message: value + " is refused: " + detail, Hint: "choose a default that the field's own constraints accept, or loosen them"}
 	switch {
 	case r.Type == field.ErrorTypeRequired && inner != "":
-		f.Message = fmt.Sprintf("%s lacks the required field %s, whose own default does not count here", value, inner)
+		f.Message = fmt.Sprintf("%s lacks the required field %s, and the server checks this before it applies that field's own default", value, inner)
 		f.Hint = fmt.Sprintf("put %s in the default, or make that field optional", inner)
 	case r.Type == field.ErrorTypeNotSupported && inner == "":
 		allowed := schemapath.EnumStrings(schema)

@@ -16,7 +16,7 @@ func kubeVersion() rules.Rule {
 	return rules.Rule{
 		Name: "kube-version", Group: rules.Server, Severity: report.Error,
 		Summary: "The CRD needs a newer Kubernetes than `--kube-version`.",
-		Details: "A server accepts in a new CRD the CEL libraries of the release before it. The rule also covers CEL itself, `messageExpression`, " +
+		Details: "In a new CRD, a server accepts only the CEL libraries that the previous Kubernetes release already had. The rule also covers CEL itself, `messageExpression`, " +
 			"`reason`, `fieldPath`, `optionalOldSelf`, selectable fields, and the rules whose cost an older server estimates higher. " +
 			"The examples are for `--kube-version 1.30`.",
 		Bad:  "// +kubebuilder:validation:XValidation:rule=\"isIP(self)\"" + field,
@@ -29,14 +29,14 @@ func kubeVersion() rules.Rule {
 			checked := map[string]bool{}
 			for v := range walk.Versions(p) {
 				for _, m := range v.Type.Markers.All(markers.SelectableField) {
-					needsRelease(p, p.PlaceOf(m), apiserver.SelectableFields())
+					reportIfTooOld(p, p.PlaceOf(m), apiserver.SelectableFields())
 				}
 				v.Root.Walk(func(n *api.Node) bool {
-					// A field's rules are the same wherever its struct is used.
+					// A field has the same CEL rules wherever its struct is used, so check each field only once.
 					if key := fmt.Sprintf("%p %v", n.Blame(), n.Schema.XValidations); n.Schema.XValidations != nil && !checked[key] {
 						checked[key] = true
 						for i, need := range p.Release.RuleNeeds(v.Root.Schema, n.Path()) {
-							needsRelease(p, p.Locate(n, n.RuleMarkers(i)), need)
+							reportIfTooOld(p, p.Locate(n, n.RuleMarkers(i)), need)
 						}
 					}
 					return true
@@ -46,7 +46,7 @@ func kubeVersion() rules.Rule {
 	}
 }
 
-func needsRelease(p *rules.Pass, at api.Place, need apiserver.Need) {
+func reportIfTooOld(p *rules.Pass, at api.Place, need apiserver.Need) {
 	if p.Release < need.Since {
 		message, hint := need.Describe(p.Release)
 		p.ReportOnce(at, rules.Finding{Message: message, Hint: hint})
@@ -71,7 +71,8 @@ func olderServer() rules.Rule {
 	}
 }
 
-// reportCostNeeds reports the rules that are over a release's budget. raiseFormat words the other way out, given a release.
+// reportCostNeeds reports the CEL rules whose estimated cost is over the limit in the given release. raiseFormat is the
+// end of the hint, which suggests a newer release. Its %s stands for the first release that accepts the rule.
 func reportCostNeeds(p *rules.Pass, release apiserver.Release, raiseFormat string) {
 	for v := range walk.Versions(p) {
 		for _, need := range release.CostNeeds(v.Root.Schema) {

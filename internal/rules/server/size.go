@@ -16,7 +16,7 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// repeatedField is an example's fields, all of one type.
+// repeatedField returns source for a rule's example: one field of the type goType for each of names.
 func repeatedField(goType string, names ...string) string {
 	var lines []string
 	for _, name := range names {
@@ -55,7 +55,7 @@ func storageSize() rules.Rule {
 	return rules.Rule{
 		Name: "storage-size", Group: rules.Server, Severity: report.Error,
 		Summary: "A CRD is too large for etcd.",
-		Details: "etcd refuses a write over 1.5 MiB unless it is configured otherwise, and the server a request over 3 MiB. A dry run does not show the former.",
+		Details: "etcd refuses a write over 1.5 MiB unless it is configured otherwise, and the server a request over 3 MiB. A dry run does not detect the etcd limit.",
 		Bad:     repeatedField("*corev1.PodSpec", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
 		Good:    repeatedField("[]corev1.PodSpec", "Steps"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
@@ -75,41 +75,43 @@ func storageSize() rules.Rule {
 	}
 }
 
-// explainSize names the heaviest fields of a kind, and the longest descriptions with which its CRD would fit.
+// explainSize returns a finding without a message. Its related places are the kind's largest fields, and its hint gives a
+// maxDescLen with which the CRD would fit, if there is one.
 func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) rules.Finding {
-	weights, sizes := map[*api.Decl]int{}, map[*api.Type]int{}
+	bytesByField, sizes := map[*api.Decl]int{}, map[*api.Type]int{}
 	for _, v := range kind.Versions {
 		if v.Spec() != nil {
 			v.Root.Walk(func(n *api.Node) bool {
-				foreign := n.Field != nil && leadsOutside(n.Field)
+				foreign := n.Field != nil && involvesDependency(n.Field)
 				if foreign {
-					weights[n.Blame()] += sizeOf(n, sizes)
+					bytesByField[n.Blame()] += sizeOf(n, sizes)
 				}
 				return !foreign
 			})
 		}
 	}
 	size := p.Verdict(kind).Size()
-	heaviest := func() []*api.Decl {
-		return slices.SortedFunc(maps.Keys(weights), func(a, b *api.Decl) int {
-			return cmp.Or(weights[b]-weights[a], cmp.Compare(a.Pkg.PkgPath+a.QualifiedName(), b.Pkg.PkgPath+b.QualifiedName()))
+	largest := func() []*api.Decl {
+		return slices.SortedFunc(maps.Keys(bytesByField), func(a, b *api.Decl) int {
+			return cmp.Or(bytesByField[b]-bytesByField[a], cmp.Compare(a.Pkg.PkgPath+a.QualifiedName(), b.Pkg.PkgPath+b.QualifiedName()))
 		})
 	}
-	// Where no imported type stands out, the weight is in the author's own, and the spec's fields say where.
-	if len(weights) == 0 || weights[heaviest()[0]] < size.Request/20 {
-		clear(weights)
+	// If no dependency's type takes 5% of the CRD, the size comes from the user's own types. List the direct fields of
+	// the spec and the status instead.
+	if len(bytesByField) == 0 || bytesByField[largest()[0]] < size.Request/20 {
+		clear(bytesByField)
 		kind.Main().Root.Walk(func(n *api.Node) bool {
 			depth := len(n.Path())
 			if depth == 2 {
-				weights[n.Blame()] += apiserver.SchemaSize(n.Schema)
+				bytesByField[n.Blame()] += apiserver.SchemaSize(n.Schema)
 			}
 			return depth < 2
 		})
 	}
 	f := rules.Finding{Hint: "no maxDescLen would make it fit, so replace the heaviest fields with smaller types or mark them schemaless"}
-	for _, d := range heaviest()[:min(len(weights), 3)] {
-		if f.Related == nil || weights[d] > size.Request/50 {
-			f.Related = append(f.Related, p.Related(d.Place(), fmt.Sprintf("%s takes %s bytes", d.QualifiedName(), report.Number(weights[d]))))
+	for _, d := range largest()[:min(len(bytesByField), 3)] {
+		if f.Related == nil || bytesByField[d] > size.Request/50 {
+			f.Related = append(f.Related, p.Related(d.Place(), fmt.Sprintf("%s takes %s bytes", d.QualifiedName(), report.Number(bytesByField[d]))))
 		}
 	}
 	if length, ok := fittingDescLen(kind.CRD, size, fits); ok {
@@ -118,28 +120,30 @@ func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) 
 	return f
 }
 
-// sizeOf measures the fields of a struct only once, since a heavy one is often used in many places.
+// sizeOf returns the size in bytes of the schema of n. fieldSizes caches the total size of each struct's fields, because
+// a large struct is often used in many places.
 func sizeOf(n *api.Node, fieldSizes map[*api.Type]int) int {
 	holder := n.Expr.Struct()
 	if holder == nil {
 		return apiserver.SchemaSize(n.Schema)
 	}
-	bare := *n.Schema
-	bare.Properties = nil
-	own := apiserver.SchemaSize(&bare)
+	withoutFields := *n.Schema
+	withoutFields.Properties = nil
+	own := apiserver.SchemaSize(&withoutFields)
 	if _, known := fieldSizes[holder]; !known {
 		fieldSizes[holder] = apiserver.SchemaSize(n.Schema) - own
 	}
 	return own + fieldSizes[holder]
 }
 
+// fittingDescLen returns the largest of a few round values of maxDescLen with which the CRD fits, or false if none does.
 func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(apiserver.Size) bool) (int, bool) {
 	uses := map[string]int{}
 	for i := range definition.Spec.Versions {
 		countDescriptions(*schemapath.SchemaOf(definition, i), uses)
 	}
 	scratch := &schemapath.Schema{}
-	weight := func(maxLen int) (total int) {
+	descriptionBytes := func(maxLen int) (total int) {
 		for description, count := range uses {
 			if maxLen >= 0 && len(description) > maxLen {
 				scratch.Description = description
@@ -150,10 +154,10 @@ func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(ap
 		}
 		return total
 	}
-	whole := weight(-1)
+	untruncated := descriptionBytes(-1)
 	for _, maxLen := range []int{1000, 500, 200, 100, 50, 0} {
-		saved := whole - weight(maxLen)
-		stored := size.Stored - saved*size.Stored/size.Request // versions that agree are stored once
+		saved := untruncated - descriptionBytes(maxLen)
+		stored := size.Stored - saved*size.Stored/size.Request // scaled, because identical schemas of versions are stored once
 		if fits(apiserver.Size{Annotations: size.Annotations - saved, Request: size.Request - saved, Stored: stored}) {
 			return maxLen, true
 		}
@@ -161,12 +165,13 @@ func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(ap
 	return 0, false
 }
 
-// leadsOutside reports whether a field, or its type, is declared in a dependency.
-func leadsOutside(f *api.Field) bool {
+// involvesDependency reports whether f, or the type of f, is declared in a dependency.
+func involvesDependency(f *api.Field) bool {
 	return !f.Pkg.Own || f.Target() != nil && !f.Target().Pkg.Own
 }
 
-// countDescriptions needs neither the paths nor the order of schemapath.Walk, which cost more than the count.
+// countDescriptions adds to uses how often each description occurs in node and below. It avoids schemapath.Walk, which
+// builds paths and keeps an order, and so costs more than the counting itself.
 func countDescriptions(node schemapath.Schema, uses map[string]int) {
 	uses[node.Description]++
 	for _, child := range node.Properties {

@@ -49,7 +49,7 @@ func explainStructure(r refusal.Refusal) (markers.List, rules.Finding) {
 		f.Hint = "use runtime.RawExtension, or a struct with fields or " + markers.PreserveLine
 		return n.Markers(markers.EmbeddedResource), f
 	case apiserver.MapTypeOnNonObject:
-		f.Message, f.Hint = name+" is no object, so it cannot have a mapType or structType", "remove the marker"
+		f.Message, f.Hint = name+" is not an object, so it cannot have a mapType or structType", "remove the marker"
 		return n.Markers(markers.StructType, markers.MapType), f
 	case apiserver.MissingType:
 		f.Message = name + " has no type in the schema, which the server refuses"
@@ -70,7 +70,7 @@ func explainStructure(r refusal.Refusal) (markers.List, rules.Finding) {
 		f.Hint = "set this keyword in one place only: on the field, on its type, or on one of the inlined structs"
 		return n.Markers(markers.KeywordOf(r.Part())), f
 	case apiserver.NotAllowedAtRoot:
-		f.Message = "with the status subresource, the server takes few constraints on the kind itself, and not this one"
+		f.Message = "with the status subresource, the server allows only a few constraints on the kind itself, and this is not one of them"
 		f.Hint = "move the marker to the spec's type, or express it as an XValidation rule"
 		return n.Markers(markers.MinProperties, markers.MaxProperties, markers.StructType, markers.MapType, markers.EmbeddedResource, markers.Type, markers.IntOrString), f
 	}

@@ -15,8 +15,9 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// nth returns the marker behind one entry of a version's list, such as its third printer column.
-func nth(r refusal.Refusal, keyword markers.Keyword) markers.List {
+// rejectedMarker returns the marker that produced the list entry that the server rejects, such as a version's third
+// printer column. The result has one element, or is nil if there is no such marker.
+func rejectedMarker(r refusal.Refusal, keyword markers.Keyword) markers.List {
 	all := r.Version.Type.Markers.All(keyword)
 	if r.Index < len(all) {
 		return all[r.Index : r.Index+1]
@@ -33,8 +34,8 @@ func printerColumn() rules.Rule {
 		Good:    example.Column("type=string,JSONPath=`.spec.color`"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Column) {
-				written := nth(r, markers.PrintColumn)
-				f := rules.Finding{Message: fmt.Sprintf("the server refuses the column's %s: %s", r.Part(), r.Message()), Hint: "set " + r.Part() + " to a value that it takes"}
+				written := rejectedMarker(r, markers.PrintColumn)
+				f := rules.Finding{Message: fmt.Sprintf("the server refuses the column's %s: %s", r.Part(), r.Message()), Hint: "set " + r.Part() + " to a value that the server accepts"}
 				meant := map[string]string{"int": "integer", "int32": "integer", "int64": "integer", "bool": "boolean", "float": "number"}[r.Value]
 				switch r.Part() {
 				case "JSONPath":
@@ -83,7 +84,7 @@ func selectableField() rules.Rule {
 		Good:    example.Kind("+kubebuilder:selectablefield:JSONPath=`.spec.color`"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Selectable) {
-				refusal.Report(p, r, nth(r, markers.SelectableField), rules.Finding{
+				refusal.Report(p, r, rejectedMarker(r, markers.SelectableField), rules.Finding{
 					Message: "the server refuses the selectable field: " + r.Message(),
 					Hint:    "name at most eight distinct string, integer or boolean fields by their JSON names, as in JSONPath=`.spec.color`",
 				})

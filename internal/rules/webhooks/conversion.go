@@ -15,7 +15,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 )
 
-// conversionExample is a hub, and a spoke with some methods.
+// conversionExample returns example source with a hub version, and a spoke version that has the given methods.
 func conversionExample(methods string) string {
 	const fields = "Color string `json:\"color\"`\nSize int32 `json:\"size\"`\n\n"
 	return "-- v1/types.go --\n" + fields + example.Kind("+kubebuilder:storageversion") + "\n\nfunc (*Widget) Hub() {}\n\n" +
@@ -25,7 +25,7 @@ func conversionExample(methods string) string {
 const spokeMethods = "\n\nfunc (w *Widget) ConvertTo(hub conversion.Hub) error {\n\tdst := hub.(*v1.Widget)\n\tdst.ObjectMeta = w.ObjectMeta\n\tdst.Spec.Color = w.Spec.Color\n%s\treturn nil\n}\n\n" +
 	"func (w *Widget) ConvertFrom(hub conversion.Hub) error {\n\tsrc := hub.(*v1.Widget)\n\tw.ObjectMeta, w.Spec = src.ObjectMeta, WidgetSpec(src.Spec)\n\treturn nil\n}"
 
-func wholeConversion() string {
+func completeConversion() string {
 	return conversionExample(fmt.Sprintf(spokeMethods, "\tdst.Spec.Size = w.Spec.Size\n"))
 }
 
@@ -34,8 +34,8 @@ func conversionDropsField() rules.Rule {
 		Name: "conversion-drops-field", Group: rules.Controllers, Severity: report.Warning,
 		Summary: "A hand-written `ConvertTo` or `ConvertFrom` never copies a field that both versions have.",
 		Details: "The field is then lost whenever an object passes between those versions. The rule follows helpers, and is silent about a field that is read or set " +
-			"anywhere on the way, and about all of a struct that is converted whole or handed to generated code.",
-		Bad: conversionExample(fmt.Sprintf(spokeMethods, "")), Good: wholeConversion(),
+			"anywhere in them, and about every field of a struct that is converted as a whole or passed to generated code.",
+		Bad: conversionExample(fmt.Sprintf(spokeMethods, "")), Good: completeConversion(),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, method := range p.Code.Flow.Methods("ConvertTo", "ConvertFrom") {
 				checkConversion(p, method)
@@ -53,7 +53,7 @@ func checkConversion(p *rules.CodePass, method *ssa.Function) {
 	if method.Name() == "ConvertFrom" {
 		from, to = hub, spoke
 	}
-	dropped := readCopying(p.Code, method).dropped(from.Type(), to.Type(), "")
+	dropped := readFieldUsage(p.Code, method).dropped(from.Type(), to.Type(), "")
 	if dropped == nil {
 		return
 	}
@@ -76,7 +76,8 @@ func checkConversion(p *rules.CodePass, method *ssa.Function) {
 	p.Report(operator.NameSpan(method.Object()), f)
 }
 
-// hubOf returns the one other version that a conversion asserts its argument to be, or nil.
+// hubOf returns the hub version, which it finds from a type assertion on the method's argument, as in hub.(*v1.Widget).
+// It returns nil unless the method asserts exactly one version.
 func hubOf(m *operator.Model, method *ssa.Function) (hub *operator.Kind) {
 	if len(method.Params) != 2 {
 		return nil
@@ -92,7 +93,7 @@ func hubOf(m *operator.Model, method *ssa.Function) (hub *operator.Kind) {
 	return hub
 }
 
-// canSucceed is false of a conversion that only says that it is not supported.
+// canSucceed reports whether method can return nil. It cannot if every return creates an error, such as "not supported".
 func canSucceed(method *ssa.Function) bool {
 	for exit := range flow.Instructions[*ssa.Return](method) {
 		if len(exit.Results) != 1 {
@@ -111,7 +112,7 @@ func missingSpoke() rules.Rule {
 		Summary: "A kind has a hub, and a served version that cannot convert to it.",
 		Details: "controller-runtime serves a conversion only if every version but the hub has `ConvertTo` and `ConvertFrom`. The rule is silent if a webhook of the kind " +
 			"is built with `WithConverter`.",
-		Bad: conversionExample(""), Good: wholeConversion(),
+		Bad: conversionExample(""), Good: completeConversion(),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			kinds := p.Code.OwnKinds()
 			for _, hub := range kinds {

@@ -13,7 +13,8 @@ func isErrorList(t types.Type) bool {
 	return ok && api.IsNamed(api.Deref(list.Elem()), fieldPackage, "Error")
 }
 
-// reportDroppedLists reports the lists that are filled or returned by a call, and then at most counted.
+// reportDroppedLists reports each field.ErrorList whose errors never reach the user: the ignored result of a call, or a
+// local variable that is assigned from a call and of which at most the length is used.
 func (p *pass) reportDroppedLists(function *ast.FuncDecl) {
 	const effect = " is dropped, so the user never sees its errors"
 	filled, read := map[types.Object]*ast.Ident{}, map[types.Object]bool{}
@@ -36,7 +37,7 @@ func (p *pass) reportDroppedLists(function *ast.FuncDecl) {
 				if _, isCall := assignment.Rhs[0].(*ast.CallExpr); isCall && filled[variable] == nil {
 					filled[variable] = node
 				}
-			} else if p.TypesInfo.Uses[node] != nil && !p.onlyCounts(variable, stack) {
+			} else if p.TypesInfo.Uses[node] != nil && !p.ignoresContents(variable, stack) {
 				read[variable] = true
 			}
 		}
@@ -49,8 +50,9 @@ func (p *pass) reportDroppedLists(function *ast.FuncDecl) {
 	}
 }
 
-// onlyCounts reports whether a use of a list leaves its errors unseen: it is counted, blanked, or appended to itself.
-func (p *pass) onlyCounts(list types.Object, stack []ast.Node) bool {
+// ignoresContents reports whether a use of list does nothing with the errors in it. That is so for len(list), a
+// comparison with nil, `_ = list` and `list = append(list, ...)`. stack holds the nodes that enclose the use.
+func (p *pass) ignoresContents(list types.Object, stack []ast.Node) bool {
 	switch parent := stack[len(stack)-1].(type) {
 	case *ast.BinaryExpr:
 		return true

@@ -13,24 +13,25 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// served is an admission webhook that a builder registers.
-type served struct {
+// servedWebhook is an admission webhook that the code registers with controller-runtime's webhook builder.
+type servedWebhook struct {
 	kind     *operator.Kind
 	mutating bool
 	path     string
-	// handler is the type with the methods, or nil if that is out of sight.
+	// handler is the type that implements the webhook's methods, or nil if that type cannot be determined.
 	handler types.Type
 	at      ssa.CallInstruction
 }
 
-// server is what the code serves.
+// server describes all the webhooks that the user's own code registers.
 type server struct {
-	hooks []served
-	// built holds the kinds that have a builder, with the call that starts it.
+	hooks []servedWebhook
+	// built maps each kind that has a webhook builder to the call that creates the builder.
 	built map[*operator.Kind]ssa.CallInstruction
-	// otherPaths holds those that are registered by hand, and unsure means that not all paths are in sight.
+	// otherPaths holds the URL paths that are registered directly with the webhook server, without a builder.
 	otherPaths []string
-	unsure     bool
+	// hasUnknownPaths means that the code registers a webhook whose path cannot be determined.
+	hasUnknownPaths bool
 }
 
 func readServer(m *operator.Model) server {
@@ -42,7 +43,7 @@ func readServer(m *operator.Model) server {
 			}
 			if flow.Calls(call, operator.Runtime+"/pkg/webhook", "Register") {
 				path, known := m.Flow.Text(flow.Arguments(call)[0])
-				s.otherPaths, s.unsure = append(s.otherPaths, path), s.unsure || !known
+				s.otherPaths, s.hasUnknownPaths = append(s.otherPaths, path), s.hasUnknownPaths || !known
 			}
 		}
 	}
@@ -52,17 +53,17 @@ func readServer(m *operator.Model) server {
 func (s *server) readBuilder(m *operator.Model, start *ssa.Call, object ssa.Value) {
 	kinds, calls := m.KindsIn(object), chainOf(start)
 	if len(kinds) != 1 || !kinds[0].HasGroup || calls["Complete"] == nil {
-		s.unsure = true
+		s.hasUnknownPaths = true
 		return
 	}
 	kind := kinds[0]
 	s.built[kind] = start
 	for _, role := range []struct{ name, method, prefix string }{{"Defaulter", "Default", "mutate"}, {"Validator", "ValidateCreate", "validate"}} {
-		hook := served{kind: kind, mutating: role.name == "Defaulter", at: start}
+		hook := servedWebhook{kind: kind, mutating: role.name == "Defaulter", at: start}
 		switch with := cmp.Or(calls["With"+role.name], calls["WithCustom"+role.name]); {
 		case with != nil:
 			hook.at, hook.handler = with, handlerType(m, flow.Arguments(with)[0])
-		case calls["For"] != nil && m.Flow.Method(kind.Type(), role.method) != nil: // before release 0.20, the kind itself could
+		case calls["For"] != nil && m.Flow.Method(kind.Type(), role.method) != nil: // before controller-runtime 0.20, a kind could be its own handler
 			hook.handler = kind.Type()
 		default:
 			continue
@@ -72,13 +73,13 @@ func (s *server) readBuilder(m *operator.Model, start *ssa.Call, object ssa.Valu
 		if custom := cmp.Or(calls["With"+role.name+"CustomPath"], calls["WithCustomPath"]); custom != nil {
 			hook.path, known = m.Flow.Text(flow.Arguments(custom)[0])
 		}
-		if s.unsure = s.unsure || !known; known {
+		if s.hasUnknownPaths = s.hasUnknownPaths || !known; known {
 			s.hooks = append(s.hooks, hook)
 		}
 	}
 }
 
-// chainOf returns the calls, by name, that a function makes on the same builder as one of them.
+// chainOf returns all the calls that member's function makes on the same builder as member, by method name.
 func chainOf(member *ssa.Call) map[string]*ssa.Call {
 	calls := map[string]*ssa.Call{}
 	for call := range flow.Instructions[*ssa.Call](member.Parent()) {
@@ -89,6 +90,7 @@ func chainOf(member *ssa.Call) map[string]*ssa.Call {
 	return calls
 }
 
+// startOf follows a chain of builder methods backwards, and returns the value that the chain starts from.
 func startOf(builder ssa.Value) ssa.Value {
 	switch v := builder.(type) {
 	case *ssa.Call:
@@ -96,7 +98,7 @@ func startOf(builder ssa.Value) ssa.Value {
 			return startOf(flow.Receiver(v))
 		}
 	case *ssa.Phi:
-		// The first edge may come round a loop; one that does not leads to the start.
+		// Follow an edge that is not a loop's back edge, because only such an edge leads to the start of the chain.
 		if i := slices.IndexFunc(v.Block().Preds, func(from *ssa.BasicBlock) bool { return !v.Block().Dominates(from) }); i >= 0 {
 			return startOf(v.Edges[i])
 		}
@@ -112,17 +114,18 @@ func handlerType(m *operator.Model, handler ssa.Value) types.Type {
 	return sources[0].Value.Type()
 }
 
-// canRefuse reports whether a validator's method can return an error or a warning about an object of the right type.
-func canRefuse(code *flow.Program, method *ssa.Function, running []*ssa.Function) bool {
-	if slices.Contains(running, method) {
+// canReject reports whether a validator's method can return an error or a warning, other than for a failed type
+// assertion. callStack holds the functions that are being checked, to end recursion.
+func canReject(code *flow.Program, method *ssa.Function, callStack []*ssa.Function) bool {
+	if slices.Contains(callStack, method) {
 		return false
 	}
 	for exit := range flow.Instructions[*ssa.Return](method) {
-		if exit.Block() == method.Recover || followsWrongType(exit.Block()) {
+		if exit.Block() == method.Recover || followsFailedAssertion(exit.Block()) {
 			continue
 		}
 		for _, result := range exit.Results {
-			if !isAlwaysEmpty(code, result, append(running, method)) {
+			if !isAlwaysEmpty(code, result, append(callStack, method)) {
 				return true
 			}
 		}
@@ -130,8 +133,9 @@ func canRefuse(code *flow.Program, method *ssa.Function, running []*ssa.Function
 	return false
 }
 
-// wrapsAnother reports whether a method leaves the decision to a validator that is out of sight.
-func wrapsAnother(code *flow.Program, method *ssa.Function) bool {
+// delegatesToInterface reports whether method calls a method of the same name through an interface. It then leaves the
+// decision to another validator, which cannot be analyzed.
+func delegatesToInterface(code *flow.Program, method *ssa.Function) bool {
 	for _, function := range code.Called([]*ssa.Function{method}) {
 		for call := range flow.Instructions[ssa.CallInstruction](function) {
 			if call.Common().IsInvoke() && flow.Name(call) == method.Name() {
@@ -142,9 +146,9 @@ func wrapsAnother(code *flow.Program, method *ssa.Function) bool {
 	return false
 }
 
-var excuse = regexp.MustCompile(`(?i)implement|support|called|unexpected`)
+var stubWording = regexp.MustCompile(`(?i)implement|support|called|unexpected`)
 
-// isStub reports whether a method only returns an error that says that it is not meant to run.
+// isStub reports whether method has no branches and uses wording such as "not implemented", so is not meant to be called.
 func isStub(method *ssa.Function) bool {
 	if len(method.Blocks) > 1 {
 		return false
@@ -155,7 +159,7 @@ func isStub(method *ssa.Function) bool {
 			if global, ok := (*operand).(*ssa.Global); ok {
 				text = global.Name()
 			}
-			if excuse.MatchString(text) {
+			if stubWording.MatchString(text) {
 				return true
 			}
 		}
@@ -163,7 +167,7 @@ func isStub(method *ssa.Function) bool {
 	return false
 }
 
-func isAlwaysEmpty(code *flow.Program, result ssa.Value, running []*ssa.Function) bool {
+func isAlwaysEmpty(code *flow.Program, result ssa.Value, callStack []*ssa.Function) bool {
 	switch v := result.(type) {
 	case *ssa.Const:
 		return true
@@ -171,16 +175,16 @@ func isAlwaysEmpty(code *flow.Program, result ssa.Value, running []*ssa.Function
 		_, isLiteral := v.X.(*ssa.Alloc)
 		return isLiteral && code.Items(v) == nil
 	case *ssa.Extract:
-		return isAlwaysEmpty(code, v.Tuple, running)
+		return isAlwaysEmpty(code, v.Tuple, callStack)
 	case *ssa.Call:
 		helper := code.Callee(v)
-		return helper != nil && !canRefuse(code, helper, running) || flow.Calls(v, operator.Runtime, "RequestFromContext")
+		return helper != nil && !canReject(code, helper, callStack) || flow.Calls(v, operator.Runtime, "RequestFromContext")
 	}
 	return false
 }
 
-// followsWrongType reports whether a block is reached only when a type assertion has failed.
-func followsWrongType(block *ssa.BasicBlock) bool {
+// followsFailedAssertion reports whether block is reached only when a type assertion has failed.
+func followsFailedAssertion(block *ssa.BasicBlock) bool {
 	for ; block.Idom() != nil; block = block.Idom() {
 		test, ok := block.Idom().Instrs[len(block.Idom().Instrs)-1].(*ssa.If)
 		if !ok || len(block.Preds) != 1 || block.Idom().Succs[1] != block {

@@ -8,22 +8,27 @@ import (
 
 	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-// pass is a run over the syntax of one package.
+// pass holds the syntax trees and type information of one package, for the rule validation-errors.
 type pass struct {
 	*load.Package
 	base *rules.CodePass
-	// functions holds the package's functions with bodies, in source order, and bodies the same by their objects.
+	// functions holds the package's hand-written functions that have a body, in source order. bodies maps the types.Func
+	// of each to its declaration.
 	functions []*ast.FuncDecl
 	bodies    map[*types.Func]*ast.FuncDecl
 }
 
 func newPass(base *rules.CodePass, pkg *load.Package) *pass {
 	p := &pass{Package: pkg, base: base, bodies: map[*types.Func]*ast.FuncDecl{}}
-	for _, file := range slices.DeleteFunc(slices.Clone(pkg.Syntax), ast.IsGenerated) {
+	for _, file := range pkg.Syntax {
+		if ast.IsGenerated(file) {
+			continue
+		}
 		for _, decl := range file.Decls {
 			if function, ok := decl.(*ast.FuncDecl); ok && function.Body != nil {
 				p.functions, p.bodies[pkg.TypesInfo.Defs[function.Name].(*types.Func)] = append(p.functions, function), function
@@ -39,7 +44,7 @@ func (p *pass) report(at ast.Node, message, hint string) {
 
 func (p *pass) isKind(t types.Type) bool { return p.base.Code.KindOf(t) != nil }
 
-// within yields the nodes of one type below a root.
+// within yields the nodes of type N in the tree under root.
 func within[N ast.Node](root ast.Node) iter.Seq[N] {
 	return func(yield func(N) bool) {
 		for node := range ast.Preorder(root) {
@@ -64,7 +69,8 @@ func (p *pass) local(call *ast.CallExpr) *ast.FuncDecl {
 	return nil
 }
 
-// calls reports whether a call names a function of a package: any, or one of those given.
+// calls reports whether call is to a function of the package with this import path. If names are given, the function must
+// have one of them.
 func (p *pass) calls(call *ast.CallExpr, path string, names ...string) bool {
 	function := p.callee(call)
 	return function != nil && function.Pkg() != nil && function.Pkg().Path() == path && (names == nil || slices.Contains(names, function.Name()))
@@ -75,10 +81,10 @@ func (p *pass) isBuiltin(call *ast.CallExpr, name string) bool {
 	return ok && builtin.Name() == name
 }
 
-// methods returns the methods with one of the names. Webhooks are known by these names alone, which is all that the
-// releases of controller-runtime, and projects' own interfaces, have in common.
+// methods returns the package's methods that have one of names. Webhooks are recognized by method name alone, because the
+// signatures differ between releases of controller-runtime, and in projects' own interfaces.
 func (p *pass) methods(names ...string) []*ast.FuncDecl {
-	return slices.DeleteFunc(slices.Clone(p.functions), func(f *ast.FuncDecl) bool { return f.Recv == nil || !slices.Contains(names, f.Name.Name) })
+	return lists.Filter(p.functions, func(f *ast.FuncDecl) bool { return f.Recv != nil && slices.Contains(names, f.Name.Name) })
 }
 
 // reachable returns the functions, and all that they call in this package.
@@ -98,7 +104,7 @@ func (p *pass) signature(function *ast.FuncDecl) *types.Signature {
 	return p.TypesInfo.Defs[function.Name].(*types.Func).Signature()
 }
 
-// typeOf never returns nil, even for an expression that is no value.
+// typeOf returns the type of e. If e has no type, it returns the invalid type rather than nil.
 func (p *pass) typeOf(e ast.Expr) types.Type {
 	if t := p.TypesInfo.TypeOf(e); t != nil {
 		return t

@@ -24,8 +24,8 @@ func validationErrors() rules.Rule {
 	return rules.Rule{
 		Name: "validation-errors", Group: rules.Controllers, Severity: report.Warning,
 		Summary: "A validator rejects a field with a bare error, or drops its list of errors.",
-		Details: "A `field.ErrorList` in `apierrors.NewInvalid` shows all faults at once, and lets `kubectl edit` point at them. " +
-			"Wrapped failures, failed type assertions and refusals to delete are not reported.",
+		Details: "A `field.ErrorList` in `apierrors.NewInvalid` shows all problems at once, and lets `kubectl edit` point at them. " +
+			"Wrapped errors, errors about a failed type assertion, and plain errors from `ValidateDelete` are not reported.",
 		Bad: fmt.Sprintf(example, `return errors.New("black is out of stock")`),
 		Good: fmt.Sprintf(example, "errs := field.ErrorList{field.Forbidden(field.NewPath(\"spec\", \"color\"), \"black is out of stock\")}\n"+
 			"\t\treturn apierrors.NewInvalid(w.GroupVersionKind().GroupKind(), w.Name, errs)"),
@@ -48,7 +48,8 @@ func checkValidators(p *pass) {
 	}
 }
 
-// validators is the functions whose errors reach the user.
+// validators holds the functions of a package whose errors reach the user: the Validate methods, and the helpers whose
+// errors those methods pass on.
 type validators struct {
 	*pass
 	functions []*ast.FuncDecl
@@ -56,7 +57,8 @@ type validators struct {
 	derived map[types.Object]bool
 }
 
-// trace follows the submitted object through variables and calls, until it finds nothing more.
+// trace follows the submitted object through assignments and calls. It adds to v.derived and v.functions until it reaches
+// a fixed point.
 func (v *validators) trace() {
 	for _, entry := range v.functions {
 		signature := v.signature(entry)
@@ -90,10 +92,10 @@ func (v *validators) traceNode(function *ast.FuncDecl, node ast.Node, stack []as
 		targets := node.Lhs
 		if _, asserts := node.Rhs[0].(*ast.TypeAssertExpr); asserts {
 			targets = targets[:1] // the ok of an assertion says nothing about a field
-		} else if call, ok := node.Rhs[0].(*ast.CallExpr); ok && v.asksElsewhere(call) {
+		} else if call, ok := node.Rhs[0].(*ast.CallExpr); ok && v.mayCallExternalSystem(call) {
 			return
 		}
-		if slices.ContainsFunc(node.Rhs, func(e ast.Expr) bool { return v.mentions(e) }) || v.decidedByObject(stack) {
+		if slices.ContainsFunc(node.Rhs, func(e ast.Expr) bool { return v.usesObject(e) }) || v.isConditionalOnObject(stack) {
 			for _, target := range targets {
 				if index, ok := target.(*ast.IndexExpr); ok {
 					target = index.X
@@ -102,7 +104,7 @@ func (v *validators) traceNode(function *ast.FuncDecl, node ast.Node, stack []as
 			}
 		}
 	case *ast.RangeStmt:
-		if v.mentions(node.X) {
+		if v.usesObject(node.X) {
 			v.derive(v.variable(node.Key))
 			v.derive(v.variable(node.Value))
 		}
@@ -111,8 +113,9 @@ func (v *validators) traceNode(function *ast.FuncDecl, node ast.Node, stack []as
 	}
 }
 
-// asksElsewhere reports whether a call may return the answer of another system: it takes a context, or is to a closure.
-func (v *validators) asksElsewhere(call *ast.CallExpr) bool {
+// mayCallExternalSystem reports whether call takes a context or calls a function variable. Its result may then come from
+// another system, rather than from the submitted object.
+func (v *validators) mayCallExternalSystem(call *ast.CallExpr) bool {
 	_, isClosure := v.variable(call.Fun).(*types.Var)
 	return isClosure || len(call.Args) > 0 && operator.IsContext(v.typeOf(call.Args[0]))
 }
@@ -124,25 +127,25 @@ func (v *validators) traceCall(caller *ast.FuncDecl, call *ast.CallExpr, parent 
 	}
 	signature := v.signature(helper)
 	results := signature.Results()
-	if results.Len() == 0 || !isError(results.At(results.Len()-1).Type()) || v.absorbs(caller, parent) {
+	if results.Len() == 0 || !isError(results.At(results.Len()-1).Type()) || v.consumesError(caller, parent) {
 		return
 	}
 	if !slices.Contains(v.functions, helper) {
 		v.functions = append(v.functions, helper)
 	}
-	if method, ok := call.Fun.(*ast.SelectorExpr); ok && signature.Recv() != nil && v.mentions(method.X) {
+	if method, ok := call.Fun.(*ast.SelectorExpr); ok && signature.Recv() != nil && v.usesObject(method.X) {
 		v.derive(signature.Recv())
 	}
 	for i, arg := range call.Args[:min(len(call.Args), signature.Params().Len())] {
-		if v.mentions(arg) {
+		if v.usesObject(arg) {
 			v.derive(signature.Params().At(i))
 		}
 	}
 }
 
-// absorbs reports whether the error that a statement assigns or passes goes no further as it is: it is only tested,
-// turned into text, or put in a field error or a status error.
-func (v *validators) absorbs(function *ast.FuncDecl, statement ast.Node) bool {
+// consumesError reports whether the error that statement assigns or passes is never returned unchanged. That is so if the
+// error is only compared, turned into text, or wrapped in a field.Error or an API status error.
+func (v *validators) consumesError(function *ast.FuncDecl, statement ast.Node) bool {
 	structured := func(call *ast.CallExpr) bool {
 		return v.calls(call, fieldPackage) || v.calls(call, "k8s.io/apimachinery/pkg/api/errors") && strings.HasPrefix(v.callee(call).Name(), "New")
 	}
@@ -155,7 +158,7 @@ func (v *validators) absorbs(function *ast.FuncDecl, statement ast.Node) bool {
 	}
 	failure, passedOn := v.variable(assignment.Lhs[len(assignment.Lhs)-1]), false
 	if failure == nil || failure.Pos() < function.Body.Pos() {
-		return false // it is kept in a field or a named result
+		return false // the error is stored in a field or a named result
 	}
 	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
 		if ident, ok := node.(*ast.Ident); ok && v.TypesInfo.Uses[ident] == failure {
@@ -174,7 +177,7 @@ func (v *validators) absorbs(function *ast.FuncDecl, statement ast.Node) bool {
 	return !passedOn
 }
 
-func (v *validators) mentions(node ast.Node) bool {
+func (v *validators) usesObject(node ast.Node) bool {
 	for ident := range within[*ast.Ident](node) {
 		if v.derived[v.TypesInfo.Uses[ident]] {
 			return true
@@ -183,23 +186,24 @@ func (v *validators) mentions(node ast.Node) bool {
 	return false
 }
 
-// decidedByObject reports whether the innermost condition around a node looks at the submitted object.
-func (v *validators) decidedByObject(stack []ast.Node) bool {
+// isConditionalOnObject reports whether the innermost if or switch in stack tests a value that is derived from the
+// submitted object. stack holds the nodes that enclose the node in question.
+func (v *validators) isConditionalOnObject(stack []ast.Node) bool {
 	for _, node := range slices.Backward(stack) {
 		switch node := node.(type) {
 		case *ast.IfStmt:
 			if test, ok := node.Cond.(*ast.BinaryExpr); ok && v.isNil(test.Y) && test.Op == token.EQL {
 				if v.isKind(v.typeOf(test.X)) || types.IsInterface(v.typeOf(test.X)) {
-					return false // there is no object at all
+					return false // this tests that the whole object is missing, not one of its fields
 				}
 			}
-			return v.mentions(node.Cond)
+			return v.usesObject(node.Cond)
 		case *ast.CaseClause:
-			if slices.ContainsFunc(node.List, func(e ast.Expr) bool { return v.mentions(e) }) {
+			if slices.ContainsFunc(node.List, func(e ast.Expr) bool { return v.usesObject(e) }) {
 				return true
 			}
 		case *ast.SwitchStmt:
-			return node.Tag != nil && v.mentions(node.Tag)
+			return node.Tag != nil && v.usesObject(node.Tag)
 		case *ast.TypeSwitchStmt:
 			return false
 		}
@@ -218,19 +222,21 @@ func isError(t types.Type) bool {
 func (v *validators) reportBareErrors(function *ast.FuncDecl) {
 	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
 		call, ok := node.(*ast.CallExpr)
-		if !ok || !v.isBare(call) || v.absorbs(function, stack[len(stack)-1]) {
+		if !ok || !v.isBare(call) || v.consumesError(function, stack[len(stack)-1]) {
 			return true
 		}
-		// The last return of a function is what is left once its tests have accepted all that is valid.
-		isLast := len(stack) == 2 && len(function.Body.List) > 1 && v.mentions(function.Body.List[len(function.Body.List)-2])
-		if v.decidedByObject(stack) || isLast {
-			v.report(call.Fun, "this rejection is a bare error, so the user learns of one fault at a time, and no client can tell which field is meant",
-				"collect each fault in a field.ErrorList, as field.Invalid(path, value, why), and "+invalidHint)
+		// A final return after a test of the object is a rejection too, as in `if valid(w) { return nil }; return err`.
+		isLast := len(stack) == 2 && len(function.Body.List) > 1 && v.usesObject(function.Body.List[len(function.Body.List)-2])
+		if v.isConditionalOnObject(stack) || isLast {
+			v.report(call.Fun, "this rejection is a bare error, so the user learns of one problem at a time, and no client can tell which field is meant",
+				"collect each problem in a field.ErrorList, as field.Invalid(path, value, why), and "+invalidHint)
 		}
 		return true
 	})
 }
 
+// isBare reports whether call creates a plain error, as errors.New does. An error that wraps another, or that prints a
+// type with %T, does not count.
 func (v *validators) isBare(call *ast.CallExpr) bool {
 	if !v.calls(call, "errors", "New") && !v.calls(call, "fmt", "Errorf") && !v.calls(call, "github.com/pkg/errors", "New", "Errorf") || len(call.Args) == 0 {
 		return false

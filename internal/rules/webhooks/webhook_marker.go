@@ -24,7 +24,7 @@ func webhookMarker() rules.Rule {
 	const rest = "\n\ntype Validator struct{}"
 	return rules.Rule{
 		Name: "webhook-marker", Group: rules.Controllers, Severity: report.Warning,
-		Summary: "Today's controller-gen refuses a `+kubebuilder:webhook` marker.",
+		Summary: "A current controller-gen refuses a `+kubebuilder:webhook` marker.",
 		Details: "Markers from before v1 webhook configurations lack `admissionReviewVersions` and `sideEffects`.",
 		Bad:     marker + rest, Good: marker + ",sideEffects=None,admissionReviewVersions=v1" + rest,
 		Check: rules.OnCode(func(p *rules.CodePass) {
@@ -42,7 +42,8 @@ func checkWebhookMarker(p *rules.CodePass, m *markers.Marker) {
 			missing, additions = append(missing, name), append(additions, argument)
 		}
 	}
-	// The generator stops at the first fault, so it is asked again with the usual ones mended.
+	// controller-gen stops at the first error, so add the commonly missing arguments first, to see whether it has
+	// another.
 	at := operator.MarkerSpan(m)
 	problem := generateWebhook(strings.Join(slices.Concat([]string{m.Text}, additions), ","))
 	switch {
@@ -60,7 +61,8 @@ func checkWebhookMarker(p *rules.CodePass, m *markers.Marker) {
 	}
 }
 
-// generateWebhook runs the generator on one marker, and returns its complaint or "".
+// generateWebhook runs controller-gen's webhook generator on one marker, and returns its error message, or "" if it
+// succeeds.
 func generateWebhook(marker string) string {
 	if _, err := markers.Parse(webhook.ConfigDefinition, marker); err != nil {
 		return markers.Describe(err)

@@ -21,7 +21,7 @@ func clientMismatch() rules.Rule {
 	return rules.Rule{
 		Name: "client-mismatch", Group: rules.Silent, Severity: report.Warning,
 		Summary: "The client that `+genclient` asks for has another scope or plural than the CRD.",
-		Details: "client-gen reads none of kubebuilder's markers, and makes plurals in its own way, so its client calls a URL that the server does not have. " +
+		Details: "client-gen reads none of kubebuilder's markers, and forms plurals differently, so its client calls a URL that the server does not have. " +
 			"The rule is silent if a generated client in the repository has the CRD's plural, as it has after `--plural-exceptions`.",
 		Bad:  example.Kind("+genclient", "+kubebuilder:resource:scope=Cluster"),
 		Good: example.Kind("+genclient", "+genclient:nonNamespaced", "+kubebuilder:resource:scope=Cluster"),

@@ -16,15 +16,15 @@ import (
 // registration is one call that adds types of an API's package to a scheme.
 type registration struct {
 	call *ast.CallExpr
-	// types holds their names, and complete means that there are no others.
+	// types holds the names of the registered types. complete means that every argument could be resolved to a type.
 	types    []string
 	complete bool
-	// groupVersion is the literal that they are added under, or nil if that is out of sight.
+	// groupVersion is the GroupVersion literal that the types are registered under, or nil if it cannot be found.
 	groupVersion *ast.CompositeLit
 }
 
-// scope is the top-level names of a package. Function bodies have no types in the partial check, so values are followed
-// by name.
+// scope resolves the package-level names of one package. The function bodies of API packages are not type-checked, so
+// values are looked up by name in the syntax tree.
 type scope struct {
 	repository *load.Repository
 	files      []*ast.File
@@ -34,7 +34,8 @@ func scopeOf(p *rules.Pass, pkg *api.Package) scope {
 	return scope{p.Repository, pkg.Syntax}
 }
 
-// registrations knows AddKnownTypes, and the Register of controller-runtime's scheme.Builder.
+// registrations returns the package's calls of AddKnownTypes, AddKnownTypeWithName, and the Register method of
+// controller-runtime's scheme.Builder.
 func (s scope) registrations() (found []registration) {
 	for call := range within[*ast.CallExpr](s.files) {
 		method, ok := call.Fun.(*ast.SelectorExpr)
@@ -51,7 +52,7 @@ func (s scope) registrations() (found []registration) {
 		case "Register":
 			version := fieldOf(s.literal(method.X), "GroupVersion")
 			if r.types, r.complete = s.objects(call.Args, call.Ellipsis.IsValid()); version == nil && r.types == nil {
-				continue // it takes functions
+				continue // this is the Register of runtime.SchemeBuilder, which takes functions
 			}
 			r.groupVersion = s.literal(version)
 		default:
@@ -62,7 +63,8 @@ func (s scope) registrations() (found []registration) {
 	return found
 }
 
-// objects returns the types of some arguments, the last of which may be a list.
+// objects returns the type names of arguments such as &Widget{}. spread means that the last argument is a slice followed
+// by "...". complete is false if the type of some argument cannot be determined.
 func (s scope) objects(arguments []ast.Expr, spread bool) (names []string, complete bool) {
 	complete = true
 	if spread {
@@ -81,7 +83,7 @@ func (s scope) objects(arguments []ast.Expr, spread bool) (names []string, compl
 	return names, complete
 }
 
-// typeOfNew returns T of &T{} or new(T), or nil.
+// typeOfNew returns T if e is &T{} or new(T), or else nil.
 func typeOfNew(e ast.Expr) ast.Expr {
 	switch e := e.(type) {
 	case *ast.UnaryExpr:
@@ -96,7 +98,8 @@ func typeOfNew(e ast.Expr) ast.Expr {
 	return nil
 }
 
-// items returns what a package's list starts with, and all that is appended to it.
+// items returns the elements of the package-level slice variable that list names: those of its initializer, and those
+// that are appended anywhere in the package. complete is false if there may be others.
 func (s scope) items(list ast.Expr) (items []ast.Expr, complete bool) {
 	name, ok := list.(*ast.Ident)
 	if !ok {
@@ -116,7 +119,7 @@ func (s scope) items(list ast.Expr) (items []ast.Expr, complete bool) {
 	return items, complete
 }
 
-// valueOf returns what a top-level variable or constant starts as, which may be nil.
+// valueOf returns the initializer of a package-level variable or constant, or nil if it has none.
 func (s scope) valueOf(name string) (value ast.Expr, declared bool) {
 	for _, file := range s.files {
 		for _, decl := range file.Decls {
@@ -138,17 +141,19 @@ func (s scope) valueOf(name string) (value ast.Expr, declared bool) {
 	return nil, false
 }
 
-// maxAliases bounds a chain of names, which may be a cycle in code that does not compile.
+// maxAliases limits how many names resolve follows (a = b, b = c, ...). In code that does not compile, they may form a
+// cycle.
 const maxAliases = 8
 
-// resolve follows the names in a package to the expression that they stand for, or nil.
+// resolve replaces a package-level name by its initializer, repeatedly, until e is not a name. It returns nil if it
+// cannot.
 func (s scope) resolve(e ast.Expr) ast.Expr {
 	for range maxAliases {
 		name, ok := e.(*ast.Ident)
 		if !ok {
 			return e
 		}
-		// A parameter or a local variable may hide the package's.
+		// A parameter or a local variable may shadow the package-level name.
 		if s.isShadowed(name) {
 			return nil
 		}
@@ -204,7 +209,7 @@ func fieldOf(literal *ast.CompositeLit, name string) ast.Expr {
 	return nil
 }
 
-// text returns the string that an expression stands for, which may come from another package.
+// text returns the value of e if e resolves to a string literal, in this package or in an imported one.
 func (s scope) text(e ast.Expr) (text string, known bool) {
 	switch e := s.resolve(e).(type) {
 	case *ast.BasicLit:
@@ -224,13 +229,13 @@ func (s scope) text(e ast.Expr) (text string, known bool) {
 	return "", false
 }
 
-// within yields the nodes of one type in some files.
+// within yields the nodes of type N in files, except those inside top-level type declarations.
 func within[N ast.Node](files []*ast.File) iter.Seq[N] {
 	return func(yield func(N) bool) {
 		for _, file := range files {
 			for _, decl := range file.Decls {
 				if general, ok := decl.(*ast.GenDecl); ok && general.Tok == token.TYPE {
-					continue // most of an API, and no code
+					continue // type declarations are most of an API package, and contain no statements
 				}
 				for node := range ast.Preorder(decl) {
 					if typed, ok := node.(N); ok && !yield(typed) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
@@ -25,7 +26,7 @@ func schemeExample(version, objects string) string {
 		"func addKnownTypes(s *runtime.Scheme) error {\n\ts.AddKnownTypes(GroupVersion, " + objects + ")\n\treturn nil\n}"
 }
 
-// servedByPackage returns the author's served versions, by package, in order.
+// servedByPackage groups the served versions in the user's own code by package. It also returns those packages in order.
 func servedByPackage(p *rules.Pass) (packages []*api.Package, versions map[*api.Package][]*api.Version) {
 	versions = map[*api.Package][]*api.Version{}
 	for v := range walk.Versions(p) {
@@ -52,7 +53,7 @@ func schemeMismatch() rules.Rule {
 				s := scopeOf(p, pkg)
 				all := s.registrations()
 				for _, v := range versions[pkg] {
-					checkGroupVersion(p, s, v, slices.DeleteFunc(slices.Clone(all), func(r registration) bool { return !slices.Contains(r.types, v.Type.Name) }))
+					checkGroupVersion(p, s, v, lists.Filter(all, func(r registration) bool { return slices.Contains(r.types, v.Type.Name) }))
 				}
 			}
 		}),
@@ -131,14 +132,16 @@ func checkRegistered(p *rules.Pass, v *api.Version, all []registration) {
 	p.Report(lacking[0].Place(), f)
 }
 
-// isObject reports whether a type is meant to be a runtime.Object, which is all that a scheme takes.
+// isObject reports whether t implements runtime.Object, or has a marker to generate that. Only such a type can be
+// registered.
 func isObject(t *api.Type) bool {
 	method, _, _ := types.LookupFieldOrMethod(t.Object(), true, nil, "DeepCopyObject")
 	root := t.Markers.Named("kubebuilder:object:root")
 	return method != nil || root != nil && root.Argument() != "false" || t.Markers.Named("k8s:deepcopy-gen:interfaces") != nil
 }
 
-// isRegisteredElsewhere looks in generated files and in other packages.
+// isRegisteredElsewhere reports whether t is added to a scheme in another package, or in a generated file that
+// controller-gen's build tag excludes.
 func isRegisteredElsewhere(p *rules.Pass, t *api.Type) bool {
 	hidden := scope{p.Repository, p.Repository.HiddenFiles(t.Pkg.Package)}
 	if slices.ContainsFunc(hidden.registrations(), func(r registration) bool { return slices.Contains(r.types, t.Name) }) {

@@ -12,20 +12,22 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// copying is what a conversion and its helpers do with fields. It goes by types, and not by values, so a struct that is
-// used in two places counts as copied in both if it is in one.
-type copying struct {
+// fieldUsage records which struct fields a conversion method and its helpers read and write. It tracks types rather than
+// values, so if a struct type is used in two places and copied in one, it counts as copied in both.
+type fieldUsage struct {
 	read, written map[*types.Var]bool
-	// assigned holds the fields that are set whole, and not just in part.
+	// assigned holds the fields that are assigned as a whole. written also holds those of which only an inner field is
+	// set.
 	assigned map[*types.Var]bool
-	// whole holds the structs that are converted at once, or that code out of sight fills.
-	whole map[*types.Struct]bool
-	// compared holds the structs that dropped is inside of.
-	compared map[*types.Struct]bool
+	// copiedAtOnce holds the structs that are converted with one type conversion, or that code which is not analyzed may
+	// fill.
+	copiedAtOnce map[*types.Struct]bool
+	// visiting holds the structs that the method dropped is currently comparing, so that it ends on a recursive type.
+	visiting map[*types.Struct]bool
 }
 
-func readCopying(m *operator.Model, method *ssa.Function) copying {
-	c := copying{map[*types.Var]bool{}, map[*types.Var]bool{}, map[*types.Var]bool{}, map[*types.Struct]bool{}, map[*types.Struct]bool{}}
+func readFieldUsage(m *operator.Model, method *ssa.Function) fieldUsage {
+	c := fieldUsage{map[*types.Var]bool{}, map[*types.Var]bool{}, map[*types.Var]bool{}, map[*types.Struct]bool{}, map[*types.Struct]bool{}}
 	for _, function := range m.Flow.Called([]*ssa.Function{method}) {
 		for instruction := range flow.Instructions[ssa.Instruction](function) {
 			switch at := instruction.(type) {
@@ -34,7 +36,7 @@ func readCopying(m *operator.Model, method *ssa.Function) copying {
 			case *ssa.FieldAddr:
 				c.readAddress(at)
 			case *ssa.ChangeType, *ssa.Convert:
-				c.takeWhole(at.(ssa.Value).Type())
+				c.markCopiedAtOnce(at.(ssa.Value).Type())
 			case ssa.CallInstruction:
 				c.readCall(m, at)
 			}
@@ -43,8 +45,8 @@ func readCopying(m *operator.Model, method *ssa.Function) copying {
 	return c
 }
 
-// readAddress reports whether anything is written at an address, or below it.
-func (c copying) readAddress(address *ssa.FieldAddr) bool {
+// readAddress records how the field at address is used. It reports whether that field, or a field inside it, is written.
+func (c fieldUsage) readAddress(address *ssa.FieldAddr) bool {
 	field := flow.FieldStep(address.X.Type(), address.Field).Field
 	for _, user := range *address.Referrers() {
 		switch user := user.(type) {
@@ -61,30 +63,30 @@ func (c copying) readAddress(address *ssa.FieldAddr) bool {
 	return c.written[field]
 }
 
-func (c copying) readCall(m *operator.Model, call ssa.CallInstruction) {
+func (c fieldUsage) readCall(m *operator.Model, call ssa.CallInstruction) {
 	callee := m.Flow.Callee(call)
 	if _, isBuiltin := call.Common().Value.(*ssa.Builtin); isBuiltin || callee != nil && callee.TypeParams() == nil {
 		return
 	}
 	for _, argument := range call.Common().Args {
-		// An argument that is not asserted yet may be the hub.
+		// An argument that still has an interface type may be the hub, so the types that it is asserted to count too.
 		for _, source := range m.Flow.Sources(argument, func(v ssa.Value) bool { return !types.IsInterface(v.Type()) }) {
-			c.takeWhole(source.Value.Type())
+			c.markCopiedAtOnce(source.Value.Type())
 			if parameter, ok := source.Value.(*ssa.Parameter); ok && types.IsInterface(parameter.Type()) {
 				for assertion := range flow.Instructions[*ssa.TypeAssert](parameter.Parent()) {
 					if assertion.X == source.Value {
-						c.takeWhole(assertion.AssertedType)
+						c.markCopiedAtOnce(assertion.AssertedType)
 					}
 				}
 			}
 		}
 	}
 	for result := range call.Common().Signature().Results().Variables() {
-		c.takeWhole(result.Type())
+		c.markCopiedAtOnce(result.Type())
 	}
 }
 
-func (c copying) takeWhole(t types.Type) { c.whole[structIn(t)] = true }
+func (c fieldUsage) markCopiedAtOnce(t types.Type) { c.copiedAtOnce[structIn(t)] = true }
 
 // structIn returns the struct that a type is or holds, through pointers, lists and maps, or nil.
 func structIn(t types.Type) *types.Struct {
@@ -100,44 +102,44 @@ func structIn(t types.Type) *types.Struct {
 	return nil
 }
 
-// droppedField is a field of the target, with the Go names that lead to it.
+// droppedField is a field of the target version that is never set. path is its Go selector, such as Spec.Size.
 type droppedField struct {
 	path  string
 	field *types.Var
 }
 
-// dropped returns the fields that two types both have, and that are neither read from the one nor set in the other.
-func (c copying) dropped(from, to types.Type, prefix string) (found []droppedField) {
+// dropped returns the fields that both types have, and that the conversion neither reads in from nor writes in to.
+func (c fieldUsage) dropped(from, to types.Type, prefix string) (found []droppedField) {
 	source, target := structIn(from), structIn(to)
-	if source == nil || target == nil || c.whole[target] || c.compared[target] {
+	if source == nil || target == nil || c.copiedAtOnce[target] || c.visiting[target] {
 		return nil
 	}
-	c.compared[target] = true
-	defer delete(c.compared, target)
+	c.visiting[target] = true
+	defer delete(c.visiting, target)
 	for i := range target.NumFields() {
-		field, twin := target.Field(i), twinOf(source, target, i)
-		if twin == nil || api.IsNamed(field.Type(), api.MetaV1, "TypeMeta") || api.IsNamed(to, api.MetaV1, "ObjectMeta") && !isConverted(field) {
+		field, counterpart := target.Field(i), counterpartOf(source, target, i)
+		if counterpart == nil || api.IsNamed(field.Type(), api.MetaV1, "TypeMeta") || api.IsNamed(to, api.MetaV1, "ObjectMeta") && !isKeptFromConversion(field) {
 			continue
 		}
-		path, isShared := prefix+field.Name(), structIn(twin.Type()) == structIn(field.Type())
+		path, isShared := prefix+field.Name(), structIn(counterpart.Type()) == structIn(field.Type())
 		switch {
-		case !c.written[field] && c.read[twin]: // its value goes somewhere else
-		case !c.written[field] && (isShared || structIn(field.Type()) == nil || structIn(twin.Type()) == nil):
+		case !c.written[field] && c.read[counterpart]: // the source field is read, so its value may be stored in another field
+		case !c.written[field] && (isShared || structIn(field.Type()) == nil || structIn(counterpart.Type()) == nil):
 			found = append(found, droppedField{path, field})
 		case !isShared || !c.assigned[field]:
-			found = append(found, c.dropped(twin.Type(), field.Type(), path+".")...)
+			found = append(found, c.dropped(counterpart.Type(), field.Type(), path+".")...)
 		}
 	}
 	return found
 }
 
-// isConverted reports whether a field of the metadata is one that the server takes from a conversion's answer.
-func isConverted(field *types.Var) bool {
+// isKeptFromConversion reports whether the server takes this ObjectMeta field from a conversion webhook's response.
+func isKeptFromConversion(field *types.Var) bool {
 	return slices.Contains([]string{"Labels", "Annotations"}, field.Name())
 }
 
-// twinOf returns the field of one struct that has the JSON name of a field of another, or nil.
-func twinOf(source, target *types.Struct, index int) *types.Var {
+// counterpartOf returns the field of source that has the same JSON name as target's field number index, or nil.
+func counterpartOf(source, target *types.Struct, index int) *types.Var {
 	name := jsonName(target, index)
 	for i := range source.NumFields() {
 		if name != "-" && jsonName(source, i) == name {

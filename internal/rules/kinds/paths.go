@@ -39,10 +39,10 @@ func columnPath() rules.Rule {
 func checkColumn(p *rules.Pass, v *api.Version, m *markers.Marker) {
 	column := m.Value.(crdmarkers.PrintColumn)
 	if !strings.HasPrefix(column.JSONPath, ".") {
-		return // the server refuses it
+		return // the server rejects such a path, which printer-column reports
 	}
 	found, err := schemapath.Follow(column.JSONPath, v.Root.Schema)
-	shows := map[string][]string{"integer": {"integer", "number"}, "number": {"integer", "number"}, "boolean": {"boolean"}, "date": {"string"}}[column.Type]
+	compatibleTypes := map[string][]string{"integer": {"integer", "number"}, "number": {"integer", "number"}, "boolean": {"boolean"}, "date": {"string"}}[column.Type]
 	switch {
 	case err != nil:
 		p.Report(p.PlaceOf(m), rules.Finding{
@@ -50,8 +50,8 @@ func checkColumn(p *rules.Pass, v *api.Version, m *markers.Marker) {
 			Hint:    "write it as in JSONPath=`.status.conditions[?(@.type==\"Ready\")].status`",
 		})
 	case found.Missing != "":
-		reportDeadEnd(p, v, m, column.JSONPath, found, "the column "+column.Name+" is always blank")
-	case !found.Unknown && shows != nil && found.Schema.Type != "" && !slices.Contains(shows, found.Schema.Type):
+		reportMissingField(p, v, m, column.JSONPath, found, "the column "+column.Name+" is always blank")
+	case !found.Unknown && compatibleTypes != nil && found.Schema.Type != "" && !slices.Contains(compatibleTypes, found.Schema.Type):
 		p.Report(p.PlaceOf(m), rules.Finding{
 			Message: fmt.Sprintf("%s is %s, but the column %s has type=%s, so it is always blank", column.JSONPath, phrase.AType(found.Schema.Type), column.Name, column.Type),
 			Hint:    "use type=string, which can show any value",
@@ -59,7 +59,9 @@ func checkColumn(p *rules.Pass, v *api.Version, m *markers.Marker) {
 	}
 }
 
-func reportDeadEnd(p *rules.Pass, v *api.Version, m *markers.Marker, path string, found schemapath.Lookup, consequence string) {
+// reportMissingField reports that path, in the marker m, names a field that the schema lacks. It reports nothing if that
+// part of the schema is incomplete or guessed because of a fault.
+func reportMissingField(p *rules.Pass, v *api.Version, m *markers.Marker, path string, found schemapath.Lookup, consequence string) {
 	if n := v.Root.Descend(found.Path); n.LostType() || slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool {
 		return d.Type != nil && slices.ContainsFunc(d.Type.Fields, func(f *api.Field) bool { return f.Guessed })
 	}) {
@@ -72,7 +74,7 @@ func reportDeadEnd(p *rules.Pass, v *api.Version, m *markers.Marker, path string
 	}
 	switch meant := suggest.Closest(found.Missing, names); {
 	case found.Missing == "[]":
-		f.Message = fmt.Sprintf("%s leads nowhere, since .%s is no list, so %s", path, found.Path, consequence)
+		f.Message = fmt.Sprintf("%s leads nowhere, since .%s is not a list, so %s", path, found.Path, consequence)
 	case found.Schema.Type == "array":
 		f.Hint = fmt.Sprintf(".%s is a list, so pick items with [0], [*] or a filter", found.Path)
 	case meant != "" && strings.Contains(m.Text, path):
@@ -109,21 +111,21 @@ func scalePath() rules.Rule {
 
 func checkScalePath(p *rules.Pass, v *api.Version, m *markers.Marker, path, wanted string) {
 	if !strings.HasPrefix(path, ".spec.") && !strings.HasPrefix(path, ".status.") {
-		return // the server refuses it
+		return // the server rejects such a path, which scale-subresource reports
 	}
 	found := schemapath.Lookup{Schema: v.Root.Schema}
 	for _, name := range schemapath.Names(path) {
 		found = found.Field(name)
 	}
 	if found.Missing != "" {
-		reportDeadEnd(p, v, m, path, found, "kubectl scale and autoscalers do not work")
+		reportMissingField(p, v, m, path, found, "kubectl scale and autoscalers do not work")
 	} else if !found.Unknown && found.Schema.Type != "" && found.Schema.Type != wanted {
 		hint := "point it at an integer field"
 		if wanted == "string" {
 			hint = "point it at a string field of the status, in which the controller writes the selector as text"
 		}
-		site := p.Prover.At(v.Root.Descend(found.Path))
-		p.Prove(p.PlaceOf(m), site.RefusesSample(), rules.Finding{
+		field := p.Prover.At(v.Root.Descend(found.Path))
+		p.Prove(p.PlaceOf(m), field.RefusesSample(), rules.Finding{
 			Message: fmt.Sprintf("the scale subresource needs %s at %s, which is %s, so the server refuses every object that sets it", phrase.AType(wanted), path, phrase.AType(found.Schema.Type)),
 			Hint:    hint,
 		})
