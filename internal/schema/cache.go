@@ -11,31 +11,35 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// The generator spends its time on copying each struct's schema to every place where it is used. With a cache, it is
-// shown a stub with one made-up property in place of a struct's own. Those are generated once, and put back afterwards.
+// This file makes repeated calls of Compile fast. controller-tools spends most of its time copying each struct's schema to
+// every place where the struct is used. With a Cache, crdlint gives it a stub for each struct: a schema with a single
+// made-up property instead of the real properties. The real properties are generated once and cached. When a CRD has been
+// generated, stubs.expand replaces each made-up property with the real ones.
 
-// Cache keeps the schemas of structs from one Compile to the next, so that an edit costs only the types that reach it.
-// The CRDs share them. Its zero value is ready for use. It is not safe for concurrent use.
+// Cache keeps the schemas of structs from one call of Compile to the next. After an edit, only the edited type and the
+// types that contain it are generated again. The returned CRDs share memory with the cache. The zero value is ready for
+// use. A Cache is not safe for concurrent use.
 type Cache struct {
+	// options is the text of the generator options with which the structs were generated.
 	options string
 	structs map[digest]cachedStruct
 }
 
 type cachedStruct struct {
-	// stub is the schema as the generator first writes it, but for its properties.
+	// stub is the struct's schema before references are flattened, with one made-up property instead of the real ones.
 	stub       schemapath.Schema
 	properties map[string]schemapath.Schema
 }
 
-// stubs is one Compile's use of a cache.
+// stubs holds the state of one call of Compile that uses a Cache.
 type stubs struct {
 	*generator
 	digests digests
-	// inSight holds the structs whose real properties the generator must see.
-	inSight map[*api.Type]bool
-	seen    map[*api.Type]bool
-	made    map[*api.Type]cachedStruct
-	// byName holds the properties that each made-up one stands for.
+	// needsRealProperties holds the structs that must not be stubbed, because the generator inspects their properties.
+	needsRealProperties map[*api.Type]bool
+	seen                map[*api.Type]bool
+	made                map[*api.Type]cachedStruct
+	// byName maps the name of each made-up property to the real properties that it stands for.
 	byName map[string]map[string]schemapath.Schema
 }
 
@@ -44,21 +48,23 @@ func newStubs(g *generator) *stubs {
 		*cache = Cache{options: g.options.text}
 	}
 	s := &stubs{
-		generator: g, digests: newDigests(g.API), inSight: map[*api.Type]bool{}, seen: map[*api.Type]bool{},
+		generator: g, digests: newDigests(g.API), needsRealProperties: map[*api.Type]bool{}, seen: map[*api.Type]bool{},
 		made: map[*api.Type]cachedStruct{}, byName: map[string]map[string]schemapath.Schema{},
 	}
 	for _, t := range g.Types {
-		// It changes the metadata of a kind, and joins two properties of one name.
+		// The generator needs the real properties in two cases: it rewrites the metadata property of a kind, and it merges
+		// two inlined properties that have the same name.
 		if structure := t.Expr.Struct(); structure != nil && (t.Version != nil || mayShareNames(structure)) {
 			for _, part := range inlined(structure, nil) {
-				s.inSight[part] = true
+				s.needsRealProperties[part] = true
 			}
 		}
 	}
 	return s
 }
 
-// inlined returns a struct and all that it inlines. It has nil for what is no struct that the model can see into.
+// inlined appends to found the struct t and every struct that t inlines, directly or not. It appends nil for an inline
+// field whose type is not a struct with known fields.
 func inlined(t *api.Type, found []*api.Type) []*api.Type {
 	if slices.Contains(found, t) {
 		return found
@@ -72,6 +78,7 @@ func inlined(t *api.Type, found []*api.Type) []*api.Type {
 	return found
 }
 
+// mayShareNames reports whether inlining may give the struct t two properties with the same JSON name.
 func mayShareNames(t *api.Type) bool {
 	if !slices.ContainsFunc(t.Fields, (*api.Field).Inline) {
 		return false
@@ -93,7 +100,7 @@ func mayShareNames(t *api.Type) bool {
 	return inlineFields >= len(parts) // a struct is inlined twice
 }
 
-// prepare gives the parser a stub for each struct in a type, the innermost first.
+// prepare gives controller-tools' parser a stub for t and for each struct that t contains, the innermost first.
 func (s *stubs) prepare(t *api.Type) {
 	if t == nil || s.seen[t] {
 		return
@@ -103,7 +110,7 @@ func (s *stubs) prepare(t *api.Type) {
 		s.prepare(d.Target())
 	}
 	sum := s.digests.of(t)
-	if len(t.Fields) == 0 || s.inSight[t] || sum == (digest{}) {
+	if len(t.Fields) == 0 || s.needsRealProperties[t] || sum == (digest{}) {
 		return
 	}
 	name := "\x00" + string(sum[:])
@@ -114,7 +121,8 @@ func (s *stubs) prepare(t *api.Type) {
 	s.parser.Schemata[s.identOf(t)], s.made[t], s.byName[name] = made.stub, made, made.properties
 }
 
-// generateStruct takes the steps that the generator takes for a kind.
+// generateStruct generates the schema of one struct, with the same steps that controller-tools takes for a whole kind. name
+// is the name of the stub's made-up property.
 func (s *stubs) generateStruct(t *api.Type, name string) cachedStruct {
 	ident := s.identOf(t)
 	s.parser.NeedSchemaFor(ident)
@@ -129,12 +137,12 @@ func (s *stubs) generateStruct(t *api.Type, name string) cachedStruct {
 	if limit := s.options.generator.MaxDescLen; limit != nil {
 		crd.TruncateDescription(flat, *limit)
 	}
-	s.complete(flat)
+	s.finishSchema(flat)
 	stub.Properties = map[string]schemapath.Schema{name: {}}
 	return cachedStruct{stub, flat.Properties}
 }
 
-// expand replaces the made-up properties in a schema.
+// expand replaces each made-up property in a schema with the real properties of the struct that was stubbed.
 func (s *stubs) expand(schema *schemapath.Schema) {
 	var parts []map[string]schemapath.Schema
 	for step, child := range schemapath.Children(schema) {
@@ -157,7 +165,8 @@ func (s *stubs) expand(schema *schemapath.Schema) {
 	}
 }
 
-// save keeps the structs in which no marker has failed. The others must be generated again, or their faults would be lost.
+// save replaces the cache's content with the structs of this Compile. It leaves out a struct that contains a marker that
+// failed to apply: the next Compile must generate that struct again, or it would not report the marker's fault.
 func (s *stubs) save() {
 	after := s.digests
 	hasFailed := func(m *markers.Marker) bool { return m.Failed }
@@ -173,7 +182,8 @@ func (s *stubs) save() {
 	s.options.Cache.structs = kept
 }
 
-// hasNoKnownType reports whether a fault is placed by the kind in which the generator met it, which stubs would change.
+// hasNoKnownType reports whether crdlint could not trace a fault to a Go type. Such a fault is reported at the kind that
+// was being generated when it appeared. Stubs can change which kind that is, so Compile starts over without the cache.
 func hasNoKnownType(f Fault) bool {
 	switch f.(type) {
 	case Unexplained, UnplacedTypeConflict:

@@ -5,7 +5,8 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// checkConflicts predicts where the generator would stop with "conflicting types in allOf", for which it names no line.
+// checkConflicts finds the declarations on which controller-gen would fail with "conflicting types in allOf". That error
+// names no line, so crdlint has to predict it.
 func (c *compiler) checkConflicts() {
 	for _, t := range c.Types {
 		c.checkTextType(t)
@@ -24,11 +25,13 @@ func (c *compiler) checkTextType(t *api.Type) {
 		return
 	}
 	all := t.Markers.All(markers.Type)
-	c.withhold(all...)
+	c.hideMarkers(all...)
 	c.record(TextTypeConflict{c.atMarker(all[len(all)-1]), all, marked})
 }
 
-// conflictsWithoutMarker reports whether a declaration names a slice or map type whose schema says that it is something else.
+// conflictsWithoutMarker reports whether d uses a named slice or map type whose own schema has another JSON type, such as a
+// slice type that is marked as a string. The generator writes "array" or "object" where the type is used, and the two
+// conflict.
 func conflictsWithoutMarker(d *api.Decl) bool {
 	if d.Target() == nil || d.Markers.Has(d.LeafKeyword(markers.Type)) {
 		return false
@@ -49,17 +52,19 @@ func (c *compiler) checkReference(d *api.Decl) {
 		c.usePlaceholder(d, e)
 		c.record(MarkedTypeConflict{c.atMarker(d.Markers.Get(keyword)), e, marked, actual})
 	case d.Pkg.Own && !target.Pkg.Own:
-		// attributeToUses makes that a ForeignType, for which there is better advice.
+		// The user's code uses a dependency's type. attributeToUses reports the conflict as a ForeignType, which has a
+		// better hint.
 	case conflictsWithoutMarker(d):
 		c.usePlaceholder(d, e)
 		c.record(NamedTypeConflict{at(d.PlaceOf(e.Syntax)), e, actual})
 	}
 }
 
+// checkInlinedNames finds two fields of different JSON types that get the same JSON name in t because a struct is inlined.
 func (c *compiler) checkInlinedNames(t *api.Type) {
 	for other, own := range t.SameNames() {
 		if other.Field.Struct == own.Field.Struct {
-			continue // the later one replaces the earlier
+			continue // within one struct, the later field replaces the earlier one without a conflict
 		}
 		if len(other.Through) < len(own.Through) {
 			other, own = own, other
@@ -68,11 +73,11 @@ func (c *compiler) checkInlinedNames(t *api.Type) {
 		if ownType == "" || otherType == "" || ownType == otherType {
 			continue
 		}
-		culprit := own.Outermost()
-		if culprit.Expr != nil {
-			c.usePlaceholder(&culprit.Decl, culprit.Expr)
+		toChange := own.Outermost()
+		if toChange.Expr != nil {
+			c.usePlaceholder(&toChange.Decl, toChange.Expr)
 		}
-		c.withhold(culprit.Markers.All(markers.Type)...)
-		c.record(InlinedNameConflict{at(culprit.Place()), own.Field, other.Field, ownType, otherType})
+		c.hideMarkers(toChange.Markers.All(markers.Type)...)
+		c.record(InlinedNameConflict{at(toChange.Place()), own.Field, other.Field, ownType, otherType})
 	}
 }

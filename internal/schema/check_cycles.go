@@ -13,26 +13,30 @@ import (
 // Cycle is the declarations that lead from a type back to itself.
 type Cycle []*api.Decl
 
-// Cut returns the declaration at which the generator cuts the cycle.
+// Cut returns the declaration that closes the cycle. The generator stops expanding the recursive type there.
 func (c Cycle) Cut() *api.Decl { return c[len(c)-1] }
 
-// cutSchema returns the JSON type that is left where the cycle is cut, and whether unknown fields are kept there.
+// cutSchema describes the schema that the generator leaves at c.Cut(): its JSON type, and whether it preserves unknown
+// fields.
 func (c Cycle) cutSchema() (jsonType string, preserved bool) {
 	d := c.Cut()
 	return cmp.Or(api.MarkedType(d.Markers, d.LeafKeyword(markers.Type)), d.Expr.Leaf().RefType), d.Markers.Has(d.LeafKeyword(markers.PreserveUnknown))
 }
 
-func (c Cycle) installs() bool {
+// serverAccepts reports whether the API server accepts a CRD that contains this cycle.
+func (c Cycle) serverAccepts() bool {
 	d := c.Cut()
-	if d.Target().Object().Underlying() == types.Typ[types.Invalid] { // Go itself refuses it, and the generator never returns
+	// Go rejects a type such as `type T struct{ Next T }`, and the generator would loop forever on it.
+	if d.Target().Object().Underlying() == types.Typ[types.Invalid] {
 		return false
 	}
 	jsonType, preserved := c.cutSchema()
 	return jsonType != "array" && (jsonType != "" || preserved || d.Field != nil && d.Field.Inline())
 }
 
-// culprit returns the declaration to change: the last that is a pointer, list or map, and the author's if possible.
-func (c Cycle) culprit() *api.Decl {
+// declToChange returns the declaration at which to report the cycle: the last one whose type is a pointer, list or map. If
+// the cycle closes in the user's own code, the result is in the user's own code too.
+func (c Cycle) declToChange() *api.Decl {
 	for _, d := range slices.Backward(c) {
 		if _, pointer := d.Written().(*ast.StarExpr); (pointer || d.Expr.Elem != nil) && d.Pkg.Own == c.Cut().Pkg.Own {
 			return d
@@ -41,10 +45,11 @@ func (c Cycle) culprit() *api.Decl {
 	return c.Cut()
 }
 
+// cycleSearch is a depth-first search for recursive types.
 type cycleSearch struct {
 	compiler *compiler
 	done     map[*api.Type]bool
-	// entered holds the types on the current path, each with the length that the path had on entering it.
+	// entered maps each type on the current path to the length that path had when the search entered the type.
 	entered map[*api.Type]int
 	path    []*api.Decl
 }
@@ -72,11 +77,11 @@ func (s *cycleSearch) found(cycle Cycle) {
 	c := s.compiler
 	switch {
 	case slices.ContainsFunc(cycle, func(d *api.Decl) bool { return d.Target() == nil }):
-		// The placeholder for an earlier cycle has broken this one too.
-	case cycle.installs():
+		// This cycle shares a declaration with an earlier cycle, whose placeholder has already broken both.
+	case cycle.serverAccepts():
 		c.Cycles = append(c.Cycles, cycle)
 	default:
-		d := cycle.culprit()
+		d := cycle.declToChange()
 		c.usePlaceholder(d, d.Expr.Leaf())
 		c.record(Recursion{at(d.PlaceOf(d.Expr.Leaf().Syntax)), cycle})
 	}
@@ -86,7 +91,8 @@ func (c *compiler) checkCycles() {
 	done := map[*api.Type]bool{}
 	for _, kind := range c.Kinds {
 		for _, version := range kind.Versions {
-			// The generator does not count a kind as entered until it meets the kind again, so neither does this.
+			// The generator notices recursion through a kind's root type only when it meets that type a second time. To cut
+			// the cycle at the same place, the search starts without the root type in entered.
 			search := cycleSearch{compiler: c, done: done, entered: map[*api.Type]int{}}
 			search.follow(version.Type)
 		}

@@ -6,16 +6,18 @@ import (
 
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// checkMarkers withholds the markers that do not parse, and those on which the generator panics.
+// checkMarkers records a fault for each marker that does not parse or that would make the generator panic, and hides those
+// markers from the generator.
 func (c *compiler) checkMarkers() {
 	for _, pkg := range c.Packages {
 		for _, m := range pkg.Markers.All {
 			if m.ParseErr != nil {
-				c.withhold(m)
+				c.hideMarkers(m)
 				c.record(UnparsedMarker{c.atMarker(m), m})
 			}
 		}
@@ -33,7 +35,7 @@ func (c *compiler) checkMetadata(t *api.Type) {
 		metadata := m.Value.(crdmarkers.Metadata)
 		entries := slices.Concat(metadata.Labels, metadata.Annotations)
 		if i := slices.IndexFunc(entries, func(entry string) bool { return !strings.Contains(entry, "=") }); i >= 0 {
-			c.withhold(m)
+			c.hideMarkers(m)
 			c.record(MetadataWithoutValue{c.atMarker(m), entries[i]})
 		}
 	}
@@ -46,7 +48,7 @@ func (c *compiler) checkConstants(t *api.Type) {
 	}
 	for _, constant := range t.Constants() {
 		if _, isText := constant.Value.(string); isText && constant.Written == nil {
-			c.withhold(m)
+			c.hideMarkers(m)
 			c.record(ImplicitConstant{at(t.PlaceOf(constant.Name)), constant})
 		}
 	}
@@ -59,7 +61,7 @@ func (c *compiler) checkOneOfs() {
 		}
 		for _, m := range t.Markers.All(markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf) {
 			if f := c.oneOfFault(t, m); f != nil {
-				c.withhold(m)
+				c.hideMarkers(m)
 				c.record(f)
 			}
 		}
@@ -75,13 +77,14 @@ func (c *compiler) oneOfFault(t *api.Type, m *markers.Marker) Fault {
 	for _, property := range t.Properties() {
 		known = append(known, property.Field.JSONName)
 	}
-	// A name that CEL has to escape may be written escaped, and a field with no tag has no name yet.
+	// A name with "__" may be a field name in CEL's escaped form, such as a__dash__b, so it does not count as unknown. No
+	// name counts as unknown if the struct's list of JSON names may be incomplete, as when a field lacks its tag.
 	unknown := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(known, name) && !strings.Contains(name, "__") })
 	knowsAllNames := t.Version == nil && !slices.ContainsFunc(t.Fields, func(f *api.Field) bool { return f.Replaced() || f.Inline() })
 	if unknown >= 0 && knowsAllNames {
 		return OneOfUnknown{c.atMarker(m), m, names[unknown], known}
 	}
-	required := slices.DeleteFunc(slices.Clone(t.Fields), func(f *api.Field) bool { return !f.Required() || !slices.Contains(names, f.Tag.Name) })
+	required := lists.Filter(t.Fields, func(f *api.Field) bool { return f.Required() && slices.Contains(names, f.Tag.Name) })
 	if len(required) > 0 {
 		return OneOfRequired{c.atMarker(m), m, required}
 	}

@@ -2,51 +2,53 @@ package schema
 
 import "github.com/crdlint/crdlint/internal/model/api"
 
-// The largest schema that is generated. No request could carry more nodes, and the generator would run out of memory.
+// The limits on the size of a schema that crdlint generates. A schema with more nodes would not fit in a request to the API
+// server, and generating it could exhaust the memory.
 const (
 	MaxNodes = 200_000
 	MaxDepth = 200
 )
 
-// What is left of a schema that is too large is trimmed to parts of this size, so that the rest can be checked.
+// When a schema exceeds the limits above, its fields that are larger than these limits are replaced with placeholders, so
+// that the other fields can still be checked.
 const (
 	trimNodes = 2_000
 	trimDepth = 50
 )
 
-// extent is the size of an expanded schema. Nodes stop counting far above the limit, so as not to overflow.
-type extent struct{ nodes, depth int }
+// schemaSize is the size of a schema with all references expanded. The count of nodes is capped at 2^30 to avoid overflow.
+type schemaSize struct{ nodes, depth int }
 
-type extents map[*api.Type]extent
+type sizeCache map[*api.Type]schemaSize
 
-func (known extents) ofType(t *api.Type) extent {
+func (known sizeCache) ofType(t *api.Type) schemaSize {
 	total, ok := known[t]
 	if ok {
 		return total
 	}
-	known[t] = extent{nodes: 1} // which is what the generator leaves of a cycle
+	known[t] = schemaSize{nodes: 1} // if t is recursive, the generator writes one node where t appears inside itself
 	for _, d := range t.Parts() {
 		part := known.ofDecl(d)
 		if d.Field != nil && !d.Field.Inline() {
 			part.depth++
 		}
-		total = extent{nodes: min(total.nodes+part.nodes, 1<<30), depth: max(total.depth, part.depth)}
+		total = schemaSize{nodes: min(total.nodes+part.nodes, 1<<30), depth: max(total.depth, part.depth)}
 	}
 	known[t] = total
 	return total
 }
 
-func (known extents) ofDecl(d *api.Decl) extent {
-	inner := extent{nodes: 1}
+func (known sizeCache) ofDecl(d *api.Decl) schemaSize {
+	inner := schemaSize{nodes: 1}
 	if target := d.Target(); target != nil {
 		inner = known.ofType(target)
 	}
 	levels := len(d.Expr.Steps())
-	return extent{nodes: inner.nodes + levels, depth: inner.depth + levels}
+	return schemaSize{nodes: inner.nodes + levels, depth: inner.depth + levels}
 }
 
 func (c *compiler) checkSizes() {
-	known := extents{}
+	known := sizeCache{}
 	var oversized []*api.Type
 	for _, kind := range c.Kinds {
 		for _, version := range kind.Versions {
@@ -55,19 +57,19 @@ func (c *compiler) checkSizes() {
 				continue
 			}
 			f := TooLarge{at: at(version.Type.Place()), Kind: kind, Nodes: size.nodes, Depth: size.depth}
-			if heavy := known.heavyParts(version.Type); heavy != nil {
-				f.Heaviest = heavy[0]
+			if large := known.largeParts(version.Type); large != nil {
+				f.Heaviest = large[0]
 			}
 			c.record(f)
 			oversized = append(oversized, version.Type)
 		}
 	}
 	for _, t := range oversized {
-		heavy := known.heavyParts(t)
-		if heavy == nil {
-			heavy = t.Parts()[1:] // many small parts
+		large := known.largeParts(t)
+		if large == nil {
+			large = t.Parts()[1:] // many small parts
 		}
-		for _, d := range heavy {
+		for _, d := range large {
 			if d.Expr != nil {
 				c.usePlaceholder(d, d.Expr)
 			}
@@ -75,26 +77,27 @@ func (c *compiler) checkSizes() {
 	}
 }
 
-// heavyParts returns the declarations that make a type large, looking past a lone one such as its spec.
-func (known extents) heavyParts(t *api.Type) []*api.Decl {
-	direct := func(t *api.Type) (heavy []*api.Decl, rest int) {
+// largeParts returns the declarations in t whose schemas exceed trimNodes or trimDepth. If there is only one, typically the
+// Spec field, it returns the large declarations inside that one. It returns nil if t is large because of many small fields.
+func (known sizeCache) largeParts(t *api.Type) []*api.Decl {
+	direct := func(t *api.Type) (large []*api.Decl, rest int) {
 		for _, d := range t.Parts() {
 			if size := known.ofDecl(d); size.nodes > trimNodes || size.depth > trimDepth {
-				heavy = append(heavy, d)
+				large = append(large, d)
 			} else {
 				rest += size.nodes
 			}
 		}
-		return heavy, rest
+		return large, rest
 	}
-	heavy, rest := direct(t)
+	large, rest := direct(t)
 	if rest > 10*trimNodes {
 		return nil
 	}
-	if len(heavy) == 1 && heavy[0].Target() != nil && heavy[0].Expr.Elem == nil {
-		if inner, rest := direct(heavy[0].Target()); inner != nil && rest <= 10*trimNodes {
+	if len(large) == 1 && large[0].Target() != nil && large[0].Expr.Elem == nil {
+		if inner, rest := direct(large[0].Target()); inner != nil && rest <= 10*trimNodes {
 			return inner
 		}
 	}
-	return heavy
+	return large
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// looseJSONPair matches what was meant as a json tag, however it is quoted and spaced.
+// looseJSONPair matches text that was probably meant as a json tag, even with wrong quotes or spaces, as in `json: 'name'`.
 var looseJSONPair = regexp.MustCompile(`(?i)\bjson\s*[:="]\s*["'“”]?([\w\-./$]*(?:,\s*\w+)*)["'“”]*[,;]?`)
 
 func (c *compiler) checkTags() {
@@ -19,7 +19,7 @@ func (c *compiler) checkTags() {
 	for _, f := range c.Fields {
 		switch {
 		case !f.Tag.Present && looseJSONPair.MatchString(f.Tag.Whole()):
-			c.mendTag(f)
+			c.checkMalformedTag(f)
 		case !f.Tag.Present:
 			c.guessName(f, f.JSONName)
 			c.record(MissingTag{at(f.Place()), taken[f]})
@@ -29,7 +29,7 @@ func (c *compiler) checkTags() {
 	}
 }
 
-func (c *compiler) mendTag(f *api.Field) {
+func (c *compiler) checkMalformedTag(f *api.Field) {
 	whole := f.Tag.Whole()
 	pair := looseJSONPair.FindStringSubmatchIndex(whole)
 	value := strings.ReplaceAll(whole[pair[2]:pair[3]], " ", "")
@@ -38,13 +38,13 @@ func (c *compiler) mendTag(f *api.Field) {
 		name = f.JSONName
 	}
 	c.guessName(f, name)
-	// The json key goes first, where a fault in another key cannot hide it.
+	// The corrected tag starts with the json key, because Go stops reading a tag at the first malformed key.
 	others := strings.TrimSpace(strings.TrimRight(whole[:pair[0]], ",; ") + whole[pair[1]:])
 	c.record(MalformedTag{at(f.TagPlace()), strings.TrimSpace("json:" + strconv.Quote(value) + " " + others)})
 }
 
-// takenGoNames returns the fields whose Go name is the tag of another field of the same object. Go writes the tagged
-// one; with the same tag on both, it would write neither.
+// takenGoNames returns the fields without a JSON name whose Go name is the JSON name of another field in the same object.
+// encoding/json writes only the tagged field. If a fix gave both fields the same tag, it would write neither.
 func (c *compiler) takenGoNames() map[*api.Field]bool {
 	taken := map[*api.Field]bool{}
 	for _, t := range c.Types {

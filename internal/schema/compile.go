@@ -1,4 +1,22 @@
-// Package schema compiles a model to CRDs with controller-tools' generator, and encodes them as controller-gen does.
+// Package schema generates CRDs from an api.API with controller-tools, the library behind controller-gen, and encodes them
+// as the same bytes that controller-gen writes.
+//
+// controller-gen stops at its first problem, and often names no line. Compile instead reports every problem as a Fault
+// (fault.go) at a place in the user's own code, and still produces CRDs that the rules can check. It has three steps:
+//
+//  1. The checks in compile.go and check_*.go predict where the generator would fail. Each records a fault and works around
+//     it in a copy of the model: it hides a marker, guesses a JSON name, or replaces a type with a placeholder that accepts
+//     any value.
+//
+//  2. The generator (generate.go) runs controller-tools on a view of the packages that includes those workarounds
+//     (view.go). Markers are wrapped so that a failure is traced to the marker's line (apply_markers.go), and the remaining
+//     errors are turned into faults (errors.go).
+//
+//  3. Faults in dependencies are reported at the user's declarations that use the faulty types (foreign.go).
+//
+// Cache (cache.go) speeds up repeated calls in the language server. Encoder (encode.go) writes the YAML. Two files depend
+// on private details of controller-tools, and need a look when it is upgraded: loader.go and apply_markers.go. Start
+// reading at Compile.
 package schema
 
 import (
@@ -12,32 +30,34 @@ import (
 
 // Result is what Compile makes of a model.
 type Result struct {
-	// API is a copy of the model as the generator was shown it. Each kind has its CRD, and each of the author's
-	// declarations its place in a schema.
+	// API is a copy of the model, with the workarounds for faults applied. Each kind has its CRD, and each declaration in
+	// the user's own code is linked to its schema node.
 	*api.API
-	// Faults all lie in the author's code. Those in a dependency are inside a ForeignType or ForeignVersion.
+	// Faults are all located in the user's own code. A fault in a dependency is wrapped in a ForeignType or ForeignVersion.
 	Faults []Fault
-	// Replaced holds each place where the generator was shown something else than the source says, to get past a fault.
+	// Replaced holds each place where crdlint worked around a fault by giving the generator something other than the
+	// source.
 	Replaced []api.Place
-	// Cycles holds the types that contain themselves, and whose CRD installs all the same.
+	// Cycles holds the recursive types that are not faults, because the API server accepts their CRDs.
 	Cycles []Cycle
 
 	uses func() map[*api.Decl][]*api.Node
 }
 
-// Uses returns every node that one of the author's declarations shapes.
+// Uses returns every schema node that is generated from d, which must be a declaration in the user's own code.
 func (r *Result) Uses(d *api.Decl) []*api.Node { return r.uses()[d] }
 
-// findUses waits until someone asks. It stays out of the dependencies' types, which make up most of a large schema.
+// findUses builds the index for Uses, on the first call of Uses. It skips the types of dependencies, which make up most of
+// a large schema, unless they contain one of the user's own types.
 func (r *Result) findUses() map[*api.Decl][]*api.Node {
-	uses, leads := map[*api.Decl][]*api.Node{}, map[*api.Type]bool{}
-	var leadsToAuthor func(*api.Type) bool
-	leadsToAuthor = func(t *api.Type) bool {
-		if _, known := leads[t]; t != nil && !known {
-			leads[t] = t.Pkg.Own
-			leads[t] = t.Pkg.Own || slices.ContainsFunc(t.Parts(), func(d *api.Decl) bool { return leadsToAuthor(d.Target()) })
+	uses, reaches := map[*api.Decl][]*api.Node{}, map[*api.Type]bool{}
+	var reachesUserType func(*api.Type) bool
+	reachesUserType = func(t *api.Type) bool {
+		if _, known := reaches[t]; t != nil && !known {
+			reaches[t] = t.Pkg.Own
+			reaches[t] = t.Pkg.Own || slices.ContainsFunc(t.Parts(), func(d *api.Decl) bool { return reachesUserType(d.Target()) })
 		}
-		return leads[t]
+		return reaches[t]
 	}
 	visit := func(n *api.Node) bool {
 		for _, d := range n.Decls() {
@@ -46,7 +66,7 @@ func (r *Result) findUses() map[*api.Decl][]*api.Node {
 			}
 		}
 		leaf := n.Expr.Leaf()
-		return leaf != nil && leadsToAuthor(leaf.Type)
+		return leaf != nil && reachesUserType(leaf.Type)
 	}
 	for _, kind := range r.Kinds {
 		for _, v := range kind.Versions {
@@ -58,15 +78,17 @@ func (r *Result) findUses() map[*api.Decl][]*api.Node {
 	return uses
 }
 
-// Whole reports whether the CRDs are those that controller-gen would write: nothing was replaced, and nothing failed.
+// MatchesControllerGen reports whether the CRDs are exactly what controller-gen would write, which is the case if there
+// were no faults and no workarounds.
 func (r *Result) Whole() bool { return len(r.Replaced) == 0 && len(r.Faults) == 0 }
 
-// Compile generates the CRDs of a model, which it does not change. Where controller-gen would stop, it records the
-// fault and goes on, so that one run finds them all. It calls generated with each kind as soon as it is done.
+// Compile generates the CRDs of a model, without changing the model. Where controller-gen would stop, Compile records a
+// fault and continues, so that one run finds all faults. It calls generated for each kind as soon as that kind's CRD is
+// ready.
 func Compile(ctx context.Context, model *api.API, options Options, generated func(*api.Kind)) (*Result, error) {
 	c := &compiler{Result: Result{API: model.Copy()}}
 	c.uses = sync.OnceValue(c.findUses)
-	// Each step sees the replacements of those before it, so that one fault is not found twice.
+	// Each check sees the workarounds of the earlier checks, so that no fault is reported twice.
 	c.checkMarkers()
 	c.checkTypes()
 	c.checkTags()
@@ -90,7 +112,7 @@ func Compile(ctx context.Context, model *api.API, options Options, generated fun
 		generated(kind)
 	}
 	if g.stubs != nil {
-		if slices.ContainsFunc(slices.Concat(c.Faults, c.foreign), hasNoKnownType) {
+		if slices.ContainsFunc(slices.Concat(c.Faults, c.dependencyFaults), hasNoKnownType) {
 			options.Cache = nil
 			return Compile(ctx, model, options, generated)
 		}
@@ -102,36 +124,36 @@ func Compile(ctx context.Context, model *api.API, options Options, generated fun
 	return &c.Result, nil
 }
 
-// compiler is one call of Compile. It alone changes its copy of the model.
+// compiler holds the state of one call of Compile. It owns a copy of the model, which it modifies.
 type compiler struct {
 	Result
-	// foreign holds the faults in dependencies.
-	foreign []Fault
+	// dependencyFaults holds the faults outside the user's own code. See foreign.go.
+	dependencyFaults []Fault
 }
 
 func (c *compiler) record(f Fault) {
 	if f.Place().Pkg.Own {
 		c.Faults = append(c.Faults, f)
 	} else {
-		c.foreign = append(c.foreign, f)
+		c.dependencyFaults = append(c.dependencyFaults, f)
 	}
 }
 
-// usePlaceholder shows the generator a type that accepts anything, in place of a part of a declaration's.
+// usePlaceholder makes the generator see a type that accepts any value instead of e, which is all or part of d's type.
 func (c *compiler) usePlaceholder(d *api.Decl, e *api.Expr) {
 	e.Placeholder = true
 	c.Replaced = append(c.Replaced, d.PlaceOf(e.Syntax))
 }
 
-// withhold keeps markers from the generator.
-func (c *compiler) withhold(list ...*markers.Marker) {
+// hideMarkers hides markers from the generator.
+func (c *compiler) hideMarkers(list ...*markers.Marker) {
 	for _, m := range list {
 		m.Withheld = true
 		c.Replaced = append(c.Replaced, c.PlaceOf(m))
 	}
 }
 
-// guessName shows the generator a field as optional, under a name that its tag does not give.
+// guessName makes the generator see f as an optional field with the given JSON name, whatever the field's tag says.
 func (c *compiler) guessName(f *api.Field, name string) {
 	f.JSONName, f.Guessed = name, true
 	c.Replaced = append(c.Replaced, f.TagPlace())
@@ -146,7 +168,7 @@ func (c *compiler) checkTypes() {
 				continue
 			}
 			c.usePlaceholder(d, e)
-			// The type of an untagged field is not loaded, so it only seems undefined.
+			// The type of a field without a JSON tag is not loaded, so it may look undefined when it is not.
 			if e.Unsupported != api.Undefined || d.Field == nil || d.Field.Tag.Present {
 				c.record(UnsupportedType{at(d.PlaceOf(e.Syntax)), e})
 			}
@@ -154,8 +176,8 @@ func (c *compiler) checkTypes() {
 	}
 }
 
-// checkFloats replaces nothing in the model. The generator is told to allow floats, which keeps their markers and
-// CEL rules checkable.
+// checkFloats records a fault for each float, unless the options allow floats. It needs no placeholder: the generator
+// always runs with floats allowed, so that the markers and CEL rules on a float can still be checked.
 func (c *compiler) checkFloats() {
 	for _, d := range c.Decls {
 		e := d.Expr.Leaf()
@@ -201,7 +223,7 @@ func (c *compiler) checkStorage(kind *api.Kind) {
 	if len(f.Versions) < 2 || len(f.Claims) == 1 {
 		return
 	}
-	// The last claim that the author can edit is the one to remove.
+	// If several versions have the storageversion marker, report the last such marker in the user's own code.
 	for _, claim := range f.Claims {
 		if c.PlaceOf(claim).Pkg.Own {
 			f.at = c.atMarker(claim)

@@ -10,11 +10,11 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// digest stands for all that the generator reads for a type, and for the types below it. It is zero if the type's schema
-// depends on more than that.
+// digest is the cache key of a type: a hash of everything that the generator reads for the type and for the types that it
+// contains. The zero digest means that the type cannot be cached, because its schema depends on something else too.
 type digest [sha256.Size]byte
 
-// digests works out those of one model.
+// digests computes and caches the digests of the types of one model.
 type digests struct {
 	model  *api.API
 	byType map[*api.Type]digest
@@ -24,7 +24,8 @@ func newDigests(model *api.API) digests { return digests{model, map[*api.Type]di
 
 func (all digests) of(t *api.Type) digest {
 	if _, started := all.byType[t]; !started {
-		// A type that contains itself meets this zero. Where the generator cuts it depends on the kinds before.
+		// A recursive type finds this zero digest while its own is being computed, and so is never cached. That is
+		// intended: the point at which the generator cuts the cycle depends on which kinds it has generated before.
 		all.byType[t] = digest{}
 		all.byType[t] = all.compute(t)
 	}
@@ -38,7 +39,7 @@ func (all digests) compute(t *api.Type) digest {
 	if at := all.model.Program.Fset.PositionFor(t.Spec.Pos(), false); t.Pkg.Own {
 		h.Write(all.model.Program.Source(at.Filename)[at.Offset:][:t.Spec.End()-t.Spec.Pos()])
 	} else {
-		fmt.Fprintln(h, t.Spec.Pos()) // a workspace parses a dependency once
+		fmt.Fprintln(h, t.Spec.Pos()) // a workspace parses a dependency only once, so the position identifies the source
 	}
 	if t.EnumOfConstants() != nil {
 		for _, constant := range t.Constants() {
@@ -57,6 +58,7 @@ func (all digests) compute(t *api.Type) digest {
 	return digest(h.Sum(nil))
 }
 
+// writeLeaf hashes e, the innermost type of d without pointers, lists and maps. It returns false if d cannot be cached.
 func (all digests) writeLeaf(w io.Writer, d *api.Decl, e *api.Expr) (ok bool) {
 	_, isBareName := e.Syntax.(*ast.Ident)
 	switch {
@@ -64,7 +66,8 @@ func (all digests) writeLeaf(w io.Writer, d *api.Decl, e *api.Expr) (ok bool) {
 		fmt.Fprintln(w, e.Shape)
 		return true
 	case isBareName && e.Type.Pkg != d.Pkg && d.Pkg.Lookup(e.Type.Name) != nil && e.JSONType() != "object":
-		return false // the generator looks for a scalar by its bare name, and finds another type
+		// The generator looks a scalar type up by its unqualified name in d's package, and finds a different type there.
+		return false
 	}
 	sum := all.of(e.Type)
 	fmt.Fprintf(w, "%s", sum[:])

@@ -25,17 +25,18 @@ type File struct {
 type Encoder struct {
 	Options Options
 
-	// rendered holds the library's YAML for the keywords and keys seen so far. A type that is used in many places
-	// repeats them all.
+	// rendered caches the YAML library's output for the keywords and keys seen so far, by renderKey. It pays off because a
+	// type that is used in many places repeats the same keywords in each.
 	rendered sync.Map
 }
 
-// Encode returns the files that controller-gen writes for a CRD: one, unless crdVersions repeats v1.
+// Encode returns the files that controller-gen writes for a CRD. That is one file, or two with the same content if the
+// crdVersions option lists v1 more than once.
 func (e *Encoder) Encode(definition *apiextensionsv1.CustomResourceDefinition) ([]File, error) {
-	content, err := e.spliced(definition)
+	content, err := e.encodeFast(definition)
 	if err != nil {
-		// Whatever is unusual takes the long way.
-		if content, err = e.whole(definition); err != nil {
+		// The fast encoder does not handle every schema, so fall back on the slow one.
+		if content, err = e.encodeWithLibrary(definition); err != nil {
 			return nil, fmt.Errorf("encoding %s: %w", definition.Name, err)
 		}
 	}
@@ -47,13 +48,13 @@ func (e *Encoder) Encode(definition *apiextensionsv1.CustomResourceDefinition) (
 	return files, nil
 }
 
-// whole takes controller-gen's own steps, which turn the CRD into JSON twice and parse it twice.
-func (e *Encoder) whole(definition *apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
+// encodeWithLibrary encodes a CRD exactly as controller-gen does. It is slow: it converts to JSON twice and parses twice.
+func (e *Encoder) encodeWithLibrary(definition *apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
 	converted, err := crd.AsVersion(*definition, apiextensionsv1.SchemeGroupVersion)
 	if err != nil {
 		return nil, err
 	}
-	out := &memory{}
+	out := &bufferOutput{}
 	err = genall.GenerationContext{OutputRule: out}.WriteYAML("", e.Options.header, []any{converted},
 		genall.WithTransform(genall.TransformRemoveCreationTimestamp), genall.WithTransform(e.transform))
 	return out.Bytes(), err
@@ -68,14 +69,15 @@ func (e *Encoder) transform(object map[string]any) error {
 	return nil
 }
 
-// spliced gives the same bytes as whole. It sends only the CRD's frame that way, and writes the schemas into it.
-func (e *Encoder) spliced(definition *apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
+// encodeFast returns the same bytes as encodeWithLibrary. It passes only the CRD without its schemas to encodeWithLibrary,
+// and inserts the schemas into the result with appendSchema.
+func (e *Encoder) encodeFast(definition *apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
 	const lead, indent = "\n    schema:\n      openAPIV3Schema:", 8
-	frame, schemas := schemapath.WithoutSchemas(definition)
-	text, err := e.whole(frame)
+	withoutSchemas, schemas := schemapath.WithoutSchemas(definition)
+	text, err := e.encodeWithLibrary(withoutSchemas)
 	pieces := bytes.Split(text, []byte(lead+" {}\n"))
 	if err != nil || len(pieces) != len(schemas)+1 {
-		return nil, errUnusual
+		return nil, errNeedsLibrary
 	}
 	out := slices.Clone(pieces[0])
 	for i, schema := range schemas {
@@ -87,9 +89,9 @@ func (e *Encoder) spliced(definition *apiextensionsv1.CustomResourceDefinition) 
 	return out, nil
 }
 
-// memory is an output rule that keeps what is written.
-type memory struct{ bytes.Buffer }
+// bufferOutput is a genall.OutputRule that collects the output in memory.
+type bufferOutput struct{ bytes.Buffer }
 
-func (m *memory) Open(*loader.Package, string) (io.WriteCloser, error) { return m, nil }
+func (m *bufferOutput) Open(*loader.Package, string) (io.WriteCloser, error) { return m, nil }
 
-func (m *memory) Close() error { return nil }
+func (m *bufferOutput) Close() error { return nil }

@@ -11,7 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-func TestSplicedEqualsWhole(t *testing.T) {
+func TestFastEncoderMatchesLibrary(t *testing.T) {
 	t.Parallel()
 	encoder, seeds, unusual := &Encoder{}, testkit.Seeds(t, 500), uint64(0)
 	for seed := range seeds {
@@ -22,17 +22,17 @@ func TestSplicedEqualsWhole(t *testing.T) {
 				Name: name, Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: testkit.AwkwardSchema(random, 5)},
 			})
 		}
-		want, wantErr := encoder.whole(definition)
-		got, err := encoder.spliced(definition)
-		if errors.Is(err, errUnusual) {
+		want, wantErr := encoder.encodeWithLibrary(definition)
+		got, err := encoder.encodeFast(definition)
+		if errors.Is(err, errNeedsLibrary) {
 			unusual++
 			continue
 		}
-		if changes := diff.Diff("whole", want, "spliced", got); err != nil || wantErr != nil || changes != nil {
+		if changes := diff.Diff("library", want, "fast", got); err != nil || wantErr != nil || changes != nil {
 			t.Fatalf("seed %d: %v, %v\n%s", seed, err, wantErr, changes)
 		}
 	}
 	if unusual > seeds/2 {
-		t.Errorf("%d of %d schemas took the long way, so little was compared", unusual, seeds)
+		t.Errorf("%d of %d schemas needed the library, so little was compared", unusual, seeds)
 	}
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// The generator tells its errors apart only by their words. This file alone reads those words.
+// controller-tools has no error types, so its errors can be told apart only by their text. All code in this package that
+// matches on that text is in this file.
 
 // ListTypes returns the values that listType takes.
 func ListTypes() []string { return []string{"atomic", "set", "map"} }
@@ -34,7 +35,7 @@ func (g *generator) fail(m *markers.Marker, failure markerFailure) {
 	}
 }
 
-// recordFailedMarkers records a fault for each failed marker, unless it fails only because of another fault.
+// recordFailedMarkers records a fault for each marker that failed to apply, unless the failure follows from another fault.
 func (g *generator) recordFailedMarkers() {
 	for _, pkg := range g.Packages {
 		for _, m := range pkg.Markers.All {
@@ -83,7 +84,7 @@ func (g *generator) listMarkerFault(m *markers.Marker, failure markerFailure) Fa
 
 var itemsMarkerError = regexp.MustCompile(`^must apply (\S+) to an array value, found (.*)`)
 
-// collectErrors takes the errors that the generator left in the packages.
+// collectErrors turns the errors that controller-tools has added to the packages into faults, and clears those errors.
 func (g *generator) collectErrors(kind *api.Kind) {
 	for _, pkg := range g.Packages {
 		shown := g.view.of(pkg)
@@ -107,7 +108,7 @@ func (g *generator) collectError(cause string, d *api.Decl) {
 			}
 		}
 	case strings.HasPrefix(cause, "CRD for "):
-		// No storage version, or none served: checkKinds has found both.
+		// The CRD has no storage version or no served version. checkKinds has already recorded that fault.
 	case strings.HasPrefix(cause, "conflicting types in allOf"):
 		g.record(UnplacedTypeConflict{at(d.Place()), cause})
 	default:
@@ -115,7 +116,8 @@ func (g *generator) collectError(cause string, d *api.Decl) {
 	}
 }
 
-// declsByPosition indexes a package by the positions, as text, that the generator gives its errors.
+// declsByPosition maps "file:line:column" to the declarations of a package. controller-tools locates its errors in that
+// form.
 func (g *generator) declsByPosition(pkg *api.Package) map[string]*api.Decl {
 	decls := map[string]*api.Decl{}
 	add := func(d *api.Decl, nodes ...ast.Node) {

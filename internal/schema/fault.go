@@ -5,18 +5,19 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// Fault is something in the Go code on which controller-gen fails, or makes no usable CRD. Each type below is one.
+// Fault is a problem in the Go code that makes controller-gen fail or write an unusable CRD. The other exported types in
+// this file implement it.
 type Fault interface {
-	// Place is what has to change.
+	// Place returns the code that the user has to change.
 	Place() api.Place
 }
 
-// at gives a fault its place.
+// at is embedded in every fault type to implement Place.
 type at api.Place
 
 func (p at) Place() api.Place { return api.Place(p) }
 
-// UnparsedMarker is a marker whose ParseErr is set. It stops the generator anywhere in its package.
+// UnparsedMarker is a marker that does not parse. controller-gen fails on the whole package, wherever the marker is.
 type UnparsedMarker struct {
 	at
 	Marker *markers.Marker
@@ -28,15 +29,15 @@ type MetadataWithoutValue struct {
 	Entry string
 }
 
-// BadMarkerValue is a marker that parses, and whose value the generator refuses in the words of Cause.
+// BadMarkerValue is a marker that parses, but whose value the generator rejects. Cause is the generator's error message.
 type BadMarkerValue struct {
 	at
 	Marker *markers.Marker
 	Cause  string
 }
 
-// MarkerOnWrongType is a marker for another JSON type. Found is the one that the generator saw, which is empty for
-// most named types.
+// MarkerOnWrongType is a marker on a JSON type that it does not apply to, such as MaxLength on an integer. Found is the
+// JSON type that the generator saw, which is empty for most named types.
 type MarkerOnWrongType struct {
 	at
 	Marker *markers.Marker
@@ -46,7 +47,7 @@ type MarkerOnWrongType struct {
 // ListMarkerOnNonList is MarkerOnWrongType for listType and listMapKey.
 type ListMarkerOnNonList MarkerOnWrongType
 
-// UnknownListType is a listType that is none of ListTypes.
+// UnknownListType is a listType marker whose value is not one of ListTypes.
 type UnknownListType struct {
 	at
 	Marker *markers.Marker
@@ -59,50 +60,51 @@ type KeyWithoutMapList struct {
 	Marker *markers.Marker
 }
 
-// ImplicitConstant is a constant of a +k8s:enum type that has no value of its own.
+// ImplicitConstant is a constant of a +k8s:enum type that is declared without "= value", and so repeats the previous one.
 type ImplicitConstant struct {
 	at
 	Constant api.Constant
 }
 
-// UnsupportedType is a type expression that has no schema.
+// UnsupportedType is a Go type for which the generator cannot write a schema, such as a channel or a function.
 type UnsupportedType struct {
 	at
 	Expr *api.Expr
 }
 
-// Float is a floating-point type, without the option that allows one.
+// Float is a use of a floating-point type while the option allowDangerousTypes is off.
 type Float struct {
 	at
 	Expr *api.Expr
 }
 
-// MissingTag is a field with no JSON tag. NameTaken means that its Go name is the tag of another field.
+// MissingTag is a field with no JSON tag. NameTaken means that another field has this field's Go name as its JSON name.
 type MissingTag struct {
 	at
 	NameTaken bool
 }
 
-// MalformedTag is a struct tag whose json key cannot be read. Mended is the whole tag as it was probably meant.
+// MalformedTag is a struct tag whose json key cannot be read. Corrected is the whole tag as it was probably meant.
 type MalformedTag struct {
 	at
 	Mended string
 }
 
-// InlinedNonStruct is a nameless field whose schema cannot be merged into that of its struct.
+// InlinedNonStruct is an inline field whose schema cannot be merged into the enclosing struct's, such as an inline string.
 type InlinedNonStruct struct {
 	at
 	JSONType         string
 	IsMap, NameTaken bool
 }
 
-// Recursion is a type that contains itself, in a way that the server refuses.
+// Recursion is a recursive type for which the generator writes a schema that the API server rejects.
 type Recursion struct {
 	at
 	Cycle Cycle
 }
 
-// TextTypeConflict is a Type marker that contradicts a MarshalText method. Markers holds all of the type's.
+// TextTypeConflict is a Type marker other than string on a type with a MarshalText method, which the generator treats as a
+// string. Markers holds all of the type's Type markers.
 type TextTypeConflict struct {
 	at
 	Markers markers.List
@@ -130,20 +132,20 @@ type InlinedNameConflict struct {
 	OwnType, OtherType string
 }
 
-// UnplacedTypeConflict is a conflict of types that the generator met, and none of the faults above predicted.
+// UnplacedTypeConflict is a "conflicting types in allOf" error of the generator that checkConflicts did not predict.
 type UnplacedTypeConflict struct {
 	at
 	Cause string
 }
 
-// OneOfNested is a OneOf marker that names a field inside another.
+// OneOfNested is an ExactlyOneOf, AtMostOneOf or AtLeastOneOf marker that names a nested field, such as "a.b".
 type OneOfNested struct {
 	at
 	Marker *markers.Marker
 	Name   string
 }
 
-// OneOfUnknown is a OneOf marker that names none of the Known fields.
+// OneOfUnknown is a OneOf marker that lists a Name that is not a field of the struct. Known holds the struct's JSON names.
 type OneOfUnknown struct {
 	at
 	Marker *markers.Marker
@@ -151,29 +153,30 @@ type OneOfUnknown struct {
 	Known  []string
 }
 
-// OneOfRequired is a OneOf marker that chooses among fields of which some are required.
+// OneOfRequired is a OneOf marker that lists required fields.
 type OneOfRequired struct {
 	at
 	Marker   *markers.Marker
 	Required []*api.Field
 }
 
-// ForeignType is the author's use of a dependency's type that cannot have a schema. If nothing is Inside, the type
-// has a NamedTypeConflict.
+// ForeignType is a place where the user's own code uses a dependency's type for which no schema can be generated. Inside
+// holds the faults in the dependency. If Inside is empty, the problem is the one that NamedTypeConflict describes.
 type ForeignType struct {
 	at
 	Expr   *api.Expr
 	Inside []Fault
 }
 
-// ForeignVersion is a version of the author's kind that a dependency declares, with faults inside.
+// ForeignVersion is a version of one of the user's kinds that is declared in a dependency, and has faults there.
 type ForeignVersion struct {
 	at
 	Version *api.Version
 	Inside  []Fault
 }
 
-// TooLarge is a schema over MaxNodes or MaxDepth. Heaviest is the declaration from which it grows, if one stands out.
+// TooLarge is a schema that exceeds MaxNodes or MaxDepth. Heaviest is a declaration that accounts for much of the size, or
+// nil if none stands out.
 type TooLarge struct {
 	at
 	Kind         *api.Kind
@@ -181,10 +184,11 @@ type TooLarge struct {
 	Heaviest     *api.Decl
 }
 
-// NoGroup is the first kind of a package that names no group.
+// NoGroup is a package with kinds but no API group. It is reported at the package's first kind.
 type NoGroup struct{ at }
 
-// StorageVersions is a kind with several Versions, and not exactly one among the Claims to be stored.
+// StorageVersions is a kind that has several versions, but not exactly one storage version. StorageMarkers holds the
+// storageversion marker of each version that has one.
 type StorageVersions struct {
 	at
 	Kind     *api.Kind

@@ -2,14 +2,16 @@ package schema
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// A fault in a dependency cannot be mended there. This file moves each to the author's code that brings it in.
+// The user cannot fix a fault in a dependency. This file reports each such fault at the user's own code that uses the
+// dependency's type.
 
-// attributeToUses records a fault for each of the author's declarations that names a type with faults inside.
+// attributeToUses records a ForeignType for each declaration in the user's own code whose type comes from a dependency and
+// contains faults.
 func (c *compiler) attributeToUses() {
 	inside := map[*api.Type][]Fault{}
 	for _, d := range c.Decls {
@@ -27,7 +29,8 @@ func (c *compiler) attributeToUses() {
 	}
 }
 
-// attributeToVersions does the same for a version of a kind, which the generator takes from any package of its group.
+// attributeToVersions records a ForeignVersion for each version of a kind that a dependency declares with faults. Such
+// versions exist because the generator collects a kind's versions from every loaded package of the same API group.
 func (c *compiler) attributeToVersions() {
 	for _, kind := range c.Kinds {
 		for _, v := range kind.Versions {
@@ -39,15 +42,16 @@ func (c *compiler) attributeToVersions() {
 			}
 		}
 	}
+	// A workaround must never go unreported, even if none of the faults could be traced to the user's own code.
 	if len(c.Faults) == 0 && len(c.Replaced) > 0 {
 		first := c.Position(c.Replaced[0])
 		c.record(Unexplained{at(c.Kinds[0].Main().Type.Place()), fmt.Sprintf("it cannot handle %s:%d", first.File, first.Line)})
 	}
 }
 
-// faultsInside returns the faults of dependencies in a type and in all that it reaches.
+// faultsInside returns the faults in dependencies that lie in root or in any type that root contains.
 func (c *compiler) faultsInside(root *api.Type) []Fault {
-	if len(c.foreign) == 0 {
+	if len(c.dependencyFaults) == 0 {
 		return nil
 	}
 	reached, packages := map[*api.Type]bool{root: true}, map[*api.Package]bool{}
@@ -60,10 +64,10 @@ func (c *compiler) faultsInside(root *api.Type) []Fault {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(c.foreign), func(f Fault) bool {
+	return lists.Filter(c.dependencyFaults, func(f Fault) bool {
 		if _, stopsPackage := f.(UnparsedMarker); stopsPackage {
-			return !packages[f.Place().Pkg]
+			return packages[f.Place().Pkg]
 		}
-		return f.Place().Decl == nil || !reached[f.Place().Decl.Owner()]
+		return f.Place().Decl != nil && reached[f.Place().Decl.Owner()]
 	})
 }

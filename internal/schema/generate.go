@@ -20,9 +20,9 @@ type generator struct {
 	options   Options
 	view      *view
 	collector *ctmarkers.Collector
-	// published holds the markers that the collector gives the generator.
-	published map[*api.Package]map[ast.Node]ctmarkers.MarkerValues
-	parser    *crd.Parser
+	// collectorMaps holds the collector's own map of markers for each package. See registerMarkers.
+	collectorMaps map[*api.Package]map[ast.Node]ctmarkers.MarkerValues
+	parser        *crd.Parser
 	// stubs is nil unless the options have a cache.
 	stubs    *stubs
 	failures map[*markers.Marker]markerFailure
@@ -35,9 +35,9 @@ func newGenerator(c *compiler, options Options) (*generator, error) {
 	}
 	g := &generator{
 		compiler: c, options: options, view: shown, collector: &ctmarkers.Collector{},
-		published: map[*api.Package]map[ast.Node]ctmarkers.MarkerValues{}, failures: map[*markers.Marker]markerFailure{},
+		collectorMaps: map[*api.Package]map[ast.Node]ctmarkers.MarkerValues{}, failures: map[*markers.Marker]markerFailure{},
 	}
-	if err := g.publishMarkers(); err != nil {
+	if err := g.registerMarkers(); err != nil {
 		return nil, err
 	}
 	g.reset()
@@ -50,7 +50,7 @@ func newGenerator(c *compiler, options Options) (*generator, error) {
 func (g *generator) reset() {
 	g.parser = &crd.Parser{
 		Collector: g.collector,
-		// Every package that matters is checked already.
+		// crdlint has already type-checked the packages, so this filter tells controller-tools to check nothing.
 		Checker:                    &loader.TypeChecker{NodeFilters: []loader.NodeFilter{func(ast.Node) bool { return false }}},
 		AllowDangerousTypes:        true, // see checkFloats
 		IgnoreUnexportedFields:     g.Options.IgnoreUnexported,
@@ -65,9 +65,10 @@ func (g *generator) reset() {
 	}
 }
 
-// generate sets the kind's CRD and binds its versions' schemas. If the generator panics, the kind has no CRD.
+// generate sets kind.CRD, and links each version's declarations to their schema nodes. If controller-tools panics, generate
+// records a fault and the kind has no CRD.
 func (g *generator) generate(kind *api.Kind) {
-	err := guard(func() error {
+	err := catchPanic(func() error {
 		g.generateCRD(kind)
 		return nil
 	})
@@ -87,7 +88,7 @@ func (g *generator) generateCRD(kind *api.Kind) {
 	groupKind := runtimeschema.GroupKind{Group: kind.Group, Kind: kind.Name}
 	g.parser.NeedCRDFor(groupKind, g.options.generator.MaxDescLen)
 	if definition, ok := g.parser.CustomResourceDefinitions[groupKind]; ok {
-		g.finish(&definition)
+		g.finishCRD(&definition)
 		kind.CRD = &definition
 	}
 	if g.options.Replace != nil {
@@ -99,14 +100,15 @@ func (g *generator) generateCRD(kind *api.Kind) {
 			version.Bind(spec.Schema.OpenAPIV3Schema)
 		} else {
 			root := new(g.parser.FlattenedSchemata[ident])
-			g.complete(root)
+			g.finishSchema(root)
 			version.Bind(root)
 		}
 		delete(g.parser.FlattenedSchemata, ident) // the CRD has its own copy
 	}
 }
 
-// prepareStubs makes the parser read packages early, and so has to tell it which of them hold the kind's versions.
+// prepareStubs installs the stubs for a kind. Doing so makes the parser load packages earlier than it otherwise would, and
+// it would search them all for versions of the kind. So the parser's GroupVersions is reset to the kind's own packages.
 func (g *generator) prepareStubs(kind *api.Kind) {
 	for _, version := range kind.Versions {
 		g.stubs.prepare(version.Type)
@@ -121,8 +123,8 @@ func (g *generator) identOf(t *api.Type) crd.TypeIdent {
 	return crd.TypeIdent{Package: g.view.of(t.Pkg), Name: t.Name}
 }
 
-// finish takes the steps that controller-gen takes after its parser.
-func (g *generator) finish(definition *apiextensionsv1.CustomResourceDefinition) {
+// finishCRD applies the changes that controller-gen makes to a CRD after its parser has produced it.
+func (g *generator) finishCRD(definition *apiextensionsv1.CustomResourceDefinition) {
 	if !isTrue(g.options.generator.OmitToolVersion) {
 		if definition.Annotations == nil {
 			definition.Annotations = map[string]string{}
@@ -132,14 +134,15 @@ func (g *generator) finish(definition *apiextensionsv1.CustomResourceDefinition)
 	definition.Spec.PreserveUnknownFields = isTrue(g.options.generator.DeprecatedV1beta1CompatibilityPreserveUnknownFields)
 	crd.FixTopLevelMetadata(*definition)
 	for _, version := range definition.Spec.Versions {
-		g.complete(version.Schema.OpenAPIV3Schema)
+		g.finishSchema(version.Schema.OpenAPIV3Schema)
 	}
 }
 
-// complete takes a schema from the parser to its final form.
-func (g *generator) complete(schema *schemapath.Schema) {
+// finishSchema turns a schema from the parser into its final form, in place.
+func (g *generator) finishSchema(schema *schemapath.Schema) {
 	if g.Options.EmbeddedObjectMeta {
-		// The built-in schema of labels lacks a flag that decoding its YAML sets, and would allow no label at all.
+		// controller-tools' built-in schema for labels and annotations leaves Allows false, which forbids every key.
+		// Writing and reading the YAML would set the flag, but crdlint uses the schema directly.
 		schemapath.Walk(schema, func(_ schemapath.Path, node *schemapath.Schema) {
 			if values := node.AdditionalProperties; values != nil && values.Schema != nil {
 				values.Allows = true
@@ -151,7 +154,7 @@ func (g *generator) complete(schema *schemapath.Schema) {
 	}
 }
 
-// findPanic returns the innermost type on which the generator panics, and leaves the parser fresh.
+// findPanic returns the innermost type of a kind on which controller-tools panics. It resets the parser afterwards.
 func (g *generator) findPanic(kind *api.Kind) *api.Decl {
 	defer g.reset()
 	g.reset()
@@ -163,18 +166,18 @@ func (g *generator) findPanic(kind *api.Kind) *api.Decl {
 		}
 		seen[t] = true
 		for _, d := range t.Parts() {
-			if culprit := search(d.Target()); culprit != nil {
-				return culprit
+			if panicking := search(d.Target()); panicking != nil {
+				return panicking
 			}
 		}
-		if guard(func() error { g.parser.NeedFlattenedSchemaFor(g.identOf(t)); return nil }) != nil {
+		if catchPanic(func() error { g.parser.NeedFlattenedSchemaFor(g.identOf(t)); return nil }) != nil {
 			return t
 		}
 		return nil
 	}
 	for _, version := range kind.Versions {
-		if culprit := search(version.Type); culprit != nil {
-			return &culprit.Decl
+		if panicking := search(version.Type); panicking != nil {
+			return &panicking.Decl
 		}
 	}
 	return &kind.Main().Type.Decl

@@ -14,24 +14,26 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// This file nests a schema's nodes. The YAML library still quotes, folds and orders every key and value in them, but
-// for an ordinary comment of several lines.
+// This file is the fast YAML encoder for schemas. It writes the nesting and the indentation itself. Quoting, line folding
+// and the order of property names are left to the YAML library, so that the bytes match controller-gen's. The exception is
+// an ordinary multi-line description, which literalBlock writes directly.
 
-var errUnusual = errors.New("the schema has a shape that only the YAML library can lay out")
+var errNeedsLibrary = errors.New("the schema has a shape that only the YAML library can lay out")
 
-// entry is one key of a schema node: its finished lines, or else a child to descend into.
+// entry is one key of a schema node. Either lines holds the finished YAML of the key and its value, or child holds the
+// schema to write as the value. The entry for "properties" has neither.
 type entry struct {
 	key, lines string
 	child      *schemapath.Schema
 }
 
-// piece identifies something that the library has rendered at some indentation.
-type piece struct {
+// renderKey is the cache key for a piece of YAML that the library has rendered at a given indentation.
+type renderKey struct {
 	key, text string
 	indent    int
 }
 
-// appendSchema writes a node as the value of the key that out ends with.
+// appendSchema appends a schema node as a YAML value. out must end with the node's key and its colon.
 func (e *Encoder) appendSchema(out []byte, node *schemapath.Schema, indent int) ([]byte, error) {
 	entries, err := e.entriesOf(node, indent)
 	if err != nil || len(entries) == 0 {
@@ -64,9 +66,9 @@ func appendKey(out []byte, indent int, key string) []byte {
 func (e *Encoder) appendProperties(out []byte, node *schemapath.Schema, indent int) ([]byte, error) {
 	names, err := ordered(schemapath.Properties(node))
 	for _, name := range names {
-		key, keyErr := e.remember(piece{key: name}, func() ([]entry, error) { return render(yamlv2.MapSlice{{Key: name, Value: 0}}, 0) })
+		key, keyErr := e.renderCached(renderKey{key: name}, func() ([]entry, error) { return render(yamlv2.MapSlice{{Key: name, Value: 0}}, 0) })
 		if keyErr != nil || len(key) != 1 || !isPlain(name) || strings.Count(key[0].lines, "\n") != 1 {
-			return nil, errUnusual
+			return nil, errNeedsLibrary
 		}
 		child := node.Properties[name]
 		if out, err = e.appendSchema(appendKey(out, indent, strings.TrimSuffix(key[0].lines, ": 0\n")), &child, indent+2); err != nil {
@@ -76,7 +78,8 @@ func (e *Encoder) appendProperties(out []byte, node *schemapath.Schema, indent i
 	return out, err
 }
 
-// ordered puts sorted names in the library's order, which differs where digits or punctuation decide.
+// ordered takes alphabetically sorted names and returns them in the order in which the YAML library writes map keys. The
+// two orders differ only for names with digits or punctuation: the library puts "a2" before "a10".
 func ordered(names []string) ([]string, error) {
 	if !slices.ContainsFunc(names, func(name string) bool {
 		return strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
@@ -90,7 +93,7 @@ func ordered(names []string) ([]string, error) {
 	var parsed yamlv2.MapSlice
 	text, err := yamlv2.Marshal(indexes)
 	if err != nil || yamlv2.Unmarshal(text, &parsed) != nil || len(parsed) != len(names) {
-		return nil, errUnusual
+		return nil, errNeedsLibrary
 	}
 	result := make([]string, len(names))
 	for i, item := range parsed {
@@ -103,11 +106,11 @@ func (e *Encoder) entriesOf(node *schemapath.Schema, indent int) ([]entry, error
 	entries := make([]entry, 0, 8)
 	var failure error
 	add := func(more []entry, err error) { entries, failure = append(entries, more...), errors.Join(failure, err) }
-	for _, field := range []piece{{"description", node.Description, indent}, {"type", node.Type, indent}} {
+	for _, field := range []renderKey{{"description", node.Description, indent}, {"type", node.Type, indent}} {
 		if isLiteralBlock(field.text) {
 			add([]entry{{key: field.key, lines: literalBlock(field)}}, nil)
 		} else if field.text != "" {
-			add(e.remember(field, func() ([]entry, error) {
+			add(e.renderCached(field, func() ([]entry, error) {
 				if isPlain(field.text) {
 					return render(yamlv2.MapSlice{{Key: field.key, Value: field.text}}, indent)
 				}
@@ -118,7 +121,7 @@ func (e *Encoder) entriesOf(node *schemapath.Schema, indent int) ([]entry, error
 	if constraints := schemapath.Constraints(node); constraints != nil {
 		encoded, err := json.Marshal(constraints)
 		add(nil, err)
-		add(e.remember(piece{text: string(encoded), indent: indent}, func() ([]entry, error) { return renderConstraints(constraints, indent) }))
+		add(e.renderCached(renderKey{text: string(encoded), indent: indent}, func() ([]entry, error) { return renderConstraints(constraints, indent) }))
 	}
 	for key, step := range map[string]schemapath.Step{"items": {Edge: schemapath.Items}, "additionalProperties": {Edge: schemapath.Values}} {
 		if child := step.In(node); child != nil {
@@ -132,17 +135,18 @@ func (e *Encoder) entriesOf(node *schemapath.Schema, indent int) ([]entry, error
 	return entries, failure
 }
 
-// isPlain reports whether text is sure to come out of a trip through JSON and the YAML parser as it went in.
+// isPlain reports whether text is printable ASCII, tabs and newlines, which survive JSON encoding and YAML parsing
+// unchanged.
 func isPlain(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' && r != '\t' })
 }
 
-// isLiteralBlock reports whether the library would write a text line by line as it is, after a |- sign.
+// isLiteralBlock reports whether the YAML library would write text as a literal block: "|-" and then the lines unchanged.
 func isLiteralBlock(text string) bool {
 	return strings.Contains(text, "\n") && strings.TrimSpace(text) == text && !strings.Contains(text, " \n") && !strings.Contains(text, "\t") && isPlain(text)
 }
 
-func literalBlock(p piece) string {
+func literalBlock(p renderKey) string {
 	indent := strings.Repeat(" ", p.indent+2)
 	var out strings.Builder
 	out.WriteString(indent[2:] + p.key + ": |-\n")
@@ -156,7 +160,7 @@ func literalBlock(p piece) string {
 	return out.String()
 }
 
-func (e *Encoder) remember(p piece, render func() ([]entry, error)) ([]entry, error) {
+func (e *Encoder) renderCached(p renderKey, render func() ([]entry, error)) ([]entry, error) {
 	if known, ok := e.rendered.Load(p); ok {
 		return known.([]entry), nil
 	}
@@ -167,7 +171,8 @@ func (e *Encoder) remember(p piece, render func() ([]entry, error)) ([]entry, er
 	return entries, err
 }
 
-// renderConstraints converts to the internal type and back first, as controller-gen does.
+// renderConstraints renders a node's validation keywords. Like controller-gen, it first converts them to the internal
+// apiextensions type and back.
 func renderConstraints(constraints *schemapath.Schema, indent int) ([]entry, error) {
 	internal, converted := &apiextensions.JSONSchemaProps{}, &schemapath.Schema{}
 	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(constraints, internal, nil); err != nil {
@@ -183,7 +188,7 @@ func renderThroughJSON[T any](object T, indent int) ([]entry, error) {
 	var parsed map[string]any
 	encoded, err := json.Marshal(object)
 	if err != nil || yamlv2.Unmarshal(encoded, &parsed) != nil {
-		return nil, errUnusual
+		return nil, errNeedsLibrary
 	}
 	var items yamlv2.MapSlice
 	for key, value := range parsed {
@@ -192,9 +197,11 @@ func renderThroughJSON[T any](object T, indent int) ([]entry, error) {
 	return render(items, indent)
 }
 
-// render has the library write a mapping at some indentation, which decides where it folds long lines.
+// render has the YAML library write a mapping at the given indentation, and splits the result into one entry for each key.
+// The indentation matters because it decides where the library folds long lines.
 func render(items yamlv2.MapSlice, indent int) ([]entry, error) {
-	// Each list around the mapping indents it by two. The last key keeps the others from ending the document.
+	// The library has no option for a starting indentation, so the mapping is wrapped in lists, each of which indents it by
+	// two. The extra key "end" keeps a real value from being last in the document, where it may be written differently.
 	var nested any = append(items, yamlv2.MapItem{Key: "end", Value: 0})
 	for range indent / 2 {
 		nested = []any{nested}
@@ -214,7 +221,7 @@ func render(items yamlv2.MapSlice, indent int) ([]entry, error) {
 		offset += len(line)
 	}
 	if len(entries) != len(items) {
-		return nil, errUnusual
+		return nil, errNeedsLibrary
 	}
 	return entries, nil
 }

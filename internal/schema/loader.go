@@ -9,10 +9,11 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/loader"
 )
 
-// newLoaderPackage wraps a package for the generator, with no imports yet.
+// newLoaderPackage wraps a package in the type that controller-tools needs. The caller fills in its imports.
 //
-// controller-tools makes such wrappers only while it runs go list, and the generator writes into them. For a workspace
-// to be listed once and compiled often, two private fields are set here: the imports, and the file set for errors.
+// controller-tools creates a loader.Package only by running go list, and its generator modifies the package. crdlint runs
+// go list once and compiles many times, so it has to build fresh packages itself. That takes reflection on private fields:
+// "imports", which Imports returns, and "loader" with its "cfg", whose file set AddError uses to locate an error.
 func newLoaderPackage(fset *token.FileSet, raw *packages.Package) (*loader.Package, error) {
 	pkg := &loader.Package{Package: raw}
 	fields := reflect.ValueOf(pkg).Elem()
@@ -23,10 +24,10 @@ func newLoaderPackage(fset *token.FileSet, raw *packages.Package) (*loader.Packa
 			return pkg, nil
 		}
 	}
-	return nil, fmt.Errorf("this crdlint was built with controller-tools %s, whose loader it does not know; build it with the release in its own go.mod", ToolsVersion())
+	return nil, fmt.Errorf("this crdlint was built with controller-tools %s, which it is not compatible with; build crdlint with the controller-tools release that crdlint's go.mod names", ToolsVersion())
 }
 
-// setPrivate sets a field of a struct, and reports whether it has one of that name and type.
+// setPrivate sets an unexported field of a struct. It returns false if the struct has no field of that name and type.
 func setPrivate(structure reflect.Value, name string, value reflect.Value) bool {
 	field := structure.FieldByName(name)
 	if !field.IsValid() || field.Type() != value.Type() {

@@ -28,16 +28,17 @@ type Options struct {
 	// headerPath is the absolute name of the header's file.
 	headerPath string
 
-	// Replace, if it is set, returns the CRD that the model is bound to in place of a generated one: what another
-	// release or the project's build makes of the same types. It gets nil for a kind on which the generator failed.
+	// Replace, if set, is called with each generated CRD, and returns the CRD to use instead. It lets the rules check what
+	// another controller-gen release, or the project's own build, produces from the same types. The CRD argument is nil if
+	// the generator failed on the kind.
 	Replace func(*api.Kind, *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition
-	// Cache, if it is set, has the schemas of the last Compile in the same workspace.
+	// Cache, if set, holds the schemas from the previous Compile. It must not be shared between workspaces.
 	Cache *Cache
 }
 
 var optionName = regexp.MustCompile(`(?:^|,)\s*(\w+)\s*(?:=|,|$)`)
 
-// ParseOptions reads options in controller-gen's syntax. A header file is looked for from dir.
+// ParseOptions parses options in controller-gen's syntax, such as "crd:maxDescLen=0". A headerFile is relative to dir.
 func ParseOptions(text, dir string) (Options, error) {
 	text = strings.TrimPrefix(strings.TrimSpace(text), "crd:")
 	if text == "" || text == "crd" {
@@ -88,7 +89,7 @@ func explainOptions(text string, known []string, cause error) error {
 	return fmt.Errorf("%q does not parse: %s; write options as in maxDescLen=0,allowDangerousTypes=true", text, problem)
 }
 
-// Model returns the options that change what the generator reads.
+// Model returns the options that affect how the Go types are read into an api.API.
 func (o Options) Model() api.Options {
 	return api.Options{
 		AllowFloats:        isTrue(o.generator.AllowDangerousTypes),
@@ -97,7 +98,7 @@ func (o Options) Model() api.Options {
 	}
 }
 
-// Argument returns the options as controller-gen's command line takes them, from any folder.
+// Argument returns the options as an argument for controller-gen. The headerFile is absolute, so it works in any folder.
 func (o Options) Argument() string {
 	if o.text == "" {
 		return "crd"

@@ -11,8 +11,9 @@ func ToolsVersion() string { return moduleVersion("sigs.k8s.io/controller-tools"
 // ServerVersion returns the version of the API server's code that is built in.
 func ServerVersion() string { return moduleVersion("k8s.io/apiextensions-apiserver", "v0.37.2") }
 
-// moduleVersion prefers the build's own record, since a module that has crdlint as a tool may select newer libraries.
-// Test binaries have no such record; a test keeps pinned in step with go.mod.
+// moduleVersion returns the version of a module from the binary's build info, because a project that lists crdlint as a
+// tool in its go.mod may select newer libraries. Test binaries have no such info and get pinned, which a test compares with
+// go.mod.
 func moduleVersion(path, pinned string) string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range info.Deps {

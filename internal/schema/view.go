@@ -11,18 +11,20 @@ import (
 	"golang.org/x/tools/go/packages"
 	"sigs.k8s.io/controller-tools/pkg/loader"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// placeholderName is the type that takes the place of one that the generator cannot handle. No Go type can have it.
+// placeholderName names the type that replaces any type that the generator cannot handle. It is not a valid Go identifier,
+// so it cannot collide with a real type.
 const placeholderName = "crdlint-placeholder"
 
-// view is the packages as the generator is shown them. It shares the syntax of a program but never changes it: a
-// declaration with a placeholder or a guessed name is copied.
+// view holds the packages that controller-tools is given. It shares syntax trees with the loaded program and never modifies
+// them: a declaration that needs a placeholder or a guessed JSON name is copied first.
 type view struct {
 	packages map[*load.Package]*loader.Package
-	// copies maps a file, type spec or field of the program to what stands for it in the view.
+	// copies maps a file, type spec or field of the program to its modified copy in the view.
 	copies map[ast.Node]ast.Node
 }
 
@@ -48,7 +50,7 @@ func newView(model *api.API) (*view, error) {
 
 func (v *view) of(pkg *api.Package) *loader.Package { return v.packages[pkg.Package] }
 
-// node returns what stands in the view for a file, type spec or field.
+// node returns the view's copy of a file, type spec or field, or the original if it was not copied.
 func (v *view) node(original ast.Node) ast.Node {
 	if copied := v.copies[original]; copied != nil {
 		return copied
@@ -56,8 +58,8 @@ func (v *view) node(original ast.Node) ast.Node {
 	return original
 }
 
-// addSyntax gives the packages their constants, and the types that the generator can come to. Those are all with the
-// name of one that a kind reaches, since it looks some types up by their bare name.
+// addSyntax fills the view's packages with their constants and types. To save time, it leaves out a struct unless some kind
+// uses a type of that name. It compares names without packages because the generator looks up some types that way.
 func (v *view) addSyntax(model *api.API) {
 	reached := map[string]bool{}
 	for _, t := range model.Types {
@@ -68,9 +70,9 @@ func (v *view) addSyntax(model *api.API) {
 		for _, file := range pkg.Syntax {
 			copied := new(*file)
 			copied.Imports = nil // the generator would only use them to type-check again
-			copied.Decls = slices.DeleteFunc(slices.Clone(file.Decls), func(decl ast.Decl) bool {
+			copied.Decls = lists.Filter(file.Decls, func(decl ast.Decl) bool {
 				general, ok := decl.(*ast.GenDecl)
-				return !ok || general.Tok != token.CONST
+				return ok && general.Tok == token.CONST
 			})
 			v.copies[file], shown.Syntax = copied, append(shown.Syntax, copied)
 		}
@@ -110,7 +112,7 @@ func (v *view) typeSpec(t *api.Type) *ast.TypeSpec {
 }
 
 func (v *view) field(f *api.Field) *ast.Field {
-	copied := new(*v.node(f.Syntax).(*ast.Field)) // several names may share it
+	copied := new(*v.node(f.Syntax).(*ast.Field)) // in "A, B int", two fields share one node, which may be a copy already
 	if f.Expr != nil {
 		copied.Type = v.expr(f.Pkg, f.Expr)
 	}
@@ -131,7 +133,7 @@ func (v *view) expr(pkg *api.Package, e *api.Expr) ast.Expr {
 	switch syntax := e.Syntax.(type) {
 	case *ast.ArrayType:
 		if e.Elem != nil {
-			// The pointer keeps a list of *byte from turning into a string.
+			// api.Expr drops pointers, so one is put back. Otherwise []*byte would become []byte, whose schema is a string.
 			return &ast.ArrayType{Lbrack: syntax.Lbrack, Len: syntax.Len, Elt: &ast.StarExpr{Star: syntax.Elt.Pos(), X: v.expr(pkg, e.Elem)}}
 		}
 	case *ast.MapType:

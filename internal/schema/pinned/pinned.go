@@ -1,4 +1,8 @@
-// Package pinned installs and runs the release of controller-gen that a project pins.
+// Package pinned installs and runs the controller-gen release that a project pins in its settings.
+//
+// Package schema has one release of controller-tools built in, and other releases write slightly different CRDs.
+// Generator.Install builds the pinned release with "go install" into the user's cache folder, once. Generator.Run runs that
+// binary, or one that the user names, with a temporary output folder, and returns the CRD files that it wrote.
 package pinned
 
 import (
@@ -24,10 +28,11 @@ import (
 
 const command = "sigs.k8s.io/controller-tools/cmd/controller-gen"
 
-// Generator is a release of controller-gen, or a binary of it. Its zero value is the built-in one.
+// Generator identifies a controller-gen by its release or by the path of its binary. The zero value is the built-in
+// generator.
 type Generator struct{ Release, Path string }
 
-// ParseRelease reads a release, such as v0.19.0, which may lack its v. It returns "" for "".
+// ParseRelease validates a release such as v0.19.0 or 0.19.0, and returns it with the leading v. It returns "" for "".
 func ParseRelease(text string) (string, error) {
 	release := "v" + strings.TrimPrefix(text, "v")
 	switch {
@@ -39,7 +44,7 @@ func ParseRelease(text string) (string, error) {
 	return release, nil
 }
 
-// IsBuiltIn reports whether crdlint's own code writes the same bytes.
+// IsBuiltIn reports whether g is the release that is built into crdlint, so that no binary needs to run.
 func (g Generator) IsBuiltIn() bool {
 	return g.Path == "" && (g.Release == "" || g.Release == schema.ToolsVersion())
 }
@@ -51,7 +56,8 @@ func (g Generator) String() string {
 	return "controller-gen " + g.Release
 }
 
-// Install returns the generator with its binary, which it first builds into the user's cache if need be.
+// Install returns g with Path set to a binary. If the release is not in the user's cache folder yet, Install calls stage
+// with a progress message and builds it there.
 func (g Generator) Install(ctx context.Context, stage func(string)) (Generator, error) {
 	if g.Path != "" {
 		return g, nil
@@ -93,12 +99,12 @@ func install(ctx context.Context, release string, stage func(string)) (path stri
 	if err != nil {
 		return "", err
 	}
-	// Another run may be at the same work, and must never find half a file.
+	// The rename is atomic, so another crdlint that installs the same release at the same time never sees a partial binary.
 	path = filepath.Join(home, filepath.Base(built))
 	return path, os.Rename(built, path)
 }
 
-// File is one that the generator wrote, with its CRD.
+// File is a file that controller-gen wrote, with the CRD parsed from it.
 type File struct {
 	schema.File
 	CRD *apiserver.CRD
@@ -137,11 +143,11 @@ func (g Generator) Run(ctx context.Context, call load.Invocation, options schema
 	return files, err
 }
 
-// run returns an error with the first lines that a failed command printed.
+// run runs cmd. If cmd fails, the error holds the first lines of its output, without download progress and usage text.
 func run(cmd *exec.Cmd) error {
 	const shown = 8
 	stopWithChildren(cmd)
-	cmd.WaitDelay = time.Second // a process that has left its group may still hold the pipe
+	cmd.WaitDelay = time.Second // a child that has left the process group survives the kill, and may keep the output pipe open
 	out, err := cmd.CombinedOutput()
 	if err == nil {
 		return nil
