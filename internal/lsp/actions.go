@@ -22,7 +22,7 @@ const fixAll = protocol.CodeActionKindSourceFixAll + "." + serverName
 
 func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionParams) ([]protocol.CommandOrCodeAction, error) {
 	actions := []protocol.CommandOrCodeAction{}
-	if !s.takesActions {
+	if !s.supportsCodeActions {
 		return actions, nil
 	}
 	file, lines, only := fileOf(params.TextDocument.URI), params.Range, params.Context.Only
@@ -44,20 +44,22 @@ func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionPara
 		}
 	}
 	if wantsAll && safe != nil {
-		if edit := s.repair(o, safe...); edit != nil {
+		if edit := s.fixEdit(o, safe...); edit != nil {
 			actions = append(actions, &protocol.CodeAction{Title: "Apply crdlint's safe fixes", Kind: new(fixAll), Edit: edit})
 		}
 	}
 	return actions, nil
 }
 
+// asksFor reports whether the client's filter includes a kind of action. Kinds are hierarchical: "source" includes
+// "source.fixAll".
 func asksFor(only []protocol.CodeActionKind, kind protocol.CodeActionKind) bool {
 	return slices.ContainsFunc(only, func(asked protocol.CodeActionKind) bool {
 		return strings.HasPrefix(string(kind)+".", string(asked)+".")
 	})
 }
 
-func (s *server) actionsFor(o *outcome, f report.Finding) (actions []protocol.CommandOrCodeAction) {
+func (s *server) actionsFor(o *checkResult, f report.Finding) (actions []protocol.CommandOrCodeAction) {
 	add := func(title string, preferred bool, edit *protocol.WorkspaceEdit) {
 		if edit != nil {
 			actions = append(actions, &protocol.CodeAction{
@@ -69,18 +71,18 @@ func (s *server) actionsFor(o *outcome, f report.Finding) (actions []protocol.Co
 	switch {
 	case f.Fix == nil:
 	case f.Fix.Safe:
-		add("Fix: "+strings.Join(strings.Fields(f.Hint), " "), true, s.repair(o, f))
+		add("Fix: "+strings.Join(strings.Fields(f.Hint), " "), true, s.fixEdit(o, f))
 	default:
-		add("Unsafe fix: "+f.Fix.Effect, false, s.repair(o, f))
+		add("Unsafe fix: "+f.Fix.Effect, false, s.fixEdit(o, f))
 	}
 	if !slices.ContainsFunc(meta.SuppressionRules(), func(r rules.Rule) bool { return r.Name == f.Rule }) {
-		add("Ignore "+f.Rule+" "+reach(o.source(f.File), f), false, s.workspaceEdit(o, map[string][]byte{f.File: suppress(o.source(f.File), f)}))
+		add("Ignore "+f.Rule+" "+suppressionScope(o.source(f.File), f), false, s.workspaceEdit(o, map[string][]byte{f.File: suppress(o.source(f.File), f)}))
 	}
 	return actions
 }
 
-// repair makes the same edits as --fix, or returns nil if they would break a file.
-func (s *server) repair(o *outcome, findings ...report.Finding) *protocol.WorkspaceEdit {
+// fixEdit returns the edit that --fix would make for the findings, or nil if the result would not parse.
+func (s *server) fixEdit(o *checkResult, findings ...report.Finding) *protocol.WorkspaceEdit {
 	var draft fix.Draft
 	if _, err := draft.Apply(findings, o.source); err != nil {
 		return nil
@@ -88,16 +90,17 @@ func (s *server) repair(o *outcome, findings ...report.Finding) *protocol.Worksp
 	return s.workspaceEdit(o, draft.Overlay())
 }
 
-// reach says what a suppression above a finding's line would cover.
-func reach(source []byte, f report.Finding) string {
+// suppressionScope returns the words for an action's title that say what a suppression above the finding's line would
+// cover.
+func suppressionScope(source []byte, f report.Finding) string {
 	start, _ := lineOf(source, f.Position)
 	if _, err := parser.ParseFile(token.NewFileSet(), f.File, source[:start], parser.PackageClauseOnly); err != nil {
-		return "in this package" // whose clause is yet to come
+		return "in this package" // the line is at or above the package clause
 	}
 	return "here"
 }
 
-// suppress returns a file with a suppression above a finding's line.
+// suppress returns source with a +crdlint:ignore comment inserted above the finding's line.
 func suppress(source []byte, f report.Finding) []byte {
 	start, line := lineOf(source, f.Position)
 	indent, end := line[:len(line)-len(bytes.TrimLeft(line, " \t"))], "\n"
@@ -107,14 +110,15 @@ func suppress(source []byte, f report.Finding) []byte {
 	return slices.Concat(source[:start], indent, []byte("// +crdlint:ignore "+f.Rule+" TODO: say why"+end), source[start:])
 }
 
-// workspaceEdit names each document's version where the client can, so that it refuses an edit that comes too late.
-func (s *server) workspaceEdit(o *outcome, edited map[string][]byte) *protocol.WorkspaceEdit {
+// workspaceEdit returns the edit that gives files their edited content. If the client supports it, the edit names the
+// version of each document, so that the client rejects it if the user has typed in the meantime.
+func (s *server) workspaceEdit(o *checkResult, edited map[string][]byte) *protocol.WorkspaceEdit {
 	all := &protocol.WorkspaceEdit{}
 	if !s.versionedEdits {
 		all.Changes = map[uri.URI][]protocol.TextEdit{}
 	}
 	for _, file := range slices.Sorted(maps.Keys(edited)) {
-		edit := s.encoding.change(o.asShown(file, o.source(file)), o.asShown(file, edited[file]))
+		edit := s.encoding.change(o.asInEditor(file, o.source(file)), o.asInEditor(file, edited[file]))
 		if !s.versionedEdits {
 			all.Changes[o.uriOf(file)] = []protocol.TextEdit{edit}
 			continue

@@ -11,9 +11,9 @@ import (
 	"github.com/crdlint/crdlint/internal/base/task"
 )
 
-// This file keeps the connection alive, and holds the client to the protocol's order of messages.
+// This file keeps the connection open after errors, and enforces the order of messages that the protocol requires.
 
-// phase is how far a session has got.
+// phase is the stage of the protocol's lifecycle that the connection is in.
 type phase int
 
 const (
@@ -23,7 +23,7 @@ const (
 )
 
 // refusal returns the protocol's error for a message that is not allowed in the current phase, or nil.
-func (s *server) refusal(method string) error {
+func (s *server) phaseError(method string) error {
 	switch {
 	case method == protocol.MethodExit:
 		return nil
@@ -37,18 +37,20 @@ func (s *server) refusal(method string) error {
 	return nil
 }
 
-// guard keeps the connection alive, which the library would end on a panic, or on an error in a notification.
+// guard wraps a handler. It rejects messages that the current phase does not allow. It also catches panics, and logs the
+// errors of notifications, because the jsonrpc2 library would close the connection on either.
 func (s *server) guard(handle jsonrpc2.Handler) jsonrpc2.Handler {
 	return func(ctx context.Context, request *jsonrpc2.Request) (result any, err error) {
 		isCall := request.IsCall()
-		if refusal := s.refusal(request.Method()); refusal != nil {
+		if phaseError := s.phaseError(request.Method()); phaseError != nil {
 			if isCall {
-				return nil, refusal
+				return nil, phaseError
 			}
 			return nil, nil // the protocol says to drop a notification
 		}
 		err = task.Guard(func() (err error) {
-			// The library recycles a request's context, while the goroutine that watches it for a child may still run.
+			// The library reuses a request's context after the handler returns. A child context would start a goroutine
+			// that may still be watching the reused context, so the handler gets a context without cancellation.
 			result, err = handle(context.WithoutCancel(ctx), request)
 			return err
 		})
@@ -56,14 +58,14 @@ func (s *server) guard(handle jsonrpc2.Handler) jsonrpc2.Handler {
 			return result, err
 		}
 		if err != nil && !errors.Is(err, jsonrpc2.ErrMethodNotFound) {
-			_ = s.client.LogMessage(s.life, &protocol.LogMessageParams{Type: protocol.MessageTypeError, Message: err.Error()})
+			_ = s.client.LogMessage(s.lifetime, &protocol.LogMessageParams{Type: protocol.MessageTypeError, Message: err.Error()})
 		}
 		return nil, nil
 	}
 }
 
-// tolerantStream answers a message that is not JSON-RPC with an error, and reads on. The library would end the connection.
-// A malformed header still ends it, since there is then no telling where the next message starts.
+// tolerantStream answers a message that is not valid JSON-RPC with an error and keeps reading, where the library's stream
+// would close the connection. A malformed header still closes it, since the start of the next message is then unknown.
 type tolerantStream struct {
 	jsonrpc2.Stream
 	frames frameReader
@@ -102,7 +104,8 @@ type standardStreams struct {
 
 func (standardStreams) Close() error { return nil }
 
-// codec is the library's own, which it offers only with a handler that lets notifications overtake each other.
+// codec encodes messages as the protocol package's own codec does. That package provides its codec only together with a
+// handler that runs notifications concurrently, which could apply edits out of order.
 type codec struct{}
 
 func (codec) Marshal(value any) ([]byte, error)      { return protocol.Marshal(value) }

@@ -11,9 +11,10 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// sheetsOf has a sheet for each open document too, so that the editor learns that its version is checked.
-func (s *server) sheetsOf(o *outcome) sheets {
-	files := sheets{}
+// diagnosticsOf converts the result of a check to diagnostics. Every open document gets an entry, even an empty one, so
+// that the editor learns that this version of the document has been checked.
+func (s *server) diagnosticsOf(o *checkResult) diagnosticsByFile {
+	files := diagnosticsByFile{}
 	entry := func(file string) *protocol.PublishDiagnosticsParams {
 		if files[file] == nil {
 			files[file] = &protocol.PublishDiagnosticsParams{URI: o.uriOf(file), Diagnostics: []protocol.Diagnostic{}}
@@ -29,32 +30,33 @@ func (s *server) sheetsOf(o *outcome) sheets {
 	for _, f := range o.Findings {
 		entry(f.File).Diagnostics = append(entry(f.File).Diagnostics, s.diagnostic(o, f))
 	}
-	for _, fault := range o.Broken {
-		at := report.Position{File: fault.At.Filename, Line: fault.At.Line, Column: fault.At.Column}
+	for _, fileErr := range o.Broken {
+		at := report.Position{File: fileErr.At.Filename, Line: fileErr.At.Line, Column: fileErr.At.Column}
 		entry(at.File).Diagnostics = append(entry(at.File).Diagnostics, protocol.Diagnostic{
-			// gopls shows the error itself.
+			// The severity is low because gopls already shows the same problem as an error.
 			Range: s.locate(o, at).Range, Severity: protocol.DiagnosticSeverityInformation, Source: protocol.NewOptional(serverName),
-			Message: protocol.String(report.Printable("this file is not checked until it loads: " + fault.Problem)),
+			Message: protocol.String(report.Printable("this file is not checked until it loads: " + fileErr.Problem)),
 		})
 	}
 	return files
 }
 
-// tell shows a failure once, and returns the text that stands as told. Typing may change its words with each key, so
-// only a save or an open brings another.
-func (s *server) tell(failure error, told string, refreshed bool) string {
-	if fault, inFile := errors.AsType[*load.FileError](failure); failure == nil || inFile && !fault.Listing {
+// showFailure shows the error of a failed check in a pop-up message, and returns the text to pass as lastShown next time.
+// The error may change with every keystroke, so a second pop-up appears only if the text differs and refreshed is set, as
+// it is after a save or an open. An error in one file gets only a diagnostic, unless it makes go list fail.
+func (s *server) showFailure(failure error, lastShown string, refreshed bool) string {
+	if fileErr, inFile := errors.AsType[*load.FileError](failure); failure == nil || inFile && !fileErr.Listing {
 		return ""
 	}
 	text := failure.Error()
-	if told != "" && (!refreshed || text == told) {
-		return told
+	if lastShown != "" && (!refreshed || text == lastShown) {
+		return lastShown
 	}
-	_ = s.client.ShowMessage(s.life, &protocol.ShowMessageParams{Type: protocol.MessageTypeError, Message: report.Printable(serverName + ": " + text)})
+	_ = s.client.ShowMessage(s.lifetime, &protocol.ShowMessageParams{Type: protocol.MessageTypeError, Message: report.Printable(serverName + ": " + text)})
 	return text
 }
 
-func (s *server) diagnostic(o *outcome, f report.Finding) protocol.Diagnostic {
+func (s *server) diagnostic(o *checkResult, f report.Finding) protocol.Diagnostic {
 	d := protocol.Diagnostic{
 		Range: s.locate(o, f.Position).Range, Severity: protocol.DiagnosticSeverityWarning,
 		Code: protocol.String(f.Rule), Source: protocol.NewOptional(serverName),
@@ -70,12 +72,13 @@ func (s *server) diagnostic(o *outcome, f report.Finding) protocol.Diagnostic {
 	return d
 }
 
-func (s *server) locate(o *outcome, at report.Position) protocol.Location {
-	return protocol.Location{URI: o.uriOf(at.File), Range: s.encoding.rangeOf(o.asShown(at.File, o.source(at.File)), at)}
+func (s *server) locate(o *checkResult, at report.Position) protocol.Location {
+	return protocol.Location{URI: o.uriOf(at.File), Range: s.encoding.rangeOf(o.asInEditor(at.File, o.source(at.File)), at)}
 }
 
-// uriOf keeps the client's own spelling, by which some look a document up.
-func (o *outcome) uriOf(file string) uri.URI {
+// uriOf returns the URI of a file. For an open document it returns the exact URI that the client sent, because some clients
+// compare URIs as strings.
+func (o *checkResult) uriOf(file string) uri.URI {
 	if d := o.documents[file]; d != nil {
 		return d.uri
 	}

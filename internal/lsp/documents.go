@@ -12,16 +12,17 @@ import (
 	"go.lsp.dev/uri"
 )
 
-// document is one version of an open Go file. An edit makes a new one.
+// document is one version of an open Go file. An edit creates a new document instead of modifying the old one.
 type document struct {
 	uri     uri.URI
 	version int32
 	text    []byte
-	// project is nil for a file that is not the user's to mend.
+	// project is nil for a file that is not checked: a test file, or a file of a dependency.
 	project *project
 }
 
-// fileOf returns "" for what is no file. It copies the name, since the library reuses a message's memory.
+// fileOf returns the file name in a URI, or "" if it is not a file URI. It copies the name, because the jsonrpc2 library
+// reuses a message's memory.
 func fileOf(location uri.URI) string {
 	if !location.IsFile() {
 		return ""
@@ -37,16 +38,16 @@ func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocument
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	d := &document{uri: uri.URI(strings.Clone(string(item.URI))), version: item.Version, text: []byte(item.Text)}
-	s.rehome()
+	s.reassignProjects()
 	s.documents[file] = d
 	if !strings.HasSuffix(file, "_test.go") && !isDependency(file) {
-		d.project = s.projectIn(s.homeOf(filepath.Dir(file)))
-		d.project.refresh()
+		d.project = s.projectIn(s.projectDirOf(filepath.Dir(file)))
+		d.project.markStale()
 	}
 	return nil
 }
 
-// isDependency reports whether a file is one that "go to definition" leads to outside the user's code.
+// isDependency reports whether a file is in the module cache or in GOROOT. Users open such files with "go to definition".
 func isDependency(file string) bool {
 	return slices.ContainsFunc([]string{os.Getenv("GOMODCACHE"), filepath.Join(build.Default.GOPATH, "pkg", "mod"), build.Default.GOROOT},
 		func(dir string) bool { return filepath.IsAbs(dir) && isWithin(dir, file) })
@@ -65,7 +66,7 @@ func (s *server) DidChange(_ context.Context, params *protocol.DidChangeTextDocu
 			}
 		}
 		s.documents[file] = &d
-		d.project.edit(file)
+		d.project.markEdited(file)
 	})
 	return nil
 }
@@ -73,12 +74,12 @@ func (s *server) DidChange(_ context.Context, params *protocol.DidChangeTextDocu
 func (s *server) DidClose(_ context.Context, params *protocol.DidCloseTextDocumentParams) error {
 	s.update(params.TextDocument.URI, func(file string, d document) {
 		delete(s.documents, file)
-		d.project.refresh()
+		d.project.markStale()
 	})
 	return nil
 }
 
-// update calls change under the lock, with a copy of a document, if that is open.
+// update calls change with a copy of an open document, while holding s.mutex. It does nothing if the document is not open.
 func (s *server) update(location uri.URI, change func(file string, d document)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

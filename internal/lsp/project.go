@@ -15,47 +15,50 @@ import (
 	"github.com/crdlint/crdlint/internal/run"
 )
 
-// checkLimit is the command's default timeout.
+// checkLimit is the timeout of one check. It equals the default timeout of the command line.
 const checkLimit = 5 * time.Minute
 
-// project is a folder that is checked as a whole. The server's mutex guards it. Its nil pointer ignores changes.
+// project is a folder that is checked as a unit, by its own goroutine (see checkLoop). server.mutex guards its fields.
+// markEdited and markStale do nothing on a nil project.
 type project struct {
 	dir string
-	// end stops its checks.
-	end context.CancelFunc
-	// edited and stale say what has changed since the last check began.
+	// cancel stops the project's goroutine.
+	cancel context.CancelFunc
+	// edited holds the documents that were edited since the last check began. stale means that something else may have
+	// changed since then: a file was opened, closed or changed on disk.
 	edited map[string]bool
 	stale  bool
 	wake   chan struct{}
-	// settled is closed when last has caught up with the changes, and is nil from then on.
-	settled chan struct{}
-	last    *outcome
+	// upToDate is non-nil while a check is pending. It is closed, and set to nil, once last reflects all changes.
+	upToDate chan struct{}
+	last     *checkResult
 }
 
-// outcome is a check, and the documents that it saw. Nothing changes it.
-type outcome struct {
+// checkResult is the result of one check, with the versions of the open documents that were checked. It is not modified
+// once it is stored in project.last.
+type checkResult struct {
 	*run.Snapshot
 	failure   error
 	documents map[string]*document
 }
 
-func (p *project) edit(file string) {
+func (p *project) markEdited(file string) {
 	if p != nil {
 		p.edited[file] = true
-		p.unsettle()
+		p.scheduleCheck()
 	}
 }
 
-func (p *project) refresh() {
+func (p *project) markStale() {
 	if p != nil {
 		p.stale = true
-		p.unsettle()
+		p.scheduleCheck()
 	}
 }
 
-func (p *project) unsettle() {
-	if p.settled == nil {
-		p.settled = make(chan struct{})
+func (p *project) scheduleCheck() {
+	if p.upToDate == nil {
+		p.upToDate = make(chan struct{})
 	}
 	select {
 	case p.wake <- struct{}{}:
@@ -63,41 +66,41 @@ func (p *project) unsettle() {
 	}
 }
 
-// release wakes the requests that wait for a check.
-func (p *project) release() {
-	if p.settled != nil {
-		close(p.settled)
-		p.settled = nil
+// wakeWaiters unblocks the requests that wait in awaitCheck.
+func (p *project) wakeWaiters() {
+	if p.upToDate != nil {
+		close(p.upToDate)
+		p.upToDate = nil
 	}
 }
 
-// retire ends a project that has no document left.
-func (p *project) retire() {
-	p.end()
-	p.release()
+// stop ends the project's goroutine, and unblocks the requests that wait for its check.
+func (p *project) stop() {
+	p.cancel()
+	p.wakeWaiters()
 }
 
-// projectIn needs the lock.
+// projectIn returns the project for a folder, and starts it if it is new. The caller must hold s.mutex.
 func (s *server) projectIn(dir string) *project {
 	if s.projects[dir] == nil {
-		life, end := context.WithCancel(s.life)
-		s.projects[dir] = &project{dir: dir, end: end, edited: map[string]bool{}, wake: make(chan struct{}, 1), last: &outcome{Snapshot: emptySnapshot()}}
-		go s.keepChecking(life, s.projects[dir])
+		lifetime, cancel := context.WithCancel(s.lifetime)
+		s.projects[dir] = &project{dir: dir, cancel: cancel, edited: map[string]bool{}, wake: make(chan struct{}, 1), last: &checkResult{Snapshot: emptySnapshot()}}
+		go s.checkLoop(lifetime, s.projects[dir])
 	}
 	return s.projects[dir]
 }
 
 func emptySnapshot() *run.Snapshot { return &run.Snapshot{Report: &report.Report{}} }
 
-// keepChecking runs one check at a time, on the newest text. It lets a superseded check finish, since the next reuses
-// its work, but never publishes it.
-func (s *server) keepChecking(life context.Context, p *project) {
-	defer s.board.withdraw(s.life, p)
-	session, told := run.NewSession(p.dir), ""
+// checkLoop checks a project whenever it changes, one check at a time, until lifetime is cancelled. If the user edits
+// during a check, the check runs to its end, because it fills the caches for the next one, but its result is not published.
+func (s *server) checkLoop(lifetime context.Context, p *project) {
+	defer s.publisher.remove(s.lifetime, p)
+	session, lastShown := run.NewSession(p.dir), ""
 	var checked, refreshed bool
 	for {
 		select {
-		case <-life.Done():
+		case <-lifetime.Done():
 			return
 		case <-p.wake:
 		}
@@ -105,22 +108,23 @@ func (s *server) keepChecking(life context.Context, p *project) {
 		if stale {
 			session.Refresh()
 		}
-		if stale || next.failure != nil || slices.ContainsFunc(edited, func(file string) bool {
+		affectsResult := func(file string) bool {
 			return next.documents[file] != nil && session.Reads(file, next.documents[file].text)
-		}) {
-			next.Snapshot, next.failure = check(life, session, next.documents)
+		}
+		if stale || next.failure != nil || slices.ContainsFunc(edited, affectsResult) {
+			next.Snapshot, next.failure = check(lifetime, session, next.documents)
 			checked, refreshed = true, refreshed || stale
 		}
-		if life.Err() == nil && s.settle(p, next) && checked {
-			told = s.tell(next.failure, told, refreshed)
-			s.board.post(s.life, p, s.sheetsOf(next))
+		if lifetime.Err() == nil && s.recordResult(p, next) && checked {
+			lastShown = s.showFailure(next.failure, lastShown, refreshed)
+			s.publisher.update(s.lifetime, p, s.diagnosticsOf(next))
 			checked, refreshed = false, false
 		}
 	}
 }
 
-// takeChanges returns the last outcome with the documents as they are now, and what has changed.
-func (s *server) takeChanges(p *project) (next *outcome, edited []string, stale bool) {
+// takeChanges returns p's pending changes and clears them. next is a copy of the last result, with the current documents.
+func (s *server) takeChanges(p *project) (next *checkResult, edited []string, stale bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	next, edited, stale = new(*p.last), slices.Collect(maps.Keys(p.edited)), p.stale
@@ -130,19 +134,19 @@ func (s *server) takeChanges(p *project) (next *outcome, edited []string, stale 
 	return next, edited, stale
 }
 
-// settle records an outcome, and reports whether it is still current.
-func (s *server) settle(p *project, o *outcome) bool {
+// recordResult stores o as p's last result. It reports whether o is up to date, that is, nothing changed during the check.
+func (s *server) recordResult(p *project, o *checkResult) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	p.last = o
 	if p.stale || len(p.edited) > 0 {
 		return false
 	}
-	p.release()
+	p.wakeWaiters()
 	return true
 }
 
-// check returns a snapshot even if it fails.
+// check runs one check with a timeout. The snapshot is never nil, even if there is an error.
 func check(ctx context.Context, session *run.Session, documents map[string]*document) (*run.Snapshot, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, checkLimit, errors.New("the check timed out; name fewer packages in .crdlint.yaml"))
 	defer cancel()
@@ -159,14 +163,14 @@ func check(ctx context.Context, session *run.Session, documents map[string]*docu
 		return snapshot, nil
 	}
 	snapshot = emptySnapshot()
-	if fault, inFile := errors.AsType[*load.FileError](err); inFile {
-		snapshot.Broken = append(snapshot.Broken, fault)
+	if fileErr, inFile := errors.AsType[*load.FileError](err); inFile {
+		snapshot.Broken = append(snapshot.Broken, fileErr)
 	}
 	return snapshot, err
 }
 
-// source returns a file as the check read it.
-func (o *outcome) source(file string) []byte {
+// source returns the content that a file had during the check.
+func (o *checkResult) source(file string) []byte {
 	if d := o.documents[file]; d != nil {
 		return d.text
 	}
@@ -175,12 +179,13 @@ func (o *outcome) source(file string) []byte {
 			return source
 		}
 	}
-	source, _ := os.ReadFile(file) // without it, a finding stands at the file's start
+	source, _ := os.ReadFile(file) // if the file cannot be read, its findings are shown at its start
 	return source
 }
 
-// asShown drops the byte order mark of a file that is not open, as the editor will.
-func (o *outcome) asShown(file string, source []byte) []byte {
+// asInEditor returns source as the editor will hold it: an editor drops the byte order mark when it opens a file. The text
+// of an open document came from the editor, and is returned unchanged.
+func (o *checkResult) asInEditor(file string, source []byte) []byte {
 	if o.documents[file] != nil {
 		return source
 	}

@@ -9,36 +9,38 @@ import (
 	"github.com/crdlint/crdlint/internal/lsp/assist"
 )
 
-// current returns a document, or nil, with its project's last check, and a channel to wait on if another is due.
-func (s *server) current(file string) (d *document, last *outcome, due <-chan struct{}) {
+// current returns the open document for a file, or nil, and the last result of its project. If a check is pending, it also
+// returns a channel that is closed when the result is up to date.
+func (s *server) current(file string) (d *document, last *checkResult, pending <-chan struct{}) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if d = s.documents[file]; d == nil || d.project == nil {
-		return d, &outcome{Snapshot: emptySnapshot()}, nil
+		return d, &checkResult{Snapshot: emptySnapshot()}, nil
 	}
-	return d, d.project.last, d.project.settled
+	return d, d.project.last, d.project.upToDate
 }
 
-// awaitCheck returns a document as it is now, and a check that is no older. Other messages are handled meanwhile, so
-// the strings in the request's parameters are void after it.
-func (s *server) awaitCheck(ctx context.Context, file string) (*document, *outcome, error) {
-	d, last, due := s.current(file)
-	if due == nil {
+// awaitCheck returns the current version of a document, and waits for a check of that version or a later one. Other
+// messages are handled during the wait, and the jsonrpc2 library reuses the request's memory for them. So the caller must
+// not use strings from the request's parameters afterwards.
+func (s *server) awaitCheck(ctx context.Context, file string) (*document, *checkResult, error) {
+	d, last, pending := s.current(file)
+	if pending == nil {
 		return d, last, nil
 	}
 	jsonrpc2.Async(ctx)
 	select {
 	case <-ctx.Done():
 		return nil, nil, protocol.ErrRequestCancelled
-	case <-s.life.Done():
+	case <-s.lifetime.Done():
 		return nil, nil, protocol.ErrRequestCancelled
-	case <-due:
+	case <-pending:
 		_, last, _ = s.current(file)
 		return d, last, nil
 	}
 }
 
-// Completion never waits for a check, since each key starts one.
+// Completion uses the last finished check. Every keystroke starts a new check, so waiting would delay every completion.
 func (s *server) Completion(_ context.Context, params *protocol.CompletionParams) (protocol.CompletionResult, error) {
 	file, list := fileOf(params.TextDocument.URI), &protocol.CompletionList{Items: []protocol.CompletionItem{}}
 	d, last, _ := s.current(file)

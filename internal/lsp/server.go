@@ -1,4 +1,12 @@
-// Package lsp is the language server: it speaks the protocol, keeps the open documents, and decides when to check.
+// Package lsp is crdlint's language server. It gives an editor findings as diagnostics, fixes as code actions, and
+// completion and hover for markers. The checking itself is done by run.Session, and completion and hover by package assist.
+//
+// The server keeps the text of each open Go file (documents.go), and assigns the file to a project: the folder in which a
+// user would run crdlint (project_dirs.go). Each project has a goroutine that checks it again after every change
+// (project.go). The findings are converted to diagnostics (diagnostics.go), and the publisher sends those that have changed
+// (publisher.go). Hover and code actions wait for an up-to-date check, while completion uses the last one.
+//
+// Start reading at Serve, and then at checkLoop.
 package lsp
 
 import (
@@ -16,27 +24,29 @@ import (
 
 const serverName = "crdlint"
 
-// ErrNoShutdown means that the client said exit without asking for a shutdown first.
+// ErrNoShutdown means that the client sent the exit notification without a shutdown request before it.
 var ErrNoShutdown = errors.New("exit without a shutdown")
 
 type server struct {
 	protocol.UnimplementedServer
 	client    protocol.Client
-	board     *board
+	publisher *publisher
 	assistant *assist.Assistant
 	version   string
-	// life is that of the work that outlasts a message, and end ends it.
-	life context.Context
-	end  context.CancelCauseFunc
+	// lifetime is the context for work that continues after a message has been handled. cancel cancels it, which ends
+	// Serve.
+	lifetime context.Context
+	cancel   context.CancelCauseFunc
 
-	// The client's wishes are set before any document is opened.
-	encoding                encoding
-	versionedEdits, watches bool
-	// takesActions means that the client can apply a code action that carries its own edit.
-	takesActions                    bool
+	// The fields in this group describe the client's capabilities. Initialize sets them before any document is opened.
+	encoding                             encoding
+	versionedEdits, supportsFileWatching bool
+	// supportsCodeActions means that the client can apply a code action that carries its own edit.
+	supportsCodeActions             bool
 	hoverFormats, completionFormats []protocol.MarkupKind
 
-	// phase is only used by handlers before they let the next message in, so it needs no lock.
+	// phase needs no lock: messages are handled one at a time, and a handler does not use phase after it calls
+	// jsonrpc2.Async.
 	phase phase
 
 	mutex     sync.Mutex
@@ -45,7 +55,8 @@ type server struct {
 	projects  map[string]*project
 }
 
-// Serve answers a client until it says exit or hangs up. It may leave a read of in pending.
+// Serve runs the language server until the client sends exit or closes the connection. A goroutine may still be blocked
+// reading from in when Serve returns.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) error {
 	assistant, err := assist.New()
 	if err != nil {
@@ -56,18 +67,18 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 		client: protocol.ClientDispatcher(conn), assistant: assistant, version: version,
 		documents: map[string]*document{}, projects: map[string]*project{},
 	}
-	s.board = &board{client: s.client, offers: map[*project]sheets{}}
-	s.life, s.end = context.WithCancelCause(ctx)
-	defer s.end(nil)
+	s.publisher = &publisher{client: s.client, byProject: map[*project]diagnosticsByFile{}}
+	s.lifetime, s.cancel = context.WithCancelCause(ctx)
+	defer s.cancel(nil)
 	conn.Go(ctx, s.guard(protocol.CancelHandler(protocol.ServerHandler(s, jsonrpc2.MethodNotFoundHandler))))
 	select {
-	case <-s.life.Done():
+	case <-s.lifetime.Done():
 	case <-conn.Done():
 		if err := conn.Err(); err != nil && !errors.Is(err, io.EOF) {
-			s.end(fmt.Errorf("cannot read the editor's messages: %w; crdlint lsp is for an editor to start, see docs/editors.md", err))
+			s.cancel(fmt.Errorf("cannot read the editor's messages: %w; crdlint lsp is for an editor to start, see docs/editors.md", err))
 		}
 	}
-	if cause := context.Cause(s.life); !errors.Is(cause, context.Canceled) {
+	if cause := context.Cause(s.lifetime); !errors.Is(cause, context.Canceled) {
 		return cause
 	}
 	return nil
@@ -80,13 +91,13 @@ func (s *server) Initialize(_ context.Context, params *protocol.InitializeParams
 	}
 	if workspace := params.Capabilities.Workspace; workspace != nil {
 		s.versionedEdits = workspace.WorkspaceEdit != nil && isSet(workspace.WorkspaceEdit.DocumentChanges)
-		s.watches = workspace.DidChangeWatchedFiles != nil && isSet(workspace.DidChangeWatchedFiles.DynamicRegistration)
+		s.supportsFileWatching = workspace.DidChangeWatchedFiles != nil && isSet(workspace.DidChangeWatchedFiles.DynamicRegistration)
 	}
 	if document := params.Capabilities.TextDocument; document != nil {
 		s.readDocumentCapabilities(document)
 	}
 	var actions protocol.CodeActionProvider = protocol.Boolean(false)
-	if s.takesActions {
+	if s.supportsCodeActions {
 		actions = &protocol.CodeActionOptions{CodeActionKinds: []protocol.CodeActionKind{protocol.CodeActionKindQuickFix, fixAll}}
 	}
 	s.phase = running
@@ -109,7 +120,7 @@ func (s *server) Initialize(_ context.Context, params *protocol.InitializeParams
 }
 
 func (s *server) readDocumentCapabilities(document *protocol.TextDocumentClientCapabilities) {
-	s.takesActions = document.CodeAction != nil && document.CodeAction.CodeActionLiteralSupport.CodeActionKind.ValueSet != nil
+	s.supportsCodeActions = document.CodeAction != nil && document.CodeAction.CodeActionLiteralSupport.CodeActionKind.ValueSet != nil
 	if document.Hover != nil {
 		s.hoverFormats = document.Hover.ContentFormat
 	}
@@ -120,9 +131,10 @@ func (s *server) readDocumentCapabilities(document *protocol.TextDocumentClientC
 
 func isSet(flag *bool) bool { return flag != nil && *flag }
 
-// Initialized asks to hear of changes on disk. Without that, they are noticed at the next edit, open or save.
+// Initialized asks the client to report changes to files on disk. If the client cannot, the server notices such changes at
+// the next edit, open or save.
 func (s *server) Initialized(context.Context, *protocol.InitializedParams) error {
-	if !s.watches {
+	if !s.supportsFileWatching {
 		return nil
 	}
 	options, err := protocol.Marshal(protocol.DidChangeWatchedFilesRegistrationOptions{Watchers: []protocol.FileSystemWatcher{
@@ -133,7 +145,7 @@ func (s *server) Initialized(context.Context, *protocol.InitializedParams) error
 	}
 	registration := protocol.Registration{ID: serverName, Method: protocol.MethodWorkspaceDidChangeWatchedFiles, RegisterOptions: options}
 	go func() { // the reply cannot be read until this handler returns
-		_ = s.client.RegisterCapability(s.life, &protocol.RegistrationParams{Registrations: []protocol.Registration{registration}})
+		_ = s.client.RegisterCapability(s.lifetime, &protocol.RegistrationParams{Registrations: []protocol.Registration{registration}})
 	}()
 	return nil
 }
@@ -145,8 +157,8 @@ func (s *server) Shutdown(context.Context) error {
 
 func (s *server) Exit(context.Context) error {
 	if s.phase != shutDown {
-		s.end(ErrNoShutdown)
+		s.cancel(ErrNoShutdown)
 	}
-	s.end(nil)
+	s.cancel(nil)
 	return nil
 }

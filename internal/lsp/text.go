@@ -13,7 +13,7 @@ import (
 // encoding is the unit in which a client counts columns.
 type encoding protocol.PositionEncodingKind
 
-// negotiate returns the client's favourite, and else the one that every client must know.
+// negotiate returns the first of the client's encodings that the server knows, or else UTF-16, which every client supports.
 func negotiate(offered []protocol.PositionEncodingKind) encoding {
 	for _, kind := range offered {
 		for _, known := range []protocol.PositionEncodingKind{protocol.PositionEncodingKindUTF8, protocol.PositionEncodingKindUTF16, protocol.PositionEncodingKindUTF32} {
@@ -25,8 +25,8 @@ func negotiate(offered []protocol.PositionEncodingKind) encoding {
 	return encoding(protocol.PositionEncodingKindUTF16)
 }
 
-// first returns the length of a text's first character, in bytes and in the encoding's units.
-func (e encoding) first(text []byte) (size int, units uint32) {
+// firstChar returns the length of a text's first character, in bytes and in the encoding's units.
+func (e encoding) firstChar(text []byte) (size int, units uint32) {
 	r, size := utf8.DecodeRune(text)
 	switch protocol.PositionEncodingKind(e) {
 	case protocol.PositionEncodingKindUTF8:
@@ -37,7 +37,7 @@ func (e encoding) first(text []byte) (size int, units uint32) {
 	return size, uint32(utf16.RuneLen(r))
 }
 
-// lineAt returns where a line starts, and its text. The first line is 0, and one past the last is empty.
+// lineAt returns the byte offset and the text of a line, counting lines from 0. A line past the end of the text is empty.
 func lineAt(text []byte, number int) (start int, line []byte) {
 	for line := range bytes.Lines(text) {
 		if number <= 0 {
@@ -48,12 +48,13 @@ func lineAt(text []byte, number int) (start int, line []byte) {
 	return start, nil
 }
 
-// offset takes a column past the end of its line for that end, as the protocol says.
+// offset converts a protocol position to a byte offset. As the protocol requires, a column past the end of a line means the
+// end of that line.
 func (e encoding) offset(text []byte, at protocol.Position) int {
 	start, line := lineAt(text, int(at.Line))
 	done := 0
 	for column := uint32(0); column < at.Character && done < len(line); {
-		size, units := e.first(line[done:])
+		size, units := e.firstChar(line[done:])
 		done, column = done+size, column+units
 	}
 	return start + done
@@ -63,7 +64,7 @@ func (e encoding) position(text []byte, offset int) protocol.Position {
 	before := text[:offset]
 	at := protocol.Position{Line: uint32(bytes.Count(before, []byte("\n")))}
 	for line := before[bytes.LastIndexByte(before, '\n')+1:]; len(line) > 0; {
-		size, units := e.first(line)
+		size, units := e.firstChar(line)
 		line, at.Character = line[size:], at.Character+units
 	}
 	return at
@@ -73,7 +74,7 @@ func (e encoding) span(text []byte, start, end int) protocol.Range {
 	return protocol.Range{Start: e.position(text, start), End: e.position(text, end)}
 }
 
-// lineOf is lineAt for a finding, whose columns do not count a byte order mark.
+// lineOf returns the byte offset and the text of a finding's line. It skips a byte order mark, as a finding's columns do.
 func lineOf(text []byte, at report.Position) (start int, line []byte) {
 	start, line = lineAt(text, at.Line-1)
 	if rest, marked := bytes.CutPrefix(line, []byte(report.BOM)); marked {
@@ -89,7 +90,7 @@ func (e encoding) rangeOf(text []byte, at report.Position) protocol.Range {
 	return e.span(text, start+from, start+min(from+at.Length, len(line)))
 }
 
-// change returns the edit of whole lines that turns one text into another.
+// change returns a single edit that turns before into after. The edit leaves out the lines that both start or end with.
 func (e encoding) change(before, after []byte) protocol.TextEdit {
 	start := 0
 	for line := range bytes.Lines(before) {

@@ -14,16 +14,55 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// Session checks a project again and again while it is edited, as crdlint would in its folder. It reads the settings and
-// the files anew each time, and repeats only the work on what has changed. It is not safe for concurrent use.
+// The language server checks a project after every edit, and a check from scratch is too slow for that. A Session runs the
+// same pipeline as the command line, but keeps four caches for each API. They only save time: a check must report the
+// same findings with them as without them.
+//
+// load.Lister
+//   - Skips: running go list. It returns the previous load.Workspace, whose dependencies are already parsed.
+//   - Knows that it may: it hashes what go list reads, and the hash is unchanged. The hash covers the patterns and build
+//     tags; go.mod, go.sum, go.work and vendor/modules.txt; and the name, package clause, imports and build constraints of
+//     each Go file in the user's own packages. A failure of go list is cached under its hash too.
+//   - Forgets: the workspace, when the hash changes and go list succeeds. Refresh drops the cached failure and the results
+//     of searching the disk, such as which folders hold an API.
+//
+// schema.Cache
+//   - Skips: generating the schema of a struct with controller-tools.
+//   - Knows that it may: the key is a hash of the struct's source, comments and markers, and of the hashes of the types that
+//     it contains. A struct is not cached if it is recursive, or contains a placeholder type, a guessed JSON name or a
+//     marker that failed to apply.
+//   - Forgets: after each compilation, the structs that the compilation did not use. It forgets everything when the generator
+//     options change, and when the Lister returns a new workspace, because the hash identifies a dependency's type by its
+//     position in the workspace's file set.
+//
+// apiserver.Verdicts
+//   - Skips: the API server's validation of a CRD, or of the unchanged parts of its schemas.
+//   - Knows that it may: a CRD that is deeply equal to the one in the previous check gets the same verdict. A changed CRD is
+//     compared with the last CRD of that name whose schemas the server accepted. If they differ only in their schemas, the
+//     server is not shown the properties that cannot affect its verdict: those that are unchanged apart from descriptions,
+//     are optional, contain no CEL rule, and are not named by a rule, list key or selectable field above them.
+//   - Forgets: at the start of each check (NextRound), the CRDs that the previous check did not validate.
+//
+// solver.CELCache
+//   - Skips: parsing CEL rules, and compiling them to validate example objects.
+//   - Knows that it may: a parsed rule is keyed by its text. Compiled rules are keyed by the schema that they were compiled
+//     against, and by whether that schema is the root of a resource. An edit changes the key, so no entry is ever stale.
+//   - Forgets: at the start of each check (NextRound), the entries that the previous check did not use.
+//
+// When a check is cancelled or times out, the Session drops all four caches of every API.
+
+// Session checks a project repeatedly while it is being edited, as if crdlint were run in the project's folder. Each check
+// reads the settings and the files again, and uses the caches above for what has not changed. A Session is not safe for
+// concurrent use.
 type Session struct {
 	paths report.Paths
-	// apis holds what is kept of each API, in the order of the settings.
+	// apis holds the caches of each API, in the order in which the settings list the APIs.
 	apis []*apiCaches
+	// last is the result of the last check that succeeded, or nil.
 	last *Snapshot
 }
 
-// apiCaches is what a session remembers of one API.
+// apiCaches holds the caches of one API. The overview at the top of this file describes them.
 type apiCaches struct {
 	lister    load.Lister
 	workspace *load.Workspace
@@ -32,12 +71,12 @@ type apiCaches struct {
 	celCache  *solver.CELCache
 }
 
-// Snapshot is the outcome of one check. Nothing changes it.
+// Snapshot is the result of one check. It is not modified after Check returns it.
 type Snapshot struct {
 	*report.Report
 	APIs []CheckedAPI
-	// Broken holds the first fault of each file that does not load. The findings elsewhere are those of the state in
-	// which the file last did, and it has none of its own.
+	// Broken holds the first error of each file that does not load, such as a syntax error. The check used the last version
+	// of such a file that did load, and reports no findings in the file.
 	Broken []*load.FileError
 }
 
@@ -49,22 +88,25 @@ type CheckedAPI struct {
 	KubeVersion   apiserver.Release
 }
 
-// NewSession reads nothing yet.
+// NewSession returns a session for the project in dir. Nothing is loaded until the first Check.
 func NewSession(dir string) *Session { return &Session{paths: report.PathsFrom(dir)} }
 
-// Refresh makes the next check look for what else may have changed on disk, such as a new package.
+// Refresh tells the session that files may have changed on disk. The next check searches again for packages, and retries a
+// go list that failed.
 func (s *Session) Refresh() {
 	for _, api := range s.apis {
 		api.lister.Refresh()
 	}
 }
 
-// Reads reports whether an edit of a file may change the outcome of the last check.
+// DependsOn reports whether changing a file's content to source may change the result of the last check.
 func (s *Session) Reads(file string, source []byte) bool {
 	return s.last == nil || slices.ContainsFunc(s.apis, func(api *apiCaches) bool { return api.lister.Reads(file, source) })
 }
 
-// Check checks the project with some buffers in place of their files.
+// Check checks the project, reading the editor's buffers instead of the files on disk. If a file does not load, as is
+// common during typing, Check tries again with the last version of the file that did, and lists the file in
+// Snapshot.Broken.
 func (s *Session) Check(ctx context.Context, buffers load.Overlay) (*Snapshot, error) {
 	buffers = maps.Collect(maps.All(buffers))
 	var broken []*load.FileError
@@ -76,21 +118,25 @@ func (s *Session) Check(ctx context.Context, buffers load.Overlay) (*Snapshot, e
 			return snapshot, nil
 		}
 		if ctx.Err() != nil {
-			s.apis = nil // the work that was abandoned may still be using them
+			s.apis = nil // goroutines of the cancelled check may still be using the caches
 		}
-		fault, inFile := errors.AsType[*load.FileError](err)
+		fileErr, inFile := errors.AsType[*load.FileError](err)
 		if !inFile || s.last == nil {
 			return nil, err
 		}
-		file := fault.At.Filename
-		if _, isBuffer := buffers[file]; !isBuffer && fault.Listing || slices.ContainsFunc(broken, func(e *load.FileError) bool { return e.At.Filename == file }) {
+		file := fileErr.At.Filename
+		_, isBuffer := buffers[file]
+		listingFailsOnDisk := fileErr.Listing && !isBuffer
+		alreadyReplaced := slices.ContainsFunc(broken, func(e *load.FileError) bool { return e.At.Filename == file })
+		if listingFailsOnDisk || alreadyReplaced {
 			return nil, err
 		}
-		broken, buffers[file] = append(broken, fault), s.lastSource(file)
+		broken, buffers[file] = append(broken, fileErr), s.lastSource(file)
 	}
 }
 
-// lastSource returns a file as it last loaded, or for a new one, a file that is left out of its package.
+// lastSource returns the content that a file had in the last successful check. For a file that is new since then, it
+// returns content with a build constraint that excludes the file from its package.
 func (s *Session) lastSource(file string) []byte {
 	for _, api := range s.last.APIs {
 		if source := api.Program.Source(file); source != nil {

@@ -1,4 +1,10 @@
-// Package assist completes and explains markers and fields in a file that is being edited.
+// Package assist provides completion and hover text for markers and fields in a Go file that is being edited. It works with
+// byte offsets and Markdown, and leaves the protocol to package lsp.
+//
+// Both Complete and Explain first parse the current text to find the marker or field under the cursor (subjectAt). The
+// names, arguments and help of markers come from controller-tools' registry. Whatever depends on the API, such as a field's
+// schema or a CEL rule's cost, comes from the last check. That check may be older than the text, so declarations are
+// matched by name rather than by position.
 package assist
 
 import (
@@ -33,7 +39,7 @@ type Assistant struct {
 	rules    rules.Catalog
 }
 
-// New asks the generators for their markers.
+// New returns an Assistant for the markers of controller-gen's crd, object, rbac and webhook generators.
 func New() (*Assistant, error) {
 	registry := &ctmarkers.Registry{}
 	for _, generator := range []genall.Generator{crd.Generator{}, deepcopy.Generator{}, rbac.Generator{}, webhook.Generator{}} {
@@ -50,7 +56,7 @@ type Cursor struct {
 	File   string
 	Source []byte
 	Offset int
-	// APIs are those of the last check, which may be older than the source.
+	// APIs come from the last check, which may be older than Source.
 	APIs []run.CheckedAPI
 }
 
@@ -58,20 +64,23 @@ type Cursor struct {
 type subject struct {
 	start, end int
 	marker     *markers.Marker
-	// targets holds what a marker there can describe, the likeliest first.
+	// targets lists what a marker at the cursor can apply to (a field, a type or the package), the most likely first.
 	targets []markers.Target
-	// onType means that of a package's markers, only those that belong to the code below them are wanted.
+	// onType means that the marker is above a type or other code, and not above the package clause. The only package-level
+	// markers to offer there are rbac and webhook, which are usually written next to the code that they concern.
 	onType bool
-	// api is zero outside the checked APIs, and decl is nil if they do not know the field or type.
+	// api is the checked API that the file belongs to, or zero. decl is the field or type at the cursor, or nil if the last
+	// check did not see it.
 	api  run.CheckedAPI
 	decl *api.Decl
 }
 
-// subjectAt returns nil if the cursor is on neither.
+// subjectAt returns the marker or field under the cursor, or nil if there is none.
 func (a *Assistant) subjectAt(c Cursor) *subject {
 	fset := token.NewFileSet()
-	file, _ := parser.ParseFile(fset, c.File, c.Source, parser.ParseComments|parser.SkipObjectResolution) // what parsed will do
-	lines, _ := a.reader.Read(file)                                                                       // it fails only on its own probes
+	// A file that is being edited often has syntax errors, and the partial tree is good enough.
+	file, _ := parser.ParseFile(fset, c.File, c.Source, parser.ParseComments|parser.SkipObjectResolution)
+	lines, _ := a.reader.Read(file) // no content of the file can make Read fail
 	cursor := file.FileStart + token.Pos(c.Offset)
 	s := &subject{targets: []markers.Target{markers.OnField, markers.OnType, markers.OnPackage}}
 	var node ast.Node
@@ -102,7 +111,8 @@ func (a *Assistant) subjectAt(c Cursor) *subject {
 	return s
 }
 
-// fieldAt returns the field whose name or tag is at a place. Its type is left to gopls.
+// fieldAt returns the tagged field whose name or tag is at a position, and that name or tag. It ignores a position on the
+// field's type, which gopls explains.
 func fieldAt(file *ast.File, at token.Pos) (*ast.Field, ast.Node) {
 	for node := range ast.Preorder(file) {
 		field, ok := node.(*ast.Field)
@@ -139,7 +149,7 @@ func declOf(pkg *api.Package, file *ast.File, wanted ast.Node) *api.Decl {
 	return nil
 }
 
-// node returns the place in a schema that the subject shapes, or nil.
+// node returns the schema node of the subject's field or type, or nil.
 func (s *subject) node() *api.Node {
 	if s.decl == nil {
 		return nil
@@ -167,7 +177,7 @@ func (a *Assistant) help(definition *ctmarkers.Definition) string {
 }
 
 func describe(help ctmarkers.DetailedHelp) string {
-	if !strings.HasSuffix(help.Summary, ".") { // the registry has cut a sentence at the end of its first line
+	if !strings.HasSuffix(help.Summary, ".") { // Summary is only the first line, so its sentence may continue in Details
 		return strings.TrimSpace(help.Summary + "\n" + help.Details)
 	}
 	return strings.TrimSpace(help.Summary + "\n\n" + help.Details)

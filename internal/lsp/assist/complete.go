@@ -15,27 +15,28 @@ import (
 // Part is a part of a marker.
 type Part int
 
-// The parts.
+// The parts of a marker, as in +name:argument=value.
 const (
 	Name Part = iota
 	Argument
 	Value
 )
 
-// Completions holds what may replace the source from Start up to the cursor. The editor filters them.
+// Completions lists the texts that may replace the source from Start up to the cursor. They are not filtered by what has
+// been typed, because the editor does that.
 type Completions struct {
 	Start int
 	Part  Part
 	Items []Item
 }
 
-// Item is one completion. Text is its label, and the punctuation that must follow.
+// Item is one completion. Text is what gets inserted: the Label, and any punctuation that must follow it, such as "=".
 type Item struct {
 	Label, Text, Detail, Markdown string
 	Deprecated                    bool
 }
 
-// Complete returns no items outside a marker.
+// Complete returns the marker names, argument names or values that fit at the cursor. It returns none outside a marker.
 func (a *Assistant) Complete(c Cursor) Completions {
 	s := a.subjectAt(c)
 	if s == nil || s.marker == nil || c.Offset == s.start {
@@ -62,7 +63,8 @@ func (a *Assistant) Complete(c Cursor) Completions {
 	}
 	found := Completions{Start: s.start + 1, Part: Name}
 	for _, definition := range definitions {
-		if !s.onType || definition.Target != markers.OnPackage || definition.Name == markers.RBAC || definition.Name == markers.Webhook {
+		isPackageOnly := definition.Target == markers.OnPackage && definition.Name != markers.RBAC && definition.Name != markers.Webhook
+		if !s.onType || !isPackageOnly {
 			found.Items = append(found.Items, a.nameItem(definition))
 		}
 	}
@@ -73,7 +75,7 @@ func (a *Assistant) Complete(c Cursor) Completions {
 const suppression = "crdlint:ignore"
 
 func (a *Assistant) completeRules(typed string, cursor int) Completions {
-	if strings.Contains(typed, " ") { // the reason has begun
+	if strings.Contains(typed, " ") { // the cursor is past the rule names, in the reason
 		return Completions{}
 	}
 	found := Completions{Start: cursor - len(typed) + strings.LastIndexByte(typed, ',') + 1, Part: Value}
@@ -83,17 +85,19 @@ func (a *Assistant) completeRules(typed string, cursor int) Completions {
 	return found
 }
 
-// takesOneValue reports whether an equals sign follows a marker's name. The registry takes +default, which parses
-// itself, for one with arguments.
+// takesOneValue reports whether a marker is written +name=value, rather than +name:argument=value. +default is a special
+// case: it has its own parser, so the registry wrongly describes it as having named arguments.
 func takesOneValue(definition *ctmarkers.Definition) bool {
 	return definition.AnonymousField() || markers.KeywordOf(definition.Name) == markers.Default
 }
 
-// definitionsFor returns, by name, the markers that work on a subject under the project's controller-gen.
+// definitionsFor returns the markers that apply to the subject and that the project's controller-gen release knows. They
+// are sorted by name, with one definition for each name.
 func (a *Assistant) definitionsFor(s *subject) []*ctmarkers.Definition {
 	all := slices.DeleteFunc(a.registry.AllDefinitions(), func(d *ctmarkers.Definition) bool {
 		pinned := s.api.ControllerGen
-		return !slices.Contains(s.targets, d.Target) || semver.IsValid(pinned) && semver.Compare(pinned, markers.Since(d.Name, d.Target)) < 0
+		isTooNew := semver.IsValid(pinned) && semver.Compare(pinned, markers.Since(d.Name, d.Target)) < 0
+		return !slices.Contains(s.targets, d.Target) || isTooNew
 	})
 	slices.SortFunc(all, func(a, b *ctmarkers.Definition) int {
 		if a.Name == b.Name {
@@ -125,12 +129,13 @@ func (a *Assistant) nameItem(definition *ctmarkers.Definition) Item {
 	return item
 }
 
-// enclosed is text in which a comma or an equals sign means nothing.
-var enclosed = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|\\{[^{}\"`]*\\}")
+// quotedOrBraced matches a quoted string or a {list}. Commas and equals signs inside those do not separate arguments.
+var quotedOrBraced = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|\\{[^{}\"`]*\\}")
 
 func (a *Assistant) completeArguments(s *subject, definition *ctmarkers.Definition, typed string, cursor int) Completions {
-	for enclosed.MatchString(typed) { // a list of strings takes two passes
-		typed = enclosed.ReplaceAllStringFunc(typed, func(text string) string { return strings.Repeat("_", len(text)) })
+	// Blank out the finished strings and lists. {"a","b"} takes two passes: first the strings, and then the braces.
+	for quotedOrBraced.MatchString(typed) {
+		typed = quotedOrBraced.ReplaceAllStringFunc(typed, func(text string) string { return strings.Repeat("_", len(text)) })
 	}
 	if open := strings.IndexAny(typed, "\"`{"); open >= 0 {
 		name := typed[strings.LastIndexByte(typed[:open], ',')+1 : open]
@@ -154,7 +159,7 @@ func (a *Assistant) completeArguments(s *subject, definition *ctmarkers.Definiti
 	return found
 }
 
-// completeValue completes the last value of a list, or what stands after an opening quote.
+// completeValue completes the value of a marker's argument. In a list or a quoted string, it completes the last word.
 func completeValue(s *subject, definition *ctmarkers.Definition, argument, typed string, cursor int) Completions {
 	word := typed[strings.LastIndexAny(typed, "\"`{;, ")+1:]
 	found := Completions{Start: cursor - len(word), Part: Value}

@@ -39,26 +39,27 @@ func (a *Assistant) Explain(c Cursor) (Hover, error) {
 	return Hover{}, nil
 }
 
-// describeCost tells of the place where the marker's rule costs most. It says nothing of one that does not compile.
+// describeCost describes the estimated cost of the CEL rule under the cursor. A type may be used in several places, and the
+// highest cost is shown. It returns "" if the marker is not a CEL rule, or if the rule does not compile.
 func describeCost(s *subject) string {
 	if s.decl == nil {
 		return ""
 	}
-	var dearest *api.Node
+	var costliest *api.Node
 	var most uint64
 	for _, use := range s.api.Uses(s.decl) {
 		for _, n := range []*api.Node{use, use.Items()} {
-			if cost, found := costAt(n, s); found && (dearest == nil || cost > most) {
-				dearest, most = n, cost
+			if cost, found := costAt(n, s); found && (costliest == nil || cost > most) {
+				costliest, most = n, cost
 			}
 		}
 	}
-	if dearest == nil {
+	if costliest == nil {
 		return ""
 	}
 	return fmt.Sprintf("**Estimated cost: %s**, which is %s of the %s that a rule may cost, and %s of the %s for a whole schema. At %s.",
-		report.Number(most), share(most, apiserver.RuleCostLimit), report.Number(apiserver.RuleCostLimit),
-		share(most, apiserver.SchemaCostLimit), report.Number(apiserver.SchemaCostLimit), whereIs(dearest))
+		report.Number(most), percentOf(most, apiserver.RuleCostLimit), report.Number(apiserver.RuleCostLimit),
+		percentOf(most, apiserver.SchemaCostLimit), report.Number(apiserver.SchemaCostLimit), whereIs(costliest))
 }
 
 func costAt(n *api.Node, s *subject) (cost uint64, found bool) {
@@ -76,7 +77,7 @@ func costAt(n *api.Node, s *subject) (cost uint64, found bool) {
 	return 0, false
 }
 
-func share(cost, limit uint64) string {
+func percentOf(cost, limit uint64) string {
 	percent := 100 * float64(cost) / float64(limit)
 	switch {
 	case percent < 0.1:
@@ -95,7 +96,8 @@ func whereIs(n *api.Node) string {
 	return report.CodeSpan(n.Path().String()) + " in " + place
 }
 
-// describeField shows a field's schema without its description, which gopls shows, and with only the names of its fields.
+// describeField returns the hover text for a field: its schema as YAML. It leaves out the description, which gopls already
+// shows, and lists nested fields by name only.
 func describeField(n *api.Node) (string, error) {
 	if n == nil || n.Parent == nil {
 		return "", nil

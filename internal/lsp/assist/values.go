@@ -13,7 +13,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// valuesOf returns the values that an argument can have, if they are few. The registry knows only its Go type.
+// valuesOf returns the values to offer for a marker's argument, or nil if they cannot be listed. controller-tools' registry
+// knows only the argument's Go type, so the values come from fixedValues or from the schema.
 func valuesOf(s *subject, definition *ctmarkers.Definition, argument string) []string {
 	if field, known := definition.Fields[argument]; known && field.Type == ctmarkers.BoolType {
 		return []string{"true", "false"}
@@ -65,7 +66,7 @@ func fixedValues(keywordAndArgument string) []string {
 	}[keywordAndArgument]
 }
 
-// formatsFor takes a nil node for a string.
+// formatsFor returns the usual formats for the JSON type of a node. If n is nil, it assumes a string.
 func formatsFor(n *api.Node) []string {
 	if n == nil {
 		return apiserver.UsualFormats("string")
@@ -73,8 +74,8 @@ func formatsFor(n *api.Node) []string {
 	return apiserver.UsualFormats(n.Leaf().Schema.Type)
 }
 
-// scalarPaths returns those of the fields of some JSON types. It stays in the author's types, since a pod template alone
-// has hundreds.
+// scalarPaths returns the paths, such as ".spec.replicas", of the fields below n that have one of the given JSON types. It
+// skips fields that dependencies declare, since a pod template alone has hundreds.
 func scalarPaths(n *api.Node, path string, jsonTypes ...string) (paths []string) {
 	for _, name := range schemapath.Properties(n.Schema) {
 		switch child := n.Named(name); {
