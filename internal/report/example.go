@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Example is what happened to one object, when it was sent through the server's code.
+// Example demonstrates a finding: it shows, step by step, what happened to an example object in the API server's code.
 type Example struct {
 	// Path is the part of the object that the steps show.
 	Path  string `json:"path"`
@@ -16,15 +16,16 @@ type Example struct {
 // Event is a kind of step.
 type Event string
 
-// The events. A write is accepted, unless the next step refuses it.
+// The events. A write was accepted unless the step after it is a rejection.
 const (
 	UserWrites    Event = "user-writes"
 	GoWrites      Event = "go-writes"
 	GoFails       Event = "go-fails"
 	ServerStores  Event = "server-stores"
 	ServerRefuses Event = "server-refuses"
-	// NewCRDStores and NewCRDRefuses tell of the write before them under a changed CRD, and NewCRDUpdates of updates to
-	// an object that was stored before the change.
+	// The NewCRD events are for breaking changes. NewCRDStores and NewCRDRefuses show what the changed CRD does with the
+	// write in an earlier step. NewCRDUpdates shows what it does with updates to an object that was stored before the
+	// change.
 	NewCRDStores  Event = "new-crd-stores"
 	NewCRDRefuses Event = "new-crd-refuses"
 	NewCRDUpdates Event = "new-crd-updates"
@@ -34,13 +35,13 @@ const (
 type Step struct {
 	Event Event  `json:"event"`
 	Label string `json:"label"`
-	// Text is the part of the object as JSON, or the error.
+	// Text is the value at Example.Path as JSON, or an error message.
 	Text string `json:"text"`
 	// Object is the whole object that is written or stored.
 	Object map[string]any `json:"object,omitempty"`
 }
 
-// lines returns the steps in two columns. A nil example has none.
+// lines returns one line for each step, with labels and texts aligned in two columns. It returns nil for a nil example.
 func (e *Example) lines() []string {
 	if e == nil {
 		return nil
@@ -56,7 +57,8 @@ func (e *Example) lines() []string {
 	return lines
 }
 
-// Explanation is what follows a finding's message in a format that has only plain text for it.
+// Explanation returns the lines that follow a finding's message in plain-text formats: the example, the hint, and how to
+// accept a breaking change.
 func (f Finding) Explanation() []string {
 	var parts []string
 	if f.Example != nil {
@@ -68,12 +70,12 @@ func (f Finding) Explanation() []string {
 	}
 	parts = append(parts, "fix: "+f.Hint)
 	if f.Change != "" {
-		parts = append(parts, "if it is meant, add to acceptedBreaks: "+f.acceptance())
+		parts = append(parts, "if it is meant, add to acceptedBreaks: "+f.acceptedBreaksEntry())
 	}
 	return parts
 }
 
-// acceptance returns the entry of the settings that accepts a breaking change, but for its reason.
-func (f Finding) acceptance() string {
-	return fmt.Sprintf("- {change: %s, reason: }", strconv.Quote(f.Change)) // YAML has all of Go's escapes
+// acceptedBreaksEntry returns the YAML to add to the acceptedBreaks setting for this change, with the reason left blank.
+func (f Finding) acceptedBreaksEntry() string {
+	return fmt.Sprintf("- {change: %s, reason: }", strconv.Quote(f.Change)) // a Go string literal is valid YAML too
 }

@@ -1,4 +1,12 @@
-// Package report holds the Finding type and the formats it is written in.
+// Package report defines Finding, which is one problem as the user sees it, and writes findings in each output format.
+//
+// Rules produce findings with absolute file names and byte columns. A Report holds the findings of one command, the counts
+// for its summary, and the sources for showing snippets. Report.Write renders it as text, JSON, SARIF, GitHub annotations,
+// GitLab code quality or Markdown. The writers convert file names (paths.go) and columns (lines.go) to what each reader
+// expects. Text and Markdown merge findings that have a common cause (cause.go).
+//
+// Messages quote the checked repository, which may be hostile, so each writer escapes what its reader would interpret:
+// terminal escapes, CI commands or Markdown. Start reading at Finding, and then at Report.Write.
 package report
 
 import (
@@ -23,11 +31,12 @@ type Position struct {
 	Column int    `json:"column"`
 	// Length is how many bytes to underline.
 	Length int `json:"-"`
-	// BuiltFrom is set if File is no file, but the result of this kustomization file.
+	// BuiltFrom is set if File does not exist on disk, but names the output of a kustomize build. It is the kustomization
+	// file.
 	BuiltFrom string `json:"-"`
 }
 
-// onDisk returns the position, or the top of the kustomization that it was built from.
+// onDisk returns a position in a real file: p itself, or for the output of kustomize, the start of the kustomization file.
 func (p Position) onDisk() Position {
 	if p.BuiltFrom == "" {
 		return p
@@ -35,8 +44,8 @@ func (p Position) onDisk() Position {
 	return Position{File: p.BuiltFrom, Line: 1, Column: 1}
 }
 
-// findingsOnDisk returns the findings for a format whose reader opens their files. A finding in the result of a
-// kustomization moves to the kustomization file, and names its object instead of its line.
+// findingsOnDisk returns the findings for formats that must point at real files, such as SARIF. A finding in the output of
+// kustomize is moved to the kustomization file, and its message names the object, since the line number is lost.
 func (r *Report) findingsOnDisk() []Finding {
 	findings := slices.Clone(r.Findings)
 	for i, f := range findings {
@@ -53,26 +62,26 @@ func (r *Report) findingsOnDisk() []Finding {
 	return findings
 }
 
-// Finding is one fault, at the line that the author can edit.
+// Finding is one problem, reported at a line that the user can edit.
 type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
 	Position
-	// Declaration names what is at fault in a way that survives moved lines.
+	// Declaration names the type, field or object that has the problem. Unlike Line, it stays the same when code moves.
 	Declaration string `json:"declaration,omitempty"`
 	FieldPath   string `json:"fieldPath,omitempty"`
-	// ErrorType is apimachinery's name for the fault of an object, such as FieldValueRequired.
+	// ErrorType is the apimachinery field.ErrorType for an invalid object, such as FieldValueRequired.
 	ErrorType string    `json:"errorType,omitempty"`
 	Message   string    `json:"message"`
 	Hint      string    `json:"hint"`
 	Fix       *Fix      `json:"fix,omitempty"`
 	Related   []Related `json:"related,omitempty"`
 	Example   *Example  `json:"example,omitempty"`
-	// Change names a breaking change exactly, as the settings accept it. OtherChanges are those of the same edit in other
-	// kinds and versions.
+	// Change is the name of a breaking change, as it is written in the acceptedBreaks setting. OtherChanges names the
+	// breaking changes that the same edit causes in other kinds and versions.
 	Change       string   `json:"change,omitempty"`
 	OtherChanges []string `json:"-"`
-	// Cause is set if other findings may come from the same decision.
+	// Cause is set if other findings may have the same cause, so that the report can merge them.
 	Cause Share `json:"-"`
 }
 
@@ -96,7 +105,7 @@ type Related struct {
 	Message string `json:"message"`
 }
 
-// Fix is a mechanical repair.
+// Fix is a set of edits that resolves a finding automatically.
 type Fix struct {
 	Safe bool `json:"safe"`
 	// Effect says what an unsafe fix changes or gives up.
@@ -112,7 +121,7 @@ type Edit struct {
 	Text  string `json:"text"`
 }
 
-// Sort orders findings by place and drops repeats, so that every run prints the same bytes.
+// Sort sorts findings by position and removes duplicates, so that every run prints the same bytes.
 func Sort(findings []Finding) []Finding {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(compare(a, b), cmp.Compare(a.FieldPath, b.FieldPath))

@@ -41,8 +41,8 @@ func (r *Report) writeGitLab(w io.Writer, style Style) error {
 	return EncodeJSON(w, issues)
 }
 
-// fingerprints gives each finding an identity that survives moved lines.
-// No two are equal, because GitLab merges findings that share one.
+// fingerprints returns an identifier for each finding that stays the same when code moves to another line. All identifiers
+// are distinct, because GitLab merges findings that have the same one.
 func (r *Report) fingerprints(paths Paths) []string {
 	seen := map[string]int{}
 	fingerprints := make([]string, len(r.Findings))

@@ -21,14 +21,15 @@ type lineIndex struct {
 type indexedFile struct {
 	content []byte
 	starts  []int
-	// marks holds a place every markGap bytes, so that a column on a very long line is found without walking it.
-	marks []mark
+	// checkpoints has an entry about every checkpointGap bytes. With them, a UTF-16 column on a very long line can be
+	// computed without scanning the whole line.
+	checkpoints []checkpoint
 }
 
-// mark is an offset, and the UTF-16 code units before it.
-type mark struct{ offset, units int }
+// checkpoint is a byte offset in a file, with the number of UTF-16 code units before that offset.
+type checkpoint struct{ offset, units int }
 
-const markGap = 256
+const checkpointGap = 256
 
 func (r *Report) lines() *lineIndex {
 	return &lineIndex{source: r.Sources.Source, files: map[string]*indexedFile{}}
@@ -70,16 +71,16 @@ func (x *lineIndex) split(at Position) (before, inside, after []byte, ok bool) {
 	return line[:start], line[start:end], line[end:], true
 }
 
-// snippetMargin is how many characters of a long line are shown on each side of the fault, and inside it.
+// snippetMargin is the most characters that a snippet shows of each part of a line: before, inside and after the underline.
 const snippetMargin = 120
 
-// excerpt is split for showing: printable, and no longer than a few lines.
+// excerpt returns the same three parts as split, ready to print: long parts are shortened, and control characters escaped.
 func (x *lineIndex) excerpt(at Position) (before, inside, after string, ok bool) {
 	left, middle, right, ok := x.split(at)
 	if !ok {
 		return "", "", "", false
 	}
-	// A line may be a whole file, so only as many bytes are looked at as can be shown.
+	// A line can be as long as a whole file, so cut each part to the bytes that could be shown before decoding it.
 	const window = (snippetMargin + 2) * utf8.UTFMax
 	before = string(left[max(len(left)-window, 0):])
 	inside, after = string(middle[:min(len(middle), window)]), string(right[:min(len(right), window)])
@@ -98,21 +99,21 @@ func (x *lineIndex) excerpt(at Position) (before, inside, after string, ok bool)
 
 // unitsBefore returns how many UTF-16 code units the content has before an offset.
 func (f *indexedFile) unitsBefore(offset int) int {
-	if f.marks == nil {
-		f.marks = []mark{{}}
-		for at := (mark{}); at.offset < len(f.content); {
-			at = f.advance(at, at.offset+markGap)
-			f.marks = append(f.marks, at)
+	if f.checkpoints == nil {
+		f.checkpoints = []checkpoint{{}}
+		for at := (checkpoint{}); at.offset < len(f.content); {
+			at = f.advance(at, at.offset+checkpointGap)
+			f.checkpoints = append(f.checkpoints, at)
 		}
 	}
-	after := sort.Search(len(f.marks), func(i int) bool { return f.marks[i].offset > offset })
-	return f.advance(f.marks[after-1], offset).units
+	after := sort.Search(len(f.checkpoints), func(i int) bool { return f.checkpoints[i].offset > offset })
+	return f.advance(f.checkpoints[after-1], offset).units
 }
 
-func (f *indexedFile) advance(at mark, to int) mark {
+func (f *indexedFile) advance(at checkpoint, to int) checkpoint {
 	for at.offset < min(to, len(f.content)) {
 		r, size := utf8.DecodeRune(f.content[at.offset:])
-		at = mark{at.offset + size, at.units + utf16.RuneLen(r)}
+		at = checkpoint{at.offset + size, at.units + utf16.RuneLen(r)}
 	}
 	return at
 }

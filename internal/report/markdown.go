@@ -9,20 +9,20 @@ import (
 	"strings"
 )
 
-// markdownLimit leaves room in a comment on GitHub, which takes 65,536 characters.
+// markdownLimit keeps the report within a GitHub comment's limit of 65,536 characters, with some room to spare.
 const markdownLimit = 60_000
 
 // writeMarkdown writes a report for a pull-request comment or a job summary, errors first.
 func (r *Report) writeMarkdown(w io.Writer, style Style) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "### crdlint: %s\n", prose(r.summaryLine()))
+	fmt.Fprintf(&out, "### crdlint: %s\n", escapeProse(r.summaryLine()))
 	if len(r.Fixed) > 0 {
-		fmt.Fprintf(&out, "\nFixed %s.\n", prose(describeFixed(r.Fixed)))
+		fmt.Fprintf(&out, "\nFixed %s.\n", escapeProse(describeFixed(r.Fixed)))
 	}
 	for _, note := range r.Notes {
-		fmt.Fprintf(&out, "\n> Note: %s\n", prose(note))
+		fmt.Fprintf(&out, "\n> Note: %s\n", escapeProse(note))
 	}
-	groups := folded(r.Findings)
+	groups := groupByCause(r.Findings)
 	slices.SortStableFunc(groups, func(a, b []Finding) int { return cmp.Compare(a[0].Severity, b[0].Severity) })
 	lines, left := r.lines(), len(r.Findings)
 	for _, group := range groups {
@@ -46,7 +46,7 @@ func markdownItem(group []Finding, style Style, lines *lineIndex) string {
 	if len(group) > 1 {
 		f.Message, f.Hint, f.Related = f.Cause.Message, f.Cause.Hint, nil
 	}
-	blocks := []string{fmt.Sprintf("**%s** at %s (%s): %s", f.Severity, place(f.Position), f.Rule, prose(f.Message))}
+	blocks := []string{fmt.Sprintf("**%s** at %s (%s): %s", f.Severity, place(f.Position), f.Rule, escapeProse(f.Message))}
 	var shown []string
 	if before, inside, after, ok := lines.excerpt(f.Position); ok {
 		shown = append(shown, strings.TrimSpace(before+inside+after))
@@ -58,23 +58,23 @@ func markdownItem(group []Finding, style Style, lines *lineIndex) string {
 		blocks = append(blocks, Fenced("text", strings.TrimSpace(strings.Join(shown, "\n"))))
 	}
 	for _, related := range f.Related {
-		blocks = append(blocks, "See "+place(related.Position)+": "+prose(related.Message))
+		blocks = append(blocks, "See "+place(related.Position)+": "+escapeProse(related.Message))
 	}
 	if len(group) > 1 {
 		const most = 50
 		var places []string
 		for _, member := range group[:min(len(group), most)] {
-			places = append(places, "- "+place(member.Position)+": "+prose(member.Cause.Subject))
+			places = append(places, "- "+place(member.Position)+": "+escapeProse(member.Cause.Subject))
 		}
 		blocks = append(blocks, "In "+Quantity(len(group), "place")+":", strings.Join(places, "\n"))
 	}
 	hint, code, hasCode := strings.Cut(f.Hint, "\n")
-	blocks = append(blocks, "Fix: "+prose(hint))
+	blocks = append(blocks, "Fix: "+escapeProse(hint))
 	if hasCode {
 		blocks = append(blocks, Fenced("text", Printable(code)))
 	}
 	if f.Change != "" {
-		blocks = append(blocks, "If it is meant, add to `acceptedBreaks`: "+CodeSpan(f.acceptance()))
+		blocks = append(blocks, "If it is meant, add to `acceptedBreaks`: "+CodeSpan(f.acceptedBreaksEntry()))
 	}
 	var item strings.Builder
 	for line := range strings.Lines(strings.Join(blocks, "\n\n") + "\n") {
@@ -90,15 +90,16 @@ var (
 	backticks = regexp.MustCompile("`+")
 	// proseToken is a quotation in backticks, or else a word.
 	proseToken = regexp.MustCompile("`[^`]*`\\S*|\\S+")
-	// plainWord has nothing that Markdown acts on, nor what GitHub makes a link, a mention, a reference or an emoji of.
+	// plainWord matches a word without Markdown syntax, and without what GitHub turns into a link, mention, reference or
+	// emoji.
 	plainWord   = regexp.MustCompile(`^[\pL\pN.,;'"()=+/%?-]*:?$`)
 	linkedAsIs  = regexp.MustCompile(`(?i)www\.|gh-\d`)
 	punctuation = regexp.MustCompile(`[,;:]$`)
 )
 
-// prose keeps text as text, by putting each word that might be more in a code span. Backslashes would do for Markdown,
-// but GitHub finds its mentions and references after it has removed them.
-func prose(text string) string {
+// escapeProse makes text safe to use in Markdown, by putting each word that could be read as markup in a code span.
+// Backslash escapes are not enough, because GitHub looks for @mentions and #references after removing the backslashes.
+func escapeProse(text string) string {
 	return proseToken.ReplaceAllStringFunc(oneLine(text), func(word string) string {
 		if plainWord.MatchString(word) && !linkedAsIs.MatchString(word) {
 			return word

@@ -40,7 +40,8 @@ func exists(dir, name string) bool {
 // Display returns the file's name relative to the working directory, or absolute if it is outside the repository.
 func (p Paths) Display(file string) string { return p.relativeTo(p.Dir, file) }
 
-// Destination is Display for a path that is written. If it leads out of the repository, the result is its real path.
+// Destination returns the name to show for a path that crdlint writes to. It equals Display, unless the path leads outside
+// the repository, perhaps through a symlink. Then it is the absolute path with symlinks resolved.
 func (p Paths) Destination(path string) string {
 	if safefile.IsInside(p.Root, path) {
 		return p.Display(path)
@@ -48,7 +49,7 @@ func (p Paths) Destination(path string) string {
 	return filepath.ToSlash(safefile.RealPath(path))
 }
 
-// InRepository is Display for readers that resolve names from the top of the repository.
+// InRepository returns the file's name relative to the repository's root, or absolute if it is outside the repository.
 func (p Paths) InRepository(file string) string { return p.relativeTo(p.Root, file) }
 
 func (p Paths) relativeTo(base, file string) string {

@@ -12,19 +12,20 @@ import (
 type Report struct {
 	Findings []Finding
 	Summary  Summary
-	// OfObjects means that the summary counts objects, even if there were none.
+	// CountsObjects makes the summary line count objects instead of CRDs, even if there were no objects.
 	OfObjects bool
-	// OfTests means the same for tests.
+	// CountsTests makes the summary line count tests instead of CRDs.
 	OfTests bool
-	// OfPackages means the same for packages.
+	// CountsPackages makes the summary line count packages instead of CRDs.
 	OfPackages bool
 	// FailingRule names a rule whose findings fail the run, whatever their severity.
 	FailingRule string
-	// Fixed holds the findings that --fix repaired.
+	// Fixed holds the findings that --fix has fixed.
 	Fixed []Finding
-	// Unchecked is why a part of the input was not checked. If no finding fails the run, this does.
+	// Unchecked says why part of the input was not checked. It fails the run even if no finding does.
 	Unchecked error
-	// Notes are for standard error. Only Markdown, whose reader never sees that, has them too.
+	// Notes are printed to standard error. The Markdown format includes them too, since its readers do not see standard
+	// error.
 	Notes []string
 	// Sources holds the files that the findings name, for their snippets. A file may be missing.
 	Sources Sources
@@ -36,7 +37,8 @@ type Sources map[string][]byte
 // Source returns the content of a file, or nil.
 func (s Sources) Source(file string) []byte { return s[file] }
 
-// Subject is what a baseline remembers of a finding's place. File is absolute, and empty unless the finding is in YAML.
+// Subject identifies a finding's place in a baseline file, without a line number. File is absolute, and is set only for a
+// finding in a YAML file.
 type Subject struct{ Declaration, File string }
 
 // Summary counts what was looked at and what was found.
@@ -53,7 +55,7 @@ type Summary struct {
 	Baselined  int `json:"baselined,omitempty"`
 	Accepted   int `json:"accepted,omitempty"`
 	Fixed      int `json:"fixed,omitempty"`
-	// Incomplete means that the command could not finish its job, for a reason that is no finding.
+	// Incomplete means that the command could not finish, for a reason that is not reported as a finding.
 	Incomplete bool `json:"incomplete,omitempty"`
 }
 
@@ -78,7 +80,7 @@ func (r *Report) Count(severity Severity) int {
 	return n
 }
 
-// Fails reports whether any finding is at least as bad as the threshold.
+// Fails reports whether any finding is at least as severe as the threshold, or belongs to FailingRule.
 func (r *Report) Fails(threshold Severity) bool {
 	return r.Count(Error) > 0 || threshold == Warning && len(r.Findings) > 0 ||
 		slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == r.FailingRule })
@@ -118,7 +120,7 @@ type Style struct {
 	Version string
 }
 
-// RuleHelp describes a rule. Text and Markdown are its whole page.
+// RuleHelp describes a rule. Text and Markdown each hold the rule's full documentation, in that format.
 type RuleHelp struct {
 	Name, Summary, Details, Text, Markdown string
 	Severity                               Severity

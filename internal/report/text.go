@@ -30,13 +30,13 @@ type textWriter struct {
 
 func (r *Report) writeText(w io.Writer, style Style) error {
 	t := &textWriter{Writer: bufio.NewWriter(w), style: style, lines: r.lines()}
-	for _, group := range folded(r.Findings) {
+	for _, group := range groupByCause(r.Findings) {
 		if len(group) > 1 {
-			t.group(group)
+			t.writeGroup(group)
 			continue
 		}
-		t.head(group[0])
-		t.advice(group[0])
+		t.writeProblem(group[0])
+		t.writeAdvice(group[0])
 	}
 	if len(r.Fixed) > 0 {
 		fmt.Fprintf(t, "%s %s\n", t.paint(green, "fixed"), describeFixed(r.Fixed))
@@ -56,8 +56,8 @@ func (t *textWriter) place(at Position) string {
 	return fmt.Sprintf("%s:%d:%d", oneLine(t.style.Paths.Display(at.File)), at.Line, at.Column)
 }
 
-// head writes what is wrong, and where.
-func (t *textWriter) head(f Finding) {
+// writeProblem writes the first part of a finding: its place, message, snippet, example and related places.
+func (t *textWriter) writeProblem(f Finding) {
 	color := yellow
 	if f.Severity == Error {
 		color = red
@@ -73,13 +73,13 @@ func (t *textWriter) head(f Finding) {
 	}
 }
 
-func (t *textWriter) advice(f Finding) {
+func (t *textWriter) writeAdvice(f Finding) {
 	fmt.Fprintf(t, "  %s %s\n", t.paint(green, "fix:"), strings.ReplaceAll(Printable(f.Hint), "\n", "\n       "))
 	if f.Fix != nil && !f.Fix.Safe {
 		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "--unsafe-fixes:"), oneLine(f.Fix.Effect))
 	}
 	if f.Change != "" {
-		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "if it is meant, add to acceptedBreaks:"), oneLine(f.acceptance()))
+		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "if it is meant, add to acceptedBreaks:"), oneLine(f.acceptedBreaksEntry()))
 	}
 	fmt.Fprintln(t)
 }
@@ -166,10 +166,11 @@ func (r *Report) summaryLine() string {
 	if s.Incomplete {
 		line += ", but the job is not done"
 	}
-	return line + r.fixOffer()
+	return line + r.fixSummary()
 }
 
-func (r *Report) fixOffer() string {
+// fixSummary returns the end of the summary line, which says how many findings --fix can fix. It returns "" for none.
+func (r *Report) fixSummary() string {
 	safe, unsafe := 0, 0
 	for _, f := range r.Findings {
 		switch {
@@ -180,7 +181,7 @@ func (r *Report) fixOffer() string {
 			unsafe++
 		}
 	}
-	share := func(n int) string {
+	howMany := func(n int) string {
 		switch {
 		case n < len(r.Findings):
 			return Number(n)
@@ -193,9 +194,9 @@ func (r *Report) fixOffer() string {
 	case safe > 0 && unsafe > 0:
 		return fmt.Sprintf("; --fix repairs %s, and %s more with --unsafe-fixes", Number(safe), Number(unsafe))
 	case safe > 0:
-		return "; --fix repairs " + share(safe)
+		return "; --fix repairs " + howMany(safe)
 	case unsafe > 0:
-		return "; --fix --unsafe-fixes repairs " + share(unsafe)
+		return "; --fix --unsafe-fixes repairs " + howMany(unsafe)
 	}
 	return ""
 }

@@ -36,7 +36,8 @@ func Series(words []string, conjunction string) string {
 	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
 }
 
-// Printable spells out the characters that a terminal or a CI log would obey instead of show. It keeps tabs and line feeds.
+// Printable escapes the characters that a terminal or a CI log would interpret instead of showing: control characters, and
+// "::" at the start of a line. It keeps tabs and line feeds.
 func Printable(text string) string {
 	var out strings.Builder
 	for len(text) > 0 {
@@ -56,15 +57,16 @@ func Printable(text string) string {
 	return workflowCommand.ReplaceAllString(out.String(), `$1\x3a:`)
 }
 
-// workflowCommand is the start of a line that GitHub Actions would obey.
+// workflowCommand matches the start of a line that GitHub Actions would run as a command, such as "::error".
 var workflowCommand = regexp.MustCompile(`(?m)^([ \t]*)::`)
 
-// oneLine is Printable for text that must not start a line of its own.
+// oneLine is like Printable, but also escapes line feeds.
 func oneLine(text string) string {
 	return Printable(strings.ReplaceAll(text, "\n", `\n`))
 }
 
-// Brief is a series that fits in a line or two: past the first few names, it only counts the rest.
+// ShortSeries is like Series with "and", but lists at most six names and counts the rest. more is the noun for the rest:
+// "other kind" gives "a, b, c, d, e, f and 2 other kinds".
 func Brief(names []string, more string) string {
 	const mostNamed = 6
 	if len(names) > mostNamed {

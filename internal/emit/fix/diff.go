@@ -12,17 +12,18 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Reach is how far from the working directory the changed files lie. git apply silently skips those outside its own.
+// Location says where a changed file is, relative to the working directory. It matters because git apply silently skips
+// files outside the folder in which it runs.
 type Reach int
 
-// The reaches, nearest first.
+// The locations, nearest first.
 const (
 	InWorkingDirectory Reach = iota
 	InRepository
 	OutsideRepository
 )
 
-// Reach returns that of the farthest changed file.
+// FarthestLocation returns the location of the changed file that is farthest from the working directory.
 func (d *Draft) Reach(paths report.Paths) Reach {
 	reach := InWorkingDirectory
 	for _, file := range d.changed() {
@@ -38,7 +39,8 @@ func (d *Draft) Reach(paths report.Paths) Reach {
 
 // Diff returns the changes as a unified diff that git apply takes, or "" if there are none.
 func (d *Draft) Diff(paths report.Paths) string {
-	// git apply refuses "..", and reads names under a git header from the top of the repository.
+	// git apply rejects names with "..". So if any file is outside the working directory, each file gets a "diff --git"
+	// header, which makes git read the names as relative to the repository's root.
 	fromTop := d.Reach(paths) != InWorkingDirectory
 	var out strings.Builder
 	for _, file := range d.changed() {

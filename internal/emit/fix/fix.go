@@ -1,4 +1,8 @@
-// Package fix applies the edits of findings to copies of files, and then writes the copies or shows how they differ.
+// Package fix applies the fixes of findings to Go files.
+//
+// All edits go to in-memory copies in a Draft. Apply skips a fix that overlaps an earlier one, so the caller can check the
+// draft's Overlay again and apply the remaining fixes in another round. Files that were formatted with gofmt stay
+// formatted. At the end, Write saves the draft, or Diff returns it as a patch.
 package fix
 
 import (
@@ -22,12 +26,13 @@ type Draft struct {
 // Overlay returns the edited files.
 func (d *Draft) Overlay() map[string][]byte { return d.edited }
 
-// Apply makes the edits of the findings, which refer to what source returns, and returns the findings it repaired.
-// A fix that overlaps an earlier one is left whole for a later call.
+// Apply applies the fixes of the findings to the draft, and returns the findings that it fixed. The offsets of the edits
+// refer to the content that source returns. A fix that overlaps an earlier one is skipped entirely, for a later call to
+// apply.
 func (d *Draft) Apply(findings []report.Finding, source func(file string) []byte) ([]report.Finding, error) {
 	var applied []report.Finding
 	accepted, taken := map[string][]report.Edit{}, map[string][]bool{}
-	// span is the bytes that an edit claims. An insertion claims the byte after it.
+	// span returns the part of taken that an edit covers, one flag for each byte. An insertion covers the byte after it.
 	span := func(e report.Edit) []bool {
 		if taken[e.File] == nil {
 			taken[e.File] = make([]bool, len(source(e.File))+1)
@@ -53,7 +58,7 @@ func (d *Draft) Apply(findings []report.Finding, source func(file string) []byte
 		before := source(file)
 		after, err := keepFormat(before, splice(before, accepted[file]))
 		if err != nil {
-			return nil, fmt.Errorf("a fix would break %s (%w), so nothing was changed; make the repair by hand, and report it to crdlint's maintainers", file, err)
+			return nil, fmt.Errorf("a fix would break %s (%w), so nothing was changed; fix the finding by hand, and report this to crdlint's maintainers", file, err)
 		}
 		if d.original[file] == nil {
 			d.original[file] = before
@@ -74,7 +79,8 @@ func splice(content []byte, edits []report.Edit) []byte {
 	return append(out, content[done:]...)
 }
 
-// keepFormat realigns an edited file if gofmt was content with it before, line ends and BOM aside.
+// keepFormat runs gofmt on the edited content if the file was formatted before the edit, ignoring line endings and a byte
+// order mark. It fails if the edited content does not parse.
 func keepFormat(before, after []byte) ([]byte, error) {
 	formatted, err := gofmt(after, before)
 	if err != nil {
@@ -86,7 +92,7 @@ func keepFormat(before, after []byte) ([]byte, error) {
 	return after, nil
 }
 
-// gofmt formats content, and gives it the line ends and BOM of model.
+// gofmt formats content. The result has CRLF line endings if model does, and a byte order mark if model does.
 func gofmt(content, model []byte) ([]byte, error) {
 	formatted, err := format.Source(bytes.TrimPrefix(content, []byte(report.BOM)))
 	if bytes.Contains(model, []byte("\r\n")) {
@@ -103,8 +109,8 @@ func (d *Draft) changed() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.edited)), func(file string) bool { return bytes.Equal(d.original[file], d.edited[file]) })
 }
 
-// Write replaces each changed file, unless something else has changed it since it was read.
-// A file that cannot be written stays whole, and does not stop the others.
+// Write saves each changed file, unless another program has changed the file since it was read. A file that cannot be
+// written keeps its old content, and the other files are still written.
 func (d *Draft) Write() error {
 	var errs []error
 	for _, file := range d.changed() {

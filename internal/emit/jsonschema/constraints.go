@@ -11,17 +11,18 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// constrain adds the keywords that judge a node's own value.
+// constrain adds to s the keywords that validate the value of source itself, as opposed to its fields or items.
 func (s *schema) constrain(source *schemapath.Schema) {
 	s.Type = typesOf(source)
 	for part := range schemapath.Parts(source) {
 		s.addPattern(portable(part.Pattern))
 		s.addPattern(formatPattern(part.Format))
-		// The server compares an object or list after defaulting, and a fraction after rounding.
+		// An enum is copied only where JSON Schema compares as the API server does. The server compares an object or a list
+		// after applying defaults, and a fractional number after rounding.
 		if part.Enum != nil && schemapath.IsScalar(source) && source.Type != "number" {
 			s.addEnum(schemapath.RawValues(part.Enum))
 		}
-		if part.MultipleOf != nil && source.Type == "integer" { // on fractions, validators differ in their rounding
+		if part.MultipleOf != nil && source.Type == "integer" { // validators round fractional numbers differently
 			s.MultipleOf = part.MultipleOf
 		}
 		s.require(part.Required...)
@@ -46,7 +47,7 @@ func typesOf(source *schemapath.Schema) types {
 	case source.Type == "":
 		return nil
 	case source.Type == "string" && source.Format != "" && apiserver.Newest().KnowsFormat("string", source.Format):
-		return types{"string", "array"} // the server's check of the type lets a list pass for any format
+		return types{"string", "array"} // the API server's type check accepts a list wherever a string has a known format
 	}
 	return types{source.Type}
 }
@@ -72,8 +73,8 @@ func (s *schema) addEnum(values []string) {
 	}
 }
 
-// formatPattern returns a pattern that all values of a format match, or "". The keyword format would not do: JSON
-// Schema gives the same names stricter meanings.
+// formatPattern returns a pattern that every valid value of a Kubernetes format matches, or "". The "format" keyword cannot
+// be used instead, because JSON Schema defines the same format names more strictly than the API server does.
 func formatPattern(format string) string {
 	const date = `^[0-9]{4}-[0-9]{2}-[0-9]{2}`
 	switch strings.ReplaceAll(format, "-", "") {
@@ -101,10 +102,12 @@ func (s *schema) limitNumber(source *schemapath.Schema) {
 	if source.Type == "integer" && source.Format == "int32" {
 		lower.Limit, upper.Limit = max(lower.Limit, math.MinInt32), min(upper.Limit, math.MaxInt32)
 	}
-	// The server holds a whole number against a bound with its fraction cut off, so 0 passes a minimum of 0.5.
-	holder := func(bound schemapath.Bound, cutLoosens bool) *schema {
+	// The API server truncates a fractional bound before comparing an integer with it, so 0 passes a minimum of 0.5. holder
+	// returns the schema to put a bound on: s itself, or if truncation loosens the bound, a branch that exempts that
+	// integer.
+	holder := func(bound schemapath.Bound, truncationLoosens bool) *schema {
 		whole := math.Trunc(bound.Limit)
-		if whole == bound.Limit || !cutLoosens {
+		if whole == bound.Limit || !truncationLoosens {
 			return s
 		}
 		passes := &schema{Enum: []json.RawMessage{[]byte(strconv.FormatInt(int64(whole), 10))}}
@@ -127,7 +130,8 @@ func (s *schema) limitNumber(source *schemapath.Schema) {
 	}
 }
 
-// limitProperties allows for the defaults that the server adds before it counts, and for the nulls that it drops.
+// limitProperties converts minProperties and maxProperties. The API server adds defaults and drops nulls before it counts.
+// So the minimum is lowered by the number of defaults, and the maximum applies only to an object without nulls.
 func (s *schema) limitProperties(source *schemapath.Schema) {
 	if least := size(source, "minProperties"); least != nil {
 		for _, property := range source.Properties {

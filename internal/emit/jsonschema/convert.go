@@ -9,27 +9,28 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// The server prunes nulls and fills in defaults before it validates, and JSON Schema does neither. So each keyword here
-// is about the object as it is sent.
+// The API server prunes nulls and fills in defaults before it validates, and a JSON Schema validator does neither. So the
+// keywords written here describe the object as the user sends it, not as the server validates it.
 
-// place is what a node's surroundings mean for it.
-type place struct {
-	// mayBeNull means that the server would drop a null here, and miss nothing.
+// nodeContext holds what the conversion of a node needs to know about the nodes above it.
+type nodeContext struct {
+	// mayBeNull means that a null is allowed here, because the API server drops it and the field is not required.
 	mayBeNull bool
 	// keepsUnknown means that the node is an item of a list that keeps unknown fields.
 	keepsUnknown bool
-	// dropped means that the node is in a status that a create drops. Only unknown fields are refused there.
+	// dropped means that the node is in a status subresource, which the API server discards on create. The server rejects
+	// only unknown fields there, so no other constraint is written.
 	dropped bool
 }
 
 func convertRoot(v *api.Version) *schema {
-	root := convert(v.Root, place{})
+	root := convert(v.Root, nodeContext{})
 	root.Type = types{"object"}
 	if served := v.Spec().Subresources; served != nil && served.Status != nil {
-		root.AllOf = nil // its maxProperties would count the status
+		root.AllOf = nil // AllOf holds the root's maxProperties, which would count the status that the server discards
 		root.Required = slices.DeleteFunc(root.Required, func(name string) bool { return name == "status" })
 		if status := v.Root.Named("status"); status != nil {
-			root.Properties["status"] = convert(status, place{dropped: true})
+			root.Properties["status"] = convert(status, nodeContext{dropped: true})
 		}
 	}
 	addResourceFields(root)
@@ -43,7 +44,7 @@ func convertRoot(v *api.Version) *schema {
 	return root
 }
 
-func convert(n *api.Node, at place) *schema {
+func convert(n *api.Node, at nodeContext) *schema {
 	source := n.Schema
 	s := &schema{Description: n.Comment()}
 	if source.Default != nil {
@@ -51,7 +52,7 @@ func convert(n *api.Node, at place) *schema {
 	}
 	keepsUnknown := at.keepsUnknown || schemapath.KeepsUnknown(source)
 	for step := range schemapath.Children(source) {
-		inside := place{dropped: at.dropped}
+		inside := nodeContext{dropped: at.dropped}
 		switch step.Edge {
 		case schemapath.Items:
 			inside.keepsUnknown = keepsUnknown

@@ -9,7 +9,8 @@ import (
 	"github.com/crdlint/crdlint/internal/base/jsontag"
 )
 
-// addResourceFields adds the fields that the server takes in any resource, whatever its schema says of them.
+// addResourceFields adds apiVersion, kind and metadata, which the API server accepts in any resource, whatever its schema
+// says.
 func addResourceFields(s *schema) {
 	for _, name := range []string{"apiVersion", "kind"} {
 		if s.Properties[name] == nil {
@@ -19,7 +20,7 @@ func addResourceFields(s *schema) {
 	s.addProperty("metadata", objectMeta())
 }
 
-// objectMeta describes what the server can decode as metadata. Go takes a null for any field.
+// objectMeta returns a schema for what the API server can decode as ObjectMeta. Go's decoder accepts null for any field.
 func objectMeta() *schema {
 	docs := metav1.ObjectMeta{}.SwaggerDoc()
 	meta := &schema{Description: docs[""], Type: types{"object", "null"}, Others: false}
@@ -32,7 +33,7 @@ func objectMeta() *schema {
 	return meta
 }
 
-// outline says what JSON type Go reads into a type. It leaves structs open.
+// outline returns a schema with only the JSON types that Go can decode into t. For a struct, it accepts any value.
 func outline(t reflect.Type) *schema {
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -49,7 +50,8 @@ func outline(t reflect.Type) *schema {
 	return &schema{}
 }
 
-// requireName makes metadata that of a whole object. An empty name is one that is left out.
+// requireName adds the rules for a top-level object's metadata: it needs a generateName or a valid name. The pattern allows
+// an empty name, because the API server treats that as no name.
 func requireName(meta *schema) {
 	const label = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
 	name := meta.Properties["name"]

@@ -8,22 +8,26 @@ import (
 	"unicode"
 )
 
-// The server reads a pattern as Go does, and so does kubeconform, but editors read it as JavaScript does under the flag u.
+// The API server and kubeconform read a pattern as a Go regular expression, but editors read it as a JavaScript one with
+// the u flag. This file rewrites patterns so that they mean the same in both languages.
 
 const (
 	escapedSymbol = `\\[dwnt\\^$.*+?()[\]{}|/]`
-	// commonAtom is a character, a class or the end of a group, in a spelling that means the same to both.
+	// commonAtom matches a character, a character class or the end of a group, written in a way that Go and JavaScript
+	// share.
 	commonAtom = `[^\\.^$*+?()[\]{}|]|\\[DW]|` + escapedSymbol + `|\[\^?(?:[^\\[\]^]|\\-|` + escapedSymbol + `)+\]|\)`
 	repetition = `(?:[*+?]|\{\d+(?:,\d*)?\})\??`
 )
 
 var (
 	commonSyntax = regexp.MustCompile(`^(?:(?:` + commonAtom + `)(?:` + repetition + `)?|\((?:\?:)?|[|^$])*$`)
-	// rangeOfClass is what Go takes for a class and a hyphen, as in [\w-.], and JavaScript for a bad range.
+	// rangeOfClass matches a hyphen next to \d or \w, as in [\w-.]. Go reads a literal hyphen, but JavaScript rejects it as
+	// a range.
 	rangeOfClass = regexp.MustCompile(`\\[dw]-[^\]]|[^[]-\\[dw]`)
 )
 
-// portable returns a pattern that both read as the server reads the given one, or "" if there is none of a fair length.
+// portable returns a pattern that means in both Go and JavaScript what the given pattern means in Go. It returns "" if
+// there is no such pattern, or if it would be too long.
 func portable(pattern string) string {
 	const longest = 4000 // a class such as \pL has hundreds of ranges
 	if commonSyntax.MatchString(pattern) && !rangeOfClass.MatchString(pattern) {
@@ -41,6 +45,7 @@ func portable(pattern string) string {
 	return p.String()
 }
 
+// printer writes a parsed Go regular expression in the syntax that Go and JavaScript share. It sets failed if it cannot.
 type printer struct {
 	strings.Builder
 	failed bool
@@ -126,7 +131,8 @@ func (p *printer) literal(r rune, anyCase bool) {
 	p.class(ranges)
 }
 
-// class writes pairs of a first and a last character. It negates those that run from the first there is to the last.
+// class writes a character class. ranges holds pairs of a first and a last character. A class that includes both the lowest
+// and the highest code point is written in negated form, such as [^a].
 func (p *printer) class(ranges []rune) {
 	negated := len(ranges) > 0 && ranges[0] == 0 && ranges[len(ranges)-1] == unicode.MaxRune
 	inward := rune(0)

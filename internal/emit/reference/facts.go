@@ -13,15 +13,16 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// fact is one line about what the server does with a value. Its text is Markdown.
+// fact is one labelled line of the reference, such as "Default: 3" or "Length: at most 63". Its text is Markdown.
 type fact struct{ label, text string }
 
 func (f fact) String() string { return "**" + f.label + ":** " + f.text }
 
-// factsOf returns those of a node and of its elements, but for the rules that their structs' own sections have.
+// factsOf returns the facts about a node and about its list items or map values. It leaves out the CEL rules that are
+// declared on a struct type, because the struct's own section lists them.
 func factsOf(n *api.Node) []fact {
 	facts := slices.Concat(constraintsOf(n), rulesOf(n, func(i int) bool { return !isRuleOfStruct(n, i) }))
-	if element := elementOf(n); element != nil && !isLinked(namedType(n)) {
+	if element := elementOf(n); element != nil && !isExternal(namedType(n)) {
 		prefix := "Item "
 		if element.Step.Edge == schemapath.Values {
 			prefix = "Value "
@@ -43,10 +44,10 @@ func constraintsOf(n *api.Node) (facts []fact) {
 	if s.Default != nil {
 		add("Default", value(s.Default.Raw))
 	}
-	add("Range", span(s, markers.Minimum, markers.Maximum))
-	add("Length", span(s, markers.MinLength, markers.MaxLength))
-	add("Items", span(s, markers.MinItems, markers.MaxItems))
-	add("Entries", span(s, markers.MinProperties, markers.MaxProperties))
+	add("Range", describeBounds(s, markers.Minimum, markers.Maximum))
+	add("Length", describeBounds(s, markers.MinLength, markers.MaxLength))
+	add("Items", describeBounds(s, markers.MinItems, markers.MaxItems))
+	add("Entries", describeBounds(s, markers.MinProperties, markers.MaxProperties))
 	for part := range schemapath.Parts(s) {
 		var choices []string
 		for _, choice := range part.Enum {
@@ -59,7 +60,8 @@ func constraintsOf(n *api.Node) (facts []fact) {
 		if s.Type == "string" {
 			add("Format", code(part.Format))
 		}
-		// The pattern of a Quantity says less than its link.
+		// Leave out a pattern that controller-tools builds in, such as Quantity's. The link to the type's documentation
+		// says more.
 		if !slices.ContainsFunc(n.Expr.Chain(), func(t *api.Type) bool { return t.BuiltIn != nil && t.BuiltIn.Pattern == part.Pattern }) {
 			add("Pattern", code(part.Pattern))
 		}
@@ -78,8 +80,8 @@ func constraintsOf(n *api.Node) (facts []fact) {
 	return facts
 }
 
-// span words a pair of bounds, or returns "" if there is neither.
-func span(s *schemapath.Schema, lowerKeyword, upperKeyword markers.Keyword) string {
+// describeBounds describes a lower and an upper bound, as in "1 to 10" or "at least 1". It returns "" if there is neither.
+func describeBounds(s *schemapath.Schema, lowerKeyword, upperKeyword markers.Keyword) string {
 	lower, upper := schemapath.Tightest(s, lowerKeyword), schemapath.Tightest(s, upperKeyword)
 	if lower.Exists() && upper.Exists() && !lower.Exclusive && !upper.Exclusive {
 		if lower.Limit == upper.Limit {
@@ -100,7 +102,7 @@ func span(s *schemapath.Schema, lowerKeyword, upperKeyword markers.Keyword) stri
 	return strings.Join(words, " and ")
 }
 
-// value writes JSON as a user would in YAML, which is a plain word without its quotes.
+// value formats a JSON value as code. A string that is a plain word loses its quotes, as a user would write it in YAML.
 func value(raw []byte) string {
 	var text string
 	if json.Unmarshal(raw, &text) == nil && markers.EnumValue(text) == text {
@@ -109,7 +111,8 @@ func value(raw []byte) string {
 	return code(htmlEscapes.Replace(string(raw)))
 }
 
-// htmlEscapes undoes what encoding/json does for the sake of HTML. It skips an escaped backslash, which starts no escape.
+// htmlEscapes undoes encoding/json's escaping of <, > and &. The first pair skips an escaped backslash, so that the text
+// after the backslash is not mistaken for an escape.
 var htmlEscapes = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
 func codes(words []string) string {
@@ -120,7 +123,7 @@ func codes(words []string) string {
 	return strings.Join(spans, ", ")
 }
 
-// rulesOf returns the CEL rules of a node that have a wanted index.
+// rulesOf returns a fact for each CEL rule of n whose index in XValidations satisfies wanted.
 func rulesOf(n *api.Node, wanted func(int) bool) (facts []fact) {
 	for i, rule := range n.Schema.XValidations {
 		if f := (fact{"Rule", ruleText(rule)}); wanted(i) && !slices.Contains(facts, f) {
@@ -137,10 +140,11 @@ func ruleText(rule apiextensionsv1.ValidationRule) string {
 	return code(rule.Rule)
 }
 
-// isRuleOfStruct reports whether a rule comes from a struct that has a section, rather than from this use of it.
+// isRuleOfStruct reports whether the CEL rule of n at index is declared on a struct type that has its own section of the
+// page, rather than on the field that uses the struct.
 func isRuleOfStruct(n *api.Node, index int) bool {
 	t, sources := namedType(n), n.RuleMarkers(index)
-	if t == nil || isLinked(t) || n.Expr.Struct() == nil || len(sources) == 0 {
+	if t == nil || isExternal(t) || n.Expr.Struct() == nil || len(sources) == 0 {
 		return false
 	}
 	_, onItems := sources[0].Keyword.Base()

@@ -1,4 +1,11 @@
-// Package reference writes an API's reference as one page of Markdown.
+// Package reference writes the reference documentation of an API as one Markdown page.
+//
+// The page has a chapter for each group and version, and in it a section for each type. Comments come from the Go types,
+// while defaults and constraints come from the generated CRDs, so the page shows what the API server enforces. The types of
+// Kubernetes and of Go's standard library are linked to pkg.go.dev instead of described.
+//
+// Start reading at Page. index.go collects and orders the types, page.go writes the sections, facts.go describes
+// constraints, and text.go escapes text. Users commit the page, so any change to the output shows up in their repositories.
 package reference
 
 import (
@@ -13,7 +20,8 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// chapter is a version of a group, or with no group, the types that lie in none of those.
+// chapter is the part of the page for one group and version. The chapter with an empty group holds the shared types, whose
+// packages belong to no other chapter.
 type chapter struct {
 	group, version, anchor string
 	entries                []*entry
@@ -26,21 +34,22 @@ func (c *chapter) title() string {
 	return c.group + "/" + c.version
 }
 
-// entry is a type's section.
+// entry is the section of the page that describes one type.
 type entry struct {
 	*api.Type
 	title, anchor string
-	// node is the first place where the type shapes a schema, which for a kind is the root.
+	// node is the first schema node that was found to have this type. For a kind, it is the root of the schema.
 	node  *api.Node
 	users []*entry
 }
 
 func (e *entry) isKind() bool { return e.node.Parent == nil }
 
-// index is what the page holds, in its order.
+// index lists the chapters and sections of the page, in the order in which they are written.
 type index struct {
 	chapters []*chapter
-	// entries is by import path and name, since each API of a project has its own model of the types that they share.
+	// entries is keyed by import path and type name, rather than by *api.Type, because two APIs of a project have different
+	// *api.Type values for a type that they share.
 	entries map[string]*entry
 }
 
@@ -68,7 +77,7 @@ func newIndex(kinds []*api.Kind) *index {
 		user := queue[i]
 		var follow func(*api.Node)
 		follow = func(n *api.Node) {
-			if t := namedType(n); t != nil && !isLinked(t) {
+			if t := namedType(n); t != nil && !isExternal(t) {
 				if used := add(t, n); !slices.Contains(used.users, user) {
 					used.users = append(used.users, user)
 				}
@@ -100,7 +109,8 @@ func (x *index) chapter(group, version string) *chapter {
 	return x.chapters[x.find(group, version)]
 }
 
-// arrange puts the groups in order with their newest version first, and in each the kinds before the other types.
+// arrange sorts the chapters by group, newest version first, and puts each entry in its chapter, with kinds before other
+// types. It then assigns the anchors.
 func (x *index) arrange(entries []*entry) {
 	slices.SortFunc(x.chapters, func(a, b *chapter) int {
 		return cmp.Or(cmp.Compare(a.group, b.group), version.CompareKubeAwareVersionStrings(b.version, a.version))
@@ -138,7 +148,8 @@ func rank(e *entry) int {
 
 var notInAnchor = regexp.MustCompile(`[^a-z0-9]+`)
 
-// newAnchor makes up an anchor, since those that renderers make of headings differ, and repeat from version to version.
+// newAnchor returns a unique anchor for name, and adds it to taken. The anchors that renderers derive from headings cannot
+// be used: they differ between renderers, and the same heading appears in each version of an API.
 func newAnchor(taken map[string]bool, name string) string {
 	stem := notInAnchor.ReplaceAllString(strings.ToLower(name), "-")
 	anchor := stem

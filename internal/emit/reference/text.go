@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// What this file writes reads the same on GitHub and in MkDocs, inside a table or not. The two disagree on what a
-// backslash escapes, so a character that either might act on is written as a character reference.
+// The Markdown that this file writes must render the same on GitHub and in MkDocs, inside and outside tables. The two
+// disagree on what a backslash escapes, so special characters are written as HTML character references, such as &#42;.
 
 // escape returns Markdown that shows a text as it is, on one line.
 func escape(text string) string {
@@ -43,7 +43,7 @@ func onOneLine(r rune) rune {
 	return r
 }
 
-// code returns a text set as code, or "" for none.
+// code returns Markdown that shows text as inline code. It returns "" for "".
 func code(text string) string {
 	text = strings.Map(onOneLine, text)
 	switch {
@@ -56,15 +56,16 @@ func code(text string) string {
 }
 
 var (
-	// codeOrAddress is all the markup that a comment keeps.
+	// codeOrAddress matches a code span or a URL. These are the only markup in a Go comment that is kept; the rest is
+	// escaped.
 	codeOrAddress = regexp.MustCompile("`+[^`]+`+|https?://[\\w./?=#%+~:@&,;-]*[\\w/=-]")
-	// blockOpening would turn a paragraph into a list, a rule or one of MkDocs' blocks.
+	// blockOpening matches a start of a paragraph that would turn it into a list, a horizontal rule or an MkDocs block.
 	blockOpening = regexp.MustCompile(`^(?:[-+=!?:/]|\d+[.)])`)
 	fence        = regexp.MustCompile("^(?:```+|~~~+)\\w*$")
 	listItem     = regexp.MustCompile(`^(?:[-*•]|\d+[.)])\s`)
 )
 
-// inline returns a text as it is, but with its code spans and web addresses working.
+// inline escapes text for Markdown, but keeps its code spans as code and turns its URLs into links.
 func inline(text string) string {
 	var out strings.Builder
 	done := 0
@@ -83,8 +84,8 @@ func inline(text string) string {
 	return out.String() + escape(text[done:])
 }
 
-// paragraphs returns a line of Markdown for each paragraph of a comment. Prose is joined, while the items of a list and
-// the lines of code stay apart.
+// paragraphs converts a Go comment to Markdown, with one string for each paragraph. Lines of prose are joined with spaces,
+// while list items and lines of code are separated by <br>.
 func paragraphs(comment string) (all []string) {
 	var lines []string
 	var prose string
@@ -102,7 +103,7 @@ func paragraphs(comment string) (all []string) {
 	var fenced, inCode bool
 	for line := range strings.SplitSeq(comment, "\n") {
 		text := strings.TrimSpace(line)
-		// A tab starts code, unless it starts a list or carries on a sentence.
+		// A line that starts with a tab is code, unless it is a list item or continues the prose of the line before.
 		inCode = fenced || strings.HasPrefix(line, "\t") && (inCode || prose == "" && !listItem.MatchString(text))
 		switch {
 		case fence.MatchString(text):
@@ -126,13 +127,15 @@ func paragraphs(comment string) (all []string) {
 	return all
 }
 
-// codeLine keeps the indentation that YAML depends on, less the tab with which Go marks a block of code.
+// codeLine formats one line of a code block. It removes the tab that marks code in a Go comment, and keeps the remaining
+// indentation, which matters in YAML examples.
 func codeLine(line string) string {
 	line = strings.ReplaceAll(strings.TrimPrefix(line, "\t"), "\t", "  ")
 	text := strings.TrimSpace(line)
 	return strings.Repeat("&ensp;", strings.Index(line, text)) + code(text)
 }
 
+// asParagraph escapes the start of text if Markdown would read it as something other than a paragraph, such as "1." or "-".
 func asParagraph(text string) string {
 	return blockOpening.ReplaceAllStringFunc(text, func(opening string) string {
 		last := len(opening) - 1

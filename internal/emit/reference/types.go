@@ -8,7 +8,7 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// namedType returns the type by whose name a node is known, or nil.
+// namedType returns the Go type whose name the page shows for a node: the first that is not an alias. It may return nil.
 func namedType(n *api.Node) *api.Type {
 	for _, t := range n.Expr.Chain() {
 		if !t.IsAlias() {
@@ -18,8 +18,9 @@ func namedType(n *api.Node) *api.Type {
 	return nil
 }
 
-// isLinked reports whether a type is Kubernetes' own or Go's, and so is documented elsewhere.
-func isLinked(t *api.Type) bool {
+// isExternal reports whether a type belongs to Kubernetes or to Go's standard library. The page links to such a type's
+// documentation instead of giving it a section.
+func isExternal(t *api.Type) bool {
 	return t != nil && !t.Pkg.Own && (t.Pkg.Module == nil || strings.HasPrefix(t.Pkg.PkgPath, "k8s.io/"))
 }
 
@@ -37,13 +38,13 @@ func elementOf(n *api.Node) *api.Node {
 	return n.Child(schemapath.Step{Edge: schemapath.Values})
 }
 
-// typeName links to a node's type, and says what JSON that is unless it is an object.
+// typeName returns the Markdown for a node's type: a link to the type, followed by its JSON type unless that is object.
 func (x *index) typeName(n *api.Node) string {
 	t := namedType(n)
 	switch {
 	case t == nil:
 		return x.shape(n)
-	case isLinked(t):
+	case isExternal(t):
 		return externalLink(t) + inBrackets(jsonType(n.Schema))
 	}
 	return x.entries[keyOf(t)].link() + inBrackets(jsonType(n.Schema))
@@ -56,7 +57,7 @@ func inBrackets(jsonType string) string {
 	return " (" + jsonType + ")"
 }
 
-// shape says what JSON a node is, with the type of its elements.
+// shape describes a node's JSON type, including the type of its items or values, as in "list of string".
 func (x *index) shape(n *api.Node) string {
 	if element := elementOf(n); element != nil {
 		return jsonType(n.Schema) + " of " + x.typeName(element)
@@ -78,10 +79,11 @@ func jsonType(s *schemapath.Schema) string {
 	return s.Type
 }
 
-// row is a line in the table of a struct: one field, or all the fields of a linked type.
+// row is a row in a struct's table of fields. It is either one field, or an external type that stands for all of its
+// fields.
 type row struct {
-	field  *api.Node
-	linked *api.Type
+	field    *api.Node
+	external *api.Type
 }
 
 // rowsOf returns the rows of a node in source order, with the fields of inline structs in their place.
@@ -89,8 +91,8 @@ func rowsOf(n *api.Node) (rows []row) {
 	structure := n.Expr.Struct()
 	if structure == nil {
 		return nil
-	} else if isLinked(structure) {
-		return []row{{linked: structure}}
+	} else if isExternal(structure) {
+		return []row{{external: structure}}
 	}
 	for _, property := range structure.Properties() {
 		field := n.Named(property.Field.JSONName)
@@ -99,9 +101,9 @@ func rowsOf(n *api.Node) (rows []row) {
 		}
 		next := row{field: field}
 		for _, inline := range slices.Backward(property.Through) {
-			// apiVersion and kind are worth their own rows.
-			if t := inline.Expr.Struct(); isLinked(t) && !t.Is(api.MetaV1, "TypeMeta") {
-				next = row{linked: t}
+			// TypeMeta is external, but its fields apiVersion and kind get their own rows.
+			if t := inline.Expr.Struct(); isExternal(t) && !t.Is(api.MetaV1, "TypeMeta") {
+				next = row{external: t}
 			}
 		}
 		if !slices.Contains(rows, next) {

@@ -4,22 +4,24 @@ import (
 	"fmt"
 )
 
-// Cause is one decision that may lie behind many findings of a rule. The text report says it once.
+// Cause is a common reason for several findings of one rule. The text and Markdown formats print its message and hint once,
+// followed by a list of the findings' places.
 type Cause struct {
 	Message, Hint string
 }
 
-// fewestFolded returns how many findings it takes for a list of places to read better than each in full. An error has
-// to be mended, so its own hint is worth more.
-func fewestFolded(severity Severity) int {
+// minGroupSize returns how many findings must share a cause before they are merged. The minimum is higher for errors: each
+// error has to be fixed, so its individual hint is worth more.
+func minGroupSize(severity Severity) int {
 	if severity == Error {
 		return 3
 	}
 	return 2
 }
 
-// folded groups findings by their cause, each group at the place of its first. Most groups hold one finding.
-func folded(findings []Finding) [][]Finding {
+// groupByCause groups the findings that share a rule and a cause, in the order of each group's first finding. Every other
+// finding is a group of its own.
+func groupByCause(findings []Finding) [][]Finding {
 	type key struct {
 		rule  string
 		cause Cause
@@ -34,7 +36,7 @@ func folded(findings []Finding) [][]Finding {
 	written := map[key]bool{}
 	for i, f := range findings {
 		switch k := (key{f.Rule, f.Cause.Cause}); {
-		case len(byCause[k]) < fewestFolded(f.Severity):
+		case len(byCause[k]) < minGroupSize(f.Severity):
 			groups = append(groups, findings[i:i+1])
 		case !written[k]:
 			groups, written[k] = append(groups, byCause[k]), true
@@ -43,18 +45,18 @@ func folded(findings []Finding) [][]Finding {
 	return groups
 }
 
-// Share is a finding's part in a cause.
+// SharedCause links a finding to a Cause that other findings may have too.
 type Share struct {
 	Cause
-	// Subject says what is at the finding's place, in the list of places.
+	// Subject describes this finding in the merged list of places, for example by the name of its field.
 	Subject string
 }
 
-// group writes the first of some findings under the words of their cause, and lists them all.
-func (t *textWriter) group(findings []Finding) {
+// writeGroup writes findings that share a cause: the cause's message at the first finding's place, and then all the places.
+func (t *textWriter) writeGroup(findings []Finding) {
 	first := findings[0]
 	first.Message, first.Hint, first.Related = first.Cause.Message, first.Cause.Hint, nil
-	t.head(first)
+	t.writeProblem(first)
 	fmt.Fprintf(t, "  %s\n", t.paint(cyan, "in "+Quantity(len(findings), "place")+":"))
 	for _, f := range findings {
 		fmt.Fprintf(t, "    %s: %s\n", t.place(f.Position), oneLine(f.Cause.Subject))
@@ -62,5 +64,5 @@ func (t *textWriter) group(findings []Finding) {
 			first.Fix = nil
 		}
 	}
-	t.advice(first)
+	t.writeAdvice(first)
 }
