@@ -70,7 +70,7 @@ func (f Finding) Explanation() []string {
 	}
 	parts = append(parts, "fix: "+f.Hint)
 	if f.Change != "" {
-		parts = append(parts, "if it is meant, add to acceptedBreaks: "+f.acceptedBreaksEntry())
+		parts = append(parts, "if the change is intended, add to acceptedBreaks: "+f.acceptedBreaksEntry())
 	}
 	return parts
 }

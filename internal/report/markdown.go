@@ -74,7 +74,7 @@ func markdownItem(group []Finding, style Style, lines *lineIndex) string {
 		blocks = append(blocks, Fenced("text", Printable(code)))
 	}
 	if f.Change != "" {
-		blocks = append(blocks, "If it is meant, add to `acceptedBreaks`: "+CodeSpan(f.acceptedBreaksEntry()))
+		blocks = append(blocks, "If the change is intended, add to `acceptedBreaks`: "+CodeSpan(f.acceptedBreaksEntry()))
 	}
 	var item strings.Builder
 	for line := range strings.Lines(strings.Join(blocks, "\n\n") + "\n") {

@@ -79,7 +79,7 @@ func (t *textWriter) writeAdvice(f Finding) {
 		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "--unsafe-fixes:"), oneLine(f.Fix.Effect))
 	}
 	if f.Change != "" {
-		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "if it is meant, add to acceptedBreaks:"), oneLine(f.acceptedBreaksEntry()))
+		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "if the change is intended, add to acceptedBreaks:"), oneLine(f.acceptedBreaksEntry()))
 	}
 	fmt.Fprintln(t)
 }
@@ -164,7 +164,7 @@ func (r *Report) summaryLine() string {
 		line += " (" + strings.Join(notes, ", ") + ")"
 	}
 	if s.Incomplete {
-		line += ", but the job is not done"
+		line += ", but the run is incomplete"
 	}
 	return line + r.fixSummary()
 }

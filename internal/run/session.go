@@ -45,8 +45,8 @@ import (
 //
 // solver.CELCache
 //   - Skips: parsing CEL rules, and compiling them to validate example objects.
-//   - Knows that it may: a parsed rule is keyed by its text. Compiled rules are keyed by the schema that they were compiled
-//     against, and by whether that schema is the root of a resource. An edit changes the key, so no entry is ever stale.
+//   - Knows that it may: a parsed rule is keyed by its text. Compiled rules are keyed by the rules and schema that were
+//     compiled, and by whether that schema is the root of a resource. An edit changes the key, so no entry is ever stale.
 //   - Forgets: at the start of each check (NextRound), the entries that the previous check did not use.
 //
 // When a check is cancelled or times out, the Session drops all four caches of every API.
