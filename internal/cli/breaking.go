@@ -31,14 +31,15 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 	oldCRDs := set.StringArray("against-crds", nil, "the old CRDs: a `path` to a file or folder, or - for standard input")
 	fallback := set.String("default-against", "", "the `ref` to use if neither --against nor --against-crds is given, for hooks and scripts")
 	crds := set.StringArray("crds", nil, "take the new CRDs from this `path`, not from Go: a file, a folder, a kustomization, or - for standard input")
-	shipped := set.Bool("shipped", false, "take them from each path that is named, or else from each under shipped in the settings")
+	shipped := set.Bool("shipped", false, "take the new CRDs from each path given as an argument, or else from each path under shipped in the settings")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		old := run.Old{Ref: *ref, Paths: *oldCRDs, Stdin: cmd.InOrStdin()}
 		if old.Paths == nil {
 			old.Ref = cmp.Or(old.Ref, *fallback)
 		}
+		hasRef, hasPaths := old.Ref != "", old.Paths != nil
 		switch {
-		case (old.Ref == "") == (old.Paths == nil):
+		case hasRef == hasPaths:
 			return errors.New("breaking needs one old API to compare with; pass either --against REF or --against-crds PATH")
 		case *crds != nil && (len(args) > 0 || *shipped):
 			return errors.New("--crds takes the place of packages and of --shipped; give it once for each path")
@@ -49,7 +50,7 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 		case *crds == nil && !*shipped:
 			return f.run(args, func(ctx context.Context, r *invocation) error {
 				result, err := run.Breaking(ctx, r.Plan, old)
-				return r.conclude(ctx, r.stdout, result, err)
+				return r.finish(ctx, r.stdout, result, err)
 			})
 		}
 		return f.run(nil, func(ctx context.Context, r *invocation) error {
@@ -58,7 +59,7 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 				sets = shippedSets(r, args)
 			}
 			result, err := r.breakingInFiles(ctx, sets, old)
-			return r.conclude(ctx, r.stdout, result, err)
+			return r.finish(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd
@@ -77,7 +78,8 @@ func (r *invocation) breakingInFiles(ctx context.Context, sets [][]string, old r
 	return run.BreakingFiles(ctx, r.Plan, sets, old)
 }
 
-// shippedSets returns each copy as a set of its own, since each has its own users.
+// shippedSets returns one single-path set for each distinct path in named or, if named is empty, in the shipped settings.
+// Each copy of the CRDs is compared separately, because different users install each.
 func shippedSets(r *invocation, named []string) (sets [][]string) {
 	paths := named
 	for _, t := range r.APIs {

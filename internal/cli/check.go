@@ -22,7 +22,7 @@ an API.
 The exit status is 0 without errors, 1 with errors, and 2 if the job could not be done.`,
 		Example: `  crdlint init                           write .crdlint.yaml from what the repository says
   crdlint ./api/...                      check an API
-  crdlint ./api/... --fix                repair what is safe to repair
+  crdlint ./api/... --fix                apply the safe fixes
   crdlint generate ./api/... -o crds     check it, then write its CRDs
   crdlint explain list-type              learn about a rule`,
 	}

@@ -1,4 +1,9 @@
-// Package cli holds the commands, their flags and the exit statuses.
+// Package cli defines crdlint's commands, their flags and the exit statuses. The work itself is done by package run.
+//
+// Main builds the cobra commands, most of which have a file of their own. A typical command registers the shared flags
+// with newFlags (flags.go), and does its work inside flags.run (run.go), which merges the settings file and the flags
+// into a run.Plan and applies the time limit. The command passes the plan to a function of package run, and passes the
+// outcome to invocation.finish, which prints the report and returns the error that decides the exit status.
 package cli
 
 import (
@@ -26,15 +31,15 @@ const (
 	exitFailure  = 2
 )
 
-// errFindings ends a command whose report has already said what is wrong.
+// errFindings makes crdlint exit with status 1 and no further message, because the report has already been printed.
 var errFindings = errors.New("problems were found")
 
 // Main runs crdlint and returns its exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if os.Getenv("GOGC") == "" {
-		paceCollector()
+		tuneGC()
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
+	ctx, stop := signal.NotifyContext(context.Background(), shutdownSignals()...)
 	defer stop()
 	root := newRoot(catalog.All())
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
@@ -54,8 +59,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return exitFailure
 }
 
-// endingSignals returns the signals on which crdlint cleans up and ends. Under nohup, a hangup is not one.
-func endingSignals() []os.Signal {
+// shutdownSignals returns the signals on which crdlint cleans up and exits. It leaves out SIGHUP if that signal is being
+// ignored, as it is under nohup.
+func shutdownSignals() []os.Signal {
 	if signal.Ignored(syscall.SIGHUP) {
 		return []os.Signal{os.Interrupt, syscall.SIGTERM}
 	}
@@ -80,7 +86,7 @@ func newRoot(all rules.Catalog) *cobra.Command {
 	return root
 }
 
-// mistypedCommand returns an error if the first argument is no folder, and is nearly the name of a subcommand.
+// mistypedCommand returns an error if the first argument looks like a mistaken subcommand, and is not an existing path.
 func mistypedCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || cmd.HasParent() || strings.ContainsAny(args[0], `./\`) {
 		return nil

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// completionCommand takes the place of cobra's own, which exits 0 on a shell that it does not know.
+// completionCommand replaces cobra's built-in completion command, which exits with status 0 for an unknown shell.
 func completionCommand() *cobra.Command {
 	shells := []string{"bash", "zsh", "fish", "powershell"}
 	return &cobra.Command{

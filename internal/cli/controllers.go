@@ -16,7 +16,7 @@ func controllersCommand(all rules.Catalog) *cobra.Command {
 		Short: "Find bugs in controllers and webhooks",
 		Long: `Controllers reads function bodies, and reports what the compiler and envtest let through: requests that
 no RBAC marker grants, lost status changes, invalid conditions, nil optional fields, webhook markers that
-miss their webhook, conversions that drop fields, and kinds that the manager's scheme lacks.
+do not match their webhook, conversions that drop fields, and kinds that the manager's scheme lacks.
 
 Packages default to ./..., since the packages in the settings are those of the API.`,
 		Example: "  crdlint controllers\n  crdlint controllers ./internal/... --fail-on warning\n  crdlint controllers --diff --unsafe-fixes",
@@ -29,10 +29,10 @@ Packages default to ./..., since the packages in the settings are those of the A
 		}
 		return f.run(nil, func(ctx context.Context, r *invocation) error {
 			check := func(ctx context.Context, p *run.Plan) (*run.Outcome, error) { return run.Controllers(ctx, p, packages) }
-			repair := func(ctx context.Context, p *run.Plan, unsafe bool) (*run.Outcome, *fix.Draft, error) {
+			runFix := func(ctx context.Context, p *run.Plan, unsafe bool) (*run.Outcome, *fix.Draft, error) {
 				return run.FixControllers(ctx, p, packages, unsafe)
 			}
-			return fixes.run(ctx, r, check, repair)
+			return fixes.run(ctx, r, check, runFix)
 		})
 	}
 	return cmd

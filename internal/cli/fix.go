@@ -10,7 +10,7 @@ import (
 	"github.com/crdlint/crdlint/internal/run"
 )
 
-// fixFlags are those of a command that can repair what it finds.
+// fixFlags holds --fix, --diff and --unsafe-fixes, for the commands that can fix what they find.
 type fixFlags struct {
 	flags               *flags
 	apply, diff, unsafe *bool
@@ -36,17 +36,17 @@ func (f fixFlags) check() error {
 }
 
 type (
-	checker  func(context.Context, *run.Plan) (*run.Outcome, error)
-	repairer func(ctx context.Context, p *run.Plan, unsafe bool) (*run.Outcome, *fix.Draft, error)
+	checkFunc func(context.Context, *run.Plan) (*run.Outcome, error)
+	fixFunc   func(ctx context.Context, p *run.Plan, unsafe bool) (*run.Outcome, *fix.Draft, error)
 )
 
-// run checks or repairs, as the flags say.
-func (f fixFlags) run(ctx context.Context, r *invocation, check checker, repair repairer) error {
+// run calls runFix if --fix or --diff is given, and otherwise check. It then writes the files, the diff or the report.
+func (f fixFlags) run(ctx context.Context, r *invocation, check checkFunc, runFix fixFunc) error {
 	if !*f.apply && !*f.diff {
 		result, err := check(ctx, r.Plan)
-		return r.conclude(ctx, r.stdout, result, err)
+		return r.finish(ctx, r.stdout, result, err)
 	}
-	result, draft, err := repair(ctx, r.Plan, *f.unsafe)
+	result, draft, err := runFix(ctx, r.Plan, *f.unsafe)
 	switch {
 	case err != nil:
 		return err
@@ -56,7 +56,7 @@ func (f fixFlags) run(ctx context.Context, r *invocation, check checker, repair 
 	if err := draft.Write(); err != nil {
 		return err
 	}
-	return r.conclude(ctx, r.stdout, result, nil)
+	return r.finish(ctx, r.stdout, result, nil)
 }
 
 func (r *invocation) diff(ctx context.Context, result *run.Outcome, draft *fix.Draft) error {
@@ -65,16 +65,16 @@ func (r *invocation) diff(ctx context.Context, result *run.Outcome, draft *fix.D
 		return err
 	}
 	if patch == "" {
-		return r.conclude(ctx, r.stderr, result, nil)
+		return r.finish(ctx, r.stderr, result, nil)
 	}
-	r.note("this diff repairs %s and leaves %d; --fix applies it", report.Quantity(len(result.Fixed), "finding"), len(result.Findings))
+	r.note("this diff fixes %s and leaves %d; --fix applies it", report.Quantity(len(result.Fixed), "finding"), len(result.Findings))
 	switch draft.Reach(r.Paths) {
 	case fix.InRepository:
-		r.note("crdlint: it changes files outside this folder, which git apply skips without a word; run git apply in %s", r.Paths.Display(r.Paths.Root))
+		r.note("crdlint: it changes files outside this folder, which git apply silently skips; run git apply in %s", r.Paths.Display(r.Paths.Root))
 	case fix.OutsideRepository:
 		r.note("crdlint: it changes files outside this repository, which git apply cannot reach; use --fix, or run crdlint where they are")
 	}
-	for _, note := range r.flags.idleRules(result.Scope.Rules) {
+	for _, note := range r.flags.uncheckedRuleNotes(result.Scope.Rules) {
 		r.note("crdlint: %s", note)
 	}
 	return errFindings

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/input/config"
@@ -58,14 +59,14 @@ func (f *flags) addTimeout() {
 	f.cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "give up after this long; 0 means never")
 }
 
-// withPolicy adds the flags that choose among findings.
+// withPolicy adds the flags that select which findings are reported and which fail the run.
 func (f *flags) withPolicy() *flags {
 	set := f.cmd.Flags()
 	set.StringSliceVar(&f.enable, "enable", nil, "turn on these `rules` or groups")
 	set.StringSliceVar(&f.disable, "disable", nil, "turn off these `rules` or groups")
 	set.StringVar(&f.failOn, "fail-on", string(report.Error), "the lowest `severity` that fails the run: error or warning")
 	set.StringVar(&f.baseline, "baseline", "", "report only the findings that are not in this `file`")
-	set.StringVar(&f.writeBaseline, "write-baseline", "", "accept today's findings, by writing them to this `file`, or - for standard output")
+	set.StringVar(&f.writeBaseline, "write-baseline", "", "accept the current findings, by writing them to this `file`, or - for standard output")
 	complete(f.cmd, "enable", f.catalog.Choices())
 	complete(f.cmd, "disable", f.catalog.Choices())
 	complete(f.cmd, "fail-on", []string{string(report.Error), string(report.Warning)})
@@ -94,7 +95,7 @@ func (f *flags) withBuild() *flags {
 	return f
 }
 
-// complete offers choices for a flag, and for each item if its value is a list.
+// complete registers shell completion for a flag. In a comma-separated list, it completes the last item.
 func complete(cmd *cobra.Command, flag string, choices []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return completions(choices, typed), cobra.ShellCompDirectiveNoFileComp
@@ -120,7 +121,7 @@ func workingDir() (string, error) {
 	return dir, nil
 }
 
-// plan reads the settings file, and lets the flags and the named packages win over it.
+// plan reads the settings file, and overrides its values with the flags and the packages from the command line.
 func (f *flags) plan(packages []string) (*run.Plan, error) {
 	if err := checkChoice("--format", f.format, report.Formats()); err != nil {
 		return nil, err
@@ -129,7 +130,7 @@ func (f *flags) plan(packages []string) (*run.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	// file resolves a file flag, for which "" means none.
+	// file returns the absolute path for the value of a file flag, or "" if the value is empty.
 	file := func(name string) string {
 		if name == "" {
 			return ""
@@ -183,7 +184,7 @@ func (f *flags) plan(packages []string) (*run.Plan, error) {
 	return p, errors.Join(append(errs, err)...)
 }
 
-// applyTo lets a flag win over the settings of an API.
+// applyTo overrides a setting of the API t with the value of the named flag.
 func (f *flags) applyTo(t *run.Target, flag, dir string) (err error) {
 	switch flag {
 	case "tags":
@@ -191,8 +192,9 @@ func (f *flags) applyTo(t *run.Target, flag, dir string) (err error) {
 	case "crd-options":
 		t.CRDOptions, err = schema.ParseOptions(f.crdOptions, dir)
 	case "shipped":
-		if f.shipped != nil { // breaking has a switch of this name
-			t.Shipped = slices.DeleteFunc(slices.Clone(f.shipped), func(name string) bool { return name == "" })
+		// In crdlint breaking, --shipped is a boolean flag, and f.shipped stays nil.
+		if f.shipped != nil {
+			t.Shipped = lists.Without(f.shipped, []string{""})
 		}
 	case "controller-gen":
 		if release, notRelease := pinned.ParseRelease(f.controllerGen); notRelease == nil {
@@ -246,10 +248,12 @@ func (f *flags) exclusive(first, second, why string) error {
 	return nil
 }
 
-// idleRules returns a note for each flag that names rules which the command does not check.
-func (f *flags) idleRules(checked []string) []string {
+// uncheckedRuleNotes returns a note for --enable and for --disable if the flag names rules that this command does not
+// check, and so has no effect on them.
+func (f *flags) uncheckedRuleNotes(checked []string) []string {
 	if f.cmd.Name() != "validate" && f.cmd.Name() != "test" {
-		checked = slices.Concat(checked, meta.SuppressionRules().Names()) // the other commands check the suppressions in Go
+		// Every other command also checks the suppression comments in Go files.
+		checked = slices.Concat(checked, meta.SuppressionRules().Names())
 	}
 	isChecked := func(name string) bool {
 		return slices.ContainsFunc(f.catalog.Select(name), func(rule rules.Rule) bool { return slices.Contains(checked, rule.Name) })
@@ -259,10 +263,10 @@ func (f *flags) idleRules(checked []string) []string {
 		name  string
 		rules []string
 	}{{"--enable", f.enable}, {"--disable", f.disable}} {
-		idle := slices.DeleteFunc(config.Words(flag.rules...), isChecked)
-		if len(idle) > 0 {
+		unchecked := slices.DeleteFunc(config.Words(flag.rules...), isChecked)
+		if len(unchecked) > 0 {
 			notes = append(notes, fmt.Sprintf("%s %s has no effect, since %s does not check that; crdlint rules says which command does",
-				flag.name, strings.Join(idle, ","), f.cmd.CommandPath()))
+				flag.name, strings.Join(unchecked, ","), f.cmd.CommandPath()))
 		}
 	}
 	return notes

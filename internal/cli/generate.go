@@ -77,7 +77,7 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 				return errors.New("some entries of apis write to standard output, and others to a folder; give each a folder, or pass -o -")
 			case *check:
 				result, err := run.Compare(ctx, r.Plan)
-				return r.conclude(ctx, r.stdout, result, err)
+				return r.finish(ctx, r.stdout, result, err)
 			case streams > 0 && len(besideCRDs) > 0:
 				return errors.New("with the CRDs on standard output, generate writes no file; name a folder with -o, or make two runs")
 			case streams > 0:
@@ -97,7 +97,7 @@ func namedOutputs(set *pflag.FlagSet) (named config.Outputs) {
 	return named
 }
 
-// withFlags lets the outputs that the flags name win over those of the settings.
+// withFlags returns the outputs from the settings, overridden by the outputs that the flags name.
 func withFlags(settings, named config.Outputs, dir string) config.Outputs {
 	var fromFlags config.Outputs
 	for setting, path := range named {
@@ -106,7 +106,8 @@ func withFlags(settings, named config.Outputs, dir string) config.Outputs {
 		}
 		fromFlags = fromFlags.With(setting, path)
 	}
-	// Whoever sends the CRDs elsewhere does not expect the committed files to change.
+	// If -o sends the CRDs somewhere other than outputDir, the user does not expect any committed file to change. So drop
+	// the other outputs of the settings too.
 	if committed := settings[config.OutputDir]; committed != "" && committed != cmp.Or(fromFlags[config.OutputDir], committed) {
 		return fromFlags
 	}
@@ -118,7 +119,7 @@ func withFlags(settings, named config.Outputs, dir string) config.Outputs {
 
 func (r *invocation) generateStream(ctx context.Context) error {
 	result, files, err := run.Generate(ctx, r.Plan)
-	if err := r.concludeBeforeWriting(ctx, r.stderr, result, err); err != nil {
+	if err := r.finishBeforeWriting(ctx, r.stderr, result, err); err != nil {
 		return err
 	}
 	var stream strings.Builder
@@ -131,18 +132,18 @@ func (r *invocation) generateStream(ctx context.Context) error {
 func (r *invocation) generate(ctx context.Context) error {
 	result, folders, err := run.Update(ctx, r.Plan)
 	if len(folders) == 0 {
-		return r.concludeBeforeWriting(ctx, r.stdout, result, err)
+		return r.finishBeforeWriting(ctx, r.stdout, result, err)
 	}
-	err = r.conclude(ctx, r.stdout, result, err)
+	err = r.finish(ctx, r.stdout, result, err)
 	for _, folder := range folders {
 		r.note("%s: %d written, %d unchanged", r.Paths.Destination(folder.Path()), folder.Written, len(folder.Files)-folder.Written)
 	}
 	return err
 }
 
-// concludeBeforeWriting is conclude, and also says so if the findings stop the writing.
-func (r *invocation) concludeBeforeWriting(ctx context.Context, w io.Writer, result *run.Outcome, runErr error) error {
-	err := r.conclude(ctx, w, result, runErr)
+// finishBeforeWriting is like finish, but adds the note "no CRD was written" if the findings fail the run.
+func (r *invocation) finishBeforeWriting(ctx context.Context, w io.Writer, result *run.Outcome, runErr error) error {
+	err := r.finish(ctx, w, result, runErr)
 	if errors.Is(err, errFindings) {
 		r.note("no CRD was written")
 	}

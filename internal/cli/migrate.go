@@ -25,7 +25,7 @@ on standard error, unless --write is given.`,
 		Args:    wantPaths("migrate needs CRDs: files, folders, or - for standard input"),
 	}
 	f := newFlags(cmd, all)
-	write := cmd.Flags().Bool("write", false, "replace the files, unless the server would refuse the result or anything else in them would be lost")
+	write := cmd.Flags().Bool("write", false, "replace the files, unless the server would reject the result or anything else in them would be lost")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		if *write && slices.Contains(paths, objects.Stdin) {
 			return errors.New("--write cannot replace standard input; leave it out, and redirect the output")
@@ -39,11 +39,11 @@ on standard error, unless --write is given.`,
 				r.note("nothing to migrate: every CRD is v1 already")
 			}
 			if !*write {
-				return r.conclude(ctx, r.stderr, result, r.print(ctx, migrate.Stream(migrations)))
+				return r.finish(ctx, r.stderr, result, r.print(ctx, migrate.Stream(migrations)))
 			}
 			written, err := migrate.Write(migrations)
 			r.note("%s replaced", report.Quantity(written, "file"))
-			return r.conclude(ctx, r.stdout, result, err)
+			return r.finish(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd

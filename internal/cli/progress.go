@@ -9,7 +9,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// quietPeriod is how long a run may take before it shows its stage.
+// quietPeriod is how long a run lasts before the progress line appears.
 const quietPeriod = 2 * time.Second
 
 const eraseLine = "\r\x1b[K"
@@ -51,7 +51,7 @@ func (p *progress) draw() {
 	}
 }
 
-// stop erases the line for good.
+// stop erases the progress line, and keeps it from being shown again.
 func (p *progress) stop() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()

@@ -62,10 +62,10 @@ func explainCommand(all rules.Catalog) *cobra.Command {
 	}
 }
 
-func wantArgs(count int, complaint string) cobra.PositionalArgs {
+func wantArgs(count int, message string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) != count {
-			return errors.New(complaint)
+			return errors.New(message)
 		}
 		return nil
 	}

@@ -35,7 +35,8 @@ func (f *flags) withTimeLimit() (context.Context, context.CancelFunc) {
 func (f *flags) run(packages []string, work func(context.Context, *invocation) error) error {
 	ctx, cancel := f.withTimeLimit()
 	defer cancel()
-	// The settings, a baseline or a header may be a pipe that never ends.
+	// Reading the plan is under the time limit too, because the settings, baseline or header file may be a pipe that
+	// blocks forever.
 	plan, err := task.Result(ctx, func() (*run.Plan, error) { return f.plan(packages) })
 	if err != nil {
 		return err
@@ -47,8 +48,10 @@ func (f *flags) run(packages []string, work func(context.Context, *invocation) e
 	return work(ctx, r)
 }
 
-// conclude writes a report, if there is one, and returns the run's error or else what the report calls for.
-func (r *invocation) conclude(ctx context.Context, w io.Writer, result *run.Outcome, runErr error) error {
+// finish ends a command. It writes the baseline if --write-baseline asks for one, and writes the report to w unless
+// result is nil. It returns runErr if that is set, errFindings if the findings fail the run, and otherwise any error
+// about input that could not be checked.
+func (r *invocation) finish(ctx context.Context, w io.Writer, result *run.Outcome, runErr error) error {
 	r.progress.stop()
 	if result == nil {
 		return runErr
@@ -72,7 +75,7 @@ func (r *invocation) conclude(ctx context.Context, w io.Writer, result *run.Outc
 		runErr = result.Unchecked
 	}
 	result.Summary.Incomplete = result.Summary.Incomplete || runErr != nil
-	for _, note := range slices.Concat(r.flags.idleRules(result.Scope.Rules), result.Notes) {
+	for _, note := range slices.Concat(r.flags.uncheckedRuleNotes(result.Scope.Rules), result.Notes) {
 		r.note("crdlint: %s", note)
 	}
 	style := report.Style{
@@ -97,7 +100,8 @@ func (r *invocation) note(format string, args ...any) {
 	fmt.Fprintln(r.stderr, report.Printable(fmt.Sprintf(format, args...)))
 }
 
-// print writes content that other programs read byte for byte. A terminal gets it with control characters spelled out.
+// print writes content, such as a diff or YAML, to standard output unchanged. Only if standard output is a terminal are
+// control characters escaped.
 func (r *invocation) print(ctx context.Context, content string) error {
 	r.progress.stop()
 	if isTerminal(r.stdout) {

@@ -32,14 +32,14 @@ A test may also have existing, update, updateStatus, stored and strict.`,
 	}
 	f := newFlags(cmd, all).withPolicy().withGenerator()
 	schemas := newSchemaFlags(cmd)
-	coverage := cmd.Flags().Bool("coverage", false, "report each CEL rule that no test makes refuse an object")
+	coverage := cmd.Flags().Bool("coverage", false, "report each CEL rule that does not reject an object in any test")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		if err := readsStdinOnce(paths, schemas.crds, []string{schemas.shipped}); err != nil {
 			return err
 		}
 		return f.run(schemas.packages, func(ctx context.Context, r *invocation) error {
 			result, err := run.Test(ctx, r.Plan, paths, schemas.chosen(), *coverage, cmd.InOrStdin())
-			return r.conclude(ctx, r.stdout, result, err)
+			return r.finish(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd

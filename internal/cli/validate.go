@@ -16,12 +16,12 @@ func validateCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate PATH...",
 		Short: "Check manifests as the API server would",
-		Long: `Validate takes the server's steps for creating each object, with strict field validation, and
-reports every fault at its YAML line. A PATH is a file, a folder, a kustomization, or - for
+		Long: `Validate checks each object as the server does on creation, with strict field validation, and
+reports every problem at its YAML line. A PATH is a file, a folder, a kustomization, or - for
 standard input.
 
-With --old, an object that has a partner there is judged as an update of it. In a Markdown
-file, the objects are those of its fenced blocks.
+With --old, an object that also exists at that path is checked as an update of the old object.
+In a Markdown file, the objects are read from the fenced code blocks.
 
 Schemas come from the Go packages of the API, from --crds, and from CRDs among the inputs.`,
 		Example: `  crdlint validate config/samples
@@ -33,7 +33,7 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
 	}
 	f := newFlags(cmd, all).withPolicy().withGenerator()
 	schemas := newSchemaFlags(cmd)
-	old := cmd.Flags().StringArray("old", nil, "judge objects as updates of those at this `path`; may be repeated")
+	old := cmd.Flags().StringArray("old", nil, "check objects as updates of those at this `path`; may be repeated")
 	markdown := cmd.Flags().Bool("markdown", false, "read the Markdown files in folders too")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		if err := readsStdinOnce(paths, *old, schemas.crds, []string{schemas.shipped}); err != nil {
@@ -45,13 +45,13 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
 		}
 		return f.run(schemas.packages, func(ctx context.Context, r *invocation) error {
 			result, err := run.Validate(ctx, r.Plan, manifests, schemas.chosen(), cmd.InOrStdin())
-			return r.conclude(ctx, r.stdout, result, err)
+			return r.finish(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd
 }
 
-// schemaFlags say which schemas objects are judged by.
+// schemaFlags holds the flags that choose the schemas against which objects are validated.
 type schemaFlags struct {
 	packages, crds []string
 	shipped        string
@@ -79,10 +79,10 @@ func readsStdinOnce(lists ...[]string) error {
 	return nil
 }
 
-func wantPaths(complaint string) cobra.PositionalArgs {
+func wantPaths(message string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
-			return errors.New(complaint)
+			return errors.New(message)
 		}
 		return nil
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// version returns what the go command derived from the module's version or its git checkout. pre-commit and
-// go install pass no linker flags, so nothing else would be right everywhere.
+// version returns the version that the go command recorded in the binary, from the module version or the git checkout. A
+// version set through linker flags would be missing under pre-commit and go install, which pass none.
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version

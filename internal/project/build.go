@@ -12,11 +12,13 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// build is what the Makefiles, scripts and module files say.
+// build holds what a project's Makefiles, scripts and go.mod files say about how it generates and installs its CRDs.
 type build struct {
-	// commands holds the lines that give controller-gen options or folders, with their variables filled in.
-	commands   []Fact
-	release    Fact
+	// commands holds the lines that pass crd options or output folders to controller-gen, with variables expanded.
+	commands []Fact
+	// release is the version of controller-gen that the files pin.
+	release Fact
+	// serverSide is the file:line of the first "apply --server-side" command, or "".
 	serverSide string
 }
 
@@ -38,14 +40,16 @@ var (
 
 func readBuild(paths report.Paths, files []string) *build {
 	b, values := &build{}, map[string]string{}
-	// The files at the top speak for the project, and those further down may not.
+	// Read the files nearest the top first, because the first match wins and a deeper file may be about only a part of
+	// the project.
 	slices.SortStableFunc(files, func(a, b string) int {
 		return strings.Count(a, string(filepath.Separator)) - strings.Count(b, string(filepath.Separator))
 	})
 	var lines []Fact
 	var required Fact
 	for _, file := range files {
-		content, _ := os.ReadFile(file) // what cannot be read says nothing
+		// A file that cannot be read is treated as empty.
+		content, _ := os.ReadFile(file)
 		ext := filepath.Ext(file)
 		if ext == ".go" && !strings.Contains(string(content), "controller-gen") {
 			continue
@@ -73,7 +77,8 @@ func readBuild(paths report.Paths, files []string) *build {
 		if !strings.Contains(line.Value, "crd") && !strings.Contains(line.Value, "output:") && !strings.Contains(strings.ToLower(line.Value), "controller") {
 			continue
 		}
-		for range 3 { // a variable may hold another
+		// Expand several times, because the value of a variable may refer to another variable.
+		for range 3 {
 			line.Value = variable.ReplaceAllStringFunc(line.Value, func(use string) string {
 				return cmp.Or(values[variable.FindStringSubmatch(use)[1]], use)
 			})
@@ -107,6 +112,7 @@ func logicalLines(file, content string) (lines []Fact) {
 	return lines
 }
 
+// writes reports whether a controller-gen command has an output folder that ends in the relative path dir.
 func writes(command Fact, dir string) bool {
 	return slices.ContainsFunc(output.FindAllStringSubmatch(command.Value, -1), func(match []string) bool {
 		return strings.HasSuffix("/"+strings.TrimSuffix(match[1], "/"), "/"+dir)
@@ -117,10 +123,12 @@ func (b *build) writesTo(dir string) bool {
 	return slices.ContainsFunc(b.commands, func(command Fact) bool { return writes(command, dir) })
 }
 
-// options returns those of the command that writes to a folder. For a project's only API, any command will do.
-func (b *build) options(dir string, only bool) Fact {
+// options returns the crd options of the command that writes to dir. If the project has only one API and no command is
+// known to write to dir, it takes the options of the first command that has any.
+func (b *build) options(dir string, isOnlyAPI bool) Fact {
 	for _, command := range b.commands {
-		if !writes(command, dir) && (!only || b.writesTo(dir)) {
+		anyCommandApplies := isOnlyAPI && !b.writesTo(dir)
+		if !writes(command, dir) && !anyCommandApplies {
 			continue
 		}
 		var options []string
@@ -136,7 +144,8 @@ func (b *build) options(dir string, only bool) Fact {
 	return Fact{}
 }
 
-// outputDir returns the folder that a command writes CRDs to, if it is a plain path below top.
+// outputDir returns the first folder that a command writes CRDs to, as an absolute path, or "". The folder must be below
+// top and free of variables. go:generate lines are ignored, because their paths are not relative to top.
 func (b *build) outputDir(top string) string {
 	for _, command := range b.commands {
 		for _, match := range output.FindAllStringSubmatch(command.Value, -1) {

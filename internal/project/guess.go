@@ -1,4 +1,10 @@
-// Package project works out a project's settings from the files of its repository. It runs none of them.
+// Package project implements crdlint init, which works out a project's settings from the files in its repository. It
+// never runs the project's scripts.
+//
+// Read makes a Guess from three sources: the Go packages that declare an API, the folders with committed CRDs
+// (crdfolders.go), and the Makefiles and scripts that call controller-gen (build.go). Init then checks the guess by
+// generating the CRDs and comparing them with the committed files (init.go). Guess.Settings formats the result as the
+// text of .crdlint.yaml.
 package project
 
 import (
@@ -15,29 +21,31 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Guess is what a repository says of how its CRDs are made. Its file names are absolute.
+// Guess is what Read has inferred about how a project generates its CRDs. File names in it are absolute.
 type Guess struct {
 	Paths report.Paths
 	APIs  []*API
-	// ServerSide is the line that installs with --server-side, or "".
+	// ServerSide is the file:line of a command that installs with --server-side, or "".
 	ServerSide string
-	// Doubts says what could not be told, or was left out.
-	Doubts []string
+	// Notes tells the user what could not be determined or was left out.
+	Notes []string
 
-	places []*place
+	crdFolders []*crdFolder
 }
 
-// Fact is a value, and where it was found.
+// Fact is a value with a description of where it was found, such as "Makefile:12".
 type Fact struct{ Value, From string }
 
-// API is the packages whose CRDs are in one folder.
+// API is a group of Go packages whose CRDs are generated into one folder by one release of controller-gen.
 type API struct {
 	Packages []string
-	// Tree is a pattern that may stand for Packages, or "".
+	// Tree is a pattern such as /repo/api/... that could replace the list in Packages, or "".
 	Tree string
-	// Folder is where the generator's files are, or would go. OutputDir is set to it once they prove to be its plain output.
+	// Folder is where controller-gen writes the CRDs, or would write them. Init sets OutputDir to Folder if generating
+	// reproduces the committed files, or if no files are committed yet.
 	Folder, OutputDir string
-	// Files names the CRDs in Folder as shipped takes them. It is nil if none is committed.
+	// Files holds the paths to list under the shipped setting for the CRDs in Folder: the folder itself, or single files.
+	// It is nil if no CRD is committed.
 	Files   []string
 	Release Fact
 	// Options holds the sets of crd options to try, the likeliest first.
@@ -61,14 +69,14 @@ func Read(ctx context.Context, paths report.Paths) (*Guess, error) {
 	manifests, scripts := findFiles(paths.Dir)
 	build := readBuild(paths, scripts)
 	g.ServerSide = build.serverSide
-	g.findPlaces(ctx, manifests, packages, build)
-	g.group(ctx, packages, build)
+	g.findCRDFolders(ctx, manifests, packages, build)
+	g.groupIntoAPIs(ctx, packages, build)
 	if g.APIs == nil {
 		a := &API{Packages: folders, Release: build.release, Options: []Fact{build.options("", true)}, Folder: build.outputDir(paths.Dir)}
-		g.APIs, g.Doubts = []*API{a}, append(g.Doubts, "found no committed CRD of these packages, so the guess rests on the build files alone")
+		g.APIs, g.Notes = []*API{a}, append(g.Notes, "found no committed CRD of these packages, so the settings are based only on the build files")
 	}
-	if g.places == nil && paths.Dir != paths.Root {
-		g.Doubts = append(g.Doubts, "init reads only this folder and those below it; if the project starts further up, delete the file and run init there")
+	if g.crdFolders == nil && paths.Dir != paths.Root {
+		g.Notes = append(g.Notes, "init reads only this folder and those below it; if the project starts further up, delete the file and run init there")
 	}
 	var leftOut []string
 	for _, folder := range folders {
@@ -77,7 +85,7 @@ func Read(ctx context.Context, paths report.Paths) (*Guess, error) {
 		}
 	}
 	if leftOut != nil {
-		g.Doubts = append(g.Doubts, "left out, since no CRD of theirs is committed outside of tests and examples: "+report.Brief(leftOut, "other package"))
+		g.Notes = append(g.Notes, "left out these packages, since they have no committed CRD outside of tests and examples: "+report.Brief(leftOut, "other package"))
 	}
 	for _, a := range g.APIs {
 		a.Tree = treeOf(a.Packages, folders, paths.Dir)
@@ -85,47 +93,47 @@ func Read(ctx context.Context, paths report.Paths) (*Guess, error) {
 	return g, context.Cause(ctx)
 }
 
-// group gives each package to the likeliest place that has a CRD of it.
-func (g *Guess) group(ctx context.Context, packages []api.Unloaded, build *build) {
-	homes := map[*API]*place{}
+// groupIntoAPIs fills in g.APIs. It assigns each package to the highest-ranked folder that has a CRD for the package.
+func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.Unloaded, build *build) {
+	folderOf := map[*API]*crdFolder{}
 	for len(packages) > 0 {
-		i := slices.IndexFunc(g.places, func(p *place) bool { return slices.ContainsFunc(packages, p.serves) })
+		i := slices.IndexFunc(g.crdFolders, func(p *crdFolder) bool { return slices.ContainsFunc(packages, p.hasCRDFor) })
 		if i < 0 {
 			break
 		}
-		// The packages of one folder may be generated by different releases.
-		home := g.places[i]
-		release := home.release(g.Paths, packages[slices.IndexFunc(packages, home.serves)])
+		// The CRDs in one folder may come from different releases of controller-gen. Each release gets its own API.
+		home := g.crdFolders[i]
+		release := home.release(g.Paths, packages[slices.IndexFunc(packages, home.hasCRDFor)])
 		a := &API{Folder: home.dir}
 		var own []api.Unloaded
 		packages = slices.DeleteFunc(packages, func(pkg api.Unloaded) bool {
-			belongs := home.serves(pkg) && home.release(g.Paths, pkg).Value == release.Value
+			belongs := home.hasCRDFor(pkg) && home.release(g.Paths, pkg).Value == release.Value
 			if belongs {
 				own, a.Packages = append(own, pkg), append(a.Packages, pkg.Dir)
 			}
 			return belongs
 		})
-		homes[a], g.APIs = home, append(g.APIs, a)
-		a.Files, a.Shipped = home.names(ctx, g.Paths), g.kustomizations(ctx, home, own)
-		for _, other := range g.places {
-			if other != home && other.inChart && slices.ContainsFunc(own, other.serves) {
-				a.Shipped = append(a.Shipped, other.names(ctx, g.Paths)...)
+		folderOf[a], g.APIs = home, append(g.APIs, a)
+		a.Files, a.Shipped = home.shippedPaths(ctx, g.Paths), g.kustomizations(ctx, home, own)
+		for _, other := range g.crdFolders {
+			if other != home && other.inChart && slices.ContainsFunc(own, other.hasCRDFor) {
+				a.Shipped = append(a.Shipped, other.shippedPaths(ctx, g.Paths)...)
 			}
 		}
 		a.Release = cmp.Or(release, build.release)
 		if build.release.Value != "" && build.release.Value != a.Release.Value {
-			g.Doubts = append(g.Doubts, fmt.Sprintf("%s names controller-gen %s, but %s says %s; the latter is taken",
+			g.Notes = append(g.Notes, fmt.Sprintf("%s names controller-gen %s, but %s says %s; using the latter",
 				build.release.From, build.release.Value, a.Release.From, a.Release.Value))
 		}
 	}
 	for _, a := range g.APIs {
-		shown, written := homes[a].options(g.Paths), build.options(g.Paths.Display(a.Folder), len(g.APIs) == 1)
-		a.Options = slices.CompactFunc([]Fact{join(written, shown), shown}, func(a, b Fact) bool { return a.Value == b.Value })
+		fromContent, fromScripts := folderOf[a].options(g.Paths), build.options(g.Paths.Display(a.Folder), len(g.APIs) == 1)
+		a.Options = slices.CompactFunc([]Fact{mergeOptions(fromScripts, fromContent), fromContent}, func(a, b Fact) bool { return a.Value == b.Value })
 	}
 }
 
-// join adds to some options those of another set that they do not name.
-func join(first, second Fact) Fact {
+// mergeOptions returns the comma-separated crd options in first, plus the options in second that first does not set.
+func mergeOptions(first, second Fact) Fact {
 	for option := range strings.SplitSeq(second.Value, ",") {
 		if name, _, _ := strings.Cut(option, "="); option != "" && !strings.Contains(first.Value, name+"=") {
 			first.Value, first.From = strings.TrimPrefix(first.Value+","+option, ","), cmp.Or(first.From, second.From)
@@ -139,12 +147,13 @@ func (g *Guess) SharesFolder(a *API) bool {
 	return slices.ContainsFunc(g.APIs, func(other *API) bool { return other != a && other.Folder == a.Folder })
 }
 
-// Ships reports whether the repository has a CRD of a kind.
+// Ships reports whether the repository has a committed CRD for the kind.
 func (g *Guess) Ships(group, kind string) bool {
-	return slices.ContainsFunc(g.places, func(p *place) bool { return p.has(group, kind) })
+	return slices.ContainsFunc(g.crdFolders, func(p *crdFolder) bool { return p.has(group, kind) })
 }
 
-// treeOf returns a pattern for some packages that also takes in their future versions, unless it matches another API's.
+// treeOf returns a pattern such as /repo/api/... that matches the package folders in own, and so also any versions added
+// later. It returns "" if the pattern would match another API package in all, or would cover the whole of top.
 func treeOf(own, all []string, top string) string {
 	isBelow := func(dir, above string) bool { return strings.HasPrefix(dir, above+string(filepath.Separator)) }
 	above := filepath.Dir(own[0])

@@ -19,8 +19,9 @@ import (
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
-// Init writes the settings of the project in the working directory. It returns an account of what it found.
-func Init(ctx context.Context, paths report.Paths, stage func(string)) (account string, err error) {
+// Init writes .crdlint.yaml for the project in the working directory, and returns a summary to show to the user. It calls
+// stage to report progress.
+func Init(ctx context.Context, paths report.Paths, stage func(string)) (summary string, err error) {
 	if err := checkNoSettings(paths); err != nil {
 		return "", err
 	}
@@ -40,7 +41,7 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (account 
 		if err := t.try(ctx); ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		} else if err != nil {
-			guess.Doubts = append(guess.Doubts, "could not try the guess for "+paths.Display(a.Packages[0])+": "+err.Error())
+			guess.Notes = append(guess.Notes, "could not verify the settings for "+paths.Display(a.Packages[0])+": "+err.Error())
 		}
 		if a.OutputDir == "" {
 			a.Shipped = slices.Compact(slices.Concat(a.Files, a.Shipped))
@@ -55,8 +56,8 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (account 
 	if err := safefile.Create(filepath.Join(paths.Dir, ".crdlint.yaml"), settings); err != nil {
 		return "", err
 	}
-	for _, doubt := range guess.Doubts {
-		lines = append(lines, "note: "+doubt)
+	for _, note := range guess.Notes {
+		lines = append(lines, "note: "+note)
 	}
 	return fmt.Sprintf("wrote .crdlint.yaml:\n\n    %s\n\n%s\nnext, run crdlint\n",
 		strings.ReplaceAll(strings.TrimSpace(string(settings)), "\n", "\n    "), strings.Join(lines, "\n")), nil
@@ -70,7 +71,8 @@ func checkNoSettings(paths report.Paths) error {
 	return err
 }
 
-// attempt tries the guess about one API, and corrects it.
+// attempt checks the guess about one API by loading its packages and generating its CRDs, and corrects the guess. lines
+// collects the messages for the user.
 type attempt struct {
 	*run.Plan
 	*run.Target
@@ -90,13 +92,17 @@ func (t *attempt) try(ctx context.Context) error {
 		return err
 	}
 	if a.Tree != "" {
-		// The pattern also matches the packages beside the API, which must add nothing.
+		// The pattern also matches other packages near the API. Use it only if those packages add no kinds.
 		if wider, all, err := t.load(ctx, []string{a.Tree}); err == nil && len(all) == len(kinds) {
 			workspace, a.Packages = wider, []string{a.Tree}
 		}
 	}
 	t.Workspace = workspace
-	t.say("found %s in %s", report.Quantity(len(kinds), "kind"), t.Paths.Display(a.Packages[0])+strings.Repeat(" and others", min(len(a.Packages)-1, 1)))
+	where := t.Paths.Display(a.Packages[0])
+	if len(a.Packages) > 1 {
+		where += " and others"
+	}
+	t.say("found %s in %s", report.Quantity(len(kinds), "kind"), where)
 	if a.Release.Value == "" {
 		t.say("  could not tell the release of controller-gen, so the built-in %s is used; if the project pins one, set controllerGen", schema.ToolsVersion())
 	}
@@ -124,6 +130,7 @@ func (t *attempt) try(ctx context.Context) error {
 	return t.tryOptions(ctx)
 }
 
+// qualifiedIfShared returns the name of a kind for skipKinds: Kind.group if another kind has the same name, else Kind.
 func qualifiedIfShared(kind *api.Kind, all []*api.Kind) string {
 	if kind.Main().Type.Pkg.PlaceholderGroup || !slices.ContainsFunc(all, func(other *api.Kind) bool { return other != kind && other.Name == kind.Name }) {
 		return kind.Name
@@ -131,7 +138,8 @@ func qualifiedIfShared(kind *api.Kind, all []*api.Kind) string {
 	return kind.Name + "." + kind.Group
 }
 
-// tryOptions keeps the first options under which the generator writes the committed files.
+// tryOptions generates the CRDs with each candidate set of crd options, and keeps the first set that reproduces the
+// committed files.
 func (t *attempt) tryOptions(ctx context.Context) error {
 	a, folder := t.api, t.Paths.Display(t.api.Folder)
 	var why string
@@ -148,12 +156,13 @@ func (t *attempt) tryOptions(ctx context.Context) error {
 			return err
 		} else if difference == "" {
 			a.Options, a.OutputDir = []Fact{options}, a.Folder
-			t.say("  generated them again, and got the files in %s", folder)
+			t.say("  generated their CRDs, which match the files in %s", folder)
 			return nil
 		}
 		why = cmp.Or(why, difference)
 	}
-	a.Options = slices.Concat(usable, []Fact{{}}) // the last, which is none, in case no other parses
+	// Append an empty set of options, so that Options[0] exists even if no candidate could be parsed.
+	a.Options = slices.Concat(usable, []Fact{{}})
 	t.say("  the files in %s are not the generator's plain output: %s", folder, why)
 	t.say("  so they are listed under shipped, with no outputDir; if they are merely out of date, move that folder from shipped to outputDir")
 	return nil

@@ -54,7 +54,8 @@ func (g *Guess) relative(path string) string {
 	return filepath.ToSlash(relative)
 }
 
-// scalar returns a value as it follows a key, or "" for none. Go's quoting is also YAML's.
+// scalar formats a value to follow "key:" or "-" in YAML, with a leading space and with quotes if needed. It returns ""
+// for an empty value. A string quoted by Go is also valid YAML.
 func scalar(value string) string {
 	switch {
 	case value == "":
@@ -73,7 +74,7 @@ func list(values []string, show func(string) string) string {
 	return text.String()
 }
 
-// oneLine keeps a file's name from ending a comment.
+// oneLine escapes line breaks and other special characters, so that a file name cannot break out of a YAML comment.
 func oneLine(text string) string {
 	quoted := strconv.Quote(text)
 	return quoted[1 : len(quoted)-1]

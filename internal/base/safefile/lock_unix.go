@@ -9,8 +9,9 @@ import (
 	"syscall"
 )
 
-// Lock waits until no other crdlint is between reading a file and replacing it. It locks the file's folder, since
-// the file itself is replaced, and a lock file would be left behind by a crash.
+// Lock takes the lock that a crdlint process holds from reading a file until it has replaced the file, and waits if
+// another process has it. It locks the file's folder, because the file itself gets replaced, and a separate lock file
+// would be left behind by a crash.
 func Lock(path string) (unlock func(), err error) {
 	target, err := Target(path)
 	if err != nil {
@@ -20,7 +21,8 @@ func Lock(path string) (unlock func(), err error) {
 	if err != nil {
 		return nil, describe(path, err)
 	}
-	// Any other error means a file system that cannot lock a folder, such as NFS. One writer is safe there too.
+	// Retry if a signal interrupts the call. Any other error means that the file system cannot lock a folder, as with
+	// NFS. Continue without the lock then, which is safe as long as only one process writes.
 	for errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX), syscall.EINTR) {
 		continue
 	}

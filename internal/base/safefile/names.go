@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Resolve returns a file name as an absolute one, taking a relative one from dir.
+// Resolve returns name as an absolute path. A relative name is taken to be relative to dir.
 func Resolve(dir, name string) string {
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)
@@ -22,7 +22,8 @@ func Resolve(dir, name string) string {
 func Target(path string) (string, error) {
 	const mostLinks = 255
 	for range mostLinks {
-		// Split does not clean the name: after a symlink, ".." is not the folder that it seems to be.
+		// Use Split because it does not clean the path. Cleaning would shorten "link/.." to ".", which is wrong if link
+		// is a symlink.
 		dir, base := filepath.Split(path)
 		dir, err := filepath.EvalSymlinks(dir)
 		if err != nil {
@@ -42,8 +43,8 @@ func Target(path string) (string, error) {
 	return "", errors.New("its symlinks form a loop")
 }
 
-// RealPath is Target for a path whose folders may not exist yet either. If the path cannot be resolved, it is returned
-// as it is, and a write to it will report why.
+// RealPath resolves symlinks like Target, but also accepts a path whose folders do not exist yet. A path that cannot be
+// resolved is returned unchanged; a later write to it will report the error.
 func RealPath(path string) string {
 	target, err := Target(path)
 	switch parent := filepath.Dir(path); {
@@ -68,13 +69,15 @@ func CheckOutsideGit(path string) error {
 			return fmt.Errorf("cannot write %s: %w", path, errInGit)
 		}
 		if exists(at, ".git") {
-			break // This is a work tree. Some tools keep those inside the git folder.
+			// This folder is a work tree, so stop here: some tools keep work trees inside the git folder.
+			break
 		}
 	}
 	return nil
 }
 
-// isGitFolder also recognizes a bare repository, and the folder of git init --separate-git-dir.
+// isGitFolder reports whether path holds git's own files: a .git folder, a bare repository, or the folder made by git
+// init --separate-git-dir.
 func isGitFolder(path string) bool {
 	isNamedGit := strings.EqualFold(filepath.Base(path), ".git") // macOS and Windows ignore case
 	return isNamedGit || exists(path, "HEAD") && exists(path, "objects") && exists(path, "refs")

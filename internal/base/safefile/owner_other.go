@@ -7,5 +7,5 @@ import (
 	"os"
 )
 
-// copyOwner has nothing to do where a new file takes its rights from its folder.
+// copyOwner does nothing on these systems, where a new file inherits its permissions from its folder.
 func copyOwner(*os.File, fs.FileInfo) error { return nil }

@@ -19,7 +19,8 @@ func copyOwner(file *os.File, old fs.FileInfo) error {
 	if want.Uid == have.Uid && want.Gid == have.Gid {
 		return nil
 	}
-	// An owner may be outside the file's group, as under docker run -u, and still has every right to the file.
+	// Chown fails if the user owns the file but is not in its group, as under docker run -u. That failure is ignored,
+	// because the owner keeps full access. Only a change of owner is an error.
 	if err := file.Chown(int(want.Uid), int(want.Gid)); err != nil && want.Uid != have.Uid {
 		return errors.New("it belongs to another user, and would become yours; run crdlint as that user")
 	}

@@ -1,4 +1,11 @@
-// Package safefile replaces files so that a reader, or a crash, sees either the old content or the new.
+// Package safefile replaces files atomically, so that a concurrent reader, or a crash, sees either the old content or the
+// new.
+//
+// Prepare writes the new content to a temporary file in the same folder, and Replacement.Commit renames it over the old
+// file. Write does both steps, and Update first checks that the file has not changed since it was read. A replaced file
+// keeps its mode and owner, and symlinks are followed. Read-only files and git's own files are never written.
+//
+// names.go resolves paths and symlinks, and temp.go removes the temporary files that killed runs left behind.
 package safefile
 
 import (
@@ -20,7 +27,8 @@ var (
 	errInGit      = errors.New("it is inside .git, where crdlint never writes; name a path in the work tree")
 )
 
-// Read returns the content of a file that is about to be replaced. It refuses a pipe or a device, whose read may never end.
+// Read returns the content of a file that is about to be replaced. It rejects a pipe or device, which could block
+// forever.
 func Read(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: errNotRegular}
@@ -28,11 +36,13 @@ func Read(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// Replacement is new content that lies beside its file, until Commit puts it in place or Discard removes it.
+// Replacement is the new content of a file, held in a temporary file in the same folder until Commit renames it or
+// Discard removes it.
 type Replacement struct{ name, target, temp string }
 
-// Prepare writes content beside a file, with the file's mode and owner. A symlink stands for its target, even one
-// that does not exist yet. The result is nil if the file has that content already.
+// Prepare writes content to a temporary file next to path, with the mode and owner of the existing file. If path is a
+// symlink, its target is the file to replace, even if the target does not exist yet. Prepare returns nil, nil if the file
+// already has that content.
 func Prepare(path string, content []byte) (*Replacement, error) {
 	if current, err := Read(path); err == nil && bytes.Equal(current, content) {
 		return nil, nil
@@ -57,7 +67,8 @@ func (r *Replacement) prepare(content []byte) error {
 	case !old.Mode().IsRegular():
 		return errNotRegular
 	case old.Mode().Perm()&0o200 == 0:
-		return errReadOnly // a rename would succeed, against the wish of whoever protected the file
+		// A rename would replace even a read-only file, but someone protected this file on purpose.
+		return errReadOnly
 	}
 	if r.target, err = Target(r.name); err != nil {
 		return err
@@ -84,7 +95,8 @@ func fill(temp *os.File, content []byte, old fs.FileInfo) error {
 	if _, err := temp.Write(content); err != nil {
 		return err
 	}
-	return temp.Sync() // only a replaced file has content that a crash could lose
+	// Sync only when replacing a file, since only then is there old content that a crash could lose.
+	return temp.Sync()
 }
 
 // Commit puts the new content in place.
@@ -104,7 +116,7 @@ func (r *Replacement) Discard() {
 	}
 }
 
-// Write creates or replaces a file, and reports whether it had to.
+// Write creates or replaces a file. changed is false if the file already had that content.
 func Write(path string, content []byte) (changed bool, err error) {
 	RemoveAbandoned(filepath.Dir(RealPath(path)))
 	r, err := Prepare(path, content)
@@ -115,7 +127,7 @@ func Write(path string, content []byte) (changed bool, err error) {
 	return err == nil, err
 }
 
-// Create writes a new file. If anything has that name by then, it stays as it is, and the error wraps fs.ErrExist.
+// Create writes a new file. If path already exists, it is left alone, and the error wraps fs.ErrExist.
 func Create(path string, content []byte) error {
 	if err := CheckOutsideGit(path); err != nil {
 		return err
@@ -131,8 +143,8 @@ func Create(path string, content []byte) error {
 	return nil
 }
 
-// Update is Write for a file that must still hold what was read from it. It may also hold the new content already,
-// as it does when a symlink has led to it before.
+// Update is like Write, but fails with ErrChanged unless the file still has the content that the caller read. A file that
+// already has the new content is accepted too, which happens when it was just updated through a symlink.
 func Update(path string, read, content []byte) (changed bool, err error) {
 	current, err := Read(path)
 	switch {
@@ -144,7 +156,8 @@ func Update(path string, read, content []byte) (changed bool, err error) {
 	return Write(path, content)
 }
 
-// describe names the user's file rather than the temporary one.
+// describe returns err as a "cannot write" error about path. It drops the file name in err, which may be that of the
+// temporary file.
 func describe(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

@@ -8,8 +8,9 @@ import (
 	"time"
 )
 
-// A run that is killed cannot remove its temporary files, so a later run does. It knows them by their names, which end
-// in the 26 characters of rand.Text, and it tells them from those of a run in progress by their age.
+// A run that is killed cannot remove its temporary files, so a later run removes them. They are recognized by their
+// names: one of these prefixes, then the 26 characters of rand.Text. Only old ones are removed, because newer ones may
+// belong to a run that is still in progress.
 const (
 	tempFilePrefix   = ".crdlint-"
 	tempFolderPrefix = "crdlint-"

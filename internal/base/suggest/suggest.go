@@ -1,4 +1,6 @@
-// Package suggest finds the word that a misspelling stands for.
+// Package suggest finds the word that a misspelling probably stands for, for "did you mean" hints. It picks the choice
+// with the smallest edit distance, ignoring case, and the first such choice in a tie. Closest and Or allow one edit for
+// every three bytes of the word, up to three edits.
 package suggest
 
 import (

@@ -5,7 +5,7 @@ import "sync"
 // Memo computes each key's value once, however many goroutines ask for it. Its zero value is ready for use.
 type Memo[K comparable, V any] struct{ values sync.Map }
 
-// Get returns the key's value, and calls compute if nobody has yet.
+// Get returns the result for key. Only the first call for a key runs compute; an error is cached like a value.
 func (m *Memo[K, V]) Get(key K, compute func() (V, error)) (V, error) {
 	once, known := m.values.Load(key)
 	if !known {
@@ -20,15 +20,16 @@ func (m *Memo[K, V]) Value(key K, compute func() V) V {
 	return value
 }
 
-// Clear forgets all values.
+// Clear empties the cache.
 func (m *Memo[K, V]) Clear() { m.values.Clear() }
 
-// Latest keeps the last value of each key. Its zero value is ready for use.
+// Latest is a cache that keeps the most recently computed value for each key. Its zero value is ready for use.
 type Latest[K comparable, V any] struct{ values sync.Map }
 
-// Get returns the key's last value if that still fits, and else computes and keeps a new one.
-func (l *Latest[K, V]) Get(key K, fits func(V) bool, compute func() (V, error)) (V, error) {
-	if last, known := l.values.Load(key); known && fits(last.(V)) {
+// Get returns the cached value for key if isValid accepts it. Otherwise it calls compute, and caches the result unless
+// compute fails.
+func (l *Latest[K, V]) Get(key K, isValid func(V) bool, compute func() (V, error)) (V, error) {
+	if last, known := l.values.Load(key); known && isValid(last.(V)) {
 		return last.(V), nil
 	}
 	value, err := compute()
@@ -38,32 +39,34 @@ func (l *Latest[K, V]) Get(key K, fits func(V) bool, compute func() (V, error)) 
 	return value, err
 }
 
-// Recent is a Memo that forgets what a whole round has not asked for. Its zero value is ready for use.
+// Recent is a cache like Memo that evicts unused entries. The caller divides time into rounds by calling NextRound, and
+// an entry is dropped once a full round passes without a request for it. Its zero value is ready for use.
 type Recent[K comparable, V any] struct {
-	mutex       sync.Mutex
-	now, before map[K]func() V
+	mutex             sync.Mutex
+	current, previous map[K]func() V
 }
 
-// Value returns the key's value, and calls compute if nobody has in this round or the last.
+// Value returns the value for key. It calls compute unless the key was already requested in this round or the previous
+// one.
 func (r *Recent[K, V]) Value(key K, compute func() V) V {
 	r.mutex.Lock()
-	once := r.now[key]
+	once := r.current[key]
 	if once == nil {
-		if once = r.before[key]; once == nil {
+		if once = r.previous[key]; once == nil {
 			once = sync.OnceValue(compute)
 		}
-		if r.now == nil {
-			r.now = map[K]func() V{}
+		if r.current == nil {
+			r.current = map[K]func() V{}
 		}
-		r.now[key] = once
+		r.current[key] = once
 	}
 	r.mutex.Unlock()
 	return once()
 }
 
-// NextRound starts a round.
+// NextRound starts a new round, and drops the entries that were not requested in the round that just ended.
 func (r *Recent[K, V]) NextRound() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.now, r.before = nil, r.now
+	r.current, r.previous = nil, r.current
 }

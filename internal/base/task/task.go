@@ -1,4 +1,8 @@
 // Package task runs work on other goroutines, so that a panic becomes an error and a signal or timeout ends the wait.
+//
+// Result and Run wait for one function, or until the context is canceled. Group and Each run many functions concurrently,
+// and choose the error to return independently of timing. memo.go has three caches that are safe for concurrent use:
+// Memo, Latest and Recent.
 package task
 
 import (
@@ -9,8 +13,9 @@ import (
 	"sync"
 )
 
-// Result runs a step, and returns without it when the context ends. Type checkers, parsers and blocked pipes cannot
-// be interrupted, so the step may go on: it must not write a file.
+// Result runs step on another goroutine and returns its result. If the context ends first, Result returns at once and
+// step keeps running, because type checkers, parsers and blocked pipes cannot be interrupted. For that reason, step must
+// not write files.
 func Result[T any](ctx context.Context, step func() (T, error)) (T, error) {
 	var result, none T
 	done := make(chan error, 1)
@@ -65,7 +70,8 @@ func (g *Group) Go(step func() error) {
 	})
 }
 
-// Wait waits for all steps. Of their errors it returns the first in the alphabet, which is the same on every run.
+// Wait waits for all steps. If several fail, it returns the error whose message sorts first, so that the result does not
+// depend on timing.
 func (g *Group) Wait() error {
 	g.running.Wait()
 	return g.err

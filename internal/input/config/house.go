@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// The names of the rules that the lists under houseRules fill in.
+// The names of the rules that are configured by the lists under the houseRules setting.
 const (
 	ForbiddenMarker  = "forbidden-marker"
 	PreferredMarker  = "preferred-marker"
@@ -17,13 +17,14 @@ const (
 	ForbiddenName    = "forbidden-name"
 )
 
-// HouseRule is one entry of a project's houseRules.
+// HouseRule is one entry of the houseRules setting, in which a project states its own conventions.
 type HouseRule struct {
 	// Rule is one of the names above.
 	Rule string
 	// Marker is the forbidden, preferred or dependent marker, without its plus sign.
 	Marker string
-	// Others are its synonyms, the markers that exclude each other, or those that it needs.
+	// Others depends on Rule. It holds the markers that Marker should replace (PreferredMarker), the markers that exclude
+	// each other (ExclusiveMarkers), or the markers that Marker requires (DependentMarker).
 	Others []string
 	// Name matches the forbidden names.
 	Name   *regexp.Regexp
@@ -68,10 +69,10 @@ func (r *reader) houseKeys() []key {
 		}}
 	}
 	return []key{
-		list("forbiddenMarkers", ForbiddenMarker, "Markers that may not be used.", marker("The marker, with a value to forbid only that.")),
-		list("preferredMarkers", PreferredMarker, "Markers to use in place of others.", marker("The marker to use."), others("insteadOf", "Its synonyms.")),
-		list("exclusiveMarkers", ExclusiveMarkers, "Markers that may not stand together.", others("markers", "At most one of these may be on a declaration.")),
-		list("dependentMarkers", DependentMarker, "Markers that need others beside them.", marker("The marker."), others("needs", "All of these must be there too.")),
+		list("forbiddenMarkers", ForbiddenMarker, "Markers that may not be used.", marker("The marker. Add a value to forbid the marker only with that value.")),
+		list("preferredMarkers", PreferredMarker, "Markers to use in place of others.", marker("The marker to use."), others("insteadOf", "The markers that it replaces.")),
+		list("exclusiveMarkers", ExclusiveMarkers, "Markers that may not be used together.", others("markers", "At most one of these may be on a declaration.")),
+		list("dependentMarkers", DependentMarker, "Markers that require other markers on the same declaration.", marker("The marker."), others("needs", "All of these must be there too.")),
 		list("forbiddenNames", ForbiddenName, "Names that fields may not have.", pattern),
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 )
 
-// shape is the part of JSON Schema that the settings need.
+// shape is a JSON Schema, with only the keywords that are needed to describe the settings file.
 type shape struct {
 	Schema               string           `json:"$schema,omitempty"`
 	Ref                  string           `json:"$ref,omitempty"`
@@ -42,7 +42,7 @@ func objectOf(keys []key) shape {
 	return object
 }
 
-// JSONSchema describes the settings file for editors, from the same table that reads it.
+// JSONSchema returns a JSON Schema of the settings file, for editors. It is built from the table of keys that Read uses.
 func JSONSchema(ruleNames []string) ([]byte, error) {
 	root := objectOf((&reader{Settings: &Settings{}}).keys())
 	root.Schema = "http://json-schema.org/draft-07/schema#"

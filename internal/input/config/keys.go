@@ -29,10 +29,10 @@ func (r *reader) keys() []key {
 		}},
 		{"enable", "Rules and groups to turn on.", listOf(ruleName()), func(n *yaml.Node) { r.Enable = r.ruleNames(n) }},
 		{"disable", "Rules and groups to turn off.", listOf(ruleName()), func(n *yaml.Node) { r.Disable = r.ruleNames(n) }},
-		{"severity", "Another severity for a rule or group.", mapOf(ruleName(), severity), r.severities},
+		{"severity", "Overrides the severity of a rule or group.", mapOf(ruleName(), severity), r.severities},
 		{"failOn", "The lowest severity that fails a run.", severity, func(n *yaml.Node) { r.FailOn = r.severity(n) }},
 		{"ignore", "Findings to hide, by rule and by path.", listOf(objectOf(r.ignoreKeys(nil))), r.ignores},
-		{"acceptedBreaks", "The breaking changes that are meant.", listOf(objectOf(r.breakKeys(nil, nil))), r.acceptedBreaks},
+		{"acceptedBreaks", "The breaking changes that are intended.", listOf(objectOf(r.breakKeys(nil, nil))), r.acceptedBreaks},
 		{"baseline", "A file of accepted findings, written by --write-baseline.", text(), func(n *yaml.Node) {
 			r.Baseline = safefile.Resolve(r.Dir, r.text(n))
 		}},
@@ -40,7 +40,7 @@ func (r *reader) keys() []key {
 	})
 }
 
-// apiKeys returns the keys that stand at the top, and in an entry of apis.
+// apiKeys returns the keys that describe one API. They are allowed both at the top level and in each entry of apis.
 func (r *reader) apiKeys(a *API) []key {
 	return []key{
 		{"packages", "The Go packages of the API, as patterns, folders or import paths.", listOf(text()), func(n *yaml.Node) {
@@ -86,7 +86,8 @@ func (r *reader) outputKey(a *API, name, description string) key {
 	}}
 }
 
-// readAPIs runs last, since an entry inherits from keys that may stand below it.
+// readAPIs reads the entries of apis. It must run after all other keys are read, because an entry inherits the top-level
+// keys, which may come later in the file.
 func (r *reader) readAPIs() {
 	for _, item := range r.entries {
 		entry := r.API
@@ -154,7 +155,7 @@ func (r *reader) ignoreKeys(ignore *Ignore) []key {
 				ignore.Paths = append(ignore.Paths, glob)
 			}
 		}},
-		{"reason", "Why, for the next reader.", text(), func(n *yaml.Node) { r.text(n) }},
+		{"reason", "Why these findings are hidden. It is only a note for people who read this file.", text(), func(n *yaml.Node) { r.text(n) }},
 	}
 }
 
@@ -168,7 +169,7 @@ func (r *reader) acceptedBreaks(node *yaml.Node) {
 		case change == "":
 			r.fail(item, "an entry of acceptedBreaks needs a change and a reason; copy it from the finding of crdlint breaking")
 		case reason == "":
-			r.fail(item, "this accepted break gives no reason; say after reason: why it is meant")
+			r.fail(item, "this accepted break gives no reason; add a reason: key that says why the change is intended")
 		}
 		r.AcceptedBreaks = append(r.AcceptedBreaks, change)
 	}
@@ -177,6 +178,6 @@ func (r *reader) acceptedBreaks(node *yaml.Node) {
 func (r *reader) breakKeys(change, reason *string) []key {
 	return []key{
 		{"change", "The change with its old and new value, as crdlint breaking prints it.", text(), func(n *yaml.Node) { *change = r.text(n) }},
-		{"reason", "Why it is meant.", text(), func(n *yaml.Node) { *reason = r.text(n) }},
+		{"reason", "Why the change is intended.", text(), func(n *yaml.Node) { *reason = r.text(n) }},
 	}
 }

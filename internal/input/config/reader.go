@@ -14,13 +14,13 @@ import (
 	"github.com/crdlint/crdlint/internal/base/suggest"
 )
 
-// reader fills in settings from a file. It takes scalars as they are written, so that 1.30 is not the number 1.3.
+// reader fills in Settings from a file. It reads scalars as text, so that the version 1.30 does not become 1.3.
 type reader struct {
 	*Settings
 	name string
-	// entries holds the items of apis.
+	// entries holds the items of the apis list until readAPIs reads them.
 	entries []*yaml.Node
-	// err is the first fault. Reading goes on after it, which spares every step a check.
+	// err is the first error. Reading continues after an error, so that the individual steps need not check for one.
 	err error
 }
 
@@ -103,7 +103,8 @@ func (r *reader) pairs(node *yaml.Node, read func(name, value *yaml.Node)) {
 	}
 }
 
-// object reads a mapping with known keys, and returns those that have a value. An empty one leaves the default.
+// object reads a mapping that may only have the given keys, and returns the names of the keys that have a value. A key
+// with an empty value keeps its default.
 func (r *reader) object(node *yaml.Node, keys []key) map[string]bool {
 	given := map[string]bool{}
 	var names []string

@@ -1,4 +1,9 @@
 // Package config reads a project's settings file, .crdlint.yaml, into plain data.
+//
+// Find locates the file, and Read returns its Settings, or the first error with its line and column. Each setting is one
+// row of the table in keys.go, with its name, its description, its JSON Schema and the function that reads it. The reader
+// (reader.go) and the schema for editors (jsonschema.go) both use that table, so a new setting needs only a new row and a
+// field in Settings.
 package config
 
 import (
@@ -13,8 +18,8 @@ import (
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 )
 
-// Settings is what a settings file says. File names in it are absolute. The stages check the values that only they
-// understand, which is why those keep their place.
+// Settings is the content of a settings file. File names in it are absolute. Some values, such as rule names, can only be
+// validated by the package that uses them. Those have the type Value, which keeps their position for error messages.
 type Settings struct {
 	// Dir is the folder of the file, or "" if there is none.
 	Dir string
@@ -28,7 +33,7 @@ type Settings struct {
 	Severities      []Severity
 	Ignores         []Ignore
 	House           []HouseRule
-	// AcceptedBreaks holds the names of changes.
+	// AcceptedBreaks holds the breaking changes that the project accepts, named as crdlint breaking prints them.
 	AcceptedBreaks []string
 }
 
@@ -41,7 +46,8 @@ type API struct {
 	SkipKinds               []string
 }
 
-// Outputs holds the paths that crdlint generate writes to, by the names of their settings. An output that is off has no entry.
+// Outputs maps the name of a setting, such as outputDir, to the path that crdlint generate writes that output to. An
+// output that is turned off has no entry.
 type Outputs map[string]string
 
 // With returns a copy in which one output has another path. The path "" turns it off.
@@ -57,10 +63,10 @@ func (o Outputs) With(setting, path string) Outputs {
 // OutputDir is the setting for the folder of the CRDs. It is the only output whose path may be "-", for standard output.
 const OutputDir = "outputDir"
 
-// Value is a setting's text, and its place, as in .crdlint.yaml:3:14.
+// Value is the text of a setting, and its position in the form .crdlint.yaml:3:14.
 type Value struct{ Text, At string }
 
-// Refuse returns an error about the value, or nil if cause is nil.
+// WrapError prefixes cause with the position of the value. It returns nil if cause is nil.
 func (v Value) Refuse(cause error) error {
 	if cause == nil {
 		return nil
@@ -68,13 +74,14 @@ func (v Value) Refuse(cause error) error {
 	return fmt.Errorf("%s: %w", v.At, cause)
 }
 
-// Severity is another level for a rule or group. Level is empty if the file gives none.
+// Severity overrides the severity of a rule or group. Level is empty if the file gives none.
 type Severity struct {
 	Rule  Value
 	Level string
 }
 
-// Ignore hides the findings of some rules and groups, in the files that some globs match. An empty list means all.
+// Ignore hides the findings of Rules (rules or groups) in the files that match the globs in Paths. An empty list matches
+// everything.
 type Ignore struct {
 	Rules []Value
 	Paths []string
@@ -100,16 +107,16 @@ func Find(dir, top string) (string, error) {
 	}
 }
 
-// Read returns the settings in a file, which errors call by the name shown.
-func Read(file, shown string) (*Settings, error) {
+// Read returns the settings in a file. Error messages refer to the file as displayName.
+func Read(file, displayName string) (*Settings, error) {
 	content, err := yamldoc.ReadFile(file)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the settings in %s: %w; name a settings file with --config, or leave the flag out", shown, err)
+		return nil, fmt.Errorf("cannot read the settings in %s: %w; name a settings file with --config, or leave the flag out", displayName, err)
 	}
-	r := &reader{Settings: &Settings{Dir: filepath.Dir(file)}, name: shown}
+	r := &reader{Settings: &Settings{Dir: filepath.Dir(file)}, name: displayName}
 	return r.Settings, r.read(content.Raw)
 }
 

@@ -23,6 +23,7 @@ const (
 	submoduleMode = "160000"
 )
 
+// entry is one line of git ls-tree: a file, symlink or submodule of a commit.
 type entry struct{ mode, hash, name string }
 
 // IsForGo reports whether the go command needs a file.
@@ -31,7 +32,7 @@ func IsForGo(name string) bool {
 		slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt"}, path.Base(name))
 }
 
-// IsAny is true of every file.
+// IsAny is the filter for Export that selects every file.
 func IsAny(string) bool { return true }
 
 // IsManifest reports whether a file may hold CRDs, or is of a type that kustomizations commonly read.
@@ -39,8 +40,9 @@ func IsManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", ".env", ".properties", ""}, strings.ToLower(path.Ext(name)))
 }
 
-// Export writes the wanted files of the commit into an empty folder, and the files that symlinks lead to. Unlike git
-// archive, it obeys no attributes, and unlike a checkout it runs no filters. The folder's name must have no symlink in it.
+// Export writes the commit's files for which wanted is true into the empty folder dir, along with all symlinks and the
+// files that they point to. Unlike git archive it ignores .gitattributes, and unlike a checkout it runs no filters. The
+// path dir must not contain a symlink.
 func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string) bool) error {
 	if c.hash == "" {
 		return nil
@@ -57,7 +59,8 @@ func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string
 		if e.mode != symlinkMode {
 			continue
 		}
-		name, _ := filepath.Rel(dir, safefile.RealPath(filepath.Join(dir, e.name))) // a file elsewhere is not in the commit
+		// A target outside dir gives a name that is not in the commit, and is skipped.
+		name, _ := filepath.Rel(dir, safefile.RealPath(filepath.Join(dir, e.name)))
 		if target, isCommitted := others[name]; isCommitted {
 			targets = append(targets, target)
 		}
@@ -68,9 +71,9 @@ func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string
 	return c.writeAll(ctx, dir, targets, wanted)
 }
 
-// writeAll writes some entries. wanted chooses among the files of submodules.
+// writeAll writes entries into dir. wanted selects the files to write from submodules.
 func (c *Commit) writeAll(ctx context.Context, dir string, entries []entry, wanted func(name string) bool) error {
-	// A root keeps names and symlinks in the commit from leading a write elsewhere.
+	// Writing through an os.Root keeps a name or symlink in the commit from redirecting a write outside dir.
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -105,11 +108,13 @@ func (c *Commit) writeAll(ctx context.Context, dir string, entries []entry, want
 		}
 	}
 	stop()
-	_ = cmd.Wait() // every blob was read, or the reason is known
+	// The exit status adds nothing: either every blob was read, or err already says why not.
+	_ = cmd.Wait()
 	return errors.Join(err, root.Close())
 }
 
-// list returns the wanted files with all symlinks and submodules, and the other files by name.
+// list splits the commit's tree in two. entries holds the wanted files, all symlinks and all submodules. others holds the
+// remaining files, by name.
 func (c *Commit) list(ctx context.Context, wanted func(name string) bool) (entries []entry, others map[string]entry, err error) {
 	listing, err := output(ctx, c.Top, "ls-tree", "-r", "-z", "--full-tree", c.hash)
 	others = map[string]entry{}
@@ -129,7 +134,8 @@ func (c *Commit) list(ctx context.Context, wanted func(name string) bool) (entri
 	return entries, others, err
 }
 
-// exportSubmodule writes the commit that a submodule was at. If that has not been fetched, today's files stand in.
+// exportSubmodule writes the files of the commit that a submodule pointed to. If that commit has not been fetched, it
+// links to the submodule's current work tree instead, and records that in Unfetched.
 func (c *Commit) exportSubmodule(ctx context.Context, root *os.Root, e entry, wanted func(name string) bool) error {
 	if err := root.MkdirAll(filepath.Dir(e.name), 0o777); err != nil {
 		return err
@@ -137,7 +143,8 @@ func (c *Commit) exportSubmodule(ctx context.Context, root *os.Root, e entry, wa
 	inner := &Commit{Top: filepath.Join(c.Top, e.name), hash: e.hash, Unfetched: c.Unfetched}
 	if _, err := output(ctx, inner.Top, "cat-file", "-e", e.hash+"^{tree}"); err != nil {
 		c.Unfetched[inner.Top] = e.hash
-		_ = root.Symlink(inner.Top, e.name) // without symlinks, whoever needs a file says that it lacks it
+		// Where symlinks cannot be created, the code that needs one of the files reports it as missing.
+		_ = root.Symlink(inner.Top, e.name)
 		return context.Cause(ctx)
 	}
 	if err := root.Mkdir(e.name, 0o777); err != nil {
@@ -162,16 +169,18 @@ func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
 	content = content[:size]
 	switch {
 	case e.mode == symlinkMode:
-		_ = root.Symlink(c.linkInExport(e.name, string(content)), e.name) // without symlinks, whoever needs the file says that it lacks it
+		// Where symlinks cannot be created, the code that needs the file reports it as missing.
+		_ = root.Symlink(c.linkInExport(e.name, string(content)), e.name)
 		return nil
 	case filepath.Base(e.name) == "go.mod":
-		content = c.anchorReplacements(e.name, content)
+		content = c.adjustReplaceDirectives(e.name, content)
 	}
 	return root.WriteFile(e.name, content, 0o666)
 }
 
-// linkInExport returns the target that a symlink of the commit needs in the export. As it is, an absolute target would
-// lead to today's file, and a relative one that leaves the repository would lead nowhere.
+// linkInExport returns the target to give the commit's symlink name in the exported folder. Two kinds of target need
+// adjusting. An absolute target inside the repository would point to the work tree instead of the commit, so it becomes
+// relative. A relative target outside the repository would be broken, so it becomes absolute.
 func (c *Commit) linkInExport(name, target string) string {
 	if !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
 		return target
@@ -184,8 +193,8 @@ func (c *Commit) linkInExport(name, target string) string {
 	return absolute
 }
 
-// nameInRepository returns an absolute path relative to the top, if it leads into the work tree. It follows symlinks only
-// until it gets there, since those inside may have been different at the commit.
+// nameInRepository converts an absolute path to one relative to Top, if the path leads into the work tree. It follows
+// symlinks only until it reaches the work tree, because the symlinks inside may have been different at the commit.
 func (c *Commit) nameInRepository(path string) (name string, ok bool) {
 	if parent := filepath.Dir(path); parent != path {
 		if name, ok := c.nameInRepository(parent); ok {
@@ -196,8 +205,9 @@ func (c *Commit) nameInRepository(path string) (name string, ok bool) {
 	return name, err == nil && filepath.IsLocal(name)
 }
 
-// anchorReplacements treats the folders in replace directives as linkInExport treats the targets of symlinks.
-func (c *Commit) anchorReplacements(name string, content []byte) []byte {
+// adjustReplaceDirectives rewrites the folders in the replace directives of a go.mod so that they work in the exported
+// folder. It adjusts them as linkInExport adjusts the targets of symlinks.
+func (c *Commit) adjustReplaceDirectives(name string, content []byte) []byte {
 	file, err := modfile.Parse(name, content, nil)
 	if err != nil {
 		return content // the go command says what is wrong with it

@@ -28,7 +28,7 @@ func TestReplacementsWorkInAnExport(t *testing.T) {
 		dir + "/fork":          dir + "/fork",
 	} {
 		const start = "module example.com/cmd\n\nreplace example.com/api => "
-		if got := string(c.anchorReplacements("cmd/go.mod", []byte(start+written+"\n"))); got != start+want+"\n" {
+		if got := string(c.adjustReplaceDirectives("cmd/go.mod", []byte(start+written+"\n"))); got != start+want+"\n" {
 			t.Errorf("%s: want %s, got:\n%s", written, want, got)
 		}
 	}

@@ -1,4 +1,9 @@
-// Package gitref reads the files of a git commit, and touches neither the work tree, the index nor any ref.
+// Package gitref copies the files of a git commit into a folder, so that crdlint breaking can load an old version of an
+// API. It runs the git program, and never changes the work tree, the index or a ref.
+//
+// Resolve turns a ref into a Commit. Commit.Export writes the commit's files into a folder, called the export, and
+// adjusts symlinks and go.mod replace directives for the new location. Commit.AddUntracked then adds the go.work and
+// vendor folders that the go command needs but git does not track.
 package gitref
 
 import (
@@ -14,20 +19,21 @@ import (
 	"strings"
 )
 
-// Commit is a commit of the repository around a folder.
+// Commit is one commit of a local git repository.
 type Commit struct {
 	// Top is the root of the work tree, with symlinks resolved.
 	Top string
-	// Diverged means that it is no ancestor of HEAD, and so has changes of its own.
+	// Diverged means that the commit is not an ancestor of HEAD, so it has changes that HEAD lacks.
 	Diverged bool
-	// Unfetched holds, by the submodule's folder, the commits that Export has not found. It has taken those submodules as
-	// they are today.
+	// Unfetched maps the folder of a submodule to a commit hash that Export needed but did not find in the clone. Export
+	// has used the current files of those submodules instead.
 	Unfetched map[string]string
 	// hash is empty for the HEAD of a repository that has no commit yet.
 	hash string
 }
 
-// Resolve finds the commit that a ref names. As for git diff, A...B names the merge base, and a missing side is HEAD.
+// Resolve finds the commit that ref names in the repository that contains dir. As in git diff, A...B names the merge base
+// of A and B, and an omitted side means HEAD.
 func Resolve(ctx context.Context, dir, ref string) (*Commit, error) {
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, errors.New("--against needs git, which is not on PATH; install it, or compare with CRD files through --against-crds")
@@ -108,7 +114,8 @@ func (c *Commit) mergeBase(ctx context.Context, base, tip string) (string, error
 
 func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", args...)
-	// Inside a hook these point at the top of the work tree, and would mislead git in any other folder.
+	// Git sets these variables when it runs a hook. They are meant for the top of the work tree, and would mislead git in
+	// any other folder.
 	cmd.Dir, cmd.Env = dir, slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
 		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}, name)

@@ -10,9 +10,10 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
-// LendUntracked gives an export what the go command uses in the work tree, and git does not track: a go.work, and the
-// vendor folder of a module whose go.mod is the same. It reports whether the export then lacks a vendor folder that the
-// work tree has. The folders are those of today's modules.
+// AddUntracked adds to an exported commit the files that the go command uses but git does not track. It copies an
+// untracked go.work, and links to an untracked vendor folder if the module's go.mod is the same in the commit. modules
+// holds the folders of the modules in the work tree; their parent folders are searched too. lacksVendor is true if the
+// work tree has an untracked vendor folder that could not be linked.
 func (c *Commit) LendUntracked(ctx context.Context, export string, modules []string) (lacksVendor bool, err error) {
 	seen := map[string]bool{}
 	for _, module := range modules {
@@ -23,14 +24,15 @@ func (c *Commit) LendUntracked(ctx context.Context, export string, modules []str
 				break
 			}
 			copied := filepath.Join(export, relative)
-			if c.isUntracked(ctx, filepath.Join(dir, "go.work")) && isFolder(copied) {
-				if err := c.lendWorkspace(dir, copied, export); err != nil {
+			if c.isUntracked(ctx, filepath.Join(dir, "go.work")) && isRealFolder(copied) {
+				if err := c.copyWorkspace(dir, copied, export); err != nil {
 					return false, err
 				}
 			}
-			if c.isUntracked(ctx, filepath.Join(dir, "vendor", "modules.txt")) && isFolder(copied) && !isFolder(filepath.Join(copied, "vendor")) {
-				isLent := sameContent(filepath.Join(dir, "go.mod"), filepath.Join(copied, "go.mod")) && os.Symlink(filepath.Join(dir, "vendor"), filepath.Join(copied, "vendor")) == nil
-				lacksVendor = lacksVendor || !isLent
+			if c.isUntracked(ctx, filepath.Join(dir, "vendor", "modules.txt")) && isRealFolder(copied) && !isRealFolder(filepath.Join(copied, "vendor")) {
+				hasSameGoMod := sameContent(filepath.Join(dir, "go.mod"), filepath.Join(copied, "go.mod"))
+				isLinked := hasSameGoMod && os.Symlink(filepath.Join(dir, "vendor"), filepath.Join(copied, "vendor")) == nil
+				lacksVendor = lacksVendor || !isLinked
 			}
 		}
 	}
@@ -41,13 +43,14 @@ func (c *Commit) isUntracked(ctx context.Context, file string) bool {
 	if _, err := os.Stat(file); err != nil {
 		return false
 	}
-	// This form takes no pathspec, whose meaning the user's environment could change.
+	// cat-file is used because it takes no pathspec. Variables such as GIT_GLOB_PATHSPECS change what a pathspec means.
 	_, err := output(ctx, filepath.Dir(file), "cat-file", "-e", "HEAD:./"+filepath.Base(file))
 	return err != nil
 }
 
-// isFolder is false of a symlink, through which a commit could lead a write out of its export.
-func isFolder(path string) bool {
+// isRealFolder reports whether path is a folder with no symlink anywhere in its path. A symlink from the commit could
+// otherwise redirect a write outside the export.
+func isRealFolder(path string) bool {
 	resolved, err := filepath.EvalSymlinks(path)
 	info, statErr := os.Stat(path)
 	return err == nil && statErr == nil && info.IsDir() && resolved == path
@@ -59,8 +62,9 @@ func sameContent(a, b string) bool {
 	return err == nil && otherErr == nil && bytes.Equal(first, second)
 }
 
-// lendWorkspace writes today's go.work for the export. A module that the commit lacks is used where it is today.
-func (c *Commit) lendWorkspace(dir, copied, export string) error {
+// copyWorkspace copies the go.work in dir to the corresponding exported folder, copied, and points its paths at the
+// exported modules. For a module that the commit does not have, the path points at the work tree.
+func (c *Commit) copyWorkspace(dir, copied, export string) error {
 	name := filepath.Join(dir, "go.work")
 	content, err := os.ReadFile(name)
 	if err != nil {
@@ -70,7 +74,7 @@ func (c *Commit) lendWorkspace(dir, copied, export string) error {
 	if err != nil {
 		return err
 	}
-	anchor := func(path string) string {
+	pathForExport := func(path string) string {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
@@ -83,12 +87,12 @@ func (c *Commit) lendWorkspace(dir, copied, export string) error {
 	}
 	var uses []*modfile.Use
 	for _, use := range work.Use {
-		uses = append(uses, &modfile.Use{Path: anchor(use.Path)})
+		uses = append(uses, &modfile.Use{Path: pathForExport(use.Path)})
 	}
 	work.SetUse(uses)
 	for _, r := range work.Replace {
 		if modfile.IsDirectoryPath(r.New.Path) {
-			if err := work.AddReplace(r.Old.Path, r.Old.Version, anchor(r.New.Path), ""); err != nil {
+			if err := work.AddReplace(r.Old.Path, r.Old.Version, pathForExport(r.New.Path), ""); err != nil {
 				return err
 			}
 		}
@@ -104,6 +108,7 @@ func (c *Commit) lendWorkspace(dir, copied, export string) error {
 }
 
 func readIfThere(name string) []byte {
-	content, _ := os.ReadFile(name) // the go command names the sums that it lacks
+	// The file is optional. If checksums are missing, the go command reports them.
+	content, _ := os.ReadFile(name)
 	return content
 }

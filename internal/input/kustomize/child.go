@@ -21,12 +21,13 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// This file is the child process.
+// This file holds the code that runs in the child process that Build starts.
 
 // childVariable is set in the environment of the child process.
 const childVariable = "CRDLINT_KUSTOMIZE_CHILD"
 
-// maxHeap stops what the limits on files do not, such as aliases inside an inline patch.
+// maxHeap is the heap size at which the child process gives up. It catches what the limits on each file cannot, such as
+// aliases inside an inline patch.
 const maxHeap = 2 << 30
 
 //nolint:gochecknoinits // Any binary that can call Build must also be able to be its child. That includes test binaries.
@@ -35,7 +36,8 @@ func init() {
 		return
 	}
 	log.SetFlags(0)
-	// Kustomize makes much garbage. Collecting it less often saves time, but garbage must not count towards maxHeap.
+	// Kustomize allocates heavily, so collecting garbage less often saves time. The memory limit makes the collector run
+	// early enough that garbage alone does not push the heap over maxHeap.
 	debug.SetGCPercent(300)
 	debug.SetMemoryLimit(maxHeap / 2)
 	go exitAboveMaxHeap()
@@ -66,7 +68,8 @@ func build(in request) response {
 	http.DefaultTransport = inputs
 
 	options := krusty.MakeDefaultOptions()
-	options.LoadRestrictions = types.LoadRestrictionsNone // which many projects' own commands ask for
+	// Allow files outside the kustomization's folder, as the build commands of many projects do.
+	options.LoadRestrictions = types.LoadRestrictionsNone
 	resources, err := krusty.MakeKustomizer(options).Run(inputs, in.Dir)
 	var text []byte
 	if err == nil {
@@ -74,7 +77,8 @@ func build(in request) response {
 	}
 	switch {
 	case inputs.refusal != nil:
-		return response{Err: inputs.refusal} // kustomize takes a failed read for a missing file
+		// Kustomize treats any failed read as a missing file, so its own error would be misleading.
+		return response{Err: inputs.refusal}
 	case err != nil:
 		return response{Err: inputs.explain(in.Dir, err)}
 	}
@@ -85,17 +89,17 @@ func build(in request) response {
 	return response{Built: built}
 }
 
-// inputs is all that kustomize can get at: it is both its file system and its HTTP transport. It records what kustomize
-// asks for, since kustomize's own errors seldom name a file, and never a line of it.
+// inputs is kustomize's only access to the outside: it serves as both its file system and its HTTP transport. It records
+// what kustomize reads, because kustomize's own errors seldom name a file, and never a line.
 type inputs struct {
 	filesys.FileSystem
 	overlay map[string][]byte
 
 	// read holds the files in the order in which they were read.
 	read []inputFile
-	// unread is the last path that could not be read or entered, unless a file has been read since.
-	unread string
-	// refusal is the first thing that was withheld.
+	// failedPath is the last file or folder that could not be opened. It is cleared when a file is read successfully.
+	failedPath string
+	// refusal is the error for the first request that was denied: a URL, or a file that is over a limit.
 	refusal *Error
 }
 
@@ -110,27 +114,29 @@ func (in *inputs) ReadFile(name string) ([]byte, error) {
 		in.refusal = cmp.Or(in.refusal, refusal)
 	}
 	if err != nil {
-		if !IsFileName(name) { // kustomize tries each of those names in each folder
-			in.unread = name
+		// Kustomize tries every kustomization file name in every folder, so a failure on one of those is normal.
+		if !IsFileName(name) {
+			in.failedPath = name
 		}
 		return nil, err
 	}
 	if replaced := in.overlay[name]; replaced != nil {
 		content = replaced
 	}
-	in.read, in.unread = append(in.read, inputFile{name, content}), ""
+	in.read, in.failedPath = append(in.read, inputFile{name, content}), ""
 	return content, nil
 }
 
-// CleanedAbs is how kustomize enters a folder.
+// CleanedAbs records a path that cannot be resolved. Kustomize calls this method whenever it enters a folder.
 func (in *inputs) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 	dir, file, err := in.FileSystem.CleanedAbs(path)
 	if err != nil {
-		in.unread = path
+		in.failedPath = path
 	}
 	return dir, file, err
 }
 
+// RoundTrip rejects every HTTP request, and records the line that names the URL.
 func (in *inputs) RoundTrip(r *http.Request) (*http.Response, error) {
 	address := r.URL.String()
 	at, _ := in.lastMention(func(word string) bool { return strings.EqualFold(word, address) })
@@ -138,7 +144,7 @@ func (in *inputs) RoundTrip(r *http.Request) (*http.Response, error) {
 	return nil, in.refusal
 }
 
-// readWithinLimits returns an *Error for a file that is over one of the limits on manifests.
+// readWithinLimits reads a file. It returns an *Error for a pipe, a device, or a file that exceeds yamldoc's limits.
 func readWithinLimits(name string) ([]byte, error) {
 	start := report.Position{File: name, Line: 1, Column: 1}
 	if info, err := os.Stat(name); err == nil && !info.IsDir() && !info.Mode().IsRegular() && safefile.RealPath(name) != os.DevNull {
@@ -150,8 +156,8 @@ func readWithinLimits(name string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if fault := file.OverLimit(); fault != nil {
-		return nil, &Error{At: fault.At, Problem: fault.Message, OverLimit: true}
+	if problem := file.OverLimit(); problem != nil {
+		return nil, &Error{At: problem.At, Problem: problem.Message, OverLimit: true}
 	}
 	return file.Raw, nil
 }

@@ -19,10 +19,11 @@ import (
 
 // Error is why a kustomization cannot be built.
 type Error struct {
-	// At is the file at fault. Its line is 0 if that cannot be told.
+	// At is the position of the problem. Its line is 0 if only the file is known.
 	At      report.Position
 	Problem string
-	// OverLimit means that the file is too large to be read, or that its aliases are.
+	// OverLimit means that the file was not read because it is too large, its aliases expand too far, or it is a pipe or
+	// a device.
 	OverLimit bool
 	// IsMissing means that the problem is a file or folder that does not exist.
 	IsMissing bool
@@ -38,29 +39,31 @@ func (e *Error) Describe(paths report.Paths) string {
 	return fmt.Sprintf("%s:%d: %s", paths.Display(e.At.File), e.At.Line, e.Problem)
 }
 
-// Kustomize wraps an error once for each folder on the way to it, and gives it only as text.
+// Kustomize provides its errors only as text, and adds a prefix for each folder that it has entered. These expressions
+// take such a text apart.
 var (
 	enteredFolder = regexp.MustCompile(`(?s)^.*(?:recursed accumulation of|recursed merging from|couldn't make target for) path '([^']*)': `)
-	wrapping      = regexp.MustCompile(`^(?:accumulating (?:resources|components): |accumulation err='|accumulateDirectory: "|loader\.New ")+`)
+	errorPrefixes = regexp.MustCompile(`^(?:accumulating (?:resources|components): |accumulation err='|accumulateDirectory: "|loader\.New ")+`)
 	parseFailure  = regexp.MustCompile(`\byaml: |unable to parse`)
-	// culprit matches the resource, the field, or the name of a patch's target that an error is about.
-	culprit = regexp.MustCompile(`resources from '([^']*)'|unknown field "([^"]*)"|struct field \w+\.(\w+)|no matches for Id \S*/(\S+)\.\S+;`)
+	// errorSubject captures the name that an error is about: a resource, a field, or the target of a patch.
+	errorSubject = regexp.MustCompile(`resources from '([^']*)'|unknown field "([^"]*)"|struct field \w+\.(\w+)|no matches for Id \S*/(\S+)\.\S+;`)
 )
 
-// gitAddress only serves to find the line of an address that kustomize has tried to clone.
+// gitAddress matches the address of a git repository. It is only used to find the line for an error message after
+// kustomize has tried to clone; it is not what prevents the cloning.
 var gitAddress = regexp.MustCompile(`^(?i:git::|(?:ssh|https?|file)://|git@|github\.com[/:])`)
 
-// explain finds the file and line behind an error of the build of dir.
+// explain converts kustomize's error from building dir to an Error with the file and line that caused it.
 func (in *inputs) explain(dir string, err error) *Error {
 	text := strings.ReplaceAll(strings.Join(strings.Fields(err.Error()), " "), `\"`, `"`)
 	if match := enteredFolder.FindStringSubmatch(text); match != nil {
 		dir, text = match[1], text[len(match[0]):]
 	}
-	text = wrapping.ReplaceAllString(text, "")
+	text = errorPrefixes.ReplaceAllString(text, "")
 	// If a resource fails as a file, kustomize tries it as a folder, and reports both errors.
 	text, _, _ = strings.Cut(text, "': must build at directory")
 
-	at, written := in.lastMentionOfPath(in.unread)
+	at, written := in.lastMentionOfPath(in.failedPath)
 	if strings.Contains(text, "no 'git' program") {
 		if written == "" {
 			at, written = in.lastMention(gitAddress.MatchString)
@@ -72,31 +75,32 @@ func (in *inputs) explain(dir string, err error) *Error {
 		return &Error{At: at, Problem: problem}
 	}
 	if written != "" {
-		if _, err := os.Stat(in.unread); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(in.failedPath); errors.Is(err, fs.ErrNotExist) {
 			return &Error{At: at, Problem: written + " is no local file or folder", IsMissing: true}
 		}
 		return &Error{At: at, Problem: text}
 	}
-	// Kustomize parses each file as soon as it has read it.
+	// Kustomize parses each file right after reading it, so a parse error is probably in the file that was read last.
 	if len(in.read) > 0 && parseFailure.MatchString(text) {
-		if fault := syntaxError(in.read[len(in.read)-1]); fault != nil {
-			return fault
+		if problem := syntaxError(in.read[len(in.read)-1]); problem != nil {
+			return problem
 		}
 	}
-	fault := &Error{At: report.Position{File: cmp.Or(File(dir), dir)}, Problem: text}
+	problem := &Error{At: report.Position{File: cmp.Or(File(dir), dir)}, Problem: text}
 	name := ""
-	if match := culprit.FindStringSubmatch(text); match != nil {
+	if match := errorSubject.FindStringSubmatch(text); match != nil {
 		name = strings.Join(match[1:], "")
 	} else if strings.Contains(text, "--enable-helm") {
-		name, fault.Problem = "helmCharts", "helmCharts needs the helm program, which crdlint does not run"
+		name, problem.Problem = "helmCharts", "helmCharts needs the helm program, which crdlint does not run"
 	}
 	if at, written := in.lastMention(func(word string) bool { return word == name }); written != "" {
-		fault.At = at
+		problem.At = at
 	}
-	return fault
+	return problem
 }
 
-// syntaxError returns the first fault in a file's YAML, or nil. Kustomize counts lines from the start of each document.
+// syntaxError returns the first syntax error or duplicate key in a file, or nil. The file is parsed again because
+// kustomize counts lines from the start of each document, not of the file.
 func syntaxError(input inputFile) *Error {
 	file, err := yamldoc.Read(input.name, bytes.NewReader(input.content))
 	if err != nil {
@@ -113,7 +117,8 @@ func syntaxError(input inputFile) *Error {
 	return nil
 }
 
-// lastMentionOfPath is lastMention for a path, which is written relative to the folder of some kustomization.
+// lastMentionOfPath is like lastMention, but looks for an absolute path. A file spells that path relative to the folder
+// of a kustomization, so each kustomization that was read is tried as the base.
 func (in *inputs) lastMentionOfPath(path string) (at report.Position, written string) {
 	for _, file := range slices.Backward(in.read) {
 		if path != "" && written == "" && IsFileName(file.name) {
@@ -128,8 +133,8 @@ var (
 	word    = regexp.MustCompile(`[^\s"'\[\]{},]+`)
 )
 
-// lastMention searches the files, from the one that was read last, for a word that matches. If none does, it returns the
-// last kustomization, and no word.
+// lastMention searches the files that kustomize has read, newest first, for a word that matches, and returns its position
+// and text. If no word matches, it returns the most recently read kustomization file and "".
 func (in *inputs) lastMention(matches func(word string) bool) (at report.Position, written string) {
 	for _, file := range slices.Backward(in.read) {
 		if at.File == "" && IsFileName(file.name) {

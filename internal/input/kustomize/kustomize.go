@@ -1,9 +1,10 @@
-// Package kustomize builds a kustomization from local files alone.
+// Package kustomize builds a kustomization from local files only. Build takes a folder, and returns the resulting YAML
+// with the files that were read, or an Error with a file and line (errors.go).
 //
 // Kustomize has no option that keeps it from fetching a URL or cloning a repository. It also prints its notices straight
 // to standard error, exits on some errors, and keeps its OpenAPI schema in a global variable. So Build runs it in a child
-// process of crdlint itself, which has no HTTP client, no PATH on which to find git, and a standard error of its own. That
-// holds for every field of a kustomization, including those that later releases of kustomize add.
+// process of crdlint itself (child.go), which has no HTTP client, no PATH on which to find git, and a standard error of
+// its own. This isolation covers every field of a kustomization, including those that later releases of kustomize add.
 package kustomize
 
 import (
@@ -36,7 +37,7 @@ func File(dir string) string {
 	return ""
 }
 
-// IsFileName reports whether kustomize takes a file of this name for a kustomization.
+// IsFileName reports whether path ends in a name that kustomize looks for, such as kustomization.yaml.
 func IsFileName(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
@@ -44,7 +45,7 @@ func IsFileName(path string) bool {
 // Built is the result of a kustomization.
 type Built struct {
 	YAML []byte
-	// Read holds the files that went into it, with their symlinks resolved.
+	// Read holds the names of the files that the build read, with symlinks resolved.
 	Read map[string]bool
 }
 
@@ -60,9 +61,9 @@ type (
 	}
 )
 
-// Build does what kubectl kustomize does with a folder. It runs no plugin, and fetches nothing. The overlay
-// replaces the content of files, by their names with symlinks resolved. If the kustomization is at fault, the error
-// is an *Error.
+// Build is like "kubectl kustomize dir", but runs no plugin and fetches nothing. overlay holds content to use in place of
+// files on disk, keyed by file name with symlinks resolved. If the problem is in the kustomization, the error is an
+// *Error.
 func Build(ctx context.Context, dir string, overlay map[string][]byte) (Built, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -94,7 +95,7 @@ func Build(ctx context.Context, dir string, overlay map[string][]byte) (Built, e
 	return result.Built, nil
 }
 
-// whyStopped returns the cause that a crash or a log.Fatal printed, or else the exit status.
+// whyStopped returns the message that the child process printed in a crash or log.Fatal, or else its exit status.
 func whyStopped(exit *exec.ExitError) string {
 	why := exit.String()
 	for line := range strings.Lines(string(exit.Stderr)) {
@@ -116,11 +117,12 @@ func parse(file string) *types.Kustomization {
 	return &k
 }
 
-// IsKustomization reports whether a file is one by its name and its content. Flux's objects often have that name too.
+// IsKustomization reports whether a file has both the name and the content of a kustomization. The name is not enough,
+// because Flux's Kustomization objects are often in a kustomization.yaml too.
 func IsKustomization(file string) bool { return IsFileName(file) && parse(file) != nil }
 
-// OnlyLists reports whether a kustomization file changes nothing, and names only files below its own folder for which
-// isListed is true.
+// OnlyListsFiles reports whether a kustomization does nothing but list resources, all of which are files in or below its
+// own folder whose names satisfy isListed. Building such a kustomization gives the same objects as reading the files.
 func OnlyLists(file string, isListed func(name string) bool) bool {
 	k := parse(file)
 	if k == nil || !reflect.DeepEqual(*k, types.Kustomization{TypeMeta: k.TypeMeta, Resources: k.Resources}) {

@@ -16,24 +16,27 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Copy is the CRDs that users get from one place: a file, a folder, a kustomization or standard input.
+// Copy is one copy of a project's CRDs, as users get it from a file, a folder, a kustomization or standard input. A
+// project often has several, such as config/crd and a Helm chart.
 type Copy struct {
 	Set *Set
-	// Name is the place as the user would write it, and Start is a line that stands for all of it.
+	// Name is the path of the copy as the user would write it. Start is the position for findings about the copy as a
+	// whole.
 	Name  string
 	Start report.Position
-	// Definitions all have a CRD.
+	// Definitions holds the CRDs. The CRD field of each is non-nil.
 	Definitions []*Definition
-	// IsFile means that the place is one file, and IsBuilt that it is a kustomization.
+	// IsFile means that the copy is a single file. IsBuilt means that it is the output of a kustomization.
 	IsFile, IsBuilt bool
 
-	// builtFrom holds the files that went into a kustomization, and bases returns the CRDs in them, by name.
+	// For a kustomization, builtFrom holds the files that the build read, and bases returns the CRDs in those files, by
+	// name.
 	builtFrom []string
 	bases     func() map[string]*Definition
 }
 
-// LoadCopy reads the CRDs in a place, and returns an error if one cannot be read. The other objects there need not even be
-// valid YAML. For the overlay, see Options.
+// LoadCopy reads the CRDs at the path name, and returns an error if any CRD cannot be read. Other documents there are
+// ignored, and need not even be valid YAML. For overlay, see Options.Overlay.
 func LoadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Reader, overlay map[string][]byte) (*Copy, error) {
 	c := &Copy{Name: StdinName}
 	if name != Stdin {
@@ -48,7 +51,8 @@ func LoadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Rea
 	if err := c.firstError(); err != nil {
 		return nil, err
 	}
-	set.Problems = nil // the warnings about a copy's text are for validate to report
+	// Only warnings remain, and reporting those is the job of crdlint validate.
+	set.Problems = nil
 	if set.built != nil {
 		c.IsBuilt, c.Start = true, report.Position{File: set.built.file, Line: 1, Column: 1}
 		c.builtFrom, c.bases = slices.Sorted(maps.Keys(set.built.inputs)), sync.OnceValue(c.readBases)
@@ -92,8 +96,8 @@ func (c *Copy) readBases() map[string]*Definition {
 	return bases
 }
 
-// AsWritten returns one of the copy's CRDs as it stands in a file. For a kustomization, that is the CRD which the build
-// starts from, or nil if no file has a whole CRD of that name.
+// AsWritten returns the CRD d as it is written in a file. That is d itself unless the copy is a kustomization. For a
+// kustomization it is the CRD before patches are applied, or nil if no input file has a complete CRD of that name.
 func (c *Copy) AsWritten(d *Definition) *Definition {
 	if !c.IsBuilt {
 		return d
@@ -111,7 +115,8 @@ func (c *Copy) Source(name string) []byte {
 	return c.Set.Source(name)
 }
 
-// Place returns the line of a schema node in a version, or of the CRD's name if it has no such version.
+// Place returns the position of the schema node at path in a version of the CRD d. If d has no such version, it returns
+// the position of the CRD's name. A kustomization's output is in no file, so for that it returns c.Start.
 func (c *Copy) Place(d *Definition, version string, path schemapath.Path) report.Position {
 	if c.IsBuilt {
 		return c.Start
@@ -124,7 +129,8 @@ func (c *Copy) Place(d *Definition, version string, path schemapath.Path) report
 	return d.Locate("metadata.name").Position
 }
 
-// Find returns the CRD of a name, or nil. Of several, the last is the one that a cluster would keep.
+// Find returns the CRD with the given name, or nil. If there are several, it returns the last, which is the one that
+// remains after applying them all.
 func (c *Copy) Find(name string) *Definition {
 	for _, d := range slices.Backward(c.Definitions) {
 		if d.CRD.Name == name {
@@ -134,18 +140,18 @@ func (c *Copy) Find(name string) *Definition {
 	return nil
 }
 
-// FilesOutside returns the files outside a folder that one of the copy's CRDs comes from. For a kustomization, a CRD
-// comes from the files that name it.
+// FilesOutside returns the source files of the CRD d that are outside dir. For a kustomization, every input file that
+// mentions the CRD's name counts as a source file.
 func (c *Copy) FilesOutside(dir string, d *Definition) []string {
 	files := []string{d.File()}
 	if c.IsBuilt {
-		files = slices.Clone(c.builtFrom)
+		files = c.builtFrom
 	}
-	return slices.DeleteFunc(files, func(name string) bool {
+	return lists.Filter(files, func(name string) bool {
 		if safefile.IsInside(dir, name) {
-			return true
+			return false
 		}
 		file, err := yamldoc.ReadFile(name)
-		return err == nil && !bytes.Contains(file.Text, []byte(d.CRD.Name))
+		return err != nil || bytes.Contains(file.Text, []byte(d.CRD.Name))
 	})
 }

@@ -27,11 +27,11 @@ const (
 	CRDKind  = "CustomResourceDefinition"
 )
 
-// Definition is a CRD in a file, in its v1 form.
+// Definition is a CRD that was read from a file. A v1beta1 CRD is converted to v1.
 type Definition struct {
 	// CRD is nil if the document is too malformed to be one.
 	CRD *apiextensionsv1.CustomResourceDefinition
-	// Problems says what was wrong with its decoding. If CRD is nil, the last one is the reason.
+	// Problems holds the problems found while decoding. If CRD is nil, the last problem is the reason.
 	Problems []Problem
 
 	From *Object
@@ -45,8 +45,8 @@ func (o *Object) IsCRD() bool {
 // IsV1beta1 reports whether the apiVersion of the object ends in v1beta1.
 func (o *Object) IsV1beta1() bool { return o.GroupVersionKind().Version == "v1beta1" }
 
-// IsPatch reports whether a CRD met in a folder is only a kustomize patch, such as those that kubebuilder leaves
-// commented out of its kustomization.
+// IsPatch reports whether a CRD that was found by searching a folder is only a kustomize patch: it has neither a group
+// nor names. kubebuilder scaffolds such patches, and leaves them commented out in the kustomization.
 func (o *Object) IsPatch() bool {
 	spec, _ := o.Object["spec"].(map[string]any)
 	return !o.File.Named && spec["group"] == nil && spec["names"] == nil
@@ -106,7 +106,8 @@ func decodeInto[T any](d *Definition, into *T) error {
 	return err
 }
 
-// siblings returns the JSON names that a Go type has beside the last field of a path.
+// siblings follows path through the Go type t, and returns the JSON names of the struct that should contain the path's
+// last field. They are the candidates for a "did you mean" hint.
 func siblings(t reflect.Type, path string) (names []string) {
 	step, rest, deeper := strings.Cut(path, ".")
 	step, _, _ = strings.Cut(step, "[")
@@ -130,10 +131,11 @@ func siblings(t reflect.Type, path string) (names []string) {
 
 var perVersion = regexp.MustCompile(`^spec\.versions\[\d+\]\.(?:(schema)|(\w+))`)
 
-// Locate finds a field of the v1 CRD in the document, which as v1beta1 may have it once for all versions.
+// Locate finds a field in the document, given its path in the v1 CRD. A v1beta1 document may declare the field once for
+// all versions: spec.versions[0].schema, for example, may be written as spec.validation.
 func (d *Definition) Locate(path string) yamldoc.Spot {
-	spot := d.From.Locate(path)
-	if match := perVersion.FindStringSubmatch(path); match != nil && d.From.IsV1beta1() && len(spot.Steps) <= 3 {
+	location := d.From.Locate(path)
+	if match := perVersion.FindStringSubmatch(path); match != nil && d.From.IsV1beta1() && len(location.Steps) <= 3 {
 		shared := "spec.validation"
 		if match[1] == "" {
 			shared = "spec." + match[2]
@@ -142,15 +144,16 @@ func (d *Definition) Locate(path string) yamldoc.Spot {
 			return other
 		}
 	}
-	return spot
+	return location
 }
 
-// PlaceInSchema returns the line of a node in a version's schema, or of the nearest one above it that is written.
+// PlaceInSchema returns the position of a node in the schema of the version with the given index. If the node is not in
+// the document, it returns the position of the nearest ancestor.
 func (d *Definition) PlaceInSchema(version int, path schemapath.Path) report.Position {
 	return d.Locate(schemapath.SchemaField(version, path)).Position
 }
 
-// GroupKind returns what the CRD defines, even if it is malformed.
+// GroupKind returns the group and kind that the CRD defines. It works even if the CRD could not be decoded.
 func (d *Definition) GroupKind() schema.GroupKind {
 	group, _, _ := unstructured.NestedString(d.From.Object, "spec", "group")
 	kind, _, _ := unstructured.NestedString(d.From.Object, "spec", "names", "kind")

@@ -16,7 +16,7 @@ import (
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 )
 
-// Stdin is the path that stands for standard input, and StdinName what problems call it.
+// Stdin is the path that stands for standard input. StdinName is the file name that messages use for it.
 const (
 	Stdin     = "-"
 	StdinName = "<stdin>"
@@ -27,14 +27,15 @@ type Source struct {
 	Name string
 	// Named means that the user named the file itself, rather than its folder.
 	Named bool
-	// IsUnfollowedLink means that it is a symlink in a folder, and leads to another folder or to nothing.
+	// IsUnfollowedLink means that the source is a symlink found in a folder, and is skipped because it points to another
+	// folder or is broken.
 	IsUnfollowedLink bool
 
 	// content, if it is set, is read in place of the file.
 	content []byte
 	// kustomization is the file that the content was built from, or "".
 	kustomization string
-	// failedToBuild means that it is a kustomization that was named, and cannot be built.
+	// failedToBuild means that the source is the file of a kustomization that the user named and that cannot be built.
 	failedToBuild bool
 }
 
@@ -42,7 +43,8 @@ func isManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
-// Expand returns the files that paths name, each once. Folders give those that are wanted, at any depth.
+// Expand returns the files that paths name, without duplicates. Relative paths start from dir. A folder is searched
+// recursively for the files for which wanted is true.
 func Expand(dir string, paths []string, wanted func(name string) bool) ([]Source, error) {
 	var sources []Source
 	index := map[string]int{}

@@ -22,12 +22,13 @@ type Kustomizations int
 
 // The choices.
 const (
-	// BuildAndReadRest builds it, and also reads the files in its folder that the build does not use. If it only lists
-	// files, or cannot be built, its files are read as they are, so that findings keep their lines.
+	// BuildAndReadRest builds the kustomization, and also reads the files in its folder that the build does not use. A
+	// kustomization that only lists files is not built, so that findings point at lines of real files. The files of a
+	// kustomization that cannot be built are also read as they are.
 	BuildAndReadRest Kustomizations = iota
 	// BuildOnly reads nothing but the result of the build. If that fails, Load returns a BuildError.
 	BuildOnly
-	// NeverBuild reads its files as they are.
+	// NeverBuild reads the files in the kustomization's folder as they are.
 	NeverBuild
 )
 
@@ -45,13 +46,13 @@ func (e *BuildError) Error() string {
 		e.paths.Display(e.dir), e.Cause.Describe(e.paths))
 }
 
-// build is a kustomization file, and the files that went into its result, with their symlinks resolved.
+// build records a kustomization that was built: its file, and the files that the build read, with symlinks resolved.
 type build struct {
 	file   string
 	inputs map[string]bool
 }
 
-// findSources returns the files to read, with the result of each named kustomization in place of its files.
+// findSources returns the files to read. For each kustomization in names, the build's output replaces its input files.
 func (l *loader) findSources(ctx context.Context, names []string) ([]Source, error) {
 	var plain, kustomizations []string
 	for _, name := range names {
@@ -90,7 +91,7 @@ func (l *loader) kustomizationAt(name string) string {
 	return file
 }
 
-// withBuild replaces the sources that a kustomization reads by its result.
+// withBuild builds the kustomization in file, and returns sources with the build's output in place of its input files.
 func (l *loader) withBuild(ctx context.Context, sources []Source, file string) ([]Source, error) {
 	paths, dir := l.set.Paths, filepath.Dir(file)
 	built, err := kustomize.Build(ctx, dir, l.Overlay)
@@ -112,7 +113,7 @@ func (l *loader) withBuild(ctx context.Context, sources []Source, file string) (
 	}
 	l.set.built = &build{file: file, inputs: built.Read}
 	rest := lists.Filter(sources, func(s Source) bool { return s.Named || !built.Read[safefile.RealPath(s.Name)] })
-	// The lines of the result are in no file, so findings call it <kustomize DIR>.
+	// The output is not in any file, so findings show <kustomize DIR> as its file name.
 	return append(rest, Source{Name: "<kustomize " + paths.Display(dir) + ">", Named: true, content: built.YAML, kustomization: file}), nil
 }
 

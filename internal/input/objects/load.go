@@ -1,12 +1,13 @@
-// Package objects is the one loader of Kubernetes objects. Every flag and setting that names YAML goes through Load, so
+// Package objects is the only loader of Kubernetes objects. Every flag and setting that names YAML goes through Load, so
 // that all commands agree on what a path holds.
 //
-// Load expands folders, builds kustomizations, takes the examples out of Markdown, and splits files and Lists as kubectl
-// does. The result is a Set of untyped objects, each of which can find the line of any of its fields. The methods of the
-// Set return the typed forms: CRDs, roles, bindings, webhook configurations and workloads. What is wrong with a file is
-// returned as a Problem, which is plain data, so this package knows no rule.
+// Load expands folders, builds kustomizations, extracts the examples from Markdown, and splits files and Lists as kubectl
+// does. The result is a Set of untyped objects, each of which can find the line of any of its fields. The methods of Set
+// return the typed forms: CRDs, roles, bindings, webhook configurations and workloads. Anything wrong with a file is
+// returned as a Problem, which is plain data, so this package does not depend on any rule.
 //
-// A Copy is a Set of CRDs that must be free of errors, and a Repository searches a whole project for objects.
+// Two types build on Set. A Copy holds the CRDs at one path, all of which must be readable. A Repository searches all
+// YAML files of a project for objects.
 package objects
 
 import (
@@ -30,18 +31,19 @@ import (
 type Options struct {
 	Kustomizations Kustomizations
 	Markdown       Markdown
-	// Kinds names the kinds that are also taken from Go templates, such as those of a chart. Otherwise templates are skipped.
+	// Kinds lists the kinds of object to read even from Go templates, such as those of a Helm chart. If it is nil,
+	// templates are skipped.
 	Kinds []string
 	// OnlyKinds leaves out every document that mentions none of Kinds. Such a document need not be valid YAML.
 	OnlyKinds bool
-	// Overlay replaces the content of files, by their names with symlinks resolved.
+	// Overlay holds content to use in place of files on disk, keyed by file name with symlinks resolved.
 	Overlay map[string][]byte
 }
 
 // Markdown says which Markdown files are read for the examples in them.
 type Markdown int
 
-// The choices.
+// The choices: no Markdown files, only the files that are named directly, or also those found in folders.
 const (
 	NoMarkdown Markdown = iota
 	NamedMarkdown

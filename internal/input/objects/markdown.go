@@ -10,7 +10,8 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// addExamples takes the whole objects among the YAML of a Markdown file. Prose may show any part of one.
+// addExamples adds the complete objects among the YAML examples of a Markdown file. Documentation often shows only a part
+// of an object, so incomplete examples are recorded as skipped, not reported as errors.
 func (s *Set) addExamples(page *yamldoc.File) {
 	file := &File{File: page, IsMarkdown: true}
 	skip := func(why SkipReason, at report.Position) {
@@ -38,13 +39,14 @@ func (s *Set) addExamples(page *yamldoc.File) {
 }
 
 var (
-	// elision matches dots that stand for lines or a value, alone or in a comment.
+	// elision matches an ellipsis ("...") that stands for omitted lines or an omitted value, on its own or in a comment.
 	elision = regexp.MustCompile(`(?m)(?:^|[:#-]\s|#)\s*[\[{(<]?\s*(?:\.{3,}|…)\s*[\]})>]?\s*(?:#.*)?$|^\s*#\s*(?:\.{3}|…)`)
 	// placeholder matches a value such as <your-name> or ${NAME}, which the reader is to replace.
 	placeholder = regexp.MustCompile(`(?m)^[^#\n]*[:-]\s+["']?[^\s"']*(?:<[A-Za-z][\w .-]*>|\$\{\w+\})[^\s"']*["']?\s*(?:#.*)?$`)
 )
 
-// isFragment reports whether an example is anything less than an object that can be applied as it stands.
+// isFragment reports whether an example cannot be applied as it is written: it does not parse, lacks an apiVersion, kind
+// or name, or contains an ellipsis or a placeholder.
 func isFragment(d *yamldoc.Document) bool {
 	content, _ := d.Value.(map[string]any)
 	u := unstructured.Unstructured{Object: content}

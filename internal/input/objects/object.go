@@ -13,12 +13,12 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Object is a document, or an item of a List.
+// Object is one Kubernetes object: a whole document, or an item of a List.
 type Object struct {
 	unstructured.Unstructured
 	File *File
 	Node yamldoc.Node
-	// Items holds its index in each List around it.
+	// Items is the object's index in each enclosing List, outermost first. It is empty for a whole document.
 	Items []int
 }
 
@@ -33,15 +33,18 @@ func (s *Set) add(o *Object, value any) {
 	s.warnIfJoined(o)
 	items, hasItems := o.Object["items"]
 	list, isList := items.([]any)
-	// At the top of a document, kubectl goes by the key alone.
-	if o.GetKind() == "" || !isList && (!hasItems || len(o.Items) > 0) {
+	// kubectl treats a top-level object as a List if it has an items key, whatever its value. A nested object is a List
+	// only if items is a list.
+	isTopLevel := len(o.Items) == 0
+	isTreatedAsList := isList || hasItems && isTopLevel
+	if o.GetKind() == "" || !isTreatedAsList {
 		s.Objects = append(s.Objects, o)
 		return
 	}
 	s.checkList(o, isList)
 	for i, value := range list {
 		item := &Object{File: o.File, Node: o.Locate(fmt.Sprintf("items[%d]", i)).Node, Items: append(slices.Clip(o.Items), i)}
-		// The items of a WidgetList may leave out what they are.
+		// The items of a typed list, such as a WidgetList, may omit their kind and apiVersion.
 		if content, ok := value.(map[string]any); ok && content["kind"] == nil && content["apiVersion"] == nil {
 			content = maps.Clone(content)
 			content["kind"], content["apiVersion"] = strings.TrimSuffix(o.GetKind(), "List"), o.GetAPIVersion()
@@ -51,26 +54,27 @@ func (s *Set) add(o *Object, value any) {
 	}
 }
 
-// checkList reports what is wrong with an object that kubectl takes for a List.
+// checkList reports the problems of an object that kubectl treats as a List. holdsList says whether items is a list.
 func (s *Set) checkList(o *Object, holdsList bool) {
 	const rename = "give the field another name, or move it under spec"
 	if !strings.HasSuffix(o.GetKind(), "List") && o.GetAPIVersion() != "" {
 		s.Problems = append(s.Problems, o.Problem(IgnoredText, o.Locate("items").Position, "items",
-			fmt.Sprintf("kubectl takes this %s for a List, because it has items at its top, and never creates it", o.GetKind()), rename))
+			fmt.Sprintf("kubectl treats this %s as a List, because it has a top-level items field, and never creates it", o.GetKind()), rename))
 	}
 	items := &Object{File: o.File, Node: o.Locate("items").Node}
 	switch {
 	case !holdsList:
 		s.addNonObject(items, "items is "+describeValue(o.Object["items"])+", where kubectl expects a list of objects", "make it a list, such as [], or "+rename)
 	case len(o.Items) > 0 && o.File.Named:
-		s.addNonObject(items, "kubectl refuses a List inside a List", "move these items to the outer List")
+		s.addNonObject(items, "kubectl rejects a List inside a List", "move these items to the outer List")
 	}
 	if f := o.CheckIdentity(); f != nil && o.File.Named {
 		s.NotObjects = append(s.NotObjects, *f)
 	}
 }
 
-// warnIfJoined reports an object that follows another with no separator. kubectl merges the two.
+// warnIfJoined reports two objects with no "---" between them, which show up as a duplicate kind key. kubectl merges them
+// into one.
 func (s *Set) warnIfJoined(o *Object) {
 	repeats := o.Node.OwnDuplicates()
 	if i := slices.IndexFunc(repeats, func(d yamldoc.Duplicate) bool { return d.Path == "kind" }); i >= 0 {
@@ -101,18 +105,18 @@ func describeValue(value any) string {
 	return "a single value"
 }
 
-// CheckIdentity returns a problem if no cluster can have the object's kind and apiVersion.
+// CheckIdentity returns a problem if the object has no kind, or if its apiVersion is missing or malformed.
 func (o *Object) CheckIdentity() *Problem {
-	refuse := func(field, message, hint string) *Problem {
+	problemAt := func(field, message, hint string) *Problem {
 		return new(o.Problem(UnknownKind, o.Locate(field).Position, field, message, hint))
 	}
 	switch {
 	case o.GetKind() == "":
-		return refuse("kind", "this document has no kind, so kubectl refuses the file", "give it an apiVersion and a kind, or remove the --- that parts it from its object")
+		return problemAt("kind", "this document has no kind, so kubectl rejects the file", "give it an apiVersion and a kind, or remove the --- that separates it from the rest of its object")
 	case o.Object["apiVersion"] == nil:
-		return refuse("kind", "this "+o.GetKind()+" has no apiVersion", "add apiVersion: GROUP/VERSION")
+		return problemAt("kind", "this "+o.GetKind()+" has no apiVersion", "add apiVersion: GROUP/VERSION")
 	case !isAPIVersion(o.GetAPIVersion()):
-		return refuse("apiVersion", fmt.Sprintf("apiVersion %q is malformed", fmt.Sprint(o.Object["apiVersion"])),
+		return problemAt("apiVersion", fmt.Sprintf("apiVersion %q is malformed", fmt.Sprint(o.Object["apiVersion"])),
 			"write it as GROUP/VERSION in lower case, or as v1 for the core group")
 	}
 	return nil
@@ -129,7 +133,7 @@ func isAPIVersion(text string) bool {
 // Locate finds a field of the object.
 func (o *Object) Locate(path string) yamldoc.Spot { return o.Node.Locate(path) }
 
-// Declaration names the object in a way that survives moved lines.
+// Declaration returns "Kind/name", which identifies the object in a baseline even after its lines move.
 func (o *Object) Declaration() string { return o.GetKind() + "/" + o.GetName() }
 
 // Duplicates returns a problem for each key that the object has twice.

@@ -8,11 +8,11 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Problem is something that is wrong in a YAML file. The rule with the name of its type turns it into a finding.
+// Problem is something that is wrong in a YAML file. The rule whose name equals Type turns it into a finding.
 type Problem struct {
 	Type ProblemType
 	report.Position
-	// Declaration names the object and the field, or else the file. A baseline identifies the problem by it.
+	// Declaration names the object and the field, or else the file. It identifies the problem in a baseline.
 	Declaration, FieldPath string
 	// ErrorType is apimachinery's name for what the server rejects, such as FieldValueRequired.
 	ErrorType     string
@@ -22,7 +22,7 @@ type Problem struct {
 	IsHarmless bool
 }
 
-// ProblemType is a sort of problem. Its text is the name of the rule that reports it.
+// ProblemType classifies a problem. Its value is the name of the rule that reports the problem.
 type ProblemType string
 
 // The types of problems. The loader finds the first six, and validation and migration find the rest.
@@ -47,7 +47,7 @@ func (p Problem) IsError() bool {
 	return !p.IsHarmless && !slices.Contains([]ProblemType{IgnoredText, UnreadableObject, ServerWarning, CRDMismatch}, p.Type)
 }
 
-// Describe words the problem for the error message of a command that cannot go on.
+// Describe formats the problem as one line, for the error message of a command that cannot continue.
 func (p Problem) Describe(paths report.Paths) string {
 	return fmt.Sprintf("%s:%d: %s [%s]", paths.Display(p.File), p.Line, p.Message, p.Type)
 }

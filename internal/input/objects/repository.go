@@ -17,13 +17,13 @@ import (
 )
 
 // Repository finds objects anywhere in a project, whether or not the settings name their files. It also reads templates,
-// in which a value may be a placeholder: see IsTemplated. It reads nothing until it is asked, and is safe for concurrent use.
+// in which a value may be a placeholder: see IsTemplated. It reads files lazily, and is safe for concurrent use.
 type Repository struct {
 	yamlFiles func() []string
 	searches  task.Memo[string, *Set]
 }
 
-// NewRepository returns the YAML files in the folders that a function lists.
+// NewRepository returns a Repository of the YAML files directly in the given folders. folders is called on first use.
 func NewRepository(folders func() []string) *Repository {
 	return &Repository{yamlFiles: sync.OnceValue(func() (names []string) {
 		for _, dir := range folders() {
@@ -37,8 +37,8 @@ func NewRepository(folders func() []string) *Repository {
 	})}
 }
 
-// search returns the objects that contain all of some words. A repository may hold many megabytes of YAML, so the words
-// spare it from parsing the documents that cannot matter. It ignores what cannot be read.
+// search returns the objects whose text contains all the words. A repository may hold many megabytes of YAML, so only the
+// documents with those words are parsed. Files that cannot be read are ignored.
 func (r *Repository) search(words ...string) *Set {
 	hasWords := func(text []byte) bool {
 		return !slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(text, []byte(word)) })
@@ -63,8 +63,8 @@ func (r *Repository) RolesFor(resource string) []Role {
 	return r.search(resource, "Role", "verbs").Roles()
 }
 
-// HasWebhook reports whether a webhook configuration, or the ClusterServiceVersion of an OLM bundle, has a webhook of a name.
-// A template may add to the name.
+// HasWebhook reports whether a webhook configuration, or the ClusterServiceVersion of an OLM bundle, declares a webhook
+// with the given name. In a template, it is enough that the webhook's templated name contains the given name.
 func (r *Repository) HasWebhook(name string) bool {
 	set := r.search(name)
 	var names []string
@@ -81,14 +81,14 @@ func (r *Repository) HasWebhook(name string) bool {
 	return slices.ContainsFunc(names, func(found string) bool { return found == name || IsTemplated(found) && strings.Contains(found, name) })
 }
 
-// HasStatusSubresource reports whether a CRD of a name, or a patch for it, gives any version the status subresource.
+// HasStatusSubresource reports whether the named CRD, or a patch for it, enables the status subresource in any version.
 func (r *Repository) HasStatusSubresource(crdName string) bool {
 	// Only these fields are decoded, since a template may leave the others with values of the wrong type.
 	type version struct {
 		Subresources apiextensionsv1.CustomResourceSubresources
 	}
 	return slices.ContainsFunc(r.search(crdName, "subresources").ofKinds(CRDGroup, CRDKind), func(o *Object) bool {
-		// A v1beta1 CRD has its subresources once for all versions.
+		// A v1beta1 CRD may declare subresources directly under spec, for all versions.
 		versions := append(fieldAs[[]version](o, "spec", "versions"), fieldAs[version](o, "spec"))
 		return o.GetName() == crdName && slices.ContainsFunc(versions, func(v version) bool { return v.Subresources.Status != nil })
 	})

@@ -7,19 +7,21 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Set is the objects in some files.
+// Set holds the objects that were loaded from some files, and what went wrong or was skipped while loading them.
 type Set struct {
 	Files   []*File
 	Objects []*Object
 	// Problems says which files and documents could not be read, and what kubectl would ignore in them.
 	Problems []Problem
-	// NotObjects says what kubectl can parse in a named file, and then rejects because it is not an object.
+	// NotObjects holds a problem for each value that kubectl parses and then rejects because it is not an object. It
+	// covers only the files that the user named directly.
 	NotObjects []Problem
 	Skipped    Skips
-	// Paths turns the names of the files into those that the user sees.
+	// Paths formats file names for display.
 	Paths report.Paths
 
-	// allowsFragments means that a document with no apiVersion or kind may be of any kind, as an included part of a template is.
+	// allowsFragments makes a document with a missing or templated apiVersion or kind match every kind. A file that a
+	// template includes often has neither field.
 	allowsFragments bool
 	// built is the kustomization that was built last, or nil.
 	built *build
@@ -29,12 +31,13 @@ type Set struct {
 type File struct {
 	*yamldoc.File
 	Decoded []*yamldoc.Document
-	// Named means that the user named the file itself, so all of it must be acceptable to kubectl.
+	// Named means that the user named this file, not just its folder, so kubectl must accept everything in it.
 	Named      bool
 	IsMarkdown bool
-	// IsTemplate means that it has Go template actions, and was read without running them.
+	// IsTemplate means that the file has Go template actions ({{ ... }}), and was read without running them.
 	IsTemplate bool
 
+	// lostActionLines means that lines with nothing but template actions were emptied before parsing.
 	lostActionLines bool
 }
 
@@ -60,7 +63,7 @@ func (s *Set) addFile(file *File) {
 		}
 		if d.Ignored != nil {
 			s.Problems = append(s.Problems, FileProblem(IgnoredText, *d.Ignored,
-				"kubectl ignores this and all up to the next --- line, because the document above has ended",
+				"kubectl ignores this and everything up to the next --- line, because the document above has ended",
 				"put a line of --- before it, in place of any ... line, and end each line with LF or CRLF"))
 		}
 		if d.Garbled != nil {
@@ -73,7 +76,7 @@ func (s *Set) addFile(file *File) {
 // SaveAsUTF8 is the hint for a file with invalid bytes.
 const SaveAsUTF8 = "save the file as UTF-8"
 
-// SyntaxHint says how to mend a document that cannot be read.
+// SyntaxHint says how to fix a document that cannot be read.
 func SyntaxHint(d *yamldoc.Document) string {
 	switch {
 	case d.Err.Reason == yamldoc.TooManyValues:
@@ -87,7 +90,7 @@ func SyntaxHint(d *yamldoc.Document) string {
 	case d.Err.Reason == yamldoc.Aliases:
 		return "use fewer aliases, and none inside its own anchor"
 	}
-	return "mend the syntax on this line or just above: indent with spaces, close quotes and brackets, and quote values that hold a colon or a bracket"
+	return "fix the syntax on this line or just above: indent with spaces, close quotes and brackets, and quote values that hold a colon or a bracket"
 }
 
 func (s *Set) addUnreadable(at report.Position, message, hint string) {
@@ -102,7 +105,7 @@ func (s *Set) Source(name string) []byte {
 	return nil
 }
 
-// Unreadable returns a reason why kubectl would refuse the inputs before it sends any, or nil.
+// Unreadable returns the first problem for which kubectl would reject the files before sending anything, or nil.
 func (s *Set) Unreadable() *Problem {
 	for _, f := range slices.Concat(s.Problems, s.NotObjects) {
 		if f.IsError() {

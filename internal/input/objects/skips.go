@@ -20,7 +20,7 @@ const (
 
 const (
 	templateFile  SkipReason = "as templates"
-	notNamed      SkipReason = "what these kustomizations do to their files, since one is built only if you name its folder"
+	notNamed      SkipReason = "what these kustomizations do to their files, since a kustomization is built only if you name its folder"
 	fragment      SkipReason = "as fragments"
 	unparsed      SkipReason = "as examples that do not parse"
 	otherLanguage SkipReason = "as neither YAML nor a here-document"
@@ -34,10 +34,10 @@ type Skip struct {
 	Place string
 }
 
-// Skips is all that was not checked, in the order in which it was met.
+// Skips lists everything that was not checked, in the order in which it was found.
 type Skips []Skip
 
-// Add records one more.
+// Add records that place was skipped.
 func (s *Skips) Add(reason SkipReason, place string) { *s = append(*s, Skip{reason, place}) }
 
 // Places returns the places that were skipped for a reason.

@@ -31,7 +31,8 @@ func hasTemplatedName(u unstructured.Unstructured) bool {
 // bareAction matches a template's braces outside of quotes and comments.
 var bareAction = regexp.MustCompile(`(?m)^[^"'#\n]*\{[{%]`)
 
-// withoutActionLines empties the lines that have only actions. All branches of a condition stay, and no line moves.
+// withoutActionLines empties the lines that have only template actions, such as {{- if .Values.enabled }}. The content of
+// every branch of a condition is kept, and line numbers do not change.
 func withoutActionLines(text *yamldoc.File) *File {
 	emptied := actionLine.ReplaceAllFunc(text.Text, func(lines []byte) []byte {
 		return bytes.Repeat([]byte("\n"), bytes.Count(lines, []byte("\n")))
@@ -39,11 +40,12 @@ func withoutActionLines(text *yamldoc.File) *File {
 	return &File{File: withText(text, emptied), IsTemplate: true, lostActionLines: len(emptied) != len(text.Text)}
 }
 
-// placeholderPrefix starts the text that stands for an action.
+// placeholderPrefix starts each word that withPlaceholders puts in place of a template action.
 const placeholderPrefix = "template_"
 
-// withPlaceholders replaces each action inside a line by one word, so that the rest of the file can be parsed. The word
-// keeps the names in the action, which often say what the value is for.
+// withPlaceholders replaces each action inside a line with one word, so that the rest of the file can be parsed. The word
+// keeps the names in the action, which often say what the value is for: {{ .Values.name }} becomes
+// template__.Values.name_.
 func withPlaceholders(text *yamldoc.File) *yamldoc.File {
 	text = withoutActionLines(text).File
 	return withText(text, inlineAction.ReplaceAllFunc(text.Text, func(found []byte) []byte {
@@ -51,7 +53,8 @@ func withPlaceholders(text *yamldoc.File) *yamldoc.File {
 	}))
 }
 
-// IsTemplated reports whether a value of an object from a Repository is known only once its template is rendered.
+// IsTemplated reports whether a value from a Repository contains a placeholder for a template action. The real value is
+// then unknown until the template is rendered.
 func IsTemplated(value string) bool { return strings.Contains(value, placeholderPrefix) }
 
 func withText(file *yamldoc.File, text []byte) *yamldoc.File {
@@ -62,8 +65,9 @@ func withText(file *yamldoc.File, text []byte) *yamldoc.File {
 	return changed
 }
 
-// needsRendering reports whether a file is input for another tool, and cannot be used as it stands. Braces inside a value
-// that parses are only text, as in the arguments of a workflow, unless they are in a name or the file is in a chart.
+// needsRendering reports whether a file is input for another tool, such as Helm, and cannot be applied as it is. If the
+// file parses, braces in a value count as ordinary text (as in the arguments of a workflow), unless they are in an
+// object's apiVersion, name or namespace, or the file is in a templates folder.
 func (f *File) needsRendering() bool {
 	hasName := func(d *yamldoc.Document) bool {
 		content, _ := d.Value.(map[string]any)
@@ -73,7 +77,8 @@ func (f *File) needsRendering() bool {
 		return true
 	}
 	if !f.IsReadable() {
-		isOtherJSON := filepath.Ext(f.Name) == ".json" && !bytes.Contains(f.Text, []byte("apiVersion")) // such as an editor's settings
+		// A JSON file without an apiVersion is something else, such as an editor's settings.
+		isOtherJSON := filepath.Ext(f.Name) == ".json" && !bytes.Contains(f.Text, []byte("apiVersion"))
 		if isOtherJSON || f.lostActionLines || bareAction.Match(f.Text) {
 			return true
 		}

@@ -25,7 +25,8 @@ type Binding struct {
 	Subjects []rbacv1.Subject
 }
 
-// WebhookConfiguration is a mutating or a validating one. Its webhooks have the fields that the two share.
+// WebhookConfiguration is a MutatingWebhookConfiguration or a ValidatingWebhookConfiguration. The webhooks of both are
+// decoded as ValidatingWebhook, which has the fields that the two kinds share.
 type WebhookConfiguration struct {
 	*Object
 	Webhooks []admissionregistrationv1.ValidatingWebhook

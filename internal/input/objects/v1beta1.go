@@ -11,7 +11,8 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// convert returns the v1 form of a CRD, under which the server prunes nothing that it kept before.
+// convert converts a v1beta1 CRD to v1. v1beta1 keeps unknown fields by default and v1 prunes them, so convert also
+// changes the schema to keep every field that the server kept before.
 func convert(old *v1beta1.CustomResourceDefinition) (*apiextensionsv1.CustomResourceDefinition, error) {
 	hadConversion, stored := old.Spec.Conversion != nil, old.Status.StoredVersions
 	v1beta1.SetObjectDefaults_CustomResourceDefinition(old)
@@ -22,7 +23,8 @@ func convert(old *v1beta1.CustomResourceDefinition) (*apiextensionsv1.CustomReso
 	if err := apiextensionsv1.Convert_apiextensions_CustomResourceDefinition_To_v1_CustomResourceDefinition(internal, converted, nil); err != nil {
 		return nil, err
 	}
-	converted = converted.DeepCopy() // its versions share one schema
+	// The converted versions all point to the same schema. The copy gives each version its own.
+	converted = converted.DeepCopy()
 	converted.APIVersion, converted.Kind, converted.Status.StoredVersions = CRDGroup+"/v1", CRDKind, stored
 	if !hadConversion {
 		converted.Spec.Conversion = nil
@@ -44,13 +46,13 @@ func convert(old *v1beta1.CustomResourceDefinition) (*apiextensionsv1.CustomReso
 	return converted, nil
 }
 
-// keepUnknown makes a node and all below it keep unknown fields. The server resumes pruning at each declared field,
-// so marking the root is not enough.
+// keepUnknown changes a schema node and all its descendants so that the server keeps unknown fields in them. Setting
+// x-kubernetes-preserve-unknown-fields on the root is not enough, because pruning resumes inside each declared field.
 func keepUnknown(node *schemapath.Schema, isRoot bool) {
 	if isIntOrString(node) {
 		node.XIntOrString, node.AnyOf = true, []schemapath.Schema{{Type: "integer"}, {Type: "string"}}
 	}
-	// The server prunes all that is nested in the values of additionalProperties: true.
+	// With additionalProperties: true, the server still prunes the fields nested inside each value, so remove it.
 	if more := node.AdditionalProperties; more != nil && more.Allows && more.Schema == nil {
 		node.AdditionalProperties = nil
 	}
@@ -64,7 +66,7 @@ func keepUnknown(node *schemapath.Schema, isRoot bool) {
 		schemapath.Path{step}.Edit(node, func(child *schemapath.Schema) {
 			switch ofResource := step.Edge == schemapath.Property && (isRoot || node.XEmbeddedResource); {
 			case ofResource && step.Name == "metadata":
-				// The server knows the fields of metadata, and takes no description of it at the root.
+				// The server has its own schema for metadata, and rejects a description on the root's metadata.
 				child.Type, child.Description = "object", ""
 			case ofResource && (step.Name == "apiVersion" || step.Name == "kind"):
 				child.Type = "string"
@@ -75,7 +77,8 @@ func keepUnknown(node *schemapath.Schema, isRoot bool) {
 	}
 }
 
-// isIntOrString recognises how generators wrote an int-or-string before the schema had a word for it.
+// isIntOrString reports whether a node is an anyOf of integer and string, which is how generators wrote an int-or-string
+// before x-kubernetes-int-or-string existed.
 func isIntOrString(node *schemapath.Schema) bool {
 	has := func(jsonType string) bool {
 		return slices.ContainsFunc(node.AnyOf, func(s schemapath.Schema) bool {

@@ -9,12 +9,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// comment is the comments above, beside and below one field.
+// comment holds the YAML comments that belong to the field at path: those above it, at the end of its line, and below it.
 type comment struct{ path, above, beside, below string }
 
-// commentsIn returns the comments of a YAML value, and whether those are all of them. The parser loses some.
+// commentsIn returns the comments in a YAML text. The parser drops some comments; complete is false if it did so here.
 func commentsIn(text []byte) (comments []comment, complete bool) {
-	// Each # of the text is in a comment or in a scalar.
+	// Every # in the text is part of a comment or of a scalar. Any # that is not found in either is a dropped comment.
 	unexplained := bytes.Count(text, []byte("#"))
 	var collect func(n *yaml.Node, path string)
 	collect = func(n *yaml.Node, path string) {
@@ -41,7 +41,8 @@ func commentsIn(text []byte) (comments []comment, complete bool) {
 	return comments, unexplained <= 0
 }
 
-// withComments returns the lines of block YAML, with each comment at its field, or else at the nearest one above it.
+// withComments returns the lines of the block-style YAML in encoded, with the comments inserted. moved translates a
+// comment's old field path to its new path. If that field does not exist, the comment goes to its nearest ancestor.
 func withComments(encoded []byte, comments []comment, moved func(path string) string) []string {
 	lines := splitLines(encoded)
 	file, err := Read("", bytes.NewReader(encoded))
@@ -50,14 +51,15 @@ func withComments(encoded []byte, comments []comment, moved func(path string) st
 	}
 	doc := file.Documents()[0]
 	doc.Decode()
-	// before holds the comment lines that go before each line, and after the last.
+	// before[i] holds the comment lines to insert before line i; its extra last element is for the end of the text.
+	// beside[i] is the comment to append to line i.
 	before, beside := make([][]string, len(lines)+1), make([]string, len(lines))
 	for _, c := range comments {
-		spot := doc.Root().Locate(moved(strings.TrimPrefix(c.path, ".")))
-		first := spot.Line - 1
-		after := endOfField(lines, spot)
-		isFolded := after > first+1 && len(spot.Node.entry.children) == 0
-		if spot.Rest != "" || isFolded || strings.Contains(c.beside, "\n") {
+		location := doc.Root().Locate(moved(strings.TrimPrefix(c.path, ".")))
+		first := location.Line - 1
+		after := endOfField(lines, location)
+		isFolded := after > first+1 && len(location.Node.entry.children) == 0
+		if location.Rest != "" || isFolded || strings.Contains(c.beside, "\n") {
 			c.above, c.beside = c.above+"\n"+c.beside, ""
 		}
 		if c.beside != "" {
@@ -75,15 +77,15 @@ func withComments(encoded []byte, comments []comment, moved func(path string) st
 }
 
 // endOfField returns the index of the line after a field's value.
-func endOfField(lines []string, spot Spot) int {
-	if len(spot.Steps) == 0 {
+func endOfField(lines []string, location Spot) int {
+	if len(location.Steps) == 0 {
 		return len(lines)
 	}
-	column, isKey := spot.Column-1, !spot.Steps[len(spot.Steps)-1].IsItem
+	column, isKey := location.Column-1, !location.Steps[len(location.Steps)-1].IsItem
 	if !isKey {
 		column -= len("- ")
 	}
-	for i := spot.Line; i < len(lines); i++ {
+	for i := location.Line; i < len(lines); i++ {
 		indent := indentation([]byte(lines[i]))
 		isOwnItem := isKey && indent == column && strings.HasPrefix(lines[i][indent:], "- ")
 		if lines[i] != "" && indent <= column && !isOwnItem {

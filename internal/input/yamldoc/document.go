@@ -13,21 +13,23 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Document is what kubectl takes for one object: a YAML document or a JSON value. Decode fills it in.
+// Document is one YAML document or one top-level JSON value: the unit that kubectl reads as one object. Most fields are
+// empty until Decode is called.
 type Document struct {
 	File *File
-	// Value is the content as JSON has it, which is nil for an empty document.
+	// Value is the content, converted to JSON types (map[string]any, []any and so on). It is nil for an empty document.
 	Value any
 	Err   *Error
-	// Ignored is where text begins that kubectl passes over without a word, such as an object after "...".
+	// Ignored is the start of any text that kubectl silently ignores, such as a second object after a "..." line.
 	Ignored *report.Position
-	// Garbled is the first byte of a value that is invalid in the file's encoding. kubectl sends U+FFFD for it.
+	// Garbled is the position of the first byte that is invalid in the file's encoding, if such a byte is part of a
+	// value. kubectl replaces the byte with U+FFFD.
 	Garbled *report.Position
 
-	// start and end are its bytes in File.Text. The part that kubectl reads ends at readEnd.
+	// start and end are the document's byte offsets in File.Text. kubectl reads only the part from start to readEnd.
 	start, readEnd, end int
 	isJSON              bool
-	// isSeparator marks a line of "---" with a comment, which kubectl drops whole.
+	// isSeparator means that the document is just a separator line with a comment ("--- # text"), which kubectl drops.
 	isSeparator bool
 	root        entry
 }
@@ -41,13 +43,14 @@ func (d *Document) IgnoredText() []byte { return d.File.Text[d.readEnd:d.end] }
 // Root returns the document's outermost value.
 func (d *Document) Root() Node { return Node{d, &d.root} }
 
-// Decode reads the document. Different documents of a file may be decoded at the same time.
+// Decode parses the document, and sets Value or Err. Different documents of a file may be decoded concurrently.
 func (d *Document) Decode() {
 	d.root, d.readEnd = entry{offset: int32(d.start)}, d.end
 	switch {
 	case d.Err != nil:
 	case d.isSeparator:
-		// To the YAML parser, a carriage return in the comment starts another line.
+		// kubectl splits lines only at line feeds, but YAML also ends a line at a carriage return. Any text after a
+		// carriage return in this comment therefore looks like content, and is dropped with the separator.
 		text := newYAMLText(d)
 		d.ignoreFrom(text, text.lineStart(2))
 	case estimateValues(d.Text()) > MaxValues:
@@ -77,7 +80,8 @@ func (d *Document) setValue(encoded []byte, err error) {
 	}
 }
 
-// outlineYAML finds the positions and the ignored text, which kubectl's parser does not tell.
+// outlineYAML parses the document with yaml.v3 to record the position of each field and any text that kubectl ignores.
+// kubectl's own parser provides neither.
 func (d *Document) outlineYAML() {
 	text := newYAMLText(d)
 	d.ignoreFrom(text, text.endMarker())
@@ -95,12 +99,14 @@ func (d *Document) outlineYAML() {
 	d.root = newOutliner(text.offsetOf).item(root)
 }
 
-// parseYAML returns the nodes of the part that kubectl reads, or nil, and where the parser found that part to end.
+// parseYAML parses the part of the document that kubectl reads. It returns the root node, or nil if the part is empty or
+// invalid, and the offset at which the parser found that the part ends.
 func (d *Document) parseYAML(text *yamlText) (root *yamlv3.Node, end int) {
 	decoder := yamlv3.NewDecoder(bytes.NewReader(d.File.Text[d.start:d.readEnd]))
 	var first, second yamlv3.Node
 	if decoder.Decode(&first) != nil || len(first.Content) == 0 {
-		return nil, d.readEnd // kubectl's parser has the last word on errors
+		// Syntax errors are not reported here. Decode takes them from kubectl's parser.
+		return nil, d.readEnd
 	}
 	switch err := decoder.Decode(&second); {
 	case errors.Is(err, io.EOF):
@@ -112,6 +118,7 @@ func (d *Document) parseYAML(text *yamlText) (root *yamlv3.Node, end int) {
 	return first.Content[0], text.lineStart(second.Line)
 }
 
+// ignoreFrom records that kubectl stops reading at offset, and sets Ignored if any content follows.
 func (d *Document) ignoreFrom(text *yamlText, offset int) {
 	d.readEnd = offset
 	if start, end, found := text.contentFrom(offset); found {

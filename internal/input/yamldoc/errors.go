@@ -10,7 +10,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Reason is why a document cannot be read, or an object in it not be replaced.
+// Reason says why a document cannot be read, or why an object in it cannot be replaced.
 type Reason int
 
 // The reasons.
@@ -20,11 +20,12 @@ const (
 	LoneCR
 	Aliases
 	TooManyValues
-	// NotSeparable means that an object cannot be replaced without a change to something else.
+	// NotSeparable means that replacing an object would also change something else in the file, for example another
+	// object that refers to it through an alias.
 	NotSeparable
 )
 
-// Error is a reason, with its place.
+// Error says why and where reading a document, or replacing an object, failed.
 type Error struct {
 	Reason  Reason
 	At      report.Position
@@ -34,12 +35,12 @@ type Error struct {
 // The YAML libraries give their errors only as text.
 var (
 	errorLine = regexp.MustCompile(`(?s)^(?:error converting YAML to JSON: )?(?:yaml: )?(?:unmarshal errors:\s*)?(?:line (\d+): )?(.*)`)
-	// parserError matches the errors whose line the libraries count from 0.
+	// parserError matches the messages in which the libraries count lines from 0 instead of 1.
 	parserError   = regexp.MustCompile(`^did not find expected (?:key|node content|'-' indicator|',' or|<)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 )
 
-// splitError returns the line of a parser's error, or 0, and the rest of its text.
+// splitError splits a YAML parser's error into its line number (0 if it has none) and its message.
 func splitError(err error) (line int, message string) {
 	match := errorLine.FindStringSubmatch(err.Error())
 	line, _ = strconv.Atoi(match[1])
@@ -59,14 +60,15 @@ func (d *Document) syntaxError(cause error) *Error {
 	case strings.Contains(message, "alias"):
 		err.Reason = Aliases
 	}
-	if culprit := d.unplacedError(message); line == 0 && culprit >= 0 {
-		err.At = d.File.position(d.start+culprit, 1)
+	if offset := d.guessErrorOffset(message); line == 0 && offset >= 0 {
+		err.At = d.File.position(d.start+offset, 1)
 	}
 	return err
 }
 
-// unplacedError returns the offset of what causes an error to which the library gives no line, or -1.
-func (d *Document) unplacedError(message string) int {
+// guessErrorOffset looks for the cause of an error that has no line number: an unknown alias, an invalid character, or
+// the braces of a template. It returns an offset in the document, or -1.
+func (d *Document) guessErrorOffset(message string) int {
 	if match := unknownAnchor.FindStringSubmatch(message); match != nil {
 		return bytes.Index(d.Text(), []byte("*"+match[1]))
 	}

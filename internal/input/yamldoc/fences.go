@@ -1,3 +1,9 @@
+// newFenceParser returns a Markdown parser that finds the fenced code blocks that a documentation site would display.
+//
+// In CommonMark, a fence is plain text if it is indented by four spaces, or directly follows an HTML tag. But MkDocs
+// indents the content of its tabs and admonitions, and MDX wraps fences in tags such as <TabItem>. So this parser
+// recognizes neither indented code nor general HTML blocks. It does recognize HTML comments, because an example inside a
+// comment is not displayed.
 package yamldoc
 
 import (
@@ -10,12 +16,12 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// fenceFinder returns a Markdown parser that finds the fenced blocks which documentation sites show.
+// newFenceParser returns a Markdown parser that finds the fenced blocks which documentation sites show.
 //
 // In CommonMark, a fence is plain text if it is indented by four spaces, or directly follows an HTML tag. But MkDocs
 // indents the content of its tabs and admonitions, and MDX wraps fences in tags such as <TabItem>. So this parser has
 // neither indented code nor HTML blocks. It does know HTML comments, since an example in one is not shown.
-func fenceFinder() parser.Parser {
+func newFenceParser() parser.Parser {
 	var blocks []util.PrioritizedValue
 	for priority, block := range []parser.BlockParser{
 		parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(), parser.NewListItemParser(),
@@ -30,10 +36,10 @@ func fenceFinder() parser.Parser {
 // codeIndent is the indentation at which CommonMark starts indented code.
 const codeIndent = 4
 
-// indentedFence is a fenced block at any indentation.
+// indentedFence parses fenced code blocks, however far they are indented.
 type indentedFence struct{ parser.BlockParser }
 
-// openFence is the line that opened the current block.
+// openFence describes the line that opened a fenced block: its backticks or tildes, and its indentation.
 type openFence struct {
 	marks  []byte
 	indent int
@@ -54,7 +60,8 @@ func (p indentedFence) Open(parent ast.Node, reader text.Reader, context parser.
 	return node, state
 }
 
-// Continue also closes the block at a fence that is indented about as far as the one that opened it.
+// Continue is like goldmark's own method, but also accepts an indented closing fence, as long as it is indented less than
+// four columns further than the opening fence.
 func (p indentedFence) Continue(node ast.Node, reader text.Reader, context parser.Context) parser.State {
 	attribute, _ := node.AttributeString(openFenceAttribute)
 	open := attribute.(openFence)
@@ -72,15 +79,16 @@ func (p indentedFence) Continue(node ast.Node, reader text.Reader, context parse
 	return p.BlockParser.Continue(node, reader, context)
 }
 
-// endsIndentedBlock reports whether the next line is no longer indented, though the block before it is. What opened that
-// block may have been a line of indented code, such as ~~~ in a compiler's output, and must not hide the rest of the page.
+// endsIndentedBlock reports whether the current block is indented by four or more columns and the next line is not. The
+// block must end there: what looked like its opening fence may have been a line of indented code, such as ~~~ in a
+// compiler's output, and the block would otherwise swallow the rest of the page.
 func endsIndentedBlock(blockIndent int, reader text.Reader) bool {
 	line, _ := reader.PeekLine()
 	indent, _ := util.IndentWidth(line, reader.LineOffset())
 	return blockIndent >= codeIndent && indent < codeIndent && !util.IsBlank(line)
 }
 
-// skipIndent moves to the start of the line's text, where CommonMark's parsers look for their block.
+// skipIndent advances the reader past the line's indentation, so that goldmark's parsers see an unindented line.
 func skipIndent(reader text.Reader, context parser.Context) {
 	line, _ := reader.PeekLine()
 	reader.Advance(len(line) - len(bytes.TrimLeft(line, " \t")))
@@ -92,7 +100,7 @@ func lineStartsWith(reader text.Reader, start *regexp.Regexp) bool {
 	return start.Match(line)
 }
 
-// indentedQuote is a block quote at any indentation.
+// indentedQuote parses block quotes, however far they are indented.
 type indentedQuote struct{ parser.BlockParser }
 
 var quoteStart = regexp.MustCompile(`^[ \t]{4,}>`)
@@ -113,12 +121,13 @@ func (p indentedQuote) Continue(node ast.Node, reader text.Reader, context parse
 	return p.BlockParser.Continue(node, reader, context)
 }
 
-// indentedParagraph takes the lines that would be indented code.
+// indentedParagraph parses paragraphs, including the indented lines that CommonMark would treat as code.
 type indentedParagraph struct{ parser.BlockParser }
 
 func (indentedParagraph) CanAcceptIndentedLine() bool { return true }
 
-// literalHTML is a comment or a <pre> element, at any indentation. No fence inside those is shown as one.
+// literalHTML parses HTML comments and <pre> elements, however far they are indented. A fence inside either is not
+// displayed as a code block.
 type literalHTML struct{ parser.BlockParser }
 
 var literalStart = regexp.MustCompile(`^[ \t]*(?:<!--|<pre[\s>])`)

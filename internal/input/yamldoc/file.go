@@ -1,5 +1,12 @@
-// Package yamldoc reads YAML and JSON files as kubectl does, finds the line of any field in them, and replaces an
-// object in them without touching the rest.
+// Package yamldoc reads YAML and JSON files as kubectl does, finds the line of any field in them, and replaces an object
+// in a file without changing the rest.
+//
+// Start with Read, which returns a File. File.Documents splits the file, and Document.Decode parses each document twice:
+// with kubectl's parser for the value, and with yaml.v3 for positions. The positions are kept in a compact tree, the
+// outline (outline.go), in which Node.Locate follows a field path such as spec.ports[0].name.
+//
+// File.Replace writes new values for some objects and keeps their comments. File.Examples extracts YAML from Markdown.
+// limits.go rejects documents that would need too much memory.
 package yamldoc
 
 import (
@@ -17,7 +24,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// MaxSize bounds a file, and what a document's aliases expand to.
+// MaxSize is the limit, in bytes, on the size of a file and on the size that a document's aliases expand to.
 const MaxSize = 64 << 20
 
 // ErrTooLarge means that a file is over MaxSize.
@@ -26,21 +33,22 @@ var ErrTooLarge = errors.New("the file is over 64 MiB")
 // File is the text of a manifest.
 type File struct {
 	Name string
-	// BuiltFrom is the kustomization file whose result this is, or "" for a file on disk.
+	// BuiltFrom is the kustomization file that this text was built from. It is "" for a file on disk.
 	BuiltFrom string
-	// Raw is what was read, and Text the same in UTF-8 with no BOM.
+	// Raw is the bytes as they were read. Text is the same content in UTF-8, without a byte order mark.
 	Raw, Text []byte
 
-	// lossy means that Raw has bytes that are invalid in its encoding, so that Text does not lead back to it.
+	// lossy means that Raw has bytes that are invalid in its encoding, so encoding Text again would not reproduce Raw.
 	lossy bool
-	// lines holds the offset of each line, as editors count them.
+	// lines holds the offset in Text at which each line starts. As in editors, LF, CRLF and a lone CR each end a line.
 	lines []int
-	// whole is the file that this one is an excerpt of, or nil. origins holds the offset there of each line.
-	whole   *File
+	// parent is the Markdown file that this text was extracted from, or nil. origins[i] is the offset in the parent's
+	// text at which line i of this text starts.
+	parent  *File
 	origins []int
 }
 
-// ReadFile reads the file of a name, which may be a pipe.
+// ReadFile reads the named file, which may be a pipe.
 func ReadFile(name string) (*File, error) {
 	file, err := os.Open(name)
 	if err != nil {
@@ -80,7 +88,8 @@ func (f *File) isLoneCR(offset int) bool {
 	return f.Text[offset] == '\r' && !bytes.HasPrefix(f.Text[offset:], []byte("\r\n"))
 }
 
-// Shown returns Text with a line feed at the end of each line, for the snippets of a report. No offset moves.
+// DisplayText returns Text for the source snippets in a report. Each lone carriage return is replaced with a line feed,
+// so all offsets stay valid.
 func (f *File) Shown() []byte {
 	shown := slices.Clone(f.Text)
 	for _, start := range f.lines[1:] {
@@ -106,8 +115,8 @@ func (f *File) encode(text []byte) ([]byte, error) {
 // position returns the line and column of a byte offset in Text.
 func (f *File) position(offset, length int) report.Position {
 	line, _ := slices.BinarySearch(f.lines, offset+1)
-	if f.whole != nil {
-		return f.whole.position(f.origins[line-1]+offset-f.lines[line-1], length)
+	if f.parent != nil {
+		return f.parent.position(f.origins[line-1]+offset-f.lines[line-1], length)
 	}
 	return report.Position{File: f.Name, Line: line, Column: offset - f.lines[line-1] + 1, Length: length, BuiltFrom: f.BuiltFrom}
 }

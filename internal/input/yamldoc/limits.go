@@ -6,10 +6,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// MaxValues bounds the keys and values of one document. The YAML parsers hold a document whole, at some 250 bytes a value.
+// MaxValues is the limit on the number of keys and values in one document. The YAML parsers keep the entire document in
+// memory, and need about 250 bytes for each value.
 const MaxValues = 7_000_000
 
-// estimateValues counts the punctuation that can bring in a key or a value. It is quick, and errs on the high side.
+// estimateValues estimates the number of keys and values in a text by counting the punctuation that can introduce one. It
+// is fast, and tends to overestimate.
 func estimateValues(text []byte) int {
 	count := 0
 	for i, c := range text {
@@ -24,7 +26,8 @@ func estimateValues(text []byte) int {
 	return count
 }
 
-// aliasGrowth estimates the memory that copies of aliases add to a node, without making them.
+// aliasGrowth estimates how many bytes it would add to expand all aliases below n, without expanding them. known caches
+// the expanded size of each anchor.
 func aliasGrowth(n *yaml.Node, known map[*yaml.Node]int) int {
 	if n.Kind == yaml.AliasNode {
 		return expandedSize(n, known)
@@ -43,7 +46,8 @@ func expandedSize(n *yaml.Node, known map[*yaml.Node]int) int {
 		if size, ok := known[n]; ok {
 			return size
 		}
-		known[n] = MaxSize + 1 // what an anchor weighs inside itself
+		// An anchor that contains an alias of itself expands without end, so it counts as over the limit.
+		known[n] = MaxSize + 1
 	}
 	size := perNode + len(n.Value)
 	for _, child := range n.Content {
@@ -62,11 +66,12 @@ func resolve(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-// anchor matches what may be an anchor. Few files have one, and the others need not be parsed for their aliases.
+// anchor matches text that may be a YAML anchor. A document without a match has no aliases to check, so OverLimit can
+// usually skip parsing it.
 var anchor = regexp.MustCompile(`&[\w-]`)
 
-// OverLimit returns the error of the first document that has too many values, or whose aliases expand to too much.
-// It is for a file that another parser is about to read, and ignores all other faults.
+// OverLimit returns the error of the first document that has too many values, or whose aliases expand to more than
+// MaxSize. It ignores all other errors. Call it before handing the file to a parser that has no limits of its own.
 func (f *File) OverLimit() *Error {
 	for _, d := range f.Documents() {
 		if estimateValues(d.Text()) <= MaxValues && !anchor.Match(d.Text()) {

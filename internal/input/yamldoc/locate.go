@@ -15,24 +15,24 @@ type Node struct {
 	entry *entry
 }
 
-// Spot is how far a path leads from a node.
+// Location is the result of Node.Locate: the field that a path names or, if that is missing, its nearest ancestor.
 type Spot struct {
-	// Position is that of the last key or list item that was reached, and Node its value.
+	// Position is the position of the last key or list item that was found, and Node is its value.
 	report.Position
 	Node Node
-	// Steps are the keys and items on the way.
+	// Steps are the keys and list items that were followed to reach Node.
 	Steps []Step
-	// Rest is the part of the path that the document lacks.
+	// Rest is the remainder of the path, which was not found. It is "" if the field exists.
 	Rest string
 }
 
-// Step is a key of a mapping, or else an item of a list.
+// Step is one element of a path: a key of a mapping or, if IsItem is set, an item of a list.
 type Step struct {
 	Key    string
 	IsItem bool
 }
 
-// Unquoted returns the value at the spot, if it is a scalar written without quotes, and else "".
+// Unquoted returns the text of the located value if it is a scalar written without quotes. Otherwise it returns "".
 func (s Spot) Unquoted() string {
 	if s.Rest != "" {
 		return ""
@@ -40,8 +40,9 @@ func (s Spot) Unquoted() string {
 	return s.Node.entry.unquoted
 }
 
-// Locate follows a path in the API server's notation, such as spec.ports[0].name. The server writes a map's key as
-// m[key] or as m.key, and escapes nothing, so only the document knows where a key ends.
+// Locate follows a path in the API server's notation, such as spec.ports[0].name. The server writes a map key as m[key]
+// or as m.key, and does not escape dots or brackets in it. Locate therefore compares the path with the keys in the
+// document to decide where a key ends.
 func (n Node) Locate(path string) Spot {
 	if path != "" && path[0] != '.' && path[0] != '[' {
 		path = "." + path
@@ -63,7 +64,8 @@ func (d *Document) positionOf(e *entry) report.Position {
 	return d.File.position(int(e.offset), int(e.length))
 }
 
-// descend takes the first step of a path, by the longest key that fits. The child is nil if there is none.
+// descend follows the first step of path, and returns the child and the remaining path. If several keys match, as "a" and
+// "a.b" both do for the path ".a.b", the longest wins. The child is nil if nothing matches.
 func (e *entry) descend(path string) (child *entry, rest string) {
 	if e.isList {
 		digits, after, _ := strings.Cut(path[1:], "]")
@@ -91,7 +93,7 @@ type BooleanKey struct {
 	Written, Read string
 }
 
-// BooleanKeys returns such keys at and below the node.
+// BooleanKeys returns the keys, at any depth in the node, that YAML 1.1 changes to "true" or "false".
 func (n Node) BooleanKeys() []BooleanKey {
 	var found []BooleanKey
 	for i := range n.entry.children {
@@ -107,13 +109,13 @@ func (n Node) BooleanKeys() []BooleanKey {
 	return found
 }
 
-// Duplicate is a key that a mapping has twice.
+// Duplicate is a key that appears twice in one mapping.
 type Duplicate struct {
 	Path          string
 	First, Second report.Position
 }
 
-// OwnDuplicates returns the keys that the node itself has twice.
+// OwnDuplicates returns the duplicate keys of the node's own mapping, without looking into nested values.
 func (n Node) OwnDuplicates() []Duplicate { return n.duplicatesIn(n.entry, "") }
 
 // Duplicates returns the repeated keys at and below the node.
@@ -124,7 +126,7 @@ func (n Node) Duplicates() []Duplicate {
 		found = append(found, n.duplicatesIn(e, path)...)
 		for i := range e.children {
 			switch child := &e.children[i]; {
-			case !child.hasRepeats:
+			case !child.hasDuplicates:
 			case e.isList:
 				search(child, fmt.Sprintf("%s[%d]", path, i))
 			default:
@@ -138,7 +140,7 @@ func (n Node) Duplicates() []Duplicate {
 
 func (n Node) duplicatesIn(e *entry, path string) []Duplicate {
 	var found []Duplicate
-	for _, pair := range e.repeats() {
+	for _, pair := range e.duplicatePairs() {
 		found = append(found, Duplicate{strings.TrimPrefix(path+"."+pair[1].key, "."), n.Doc.positionOf(pair[0]), n.Doc.positionOf(pair[1])})
 	}
 	return found

@@ -22,9 +22,10 @@ func IsMarkdown(name string) bool {
 type Example struct {
 	// File holds the YAML alone. Its positions are those in the Markdown file.
 	*File
-	// Expands means that a shell would replace something in it.
+	// Expands means that the example is an unquoted here-document with a $, backtick or backslash, which a shell would
+	// substitute.
 	Expands bool
-	// Foreign means that the block is in another language, and only seems to hold an object.
+	// OtherLanguage means that the block mentions apiVersion but is not marked as YAML, as with JSON or Go code.
 	Foreign bool
 }
 
@@ -32,7 +33,7 @@ type Example struct {
 func (f *File) Examples() []Example {
 	source := f.Shown()
 	var all []Example
-	_ = ast.Walk(fenceFinder().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(newFenceParser().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if block, ok := node.(*ast.FencedCodeBlock); ok && entering {
 			var lines []fencedLine
 			for _, segment := range block.Lines().Sliced(0, block.Lines().Len()) {
@@ -45,7 +46,8 @@ func (f *File) Examples() []Example {
 	return all
 }
 
-// languageOf returns the text after the opening fence. It is all needed, since MkDocs writes the language as { .yaml }.
+// languageOf returns all the text after the opening fence, in lower case. The first word would not be enough, because
+// MkDocs writes the language as { .yaml }.
 func languageOf(block *ast.FencedCodeBlock, source []byte) string {
 	if block.Info == nil {
 		return ""
@@ -62,16 +64,17 @@ type fencedLine struct {
 	text   []byte
 }
 
+// without returns the line without its first prefix bytes.
 func (l fencedLine) without(prefix int) fencedLine {
 	return fencedLine{l.offset + prefix, l.text[prefix:]}
 }
 
 var (
 	yamlLanguage = regexp.MustCompile(`^\W*ya?ml\b`)
-	// hereStart matches <<EOF, <<-EOF and <<'EOF', but not the <<< of a here-string.
-	hereStart     = regexp.MustCompile(`(?:^|[^<])<<(-?)\s*(['"\\]?)([A-Za-z_][\w.-]*)`)
-	apiVersionKey = regexp.MustCompile(`\bapiVersion"?:`)
-	yamlStart     = regexp.MustCompile(`^\s*(?:-|[\w"'./-]+:(?:\s|$))`)
+	// hereDocumentStart matches <<EOF, <<-EOF and <<'EOF', but not the <<< of a here-string.
+	hereDocumentStart = regexp.MustCompile(`(?:^|[^<])<<(-?)\s*(['"\\]?)([A-Za-z_][\w.-]*)`)
+	apiVersionKey     = regexp.MustCompile(`\bapiVersion"?:`)
+	yamlStart         = regexp.MustCompile(`^\s*(?:-|[\w"'./-]+:(?:\s|$))`)
 )
 
 func (f *File) examplesIn(language string, lines []fencedLine) []Example {
@@ -79,8 +82,9 @@ func (f *File) examplesIn(language string, lines []fencedLine) []Example {
 	if first < 0 {
 		return nil
 	}
-	// A block that is labelled YAML is often a shell command, and YAML may hold a script with a here-document.
-	isCommand := slices.ContainsFunc(lines, func(l fencedLine) bool { return hereStart.Match(l.text) }) && !yamlStart.Match(lines[first].text)
+	// Shell commands are often labelled as YAML, and real YAML may contain a script with a here-document. So a block
+	// counts as a command only if it has a here-document and its first line does not look like YAML.
+	isCommand := slices.ContainsFunc(lines, func(l fencedLine) bool { return hereDocumentStart.Match(l.text) }) && !yamlStart.Match(lines[first].text)
 	switch {
 	case isCommand:
 		return f.hereDocuments(lines)
@@ -96,11 +100,12 @@ func hasAPIVersion(lines []fencedLine) bool {
 	return slices.ContainsFunc(lines, func(l fencedLine) bool { return bytes.HasPrefix(bytes.TrimSpace(l.text), []byte("apiVersion:")) })
 }
 
-// hereDocuments returns those that hold an object. Others are scripts and settings of any language.
+// hereDocuments returns the here-documents in a shell command that have an apiVersion line. The others could be scripts
+// or configuration in any language.
 func (f *File) hereDocuments(lines []fencedLine) []Example {
 	var all []Example
 	for i := 0; i < len(lines); i++ {
-		start := hereStart.FindSubmatch(lines[i].text)
+		start := hereDocumentStart.FindSubmatch(lines[i].text)
 		if start == nil {
 			continue
 		}
@@ -136,7 +141,8 @@ func withoutPrompts(lines []fencedLine) []fencedLine {
 	return lines
 }
 
-// excerpt returns some lines as a file, less the indentation that they share, under which "---" would part nothing.
+// excerpt returns some lines of f as a File of their own. It removes their common indentation, because an indented "---"
+// does not separate documents.
 func (f *File) excerpt(lines []fencedLine) *File {
 	shared := len(f.Text)
 	for _, line := range lines {
@@ -144,7 +150,7 @@ func (f *File) excerpt(lines []fencedLine) *File {
 			shared = min(shared, indentation(line.text))
 		}
 	}
-	part := &File{Name: f.Name, lossy: f.lossy, whole: f}
+	part := &File{Name: f.Name, lossy: f.lossy, parent: f}
 	for _, line := range lines {
 		line = line.without(min(shared, indentation(line.text)))
 		part.lines, part.origins = append(part.lines, len(part.Text)), append(part.origins, line.offset)

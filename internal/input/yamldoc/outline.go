@@ -10,23 +10,25 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// entry is a key with its value, or an item of a list. Entries take a fifth of the memory of the parser's nodes.
+// entry is a node of a document's outline, the tree that records where each field is written. It stands for a key with
+// its value, or for an item of a list. Entries need a fifth of the memory of the YAML parser's nodes.
 type entry struct {
 	key string
 	// unquoted is the text of a scalar that is written without quotes.
 	unquoted string
-	// children holds the items of a list, or the entries of a mapping sorted by key. Of equal keys the last wins.
+	// children holds the items of a list, or the entries of a mapping sorted by key. If a key appears more than once, its
+	// last entry is the one that takes effect.
 	children []entry
 	// offset and length are the bytes to underline: the key, or the start of the item.
 	offset, length int32
 	isList         bool
-	// merged means that the entry comes through "<<", so that to override it is no repeat.
+	// merged means that the entry comes from a YAML merge key ("<<"). Overriding such an entry is not a duplicate key.
 	merged bool
-	// hasRepeats means that a mapping at or below the entry has a key twice.
-	hasRepeats bool
+	// hasDuplicates means that a mapping at or below the entry has a key twice.
+	hasDuplicates bool
 }
 
-// outliner turns nodes into entries.
+// outliner converts the YAML parser's nodes to entries. anchored caches the entry of each anchor, for its aliases.
 type outliner struct {
 	offsetOf func(*yaml.Node) int
 	anchored map[*yaml.Node]entry
@@ -44,7 +46,7 @@ func (o *outliner) item(n *yaml.Node) entry {
 	return o.entry(mark, n)
 }
 
-// entry returns a value's entry, at the place of mark.
+// entry returns the entry for value, positioned at the node mark, which is its key or the start of the list item.
 func (o *outliner) entry(mark, value *yaml.Node) entry {
 	offset, length := o.offsetOf(mark), len(mark.Value)
 	if length > 0 && mark.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
@@ -71,7 +73,7 @@ func (o *outliner) value(n *yaml.Node) entry {
 	case n.Style == 0:
 		e.unquoted = n.Value
 	}
-	e.hasRepeats = len(e.repeats()) > 0 || slices.ContainsFunc(e.children, func(child entry) bool { return child.hasRepeats })
+	e.hasDuplicates = len(e.duplicatePairs()) > 0 || slices.ContainsFunc(e.children, func(child entry) bool { return child.hasDuplicates })
 	if n.Anchor != "" {
 		o.anchored[n] = e
 	}
@@ -102,8 +104,8 @@ func (o *outliner) entries(mapping *yaml.Node) []entry {
 	return entries
 }
 
-// repeats returns the entries of a mapping that repeat a key, each after the one that it overrides.
-func (e *entry) repeats() (pairs [][2]*entry) {
+// duplicatePairs returns a pair for each duplicate key of a mapping: the earlier entry, and the entry that overrides it.
+func (e *entry) duplicatePairs() (pairs [][2]*entry) {
 	var previous *entry
 	for i := range e.children {
 		child := &e.children[i]
@@ -132,8 +134,8 @@ func keyName(key *yaml.Node) string {
 	return key.Value
 }
 
-// jsonNode reads one valid JSON value. Not all JSON is YAML, so the YAML parser will not do.
-// A node's Column is its byte offset.
+// jsonNode reads one valid JSON value and returns it as a tree of YAML nodes. The YAML parser cannot be used, because it
+// rejects some valid JSON. The Column field of each node holds its byte offset in text.
 func jsonNode(decoder *json.Decoder, text []byte) *yaml.Node {
 	decoder.UseNumber()
 	start := len(text) - len(bytes.TrimLeft(text[decoder.InputOffset():], " \t\r\n,:"))

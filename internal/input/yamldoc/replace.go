@@ -11,33 +11,35 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
 // Replacement is a new value for an object.
 type Replacement struct {
 	Node Node
-	// Items leads from the document to the object, by its index in each List on the way.
+	// Items is the object's index in each enclosing Kubernetes List, outermost first. It is empty for a top-level object.
 	Items []int
 	Value map[string]any
-	// Moved returns the path in Value of a field of the old object, so that its comments can follow it.
+	// Moved maps the path of a field in the old object to its path in Value, so that the field keeps its comments.
 	Moved func(path string) string
 }
 
-// Replaced is a file with new objects in it.
+// Replaced is the content of a file after Replace.
 type Replaced struct {
 	// Raw is in the file's own encoding, and Text in UTF-8.
 	Raw, Text []byte
-	// LostComments holds the objects that had comments for which their new text has no place.
+	// LostComments holds the position of each object whose comments could not all be kept.
 	LostComments []report.Position
 }
 
-// Replace returns the file with some objects, given in its order, written anew, and every other byte as it was.
-// It reads the result back, and fails if anything but those objects has changed. The documents are all of the file's.
+// Replace returns the file's content with some objects rewritten and every other byte unchanged. documents must be all of
+// the file's documents, and replacements must be in file order. As a safeguard, Replace parses the result again, and
+// fails if anything other than those objects has changed.
 func (f *File) Replace(documents []*Document, replacements []Replacement) (*Replaced, *Error) {
 	if f.lossy {
 		at := f.position(max(bytes.IndexRune(f.Text, utf8.RuneError), 0), 1)
-		return nil, &Error{BadEncoding, at, "it has a byte that is invalid in its encoding, and would not survive"}
+		return nil, &Error{BadEncoding, at, "it has a byte that is invalid in its encoding, and rewriting the file would change that byte"}
 	}
 	result, done := &Replaced{}, 0
 	var spans *spanFinder
@@ -59,9 +61,10 @@ func (f *File) Replace(documents []*Document, replacements []Replacement) (*Repl
 		result.Text, done = append(append(result.Text, f.Text[done:s.start]...), text...), s.end
 	}
 	result.Text = append(result.Text, f.Text[done:]...)
-	result.Raw, _ = f.encode(result.Text) // the result is read back next
-	if !f.holdsTheSame(result.Raw, documents, replacements) {
-		return nil, replacements[0].notSeparable("its new text would not read back the same, or would change another object, such as one with an alias of an anchor in it")
+	// An encoding error is caught by the comparison below.
+	result.Raw, _ = f.encode(result.Text)
+	if !f.onlyReplacementsDiffer(result.Raw, documents, replacements) {
+		return nil, replacements[0].notSeparable("its new text would not parse to the intended value, or would change another object, such as one with an alias of a YAML anchor in this object")
 	}
 	return result, nil
 }
@@ -100,8 +103,9 @@ func splitLines(text []byte) []string {
 	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
 }
 
-// holdsTheSame reports whether raw reads as the same documents, but for the replacements.
-func (f *File) holdsTheSame(raw []byte, documents []*Document, replacements []Replacement) bool {
+// onlyReplacementsDiffer reports whether raw parses to the same documents as before, except that each replaced object has
+// its new value.
+func (f *File) onlyReplacementsDiffer(raw []byte, documents []*Document, replacements []Replacement) bool {
 	reread, err := Read(f.Name, bytes.NewReader(raw))
 	if err != nil {
 		return false
@@ -127,9 +131,10 @@ func (f *File) holdsTheSame(raw []byte, documents []*Document, replacements []Re
 	})
 }
 
-// withContent leaves out the blank documents, which come and go when a file stops looking like JSON.
+// withContent returns the documents that are not blank. Blank documents cannot be compared, because the same file is
+// split with or without them depending on whether it starts like JSON.
 func withContent(documents []*Document) []*Document {
-	return slices.DeleteFunc(slices.Clone(documents), func(d *Document) bool { return len(bytes.TrimSpace(d.Text())) == 0 })
+	return lists.Filter(documents, func(d *Document) bool { return len(bytes.TrimSpace(d.Text())) > 0 })
 }
 
 func objectAt(value any, items []int) map[string]any {
@@ -143,7 +148,7 @@ func objectAt(value any, items []int) map[string]any {
 	return nil
 }
 
-// sameJSON compares as JSON does, to which 1 and 1.0 are the same.
+// sameJSON reports whether a and b encode to the same JSON. Unlike reflect.DeepEqual, it treats 1 and 1.0 as equal.
 func sameJSON(a, b map[string]any) bool {
 	first, firstErr := json.Marshal(a)
 	second, secondErr := json.Marshal(b)

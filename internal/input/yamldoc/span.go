@@ -8,13 +8,14 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// span is the bytes of one object in its file, and how they are laid out.
+// span is the byte range of one object in its file, with the formatting that a replacement must follow.
 type span struct {
 	start, end int
-	// indent is what the object's further lines start with, in spaces.
+	// indent is the number of spaces before each line of the object after the first.
 	indent  int
 	lineEnd string
-	// asJSON means that block YAML may not stand there.
+	// asJSON means that the object is in a JSON document or inside flow-style YAML, where block-style YAML is not
+	// allowed.
 	asJSON bool
 }
 
@@ -42,9 +43,10 @@ func (f *spanFinder) offsetOf(n *yaml.Node) int {
 	return f.text.offsetOf(n)
 }
 
-// find returns the span of an object, by its index in each List on the way. It fails for one that is an alias.
+// find returns the span of the object with the given index in each enclosing List (see Replacement.Items). It fails if
+// the object is an alias, which has no text of its own.
 func (f *spanFinder) find(items []int) (s span, found bool) {
-	// limit is where the next thing after the object starts.
+	// limit is the offset of the node that follows the object, or of the end of the document.
 	object, limit := f.root, f.doc.readEnd
 	s.asJSON = f.doc.isJSON
 	enter := func(i int) {
@@ -94,7 +96,8 @@ func valueIndex(mapping *yaml.Node, key string) int {
 	return -1
 }
 
-// flowEnd returns the offset after the brace that closes a mapping, which is the first one up to which it parses.
+// flowEnd returns the offset after the closing brace of a flow-style mapping, or 0. A brace may also be inside a string
+// or comment, so it tries each "}" in turn until the text from start to that brace parses.
 func (f *spanFinder) flowEnd(start int, mapping *yaml.Node, limit int) int {
 	last := mapping
 	for len(last.Content) > 0 {
@@ -112,8 +115,9 @@ func (f *spanFinder) flowEnd(start int, mapping *yaml.Node, limit int) int {
 	return 0
 }
 
-// blockEnd returns the end of the last line before limit that belongs to a mapping. A comment does so only if it is
-// indented further than the mapping's keys, where it may also be the text of a block scalar.
+// blockEnd returns the offset at which a block-style mapping ends: the end of its last line before limit. A trailing line
+// that starts with # counts as part of the mapping only if it is indented further than the keys, because it could then be
+// the text of a block scalar.
 func (f *spanFinder) blockEnd(start, limit int) int {
 	first, last := f.text.lineAt(start), f.text.lineAt(limit)
 	if limit < len(f.text.text) {
@@ -130,7 +134,8 @@ func (f *spanFinder) blockEnd(start, limit int) int {
 	return f.text.lineStart(last) + len(f.text.content(last))
 }
 
-// lineEnd returns the next line break after an offset, or else the file's first, or a line feed.
+// lineEnd returns the line ending ("\n", "\r\n" or "\r") of the line at offset. If that line has none, it returns the
+// first line ending in the file, or else "\n".
 func (f *spanFinder) lineEnd(offset int) string {
 	for _, text := range [][]byte{f.doc.File.Text[offset:], f.doc.File.Text} {
 		if i := bytes.IndexAny(text, "\r\n"); i >= 0 && bytes.HasPrefix(text[i:], []byte("\r\n")) {

@@ -8,8 +8,9 @@ import (
 	"unicode"
 )
 
-// Documents splits the file as kubectl does, whose own reader keeps no offsets and stops at the first error: into JSON
-// values if it starts with one, and else at each line of "---". The documents are not yet decoded.
+// Documents splits the file as kubectl does: into JSON values if the file starts with one, and otherwise at each "---"
+// line. The documents are not decoded yet. kubectl's own reader cannot be used, because it keeps no offsets and stops at
+// the first error.
 func (f *File) Documents() []*Document {
 	var all []*Document
 	start := 0
@@ -32,7 +33,7 @@ func (f *File) Documents() []*Document {
 			start = len(f.Text) - len(bytes.TrimLeft(f.Text[start:], " \t\r\n"))
 			return append(all, f.invalid(start, len(f.Text), BadSyntax, "a stream of JSON values must hold nothing else: "+err.Error()))
 		}
-		// The YAML starts after the spaces that are left on the line.
+		// The rest of the file is YAML. It starts after any white space that remains on the current line.
 		line, _, _ := bytes.Cut(f.Text[start:], []byte("\n"))
 		rest := bytes.TrimLeftFunc(line, unicode.IsSpace)
 		start += len(line) - len(rest)
@@ -46,7 +47,7 @@ func (f *File) Documents() []*Document {
 func (f *File) splitYAML(start int) []*Document {
 	var all []*Document
 	end := start
-	// To kubectl only a line feed ends a line, though to the YAML parser a carriage return does too.
+	// kubectl splits lines only at line feeds, although the YAML parser also ends a line at a carriage return.
 	for line := range bytes.Lines(f.Text[start:]) {
 		offset := end
 		end += len(line)
@@ -62,7 +63,7 @@ func (f *File) splitYAML(start int) []*Document {
 		all, start = append(all, &Document{File: f, start: start, end: offset}), end
 		switch {
 		case bad && bytes.HasPrefix(bytes.TrimLeft(line[len("---"):], " \t"), []byte("\r")):
-			all = append(all, f.invalid(offset, end, LoneCR, "its lines end with a carriage return alone, which kubectl does not take after ---"))
+			all = append(all, f.invalid(offset, end, LoneCR, "its lines end with a carriage return alone, which kubectl does not accept after ---"))
 		case bad:
 			all = append(all, f.invalid(offset, end, BadSyntax, "only a comment may follow --- on its line"))
 		case len(rest) > 0:

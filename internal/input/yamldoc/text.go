@@ -8,12 +8,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// yamlText is a document's lines as the YAML parser counts them. All offsets are in the file's Text.
+// yamlText converts between the YAML parser's lines and columns in one document, and byte offsets in File.Text.
 type yamlText struct {
 	text []byte
 	// starts holds the offset of each line, and then the end of the document.
 	starts []int
-	// The last place that was asked for. Nodes come in order, so a long line is walked once.
+	// line, column and offset cache the last result of offsetOf. Nodes are looked up in order, so a long line is scanned
+	// only once.
 	line, column, offset int
 }
 
@@ -57,7 +58,8 @@ func (t *yamlText) offsetOf(n *yaml.Node) int {
 	return t.offset
 }
 
-// cutMarker removes the "---" or "..." that a line starts with, which ends a YAML document wherever it stands.
+// cutMarker removes a leading "---" or "..." from a line. Such a marker always ends a YAML document, even in the middle
+// of a value.
 func cutMarker(line []byte) (rest []byte, found bool) {
 	const length = 3
 	found = bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))

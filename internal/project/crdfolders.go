@@ -21,17 +21,19 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// place is a folder with CRDs of the project's own kinds.
-type place struct {
+// crdFolder is a folder with committed CRDs of the project's own kinds.
+type crdFolder struct {
 	dir         string
 	definitions []*objects.Definition
 	inChart     bool
-	// rank orders the places by how likely the generator writes there.
+	// rank says how likely it is that controller-gen writes to this folder. Ranks are compared element by element, and
+	// the higher rank is the more likely.
 	rank []int
 }
 
 var (
-	// notShipped matches the folders whose CRDs users do not install, and oldRelease the names of earlier bundles.
+	// notShipped matches the names of folders whose CRDs users do not install. oldRelease matches file and folder names
+	// with a version number, such as v1.2.0, which usually hold an earlier release.
 	notShipped = regexp.MustCompile(`(?i)^(?:[._].*|vendor|node_modules|third.?party|testdata|tests?|e2e|fixtures?|examples?|releases?)$`)
 	oldRelease = regexp.MustCompile(`(?:^|[-_v])\d+\.\d+`)
 	crdLine    = regexp.MustCompile(`kind"?:\s*["']?CustomResourceDefinition`)
@@ -54,31 +56,33 @@ func findFiles(top string) (manifests, scripts []string) {
 	return manifests, scripts
 }
 
-func (g *Guess) findPlaces(ctx context.Context, manifests []string, packages []api.Unloaded, build *build) {
-	byDir, doubted := map[string]*place{}, map[string]bool{}
+// findCRDFolders sets g.crdFolders to the folders that have a CRD for one of the packages, highest rank first.
+func (g *Guess) findCRDFolders(ctx context.Context, manifests []string, packages []api.Unloaded, build *build) {
+	byDir, noted := map[string]*crdFolder{}, map[string]bool{}
 	for _, file := range manifests {
-		content, _ := os.ReadFile(file) // what cannot be read says nothing
+		// A file that cannot be read is treated as empty.
+		content, _ := os.ReadFile(file)
 		if !crdLine.Match(content) || !slices.ContainsFunc(packages, func(pkg api.Unloaded) bool { return bytes.Contains(content, []byte(pkg.Group)) }) {
 			continue
 		}
 		dir := filepath.Dir(file)
 		c, err := objects.LoadCopy(ctx, g.Paths, file, nil, nil)
 		if err != nil {
-			if inChart(dir, g.Paths.Dir) && !doubted[dir] {
-				doubted[dir], g.Doubts = true, append(g.Doubts, g.Paths.Display(file)+" is no YAML until it is rendered; check it with helm template CHART | crdlint --shipped -")
+			if inChart(dir, g.Paths.Dir) && !noted[dir] {
+				noted[dir], g.Notes = true, append(g.Notes, g.Paths.Display(file)+" is not valid YAML until it is rendered; check it with helm template CHART | crdlint --shipped -")
 			}
 			continue
 		}
 		if byDir[dir] == nil {
-			byDir[dir] = &place{dir: dir, inChart: inChart(dir, g.Paths.Dir)}
-			g.places = append(g.places, byDir[dir])
+			byDir[dir] = &crdFolder{dir: dir, inChart: inChart(dir, g.Paths.Dir)}
+			g.crdFolders = append(g.crdFolders, byDir[dir])
 		}
 		if !c.IsBuilt {
 			byDir[dir].definitions = append(byDir[dir].definitions, c.Definitions...)
 		}
 	}
-	g.places = slices.DeleteFunc(g.places, func(p *place) bool { return !slices.ContainsFunc(packages, p.serves) })
-	for _, p := range g.places {
+	g.crdFolders = slices.DeleteFunc(g.crdFolders, func(p *crdFolder) bool { return !slices.ContainsFunc(packages, p.hasCRDFor) })
+	for _, p := range g.crdFolders {
 		kinds := map[string]bool{}
 		for _, d := range p.definitions {
 			kinds[d.CRD.Name] = true
@@ -89,14 +93,14 @@ func (g *Guess) findPlaces(ctx context.Context, manifests []string, packages []a
 		onePerFile := len(p.files()) == len(p.definitions)
 		dir := g.Paths.Display(p.dir)
 		p.rank = []int{
-			one(namedByGenerator && build.writesTo(dir)), one(namedByGenerator), one(!p.inChart), one(!strings.Contains(dir+"/", "/templates/")), one(onePerFile), len(kinds),
+			oneIf(namedByGenerator && build.writesTo(dir)), oneIf(namedByGenerator), oneIf(!p.inChart), oneIf(!strings.Contains(dir+"/", "/templates/")), oneIf(onePerFile), len(kinds),
 		}
 	}
-	slices.SortStableFunc(g.places, func(a, b *place) int { return cmp.Or(slices.Compare(b.rank, a.rank), len(a.dir)-len(b.dir)) })
+	slices.SortStableFunc(g.crdFolders, func(a, b *crdFolder) int { return cmp.Or(slices.Compare(b.rank, a.rank), len(a.dir)-len(b.dir)) })
 }
 
-func one(holds bool) int {
-	if holds {
+func oneIf(condition bool) int {
+	if condition {
 		return 1
 	}
 	return 0
@@ -111,30 +115,32 @@ func inChart(dir, top string) bool {
 	return false
 }
 
-// has disregards case, which a build may change without changing the name of the CRD.
-func (p *place) has(group, kind string) bool {
+// has reports whether the folder has a CRD for the kind. It ignores the case of the kind, because a project's build may
+// change the case while the CRD keeps its name.
+func (p *crdFolder) has(group, kind string) bool {
 	return slices.ContainsFunc(p.definitions, func(d *objects.Definition) bool {
 		return d.CRD.Spec.Group == group && strings.EqualFold(d.CRD.Spec.Names.Kind, kind)
 	})
 }
 
-// serves reports whether the place has a CRD with a version from a package.
-func (p *place) serves(pkg api.Unloaded) bool {
+// hasCRDFor reports whether the folder has a CRD whose group, kind and version match a type of the package.
+func (p *crdFolder) hasCRDFor(pkg api.Unloaded) bool {
 	return slices.ContainsFunc(p.definitions, func(d *objects.Definition) bool {
 		isKind := func(name string) bool { return strings.EqualFold(name, d.CRD.Spec.Names.Kind) }
 		return d.CRD.Spec.Group == pkg.Group && slices.ContainsFunc(pkg.Types, isKind) && schemapath.VersionIn(d.CRD, pkg.Version) != nil
 	})
 }
 
-func (p *place) files() (files []string) {
+func (p *crdFolder) files() (files []string) {
 	for _, d := range p.definitions {
 		files = append(files, d.File())
 	}
 	return slices.Compact(files)
 }
 
-// names returns the place as shipped takes it: the folder, or its files if the folder would give other CRDs.
-func (p *place) names(ctx context.Context, paths report.Paths) []string {
+// shippedPaths returns the paths to list under the shipped setting for this folder. That is the folder itself, unless
+// loading it fails or gives a different number of CRDs (from subfolders, say); then it is the individual files.
+func (p *crdFolder) shippedPaths(ctx context.Context, paths report.Paths) []string {
 	c, err := objects.LoadCopy(ctx, paths, p.dir, nil, nil)
 	if err != nil || !c.IsBuilt && len(c.Definitions) != len(p.definitions) || len(c.Definitions) == 0 {
 		return p.files()
@@ -142,23 +148,25 @@ func (p *place) names(ctx context.Context, paths report.Paths) []string {
 	return []string{p.dir}
 }
 
-// kustomizations returns those in and just above a place that yield CRDs of some packages.
-func (g *Guess) kustomizations(ctx context.Context, home *place, packages []api.Unloaded) (dirs []string) {
+// kustomizations looks for a kustomization that outputs a CRD for one of the packages, first in home and then in its
+// parent folder. It returns the folder of the first such kustomization, or nil.
+func (g *Guess) kustomizations(ctx context.Context, home *crdFolder, packages []api.Unloaded) (dirs []string) {
 	for _, dir := range []string{home.dir, filepath.Dir(home.dir)} {
 		if kustomize.File(dir) == "" || len(dir) < len(g.Paths.Dir) {
 			continue
 		}
 		if c, err := objects.LoadCopy(ctx, g.Paths, dir, nil, nil); err != nil {
-			g.Doubts = append(g.Doubts, err.Error())
-		} else if slices.ContainsFunc(packages, (&place{definitions: c.Definitions}).serves) {
+			g.Notes = append(g.Notes, err.Error())
+		} else if slices.ContainsFunc(packages, (&crdFolder{definitions: c.Definitions}).hasCRDFor) {
 			return []string{dir}
 		}
 	}
 	return nil
 }
 
-// release returns the newest release in the annotations of a package's group, since a file that is left over has an older one.
-func (p *place) release(paths report.Paths, pkg api.Unloaded) (newest Fact) {
+// release returns the controller-gen version in the annotations of the CRDs of the package's group. If they differ, it
+// returns the newest, because a leftover file that is not generated any more has an older version.
+func (p *crdFolder) release(paths report.Paths, pkg api.Unloaded) (newest Fact) {
 	for _, d := range p.definitions {
 		if d.CRD.Spec.Group != pkg.Group {
 			continue
@@ -170,8 +178,8 @@ func (p *place) release(paths report.Paths, pkg api.Unloaded) (newest Fact) {
 	return newest
 }
 
-// options returns those that the content of the CRDs shows.
-func (p *place) options(paths report.Paths) Fact {
+// options infers crd options from the content of the CRDs. For example, a float field implies allowDangerousTypes=true.
+func (p *crdFolder) options(paths report.Paths) Fact {
 	var floats, metadata, described bool
 	for _, d := range p.definitions {
 		for _, version := range d.CRD.Spec.Versions {
@@ -185,8 +193,8 @@ func (p *place) options(paths report.Paths) Fact {
 		}
 	}
 	var options []string
-	for option, shown := range map[string]bool{"allowDangerousTypes=true": floats, "generateEmbeddedObjectMeta=true": metadata, "maxDescLen=0": !described} {
-		if shown {
+	for option, isImplied := range map[string]bool{"allowDangerousTypes=true": floats, "generateEmbeddedObjectMeta=true": metadata, "maxDescLen=0": !described} {
+		if isImplied {
 			options = append(options, option)
 		}
 	}
