@@ -11,7 +11,8 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 )
 
-// OptionalOldSelf ends the value of a rule that has that option, and so also runs on a create.
+// OptionalOldSelf is appended to the text of a CEL rule in a Difference if the rule sets optionalOldSelf. The option
+// changes the rule's meaning, because the rule then also runs when there is no old value.
 const OptionalOldSelf = " (with optionalOldSelf)"
 
 func ruleValue(rule apiextensionsv1.ValidationRule) string {
@@ -21,8 +22,8 @@ func ruleValue(rule apiextensionsv1.ValidationRule) string {
 	return rule.Rule
 }
 
-// withoutEquivalentRules removes the rules that both lists have in different spellings. Parsing is slow, so it parses each
-// rule once, and none if a list is empty.
+// withoutEquivalentRules removes the CEL rules that are in both lists and differ only in spacing, quotes or parentheses.
+// Parsing is slow, so it parses each rule once, and parses nothing if either list is empty.
 func withoutEquivalentRules(removed, added []string) (onlyRemoved, onlyAdded []string) {
 	if removed == nil || added == nil {
 		return removed, added

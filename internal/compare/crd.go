@@ -11,8 +11,8 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// CRDs returns the differences between two CRDs: those of the names and the scope, then those of each version, and last that
-// of the storage version. It ignores metadata, status and conversion settings.
+// CRDs returns the differences between two CRDs, in this order: names and scope, each version, the storage version. It
+// ignores metadata, status and conversion settings.
 func CRDs(old, now *CRD) []Difference {
 	old, now = WithDefaults(old), WithDefaults(now)
 	var all differences
@@ -80,7 +80,7 @@ func valuesInVersion(v *CRDVersion, keyword Keyword) []string {
 	return lists.Map(v.AdditionalPrinterColumns, ColumnValue)
 }
 
-// ColumnValue returns a printer column in the form that a Difference has.
+// ColumnValue returns the string that stands for a printer column in Difference.Removed and Difference.Added.
 func ColumnValue(column apiextensionsv1.CustomResourceColumnDefinition) string {
 	column.Name, column.Description = strings.ToUpper(column.Name), "" // kubectl prints names in capitals
 	return JSON(column)
@@ -100,7 +100,8 @@ func StorageVersion(definition *CRD) string {
 	return name
 }
 
-// SchemaOf returns a version's schema. A CRD that a cluster has had since v1beta1 may have none, and keep everything.
+// SchemaOf returns a version's schema. A CRD that was created as v1beta1 may have no schema. The result is then an object
+// that preserves unknown fields, which is how the server treats such a CRD.
 func SchemaOf(definition *CRD, v *CRDVersion) *schemapath.Schema {
 	root := schemapath.Schema{Type: "object", XPreserveUnknownFields: new(true)}
 	if v.Schema != nil && v.Schema.OpenAPIV3Schema != nil {

@@ -24,11 +24,12 @@ type (
 	CRDVersion = apiextensionsv1.CustomResourceDefinitionVersion
 )
 
-// Difference is one keyword that two CRDs do not agree on.
+// Difference is one keyword, such as maxLength or scope, whose value differs between two CRDs.
 type Difference struct {
 	Keyword Keyword
-	// Removed holds the values that only the old CRD has, and Added those that only the new one has. A keyword can have
-	// several values, as a list of rules does, or through allOf.
+	// Removed holds the values that only the old CRD has, and Added those that only the new CRD has. They are lists
+	// because a keyword can have several values: x-kubernetes-validations has many rules, and allOf can repeat any
+	// keyword.
 	Removed, Added []string
 	// Version is nil for a keyword of the whole CRD, and Node is nil outside of a schema.
 	Version *VersionPair
@@ -49,7 +50,8 @@ func (d Difference) Owner() *Node {
 	return d.Node
 }
 
-// VersionPair is the versions of one name in the two CRDs. One of them may be nil.
+// VersionPair holds the API version with a given name from each of the two CRDs. Old or New is nil if that CRD lacks the
+// version.
 type VersionPair struct {
 	Name     string
 	Old, New *CRDVersion
@@ -111,7 +113,7 @@ const (
 // differences collects the result of a comparison.
 type differences []Difference
 
-// compare records a difference unless the two lists hold the same values. at has all the other fields of it.
+// compare records a difference unless old and now hold the same values. at supplies the keyword and the location.
 func (all *differences) compare(at Difference, old, now []string) {
 	at.Removed, at.Added = lists.Without(old, now), lists.Without(now, old)
 	if at.Keyword == Validations {
@@ -130,7 +132,7 @@ func valueIf(holds bool, value string) []string {
 	return nil
 }
 
-// JSON writes a value so that equal values look the same, however their JSON was spelled.
+// JSON encodes a value in a canonical form, so that equal values give equal strings whatever their key order and spacing.
 func JSON[T any](value T) string {
 	var plain any
 	encoded, _ := json.Marshal(value) // the types of a CRD always encode

@@ -9,7 +9,7 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Node is the nodes at one path in two schemas. Old or New is nil if only the other schema has the path.
+// Node holds the schema node at one path in each of two schemas. Old or New is nil if that schema lacks the path.
 type Node struct {
 	Old, New *schemapath.Schema
 	Path     schemapath.Path
@@ -26,7 +26,8 @@ func (n *Node) Ancestry() iter.Seq[*Node] {
 	}
 }
 
-// KeptUnknown reports whether the old schema keeps unknown fields here. The setting of a list also covers its items.
+// KeptUnknown reports whether the old schema preserves unknown fields at this node. x-kubernetes-preserve-unknown-fields
+// on a list also applies to its items.
 func (n *Node) KeptUnknown() bool {
 	return schemapath.KeepsUnknown(n.Old) || n.isItem() && n.Parent.KeptUnknown()
 }
@@ -41,12 +42,14 @@ func (n *Node) isItem() bool { return n.Parent != nil && n.Step().Edge == schema
 // Step returns the last step of the path. The node must not be the root.
 func (n *Node) Step() schemapath.Step { return n.Path[len(n.Path)-1] }
 
-// HasOtherJSONType reports whether both nodes name a JSON type, and not the same one. Nothing else is compared then.
+// HasOtherJSONType reports whether the old and new nodes both declare a JSON type, and the types differ. If so, their
+// other keywords and their children are not compared.
 func (n *Node) HasOtherJSONType() bool {
 	return n.Old.Type != "" && n.New.Type != "" && n.Old.Type != n.New.Type
 }
 
-// TypeDiffers is also true of a struct and a map, or of a string and an int-or-string.
+// TypeDiffers reports whether the node's type has changed. Unlike HasOtherJSONType, it also tells a struct from a map, and
+// a string from an int-or-string.
 func (n *Node) TypeDiffers() bool { return typeOf(n.Old) != typeOf(n.New) }
 
 func (n *Node) child(step schemapath.Step) *Node {

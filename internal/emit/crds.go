@@ -25,7 +25,7 @@ import (
 // crdFiles is the output of controller-gen's crd generator.
 type crdFiles struct{}
 
-// CRDFolder returns a folder with the files of some CRDs.
+// CRDFolder returns a Folder that holds the given CRD files.
 func CRDFolder(dir string, model *api.API, files []File) Folder {
 	return Folder{Dir: dir, Output: crdFiles{}, Files: files, Models: []*api.API{model}}
 }
@@ -47,7 +47,8 @@ func (crdFiles) IsOwn(text []byte, file File) bool {
 func (crdFiles) pattern() string { return "*.yaml" }
 
 func (crdFiles) kindIn(content []byte) (group, kind string) {
-	// A file with several objects is not the generator's, whatever it was made from.
+	// controller-gen writes one object per file, so a file with several is not its output, even if it was built from that
+	// output.
 	set := parseObjects(content)
 	if len(set.Objects) != 1 || set.Objects[0].GetAnnotations()[schema.VersionAnnotation] == "" || len(set.Definitions()) != 1 {
 		return "", ""
@@ -59,8 +60,8 @@ func (crdFiles) kindIn(content []byte) (group, kind string) {
 // topLevelKind matches the kind of an object in block YAML.
 var topLevelKind = regexp.MustCompile(`(?m)^kind: *["']?(\w*)`)
 
-// holdsOnlyCRD reports whether a text has the CRD of a name, and no other object. It does not ask for controller-gen's
-// annotation, nor for valid YAML, because builds remove the annotation and turn CRDs into Helm templates.
+// holdsOnlyCRD reports whether a text contains the CRD with the given name, and no other object. It requires neither
+// controller-gen's annotation nor valid YAML, because some builds remove the annotation or turn CRDs into Helm templates.
 func holdsOnlyCRD(text []byte, name string) bool {
 	file, err := yamldoc.Read("", bytes.NewReader(text))
 	if err != nil {
@@ -83,8 +84,8 @@ func holdsOnlyCRD(text []byte, name string) bool {
 		}
 		content, _ := document.Value.(apiserver.Object)
 		object := unstructured.Unstructured{Object: content}
-		_, isWhole, _ := unstructured.NestedFieldNoCopy(content, "spec", "names") // a kustomize patch has the kind and name too
-		if object.GetKind() != objects.CRDKind || object.GetName() != name || !isWhole {
+		_, isFullCRD, _ := unstructured.NestedFieldNoCopy(content, "spec", "names") // a kustomize patch has the kind and name too
+		if object.GetKind() != objects.CRDKind || object.GetName() != name || !isFullCRD {
 			return false
 		}
 		found = true
@@ -115,7 +116,7 @@ func (a *API) CheckVersions(paths report.Paths) (notes []string, err error) {
 		}
 		for _, other := range unloaded() {
 			mayBeLost := !isKnown || slices.Contains(lost, other.Version)
-			if mayBeLost && other.Declares(file.Kind) && !a.names(other.Group+"/"+other.Version) {
+			if mayBeLost && other.Declares(file.Kind) && !a.hasNamedPackage(other.Group+"/"+other.Version) {
 				return nil, fmt.Errorf("%s would lose the version %s, which %s still declares; "+
 					"name the packages of all versions, as in ./api/..., with any build tags in --tags, or delete the file to drop the version",
 					file.Name, other.Version, paths.Display(other.Dir))
@@ -128,13 +129,14 @@ func (a *API) CheckVersions(paths report.Paths) (notes []string, err error) {
 	return notes, nil
 }
 
-// names reports whether the package of an API version is among those that the user has named.
-func (a *API) names(apiVersion string) bool {
+// hasNamedPackage reports whether the user has named the Go package of an API version, such as example.com/v1, for this
+// run.
+func (a *API) hasNamedPackage(apiVersion string) bool {
 	return slices.ContainsFunc(a.Model.Packages, func(pkg *api.Package) bool { return pkg.Named && pkg.Group+"/"+pkg.Version == apiVersion })
 }
 
-// lostVersions returns the versions that a CRD has in dir, and would no longer have once the file is written. They are not
-// known if the file on disk has no CRD that can be read, as when it has become a template.
+// lostVersions returns the versions that the CRD file in dir has, and that the newly generated file lacks. isKnown is
+// false if no CRD can be read from the file on disk, for example because it was turned into a Helm template.
 func lostVersions(dir string, file File) (lost []string, isKnown bool) {
 	current, _ := safefile.Read(filepath.Join(dir, file.Name)) // a new file loses nothing, and Write reports one that is unreadable
 	if len(current) == 0 || bytes.Equal(current, file.Content) {

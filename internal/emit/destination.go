@@ -16,8 +16,9 @@ import (
 
 // This file decides whether an output may be written to its path.
 
-// CheckDestinations returns an error if a file would be written inside .git, or over a file that is not an earlier output
-// of its kind. The error quotes nothing of that file, since the settings of a pull request can name any file at all.
+// CheckDestinations returns an error if a file would be written inside .git, or would replace a file that is not an
+// earlier version of the same output. The error never quotes the existing file: a pull request can change the settings to
+// point at any file, and its content must not leak into a CI log.
 func CheckDestinations(folders []Folder, paths report.Paths) error {
 	for _, folder := range folders {
 		if err := folder.checkNames(); err != nil {
@@ -38,10 +39,10 @@ func (f Folder) checkDestination(file File, paths report.Paths) error {
 		return err
 	}
 	about := f.Output.About()
-	wayOut := "name another path with " + about.shortestFlag() + ", or with " + about.Setting + " in the settings"
+	hint := "name another path with " + about.shortestFlag() + ", or with " + about.Setting + " in the settings"
 	if f.Output == (referencePage{}) && !safefile.IsInside(paths.Root, path) && !yamldoc.IsMarkdown(safefile.RealPath(path)) {
 		return fmt.Errorf("cannot write the reference to %s: outside the repository, its name must end in .md, .markdown or .mdx; %s",
-			paths.Destination(path), wayOut)
+			paths.Destination(path), hint)
 	}
 	current, err := safefile.Read(path)
 	switch {
@@ -51,7 +52,7 @@ func (f Folder) checkDestination(file File, paths report.Paths) error {
 		return fmt.Errorf("cannot replace %s: %w", paths.Destination(path), err)
 	case !file.isCurrent(current) && !isEarlierOutput(f.Output, current, file):
 		return fmt.Errorf("will not replace %s, because it is not %s; %s, or delete the file if it is not needed",
-			paths.Destination(path), describeOwn(f.Output, file), wayOut)
+			paths.Destination(path), describeOwn(f.Output, file), hint)
 	}
 	return nil
 }
@@ -66,8 +67,9 @@ func describeOwn(output Output, file File) string {
 // conflictMarker matches the lines that git puts around a merge conflict.
 var conflictMarker = regexp.MustCompile(`(?m)^(?:<{7,}|\|{7,}|={7,}|>{7,})(?: .*)?(?:\n|$)`)
 
-// isEarlierOutput reports whether nothing is lost when the current content of a file is replaced. To generate again is
-// the usual way to resolve a merge conflict in a generated file, so conflict markers are disregarded.
+// isEarlierOutput reports whether the current content of a file is empty or was generated earlier, so that replacing it
+// loses nothing. Git conflict markers are ignored, because regenerating is the usual way to resolve a conflict in a
+// generated file.
 func isEarlierOutput(output Output, current []byte, file File) bool {
 	decoded, err := yamldoc.Read("", bytes.NewReader(current))
 	if err != nil {
@@ -77,8 +79,8 @@ func isEarlierOutput(output Output, current []byte, file File) bool {
 	return len(bytes.TrimSpace(text)) == 0 || output.IsOwn(text, file)
 }
 
-// LinksOutside returns a note for each file that is a symlink to a place outside the repository, or that is reached
-// through one below its folder.
+// LinksOutside returns a note for each generated file that ends up outside the repository because of a symlink: either the
+// file itself, or a subfolder of the output folder, is a link.
 func (f Folder) LinksOutside(paths report.Paths) (notes []string) {
 	for _, file := range f.Files {
 		path := filepath.Join(f.Dir, file.Name)

@@ -21,7 +21,7 @@ import (
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
-// diffLines is how much of a difference a finding shows.
+// diffLines is the maximum number of diff lines that a finding shows.
 const diffLines = 16
 
 const regenerate = "run crdlint generate without --check, and commit the result"
@@ -36,8 +36,8 @@ type Outdated struct {
 	Content []byte
 }
 
-// Compare returns how the folder differs from what Write would leave there, and which generated files no kind accounts for.
-// The hints quote the files, so call CheckDestinations before you show them.
+// Compare returns the files in the folder that are missing or out of date, and the generated files whose kind no longer
+// exists. The hints quote the files on disk, so call CheckDestinations before showing them.
 func (f Folder) Compare() ([]Outdated, error) {
 	if err := f.checkNames(); err != nil {
 		return nil, err
@@ -104,7 +104,8 @@ func withUnixLines(content []byte) []byte {
 	return bytes.ReplaceAll(bytes.TrimPrefix(content, []byte(report.BOM)), []byte("\r\n"), []byte("\n"))
 }
 
-// releaseOf returns the release in a file's annotation, or "" if it has none, or one such as (devel).
+// releaseOf returns the controller-gen release in a CRD file's version annotation. It returns "" if the annotation is
+// missing, or is not a version number, as with "(devel)".
 func releaseOf(content []byte) string {
 	_, release, _ := strings.Cut(strings.TrimSpace(string(versionLine.Find(content))), ": ")
 	if !semver.IsValid(release) {
@@ -113,18 +114,20 @@ func releaseOf(content []byte) string {
 	return release
 }
 
-// countsRelease reports whether the annotation has to change too.
-func (f File) countsRelease(current []byte) bool {
+// releaseMustMatch reports whether a different controller-gen version annotation makes the file on disk out of date. That
+// is the case only if the project pins a release, and both files name one.
+func (f File) releaseMustMatch(current []byte) bool {
 	return f.Pinned && releaseOf(current) != "" && releaseOf(f.Content) != ""
 }
 
-// isCurrent reports whether a file on disk may stay as it is.
+// isCurrent reports whether the content on disk is up to date. Line endings are ignored, and so is the controller-gen
+// version annotation unless releaseMustMatch is true.
 func (f File) isCurrent(current []byte) bool {
 	unversioned := func(content []byte) []byte {
 		return emptyAnnotations.ReplaceAll(versionLine.ReplaceAll(content, nil), []byte("$1"))
 	}
 	current, generated := withUnixLines(current), withUnixLines(f.Content)
-	return bytes.Equal(current, generated) || !f.countsRelease(current) && bytes.Equal(unversioned(current), unversioned(generated))
+	return bytes.Equal(current, generated) || !f.releaseMustMatch(current) && bytes.Equal(unversioned(current), unversioned(generated))
 }
 
 // advice says what to do about a file that is not current.
@@ -139,7 +142,7 @@ func (f File) advice(current []byte) string {
 // difference returns the first line of current that must change, and the start of a diff.
 func (f File) difference(current []byte) (line int, excerpt string) {
 	current, generated := withUnixLines(current), withUnixLines(f.Content)
-	if old := versionLine.Find(current); old != nil && !f.countsRelease(current) {
+	if old := versionLine.Find(current); old != nil && !f.releaseMustMatch(current) {
 		generated = versionLine.ReplaceAllLiteral(generated, old)
 	}
 	same := 0

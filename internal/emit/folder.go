@@ -22,8 +22,8 @@ type Folder struct {
 	Models []*api.API
 }
 
-// Plan generates every output of some APIs, and returns the files by folder. leftOut has the outputs of the project's APIs
-// that the run does not include. The notes say which outputs stay as they are.
+// Plan generates every output of some APIs in memory, and returns the files grouped by folder. leftOut has the output
+// paths of the project's other APIs, which this run does not include. Each note explains why an output is left unchanged.
 func Plan(apis []*API, leftOut []config.Outputs, paths report.Paths) (folders []Folder, notes []string, err error) {
 	models := lists.Map(apis, func(one *API) *api.API { return one.Model })
 	for _, output := range Outputs() {
@@ -49,7 +49,8 @@ func Plan(apis []*API, leftOut []config.Outputs, paths report.Paths) (folders []
 	return folders, notes, nil
 }
 
-// destinations groups the APIs by their path for one output, and leaves out those that have none.
+// destinations groups the APIs by the path that they give for one setting, such as outputDir. APIs that do not set it are
+// left out.
 func destinations(setting string, apis []*API) (all []Destination) {
 	for _, one := range apis {
 		path := one.Outputs[setting]
@@ -62,7 +63,7 @@ func destinations(setting string, apis []*API) (all []Destination) {
 	return all
 }
 
-// Path returns the path that the user has named: the folder, or its one file.
+// Path returns the path that the user configured: the folder, or the file for an output that is a single file.
 func (f Folder) Path() string {
 	if f.Output.About().IsFile {
 		return filepath.Join(f.Dir, f.Files[0].Name)
@@ -70,7 +71,8 @@ func (f Folder) Path() string {
 	return f.Dir
 }
 
-// checkNames keeps files inside the folder. That matters when the server's error about a group or plural is suppressed.
+// checkNames returns an error if a file name would lead out of the folder. File names contain the API group and plural,
+// and an invalid one such as "../x" can get this far if the finding about it is suppressed.
 func (f Folder) checkNames() error {
 	about := f.Output.About()
 	for _, file := range f.Files {

@@ -24,13 +24,14 @@ type Output interface {
 	// Generate returns the files that belong at a destination. If it must leave the destination as it is, it returns no
 	// files, and a note that says why.
 	Generate(Destination) (files []File, note string, err error)
-	// IsOwn reports whether some text is an earlier form of a file, so that nothing is lost when the file replaces it.
+	// IsOwn reports whether text, which was read from disk, is an earlier version of file, and so can safely be
+	// overwritten.
 	IsOwn(text []byte, file File) bool
 }
 
 // perKindOutput is an Output with a file for each kind, so that a file may be left over when its kind is gone.
 type perKindOutput interface {
-	// pattern returns a glob for its files, relative to the folder.
+	// pattern returns a glob that matches the output's files, relative to the folder.
 	pattern() string
 	// kindIn returns the kind that a file was generated for, or "" if it is some other file.
 	kindIn(content []byte) (group, kind string)
@@ -38,15 +39,15 @@ type perKindOutput interface {
 
 // About describes an output to the user.
 type About struct {
-	// Setting is its key in .crdlint.yaml.
+	// Setting is the output's key in .crdlint.yaml.
 	Setting string
-	// Flag, the optional Shorthand and Help are those of crdlint generate.
+	// Flag, Shorthand and Help define the output's flag for crdlint generate. Shorthand may be empty.
 	Flag, Shorthand, Help string
-	// Noun names one file in a message.
+	// Noun is what messages call one file of the output, such as "CRD file".
 	Noun string
-	// IsFile means that its path names one file, and not a folder.
+	// IsFile means that the configured path is a single file, and not a folder.
 	IsFile bool
-	// HasGroupFolders means that its files are in a folder for each API group.
+	// HasGroupFolders means that the files go in one subfolder per API group.
 	HasGroupFolders bool
 }
 
@@ -63,7 +64,7 @@ type API struct {
 	// CRDs holds the files of the CRDs, as the project's controller-gen writes them.
 	CRDs    []File
 	Outputs config.Outputs
-	// Repository has the packages that the run leaves out.
+	// Repository is used to find the project's API packages that this run did not load.
 	Repository *load.Repository
 }
 
@@ -72,7 +73,7 @@ type Destination struct {
 	Path  string
 	APIs  []*API
 	Paths report.Paths
-	// IsPartial means that an API which this run leaves out writes there too.
+	// IsPartial means that another API, which this run does not include, writes to the same path.
 	IsPartial bool
 }
 

@@ -34,7 +34,8 @@ func (referencePage) Generate(d Destination) ([]File, string, error) {
 
 func (referencePage) IsOwn(text []byte, _ File) bool { return reference.IsPage(text) }
 
-// whyReferenceStays returns a note if the run covers only a part of the API, so that its page would drop the rest.
+// whyReferenceStays returns a note if the reference must not be rewritten, and "" otherwise. It must not be rewritten if
+// the run covers only a part of the API, because the new page would lose the kinds that were not loaded.
 func whyReferenceStays(d Destination, page []byte) string {
 	name := d.Paths.Display(d.Path)
 	if d.IsPartial {
@@ -43,7 +44,7 @@ func whyReferenceStays(d Destination, page []byte) string {
 	current, _ := safefile.Read(d.Path) // a new file loses nothing, and Write reports one that is unreadable
 	unloaded := sync.OnceValue(func() []api.Unloaded { return d.APIs[0].Model.FindUnloaded(d.APIs[0].Repository) })
 	for _, lost := range lists.Without(reference.Subjects(current), reference.Subjects(page)) {
-		if slices.ContainsFunc(d.APIs, func(one *API) bool { return one.names(lost.APIVersion) }) {
+		if slices.ContainsFunc(d.APIs, func(one *API) bool { return one.hasNamedPackage(lost.APIVersion) }) {
 			continue
 		}
 		for _, other := range unloaded() {

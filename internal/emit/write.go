@@ -9,8 +9,8 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Write writes the files in which Compare would find a difference, and returns how many each folder had. It touches no
-// other file, and none at all unless every one can be written.
+// Write writes the files that are missing or out of date, and returns the number written for each folder. It leaves all
+// other files alone. It prepares every file before it replaces any, so a failure to prepare one changes no file.
 func Write(folders []Folder, paths report.Paths) (changed []int, err error) {
 	if err := CheckDestinations(folders, paths); err != nil {
 		return nil, err

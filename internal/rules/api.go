@@ -16,11 +16,12 @@ import (
 
 // APIInput is the input of the rules about Go API types.
 type APIInput struct {
-	// Result is the model of the API, with its CRDs and the generator's faults.
+	// Result is the model of the API, with its CRDs and the reasons why controller-gen would fail.
 	*schema.Result
-	// Verdict waits for the API server's answer to a kind's CRD.
+	// Verdict returns what the API server says about a kind's CRD. Its results are computed in the background, and reading
+	// them may block.
 	Verdict func(*api.Kind) apiserver.Verdict
-	// Prover finds the example objects that prove a warning.
+	// Prover finds example objects that show that a warning has a real consequence.
 	Prover *prover.Prover
 	// Repository has the project's other Go files.
 	Repository *load.Repository
@@ -33,8 +34,8 @@ type APIInput struct {
 	ControllerGen string
 }
 
-// ReleaseForCosts returns the oldest release whose cost estimates a CEL rule must fit. Few clusters run the newest release,
-// so a project that names none is taken to support the one before it too.
+// ReleaseForCosts returns the oldest Kubernetes release on which a CEL rule must fit the cost budget. If the project names
+// no release, this is the one before the newest, because few clusters run the newest release.
 func (in *APIInput) ReleaseForCosts() apiserver.Release {
 	if in.ReleaseIsSet {
 		return in.Release
@@ -73,14 +74,16 @@ func (p *Pass) Report(at api.Place, f Finding) {
 	}
 }
 
-// ReportOnce is Report, unless the rule has reported the place before. Many paths in a schema may lead to one mistake.
+// ReportOnce is like Report, but does nothing if the rule has already reported this place. A type that is used at several
+// paths of a schema would otherwise be reported once for each.
 func (p *Pass) ReportOnce(at api.Place, f Finding) {
 	if p.Visit(at, "") {
 		p.Report(at, f)
 	}
 }
 
-// Prove reports a finding with its example, once for each place. If there is no example, it dismisses the finding.
+// Prove reports a finding with the example object that demonstrates it, at most once for each place. If example is nil,
+// the suspected mistake is taken to be harmless, and Prove calls Dismiss instead.
 func (p *Pass) Prove(at api.Place, example *report.Example, f Finding) {
 	if example == nil {
 		p.Dismiss(at)
@@ -90,22 +93,23 @@ func (p *Pass) Prove(at api.Place, example *report.Example, f Finding) {
 	p.ReportOnce(at, f)
 }
 
-// Dismiss records that a place looks like a mistake, but proved harmless. An earlier crdlint may have reported it, so a
-// suppression comment there still counts as used.
+// Dismiss records that a place looked like a mistake, but turned out to be harmless. Nothing is reported. A suppression
+// comment there still counts as used, because an earlier release of crdlint may have reported the place.
 func (p *Pass) Dismiss(at api.Place) {
 	if at.Pkg.Own {
 		p.outcome.Dismissed = append(p.outcome.Dismissed, Dismissal{p.rule.Name, p.Position(at)})
 	}
 }
 
-// Visit reports whether the rule comes to a place for the first time. The name tells apart several subjects at one place.
+// Visit records that the rule has seen a place, and returns true the first time. name distinguishes several things that
+// the rule checks at the same place.
 func (p *Pass) Visit(at api.Place, name string) (first bool) {
 	first = !p.visited[visit{at.Start, name}]
 	p.visited[visit{at.Start, name}] = true
 	return first
 }
 
-// See returns one related place.
+// RelatedAt returns a list of one related location, for use as Finding.Related.
 func (p *Pass) See(at api.Place, message string) []report.Related {
 	return []report.Related{p.Related(at, message)}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/suggest"
 )
 
@@ -13,7 +14,7 @@ type Catalog []Rule
 
 // Select returns the rule with a name, or the rules of the group with that name. It is empty for an unknown name.
 func (c Catalog) Select(name string) Catalog {
-	return slices.DeleteFunc(slices.Clone(c), func(r Rule) bool { return !r.Answers(name) })
+	return lists.Filter(c, func(r Rule) bool { return r.Answers(name) })
 }
 
 // Names returns the names of the rules.
@@ -45,10 +46,11 @@ func (c Catalog) Groups() []Group {
 	return slices.DeleteFunc(all, func(g Group) bool { return len(c.Select(string(g))) == 0 })
 }
 
-// Answers reports whether the name is the rule's or its group's.
+// MatchesName reports whether name is the name of the rule or of its group.
 func (r Rule) Answers(name string) bool { return r.Name == name || string(r.Group) == name }
 
-// HiddenBy reports whether a suppression of the name covers the rule.
+// HiddenBy reports whether suppressing name hides this rule's findings. The name may be that of the rule, its group, or a
+// rule that it was split from.
 func (r Rule) HiddenBy(name string) bool {
 	return r.Answers(name) || slices.Contains(r.SplitFrom, name)
 }

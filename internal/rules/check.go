@@ -10,8 +10,8 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/edit"
 )
 
-// Check is the code of a rule. The type of the input that it takes declares what the rule needs: Run hands it that input
-// and nothing else. Make one with OnAPI, OnCode or On.
+// Check is the code of a rule. Create one with OnAPI, OnCode or On. The type of the function's input declares what the
+// rule needs, and Run calls the function only when it is given an input of that type.
 type Check interface{ isCheck() }
 
 type checkOf[Input any] func(*Reporter, Input)
@@ -21,7 +21,7 @@ func (checkOf[Input]) isCheck() {}
 // On returns a check that reads one type of input. It must not change the input, because rules run at the same time.
 func On[Input any](check func(*Reporter, Input)) Check { return checkOf[Input](check) }
 
-// Reading returns the rules of a catalog that read one type of input.
+// Reading returns the rules of a catalog whose check takes the type Input.
 func Reading[Input any](c Catalog) Catalog {
 	return lists.Filter(c, func(rule Rule) bool {
 		_, reads := rule.Check.(checkOf[Input])
@@ -29,23 +29,23 @@ func Reading[Input any](c Catalog) Catalog {
 	})
 }
 
-// Outcome is what some rules have to say, in a fixed order.
+// Outcome is the result of running some rules. Its order is deterministic.
 type Outcome struct {
 	Findings []report.Finding
-	// Dismissed holds the places that an earlier crdlint may have reported, and that have proved harmless. They are never
-	// shown, but a suppression comment there still counts as used.
+	// Dismissed holds the places that looked like mistakes, but turned out to be harmless. They are never shown. A
+	// suppression comment there still counts as used, because an earlier release of crdlint may have reported them.
 	Dismissed []Dismissal
-	// Unchecked says what the rules had to leave out.
+	// Unchecked holds notes for the user about what the rules could not check.
 	Unchecked []string
 }
 
-// Dismissal is a place at which a rule has nothing to report after all.
+// Dismissal is a place that a rule suspected, and then decided not to report.
 type Dismissal struct {
 	Rule string
 	At   report.Position
 }
 
-// Dismissing returns an outcome in which some of the findings are dismissed.
+// Dismissing returns a copy of the outcome in which the findings that satisfy isHarmless are moved to Dismissed.
 func (o Outcome) Dismissing(isHarmless func(report.Finding) bool) Outcome {
 	rest := Outcome{Dismissed: slices.Clone(o.Dismissed), Unchecked: o.Unchecked}
 	for _, f := range o.Findings {
@@ -58,7 +58,7 @@ func (o Outcome) Dismissing(isHarmless func(report.Finding) bool) Outcome {
 	return rest
 }
 
-// Join returns all that is in some outcomes.
+// Join merges several outcomes into one, and sorts the findings.
 func Join(outcomes ...Outcome) (all Outcome) {
 	for _, o := range outcomes {
 		all.Findings = append(all.Findings, o.Findings...)
@@ -69,7 +69,7 @@ func Join(outcomes ...Outcome) (all Outcome) {
 	return all
 }
 
-// Run runs those rules of a catalog that read the input's type, all at the same time.
+// Run concurrently runs the rules of a catalog whose check takes the type Input. It ignores the other rules.
 func Run[Input any](c Catalog, input Input) (Outcome, error) {
 	var reporters []*Reporter
 	var group task.Group
@@ -99,7 +99,7 @@ func (r *Reporter) Add(f report.Finding) {
 	r.outcome.Findings = append(r.outcome.Findings, f)
 }
 
-// NoteUnchecked tells the user what the rule had to leave out, and why.
+// NoteUnchecked adds a note that tells the user what the rule could not check, and why.
 func (r *Reporter) NoteUnchecked(text string) {
 	r.outcome.Unchecked = append(r.outcome.Unchecked, r.rule.Name+": "+text)
 }
@@ -111,11 +111,12 @@ type Finding struct {
 	Related       []report.Related
 	Example       *report.Example
 	Cause         report.Share
-	// Declaration identifies the finding in a baseline. It and FieldPath default to those of the place.
+	// Declaration identifies the finding in a baseline. If Declaration or FieldPath is empty, Pass.Report takes it from
+	// the reported place.
 	Declaration, FieldPath string
 }
 
-// at returns the finding at a position, still without its fix.
+// at converts f to a report.Finding at a position. The caller has to resolve and add the fix.
 func (f Finding) at(position report.Position) report.Finding {
 	return report.Finding{
 		Position: position, Declaration: f.Declaration, FieldPath: f.FieldPath,

@@ -15,7 +15,7 @@ type CodeInput struct {
 	Code *operator.Model
 	// Repository has the project's other Go files.
 	Repository *load.Repository
-	// Objects has the Kubernetes objects in its YAML files and templates.
+	// Objects has the Kubernetes objects in the project's YAML files and templates.
 	Objects *objects.Repository
 	// Release is the oldest Kubernetes to support.
 	Release apiserver.Release

@@ -14,7 +14,7 @@ const explainWidth = 100
 // Explain describes the rule for a terminal.
 func (r Rule) Explain() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s\n%s\n\n%s\n", r.Name, r.Summary, r.standing(), wordwrap.WrapString(r.Details, explainWidth))
+	fmt.Fprintf(&out, "%s: %s\n%s\n\n%s\n", r.Name, r.Summary, r.severityAndGroup(), wordwrap.WrapString(r.Details, explainWidth))
 	for _, example := range r.examples() {
 		code := "\n" + strings.ReplaceAll(example.code, "\t", "    ")
 		fmt.Fprintf(&out, "\n%s:\n%s\n", example.label, strings.ReplaceAll(strings.ReplaceAll(code, "\n", "\n    "), "\n    \n", "\n\n"))
@@ -29,14 +29,14 @@ func (r Rule) Markdown() string {
 		language = "yaml"
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s\n\n%s\n", r.standing(), r.Details)
+	fmt.Fprintf(&out, "%s\n\n%s\n", r.severityAndGroup(), r.Details)
 	for _, example := range r.examples() {
 		fmt.Fprintf(&out, "\n%s:\n\n```%s\n%s\n```\n", example.label, language, example.code)
 	}
 	return out.String()
 }
 
-func (r Rule) standing() string {
+func (r Rule) severityAndGroup() string {
 	state := "on"
 	if r.Group.OptIn() {
 		state = "off"
@@ -56,7 +56,7 @@ func (r Rule) examples() []example {
 	return []example{{"Bad", r.Bad}, {"Good", r.Good}}
 }
 
-// Help describes the rules for the formats that carry such metadata.
+// Help describes the rules for the report formats that include rule documentation, such as SARIF.
 func (c Catalog) Help() []report.RuleHelp {
 	help := make([]report.RuleHelp, len(c))
 	for i, r := range c {

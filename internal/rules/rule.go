@@ -1,16 +1,18 @@
-// Package rules says what a rule is, and runs rules. The rules themselves are in the packages below it, by family.
+// Package rules defines what a rule is, and runs rules. The rules themselves are in its subpackages, grouped by topic.
 //
-// A rule is one value with its name, its documentation and its check. The type of the check's input declares what the rule
-// needs: API types (APIInput), function bodies (CodeInput), or an input that its family defines, such as breaking changes.
-// The runner loads an input once, and hands it to every enabled rule that takes it. Rules run at the same time, so they
-// only read. They never open a file: what they may need beyond the loaded packages, they ask of the repository in their input.
+// A Rule is one value with a name, documentation and a check function. The type of the function's input declares what the
+// rule needs: API types (APIInput), function bodies (CodeInput), or a type that its own package defines, such as a list of
+// breaking changes. Package run loads each input once, and Run passes it to every enabled rule that takes that type.
+//
+// Rules run concurrently, so they must not modify their input. They never open files themselves. A rule that needs more
+// than the loaded packages uses the Repository in its input.
 package rules
 
 import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Group says which command runs a rule, and whether it does so unasked.
+// Group is a set of rules. It determines which command runs a rule, and whether the rule is on by default.
 type Group string
 
 // The groups. Their names are accepted wherever a rule's name is.
@@ -34,29 +36,30 @@ func (g Group) about() string {
 		Silent:      "what installs, but does not do what the Go code says",
 		Conventions: "the Kubernetes API conventions and house rules, off unless enabled",
 		Contested:   "conventions that many teams reject, off unless enabled",
-		Manifests:   "faults in YAML, found by crdlint validate and crdlint migrate",
-		Tests:       "faults in test files and the rules that they miss, found by crdlint test",
+		Manifests:   "mistakes in YAML, found by crdlint validate and crdlint migrate",
+		Tests:       "failing or malformed tests, and CEL rules that no test covers, found by crdlint test",
 		Breaking:    "changes that break users, found by crdlint breaking",
-		Controllers: "faults in controllers and webhooks, found by crdlint controllers",
-		Meta:        "faults in suppressions and generated files",
+		Controllers: "bugs in controllers and webhooks, found by crdlint controllers",
+		Meta:        "mistakes in suppressions, and generated files that are out of date",
 	}[g]
 }
 
 // OptIn reports whether the group's rules stay off until they are enabled.
 func (g Group) OptIn() bool { return g == Conventions || g == Contested }
 
-// Rule is one kind of finding, whichever command gives it. The explain and rules commands, SARIF and the manual all
-// print this value.
+// Rule is one type of finding, with its documentation and its check. crdlint explain, crdlint rules, the SARIF output and
+// the manual are all generated from this value.
 type Rule struct {
 	Name     string          `json:"name"`
 	Group    Group           `json:"group"`
 	Severity report.Severity `json:"severity"`
 	Summary  string          `json:"summary"`
 	Details  string          `json:"details"`
-	// Bad draws the finding and Good does not; tests run both.
+	// Bad is an example that the rule reports, and Good is one that it does not. The tests check both.
 	Bad  string `json:"bad,omitempty"`
 	Good string `json:"good,omitempty"`
-	// SplitFrom names the default rules that once gave this one's findings. What hides those hides this one too.
+	// SplitFrom names the default rules that reported this rule's findings in earlier releases. A suppression or baseline
+	// entry for one of those rules also applies to this rule.
 	SplitFrom []string `json:"-"`
 	// Check finds the rule's findings in the input that it asks for.
 	Check Check `json:"-"`

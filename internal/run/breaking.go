@@ -22,7 +22,7 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// Old is what breaking compares with: a git ref, or else CRD files.
+// Old says what crdlint breaking compares with: a git ref, or the CRD files in Paths if Ref is "".
 type Old struct {
 	Ref   string
 	Paths []string
@@ -45,7 +45,8 @@ func Breaking(ctx context.Context, p *Plan, old Old) (*Outcome, error) {
 	return finishSince(p, commit, results)
 }
 
-// finishSince is finish, with a note if the findings may come from the other branch.
+// finishSince calls finish. If there are findings and the commit is not an ancestor of HEAD, it adds a note that they may
+// come from changes on the other branch.
 func finishSince(p *Plan, commit history.Commit, results []result) (*Outcome, error) {
 	outcome, err := finish(p, results...)
 	if err == nil && commit.Diverged && len(outcome.Findings) > 0 {
@@ -74,7 +75,8 @@ func (c compiler) breakingSince(ctx context.Context, commit history.Commit) (res
 	return r, err
 }
 
-// oldCRDs generates the CRDs that an API had in the export of a commit. There are none if it is new.
+// oldCRDs generates an API's CRDs from the exported files of an old commit. It returns nil if the commit does not have the
+// API.
 func (c compiler) oldCRDs(ctx context.Context, export history.Export, now *api.API) ([]*apiserver.CRD, error) {
 	packages, err := export.Packages(ctx, c.Packages, now)
 	if err != nil {
@@ -89,7 +91,7 @@ func (c compiler) oldCRDs(ctx context.Context, export history.Export, now *api.A
 		case err == nil:
 			return old.crds(), nil
 		case isMissing && slices.Contains(c.Packages.Patterns, missing.Pattern):
-			// The package is named by its import path, and was added since.
+			// The pattern is the import path of a package that was added after the commit. Try again without it.
 			c.Packages.Patterns = lists.Without(c.Packages.Patterns, []string{missing.Pattern})
 		case isNoAPI(err):
 			return nil, nil

@@ -95,7 +95,8 @@ func compareFiles(ctx context.Context, p *Plan, old, now pairing.Files, paths []
 	r.summary.CRDs, r.scope.Parts = len(now), []policy.Coverage{crdCoverage(old.CRDs())}
 	r.sources = lists.Map(now.Copies(), func(one *objects.Copy) source { return one })
 	for _, file := range now {
-		// A keyword that is misspelled, or repeated as by both branches of a template, is not what was compared.
+		// Warn about a keyword that is misspelled, or that appears twice, as it can in the two branches of a template. The
+		// comparison did not see such a keyword the way the user wrote it.
 		if len(file.Problems) > 0 {
 			r.notes = append(r.notes, file.Problems[0].Describe(p.Paths)+"; that keyword was not compared as it is written")
 		}

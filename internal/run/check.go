@@ -81,8 +81,8 @@ func (p *Plan) isFromGenerator(f report.Finding) bool {
 	return p.Policy.Catalog.Select(f.Rule)[0].Group == rules.Generator
 }
 
-// misspelledSkipKinds returns a note for each entry of skipKinds that is nearly the name of a kind. Any other unknown entry
-// may be meant for another API.
+// misspelledSkipKinds returns a note for each entry of skipKinds that looks like a typo for one of the API's kinds. Other
+// unknown entries get no note, because they may be meant for another API.
 func (c *compiled) misspelledSkipKinds() (notes []string) {
 	kinds := lists.Map(c.Kinds, func(kind *api.Kind) string { return kind.Name })
 	for _, name := range c.compiler.SkipKinds {

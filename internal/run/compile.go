@@ -20,7 +20,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// compiler takes the packages of one API to their CRDs. It is a value, so a copy with other options is cheap to make.
+// compiler loads the Go packages of one API, and generates their CRDs. It is passed by value, so a method can change the
+// options in its own copy.
 type compiler struct {
 	*Plan
 	Target
@@ -34,7 +35,7 @@ func (p *Plan) compilers() []compiler {
 	return lists.Map(p.APIs, func(t *Target) compiler { return compiler{Plan: p, Target: *t} })
 }
 
-// compiled is an API with its CRDs. The server's verdicts and the files are computed when they are first asked for.
+// compiled is an API with its CRDs. The server's verdict on each CRD, and the CRD's YAML files, are computed on first use.
 type compiled struct {
 	*schema.Result
 	compiler compiler
@@ -42,10 +43,11 @@ type compiled struct {
 	files    map[*api.Kind]func() ([]schema.File, error)
 }
 
-// prefetch says what a command will ask of each CRD, so that this work can overlap with generating the next one.
+// prefetch says which results a command will need for each CRD. Those are computed in the background while the next CRD is
+// generated.
 type prefetch struct{ verdicts, files bool }
 
-// opened returns the compiler with its packages listed.
+// opened returns a copy of the compiler whose Workspace is set. It lists the packages unless that has been done already.
 func (c compiler) opened(ctx context.Context) (_ compiler, err error) {
 	if c.Workspace == nil {
 		c.Stage("listing packages")
@@ -75,7 +77,7 @@ func (c compiler) compile(ctx context.Context, wanted prefetch) (*compiled, erro
 func (c compiler) compileModel(ctx context.Context, model *api.API, wanted prefetch) (*compiled, error) {
 	encoder := &schema.Encoder{Options: c.CRDOptions}
 	out := &compiled{compiler: c, verdicts: map[*api.Kind]apiserver.Verdict{}, files: map[*api.Kind]func() ([]schema.File, error){}}
-	// Each piece of work holds a copy of a CRD, so only a few may be under way.
+	// Each background job holds a copy of a CRD, so the number of jobs is limited to save memory.
 	slots := make(chan struct{}, 4*runtime.GOMAXPROCS(0))
 	start := func(work func()) {
 		slots <- struct{}{}
@@ -96,13 +98,14 @@ func (c compiler) compileModel(ctx context.Context, model *api.API, wanted prefe
 			start(func() { verdict.Size() })
 		}
 		if wanted.files && kind.CRD != nil {
-			start(func() { _, _ = files() }) // whoever asks for them gets the error
+			start(func() { _, _ = files() }) // an error is cached, and returned to the later caller
 		}
 	})
 	return out, err
 }
 
-// inBackground starts work whose result is cached for later. If it panics, so does whoever asks for the result.
+// inBackground starts work that caches its own result, as a sync.OnceValue does. A panic is discarded here, because it is
+// raised again when the result is requested.
 func inBackground(work func()) {
 	go func() {
 		_ = task.Guard(func() error {
@@ -121,10 +124,11 @@ type generatorError struct{ fault string }
 func (e generatorError) problem() string { return "the API does not generate: " + e.fault }
 
 func (e generatorError) Error() string {
-	return e.problem() + "; run crdlint on it to see how to repair that"
+	return e.problem() + "; run crdlint on it to see how to fix that"
 }
 
-// compileComplete compiles an API whose CRDs are to be used, so it must have kinds, and the generator must not fail on it.
+// compileComplete compiles an API for a command that needs correct CRDs. It returns an error if the API has no kinds, or
+// if controller-gen would fail on it.
 func (c compiler) compileComplete(ctx context.Context, wanted prefetch) (*compiled, error) {
 	out, err := c.compile(ctx, wanted)
 	switch {
@@ -148,8 +152,8 @@ func isNoMatch(err error) bool {
 	return noMatch
 }
 
-// firstFault words the first reason why the generator fails, for the message of a command that cannot go on. The rules are
-// needed only for their words, so it does not matter whether they are enabled.
+// firstFault describes the first reason why controller-gen would fail, for use in an error message. It runs the generator
+// rules only to get their messages, so it runs them even if they are disabled.
 func (c *compiled) firstFault(ctx context.Context) string {
 	noVerdict := func(*api.Kind) apiserver.Verdict { return apiserver.Judge(ctx, nil) }
 	outcome, err := rules.Run(generator.Rules(), &rules.APIInput{Result: c.Result, Verdict: noVerdict})
@@ -177,7 +181,8 @@ func (c *compiled) suppressions() (all []policy.Suppression) {
 	return all
 }
 
-// emptyResult returns all that a result about the API has besides the findings.
+// emptyResult returns a result for the API that has no findings, but has its coverage, suppressions, sources, summary and
+// notes.
 func (c *compiled) emptyResult() result {
 	return result{
 		scope: policy.Scope{Parts: []policy.Coverage{newAPICoverage(c)}}, suppressions: c.suppressions(), sources: []source{c.Program},

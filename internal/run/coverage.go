@@ -13,10 +13,11 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// This file decides which entries of a baseline a run may drop: those that it would have found again if they were still
-// there. A run on a part of a project must keep the entries of the rest.
+// This file decides which baseline entries --write-baseline may remove. An entry may be removed only if this run would
+// have reported the finding again, had the problem still been there. A run on a part of a project must keep the entries of
+// the rest.
 
-// apiCoverage is what a run on an API has looked at.
+// apiCoverage is the policy.Coverage of a run on Go API types.
 type apiCoverage struct {
 	model    *api.API
 	packages map[string]*api.Package
@@ -42,7 +43,7 @@ func (c apiCoverage) Covers(s report.Subject) bool {
 		}
 		inPackage := strings.TrimPrefix(s.Declaration[len(path):], ".")
 		if name, _, _ := strings.Cut(inPackage, "."); name != "" && pkg.Lookup(name) == nil {
-			return !load.DeclaresType(pkg.Dir, name) // it may be in a file that build tags exclude
+			return !load.DeclaresType(pkg.Dir, name) // the type may still exist in a file that build tags exclude
 		}
 		return len(c.unloaded()) == 0 || pkg.Named && isIndependentOf(c.unloaded(), pkg, inPackage)
 	}
@@ -52,8 +53,8 @@ func (c apiCoverage) Covers(s report.Subject) bool {
 // isCRDName reports whether a subject is a whole CRD, and not a declaration in a Go package.
 func isCRDName(s report.Subject) bool { return !strings.Contains(s.Declaration, "/") }
 
-// comparedCoverage is the part of an API that was compared with some old CRDs. A kind that none of them matches may be new,
-// or the user may have left out its file.
+// comparedCoverage is the policy.Coverage of a comparison between Go types and old CRD files. It excludes each kind that
+// has no old CRD: the kind may be new, but the user may also have left out its file.
 type comparedCoverage struct {
 	now *compiled
 	all apiCoverage
@@ -67,14 +68,14 @@ func (c comparedCoverage) Covers(s report.Subject) bool {
 	matched := pairing.Match(c.old, c.now.crds())
 	for _, kind := range c.now.Kinds {
 		isMatched := slices.ContainsFunc(matched, func(pair breaking.Pair) bool { return pair.New == kind.CRD })
-		if !isMatched && reaches(kind, s.Declaration) {
+		if !isMatched && kindUses(kind, s.Declaration) {
 			return false
 		}
 	}
 	return c.all.Covers(s)
 }
 
-// crdCoverage is the old CRDs that some files were compared with.
+// crdCoverage is the policy.Coverage of a comparison between CRD files. It holds the old CRDs.
 type crdCoverage []*apiserver.CRD
 
 func (c crdCoverage) Covers(s report.Subject) bool {
@@ -82,7 +83,8 @@ func (c crdCoverage) Covers(s report.Subject) bool {
 	return slices.ContainsFunc(c, func(old *apiserver.CRD) bool { return old.Name == name })
 }
 
-// codeCoverage is the named packages, except those that were skipped because they do not compile.
+// codeCoverage is the policy.Coverage of crdlint controllers: the named packages, except those that were skipped because
+// they do not compile.
 type codeCoverage struct {
 	workspace *load.Workspace
 	skipped   map[string]bool
@@ -93,8 +95,9 @@ func (c codeCoverage) Covers(s report.Subject) bool {
 	return !isSkipped && c.workspace.Covers(s.Declaration)
 }
 
-// reaches reports whether a declaration, as a baseline names it, is a type in a kind's schema or a part of one.
-func reaches(kind *api.Kind, declaration string) (found bool) {
+// kindUses reports whether a kind's schema uses a Go declaration: a type or field in the schema, or a member of one. The
+// declaration is named as in a baseline.
+func kindUses(kind *api.Kind, declaration string) (found bool) {
 	for _, version := range kind.Versions {
 		version.Root.Walk(func(n *api.Node) bool {
 			for _, d := range n.Decls() {

@@ -31,7 +31,8 @@ func (p *Plan) withOwnOverlay() *Plan {
 	return &copied
 }
 
-// fixInRounds applies the fixes of a check, which must read the overlay, until none is left.
+// fixInRounds repeatedly runs check and applies its fixes to the overlay, until no fix is left or maxFixRounds is reached.
+// check must read files through the overlay, so that it sees the fixes of earlier rounds.
 func fixInRounds(overlay load.Overlay, unsafe bool, check func() (*Outcome, error)) (*Outcome, *fix.Draft, error) {
 	draft := &fix.Draft{}
 	var fixed []report.Finding

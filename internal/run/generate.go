@@ -16,17 +16,19 @@ import (
 	"github.com/crdlint/crdlint/internal/schema/pinned"
 )
 
-// generated is a checked API whose CRD files are wanted.
+// generated is a checked API for a command that also needs its CRD files.
 type generated struct {
 	*checked
-	// failure is why the generator has left no files to write, or nil.
+	// failure says why the generator produced no usable files, or is nil.
 	failure error
 }
 
-// checkForFiles is check for a command that needs the files of the CRDs, and so runs the pinned controller-gen.
+// checkForFiles is like check, for a command that needs the CRD files. If the project pins a controller-gen release, it
+// runs that release.
 func (c compiler) checkForFiles(ctx context.Context) (g *generated, err error) {
 	shipped := c.loadShipped(ctx)
-	// A kustomization may list a file that has not been written yet. Its error is reported afterwards.
+	// A kustomization may list a CRD file that generate has not written yet, so errors from loading the shipped CRDs are
+	// ignored here. withShipped reports them later.
 	ignoringErrors := func() ([]*objects.Copy, error) {
 		copies, _ := shipped()
 		return copies, nil
@@ -50,8 +52,8 @@ func (c compiler) checkBuiltIn(ctx context.Context, shipped shippedCopies) (*gen
 	}
 	g := &generated{checked: one}
 	if !one.Whole() {
-		g.failure = fmt.Errorf("no CRD was written, because the generator cannot produce them whole: %s; "+
-			"a comment, a setting or the baseline suppresses that error, but it has to be repaired", one.firstFault(ctx))
+		g.failure = fmt.Errorf("no CRD was written, because the generator cannot produce complete CRDs: %s; "+
+			"a comment, a setting or the baseline suppresses that error, but it has to be fixed", one.firstFault(ctx))
 	}
 	return g, nil
 }
@@ -70,7 +72,7 @@ func (g *generated) toEmit(ctx context.Context) (*emit.API, error) {
 		for _, content := range encoded {
 			file := emit.NewFile(g.API, kind, content)
 			file.Pinned = g.compiler.Generator != pinned.Generator{}
-			// Of two kinds with one plural, the later overwrites the earlier, as under controller-gen.
+			// If two kinds have the same plural, the later file replaces the earlier one, as it does with controller-gen.
 			if i := slices.IndexFunc(out.CRDs, func(other emit.File) bool { return other.Name == file.Name }); i >= 0 {
 				out.CRDs[i] = file
 			} else {
@@ -84,7 +86,8 @@ func (g *generated) toEmit(ctx context.Context) (*emit.API, error) {
 	return out, nil
 }
 
-// TryGenerator returns the first API with its CRD files, whatever the rules find. It returns nil if the generator fails.
+// TryGenerator returns the plan's first API with its CRD files, even if the rules report errors. It returns nil if the
+// generator fails.
 func TryGenerator(ctx context.Context, p *Plan) (*emit.API, error) {
 	g, err := p.compilers()[0].checkForFiles(ctx)
 	if err != nil || g.failure != nil {
@@ -96,7 +99,7 @@ func TryGenerator(ctx context.Context, p *Plan) (*emit.API, error) {
 // generation is the outcome of generating every API.
 type generation struct {
 	apis []*generated
-	// outcome leaves out the findings about the shipped CRDs, which keep nothing from being written.
+	// outcome omits the findings about the shipped CRDs, because those never prevent writing the files.
 	outcome *Outcome
 	// emitted and folders are nil if the outcome has errors.
 	emitted []*emit.API
@@ -104,7 +107,7 @@ type generation struct {
 	notes   []string
 }
 
-// generate may return an outcome with its error.
+// generate checks every API, and generates its files in memory. g.outcome may be set even if an error is returned.
 func generate(ctx context.Context, p *Plan) (g generation, err error) {
 	if g.apis, err = lists.TryMap(p.compilers(), func(c compiler) (*generated, error) { return c.checkForFiles(ctx) }); err != nil {
 		return g, err
@@ -177,7 +180,7 @@ func Update(ctx context.Context, p *Plan) (*Outcome, []Updated, error) {
 	}
 	if slices.ContainsFunc(updated, func(u Updated) bool { return u.Output.About().Setting == config.OutputDir && u.Written > 0 }) {
 		for _, one := range g.apis {
-			one.shipped = one.compiler.loadShipped(ctx) // a copy may be built from the new files
+			one.shipped = one.compiler.loadShipped(ctx) // reload, since a kustomization may include the new files
 		}
 	}
 	all, err := g.withShipped(ctx)
@@ -189,8 +192,8 @@ func Update(ctx context.Context, p *Plan) (*Outcome, []Updated, error) {
 	return outcome, updated, err
 }
 
-// Compare is Update for --check. It writes nothing, and reports how the output folders and the shipped CRDs differ from the
-// generated files. An outcome may come with an error.
+// Compare implements crdlint generate --check. It writes nothing, and reports how the output folders and the shipped CRDs
+// differ from the generated files. It may return both an outcome and an error.
 func Compare(ctx context.Context, p *Plan) (*Outcome, error) {
 	g, err := generate(ctx, p)
 	if err != nil {
@@ -200,7 +203,7 @@ func Compare(ctx context.Context, p *Plan) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The findings quote the files on disk, so those must be crdlint's own.
+	// The findings quote the files on disk, so first make sure that those are generated files, and not arbitrary ones.
 	unsafeToRead := task.Run(ctx, func() error { return emit.CheckDestinations(g.folders, p.Paths) })
 	if unsafeToRead == nil {
 		drift, err := g.compareFolders(ctx, p)

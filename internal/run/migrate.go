@@ -10,8 +10,8 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-// Migrate converts the v1beta1 CRDs in files. No setting hides its findings, since each says why a file is left as it is, or
-// what it loses.
+// Migrate converts the v1beta1 CRDs in files. Suppressions and baselines do not apply, because each finding explains why a
+// file is left unchanged, or what the conversion loses.
 func Migrate(ctx context.Context, p *Plan, paths []string, stdin io.Reader) (*Outcome, []migrate.Migration, error) {
 	p.Stage("converting CRDs")
 	set, err := task.Result(ctx, func() (*objects.Set, error) {

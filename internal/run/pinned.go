@@ -11,7 +11,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// checkPinned is checkForFiles with the project's own controller-gen. If that fails, the built-in one finds the Go lines.
+// checkPinned implements checkForFiles with the controller-gen release that the project pins. The built-in generator runs
+// too, so that a failure can be reported at the Go lines that cause it.
 func (c compiler) checkPinned(ctx context.Context, shipped shippedCopies) (*generated, error) {
 	c, err := c.opened(ctx)
 	if err != nil {
@@ -47,7 +48,7 @@ func (c compiler) checkPinned(ctx context.Context, shipped shippedCopies) (*gene
 			g.failure = fmt.Errorf("no CRD was written, because %s writes none for %s; if it should have none, name it in skipKinds", c.Generator, kind.Name)
 		}
 	}
-	// What only the built-in release fails on does not concern this project.
+	// The pinned release succeeded, so findings about why the built-in release would fail do not apply to this project.
 	if g.failure == nil {
 		one.result.found = one.result.found.Dismissing(c.isFromGenerator)
 	}

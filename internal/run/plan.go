@@ -24,32 +24,34 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// Plan is a project's settings, checked and with their defaults. A command applies its flags on top.
+// Plan is a project's validated settings, with defaults filled in. A command then overrides fields from its flags.
 type Plan struct {
 	// Paths is the working directory and its repository.
 	Paths report.Paths
-	// Project is the folder of the settings if they describe the API, and else the working directory.
+	// Project is the folder of the settings file if that file says where the API is, and otherwise the working directory.
 	Project string
-	// APIs holds the entries of apis, or else only Top.
+	// APIs has one Target for each entry of the apis setting. Without that setting, it holds only Top.
 	APIs []*Target
 	// Top is the API that the top level of the settings describes.
 	Top *Target
 
 	KubeVersion apiserver.Release
-	// KubeVersionIsSet is false if neither the settings nor a flag name one, and it is only the default.
+	// KubeVersionIsSet is false if KubeVersion is only the default, because neither the settings nor a flag name a
+	// version.
 	KubeVersionIsSet bool
 	Policy           *policy.Policy
 	House            []config.HouseRule
 	Baseline         string
 	FailOn           report.Severity
-	// Overlay holds the files that differ from those on disk.
+	// Overlay holds file contents to use in place of those on disk, such as unsaved editor buffers or the results of
+	// --fix.
 	Overlay load.Overlay
-	// Piped is what standard input held, if a shipped copy comes from there.
+	// Piped is the content of standard input, if shipped CRDs are read from there.
 	Piped []byte
-	// Stage is told what the run is busy with. It may be called from any goroutine.
+	// Stage is called with the name of each stage as it starts, to show progress. It may be called from any goroutine.
 	Stage func(name string)
 
-	// leftOut holds the outputs of the entries of apis that the run leaves out.
+	// leftOut holds the output paths of the entries of the apis setting that this run does not include.
 	leftOut []config.Outputs
 }
 
@@ -62,7 +64,7 @@ type Target struct {
 	// Shipped holds the places where users get the CRDs.
 	Shipped   []string
 	SkipKinds []string
-	// Workspace is the packages, if they are listed already.
+	// Workspace holds the listed packages. If it is nil, they are listed when first needed.
 	Workspace *load.Workspace
 }
 
@@ -82,7 +84,7 @@ func ReadPlan(paths report.Paths, file string) (plan *Plan, err error) {
 	return NewPlan(paths, settings)
 }
 
-// NewPlan checks some settings.
+// NewPlan validates the settings, and returns their plan.
 func NewPlan(paths report.Paths, s *config.Settings) (p *Plan, err error) {
 	p = &Plan{Paths: paths, House: s.House, Baseline: s.Baseline, FailOn: cmp.Or(report.Severity(s.FailOn), report.Error), Stage: func(string) {}}
 	if p.Top, err = newTarget(s.API, s.Dir, paths.Dir); err != nil {
@@ -103,7 +105,8 @@ func NewPlan(paths report.Paths, s *config.Settings) (p *Plan, err error) {
 	return p, err
 }
 
-// newTarget reads the settings of an API. The settings are in dir, and the user is in workDir.
+// newTarget returns the Target for one API's settings. dir is the folder of the settings file, and workDir the working
+// directory.
 func newTarget(s config.API, dir, workDir string) (t *Target, err error) {
 	t = &Target{Packages: load.Config{Dir: workDir, Patterns: s.Packages, Tags: s.Tags}, Outputs: s.Outputs, Shipped: s.Shipped, SkipKinds: s.SkipKinds}
 	// A run in a subfolder must still cover the whole API, or the other files in the output folder would look left over.
@@ -117,8 +120,8 @@ func newTarget(s config.API, dir, workDir string) (t *Target, err error) {
 	return t, s.ControllerGen.Refuse(err)
 }
 
-// Narrow limits the plan to the packages that the user names. Each keeps the settings of the entry of apis that it is in,
-// and one that is in none takes those of the top level.
+// Narrow limits the plan to the packages that the user names on the command line. A package that belongs to an entry of
+// the apis setting keeps that entry's settings. Any other package gets the top-level settings.
 func (p *Plan) Narrow(patterns []string) {
 	dir, entries := p.Paths.Dir, lists.Without(p.APIs, []*Target{p.Top})
 	inNoEntry := lists.Filter(patterns, func(pattern string) bool {

@@ -16,7 +16,7 @@ import (
 // result is what a command has found, before the project's policy is applied.
 type result struct {
 	found rules.Outcome
-	// scope is what was looked at, for the baseline and for telling whether a suppression is unused.
+	// scope describes what was checked. It is needed to update the baseline, and to tell whether a suppression is unused.
 	scope        policy.Scope
 	suppressions []policy.Suppression
 	summary      report.Summary
@@ -29,7 +29,7 @@ type result struct {
 // source has the text of some of the files that findings may be in. It returns nil for any other file.
 type source interface{ Source(file string) []byte }
 
-// runRules gives an input to those rules of a catalog that take it and are enabled.
+// runRules runs the enabled rules of a catalog whose check takes the type Input.
 func runRules[Input any](ctx context.Context, p *Plan, catalog rules.Catalog, input Input) (result, error) {
 	catalog = rules.Reading[Input](catalog)
 	found, err := task.Result(ctx, func() (rules.Outcome, error) { return rules.Run(p.Policy.Enabled(catalog), input) })

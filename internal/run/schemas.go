@@ -17,13 +17,13 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
-// Schemas says where Validate and Test take schemas from, besides the CRDs among their inputs. If it names nothing, the
-// plan's packages are used if there are any.
+// Schemas says where Validate and Test get schemas from, in addition to the CRDs among their inputs. The zero value means
+// the plan's Go packages, if there are any.
 type Schemas struct {
-	// FromAPI means that the user has named the plan's packages.
+	// FromAPI means that the user has explicitly asked for the Go packages, as with --api.
 	FromAPI bool
 	CRDs    []string
-	// Shipped is a place whose CRDs are taken as they are, and with no Go types.
+	// Shipped is a file, folder or kustomization whose CRDs are used exactly as they are, without the Go types.
 	Shipped string
 }
 
@@ -53,7 +53,8 @@ func addAPIs(ctx context.Context, p *Plan, to *validate.Schemas) ([]*compiled, e
 	return all, err
 }
 
-// compileInstallable compiles an API whose schemas the server must accept. They include what the project's build adds.
+// compileInstallable compiles an API to validate objects against, and returns an error if the server would reject one of
+// its schemas. If the project has shipped CRDs, the schemas include what its build adds to them.
 func (c compiler) compileInstallable(ctx context.Context) (*compiled, error) {
 	copies, err := c.loadShipped(ctx)()
 	if err != nil {
@@ -78,15 +79,15 @@ func (c compiler) compileInstallable(ctx context.Context) (*compiled, error) {
 	})
 }
 
-// resultOf turns the problems of a validation into findings. own names the rules of the command, which are fewer than those
-// that may report, since a test run also reports what is wrong with its CRD files.
+// resultOf turns the problems of a validation into findings. own lists the rules that belong to the command, and sets the
+// scope for the baseline. Other rules may report too: crdlint test, for example, also reports problems in its CRD files.
 func resultOf(ctx context.Context, p *Plan, validated validate.Result, schemas *validate.Schemas, own rules.Catalog) (result, error) {
 	r, err := runRules(ctx, p, p.Policy.Catalog, validated.Problems)
 	r.scope = policy.Scope{Rules: own.Names(), Parts: []policy.Coverage{validated.Coverage}, ByFile: true}
 	r.summary, r.notes, r.sources = validated.Summary, validated.Notes, []source{schemas}
 	if obstacle := schemas.Obstacle(); obstacle != nil {
 		r.unchecked = fmt.Errorf("some objects were not validated, because the server would refuse their CRD: %s; "+
-			"the error is suppressed, but the schema is still unusable, so repair the CRD, or leave its objects out", obstacle.Describe(p.Paths))
+			"the error is suppressed, but the schema is still unusable, so fix the CRD, or leave its objects out", obstacle.Describe(p.Paths))
 	}
 	return r, err
 }

@@ -29,7 +29,7 @@ type shippedCopies func() ([]*objects.Copy, error)
 // loadShipped starts to load the shipped CRDs in the background.
 func (c compiler) loadShipped(ctx context.Context) shippedCopies {
 	copies := sync.OnceValues(func() ([]*objects.Copy, error) { return c.loadCopies(ctx, nil) })
-	inBackground(func() { _, _ = copies() }) // whoever asks for them gets the error
+	inBackground(func() { _, _ = copies() }) // an error is cached, and returned to the later caller
 	return func() ([]*objects.Copy, error) { return task.Result(ctx, copies) }
 }
 
@@ -70,10 +70,11 @@ func (c *compiled) copiesAfterGenerate(ctx context.Context, now []*objects.Copy)
 	})
 }
 
-// asShipped compiles the API again, with each CRD replaced by that of the first copy that has one.
+// asShipped compiles the API again, and replaces each generated CRD with its shipped form, taken from the first copy that
+// has it.
 func (c *compiled) asShipped(ctx context.Context, copies []*objects.Copy, wanted prefetch) (*compiled, error) {
 	again, earlier := c.compiler, c.compiler.CRDOptions.Replace
-	again.verdicts = nil // the cached ones are those of the generated CRDs
+	again.verdicts = nil // the cache holds the verdicts on the generated CRDs, which do not apply to the shipped ones
 	again.CRDOptions.Replace = func(kind *api.Kind, generated *apiserver.CRD) *apiserver.CRD {
 		if earlier != nil {
 			generated = earlier(kind, generated)
@@ -91,8 +92,8 @@ func (c *compiled) asShipped(ctx context.Context, copies []*objects.Copy, wanted
 	return task.Result(ctx, func() (*compiled, error) { return again.compileModel(ctx, c.API, wanted) })
 }
 
-// dropFindingsFixedInShippedCRDs dismisses each finding that the rules do not repeat on any of the shipped copies, because the
-// project's build fixes it, for example with a patch.
+// dropFindingsFixedInShippedCRDs runs the rules again on each shipped copy, and dismisses the findings that appear on none
+// of them. The project's build fixes those, for example with a kustomize patch.
 func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rules.Outcome, copies []*objects.Copy) (rules.Outcome, error) {
 	plan := c.compiler.Plan
 	if copies == nil {
@@ -109,7 +110,8 @@ func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rul
 	}
 	copies, err := c.copiesAfterGenerate(ctx, copies)
 	if err != nil {
-		return found, context.Cause(ctx) // a patch that no longer applies fixes nothing, and is reported once the files are written
+		// The copies cannot be built, so they fix nothing; that error is reported once the files are written.
+		return found, context.Cause(ctx)
 	}
 	for i := 0; i < len(copies) && len(mayBeFixed) > 0; i++ {
 		plan.Stage("checking the shipped CRDs")
@@ -132,7 +134,8 @@ func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rul
 	return found.Dismissing(func(f report.Finding) bool { return mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] }), nil
 }
 
-// withShipped returns the API's result, with where the copies are behind the Go types, and what the server rejects only in a copy.
+// withShipped returns the API's result plus the findings about its shipped CRDs: where a copy is out of date, and what the
+// server rejects in a copy but not in the generated CRD.
 func (c *checked) withShipped(ctx context.Context) (result, error) {
 	plan := c.compiler.Plan
 	copies, err := c.shipped()

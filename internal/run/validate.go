@@ -84,15 +84,15 @@ func addOldObjects(ctx context.Context, v *validate.Validation, paths report.Pat
 	return nil
 }
 
-// addAPIsIfNeeded adds the schemas of the Go types, if the user has named them or the objects may need them. The result says
-// what could not be loaded.
+// addAPIsIfNeeded adds the schemas of the Go types, if the user has asked for them or the objects may need them. The notes
+// of the result say what could not be loaded.
 func addAPIsIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from Schemas) (r result, err error) {
 	hasCustom, lacksSchema := v.Needs()
 	if !from.FromAPI && (!hasCustom || from.namesFiles()) {
 		return r, nil
 	}
 	apis, err := addAPIs(ctx, p, v.Schemas)
-	// A repository of manifests has no Go API, but one whose settings name packages is meant to have one.
+	// It is normal for a repository of manifests to have no Go API. But if the settings name packages, an API is expected.
 	namesPackages := slices.ContainsFunc(p.APIs, func(t *Target) bool { return len(t.Packages.Patterns) > 0 })
 	switch {
 	case err == nil:
@@ -113,7 +113,8 @@ func addAPIsIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from 
 	return r, nil
 }
 
-// suppressedErrors returns the documents that could not be validated because of an error that the user does not get to see.
+// suppressedErrors returns the documents that were not validated because of a syntax error or an unknown kind, where the
+// project hides that finding. They are counted as skipped, so that they do not appear to have passed.
 func suppressedErrors(paths report.Paths, problems []objects.Problem, shown []report.Finding) (skipped objects.Skips) {
 	stopsValidation := func(rule string) bool {
 		return rule == string(objects.BadSyntax) || rule == string(objects.UnknownKind)

@@ -8,16 +8,17 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// Pair is an old CRD, and what it has become.
+// Pair is an old CRD and the new CRD that replaces it.
 type Pair struct {
-	// New is nil if it was removed.
+	// New is nil if the CRD was removed.
 	Old, New *apiserver.CRD
-	// Converted, which may be nil, reports whether code converts between the versions. A generated CRD cannot tell, since
-	// projects patch the webhook in afterwards.
+	// Converted reports whether the project has Go code that converts between the versions. It may be nil. The generated
+	// CRD does not show this, because projects add the conversion webhook with a patch afterwards.
 	Converted func() bool
 }
 
-// Dialect is what the author of the new CRDs writes, and so what hints are put in.
+// Dialect says whether the user writes the new CRDs as Go markers or as YAML. Hints use the same syntax, for example
+// "+nullable" or "nullable: true".
 type Dialect int
 
 // The dialects.
@@ -33,7 +34,7 @@ func (d Dialect) pick(markers, yaml string) string {
 	return markers
 }
 
-// Compare returns the ways in which CRDs differ from their old ones, and may break their users.
+// Compare returns the changes between each old CRD and its new CRD that may break users.
 func Compare(ctx context.Context, pairs []Pair, dialect Dialect) ([]Change, error) {
 	found := make([][]Change, len(pairs))
 	err := task.Each(ctx, pairs, func(i int, pair Pair) (err error) {

@@ -14,24 +14,28 @@ type Change struct {
 	Reason Reason
 	// New is nil if the CRD was removed.
 	Old, New *apiserver.CRD
-	// Version is the version in which the change lies, or "" for the whole CRD.
+	// Version is the API version that has changed, or "" if the change concerns the whole CRD.
 	Version string
-	// Path is the schema node. InSchema tells the root node from the version itself.
+	// Path is the schema node that has changed. An empty Path means the root of the schema if InSchema is true, and
+	// otherwise a change outside the schema.
 	Path     schemapath.Path
 	InSchema bool
 	Delta
-	// Field is where the new CRD has the change, from the schema node, the version or else the spec.
+	// Field is the YAML path of the changed keyword in the new CRD, such as "allOf[0].maxLength". It is relative to the
+	// schema node, or to the version for a change outside the schema, or to spec if Version is "".
 	Field string
-	// Mention is text that the marker behind the change is likely to have.
+	// MarkerText is text that the responsible Go marker probably contains, such as "=32". It selects among several
+	// markers.
 	Mention string
-	// What follows the name of the changed thing, and says who breaks.
+	// What is the message without its subject, as in "was removed, so its clients and manifests get 404".
 	What, Hint string
 }
 
 // Delta is a keyword of a CRD, with its old and new value. A value is empty if there is none.
 type Delta struct{ Keyword, Before, After string }
 
-// Name spells exactly this change. Users keep it in their settings, so it must stay the same in every release.
+// Name returns a string that identifies this exact change, such as "widgets.example.com/v1 spec.size: maximum 10 -> 5".
+// Users put it in their settings to accept the change, so its format must never change.
 func (c Change) Name() string {
 	subject := c.Old.Spec.Names.Plural + "." + c.Old.Spec.Group
 	if c.Version != "" {
@@ -43,7 +47,8 @@ func (c Change) Name() string {
 	return fmt.Sprintf("%s: %s %s -> %s", subject, c.Keyword, brief(c.Before), brief(c.After))
 }
 
-// brief ends a long value with a digest of all of it.
+// brief returns a value for use in a change's name. A long value is cut short, and gets a hash of the full value to keep
+// it unique.
 func brief(value string) string {
 	const longest, kept = 48, 32
 	if runes := []rune(value); len(runes) > longest {

@@ -31,10 +31,15 @@ func (p nodeChange) enumStillFits() bool {
 	})
 }
 
+// classifyBound reports a minimum, maximum or size limit that was added or tightened.
 func (p nodeChange) classifyBound() {
 	keyword := p.Keyword
 	before, after := schemapath.Tightest(p.Old, keyword), schemapath.Tightest(p.New, keyword)
-	if !after.TighterThan(before) || before.Exists() && p.New.Type == "integer" && !after.OnIntegers().TighterThan(before.OnIntegers()) {
+	if !after.TighterThan(before) {
+		return
+	}
+	// For an integer, "<= 10" allows the same values as "< 11", although it is the tighter bound.
+	if before.Exists() && p.New.Type == "integer" && !after.OnIntegers().TighterThan(before.OnIntegers()) {
 		return
 	}
 	delta, side := Delta{Keyword: string(keyword), After: describeBound(after)}, "above"
@@ -89,7 +94,7 @@ func enumOf(s *schemapath.Schema) (values []string, limited bool) {
 			allowed = append(allowed, compare.JSON(value))
 		}
 		if allowed != nil && limited {
-			values = lists.Without(values, lists.Without(values, allowed))
+			values = lists.Filter(values, func(value string) bool { return slices.Contains(allowed, value) })
 		} else if allowed != nil {
 			values, limited = allowed, true
 		}
@@ -101,7 +106,8 @@ func (p nodeChange) classifyEnum() {
 	before, had := enumOf(p.Old)
 	after, has := enumOf(p.New)
 	const unhandled, prepare = ", which old clients may not handle", "check that clients cope with values they do not know"
-	// Only what differs is named, so that an accepted change does not depend on the rest of the list.
+	// The change's name lists only the values that were added or removed. That way an accepted change stays accepted when
+	// other values of the enum change.
 	listed := func(values []string) string {
 		return strings.ReplaceAll(strings.Join(slices.Sorted(slices.Values(values)), ";"), `"`, "")
 	}
@@ -126,7 +132,8 @@ func (p nodeChange) classifyEnum() {
 
 const checkStored = "check that it accepts every stored object, " + newVersion
 
-// classifyText classifies a pattern or a format. To remove one only loosens the schema.
+// classifyText reports each pattern or format that was added or changed. Removing one only loosens the schema, so is not
+// reported.
 func (p nodeChange) classifyText(reason Reason, valueIn func(*schemapath.Schema) string) {
 	keyword := string(p.Keyword)
 	for _, added := range p.Added {

@@ -1,6 +1,10 @@
-// Package breaking decides which differences between an old and a new CRD hurt the users who upgrade, and words them.
-// The differences come from package compare. It adds two checks of its own: whether the server would accept the update, and
-// whether the served versions have started to disagree with each other.
+// Package breaking decides which differences between an old and a new CRD can break users who upgrade, and writes the
+// message and hint for each.
+//
+// Start at Compare, which takes pairs of CRDs and returns Changes. It gets the raw differences from package compare, and
+// classifies them in crd.go (names and versions), schema.go and constraints.go (schemas). It adds two checks of its own:
+// whether the API server would accept the update of the CRD, and whether the served versions have started to differ from
+// each other (skew.go).
 package breaking
 
 import (
@@ -25,7 +29,7 @@ type comparison struct {
 	changes  []Change
 }
 
-// add records a change outside the schema, whose keyword is also its field.
+// add records a change outside the schema. For such a change, the keyword is also the YAML path in Change.Field.
 func (c *comparison) add(reason Reason, version string, delta Delta, what, hint string) *Change {
 	c.changes = append(c.changes, Change{Reason: reason, Version: version, Delta: delta, Field: delta.Keyword, What: what, Hint: hint})
 	return &c.changes[len(c.changes)-1]
@@ -54,7 +58,7 @@ func changesOf(ctx context.Context, pair Pair, dialect Dialect) ([]Change, error
 	if skew := c.skew(); skew != nil && !hasWebhook && (pair.Converted == nil || !pair.Converted()) {
 		c.changes = append(c.changes, skew...)
 	}
-	err := c.update(ctx)
+	err := c.checkUpdate(ctx)
 	return c.changes, err
 }
 
@@ -62,8 +66,9 @@ func (c *comparison) isStored(v *compare.CRDVersion) bool {
 	return v.Storage || slices.Contains(c.old.Status.StoredVersions, v.Name)
 }
 
-// usesSchemaOf reports whether objects pass through a version's schema. A file that names no storage version is incomplete,
-// so any of its versions may be in use.
+// usesSchemaOf reports whether a version's schema can affect any object, because the version is served in both CRDs or
+// objects are stored in it. An old CRD that names no storage version is incomplete, so all of its versions are assumed to
+// be in use.
 func (c *comparison) usesSchemaOf(v *compare.VersionPair) bool {
 	return v.Old.Served && v.New.Served || c.isStored(v.Old) || compare.StorageVersion(c.old) == ""
 }
@@ -77,7 +82,7 @@ func (c *comparison) classifyInCRD(d compare.Difference) {
 	delta := Delta{string(d.Keyword), before, after}
 	switch d.Keyword {
 	case compare.Group, compare.Plural, compare.Kind, compare.ListKind:
-		// These names usually change together, and the first says enough.
+		// These names usually change together, so only the first rename is reported.
 		if !c.isRenamed() {
 			c.classifyRename(d.Keyword, delta)
 		}
@@ -104,12 +109,12 @@ func (c *comparison) classifyInCRD(d compare.Difference) {
 }
 
 func (c *comparison) classifyRename(keyword compare.Keyword, delta Delta) {
-	const orphans = ", which makes it a new CRD: existing objects, manifests and RBAC rules stay with the old one"
+	const becomesNewCRD = ", which makes it a new CRD: existing objects, manifests and RBAC rules stay with the old one"
 	switch before, after := delta.Before, delta.After; keyword {
 	case compare.Group:
-		c.add(CRDRenamed, "", delta, fmt.Sprintf("has moved from the group %s to %s", before, after)+orphans, "keep "+c.pick("+groupName=", "group: ")+before)
+		c.add(CRDRenamed, "", delta, fmt.Sprintf("has moved from the group %s to %s", before, after)+becomesNewCRD, "keep "+c.pick("+groupName=", "group: ")+before)
 	case compare.Plural:
-		c.add(CRDRenamed, "", delta, fmt.Sprintf("has changed its plural from %s to %s", before, after)+orphans,
+		c.add(CRDRenamed, "", delta, fmt.Sprintf("has changed its plural from %s to %s", before, after)+becomesNewCRD,
 			c.pick("keep it with +kubebuilder:resource:path=", "keep plural: ")+before)
 	case compare.Kind:
 		c.add(CRDRenamed, "", delta, "was called "+before+", and the server refuses to change the kind of a CRD", "keep the name "+before)
@@ -143,7 +148,8 @@ func (c *comparison) classifyInVersion(d compare.Difference) {
 	}
 }
 
-// classifyEndpoint classifies what a served version offers besides its schema.
+// classifyEndpoint classifies a difference in a served version's subresources, selectable fields, printer columns or
+// deprecation.
 func (c *comparison) classifyEndpoint(d compare.Difference) {
 	name, delta := d.Version.Name, Delta{string(d.Keyword), d.Before(), d.After()}
 	switch {
@@ -191,14 +197,17 @@ func (c *comparison) classifyColumns(d compare.Difference) {
 	}
 }
 
-// update adds what the server refuses in the update, unless another change accounts for it.
-func (c *comparison) update(ctx context.Context) error {
+// checkUpdate adds the API server's reasons to reject an update from the old CRD to the new one. It skips a changed scope
+// and a removed stored version, which have their own rules.
+func (c *comparison) checkUpdate(ctx context.Context) error {
 	if c.isRenamed() {
-		return nil // it is no update of the same CRD
+		return nil // a renamed CRD has already been reported, and is not an update of the old one
 	}
 	refusals, err := apiserver.CheckUpdate(ctx, c.old, c.now)
 	for _, r := range refusals {
-		if r.Class == apiserver.Scope && c.old.Spec.Scope != c.now.Spec.Scope || strings.HasPrefix(r.Field, "status.storedVersions") && schemapath.VersionIn(c.old, r.Value) != nil {
+		isScopeChange := r.Class == apiserver.Scope && c.old.Spec.Scope != c.now.Spec.Scope
+		isRemovedStoredVersion := strings.HasPrefix(r.Field, "status.storedVersions") && schemapath.VersionIn(c.old, r.Value) != nil
+		if isScopeChange || isRemovedStoredVersion {
 			continue
 		}
 		found := Change{

@@ -42,8 +42,9 @@ func classifyInSchema(d compare.Difference, dialect Dialect) (changes []Change) 
 	return changes
 }
 
-// isIrrelevant is true inside a value whose type has changed, which is reported once, and inside the fields of a resource
-// that the server handles whatever the schema says.
+// isIrrelevant reports whether a difference should be ignored. That is so inside a value whose type has changed, because
+// only the type change is reported. It is also so in the apiVersion, kind and metadata of a resource, which the server
+// handles regardless of the schema.
 func isIrrelevant(d compare.Difference) bool {
 	for n := range d.Owner().Ancestry() {
 		isTheTypeChange := n == d.Node && d.Keyword == compare.Type
@@ -51,7 +52,7 @@ func isIrrelevant(d compare.Difference) bool {
 			return true
 		}
 	}
-	// An embedded resource may require these fields, but at the root the server does so anyway.
+	// Making these fields required matters in an embedded resource. At the root the server requires them anyway.
 	return isServerField(d.Node) && (d.Keyword == compare.Field || len(d.Node.Path) == 1)
 }
 
@@ -69,8 +70,8 @@ func (p nodeChange) add(reason Reason, delta Delta, what, hint string) *Change {
 
 func (p nodeChange) delta() Delta { return Delta{string(p.Keyword), p.Before(), p.After()} }
 
-// fieldIn returns the path of a keyword from the new node that has it. That is in the first member of allOf for which
-// isMeant is true, if there is one.
+// fieldIn returns the YAML path of a keyword, relative to the new schema node. The result is "allOf[i].keyword" for the
+// first member of allOf that satisfies isMeant, and just the keyword if no member does.
 func (p nodeChange) fieldIn(keyword string, isMeant func(*schemapath.Schema) bool) string {
 	for i, part := range p.Owner().New.AllOf {
 		if isMeant(&part) {
@@ -107,7 +108,7 @@ func (p nodeChange) classify() {
 		p.classifyListType()
 	case compare.MapType:
 		before, after := cmp.Or(p.Before(), "granular"), cmp.Or(p.After(), "granular")
-		p.add(MergeChanged, Delta{MapType, before, after}, "has changed from "+before+" to "+after+ownership, "keep it "+before+" if several managers write to it")
+		p.add(MergeChanged, Delta{MapType, before, after}, "has changed from "+before+" to "+after+ownershipEffect, "keep it "+before+" if several managers write to it")
 	case compare.Required:
 		p.classifyRequired()
 	case compare.Field:
@@ -166,13 +167,13 @@ func (p nodeChange) classifyDefault() {
 	}
 }
 
-const ownership = ", so server-side apply gives its managers other fields, which can drop values or cause conflicts"
+const ownershipEffect = ", so server-side apply gives its managers other fields, which can drop values or cause conflicts"
 
 func (p nodeChange) classifyListType() {
 	delta, name := Delta{ListType, cmp.Or(p.Before(), "atomic"), cmp.Or(p.After(), "atomic")}, p.pick("listType=", "list type ")
 	before, after := name+delta.Before, name+delta.After
 	if delta.After == "atomic" {
-		p.add(MergeChanged, delta, "has changed from "+before+" to "+after+ownership, "keep "+before+" if several managers write to the list")
+		p.add(MergeChanged, delta, "has changed from "+before+" to "+after+ownershipEffect, "keep "+before+" if several managers write to the list")
 		return
 	}
 	if p.Old.XListMapKeys != nil && p.New.XListMapKeys != nil {

@@ -12,7 +12,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// skew returns one change for each pair of served or stored versions that differ where they did not before.
+// skew returns one change for each pair of served or stored versions whose schemas differ in a way that they did not in
+// the old CRD.
 func (c *comparison) skew() (changes []Change) {
 	versions := c.now.Spec.Versions
 	for i, a := range versions {
@@ -48,7 +49,8 @@ func (c *comparison) skew() (changes []Change) {
 	return changes
 }
 
-// differences returns where two versions that objects pass through differ. Each is placed in the version that has the field.
+// differences returns the schema changes between versions a and b of one CRD, in both directions. It returns nil unless
+// both are served or stored. A change about a field that only one version has is attributed to that version.
 func differences(definition *apiserver.CRD, a, b string) []Change {
 	var all []Change
 	for _, names := range [][2]string{{b, a}, {a, b}} {

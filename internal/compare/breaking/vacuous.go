@@ -15,26 +15,28 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// truth is what an expression gives for every object of the old schema. What may fail is unknown.
+// truth is the result of a CEL expression for all objects that were valid under the old schema: always true, always false,
+// or unknown. An expression whose evaluation may give an error is unknown.
 type truth int
 
 const (
 	unknown truth = iota
-	holds
-	fails
+	alwaysTrue
+	alwaysFalse
 )
 
 func (t truth) not() truth {
 	switch t {
-	case holds:
-		return fails
-	case fails:
-		return holds
+	case alwaysTrue:
+		return alwaysFalse
+	case alwaysFalse:
+		return alwaysTrue
 	}
 	return unknown
 }
 
-// only keeps one outcome. A test of all items, for one, says nothing if it fails for each, since there may be none.
+// only returns t if it equals kept, and unknown otherwise. For example, list.all(x, p) is always true if p is. But if p is
+// always false, the result is unknown, because the list may be empty.
 func (t truth) only(kept truth) truth {
 	if t == kept {
 		return t
@@ -42,14 +44,15 @@ func (t truth) only(kept truth) truth {
 	return unknown
 }
 
-// value is a node, then and now, that every old object has where an expression names it.
+// value is the old and the new schema of a CEL variable or field that is present in every old object.
 type value struct{ old, now *schemapath.Schema }
 
-// variables holds what the names in a rule stand for.
+// variables maps the names in a CEL rule, such as self, to their schemas.
 type variables map[string]value
 
-// isVacuous reports whether a new rule can only refuse what the old schema had no room for: a new field, or a new value
-// of an enum. Such rules come with most new features.
+// isVacuous reports whether a new CEL rule accepts every object that was valid under the old schema, because it can only
+// reject a new field or a new enum value. An example is "!has(self.newField) || self.size > 0". Most new features come
+// with such rules.
 func (p nodeChange) isVacuous(rule string) bool {
 	reader, err := parser.NewParser(parser.EnableOptionalSyntax(true)) // without macros, has and all are plain calls
 	if err != nil || p.KeptUnknown() {
@@ -57,26 +60,27 @@ func (p nodeChange) isVacuous(rule string) bool {
 	}
 	tree, errs := reader.Parse(common.NewTextSource(rule))
 	self := value{p.Old, p.New}
-	return len(errs.GetErrors()) == 0 && variables{"self": self, "oldSelf": self}.judge(tree.Expr()) == holds
+	return len(errs.GetErrors()) == 0 && variables{"self": self, "oldSelf": self}.evaluate(tree.Expr()) == alwaysTrue
 }
 
-func (v variables) judge(e ast.Expr) truth {
+// evaluate determines whether an expression is always true or always false for old objects.
+func (v variables) evaluate(e ast.Expr) truth {
 	if e.AsLiteral() == types.True {
-		return holds
+		return alwaysTrue
 	}
-	call := e.AsCall() // which is empty for any other expression
+	call := e.AsCall() // AsCall returns an empty call if e is not a call
 	switch args := call.Args(); call.FunctionName() {
 	case operators.LogicalNot:
-		return v.judge(args[0]).not()
+		return v.evaluate(args[0]).not()
 	case operators.LogicalOr:
-		return either(v.judge(args[0]), v.judge(args[1]))
+		return either(v.evaluate(args[0]), v.evaluate(args[1]))
 	case operators.LogicalAnd:
-		return either(v.judge(args[0]).not(), v.judge(args[1]).not()).not()
+		return either(v.evaluate(args[0]).not(), v.evaluate(args[1]).not()).not()
 	case operators.Conditional:
-		if condition := v.judge(args[0]); condition == holds {
-			return v.judge(args[1])
-		} else if condition == fails {
-			return v.judge(args[2])
+		if condition := v.evaluate(args[0]); condition == alwaysTrue {
+			return v.evaluate(args[1])
+		} else if condition == alwaysFalse {
+			return v.evaluate(args[2])
 		}
 	case operators.Equals:
 		return v.equality(args[0], args[1])
@@ -85,38 +89,40 @@ func (v variables) judge(e ast.Expr) truth {
 	case operators.Has:
 		return v.presence(args)
 	case operators.All:
-		return v.onItems(call).only(holds)
+		return v.onItems(call).only(alwaysTrue)
 	case operators.Exists:
-		return v.onItems(call).only(fails)
+		return v.onItems(call).only(alwaysFalse)
 	case operators.LessEquals:
 		// As in self.filter(f, f.type == 'New').size() <= 1.
 		limit, isNumber := args[1].AsLiteral().(types.Int)
 		size := args[0].AsCall()
 		if isNumber && limit >= 0 && size.FunctionName() == "size" && size.IsMemberFunction() {
-			if filter := size.Target().AsCall(); filter.FunctionName() == operators.Filter && v.onItems(filter) == fails {
-				return holds
+			if filter := size.Target().AsCall(); filter.FunctionName() == operators.Filter && v.onItems(filter) == alwaysFalse {
+				return alwaysTrue
 			}
 		}
 	}
 	return unknown
 }
 
-// either is CEL's ||, in which a true side wins over an error on the other.
+// either evaluates CEL's || operator. If one operand is true, so is the result, even if the other operand gives an error.
 func either(a, b truth) truth {
 	switch {
-	case a == holds || b == holds:
-		return holds
-	case a == fails && b == fails:
-		return fails
+	case a == alwaysTrue || b == alwaysTrue:
+		return alwaysTrue
+	case a == alwaysFalse && b == alwaysFalse:
+		return alwaysFalse
 	}
 	return unknown
 }
 
 func propertyOf(selection ast.SelectExpr) schemapath.Step {
-	name, _ := apiservercel.Unescape(selection.FieldName()) // a name that it cannot read is no property
+	name, _ := apiservercel.Unescape(selection.FieldName()) // an invalid name matches no property
 	return schemapath.Step{Name: name}
 }
 
+// find returns the schemas of an expression such as self.a.b. ok is false unless every old object has a non-null value
+// there, whose fields are all declared in the schema.
 func (v variables) find(e ast.Expr) (found value, ok bool) {
 	if e.Kind() != ast.SelectKind {
 		found = v[e.AsIdent()]
@@ -126,6 +132,7 @@ func (v variables) find(e ast.Expr) (found value, ok bool) {
 	return found, found.old != nil && found.now != nil && !found.old.Nullable && !schemapath.KeepsUnknown(found.old)
 }
 
+// presence evaluates has(x.f). It is always false if f is a new field without a default.
 func (v variables) presence(args []ast.Expr) truth {
 	if len(args) != 1 || args[0].Kind() != ast.SelectKind {
 		return unknown
@@ -133,11 +140,13 @@ func (v variables) presence(args []ast.Expr) truth {
 	parent, ok := v.find(args[0].AsSelect().Operand())
 	step := propertyOf(args[0].AsSelect())
 	if ok && step.In(parent.old) == nil && step.In(parent.now) != nil && step.In(parent.now).Default == nil {
-		return fails
+		return alwaysFalse
 	}
 	return unknown
 }
 
+// equality evaluates a == b. It is always false if one side is an enum field, and the other is a string that the old enum
+// lacks.
 func (v variables) equality(a, b ast.Expr) truth {
 	if a.Kind() == ast.LiteralKind {
 		a, b = b, a
@@ -147,15 +156,15 @@ func (v variables) equality(a, b ast.Expr) truth {
 	if !ok || !isText {
 		return unknown
 	}
-	// A new default could be the new value.
+	// If the default has changed, an old object could get the new enum value through defaulting.
 	allowed, isEnum := enumOf(field.old)
 	if isEnum && !slices.Contains(allowed, compare.JSON(string(literal))) && compare.JSON(field.old.Default) == compare.JSON(field.now.Default) {
-		return fails
+		return alwaysFalse
 	}
 	return unknown
 }
 
-// onItems returns what the predicate of a macro gives for each item of its list.
+// onItems evaluates the predicate of a macro, such as p in list.all(x, p), for an arbitrary item of the list.
 func (v variables) onItems(macro ast.CallExpr) truth {
 	if !macro.IsMemberFunction() || len(macro.Args()) != 2 {
 		return unknown
@@ -166,5 +175,5 @@ func (v variables) onItems(macro ast.CallExpr) truth {
 	}
 	inner, items := maps.Clone(v), schemapath.Step{Edge: schemapath.Items}
 	inner[macro.Args()[0].AsIdent()] = value{items.In(list.old), items.In(list.now)}
-	return inner.judge(macro.Args()[1])
+	return inner.evaluate(macro.Args()[1])
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Completed returns the CRD that the project's build would make of today's Go types: it has what the build adds to the copy,
-// and also what the copy lacks. The rules run on this CRD, so that an outdated copy cannot hide a mistake in a new field.
+// Completed predicts the CRD that the project would ship if it ran its build on the current Go types. The result is the
+// shipped copy, including whatever the build patched in, plus everything that the generated CRD has and the copy lacks.
+// The rules run on this result, so that an outdated copy cannot hide a mistake in a new field.
 func Completed(generated, copied *compare.CRD) *compare.CRD {
 	gaps := Gaps(generated, copied)
 	completed := *copied
@@ -33,9 +34,10 @@ func Completed(generated, copied *compare.CRD) *compare.CRD {
 	return &completed
 }
 
-// outdatedNodes holds the paths at which a copy lacks a constraint.
+// outdatedNodes is the set of schema paths at which the shipped copy lacks a constraint of the generated CRD.
 type outdatedNodes map[string]bool
 
+// completeVersion merges a generated version (wanted) with the same version in the shipped copy (found, which may be nil).
 func (o outdatedNodes) completeVersion(wanted compare.CRDVersion, found *compare.CRDVersion) compare.CRDVersion {
 	if !serves(&compare.VersionPair{Old: &wanted, New: found}) {
 		return wanted

@@ -14,7 +14,7 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// GapType says what is wrong with a copy.
+// GapType says in what way a shipped copy differs from the generated CRD.
 type GapType int
 
 // The types of gaps.
@@ -24,7 +24,7 @@ const (
 	OtherScope
 	LacksSubresource
 	LacksSelectableField
-	// LacksShortcut is a short name, a category or a printer column. Only people who use kubectl miss those.
+	// LacksShortcut is a missing short name, category or printer column. These affect only people who use kubectl.
 	LacksShortcut
 	LacksField
 	ExtraField
@@ -32,18 +32,19 @@ const (
 	LacksConstraint
 )
 
-// Gap is one way in which a copy is behind the generated CRD.
+// Gap is one way in which a shipped copy is out of date compared with the generated CRD.
 type Gap struct {
 	Type    GapType
 	Keyword compare.Keyword
-	// Version is "" for the whole CRD. For ExtraField, Path leads to the parent of the field.
+	// Version is "" if the gap concerns the whole CRD. For ExtraField, Path is the path of the extra field's parent.
 	Version string
 	Path    schemapath.Path
-	// Wanted is the value in the generated CRD, or the name of the extra field. Found is what the copy has in its place, or "".
+	// Wanted is the value in the generated CRD, or for ExtraField the name of the field. Found is the value that the copy
+	// has instead, or "" if it has none.
 	Wanted, Found string
 }
 
-// Gaps returns where a copy is behind the generated CRD.
+// Gaps returns the ways in which a shipped copy is out of date compared with the generated CRD.
 func Gaps(generated, copied *compare.CRD) (gaps []Gap) {
 	for _, d := range compare.CRDs(generated, copied) {
 		switch {
@@ -51,7 +52,8 @@ func Gaps(generated, copied *compare.CRD) (gaps []Gap) {
 			gaps = append(gaps, inCRD(d)...)
 		case d.Version.Old == nil:
 		case !serves(d.Version):
-			// The missing version is the one gap, whatever else differs in it.
+			// If the copy does not serve the version, only that is reported, and other differences in the version are
+			// ignored.
 			isNeeded := d.Version.Old.Served || d.Version.Old.Storage
 			if isNeeded && (d.Keyword == compare.Version || d.Keyword == compare.Served) {
 				gaps = append(gaps, gapOf(d, LacksVersion, d.Version.Name, ""))
@@ -113,7 +115,7 @@ func inVersion(d compare.Difference) []Gap {
 	return nil
 }
 
-// isUncompared reports whether a node is at or below one whose content is not compared.
+// isUncompared reports whether hasNoContentToCompare is true for a node or any of its ancestors.
 func isUncompared(node *compare.Node) bool {
 	for n := range node.Ancestry() {
 		if hasNoContentToCompare(n.Old, n.New) {
@@ -123,8 +125,9 @@ func isUncompared(node *compare.Node) bool {
 	return false
 }
 
-// hasNoContentToCompare is true where Go says nothing about the content of a value, or where the build has replaced its
-// schema by one that accepts anything, as large projects do to stay within the size limits.
+// hasNoContentToCompare reports whether differences inside a value should be ignored. That is so if the generated schema
+// (wanted) declares no content for the value. It is also so if the build has replaced the schema (found) with one that
+// accepts anything, as large projects do to stay within the size limits.
 func hasNoContentToCompare(wanted, found *schemapath.Schema) bool {
 	isReplaced := schemapath.KeepsUnknown(found) && !schemapath.KeepsUnknown(wanted) && len(found.Properties) == 0
 	return isReplaced || schemapath.PrunesAll(wanted)
@@ -150,7 +153,7 @@ func inSchema(d compare.Difference) []Gap {
 		return nil
 	case compare.PreserveUnknown:
 		if !schemapath.KeepsUnknown(n.Old) {
-			return nil // the gap is at the list above
+			return nil // the setting is inherited from the enclosing list, which gets the gap
 		}
 	case compare.Format:
 		if n.Old.Type == "integer" || n.Old.Type == "number" {
@@ -158,7 +161,8 @@ func inSchema(d compare.Difference) []Gap {
 		}
 	case compare.Validations:
 		return lists.Map(d.Removed, func(rule string) Gap {
-			// Another rule does not take the place of one, but the same rule without its option does.
+			// A different rule in the copy is unrelated to the missing one. The exception is the same rule without
+			// optionalOldSelf, which is reported as what the copy has instead.
 			if plain := strings.TrimSuffix(rule, compare.OptionalOldSelf); slices.Contains(d.Added, plain) {
 				return gapOf(d, LacksConstraint, rule, plain)
 			}

@@ -1,6 +1,9 @@
-// Package history finds the old side of a comparison in a git commit. It exports the commit to a temporary folder, and
-// translates the paths and package patterns of the work tree into that folder. It also notices when the export is not
-// really the old state, as with a submodule that was not fetched, or a symlink that leaves the repository.
+// Package history reads the old state of an API from a git commit, for crdlint breaking --against.
+//
+// Resolve finds the commit, and WithExport copies its files to a temporary folder, called the export. Export.Packages
+// translates the Go package patterns of the work tree to that folder, and Commit.ReadSides does the same for paths of CRD
+// files. The package also detects when the export does not really show the old state, as with a submodule that was not
+// fetched, or a symlink that leaves the repository.
 package history
 
 import (
@@ -56,7 +59,7 @@ func WithExport[T any](ctx context.Context, commit Commit, wanted func(name stri
 	return work(Export{commit, dir})
 }
 
-// inCopy returns the name that a path of the work tree, which need not exist, has in a copy of the repository.
+// inCopy translates a path in the work tree, whose root is top, to the same path under copied. The path need not exist.
 func inCopy(path, top, copied string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -75,7 +78,8 @@ func (e Export) withoutFolder(message string) string {
 	return strings.NewReplacer(e.dir+string(filepath.Separator), "", e.dir, ".").Replace(message)
 }
 
-// checkFetched returns an error if one of some paths is in a submodule that the export has only as it is today.
+// checkFetched returns an error if any of the paths is in a submodule whose old commit has not been fetched. The export
+// has the current files of such a submodule, so comparing with it would find no changes.
 func (c Commit) checkFetched(paths []string) error {
 	for _, folder := range slices.Sorted(maps.Keys(c.Unfetched)) {
 		for _, path := range paths {
@@ -88,7 +92,8 @@ func (c Commit) checkFetched(paths []string) error {
 	return nil
 }
 
-// errOutside says that something cannot be compared, since its old form would be read from a file of today.
+// errOutside returns the error for a subject that cannot be compared, because its old version would be read from a file
+// outside the commit, which has the current content.
 func (c Commit) errOutside(subject, file string) error {
 	return fmt.Errorf("%s was not compared with its form at %s, because a symlink or an absolute path leads out of that commit, to %s; "+
 		"pass the old CRDs through --against-crds", subject, c.Ref, c.paths.Display(safefile.RealPath(file)))

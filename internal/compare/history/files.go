@@ -20,14 +20,14 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Sides is the CRDs in some paths, in a commit and in the work tree.
+// Sides holds the CRDs at some paths, as they are in a commit (Old) and in the work tree (New).
 type Sides struct {
 	Old, New pairing.Files
 	// Unreliable is an error if an old CRD was read from outside the commit, so that a change to it cannot be seen.
 	Unreliable error
 }
 
-// ReadSides reads both sides of each set of paths.
+// ReadSides reads the old and the new CRDs for each set of paths.
 func (c Commit) ReadSides(ctx context.Context, sets [][]string) ([]Sides, error) {
 	named := map[string]bool{}
 	for _, path := range slices.Concat(sets...) {
@@ -38,7 +38,8 @@ func (c Commit) ReadSides(ctx context.Context, sets [][]string) ([]Sides, error)
 		return lists.TryMap(sets, func(paths []string) (Sides, error) { return export.readSides(ctx, paths) })
 	}
 	sides, err := WithExport(ctx, c, isManifestOrNamed, read)
-	// A kustomization's generator may read a file of any type. That is rare, and to export every file is slow.
+	// Exporting every file is slow, so the first attempt exports only manifests. In rare cases a kustomize generator reads
+	// some other file, and then everything is exported.
 	if failure, ok := errors.AsType[*oldSideError](err); ok && failure.lacksFile() {
 		return WithExport(ctx, c, gitref.IsAny, read)
 	}
@@ -87,13 +88,14 @@ func (e Export) read(ctx context.Context, paths ...string) (pairing.Files, error
 	return pairing.Read(ctx, report.Paths{Dir: e.dir, Root: e.dir}, paths, nil)
 }
 
-// findMoved looks for the old forms of some CRDs in the files that the export has, and the work tree no longer has.
+// findMoved finds the old versions of CRDs whose files have been moved. It searches the files that the commit has and the
+// work tree does not.
 func (e Export) findMoved(ctx context.Context, now pairing.Files) (old pairing.Files) {
 	for entry := range filetree.Walk(e.dir, func(filetree.Entry) bool { return ctx.Err() != nil }) {
 		if _, err := os.Lstat(e.Top + strings.TrimPrefix(entry.Path, e.dir)); err == nil || entry.Type != filetree.File || entry.IsLink {
 			continue
 		}
-		found, _ := e.read(ctx, entry.Path) // a file that cannot be read has no old form
+		found, _ := e.read(ctx, entry.Path) // a file that cannot be read is not a candidate
 		for _, file := range found {
 			if now.Named(file.CRD.Name) != nil {
 				old = append(old, file.MovedFrom(entry.Path))
@@ -103,7 +105,7 @@ func (e Export) findMoved(ctx context.Context, now pairing.Files) (old pairing.F
 	return old
 }
 
-// oldSideError is why the CRDs of a commit cannot be read.
+// oldSideError is an error from reading the CRDs of the old commit.
 type oldSideError struct {
 	export Export
 	cause  error

@@ -15,7 +15,7 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// Packages is the packages of an API in an export.
+// Packages says how to load the Go packages of an API from an export.
 type Packages struct {
 	load.Config
 
@@ -24,8 +24,8 @@ type Packages struct {
 	lacksVendor bool
 }
 
-// Packages returns where the export has the packages of today's API, which named matches in the work tree. There are no
-// patterns if the API is new.
+// Packages returns the configuration that loads an API from the export. named is the configuration that loaded the current
+// API, now, from the work tree. The result has no patterns if the commit does not have the API.
 func (e Export) Packages(ctx context.Context, named load.Config, now *api.API) (Packages, error) {
 	if err := e.checkFetched(lists.Map(now.Packages, func(pkg *api.Package) string { return pkg.Dir })); err != nil {
 		return Packages{}, err
@@ -45,7 +45,8 @@ func (e Export) Packages(ctx context.Context, named load.Config, now *api.API) (
 	return Packages{old, e, lacksVendor}, nil
 }
 
-// Explain words an error from loading the packages for the user, who cannot change a commit, and has never seen the export.
+// Explain rewrites an error from loading the old packages. It removes advice to edit files, since a commit cannot be
+// edited, and the path of the temporary folder, which means nothing to the user.
 func (p Packages) Explain(err error) error {
 	message := err.Error()
 	if fixable, ok := errors.AsType[*load.FixableError](err); ok {
@@ -83,7 +84,8 @@ func moduleFolders(model *api.API) (folders []string) {
 	return folders
 }
 
-// relocate names in a copy of the repository what packages names in the work tree, less the folders that it lacks.
+// relocate translates a package configuration from the work tree, whose root is top, to the copy of the repository in
+// copied. It drops the patterns whose folders have no Go files in the copy.
 func relocate(packages load.Config, top, copied string) (load.Config, error) {
 	old := load.Config{Tags: packages.Tags}
 	if os.Getenv("GOWORK") != "off" {
@@ -128,8 +130,9 @@ func hasGoFiles(dir string, inSubfolders bool) bool {
 	return false
 }
 
-// movedPackages returns the folders in which a copy of an old commit has packages of today's groups, wherever those
-// are now. A package that the user has left out today is left out of the past too.
+// movedPackages finds API packages that have been moved or deleted since the old commit. It returns the folders in the
+// copy whose package is in one of the API's groups, and is not at the same path in the work tree. A group and version that
+// the user has left out of this run is left out here too.
 func movedPackages(now *api.API, top, copied string) []string {
 	groups := map[string]bool{}
 	for _, pkg := range now.Packages {

@@ -23,7 +23,8 @@ import (
 type File struct {
 	*objects.Definition
 	Copy *objects.Copy
-	// place tells apart the CRDs of one name. It is the number of the path that the user named, and the file's name below that.
+	// place distinguishes CRDs that have the same name. It is the index of the path argument, followed by the file's path
+	// relative to that argument, as in "0/stable/widgets.yaml".
 	place string
 }
 
@@ -31,10 +32,11 @@ func (f File) isInFolderOf(other File) bool {
 	return filepath.Dir(f.place) == filepath.Dir(other.place)
 }
 
-// Files is the CRDs of one side of a comparison.
+// Files holds either the old or the new CRDs of a comparison.
 type Files []File
 
-// Read reads the CRDs in some paths. A path may be "" if only the other side has it.
+// Read reads the CRDs in some paths. An empty path is skipped, but keeps its index. That lets the old and new lists of
+// paths line up when a path exists on only one side.
 func Read(ctx context.Context, home report.Paths, paths []string, stdin io.Reader) (Files, error) {
 	return task.Result(ctx, func() (all Files, _ error) {
 		for i, path := range paths {
@@ -54,7 +56,7 @@ func Read(ctx context.Context, home report.Paths, paths []string, stdin io.Reade
 	})
 }
 
-// MovedFrom returns the CRD as one from a file outside the named paths.
+// MovedFrom returns a copy of f for a CRD that was found outside the paths that the user named, in the given file.
 func (f File) MovedFrom(name string) File {
 	f.place = name
 	return f
@@ -65,17 +67,18 @@ func (s Files) CRDs() []*apiserver.CRD {
 	return lists.Map(s, func(file File) *apiserver.CRD { return file.CRD })
 }
 
-// Copies returns the places that the files were read from.
+// Copies returns the files, folders and kustomizations that the CRDs were read from.
 func (s Files) Copies() []*objects.Copy {
 	return slices.Compact(lists.Map(s, func(file File) *objects.Copy { return file.Copy }))
 }
 
-// Named returns the files with a CRD of a name.
+// Named returns the entries whose CRD has the given metadata.name.
 func (s Files) Named(name string) Files {
 	return lists.Filter(s, func(file File) bool { return file.CRD.Name == name })
 }
 
-// MatchFiles is Match for sides that may have a name more than once.
+// MatchFiles pairs old and new CRDs like Match, but allows several CRDs with the same name, as in a folder with a stable
+// and an experimental channel. Those are paired by file and folder. It returns an error if that is ambiguous.
 func MatchFiles(old, now Files, paths report.Paths) (pairs []breaking.Pair, err error) {
 	var added, gone Files
 	for _, file := range now {
@@ -92,7 +95,8 @@ func MatchFiles(old, now Files, paths report.Paths) (pairs []breaking.Pair, err 
 	}
 	for _, file := range old {
 		name := file.CRD.Name
-		// A CRD of the same name in another folder is not a move if that folder had one before.
+		// An old CRD still exists if its folder has a new CRD of that name, or if it has moved. A CRD of the same name in
+		// another folder is not a move if that folder already had one.
 		isStillThere := slices.ContainsFunc(now.Named(name), func(current File) bool {
 			return current.isInFolderOf(file) || !slices.ContainsFunc(old.Named(name), current.isInFolderOf)
 		})
@@ -103,7 +107,8 @@ func MatchFiles(old, now Files, paths report.Paths) (pairs []breaking.Pair, err 
 	return append(pairs, Match(gone.CRDs(), added.CRDs())...), nil
 }
 
-// closest chooses among the old CRDs of one name: the one from the same file, else from the same folder, else any if all are equal.
+// closest chooses the old CRD to compare file with, among candidates of the same name. It prefers one from the same file,
+// and then one from the same folder. Failing that, any will do if all have the same spec; otherwise it returns false.
 func closest(file File, candidates Files) (*apiserver.CRD, bool) {
 	isSameFile := func(other File) bool { return other.place == file.place }
 	for _, isNear := range []func(File) bool{isSameFile, file.isInFolderOf} {

@@ -1,6 +1,8 @@
-// Package pairing decides which old CRD each new one is to be compared with. That takes more than equal names: a kind may have
-// been renamed, the old CRDs may come from a cluster that also has those of other projects, and a folder may have several
-// channels with a CRD of the same name.
+// Package pairing decides which old CRD each new CRD is compared with by crdlint breaking.
+//
+// Equal names are not enough. A kind may have been renamed, which Match handles. The old CRDs may come from a cluster that
+// also has the CRDs of other projects, which OwnedBy filters out. And a folder may have several release channels, each
+// with a CRD of the same name, which MatchFiles tells apart. The resulting pairs go to breaking.Compare.
 package pairing
 
 import (
@@ -15,8 +17,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// Match pairs each old CRD with a new one, if it can. A CRD is known by its name, and failing that by its kind, so that
-// a rename is not taken for a removal.
+// Match returns one pair for each old CRD, whose New is nil if the CRD was removed. It matches by plural and group, then
+// by kind and group, and then by kind alone, so that a renamed CRD is not reported as removed.
 func Match(old, now []*apiserver.CRD) []breaking.Pair {
 	pairs, taken := make([]breaking.Pair, len(old)), map[*apiserver.CRD]bool{}
 	for _, identity := range []func(*apiserver.CRD) string{
@@ -40,8 +42,10 @@ func Match(old, now []*apiserver.CRD) []breaking.Pair {
 	return pairs
 }
 
-// OwnedBy returns the old CRDs of each of some APIs, since a cluster or a bundle also holds those of other projects.
-// One goes to the API that has one of its versions, or else its kind, or else its group.
+// OwnedBy returns, for each API, the old CRDs in all that belong to it. The others are dropped, since a cluster or bundle
+// also has the CRDs of other projects. An old CRD belongs to the first API that has the same kind in one of the same
+// versions, or failing that the same kind, or failing that the same group. It is an error if no old CRD belongs to any
+// API.
 func OwnedBy(apis [][]*apiserver.CRD, all []*apiserver.CRD) ([][]*apiserver.CRD, error) {
 	owned, taken := make([][]*apiserver.CRD, len(apis)), map[*apiserver.CRD]bool{}
 	for _, matches := range []func(old, now *apiserver.CRD) bool{shareVersion, shareKind, shareGroup} {
@@ -57,7 +61,7 @@ func OwnedBy(apis [][]*apiserver.CRD, all []*apiserver.CRD) ([][]*apiserver.CRD,
 	if len(taken) > 0 {
 		return owned, nil
 	}
-	// With no group in common, a CRD of the same kind is one whose group has changed.
+	// No old CRD is in any of the APIs' groups. The group may have been renamed, so match by kind alone.
 	for i, current := range apis {
 		for _, pair := range Match(all, current) {
 			if pair.New != nil {

@@ -1,5 +1,8 @@
-// Package migrate rewrites the v1beta1 CRDs in files as v1. It changes no other byte of a file, and leaves a file alone if
-// the server would reject the result, or if anything else in the file would be lost.
+// Package migrate rewrites the apiextensions.k8s.io/v1beta1 CRDs in YAML files as v1.
+//
+// Convert takes the loaded files, and returns the new text of each in memory. Write then saves the results, or Stream
+// joins them for printing. Only the text of the CRDs changes. A file is left alone if the server would reject the
+// converted CRD, or if anything else in the file would be lost.
 package migrate
 
 import (
@@ -25,11 +28,12 @@ import (
 type Migration struct {
 	file     *yamldoc.File
 	replaced *yamldoc.Replaced
-	// refused means that the server would refuse one of its CRDs, or that a part of it cannot be read.
-	refused bool
+	// rejected means that the file must not be written: the server would reject one of its CRDs, or a part of it cannot be
+	// read.
+	rejected bool
 }
 
-// Stream joins the new files to one YAML stream.
+// Stream joins the converted files into one YAML stream.
 func Stream(migrations []Migration) string {
 	var out []byte
 	for _, m := range migrations {
@@ -41,11 +45,11 @@ func Stream(migrations []Migration) string {
 	return string(out)
 }
 
-// Write replaces each file that is not refused, in its own encoding, and returns how many it replaced.
-// A file that cannot be written stays whole, and does not stop the others.
+// Write saves each converted file that has no errors, in its original encoding, and returns how many files it changed. If
+// a file cannot be written, it keeps its old content, and the other files are still written.
 func Write(migrations []Migration) (written int, err error) {
 	for _, m := range migrations {
-		if m.refused {
+		if m.rejected {
 			continue
 		}
 		changed, failure := safefile.Update(m.file.Name, m.file.Raw, m.replaced.Raw)
@@ -59,7 +63,8 @@ func Write(migrations []Migration) (written int, err error) {
 
 // Result is the outcome of a conversion.
 type Result struct {
-	// Migrations holds the files that have a v1beta1 CRD, and standard input in any case, but no file that would lose something.
+	// Migrations has an entry for each file with a v1beta1 CRD, and for standard input even if that has none. Files that
+	// would lose something in the conversion are left out.
 	Migrations []Migration
 	Problems   []objects.Problem
 	Summary    report.Summary
@@ -91,9 +96,9 @@ func Convert(ctx context.Context, in *objects.Set) (*Result, error) {
 		}
 		replacements[d.From.File] = append(replacements[d.From.File], replacement)
 	}
-	refused := map[string]bool{}
+	rejected := map[string]bool{}
 	for _, f := range r.Problems {
-		refused[f.File] = refused[f.File] || f.IsError()
+		rejected[f.File] = rejected[f.File] || f.IsError()
 	}
 	for _, file := range in.Files {
 		if replacements[file] == nil && file.Name != objects.StdinName {
@@ -107,7 +112,7 @@ func Convert(ctx context.Context, in *objects.Set) (*Result, error) {
 		for _, at := range replaced.LostComments {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s:%d: the v1 CRD lacks some of the comments of this one; copy them by hand", in.Paths.Display(at.File), at.Line))
 		}
-		r.Migrations = append(r.Migrations, Migration{file: file.File, replaced: replaced, refused: refused[file.Name]})
+		r.Migrations = append(r.Migrations, Migration{file: file.File, replaced: replaced, rejected: rejected[file.Name]})
 	}
 	return r, nil
 }
@@ -115,7 +120,7 @@ func Convert(ctx context.Context, in *objects.Set) (*Result, error) {
 func problemsOf(ctx context.Context, d *objects.Definition) []objects.Problem {
 	problems := slices.Clone(d.Problems)
 	if d.From.Node.OwnDuplicates() != nil {
-		return nil // replace refuses the file, and the rest may be the faults of another object
+		return nil // replace reports the duplicate key; the other problems may belong to a second object that was merged in
 	}
 	for i, f := range problems {
 		if f.Type != objects.InvalidCRD {
@@ -139,7 +144,8 @@ func replacementOf(d *objects.Definition) (yamldoc.Replacement, error) {
 	return yamldoc.Replacement{Node: d.From.Node, Items: d.From.Items, Value: content, Moved: movedInV1}, err
 }
 
-// movedInV1 returns where a field of a v1beta1 CRD is in v1. What all versions shared goes to the first.
+// movedInV1 maps the path of a field in a v1beta1 CRD to its path in v1. A field that v1beta1 shares between all versions
+// is mapped to the first version.
 func movedInV1(path string) string {
 	if rest, ok := strings.CutSuffix(path, "].JSONPath"); ok {
 		path = rest + "].jsonPath"
@@ -161,14 +167,15 @@ func movedInV1(path string) string {
 	return path
 }
 
-// replace returns the file with its CRDs written anew, or else what that would lose.
+// replace returns the file with its CRDs replaced by the converted ones. If that would lose something, it returns a
+// problem.
 func replace(file *objects.File, replacements []yamldoc.Replacement) (*yamldoc.Replaced, *objects.Problem) {
-	refuse := func(at report.Position, why, hint string) *objects.Problem {
+	lossProblem := func(at report.Position, why, hint string) *objects.Problem {
 		return new(objects.FileProblem(objects.LossyMigration, at, "the file is left as it is, because "+why, hint))
 	}
 	for _, r := range replacements {
 		if repeats := r.Node.OwnDuplicates(); repeats != nil {
-			return nil, refuse(repeats[0].Second, fmt.Sprintf("its CRD has %s twice, and the first would be lost", repeats[0].Path),
+			return nil, lossProblem(repeats[0].Second, fmt.Sprintf("its CRD has %s twice, and the first would be lost", repeats[0].Path),
 				"if these are two objects, put a line of --- between them; else keep one of the two")
 		}
 	}
@@ -176,9 +183,9 @@ func replace(file *objects.File, replacements []yamldoc.Replacement) (*yamldoc.R
 	case err == nil:
 		return replaced, nil
 	case err.Reason == yamldoc.BadEncoding:
-		return nil, refuse(err.At, err.Message, objects.SaveAsUTF8)
+		return nil, lossProblem(err.At, err.Message, objects.SaveAsUTF8)
 	default:
-		return nil, refuse(err.At, "this CRD cannot be converted alone: "+err.Message,
+		return nil, lossProblem(err.At, "this CRD cannot be converted alone: "+err.Message,
 			"move the CRD to a file of its own; write out any alias that it shares, and remove any control character or key named <<")
 	}
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// This file finds the CRDs that migrate cannot reach, so that none stays v1beta1 without a word.
+// This file finds the v1beta1 CRDs that migrate cannot convert, so that the user is told about every one that remains.
 
-// unreadCRDs returns an error for each v1beta1 CRD in text that kubectl does not take for an object.
+// unreadCRDs returns an error for each v1beta1 CRD that kubectl would not see, because a --- line is missing before or
+// after it.
 func unreadCRDs(in *objects.Set) []objects.Problem {
 	var problems []objects.Problem
 	add := func(at report.Position, text []byte, why string) {
@@ -30,7 +31,7 @@ func unreadCRDs(in *objects.Set) []objects.Problem {
 	}
 	for _, o := range in.Objects {
 		if len(o.Items) > 0 || o.IsCRD() && o.IsV1beta1() {
-			continue // a CRD that comes last is refused when it is converted
+			continue // if the v1beta1 CRD is the last of the merged objects, replace reports it
 		}
 		if repeats := o.Node.OwnDuplicates(); repeats != nil {
 			add(repeats[0].Second, o.Node.Doc.Text(), "is overwritten by the object that starts here")
@@ -39,13 +40,14 @@ func unreadCRDs(in *objects.Set) []objects.Problem {
 	return problems
 }
 
-const oddCRD objects.SkipReason = "a CRD inside another object, or with a wrong apiVersion, in"
+const skippedNestedCRD objects.SkipReason = "a CRD inside another object, or with a wrong apiVersion, in"
 
-// nestedCRDs names the files with something that only looks like a CRD, or holds one, as an OpenShift Template may.
+// nestedCRDs returns the files that have a CRD with a wrong apiVersion, or a CRD nested in another object, such as an
+// OpenShift Template.
 func nestedCRDs(in *objects.Set) (skipped objects.Skips) {
 	for _, o := range in.Objects {
 		if !o.IsCRD() && holdsOldCRD(o.Object) {
-			skipped.Add(oddCRD, in.Paths.Display(o.File.Name))
+			skipped.Add(skippedNestedCRD, in.Paths.Display(o.File.Name))
 		}
 	}
 	return skipped

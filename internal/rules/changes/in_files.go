@@ -14,7 +14,7 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// InFiles finds the YAML line behind each change, for new CRDs that were read from files.
+// InFiles is the Locator for new CRDs that were read from files. It finds the YAML line of each change.
 type InFiles struct {
 	Copies []*objects.Copy
 	// Path is where a change is reported if the files have no CRD left.
@@ -48,7 +48,8 @@ func (f InFiles) position(c breaking.Change) report.Position {
 	return report.Position{File: f.Path, Line: 1, Column: 1}
 }
 
-// fieldOf returns the path of a changed keyword in a CRD, or of the parent of what was removed.
+// fieldOf returns the YAML path at which to report a change: the changed keyword, or the parent if a field or version was
+// removed.
 func fieldOf(c breaking.Change, written *apiserver.CRD) string {
 	version := slices.IndexFunc(written.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == c.Version })
 	switch {

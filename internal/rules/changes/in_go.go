@@ -12,7 +12,8 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// InGo finds the Go line behind each change, for new CRDs that were generated from this model.
+// InGo is the Locator for new CRDs that were generated from Model. It finds the Go marker, field or type that caused each
+// change.
 type InGo struct{ Model *api.API }
 
 // Locate implements Locator.
@@ -21,10 +22,10 @@ func (g InGo) Locate(c breaking.Change) (Place, bool) {
 	return Place{g.Model.Position(at), declaration}, at.Pkg.Own
 }
 
-// placeInGo returns the Go that makes a change, and the declaration by which a baseline knows it.
+// placeInGo returns the Go code that caused a change, and the declaration name that identifies the finding in a baseline.
 func placeInGo(model *api.API, c breaking.Change) (at api.Place, declaration string) {
 	if c.New == nil {
-		// The package of its group is where a kind would be put back.
+		// A removed kind has no Go code left, so it is reported in a package of its API group, where it would be restored.
 		home := model.Kinds[0].Main().Type.Pkg
 		if i := slices.IndexFunc(model.Packages, func(pkg *api.Package) bool { return pkg.Own && pkg.Group == c.Old.Spec.Group }); i >= 0 {
 			home = model.Packages[i]
@@ -37,12 +38,12 @@ func placeInGo(model *api.API, c breaking.Change) (at api.Place, declaration str
 	case c.InSchema:
 		at, member = placeInSchema(model, version.Root, c)
 	case version == nil:
-		member = c.Version // several removed versions may share the place
+		member = c.Version // several removed versions may be reported at one place, so the version tells them apart
 	}
 	return at, strings.TrimSuffix(at.Declaration()+"."+member, ".")
 }
 
-// keywordsOf returns the markers that may have made a change.
+// keywordsOf returns the keywords of the markers that could have caused a change.
 func keywordsOf(c breaking.Change) []markers.Keyword {
 	switch c.Keyword {
 	case "minimum", "maximum":
@@ -68,8 +69,8 @@ func keywordsOf(c breaking.Change) []markers.Keyword {
 	return []markers.Keyword{cmp.Or(spelledOtherwise[c.Keyword], markers.Keyword(c.Keyword))}
 }
 
-// placeInSchema returns the changed marker or field, or the type that has lost a field. Where several changes can
-// share that place, it also names the field.
+// placeInSchema returns the marker or field that has changed, or the type that has lost a field. If the field was removed
+// or is declared in a dependency, several changes can be reported at the same place, so the field's name is returned too.
 func placeInSchema(model *api.API, root *api.Node, c breaking.Change) (at api.Place, field string) {
 	node := root.Descend(c.Path)
 	gone := len(node.Path()) < len(c.Path)
@@ -87,7 +88,7 @@ func placeInSchema(model *api.API, root *api.Node, c breaking.Change) (at api.Pl
 
 func placeInKind(model *api.API, kind *api.Kind, c breaking.Change) api.Place {
 	main := kind.Main()
-	// A skipped version counts here, since its marker is what removed it.
+	// Versions with +kubebuilder:skipversion are searched too, because adding that marker is what removed the version.
 	if i := slices.IndexFunc(kind.Versions, func(v *api.Version) bool { return v.Name == c.Version && v.Type.Pkg.Own }); i >= 0 {
 		main = kind.Versions[i]
 	}
@@ -103,6 +104,8 @@ func placeInKind(model *api.API, kind *api.Kind, c breaking.Change) api.Place {
 	return model.PlaceOf(likeliestFirst(candidates, c.Mention)[0])
 }
 
+// likeliestFirst returns the candidates starting at the first marker that contains the given text, or all of them if none
+// does.
 func likeliestFirst(candidates markers.List, mention string) markers.List {
 	escaped := strings.Trim(strconv.Quote(mention), `"`)
 	i := slices.IndexFunc(candidates, func(m *markers.Marker) bool {

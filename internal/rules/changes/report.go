@@ -19,19 +19,20 @@ type Input struct {
 	Examples *counterexample.Finder
 }
 
-// Locator finds the line that makes a change.
+// Locator finds the source line that caused a change.
 type Locator interface {
-	// Locate also reports whether the author can edit that line, which is not so in a dependency.
+	// Locate returns the line. isEditable is false if the line is in a dependency, which the user cannot edit.
 	Locate(breaking.Change) (at Place, isEditable bool)
 }
 
-// Place is a line, and the name by which a baseline knows it.
+// Place is the position of a change, and the declaration name that identifies its finding in a baseline.
 type Place struct {
 	Position    report.Position
 	Declaration string
 }
 
-// edit is one thing that the author has done. It may change many kinds, versions and paths.
+// edit is one edit to the source, which gets one finding. Editing a shared type can cause changes in many kinds, versions
+// and paths.
 type edit struct {
 	Place
 	what string
@@ -54,7 +55,8 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 	}
 	shown := make([]breaking.Change, len(edits))
 	for i, e := range edits {
-		// The kind that has the type nearest to its root is likely the one that it was written for.
+		// Show the change with the shortest path. The edited type was probably written for the kind that has it nearest to
+		// the root.
 		slices.SortStableFunc(caused[e], func(a, b breaking.Change) int { return len(a.Path) - len(b.Path) })
 		shown[i] = caused[e][0]
 	}
@@ -69,7 +71,8 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 	}
 }
 
-// describe names each kind and version that an edit changes, by the first path that leads there.
+// describe returns the message for the changes that one edit caused. It names each affected kind and version once, with
+// the first path at which the change appears there.
 func describe(changes []breaking.Change) string {
 	first := changes[0]
 	if first.New == nil {
@@ -89,7 +92,7 @@ func describe(changes []breaking.Change) string {
 	for i, path := range paths {
 		subjects[i] = strings.TrimPrefix(path+" of "+report.Series(owners[path], "and"), " of ")
 	}
-	if paths[0] == "" { // which would need a verb in the plural
+	if paths[0] == "" { // list the kinds one by one, because "A and B" would need a plural verb
 		subjects = slices.Concat(owners[""], subjects[1:])
 	}
 	if len(subjects) > 1 {

@@ -1,4 +1,8 @@
-// Package changes holds the rules of crdlint breaking, which report the changes of a CRD at the Go or YAML that makes them.
+// Package changes holds the rules of crdlint breaking.
+//
+// Package breaking finds and classifies the changes, and there is one rule here for each breaking.Reason. A rule uses a
+// Locator to find the Go (in_go.go) or YAML (in_files.go) line that caused each change, merges the changes that come from
+// one edit, and adds an example object where one can be found (report.go).
 package changes
 
 import (
@@ -10,7 +14,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/example"
 )
 
-// Rules returns the family.
+// Rules returns the rules about breaking changes.
 func Rules() rules.Catalog {
 	breaks := func(reason breaking.Reason, summary, details, before, after string) rules.Rule {
 		return rules.Rule{
@@ -71,32 +75,32 @@ func Rules() rules.Catalog {
 		breaks(breaking.SubresourceRemoved, "The status or scale subresource is gone.", "Its clients get 404.", kind(status), kind()),
 		breaks(breaking.SelectableRemoved, "A selectable field is gone.", "Lists and watches that select by it fail.",
 			kind(`kubebuilder:selectablefield:JSONPath=".spec.color"`), kind()),
-		breaks(breaking.UpdateRefused, "The server would refuse to update the CRD.", "This is whatever else its own validation of the update finds.",
+		breaks(breaking.UpdateRefused, "The server would refuse to update the CRD.", "This covers every error from the server's validation of the update that has no rule of its own.",
 			tags(), tags(check+"UniqueItems=true")),
 
 		mayBreak(breaking.PatternChanged, "A pattern was added or changed.", "crdlint cannot tell whether the new one matches all that the old one did.",
 			name(check+`Pattern="^[a-z]+$"`), name(check+`Pattern="^[a-f]+$"`)),
 		mayBreak(breaking.FormatChanged, "A format was added or changed.", "It may refuse stored values, or admit some that old clients cannot hold.",
 			name(), name(check+"Format=hostname")),
-		mayBreak(breaking.CelChanged, "A CEL rule was added or changed.", "A new message, or the same expression with other spacing, quotes or parentheses, is no change. Nor is a rule that can only refuse a new field or a new value of an enum.",
+		mayBreak(breaking.CelChanged, "A CEL rule was added or changed.", "A new message, or the same expression with other spacing, quotes or parentheses, is not reported. Nor is a rule that can only refuse a new field or a new value of an enum.",
 			name(), name(check+`XValidation:rule="self == oldSelf"`)),
-		mayBreak(breaking.MergeChanged, "A list or object is merged in another way.", "Server-side apply then gives its managers other fields, which can drop values or cause conflicts.",
+		mayBreak(breaking.MergeChanged, "A list or object is merged in another way.", "Server-side apply then changes which client (field manager) owns which fields, which can drop values or cause conflicts.",
 			tags("listType=set"), tags("listType=atomic")),
-		mayBreak(breaking.NullableAdded, "A field with a default is now nullable.", "The server replaces a null with the default only where null is not allowed, so clients now meet nulls.",
+		mayBreak(breaking.NullableAdded, "A field with a default is now nullable.", "The server replaces a null with the default only where null is not allowed, so clients can now read nulls.",
 			name("kubebuilder:default=a"), name("kubebuilder:default=a", "nullable")),
 		mayBreak(breaking.EnumWidened, "An enum has gained a value, or was removed.", "Old clients may not handle the new values.", name(check+"Enum=a;b"), name(check+"Enum=a;b;c")),
 		mayBreak(breaking.NameRemoved, "A short name, singular name or category is gone.", "kubectl commands that use it stop working.",
 			kind("kubebuilder:resource:shortName=wd"), kind()),
 		mayBreak(breaking.ColumnRemoved, "A printer column is gone.", "Scripts that read the output of `kubectl get` may break.",
 			kind(`kubebuilder:printcolumn:name=Color,type=string,JSONPath=".spec.color"`), kind()),
-		mayBreak(breaking.StorageMoved, "Another version is now the storage version.", "A release that lacks it can no longer be rolled back to, and old objects stay in the old version until they are rewritten.",
+		mayBreak(breaking.StorageMoved, "Another version is now the storage version.", "You can no longer roll back to a release that lacks that version, and old objects stay in the old version until they are rewritten.",
 			versions(kind(storage), kind()), versions(kind(), kind(storage))),
 		mayBreak(breaking.StatusAdded, "The status subresource was added.", "A plain create or update then silently drops the status.", kind(), kind(status)),
 		mayBreak(breaking.VersionsDiffer, "Served or stored versions differ in a new way, and nothing converts between them.",
-			"The server then only relabels objects, so a field that one version lacks is lost through it. A conversion webhook counts as present "+
+			"The server then only changes the apiVersion of objects, so a field is lost when an object is written through a version that lacks it. A conversion webhook counts as present "+
 				"if either CRD has one, if a version's Go type has a `ConvertTo` or `ConvertFrom` method, or if the repository registers a converter for the kind, as with `WithConverter`.",
 			versions(name()+"\n\n"+kind(storage), name()), versions(name()+"\n\n"+kind(storage), name()+"\n"+size)),
-		mayBreak(breaking.OtherChange, "Something has changed that no other rule classifies.", "Only descriptions, additions and loosened constraints pass in silence.",
+		mayBreak(breaking.OtherChange, "Something has changed that no other rule classifies.", "Only descriptions, additions and loosened constraints go unreported.",
 			kind(), kind("kubebuilder:deprecatedversion")),
 	}
 }

@@ -1,5 +1,8 @@
-// Package manifests holds the rules of crdlint validate and crdlint migrate. The server's code finds all that is wrong with
-// an object in one call, so the input of these rules is the list of those problems, and each reports the ones of its type.
+// Package manifests holds the rules of crdlint validate and crdlint migrate.
+//
+// These rules do no checking themselves. The API server's code finds all the problems of an object in one call, which
+// packages validate and migrate make. Each rule receives the full list of problems, reports those of its own type, and
+// supplies their severity and documentation.
 package manifests
 
 import (
@@ -48,14 +51,14 @@ func objectRule(problemType objects.ProblemType, summary, details, good, bad str
 
 func syntaxRule() rules.Rule {
 	return objectRule(objects.BadSyntax, "A file is not YAML or JSON that kubectl can read.",
-		"In a file that is named, so is a document that is a list or a single value. The other documents and files are still checked. "+
+		"In a file that you name directly, a document that is a list or a single value is reported too. The other documents and files are still checked. "+
 			"A file or document over one of the limits in the manual is refused too.",
 		"red", "red: dark")
 }
 
 func ignoredText() rules.Rule {
 	rule := objectRule(objects.IgnoredText, "kubectl silently ignores or alters a part of a file.",
-		"It reads nothing between the end of a YAML document and the next `---` line, merges two objects that lack that line, "+
+		"kubectl reads nothing between the end of a YAML document and the next `---` line, merges two objects that lack that line, "+
 			"takes any object with `items` at its top for a List, replaces a byte that is not UTF-8, and reads a key such as `y` or `off` as a boolean.",
 		"red", "red\n...\n"+strings.Replace(widgetExample, "one", "two", 1))
 	rule.Severity = report.Warning
@@ -63,8 +66,8 @@ func ignoredText() rules.Rule {
 }
 
 func serverWarning() rules.Rule {
-	rule := objectRule(objects.ServerWarning, "The server would create an object or a CRD, and warn of it.",
-		"It warns of a deprecated version and of a finalizer with no domain, and in a CRD of an unknown format and of a set of objects or lists.",
+	rule := objectRule(objects.ServerWarning, "The server would create an object or a CRD, but with a warning.",
+		"The server warns about a deprecated version, and about a finalizer with no domain. In a CRD, it warns about an unknown format, and about a set whose items are objects or lists.",
 		"one", "one\n  finalizers: [cleanup]")
 	rule.Severity = report.Warning
 	return rule
@@ -72,7 +75,7 @@ func serverWarning() rules.Rule {
 
 func unknownKind() rules.Rule {
 	return objectRule(objects.UnknownKind, "A known group has no such kind, or does not serve the version.",
-		"In a file that is named, this also covers a missing kind and a missing or malformed apiVersion. Objects of other groups are skipped, and named on standard error.", "/v1", "/v2")
+		"In a file that you name directly, this also covers a missing kind and a missing or malformed apiVersion. Objects of other groups are skipped, and named on standard error.", "/v1", "/v2")
 }
 
 func unknownField() rules.Rule {
@@ -88,7 +91,7 @@ func duplicateField() rules.Rule {
 
 func invalidObject() rules.Rule {
 	return objectRule(objects.InvalidObject, "The server would refuse to create an object.",
-		"This covers metadata, the OpenAPI schema, list types, CEL rules and the size that etcd stores, after defaulting. As on the server, CEL rules wait until no value is missing, too long, "+
+		"This covers metadata, the OpenAPI schema, list types, CEL rules and the size that etcd stores, after defaulting. As on the server, CEL rules run only if no value is missing, too long, "+
 			"unsupported or of the wrong type. The JSON report has apimachinery's `errorType`.",
 		"red", "7")
 }
@@ -98,7 +101,7 @@ func unreadableObject() rules.Rule {
 		Name: string(objects.UnreadableObject), Check: Reporting(objects.UnreadableObject), Group: rules.Manifests, Severity: report.Warning,
 		Summary: "The server would store an object that Go cannot decode.",
 		Details: "A Go client then fails on every list that holds it, which stops a controller for all objects of the kind. The usual cause is " +
-			"a duration such as `1d`, or a negative number in an unsigned field. This needs the Go types, and says nothing of a type with its own unmarshaler.",
+			"a duration such as `1d`, or a negative number in an unsigned field. This needs the Go types, and does not check a type with its own unmarshaler.",
 	}
 }
 
@@ -141,9 +144,9 @@ func crdMismatch() rules.Rule {
 	widgets := strings.NewReplacer("gadget", "widget", "Gadget", "Widget").Replace(crdExample)
 	return rules.Rule{
 		Name: string(objects.CRDMismatch), Check: Reporting(objects.CRDMismatch), Group: rules.Manifests, Severity: report.Warning,
-		Summary: "Two definitions of a kind give an object different verdicts.",
-		Details: "The Go types win over a CRD in a file, and a later CRD over an earlier one. If the CRD that lost is the one that gets installed, " +
-			"as it is after a kustomize patch, then its verdict is the true one.",
+		Summary: "One definition of a kind accepts an object, and another rejects it.",
+		Details: "crdlint uses the Go types in preference to a CRD in a file, and a later CRD in preference to an earlier one. If the unused CRD is the one that gets installed, " +
+			"as it is after a kustomize patch, then its result is the one that counts.",
 		Bad: widgets + "\n---\n" + widgetExample, Good: widgetExample,
 	}
 }
@@ -151,7 +154,7 @@ func crdMismatch() rules.Rule {
 func lossyMigration() rules.Rule {
 	return rules.Rule{
 		Name: string(objects.LossyMigration), Check: Reporting(objects.LossyMigration), Group: rules.Manifests, Severity: report.Error,
-		Summary: "To convert a CRD would lose or change something else in its file.",
+		Summary: "Converting a CRD would lose or change something else in its file.",
 		Details: "Only `crdlint migrate` reports this, and then neither writes nor prints the file. The causes are two objects with no `---` between them, a CRD in text that kubectl ignores, " +
 			"an anchor that the CRD shares with another object, and a byte that is invalid in the file's encoding.",
 	}

@@ -25,17 +25,17 @@ type ShippedInput struct {
 	Model  *api.API
 	Copies []*objects.Copy
 	// AfterGenerate returns the copies as they will be once crdlint generate has updated the output folder. It returns nil
-	// if they could not be built then.
+	// if building them would then fail, for example because a patch no longer applies.
 	AfterGenerate func() []*objects.Copy
 }
 
 func shippedDrift() rules.Rule {
 	return rules.Rule{
 		Name: ShippedDrift, Group: rules.Meta, Severity: report.Warning,
-		Summary: "A CRD that users install is behind the Go types.",
+		Summary: "A CRD that users install is out of date compared with the Go types.",
 		Details: "A copy under `shipped` lacks a kind, version, subresource, selectable field, field or constraint, or has a field that Go no longer has. " +
-			"Descriptions, labels, annotations, order, short names, categories, printer columns, conversion settings and constraints that the build adds are no drift. " +
-			"It never keeps `crdlint generate` from writing, and it fails `crdlint generate --check`.",
+			"Descriptions, labels, annotations, order, short names, categories, printer columns, conversion settings and constraints that the build adds are not reported. " +
+			"This finding never stops `crdlint generate` from writing, but it fails `crdlint generate --check`.",
 		Check: rules.On(checkShipped),
 	}
 }
@@ -58,19 +58,19 @@ func checkShipped(r *rules.Reporter, in ShippedInput) {
 	}
 }
 
-// findDrift returns a finding for each place in the Go types that some copies are behind.
+// findDrift returns a finding for each place in the Go types that at least one shipped copy does not match.
 func findDrift(model *api.API, copies []*objects.Copy) []report.Finding {
-	d := &collector{model: model, index: map[topic]int{}}
+	d := &collector{model: model, index: map[findingKey]int{}}
 	for _, kind := range model.Kinds {
 		if kind.CRD == nil || !kind.Main().Type.Pkg.Own {
 			continue
 		}
-		for _, c := range lacking(model, kind, copies) {
+		for _, c := range copiesMissingKind(model, kind, copies) {
 			hint := "add its CRD to " + c.Name
 			if c.IsBuilt {
 				hint = "list its file among the resources of " + c.Name
 			}
-			d.report(kind.Main().Type.Place(), topic{}, fmt.Sprintf("%s is not among the shipped CRDs, so users cannot create one", kind.CRD.Name),
+			d.report(kind.Main().Type.Place(), findingKey{}, fmt.Sprintf("%s is not among the shipped CRDs, so users cannot create one", kind.CRD.Name),
 				hint+", or name "+kind.Name+" in skipKinds", report.Related{Position: c.Start, Message: c.Name + " lacks it"})
 		}
 		for _, c := range copies {
@@ -82,13 +82,14 @@ func findDrift(model *api.API, copies []*objects.Copy) []report.Finding {
 	return d.findings
 }
 
-// lacking returns the copies that should have a kind, and do not. A project may keep each package's CRDs in a place of
-// their own, or name single files, so those are the copies that have the kind's neighbours.
-func lacking(model *api.API, kind *api.Kind, copies []*objects.Copy) (found []*objects.Copy) {
+// copiesMissingKind returns the shipped copies that should contain a kind's CRD, and do not. A project may ship each Go
+// package's CRDs separately, so a copy is expected to have the kind only if it has another kind from the same package. A
+// file with a single CRD is never expected to. If no copy has the kind or is expected to, the first copy is returned.
+func copiesMissingKind(model *api.API, kind *api.Kind, copies []*objects.Copy) (found []*objects.Copy) {
 	has := func(c *objects.Copy, k *api.Kind) bool { return k.CRD != nil && c.Find(k.CRD.Name) != nil }
 	for _, c := range copies {
-		hasNeighbour := slices.ContainsFunc(model.Kinds, func(k *api.Kind) bool { return k.Main().Type.Pkg == kind.Main().Type.Pkg && has(c, k) })
-		if hasNeighbour && !has(c, kind) && (!c.IsFile || len(c.Definitions) > 1) {
+		hasKindOfSamePackage := slices.ContainsFunc(model.Kinds, func(k *api.Kind) bool { return k.Main().Type.Pkg == kind.Main().Type.Pkg && has(c, k) })
+		if hasKindOfSamePackage && !has(c, kind) && (!c.IsFile || len(c.Definitions) > 1) {
 			found = append(found, c)
 		}
 	}
@@ -98,8 +99,8 @@ func lacking(model *api.API, kind *api.Kind, copies []*objects.Copy) (found []*o
 	return found
 }
 
-// topic is what one finding is about. Many copies, and many uses of a type, may lead to it.
-type topic struct {
+// findingKey identifies a finding, so that the same gap in several copies, or in several uses of a type, is reported once.
+type findingKey struct {
 	at   token.Pos
 	what string
 }
@@ -107,10 +108,10 @@ type topic struct {
 type collector struct {
 	model    *api.API
 	findings []report.Finding
-	index    map[topic]int
+	index    map[findingKey]int
 }
 
-func (d *collector) report(at api.Place, about topic, message, hint string, copied report.Related) {
+func (d *collector) report(at api.Place, about findingKey, message, hint string, copied report.Related) {
 	about.at = at.Start
 	i, known := d.index[about]
 	if !known {
@@ -129,23 +130,25 @@ func (d *collector) compare(kind *api.Kind, c *objects.Copy, definition *objects
 			continue
 		}
 		n := v.Root.Descend(g.Path)
-		if !isAuthors(g, n, definition.CRD.Annotations[schema.VersionAnnotation]) {
+		if !comesFromOwnCode(g, n, definition.CRD.Annotations[schema.VersionAnnotation]) {
 			continue
 		}
-		at, about := n.Blame().Place(), topic{what: fmt.Sprint(g.Type, g.Keyword, g.Wanted)}
+		at, about := n.Blame().Place(), findingKey{what: fmt.Sprint(g.Type, g.Keyword, g.Wanted)}
 		if holder := n.Expr.Struct(); g.Type == drift.ExtraField && holder != nil && holder.Pkg.Own {
 			at = holder.Place()
 		} else if g.Type == drift.ExtraField {
-			about.what = "in a dependency" // whose next release may differ in dozens
+			// Share one finding: another release of the dependency may differ in dozens of fields.
+			about.what = "in a dependency"
 		}
 		d.report(at, about, describe(g), "bring the copy up to date with the generated CRD; or, if the build does this on purpose, add // +crdlint:ignore shipped-drift and the reason",
 			report.Related{Position: c.Place(definition, g.Version, g.Path), Message: "the copy in " + c.Name})
 	}
 }
 
-// isAuthors reports whether a gap comes from the author's code. The constraints in a dependency's types, and those of
-// newer markers, differ between releases of controller-gen.
-func isAuthors(g drift.Gap, n *api.Node, release string) bool {
+// comesFromOwnCode reports whether a gap is caused by the user's own code, and so should be reported. It is false for a
+// constraint that is declared in a dependency, or by a marker that is newer than release, the controller-gen that wrote
+// the copy. Such constraints differ between releases of controller-gen.
+func comesFromOwnCode(g drift.Gap, n *api.Node, release string) bool {
 	decls := n.Decls()
 	switch g.Type {
 	case drift.NotRequired:
@@ -165,7 +168,8 @@ func isAuthors(g drift.Gap, n *api.Node, release string) bool {
 	}
 	return !slices.ContainsFunc(decls, func(d *api.Decl) bool {
 		return slices.ContainsFunc(d.Markers, func(m *markers.Marker) bool {
-			return m.NewerThan(release) != "" || !d.Pkg.Own && m.Name != "" && m.Keyword != markers.Optional && m.Keyword != markers.Required
+			isConstraint := m.Name != "" && m.Keyword != markers.Optional && m.Keyword != markers.Required
+			return m.NewerThan(release) != "" || isConstraint && !d.Pkg.Own
 		})
 	})
 }

@@ -39,7 +39,7 @@ func describe(g drift.Gap) string {
 	return fmt.Sprintf("a shipped CRD has %s on %s, where Go has %s, so the server applies the shipped one to users' values", found, path, wanted)
 }
 
-// constraint words a keyword and its value on one short line.
+// constraint formats a keyword and its value as one short line.
 func constraint(keyword compare.Keyword, value string) string {
 	name := string(keyword)
 	if keyword == compare.Validations {

@@ -13,15 +13,16 @@ type SuppressionInput struct {
 	Catalog      rules.Catalog
 }
 
-// Suppression is one comment, and what came of it.
+// Suppression is one +crdlint:ignore comment, with the result of applying it.
 type Suppression struct {
 	At report.Position
-	// Package is the import path of its package.
+	// Package is the import path of the package that contains the comment.
 	Package string
-	// Names holds the rules and groups that it names. If it is malformed, it has none, and Problem says why.
+	// Names holds the rules and groups that the comment names. If the comment is malformed, Names is empty, and Problem
+	// says why.
 	Names   []string
 	Problem string
-	// Unused holds those of the names whose rules have run, and have found nothing for the comment to hide.
+	// Unused holds the entries of Names whose rules were run, and reported nothing for this comment to hide.
 	Unused []string
 }
 
@@ -57,7 +58,7 @@ func unusedSuppression() rules.Rule {
 	return rules.Rule{
 		Name: "unused-suppression", Group: rules.Meta, Severity: report.Warning,
 		Summary: "A suppression no longer hides anything.",
-		Details: "It would hide the next real fault of its kind. Only a command that runs the suppressed rule reports this.",
+		Details: "It would hide the next real finding of that rule. Only a command that runs the suppressed rule reports this.",
 		Bad:     "// +crdlint:ignore unsigned-minimum a webhook checks the range\nCount int32 `json:\"count\"`",
 		Good:    "Count int32 `json:\"count\"`",
 		Check: rules.On(func(r *rules.Reporter, in SuppressionInput) {

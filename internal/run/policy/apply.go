@@ -19,8 +19,9 @@ type Filtered struct {
 	Suppressed, Accepted, Baselined int
 }
 
-// Apply filters the outcome of a run, and adds the findings about its suppressions. checked names the rules that the run
-// could have run. It changes none of its arguments.
+// Apply removes the findings that the project's suppressions, settings and baseline hide, and adds findings about
+// malformed or unused suppressions. checked names the rules that the command runs if they are enabled. Apply does not
+// modify its arguments.
 func (p *Policy) Apply(outcome rules.Outcome, suppressions []Suppression, checked []string) (Filtered, error) {
 	var result Filtered
 	comments := newSuppressor(suppressions)

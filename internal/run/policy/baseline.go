@@ -29,10 +29,11 @@ type baselineKey struct {
 	Declaration string `json:"declaration"`
 }
 
-// baselineEntry is a line of the file, less its count.
+// baselineEntry is one entry of a baseline file, without its count.
 type baselineEntry struct {
 	baselineKey
-	// File, relative to the baseline, says which run may drop the entry of a manifest. It plays no part in matching.
+	// File is the path of a manifest, relative to the baseline. It is not used to match findings. It only decides whether
+	// --write-baseline may remove the entry, which depends on whether the run checked that file.
 	File string `json:"file,omitempty"`
 }
 
@@ -41,7 +42,8 @@ type countedEntry struct {
 	Count int `json:"count"`
 }
 
-// Scope is what a run looked at. It decides which entries of a baseline the run may drop.
+// Scope describes what a run checked. --write-baseline removes an entry only if it is within the scope and was not found
+// again.
 type Scope struct {
 	// Rules names the rules that the command can run, whether or not they are enabled.
 	Rules []string
@@ -101,8 +103,9 @@ func parseBaseline(path string, content []byte) (map[baselineEntry]int, error) {
 	return entries, nil
 }
 
-// WriteBaseline accepts a report's findings. It keeps the file's entries for the rules and the code that the report
-// did not check, so that all commands, and runs on parts of a project, can share one baseline.
+// WriteBaseline records a report's findings in the baseline file, and removes them from the report. It keeps the existing
+// entries for rules and code that this run did not check, so that all commands, and runs on parts of a project, can share
+// one file.
 func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Report, scope Scope) error {
 	unlock, err := task.Result(ctx, func() (func(), error) { return safefile.Lock(path) })
 	if err != nil {
@@ -120,7 +123,7 @@ func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Repor
 		}
 	}
 	found := entriesOf(r, scope, filepath.Dir(path))
-	p.dropRepaired(entries, found, filepath.Dir(path), r, scope)
+	p.dropFixed(entries, found, filepath.Dir(path), r, scope)
 	maps.Copy(entries, found)
 	if _, err := safefile.Write(path, encodeBaseline(entries)); err != nil {
 		return err
@@ -129,7 +132,8 @@ func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Repor
 	return nil
 }
 
-// NewBaseline accepts a report's findings, and returns a baseline of them alone, for a file in dir.
+// NewBaseline returns the content of a baseline file in dir that has exactly the report's findings, and removes them from
+// the report.
 func NewBaseline(dir string, r *report.Report, scope Scope) []byte {
 	content := encodeBaseline(entriesOf(r, scope, dir))
 	accept(r)
@@ -150,8 +154,9 @@ func entriesOf(r *report.Report, scope Scope, dir string) map[baselineEntry]int 
 	return entries
 }
 
-// dropRepaired removes the entries that the run would have found again, and tells of those that go and stay.
-func (p *Policy) dropRepaired(entries, found map[baselineEntry]int, dir string, r *report.Report, scope Scope) {
+// dropFixed removes the baseline entries that this run checked and did not find again. It adds notes that say how many
+// were removed, and how many were kept because the run did not check them.
+func (p *Policy) dropFixed(entries, found map[baselineEntry]int, dir string, r *report.Report, scope Scope) {
 	stillThere := Baseline{}
 	for entry, count := range found {
 		stillThere[entry.baselineKey] += count
@@ -195,7 +200,8 @@ func encodeBaseline(entries map[baselineEntry]int) []byte {
 	return append(out, "\n  ]\n}\n"...)
 }
 
-// subtract also lets an entry stand for a finding that has since moved to a rule of its own.
+// subtract removes the findings that the baseline accepts, up to each entry's count. An entry also matches the findings of
+// a rule that was split from the entry's rule.
 func (b Baseline) subtract(findings []report.Finding, byName map[string]rules.Rule) []report.Finding {
 	used := Baseline{}
 	return slices.DeleteFunc(findings, func(f report.Finding) bool {

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-// Policy starts from the rules' defaults.
+// Policy holds a project's choices about findings: which rules are on, their severities, and what is hidden. Anything that
+// the project does not set keeps the rule's default.
 type Policy struct {
 	Catalog rules.Catalog
 	// Baseline holds the findings that are accepted for now. It may be nil.
@@ -21,16 +23,18 @@ type Policy struct {
 
 	// enabled holds the rules that are on.
 	enabled map[string]rules.Rule
-	// severity is by rule or group. A rule's own name wins over its group's.
+	// severity maps the name of a rule or group to a severity. The entry for a rule takes precedence over the entry for
+	// its group.
 	severity map[string]report.Severity
 	ignores  []ignore
-	// accepted holds the names of breaking changes.
+	// accepted holds the names of the breaking changes that the project has accepted.
 	accepted []string
 }
 
-// ignore hides some rules' findings in some files. An empty list means all.
+// ignore hides the findings of some rules in some files. An empty rules list means all rules, and an empty paths list all
+// files.
 type ignore struct {
-	// rules holds names of rules and groups, and paths globs with forward slashes, relative to dir.
+	// rules holds names of rules and groups. paths holds globs with forward slashes, relative to dir.
 	rules, paths []string
 	dir          string
 }
@@ -74,7 +78,8 @@ func CheckName(catalog rules.Catalog, name string) error {
 	return fmt.Errorf("unknown rule %q; %s", name, catalog.Suggest(name))
 }
 
-// Switch turns rules on and off. A rule's own name wins over its group's, and a later call over an earlier one.
+// Switch turns rules on and off. Naming a rule takes precedence over naming its group, and a later call overrides an
+// earlier one.
 func (p *Policy) Switch(enable, disable []string) error {
 	for _, name := range slices.Concat(enable, disable) {
 		if err := CheckName(p.Catalog, name); err != nil {
@@ -93,15 +98,15 @@ func (p *Policy) Switch(enable, disable []string) error {
 	return nil
 }
 
-// Enabled returns those of some rules that are on.
+// Enabled returns the rules of a catalog that are on.
 func (p *Policy) Enabled(catalog rules.Catalog) rules.Catalog {
-	return slices.DeleteFunc(slices.Clone(catalog), func(rule rules.Rule) bool {
+	return lists.Filter(catalog, func(rule rules.Rule) bool {
 		_, on := p.enabled[rule.Name]
-		return !on
+		return on
 	})
 }
 
-// ran reports whether a rule, or any rule of a group, is on and among those checked.
+// ran reports whether the named rule, or any rule of the named group, is both enabled and listed in checked.
 func (p *Policy) ran(name string, checked []string) bool {
 	return slices.ContainsFunc(checked, func(ruleName string) bool {
 		rule, on := p.enabled[ruleName]

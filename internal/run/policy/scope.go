@@ -12,14 +12,16 @@ type lineRange struct{ first, last int }
 
 func wholePackage() lineRange { return lineRange{0, math.MaxInt} }
 
-// scopeOf returns the lines that a comment covers: the declaration, field or statement that it stands above or
-// beside, with all the comments above that. Above a file's imports, it covers the package.
+// scopeOf returns the lines that a suppression comment covers: the declaration, field or statement that follows the
+// comment or shares its line, including the other comments above that code. A comment above a file's imports covers the
+// whole package.
 func scopeOf(fset *token.FileSet, file *ast.File, comment token.Pos) lineRange {
 	if comment < file.Package || len(file.Decls) == 0 || isImport(file.Decls[0]) && comment < file.Decls[0].Pos() {
 		return wholePackage()
 	}
 	line := func(pos token.Pos) int { return fset.PositionFor(pos, false).Line }
-	// The last list of siblings that holds the comment is the innermost.
+	// Find the innermost list of declarations, fields or statements that contains the comment. Inspect visits that list
+	// last.
 	var siblings []ast.Node
 	var bounds lineRange
 	ast.Inspect(file, func(node ast.Node) bool {

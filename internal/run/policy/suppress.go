@@ -21,16 +21,17 @@ type Suppression struct {
 
 	files []string
 	lines lineRange
-	// isAudited means that the run saw all that the comment could hide, so it may be reported as unused.
+	// isAudited means that the run checked everything that the comment could hide, so the comment may be reported as
+	// unused.
 	isAudited bool
 }
 
-// ReadSuppressions returns the comments of a package. Only those of an audited package are reported if they are malformed or
-// unused.
+// ReadSuppressions returns the suppression comments of a package. isAudited says whether to report those that are
+// malformed or unused.
 func ReadSuppressions(fset *token.FileSet, source func(file string) []byte, pkg *load.Package, isAudited bool) (all []Suppression) {
 	nameOf := func(file *ast.File) string { return fset.File(file.FileStart).Name() }
 	for _, file := range pkg.Syntax {
-		for start, text := range attempts(file) {
+		for start, text := range suppressionComments(file) {
 			s := Suppression{files: []string{nameOf(file)}, lines: scopeOf(fset, file, start), isAudited: isAudited}
 			s.At, s.Package = load.Position(fset, start, start+token.Pos(len(text)), source), pkg.PkgPath
 			s.Names, s.Problem = parseSuppression(text)
@@ -45,17 +46,18 @@ func ReadSuppressions(fset *token.FileSet, source func(file string) []byte, pkg 
 
 var suppressionPattern = regexp.MustCompile(`^\+crdlint:ignore(?:\s+([^\s,]+(?:\s*,\s*[^\s,]+)*),?\s*(.*))?$`)
 
-var attemptPattern = regexp.MustCompile(`^//\s*((?:\+\s*crdlint\b|crdlint:\S).*?)\s*$`)
+var looksLikeSuppression = regexp.MustCompile(`^//\s*((?:\+\s*crdlint\b|crdlint:\S).*?)\s*$`)
 
-// attempts yields the comments that are, or were meant to be, suppressions.
-func attempts(file *ast.File) iter.Seq2[token.Pos, string] {
+// suppressionComments yields the comments that look like suppressions, including malformed ones such as "//
+// crdlint:ignore" without the plus sign.
+func suppressionComments(file *ast.File) iter.Seq2[token.Pos, string] {
 	return func(yield func(token.Pos, string) bool) {
 		for _, group := range file.Comments {
 			for _, comment := range group.List {
 				if !strings.Contains(comment.Text, "crdlint") {
 					continue
 				}
-				if at := attemptPattern.FindStringSubmatchIndex(comment.Text); at != nil && !yield(comment.Pos()+token.Pos(at[2]), comment.Text[at[2]:at[3]]) {
+				if at := looksLikeSuppression.FindStringSubmatchIndex(comment.Text); at != nil && !yield(comment.Pos()+token.Pos(at[2]), comment.Text[at[2]:at[3]]) {
 					return
 				}
 			}
@@ -76,15 +78,15 @@ func parseSuppression(text string) (names []string, problem string) {
 	}
 }
 
-// suppressor hides findings, and remembers which comments did so. It knows a comment by its position, since two APIs that
-// share a package each bring their own copy of it.
+// suppressor hides findings, and records which comments were used. It identifies a comment by its position, because two
+// APIs that share a package each have their own Suppression value for the same comment.
 type suppressor struct {
 	all    []Suppression
 	byFile map[string][]Suppression
 	used   map[use]bool
 }
 
-// use is one name in one comment.
+// use identifies one rule or group name in one suppression comment.
 type use struct {
 	at   report.Position
 	name string
@@ -112,7 +114,8 @@ func (s *suppressor) hides(rule rules.Rule, at report.Position) (isHidden bool) 
 	return isHidden
 }
 
-// usage returns the audited comments, with the names in them that have hidden nothing so far.
+// usage returns the audited comments. In each, Unused lists the names whose rules have run without the comment hiding a
+// finding.
 func (s *suppressor) usage(hasRun func(name string) bool) (audited []meta.Suppression) {
 	for _, comment := range s.all {
 		if !comment.isAudited {

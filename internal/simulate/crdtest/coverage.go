@@ -22,12 +22,13 @@ func useOf(target validate.Target, ref apiserver.RuleRef) ruleUse {
 	return ruleUse{target, ref.Path.InCRD(), ref.Index}
 }
 
-// ruleSource is a rule as its author sees it: once, however many places and versions have it.
+// ruleSource identifies a CEL rule as it is written in the source. One ruleSource can have many ruleUses, because a type
+// can appear at several paths and in several versions.
 type ruleSource struct{ declaration, expression string }
 
-// addUntestedRules adds a problem for each rule that no test made refuse an object.
-func addUntestedRules(r *validate.Result, schemas *validate.Schemas, trials []*trial) error {
-	refusing, err := refusingRules(trials)
+// addUntestedRules adds a problem for each CEL rule that did not reject an object in any test.
+func addUntestedRules(r *validate.Result, schemas *validate.Schemas, runs []*testRun) error {
+	refusing, err := refusingRules(runs)
 	if err != nil {
 		return err
 	}
@@ -53,9 +54,9 @@ func addUntestedRules(r *validate.Result, schemas *validate.Schemas, trials []*t
 	return nil
 }
 
-func refusingRules(trials []*trial) (map[ruleUse]bool, error) {
+func refusingRules(runs []*testRun) (map[ruleUse]bool, error) {
 	refusing := map[ruleUse]bool{}
-	for _, t := range trials {
+	for _, t := range runs {
 		server, err := t.target.Validator()
 		if err != nil {
 			return nil, err

@@ -1,4 +1,13 @@
-// Package crdtest reads *.crdtest.yaml files, and runs their tests through the API server's code.
+// Package crdtest implements crdlint test: it reads *.crdtest.yaml files, and runs their tests through the API server's
+// own validation code, without a cluster.
+//
+// A test starts from an object, which it either creates or takes as already stored (existing). It may then apply an update
+// and a status update, each as a JSON merge patch. It can list the errors that it expects from its last step, and the
+// values that it expects to be stored in the end.
+//
+// Start reading in suite.go: Read parses the files (format.go), and Suite.Run runs each test (run.go) against the CRDs in
+// a validate.Schemas. The result is a list of problems: failed tests, malformed tests, parts of tests that check nothing
+// (no_effect.go), and CEL rules that no test triggers (coverage.go).
 package crdtest
 
 import (
@@ -18,7 +27,7 @@ import (
 
 const formatVersion int64 = 1
 
-// The keys that hold an object or a patch.
+// These are the keys of a test whose value is an object or a patch.
 const (
 	create       = "create"
 	existing     = "existing"
@@ -35,36 +44,39 @@ func testKeys() []string {
 
 func errorKeys() []string { return []string{"field", "message"} }
 
-// test is one entry of a file.
+// test is one entry of the tests list in a test file.
 type test struct {
 	node yamldoc.Node
-	// name is the author's, or the test's number.
+	// name is the name that the file gives the test, or "number N" if it gives none.
 	name string
-	// first is the object that the test starts from. It is created, unless it is taken as existing.
+	// first is the object that the test starts from. If exists is true, it is taken as already stored and is not
+	// validated. Otherwise the first step creates it.
 	first  apiserver.Object
 	exists bool
-	// base is that of the file, or nil. If there is one, basePatches holds create and existing as they are written.
+	// base is the file's base object, or nil. If there is a base, the values of create and existing are patches to it, and
+	// basePatches holds those patches by key.
 	base        apiserver.Object
 	basePatches map[string]apiserver.Object
-	// patches holds those of update and updateStatus.
+	// patches holds the values of update and updateStatus, by key.
 	patches map[string]apiserver.Object
-	// errors is nil if every step must succeed, and stored if the test does not look at the object.
+	// errors lists the errors expected from the last step, and is nil if every step must succeed. stored has the values
+	// expected in the final object, and is nil if the test does not check them.
 	errors []expectedError
 	stored apiserver.Object
 	strict bool
 }
 
-// expectedError is an entry of errors. A nil field matches any.
+// expectedError is an entry of a test's errors list. If field is nil, an error at any field matches.
 type expectedError struct {
 	at      report.Position
 	field   *string
 	message string
 }
 
-// at returns the place of one of the test's keys, or that of the test if it lacks the key.
+// at returns the position of one of the test's keys, or the position of the test itself if it lacks the key.
 func (t *test) at(key string) report.Position { return t.node.Locate(key).Position }
 
-// mapping is a part of a test file, with its place.
+// mapping is a YAML mapping in a test file: its decoded values, and its node for finding positions.
 type mapping struct {
 	values apiserver.Object
 	node   yamldoc.Node
@@ -72,11 +84,11 @@ type mapping struct {
 
 func (m mapping) at(key string) report.Position { return m.node.Locate("." + key).Position }
 
-// fileReader collects the tests of a file, and its faults.
+// fileReader collects the tests in test files, and the problems with their syntax.
 type fileReader struct {
 	tests    []*test
 	problems []objects.Problem
-	// skipped counts the tests that a fault keeps from running.
+	// skipped counts the tests that cannot run because they, or their file, are malformed.
 	skipped int
 }
 
@@ -86,7 +98,7 @@ func (r *fileReader) fail(at report.Position, message, hint string) {
 	r.problems = append(r.problems, f)
 }
 
-// read takes each document of a file for a suite of its own.
+// read reads a test file. Each YAML document in the file is independent, with its own version, base and tests.
 func (r *fileReader) read(file *yamldoc.File) {
 	suites := 0
 	for _, d := range file.Documents() {
@@ -113,7 +125,7 @@ func (r *fileReader) read(file *yamldoc.File) {
 func (r *fileReader) readSuite(d *yamldoc.Document) {
 	before := len(r.problems)
 	if content, _ := d.Value.(apiserver.Object); content["version"] != nil && content["version"] != formatVersion {
-		// The keys of another version are not to be judged by this one.
+		// Another version of the format may have other keys, so nothing else in the document is checked.
 		r.fail(d.Root().Locate("version").Position, fmt.Sprintf("this crdlint reads version %d of test files, not %s", formatVersion, show(content["version"])),
 			"write version: 1, or use a newer crdlint")
 		return
@@ -196,7 +208,7 @@ func (r *fileReader) readErrors(of mapping) []expectedError {
 	return all
 }
 
-// checkSteps reports a test that could never hold, whatever the schema.
+// checkSteps reports a test that could not pass with any schema, such as one that expects a rejected create to be stored.
 func (r *fileReader) checkSteps(t *test) {
 	apiVersion, _ := t.first["apiVersion"].(string)
 	kind, _ := t.first["kind"].(string)
@@ -204,13 +216,14 @@ func (r *fileReader) checkSteps(t *test) {
 	case apiVersion == "" || kind == "":
 		r.fail(t.at(""), "the test's object lacks its apiVersion or its kind", "give both in base, or in the test's create or existing")
 	case t.errors != nil && t.exists && !updates:
-		r.fail(t.at("errors"), "the test has no step that could be refused, since existing is not validated", "add an update or an updateStatus, or write create for existing")
+		r.fail(t.at("errors"), "the test has no step that could be refused, since existing is not validated", "add an update or an updateStatus, or use create instead of existing")
 	case t.errors != nil && t.stored != nil && !t.exists && !updates:
 		r.fail(t.at(stored), "nothing is stored when the create is refused", "remove stored, or remove errors")
 	}
 }
 
-// mapping checks that a value is one, and has only known keys.
+// mapping returns value as a mapping. It reports a problem if the value is not a mapping, or has a key that is not in
+// keys.
 func (r *fileReader) mapping(value any, node yamldoc.Node, what string, keys []string) mapping {
 	values, ok := value.(apiserver.Object)
 	m, choices := mapping{values, node}, "the keys of "+what+" are "+report.Series(keys, "and")
@@ -230,7 +243,8 @@ func (r *fileReader) mapping(value any, node yamldoc.Node, what string, keys []s
 	return m
 }
 
-// object returns nil if the key is absent. With no value, it is an empty object.
+// object returns the object under a key, or nil if the key is absent. A key with no value, as in "create:", gives an empty
+// object.
 func (r *fileReader) object(m mapping, key string) apiserver.Object {
 	value, present := m.values[key]
 	object, ok := value.(apiserver.Object)
@@ -243,7 +257,7 @@ func (r *fileReader) object(m mapping, key string) apiserver.Object {
 	return object
 }
 
-// text returns a scalar as it is written, so that a name or a message may be a number.
+// text returns the scalar under a key as a string. A number or boolean is returned as written, so "name: 1.0" gives "1.0".
 func (r *fileReader) text(m mapping, key string) string {
 	switch value := m.values[key].(type) {
 	case nil:
@@ -258,7 +272,7 @@ func (r *fileReader) text(m mapping, key string) string {
 	}
 }
 
-// isTestFile reports whether a file in a folder holds tests.
+// isTestFile reports whether a file name marks a test file. It selects the files to read when a folder is searched.
 func isTestFile(name string) bool {
 	return strings.HasSuffix(name, ".crdtest.yaml") || strings.HasSuffix(name, ".crdtest.yml")
 }

@@ -11,12 +11,13 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// This file finds the tests, and the parts of tests, that hold whatever the API does.
+// This file finds tests, and parts of tests, that check nothing because they pass with any schema. The usual cause is a
+// null for a misspelled field.
 
-func (t *trial) partsWithoutEffect() []objects.Problem {
+func (t *testRun) partsWithoutEffect() []objects.Problem {
 	if t.exists && len(t.patches) == 0 && len(t.stored) == 0 {
 		return []objects.Problem{t.noEffect(existing, "existing is not validated, and the test has no later step and no stored, so it cannot fail",
-			"write create for existing to have the object validated, or add an update, an updateStatus or stored")}
+			"use create instead of existing to have the object validated, or add an update, an updateStatus or stored")}
 	}
 	var problems []objects.Problem
 	for _, part := range []struct {
@@ -35,18 +36,18 @@ func (t *trial) partsWithoutEffect() []objects.Problem {
 	return problems
 }
 
-func (t *trial) unknownNull(key string, null unknownNull) objects.Problem {
-	consequence, wayOut := "so this null removes nothing", "remove it, or correct its name or its indentation"
+func (t *testRun) unknownNull(key string, null unknownNull) objects.Problem {
+	consequence, hint := "so this null removes nothing", "remove it, or correct its name or its indentation"
 	if key == stored {
-		consequence, wayOut = "so it is always absent, and this null checks nothing", "correct its name; to test that it is pruned, send it with strict: false"
+		consequence, hint = "so it is always absent, and this null checks nothing", "correct its name; to test that it is pruned, send it with strict: false"
 	}
 	f := t.noEffect(key+"."+null.path, fmt.Sprintf("%s has no field %s, %s", t.object().GetKind(), null.path, consequence),
-		suggest.Or(null.at.Missing, schemapath.Properties(null.at.Schema), wayOut))
+		suggest.Or(null.at.Missing, schemapath.Properties(null.at.Schema), hint))
 	f.FieldPath = null.path
 	return f
 }
 
-func (t *trial) noEffect(path, what, hint string) objects.Problem {
+func (t *testRun) noEffect(path, what, hint string) objects.Problem {
 	f := newProblem(NoEffect, t.at(path), fmt.Sprintf("in the test %q, %s", t.name, what), hint)
 	f.Declaration = t.name
 	return f
@@ -58,15 +59,17 @@ type unknownNull struct {
 	at   schemapath.Lookup
 }
 
-// nullSearch looks for such nulls in a part of a test. It passes over a field to which the test gives a value elsewhere,
-// since a null then removes that value, or shows that the server has pruned it.
+// nullSearch finds the nulls in a part of a test that name a field which the schema does not have. It skips a field that
+// the test sets elsewhere, because the null then has a purpose: it removes that value, or checks that the server pruned
+// it.
 type nullSearch struct {
-	// entersLists is false for a patch, where a null inside a list is a value like any other.
+	// entersLists is false when searching a merge patch, because a null inside a list does not remove anything there.
 	entersLists bool
 	found       []unknownNull
 }
 
-// object searches an object at a schema node. sent holds the values that the test's steps have at the same place.
+// object searches an object whose schema node is at. sent holds the values that the test's base, first object and patches
+// have at the same path.
 func (s *nullSearch) object(prefix string, at schemapath.Lookup, object apiserver.Object, sent []any) {
 	isResource := len(at.Path) == 0 || at.Schema.XEmbeddedResource
 	for _, key := range slices.Sorted(maps.Keys(object)) {
@@ -95,7 +98,8 @@ func (s *nullSearch) value(path string, at schemapath.Lookup, value any, sent []
 	case apiserver.Object:
 		s.object(path+".", at, value, sent)
 	case []any:
-		if !s.entersLists || schemapath.KeepsUnknown(at.Schema) { // on a list, that holds for its items too
+		// A list that preserves unknown fields does so for its items too.
+		if !s.entersLists || schemapath.KeepsUnknown(at.Schema) {
 			return
 		}
 		var sentItems []any

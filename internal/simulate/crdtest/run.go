@@ -15,16 +15,16 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
-// mostShown bounds the errors or differences that one finding lists.
+// mostShown is the maximum number of errors or differences that one finding lists.
 const mostShown = 8
 
-// trial is a test with its schema, and what came of it.
-type trial struct {
+// testRun is one execution of a test: the CRD version that it runs against, and the result.
+type testRun struct {
 	*test
 	target validate.Target
-	// failure is nil if the test holds.
+	// failure is nil if the test passes.
 	failure *objects.Problem
-	// refused is the write at which the test stopped, if any was refused.
+	// refused is the server's response to the step that it rejected. It is the zero value if no step was rejected.
 	refused apiserver.Admission
 }
 
@@ -32,7 +32,7 @@ func (t *test) object() *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: t.first}
 }
 
-// named returns the test's first object, with a name if it has none.
+// named returns the test's first object. If the object has neither a name nor a generateName, the result is named "test".
 func (t *test) named() apiserver.Object {
 	meta, isMapping := t.first["metadata"].(apiserver.Object)
 	if meta["name"] != nil || meta["generateName"] != nil || !isMapping && t.first["metadata"] != nil {
@@ -51,7 +51,7 @@ func (t *test) steps() []string {
 	})
 }
 
-func (t *trial) run(ctx context.Context) error {
+func (t *testRun) run(ctx context.Context) error {
 	server, err := t.target.Validator()
 	if err != nil {
 		return err
@@ -90,8 +90,9 @@ func (t *trial) run(ctx context.Context) error {
 	return nil
 }
 
-// write takes one step. The object is the one to create, or else the one that is stored.
-func (t *trial) write(ctx context.Context, server *apiserver.Validator, step string, object apiserver.Object) apiserver.Admission {
+// write sends one step to the server. For a create, object is the new object. For an update, it is the stored object that
+// the step's patch is applied to.
+func (t *testRun) write(ctx context.Context, server *apiserver.Validator, step string, object apiserver.Object) apiserver.Admission {
 	switch step {
 	case create:
 		return server.Create(ctx, object)
@@ -107,7 +108,9 @@ func (t *test) failureAt(at report.Position, what, hint string) *objects.Problem
 	return &f
 }
 
-func (t *trial) fail(at report.Position, what, hint string) { t.failure = t.failureAt(at, what, hint) }
+func (t *testRun) fail(at report.Position, what, hint string) {
+	t.failure = t.failureAt(at, what, hint)
+}
 
 func stepName(step string) string {
 	if step == updateStatus {
@@ -116,56 +119,57 @@ func stepName(step string) string {
 	return "the " + step
 }
 
-func (t *trial) failAccepted(step string) {
+func (t *testRun) failAccepted(step string) {
 	hint := "change the object until it breaks the constraint, or add the constraint to the API"
 	switch {
 	case step == update && t.patches[update]["status"] != nil:
 		hint += "; under the status subresource, update keeps the stored status, and updateStatus writes it"
 	case step == update:
-		hint += "; an update is forgiven an invalid value that it leaves unchanged, and a field's own rule does not run when the field is removed"
+		hint += "; an update may keep an invalid value if it leaves that value unchanged, and a field's own rule does not run when the field is removed"
 	case step == create && t.first["status"] != nil:
 		hint += "; under the status subresource, create drops the status, and updateStatus writes it"
 	}
 	t.fail(t.errors[0].at, fmt.Sprintf("%s is accepted, and the test expects %s", stepName(step), t.errors[0].describe()), hint)
 }
 
-func (t *trial) failRefused(step string, refusals []refusal) {
-	hint := "correct the object, or list the error under errors if it is meant"
+func (t *testRun) failRefused(step string, refusals []refusal) {
+	hint := "correct the object, or list the error under errors if it is intended"
 	if t.errors != nil {
-		hint = "correct the object, since errors is only about the last step; to start from an invalid object, write existing for create"
+		hint = "correct the object, since errors is only about the last step; to start from an invalid object, use existing instead of create"
 	}
-	t.fail(t.at(step), fmt.Sprintf("%s is refused, and the test expects it to pass: %s", stepName(step), refusals[0].words), hint)
+	t.fail(t.at(step), fmt.Sprintf("%s is refused, and the test expects it to pass: %s", stepName(step), refusals[0].message), hint)
 	t.failure.FieldPath, t.failure.Related = refusals[0].field, t.explain(step, refusals)
 }
 
 // checkErrors reports whether each error that the test expects is among the server's.
-func (t *trial) checkErrors(step string, refusals []refusal) bool {
+func (t *testRun) checkErrors(step string, refusals []refusal) bool {
 	i := slices.IndexFunc(t.errors, func(e expectedError) bool { return !slices.ContainsFunc(refusals, e.matches) })
 	if i < 0 {
 		return true
 	}
-	t.fail(t.errors[i].at, fmt.Sprintf("it expects %s, and %s is refused for another reason: %s", t.errors[i].describe(), stepName(step), refusals[0].words),
+	t.fail(t.errors[i].at, fmt.Sprintf("it expects %s, and %s is refused for another reason: %s", t.errors[i].describe(), stepName(step), refusals[0].message),
 		"correct the entry or the object; field must be the whole path, and message a part of the error")
 	t.failure.Related = t.explain(step, refusals)
 	return false
 }
 
-// explain gives each of the server's errors the Go marker behind it, or else the step's own place.
-func (t *trial) explain(step string, refusals []refusal) []report.Related {
-	judged := outline(t.refused.Object)
+// explain returns the related locations for a rejected step. Each error points at the Go marker or CRD line that caused
+// it, or at the step itself if there is none.
+func (t *testRun) explain(step string, refusals []refusal) []report.Related {
+	rejectedObject := asYAMLNode(t.refused.Object)
 	var related []report.Related
 	for i, r := range refusals[:min(len(refusals), mostShown)] {
-		place := report.Related{Position: t.at(step), Message: "also " + r.words}
-		var behind []report.Related
+		place := report.Related{Position: t.at(step), Message: "also " + r.message}
+		var source []report.Related
 		if r.cause != nil {
-			behind = t.target.Behind(judged, *r.cause)
+			source = t.target.Behind(rejectedObject, *r.cause)
 		}
 		if i == 0 {
-			related = behind // the finding's message has the words of the first
+			related = source // the text of the first error is already in the finding's message
 			continue
 		}
-		if behind != nil {
-			place.Position = behind[0].Position
+		if source != nil {
+			place.Position = source[0].Position
 		}
 		related = append(related, place)
 	}
@@ -179,25 +183,25 @@ func withRest(related []report.Related, total int, at report.Position, what stri
 	return related
 }
 
-// outline returns an object as a document, in which the path of an error can be followed.
-func outline(object apiserver.Object) yamldoc.Node {
-	file, _ := yamldoc.Read("", bytes.NewReader(encode(object))) // an object that was judged is well under the limit
+// asYAMLNode converts an object to a YAML node, so that the field path of an error can be looked up in it.
+func asYAMLNode(object apiserver.Object) yamldoc.Node {
+	file, _ := yamldoc.Read("", bytes.NewReader(encode(object))) // an object that was validated is far below the size limit
 	document := file.Documents()[0]
 	document.Decode()
 	return document.Root()
 }
 
-func (t *trial) checkStored(object apiserver.Object) {
+func (t *testRun) checkStored(object apiserver.Object) {
 	var c comparison
 	c.objects("", t.stored, object, false)
 	if c.differences == nil {
 		return
 	}
 	first := c.differences[0]
-	t.fail(t.at(stored+"."+first.path), first.words, "correct stored, or the default or the field in the API")
+	t.fail(t.at(stored+"."+first.path), first.message, "correct stored, or the default or the field in the API")
 	t.failure.FieldPath = first.path
 	for _, d := range c.differences[1:min(len(c.differences), mostShown)] {
-		t.failure.Related = append(t.failure.Related, report.Related{Position: t.at(stored + "." + d.path), Message: "also " + d.words})
+		t.failure.Related = append(t.failure.Related, report.Related{Position: t.at(stored + "." + d.path), Message: "also " + d.message})
 	}
 	t.failure.Related = withRest(t.failure.Related, len(c.differences), t.at(stored), "more difference")
 }

@@ -18,18 +18,19 @@ import (
 type Suite struct {
 	fileReader
 	files map[string]*yamldoc.File
-	// whole holds the files that have no malformed part.
-	whole map[string]bool
-	notes []string
+	// wellFormed has an entry for every test file, which is true if no part of the file is malformed.
+	wellFormed map[string]bool
+	notes      []string
 }
 
-// Read finds and reads the test files under some paths. A file that is named is one whatever its name.
+// Read finds and reads the test files under some paths. In a folder it reads *.crdtest.yaml and *.crdtest.yml files. A
+// file that is named directly is read whatever its name is.
 func Read(paths report.Paths, names []string, stdin io.Reader) (*Suite, error) {
 	sources, err := objects.Expand(paths.Dir, names, isTestFile)
 	if err != nil {
 		return nil, err
 	}
-	s := &Suite{files: map[string]*yamldoc.File{}, whole: map[string]bool{}}
+	s := &Suite{files: map[string]*yamldoc.File{}, wellFormed: map[string]bool{}}
 	var links []string
 	for _, source := range sources {
 		if source.IsUnfollowedLink {
@@ -46,7 +47,7 @@ func Read(paths report.Paths, names []string, stdin io.Reader) (*Suite, error) {
 			s.files[source.Name] = file
 			s.read(file)
 		}
-		s.whole[source.Name] = len(s.problems) == before
+		s.wellFormed[source.Name] = len(s.problems) == before
 	}
 	if links != nil {
 		s.notes = []string{"did not follow these links to a folder or to nothing: " + report.Brief(links, "other link")}
@@ -55,14 +56,15 @@ func Read(paths report.Paths, names []string, stdin io.Reader) (*Suite, error) {
 }
 
 // Empty reports whether no test file was found.
-func (s *Suite) Empty() bool { return len(s.whole) == 0 }
+func (s *Suite) Empty() bool { return len(s.wellFormed) == 0 }
 
-// Unread returns an error if a malformed file or test has kept anything from running.
+// MalformedError returns an error if any test file or test is malformed, and so did not run. The user sees this error only
+// if the findings about the syntax are suppressed.
 func (s *Suite) Unread() error {
 	if len(s.problems) == 0 {
 		return nil
 	}
-	return errors.New("some tests did not run, because they are malformed; that error is suppressed, but it has to be repaired")
+	return errors.New("some tests did not run, because they are malformed; that error is suppressed, but it has to be fixed")
 }
 
 // The types of problems that a suite finds.
@@ -80,21 +82,21 @@ func newProblem(problemType objects.ProblemType, at report.Position, message, hi
 // Run runs the tests. With coverage, it also finds the CEL rules that rejected no object.
 func (s *Suite) Run(ctx context.Context, schemas *validate.Schemas, coverage bool) (validate.Result, error) {
 	problems, count := slices.Clone(s.problems), 0
-	var trials []*trial
+	var runs []*testRun
 	for _, t := range s.tests {
 		switch target, mismatch := schemas.Find(t.object().GroupVersionKind()); {
 		case target != nil:
 			count++
-			trials = append(trials, &trial{test: t, target: *target})
+			runs = append(runs, &testRun{test: t, target: *target})
 		case mismatch != nil:
 			count++
 			problems = append(problems, *t.failureAt(t.at(""), mismatch.Message, mismatch.Hint))
 		}
 	}
-	if err := task.Each(ctx, trials, func(_ int, t *trial) error { return t.run(ctx) }); err != nil {
+	if err := task.Each(ctx, runs, func(_ int, t *testRun) error { return t.run(ctx) }); err != nil {
 		return validate.Result{}, err
 	}
-	for _, t := range trials {
+	for _, t := range runs {
 		problems = append(problems, t.partsWithoutEffect()...)
 		if t.failure != nil {
 			problems = append(problems, *t.failure)
@@ -104,11 +106,11 @@ func (s *Suite) Run(ctx context.Context, schemas *validate.Schemas, coverage boo
 	r := schemas.Result()
 	r.Problems, r.Notes = append(problems, r.Problems...), slices.Concat(s.notes, r.Notes)
 	r.Summary.Tests, r.Summary.Skipped = count, r.Summary.Skipped+s.skipped
-	for name, isWhole := range s.whole {
-		r.Coverage[report.Subject{File: name}] = isWhole
+	for name, isWellFormed := range s.wellFormed {
+		r.Coverage[report.Subject{File: name}] = isWellFormed
 	}
 	if coverage {
-		err := addUntestedRules(&r, schemas, trials)
+		err := addUntestedRules(&r, schemas, runs)
 		return r, err
 	}
 	return r, nil

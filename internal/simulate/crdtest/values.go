@@ -11,7 +11,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// mergePatch returns an object with a JSON merge patch (RFC 7386) applied. It shares the parts that stay.
+// mergePatch returns a copy of an object with a JSON merge patch (RFC 7386) applied. Unchanged values are shared with the
+// original.
 func mergePatch(object, patch apiserver.Object) apiserver.Object {
 	merged := apiserver.Object{}
 	maps.Copy(merged, object)
@@ -29,24 +30,25 @@ func mergePatch(object, patch apiserver.Object) apiserver.Object {
 	return merged
 }
 
-// difference is one way in which an object is not as a test expects.
-type difference struct{ path, words string }
+// difference is one way in which the stored object differs from what a test expects.
+type difference struct{ path, message string }
 
-// comparison finds the differences between the part of an object that a test gives, and the object.
+// comparison collects the differences between the values under a test's stored key and the object that was really stored.
 type comparison struct{ differences []difference }
 
 func (c *comparison) add(path, format string, args ...any) {
 	c.differences = append(c.differences, difference{path, path + " " + fmt.Sprintf(format, args...)})
 }
 
-// objects compares by the keys that are given, unless the objects lie in a list, where every key counts.
+// objects compares only the keys that want has. Inside a list the match must be exact, so extra keys in got are
+// differences too.
 func (c *comparison) objects(prefix string, want, got apiserver.Object, inList bool) {
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		value, present := got[key]
 		switch {
 		case !present && want[key] != nil:
 			c.add(prefix+key, "is absent, and the test expects %s", show(want[key]))
-		case want[key] == nil && value != nil: // a stored null passes, since a test has no other way to name it
+		case want[key] == nil && value != nil: // a stored null matches too: a test cannot express it otherwise
 			c.add(prefix+key, "is stored as %s, and the test expects it to be absent", show(value))
 		case present:
 			c.values(prefix+key, want[key], value, inList)
@@ -54,7 +56,7 @@ func (c *comparison) objects(prefix string, want, got apiserver.Object, inList b
 	}
 	for _, key := range slices.Sorted(maps.Keys(got)) {
 		if _, given := want[key]; inList && !given {
-			c.add(prefix+key, "is stored as %s, and the test leaves it out of a list, which must match whole", show(got[key]))
+			c.add(prefix+key, "is stored as %s, and the test leaves it out of a list, which must match exactly", show(got[key]))
 		}
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// withoutCostEchoes drops the errors about a schema's total cost if one of its rules is over budget alone, since to
-// mend that rule is likely to mend the total.
-func withoutCostEchoes(refusals []apiserver.Refusal) []apiserver.Refusal {
+// withoutRedundantCostErrors drops the errors about the total CEL cost of a version's schema if a single rule in that
+// version is already over budget. Fixing that rule is likely to fix the total too.
+func withoutRedundantCostErrors(refusals []apiserver.Refusal) []apiserver.Refusal {
 	aboutTotal := func(r apiserver.Refusal) bool {
 		return r.Reason == apiserver.TotalOverBudget || r.Reason == apiserver.SharesTotal
 	}
@@ -24,6 +24,8 @@ func withoutCostEchoes(refusals []apiserver.Refusal) []apiserver.Refusal {
 	return slices.DeleteFunc(refusals, func(r apiserver.Refusal) bool { return aboutTotal(r) && overAlone[r.VersionIndex] })
 }
 
+// costHint says how to bring a CEL rule within the cost budget, usually by naming the lists, maps and strings that need a
+// size limit.
 func costHint(r apiserver.Refusal, root *schemapath.Schema, release apiserver.Release) string {
 	if r.Reason == apiserver.TotalOverBudget {
 		return "make the costliest rules cheaper, or use fewer rules"

@@ -12,13 +12,13 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// checkCRD returns the server's reasons to refuse the CRD, and the first of them that keeps objects from being
-// validated against it, if any does. It passes over those for which skip is true.
-func checkCRD(ctx context.Context, d *objects.Definition, release apiserver.Release, skip func(apiserver.Refusal) bool) (problems []objects.Problem, obstacle *objects.Problem) {
+// checkCRD returns the API server's reasons to reject a CRD, except those for which skip returns true. blocker is the
+// first problem that makes the schema unusable for validating objects, or nil if the schema is usable.
+func checkCRD(ctx context.Context, d *objects.Definition, release apiserver.Release, skip func(apiserver.Refusal) bool) (problems []objects.Problem, blocker *objects.Problem) {
 	if d.CRD == nil {
 		return nil, &d.Problems[len(d.Problems)-1]
 	}
-	for _, r := range withoutCostEchoes(release.Among(apiserver.CheckCRD(ctx, d.CRD))) {
+	for _, r := range withoutRedundantCostErrors(release.Among(apiserver.CheckCRD(ctx, d.CRD))) {
 		if skip != nil && skip(r) {
 			continue
 		}
@@ -34,9 +34,10 @@ func checkCRD(ctx context.Context, d *objects.Definition, release apiserver.Rele
 			f.Hint = costHint(r, schemapath.SchemaOf(d.CRD, r.VersionIndex), release)
 		}
 		problems = append(problems, f)
-		// A rule whose estimated cost is too high still runs.
-		if obstacle == nil && r.InSchema() && r.Class != apiserver.CELCost {
-			obstacle = &f
+		// A cost error does not make the schema unusable, because a CEL rule whose estimated cost is too high can still be
+		// run.
+		if blocker == nil && r.InSchema() && r.Class != apiserver.CELCost {
+			blocker = &f
 		}
 	}
 	if size := apiserver.Measure(d.CRD); !size.Storable() {
@@ -44,10 +45,11 @@ func checkCRD(ctx context.Context, d *objects.Definition, release apiserver.Rele
 			fmt.Sprintf("the CRD is %s bytes, which is more than the server takes or etcd stores by default", report.Number(size.Request)),
 			"shorten its descriptions, or leave out the schemas of large fields"))
 	}
-	return problems, obstacle
+	return problems, blocker
 }
 
-// checkOnRelease returns what a release lacks for the CRD, and what it warns of.
+// checkOnRelease returns the problems that a CRD has on one Kubernetes release: features that the release lacks, CEL rules
+// that only a later release estimates as cheap enough, and the server's warnings.
 func checkOnRelease(d *objects.Definition, release apiserver.Release) []objects.Problem {
 	if d.CRD == nil {
 		return nil
@@ -88,7 +90,7 @@ func refusalHint(r apiserver.Refusal, spot yamldoc.Spot) string {
 	return "correct or remove this value"
 }
 
-// serverWarning words one of the server's warnings, at a place in the object.
+// serverWarning turns a warning from the API server into a problem, at the given position in the object's file.
 func serverWarning(o *objects.Object, at report.Position, w apiserver.Warning) objects.Problem {
 	hints := map[apiserver.Concern]string{
 		apiserver.DeprecatedVersion: "move the object to a version that is not deprecated",
@@ -102,7 +104,7 @@ func serverWarning(o *objects.Object, at report.Position, w apiserver.Warning) o
 // Rejections returns the server's reasons to reject a CRD, except those for which isKnown is true. isKnown may be nil.
 func Rejections(ctx context.Context, d *objects.Definition, release apiserver.Release, isKnown func(apiserver.Refusal) bool) []objects.Problem {
 	problems, _ := checkCRD(ctx, d, release, func(r apiserver.Refusal) bool {
-		// What a chart fills in during the installation cannot be checked before it.
+		// A Helm template gets its metadata and conversion settings at install time, so errors in those parts are ignored.
 		isFilledIn := d.From.File.IsTemplate && (strings.HasPrefix(r.Field, "spec.conversion") || r.Class == apiserver.Metadata)
 		return isFilledIn || isKnown != nil && isKnown(r)
 	})

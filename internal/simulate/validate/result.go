@@ -27,11 +27,12 @@ type Result struct {
 	Coverage Coverage
 }
 
-// Coverage says, for each file and each object that was read, whether it was checked. A baseline drops an entry only if the
-// run would have found it again.
+// Coverage records, for each file and object that was read, whether it was actually checked. --write-baseline uses this to
+// remove only those baseline entries that the run would have reported again if the problem were still there.
 type Coverage map[report.Subject]bool
 
-// add records the files and objects of a set. An entry of an old baseline has no file, so each is also recorded without one.
+// add records the files and objects of a set. Each is recorded both with and without its file name, because the entries of
+// older baseline files do not name a file.
 func (c Coverage) add(set *objects.Set, unvalidated []*objects.Object) {
 	for _, file := range set.Files {
 		c[report.Subject{File: file.Name}] = file.IsReadable()
@@ -62,7 +63,8 @@ func (c Coverage) Covers(s report.Subject) bool {
 	return c[report.Subject{File: s.File}] || errors.Is(err, fs.ErrNotExist)
 }
 
-// notesOnUnknownKinds names the kinds that were skipped because they have no schema. known holds the other kinds, by group.
+// notesOnUnknownKinds returns notes that name the kinds whose objects were skipped for lack of a schema. known maps each
+// API group to the kinds that do have a schema, and is used to suggest a correction for a misspelled group.
 func notesOnUnknownKinds(counts map[schema.GroupKind]int, known map[string][]string) []string {
 	var notes, foreign []string
 	for _, name := range slices.SortedFunc(maps.Keys(counts), func(a, b schema.GroupKind) int {
@@ -80,7 +82,8 @@ func notesOnUnknownKinds(counts map[schema.GroupKind]int, known map[string][]str
 	return notes
 }
 
-// nearGroup returns the known group that has the kind and is nearly the one written, or "".
+// nearGroup returns the known API group that the user probably meant: its name is close to name.Group, and it has a kind
+// whose name is close to name.Kind. It returns "" if there is no such group.
 func nearGroup(name schema.GroupKind, known map[string][]string) string {
 	var groups []string
 	for _, group := range slices.Sorted(maps.Keys(known)) {
@@ -90,7 +93,7 @@ func nearGroup(name schema.GroupKind, known map[string][]string) string {
 	}
 	for _, group := range groups {
 		if name.Group != "" && (strings.HasSuffix(group, "."+name.Group) || strings.HasSuffix(name.Group, "."+group)) {
-			return group // a part too few or too many
+			return group // for example "example.com" written for "apps.example.com", or the reverse
 		}
 	}
 	return suggest.Closest(name.Group, groups)

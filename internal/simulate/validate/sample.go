@@ -16,15 +16,15 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// sample is an object with its schema.
+// sample is an object to validate, together with the CRD version to validate it against.
 type sample struct {
 	*objects.Object
 	Target
-	// old is the stored object that it updates, or nil.
+	// old is the stored object that this object updates. It is nil if this object is being created.
 	old *objects.Object
 
 	problems []objects.Problem
-	// omitted holds, for each required field of the schema that the object lacks, the indexes of its problems.
+	// omitted maps the schema path of each required field that the object lacks to the indexes in problems that report it.
 	omitted map[string][]int
 }
 
@@ -51,12 +51,13 @@ func (s *sample) validate(ctx context.Context) error {
 	if len(admission.Errors) == 0 {
 		s.reportUnreadable(admission.Object)
 	}
-	disputes, err := s.kind.disputes(ctx, s.Object, s.old, admission.Accepted())
-	s.problems = append(s.problems, disputes...)
+	disagreements, err := s.kind.checkOverridden(ctx, s.Object, s.old, admission.Accepted())
+	s.problems = append(s.problems, disagreements...)
 	return err
 }
 
-// reportUnreadable takes the object as it is stored, so with its defaults.
+// reportUnreadable reports the values that the kind's Go type cannot decode. stored is the object as the server would
+// store it, with defaults applied.
 func (s *sample) reportUnreadable(stored apiserver.Object) {
 	if s.kind.goKind == nil {
 		return
@@ -161,8 +162,9 @@ func invalidHint(err apiserver.FieldError, spot yamldoc.Spot, schema *schemapath
 	return "correct the value"
 }
 
-// blameTypes tells the author when most samples of a kind omit the same required field.
-func blameTypes(samples []*sample) {
+// suggestOptionalFields extends the hints about a missing required field if more than half of the objects of a kind, and
+// at least two, omit that field. The mistake is then probably in the API type, where the field should be optional.
+func suggestOptionalFields(samples []*sample) {
 	type key struct {
 		kind *kind
 		path string

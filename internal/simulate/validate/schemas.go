@@ -19,28 +19,32 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// Schemas is the CRDs that objects are judged by, from Go types and from files. One that is added later wins.
+// Schemas is the set of CRDs that objects are validated against. They come from Go types and from CRD files. If two define
+// the same kind, the one that was added later is used.
 type Schemas struct {
 	release apiserver.Release
 	kinds   map[schema.GroupKind]*kind
 	// groups holds the names of each group's kinds.
 	groups map[string][]string
-	// files is what was loaded only for its CRDs, and fileProblems holds those of its problems that matter to a validation.
+	// files holds the files that were loaded only to supply CRDs, as with --crds. fileProblems holds the problems in those
+	// files that affect validation.
 	files        *objects.Set
 	fileProblems []objects.Problem
 }
 
-// NewSchemas returns an empty set, for a release of the server.
+// NewSchemas returns an empty set of CRDs. Objects will be validated as the given Kubernetes release would validate them.
 func NewSchemas(release apiserver.Release) *Schemas {
 	return &Schemas{release: release, kinds: map[schema.GroupKind]*kind{}, groups: map[string][]string{}, files: &objects.Set{}}
 }
 
-// AddCRDs takes the schemas of CRD files, and reports whether there is any, or anything that was meant to be one.
+// AddCRDs adds the CRDs in some files. It returns false if the files have neither a CRD nor a problem, such as a syntax
+// error, that could be hiding one.
 func (s *Schemas) AddCRDs(ctx context.Context, crds *objects.Set) bool {
 	definitions := crds.Definitions()
 	s.files, s.fileProblems = crds, slices.Clone(crds.Problems)
 	for _, d := range definitions {
-		// Their faults matter here only if they keep objects from being validated, or from having a CRD at all.
+		// These CRDs are not themselves being validated, so their problems are reported only if the schema is unusable, or
+		// if the chosen Kubernetes release cannot install the CRD.
 		problems, usable := s.addDefinition(ctx, d)
 		if !usable {
 			s.fileProblems = append(s.fileProblems, problems...)
@@ -69,12 +73,13 @@ func (s *Schemas) Result() Result {
 func (s *Schemas) Source(name string) []byte { return s.files.Source(name) }
 
 func (s *Schemas) addDefinition(ctx context.Context, d *objects.Definition) (problems []objects.Problem, usable bool) {
-	refusals, obstacle := checkCRD(ctx, d, s.release, nil)
-	s.add(d.GroupKind(), &kind{crd: d.CRD, written: d, obstacle: obstacle})
-	return slices.Concat(d.Problems, refusals), obstacle == nil
+	refusals, blocker := checkCRD(ctx, d, s.release, nil)
+	s.add(d.GroupKind(), &kind{crd: d.CRD, written: d, blocker: blocker})
+	return slices.Concat(d.Problems, refusals), blocker == nil
 }
 
-// AddAPI takes the schemas of Go types, which the server must accept.
+// AddAPI adds the CRDs that were generated from Go types. The caller must have checked that the server accepts their
+// schemas.
 func (s *Schemas) AddAPI(model *api.API) {
 	for _, k := range model.Kinds {
 		s.add(schema.GroupKind{Group: k.CRD.Spec.Group, Kind: k.CRD.Spec.Names.Kind}, &kind{crd: k.CRD, model: model, goKind: k})
@@ -85,27 +90,28 @@ func (s *Schemas) add(name schema.GroupKind, k *kind) {
 	earlier := s.kinds[name]
 	switch {
 	case name.Group == "" || name.Kind == "":
-		return // it defines nothing that an object could name
+		return // no object can refer to a CRD that lacks its group or kind
 	case earlier == nil:
 		s.groups[name.Group] = append(s.groups[name.Group], name.Kind)
 	case earlier.goKind != nil && k.goKind != nil:
-		k.sibling, k.overruled = earlier, earlier.overruled
-	case earlier.obstacle == nil && k.obstacle == nil && !equality.Semantic.DeepEqual(earlier.crd.Spec, k.crd.Spec):
-		k.overruled = slices.Concat(earlier.overruled, []*kind{earlier})
+		k.sibling, k.overridden = earlier, earlier.overridden
+	case earlier.blocker == nil && k.blocker == nil && !equality.Semantic.DeepEqual(earlier.crd.Spec, k.crd.Spec):
+		k.overridden = slices.Concat(earlier.overridden, []*kind{earlier})
 	default:
-		k.overruled = earlier.overruled
+		k.overridden = earlier.overridden
 	}
-	if k.obstacle == nil {
+	if k.blocker == nil {
 		k.compileLazily(s.release)
 	}
 	s.kinds[name] = k
 }
 
-// kindOf returns the definition of a kind that serves a version, or else the last definition, or nil.
+// kindOf returns the definition of a kind that serves the requested version. If none serves that version, it returns the
+// definition that was added last. It returns nil for an unknown kind.
 func (s *Schemas) kindOf(name schema.GroupVersionKind) *kind {
 	last := s.kinds[name.GroupKind()]
 	for _, k := range last.withSiblings() {
-		if k.obstacle == nil && k.served(name.Version) >= 0 {
+		if k.blocker == nil && k.served(name.Version) >= 0 {
 			return k
 		}
 	}
@@ -120,25 +126,28 @@ func (s *Schemas) blockedKinds() []*kind {
 	return blocked
 }
 
-// Obstacle returns a fault of a CRD that kept some objects from being judged, or nil.
+// BlockingProblem returns a problem in a CRD that caused objects to be skipped, or nil if no object was skipped for that
+// reason.
 func (s *Schemas) Obstacle() *objects.Problem {
 	if blocked := s.blockedKinds(); len(blocked) > 0 {
-		return blocked[0].obstacle
+		return blocked[0].blocker
 	}
 	return nil
 }
 
-// Mismatch is why there is no schema for an object. Field is "apiVersion" or "kind".
+// Mismatch explains why there is no schema for an object. Field is the part of the object that is wrong: "apiVersion" or
+// "kind".
 type Mismatch struct{ Field, Message, Hint string }
 
-// Find returns the schema for an object's type, or else why there is none. It returns neither if the server would
-// refuse the CRD, and counts the object as skipped. It is not safe for concurrent use.
+// Find returns the CRD version for a group, version and kind, or a Mismatch that explains why there is none. If the CRD
+// exists but its schema is unusable, both results are nil, and one object is counted as skipped. Find is not safe for
+// concurrent use.
 func (s *Schemas) Find(name schema.GroupVersionKind) (*Target, *Mismatch) {
 	if mismatch := s.mismatch(name); mismatch != nil {
 		return nil, mismatch
 	}
 	k := s.kindOf(name)
-	if k.obstacle != nil {
+	if k.blocker != nil {
 		k.blocked++
 		return nil, nil
 	}
@@ -155,7 +164,7 @@ func (s *Schemas) mismatch(name schema.GroupVersionKind) *Mismatch {
 	case k == nil:
 		return &Mismatch{"kind", fmt.Sprintf("the group %s has no kind %q", name.Group, name.Kind),
 			suggest.Or(name.Kind, kinds, "use "+s.kindChoices(name.Group)+", or pass its CRD with --crds")}
-	case k.obstacle != nil || k.served(name.Version) >= 0:
+	case k.blocker != nil || k.served(name.Version) >= 0:
 		return nil
 	}
 	var served []string

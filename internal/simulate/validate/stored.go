@@ -14,11 +14,13 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// storedObjects is what a cluster holds before the inputs are applied. Its nil pointer holds nothing.
+// storedObjects holds the objects that a cluster is assumed to have before the inputs are applied. A nil *storedObjects is
+// empty.
 type storedObjects struct {
-	// byName holds the objects of a name, by namespace. Of two with the same identity, the later was stored last.
+	// byName indexes the objects by kind and name, and then by namespace. If an object occurs twice, the later one is
+	// kept.
 	byName map[objectName]map[string]*objects.Object
-	// remarks says what was skipped in the files, or is there twice.
+	// remarks are notes for the user about what was skipped in the files, and about objects that occur twice.
 	remarks []string
 }
 
@@ -33,7 +35,8 @@ func nameOf(o *objects.Object) objectName {
 
 func namespaceOf(o *objects.Object) string { return cmp.Or(o.GetNamespace(), metav1.NamespaceDefault) }
 
-// UpdateFrom makes each input that has a partner among the old objects an update of it. Those are not judged.
+// UpdateFrom sets the objects that the cluster already has. An input with the same kind, namespace and name as one of them
+// is validated as an update, and not as a create. The old objects themselves are not validated.
 func (v *Validation) UpdateFrom(old *objects.Set) {
 	v.stored = &storedObjects{byName: map[objectName]map[string]*objects.Object{}}
 	for _, note := range old.Skipped.Notes() {
@@ -55,19 +58,21 @@ func (v *Validation) UpdateFrom(old *objects.Set) {
 	}
 }
 
-// partner returns the stored object that an input updates, or nil.
-func (s *storedObjects) partner(o *objects.Object, k *kind) *objects.Object {
+// updatedBy returns the stored object that the input o updates, or nil if o is a create.
+func (s *storedObjects) updatedBy(o *objects.Object, k *kind) *objects.Object {
 	if s == nil || o.GetName() == "" {
 		return nil
 	}
 	byNamespace := s.byName[nameOf(o)]
-	if partner := byNamespace[namespaceOf(o)]; partner != nil || len(byNamespace) == 0 || k.crd.Spec.Scope != apiextensionsv1.ClusterScoped {
-		return partner
+	if old := byNamespace[namespaceOf(o)]; old != nil || len(byNamespace) == 0 || k.crd.Spec.Scope != apiextensionsv1.ClusterScoped {
+		return old
 	}
-	return byNamespace[slices.Min(slices.Collect(maps.Keys(byNamespace)))] // the server ignores the namespace of such a kind
+	// The server ignores the namespace of a cluster-scoped object.
+	return byNamespace[slices.Min(slices.Collect(maps.Keys(byNamespace)))]
 }
 
-// notes says how the samples were paired, and where that may not be what was meant.
+// notes tells the user how many objects were validated as creates and as updates, and points out matches that may be
+// unintended: the same name in another namespace, or an old object in another API version.
 func (s *storedObjects) notes(samples []*sample) []string {
 	if s == nil {
 		return nil
@@ -87,10 +92,10 @@ func (s *storedObjects) notes(samples []*sample) []string {
 	}
 	notes := s.remarks
 	if creates := len(samples) - updates; creates > 0 {
-		notes = append(notes, fmt.Sprintf("judged %s and %s", report.Quantity(updates, "update"), report.Quantity(creates, "create")))
+		notes = append(notes, fmt.Sprintf("validated %s and %s", report.Quantity(updates, "update"), report.Quantity(creates, "create")))
 	}
 	if elsewhere != nil {
-		notes = append(notes, "judged as creates, since the old objects of their names are in other namespaces: "+report.Brief(elsewhere, "other object"))
+		notes = append(notes, "validated as creates, since the old objects of their names are in other namespaces: "+report.Brief(elsewhere, "other object"))
 	}
 	if converted != nil {
 		notes = append(notes, "read with no conversion, though the old objects are of other versions: "+report.Brief(converted, "other object"))

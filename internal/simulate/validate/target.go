@@ -18,7 +18,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// Target is a served version of a CRD, with the source that it comes from.
+// Target is one served version of a CRD, which objects can be validated against. It also knows the Go types or the file
+// that the CRD came from.
 type Target struct {
 	kind    *kind
 	version int
@@ -28,12 +29,12 @@ type Target struct {
 func (t Target) Validator() (*apiserver.Validator, error) {
 	validator, err := t.kind.validators[t.version]()
 	if err != nil {
-		return nil, fmt.Errorf("cannot validate against the CRD %s: %w; mend the CRD first", t.kind.crd.Name, err)
+		return nil, fmt.Errorf("cannot validate against the CRD %s: %w; fix the CRD first", t.kind.crd.Name, err)
 	}
 	return validator, nil
 }
 
-// admit judges an object as an update of old, or as a create if that is nil.
+// admit validates o as the API server would: as an update of old, or as a create if old is nil.
 func (t Target) admit(ctx context.Context, o, old *objects.Object) (apiserver.Admission, error) {
 	validator, err := t.Validator()
 	switch {
@@ -50,7 +51,7 @@ func (t Target) Root() schemapath.Lookup {
 	return schemapath.Lookup{Schema: schemapath.SchemaOf(t.kind.crd, t.version)}
 }
 
-// lookup returns the schema node that a spot in an object has, or would have if it were there.
+// lookup returns the schema node for a location in an object. The location may be a field that the object omits.
 func (t Target) lookup(spot yamldoc.Spot) schemapath.Lookup {
 	at := t.Root()
 	for _, step := range spot.Steps {
@@ -73,27 +74,29 @@ func (t Target) lookup(spot yamldoc.Spot) schemapath.Lookup {
 	return at
 }
 
-// Behind returns the Go marker or field behind an error in an object, or its line in a CRD file. There is none for
-// the object's own metadata.
-func (t Target) Behind(judged yamldoc.Node, err apiserver.FieldError) []report.Related {
+// SourceOfError returns where the constraint that caused a validation error is declared: a Go marker or field, or a line
+// in a CRD file. It returns nil for an error in the object's metadata, which the server checks without the schema.
+func (t Target) Behind(object yamldoc.Node, err apiserver.FieldError) []report.Related {
 	if isMetadata(err.Path()) {
 		return nil
 	}
-	return t.origin(t.lookup(judged.Locate(err.Field)).Path, &err)
+	return t.origin(t.lookup(object.Locate(err.Field)).Path, &err)
 }
 
 func isMetadata(path string) bool { return path == "metadata" || strings.HasPrefix(path, "metadata.") }
 
-// WrittenRule is a CEL rule where its author can edit it.
+// WrittenRule is a CEL rule, with the position of the Go marker or YAML line that declares it.
 type WrittenRule struct {
 	report.Position
-	// Declaration names it in a way that survives moved lines.
+	// Declaration identifies where the rule is declared without using a line number, so that a baseline entry stays valid
+	// when lines move.
 	Declaration string
 	apiserver.RuleRef
 	apiextensionsv1.ValidationRule
 }
 
-// Rules returns the CEL rules of the version, less those of dependencies. A marker comes once for each use of its type.
+// Rules returns the CEL rules of the version, except those declared in dependencies. If a type with a rule is used at
+// several paths in the schema, the rule is returned once for each path.
 func (t Target) Rules() []WrittenRule {
 	var all []WrittenRule
 	schemapath.Walk(schemapath.SchemaOf(t.kind.crd, t.version), func(path schemapath.Path, node *schemapath.Schema) {
@@ -120,8 +123,8 @@ func (t Target) node(path schemapath.Path) *api.Node {
 	return t.kind.goKind.Version(t.kind.crd.Spec.Versions[t.version].Name).Root.Descend(path)
 }
 
-// origin returns the Go marker or field behind an error at a schema node, or the node's line in a CRD file.
-// With no error, it returns where the node's fields are declared.
+// origin returns the Go marker or field that declares the constraint which err violates, or the schema node's line in a
+// CRD file. If err is nil, it returns where the fields of the node are declared.
 func (t Target) origin(path schemapath.Path, err *apiserver.FieldError) []report.Related {
 	k := t.kind
 	if k.written != nil {
@@ -133,7 +136,7 @@ func (t Target) origin(path schemapath.Path, err *apiserver.FieldError) []report
 	}
 	var candidates markers.List
 	if err != nil {
-		candidates = constraintsBehind(node, err)
+		candidates = markersForError(node, err)
 	}
 	at := k.model.Locate(node, candidates)
 	message := "declared as " + node.Blame().QualifiedName()
@@ -143,10 +146,11 @@ func (t Target) origin(path schemapath.Path, err *apiserver.FieldError) []report
 	return []report.Related{k.model.Related(at, message)}
 }
 
-func constraintsBehind(node *api.Node, err *apiserver.FieldError) markers.List {
+// markersForError returns the markers that may declare the constraint which err violates.
+func markersForError(node *api.Node, err *apiserver.FieldError) markers.List {
 	switch {
 	case err.FromRule:
-		return ruleBehind(node, err)
+		return markersOfFailedRule(node, err)
 	case err.Keyword != "":
 		return node.Markers(markers.Keyword(err.Keyword))
 	case err.Type == field.ErrorTypeTooMany:
@@ -159,9 +163,11 @@ func constraintsBehind(node *api.Node, err *apiserver.FieldError) markers.List {
 	return nil
 }
 
-func ruleBehind(node *api.Node, err *apiserver.FieldError) markers.List {
+// markersOfFailedRule returns the markers of the CEL rule that produced err. It first looks for an exact match, and then
+// guesses.
+func markersOfFailedRule(node *api.Node, err *apiserver.FieldError) markers.List {
 	for _, guess := range []bool{false, true} {
-		// A rule with a fieldPath reports below the node that has it.
+		// A rule with a fieldPath reports its error at a descendant of its own node, so the ancestors are searched too.
 		for above := node; above != nil; above = above.Parent {
 			if i := err.Rule(above.Schema.XValidations, guess); i >= 0 {
 				return above.RuleMarkers(i)

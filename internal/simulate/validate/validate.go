@@ -31,12 +31,14 @@ type Validation struct {
 	problems  []objects.Problem
 	validated int
 	skipped   objects.Skips
-	// unvalidated holds the objects that were skipped, and unknownKinds counts those of them that have no schema.
+	// unvalidated holds the objects that were skipped. unknownKinds counts, by kind, those that were skipped for lack of a
+	// schema.
 	unvalidated  []*objects.Object
 	unknownKinds map[schema.GroupKind]int
 }
 
-// New checks the CRDs among the inputs, and takes their schemas. Schemas that are added later replace those.
+// New starts a validation. It checks the CRDs among the inputs, and adds them to the schemas. A CRD for the same kind that
+// is added later replaces them.
 func New(ctx context.Context, in *objects.Set, release apiserver.Release) *Validation {
 	v := &Validation{
 		Schemas: NewSchemas(release), inputs: in, problems: slices.Concat(in.Problems, in.NotObjects),
@@ -70,7 +72,7 @@ func (v *Validation) Run(ctx context.Context) (Result, error) {
 	if err := task.Each(ctx, samples, func(_ int, s *sample) error { return s.validate(ctx) }); err != nil {
 		return Result{}, err
 	}
-	blameTypes(samples)
+	suggestOptionalFields(samples)
 	for _, s := range samples {
 		v.problems, s.problems = append(v.problems, s.problems...), nil
 	}
@@ -97,14 +99,15 @@ func (v *Validation) errNothingValidated(r Result) error {
 		known = "there are schemas for " + report.Series(slices.Sorted(maps.Keys(v.groups)), "and")
 	}
 	lines := []string{fmt.Sprintf("nothing was validated (%d skipped), and %s; name manifests of custom resources, and their schemas with --api or --crds; "+
-		"Markdown in a folder takes --markdown", r.Summary.Skipped, known)}
+		"to read the Markdown files in a folder, pass --markdown", r.Summary.Skipped, known)}
 	for _, p := range r.Problems {
 		lines = append(lines, fmt.Sprintf("%s:%d: %s", v.inputs.Paths.Display(p.File), p.Line, p.Message))
 	}
 	return errors.New(strings.Join(append(lines, r.Notes...), "\n"))
 }
 
-// Needs reports whether the inputs have objects that could be custom resources, and whether any lacks a schema so far.
+// SchemaNeeds reports whether any input could be a custom resource (custom), and whether any such input is in an API group
+// that has no schema yet (uncovered). The caller uses this to decide whether to load the Go types.
 func (v *Validation) Needs() (custom, uncovered bool) {
 	for _, o := range v.inputs.Objects {
 		group := o.GroupVersionKind().Group
@@ -119,27 +122,28 @@ func (v *Validation) Needs() (custom, uncovered bool) {
 
 const webhookGroup = "admissionregistration.k8s.io"
 
-func removedAPI(o *objects.Object, wayOut string) objects.Problem {
+func removedAPI(o *objects.Object, hint string) objects.Problem {
 	return o.Problem(objects.RemovedAPI, o.Locate("apiVersion").Position, "apiVersion",
-		fmt.Sprintf("Kubernetes 1.22 removed %s, so no current cluster takes this %s", o.GetAPIVersion(), o.GetKind()), wayOut)
+		fmt.Sprintf("Kubernetes 1.22 removed %s, so no current cluster takes this %s", o.GetAPIVersion(), o.GetKind()), hint)
 }
 
 func (v *Validation) knowsKind(name string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(v.kinds)), func(known schema.GroupKind) bool { return known.Kind == name })
 }
 
-// findSchema counts an object, and returns it as a sample if there is a schema to validate it against.
+// findSchema returns an object as a sample to validate, if there is a schema for it. Otherwise it returns nil, and records
+// either a problem or the reason why the object is skipped.
 func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*sample, error) {
 	name := o.GroupVersionKind()
 	k := v.kindOf(name)
-	if f := v.refusal(o); f != nil {
+	if f := v.checkKindAndVersion(o); f != nil {
 		v.validated++
 		v.problems = append(v.problems, *f)
 		if k == nil {
 			return nil, nil
 		}
-		disputes, err := k.disputes(ctx, o, nil, false)
-		v.problems = append(v.problems, disputes...)
+		disagreements, err := k.checkOverridden(ctx, o, nil, false)
+		v.problems = append(v.problems, disagreements...)
 		return nil, err
 	}
 	switch {
@@ -150,11 +154,11 @@ func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*sample
 		v.skipped.Add(objects.SkippedNonObject, v.inputs.Paths.Display(o.File.Name))
 	case k == nil:
 		v.unknownKinds[name.GroupKind()]++
-	case k.obstacle != nil:
+	case k.blocker != nil:
 		k.blocked++
 	default:
 		v.validated++
-		return &sample{Object: o, Target: Target{k, k.served(name.Version)}, old: v.stored.partner(o, k)}, nil
+		return &sample{Object: o, Target: Target{k, k.served(name.Version)}, old: v.stored.updatedBy(o, k)}, nil
 	}
 	if !o.IsCRD() {
 		v.unvalidated = append(v.unvalidated, o)
@@ -162,8 +166,8 @@ func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*sample
 	return nil, nil
 }
 
-// refusal returns a problem if the object's kind and apiVersion alone keep it from being created.
-func (v *Validation) refusal(o *objects.Object) *objects.Problem {
+// checkKindAndVersion returns a problem if the object's kind and apiVersion alone would make the server reject it.
+func (v *Validation) checkKindAndVersion(o *objects.Object) *objects.Problem {
 	name := o.GroupVersionKind()
 	unknown := func(field, message, hint string) *objects.Problem {
 		return new(o.Problem(objects.UnknownKind, o.Locate(field).Position, field, message, hint))
