@@ -44,7 +44,7 @@ func TestUpdatesAgreeWithTheServer(t *testing.T) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			definition := &apiserver.CRD{}
 			check(t, yaml.Unmarshal(testkit.Read(t, file), definition))
-			if len(release.Lacks(definition)) > 0 {
+			if len(release.UnmetNeeds(definition)) > 0 {
 				dropOptionalOldSelf(definition)
 			}
 			engine, err := apiserver.NewValidator(definition, storedVersion(definition), release)

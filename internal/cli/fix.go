@@ -68,7 +68,7 @@ func (r *invocation) diff(ctx context.Context, result *run.Outcome, draft *fix.D
 		return r.finish(ctx, r.stderr, result, nil)
 	}
 	r.note("this diff fixes %s and leaves %d; --fix applies it", report.Quantity(len(result.Fixed), "finding"), len(result.Findings))
-	switch draft.Reach(r.Paths) {
+	switch draft.FarthestLocation(r.Paths) {
 	case fix.InRepository:
 		r.note("crdlint: it changes files outside this folder, which git apply silently skips; run git apply in %s", r.Paths.Display(r.Paths.Root))
 	case fix.OutsideRepository:

@@ -88,7 +88,7 @@ type File struct {
 
 // NewFile returns a file that comes from a kind.
 func NewFile(model *api.API, kind *api.Kind, file schema.File) File {
-	return File{File: file, Kind: kind, Origin: model.Position(kind.Main().Type.Place())}
+	return File{File: file, Kind: kind, Origin: model.Position(kind.MainVersion().Type.Place())}
 }
 
 // filesOfEach joins the files of the APIs that share a folder. It fails if two of them would write the same file.

@@ -45,7 +45,7 @@ func (s *server) diagnosticsOf(o *checkResult) diagnosticsByFile {
 // The error may change with every keystroke, so a second pop-up appears only if the text differs and refreshed is set, as
 // it is after a save or an open. An error in one file gets only a diagnostic, unless it makes go list fail.
 func (s *server) showFailure(failure error, lastShown string, refreshed bool) string {
-	if fileErr, inFile := errors.AsType[*load.FileError](failure); failure == nil || inFile && !fileErr.Listing {
+	if fileErr, inFile := errors.AsType[*load.FileError](failure); failure == nil || inFile && !fileErr.FromGoList {
 		return ""
 	}
 	text := failure.Error()

@@ -109,7 +109,7 @@ func (s *server) checkLoop(lifetime context.Context, p *project) {
 			session.Refresh()
 		}
 		affectsResult := func(file string) bool {
-			return next.documents[file] != nil && session.Reads(file, next.documents[file].text)
+			return next.documents[file] != nil && session.DependsOn(file, next.documents[file].text)
 		}
 		if stale || next.failure != nil || slices.ContainsFunc(edited, affectsResult) {
 			next.Snapshot, next.failure = check(lifetime, session, next.documents)

@@ -86,7 +86,7 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 
 // HasNearMiss reports whether a list contains a near miss of a field marker with one of the keywords. Rules then do not
 // report that marker as missing, because their fix would add a second marker and hide what the user meant to write.
-func (r *Registry) Misspells(list List, keywords ...Keyword) bool {
+func (r *Registry) HasNearMiss(list List, keywords ...Keyword) bool {
 	return slices.ContainsFunc(list, func(m *Marker) bool {
 		miss, near := r.NearMiss(m.Text)
 		if !near {
@@ -99,7 +99,7 @@ func (r *Registry) Misspells(list List, keywords ...Keyword) bool {
 
 // IsOrResembles reports whether a comment's text, without its slashes, is a marker with the keyword or a near miss of such
 // a marker.
-func (r *Registry) Means(text string, keyword Keyword, target Target) bool {
+func (r *Registry) IsOrResembles(text string, keyword Keyword, target Target) bool {
 	if !strings.HasPrefix(text, "+") && !strings.Contains(text, string(keyword)) {
 		return false // prose, which is most comments
 	}
@@ -237,7 +237,7 @@ func belongsElsewhere(name string) bool {
 
 // InCRDNamespace reports whether a marker line starts with +kubebuilder: and belongs to none of the other generators. If
 // the CRD generator does not know such a line, no tool reads it.
-func Claimed(text string) bool {
+func InCRDNamespace(text string) bool {
 	name := namePattern.FindString(text[1:])
 	return strings.HasPrefix(name, "kubebuilder:") && !belongsElsewhere(name)
 }

@@ -70,11 +70,11 @@ func (r *Registry) Targets(text string) []Target {
 }
 
 // Parses reports whether the generator knows and accepts a marker line on the target.
-func (r *Registry) Parses(text string, target Target) bool { return r.Imagine(text, target) != nil }
+func (r *Registry) Parses(text string, target Target) bool { return r.ParseLine(text, target) != nil }
 
 // ParseLine parses a marker line as if it were written on the target. It returns nil if controller-gen does not know the
 // marker there, or cannot parse it. The result has no position.
-func (r *Registry) Imagine(text string, target Target) *Marker {
+func (r *Registry) ParseLine(text string, target Target) *Marker {
 	definition := r.Lookup(text, target)
 	if definition == nil {
 		return nil

@@ -60,7 +60,7 @@ func Read(ctx context.Context, paths report.Paths) (*Guess, error) {
 	if folders == nil {
 		return nil, errors.New("found no API below this folder: no package has a +groupName marker, or kubebuilder markers on a kind; run crdlint init at the top of the project")
 	}
-	packages, err := api.Survey(paths.Dir)
+	packages, err := api.ScanFolder(paths.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func Read(ctx context.Context, paths report.Paths) (*Guess, error) {
 		}
 	}
 	if leftOut != nil {
-		g.Notes = append(g.Notes, "left out these packages, since they have no committed CRD outside of tests and examples: "+report.Brief(leftOut, "other package"))
+		g.Notes = append(g.Notes, "left out these packages, since they have no committed CRD outside of tests and examples: "+report.ShortSeries(leftOut, "other package"))
 	}
 	for _, a := range g.APIs {
 		a.Tree = treeOf(a.Packages, folders, paths.Dir)

@@ -132,7 +132,7 @@ func (t *attempt) try(ctx context.Context) error {
 
 // qualifiedIfShared returns the name of a kind for skipKinds: Kind.group if another kind has the same name, else Kind.
 func qualifiedIfShared(kind *api.Kind, all []*api.Kind) string {
-	if kind.Main().Type.Pkg.PlaceholderGroup || !slices.ContainsFunc(all, func(other *api.Kind) bool { return other != kind && other.Name == kind.Name }) {
+	if kind.MainVersion().Type.Pkg.PlaceholderGroup || !slices.ContainsFunc(all, func(other *api.Kind) bool { return other != kind && other.Name == kind.Name }) {
 		return kind.Name
 	}
 	return kind.Name + "." + kind.Group

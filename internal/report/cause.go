@@ -46,7 +46,7 @@ func groupByCause(findings []Finding) [][]Finding {
 }
 
 // SharedCause links a finding to a Cause that other findings may have too.
-type Share struct {
+type SharedCause struct {
 	Cause
 	// Subject describes this finding in the merged list of places, for example by the name of its field.
 	Subject string

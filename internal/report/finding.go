@@ -82,7 +82,7 @@ type Finding struct {
 	Change       string   `json:"change,omitempty"`
 	OtherChanges []string `json:"-"`
 	// Cause is set if other findings may have the same cause, so that the report can merge them.
-	Cause Share `json:"-"`
+	Cause SharedCause `json:"-"`
 }
 
 // Files returns the file of the finding, and those of its related places and its fix.

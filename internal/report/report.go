@@ -13,11 +13,11 @@ type Report struct {
 	Findings []Finding
 	Summary  Summary
 	// CountsObjects makes the summary line count objects instead of CRDs, even if there were no objects.
-	OfObjects bool
+	CountsObjects bool
 	// CountsTests makes the summary line count tests instead of CRDs.
-	OfTests bool
+	CountsTests bool
 	// CountsPackages makes the summary line count packages instead of CRDs.
-	OfPackages bool
+	CountsPackages bool
 	// FailingRule names a rule whose findings fail the run, whatever their severity.
 	FailingRule string
 	// Fixed holds the findings that --fix has fixed.

@@ -75,7 +75,7 @@ func TestOneCauseIsSaidOnce(t *testing.T) {
 		f := plain
 		f.Severity = report.Error
 		f.Line, f.Message = 10+i, fmt.Sprint("finding ", i)
-		f.Cause = report.Share{Subject: hostile, Cause: report.Cause{Message: cause, Hint: "decide again"}}
+		f.Cause = report.SharedCause{Subject: hostile, Cause: report.Cause{Message: cause, Hint: "decide again"}}
 		r.Findings = append(r.Findings, f)
 	}
 	testkit.Golden(t, "testdata/formats/folded.golden", write(t, r, style, report.Text))

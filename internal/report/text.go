@@ -144,11 +144,11 @@ func (r *Report) summaryLine() string {
 	}
 	subject := Quantity(s.CRDs, "CRD")
 	switch {
-	case r.OfTests:
+	case r.CountsTests:
 		subject = Quantity(s.Tests, "test")
-	case s.Objects > 0 || r.OfObjects:
+	case s.Objects > 0 || r.CountsObjects:
 		subject = Quantity(s.Objects, "object")
-	case r.OfPackages:
+	case r.CountsPackages:
 		subject = Quantity(s.Packages, "package")
 	}
 	for _, note := range []struct {

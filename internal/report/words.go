@@ -67,7 +67,7 @@ func oneLine(text string) string {
 
 // ShortSeries is like Series with "and", but lists at most six names and counts the rest. more is the noun for the rest:
 // "other kind" gives "a, b, c, d, e, f and 2 other kinds".
-func Brief(names []string, more string) string {
+func ShortSeries(names []string, more string) string {
 	const mostNamed = 6
 	if len(names) > mostNamed {
 		names = append(slices.Clip(names[:mostNamed]), Quantity(len(names)-mostNamed, more))

@@ -110,6 +110,6 @@ func (p *Pass) Visit(at api.Place, name string) (first bool) {
 }
 
 // RelatedAt returns a list of one related location, for use as Finding.Related.
-func (p *Pass) See(at api.Place, message string) []report.Related {
+func (p *Pass) RelatedAt(at api.Place, message string) []report.Related {
 	return []report.Related{p.Related(at, message)}
 }

@@ -14,7 +14,7 @@ type Catalog []Rule
 
 // Select returns the rule with a name, or the rules of the group with that name. It is empty for an unknown name.
 func (c Catalog) Select(name string) Catalog {
-	return lists.Filter(c, func(r Rule) bool { return r.Answers(name) })
+	return lists.Filter(c, func(r Rule) bool { return r.MatchesName(name) })
 }
 
 // Names returns the names of the rules.
@@ -47,12 +47,12 @@ func (c Catalog) Groups() []Group {
 }
 
 // MatchesName reports whether name is the name of the rule or of its group.
-func (r Rule) Answers(name string) bool { return r.Name == name || string(r.Group) == name }
+func (r Rule) MatchesName(name string) bool { return r.Name == name || string(r.Group) == name }
 
 // HiddenBy reports whether suppressing name hides this rule's findings. The name may be that of the rule, its group, or a
 // rule that it was split from.
 func (r Rule) HiddenBy(name string) bool {
-	return r.Answers(name) || slices.Contains(r.SplitFrom, name)
+	return r.MatchesName(name) || slices.Contains(r.SplitFrom, name)
 }
 
 // List describes each rule in a line, under its group, for a terminal.

@@ -110,7 +110,7 @@ type Finding struct {
 	Fix           *edit.Fix
 	Related       []report.Related
 	Example       *report.Example
-	Cause         report.Share
+	Cause         report.SharedCause
 	// Declaration identifies the finding in a baseline. If Declaration or FieldPath is empty, Pass.Report takes it from
 	// the reported place.
 	Declaration, FieldPath string

@@ -137,7 +137,7 @@ func skippedGroups(all, compared []*apiserver.CRD) (r result) {
 	groups := lists.Map(lists.Without(all, compared), func(d *apiserver.CRD) string { return d.Spec.Group })
 	if r.summary.Skipped = len(groups); groups != nil {
 		slices.Sort(groups)
-		r.notes = []string{"skipped the CRDs of other groups: " + report.Brief(slices.Compact(groups), "other group")}
+		r.notes = []string{"skipped the CRDs of other groups: " + report.ShortSeries(slices.Compact(groups), "other group")}
 	}
 	return r
 }

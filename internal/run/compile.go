@@ -27,7 +27,7 @@ type compiler struct {
 	Target
 
 	// These caches are nil unless a Session keeps them between checks.
-	verdicts *apiserver.Verdicts
+	verdicts *apiserver.VerdictCache
 	celCache *solver.CELCache
 }
 
@@ -89,8 +89,8 @@ func (c compiler) compileModel(ctx context.Context, model *api.API, wanted prefe
 	var err error
 	out.Result, err = schema.Compile(ctx, model, c.CRDOptions, func(kind *api.Kind) {
 		c.Stage(fmt.Sprintf("generating CRDs (%d of %d)", len(out.verdicts)+1, len(model.Kinds)))
-		newest := c.verdicts.Judge(ctx, kind.CRD)
-		verdict := apiserver.Verdict{Size: newest.Size, Refusals: func() []apiserver.Refusal { return c.KubeVersion.Among(newest.Refusals()) }}
+		newest := c.verdicts.Verdict(ctx, kind.CRD)
+		verdict := apiserver.Verdict{Size: newest.Size, Refusals: func() []apiserver.Refusal { return c.KubeVersion.FilterRefusals(newest.Refusals()) }}
 		files := sync.OnceValues(func() ([]schema.File, error) { return encoder.Encode(kind.CRD) })
 		out.verdicts[kind], out.files[kind] = verdict, files
 		if wanted.verdicts {
@@ -136,7 +136,7 @@ func (c compiler) compileComplete(ctx context.Context, wanted prefetch) (*compil
 		return nil, err
 	case len(out.Kinds) == 0:
 		return nil, errNoKind
-	case !out.Whole():
+	case !out.MatchesControllerGen():
 		return nil, generatorError{out.firstFault(ctx)}
 	}
 	return out, nil
@@ -155,7 +155,7 @@ func isNoMatch(err error) bool {
 // firstFault describes the first reason why controller-gen would fail, for use in an error message. It runs the generator
 // rules only to get their messages, so it runs them even if they are disabled.
 func (c *compiled) firstFault(ctx context.Context) string {
-	noVerdict := func(*api.Kind) apiserver.Verdict { return apiserver.Judge(ctx, nil) }
+	noVerdict := func(*api.Kind) apiserver.Verdict { return apiserver.NewVerdict(ctx, nil) }
 	outcome, err := rules.Run(generator.Rules(), &rules.APIInput{Result: c.Result, Verdict: noVerdict})
 	if err != nil {
 		return err.Error()

@@ -45,7 +45,7 @@ func openCode(ctx context.Context, p *Plan, patterns []string) (*load.Workspace,
 	for _, t := range p.APIs {
 		tags = slices.Concat(tags, lists.Without(t.Packages.Tags, tags))
 	}
-	return load.OpenBuilt(ctx, load.Config{Dir: p.Paths.Dir, Patterns: patterns, Tags: tags})
+	return load.OpenAsCompiled(ctx, load.Config{Dir: p.Paths.Dir, Patterns: patterns, Tags: tags})
 }
 
 func checkCode(ctx context.Context, p *Plan, workspace *load.Workspace) (*Outcome, error) {
@@ -92,7 +92,7 @@ func checkCode(ctx context.Context, p *Plan, workspace *load.Workspace) (*Outcom
 	if err != nil {
 		return nil, err
 	}
-	outcome.OfPackages = true
+	outcome.CountsPackages = true
 	return outcome, nil
 }
 

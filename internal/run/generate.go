@@ -51,7 +51,7 @@ func (c compiler) checkBuiltIn(ctx context.Context, shipped shippedCopies) (*gen
 		return nil, err
 	}
 	g := &generated{checked: one}
-	if !one.Whole() {
+	if !one.MatchesControllerGen() {
 		g.failure = fmt.Errorf("no CRD was written, because the generator cannot produce complete CRDs: %s; "+
 			"a comment, a setting or the baseline suppresses that error, but it has to be fixed", one.firstFault(ctx))
 	}

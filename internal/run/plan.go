@@ -98,7 +98,7 @@ func NewPlan(paths report.Paths, s *config.Settings) (p *Plan, err error) {
 	}
 	p.Project = p.APIs[0].Packages.Dir
 	if p.KubeVersion, err = apiserver.ParseRelease(s.KubeVersion.Text); err != nil {
-		return nil, s.KubeVersion.Refuse(err)
+		return nil, s.KubeVersion.WrapError(err)
 	}
 	p.KubeVersionIsSet = s.KubeVersion.Text != ""
 	p.Policy, err = policy.New(catalog.All(), s)
@@ -114,10 +114,10 @@ func newTarget(s config.API, dir, workDir string) (t *Target, err error) {
 		t.Packages.Dir = dir
 	}
 	if t.CRDOptions, err = schema.ParseOptions(s.CRDOptions.Text, dir); err != nil {
-		return nil, s.CRDOptions.Refuse(err)
+		return nil, s.CRDOptions.WrapError(err)
 	}
 	t.Generator.Release, err = pinned.ParseRelease(s.ControllerGen.Text)
-	return t, s.ControllerGen.Refuse(err)
+	return t, s.ControllerGen.WrapError(err)
 }
 
 // Narrow limits the plan to the packages that the user names on the command line. A package that belongs to an entry of

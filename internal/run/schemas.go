@@ -85,7 +85,7 @@ func resultOf(ctx context.Context, p *Plan, validated validate.Result, schemas *
 	r, err := runRules(ctx, p, p.Policy.Catalog, validated.Problems)
 	r.scope = policy.Scope{Rules: own.Names(), Parts: []policy.Coverage{validated.Coverage}, ByFile: true}
 	r.summary, r.notes, r.sources = validated.Summary, validated.Notes, []source{schemas}
-	if obstacle := schemas.Obstacle(); obstacle != nil {
+	if obstacle := schemas.BlockingProblem(); obstacle != nil {
 		r.unchecked = fmt.Errorf("some objects were not validated, because the server would refuse their CRD: %s; "+
 			"the error is suppressed, but the schema is still unusable, so fix the CRD, or leave its objects out", obstacle.Describe(p.Paths))
 	}

@@ -67,7 +67,7 @@ type apiCaches struct {
 	lister    load.Lister
 	workspace *load.Workspace
 	schemas   schema.Cache
-	verdicts  apiserver.Verdicts
+	verdicts  apiserver.VerdictCache
 	celCache  *solver.CELCache
 }
 
@@ -100,7 +100,7 @@ func (s *Session) Refresh() {
 }
 
 // DependsOn reports whether changing a file's content to source may change the result of the last check.
-func (s *Session) Reads(file string, source []byte) bool {
+func (s *Session) DependsOn(file string, source []byte) bool {
 	return s.last == nil || slices.ContainsFunc(s.apis, func(api *apiCaches) bool { return api.lister.Reads(file, source) })
 }
 
@@ -126,7 +126,7 @@ func (s *Session) Check(ctx context.Context, buffers load.Overlay) (*Snapshot, e
 		}
 		file := fileErr.At.Filename
 		_, isBuffer := buffers[file]
-		listingFailsOnDisk := fileErr.Listing && !isBuffer
+		listingFailsOnDisk := fileErr.FromGoList && !isBuffer
 		alreadyReplaced := slices.ContainsFunc(broken, func(e *load.FileError) bool { return e.At.Filename == file })
 		if listingFailsOnDisk || alreadyReplaced {
 			return nil, err

@@ -223,7 +223,7 @@ func TestSessionLeavesOtherProjectsAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	file, source := filepath.Join(dir, "v1", "types.go"), testkit.Complete(unsigned, "v1")
-	if session.Reads(filepath.Join(dir, "main.go"), []byte("package main\n")) || !session.Reads(file, source) {
+	if session.DependsOn(filepath.Join(dir, "main.go"), []byte("package main\n")) || !session.DependsOn(file, source) {
 		t.Error("only the file with an API should call for a check")
 	}
 	if got := rulesIn(runtest.Must(session.Check(t.Context(), load.Overlay{file: source}))(t)); got != "types.go unsigned-minimum" {

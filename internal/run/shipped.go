@@ -153,7 +153,7 @@ func (c *checked) withShipped(ctx context.Context) (result, error) {
 	}
 	rejected.sources = lists.Map(copies, func(one *objects.Copy) source { return one })
 	// Where the generator has failed, crdlint has put a placeholder in the schema, which any copy would differ from.
-	if !c.Whole() && c.compiler.CRDOptions.Replace == nil {
+	if !c.MatchesControllerGen() && c.compiler.CRDOptions.Replace == nil {
 		return merge(c.result, rejected), nil
 	}
 	afterGenerate := func() []*objects.Copy {

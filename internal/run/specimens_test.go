@@ -35,7 +35,7 @@ func TestSpecimensOnTheCorpus(t *testing.T) {
 					continue
 				}
 				tried++
-				object, _, found := site.Keep(solver.Present)
+				object, _, found := site.StoreValue(solver.Present)
 				if !found {
 					missed = append(missed, f.QualifiedName())
 					continue

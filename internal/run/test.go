@@ -54,7 +54,7 @@ func Test(ctx context.Context, p *Plan, paths []string, from Schemas, coverage b
 	if err != nil {
 		return nil, err
 	}
-	r.sources, r.unchecked = append(r.sources, suite), cmp.Or(r.unchecked, suite.Unread())
+	r.sources, r.unchecked = append(r.sources, suite), cmp.Or(r.unchecked, suite.MalformedError())
 	// Only untested-rule reports in Go files, so only it can be suppressed by a comment.
 	if coverage {
 		for _, c := range apis {
@@ -65,6 +65,6 @@ func Test(ctx context.Context, p *Plan, paths []string, from Schemas, coverage b
 	if err != nil {
 		return nil, err
 	}
-	outcome.OfTests = true
+	outcome.CountsTests = true
 	return outcome, nil
 }

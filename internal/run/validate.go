@@ -62,7 +62,7 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from Schemas, stdin
 	if err != nil {
 		return nil, err
 	}
-	outcome.OfObjects = true
+	outcome.CountsObjects = true
 	skipped := suppressedErrors(p.Paths, validated.Problems, outcome.Findings)
 	outcome.Summary.Skipped += len(skipped)
 	outcome.Notes = append(outcome.Notes, skipped.Notes()...)
@@ -87,7 +87,7 @@ func addOldObjects(ctx context.Context, v *validate.Validation, paths report.Pat
 // addAPIsIfNeeded adds the schemas of the Go types, if the user has asked for them or the objects may need them. The notes
 // of the result say what could not be loaded.
 func addAPIsIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from Schemas) (r result, err error) {
-	hasCustom, lacksSchema := v.Needs()
+	hasCustom, lacksSchema := v.SchemaNeeds()
 	if !from.FromAPI && (!hasCustom || from.namesFiles()) {
 		return r, nil
 	}

@@ -42,7 +42,7 @@ func (g *generator) registerMarkers() error {
 		}
 	}
 	for _, kind := range g.Kinds {
-		t := kind.Main().Type
+		t := kind.MainVersion().Type
 		g.addMarker(t.Pkg, t.Spec, "crdlint:kind", kindMarkers{g, kind})
 	}
 	return nil

@@ -83,7 +83,7 @@ func mayShareNames(t *api.Type) bool {
 	if !slices.ContainsFunc(t.Fields, (*api.Field).Inline) {
 		return false
 	}
-	for range t.SameNames() {
+	for range t.DuplicateJSONNames() {
 		return true
 	}
 	parts, inlineFields := inlined(t, nil), 0

@@ -62,7 +62,7 @@ func (c *compiler) checkReference(d *api.Decl) {
 
 // checkInlinedNames finds two fields of different JSON types that get the same JSON name in t because a struct is inlined.
 func (c *compiler) checkInlinedNames(t *api.Type) {
-	for other, own := range t.SameNames() {
+	for other, own := range t.DuplicateJSONNames() {
 		if other.Field.Struct == own.Field.Struct {
 			continue // within one struct, the later field replaces the earlier one without a conflict
 		}

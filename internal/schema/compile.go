@@ -80,7 +80,7 @@ func (r *Result) findUses() map[*api.Decl][]*api.Node {
 
 // MatchesControllerGen reports whether the CRDs are exactly what controller-gen would write, which is the case if there
 // were no faults and no workarounds.
-func (r *Result) Whole() bool { return len(r.Replaced) == 0 && len(r.Faults) == 0 }
+func (r *Result) MatchesControllerGen() bool { return len(r.Replaced) == 0 && len(r.Faults) == 0 }
 
 // Compile generates the CRDs of a model, without changing the model. Where controller-gen would stop, Compile records a
 // fault and continues, so that one run finds all faults. It calls generated for each kind as soon as that kind's CRD is
@@ -194,9 +194,9 @@ func (c *compiler) checkKinds() {
 		c.checkStorage(kind)
 		hiding := func(v *api.Version) *markers.Marker { return v.Type.Markers.Get(markers.SkipVersion, markers.Unserved) }
 		if !slices.ContainsFunc(kind.Versions, func(v *api.Version) bool { return hiding(v) == nil }) {
-			c.record(NothingServed{c.atMarker(hiding(kind.Main())), kind})
+			c.record(NothingServed{c.atMarker(hiding(kind.MainVersion())), kind})
 		}
-		t := kind.Main().Type
+		t := kind.MainVersion().Type
 		if !t.Pkg.PlaceholderGroup || slices.Contains(ungrouped, t.Pkg) {
 			continue
 		}
@@ -210,21 +210,21 @@ func (c *compiler) checkKinds() {
 func isWithheld(m *markers.Marker) bool { return m.Withheld }
 
 func (c *compiler) checkStorage(kind *api.Kind) {
-	f := StorageVersions{at: at(kind.Main().Type.Place()), Kind: kind}
+	f := StorageVersions{at: at(kind.MainVersion().Type.Place()), Kind: kind}
 	for _, v := range kind.Versions {
 		if v.Skipped() {
 			continue
 		}
 		f.Versions = append(f.Versions, v.Name)
 		if written := v.Type.Markers.Written(markers.StorageVersion); written != nil {
-			f.Claims = append(f.Claims, written[0])
+			f.StorageMarkers = append(f.StorageMarkers, written[0])
 		}
 	}
-	if len(f.Versions) < 2 || len(f.Claims) == 1 {
+	if len(f.Versions) < 2 || len(f.StorageMarkers) == 1 {
 		return
 	}
 	// If several versions have the storageversion marker, report the last such marker in the user's own code.
-	for _, claim := range f.Claims {
+	for _, claim := range f.StorageMarkers {
 		if c.PlaceOf(claim).Pkg.Own {
 			f.at = c.atMarker(claim)
 		}

@@ -93,7 +93,7 @@ func (g *generator) collectErrors(kind *api.Kind) {
 		}
 		decls := g.declsByPosition(pkg)
 		for _, err := range shown.Errors {
-			g.collectError(err.Msg, cmp.Or(decls[err.Pos], &kind.Main().Type.Decl))
+			g.collectError(err.Msg, cmp.Or(decls[err.Pos], &kind.MainVersion().Type.Decl))
 		}
 		shown.Errors = nil
 	}

@@ -87,7 +87,7 @@ type MissingTag struct {
 // MalformedTag is a struct tag whose json key cannot be read. Corrected is the whole tag as it was probably meant.
 type MalformedTag struct {
 	at
-	Mended string
+	Corrected string
 }
 
 // InlinedNonStruct is an inline field whose schema cannot be merged into the enclosing struct's, such as an inline string.
@@ -191,9 +191,9 @@ type NoGroup struct{ at }
 // storageversion marker of each version that has one.
 type StorageVersions struct {
 	at
-	Kind     *api.Kind
-	Versions []string
-	Claims   markers.List
+	Kind           *api.Kind
+	Versions       []string
+	StorageMarkers markers.List
 }
 
 // NothingServed is a kind whose versions are all skipped or unserved.

@@ -38,14 +38,14 @@ func (c *compiler) attributeToVersions() {
 				continue
 			}
 			if inside := c.faultsInside(v.Type); len(inside) > 0 {
-				c.record(ForeignVersion{at(kind.Main().Type.Place()), v, inside})
+				c.record(ForeignVersion{at(kind.MainVersion().Type.Place()), v, inside})
 			}
 		}
 	}
 	// A workaround must never go unreported, even if none of the faults could be traced to the user's own code.
 	if len(c.Faults) == 0 && len(c.Replaced) > 0 {
 		first := c.Position(c.Replaced[0])
-		c.record(Unexplained{at(c.Kinds[0].Main().Type.Place()), fmt.Sprintf("it cannot handle %s:%d", first.File, first.Line)})
+		c.record(Unexplained{at(c.Kinds[0].MainVersion().Type.Place()), fmt.Sprintf("it cannot handle %s:%d", first.File, first.Line)})
 	}
 }
 

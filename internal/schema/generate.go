@@ -180,5 +180,5 @@ func (g *generator) findPanic(kind *api.Kind) *api.Decl {
 			return &panicking.Decl
 		}
 	}
-	return &kind.Main().Type.Decl
+	return &kind.MainVersion().Type.Decl
 }

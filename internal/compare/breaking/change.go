@@ -26,7 +26,7 @@ type Change struct {
 	Field string
 	// MarkerText is text that the responsible Go marker probably contains, such as "=32". It selects among several
 	// markers.
-	Mention string
+	MarkerText string
 	// What is the message without its subject, as in "was removed, so its clients and manifests get 404".
 	What, Hint string
 }

@@ -59,9 +59,9 @@ func (p nodeChange) classifyBound() {
 	}
 	found := p.add(BoundTightened, delta, what+", so what is "+side+" it is refused", hint+", "+newVersion)
 	written := delta.Keyword
-	found.Mention = "=" + after.Number()
+	found.MarkerText = "=" + after.Number()
 	if after.Limit == before.Limit {
-		found.Mention, written = "Exclusive", "exclusiveM"+written[1:]
+		found.MarkerText, written = "Exclusive", "exclusiveM"+written[1:]
 	}
 	found.Field = p.fieldIn(written, func(part *schemapath.Schema) bool { return schemapath.Tightest(part, keyword) == after })
 }
@@ -138,7 +138,7 @@ func (p nodeChange) classifyText(reason Reason, valueIn func(*schemapath.Schema)
 	keyword := string(p.Keyword)
 	for _, added := range p.Added {
 		found := p.add(reason, Delta{keyword, strings.Join(p.Removed, " and "), added}, describeEdit(keyword, p.Removed, added), checkStored)
-		found.Mention, found.Field = added, p.fieldIn(keyword, func(part *schemapath.Schema) bool { return valueIn(part) == added })
+		found.MarkerText, found.Field = added, p.fieldIn(keyword, func(part *schemapath.Schema) bool { return valueIn(part) == added })
 		if p.Old.Format == "int32" && added == "int64" {
 			found.What, found.Hint = "has grown from int32 to int64, so old clients cannot decode an object with a large value", "update the clients before such values are written"
 		}
@@ -155,8 +155,8 @@ func (p nodeChange) classifyRules() {
 			replaced = p.Removed[i : i+1]
 		}
 		found := p.add(CelChanged, Delta{Validations, strings.Join(replaced, " and "), rule}, describeEdit("rule", replaced, rule), checkStored)
-		found.Mention = strings.TrimSuffix(rule, compare.OptionalOldSelf)
-		if at := slices.IndexFunc(p.New.XValidations, func(own apiextensionsv1.ValidationRule) bool { return own.Rule == found.Mention }); at >= 0 {
+		found.MarkerText = strings.TrimSuffix(rule, compare.OptionalOldSelf)
+		if at := slices.IndexFunc(p.New.XValidations, func(own apiextensionsv1.ValidationRule) bool { return own.Rule == found.MarkerText }); at >= 0 {
 			found.Field = fmt.Sprintf("%s[%d].rule", Validations, at)
 		}
 	}

@@ -193,7 +193,7 @@ func (c *comparison) classifyColumns(d compare.Difference) {
 		}
 		delta := Delta{keyword, compare.ColumnValue(old), compare.ColumnValue(columns[i])}
 		found := c.add(OtherChange, d.Version.Name, delta, fmt.Sprintf("has changed a printer column from %s to %s", delta.Before, delta.After), "check the scripts that read kubectl get")
-		found.Field, found.Mention = fmt.Sprintf("%s[%d]", keyword, i), columns[i].JSONPath
+		found.Field, found.MarkerText = fmt.Sprintf("%s[%d]", keyword, i), columns[i].JSONPath
 	}
 }
 

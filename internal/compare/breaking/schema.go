@@ -181,7 +181,7 @@ func (p nodeChange) classifyListType() {
 	}
 	found := p.add(ListKeysChanged, delta, "has changed from "+before+" to "+after+", so lists with items that now count as duplicates are refused, and others merge differently",
 		"keep "+before+", "+newVersion)
-	found.Mention = strings.Join(lists.Without(p.New.XListMapKeys, p.Old.XListMapKeys), "")
+	found.MarkerText = strings.Join(lists.Without(p.New.XListMapKeys, p.Old.XListMapKeys), "")
 }
 
 func (p nodeChange) classifyField() {

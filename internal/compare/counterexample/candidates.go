@@ -119,13 +119,13 @@ func (u upgrade) withProperties(old *schemapath.Schema, count int) map[string]an
 func (u upgrade) candidatesForRule(old *schemapath.Schema) []solver.Setting {
 	const most = 24
 	settings := []solver.Setting{{Path: u.Path, Value: solver.Present}}
-	facts := u.finder.celCache.Reader.Facts(u.Mention, old)
+	facts := u.finder.celCache.Reader.Facts(u.MarkerText, old)
 	for _, value := range facts.Values() {
 		path := slices.Concat(u.Path, value.Path)
 		if value.Old || len(path) == 0 || path[0].Name == "metadata" {
 			continue
 		}
-		for _, choice := range u.before.Choices(path, u.Mention, facts) {
+		for _, choice := range u.before.Choices(path, u.MarkerText, facts) {
 			settings = append(settings, solver.Setting{Path: path, Value: choice})
 		}
 	}

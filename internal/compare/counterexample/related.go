@@ -179,7 +179,7 @@ func (r *reduction) reduce(nodes schemaPair, depth int, words []string) schemaPa
 		return nodes
 	}
 	if isChangedNode {
-		words = slices.Concat(words, wordsOf(apiextensionsv1.ValidationRule{Rule: r.change.Mention}))
+		words = slices.Concat(words, wordsOf(apiextensionsv1.ValidationRule{Rule: r.change.MarkerText}))
 	} else {
 		words = slices.Concat(words, []string{path[depth].Name}, nodes[0].XListMapKeys, nodes[1].XListMapKeys)
 	}

@@ -93,7 +93,7 @@ func (f *Finder) Find(changes []breaking.Change) []*report.Example {
 func (f *Finder) findReducedExample(shared *versionCache, r *reduction, schemas schemaPair) *report.Example {
 	c, deepest := r.change, r.change.Path[:slices.Max(r.reduced)]
 	whole := shared.accepted.Value(deepest.InCRD(), func() apiserver.Object {
-		object, isAccepted := shared.before.Around(deepest)
+		object, isAccepted := shared.before.BaseObject(deepest)
 		if !isAccepted || !shared.before.Store(object, deepest).Accepted {
 			return nil
 		}
@@ -164,8 +164,8 @@ func (u upgrade) refusal(errs []solver.Error) (solver.Error, bool) {
 			isOtherKeyword := e.Keyword != "" && e.Keyword != u.Keyword && u.Reason == breaking.BoundTightened
 			return !e.FromRule && u.Path.Contains(e.Node) && len(e.Node) <= len(u.Path)+u.depth() && !isOtherKeyword
 		}
-		node, indexes := u.after.RulesBehind(e)
-		return slices.Equal(node, u.Path) && slices.ContainsFunc(indexes, func(i int) bool { return node.In(u.after.Schema).XValidations[i].Rule == u.Mention })
+		node, indexes := u.after.SourceRules(e)
+		return slices.Equal(node, u.Path) && slices.ContainsFunc(indexes, func(i int) bool { return node.In(u.after.Schema).XValidations[i].Rule == u.MarkerText })
 	})
 	if i < 0 {
 		return solver.Error{}, false

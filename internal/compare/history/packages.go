@@ -34,7 +34,7 @@ func (e Export) Packages(ctx context.Context, named load.Config, now *api.API) (
 	if err != nil {
 		return Packages{}, err
 	}
-	lacksVendor, err := e.LendUntracked(ctx, e.dir, moduleFolders(now))
+	lacksVendor, err := e.AddUntracked(ctx, e.dir, moduleFolders(now))
 	if err != nil {
 		return Packages{}, err
 	}
@@ -103,7 +103,7 @@ func relocate(packages load.Config, top, copied string) (load.Config, error) {
 			return old, nil
 		}
 	}
-	for _, pattern := range packages.Named() {
+	for _, pattern := range packages.PatternsOrDefault() {
 		folder, wildcard, err := load.Folder(packages.Dir, pattern)
 		if err == nil && folder == "" {
 			old.Patterns = append(old.Patterns, pattern)

@@ -14,17 +14,17 @@ import (
 
 // Location says where a changed file is, relative to the working directory. It matters because git apply silently skips
 // files outside the folder in which it runs.
-type Reach int
+type Location int
 
 // The locations, nearest first.
 const (
-	InWorkingDirectory Reach = iota
+	InWorkingDirectory Location = iota
 	InRepository
 	OutsideRepository
 )
 
 // FarthestLocation returns the location of the changed file that is farthest from the working directory.
-func (d *Draft) Reach(paths report.Paths) Reach {
+func (d *Draft) FarthestLocation(paths report.Paths) Location {
 	reach := InWorkingDirectory
 	for _, file := range d.changed() {
 		switch name := paths.Display(target(file)); {
@@ -41,7 +41,7 @@ func (d *Draft) Reach(paths report.Paths) Reach {
 func (d *Draft) Diff(paths report.Paths) string {
 	// git apply rejects names with "..". So if any file is outside the working directory, each file gets a "diff --git"
 	// header, which makes git read the names as relative to the repository's root.
-	fromTop := d.Reach(paths) != InWorkingDirectory
+	fromTop := d.FarthestLocation(paths) != InWorkingDirectory
 	var out strings.Builder
 	for _, file := range d.changed() {
 		name := paths.Display(target(file))

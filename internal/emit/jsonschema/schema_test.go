@@ -53,7 +53,7 @@ func TestVerdicts(t *testing.T) {
 	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(string(testkit.Read(t, "testdata/api.frag")))))
 	plan.Top.CRDOptions = runtest.Must(schema.ParseOptions("allowDangerousTypes=true", ""))(t)
 	result := runtest.Compiled(t, plan)
-	if !result.Whole() {
+	if !result.MatchesControllerGen() {
 		t.Fatalf("the API has faults: %v", result.Faults)
 	}
 	j := newJudges(t, result.Kinds[0].Versions[0])
@@ -87,7 +87,7 @@ func TestNeverRefusesWhatTheServerTakes(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 19))
 		code := testkit.RandomAPI(random)
 		result := runtest.Compiled(t, projects.Plan(t, testkit.Fragment(code)))
-		if !result.Whole() || len(result.Kinds) == 0 {
+		if !result.MatchesControllerGen() || len(result.Kinds) == 0 {
 			continue
 		}
 		v := result.Kinds[0].Versions[0]

@@ -67,7 +67,7 @@ const OutputDir = "outputDir"
 type Value struct{ Text, At string }
 
 // WrapError prefixes cause with the position of the value. It returns nil if cause is nil.
-func (v Value) Refuse(cause error) error {
+func (v Value) WrapError(cause error) error {
 	if cause == nil {
 		return nil
 	}

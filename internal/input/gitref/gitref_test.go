@@ -230,7 +230,7 @@ func TestUntrackedVendorIsLinkedOnlyIfGoModIsUnchanged(t *testing.T) {
 	} {
 		r.write(files{"go.mod": current, "vendor/modules.txt": ""})
 		c, dir := r.export("HEAD", IsForGo)
-		lacksVendor, err := c.LendUntracked(t.Context(), dir, []string{r.dir})
+		lacksVendor, err := c.AddUntracked(t.Context(), dir, []string{r.dir})
 		must(t, err)
 		expectFiles(t, dir, want)
 		if lacksVendor != (current != goMod) {
@@ -245,7 +245,7 @@ func TestUntrackedWorkspacePointsAtTheExportedModules(t *testing.T) {
 	r.commit(files{"old/go.mod": "module old\n"})
 	r.write(files{"new/go.mod": "module new\n", "go.work": "use ./old\nuse ./new\n", "go.work.sum": "sums\n"})
 	c, dir := r.export("HEAD", IsForGo)
-	_, err := c.LendUntracked(t.Context(), dir, []string{r.dir + "/old"})
+	_, err := c.AddUntracked(t.Context(), dir, []string{r.dir + "/old"})
 	must(t, err)
 	for _, want := range []struct{ file, text string }{{"go.work", dir + "/old"}, {"go.work", r.dir + "/new"}, {"go.work.sum", "sums"}} {
 		got, err := os.ReadFile(filepath.Join(dir, want.file))
@@ -263,7 +263,7 @@ func TestTrackedWorkspaceStaysAsCommitted(t *testing.T) {
 	r.commit(committed)
 	r.write(files{"go.work": "use ./other\n"})
 	c, dir := r.export("HEAD", IsForGo)
-	_, err := c.LendUntracked(t.Context(), dir, []string{r.dir})
+	_, err := c.AddUntracked(t.Context(), dir, []string{r.dir})
 	must(t, err)
 	expectFiles(t, dir, committed)
 }

@@ -14,7 +14,7 @@ import (
 // untracked go.work, and links to an untracked vendor folder if the module's go.mod is the same in the commit. modules
 // holds the folders of the modules in the work tree; their parent folders are searched too. lacksVendor is true if the
 // work tree has an untracked vendor folder that could not be linked.
-func (c *Commit) LendUntracked(ctx context.Context, export string, modules []string) (lacksVendor bool, err error) {
+func (c *Commit) AddUntracked(ctx context.Context, export string, modules []string) (lacksVendor bool, err error) {
 	seen := map[string]bool{}
 	for _, module := range modules {
 		for dir := module; !seen[dir]; dir = filepath.Dir(dir) {

@@ -123,7 +123,7 @@ func IsKustomization(file string) bool { return IsFileName(file) && parse(file) 
 
 // OnlyListsFiles reports whether a kustomization does nothing but list resources, all of which are files in or below its
 // own folder whose names satisfy isListed. Building such a kustomization gives the same objects as reading the files.
-func OnlyLists(file string, isListed func(name string) bool) bool {
+func OnlyListsFiles(file string, isListed func(name string) bool) bool {
 	k := parse(file)
 	if k == nil || !reflect.DeepEqual(*k, types.Kustomization{TypeMeta: k.TypeMeta, Resources: k.Resources}) {
 		return false

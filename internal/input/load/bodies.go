@@ -23,8 +23,8 @@ import (
 
 // OpenAsCompiled lists packages for Bodies. It differs from Open in three ways: it includes the generated files that
 // controller-gen's build tag hides, its default pattern is ./..., and it does not fail when one package has a bad import.
-func OpenBuilt(ctx context.Context, cfg Config) (*Workspace, error) {
-	cfg.Patterns = cfg.Named()
+func OpenAsCompiled(ctx context.Context, cfg Config) (*Workspace, error) {
+	cfg.Patterns = cfg.PatternsOrDefault()
 	w, err := open(ctx, cfg, cfg.Tags)
 	if err != nil {
 		return nil, err

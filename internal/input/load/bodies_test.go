@@ -76,7 +76,7 @@ func {
 
 func TestBodiesKeepsOnlyWhatIsUsed(t *testing.T) {
 	t.Parallel()
-	w, err := load.OpenBuilt(t.Context(), load.Config{Dir: testkit.Module(t, txtar.Parse([]byte(withDependency)).Files), Patterns: []string{"./own"}})
+	w, err := load.OpenAsCompiled(t.Context(), load.Config{Dir: testkit.Module(t, txtar.Parse([]byte(withDependency)).Files), Patterns: []string{"./own"}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -27,7 +27,7 @@ type FileError struct {
 	Problem string
 	// FromGoList means that go list reported the error. The cause may then be in the module, such as a dependency that
 	// go.mod lacks, and not in the file.
-	Listing bool
+	FromGoList bool
 }
 
 func (e *FileError) Error() string { return fmt.Sprintf("%s: %s", e.At, e.Problem) }
@@ -113,7 +113,7 @@ func (l listing) errorAt(position, message string) error {
 		at.Column, _ = strconv.Atoi(match[3])
 	}
 	at.Filename = safefile.Resolve(l.dir, at.Filename) // go list prints it relative to the module's folder
-	return &FileError{At: at, Problem: message, Listing: true}
+	return &FileError{At: at, Problem: message, FromGoList: true}
 }
 
 var lineAndColumn = regexp.MustCompile(`^(.*?):(\d+)(?::(\d+))?$`)

@@ -28,7 +28,7 @@ type Config struct {
 }
 
 // PatternsOrDefault returns the patterns, or ./... if there are none.
-func (c Config) Named() []string {
+func (c Config) PatternsOrDefault() []string {
 	if len(c.Patterns) == 0 {
 		return []string{"./..."}
 	}
@@ -47,7 +47,7 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 	if _, err := exec.LookPath("go"); err != nil {
 		return nil, ErrNoToolchain
 	}
-	queries, err := splitByModule(cfg.Dir, cfg.Named())
+	queries, err := splitByModule(cfg.Dir, cfg.PatternsOrDefault())
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 		return nil, describeGoFailure(queries[i].Dir, errs[i])
 	}
 	if len(rootsOf(results)) == 0 {
-		return nil, &NoMatchError{Pattern: strings.Join(cfg.Named(), " "), Why: "no Go files are there, or build tags exclude them (see --tags)"}
+		return nil, &NoMatchError{Pattern: strings.Join(cfg.PatternsOrDefault(), " "), Why: "no Go files are there, or build tags exclude them (see --tags)"}
 	}
 	return results, nil
 }

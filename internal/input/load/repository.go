@@ -44,7 +44,9 @@ func (r *Repository) moduleFolders() (folders []string) {
 }
 
 // UnnamedPackages returns the packages that the user's patterns do not match, and whose source contains a word.
-func (r *Repository) Unnamed(word string) []Surveyed { return r.unnamedBelow(r.roots(), word) }
+func (r *Repository) UnnamedPackages(word string) []ScannedPackage {
+	return r.unnamedBelow(r.roots(), word)
+}
 
 // UnnamedMarkers returns the marker lines of the packages whose source contains a word, and which the user's patterns do
 // not match. It searches only the modules of the named packages. The markers' positions are not in the workspace's file
@@ -59,7 +61,7 @@ func (r *Repository) UnnamedMarkers(word string) (lines markers.List) {
 	return lines
 }
 
-func (r *Repository) unnamedBelow(roots []string, word string) []Surveyed {
+func (r *Repository) unnamedBelow(roots []string, word string) []ScannedPackage {
 	named := map[string]bool{}
 	for _, root := range r.workspace.roots {
 		named[realPath(root.Dir)] = true

@@ -16,7 +16,7 @@ import (
 )
 
 // ScannedPackage is a package whose files have been parsed, but neither listed nor type-checked.
-type Surveyed struct {
+type ScannedPackage struct {
 	Dir   string
 	Files []*ast.File
 }
@@ -92,15 +92,15 @@ func PackagePaths(qualified string) []string {
 }
 
 // ScanFolder parses the packages below a folder whose source contains a word. It ignores build tags.
-func Survey(word, folder string) []Surveyed {
+func ScanFolder(word, folder string) []ScannedPackage {
 	return scanFolders(word, packageFolders([]string{folder}), nil)
 }
 
-func scanFolders(word string, dirs []string, overlay Overlay) []Surveyed {
-	var found []Surveyed
+func scanFolders(word string, dirs []string, overlay Overlay) []ScannedPackage {
+	var found []ScannedPackage
 	for _, dir := range dirs {
 		if files := parseIfMentioned(dir, word, overlay); files != nil {
-			found = append(found, Surveyed{Dir: dir, Files: files})
+			found = append(found, ScannedPackage{Dir: dir, Files: files})
 		}
 	}
 	return found

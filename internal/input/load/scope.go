@@ -94,7 +94,7 @@ func hasGroupLine(registry *markers.Registry, source []byte) bool {
 // misspelled marker must be loaded too, or the misspelling would never be reported.
 func namesGroup(registry *markers.Registry, comment string) bool {
 	text, isLine := strings.CutPrefix(comment, "//")
-	return isLine && registry.Means(strings.TrimSpace(text), markers.GroupName, markers.OnPackage)
+	return isLine && registry.IsOrResembles(strings.TrimSpace(text), markers.GroupName, markers.OnPackage)
 }
 
 func hasMarkedKind(file *ast.File) bool {
@@ -125,7 +125,7 @@ func isMarked(file *ast.File, from, to token.Pos) bool {
 func (c Config) Within(dir string, patterns []string) []string {
 	var common []string
 	for _, named := range patterns {
-		for _, own := range c.withDefaultPatterns().Named() {
+		for _, own := range c.withDefaultPatterns().PatternsOrDefault() {
 			switch {
 			case contains(c.Dir, own, dir, named):
 				common = append(common, absolute(dir, named))

@@ -109,7 +109,7 @@ func (c *Copy) AsWritten(d *Definition) *Definition {
 func (c *Copy) Source(name string) []byte {
 	if slices.Contains(c.builtFrom, name) {
 		if text, err := yamldoc.ReadFile(name); err == nil {
-			return text.Shown()
+			return text.DisplayText()
 		}
 	}
 	return c.Set.Source(name)

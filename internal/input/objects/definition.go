@@ -133,7 +133,7 @@ var perVersion = regexp.MustCompile(`^spec\.versions\[\d+\]\.(?:(schema)|(\w+))`
 
 // Locate finds a field in the document, given its path in the v1 CRD. A v1beta1 document may declare the field once for
 // all versions: spec.versions[0].schema, for example, may be written as spec.validation.
-func (d *Definition) Locate(path string) yamldoc.Spot {
+func (d *Definition) Locate(path string) yamldoc.Location {
 	location := d.From.Locate(path)
 	if match := perVersion.FindStringSubmatch(path); match != nil && d.From.IsV1beta1() && len(location.Steps) <= 3 {
 		shared := "spec.validation"

@@ -85,7 +85,7 @@ func (l *loader) kustomizationAt(name string) string {
 		dir = filepath.Dir(dir)
 	}
 	file := kustomize.File(dir)
-	if file != "" && l.Kustomizations == BuildAndReadRest && kustomize.OnlyLists(file, isManifest) {
+	if file != "" && l.Kustomizations == BuildAndReadRest && kustomize.OnlyListsFiles(file, isManifest) {
 		return ""
 	}
 	return file

@@ -134,7 +134,7 @@ func (l *loader) read(source Source, stdin io.Reader) error {
 	}
 	switch {
 	case source.failedToBuild:
-	case l.Kustomizations == BuildAndReadRest && kustomize.IsKustomization(source.Name) && !kustomize.OnlyLists(source.Name, isManifest):
+	case l.Kustomizations == BuildAndReadRest && kustomize.IsKustomization(source.Name) && !kustomize.OnlyListsFiles(source.Name, isManifest):
 		l.set.Skipped.Add(notNamed, paths.Display(filepath.Dir(source.Name)))
 	default:
 		file := l.split(text)

@@ -18,7 +18,7 @@ func (s *Set) addExamples(page *yamldoc.File) {
 		s.Skipped.Add(why, fmt.Sprintf("%s:%d", s.Paths.Display(page.Name), at.Line))
 	}
 	for _, example := range page.Examples() {
-		if example.Foreign {
+		if example.OtherLanguage {
 			skip(otherLanguage, example.Start())
 			continue
 		}

@@ -131,7 +131,7 @@ func isAPIVersion(text string) bool {
 }
 
 // Locate finds a field of the object.
-func (o *Object) Locate(path string) yamldoc.Spot { return o.Node.Locate(path) }
+func (o *Object) Locate(path string) yamldoc.Location { return o.Node.Locate(path) }
 
 // Declaration returns "Kind/name", which identifies the object in a baseline even after its lines move.
 func (o *Object) Declaration() string { return o.GetKind() + "/" + o.GetName() }

@@ -100,7 +100,7 @@ func (s *Set) addUnreadable(at report.Position, message, hint string) {
 // Source returns the text of a file that was read, or nil.
 func (s *Set) Source(name string) []byte {
 	if file := s.file(name); file != nil {
-		return file.Shown()
+		return file.DisplayText()
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ func (s Skips) Notes() (notes []string) {
 	reasons := lists.Map(s, func(skip Skip) SkipReason { return skip.Reason })
 	slices.Sort(reasons)
 	for _, reason := range slices.Compact(reasons) {
-		notes = append(notes, fmt.Sprintf("skipped %s: %s", reason, report.Brief(s.Places(reason), "other place")))
+		notes = append(notes, fmt.Sprintf("skipped %s: %s", reason, report.ShortSeries(s.Places(reason), "other place")))
 	}
 	return notes
 }

@@ -77,7 +77,7 @@ func withComments(encoded []byte, comments []comment, moved func(path string) st
 }
 
 // endOfField returns the index of the line after a field's value.
-func endOfField(lines []string, location Spot) int {
+func endOfField(lines []string, location Location) int {
 	if len(location.Steps) == 0 {
 		return len(lines)
 	}

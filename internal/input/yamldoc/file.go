@@ -90,7 +90,7 @@ func (f *File) isLoneCR(offset int) bool {
 
 // DisplayText returns Text for the source snippets in a report. Each lone carriage return is replaced with a line feed,
 // so all offsets stay valid.
-func (f *File) Shown() []byte {
+func (f *File) DisplayText() []byte {
 	shown := slices.Clone(f.Text)
 	for _, start := range f.lines[1:] {
 		shown[start-1] = '\n'

@@ -16,7 +16,7 @@ type Node struct {
 }
 
 // Location is the result of Node.Locate: the field that a path names or, if that is missing, its nearest ancestor.
-type Spot struct {
+type Location struct {
 	// Position is the position of the last key or list item that was found, and Node is its value.
 	report.Position
 	Node Node
@@ -33,7 +33,7 @@ type Step struct {
 }
 
 // Unquoted returns the text of the located value if it is a scalar written without quotes. Otherwise it returns "".
-func (s Spot) Unquoted() string {
+func (s Location) Unquoted() string {
 	if s.Rest != "" {
 		return ""
 	}
@@ -43,7 +43,7 @@ func (s Spot) Unquoted() string {
 // Locate follows a path in the API server's notation, such as spec.ports[0].name. The server writes a map key as m[key]
 // or as m.key, and does not escape dots or brackets in it. Locate therefore compares the path with the keys in the
 // document to decide where a key ends.
-func (n Node) Locate(path string) Spot {
+func (n Node) Locate(path string) Location {
 	if path != "" && path[0] != '.' && path[0] != '[' {
 		path = "." + path
 	}
@@ -57,7 +57,7 @@ func (n Node) Locate(path string) Spot {
 		steps = append(steps, Step{Key: child.key, IsItem: at.isList})
 		at, path = child, rest
 	}
-	return Spot{Position: n.Doc.positionOf(at), Node: Node{n.Doc, at}, Steps: steps, Rest: strings.TrimPrefix(path, ".")}
+	return Location{Position: n.Doc.positionOf(at), Node: Node{n.Doc, at}, Steps: steps, Rest: strings.TrimPrefix(path, ".")}
 }
 
 func (d *Document) positionOf(e *entry) report.Position {

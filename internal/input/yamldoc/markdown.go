@@ -26,12 +26,12 @@ type Example struct {
 	// substitute.
 	Expands bool
 	// OtherLanguage means that the block mentions apiVersion but is not marked as YAML, as with JSON or Go code.
-	Foreign bool
+	OtherLanguage bool
 }
 
 // Examples returns the YAML in the fenced blocks of a Markdown file.
 func (f *File) Examples() []Example {
-	source := f.Shown()
+	source := f.DisplayText()
 	var all []Example
 	_ = ast.Walk(newFenceParser().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if block, ok := node.(*ast.FencedCodeBlock); ok && entering {
@@ -91,7 +91,7 @@ func (f *File) examplesIn(language string, lines []fencedLine) []Example {
 	case yamlLanguage.MatchString(language), language == "" && hasAPIVersion(lines):
 		return []Example{{File: f.excerpt(lines)}}
 	case slices.ContainsFunc(lines, func(l fencedLine) bool { return apiVersionKey.Match(l.text) }):
-		return []Example{{File: f.excerpt(lines), Foreign: true}}
+		return []Example{{File: f.excerpt(lines), OtherLanguage: true}}
 	}
 	return nil
 }

@@ -105,7 +105,7 @@ func (k *Kind) Version(name string) *Version {
 
 // MainVersion returns the version on which to report a problem with the whole kind. It prefers a version in the user's own
 // code, then a version that is not skipped, then the storage version.
-func (k *Kind) Main() *Version {
+func (k *Kind) MainVersion() *Version {
 	rank := func(v *Version) int {
 		switch {
 		case !v.Type.Pkg.Own:

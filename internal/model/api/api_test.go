@@ -59,7 +59,7 @@ func testKinds(t *testing.T, model *api.API, v1 *api.Package) {
 	widget := model.Kinds[0]
 	equal(t, "name", widget.Name+"."+widget.Group, "Widget.example.com")
 	equal(t, "versions", fmt.Sprint(lists.Map(widget.Versions, func(v *api.Version) string { return v.Name })), "[v1 v2 v3]")
-	equal(t, "the storage version is the main one", widget.Main().Name, "v2")
+	equal(t, "the storage version is the main one", widget.MainVersion().Name, "v2")
 	equal(t, "a skipped version", widget.Version("v3"), nil)
 	equal(t, "conversion code", widget.HasConversionCode(), true)
 	equal(t, "a type that no kind uses", v1.Lookup("Unused").Reached, false)
@@ -112,7 +112,7 @@ func testProperties(t *testing.T, _ *api.API, v1 *api.Package) {
 	mode, _ := spec.Property("mode")
 	equal(t, "the field that inlines mode", mode.Outermost().Name, "Common")
 	var duplicates []string
-	for first, second := range spec.SameNames() {
+	for first, second := range spec.DuplicateJSONNames() {
 		duplicates = append(duplicates, first.Field.QualifiedName(), second.Field.QualifiedName())
 	}
 	equal(t, "duplicates", fmt.Sprint(duplicates), "[Spec.Size Common.Size]")
@@ -132,12 +132,12 @@ func testNodes(t *testing.T, model *api.API, v1 *api.Package) {
 	equal(t, "the node of a field", name.Path().String(), "spec.ports[*].name")
 	equal(t, "the list without keys", name.UnkeyedList().Path().String(), "spec.ports")
 	equal(t, "a missing property", spec.Named("absent"), nil)
-	equal(t, "the declaration for an own field", name.Blame().QualifiedName(), "Port.Name")
-	equal(t, "the declaration for a dependency's field", spec.Named("conditions").Items().Named("reason").Blame().QualifiedName(), "Spec.Conditions")
-	equal(t, "removable fields of a required one", len(spec.Named("size").Removable()), 0)
-	equal(t, "removable fields of an optional one", len(spec.Named("timeout").Removable()), 1)
-	equal(t, "immutable integer", spec.Named("size").SameValue(), "self == oldSelf")
-	equal(t, "immutable duration", spec.Named("timeout").SameValue(), "duration(self) == duration(oldSelf)")
+	equal(t, "the declaration for an own field", name.EditableDecl().QualifiedName(), "Port.Name")
+	equal(t, "the declaration for a dependency's field", spec.Named("conditions").Items().Named("reason").EditableDecl().QualifiedName(), "Spec.Conditions")
+	equal(t, "removable fields of a required one", len(spec.Named("size").RemovableFields()), 0)
+	equal(t, "removable fields of an optional one", len(spec.Named("timeout").RemovableFields()), 1)
+	equal(t, "immutable integer", spec.Named("size").ImmutabilityRule(), "self == oldSelf")
+	equal(t, "immutable duration", spec.Named("timeout").ImmutabilityRule(), "duration(self) == duration(oldSelf)")
 }
 
 func TestLowerCamel(t *testing.T) {

@@ -35,7 +35,7 @@ type Expr struct {
 	Type *Type
 	// SkippedAlias is set if the expression names an alias that controller-gen resolves directly to its target. Markers on
 	// such an alias have no effect.
-	Bypassed *Type
+	SkippedAlias *Type
 	// RefType is the JSON type that controller-gen writes next to the $ref for a named type, or "" if it writes none.
 	RefType string
 

@@ -195,7 +195,7 @@ func (n *Node) KeyCandidates() []string {
 // EditableDecl returns the declaration in the user's own code that is nearest to the node, which is where a finding about
 // the node belongs. That is the node's field if the user declared it. For a node inside a dependency's type, it is the
 // user's field that has that type.
-func (n *Node) Blame() *Decl {
+func (n *Node) EditableDecl() *Decl {
 	for at := n; at != nil; at = at.Parent {
 		if at.Field != nil && at.Field.Pkg.Own {
 			return &at.Field.Decl
@@ -209,7 +209,7 @@ func (n *Node) Blame() *Decl {
 	if n.Version.Type.Pkg.Own {
 		return &n.Version.Type.Decl
 	}
-	return &n.Version.Kind.Main().Type.Decl
+	return &n.Version.Kind.MainVersion().Type.Decl
 }
 
 // Locate returns the place for a finding about a node: the first candidate that is active and in the user's own code, or
@@ -220,5 +220,5 @@ func (a *API) Locate(n *Node, candidates markers.List) Place {
 			return at
 		}
 	}
-	return n.Blame().Place()
+	return n.EditableDecl().Place()
 }

@@ -65,7 +65,7 @@ func (t *Type) indexProperties() map[string]Property {
 
 // DuplicateJSONNames yields the pairs of a struct's properties that have the same JSON name. It skips a pair that comes
 // from a single inlined struct, since that pair is yielded for the inlined struct.
-func (t *Type) SameNames() iter.Seq2[Property, Property] {
+func (t *Type) DuplicateJSONNames() iter.Seq2[Property, Property] {
 	return func(yield func(Property, Property) bool) {
 		byName := map[string]Property{}
 		for _, property := range t.Properties() {

@@ -138,7 +138,7 @@ func (a *API) resolveIdent(e *Expr, pkg *Package, ident *ast.Ident) {
 	case declared:
 		a.refer(e, pkg, t)
 		if e.Go != t {
-			e.Bypassed = pkg.Lookup(ident.Name)
+			e.SkippedAlias = pkg.Lookup(ident.Name)
 		}
 		if _, isScalar := t.Underlying().(*types.Basic); isScalar && e.Unsupported == Supported && e.Type.Pkg != pkg && scalarLookupFails(pkg, t) {
 			e.Shape, e.Unsupported = Unusable, RenamedScalar

@@ -35,7 +35,7 @@ func (n *Node) RuleMarkers(index int) markers.List {
 // ComparableCEL wraps a CEL expression for the node's value so that it compares by amount. CEL sees a Quantity or Duration
 // as text, in which "60s" differs from "1m", so self becomes quantity(string(self)) or duration(self). For a node of any
 // other type, the expression is returned unchanged.
-func (n *Node) Measured(value string) string {
+func (n *Node) ComparableCEL(value string) string {
 	switch {
 	case n.Expr.Is(Resource, "Quantity"):
 		return "quantity(string(" + value + "))"
@@ -47,12 +47,14 @@ func (n *Node) Measured(value string) string {
 
 // ImmutabilityRule returns the CEL rule that makes the node immutable. The rule still holds when a Go client writes the
 // same quantity or duration in a different form, such as "1m0s" for "1m".
-func (n *Node) SameValue() string { return n.Measured("self") + " == " + n.Measured("oldSelf") }
+func (n *Node) ImmutabilityRule() string {
+	return n.ComparableCEL("self") + " == " + n.ComparableCEL("oldSelf")
+}
 
 // RemovableFields returns the optional fields among the node and its ancestors, innermost first. An update can delete the
 // node's value by removing any of them. The top-level spec and status are left out, and the search stops at the item of a
 // list or the value of a map.
-func (n *Node) Removable() []*Node {
+func (n *Node) RemovableFields() []*Node {
 	var found []*Node
 	for ; n.Parent != nil && n.Step.Edge == schemapath.Property; n = n.Parent {
 		isSection := n.Parent.Parent == nil && (n.Step.Name == "spec" || n.Step.Name == "status")

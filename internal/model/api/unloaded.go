@@ -17,24 +17,24 @@ type Unloaded struct {
 
 // FindUnloaded returns the packages of a repository that declare an API group, but that the user's patterns do not match.
 func (a *API) FindUnloaded(repository *load.Repository) []Unloaded {
-	return withGroups(a.Markers, repository.Unnamed(string(markers.GroupName)))
+	return withGroups(a.Markers, repository.UnnamedPackages(string(markers.GroupName)))
 }
 
 // FindIn returns the packages that declare an API group below a folder, such as a checkout of an old commit.
 func (a *API) FindIn(folder string) []Unloaded {
-	return withGroups(a.Markers, load.Survey(string(markers.GroupName), folder))
+	return withGroups(a.Markers, load.ScanFolder(string(markers.GroupName), folder))
 }
 
 // ScanFolder is like API.FindIn, for callers that have no API model.
-func Survey(folder string) ([]Unloaded, error) {
+func ScanFolder(folder string) ([]Unloaded, error) {
 	registry, err := markers.NewRegistry()
 	if err != nil {
 		return nil, err
 	}
-	return withGroups(registry, load.Survey(string(markers.GroupName), folder)), nil
+	return withGroups(registry, load.ScanFolder(string(markers.GroupName), folder)), nil
 }
 
-func withGroups(registry *markers.Registry, scanned []load.Surveyed) []Unloaded {
+func withGroups(registry *markers.Registry, scanned []load.ScannedPackage) []Unloaded {
 	var found []Unloaded
 	for _, source := range scanned {
 		pkg := Unloaded{Dir: source.Dir}

@@ -46,7 +46,7 @@ func Target(call ssa.CallInstruction) types.Object {
 	if function := common.StaticCallee(); function != nil {
 		return function.Object()
 	}
-	if global, ok := Loaded(common.Value).(*ssa.Global); ok {
+	if global, ok := LoadedFrom(common.Value).(*ssa.Global); ok {
 		return global.Object()
 	}
 	return nil
@@ -56,11 +56,11 @@ func Target(call ssa.CallInstruction) types.Object {
 // path. If names are given, the target must also have one of them.
 func Calls(call ssa.CallInstruction, path string, names ...string) bool {
 	target := Target(call)
-	return target != nil && Below(target.Pkg(), path) && (names == nil || slices.Contains(names, target.Name()))
+	return target != nil && IsInOrBelow(target.Pkg(), path) && (names == nil || slices.Contains(names, target.Name()))
 }
 
 // IsInOrBelow reports whether a package has the given import path, or a path below it. The package may be nil.
-func Below(pkg *types.Package, path string) bool {
+func IsInOrBelow(pkg *types.Package, path string) bool {
 	return pkg != nil && strings.HasPrefix(pkg.Path()+"/", path+"/")
 }
 
@@ -106,7 +106,7 @@ func Arguments(call ssa.CallInstruction) []ssa.Value {
 }
 
 // LoadedFrom returns the address p if v is the load *p, and otherwise nil.
-func Loaded(v ssa.Value) ssa.Value {
+func LoadedFrom(v ssa.Value) ssa.Value {
 	if load, ok := v.(*ssa.UnOp); ok && load.Op == token.MUL {
 		return load.X
 	}

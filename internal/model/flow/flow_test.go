@@ -19,7 +19,7 @@ import (
 func TestProgram(t *testing.T) {
 	t.Parallel()
 	dir := testkit.Module(t, txtar.Parse(testkit.Read(t, filepath.Join("testdata", "program.txtar"))).Files)
-	workspace, err := load.OpenBuilt(t.Context(), load.Config{Dir: dir})
+	workspace, err := load.OpenAsCompiled(t.Context(), load.Config{Dir: dir})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -101,7 +101,7 @@ func testSources(t *testing.T, p *flow.Program) {
 			if !isConstant {
 				text = source.Value.Name()
 			}
-			if source.Screened {
+			if source.MayBeFiltered {
 				text += "?"
 			}
 			return text
@@ -120,7 +120,7 @@ func testSources(t *testing.T, p *flow.Program) {
 func testCalls(t *testing.T, p *flow.Program) {
 	for want, functions := range map[string][]*ssa.Function{
 		"[Run generic start entry]": p.Reachable(named(p, "entry")),
-		"[generic start entry]":     p.Called(named(p, "entry")),
+		"[generic start entry]":     p.StaticallyReachable(named(p, "entry")),
 		"[use asAny]":               p.Reachable(named(p, "asAny")),
 		"[Run]":                     p.Methods("Run", "start"),
 	} {

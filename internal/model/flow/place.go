@@ -83,7 +83,7 @@ func (p *Program) partOf(v ssa.Value) (whole ssa.Value, step []Step) {
 	case *ssa.Slice:
 		return v.X, nil
 	case *ssa.UnOp:
-		return Loaded(v), nil
+		return LoadedFrom(v), nil
 	case *ssa.FreeVar:
 		return p.bindingOf(v), nil
 	case *ssa.Extract:
@@ -94,12 +94,12 @@ func (p *Program) partOf(v ssa.Value) (whole ssa.Value, step []Step) {
 			return lookup, nil
 		}
 	}
-	return Converted(v), nil
+	return ConvertedFrom(v), nil
 }
 
 // ConvertedFrom returns the operand of v if v is a type assertion or a conversion that keeps the value as it is, such as a
 // conversion to an interface. Otherwise it returns nil.
-func Converted(v ssa.Value) ssa.Value {
+func ConvertedFrom(v ssa.Value) ssa.Value {
 	switch v := v.(type) {
 	case *ssa.MakeInterface:
 		return v.X
@@ -119,8 +119,8 @@ func Converted(v ssa.Value) ssa.Value {
 
 // Concrete returns a value as it was before it was put in an interface.
 func Concrete(v ssa.Value) ssa.Value {
-	for types.IsInterface(v.Type()) && Converted(v) != nil {
-		v = Converted(v)
+	for types.IsInterface(v.Type()) && ConvertedFrom(v) != nil {
+		v = ConvertedFrom(v)
 	}
 	return v
 }

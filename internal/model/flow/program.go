@@ -173,7 +173,7 @@ func (p *Program) Reachable(entries []*ssa.Function) []*ssa.Function {
 }
 
 // StaticallyReachable is like Reachable, but leaves out the methods that can only be called through an interface.
-func (p *Program) Called(entries []*ssa.Function) []*ssa.Function {
+func (p *Program) StaticallyReachable(entries []*ssa.Function) []*ssa.Function {
 	return p.reachableFrom(entries, false)
 }
 

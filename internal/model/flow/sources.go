@@ -55,7 +55,7 @@ type Source struct {
 	At ssa.Instruction
 	// MayBeFiltered means that Value might never arrive at the value that was asked about. On the way, it is compared with
 	// something, is one of several values assigned to a variable, or is returned with other results such as an error.
-	Screened bool
+	MayBeFiltered bool
 }
 
 // Sources returns the values that v may come from. It follows v backwards through variables, fields, parameters and
@@ -77,7 +77,7 @@ func (p *Program) Sources(v ssa.Value, final func(ssa.Value) bool) (found []Sour
 			found = append(found, s)
 		}
 		for _, next := range earlier {
-			next.Screened = next.Screened || s.Screened || IsCompared(s.Value)
+			next.MayBeFiltered = next.MayBeFiltered || s.MayBeFiltered || IsCompared(s.Value)
 			follow(next)
 		}
 	}
@@ -87,20 +87,20 @@ func (p *Program) Sources(v ssa.Value, final func(ssa.Value) bool) (found []Sour
 
 // predecessors returns the values that flow directly into s.Value, or nil if none are known.
 func (p *Program) predecessors(s Source) (earlier []Source) {
-	if same := Converted(s.Value); same != nil {
+	if same := ConvertedFrom(s.Value); same != nil {
 		return []Source{{Value: same, At: s.At}}
 	}
 	switch v := s.Value.(type) {
 	case *ssa.Phi:
 		for _, edge := range v.Edges {
-			earlier = append(earlier, Source{Value: edge, At: s.At, Screened: true})
+			earlier = append(earlier, Source{Value: edge, At: s.At, MayBeFiltered: true})
 		}
 	case *ssa.Parameter:
 		for _, call := range p.callers[v.Parent()] {
 			earlier = append(earlier, Source{Value: call.Common().Args[slices.Index(v.Parent().Params, v)], At: call})
 		}
 	case *ssa.UnOp:
-		return stored(p.Stores(Loaded(v)))
+		return stored(p.Stores(LoadedFrom(v)))
 	case *ssa.Field:
 		return stored(p.stores[cell{field: FieldStep(v.X.Type(), v.Field).Field}])
 	case *ssa.Call:
@@ -115,7 +115,7 @@ func (p *Program) predecessors(s Source) (earlier []Source) {
 
 func stored(stores []*ssa.Store) (values []Source) {
 	for _, store := range stores {
-		values = append(values, Source{Value: store.Val, At: store, Screened: len(stores) > 1})
+		values = append(values, Source{Value: store.Val, At: store, MayBeFiltered: len(stores) > 1})
 	}
 	return values
 }
@@ -127,7 +127,7 @@ func (p *Program) results(call *ssa.Call, index int) (values []Source) {
 	}
 	for exit := range Instructions[*ssa.Return](callee) {
 		// Another result, such as an error or an ok, may tell the caller not to use this result.
-		values = append(values, Source{Value: exit.Results[index], At: exit, Screened: len(exit.Results) > 1})
+		values = append(values, Source{Value: exit.Results[index], At: exit, MayBeFiltered: len(exit.Results) > 1})
 	}
 	return values
 }

@@ -47,7 +47,7 @@ func (m *Model) KindOf(t types.Type) *Kind {
 	}
 	return m.kinds.Value(named.Obj(), func() *Kind {
 		isKind := load.IsKind(func(metaType string) bool { return embeds(named, metaType) })
-		if !isKind || flow.Below(named.Obj().Pkg(), api.MetaV1) {
+		if !isKind || flow.IsInOrBelow(named.Obj().Pkg(), api.MetaV1) {
 			return nil
 		}
 		return m.describe(named.Obj())
@@ -69,7 +69,7 @@ func (m *Model) kindOrItem(t types.Type) *Kind {
 func (m *Model) KindsIn(object ssa.Value) (kinds []*Kind) {
 	final := func(v ssa.Value) bool {
 		_, isResult := v.(*ssa.Call)
-		_, isField := flow.Loaded(v).(*ssa.FieldAddr)
+		_, isField := flow.LoadedFrom(v).(*ssa.FieldAddr)
 		// Stop at call results and struct fields. Following them would mix in the objects of unrelated callers.
 		return !types.IsInterface(v.Type()) || isResult || isField || isAsserted(v)
 	}

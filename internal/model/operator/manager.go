@@ -11,7 +11,7 @@ import (
 
 // WatchedObject returns the object whose kind a call makes the manager's cache watch, such as the argument of For or Owns.
 // It returns nil for any other call.
-func Watched(call ssa.CallInstruction) ssa.Value {
+func WatchedObject(call ssa.CallInstruction) ssa.Value {
 	arguments := flow.Arguments(call)
 	switch {
 	case IsWebhookBuilder(flow.Receiver(call)):

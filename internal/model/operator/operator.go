@@ -47,7 +47,7 @@ var testFolder = regexp.MustCompile(`/(?:tests?|testing|test-?utils?|testdata|te
 
 // IsTestHelper reports whether a function is in a folder of test helpers, such as testutil or e2e. The objects that such
 // code builds may never be sent to an API server.
-func (m *Model) SupportsTests(function *ssa.Function) bool { return m.InTestFolder(function.Pos()) }
+func (m *Model) IsTestHelper(function *ssa.Function) bool { return m.InTestFolder(function.Pos()) }
 
 // InTestFolder reports whether a position is in a folder of test helpers. See IsTestHelper.
 func (m *Model) InTestFolder(pos token.Pos) bool {
@@ -141,7 +141,7 @@ func (m *Model) Declaration(pos token.Pos) string {
 }
 
 // RelatedAt returns a secondary location for a finding, or nil if the node has no position.
-func (m *Model) See(at ast.Node, message string) []report.Related {
+func (m *Model) RelatedAt(at ast.Node, message string) []report.Related {
 	if !at.Pos().IsValid() {
 		return nil
 	}

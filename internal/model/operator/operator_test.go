@@ -19,7 +19,7 @@ import (
 func TestModel(t *testing.T) {
 	t.Parallel()
 	dir := testkit.ControllerModule(t, txtar.Parse(testkit.Read(t, filepath.Join("testdata", "controller.txtar"))).Files)
-	workspace, err := load.OpenBuilt(t.Context(), load.Config{Dir: dir})
+	workspace, err := load.OpenAsCompiled(t.Context(), load.Config{Dir: dir})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,10 +87,10 @@ func testUpsertsAndWatches(t *testing.T, m *operator.Model) {
 	if upsert, ok := operator.UpsertOf(lastCallIn(m, "upsert")); !ok || upsert.Verb != operator.Patch || names(m.KindsIn(upsert.Object)) != "[Widget]" {
 		t.Errorf("CreateOrPatch gives %v, %v", upsert, ok)
 	}
-	if object := operator.Watched(lastCallIn(m, "index")); object == nil || names(m.KindsIn(object)) != "[Gadget]" {
+	if object := operator.WatchedObject(lastCallIn(m, "index")); object == nil || names(m.KindsIn(object)) != "[Gadget]" {
 		t.Errorf("IndexField watches %v", object)
 	}
-	if _, ok := operator.UpsertOf(lastCallIn(m, "get")); ok || operator.Watched(lastCallIn(m, "get")) != nil {
+	if _, ok := operator.UpsertOf(lastCallIn(m, "get")); ok || operator.WatchedObject(lastCallIn(m, "get")) != nil {
 		t.Error("Get is taken for an upsert or a watch")
 	}
 }
@@ -106,7 +106,7 @@ func testPositions(t *testing.T, m *operator.Model) {
 	if got := m.Declaration(function(m, "method").Pos()); got != "example.com/widgets/control.Reconciler.method" {
 		t.Errorf("the method's declaration is %s", got)
 	}
-	if !m.SupportsTests(function(m, "fixture")) || m.SupportsTests(function(m, "get")) {
+	if !m.IsTestHelper(function(m, "fixture")) || m.IsTestHelper(function(m, "get")) {
 		t.Error("only the function in testutil is a test helper")
 	}
 }

@@ -64,9 +64,9 @@ func (m *Model) RequestOf(call ssa.CallInstruction) (Request, bool) {
 		}
 		switch named, ok := types.Unalias(options).(*types.Named); {
 		case !ok:
-		case flow.Below(named.Obj().Pkg(), Runtime+"/pkg/client") && strings.HasSuffix(named.Obj().Name(), "Option"):
+		case flow.IsInOrBelow(named.Obj().Pkg(), Runtime+"/pkg/client") && strings.HasSuffix(named.Obj().Name(), "Option"):
 			return m.runtimeRequest(call, named.Obj().Name())
-		case flow.Below(named.Obj().Pkg(), api.MetaV1) && strings.HasSuffix(named.Obj().Name(), "Options"):
+		case flow.IsInOrBelow(named.Obj().Pkg(), api.MetaV1) && strings.HasSuffix(named.Obj().Name(), "Options"):
 			return m.generatedRequest(call)
 		}
 	}

@@ -87,7 +87,7 @@ func inputOf(t *testing.T, plan *run.Plan) *rules.APIInput {
 	t.Helper()
 	verdicts := map[*api.Kind]apiserver.Verdict{}
 	result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, plan), plan.Top.CRDOptions, func(kind *api.Kind) {
-		verdicts[kind] = apiserver.Judge(t.Context(), kind.CRD)
+		verdicts[kind] = apiserver.NewVerdict(t.Context(), kind.CRD)
 	}))(t)
 	return &rules.APIInput{
 		Result: result, Prover: prover.New(plan.KubeVersion, nil), Repository: result.Program.Workspace.Repository(plan.Paths.Root, plan.Overlay),

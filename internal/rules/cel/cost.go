@@ -37,7 +37,7 @@ func checkCELCost(p *rules.Pass) {
 		switch r.Reason {
 		case apiserver.TotalOverBudget:
 			totals = append(totals, r)
-		case apiserver.SharesTotal:
+		case apiserver.ContributesToTotal:
 			contributors[r.Version] = append(contributors[r.Version], r)
 		default:
 			hasRuleOverBudget[r.Version] = true
@@ -78,7 +78,7 @@ func reportCost(p *rules.Pass, r refusal.Refusal, describe func(cost string) str
 	var toAdd, duplicated []string
 	for _, path := range costAdvice.Unbounded {
 		n := r.Version.Root.Descend(path)
-		keyword, d := markers.Keyword(apiserver.SizeKeyword(n.Schema)), n.Blame()
+		keyword, d := markers.Keyword(apiserver.SizeKeyword(n.Schema)), n.EditableDecl()
 		note := fmt.Sprintf("%s has no %s", n.Path(), strings.TrimPrefix(keyword.Marker(), "+kubebuilder:validation:"))
 		advice := keyword.Marker() + " to " + d.Name
 		switch {
@@ -104,8 +104,8 @@ func reportCost(p *rules.Pass, r refusal.Refusal, describe func(cost string) str
 		steps = append(steps, "add "+report.Series(toAdd, "and"))
 	}
 	switch {
-	case costAdvice.Fitting > 0:
-		f.Hint = fmt.Sprintf("%s; bounds of %d would fit", strings.Join(steps, ", and "), costAdvice.Fitting)
+	case costAdvice.SuggestedBound > 0:
+		f.Hint = fmt.Sprintf("%s; bounds of %d would fit", strings.Join(steps, ", and "), costAdvice.SuggestedBound)
 	case steps != nil:
 		f.Hint = strings.Join(steps, ", and ") + ", and lower the existing bounds or simplify the rule"
 	}

@@ -71,7 +71,7 @@ func checkDefaults(p *rules.Pass, rule markerRule, field *prover.Field) {
 	prove := func(settings ...solver.Setting) {
 		sent, answer, _ := field.Solve(func(e solver.Error) bool { return rule.mayHaveCaused(field, e) }, settings...)
 		if refusal, refused := rule.findError(field, answer.Errors); refused {
-			p.Prove(p.PlaceOf(rule.marker), field.NewExample().User("a user sends", sent).Refused(refusal).Example(), f)
+			p.Prove(p.PlaceOf(rule.marker), field.NewExample().User("a user sends", sent).Rejected(refusal).Example(), f)
 		}
 	}
 	if others == nil {
@@ -80,7 +80,7 @@ func checkDefaults(p *rules.Pass, rule markerRule, field *prover.Field) {
 		prove(leftOut...)
 	}
 	for _, other := range others {
-		if _, possible := field.Around(other.Path()); !possible {
+		if _, possible := field.BaseObject(other.Path()); !possible {
 			f.Message = fmt.Sprintf("the server always fills in %s, so this rule refuses every object that sets %s", report.Series(defaults, "and"), other.Step.Name)
 			f.Hint = "remove the default, and apply it in the controller when no other choice is set"
 			prove(append(slices.Clip(leftOut), solver.Setting{Path: other.Path(), Value: solver.Present})...)

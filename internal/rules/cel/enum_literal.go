@@ -34,7 +34,7 @@ func celEnumLiteral() rules.Rule {
 			}
 			for rule := range markerRules(p, mentionsEnumField, markers.CEL) {
 				for _, c := range rule.Comparisons {
-					if !c.Orders() {
+					if !c.IsOrdering() {
 						checkLiterals(p, rule, c.Left.Value, c.Right.Literals)
 						checkLiterals(p, rule, c.Right.Value, c.Left.Literals)
 					}
@@ -63,7 +63,7 @@ func checkLiterals(p *rules.Pass, rule markerRule, value *celexpr.Value, literal
 		f := rules.Finding{
 			Message: fmt.Sprintf("the rule compares %s with %s, which is not in its enum, so the two are never equal", cmp.Or(value.Text, value.Path.String()), prover.JSON(literal)),
 			Hint:    "compare it with " + report.Series(phrase.Shorten(schemapath.RawValues(value.Schema.Enum), 8), "or") + "; or drop that part of the rule",
-			Related: p.See(p.Locate(n, n.Markers(markers.Enum)), "the enum"),
+			Related: p.RelatedAt(p.Locate(n, n.Markers(markers.Enum)), "the enum"),
 		}
 		if meant := suggest.Closest(text, allowed); meant != "" && !strings.Contains(rule.Rule, "'"+meant+"'") {
 			f.Hint = "write '" + meant + "'"
@@ -71,7 +71,7 @@ func checkLiterals(p *rules.Pass, rule markerRule, value *celexpr.Value, literal
 				f.Fix = edit.Unsafe("corrects the value, so the rule takes effect for it", edit.Rewrite(rule.marker, strings.Replace(rule.marker.Text, quoted, "'"+meant+"'", 1)))
 			}
 		}
-		p.Prove(p.PlaceOf(rule.marker), p.Prover.At(n).Refuses(literal), f)
+		p.Prove(p.PlaceOf(rule.marker), p.Prover.At(n).Rejects(literal), f)
 	}
 }
 

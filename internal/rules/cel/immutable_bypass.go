@@ -29,8 +29,8 @@ func immutableBypass() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			usesOld := func(_ *api.Node, rule string) bool { return strings.Contains(rule, "oldSelf") }
 			for first := range markerRules(p, usesOld, markers.CEL, markers.Immutable) {
-				for n := range walk.UserWritten(p, p.DeclOf(first.marker)) {
-					if rule, ok := ruleAt(first.marker, n); ok && n.Removable() != nil {
+				for n := range walk.UsesOutsideStatus(p, p.DeclOf(first.marker)) {
+					if rule, ok := ruleAt(first.marker, n); ok && n.RemovableFields() != nil {
 						rule.Facts = first.Facts
 						if reportBypass(p, rule) {
 							break
@@ -53,13 +53,13 @@ func reportBypass(p *rules.Pass, rule markerRule) (reported bool) {
 	if !ok {
 		return false
 	}
-	for _, removed := range rule.node.Removable() {
+	for _, removed := range rule.node.RemovableFields() {
 		without := field.Set(stored, removed.Path(), solver.Absent)
 		between := field.Update(stored, without, field.Path)
 		if between.Errors != nil || field.Update(between.Object, changed, field.Path).Errors != nil {
 			continue
 		}
-		builder := field.Showing(removed.Path()).NewExample().User("a user stores", stored).User("changes it to", changed).Refused(refusal).
+		builder := field.Showing(removed.Path()).NewExample().User("a user stores", stored).User("changes it to", changed).Rejected(refusal).
 			User("but can store", without).User("and then", changed)
 		p.Prove(p.PlaceOf(rule.marker), builder.Example(), explainBypass(rule, removed))
 		return true
@@ -109,7 +109,7 @@ func explainBypass(rule markerRule, removed *api.Node) rules.Finding {
 		f.Hint = "add to " + holder.Name + ": " + line
 		f.Fix = edit.Unsafe("makes the CRD refuse an update that removes "+rule.node.Step.Name+", unless Go would omit its value", edit.Add(&holder.Decl, line))
 	}
-	f.Cause = report.Share{Subject: rule.node.Path().String() + "; " + f.Hint, Cause: report.Cause{
+	f.Cause = report.SharedCause{Subject: rule.node.Path().String() + "; " + f.Hint, Cause: report.Cause{
 		Message: "a rule on oldSelf does not run when its optional field or parent is removed or added, so two updates can change what it protects",
 		Hint:    "forbid each removal in a rule further up, as listed",
 	}}

@@ -58,7 +58,7 @@ func ruleAt(m *markers.Marker, n *api.Node) (markerRule, bool) {
 // mayHaveCaused reports whether the validation error e may come from this CEL rule. It cannot be certain, because
 // several rules can have the same message.
 func (r markerRule) mayHaveCaused(field *prover.Field, e solver.Error) bool {
-	path, indexes := field.RulesBehind(e)
+	path, indexes := field.SourceRules(e)
 	return slices.Equal(path, field.Path) && slices.Contains(indexes, r.index)
 }
 

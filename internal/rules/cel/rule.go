@@ -46,7 +46,7 @@ func explainCEL(p *rules.Pass, r refusal.Refusal, ruleMarkers markers.List) rule
 	problem := cmp.Or(cause.Complaint, r.Detail)
 	f := rules.Finding{
 		Message: fmt.Sprintf("the CEL %s does not compile: %s", part, problem),
-		Hint:    "correct the expression, in which self is " + phrase.AType(r.Node.Schema.Type) + " and fields go by their JSON names",
+		Hint:    "correct the expression, in which self is " + phrase.TypeWithArticle(r.Node.Schema.Type) + " and fields go by their JSON names",
 	}
 	switch straight := straightenQuotes(ruleMarkers); {
 	case r.Reason == apiserver.Uncorrelatable:
@@ -55,7 +55,7 @@ func explainCEL(p *rules.Pass, r refusal.Refusal, ruleMarkers markers.List) rule
 		f.Message = "the CEL rule contains a curly quote; gofmt writes one in place of '' in the comment of a type"
 		f.Hint, f.Fix = "write "+straight, edit.Safe(edit.Rewrite(ruleMarkers[0], straight))
 	case r.Reason == apiserver.NoCELType:
-		f.Message = "a CEL rule needs a type, and " + r.Node.Blame().Name + " has none in the schema"
+		f.Message = "a CEL rule needs a type, and " + r.Node.EditableDecl().Name + " has none in the schema"
 		f.Hint = "remove the rule, or give the value a type"
 	case r.Reason != apiserver.DoesNotCompile:
 		f.Message = fmt.Sprintf("the server refuses the CEL %s: %s", part, problem)
@@ -144,7 +144,7 @@ func explainUncorrelated(p *rules.Pass, r refusal.Refusal) rules.Finding {
 	}
 	if list := r.Node.UnkeyedList(); list != nil {
 		f.Hint = "give the enclosing list +listType=map and a +listMapKey, or move the rule up to that list"
-		f.Related = p.See(list.Blame().Place(), "the items of this list have no keys")
+		f.Related = p.RelatedAt(list.EditableDecl().Place(), "the items of this list have no keys")
 	}
 	return f
 }

@@ -57,12 +57,12 @@ func newOrdering(rule markerRule, c celexpr.Comparison) (ordering, bool) {
 	o := ordering{Comparison: c, rule: rule}
 	for _, side := range []celexpr.Operand{c.Left, c.Right} {
 		if side.Value != nil {
-			if n := rule.node.Descend(side.Value.Path); n.Measured("") != "" {
+			if n := rule.node.Descend(side.Value.Path); n.ComparableCEL("") != "" {
 				o.operandNode = n
 			}
 		}
 	}
-	return o, c.Orders() && o.operandNode != nil
+	return o, c.IsOrdering() && o.operandNode != nil
 }
 
 func (o ordering) isQuantity() bool { return o.operandNode.Expr.Is(api.Resource, "Quantity") }
@@ -171,7 +171,7 @@ func (o ordering) try(field *prover.Field, pair [2]string, others []solver.Setti
 		answer = field.Update(answer.Object, sent, field.Path)
 	}
 	if refusal, refused := o.rule.findError(field, answer.Errors); refused {
-		return builder.User(verb+" sends", sent).Refused(refusal).Example(), true
+		return builder.User(verb+" sends", sent).Rejected(refusal).Example(), true
 	}
 	if answer.Errors != nil {
 		return nil, false
@@ -187,7 +187,7 @@ func (o ordering) explain() rules.Finding {
 		} else if side.Literals != nil {
 			operands[i] = fmt.Sprintf("'%v'", side.Literals[0])
 		}
-		parsed[i] = strings.Replace(o.operandNode.Measured(operands[i]), "string("+operands[i]+")", operands[i], len(side.Literals))
+		parsed[i] = strings.Replace(o.operandNode.ComparableCEL(operands[i]), "string("+operands[i]+")", operands[i], len(side.Literals))
 	}
 	what, fixed := "durations as text, in which 10s is less than 9s", parsed[0]+" "+o.Operator+" "+parsed[1]
 	if o.isQuantity() {

@@ -118,7 +118,7 @@ func findMissingKey(p *rules.Pass, rule markerRule, reads []unguardedRead, zeroM
 	if field == nil {
 		return unguardedRead{}, nil
 	}
-	around, _ := field.Around(field.Path)
+	around, _ := field.BaseObject(field.Path)
 	for _, read := range reads {
 		t := missingKeyCheck{rule, field, read, zeroMustPass}
 		for _, others := range rule.variations(field, read.optional.Path) {
@@ -190,11 +190,11 @@ func (t missingKeyCheck) confirm(settings []solver.Setting) *report.Example {
 	if !refused || slices.ContainsFunc(answer.Errors, func(e solver.Error) bool { return !t.isMissingKeyError(e) }) {
 		return nil
 	}
-	return builder.Refused(refusal).Example()
+	return builder.Rejected(refusal).Example()
 }
 
 func explainUnguarded(p *rules.Pass, rule markerRule, read unguardedRead) rules.Finding {
-	optional, field := read.optionalText(), rule.node.Descend(read.optional.Path).Blame()
+	optional, field := read.optionalText(), rule.node.Descend(read.optional.Path).EditableDecl()
 	hint := fmt.Sprintf("test has(%s) first, and treat an absent value like an empty one", optional)
 	// Suggest (has(x) ? x : zero) rather than !has(x) || ..., which would accept every object without x. The
 	// conditional accepts such an object only if the rule accepts the zero value.
@@ -218,8 +218,8 @@ func explainUnguarded(p *rules.Pass, rule markerRule, read unguardedRead) rules.
 	hint = "if it must be set, mark it +required; if not, " + hint
 	message := fmt.Sprintf("reads %s, which is optional, so the server refuses an object that omits it with \"no such key\"", optional)
 	return rules.Finding{
-		Message: "the rule " + message, Hint: hint, Related: p.See(field.Place(), "optional, with no default"),
-		Cause: report.Share{Subject: phrase.Abbreviate(rule.Rule), Cause: report.Cause{Message: "more than one rule of " + p.DeclOf(rule.marker).Name + " " + message, Hint: hint}},
+		Message: "the rule " + message, Hint: hint, Related: p.RelatedAt(field.Place(), "optional, with no default"),
+		Cause: report.SharedCause{Subject: phrase.Abbreviate(rule.Rule), Cause: report.Cause{Message: "more than one rule of " + p.DeclOf(rule.marker).Name + " " + message, Hint: hint}},
 	}
 }
 

@@ -26,7 +26,7 @@ func (g InGo) Locate(c breaking.Change) (Place, bool) {
 func placeInGo(model *api.API, c breaking.Change) (at api.Place, declaration string) {
 	if c.New == nil {
 		// A removed kind has no Go code left, so it is reported in a package of its API group, where it would be restored.
-		home := model.Kinds[0].Main().Type.Pkg
+		home := model.Kinds[0].MainVersion().Type.Pkg
 		if i := slices.IndexFunc(model.Packages, func(pkg *api.Package) bool { return pkg.Own && pkg.Group == c.Old.Spec.Group }); i >= 0 {
 			home = model.Packages[i]
 		}
@@ -78,16 +78,16 @@ func placeInSchema(model *api.API, root *api.Node, c breaking.Change) (at api.Pl
 		field = schemapath.Path{c.Path[len(c.Path)-1]}.String()
 	}
 	if !gone {
-		return model.Locate(node, likeliestFirst(node.Markers(keywordsOf(c)...), c.Mention)), field
+		return model.Locate(node, likeliestFirst(node.Markers(keywordsOf(c)...), c.MarkerText)), field
 	}
 	if parent := node.Expr.Struct(); parent != nil && parent.Pkg.Own {
 		return parent.Place(), field
 	}
-	return node.Blame().Place(), field
+	return node.EditableDecl().Place(), field
 }
 
 func placeInKind(model *api.API, kind *api.Kind, c breaking.Change) api.Place {
-	main := kind.Main()
+	main := kind.MainVersion()
 	// Versions with +kubebuilder:skipversion are searched too, because adding that marker is what removed the version.
 	if i := slices.IndexFunc(kind.Versions, func(v *api.Version) bool { return v.Name == c.Version && v.Type.Pkg.Own }); i >= 0 {
 		main = kind.Versions[i]
@@ -101,7 +101,7 @@ func placeInKind(model *api.API, kind *api.Kind, c breaking.Change) api.Place {
 	if len(candidates) == 0 {
 		return main.Type.Place()
 	}
-	return model.PlaceOf(likeliestFirst(candidates, c.Mention)[0])
+	return model.PlaceOf(likeliestFirst(candidates, c.MarkerText)[0])
 }
 
 // likeliestFirst returns the candidates starting at the first marker that contains the given text, or all of them if none

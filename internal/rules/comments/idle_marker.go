@@ -57,7 +57,7 @@ func (s markerSearch) wouldChange(line string, d *api.Decl) bool {
 	if d.Field != nil {
 		target = markers.OnField
 	}
-	m := s.Markers.Imagine(line, target)
+	m := s.Markers.ParseLine(line, target)
 	switch {
 	case d.Node == nil || d.Replaced():
 		return true
@@ -101,7 +101,7 @@ func changesNode(m *markers.Marker, n *api.Node) bool {
 
 // wouldChangePackage is like wouldChange, for a marker line that is put on a package.
 func (s markerSearch) wouldChangePackage(line string, pkg *api.Package) bool {
-	switch m := s.Markers.Imagine(line, markers.OnPackage); {
+	switch m := s.Markers.ParseLine(line, markers.OnPackage); {
 	case m == nil:
 		return true
 	case m.Keyword == markers.GroupName:

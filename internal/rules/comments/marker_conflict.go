@@ -64,7 +64,7 @@ func checkRepeats(p *rules.Pass, d *api.Decl) {
 			p.Report(p.PlaceOf(m), rules.Finding{
 				Message: m.Head() + " is repeated, and only the last one counts, so this one is not enforced",
 				Hint:    "keep one of them" + mergeAdvice(m.Keyword),
-				Related: p.See(p.PlaceOf(later), "this one wins"),
+				Related: p.RelatedAt(p.PlaceOf(later), "this one wins"),
 				Fix:     edit.Safe(edit.Remove(m)),
 			})
 		case m.Keyword == markers.Default && !strings.HasPrefix(d.Markers.Named("default").Argument(), "ref("):
@@ -108,7 +108,7 @@ func checkRepeatedResource(p *rules.Pass, m, later *markers.Marker) {
 	f := rules.Finding{
 		Message: "a later resource marker overwrites this one, so the CRD loses " + report.Series(lost, "and"),
 		Hint:    "join them in one marker",
-		Related: p.See(p.PlaceOf(later), "this one wins"),
+		Related: p.RelatedAt(p.PlaceOf(later), "this one wins"),
 	}
 	joined := later.Text + "," + strings.Join(lost, ",")
 	laterSetsSameArgument := slices.ContainsFunc(lost, func(argument string) bool {
@@ -132,7 +132,7 @@ func checkOptionalAndRequired(p *rules.Pass, f *api.Field) {
 			p.Report(p.PlaceOf(m), rules.Finding{
 				Message: fmt.Sprintf("%s is marked both optional and required, and the CRD makes it %s", f.Name, winner.Keyword),
 				Hint:    "remove the one that is not meant",
-				Related: p.See(p.PlaceOf(winner), "this one wins"),
+				Related: p.RelatedAt(p.PlaceOf(winner), "this one wins"),
 			})
 			return
 		}
@@ -147,7 +147,7 @@ func checkPackageRepeats(p *rules.Pass, pkg *api.Package) {
 				p.Report(p.PlaceOf(m), rules.Finding{
 					Message: fmt.Sprintf("the package has two values for %s, and its CRDs get %v", m.Head(), all[0].Value),
 					Hint:    "keep one; kinds of different groups or versions need a package each",
-					Related: p.See(p.PlaceOf(all[0]), "this one wins"),
+					Related: p.RelatedAt(p.PlaceOf(all[0]), "this one wins"),
 				})
 			}
 		}
@@ -189,7 +189,7 @@ func reportOverridden(p *rules.Pass, m *markers.Marker, n *api.Node, message, hi
 	keyword, _ := m.Keyword.Base()
 	f := rules.Finding{Message: message, Hint: hint}
 	if all := n.Markers(keyword); all[len(all)-1] != m {
-		f.Related = p.See(p.PlaceOf(all[len(all)-1]), "the type's marker")
+		f.Related = p.RelatedAt(p.PlaceOf(all[len(all)-1]), "the type's marker")
 	}
 	p.Report(p.PlaceOf(m), f)
 }

@@ -40,8 +40,8 @@ func checkPlacement(p markerSearch) {
 	for d := range walk.Decls(p.Pass) {
 		checkTargets(p, d)
 		checkBlockComment(p, d)
-		if e := d.Expr.Leaf(); e != nil && e.Bypassed != nil && !e.Placeholder {
-			checkBypassedAlias(p, e.Bypassed, d)
+		if e := d.Expr.Leaf(); e != nil && e.SkippedAlias != nil && !e.Placeholder {
+			checkBypassedAlias(p, e.SkippedAlias, d)
 		}
 	}
 	for _, pkg := range p.Packages {

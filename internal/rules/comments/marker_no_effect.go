@@ -134,7 +134,7 @@ func explainNoEffect(p *rules.Pass, m *markers.Marker, d *api.Decl, keyword mark
 // optional field it also suggests a rule that forbids removal, because users could otherwise remove the field and add
 // it again.
 func explainImmutable(p *rules.Pass, m *markers.Marker, d *api.Decl) rules.Finding {
-	line := fmt.Sprintf(`+kubebuilder:validation:XValidation:rule="%s",message="is immutable"`, d.Node.SameValue())
+	line := fmt.Sprintf(`+kubebuilder:validation:XValidation:rule="%s",message="is immutable"`, d.Node.ImmutabilityRule())
 	f := rules.Finding{Message: m.Head() + " does nothing to a CRD, so users can change " + d.Name, Hint: "add " + line}
 	edits, complete := edit.Add(d, line), true
 	var guards []string
@@ -144,7 +144,7 @@ func explainImmutable(p *rules.Pass, m *markers.Marker, d *api.Decl) rules.Findi
 			return f
 		}
 		holder, guard := edit.RemovalGuard(n)
-		complete = complete && (holder != nil || n.Removable() == nil)
+		complete = complete && (holder != nil || n.RemovableFields() == nil)
 		if holder != nil && !slices.Contains(guards, holder.Name+guard) {
 			guards, edits = append(guards, holder.Name+guard), append(edits, edit.Add(&holder.Decl, guard)...)
 			f.Hint += "\nand to " + holder.Name + ", or users could remove the field and add it again: " + guard
@@ -165,7 +165,7 @@ func changedByGo(root *api.Node) (found *api.Node) {
 		f := n.Field
 		isAdded := f != nil && !f.Required() && !f.Pointer() && !f.Tag.Has("omitzero") && (f.HoldsStruct() || !f.Tag.Omits())
 		isDropped := f != nil && !f.Required() && f.OmitsFalseOrZero()
-		if found == nil && n != root && (isAdded || isDropped || n.Measured("") != "") {
+		if found == nil && n != root && (isAdded || isDropped || n.ComparableCEL("") != "") {
 			found = n
 		}
 		return found == nil

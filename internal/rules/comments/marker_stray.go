@@ -52,7 +52,7 @@ func checkUnattached(p markerSearch, pkg *api.Package, m *markers.Marker) {
 // checkAbovePackage reports a marker that belongs on a kind, such as +kubebuilder:resource, but is above the package
 // clause. It was presumably meant for all the kinds of the package, but controller-gen ignores it there.
 func checkAbovePackage(p markerSearch, pkg *api.Package, m *markers.Marker) {
-	if meant := p.Markers.Imagine(m.Text, markers.OnType); m.Name != "" || meant == nil || !meant.ShapesCRD() || !pkg.InAPI() {
+	if meant := p.Markers.ParseLine(m.Text, markers.OnType); m.Name != "" || meant == nil || !meant.ShapesCRD() || !pkg.InAPI() {
 		return
 	}
 	var lacking []*api.Decl

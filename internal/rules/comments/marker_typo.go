@@ -49,7 +49,7 @@ func checkSpelling(p markerSearch, pkg *api.Package, d *api.Decl, list markers.L
 		}
 		if miss, ok := p.Markers.NearMiss(m.Text); ok {
 			reportNearMiss(p, p.PlaceOf(m), m, miss)
-		} else if markers.Claimed(m.Text) && len(p.Markers.Targets(m.Text)) == 0 {
+		} else if markers.InCRDNamespace(m.Text) && len(p.Markers.Targets(m.Text)) == 0 {
 			hint := "remove it, or use a marker that controller-gen crd -w lists; an XValidation rule can express most other checks"
 			if strings.HasSuffix(m.Head(), "Of") {
 				hint = "use ExactlyOneOf, AtMostOneOf or AtLeastOneOf, with JSON names and semicolons, as in " + markers.ExactlyOneOf.Marker() + "=a;b"
@@ -87,7 +87,7 @@ func reportNearMiss(p markerSearch, at api.Place, m *markers.Marker, miss marker
 		p.reportIgnored(at, p.wouldChangePackage(miss.Meant, at.Pkg), f)
 		return
 	}
-	switch meant := p.Markers.Imagine(miss.Meant, markers.OnField); {
+	switch meant := p.Markers.ParseLine(miss.Meant, markers.OnField); {
 	case meant == nil:
 	case !accumulates(meant.Keyword) && at.Decl.Markers.Has(meant.Keyword):
 		f.Hint, f.Fix = "keep either this one, as "+miss.Meant+", or "+at.Decl.Markers.Get(meant.Keyword).Text, nil

@@ -45,7 +45,7 @@ func reportUnstable(p *rules.Pass, m, other *markers.Marker, what, hint string) 
 	p.ReportOnce(p.PlaceOf(m), rules.Finding{
 		Message: what + " from one run of controller-gen to the next",
 		Hint:    hint,
-		Related: p.See(p.PlaceOf(other), "the other marker"),
+		Related: p.RelatedAt(p.PlaceOf(other), "the other marker"),
 	})
 }
 
@@ -99,9 +99,9 @@ func checkCycleEntries(p *rules.Pass, c schema.Cycle) {
 			if !inCycle(f.Struct) && f.Target() == d.Owner() {
 				p.ReportOnce(c.Cut().Place(), rules.Finding{
 					Message: "the schema enters the cycle " + phrase.Cycle(c) + " at two types, so the place where it is cut changes from one run of controller-gen to the next",
-					Hint:    "cut it yourself: " + edit.KeepByMarkers(c.Cut()),
-					Related: p.See(f.Place(), "the second field that leads into the cycle"),
-					Fix:     edit.GiveUpSchema(c.Cut()),
+					Hint:    "cut it yourself: " + edit.SchemalessHint(c.Cut()),
+					Related: p.RelatedAt(f.Place(), "the second field that leads into the cycle"),
+					Fix:     edit.SchemalessFix(c.Cut()),
 				})
 			}
 		}

@@ -64,9 +64,9 @@ func mayFit(value apiextensionsv1.JSON, schema *schemapath.Schema) bool {
 }
 
 func reportImpossible(p *rules.Pass, n *api.Node, candidates markers.List, problem string) {
-	proof := p.Prover.At(n).RefusesSample()
+	proof := p.Prover.At(n).RejectsSample()
 	if low := schemapath.Tightest(n.Schema, markers.Minimum).OnIntegers(); low.Exists() && math.Abs(low.Limit) < math.MaxInt64 {
-		proof = p.Prover.At(n).Refuses(int64(low.Limit))
+		proof = p.Prover.At(n).Rejects(int64(low.Limit))
 	}
 	p.Prove(p.Locate(n, candidates), proof, rules.Finding{
 		Message: "no value can be " + problem + ", so the server refuses every object that sets this",

@@ -89,10 +89,10 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 		if actual == "array" {
 			container = []any{solver.Decode([]byte(wrong[0]))}
 		}
-		p.Prove(p.PlaceOf(m), p.Prover.At(n).Refuses(container), explainMarkerOnList(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.AType(actual))))
+		p.Prove(p.PlaceOf(m), p.Prover.At(n).Rejects(container), explainMarkerOnList(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.TypeWithArticle(actual))))
 	default:
 		f := rules.Finding{
-			Message: fmt.Sprintf("the enum value %s is %s, but the field is %s, so the server refuses it", wrong[0], phrase.AType(rawType(wrong[0])), phrase.AType(actual)),
+			Message: fmt.Sprintf("the enum value %s is %s, but the field is %s, so the server refuses it", wrong[0], phrase.TypeWithArticle(rawType(wrong[0])), phrase.TypeWithArticle(actual)),
 			Hint:    "write the values as the field's type, without quotes",
 		}
 		// Quote the values as the marker spells them, not as they were parsed: 1.0 and 1 are the same number but
@@ -109,7 +109,7 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 				f.Hint, f.Fix = "use "+text, edit.Unsafe("makes the CRD accept these values", edit.Rewrite(m, text))
 			}
 		}
-		p.Prove(p.PlaceOf(m), p.Prover.At(n).Refuses(solver.Decode([]byte(wrong[0]))), f)
+		p.Prove(p.PlaceOf(m), p.Prover.At(n).Rejects(solver.Decode([]byte(wrong[0]))), f)
 	}
 }
 
@@ -135,16 +135,16 @@ func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 		return
 	}
 	f := rules.Finding{
-		Message: fmt.Sprintf("the schema says that this is %s, but Go writes %s, so the server refuses objects from Go", phrase.AType(marked), phrase.AType(wire)),
+		Message: fmt.Sprintf("the schema says that this is %s, but Go writes %s, so the server refuses objects from Go", phrase.TypeWithArticle(marked), phrase.TypeWithArticle(wire)),
 		Hint:    "remove the marker, or change the Go type",
 		Fix:     edit.Unsafe("removes the marker, so the CRD accepts what Go writes instead", edit.Remove(m)),
 	}
-	proof := p.Prover.At(n).Refuses(solver.Zero(&schemapath.Schema{Type: wire}))
+	proof := p.Prover.At(n).Rejects(solver.Zero(&schemapath.Schema{Type: wire}))
 	if wire == "number" {
-		proof = p.Prover.At(n).Refuses(1.5)
+		proof = p.Prover.At(n).Rejects(1.5)
 	}
 	if marked == "number" && wire == "integer" {
-		proof = p.Prover.At(n).RoundTrip(1.5).Shows(prover.Unreadable)
+		proof = p.Prover.At(n).RoundTrip(1.5).ExampleIf(prover.Unreadable)
 		f.Message = "the schema accepts fractions here, which Go cannot decode into an integer, so one such object stops every client that lists them"
 	}
 	if d.Markers.Has(markers.Schemaless) && (wire != "array" || !schemapath.KeepsUnknown(n.Schema)) {

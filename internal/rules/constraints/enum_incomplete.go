@@ -52,7 +52,7 @@ func checkEnumConstants(p *rules.Pass, t *api.Type) {
 	}
 	for _, c := range constants {
 		if _, isText := c.Value.(string); isText && !inEnum[c.Value] {
-			p.Prove(t.PlaceOf(c.Name), p.Prover.At(t.Node).GoSendsInVain(c.Value), rules.Finding{
+			p.Prove(t.PlaceOf(c.Name), p.Prover.At(t.Node).ServerRejectsGoValue(c.Value), rules.Finding{
 				Message: fmt.Sprintf("+k8s:enum leaves out %s, which is not a plain string literal, so the server refuses %q", c.Name, c.Value),
 				Hint:    fmt.Sprintf("write it as %s %s = %q", c.Name, t.Name, c.Value),
 			})
@@ -65,7 +65,7 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 	if t.Node.Schema.Enum == nil || !schemapath.IsScalar(t.Node.Schema) || api.HasCustomJSON(t.Object()) {
 		return
 	}
-	uses := slices.Collect(walk.LiveUses(p, &t.Decl))
+	uses := slices.Collect(walk.SupportedUses(p, &t.Decl))
 	n, m := t.Node, t.Markers.Get(markers.Enum)
 	if m == nil {
 		// The Enum marker is on a field, not on the type. Outside the status, it may limit users to a subset on
@@ -99,7 +99,7 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 	f := rules.Finding{
 		Message: fmt.Sprintf("the enum lacks the value of %s, so the server refuses %s from Go", report.Series(phrase.Shorten(names, 3), "and"), prover.JSON(missing[0].Value)),
 		Hint:    "add " + strings.Join(values, ";") + " to it; or, if Go never sends that, give the constant another type",
-		Related: p.See(t.PlaceOf(missing[0].Name), "the constant"),
+		Related: p.RelatedAt(t.PlaceOf(missing[0].Name), "the constant"),
 	}
 	if _, stray := splitStrayText(m.Argument(), true); stray != "" {
 		return // stray-text reports it
@@ -107,7 +107,7 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 	if !strings.HasPrefix(m.Argument(), "{") {
 		f.Fix = edit.Unsafe("makes the CRD accept "+report.Series(phrase.Shorten(values, 3), "and"), edit.Rewrite(m, strings.TrimSuffix(m.Text, ";")+";"+strings.Join(values, ";")))
 	}
-	if proof := p.Prover.At(n).GoSendsInVain(missing[0].Value); proof != nil {
+	if proof := p.Prover.At(n).ServerRejectsGoValue(missing[0].Value); proof != nil {
 		p.Prove(p.PlaceOf(m), proof, f)
 	}
 }

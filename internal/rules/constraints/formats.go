@@ -43,7 +43,7 @@ func explainFormat(p *rules.Pass, m *markers.Marker, jsonType, format string) ru
 		}
 	}
 	usual := apiserver.UsualFormats(jsonType)
-	f := rules.Finding{Message: fmt.Sprintf("the server knows no format %q for %s, and checks nothing", phrase.Abbreviate(format), phrase.AType(jsonType)), Hint: "remove the marker"}
+	f := rules.Finding{Message: fmt.Sprintf("the server knows no format %q for %s, and checks nothing", phrase.Abbreviate(format), phrase.TypeWithArticle(jsonType)), Hint: "remove the marker"}
 	meant := ""
 	if strings.ContainsAny(format, "^$[*+") && jsonType == "string" {
 		meant = strings.TrimSuffix(m.Head(), "Format") + "Pattern=" + m.Argument()
@@ -107,7 +107,7 @@ func quotedValueExample(field *prover.Field, keyword markers.Keyword, meant stri
 	case markers.Default:
 		return field.Alters(solver.Absent)
 	case markers.Pattern:
-		return field.Refuses(append(solver.Matching(meant, 1), "a")[0])
+		return field.Rejects(append(solver.Matching(meant, 1), "a")[0])
 	}
-	return field.Refuses(meant)
+	return field.Rejects(meant)
 }

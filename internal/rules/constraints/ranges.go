@@ -26,7 +26,7 @@ func reportOutOfRange(p *rules.Pass) {
 			}
 			p.ReportOnce(p.Locate(n, markers.List{m}), rules.Finding{
 				Message: outOfRange(n, "bound") + "rejects every object that sets the field", Hint: rangeHint(n, m, *bound, "bound"),
-				Example: p.Prover.At(n).RefusesSample(),
+				Example: p.Prover.At(n).RejectsSample(),
 			})
 		}
 	}

@@ -42,7 +42,7 @@ func hasListTypeError(p *rules.Pass, list *api.Node) bool {
 
 func explainSet(m *markers.Marker, n *api.Node) rules.Finding {
 	f := rules.Finding{
-		Message: "a set may hold only scalars, and each item here is " + phrase.AType(n.Items().Schema.Type) + ", so server-side apply fails for every object that has one",
+		Message: "a set may hold only scalars, and each item here is " + phrase.TypeWithArticle(n.Items().Schema.Type) + ", so server-side apply fails for every object that has one",
 		Hint:    "use +listType=map, with items that are objects and one of their required fields as the +listMapKey",
 	}
 	if keys := n.KeyCandidates(); keys != nil {

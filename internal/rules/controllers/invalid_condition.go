@@ -36,7 +36,7 @@ func invalidCondition() rules.Rule {
 		Bad: fmt.Sprintf(example, "All good"), Good: fmt.Sprintf(example, "AllGood"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, function := range p.Code.Flow.Functions {
-				if p.Code.SupportsTests(function) {
+				if p.Code.IsTestHelper(function) {
 					continue
 				}
 				for instruction := range flow.Instructions[ssa.Instruction](function) {
@@ -116,9 +116,9 @@ func reportMissingFields(p *rules.CodePass, variable *ssa.Alloc, fields []string
 // fieldOrigins traces condition back to the variables that it comes from. It returns the stores that set the named field,
 // and the variables or literals in which that field is never set.
 func fieldOrigins(code *flow.Program, condition ssa.Value, name string, seen map[ssa.Value]bool) (stores []*ssa.Store, unsetIn []*ssa.Alloc) {
-	isVariable := func(v ssa.Value) bool { return flow.Loaded(v) != nil }
+	isVariable := func(v ssa.Value) bool { return flow.LoadedFrom(v) != nil }
 	for _, source := range code.Sources(condition, isVariable) {
-		variable, ok := flow.Loaded(source.Value).(*ssa.Alloc)
+		variable, ok := flow.LoadedFrom(source.Value).(*ssa.Alloc)
 		if !ok || seen[variable] || escapes(variable) {
 			continue
 		}
@@ -128,7 +128,7 @@ func fieldOrigins(code *flow.Program, condition ssa.Value, name string, seen map
 		if own != nil {
 			continue
 		}
-		if structStores == nil && !source.Screened && !isRead(variable, name) {
+		if structStores == nil && !source.MayBeFiltered && !isRead(variable, name) {
 			unsetIn = append(unsetIn, variable)
 		}
 		for _, structStore := range structStores {
@@ -180,7 +180,7 @@ func checkConstants(p *rules.CodePass, field *types.Var, store *ssa.Store, isOne
 			ok = ok && strings.Contains(text, " ")
 		}
 		// An empty string is often only an initial value, which is tested or replaced before the condition is stored.
-		if !ok || text == "" && (source.Screened || isOneOfSeveral) || apiserver.Fits(schema, text, p.Release) {
+		if !ok || text == "" && (source.MayBeFiltered || isOneOfSeveral) || apiserver.Fits(schema, text, p.Release) {
 			continue
 		}
 		passed := source.At
@@ -189,7 +189,7 @@ func checkConstants(p *rules.CodePass, field *types.Var, store *ssa.Store, isOne
 		}
 		f := rules.Finding{Message: fmt.Sprintf("%q is not a valid %s of a condition%s", text, field.Name(), conditionRejected), Hint: conditionHint(field.Name(), text)}
 		if passed.Parent() != store.Parent() {
-			f.Related = p.Code.See(changeSpan(p.Code, store), "it becomes the "+field.Name()+" here")
+			f.Related = p.Code.RelatedAt(changeSpan(p.Code, store), "it becomes the "+field.Name()+" here")
 		}
 		p.Report(constantSyntax(p.Code, passed, text), f)
 	}

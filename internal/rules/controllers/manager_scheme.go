@@ -73,20 +73,20 @@ func checkProgram(p *rules.CodePass, main *load.Package) {
 			continue
 		}
 		// A manager that is given no scheme uses client-go's, which has the built-in kinds.
-		if flow.Below(kind.Pkg(), "k8s.io/api") && (!isOnly || !hasNewScheme(p.Code.Flow, manager)) {
+		if flow.IsInOrBelow(kind.Pkg(), "k8s.io/api") && (!isOnly || !hasNewScheme(p.Code.Flow, manager)) {
 			continue
 		}
 		added[kind.Pkg().Path()] = true
 		p.Report(p.Code.CallSpan(manager), rules.Finding{
 			Message: fmt.Sprintf(`%s is never added to this manager's scheme, so it fails to start: "no kind is registered for the type %s.%s"`,
 				kind.Pkg().Path(), kind.Pkg().Name(), kind.Name()),
-			Hint: hint, Related: p.Code.See(p.Code.CallSpan(use), kind.Name()+" is needed here"),
+			Hint: hint, Related: p.Code.RelatedAt(p.Code.CallSpan(use), kind.Name()+" is needed here"),
 		})
 	}
 }
 
 func neededInScheme(call ssa.CallInstruction) ssa.Value {
-	if object := operator.Watched(call); object != nil {
+	if object := operator.WatchedObject(call); object != nil {
 		return object
 	}
 	return operator.WebhookObject(call)
@@ -95,7 +95,7 @@ func neededInScheme(call ssa.CallInstruction) ssa.Value {
 // lacksScheme reports whether the options passed to NewManager are a struct literal that does not set Scheme.
 func lacksScheme(code *flow.Program, manager ssa.CallInstruction) bool {
 	argument := flow.Arguments(manager)[1]
-	options, ok := flow.Loaded(argument).(*ssa.Alloc)
+	options, ok := flow.LoadedFrom(argument).(*ssa.Alloc)
 	return isZero(argument) || ok && options.Comment == "complit" && flow.FieldStores(options, "Scheme") == nil && code.Stores(options) == nil
 }
 
@@ -103,7 +103,7 @@ func lacksScheme(code *flow.Program, manager ssa.CallInstruction) bool {
 // whose options set no scheme uses that one.
 func usesDefaultScheme(function *ssa.Function) bool {
 	for load := range flow.Instructions[*ssa.UnOp](function) {
-		if global, ok := load.X.(*ssa.Global); ok && global.Name() == "Scheme" && flow.Below(global.Pkg.Pkg, "k8s.io/client-go") {
+		if global, ok := load.X.(*ssa.Global); ok && global.Name() == "Scheme" && flow.IsInOrBelow(global.Pkg.Pkg, "k8s.io/client-go") {
 			return true
 		}
 	}
@@ -111,7 +111,7 @@ func usesDefaultScheme(function *ssa.Function) bool {
 }
 
 func hasNewScheme(code *flow.Program, manager ssa.CallInstruction) bool {
-	options, ok := flow.Loaded(flow.Arguments(manager)[1]).(*ssa.Alloc)
+	options, ok := flow.LoadedFrom(flow.Arguments(manager)[1]).(*ssa.Alloc)
 	if !ok {
 		return false
 	}
@@ -162,7 +162,7 @@ func schemeSources(instruction ssa.Instruction) (sources []*types.Package) {
 		case *ssa.Function:
 			object = named.Object()
 		}
-		if object != nil && isSchemeRelated(object.Type()) && !flow.Below(object.Pkg(), runtimePackage) && !flow.Below(object.Pkg(), operator.Runtime) {
+		if object != nil && isSchemeRelated(object.Type()) && !flow.IsInOrBelow(object.Pkg(), runtimePackage) && !flow.IsInOrBelow(object.Pkg(), operator.Runtime) {
 			sources = append(sources, object.Pkg())
 		}
 	}
@@ -196,7 +196,7 @@ func addedDirectly(m *operator.Model, call ssa.CallInstruction) (kinds []*operat
 // usesGlobalScheme reports whether call is passed a scheme in a package-level variable, as in AddToScheme(scheme.Scheme).
 func usesGlobalScheme(call ssa.CallInstruction) bool {
 	return slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool {
-		_, isGlobal := flow.Loaded(v).(*ssa.Global)
+		_, isGlobal := flow.LoadedFrom(v).(*ssa.Global)
 		return isGlobal && api.IsNamed(api.Deref(v.Type()), runtimePackage, "Scheme")
 	})
 }

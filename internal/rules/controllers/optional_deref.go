@@ -58,7 +58,7 @@ func optionalDeref() rules.Rule {
 				// The server calls the mutating webhook first, so a field that the same package's mutators assign is set
 				// by now.
 				packageMutators := lists.Filter(mutators, func(f *ssa.Function) bool { return f.Pkg == entry.Pkg })
-				search(entry, validating, fieldsIn(code.Called(packageMutators), isAssigned))
+				search(entry, validating, fieldsIn(code.StaticallyReachable(packageMutators), isAssigned))
 			}
 			checkedEarlier := fieldsIn(code.Reachable(slices.Concat(mutators, validators, code.Methods("Handle"))), func(*ssa.FieldAddr) bool { return true })
 			// A field that a validation function compares is exempt too: an earlier reconcile may have rejected the
@@ -217,7 +217,7 @@ func describeDereference(m *operator.Model, written string, field flow.Step, at 
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s is nil when a user omits %s, and the webhook then panics here", written, name),
 		Hint:    "check " + written + " != nil first, or make the field required, or give it a default",
-		Related: m.See(operator.NameSpan(field.Field), field.Field.Name()+" is optional, with no default"),
+		Related: m.RelatedAt(operator.NameSpan(field.Field), field.Field.Name()+" is optional, with no default"),
 	}
 	switch at {
 	case reconciling:
@@ -225,7 +225,7 @@ func describeDereference(m *operator.Model, written string, field flow.Step, at 
 	case defaulting:
 		f.Hint = "check " + written + " != nil first, or give the field a default; Default runs before the server checks what is required"
 		if !isOptional(m, field) {
-			f.Related = m.See(operator.NameSpan(field.Field), field.Field.Name()+" is required, but that is checked later")
+			f.Related = m.RelatedAt(operator.NameSpan(field.Field), field.Field.Name()+" is required, but that is checked later")
 		}
 	case validating:
 	}

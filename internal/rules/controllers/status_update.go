@@ -171,7 +171,7 @@ func reportDroppedChange(p *rules.CodePass, h eventGraph, c change, save step) (
 	request, isRequest := p.Code.RequestOf(call)
 	// Create is harmless for a built-in kind, which may keep its initial status as a Node does. It is also harmless if
 	// the change only empties the status, because the server stores an empty status anyway.
-	if request.Verb == operator.Create && (!c.kind.Custom || storesEmptyValue(c.at) || p.Code.SupportsTests(call.Parent())) {
+	if request.Verb == operator.Create && (!c.kind.Custom || storesEmptyValue(c.at) || p.Code.IsTestHelper(call.Parent())) {
 		return false
 	}
 	if c.at.Parent() == call.Parent() && onlyRemovesFinalizer(call, c) {
@@ -200,13 +200,13 @@ func reportDroppedChange(p *rules.CodePass, h eventGraph, c change, save step) (
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s silently drops the change to %s.Status, because %s has the status subresource", name, object, c.kind.Name()),
 		Hint:    "set the status after this call, whose reply overwrites it, and save it with Status().Update",
-		Related: p.Code.See(changeSpan(p.Code, c.at), "the status changes here"),
+		Related: p.Code.RelatedAt(changeSpan(p.Code, c.at), "the status changes here"),
 	}
 	switch {
 	case savedLater != nil:
 		f.Message = fmt.Sprintf("%s ignores the change to %s.Status and overwrites it with the server's reply, so the status that is saved afterwards lacks it", name, object)
 		f.Hint = "set the status after this call"
-		f.Related = append(f.Related, p.Code.See(p.Code.CallSpan(savedLater.(ssa.CallInstruction)), "the old status is saved here")...)
+		f.Related = append(f.Related, p.Code.RelatedAt(p.Code.CallSpan(savedLater.(ssa.CallInstruction)), "the old status is saved here")...)
 	case request.Generated != nil:
 		f.Hint = "set the status on the object that this call returns, and save that with UpdateStatus"
 	case isRequest && request.Verb != operator.Create:

@@ -21,7 +21,7 @@ func explicitListType() rules.Rule {
 		Details: "Server-side apply then replaces the whole list at once, and changing that later breaks the API's users.",
 		Bad:     field, Good: "// +listType=set\n" + field,
 	}, listsSection, func(p *rules.Pass, f *api.Field) {
-		if f.Node.Schema.Type == "array" && f.Node.Markers(markers.ListType) == nil && !isConditions(f) && !p.Markers.Misspells(f.Markers, markers.ListType) {
+		if f.Node.Schema.Type == "array" && f.Node.Markers(markers.ListType) == nil && !isConditions(f) && !p.Markers.HasNearMiss(f.Markers, markers.ListType) {
 			p.Report(f.Place(), rules.Finding{
 				Message: f.Name + " has no listType",
 				Hint:    "add +listType=atomic, which it is today; or set or map, if several managers will write to it",
@@ -71,7 +71,7 @@ func sizeLimits(n *api.Node) (minimum, maximum markers.Keyword) {
 // reportUnbounded reports the field f if the node n, which is f itself or its items or values, has no marker with the
 // keyword. The hint says where to put the marker, followed by value. problem is the end of the message.
 func reportUnbounded(p *rules.Pass, f *api.Field, n *api.Node, keyword markers.Keyword, value, problem string) {
-	if keyword == "" || n.Markers(keyword) != nil || p.Markers.Misspells(f.Markers, keyword, keyword.OnItems()) {
+	if keyword == "" || n.Markers(keyword) != nil || p.Markers.HasNearMiss(f.Markers, keyword, keyword.OnItems()) {
 		return
 	}
 	hint := "add " + keyword.Marker() + value

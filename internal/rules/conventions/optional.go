@@ -25,7 +25,7 @@ func explicitOptionality() rules.Rule {
 		Details: "Without a marker `omitempty` decides, so an edit of the tag silently changes what the CRD accepts.",
 		Bad:     field, Good: "// +optional\n" + field,
 	}, optionalSection, func(p *rules.Pass, f *api.Field) {
-		if f.Markers.Written(markers.Optional, markers.Required) != nil || p.Markers.Misspells(f.Markers, markers.Optional, markers.Required) {
+		if f.Markers.Written(markers.Optional, markers.Required) != nil || p.Markers.HasNearMiss(f.Markers, markers.Optional, markers.Required) {
 			return
 		}
 		today := "optional"

@@ -14,7 +14,7 @@ import (
 // rule "!has(oldSelf.class) || has(self.class)". holder is the struct to put the marker on. holder is nil if the node
 // cannot be removed anyway, if the struct is not in the user's own code, or if CEL cannot spell a field name.
 func RemovalGuard(n *api.Node) (holder *api.Type, line string) {
-	removable := n.Removable()
+	removable := n.RemovableFields()
 	if removable == nil {
 		return nil, ""
 	}

@@ -85,7 +85,7 @@ func AddAfter(m *markers.Marker, line string) Edits {
 // MoveToPackageLevel moves markers out of a declaration's doc comment or body, into a separate comment block above the
 // declaration. controller-gen reads the markers of such a block as markers of the package. All the markers must belong
 // to the same declaration.
-func Detach(list markers.List) Edits {
+func MoveToPackageLevel(list markers.List) Edits {
 	file, group := list[0].File, list[0].Group
 	index := slices.IndexFunc(file.Decls, func(decl ast.Decl) bool { return decl.End() > group.Pos() })
 	if index < 0 {

@@ -66,7 +66,7 @@ func MakeSchemaless(f *api.Field) (edits Edits, removed int) {
 
 // SchemalessFix returns the fix for a declaration for which controller-gen cannot generate a usable schema. The fix
 // marks the field Schemaless or, if d is a type, every field that uses the type. It does not change any Go type.
-func GiveUpSchema(d *api.Decl) *Fix {
+func SchemalessFix(d *api.Decl) *Fix {
 	fields := []*api.Field{d.Field}
 	if d.Type != nil {
 		fields = d.Type.Users()
@@ -91,7 +91,7 @@ func GiveUpSchema(d *api.Decl) *Fix {
 }
 
 // SchemalessHint describes the fix of SchemalessFix in words. The text can follow "or" at the end of a hint.
-func KeepByMarkers(d *api.Decl) string {
+func SchemalessHint(d *api.Decl) string {
 	if d.Field == nil {
 		return "mark the fields that use " + d.Name + " " + markers.SchemalessLine
 	}

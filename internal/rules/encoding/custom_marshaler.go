@@ -61,7 +61,7 @@ func checkSchemaOfNamedType(p *rules.Pass, d *api.Decl) {
 	}
 	switch source := leaf.Type; {
 	case source.Is("encoding/json", "Number") && (d.Field == nil || !d.Field.Tag.Has("string")) && d.Markers.Written(markers.Type) == nil:
-		p.Prove(d.PlaceOf(leaf.Syntax), p.Prover.At(d.Node.Leaf()).RoundTrip("1").Shows(prover.Refused), rules.Finding{
+		p.Prove(d.PlaceOf(leaf.Syntax), p.Prover.At(d.Node.Leaf()).RoundTrip("1").ExampleIf(prover.Rejected), rules.Finding{
 			Message: "Go writes a json.Number as a number, but the schema says a string, so the server refuses objects from Go",
 			Hint:    "use int64 or string",
 		})
@@ -87,9 +87,9 @@ func checkMapValues(p *rules.Pass, d *api.Decl) {
 		if skipped := skippedMarshaler(mapType.Elem(), e.Elem, map[*api.Type]bool{}); skipped != nil {
 			p.Report(d.PlaceOf(e.Syntax), rules.Finding{
 				Message: fmt.Sprintf("the marshaler of %s has a pointer receiver, which Go does not call inside a map's value, so it writes %s that the schema does not describe",
-					skipped.Name, phrase.AType(api.WireType(skipped.Object()))),
+					skipped.Name, phrase.TypeWithArticle(api.WireType(skipped.Object()))),
 				Hint:    "make the map's values pointers, or give the method a value receiver",
-				Related: p.See(skipped.Place(), "the type with the marshaler"),
+				Related: p.RelatedAt(skipped.Place(), "the type with the marshaler"),
 			})
 		}
 	}
@@ -146,7 +146,7 @@ func checkMarshaler(p *rules.Pass, t *api.Type) {
 	}); {
 	case mismatch >= 0 && !slices.Contains(written, schema.Type):
 		p.Report(t.Place(), rules.Finding{
-			Message: fmt.Sprintf("MarshalJSON writes %s as %s, but the schema says %s, so the server refuses objects from Go", t.Name, phrase.AType(written[mismatch]), phrase.AType(schema.Type)),
+			Message: fmt.Sprintf("MarshalJSON writes %s as %s, but the schema says %s, so the server refuses objects from Go", t.Name, phrase.TypeWithArticle(written[mismatch]), phrase.TypeWithArticle(schema.Type)),
 			Hint:    "mark the type " + markers.TypeLine(written[mismatch]),
 			Fix:     edit.Unsafe("changes the type in the schema to the one that Go writes", addTypeMarker(t, written[mismatch])),
 		})
@@ -157,7 +157,7 @@ func checkMarshaler(p *rules.Pass, t *api.Type) {
 		})
 	case !slices.Contains(written, schema.Type) && slices.Contains([]string{"integer", "number", "boolean"}, schema.Type) && !marshalsUnderlyingType(body):
 		p.Report(t.Place(), rules.Finding{
-			Message: fmt.Sprintf("%s writes its own JSON, but the schema says %s, as its Go type does, and the server refuses anything else", t.Name, phrase.AType(schema.Type)),
+			Message: fmt.Sprintf("%s writes its own JSON, but the schema says %s, as its Go type does, and the server refuses anything else", t.Name, phrase.TypeWithArticle(schema.Type)),
 			Hint:    "mark the type with what MarshalJSON writes, as in " + markers.TypeLine("string"),
 		})
 	}

@@ -42,7 +42,7 @@ func defaultUnreadable() rules.Rule {
 					line := m.Head() + "=" + strconv.Quote(length.String())
 					finding.Hint, finding.Fix = "write "+line+", since Go's largest unit is the hour", edit.Unsafe("changes the spelling of the default", edit.Rewrite(m, line))
 				}
-				p.Prove(p.PlaceOf(m), p.Prover.At(f.Node).RoundTrip(solver.Absent).Shows(prover.Unreadable), finding)
+				p.Prove(p.PlaceOf(m), p.Prover.At(f.Node).RoundTrip(solver.Absent).ExampleIf(prover.Unreadable), finding)
 			}
 		}),
 	}

@@ -61,7 +61,7 @@ func durationUnchecked() rules.Rule {
 }
 
 func checkDuration(p *rules.Pass, f *api.Field) {
-	for use := range walk.UserWritten(p, &f.Decl) {
+	for use := range walk.UsesOutsideStatus(p, &f.Decl) {
 		n := use.Leaf()
 		// An object in a version other than the storage version is decoded by the Go conversion code first. An invalid
 		// duration fails there, so it is never stored.
@@ -71,7 +71,7 @@ func checkDuration(p *rules.Pass, f *api.Field) {
 		}
 		finding := requireGoDuration(&f.Decl, n)
 		finding.Message = f.Name + " accepts text that is not a Go duration, and one such object stops every Go client that lists the kind"
-		finding.Cause = report.Share{Subject: f.QualifiedName(), Cause: report.Cause{
+		finding.Cause = report.SharedCause{Subject: f.QualifiedName(), Cause: report.Cause{
 			Message: "a metav1.Duration accepts text that is not a Go duration, and one such object stops every Go client that lists the kind",
 			Hint:    finding.Hint,
 		}}
@@ -90,7 +90,7 @@ func unreadableDuration(p *rules.Pass, n *api.Node) *report.Example {
 		if text == "" || p.Prover.Go.RoundTrip(n.Expr.Go, text).Failures == nil {
 			continue
 		}
-		if proof := proverField.RoundTrip(text).Shows(prover.Unreadable); proof != nil {
+		if proof := proverField.RoundTrip(text).ExampleIf(prover.Unreadable); proof != nil {
 			return proof
 		}
 	}
@@ -160,7 +160,7 @@ func integerDuration() rules.Rule {
 					continue
 				}
 				if text := documentedDuration(f.Doc().Text()); text != "" {
-					p.Prove(f.Place(), p.Prover.At(n).Refuses(text), rules.Finding{
+					p.Prove(f.Place(), p.Prover.At(n).Rejects(text), rules.Finding{
 						Message: fmt.Sprintf("the comment of %s describes the duration as text, but a time.Duration is an integer of nanoseconds in JSON", f.Name),
 						Hint:    "say in the comment that it is nanoseconds; or, in a version with no users yet, use metav1.Duration with a pattern",
 					})

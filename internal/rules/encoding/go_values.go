@@ -90,5 +90,5 @@ func reportUnsigned(p *rules.Pass, f *api.Field, n *api.Node) {
 			finding.Fix = edit.Unsafe(effect, edit.Add(d, lines...))
 		}
 	}
-	p.Prove(d.Place(), p.Prover.At(n).RoundTrip(int64(-1)).Shows(prover.Unreadable), finding)
+	p.Prove(d.Place(), p.Prover.At(n).RoundTrip(int64(-1)).ExampleIf(prover.Unreadable), finding)
 }

@@ -47,7 +47,7 @@ func checkDuplicates(p *rules.Pass, t *api.Type) {
 			finding := rules.Finding{
 				Message: fmt.Sprintf("%s and %s are both %q in JSON, so Go reads and writes neither", first.Field.QualifiedName(), property.Field.QualifiedName(), name),
 				Hint:    "give each field its own JSON name",
-				Related: p.See(first.Field.Place(), "the other field"),
+				Related: p.RelatedAt(first.Field.Place(), "the other field"),
 			}
 			if first.Field == property.Field {
 				finding.Message = fmt.Sprintf("%s and %s both bring in %s, so Go neither reads nor writes it", first.Outermost().Name, f.Name, first.Field.QualifiedName())

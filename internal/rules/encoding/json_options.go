@@ -38,7 +38,7 @@ func jsonString() rules.Rule {
 				if !f.Tag.Has("string") || !isScalar || jsonType == "string" && !api.IsBasic(api.Deref(f.GoType()), types.String) {
 					continue
 				}
-				consequence := "but the schema wants " + phrase.AType(jsonType) + ", so Go cannot read what the server stores, and the server refuses what Go sends"
+				consequence := "but the schema wants " + phrase.TypeWithArticle(jsonType) + ", so Go cannot read what the server stores, and the server refuses what Go sends"
 				if jsonType == "string" {
 					consequence = "so it cannot read a plain string, and stores a second pair of quotes"
 				}
@@ -138,7 +138,7 @@ func checkTagSyntax(p *rules.Pass, f *api.Field) {
 			if meant := suggest.Within(strings.TrimSpace(option), []string{"omitempty", "omitzero"}, 2); meant != "" {
 				finding := findingWithTag(fmt.Sprintf("%q is not a json tag option, so %s is required", option, f.Name),
 					strings.Replace(f.Tag.Value, ","+option, ","+meant, 1), "makes the field optional, and Go then omits empty values")
-				finding.Example = p.Prover.At(f.Node).Refuses(solver.Absent)
+				finding.Example = p.Prover.At(f.Node).Rejects(solver.Absent)
 				p.ReportOnce(f.TagPlace(), finding)
 			}
 		}

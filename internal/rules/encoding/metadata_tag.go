@@ -43,14 +43,14 @@ func mistaggedMetadata(f *api.Field) bool {
 // missing.
 func missingNameExample(p *rules.Pass, v *api.Version) *report.Example {
 	proverField := p.Prover.At(v.Root)
-	named, _, ok := proverField.Keep(solver.Present)
+	named, _, ok := proverField.StoreValue(solver.Present)
 	if !ok {
 		return nil
 	}
 	sent, _ := p.Prover.Go.RoundTrip(v.Type.Object(), named).Written.(apiserver.Object)
 	for _, refusal := range proverField.Store(sent, nil).Errors {
 		if refusal.Field == "metadata.name" {
-			return proverField.Showing(schemapath.Path{{Name: "metadata"}}).NewExample().Go("Go sends", sent).Refused(refusal).Example()
+			return proverField.Showing(schemapath.Path{{Name: "metadata"}}).NewExample().Go("Go sends", sent).Rejected(refusal).Example()
 		}
 	}
 	return nil

@@ -86,9 +86,9 @@ func (s *prunedSearch) walk(root *api.Node) {
 }
 
 func (s *prunedSearch) report(n *api.Node) {
-	p, d := s.pass, n.Blame()
+	p, d := s.pass, n.EditableDecl()
 	if d.Field != nil && d.Field.Struct.Version != nil && d.Field.JSONName == "metadata" {
-		d = n.Parent.Blame() // a kind nested in another: its metadata field is correct, so report the field that nests it
+		d = n.Parent.EditableDecl() // a kind nested in another: its metadata field is correct, so report the field that nests it
 	}
 	where := "the field " + d.Name
 	if d.Node != nil && len(n.Path()) > len(d.Path())+len(d.Expr.Steps()) && n.Field != nil && &n.Field.Decl != d {
@@ -103,7 +103,7 @@ func (s *prunedSearch) report(n *api.Node) {
 		}
 		f.Message = "the server drops the labels, annotations and name that users put in " + where + ", because a nested ObjectMeta gets an empty schema"
 		f.Hint = "generate with --crd-options generateEmbeddedObjectMeta=true, or use a struct of your own with the fields that you need"
-		f.Cause = report.Share{Subject: n.Path().String(), Cause: report.Cause{
+		f.Cause = report.SharedCause{Subject: n.Path().String(), Cause: report.Cause{
 			Message: "the server drops the labels, annotations and name that users put in a nested ObjectMeta, because it gets an empty schema", Hint: f.Hint,
 		}}
 		content = map[string]any{"labels": map[string]any{"app": "a"}}
@@ -117,7 +117,7 @@ func (s *prunedSearch) report(n *api.Node) {
 	case cut >= 0:
 		c := p.Cycles[cut]
 		f.Message = fmt.Sprintf("the schema stops where %s contains itself (%s), so the server drops all that is nested deeper", c[0].Owner().Name, phrase.Cycle(c))
-		f.Hint, f.Fix = edit.KeepByMarkers(d), edit.GiveUpSchema(d)
+		f.Hint, f.Fix = edit.SchemalessHint(d), edit.SchemalessFix(d)
 	default:
 		return
 	}
@@ -134,7 +134,7 @@ func preserveUnknownFields(d *api.Decl) (string, *edit.Fix) {
 	const effect = "makes the server keep, unchecked, whatever users put there"
 	switch d.LeafKeyword(markers.PreserveUnknown) {
 	case "":
-		return edit.KeepByMarkers(d), edit.GiveUpSchema(d)
+		return edit.SchemalessHint(d), edit.SchemalessFix(d)
 	case markers.PreserveUnknown:
 		return "add " + markers.PreserveLine, edit.Unsafe(effect, edit.Add(d, markers.PreserveLine))
 	}

@@ -42,29 +42,29 @@ func respelledValue() rules.Rule {
 // value as Go formats it, such as 1h0m0s for 1h. spellings are values to try that Go formats differently.
 func checkSpelling(p *rules.Pass, f *api.Field, spellings []any) {
 	isConstrained := f.Node.Leaf().Markers(markers.Pattern, markers.Enum, markers.MaxLength, markers.CEL, markers.Immutable) != nil || f.Node.Schema.XValidations != nil
-	for use := range walk.UsesToTry(p, &f.Decl, isConstrained) {
+	for use := range walk.UsesToSimulate(p, &f.Decl, isConstrained) {
 		proverField := p.Prover.At(use.Leaf())
 		for _, value := range slices.Concat(spellings, proverField.Samples()) {
 			trip := proverField.RoundTrip(value)
-			if trip.Fate != prover.Refused || isExemptRejection(p, proverField, trip.Refusal) {
+			if trip.Outcome != prover.Rejected || isExemptRejection(p, proverField, trip.Refusal) {
 				continue
 			}
-			m := proverField.MarkerBehind(trip.Refusal)
+			m := proverField.SourceMarker(trip.Refusal)
 			finding := rules.Finding{
 				Message: fmt.Sprintf("Go writes %s back as %s, which the server refuses for %s", prover.JSON(value), prover.JSON(trip.Sent), f.Name),
-				Hint:    "make the field accept Go's spelling too, and put any bounds in a rule on " + proverField.Node.Measured("self"),
+				Hint:    "make the field accept Go's spelling too, and put any bounds in a rule on " + proverField.Node.ComparableCEL("self"),
 			}
 			at := p.Locate(proverField.Node, proverField.Node.Markers(markers.Keyword(trip.Refusal.Keyword)))
 			switch {
 			case m == nil:
 			case !strings.Contains(m.Text, "oldSelf") && m.Keyword != markers.Immutable:
-				finding.Related = p.See(p.PlaceOf(m), "the rule")
+				finding.Related = p.RelatedAt(p.PlaceOf(m), "the rule")
 			case p.DeclOf(m) == &f.Decl && use == proverField.Node && strings.Contains(m.Text, `"self == oldSelf"`):
-				at, finding.Hint = p.PlaceOf(m), "compare the values and not their text, as in "+proverField.Node.SameValue()
-				finding.Fix = edit.Unsafe("lets an update spell the same value in another way", edit.Rewrite(m, strings.Replace(m.Text, "self == oldSelf", proverField.Node.SameValue(), 1)))
+				at, finding.Hint = p.PlaceOf(m), "compare the values and not their text, as in "+proverField.Node.ImmutabilityRule()
+				finding.Fix = edit.Unsafe("lets an update spell the same value in another way", edit.Rewrite(m, strings.Replace(m.Text, "self == oldSelf", proverField.Node.ImmutabilityRule(), 1)))
 			default:
-				finding.Hint = "compare the values and not their text, as " + proverField.Node.SameValue() + " does"
-				finding.Related = p.See(p.PlaceOf(m), "the rule")
+				finding.Hint = "compare the values and not their text, as " + proverField.Node.ImmutabilityRule() + " does"
+				finding.Related = p.RelatedAt(p.PlaceOf(m), "the rule")
 			}
 			p.Prove(at, trip.Example, finding)
 			return
@@ -81,7 +81,7 @@ func checkDefaultSpelling(p *rules.Pass, f *api.Field, proverField *prover.Field
 		return
 	}
 	value := solver.Decode(proverField.Node.Schema.Default.Raw)
-	if trip := proverField.RoundTrip(value); trip.Fate == prover.Refused && trip.Sent != nil {
+	if trip := proverField.RoundTrip(value); trip.Outcome == prover.Rejected && trip.Sent != nil {
 		p.Prove(p.Locate(proverField.Node, proverField.Node.Markers(markers.Default)), trip.Example, rules.Finding{
 			Message: fmt.Sprintf("Go writes the default %s back as %s, which the server refuses for %s", prover.JSON(value), prover.JSON(trip.Sent), f.Name),
 			Hint:    "write the default as Go does: " + prover.JSON(trip.Sent),
@@ -93,7 +93,7 @@ func checkDefaultSpelling(p *rules.Pass, f *api.Field, proverField *prover.Field
 // values with < or >, which cel-text-order reports. It also ignores a CEL rule that compares a whole enclosing object,
 // because no marker can fix that.
 func isExemptRejection(p *rules.Pass, proverField *prover.Field, refusal solver.Error) bool {
-	path, indexes := proverField.RulesBehind(refusal)
+	path, indexes := proverField.SourceRules(refusal)
 	return slices.ContainsFunc(indexes, func(i int) bool {
 		node := path.In(proverField.Schema)
 		facts := p.Prover.CEL.Facts(node.XValidations[i].Rule, node)
@@ -101,7 +101,7 @@ func isExemptRejection(p *rules.Pass, proverField *prover.Field, refusal solver.
 			return proverField.Node.Version.Root.Descend(slices.Concat(path, read.Path)).Expr.Struct() == nil
 		})
 		return !readsNonStruct || slices.ContainsFunc(facts.Comparisons, func(c celexpr.Comparison) bool {
-			return c.Orders() && (c.Left.Value != nil || c.Right.Value != nil)
+			return c.IsOrdering() && (c.Left.Value != nil || c.Right.Value != nil)
 		})
 	})
 }

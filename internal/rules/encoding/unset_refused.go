@@ -54,7 +54,7 @@ func optionalSpec() rules.Rule {
 				if f.Struct.Version == nil || f.JSONName != "spec" || f.Required() {
 					continue
 				}
-				p.Prove(f.Place(), p.Prover.At(f.Node).RoundTrip(solver.Absent).Shows(prover.Refused), rules.Finding{
+				p.Prove(f.Place(), p.Prover.At(f.Node).RoundTrip(solver.Absent).ExampleIf(prover.Rejected), rules.Finding{
 					Message: "spec is optional, so the server stores a " + f.Struct.Name + " without one, which Go then cannot update",
 					Hint:    "mark it +required",
 					Fix:     edit.Unsafe("makes the CRD refuse objects without a spec", edit.Remove(f.Markers.All(markers.Optional)...), edit.Add(&f.Decl, "+required")),
@@ -83,18 +83,18 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 	if f.Node.Schema.Default != nil {
 		// The server fills in the default before it stores an object, so Go never reads the field as unset. Only an
 		// object that Go creates can have the zero value.
-		for n := range walk.UserWritten(p, &f.Decl) {
+		for n := range walk.UsesOutsideStatus(p, &f.Decl) {
 			if !fits && zero != nil {
-				p.Prove(f.Place(), p.Prover.At(n).GoSendsInVain(solver.Absent), explainUnset(f, zero, true))
+				p.Prove(f.Place(), p.Prover.At(n).ServerRejectsGoValue(solver.Absent), explainUnset(f, zero, true))
 			}
 			break
 		}
 		return
 	}
-	for n := range walk.UsesToTry(p, &f.Decl, !fits || hasRules(f.Node.Schema, zero)) {
+	for n := range walk.UsesToSimulate(p, &f.Decl, !fits || hasRules(f.Node.Schema, zero)) {
 		for _, siblings := range append([][]solver.Setting{nil}, siblingSettings(p, n)...) {
 			trip := p.Prover.At(n).RoundTrip(solver.Absent, siblings...)
-			if trip.Fate == prover.Refused && !isNullStatus(n, trip) {
+			if trip.Outcome == prover.Rejected && !isNullStatus(n, trip) {
 				p.Prove(f.Place(), trip.Example, explainUnset(f, zero, n.Path().Contains(trip.Refusal.Node)))
 				return
 			}
@@ -140,7 +140,7 @@ func hasRules(schema *schemapath.Schema, value any) bool {
 
 // isNullStatus reports whether the server rejected the round trip for a null in a status field below n. The rule
 // null-status reports that inner field.
-func isNullStatus(n *api.Node, trip prover.Trip) bool {
+func isNullStatus(n *api.Node, trip prover.RoundTripResult) bool {
 	path, inner := n.Path(), n.Version.Root.Descend(trip.Refusal.Node)
 	isInside := len(trip.Refusal.Node) > len(path) && inner.Field != nil && inner.Field.Pkg.Own
 	return n.InStatus() && isInside && solver.Get(trip.Sent, trip.Refusal.Node[len(path):]) == nil

@@ -32,7 +32,7 @@ func boolDefault() rules.Rule {
 				if f.Node.Schema.Type != "boolean" {
 					continue
 				}
-				p.Prove(p.Locate(f.Node, f.Markers.All(markers.Default)), p.Prover.At(f.Node).RoundTrip(false).Shows(prover.Changed, prover.Refused), rules.Finding{
+				p.Prove(p.Locate(f.Node, f.Markers.All(markers.Default)), p.Prover.At(f.Node).RoundTrip(false).ExampleIf(prover.Changed, prover.Rejected), rules.Finding{
 					Message: "Go omits false from " + f.Name + " and the default turns it back to true, so an update from Go undoes a user's false",
 					Hint:    "make the field a *bool",
 				})
@@ -54,7 +54,7 @@ func defaultReplacesZero() rules.Rule {
 				if zero := zeroOf(p, f); zero == nil || zero == false || zero == "" || !isZeroLikely(f) {
 					continue
 				}
-				for n := range walk.UserWritten(p, &f.Decl) {
+				for n := range walk.UsesOutsideStatus(p, &f.Decl) {
 					if trip := p.Prover.At(n).RoundTrip(zeroOf(p, f)); trip.Example != nil && trip.Sent == solver.Absent {
 						p.Prove(f.Place(), trip.Example, explainReplacedZero(f, zeroOf(p, f)))
 					}
@@ -134,7 +134,7 @@ func explainReplacedZero(f *api.Field, zero any) rules.Finding {
 		finding.Hint = "drop omitempty, and mark the field +optional"
 		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Without("omitempty")), edit.Add(&f.Decl, "+optional"))
 	}
-	finding.Cause = report.Share{Subject: finding.Message + "; " + finding.Hint, Cause: report.Cause{
+	finding.Cause = report.SharedCause{Subject: finding.Message + "; " + finding.Hint, Cause: report.Cause{
 		Message: "Go omits a 0 or an empty list or map that a user has written, and the server then puts the field's default in its place",
 		Hint:    "let Go tell each zero from an unset field, as listed",
 	}}
@@ -163,23 +163,23 @@ func droppedZero() rules.Rule {
 
 func checkDroppedZero(p *rules.Pass, f *api.Field) {
 	zero := solver.Zero(f.Node.Schema)
-	for n := range walk.UsesToTry(p, &f.Decl, false) {
+	for n := range walk.UsesToSimulate(p, &f.Decl, false) {
 		proverField := p.Prover.At(n)
 		trip := proverField.RoundTrip(zero)
 		// A CEL rule that fails with "no such key" is skipped here, because cel-unguarded reports it.
-		if trip.Fate != prover.Refused || trip.Sent != solver.Absent || trip.Refusal.MissingKey() != "" {
+		if trip.Outcome != prover.Rejected || trip.Sent != solver.Absent || trip.Refusal.MissingKey() != "" {
 			continue
 		}
 		finding := rules.Finding{
 			Message: fmt.Sprintf("Go omits %s: %v from an update, and the server refuses the object without it", f.JSONName, zero),
 			Hint:    pointerHint(f),
-			Cause: report.Share{Subject: f.QualifiedName(), Cause: report.Cause{
+			Cause: report.SharedCause{Subject: f.QualifiedName(), Cause: report.Cause{
 				Message: fmt.Sprintf("Go omits a user's false or 0 from an update, and the server then refuses it with %q", trip.Refusal.Detail),
 				Hint:    "make each field a pointer",
 			}},
 		}
-		if m := proverField.MarkerBehind(trip.Refusal); m != nil {
-			finding.Related = p.See(p.PlaceOf(m), "the rule")
+		if m := proverField.SourceMarker(trip.Refusal); m != nil {
+			finding.Related = p.RelatedAt(p.PlaceOf(m), "the rule")
 		}
 		// If the zero value is the default, the server puts the field back whenever Go omits it. That satisfies a rule
 		// such as self == oldSelf, but would change the meaning of a rule that tests has() on the field.
@@ -196,7 +196,7 @@ func checkDroppedZero(p *rules.Pass, f *api.Field) {
 // comparesWholeObjects reports whether the server's error comes from a CEL rule that uses oldSelf and has no has()
 // test.
 func comparesWholeObjects(p *rules.Pass, proverField *prover.Field, refusal solver.Error) bool {
-	path, indexes := proverField.RulesBehind(refusal)
+	path, indexes := proverField.SourceRules(refusal)
 	if indexes == nil {
 		return false
 	}

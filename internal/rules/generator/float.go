@@ -25,9 +25,9 @@ func explainFloat(_ *rules.Pass, fault schema.Float) rules.Finding {
 	d := fault.Place().Decl
 	return rules.Finding{
 		Message: fmt.Sprintf("%s holds a %s, and the generator refuses floats", d.Name, fault.Expr),
-		Hint:    "use an integer in a smaller unit, or a string; or pass --crd-options allowDangerousTypes=true; or " + edit.KeepByMarkers(d),
-		Fix:     edit.GiveUpSchema(d),
-		Cause: report.Share{Subject: fmt.Sprintf("%s holds a %s", d.QualifiedName(), fault.Expr), Cause: report.Cause{
+		Hint:    "use an integer in a smaller unit, or a string; or pass --crd-options allowDangerousTypes=true; or " + edit.SchemalessHint(d),
+		Fix:     edit.SchemalessFix(d),
+		Cause: report.SharedCause{Subject: fmt.Sprintf("%s holds a %s", d.QualifiedName(), fault.Expr), Cause: report.Cause{
 			Message: "the API holds floats, and the generator refuses them",
 			Hint:    "pass --crd-options allowDangerousTypes=true; or make each an integer in a smaller unit, or a string",
 		}},

@@ -35,7 +35,7 @@ func explainForeignType(p *rules.Pass, fault schema.ForeignType) rules.Finding {
 	e := fault.Expr.AsWritten()
 	problem := describeFaults(p, e.Type, fault.Inside)
 	if len(fault.Inside) == 0 {
-		problem = fmt.Sprintf("the generator treats it both as %s and as %s", phrase.AType(e.RefType), phrase.AType(e.JSONType()))
+		problem = fmt.Sprintf("the generator treats it both as %s and as %s", phrase.TypeWithArticle(e.RefType), phrase.TypeWithArticle(e.JSONType()))
 	}
 	f := adviseOnForeignType(fault.Place().Decl, e, len(fault.Inside) > 0)
 	f.Message = fmt.Sprintf("%s cannot have a schema: %s", e, problem)
@@ -83,11 +83,11 @@ func describeFaults(p *rules.Pass, target *api.Type, faults []schema.Fault) stri
 }
 
 func adviseOnForeignType(d *api.Decl, e *api.Expr, faultyInside bool) rules.Finding {
-	f := rules.Finding{Fix: edit.GiveUpSchema(d)}
+	f := rules.Finding{Fix: edit.SchemalessFix(d)}
 	typeKeyword := d.LeafKeyword(markers.Type)
 	switch replacement := wellKnownReplacement(e); {
 	case e.Is("encoding/json", "RawMessage"):
-		f.Hint = "use " + replacement + ", or " + edit.KeepByMarkers(d)
+		f.Hint = "use " + replacement + ", or " + edit.SchemalessHint(d)
 		if d.Field != nil {
 			if edits, removed := edit.MakeSchemaless(d.Field); removed == 0 {
 				f.Fix = edit.Safe(edits)
@@ -100,11 +100,11 @@ func adviseOnForeignType(d *api.Decl, e *api.Expr, faultyInside bool) rules.Find
 			f.Hint = "use " + replacement + ", or " + f.Hint
 		}
 	case replacement != "":
-		f.Hint = "use " + replacement + ", or " + edit.KeepByMarkers(d)
+		f.Hint = "use " + replacement + ", or " + edit.SchemalessHint(d)
 	default:
-		f.Hint = "use a type of your own, or " + edit.KeepByMarkers(d)
+		f.Hint = "use a type of your own, or " + edit.SchemalessHint(d)
 		if local := localCopy(e.Struct()); local != "" {
-			f.Hint = "use a struct of your own, and convert in the controller:\n" + local + "\nor " + edit.KeepByMarkers(d)
+			f.Hint = "use a struct of your own, and convert in the controller:\n" + local + "\nor " + edit.SchemalessHint(d)
 		}
 	}
 	return f

@@ -33,10 +33,10 @@ func explainMalformedTag(_ *rules.Pass, fault schema.MalformedTag) rules.Finding
 	f := fault.Place().Decl.Field
 	finding := rules.Finding{
 		Message: fmt.Sprintf("the tag of %s is malformed, so neither Go nor the generator reads its JSON name", f.Name),
-		Hint:    "write it as `" + fault.Mended + "`",
+		Hint:    "write it as `" + fault.Corrected + "`",
 	}
-	if jsontag.Parse(fault.Mended).Value != "" {
-		finding.Fix = edit.Unsafe("fixes the tag, which changes the JSON that Go reads and writes", edit.ReplaceTag(f, fault.Mended))
+	if jsontag.Parse(fault.Corrected).Value != "" {
+		finding.Fix = edit.Unsafe("fixes the tag, which changes the JSON that Go reads and writes", edit.ReplaceTag(f, fault.Corrected))
 	}
 	return finding
 }
@@ -76,7 +76,7 @@ func adviseOnJSONName(f *api.Field, options string, nameTaken bool) (string, *ed
 }
 
 func explainInlined(_ *rules.Pass, fault schema.InlinedNonStruct) rules.Finding {
-	f, what := fault.Place().Decl.Field, phrase.AType(fault.JSONType)
+	f, what := fault.Place().Decl.Field, phrase.TypeWithArticle(fault.JSONType)
 	if fault.IsMap {
 		what = "a map"
 	}

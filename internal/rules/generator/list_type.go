@@ -42,7 +42,7 @@ func listType() rules.Rule {
 
 func explainNonList(_ *rules.Pass, fault schema.ListMarkerOnNonList) rules.Finding {
 	d := fault.Place().Decl
-	what := phrase.AType(cmp.Or(fault.Found, api.WireType(d.GoType())))
+	what := phrase.TypeWithArticle(cmp.Or(fault.Found, api.WireType(d.GoType())))
 	if d.Markers.Has(markers.Schemaless) {
 		what = "schemaless"
 	}
@@ -130,13 +130,13 @@ func explainListRefusal(p *rules.Pass, r refusal.Refusal) {
 		refusal.Report(p, r, named, explainBadKey(p, r, items.Named(r.Value)))
 	case apiserver.ItemsNotObjects:
 		refusal.Report(p, r, declared, rules.Finding{
-			Message: "the items of a list of type map must be objects, but each is " + phrase.AType(items.Schema.Type),
+			Message: "the items of a list of type map must be objects, but each is " + phrase.TypeWithArticle(items.Schema.Type),
 			Hint:    "use +listType=set for unique scalars" + orAtomic,
 			Fix:     toAtomic,
 		})
 	case apiserver.ItemsNotAtomic:
 		refusal.Report(p, r, declared, rules.Finding{
-			Message: "the items of a set must be scalars, but each is " + phrase.AType(items.Schema.Type),
+			Message: "the items of a set must be scalars, but each is " + phrase.TypeWithArticle(items.Schema.Type),
 			Hint:    "use +listType=map with a +listMapKey" + orAtomic,
 			Fix:     toAtomic,
 		})
@@ -186,10 +186,10 @@ func explainBadKey(p *rules.Pass, r refusal.Refusal, key *api.Node) rules.Findin
 	case schemapath.IsScalar(key.Schema) && r.Reason == apiserver.KeyNullable:
 		f.Message, f.Hint = fmt.Sprintf("the key %q is nullable", r.Value), "remove +nullable from that field"
 	default:
-		f.Message, f.Hint = fmt.Sprintf("the key %q is %s, but a key must be a scalar", r.Value, phrase.AType(key.Schema.Type)), "choose a string, integer or boolean field"
+		f.Message, f.Hint = fmt.Sprintf("the key %q is %s, but a key must be a scalar", r.Value, phrase.TypeWithArticle(key.Schema.Type)), "choose a string, integer or boolean field"
 	}
 	if key.Field != nil && key.Field.Pkg.Own {
-		f.Related = p.See(key.Field.Place(), "the key's field")
+		f.Related = p.RelatedAt(key.Field.Place(), "the key's field")
 	} else if key.Field != nil {
 		f.Hint = "that field is in a dependency, so choose another key, or use +listType=atomic"
 	}

@@ -55,7 +55,7 @@ func explainWrongType(p *rules.Pass, fault schema.MarkerOnWrongType) rules.Findi
 		}
 		if needed != "" {
 			return rules.Finding{
-				Message: fmt.Sprintf("%s needs %s, and the generator cannot tell that %s is one", m.Head(), phrase.AType(wanted[0]), subject),
+				Message: fmt.Sprintf("%s needs %s, and the generator cannot tell that %s is one", m.Head(), phrase.TypeWithArticle(wanted[0]), subject),
 				Hint:    "tell it with " + needed,
 				Fix:     edit.Safe(edit.Add(d, needed)),
 			}
@@ -64,7 +64,7 @@ func explainWrongType(p *rules.Pass, fault schema.MarkerOnWrongType) rules.Findi
 		actual = fault.Found
 	}
 	f := rules.Finding{
-		Message: fmt.Sprintf("%s needs %s, but %s is %s", m.Head(), phrase.AType(wanted[len(wanted)-1]), subject, phrase.AType(actual)),
+		Message: fmt.Sprintf("%s needs %s, but %s is %s", m.Head(), phrase.TypeWithArticle(wanted[len(wanted)-1]), subject, phrase.TypeWithArticle(actual)),
 		Hint:    "remove the marker, or change the type",
 	}
 	if meant := equivalentMarker(p, m, expr, actual); meant != "" {
@@ -110,7 +110,7 @@ func explainItemsOnNonList(m *markers.Marker, d *api.Decl) rules.Finding {
 	}
 	plain := strings.Replace(m.Text, ":items:", ":", 1)
 	f := rules.Finding{
-		Message: fmt.Sprintf("%s is for the items of a list, but %s is %s", m.Head(), d.Name, phrase.AType(d.Expr.JSONType())),
+		Message: fmt.Sprintf("%s is for the items of a list, but %s is %s", m.Head(), d.Name, phrase.TypeWithArticle(d.Expr.JSONType())),
 		Hint:    "remove the marker; to constrain the values of a map, give them a named type and mark that",
 	}
 	if keyword, _ := m.Keyword.Base(); d.Expr.JSONType() != "object" && (keyword.Types() == nil || slices.Contains(keyword.Types(), d.Expr.JSONType())) {

@@ -24,7 +24,7 @@ func explainRecursion(_ *rules.Pass, fault schema.Recursion) rules.Finding {
 	d := fault.Place().Decl
 	return rules.Finding{
 		Message: fault.Cycle[0].Owner().Name + " contains itself, which a schema cannot: " + phrase.Cycle(fault.Cycle),
-		Hint:    "refer to the inner value by name instead, or " + edit.KeepByMarkers(d),
-		Fix:     edit.GiveUpSchema(d),
+		Hint:    "refer to the inner value by name instead, or " + edit.SchemalessHint(d),
+		Fix:     edit.SchemalessFix(d),
 	}
 }

@@ -27,12 +27,12 @@ func TestInternal(t *testing.T) {
 	t.Parallel()
 	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(strings.Replace(example.KindWith(""), "Widget", "Anvil", 1))))
 	model := runtest.Model(t, plan)
-	spec := model.Kinds[0].Main().Type.Pkg.Lookup("WidgetSpec")
+	spec := model.Kinds[0].MainVersion().Type.Pkg.Lookup("WidgetSpec")
 	result := runtest.Must(schema.Compile(t.Context(), model, plan.Top.CRDOptions, func(*api.Kind) {
 		spec.Pkg.TypesInfo.Types[spec.Fields[0].Syntax.Type] = types.TypeAndValue{Type: types.Typ[types.Invalid]}
 	}))(t)
 	findings := runtest.Must(rules.Run(generator.Rules().Select("internal"), &rules.APIInput{Result: result}))(t).Findings
-	if len(findings) != 1 || result.Whole() {
+	if len(findings) != 1 || result.MatchesControllerGen() {
 		t.Fatalf("want one finding and a CRD that is not whole, got %v from the faults %v", findings, result.Faults)
 	}
 	r := &run.Outcome{Report: &report.Report{Findings: findings, Sources: report.Sources{findings[0].File: model.Program.Source(findings[0].File)}}}

@@ -36,7 +36,7 @@ func explainTooLarge(p *rules.Pass, fault schema.TooLarge) rules.Finding {
 		Hint:    "flatten the types, or leave out the schema of one field with " + markers.SchemalessLine + " and " + markers.PreserveLine,
 	}
 	if fault.Heaviest != nil {
-		f.Related = p.See(fault.Heaviest.Place(), "it grows from "+fault.Heaviest.QualifiedName())
+		f.Related = p.RelatedAt(fault.Heaviest.Place(), "it grows from "+fault.Heaviest.QualifiedName())
 	}
 	return f
 }

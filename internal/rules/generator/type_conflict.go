@@ -32,7 +32,7 @@ func typeConflict() rules.Rule {
 
 func explainTextType(_ *rules.Pass, fault schema.TextTypeConflict) rules.Finding {
 	return rules.Finding{
-		Message: fmt.Sprintf("%s is marked as %s, but its MarshalText makes it a string", fault.Place().Decl.Name, phrase.AType(fault.Marked)),
+		Message: fmt.Sprintf("%s is marked as %s, but its MarshalText makes it a string", fault.Place().Decl.Name, phrase.TypeWithArticle(fault.Marked)),
 		Hint:    "remove the marker",
 		Fix:     edit.Safe(edit.Remove(fault.Markers...)),
 	}
@@ -48,9 +48,9 @@ func explainMarkedType(_ *rules.Pass, fault schema.MarkedTypeConflict) rules.Fin
 func explainNamedType(_ *rules.Pass, fault schema.NamedTypeConflict) rules.Finding {
 	d, e := fault.Place().Decl, fault.Expr
 	f := rules.Finding{
-		Message: fmt.Sprintf("%s uses %s, which the generator treats both as %s and as %s", d.Name, e, phrase.AType(e.RefType), phrase.AType(fault.Actual)),
-		Hint:    "write the type out here, or " + edit.KeepByMarkers(d),
-		Fix:     edit.GiveUpSchema(d),
+		Message: fmt.Sprintf("%s uses %s, which the generator treats both as %s and as %s", d.Name, e, phrase.TypeWithArticle(e.RefType), phrase.TypeWithArticle(fault.Actual)),
+		Hint:    "write the type out here, or " + edit.SchemalessHint(d),
+		Fix:     edit.SchemalessFix(d),
 	}
 	if keyword := d.LeafKeyword(markers.Type); keyword != "" {
 		needed := keyword.Marker() + "=" + fault.Actual
@@ -62,9 +62,9 @@ func explainNamedType(_ *rules.Pass, fault schema.NamedTypeConflict) rules.Findi
 func explainInlinedName(p *rules.Pass, fault schema.InlinedNameConflict) rules.Finding {
 	return rules.Finding{
 		Message: fmt.Sprintf("%q is %s in %s and %s in %s, and the generator cannot merge the two",
-			fault.Other.JSONName, phrase.AType(fault.OwnType), fault.Own.Struct.Name, phrase.AType(fault.OtherType), fault.Other.Struct.Name),
+			fault.Other.JSONName, phrase.TypeWithArticle(fault.OwnType), fault.Own.Struct.Name, phrase.TypeWithArticle(fault.OtherType), fault.Other.Struct.Name),
 		Hint:    "give one of the fields another JSON name",
-		Related: p.See(fault.Other.Place(), "the other field"),
+		Related: p.RelatedAt(fault.Other.Place(), "the other field"),
 	}
 }
 

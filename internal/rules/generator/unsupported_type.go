@@ -30,8 +30,8 @@ func explainUnsupported(_ *rules.Pass, fault schema.UnsupportedType) rules.Findi
 		return rules.Finding{Message: fmt.Sprintf("%s uses %s", d.Name, problem), Hint: hint}
 	}
 	withSchemalessFix := func(problem, hint string) rules.Finding {
-		f := newFinding(problem, hint+"; or "+edit.KeepByMarkers(d))
-		f.Fix = edit.GiveUpSchema(d)
+		f := newFinding(problem, hint+"; or "+edit.SchemalessHint(d))
+		f.Fix = edit.SchemalessFix(d)
 		return f
 	}
 	switch e.Unsupported {

@@ -24,17 +24,17 @@ func storageVersion() rules.Rule {
 }
 
 func explainStorage(p *rules.Pass, fault schema.StorageVersions) rules.Finding {
-	if len(fault.Claims) == 0 {
+	if len(fault.StorageMarkers) == 0 {
 		return rules.Finding{
 			Message: fmt.Sprintf("%s has the versions %s, and none is the storage version", fault.Kind.Name, report.Series(fault.Versions, "and")),
 			Hint:    "add +kubebuilder:storageversion to one of them: in a released API, the one that clusters store today",
 		}
 	}
-	other := slices.IndexFunc(fault.Claims, func(m *markers.Marker) bool { return m.Pos != fault.Place().Start })
+	other := slices.IndexFunc(fault.StorageMarkers, func(m *markers.Marker) bool { return m.Pos != fault.Place().Start })
 	return rules.Finding{
-		Message: fmt.Sprintf("%s has %d storage versions, and the server takes exactly one", fault.Kind.Name, len(fault.Claims)),
+		Message: fmt.Sprintf("%s has %d storage versions, and the server takes exactly one", fault.Kind.Name, len(fault.StorageMarkers)),
 		Hint:    "keep +kubebuilder:storageversion on one version only",
-		Related: p.See(p.PlaceOf(fault.Claims[other]), "also marked here"),
+		Related: p.RelatedAt(p.PlaceOf(fault.StorageMarkers[other]), "also marked here"),
 	}
 }
 

@@ -101,10 +101,10 @@ func checkNameCollisions(p *rules.Pass) {
 			if written := other.Markers(markers.Resource, name); len(written) > 0 && strings.Contains(written[0].Text, name) {
 				reported, related = other, kind
 			}
-			p.Report(p.Locate(reported.Main().Root, reported.Markers(markers.Resource, name)), rules.Finding{
+			p.Report(p.Locate(reported.MainVersion().Root, reported.Markers(markers.Resource, name)), rules.Finding{
 				Message: fmt.Sprintf("%s and %s both have the name %q, so %s", other.Name, kind.Name, name, consequence),
 				Hint:    "give one of them another path, singular or shortName in +kubebuilder:resource",
-				Related: p.See(related.Main().Type.Place(), "the other kind"),
+				Related: p.RelatedAt(related.MainVersion().Type.Place(), "the other kind"),
 			})
 			break
 		}

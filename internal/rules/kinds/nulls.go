@@ -71,7 +71,7 @@ func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
 			if f.HoldsStruct() {
 				zero = "zero"
 			}
-			p.Prove(f.Place(), p.Prover.At(uses[max(always, 0)]).GoSendsInVain(solver.Absent), rules.Finding{
+			p.Prove(f.Place(), p.Prover.At(uses[max(always, 0)]).ServerRejectsGoValue(solver.Absent), rules.Finding{
 				Message: fmt.Sprintf("%s is required, but Go sends null while it is %s, so the server refuses such a status", f.Name, zero),
 				Hint:    "mark it +optional, unless the controller sets it before every write",
 				Fix:     edit.MarkOptional(f),
@@ -113,7 +113,7 @@ func requiredPointer() rules.Rule {
 					p.Dismiss(f.Place())
 					continue
 				}
-				p.Prove(f.Place(), p.Prover.At(f.Node).Refuses(solver.Absent), rules.Finding{
+				p.Prove(f.Place(), p.Prover.At(f.Node).Rejects(solver.Absent), rules.Finding{
 					Message: fmt.Sprintf("%s is required because it lacks omitempty, though %s, so the server refuses an object in which it is nil or absent", f.Name, evidence),
 					Hint:    "mark it +optional, or +required if that is meant",
 					Fix:     edit.MarkOptional(f),
@@ -133,7 +133,7 @@ func implicitRequiredPointer() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range pointersRequiredByDefault(p) {
 				if evidenceOfOptional(p, f) == "" {
-					p.Prove(f.Place(), p.Prover.At(f.Node).GoSendsInVain(solver.Absent), rules.Finding{
+					p.Prove(f.Place(), p.Prover.At(f.Node).ServerRejectsGoValue(solver.Absent), rules.Finding{
 						Message: f.Name + " is a pointer, but required because it lacks omitempty, so the server refuses an object in which it is nil or absent",
 						Hint:    "mark it +required, or +optional if it may be left out",
 					})
@@ -152,7 +152,7 @@ func pointersRequiredByDefault(p *rules.Pass) iter.Seq[*api.Field] {
 			if !f.Pointer() || f.Inline() || isStatus || !rejectsNull(f.Node) || f.Markers.Optionality() != nil || len(f.Tag.Options) > 0 {
 				continue
 			}
-			if !p.Markers.Misspells(f.Markers, markers.Optional, markers.Required, markers.Default, markers.Nullable) && !yield(f) {
+			if !p.Markers.HasNearMiss(f.Markers, markers.Optional, markers.Required, markers.Default, markers.Nullable) && !yield(f) {
 				return
 			}
 		}

@@ -53,7 +53,7 @@ func checkColumn(p *rules.Pass, v *api.Version, m *markers.Marker) {
 		reportMissingField(p, v, m, column.JSONPath, found, "the column "+column.Name+" is always blank")
 	case !found.Unknown && compatibleTypes != nil && found.Schema.Type != "" && !slices.Contains(compatibleTypes, found.Schema.Type):
 		p.Report(p.PlaceOf(m), rules.Finding{
-			Message: fmt.Sprintf("%s is %s, but the column %s has type=%s, so it is always blank", column.JSONPath, phrase.AType(found.Schema.Type), column.Name, column.Type),
+			Message: fmt.Sprintf("%s is %s, but the column %s has type=%s, so it is always blank", column.JSONPath, phrase.TypeWithArticle(found.Schema.Type), column.Name, column.Type),
 			Hint:    "use type=string, which can show any value",
 		})
 	}
@@ -125,8 +125,8 @@ func checkScalePath(p *rules.Pass, v *api.Version, m *markers.Marker, path, want
 			hint = "point it at a string field of the status, in which the controller writes the selector as text"
 		}
 		field := p.Prover.At(v.Root.Descend(found.Path))
-		p.Prove(p.PlaceOf(m), field.RefusesSample(), rules.Finding{
-			Message: fmt.Sprintf("the scale subresource needs %s at %s, which is %s, so the server refuses every object that sets it", phrase.AType(wanted), path, phrase.AType(found.Schema.Type)),
+		p.Prove(p.PlaceOf(m), field.RejectsSample(), rules.Finding{
+			Message: fmt.Sprintf("the scale subresource needs %s at %s, which is %s, so the server refuses every object that sets it", phrase.TypeWithArticle(wanted), path, phrase.TypeWithArticle(found.Schema.Type)),
 			Hint:    hint,
 		})
 	}

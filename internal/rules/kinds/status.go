@@ -45,7 +45,7 @@ func requiredStatus() rules.Rule {
 				if hasSubresource {
 					consequence = "no " + v.Kind.Name + " can be created: the server drops the status of a new object, and then rejects the object for lacking it"
 				}
-				p.Prove(n.Blame().Place(), p.Prover.AtRequiredStatus(n).Refuses(solver.Absent), rules.Finding{
+				p.Prove(n.EditableDecl().Place(), p.Prover.AtRequiredStatus(n).Rejects(solver.Absent), rules.Finding{
 					Message: "status is required, so " + consequence,
 					Hint:    "mark it +optional",
 					Fix:     edit.MarkOptional(n.Field),
@@ -83,7 +83,7 @@ func statusSubresource() rules.Rule {
 					Hint:    "add " + markers.StatusLine,
 					Fix:     edit.Unsafe("adds the subresource, after which a plain Update no longer saves the status", edit.Add(&v.Type.Decl, markers.StatusLine)),
 				}
-				f.Cause = report.Share{Subject: v.Kind.Name, Cause: report.Cause{
+				f.Cause = report.SharedCause{Subject: v.Kind.Name, Cause: report.Cause{
 					Message: "no kind has the status subresource, so Status().Update answers 404, and whoever edits a spec can overwrite the status",
 					Hint:    "add " + markers.StatusLine + " to each; or, if the controllers save the status with Update on purpose, disable this rule",
 				}}

@@ -88,14 +88,14 @@ func reportDifferences(p *rules.Pass, differing []*api.Node, through *api.Versio
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s of %s %s %s %s, and nothing converts between them, so %s", paths[0], through.Kind.Name, lost[0].Version.Name, what, through.Name, how),
 		Hint:    "give the versions the same fields, or convert between them with a webhook",
-		Related: p.See(through.Type.Place(), "the other version"), FieldPath: paths[0],
+		Related: p.RelatedAt(through.Type.Place(), "the other version"), FieldPath: paths[0],
 	}
-	f.Cause = report.Share{
+	f.Cause = report.SharedCause{
 		Subject: fmt.Sprintf("%s of %s %s, through %s", report.Series(phrase.Shorten(paths, 1), "and"), through.Kind.Name, lost[0].Version.Name, through.Name),
 		Cause:   report.Cause{Message: "versions differ and nothing converts between them, so what is written through one is lost through another", Hint: f.Hint},
 	}
 	if len(paths) > 1 {
 		f.Hint += "; they also differ in " + report.Series(phrase.Shorten(paths[1:], 4), "and")
 	}
-	p.Prove(lost[0].Blame().Place(), proof, f)
+	p.Prove(lost[0].EditableDecl().Place(), proof, f)
 }

@@ -62,7 +62,7 @@ func checkShipped(r *rules.Reporter, in ShippedInput) {
 func findDrift(model *api.API, copies []*objects.Copy) []report.Finding {
 	d := &collector{model: model, index: map[findingKey]int{}}
 	for _, kind := range model.Kinds {
-		if kind.CRD == nil || !kind.Main().Type.Pkg.Own {
+		if kind.CRD == nil || !kind.MainVersion().Type.Pkg.Own {
 			continue
 		}
 		for _, c := range copiesMissingKind(model, kind, copies) {
@@ -70,7 +70,7 @@ func findDrift(model *api.API, copies []*objects.Copy) []report.Finding {
 			if c.IsBuilt {
 				hint = "list its file among the resources of " + c.Name
 			}
-			d.report(kind.Main().Type.Place(), findingKey{}, fmt.Sprintf("%s is not among the shipped CRDs, so users cannot create one", kind.CRD.Name),
+			d.report(kind.MainVersion().Type.Place(), findingKey{}, fmt.Sprintf("%s is not among the shipped CRDs, so users cannot create one", kind.CRD.Name),
 				hint+", or name "+kind.Name+" in skipKinds", report.Related{Position: c.Start, Message: c.Name + " lacks it"})
 		}
 		for _, c := range copies {
@@ -88,7 +88,7 @@ func findDrift(model *api.API, copies []*objects.Copy) []report.Finding {
 func copiesMissingKind(model *api.API, kind *api.Kind, copies []*objects.Copy) (found []*objects.Copy) {
 	has := func(c *objects.Copy, k *api.Kind) bool { return k.CRD != nil && c.Find(k.CRD.Name) != nil }
 	for _, c := range copies {
-		hasKindOfSamePackage := slices.ContainsFunc(model.Kinds, func(k *api.Kind) bool { return k.Main().Type.Pkg == kind.Main().Type.Pkg && has(c, k) })
+		hasKindOfSamePackage := slices.ContainsFunc(model.Kinds, func(k *api.Kind) bool { return k.MainVersion().Type.Pkg == kind.MainVersion().Type.Pkg && has(c, k) })
 		if hasKindOfSamePackage && !has(c, kind) && (!c.IsFile || len(c.Definitions) > 1) {
 			found = append(found, c)
 		}
@@ -125,7 +125,7 @@ func (d *collector) report(at api.Place, about findingKey, message, hint string,
 
 func (d *collector) compare(kind *api.Kind, c *objects.Copy, definition *objects.Definition) {
 	for _, g := range drift.Gaps(kind.CRD, definition.CRD) {
-		v := cmp.Or(kind.Version(g.Version), kind.Main())
+		v := cmp.Or(kind.Version(g.Version), kind.MainVersion())
 		if v.Root == nil || g.Type == drift.LacksShortcut {
 			continue
 		}
@@ -133,7 +133,7 @@ func (d *collector) compare(kind *api.Kind, c *objects.Copy, definition *objects
 		if !comesFromOwnCode(g, n, definition.CRD.Annotations[schema.VersionAnnotation]) {
 			continue
 		}
-		at, about := n.Blame().Place(), findingKey{what: fmt.Sprint(g.Type, g.Keyword, g.Wanted)}
+		at, about := n.EditableDecl().Place(), findingKey{what: fmt.Sprint(g.Type, g.Keyword, g.Wanted)}
 		if holder := n.Expr.Struct(); g.Type == drift.ExtraField && holder != nil && holder.Pkg.Own {
 			at = holder.Place()
 		} else if g.Type == drift.ExtraField {

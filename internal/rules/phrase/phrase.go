@@ -13,7 +13,7 @@ import (
 
 // TypeWithArticle returns the name of a JSON type for use in a sentence, such as "an integer", or "a list" for "array".
 // An empty jsonType stands for a schema that has no single type, such as an int-or-string.
-func AType(jsonType string) string {
+func TypeWithArticle(jsonType string) string {
 	switch jsonType {
 	case "":
 		return "a value with no single JSON type"

@@ -52,7 +52,7 @@ func isGrantedByHandwrittenRole(p *rules.CodePass, l *missingGrant) bool {
 // have every permission, so its markers do not matter.
 func installsItselfAsAdmin(m *operator.Model) bool {
 	for _, function := range m.Flow.Functions {
-		if m.SupportsTests(function) {
+		if m.IsTestHelper(function) {
 			continue
 		}
 		for store := range flow.Instructions[*ssa.Store](function) {

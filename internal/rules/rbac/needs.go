@@ -42,11 +42,11 @@ type needReader struct {
 }
 
 func newNeedReader(m *operator.Model) needReader {
-	r := needReader{Model: m, reconciling: m.Flow.Called(m.Flow.Methods("Reconcile"))}
+	r := needReader{Model: m, reconciling: m.Flow.StaticallyReachable(m.Flow.Methods("Reconcile"))}
 	for _, function := range m.Flow.Functions {
 		for address := range flow.Instructions[*ssa.FieldAddr](function) {
 			field := flow.FieldStep(address.X.Type(), address.Field).Field
-			if field != nil && flow.Below(field.Pkg(), operator.Runtime) && slices.Contains([]string{"DisableFor", "ClientDisableCacheFor", "NewClient"}, field.Name()) {
+			if field != nil && flow.IsInOrBelow(field.Pkg(), operator.Runtime) && slices.Contains([]string{"DisableFor", "ClientDisableCacheFor", "NewClient"}, field.Name()) {
 				r.bypassesCache = true
 			}
 		}
@@ -64,13 +64,13 @@ func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 			}
 		}
 	}
-	if object := operator.Watched(call); object != nil && !r.isOfAnotherCluster(managerOf(call)) {
+	if object := operator.WatchedObject(call); object != nil && !r.isOfAnotherCluster(managerOf(call)) {
 		add(r.KindsIn(object), need{verbs: []operator.Verb{operator.List, operator.Watch}, why: watches})
 	}
 	if owner := blockingOwner(call); owner != nil {
 		// This call has no client that would show which cluster the objects are for. An owner of a built-in kind is often
 		// in another cluster, so such owners are skipped.
-		add(slices.DeleteFunc(r.KindsIn(owner), func(k *operator.Kind) bool { return flow.Below(k.Pkg(), "k8s.io/api") }), need{subresource: "finalizers", verbs: []operator.Verb{operator.Update}, why: setsOwnerReference})
+		add(slices.DeleteFunc(r.KindsIn(owner), func(k *operator.Kind) bool { return flow.IsInOrBelow(k.Pkg(), "k8s.io/api") }), need{subresource: "finalizers", verbs: []operator.Verb{operator.Update}, why: setsOwnerReference})
 	}
 	if upsert, ok := operator.UpsertOf(call); ok && r.originOf(upsert.Client) != foreign {
 		add(r.KindsIn(upsert.Object), r.needToRead(operator.Get, r.originOf(upsert.Client)))

@@ -70,10 +70,10 @@ func reportMisplaced(p *rules.CodePass, all markers.List) {
 		together := lists.Filter(all, func(m *markers.Marker) bool { return m.Group == all[0].Group })
 		f := rules.Finding{
 			Message: "controller-gen ignores an RBAC marker in the comment or body of a declaration, so the role lacks what this one grants",
-			Hint:    "move it above the declaration's comment, with a blank line after it", Fix: edit.Unsafe(widensRole, edit.Detach(together)),
+			Hint:    "move it above the declaration's comment, with a blank line after it", Fix: edit.Unsafe(widensRole, edit.MoveToPackageLevel(together)),
 		}
 		if slices.ContainsFunc(together, func(m *markers.Marker) bool { return strings.Contains(m.Text, "*") }) {
-			f.Fix = edit.Unsafe(widensRole+", including everything that a * in these markers matches", edit.Detach(together))
+			f.Fix = edit.Unsafe(widensRole+", including everything that a * in these markers matches", edit.MoveToPackageLevel(together))
 		}
 		if len(together) > 1 {
 			f.Message = fmt.Sprintf("controller-gen ignores RBAC markers in the comment or body of a declaration, so the role lacks what these %d grant", len(together))

@@ -109,7 +109,7 @@ func entryFunctions(m *operator.Model, granted role, grants []grant) []*ssa.Func
 	}
 	for _, function := range m.Flow.Functions {
 		for call := range flow.Instructions[*ssa.Call](function) {
-			if object := operator.Watched(call); object != nil && flow.Name(call) == "For" {
+			if object := operator.WatchedObject(call); object != nil && flow.Name(call) == "For" {
 				for _, kind := range m.KindsIn(object) {
 					isGranted := len(granted.lacking(need{kind: kind}, []operator.Verb{operator.Watch})) == 0
 					underRole[function.Pkg.Pkg] = underRole[function.Pkg.Pkg] || isGranted && kind.Custom
@@ -121,7 +121,7 @@ func entryFunctions(m *operator.Model, granted role, grants []grant) []*ssa.Func
 		_, pkg := m.FileAt(marker.Pos)
 		underRole[pkg.Types] = true
 	}
-	return lists.Filter(m.Flow.Functions, func(f *ssa.Function) bool { return underRole[f.Pkg.Pkg] && !m.SupportsTests(f) })
+	return lists.Filter(m.Flow.Functions, func(f *ssa.Function) bool { return underRole[f.Pkg.Pkg] && !m.IsTestHelper(f) })
 }
 
 func reportMissingGrant(p *rules.CodePass, l *missingGrant, grants []grant) {
@@ -133,7 +133,7 @@ func reportMissingGrant(p *rules.CodePass, l *missingGrant, grants []grant) {
 	if i := slices.IndexFunc(nearby, func(g grant) bool { return g.namesOnlyResource(group, l.resource) }); i >= 0 {
 		g := nearby[i]
 		value := edit.ListArgument(slices.Concat(g.rule.Verbs, words)...)
-		f.Hint, f.Related = "add "+edit.ListArgument(verbs...)+" to the verbs of its marker", p.Code.See(operator.MarkerSpan(g.line), "the marker of "+l.resource)
+		f.Hint, f.Related = "add "+edit.ListArgument(verbs...)+" to the verbs of its marker", p.Code.RelatedAt(operator.MarkerSpan(g.line), "the marker of "+l.resource)
 		f.Fix = edit.Unsafe(widensRole, edit.Rewrite(g.line, edit.SetArgument(g.text, "verbs", value)))
 	} else {
 		line := fmt.Sprintf("+%s:groups=%s,resources=%s,verbs=%s", markers.RBAC, edit.ListArgument(group), l.resource, edit.ListArgument(verbs...))

@@ -40,12 +40,12 @@ func Each(p *rules.Pass, classes ...apiserver.Class) iter.Seq[Refusal] {
 				if !slices.Contains(classes, refused.Class) {
 					continue
 				}
-				r := Refusal{Refusal: refused, Version: kind.Main()}
+				r := Refusal{Refusal: refused, Version: kind.MainVersion()}
 				if r.InVersion() {
 					r.Version = kind.Version(kind.CRD.Spec.Versions[r.VersionIndex].Name)
 				}
 				if r.Version == nil {
-					r.Version = kind.Main()
+					r.Version = kind.MainVersion()
 				}
 				r.Node = r.Version.Root.Descend(r.Path)
 				if !r.mayFollowFromFault() && !yield(r) {
@@ -62,14 +62,14 @@ func Each(p *rules.Pass, classes ...apiserver.Class) iter.Seq[Refusal] {
 func Report(p *rules.Pass, r Refusal, candidates markers.List, f rules.Finding) {
 	at := p.Locate(r.Node, candidates)
 	f.FieldPath = r.Node.Path().String()
-	if r.Node.Field != nil && !r.Node.Field.Pkg.Own && at == r.Node.Blame().Place() {
+	if r.Node.Field != nil && !r.Node.Field.Pkg.Own && at == r.Node.EditableDecl().Place() {
 		f.Message = "in " + r.Node.Field.Struct.NameFrom(at.Pkg) + "." + r.Node.Field.Name + ", " + f.Message
-		f.Hint = "that is in a dependency, so use a type of your own, or " + edit.KeepByMarkers(at.Decl)
-		f.Fix = edit.GiveUpSchema(at.Decl)
+		f.Hint = "that is in a dependency, so use a type of your own, or " + edit.SchemalessHint(at.Decl)
+		f.Fix = edit.SchemalessFix(at.Decl)
 	}
 	// A marker on a kind, such as printcolumn, has several arguments. Report each wrong argument, not only the first.
 	argument := ""
-	if !r.InSchema() && at != r.Node.Blame().Place() {
+	if !r.InSchema() && at != r.Node.EditableDecl().Place() {
 		argument = r.Part() + r.Value
 	}
 	if p.Visit(at, argument) {

@@ -59,7 +59,7 @@ func explainDefault(p *rules.Pass, r refusal.Refusal, m *markers.Marker) rules.F
 			f.Fix = edit.Safe(edit.Rewrite(m, strings.TrimSuffix(m.Text, m.Argument())+strconv.Quote(meant)))
 		}
 	case r.Reason == apiserver.DefaultOfWrongType && m != nil:
-		f.Message = fmt.Sprintf("%s is not %s", value, phrase.AType(schema.Type))
+		f.Message = fmt.Sprintf("%s is not %s", value, phrase.TypeWithArticle(schema.Type))
 		meant := map[string]string{"string": strconv.Quote(m.Argument()), "array": "{" + m.Argument() + "}"}[schema.Type]
 		switch bare := markers.TrimQuotes(m.Argument()); {
 		case schema.Type == "array" && strings.HasPrefix(bare, "["):

@@ -33,7 +33,7 @@ func kubeVersion() rules.Rule {
 				}
 				v.Root.Walk(func(n *api.Node) bool {
 					// A field has the same CEL rules wherever its struct is used, so check each field only once.
-					if key := fmt.Sprintf("%p %v", n.Blame(), n.Schema.XValidations); n.Schema.XValidations != nil && !checked[key] {
+					if key := fmt.Sprintf("%p %v", n.EditableDecl(), n.Schema.XValidations); n.Schema.XValidations != nil && !checked[key] {
 						checked[key] = true
 						for i, need := range p.Release.RuleNeeds(v.Root.Schema, n.Path()) {
 							reportIfTooOld(p, p.Locate(n, n.RuleMarkers(i)), need)

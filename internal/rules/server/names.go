@@ -37,7 +37,7 @@ func versionName() rules.Rule {
 						Hint:    "rename the package, or put a marker such as +versionName=v1alpha1 above its package clause",
 					})
 				default:
-					p.ReportOnce(r.Node.Blame().Place(), rules.Finding{
+					p.ReportOnce(r.Node.EditableDecl().Place(), rules.Finding{
 						Message: fmt.Sprintf("the versions of %s %s", r.Version.Kind.Name, r.Detail),
 						Hint:    "give each package of the group its own name or +versionName, or mark one of them +kubebuilder:skip",
 					})
@@ -98,12 +98,12 @@ func protectedGroup() rules.Rule {
 					Message: fmt.Sprintf("the group %s is reserved for Kubernetes, and %s lacks the approval annotation", r.Version.Kind.Group, r.Version.Kind.Name),
 					Hint:    "use a group of your own (x-k8s.io is open to SIG projects), or add " + approval + `<URL of the API review>"`,
 				}
-				f.Cause = report.Share{Subject: r.Version.Kind.Name, Cause: report.Cause{
+				f.Cause = report.SharedCause{Subject: r.Version.Kind.Name, Cause: report.Cause{
 					Message: fmt.Sprintf("the group %s is reserved for Kubernetes, and its kinds lack the approval annotation", r.Version.Kind.Group), Hint: f.Hint,
 				}}
 				var candidates markers.List
 				if r.Value != "" {
-					f.Cause = report.Share{}
+					f.Cause = report.SharedCause{}
 					f.Message = fmt.Sprintf("the approval annotation must be a URL or start with \"unapproved\", not %q", r.Value)
 					candidates = r.Version.Kind.Markers(markers.Metadata, r.Value)
 				}

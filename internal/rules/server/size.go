@@ -40,11 +40,11 @@ func applySize() rules.Rule {
 						kind.Name, report.Number(size.Request), report.Number(apiserver.AnnotationLimit))
 					const orServerSide = "; or install it with kubectl apply --server-side"
 					f.Hint += orServerSide
-					f.Cause = report.Share{Subject: fmt.Sprintf("%s is %s bytes; %s", kind.Name, report.Number(size.Request), strings.TrimSuffix(f.Hint, orServerSide)), Cause: report.Cause{
+					f.Cause = report.SharedCause{Subject: fmt.Sprintf("%s is %s bytes; %s", kind.Name, report.Number(size.Request), strings.TrimSuffix(f.Hint, orServerSide)), Cause: report.Cause{
 						Message: fmt.Sprintf("several CRDs are over %s bytes, above which kubectl apply fails with \"metadata.annotations: Too long\"", report.Number(apiserver.AnnotationLimit)),
 						Hint:    "install them with kubectl apply --server-side, and disable this rule; or shorten them as listed",
 					}}
-					p.Report(kind.Main().Type.Place(), f)
+					p.Report(kind.MainVersion().Type.Place(), f)
 				}
 			}
 		}),
@@ -68,7 +68,7 @@ func storageSize() rules.Rule {
 						f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and a request to the server may have at most %s",
 							kind.Name, report.Number(size.Request), report.Number(apiserver.RequestLimit))
 					}
-					p.Report(kind.Main().Type.Place(), f)
+					p.Report(kind.MainVersion().Type.Place(), f)
 				}
 			}
 		}),
@@ -84,7 +84,7 @@ func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) 
 			v.Root.Walk(func(n *api.Node) bool {
 				foreign := n.Field != nil && involvesDependency(n.Field)
 				if foreign {
-					bytesByField[n.Blame()] += sizeOf(n, sizes)
+					bytesByField[n.EditableDecl()] += sizeOf(n, sizes)
 				}
 				return !foreign
 			})
@@ -100,10 +100,10 @@ func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) 
 	// the spec and the status instead.
 	if len(bytesByField) == 0 || bytesByField[largest()[0]] < size.Request/20 {
 		clear(bytesByField)
-		kind.Main().Root.Walk(func(n *api.Node) bool {
+		kind.MainVersion().Root.Walk(func(n *api.Node) bool {
 			depth := len(n.Path())
 			if depth == 2 {
-				bytesByField[n.Blame()] += apiserver.SchemaSize(n.Schema)
+				bytesByField[n.EditableDecl()] += apiserver.SchemaSize(n.Schema)
 			}
 			return depth < 2
 		})

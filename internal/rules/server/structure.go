@@ -34,7 +34,7 @@ func structuralSchema() rules.Rule {
 }
 
 func explainStructure(r refusal.Refusal) (markers.List, rules.Finding) {
-	n, name := r.Node, r.Node.Blame().Name
+	n, name := r.Node, r.Node.EditableDecl().Name
 	f := rules.Finding{
 		Message: fmt.Sprintf("the server refuses the schema of %s: %s: %s", name, cmp.Or(r.Keyword, "it"), r.Message()),
 		Hint:    "remove the marker that sets this, or change the type",

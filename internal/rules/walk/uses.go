@@ -13,7 +13,7 @@ import (
 
 // SupportedUses yields the schema nodes that are generated from a declaration in the user's own code. It skips versions
 // that are not served. It also skips deprecated versions and fields, because nobody would add validation to those.
-func LiveUses(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
+func SupportedUses(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for _, n := range p.Uses(d) {
 			if isSupported(n) && !yield(n) {
@@ -34,9 +34,9 @@ func isSupported(n *api.Node) bool {
 
 // UsesOutsideStatus is like SupportedUses, but skips the nodes in the status. Only controllers write the status, so the
 // nodes that remain are the ones that users write by hand.
-func UserWritten(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
+func UsesOutsideStatus(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
-		for n := range LiveUses(p, d) {
+		for n := range SupportedUses(p, d) {
 			if !n.InStatus() && !yield(n) {
 				return
 			}
@@ -47,7 +47,7 @@ func UserWritten(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
 // UsesToSimulate yields the SupportedUses of a field at which it is worth simulating a change of the field's value:
 // those where the validation of an enclosing object depends on the field. If withFirst is true, the first supported use
 // is yielded in any case. Callers set it when the field's own constraints may reject the change.
-func UsesToTry(p *rules.Pass, d *api.Decl, withFirst bool) iter.Seq[*api.Node] {
+func UsesToSimulate(p *rules.Pass, d *api.Decl, withFirst bool) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for _, n := range p.Uses(d) {
 			if !withFirst && !affectsAncestorValidation(p, n) || !isSupported(n) {

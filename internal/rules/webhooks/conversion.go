@@ -71,7 +71,7 @@ func checkConversion(p *rules.CodePass, method *ssa.Function) {
 		Hint: fmt.Sprintf("set %s in the %s object", report.Series(phrase.Shorten(paths, 1), "and"), to.Version),
 	}
 	if file, _ := p.Code.FileAt(dropped[0].field.Pos()); file != nil {
-		f.Related = p.Code.See(operator.NameSpan(dropped[0].field), "the field of "+to.Version+" that stays empty")
+		f.Related = p.Code.RelatedAt(operator.NameSpan(dropped[0].field), "the field of "+to.Version+" that stays empty")
 	}
 	p.Report(operator.NameSpan(method.Object()), f)
 }
@@ -138,7 +138,7 @@ func checkSpoke(p *rules.CodePass, spoke, hub *operator.Kind) {
 		Message: fmt.Sprintf("%s %s is served and has no %s, so the conversion webhook fails to start, or fails each request that needs this version",
 			spoke.Name(), spoke.Version, report.Series(lacking, "or")),
 		Hint:    fmt.Sprintf("write %s, to convert between this version and %s", report.Series(lacking, "and"), hub.Version),
-		Related: p.Code.See(operator.NameSpan(hub), "the hub"),
+		Related: p.Code.RelatedAt(operator.NameSpan(hub), "the hub"),
 	})
 }
 

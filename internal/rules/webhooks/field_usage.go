@@ -28,7 +28,7 @@ type fieldUsage struct {
 
 func readFieldUsage(m *operator.Model, method *ssa.Function) fieldUsage {
 	c := fieldUsage{map[*types.Var]bool{}, map[*types.Var]bool{}, map[*types.Var]bool{}, map[*types.Struct]bool{}, map[*types.Struct]bool{}}
-	for _, function := range m.Flow.Called([]*ssa.Function{method}) {
+	for _, function := range m.Flow.StaticallyReachable([]*ssa.Function{method}) {
 		for instruction := range flow.Instructions[ssa.Instruction](function) {
 			switch at := instruction.(type) {
 			case *ssa.Field:

@@ -136,7 +136,7 @@ func canReject(code *flow.Program, method *ssa.Function, callStack []*ssa.Functi
 // delegatesToInterface reports whether method calls a method of the same name through an interface. It then leaves the
 // decision to another validator, which cannot be analyzed.
 func delegatesToInterface(code *flow.Program, method *ssa.Function) bool {
-	for _, function := range code.Called([]*ssa.Function{method}) {
+	for _, function := range code.StaticallyReachable([]*ssa.Function{method}) {
 		for call := range flow.Instructions[ssa.CallInstruction](function) {
 			if call.Common().IsInvoke() && flow.Name(call) == method.Name() {
 				return true

@@ -119,14 +119,14 @@ func (c config) reportPathAndKind(p *rules.CodePass, hook servedWebhook) {
 }
 
 func (s servedWebhook) related(p *rules.CodePass) []report.Related {
-	return p.Code.See(p.Code.CallSpan(s.at), "the webhook of "+s.kind.Name()+" is served here")
+	return p.Code.RelatedAt(p.Code.CallSpan(s.at), "the webhook of "+s.kind.Name()+" is served here")
 }
 
 func reportIgnored(p *rules.CodePass, c config) {
 	p.Report(operator.MarkerSpan(c.marker), rules.Finding{
 		Message: "controller-gen ignores a webhook marker in the comment or body of a declaration, so the server never calls this webhook",
 		Hint:    "move it above the declaration's comment, with a blank line after it",
-		Fix:     edit.Unsafe("makes the server call the webhook", edit.Detach(markers.List{c.marker})),
+		Fix:     edit.Unsafe("makes the server call the webhook", edit.MoveToPackageLevel(markers.List{c.marker})),
 	})
 }
 
@@ -199,7 +199,7 @@ func checkUnserved(p *rules.CodePass, c config, s server, all []config) {
 		p.Report(operator.MarkerSpan(c.marker), rules.Finding{
 			Message: fmt.Sprintf("the builder of %s has no %s, so the server gets 404 from %s, and %s", kind.Name(), with, c.Path, effect),
 			Hint:    "call " + with + " on the builder, or remove the marker",
-			Related: p.Code.See(p.Code.CallSpan(start), "the builder starts here"),
+			Related: p.Code.RelatedAt(p.Code.CallSpan(start), "the builder starts here"),
 		})
 	}
 }

@@ -60,7 +60,7 @@ func checkDeepCopies(p *rules.Pass, pkg *api.Package, declared map[*types.Var]*a
 					p.ReportOnce(f.Place(), rules.Finding{
 						Message: fmt.Sprintf("the generated deep copy does not copy %s, so a controller that changes it in a copy changes the cached object too", f.QualifiedName()),
 						Hint:    regenerateHint,
-						Cause: report.Share{Subject: f.QualifiedName(), Cause: report.Cause{
+						Cause: report.SharedCause{Subject: f.QualifiedName(), Cause: report.Cause{
 							Message: "the generated deep copy is stale, so a controller that changes these fields in a copy changes the cached object too", Hint: regenerateHint,
 						}},
 					})

@@ -72,7 +72,7 @@ func checkGroupVersion(p *rules.Pass, s scope, v *api.Version, registrations []r
 		case knowsGroup && group != v.Kind.Group:
 			at, f = writtenGroup, rules.Finding{
 				Message: fmt.Sprintf("Go registers this package's kinds in the group %q, but their CRDs have %q%s", group, v.Kind.Group, effect),
-				Hint:    fmt.Sprintf("write %q here, or +groupName=%s", v.Kind.Group, group), Related: p.See(p.PlaceOf(marker), "the CRDs take their group from here"),
+				Hint:    fmt.Sprintf("write %q here, or +groupName=%s", v.Kind.Group, group), Related: p.RelatedAt(p.PlaceOf(marker), "the CRDs take their group from here"),
 			}
 		case knowsVersion && version != v.Name:
 			at, f = writtenVersion, rules.Finding{
@@ -128,7 +128,7 @@ func checkRegistered(p *rules.Pass, v *api.Version, all []registration) {
 		f.Message = fmt.Sprintf("%s is never added to the scheme, so Go clients cannot list, watch or cache a %s", lacking[0].Name, v.Type.Name)
 	}
 	call := all[slices.IndexFunc(all, func(r registration) bool { return r.types != nil })].call.Fun
-	f.Related = p.See(api.Place{Start: call.Pos(), End: call.End()}, "others are registered here")
+	f.Related = p.RelatedAt(api.Place{Start: call.Pos(), End: call.End()}, "others are registered here")
 	p.Report(lacking[0].Place(), f)
 }
 

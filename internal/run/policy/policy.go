@@ -46,7 +46,7 @@ func New(catalog rules.Catalog, s *config.Settings) (*Policy, error) {
 	names := func(values ...config.Value) []string {
 		var texts []string
 		for _, value := range values {
-			err, texts = cmp.Or(err, value.Refuse(CheckName(catalog, value.Text))), append(texts, value.Text)
+			err, texts = cmp.Or(err, value.WrapError(CheckName(catalog, value.Text))), append(texts, value.Text)
 		}
 		return texts
 	}
@@ -110,6 +110,6 @@ func (p *Policy) Enabled(catalog rules.Catalog) rules.Catalog {
 func (p *Policy) ran(name string, checked []string) bool {
 	return slices.ContainsFunc(checked, func(ruleName string) bool {
 		rule, on := p.enabled[ruleName]
-		return on && rule.Answers(name)
+		return on && rule.MatchesName(name)
 	})
 }

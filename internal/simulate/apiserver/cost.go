@@ -48,8 +48,8 @@ func SizeKeyword(schema *schemapath.Schema) string {
 type CostAdvice struct {
 	// Unbounded holds the nodes that raise the cost because they have no size limit. SuggestedBound is a limit that
 	// brings the rule within its budget when it is set on all of those nodes, or 0 if none was found.
-	Unbounded []schemapath.Path
-	Fitting   int64
+	Unbounded      []schemapath.Path
+	SuggestedBound int64
 	// BoundsCannotHelp means that the rule is over its budget even if every value has one element.
 	BoundsCannotHelp bool
 }
@@ -66,7 +66,7 @@ func (a CostAdvice) Hint() string {
 // reads, in a copy of the schema, and estimates the cost again each time.
 func (r Refusal) AdviseOnCost(root *schemapath.Schema, release Release) CostAdvice {
 	budget := RuleCostLimit
-	if r.Reason == SharesTotal {
+	if r.Reason == ContributesToTotal {
 		budget = SchemaCostLimit / 100 // the server reports each rule that uses over 1% of the schema's budget
 	}
 	sized, bounded := r.sizedNodes(root), root.DeepCopy()
@@ -100,7 +100,7 @@ func (r Refusal) AdviseOnCost(root *schemapath.Schema, release Release) CostAdvi
 	for _, size := range []int64{1024, 256, 64, 16} {
 		bound(&size, advice.Unbounded...)
 		if advice.Unbounded != nil && r.CostIn(bounded, release) <= budget {
-			advice.Fitting = size
+			advice.SuggestedBound = size
 			break
 		}
 	}

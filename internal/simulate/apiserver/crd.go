@@ -23,7 +23,7 @@ type Verdict struct {
 }
 
 // NewVerdict returns the Verdict on a CRD. The Verdict on a nil CRD has no refusals and a size of zero.
-func Judge(ctx context.Context, definition *CRD) Verdict {
+func NewVerdict(ctx context.Context, definition *CRD) Verdict {
 	if definition == nil {
 		return Verdict{func() []Refusal { return nil }, func() Size { return Size{} }}
 	}

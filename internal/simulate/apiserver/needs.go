@@ -43,26 +43,26 @@ func (n Need) Describe(r Release) (message, hint string) {
 }
 
 // UnmetNeed is a feature that a CRD uses and a release does not support. Field is the path in the CRD where it is used.
-type Lack struct {
+type UnmetNeed struct {
 	Need
 	Field string
 }
 
 // UnmetNeeds returns the features that a CRD uses and that are newer than the release.
-func (r Release) Lacks(definition *CRD) []Lack {
+func (r Release) UnmetNeeds(definition *CRD) []UnmetNeed {
 	if r == Newest() {
 		return nil
 	}
-	var lacks []Lack
+	var lacks []UnmetNeed
 	for i, version := range definition.Spec.Versions {
 		if len(version.SelectableFields) > 0 && r < selectableSince {
-			lacks = append(lacks, Lack{SelectableFields(), fmt.Sprintf("spec.versions[%d].selectableFields", i)})
+			lacks = append(lacks, UnmetNeed{SelectableFields(), fmt.Sprintf("spec.versions[%d].selectableFields", i)})
 		}
 	}
 	eachNode(definition, func(version int, path schemapath.Path, _ *schemapath.Schema) {
 		for i, need := range r.RuleNeeds(schemapath.SchemaOf(definition, version), path) {
 			if need.Since > r {
-				lacks = append(lacks, Lack{need, fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", schemapath.SchemaField(version, path), i)})
+				lacks = append(lacks, UnmetNeed{need, fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", schemapath.SchemaField(version, path), i)})
 			}
 		}
 	})

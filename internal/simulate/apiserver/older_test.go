@@ -37,7 +37,7 @@ func TestOlderServersCheckNoRanges(t *testing.T) {
 	}
 
 	refusals := CheckCRD(t.Context(), crdWith(t, "type: integer, format: int32, maximum: 4294967295, default: 1", ""))
-	if len(Release(36).Among(refusals)) != 1 || len(Release(35).Among(refusals)) != 0 {
+	if len(Release(36).FilterRefusals(refusals)) != 1 || len(Release(35).FilterRefusals(refusals)) != 0 {
 		t.Errorf("only 1.36 rejects the default of such a field, but got %+v", refusals)
 	}
 }

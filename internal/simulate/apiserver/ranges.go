@@ -58,7 +58,7 @@ func withoutRangeChecks(node *spec.Schema) {
 }
 
 // FilterRefusals takes the newest release's refusals of a CRD, and returns the ones that also apply in release r.
-func (r Release) Among(refusals []Refusal) []Refusal {
+func (r Release) FilterRefusals(refusals []Refusal) []Refusal {
 	if r >= RangesSince {
 		return refusals
 	}

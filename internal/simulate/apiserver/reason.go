@@ -62,7 +62,7 @@ const (
 	RuleOverBudget
 	// ContributesToTotal is reported for each of the costliest rules of a schema whose rules together are over budget.
 	// TotalOverBudget is reported for the schema itself.
-	SharesTotal
+	ContributesToTotal
 	TotalOverBudget
 )
 
@@ -126,7 +126,7 @@ func (r *Refusal) classifyRuleError(node *schemapath.Schema) {
 	r.Class = CELRule
 	switch {
 	case r.Type == field.ErrorTypeForbidden && r.detailContains("contributed to estimated"):
-		r.Class, r.Reason = CELCost, SharesTotal
+		r.Class, r.Reason = CELCost, ContributesToTotal
 	case r.Type == field.ErrorTypeForbidden && r.detailContains("cost"):
 		r.Class, r.Reason = CELCost, RuleOverBudget
 	case r.detailContains("uncorrelatable"):

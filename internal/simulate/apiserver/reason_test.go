@@ -51,7 +51,7 @@ func TestEachReasonComesFromTheServer(t *testing.T) {
 		DefaultBreaksRule: "type: object, default: {}, properties: {a: {type: integer}}, " + rules("self.a > 0", 1),
 		Uncorrelatable:    "type: array, maxItems: 2, items: {type: integer, " + rules("self == oldSelf", 1) + "}",
 		NoCELType:         "x-kubernetes-preserve-unknown-fields: true, " + rules("true", 1), DoesNotCompile: "type: string, " + rules("self >", 1),
-		RuleOverBudget: texts + rules("self.all(a, self.all(b, a == b))", 1), SharesTotal: manyRules, TotalOverBudget: manyRules,
+		RuleOverBudget: texts + rules("self.all(a, self.all(b, a == b))", 1), ContributesToTotal: manyRules, TotalOverBudget: manyRules,
 	} {
 		definitions[reason] = crdWith(t, field, "")
 	}

@@ -22,7 +22,7 @@ import (
 // SparseCompiler builds Validators for a few small objects of one CRD version. Each Validator holds only the part of the
 // schema that its objects use, because compiling a large CRD takes a thousand times longer than validating a small
 // object. It is safe for concurrent use.
-type Sparse struct {
+type SparseCompiler struct {
 	definition *CRD
 	version    int
 	release    Release
@@ -43,13 +43,13 @@ type compiledKey struct {
 
 // NewSparseCompiler returns a SparseCompiler for the CRD's version with the given index. Rules are compiled on first
 // use.
-func NewSparse(definition *CRD, version int, release Release, compiled *CompiledRules) *Sparse {
-	return &Sparse{definition: definition, version: version, release: release, compiled: compiled}
+func NewSparseCompiler(definition *CRD, version int, release Release, compiled *CompiledRules) *SparseCompiler {
+	return &SparseCompiler{definition: definition, version: version, release: release, compiled: compiled}
 }
 
 // For returns a Validator that is only valid for these objects and their pruned and defaulted forms. On them it gives
 // the same results as a Validator for the whole schema.
-func (s *Sparse) For(objects ...Object) (*Validator, error) {
+func (s *SparseCompiler) For(objects ...Object) (*Validator, error) {
 	values := make([]any, len(objects))
 	for i, object := range objects {
 		values[i] = object
@@ -115,7 +115,7 @@ func setElements(node *schemapath.Schema, replace func(*schemapath.Schema) *sche
 
 // assemble builds the tree of cel.Validators that the server would compile in one step, from the separately compiled and
 // cached rules of each node. It returns nil for a subtree without rules.
-func (s *Sparse) assemble(path schemapath.Path, node *structuralschema.Structural) (*cel.Validator, error) {
+func (s *SparseCompiler) assemble(path schemapath.Path, node *structuralschema.Structural) (*cel.Validator, error) {
 	tree := cel.Validator{}
 	if len(node.XValidations) > 0 {
 		own, err := s.rules.Get(path.InCRD(), func() (*cel.Validator, error) { return s.compile(path) })
@@ -148,7 +148,7 @@ func (s *Sparse) assemble(path schemapath.Path, node *structuralschema.Structura
 }
 
 // compile compiles the rules of one node, and none below it.
-func (s *Sparse) compile(path schemapath.Path) (*cel.Validator, error) {
+func (s *SparseCompiler) compile(path schemapath.Path) (*cel.Validator, error) {
 	node := path.In(schemapath.SchemaOf(s.definition, s.version))
 	var text strings.Builder
 	for _, rule := range node.XValidations {

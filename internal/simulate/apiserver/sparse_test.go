@@ -22,7 +22,7 @@ func TestRuleIsCompiledOnceForWhatItNames(t *testing.T) {
 				XValidations: apiextensionsv1.ValidationRules{{Rule: "has(self.size)"}},
 			}},
 		}}
-		compiled, err := NewSparse(definition, 0, Newest(), &shared).compile(nil)
+		compiled, err := NewSparseCompiler(definition, 0, Newest(), &shared).compile(nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -52,7 +52,7 @@ func traceRules(root *schemapath.Schema) (*tracedRules, error) {
 
 // FailedRules returns the CEL rules that produced an Admission's errors. The first call compiles the schema's rules a
 // second time.
-func (v *Validator) RefusingRules(a Admission) ([]RuleRef, error) {
+func (v *Validator) FailedRules(a Admission) ([]RuleRef, error) {
 	if a.runRules == nil || len(a.Errors) == 0 {
 		return nil, nil
 	}

@@ -15,7 +15,7 @@ import (
 // VerdictCache caches the Verdicts on the CRDs of an API that is being edited. When a CRD changes, the parts of its
 // schema that the server accepted before are not validated again. Call NextRound before each check, including the first.
 // A VerdictCache is not safe for concurrent use, but the Verdicts that it returns are.
-type Verdicts struct{ now, before map[string]*cachedCRD }
+type VerdictCache struct{ now, before map[string]*cachedCRD }
 
 type cachedCRD struct {
 	definition *CRD
@@ -32,12 +32,12 @@ type acceptedCRD struct {
 }
 
 // NextRound starts a new check of the API. It evicts the CRDs that were not asked for since the previous call.
-func (v *Verdicts) NextRound() { v.now, v.before = map[string]*cachedCRD{}, v.now }
+func (v *VerdictCache) NextRound() { v.now, v.before = map[string]*cachedCRD{}, v.now }
 
 // Verdict is NewVerdict with a cache. A nil receiver does not cache.
-func (v *Verdicts) Judge(ctx context.Context, definition *CRD) Verdict {
+func (v *VerdictCache) Verdict(ctx context.Context, definition *CRD) Verdict {
 	if v == nil || definition == nil {
-		return Judge(ctx, definition)
+		return NewVerdict(ctx, definition)
 	}
 	last := v.before[definition.Name]
 	if last == nil || !reflect.DeepEqual(last.definition, definition) {
@@ -53,7 +53,7 @@ func newCachedCRD(ctx context.Context, last *cachedCRD, definition *CRD) *cached
 	if last != nil {
 		old = last.accepted()
 	}
-	j := &cachedCRD{definition: definition, verdict: Judge(ctx, definition)}
+	j := &cachedCRD{definition: definition, verdict: NewVerdict(ctx, definition)}
 	// sync.OnceValue releases its function after the call, so these closures do not keep a chain of old CRDs in memory.
 	if old != nil {
 		j.verdict.Refusals = sync.OnceValue(func() []Refusal { return old.checkChange(ctx, definition) })

@@ -117,7 +117,7 @@ func TestFailedRules(t *testing.T) {
 	t.Parallel()
 	v := dialValidator(t, Newest())
 	a := v.Update(t.Context(), dial(t, "spec: {size: 1, parts: [{name: a, count: 6}]}"), dial(t, "spec: {size: 1, parts: [{name: a, count: 5}], steps: [1]}"))
-	refs, err := v.RefusingRules(a)
+	refs, err := v.FailedRules(a)
 	if err != nil || len(refs) != 2 || refs[0].Path.String() != "spec.parts[*].count" || refs[0].Index != 0 || refs[1].Index != 1 {
 		t.Errorf("got %v, %v", refs, err)
 	}

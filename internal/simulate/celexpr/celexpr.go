@@ -57,7 +57,9 @@ type Comparison struct {
 }
 
 // IsOrdering reports whether the operator is <, <=, > or >=.
-func (c Comparison) Orders() bool { return slices.Contains([]string{"<", "<=", ">", ">="}, c.Operator) }
+func (c Comparison) IsOrdering() bool {
+	return slices.Contains([]string{"<", "<=", ">", ">="}, c.Operator)
+}
 
 // Facts describes what a rule reads and compares. It is empty for a rule that does not parse.
 type Facts struct {

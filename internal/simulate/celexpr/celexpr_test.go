@@ -99,10 +99,10 @@ func TestComparisonsAndLiterals(t *testing.T) {
 		t.Fatalf("got %+v", facts.Comparisons)
 	}
 	in, atMost := facts.Comparisons[0], facts.Comparisons[1]
-	if in.Operator != "in" || in.Orders() || in.Left.Value.Text != "self.name" || fmt.Sprint(in.Right.Literals) != "[a b]" {
+	if in.Operator != "in" || in.IsOrdering() || in.Left.Value.Text != "self.name" || fmt.Sprint(in.Right.Literals) != "[a b]" {
 		t.Errorf("the first comparison is %+v", in)
 	}
-	if atMost.Operator != "<=" || !atMost.Orders() || atMost.Left.Value != nil || atMost.Right.Value.Text != "self.size" {
+	if atMost.Operator != "<=" || !atMost.IsOrdering() || atMost.Left.Value != nil || atMost.Right.Value.Text != "self.size" {
 		t.Errorf("the second comparison is %+v", atMost)
 	}
 	if want := []any{"a", "b", int64(3)}; !reflect.DeepEqual(facts.Literals, want) {

@@ -61,7 +61,7 @@ func refusingRules(runs []*testRun) (map[ruleUse]bool, error) {
 		if err != nil {
 			return nil, err
 		}
-		refs, err := server.RefusingRules(t.refused)
+		refs, err := server.FailedRules(t.refused)
 		if err != nil {
 			return nil, err
 		}

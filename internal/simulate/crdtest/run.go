@@ -162,7 +162,7 @@ func (t *testRun) explain(step string, refusals []refusal) []report.Related {
 		place := report.Related{Position: t.at(step), Message: "also " + r.message}
 		var source []report.Related
 		if r.cause != nil {
-			source = t.target.Behind(rejectedObject, *r.cause)
+			source = t.target.SourceOfError(rejectedObject, *r.cause)
 		}
 		if i == 0 {
 			related = source // the text of the first error is already in the finding's message

@@ -50,7 +50,7 @@ func Read(paths report.Paths, names []string, stdin io.Reader) (*Suite, error) {
 		s.wellFormed[source.Name] = len(s.problems) == before
 	}
 	if links != nil {
-		s.notes = []string{"did not follow these links to a folder or to nothing: " + report.Brief(links, "other link")}
+		s.notes = []string{"did not follow these links to a folder or to nothing: " + report.ShortSeries(links, "other link")}
 	}
 	return s, nil
 }
@@ -60,7 +60,7 @@ func (s *Suite) Empty() bool { return len(s.wellFormed) == 0 }
 
 // MalformedError returns an error if any test file or test is malformed, and so did not run. The user sees this error only
 // if the findings about the syntax are suppressed.
-func (s *Suite) Unread() error {
+func (s *Suite) MalformedError() error {
 	if len(s.problems) == 0 {
 		return nil
 	}
@@ -119,7 +119,7 @@ func (s *Suite) Run(ctx context.Context, schemas *validate.Schemas, coverage boo
 // Source returns the text of a test file, or nil.
 func (s *Suite) Source(name string) []byte {
 	if file := s.files[name]; file != nil {
-		return file.Shown()
+		return file.DisplayText()
 	}
 	return nil
 }

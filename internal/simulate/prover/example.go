@@ -56,7 +56,7 @@ func (b *ExampleBuilder) Read(label string, object apiserver.Object) *ExampleBui
 }
 
 // Rejected adds a step in which the server rejects the previous write.
-func (b *ExampleBuilder) Refused(e solver.Error) *ExampleBuilder {
+func (b *ExampleBuilder) Rejected(e solver.Error) *ExampleBuilder {
 	return b.AddText(report.ServerRefuses, "the server refuses", e.Describe(b.kind))
 }
 

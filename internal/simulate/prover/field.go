@@ -46,7 +46,7 @@ func (f *Field) Samples() []any {
 
 // StoreValue simulates a user creating an object with the value in this field, and with any other settings. It returns
 // the object as sent and as stored. ok is false if no such object was found that the server accepts.
-func (f *Field) Keep(value any, others ...solver.Setting) (sent, stored apiserver.Object, ok bool) {
+func (f *Field) StoreValue(value any, others ...solver.Setting) (sent, stored apiserver.Object, ok bool) {
 	// Check a scalar against its own schema first. That catches most invalid values, and is much cheaper than building
 	// an object.
 	_, isPresence := value.(solver.Presence)
@@ -59,7 +59,7 @@ func (f *Field) Keep(value any, others ...solver.Setting) (sent, stored apiserve
 
 // Accepts returns an example in which the server accepts the value.
 func (f *Field) Accepts(value any) *report.Example {
-	sent, _, ok := f.Keep(value)
+	sent, _, ok := f.StoreValue(value)
 	if !ok {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (f *Field) Accepts(value any) *report.Example {
 // Alters returns an example in which the server accepts the value but stores a different one, as by pruning or
 // defaulting.
 func (f *Field) Alters(value any) *report.Example {
-	sent, stored, ok := f.Keep(value)
+	sent, stored, ok := f.StoreValue(value)
 	if !ok || solver.Equal(solver.Get(sent, f.Path), solver.Get(stored, f.Path)) {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (f *Field) Alters(value any) *report.Example {
 }
 
 // Rejects returns an example in which the server rejects the value.
-func (f *Field) Refuses(value any) *report.Example {
+func (f *Field) Rejects(value any) *report.Example {
 	if f == nil {
 		return nil
 	}
@@ -85,21 +85,21 @@ func (f *Field) Refuses(value any) *report.Example {
 	if len(answer.Errors) == 0 {
 		return nil
 	}
-	return f.NewExample().User("a user sends", sent).Refused(answer.Errors[0]).Example()
+	return f.NewExample().User("a user sends", sent).Rejected(answer.Errors[0]).Example()
 }
 
 // RejectsSample returns an example in which the server rejects even the solver's best guess at a valid value for the
 // field.
-func (f *Field) RefusesSample() *report.Example {
+func (f *Field) RejectsSample() *report.Example {
 	if f == nil {
 		return nil
 	}
-	return f.Refuses(f.Value(f.Path, 0))
+	return f.Rejects(f.Value(f.Path, 0))
 }
 
 // SourceMarker returns the marker that declares the CEL rule that produced an error, or nil.
-func (f *Field) MarkerBehind(e solver.Error) *markers.Marker {
-	if path, indexes := f.RulesBehind(e); indexes != nil {
+func (f *Field) SourceMarker(e solver.Error) *markers.Marker {
+	if path, indexes := f.SourceRules(e); indexes != nil {
 		if written := f.Node.Version.Root.Descend(path).RuleMarkers(indexes[0]); len(written) > 0 {
 			return written[0]
 		}
@@ -112,11 +112,11 @@ func (f *Field) concerns(e solver.Error) bool { return f.Path.Contains(e.Node) }
 
 // ServerRejectsGoValue returns an example in which a Go client has the value in this field, and the server rejects the
 // JSON that the client sends for it. With solver.Absent, the Go field has its zero value.
-func (f *Field) GoSendsInVain(value any) *report.Example {
+func (f *Field) ServerRejectsGoValue(value any) *report.Example {
 	if f == nil {
 		return nil
 	}
-	around, ok := f.Around(f.Path[:len(f.Path)-1])
+	around, ok := f.BaseObject(f.Path[:len(f.Path)-1])
 	if !ok {
 		return nil
 	}
@@ -127,7 +127,7 @@ func (f *Field) GoSendsInVain(value any) *report.Example {
 	sent := f.Set(around, f.Path, solver.Get(trip.object, f.Path))
 	errs := f.Store(sent, f.Path).Errors
 	if i := slices.IndexFunc(errs, f.concerns); i >= 0 {
-		return f.NewExample().Go("Go sends", sent).Refused(errs[i]).Example()
+		return f.NewExample().Go("Go sends", sent).Rejected(errs[i]).Example()
 	}
 	return nil
 }

@@ -103,13 +103,13 @@ func TestSimulations(t *testing.T) {
 		}{
 			"accepts a valid value":      {at("size").Accepts(int64(10)), `{"size": 10}`},
 			"accepts no invalid value":   {at("size").Accepts(int64(11)), ""},
-			"rejects an invalid value":   {at("size").Refuses(int64(11)), "less than or equal to 10"},
-			"rejects no valid value":     {at("size").RefusesSample(), ""},
-			"rejects a missing field":    {at("count").Refuses(solver.Absent), "spec.count: Required value"},
+			"rejects an invalid value":   {at("size").Rejects(int64(11)), "less than or equal to 10"},
+			"rejects no valid value":     {at("size").RejectsSample(), ""},
+			"rejects a missing field":    {at("count").Rejects(solver.Absent), "spec.count: Required value"},
 			"alters by defaulting":       {at("enabled").Alters(solver.Absent), `{"enabled": true}`},
 			"does not alter a set value": {at("enabled").Alters(false), ""},
-			"Go sends an empty string":   {at("name").GoSendsInVain(solver.Absent), "at least 1 chars long"},
-			"Go omits an unset value":    {at("size").GoSendsInVain(solver.Absent), ""},
+			"Go sends an empty string":   {at("name").ServerRejectsGoValue(solver.Absent), "at least 1 chars long"},
+			"Go omits an unset value":    {at("size").ServerRejectsGoValue(solver.Absent), ""},
 			"loses no ordinary duration": {at("timeout").Loses(), ""},
 			"v2 lacks the field":         {at("lucky").LostThrough(kind.Version("v2")), "{}"},
 			"v2 has the field":           {at("size").LostThrough(kind.Version("v2")), ""},
@@ -125,18 +125,18 @@ func TestSimulations(t *testing.T) {
 		for _, c := range []struct {
 			field string
 			value any
-			want  prover.Fate
+			want  prover.Outcome
 		}{
 			{"size", int64(3), prover.Kept},
-			{"size", int64(11), prover.Untried},
-			{"custom", "a", prover.Untried},
+			{"size", int64(11), prover.Inconclusive},
+			{"custom", "a", prover.Inconclusive},
 			{"enabled", false, prover.Changed},
-			{"count", int64(0), prover.Refused},
+			{"count", int64(0), prover.Rejected},
 			{"timeout", "soon", prover.Unreadable},
 		} {
 			trip := at(c.field).RoundTrip(c.value)
-			wantsExample := c.want != prover.Kept && c.want != prover.Untried
-			if trip.Fate != c.want || (trip.Shows(c.want) != nil) != wantsExample {
+			wantsExample := c.want != prover.Kept && c.want != prover.Inconclusive
+			if trip.Outcome != c.want || (trip.ExampleIf(c.want) != nil) != wantsExample {
 				t.Errorf("%s = %v: got %+v, want the outcome %d", c.field, c.value, trip, c.want)
 			}
 		}
@@ -144,16 +144,16 @@ func TestSimulations(t *testing.T) {
 
 	t.Run("the marker of a failed rule", func(t *testing.T) {
 		field := at("lucky")
-		base, _ := field.Around(field.Path)
+		base, _ := field.BaseObject(field.Path)
 		errs := field.Store(field.Set(base, field.Path, int64(7)), field.Path).Errors
-		if len(errs) != 1 || field.MarkerBehind(errs[0]) == nil {
+		if len(errs) != 1 || field.SourceMarker(errs[0]) == nil {
 			t.Errorf("no marker for %+v", errs)
 		}
 	})
 
 	t.Run("a huge struct is narrowed", func(t *testing.T) {
 		field := at("wide", "f3")
-		sent, _, _ := field.Keep(int64(5))
+		sent, _, _ := field.StoreValue(int64(5))
 		if got := prover.JSON(solver.Get(sent, field.Path[:2])); got != `{"f3": 5}` {
 			t.Errorf("got %s", got)
 		}

@@ -11,26 +11,26 @@ import (
 
 // Outcome is what happens to a stored value when a Go client reads its object and writes it back, as a controller does
 // to add a finalizer.
-type Fate int
+type Outcome int
 
 // The outcomes of a round trip.
 const (
 	// Inconclusive means that the value could not be stored, or that the result cannot be predicted, as with a custom
 	// marshaler.
-	Untried Fate = iota
+	Inconclusive Outcome = iota
 	// Kept means that the stored value is the same afterwards.
 	Kept
 	// Unreadable means that the Go client cannot decode the value.
 	Unreadable
 	// Rejected means that the server rejects what the Go client writes back.
-	Refused
+	Rejected
 	// Changed means that the server accepts the write, and the stored value is different afterwards.
 	Changed
 )
 
 // RoundTripResult describes what a round trip did to the value of a field.
-type Trip struct {
-	Fate Fate
+type RoundTripResult struct {
+	Outcome Outcome
 	// Sent is the value that the Go client writes for the field, and After is the stored value at the end. Either may be
 	// solver.Absent.
 	Sent, After any
@@ -41,8 +41,8 @@ type Trip struct {
 }
 
 // ExampleIf returns the example if the outcome is one of those given, and nil otherwise.
-func (t Trip) Shows(outcomes ...Fate) *report.Example {
-	if slices.Contains(outcomes, t.Fate) {
+func (t RoundTripResult) ExampleIf(outcomes ...Outcome) *report.Example {
+	if slices.Contains(outcomes, t.Outcome) {
 		return t.Example
 	}
 	return nil
@@ -50,23 +50,23 @@ func (t Trip) Shows(outcomes ...Fate) *report.Example {
 
 // RoundTrip simulates a user storing the value, and a Go client then reading the object and writing it back. others
 // holds further settings for the object that the user stores.
-func (f *Field) RoundTrip(value any, others ...solver.Setting) Trip {
-	sent, stored, ok := f.Keep(value, others...)
+func (f *Field) RoundTrip(value any, others ...solver.Setting) RoundTripResult {
+	sent, stored, ok := f.StoreValue(value, others...)
 	if !ok {
-		return Trip{}
+		return RoundTripResult{}
 	}
 	before, inGo := solver.Get(stored, f.Path), f.throughGo(stored)
 	if inGo.unknown {
-		return Trip{}
+		return RoundTripResult{}
 	}
 	if inGo.failure != nil {
 		example := f.NewExample().User("a user stores", sent)
 		if !solver.Equal(before, solver.Get(sent, f.Path)) {
 			example.Stored(stored)
 		}
-		return Trip{Fate: Unreadable, Example: example.Unreadable(inGo.failure).Example()}
+		return RoundTripResult{Outcome: Unreadable, Example: example.Unreadable(inGo.failure).Example()}
 	}
-	trip := Trip{Fate: Kept, Sent: solver.Get(inGo.object, f.Path), After: before}
+	trip := RoundTripResult{Outcome: Kept, Sent: solver.Get(inGo.object, f.Path), After: before}
 	if solver.Equal(trip.Sent, before) {
 		return trip
 	}
@@ -75,12 +75,12 @@ func (f *Field) RoundTrip(value any, others ...solver.Setting) Trip {
 	}
 	back, answer := f.writeBack(stored, inGo.object)
 	if answer.Errors != nil {
-		trip.Fate, trip.Refusal = Refused, answer.Errors[0]
-		trip.Example = f.showingSiblingsFor(trip.Refusal).NewExample().User("a user stores", sent).Go("Go sends back", back).Refused(trip.Refusal).Example()
+		trip.Outcome, trip.Refusal = Rejected, answer.Errors[0]
+		trip.Example = f.showingSiblingsFor(trip.Refusal).NewExample().User("a user stores", sent).Go("Go sends back", back).Rejected(trip.Refusal).Example()
 		return trip
 	}
 	if trip.After = solver.Get(answer.Object, f.Path); !solver.Equal(trip.After, before) {
-		trip.Fate, trip.Example = Changed, f.NewExample().User("a user stores", sent).Go("Go sends back", back).Stored(answer.Object).Example()
+		trip.Outcome, trip.Example = Changed, f.NewExample().User("a user stores", sent).Go("Go sends back", back).Stored(answer.Object).Example()
 	}
 	return trip
 }
@@ -88,17 +88,17 @@ func (f *Field) RoundTrip(value any, others ...solver.Setting) Trip {
 // Loses returns an example in which a valid sample value does not survive a round trip: it is unreadable, rejected or
 // changed.
 func (f *Field) Loses() *report.Example {
-	return f.firstTrip(func(t Trip) bool { return t.Example != nil })
+	return f.firstTrip(func(t RoundTripResult) bool { return t.Example != nil })
 }
 
 // Drops returns an example in which a Go client omits a valid sample value when it writes the object back.
 func (f *Field) Drops() *report.Example {
-	return f.firstTrip(func(t Trip) bool { return t.Example != nil && t.Sent == solver.Absent })
+	return f.firstTrip(func(t RoundTripResult) bool { return t.Example != nil && t.Sent == solver.Absent })
 }
 
 // firstTrip runs a round trip for each sample value, and returns the example of the first for which shows is true. It
 // skips the zero value of a scalar, which omitempty may drop without harm.
-func (f *Field) firstTrip(shows func(Trip) bool) *report.Example {
+func (f *Field) firstTrip(shows func(RoundTripResult) bool) *report.Example {
 	for _, value := range f.Samples() {
 		if schemapath.IsScalar(f.Node.Schema) && solver.Equal(value, solver.Zero(f.Node.Schema)) {
 			continue

@@ -13,7 +13,7 @@ func (f *Field) LostThrough(other *api.Version) *report.Example {
 		f = f.prover.newField(f.Node, f.prover.maker(f.Node.Version)) // undo any narrowing: the other version needs a whole object
 	}
 	for _, value := range f.Samples() {
-		sent, stored, ok := f.Keep(value)
+		sent, stored, ok := f.StoreValue(value)
 		if !ok {
 			continue
 		}

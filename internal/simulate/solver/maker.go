@@ -23,7 +23,7 @@ type Maker struct {
 	apiVersion, kind string
 	hasStatus        bool
 	release          apiserver.Release
-	server           *apiserver.Sparse
+	server           *apiserver.SparseCompiler
 	reader           *celexpr.Reader
 	suggest          func(schemapath.Path) []any
 
@@ -55,7 +55,7 @@ func NewMaker(definition *apiserver.CRD, version int, release apiserver.Release,
 	return &Maker{
 		Schema: schemapath.SchemaOf(definition, version), apiVersion: definition.Spec.Group + "/" + served.Name, kind: definition.Spec.Names.Kind,
 		hasStatus: served.Subresources != nil && served.Subresources.Status != nil,
-		release:   release, server: apiserver.NewSparse(definition, version, release, &shared.compiled), reader: shared.Reader, suggest: suggest,
+		release:   release, server: apiserver.NewSparseCompiler(definition, version, release, &shared.compiled), reader: shared.Reader, suggest: suggest,
 	}
 }
 
@@ -179,7 +179,7 @@ func firstStep(field string, schema *schemapath.Schema) (step schemapath.Step, r
 // SourceRules returns the CEL rules that may have produced an error, as the path of their node and their indexes there.
 // There can be several, because rules can share a message. The node can be above e.Node, because a rule with a fieldPath
 // reports its error further down.
-func (m *Maker) RulesBehind(e Error) (node schemapath.Path, indexes []int) {
+func (m *Maker) SourceRules(e Error) (node schemapath.Path, indexes []int) {
 	for _, guess := range []bool{false, true} {
 		for depth := len(e.Node); depth >= 0 && e.FromRule; depth-- {
 			rules := e.Node[:depth].In(m.Schema).XValidations

@@ -11,7 +11,7 @@ import (
 // moves returns the changes that might fix an error, each of which sets or removes one value. For a CEL error they
 // change the values that the rule reads. For another error they change the node with the error.
 func (m *Maker) moves(e Error) (moves []Setting) {
-	node, indexes := m.RulesBehind(e)
+	node, indexes := m.SourceRules(e)
 	for _, i := range indexes {
 		rule := node.In(m.Schema).XValidations[i].Rule
 		facts := m.reader.Facts(rule, node.In(m.Schema))

@@ -47,7 +47,7 @@ func (m *Maker) Solve(isTolerated func(Error) bool, settings ...Setting) (apiser
 
 // BaseObject returns a small object that has some value at path, and whether the server accepts it, apart from CEL rules
 // that are assumed to be satisfiable. The object is cached, so the caller must not modify it.
-func (m *Maker) Around(path schemapath.Path) (apiserver.Object, bool) {
+func (m *Maker) BaseObject(path schemapath.Path) (apiserver.Object, bool) {
 	b := m.base(path)
 	return b.object, b.accepted
 }
@@ -113,7 +113,7 @@ func (m *Maker) ruleReadsAny(e Error, settings []Setting) bool {
 }
 
 func (m *Maker) factsOfSourceRules(e Error) (node schemapath.Path, all []celexpr.Facts) {
-	node, indexes := m.RulesBehind(e)
+	node, indexes := m.SourceRules(e)
 	for _, i := range indexes {
 		all = append(all, m.reader.Facts(node.In(m.Schema).XValidations[i].Rule, node.In(m.Schema)))
 	}

@@ -83,7 +83,7 @@ func TestToleratedErrorsLeadToTheirRule(t *testing.T) {
 	if !ok || answer.Accepted || len(answer.Errors) != 1 {
 		t.Fatalf("got %+v, %t", answer, ok)
 	}
-	if node, indexes := maker.RulesBehind(answer.Errors[0]); node.String() != "spec" || !slices.Equal(indexes, []int{1}) {
+	if node, indexes := maker.SourceRules(answer.Errors[0]); node.String() != "spec" || !slices.Equal(indexes, []int{1}) {
 		t.Errorf("got the rules %v of %s", indexes, node)
 	}
 }
@@ -107,7 +107,7 @@ func TestUnsatisfiableFieldDoesNotBlockOthers(t *testing.T) {
 func TestErrorInAFieldWithADotInItsName(t *testing.T) {
 	t.Parallel()
 	maker := newMaker(t, "properties: {a: {type: string}, a.b: {type: integer, maximum: 5}}")
-	base, _ := maker.Around(inSpec())
+	base, _ := maker.BaseObject(inSpec())
 	errs := maker.Store(maker.Set(base, inSpec("a.b"), int64(6)), inSpec("a.b")).Errors
 	if len(errs) != 1 || !slices.Equal(errs[0].Node, inSpec("a.b")) || errs[0].Keyword != "maximum" {
 		t.Errorf("got %+v", errs)

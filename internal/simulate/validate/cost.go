@@ -13,7 +13,7 @@ import (
 // version is already over budget. Fixing that rule is likely to fix the total too.
 func withoutRedundantCostErrors(refusals []apiserver.Refusal) []apiserver.Refusal {
 	aboutTotal := func(r apiserver.Refusal) bool {
-		return r.Reason == apiserver.TotalOverBudget || r.Reason == apiserver.SharesTotal
+		return r.Reason == apiserver.TotalOverBudget || r.Reason == apiserver.ContributesToTotal
 	}
 	overAlone := map[int]bool{}
 	for _, r := range refusals {
@@ -44,8 +44,8 @@ func costHint(r apiserver.Refusal, root *schemapath.Schema, release apiserver.Re
 	switch {
 	case wanted == nil:
 		return advice.Hint()
-	case advice.Fitting > 0:
-		return fmt.Sprintf("%s; bounds of %d would fit", report.Series(wanted, "and"), advice.Fitting)
+	case advice.SuggestedBound > 0:
+		return fmt.Sprintf("%s; bounds of %d would fit", report.Series(wanted, "and"), advice.SuggestedBound)
 	}
 	return report.Series(wanted, "and") + ", and lower the bounds that are there or simplify the rule"
 }

@@ -18,7 +18,7 @@ func checkCRD(ctx context.Context, d *objects.Definition, release apiserver.Rele
 	if d.CRD == nil {
 		return nil, &d.Problems[len(d.Problems)-1]
 	}
-	for _, r := range withoutRedundantCostErrors(release.Among(apiserver.CheckCRD(ctx, d.CRD))) {
+	for _, r := range withoutRedundantCostErrors(release.FilterRefusals(apiserver.CheckCRD(ctx, d.CRD))) {
 		if skip != nil && skip(r) {
 			continue
 		}
@@ -55,7 +55,7 @@ func checkOnRelease(d *objects.Definition, release apiserver.Release) []objects.
 		return nil
 	}
 	var problems []objects.Problem
-	for _, lack := range release.Lacks(d.CRD) {
+	for _, lack := range release.UnmetNeeds(d.CRD) {
 		message, hint := lack.Describe(release)
 		problems = append(problems, d.From.Problem(objects.InvalidCRD, d.Locate(lack.Field).Position, lack.Field, message, hint))
 	}
@@ -76,7 +76,7 @@ func checkOnRelease(d *objects.Definition, release apiserver.Release) []objects.
 	return problems
 }
 
-func refusalHint(r apiserver.Refusal, spot yamldoc.Spot) string {
+func refusalHint(r apiserver.Refusal, spot yamldoc.Location) string {
 	switch {
 	case r.Class == apiserver.Approval:
 		return "add the annotation api-approved.kubernetes.io, or use a group of your own"

@@ -77,7 +77,7 @@ func notesOnUnknownKinds(counts map[schema.GroupKind]int, known map[string][]str
 		}
 	}
 	if len(foreign) > 0 {
-		notes = append(notes, "skipped for lack of a schema: "+report.Brief(foreign, "other kind"))
+		notes = append(notes, "skipped for lack of a schema: "+report.ShortSeries(foreign, "other kind"))
 	}
 	return notes
 }

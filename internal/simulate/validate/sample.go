@@ -64,7 +64,7 @@ func (s *sample) reportUnreadable(stored apiserver.Object) {
 	}
 	for _, failure := range s.kind.codec.RoundTrip(s.Target.node(nil).Version.Type.Object(), stored).Failures {
 		spot, node := s.Locate(failure.Field), s.Target.node(failure.Path)
-		hint := "write a value that fits the Go type " + types.ExprString(node.Blame().Written())
+		hint := "write a value that fits the Go type " + types.ExprString(node.EditableDecl().Written())
 		switch {
 		case spot.Rest != "":
 			hint = "that is the field's default, so correct it there, or set the field"
@@ -73,14 +73,14 @@ func (s *sample) reportUnreadable(stored apiserver.Object) {
 		}
 		f := s.Problem(objects.UnreadableObject, spot.Position, failure.Field,
 			fmt.Sprintf("Go cannot decode %s (%v); the server would store it, and every Go client would then fail to list the kind", failure.Field, failure.Cause), hint)
-		f.Related = []report.Related{s.kind.model.Related(node.Blame().Place(), "declared as "+node.Blame().QualifiedName())}
+		f.Related = []report.Related{s.kind.model.Related(node.EditableDecl().Place(), "declared as "+node.EditableDecl().QualifiedName())}
 		s.problems = append(s.problems, f)
 	}
 }
 
 func (s *sample) reportUnknown(path string) {
 	spot := s.Locate(path)
-	parent := s.lookup(yamldoc.Spot{Steps: spot.Steps[:max(len(spot.Steps)-1, 0)]})
+	parent := s.lookup(yamldoc.Location{Steps: spot.Steps[:max(len(spot.Steps)-1, 0)]})
 	choices := schemapath.Properties(parent.Schema)
 	hint := "remove it, or check its indentation"
 	const mostChoices = 12
@@ -106,7 +106,7 @@ func (s *sample) reportInvalid(err apiserver.FieldError, blockedRules bool) {
 	spot := s.Locate(err.Field)
 	at := s.lookup(spot)
 	f := s.Problem(objects.InvalidObject, spot.Position, err.Path(), err.Describe(s.GetKind()), invalidHint(err, spot, at.Schema))
-	f.ErrorType, f.Related = string(err.Type), s.Behind(s.Object.Node, err)
+	f.ErrorType, f.Related = string(err.Type), s.SourceOfError(s.Object.Node, err)
 	if blockedRules {
 		f.Hint += "; until then the server runs no CEL rules, so more errors may follow"
 	}
@@ -131,7 +131,7 @@ func isFromTransitionRule(err apiserver.FieldError, node *schemapath.Schema) boo
 	return err.FromRule && i >= 0 && strings.Contains(node.XValidations[i].Rule, "oldSelf")
 }
 
-func invalidHint(err apiserver.FieldError, spot yamldoc.Spot, schema *schemapath.Schema) string {
+func invalidHint(err apiserver.FieldError, spot yamldoc.Location, schema *schemapath.Schema) string {
 	written := spot.Unquoted()
 	_, isString := err.BadValue.(string)
 	wantsString := err.WantsString || schema.Type == "string" && !isString

@@ -60,7 +60,7 @@ func (s *Schemas) Result() Result {
 	r.Coverage.add(s.files, nil)
 	if failures := s.files.Skipped.Places(objects.SkippedBuild); failures != nil {
 		r.Summary.Incomplete = true
-		r.Notes = append(r.Notes, fmt.Sprintf("in --crds, skipped %s: %s", objects.SkippedBuild, report.Brief(failures, "other place")))
+		r.Notes = append(r.Notes, fmt.Sprintf("in --crds, skipped %s: %s", objects.SkippedBuild, report.ShortSeries(failures, "other place")))
 	}
 	for _, k := range s.blockedKinds() {
 		r.Summary.Skipped += k.blocked
@@ -128,7 +128,7 @@ func (s *Schemas) blockedKinds() []*kind {
 
 // BlockingProblem returns a problem in a CRD that caused objects to be skipped, or nil if no object was skipped for that
 // reason.
-func (s *Schemas) Obstacle() *objects.Problem {
+func (s *Schemas) BlockingProblem() *objects.Problem {
 	if blocked := s.blockedKinds(); len(blocked) > 0 {
 		return blocked[0].blocker
 	}

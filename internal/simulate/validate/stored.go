@@ -54,7 +54,7 @@ func (v *Validation) UpdateFrom(old *objects.Set) {
 		v.stored.byName[name][namespaceOf(o)] = o
 	}
 	if repeated != nil {
-		v.stored.remarks = append(v.stored.remarks, "used the later of two old objects: "+report.Brief(repeated, "other object"))
+		v.stored.remarks = append(v.stored.remarks, "used the later of two old objects: "+report.ShortSeries(repeated, "other object"))
 	}
 }
 
@@ -95,10 +95,10 @@ func (s *storedObjects) notes(samples []*sample) []string {
 		notes = append(notes, fmt.Sprintf("validated %s and %s", report.Quantity(updates, "update"), report.Quantity(creates, "create")))
 	}
 	if elsewhere != nil {
-		notes = append(notes, "validated as creates, since the old objects of their names are in other namespaces: "+report.Brief(elsewhere, "other object"))
+		notes = append(notes, "validated as creates, since the old objects of their names are in other namespaces: "+report.ShortSeries(elsewhere, "other object"))
 	}
 	if converted != nil {
-		notes = append(notes, "read with no conversion, though the old objects are of other versions: "+report.Brief(converted, "other object"))
+		notes = append(notes, "read with no conversion, though the old objects are of other versions: "+report.ShortSeries(converted, "other object"))
 	}
 	return notes
 }

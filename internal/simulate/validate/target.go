@@ -52,7 +52,7 @@ func (t Target) Root() schemapath.Lookup {
 }
 
 // lookup returns the schema node for a location in an object. The location may be a field that the object omits.
-func (t Target) lookup(spot yamldoc.Spot) schemapath.Lookup {
+func (t Target) lookup(spot yamldoc.Location) schemapath.Lookup {
 	at := t.Root()
 	for _, step := range spot.Steps {
 		if step.IsItem {
@@ -76,7 +76,7 @@ func (t Target) lookup(spot yamldoc.Spot) schemapath.Lookup {
 
 // SourceOfError returns where the constraint that caused a validation error is declared: a Go marker or field, or a line
 // in a CRD file. It returns nil for an error in the object's metadata, which the server checks without the schema.
-func (t Target) Behind(object yamldoc.Node, err apiserver.FieldError) []report.Related {
+func (t Target) SourceOfError(object yamldoc.Node, err apiserver.FieldError) []report.Related {
 	if isMetadata(err.Path()) {
 		return nil
 	}
@@ -139,7 +139,7 @@ func (t Target) origin(path schemapath.Path, err *apiserver.FieldError) []report
 		candidates = markersForError(node, err)
 	}
 	at := k.model.Locate(node, candidates)
-	message := "declared as " + node.Blame().QualifiedName()
+	message := "declared as " + node.EditableDecl().QualifiedName()
 	if i := slices.IndexFunc(candidates, func(m *markers.Marker) bool { return m.Pos == at.Start }); i >= 0 {
 		message = "constrained by +" + candidates[i].Name
 	}

@@ -108,7 +108,7 @@ func (v *Validation) errNothingValidated(r Result) error {
 
 // SchemaNeeds reports whether any input could be a custom resource (custom), and whether any such input is in an API group
 // that has no schema yet (uncovered). The caller uses this to decide whether to load the Go types.
-func (v *Validation) Needs() (custom, uncovered bool) {
+func (v *Validation) SchemaNeeds() (custom, uncovered bool) {
 	for _, o := range v.inputs.Objects {
 		group := o.GroupVersionKind().Group
 		if o.GetAPIVersion() == "" && o.GetKind() != "" {
