@@ -68,13 +68,16 @@ func valueOf(s *schemapath.Schema, keyword Keyword) string {
 	return ""
 }
 
+// Exclusive ends the value of a minimum or maximum that the bound itself does not satisfy.
+const Exclusive = " (exclusive)"
+
 func numberValue(number *float64, isExclusive bool) string {
 	if number == nil {
 		return ""
 	}
 	text := strconv.FormatFloat(*number, 'f', -1, 64)
 	if isExclusive {
-		return text + " (exclusive)"
+		return text + Exclusive
 	}
 	return text
 }

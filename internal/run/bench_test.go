@@ -11,7 +11,7 @@ import (
 func BenchmarkGenerate(b *testing.B) {
 	for _, api := range testkit.Corpus(b) {
 		b.Run(api.Name, func(b *testing.B) {
-			plan := corpusJob(b, api)
+			plan := corpusPlan(b, api)
 			for b.Loop() {
 				if _, _, err := run.Generate(b.Context(), plan); err != nil {
 					b.Fatal(err)

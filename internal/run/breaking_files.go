@@ -29,27 +29,27 @@ func BreakingFiles(ctx context.Context, p *Plan, sets [][]string, old Old) (*Out
 	if err != nil {
 		return nil, err
 	}
-	results, err := lists.TryMap(sets, func(paths []string) (result, error) { return filesSinceCRDs(ctx, p, paths, released) })
-	if err != nil {
-		return nil, err
+	var results []result
+	var compared []*apiserver.CRD
+	for _, paths := range sets {
+		now, err := pairing.Read(ctx, p.Paths, paths, bytes.NewReader(p.Piped))
+		if err != nil {
+			return nil, err
+		} else if now == nil {
+			return nil, errNoCRDIn(p, paths)
+		}
+		owned, err := pairing.OwnedBy([][]*apiserver.CRD{now.CRDs()}, released.CRDs())
+		if err != nil {
+			return nil, err
+		}
+		ours := lists.Filter(released, func(file pairing.File) bool { return slices.Contains(owned[0], file.CRD) })
+		r, err := compareFiles(ctx, p, ours, now, paths)
+		if err != nil {
+			return nil, err
+		}
+		results, compared = append(results, r), append(compared, owned[0]...)
 	}
-	return finish(p, results...)
-}
-
-func filesSinceCRDs(ctx context.Context, p *Plan, paths []string, released pairing.Files) (result, error) {
-	now, err := pairing.Read(ctx, p.Paths, paths, bytes.NewReader(p.Piped))
-	if err != nil {
-		return result{}, err
-	} else if now == nil {
-		return result{}, errNoCRDIn(p, paths)
-	}
-	owned, err := pairing.OwnedBy([][]*apiserver.CRD{now.CRDs()}, released.CRDs())
-	if err != nil {
-		return result{}, err
-	}
-	old := lists.Filter(released, func(file pairing.File) bool { return slices.Contains(owned[0], file.CRD) })
-	r, err := compareFiles(ctx, p, old, now, paths)
-	return merge(r, skippedGroups(released.CRDs(), owned[0])), err
+	return finish(p, append(results, skippedGroups(released.CRDs(), compared))...)
 }
 
 func filesSinceRef(ctx context.Context, p *Plan, sets [][]string, ref string) (*Outcome, error) {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/runtest"
@@ -26,7 +27,7 @@ func TestCases(t *testing.T) {
 			plan := projects.Plan(t, c.Files)
 			r := runtest.Must(run.Check(t.Context(), plan))(t)
 			text := runtest.Text(t, plan, r)
-			wants := slices.DeleteFunc(slices.Clone(c.Header["want"]), func(want string) bool { return want == "clean" })
+			wants := lists.Without(c.Header["want"], []string{"clean"})
 			if len(r.Findings) > 2*len(wants) || runtest.Count(r, "internal") > 0 {
 				t.Errorf("unwanted findings:\n%s", text)
 			}

@@ -160,6 +160,9 @@ func (c *compiled) firstFault(ctx context.Context) string {
 	if err != nil {
 		return err.Error()
 	}
+	if len(outcome.Findings) == 0 {
+		return "it fails on a type in a dependency"
+	}
 	f := outcome.Findings[0]
 	return fmt.Sprintf("%s:%d: %s [%s]", c.compiler.Paths.Display(f.File), f.Line, f.Message, f.Rule)
 }

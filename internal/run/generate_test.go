@@ -25,7 +25,7 @@ func TestCorpus(t *testing.T) {
 	for _, api := range testkit.Corpus(t) {
 		t.Run(api.Name, func(t *testing.T) {
 			t.Parallel()
-			plan := corpusJob(t, api)
+			plan := corpusPlan(t, api)
 			plan.Top.Workspace = runtest.Must(load.Open(t.Context(), plan.Top.Packages))(t)
 			r, files, err := run.Generate(t.Context(), plan)
 			if err != nil {
@@ -55,7 +55,7 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
-func corpusJob(tb testing.TB, api testkit.PublishedAPI) *run.Plan {
+func corpusPlan(tb testing.TB, api testkit.PublishedAPI) *run.Plan {
 	tb.Helper()
 	plan := runtest.PlanIn(tb, testkit.CorpusDir())
 	plan.Top.Packages.Patterns = []string{api.Pattern}

@@ -32,7 +32,7 @@ func TestCompileLeavesTheModelAlone(t *testing.T) {
 			fails := slices.Contains([]string{"error", "panic"}, c.Header["controller-gen"][0])
 			installs := c.Header["apiserver"][0] == "accepts"
 			if fails && result.MatchesControllerGen() || installs && !fails && !result.MatchesControllerGen() {
-				t.Errorf("%s: Whole is %t, against the outcome of the real tools", c.Name, result.MatchesControllerGen())
+				t.Errorf("%s: MatchesControllerGen is %t, against the outcome of the real tools", c.Name, result.MatchesControllerGen())
 			}
 		}
 		if changes := diff.Diff("before", []byte(before), "after", []byte(describeModel(t, model))); changes != nil {

@@ -25,7 +25,7 @@ func Completed(generated, copied *compare.CRD) *compare.CRD {
 	for _, wanted := range generated.Spec.Versions {
 		outdated := outdatedNodes{}
 		for _, g := range gaps {
-			if g.Type == LacksConstraint && g.Version == wanted.Name {
+			if g.Type == LacksConstraint && g.Version == wanted.Name && !slices.Contains(filledIn(), g.Keyword) {
 				outdated[g.Path.InCRD()] = true
 			}
 		}
@@ -65,6 +65,7 @@ func (o outdatedNodes) completeNode(wanted, found *schemapath.Schema, path schem
 		completed = *wanted
 		completed.Description = found.Description
 	}
+	fillIn(&completed, wanted)
 	completed.Items, completed.AdditionalProperties = cmp.Or(found.Items, wanted.Items), cmp.Or(found.AdditionalProperties, wanted.AdditionalProperties)
 	completed.Required = slices.Concat(found.Required, lists.Without(wanted.Required, found.Required))
 	completed.Properties = maps.Clone(found.Properties)
@@ -82,4 +83,22 @@ func (o outdatedNodes) completeNode(wanted, found *schemapath.Schema, path schem
 		}
 	}
 	return &completed
+}
+
+// filledIn returns the keywords that fillIn copies. They say nothing about a node's other keywords, so a copy that lacks one
+// still keeps what the build has patched into that node.
+func filledIn() []compare.Keyword {
+	return []compare.Keyword{compare.MapType, "x-kubernetes-embedded-resource", "uniqueItems", "not", "oneOf", "anyOf"}
+}
+
+func fillIn(completed, wanted *schemapath.Schema) {
+	completed.XMapType, completed.Not = cmp.Or(wanted.XMapType, completed.XMapType), cmp.Or(wanted.Not, completed.Not)
+	completed.XEmbeddedResource = completed.XEmbeddedResource || wanted.XEmbeddedResource
+	completed.UniqueItems = completed.UniqueItems || wanted.UniqueItems
+	if wanted.OneOf != nil {
+		completed.OneOf = wanted.OneOf
+	}
+	if wanted.AnyOf != nil {
+		completed.AnyOf = wanted.AnyOf
+	}
 }

@@ -159,8 +159,10 @@ func inSchema(d compare.Difference) []Gap {
 		if n.Old.Type == "integer" || n.Old.Type == "number" {
 			return nil // the format of a number only names its Go type
 		}
+	case compare.Minimum, compare.Maximum:
+		d.Removed = notTightened(d, compare.Exclusive)
 	case compare.Validations:
-		return lists.Map(d.Removed, func(rule string) Gap {
+		return lists.Map(notTightened(d, compare.OptionalOldSelf), func(rule string) Gap {
 			// A different rule in the copy is unrelated to the missing one. The exception is the same rule without
 			// optionalOldSelf, which is reported as what the copy has instead.
 			if plain := strings.TrimSuffix(rule, compare.OptionalOldSelf); slices.Contains(d.Added, plain) {
@@ -188,4 +190,10 @@ func inFields(d compare.Difference) []Gap {
 	g := gapOf(d, ExtraField, step.Name, "")
 	g.Path = parent.Path
 	return []Gap{g}
+}
+
+// notTightened returns the values that the copy lacks, except those that it has with an option added. A patch that makes a
+// bound exclusive, or gives a rule optionalOldSelf, adds to the generated CRD.
+func notTightened(d compare.Difference, option string) []string {
+	return lists.Filter(d.Removed, func(value string) bool { return !slices.Contains(d.Added, value+option) })
 }

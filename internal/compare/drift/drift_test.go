@@ -127,3 +127,30 @@ func TestWhatTheBuildAddsIsKept(t *testing.T) {
 		t.Errorf("got %+v", left)
 	}
 }
+
+func withField(t *testing.T, schema string) *compare.CRD {
+	t.Helper()
+	return parse(t, "{spec: {versions: [{name: v1, served: true, schema: {openAPIV3Schema: {type: object, properties: {a: {"+schema+"}}}}}]}}")
+}
+
+func TestAnAddedOptionIsNoGap(t *testing.T) {
+	t.Parallel()
+	for generated, patched := range map[string]string{
+		"type: integer, minimum: 0":                            "type: integer, minimum: 0, exclusiveMinimum: true",
+		"type: integer, maximum: 9":                            "type: integer, maximum: 9, exclusiveMaximum: true",
+		"type: integer, x-kubernetes-validations: [{rule: a}]": "type: integer, x-kubernetes-validations: [{rule: a, optionalOldSelf: true}]",
+	} {
+		if gaps := Gaps(withField(t, generated), withField(t, patched)); gaps != nil {
+			t.Errorf("%s: got %+v", patched, gaps)
+		}
+	}
+}
+
+func TestAMissingMapTypeKeepsThePatchesOfItsNode(t *testing.T) {
+	t.Parallel()
+	const labels, atomic, bounded = "type: object, additionalProperties: {type: string}", ", x-kubernetes-map-type: atomic", ", maxProperties: 5"
+	completed := Completed(withField(t, labels+atomic), withField(t, labels+bounded))
+	if left := compare.CRDs(withField(t, labels+atomic+bounded), completed); left != nil {
+		t.Errorf("got %+v", left)
+	}
+}

@@ -149,7 +149,7 @@ func (o Options) split(text *yamldoc.File) *File {
 	file := &File{File: text}
 	isRendered := text.BuiltFrom != "" || text.Name == StdinName
 	if o.Kinds != nil && !isRendered && bytes.Contains(text.Text, []byte("{{")) {
-		file = withoutActionLines(text)
+		file = asTemplate(text)
 	}
 	file.Decoded = file.Documents()
 	if o.OnlyKinds || file.IsTemplate {

@@ -13,6 +13,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -133,5 +134,24 @@ items:
 		set.Workloads()[0].Pod.Spec.ServiceAccountName, set.WebhookConfigurations()[0].Webhooks[0].Name)
 	if want := "1 [get] 4 manager account account hook\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestBracesInAStringAreText(t *testing.T) {
+	t.Parallel()
+	paths := project(t, "-- crd.yaml --\n"+widgets+`  versions:
+    - schema:
+        openAPIV3Schema:
+          default: |
+            a
+            {{ .Name }}
+            b
+`)
+	c, err := LoadCopy(t.Context(), paths, "crd.yaml", nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := string(schemapath.SchemaOf(c.Definitions[0].CRD, 0).Default.Raw); got != `"a\n{{ .Name }}\nb\n"` {
+		t.Errorf("got %s", got)
 	}
 }

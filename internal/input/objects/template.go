@@ -31,6 +31,18 @@ func hasTemplatedName(u unstructured.Unstructured) bool {
 // bareAction matches a template's braces outside of quotes and comments.
 var bareAction = regexp.MustCompile(`(?m)^[^"'#\n]*\{[{%]`)
 
+func isInChart(name string) bool { return strings.Contains(filepath.ToSlash(name), "/templates/") }
+
+// asTemplate prepares a file that contains {{ for parsing. Outside a chart, a file that is valid YAML stays as it is, since its
+// braces are then inside strings, as in a default value that is itself a template.
+func asTemplate(text *yamldoc.File) *File {
+	file := withoutActionLines(text)
+	if file.lostActionLines && !isInChart(text.Name) && Parse(text).Files[0].IsReadable() {
+		return &File{File: text}
+	}
+	return file
+}
+
 // withoutActionLines empties the lines that have only template actions, such as {{- if .Values.enabled }}. The content of
 // every branch of a condition is kept, and line numbers do not change.
 func withoutActionLines(text *yamldoc.File) *File {
@@ -83,6 +95,5 @@ func (f *File) needsRendering() bool {
 			return true
 		}
 	}
-	isInChart := strings.Contains(filepath.ToSlash(f.Name), "/templates/")
-	return isInChart && !f.IsTemplate && bytes.Contains(f.Text, []byte("{{"))
+	return isInChart(f.Name) && !f.IsTemplate && bytes.Contains(f.Text, []byte("{{"))
 }

@@ -17,25 +17,25 @@ import (
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-// TestSpecimensOnTheCorpus makes an object around each of the authors' fields in published APIs. The validator of the
+// TestExampleObjectsOnTheCorpus makes an object around each of the authors' fields in published APIs. The validator of the
 // whole version must agree with the sparse one that has found it, and on a damaged copy too.
-func TestSpecimensOnTheCorpus(t *testing.T) {
+func TestExampleObjectsOnTheCorpus(t *testing.T) {
 	t.Parallel()
 	for _, published := range testkit.Corpus(t) {
 		t.Run(published.Name, func(t *testing.T) {
 			t.Parallel()
-			plan := corpusJob(t, published)
+			plan := corpusPlan(t, published)
 			result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, plan), plan.Top.CRDOptions, func(*api.Kind) {}))(t)
-			lab, whole, random := prover.New(plan.KubeVersion, nil), map[*api.Version]*apiserver.Validator{}, rand.New(rand.NewPCG(1, 7))
+			examples, whole, random := prover.New(plan.KubeVersion, nil), map[*api.Version]*apiserver.Validator{}, rand.New(rand.NewPCG(1, 7))
 			var tried int
 			var missed []string
 			for _, f := range result.Fields {
-				site := lab.At(f.Node)
-				if site == nil || f.Inline() {
+				field := examples.At(f.Node)
+				if field == nil || f.Inline() {
 					continue
 				}
 				tried++
-				object, _, found := site.StoreValue(solver.Present)
+				object, _, found := field.StoreValue(solver.Present)
 				if !found {
 					missed = append(missed, f.QualifiedName())
 					continue
@@ -48,9 +48,9 @@ func TestSpecimensOnTheCorpus(t *testing.T) {
 				if verdict := whole[v].Create(t.Context(), object); !verdict.Accepted() {
 					t.Errorf("%s: the whole schema refuses %v: %v %v", f.QualifiedName(), object, verdict.Errors, verdict.Unknown)
 				}
-				damaged := site.Set(object, site.Path, testkit.Pick(random, []any{solver.Absent, "", "Not valid!", int64(-1), []any{}, map[string]any{}}))
+				damaged := field.Set(object, field.Path, testkit.Pick(random, []any{solver.Absent, "", "Not valid!", int64(-1), []any{}, map[string]any{}}))
 				delete(damaged, "status")
-				if sparse, full := site.Store(damaged, site.Path).Errors, whole[v].Create(t.Context(), damaged).Errors; len(sparse) != len(full) {
+				if sparse, full := field.Store(damaged, field.Path).Errors, whole[v].Create(t.Context(), damaged).Errors; len(sparse) != len(full) {
 					t.Errorf("%s: of %v, the sparse validator says %v, and the whole one %v", f.QualifiedName(), damaged, sparse, full)
 				}
 			}
@@ -58,7 +58,7 @@ func TestSpecimensOnTheCorpus(t *testing.T) {
 				t.Fatal("no field was tried")
 			}
 			summary := map[string]any{"fields": tried, "withoutAnObject": missed}
-			testkit.Golden(t, "testdata/corpus/"+published.Name+".specimens.golden", runtest.Must(yaml.Marshal(summary))(t))
+			testkit.Golden(t, "testdata/corpus/"+published.Name+".objects.golden", runtest.Must(yaml.Marshal(summary))(t))
 		})
 	}
 }
