@@ -126,11 +126,11 @@ func TestSizeLimits(t *testing.T) {
 		{"store", "corev1.PodSpec", "apply-size", 4, []string{"create"}},
 		{"store", "corev1.PodSpec", "storage-size", 6, []string{"create"}},
 	} {
-		code := fmt.Sprintf("// +groupName=%s%d.example.com\npackage v1\n", c.name, c.fields)
+		code := fmt.Appendf(nil, "// +groupName=%s%d.example.com\npackage v1\n", c.name, c.fields)
 		for i := range c.fields {
-			code += fmt.Sprintf("F%d *%s `json:\"f%[1]d,omitempty\"`\n", i, c.goType)
+			code = fmt.Appendf(code, "F%d *%s `json:\"f%[1]d,omitempty\"`\n", i, c.goType)
 		}
-		dir := testkit.Module(t, testkit.Fragment(code))
+		dir := testkit.Module(t, testkit.Fragment(string(code)))
 		var rules []string
 		for _, f := range crdlint(t, dir, "--format", "json", "--disable", "pruned-data").findings(t) {
 			rules = append(rules, f.Rule)

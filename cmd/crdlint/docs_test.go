@@ -48,13 +48,13 @@ func TestDocs(t *testing.T) {
 				testkit.Run(t, dir, "sh", "-c", match[1])
 			}
 			testkit.Golden(t, name, []byte(consoleBlock.ReplaceAllStringFunc(page, func(block string) string {
-				transcript := "```console\n"
+				var transcript []string
 				for line := range strings.Lines(block) {
 					if command, ok := strings.CutPrefix(line, "$ "); ok {
-						transcript += line + shell(t, dir, command)
+						transcript = append(transcript, line, shell(t, dir, command))
 					}
 				}
-				return transcript + "```"
+				return "```console\n" + strings.Join(transcript, "") + "```"
 			})))
 			for _, match := range settingsBlock.FindAllStringSubmatch(page, -1) {
 				testkit.Write(t, filepath.Join(dir, "shown.yaml"), []byte(match[1]))

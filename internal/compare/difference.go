@@ -18,9 +18,10 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 )
 
-// These are the Kubernetes types, under shorter names.
 type (
-	CRD        = apiextensionsv1.CustomResourceDefinition
+	// CRD is a v1 CustomResourceDefinition.
+	CRD = apiextensionsv1.CustomResourceDefinition
+	// CRDVersion is an entry of its versions.
 	CRDVersion = apiextensionsv1.CustomResourceDefinitionVersion
 )
 

@@ -43,7 +43,7 @@ func (c compiler) checkPinned(ctx context.Context, shipped shippedCopies) (*gene
 	g := &generated{checked: one, failure: c.explainFailure(failure)}
 	for _, kind := range one.Kinds {
 		files := lists.Map(filesOf(kind), func(f pinned.File) schema.File { return f.File })
-		one.files[kind] = func() ([]schema.File, error) { return files, nil }
+		one.files[kind] = func() ([]schema.File, error) { return files, nil } //nolint:unparam // the built-in generator's function can fail
 		if files == nil && g.failure == nil {
 			g.failure = fmt.Errorf("no CRD was written, because %s writes none for %s; if it should have none, name it in skipKinds", c.Generator, kind.Name)
 		}

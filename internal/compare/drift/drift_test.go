@@ -56,9 +56,10 @@ func randomCRD(random *rand.Rand) string {
 func withoutOnePart(text string) (variants []string) {
 	var starts []int
 	for i, r := range text {
-		if r == '‹' {
+		switch r {
+		case '‹':
 			starts = append(starts, i)
-		} else if r == '›' {
+		case '›':
 			variants = append(variants, text[:starts[len(starts)-1]]+text[i+len("›"):])
 			starts = starts[:len(starts)-1]
 		}

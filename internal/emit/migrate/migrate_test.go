@@ -218,10 +218,11 @@ func TestRandomMigrations(t *testing.T) {
 			bom = encode(report.BOM)
 		}
 		save := func(text string) string { return encode(ends.Replace(text)) }
-		before := bom + save(s.between[0])
+		parts := []string{bom, save(s.between[0])}
 		for i, crd := range s.crds {
-			before += save(crd) + save(s.between[i+1])
+			parts = append(parts, save(crd), save(s.between[i+1]))
 		}
+		before := strings.Join(parts, "")
 		after, r := migrated(t, []byte(before))
 		if string(after) == before {
 			refused++

@@ -46,11 +46,11 @@ func meaning(t *testing.T, content string) string {
 		t.Fatal(err)
 	}
 	slices.SortFunc(s.House, func(a, b config.HouseRule) int { return strings.Compare(a.Rule, b.Rule) })
-	text := fmt.Sprintln(s.Top.Packages.Patterns, s.Top.Packages.Tags, s.Paths.Display(s.Top.Outputs[config.OutputDir]), s.Top.CRDOptions.Model(), s.KubeVersion, s.Paths.Display(s.Baseline), s.FailOn, s.House)
+	text := fmt.Appendln(nil, s.Top.Packages.Patterns, s.Top.Packages.Tags, s.Paths.Display(s.Top.Outputs[config.OutputDir]), s.Top.CRDOptions.Model(), s.KubeVersion, s.Paths.Display(s.Baseline), s.FailOn, s.House)
 	for _, f := range r.Findings {
-		text += fmt.Sprintln(s.Paths.Display(f.File), f.Rule, f.Severity)
+		text = fmt.Appendln(text, s.Paths.Display(f.File), f.Rule, f.Severity)
 	}
-	return text
+	return string(text)
 }
 
 // TestVersion1 reads a file that uses every key. That file must never change: users have ones like it.

@@ -96,10 +96,11 @@ func TestGitIsNotStarted(t *testing.T) {
 
 func TestAFailureHasItsPlace(t *testing.T) {
 	t.Parallel()
-	aliases := configMap + "a0: &a0 [x, x, x, x, x, x, x, x]\n"
+	lines := []string{configMap, "a0: &a0 [x, x, x, x, x, x, x, x]\n"}
 	for i := range 12 {
-		aliases += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 8))
+		lines = append(lines, fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 8)))
 	}
+	aliases := strings.Join(lines, "")
 	const inBase = "resources: [base]\n-- base/kustomization.yaml --\n"
 	for name, c := range map[string]struct{ archive, want string }{
 		"syntax":              {inBase + "resources: [b.yaml]\n-- base/b.yaml --\n" + configMap + "---\n" + configMap + "a: b: c", "base/b.yaml:10: mapping values are not allowed"},

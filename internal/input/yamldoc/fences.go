@@ -1,9 +1,3 @@
-// newFenceParser returns a Markdown parser that finds the fenced code blocks that a documentation site would display.
-//
-// In CommonMark, a fence is plain text if it is indented by four spaces, or directly follows an HTML tag. But MkDocs
-// indents the content of its tabs and admonitions, and MDX wraps fences in tags such as <TabItem>. So this parser
-// recognizes neither indented code nor general HTML blocks. It does recognize HTML comments, because an example inside a
-// comment is not displayed.
 package yamldoc
 
 import (
@@ -16,11 +10,12 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// newFenceParser returns a Markdown parser that finds the fenced blocks which documentation sites show.
+// newFenceParser returns a Markdown parser that finds the fenced code blocks that a documentation site would display.
 //
 // In CommonMark, a fence is plain text if it is indented by four spaces, or directly follows an HTML tag. But MkDocs
-// indents the content of its tabs and admonitions, and MDX wraps fences in tags such as <TabItem>. So this parser has
-// neither indented code nor HTML blocks. It does know HTML comments, since an example in one is not shown.
+// indents the content of its tabs and admonitions, and MDX wraps fences in tags such as <TabItem>. So this parser
+// recognizes neither indented code nor general HTML blocks. It does recognize HTML comments, because an example inside a
+// comment is not displayed.
 func newFenceParser() parser.Parser {
 	var blocks []util.PrioritizedValue
 	for priority, block := range []parser.BlockParser{

@@ -39,11 +39,11 @@ func TestDocumentsAreKubectls(t *testing.T) {
 	values := 0
 	for seed := range testkit.Seeds(t, 5000) {
 		random := rand.New(rand.NewPCG(seed, 4))
-		text := ""
+		var lines []string
 		for range 1 + random.IntN(6) {
-			text += pieces[random.IntN(len(pieces))] + []string{"\n", "\n", "\n", "\r\n", "\r", " "}[random.IntN(6)]
+			lines = append(lines, pieces[random.IntN(len(pieces))]+[]string{"\n", "\n", "\n", "\r\n", "\r", " "}[random.IntN(6)])
 		}
-		text += "\n"
+		text := strings.Join(lines, "") + "\n"
 		var theirs, ours []string
 		for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader([]byte(text)), 4096); !slices.Contains(theirs, "error"); {
 			var value any

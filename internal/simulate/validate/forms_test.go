@@ -104,10 +104,11 @@ func TestSavedFormsGiveTheSameFindings(t *testing.T) {
 
 func TestUnreadableDocuments(t *testing.T) {
 	t.Parallel()
-	bomb := "a0: &a0 " + strings.Repeat("x", 1000) + "\n"
+	anchors := []string{"a0: &a0 " + strings.Repeat("x", 1000) + "\n"}
 	for i := range 30 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		anchors = append(anchors, fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i))
 	}
+	bomb := strings.Join(anchors, "")
 	for text, want := range map[string]string{
 		"a: 1\nb: c: d\n---\n" + head + "spec: {}":   "2 manifest-syntax; 7 invalid-object spec.name",
 		"---\n---\na:\n\tb: 1\n":                     "4 manifest-syntax",

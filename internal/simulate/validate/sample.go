@@ -62,8 +62,8 @@ func (s *sample) reportUnreadable(stored apiserver.Object) {
 	if s.kind.goKind == nil {
 		return
 	}
-	for _, failure := range s.kind.codec.RoundTrip(s.Target.node(nil).Version.Type.Object(), stored).Failures {
-		spot, node := s.Locate(failure.Field), s.Target.node(failure.Path)
+	for _, failure := range s.kind.codec.RoundTrip(s.node(nil).Version.Type.Object(), stored).Failures {
+		spot, node := s.Locate(failure.Field), s.node(failure.Path)
 		hint := "write a value that fits the Go type " + types.ExprString(node.EditableDecl().Written())
 		switch {
 		case spot.Rest != "":
@@ -106,7 +106,7 @@ func (s *sample) reportInvalid(err apiserver.FieldError, blockedRules bool) {
 	spot := s.Locate(err.Field)
 	at := s.lookup(spot)
 	f := s.Problem(objects.InvalidObject, spot.Position, err.Path(), err.Describe(s.GetKind()), invalidHint(err, spot, at.Schema))
-	f.ErrorType, f.Related = string(err.Type), s.SourceOfError(s.Object.Node, err)
+	f.ErrorType, f.Related = string(err.Type), s.SourceOfError(s.Node, err)
 	if blockedRules {
 		f.Hint += "; until then the server runs no CEL rules, so more errors may follow"
 	}
