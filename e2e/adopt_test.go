@@ -26,11 +26,11 @@ func TestPreCommit(t *testing.T) {
 	t.Setenv("PRE_COMMIT_HOME", t.TempDir())
 	// pre-commit gives each hook a GOPATH of its own, which would download every module again.
 	t.Setenv("GOMODCACHE", strings.TrimSpace(testkit.Run(t, ".", "go", "env", "GOMODCACHE")))
-	dir := testkit.Module(t, testkit.Fragment(badList))
-	head := strings.TrimSpace(git(t, testkit.Path("."), "rev-parse", "HEAD").want(t, 0).stdout)
+	dir := testkit.TempModule(t, testkit.CompleteFragment(badList))
+	head := strings.TrimSpace(git(t, testkit.RepoPath("."), "rev-parse", "HEAD").want(t, 0).stdout)
 	useHooks := func(ids ...string) {
 		testkit.Write(t, filepath.Join(dir, ".pre-commit-config.yaml"), fmt.Appendf(nil,
-			"repos:\n- repo: %q\n  rev: %q\n  hooks: [{id: %s}]\n", "file://"+testkit.Path("."), head, strings.Join(ids, "}, {id: ")))
+			"repos:\n- repo: %q\n  rev: %q\n  hooks: [{id: %s}]\n", "file://"+testkit.RepoPath("."), head, strings.Join(ids, "}, {id: ")))
 	}
 	commit := func(status int, says string) {
 		t.Helper()
@@ -52,7 +52,7 @@ func TestPreCommit(t *testing.T) {
 	if !strings.Contains(git(t, dir, "show", "HEAD:crds/example.com_widgets.yaml").stdout, "x-kubernetes-list-type: atomic") {
 		t.Error("the generated CRD was not committed")
 	}
-	testkit.Unpack(t, dir, testkit.Fragment(""))
+	testkit.WriteModule(t, dir, testkit.CompleteFragment(""))
 	commit(1, "[field-removed]")
 	commit(1, "[test-failed]")
 }
@@ -60,7 +60,7 @@ func TestPreCommit(t *testing.T) {
 // TestInstalledBinaries builds crdlint from a tagged clone in both documented ways, and runs it elsewhere.
 func TestInstalledBinaries(t *testing.T) {
 	clone, installed, unpacked := t.TempDir(), t.TempDir(), t.TempDir()
-	git(t, clone, "clone", testkit.Path("."), ".").want(t, 0)
+	git(t, clone, "clone", testkit.RepoPath("."), ".").want(t, 0)
 	git(t, clone, "tag", "v0.999.0").want(t, 0)
 	// That is the default, which some machines turn off.
 	run(t, clone, "env", "GOFLAGS=-buildvcs=auto", "GOBIN="+installed, "go", "install", "./cmd/crdlint").want(t, 0)
@@ -74,7 +74,7 @@ func TestInstalledBinaries(t *testing.T) {
 	run(t, unpacked, "tar", "-xzf", filepath.Join(clone, "dist", archive)).want(t, 0)
 	check(t, os.RemoveAll(clone))
 
-	project := testkit.Module(t, testkit.Fragment(badList))
+	project := testkit.TempModule(t, testkit.CompleteFragment(badList))
 	for _, dir := range []string{installed, unpacked} {
 		if o := run(t, project, filepath.Join(dir, "crdlint"), "version"); !strings.HasPrefix(o.stdout, "crdlint v0.999.0\ncontroller-tools v0.") {
 			t.Errorf("wrong version: %s", o)

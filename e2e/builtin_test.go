@@ -50,7 +50,7 @@ func TestWarningsWithoutExamples(t *testing.T) {
 		"future-date-column": {`"status": {"expiresAt": "2999-01-01T00:00:00Z"}`, []string{"apply", "--server-side", "--subresource=status", "-f", "object.json"}, "<invalid>"},
 	} {
 		t.Run(rule, func(t *testing.T) {
-			dir := testkit.Module(t, testkit.Fragment("// +groupName="+rule+".example.com\npackage v1\n"+rules.Reading[*rules.APIInput](catalog.All()).Select(rule)[0].Bad))
+			dir := testkit.TempModule(t, testkit.CompleteFragment("// +groupName="+rule+".example.com\npackage v1\n"+rules.WithInput[*rules.APIInput](catalog.All()).Select(rule)[0].Bad))
 			crdlint(t, dir, "generate", "-o", "crds").want(t, 0)
 			definition := s.install(t, filepath.Join(dir, "crds", rule+".example.com_widgets.yaml"))
 			testkit.Write(t, filepath.Join(dir, "object.json"), fmt.Appendf(nil, `{"apiVersion": "%s/v1", "kind": "Widget", "metadata": {"name": "a"}, %s}`, definition.Spec.Group, c.object))

@@ -37,12 +37,12 @@ func TestObjectsLives(t *testing.T) {
 			add(c.Name, c.Files)
 		}
 	}
-	for _, rule := range slices.Concat(rules.Reading[*rules.APIInput](catalog.All()).Select("silent"), rules.Reading[*rules.APIInput](catalog.All()).Select("optional-spec"), splitRules()) {
-		add(rule.Name, testkit.Fragment(rule.Bad))
+	for _, rule := range slices.Concat(rules.WithInput[*rules.APIInput](catalog.All()).Select("silent"), rules.WithInput[*rules.APIInput](catalog.All()).Select("optional-spec"), splitRules()) {
+		add(rule.Name, testkit.CompleteFragment(rule.Bad))
 	}
-	for seed := range testkit.Seeds(t, 12) {
+	for seed := range testkit.SeedCount(t, 12) {
 		code, made := randomHolders(rand.New(rand.NewPCG(seed, 6)))
-		holders[add(fmt.Sprint("seed-", seed), testkit.Fragment(code))] = made
+		holders[add(fmt.Sprint("seed-", seed), testkit.CompleteFragment(code))] = made
 	}
 	b := build(t, apis, "--enable", strings.Join(append(splitRules().Names(), "optional-spec"), ","))
 
@@ -82,7 +82,7 @@ func TestObjectsLives(t *testing.T) {
 }
 
 func splitRules() rules.Catalog {
-	return slices.DeleteFunc(rules.Reading[*rules.APIInput](catalog.All()), func(rule rules.Rule) bool { return rule.SplitFrom == nil })
+	return slices.DeleteFunc(rules.WithInput[*rules.APIInput](catalog.All()), func(rule rules.Rule) bool { return rule.SplitFrom == nil })
 }
 
 // replay takes the steps of one example with the real tools.

@@ -45,7 +45,7 @@ func build(t *testing.T, apis map[string][]txtar.File, flags ...string) *built {
 			files = append(files, txtar.File{Name: folder + "/" + file.Name, Data: bytes.ReplaceAll(data, []byte("+groupName="), []byte("+groupName="+folder+"."))})
 		}
 	}
-	dir := testkit.Module(t, files)
+	dir := testkit.TempModule(t, files)
 	drop := func(path string) {
 		folder, _, _ := strings.Cut(path, "/")
 		check(t, os.RemoveAll(filepath.Join(dir, folder)))

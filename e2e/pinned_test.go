@@ -38,7 +38,7 @@ func TestPinnedReleasesWriteTheirOwnBytes(t *testing.T) {
 		"Pod *corev1.PodTemplateSpec `json:\"pod,omitempty\"`\n}"
 	const options = "allowDangerousTypes=true,generateEmbeddedObjectMeta=true,maxDescLen=50,headerFile=header.txt"
 	for _, release := range olderReleases() {
-		dir := testkit.Module(t, testkit.Fragment(api))
+		dir := testkit.TempModule(t, testkit.CompleteFragment(api))
 		testkit.Write(t, filepath.Join(dir, "header.txt"), []byte("# Generated.\n"))
 		testkit.Write(t, filepath.Join(dir, ".crdlint.yaml"), []byte("outputDir: ours\ncontrollerGen: "+release+"\ncrdOptions: "+options))
 		run(t, dir, installed(t, release), "crd:"+options, "paths=./...", "output:crd:dir=theirs").want(t, 0)
@@ -76,7 +76,7 @@ func TestMarkerReleases(t *testing.T) {
 	for _, release := range olderReleases() {
 		known := markersOf(t, installed(t, release))
 		for m := range builtIn {
-			if since := markers.Since(m.Name, targets[m.Target]); known[m] != (semver.Compare(release, since) >= 0) {
+			if since := markers.IntroducedIn(m.Name, targets[m.Target]); known[m] != (semver.Compare(release, since) >= 0) {
 				t.Errorf("the table has %v since %q, but whether %s knows it is %v", m, since, release, known[m])
 			}
 		}
@@ -85,12 +85,12 @@ func TestMarkerReleases(t *testing.T) {
 
 func TestHelmTemplate(t *testing.T) {
 	t.Parallel()
-	dir := testkit.Module(t, testkit.Fragment(""))
+	dir := testkit.TempModule(t, testkit.CompleteFragment(""))
 	crd := strings.Replace(crdlint(t, dir, "generate", "-o", "-").want(t, 0).stdout, "scope: Namespaced", "scope: {{ .Values.scope }}", 1)
 	testkit.Write(t, filepath.Join(dir, "chart/templates/crd.yaml"), []byte(crd))
 	testkit.Write(t, filepath.Join(dir, "chart/Chart.yaml"), []byte("apiVersion: v2\nname: widgets\nversion: 1.0.0\n"))
 	crdlint(t, dir, "--shipped", "chart").want(t, 2)
 	for scope, status := range map[string]int{"Namespaced": 0, "Cluster": 1} {
-		run(t, dir, "bash", "-o", "pipefail", "-c", `helm template chart --set "scope=$1" | "$0" generate --check --shipped -`, testkit.Path("bin/crdlint"), scope).want(t, status)
+		run(t, dir, "bash", "-o", "pipefail", "-c", `helm template chart --set "scope=$1" | "$0" generate --check --shipped -`, testkit.RepoPath("bin/crdlint"), scope).want(t, status)
 	}
 }

@@ -14,8 +14,8 @@ import (
 // TestRoles has a server with RBAC on judge controller-gen's role for flagged code, before and after the fix.
 func TestRoles(t *testing.T) {
 	s := startServer(t, "--authorization-mode", "RBAC")
-	dir := testkit.ControllerModule(t, testkit.Fragment(
-		example.Status("status,omitzero", "Ready bool `json:\"ready,omitempty\"`", "+kubebuilder:subresource:status")+
+	dir := testkit.ControllerModule(t, testkit.CompleteFragment(
+		example.KindWithStatus("status,omitzero", "Ready bool `json:\"ready,omitempty\"`", "+kubebuilder:subresource:status")+
 			"\n\n// +kubebuilder:rbac:groups=example.com,resources=widgets,verbs=get;list;watch;update;patch\n"+
 			"// +kubebuilder:rbac:groups=example.com,resources=widgets/status,verbs=get\n\n"+
 			"func save(ctx context.Context, c client.Client, w *Widget) error { return c.Status().Patch(ctx, w, client.Merge) }"))

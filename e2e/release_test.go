@@ -44,7 +44,7 @@ func TestKubeVersion(t *testing.T) {
 			"metav1.ObjectMeta `json:\"metadata,omitempty\"`\nSpec WidgetSpec `json:\"spec\"`\n}",
 	} {
 		t.Run(sign, func(t *testing.T) {
-			dir := testkit.Module(t, testkit.Fragment(code))
+			dir := testkit.TempModule(t, testkit.CompleteFragment(code))
 			crdlint(t, dir, "generate", "-o", "crds").want(t, 0)
 			definition, err := yaml.YAMLToJSON(testkit.Read(t, filepath.Join(dir, "crds", "example.com_widgets.yaml")))
 			check(t, err)
@@ -83,13 +83,13 @@ func TestOlderCostsAndRanges(t *testing.T) {
 		"a default beside the bound": {"// +kubebuilder:default=1\n" + asn, release < 36},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if installs := j.agree(t, testkit.Module(t, testkit.Fragment(c.code))); installs != c.installs {
+			if installs := j.agree(t, testkit.TempModule(t, testkit.CompleteFragment(c.code))); installs != c.installs {
 				t.Errorf("on %s it installs: %t", j.version, installs)
 			}
 		})
 	}
 
-	dir := testkit.Module(t, testkit.Fragment(asn))
+	dir := testkit.TempModule(t, testkit.CompleteFragment(asn))
 	crdlint(t, dir, "generate", "-o", "crds").want(t, 0)
 	j.kubectl(t, dir, "create", "-f", "crds").want(t, 0)
 	j.await(t, "/apis/example.com/v1/widgets")

@@ -47,7 +47,7 @@ func run(t *testing.T, dir, program string, args ...string) outcome {
 // crdlint runs the binary that make e2e has built.
 func crdlint(t *testing.T, dir string, args ...string) outcome {
 	t.Helper()
-	return run(t, dir, testkit.Path("bin/crdlint"), args...)
+	return run(t, dir, testkit.RepoPath("bin/crdlint"), args...)
 }
 
 func (o outcome) want(t *testing.T, status int) outcome {

@@ -36,8 +36,8 @@ func TestUpdatesAgreeWithTheServer(t *testing.T) {
 	published := t.TempDir()
 	crdlint(t, testkit.CorpusDir(), "generate", "sigs.k8s.io/gateway-api/apis/...", "-o", published, "--disable", "protected-group").want(t, 0)
 	for file, seeds := range map[string]uint64{
-		testkit.Path("testdata/updates/crd.yaml"):                                 400,
-		testkit.Path("examples/backup/crds/storage.example.com_backups.yaml"):     60,
+		testkit.RepoPath("testdata/updates/crd.yaml"):                             400,
+		testkit.RepoPath("examples/backup/crds/storage.example.com_backups.yaml"): 60,
 		filepath.Join(published, "gateway.networking.k8s.io_gatewayclasses.yaml"): 60,
 		filepath.Join(published, "gateway.networking.k8s.io_httproutes.yaml"):     60,
 	} {
@@ -50,7 +50,7 @@ func TestUpdatesAgreeWithTheServer(t *testing.T) {
 			engine, err := apiserver.NewValidator(definition, storedVersion(definition), release)
 			check(t, err)
 			c := &lifeComparison{server: s, definition: definition, engine: engine, verdicts: map[string]int{}}
-			c.run(t, testkit.Seeds(t, seeds))
+			c.run(t, testkit.SeedCount(t, seeds))
 			t.Logf("on %s: %v", s.version, c.verdicts)
 			for _, verdict := range []string{"update accepted", "update refused", "status accepted", "status refused"} {
 				if c.verdicts[verdict] == 0 {
@@ -132,7 +132,7 @@ func (c *lifeComparison) change(random *rand.Rand, object apiserver.Object, muta
 		if !exists {
 			fields = other
 		}
-		for _, name := range schemapath.Properties(&schema) {
+		for _, name := range schemapath.PropertyNames(&schema) {
 			switch value, given := other[name]; {
 			case !exists || random.IntN(5) > 0:
 			case given:

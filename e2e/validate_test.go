@@ -64,7 +64,7 @@ func collection(definition *apiserver.CRD, version int) string {
 
 func TestObjectsAgreeWithTheServer(t *testing.T) {
 	s := startServer(t)
-	apis := append(testkit.Corpus(t), testkit.PublishedAPI{Name: "example", Pattern: testkit.Path("examples/backup/api/v1")})
+	apis := append(testkit.Corpus(t), testkit.PublishedAPI{Name: "example", Pattern: testkit.RepoPath("examples/backup/api/v1")})
 	for _, api := range apis {
 		t.Run(api.Name, func(t *testing.T) {
 			crds, schemas, samples := t.TempDir(), t.TempDir(), t.TempDir()
@@ -78,7 +78,7 @@ func TestObjectsAgreeWithTheServer(t *testing.T) {
 			}
 			answers := map[string]response{}
 			for _, definition := range definitions {
-				for seed := range testkit.Seeds(t, 30) {
+				for seed := range testkit.SeedCount(t, 30) {
 					body := randomObject(t, definition, seed)
 					name := fmt.Sprintf("%s-%d.json", definition.Name, seed)
 					testkit.Write(t, filepath.Join(samples, name), body)
@@ -167,10 +167,10 @@ func disagreement(t *testing.T, answer response, findings []report.Finding) stri
 
 func TestMigratedCRDKeepsUndeclaredFields(t *testing.T) {
 	s, dir := startServer(t), t.TempDir()
-	testkit.Write(t, filepath.Join(dir, "crd.yaml"), testkit.Read(t, testkit.Path("testdata/migrate/old.yaml")))
+	testkit.Write(t, filepath.Join(dir, "crd.yaml"), testkit.Read(t, testkit.RepoPath("testdata/migrate/old.yaml")))
 	crdlint(t, dir, "migrate", "crd.yaml", "--write").want(t, 0)
 	definition := s.install(t, filepath.Join(dir, "crd.yaml"))
-	object, err := yaml.YAMLToJSON(testkit.Read(t, testkit.Path("testdata/migrate/object.yaml")))
+	object, err := yaml.YAMLToJSON(testkit.Read(t, testkit.RepoPath("testdata/migrate/object.yaml")))
 	check(t, err)
 	if r := s.call(t, http.MethodPost, collection(definition, 0), object); !r.ok() {
 		t.Fatalf("the server refuses the object: %s", r.body)

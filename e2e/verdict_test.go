@@ -88,7 +88,7 @@ func TestCasesAgreeWithTheRealTools(t *testing.T) {
 	for _, c := range testkit.Archives(t, "testdata/cases") {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			j.agree(t, testkit.Module(t, c.Files))
+			j.agree(t, testkit.TempModule(t, c.Files))
 		})
 	}
 }
@@ -98,12 +98,12 @@ func TestRandomAPIs(t *testing.T) {
 	j := newJudge(t)
 	var tried, installed atomic.Int64
 	t.Cleanup(func() { t.Logf("%d of %d APIs install", installed.Load(), tried.Load()) })
-	for seed := range testkit.Seeds(t, 150) {
+	for seed := range testkit.SeedCount(t, 150) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			code := testkit.RandomAPI(rand.New(rand.NewPCG(seed, 0)))
 			tried.Add(1)
-			if j.agree(t, testkit.Module(t, testkit.Fragment(code))) {
+			if j.agree(t, testkit.TempModule(t, testkit.CompleteFragment(code))) {
 				installed.Add(1)
 			}
 			if t.Failed() {
@@ -130,7 +130,7 @@ func TestSizeLimits(t *testing.T) {
 		for i := range c.fields {
 			code = fmt.Appendf(code, "F%d *%s `json:\"f%[1]d,omitempty\"`\n", i, c.goType)
 		}
-		dir := testkit.Module(t, testkit.Fragment(string(code)))
+		dir := testkit.TempModule(t, testkit.CompleteFragment(string(code)))
 		var rules []string
 		for _, f := range crdlint(t, dir, "--format", "json", "--disable", "pruned-data").findings(t) {
 			rules = append(rules, f.Rule)

@@ -12,9 +12,9 @@ import (
 
 // TestWorkflows checks this repository's workflow, and the one that the manual offers.
 func TestWorkflows(t *testing.T) {
-	_, rest, _ := strings.Cut(string(testkit.Read(t, testkit.Path("docs/ci.md"))), "```yaml\nname:")
+	_, rest, _ := strings.Cut(string(testkit.Read(t, testkit.RepoPath("docs/ci.md"))), "```yaml\nname:")
 	workflow, _, _ := strings.Cut(rest, "```")
 	documented := filepath.Join(t.TempDir(), "crdlint.yml")
 	testkit.Write(t, documented, []byte("name:"+workflow))
-	run(t, testkit.Path("."), "actionlint", ".github/workflows/ci.yml", documented).want(t, 0)
+	run(t, testkit.RepoPath("."), "actionlint", ".github/workflows/ci.yml", documented).want(t, 0)
 }

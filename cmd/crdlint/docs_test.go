@@ -23,7 +23,7 @@ var (
 
 func pages(t *testing.T) []string {
 	t.Helper()
-	paths, err := filepath.Glob(testkit.Path("docs/*.md"))
+	paths, err := filepath.Glob(testkit.RepoPath("docs/*.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +43,7 @@ func TestDocs(t *testing.T) {
 	for _, name := range pages(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			page, dir := string(testkit.Read(t, testkit.Path(name))), copyOfExamples(t)
+			page, dir := string(testkit.Read(t, testkit.RepoPath(name))), copyOfExamples(t)
 			for _, match := range goRun.FindAllStringSubmatch(page, -1) {
 				testkit.Run(t, dir, "sh", "-c", match[1])
 			}
@@ -83,12 +83,12 @@ func copyOfExamples(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	for _, folder := range []string{"examples", "hack", "testdata/migrate"} {
-		if err := os.CopyFS(filepath.Join(dir, folder), os.DirFS(testkit.Path(folder))); err != nil {
+		if err := os.CopyFS(filepath.Join(dir, folder), os.DirFS(testkit.RepoPath(folder))); err != nil {
 			t.Fatal(err)
 		}
 	}
 	for _, file := range []string{"go.mod", "go.sum", ".crdlint.yaml"} {
-		testkit.Write(t, filepath.Join(dir, file), testkit.Read(t, testkit.Path(file)))
+		testkit.Write(t, filepath.Join(dir, file), testkit.Read(t, testkit.RepoPath(file)))
 	}
 	testkit.Run(t, dir, "sh", "-c", "git init -q && git add -A && git -c user.name=test -c user.email=test@example.com -c commit.gpgSign=false commit -qm examples")
 	return dir
@@ -97,8 +97,8 @@ func copyOfExamples(t *testing.T) string {
 func TestLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
 	for _, name := range pages(t) {
-		for _, match := range link.FindAllStringSubmatch(string(testkit.Read(t, testkit.Path(name))), -1) {
-			target := testkit.Path(name)
+		for _, match := range link.FindAllStringSubmatch(string(testkit.Read(t, testkit.RepoPath(name))), -1) {
+			target := testkit.RepoPath(name)
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(target), match[1])
 			}
@@ -112,7 +112,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 
 func TestComparisonNamesRealRules(t *testing.T) {
 	t.Parallel()
-	for _, match := range ruleName.FindAllStringSubmatch(string(testkit.Read(t, testkit.Path("docs/comparison.md"))), -1) {
+	for _, match := range ruleName.FindAllStringSubmatch(string(testkit.Read(t, testkit.RepoPath("docs/comparison.md"))), -1) {
 		if len(catalog.All().Select(match[1])) == 0 {
 			t.Errorf("there is no rule %s", match[1])
 		}

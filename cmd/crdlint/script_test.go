@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs the command as users do. Each script starts in a module that has the Kubernetes API packages.
-// A file NAME.frag in it is completed to NAME.go by testkit.Complete.
+// A file NAME.frag in it is completed to NAME.go by testkit.CompleteFragmentFile.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	// Scripts send hangups. Under nohup their programs would inherit an ignored signal, but not a handled one.
@@ -32,24 +32,24 @@ func TestScripts(t *testing.T) {
 		t.Fatal(err)
 	}
 	// With the dependencies in the cache, no script needs the network.
-	testkit.Run(t, testkit.Path("testdata/module"), "go", "mod", "download")
+	testkit.Run(t, testkit.RepoPath("testdata/module"), "go", "mod", "download")
 	testscript.Run(t, testscript.Params{
-		Dir: testkit.Path("testdata/script"), UpdateScripts: testkit.Updating(),
+		Dir: testkit.RepoPath("testdata/script"), UpdateScripts: testkit.IsUpdatingGolden(),
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace},
 		Setup: func(env *testscript.Env) error {
 			for name, value := range goEnv {
 				env.Setenv(name, value)
 			}
 			env.Setenv("GOPROXY", "off")
-			env.Setenv("REPO", testkit.Path("."))
+			env.Setenv("REPO", testkit.RepoPath("."))
 			for _, role := range []string{"AUTHOR", "COMMITTER"} {
 				env.Setenv("GIT_"+role+"_NAME", "test")
 				env.Setenv("GIT_"+role+"_EMAIL", "test@example.com")
 			}
-			testkit.Unpack(t, env.WorkDir, nil)
+			testkit.WriteModule(t, env.WorkDir, nil)
 			return filepath.WalkDir(env.WorkDir, func(path string, _ os.DirEntry, err error) error {
 				if stem, ok := strings.CutSuffix(path, ".frag"); ok {
-					testkit.Write(t, stem+".go", testkit.Complete(string(testkit.Read(t, path)), filepath.Base(filepath.Dir(path))))
+					testkit.Write(t, stem+".go", testkit.CompleteFragmentFile(string(testkit.Read(t, path)), filepath.Base(filepath.Dir(path))))
 				}
 				return err
 			})

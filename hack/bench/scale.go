@@ -191,7 +191,7 @@ func compareLayers(crdlint, scratch string) error {
 	for _, layers := range []int{1, 5, 6, 12} {
 		dir := filepath.Join(scratch, fmt.Sprint("layers-", layers))
 		files := map[string]string{
-			"v1/types.go": string(types), "v1/object.go": deepCopy, "control/widget.go": testkit.LayersOfHelpers(layers, "println(*w.Spec.Size)"),
+			"v1/types.go": string(types), "v1/object.go": deepCopy, "control/widget.go": testkit.ControllerWithHelperLayers(layers, "println(*w.Spec.Size)"),
 		}
 		// With only that package named, the run fails if it is skipped.
 		args := []string{crdlint, "controllers", "./control"}

@@ -26,14 +26,14 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
   crdlint breaking ./api/... --against-crds config/crd/bases
   kubectl get crd -o yaml | crdlint breaking --against-crds -`,
 	}
-	f, set := newFlags(cmd, all).withPolicy().withGenerator(), cmd.Flags()
+	f, set := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags(), cmd.Flags()
 	ref := set.String("against", "", "the git `ref` of the old API; REF...HEAD names the merge base")
 	oldCRDs := set.StringArray("against-crds", nil, "the old CRDs: a `path` to a file or folder, or - for standard input")
 	fallback := set.String("default-against", "", "the `ref` to use if neither --against nor --against-crds is given, for hooks and scripts")
 	crds := set.StringArray("crds", nil, "take the new CRDs from this `path`, not from Go: a file, a folder, a kustomization, or - for standard input")
 	shipped := set.Bool("shipped", false, "take the new CRDs from each path given as an argument, or else from each path under shipped in the settings")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		old := run.Old{Ref: *ref, Paths: *oldCRDs, Stdin: cmd.InOrStdin()}
+		old := run.OldAPISource{Ref: *ref, Paths: *oldCRDs, Stdin: cmd.InOrStdin()}
 		if old.Paths == nil {
 			old.Ref = cmp.Or(old.Ref, *fallback)
 		}
@@ -48,29 +48,29 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 		case slices.Contains(old.Paths, standardStream) && slices.Contains(slices.Concat(*crds, args), standardStream):
 			return errors.New("only one side can come from standard input; save the other in a file")
 		case *crds == nil && !*shipped:
-			return f.run(args, func(ctx context.Context, r *invocation) error {
+			return f.runWithPlan(args, func(ctx context.Context, r *invocation) error {
 				result, err := run.Breaking(ctx, r.Plan, old)
 				return r.finish(ctx, r.stdout, result, err)
 			})
 		}
-		return f.run(nil, func(ctx context.Context, r *invocation) error {
+		return f.runWithPlan(nil, func(ctx context.Context, r *invocation) error {
 			sets := [][]string{*crds}
 			if *shipped {
-				sets = shippedSets(r, args)
+				sets = shippedPathSets(r, args)
 			}
-			result, err := r.breakingInFiles(ctx, sets, old)
+			result, err := r.runBreakingOnFiles(ctx, sets, old)
 			return r.finish(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd
 }
 
-func (r *invocation) breakingInFiles(ctx context.Context, sets [][]string, old run.Old) (_ *run.Outcome, err error) {
+func (r *invocation) runBreakingOnFiles(ctx context.Context, sets [][]string, old run.OldAPISource) (_ *run.Outcome, err error) {
 	if sets == nil {
 		return nil, errors.New("the settings list nothing under shipped; name the paths after --shipped, or run crdlint init")
 	}
 	if slices.Contains(slices.Concat(sets...), standardStream) {
-		r.Piped, err = task.Result(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(old.Stdin, yamldoc.MaxSize+1)) })
+		r.Piped, err = task.Await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(old.Stdin, yamldoc.MaxSize+1)) })
 		if err != nil {
 			return nil, err
 		}
@@ -78,9 +78,9 @@ func (r *invocation) breakingInFiles(ctx context.Context, sets [][]string, old r
 	return run.BreakingFiles(ctx, r.Plan, sets, old)
 }
 
-// shippedSets returns one single-path set for each distinct path in named or, if named is empty, in the shipped settings.
-// Each copy of the CRDs is compared separately, because different users install each.
-func shippedSets(r *invocation, named []string) (sets [][]string) {
+// shippedPathSets returns one single-path set for each distinct path in the parameter named or, if that is empty, in the
+// shipped settings. Each copy of the CRDs is compared separately, because different users install each.
+func shippedPathSets(r *invocation, named []string) (sets [][]string) {
 	paths := named
 	for _, t := range r.APIs {
 		if len(named) == 0 {

@@ -26,13 +26,13 @@ The exit status is 0 without errors, 1 with errors, and 2 if the job could not b
   crdlint generate ./api/... -o crds     check it, then write its CRDs
   crdlint explain list-type              learn about a rule`,
 	}
-	f := newFlags(cmd, all).withPolicy().withGenerator().withBuild()
+	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags().withBuildFlags()
 	fixes := newFixFlags(f, "what a CRD accepts")
 	cmd.RunE = func(_ *cobra.Command, packages []string) error {
-		if err := fixes.check(); err != nil {
+		if err := fixes.checkCombination(); err != nil {
 			return err
 		}
-		return f.run(packages, func(ctx context.Context, r *invocation) error { return fixes.run(ctx, r, run.Check, run.Fix) })
+		return f.runWithPlan(packages, func(ctx context.Context, r *invocation) error { return fixes.checkOrFix(ctx, r, run.Check, run.Fix) })
 	}
 	return cmd
 }

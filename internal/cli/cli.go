@@ -1,9 +1,9 @@
 // Package cli defines crdlint's commands, their flags and the exit statuses. The work itself is done by package run.
 //
 // Main builds the cobra commands, most of which have a file of their own. A typical command registers the shared flags
-// with newFlags (flags.go), and does its work inside flags.run (run.go), which merges the settings file and the flags
-// into a run.Plan and applies the time limit. The command passes the plan to a function of package run, and passes the
-// outcome to invocation.finish, which prints the report and returns the error that decides the exit status.
+// with newFlags (flags.go), and does its work inside flags.runWithPlan (run.go), which merges the settings file and the
+// flags into a run.Plan and applies the time limit. The command passes the plan to a function of package run, and passes
+// the outcome to invocation.finish, which prints the report and returns the error that decides the exit status.
 package cli
 
 import (
@@ -41,7 +41,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), shutdownSignals()...)
 	defer stop()
-	root := newRoot(catalog.All())
+	root := newRootCommand(catalog.All())
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -68,12 +68,12 @@ func shutdownSignals() []os.Signal {
 	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
-func newRoot(all rules.Catalog) *cobra.Command {
+func newRootCommand(all rules.Catalog) *cobra.Command {
 	root := checkCommand(all)
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.Args = mistypedCommand
+	root.Args = checkMistypedCommand
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if mistyped := mistypedCommand(cmd, cmd.Flags().Args()); mistyped != nil {
+		if mistyped := checkMistypedCommand(cmd, cmd.Flags().Args()); mistyped != nil {
 			return mistyped
 		}
 		return explainFlagError(cmd, err)
@@ -86,8 +86,8 @@ func newRoot(all rules.Catalog) *cobra.Command {
 	return root
 }
 
-// mistypedCommand returns an error if the first argument looks like a mistaken subcommand, and is not an existing path.
-func mistypedCommand(cmd *cobra.Command, args []string) error {
+// checkMistypedCommand returns an error if the first argument looks like a mistaken subcommand, and is not an existing path.
+func checkMistypedCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || cmd.HasParent() || strings.ContainsAny(args[0], `./\`) {
 		return nil
 	}

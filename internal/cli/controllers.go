@@ -21,18 +21,18 @@ do not match their webhook, conversions that drop fields, and kinds that the man
 Packages default to ./..., since the packages in the settings are those of the API.`,
 		Example: "  crdlint controllers\n  crdlint controllers ./internal/... --fail-on warning\n  crdlint controllers --diff --unsafe-fixes",
 	}
-	f := newFlags(cmd, all).withPolicy().withTags()
+	f := newFlags(cmd, all).withPolicyFlags().withTagsFlag()
 	fixes := newFixFlags(f, "a role or a webhook's configuration")
 	cmd.RunE = func(_ *cobra.Command, packages []string) error {
-		if err := fixes.check(); err != nil {
+		if err := fixes.checkCombination(); err != nil {
 			return err
 		}
-		return f.run(nil, func(ctx context.Context, r *invocation) error {
+		return f.runWithPlan(nil, func(ctx context.Context, r *invocation) error {
 			check := func(ctx context.Context, p *run.Plan) (*run.Outcome, error) { return run.Controllers(ctx, p, packages) }
 			runFix := func(ctx context.Context, p *run.Plan, unsafe bool) (*run.Outcome, *fix.Draft, error) {
 				return run.FixControllers(ctx, p, packages, unsafe)
 			}
-			return fixes.run(ctx, r, check, runFix)
+			return fixes.checkOrFix(ctx, r, check, runFix)
 		})
 	}
 	return cmd

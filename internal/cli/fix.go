@@ -25,13 +25,13 @@ func newFixFlags(f *flags, unsafeChanges string) fixFlags {
 	}
 }
 
-func (f fixFlags) check() error {
+func (f fixFlags) checkCombination() error {
 	if *f.unsafe && !*f.apply && !*f.diff {
 		return errors.New("--unsafe-fixes needs --fix to apply them, or --diff to show them")
 	}
 	return cmp.Or(
-		f.flags.exclusive("fix", "diff", "use --diff to see the changes, then --fix to make them"),
-		f.flags.exclusive("diff", "write-baseline", "--diff writes nothing"),
+		f.flags.checkExclusive("fix", "diff", "use --diff to see the changes, then --fix to make them"),
+		f.flags.checkExclusive("diff", "write-baseline", "--diff writes nothing"),
 	)
 }
 
@@ -40,8 +40,9 @@ type (
 	fixFunc   func(ctx context.Context, p *run.Plan, unsafe bool) (*run.Outcome, *fix.Draft, error)
 )
 
-// run calls runFix if --fix or --diff is given, and otherwise check. It then writes the files, the diff or the report.
-func (f fixFlags) run(ctx context.Context, r *invocation, check checkFunc, runFix fixFunc) error {
+// checkOrFix calls the function runFix if --fix or --diff is given, and otherwise the function check. It then writes the files,
+// the diff or the report.
+func (f fixFlags) checkOrFix(ctx context.Context, r *invocation, check checkFunc, runFix fixFunc) error {
 	if !*f.apply && !*f.diff {
 		result, err := check(ctx, r.Plan)
 		return r.finish(ctx, r.stdout, result, err)
@@ -51,7 +52,7 @@ func (f fixFlags) run(ctx context.Context, r *invocation, check checkFunc, runFi
 	case err != nil:
 		return err
 	case *f.diff:
-		return r.diff(ctx, result, draft)
+		return r.printDiff(ctx, result, draft)
 	}
 	if err := draft.Write(); err != nil {
 		return err
@@ -59,7 +60,7 @@ func (f fixFlags) run(ctx context.Context, r *invocation, check checkFunc, runFi
 	return r.finish(ctx, r.stdout, result, nil)
 }
 
-func (r *invocation) diff(ctx context.Context, result *run.Outcome, draft *fix.Draft) error {
+func (r *invocation) printDiff(ctx context.Context, result *run.Outcome, draft *fix.Draft) error {
 	patch := draft.Diff(r.Paths)
 	if err := r.print(ctx, patch); err != nil {
 		return err

@@ -44,14 +44,15 @@ type flags struct {
 	shipped                 []string
 }
 
-// newFlags registers the flags of a command that writes a report.
+// newFlags registers --format, --config and --timeout on a command that writes a report, and returns the struct that
+// receives their values. Its with methods register further flags.
 func newFlags(cmd *cobra.Command, all rules.Catalog) *flags {
 	f := &flags{cmd: cmd, catalog: all}
 	set := cmd.Flags()
 	set.StringVar(&f.format, "format", string(report.Text), "the report's `form`: "+report.Series(report.Formats(), "or"))
 	set.StringVar(&f.configFile, "config", "", "the settings `file` (default: the nearest .crdlint.yaml)")
 	f.addTimeout()
-	complete(cmd, "format", report.Formats())
+	registerCompletion(cmd, "format", report.Formats())
 	return f
 }
 
@@ -59,44 +60,44 @@ func (f *flags) addTimeout() {
 	f.cmd.Flags().DurationVar(&f.timeout, "timeout", 5*time.Minute, "give up after this long; 0 means never")
 }
 
-// withPolicy adds the flags that select which findings are reported and which fail the run.
-func (f *flags) withPolicy() *flags {
+// withPolicyFlags adds the flags that select which findings are reported and which fail the run.
+func (f *flags) withPolicyFlags() *flags {
 	set := f.cmd.Flags()
 	set.StringSliceVar(&f.enable, "enable", nil, "turn on these `rules` or groups")
 	set.StringSliceVar(&f.disable, "disable", nil, "turn off these `rules` or groups")
 	set.StringVar(&f.failOn, "fail-on", string(report.Error), "the lowest `severity` that fails the run: error or warning")
 	set.StringVar(&f.baseline, "baseline", "", "report only the findings that are not in this `file`")
 	set.StringVar(&f.writeBaseline, "write-baseline", "", "accept the current findings, by writing them to this `file`, or - for standard output")
-	complete(f.cmd, "enable", f.catalog.Choices())
-	complete(f.cmd, "disable", f.catalog.Choices())
-	complete(f.cmd, "fail-on", []string{string(report.Error), string(report.Warning)})
+	registerCompletion(f.cmd, "enable", f.catalog.RuleAndGroupNames())
+	registerCompletion(f.cmd, "disable", f.catalog.RuleAndGroupNames())
+	registerCompletion(f.cmd, "fail-on", []string{string(report.Error), string(report.Warning)})
 	return f
 }
 
-// withTags adds the flag of a command that loads Go packages.
-func (f *flags) withTags() *flags {
+// withTagsFlag adds the flag of a command that loads Go packages.
+func (f *flags) withTagsFlag() *flags {
 	f.cmd.Flags().StringSliceVar(&f.tags, "tags", nil, "Go build `tags`")
 	return f
 }
 
-// withGenerator adds the flags of a command that generates CRDs.
-func (f *flags) withGenerator() *flags {
+// withGeneratorFlags adds the flags of a command that generates CRDs.
+func (f *flags) withGeneratorFlags() *flags {
 	set := f.cmd.Flags()
 	set.StringVar(&f.crdOptions, "crd-options", "", "controller-gen's crd `options`, as in maxDescLen=0,allowDangerousTypes=true")
 	set.StringVar(&f.kubeVersion, "kube-version", apiserver.Newest().String(), "the oldest Kubernetes `version` to support")
-	return f.withTags()
+	return f.withTagsFlag()
 }
 
-// withBuild adds the flags that say how the project makes its CRDs, and where it publishes them.
-func (f *flags) withBuild() *flags {
+// withBuildFlags adds the flags that say how the project makes its CRDs, and where it publishes them.
+func (f *flags) withBuildFlags() *flags {
 	set := f.cmd.Flags()
 	set.StringVar(&f.controllerGen, "controller-gen", "", "the project's controller-gen: a `release` such as v0.19.0, or the path of a binary")
 	set.StringArrayVar(&f.shipped, "shipped", nil, "compare with the CRDs that users get from this `path`: a file, a folder, a kustomization, or - for standard input")
 	return f
 }
 
-// complete registers shell completion for a flag. In a comma-separated list, it completes the last item.
-func complete(cmd *cobra.Command, flag string, choices []string) {
+// registerCompletion registers shell completion for a flag. In a comma-separated list, it completes the last item.
+func registerCompletion(cmd *cobra.Command, flag string, choices []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return completions(choices, typed), cobra.ShellCompDirectiveNoFileComp
 	}))
@@ -121,8 +122,8 @@ func workingDir() (string, error) {
 	return dir, nil
 }
 
-// plan reads the settings file, and overrides its values with the flags and the packages from the command line.
-func (f *flags) plan(packages []string) (*run.Plan, error) {
+// buildPlan reads the settings file, and overrides its values with the flags and the packages from the command line.
+func (f *flags) buildPlan(packages []string) (*run.Plan, error) {
 	if err := checkChoice("--format", f.format, report.Formats()); err != nil {
 		return nil, err
 	}
@@ -135,20 +136,20 @@ func (f *flags) plan(packages []string) (*run.Plan, error) {
 		if name == "" {
 			return ""
 		}
-		return safefile.Resolve(dir, name)
+		return safefile.AbsolutePath(dir, name)
 	}
 	p, err := run.ReadPlan(report.PathsFrom(dir), file(f.configFile))
 	if err != nil {
 		return nil, err
 	}
 	if len(packages) > 0 {
-		p.Narrow(packages)
+		p.LimitToPackages(packages)
 	}
 	var errs []error
 	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
 		var err error
 		for _, t := range append([]*run.Target{p.Top}, p.APIs...) {
-			err = f.applyTo(t, flag.Name, dir)
+			err = f.applyFlagToTarget(t, flag.Name, dir)
 		}
 		switch flag.Name {
 		case "shipped":
@@ -177,18 +178,18 @@ func (f *flags) plan(packages []string) (*run.Plan, error) {
 			errs = append(errs, fmt.Errorf("--%s: %w", flag.Name, err))
 		}
 	})
-	errs = append(errs, p.Policy.Switch(config.Words(f.enable...), config.Words(f.disable...)))
+	errs = append(errs, p.Policy.EnableAndDisable(config.SplitNames(f.enable...), config.SplitNames(f.disable...)))
 	if p.Baseline != "" && f.writeBaseline == "" && f.cmd.Flags().Lookup("baseline") != nil {
 		p.Policy.Baseline, err = policy.ReadBaseline(p.Baseline)
 	}
 	return p, errors.Join(append(errs, err)...)
 }
 
-// applyTo overrides a setting of the API t with the value of the named flag.
-func (f *flags) applyTo(t *run.Target, flag, dir string) (err error) {
+// applyFlagToTarget overrides a setting of the API t with the value of the named flag.
+func (f *flags) applyFlagToTarget(t *run.Target, flag, dir string) (err error) {
 	switch flag {
 	case "tags":
-		t.Packages.Tags = config.Words(f.tags...)
+		t.Packages.Tags = config.SplitNames(f.tags...)
 	case "crd-options":
 		t.CRDOptions, err = schema.ParseOptions(f.crdOptions, dir)
 	case "shipped":
@@ -203,7 +204,7 @@ func (f *flags) applyTo(t *run.Target, flag, dir string) (err error) {
 		}
 		name := f.controllerGen
 		if strings.ContainsAny(name, `/\`) {
-			name = safefile.Resolve(dir, name)
+			name = safefile.AbsolutePath(dir, name)
 		}
 		if t.Generator.Path, err = exec.LookPath(name); err != nil {
 			return fmt.Errorf("%q is neither a release, such as v0.19.0, nor a program that can be run; correct it, or leave the flag out", f.controllerGen)
@@ -235,13 +236,13 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		var names []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-		help = suggest.Or("--"+unknown.GetSpecifiedName(), names, help)
+		help = suggest.DidYouMeanOr("--"+unknown.GetSpecifiedName(), names, help)
 	}
 	return fmt.Errorf("%w; %s", err, help)
 }
 
-// exclusive returns an error if both flags are set.
-func (f *flags) exclusive(first, second, why string) error {
+// checkExclusive returns an error if both flags are set.
+func (f *flags) checkExclusive(first, second, why string) error {
 	if f.cmd.Flags().Changed(first) && f.cmd.Flags().Changed(second) {
 		return fmt.Errorf("--%s and --%s do not go together: %s", first, second, why)
 	}
@@ -263,7 +264,7 @@ func (f *flags) uncheckedRuleNotes(checked []string) []string {
 		name  string
 		rules []string
 	}{{"--enable", f.enable}, {"--disable", f.disable}} {
-		unchecked := slices.DeleteFunc(config.Words(flag.rules...), isChecked)
+		unchecked := slices.DeleteFunc(config.SplitNames(flag.rules...), isChecked)
 		if len(unchecked) > 0 {
 			notes = append(notes, fmt.Sprintf("%s %s has no effect, since %s does not check that; crdlint rules says which command does",
 				flag.name, strings.Join(unchecked, ","), f.cmd.CommandPath()))

@@ -34,7 +34,7 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
   crdlint generate ./api/... --json-schema schemas --reference docs/api.md
   crdlint generate ./api/... -o - --crd-options maxDescLen=0 | kubectl apply -f -`,
 	}
-	f := newFlags(cmd, all).withPolicy().withGenerator().withBuild()
+	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags().withBuildFlags()
 	for _, output := range emit.Outputs() {
 		about := output.About()
 		cmd.Flags().StringP(about.Flag, about.Shorthand, "", about.Help)
@@ -48,15 +48,15 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 		if cmd.Flags().Changed("write-baseline") {
 			return errors.New("generate does not write a baseline; run crdlint --write-baseline FILE first, then generate with --baseline FILE")
 		}
-		named := namedOutputs(cmd.Flags())
+		named := outputsFromFlags(cmd.Flags())
 		besideCRDs := named.With(config.OutputDir, "")
 		if slices.Contains(slices.Collect(maps.Values(besideCRDs)), standardStream) {
 			return errors.New("only CRDs can go to standard output; give --json-schema a folder, and --reference a file")
 		}
-		return f.run(packages, func(ctx context.Context, r *invocation) error {
+		return f.runWithPlan(packages, func(ctx context.Context, r *invocation) error {
 			var folders, copies, streams int
 			for _, t := range r.APIs {
-				t.Outputs = withFlags(t.Outputs, named, r.Paths.Dir)
+				t.Outputs = overrideOutputs(t.Outputs, named, r.Paths.Dir)
 				switch {
 				case t.Outputs[config.OutputDir] == standardStream:
 					streams++
@@ -81,7 +81,7 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 			case streams > 0 && len(besideCRDs) > 0:
 				return errors.New("with the CRDs on standard output, generate writes no file; name a folder with -o, or make two runs")
 			case streams > 0:
-				return r.generateStream(ctx)
+				return r.generateToStdout(ctx)
 			}
 			return r.generate(ctx)
 		})
@@ -89,20 +89,20 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 	return cmd
 }
 
-// namedOutputs returns the paths that the flags give, as the user wrote them.
-func namedOutputs(set *pflag.FlagSet) (named config.Outputs) {
+// outputsFromFlags returns the paths that the flags give, as the user wrote them.
+func outputsFromFlags(set *pflag.FlagSet) (named config.Outputs) {
 	for _, output := range emit.Outputs() {
 		named = named.With(output.About().Setting, set.Lookup(output.About().Flag).Value.String())
 	}
 	return named
 }
 
-// withFlags returns the outputs from the settings, overridden by the outputs that the flags name.
-func withFlags(settings, named config.Outputs, dir string) config.Outputs {
+// overrideOutputs returns the outputs from the settings, overridden by the outputs that the flags name.
+func overrideOutputs(settings, named config.Outputs, dir string) config.Outputs {
 	var fromFlags config.Outputs
 	for setting, path := range named {
 		if path != standardStream {
-			path = safefile.Resolve(dir, path)
+			path = safefile.AbsolutePath(dir, path)
 		}
 		fromFlags = fromFlags.With(setting, path)
 	}
@@ -117,7 +117,7 @@ func withFlags(settings, named config.Outputs, dir string) config.Outputs {
 	return settings
 }
 
-func (r *invocation) generateStream(ctx context.Context) error {
+func (r *invocation) generateToStdout(ctx context.Context) error {
 	result, files, err := run.Generate(ctx, r.Plan)
 	if err := r.finishBeforeWriting(ctx, r.stderr, result, err); err != nil {
 		return err
@@ -136,7 +136,7 @@ func (r *invocation) generate(ctx context.Context) error {
 	}
 	err = r.finish(ctx, r.stdout, result, err)
 	for _, folder := range folders {
-		r.note("%s: %d written, %d unchanged", r.Paths.Destination(folder.Path()), folder.Written, len(folder.Files)-folder.Written)
+		r.note("%s: %d written, %d unchanged", r.Paths.DisplayDestination(folder.Path()), folder.Written, len(folder.Files)-folder.Written)
 	}
 	return err
 }

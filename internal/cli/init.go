@@ -31,7 +31,7 @@ It never overwrites settings.`,
 		ctx, cancel := f.withTimeLimit()
 		defer cancel()
 		progress := startProgress(cmd.ErrOrStderr(), isTerminal(cmd.ErrOrStderr()))
-		account, err := project.Init(ctx, report.PathsFrom(dir), progress.set)
+		account, err := project.Init(ctx, report.PathsFrom(dir), progress.setStage)
 		progress.stop()
 		if err == nil {
 			_, err = io.WriteString(cmd.OutOrStdout(), report.Printable(account))

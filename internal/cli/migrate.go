@@ -30,7 +30,7 @@ on standard error, unless --write is given.`,
 		if *write && slices.Contains(paths, objects.Stdin) {
 			return errors.New("--write cannot replace standard input; leave it out, and redirect the output")
 		}
-		return f.run(nil, func(ctx context.Context, r *invocation) error {
+		return f.runWithPlan(nil, func(ctx context.Context, r *invocation) error {
 			result, migrations, err := run.Migrate(ctx, r.Plan, paths, cmd.InOrStdin())
 			switch {
 			case err != nil:
@@ -39,7 +39,7 @@ on standard error, unless --write is given.`,
 				r.note("nothing to migrate: every CRD is v1 already")
 			}
 			if !*write {
-				return r.finish(ctx, r.stderr, result, r.print(ctx, migrate.Stream(migrations)))
+				return r.finish(ctx, r.stderr, result, r.print(ctx, migrate.JoinAsYAMLStream(migrations)))
 			}
 			written, err := migrate.Write(migrations)
 			r.note("%s replaced", report.Quantity(written, "file"))

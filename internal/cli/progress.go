@@ -38,7 +38,7 @@ func (p *progress) show() {
 	p.draw()
 }
 
-func (p *progress) set(stage string) {
+func (p *progress) setStage(stage string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.stage = stage

@@ -21,12 +21,12 @@ func TestProgressShowsOnlyOnASlowRun(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) { // whose clock is simulated
 			var out strings.Builder
 			p := startProgress(&out, c.onTerminal)
-			p.set("first")
+			p.setStage("first")
 			time.Sleep(c.takes)
-			p.set("second")
+			p.setStage("second")
 			p.stop()
 			time.Sleep(2 * quietPeriod)
-			p.set("too late")
+			p.setStage("too late")
 			if out.String() != c.want {
 				t.Errorf("after %s: got %q", c.takes, out.String())
 			}

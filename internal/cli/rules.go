@@ -20,7 +20,7 @@ func rulesCommand(all rules.Catalog) *cobra.Command {
 	}
 	formats := []string{string(report.Text), string(report.JSON), string(report.Markdown)}
 	format := cmd.Flags().String("format", string(report.Text), "the list's `form`: text, json or markdown")
-	complete(cmd, "format", formats)
+	registerCompletion(cmd, "format", formats)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := checkChoice("--format", *format, formats); err != nil {
 			return err
@@ -28,7 +28,7 @@ func rulesCommand(all rules.Catalog) *cobra.Command {
 		if *format == string(report.JSON) {
 			return report.EncodeJSON(cmd.OutOrStdout(), all)
 		}
-		text := all.List()
+		text := all.TerminalList()
 		if *format == string(report.Markdown) {
 			text = all.Markdown()
 		}
@@ -45,14 +45,14 @@ func explainCommand(all rules.Catalog) *cobra.Command {
 		Example: "  crdlint explain list-type\n  crdlint explain conventions",
 		Args:    wantArgs(1, "explain takes the name of one rule or group; crdlint rules lists them"),
 		ValidArgsFunction: func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return completions(all.Choices(), typed), cobra.ShellCompDirectiveNoFileComp
+			return completions(all.RuleAndGroupNames(), typed), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := policy.CheckName(all, args[0]); err != nil {
+			if err := policy.CheckRuleOrGroupName(all, args[0]); err != nil {
 				return err
 			}
 			selected := all.Select(args[0])
-			text := selected.List()
+			text := selected.TerminalList()
 			if selected[0].Name == args[0] {
 				text = selected[0].Explain()
 			}

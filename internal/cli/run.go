@@ -31,20 +31,20 @@ func (f *flags) withTimeLimit() (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(f.cmd.Context(), f.timeout, fmt.Errorf("timed out after %s; allow more with --timeout, or name fewer packages", f.timeout))
 }
 
-// run resolves the settings, and does a command's work under its time limit.
-func (f *flags) run(packages []string, work func(context.Context, *invocation) error) error {
+// runWithPlan resolves the settings, and does a command's work under its time limit.
+func (f *flags) runWithPlan(packages []string, work func(context.Context, *invocation) error) error {
 	ctx, cancel := f.withTimeLimit()
 	defer cancel()
 	// Reading the plan is under the time limit too, because the settings, baseline or header file may be a pipe that
 	// blocks forever.
-	plan, err := task.Result(ctx, func() (*run.Plan, error) { return f.plan(packages) })
+	plan, err := task.Await(ctx, func() (*run.Plan, error) { return f.buildPlan(packages) })
 	if err != nil {
 		return err
 	}
 	r := &invocation{Plan: plan, flags: f, stdout: f.cmd.OutOrStdout(), stderr: f.cmd.ErrOrStderr()}
 	r.progress = startProgress(r.stderr, isTerminal(r.stderr))
 	defer r.progress.stop()
-	r.Stage = r.progress.set
+	r.Stage = r.progress.setStage
 	return work(ctx, r)
 }
 
@@ -59,7 +59,7 @@ func (r *invocation) finish(ctx context.Context, w io.Writer, result *run.Outcom
 	switch {
 	case runErr != nil || r.flags.writeBaseline == "":
 	case r.flags.writeBaseline == standardStream:
-		if err := r.print(ctx, string(policy.NewBaseline(r.Paths.Dir, result.Report, result.Scope))); err != nil {
+		if err := r.print(ctx, string(policy.EncodeNewBaseline(r.Paths.Dir, result.Report, result.Scope))); err != nil {
 			return err
 		}
 		w = r.stderr
@@ -68,7 +68,7 @@ func (r *invocation) finish(ctx context.Context, w io.Writer, result *run.Outcom
 			return err
 		}
 		if !safefile.IsInside(r.Paths.Root, r.flags.writeBaseline) {
-			r.note("crdlint: wrote the baseline outside the repository, to %s", r.Paths.Destination(r.flags.writeBaseline))
+			r.note("crdlint: wrote the baseline outside the repository, to %s", r.Paths.DisplayDestination(r.flags.writeBaseline))
 		}
 	}
 	if runErr == nil && !result.Fails(r.FailOn) {
@@ -78,7 +78,7 @@ func (r *invocation) finish(ctx context.Context, w io.Writer, result *run.Outcom
 	for _, note := range slices.Concat(r.flags.uncheckedRuleNotes(result.Scope.Rules), result.Notes) {
 		r.note("crdlint: %s", note)
 	}
-	style := report.Style{
+	style := report.WriteOptions{
 		Format: report.Format(r.flags.format), Color: isTerminal(w) && os.Getenv("NO_COLOR") == "",
 		Paths: r.Paths, Rules: r.Policy.Catalog.Help, Version: version(),
 	}

@@ -25,7 +25,7 @@ func TestSurfaceOnlyGrows(t *testing.T) {
 	t.Parallel()
 	const name = "testdata/surface.txt"
 	now := surface(t)
-	pinned := strings.Split(strings.TrimSpace(string(testkit.Read(t, testkit.Path(name)))), "\n")
+	pinned := strings.Split(strings.TrimSpace(string(testkit.Read(t, testkit.RepoPath(name)))), "\n")
 	for _, line := range pinned {
 		if !slices.Contains(now, line) {
 			t.Errorf("users rely on this, and it is gone: %s", line)
@@ -37,7 +37,7 @@ func TestSurfaceOnlyGrows(t *testing.T) {
 
 func surface(t *testing.T) []string {
 	t.Helper()
-	lines := commandLines(newRoot(catalog.All()))
+	lines := commandLines(newRootCommand(catalog.All()))
 	for _, format := range report.Formats() {
 		lines = append(lines, "format "+format)
 	}

@@ -30,15 +30,15 @@ A test may also have existing, update, updateStatus, stored and strict.`,
   crdlint test api/v1 --coverage
   crdlint test tests --crds config/crd/bases --kube-version 1.30`,
 	}
-	f := newFlags(cmd, all).withPolicy().withGenerator()
+	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags()
 	schemas := newSchemaFlags(cmd)
 	coverage := cmd.Flags().Bool("coverage", false, "report each CEL rule that does not reject an object in any test")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		if err := readsStdinOnce(paths, schemas.crds, []string{schemas.shipped}); err != nil {
+		if err := checkStdinReadOnce(paths, schemas.crds, []string{schemas.shipped}); err != nil {
 			return err
 		}
-		return f.run(schemas.packages, func(ctx context.Context, r *invocation) error {
-			result, err := run.Test(ctx, r.Plan, paths, schemas.chosen(), *coverage, cmd.InOrStdin())
+		return f.runWithPlan(schemas.packages, func(ctx context.Context, r *invocation) error {
+			result, err := run.Test(ctx, r.Plan, paths, schemas.schemaSources(), *coverage, cmd.InOrStdin())
 			return r.finish(ctx, r.stdout, result, err)
 		})
 	}

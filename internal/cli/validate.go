@@ -31,20 +31,20 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
   crdlint validate README.md docs --markdown`,
 		Args: wantPaths("validate needs manifests: files, folders, or - for standard input"),
 	}
-	f := newFlags(cmd, all).withPolicy().withGenerator()
+	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags()
 	schemas := newSchemaFlags(cmd)
 	old := cmd.Flags().StringArray("old", nil, "check objects as updates of those at this `path`; may be repeated")
 	markdown := cmd.Flags().Bool("markdown", false, "read the Markdown files in folders too")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		if err := readsStdinOnce(paths, *old, schemas.crds, []string{schemas.shipped}); err != nil {
+		if err := checkStdinReadOnce(paths, *old, schemas.crds, []string{schemas.shipped}); err != nil {
 			return err
 		}
 		manifests := run.Manifests{Paths: paths, Old: *old, Markdown: objects.NamedMarkdown}
 		if *markdown {
 			manifests.Markdown = objects.AllMarkdown
 		}
-		return f.run(schemas.packages, func(ctx context.Context, r *invocation) error {
-			result, err := run.Validate(ctx, r.Plan, manifests, schemas.chosen(), cmd.InOrStdin())
+		return f.runWithPlan(schemas.packages, func(ctx context.Context, r *invocation) error {
+			result, err := run.Validate(ctx, r.Plan, manifests, schemas.schemaSources(), cmd.InOrStdin())
 			return r.finish(ctx, r.stdout, result, err)
 		})
 	}
@@ -66,12 +66,12 @@ func newSchemaFlags(cmd *cobra.Command) *schemaFlags {
 	return s
 }
 
-func (s *schemaFlags) chosen() run.Schemas {
-	return run.Schemas{FromAPI: len(s.packages) > 0, CRDs: s.crds, Shipped: s.shipped}
+func (s *schemaFlags) schemaSources() run.SchemaSources {
+	return run.SchemaSources{FromAPI: len(s.packages) > 0, CRDs: s.crds, Shipped: s.shipped}
 }
 
-// readsStdinOnce returns an error if more than one list of paths names standard input.
-func readsStdinOnce(lists ...[]string) error {
+// checkStdinReadOnce returns an error if more than one list of paths names standard input.
+func checkStdinReadOnce(lists ...[]string) error {
 	readers := slices.DeleteFunc(lists, func(paths []string) bool { return !slices.Contains(paths, objects.Stdin) })
 	if len(readers) > 1 {
 		return errors.New("standard input can be read only once; save one of the inputs in a file, and name that in place of -")

@@ -22,7 +22,7 @@ func version() string {
 
 func versionText() string {
 	return fmt.Sprintf("crdlint %s\ncontroller-tools %s\nKubernetes %s (k8s.io %s)\n",
-		version(), schema.ToolsVersion(), apiserver.Newest(), schema.ServerVersion())
+		version(), schema.ToolsVersion(), apiserver.Newest(), schema.APIServerModuleVersion())
 }
 
 func versionCommand() *cobra.Command {

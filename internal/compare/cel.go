@@ -32,7 +32,7 @@ func withoutEquivalentRules(removed, added []string) (onlyRemoved, onlyAdded []s
 	canonicalSet := func(rules []string) map[string]bool {
 		set := map[string]bool{}
 		for _, rule := range rules {
-			canonicalOf[rule] = canonical(rule)
+			canonicalOf[rule] = canonicalRule(rule)
 			set[canonicalOf[rule]] = true
 		}
 		return set
@@ -42,8 +42,8 @@ func withoutEquivalentRules(removed, added []string) (onlyRemoved, onlyAdded []s
 		lists.Filter(added, func(rule string) bool { return !inRemoved[canonicalOf[rule]] })
 }
 
-// canonical returns a rule as CEL's own printer writes it, or unchanged if it does not parse.
-func canonical(rule string) string {
+// canonicalRule returns a rule as CEL's own printer writes it, or unchanged if it does not parse.
+func canonicalRule(rule string) string {
 	expression := strings.TrimSuffix(rule, OptionalOldSelf)
 	reader, err := parser.NewParser(parser.EnableOptionalSyntax(true))
 	if err != nil {

@@ -17,22 +17,22 @@ func CRDs(old, now *CRD) []Difference {
 	old, now = WithDefaults(old), WithDefaults(now)
 	var all differences
 	for _, keyword := range []Keyword{Group, Plural, Kind, ListKind, Scope, ShortNames, Categories, Singular} {
-		all.compare(Difference{Keyword: keyword}, valuesInCRD(old, keyword), valuesInCRD(now, keyword))
+		all.addIfDifferent(Difference{Keyword: keyword}, valuesInCRD(old, keyword), valuesInCRD(now, keyword))
 	}
 	for _, version := range pairVersions(old, now) {
-		all.compare(Difference{Keyword: Version, Version: version}, valueIf(version.Old != nil, version.Name), valueIf(version.New != nil, version.Name))
+		all.addIfDifferent(Difference{Keyword: Version, Version: version}, valueIf(version.Old != nil, version.Name), valueIf(version.New != nil, version.Name))
 		if version.Old == nil || version.New == nil {
 			continue
 		}
 		for _, keyword := range []Keyword{Served, Status, Scale, SelectableFields, Columns, Deprecated} {
-			all.compare(Difference{Keyword: keyword, Version: version}, valuesInVersion(version.Old, keyword), valuesInVersion(version.New, keyword))
+			all.addIfDifferent(Difference{Keyword: keyword, Version: version}, valuesInVersion(version.Old, keyword), valuesInVersion(version.New, keyword))
 		}
 		for _, d := range Schemas(SchemaOf(old, version.Old), SchemaOf(now, version.New)) {
 			d.Version = version
 			all = append(all, d)
 		}
 	}
-	all.compare(Difference{Keyword: Storage}, valuesInCRD(old, Storage), valuesInCRD(now, Storage))
+	all.addIfDifferent(Difference{Keyword: Storage}, valuesInCRD(old, Storage), valuesInCRD(now, Storage))
 	return all
 }
 
@@ -73,7 +73,7 @@ func valuesInVersion(v *CRDVersion, keyword Keyword) []string {
 	case Status:
 		return valueIf(subresources.Status != nil, "{}")
 	case Scale:
-		return valueIf(subresources.Scale != nil, JSON(subresources.Scale))
+		return valueIf(subresources.Scale != nil, CanonicalJSON(subresources.Scale))
 	case SelectableFields:
 		return lists.Map(v.SelectableFields, func(field apiextensionsv1.SelectableField) string { return field.JSONPath })
 	}
@@ -83,7 +83,7 @@ func valuesInVersion(v *CRDVersion, keyword Keyword) []string {
 // ColumnValue returns the string that stands for a printer column in Difference.Removed and Difference.Added.
 func ColumnValue(column apiextensionsv1.CustomResourceColumnDefinition) string {
 	column.Name, column.Description = strings.ToUpper(column.Name), "" // kubectl prints names in capitals
-	return JSON(column)
+	return CanonicalJSON(column)
 }
 
 // WithDefaults returns a shallow copy of a CRD with the defaults that the server would give it.

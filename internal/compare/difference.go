@@ -114,8 +114,9 @@ const (
 // differences collects the result of a comparison.
 type differences []Difference
 
-// compare records a difference unless old and now hold the same values. at supplies the keyword and the location.
-func (all *differences) compare(at Difference, old, now []string) {
+// addIfDifferent records a difference unless the two lists hold the same values. The given Difference supplies the keyword and
+// the location.
+func (all *differences) addIfDifferent(at Difference, old, now []string) {
 	at.Removed, at.Added = lists.Without(old, now), lists.Without(now, old)
 	if at.Keyword == Validations {
 		at.Removed, at.Added = withoutEquivalentRules(at.Removed, at.Added)
@@ -133,8 +134,8 @@ func valueIf(holds bool, value string) []string {
 	return nil
 }
 
-// JSON encodes a value in a canonical form, so that equal values give equal strings whatever their key order and spacing.
-func JSON[T any](value T) string {
+// CanonicalJSON encodes a value in a canonical form, so that equal values give equal strings whatever their key order and spacing.
+func CanonicalJSON[T any](value T) string {
 	var plain any
 	encoded, _ := json.Marshal(value) // the types of a CRD always encode
 	_ = json.Unmarshal(encoded, &plain)

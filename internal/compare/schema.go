@@ -50,7 +50,7 @@ func (n *Node) HasOtherJSONType() bool {
 
 // TypeDiffers reports whether the node's type has changed. Unlike HasOtherJSONType, it also tells a struct from a map, and
 // a string from an int-or-string.
-func (n *Node) TypeDiffers() bool { return typeOf(n.Old) != typeOf(n.New) }
+func (n *Node) TypeDiffers() bool { return typeName(n.Old) != typeName(n.New) }
 
 func (n *Node) child(step schemapath.Step) *Node {
 	return &Node{Old: step.In(n.Old), New: step.In(n.New), Path: n.Path.Join(step), Parent: n}
@@ -65,20 +65,20 @@ func Schemas(old, now *schemapath.Schema) []Difference {
 
 func (all *differences) compareNode(n *Node) {
 	at := func(keyword Keyword) Difference { return Difference{Keyword: keyword, Node: n} }
-	all.compare(at(Type), []string{typeOf(n.Old)}, []string{typeOf(n.New)})
+	all.addIfDifferent(at(Type), []string{typeName(n.Old)}, []string{typeName(n.New)})
 	if n.HasOtherJSONType() {
 		return
 	}
-	all.compare(at(Nullable), valueIf(n.Old.Nullable, "true"), valueIf(n.New.Nullable, "true"))
-	all.compare(at(PreserveUnknown), valueIf(n.KeptUnknown(), "true"), valueIf(n.KeepsUnknown(), "true"))
+	all.addIfDifferent(at(Nullable), valueIf(n.Old.Nullable, "true"), valueIf(n.New.Nullable, "true"))
+	all.addIfDifferent(at(PreserveUnknown), valueIf(n.KeptUnknown(), "true"), valueIf(n.KeepsUnknown(), "true"))
 	for _, keyword := range schemaKeywords() {
-		all.compare(at(keyword), valuesInNode(n.Old, keyword), valuesInNode(n.New, keyword))
+		all.addIfDifferent(at(keyword), valuesInNode(n.Old, keyword), valuesInNode(n.New, keyword))
 	}
 	old, now := otherKeywords(n.Old), otherKeywords(n.New)
 	names := slices.Concat(slices.Collect(maps.Keys(old)), slices.Collect(maps.Keys(now)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		all.compare(at(Keyword(name)), valueIf(old[name] != "", old[name]), valueIf(now[name] != "", now[name]))
+		all.addIfDifferent(at(Keyword(name)), valueIf(old[name] != "", old[name]), valueIf(now[name] != "", now[name]))
 	}
 	all.compareFields(n)
 }
@@ -93,14 +93,14 @@ func (all *differences) compareFields(n *Node) {
 	}
 	for step := range schemapath.Children(n.Old) {
 		if child := n.child(step); child.New == nil {
-			*all = append(*all, Difference{Keyword: Field, Node: child, Removed: []string{typeOf(child.Old)}})
+			*all = append(*all, Difference{Keyword: Field, Node: child, Removed: []string{typeName(child.Old)}})
 		} else {
 			all.compareNode(child)
 		}
 	}
 	for step, child := range schemapath.Children(n.New) {
 		if step.In(n.Old) == nil {
-			*all = append(*all, Difference{Keyword: Field, Node: n.child(step), Added: []string{typeOf(child)}})
+			*all = append(*all, Difference{Keyword: Field, Node: n.child(step), Added: []string{typeName(child)}})
 		}
 	}
 }

@@ -22,25 +22,25 @@ func schemaKeywords() []Keyword {
 
 // valuesInNode returns the values that a keyword has in a node and in the members of its allOf.
 func valuesInNode(node *schemapath.Schema, keyword Keyword) (values []string) {
-	for part := range schemapath.Parts(node) {
+	for part := range schemapath.SelfAndAllOf(node) {
 		if keyword == Validations {
 			values = append(values, lists.Map(part.XValidations, ruleValue)...)
-		} else if value := valueOf(part, keyword); value != "" {
+		} else if value := keywordValue(part, keyword); value != "" {
 			values = append(values, value)
 		}
 	}
 	return values
 }
 
-// valueOf returns the value of a keyword, or "" if it is not set or has no effect.
-func valueOf(s *schemapath.Schema, keyword Keyword) string {
+// keywordValue returns the value of a keyword, or "" if it is not set or has no effect.
+func keywordValue(s *schemapath.Schema, keyword Keyword) string {
 	switch keyword {
 	case Default:
 		if s.Default != nil {
-			return JSON(s.Default)
+			return CanonicalJSON(s.Default)
 		}
 	case Enum:
-		values := lists.Map(s.Enum, JSON)
+		values := lists.Map(s.Enum, CanonicalJSON)
 		slices.Sort(values)
 		return strings.Join(values, ", ")
 	case Minimum:
@@ -61,7 +61,7 @@ func valueOf(s *schemapath.Schema, keyword Keyword) string {
 		}
 	default:
 		// A lower limit of 0 rejects nothing.
-		if size := *schemapath.SizeLimit(s, keyword); size != nil && (*size != 0 || strings.HasPrefix(string(keyword), "max")) {
+		if size := *schemapath.SizeLimitField(s, keyword); size != nil && (*size != 0 || strings.HasPrefix(string(keyword), "max")) {
 			return strconv.FormatInt(*size, 10)
 		}
 	}
@@ -93,7 +93,7 @@ func listTypeValue(s *schemapath.Schema) string {
 	return *s.XListType
 }
 
-func typeOf(s *schemapath.Schema) string {
+func typeName(s *schemapath.Schema) string {
 	switch {
 	case s.XIntOrString:
 		return "int-or-string"
@@ -112,7 +112,7 @@ func typeOf(s *schemapath.Schema) string {
 // otherKeywords returns the keywords that have no entry in schemaKeywords, such as oneOf, with their JSON.
 func otherKeywords(s *schemapath.Schema) map[string]string {
 	var rest map[string]string
-	for part := range schemapath.Parts(s) {
+	for part := range schemapath.SelfAndAllOf(s) {
 		left := *part
 		left.Description, left.Title, left.Example, left.ExternalDocs = "", "", nil, nil
 		left.Type, left.Nullable, left.Default, left.XPreserveUnknownFields, left.XIntOrString = "", false, nil, nil, false
@@ -123,7 +123,7 @@ func otherKeywords(s *schemapath.Schema) map[string]string {
 		if part == s {
 			left.Properties, left.Items = nil, nil
 		}
-		if typeOf(s) == "map" {
+		if typeName(s) == "map" {
 			left.AdditionalProperties = nil
 		}
 		if s.XIntOrString {
@@ -133,7 +133,7 @@ func otherKeywords(s *schemapath.Schema) map[string]string {
 			continue
 		}
 		var keywords map[string]json.RawMessage
-		_ = json.Unmarshal([]byte(JSON(left)), &keywords) // it was just encoded
+		_ = json.Unmarshal([]byte(CanonicalJSON(left)), &keywords) // it was just encoded
 		if rest == nil {
 			rest = map[string]string{}
 		}
@@ -145,7 +145,7 @@ func otherKeywords(s *schemapath.Schema) map[string]string {
 }
 
 func requiredOf(s *schemapath.Schema) (names []string) {
-	for part := range schemapath.Parts(s) {
+	for part := range schemapath.SelfAndAllOf(s) {
 		names = append(names, part.Required...)
 	}
 	return names

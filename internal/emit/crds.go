@@ -25,7 +25,8 @@ import (
 // crdFiles is the output of controller-gen's crd generator.
 type crdFiles struct{}
 
-// CRDFolder returns a Folder that holds the given CRD files.
+// CRDFolder pairs an API's generated CRD files with the directory where they belong, so that they can be written there or
+// compared with the files on disk.
 func CRDFolder(dir string, model *api.API, files []File) Folder {
 	return Folder{Dir: dir, Output: crdFiles{}, Files: files, Models: []*api.API{model}}
 }
@@ -35,7 +36,7 @@ func (crdFiles) About() About {
 }
 
 func (crdFiles) Generate(d Destination) ([]File, string, error) {
-	return d.filesOfEach(func(one *API) ([]File, error) { return one.CRDs, nil })
+	return d.collectFiles(func(one *API) ([]File, error) { return one.CRDs, nil })
 }
 
 func (crdFiles) IsOwn(text []byte, file File) bool {
@@ -101,14 +102,14 @@ func parseObjects(content []byte) *objects.Set {
 	return objects.Parse(text)
 }
 
-// CheckVersions returns an error if a CRD file would lose a version only because the run leaves out that version's package.
+// CheckLostVersions returns an error if a CRD file would lose a version only because the run leaves out that version's package.
 // It returns a note for each version that is really gone.
-func (a *API) CheckVersions(paths report.Paths) (notes []string, err error) {
+func (a *API) CheckLostVersions(paths report.Paths) (notes []string, err error) {
 	dir := a.Outputs[config.OutputDir]
 	if dir == "" {
 		return nil, nil
 	}
-	unloaded := sync.OnceValue(func() []api.Unloaded { return a.Model.FindUnloaded(a.Repository) })
+	unloaded := sync.OnceValue(func() []api.UnloadedPackage { return a.Model.FindUnloaded(a.Repository) })
 	for _, file := range a.CRDs {
 		lost, isKnown := lostVersions(dir, file)
 		if isKnown && lost == nil {

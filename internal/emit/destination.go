@@ -42,22 +42,22 @@ func (f Folder) checkDestination(file File, paths report.Paths) error {
 	hint := "name another path with " + about.shortestFlag() + ", or with " + about.Setting + " in the settings"
 	if f.Output == (referencePage{}) && !safefile.IsInside(paths.Root, path) && !yamldoc.IsMarkdown(safefile.RealPath(path)) {
 		return fmt.Errorf("cannot write the reference to %s: outside the repository, its name must end in .md, .markdown or .mdx; %s",
-			paths.Destination(path), hint)
+			paths.DisplayDestination(path), hint)
 	}
 	current, err := safefile.Read(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR): // Write reports a folder that it cannot create
 		return nil
 	case err != nil:
-		return fmt.Errorf("cannot replace %s: %w", paths.Destination(path), err)
-	case !file.isCurrent(current) && !isEarlierOutput(f.Output, current, file):
+		return fmt.Errorf("cannot replace %s: %w", paths.DisplayDestination(path), err)
+	case !file.matchesContent(current) && !isEarlierOutput(f.Output, current, file):
 		return fmt.Errorf("will not replace %s, because it is not %s; %s, or delete the file if it is not needed",
-			paths.Destination(path), describeOwn(f.Output, file), hint)
+			paths.DisplayDestination(path), describeReplaceableFile(f.Output, file), hint)
 	}
 	return nil
 }
 
-func describeOwn(output Output, file File) string {
+func describeReplaceableFile(output Output, file File) string {
 	if output == (crdFiles{}) {
 		return "a file with only the CRD of " + file.Kind.Name
 	}
@@ -79,13 +79,13 @@ func isEarlierOutput(output Output, current []byte, file File) bool {
 	return len(bytes.TrimSpace(text)) == 0 || output.IsOwn(text, file)
 }
 
-// LinksOutside returns a note for each generated file that ends up outside the repository because of a symlink: either the
+// SymlinkEscapeNotes returns a note for each generated file that ends up outside the repository because of a symlink: either the
 // file itself, or a subfolder of the output folder, is a link.
-func (f Folder) LinksOutside(paths report.Paths) (notes []string) {
+func (f Folder) SymlinkEscapeNotes(paths report.Paths) (notes []string) {
 	for _, file := range f.Files {
 		path := filepath.Join(f.Dir, file.Name)
 		if !safefile.IsInside(paths.Root, path) && !safefile.IsInside(f.Path(), path) {
-			notes = append(notes, paths.Display(path)+" leads out of the repository, to "+paths.Destination(path))
+			notes = append(notes, paths.Display(path)+" leads out of the repository, to "+paths.DisplayDestination(path))
 		}
 	}
 	return notes

@@ -13,7 +13,7 @@ import (
 
 func TestEarlierOutputsAreRecognized(t *testing.T) {
 	t.Parallel()
-	example := func(name string) string { return string(testkit.Read(t, testkit.Path("examples/backup/"+name))) }
+	example := func(name string) string { return string(testkit.Read(t, testkit.RepoPath("examples/backup/"+name))) }
 	outputs := map[Output]string{
 		crdFiles{}:      example("crds/storage.example.com_backups.yaml"),
 		jsonSchemas{}:   example("schemas/storage.example.com/backup_v1.json"),

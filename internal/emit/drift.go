@@ -26,8 +26,8 @@ const diffLines = 16
 
 const regenerate = "run crdlint generate without --check, and commit the result"
 
-// Outdated is a file that is missing, out of date or left over.
-type Outdated struct {
+// OutdatedFile is a file that is missing, out of date or left over.
+type OutdatedFile struct {
 	// Name is relative to the folder.
 	Name          string
 	At            report.Position
@@ -36,37 +36,37 @@ type Outdated struct {
 	Content []byte
 }
 
-// Compare returns the files in the folder that are missing or out of date, and the generated files whose kind no longer
+// FindOutdated returns the files in the folder that are missing or out of date, and the generated files whose kind no longer
 // exists. The hints quote the files on disk, so call CheckDestinations before showing them.
-func (f Folder) Compare() ([]Outdated, error) {
+func (f Folder) FindOutdated() ([]OutdatedFile, error) {
 	if err := f.checkNames(); err != nil {
 		return nil, err
 	}
-	outdated, err := f.leftOver()
+	outdated, err := f.findLeftOverFiles()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the output folder: %w", err)
 	}
-	var changed []Outdated
+	var changed []OutdatedFile
 	for _, file := range f.Files {
 		path, name := filepath.Join(f.Dir, file.Name), filepath.ToSlash(file.Name)
 		switch current, err := safefile.Read(path); {
 		case errors.Is(err, fs.ErrNotExist):
-			changed = append(changed, Outdated{Name: name, At: file.Origin, Message: "the " + f.Output.About().Noun + " " + name + " is missing", Hint: regenerate})
+			changed = append(changed, OutdatedFile{Name: name, At: file.Origin, Message: "the " + f.Output.About().Noun + " " + name + " is missing", Hint: regenerate})
 		case err != nil:
 			return nil, err
-		case !file.isCurrent(current):
-			line, excerpt := file.difference(current)
-			changed = append(changed, Outdated{
+		case !file.matchesContent(current):
+			line, excerpt := file.firstDifference(current)
+			changed = append(changed, OutdatedFile{
 				Name: name, At: report.Position{File: path, Line: line, Column: 1}, Content: current,
-				Message: name + " is not what the Go types generate", Hint: file.advice(current) + ":\n" + excerpt,
+				Message: name + " is not what the Go types generate", Hint: file.regenerationHint(current) + ":\n" + excerpt,
 			})
 		}
 	}
 	return append(changed, outdated...), nil
 }
 
-// leftOver returns the files in the folder that were generated for a kind which no longer generates them.
-func (f Folder) leftOver() (outdated []Outdated, err error) {
+// findLeftOverFiles returns the files in the folder that were generated for a kind which no longer generates them.
+func (f Folder) findLeftOverFiles() (outdated []OutdatedFile, err error) {
 	output, isPerKind := f.Output.(perKindOutput)
 	if !isPerKind {
 		return nil, nil
@@ -83,9 +83,9 @@ func (f Folder) leftOver() (outdated []Outdated, err error) {
 		path := filepath.Join(f.Dir, name)
 		content, _ := safefile.Read(path) // a file that cannot be read has no kind
 		group, kind := output.kindIn(content)
-		isSkipped := slices.ContainsFunc(f.Models, func(model *api.API) bool { return model.Options.Skips(group, kind) })
+		isSkipped := slices.ContainsFunc(f.Models, func(model *api.API) bool { return model.Options.SkipsKind(group, kind) })
 		if kind != "" && !isSkipped {
-			outdated = append(outdated, Outdated{
+			outdated = append(outdated, OutdatedFile{
 				Name: name, At: report.Position{File: path, Line: 1, Column: 1}, Content: content,
 				Message: fmt.Sprintf("%s is left over: no package generates it for %s", name, kind), Hint: "delete the file, or name the package that declares " + kind,
 			})
@@ -104,9 +104,9 @@ func withUnixLines(content []byte) []byte {
 	return bytes.ReplaceAll(bytes.TrimPrefix(content, []byte(report.BOM)), []byte("\r\n"), []byte("\n"))
 }
 
-// releaseOf returns the controller-gen release in a CRD file's version annotation. It returns "" if the annotation is
+// controllerGenRelease returns the controller-gen release in a CRD file's version annotation. It returns "" if the annotation is
 // missing, or is not a version number, as with "(devel)".
-func releaseOf(content []byte) string {
+func controllerGenRelease(content []byte) string {
 	_, release, _ := strings.Cut(strings.TrimSpace(string(versionLine.Find(content))), ": ")
 	if !semver.IsValid(release) {
 		return ""
@@ -117,12 +117,12 @@ func releaseOf(content []byte) string {
 // releaseMustMatch reports whether a different controller-gen version annotation makes the file on disk out of date. That
 // is the case only if the project pins a release, and both files name one.
 func (f File) releaseMustMatch(current []byte) bool {
-	return f.Pinned && releaseOf(current) != "" && releaseOf(f.Content) != ""
+	return f.Pinned && controllerGenRelease(current) != "" && controllerGenRelease(f.Content) != ""
 }
 
-// isCurrent reports whether the content on disk is up to date. Line endings are ignored, and so is the controller-gen
+// matchesContent reports whether the content on disk is up to date. Line endings are ignored, and so is the controller-gen
 // version annotation unless releaseMustMatch is true.
-func (f File) isCurrent(current []byte) bool {
+func (f File) matchesContent(current []byte) bool {
 	unversioned := func(content []byte) []byte {
 		return emptyAnnotations.ReplaceAll(versionLine.ReplaceAll(content, nil), []byte("$1"))
 	}
@@ -130,17 +130,18 @@ func (f File) isCurrent(current []byte) bool {
 	return bytes.Equal(current, generated) || !f.releaseMustMatch(current) && bytes.Equal(unversioned(current), unversioned(generated))
 }
 
-// advice says what to do about a file that is not current.
-func (f File) advice(current []byte) string {
-	if release := releaseOf(current); !f.Pinned && release != "" && release != schema.ToolsVersion() {
+// regenerationHint says what to do about a file that is not current.
+func (f File) regenerationHint(current []byte) string {
+	if release := controllerGenRelease(current); !f.Pinned && release != "" && release != schema.ToolsVersion() {
 		return fmt.Sprintf("controller-gen %s wrote it, and crdlint has another release built in, which may be the cause; "+
 			"to keep that release, set controllerGen: %[1]s in .crdlint.yaml, and otherwise %[2]s", release, regenerate)
 	}
 	return regenerate
 }
 
-// difference returns the first line of current that must change, and the start of a diff.
-func (f File) difference(current []byte) (line int, excerpt string) {
+// firstDifference compares the generated file with current, which is the content on disk. It returns the number of the first
+// line that must change, and the start of a diff.
+func (f File) firstDifference(current []byte) (line int, excerpt string) {
 	current, generated := withUnixLines(current), withUnixLines(f.Content)
 	if old := versionLine.Find(current); old != nil && !f.releaseMustMatch(current) {
 		generated = versionLine.ReplaceAllLiteral(generated, old)

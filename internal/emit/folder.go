@@ -28,7 +28,7 @@ func Plan(apis []*API, leftOut []config.Outputs, paths report.Paths) (folders []
 	models := lists.Map(apis, func(one *API) *api.API { return one.Model })
 	for _, output := range Outputs() {
 		about := output.About()
-		for _, d := range destinations(about.Setting, apis) {
+		for _, d := range groupByDestination(about.Setting, apis) {
 			d.Paths = paths
 			d.IsPartial = slices.ContainsFunc(leftOut, func(other config.Outputs) bool { return other[about.Setting] == d.Path })
 			files, note, err := output.Generate(d)
@@ -49,9 +49,9 @@ func Plan(apis []*API, leftOut []config.Outputs, paths report.Paths) (folders []
 	return folders, notes, nil
 }
 
-// destinations groups the APIs by the path that they give for one setting, such as outputDir. APIs that do not set it are
+// groupByDestination groups the APIs by the path that they give for one setting, such as outputDir. APIs that do not set it are
 // left out.
-func destinations(setting string, apis []*API) (all []Destination) {
+func groupByDestination(setting string, apis []*API) (all []Destination) {
 	for _, one := range apis {
 		path := one.Outputs[setting]
 		if i := slices.IndexFunc(all, func(d Destination) bool { return d.Path == path }); i >= 0 {

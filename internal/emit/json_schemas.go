@@ -20,7 +20,7 @@ func (jsonSchemas) About() About {
 }
 
 func (jsonSchemas) Generate(d Destination) ([]File, string, error) {
-	return d.filesOfEach(func(one *API) (files []File, err error) {
+	return d.collectFiles(func(one *API) (files []File, err error) {
 		for _, kind := range one.Model.Kinds {
 			for _, version := range lists.Filter(kind.Versions, (*api.Version).Served) {
 				content, err := jsonschema.Encode(version)

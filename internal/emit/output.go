@@ -86,13 +86,13 @@ type File struct {
 	Pinned bool
 }
 
-// NewFile returns a file that comes from a kind.
+// NewFile attaches to a generated file the kind that it was generated from, and the position of that kind's Go type.
 func NewFile(model *api.API, kind *api.Kind, file schema.File) File {
 	return File{File: file, Kind: kind, Origin: model.Position(kind.MainVersion().Type.Place())}
 }
 
-// filesOfEach joins the files of the APIs that share a folder. It fails if two of them would write the same file.
-func (d Destination) filesOfEach(filesOf func(*API) ([]File, error)) (all []File, note string, err error) {
+// collectFiles joins the files of the APIs that share a folder. It fails if two of them would write the same file.
+func (d Destination) collectFiles(filesOf func(*API) ([]File, error)) (all []File, note string, err error) {
 	writer := map[string]*API{}
 	for _, one := range d.APIs {
 		files, err := filesOf(one)

@@ -26,7 +26,7 @@ func (referencePage) Generate(d Destination) ([]File, string, error) {
 		kinds = append(kinds, one.Model.Kinds...)
 	}
 	page := reference.Page(kinds)
-	if note := whyReferenceStays(d, page); note != "" {
+	if note := reasonToKeepReference(d, page); note != "" {
 		return nil, note, nil
 	}
 	return []File{NewFile(d.APIs[0].Model, kinds[0], schema.File{Name: filepath.Base(d.Path), Content: page})}, "", nil
@@ -34,16 +34,16 @@ func (referencePage) Generate(d Destination) ([]File, string, error) {
 
 func (referencePage) IsOwn(text []byte, _ File) bool { return reference.IsPage(text) }
 
-// whyReferenceStays returns a note if the reference must not be rewritten, and "" otherwise. It must not be rewritten if
+// reasonToKeepReference returns a note if the reference must not be rewritten, and "" otherwise. It must not be rewritten if
 // the run covers only a part of the API, because the new page would lose the kinds that were not loaded.
-func whyReferenceStays(d Destination, page []byte) string {
+func reasonToKeepReference(d Destination, page []byte) string {
 	name := d.Paths.Display(d.Path)
 	if d.IsPartial {
 		return name + " is left as it is, since it also describes an entry of apis that this run leaves out"
 	}
 	current, _ := safefile.Read(d.Path) // a new file loses nothing, and Write reports one that is unreadable
-	unloaded := sync.OnceValue(func() []api.Unloaded { return d.APIs[0].Model.FindUnloaded(d.APIs[0].Repository) })
-	for _, lost := range lists.Without(reference.Subjects(current), reference.Subjects(page)) {
+	unloaded := sync.OnceValue(func() []api.UnloadedPackage { return d.APIs[0].Model.FindUnloaded(d.APIs[0].Repository) })
+	for _, lost := range lists.Without(reference.KindVersionsIn(current), reference.KindVersionsIn(page)) {
 		if slices.ContainsFunc(d.APIs, func(one *API) bool { return one.hasNamedPackage(lost.APIVersion) }) {
 			continue
 		}

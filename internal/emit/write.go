@@ -25,7 +25,7 @@ func Write(folders []Folder, paths report.Paths) (changed []int, err error) {
 				cleaned[dir] = true
 				safefile.RemoveAbandoned(dir)
 			}
-			if current, err := safefile.Read(path); err == nil && file.isCurrent(current) {
+			if current, err := safefile.Read(path); err == nil && file.matchesContent(current) {
 				continue
 			}
 			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

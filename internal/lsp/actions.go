@@ -26,7 +26,7 @@ func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionPara
 		return actions, nil
 	}
 	file, lines, only := fileOf(params.TextDocument.URI), params.Range, params.Context.Only
-	wantsEach, wantsAll := len(only) == 0 || asksFor(only, protocol.CodeActionKindQuickFix), asksFor(only, fixAll)
+	wantsEach, wantsAll := len(only) == 0 || includesActionKind(only, protocol.CodeActionKindQuickFix), includesActionKind(only, fixAll)
 	d, o, err := s.awaitCheck(ctx, file)
 	if err != nil || d == nil || o.documents[file] != d {
 		return actions, err
@@ -51,9 +51,9 @@ func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionPara
 	return actions, nil
 }
 
-// asksFor reports whether the client's filter includes a kind of action. Kinds are hierarchical: "source" includes
+// includesActionKind reports whether the client's filter includes a kind of action. Kinds are hierarchical: "source" includes
 // "source.fixAll".
-func asksFor(only []protocol.CodeActionKind, kind protocol.CodeActionKind) bool {
+func includesActionKind(only []protocol.CodeActionKind, kind protocol.CodeActionKind) bool {
 	return slices.ContainsFunc(only, func(asked protocol.CodeActionKind) bool {
 		return strings.HasPrefix(string(kind)+".", string(asked)+".")
 	})
@@ -76,7 +76,7 @@ func (s *server) actionsFor(o *checkResult, f report.Finding) (actions []protoco
 		add("Unsafe fix: "+f.Fix.Effect, false, s.fixEdit(o, f))
 	}
 	if !slices.ContainsFunc(meta.SuppressionRules(), func(r rules.Rule) bool { return r.Name == f.Rule }) {
-		add("Ignore "+f.Rule+" "+suppressionScope(o.source(f.File), f), false, s.workspaceEdit(o, map[string][]byte{f.File: suppress(o.source(f.File), f)}))
+		add("Ignore "+f.Rule+" "+describeSuppressionScope(o.source(f.File), f), false, s.workspaceEdit(o, map[string][]byte{f.File: insertSuppression(o.source(f.File), f)}))
 	}
 	return actions
 }
@@ -90,19 +90,19 @@ func (s *server) fixEdit(o *checkResult, findings ...report.Finding) *protocol.W
 	return s.workspaceEdit(o, draft.Overlay())
 }
 
-// suppressionScope returns the words for an action's title that say what a suppression above the finding's line would
+// describeSuppressionScope returns the words for an action's title that say what a suppression above the finding's line would
 // cover.
-func suppressionScope(source []byte, f report.Finding) string {
-	start, _ := lineOf(source, f.Position)
+func describeSuppressionScope(source []byte, f report.Finding) string {
+	start, _ := findingLine(source, f.Position)
 	if _, err := parser.ParseFile(token.NewFileSet(), f.File, source[:start], parser.PackageClauseOnly); err != nil {
 		return "in this package" // the line is at or above the package clause
 	}
 	return "here"
 }
 
-// suppress returns source with a +crdlint:ignore comment inserted above the finding's line.
-func suppress(source []byte, f report.Finding) []byte {
-	start, line := lineOf(source, f.Position)
+// insertSuppression returns source with a +crdlint:ignore comment inserted above the finding's line.
+func insertSuppression(source []byte, f report.Finding) []byte {
+	start, line := findingLine(source, f.Position)
 	indent, end := line[:len(line)-len(bytes.TrimLeft(line, " \t"))], "\n"
 	if bytes.Contains(source, []byte("\r\n")) {
 		end = "\r\n"
@@ -118,7 +118,7 @@ func (s *server) workspaceEdit(o *checkResult, edited map[string][]byte) *protoc
 		all.Changes = map[uri.URI][]protocol.TextEdit{}
 	}
 	for _, file := range slices.Sorted(maps.Keys(edited)) {
-		edit := s.encoding.change(o.asInEditor(file, o.source(file)), o.asInEditor(file, edited[file]))
+		edit := s.encoding.editBetween(o.stripBOMUnlessOpen(file, o.source(file)), o.stripBOMUnlessOpen(file, edited[file]))
 		if !s.versionedEdits {
 			all.Changes[o.uriOf(file)] = []protocol.TextEdit{edit}
 			continue

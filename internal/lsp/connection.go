@@ -22,7 +22,7 @@ const (
 	shutDown
 )
 
-// refusal returns the protocol's error for a message that is not allowed in the current phase, or nil.
+// phaseError returns the protocol's error for a message that is not allowed in the current phase, or nil.
 func (s *server) phaseError(method string) error {
 	switch {
 	case method == protocol.MethodExit:
@@ -37,9 +37,9 @@ func (s *server) phaseError(method string) error {
 	return nil
 }
 
-// guard wraps a handler. It rejects messages that the current phase does not allow. It also catches panics, and logs the
+// guardHandler wraps a handler. It rejects messages that the current phase does not allow. It also catches panics, and logs the
 // errors of notifications, because the jsonrpc2 library would close the connection on either.
-func (s *server) guard(handle jsonrpc2.Handler) jsonrpc2.Handler {
+func (s *server) guardHandler(handle jsonrpc2.Handler) jsonrpc2.Handler {
 	return func(ctx context.Context, request *jsonrpc2.Request) (result any, err error) {
 		isCall := request.IsCall()
 		if phaseError := s.phaseError(request.Method()); phaseError != nil {
@@ -48,7 +48,7 @@ func (s *server) guard(handle jsonrpc2.Handler) jsonrpc2.Handler {
 			}
 			return nil, nil // the protocol says to drop a notification
 		}
-		err = task.Guard(func() (err error) {
+		err = task.CatchPanic(func() (err error) {
 			// The library reuses a request's context after the handler returns. A child context would start a goroutine
 			// that may still be watching the reused context, so the handler gets a context without cancellation.
 			result, err = handle(context.WithoutCancel(ctx), request)

@@ -34,7 +34,7 @@ func (s *server) diagnosticsOf(o *checkResult) diagnosticsByFile {
 		at := report.Position{File: fileErr.At.Filename, Line: fileErr.At.Line, Column: fileErr.At.Column}
 		entry(at.File).Diagnostics = append(entry(at.File).Diagnostics, protocol.Diagnostic{
 			// The severity is low because gopls already shows the same problem as an error.
-			Range: s.locate(o, at).Range, Severity: protocol.DiagnosticSeverityInformation, Source: protocol.NewOptional(serverName),
+			Range: s.protocolLocation(o, at).Range, Severity: protocol.DiagnosticSeverityInformation, Source: protocol.NewOptional(serverName),
 			Message: protocol.String(report.Printable("this file is not checked until it loads: " + fileErr.Problem)),
 		})
 	}
@@ -42,8 +42,9 @@ func (s *server) diagnosticsOf(o *checkResult) diagnosticsByFile {
 }
 
 // showFailure shows the error of a failed check in a pop-up message, and returns the text to pass as lastShown next time.
-// The error may change with every keystroke, so a second pop-up appears only if the text differs and refreshed is set, as
-// it is after a save or an open. An error in one file gets only a diagnostic, unless it makes go list fail.
+// The error may change with every keystroke, so a second pop-up appears only if the text differs and the parameter
+// refreshed is true, as it is after a save or an open. An error in one file gets only a diagnostic, unless it makes go
+// list fail.
 func (s *server) showFailure(failure error, lastShown string, refreshed bool) string {
 	if fileErr, inFile := errors.AsType[*load.FileError](failure); failure == nil || inFile && !fileErr.FromGoList {
 		return ""
@@ -58,7 +59,7 @@ func (s *server) showFailure(failure error, lastShown string, refreshed bool) st
 
 func (s *server) diagnostic(o *checkResult, f report.Finding) protocol.Diagnostic {
 	d := protocol.Diagnostic{
-		Range: s.locate(o, f.Position).Range, Severity: protocol.DiagnosticSeverityWarning,
+		Range: s.protocolLocation(o, f.Position).Range, Severity: protocol.DiagnosticSeverityWarning,
 		Code: protocol.String(f.Rule), Source: protocol.NewOptional(serverName),
 		Message: protocol.String(report.Printable(f.Message + "\n" + strings.Join(f.Explanation(), "\n"))),
 	}
@@ -67,13 +68,13 @@ func (s *server) diagnostic(o *checkResult, f report.Finding) protocol.Diagnosti
 	}
 	for _, related := range f.Related {
 		d.RelatedInformation = append(d.RelatedInformation,
-			protocol.DiagnosticRelatedInformation{Location: s.locate(o, related.Position), Message: report.Printable(related.Message)})
+			protocol.DiagnosticRelatedInformation{Location: s.protocolLocation(o, related.Position), Message: report.Printable(related.Message)})
 	}
 	return d
 }
 
-func (s *server) locate(o *checkResult, at report.Position) protocol.Location {
-	return protocol.Location{URI: o.uriOf(at.File), Range: s.encoding.rangeOf(o.asInEditor(at.File, o.source(at.File)), at)}
+func (s *server) protocolLocation(o *checkResult, at report.Position) protocol.Location {
+	return protocol.Location{URI: o.uriOf(at.File), Range: s.encoding.underlinedRange(o.stripBOMUnlessOpen(at.File, o.source(at.File)), at)}
 }
 
 // uriOf returns the URI of a file. For an open document it returns the exact URI that the client sent, because some clients

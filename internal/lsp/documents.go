@@ -41,7 +41,7 @@ func (s *server) DidOpen(_ context.Context, params *protocol.DidOpenTextDocument
 	s.reassignProjects()
 	s.documents[file] = d
 	if !strings.HasSuffix(file, "_test.go") && !isDependency(file) {
-		d.project = s.projectIn(s.projectDirOf(filepath.Dir(file)))
+		d.project = s.findOrStartProject(s.projectDirOf(filepath.Dir(file)))
 		d.project.markStale()
 	}
 	return nil
@@ -54,7 +54,7 @@ func isDependency(file string) bool {
 }
 
 func (s *server) DidChange(_ context.Context, params *protocol.DidChangeTextDocumentParams) error {
-	s.update(params.TextDocument.URI, func(file string, d document) {
+	s.updateDocument(params.TextDocument.URI, func(file string, d document) {
 		d.version = params.TextDocument.Version
 		for _, change := range params.ContentChanges {
 			switch change := change.(type) {
@@ -72,15 +72,16 @@ func (s *server) DidChange(_ context.Context, params *protocol.DidChangeTextDocu
 }
 
 func (s *server) DidClose(_ context.Context, params *protocol.DidCloseTextDocumentParams) error {
-	s.update(params.TextDocument.URI, func(file string, d document) {
+	s.updateDocument(params.TextDocument.URI, func(file string, d document) {
 		delete(s.documents, file)
 		d.project.markStale()
 	})
 	return nil
 }
 
-// update calls change with a copy of an open document, while holding s.mutex. It does nothing if the document is not open.
-func (s *server) update(location uri.URI, change func(file string, d document)) {
+// updateDocument calls the function change with a copy of an open document, while holding s.mutex. It does nothing if the
+// document is not open.
+func (s *server) updateDocument(location uri.URI, change func(file string, d document)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if file := fileOf(location); s.documents[file] != nil {

@@ -11,8 +11,8 @@ import (
 	"go.lsp.dev/protocol"
 )
 
-// markup returns Markdown as it is if the client shows that format, and otherwise as plain text.
-func markup(markdown string, formats []protocol.MarkupKind) *protocol.MarkupContent {
+// markupContent returns Markdown as it is if the client shows that format, and otherwise as plain text.
+func markupContent(markdown string, formats []protocol.MarkupKind) *protocol.MarkupContent {
 	if slices.Contains(formats, protocol.MarkupKindMarkdown) {
 		return &protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: markdown}
 	}

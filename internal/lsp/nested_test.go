@@ -19,7 +19,7 @@ const (
 func TestTheNearestSettingsWin(t *testing.T) {
 	t.Parallel()
 	const outer, text = "zz/outer.go", "package zz\n"
-	e := start(t, testkit.Module(t, append(testkit.Fragment(unsigned),
+	e := start(t, testkit.TempModule(t, append(testkit.CompleteFragment(unsigned),
 		txtar.File{Name: outer, Data: []byte(text)}, txtar.File{Name: innerSettings, Data: []byte(quietSettings)})), protocol.ClientCapabilities{})
 	e.open(types, source(badList+"\n"+unsigned))
 	e.want(e.await(), "list-type")

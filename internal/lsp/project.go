@@ -80,8 +80,8 @@ func (p *project) stop() {
 	p.wakeWaiters()
 }
 
-// projectIn returns the project for a folder, and starts it if it is new. The caller must hold s.mutex.
-func (s *server) projectIn(dir string) *project {
+// findOrStartProject returns the project for a folder, and starts it if it is new. The caller must hold s.mutex.
+func (s *server) findOrStartProject(dir string) *project {
 	if s.projects[dir] == nil {
 		lifetime, cancel := context.WithCancel(s.lifetime)
 		s.projects[dir] = &project{dir: dir, cancel: cancel, edited: map[string]bool{}, wake: make(chan struct{}, 1), last: &checkResult{Snapshot: emptySnapshot()}}
@@ -112,7 +112,7 @@ func (s *server) checkLoop(lifetime context.Context, p *project) {
 			return next.documents[file] != nil && session.DependsOn(file, next.documents[file].text)
 		}
 		if stale || next.failure != nil || slices.ContainsFunc(edited, affectsResult) {
-			next.Snapshot, next.failure = check(lifetime, session, next.documents)
+			next.Snapshot, next.failure = checkWithTimeout(lifetime, session, next.documents)
 			checked, refreshed = true, refreshed || stale
 		}
 		if lifetime.Err() == nil && s.recordResult(p, next) && checked {
@@ -146,8 +146,8 @@ func (s *server) recordResult(p *project, o *checkResult) bool {
 	return true
 }
 
-// check runs one check with a timeout. The snapshot is never nil, even if there is an error.
-func check(ctx context.Context, session *run.Session, documents map[string]*document) (*run.Snapshot, error) {
+// checkWithTimeout runs one check with a timeout. The snapshot is never nil, even if there is an error.
+func checkWithTimeout(ctx context.Context, session *run.Session, documents map[string]*document) (*run.Snapshot, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, checkLimit, errors.New("the check timed out; name fewer packages in .crdlint.yaml"))
 	defer cancel()
 	buffers := load.Overlay{}
@@ -155,7 +155,7 @@ func check(ctx context.Context, session *run.Session, documents map[string]*docu
 		buffers[file] = d.text
 	}
 	var snapshot *run.Snapshot
-	err := task.Guard(func() (err error) {
+	err := task.CatchPanic(func() (err error) {
 		snapshot, err = session.Check(ctx, buffers)
 		return err
 	})
@@ -183,9 +183,9 @@ func (o *checkResult) source(file string) []byte {
 	return source
 }
 
-// asInEditor returns source as the editor will hold it: an editor drops the byte order mark when it opens a file. The text
+// stripBOMUnlessOpen returns source as the editor will hold it: an editor drops the byte order mark when it opens a file. The text
 // of an open document came from the editor, and is returned unchanged.
-func (o *checkResult) asInEditor(file string, source []byte) []byte {
+func (o *checkResult) stripBOMUnlessOpen(file string, source []byte) []byte {
 	if o.documents[file] != nil {
 		return source
 	}

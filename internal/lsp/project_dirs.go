@@ -44,7 +44,7 @@ func (s *server) reassignProjects() {
 		hasDocuments[projectDir] = true
 		if projectDir != d.project.dir {
 			moved := *d
-			moved.project = s.projectIn(projectDir)
+			moved.project = s.findOrStartProject(projectDir)
 			s.documents[file] = &moved
 			d.project.markStale()
 			moved.project.markStale()

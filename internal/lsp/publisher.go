@@ -64,7 +64,7 @@ func (pub *publisher) merge() diagnosticsByFile {
 	merged := diagnosticsByFile{}
 	for _, p := range projects {
 		for file, params := range pub.byProject[p] {
-			if owner := ownerOf(file, projects); owner == nil || owner == p {
+			if owner := innermostProject(file, projects); owner == nil || owner == p {
 				merged[file] = params
 			}
 		}
@@ -72,9 +72,9 @@ func (pub *publisher) merge() diagnosticsByFile {
 	return merged
 }
 
-// ownerOf returns the innermost project whose folder contains file, or nil. The projects must be sorted by folder, which
+// innermostProject returns the innermost project whose folder contains file, or nil. The projects must be sorted by folder, which
 // puts an outer project before the projects inside it.
-func ownerOf(file string, sorted []*project) *project {
+func innermostProject(file string, sorted []*project) *project {
 	for _, p := range slices.Backward(sorted) {
 		if isWithin(p.dir, file) {
 			return p

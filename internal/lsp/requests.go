@@ -9,9 +9,9 @@ import (
 	"github.com/crdlint/crdlint/internal/lsp/assist"
 )
 
-// current returns the open document for a file, or nil, and the last result of its project. If a check is pending, it also
+// documentState returns the open document for a file, or nil, and the last result of its project. If a check is pending, it also
 // returns a channel that is closed when the result is up to date.
-func (s *server) current(file string) (d *document, last *checkResult, pending <-chan struct{}) {
+func (s *server) documentState(file string) (d *document, last *checkResult, pending <-chan struct{}) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if d = s.documents[file]; d == nil || d.project == nil {
@@ -24,7 +24,7 @@ func (s *server) current(file string) (d *document, last *checkResult, pending <
 // messages are handled during the wait, and the jsonrpc2 library reuses the request's memory for them. So the caller must
 // not use strings from the request's parameters afterwards.
 func (s *server) awaitCheck(ctx context.Context, file string) (*document, *checkResult, error) {
-	d, last, pending := s.current(file)
+	d, last, pending := s.documentState(file)
 	if pending == nil {
 		return d, last, nil
 	}
@@ -35,7 +35,7 @@ func (s *server) awaitCheck(ctx context.Context, file string) (*document, *check
 	case <-s.lifetime.Done():
 		return nil, nil, protocol.ErrRequestCancelled
 	case <-pending:
-		_, last, _ = s.current(file)
+		_, last, _ = s.documentState(file)
 		return d, last, nil
 	}
 }
@@ -43,23 +43,23 @@ func (s *server) awaitCheck(ctx context.Context, file string) (*document, *check
 // Completion uses the last finished check. Every keystroke starts a new check, so waiting would delay every completion.
 func (s *server) Completion(_ context.Context, params *protocol.CompletionParams) (protocol.CompletionResult, error) {
 	file, list := fileOf(params.TextDocument.URI), &protocol.CompletionList{Items: []protocol.CompletionItem{}}
-	d, last, _ := s.current(file)
+	d, last, _ := s.documentState(file)
 	if d == nil {
 		return list, nil
 	}
 	offset := s.encoding.offset(d.text, params.Position)
 	found := s.assistant.Complete(assist.Cursor{File: file, Source: d.text, Offset: offset, APIs: last.APIs})
-	kind := map[assist.Part]protocol.CompletionItemKind{
+	kind := map[assist.MarkerPart]protocol.CompletionItemKind{
 		assist.Name: protocol.CompletionItemKindKeyword, assist.Argument: protocol.CompletionItemKindProperty, assist.Value: protocol.CompletionItemKindValue,
 	}[found.Part]
-	replaced := s.encoding.span(d.text, found.Start, offset)
+	replaced := s.encoding.rangeBetween(d.text, found.Start, offset)
 	for _, item := range found.Items {
 		entry := protocol.CompletionItem{Label: item.Label, Kind: kind, TextEdit: &protocol.TextEdit{Range: replaced, NewText: item.Text}}
 		if item.Detail != "" {
 			entry.Detail = protocol.NewOptional(item.Detail)
 		}
 		if item.Markdown != "" {
-			entry.Documentation = markup(item.Markdown, s.completionFormats)
+			entry.Documentation = markupContent(item.Markdown, s.completionFormats)
 		}
 		if item.Deprecated {
 			entry.Tags = []protocol.CompletionItemTag{protocol.CompletionItemTagDeprecated}
@@ -75,9 +75,9 @@ func (s *server) Hover(ctx context.Context, params *protocol.HoverParams) (*prot
 	if d == nil {
 		return nil, err
 	}
-	hover, err := s.assistant.Explain(assist.Cursor{File: file, Source: d.text, Offset: s.encoding.offset(d.text, at), APIs: last.APIs})
+	hover, err := s.assistant.HoverAt(assist.Cursor{File: file, Source: d.text, Offset: s.encoding.offset(d.text, at), APIs: last.APIs})
 	if err != nil || hover.Markdown == "" {
 		return nil, err
 	}
-	return &protocol.Hover{Contents: markup(hover.Markdown, s.hoverFormats), Range: new(s.encoding.span(d.text, hover.Start, hover.End))}, nil
+	return &protocol.Hover{Contents: markupContent(hover.Markdown, s.hoverFormats), Range: new(s.encoding.rangeBetween(d.text, hover.Start, hover.End))}, nil
 }

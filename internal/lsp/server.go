@@ -39,7 +39,7 @@ type server struct {
 	cancel   context.CancelCauseFunc
 
 	// The fields in this group describe the client's capabilities. Initialize sets them before any document is opened.
-	encoding                             encoding
+	encoding                             positionEncoding
 	versionedEdits, supportsFileWatching bool
 	// supportsCodeActions means that the client can apply a code action that carries its own edit.
 	supportsCodeActions             bool
@@ -70,7 +70,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 	s.publisher = &publisher{client: s.client, byProject: map[*project]diagnosticsByFile{}}
 	s.lifetime, s.cancel = context.WithCancelCause(ctx)
 	defer s.cancel(nil)
-	conn.Go(ctx, s.guard(protocol.CancelHandler(protocol.ServerHandler(s, jsonrpc2.MethodNotFoundHandler))))
+	conn.Go(ctx, s.guardHandler(protocol.CancelHandler(protocol.ServerHandler(s, jsonrpc2.MethodNotFoundHandler))))
 	select {
 	case <-s.lifetime.Done():
 	case <-conn.Done():
@@ -85,9 +85,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 }
 
 func (s *server) Initialize(_ context.Context, params *protocol.InitializeParams) (*protocol.InitializeResult, error) {
-	s.encoding = encoding(protocol.PositionEncodingKindUTF16)
+	s.encoding = positionEncoding(protocol.PositionEncodingKindUTF16)
 	if general := params.Capabilities.General; general != nil {
-		s.encoding = negotiate(general.PositionEncodings)
+		s.encoding = negotiateEncoding(general.PositionEncodings)
 	}
 	if workspace := params.Capabilities.Workspace; workspace != nil {
 		s.versionedEdits = workspace.WorkspaceEdit != nil && isSet(workspace.WorkspaceEdit.DocumentChanges)

@@ -24,9 +24,9 @@ const (
 	badList  = "// +listType=names\nNames []string `json:\"names,omitempty\"`"
 )
 
-func source(fields string) string { return string(testkit.Complete(fields, "v1")) }
+func source(fields string) string { return string(testkit.CompleteFragmentFile(fields, "v1")) }
 
-func healthy(t *testing.T) string { return testkit.Module(t, testkit.Fragment("")) }
+func healthy(t *testing.T) string { return testkit.TempModule(t, testkit.CompleteFragment("")) }
 
 func TestColumnsFollowTheEncoding(t *testing.T) {
 	t.Parallel()
@@ -102,7 +102,7 @@ func TestTheLastEditWins(t *testing.T) {
 func TestSyntaxErrorLeavesOtherFilesAlone(t *testing.T) {
 	t.Parallel()
 	const other, text = "v1/other.go", "package v1\n"
-	e := start(t, testkit.Module(t, append(testkit.Fragment(unsigned), txtar.File{Name: other, Data: []byte(text)})), protocol.ClientCapabilities{})
+	e := start(t, testkit.TempModule(t, append(testkit.CompleteFragment(unsigned), txtar.File{Name: other, Data: []byte(text)})), protocol.ClientCapabilities{})
 	e.open(other, text)
 	e.want(e.next(types), "unsigned-minimum")
 	e.replace(other, text+"func {")

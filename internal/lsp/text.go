@@ -10,23 +10,23 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// encoding is the unit in which a client counts columns.
-type encoding protocol.PositionEncodingKind
+// positionEncoding is the unit in which a client counts columns.
+type positionEncoding protocol.PositionEncodingKind
 
-// negotiate returns the first of the client's encodings that the server knows, or else UTF-16, which every client supports.
-func negotiate(offered []protocol.PositionEncodingKind) encoding {
+// negotiateEncoding returns the first of the client's encodings that the server knows, or else UTF-16, which every client supports.
+func negotiateEncoding(offered []protocol.PositionEncodingKind) positionEncoding {
 	for _, kind := range offered {
 		for _, known := range []protocol.PositionEncodingKind{protocol.PositionEncodingKindUTF8, protocol.PositionEncodingKindUTF16, protocol.PositionEncodingKindUTF32} {
 			if kind == known {
-				return encoding(known)
+				return positionEncoding(known)
 			}
 		}
 	}
-	return encoding(protocol.PositionEncodingKindUTF16)
+	return positionEncoding(protocol.PositionEncodingKindUTF16)
 }
 
-// firstChar returns the length of a text's first character, in bytes and in the encoding's units.
-func (e encoding) firstChar(text []byte) (size int, units uint32) {
+// firstCharSize returns the length of a text's first character, in bytes and in the encoding's units.
+func (e positionEncoding) firstCharSize(text []byte) (size int, units uint32) {
 	r, size := utf8.DecodeRune(text)
 	switch protocol.PositionEncodingKind(e) {
 	case protocol.PositionEncodingKindUTF8:
@@ -50,32 +50,32 @@ func lineAt(text []byte, number int) (start int, line []byte) {
 
 // offset converts a protocol position to a byte offset. As the protocol requires, a column past the end of a line means the
 // end of that line.
-func (e encoding) offset(text []byte, at protocol.Position) int {
+func (e positionEncoding) offset(text []byte, at protocol.Position) int {
 	start, line := lineAt(text, int(at.Line))
 	done := 0
 	for column := uint32(0); column < at.Character && done < len(line); {
-		size, units := e.firstChar(line[done:])
+		size, units := e.firstCharSize(line[done:])
 		done, column = done+size, column+units
 	}
 	return start + done
 }
 
-func (e encoding) position(text []byte, offset int) protocol.Position {
+func (e positionEncoding) position(text []byte, offset int) protocol.Position {
 	before := text[:offset]
 	at := protocol.Position{Line: uint32(bytes.Count(before, []byte("\n")))}
 	for line := before[bytes.LastIndexByte(before, '\n')+1:]; len(line) > 0; {
-		size, units := e.firstChar(line)
+		size, units := e.firstCharSize(line)
 		line, at.Character = line[size:], at.Character+units
 	}
 	return at
 }
 
-func (e encoding) span(text []byte, start, end int) protocol.Range {
+func (e positionEncoding) rangeBetween(text []byte, start, end int) protocol.Range {
 	return protocol.Range{Start: e.position(text, start), End: e.position(text, end)}
 }
 
-// lineOf returns the byte offset and the text of a finding's line. It skips a byte order mark, as a finding's columns do.
-func lineOf(text []byte, at report.Position) (start int, line []byte) {
+// findingLine returns the byte offset and the text of a finding's line. It skips a byte order mark, as a finding's columns do.
+func findingLine(text []byte, at report.Position) (start int, line []byte) {
 	start, line = lineAt(text, at.Line-1)
 	if rest, marked := bytes.CutPrefix(line, []byte(report.BOM)); marked {
 		return start + len(report.BOM), rest
@@ -83,15 +83,16 @@ func lineOf(text []byte, at report.Position) (start int, line []byte) {
 	return start, line
 }
 
-// rangeOf returns the part of its line that a finding underlines.
-func (e encoding) rangeOf(text []byte, at report.Position) protocol.Range {
-	start, line := lineOf(text, at)
+// underlinedRange returns the part of its line that a finding underlines.
+func (e positionEncoding) underlinedRange(text []byte, at report.Position) protocol.Range {
+	start, line := findingLine(text, at)
 	from := min(max(at.Column-1, 0), len(line))
-	return e.span(text, start+from, start+min(from+at.Length, len(line)))
+	return e.rangeBetween(text, start+from, start+min(from+at.Length, len(line)))
 }
 
-// change returns a single edit that turns before into after. The edit leaves out the lines that both start or end with.
-func (e encoding) change(before, after []byte) protocol.TextEdit {
+// editBetween returns a single edit that turns the old text (before) into the new text (after). The edit leaves out the lines
+// that both start or end with.
+func (e positionEncoding) editBetween(before, after []byte) protocol.TextEdit {
 	start := 0
 	for line := range bytes.Lines(before) {
 		if !bytes.HasSuffix(line, []byte("\n")) || !bytes.HasPrefix(after[start:], line) {
@@ -106,5 +107,5 @@ func (e encoding) change(before, after []byte) protocol.TextEdit {
 	for kept > 0 && len(before)-kept > start && before[len(before)-kept-1] != '\n' {
 		kept--
 	}
-	return protocol.TextEdit{Range: e.span(before, start, len(before)-kept), NewText: string(after[start : len(after)-kept])}
+	return protocol.TextEdit{Range: e.rangeBetween(before, start, len(before)-kept), NewText: string(after[start : len(after)-kept])}
 }

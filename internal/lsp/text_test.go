@@ -12,7 +12,7 @@ import (
 func TestChangeTurnsOneTextIntoTheOther(t *testing.T) {
 	t.Parallel()
 	differing := 0
-	for seed := range testkit.Seeds(t, 2000) {
+	for seed := range testkit.SeedCount(t, 2000) {
 		random := rand.New(rand.NewPCG(seed, 12))
 		text := func() (s string) {
 			for range random.IntN(7) {
@@ -22,8 +22,8 @@ func TestChangeTurnsOneTextIntoTheOther(t *testing.T) {
 		}
 		head, tail := text(), text()
 		before, after := head+text()+tail, head+text()+tail
-		e := encoding(testkit.Pick(random, []protocol.PositionEncodingKind{"utf-8", "utf-16", "utf-32"}))
-		edit := e.change([]byte(before), []byte(after))
+		e := positionEncoding(testkit.Pick(random, []protocol.PositionEncodingKind{"utf-8", "utf-16", "utf-32"}))
+		edit := e.editBetween([]byte(before), []byte(after))
 		if got := before[:e.offset([]byte(before), edit.Range.Start)] + edit.NewText + before[e.offset([]byte(before), edit.Range.End):]; got != after {
 			t.Fatalf("%s: %+v turns %q into %q, not %q", e, edit, before, got, after)
 		}

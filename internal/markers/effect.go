@@ -7,12 +7,12 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/crd"
 )
 
-// Effect applies the marker to an empty schema of a type that the marker accepts, and returns that schema. It returns nil
+// AppliedToEmptySchema applies the marker to an empty schema of a type that the marker accepts, and returns that schema. It returns nil
 // if the marker is not a schema marker, or cannot be applied on its own.
-func (m *Marker) Effect() *apiextensionsv1.JSONSchemaProps {
-	keyword, _ := m.Keyword.Base()
+func (m *Marker) AppliedToEmptySchema() *apiextensionsv1.JSONSchemaProps {
+	keyword, _ := m.Keyword.CutItemsPrefix()
 	schema := &apiextensionsv1.JSONSchemaProps{}
-	if wanted := keyword.Types(); wanted != nil {
+	if wanted := keyword.AcceptedJSONTypes(); wanted != nil {
 		schema.Type = wanted[len(wanted)-1]
 	}
 	if marker, ok := m.Value.(crd.SchemaMarker); !ok || marker.ApplyToSchema(nil, schema) != nil {
@@ -23,11 +23,11 @@ func (m *Marker) Effect() *apiextensionsv1.JSONSchemaProps {
 
 // SameEffect reports whether two markers have the same effect on a schema, even if they are spelled differently.
 func (m *Marker) SameEffect(other *Marker) bool {
-	return reflect.DeepEqual(m.Value, other.Value) || m.Effect() != nil && reflect.DeepEqual(m.Effect(), other.Effect())
+	return reflect.DeepEqual(m.Value, other.Value) || m.AppliedToEmptySchema() != nil && reflect.DeepEqual(m.AppliedToEmptySchema(), other.AppliedToEmptySchema())
 }
 
-// ShapesCRD reports whether the marker is for a kind's CRD as a whole, rather than for a schema.
-func (m *Marker) ShapesCRD() bool {
+// AppliesToWholeCRD reports whether the marker is for a kind's CRD as a whole, rather than for a schema.
+func (m *Marker) AppliesToWholeCRD() bool {
 	switch m.Value.(type) {
 	case crd.SpecMarker, crd.Marker:
 		return true
@@ -35,8 +35,8 @@ func (m *Marker) ShapesCRD() bool {
 	return false
 }
 
-// Types returns the JSON types on which controller-gen accepts the keyword, or nil if it accepts the keyword on any type.
-func (k Keyword) Types() []string {
+// AcceptedJSONTypes returns the JSON types on which controller-gen accepts the keyword, or nil if it accepts the keyword on any type.
+func (k Keyword) AcceptedJSONTypes() []string {
 	switch k {
 	case Minimum, Maximum, ExclusiveMinimum, ExclusiveMaximum, MultipleOf:
 		return []string{"integer", "number"}

@@ -61,15 +61,15 @@ const itemsPrefix = "items:"
 // OnItems returns the keyword of the same marker for a list's items.
 func (k Keyword) OnItems() Keyword { return itemsPrefix + k }
 
-// Base returns the keyword without its items prefix, and whether it had one.
-func (k Keyword) Base() (base Keyword, onItems bool) {
+// CutItemsPrefix returns the keyword without its items prefix, and whether it had one.
+func (k Keyword) CutItemsPrefix() (base Keyword, onItems bool) {
 	rest, onItems := strings.CutPrefix(string(k), itemsPrefix)
 	return Keyword(rest), onItems
 }
 
-// Marker returns the usual marker for a validation keyword, such as +kubebuilder:validation:MaxItems for maxItems.
-func (k Keyword) Marker() string {
-	base, onItems := k.Base()
+// MarkerText returns the usual marker for a validation keyword, such as +kubebuilder:validation:MaxItems for maxItems.
+func (k Keyword) MarkerText() string {
+	base, onItems := k.CutItemsPrefix()
 	prefix := "+kubebuilder:validation:"
 	if onItems {
 		prefix += itemsPrefix

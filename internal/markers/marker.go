@@ -56,8 +56,8 @@ func (m *Marker) Head() string {
 // List is the markers of one declaration, in source order.
 type List []*Marker
 
-// Written returns the markers with one of the keywords, including markers that are not Active.
-func (l List) Written(keywords ...Keyword) List {
+// AllIncludingInactive returns the markers with one of the keywords, including markers that are not Active.
+func (l List) AllIncludingInactive(keywords ...Keyword) List {
 	var found List
 	for _, m := range l {
 		if m.Name != "" && slices.Contains(keywords, m.Keyword) {
@@ -67,9 +67,9 @@ func (l List) Written(keywords ...Keyword) List {
 	return found
 }
 
-// All returns the active markers with one of the keywords.
-func (l List) All(keywords ...Keyword) List {
-	return slices.DeleteFunc(l.Written(keywords...), func(m *Marker) bool { return !m.Active() })
+// AllActive returns the active markers with one of the keywords.
+func (l List) AllActive(keywords ...Keyword) List {
+	return slices.DeleteFunc(l.AllIncludingInactive(keywords...), func(m *Marker) bool { return !m.Active() })
 }
 
 // Get returns the last active marker with one of the keywords, or nil. The last marker overrides the earlier ones.
@@ -116,7 +116,7 @@ func (l List) Optionality() *Marker {
 		}
 		return 3
 	}
-	candidates := l.All(Optional, Required)
+	candidates := l.AllActive(Optional, Required)
 	if len(candidates) == 0 {
 		return nil
 	}

@@ -58,7 +58,7 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 	}
 	trimmed := strings.TrimLeft(body, "+ \t")
 	written := namePattern.FindString(trimmed)
-	if written == "" || belongsElsewhere(written) {
+	if written == "" || belongsToOtherGenerator(written) {
 		return NearMiss{}, false
 	}
 	// Try the longest name first, then cut it at each colon, because a colon can also introduce arguments or a mistyped
@@ -68,7 +68,7 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 		if name == "" {
 			continue
 		}
-		miss, ok := r.complete(name, trimmed[end:])
+		miss, ok := r.correctedMarker(name, trimmed[end:])
 		if !ok {
 			continue
 		}
@@ -117,9 +117,9 @@ func (r *Registry) parsesOnAnyTarget(text string) bool {
 	return slices.ContainsFunc(r.Targets(text), func(t Target) bool { return r.Parses(text, t) })
 }
 
-// complete builds a corrected marker from a valid name and rest, the text that followed the name as written. It tries
+// correctedMarker builds a corrected marker from a valid name and the text that followed the name as written. It tries
 // several ways to join the two, and returns the first that parses.
-func (r *Registry) complete(name, rest string) (NearMiss, bool) {
+func (r *Registry) correctedMarker(name, rest string) (NearMiss, bool) {
 	value := strings.TrimLeft(rest, " \t:=")
 	candidates := []NearMiss{{Mistake: Spacing, Meant: "+" + name + rest}}
 	if value != "" && !strings.HasPrefix(value, "//") {
@@ -147,7 +147,7 @@ func (r *Registry) closestName(written string) (string, Mistake) {
 		return written, ""
 	}
 	tidy := strings.NewReplacer(" ", "", "::", ":", ".", ":").Replace(written)
-	if name := suggest.Within(tidy, r.names, 0); name != "" {
+	if name := suggest.ClosestWithin(tidy, r.names, 0); name != "" {
 		if strings.EqualFold(name, written) {
 			return name, WrongCase
 		}
@@ -163,18 +163,18 @@ func (r *Registry) closestName(written string) (string, Mistake) {
 	tool, _, _ := strings.Cut(prefix, ":")
 	if prefix == "" {
 		// Any tool may define a marker without a prefix, so only a very small difference counts as a misspelling.
-		if name := suggest.Within(last, r.names, len(last)/7); name != "" {
+		if name := suggest.ClosestWithin(last, r.names, len(last)/7); name != "" {
 			return name, Misspelled
 		}
 	} else if suggest.Closest(tool, []string{"kubebuilder", "validation"}) == "" {
-		return r.nameWithTail(tool, strings.TrimPrefix(tidy, tool)), WrongPrefix
+		return r.nameWithKubebuilderPrefix(tool, strings.TrimPrefix(tidy, tool)), WrongPrefix
 	}
 	return r.nameEndingIn(prefix, last)
 }
 
-// nameWithTail returns "kubebuilder" + tail if that is a marker's name, and otherwise "". Other tools reuse kubebuilder's
-// names under their own prefix, so tool must also look like an abbreviation, synonym or misspelling of kubebuilder.
-func (r *Registry) nameWithTail(tool, tail string) string {
+// nameWithKubebuilderPrefix returns "kubebuilder" + tail if that is a marker's name, and otherwise "". Other tools reuse kubebuilder's
+// names under their own prefix, so the tool name must look like an abbreviation, synonym or misspelling of kubebuilder.
+func (r *Registry) nameWithKubebuilderPrefix(tool, tail string) string {
 	name := "kubebuilder" + tail
 	_, exists := slices.BinarySearch(r.names, name)
 	tool = strings.ToLower(tool)
@@ -204,7 +204,7 @@ func (r *Registry) nameEndingIn(prefix, last string) (string, Mistake) {
 	if short := strings.ToLower(last); prefix != "" && (short == "min" || short == "max") {
 		last += "imum"
 	}
-	ending := suggest.Within(last, endings, limit)
+	ending := suggest.ClosestWithin(last, endings, limit)
 	if ending == "" {
 		return "", ""
 	}
@@ -215,16 +215,16 @@ func (r *Registry) nameEndingIn(prefix, last string) (string, Mistake) {
 		}
 	}
 	written := prefix + ":" + last
-	name := suggest.Within(written, matches, len(written)+len(matches[0]))
-	if suggest.Within(written, matches, 3) == "" {
+	name := suggest.ClosestWithin(written, matches, len(written)+len(matches[0]))
+	if suggest.ClosestWithin(written, matches, 3) == "" {
 		return name, WrongPrefix
 	}
 	return name, Misspelled
 }
 
-// belongsElsewhere reports whether a name belongs to another of controller-gen's generators, to kubebuilder's scaffolding
+// belongsToOtherGenerator reports whether a name belongs to another of controller-gen's generators, to kubebuilder's scaffolding
 // or to Kubernetes' own generators. Those names resemble CRD markers, but are not mistakes.
-func belongsElsewhere(name string) bool {
+func belongsToOtherGenerator(name string) bool {
 	parts := strings.Split(name, ":")
 	switch {
 	case parts[0] == "k8s", name == "enum", name == "immutable":
@@ -239,5 +239,5 @@ func belongsElsewhere(name string) bool {
 // the CRD generator does not know such a line, no tool reads it.
 func InCRDNamespace(text string) bool {
 	name := namePattern.FindString(text[1:])
-	return strings.HasPrefix(name, "kubebuilder:") && !belongsElsewhere(name)
+	return strings.HasPrefix(name, "kubebuilder:") && !belongsToOtherGenerator(name)
 }

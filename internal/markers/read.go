@@ -70,7 +70,7 @@ func (r *Registry) Read(file *ast.File) (List, error) {
 	if lines == nil {
 		return nil, nil
 	}
-	if err := r.attach(file, lines); err != nil {
+	if err := r.attachToNodes(file, lines); err != nil {
 		return nil, err
 	}
 	for _, m := range lines {
@@ -85,7 +85,7 @@ func (r *Registry) Read(file *ast.File) (List, error) {
 	return lines, nil
 }
 
-func (r *Registry) attach(file *ast.File, lines List) error {
+func (r *Registry) attachToNodes(file *ast.File, lines List) error {
 	written := make([]string, len(lines))
 	for i, m := range lines {
 		name := probeAnywhere

@@ -41,7 +41,8 @@ type Registry struct {
 	names               []string
 }
 
-// NewRegistry returns a Registry of the markers in the version of controller-tools that crdlint is built with.
+// NewRegistry collects the definitions of the CRD generator's markers, so that marker lines can be looked up and parsed.
+// They come from the version of controller-tools that crdlint is built with.
 func NewRegistry() (*Registry, error) {
 	probes, err := newProbes()
 	if err != nil {
@@ -97,8 +98,8 @@ func Parse(definition *ctmarkers.Definition, text string) (value any, err error)
 	return definition.Parse(text)
 }
 
-// Describe returns the first message in a parse error, without the positions that the parser adds.
-func Describe(err error) string {
+// ParseErrorMessage returns the first message in a parse error, without the positions that the parser adds.
+func ParseErrorMessage(err error) string {
 	if list, ok := errors.AsType[loader.ErrList](err); ok {
 		// Errors about missing arguments come last, so they only matter if the first error is one of them. Their order is
 		// random, so take the smallest to get the same message on every run.
@@ -120,7 +121,7 @@ var unknownArgument = regexp.MustCompile(`^unknown argument "(\w+)"`)
 
 // UnknownArgument returns the name of the argument if a parse error is about an unknown argument, and otherwise "".
 func UnknownArgument(err error) string {
-	if match := unknownArgument.FindStringSubmatch(Describe(err)); match != nil {
+	if match := unknownArgument.FindStringSubmatch(ParseErrorMessage(err)); match != nil {
 		return match[1]
 	}
 	return ""

@@ -2,9 +2,9 @@ package markers
 
 import "golang.org/x/mod/semver"
 
-// Since returns the first release of controller-gen that knows a marker on a target. It returns "" if v0.16.5, the oldest
+// IntroducedIn returns the first release of controller-gen that knows a marker on a target. It returns "" if v0.16.5, the oldest
 // release that was tested, already knows it. TestMarkerReleases compares this table with the real binaries.
-func Since(name string, target Target) string {
+func IntroducedIn(name string, target Target) string {
 	switch name {
 	case "kubebuilder:title":
 		if target == OnField {
@@ -25,10 +25,10 @@ func Since(name string, target Target) string {
 	return ""
 }
 
-// NewerThan returns the release of controller-gen that introduced the marker, if that is newer than the given release.
+// ReleaseIfNewerThan returns the release of controller-gen that introduced the marker, if that is newer than the given release.
 // Otherwise it returns "".
-func (m *Marker) NewerThan(release string) string {
-	if since := Since(m.Name, TargetOf(m.Node)); semver.IsValid(release) && semver.Compare(release, since) < 0 {
+func (m *Marker) ReleaseIfNewerThan(release string) string {
+	if since := IntroducedIn(m.Name, TargetOf(m.Node)); semver.IsValid(release) && semver.Compare(release, since) < 0 {
 		return since
 	}
 	return ""

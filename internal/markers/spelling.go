@@ -14,8 +14,8 @@ const (
 	StatusLine     = "+kubebuilder:subresource:status"
 )
 
-// TypeLine returns the marker that sets a JSON type.
-func TypeLine(jsonType string) string { return Type.Marker() + "=" + jsonType }
+// TypeMarkerText returns the marker that sets a JSON type.
+func TypeMarkerText(jsonType string) string { return Type.MarkerText() + "=" + jsonType }
 
 // TrimQuotes removes one pair of matching quotes, straight or curled.
 func TrimQuotes(text string) string {
@@ -35,8 +35,8 @@ func IsBracketedList(argument string) bool { return bracketedList.MatchString(ar
 
 var plainWord = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 
-// EnumValue writes a string or number as a value of an Enum marker. A string has quotes unless it is a plain word.
-func EnumValue(value any) string {
+// FormatEnumValue writes a string or number as a value of an Enum marker. A string has quotes unless it is a plain word.
+func FormatEnumValue(value any) string {
 	if text, ok := value.(string); ok && (!plainWord.MatchString(text) || text == "true" || text == "false") {
 		return strconv.Quote(text)
 	}

@@ -12,17 +12,17 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// build holds what a project's Makefiles, scripts and go.mod files say about how it generates and installs its CRDs.
-type build struct {
+// buildInfo holds what a project's Makefiles, scripts and go.mod files say about how it generates and installs its CRDs.
+type buildInfo struct {
 	// commands holds the lines that pass crd options or output folders to controller-gen, with variables expanded.
-	commands []Fact
+	commands []SourcedValue
 	// release is the version of controller-gen that the files pin.
-	release Fact
+	release SourcedValue
 	// serverSide is the file:line of the first "apply --server-side" command, or "".
 	serverSide string
 }
 
-func isScript(name string) bool {
+func mayDescribeBuild(name string) bool {
 	return strings.HasPrefix(strings.ToLower(name), "makefile") || slices.Contains([]string{"GNUmakefile", "Taskfile.yml", "Taskfile.yaml", "justfile"}, name) ||
 		slices.Contains([]string{".mk", ".make", ".sh", ".bash", ".py", ".go", ".mod", ".md"}, filepath.Ext(name))
 }
@@ -38,15 +38,15 @@ var (
 	serverSide = regexp.MustCompile(`\bapply\b.*--server-side(?:=true)?(?:[^=]|$)`)
 )
 
-func readBuild(paths report.Paths, files []string) *build {
-	b, values := &build{}, map[string]string{}
+func readBuildFiles(paths report.Paths, files []string) *buildInfo {
+	b, values := &buildInfo{}, map[string]string{}
 	// Read the files nearest the top first, because the first match wins and a deeper file may be about only a part of
 	// the project.
 	slices.SortStableFunc(files, func(a, b string) int {
 		return strings.Count(a, string(filepath.Separator)) - strings.Count(b, string(filepath.Separator))
 	})
-	var lines []Fact
-	var required Fact
+	var lines []SourcedValue
+	var required SourcedValue
 	for _, file := range files {
 		// A file that cannot be read is treated as empty.
 		content, _ := os.ReadFile(file)
@@ -64,7 +64,7 @@ func readBuild(paths report.Paths, files []string) *build {
 			switch match := assignment.FindStringSubmatch(line.Value); {
 			case ext == ".md":
 			case ext == ".mod":
-				required = cmp.Or(required, pinIn(line))
+				required = cmp.Or(required, pinnedReleaseIn(line))
 			case match != nil && ext != ".go":
 				values[match[1]] = cmp.Or(values[match[1]], strings.Trim(match[2], `"'`))
 				fallthrough
@@ -83,7 +83,7 @@ func readBuild(paths report.Paths, files []string) *build {
 				return cmp.Or(values[variable.FindStringSubmatch(use)[1]], use)
 			})
 		}
-		b.release = cmp.Or(b.release, pinIn(line))
+		b.release = cmp.Or(b.release, pinnedReleaseIn(line))
 		if crdOptions.MatchString(line.Value) || output.MatchString(line.Value) {
 			b.commands = append(b.commands, line)
 		}
@@ -92,19 +92,19 @@ func readBuild(paths report.Paths, files []string) *build {
 	return b
 }
 
-func pinIn(line Fact) Fact {
+func pinnedReleaseIn(line SourcedValue) SourcedValue {
 	if match := pin.FindStringSubmatch(line.Value); match != nil {
-		return Fact{match[1], line.From}
+		return SourcedValue{match[1], line.From}
 	}
-	return Fact{}
+	return SourcedValue{}
 }
 
 // logicalLines joins each line that ends in a backslash with the next.
-func logicalLines(file, content string) (lines []Fact) {
+func logicalLines(file, content string) (lines []SourcedValue) {
 	continued := false
 	for i, text := range strings.Split(strings.TrimPrefix(content, report.BOM), "\n") {
 		if !continued {
-			lines = append(lines, Fact{From: fmt.Sprintf("%s:%d", file, i+1)})
+			lines = append(lines, SourcedValue{From: fmt.Sprintf("%s:%d", file, i+1)})
 		}
 		text, continued = strings.CutSuffix(strings.TrimSuffix(text, "\r"), `\`)
 		lines[len(lines)-1].Value += text
@@ -112,23 +112,23 @@ func logicalLines(file, content string) (lines []Fact) {
 	return lines
 }
 
-// writes reports whether a controller-gen command has an output folder that ends in the relative path dir.
-func writes(command Fact, dir string) bool {
+// commandWritesTo reports whether a controller-gen command has an output folder that ends in the relative path dir.
+func commandWritesTo(command SourcedValue, dir string) bool {
 	return slices.ContainsFunc(output.FindAllStringSubmatch(command.Value, -1), func(match []string) bool {
 		return strings.HasSuffix("/"+strings.TrimSuffix(match[1], "/"), "/"+dir)
 	})
 }
 
-func (b *build) writesTo(dir string) bool {
-	return slices.ContainsFunc(b.commands, func(command Fact) bool { return writes(command, dir) })
+func (b *buildInfo) writesTo(dir string) bool {
+	return slices.ContainsFunc(b.commands, func(command SourcedValue) bool { return commandWritesTo(command, dir) })
 }
 
-// options returns the crd options of the command that writes to dir. If the project has only one API and no command is
+// crdOptionsFor returns the crd options of the command that writes to dir. If the project has only one API and no command is
 // known to write to dir, it takes the options of the first command that has any.
-func (b *build) options(dir string, isOnlyAPI bool) Fact {
+func (b *buildInfo) crdOptionsFor(dir string, isOnlyAPI bool) SourcedValue {
 	for _, command := range b.commands {
 		anyCommandApplies := isOnlyAPI && !b.writesTo(dir)
-		if !writes(command, dir) && !anyCommandApplies {
+		if !commandWritesTo(command, dir) && !anyCommandApplies {
 			continue
 		}
 		var options []string
@@ -138,15 +138,16 @@ func (b *build) options(dir string, isOnlyAPI bool) Fact {
 			}
 		}
 		if options != nil {
-			return Fact{strings.Join(options, ","), command.From}
+			return SourcedValue{strings.Join(options, ","), command.From}
 		}
 	}
-	return Fact{}
+	return SourcedValue{}
 }
 
-// outputDir returns the first folder that a command writes CRDs to, as an absolute path, or "". The folder must be below
-// top and free of variables. go:generate lines are ignored, because their paths are not relative to top.
-func (b *build) outputDir(top string) string {
+// outputDir returns the first folder that a command writes CRDs to, as an absolute path, or "". The folder must be free
+// of variables, and below the project's folder (top). go:generate lines are ignored, because their paths are not relative
+// to the project's folder.
+func (b *buildInfo) outputDir(top string) string {
 	for _, command := range b.commands {
 		for _, match := range output.FindAllStringSubmatch(command.Value, -1) {
 			isForCRDs := strings.HasPrefix(match[0], "output:crd:") || slices.Contains(strings.Fields(command.Value), "crd") || crdOptions.MatchString(command.Value)

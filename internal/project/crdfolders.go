@@ -49,7 +49,7 @@ func findFiles(top string) (manifests, scripts []string) {
 		if ext := filepath.Ext(name); (ext == ".yaml" || ext == ".yml") && !oldRelease.MatchString(name) {
 			manifests = append(manifests, path)
 		}
-		if isScript(name) {
+		if mayDescribeBuild(name) {
 			scripts = append(scripts, path)
 		}
 	}
@@ -57,16 +57,16 @@ func findFiles(top string) (manifests, scripts []string) {
 }
 
 // findCRDFolders sets g.crdFolders to the folders that have a CRD for one of the packages, highest rank first.
-func (g *Guess) findCRDFolders(ctx context.Context, manifests []string, packages []api.Unloaded, build *build) {
+func (g *Guess) findCRDFolders(ctx context.Context, manifests []string, packages []api.UnloadedPackage, build *buildInfo) {
 	byDir, noted := map[string]*crdFolder{}, map[string]bool{}
 	for _, file := range manifests {
 		// A file that cannot be read is treated as empty.
 		content, _ := os.ReadFile(file)
-		if !crdLine.Match(content) || !slices.ContainsFunc(packages, func(pkg api.Unloaded) bool { return bytes.Contains(content, []byte(pkg.Group)) }) {
+		if !crdLine.Match(content) || !slices.ContainsFunc(packages, func(pkg api.UnloadedPackage) bool { return bytes.Contains(content, []byte(pkg.Group)) }) {
 			continue
 		}
 		dir := filepath.Dir(file)
-		c, err := objects.LoadCopy(ctx, g.Paths, file, nil, nil)
+		c, err := objects.LoadCRDCopy(ctx, g.Paths, file, nil, nil)
 		if err != nil {
 			if inChart(dir, g.Paths.Dir) && !noted[dir] {
 				noted[dir], g.Notes = true, append(g.Notes, g.Paths.Display(file)+" is not valid YAML until it is rendered; check it with helm template CHART | crdlint --shipped -")
@@ -115,16 +115,16 @@ func inChart(dir, top string) bool {
 	return false
 }
 
-// has reports whether the folder has a CRD for the kind. It ignores the case of the kind, because a project's build may
+// hasKind reports whether the folder has a CRD for the kind. It ignores the case of the kind, because a project's build may
 // change the case while the CRD keeps its name.
-func (p *crdFolder) has(group, kind string) bool {
+func (p *crdFolder) hasKind(group, kind string) bool {
 	return slices.ContainsFunc(p.definitions, func(d *objects.Definition) bool {
 		return d.CRD.Spec.Group == group && strings.EqualFold(d.CRD.Spec.Names.Kind, kind)
 	})
 }
 
 // hasCRDFor reports whether the folder has a CRD whose group, kind and version match a type of the package.
-func (p *crdFolder) hasCRDFor(pkg api.Unloaded) bool {
+func (p *crdFolder) hasCRDFor(pkg api.UnloadedPackage) bool {
 	return slices.ContainsFunc(p.definitions, func(d *objects.Definition) bool {
 		isKind := func(name string) bool { return strings.EqualFold(name, d.CRD.Spec.Names.Kind) }
 		return d.CRD.Spec.Group == pkg.Group && slices.ContainsFunc(pkg.Types, isKind) && schemapath.VersionIn(d.CRD, pkg.Version) != nil
@@ -141,21 +141,21 @@ func (p *crdFolder) files() (files []string) {
 // shippedPaths returns the paths to list under the shipped setting for this folder. That is the folder itself, unless
 // loading it fails or gives a different number of CRDs (from subfolders, say); then it is the individual files.
 func (p *crdFolder) shippedPaths(ctx context.Context, paths report.Paths) []string {
-	c, err := objects.LoadCopy(ctx, paths, p.dir, nil, nil)
+	c, err := objects.LoadCRDCopy(ctx, paths, p.dir, nil, nil)
 	if err != nil || !c.IsBuilt && len(c.Definitions) != len(p.definitions) || len(c.Definitions) == 0 {
 		return p.files()
 	}
 	return []string{p.dir}
 }
 
-// kustomizations looks for a kustomization that outputs a CRD for one of the packages, first in home and then in its
-// parent folder. It returns the folder of the first such kustomization, or nil.
-func (g *Guess) kustomizations(ctx context.Context, home *crdFolder, packages []api.Unloaded) (dirs []string) {
+// findKustomization looks for a kustomization that outputs a CRD for one of the packages, first in the given CRD folder
+// (home) and then in its parent. It returns the folder of the first such kustomization, or nil.
+func (g *Guess) findKustomization(ctx context.Context, home *crdFolder, packages []api.UnloadedPackage) (dirs []string) {
 	for _, dir := range []string{home.dir, filepath.Dir(home.dir)} {
-		if kustomize.File(dir) == "" || len(dir) < len(g.Paths.Dir) {
+		if kustomize.FileIn(dir) == "" || len(dir) < len(g.Paths.Dir) {
 			continue
 		}
-		if c, err := objects.LoadCopy(ctx, g.Paths, dir, nil, nil); err != nil {
+		if c, err := objects.LoadCRDCopy(ctx, g.Paths, dir, nil, nil); err != nil {
 			g.Notes = append(g.Notes, err.Error())
 		} else if slices.ContainsFunc(packages, (&crdFolder{definitions: c.Definitions}).hasCRDFor) {
 			return []string{dir}
@@ -164,22 +164,22 @@ func (g *Guess) kustomizations(ctx context.Context, home *crdFolder, packages []
 	return nil
 }
 
-// release returns the controller-gen version in the annotations of the CRDs of the package's group. If they differ, it
+// newestControllerGen returns the controller-gen version in the annotations of the CRDs of the package's group. If they differ, it
 // returns the newest, because a leftover file that is not generated any more has an older version.
-func (p *crdFolder) release(paths report.Paths, pkg api.Unloaded) (newest Fact) {
+func (p *crdFolder) newestControllerGen(paths report.Paths, pkg api.UnloadedPackage) (newest SourcedValue) {
 	for _, d := range p.definitions {
 		if d.CRD.Spec.Group != pkg.Group {
 			continue
 		}
 		if release := d.CRD.Annotations[schema.VersionAnnotation]; semver.Canonical(release) == release && semver.Compare(release, newest.Value) > 0 {
-			newest = Fact{release, "the annotation in " + paths.Display(d.File())}
+			newest = SourcedValue{release, "the annotation in " + paths.Display(d.File())}
 		}
 	}
 	return newest
 }
 
-// options infers crd options from the content of the CRDs. For example, a float field implies allowDangerousTypes=true.
-func (p *crdFolder) options(paths report.Paths) Fact {
+// inferCRDOptions infers crd options from the content of the CRDs. For example, a float field implies allowDangerousTypes=true.
+func (p *crdFolder) inferCRDOptions(paths report.Paths) SourcedValue {
 	var floats, metadata, described bool
 	for _, d := range p.definitions {
 		for _, version := range d.CRD.Spec.Versions {
@@ -188,7 +188,7 @@ func (p *crdFolder) options(paths report.Paths) Fact {
 			}
 			schemapath.Walk(version.Schema.OpenAPIV3Schema, func(path schemapath.Path, node *schemapath.Schema) {
 				floats, described = floats || node.Type == "number", described || node.Description != ""
-				metadata = metadata || len(path) > 1 && slices.Equal(schemapath.Properties(node), []string{"annotations", "finalizers", "labels", "name", "namespace"})
+				metadata = metadata || len(path) > 1 && slices.Equal(schemapath.PropertyNames(node), []string{"annotations", "finalizers", "labels", "name", "namespace"})
 			})
 		}
 	}
@@ -199,5 +199,5 @@ func (p *crdFolder) options(paths report.Paths) Fact {
 		}
 	}
 	slices.Sort(options)
-	return Fact{strings.Join(options, ","), "the content of " + paths.Display(p.dir)}
+	return SourcedValue{strings.Join(options, ","), "the content of " + paths.Display(p.dir)}
 }

@@ -1,10 +1,10 @@
 // Package project implements crdlint init, which works out a project's settings from the files in its repository. It
 // never runs the project's scripts.
 //
-// Read makes a Guess from three sources: the Go packages that declare an API, the folders with committed CRDs
+// GuessSettings makes a Guess from three sources: the Go packages that declare an API, the folders with committed CRDs
 // (crdfolders.go), and the Makefiles and scripts that call controller-gen (build.go). Init then checks the guess by
-// generating the CRDs and comparing them with the committed files (init.go). Guess.Settings formats the result as the
-// text of .crdlint.yaml.
+// generating the CRDs and comparing them with the committed files (init.go). Guess.SettingsYAML formats the result as
+// the text of .crdlint.yaml.
 package project
 
 import (
@@ -21,7 +21,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Guess is what Read has inferred about how a project generates its CRDs. File names in it are absolute.
+// Guess is what GuessSettings has inferred about how a project generates its CRDs. File names in it are absolute.
 type Guess struct {
 	Paths report.Paths
 	APIs  []*API
@@ -33,8 +33,8 @@ type Guess struct {
 	crdFolders []*crdFolder
 }
 
-// Fact is a value with a description of where it was found, such as "Makefile:12".
-type Fact struct{ Value, From string }
+// SourcedValue is a value with a description of where it was found, such as "Makefile:12".
+type SourcedValue struct{ Value, From string }
 
 // API is a group of Go packages whose CRDs are generated into one folder by one release of controller-gen.
 type API struct {
@@ -47,15 +47,15 @@ type API struct {
 	// Files holds the paths to list under the shipped setting for the CRDs in Folder: the folder itself, or single files.
 	// It is nil if no CRD is committed.
 	Files   []string
-	Release Fact
+	Release SourcedValue
 	// Options holds the sets of crd options to try, the likeliest first.
-	Options   []Fact
+	Options   []SourcedValue
 	Shipped   []string
 	SkipKinds []string
 }
 
-// Read makes a guess about the project in the working directory.
-func Read(ctx context.Context, paths report.Paths) (*Guess, error) {
+// GuessSettings makes a guess about the project in the working directory.
+func GuessSettings(ctx context.Context, paths report.Paths) (*Guess, error) {
 	folders := load.Config{Dir: paths.Dir}.APIFolders()
 	if folders == nil {
 		return nil, errors.New("found no API below this folder: no package has a +groupName marker, or kubebuilder markers on a kind; run crdlint init at the top of the project")
@@ -64,15 +64,15 @@ func Read(ctx context.Context, paths report.Paths) (*Guess, error) {
 	if err != nil {
 		return nil, err
 	}
-	packages = slices.DeleteFunc(packages, func(pkg api.Unloaded) bool { return !slices.Contains(folders, pkg.Dir) })
+	packages = slices.DeleteFunc(packages, func(pkg api.UnloadedPackage) bool { return !slices.Contains(folders, pkg.Dir) })
 	g := &Guess{Paths: paths}
 	manifests, scripts := findFiles(paths.Dir)
-	build := readBuild(paths, scripts)
+	build := readBuildFiles(paths, scripts)
 	g.ServerSide = build.serverSide
 	g.findCRDFolders(ctx, manifests, packages, build)
 	g.groupIntoAPIs(ctx, packages, build)
 	if g.APIs == nil {
-		a := &API{Packages: folders, Release: build.release, Options: []Fact{build.options("", true)}, Folder: build.outputDir(paths.Dir)}
+		a := &API{Packages: folders, Release: build.release, Options: []SourcedValue{build.crdOptionsFor("", true)}, Folder: build.outputDir(paths.Dir)}
 		g.APIs, g.Notes = []*API{a}, append(g.Notes, "found no committed CRD of these packages, so the settings are based only on the build files")
 	}
 	if g.crdFolders == nil && paths.Dir != paths.Root {
@@ -88,13 +88,13 @@ func Read(ctx context.Context, paths report.Paths) (*Guess, error) {
 		g.Notes = append(g.Notes, "left out these packages, since they have no committed CRD outside of tests and examples: "+report.ShortSeries(leftOut, "other package"))
 	}
 	for _, a := range g.APIs {
-		a.Tree = treeOf(a.Packages, folders, paths.Dir)
+		a.Tree = recursivePattern(a.Packages, folders, paths.Dir)
 	}
 	return g, context.Cause(ctx)
 }
 
 // groupIntoAPIs fills in g.APIs. It assigns each package to the highest-ranked folder that has a CRD for the package.
-func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.Unloaded, build *build) {
+func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.UnloadedPackage, build *buildInfo) {
 	folderOf := map[*API]*crdFolder{}
 	for len(packages) > 0 {
 		i := slices.IndexFunc(g.crdFolders, func(p *crdFolder) bool { return slices.ContainsFunc(packages, p.hasCRDFor) })
@@ -103,18 +103,18 @@ func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.Unloaded, buil
 		}
 		// The CRDs in one folder may come from different releases of controller-gen. Each release gets its own API.
 		home := g.crdFolders[i]
-		release := home.release(g.Paths, packages[slices.IndexFunc(packages, home.hasCRDFor)])
+		release := home.newestControllerGen(g.Paths, packages[slices.IndexFunc(packages, home.hasCRDFor)])
 		a := &API{Folder: home.dir}
-		var own []api.Unloaded
-		packages = slices.DeleteFunc(packages, func(pkg api.Unloaded) bool {
-			belongs := home.hasCRDFor(pkg) && home.release(g.Paths, pkg).Value == release.Value
+		var own []api.UnloadedPackage
+		packages = slices.DeleteFunc(packages, func(pkg api.UnloadedPackage) bool {
+			belongs := home.hasCRDFor(pkg) && home.newestControllerGen(g.Paths, pkg).Value == release.Value
 			if belongs {
 				own, a.Packages = append(own, pkg), append(a.Packages, pkg.Dir)
 			}
 			return belongs
 		})
 		folderOf[a], g.APIs = home, append(g.APIs, a)
-		a.Files, a.Shipped = home.shippedPaths(ctx, g.Paths), g.kustomizations(ctx, home, own)
+		a.Files, a.Shipped = home.shippedPaths(ctx, g.Paths), g.findKustomization(ctx, home, own)
 		for _, other := range g.crdFolders {
 			if other != home && other.inChart && slices.ContainsFunc(own, other.hasCRDFor) {
 				a.Shipped = append(a.Shipped, other.shippedPaths(ctx, g.Paths)...)
@@ -127,13 +127,13 @@ func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.Unloaded, buil
 		}
 	}
 	for _, a := range g.APIs {
-		fromContent, fromScripts := folderOf[a].options(g.Paths), build.options(g.Paths.Display(a.Folder), len(g.APIs) == 1)
-		a.Options = slices.CompactFunc([]Fact{mergeOptions(fromScripts, fromContent), fromContent}, func(a, b Fact) bool { return a.Value == b.Value })
+		fromContent, fromScripts := folderOf[a].inferCRDOptions(g.Paths), build.crdOptionsFor(g.Paths.Display(a.Folder), len(g.APIs) == 1)
+		a.Options = slices.CompactFunc([]SourcedValue{mergeOptions(fromScripts, fromContent), fromContent}, func(a, b SourcedValue) bool { return a.Value == b.Value })
 	}
 }
 
-// mergeOptions returns the comma-separated crd options in first, plus the options in second that first does not set.
-func mergeOptions(first, second Fact) Fact {
+// mergeOptions merges two comma-separated lists of crd options. If both set an option, the first list wins.
+func mergeOptions(first, second SourcedValue) SourcedValue {
 	for option := range strings.SplitSeq(second.Value, ",") {
 		if name, _, _ := strings.Cut(option, "="); option != "" && !strings.Contains(first.Value, name+"=") {
 			first.Value, first.From = strings.TrimPrefix(first.Value+","+option, ","), cmp.Or(first.From, second.From)
@@ -147,14 +147,15 @@ func (g *Guess) SharesFolder(a *API) bool {
 	return slices.ContainsFunc(g.APIs, func(other *API) bool { return other != a && other.Folder == a.Folder })
 }
 
-// Ships reports whether the repository has a committed CRD for the kind.
-func (g *Guess) Ships(group, kind string) bool {
-	return slices.ContainsFunc(g.crdFolders, func(p *crdFolder) bool { return p.has(group, kind) })
+// HasCommittedCRD reports whether the repository has a committed CRD for the kind.
+func (g *Guess) HasCommittedCRD(group, kind string) bool {
+	return slices.ContainsFunc(g.crdFolders, func(p *crdFolder) bool { return p.hasKind(group, kind) })
 }
 
-// treeOf returns a pattern such as /repo/api/... that matches the package folders in own, and so also any versions added
-// later. It returns "" if the pattern would match another API package in all, or would cover the whole of top.
-func treeOf(own, all []string, top string) string {
+// recursivePattern returns a pattern such as /repo/api/... that matches one API's package folders (own), and so also any versions
+// added later. It returns "" if the pattern would match another of the project's API folders (all), or would cover the
+// whole project folder (top).
+func recursivePattern(own, all []string, top string) string {
 	isBelow := func(dir, above string) bool { return strings.HasPrefix(dir, above+string(filepath.Separator)) }
 	above := filepath.Dir(own[0])
 	for isBelow(above, top) && slices.ContainsFunc(own, func(dir string) bool { return !isBelow(dir, above) }) {

@@ -63,11 +63,11 @@ func writeModule(t *testing.T, all files) report.Paths {
 	return report.Paths{Dir: dir, Root: dir}
 }
 
-// guessAbout runs Read on a module with the given files, and with the kind Widget in api/v1.
+// guessAbout runs GuessSettings on a module with the given files, and with the kind Widget in api/v1.
 func guessAbout(t *testing.T, all files) *Guess {
 	t.Helper()
 	all["api/v1/types.go"] = goTypes("Widget")
-	g, err := Read(t.Context(), writeModule(t, all))
+	g, err := GuessSettings(t.Context(), writeModule(t, all))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -101,7 +101,7 @@ func expectNote(t *testing.T, g *Guess, want string) {
 
 func TestReadNeedsAnAPI(t *testing.T) {
 	t.Parallel()
-	_, err := Read(t.Context(), writeModule(t, files{"main.go": "package main\n"}))
+	_, err := GuessSettings(t.Context(), writeModule(t, files{"main.go": "package main\n"}))
 	if err == nil || !strings.Contains(err.Error(), "found no API") {
 		t.Errorf("got %v, want an error about the missing API", err)
 	}
@@ -120,11 +120,11 @@ func TestKubebuilderProject(t *testing.T) {
 	a := g.APIs[0]
 	expectPaths(t, g, []string{a.Folder, a.Tree}, "config/crd/bases", "api/...")
 	expectPaths(t, g, a.Files, "config/crd/bases")
-	expect(t, "ships Widget", g.Ships("example.com", "Widget"), true)
-	expect(t, "ships Gadget", g.Ships("example.com", "Gadget"), false)
+	expect(t, "ships Widget", g.HasCommittedCRD("example.com", "Widget"), true)
+	expect(t, "ships Gadget", g.HasCommittedCRD("example.com", "Gadget"), false)
 	expect(t, "notes", strings.Join(g.Notes, "\n"), "")
 	a.OutputDir = a.Folder // as Init does after it has reproduced the files
-	expect(t, "settings", string(g.Settings()), `# The settings of crdlint. Paths are relative to this file.
+	expect(t, "settings", string(g.SettingsYAML()), `# The settings of crdlint. Paths are relative to this file.
 version: 1
 packages:
   - ./api/v1
@@ -165,14 +165,14 @@ func TestPinnedRelease(t *testing.T) {
 	const goMod = "require sigs.k8s.io/controller-tools v0.17.0\n"
 	for _, c := range []struct {
 		files files
-		want  Fact
+		want  SourcedValue
 	}{
-		{files{"go.mod": goMod}, Fact{"v0.17.0", "go.mod:4"}},
-		{files{"go.mod": goMod, "Makefile": "CONTROLLER_TOOLS_VERSION ?= v0.18.0"}, Fact{"v0.18.0", "Makefile:1"}},
-		{files{"gen.sh": "V=v0.16.1\ngo run sigs.k8s.io/controller-tools/cmd/controller-gen@${V}"}, Fact{"v0.16.1", "gen.sh:2"}},
-		{files{"A/Makefile": "CONTROLLER_GEN_VERSION=v0.1.0", "Makefile": "CONTROLLER_GEN_VERSION=v0.2.0"}, Fact{"v0.2.0", "Makefile:1"}},
-		{files{"Makefile": "# CONTROLLER_TOOLS_VERSION ?= v0.18.0"}, Fact{}},
-		{files{"README.md": "CONTROLLER_TOOLS_VERSION=v0.18.0"}, Fact{}},
+		{files{"go.mod": goMod}, SourcedValue{"v0.17.0", "go.mod:4"}},
+		{files{"go.mod": goMod, "Makefile": "CONTROLLER_TOOLS_VERSION ?= v0.18.0"}, SourcedValue{"v0.18.0", "Makefile:1"}},
+		{files{"gen.sh": "V=v0.16.1\ngo run sigs.k8s.io/controller-tools/cmd/controller-gen@${V}"}, SourcedValue{"v0.16.1", "gen.sh:2"}},
+		{files{"A/Makefile": "CONTROLLER_GEN_VERSION=v0.1.0", "Makefile": "CONTROLLER_GEN_VERSION=v0.2.0"}, SourcedValue{"v0.2.0", "Makefile:1"}},
+		{files{"Makefile": "# CONTROLLER_TOOLS_VERSION ?= v0.18.0"}, SourcedValue{}},
+		{files{"README.md": "CONTROLLER_TOOLS_VERSION=v0.18.0"}, SourcedValue{}},
 	} {
 		expect(t, fmt.Sprint(c.files), guessAbout(t, c.files).APIs[0].Release, c.want)
 	}
@@ -189,7 +189,7 @@ func TestOptionsAreInferredFromTheCRDs(t *testing.T) {
 	t.Parallel()
 	withFloat := strings.Replace(crd("Widget", ""), "description: Text.", "properties: {ratio: {type: number}}", 1)
 	g := guessAbout(t, files{"crds/a.yaml": withFloat, "Makefile": "controller-gen crd:maxDescLen=80"})
-	want := []Fact{{"maxDescLen=80,allowDangerousTypes=true", "Makefile:1"}, {"allowDangerousTypes=true,maxDescLen=0", "the content of crds"}}
+	want := []SourcedValue{{"maxDescLen=80,allowDangerousTypes=true", "Makefile:1"}, {"allowDangerousTypes=true,maxDescLen=0", "the content of crds"}}
 	if got := g.APIs[0].Options; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -224,12 +224,12 @@ func TestSeveralAPIs(t *testing.T) {
 
 	g.APIs[1].OutputDir = g.APIs[1].Folder
 	file := filepath.Join(g.Paths.Dir, ".crdlint.yaml")
-	if err := os.WriteFile(file, g.Settings(), 0o666); err != nil {
+	if err := os.WriteFile(file, g.SettingsYAML(), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	settings, err := config.Read(file, "settings")
 	if err != nil || len(settings.APIs) != 2 {
-		t.Fatalf("want two APIs, got the error %v for:\n%s", err, g.Settings())
+		t.Fatalf("want two APIs, got the error %v for:\n%s", err, g.SettingsYAML())
 	}
 	gadgets := settings.APIs[1]
 	expect(t, "packages", strings.Join(gadgets.Packages, " "), "./api/gadgets/v1")
@@ -240,6 +240,6 @@ func TestSeveralAPIs(t *testing.T) {
 func TestScalarQuotesWhatYAMLWouldMisread(t *testing.T) {
 	t.Parallel()
 	for value, want := range map[string]string{"": "", "a=1,b=2": " a=1,b=2", "null": ` "null"`, "1.30": ` "1.30"`, "a: b #c": ` "a: b #c"`} {
-		expect(t, value, scalar(value), want)
+		expect(t, value, yamlScalar(value), want)
 	}
 }

@@ -20,13 +20,13 @@ import (
 )
 
 // Init writes .crdlint.yaml for the project in the working directory, and returns a summary to show to the user. It calls
-// stage to report progress.
+// the function stage to report progress.
 func Init(ctx context.Context, paths report.Paths, stage func(string)) (summary string, err error) {
 	if err := checkNoSettings(paths); err != nil {
 		return "", err
 	}
 	stage("reading the repository")
-	guess, err := task.Result(ctx, func() (*Guess, error) { return Read(ctx, paths) })
+	guess, err := task.Await(ctx, func() (*Guess, error) { return GuessSettings(ctx, paths) })
 	if err != nil {
 		return "", err
 	}
@@ -37,8 +37,8 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (summary 
 			return "", err
 		}
 		plan.Stage = stage
-		t := &attempt{Plan: plan, Target: plan.Top, guess: guess, api: a}
-		if err := t.try(ctx); ctx.Err() != nil {
+		t := &guessVerifier{Plan: plan, Target: plan.Top, guess: guess, api: a}
+		if err := t.verify(ctx); ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		} else if err != nil {
 			guess.Notes = append(guess.Notes, "could not verify the settings for "+paths.Display(a.Packages[0])+": "+err.Error())
@@ -48,7 +48,7 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (summary 
 		}
 		lines = append(lines, t.lines...)
 	}
-	settings := guess.Settings()
+	settings := guess.SettingsYAML()
 	// The user may have saved settings while the packages were loading.
 	if err := checkNoSettings(paths); err != nil {
 		return "", err
@@ -71,9 +71,9 @@ func checkNoSettings(paths report.Paths) error {
 	return err
 }
 
-// attempt checks the guess about one API by loading its packages and generating its CRDs, and corrects the guess. lines
+// guessVerifier checks the guess about one API by loading its packages and generating its CRDs, and corrects the guess. lines
 // collects the messages for the user.
-type attempt struct {
+type guessVerifier struct {
 	*run.Plan
 	*run.Target
 	guess *Guess
@@ -81,19 +81,19 @@ type attempt struct {
 	lines []string
 }
 
-func (t *attempt) say(format string, args ...any) {
+func (t *guessVerifier) addMessage(format string, args ...any) {
 	t.lines = append(t.lines, fmt.Sprintf(format, args...))
 }
 
-func (t *attempt) try(ctx context.Context) error {
+func (t *guessVerifier) verify(ctx context.Context) error {
 	a := t.api
-	workspace, kinds, err := t.load(ctx, a.Packages)
+	workspace, kinds, err := t.loadKinds(ctx, a.Packages)
 	if err != nil {
 		return err
 	}
 	if a.Tree != "" {
 		// The pattern also matches other packages near the API. Use it only if those packages add no kinds.
-		if wider, all, err := t.load(ctx, []string{a.Tree}); err == nil && len(all) == len(kinds) {
+		if wider, all, err := t.loadKinds(ctx, []string{a.Tree}); err == nil && len(all) == len(kinds) {
 			workspace, a.Packages = wider, []string{a.Tree}
 		}
 	}
@@ -102,36 +102,36 @@ func (t *attempt) try(ctx context.Context) error {
 	if len(a.Packages) > 1 {
 		where += " and others"
 	}
-	t.say("found %s in %s", report.Quantity(len(kinds), "kind"), where)
+	t.addMessage("found %s in %s", report.Quantity(len(kinds), "kind"), where)
 	if a.Release.Value == "" {
-		t.say("  could not tell the release of controller-gen, so the built-in %s is used; if the project pins one, set controllerGen", schema.ToolsVersion())
+		t.addMessage("  could not tell the release of controller-gen, so the built-in %s is used; if the project pins one, set controllerGen", schema.ToolsVersion())
 	}
 	if a.Files == nil {
 		if a.OutputDir = a.Folder; a.Folder == "" {
-			t.say("  could not tell where the CRDs go; set outputDir to use crdlint generate")
+			t.addMessage("  could not tell where the CRDs go; set outputDir to use crdlint generate")
 		}
 		return nil
 	}
 	for _, kind := range kinds {
-		if !t.guess.Ships(kind.Group, kind.Name) {
-			a.SkipKinds = append(a.SkipKinds, qualifiedIfShared(kind, kinds))
+		if !t.guess.HasCommittedCRD(kind.Group, kind.Name) {
+			a.SkipKinds = append(a.SkipKinds, skipKindsName(kind, kinds))
 		}
 	}
 	if t.SkipKinds = a.SkipKinds; a.SkipKinds != nil {
-		t.say("  no CRD is committed for %s; if there should be one, take it out of skipKinds", report.Series(a.SkipKinds, "and"))
+		t.addMessage("  no CRD is committed for %s; if there should be one, take it out of skipKinds", report.Series(a.SkipKinds, "and"))
 	}
 	t.Generator.Release = a.Release.Value
 	if !t.Generator.IsBuiltIn() {
 		if _, err := t.Generator.Install(ctx, t.Stage); err != nil {
-			t.say("  %s says %s, but controllerGen is left out: %v", a.Release.From, a.Release.Value, strings.ReplaceAll(err.Error(), "\n", "\n    "))
-			t.Generator.Release, a.Release = "", Fact{}
+			t.addMessage("  %s says %s, but controllerGen is left out: %v", a.Release.From, a.Release.Value, strings.ReplaceAll(err.Error(), "\n", "\n    "))
+			t.Generator.Release, a.Release = "", SourcedValue{}
 		}
 	}
 	return t.tryOptions(ctx)
 }
 
-// qualifiedIfShared returns the name of a kind for skipKinds: Kind.group if another kind has the same name, else Kind.
-func qualifiedIfShared(kind *api.Kind, all []*api.Kind) string {
+// skipKindsName returns the name of a kind for skipKinds: Kind.group if another kind has the same name, else Kind.
+func skipKindsName(kind *api.Kind, all []*api.Kind) string {
 	if kind.MainVersion().Type.Pkg.PlaceholderGroup || !slices.ContainsFunc(all, func(other *api.Kind) bool { return other != kind && other.Name == kind.Name }) {
 		return kind.Name
 	}
@@ -140,42 +140,42 @@ func qualifiedIfShared(kind *api.Kind, all []*api.Kind) string {
 
 // tryOptions generates the CRDs with each candidate set of crd options, and keeps the first set that reproduces the
 // committed files.
-func (t *attempt) tryOptions(ctx context.Context) error {
+func (t *guessVerifier) tryOptions(ctx context.Context) error {
 	a, folder := t.api, t.Paths.Display(t.api.Folder)
 	var why string
-	var usable []Fact
+	var usable []SourcedValue
 	for _, options := range a.Options {
 		var err error
 		if t.CRDOptions, err = schema.ParseOptions(options.Value, t.Paths.Dir); err != nil {
-			t.say("  could not use the options in %s: %v", options.From, err)
+			t.addMessage("  could not use the options in %s: %v", options.From, err)
 			continue
 		}
 		usable = append(usable, options)
-		difference, err := t.difference(ctx)
+		difference, err := t.describeDrift(ctx)
 		if err != nil {
 			return err
 		} else if difference == "" {
-			a.Options, a.OutputDir = []Fact{options}, a.Folder
-			t.say("  generated their CRDs, which match the files in %s", folder)
+			a.Options, a.OutputDir = []SourcedValue{options}, a.Folder
+			t.addMessage("  generated their CRDs, which match the files in %s", folder)
 			return nil
 		}
 		why = cmp.Or(why, difference)
 	}
 	// Append an empty set of options, so that Options[0] exists even if no candidate could be parsed.
-	a.Options = slices.Concat(usable, []Fact{{}})
-	t.say("  the files in %s are not the generator's plain output: %s", folder, why)
-	t.say("  so they are listed under shipped, with no outputDir; if they are merely out of date, move that folder from shipped to outputDir")
+	a.Options = slices.Concat(usable, []SourcedValue{{}})
+	t.addMessage("  the files in %s are not the generator's plain output: %s", folder, why)
+	t.addMessage("  so they are listed under shipped, with no outputDir; if they are merely out of date, move that folder from shipped to outputDir")
 	return nil
 }
 
-// load lists some packages, and returns their kinds.
-func (t *attempt) load(ctx context.Context, patterns []string) (*load.Workspace, []*api.Kind, error) {
+// loadKinds lists some packages, and returns their kinds.
+func (t *guessVerifier) loadKinds(ctx context.Context, patterns []string) (*load.Workspace, []*api.Kind, error) {
 	t.Stage("listing packages")
 	workspace, err := load.Open(ctx, load.Config{Dir: t.Paths.Dir, Patterns: patterns})
 	if err != nil {
 		return nil, nil, err
 	}
-	kinds, err := task.Result(ctx, func() ([]*api.Kind, error) {
+	kinds, err := task.Await(ctx, func() ([]*api.Kind, error) {
 		program, err := workspace.Check(nil)
 		if err != nil {
 			return nil, err
@@ -185,9 +185,9 @@ func (t *attempt) load(ctx context.Context, patterns []string) (*load.Workspace,
 	return workspace, kinds, err
 }
 
-// difference says how the committed files differ from the generator's, or returns "".
-func (t *attempt) difference(ctx context.Context) (string, error) {
-	generated, err := run.TryGenerator(ctx, t.Plan)
+// describeDrift says how the committed files differ from the generator's, or returns "".
+func (t *guessVerifier) describeDrift(ctx context.Context) (string, error) {
+	generated, err := run.GenerateIgnoringFindings(ctx, t.Plan)
 	if err != nil {
 		return "", err
 	} else if generated == nil {
@@ -195,7 +195,7 @@ func (t *attempt) difference(ctx context.Context) (string, error) {
 	}
 	folder := emit.CRDFolder(t.api.Folder, generated.Model, generated.CRDs)
 	folder.IsShared = t.guess.SharesFolder(t.api)
-	outdated, err := folder.Compare()
+	outdated, err := folder.FindOutdated()
 	if len(outdated) == 0 {
 		return "", err
 	}

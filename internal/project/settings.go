@@ -10,16 +10,16 @@ import (
 
 var plainScalar = regexp.MustCompile(`^[A-Za-z.][\w./=-]*$`)
 
-// Settings returns the text of the settings file.
-func (g *Guess) Settings() []byte {
+// SettingsYAML returns the text of the settings file.
+func (g *Guess) SettingsYAML() []byte {
 	var out strings.Builder
 	out.WriteString("# The settings of crdlint. Paths are relative to this file.\nversion: 1\n")
 	if len(g.APIs) == 1 {
-		out.WriteString(g.describe(g.APIs[0]))
+		out.WriteString(g.apiSettingsYAML(g.APIs[0]))
 	} else {
 		out.WriteString("apis:\n")
 		for _, a := range g.APIs {
-			out.WriteString("  - " + strings.TrimSuffix(strings.ReplaceAll(g.describe(a), "\n", "\n    "), "    "))
+			out.WriteString("  - " + strings.TrimSuffix(strings.ReplaceAll(g.apiSettingsYAML(a), "\n", "\n    "), "    "))
 		}
 	}
 	if g.ServerSide != "" {
@@ -28,7 +28,7 @@ func (g *Guess) Settings() []byte {
 	return []byte(out.String())
 }
 
-func (g *Guess) describe(a *API) string {
+func (g *Guess) apiSettingsYAML(a *API) string {
 	var out strings.Builder
 	add := func(comment, key, value string) {
 		if value != "" && comment != "" {
@@ -38,14 +38,14 @@ func (g *Guess) describe(a *API) string {
 			fmt.Fprintf(&out, "%s:%s\n", key, value)
 		}
 	}
-	add("", "packages", list(a.Packages, func(dir string) string { return "./" + g.relative(dir) }))
-	add("From "+a.Release.From+".", "controllerGen", scalar(a.Release.Value))
-	add("From "+a.Options[0].From+".", "crdOptions", scalar(a.Options[0].Value))
-	add("These have no committed CRD.", "skipKinds", list(a.SkipKinds, strings.Clone))
+	add("", "packages", yamlList(a.Packages, func(dir string) string { return "./" + g.relative(dir) }))
+	add("From "+a.Release.From+".", "controllerGen", yamlScalar(a.Release.Value))
+	add("From "+a.Options[0].From+".", "crdOptions", yamlScalar(a.Options[0].Value))
+	add("These have no committed CRD.", "skipKinds", yamlList(a.SkipKinds, strings.Clone))
 	if a.OutputDir != "" {
-		add("crdlint generate writes here.", "outputDir", scalar(g.relative(a.OutputDir)))
+		add("crdlint generate writes here.", "outputDir", yamlScalar(g.relative(a.OutputDir)))
 	}
-	add("The CRDs as users get them. crdlint compares them with the Go types.", "shipped", list(a.Shipped, g.relative))
+	add("The CRDs as users get them. crdlint compares them with the Go types.", "shipped", yamlList(a.Shipped, g.relative))
 	return out.String()
 }
 
@@ -54,9 +54,9 @@ func (g *Guess) relative(path string) string {
 	return filepath.ToSlash(relative)
 }
 
-// scalar formats a value to follow "key:" or "-" in YAML, with a leading space and with quotes if needed. It returns ""
+// yamlScalar formats a value to follow "key:" or "-" in YAML, with a leading space and with quotes if needed. It returns ""
 // for an empty value. A string quoted by Go is also valid YAML.
-func scalar(value string) string {
+func yamlScalar(value string) string {
 	switch {
 	case value == "":
 		return ""
@@ -66,10 +66,10 @@ func scalar(value string) string {
 	return " " + strconv.Quote(value)
 }
 
-func list(values []string, show func(string) string) string {
+func yamlList(values []string, show func(string) string) string {
 	var text strings.Builder
 	for _, value := range values {
-		text.WriteString("\n  -" + scalar(show(value)))
+		text.WriteString("\n  -" + yamlScalar(show(value)))
 	}
 	return text.String()
 }

@@ -57,9 +57,9 @@ func (t *textWriter) writeGroup(findings []Finding) {
 	first := findings[0]
 	first.Message, first.Hint, first.Related = first.Cause.Message, first.Cause.Hint, nil
 	t.writeProblem(first)
-	fmt.Fprintf(t, "  %s\n", t.paint(cyan, "in "+Quantity(len(findings), "place")+":"))
+	fmt.Fprintf(t, "  %s\n", t.colorize(cyan, "in "+Quantity(len(findings), "place")+":"))
 	for _, f := range findings {
-		fmt.Fprintf(t, "    %s: %s\n", t.place(f.Position), oneLine(f.Cause.Subject))
+		fmt.Fprintf(t, "    %s: %s\n", t.formatPosition(f.Position), oneLine(f.Cause.Subject))
 		if first.Fix != nil && (f.Fix == nil || f.Fix.Effect != first.Fix.Effect) {
 			first.Fix = nil
 		}

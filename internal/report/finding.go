@@ -121,8 +121,8 @@ type Edit struct {
 	Text  string `json:"text"`
 }
 
-// Sort sorts findings by position and removes duplicates, so that every run prints the same bytes.
-func Sort(findings []Finding) []Finding {
+// SortAndDeduplicate sorts findings by position and removes duplicates, so that every run prints the same bytes.
+func SortAndDeduplicate(findings []Finding) []Finding {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(compare(a, b), cmp.Compare(a.FieldPath, b.FieldPath))
 	})

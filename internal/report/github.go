@@ -7,19 +7,19 @@ import (
 )
 
 // writeGitHub writes workflow commands, which GitHub Actions shows as annotations.
-func (r *Report) writeGitHub(w io.Writer, style Style) error {
+func (r *Report) writeGitHub(w io.Writer, style WriteOptions) error {
 	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
-	lines := r.lines()
+	lines := r.newLineIndex()
 	var out strings.Builder
 	for _, f := range r.findingsOnDisk() {
 		text := append([]string{f.Message}, f.Explanation()...)
 		for _, related := range f.Related {
-			text = append(text, fmt.Sprintf("see: %s:%d: %s", style.Paths.InRepository(related.File), related.Line, related.Message))
+			text = append(text, fmt.Sprintf("see: %s:%d: %s", style.Paths.RelativeToRoot(related.File), related.Line, related.Message))
 		}
-		start, end := lines.editorColumns(f.Position)
+		start, end := lines.utf16Columns(f.Position)
 		fmt.Fprintf(&out, "::%s file=%s,line=%d,col=%d,endColumn=%d,title=%s::%s\n", f.Severity,
-			Printable(property.Replace(style.Paths.InRepository(f.File))), f.Line, start, end,
+			Printable(property.Replace(style.Paths.RelativeToRoot(f.File))), f.Line, start, end,
 			property.Replace(f.Rule), Printable(message.Replace(strings.Join(text, "\n"))))
 	}
 	fmt.Fprintln(&out, r.summaryLine())

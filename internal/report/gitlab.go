@@ -21,7 +21,7 @@ type gitLabIssue struct {
 }
 
 // writeGitLab writes a code quality report.
-func (r *Report) writeGitLab(w io.Writer, style Style) error {
+func (r *Report) writeGitLab(w io.Writer, style WriteOptions) error {
 	issues := make([]gitLabIssue, len(r.Findings))
 	fingerprints := r.fingerprints(style.Paths)
 	for i, f := range r.findingsOnDisk() {
@@ -34,7 +34,7 @@ func (r *Report) writeGitLab(w io.Writer, style Style) error {
 		if f.Severity == Error {
 			issue.Severity = "major"
 		}
-		issue.Location.Path = style.Paths.InRepository(f.File)
+		issue.Location.Path = style.Paths.RelativeToRoot(f.File)
 		issue.Location.Lines.Begin = f.Line
 		issues[i] = issue
 	}
@@ -47,7 +47,7 @@ func (r *Report) fingerprints(paths Paths) []string {
 	seen := map[string]int{}
 	fingerprints := make([]string, len(r.Findings))
 	for i, f := range r.Findings {
-		key := fmt.Sprintf("%q %q %q", f.Rule, paths.InRepository(f.File), f.Declaration)
+		key := fmt.Sprintf("%q %q %q", f.Rule, paths.RelativeToRoot(f.File), f.Declaration)
 		seen[key]++
 		fingerprints[i] = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, key, seen[key])))
 	}

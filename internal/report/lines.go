@@ -31,7 +31,7 @@ type checkpoint struct{ offset, units int }
 
 const checkpointGap = 256
 
-func (r *Report) lines() *lineIndex {
+func (r *Report) newLineIndex() *lineIndex {
 	return &lineIndex{source: r.Sources.Source, files: map[string]*indexedFile{}}
 }
 
@@ -55,8 +55,8 @@ func (x *lineIndex) file(name string) *indexedFile {
 	return file
 }
 
-// split returns the position's line in three parts: before, inside and after the underlined bytes. It copies nothing.
-func (x *lineIndex) split(at Position) (before, inside, after []byte, ok bool) {
+// splitLine returns the position's line in three parts: before, inside and after the underlined bytes. It copies nothing.
+func (x *lineIndex) splitLine(at Position) (before, inside, after []byte, ok bool) {
 	file := x.file(at.File)
 	if at.Line < 1 || at.Line > len(file.starts) {
 		return nil, nil, nil, false
@@ -74,9 +74,10 @@ func (x *lineIndex) split(at Position) (before, inside, after []byte, ok bool) {
 // snippetMargin is the most characters that a snippet shows of each part of a line: before, inside and after the underline.
 const snippetMargin = 120
 
-// excerpt returns the same three parts as split, ready to print: long parts are shortened, and control characters escaped.
+// excerpt returns the same three parts as splitLine, ready to print: long parts are shortened, and control characters
+// escaped.
 func (x *lineIndex) excerpt(at Position) (before, inside, after string, ok bool) {
-	left, middle, right, ok := x.split(at)
+	left, middle, right, ok := x.splitLine(at)
 	if !ok {
 		return "", "", "", false
 	}
@@ -97,8 +98,8 @@ func (x *lineIndex) excerpt(at Position) (before, inside, after string, ok bool)
 	return show(before), show(inside), show(after), true
 }
 
-// unitsBefore returns how many UTF-16 code units the content has before an offset.
-func (f *indexedFile) unitsBefore(offset int) int {
+// utf16UnitsBefore returns how many UTF-16 code units the content has before an offset.
+func (f *indexedFile) utf16UnitsBefore(offset int) int {
 	if f.checkpoints == nil {
 		f.checkpoints = []checkpoint{{}}
 		for at := (checkpoint{}); at.offset < len(f.content); {
@@ -128,14 +129,14 @@ func (x *lineIndex) position(name string, offset int) Position {
 	return Position{File: name, Line: line, Column: offset - starts[line-1] + 1}
 }
 
-// editorColumns returns the position's first column and the one after its end, in UTF-16 code units.
-func (x *lineIndex) editorColumns(at Position) (start, end int) {
-	before, inside, _, ok := x.split(at)
+// utf16Columns returns the position's first column and the one after its end, in UTF-16 code units.
+func (x *lineIndex) utf16Columns(at Position) (start, end int) {
+	before, inside, _, ok := x.splitLine(at)
 	if !ok {
 		return at.Column, at.Column + at.Length
 	}
 	file := x.file(at.File)
 	line := file.starts[at.Line-1]
-	column := func(offset int) int { return file.unitsBefore(line+offset) - file.unitsBefore(line) + 1 }
+	column := func(offset int) int { return file.utf16UnitsBefore(line+offset) - file.utf16UnitsBefore(line) + 1 }
 	return column(len(before)), column(len(before) + len(inside))
 }

@@ -13,7 +13,7 @@ import (
 const markdownLimit = 60_000
 
 // writeMarkdown writes a report for a pull-request comment or a job summary, errors first.
-func (r *Report) writeMarkdown(w io.Writer, style Style) error {
+func (r *Report) writeMarkdown(w io.Writer, style WriteOptions) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "### crdlint: %s\n", escapeProse(r.summaryLine()))
 	if len(r.Fixed) > 0 {
@@ -24,7 +24,7 @@ func (r *Report) writeMarkdown(w io.Writer, style Style) error {
 	}
 	groups := groupByCause(r.Findings)
 	slices.SortStableFunc(groups, func(a, b []Finding) int { return cmp.Compare(a[0].Severity, b[0].Severity) })
-	lines, left := r.lines(), len(r.Findings)
+	lines, left := r.newLineIndex(), len(r.Findings)
 	for _, group := range groups {
 		item := markdownItem(group, style, lines)
 		if out.Len()+len(item) > markdownLimit {
@@ -38,10 +38,10 @@ func (r *Report) writeMarkdown(w io.Writer, style Style) error {
 	return err
 }
 
-func markdownItem(group []Finding, style Style, lines *lineIndex) string {
+func markdownItem(group []Finding, style WriteOptions, lines *lineIndex) string {
 	f := group[0]
 	place := func(at Position) string {
-		return CodeSpan(fmt.Sprintf("%s:%d", style.Paths.InRepository(at.File), at.Line))
+		return CodeSpan(fmt.Sprintf("%s:%d", style.Paths.RelativeToRoot(at.File), at.Line))
 	}
 	if len(group) > 1 {
 		f.Message, f.Hint, f.Related = f.Cause.Message, f.Cause.Hint, nil
@@ -55,7 +55,7 @@ func markdownItem(group []Finding, style Style, lines *lineIndex) string {
 		shown = slices.Concat(shown, []string{""}, f.Example.lines())
 	}
 	if shown != nil {
-		blocks = append(blocks, Fenced("text", strings.TrimSpace(strings.Join(shown, "\n"))))
+		blocks = append(blocks, FencedCodeBlock("text", strings.TrimSpace(strings.Join(shown, "\n"))))
 	}
 	for _, related := range f.Related {
 		blocks = append(blocks, "See "+place(related.Position)+": "+escapeProse(related.Message))
@@ -71,7 +71,7 @@ func markdownItem(group []Finding, style Style, lines *lineIndex) string {
 	hint, code, hasCode := strings.Cut(f.Hint, "\n")
 	blocks = append(blocks, "Fix: "+escapeProse(hint))
 	if hasCode {
-		blocks = append(blocks, Fenced("text", Printable(code)))
+		blocks = append(blocks, FencedCodeBlock("text", Printable(code)))
 	}
 	if f.Change != "" {
 		blocks = append(blocks, "If the change is intended, add to `acceptedBreaks`: "+CodeSpan(f.acceptedBreaksEntry()))
@@ -126,8 +126,8 @@ func CodeSpan(text string) string {
 	return fence + text + fence
 }
 
-// Fenced returns a block of Markdown that shows a text as it is.
-func Fenced(language, text string) string {
+// FencedCodeBlock returns a block of Markdown that shows a text as it is.
+func FencedCodeBlock(language, text string) string {
 	fence := strings.Repeat("`", max(longestBackticks(text)+1, 3))
 	return fence + language + "\n" + text + "\n" + fence
 }

@@ -40,17 +40,17 @@ func exists(dir, name string) bool {
 // Display returns the file's name relative to the working directory, or absolute if it is outside the repository.
 func (p Paths) Display(file string) string { return p.relativeTo(p.Dir, file) }
 
-// Destination returns the name to show for a path that crdlint writes to. It equals Display, unless the path leads outside
+// DisplayDestination returns the name to show for a path that crdlint writes to. It equals Display, unless the path leads outside
 // the repository, perhaps through a symlink. Then it is the absolute path with symlinks resolved.
-func (p Paths) Destination(path string) string {
+func (p Paths) DisplayDestination(path string) string {
 	if safefile.IsInside(p.Root, path) {
 		return p.Display(path)
 	}
 	return filepath.ToSlash(safefile.RealPath(path))
 }
 
-// InRepository returns the file's name relative to the repository's root, or absolute if it is outside the repository.
-func (p Paths) InRepository(file string) string { return p.relativeTo(p.Root, file) }
+// RelativeToRoot returns the file's name relative to the repository's root, or absolute if it is outside the repository.
+func (p Paths) RelativeToRoot(file string) string { return p.relativeTo(p.Root, file) }
 
 func (p Paths) relativeTo(base, file string) string {
 	if inside, err := filepath.Rel(p.Root, file); err == nil && filepath.IsLocal(inside) {

@@ -37,9 +37,9 @@ type Sources map[string][]byte
 // Source returns the content of a file, or nil.
 func (s Sources) Source(file string) []byte { return s[file] }
 
-// Subject identifies a finding's place in a baseline file, without a line number. File is absolute, and is set only for a
+// BaselineSubject identifies a finding's place in a baseline file, without a line number. File is absolute, and is set only for a
 // finding in a YAML file.
-type Subject struct{ Declaration, File string }
+type BaselineSubject struct{ Declaration, File string }
 
 // Summary counts what was looked at and what was found.
 type Summary struct {
@@ -110,8 +110,8 @@ func Formats() []string {
 	return []string{string(Text), string(JSON), string(SARIF), string(GitHub), string(GitLab), string(Markdown)}
 }
 
-// Style says how to write a report.
-type Style struct {
+// WriteOptions says how to write a report.
+type WriteOptions struct {
 	Format Format
 	Color  bool
 	Paths  Paths
@@ -127,7 +127,7 @@ type RuleHelp struct {
 }
 
 // Write writes the report in the style's format.
-func (r *Report) Write(w io.Writer, style Style) error {
+func (r *Report) Write(w io.Writer, style WriteOptions) error {
 	switch style.Format {
 	case Text:
 		return r.writeText(w, style)
@@ -145,7 +145,7 @@ func (r *Report) Write(w io.Writer, style Style) error {
 	return fmt.Errorf("unknown format %q; use one of %s", style.Format, strings.Join(Formats(), ", "))
 }
 
-func (r *Report) writeJSON(w io.Writer, style Style) error {
+func (r *Report) writeJSON(w io.Writer, style WriteOptions) error {
 	findings := make([]Finding, len(r.Findings))
 	for i, f := range r.Findings {
 		f.File = style.Paths.Display(f.File)

@@ -21,7 +21,7 @@ import (
 // hostile has what a terminal, a workflow runner or a SARIF viewer would act on.
 const hostile = "100% \x1b[31mred\r\n::error::x {0} [a](1) \u202e"
 
-func sample() (*report.Report, report.Style) {
+func sample() (*report.Report, report.WriteOptions) {
 	const file = "/repo/api/a, b: 1%.go"
 	source := "package v1\n\n\t// 😀é +listType=" + hostile
 	rule := rules.Rule{Name: "list-type", Group: rules.Server, Severity: report.Error, Summary: "A summary.", Details: "Details."}
@@ -40,10 +40,10 @@ func sample() (*report.Report, report.Style) {
 	second.Severity, second.Related, second.Example, second.Message = report.Warning, nil, nil, "again"
 	second.Fix = &report.Fix{Effect: "changes things", Edits: first.Fix.Edits}
 	r := &report.Report{Findings: []report.Finding{first, second}, Summary: report.Summary{CRDs: 1}, Sources: report.Sources{file: []byte(source)}}
-	return r, report.Style{Paths: report.Paths{Dir: "/repo/api", Root: "/repo"}, Rules: rules.Catalog{rule}.Help, Version: "v1.2.3"}
+	return r, report.WriteOptions{Paths: report.Paths{Dir: "/repo/api", Root: "/repo"}, Rules: rules.Catalog{rule}.Help, Version: "v1.2.3"}
 }
 
-func write(t *testing.T, r *report.Report, style report.Style, format report.Format) []byte {
+func write(t *testing.T, r *report.Report, style report.WriteOptions, format report.Format) []byte {
 	t.Helper()
 	var out bytes.Buffer
 	style.Format = format

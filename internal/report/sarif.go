@@ -87,7 +87,7 @@ type sarifWriter struct {
 	lines *lineIndex
 }
 
-func (r *Report) writeSARIF(w io.Writer, style Style) error {
+func (r *Report) writeSARIF(w io.Writer, style WriteOptions) error {
 	run := sarifRun{ColumnKind: "utf16CodeUnits", Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{Name: "crdlint", Version: style.Version, Rules: []sarifRule{}}
 	rules := style.Rules()
@@ -101,7 +101,7 @@ func (r *Report) writeSARIF(w io.Writer, style Style) error {
 		described.Configuration.Level = rule.Severity
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, described)
 	}
-	s := sarifWriter{paths: style.Paths, lines: r.lines()}
+	s := sarifWriter{paths: style.Paths, lines: r.newLineIndex()}
 	fingerprints := r.fingerprints(style.Paths)
 	for i, f := range r.findingsOnDisk() {
 		result := sarifResult{
@@ -139,7 +139,7 @@ func sarifMessage(text string) sarifText {
 }
 
 func (s sarifWriter) artifact(file string) sarifArtifact {
-	path := s.paths.InRepository(file)
+	path := s.paths.RelativeToRoot(file)
 	if filepath.IsAbs(path) {
 		return sarifArtifact{URI: (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/")}).String()}
 	}
@@ -148,7 +148,7 @@ func (s sarifWriter) artifact(file string) sarifArtifact {
 
 func (s sarifWriter) location(at Position) sarifLocation {
 	var location sarifLocation
-	start, end := s.lines.editorColumns(at)
+	start, end := s.lines.utf16Columns(at)
 	location.Physical.Artifact = s.artifact(at.File)
 	location.Physical.Region = sarifRegion{StartLine: at.Line, StartColumn: start, EndLine: at.Line, EndColumn: end}
 	return location
@@ -167,8 +167,8 @@ func (s sarifWriter) fix(f Finding) sarifFix {
 		}
 		start, end := s.lines.position(edit.File, edit.Start), s.lines.position(edit.File, edit.End)
 		region := sarifRegion{StartLine: start.Line, EndLine: end.Line}
-		region.StartColumn, _ = s.lines.editorColumns(start)
-		region.EndColumn, _ = s.lines.editorColumns(end)
+		region.StartColumn, _ = s.lines.utf16Columns(start)
+		region.EndColumn, _ = s.lines.utf16Columns(end)
 		fix.Changes[i].Replacements = append(fix.Changes[i].Replacements,
 			sarifReplacement{Deleted: region, Inserted: sarifText{Text: edit.Text}})
 	}

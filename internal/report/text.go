@@ -24,12 +24,12 @@ const (
 
 type textWriter struct {
 	*bufio.Writer
-	style Style
+	style WriteOptions
 	lines *lineIndex
 }
 
-func (r *Report) writeText(w io.Writer, style Style) error {
-	t := &textWriter{Writer: bufio.NewWriter(w), style: style, lines: r.lines()}
+func (r *Report) writeText(w io.Writer, style WriteOptions) error {
+	t := &textWriter{Writer: bufio.NewWriter(w), style: style, lines: r.newLineIndex()}
 	for _, group := range groupByCause(r.Findings) {
 		if len(group) > 1 {
 			t.writeGroup(group)
@@ -39,20 +39,20 @@ func (r *Report) writeText(w io.Writer, style Style) error {
 		t.writeAdvice(group[0])
 	}
 	if len(r.Fixed) > 0 {
-		fmt.Fprintf(t, "%s %s\n", t.paint(green, "fixed"), describeFixed(r.Fixed))
+		fmt.Fprintf(t, "%s %s\n", t.colorize(green, "fixed"), describeFixed(r.Fixed))
 	}
-	fmt.Fprintln(t, t.paint(bold, r.summaryLine()))
+	fmt.Fprintln(t, t.colorize(bold, r.summaryLine()))
 	return t.Flush() // which returns the first error of any write
 }
 
-func (t *textWriter) paint(code, text string) string {
+func (t *textWriter) colorize(code, text string) string {
 	if !t.style.Color {
 		return text
 	}
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-func (t *textWriter) place(at Position) string {
+func (t *textWriter) formatPosition(at Position) string {
 	return fmt.Sprintf("%s:%d:%d", oneLine(t.style.Paths.Display(at.File)), at.Line, at.Column)
 }
 
@@ -62,42 +62,42 @@ func (t *textWriter) writeProblem(f Finding) {
 	if f.Severity == Error {
 		color = red
 	}
-	fmt.Fprintf(t, "%s %s %s %s\n", t.paint(bold, t.place(f.Position)+":"), t.paint(color, string(f.Severity)+":"),
-		oneLine(f.Message), t.paint(faint, "["+f.Rule+"]"))
-	t.snippet(f.Position, color)
+	fmt.Fprintf(t, "%s %s %s %s\n", t.colorize(bold, t.formatPosition(f.Position)+":"), t.colorize(color, string(f.Severity)+":"),
+		oneLine(f.Message), t.colorize(faint, "["+f.Rule+"]"))
+	t.writeSnippet(f.Position, color)
 	if lines := f.Example.lines(); lines != nil {
-		fmt.Fprintf(t, "  %s %s\n", t.paint(cyan, "example:"), strings.Join(lines, "\n           "))
+		fmt.Fprintf(t, "  %s %s\n", t.colorize(cyan, "example:"), strings.Join(lines, "\n           "))
 	}
 	for _, related := range f.Related {
-		fmt.Fprintf(t, "  %s %s: %s\n", t.paint(cyan, "see:"), t.place(related.Position), oneLine(related.Message))
+		fmt.Fprintf(t, "  %s %s: %s\n", t.colorize(cyan, "see:"), t.formatPosition(related.Position), oneLine(related.Message))
 	}
 }
 
 func (t *textWriter) writeAdvice(f Finding) {
-	fmt.Fprintf(t, "  %s %s\n", t.paint(green, "fix:"), strings.ReplaceAll(Printable(f.Hint), "\n", "\n       "))
+	fmt.Fprintf(t, "  %s %s\n", t.colorize(green, "fix:"), strings.ReplaceAll(Printable(f.Hint), "\n", "\n       "))
 	if f.Fix != nil && !f.Fix.Safe {
-		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "--unsafe-fixes:"), oneLine(f.Fix.Effect))
+		fmt.Fprintf(t, "  %s %s\n", t.colorize(faint, "--unsafe-fixes:"), oneLine(f.Fix.Effect))
 	}
 	if f.Change != "" {
-		fmt.Fprintf(t, "  %s %s\n", t.paint(faint, "if the change is intended, add to acceptedBreaks:"), oneLine(f.acceptedBreaksEntry()))
+		fmt.Fprintf(t, "  %s %s\n", t.colorize(faint, "if the change is intended, add to acceptedBreaks:"), oneLine(f.acceptedBreaksEntry()))
 	}
 	fmt.Fprintln(t)
 }
 
-func (t *textWriter) snippet(at Position, color string) {
+func (t *textWriter) writeSnippet(at Position, color string) {
 	before, inside, after, ok := t.lines.excerpt(at)
 	if !ok {
 		return
 	}
 	number := fmt.Sprintf("%5d", at.Line)
-	caret := "^" + strings.Repeat("~", max(cells(inside)-1, 0))
-	fmt.Fprintf(t, "%s %s\n", t.paint(faint, number+" |"), before+inside+after)
-	fmt.Fprintf(t, "%s %s%s\n", t.paint(faint, strings.Repeat(" ", len(number))+" |"),
-		strings.Repeat(" ", cells(before)), t.paint(color, caret))
+	caret := "^" + strings.Repeat("~", max(terminalWidth(inside)-1, 0))
+	fmt.Fprintf(t, "%s %s\n", t.colorize(faint, number+" |"), before+inside+after)
+	fmt.Fprintf(t, "%s %s%s\n", t.colorize(faint, strings.Repeat(" ", len(number))+" |"),
+		strings.Repeat(" ", terminalWidth(before)), t.colorize(color, caret))
 }
 
-// cells returns how many terminal cells the text fills.
-func cells(text string) int {
+// terminalWidth returns how many terminal cells the text fills.
+func terminalWidth(text string) int {
 	n := 0
 	for _, r := range text {
 		switch kind := width.LookupRune(r).Kind(); {
@@ -121,7 +121,7 @@ func describeFixed(fixed []Finding) string {
 	}
 	var counts []string
 	for _, rule := range slices.Sorted(maps.Keys(byRule)) {
-		counts = append(counts, Number(byRule[rule])+" "+rule)
+		counts = append(counts, FormatNumber(byRule[rule])+" "+rule)
 	}
 	return fmt.Sprintf("%s in %s: %s", Quantity(len(fixed), "finding"), Quantity(len(files), "file"), strings.Join(counts, ", "))
 }
@@ -156,7 +156,7 @@ func (r *Report) summaryLine() string {
 		what  string
 	}{{s.Skipped, "skipped"}, {s.Suppressed, "suppressed"}, {s.Baselined, "in the baseline"}, {s.Accepted, "accepted"}} {
 		if note.count > 0 {
-			notes = append(notes, Number(note.count)+" "+note.what)
+			notes = append(notes, FormatNumber(note.count)+" "+note.what)
 		}
 	}
 	line := Series(found, "and") + " in " + subject
@@ -184,7 +184,7 @@ func (r *Report) fixSummary() string {
 	howMany := func(n int) string {
 		switch {
 		case n < len(r.Findings):
-			return Number(n)
+			return FormatNumber(n)
 		case n == 1:
 			return "it"
 		}
@@ -192,7 +192,7 @@ func (r *Report) fixSummary() string {
 	}
 	switch {
 	case safe > 0 && unsafe > 0:
-		return fmt.Sprintf("; --fix repairs %s, and %s more with --unsafe-fixes", Number(safe), Number(unsafe))
+		return fmt.Sprintf("; --fix repairs %s, and %s more with --unsafe-fixes", FormatNumber(safe), FormatNumber(unsafe))
 	case safe > 0:
 		return "; --fix repairs " + howMany(safe)
 	case unsafe > 0:

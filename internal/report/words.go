@@ -15,11 +15,11 @@ func Quantity(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return Number(n) + " " + noun
+	return FormatNumber(n) + " " + noun
 }
 
-// Number writes a count with thousands separators.
-func Number[N int | uint64](n N) string {
+// FormatNumber writes a count with thousands separators.
+func FormatNumber[N int | uint64](n N) string {
 	digits := fmt.Sprint(n)
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
@@ -65,8 +65,8 @@ func oneLine(text string) string {
 	return Printable(strings.ReplaceAll(text, "\n", `\n`))
 }
 
-// ShortSeries is like Series with "and", but lists at most six names and counts the rest. more is the noun for the rest:
-// "other kind" gives "a, b, c, d, e, f and 2 other kinds".
+// ShortSeries is like Series with "and", but lists at most six names and counts the rest. The parameter more is the noun
+// for the rest: "other kind" gives "a, b, c, d, e, f and 2 other kinds".
 func ShortSeries(names []string, more string) string {
 	const mostNamed = 6
 	if len(names) > mostNamed {

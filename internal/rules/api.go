@@ -48,24 +48,24 @@ type Pass struct {
 	*APIInput
 	*Reporter
 
-	visited map[visit]bool
+	visited map[visitKey]bool
 }
 
-type visit struct {
+type visitKey struct {
 	at   token.Pos
 	name string
 }
 
 // OnAPI returns a check that reads Go API types.
 func OnAPI(check func(*Pass)) Check {
-	return On(func(r *Reporter, in *APIInput) { check(&Pass{APIInput: in, Reporter: r, visited: map[visit]bool{}}) })
+	return On(func(r *Reporter, in *APIInput) { check(&Pass{APIInput: in, Reporter: r, visited: map[visitKey]bool{}}) })
 }
 
 // Report records a finding, unless it is in a dependency.
 func (p *Pass) Report(at api.Place, f Finding) {
 	if at.Pkg.Own {
-		f.Declaration, f.FieldPath = cmp.Or(f.Declaration, at.Declaration()), cmp.Or(f.FieldPath, at.FieldPath())
-		finding := f.at(p.Position(at))
+		f.Declaration, f.FieldPath = cmp.Or(f.Declaration, at.DeclarationID()), cmp.Or(f.FieldPath, at.FieldPath())
+		finding := f.toReportFinding(p.Position(at))
 		if f.Fix != nil {
 			packageOf := func(file *ast.File) *load.Package { return p.PackageOf(file).Package }
 			finding.Fix = f.Fix.Resolve(p.Program.Fset, packageOf, p.Program.Source)
@@ -77,14 +77,14 @@ func (p *Pass) Report(at api.Place, f Finding) {
 // ReportOnce is like Report, but does nothing if the rule has already reported this place. A type that is used at several
 // paths of a schema would otherwise be reported once for each.
 func (p *Pass) ReportOnce(at api.Place, f Finding) {
-	if p.Visit(at, "") {
+	if p.MarkVisited(at, "") {
 		p.Report(at, f)
 	}
 }
 
-// Prove reports a finding with the example object that demonstrates it, at most once for each place. If example is nil,
-// the suspected mistake is taken to be harmless, and Prove calls Dismiss instead.
-func (p *Pass) Prove(at api.Place, example *report.Example, f Finding) {
+// ReportIfProven reports a finding with the example object that demonstrates it, at most once for each place. If example is nil,
+// the suspected mistake is taken to be harmless, and ReportIfProven calls Dismiss instead.
+func (p *Pass) ReportIfProven(at api.Place, example *report.Example, f Finding) {
 	if example == nil {
 		p.Dismiss(at)
 		return
@@ -101,11 +101,11 @@ func (p *Pass) Dismiss(at api.Place) {
 	}
 }
 
-// Visit records that the rule has seen a place, and returns true the first time. name distinguishes several things that
-// the rule checks at the same place.
-func (p *Pass) Visit(at api.Place, name string) (first bool) {
-	first = !p.visited[visit{at.Start, name}]
-	p.visited[visit{at.Start, name}] = true
+// MarkVisited records that the rule has seen a place, and returns true the first time. The name argument distinguishes
+// several things that the rule checks at the same place.
+func (p *Pass) MarkVisited(at api.Place, name string) (first bool) {
+	first = !p.visited[visitKey{at.Start, name}]
+	p.visited[visitKey{at.Start, name}] = true
 	return first
 }
 

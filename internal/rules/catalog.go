@@ -26,8 +26,8 @@ func (c Catalog) Names() []string {
 	return names
 }
 
-// Choices returns the names of the rules, and then those of their groups.
-func (c Catalog) Choices() []string {
+// RuleAndGroupNames returns the names of the rules, and then those of their groups.
+func (c Catalog) RuleAndGroupNames() []string {
 	names := c.Names()
 	for _, group := range c.Groups() {
 		names = append(names, string(group))
@@ -35,9 +35,9 @@ func (c Catalog) Choices() []string {
 	return names
 }
 
-// Suggest returns the hint for a name that is neither a rule's nor a group's.
-func (c Catalog) Suggest(unknown string) string {
-	return suggest.Or(unknown, c.Choices(), "crdlint rules lists the rules and their groups")
+// HintForUnknown returns the hint for a name that is neither a rule's nor a group's.
+func (c Catalog) HintForUnknown(unknown string) string {
+	return suggest.DidYouMeanOr(unknown, c.RuleAndGroupNames(), "crdlint rules lists the rules and their groups")
 }
 
 // Groups returns the groups that have rules, in the order of the manual.
@@ -55,15 +55,15 @@ func (r Rule) HiddenBy(name string) bool {
 	return r.MatchesName(name) || slices.Contains(r.SplitFrom, name)
 }
 
-// List describes each rule in a line, under its group, for a terminal.
-func (c Catalog) List() string {
+// TerminalList describes each rule in a line, under its group, for a terminal.
+func (c Catalog) TerminalList() string {
 	width := 0
 	for _, r := range c {
 		width = max(width, len(r.Name))
 	}
 	var out strings.Builder
 	for _, group := range c.Groups() {
-		fmt.Fprintf(&out, "\n%s: %s\n", group, group.about())
+		fmt.Fprintf(&out, "\n%s: %s\n", group, group.description())
 		for _, r := range c.Select(string(group)) {
 			fmt.Fprintf(&out, "  %-*s  %-7s  %s\n", width, r.Name, r.Severity, r.Summary)
 		}
@@ -78,7 +78,7 @@ func (c Catalog) Markdown() string {
 		"`crdlint rules` prints this list, and `crdlint explain RULE` one entry. A group's name is accepted wherever a rule's is.\n" +
 		"Examples leave out the package clause, the imports and the kind around them.\n\n| Group | Holds |\n|---|---|\n")
 	for _, group := range c.Groups() {
-		fmt.Fprintf(&out, "| [`%s`](#%[1]s) | %s |\n", group, group.about())
+		fmt.Fprintf(&out, "| [`%s`](#%[1]s) | %s |\n", group, group.description())
 	}
 	for _, group := range c.Groups() {
 		fmt.Fprintf(&out, "\n## %s\n\n| Rule | Finds |\n|---|---|\n", group)

@@ -21,8 +21,8 @@ func (checkOf[Input]) isCheck() {}
 // On returns a check that reads one type of input. It must not change the input, because rules run at the same time.
 func On[Input any](check func(*Reporter, Input)) Check { return checkOf[Input](check) }
 
-// Reading returns the rules of a catalog whose check takes the type Input.
-func Reading[Input any](c Catalog) Catalog {
+// WithInput returns the rules of a catalog whose check takes the type Input.
+func WithInput[Input any](c Catalog) Catalog {
 	return lists.Filter(c, func(rule Rule) bool {
 		_, reads := rule.Check.(checkOf[Input])
 		return reads
@@ -45,8 +45,8 @@ type Dismissal struct {
 	At   report.Position
 }
 
-// Dismissing returns a copy of the outcome in which the findings that satisfy isHarmless are moved to Dismissed.
-func (o Outcome) Dismissing(isHarmless func(report.Finding) bool) Outcome {
+// WithDismissed returns a copy of the outcome in which the findings that satisfy isHarmless are moved to Dismissed.
+func (o Outcome) WithDismissed(isHarmless func(report.Finding) bool) Outcome {
 	rest := Outcome{Dismissed: slices.Clone(o.Dismissed), Unchecked: o.Unchecked}
 	for _, f := range o.Findings {
 		if isHarmless(f) {
@@ -65,7 +65,7 @@ func Join(outcomes ...Outcome) (all Outcome) {
 		all.Dismissed = append(all.Dismissed, o.Dismissed...)
 		all.Unchecked = append(all.Unchecked, o.Unchecked...)
 	}
-	all.Findings = report.Sort(all.Findings)
+	all.Findings = report.SortAndDeduplicate(all.Findings)
 	return all
 }
 
@@ -73,7 +73,7 @@ func Join(outcomes ...Outcome) (all Outcome) {
 func Run[Input any](c Catalog, input Input) (Outcome, error) {
 	var reporters []*Reporter
 	var group task.Group
-	for _, rule := range Reading[Input](c) {
+	for _, rule := range WithInput[Input](c) {
 		reporter := &Reporter{rule: rule}
 		reporters = append(reporters, reporter)
 		group.Go(func() error {
@@ -116,8 +116,8 @@ type Finding struct {
 	Declaration, FieldPath string
 }
 
-// at converts f to a report.Finding at a position. The caller has to resolve and add the fix.
-func (f Finding) at(position report.Position) report.Finding {
+// toReportFinding converts f to a report.Finding at a position. The caller has to resolve and add the fix.
+func (f Finding) toReportFinding(position report.Position) report.Finding {
 	return report.Finding{
 		Position: position, Declaration: f.Declaration, FieldPath: f.FieldPath,
 		Message: f.Message, Hint: f.Hint, Related: f.Related, Example: f.Example, Cause: f.Cause,

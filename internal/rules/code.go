@@ -41,8 +41,8 @@ func (p *CodePass) Report(at ast.Node, f Finding) {
 	if !p.Code.IsChecked(packageAt(at.Pos())) {
 		return
 	}
-	f.Declaration = p.Code.Declaration(at.Pos())
-	finding := f.at(p.Code.Position(at.Pos(), at.End()))
+	f.Declaration = p.Code.DeclarationID(at.Pos())
+	finding := f.toReportFinding(p.Code.Position(at.Pos(), at.End()))
 	if f.Fix != nil {
 		finding.Fix = f.Fix.Resolve(p.Code.Fset, func(file *ast.File) *load.Package { return packageAt(file.FileStart) }, p.Code.Source)
 	}

@@ -29,7 +29,7 @@ const (
 	Meta        Group = "meta"
 )
 
-func (g Group) about() string {
+func (g Group) description() string {
 	return map[Group]string{
 		Generator:   "what makes controller-gen fail",
 		Server:      "what the API server refuses in a CRD",

@@ -22,17 +22,17 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// Old says what crdlint breaking compares with: a git ref, or the CRD files in Paths if Ref is "".
-type Old struct {
+// OldAPISource says what crdlint breaking compares with: a git ref, or the CRD files in Paths if Ref is "".
+type OldAPISource struct {
 	Ref   string
 	Paths []string
 	Stdin io.Reader
 }
 
 // Breaking reports how the Go types break the users of an older API.
-func Breaking(ctx context.Context, p *Plan, old Old) (*Outcome, error) {
+func Breaking(ctx context.Context, p *Plan, old OldAPISource) (*Outcome, error) {
 	if old.Ref == "" {
-		return breakingSinceCRDs(ctx, p, old)
+		return breakingAgainstCRDFiles(ctx, p, old)
 	}
 	commit, err := history.Resolve(ctx, p.Top.Packages.Dir, old.Ref, p.Paths)
 	if err != nil {
@@ -42,12 +42,12 @@ func Breaking(ctx context.Context, p *Plan, old Old) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return finishSince(p, commit, results)
+	return finishWithDivergenceNote(p, commit, results)
 }
 
-// finishSince calls finish. If there are findings and the commit is not an ancestor of HEAD, it adds a note that they may
+// finishWithDivergenceNote calls finish. If there are findings and the commit is not an ancestor of HEAD, it adds a note that they may
 // come from changes on the other branch.
-func finishSince(p *Plan, commit history.Commit, results []result) (*Outcome, error) {
+func finishWithDivergenceNote(p *Plan, commit history.Commit, results []result) (*Outcome, error) {
 	outcome, err := finish(p, results...)
 	if err == nil && commit.Diverged && len(outcome.Findings) > 0 {
 		outcome.Notes = append(outcome.Notes,
@@ -62,7 +62,7 @@ func (c compiler) breakingSince(ctx context.Context, commit history.Commit) (res
 		return result{}, err
 	}
 	c.Stage("reading the old commit")
-	old, err := history.WithExport(ctx, commit, gitref.IsForGo, func(export history.Export) ([]*apiserver.CRD, error) {
+	old, err := history.WithExport(ctx, commit, gitref.IsGoBuildInput, func(export history.Export) ([]*apiserver.CRD, error) {
 		return c.oldCRDs(ctx, export, now.API)
 	})
 	if ctx.Err() != nil {
@@ -70,7 +70,7 @@ func (c compiler) breakingSince(ctx context.Context, commit history.Commit) (res
 	} else if err != nil {
 		return result{}, fmt.Errorf("cannot generate the CRDs of %s: %w\nname a later ref, or compare with the CRD files of that release through --against-crds", commit.Ref, err)
 	}
-	r, err := now.compareWith(ctx, old)
+	r, err := now.findBreakingChanges(ctx, old)
 	r.unchecked = commit.CheckLinks(now.API)
 	return r, err
 }
@@ -78,7 +78,7 @@ func (c compiler) breakingSince(ctx context.Context, commit history.Commit) (res
 // oldCRDs generates an API's CRDs from the exported files of an old commit. It returns nil if the commit does not have the
 // API.
 func (c compiler) oldCRDs(ctx context.Context, export history.Export, now *api.API) ([]*apiserver.CRD, error) {
-	packages, err := export.Packages(ctx, c.Packages, now)
+	packages, err := export.PackageConfig(ctx, c.Packages, now)
 	if err != nil {
 		return nil, err
 	}
@@ -96,15 +96,15 @@ func (c compiler) oldCRDs(ctx context.Context, export history.Export, now *api.A
 		case isNoAPI(err):
 			return nil, nil
 		case generatorFails:
-			return nil, packages.Explain(errors.New(failure.problem()))
+			return nil, packages.RewriteLoadError(errors.New(failure.problem()))
 		default:
-			return nil, packages.Explain(err)
+			return nil, packages.RewriteLoadError(err)
 		}
 	}
 	return nil, nil
 }
 
-func breakingSinceCRDs(ctx context.Context, p *Plan, from Old) (*Outcome, error) {
+func breakingAgainstCRDFiles(ctx context.Context, p *Plan, from OldAPISource) (*Outcome, error) {
 	p.Stage("reading CRDs")
 	released, err := pairing.Read(ctx, p.Paths, from.Paths, from.Stdin)
 	if err != nil {
@@ -114,15 +114,15 @@ func breakingSinceCRDs(ctx context.Context, p *Plan, from Old) (*Outcome, error)
 	if err != nil {
 		return nil, err
 	}
-	owned, err := pairing.OwnedBy(lists.Map(apis, (*compiled).crds), released.CRDs())
+	owned, err := pairing.PartitionByAPI(lists.Map(apis, (*compiled).crds), released.CRDs())
 	if err != nil {
 		return nil, err
 	}
 	var results []result
 	var compared []*apiserver.CRD
 	for i, now := range apis {
-		old := lists.Filter(owned[i], func(d *apiserver.CRD) bool { return !now.Options.Skips(d.Spec.Group, d.Spec.Names.Kind) })
-		r, err := now.compareWith(ctx, old)
+		old := lists.Filter(owned[i], func(d *apiserver.CRD) bool { return !now.Options.SkipsKind(d.Spec.Group, d.Spec.Names.Kind) })
+		r, err := now.findBreakingChanges(ctx, old)
 		if err != nil {
 			return nil, err
 		}
@@ -142,19 +142,19 @@ func skippedGroups(all, compared []*apiserver.CRD) (r result) {
 	return r
 }
 
-func (c *compiled) compareWith(ctx context.Context, old []*apiserver.CRD) (result, error) {
-	current, isConverted := c.crds(), c.Conversions(c.repository())
+func (c *compiled) findBreakingChanges(ctx context.Context, old []*apiserver.CRD) (result, error) {
+	current, isConverted := c.crds(), c.ConversionDetector(c.repository())
 	pairs := pairing.Match(old, current)
 	for i, pair := range pairs {
 		pairs[i].Converted = func() bool { return isConverted(c.Kinds[slices.Index(current, pair.New)]) }
 	}
-	r, err := runChangeRules(ctx, c.compiler.Plan, pairs, breaking.Markers, changes.InGo{Model: c.API})
-	return merge(c.emptyResult(), r), err
+	r, err := runChangeRules(ctx, c.compiler.Plan, pairs, breaking.Markers, changes.GoLocator{Model: c.API})
+	return merge(c.resultWithoutFindings(), r), err
 }
 
 func runChangeRules(ctx context.Context, p *Plan, pairs []breaking.Pair, dialect breaking.Dialect, locator changes.Locator) (result, error) {
 	p.Stage("comparing CRDs")
-	found, err := task.Result(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, pairs, dialect) })
+	found, err := task.Await(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, pairs, dialect) })
 	if err != nil {
 		return result{}, err
 	}

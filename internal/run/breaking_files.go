@@ -20,10 +20,10 @@ import (
 
 // BreakingFiles reports how the CRDs in some files break the users of older ones. It needs no Go. Each set of paths is
 // compared on its own.
-func BreakingFiles(ctx context.Context, p *Plan, sets [][]string, old Old) (*Outcome, error) {
+func BreakingFiles(ctx context.Context, p *Plan, sets [][]string, old OldAPISource) (*Outcome, error) {
 	p.Stage("reading CRDs")
 	if old.Ref != "" {
-		return filesSinceRef(ctx, p, sets, old.Ref)
+		return breakingFilesSinceRef(ctx, p, sets, old.Ref)
 	}
 	released, err := pairing.Read(ctx, p.Paths, old.Paths, old.Stdin)
 	if err != nil {
@@ -38,12 +38,12 @@ func BreakingFiles(ctx context.Context, p *Plan, sets [][]string, old Old) (*Out
 		} else if now == nil {
 			return nil, errNoCRDIn(p, paths)
 		}
-		owned, err := pairing.OwnedBy([][]*apiserver.CRD{now.CRDs()}, released.CRDs())
+		owned, err := pairing.PartitionByAPI([][]*apiserver.CRD{now.CRDs()}, released.CRDs())
 		if err != nil {
 			return nil, err
 		}
 		ours := lists.Filter(released, func(file pairing.File) bool { return slices.Contains(owned[0], file.CRD) })
-		r, err := compareFiles(ctx, p, ours, now, paths)
+		r, err := findBreakingChangesInFiles(ctx, p, ours, now, paths)
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +52,7 @@ func BreakingFiles(ctx context.Context, p *Plan, sets [][]string, old Old) (*Out
 	return finish(p, append(results, skippedGroups(released.CRDs(), compared))...)
 }
 
-func filesSinceRef(ctx context.Context, p *Plan, sets [][]string, ref string) (*Outcome, error) {
+func breakingFilesSinceRef(ctx context.Context, p *Plan, sets [][]string, ref string) (*Outcome, error) {
 	if slices.Contains(slices.Concat(sets...), objects.Stdin) {
 		return nil, errors.New("a commit has no standard input to compare with; name files, or pass the old CRDs through --against-crds")
 	}
@@ -60,7 +60,7 @@ func filesSinceRef(ctx context.Context, p *Plan, sets [][]string, ref string) (*
 	if err != nil {
 		return nil, err
 	}
-	sides, err := commit.ReadSides(ctx, sets)
+	sides, err := commit.ReadOldAndNew(ctx, sets)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func filesSinceRef(ctx context.Context, p *Plan, sets [][]string, ref string) (*
 		if old == nil && now == nil {
 			return nil, errNoCRDIn(p, paths)
 		}
-		if results[i], err = compareFiles(ctx, p, old, now, paths); err != nil {
+		if results[i], err = findBreakingChangesInFiles(ctx, p, old, now, paths); err != nil {
 			return nil, err
 		}
 		results[i].unchecked = sides[i].Unreliable
@@ -79,21 +79,21 @@ func filesSinceRef(ctx context.Context, p *Plan, sets [][]string, ref string) (*
 				fmt.Sprintf("%s has no CRD in %s, so all count as new; if they are not committed, use --against-crds", ref, p.Paths.Display(paths[0])))
 		}
 	}
-	return finishSince(p, commit, results)
+	return finishWithDivergenceNote(p, commit, results)
 }
 
 func errNoCRDIn(p *Plan, paths []string) error {
 	return fmt.Errorf("found no CRD in %s; name the files, folders or kustomizations that hold them", p.Paths.Display(paths[0]))
 }
 
-func compareFiles(ctx context.Context, p *Plan, old, now pairing.Files, paths []string) (result, error) {
+func findBreakingChangesInFiles(ctx context.Context, p *Plan, old, now pairing.Files, paths []string) (result, error) {
 	pairs, err := pairing.MatchFiles(old, now, p.Paths)
 	if err != nil {
 		return result{}, err
 	}
-	r, err := runChangeRules(ctx, p, pairs, breaking.YAML, changes.InFiles{Copies: now.Copies(), Path: safefile.Resolve(p.Paths.Dir, paths[0])})
+	r, err := runChangeRules(ctx, p, pairs, breaking.YAML, changes.YAMLLocator{Copies: now.Copies(), Path: safefile.AbsolutePath(p.Paths.Dir, paths[0])})
 	r.summary.CRDs, r.scope.Parts = len(now), []policy.Coverage{crdCoverage(old.CRDs())}
-	r.sources = lists.Map(now.Copies(), func(one *objects.Copy) source { return one })
+	r.sources = lists.Map(now.Copies(), func(one *objects.CRDCopy) source { return one })
 	for _, file := range now {
 		// Warn about a keyword that is misspelled, or that appears twice, as it can in the two branches of a template. The
 		// comparison did not see such a keyword the way the user wrote it.

@@ -87,7 +87,7 @@ func TestWhatBreaksAnObjectIsReported(t *testing.T) {
 	plan := runtest.PlanIn(t, t.TempDir())
 	broken, examples, lines := 0, 0, 0
 	var old *apiserver.CRD
-	for seed := range testkit.Seeds(t, 600) {
+	for seed := range testkit.SeedCount(t, 600) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		// edited returns a changed copy that the server accepts.
 		edited := func(definition *apiserver.CRD) *apiserver.CRD {
@@ -109,7 +109,7 @@ func TestWhatBreaksAnObjectIsReported(t *testing.T) {
 		now := edited(old)
 		before, after := runtest.Must(yaml.Marshal(old))(t), runtest.Must(yaml.Marshal(now))(t)
 		plan.Piped = after
-		r := runtest.Must(run.BreakingFiles(t.Context(), plan, [][]string{{"-"}}, run.Old{Paths: []string{"-"}, Stdin: bytes.NewReader(before)}))(t)
+		r := runtest.Must(run.BreakingFiles(t.Context(), plan, [][]string{{"-"}}, run.OldAPISource{Paths: []string{"-"}, Stdin: bytes.NewReader(before)}))(t)
 		validators := []*apiserver.Validator{
 			runtest.Must(apiserver.NewValidator(old, 0, apiserver.Newest()))(t), runtest.Must(apiserver.NewValidator(now, 0, apiserver.Newest()))(t),
 		}

@@ -26,9 +26,9 @@ func TestCases(t *testing.T) {
 			t.Parallel()
 			plan := projects.Plan(t, c.Files)
 			r := runtest.Must(run.Check(t.Context(), plan))(t)
-			text := runtest.Text(t, plan, r)
+			text := runtest.ReportText(t, plan, r)
 			wants := lists.Without(c.Header["want"], []string{"clean"})
-			if len(r.Findings) > 2*len(wants) || runtest.Count(r, "internal") > 0 {
+			if len(r.Findings) > 2*len(wants) || runtest.CountFindings(r, "internal") > 0 {
 				t.Errorf("unwanted findings:\n%s", text)
 			}
 			if wantsError := strings.Contains(strings.Join(wants, " "), "error "); !wantsError && r.Count(report.Error) > 0 {
@@ -64,16 +64,16 @@ func meets(t *testing.T, plan *run.Plan, f report.Finding, want string) bool {
 
 func TestSavedFormsGiveTheSameReport(t *testing.T) {
 	t.Parallel()
-	files := txtar.Parse(testkit.Read(t, testkit.Path("testdata/cases/every-stage-at-once.txtar"))).Files
+	files := txtar.Parse(testkit.Read(t, testkit.RepoPath("testdata/cases/every-stage-at-once.txtar"))).Files
 	check := func(t *testing.T, folder string, save func([]byte) []byte) string {
 		saved := slices.Clone(files)
 		for i := range saved {
 			saved[i].Data = save(saved[i].Data)
 		}
 		dir := filepath.Join(t.TempDir(), folder)
-		testkit.Unpack(t, dir, saved)
+		testkit.WriteModule(t, dir, saved)
 		plan := runtest.PlanIn(t, dir)
-		return runtest.Text(t, plan, runtest.Must(run.Check(t.Context(), plan))(t))
+		return runtest.ReportText(t, plan, runtest.Must(run.Check(t.Context(), plan))(t))
 	}
 	want := check(t, "plain", bytes.Clone)
 	for folder, save := range map[string]func([]byte) []byte{
@@ -103,9 +103,9 @@ func TestDepthLimit(t *testing.T) {
 			fmt.Fprintf(&code, "type Level%d struct {\n\tNext *Level%d `json:\"next,omitempty\"`\n}\n\n", i, i+1)
 		}
 		fmt.Fprintf(&code, "type Level%d string\n", levels)
-		plan := projects.Plan(t, testkit.Fragment(code.String()))
-		if r := runtest.Must(run.Check(t.Context(), plan))(t); len(r.Findings) != want || runtest.Count(r, "schema-limit") != want {
-			t.Errorf("%d levels:\n%s", levels, runtest.Text(t, plan, r))
+		plan := projects.Plan(t, testkit.CompleteFragment(code.String()))
+		if r := runtest.Must(run.Check(t.Context(), plan))(t); len(r.Findings) != want || runtest.CountFindings(r, "schema-limit") != want {
+			t.Errorf("%d levels:\n%s", levels, runtest.ReportText(t, plan, r))
 		}
 	}
 }

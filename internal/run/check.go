@@ -20,11 +20,11 @@ func Check(ctx context.Context, p *Plan) (*Outcome, error) { return check(ctx, p
 
 func check(ctx context.Context, p *Plan, compilers []compiler) (*Outcome, error) {
 	results, err := lists.TryMap(compilers, func(c compiler) (result, error) {
-		one, err := c.check(ctx, prefetch{verdicts: true}, c.loadShipped(ctx))
+		one, err := c.check(ctx, prefetch{verdicts: true}, c.startLoadingShipped(ctx))
 		if err != nil {
 			return result{}, err
 		}
-		return one.withShipped(ctx)
+		return one.resultWithShippedFindings(ctx)
 	})
 	if err != nil {
 		return nil, err
@@ -36,11 +36,11 @@ func check(ctx context.Context, p *Plan, compilers []compiler) (*Outcome, error)
 type checked struct {
 	*compiled
 	result  result
-	shipped shippedCopies
+	shipped awaitShippedFunc
 }
 
 // check compiles the API, and runs the rules about its types.
-func (c compiler) check(ctx context.Context, wanted prefetch, shipped shippedCopies) (*checked, error) {
+func (c compiler) check(ctx context.Context, wanted prefetch, shipped awaitShippedFunc) (*checked, error) {
 	out, err := c.compile(ctx, wanted)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (c compiler) check(ctx context.Context, wanted prefetch, shipped shippedCop
 		return nil, err
 	}
 	r.scope.Rules, r.notes = append(r.scope.Rules, meta.SuppressionRules().Names()...), out.misspelledSkipKinds()
-	return &checked{compiled: out, result: merge(out.emptyResult(), r), shipped: shipped}, nil
+	return &checked{compiled: out, result: merge(out.resultWithoutFindings(), r), shipped: shipped}, nil
 }
 
 func (c *compiled) ruleInput() *rules.APIInput {
@@ -76,8 +76,8 @@ func (c *compiled) ruleInput() *rules.APIInput {
 	}
 }
 
-// isFromGenerator reports whether a finding is a reason why the built-in controller-gen fails.
-func (p *Plan) isFromGenerator(f report.Finding) bool {
+// isGeneratorFinding reports whether a finding is a reason why the built-in controller-gen fails.
+func (p *Plan) isGeneratorFinding(f report.Finding) bool {
 	return p.Policy.Catalog.Select(f.Rule)[0].Group == rules.Generator
 }
 

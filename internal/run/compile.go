@@ -47,28 +47,28 @@ type compiled struct {
 // generated.
 type prefetch struct{ verdicts, files bool }
 
-// opened returns a copy of the compiler whose Workspace is set. It lists the packages unless that has been done already.
-func (c compiler) opened(ctx context.Context) (_ compiler, err error) {
+// withWorkspace returns a copy of the compiler whose Workspace is set. It lists the packages unless that has been done already.
+func (c compiler) withWorkspace(ctx context.Context) (_ compiler, err error) {
 	if c.Workspace == nil {
 		c.Stage("listing packages")
-		inBackground(apiserver.WarmUp)
+		inBackground(apiserver.WarmUpCEL)
 		c.Workspace, err = load.Open(ctx, c.Packages)
 	}
 	return c, err
 }
 
 func (c compiler) compile(ctx context.Context, wanted prefetch) (*compiled, error) {
-	c, err := c.opened(ctx)
+	c, err := c.withWorkspace(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return task.Result(ctx, func() (*compiled, error) {
+	return task.Await(ctx, func() (*compiled, error) {
 		c.Stage("reading types")
 		program, err := c.Workspace.Check(c.Overlay)
 		if err != nil {
 			return nil, err
 		}
-		options := c.CRDOptions.Model()
+		options := c.CRDOptions.ModelOptions()
 		options.SkipKinds = c.SkipKinds
 		return c.compileModel(ctx, api.Build(program, options), wanted)
 	})
@@ -104,11 +104,11 @@ func (c compiler) compileModel(ctx context.Context, model *api.API, wanted prefe
 	return out, err
 }
 
-// inBackground starts work that caches its own result, as a sync.OnceValue does. A panic is discarded here, because it is
-// raised again when the result is requested.
+// inBackground calls the function work in a new goroutine. That function must cache its own result, as a sync.OnceValue
+// does. A panic is discarded here, because it is raised again when the result is requested.
 func inBackground(work func()) {
 	go func() {
-		_ = task.Guard(func() error {
+		_ = task.CatchPanic(func() error {
 			work()
 			return nil
 		})
@@ -137,7 +137,7 @@ func (c compiler) compileComplete(ctx context.Context, wanted prefetch) (*compil
 	case len(out.Kinds) == 0:
 		return nil, errNoKind
 	case !out.MatchesControllerGen():
-		return nil, generatorError{out.firstFault(ctx)}
+		return nil, generatorError{out.describeGeneratorFailure(ctx)}
 	}
 	return out, nil
 }
@@ -152,9 +152,9 @@ func isNoMatch(err error) bool {
 	return noMatch
 }
 
-// firstFault describes the first reason why controller-gen would fail, for use in an error message. It runs the generator
+// describeGeneratorFailure describes the first reason why controller-gen would fail, for use in an error message. It runs the generator
 // rules only to get their messages, so it runs them even if they are disabled.
-func (c *compiled) firstFault(ctx context.Context) string {
+func (c *compiled) describeGeneratorFailure(ctx context.Context) string {
 	noVerdict := func(*api.Kind) apiserver.Verdict { return apiserver.NewVerdict(ctx, nil) }
 	outcome, err := rules.Run(generator.Rules(), &rules.APIInput{Result: c.Result, Verdict: noVerdict})
 	if err != nil {
@@ -184,9 +184,9 @@ func (c *compiled) suppressions() (all []policy.Suppression) {
 	return all
 }
 
-// emptyResult returns a result for the API that has no findings, but has its coverage, suppressions, sources, summary and
+// resultWithoutFindings returns a result for the API that has no findings, but has its coverage, suppressions, sources, summary and
 // notes.
-func (c *compiled) emptyResult() result {
+func (c *compiled) resultWithoutFindings() result {
 	return result{
 		scope: policy.Scope{Parts: []policy.Coverage{newAPICoverage(c)}}, suppressions: c.suppressions(), sources: []source{c.Program},
 		summary: report.Summary{CRDs: len(c.Kinds)}, notes: c.compiler.unmatchedPatterns(c.Program.Workspace),

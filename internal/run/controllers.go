@@ -21,25 +21,25 @@ import (
 // Controllers reports the bugs in the code of controllers and webhooks. With no patterns, it reads all packages below the
 // working directory.
 func Controllers(ctx context.Context, p *Plan, patterns []string) (*Outcome, error) {
-	workspace, err := openCode(ctx, p, patterns)
+	workspace, err := openControllerPackages(ctx, p, patterns)
 	if err != nil {
 		return nil, err
 	}
-	return checkCode(ctx, p, workspace)
+	return checkControllerCode(ctx, p, workspace)
 }
 
 // FixControllers is Fix for the findings of Controllers.
 func FixControllers(ctx context.Context, p *Plan, patterns []string, unsafe bool) (*Outcome, *fix.Draft, error) {
-	workspace, err := openCode(ctx, p, patterns)
+	workspace, err := openControllerPackages(ctx, p, patterns)
 	if err != nil {
 		return nil, nil, err
 	}
 	p = p.withOwnOverlay()
-	return fixInRounds(p.Overlay, unsafe, func() (*Outcome, error) { return checkCode(ctx, p, workspace) })
+	return fixInRounds(p.Overlay, unsafe, func() (*Outcome, error) { return checkControllerCode(ctx, p, workspace) })
 }
 
-// openCode lists the packages with the build tags of all APIs, since a controller compiles only if its API does.
-func openCode(ctx context.Context, p *Plan, patterns []string) (*load.Workspace, error) {
+// openControllerPackages lists the packages with the build tags of all APIs, since a controller compiles only if its API does.
+func openControllerPackages(ctx context.Context, p *Plan, patterns []string) (*load.Workspace, error) {
 	p.Stage("listing packages")
 	tags := p.Top.Packages.Tags
 	for _, t := range p.APIs {
@@ -48,10 +48,10 @@ func openCode(ctx context.Context, p *Plan, patterns []string) (*load.Workspace,
 	return load.OpenAsCompiled(ctx, load.Config{Dir: p.Paths.Dir, Patterns: patterns, Tags: tags})
 }
 
-func checkCode(ctx context.Context, p *Plan, workspace *load.Workspace) (*Outcome, error) {
-	model, err := task.Result(ctx, func() (*operator.Model, error) {
+func checkControllerCode(ctx context.Context, p *Plan, workspace *load.Workspace) (*Outcome, error) {
+	model, err := task.Await(ctx, func() (*operator.Model, error) {
 		p.Stage("type-checking packages")
-		code, err := workspace.Bodies(ctx, p.Overlay)
+		code, err := workspace.CheckWithBodies(ctx, p.Overlay)
 		if err != nil {
 			return nil, err
 		}

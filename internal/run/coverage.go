@@ -21,13 +21,13 @@ import (
 type apiCoverage struct {
 	model    *api.API
 	packages map[string]*api.Package
-	unloaded func() []api.Unloaded
+	unloaded func() []api.UnloadedPackage
 }
 
 func newAPICoverage(c *compiled) apiCoverage {
 	coverage := apiCoverage{
 		model: c.API, packages: map[string]*api.Package{},
-		unloaded: sync.OnceValue(func() []api.Unloaded { return c.FindUnloaded(c.repository()) }),
+		unloaded: sync.OnceValue(func() []api.UnloadedPackage { return c.FindUnloaded(c.repository()) }),
 	}
 	for _, pkg := range c.Packages {
 		coverage.packages[pkg.PkgPath] = pkg
@@ -35,8 +35,8 @@ func newAPICoverage(c *compiled) apiCoverage {
 	return coverage
 }
 
-func (c apiCoverage) Covers(s report.Subject) bool {
-	for _, path := range load.PackagePaths(s.Declaration) {
+func (c apiCoverage) Covers(s report.BaselineSubject) bool {
+	for _, path := range load.CandidateImportPaths(s.Declaration) {
 		pkg := c.packages[path]
 		if pkg == nil {
 			continue
@@ -47,11 +47,11 @@ func (c apiCoverage) Covers(s report.Subject) bool {
 		}
 		return len(c.unloaded()) == 0 || pkg.Named && isIndependentOf(c.unloaded(), pkg, inPackage)
 	}
-	return c.model.Program.Workspace.Deleted(s.Declaration) || isCRDName(s) && len(c.unloaded()) == 0
+	return c.model.Program.Workspace.IsInDeletedPackage(s.Declaration) || isCRDName(s) && len(c.unloaded()) == 0
 }
 
 // isCRDName reports whether a subject is a whole CRD, and not a declaration in a Go package.
-func isCRDName(s report.Subject) bool { return !strings.Contains(s.Declaration, "/") }
+func isCRDName(s report.BaselineSubject) bool { return !strings.Contains(s.Declaration, "/") }
 
 // comparedCoverage is the policy.Coverage of a comparison between Go types and old CRD files. It excludes each kind that
 // has no old CRD: the kind may be new, but the user may also have left out its file.
@@ -61,7 +61,7 @@ type comparedCoverage struct {
 	old []*apiserver.CRD
 }
 
-func (c comparedCoverage) Covers(s report.Subject) bool {
+func (c comparedCoverage) Covers(s report.BaselineSubject) bool {
 	if isCRDName(s) {
 		return slices.ContainsFunc(c.old, func(old *apiserver.CRD) bool { return old.Name == s.Declaration }) && c.all.Covers(s)
 	}
@@ -78,7 +78,7 @@ func (c comparedCoverage) Covers(s report.Subject) bool {
 // crdCoverage is the policy.Coverage of a comparison between CRD files. It holds the old CRDs.
 type crdCoverage []*apiserver.CRD
 
-func (c crdCoverage) Covers(s report.Subject) bool {
+func (c crdCoverage) Covers(s report.BaselineSubject) bool {
 	name, _, _ := strings.Cut(s.Declaration, " ")
 	return slices.ContainsFunc(c, func(old *apiserver.CRD) bool { return old.Name == name })
 }
@@ -90,9 +90,9 @@ type codeCoverage struct {
 	skipped   map[string]bool
 }
 
-func (c codeCoverage) Covers(s report.Subject) bool {
-	isSkipped := slices.ContainsFunc(load.PackagePaths(s.Declaration), func(path string) bool { return c.skipped[path] })
-	return !isSkipped && c.workspace.Covers(s.Declaration)
+func (c codeCoverage) Covers(s report.BaselineSubject) bool {
+	isSkipped := slices.ContainsFunc(load.CandidateImportPaths(s.Declaration), func(path string) bool { return c.skipped[path] })
+	return !isSkipped && c.workspace.IsInNamedOrDeletedPackage(s.Declaration)
 }
 
 // kindUses reports whether a kind's schema uses a Go declaration: a type or field in the schema, or a member of one. The
@@ -101,7 +101,7 @@ func kindUses(kind *api.Kind, declaration string) (found bool) {
 	for _, version := range kind.Versions {
 		version.Root.Walk(func(n *api.Node) bool {
 			for _, d := range n.Decls() {
-				found = found || strings.HasPrefix(declaration+".", d.Place().Declaration()+".")
+				found = found || strings.HasPrefix(declaration+".", d.Place().DeclarationID()+".")
 			}
 			return !found
 		})
@@ -110,13 +110,13 @@ func kindUses(kind *api.Kind, declaration string) (found bool) {
 }
 
 // isIndependentOf reports whether a declaration, such as Widget.Spec, gets the same findings without the unloaded packages.
-func isIndependentOf(unloaded []api.Unloaded, pkg *api.Package, declaration string) bool {
+func isIndependentOf(unloaded []api.UnloadedPackage, pkg *api.Package, declaration string) bool {
 	name, _, isField := strings.Cut(declaration, ".")
 	switch t := pkg.Lookup(name); {
 	case t == nil:
 		return true
 	case t.Version != nil && !isField:
-		return !slices.ContainsFunc(unloaded, func(other api.Unloaded) bool { return other.Declares(t.Version.Kind) })
+		return !slices.ContainsFunc(unloaded, func(other api.UnloadedPackage) bool { return other.Declares(t.Version.Kind) })
 	default:
 		return t.Reached
 	}

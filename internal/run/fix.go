@@ -17,7 +17,7 @@ const maxFixRounds = 16
 // findings that are left, and the copies.
 func Fix(ctx context.Context, p *Plan, unsafe bool) (*Outcome, *fix.Draft, error) {
 	p = p.withOwnOverlay()
-	compilers, err := lists.TryMap(p.compilers(), func(c compiler) (compiler, error) { return c.opened(ctx) })
+	compilers, err := lists.TryMap(p.compilers(), func(c compiler) (compiler, error) { return c.withWorkspace(ctx) })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -31,8 +31,9 @@ func (p *Plan) withOwnOverlay() *Plan {
 	return &copied
 }
 
-// fixInRounds repeatedly runs check and applies its fixes to the overlay, until no fix is left or maxFixRounds is reached.
-// check must read files through the overlay, so that it sees the fixes of earlier rounds.
+// fixInRounds repeatedly calls the function check and applies its fixes to the overlay, until no fix is left or
+// maxFixRounds is reached. That function must read files through the overlay, so that it sees the fixes of earlier
+// rounds.
 func fixInRounds(overlay load.Overlay, unsafe bool, check func() (*Outcome, error)) (*Outcome, *fix.Draft, error) {
 	draft := &fix.Draft{}
 	var fixed []report.Finding

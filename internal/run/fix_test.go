@@ -88,23 +88,23 @@ func TestFixes(t *testing.T) {
 	}
 	t.Run("repair", func(t *testing.T) {
 		for _, a := range testkit.Archives(t, "testdata/fixes") {
-			each(t, a.Name, append(testkit.Fragment(string(a.Files[0].Data)), a.Files[1:]...), func(t *testing.T, r repair, left *run.Outcome) {
+			each(t, a.Name, append(testkit.CompleteFragment(string(a.Files[0].Data)), a.Files[1:]...), func(t *testing.T, r repair, left *run.Outcome) {
 				for stage, files := range map[string][]txtar.File{"before": r.before, "safe": r.safe, "unsafe": r.unsafe} {
 					testkit.Golden(t, "testdata/fixes/"+a.Name+"."+stage+".golden", files[0].Data)
 				}
 				if slices.ContainsFunc(left.Findings, hasFix) || left.Count(report.Error) > 0 {
-					t.Errorf("left after the fixes:\n%s", runtest.Text(t, &run.Plan{}, left))
+					t.Errorf("left after the fixes:\n%s", runtest.ReportText(t, &run.Plan{}, left))
 				}
 			})
 		}
 		for _, c := range testkit.Archives(t, "testdata/cases") {
 			each(t, c.Name, c.Files, func(t *testing.T, r repair, left *run.Outcome) {
-				runtest.FixesLeadToNothingNew(t, projects.Plan(t, c.Files))
+				runtest.CheckFixesAddNoFindings(t, projects.Plan(t, c.Files))
 				if c.Header["want"][0] == "clean" && !sameFiles(r.before, r.unsafe) {
 					t.Error("a clean case was changed")
 				}
 				if c.Header["apiserver"][0] == "accepts" && c.Header["controller-gen"][0] == "ok" && left.Count(report.Error) > 0 {
-					t.Errorf("the fixes broke an API that installed:\n%s", runtest.Text(t, &run.Plan{}, left))
+					t.Errorf("the fixes broke an API that installed:\n%s", runtest.ReportText(t, &run.Plan{}, left))
 				}
 			})
 		}
@@ -139,9 +139,9 @@ func compileAndCompareJSON(t *testing.T, repairs map[string]repair) {
 	}
 	files = append(files,
 		txtar.File{Name: "main.go", Data: []byte("package main\n" + imports + "func main() {\n" + calls + "}\n")},
-		txtar.File{Name: "compare.go", Data: testkit.Read(t, testkit.Path("testdata/fixes/compare.go"))})
+		txtar.File{Name: "compare.go", Data: testkit.Read(t, testkit.RepoPath("testdata/fixes/compare.go"))})
 	// Without -trimpath, the new folder of each run would defeat the build cache.
-	out := testkit.Run(t, testkit.Module(t, files), "go", "run", "-trimpath", ".")
+	out := testkit.Run(t, testkit.TempModule(t, files), "go", "run", "-trimpath", ".")
 	if same := strings.Count(out, "same\n"); same == 0 || same != strings.Count(calls, "compare(") {
 		t.Errorf("safe fixes changed the JSON:\n%s", strings.ReplaceAll(out, "same\n", ""))
 	}
@@ -151,10 +151,10 @@ func compileAndCompareJSON(t *testing.T, repairs map[string]repair) {
 func TestRandomFixes(t *testing.T) {
 	t.Parallel()
 	projects, repaired := runtest.NewProjects(t), 0
-	for seed := range testkit.Seeds(t, 200) {
+	for seed := range testkit.SeedCount(t, 200) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			r, _ := repairOf(t, projects, randomAPI(seed))
-			runtest.FixesLeadToNothingNew(t, projects.Plan(t, r.before))
+			runtest.CheckFixesAddNoFindings(t, projects.Plan(t, r.before))
 			if !sameFiles(r.before, r.unsafe) {
 				repaired++
 			}
@@ -170,7 +170,7 @@ func TestRandomFixes(t *testing.T) {
 }
 
 func randomAPI(seed uint64) []txtar.File {
-	return testkit.Fragment(testkit.RandomAPI(rand.New(rand.NewPCG(seed, 1))))
+	return testkit.CompleteFragment(testkit.RandomAPI(rand.New(rand.NewPCG(seed, 1))))
 }
 
 // TestSafeFixesKeepWhatACRDAccepts compares an API that installs with itself after the safe fixes. Few default rules
@@ -178,7 +178,7 @@ func randomAPI(seed uint64) []txtar.File {
 func TestSafeFixesKeepWhatACRDAccepts(t *testing.T) {
 	t.Parallel()
 	inputs := map[string]map[string][]txtar.File{"random": {}, "cases": {}}
-	for seed := range testkit.Seeds(t, 200) {
+	for seed := range testkit.SeedCount(t, 200) {
 		inputs["random"][fmt.Sprint("seed-", seed)] = randomAPI(seed)
 	}
 	for _, c := range testkit.Archives(t, "testdata/cases") {
@@ -192,7 +192,7 @@ func TestSafeFixesKeepWhatACRDAccepts(t *testing.T) {
 			if before == nil {
 				continue
 			}
-			safe, _ := fixed(t, runtest.Switch(t, projects.Plan(t, files), []string{"conventions", "contested"}, nil), files, false)
+			safe, _ := fixed(t, runtest.EnableAndDisable(t, projects.Plan(t, files), []string{"conventions", "contested"}, nil), files, false)
 			if sameFiles(files, safe) {
 				continue
 			}
@@ -239,11 +239,11 @@ func (w withoutWords) Visit(schema *apiextensionsv1.JSONSchemaProps) crd.SchemaV
 func TestFixKeepsLineEndsAndBOM(t *testing.T) {
 	t.Parallel()
 	golden := func(stage string) []byte {
-		content := testkit.Read(t, testkit.Path("testdata/fixes/tags."+stage+".golden"))
+		content := testkit.Read(t, testkit.RepoPath("testdata/fixes/tags."+stage+".golden"))
 		return append([]byte(report.BOM), bytes.ReplaceAll(content, []byte("\n"), []byte("\r\n"))...)
 	}
 	files := []txtar.File{{Name: "v1/types.go", Data: golden("before")}}
-	after, _ := fixed(t, runtest.PlanIn(t, testkit.Module(t, files)), files, true)
+	after, _ := fixed(t, runtest.PlanIn(t, testkit.TempModule(t, files)), files, true)
 	if changes := diff.Diff("want", golden("unsafe"), "got", after[0].Data); changes != nil {
 		t.Errorf("%q", changes)
 	}

@@ -26,10 +26,10 @@ type generated struct {
 // checkForFiles is like check, for a command that needs the CRD files. If the project pins a controller-gen release, it
 // runs that release.
 func (c compiler) checkForFiles(ctx context.Context) (g *generated, err error) {
-	shipped := c.loadShipped(ctx)
+	shipped := c.startLoadingShipped(ctx)
 	// A kustomization may list a CRD file that generate has not written yet, so errors from loading the shipped CRDs are
-	// ignored here. withShipped reports them later.
-	ignoringErrors := func() ([]*objects.Copy, error) {
+	// ignored here. resultWithShippedFindings reports them later.
+	ignoringErrors := func() ([]*objects.CRDCopy, error) {
 		copies, _ := shipped()
 		return copies, nil
 	}
@@ -45,7 +45,7 @@ func (c compiler) checkForFiles(ctx context.Context) (g *generated, err error) {
 	return g, nil
 }
 
-func (c compiler) checkBuiltIn(ctx context.Context, shipped shippedCopies) (*generated, error) {
+func (c compiler) checkBuiltIn(ctx context.Context, shipped awaitShippedFunc) (*generated, error) {
 	one, err := c.check(ctx, prefetch{verdicts: true, files: true}, shipped)
 	if err != nil {
 		return nil, err
@@ -53,19 +53,19 @@ func (c compiler) checkBuiltIn(ctx context.Context, shipped shippedCopies) (*gen
 	g := &generated{checked: one}
 	if !one.MatchesControllerGen() {
 		g.failure = fmt.Errorf("no CRD was written, because the generator cannot produce complete CRDs: %s; "+
-			"a comment, a setting or the baseline suppresses that error, but it has to be fixed", one.firstFault(ctx))
+			"a comment, a setting or the baseline suppresses that error, but it has to be fixed", one.describeGeneratorFailure(ctx))
 	}
 	return g, nil
 }
 
-// toEmit returns the API with the files of its CRDs.
-func (g *generated) toEmit(ctx context.Context) (*emit.API, error) {
+// toEmitAPI returns the API with the files of its CRDs.
+func (g *generated) toEmitAPI(ctx context.Context) (*emit.API, error) {
 	if g.failure != nil {
 		return nil, g.failure
 	}
 	out := &emit.API{Model: g.API, Outputs: g.compiler.Outputs, Repository: g.repository()}
 	for _, kind := range g.Kinds {
-		encoded, err := task.Result(ctx, g.files[kind])
+		encoded, err := task.Await(ctx, g.files[kind])
 		if err != nil {
 			return nil, err
 		}
@@ -86,14 +86,14 @@ func (g *generated) toEmit(ctx context.Context) (*emit.API, error) {
 	return out, nil
 }
 
-// TryGenerator returns the plan's first API with its CRD files, even if the rules report errors. It returns nil if the
+// GenerateIgnoringFindings returns the plan's first API with its CRD files, even if the rules report errors. It returns nil if the
 // generator fails.
-func TryGenerator(ctx context.Context, p *Plan) (*emit.API, error) {
+func GenerateIgnoringFindings(ctx context.Context, p *Plan) (*emit.API, error) {
 	g, err := p.compilers()[0].checkForFiles(ctx)
 	if err != nil || g.failure != nil {
 		return nil, err
 	}
-	return g.toEmit(ctx)
+	return g.toEmitAPI(ctx)
 }
 
 // generation is the outcome of generating every API.
@@ -116,11 +116,11 @@ func generate(ctx context.Context, p *Plan) (g generation, err error) {
 	if err != nil || g.outcome.Count(report.Error) > 0 {
 		return g, err
 	}
-	emitted, err := lists.TryMap(g.apis, func(one *generated) (*emit.API, error) { return one.toEmit(ctx) })
+	emitted, err := lists.TryMap(g.apis, func(one *generated) (*emit.API, error) { return one.toEmitAPI(ctx) })
 	if err != nil {
 		return g, err
 	}
-	planned, err := task.Result(ctx, func() (planned generation, err error) {
+	planned, err := task.Await(ctx, func() (planned generation, err error) {
 		planned.folders, planned.notes, err = emit.Plan(emitted, p.leftOut, p.Paths)
 		return planned, err
 	})
@@ -130,14 +130,14 @@ func generate(ctx context.Context, p *Plan) (g generation, err error) {
 	return g, err
 }
 
-func (g generation) withShipped(ctx context.Context) (result, error) {
-	results, err := lists.TryMap(g.apis, func(one *generated) (result, error) { return one.withShipped(ctx) })
+func (g generation) resultWithShippedFindings(ctx context.Context) (result, error) {
+	results, err := lists.TryMap(g.apis, func(one *generated) (result, error) { return one.resultWithShippedFindings(ctx) })
 	return merge(results...), err
 }
 
-func (g generation) checkVersions(ctx context.Context, paths report.Paths) ([]string, error) {
-	notes, err := task.Result(ctx, func() ([][]string, error) {
-		return lists.TryMap(g.emitted, func(one *emit.API) ([]string, error) { return one.CheckVersions(paths) })
+func (g generation) checkLostVersions(ctx context.Context, paths report.Paths) ([]string, error) {
+	notes, err := task.Await(ctx, func() ([][]string, error) {
+		return lists.TryMap(g.emitted, func(one *emit.API) ([]string, error) { return one.CheckLostVersions(paths) })
 	})
 	return slices.Concat(notes...), err
 }
@@ -153,19 +153,21 @@ func Generate(ctx context.Context, p *Plan) (*Outcome, []emit.File, error) {
 	return g.outcome, files, err
 }
 
-// Updated is a folder that is up to date, and how many of its files had to be written.
-type Updated struct {
+// UpdatedFolder is a folder that is up to date, and how many of its files had to be written.
+type UpdatedFolder struct {
 	emit.Folder
 	Written int
 }
 
-// Update checks the APIs, and unless that fails, writes their outputs. It returns the folders that it has brought up to date.
-func Update(ctx context.Context, p *Plan) (*Outcome, []Updated, error) {
+// Update checks the APIs and, unless that check fails, writes their outputs. The shipped CRDs are checked after writing,
+// because a kustomization may include the new files, so the outcome can have errors even though files were written.
+// Update returns the folders that it has brought up to date.
+func Update(ctx context.Context, p *Plan) (*Outcome, []UpdatedFolder, error) {
 	g, err := generate(ctx, p)
 	if err != nil || g.outcome.Fails(p.FailOn) {
 		return g.outcome, nil, err
 	}
-	notes, err := g.checkVersions(ctx, p.Paths)
+	notes, err := g.checkLostVersions(ctx, p.Paths)
 	if err != nil {
 		return g.outcome, nil, fmt.Errorf("no CRD was written: %w", err)
 	}
@@ -173,17 +175,17 @@ func Update(ctx context.Context, p *Plan) (*Outcome, []Updated, error) {
 	if err != nil {
 		return g.outcome, nil, err
 	}
-	updated := make([]Updated, len(g.folders))
+	updated := make([]UpdatedFolder, len(g.folders))
 	for i, folder := range g.folders {
-		updated[i] = Updated{folder, written[i]}
-		notes = append(notes, folder.LinksOutside(p.Paths)...)
+		updated[i] = UpdatedFolder{folder, written[i]}
+		notes = append(notes, folder.SymlinkEscapeNotes(p.Paths)...)
 	}
-	if slices.ContainsFunc(updated, func(u Updated) bool { return u.Output.About().Setting == config.OutputDir && u.Written > 0 }) {
+	if slices.ContainsFunc(updated, func(u UpdatedFolder) bool { return u.Output.About().Setting == config.OutputDir && u.Written > 0 }) {
 		for _, one := range g.apis {
-			one.shipped = one.compiler.loadShipped(ctx) // reload, since a kustomization may include the new files
+			one.shipped = one.compiler.startLoadingShipped(ctx) // reload, since a kustomization may include the new files
 		}
 	}
-	all, err := g.withShipped(ctx)
+	all, err := g.resultWithShippedFindings(ctx)
 	if err != nil {
 		g.outcome.Notes = slices.Concat(g.outcome.Notes, notes, g.notes)
 		return g.outcome, updated, err
@@ -199,14 +201,14 @@ func Compare(ctx context.Context, p *Plan) (*Outcome, error) {
 	if err != nil {
 		return g.outcome, err
 	}
-	all, err := g.withShipped(ctx)
+	all, err := g.resultWithShippedFindings(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// The findings quote the files on disk, so first make sure that those are generated files, and not arbitrary ones.
 	unsafeToRead := task.Run(ctx, func() error { return emit.CheckDestinations(g.folders, p.Paths) })
 	if unsafeToRead == nil {
-		drift, err := g.compareFolders(ctx, p)
+		drift, err := g.findOutdatedFiles(ctx, p)
 		if err != nil {
 			return nil, err
 		}
@@ -220,8 +222,8 @@ func Compare(ctx context.Context, p *Plan) (*Outcome, error) {
 	return outcome, unsafeToRead
 }
 
-func (g generation) compareFolders(ctx context.Context, p *Plan) (result, error) {
-	byFolder, err := task.Result(ctx, func() ([][]emit.Outdated, error) { return lists.TryMap(g.folders, emit.Folder.Compare) })
+func (g generation) findOutdatedFiles(ctx context.Context, p *Plan) (result, error) {
+	byFolder, err := task.Await(ctx, func() ([][]emit.OutdatedFile, error) { return lists.TryMap(g.folders, emit.Folder.FindOutdated) })
 	if err != nil {
 		return result{}, err
 	}
@@ -231,7 +233,7 @@ func (g generation) compareFolders(ctx context.Context, p *Plan) (result, error)
 	}
 	r, err := runRules(ctx, p, p.Policy.Catalog, outdated)
 	r.sources, r.notes = []source{contents}, g.notes
-	if _, partial := g.checkVersions(ctx, p.Paths); partial != nil {
+	if _, partial := g.checkLostVersions(ctx, p.Paths); partial != nil {
 		r.notes = append(r.notes, partial.Error())
 	}
 	return r, err

@@ -39,7 +39,7 @@ func TestCorpus(t *testing.T) {
 			testkit.Golden(t, "testdata/corpus/"+api.Name+".golden", pinned.Bytes())
 			if files == nil {
 				// gateway-api adds its approval annotation after generating.
-				_, files, _ = run.Generate(t.Context(), runtest.Switch(t, plan, nil, []string{"protected-group"}))
+				_, files, _ = run.Generate(t.Context(), runtest.EnableAndDisable(t, plan, nil, []string{"protected-group"}))
 			}
 			sameAsControllerGen(t, testkit.CorpusDir(), api.Pattern, api.Options, files)
 
@@ -47,9 +47,9 @@ func TestCorpus(t *testing.T) {
 			for _, file := range files {
 				released.Write(file.Content)
 			}
-			r = runtest.Must(run.Breaking(t.Context(), plan, run.Old{Paths: []string{"-"}, Stdin: &released}))(t)
+			r = runtest.Must(run.Breaking(t.Context(), plan, run.OldAPISource{Paths: []string{"-"}, Stdin: &released}))(t)
 			if len(r.Findings) > 0 || r.Summary.CRDs == 0 || r.Summary.Skipped > 0 {
-				t.Errorf("the API breaks itself:\n%s", runtest.Text(t, plan, r))
+				t.Errorf("the API breaks itself:\n%s", runtest.ReportText(t, plan, r))
 			}
 		})
 	}
@@ -65,7 +65,7 @@ func corpusPlan(tb testing.TB, api testkit.PublishedAPI) *run.Plan {
 
 func TestOptionsMatchControllerGen(t *testing.T) {
 	t.Parallel()
-	api := testkit.Fragment(`// Template is what to make. It has a second sentence, which a limit cuts off.
+	api := testkit.CompleteFragment(`// Template is what to make. It has a second sentence, which a limit cuts off.
 Template Template ` + "`json:\"template\"`" + `
 // +kubebuilder:default=3
 Size int32 ` + "`json:\"size,omitempty\"`\nhidden string `json:\"hidden,omitempty\"`" + `
@@ -79,7 +79,7 @@ metav1.ObjectMeta ` + "`json:\"metadata,omitempty\"`\nSelector metav1.LabelSelec
 	} {
 		t.Run(options, func(t *testing.T) {
 			t.Parallel()
-			dir := testkit.Module(t, api)
+			dir := testkit.TempModule(t, api)
 			testkit.Write(t, filepath.Join(dir, "header.txt"), []byte("# Copyright YEAR\n"))
 			plan := runtest.PlanIn(t, dir)
 			plan.Top.CRDOptions = runtest.Must(schema.ParseOptions(options, dir))(t)

@@ -14,13 +14,13 @@ import (
 // file is left unchanged, or what the conversion loses.
 func Migrate(ctx context.Context, p *Plan, paths []string, stdin io.Reader) (*Outcome, []migrate.Migration, error) {
 	p.Stage("converting CRDs")
-	set, err := task.Result(ctx, func() (*objects.Set, error) {
+	set, err := task.Await(ctx, func() (*objects.Set, error) {
 		return objects.Load(ctx, p.Paths, paths, stdin, objects.Options{Kustomizations: objects.NeverBuild})
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	converted, err := task.Result(ctx, func() (*migrate.Result, error) { return migrate.Convert(ctx, set) })
+	converted, err := task.Await(ctx, func() (*migrate.Result, error) { return migrate.Convert(ctx, set) })
 	if err != nil {
 		return nil, nil, err
 	}

@@ -13,8 +13,8 @@ import (
 
 // checkPinned implements checkForFiles with the controller-gen release that the project pins. The built-in generator runs
 // too, so that a failure can be reported at the Go lines that cause it.
-func (c compiler) checkPinned(ctx context.Context, shipped shippedCopies) (*generated, error) {
-	c, err := c.opened(ctx)
+func (c compiler) checkPinned(ctx context.Context, shipped awaitShippedFunc) (*generated, error) {
+	c, err := c.withWorkspace(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (c compiler) checkPinned(ctx context.Context, shipped shippedCopies) (*gene
 	}
 	// The pinned release succeeded, so findings about why the built-in release would fail do not apply to this project.
 	if g.failure == nil {
-		one.result.found = one.result.found.Dismissing(c.isFromGenerator)
+		one.result.found = one.result.found.WithDismissed(c.isGeneratorFinding)
 	}
 	return g, nil
 }

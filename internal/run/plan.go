@@ -120,16 +120,16 @@ func newTarget(s config.API, dir, workDir string) (t *Target, err error) {
 	return t, s.ControllerGen.WrapError(err)
 }
 
-// Narrow limits the plan to the packages that the user names on the command line. A package that belongs to an entry of
+// LimitToPackages limits the plan to the packages that the user names on the command line. A package that belongs to an entry of
 // the apis setting keeps that entry's settings. Any other package gets the top-level settings.
-func (p *Plan) Narrow(patterns []string) {
+func (p *Plan) LimitToPackages(patterns []string) {
 	dir, entries := p.Paths.Dir, lists.Without(p.APIs, []*Target{p.Top})
 	inNoEntry := lists.Filter(patterns, func(pattern string) bool {
-		return !slices.ContainsFunc(entries, func(t *Target) bool { return t.Packages.Within(dir, []string{pattern}) != nil })
+		return !slices.ContainsFunc(entries, func(t *Target) bool { return t.Packages.IntersectPatterns(dir, []string{pattern}) != nil })
 	})
 	p.APIs = nil
 	for _, t := range entries {
-		if t.Packages.Patterns = t.Packages.Within(dir, patterns); t.Packages.Patterns != nil {
+		if t.Packages.Patterns = t.Packages.IntersectPatterns(dir, patterns); t.Packages.Patterns != nil {
 			p.APIs = append(p.APIs, t)
 		} else {
 			p.leftOut = append(p.leftOut, t.Outputs)
@@ -143,7 +143,7 @@ func (p *Plan) Narrow(patterns []string) {
 
 // unmatchedPatterns returns a note for each pattern that matches nothing. If none matched anything, the run has failed already.
 func (p *Plan) unmatchedPatterns(workspace *load.Workspace) []string {
-	return lists.Map(workspace.Unmatched(), func(pattern string) string {
+	return lists.Map(workspace.UnmatchedPatterns(), func(pattern string) string {
 		return p.Paths.Display(pattern) + " matches no packages; correct it, or take it out"
 	})
 }

@@ -31,8 +31,8 @@ type source interface{ Source(file string) []byte }
 
 // runRules runs the enabled rules of a catalog whose check takes the type Input.
 func runRules[Input any](ctx context.Context, p *Plan, catalog rules.Catalog, input Input) (result, error) {
-	catalog = rules.Reading[Input](catalog)
-	found, err := task.Result(ctx, func() (rules.Outcome, error) { return rules.Run(p.Policy.Enabled(catalog), input) })
+	catalog = rules.WithInput[Input](catalog)
+	found, err := task.Await(ctx, func() (rules.Outcome, error) { return rules.Run(p.Policy.Enabled(catalog), input) })
 	return result{found: found, scope: policy.Scope{Rules: catalog.Names()}}, err
 }
 

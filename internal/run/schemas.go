@@ -17,9 +17,9 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
-// Schemas says where Validate and Test get schemas from, in addition to the CRDs among their inputs. The zero value means
+// SchemaSources says where Validate and Test get schemas from, in addition to the CRDs among their inputs. The zero value means
 // the plan's Go packages, if there are any.
-type Schemas struct {
+type SchemaSources struct {
 	// FromAPI means that the user has explicitly asked for the Go packages, as with --api.
 	FromAPI bool
 	CRDs    []string
@@ -27,11 +27,11 @@ type Schemas struct {
 	Shipped string
 }
 
-func (s Schemas) namesFiles() bool { return s.CRDs != nil || s.Shipped != "" }
+func (s SchemaSources) namesFiles() bool { return s.CRDs != nil || s.Shipped != "" }
 
-func (s Schemas) addFiles(ctx context.Context, to *validate.Schemas, paths report.Paths, stdin io.Reader) error {
+func (s SchemaSources) addFiles(ctx context.Context, to *validate.Schemas, paths report.Paths, stdin io.Reader) error {
 	if s.Shipped != "" {
-		c, err := objects.LoadCopy(ctx, paths, s.Shipped, stdin, nil)
+		c, err := objects.LoadCRDCopy(ctx, paths, s.Shipped, stdin, nil)
 		if err == nil && !to.AddCRDs(ctx, c.Set) {
 			return fmt.Errorf("found no CRD in %s; name the file, folder or kustomization that holds the CRDs", c.Name)
 		}
@@ -44,8 +44,8 @@ func (s Schemas) addFiles(ctx context.Context, to *validate.Schemas, paths repor
 	return err
 }
 
-// addAPIs adds the schemas of every API.
-func addAPIs(ctx context.Context, p *Plan, to *validate.Schemas) ([]*compiled, error) {
+// addAPISchemas adds the schemas of every API.
+func addAPISchemas(ctx context.Context, p *Plan, to *validate.Schemas) ([]*compiled, error) {
 	all, err := lists.TryMap(p.compilers(), func(c compiler) (*compiled, error) { return c.compileInstallable(ctx) })
 	for _, c := range all {
 		to.AddAPI(c.API)
@@ -56,14 +56,14 @@ func addAPIs(ctx context.Context, p *Plan, to *validate.Schemas) ([]*compiled, e
 // compileInstallable compiles an API to validate objects against, and returns an error if the server would reject one of
 // its schemas. If the project has shipped CRDs, the schemas include what its build adds to them.
 func (c compiler) compileInstallable(ctx context.Context) (*compiled, error) {
-	copies, err := c.loadShipped(ctx)()
+	copies, err := c.startLoadingShipped(ctx)()
 	if err != nil {
 		return nil, err
 	}
 	out, err := c.compileComplete(ctx, prefetch{verdicts: copies == nil})
 	if err == nil && copies != nil {
 		if copies, err = out.copiesAfterGenerate(ctx, copies); err == nil {
-			out, err = out.asShipped(ctx, copies, prefetch{verdicts: true})
+			out, err = out.recompileAsShipped(ctx, copies, prefetch{verdicts: true})
 		}
 	}
 	if err != nil {
@@ -79,9 +79,10 @@ func (c compiler) compileInstallable(ctx context.Context) (*compiled, error) {
 	})
 }
 
-// resultOf turns the problems of a validation into findings. own lists the rules that belong to the command, and sets the
-// scope for the baseline. Other rules may report too: crdlint test, for example, also reports problems in its CRD files.
-func resultOf(ctx context.Context, p *Plan, validated validate.Result, schemas *validate.Schemas, own rules.Catalog) (result, error) {
+// validationResult turns the problems of a validation into findings. The parameter own lists the rules that belong to the
+// command, and sets the scope for the baseline. Other rules may report too: crdlint test, for example, also reports
+// problems in its CRD files.
+func validationResult(ctx context.Context, p *Plan, validated validate.Result, schemas *validate.Schemas, own rules.Catalog) (result, error) {
 	r, err := runRules(ctx, p, p.Policy.Catalog, validated.Problems)
 	r.scope = policy.Scope{Rules: own.Names(), Parts: []policy.Coverage{validated.Coverage}, ByFile: true}
 	r.summary, r.notes, r.sources = validated.Summary, validated.Notes, []source{schemas}

@@ -18,7 +18,7 @@ import (
 // same pipeline as the command line, but keeps four caches for each API. They only save time: a check must report the
 // same findings with them as without them.
 //
-// load.Lister
+// load.WorkspaceCache
 //   - Skips: running go list. It returns the previous load.Workspace, whose dependencies are already parsed.
 //   - Knows that it may: it hashes what go list reads, and the hash is unchanged. The hash covers the patterns and build
 //     tags; go.mod, go.sum, go.work and vendor/modules.txt; and the name, package clause, imports and build constraints of
@@ -35,7 +35,7 @@ import (
 //     options change, and when the Lister returns a new workspace, because the hash identifies a dependency's type by its
 //     position in the workspace's file set.
 //
-// apiserver.Verdicts
+// apiserver.VerdictCache
 //   - Skips: the API server's validation of a CRD, or of the unchanged parts of its schemas.
 //   - Knows that it may: a CRD that is deeply equal to the one in the previous check gets the same verdict. A changed CRD is
 //     compared with the last CRD of that name whose schemas the server accepted. If they differ only in their schemas, the
@@ -64,7 +64,7 @@ type Session struct {
 
 // apiCaches holds the caches of one API. The overview at the top of this file describes them.
 type apiCaches struct {
-	lister    load.Lister
+	lister    load.WorkspaceCache
 	workspace *load.Workspace
 	schemas   schema.Cache
 	verdicts  apiserver.VerdictCache
@@ -88,20 +88,20 @@ type CheckedAPI struct {
 	KubeVersion   apiserver.Release
 }
 
-// NewSession returns a session for the project in dir. Nothing is loaded until the first Check.
+// NewSession prepares repeated, cached checks of the project in dir. Nothing is loaded until the first Check.
 func NewSession(dir string) *Session { return &Session{paths: report.PathsFrom(dir)} }
 
 // Refresh tells the session that files may have changed on disk. The next check searches again for packages, and retries a
 // go list that failed.
 func (s *Session) Refresh() {
 	for _, api := range s.apis {
-		api.lister.Refresh()
+		api.lister.Invalidate()
 	}
 }
 
-// DependsOn reports whether changing a file's content to source may change the result of the last check.
+// DependsOn reports whether the result of the last check may change if the file gets the new content given in source.
 func (s *Session) DependsOn(file string, source []byte) bool {
-	return s.last == nil || slices.ContainsFunc(s.apis, func(api *apiCaches) bool { return api.lister.Reads(file, source) })
+	return s.last == nil || slices.ContainsFunc(s.apis, func(api *apiCaches) bool { return api.lister.DependsOn(file, source) })
 }
 
 // Check checks the project, reading the editor's buffers instead of the files on disk. If a file does not load, as is
@@ -172,7 +172,7 @@ func (s *Session) check(ctx context.Context, buffers load.Overlay) (*Snapshot, e
 		} else if err != nil {
 			return nil, err
 		}
-		r, err := one.withShipped(ctx)
+		r, err := one.resultWithShippedFindings(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -196,5 +196,5 @@ func (k *apiCaches) check(ctx context.Context, c compiler) (_ *checked, err erro
 	k.verdicts.NextRound()
 	k.celCache.NextRound()
 	c.CRDOptions.Cache, c.verdicts, c.celCache = &k.schemas, &k.verdicts, k.celCache
-	return c.check(ctx, prefetch{verdicts: true}, c.loadShipped(ctx))
+	return c.check(ctx, prefetch{verdicts: true}, c.startLoadingShipped(ctx))
 }

@@ -74,14 +74,14 @@ func edited(random *rand.Rand, source []byte) []byte {
 
 func TestSessionAgreesOnRandomAPIs(t *testing.T) {
 	t.Parallel()
-	dir := testkit.Module(t, testkit.Fragment(""))
+	dir := testkit.TempModule(t, testkit.CompleteFragment(""))
 	file, session := filepath.Join(dir, "v1", "types.go"), run.NewSession(dir)
 	// All the APIs get the same imports, so that the packages are listed once.
 	imports := regexp.MustCompile(`(?s)import \(.*?\)`)
 	var all []string
 	var sources [][]byte
-	for seed := range testkit.Seeds(t, 100) / 2 {
-		source := testkit.Complete(testkit.RandomAPI(rand.New(rand.NewPCG(seed, 9))), "v1")
+	for seed := range testkit.SeedCount(t, 100) / 2 {
+		source := testkit.CompleteFragmentFile(testkit.RandomAPI(rand.New(rand.NewPCG(seed, 9))), "v1")
 		all, sources = append(all, regexp.MustCompile(`\w+ ".*"|".*"`).FindAllString(string(imports.Find(source)), -1)...), append(sources, source)
 	}
 	slices.Sort(all)
@@ -113,7 +113,7 @@ func TestSessionAgreesOnTheCorpus(t *testing.T) {
 			session, buffers, random := run.NewSession(dir), load.Overlay{}, rand.New(rand.NewPCG(1, 11))
 			first := runtest.Must(session.Check(t.Context(), nil))(t).APIs[0]
 			// A fresh check is slow, so each comparison follows several edits, which the session sees one by one.
-			for range max(testkit.Seeds(t, 100)/100, 1) {
+			for range max(testkit.SeedCount(t, 100)/100, 1) {
 				for made := 0; made < 4; {
 					if f := testkit.Pick(random, first.Fields); f.Pkg.Own {
 						runtest.Must(session.Check(t.Context(), buffers))(t)
@@ -143,8 +143,8 @@ func rulesIn(snapshot *run.Snapshot) string {
 
 func TestSessionListsAgainOnlyWhenItMust(t *testing.T) {
 	t.Parallel()
-	files := testkit.Fragment(unsigned)
-	dir := testkit.Module(t, files)
+	files := testkit.CompleteFragment(unsigned)
+	dir := testkit.TempModule(t, files)
 	types, session, buffers := filepath.Join(dir, "v1", "types.go"), run.NewSession(dir), load.Overlay{}
 	replace := func(old, with string) func() {
 		return func() { buffers[types] = bytes.Replace(files[0].Data, []byte(old), []byte(with), 1) }
@@ -170,7 +170,7 @@ func TestSessionListsAgainOnlyWhenItMust(t *testing.T) {
 		{"go.mod", write("go.mod", string(testkit.Read(t, filepath.Join(dir, "go.mod")))+"\n// changed\n"), true, "types.go unsigned-minimum"},
 		{"a rule in the settings", write(".crdlint.yaml", "disable: [unsigned-minimum]\n"), false, ""},
 		{"tags in the settings", write(".crdlint.yaml", "tags: [more]\n"), true, "types.go unsigned-minimum"},
-		{"a new package", write("v2/types.go", strings.ReplaceAll(string(testkit.Complete(unsigned, "v2")), "Widget", "Gadget")), true, "types.go unsigned-minimum, types.go unsigned-minimum"},
+		{"a new package", write("v2/types.go", strings.ReplaceAll(string(testkit.CompleteFragmentFile(unsigned, "v2")), "Widget", "Gadget")), true, "types.go unsigned-minimum, types.go unsigned-minimum"},
 	} {
 		step.change()
 		session.Refresh()
@@ -186,7 +186,7 @@ func TestSessionListsAgainOnlyWhenItMust(t *testing.T) {
 func TestSessionGetsPastBrokenFiles(t *testing.T) {
 	t.Parallel()
 	other := "package v1\n\ntype Other struct {\n\tSize uint32 `json:\"size\"`\n}\n"
-	dir := testkit.Module(t, append(testkit.Fragment(unsigned+"\nOther Other `json:\"other\"`"), txtar.File{Name: "v1/other.go", Data: []byte(other)}))
+	dir := testkit.TempModule(t, append(testkit.CompleteFragment(unsigned+"\nOther Other `json:\"other\"`"), txtar.File{Name: "v1/other.go", Data: []byte(other)}))
 	file, session := filepath.Join(dir, "v1", "other.go"), run.NewSession(dir)
 	const both, kept = "other.go unsigned-minimum, types.go unsigned-minimum", "types.go unsigned-minimum, other.go broken"
 	for _, step := range [][2]string{
@@ -214,7 +214,7 @@ func TestSessionGetsPastBrokenFiles(t *testing.T) {
 
 func TestSessionLeavesOtherProjectsAlone(t *testing.T) {
 	t.Parallel()
-	dir := testkit.Module(t, []txtar.File{{Name: "main.go", Data: []byte("package main\nimport \"absent\"\n")}})
+	dir := testkit.TempModule(t, []txtar.File{{Name: "main.go", Data: []byte("package main\nimport \"absent\"\n")}})
 	session := run.NewSession(dir)
 	if snapshot := runtest.Must(session.Check(t.Context(), nil))(t); snapshot.APIs != nil || snapshot.Findings != nil {
 		t.Errorf("got %+v", snapshot)
@@ -222,7 +222,7 @@ func TestSessionLeavesOtherProjectsAlone(t *testing.T) {
 	if err := os.Mkdir(filepath.Join(dir, "v1"), 0o777); err != nil {
 		t.Fatal(err)
 	}
-	file, source := filepath.Join(dir, "v1", "types.go"), testkit.Complete(unsigned, "v1")
+	file, source := filepath.Join(dir, "v1", "types.go"), testkit.CompleteFragmentFile(unsigned, "v1")
 	if session.DependsOn(filepath.Join(dir, "main.go"), []byte("package main\n")) || !session.DependsOn(file, source) {
 		t.Error("only the file with an API should call for a check")
 	}

@@ -23,19 +23,19 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
-// shippedCopies waits until the shipped CRDs are loaded.
-type shippedCopies func() ([]*objects.Copy, error)
+// awaitShippedFunc waits until the shipped CRDs are loaded.
+type awaitShippedFunc func() ([]*objects.CRDCopy, error)
 
-// loadShipped starts to load the shipped CRDs in the background.
-func (c compiler) loadShipped(ctx context.Context) shippedCopies {
-	copies := sync.OnceValues(func() ([]*objects.Copy, error) { return c.loadCopies(ctx, nil) })
+// startLoadingShipped starts to load the shipped CRDs in the background.
+func (c compiler) startLoadingShipped(ctx context.Context) awaitShippedFunc {
+	copies := sync.OnceValues(func() ([]*objects.CRDCopy, error) { return c.loadShippedCopies(ctx, nil) })
 	inBackground(func() { _, _ = copies() }) // an error is cached, and returned to the later caller
-	return func() ([]*objects.Copy, error) { return task.Result(ctx, copies) }
+	return func() ([]*objects.CRDCopy, error) { return task.Await(ctx, copies) }
 }
 
-func (c compiler) loadCopies(ctx context.Context, overlay map[string][]byte) ([]*objects.Copy, error) {
-	return lists.TryMap(c.Shipped, func(name string) (*objects.Copy, error) {
-		one, err := objects.LoadCopy(ctx, c.Paths, name, bytes.NewReader(c.Piped), overlay)
+func (c compiler) loadShippedCopies(ctx context.Context, overlay map[string][]byte) ([]*objects.CRDCopy, error) {
+	return lists.TryMap(c.Shipped, func(name string) (*objects.CRDCopy, error) {
+		one, err := objects.LoadCRDCopy(ctx, c.Paths, name, bytes.NewReader(c.Piped), overlay)
 		if err == nil && len(one.Definitions) == 0 && !one.IsBuilt {
 			err = fmt.Errorf("found no CRD in %s; shipped names the files, folders or kustomizations that hold the CRDs, and helm template needs --include-crds", one.Name)
 		}
@@ -45,12 +45,12 @@ func (c compiler) loadCopies(ctx context.Context, overlay map[string][]byte) ([]
 
 // copiesAfterGenerate returns the copies as they will be once the output folder is up to date. Otherwise a constraint that
 // was deleted from Go, and is still in that folder, would look like something that the build adds.
-func (c *compiled) copiesAfterGenerate(ctx context.Context, now []*objects.Copy) ([]*objects.Copy, error) {
+func (c *compiled) copiesAfterGenerate(ctx context.Context, now []*objects.CRDCopy) ([]*objects.CRDCopy, error) {
 	dir := c.compiler.Outputs[config.OutputDir]
 	if dir == "" {
 		return now, nil
 	}
-	return task.Result(ctx, func() ([]*objects.Copy, error) {
+	return task.Await(ctx, func() ([]*objects.CRDCopy, error) {
 		overlay := map[string][]byte{}
 		for _, kind := range c.Kinds {
 			if kind.CRD == nil {
@@ -66,13 +66,13 @@ func (c *compiled) copiesAfterGenerate(ctx context.Context, now []*objects.Copy)
 				}
 			}
 		}
-		return c.compiler.loadCopies(ctx, overlay)
+		return c.compiler.loadShippedCopies(ctx, overlay)
 	})
 }
 
-// asShipped compiles the API again, and replaces each generated CRD with its shipped form, taken from the first copy that
+// recompileAsShipped compiles the API again, and replaces each generated CRD with its shipped form, taken from the first copy that
 // has it.
-func (c *compiled) asShipped(ctx context.Context, copies []*objects.Copy, wanted prefetch) (*compiled, error) {
+func (c *compiled) recompileAsShipped(ctx context.Context, copies []*objects.CRDCopy, wanted prefetch) (*compiled, error) {
 	again, earlier := c.compiler, c.compiler.CRDOptions.Replace
 	again.verdicts = nil // the cache holds the verdicts on the generated CRDs, which do not apply to the shipped ones
 	again.CRDOptions.Replace = func(kind *api.Kind, generated *apiserver.CRD) *apiserver.CRD {
@@ -84,24 +84,24 @@ func (c *compiled) asShipped(ctx context.Context, copies []*objects.Copy, wanted
 		}
 		for _, one := range copies {
 			if d := one.Find(generated.Name); d != nil {
-				return drift.Completed(generated, d.CRD)
+				return drift.PredictShipped(generated, d.CRD)
 			}
 		}
 		return generated
 	}
-	return task.Result(ctx, func() (*compiled, error) { return again.compileModel(ctx, c.API, wanted) })
+	return task.Await(ctx, func() (*compiled, error) { return again.compileModel(ctx, c.API, wanted) })
 }
 
 // dropFindingsFixedInShippedCRDs runs the rules again on each shipped copy, and dismisses the findings that appear on none
 // of them. The project's build fixes those, for example with a kustomize patch.
-func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rules.Outcome, copies []*objects.Copy) (rules.Outcome, error) {
+func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rules.Outcome, copies []*objects.CRDCopy) (rules.Outcome, error) {
 	plan := c.compiler.Plan
 	if copies == nil {
 		return found, nil
 	}
 	mayBeFixed := map[rules.Dismissal]bool{}
 	for _, f := range found.Findings {
-		if !plan.isFromGenerator(f) {
+		if !plan.isGeneratorFinding(f) {
 			mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] = true
 		}
 	}
@@ -115,7 +115,7 @@ func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rul
 	}
 	for i := 0; i < len(copies) && len(mayBeFixed) > 0; i++ {
 		plan.Stage("checking the shipped CRDs")
-		shipped, err := c.asShipped(ctx, slices.Concat(copies[i:], copies[:i]), prefetch{})
+		shipped, err := c.recompileAsShipped(ctx, slices.Concat(copies[i:], copies[:i]), prefetch{})
 		if err != nil {
 			return found, err
 		}
@@ -131,12 +131,12 @@ func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rul
 			delete(mayBeFixed, rules.Dismissal{Rule: f.Rule, At: f.Position})
 		}
 	}
-	return found.Dismissing(func(f report.Finding) bool { return mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] }), nil
+	return found.WithDismissed(func(f report.Finding) bool { return mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] }), nil
 }
 
-// withShipped returns the API's result plus the findings about its shipped CRDs: where a copy is out of date, and what the
+// resultWithShippedFindings returns the API's result plus the findings about its shipped CRDs: where a copy is out of date, and what the
 // server rejects in a copy but not in the generated CRD.
-func (c *checked) withShipped(ctx context.Context) (result, error) {
+func (c *checked) resultWithShippedFindings(ctx context.Context) (result, error) {
 	plan := c.compiler.Plan
 	copies, err := c.shipped()
 	if err != nil || copies == nil {
@@ -151,12 +151,12 @@ func (c *checked) withShipped(ctx context.Context) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	rejected.sources = lists.Map(copies, func(one *objects.Copy) source { return one })
+	rejected.sources = lists.Map(copies, func(one *objects.CRDCopy) source { return one })
 	// Where the generator has failed, crdlint has put a placeholder in the schema, which any copy would differ from.
 	if !c.MatchesControllerGen() && c.compiler.CRDOptions.Replace == nil {
 		return merge(c.result, rejected), nil
 	}
-	afterGenerate := func() []*objects.Copy {
+	afterGenerate := func() []*objects.CRDCopy {
 		later, _ := c.copiesAfterGenerate(ctx, copies) // if a patch no longer applies, generate would not fix the copy
 		return later
 	}
@@ -164,7 +164,7 @@ func (c *checked) withShipped(ctx context.Context) (result, error) {
 	return merge(c.result, rejected, behind), err
 }
 
-func (c *compiled) rejectedOnlyInCopies(ctx context.Context, copies []*objects.Copy) ([]objects.Problem, error) {
+func (c *compiled) rejectedOnlyInCopies(ctx context.Context, copies []*objects.CRDCopy) ([]objects.Problem, error) {
 	problems := make([][]objects.Problem, len(c.Kinds))
 	err := task.Each(ctx, c.Kinds, func(i int, kind *api.Kind) error {
 		if kind.CRD == nil {
@@ -177,7 +177,7 @@ func (c *compiled) rejectedOnlyInCopies(ctx context.Context, copies []*objects.C
 		}
 		for _, one := range copies {
 			if d := one.Find(kind.CRD.Name); d != nil && !equality.Semantic.DeepEqual(d.CRD, kind.CRD) {
-				problems[i] = append(problems[i], validate.Rejections(ctx, d, c.compiler.KubeVersion, isInGoToo)...)
+				problems[i] = append(problems[i], validate.CRDRejections(ctx, d, c.compiler.KubeVersion, isInGoToo)...)
 			}
 		}
 		return nil

@@ -15,15 +15,15 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
-// Test runs the test files under some paths, or else those of the project. With coverage, it also reports the CEL rules that
-// no test exercises.
-func Test(ctx context.Context, p *Plan, paths []string, from Schemas, coverage bool, stdin io.Reader) (*Outcome, error) {
+// Test runs the test files under paths, or those of the whole project if paths is empty. If coverage is true, it also
+// reports the CEL rules that no test exercises.
+func Test(ctx context.Context, p *Plan, paths []string, from SchemaSources, coverage bool, stdin io.Reader) (*Outcome, error) {
 	p.Stage("reading tests")
 	if len(paths) == 0 {
 		paths = []string{p.Paths.Display(p.Project)}
 	}
 	schemas := validate.NewSchemas(p.KubeVersion)
-	suite, err := task.Result(ctx, func() (*crdtest.Suite, error) {
+	suite, err := task.Await(ctx, func() (*crdtest.Suite, error) {
 		suite, err := crdtest.Read(p.Paths, paths, stdin)
 		if err != nil {
 			return nil, err
@@ -39,18 +39,18 @@ func Test(ctx context.Context, p *Plan, paths []string, from Schemas, coverage b
 	}
 	var apis []*compiled
 	if from.FromAPI || !from.namesFiles() {
-		if apis, err = addAPIs(ctx, p, schemas); err != nil {
+		if apis, err = addAPISchemas(ctx, p, schemas); err != nil {
 			return nil, err
 		}
 	}
 
 	p.Stage("running tests")
-	tested, err := task.Result(ctx, func() (validate.Result, error) { return suite.Run(ctx, schemas, coverage) })
+	tested, err := task.Await(ctx, func() (validate.Result, error) { return suite.Run(ctx, schemas, coverage) })
 	if err != nil {
 		return nil, err
 	}
 	own := lists.Filter(tests.Rules(), func(rule rules.Rule) bool { return coverage || rule.Name != string(crdtest.UntestedRule) })
-	r, err := resultOf(ctx, p, tested, schemas, own)
+	r, err := validationResult(ctx, p, tested, schemas, own)
 	if err != nil {
 		return nil, err
 	}

@@ -22,19 +22,19 @@ type Manifests struct {
 	Paths []string
 	// Old names the stored objects that those of Paths update.
 	Old      []string
-	Markdown objects.Markdown
+	Markdown objects.MarkdownMode
 }
 
 // Validate reports what the server would reject in manifests.
-func Validate(ctx context.Context, p *Plan, input Manifests, from Schemas, stdin io.Reader) (*Outcome, error) {
+func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources, stdin io.Reader) (*Outcome, error) {
 	p.Stage("reading manifests")
-	set, err := task.Result(ctx, func() (*objects.Set, error) {
+	set, err := task.Await(ctx, func() (*objects.Set, error) {
 		return objects.Load(ctx, p.Paths, input.Paths, stdin, objects.Options{Markdown: input.Markdown})
 	})
 	if err != nil {
 		return nil, err
 	}
-	v, err := task.Result(ctx, func() (*validate.Validation, error) {
+	v, err := task.Await(ctx, func() (*validate.Validation, error) {
 		v := validate.New(ctx, set, p.KubeVersion)
 		if err := addOldObjects(ctx, v, p.Paths, input.Old, stdin); err != nil {
 			return nil, err
@@ -44,17 +44,17 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from Schemas, stdin
 	if err != nil {
 		return nil, err
 	}
-	aboutAPIs, err := addAPIsIfNeeded(ctx, p, v, from)
+	aboutAPIs, err := addAPISchemasIfNeeded(ctx, p, v, from)
 	if err != nil {
 		return nil, err
 	}
 
 	p.Stage("validating objects")
-	validated, err := task.Result(ctx, func() (validate.Result, error) { return v.Run(ctx) })
+	validated, err := task.Await(ctx, func() (validate.Result, error) { return v.Run(ctx) })
 	if err != nil {
 		return nil, err
 	}
-	r, err := resultOf(ctx, p, validated, v.Schemas, manifests.Rules())
+	r, err := validationResult(ctx, p, validated, v.Schemas, manifests.Rules())
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from Schemas, stdin
 		return nil, err
 	}
 	outcome.CountsObjects = true
-	skipped := suppressedErrors(p.Paths, validated.Problems, outcome.Findings)
+	skipped := skippedForSuppressedErrors(p.Paths, validated.Problems, outcome.Findings)
 	outcome.Summary.Skipped += len(skipped)
 	outcome.Notes = append(outcome.Notes, skipped.Notes()...)
 	return outcome, nil
@@ -77,21 +77,21 @@ func addOldObjects(ctx context.Context, v *validate.Validation, paths report.Pat
 	if err != nil {
 		return err
 	}
-	if problem := old.Unreadable(); problem != nil {
+	if problem := old.FirstKubectlRejection(); problem != nil {
 		return fmt.Errorf("cannot read the old objects: %s; %s", problem.Describe(paths), problem.Hint)
 	}
-	v.UpdateFrom(old)
+	v.SetStoredObjects(old)
 	return nil
 }
 
-// addAPIsIfNeeded adds the schemas of the Go types, if the user has asked for them or the objects may need them. The notes
+// addAPISchemasIfNeeded adds the schemas of the Go types, if the user has asked for them or the objects may need them. The notes
 // of the result say what could not be loaded.
-func addAPIsIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from Schemas) (r result, err error) {
+func addAPISchemasIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from SchemaSources) (r result, err error) {
 	hasCustom, lacksSchema := v.SchemaNeeds()
 	if !from.FromAPI && (!hasCustom || from.namesFiles()) {
 		return r, nil
 	}
-	apis, err := addAPIs(ctx, p, v.Schemas)
+	apis, err := addAPISchemas(ctx, p, v.Schemas)
 	// It is normal for a repository of manifests to have no Go API. But if the settings name packages, an API is expected.
 	namesPackages := slices.ContainsFunc(p.APIs, func(t *Target) bool { return len(t.Packages.Patterns) > 0 })
 	switch {
@@ -113,9 +113,9 @@ func addAPIsIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from 
 	return r, nil
 }
 
-// suppressedErrors returns the documents that were not validated because of a syntax error or an unknown kind, where the
+// skippedForSuppressedErrors returns the documents that were not validated because of a syntax error or an unknown kind, where the
 // project hides that finding. They are counted as skipped, so that they do not appear to have passed.
-func suppressedErrors(paths report.Paths, problems []objects.Problem, shown []report.Finding) (skipped objects.Skips) {
+func skippedForSuppressedErrors(paths report.Paths, problems []objects.Problem, shown []report.Finding) (skipped objects.Skips) {
 	stopsValidation := func(rule string) bool {
 		return rule == string(objects.BadSyntax) || rule == string(objects.UnknownKind)
 	}

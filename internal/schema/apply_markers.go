@@ -23,7 +23,7 @@ func (g *generator) registerMarkers() error {
 	for _, pkg := range g.Packages {
 		// The collector has no way to set markers, but MarkersInPackage returns the map from its private cache, so writing
 		// to that map has the same effect. The map starts empty because the package has no syntax until addSyntax below.
-		byNode, err := g.collector.MarkersInPackage(g.view.of(pkg))
+		byNode, err := g.collector.MarkersInPackage(g.view.loaderPackage(pkg))
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (g *generator) registerMarkers() error {
 			g.addMarker(pkg, pkg.Syntax[0], "versionName", pkg.Version)
 		}
 		for i, m := range pkg.Markers.All {
-			if m.Active() && !m.ShapesCRD() {
+			if m.Active() && !m.AppliesToWholeCRD() {
 				g.addMarker(pkg, m.Node, m.Name, g.wrapMarker(m, i-len(pkg.Markers.All)))
 			}
 		}
@@ -49,7 +49,7 @@ func (g *generator) registerMarkers() error {
 }
 
 func (g *generator) addMarker(pkg *api.Package, original ast.Node, name string, value any) {
-	byNode, node := g.collectorMaps[pkg], g.view.node(original)
+	byNode, node := g.collectorMaps[pkg], g.view.copyOrOriginal(original)
 	if byNode[node] == nil {
 		byNode[node] = ctmarkers.MarkerValues{}
 	}
@@ -79,7 +79,7 @@ type wrappedMarker struct {
 func (w wrappedMarker) ApplyToSchema(ctx *crdmarkers.SchemaContext, schema *schemapath.Schema) error {
 	if err := catchPanic(func() error { return w.apply.ApplyToSchema(ctx, schema) }); err != nil {
 		onPlaceholder := schema.Ref != nil && *schema.Ref == crd.TypeRefLink("", placeholderName)
-		w.generator.fail(w.marker, markerFailure{cause: err.Error(), found: schema.Type, onPlaceholder: onPlaceholder})
+		w.generator.noteMarkerFailure(w.marker, markerFailure{cause: err.Error(), found: schema.Type, onPlaceholder: onPlaceholder})
 	}
 	return nil
 }
@@ -108,12 +108,12 @@ func (k kindMarkers) ApplyToCRD(definition *apiextensionsv1.CustomResourceDefini
 		list := version.Type.Markers
 		// skipversion is applied last: it removes the version from the CRD, and the other markers would then fail.
 		others := lists.Filter(list, func(m *markers.Marker) bool { return m.Keyword != markers.SkipVersion })
-		for _, m := range slices.Concat(others, list.All(markers.SkipVersion)) {
+		for _, m := range slices.Concat(others, list.AllActive(markers.SkipVersion)) {
 			if !m.Active() {
 				continue
 			}
 			if err := catchPanic(func() error { return applyToCRD(m, definition, version.Name) }); err != nil {
-				k.generator.fail(m, markerFailure{cause: err.Error()})
+				k.generator.noteMarkerFailure(m, markerFailure{cause: err.Error()})
 			}
 		}
 	}
@@ -137,7 +137,7 @@ func applyToCRD(m *markers.Marker, definition *apiextensionsv1.CustomResourceDef
 	return nil
 }
 
-// catchPanic runs step, and turns a panic in controller-tools into an error.
+// catchPanic calls a function, and turns a panic in controller-tools into an error.
 func catchPanic(step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -55,7 +55,7 @@ func newStubs(g *generator) *stubs {
 		// The generator needs the real properties in two cases: it rewrites the metadata property of a kind, and it merges
 		// two inlined properties that have the same name.
 		if structure := t.Expr.Struct(); structure != nil && (t.Version != nil || mayShareNames(structure)) {
-			for _, part := range inlined(structure, nil) {
+			for _, part := range appendInlinedStructs(structure, nil) {
 				s.needsRealProperties[part] = true
 			}
 		}
@@ -63,16 +63,16 @@ func newStubs(g *generator) *stubs {
 	return s
 }
 
-// inlined appends to found the struct t and every struct that t inlines, directly or not. It appends nil for an inline
-// field whose type is not a struct with known fields.
-func inlined(t *api.Type, found []*api.Type) []*api.Type {
+// appendInlinedStructs appends the struct t, and every struct that t inlines directly or not, to the given list. It appends nil for
+// an inline field whose type is not a struct with known fields.
+func appendInlinedStructs(t *api.Type, found []*api.Type) []*api.Type {
 	if slices.Contains(found, t) {
 		return found
 	}
 	found = append(found, t)
 	for i := 0; t != nil && i < len(t.Fields); i++ {
 		if t.Fields[i].Inline() {
-			found = inlined(t.Fields[i].Expr.Struct(), found)
+			found = appendInlinedStructs(t.Fields[i].Expr.Struct(), found)
 		}
 	}
 	return found
@@ -86,7 +86,7 @@ func mayShareNames(t *api.Type) bool {
 	for range t.DuplicateJSONNames() {
 		return true
 	}
-	parts, inlineFields := inlined(t, nil), 0
+	parts, inlineFields := appendInlinedStructs(t, nil), 0
 	if slices.Contains(parts, nil) {
 		return true
 	}
@@ -100,14 +100,14 @@ func mayShareNames(t *api.Type) bool {
 	return inlineFields >= len(parts) // a struct is inlined twice
 }
 
-// prepare gives controller-tools' parser a stub for t and for each struct that t contains, the innermost first.
-func (s *stubs) prepare(t *api.Type) {
+// installStubs gives controller-tools' parser a stub for t and for each struct that t contains, the innermost first.
+func (s *stubs) installStubs(t *api.Type) {
 	if t == nil || s.seen[t] {
 		return
 	}
 	s.seen[t] = true
-	for _, d := range t.Parts() {
-		s.prepare(d.Target())
+	for _, d := range t.DeclAndFieldDecls() {
+		s.installStubs(d.ReferencedType())
 	}
 	sum := s.digests.of(t)
 	if len(t.Fields) == 0 || s.needsRealProperties[t] || sum == (digest{}) {
@@ -121,8 +121,8 @@ func (s *stubs) prepare(t *api.Type) {
 	s.parser.Schemata[s.identOf(t)], s.made[t], s.byName[name] = made.stub, made, made.properties
 }
 
-// generateStruct generates the schema of one struct, with the same steps that controller-tools takes for a whole kind. name
-// is the name of the stub's made-up property.
+// generateStruct generates the schema of one struct, with the same steps that controller-tools takes for a whole kind.
+// The stub's made-up property gets the given name.
 func (s *stubs) generateStruct(t *api.Type, name string) cachedStruct {
 	ident := s.identOf(t)
 	s.parser.NeedSchemaFor(ident)
@@ -165,9 +165,9 @@ func (s *stubs) expand(schema *schemapath.Schema) {
 	}
 }
 
-// save replaces the cache's content with the structs of this Compile. It leaves out a struct that contains a marker that
+// saveToCache replaces the cache's content with the structs of this Compile. It leaves out a struct that contains a marker that
 // failed to apply: the next Compile must generate that struct again, or it would not report the marker's fault.
-func (s *stubs) save() {
+func (s *stubs) saveToCache() {
 	after := s.digests
 	hasFailed := func(m *markers.Marker) bool { return m.Failed }
 	if slices.ContainsFunc(s.Decls, func(d *api.Decl) bool { return slices.ContainsFunc(d.Markers, hasFailed) }) {
@@ -182,11 +182,11 @@ func (s *stubs) save() {
 	s.options.Cache.structs = kept
 }
 
-// hasNoKnownType reports whether crdlint could not trace a fault to a Go type. Such a fault is reported at the kind that
+// isUntracedFault reports whether crdlint could not trace a fault to a Go type. Such a fault is reported at the kind that
 // was being generated when it appeared. Stubs can change which kind that is, so Compile starts over without the cache.
-func hasNoKnownType(f Fault) bool {
+func isUntracedFault(f Fault) bool {
 	switch f.(type) {
-	case Unexplained, UnplacedTypeConflict:
+	case UnclassifiedFailure, UnpredictedTypeConflict:
 		return true
 	}
 	return false

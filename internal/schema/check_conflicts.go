@@ -12,7 +12,7 @@ func (c *compiler) checkConflicts() {
 		c.checkTextType(t)
 	}
 	for _, d := range c.Decls {
-		c.checkReference(d)
+		c.checkNamedTypeUse(d)
 	}
 	for _, t := range c.Types {
 		c.checkInlinedNames(t)
@@ -21,27 +21,27 @@ func (c *compiler) checkConflicts() {
 
 func (c *compiler) checkTextType(t *api.Type) {
 	marked := api.MarkedType(t.Markers, markers.Type)
-	if marked == "" || marked == "string" || t.BuiltIn != nil || t.Encoding() != api.MarshalsText {
+	if marked == "" || marked == "string" || t.BuiltIn != nil || t.MarshalMethod() != api.MarshalsText {
 		return
 	}
-	all := t.Markers.All(markers.Type)
+	all := t.Markers.AllActive(markers.Type)
 	c.hideMarkers(all...)
-	c.record(TextTypeConflict{c.atMarker(all[len(all)-1]), all, marked})
+	c.recordFault(TextTypeConflict{c.atMarker(all[len(all)-1]), all, marked})
 }
 
 // conflictsWithoutMarker reports whether d uses a named slice or map type whose own schema has another JSON type, such as a
 // slice type that is marked as a string. The generator writes "array" or "object" where the type is used, and the two
 // conflict.
 func conflictsWithoutMarker(d *api.Decl) bool {
-	if d.Target() == nil || d.Markers.Has(d.LeafKeyword(markers.Type)) {
+	if d.ReferencedType() == nil || d.Markers.Has(d.LeafKeyword(markers.Type)) {
 		return false
 	}
 	e := d.Expr.Leaf()
 	return e.RefType != "" && e.JSONType() != "" && e.RefType != e.JSONType()
 }
 
-func (c *compiler) checkReference(d *api.Decl) {
-	target := d.Target()
+func (c *compiler) checkNamedTypeUse(d *api.Decl) {
+	target := d.ReferencedType()
 	if target == nil {
 		return
 	}
@@ -50,13 +50,13 @@ func (c *compiler) checkReference(d *api.Decl) {
 	switch {
 	case marked != "" && actual != "" && marked != actual:
 		c.usePlaceholder(d, e)
-		c.record(MarkedTypeConflict{c.atMarker(d.Markers.Get(keyword)), e, marked, actual})
+		c.recordFault(MarkedTypeConflict{c.atMarker(d.Markers.Get(keyword)), e, marked, actual})
 	case d.Pkg.Own && !target.Pkg.Own:
-		// The user's code uses a dependency's type. attributeToUses reports the conflict as a ForeignType, which has a
-		// better hint.
+		// The user's code uses a dependency's type. attributeToUses reports the conflict as a FaultyDependencyType,
+		// which has a better hint.
 	case conflictsWithoutMarker(d):
 		c.usePlaceholder(d, e)
-		c.record(NamedTypeConflict{at(d.PlaceOf(e.Syntax)), e, actual})
+		c.recordFault(NamedTypeConflict{at(d.PlaceOf(e.Syntax)), e, actual})
 	}
 }
 
@@ -73,11 +73,11 @@ func (c *compiler) checkInlinedNames(t *api.Type) {
 		if ownType == "" || otherType == "" || ownType == otherType {
 			continue
 		}
-		toChange := own.Outermost()
+		toChange := own.OutermostField()
 		if toChange.Expr != nil {
 			c.usePlaceholder(&toChange.Decl, toChange.Expr)
 		}
-		c.hideMarkers(toChange.Markers.All(markers.Type)...)
-		c.record(InlinedNameConflict{at(toChange.Place()), own.Field, other.Field, ownType, otherType})
+		c.hideMarkers(toChange.Markers.AllActive(markers.Type)...)
+		c.recordFault(InlinedNameConflict{at(toChange.Place()), own.Field, other.Field, ownType, otherType})
 	}
 }

@@ -13,21 +13,21 @@ import (
 // Cycle is the declarations that lead from a type back to itself.
 type Cycle []*api.Decl
 
-// Cut returns the declaration that closes the cycle. The generator stops expanding the recursive type there.
-func (c Cycle) Cut() *api.Decl { return c[len(c)-1] }
+// ClosingDecl returns the declaration that closes the cycle. The generator stops expanding the recursive type there.
+func (c Cycle) ClosingDecl() *api.Decl { return c[len(c)-1] }
 
-// cutSchema describes the schema that the generator leaves at c.Cut(): its JSON type, and whether it preserves unknown
-// fields.
+// cutSchema describes the schema that the generator leaves at c.ClosingDecl(): its JSON type, and whether it preserves
+// unknown fields.
 func (c Cycle) cutSchema() (jsonType string, preserved bool) {
-	d := c.Cut()
+	d := c.ClosingDecl()
 	return cmp.Or(api.MarkedType(d.Markers, d.LeafKeyword(markers.Type)), d.Expr.Leaf().RefType), d.Markers.Has(d.LeafKeyword(markers.PreserveUnknown))
 }
 
 // serverAccepts reports whether the API server accepts a CRD that contains this cycle.
 func (c Cycle) serverAccepts() bool {
-	d := c.Cut()
+	d := c.ClosingDecl()
 	// Go rejects a type such as `type T struct{ Next T }`, and the generator would loop forever on it.
-	if d.Target().Object().Underlying() == types.Typ[types.Invalid] {
+	if d.ReferencedType().DeclaredGoType().Underlying() == types.Typ[types.Invalid] {
 		return false
 	}
 	jsonType, preserved := c.cutSchema()
@@ -38,11 +38,11 @@ func (c Cycle) serverAccepts() bool {
 // the cycle closes in the user's own code, the result is in the user's own code too.
 func (c Cycle) declToChange() *api.Decl {
 	for _, d := range slices.Backward(c) {
-		if _, pointer := d.Written().(*ast.StarExpr); (pointer || d.Expr.Elem != nil) && d.Pkg.Own == c.Cut().Pkg.Own {
+		if _, pointer := d.TypeSyntax().(*ast.StarExpr); (pointer || d.Expr.Elem != nil) && d.Pkg.Own == c.ClosingDecl().Pkg.Own {
 			return d
 		}
 	}
-	return c.Cut()
+	return c.ClosingDecl()
 }
 
 // cycleSearch is a depth-first search for recursive types.
@@ -55,14 +55,14 @@ type cycleSearch struct {
 }
 
 func (s *cycleSearch) follow(t *api.Type) {
-	for _, d := range t.Parts() {
-		target := d.Target()
+	for _, d := range t.DeclAndFieldDecls() {
+		target := d.ReferencedType()
 		if target == nil || s.done[target] {
 			continue
 		}
 		s.path = append(s.path, d)
 		if start, onPath := s.entered[target]; onPath {
-			s.found(slices.Clone(s.path[start:]))
+			s.recordCycle(slices.Clone(s.path[start:]))
 		} else {
 			s.entered[target] = len(s.path)
 			s.follow(target)
@@ -73,17 +73,17 @@ func (s *cycleSearch) follow(t *api.Type) {
 	}
 }
 
-func (s *cycleSearch) found(cycle Cycle) {
+func (s *cycleSearch) recordCycle(cycle Cycle) {
 	c := s.compiler
 	switch {
-	case slices.ContainsFunc(cycle, func(d *api.Decl) bool { return d.Target() == nil }):
+	case slices.ContainsFunc(cycle, func(d *api.Decl) bool { return d.ReferencedType() == nil }):
 		// This cycle shares a declaration with an earlier cycle, whose placeholder has already broken both.
 	case cycle.serverAccepts():
 		c.Cycles = append(c.Cycles, cycle)
 	default:
 		d := cycle.declToChange()
 		c.usePlaceholder(d, d.Expr.Leaf())
-		c.record(Recursion{at(d.PlaceOf(d.Expr.Leaf().Syntax)), cycle})
+		c.recordFault(Recursion{at(d.PlaceOf(d.Expr.Leaf().Syntax)), cycle})
 	}
 }
 

@@ -18,38 +18,38 @@ func (c *compiler) checkMarkers() {
 		for _, m := range pkg.Markers.All {
 			if m.ParseErr != nil {
 				c.hideMarkers(m)
-				c.record(UnparsedMarker{c.atMarker(m), m})
+				c.recordFault(UnparsedMarker{c.atMarker(m), m})
 			}
 		}
 	}
 	for _, t := range c.Types {
 		if t.Version != nil {
-			c.checkMetadata(t)
+			c.checkMetadataMarkers(t)
 		}
 		c.checkConstants(t)
 	}
 }
 
-func (c *compiler) checkMetadata(t *api.Type) {
-	for _, m := range t.Markers.All(markers.Metadata) {
+func (c *compiler) checkMetadataMarkers(t *api.Type) {
+	for _, m := range t.Markers.AllActive(markers.Metadata) {
 		metadata := m.Value.(crdmarkers.Metadata)
 		entries := slices.Concat(metadata.Labels, metadata.Annotations)
 		if i := slices.IndexFunc(entries, func(entry string) bool { return !strings.Contains(entry, "=") }); i >= 0 {
 			c.hideMarkers(m)
-			c.record(MetadataWithoutValue{c.atMarker(m), entries[i]})
+			c.recordFault(MetadataWithoutValue{c.atMarker(m), entries[i]})
 		}
 	}
 }
 
 func (c *compiler) checkConstants(t *api.Type) {
-	m := t.EnumOfConstants()
+	m := t.K8sEnumMarker()
 	if m == nil {
 		return
 	}
 	for _, constant := range t.Constants() {
 		if _, isText := constant.Value.(string); isText && constant.Written == nil {
 			c.hideMarkers(m)
-			c.record(ImplicitConstant{at(t.PlaceOf(constant.Name)), constant})
+			c.recordFault(ImplicitConstant{at(t.PlaceOf(constant.Name)), constant})
 		}
 	}
 }
@@ -59,10 +59,10 @@ func (c *compiler) checkOneOfs() {
 		if t.Expr == nil || t.Expr.Shape != api.Struct {
 			continue
 		}
-		for _, m := range t.Markers.All(markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf) {
+		for _, m := range t.Markers.AllActive(markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf) {
 			if f := c.oneOfFault(t, m); f != nil {
 				c.hideMarkers(m)
-				c.record(f)
+				c.recordFault(f)
 			}
 		}
 	}
@@ -80,7 +80,7 @@ func (c *compiler) oneOfFault(t *api.Type, m *markers.Marker) Fault {
 	// A name with "__" may be a field name in CEL's escaped form, such as a__dash__b, so it does not count as unknown. No
 	// name counts as unknown if the struct's list of JSON names may be incomplete, as when a field lacks its tag.
 	unknown := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(known, name) && !strings.Contains(name, "__") })
-	knowsAllNames := t.Version == nil && !slices.ContainsFunc(t.Fields, func(f *api.Field) bool { return f.Replaced() || f.Inline() })
+	knowsAllNames := t.Version == nil && !slices.ContainsFunc(t.Fields, func(f *api.Field) bool { return f.HasPlaceholderOrGuessedName() || f.Inline() })
 	if unknown >= 0 && knowsAllNames {
 		return OneOfUnknown{c.atMarker(m), m, names[unknown], known}
 	}

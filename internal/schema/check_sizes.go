@@ -21,14 +21,14 @@ type schemaSize struct{ nodes, depth int }
 
 type sizeCache map[*api.Type]schemaSize
 
-func (known sizeCache) ofType(t *api.Type) schemaSize {
+func (known sizeCache) typeSize(t *api.Type) schemaSize {
 	total, ok := known[t]
 	if ok {
 		return total
 	}
 	known[t] = schemaSize{nodes: 1} // if t is recursive, the generator writes one node where t appears inside itself
-	for _, d := range t.Parts() {
-		part := known.ofDecl(d)
+	for _, d := range t.DeclAndFieldDecls() {
+		part := known.declSize(d)
 		if d.Field != nil && !d.Field.Inline() {
 			part.depth++
 		}
@@ -38,10 +38,10 @@ func (known sizeCache) ofType(t *api.Type) schemaSize {
 	return total
 }
 
-func (known sizeCache) ofDecl(d *api.Decl) schemaSize {
+func (known sizeCache) declSize(d *api.Decl) schemaSize {
 	inner := schemaSize{nodes: 1}
-	if target := d.Target(); target != nil {
-		inner = known.ofType(target)
+	if target := d.ReferencedType(); target != nil {
+		inner = known.typeSize(target)
 	}
 	levels := len(d.Expr.Steps())
 	return schemaSize{nodes: inner.nodes + levels, depth: inner.depth + levels}
@@ -52,7 +52,7 @@ func (c *compiler) checkSizes() {
 	var oversized []*api.Type
 	for _, kind := range c.Kinds {
 		for _, version := range kind.Versions {
-			size := known.ofType(version.Type)
+			size := known.typeSize(version.Type)
 			if size.nodes <= MaxNodes && size.depth <= MaxDepth {
 				continue
 			}
@@ -60,14 +60,14 @@ func (c *compiler) checkSizes() {
 			if large := known.largeParts(version.Type); large != nil {
 				f.Heaviest = large[0]
 			}
-			c.record(f)
+			c.recordFault(f)
 			oversized = append(oversized, version.Type)
 		}
 	}
 	for _, t := range oversized {
 		large := known.largeParts(t)
 		if large == nil {
-			large = t.Parts()[1:] // many small parts
+			large = t.DeclAndFieldDecls()[1:] // many small parts
 		}
 		for _, d := range large {
 			if d.Expr != nil {
@@ -81,8 +81,8 @@ func (c *compiler) checkSizes() {
 // Spec field, it returns the large declarations inside that one. It returns nil if t is large because of many small fields.
 func (known sizeCache) largeParts(t *api.Type) []*api.Decl {
 	direct := func(t *api.Type) (large []*api.Decl, rest int) {
-		for _, d := range t.Parts() {
-			if size := known.ofDecl(d); size.nodes > trimNodes || size.depth > trimDepth {
+		for _, d := range t.DeclAndFieldDecls() {
+			if size := known.declSize(d); size.nodes > trimNodes || size.depth > trimDepth {
 				large = append(large, d)
 			} else {
 				rest += size.nodes
@@ -94,8 +94,8 @@ func (known sizeCache) largeParts(t *api.Type) []*api.Decl {
 	if rest > 10*trimNodes {
 		return nil
 	}
-	if len(large) == 1 && large[0].Target() != nil && large[0].Expr.Elem == nil {
-		if inner, rest := direct(large[0].Target()); inner != nil && rest <= 10*trimNodes {
+	if len(large) == 1 && large[0].ReferencedType() != nil && large[0].Expr.Elem == nil {
+		if inner, rest := direct(large[0].ReferencedType()); inner != nil && rest <= 10*trimNodes {
 			return inner
 		}
 	}

@@ -18,11 +18,11 @@ func (c *compiler) checkTags() {
 	taken := c.takenGoNames()
 	for _, f := range c.Fields {
 		switch {
-		case !f.Tag.Present && looseJSONPair.MatchString(f.Tag.Whole()):
+		case !f.Tag.Present && looseJSONPair.MatchString(f.Tag.StructTag()):
 			c.checkMalformedTag(f)
 		case !f.Tag.Present:
-			c.guessName(f, f.JSONName)
-			c.record(MissingTag{at(f.Place()), taken[f]})
+			c.assumeJSONName(f, f.JSONName)
+			c.recordFault(MissingTag{at(f.Place()), taken[f]})
 		case f.Inline():
 			c.checkInlined(f, taken[f])
 		}
@@ -30,17 +30,17 @@ func (c *compiler) checkTags() {
 }
 
 func (c *compiler) checkMalformedTag(f *api.Field) {
-	whole := f.Tag.Whole()
+	whole := f.Tag.StructTag()
 	pair := looseJSONPair.FindStringSubmatchIndex(whole)
 	value := strings.ReplaceAll(whole[pair[2]:pair[3]], " ", "")
 	name, _, _ := strings.Cut(value, ",")
 	if name == "" || name == "-" {
 		name = f.JSONName
 	}
-	c.guessName(f, name)
+	c.assumeJSONName(f, name)
 	// The corrected tag starts with the json key, because Go stops reading a tag at the first malformed key.
 	others := strings.TrimSpace(strings.TrimRight(whole[:pair[0]], ",; ") + whole[pair[1]:])
-	c.record(MalformedTag{at(f.TagPlace()), strings.TrimSpace("json:" + strconv.Quote(value) + " " + others)})
+	c.recordFault(MalformedTag{at(f.TagPlace()), strings.TrimSpace("json:" + strconv.Quote(value) + " " + others)})
 }
 
 // takenGoNames returns the fields without a JSON name whose Go name is the JSON name of another field in the same object.
@@ -70,8 +70,8 @@ func (c *compiler) checkInlined(f *api.Field, nameTaken bool) {
 	isMapAmongFields := resolved != nil && resolved.Shape == api.Map && len(f.Struct.Properties()) > 0
 	merges := jsonType == "" || jsonType == cmp.Or(api.MarkedType(f.Struct.Markers, markers.Type), "object")
 	if isMapAmongFields || !merges {
-		c.guessName(f, cmp.Or(f.Tag.Name, api.LowerCamel(f.Name)))
-		c.record(InlinedNonStruct{at(f.TagPlace()), jsonType, isMapAmongFields, nameTaken})
+		c.assumeJSONName(f, cmp.Or(f.Tag.Name, api.LowerCamel(f.Name)))
+		c.recordFault(InlinedNonStruct{at(f.TagPlace()), jsonType, isMapAmongFields, nameTaken})
 	}
 }
 

@@ -33,7 +33,8 @@ type Result struct {
 	// API is a copy of the model, with the workarounds for faults applied. Each kind has its CRD, and each declaration in
 	// the user's own code is linked to its schema node.
 	*api.API
-	// Faults are all located in the user's own code. A fault in a dependency is wrapped in a ForeignType or ForeignVersion.
+	// Faults are all located in the user's own code. A fault in a dependency is wrapped in a FaultyDependencyType or
+	// FaultyDependencyVersion.
 	Faults []Fault
 	// Replaced holds each place where crdlint worked around a fault by giving the generator something other than the
 	// source.
@@ -55,7 +56,7 @@ func (r *Result) findUses() map[*api.Decl][]*api.Node {
 	reachesUserType = func(t *api.Type) bool {
 		if _, known := reaches[t]; t != nil && !known {
 			reaches[t] = t.Pkg.Own
-			reaches[t] = t.Pkg.Own || slices.ContainsFunc(t.Parts(), func(d *api.Decl) bool { return reachesUserType(d.Target()) })
+			reaches[t] = t.Pkg.Own || slices.ContainsFunc(t.DeclAndFieldDecls(), func(d *api.Decl) bool { return reachesUserType(d.ReferencedType()) })
 		}
 		return reaches[t]
 	}
@@ -83,8 +84,8 @@ func (r *Result) findUses() map[*api.Decl][]*api.Node {
 func (r *Result) MatchesControllerGen() bool { return len(r.Replaced) == 0 && len(r.Faults) == 0 }
 
 // Compile generates the CRDs of a model, without changing the model. Where controller-gen would stop, Compile records a
-// fault and continues, so that one run finds all faults. It calls generated for each kind as soon as that kind's CRD is
-// ready.
+// fault and continues, so that one run finds all faults. It calls the generated callback for each kind as soon as that
+// kind's CRD is ready.
 func Compile(ctx context.Context, model *api.API, options Options, generated func(*api.Kind)) (*Result, error) {
 	c := &compiler{Result: Result{API: model.Copy()}}
 	c.uses = sync.OnceValue(c.findUses)
@@ -112,11 +113,11 @@ func Compile(ctx context.Context, model *api.API, options Options, generated fun
 		generated(kind)
 	}
 	if g.stubs != nil {
-		if slices.ContainsFunc(slices.Concat(c.Faults, c.dependencyFaults), hasNoKnownType) {
+		if slices.ContainsFunc(slices.Concat(c.Faults, c.dependencyFaults), isUntracedFault) {
 			options.Cache = nil
 			return Compile(ctx, model, options, generated)
 		}
-		g.stubs.save()
+		g.stubs.saveToCache()
 	}
 	g.recordFailedMarkers()
 	c.attributeToUses()
@@ -131,7 +132,7 @@ type compiler struct {
 	dependencyFaults []Fault
 }
 
-func (c *compiler) record(f Fault) {
+func (c *compiler) recordFault(f Fault) {
 	if f.Place().Pkg.Own {
 		c.Faults = append(c.Faults, f)
 	} else {
@@ -153,8 +154,8 @@ func (c *compiler) hideMarkers(list ...*markers.Marker) {
 	}
 }
 
-// guessName makes the generator see f as an optional field with the given JSON name, whatever the field's tag says.
-func (c *compiler) guessName(f *api.Field, name string) {
+// assumeJSONName makes the generator see f as an optional field with the given JSON name, whatever the field's tag says.
+func (c *compiler) assumeJSONName(f *api.Field, name string) {
 	f.JSONName, f.Guessed = name, true
 	c.Replaced = append(c.Replaced, f.TagPlace())
 }
@@ -170,7 +171,7 @@ func (c *compiler) checkTypes() {
 			c.usePlaceholder(d, e)
 			// The type of a field without a JSON tag is not loaded, so it may look undefined when it is not.
 			if e.Unsupported != api.Undefined || d.Field == nil || d.Field.Tag.Present {
-				c.record(UnsupportedType{at(d.PlaceOf(e.Syntax)), e})
+				c.recordFault(UnsupportedType{at(d.PlaceOf(e.Syntax)), e})
 			}
 		}
 	}
@@ -182,7 +183,7 @@ func (c *compiler) checkFloats() {
 	for _, d := range c.Decls {
 		e := d.Expr.Leaf()
 		if e != nil && e.Shape == api.Scalar && e.JSONType() == "number" && !c.Options.AllowFloats {
-			c.record(Float{at(d.PlaceOf(e.Syntax)), e})
+			c.recordFault(DisallowedFloat{at(d.PlaceOf(e.Syntax)), e})
 			c.Replaced = append(c.Replaced, d.PlaceOf(e.Syntax))
 		}
 	}
@@ -194,15 +195,15 @@ func (c *compiler) checkKinds() {
 		c.checkStorage(kind)
 		hiding := func(v *api.Version) *markers.Marker { return v.Type.Markers.Get(markers.SkipVersion, markers.Unserved) }
 		if !slices.ContainsFunc(kind.Versions, func(v *api.Version) bool { return hiding(v) == nil }) {
-			c.record(NothingServed{c.atMarker(hiding(kind.MainVersion())), kind})
+			c.recordFault(NothingServed{c.atMarker(hiding(kind.MainVersion())), kind})
 		}
 		t := kind.MainVersion().Type
 		if !t.Pkg.PlaceholderGroup || slices.Contains(ungrouped, t.Pkg) {
 			continue
 		}
 		ungrouped, c.Replaced = append(ungrouped, t.Pkg), append(c.Replaced, t.Place())
-		if !slices.ContainsFunc(t.Pkg.Markers.OnPackage.Written(markers.GroupName), isWithheld) {
-			c.record(NoGroup{at(t.Place())})
+		if !slices.ContainsFunc(t.Pkg.Markers.OnPackage.AllIncludingInactive(markers.GroupName), isWithheld) {
+			c.recordFault(NoGroup{at(t.Place())})
 		}
 	}
 }
@@ -210,13 +211,13 @@ func (c *compiler) checkKinds() {
 func isWithheld(m *markers.Marker) bool { return m.Withheld }
 
 func (c *compiler) checkStorage(kind *api.Kind) {
-	f := StorageVersions{at: at(kind.MainVersion().Type.Place()), Kind: kind}
+	f := WrongStorageVersionCount{at: at(kind.MainVersion().Type.Place()), Kind: kind}
 	for _, v := range kind.Versions {
 		if v.Skipped() {
 			continue
 		}
 		f.Versions = append(f.Versions, v.Name)
-		if written := v.Type.Markers.Written(markers.StorageVersion); written != nil {
+		if written := v.Type.Markers.AllIncludingInactive(markers.StorageVersion); written != nil {
 			f.StorageMarkers = append(f.StorageMarkers, written[0])
 		}
 	}
@@ -229,5 +230,5 @@ func (c *compiler) checkStorage(kind *api.Kind) {
 			f.at = c.atMarker(claim)
 		}
 	}
-	c.record(f)
+	c.recordFault(f)
 }

@@ -34,21 +34,21 @@ func (all digests) of(t *api.Type) digest {
 
 func (all digests) compute(t *api.Type) digest {
 	h := sha256.New()
-	fmt.Fprintln(h, t.Pkg.PkgPath, t.Pkg.Group, t.Pkg.Version, t.Encoding(), t.Doc().Text())
+	fmt.Fprintln(h, t.Pkg.PkgPath, t.Pkg.Group, t.Pkg.Version, t.MarshalMethod(), t.Doc().Text())
 	writeMarkers(h, t.Pkg.Markers.OnPackage)
 	if at := all.model.Program.Fset.PositionFor(t.Spec.Pos(), false); t.Pkg.Own {
 		h.Write(all.model.Program.Source(at.Filename)[at.Offset:][:t.Spec.End()-t.Spec.Pos()])
 	} else {
 		fmt.Fprintln(h, t.Spec.Pos()) // a workspace parses a dependency only once, so the position identifies the source
 	}
-	if t.EnumOfConstants() != nil {
+	if t.K8sEnumMarker() != nil {
 		for _, constant := range t.Constants() {
 			fmt.Fprintf(h, "%#v %T\n", constant.Value, constant.Written)
 		}
 	}
-	for _, d := range t.Parts() {
+	for _, d := range t.DeclAndFieldDecls() {
 		writeMarkers(h, d.Markers)
-		if d.Replaced() {
+		if d.HasPlaceholderOrGuessedName() {
 			return digest{}
 		}
 		if e := d.Expr.Leaf(); e != nil && !all.writeLeaf(h, d, e) {

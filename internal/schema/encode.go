@@ -56,11 +56,11 @@ func (e *Encoder) encodeWithLibrary(definition *apiextensionsv1.CustomResourceDe
 	}
 	out := &bufferOutput{}
 	err = genall.GenerationContext{OutputRule: out}.WriteYAML("", e.Options.header, []any{converted},
-		genall.WithTransform(genall.TransformRemoveCreationTimestamp), genall.WithTransform(e.transform))
+		genall.WithTransform(genall.TransformRemoveCreationTimestamp), genall.WithTransform(e.adjustForOutput))
 	return out.Bytes(), err
 }
 
-func (e *Encoder) transform(object map[string]any) error {
+func (e *Encoder) adjustForOutput(object map[string]any) error {
 	delete(object, "status")
 	preserve := e.Options.generator.DeprecatedV1beta1CompatibilityPreserveUnknownFields
 	if spec, ok := object["spec"].(map[string]any); ok && preserve != nil {

@@ -13,13 +13,13 @@ import (
 
 func TestFastEncoderMatchesLibrary(t *testing.T) {
 	t.Parallel()
-	encoder, seeds, unusual := &Encoder{}, testkit.Seeds(t, 500), uint64(0)
+	encoder, seeds, unusual := &Encoder{}, testkit.SeedCount(t, 500), uint64(0)
 	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 4))
 		definition := &apiextensionsv1.CustomResourceDefinition{}
 		for _, name := range []string{"v1", "v2"}[:1+random.IntN(2)] {
 			definition.Spec.Versions = append(definition.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{
-				Name: name, Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: testkit.AwkwardSchema(random, 5)},
+				Name: name, Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: testkit.RandomHardToEncodeSchema(random, 5)},
 			})
 		}
 		want, wantErr := encoder.encodeWithLibrary(definition)

@@ -27,8 +27,8 @@ type markerFailure struct {
 	onPlaceholder bool
 }
 
-// fail records the first failure of a marker, which the generator may apply many times.
-func (g *generator) fail(m *markers.Marker, failure markerFailure) {
+// noteMarkerFailure records the first failure of a marker, which the generator may apply many times.
+func (g *generator) noteMarkerFailure(m *markers.Marker, failure markerFailure) {
 	if !m.Failed {
 		m.Failed, g.failures[m] = true, failure
 		g.Replaced = append(g.Replaced, g.PlaceOf(m))
@@ -43,7 +43,7 @@ func (g *generator) recordFailedMarkers() {
 				continue
 			}
 			if f := g.markerFault(m, g.failures[m]); f != nil {
-				g.record(f)
+				g.recordFault(f)
 			}
 		}
 	}
@@ -56,7 +56,7 @@ func (g *generator) markerFault(m *markers.Marker, failure markerFailure) Fault 
 		return g.listMarkerFault(m, failure)
 	case !strings.HasPrefix(failure.cause, "must apply"):
 		return BadMarkerValue{g.atMarker(m), m, failure.cause}
-	case failure.onPlaceholder, slices.ContainsFunc(d.Markers.Written(markers.Type, markers.Type.OnItems(), markers.IntOrString), isWithheld):
+	case failure.onPlaceholder, slices.ContainsFunc(d.Markers.AllIncludingInactive(markers.Type, markers.Type.OnItems(), markers.IntOrString), isWithheld):
 		return nil
 	}
 	return MarkerOnWrongType{g.atMarker(m), m, failure.found}
@@ -65,8 +65,8 @@ func (g *generator) markerFault(m *markers.Marker, failure markerFailure) Fault 
 func (g *generator) listMarkerFault(m *markers.Marker, failure markerFailure) Fault {
 	d := g.DeclOf(m)
 	if m.Keyword == markers.ListMapKey {
-		typeFailed := slices.ContainsFunc(d.Markers.Written(markers.ListType), func(m *markers.Marker) bool { return !m.Active() })
-		if typeFailed || m != d.Markers.Written(markers.ListMapKey)[0] {
+		typeFailed := slices.ContainsFunc(d.Markers.AllIncludingInactive(markers.ListType), func(m *markers.Marker) bool { return !m.Active() })
+		if typeFailed || m != d.Markers.AllIncludingInactive(markers.ListMapKey)[0] {
 			return nil
 		}
 	}
@@ -87,7 +87,7 @@ var itemsMarkerError = regexp.MustCompile(`^must apply (\S+) to an array value, 
 // collectErrors turns the errors that controller-tools has added to the packages into faults, and clears those errors.
 func (g *generator) collectErrors(kind *api.Kind) {
 	for _, pkg := range g.Packages {
-		shown := g.view.of(pkg)
+		shown := g.view.loaderPackage(pkg)
 		if len(shown.Errors) == 0 {
 			continue
 		}
@@ -104,15 +104,15 @@ func (g *generator) collectError(cause string, d *api.Decl) {
 	case items != nil && slices.ContainsFunc(d.Markers, func(m *markers.Marker) bool { return m.Name == items[1] }):
 		for _, m := range d.Markers {
 			if m.Name == items[1] {
-				g.fail(m, markerFailure{cause: cause, found: items[2], onPlaceholder: d.Expr != nil && d.Expr.Placeholder})
+				g.noteMarkerFailure(m, markerFailure{cause: cause, found: items[2], onPlaceholder: d.Expr != nil && d.Expr.Placeholder})
 			}
 		}
 	case strings.HasPrefix(cause, "CRD for "):
 		// The CRD has no storage version or no served version. checkKinds has already recorded that fault.
 	case strings.HasPrefix(cause, "conflicting types in allOf"):
-		g.record(UnplacedTypeConflict{at(d.Place()), cause})
+		g.recordFault(UnpredictedTypeConflict{at(d.Place()), cause})
 	default:
-		g.record(Unexplained{at(d.Place()), cause})
+		g.recordFault(UnclassifiedFailure{at(d.Place()), cause})
 	}
 }
 
@@ -126,9 +126,9 @@ func (g *generator) declsByPosition(pkg *api.Package) map[string]*api.Decl {
 		}
 	}
 	for _, t := range pkg.Types {
-		add(&t.Decl, t.Spec, g.view.node(t.Spec).(*ast.TypeSpec).Type)
+		add(&t.Decl, t.Spec, g.view.copyOrOriginal(t.Spec).(*ast.TypeSpec).Type)
 		for _, f := range t.Fields {
-			shown := g.view.node(f.Syntax).(*ast.Field)
+			shown := g.view.copyOrOriginal(f.Syntax).(*ast.Field)
 			add(&f.Decl, shown, shown.Type)
 		}
 	}

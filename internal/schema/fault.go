@@ -72,8 +72,8 @@ type UnsupportedType struct {
 	Expr *api.Expr
 }
 
-// Float is a use of a floating-point type while the option allowDangerousTypes is off.
-type Float struct {
+// DisallowedFloat is a use of a floating-point type while the option allowDangerousTypes is off.
+type DisallowedFloat struct {
 	at
 	Expr *api.Expr
 }
@@ -132,8 +132,8 @@ type InlinedNameConflict struct {
 	OwnType, OtherType string
 }
 
-// UnplacedTypeConflict is a "conflicting types in allOf" error of the generator that checkConflicts did not predict.
-type UnplacedTypeConflict struct {
+// UnpredictedTypeConflict is a "conflicting types in allOf" error of the generator that checkConflicts did not predict.
+type UnpredictedTypeConflict struct {
 	at
 	Cause string
 }
@@ -160,16 +160,16 @@ type OneOfRequired struct {
 	Required []*api.Field
 }
 
-// ForeignType is a place where the user's own code uses a dependency's type for which no schema can be generated. Inside
+// FaultyDependencyType is a place where the user's own code uses a dependency's type for which no schema can be generated. Inside
 // holds the faults in the dependency. If Inside is empty, the problem is the one that NamedTypeConflict describes.
-type ForeignType struct {
+type FaultyDependencyType struct {
 	at
 	Expr   *api.Expr
 	Inside []Fault
 }
 
-// ForeignVersion is a version of one of the user's kinds that is declared in a dependency, and has faults there.
-type ForeignVersion struct {
+// FaultyDependencyVersion is a version of one of the user's kinds that is declared in a dependency, and has faults there.
+type FaultyDependencyVersion struct {
 	at
 	Version *api.Version
 	Inside  []Fault
@@ -187,9 +187,9 @@ type TooLarge struct {
 // NoGroup is a package with kinds but no API group. It is reported at the package's first kind.
 type NoGroup struct{ at }
 
-// StorageVersions is a kind that has several versions, but not exactly one storage version. StorageMarkers holds the
+// WrongStorageVersionCount is a kind that has several versions, but not exactly one storage version. StorageMarkers holds the
 // storageversion marker of each version that has one.
-type StorageVersions struct {
+type WrongStorageVersionCount struct {
 	at
 	Kind           *api.Kind
 	Versions       []string
@@ -202,8 +202,8 @@ type NothingServed struct {
 	Kind *api.Kind
 }
 
-// Unexplained is an error or panic of the generator that is none of the faults above.
-type Unexplained struct {
+// UnclassifiedFailure is an error or panic of the generator that is none of the faults above.
+type UnclassifiedFailure struct {
 	at
 	Cause string
 }

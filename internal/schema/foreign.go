@@ -10,12 +10,12 @@ import (
 // The user cannot fix a fault in a dependency. This file reports each such fault at the user's own code that uses the
 // dependency's type.
 
-// attributeToUses records a ForeignType for each declaration in the user's own code whose type comes from a dependency and
-// contains faults.
+// attributeToUses records a FaultyDependencyType for each declaration in the user's own code whose type comes from a
+// dependency and contains faults.
 func (c *compiler) attributeToUses() {
 	inside := map[*api.Type][]Fault{}
 	for _, d := range c.Decls {
-		target := d.Target()
+		target := d.ReferencedType()
 		if !d.Pkg.Own || target == nil || target.Pkg.Own {
 			continue
 		}
@@ -24,13 +24,14 @@ func (c *compiler) attributeToUses() {
 		}
 		if e := d.Expr.Leaf(); len(inside[target]) > 0 || conflictsWithoutMarker(d) {
 			c.usePlaceholder(d, e)
-			c.record(ForeignType{at(d.PlaceOf(e.Syntax)), e, inside[target]})
+			c.recordFault(FaultyDependencyType{at(d.PlaceOf(e.Syntax)), e, inside[target]})
 		}
 	}
 }
 
-// attributeToVersions records a ForeignVersion for each version of a kind that a dependency declares with faults. Such
-// versions exist because the generator collects a kind's versions from every loaded package of the same API group.
+// attributeToVersions records a FaultyDependencyVersion for each version of a kind that a dependency declares with
+// faults. Such versions exist because the generator collects a kind's versions from every loaded package of the same
+// API group.
 func (c *compiler) attributeToVersions() {
 	for _, kind := range c.Kinds {
 		for _, v := range kind.Versions {
@@ -38,18 +39,18 @@ func (c *compiler) attributeToVersions() {
 				continue
 			}
 			if inside := c.faultsInside(v.Type); len(inside) > 0 {
-				c.record(ForeignVersion{at(kind.MainVersion().Type.Place()), v, inside})
+				c.recordFault(FaultyDependencyVersion{at(kind.MainVersion().Type.Place()), v, inside})
 			}
 		}
 	}
 	// A workaround must never go unreported, even if none of the faults could be traced to the user's own code.
 	if len(c.Faults) == 0 && len(c.Replaced) > 0 {
 		first := c.Position(c.Replaced[0])
-		c.record(Unexplained{at(c.Kinds[0].MainVersion().Type.Place()), fmt.Sprintf("it cannot handle %s:%d", first.File, first.Line)})
+		c.recordFault(UnclassifiedFailure{at(c.Kinds[0].MainVersion().Type.Place()), fmt.Sprintf("it cannot handle %s:%d", first.File, first.Line)})
 	}
 }
 
-// faultsInside returns the faults in dependencies that lie in root or in any type that root contains.
+// faultsInside returns the faults in dependencies that lie in the given type or in any type that it contains.
 func (c *compiler) faultsInside(root *api.Type) []Fault {
 	if len(c.dependencyFaults) == 0 {
 		return nil
@@ -57,7 +58,7 @@ func (c *compiler) faultsInside(root *api.Type) []Fault {
 	reached, packages := map[*api.Type]bool{root: true}, map[*api.Package]bool{}
 	for queue := []*api.Type{root}; len(queue) > 0; queue = queue[1:] {
 		packages[queue[0].Pkg] = true
-		for _, d := range queue[0].Parts() {
+		for _, d := range queue[0].DeclAndFieldDecls() {
 			if e := d.Expr.Leaf(); e != nil && e.Shape == api.Named && !reached[e.Type] {
 				reached[e.Type] = true
 				queue = append(queue, e.Type)

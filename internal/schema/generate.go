@@ -18,7 +18,7 @@ import (
 type generator struct {
 	*compiler
 	options   Options
-	view      *view
+	view      *generatorView
 	collector *ctmarkers.Collector
 	// collectorMaps holds the collector's own map of markers for each package. See registerMarkers.
 	collectorMaps map[*api.Package]map[ast.Node]ctmarkers.MarkerValues
@@ -40,14 +40,14 @@ func newGenerator(c *compiler, options Options) (*generator, error) {
 	if err := g.registerMarkers(); err != nil {
 		return nil, err
 	}
-	g.reset()
+	g.resetParser()
 	if options.Cache != nil {
 		g.stubs = newStubs(g)
 	}
 	return g, nil
 }
 
-func (g *generator) reset() {
+func (g *generator) resetParser() {
 	g.parser = &crd.Parser{
 		Collector: g.collector,
 		// crdlint has already type-checked the packages, so this filter tells controller-tools to check nothing.
@@ -58,7 +58,7 @@ func (g *generator) reset() {
 	}
 	crd.AddKnownTypes(g.parser)
 	for _, pkg := range g.Packages {
-		g.parser.Schemata[crd.TypeIdent{Package: g.view.of(pkg), Name: placeholderName}] = schemapath.Schema{XPreserveUnknownFields: new(true)}
+		g.parser.Schemata[crd.TypeIdent{Package: g.view.loaderPackage(pkg), Name: placeholderName}] = schemapath.Schema{XPreserveUnknownFields: new(true)}
 	}
 	for _, root := range g.Program.Roots {
 		g.parser.NeedPackage(g.view.packages[root])
@@ -74,13 +74,13 @@ func (g *generator) generate(kind *api.Kind) {
 	})
 	g.collectErrors(kind)
 	if err != nil {
-		g.record(Unexplained{at(g.findPanic(kind).Place()), err.Error()})
+		g.recordFault(UnclassifiedFailure{at(g.findPanickingType(kind).Place()), err.Error()})
 	}
 }
 
 func (g *generator) generateCRD(kind *api.Kind) {
 	for _, version := range kind.Versions {
-		g.parser.NeedPackage(g.view.of(version.Type.Pkg))
+		g.parser.NeedPackage(g.view.loaderPackage(version.Type.Pkg))
 	}
 	if g.stubs != nil {
 		g.prepareStubs(kind)
@@ -96,12 +96,12 @@ func (g *generator) generateCRD(kind *api.Kind) {
 	}
 	for _, version := range kind.Versions {
 		ident := g.identOf(version.Type)
-		if spec := version.Spec(); spec != nil && kind.Version(version.Name) == version {
-			version.Bind(spec.Schema.OpenAPIV3Schema)
+		if spec := version.CRDVersion(); spec != nil && kind.Version(version.Name) == version {
+			version.BindSchema(spec.Schema.OpenAPIV3Schema)
 		} else {
 			root := new(g.parser.FlattenedSchemata[ident])
 			g.finishSchema(root)
-			version.Bind(root)
+			version.BindSchema(root)
 		}
 		delete(g.parser.FlattenedSchemata, ident) // the CRD has its own copy
 	}
@@ -111,16 +111,16 @@ func (g *generator) generateCRD(kind *api.Kind) {
 // it would search them all for versions of the kind. So the parser's GroupVersions is reset to the kind's own packages.
 func (g *generator) prepareStubs(kind *api.Kind) {
 	for _, version := range kind.Versions {
-		g.stubs.prepare(version.Type)
+		g.stubs.installStubs(version.Type)
 	}
 	clear(g.parser.GroupVersions)
 	for _, version := range kind.Versions {
-		g.parser.GroupVersions[g.view.of(version.Type.Pkg)] = runtimeschema.GroupVersion{Group: kind.Group, Version: version.Name}
+		g.parser.GroupVersions[g.view.loaderPackage(version.Type.Pkg)] = runtimeschema.GroupVersion{Group: kind.Group, Version: version.Name}
 	}
 }
 
 func (g *generator) identOf(t *api.Type) crd.TypeIdent {
-	return crd.TypeIdent{Package: g.view.of(t.Pkg), Name: t.Name}
+	return crd.TypeIdent{Package: g.view.loaderPackage(t.Pkg), Name: t.Name}
 }
 
 // finishCRD applies the changes that controller-gen makes to a CRD after its parser has produced it.
@@ -154,10 +154,10 @@ func (g *generator) finishSchema(schema *schemapath.Schema) {
 	}
 }
 
-// findPanic returns the innermost type of a kind on which controller-tools panics. It resets the parser afterwards.
-func (g *generator) findPanic(kind *api.Kind) *api.Decl {
-	defer g.reset()
-	g.reset()
+// findPanickingType returns the innermost type of a kind on which controller-tools panics. It resets the parser afterwards.
+func (g *generator) findPanickingType(kind *api.Kind) *api.Decl {
+	defer g.resetParser()
+	g.resetParser()
 	seen := map[*api.Type]bool{}
 	var search func(*api.Type) *api.Type
 	search = func(t *api.Type) *api.Type {
@@ -165,8 +165,8 @@ func (g *generator) findPanic(kind *api.Kind) *api.Decl {
 			return nil
 		}
 		seen[t] = true
-		for _, d := range t.Parts() {
-			if panicking := search(d.Target()); panicking != nil {
+		for _, d := range t.DeclAndFieldDecls() {
+			if panicking := search(d.ReferencedType()); panicking != nil {
 				return panicking
 			}
 		}

@@ -20,9 +20,9 @@ import (
 
 var errNeedsLibrary = errors.New("the schema has a shape that only the YAML library can lay out")
 
-// entry is one key of a schema node. Either lines holds the finished YAML of the key and its value, or child holds the
+// yamlEntry is one key of a schema node. Either lines holds the finished YAML of the key and its value, or child holds the
 // schema to write as the value. The entry for "properties" has neither.
-type entry struct {
+type yamlEntry struct {
 	key, lines string
 	child      *schemapath.Schema
 }
@@ -33,7 +33,7 @@ type renderKey struct {
 	indent    int
 }
 
-// appendSchema appends a schema node as a YAML value. out must end with the node's key and its colon.
+// appendSchema appends a schema node as a YAML value. The buffer must already end with the node's key and its colon.
 func (e *Encoder) appendSchema(out []byte, node *schemapath.Schema, indent int) ([]byte, error) {
 	entries, err := e.entriesOf(node, indent)
 	if err != nil || len(entries) == 0 {
@@ -64,10 +64,10 @@ func appendKey(out []byte, indent int, key string) []byte {
 }
 
 func (e *Encoder) appendProperties(out []byte, node *schemapath.Schema, indent int) ([]byte, error) {
-	names, err := ordered(schemapath.Properties(node))
+	names, err := inYAMLKeyOrder(schemapath.PropertyNames(node))
 	for _, name := range names {
-		key, keyErr := e.renderCached(renderKey{key: name}, func() ([]entry, error) { return render(yamlv2.MapSlice{{Key: name, Value: 0}}, 0) })
-		if keyErr != nil || len(key) != 1 || !isPlain(name) || strings.Count(key[0].lines, "\n") != 1 {
+		key, keyErr := e.renderCached(renderKey{key: name}, func() ([]yamlEntry, error) { return renderMapping(yamlv2.MapSlice{{Key: name, Value: 0}}, 0) })
+		if keyErr != nil || len(key) != 1 || !isPrintableASCII(name) || strings.Count(key[0].lines, "\n") != 1 {
 			return nil, errNeedsLibrary
 		}
 		child := node.Properties[name]
@@ -78,9 +78,9 @@ func (e *Encoder) appendProperties(out []byte, node *schemapath.Schema, indent i
 	return out, err
 }
 
-// ordered takes alphabetically sorted names and returns them in the order in which the YAML library writes map keys. The
+// inYAMLKeyOrder takes alphabetically sorted names and returns them in the order in which the YAML library writes map keys. The
 // two orders differ only for names with digits or punctuation: the library puts "a2" before "a10".
-func ordered(names []string) ([]string, error) {
+func inYAMLKeyOrder(names []string) ([]string, error) {
 	if !slices.ContainsFunc(names, func(name string) bool {
 		return strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
 	}) {
@@ -102,48 +102,50 @@ func ordered(names []string) ([]string, error) {
 	return result, nil
 }
 
-func (e *Encoder) entriesOf(node *schemapath.Schema, indent int) ([]entry, error) {
-	entries := make([]entry, 0, 8)
+func (e *Encoder) entriesOf(node *schemapath.Schema, indent int) ([]yamlEntry, error) {
+	entries := make([]yamlEntry, 0, 8)
 	var failure error
-	add := func(more []entry, err error) { entries, failure = append(entries, more...), errors.Join(failure, err) }
+	add := func(more []yamlEntry, err error) {
+		entries, failure = append(entries, more...), errors.Join(failure, err)
+	}
 	for _, field := range []renderKey{{"description", node.Description, indent}, {"type", node.Type, indent}} {
 		if isLiteralBlock(field.text) {
-			add([]entry{{key: field.key, lines: literalBlock(field)}}, nil)
+			add([]yamlEntry{{key: field.key, lines: literalBlock(field)}}, nil)
 		} else if field.text != "" {
-			add(e.renderCached(field, func() ([]entry, error) {
-				if isPlain(field.text) {
-					return render(yamlv2.MapSlice{{Key: field.key, Value: field.text}}, indent)
+			add(e.renderCached(field, func() ([]yamlEntry, error) {
+				if isPrintableASCII(field.text) {
+					return renderMapping(yamlv2.MapSlice{{Key: field.key, Value: field.text}}, indent)
 				}
 				return renderThroughJSON(map[string]string{field.key: field.text}, indent)
 			}))
 		}
 	}
-	if constraints := schemapath.Constraints(node); constraints != nil {
+	if constraints := schemapath.OnlyConstraints(node); constraints != nil {
 		encoded, err := json.Marshal(constraints)
 		add(nil, err)
-		add(e.renderCached(renderKey{text: string(encoded), indent: indent}, func() ([]entry, error) { return renderConstraints(constraints, indent) }))
+		add(e.renderCached(renderKey{text: string(encoded), indent: indent}, func() ([]yamlEntry, error) { return renderConstraints(constraints, indent) }))
 	}
 	for key, step := range map[string]schemapath.Step{"items": {Edge: schemapath.Items}, "additionalProperties": {Edge: schemapath.Values}} {
 		if child := step.In(node); child != nil {
-			entries = append(entries, entry{key: key, child: child})
+			entries = append(entries, yamlEntry{key: key, child: child})
 		}
 	}
 	if len(node.Properties) > 0 {
-		entries = append(entries, entry{key: "properties"})
+		entries = append(entries, yamlEntry{key: "properties"})
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	slices.SortFunc(entries, func(a, b yamlEntry) int { return strings.Compare(a.key, b.key) })
 	return entries, failure
 }
 
-// isPlain reports whether text is printable ASCII, tabs and newlines, which survive JSON encoding and YAML parsing
+// isPrintableASCII reports whether text is printable ASCII, tabs and newlines, which survive JSON encoding and YAML parsing
 // unchanged.
-func isPlain(text string) bool {
+func isPrintableASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' && r != '\t' })
 }
 
 // isLiteralBlock reports whether the YAML library would write text as a literal block: "|-" and then the lines unchanged.
 func isLiteralBlock(text string) bool {
-	return strings.Contains(text, "\n") && strings.TrimSpace(text) == text && !strings.Contains(text, " \n") && !strings.Contains(text, "\t") && isPlain(text)
+	return strings.Contains(text, "\n") && strings.TrimSpace(text) == text && !strings.Contains(text, " \n") && !strings.Contains(text, "\t") && isPrintableASCII(text)
 }
 
 func literalBlock(p renderKey) string {
@@ -160,9 +162,9 @@ func literalBlock(p renderKey) string {
 	return out.String()
 }
 
-func (e *Encoder) renderCached(p renderKey, render func() ([]entry, error)) ([]entry, error) {
+func (e *Encoder) renderCached(p renderKey, render func() ([]yamlEntry, error)) ([]yamlEntry, error) {
 	if known, ok := e.rendered.Load(p); ok {
-		return known.([]entry), nil
+		return known.([]yamlEntry), nil
 	}
 	entries, err := render()
 	if err == nil {
@@ -173,7 +175,7 @@ func (e *Encoder) renderCached(p renderKey, render func() ([]entry, error)) ([]e
 
 // renderConstraints renders a node's validation keywords. Like controller-gen, it first converts them to the internal
 // apiextensions type and back.
-func renderConstraints(constraints *schemapath.Schema, indent int) ([]entry, error) {
+func renderConstraints(constraints *schemapath.Schema, indent int) ([]yamlEntry, error) {
 	internal, converted := &apiextensions.JSONSchemaProps{}, &schemapath.Schema{}
 	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(constraints, internal, nil); err != nil {
 		return nil, err
@@ -184,7 +186,7 @@ func renderConstraints(constraints *schemapath.Schema, indent int) ([]entry, err
 	return renderThroughJSON(converted, indent)
 }
 
-func renderThroughJSON[T any](object T, indent int) ([]entry, error) {
+func renderThroughJSON[T any](object T, indent int) ([]yamlEntry, error) {
 	var parsed map[string]any
 	encoded, err := json.Marshal(object)
 	if err != nil || yamlv2.Unmarshal(encoded, &parsed) != nil {
@@ -194,12 +196,12 @@ func renderThroughJSON[T any](object T, indent int) ([]entry, error) {
 	for key, value := range parsed {
 		items = append(items, yamlv2.MapItem{Key: key, Value: value})
 	}
-	return render(items, indent)
+	return renderMapping(items, indent)
 }
 
-// render has the YAML library write a mapping at the given indentation, and splits the result into one entry for each key.
+// renderMapping has the YAML library write a mapping at the given indentation, and splits the result into one entry for each key.
 // The indentation matters because it decides where the library folds long lines.
-func render(items yamlv2.MapSlice, indent int) ([]entry, error) {
+func renderMapping(items yamlv2.MapSlice, indent int) ([]yamlEntry, error) {
 	// The library has no option for a starting indentation, so the mapping is wrapped in lists, each of which indents it by
 	// two. The extra key "end" keeps a real value from being last in the document, where it may be written differently.
 	var nested any = append(items, yamlv2.MapItem{Key: "end", Value: 0})
@@ -211,12 +213,12 @@ func render(items yamlv2.MapSlice, indent int) ([]entry, error) {
 		return nil, err
 	}
 	text := strings.Repeat(" ", indent) + string(encoded[indent:])
-	var entries []entry
+	var entries []yamlEntry
 	start, offset := 0, 0
 	for line := range strings.Lines(text) {
 		if startsKey := len(line) > indent && !strings.ContainsRune(" -\n", rune(line[indent])); startsKey && offset > 0 {
 			key, _, _ := strings.Cut(text[start+indent:], ":")
-			entries, start = append(entries, entry{key: key, lines: text[start:offset]}), offset
+			entries, start = append(entries, yamlEntry{key: key, lines: text[start:offset]}), offset
 		}
 		offset += len(line)
 	}

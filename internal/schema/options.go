@@ -50,7 +50,7 @@ func ParseOptions(text, dir string) (Options, error) {
 	}
 	value, err := markers.Parse(definition, "+crd:"+text)
 	if err != nil || !strings.Contains(text, "=") {
-		return Options{}, explainOptions(text, slices.Sorted(maps.Keys(definition.Fields)), err)
+		return Options{}, invalidOptionsError(text, slices.Sorted(maps.Keys(definition.Fields)), err)
 	}
 	o := Options{text: text, generator: value.(crd.Generator)}
 	for _, version := range o.generator.CRDVersions {
@@ -60,7 +60,7 @@ func ParseOptions(text, dir string) (Options, error) {
 		}
 	}
 	if file := o.generator.HeaderFile; file != "" {
-		o.headerPath = safefile.Resolve(dir, file)
+		o.headerPath = safefile.AbsolutePath(dir, file)
 		header, err := yamldoc.ReadFile(o.headerPath)
 		if err != nil {
 			return Options{}, fmt.Errorf("headerFile: %w; correct the path or drop the option", err)
@@ -70,7 +70,7 @@ func ParseOptions(text, dir string) (Options, error) {
 	return o, nil
 }
 
-func explainOptions(text string, known []string, cause error) error {
+func invalidOptionsError(text string, known []string, cause error) error {
 	for _, match := range optionName.FindAllStringSubmatch(text, -1) {
 		switch name := match[1]; {
 		case name == "trivialVersions":
@@ -79,18 +79,18 @@ func explainOptions(text string, known []string, cause error) error {
 			return errors.New("preserveUnknownFields was for v1beta1 CRDs, which Kubernetes 1.22 removed; drop it, " +
 				"and mark the fields that must keep unknown content +kubebuilder:pruning:PreserveUnknownFields")
 		case !slices.Contains(known, name):
-			return fmt.Errorf("unknown option %q; %s", name, suggest.Or(name, known, "the options are "+strings.Join(known, ", ")))
+			return fmt.Errorf("unknown option %q; %s", name, suggest.DidYouMeanOr(name, known, "the options are "+strings.Join(known, ", ")))
 		}
 	}
 	problem := "a value is missing"
 	if cause != nil {
-		problem = markers.Describe(cause)
+		problem = markers.ParseErrorMessage(cause)
 	}
 	return fmt.Errorf("%q does not parse: %s; write options as in maxDescLen=0,allowDangerousTypes=true", text, problem)
 }
 
-// Model returns the options that affect how the Go types are read into an api.API.
-func (o Options) Model() api.Options {
+// ModelOptions returns the options that affect how the Go types are read into an api.API.
+func (o Options) ModelOptions() api.Options {
 	return api.Options{
 		AllowFloats:        isTrue(o.generator.AllowDangerousTypes),
 		IgnoreUnexported:   isTrue(o.generator.IgnoreUnexportedFields),
@@ -98,8 +98,8 @@ func (o Options) Model() api.Options {
 	}
 }
 
-// Argument returns the options as an argument for controller-gen. The headerFile is absolute, so it works in any folder.
-func (o Options) Argument() string {
+// ControllerGenArg returns the options as an argument for controller-gen. The headerFile is absolute, so it works in any folder.
+func (o Options) ControllerGenArg() string {
 	if o.text == "" {
 		return "crd"
 	}

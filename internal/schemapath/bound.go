@@ -16,7 +16,7 @@ type Bound struct {
 // Exists reports whether the bound limits anything.
 func (b Bound) Exists() bool { return !math.IsInf(b.Limit, 0) }
 
-// TighterThan reports whether b rejects a value that other allows. Both must be bounds for the same keyword.
+// TighterThan reports whether b rejects a value that the other bound allows. Both must be bounds for the same keyword.
 func (b Bound) TighterThan(other Bound) bool {
 	if b.Limit == other.Limit {
 		return b.Exclusive && !other.Exclusive
@@ -43,11 +43,11 @@ func (b Bound) OnIntegers() Bound {
 	return b
 }
 
-// Number returns the limit as a marker writes it.
-func (b Bound) Number() string { return strconv.FormatFloat(b.Limit, 'f', -1, 64) }
+// LimitText returns the limit as a marker writes it.
+func (b Bound) LimitText() string { return strconv.FormatFloat(b.Limit, 'f', -1, 64) }
 
-// Tightest returns the strictest bound that a node, or any member of its allOf, sets for a keyword. The node may be nil.
-func Tightest[Keyword ~string](schema *Schema, keyword Keyword) Bound {
+// TightestBound returns the strictest bound that a node, or any member of its allOf, sets for a keyword. The node may be nil.
+func TightestBound[Keyword ~string](schema *Schema, keyword Keyword) Bound {
 	tightest := Bound{Limit: math.Inf(1), lower: strings.HasPrefix(string(keyword), "min")}
 	if tightest.lower {
 		tightest.Limit = math.Inf(-1)
@@ -55,9 +55,9 @@ func Tightest[Keyword ~string](schema *Schema, keyword Keyword) Bound {
 	if schema == nil {
 		return tightest
 	}
-	for part := range Parts(schema) {
+	for part := range SelfAndAllOf(schema) {
 		b := tightest
-		switch size := SizeLimit(part, keyword); {
+		switch size := SizeLimitField(part, keyword); {
 		case keyword == "minimum" && part.Minimum != nil:
 			b.Limit, b.Exclusive = *part.Minimum, part.ExclusiveMinimum
 		case keyword == "maximum" && part.Maximum != nil:
@@ -72,9 +72,9 @@ func Tightest[Keyword ~string](schema *Schema, keyword Keyword) Bound {
 	return tightest
 }
 
-// SizeLimit returns a pointer to the schema's field for a size keyword, such as &schema.MaxItems for maxItems. It returns
+// SizeLimitField returns a pointer to the schema's field for a size keyword, such as &schema.MaxItems for maxItems. It returns
 // nil for any other keyword.
-func SizeLimit[Keyword ~string](schema *Schema, keyword Keyword) **int64 {
+func SizeLimitField[Keyword ~string](schema *Schema, keyword Keyword) **int64 {
 	switch keyword {
 	case "minLength":
 		return &schema.MinLength

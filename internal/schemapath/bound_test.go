@@ -21,8 +21,8 @@ func TestTightest(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte(c.schema), schema); err != nil {
 			t.Fatal(err)
 		}
-		bound := Tightest(schema, c.keyword)
-		got := bound.Number()
+		bound := TightestBound(schema, c.keyword)
+		got := bound.LimitText()
 		switch {
 		case !bound.Exists():
 			got = "none"

@@ -24,9 +24,9 @@ func WithoutSchemas(crd *apiextensionsv1.CustomResourceDefinition) (frame *apiex
 	return frame, schemas
 }
 
-// Constraints returns a copy of a node without its description, type and children. It returns nil if nothing else is set,
+// OnlyConstraints returns a copy of a node without its description, type and children. It returns nil if nothing else is set,
 // which is the case for most nodes.
-func Constraints(node *Schema) *Schema {
+func OnlyConstraints(node *Schema) *Schema {
 	rest := *node
 	rest.Description, rest.Type, rest.Properties = "", "", nil
 	if (Step{Edge: Items}).In(node) != nil {
@@ -47,8 +47,8 @@ func KeepsUnknown(schema *Schema) bool {
 	return schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
 }
 
-// PrunesAll reports whether a node is an object from which the API server prunes every field.
-func PrunesAll(schema *Schema) bool {
+// PrunesAllFields reports whether a node is an object from which the API server prunes every field.
+func PrunesAllFields(schema *Schema) bool {
 	return schema.Type == "object" && len(schema.Properties) == 0 && schema.AdditionalProperties == nil && !KeepsUnknown(schema)
 }
 
@@ -67,9 +67,9 @@ func VersionIn(crd *apiextensionsv1.CustomResourceDefinition, name string) *apie
 	return nil
 }
 
-// Parts yields a node and, recursively, the members of its allOf. A value must satisfy all of them. controller-gen writes
+// SelfAndAllOf yields a node and, recursively, the members of its allOf. A value must satisfy all of them. controller-gen writes
 // an allOf when a field and its type both set the same constraint.
-func Parts(s *Schema) iter.Seq[*Schema] {
+func SelfAndAllOf(s *Schema) iter.Seq[*Schema] {
 	return func(yield func(*Schema) bool) {
 		for queue := []*Schema{s}; len(queue) > 0 && yield(queue[0]); queue = queue[1:] {
 			for i := range queue[0].AllOf {
@@ -90,7 +90,7 @@ func RawValues(values []apiextensionsv1.JSON) []string {
 
 // Requires reports whether a node, or a member of its allOf, requires a property.
 func Requires(schema *Schema, name string) bool {
-	for part := range Parts(schema) {
+	for part := range SelfAndAllOf(schema) {
 		if slices.Contains(part.Required, name) {
 			return true
 		}
@@ -124,10 +124,10 @@ func SchemaOf(definition *apiextensionsv1.CustomResourceDefinition, version int)
 	return nil
 }
 
-// SchemaField returns the field path within a CRD of a schema node, as in
+// FieldPathInCRD returns the field path within a CRD of a schema node, as in
 // spec.versions[0].schema.openAPIV3Schema.properties[spec].
-func SchemaField(version int, path Path) string {
-	return fmt.Sprintf("spec.versions[%d].schema.openAPIV3Schema%s", version, path.InCRD())
+func FieldPathInCRD(version int, path Path) string {
+	return fmt.Sprintf("spec.versions[%d].schema.openAPIV3Schema%s", version, path.ServerNotation())
 }
 
 // WithChild returns a shallow copy of a node in which one child is replaced.

@@ -5,8 +5,8 @@
 // values of a map. The package converts between paths and three notations:
 //
 //	spec.ports[*].name                          in findings; see Path.String
-//	.properties[spec].properties[ports].items   in the API server's errors; see Parse and Path.InCRD
-//	.spec.ports[0].name                         JSONPath, in printer columns; see Follow
+//	.properties[spec].properties[ports].items   in the API server's errors; see ParseErrorPath and Path.ServerNotation
+//	.spec.ports[0].name                         JSONPath, in printer columns; see FollowJSONPath
 //
 // Start reading at path.go. crd.go and bound.go hold the queries, such as the strictest limit that applies to a node.
 package schemapath

@@ -10,8 +10,8 @@ import (
 	"github.com/crdlint/crdlint/internal/base/jsontag"
 )
 
-// Lookup is the result of following a JSONPath through a schema.
-type Lookup struct {
+// JSONPathMatch is the result of following a JSONPath through a schema.
+type JSONPathMatch struct {
 	// Path and Schema are the last node that the JSONPath reached.
 	Path   Path
 	Schema *Schema
@@ -19,24 +19,24 @@ type Lookup struct {
 	// that is not a list. Otherwise it is empty.
 	Missing string
 	// Unknown means that the JSONPath cannot be checked. It leads into a part of the object that the schema does not
-	// describe, or uses syntax that Follow does not support, such as a wildcard.
+	// describe, or uses syntax that FollowJSONPath does not support, such as a wildcard.
 	Unknown bool
 }
 
-// Follow resolves a printer column's JSONPath with the parser that the API server uses for it.
-func Follow(expression string, root *Schema) (Lookup, error) {
+// FollowJSONPath resolves a printer column's JSONPath with the parser that the API server uses for it.
+func FollowJSONPath(expression string, root *Schema) (JSONPathMatch, error) {
 	parser, err := jsonpath.Parse("column", "{"+expression+"}")
 	if err != nil {
-		return Lookup{}, err
+		return JSONPathMatch{}, err
 	}
-	at := Lookup{Schema: root}
+	at := JSONPathMatch{Schema: root}
 	for _, node := range parser.Root.Nodes {
 		at = at.follow(node)
 	}
 	return at, nil
 }
 
-func (at Lookup) follow(node jsonpath.Node) Lookup {
+func (at JSONPathMatch) follow(node jsonpath.Node) JSONPathMatch {
 	if at.Unknown || at.Missing != "" {
 		return at
 	}
@@ -61,7 +61,7 @@ func (at Lookup) follow(node jsonpath.Node) Lookup {
 }
 
 // Item continues the lookup into the items of a list.
-func (at Lookup) Item() Lookup {
+func (at JSONPathMatch) Item() JSONPathMatch {
 	switch next, ok := at.step(Step{Edge: Items}); {
 	case at.Unknown || at.Missing != "":
 	case ok:
@@ -75,13 +75,13 @@ func (at Lookup) Item() Lookup {
 }
 
 // Field continues the lookup into a property or a map's value.
-func (at Lookup) Field(name string) Lookup {
+func (at JSONPathMatch) Field(name string) JSONPathMatch {
 	if at.Unknown || at.Missing != "" || name == "" {
 		return at
 	}
 	// The server fills in the metadata of a resource, whatever its schema says.
 	if name == "metadata" && (len(at.Path) == 0 || at.Schema.XEmbeddedResource) {
-		return Lookup{Path: at.Path.Join(Step{Name: name}), Schema: metadataSchema()}
+		return JSONPathMatch{Path: at.Path.Join(Step{Name: name}), Schema: metadataSchema()}
 	}
 	for _, step := range []Step{{Name: name}, {Edge: Values}} {
 		if next, ok := at.step(step); ok {
@@ -96,9 +96,9 @@ func (at Lookup) Field(name string) Lookup {
 	return at
 }
 
-func (at Lookup) step(step Step) (Lookup, bool) {
+func (at JSONPathMatch) step(step Step) (JSONPathMatch, bool) {
 	child := step.In(at.Schema)
-	return Lookup{Path: at.Path.Join(step), Schema: child}, child != nil
+	return JSONPathMatch{Path: at.Path.Join(step), Schema: child}, child != nil
 }
 
 // metadataSchema returns a schema that has the fields of ObjectMeta as its properties, and allows any value in each.
@@ -111,5 +111,7 @@ func metadataSchema() *Schema {
 	return schema
 }
 
-// Names splits a simple JSONPath, such as .spec.replicas, into its field names.
-func Names(jsonPath string) []string { return strings.Split(strings.TrimPrefix(jsonPath, "."), ".") }
+// SplitJSONPath splits a simple JSONPath, such as .spec.replicas, into its field names.
+func SplitJSONPath(jsonPath string) []string {
+	return strings.Split(strings.TrimPrefix(jsonPath, "."), ".")
+}

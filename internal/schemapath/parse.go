@@ -2,10 +2,10 @@ package schemapath
 
 import "strings"
 
-// Parse reads a schema path in the notation of the API server's errors, such as ".properties[spec].items.pattern". It
+// ParseErrorPath reads a schema path in the notation of the API server's errors, such as ".properties[spec].items.pattern". It
 // returns the longest prefix that leads to a node of the schema, and the remaining text, which names a keyword of that
 // node: "pattern".
-func Parse(text string, schema *Schema) (path Path, keyword string) {
+func ParseErrorPath(text string, schema *Schema) (path Path, keyword string) {
 	for {
 		step, rest, ok := nextStep(text, schema)
 		if !ok {
@@ -36,8 +36,8 @@ func nextStep(text string, schema *Schema) (step Step, rest string, ok bool) {
 
 func atBoundary(rest string) bool { return rest == "" || rest[0] == '.' }
 
-// InCRD writes the path in the notation that Parse reads.
-func (p Path) InCRD() string {
+// ServerNotation writes the path in the notation that ParseErrorPath reads.
+func (p Path) ServerNotation() string {
 	var out strings.Builder
 	for _, step := range p {
 		out.WriteString([]string{Property: ".properties[" + step.Name + "]", Items: ".items", Values: ".additionalProperties"}[step.Edge])

@@ -35,7 +35,7 @@ type Path []Step
 // Join returns a new path that is one step longer.
 func (p Path) Join(step Step) Path { return append(slices.Clip(p), step) }
 
-// Contains reports whether other is p or lies below it.
+// Contains reports whether another path is p or lies below it.
 func (p Path) Contains(other Path) bool {
 	return len(other) >= len(p) && slices.Equal(p, other[:len(p)])
 }
@@ -89,7 +89,7 @@ func (p Path) In(schema *Schema) *Schema {
 	return schema
 }
 
-// Edit calls change on the node that the path leads to, if there is one.
+// Edit calls the given function on the node that the path leads to, if there is one.
 func (p Path) Edit(schema *Schema, change func(*Schema)) {
 	if len(p) == 0 {
 		change(schema)
@@ -111,7 +111,7 @@ func Children(schema *Schema) iter.Seq2[Step, *Schema] {
 				return
 			}
 		}
-		for _, name := range Properties(schema) {
+		for _, name := range PropertyNames(schema) {
 			if step := (Step{Name: name}); !yield(step, step.In(schema)) {
 				return
 			}
@@ -119,8 +119,8 @@ func Children(schema *Schema) iter.Seq2[Step, *Schema] {
 	}
 }
 
-// Properties returns the sorted names of a node's properties.
-func Properties(schema *Schema) []string {
+// PropertyNames returns the sorted names of a node's properties.
+func PropertyNames(schema *Schema) []string {
 	if schema == nil || len(schema.Properties) == 0 {
 		return nil
 	}

@@ -22,11 +22,11 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name, text string) {
 		root := tree(name)
 		Walk(root, func(want Path, _ *Schema) {
-			if got, keyword := Parse(want.InCRD()+".pattern", root); want.InCRD() != got.InCRD() || keyword != "pattern" {
-				t.Errorf("%s is read as %s and %q", want.InCRD(), got.InCRD(), keyword)
+			if got, keyword := ParseErrorPath(want.ServerNotation()+".pattern", root); want.ServerNotation() != got.ServerNotation() || keyword != "pattern" {
+				t.Errorf("%s is read as %s and %q", want.ServerNotation(), got.ServerNotation(), keyword)
 			}
 		})
-		if path, _ := Parse(text, root); path.In(root) == nil {
+		if path, _ := ParseErrorPath(text, root); path.In(root) == nil {
 			t.Errorf("%q leads out of the schema", text)
 		}
 	})
@@ -44,7 +44,7 @@ func TestFollow(t *testing.T) {
 		".metadata.labels.a":           {"metadata.labels", ""},
 		".metadata.lables":             {"metadata", "lables"},
 	} {
-		if at, err := Follow(expression, tree("name")); err != nil || !slices.Equal([]string{at.Path.String(), at.Missing}, want) {
+		if at, err := FollowJSONPath(expression, tree("name")); err != nil || !slices.Equal([]string{at.Path.String(), at.Missing}, want) {
 			t.Errorf("%s: got %s, missing %q, %v", expression, at.Path, at.Missing, err)
 		}
 	}
@@ -53,7 +53,7 @@ func TestFollow(t *testing.T) {
 func FuzzFollow(f *testing.F) {
 	f.Add(`.items[?(@.a=="b")]..a['b','c'][1:2]`)
 	f.Fuzz(func(t *testing.T, expression string) {
-		if at, err := Follow(expression, tree("a")); err == nil && at.Schema == nil {
+		if at, err := FollowJSONPath(expression, tree("a")); err == nil && at.Schema == nil {
 			t.Errorf("%q ends on no node", expression)
 		}
 	})

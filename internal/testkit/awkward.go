@@ -10,8 +10,9 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// AwkwardSchema returns a schema, valid or not, full of what JSON and YAML have to quote, escape, fold or sort.
-func AwkwardSchema(random *rand.Rand, depth int) *schemapath.Schema {
+// RandomHardToEncodeSchema returns a random schema for testing encoders. It has many names and values that JSON or YAML must quote,
+// escape, wrap or sort. It may be invalid. depth limits the nesting of properties, items and map values.
+func RandomHardToEncodeSchema(random *rand.Rand, depth int) *schemapath.Schema {
 	text := func() (out string) {
 		words := []string{"word ", "several words that run on ", " ", "\n", "\n\n", ": ", " #", "- ", `"`, "'", `\`, "\t", "<&>", "é", "\u2028", "\xff", "true", "1e3", "end: 0"}
 		for range random.IntN(14) {
@@ -34,15 +35,15 @@ func AwkwardSchema(random *rand.Rand, depth int) *schemapath.Schema {
 			func() { s.XValidations = apiextensionsv1.ValidationRules{{Rule: text(), Message: text()}} },
 			func() { s.XListType, s.XListMapKeys, s.Ref = new("map"), []string{"a"}, new("#/a") },
 			func() { s.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true} },
-			func() { s.AllOf = []schemapath.Schema{*AwkwardSchema(random, 0)} },
+			func() { s.AllOf = []schemapath.Schema{*RandomHardToEncodeSchema(random, 0)} },
 		})()
 	}
 	switch kind := random.IntN(4); {
 	case depth == 0:
 	case kind == 0:
-		s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: AwkwardSchema(random, depth-1)}
+		s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: RandomHardToEncodeSchema(random, depth-1)}
 	case kind == 1:
-		s.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: AwkwardSchema(random, depth-1)}
+		s.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: RandomHardToEncodeSchema(random, depth-1)}
 	default:
 		s.Properties = map[string]schemapath.Schema{}
 		for range random.IntN(4) {
@@ -50,7 +51,7 @@ func AwkwardSchema(random *rand.Rand, depth int) *schemapath.Schema {
 			if random.IntN(200) == 0 {
 				name = Pick(random, []string{strings.Repeat("long", 40), "é", "", "-", "<<"})
 			}
-			s.Properties[name] = *AwkwardSchema(random, depth-1)
+			s.Properties[name] = *RandomHardToEncodeSchema(random, depth-1)
 		}
 	}
 	return s

@@ -16,10 +16,11 @@ type Archive struct {
 	Files  []txtar.File
 }
 
-// Archives returns the txtar files in a folder of this repository.
+// Archives parses the txtar files in dir, which is relative to the repository's root. It fails the test if there are
+// none.
 func Archives(tb testing.TB, dir string) []Archive {
 	tb.Helper()
-	paths, err := filepath.Glob(filepath.Join(Path(dir), "*.txtar"))
+	paths, err := filepath.Glob(filepath.Join(RepoPath(dir), "*.txtar"))
 	if err != nil || len(paths) == 0 {
 		tb.Fatalf("no archives in %s: %v", dir, err)
 	}
@@ -36,13 +37,14 @@ func Archives(tb testing.TB, dir string) []Archive {
 	return all
 }
 
-// PublishedAPI is one API of the corpus.
+// PublishedAPI is a real project's API that the tests run on: its name, its Go package pattern and its controller-gen crd
+// options.
 type PublishedAPI struct{ Name, Pattern, Options string }
 
-// CorpusDir returns the module that imports the published APIs.
-func CorpusDir() string { return Path("testdata/corpus") }
+// CorpusDir returns the folder of the Go module that depends on the published APIs.
+func CorpusDir() string { return RepoPath("testdata/corpus") }
 
-// Corpus returns the published APIs.
+// Corpus returns the published APIs that testdata/corpus/apis.tsv lists.
 func Corpus(tb testing.TB) []PublishedAPI {
 	tb.Helper()
 	var all []PublishedAPI
@@ -54,7 +56,8 @@ func Corpus(tb testing.TB) []PublishedAPI {
 	return all
 }
 
-// GeneratorArgs returns the arguments with which controller-gen writes an API's CRDs to a folder.
+// GeneratorArgs returns the controller-gen arguments that write the CRDs of the packages matching pattern to the folder
+// out.
 func GeneratorArgs(pattern, options, out string) []string {
 	return []string{strings.TrimSuffix("crd:"+options, ":"), "paths=" + pattern, "output:crd:dir=" + strconv.Quote(out)}
 }

@@ -13,12 +13,13 @@ import (
 
 var objectType = regexp.MustCompile(`type (\w+) struct \{\s*metav1\.TypeMeta`)
 
-// ControllerModule is Module with controller-runtime. It makes each kind and list a runtime.Object, in a generated file.
+// ControllerModule is like TempModule, but the module also depends on controller-runtime. It generates a DeepCopyObject
+// method for each kind and list type, so that they implement runtime.Object.
 func ControllerModule(tb testing.TB, files []txtar.File) string {
 	tb.Helper()
-	dir := Module(tb, files)
+	dir := TempModule(tb, files)
 	for _, name := range []string{"go.mod", "go.sum"} {
-		Write(tb, filepath.Join(dir, name), Read(tb, Path("testdata/module-runtime/"+name)))
+		Write(tb, filepath.Join(dir, name), Read(tb, RepoPath("testdata/module-runtime/"+name)))
 	}
 	for _, file := range files {
 		var methods []byte

@@ -40,10 +40,11 @@ const (
 	colorField = "// color is a color.\n// +required\nColor string `json:\"color\"`"
 )
 
-// Fragment completes a piece of Go, such as a rule's example, to an API. Leading fields go in WidgetSpec, and the
-// package clause, the imports and the kind Widget are added if they are missing. A fragment may hold several files,
-// in txtar form; one with a package clause, unless it is a types.go, only gets its imports.
-func Fragment(code string) []txtar.File {
+// CompleteFragment turns a piece of Go code, such as a rule's example, into the files of a complete API. Fields at the start of
+// the code go into WidgetSpec. The imports are added, and so are the package clause and the kind Widget if they are
+// missing. The code may hold several files in txtar format. A file that has a package clause and is not named types.go
+// only gets imports.
+func CompleteFragment(code string) []txtar.File {
 	files := txtar.Parse([]byte(code)).Files
 	if len(files) == 0 {
 		files = []txtar.File{{Name: "v1/types.go", Data: []byte(code + "\n")}}
@@ -54,14 +55,14 @@ func Fragment(code string) []txtar.File {
 		case clause != nil && path.Base(file.Name) != "types.go":
 			files[i].Data = withImports(string(file.Data[:clause[1]]), string(file.Data[clause[1]:]))
 		default:
-			files[i].Data = Complete(string(file.Data), path.Base(path.Dir(file.Name)))
+			files[i].Data = CompleteFragmentFile(string(file.Data), path.Base(path.Dir(file.Name)))
 		}
 	}
 	return files
 }
 
-// Complete is Fragment for one file.
-func Complete(code, packageName string) []byte {
+// CompleteFragmentFile is like CompleteFragment for a single file. packageName is used if the code has no package clause.
+func CompleteFragmentFile(code, packageName string) []byte {
 	head := "// +groupName=example.com\npackage " + packageName + "\n"
 	if at := packageClause.FindStringIndex(code); at != nil {
 		head, code = code[:at[1]], code[at[1]:]
@@ -91,7 +92,8 @@ func withImports(head, decls string) []byte {
 		}
 	}
 	source := []byte(head + "\nimport (\n" + imports + ")\n\n" + decls)
-	// gofmt would curl a pair of quotes in a type's marker, which is a fault of its own.
+	// Leave code with two adjacent single quotes unformatted. In a type's doc comment, gofmt would replace them with a
+	// curly quote, which would break the marker.
 	if formatted, err := format.Source(source); err == nil && !strings.Contains(decls, "''") {
 		return formatted
 	}

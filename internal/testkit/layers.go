@@ -5,9 +5,10 @@ import (
 	"strings"
 )
 
-// LayersOfHelpers returns a controller for the Widget of the package v1. Its Reconcile calls four helpers, each helper calls
-// all four of the next layer and returns their errors, and then Reconcile runs a statement on the Widget w.
-func LayersOfHelpers(layers int, statement string) string {
+// ControllerWithHelperLayers returns the source of a controller for v1.Widget that has a very large number of call paths. Reconcile
+// calls four helpers, and each helper calls all four helpers of the next layer and returns their errors. The last layer
+// updates the status. Reconcile then runs the Go code in statement, which may use the Widget w.
+func ControllerWithHelperLayers(layers int, statement string) string {
 	var code strings.Builder
 	callLayer := func(layer int, results string) {
 		for _, name := range "abcd" {

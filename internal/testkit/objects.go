@@ -13,7 +13,8 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// RandomValue returns a value that mostly fits a schema. It has an optional field with the given chance in a hundred.
+// RandomValue returns a random value that is usually valid for the schema. The parameter optional is the chance, in
+// percent, that an optional field is set. The chance decreases at each level of nesting.
 func RandomValue(random *rand.Rand, schema *schemapath.Schema, optional int) any {
 	between := func(low, high *int64, span int64) int {
 		least := *orElse(low, 0)
@@ -75,7 +76,7 @@ func randomString(random *rand.Rand, schema *schemapath.Schema, length int) stri
 	return candidates[max(slices.IndexFunc(candidates, pattern.MatchString), 0)]
 }
 
-// Mutate returns a value with one random change somewhere in it. It may change its argument.
+// Mutate makes one random change somewhere in a JSON value, and returns the result. It may modify its argument.
 func Mutate(random *rand.Rand, value any) any {
 	switch value := value.(type) {
 	case map[string]any:

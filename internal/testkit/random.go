@@ -6,13 +6,14 @@ import (
 	"strings"
 )
 
-// class is a family of Go types, and the markers that usually go with them. A marker that starts with a capital or
-// with "items:" has the prefix kubebuilder:validation:, and several are joined by " & ".
-type class struct{ types, markers []string }
+// typeFamily is a group of similar Go types, with the markers that are usually put on them. The markers are abbreviated: one
+// that starts with a capital letter or with "items:" lacks its prefix kubebuilder:validation:, and " & " joins markers
+// that are used together.
+type typeFamily struct{ types, markers []string }
 
-func classes() []class {
+func typeFamilies() []typeFamily {
 	lines := func(text string) []string { return strings.Split(text, "\n") }
-	return []class{
+	return []typeFamily{
 		{
 			[]string{"string", "string", "*string", "Name", "Alias", "types.UID", "corev1.Protocol", "[]byte", "Text", "metav1.Time", "*metav1.Duration"},
 			lines(`MaxLength=8
@@ -153,14 +154,15 @@ nullable
 MaxProperties=9`, "\n")
 }
 
-// helper is a type that fields may refer to, and the index of the class whose markers suit it.
-type helper struct {
+// helperType is the declaration of a type that random fields may use. Its class field is the index in typeFamilies of the
+// markers that suit the type.
+type helperType struct {
 	name, declaration string
 	class             int
 }
 
-func helpers() []helper {
-	return []helper{
+func helperTypes() []helperType {
+	return []helperType{
 		{"Wrapper", "type Wrapper struct {\nItem `json:\",inline\"`\n}", 3},
 		{"Items", "type Items []Item", 2},
 		{"Table", "type Table map[string]Item", 3},
@@ -179,24 +181,25 @@ func helpers() []helper {
 	}
 }
 
-// Pick returns one of the choices.
+// Pick returns a random element of choices.
 func Pick[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }
 
-// RandomAPI returns a fragment that crosses types with markers, valid and not.
+// RandomAPI returns a Go fragment (see CompleteFragment) with random combinations of field types and markers. Some
+// combinations are invalid.
 func RandomAPI(random *rand.Rand) string {
 	chance := func(percent int) bool { return random.IntN(100) < percent }
-	markersFor := func(c class) (text string) {
+	markersFor := func(c typeFamily) (text string) {
 		switch {
 		case chance(8):
-			c = Pick(random, classes())
+			c = Pick(random, typeFamilies())
 		case chance(20):
 			c.markers = anywhereMarkers()
 		}
-		return comment(Pick(random, c.markers))
+		return markerComments(Pick(random, c.markers))
 	}
 	code := ""
 	for i := range 1 + random.IntN(2) {
-		c := Pick(random, classes())
+		c := Pick(random, typeFamilies())
 		goType := Pick(random, c.types)
 		if chance(7) {
 			goType = Pick(random, oddTypes())
@@ -213,22 +216,22 @@ func RandomAPI(random *rand.Rand) string {
 		}
 		code += fmt.Sprintf("%s %s %s\n", name, goType, tag)
 	}
-	for _, h := range helpers() {
+	for _, h := range helperTypes() {
 		if strings.Contains(code, h.name) {
 			code += "\n"
 			if chance(30) {
-				code += markersFor(classes()[h.class])
+				code += markersFor(typeFamilies()[h.class])
 			}
 			code += h.declaration + "\n"
 		}
 	}
 	if chance(30) {
-		code += "\n" + comment(Pick(random, kindMarkers())) + strings.TrimPrefix(widget, "\n")
+		code += "\n" + markerComments(Pick(random, kindMarkers())) + strings.TrimPrefix(widget, "\n")
 	}
 	return code
 }
 
-func comment(markers string) (text string) {
+func markerComments(markers string) (text string) {
 	for marker := range strings.SplitSeq(markers, " & ") {
 		if marker[0] <= 'Z' || strings.HasPrefix(marker, "items:") {
 			marker = "kubebuilder:validation:" + marker

@@ -1,4 +1,4 @@
-// Package testkit sets up Go modules and tools for the tests of other packages. The product does not import it.
+// Package testkit sets up Go modules and tools for the tests of other packages. Only tests import it.
 package testkit
 
 import (
@@ -14,18 +14,18 @@ import (
 	"golang.org/x/tools/txtar"
 )
 
-// Path returns the absolute name of a file in this repository.
-func Path(name string) string {
+// RepoPath returns the absolute path for name, which is relative to the root of this repository.
+func RepoPath(name string) string {
 	_, here, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(here), "..", "..", name)
 }
 
-// Beside returns the name in this repository of a file in the testdata folder of the package under test.
-func Beside(tb testing.TB, name string) string {
+// TestdataPath returns the path of a file in the testdata folder of the package under test, relative to the repository's root.
+func TestdataPath(tb testing.TB, name string) string {
 	tb.Helper()
 	dir, err := os.Getwd()
 	if err == nil {
-		dir, err = filepath.Rel(Path("."), dir)
+		dir, err = filepath.Rel(RepoPath("."), dir)
 	}
 	if err != nil {
 		tb.Fatal(err)
@@ -33,7 +33,7 @@ func Beside(tb testing.TB, name string) string {
 	return filepath.Join(dir, "testdata", name)
 }
 
-// Read returns a file's content.
+// Read returns a file's content, or fails the test.
 func Read(tb testing.TB, path string) []byte {
 	tb.Helper()
 	content, err := os.ReadFile(path)
@@ -43,7 +43,7 @@ func Read(tb testing.TB, path string) []byte {
 	return content
 }
 
-// Write creates a file and its folder.
+// Write writes a file and creates any missing folders, or fails the test.
 func Write(tb testing.TB, path string, content []byte) {
 	tb.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
@@ -54,16 +54,17 @@ func Write(tb testing.TB, path string, content []byte) {
 	}
 }
 
-// Module writes files to a new module that depends on the Kubernetes API packages, and returns its folder.
-// A file named go.mod.append is added to the go.mod.
-func Module(tb testing.TB, files []txtar.File) string {
+// TempModule writes files to a temporary Go module that depends on the Kubernetes API packages, and returns its folder. The
+// content of a file named go.mod.append is appended to go.mod.
+func TempModule(tb testing.TB, files []txtar.File) string {
 	tb.Helper()
 	dir := tb.TempDir()
-	Unpack(tb, dir, files)
+	WriteModule(tb, dir, files)
 	return dir
 }
 
-// KubernetesImports returns packages of such a module's dependencies, which import all the others that tests use.
+// KubernetesImports returns the import paths of some Kubernetes packages that a TempModule can use. Together with their
+// dependencies, they include all the Kubernetes packages that tests use.
 func KubernetesImports() []string {
 	return []string{
 		"k8s.io/api/apps/v1", "k8s.io/api/batch/v1", "k8s.io/api/networking/v1", "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1",
@@ -71,11 +72,11 @@ func KubernetesImports() []string {
 	}
 }
 
-// Unpack is Module for a given folder.
-func Unpack(tb testing.TB, dir string, files []txtar.File) {
+// WriteModule is like TempModule, but writes the module to dir.
+func WriteModule(tb testing.TB, dir string, files []txtar.File) {
 	tb.Helper()
 	for _, name := range []string{"go.mod", "go.sum"} {
-		Write(tb, filepath.Join(dir, name), Read(tb, Path("testdata/module/"+name)))
+		Write(tb, filepath.Join(dir, name), Read(tb, RepoPath("testdata/module/"+name)))
 	}
 	for _, file := range files {
 		if name, ok := strings.CutSuffix(file.Name, ".append"); ok {
@@ -85,7 +86,7 @@ func Unpack(tb testing.TB, dir string, files []txtar.File) {
 	}
 }
 
-// Run runs a program that must succeed, and returns its standard output.
+// Run runs a program in dir, and returns its standard output. It fails the test if the program fails.
 func Run(tb testing.TB, dir, program string, args ...string) string {
 	tb.Helper()
 	var stderr strings.Builder
@@ -98,14 +99,15 @@ func Run(tb testing.TB, dir, program string, args ...string) string {
 	return string(out)
 }
 
-// ControllerGen returns the real controller-gen, at the version that go.mod pins.
+// ControllerGen returns the path of the controller-gen binary, at the version that go.mod pins.
 func ControllerGen(tb testing.TB) string {
 	tb.Helper()
-	return strings.TrimSpace(Run(tb, Path("."), "go", "tool", "-n", "controller-gen"))
+	return strings.TrimSpace(Run(tb, RepoPath("."), "go", "tool", "-n", "controller-gen"))
 }
 
-// Seeds returns how many seeds a property test tries: the number in the variable SEEDS, or else a quick default.
-func Seeds(tb testing.TB, quick uint64) uint64 {
+// SeedCount returns how many seeds a property test should try: the number in the environment variable SEEDS, or the parameter
+// quick if that variable is not set.
+func SeedCount(tb testing.TB, quick uint64) uint64 {
 	tb.Helper()
 	if os.Getenv("SEEDS") == "" {
 		return quick
@@ -117,16 +119,17 @@ func Seeds(tb testing.TB, quick uint64) uint64 {
 	return count
 }
 
-// Updating reports whether tests are to rewrite their golden files, as under make golden.
-func Updating() bool { return os.Getenv("UPDATE_GOLDEN") != "" }
+// IsUpdatingGolden reports whether tests should rewrite their golden files, as they do under make golden.
+func IsUpdatingGolden() bool { return os.Getenv("UPDATE_GOLDEN") != "" }
 
-// Golden compares content with a file of this repository.
+// Golden fails the test if got differs from a golden file, whose name is relative to the repository's root. Under make
+// golden, it rewrites the file first.
 func Golden(tb testing.TB, name string, got []byte) {
 	tb.Helper()
-	if Updating() {
-		Write(tb, Path(name), got)
+	if IsUpdatingGolden() {
+		Write(tb, RepoPath(name), got)
 	}
-	if changes := diff.Diff(name, Read(tb, Path(name)), "got", got); changes != nil {
+	if changes := diff.Diff(name, Read(tb, RepoPath(name)), "got", got); changes != nil {
 		tb.Errorf("%s\nif the change is right, run make golden", changes)
 	}
 }

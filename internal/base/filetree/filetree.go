@@ -45,7 +45,7 @@ func walk(dir string, skip func(Entry) bool, yield func(Entry, error) bool) (goO
 		return yield(Entry{}, err)
 	}
 	for _, child := range children {
-		entry := describe(filepath.Join(dir, child.Name()), child.Type())
+		entry := newEntry(filepath.Join(dir, child.Name()), child.Type())
 		if entry.Type == Folder && skip(entry) {
 			continue
 		}
@@ -59,7 +59,7 @@ func walk(dir string, skip func(Entry) bool, yield func(Entry, error) bool) (goO
 	return true
 }
 
-func describe(path string, mode fs.FileMode) Entry {
+func newEntry(path string, mode fs.FileMode) Entry {
 	entry := Entry{Path: path, IsLink: mode&fs.ModeSymlink != 0}
 	if entry.IsLink {
 		target, err := os.Stat(path)

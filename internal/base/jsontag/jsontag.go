@@ -30,8 +30,8 @@ func Parse[Text ~string](structTag Text) Tag {
 // Has reports whether the tag has an option, such as omitempty.
 func (t Tag) Has(option string) bool { return slices.Contains(t.Options, option) }
 
-// Omits reports whether the tag has omitempty or omitzero.
-func (t Tag) Omits() bool { return t.Has("omitempty") || t.Has("omitzero") }
+// OmitsEmptyOrZero reports whether the tag has omitempty or omitzero.
+func (t Tag) OmitsEmptyOrZero() bool { return t.Has("omitempty") || t.Has("omitzero") }
 
 // Without returns the value of the tag without some options.
 func (t Tag) Without(options ...string) string {

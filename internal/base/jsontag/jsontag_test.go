@@ -15,7 +15,7 @@ func TestParse(t *testing.T) {
 		`yaml:a json:"size"`:           `false "" false ""`,
 	} {
 		tag := Parse(text)
-		if got := fmt.Sprintf("%v %q %v %q", tag.Present, tag.Name, tag.Omits(), tag.Without("omitempty")); got != want {
+		if got := fmt.Sprintf("%v %q %v %q", tag.Present, tag.Name, tag.OmitsEmptyOrZero(), tag.Without("omitempty")); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}

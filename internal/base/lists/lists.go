@@ -14,7 +14,7 @@ func Filter[List ~[]Item, Item any](list List, keep func(Item) bool) List {
 	return kept
 }
 
-// Without returns the items of list that are not in unwanted, or nil if there are none.
+// Without returns the items of a list that are not among the unwanted ones, or nil if there are none.
 func Without[List ~[]Item, Item comparable](list, unwanted List) List {
 	return Filter(list, func(item Item) bool { return !slices.Contains(unwanted, item) })
 }

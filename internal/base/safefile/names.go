@@ -9,17 +9,17 @@ import (
 	"strings"
 )
 
-// Resolve returns name as an absolute path. A relative name is taken to be relative to dir.
-func Resolve(dir, name string) string {
+// AbsolutePath returns name as an absolute path. A relative name is taken to be relative to dir.
+func AbsolutePath(dir, name string) string {
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)
 	}
 	return filepath.Join(dir, name)
 }
 
-// Target returns the file that a write to path changes. Unlike filepath.EvalSymlinks, it follows a symlink to a file
+// WriteTarget returns the file that a write to path changes. Unlike filepath.EvalSymlinks, it follows a symlink to a file
 // that does not exist yet.
-func Target(path string) (string, error) {
+func WriteTarget(path string) (string, error) {
 	const mostLinks = 255
 	for range mostLinks {
 		// Use Split because it does not clean the path. Cleaning would shorten "link/.." to ".", which is wrong if link
@@ -43,10 +43,10 @@ func Target(path string) (string, error) {
 	return "", errors.New("its symlinks form a loop")
 }
 
-// RealPath resolves symlinks like Target, but also accepts a path whose folders do not exist yet. A path that cannot be
-// resolved is returned unchanged; a later write to it will report the error.
+// RealPath resolves symlinks like WriteTarget, but also accepts a path whose folders do not exist yet. A path that cannot
+// be resolved is returned unchanged; a later write to it will report the error.
 func RealPath(path string) string {
-	target, err := Target(path)
+	target, err := WriteTarget(path)
 	switch parent := filepath.Dir(path); {
 	case err == nil:
 		return target

@@ -51,14 +51,14 @@ func Prepare(path string, content []byte) (*Replacement, error) {
 		return nil, err
 	}
 	r := &Replacement{name: path}
-	if err := r.prepare(content); err != nil {
+	if err := r.createTempFile(content); err != nil {
 		r.Discard()
-		return nil, describe(path, err)
+		return nil, writeError(path, err)
 	}
 	return r, nil
 }
 
-func (r *Replacement) prepare(content []byte) error {
+func (r *Replacement) createTempFile(content []byte) error {
 	old, err := os.Stat(r.name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -70,7 +70,7 @@ func (r *Replacement) prepare(content []byte) error {
 		// A rename would replace even a read-only file, but someone protected this file on purpose.
 		return errReadOnly
 	}
-	if r.target, err = Target(r.name); err != nil {
+	if r.target, err = WriteTarget(r.name); err != nil {
 		return err
 	}
 	temp, err := os.OpenFile(filepath.Join(filepath.Dir(r.target), tempFilePrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -78,10 +78,10 @@ func (r *Replacement) prepare(content []byte) error {
 		return err
 	}
 	r.temp = temp.Name()
-	return errors.Join(fill(temp, content, old), temp.Close())
+	return errors.Join(writeTempFile(temp, content, old), temp.Close())
 }
 
-func fill(temp *os.File, content []byte, old fs.FileInfo) error {
+func writeTempFile(temp *os.File, content []byte, old fs.FileInfo) error {
 	if old == nil {
 		_, err := temp.Write(content)
 		return err
@@ -103,7 +103,7 @@ func fill(temp *os.File, content []byte, old fs.FileInfo) error {
 func (r *Replacement) Commit() error {
 	if err := os.Rename(r.temp, r.target); err != nil {
 		r.Discard()
-		return describe(r.name, err)
+		return writeError(r.name, err)
 	}
 	r.temp = ""
 	return nil
@@ -134,11 +134,11 @@ func Create(path string, content []byte) error {
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return describe(path, err)
+		return writeError(path, err)
 	}
 	_, err = file.Write(content)
 	if err = cmp.Or(err, file.Close()); err != nil {
-		return errors.Join(describe(path, err), os.Remove(path))
+		return errors.Join(writeError(path, err), os.Remove(path))
 	}
 	return nil
 }
@@ -149,16 +149,16 @@ func Update(path string, read, content []byte) (changed bool, err error) {
 	current, err := Read(path)
 	switch {
 	case err != nil:
-		return false, describe(path, err)
+		return false, writeError(path, err)
 	case !bytes.Equal(current, read) && !bytes.Equal(current, content):
-		return false, describe(path, ErrChanged)
+		return false, writeError(path, ErrChanged)
 	}
 	return Write(path, content)
 }
 
-// describe returns err as a "cannot write" error about path. It drops the file name in err, which may be that of the
+// writeError returns err as a "cannot write" error about path. It drops the file name in err, which may be that of the
 // temporary file.
-func describe(path string, err error) error {
+func writeError(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {

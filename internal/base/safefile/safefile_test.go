@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
-
-	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 func must(t *testing.T, errs ...error) {
@@ -44,7 +42,7 @@ func TestADanglingSymlinkStaysOne(t *testing.T) {
 		os.Symlink("../second", at("short/first")), os.Symlink("file", at("real/second")))
 	_, err := Write(at("short/first"), []byte("new"))
 	must(t, err)
-	if _, err := os.Readlink(at("short/first")); err != nil || string(testkit.Read(t, at("real/file"))) != "new" {
+	if _, err := os.Readlink(at("short/first")); err != nil || string(readFile(t, at("real/file"))) != "new" {
 		t.Errorf("the symlink is gone, or its target is not written: %v", err)
 	}
 	must(t, os.Symlink("loop", at("loop")), os.Symlink("nowhere/file", at("lost")))
@@ -69,11 +67,11 @@ func TestAPipeIsRefusedWithoutARead(t *testing.T) {
 func TestUpdateYieldsToOtherWriters(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "file")
-	testkit.Write(t, path, []byte("new"))
+	writeFile(t, path, []byte("new"))
 	if changed, err := Update(path, []byte("old"), []byte("new")); changed || err != nil {
 		t.Errorf("the same change made twice gives %v, %v", changed, err)
 	}
-	if _, err := Update(path, []byte("old"), []byte("mine")); !errors.Is(err, ErrChanged) || string(testkit.Read(t, path)) != "new" {
+	if _, err := Update(path, []byte("old"), []byte("mine")); !errors.Is(err, ErrChanged) || string(readFile(t, path)) != "new" {
 		t.Errorf("another's change gives %v", err)
 	}
 }
@@ -83,7 +81,7 @@ func TestNothingIsWrittenInsideGit(t *testing.T) {
 	dir := t.TempDir()
 	at := func(name string) string { return filepath.Join(dir, name) }
 	for _, name := range []string{"repo/.git/config", "repo/.git/trees/fix/.git", "bare/HEAD", "bare/objects/a", "bare/refs/a"} {
-		testkit.Write(t, at(name), []byte("git's"))
+		writeFile(t, at(name), []byte("git's"))
 	}
 	must(t, os.Symlink(".git", at("repo/docs")), os.Symlink(".git/new.md", at("repo/link.md")))
 	for name, isRefused := range map[string]bool{
@@ -101,7 +99,25 @@ func TestCreateReplacesNothing(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "file")
 	must(t, Create(path, []byte("first")))
-	if err := Create(path, []byte("second")); !errors.Is(err, fs.ErrExist) || string(testkit.Read(t, path)) != "first" {
+	if err := Create(path, []byte("second")); !errors.Is(err, fs.ErrExist) || string(readFile(t, path)) != "first" {
 		t.Errorf("got %v", err)
+	}
+}
+
+// These tests do not use testkit, because CI runs them under -race, and that would compile its Kubernetes imports again.
+
+func readFile(t *testing.T, path string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
+}
+
+func writeFile(t *testing.T, path string, content []byte) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666)); err != nil {
+		t.Fatal(err)
 	}
 }

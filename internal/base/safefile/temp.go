@@ -25,8 +25,8 @@ var (
 	tempFolderName = regexp.MustCompile(`^` + tempFolderPrefix + `[A-Z2-7]{26}$`)
 )
 
-// TempFolder creates a private folder in parent, for the caller to remove.
-func TempFolder(parent string) (string, error) {
+// MakeTempFolder creates a private folder in parent, for the caller to remove.
+func MakeTempFolder(parent string) (string, error) {
 	RemoveAbandoned(parent)
 	folder := filepath.Join(parent, tempFolderPrefix+rand.Text())
 	return folder, os.Mkdir(folder, 0o700)

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
-
-	"github.com/crdlint/crdlint/internal/testkit"
 )
 
 func TestOnlyAbandonedTemporaryFilesAreRemoved(t *testing.T) {
@@ -30,15 +28,15 @@ func TestOnlyAbandonedTemporaryFilesAreRemoved(t *testing.T) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.name)
 		if entry.isFolder {
-			testkit.Write(t, filepath.Join(path, "file"), nil)
+			writeFile(t, filepath.Join(path, "file"), nil)
 		} else {
-			testkit.Write(t, path, nil)
+			writeFile(t, path, nil)
 		}
 		if err := os.Chtimes(path, time.Time{}, time.Now().Add(-entry.age)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	created, err := TempFolder(dir)
+	created, err := MakeTempFolder(dir)
 	if err != nil || !tempFolderName.MatchString(filepath.Base(created)) {
 		t.Errorf("a later run would not recognize the folder %s: %v", created, err)
 	}

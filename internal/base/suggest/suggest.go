@@ -1,6 +1,6 @@
 // Package suggest finds the word that a misspelling probably stands for, for "did you mean" hints. It picks the choice
-// with the smallest edit distance, ignoring case, and the first such choice in a tie. Closest and Or allow one edit for
-// every three bytes of the word, up to three edits.
+// with the smallest edit distance, ignoring case, and the first such choice in a tie. Closest and DidYouMeanOr allow one
+// edit for every three bytes of the word, up to three edits.
 package suggest
 
 import (
@@ -10,33 +10,33 @@ import (
 
 // Closest returns the choice that word most plausibly misspells, or "" if none is near. Case is ignored.
 func Closest(word string, choices []string) string {
-	return Within(word, choices, min(len(word)/3, 3))
+	return ClosestWithin(word, choices, min(len(word)/3, 3))
 }
 
-// Within returns the choice nearest to word and at most limit edits from it, or "". Case is ignored.
-func Within(word string, choices []string, limit int) string {
+// ClosestWithin returns the choice nearest to word and at most limit edits from it, or "". Case is ignored.
+func ClosestWithin(word string, choices []string, limit int) string {
 	best, word := "", strings.ToLower(word)
 	for _, choice := range choices {
 		if gap := len(choice) - len(word); gap > limit || -gap > limit {
 			continue
 		}
-		if d := distance(word, strings.ToLower(choice)); d <= limit {
+		if d := editDistance(word, strings.ToLower(choice)); d <= limit {
 			best, limit = choice, d-1
 		}
 	}
 	return best
 }
 
-// Or returns "did you mean ...?" if word is near a choice, and the fallback otherwise.
-func Or(word string, choices []string, fallback string) string {
+// DidYouMeanOr returns "did you mean ...?" if word is near a choice, and the fallback otherwise.
+func DidYouMeanOr(word string, choices []string, fallback string) string {
 	if closest := Closest(word, choices); closest != "" {
 		return fmt.Sprintf("did you mean %q?", closest)
 	}
 	return fallback
 }
 
-// distance counts the insertions, deletions, substitutions and swaps of neighbours that turn a into b.
-func distance(a, b string) int {
+// editDistance counts the insertions, deletions, substitutions and swaps of neighbours that turn a into b.
+func editDistance(a, b string) int {
 	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

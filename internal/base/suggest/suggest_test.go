@@ -17,7 +17,7 @@ func TestDistance(t *testing.T) {
 		{"spec", "psce", 2},
 		{"kitten", "sitting", 3},
 	} {
-		if forward, backward := distance(c.a, c.b), distance(c.b, c.a); forward != c.want || backward != c.want {
+		if forward, backward := editDistance(c.a, c.b), editDistance(c.b, c.a); forward != c.want || backward != c.want {
 			t.Errorf("%q and %q: got %d, and %d in reverse; want %d", c.a, c.b, forward, backward, c.want)
 		}
 	}
@@ -49,7 +49,7 @@ func TestClosest(t *testing.T) {
 func TestWithinUsesTheGivenLimit(t *testing.T) {
 	t.Parallel()
 	for limit, want := range []string{"", "", "name"} {
-		if got := Within("na", []string{"name"}, limit); got != want {
+		if got := ClosestWithin("na", []string{"name"}, limit); got != want {
 			t.Errorf("limit %d: got %q, want %q", limit, got, want)
 		}
 	}
@@ -58,7 +58,7 @@ func TestWithinUsesTheGivenLimit(t *testing.T) {
 func TestOr(t *testing.T) {
 	t.Parallel()
 	for word, want := range map[string]string{"enabel": `did you mean "enable"?`, "colour": "remove it"} {
-		if got := Or(word, []string{"disable", "enable"}, "remove it"); got != want {
+		if got := DidYouMeanOr(word, []string{"disable", "enable"}, "remove it"); got != want {
 			t.Errorf("%s: got %q, want %q", word, got, want)
 		}
 	}

@@ -23,12 +23,12 @@ func (m *Memo[K, V]) Value(key K, compute func() V) V {
 // Clear empties the cache.
 func (m *Memo[K, V]) Clear() { m.values.Clear() }
 
-// Latest is a cache that keeps the most recently computed value for each key. Its zero value is ready for use.
-type Latest[K comparable, V any] struct{ values sync.Map }
+// LatestCache is a cache that keeps the most recently computed value for each key. Its zero value is ready for use.
+type LatestCache[K comparable, V any] struct{ values sync.Map }
 
 // Get returns the cached value for key if isValid accepts it. Otherwise it calls compute, and caches the result unless
 // compute fails.
-func (l *Latest[K, V]) Get(key K, isValid func(V) bool, compute func() (V, error)) (V, error) {
+func (l *LatestCache[K, V]) Get(key K, isValid func(V) bool, compute func() (V, error)) (V, error) {
 	if last, known := l.values.Load(key); known && isValid(last.(V)) {
 		return last.(V), nil
 	}
@@ -39,16 +39,16 @@ func (l *Latest[K, V]) Get(key K, isValid func(V) bool, compute func() (V, error
 	return value, err
 }
 
-// Recent is a cache like Memo that evicts unused entries. The caller divides time into rounds by calling NextRound, and
+// RecentCache is a cache like Memo that evicts unused entries. The caller divides time into rounds by calling NextRound, and
 // an entry is dropped once a full round passes without a request for it. Its zero value is ready for use.
-type Recent[K comparable, V any] struct {
+type RecentCache[K comparable, V any] struct {
 	mutex             sync.Mutex
 	current, previous map[K]func() V
 }
 
 // Value returns the value for key. It calls compute unless the key was already requested in this round or the previous
 // one.
-func (r *Recent[K, V]) Value(key K, compute func() V) V {
+func (r *RecentCache[K, V]) Value(key K, compute func() V) V {
 	r.mutex.Lock()
 	once := r.current[key]
 	if once == nil {
@@ -65,7 +65,7 @@ func (r *Recent[K, V]) Value(key K, compute func() V) V {
 }
 
 // NextRound starts a new round, and drops the entries that were not requested in the round that just ended.
-func (r *Recent[K, V]) NextRound() {
+func (r *RecentCache[K, V]) NextRound() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.current, r.previous = nil, r.current

@@ -1,8 +1,8 @@
 // Package task runs work on other goroutines, so that a panic becomes an error and a signal or timeout ends the wait.
 //
-// Result and Run wait for one function, or until the context is canceled. Group and Each run many functions concurrently,
+// Await and Run wait for one function, or until the context is canceled. Group and Each run many functions concurrently,
 // and choose the error to return independently of timing. memo.go has three caches that are safe for concurrent use:
-// Memo, Latest and Recent.
+// Memo, LatestCache and RecentCache.
 package task
 
 import (
@@ -13,14 +13,14 @@ import (
 	"sync"
 )
 
-// Result runs step on another goroutine and returns its result. If the context ends first, Result returns at once and
-// step keeps running, because type checkers, parsers and blocked pipes cannot be interrupted. For that reason, step must
-// not write files.
-func Result[T any](ctx context.Context, step func() (T, error)) (T, error) {
+// Await runs the step function on another goroutine and returns its result. If the context ends first, Await returns at
+// once and the step keeps running, because type checkers, parsers and blocked pipes cannot be interrupted. For that
+// reason, a step must not write files.
+func Await[T any](ctx context.Context, step func() (T, error)) (T, error) {
 	var result, none T
 	done := make(chan error, 1)
 	go func() {
-		done <- Guard(func() (err error) {
+		done <- CatchPanic(func() (err error) {
 			result, err = step()
 			return err
 		})
@@ -35,14 +35,14 @@ func Result[T any](ctx context.Context, step func() (T, error)) (T, error) {
 	return none, context.Cause(ctx)
 }
 
-// Run is Result for a step that returns only an error.
+// Run is Await for a step that returns only an error.
 func Run(ctx context.Context, step func() error) error {
-	_, err := Result(ctx, func() (struct{}, error) { return struct{}{}, step() })
+	_, err := Await(ctx, func() (struct{}, error) { return struct{}{}, step() })
 	return err
 }
 
-// Guard runs a step on this goroutine, and returns its panic as an error.
-func Guard(step func() error) (err error) {
+// CatchPanic runs a step on this goroutine, and returns its panic as an error.
+func CatchPanic(step func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %v; please report it to crdlint's maintainers, with this trace:\n%s", cause, debug.Stack())
@@ -61,7 +61,7 @@ type Group struct {
 // Go starts a step.
 func (g *Group) Go(step func() error) {
 	g.running.Go(func() {
-		err := Guard(step)
+		err := CatchPanic(step)
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
 		if err != nil && (g.err == nil || err.Error() < g.err.Error()) {

@@ -39,7 +39,7 @@ func Compare(ctx context.Context, pairs []Pair, dialect Dialect) ([]Change, erro
 	found := make([][]Change, len(pairs))
 	err := task.Each(ctx, pairs, func(i int, pair Pair) (err error) {
 		if pair.New == nil {
-			found[i] = []Change{removed(pair.Old, dialect)}
+			found[i] = []Change{crdRemovedChange(pair.Old, dialect)}
 		} else {
 			found[i], err = changesOf(ctx, pair, dialect)
 		}
@@ -51,14 +51,14 @@ func Compare(ctx context.Context, pairs []Pair, dialect Dialect) ([]Change, erro
 	return slices.Concat(found...), err
 }
 
-func removed(old *apiserver.CRD, dialect Dialect) Change {
+func crdRemovedChange(old *apiserver.CRD, dialect Dialect) Change {
 	return Change{
 		Reason: CRDRemoved, Delta: Delta{"kind", old.Spec.Names.Kind, ""},
 		What: "was removed, so its manifests fail, and deleting its CRD deletes all of its objects",
-		Hint: "keep the kind, with its versions marked " + dialect.deprecated() + ", until its users have moved on",
+		Hint: "keep the kind, with its versions marked " + dialect.deprecatedSyntax() + ", until its users have moved on",
 	}
 }
 
-func (d Dialect) deprecated() string {
+func (d Dialect) deprecatedSyntax() string {
 	return d.pick("+kubebuilder:deprecatedversion", "deprecated: true")
 }

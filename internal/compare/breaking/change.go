@@ -44,12 +44,12 @@ func (c Change) Name() string {
 	if len(c.Path) > 0 {
 		subject += " " + c.Path.String()
 	}
-	return fmt.Sprintf("%s: %s %s -> %s", subject, c.Keyword, brief(c.Before), brief(c.After))
+	return fmt.Sprintf("%s: %s %s -> %s", subject, c.Keyword, abbreviateValue(c.Before), abbreviateValue(c.After))
 }
 
-// brief returns a value for use in a change's name. A long value is cut short, and gets a hash of the full value to keep
+// abbreviateValue returns a value for use in a change's name. A long value is cut short, and gets a hash of the full value to keep
 // it unique.
-func brief(value string) string {
+func abbreviateValue(value string) string {
 	const longest, kept = 48, 32
 	if runes := []rune(value); len(runes) > longest {
 		return fmt.Sprintf("%s...%.5x", string(runes[:kept]), sha256.Sum256([]byte(value)))

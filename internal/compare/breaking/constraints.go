@@ -16,9 +16,9 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// enumStillFits reports whether the old node has an enum, and all of its values satisfy the other keywords of the new node. A
+// oldEnumFitsNewConstraints reports whether the old node has an enum, and all of its values satisfy the other keywords of the new node. A
 // tighter bound or pattern then rejects nothing.
-func (p nodeChange) enumStillFits() bool {
+func (p nodeClassifier) oldEnumFitsNewConstraints() bool {
 	values, isEnum := enumOf(p.Old)
 	if !isEnum {
 		return false
@@ -32,9 +32,9 @@ func (p nodeChange) enumStillFits() bool {
 }
 
 // classifyBound reports a minimum, maximum or size limit that was added or tightened.
-func (p nodeChange) classifyBound() {
+func (p nodeClassifier) classifyBound() {
 	keyword := p.Keyword
-	before, after := schemapath.Tightest(p.Old, keyword), schemapath.Tightest(p.New, keyword)
+	before, after := schemapath.TightestBound(p.Old, keyword), schemapath.TightestBound(p.New, keyword)
 	if !after.TighterThan(before) {
 		return
 	}
@@ -59,23 +59,23 @@ func (p nodeChange) classifyBound() {
 	}
 	found := p.add(BoundTightened, delta, what+", so what is "+side+" it is refused", hint+", "+newVersion)
 	written := delta.Keyword
-	found.MarkerText = "=" + after.Number()
+	found.MarkerText = "=" + after.LimitText()
 	if after.Limit == before.Limit {
 		found.MarkerText, written = "Exclusive", "exclusiveM"+written[1:]
 	}
-	found.Field = p.fieldIn(written, func(part *schemapath.Schema) bool { return schemapath.Tightest(part, keyword) == after })
+	found.Field = p.keywordPath(written, func(part *schemapath.Schema) bool { return schemapath.TightestBound(part, keyword) == after })
 }
 
 func describeBound(b schemapath.Bound) string {
 	if b.Exclusive {
-		return b.Number() + " (exclusive)"
+		return b.LimitText() + " (exclusive)"
 	}
-	return b.Number()
+	return b.LimitText()
 }
 
-func (p nodeChange) classifyMultipleOf(step float64) {
+func (p nodeClassifier) classifyMultipleOf(step float64) {
 	before, delta := "any value", Delta{Keyword: "multipleOf", After: fmt.Sprint(step)}
-	for part := range schemapath.Parts(p.Old) {
+	for part := range schemapath.SelfAndAllOf(p.Old) {
 		if old := part.MultipleOf; old != nil && math.Mod(*old, step) == 0 {
 			return
 		} else if old != nil {
@@ -83,15 +83,15 @@ func (p nodeChange) classifyMultipleOf(step float64) {
 		}
 	}
 	p.add(BoundTightened, delta, fmt.Sprintf("must now be a multiple of %v, not %s, so other objects are refused", step, before),
-		"keep the old constraint, "+newVersion).Field = p.fieldIn(delta.Keyword, func(part *schemapath.Schema) bool { return part.MultipleOf != nil && *part.MultipleOf == step })
+		"keep the old constraint, "+newVersion).Field = p.keywordPath(delta.Keyword, func(part *schemapath.Schema) bool { return part.MultipleOf != nil && *part.MultipleOf == step })
 }
 
 // enumOf returns the values that every enum of a node allows, and whether it has an enum.
 func enumOf(s *schemapath.Schema) (values []string, limited bool) {
-	for part := range schemapath.Parts(s) {
+	for part := range schemapath.SelfAndAllOf(s) {
 		var allowed []string
 		for _, value := range part.Enum {
-			allowed = append(allowed, compare.JSON(value))
+			allowed = append(allowed, compare.CanonicalJSON(value))
 		}
 		if allowed != nil && limited {
 			values = lists.Filter(values, func(value string) bool { return slices.Contains(allowed, value) })
@@ -102,7 +102,7 @@ func enumOf(s *schemapath.Schema) (values []string, limited bool) {
 	return values, limited
 }
 
-func (p nodeChange) classifyEnum() {
+func (p nodeClassifier) classifyEnum() {
 	before, had := enumOf(p.Old)
 	after, has := enumOf(p.New)
 	const unhandled, prepare = ", which old clients may not handle", "check that clients cope with values they do not know"
@@ -112,7 +112,7 @@ func (p nodeChange) classifyEnum() {
 		return strings.ReplaceAll(strings.Join(slices.Sorted(slices.Values(values)), ";"), `"`, "")
 	}
 	add := func(reason Reason, before, after, what, hint string) {
-		p.add(reason, Delta{"enum", before, after}, what, hint).Field = p.fieldIn("enum", func(part *schemapath.Schema) bool { return part.Enum != nil && p.New.Enum == nil })
+		p.add(reason, Delta{"enum", before, after}, what, hint).Field = p.keywordPath("enum", func(part *schemapath.Schema) bool { return part.Enum != nil && p.New.Enum == nil })
 	}
 	switch {
 	case !had && has:
@@ -132,20 +132,20 @@ func (p nodeChange) classifyEnum() {
 
 const checkStored = "check that it accepts every stored object, " + newVersion
 
-// classifyText reports each pattern or format that was added or changed. Removing one only loosens the schema, so is not
+// classifyPatternOrFormat reports each pattern or format that was added or changed. Removing one only loosens the schema, so is not
 // reported.
-func (p nodeChange) classifyText(reason Reason, valueIn func(*schemapath.Schema) string) {
+func (p nodeClassifier) classifyPatternOrFormat(reason Reason, valueIn func(*schemapath.Schema) string) {
 	keyword := string(p.Keyword)
 	for _, added := range p.Added {
 		found := p.add(reason, Delta{keyword, strings.Join(p.Removed, " and "), added}, describeEdit(keyword, p.Removed, added), checkStored)
-		found.MarkerText, found.Field = added, p.fieldIn(keyword, func(part *schemapath.Schema) bool { return valueIn(part) == added })
+		found.MarkerText, found.Field = added, p.keywordPath(keyword, func(part *schemapath.Schema) bool { return valueIn(part) == added })
 		if p.Old.Format == "int32" && added == "int64" {
 			found.What, found.Hint = "has grown from int32 to int64, so old clients cannot decode an object with a large value", "update the clients before such values are written"
 		}
 	}
 }
 
-func (p nodeChange) classifyRules() {
+func (p nodeClassifier) classifyRules() {
 	for i, rule := range p.Added {
 		if p.isVacuous(rule) {
 			continue

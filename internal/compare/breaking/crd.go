@@ -47,7 +47,7 @@ func changesOf(ctx context.Context, pair Pair, dialect Dialect) ([]Change, error
 			c.classifyInCRD(d)
 		case d.Node == nil:
 			c.classifyInVersion(d)
-		case c.usesSchemaOf(d.Version):
+		case c.isSchemaInUse(d.Version):
 			for _, found := range classifyInSchema(d, dialect) {
 				found.Version = d.Version.Name
 				c.changes = append(c.changes, found)
@@ -55,7 +55,7 @@ func changesOf(ctx context.Context, pair Pair, dialect Dialect) ([]Change, error
 		}
 	}
 	hasWebhook := old.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter || now.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
-	if skew := c.skew(); skew != nil && !hasWebhook && (pair.Converted == nil || !pair.Converted()) {
+	if skew := c.newVersionSkew(); skew != nil && !hasWebhook && (pair.Converted == nil || !pair.Converted()) {
 		c.changes = append(c.changes, skew...)
 	}
 	err := c.checkUpdate(ctx)
@@ -66,10 +66,10 @@ func (c *comparison) isStored(v *compare.CRDVersion) bool {
 	return v.Storage || slices.Contains(c.old.Status.StoredVersions, v.Name)
 }
 
-// usesSchemaOf reports whether a version's schema can affect any object, because the version is served in both CRDs or
+// isSchemaInUse reports whether a version's schema can affect any object, because the version is served in both CRDs or
 // objects are stored in it. An old CRD that names no storage version is incomplete, so all of its versions are assumed to
 // be in use.
-func (c *comparison) usesSchemaOf(v *compare.VersionPair) bool {
+func (c *comparison) isSchemaInUse(v *compare.VersionPair) bool {
 	return v.Old.Served && v.New.Served || c.isStored(v.Old) || compare.StorageVersion(c.old) == ""
 }
 
@@ -139,18 +139,18 @@ func (c *comparison) classifyInVersion(d compare.Difference) {
 	case !old.Served:
 	case now == nil:
 		c.add(VersionRemoved, name, Delta{"version", "served", ""}, "was removed, so its clients and manifests get 404",
-			"keep it, marked "+c.deprecated()+", until its users have moved on")
+			"keep it, marked "+c.deprecatedSyntax()+", until its users have moved on")
 	case d.Keyword == compare.Served:
 		c.add(VersionRemoved, name, Delta{"served", "true", "false"}, "is no longer served, so its clients and manifests get 404",
-			"serve it, marked "+c.deprecated()+", until its users have moved on")
+			"serve it, marked "+c.deprecatedSyntax()+", until its users have moved on")
 	case now.Served:
-		c.classifyEndpoint(d)
+		c.classifyInServedVersion(d)
 	}
 }
 
-// classifyEndpoint classifies a difference in a served version's subresources, selectable fields, printer columns or
+// classifyInServedVersion classifies a difference in a served version's subresources, selectable fields, printer columns or
 // deprecation.
-func (c *comparison) classifyEndpoint(d compare.Difference) {
+func (c *comparison) classifyInServedVersion(d compare.Difference) {
 	name, delta := d.Version.Name, Delta{string(d.Keyword), d.Before(), d.After()}
 	switch {
 	case d.Keyword == compare.Status && d.Removed != nil:

@@ -25,8 +25,8 @@ const (
 	Required = string(compare.Required)
 )
 
-// nodeChange classifies one difference in a schema.
-type nodeChange struct {
+// nodeClassifier classifies one difference in a schema.
+type nodeClassifier struct {
 	Dialect
 	compare.Difference
 	*compare.Node
@@ -37,7 +37,7 @@ type nodeChange struct {
 // classifyInSchema returns the harmful changes that a difference in a schema amounts to.
 func classifyInSchema(d compare.Difference, dialect Dialect) (changes []Change) {
 	if !isIrrelevant(d) {
-		nodeChange{Dialect: dialect, Difference: d, Node: d.Node, changes: &changes}.classify()
+		nodeClassifier{Dialect: dialect, Difference: d, Node: d.Node, changes: &changes}.classify()
 	}
 	return changes
 }
@@ -63,16 +63,16 @@ func isServerField(n *compare.Node) bool {
 	return n.Parent.Parent == nil || n.Parent.Old.XEmbeddedResource && n.Parent.New.XEmbeddedResource
 }
 
-func (p nodeChange) add(reason Reason, delta Delta, what, hint string) *Change {
+func (p nodeClassifier) add(reason Reason, delta Delta, what, hint string) *Change {
 	*p.changes = append(*p.changes, Change{Reason: reason, Path: p.Path, InSchema: true, Delta: delta, Field: delta.Keyword, What: what, Hint: hint})
 	return &(*p.changes)[len(*p.changes)-1]
 }
 
-func (p nodeChange) delta() Delta { return Delta{string(p.Keyword), p.Before(), p.After()} }
+func (p nodeClassifier) delta() Delta { return Delta{string(p.Keyword), p.Before(), p.After()} }
 
-// fieldIn returns the YAML path of a keyword, relative to the new schema node. The result is "allOf[i].keyword" for the
+// keywordPath returns the YAML path of a keyword, relative to the new schema node. The result is "allOf[i].keyword" for the
 // first member of allOf that satisfies isMeant, and just the keyword if no member does.
-func (p nodeChange) fieldIn(keyword string, isMeant func(*schemapath.Schema) bool) string {
+func (p nodeClassifier) keywordPath(keyword string, isMeant func(*schemapath.Schema) bool) string {
 	for i, part := range p.Owner().New.AllOf {
 		if isMeant(&part) {
 			return fmt.Sprintf("allOf[%d].%s", i, keyword)
@@ -81,7 +81,7 @@ func (p nodeChange) fieldIn(keyword string, isMeant func(*schemapath.Schema) boo
 	return keyword
 }
 
-func (p nodeChange) classify() {
+func (p nodeClassifier) classify() {
 	switch p.Keyword {
 	case compare.Type:
 		p.add(TypeChanged, p.delta(), fmt.Sprintf("has changed from %s to %s, so stored objects, manifests and clients no longer agree on it", p.Before(), p.After()),
@@ -99,7 +99,7 @@ func (p nodeChange) classify() {
 		p.classifyEnum()
 	case compare.Minimum, compare.Maximum, compare.MinLength, compare.MaxLength, compare.MinItems, compare.MaxItems,
 		compare.MinProperties, compare.MaxProperties, compare.MultipleOf, compare.Pattern, compare.Format:
-		if !p.enumStillFits() {
+		if !p.oldEnumFitsNewConstraints() {
 			p.classifyValueConstraint()
 		}
 	case compare.Validations:
@@ -119,14 +119,14 @@ func (p nodeChange) classify() {
 	}
 }
 
-func (p nodeChange) classifyValueConstraint() {
+func (p nodeClassifier) classifyValueConstraint() {
 	switch p.Keyword {
 	case compare.Pattern:
-		p.classifyText(PatternChanged, func(s *schemapath.Schema) string { return s.Pattern })
+		p.classifyPatternOrFormat(PatternChanged, func(s *schemapath.Schema) string { return s.Pattern })
 	case compare.Format:
-		p.classifyText(FormatChanged, func(s *schemapath.Schema) string { return s.Format })
+		p.classifyPatternOrFormat(FormatChanged, func(s *schemapath.Schema) string { return s.Format })
 	case compare.MultipleOf:
-		for part := range schemapath.Parts(p.New) {
+		for part := range schemapath.SelfAndAllOf(p.New) {
 			if part.MultipleOf != nil {
 				p.classifyMultipleOf(*part.MultipleOf)
 			}
@@ -136,11 +136,11 @@ func (p nodeChange) classifyValueConstraint() {
 	}
 }
 
-func (p nodeChange) classifyNullable() {
+func (p nodeClassifier) classifyNullable() {
 	if p.Old.Nullable {
 		p.add(NullableRemoved, Delta{"nullable", "true", "false"}, "is no longer nullable, so a null in it is dropped or refused", "keep "+p.pick("+nullable", "nullable: true"))
 	} else if p.Old.Default != nil {
-		p.add(NullableAdded, Delta{"nullable", "false", "true"}, "is now nullable, so a null in it is stored as it is, and no longer becomes the default "+compare.JSON(p.Old.Default),
+		p.add(NullableAdded, Delta{"nullable", "false", "true"}, "is now nullable, so a null in it is stored as it is, and no longer becomes the default "+compare.CanonicalJSON(p.Old.Default),
 			"remove "+p.pick("+nullable", "nullable: true")+", or check that clients cope with a null there")
 	}
 }
@@ -155,7 +155,7 @@ func startsPruningAtOrAbove(n *compare.Node) bool {
 	return n != nil && (startsPruning(n) || startsPruningAtOrAbove(n.Parent))
 }
 
-func (p nodeChange) classifyDefault() {
+func (p nodeClassifier) classifyDefault() {
 	const effect = ", so objects that leave it out change their meaning"
 	switch before, after := p.Before(), p.After(); {
 	case before == "":
@@ -169,7 +169,7 @@ func (p nodeChange) classifyDefault() {
 
 const ownershipEffect = ", so server-side apply gives its managers other fields, which can drop values or cause conflicts"
 
-func (p nodeChange) classifyListType() {
+func (p nodeClassifier) classifyListType() {
 	delta, name := Delta{ListType, cmp.Or(p.Before(), "atomic"), cmp.Or(p.After(), "atomic")}, p.pick("listType=", "list type ")
 	before, after := name+delta.Before, name+delta.After
 	if delta.After == "atomic" {
@@ -184,7 +184,7 @@ func (p nodeChange) classifyListType() {
 	found.MarkerText = strings.Join(lists.Without(p.New.XListMapKeys, p.Old.XListMapKeys), "")
 }
 
-func (p nodeChange) classifyField() {
+func (p nodeClassifier) classifyField() {
 	parent := p.Parent
 	_, parentIsEnum := enumOf(parent.New)
 	switch {
@@ -196,13 +196,13 @@ func (p nodeChange) classifyField() {
 	case parent.KeptUnknown() && !startsPruningAtOrAbove(parent):
 		p.add(OtherChange, p.delta(), "is now declared, as "+p.After()+", where any value used to be kept, so stored values may be refused or pruned",
 			"check that no stored object has another value there")
-	case p.New.Default != nil && (parentIsEnum || schemapath.Tightest(parent.New, compare.MaxProperties).Exists()):
-		p.add(OtherChange, Delta{"default", "", compare.JSON(p.New.Default)}, "is new, and its default counts against its parent's maxProperties or enum, so valid objects may now be refused",
+	case p.New.Default != nil && (parentIsEnum || schemapath.TightestBound(parent.New, compare.MaxProperties).Exists()):
+		p.add(OtherChange, Delta{"default", "", compare.CanonicalJSON(p.New.Default)}, "is new, and its default counts against its parent's maxProperties or enum, so valid objects may now be refused",
 			"leave out the default, or allow for it in the parent")
 	}
 }
 
-func (p nodeChange) classifyRequired() {
+func (p nodeClassifier) classifyRequired() {
 	if p.Added == nil {
 		return
 	}
@@ -217,7 +217,7 @@ func (p nodeChange) classifyRequired() {
 	} else {
 		found = p.add(RequiredAdded, delta, what+", so manifests and clients that leave it out are refused", hint+", "+newVersion)
 	}
-	found.Field = p.fieldIn(Required, func(part *schemapath.Schema) bool { return slices.Contains(part.Required, name) })
+	found.Field = p.keywordPath(Required, func(part *schemapath.Schema) bool { return slices.Contains(part.Required, name) })
 	if i := slices.Index(p.Parent.New.Required, name); i >= 0 {
 		found.Field = fmt.Sprintf("%s[%d]", Required, i)
 	}

@@ -12,18 +12,18 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// skew returns one change for each pair of served or stored versions whose schemas differ in a way that they did not in
+// newVersionSkew returns one change for each pair of served or stored versions whose schemas differ in a way that they did not in
 // the old CRD.
-func (c *comparison) skew() (changes []Change) {
+func (c *comparison) newVersionSkew() (changes []Change) {
 	versions := c.now.Spec.Versions
 	for i, a := range versions {
 		for _, b := range versions[i+1:] {
 			known := map[string]bool{}
-			fresh := differences(c.now, a.Name, b.Name)
+			fresh := changesBetweenVersions(c.now, a.Name, b.Name)
 			if len(fresh) == 0 {
 				continue
 			}
-			for _, old := range differences(c.old, a.Name, b.Name) {
+			for _, old := range changesBetweenVersions(c.old, a.Name, b.Name) {
 				known[string(old.Reason)+old.Path.String()] = true
 			}
 			fresh = slices.DeleteFunc(fresh, func(found Change) bool { return known[string(found.Reason)+found.Path.String()] })
@@ -49,9 +49,9 @@ func (c *comparison) skew() (changes []Change) {
 	return changes
 }
 
-// differences returns the schema changes between versions a and b of one CRD, in both directions. It returns nil unless
+// changesBetweenVersions returns the schema changes between versions a and b of one CRD, in both directions. It returns nil unless
 // both are served or stored. A change about a field that only one version has is attributed to that version.
-func differences(definition *apiserver.CRD, a, b string) []Change {
+func changesBetweenVersions(definition *apiserver.CRD, a, b string) []Change {
 	var all []Change
 	for _, names := range [][2]string{{b, a}, {a, b}} {
 		from, to := schemapath.VersionIn(definition, names[0]), schemapath.VersionIn(definition, names[1])

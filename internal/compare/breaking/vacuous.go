@@ -35,36 +35,36 @@ func (t truth) not() truth {
 	return unknown
 }
 
-// only returns t if it equals kept, and unknown otherwise. For example, list.all(x, p) is always true if p is. But if p is
-// always false, the result is unknown, because the list may be empty.
-func (t truth) only(kept truth) truth {
+// unknownUnless returns t if it equals the given truth value, and unknown otherwise. For example, list.all(x, p) is always true
+// if p is. But if p is always false, the result is unknown, because the list may be empty.
+func (t truth) unknownUnless(kept truth) truth {
 	if t == kept {
 		return t
 	}
 	return unknown
 }
 
-// value is the old and the new schema of a CEL variable or field that is present in every old object.
-type value struct{ old, now *schemapath.Schema }
+// valueSchemas is the old and the new schema of a CEL variable or field that is present in every old object.
+type valueSchemas struct{ old, now *schemapath.Schema }
 
-// variables maps the names in a CEL rule, such as self, to their schemas.
-type variables map[string]value
+// celScope maps the names in a CEL rule, such as self, to their schemas.
+type celScope map[string]valueSchemas
 
 // isVacuous reports whether a new CEL rule accepts every object that was valid under the old schema, because it can only
 // reject a new field or a new enum value. An example is "!has(self.newField) || self.size > 0". Most new features come
 // with such rules.
-func (p nodeChange) isVacuous(rule string) bool {
+func (p nodeClassifier) isVacuous(rule string) bool {
 	reader, err := parser.NewParser(parser.EnableOptionalSyntax(true)) // without macros, has and all are plain calls
 	if err != nil || p.KeptUnknown() {
 		return false
 	}
 	tree, errs := reader.Parse(common.NewTextSource(rule))
-	self := value{p.Old, p.New}
-	return len(errs.GetErrors()) == 0 && variables{"self": self, "oldSelf": self}.evaluate(tree.Expr()) == alwaysTrue
+	self := valueSchemas{p.Old, p.New}
+	return len(errs.GetErrors()) == 0 && celScope{"self": self, "oldSelf": self}.evaluate(tree.Expr()) == alwaysTrue
 }
 
 // evaluate determines whether an expression is always true or always false for old objects.
-func (v variables) evaluate(e ast.Expr) truth {
+func (v celScope) evaluate(e ast.Expr) truth {
 	if e.AsLiteral() == types.True {
 		return alwaysTrue
 	}
@@ -73,9 +73,9 @@ func (v variables) evaluate(e ast.Expr) truth {
 	case operators.LogicalNot:
 		return v.evaluate(args[0]).not()
 	case operators.LogicalOr:
-		return either(v.evaluate(args[0]), v.evaluate(args[1]))
+		return logicalOr(v.evaluate(args[0]), v.evaluate(args[1]))
 	case operators.LogicalAnd:
-		return either(v.evaluate(args[0]).not(), v.evaluate(args[1]).not()).not()
+		return logicalOr(v.evaluate(args[0]).not(), v.evaluate(args[1]).not()).not()
 	case operators.Conditional:
 		if condition := v.evaluate(args[0]); condition == alwaysTrue {
 			return v.evaluate(args[1])
@@ -83,21 +83,21 @@ func (v variables) evaluate(e ast.Expr) truth {
 			return v.evaluate(args[2])
 		}
 	case operators.Equals:
-		return v.equality(args[0], args[1])
+		return v.evaluateEquals(args[0], args[1])
 	case operators.NotEquals:
-		return v.equality(args[0], args[1]).not()
+		return v.evaluateEquals(args[0], args[1]).not()
 	case operators.Has:
-		return v.presence(args)
+		return v.evaluateHas(args)
 	case operators.All:
-		return v.onItems(call).only(alwaysTrue)
+		return v.evaluateMacroPredicate(call).unknownUnless(alwaysTrue)
 	case operators.Exists:
-		return v.onItems(call).only(alwaysFalse)
+		return v.evaluateMacroPredicate(call).unknownUnless(alwaysFalse)
 	case operators.LessEquals:
 		// As in self.filter(f, f.type == 'New').size() <= 1.
 		limit, isNumber := args[1].AsLiteral().(types.Int)
 		size := args[0].AsCall()
 		if isNumber && limit >= 0 && size.FunctionName() == "size" && size.IsMemberFunction() {
-			if filter := size.Target().AsCall(); filter.FunctionName() == operators.Filter && v.onItems(filter) == alwaysFalse {
+			if filter := size.Target().AsCall(); filter.FunctionName() == operators.Filter && v.evaluateMacroPredicate(filter) == alwaysFalse {
 				return alwaysTrue
 			}
 		}
@@ -105,8 +105,8 @@ func (v variables) evaluate(e ast.Expr) truth {
 	return unknown
 }
 
-// either evaluates CEL's || operator. If one operand is true, so is the result, even if the other operand gives an error.
-func either(a, b truth) truth {
+// logicalOr evaluates CEL's || operator. If one operand is true, so is the result, even if the other operand gives an error.
+func logicalOr(a, b truth) truth {
 	switch {
 	case a == alwaysTrue || b == alwaysTrue:
 		return alwaysTrue
@@ -121,23 +121,23 @@ func propertyOf(selection ast.SelectExpr) schemapath.Step {
 	return schemapath.Step{Name: name}
 }
 
-// find returns the schemas of an expression such as self.a.b. ok is false unless every old object has a non-null value
+// schemasOf returns the schemas of an expression such as self.a.b. ok is false unless every old object has a non-null value
 // there, whose fields are all declared in the schema.
-func (v variables) find(e ast.Expr) (found value, ok bool) {
+func (v celScope) schemasOf(e ast.Expr) (found valueSchemas, ok bool) {
 	if e.Kind() != ast.SelectKind {
 		found = v[e.AsIdent()]
-	} else if parent, ok := v.find(e.AsSelect().Operand()); ok && !schemapath.MayBeAbsent(parent.old, propertyOf(e.AsSelect())) {
-		found = value{propertyOf(e.AsSelect()).In(parent.old), propertyOf(e.AsSelect()).In(parent.now)}
+	} else if parent, ok := v.schemasOf(e.AsSelect().Operand()); ok && !schemapath.MayBeAbsent(parent.old, propertyOf(e.AsSelect())) {
+		found = valueSchemas{propertyOf(e.AsSelect()).In(parent.old), propertyOf(e.AsSelect()).In(parent.now)}
 	}
 	return found, found.old != nil && found.now != nil && !found.old.Nullable && !schemapath.KeepsUnknown(found.old)
 }
 
-// presence evaluates has(x.f). It is always false if f is a new field without a default.
-func (v variables) presence(args []ast.Expr) truth {
+// evaluateHas evaluates has(x.f). It is always false if f is a new field without a default.
+func (v celScope) evaluateHas(args []ast.Expr) truth {
 	if len(args) != 1 || args[0].Kind() != ast.SelectKind {
 		return unknown
 	}
-	parent, ok := v.find(args[0].AsSelect().Operand())
+	parent, ok := v.schemasOf(args[0].AsSelect().Operand())
 	step := propertyOf(args[0].AsSelect())
 	if ok && step.In(parent.old) == nil && step.In(parent.now) != nil && step.In(parent.now).Default == nil {
 		return alwaysFalse
@@ -145,35 +145,35 @@ func (v variables) presence(args []ast.Expr) truth {
 	return unknown
 }
 
-// equality evaluates a == b. It is always false if one side is an enum field, and the other is a string that the old enum
+// evaluateEquals evaluates a == b. It is always false if one side is an enum field, and the other is a string that the old enum
 // lacks.
-func (v variables) equality(a, b ast.Expr) truth {
+func (v celScope) evaluateEquals(a, b ast.Expr) truth {
 	if a.Kind() == ast.LiteralKind {
 		a, b = b, a
 	}
-	field, ok := v.find(a)
+	field, ok := v.schemasOf(a)
 	literal, isText := b.AsLiteral().(types.String)
 	if !ok || !isText {
 		return unknown
 	}
 	// If the default has changed, an old object could get the new enum value through defaulting.
 	allowed, isEnum := enumOf(field.old)
-	if isEnum && !slices.Contains(allowed, compare.JSON(string(literal))) && compare.JSON(field.old.Default) == compare.JSON(field.now.Default) {
+	if isEnum && !slices.Contains(allowed, compare.CanonicalJSON(string(literal))) && compare.CanonicalJSON(field.old.Default) == compare.CanonicalJSON(field.now.Default) {
 		return alwaysFalse
 	}
 	return unknown
 }
 
-// onItems evaluates the predicate of a macro, such as p in list.all(x, p), for an arbitrary item of the list.
-func (v variables) onItems(macro ast.CallExpr) truth {
+// evaluateMacroPredicate evaluates the predicate of a macro, such as p in list.all(x, p), for an arbitrary item of the list.
+func (v celScope) evaluateMacroPredicate(macro ast.CallExpr) truth {
 	if !macro.IsMemberFunction() || len(macro.Args()) != 2 {
 		return unknown
 	}
-	list, ok := v.find(macro.Target())
+	list, ok := v.schemasOf(macro.Target())
 	if !ok {
 		return unknown
 	}
 	inner, items := maps.Clone(v), schemapath.Step{Edge: schemapath.Items}
-	inner[macro.Args()[0].AsIdent()] = value{items.In(list.old), items.In(list.now)}
+	inner[macro.Args()[0].AsIdent()] = valueSchemas{items.In(list.old), items.In(list.now)}
 	return inner.evaluate(macro.Args()[1])
 }

@@ -35,7 +35,7 @@ type structIndex struct {
 	// listed under anyField.
 	rules    [2]map[string][]int
 	required [2]map[string]bool
-	// size estimates how much the node adds to the cost of each simulation at or below it. See sizeOf.
+	// size estimates how much the node adds to the cost of each simulation at or below it. See simulationCost.
 	size int
 }
 
@@ -60,7 +60,7 @@ var (
 	bareSelf = regexp.MustCompile(`\b(?:self|oldSelf)\s*(?:[^\w\s.]|$)`)
 )
 
-func wordsOf(rule apiextensionsv1.ValidationRule) []string {
+func identifiersIn(rule apiextensionsv1.ValidationRule) []string {
 	return identifier.FindAllString(rule.Rule+" "+rule.MessageExpression+" "+rule.FieldPath, -1)
 }
 
@@ -75,7 +75,7 @@ func newStructIndex(nodes schemaPair) *structIndex {
 	for side, node := range nodes {
 		index.rules[side], index.required[side] = map[string][]int{}, map[string]bool{}
 		for i, rule := range node.XValidations {
-			words := wordsOf(rule)
+			words := identifiersIn(rule)
 			if bareSelf.MatchString(rule.Rule) || !index.namesField(words) {
 				words = append(words, anyField)
 			}
@@ -88,7 +88,7 @@ func newStructIndex(nodes schemaPair) *structIndex {
 		for _, name := range node.Required {
 			index.required[side][name] = true
 		}
-		index.size = max(index.size, sizeOf(node))
+		index.size = max(index.size, simulationCost(node))
 	}
 	return index
 }
@@ -97,8 +97,8 @@ func (x *structIndex) namesField(words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return x.fields[word] != "" })
 }
 
-// sizeOf counts a node's CEL rules, and the fields that are always present because they are required or have a default.
-func sizeOf(node *schemapath.Schema) int {
+// simulationCost counts a node's CEL rules, and the fields that are always present because they are required or have a default.
+func simulationCost(node *schemapath.Schema) int {
 	size := len(node.XValidations) + len(node.Required)
 	for name := range node.Properties {
 		if node.Properties[name].Default != nil {
@@ -108,9 +108,9 @@ func sizeOf(node *schemapath.Schema) int {
 	return size
 }
 
-// related returns copies of the two nodes with only the fields and rules that are related to the fields named in words.
-// allWords is words plus the identifiers in the rules that were kept.
-func (x *structIndex) related(nodes schemaPair, words []string) (kept schemaPair, allWords []string) {
+// keepRelatedFields returns copies of the two nodes with only the fields and rules that are related to the fields that the given
+// words name. The result allWords holds those words, plus the identifiers in the rules that were kept.
+func (x *structIndex) keepRelatedFields(nodes schemaPair, words []string) (kept schemaPair, allWords []string) {
 	names, keptRules := map[string]bool{}, [2]map[int]bool{{}, {}}
 	allWords = append(slices.Clone(words), anyField)
 	for next := 0; next < len(allWords); next++ {
@@ -123,7 +123,7 @@ func (x *structIndex) related(nodes schemaPair, words []string) (kept schemaPair
 			for _, i := range x.rules[side][name] {
 				if !keptRules[side][i] {
 					keptRules[side][i] = true
-					allWords = append(allWords, wordsOf(node.XValidations[i])...)
+					allWords = append(allWords, identifiersIn(node.XValidations[i])...)
 				}
 			}
 		}
@@ -158,7 +158,7 @@ func (x *structIndex) canBeReduced(nodes schemaPair) bool {
 	})
 }
 
-// smallStruct is the largest size, as sizeOf counts it, at which a node is not reduced.
+// smallStruct is the largest size, as simulationCost counts it, at which a node is not reduced.
 const smallStruct = 24
 
 // reduction holds the state of reducing the old and new schemas for one change.
@@ -172,26 +172,26 @@ type reduction struct {
 }
 
 // reduce takes the old and new nodes at the given depth of the change's path, and returns them with each large struct on
-// the rest of the path reduced. words holds the identifiers in the rules further up.
+// the rest of the path reduced. The words argument holds the identifiers in the rules further up.
 func (r *reduction) reduce(nodes schemaPair, depth int, words []string) schemaPair {
 	path, isChangedNode := r.change.Path, depth == len(r.change.Path)
 	if nodes[0] == nil || nodes[1] == nil || isChangedNode && r.change.Keyword != breaking.Validations {
 		return nodes
 	}
 	if isChangedNode {
-		words = slices.Concat(words, wordsOf(apiextensionsv1.ValidationRule{Rule: r.change.MarkerText}))
+		words = slices.Concat(words, identifiersIn(apiextensionsv1.ValidationRule{Rule: r.change.MarkerText}))
 	} else {
 		words = slices.Concat(words, []string{path[depth].Name}, nodes[0].XListMapKeys, nodes[1].XListMapKeys)
 	}
 
-	index := r.indexes.Value(path[:depth].InCRD(), func() *structIndex { return newStructIndex(nodes) })
+	index := r.indexes.Value(path[:depth].ServerNotation(), func() *structIndex { return newStructIndex(nodes) })
 	if index.canBeReduced(nodes) {
-		nodes, words = index.related(nodes, words)
-		r.reduced, r.size = append(r.reduced, depth), r.size+max(sizeOf(nodes[0]), sizeOf(nodes[1]))
+		nodes, words = index.keepRelatedFields(nodes, words)
+		r.reduced, r.size = append(r.reduced, depth), r.size+max(simulationCost(nodes[0]), simulationCost(nodes[1]))
 	} else {
 		r.size += index.size
 		for _, rule := range slices.Concat(nodes[0].XValidations, nodes[1].XValidations) {
-			words = append(words, wordsOf(rule)...)
+			words = append(words, identifiersIn(rule)...)
 		}
 	}
 	if isChangedNode {
@@ -206,10 +206,10 @@ func (r *reduction) reduce(nodes schemaPair, depth int, words []string) schemaPa
 	return schemaPair{schemapath.WithChild(nodes[0], path[depth], children[0]), schemapath.WithChild(nodes[1], path[depth], children[1])}
 }
 
-// complete undoes the reduction for an example object. It returns value with the fields that the reduced schema lacks
-// copied from whole, a complete value that the old CRD accepts. value, whole and reduced are all at the given depth of
-// the change's path.
-func (r *reduction) complete(value, whole any, reduced *schemapath.Schema, depth int) any {
+// restoreOmittedFields undoes the reduction for an example object. It returns the given value, with the fields that the reduced
+// schema lacks copied from the argument whole, which is a complete value that the old CRD accepts. Both values and the
+// schema are at the given depth of the change's path.
+func (r *reduction) restoreOmittedFields(value, whole any, reduced *schemapath.Schema, depth int) any {
 	if depth > slices.Max(r.reduced) {
 		return value
 	}
@@ -217,7 +217,7 @@ func (r *reduction) complete(value, whole any, reduced *schemapath.Schema, depth
 		if depth == len(r.change.Path) {
 			return child
 		}
-		return r.complete(child, wholeChild, r.change.Path[depth].In(reduced), depth+1)
+		return r.restoreOmittedFields(child, wholeChild, r.change.Path[depth].In(reduced), depth+1)
 	}
 	switch value := value.(type) {
 	case []any:

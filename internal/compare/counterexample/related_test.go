@@ -78,7 +78,7 @@ func examplesOf(t *testing.T, old, now *apiserver.CRD) ([]breaking.Change, []*re
 func TestExamplesInWideStructsHoldForTheWholeCRD(t *testing.T) {
 	t.Parallel()
 	compared, total := 0, 0
-	for seed := range min(testkit.Seeds(t, 4), 20) {
+	for seed := range min(testkit.SeedCount(t, 4), 20) {
 		old, now := wideCRD(seed, 1000), wideCRD(seed, 500)
 		before, oldErr := apiserver.NewValidator(old, 0, apiserver.Newest())
 		after, newErr := apiserver.NewValidator(now, 0, apiserver.Newest())

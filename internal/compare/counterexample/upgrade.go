@@ -31,13 +31,14 @@ type Finder struct {
 	upgrades task.Memo[versionPair, *versionCache]
 }
 
-// NewFinder returns a Finder that validates objects as the given release of Kubernetes does.
+// NewFinder prepares to search for objects that show the effect of breaking changes. The objects are validated as the
+// given release of Kubernetes validates them.
 func NewFinder(release apiserver.Release) *Finder {
 	return &Finder{release: release, celCache: solver.NewCELCache()}
 }
 
-// upgrade is the search for an example of one change. before and after simulate the old and the new CRD.
-type upgrade struct {
+// exampleSearch is the search for an example of one change. before and after simulate the old and the new CRD.
+type exampleSearch struct {
 	breaking.Change
 	before, after *solver.Maker
 	finder        *Finder
@@ -81,7 +82,7 @@ func (f *Finder) Find(changes []breaking.Change) []*report.Example {
 			}
 		}
 		if r.reduced == nil {
-			examples[i] = upgrade{c, shared.before, shared.after, f}.findExample()
+			examples[i] = exampleSearch{c, shared.before, shared.after, f}.findExample()
 		} else {
 			examples[i] = f.findReducedExample(shared, r, schemas)
 		}
@@ -92,7 +93,7 @@ func (f *Finder) Find(changes []breaking.Change) []*report.Example {
 // findReducedExample searches for an example with the reduced schemas, and then adds the omitted fields to its objects.
 func (f *Finder) findReducedExample(shared *versionCache, r *reduction, schemas schemaPair) *report.Example {
 	c, deepest := r.change, r.change.Path[:slices.Max(r.reduced)]
-	whole := shared.accepted.Value(deepest.InCRD(), func() apiserver.Object {
+	whole := shared.accepted.Value(deepest.ServerNotation(), func() apiserver.Object {
 		object, isAccepted := shared.before.BaseObject(deepest)
 		if !isAccepted || !shared.before.Store(object, deepest).Accepted {
 			return nil
@@ -102,22 +103,22 @@ func (f *Finder) findReducedExample(shared *versionCache, r *reduction, schemas 
 	if whole == nil {
 		return nil
 	}
-	example := upgrade{c, f.makerOf(c.Old, c.Version, schemas[0]), f.makerOf(c.New, c.Version, schemas[1]), f}.findExample()
+	example := exampleSearch{c, f.makerOf(c.Old, c.Version, schemas[0]), f.makerOf(c.New, c.Version, schemas[1]), f}.findExample()
 	if example == nil {
 		return nil
 	}
-	builder := upgrade{Change: c}.newExample()
+	builder := exampleSearch{Change: c}.newExampleBuilder()
 	for _, step := range example.Steps {
 		if step.Object == nil {
 			builder.AddText(step.Event, step.Label, step.Text)
 		} else {
-			builder.AddObject(step.Event, step.Label, r.complete(step.Object, whole, schemas[0], 0).(apiserver.Object))
+			builder.AddObject(step.Event, step.Label, r.restoreOmittedFields(step.Object, whole, schemas[0], 0).(apiserver.Object))
 		}
 	}
 	return builder.Example()
 }
 
-func (u upgrade) findExample() *report.Example {
+func (u exampleSearch) findExample() *report.Example {
 	var accepted []apiserver.Object
 	for _, setting := range u.candidates() {
 		sent, _, ok := u.before.Solve(nil, setting)
@@ -129,17 +130,17 @@ func (u upgrade) findExample() *report.Example {
 		if !stored.Accepted {
 			continue
 		}
-		if shown := u.onCreate(sent, stored.Object); shown != nil {
+		if shown := u.createExample(sent, stored.Object); shown != nil {
 			return shown
 		}
 		accepted = append(accepted, stored.Object)
 	}
-	return u.onUpdate(accepted)
+	return u.findUpdateExample(accepted)
 }
 
 // makerOf returns a Maker for the CRD's version with the given name. It returns nil if the version is missing, is not
-// served or has no schema, or if the CRD sets preserveUnknownFields. If reduced is not nil, it replaces the version's
-// schema.
+// served or has no schema, or if the CRD sets preserveUnknownFields. If the reduced schema is not nil, it replaces the
+// version's schema.
 func (f *Finder) makerOf(definition *apiserver.CRD, name string, reduced *schemapath.Schema) *solver.Maker {
 	i := slices.IndexFunc(definition.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == name })
 	if i < 0 || !definition.Spec.Versions[i].Served || schemapath.SchemaOf(definition, i) == nil || definition.Spec.PreserveUnknownFields {
@@ -149,7 +150,7 @@ func (f *Finder) makerOf(definition *apiserver.CRD, name string, reduced *schema
 	return solver.NewMaker(definition, 0, f.release, f.celCache, func(schemapath.Path) []any { return nil })
 }
 
-func (u upgrade) newExample() *prover.ExampleBuilder {
+func (u exampleSearch) newExampleBuilder() *prover.ExampleBuilder {
 	shown := u.Path
 	if u.Keyword == breaking.Required {
 		shown = shown[:len(shown)-1]
@@ -157,12 +158,12 @@ func (u upgrade) newExample() *prover.ExampleBuilder {
 	return prover.NewExampleBuilder(u.New.Spec.Names.Kind, shown)
 }
 
-// refusal returns the first of the errors that is caused by the change.
-func (u upgrade) refusal(errs []solver.Error) (solver.Error, bool) {
+// errorCausedByChange returns the first of the errors that is caused by the change.
+func (u exampleSearch) errorCausedByChange(errs []solver.Error) (solver.Error, bool) {
 	i := slices.IndexFunc(errs, func(e solver.Error) bool {
 		if u.Keyword != breaking.Validations {
 			isOtherKeyword := e.Keyword != "" && e.Keyword != u.Keyword && u.Reason == breaking.BoundTightened
-			return !e.FromRule && u.Path.Contains(e.Node) && len(e.Node) <= len(u.Path)+u.depth() && !isOtherKeyword
+			return !e.FromRule && u.Path.Contains(e.Node) && len(e.Node) <= len(u.Path)+u.errorDepth() && !isOtherKeyword
 		}
 		node, indexes := u.after.SourceRules(e)
 		return slices.Equal(node, u.Path) && slices.ContainsFunc(indexes, func(i int) bool { return node.In(u.after.Schema).XValidations[i].Rule == u.MarkerText })
@@ -173,21 +174,21 @@ func (u upgrade) refusal(errs []solver.Error) (solver.Error, bool) {
 	return errs[i], true
 }
 
-// depth is how far below the changed node the server reports its error.
-func (u upgrade) depth() int {
+// errorDepth returns how far below the changed node the server reports its error.
+func (u exampleSearch) errorDepth() int {
 	if u.Reason == breaking.ListKeysChanged {
 		return 1
 	}
 	return 0
 }
 
-// onCreate returns an example if the change makes the new CRD reject sent, or store it differently. stored is what the
-// old CRD stored for it.
-func (u upgrade) onCreate(sent, stored apiserver.Object) *report.Example {
+// createExample returns an example if the change makes the new CRD reject the sent object, or store it differently. The
+// stored object is what the old CRD made of it.
+func (u exampleSearch) createExample(sent, stored apiserver.Object) *report.Example {
 	answer := u.after.Store(sent, u.Path)
-	builder := u.newExample().User("the old CRD accepts", sent)
-	if e, refused := u.refusal(answer.Errors); refused {
-		return builder.AddText(report.NewCRDRefuses, "the new one refuses", e.Describe(u.New.Spec.Names.Kind)).AddText(report.NewCRDUpdates, "if it is stored", u.ratcheting(stored)).Example()
+	builder := u.newExampleBuilder().UserSends("the old CRD accepts", sent)
+	if e, refused := u.errorCausedByChange(answer.Errors); refused {
+		return builder.AddText(report.NewCRDRefuses, "the new one refuses", e.Describe(u.New.Spec.Names.Kind)).AddText(report.NewCRDUpdates, "if it is stored", u.describeRatcheting(stored)).Example()
 	}
 	altersValues := slices.Contains([]string{"default", "nullable", breaking.Declared, breaking.PreserveUnknown}, u.Keyword)
 	isUnchanged := solver.Equal(solver.Get(stored, u.Path), solver.Get(answer.Object, u.Path))
@@ -196,17 +197,17 @@ func (u upgrade) onCreate(sent, stored apiserver.Object) *report.Example {
 		return nil
 	}
 	if !solver.Equal(solver.Get(stored, u.Path), solver.Get(sent, u.Path)) {
-		builder.Read("and stores", stored)
+		builder.ServerReturns("and stores", stored)
 	}
 	return builder.AddObject(report.NewCRDStores, "the new one stores", answer.Object).Example()
 }
 
-// ratcheting describes whether an already stored object that is invalid under the new CRD can still be updated. It finds
+// describeRatcheting describes whether an already stored object that is invalid under the new CRD can still be updated. It finds
 // out by simulating an update that only adds a label.
-func (u upgrade) ratcheting(stored apiserver.Object) string {
+func (u exampleSearch) describeRatcheting(stored apiserver.Object) string {
 	labelled := u.after.Read(stored)
 	labelled["metadata"] = map[string]any{"name": solver.Get(stored, schemapath.Path{{Name: "metadata"}, {Name: "name"}}), "labels": map[string]any{"a": "b"}}
-	if _, refused := u.refusal(u.after.Update(stored, labelled, u.Path).Errors); refused {
+	if _, refused := u.errorCausedByChange(u.after.Update(stored, labelled, u.Path).Errors); refused {
 		return "ratcheting does not apply, so every update fails until the object is fixed"
 	}
 	// The server ignores errors in unchanged values. It can only match old and new list items by their keys, so a list
@@ -224,9 +225,9 @@ func (u upgrade) ratcheting(stored apiserver.Object) string {
 	return "ratcheting spares the updates that leave " + unchanged.Describe() + " as it is"
 }
 
-// onUpdate looks for an update, from one of the accepted objects to another, that the old CRD allows and a new
+// findUpdateExample looks for an update, from one of the accepted objects to another, that the old CRD allows and a new
 // transition rule (one that uses oldSelf) rejects.
-func (u upgrade) onUpdate(accepted []apiserver.Object) *report.Example {
+func (u exampleSearch) findUpdateExample(accepted []apiserver.Object) *report.Example {
 	if u.Keyword != breaking.Validations {
 		return nil
 	}
@@ -234,8 +235,8 @@ func (u upgrade) onUpdate(accepted []apiserver.Object) *report.Example {
 	accepted = accepted[:min(len(accepted), most)]
 	for _, stored := range accepted {
 		for _, next := range accepted {
-			if e, refused := u.refusal(u.after.Update(stored, next, u.Path).Errors); refused && u.before.Update(stored, next, u.Path).Accepted {
-				builder := u.newExample().User("the old CRD accepts", stored).User("and then", next)
+			if e, refused := u.errorCausedByChange(u.after.Update(stored, next, u.Path).Errors); refused && u.before.Update(stored, next, u.Path).Accepted {
+				builder := u.newExampleBuilder().UserSends("the old CRD accepts", stored).UserSends("and then", next)
 				return builder.AddText(report.NewCRDRefuses, "the new one refuses", e.Describe(u.New.Spec.Names.Kind)).Example()
 			}
 		}

@@ -12,10 +12,10 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Completed predicts the CRD that the project would ship if it ran its build on the current Go types. The result is the
+// PredictShipped predicts the CRD that the project would ship if it ran its build on the current Go types. The result is the
 // shipped copy, including whatever the build patched in, plus everything that the generated CRD has and the copy lacks.
 // The rules run on this result, so that an outdated copy cannot hide a mistake in a new field.
-func Completed(generated, copied *compare.CRD) *compare.CRD {
+func PredictShipped(generated, copied *compare.CRD) *compare.CRD {
 	gaps := Gaps(generated, copied)
 	completed := *copied
 	completed.Spec.Scope, completed.Spec.Versions = generated.Spec.Scope, nil
@@ -25,8 +25,8 @@ func Completed(generated, copied *compare.CRD) *compare.CRD {
 	for _, wanted := range generated.Spec.Versions {
 		outdated := outdatedNodes{}
 		for _, g := range gaps {
-			if g.Type == LacksConstraint && g.Version == wanted.Name && !slices.Contains(filledIn(), g.Keyword) {
-				outdated[g.Path.InCRD()] = true
+			if g.Type == LacksConstraint && g.Version == wanted.Name && !slices.Contains(standaloneKeywords(), g.Keyword) {
+				outdated[g.Path.ServerNotation()] = true
 			}
 		}
 		completed.Spec.Versions = append(completed.Spec.Versions, outdated.completeVersion(wanted, schemapath.VersionIn(copied, wanted.Name)))
@@ -39,7 +39,7 @@ type outdatedNodes map[string]bool
 
 // completeVersion merges a generated version (wanted) with the same version in the shipped copy (found, which may be nil).
 func (o outdatedNodes) completeVersion(wanted compare.CRDVersion, found *compare.CRDVersion) compare.CRDVersion {
-	if !serves(&compare.VersionPair{Old: &wanted, New: found}) {
+	if !isServedByCopy(&compare.VersionPair{Old: &wanted, New: found}) {
 		return wanted
 	}
 	var none apiextensionsv1.CustomResourceSubresources
@@ -61,11 +61,11 @@ func (o outdatedNodes) completeNode(wanted, found *schemapath.Schema, path schem
 		return wanted
 	}
 	completed := *found
-	if len(o) > 0 && o[path.InCRD()] {
+	if len(o) > 0 && o[path.ServerNotation()] {
 		completed = *wanted
 		completed.Description = found.Description
 	}
-	fillIn(&completed, wanted)
+	copyStandaloneKeywords(&completed, wanted)
 	completed.Items, completed.AdditionalProperties = cmp.Or(found.Items, wanted.Items), cmp.Or(found.AdditionalProperties, wanted.AdditionalProperties)
 	completed.Required = slices.Concat(found.Required, lists.Without(wanted.Required, found.Required))
 	completed.Properties = maps.Clone(found.Properties)
@@ -85,13 +85,13 @@ func (o outdatedNodes) completeNode(wanted, found *schemapath.Schema, path schem
 	return &completed
 }
 
-// filledIn returns the keywords that fillIn copies. They say nothing about a node's other keywords, so a copy that lacks one
-// still keeps what the build has patched into that node.
-func filledIn() []compare.Keyword {
+// standaloneKeywords returns the keywords that copyStandaloneKeywords copies. They say nothing about a node's other keywords, so
+// a copy that lacks one still keeps what the build has patched into that node.
+func standaloneKeywords() []compare.Keyword {
 	return []compare.Keyword{compare.MapType, "x-kubernetes-embedded-resource", "uniqueItems", "not", "oneOf", "anyOf"}
 }
 
-func fillIn(completed, wanted *schemapath.Schema) {
+func copyStandaloneKeywords(completed, wanted *schemapath.Schema) {
 	completed.XMapType, completed.Not = cmp.Or(wanted.XMapType, completed.XMapType), cmp.Or(wanted.Not, completed.Not)
 	completed.XEmbeddedResource = completed.XEmbeddedResource || wanted.XEmbeddedResource
 	completed.UniqueItems = completed.UniqueItems || wanted.UniqueItems

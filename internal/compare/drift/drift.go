@@ -49,9 +49,9 @@ func Gaps(generated, copied *compare.CRD) (gaps []Gap) {
 	for _, d := range compare.CRDs(generated, copied) {
 		switch {
 		case d.Version == nil:
-			gaps = append(gaps, inCRD(d)...)
+			gaps = append(gaps, gapsInCRD(d)...)
 		case d.Version.Old == nil:
-		case !serves(d.Version):
+		case !isServedByCopy(d.Version):
 			// If the copy does not serve the version, only that is reported, and other differences in the version are
 			// ignored.
 			isNeeded := d.Version.Old.Served || d.Version.Old.Storage
@@ -59,16 +59,18 @@ func Gaps(generated, copied *compare.CRD) (gaps []Gap) {
 				gaps = append(gaps, gapOf(d, LacksVersion, d.Version.Name, ""))
 			}
 		case d.Node == nil:
-			gaps = append(gaps, inVersion(d)...)
+			gaps = append(gaps, gapsInVersion(d)...)
 		case !isUncompared(d.Owner()):
-			gaps = append(gaps, inSchema(d)...)
+			gaps = append(gaps, gapsInSchema(d)...)
 		}
 	}
 	return gaps
 }
 
-// serves reports whether the copy has a version, and serves it if the generated CRD does.
-func serves(v *compare.VersionPair) bool { return v.New != nil && (v.New.Served || !v.Old.Served) }
+// isServedByCopy reports whether the copy has a version, and serves it if the generated CRD does.
+func isServedByCopy(v *compare.VersionPair) bool {
+	return v.New != nil && (v.New.Served || !v.Old.Served)
+}
 
 func gapOf(d compare.Difference, gapType GapType, wanted, found string) Gap {
 	g := Gap{Type: gapType, Keyword: d.Keyword, Wanted: wanted, Found: found}
@@ -81,36 +83,36 @@ func gapOf(d compare.Difference, gapType GapType, wanted, found string) Gap {
 	return g
 }
 
-// forEachRemoved returns a gap for each value that the copy lacks.
-func forEachRemoved(d compare.Difference, gapType GapType, found string) []Gap {
+// gapsForRemoved returns a gap for each value that the copy lacks.
+func gapsForRemoved(d compare.Difference, gapType GapType, found string) []Gap {
 	return lists.Map(d.Removed, func(wanted string) Gap { return gapOf(d, gapType, wanted, found) })
 }
 
-func inCRD(d compare.Difference) []Gap {
+func gapsInCRD(d compare.Difference) []Gap {
 	switch d.Keyword {
 	case compare.Kind:
 		// A few builds change the case, to keep the kind that an earlier release had.
 		if !strings.EqualFold(d.Before(), d.After()) {
-			return forEachRemoved(d, OtherKind, d.After())
+			return gapsForRemoved(d, OtherKind, d.After())
 		}
 	case compare.Scope:
-		return forEachRemoved(d, OtherScope, d.After())
+		return gapsForRemoved(d, OtherScope, d.After())
 	case compare.ShortNames, compare.Categories:
-		return forEachRemoved(d, LacksShortcut, "")
+		return gapsForRemoved(d, LacksShortcut, "")
 	}
 	return nil
 }
 
-func inVersion(d compare.Difference) []Gap {
+func gapsInVersion(d compare.Difference) []Gap {
 	switch d.Keyword {
 	case compare.Status, compare.Scale:
 		if d.Added == nil {
 			return []Gap{gapOf(d, LacksSubresource, strings.TrimPrefix(string(d.Keyword), "subresources."), "")}
 		}
 	case compare.SelectableFields:
-		return forEachRemoved(d, LacksSelectableField, "")
+		return gapsForRemoved(d, LacksSelectableField, "")
 	case compare.Columns:
-		return forEachRemoved(d, LacksShortcut, "")
+		return gapsForRemoved(d, LacksShortcut, "")
 	}
 	return nil
 }
@@ -130,19 +132,19 @@ func isUncompared(node *compare.Node) bool {
 // accepts anything, as large projects do to stay within the size limits.
 func hasNoContentToCompare(wanted, found *schemapath.Schema) bool {
 	isReplaced := schemapath.KeepsUnknown(found) && !schemapath.KeepsUnknown(wanted) && len(found.Properties) == 0
-	return isReplaced || schemapath.PrunesAll(wanted)
+	return isReplaced || schemapath.PrunesAllFields(wanted)
 }
 
-func inSchema(d compare.Difference) []Gap {
+func gapsInSchema(d compare.Difference) []Gap {
 	n := d.Node
 	switch d.Keyword {
 	case compare.Field:
-		return inFields(d)
+		return gapsForField(d)
 	case compare.Required:
 		if n.New == nil || compare.IsServerField(n.Step().Name) {
 			return nil
 		}
-		return forEachRemoved(d, NotRequired, "")
+		return gapsForRemoved(d, NotRequired, "")
 	case compare.Type:
 		if n.HasOtherJSONType() {
 			return []Gap{gapOf(d, LacksConstraint, n.Old.Type, n.New.Type)}
@@ -160,9 +162,9 @@ func inSchema(d compare.Difference) []Gap {
 			return nil // the format of a number only names its Go type
 		}
 	case compare.Minimum, compare.Maximum:
-		d.Removed = notTightened(d, compare.Exclusive)
+		d.Removed = removedUnlessTightened(d, compare.Exclusive)
 	case compare.Validations:
-		return lists.Map(notTightened(d, compare.OptionalOldSelf), func(rule string) Gap {
+		return lists.Map(removedUnlessTightened(d, compare.OptionalOldSelf), func(rule string) Gap {
 			// A different rule in the copy is unrelated to the missing one. The exception is the same rule without
 			// optionalOldSelf, which is reported as what the copy has instead.
 			if plain := strings.TrimSuffix(rule, compare.OptionalOldSelf); slices.Contains(d.Added, plain) {
@@ -171,10 +173,10 @@ func inSchema(d compare.Difference) []Gap {
 			return gapOf(d, LacksConstraint, rule, "")
 		})
 	}
-	return forEachRemoved(d, LacksConstraint, d.After())
+	return gapsForRemoved(d, LacksConstraint, d.After())
 }
 
-func inFields(d compare.Difference) []Gap {
+func gapsForField(d compare.Difference) []Gap {
 	n, parent, step := d.Node, d.Node.Parent, d.Node.Step()
 	isServerField := compare.IsServerField(step.Name)
 	if n.New == nil {
@@ -192,8 +194,8 @@ func inFields(d compare.Difference) []Gap {
 	return []Gap{g}
 }
 
-// notTightened returns the values that the copy lacks, except those that it has with an option added. A patch that makes a
+// removedUnlessTightened returns the values that the copy lacks, except those that it has with an option added. A patch that makes a
 // bound exclusive, or gives a rule optionalOldSelf, adds to the generated CRD.
-func notTightened(d compare.Difference, option string) []string {
+func removedUnlessTightened(d compare.Difference, option string) []string {
 	return lists.Filter(d.Removed, func(value string) bool { return !slices.Contains(d.Added, value+option) })
 }

@@ -81,7 +81,7 @@ func parse(t *testing.T, text string) *compare.CRD {
 func TestDriftSeesEveryLossThatBreakingSees(t *testing.T) {
 	t.Parallel()
 	compared, reasons := 0, map[breaking.Reason]bool{}
-	for seed := range testkit.Seeds(t, 30) {
+	for seed := range testkit.SeedCount(t, 30) {
 		text := randomCRD(rand.New(rand.NewPCG(seed, 0)))
 		generated := parse(t, text)
 		if gaps := Gaps(generated, parse(t, text)); gaps != nil {
@@ -105,7 +105,7 @@ func TestDriftSeesEveryLossThatBreakingSees(t *testing.T) {
 			if Gaps(generated, copied) == nil {
 				t.Errorf("seed %d: drift misses %s", seed, changes[0].Name())
 			}
-			if left := lists.Filter(Gaps(generated, Completed(generated, copied)), func(g Gap) bool { return g.Type != LacksShortcut }); left != nil {
+			if left := lists.Filter(Gaps(generated, PredictShipped(generated, copied)), func(g Gap) bool { return g.Type != LacksShortcut }); left != nil {
 				t.Errorf("seed %d: after %s, the completed CRD has the gaps %+v", seed, changes[0].Name(), left)
 			}
 		}
@@ -124,7 +124,7 @@ func TestWhatTheBuildAddsIsKept(t *testing.T) {
 		t.Errorf("got %+v", gaps)
 	}
 	want := parse(t, fmt.Sprintf(text, ", maxLength: 5", ", b: {type: string}"))
-	if left := compare.CRDs(want, Completed(generated, copied)); left != nil {
+	if left := compare.CRDs(want, PredictShipped(generated, copied)); left != nil {
 		t.Errorf("got %+v", left)
 	}
 }
@@ -150,7 +150,7 @@ func TestAnAddedOptionIsNoGap(t *testing.T) {
 func TestAMissingMapTypeKeepsThePatchesOfItsNode(t *testing.T) {
 	t.Parallel()
 	const labels, atomic, bounded = "type: object, additionalProperties: {type: string}", ", x-kubernetes-map-type: atomic", ", maxProperties: 5"
-	completed := Completed(withField(t, labels+atomic), withField(t, labels+bounded))
+	completed := PredictShipped(withField(t, labels+atomic), withField(t, labels+bounded))
 	if left := compare.CRDs(withField(t, labels+atomic+bounded), completed); left != nil {
 		t.Errorf("got %+v", left)
 	}

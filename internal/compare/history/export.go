@@ -1,9 +1,9 @@
 // Package history reads the old state of an API from a git commit, for crdlint breaking --against.
 //
-// Resolve finds the commit, and WithExport copies its files to a temporary folder, called the export. Export.Packages
-// translates the Go package patterns of the work tree to that folder, and Commit.ReadSides does the same for paths of CRD
-// files. The package also detects when the export does not really show the old state, as with a submodule that was not
-// fetched, or a symlink that leaves the repository.
+// Resolve finds the commit, and WithExport copies its files to a temporary folder, called the export.
+// Export.PackageConfig translates the Go package patterns of the work tree to that folder, and Commit.ReadOldAndNew does
+// the same for paths of CRD files. The package also detects when the export does not really show the old state, as with
+// a submodule that was not fetched, or a symlink that leaves the repository.
 package history
 
 import (
@@ -42,9 +42,10 @@ type Export struct {
 	dir string
 }
 
-// WithExport calls work with a copy of the wanted files of a commit, and deletes the copy afterwards.
+// WithExport copies the wanted files of a commit to a temporary folder, calls the work function with that copy, and
+// then deletes it.
 func WithExport[T any](ctx context.Context, commit Commit, wanted func(name string) bool, work func(Export) (T, error)) (result T, err error) {
-	temp, err := safefile.TempFolder(os.TempDir())
+	temp, err := safefile.MakeTempFolder(os.TempDir())
 	if err != nil {
 		return result, err
 	}
@@ -59,11 +60,12 @@ func WithExport[T any](ctx context.Context, commit Commit, wanted func(name stri
 	return work(Export{commit, dir})
 }
 
-// inCopy translates a path in the work tree, whose root is top, to the same path under copied. The path need not exist.
-func inCopy(path, top, copied string) (string, error) {
+// pathInCopy translates a path in the work tree (rooted at top) to the same path in the copy of the repository (rooted at
+// copied). The path need not exist.
+func pathInCopy(path, top, copied string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		parent, err := inCopy(filepath.Dir(path), top, copied)
+		parent, err := pathInCopy(filepath.Dir(path), top, copied)
 		return filepath.Join(parent, filepath.Base(path)), err
 	}
 	if relative, _ := filepath.Rel(top, resolved); err == nil && filepath.IsLocal(relative) {
@@ -72,8 +74,8 @@ func inCopy(path, top, copied string) (string, error) {
 	return "", errors.New(path + " is outside the git repository")
 }
 
-// withoutFolder removes the name of the temporary folder from a message, since it means nothing to the user.
-func (e Export) withoutFolder(message string) string {
+// stripTempFolder removes the name of the temporary folder from a message, since it means nothing to the user.
+func (e Export) stripTempFolder(message string) string {
 	message = strings.ReplaceAll(message, e.paths.Display(e.dir)+"/", "")
 	return strings.NewReplacer(e.dir+string(filepath.Separator), "", e.dir, ".").Replace(message)
 }

@@ -20,39 +20,39 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Sides holds the CRDs at some paths, as they are in a commit (Old) and in the work tree (New).
-type Sides struct {
+// OldAndNewCRDs holds the CRDs at some paths, as they are in a commit (Old) and in the work tree (New).
+type OldAndNewCRDs struct {
 	Old, New pairing.Files
 	// Unreliable is an error if an old CRD was read from outside the commit, so that a change to it cannot be seen.
 	Unreliable error
 }
 
-// ReadSides reads the old and the new CRDs for each set of paths.
-func (c Commit) ReadSides(ctx context.Context, sets [][]string) ([]Sides, error) {
+// ReadOldAndNew reads the old and the new CRDs for each set of paths.
+func (c Commit) ReadOldAndNew(ctx context.Context, sets [][]string) ([]OldAndNewCRDs, error) {
 	named := map[string]bool{}
 	for _, path := range slices.Concat(sets...) {
-		named[safefile.RealPath(safefile.Resolve(c.paths.Dir, path))] = true
+		named[safefile.RealPath(safefile.AbsolutePath(c.paths.Dir, path))] = true
 	}
 	isManifestOrNamed := func(name string) bool { return gitref.IsManifest(name) || named[filepath.Join(c.Top, name)] }
-	read := func(export Export) ([]Sides, error) {
-		return lists.TryMap(sets, func(paths []string) (Sides, error) { return export.readSides(ctx, paths) })
+	read := func(export Export) ([]OldAndNewCRDs, error) {
+		return lists.TryMap(sets, func(paths []string) (OldAndNewCRDs, error) { return export.readOldAndNew(ctx, paths) })
 	}
 	sides, err := WithExport(ctx, c, isManifestOrNamed, read)
 	// Exporting every file is slow, so the first attempt exports only manifests. In rare cases a kustomize generator reads
 	// some other file, and then everything is exported.
 	if failure, ok := errors.AsType[*oldSideError](err); ok && failure.lacksFile() {
-		return WithExport(ctx, c, gitref.IsAny, read)
+		return WithExport(ctx, c, gitref.AllFiles, read)
 	}
 	return sides, err
 }
 
-func (e Export) readSides(ctx context.Context, paths []string) (sides Sides, err error) {
+func (e Export) readOldAndNew(ctx context.Context, paths []string) (sides OldAndNewCRDs, err error) {
 	today, then := slices.Clone(paths), make([]string, len(paths))
 	for i, path := range paths {
-		absolute := safefile.Resolve(e.paths.Dir, path)
-		copied, err := inCopy(absolute, e.Top, e.dir)
+		absolute := safefile.AbsolutePath(e.paths.Dir, path)
+		copied, err := pathInCopy(absolute, e.Top, e.dir)
 		if err != nil {
-			return Sides{}, fmt.Errorf("%w, so %s does not have it; pass the old CRDs through --against-crds", err, e.Ref)
+			return OldAndNewCRDs{}, fmt.Errorf("%w, so %s does not have it; pass the old CRDs through --against-crds", err, e.Ref)
 		}
 		if _, err := os.Stat(copied); err != nil {
 			continue
@@ -63,15 +63,15 @@ func (e Export) readSides(ctx context.Context, paths []string) (sides Sides, err
 		}
 	}
 	if sides.New, err = pairing.Read(ctx, e.paths, today, nil); err != nil {
-		return Sides{}, err
+		return OldAndNewCRDs{}, err
 	}
 	for _, file := range sides.New {
 		if err := e.checkFetched([]string{file.Copy.Start.File, file.File()}); err != nil {
-			return Sides{}, err
+			return OldAndNewCRDs{}, err
 		}
 	}
-	if sides.Old, err = e.read(ctx, then...); err != nil {
-		return Sides{}, &oldSideError{e, err}
+	if sides.Old, err = e.readCRDs(ctx, then...); err != nil {
+		return OldAndNewCRDs{}, &oldSideError{e, err}
 	}
 	if sides.Old == nil && sides.New != nil {
 		sides.Old = e.findMoved(ctx, sides.New)
@@ -84,7 +84,7 @@ func (e Export) readSides(ctx context.Context, paths []string) (sides Sides, err
 	return sides, nil
 }
 
-func (e Export) read(ctx context.Context, paths ...string) (pairing.Files, error) {
+func (e Export) readCRDs(ctx context.Context, paths ...string) (pairing.Files, error) {
 	return pairing.Read(ctx, report.Paths{Dir: e.dir, Root: e.dir}, paths, nil)
 }
 
@@ -95,7 +95,7 @@ func (e Export) findMoved(ctx context.Context, now pairing.Files) (old pairing.F
 		if _, err := os.Lstat(e.Top + strings.TrimPrefix(entry.Path, e.dir)); err == nil || entry.Type != filetree.File || entry.IsLink {
 			continue
 		}
-		found, _ := e.read(ctx, entry.Path) // a file that cannot be read is not a candidate
+		found, _ := e.readCRDs(ctx, entry.Path) // a file that cannot be read is not a candidate
 		for _, file := range found {
 			if now.Named(file.CRD.Name) != nil {
 				old = append(old, file.MovedFrom(entry.Path))
@@ -112,7 +112,7 @@ type oldSideError struct {
 }
 
 func (e *oldSideError) Error() string {
-	return fmt.Sprintf("at %s: %s", e.export.Ref, e.export.withoutFolder(e.cause.Error()))
+	return fmt.Sprintf("at %s: %s", e.export.Ref, e.export.stripTempFolder(e.cause.Error()))
 }
 
 func (e *oldSideError) lacksFile() bool {

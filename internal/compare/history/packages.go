@@ -15,8 +15,8 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 )
 
-// Packages says how to load the Go packages of an API from an export.
-type Packages struct {
+// PackageConfig says how to load the Go packages of an API from an export.
+type PackageConfig struct {
 	load.Config
 
 	export Export
@@ -24,38 +24,39 @@ type Packages struct {
 	lacksVendor bool
 }
 
-// Packages returns the configuration that loads an API from the export. named is the configuration that loaded the current
-// API, now, from the work tree. The result has no patterns if the commit does not have the API.
-func (e Export) Packages(ctx context.Context, named load.Config, now *api.API) (Packages, error) {
+// PackageConfig returns the configuration that loads an API from the export. It takes the current API (now), and the
+// configuration that loaded it from the work tree (named). The result has no patterns if the commit does not have the
+// API.
+func (e Export) PackageConfig(ctx context.Context, named load.Config, now *api.API) (PackageConfig, error) {
 	if err := e.checkFetched(lists.Map(now.Packages, func(pkg *api.Package) string { return pkg.Dir })); err != nil {
-		return Packages{}, err
+		return PackageConfig{}, err
 	}
-	old, err := relocate(named, e.Top, e.dir)
+	old, err := relocateConfig(named, e.Top, e.dir)
 	if err != nil {
-		return Packages{}, err
+		return PackageConfig{}, err
 	}
 	lacksVendor, err := e.AddUntracked(ctx, e.dir, moduleFolders(now))
 	if err != nil {
-		return Packages{}, err
+		return PackageConfig{}, err
 	}
 	if lacksVendor {
 		old.Env = append(old.Env, "GOFLAGS="+os.Getenv("GOFLAGS")+" -mod=mod")
 	}
 	old.Patterns = append(old.Patterns, movedPackages(now, e.Top, e.dir)...)
-	return Packages{old, e, lacksVendor}, nil
+	return PackageConfig{old, e, lacksVendor}, nil
 }
 
-// Explain rewrites an error from loading the old packages. It removes advice to edit files, since a commit cannot be
+// RewriteLoadError rewrites an error from loading the old packages. It removes advice to edit files, since a commit cannot be
 // edited, and the path of the temporary folder, which means nothing to the user.
-func (p Packages) Explain(err error) error {
+func (p PackageConfig) RewriteLoadError(err error) error {
 	message := err.Error()
-	if fixable, ok := errors.AsType[*load.FixableError](err); ok {
+	if fixable, ok := errors.AsType[*load.ErrorWithAdvice](err); ok {
 		message = fixable.Problem
 	}
 	if p.lacksVendor {
 		message += "\ngit does not track the vendor folder, and that commit has another go.mod, so its dependencies have to be downloaded"
 	}
-	return errors.New(p.export.withoutFolder(message))
+	return errors.New(p.export.stripTempFolder(message))
 }
 
 // CheckLinks returns an error if a Go file of the named packages is in the repository only as a symlink to somewhere else.
@@ -84,15 +85,15 @@ func moduleFolders(model *api.API) (folders []string) {
 	return folders
 }
 
-// relocate translates a package configuration from the work tree, whose root is top, to the copy of the repository in
-// copied. It drops the patterns whose folders have no Go files in the copy.
-func relocate(packages load.Config, top, copied string) (load.Config, error) {
+// relocateConfig translates a package configuration from the work tree (rooted at top) to the copy of the repository (rooted
+// at copied). It drops the patterns whose folders have no Go files in the copy.
+func relocateConfig(packages load.Config, top, copied string) (load.Config, error) {
 	old := load.Config{Tags: packages.Tags}
 	if os.Getenv("GOWORK") != "off" {
 		old.Env = []string{"GOWORK="} // the copy has its own workspace, or none
 	}
 	var err error
-	if old.Dir, err = inCopy(packages.Dir, top, copied); err != nil {
+	if old.Dir, err = pathInCopy(packages.Dir, top, copied); err != nil {
 		return old, err
 	}
 	if err := os.MkdirAll(old.Dir, 0o777); err != nil {
@@ -104,12 +105,12 @@ func relocate(packages load.Config, top, copied string) (load.Config, error) {
 		}
 	}
 	for _, pattern := range packages.PatternsOrDefault() {
-		folder, wildcard, err := load.Folder(packages.Dir, pattern)
+		folder, wildcard, err := load.SplitPattern(packages.Dir, pattern)
 		if err == nil && folder == "" {
 			old.Patterns = append(old.Patterns, pattern)
 			continue
 		} else if err == nil {
-			folder, err = inCopy(folder, top, copied)
+			folder, err = pathInCopy(folder, top, copied)
 		}
 		if err != nil {
 			return old, err
@@ -142,11 +143,11 @@ func movedPackages(now *api.API, top, copied string) []string {
 	for _, pkg := range now.FindUnloaded(now.Program.Workspace.Repository(top, nil)) {
 		leftOut[[2]string{pkg.Group, pkg.Version}] = true
 	}
-	for _, pkg := range now.FindIn(top) {
+	for _, pkg := range now.FindPackagesIn(top) {
 		stays[strings.TrimPrefix(pkg.Dir, top)] = true
 	}
 	var dirs []string
-	for _, pkg := range now.FindIn(copied) {
+	for _, pkg := range now.FindPackagesIn(copied) {
 		if groups[pkg.Group] && !leftOut[[2]string{pkg.Group, pkg.Version}] && !stays[strings.TrimPrefix(pkg.Dir, copied)] {
 			dirs = append(dirs, pkg.Dir)
 		}

@@ -22,7 +22,7 @@ import (
 // File is a CRD, and where it was read.
 type File struct {
 	*objects.Definition
-	Copy *objects.Copy
+	Copy *objects.CRDCopy
 	// place distinguishes CRDs that have the same name. It is the index of the path argument, followed by the file's path
 	// relative to that argument, as in "0/stable/widgets.yaml".
 	place string
@@ -38,17 +38,17 @@ type Files []File
 // Read reads the CRDs in some paths. An empty path is skipped, but keeps its index. That lets the old and new lists of
 // paths line up when a path exists on only one side.
 func Read(ctx context.Context, home report.Paths, paths []string, stdin io.Reader) (Files, error) {
-	return task.Result(ctx, func() (all Files, _ error) {
+	return task.Await(ctx, func() (all Files, _ error) {
 		for i, path := range paths {
 			if path == "" {
 				continue
 			}
-			c, err := objects.LoadCopy(ctx, home, path, stdin, nil)
+			c, err := objects.LoadCRDCopy(ctx, home, path, stdin, nil)
 			if err != nil {
 				return nil, err
 			}
 			for _, d := range c.Definitions {
-				below, _ := filepath.Rel(safefile.Resolve(home.Dir, path), d.File()) // standard input has no such name
+				below, _ := filepath.Rel(safefile.AbsolutePath(home.Dir, path), d.File()) // standard input has no such name
 				all = append(all, File{d, c, filepath.Join(strconv.Itoa(i), below)})
 			}
 		}
@@ -68,8 +68,8 @@ func (s Files) CRDs() []*apiserver.CRD {
 }
 
 // Copies returns the files, folders and kustomizations that the CRDs were read from.
-func (s Files) Copies() []*objects.Copy {
-	return slices.Compact(lists.Map(s, func(file File) *objects.Copy { return file.Copy }))
+func (s Files) Copies() []*objects.CRDCopy {
+	return slices.Compact(lists.Map(s, func(file File) *objects.CRDCopy { return file.Copy }))
 }
 
 // Named returns the entries whose CRD has the given metadata.name.
@@ -87,7 +87,7 @@ func MatchFiles(old, now Files, paths report.Paths) (pairs []breaking.Pair, err 
 			added = append(added, file)
 			continue
 		}
-		meant, ok := closest(file, candidates)
+		meant, ok := closestOldCRD(file, candidates)
 		if !ok {
 			return nil, fmt.Errorf("the old CRDs have several forms of %s, and none in the place of %s; name one folder of CRDs at a time", file.CRD.Name, paths.Display(file.File()))
 		}
@@ -107,9 +107,10 @@ func MatchFiles(old, now Files, paths report.Paths) (pairs []breaking.Pair, err 
 	return append(pairs, Match(gone.CRDs(), added.CRDs())...), nil
 }
 
-// closest chooses the old CRD to compare file with, among candidates of the same name. It prefers one from the same file,
-// and then one from the same folder. Failing that, any will do if all have the same spec; otherwise it returns false.
-func closest(file File, candidates Files) (*apiserver.CRD, bool) {
+// closestOldCRD chooses the old CRD to compare the given file with, among candidates of the same name. It prefers one from
+// the same file, and then one from the same folder. Failing that, any will do if all have the same spec; otherwise it
+// returns false.
+func closestOldCRD(file File, candidates Files) (*apiserver.CRD, bool) {
 	isSameFile := func(other File) bool { return other.place == file.place }
 	for _, isNear := range []func(File) bool{isSameFile, file.isInFolderOf} {
 		for _, other := range slices.Backward(candidates) {

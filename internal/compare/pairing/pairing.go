@@ -1,8 +1,8 @@
 // Package pairing decides which old CRD each new CRD is compared with by crdlint breaking.
 //
 // Equal names are not enough. A kind may have been renamed, which Match handles. The old CRDs may come from a cluster that
-// also has the CRDs of other projects, which OwnedBy filters out. And a folder may have several release channels, each
-// with a CRD of the same name, which MatchFiles tells apart. The resulting pairs go to breaking.Compare.
+// also has the CRDs of other projects, which PartitionByAPI filters out. And a folder may have several release
+// channels, each with a CRD of the same name, which MatchFiles tells apart. The resulting pairs go to breaking.Compare.
 package pairing
 
 import (
@@ -42,11 +42,11 @@ func Match(old, now []*apiserver.CRD) []breaking.Pair {
 	return pairs
 }
 
-// OwnedBy returns, for each API, the old CRDs in all that belong to it. The others are dropped, since a cluster or bundle
-// also has the CRDs of other projects. An old CRD belongs to the first API that has the same kind in one of the same
-// versions, or failing that the same kind, or failing that the same group. It is an error if no old CRD belongs to any
-// API.
-func OwnedBy(apis [][]*apiserver.CRD, all []*apiserver.CRD) ([][]*apiserver.CRD, error) {
+// PartitionByAPI returns, for each API, those of the old CRDs (all) that belong to it. The others are dropped, since a cluster
+// or bundle also has the CRDs of other projects. An old CRD belongs to the first API that has the same kind in one of
+// the same versions, or failing that the same kind, or failing that the same group. It is an error if no old CRD
+// belongs to any API.
+func PartitionByAPI(apis [][]*apiserver.CRD, all []*apiserver.CRD) ([][]*apiserver.CRD, error) {
 	owned, taken := make([][]*apiserver.CRD, len(apis)), map[*apiserver.CRD]bool{}
 	for _, matches := range []func(old, now *apiserver.CRD) bool{shareVersion, shareKind, shareGroup} {
 		for i, current := range apis {

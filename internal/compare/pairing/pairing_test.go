@@ -66,13 +66,13 @@ func TestOwnedBy(t *testing.T) {
 		{"the kind wins over the group", []string{"a/ys/Y/v1", "a/xs/X/v2"}, "a/xs/X/v1", "[[] [v1]]"},
 		{"renamed group", []string{"a/xs/X/v1"}, "b/xs/X/v2 b/ys/Y/v3", "[[v2]]"},
 	} {
-		owned, err := OwnedBy(lists.Map(c.apis, crds), crds(c.old))
+		owned, err := PartitionByAPI(lists.Map(c.apis, crds), crds(c.old))
 		got := fmt.Sprint(lists.Map(owned, func(list []*apiserver.CRD) []string { return lists.Map(list, versionOf) }))
 		if err != nil || got != c.want {
 			t.Errorf("%s: got %s and error %v, want %s", c.name, got, err, c.want)
 		}
 	}
-	if _, err := OwnedBy([][]*apiserver.CRD{crds("a/xs/X/v1")}, crds("b/ys/Y/v1")); err == nil {
+	if _, err := PartitionByAPI([][]*apiserver.CRD{crds("a/xs/X/v1")}, crds("b/ys/Y/v1")); err == nil {
 		t.Error("unrelated CRDs gave no error")
 	}
 }

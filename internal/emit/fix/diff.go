@@ -12,22 +12,22 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Location says where a changed file is, relative to the working directory. It matters because git apply silently skips
+// FileLocation says where a changed file is, relative to the working directory. It matters because git apply silently skips
 // files outside the folder in which it runs.
-type Location int
+type FileLocation int
 
 // The locations, nearest first.
 const (
-	InWorkingDirectory Location = iota
+	InWorkingDirectory FileLocation = iota
 	InRepository
 	OutsideRepository
 )
 
 // FarthestLocation returns the location of the changed file that is farthest from the working directory.
-func (d *Draft) FarthestLocation(paths report.Paths) Location {
+func (d *Draft) FarthestLocation(paths report.Paths) FileLocation {
 	reach := InWorkingDirectory
-	for _, file := range d.changed() {
-		switch name := paths.Display(target(file)); {
+	for _, file := range d.changedFiles() {
+		switch name := paths.Display(resolveSymlink(file)); {
 		case filepath.IsAbs(name):
 			return OutsideRepository
 		case strings.HasPrefix(name, "../"):
@@ -43,10 +43,10 @@ func (d *Draft) Diff(paths report.Paths) string {
 	// header, which makes git read the names as relative to the repository's root.
 	fromTop := d.FarthestLocation(paths) != InWorkingDirectory
 	var out strings.Builder
-	for _, file := range d.changed() {
-		name := paths.Display(target(file))
+	for _, file := range d.changedFiles() {
+		name := paths.Display(resolveSymlink(file))
 		if fromTop {
-			name = paths.InRepository(target(file))
+			name = paths.RelativeToRoot(resolveSymlink(file))
 			fmt.Fprintf(&out, "diff --git %s %s\n", quoteName("a/"+name), quoteName("b/"+name))
 		}
 		_, unified, _ := strings.Cut(string(diff.Diff(quoteName("a/"+name), d.original[file], quoteName("b/"+name), d.edited[file])), "\n")
@@ -55,13 +55,13 @@ func (d *Draft) Diff(paths report.Paths) string {
 	return out.String()
 }
 
-// target returns the file that a symlink leads to, since that is the one that changes.
-func target(file string) string {
+// resolveSymlink returns the file that a symlink leads to, since that is the one that changes.
+func resolveSymlink(file string) string {
 	link, err := os.Readlink(file)
 	if err != nil {
 		return file
 	}
-	return target(safefile.Resolve(filepath.Dir(file), link))
+	return resolveSymlink(safefile.AbsolutePath(filepath.Dir(file), link))
 }
 
 // quoteName writes a file name in git's quoting, if it has anything but plain characters.

@@ -27,8 +27,8 @@ type Draft struct {
 func (d *Draft) Overlay() map[string][]byte { return d.edited }
 
 // Apply applies the fixes of the findings to the draft, and returns the findings that it fixed. The offsets of the edits
-// refer to the content that source returns. A fix that overlaps an earlier one is skipped entirely, for a later call to
-// apply.
+// refer to the content that the function source returns. A fix that overlaps an earlier one is skipped entirely, for a
+// later call to apply.
 func (d *Draft) Apply(findings []report.Finding, source func(file string) []byte) ([]report.Finding, error) {
 	var applied []report.Finding
 	accepted, taken := map[string][]report.Edit{}, map[string][]bool{}
@@ -56,7 +56,7 @@ func (d *Draft) Apply(findings []report.Finding, source func(file string) []byte
 	}
 	for _, file := range slices.Sorted(maps.Keys(accepted)) {
 		before := source(file)
-		after, err := keepFormat(before, splice(before, accepted[file]))
+		after, err := reformatIfWasFormatted(before, applyEdits(before, accepted[file]))
 		if err != nil {
 			return nil, fmt.Errorf("a fix would break %s (%w), so nothing was changed; fix the finding by hand, and report this to crdlint's maintainers", file, err)
 		}
@@ -68,7 +68,7 @@ func (d *Draft) Apply(findings []report.Finding, source func(file string) []byte
 	return applied, nil
 }
 
-func splice(content []byte, edits []report.Edit) []byte {
+func applyEdits(content []byte, edits []report.Edit) []byte {
 	slices.SortStableFunc(edits, func(a, b report.Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 	var out []byte
 	done := 0
@@ -79,9 +79,9 @@ func splice(content []byte, edits []report.Edit) []byte {
 	return append(out, content[done:]...)
 }
 
-// keepFormat runs gofmt on the edited content if the file was formatted before the edit, ignoring line endings and a byte
+// reformatIfWasFormatted runs gofmt on the edited content if the file was formatted before the edit, ignoring line endings and a byte
 // order mark. It fails if the edited content does not parse.
-func keepFormat(before, after []byte) ([]byte, error) {
+func reformatIfWasFormatted(before, after []byte) ([]byte, error) {
 	formatted, err := gofmt(after, before)
 	if err != nil {
 		return nil, err
@@ -92,7 +92,8 @@ func keepFormat(before, after []byte) ([]byte, error) {
 	return after, nil
 }
 
-// gofmt formats content. The result has CRLF line endings if model does, and a byte order mark if model does.
+// gofmt formats Go source. The result has CRLF line endings or a byte order mark if the text in the parameter model has
+// them.
 func gofmt(content, model []byte) ([]byte, error) {
 	formatted, err := format.Source(bytes.TrimPrefix(content, []byte(report.BOM)))
 	if bytes.Contains(model, []byte("\r\n")) {
@@ -104,8 +105,8 @@ func gofmt(content, model []byte) ([]byte, error) {
 	return formatted, err
 }
 
-// changed returns the sorted names of the files that differ from what was read.
-func (d *Draft) changed() []string {
+// changedFiles returns the sorted names of the files that differ from what was read.
+func (d *Draft) changedFiles() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.edited)), func(file string) bool { return bytes.Equal(d.original[file], d.edited[file]) })
 }
 
@@ -113,7 +114,7 @@ func (d *Draft) changed() []string {
 // written keeps its old content, and the other files are still written.
 func (d *Draft) Write() error {
 	var errs []error
-	for _, file := range d.changed() {
+	for _, file := range d.changedFiles() {
 		_, err := safefile.Update(file, d.original[file], d.edited[file])
 		errs = append(errs, err)
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// constrain adds to s the keywords that validate the value of source itself, as opposed to its fields or items.
-func (s *schema) constrain(source *schemapath.Schema) {
+// addConstraints adds to s the keywords that validate the value of source itself, as opposed to its fields or items.
+func (s *schema) addConstraints(source *schemapath.Schema) {
 	s.Type = typesOf(source)
-	for part := range schemapath.Parts(source) {
-		s.addPattern(portable(part.Pattern))
-		s.addPattern(formatPattern(part.Format))
+	for part := range schemapath.SelfAndAllOf(source) {
+		s.addPattern(portablePattern(part.Pattern))
+		s.addPattern(patternForFormat(part.Format))
 		// An enum is copied only where JSON Schema compares as the API server does. The server compares an object or a list
 		// after applying defaults, and a fractional number after rounding.
 		if part.Enum != nil && schemapath.IsScalar(source) && source.Type != "number" {
@@ -31,25 +31,25 @@ func (s *schema) constrain(source *schemapath.Schema) {
 		s.require("apiVersion", "kind")
 	}
 	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return source.Properties[name].Default != nil })
-	s.limitNumber(source)
-	s.MinLength, s.MaxLength = size(source, "minLength"), size(source, "maxLength")
-	s.MinItems, s.MaxItems = size(source, "minItems"), size(source, "maxItems")
-	s.limitProperties(source)
+	s.addNumberBounds(source)
+	s.MinLength, s.MaxLength = sizeBound(source, "minLength"), sizeBound(source, "maxLength")
+	s.MinItems, s.MaxItems = sizeBound(source, "minItems"), sizeBound(source, "maxItems")
+	s.addPropertyCountBounds(source)
 	if items := (schemapath.Step{Edge: schemapath.Items}).In(source); items != nil && source.XListType != nil {
 		s.UniqueItems = *source.XListType == "set" && schemapath.IsScalar(items)
 	}
 }
 
-func typesOf(source *schemapath.Schema) types {
+func typesOf(source *schemapath.Schema) jsonTypes {
 	switch {
 	case source.XIntOrString:
-		return types{"integer", "string"}
+		return jsonTypes{"integer", "string"}
 	case source.Type == "":
 		return nil
 	case source.Type == "string" && source.Format != "" && apiserver.Newest().KnowsFormat("string", source.Format):
-		return types{"string", "array"} // the API server's type check accepts a list wherever a string has a known format
+		return jsonTypes{"string", "array"} // the API server's type check accepts a list wherever a string has a known format
 	}
-	return types{source.Type}
+	return jsonTypes{source.Type}
 }
 
 func (s *schema) addPattern(pattern string) {
@@ -73,9 +73,9 @@ func (s *schema) addEnum(values []string) {
 	}
 }
 
-// formatPattern returns a pattern that every valid value of a Kubernetes format matches, or "". The "format" keyword cannot
+// patternForFormat returns a pattern that every valid value of a Kubernetes format matches, or "". The "format" keyword cannot
 // be used instead, because JSON Schema defines the same format names more strictly than the API server does.
-func formatPattern(format string) string {
+func patternForFormat(format string) string {
 	const date = `^[0-9]{4}-[0-9]{2}-[0-9]{2}`
 	switch strings.ReplaceAll(format, "-", "") {
 	case "date":
@@ -90,15 +90,15 @@ func formatPattern(format string) string {
 	return ""
 }
 
-func size(source *schemapath.Schema, keyword string) *int64 {
-	if bound := schemapath.Tightest(source, keyword); bound.Exists() && bound.Limit < math.MaxInt64 {
+func sizeBound(source *schemapath.Schema, keyword string) *int64 {
+	if bound := schemapath.TightestBound(source, keyword); bound.Exists() && bound.Limit < math.MaxInt64 {
 		return new(int64(bound.Limit))
 	}
 	return nil
 }
 
-func (s *schema) limitNumber(source *schemapath.Schema) {
-	lower, upper := schemapath.Tightest(source, "minimum"), schemapath.Tightest(source, "maximum")
+func (s *schema) addNumberBounds(source *schemapath.Schema) {
+	lower, upper := schemapath.TightestBound(source, "minimum"), schemapath.TightestBound(source, "maximum")
 	if source.Type == "integer" && source.Format == "int32" {
 		lower.Limit, upper.Limit = max(lower.Limit, math.MinInt32), min(upper.Limit, math.MaxInt32)
 	}
@@ -130,10 +130,10 @@ func (s *schema) limitNumber(source *schemapath.Schema) {
 	}
 }
 
-// limitProperties converts minProperties and maxProperties. The API server adds defaults and drops nulls before it counts.
+// addPropertyCountBounds converts minProperties and maxProperties. The API server adds defaults and drops nulls before it counts.
 // So the minimum is lowered by the number of defaults, and the maximum applies only to an object without nulls.
-func (s *schema) limitProperties(source *schemapath.Schema) {
-	if least := size(source, "minProperties"); least != nil {
+func (s *schema) addPropertyCountBounds(source *schemapath.Schema) {
+	if least := sizeBound(source, "minProperties"); least != nil {
 		for _, property := range source.Properties {
 			if property.Default != nil {
 				*least--
@@ -143,8 +143,8 @@ func (s *schema) limitProperties(source *schemapath.Schema) {
 			s.MinProperties = least
 		}
 	}
-	if most := size(source, "maxProperties"); most != nil {
-		hasNoNull := &schema{Others: &schema{Not: &schema{Type: types{"null"}}}}
+	if most := sizeBound(source, "maxProperties"); most != nil {
+		hasNoNull := &schema{Others: &schema{Not: &schema{Type: jsonTypes{"null"}}}}
 		s.AllOf = append(s.AllOf, &schema{If: hasNoNull, Then: &schema{MaxProperties: most}})
 	}
 }

@@ -25,18 +25,18 @@ type nodeContext struct {
 
 func convertRoot(v *api.Version) *schema {
 	root := convert(v.Root, nodeContext{})
-	root.Type = types{"object"}
-	if served := v.Spec().Subresources; served != nil && served.Status != nil {
+	root.Type = jsonTypes{"object"}
+	if served := v.CRDVersion().Subresources; served != nil && served.Status != nil {
 		root.AllOf = nil // AllOf holds the root's maxProperties, which would count the status that the server discards
 		root.Required = slices.DeleteFunc(root.Required, func(name string) bool { return name == "status" })
-		if status := v.Root.Named("status"); status != nil {
+		if status := v.Root.ChildNamed("status"); status != nil {
 			root.Properties["status"] = convert(status, nodeContext{dropped: true})
 		}
 	}
 	addResourceFields(root)
 	for name, value := range map[string]string{"apiVersion": v.Kind.Group + "/" + v.Name, "kind": v.Kind.Name} {
 		root.Properties[name] = &schema{
-			Description: root.Properties[name].Description, Type: types{"string"}, Enum: []json.RawMessage{[]byte(strconv.Quote(value))},
+			Description: root.Properties[name].Description, Type: jsonTypes{"string"}, Enum: []json.RawMessage{[]byte(strconv.Quote(value))},
 		}
 	}
 	requireName(root.Properties["metadata"])
@@ -72,7 +72,7 @@ func convert(n *api.Node, at nodeContext) *schema {
 		addResourceFields(s)
 	}
 	if !at.dropped {
-		s.constrain(source)
+		s.addConstraints(source)
 		if at.mayBeNull || source.Nullable || source.Default != nil {
 			s.allowNull()
 		}

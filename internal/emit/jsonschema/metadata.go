@@ -23,29 +23,29 @@ func addResourceFields(s *schema) {
 // objectMeta returns a schema for what the API server can decode as ObjectMeta. Go's decoder accepts null for any field.
 func objectMeta() *schema {
 	docs := metav1.ObjectMeta{}.SwaggerDoc()
-	meta := &schema{Description: docs[""], Type: types{"object", "null"}, Others: false}
+	meta := &schema{Description: docs[""], Type: jsonTypes{"object", "null"}, Others: false}
 	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
 		name := jsontag.Parse(field.Tag).Name
-		property := outline(field.Type)
+		property := schemaForGoType(field.Type)
 		property.Description = docs[name]
 		meta.addProperty(name, property)
 	}
 	return meta
 }
 
-// outline returns a schema with only the JSON types that Go can decode into t. For a struct, it accepts any value.
-func outline(t reflect.Type) *schema {
+// schemaForGoType returns a schema with only the JSON types that Go can decode into t. For a struct, it accepts any value.
+func schemaForGoType(t reflect.Type) *schema {
 	switch t.Kind() {
 	case reflect.Pointer:
-		return outline(t.Elem())
+		return schemaForGoType(t.Elem())
 	case reflect.String:
-		return &schema{Type: types{"string", "null"}}
+		return &schema{Type: jsonTypes{"string", "null"}}
 	case reflect.Int64:
-		return &schema{Type: types{"integer", "null"}}
+		return &schema{Type: jsonTypes{"integer", "null"}}
 	case reflect.Slice:
-		return &schema{Type: types{"array", "null"}, Items: outline(t.Elem())}
+		return &schema{Type: jsonTypes{"array", "null"}, Items: schemaForGoType(t.Elem())}
 	case reflect.Map:
-		return &schema{Type: types{"object", "null"}, Others: outline(t.Elem())}
+		return &schema{Type: jsonTypes{"object", "null"}, Others: schemaForGoType(t.Elem())}
 	}
 	return &schema{}
 }
@@ -56,6 +56,6 @@ func requireName(meta *schema) {
 	const label = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
 	name := meta.Properties["name"]
 	name.Pattern, name.MaxLength = `^(`+label+`(\.`+label+`)*)?$`, new(int64(validation.DNS1123SubdomainMaxLength))
-	meta.Type = types{"object"}
+	meta.Type = jsonTypes{"object"}
 	meta.If, meta.Then = &schema{Not: &schema{Required: []string{"generateName"}}}, &schema{Required: []string{"name"}}
 }

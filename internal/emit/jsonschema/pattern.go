@@ -26,9 +26,9 @@ var (
 	rangeOfClass = regexp.MustCompile(`\\[dw]-[^\]]|[^[]-\\[dw]`)
 )
 
-// portable returns a pattern that means in both Go and JavaScript what the given pattern means in Go. It returns "" if
+// portablePattern returns a pattern that means in both Go and JavaScript what the given pattern means in Go. It returns "" if
 // there is no such pattern, or if it would be too long.
-func portable(pattern string) string {
+func portablePattern(pattern string) string {
 	const longest = 4000 // a class such as \pL has hundreds of ranges
 	if commonSyntax.MatchString(pattern) && !rangeOfClass.MatchString(pattern) {
 		return pattern
@@ -37,7 +37,7 @@ func portable(pattern string) string {
 	if err != nil {
 		return ""
 	}
-	var p printer
+	var p patternPrinter
 	p.print(tree)
 	if p.failed || p.Len() > longest {
 		return ""
@@ -45,21 +45,21 @@ func portable(pattern string) string {
 	return p.String()
 }
 
-// printer writes a parsed Go regular expression in the syntax that Go and JavaScript share. It sets failed if it cannot.
-type printer struct {
+// patternPrinter writes a parsed Go regular expression in the syntax that Go and JavaScript share. It sets failed if it cannot.
+type patternPrinter struct {
 	strings.Builder
 	failed bool
 }
 
-func (p *printer) print(re *syntax.Regexp) {
+func (p *patternPrinter) print(re *syntax.Regexp) {
 	switch re.Op {
 	case syntax.OpEmptyMatch:
 	case syntax.OpLiteral:
 		for _, r := range re.Rune {
-			p.literal(r, re.Flags&syntax.FoldCase != 0)
+			p.printLiteral(r, re.Flags&syntax.FoldCase != 0)
 		}
 	case syntax.OpCharClass:
-		p.class(re.Rune)
+		p.printClass(re.Rune)
 	case syntax.OpAnyCharNotNL:
 		p.WriteString(`[^\n]`)
 	case syntax.OpAnyChar:
@@ -71,11 +71,11 @@ func (p *printer) print(re *syntax.Regexp) {
 	case syntax.OpWordBoundary:
 		p.WriteString(`\b`)
 	case syntax.OpCapture:
-		p.group("(", re.Sub[0])
+		p.printGroup("(", re.Sub[0])
 	case syntax.OpConcat:
 		for _, part := range re.Sub {
 			if part.Op == syntax.OpAlternate {
-				p.group("(?:", part)
+				p.printGroup("(?:", part)
 			} else {
 				p.print(part)
 			}
@@ -88,24 +88,24 @@ func (p *printer) print(re *syntax.Regexp) {
 			p.print(part)
 		}
 	case syntax.OpStar, syntax.OpPlus, syntax.OpQuest, syntax.OpRepeat:
-		p.repeat(re)
+		p.printRepeat(re)
 	default: // such as the anchors of (?m), for which JSON Schema has no flag
 		p.failed = true
 	}
 }
 
-func (p *printer) group(opening string, re *syntax.Regexp) {
+func (p *patternPrinter) printGroup(opening string, re *syntax.Regexp) {
 	p.WriteString(opening)
 	p.print(re)
 	p.WriteString(")")
 }
 
-func (p *printer) repeat(re *syntax.Regexp) {
+func (p *patternPrinter) printRepeat(re *syntax.Regexp) {
 	switch part := re.Sub[0]; {
 	case part.Op == syntax.OpCharClass, part.Op == syntax.OpAnyCharNotNL, part.Op == syntax.OpCapture, part.Op == syntax.OpLiteral && len(part.Rune) == 1:
 		p.print(part)
 	default:
-		p.group("(?:", part)
+		p.printGroup("(?:", part)
 	}
 	switch {
 	case re.Op != syntax.OpRepeat:
@@ -119,21 +119,21 @@ func (p *printer) repeat(re *syntax.Regexp) {
 	}
 }
 
-func (p *printer) literal(r rune, anyCase bool) {
+func (p *patternPrinter) printLiteral(r rune, anyCase bool) {
 	if !anyCase || unicode.SimpleFold(r) == r {
-		p.char(r, `\^$.*+?()[]{}|`)
+		p.printChar(r, `\^$.*+?()[]{}|`)
 		return
 	}
 	ranges := []rune{r, r}
 	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 		ranges = append(ranges, other, other)
 	}
-	p.class(ranges)
+	p.printClass(ranges)
 }
 
-// class writes a character class. ranges holds pairs of a first and a last character. A class that includes both the lowest
+// printClass writes a character class. ranges holds pairs of a first and a last character. A class that includes both the lowest
 // and the highest code point is written in negated form, such as [^a].
-func (p *printer) class(ranges []rune) {
+func (p *patternPrinter) printClass(ranges []rune) {
 	negated := len(ranges) > 0 && ranges[0] == 0 && ranges[len(ranges)-1] == unicode.MaxRune
 	inward := rune(0)
 	p.WriteString("[")
@@ -145,16 +145,16 @@ func (p *printer) class(ranges []rune) {
 	const special = `\^[]-`
 	for i := 0; i < len(ranges); i += 2 {
 		first, last := ranges[i]+inward, ranges[i+1]-inward
-		p.char(first, special)
+		p.printChar(first, special)
 		if last > first {
 			p.WriteString("-")
-			p.char(last, special)
+			p.printChar(last, special)
 		}
 	}
 	p.WriteString("]")
 }
 
-func (p *printer) char(r rune, special string) {
+func (p *patternPrinter) printChar(r rune, special string) {
 	switch {
 	case strings.ContainsRune(special, r):
 		p.WriteString(`\` + string(r))

@@ -12,7 +12,7 @@ import (
 func TestPortable(t *testing.T) {
 	t.Parallel()
 	for _, same := range []string{``, `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`, `^(\*\.)?\d{1,3}(?:ms|s)$`, `^[^/\-]+?\/$`} {
-		if got := portable(same); got != same {
+		if got := portablePattern(same); got != same {
 			t.Errorf("%s became %s", same, got)
 		}
 	}
@@ -21,7 +21,7 @@ func TestPortable(t *testing.T) {
 		`[\w-.]`: `[\--.0-9A-Z_a-z]`, `\_\-\#`: `_-#`, `a{,2}]`: `a\{,2\}\]`, `(?P<x>ab|c){2,}`: `(ab|c){2,}`, `^*a`: `(?:^)*a`,
 		`(?m)^a$`: ``, `^\pL+$`: ``, `(`: `(`,
 	} {
-		if got := portable(pattern); got != want {
+		if got := portablePattern(pattern); got != want {
 			t.Errorf("%s became %s, not %s", pattern, got, want)
 		}
 	}
@@ -38,11 +38,11 @@ func TestPortableKeepsTheMeaning(t *testing.T) {
 		return text
 	}
 	matches := 0
-	for seed := range testkit.Seeds(t, 5000) {
+	for seed := range testkit.SeedCount(t, 5000) {
 		random := rand.New(rand.NewPCG(seed, 7))
 		pattern := join(random, pieces, 7)
 		original, err := regexp.Compile(pattern)
-		if rewritten := portable(pattern); err == nil && rewritten != "" && rewritten != pattern {
+		if rewritten := portablePattern(pattern); err == nil && rewritten != "" && rewritten != pattern {
 			copied := regexp.MustCompile(rewritten)
 			for range 30 {
 				text := join(random, letters, 4)

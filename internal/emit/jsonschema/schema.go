@@ -25,7 +25,7 @@ type schema struct {
 	Comment     string          `json:"$comment,omitempty"`
 	Title       string          `json:"title,omitempty"`
 	Description string          `json:"description,omitempty"`
-	Type        types           `json:"type,omitempty"`
+	Type        jsonTypes       `json:"type,omitempty"`
 	Default     json.RawMessage `json:"default,omitempty"`
 
 	Enum             []json.RawMessage `json:"enum,omitempty"`
@@ -56,10 +56,10 @@ type schema struct {
 	Others any `json:"additionalProperties,omitempty"`
 }
 
-type types []string
+type jsonTypes []string
 
 // MarshalJSON writes a single type without brackets, as is usual.
-func (t types) MarshalJSON() ([]byte, error) {
+func (t jsonTypes) MarshalJSON() ([]byte, error) {
 	if len(t) == 1 {
 		return json.Marshal(t[0])
 	}

@@ -50,7 +50,7 @@ func (j judges) judge(t *testing.T, body []byte) (serverTakes bool, schemaErr er
 // TestVerdicts holds both the schema and the server to each line of the table.
 func TestVerdicts(t *testing.T) {
 	t.Parallel()
-	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(string(testkit.Read(t, "testdata/api.frag")))))
+	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment(string(testkit.Read(t, "testdata/api.frag")))))
 	plan.Top.CRDOptions = runtest.Must(schema.ParseOptions("allowDangerousTypes=true", ""))(t)
 	result := runtest.Compiled(t, plan)
 	if !result.MatchesControllerGen() {
@@ -83,10 +83,10 @@ func TestNeverRefusesWhatTheServerTakes(t *testing.T) {
 	t.Parallel()
 	projects := runtest.NewProjects(t)
 	var taken, caught int
-	for seed := range testkit.Seeds(t, 300) {
+	for seed := range testkit.SeedCount(t, 300) {
 		random := rand.New(rand.NewPCG(seed, 19))
 		code := testkit.RandomAPI(random)
-		result := runtest.Compiled(t, projects.Plan(t, testkit.Fragment(code)))
+		result := runtest.Compiled(t, projects.Plan(t, testkit.CompleteFragment(code)))
 		if !result.MatchesControllerGen() || len(result.Kinds) == 0 {
 			continue
 		}
@@ -121,7 +121,7 @@ func TestNeverRefusesWhatTheServerTakes(t *testing.T) {
 
 func TestDescriptionsComeFromTheSource(t *testing.T) {
 	t.Parallel()
-	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment("")))
+	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment("")))
 	plan.Top.CRDOptions = runtest.Must(schema.ParseOptions("maxDescLen=0", ""))(t)
 	content := runtest.Must(jsonschema.Encode(runtest.Compiled(t, plan).Kinds[0].Versions[0]))(t)
 	if !bytes.Contains(content, []byte(`"description": "color is a color."`)) {

@@ -1,8 +1,8 @@
 // Package migrate rewrites the apiextensions.k8s.io/v1beta1 CRDs in YAML files as v1.
 //
-// Convert takes the loaded files, and returns the new text of each in memory. Write then saves the results, or Stream
-// joins them for printing. Only the text of the CRDs changes. A file is left alone if the server would reject the
-// converted CRD, or if anything else in the file would be lost.
+// Convert takes the loaded files, and returns the new text of each in memory. Write then saves the results, or
+// JoinAsYAMLStream joins them for printing. Only the text of the CRDs changes. A file is left alone if the server would
+// reject the converted CRD, or if anything else in the file would be lost.
 package migrate
 
 import (
@@ -33,8 +33,8 @@ type Migration struct {
 	rejected bool
 }
 
-// Stream joins the converted files into one YAML stream.
-func Stream(migrations []Migration) string {
+// JoinAsYAMLStream joins the converted files into one YAML stream.
+func JoinAsYAMLStream(migrations []Migration) string {
 	var out []byte
 	for _, m := range migrations {
 		if len(out) > 0 {
@@ -73,8 +73,8 @@ type Result struct {
 
 // Convert converts the v1beta1 CRDs of a set. It writes nothing.
 func Convert(ctx context.Context, in *objects.Set) (*Result, error) {
-	skipped := slices.Concat(in.Skipped, nestedCRDs(in))
-	r := &Result{Problems: slices.Concat(in.Problems, unreadCRDs(in)), Summary: report.Summary{Skipped: len(skipped)}, Notes: skipped.Notes()}
+	skipped := slices.Concat(in.Skipped, filesWithNestedCRDs(in))
+	r := &Result{Problems: slices.Concat(in.Problems, missingSeparatorProblems(in)), Summary: report.Summary{Skipped: len(skipped)}, Notes: skipped.Notes()}
 	definitions := in.Definitions()
 	if len(definitions) == 0 && len(r.Problems) == 0 {
 		const none = "found no CRD in these files; name the files or folders that hold the v1beta1 CRDs, and render a template first"
@@ -104,7 +104,7 @@ func Convert(ctx context.Context, in *objects.Set) (*Result, error) {
 		if replacements[file] == nil && file.Name != objects.StdinName {
 			continue
 		}
-		replaced, loss := replace(file, replacements[file])
+		replaced, loss := replaceCRDs(file, replacements[file])
 		if loss != nil {
 			r.Problems = append(r.Problems, *loss)
 			continue
@@ -120,7 +120,7 @@ func Convert(ctx context.Context, in *objects.Set) (*Result, error) {
 func problemsOf(ctx context.Context, d *objects.Definition) []objects.Problem {
 	problems := slices.Clone(d.Problems)
 	if d.From.Node.OwnDuplicates() != nil {
-		return nil // replace reports the duplicate key; the other problems may belong to a second object that was merged in
+		return nil // replaceCRDs reports the duplicate key; the other problems may belong to a second object that was merged in
 	}
 	for i, f := range problems {
 		if f.Type != objects.InvalidCRD {
@@ -128,11 +128,11 @@ func problemsOf(ctx context.Context, d *objects.Definition) []objects.Problem {
 		}
 	}
 	for _, key := range d.From.Node.BooleanKeys() {
-		problems = append(problems, d.From.Problem(objects.IgnoredText, key.Position, "",
+		problems = append(problems, d.From.NewProblem(objects.IgnoredText, key.Position, "",
 			fmt.Sprintf("kubectl reads the key %s as %q, so that is its name in the v1 CRD", key.Written, key.Read),
 			fmt.Sprintf("if a field named %s is meant, write %[1]q", key.Written)))
 	}
-	return append(problems, validate.Rejections(ctx, d, apiserver.Newest(), nil)...)
+	return append(problems, validate.CRDRejections(ctx, d, apiserver.Newest(), nil)...)
 }
 
 func replacementOf(d *objects.Definition) (yamldoc.Replacement, error) {
@@ -141,12 +141,12 @@ func replacementOf(d *objects.Definition) (yamldoc.Replacement, error) {
 	content["apiVersion"], content["spec"] = d.CRD.APIVersion, converted["spec"]
 	delete(content, "status")
 	unstructured.RemoveNestedField(content, "metadata", "creationTimestamp")
-	return yamldoc.Replacement{Node: d.From.Node, Items: d.From.Items, Value: content, Moved: movedInV1}, err
+	return yamldoc.Replacement{Node: d.From.Node, Items: d.From.Items, Value: content, Moved: pathInV1}, err
 }
 
-// movedInV1 maps the path of a field in a v1beta1 CRD to its path in v1. A field that v1beta1 shares between all versions
+// pathInV1 maps the path of a field in a v1beta1 CRD to its path in v1. A field that v1beta1 shares between all versions
 // is mapped to the first version.
-func movedInV1(path string) string {
+func pathInV1(path string) string {
 	if rest, ok := strings.CutSuffix(path, "].JSONPath"); ok {
 		path = rest + "].jsonPath"
 	}
@@ -167,9 +167,9 @@ func movedInV1(path string) string {
 	return path
 }
 
-// replace returns the file with its CRDs replaced by the converted ones. If that would lose something, it returns a
+// replaceCRDs returns the file with its CRDs replaced by the converted ones. If that would lose something, it returns a
 // problem.
-func replace(file *objects.File, replacements []yamldoc.Replacement) (*yamldoc.Replaced, *objects.Problem) {
+func replaceCRDs(file *objects.File, replacements []yamldoc.Replacement) (*yamldoc.Replaced, *objects.Problem) {
 	lossProblem := func(at report.Position, why, hint string) *objects.Problem {
 		return new(objects.FileProblem(objects.LossyMigration, at, "the file is left as it is, because "+why, hint))
 	}

@@ -202,7 +202,7 @@ func namesIn(t *testing.T, raw []byte) []string {
 func TestRandomMigrations(t *testing.T) {
 	t.Parallel()
 	compared, refused := 0, 0
-	for seed := range testkit.Seeds(t, 600) {
+	for seed := range testkit.SeedCount(t, 600) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		s := randomStream(random)
 		ends := strings.NewReplacer("\n", s.pick("\n", "\n", "\r\n", "\r"))

@@ -12,9 +12,9 @@ import (
 
 // This file finds the v1beta1 CRDs that migrate cannot convert, so that the user is told about every one that remains.
 
-// unreadCRDs returns an error for each v1beta1 CRD that kubectl would not see, because a --- line is missing before or
+// missingSeparatorProblems returns an error for each v1beta1 CRD that kubectl would not see, because a --- line is missing before or
 // after it.
-func unreadCRDs(in *objects.Set) []objects.Problem {
+func missingSeparatorProblems(in *objects.Set) []objects.Problem {
 	var problems []objects.Problem
 	add := func(at report.Position, text []byte, why string) {
 		if bytes.Contains(text, []byte(objects.CRDGroup+"/v1beta1")) {
@@ -31,7 +31,7 @@ func unreadCRDs(in *objects.Set) []objects.Problem {
 	}
 	for _, o := range in.Objects {
 		if len(o.Items) > 0 || o.IsCRD() && o.IsV1beta1() {
-			continue // if the v1beta1 CRD is the last of the merged objects, replace reports it
+			continue // if the v1beta1 CRD is the last of the merged objects, replaceCRDs reports it
 		}
 		if repeats := o.Node.OwnDuplicates(); repeats != nil {
 			add(repeats[0].Second, o.Node.Doc.Text(), "is overwritten by the object that starts here")
@@ -42,26 +42,26 @@ func unreadCRDs(in *objects.Set) []objects.Problem {
 
 const skippedNestedCRD objects.SkipReason = "a CRD inside another object, or with a wrong apiVersion, in"
 
-// nestedCRDs returns the files that have a CRD with a wrong apiVersion, or a CRD nested in another object, such as an
+// filesWithNestedCRDs returns the files that have a CRD with a wrong apiVersion, or a CRD nested in another object, such as an
 // OpenShift Template.
-func nestedCRDs(in *objects.Set) (skipped objects.Skips) {
+func filesWithNestedCRDs(in *objects.Set) (skipped objects.Skips) {
 	for _, o := range in.Objects {
-		if !o.IsCRD() && holdsOldCRD(o.Object) {
+		if !o.IsCRD() && containsNonV1CRD(o.Object) {
 			skipped.Add(skippedNestedCRD, in.Paths.Display(o.File.Name))
 		}
 	}
 	return skipped
 }
 
-func holdsOldCRD(value any) bool {
+func containsNonV1CRD(value any) bool {
 	switch value := value.(type) {
 	case []any:
-		return slices.ContainsFunc(value, holdsOldCRD)
+		return slices.ContainsFunc(value, containsNonV1CRD)
 	case apiserver.Object:
 		if value["kind"] == objects.CRDKind && value["spec"] != nil {
 			return value["apiVersion"] != objects.CRDGroup+"/v1"
 		}
-		return slices.ContainsFunc(slices.Collect(maps.Values(value)), holdsOldCRD)
+		return slices.ContainsFunc(slices.Collect(maps.Values(value)), containsNonV1CRD)
 	}
 	return false
 }

@@ -21,7 +21,7 @@ func (f fact) String() string { return "**" + f.label + ":** " + f.text }
 // factsOf returns the facts about a node and about its list items or map values. It leaves out the CEL rules that are
 // declared on a struct type, because the struct's own section lists them.
 func factsOf(n *api.Node) []fact {
-	facts := slices.Concat(constraintsOf(n), rulesOf(n, func(i int) bool { return !isRuleOfStruct(n, i) }))
+	facts := slices.Concat(constraintFacts(n), celRuleFacts(n, func(i int) bool { return !isRuleOfStruct(n, i) }))
 	if element := elementOf(n); element != nil && !isExternal(namedType(n)) {
 		prefix := "Item "
 		if element.Step.Edge == schemapath.Values {
@@ -34,7 +34,7 @@ func factsOf(n *api.Node) []fact {
 	return facts
 }
 
-func constraintsOf(n *api.Node) (facts []fact) {
+func constraintFacts(n *api.Node) (facts []fact) {
 	s := n.Schema
 	add := func(label, text string) {
 		if f := (fact{label, text}); text != "" && !slices.Contains(facts, f) {
@@ -42,16 +42,16 @@ func constraintsOf(n *api.Node) (facts []fact) {
 		}
 	}
 	if s.Default != nil {
-		add("Default", value(s.Default.Raw))
+		add("Default", jsonAsCode(s.Default.Raw))
 	}
 	add("Range", describeBounds(s, markers.Minimum, markers.Maximum))
 	add("Length", describeBounds(s, markers.MinLength, markers.MaxLength))
 	add("Items", describeBounds(s, markers.MinItems, markers.MaxItems))
 	add("Entries", describeBounds(s, markers.MinProperties, markers.MaxProperties))
-	for part := range schemapath.Parts(s) {
+	for part := range schemapath.SelfAndAllOf(s) {
 		var choices []string
 		for _, choice := range part.Enum {
-			choices = append(choices, value(choice.Raw))
+			choices = append(choices, jsonAsCode(choice.Raw))
 		}
 		add("Choices", strings.Join(choices, ", "))
 		if part.MultipleOf != nil {
@@ -62,14 +62,14 @@ func constraintsOf(n *api.Node) (facts []fact) {
 		}
 		// Leave out a pattern that controller-tools builds in, such as Quantity's. The link to the type's documentation
 		// says more.
-		if !slices.ContainsFunc(n.Expr.Chain(), func(t *api.Type) bool { return t.BuiltIn != nil && t.BuiltIn.Pattern == part.Pattern }) {
+		if !slices.ContainsFunc(n.Expr.NamedTypeChain(), func(t *api.Type) bool { return t.BuiltIn != nil && t.BuiltIn.Pattern == part.Pattern }) {
 			add("Pattern", code(part.Pattern))
 		}
 	}
 	if s.XListType != nil && *s.XListType == "set" {
 		add("Unique", "no item may repeat")
 	} else if s.XListMapKeys != nil {
-		add("Unique", "by "+codes(s.XListMapKeys))
+		add("Unique", "by "+codeList(s.XListMapKeys))
 	}
 	if s.Nullable {
 		add("Null", "allowed")
@@ -82,19 +82,19 @@ func constraintsOf(n *api.Node) (facts []fact) {
 
 // describeBounds describes a lower and an upper bound, as in "1 to 10" or "at least 1". It returns "" if there is neither.
 func describeBounds(s *schemapath.Schema, lowerKeyword, upperKeyword markers.Keyword) string {
-	lower, upper := schemapath.Tightest(s, lowerKeyword), schemapath.Tightest(s, upperKeyword)
+	lower, upper := schemapath.TightestBound(s, lowerKeyword), schemapath.TightestBound(s, upperKeyword)
 	if lower.Exists() && upper.Exists() && !lower.Exclusive && !upper.Exclusive {
 		if lower.Limit == upper.Limit {
-			return "exactly " + lower.Number()
+			return "exactly " + lower.LimitText()
 		}
-		return lower.Number() + " to " + upper.Number()
+		return lower.LimitText() + " to " + upper.LimitText()
 	}
 	var words []string
 	add := func(bound schemapath.Bound, inclusive, exclusive string) {
 		if bound.Exclusive {
-			words = append(words, exclusive+bound.Number())
+			words = append(words, exclusive+bound.LimitText())
 		} else if bound.Exists() {
-			words = append(words, inclusive+bound.Number())
+			words = append(words, inclusive+bound.LimitText())
 		}
 	}
 	add(lower, "at least ", "above ")
@@ -102,10 +102,10 @@ func describeBounds(s *schemapath.Schema, lowerKeyword, upperKeyword markers.Key
 	return strings.Join(words, " and ")
 }
 
-// value formats a JSON value as code. A string that is a plain word loses its quotes, as a user would write it in YAML.
-func value(raw []byte) string {
+// jsonAsCode formats a JSON value as code. A string that is a plain word loses its quotes, as a user would write it in YAML.
+func jsonAsCode(raw []byte) string {
 	var text string
-	if json.Unmarshal(raw, &text) == nil && markers.EnumValue(text) == text {
+	if json.Unmarshal(raw, &text) == nil && markers.FormatEnumValue(text) == text {
 		return code(text)
 	}
 	return code(htmlEscapes.Replace(string(raw)))
@@ -115,7 +115,7 @@ func value(raw []byte) string {
 // after the backslash is not mistaken for an escape.
 var htmlEscapes = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
-func codes(words []string) string {
+func codeList(words []string) string {
 	spans := make([]string, len(words))
 	for i, word := range words {
 		spans[i] = code(word)
@@ -123,8 +123,9 @@ func codes(words []string) string {
 	return strings.Join(spans, ", ")
 }
 
-// rulesOf returns a fact for each CEL rule of n whose index in XValidations satisfies wanted.
-func rulesOf(n *api.Node, wanted func(int) bool) (facts []fact) {
+// celRuleFacts returns a fact for each CEL rule of n for which the function wanted returns true, given the rule's index in
+// XValidations.
+func celRuleFacts(n *api.Node, wanted func(int) bool) (facts []fact) {
 	for i, rule := range n.Schema.XValidations {
 		if f := (fact{"Rule", ruleText(rule)}); wanted(i) && !slices.Contains(facts, f) {
 			facts = append(facts, f)
@@ -135,7 +136,7 @@ func rulesOf(n *api.Node, wanted func(int) bool) (facts []fact) {
 
 func ruleText(rule apiextensionsv1.ValidationRule) string {
 	if rule.Message != "" {
-		return inline(rule.Message)
+		return inlineMarkdown(rule.Message)
 	}
 	return code(rule.Rule)
 }
@@ -147,6 +148,6 @@ func isRuleOfStruct(n *api.Node, index int) bool {
 	if t == nil || isExternal(t) || n.Expr.Struct() == nil || len(sources) == 0 {
 		return false
 	}
-	_, onItems := sources[0].Keyword.Base()
+	_, onItems := sources[0].Keyword.CutItemsPrefix()
 	return !onItems && (n.Field == nil || sources[0].Node != n.Field.Syntax)
 }

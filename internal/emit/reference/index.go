@@ -67,9 +67,9 @@ func newIndex(kinds []*api.Kind) *index {
 	}
 	for _, kind := range kinds {
 		for _, v := range kind.Versions {
-			if v.Spec() != nil && kind.Version(v.Name) == v {
+			if v.CRDVersion() != nil && kind.Version(v.Name) == v {
 				add(v.Type, v.Root)
-				x.chapter(kind.Group, v.Name)
+				x.findOrAddChapter(kind.Group, v.Name)
 			}
 		}
 	}
@@ -94,35 +94,35 @@ func newIndex(kinds []*api.Kind) *index {
 			}
 		}
 	}
-	x.arrange(queue)
+	x.sortAndAssignAnchors(queue)
 	return x
 }
 
-func (x *index) find(group, version string) int {
+func (x *index) chapterIndex(group, version string) int {
 	return slices.IndexFunc(x.chapters, func(c *chapter) bool { return c.group == group && c.version == version })
 }
 
-func (x *index) chapter(group, version string) *chapter {
-	if x.find(group, version) < 0 {
+func (x *index) findOrAddChapter(group, version string) *chapter {
+	if x.chapterIndex(group, version) < 0 {
 		x.chapters = append(x.chapters, &chapter{group: group, version: version})
 	}
-	return x.chapters[x.find(group, version)]
+	return x.chapters[x.chapterIndex(group, version)]
 }
 
-// arrange sorts the chapters by group, newest version first, and puts each entry in its chapter, with kinds before other
+// sortAndAssignAnchors sorts the chapters by group, newest version first, and puts each entry in its chapter, with kinds before other
 // types. It then assigns the anchors.
-func (x *index) arrange(entries []*entry) {
+func (x *index) sortAndAssignAnchors(entries []*entry) {
 	slices.SortFunc(x.chapters, func(a, b *chapter) int {
 		return cmp.Or(cmp.Compare(a.group, b.group), version.CompareKubeAwareVersionStrings(b.version, a.version))
 	})
 	slices.SortFunc(entries, byName)
-	slices.SortStableFunc(entries, func(a, b *entry) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(entries, func(a, b *entry) int { return kindsFirstRank(a) - kindsFirstRank(b) })
 	for _, e := range entries {
 		group, version := e.Pkg.Group, e.Pkg.Version
-		if x.find(group, version) < 0 {
+		if x.chapterIndex(group, version) < 0 {
 			group, version, e.title = "", "", e.Pkg.Name+"."+e.Name
 		}
-		c := x.chapter(group, version)
+		c := x.findOrAddChapter(group, version)
 		c.entries = append(c.entries, e)
 		slices.SortFunc(e.users, byName)
 	}
@@ -139,7 +139,7 @@ func byName(a, b *entry) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Pkg.PkgPath, b.Pkg.PkgPath))
 }
 
-func rank(e *entry) int {
+func kindsFirstRank(e *entry) int {
 	if e.isKind() {
 		return 0
 	}
@@ -148,8 +148,9 @@ func rank(e *entry) int {
 
 var notInAnchor = regexp.MustCompile(`[^a-z0-9]+`)
 
-// newAnchor returns a unique anchor for name, and adds it to taken. The anchors that renderers derive from headings cannot
-// be used: they differ between renderers, and the same heading appears in each version of an API.
+// newAnchor returns a unique anchor for a heading's name, and adds it to the set of taken anchors. The anchors that
+// renderers derive from headings cannot be used: they differ between renderers, and the same heading appears in each
+// version of an API.
 func newAnchor(taken map[string]bool, name string) string {
 	stem := notInAnchor.ReplaceAllString(strings.ToLower(name), "-")
 	anchor := stem

@@ -21,12 +21,12 @@ import (
 
 func TestPage(t *testing.T) {
 	t.Parallel()
-	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(string(testkit.Read(t, "testdata/api.txtar")))))
+	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment(string(testkit.Read(t, "testdata/api.txtar")))))
 	plan.Top.CRDOptions = runtest.Must(schema.ParseOptions("maxDescLen=0", ""))(t)
 	page := reference.Page(runtest.Compiled(t, plan).Kinds)
-	testkit.Golden(t, testkit.Beside(t, "api.golden.md"), page)
-	want := []reference.Subject{{APIVersion: "example.com/v1", Kind: "Widget"}, {APIVersion: "example.com/v1beta1", Kind: "Widget"}}
-	if got := reference.Subjects(bytes.ReplaceAll(page, []byte("\n"), []byte("\r\n"))); !slices.Equal(got, want) {
+	testkit.Golden(t, testkit.TestdataPath(t, "api.golden.md"), page)
+	want := []reference.KindVersion{{APIVersion: "example.com/v1", Kind: "Widget"}, {APIVersion: "example.com/v1beta1", Kind: "Widget"}}
+	if got := reference.KindVersionsIn(bytes.ReplaceAll(page, []byte("\n"), []byte("\r\n"))); !slices.Equal(got, want) {
 		t.Errorf("the page is about %v", got)
 	}
 }
@@ -63,7 +63,7 @@ func TestCommentsStayText(t *testing.T) {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(strings.ReplaceAll(text, "`", "")), "") }
 	render := func(comment string) (comments []string, elements []string, text string) {
 		lines := "// " + strings.ReplaceAll(comment, "\n", "\n// ") + "\n"
-		model := runtest.Compiled(t, projects.Plan(t, testkit.Fragment(lines+"type WidgetSpec struct {\n"+lines+"Color string `json:\"color\"`\n}")))
+		model := runtest.Compiled(t, projects.Plan(t, testkit.CompleteFragment(lines+"type WidgetSpec struct {\n"+lines+"Color string `json:\"color\"`\n}")))
 		var out strings.Builder
 		if err := markdown.Convert(reference.Page(model.Kinds), &out); err != nil {
 			t.Fatal(err)
@@ -78,7 +78,7 @@ func TestCommentsStayText(t *testing.T) {
 	}
 	_, frame, _ := render("plain")
 	compared := 0
-	for seed := range testkit.Seeds(t, 300) {
+	for seed := range testkit.SeedCount(t, 300) {
 		random, comment := rand.New(rand.NewPCG(seed, 3)), ""
 		for range 12 {
 			comment += testkit.Pick(random, pieces)
@@ -103,7 +103,7 @@ func TestCommentsStayText(t *testing.T) {
 
 func TestValuesShowNoHTMLEscapes(t *testing.T) {
 	t.Parallel()
-	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(`// +kubebuilder:validation:Enum="<";">=";"&&";"\\u003c"
+	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment(`// +kubebuilder:validation:Enum="<";">=";"&&";"\\u003c"
 // +kubebuilder:default="<"
 Operator string `+"`json:\"operator\"`")))
 	page := string(reference.Page(runtest.Compiled(t, plan).Kinds))

@@ -30,13 +30,13 @@ func escape(text string) string {
 		case strings.ContainsRune("\\`*_[]{|~#$", r):
 			fmt.Fprintf(&out, "&#%d;", r)
 		default:
-			out.WriteRune(onOneLine(r))
+			out.WriteRune(controlToSpace(r))
 		}
 	}
 	return out.String()
 }
 
-func onOneLine(r rune) rune {
+func controlToSpace(r rune) rune {
 	if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
 		return ' '
 	}
@@ -45,7 +45,7 @@ func onOneLine(r rune) rune {
 
 // code returns Markdown that shows text as inline code. It returns "" for "".
 func code(text string) string {
-	text = strings.Map(onOneLine, text)
+	text = strings.Map(controlToSpace, text)
 	switch {
 	case text == "":
 		return ""
@@ -65,8 +65,8 @@ var (
 	listItem     = regexp.MustCompile(`^(?:[-*•]|\d+[.)])\s`)
 )
 
-// inline escapes text for Markdown, but keeps its code spans as code and turns its URLs into links.
-func inline(text string) string {
+// inlineMarkdown escapes text for Markdown, but keeps its code spans as code and turns its URLs into links.
+func inlineMarkdown(text string) string {
 	var out strings.Builder
 	done := 0
 	for _, at := range codeOrAddress.FindAllStringIndex(text, -1) {
@@ -84,20 +84,20 @@ func inline(text string) string {
 	return out.String() + escape(text[done:])
 }
 
-// paragraphs converts a Go comment to Markdown, with one string for each paragraph. Lines of prose are joined with spaces,
+// commentToParagraphs converts a Go comment to Markdown, with one string for each paragraph. Lines of prose are joined with spaces,
 // while list items and lines of code are separated by <br>.
-func paragraphs(comment string) (all []string) {
+func commentToParagraphs(comment string) (all []string) {
 	var lines []string
 	var prose string
 	endLine := func() {
 		if prose != "" {
-			lines, prose = append(lines, inline(prose)), ""
+			lines, prose = append(lines, inlineMarkdown(prose)), ""
 		}
 	}
 	endParagraph := func() {
 		endLine()
 		if lines != nil {
-			all, lines = append(all, asParagraph(strings.Join(lines, "<br>"))), nil
+			all, lines = append(all, escapeBlockOpening(strings.Join(lines, "<br>"))), nil
 		}
 	}
 	var fenced, inCode bool
@@ -135,8 +135,8 @@ func codeLine(line string) string {
 	return strings.Repeat("&ensp;", strings.Index(line, text)) + code(text)
 }
 
-// asParagraph escapes the start of text if Markdown would read it as something other than a paragraph, such as "1." or "-".
-func asParagraph(text string) string {
+// escapeBlockOpening escapes the start of text if Markdown would read it as something other than a paragraph, such as "1." or "-".
+func escapeBlockOpening(text string) string {
 	return blockOpening.ReplaceAllStringFunc(text, func(opening string) string {
 		last := len(opening) - 1
 		return fmt.Sprintf("%s&#%d;", opening[:last], opening[last])

@@ -10,7 +10,7 @@ import (
 
 // namedType returns the Go type whose name the page shows for a node: the first that is not an alias. It may return nil.
 func namedType(n *api.Node) *api.Type {
-	for _, t := range n.Expr.Chain() {
+	for _, t := range n.Expr.NamedTypeChain() {
 		if !t.IsAlias() {
 			return t
 		}
@@ -38,29 +38,29 @@ func elementOf(n *api.Node) *api.Node {
 	return n.Child(schemapath.Step{Edge: schemapath.Values})
 }
 
-// typeName returns the Markdown for a node's type: a link to the type, followed by its JSON type unless that is object.
-func (x *index) typeName(n *api.Node) string {
+// typeMarkdown returns the Markdown for a node's type: a link to the type, followed by its JSON type unless that is object.
+func (x *index) typeMarkdown(n *api.Node) string {
 	t := namedType(n)
 	switch {
 	case t == nil:
-		return x.shape(n)
+		return x.describeJSONType(n)
 	case isExternal(t):
-		return externalLink(t) + inBrackets(jsonType(n.Schema))
+		return externalLink(t) + jsonTypeSuffix(jsonType(n.Schema))
 	}
-	return x.entries[keyOf(t)].link() + inBrackets(jsonType(n.Schema))
+	return x.entries[keyOf(t)].link() + jsonTypeSuffix(jsonType(n.Schema))
 }
 
-func inBrackets(jsonType string) string {
+func jsonTypeSuffix(jsonType string) string {
 	if jsonType == "object" {
 		return ""
 	}
 	return " (" + jsonType + ")"
 }
 
-// shape describes a node's JSON type, including the type of its items or values, as in "list of string".
-func (x *index) shape(n *api.Node) string {
+// describeJSONType describes a node's JSON type, including the type of its items or values, as in "list of string".
+func (x *index) describeJSONType(n *api.Node) string {
 	if element := elementOf(n); element != nil {
-		return jsonType(n.Schema) + " of " + x.typeName(element)
+		return jsonType(n.Schema) + " of " + x.typeMarkdown(element)
 	}
 	return jsonType(n.Schema)
 }
@@ -95,7 +95,7 @@ func rowsOf(n *api.Node) (rows []row) {
 		return []row{{external: structure}}
 	}
 	for _, property := range structure.Properties() {
-		field := n.Named(property.Field.JSONName)
+		field := n.ChildNamed(property.Field.JSONName)
 		if field == nil || field.Field != property.Field {
 			continue
 		}

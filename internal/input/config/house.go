@@ -31,8 +31,8 @@ type HouseRule struct {
 	Reason string
 }
 
-// houseKeys returns the lists under houseRules.
-func (r *reader) houseKeys() []key {
+// houseRuleKeys returns the lists under houseRules.
+func (r *reader) houseRuleKeys() []settingKey {
 	var entry HouseRule
 	markerNames := func(n *yaml.Node) (names []string) {
 		for _, name := range r.texts(n) {
@@ -40,25 +40,25 @@ func (r *reader) houseKeys() []key {
 		}
 		return names
 	}
-	marker := func(doc string) key {
-		return key{"marker", doc, text(), func(n *yaml.Node) { entry.Marker = strings.TrimPrefix(r.text(n), "+") }}
+	marker := func(doc string) settingKey {
+		return settingKey{"marker", doc, stringSchema(), func(n *yaml.Node) { entry.Marker = strings.TrimPrefix(r.text(n), "+") }}
 	}
-	others := func(name, doc string) key {
-		return key{name, doc, listOf(text()), func(n *yaml.Node) { entry.Others = markerNames(n) }}
+	others := func(name, doc string) settingKey {
+		return settingKey{name, doc, listOf(stringSchema()), func(n *yaml.Node) { entry.Others = markerNames(n) }}
 	}
-	pattern := key{"pattern", "A regular expression, matched against Go and JSON names.", text(), func(n *yaml.Node) {
+	pattern := settingKey{"pattern", "A regular expression, matched against Go and JSON names.", stringSchema(), func(n *yaml.Node) {
 		var err error
 		entry.Name, err = regexp.Compile(r.text(n))
-		r.check(n, err)
+		r.failOnError(n, err)
 	}}
-	reason := key{"reason", "Why, shown in the finding.", text(), func(n *yaml.Node) { entry.Reason = r.text(n) }}
+	reason := settingKey{"reason", "Why, shown in the finding.", stringSchema(), func(n *yaml.Node) { entry.Reason = r.text(n) }}
 
-	list := func(name, rule, doc string, needed ...key) key {
-		keys := slices.Concat(needed, []key{reason})
-		return key{name, doc, listOf(objectOf(keys)), func(n *yaml.Node) {
+	list := func(name, rule, doc string, needed ...settingKey) settingKey {
+		keys := slices.Concat(needed, []settingKey{reason})
+		return settingKey{name, doc, listOf(objectOf(keys)), func(n *yaml.Node) {
 			for _, item := range items(n) {
 				entry = HouseRule{Rule: rule}
-				given := r.object(item, keys)
+				given := r.readMapping(item, keys)
 				for _, k := range needed {
 					if !given[k.name] {
 						r.fail(item, "an entry of %s needs the key %s", name, k.name)
@@ -68,7 +68,7 @@ func (r *reader) houseKeys() []key {
 			}
 		}}
 	}
-	return []key{
+	return []settingKey{
 		list("forbiddenMarkers", ForbiddenMarker, "Markers that may not be used.", marker("The marker. Add a value to forbid the marker only with that value.")),
 		list("preferredMarkers", PreferredMarker, "Markers to use in place of others.", marker("The marker to use."), others("insteadOf", "The markers that it replaces.")),
 		list("exclusiveMarkers", ExclusiveMarkers, "Markers that may not be used together.", others("markers", "At most one of these may be on a declaration.")),

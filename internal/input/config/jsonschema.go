@@ -4,37 +4,37 @@ import (
 	"encoding/json"
 )
 
-// shape is a JSON Schema, with only the keywords that are needed to describe the settings file.
-type shape struct {
-	Schema               string           `json:"$schema,omitempty"`
-	Ref                  string           `json:"$ref,omitempty"`
-	Description          string           `json:"description,omitempty"`
-	Type                 []string         `json:"type,omitempty"`
-	Const                int              `json:"const,omitempty"`
-	Enum                 []string         `json:"enum,omitempty"`
-	AnyOf                []shape          `json:"anyOf,omitempty"`
-	Items                *shape           `json:"items,omitempty"`
-	Properties           map[string]shape `json:"properties,omitempty"`
-	PropertyNames        *shape           `json:"propertyNames,omitempty"`
-	PatternProperties    map[string]shape `json:"patternProperties,omitempty"`
-	AdditionalProperties *bool            `json:"additionalProperties,omitempty"`
-	Definitions          map[string]shape `json:"definitions,omitempty"`
+// jsonSchema is a JSON Schema, with only the keywords that are needed to describe the settings file.
+type jsonSchema struct {
+	Schema               string                `json:"$schema,omitempty"`
+	Ref                  string                `json:"$ref,omitempty"`
+	Description          string                `json:"description,omitempty"`
+	Type                 []string              `json:"type,omitempty"`
+	Const                int                   `json:"const,omitempty"`
+	Enum                 []string              `json:"enum,omitempty"`
+	AnyOf                []jsonSchema          `json:"anyOf,omitempty"`
+	Items                *jsonSchema           `json:"items,omitempty"`
+	Properties           map[string]jsonSchema `json:"properties,omitempty"`
+	PropertyNames        *jsonSchema           `json:"propertyNames,omitempty"`
+	PatternProperties    map[string]jsonSchema `json:"patternProperties,omitempty"`
+	AdditionalProperties *bool                 `json:"additionalProperties,omitempty"`
+	Definitions          map[string]jsonSchema `json:"definitions,omitempty"`
 }
 
-func text() shape                  { return shape{Type: []string{"string", "null"}} }
-func oneOf(values ...string) shape { return shape{Enum: values} }
-func ruleName() shape              { return shape{Ref: "#/definitions/rule"} }
+func stringSchema() jsonSchema               { return jsonSchema{Type: []string{"string", "null"}} }
+func enumSchema(values ...string) jsonSchema { return jsonSchema{Enum: values} }
+func ruleNameSchema() jsonSchema             { return jsonSchema{Ref: "#/definitions/rule"} }
 
-func listOf(item shape) shape {
-	return shape{AnyOf: []shape{{Type: []string{"array", "null"}, Items: &item}, item}}
+func listOf(item jsonSchema) jsonSchema {
+	return jsonSchema{AnyOf: []jsonSchema{{Type: []string{"array", "null"}, Items: &item}, item}}
 }
 
-func mapOf(name, value shape) shape {
-	return shape{Type: []string{"object", "null"}, PropertyNames: &name, PatternProperties: map[string]shape{".": value}}
+func mapOf(name, value jsonSchema) jsonSchema {
+	return jsonSchema{Type: []string{"object", "null"}, PropertyNames: &name, PatternProperties: map[string]jsonSchema{".": value}}
 }
 
-func objectOf(keys []key) shape {
-	object := shape{Type: []string{"object", "null"}, Properties: map[string]shape{}, AdditionalProperties: new(false)}
+func objectOf(keys []settingKey) jsonSchema {
+	object := jsonSchema{Type: []string{"object", "null"}, Properties: map[string]jsonSchema{}, AdditionalProperties: new(false)}
 	for _, k := range keys {
 		k.shape.Description = k.doc
 		object.Properties[k.name] = k.shape
@@ -47,7 +47,7 @@ func JSONSchema(ruleNames []string) ([]byte, error) {
 	root := objectOf((&reader{Settings: &Settings{}}).keys())
 	root.Schema = "http://json-schema.org/draft-07/schema#"
 	root.Description = "The settings of crdlint. Paths are relative to this file."
-	root.Definitions = map[string]shape{"rule": oneOf(ruleNames...)}
+	root.Definitions = map[string]jsonSchema{"rule": enumSchema(ruleNames...)}
 	encoded, err := json.MarshalIndent(root, "", "  ")
 	return append(encoded, '\n'), err
 }

@@ -14,71 +14,71 @@ import (
 
 const formatVersion = 1
 
-func (r *reader) keys() []key {
-	severity := oneOf(severities()...)
-	return slices.Concat([]key{
-		{"version", "The version of this file's format.", shape{Const: formatVersion}, func(n *yaml.Node) {
+func (r *reader) keys() []settingKey {
+	severity := enumSchema(severities()...)
+	return slices.Concat([]settingKey{
+		{"version", "The version of this file's format.", jsonSchema{Const: formatVersion}, func(n *yaml.Node) {
 			if r.text(n) != strconv.Itoa(formatVersion) {
 				r.fail(n, "this crdlint reads version %d of the settings, not %q; correct the line, or use a newer crdlint", formatVersion, n.Value)
 			}
 		}},
-	}, r.apiKeys(&r.API), []key{
+	}, r.apiKeys(&r.API), []settingKey{
 		{"apis", "Several APIs. Each entry inherits the keys that it leaves out.", listOf(objectOf(r.apiKeys(nil))), func(n *yaml.Node) { r.entries = items(n) }},
-		{"kubeVersion", "The oldest Kubernetes to support, such as 1.32.", shape{Type: []string{"string", "number"}}, func(n *yaml.Node) {
+		{"kubeVersion", "The oldest Kubernetes to support, such as 1.32.", jsonSchema{Type: []string{"string", "number"}}, func(n *yaml.Node) {
 			r.KubeVersion = r.value(n)
 		}},
-		{"enable", "Rules and groups to turn on.", listOf(ruleName()), func(n *yaml.Node) { r.Enable = r.ruleNames(n) }},
-		{"disable", "Rules and groups to turn off.", listOf(ruleName()), func(n *yaml.Node) { r.Disable = r.ruleNames(n) }},
-		{"severity", "Overrides the severity of a rule or group.", mapOf(ruleName(), severity), r.severities},
+		{"enable", "Rules and groups to turn on.", listOf(ruleNameSchema()), func(n *yaml.Node) { r.Enable = r.ruleNames(n) }},
+		{"disable", "Rules and groups to turn off.", listOf(ruleNameSchema()), func(n *yaml.Node) { r.Disable = r.ruleNames(n) }},
+		{"severity", "Overrides the severity of a rule or group.", mapOf(ruleNameSchema(), severity), r.readSeverities},
 		{"failOn", "The lowest severity that fails a run.", severity, func(n *yaml.Node) { r.FailOn = r.severity(n) }},
-		{"ignore", "Findings to hide, by rule and by path.", listOf(objectOf(r.ignoreKeys(nil))), r.ignores},
-		{"acceptedBreaks", "The breaking changes that are intended.", listOf(objectOf(r.breakKeys(nil, nil))), r.acceptedBreaks},
-		{"baseline", "A file of accepted findings, written by --write-baseline.", text(), func(n *yaml.Node) {
-			r.Baseline = safefile.Resolve(r.Dir, r.text(n))
+		{"ignore", "Findings to hide, by rule and by path.", listOf(objectOf(r.ignoreKeys(nil))), r.readIgnores},
+		{"acceptedBreaks", "The breaking changes that are intended.", listOf(objectOf(r.acceptedBreakKeys(nil, nil))), r.readAcceptedBreaks},
+		{"baseline", "A file of accepted findings, written by --write-baseline.", stringSchema(), func(n *yaml.Node) {
+			r.Baseline = safefile.AbsolutePath(r.Dir, r.text(n))
 		}},
-		{"houseRules", "The project's own conventions.", objectOf(r.houseKeys()), func(n *yaml.Node) { r.object(n, r.houseKeys()) }},
+		{"houseRules", "The project's own conventions.", objectOf(r.houseRuleKeys()), func(n *yaml.Node) { r.readMapping(n, r.houseRuleKeys()) }},
 	})
 }
 
 // apiKeys returns the keys that describe one API. They are allowed both at the top level and in each entry of apis.
-func (r *reader) apiKeys(a *API) []key {
-	return []key{
-		{"packages", "The Go packages of the API, as patterns, folders or import paths.", listOf(text()), func(n *yaml.Node) {
+func (r *reader) apiKeys(a *API) []settingKey {
+	return []settingKey{
+		{"packages", "The Go packages of the API, as patterns, folders or import paths.", listOf(stringSchema()), func(n *yaml.Node) {
 			a.Packages = r.texts(n)
 		}},
 		r.outputKey(a, OutputDir, "The folder that crdlint generate writes to."),
 		r.outputKey(a, "jsonSchemaDir", "The folder in which crdlint generate writes a JSON Schema for each served version."),
 		r.outputKey(a, "reference", "The Markdown file in which crdlint generate writes the API's reference."),
-		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", text(), func(n *yaml.Node) {
+		{"crdOptions", "controller-gen's crd options, as in maxDescLen=0,allowDangerousTypes=true.", stringSchema(), func(n *yaml.Node) {
 			if n.Kind != yaml.ScalarNode {
 				r.fail(n, "write the options on one line, as in crdOptions: maxDescLen=0,allowDangerousTypes=true")
 			}
 			a.CRDOptions = r.value(n)
 		}},
-		{"tags", "Go build tags.", listOf(text()), func(n *yaml.Node) { a.Tags = Words(r.texts(n)...) }},
-		{"controllerGen", "The release of controller-gen that the project pins, such as v0.19.0.", text(), func(n *yaml.Node) {
+		{"tags", "Go build tags.", listOf(stringSchema()), func(n *yaml.Node) { a.Tags = SplitNames(r.texts(n)...) }},
+		{"controllerGen", "The release of controller-gen that the project pins, such as v0.19.0.", stringSchema(), func(n *yaml.Node) {
 			a.ControllerGen = r.value(n)
 		}},
-		{"shipped", "Where the repository publishes its CRDs: files, folders or kustomizations.", listOf(text()), func(n *yaml.Node) {
+		{"shipped", "Where the repository publishes its CRDs: files, folders or kustomizations.", listOf(stringSchema()), func(n *yaml.Node) {
 			a.Shipped = nil
 			for _, item := range items(n) {
 				if r.text(item) == "-" {
 					r.fail(item, "only the flag reads standard input; pass --shipped -")
 				}
-				a.Shipped = append(a.Shipped, safefile.Resolve(r.Dir, r.text(item)))
+				a.Shipped = append(a.Shipped, safefile.AbsolutePath(r.Dir, r.text(item)))
 			}
 		}},
-		{"skipKinds", "Kinds for which the project ships no CRD. They are neither checked nor written.", listOf(text()), func(n *yaml.Node) {
-			a.SkipKinds = Words(r.texts(n)...)
+		{"skipKinds", "Kinds for which the project ships no CRD. They are neither checked nor written.", listOf(stringSchema()), func(n *yaml.Node) {
+			a.SkipKinds = SplitNames(r.texts(n)...)
 		}},
 	}
 }
 
-func (r *reader) outputKey(a *API, name, description string) key {
-	return key{name, description, text(), func(n *yaml.Node) {
+func (r *reader) outputKey(a *API, name, description string) settingKey {
+	return settingKey{name, description, stringSchema(), func(n *yaml.Node) {
 		path := r.text(n)
 		if path != "-" {
-			path = safefile.Resolve(r.Dir, path)
+			path = safefile.AbsolutePath(r.Dir, path)
 		} else if name != OutputDir {
 			r.fail(n, "only CRDs can go to standard output; give a path")
 		}
@@ -91,7 +91,7 @@ func (r *reader) outputKey(a *API, name, description string) key {
 func (r *reader) readAPIs() {
 	for _, item := range r.entries {
 		entry := r.API
-		r.object(item, r.apiKeys(&entry))
+		r.readMapping(item, r.apiKeys(&entry))
 		if entry.Packages == nil {
 			r.fail(item, "an entry of apis needs its packages, as in - packages: [./api/...]")
 		}
@@ -102,7 +102,7 @@ func (r *reader) readAPIs() {
 func (r *reader) ruleNames(node *yaml.Node) []Value {
 	var names []Value
 	for _, item := range items(node) {
-		for _, name := range Words(r.text(item)) {
+		for _, name := range SplitNames(r.text(item)) {
 			names = append(names, Value{Text: name, At: r.placeOf(item)})
 		}
 	}
@@ -110,12 +110,12 @@ func (r *reader) ruleNames(node *yaml.Node) []Value {
 }
 
 func (r *reader) severity(node *yaml.Node) string {
-	r.check(node, CheckSeverity(r.text(node)))
+	r.failOnError(node, CheckSeverity(r.text(node)))
 	return r.text(node)
 }
 
-func (r *reader) severities(node *yaml.Node) {
-	r.pairs(node, func(name, value *yaml.Node) {
+func (r *reader) readSeverities(node *yaml.Node) {
+	r.eachPair(node, func(name, value *yaml.Node) {
 		entry := Severity{Rule: r.value(name)}
 		if value.Value == "off" {
 			r.fail(value, "off is not a severity; list %s under disable instead", name.Value)
@@ -127,11 +127,11 @@ func (r *reader) severities(node *yaml.Node) {
 	})
 }
 
-func (r *reader) ignores(node *yaml.Node) {
+func (r *reader) readIgnores(node *yaml.Node) {
 	for _, item := range items(node) {
 		ignore := Ignore{}
 		if item.Kind == yaml.MappingNode {
-			r.object(item, r.ignoreKeys(&ignore))
+			r.readMapping(item, r.ignoreKeys(&ignore))
 		}
 		if ignore.Rules == nil && ignore.Paths == nil {
 			r.fail(item, "an entry of ignore needs rules, paths or both, as in - {rules: [float], paths: [api/v1alpha1/**]}")
@@ -140,10 +140,10 @@ func (r *reader) ignores(node *yaml.Node) {
 	}
 }
 
-func (r *reader) ignoreKeys(ignore *Ignore) []key {
-	return []key{
-		{"rules", "The rules and groups to hide. All, if left out.", listOf(ruleName()), func(n *yaml.Node) { ignore.Rules = r.ruleNames(n) }},
-		{"paths", "Files or folders, as globs in which ** crosses folders. All, if left out.", listOf(text()), func(n *yaml.Node) {
+func (r *reader) ignoreKeys(ignore *Ignore) []settingKey {
+	return []settingKey{
+		{"rules", "The rules and groups to hide. All, if left out.", listOf(ruleNameSchema()), func(n *yaml.Node) { ignore.Rules = r.ruleNames(n) }},
+		{"paths", "Files or folders, as globs in which ** crosses folders. All, if left out.", listOf(stringSchema()), func(n *yaml.Node) {
 			for _, item := range items(n) {
 				glob := path.Clean(strings.ReplaceAll(r.text(item), "...", "**"))
 				if glob == "." {
@@ -155,15 +155,15 @@ func (r *reader) ignoreKeys(ignore *Ignore) []key {
 				ignore.Paths = append(ignore.Paths, glob)
 			}
 		}},
-		{"reason", "Why these findings are hidden. It is only a note for people who read this file.", text(), func(n *yaml.Node) { r.text(n) }},
+		{"reason", "Why these findings are hidden. It is only a note for people who read this file.", stringSchema(), func(n *yaml.Node) { r.text(n) }},
 	}
 }
 
-func (r *reader) acceptedBreaks(node *yaml.Node) {
+func (r *reader) readAcceptedBreaks(node *yaml.Node) {
 	for _, item := range items(node) {
 		var change, reason string
 		if item.Kind == yaml.MappingNode {
-			r.object(item, r.breakKeys(&change, &reason))
+			r.readMapping(item, r.acceptedBreakKeys(&change, &reason))
 		}
 		switch {
 		case change == "":
@@ -175,9 +175,9 @@ func (r *reader) acceptedBreaks(node *yaml.Node) {
 	}
 }
 
-func (r *reader) breakKeys(change, reason *string) []key {
-	return []key{
-		{"change", "The change with its old and new value, as crdlint breaking prints it.", text(), func(n *yaml.Node) { *change = r.text(n) }},
-		{"reason", "Why the change is intended.", text(), func(n *yaml.Node) { *reason = r.text(n) }},
+func (r *reader) acceptedBreakKeys(change, reason *string) []settingKey {
+	return []settingKey{
+		{"change", "The change with its old and new value, as crdlint breaking prints it.", stringSchema(), func(n *yaml.Node) { *change = r.text(n) }},
+		{"reason", "Why the change is intended.", stringSchema(), func(n *yaml.Node) { *reason = r.text(n) }},
 	}
 }

@@ -24,10 +24,10 @@ type reader struct {
 	err error
 }
 
-// key is one setting: how it is read, and how it is described to editors.
-type key struct {
+// settingKey is one setting: how it is read, and how it is described to editors.
+type settingKey struct {
 	name, doc string
-	shape     shape
+	shape     jsonSchema
 	read      func(*yaml.Node)
 }
 
@@ -48,7 +48,7 @@ func (r *reader) read(content []byte) error {
 			r.name, strings.TrimPrefix(yamlLine.ReplaceAllString(err.Error(), "$1: "), ":"))
 	}
 	if len(document.Content) > 0 {
-		r.object(document.Content[0], r.keys())
+		r.readMapping(document.Content[0], r.keys())
 		r.readAPIs()
 	}
 	return r.err
@@ -66,13 +66,13 @@ func (r *reader) fail(node *yaml.Node, format string, args ...any) {
 	}
 }
 
-func (r *reader) check(node *yaml.Node, err error) {
+func (r *reader) failOnError(node *yaml.Node, err error) {
 	if err != nil {
 		r.fail(node, "%s", err)
 	}
 }
 
-func resolve(node *yaml.Node) *yaml.Node {
+func resolveAlias(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return node.Alias
 	}
@@ -83,9 +83,9 @@ func isEmpty(node *yaml.Node) bool {
 	return node.Kind == yaml.ScalarNode && (node.Tag == "!!null" || node.Value == "" && node.Tag == "!!str")
 }
 
-// pairs calls read for each entry of a mapping.
-func (r *reader) pairs(node *yaml.Node, read func(name, value *yaml.Node)) {
-	node = resolve(node)
+// eachPair calls read for each entry of a mapping.
+func (r *reader) eachPair(node *yaml.Node, read func(name, value *yaml.Node)) {
+	node = resolveAlias(node)
 	if isEmpty(node) {
 		return
 	}
@@ -99,21 +99,21 @@ func (r *reader) pairs(node *yaml.Node, read func(name, value *yaml.Node)) {
 			r.fail(pair[0], "%s is already set on line %d; keep one", pair[0].Value, line)
 		}
 		lines[pair[0].Value] = pair[0].Line
-		read(pair[0], resolve(pair[1]))
+		read(pair[0], resolveAlias(pair[1]))
 	}
 }
 
-// object reads a mapping that may only have the given keys, and returns the names of the keys that have a value. A key
+// readMapping reads a mapping that may only have the given keys, and returns the names of the keys that have a value. A key
 // with an empty value keeps its default.
-func (r *reader) object(node *yaml.Node, keys []key) map[string]bool {
+func (r *reader) readMapping(node *yaml.Node, keys []settingKey) map[string]bool {
 	given := map[string]bool{}
 	var names []string
 	for _, k := range keys {
 		names = append(names, k.name)
 	}
-	r.pairs(node, func(name, value *yaml.Node) {
+	r.eachPair(node, func(name, value *yaml.Node) {
 		if i := slices.Index(names, name.Value); i < 0 {
-			r.fail(name, "unknown key %q; %s", name.Value, suggest.Or(name.Value, names, "the keys here are "+strings.Join(names, ", ")))
+			r.fail(name, "unknown key %q; %s", name.Value, suggest.DidYouMeanOr(name.Value, names, "the keys here are "+strings.Join(names, ", ")))
 		} else if !isEmpty(value) {
 			given[name.Value] = true
 			keys[i].read(value)
@@ -139,7 +139,7 @@ func items(node *yaml.Node) []*yaml.Node {
 	}
 	var all []*yaml.Node
 	for _, item := range node.Content {
-		item = resolve(item)
+		item = resolveAlias(item)
 		if !isEmpty(item) {
 			all = append(all, item)
 		}
@@ -155,7 +155,7 @@ func (r *reader) texts(node *yaml.Node) []string {
 	return all
 }
 
-// Words splits a list of names that may be separated by commas or spaces.
-func Words(texts ...string) []string {
+// SplitNames splits a list of names that may be separated by commas or spaces.
+func SplitNames(texts ...string) []string {
 	return strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), ",", " "))
 }

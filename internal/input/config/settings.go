@@ -66,7 +66,7 @@ const OutputDir = "outputDir"
 // Value is the text of a setting, and its position in the form .crdlint.yaml:3:14.
 type Value struct{ Text, At string }
 
-// WrapError prefixes cause with the position of the value. It returns nil if cause is nil.
+// WrapError prefixes an error with the position of the value. It returns nil for a nil error.
 func (v Value) WrapError(cause error) error {
 	if cause == nil {
 		return nil

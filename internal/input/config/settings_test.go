@@ -46,7 +46,7 @@ func meaning(t *testing.T, content string) string {
 		t.Fatal(err)
 	}
 	slices.SortFunc(s.House, func(a, b config.HouseRule) int { return strings.Compare(a.Rule, b.Rule) })
-	text := fmt.Appendln(nil, s.Top.Packages.Patterns, s.Top.Packages.Tags, s.Paths.Display(s.Top.Outputs[config.OutputDir]), s.Top.CRDOptions.Model(), s.KubeVersion, s.Paths.Display(s.Baseline), s.FailOn, s.House)
+	text := fmt.Appendln(nil, s.Top.Packages.Patterns, s.Top.Packages.Tags, s.Paths.Display(s.Top.Outputs[config.OutputDir]), s.Top.CRDOptions.ModelOptions(), s.KubeVersion, s.Paths.Display(s.Baseline), s.FailOn, s.House)
 	for _, f := range r.Findings {
 		text = fmt.Appendln(text, s.Paths.Display(f.File), f.Rule, f.Severity)
 	}
@@ -56,7 +56,7 @@ func meaning(t *testing.T, content string) string {
 // TestVersion1 reads a file that uses every key. That file must never change: users have ones like it.
 func TestVersion1(t *testing.T) {
 	t.Parallel()
-	saved := string(testkit.Read(t, testkit.Path("testdata/settings/version-1.yaml")))
+	saved := string(testkit.Read(t, testkit.RepoPath("testdata/settings/version-1.yaml")))
 	want := meaning(t, saved)
 	testkit.Golden(t, "testdata/settings/version-1.golden", []byte(want))
 
@@ -118,12 +118,12 @@ func TestRefusals(t *testing.T) {
 
 func TestJSONSchemaAgrees(t *testing.T) {
 	t.Parallel()
-	schema, err := jsonschema.NewCompiler().Compile(testkit.Path("docs/crdlint.schema.json"))
+	schema, err := jsonschema.NewCompiler().Compile(testkit.RepoPath("docs/crdlint.schema.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for content, valid := range map[string]bool{
-		string(testkit.Read(t, testkit.Path("testdata/settings/version-1.yaml"))): true,
+		string(testkit.Read(t, testkit.RepoPath("testdata/settings/version-1.yaml"))): true,
 		"disable: float": true, "disable: [flaot]": false, "package: a": false, "severity: {float: fatal}": false,
 	} {
 		asJSON, _ := yaml.YAMLToJSON([]byte(content))

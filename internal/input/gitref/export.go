@@ -23,17 +23,17 @@ const (
 	submoduleMode = "160000"
 )
 
-// entry is one line of git ls-tree: a file, symlink or submodule of a commit.
-type entry struct{ mode, hash, name string }
+// treeEntry is one line of git ls-tree: a file, symlink or submodule of a commit.
+type treeEntry struct{ mode, hash, name string }
 
-// IsForGo reports whether the go command needs a file.
-func IsForGo(name string) bool {
+// IsGoBuildInput reports whether the go command needs a file.
+func IsGoBuildInput(name string) bool {
 	return path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") ||
 		slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt"}, path.Base(name))
 }
 
-// IsAny is the filter for Export that selects every file.
-func IsAny(string) bool { return true }
+// AllFiles is the filter for Export that selects every file.
+func AllFiles(string) bool { return true }
 
 // IsManifest reports whether a file may hold CRDs, or is of a type that kustomizations commonly read.
 func IsManifest(name string) bool {
@@ -47,14 +47,14 @@ func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string
 	if c.hash == "" {
 		return nil
 	}
-	entries, others, err := c.list(ctx, wanted)
+	entries, others, err := c.listTree(ctx, wanted)
 	if err == nil {
 		err = c.writeAll(ctx, dir, entries, wanted)
 	}
 	if err != nil {
 		return err
 	}
-	var targets []entry
+	var targets []treeEntry
 	for _, e := range entries {
 		if e.mode != symlinkMode {
 			continue
@@ -71,8 +71,8 @@ func (c *Commit) Export(ctx context.Context, dir string, wanted func(name string
 	return c.writeAll(ctx, dir, targets, wanted)
 }
 
-// writeAll writes entries into dir. wanted selects the files to write from submodules.
-func (c *Commit) writeAll(ctx context.Context, dir string, entries []entry, wanted func(name string) bool) error {
+// writeAll writes entries into dir. The wanted callback selects the files to write from submodules.
+func (c *Commit) writeAll(ctx context.Context, dir string, entries []treeEntry, wanted func(name string) bool) error {
 	// Writing through an os.Root keeps a name or symlink in the commit from redirecting a write outside dir.
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -86,7 +86,7 @@ func (c *Commit) writeAll(ctx context.Context, dir string, entries []entry, want
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	cmd := command(ctx, c.Top, "cat-file", "--batch")
+	cmd := gitCommand(ctx, c.Top, "cat-file", "--batch")
 	cmd.Stdin = strings.NewReader(hashes.String())
 	stream, err := cmd.StdoutPipe()
 	if err == nil {
@@ -100,7 +100,7 @@ func (c *Commit) writeAll(ctx context.Context, dir string, entries []entry, want
 		if e.mode == submoduleMode {
 			err = c.exportSubmodule(ctx, root, e, wanted)
 		} else {
-			err = c.write(root, e, blobs)
+			err = c.writeBlob(root, e, blobs)
 		}
 		if err != nil {
 			err = fmt.Errorf("cannot read %s from the commit: %w", e.name, err)
@@ -113,18 +113,18 @@ func (c *Commit) writeAll(ctx context.Context, dir string, entries []entry, want
 	return errors.Join(err, root.Close())
 }
 
-// list splits the commit's tree in two. entries holds the wanted files, all symlinks and all submodules. others holds the
+// listTree splits the commit's tree in two. entries holds the wanted files, all symlinks and all submodules. others holds the
 // remaining files, by name.
-func (c *Commit) list(ctx context.Context, wanted func(name string) bool) (entries []entry, others map[string]entry, err error) {
-	listing, err := output(ctx, c.Top, "ls-tree", "-r", "-z", "--full-tree", c.hash)
-	others = map[string]entry{}
+func (c *Commit) listTree(ctx context.Context, wanted func(name string) bool) (entries []treeEntry, others map[string]treeEntry, err error) {
+	listing, err := gitOutput(ctx, c.Top, "ls-tree", "-r", "-z", "--full-tree", c.hash)
+	others = map[string]treeEntry{}
 	for record := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
 		about, name, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(about)
 		if len(fields) != 3 {
 			continue
 		}
-		e := entry{mode: fields[0], hash: fields[2], name: filepath.FromSlash(name)}
+		e := treeEntry{mode: fields[0], hash: fields[2], name: filepath.FromSlash(name)}
 		if wanted(name) || e.mode == symlinkMode || e.mode == submoduleMode {
 			entries = append(entries, e)
 		} else {
@@ -136,12 +136,12 @@ func (c *Commit) list(ctx context.Context, wanted func(name string) bool) (entri
 
 // exportSubmodule writes the files of the commit that a submodule pointed to. If that commit has not been fetched, it
 // links to the submodule's current work tree instead, and records that in Unfetched.
-func (c *Commit) exportSubmodule(ctx context.Context, root *os.Root, e entry, wanted func(name string) bool) error {
+func (c *Commit) exportSubmodule(ctx context.Context, root *os.Root, e treeEntry, wanted func(name string) bool) error {
 	if err := root.MkdirAll(filepath.Dir(e.name), 0o777); err != nil {
 		return err
 	}
 	inner := &Commit{Top: filepath.Join(c.Top, e.name), hash: e.hash, Unfetched: c.Unfetched}
-	if _, err := output(ctx, inner.Top, "cat-file", "-e", e.hash+"^{tree}"); err != nil {
+	if _, err := gitOutput(ctx, inner.Top, "cat-file", "-e", e.hash+"^{tree}"); err != nil {
 		c.Unfetched[inner.Top] = e.hash
 		// Where symlinks cannot be created, the code that needs one of the files reports it as missing.
 		_ = root.Symlink(inner.Top, e.name)
@@ -153,7 +153,7 @@ func (c *Commit) exportSubmodule(ctx context.Context, root *os.Root, e entry, wa
 	return inner.Export(ctx, filepath.Join(root.Name(), e.name), wanted)
 }
 
-func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
+func (c *Commit) writeBlob(root *os.Root, e treeEntry, blobs *bufio.Reader) error {
 	if err := root.MkdirAll(filepath.Dir(e.name), 0o777); err != nil {
 		return err
 	}
@@ -178,14 +178,14 @@ func (c *Commit) write(root *os.Root, e entry, blobs *bufio.Reader) error {
 	return root.WriteFile(e.name, content, 0o666)
 }
 
-// linkInExport returns the target to give the commit's symlink name in the exported folder. Two kinds of target need
-// adjusting. An absolute target inside the repository would point to the work tree instead of the commit, so it becomes
-// relative. A relative target outside the repository would be broken, so it becomes absolute.
+// linkInExport returns the target to give one of the commit's symlinks in the exported folder. Two kinds of target
+// need adjusting. An absolute target inside the repository would point to the work tree instead of the commit, so it
+// becomes relative. A relative target outside the repository would be broken, so it becomes absolute.
 func (c *Commit) linkInExport(name, target string) string {
 	if !filepath.IsAbs(target) && filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
 		return target
 	}
-	absolute := safefile.Resolve(filepath.Join(c.Top, filepath.Dir(name)), target)
+	absolute := safefile.AbsolutePath(filepath.Join(c.Top, filepath.Dir(name)), target)
 	if inside, ok := c.nameInRepository(absolute); ok {
 		relative, _ := filepath.Rel(filepath.Dir(name), inside) // both are relative to the top
 		return relative

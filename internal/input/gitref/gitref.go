@@ -38,7 +38,7 @@ func Resolve(ctx context.Context, dir, ref string) (*Commit, error) {
 	if _, err := exec.LookPath("git"); err != nil {
 		return nil, errors.New("--against needs git, which is not on PATH; install it, or compare with CRD files through --against-crds")
 	}
-	top, err := output(ctx, dir, "rev-parse", "--show-toplevel")
+	top, err := gitOutput(ctx, dir, "rev-parse", "--show-toplevel")
 	if err != nil {
 		return nil, fmt.Errorf("--against needs a git work tree: %w; run crdlint inside one, or compare with CRD files through --against-crds", err)
 	}
@@ -50,7 +50,7 @@ func Resolve(ctx context.Context, dir, ref string) (*Commit, error) {
 	base, tip, isRange := strings.Cut(ref, "...")
 	switch {
 	case err == nil:
-		_, err := output(ctx, c.Top, "merge-base", "--is-ancestor", c.hash, "HEAD")
+		_, err := gitOutput(ctx, c.Top, "merge-base", "--is-ancestor", c.hash, "HEAD")
 		c.Diverged = err != nil
 		return c, nil
 	case ref == "HEAD" && ctx.Err() == nil:
@@ -66,8 +66,8 @@ func Resolve(ctx context.Context, dir, ref string) (*Commit, error) {
 // fetchAdvice says how to get the commits that a clone lacks, or returns "" if it has all branches and their history.
 func (c *Commit) fetchAdvice(ctx context.Context) string {
 	// These only choose between messages, so their errors do not matter.
-	shallow, _ := output(ctx, c.Top, "rev-parse", "--is-shallow-repository")
-	branches, _ := output(ctx, c.Top, "config", "--get-all", "remote.origin.fetch")
+	shallow, _ := gitOutput(ctx, c.Top, "rev-parse", "--is-shallow-repository")
+	branches, _ := gitOutput(ctx, c.Top, "config", "--get-all", "remote.origin.fetch")
 
 	command := "git fetch --tags"
 	if shallow == "true" {
@@ -83,7 +83,7 @@ func (c *Commit) fetchAdvice(ctx context.Context) string {
 }
 
 func (c *Commit) hashOf(ctx context.Context, ref string) (string, error) {
-	hash, err := output(ctx, c.Top, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	hash, err := gitOutput(ctx, c.Top, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 	if err == nil && !strings.HasPrefix(hash, "^") {
 		return hash, nil
 	}
@@ -102,7 +102,7 @@ func (c *Commit) mergeBase(ctx context.Context, base, tip string) (string, error
 		}
 		args = append(args, hash)
 	}
-	hash, err := output(ctx, c.Top, args...)
+	hash, err := gitOutput(ctx, c.Top, args...)
 	if err == nil {
 		return hash, nil
 	}
@@ -112,7 +112,7 @@ func (c *Commit) mergeBase(ctx context.Context, base, tip string) (string, error
 	return "", fmt.Errorf("%s and %s have no commit in common; leave out the dots to compare with %[1]s itself", base, tip)
 }
 
-func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
+func gitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	// Git sets these variables when it runs a hook. They are meant for the top of the work tree, and would mislead git in
 	// any other folder.
@@ -123,8 +123,8 @@ func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func output(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := command(ctx, dir, args...).Output()
+func gitOutput(ctx context.Context, dir string, args ...string) (string, error) {
+	out, err := gitCommand(ctx, dir, args...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		return "", errors.New(string(bytes.TrimPrefix(bytes.TrimSpace(exit.Stderr), []byte("fatal: "))))
 	}

@@ -49,7 +49,7 @@ func newRepository(t *testing.T) repository {
 func (r repository) git(args ...string) string {
 	r.t.Helper()
 	options := []string{"-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false"}
-	cmd := command(r.t.Context(), r.dir, append(options, args...)...)
+	cmd := gitCommand(r.t.Context(), r.dir, append(options, args...)...)
 	cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -162,7 +162,7 @@ func TestHeadIsEmptyBeforeTheFirstCommit(t *testing.T) {
 	t.Parallel()
 	r := newRepository(t)
 	r.write(files{"a.go": "new"})
-	_, dir := r.export(IsAny)
+	_, dir := r.export(AllFiles)
 	expectFiles(t, dir, files{})
 }
 
@@ -173,7 +173,7 @@ func TestExportWritesTheWantedFilesAsCommitted(t *testing.T) {
 	r.write(files{"api/my types.go": "edited", "api/untracked.go": "new"})
 	status := r.git("status", "--porcelain")
 
-	_, dir := r.export(IsForGo)
+	_, dir := r.export(IsGoBuildInput)
 	expectFiles(t, dir, files{"go.sum": "", "api/my types.go": "old\n"})
 	_, dir = r.export(IsManifest)
 	expectFiles(t, dir, files{"crd.YAML": "crd"})
@@ -189,7 +189,7 @@ func TestExportAdjustsSymlinksAndWritesTheirTargets(t *testing.T) {
 		"a.txt": "a", "b.txt": "b", "unused.txt": "c",
 		"api/relative.go": "-> ../a.txt", "api/absolute.go": "-> " + r.dir + "/b.txt", "outside.go": "-> ../other.go",
 	})
-	_, dir := r.export(IsForGo)
+	_, dir := r.export(IsGoBuildInput)
 	expectFiles(t, dir, files{
 		"a.txt": "a", "b.txt": "b",
 		"api/relative.go": "-> ../a.txt", "api/absolute.go": "-> ../b.txt", "outside.go": "-> " + filepath.Dir(r.dir) + "/other.go",
@@ -205,14 +205,14 @@ func TestExportOfASubmodule(t *testing.T) {
 	r.commit(nil)
 	inner.commit(files{"a.go": "new"})
 
-	c, dir := r.export(IsForGo)
+	c, dir := r.export(IsGoBuildInput)
 	expectFiles(t, dir, files{"lib/a.go": "old"})
 	if len(c.Unfetched) > 0 {
 		t.Errorf("got the unfetched commits %v, want none", c.Unfetched)
 	}
 
 	must(t, os.RemoveAll(filepath.Join(inner.dir, ".git")))
-	c, dir = r.export(IsForGo)
+	c, dir = r.export(IsGoBuildInput)
 	expectFiles(t, dir, files{"lib": "-> " + inner.dir})
 	if c.Unfetched[inner.dir] != recorded {
 		t.Errorf("got the unfetched commits %v, want %s", c.Unfetched, recorded)
@@ -229,7 +229,7 @@ func TestUntrackedVendorIsLinkedOnlyIfGoModIsUnchanged(t *testing.T) {
 		goMod + "go 1.26\n": {"go.mod": goMod},
 	} {
 		r.write(files{"go.mod": current, "vendor/modules.txt": ""})
-		c, dir := r.export(IsForGo)
+		c, dir := r.export(IsGoBuildInput)
 		lacksVendor, err := c.AddUntracked(t.Context(), dir, []string{r.dir})
 		must(t, err)
 		expectFiles(t, dir, want)
@@ -244,7 +244,7 @@ func TestUntrackedWorkspacePointsAtTheExportedModules(t *testing.T) {
 	r := newRepository(t)
 	r.commit(files{"old/go.mod": "module old\n"})
 	r.write(files{"new/go.mod": "module new\n", "go.work": "use ./old\nuse ./new\n", "go.work.sum": "sums\n"})
-	c, dir := r.export(IsForGo)
+	c, dir := r.export(IsGoBuildInput)
 	_, err := c.AddUntracked(t.Context(), dir, []string{r.dir + "/old"})
 	must(t, err)
 	for _, want := range []struct{ file, text string }{{"go.work", dir + "/old"}, {"go.work", r.dir + "/new"}, {"go.work.sum", "sums"}} {
@@ -262,7 +262,7 @@ func TestTrackedWorkspaceStaysAsCommitted(t *testing.T) {
 	committed := files{"go.mod": "module a\n", "go.work": "use .\n"}
 	r.commit(committed)
 	r.write(files{"go.work": "use ./other\n"})
-	c, dir := r.export(IsForGo)
+	c, dir := r.export(IsGoBuildInput)
 	_, err := c.AddUntracked(t.Context(), dir, []string{r.dir})
 	must(t, err)
 	expectFiles(t, dir, committed)

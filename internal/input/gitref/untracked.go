@@ -11,8 +11,8 @@ import (
 )
 
 // AddUntracked adds to an exported commit the files that the go command uses but git does not track. It copies an
-// untracked go.work, and links to an untracked vendor folder if the module's go.mod is the same in the commit. modules
-// holds the folders of the modules in the work tree; their parent folders are searched too. lacksVendor is true if the
+// untracked go.work, and links to an untracked vendor folder if the module's go.mod is the same in the commit. The
+// modules are given by their folders in the work tree; their parent folders are searched too. lacksVendor is true if the
 // work tree has an untracked vendor folder that could not be linked.
 func (c *Commit) AddUntracked(ctx context.Context, export string, modules []string) (lacksVendor bool, err error) {
 	seen := map[string]bool{}
@@ -25,7 +25,7 @@ func (c *Commit) AddUntracked(ctx context.Context, export string, modules []stri
 			}
 			copied := filepath.Join(export, relative)
 			if c.isUntracked(ctx, filepath.Join(dir, "go.work")) && isRealFolder(copied) {
-				if err := c.copyWorkspace(dir, copied, export); err != nil {
+				if err := c.copyGoWork(dir, copied, export); err != nil {
 					return false, err
 				}
 			}
@@ -44,7 +44,7 @@ func (c *Commit) isUntracked(ctx context.Context, file string) bool {
 		return false
 	}
 	// cat-file is used because it takes no pathspec. Variables such as GIT_GLOB_PATHSPECS change what a pathspec means.
-	_, err := output(ctx, filepath.Dir(file), "cat-file", "-e", "HEAD:./"+filepath.Base(file))
+	_, err := gitOutput(ctx, filepath.Dir(file), "cat-file", "-e", "HEAD:./"+filepath.Base(file))
 	return err != nil
 }
 
@@ -62,9 +62,9 @@ func sameContent(a, b string) bool {
 	return err == nil && otherErr == nil && bytes.Equal(first, second)
 }
 
-// copyWorkspace copies the go.work in dir to the corresponding exported folder, copied, and points its paths at the
+// copyGoWork copies the go.work in dir to the corresponding folder of the export, and points its paths at the
 // exported modules. For a module that the commit does not have, the path points at the work tree.
-func (c *Commit) copyWorkspace(dir, copied, export string) error {
+func (c *Commit) copyGoWork(dir, copied, export string) error {
 	name := filepath.Join(dir, "go.work")
 	content, err := os.ReadFile(name)
 	if err != nil {

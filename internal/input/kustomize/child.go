@@ -64,7 +64,7 @@ func exitAboveMaxHeap() {
 }
 
 func build(in request) response {
-	inputs := &inputs{FileSystem: filesys.MakeFsOnDisk(), overlay: in.Overlay}
+	inputs := &recordingFS{FileSystem: filesys.MakeFsOnDisk(), overlay: in.Overlay}
 	http.DefaultTransport = inputs
 
 	options := krusty.MakeDefaultOptions()
@@ -80,7 +80,7 @@ func build(in request) response {
 		// Kustomize treats any failed read as a missing file, so its own error would be misleading.
 		return response{Err: inputs.refusal}
 	case err != nil:
-		return response{Err: inputs.explain(in.Dir, err)}
+		return response{Err: inputs.locateBuildError(in.Dir, err)}
 	}
 	built := Built{YAML: append(text, '\n'), Read: map[string]bool{}}
 	for _, file := range inputs.read {
@@ -89,9 +89,9 @@ func build(in request) response {
 	return response{Built: built}
 }
 
-// inputs is kustomize's only access to the outside: it serves as both its file system and its HTTP transport. It records
+// recordingFS is kustomize's only access to the outside: it serves as both its file system and its HTTP transport. It records
 // what kustomize reads, because kustomize's own errors seldom name a file, and never a line.
-type inputs struct {
+type recordingFS struct {
 	filesys.FileSystem
 	overlay map[string][]byte
 
@@ -108,7 +108,7 @@ type inputFile struct {
 	content []byte
 }
 
-func (in *inputs) ReadFile(name string) ([]byte, error) {
+func (in *recordingFS) ReadFile(name string) ([]byte, error) {
 	content, err := readWithinLimits(name)
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		in.refusal = cmp.Or(in.refusal, refusal)
@@ -128,7 +128,7 @@ func (in *inputs) ReadFile(name string) ([]byte, error) {
 }
 
 // CleanedAbs records a path that cannot be resolved. Kustomize calls this method whenever it enters a folder.
-func (in *inputs) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+func (in *recordingFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 	dir, file, err := in.FileSystem.CleanedAbs(path)
 	if err != nil {
 		in.failedPath = path
@@ -137,7 +137,7 @@ func (in *inputs) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) 
 }
 
 // RoundTrip rejects every HTTP request, and records the line that names the URL.
-func (in *inputs) RoundTrip(r *http.Request) (*http.Response, error) {
+func (in *recordingFS) RoundTrip(r *http.Request) (*http.Response, error) {
 	address := r.URL.String()
 	at, _ := in.lastMention(func(word string) bool { return strings.EqualFold(word, address) })
 	in.refusal = cmp.Or(in.refusal, &Error{At: at, Problem: r.URL.Redacted() + " is no local file, and crdlint fetches nothing"})
@@ -156,7 +156,7 @@ func readWithinLimits(name string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if problem := file.OverLimit(); problem != nil {
+	if problem := file.CheckLimits(); problem != nil {
 		return nil, &Error{At: problem.At, Problem: problem.Message, OverLimit: true}
 	}
 	return file.Raw, nil

@@ -53,8 +53,8 @@ var (
 // kustomize has tried to clone; it is not what prevents the cloning.
 var gitAddress = regexp.MustCompile(`^(?i:git::|(?:ssh|https?|file)://|git@|github\.com[/:])`)
 
-// explain converts kustomize's error from building dir to an Error with the file and line that caused it.
-func (in *inputs) explain(dir string, err error) *Error {
+// locateBuildError converts kustomize's error from building dir to an Error with the file and line that caused it.
+func (in *recordingFS) locateBuildError(dir string, err error) *Error {
 	text := strings.ReplaceAll(strings.Join(strings.Fields(err.Error()), " "), `\"`, `"`)
 	if match := enteredFolder.FindStringSubmatch(text); match != nil {
 		dir, text = match[1], text[len(match[0]):]
@@ -86,7 +86,7 @@ func (in *inputs) explain(dir string, err error) *Error {
 			return problem
 		}
 	}
-	problem := &Error{At: report.Position{File: cmp.Or(File(dir), dir)}, Problem: text}
+	problem := &Error{At: report.Position{File: cmp.Or(FileIn(dir), dir)}, Problem: text}
 	name := ""
 	if match := errorSubject.FindStringSubmatch(text); match != nil {
 		name = strings.Join(match[1:], "")
@@ -119,10 +119,10 @@ func syntaxError(input inputFile) *Error {
 
 // lastMentionOfPath is like lastMention, but looks for an absolute path. A file spells that path relative to the folder
 // of a kustomization, so each kustomization that was read is tried as the base.
-func (in *inputs) lastMentionOfPath(path string) (at report.Position, written string) {
+func (in *recordingFS) lastMentionOfPath(path string) (at report.Position, written string) {
 	for _, file := range slices.Backward(in.read) {
 		if path != "" && written == "" && IsFileName(file.name) {
-			at, written = in.lastMention(func(word string) bool { return safefile.Resolve(filepath.Dir(file.name), word) == path })
+			at, written = in.lastMention(func(word string) bool { return safefile.AbsolutePath(filepath.Dir(file.name), word) == path })
 		}
 	}
 	return at, written
@@ -135,7 +135,7 @@ var (
 
 // lastMention searches the files that kustomize has read, newest first, for a word that matches, and returns its position
 // and text. If no word matches, it returns the most recently read kustomization file and "".
-func (in *inputs) lastMention(matches func(word string) bool) (at report.Position, written string) {
+func (in *recordingFS) lastMention(matches func(word string) bool) (at report.Position, written string) {
 	for _, file := range slices.Backward(in.read) {
 		if at.File == "" && IsFileName(file.name) {
 			at.File = file.name

@@ -27,8 +27,8 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// File returns the kustomization file of a folder, or "" if it has none.
-func File(dir string) string {
+// FileIn returns the kustomization file of a folder, or "" if it has none.
+func FileIn(dir string) string {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if file := filepath.Join(dir, name); filesys.MakeFsOnDisk().Exists(file) {
 			return file
@@ -61,8 +61,8 @@ type (
 	}
 )
 
-// Build is like "kubectl kustomize dir", but runs no plugin and fetches nothing. overlay holds content to use in place of
-// files on disk, keyed by file name with symlinks resolved. If the problem is in the kustomization, the error is an
+// Build is like "kubectl kustomize dir", but runs no plugin and fetches nothing. The overlay holds content to use in place
+// of files on disk, keyed by file name with symlinks resolved. If the problem is in the kustomization, the error is an
 // *Error.
 func Build(ctx context.Context, dir string, overlay map[string][]byte) (Built, error) {
 	self, err := os.Executable()
@@ -80,7 +80,7 @@ func Build(ctx context.Context, dir string, overlay map[string][]byte) (Built, e
 		return Built{}, context.Cause(ctx)
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return Built{}, &Error{At: report.Position{File: File(dir)}, Problem: "kustomize stopped: " + whyStopped(exit)}
+		return Built{}, &Error{At: report.Position{File: FileIn(dir)}, Problem: "kustomize stopped: " + whyStopped(exit)}
 	}
 	var result response
 	if err == nil {
@@ -107,8 +107,8 @@ func whyStopped(exit *exec.ExitError) string {
 	return why
 }
 
-// parse returns the kustomization in a file, or nil if it holds anything else.
-func parse(file string) *types.Kustomization {
+// readKustomization returns the kustomization in a file, or nil if it holds anything else.
+func readKustomization(file string) *types.Kustomization {
 	content, err := readWithinLimits(file)
 	var k types.Kustomization
 	if err != nil || k.Unmarshal(content) != nil {
@@ -119,12 +119,12 @@ func parse(file string) *types.Kustomization {
 
 // IsKustomization reports whether a file has both the name and the content of a kustomization. The name is not enough,
 // because Flux's Kustomization objects are often in a kustomization.yaml too.
-func IsKustomization(file string) bool { return IsFileName(file) && parse(file) != nil }
+func IsKustomization(file string) bool { return IsFileName(file) && readKustomization(file) != nil }
 
 // OnlyListsFiles reports whether a kustomization does nothing but list resources, all of which are files in or below its
 // own folder whose names satisfy isListed. Building such a kustomization gives the same objects as reading the files.
 func OnlyListsFiles(file string, isListed func(name string) bool) bool {
-	k := parse(file)
+	k := readKustomization(file)
 	if k == nil || !reflect.DeepEqual(*k, types.Kustomization{TypeMeta: k.TypeMeta, Resources: k.Resources}) {
 		return false
 	}

@@ -88,7 +88,7 @@ func TestGitIsNotStarted(t *testing.T) {
 		t.Error("git was started")
 	}
 
-	testkit.Write(t, File(dir), []byte("resources: [./git@localhost/org/repo]"))
+	testkit.Write(t, FileIn(dir), []byte("resources: [./git@localhost/org/repo]"))
 	if built, err := Build(t.Context(), dir, nil); err != nil || !bytes.Contains(built.YAML, []byte(configMap)) {
 		t.Errorf("with the advice followed, got %q, %v", built.YAML, err)
 	}
@@ -135,7 +135,7 @@ func TestAnOverlayReplacesAFile(t *testing.T) {
 	dir := unpack(t, "resources: [a.yaml]\nnamePrefix: my-")
 	resource := filepath.Join(dir, "a.yaml")
 	built, err := Build(t.Context(), dir, map[string][]byte{resource: []byte(strings.Replace(configMap, "name: a", "name: b", 1))})
-	if err != nil || !bytes.Contains(built.YAML, []byte("name: my-b")) || !maps.Equal(built.Read, map[string]bool{resource: true, File(dir): true}) {
+	if err != nil || !bytes.Contains(built.YAML, []byte("name: my-b")) || !maps.Equal(built.Read, map[string]bool{resource: true, FileIn(dir): true}) {
 		t.Errorf("got %q from %v, %v", built.YAML, built.Read, err)
 	}
 }

@@ -21,8 +21,9 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// OpenAsCompiled lists packages for Bodies. It differs from Open in three ways: it includes the generated files that
-// controller-gen's build tag hides, its default pattern is ./..., and it does not fail when one package has a bad import.
+// OpenAsCompiled lists packages for CheckWithBodies. It differs from Open in three ways: it includes the generated files
+// that controller-gen's build tag hides, its default pattern is ./..., and it does not fail when one package has a bad
+// import.
 func OpenAsCompiled(ctx context.Context, cfg Config) (*Workspace, error) {
 	cfg.Patterns = cfg.PatternsOrDefault()
 	w, err := open(ctx, cfg, cfg.Tags)
@@ -40,18 +41,18 @@ func OpenAsCompiled(ctx context.Context, cfg Config) (*Workspace, error) {
 // ErrTypes is wrapped by the error for a package that could be read, but not type-checked.
 var ErrTypes = errors.New("it does not compile")
 
-// Bodies type-checks the user's own packages completely, with their function bodies. In each dependency it checks only the
+// CheckWithBodies type-checks the user's own packages completely, with their function bodies. In each dependency it checks only the
 // declarations that the user's code uses, directly or indirectly. It reads dependencies from source, because the
 // compiler's export data has no markers and would need every dependency to be compiled first.
-func (w *Workspace) Bodies(ctx context.Context, overlay Overlay) (*Code, error) {
-	l := &bodyLoader{workspace: w, overlay: overlay, units: map[*packages.Package]*unit{}}
-	order := l.makeUnits()
+func (w *Workspace) CheckWithBodies(ctx context.Context, overlay Overlay) (*Code, error) {
+	l := &bodyLoader{workspace: w, overlay: overlay, units: map[*packages.Package]*packageState{}}
+	order := l.makePackageStates()
 	importersFirst := slices.Clone(order)
 	slices.Reverse(importersFirst)
-	if err := task.Each(ctx, importersFirst, func(_ int, u *unit) error { return l.parse(u) }); err != nil {
+	if err := task.Each(ctx, importersFirst, func(_ int, u *packageState) error { return l.parse(u) }); err != nil {
 		return nil, err
 	}
-	err := task.Each(ctx, order, func(_ int, u *unit) error {
+	err := task.Each(ctx, order, func(_ int, u *packageState) error {
 		l.check(u)
 		return nil
 	})
@@ -61,20 +62,21 @@ func (w *Workspace) Bodies(ctx context.Context, overlay Overlay) (*Code, error) 
 	return newCode(w, order), nil
 }
 
-// makeUnits returns a unit for each listed package, with every package after its imports. go list runs once for each
-// module of a repository, so a package can be listed several times. Copies with the same files and imports share one unit.
-func (l *bodyLoader) makeUnits() (order []*unit) {
-	w, byContents := l.workspace, map[string]*unit{}
+// makePackageStates returns a packageState for each listed package, with every package after its imports. go list runs
+// once for each module of a repository, so a package can be listed several times. Copies with the same files and imports
+// share one state.
+func (l *bodyLoader) makePackageStates() (order []*packageState) {
+	w, byContents := l.workspace, map[string]*packageState{}
 	for listed := range packages.Postorder(w.roots) {
 		key := fmt.Append(nil, listed.PkgPath, listed.GoFiles)
-		var imports []*unit
+		var imports []*packageState
 		for _, path := range slices.Sorted(maps.Keys(listed.Imports)) {
 			imports = append(imports, l.units[listed.Imports[path]])
 			key = fmt.Appendf(key, " %p", imports[len(imports)-1])
 		}
 		u := byContents[string(key)]
 		if u == nil {
-			u = &unit{listed: listed, listError: w.listErrors[listed], usedNames: map[string]bool{}, Package: &Package{
+			u = &packageState{listed: listed, listError: w.listErrors[listed], usedNames: map[string]bool{}, Package: &Package{
 				PkgPath: listed.PkgPath, Name: listed.Name, Dir: listed.Dir, Module: listed.Module, Own: w.isOwn(listed),
 			}}
 			for _, imported := range imports {
@@ -90,20 +92,20 @@ func (l *bodyLoader) makeUnits() (order []*unit) {
 	return order
 }
 
-// bodyLoader holds the state of one call of Bodies.
+// bodyLoader holds the state of one call of CheckWithBodies.
 type bodyLoader struct {
 	workspace *Workspace
 	overlay   Overlay
-	units     map[*packages.Package]*unit
-	parsed    task.Memo[*unit, struct{}]
-	checked   task.Memo[*unit, *types.Package]
+	units     map[*packages.Package]*packageState
+	parsed    task.Memo[*packageState, struct{}]
+	checked   task.Memo[*packageState, *types.Package]
 }
 
-// unit holds the state of one package while Bodies parses and type-checks it.
-type unit struct {
+// packageState holds the state of one package while CheckWithBodies parses and type-checks it.
+type packageState struct {
 	*Package
 	listed    *packages.Package
-	importers []*unit
+	importers []*packageState
 	// listError is the error that go list reported for this package, or for any package that it imports.
 	listError error
 
@@ -116,14 +118,14 @@ type unit struct {
 	failure error
 }
 
-func (u *unit) markUsed(name string) {
+func (u *packageState) markUsed(name string) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
 	u.usedNames[name] = true
 }
 
 // parse parses a package once. It parses the package's importers first, since they decide which declarations are used.
-func (l *bodyLoader) parse(u *unit) error {
+func (l *bodyLoader) parse(u *packageState) error {
 	_, err := l.parsed.Get(u, func() (none struct{}, err error) {
 		for _, importer := range u.importers {
 			if err := l.parse(importer); err != nil {
@@ -144,7 +146,7 @@ func (l *bodyLoader) parse(u *unit) error {
 	return err
 }
 
-func (l *bodyLoader) parseFiles(u *unit) error {
+func (l *bodyLoader) parseFiles(u *packageState) error {
 	names := u.listed.GoFiles
 	u.Syntax, u.sources = make([]*ast.File, len(names)), map[string][]byte{}
 	sources, syntaxErrors := make([][]byte, len(names)), make([]error, len(names))
@@ -165,7 +167,7 @@ func (l *bodyLoader) parseFiles(u *unit) error {
 				source = withoutBodies(source)
 			}
 			u.Syntax[i], err = parser.ParseFile(l.workspace.fset, name, source, mode)
-			syntaxErrors[i] = describeSyntaxError(err)
+			syntaxErrors[i] = asFileError(err)
 			return nil
 		})
 	}
@@ -183,7 +185,7 @@ func (l *bodyLoader) parseFiles(u *unit) error {
 
 // readOwnPackage reads the markers of one of the user's own packages. It also records, in each imported package, the names
 // that this package uses.
-func (l *bodyLoader) readOwnPackage(u *unit) error {
+func (l *bodyLoader) readOwnPackage(u *packageState) error {
 	for _, file := range u.Syntax {
 		lines, err := l.workspace.registry.Read(file)
 		if err != nil {
@@ -199,20 +201,20 @@ func (l *bodyLoader) readOwnPackage(u *unit) error {
 }
 
 // readDependency removes the unused declarations from a dependency, and reads the markers of the dependency.
-func (l *bodyLoader) readDependency(u *unit) error {
+func (l *bodyLoader) readDependency(u *packageState) error {
 	kept := l.usedDeclarations(u)
 	for _, file := range u.Syntax {
 		lines, err := l.workspace.registry.Read(file)
 		if err != nil {
 			return err
 		}
-		prune(file, kept)
+		pruneDeclarations(file, kept)
 		u.MarkerLines = append(u.MarkerLines, slices.DeleteFunc(lines, func(m *markers.Marker) bool { return m.Node == nil })...)
 	}
 	return nil
 }
 
-func (l *bodyLoader) check(u *unit) *types.Package {
+func (l *bodyLoader) check(u *packageState) *types.Package {
 	return l.checked.Value(u, func() *types.Package {
 		if u.PkgPath == "unsafe" {
 			u.Types = types.Unsafe

@@ -76,11 +76,11 @@ func {
 
 func TestBodiesKeepsOnlyWhatIsUsed(t *testing.T) {
 	t.Parallel()
-	w, err := load.OpenAsCompiled(t.Context(), load.Config{Dir: testkit.Module(t, txtar.Parse([]byte(withDependency)).Files), Patterns: []string{"./own"}})
+	w, err := load.OpenAsCompiled(t.Context(), load.Config{Dir: testkit.TempModule(t, txtar.Parse([]byte(withDependency)).Files), Patterns: []string{"./own"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	code, err := w.Bodies(t.Context(), nil)
+	code, err := w.CheckWithBodies(t.Context(), nil)
 	if err != nil || len(code.Failures) > 0 || len(code.Packages) != 1 {
 		t.Fatalf("want one package that compiles, got %v, %v", err, code)
 	}

@@ -25,7 +25,7 @@ func (w *Workspace) Check(overlay Overlay) (*Program, error) {
 	}
 	finished := map[*packages.Package]bool{}
 	for _, root := range w.roots {
-		if err := c.findCycle(root, finished); err != nil {
+		if err := c.checkNoImportCycle(root, finished); err != nil {
 			return nil, err
 		}
 	}
@@ -87,8 +87,8 @@ func (c *checker) importsOf(listed *packages.Package) map[string]*packages.Packa
 	return imports
 }
 
-// findCycle returns an error if an overlay has introduced an import cycle, which would make checker.check deadlock.
-func (c *checker) findCycle(listed *packages.Package, finished map[*packages.Package]bool) error {
+// checkNoImportCycle returns an error if an overlay has introduced an import cycle, which would make checker.check deadlock.
+func (c *checker) checkNoImportCycle(listed *packages.Package, finished map[*packages.Package]bool) error {
 	switch done, entered := finished[listed]; {
 	case done || c.parsed[listed] == nil:
 		return nil
@@ -97,7 +97,7 @@ func (c *checker) findCycle(listed *packages.Package, finished map[*packages.Pac
 	}
 	finished[listed] = false
 	for _, imported := range c.importsOf(listed) {
-		if err := c.findCycle(imported, finished); err != nil {
+		if err := c.checkNoImportCycle(imported, finished); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Code is the result of Bodies: the user's own packages, type-checked with their function bodies. It is immutable.
+// Code is the result of CheckWithBodies: the user's own packages, type-checked with their function bodies. It is immutable.
 type Code struct {
 	Workspace *Workspace
 	Fset      *token.FileSet
@@ -31,7 +31,7 @@ type Code struct {
 	listed    map[*types.Package]*packages.Package
 }
 
-func newCode(w *Workspace, units []*unit) *Code {
+func newCode(w *Workspace, units []*packageState) *Code {
 	c := &Code{
 		Workspace: w, Fset: w.fset, Failures: map[*Package]error{}, sources: map[string][]byte{},
 		onName: map[token.Pos]markers.List{}, onPackage: map[*types.Package]markers.List{}, listed: map[*types.Package]*packages.Package{},

@@ -31,10 +31,10 @@
 // The workspace caches the results, so a Check after an edit parses only the changed files, and type-checks only their
 // packages and the importers of those.
 //
-// # Bodies: the controllers
+// # CheckWithBodies: the controllers
 //
-// [Workspace.Bodies] loads what go/ssa needs for the user's own functions, and returns [Code]. Those functions may use any
-// import, so Bodies cannot skip packages the way Check does. It skips declarations instead:
+// [Workspace.CheckWithBodies] loads what go/ssa needs for the user's own functions, and returns [Code]. Those functions may
+// use any import, so it cannot skip packages the way Check does. It skips declarations instead:
 //
 //   - It parses own packages completely, and records the names that they use from each import.
 //   - It parses a dependency after all its importers, and only if they use a name from it. The dependency is skimmed, and
@@ -43,12 +43,12 @@
 //   - It type-checks in the opposite order, imports first. Own packages are checked with their function bodies. An error in
 //     one of them is recorded in Code.Failures, and does not stop the others. Errors in dependencies are ignored.
 //
-// Bodies caches nothing between calls.
+// CheckWithBodies caches nothing between calls.
 //
 // # Other files
 //
 // [Repository] and [ScanFolder] search and parse files without listing or type-checking them, for questions such as whether
-// a conversion webhook exists anywhere in the project. [Lister] tells an editor session when go list has to run again.
+// a conversion webhook exists anywhere in the project. [WorkspaceCache] reruns go list for an editor only when needed.
 //
 // Start reading at workspace.go, then check.go or bodies.go.
 package load

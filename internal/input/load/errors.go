@@ -32,30 +32,30 @@ type FileError struct {
 
 func (e *FileError) Error() string { return fmt.Sprintf("%s: %s", e.At, e.Problem) }
 
-// FixableError is an error whose message goes on to tell the user which files to change. That advice is useless for the files
+// ErrorWithAdvice is an error whose message goes on to tell the user which files to change. That advice is useless for the files
 // of an old commit, so Problem has the message without it.
-type FixableError struct {
+type ErrorWithAdvice struct {
 	Problem string
 
 	whole error
 }
 
-func (e *FixableError) Error() string { return e.whole.Error() }
+func (e *ErrorWithAdvice) Error() string { return e.whole.Error() }
 
-func (e *FixableError) Unwrap() error { return e.whole }
+func (e *ErrorWithAdvice) Unwrap() error { return e.whole }
 
 func withAdvice(problem error, advice string) error {
-	return &FixableError{problem.Error(), fmt.Errorf("%w; %s", problem, advice)}
+	return &ErrorWithAdvice{problem.Error(), fmt.Errorf("%w; %s", problem, advice)}
 }
 
-// describeGoFailure returns the error for a failed run of the go command, without the text that go/packages adds to it.
-func describeGoFailure(dir string, err error) error {
+// goCommandError returns the error for a failed run of the go command, without the text that go/packages adds to it.
+func goCommandError(dir string, err error) error {
 	text := err.Error()
 	if _, stderr, ok := strings.Cut(text, "stderr: "); ok {
 		text = stderr
 	}
 	problem := fmt.Sprintf("cannot list the packages in %s: %s", dir, strings.TrimSpace(text))
-	return &FixableError{problem, errors.New(problem + "\nrun go list ./... there, and fix what it reports")}
+	return &ErrorWithAdvice{problem, errors.New(problem + "\nrun go list ./... there, and fix what it reports")}
 }
 
 // collectErrors records the first error that go list reported for each package, including dependencies.
@@ -64,14 +64,14 @@ func (l listing) collectErrors(into map[*packages.Package]error) {
 		if i := slices.IndexFunc(pkg.Errors, func(err packages.Error) bool {
 			return err.Kind == packages.ListError || err.Kind == packages.UnknownError
 		}); i >= 0 {
-			into[pkg] = l.describe(pkg, pkg.Errors[i])
+			into[pkg] = l.packageError(pkg, pkg.Errors[i])
 		}
 	}
 }
 
 var failedDownload = regexp.MustCompile(`module lookup disabled|dial tcp|Get "http|reading https?:|i/o timeout`)
 
-func (l listing) describe(pkg *packages.Package, err packages.Error) error {
+func (l listing) packageError(pkg *packages.Package, err packages.Error) error {
 	message, _, _ := strings.Cut(err.Msg, "; to add")
 	message = strings.Join(strings.Fields(message), " ")
 	missing := pkg.Dir == "" || len(pkg.GoFiles) == 0 && len(pkg.IgnoredFiles) == 0
@@ -87,7 +87,7 @@ func (l listing) describe(pkg *packages.Package, err packages.Error) error {
 		return &NoMatchError{Pattern: pkg.ID, Why: message}
 	case missing && failedDownload.MatchString(message) && !strings.Contains(message, "cannot find module providing"):
 		message = fmt.Sprintf("cannot download the dependency %s: %s; check the network and GOPROXY, then run go mod download", pkg.ID, message)
-	case missing && enclosing(l.dir, filepath.Join("vendor", "modules.txt")) != "":
+	case missing && nearestFolderWith(l.dir, filepath.Join("vendor", "modules.txt")) != "":
 		message, advice = fmt.Sprintf("cannot find the dependency %s: %s", pkg.ID, message), "; run go mod tidy and go mod vendor"
 	case missing:
 		message, advice = fmt.Sprintf("cannot find the dependency %s: %s", pkg.ID, message), "; run go mod tidy"
@@ -98,7 +98,7 @@ func (l listing) describe(pkg *packages.Package, err packages.Error) error {
 	if advice == "" {
 		return whole
 	}
-	return &FixableError{l.errorAt(err.Pos, message).Error(), whole}
+	return &ErrorWithAdvice{l.errorAt(err.Pos, message).Error(), whole}
 }
 
 // errorAt returns an error at a position that go list has printed, which may be "".
@@ -112,7 +112,7 @@ func (l listing) errorAt(position, message string) error {
 		at.Line, _ = strconv.Atoi(match[2]) // the pattern matches only digits; a missing column becomes 0
 		at.Column, _ = strconv.Atoi(match[3])
 	}
-	at.Filename = safefile.Resolve(l.dir, at.Filename) // go list prints it relative to the module's folder
+	at.Filename = safefile.AbsolutePath(l.dir, at.Filename) // go list prints it relative to the module's folder
 	return &FileError{At: at, Problem: message, FromGoList: true}
 }
 

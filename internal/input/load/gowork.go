@@ -11,8 +11,8 @@ import (
 // outsideGoWork reports whether there is a go.work file at or above the module's folder that does not list the module. The
 // go command can only list such a module with GOWORK=off.
 func outsideGoWork(module string) bool {
-	home := enclosing(module, "go.work")
-	if home == "" || os.Getenv("GOWORK") != "" || enclosing(module, "go.mod") != module {
+	home := nearestFolderWith(module, "go.work")
+	if home == "" || os.Getenv("GOWORK") != "" || nearestFolderWith(module, "go.mod") != module {
 		return false
 	}
 	content, err := os.ReadFile(filepath.Join(home, "go.work"))

@@ -77,7 +77,7 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 		return nil, err
 	}
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return nil, describeGoFailure(queries[i].Dir, errs[i])
+		return nil, goCommandError(queries[i].Dir, errs[i])
 	}
 	if len(rootsOf(results)) == 0 {
 		return nil, &NoMatchError{Pattern: strings.Join(cfg.PatternsOrDefault(), " "), Why: "no Go files are there, or build tags exclude them (see --tags)"}
@@ -101,7 +101,7 @@ func rootsOf(listings []listing) (roots []*packages.Package) {
 // usesVendor reports whether the go command may take dependencies from a vendor folder. In that case crdlint must not pass
 // -mod=readonly, which would make the go command ignore that folder.
 func usesVendor(config *packages.Config) bool {
-	if enclosing(config.Dir, filepath.Join("vendor", "modules.txt")) == "" {
+	if nearestFolderWith(config.Dir, filepath.Join("vendor", "modules.txt")) == "" {
 		return false
 	}
 	cmd := exec.CommandContext(config.Context, "go", "env", "GOFLAGS") // unlike os.Getenv, this sees values set with go env -w

@@ -25,10 +25,10 @@ import (
 // ErrNoAPI means that the config has no patterns, and that no package below its folder looks like an API.
 var ErrNoAPI = errors.New("no package declares an API")
 
-// Lister caches a Workspace while its files are being edited. It runs go list again only when an input of go list changes:
+// WorkspaceCache caches a Workspace while its files are being edited. It runs go list again only when an input of go list changes:
 // the set of files in a package, their imports and build constraints, or the module's files. Its zero value is ready for
 // use.
-type Lister struct {
+type WorkspaceCache struct {
 	// onDisk caches the result of Config.foldersOnDisk, and onDiskKey identifies the config that it was computed for.
 	onDisk    []string
 	onDiskKey string
@@ -46,8 +46,8 @@ type Lister struct {
 // inputDigest is a hash of everything that go list reads.
 type inputDigest [sha256.Size]byte
 
-// Refresh clears the cached searches of the repository, and makes the next Open retry a listing that has failed.
-func (l *Lister) Refresh() {
+// Invalidate clears the cached searches of the repository, and makes the next Open retry a listing that has failed.
+func (l *WorkspaceCache) Invalidate() {
 	l.onDiskKey, l.failedOn = "", inputDigest{}
 	if l.workspace != nil {
 		l.workspace.searches.Clear()
@@ -55,7 +55,7 @@ func (l *Lister) Refresh() {
 }
 
 // Open returns the workspace for a config. The buffers of an editor take the place of the files on disk.
-func (l *Lister) Open(ctx context.Context, cfg Config, buffers Overlay) (*Workspace, error) {
+func (l *WorkspaceCache) Open(ctx context.Context, cfg Config, buffers Overlay) (*Workspace, error) {
 	if l.registry == nil {
 		var err error
 		if l.registry, err = markers.NewRegistry(); err != nil {
@@ -66,7 +66,7 @@ func (l *Lister) Open(ctx context.Context, cfg Config, buffers Overlay) (*Worksp
 	if key != l.onDiskKey {
 		l.onDisk, l.onDiskKey = cfg.foldersOnDisk(), key
 	}
-	named := cfg.withBuffers(l.registry, l.onDisk, buffers)
+	named := cfg.addBufferFolders(l.registry, l.onDisk, buffers)
 	if len(cfg.Patterns) == 0 {
 		if cfg.Patterns = named; named == nil {
 			return nil, ErrNoAPI
@@ -83,7 +83,7 @@ func (l *Lister) Open(ctx context.Context, cfg Config, buffers Overlay) (*Worksp
 	default:
 		l.failedOn = now
 	}
-	cfg.unsaved = unsaved(buffers)
+	cfg.unsaved = unsavedBuffers(buffers)
 	w, err := Open(ctx, cfg)
 	if l.failure = l.locateInBuffer(err, cfg.unsaved); err != nil {
 		return nil, l.failure
@@ -95,7 +95,7 @@ func (l *Lister) Open(ctx context.Context, cfg Config, buffers Overlay) (*Worksp
 
 // locateInBuffer adds a position to an error for which go list gave none. That happens while the user is typing a package
 // clause, so it looks for a buffer whose package name differs from the name that was last listed for its folder.
-func (l *Lister) locateInBuffer(err error, buffers Overlay) error {
+func (l *WorkspaceCache) locateInBuffer(err error, buffers Overlay) error {
 	if _, placed := errors.AsType[*FileError](err); err == nil || placed || l.workspace == nil {
 		return err
 	}
@@ -111,8 +111,8 @@ func (l *Lister) locateInBuffer(err error, buffers Overlay) error {
 	return err
 }
 
-// Reads reports whether an edit of a file may change the result of the last Open, or of a Check of that workspace.
-func (l *Lister) Reads(file string, source []byte) bool {
+// DependsOn reports whether an edit of a file may change the result of the last Open, or of a Check of that workspace.
+func (l *WorkspaceCache) DependsOn(file string, source []byte) bool {
 	dir := filepath.Dir(file)
 	if l.failure != nil || slices.Contains(l.own, dir) || slices.Contains(l.onDisk, dir) {
 		return true
@@ -135,7 +135,7 @@ func (c Config) foldersOnDisk() (folders []string) {
 		return c.APIFolders()
 	}
 	for _, pattern := range c.Patterns {
-		switch top, wildcard, _ := Folder(c.Dir, pattern); {
+		switch top, wildcard, _ := SplitPattern(c.Dir, pattern); {
 		case top == "": // an import path, or a bad pattern that go list will report
 		case wildcard == "":
 			folders = append(folders, top)
@@ -147,18 +147,18 @@ func (c Config) foldersOnDisk() (folders []string) {
 	return folders
 }
 
-// withBuffers returns onDisk and the additional folders that the config would match if the buffers were saved.
-func (c Config) withBuffers(registry *markers.Registry, onDisk []string, buffers Overlay) []string {
+// addBufferFolders returns onDisk and the additional folders that the config would match if the buffers were saved.
+func (c Config) addBufferFolders(registry *markers.Registry, onDisk []string, buffers Overlay) []string {
 	folders := slices.Clone(onDisk)
 	for file, source := range buffers {
 		dir := filepath.Dir(file)
-		if slices.Contains(folders, dir) || !isReachable(c.Dir, dir) {
+		if slices.Contains(folders, dir) || !isMatchedByWildcard(c.Dir, dir) {
 			continue
 		}
 		// If no package declares an API, the command line falls back on ./... and so finds a kind that has no markers yet.
 		// The last condition gives an editor the same result.
 		matchesDefault := len(c.Patterns) == 0 && (declaresAPI(registry, source) || onDisk == nil && mayDeclareKind(source))
-		matchesPattern := len(c.Patterns) > 0 && c.Within(c.Dir, []string{dir}) != nil
+		matchesPattern := len(c.Patterns) > 0 && c.IntersectPatterns(c.Dir, []string{dir}) != nil
 		if matchesDefault || matchesPattern {
 			folders = append(folders, dir)
 		}
@@ -167,16 +167,16 @@ func (c Config) withBuffers(registry *markers.Registry, onDisk []string, buffers
 	return folders
 }
 
-// isReachable reports whether the pattern ./..., used in the folder top, would include dir.
-func isReachable(top, dir string) bool {
+// isMatchedByWildcard reports whether the pattern ./..., used in the folder top, would include dir.
+func isMatchedByWildcard(top, dir string) bool {
 	below, err := filepath.Rel(top, dir)
-	if _, statErr := os.Stat(dir); err != nil || statErr != nil || enclosing(dir, "go.mod") == "" {
+	if _, statErr := os.Stat(dir); err != nil || statErr != nil || nearestFolderWith(dir, "go.mod") == "" {
 		return false
 	}
-	return below == "." || !slices.ContainsFunc(strings.Split(below, string(filepath.Separator)), ignored)
+	return below == "." || !slices.ContainsFunc(strings.Split(below, string(filepath.Separator)), isIgnoredName)
 }
 
-func unsaved(buffers Overlay) Overlay {
+func unsavedBuffers(buffers Overlay) Overlay {
 	changed := maps.Clone(buffers)
 	maps.DeleteFunc(changed, func(file string, source []byte) bool {
 		saved, err := os.ReadFile(file)
@@ -192,7 +192,7 @@ func (c Config) digestInputs(folders []string, buffers Overlay) (inputDigest, er
 	fmt.Fprintf(digest, "%q %q %q", c.Dir, c.Patterns, c.Tags)
 	homes := map[string]bool{}
 	for _, dir := range append([]string{c.Dir}, folders...) {
-		homes[enclosing(dir, "go.mod")], homes[enclosing(dir, "go.work")] = true, true
+		homes[nearestFolderWith(dir, "go.mod")], homes[nearestFolderWith(dir, "go.work")] = true, true
 	}
 	delete(homes, "")
 	for _, home := range slices.Sorted(maps.Keys(homes)) {
@@ -216,17 +216,17 @@ func (c Config) digestInputs(folders []string, buffers Overlay) (inputDigest, er
 			}
 			// An empty file on disk is treated like a buffer, because an editor creates a new file empty and only then
 			// opens it.
-			if err := writeHeader(digest, file, source); err != nil && (isBuffer || source != nil && len(source) == 0) {
-				return inputDigest{}, describeSyntaxError(err)
+			if err := writeListedParts(digest, file, source); err != nil && (isBuffer || source != nil && len(source) == 0) {
+				return inputDigest{}, asFileError(err)
 			}
 		}
 	}
 	return inputDigest(digest.Sum(nil)), nil
 }
 
-// writeHeader writes the parts of a file that go list reads: its name, package clause, imports and build constraints.
+// writeListedParts writes the parts of a file that go list reads: its name, package clause, imports and build constraints.
 // After a syntax error, it writes the parts that could be parsed.
-func writeHeader(w io.Writer, name string, source []byte) error {
+func writeListedParts(w io.Writer, name string, source []byte) error {
 	fset := token.NewFileSet()
 	file, err := parser.ParseFile(fset, name, source, parser.ImportsOnly|parser.ParseComments|parser.SkipObjectResolution)
 	fmt.Fprintln(w, name, file.Name, err != nil)

@@ -37,9 +37,9 @@ type parsedPackage struct {
 	files  []*parsedFile
 }
 
-// ownFile is the cache key for one of the user's own files. It includes the package, since two modules may each list the
+// ownFileKey is the cache key for one of the user's own files. It includes the package, since two modules may each list the
 // file.
-type ownFile struct {
+type ownFileKey struct {
 	listed *packages.Package
 	name   string
 }
@@ -74,7 +74,7 @@ func (w *Workspace) parseFiles(listed *packages.Package, overlay Overlay) (*pars
 			}
 			parse := func() (*parsedFile, error) { return w.parseFile(listed, name, source) }
 			if w.isOwn(listed) {
-				parsed.files[i], err = w.lastParsed.Get(ownFile{listed, name}, func(last *parsedFile) bool { return bytes.Equal(last.source, source) }, parse)
+				parsed.files[i], err = w.lastParsed.Get(ownFileKey{listed, name}, func(last *parsedFile) bool { return bytes.Equal(last.source, source) }, parse)
 			} else {
 				parsed.files[i], err = parse()
 			}
@@ -95,7 +95,7 @@ func (w *Workspace) parseFile(listed *packages.Package, name string, source []by
 		runtime.AddCleanup(syntax, w.fset.RemoveFile, w.fset.File(syntax.FileStart))
 	}
 	if err != nil {
-		return nil, describeSyntaxError(err)
+		return nil, asFileError(err)
 	}
 	// cgo has not run, so the pseudo-package "C" cannot be looked up.
 	syntax.Imports = slices.DeleteFunc(syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` })
@@ -107,22 +107,22 @@ func (w *Workspace) parseFile(listed *packages.Package, name string, source []by
 		file.source = source
 	} else {
 		dropBodies(syntax)
-		syntax.Decls = slices.DeleteFunc(syntax.Decls, isUnreadMethod)
+		syntax.Decls = slices.DeleteFunc(syntax.Decls, isIrrelevantMethod)
 	}
 	return file, w.findReferences(listed, file)
 }
 
-func describeSyntaxError(err error) error {
+func asFileError(err error) error {
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		return withAdvice(&FileError{At: list[0].Pos, Problem: "syntax error: " + list[0].Msg}, "fix it and run crdlint again")
 	}
 	return err
 }
 
-// isUnreadMethod reports whether a declaration is a method that neither controller-gen nor the API model looks up. Such
+// isIrrelevantMethod reports whether a declaration is a method that neither controller-gen nor the API model looks up. Such
 // methods are dropped from dependencies: a Kubernetes package has thousands, which would take two thirds of the time to
 // type-check it.
-func isUnreadMethod(decl ast.Decl) bool {
+func isIrrelevantMethod(decl ast.Decl) bool {
 	function, ok := decl.(*ast.FuncDecl)
 	if !ok || function.Recv == nil {
 		return false
@@ -149,7 +149,7 @@ func (w *Workspace) findReferences(listed *packages.Package, file *parsedFile) e
 	byName := map[string]*packages.Package{}
 	for _, spec := range file.syntax.Imports {
 		path, _ := strconv.Unquote(spec.Path.Value) // the parser has accepted it
-		imported := w.resolve(listed, path)
+		imported := w.resolveImport(listed, path)
 		switch {
 		case imported == nil:
 			return fmt.Errorf("%s: %s was not imported when the packages were listed; run crdlint again", w.fset.Position(spec.Pos()), path)

@@ -29,19 +29,19 @@ func splitByModule(dir string, args []string) ([]moduleQuery, error) {
 		queries[i].Patterns = append(queries[i].Patterns, pattern)
 	}
 	for _, arg := range args {
-		folder, wildcard, err := Folder(dir, arg)
+		folder, wildcard, err := SplitPattern(dir, arg)
 		if err != nil {
 			return nil, err
 		}
 		if folder == "" {
-			home := enclosing(dir, "go.mod", "go.work")
+			home := nearestFolderWith(dir, "go.mod", "go.work")
 			if home == "" {
 				return nil, errNoModule(dir)
 			}
 			add(home, arg)
 			continue
 		}
-		module := enclosing(folder, "go.mod")
+		module := nearestFolderWith(folder, "go.mod")
 		if module != "" {
 			add(module, relativePattern(module, filepath.Join(folder, wildcard)))
 		}
@@ -63,15 +63,15 @@ func errNoModule(dir string) error {
 	return fmt.Errorf("%w in %s or above it; run crdlint inside a Go module, or create one with go mod init", ErrNoModule, dir)
 }
 
-// Folder splits an argument into the absolute folder that it names and the wildcard part below that folder. For example,
+// SplitPattern splits an argument into the absolute folder that it names and the wildcard part below that folder. For example,
 // ./api/... gives dir/api and "...". The folder is empty if the argument is an import path.
-func Folder(dir, arg string) (folder, wildcard string, err error) {
+func SplitPattern(dir, arg string) (folder, wildcard string, err error) {
 	fixed := filepath.ToSlash(arg)
 	if i := strings.Index(fixed, "..."); i >= 0 {
 		cut := strings.LastIndexByte(fixed[:i], '/') + 1
 		fixed, wildcard = fixed[:cut], fixed[cut:]
 	}
-	folder = safefile.Resolve(dir, fixed)
+	folder = safefile.AbsolutePath(dir, fixed)
 	info, err := os.Stat(folder)
 	switch {
 	case err == nil && info.IsDir():
@@ -97,8 +97,8 @@ func relativePattern(module, path string) string {
 	return "." + filepath.ToSlash(strings.TrimPrefix(path, strings.TrimSuffix(module, string(filepath.Separator))))
 }
 
-// enclosing returns the nearest folder at or above dir that holds one of the files, or "".
-func enclosing(dir string, files ...string) string {
+// nearestFolderWith returns the nearest folder at or above dir that holds one of the files, or "".
+func nearestFolderWith(dir string, files ...string) string {
 	for {
 		for _, file := range files {
 			if info, err := os.Stat(filepath.Join(dir, file)); err == nil && !info.IsDir() {
@@ -112,8 +112,8 @@ func enclosing(dir string, files ...string) string {
 	}
 }
 
-// ignored reports whether crdlint skips a folder with this name when it expands ./... itself.
-func ignored(name string) bool {
+// isIgnoredName reports whether crdlint skips a folder with this name when it expands ./... itself.
+func isIgnoredName(name string) bool {
 	return name == "testdata" || name == "vendor" || name == "node_modules" || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
 }
 
@@ -121,7 +121,7 @@ func ignored(name string) bool {
 // k8s.io. Such a module cannot declare a kind, so downloading its dependencies would be a waste.
 func nestedModules(root string) []string {
 	var modules []string
-	for path := range filetree.Files(root, func(folder filetree.Entry) bool { return ignored(folder.Name()) }) {
+	for path := range filetree.Files(root, func(folder filetree.Entry) bool { return isIgnoredName(folder.Name()) }) {
 		if filepath.Base(path) != "go.mod" || filepath.Dir(path) == root {
 			continue
 		}

@@ -35,7 +35,7 @@ type Package struct {
 	// dependency.
 	Named, Own bool
 
-	// In a dependency, Syntax has no function bodies. Check also drops most of its methods; see isUnreadMethod.
+	// In a dependency, Syntax has no function bodies. Check also drops most of its methods; see isIrrelevantMethod.
 	Syntax      []*ast.File
 	MarkerLines markers.List
 	Types       *types.Package

@@ -24,7 +24,7 @@ type Repository struct {
 	overlay   Overlay
 }
 
-// Repository returns a Repository of the files below top and the files in the modules of the named packages.
+// Repository gives access to the Go files below the folder top, and to those in the modules of the named packages.
 func (w *Workspace) Repository(top string, overlay Overlay) *Repository {
 	return &Repository{workspace: w, top: top, overlay: overlay}
 }
@@ -43,16 +43,16 @@ func (r *Repository) moduleFolders() (folders []string) {
 	return folders
 }
 
-// UnnamedPackages returns the packages that the user's patterns do not match, and whose source contains a word.
-func (r *Repository) UnnamedPackages(word string) []ScannedPackage {
-	return r.unnamedBelow(r.roots(), word)
+// UnmatchedPackagesWith returns the packages that the user's patterns do not match, and whose source contains a word.
+func (r *Repository) UnmatchedPackagesWith(word string) []ScannedPackage {
+	return r.unmatchedPackagesBelow(r.roots(), word)
 }
 
-// UnnamedMarkers returns the marker lines of the packages whose source contains a word, and which the user's patterns do
+// MarkersInUnmatchedPackages returns the marker lines of the packages whose source contains a word, and which the user's patterns do
 // not match. It searches only the modules of the named packages. The markers' positions are not in the workspace's file
 // set, so do not use them.
-func (r *Repository) UnnamedMarkers(word string) (lines markers.List) {
-	for _, pkg := range r.unnamedBelow(r.moduleFolders(), word) {
+func (r *Repository) MarkersInUnmatchedPackages(word string) (lines markers.List) {
+	for _, pkg := range r.unmatchedPackagesBelow(r.moduleFolders(), word) {
 		for _, file := range pkg.Files {
 			read, _ := r.workspace.registry.Read(file) // a file that cannot be read declares nothing
 			lines = append(lines, read...)
@@ -61,7 +61,7 @@ func (r *Repository) UnnamedMarkers(word string) (lines markers.List) {
 	return lines
 }
 
-func (r *Repository) unnamedBelow(roots []string, word string) []ScannedPackage {
+func (r *Repository) unmatchedPackagesBelow(roots []string, word string) []ScannedPackage {
 	named := map[string]bool{}
 	for _, root := range r.workspace.roots {
 		named[realPath(root.Dir)] = true
@@ -104,9 +104,9 @@ func (r *Repository) FilesWith(words ...string) []Source {
 	return found
 }
 
-// HiddenFiles parses the files of a package that the compiler sees but that controller-gen's build tag hides, such as
+// FilesHiddenFromGenerator parses the files of a package that the compiler sees but that controller-gen's build tag hides, such as
 // zz_generated.deepcopy.go. Their positions are not in the workspace's file set, so do not use them.
-func (r *Repository) HiddenFiles(pkg *Package) (files []*ast.File) {
+func (r *Repository) FilesHiddenFromGenerator(pkg *Package) (files []*ast.File) {
 	context := build.Default
 	context.BuildTags = r.workspace.config.Tags
 	for _, name := range goFilesIn(pkg.Dir) {

@@ -41,7 +41,7 @@ func goFilesIn(dir string) []string {
 }
 
 func isSourceName(name string) bool {
-	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !ignored(name)
+	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !isIgnoredName(name)
 }
 
 // isRegular reports whether an entry is a regular file or a symlink to one. This excludes a symlink to a device such as
@@ -54,22 +54,22 @@ func isRegular(dir string, entry fs.DirEntry) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// Covers reports whether a qualified name, such as example.com/api/v1.Widget.Spec, belongs to a named package or to a
+// IsInNamedOrDeletedPackage reports whether a qualified name, such as example.com/api/v1.Widget.Spec, belongs to a named package or to a
 // package that has been deleted.
-func (w *Workspace) Covers(qualified string) bool {
-	paths := PackagePaths(qualified)
-	return slices.ContainsFunc(w.roots, func(root *packages.Package) bool { return slices.Contains(paths, root.PkgPath) }) || w.Deleted(qualified)
+func (w *Workspace) IsInNamedOrDeletedPackage(qualified string) bool {
+	paths := CandidateImportPaths(qualified)
+	return slices.ContainsFunc(w.roots, func(root *packages.Package) bool { return slices.Contains(paths, root.PkgPath) }) || w.IsInDeletedPackage(qualified)
 }
 
-// Deleted reports whether the package of a qualified name, such as example.com/api/v1.Widget.Spec, no longer exists: its
+// IsInDeletedPackage reports whether the package of a qualified name, such as example.com/api/v1.Widget.Spec, no longer exists: its
 // import path is inside the module of a named package, but there are no Go files in its folder.
-func (w *Workspace) Deleted(qualified string) bool {
+func (w *Workspace) IsInDeletedPackage(qualified string) bool {
 	inModule := false
 	for _, root := range w.roots {
 		if root.Module == nil || !root.Module.Main {
 			continue
 		}
-		for _, path := range PackagePaths(qualified) {
+		for _, path := range CandidateImportPaths(qualified) {
 			below, ok := strings.CutPrefix(path+"/", root.Module.Path+"/")
 			if ok && goFilesIn(filepath.Join(root.Module.Dir, below)) != nil {
 				return false
@@ -80,9 +80,9 @@ func (w *Workspace) Deleted(qualified string) bool {
 	return inModule
 }
 
-// PackagePaths returns the import paths that a qualified name may start with, longest first. There are several because the
+// CandidateImportPaths returns the import paths that a qualified name may start with, longest first. There are several because the
 // last element of an import path may contain dots: a/v1.Widget gives a/v1.Widget and a/v1.
-func PackagePaths(qualified string) []string {
+func CandidateImportPaths(qualified string) []string {
 	paths := []string{qualified}
 	for path := qualified; strings.LastIndexByte(path, '.') > strings.LastIndexByte(path, '/'); {
 		path = path[:strings.LastIndexByte(path, '.')]
@@ -110,7 +110,9 @@ func scanFolders(word string, dirs []string, overlay Overlay) []ScannedPackage {
 func packageFolders(roots []string) []string {
 	var dirs []string
 	entered := map[string]bool{}
-	isSkipped := func(folder filetree.Entry) bool { return ignored(folder.Name()) || entered[realPath(folder.Path)] }
+	isSkipped := func(folder filetree.Entry) bool {
+		return isIgnoredName(folder.Name()) || entered[realPath(folder.Path)]
+	}
 	for _, root := range roots {
 		if entered[realPath(root)] {
 			continue

@@ -45,7 +45,7 @@ func (c Config) APIFolders() []string {
 			return built
 		})
 		// Like the pattern ./..., skip symlinked folders and folders that are outside every module.
-		if isAPI && realPath(dir) == filepath.Join(top, strings.TrimPrefix(dir, c.Dir)) && enclosing(dir, "go.mod") != "" {
+		if isAPI && realPath(dir) == filepath.Join(top, strings.TrimPrefix(dir, c.Dir)) && nearestFolderWith(dir, "go.mod") != "" {
 			folders = append(folders, dir)
 		}
 	}
@@ -73,7 +73,7 @@ func declaresAPI(registry *markers.Registry, source []byte) bool {
 		return true
 	}
 	for _, group := range file.Comments {
-		if slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return namesGroup(registry, c.Text) }) {
+		if slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return resemblesGroupMarker(registry, c.Text) }) {
 			return true
 		}
 	}
@@ -83,16 +83,16 @@ func declaresAPI(registry *markers.Registry, source []byte) bool {
 // hasGroupLine reports whether any line of the text looks like a +groupName marker. This test avoids parsing most files.
 func hasGroupLine(registry *markers.Registry, source []byte) bool {
 	for line := range bytes.Lines(bytes.TrimPrefix(source, []byte(report.BOM))) {
-		if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("//")) && namesGroup(registry, string(line)) {
+		if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("//")) && resemblesGroupMarker(registry, string(line)) {
 			return true
 		}
 	}
 	return false
 }
 
-// namesGroup reports whether a comment is a +groupName marker, or a misspelling of that marker. A package with a
+// resemblesGroupMarker reports whether a comment is a +groupName marker, or a misspelling of that marker. A package with a
 // misspelled marker must be loaded too, or the misspelling would never be reported.
-func namesGroup(registry *markers.Registry, comment string) bool {
+func resemblesGroupMarker(registry *markers.Registry, comment string) bool {
 	text, isLine := strings.CutPrefix(comment, "//")
 	return isLine && registry.IsOrResembles(strings.TrimSpace(text), markers.GroupName, markers.OnPackage)
 }
@@ -102,7 +102,7 @@ func hasMarkedKind(file *ast.File) bool {
 	for _, decl := range file.Decls {
 		if general, ok := decl.(*ast.GenDecl); ok {
 			for _, spec := range general.Specs {
-				if named, ok := spec.(*ast.TypeSpec); ok && declaresKind(named) && isMarked(file, previous, spec.Pos()) {
+				if named, ok := spec.(*ast.TypeSpec); ok && declaresKind(named) && hasMarkerBetween(file, previous, spec.Pos()) {
 					return true
 				}
 				previous = spec.End()
@@ -113,51 +113,51 @@ func hasMarkedKind(file *ast.File) bool {
 	return false
 }
 
-// isMarked reports whether there is a kubebuilder marker between two positions.
-func isMarked(file *ast.File, from, to token.Pos) bool {
+// hasMarkerBetween reports whether there is a kubebuilder marker between two positions.
+func hasMarkerBetween(file *ast.File, from, to token.Pos) bool {
 	return slices.ContainsFunc(file.Comments, func(group *ast.CommentGroup) bool {
 		return from < group.Pos() && group.End() < to && strings.Contains("\n"+group.Text(), "\n+kubebuilder:")
 	})
 }
 
-// Within intersects patterns, which are relative to dir, with the config's own patterns. For example, ./... and ./api/...
+// IntersectPatterns intersects patterns, which are relative to dir, with the config's own patterns. For example, ./... and ./api/...
 // give the absolute form of ./api/... as the result. It compares only paths, and does not run go list.
-func (c Config) Within(dir string, patterns []string) []string {
+func (c Config) IntersectPatterns(dir string, patterns []string) []string {
 	var common []string
 	for _, named := range patterns {
 		for _, own := range c.withDefaultPatterns().PatternsOrDefault() {
 			switch {
-			case contains(c.Dir, own, dir, named):
-				common = append(common, absolute(dir, named))
-			case contains(dir, named, c.Dir, own):
-				common = append(common, absolute(c.Dir, own))
+			case patternCovers(c.Dir, own, dir, named):
+				common = append(common, absolutePattern(dir, named))
+			case patternCovers(dir, named, c.Dir, own):
+				common = append(common, absolutePattern(c.Dir, own))
 			}
 		}
 	}
 	return common
 }
 
-// absolute returns a pattern that means the same from any folder.
-func absolute(dir, pattern string) string {
-	if folder, wildcard, _ := Folder(dir, pattern); folder != "" {
+// absolutePattern returns a pattern that means the same from any folder.
+func absolutePattern(dir, pattern string) string {
+	if folder, wildcard, _ := SplitPattern(dir, pattern); folder != "" {
 		return filepath.Join(folder, wildcard)
 	}
 	return pattern
 }
 
-// contains reports whether the outer pattern matches everything that the inner one does. Each is relative to its own folder.
-func contains(outerDir, outer, innerDir, inner string) bool {
-	outer, inner = filepath.ToSlash(absolute(outerDir, outer)), filepath.ToSlash(absolute(innerDir, inner))
+// patternCovers reports whether the outer pattern matches everything that the inner one does. Each is relative to its own folder.
+func patternCovers(outerDir, outer, innerDir, inner string) bool {
+	outer, inner = filepath.ToSlash(absolutePattern(outerDir, outer)), filepath.ToSlash(absolutePattern(innerDir, inner))
 	above, isTree := strings.CutSuffix(outer, "...")
 	return outer == inner || isTree && strings.HasPrefix(inner+"/", above)
 }
 
-// Unmatched returns the wildcard patterns that match no package. A pattern without a wildcard that matches nothing has
+// UnmatchedPatterns returns the wildcard patterns that match no package. A pattern without a wildcard that matches nothing has
 // already made Open fail.
-func (w *Workspace) Unmatched() (patterns []string) {
+func (w *Workspace) UnmatchedPatterns() (patterns []string) {
 	for _, pattern := range w.config.Patterns {
 		prefix, _, hasWildcard := strings.Cut(pattern, "...")
-		folder, _, _ := Folder(w.config.Dir, pattern)
+		folder, _, _ := SplitPattern(w.config.Dir, pattern)
 		matches := func(root *packages.Package) bool {
 			if folder == "" {
 				return strings.HasPrefix(root.PkgPath+"/", prefix)

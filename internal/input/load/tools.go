@@ -18,13 +18,13 @@ func (w *Workspace) withoutToolPins(roots []*packages.Package) []*packages.Packa
 		if w.firstListError(root) == nil {
 			return false
 		}
-		isNested := enclosing(root.Dir, "go.mod") != enclosing(w.config.Dir, "go.mod")
-		if importsProgram(root) {
-			return isNested || onlyImports(root)
+		isNested := nearestFolderWith(root.Dir, "go.mod") != nearestFolderWith(w.config.Dir, "go.mod")
+		if importsMainPackage(root) {
+			return isNested || hasOnlyBlankImports(root)
 		}
 		// The tools of a nested module may never have been downloaded. In that case go list cannot tell that they are main
 		// packages.
-		return isNested && onlyImports(root)
+		return isNested && hasOnlyBlankImports(root)
 	}
 	kept := lists.Filter(roots, func(root *packages.Package) bool { return !pinsTools(root) })
 	if len(kept) == 0 {
@@ -33,7 +33,7 @@ func (w *Workspace) withoutToolPins(roots []*packages.Package) []*packages.Packa
 	return kept
 }
 
-func importsProgram(pkg *packages.Package) bool {
+func importsMainPackage(pkg *packages.Package) bool {
 	for _, imported := range pkg.Imports {
 		if imported.Name == "main" {
 			return true
@@ -42,8 +42,8 @@ func importsProgram(pkg *packages.Package) bool {
 	return false
 }
 
-// onlyImports reports whether a package consists of blank imports and, at most, empty functions.
-func onlyImports(pkg *packages.Package) bool {
+// hasOnlyBlankImports reports whether a package consists of blank imports and, at most, empty functions.
+func hasOnlyBlankImports(pkg *packages.Package) bool {
 	hasImports := false
 	for _, name := range pkg.GoFiles {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)

@@ -19,12 +19,12 @@ func mayHaveMarkers(source []byte) bool {
 // fileImports holds the packages that a file imports. byName is keyed by the name that the file uses for the package, and
 // dotted holds the dot imports.
 type fileImports struct {
-	byName map[string]*unit
-	dotted []*unit
+	byName map[string]*packageState
+	dotted []*packageState
 }
 
-func (l *bodyLoader) importsOf(u *unit, file *ast.File) fileImports {
-	imports := fileImports{byName: map[string]*unit{}}
+func (l *bodyLoader) importsOf(u *packageState, file *ast.File) fileImports {
+	imports := fileImports{byName: map[string]*packageState{}}
 	for _, spec := range file.Imports {
 		path, _ := strconv.Unquote(spec.Path.Value) // a malformed path is not listed
 		switch imported := l.units[u.listed.Imports[path]]; {
@@ -41,8 +41,8 @@ func (l *bodyLoader) importsOf(u *unit, file *ast.File) fileImports {
 }
 
 // markNamesUsedIn finds the identifiers below root. For a qualified one, such as metav1.Time, it marks the name as used in
-// the imported package. For an unqualified one, it calls local, and marks the name in every dot import. It ignores scopes,
-// so it may mark more names than necessary.
+// the imported package. For an unqualified one, it calls the local callback, and marks the name in every dot import. It
+// ignores scopes, so it may mark more names than necessary.
 func (f fileImports) markNamesUsedIn(root ast.Node, local func(name string)) {
 	ast.Inspect(root, func(node ast.Node) bool {
 		switch node := node.(type) {
@@ -69,7 +69,7 @@ func (f fileImports) markNamesUsedIn(root ast.Node, local func(name string)) {
 // usedDeclarations returns the declarations and specs of a dependency that are reachable from u.usedNames. It empties
 // their function bodies, and marks the names that they use in the dependency's own imports. A type is kept with all its
 // methods. A constant is kept with its whole const block, so that iota has the right value.
-func (l *bodyLoader) usedDeclarations(u *unit) map[ast.Node]bool {
+func (l *bodyLoader) usedDeclarations(u *packageState) map[ast.Node]bool {
 	type declaration struct {
 		node    ast.Node
 		imports fileImports
@@ -151,8 +151,8 @@ func emptyBodies(root ast.Node) {
 	})
 }
 
-// prune removes everything from a file except its imports and the kept declarations.
-func prune(file *ast.File, kept map[ast.Node]bool) {
+// pruneDeclarations removes everything from a file except its imports and the kept declarations.
+func pruneDeclarations(file *ast.File, kept map[ast.Node]bool) {
 	file.Comments = nil
 	file.Decls = slices.DeleteFunc(file.Decls, func(decl ast.Decl) bool {
 		general, ok := decl.(*ast.GenDecl)

@@ -34,9 +34,9 @@ type Workspace struct {
 	checkedDependencies task.Memo[string, *Package]
 	searches            task.Memo[string, []Source]
 	// For the user's own code, which can be edited, only the latest version of each file and package is cached.
-	lastParsed  task.Latest[ownFile, *parsedFile]
-	lastAlone   task.Latest[string, *parsedFile]
-	lastChecked task.Latest[*packages.Package, *Package]
+	lastParsed  task.LatestCache[ownFileKey, *parsedFile]
+	lastAlone   task.LatestCache[string, *parsedFile]
+	lastChecked task.LatestCache[*packages.Package, *Package]
 }
 
 // Open lists the packages and their dependencies with controller-gen's build tag. It leaves the parsing to Check.
@@ -108,8 +108,8 @@ func (w *Workspace) isOwn(pkg *packages.Package) bool {
 	return pkg.Module != nil && (w.modules[pkg.Module.Path] || w.hasMain && pkg.Module.Main)
 }
 
-// resolve returns the package that an import path refers to in the package from, or nil if it was not listed.
-func (w *Workspace) resolve(from *packages.Package, path string) *packages.Package {
+// resolveImport returns the package that an import path refers to in the importing package, or nil if it was not listed.
+func (w *Workspace) resolveImport(from *packages.Package, path string) *packages.Package {
 	imported := from.Imports[path]
 	switch {
 	case imported == nil:

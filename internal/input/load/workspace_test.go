@@ -13,7 +13,7 @@ import (
 func TestOverlaysReuseDependencies(t *testing.T) {
 	t.Parallel()
 	const meta = "k8s.io/apimachinery/pkg/apis/meta/v1"
-	dir := testkit.Module(t, []txtar.File{
+	dir := testkit.TempModule(t, []txtar.File{
 		{Name: "a/a.go", Data: []byte("package a\nimport m \"" + meta + "\"\ntype OnDisk m.Time")},
 		{Name: "b/b.go", Data: []byte("package b\nimport \"example.com/widgets/a\"\ntype B a.OnDisk")},
 	})

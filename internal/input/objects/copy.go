@@ -16,9 +16,9 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// Copy is one copy of a project's CRDs, as users get it from a file, a folder, a kustomization or standard input. A
+// CRDCopy is one copy of a project's CRDs, as users get it from a file, a folder, a kustomization or standard input. A
 // project often has several, such as config/crd and a Helm chart.
-type Copy struct {
+type CRDCopy struct {
 	Set *Set
 	// Name is the path of the copy as the user would write it. Start is the position for findings about the copy as a
 	// whole.
@@ -35,12 +35,12 @@ type Copy struct {
 	bases     func() map[string]*Definition
 }
 
-// LoadCopy reads the CRDs at the path name, and returns an error if any CRD cannot be read. Other documents there are
-// ignored, and need not even be valid YAML. For overlay, see Options.Overlay.
-func LoadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Reader, overlay map[string][]byte) (*Copy, error) {
-	c := &Copy{Name: StdinName}
+// LoadCRDCopy reads the CRDs at the given path, and returns an error if any CRD cannot be read. Other documents there are
+// ignored, and need not even be valid YAML. For the overlay, see Options.Overlay.
+func LoadCRDCopy(ctx context.Context, paths report.Paths, name string, stdin io.Reader, overlay map[string][]byte) (*CRDCopy, error) {
+	c := &CRDCopy{Name: StdinName}
 	if name != Stdin {
-		name = paths.Display(safefile.Resolve(paths.Dir, name))
+		name = paths.Display(safefile.AbsolutePath(paths.Dir, name))
 		c.Name = name
 	}
 	set, err := Load(ctx, paths, []string{name}, stdin, Options{Kustomizations: BuildOnly, Kinds: []string{CRDKind}, OnlyKinds: true, Overlay: overlay})
@@ -55,7 +55,7 @@ func LoadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Rea
 	set.Problems = nil
 	if set.built != nil {
 		c.IsBuilt, c.Start = true, report.Position{File: set.built.file, Line: 1, Column: 1}
-		c.builtFrom, c.bases = slices.Sorted(maps.Keys(set.built.inputs)), sync.OnceValue(c.readBases)
+		c.builtFrom, c.bases = slices.Sorted(maps.Keys(set.built.inputs)), sync.OnceValue(c.readUnpatchedCRDs)
 	} else if len(c.Definitions) > 0 {
 		c.Start = report.Position{File: c.Definitions[0].File(), Line: 1, Column: 1}
 		c.IsFile = name != Stdin && c.Definitions[0].From.File.Named
@@ -63,7 +63,7 @@ func LoadCopy(ctx context.Context, paths report.Paths, name string, stdin io.Rea
 	return c, nil
 }
 
-func (c *Copy) firstError() error {
+func (c *CRDCopy) firstError() error {
 	problems := lists.Filter(c.Set.Problems, Problem.IsError)
 	for _, d := range c.Definitions {
 		if d.CRD == nil {
@@ -80,11 +80,11 @@ func (c *Copy) firstError() error {
 	return fmt.Errorf("%s:%d: in a CRD, %s; %s", c.Set.Paths.Display(first.File), first.Line, first.Message, first.Hint)
 }
 
-func (c *Copy) readBases() map[string]*Definition {
+func (c *CRDCopy) readUnpatchedCRDs() map[string]*Definition {
 	set := &Set{}
 	for _, name := range c.builtFrom {
 		if text, err := yamldoc.ReadFile(name); err == nil { // kustomize read it a moment ago
-			set.decode(Options{Kinds: []string{CRDKind}, OnlyKinds: true}.split(text))
+			set.decodeAndAddFile(Options{Kinds: []string{CRDKind}, OnlyKinds: true}.selectDocuments(text))
 		}
 	}
 	bases := map[string]*Definition{}
@@ -98,7 +98,7 @@ func (c *Copy) readBases() map[string]*Definition {
 
 // AsWritten returns the CRD d as it is written in a file. That is d itself unless the copy is a kustomization. For a
 // kustomization it is the CRD before patches are applied, or nil if no input file has a complete CRD of that name.
-func (c *Copy) AsWritten(d *Definition) *Definition {
+func (c *CRDCopy) AsWritten(d *Definition) *Definition {
 	if !c.IsBuilt {
 		return d
 	}
@@ -106,7 +106,7 @@ func (c *Copy) AsWritten(d *Definition) *Definition {
 }
 
 // Source returns the text of one of the copy's files, or nil.
-func (c *Copy) Source(name string) []byte {
+func (c *CRDCopy) Source(name string) []byte {
 	if slices.Contains(c.builtFrom, name) {
 		if text, err := yamldoc.ReadFile(name); err == nil {
 			return text.DisplayText()
@@ -115,15 +115,15 @@ func (c *Copy) Source(name string) []byte {
 	return c.Set.Source(name)
 }
 
-// Place returns the position of the schema node at path in a version of the CRD d. If d has no such version, it returns
+// SchemaPosition returns the position of the schema node at path in a version of the CRD d. If d has no such version, it returns
 // the position of the CRD's name. A kustomization's output is in no file, so for that it returns c.Start.
-func (c *Copy) Place(d *Definition, version string, path schemapath.Path) report.Position {
+func (c *CRDCopy) SchemaPosition(d *Definition, version string, path schemapath.Path) report.Position {
 	if c.IsBuilt {
 		return c.Start
 	}
 	for i := range d.CRD.Spec.Versions {
 		if d.CRD.Spec.Versions[i].Name == version {
-			return d.PlaceInSchema(i, path)
+			return d.SchemaPosition(i, path)
 		}
 	}
 	return d.Locate("metadata.name").Position
@@ -131,7 +131,7 @@ func (c *Copy) Place(d *Definition, version string, path schemapath.Path) report
 
 // Find returns the CRD with the given name, or nil. If there are several, it returns the last, which is the one that
 // remains after applying them all.
-func (c *Copy) Find(name string) *Definition {
+func (c *CRDCopy) Find(name string) *Definition {
 	for _, d := range slices.Backward(c.Definitions) {
 		if d.CRD.Name == name {
 			return d
@@ -142,7 +142,7 @@ func (c *Copy) Find(name string) *Definition {
 
 // FilesOutside returns the source files of the CRD d that are outside dir. For a kustomization, every input file that
 // mentions the CRD's name counts as a source file.
-func (c *Copy) FilesOutside(dir string, d *Definition) []string {
+func (c *CRDCopy) FilesOutside(dir string, d *Definition) []string {
 	files := []string{d.File()}
 	if c.IsBuilt {
 		files = c.builtFrom

@@ -57,14 +57,14 @@ func (s *Set) Definitions() []*Definition {
 	var all []*Definition
 	for _, o := range s.Objects {
 		if o.IsCRD() && !o.IsPatch() {
-			all = append(all, o.definition())
+			all = append(all, o.decodeCRD())
 		}
 	}
 	return all
 }
 
-func (o *Object) definition() *Definition {
-	d := &Definition{From: o, Problems: o.Duplicates()}
+func (o *Object) decodeCRD() *Definition {
+	d := &Definition{From: o, Problems: o.DuplicateKeyProblems()}
 	var err error
 	switch o.GroupVersionKind().Version {
 	case "v1":
@@ -73,10 +73,10 @@ func (o *Object) definition() *Definition {
 	case "v1beta1":
 		old := &v1beta1.CustomResourceDefinition{}
 		if err = decodeInto(d, old); err == nil {
-			d.CRD, err = convert(old)
+			d.CRD, err = convertToV1(old)
 		}
 	default:
-		d.Problems = append(d.Problems, o.Problem(UnknownKind, o.Locate("apiVersion").Position, "apiVersion",
+		d.Problems = append(d.Problems, o.NewProblem(UnknownKind, o.Locate("apiVersion").Position, "apiVersion",
 			"no cluster serves CRDs as "+o.GetAPIVersion(), "use "+CRDGroup+"/v1"))
 	}
 	if err != nil {
@@ -85,7 +85,7 @@ func (o *Object) definition() *Definition {
 			path, message = wrong.Field, fmt.Sprintf("%s: a %s is not allowed here", wrong.Field, wrong.Value)
 		}
 		d.CRD = nil
-		d.Problems = append(d.Problems, o.Problem(InvalidCRD, o.Locate(path).Position, path, message, "correct the type of the value; a string that looks like a number or boolean needs quotes"))
+		d.Problems = append(d.Problems, o.NewProblem(InvalidCRD, o.Locate(path).Position, path, message, "correct the type of the value; a string that looks like a number or boolean needs quotes"))
 	}
 	return d
 }
@@ -99,30 +99,30 @@ func decodeInto[T any](d *Definition, into *T) error {
 	for _, err := range unknown {
 		if field, ok := errors.AsType[strictjson.FieldError](err); ok {
 			path := field.FieldPath()
-			d.Problems = append(d.Problems, d.From.Problem(UnknownField, d.From.Locate(path).Position, path, err.Error(),
-				suggest.Or(path[strings.LastIndexByte(path, '.')+1:], siblings(reflect.TypeFor[T](), path), "remove it, or check its indentation")))
+			d.Problems = append(d.Problems, d.From.NewProblem(UnknownField, d.From.Locate(path).Position, path, err.Error(),
+				suggest.DidYouMeanOr(path[strings.LastIndexByte(path, '.')+1:], siblingFieldNames(reflect.TypeFor[T](), path), "remove it, or check its indentation")))
 		}
 	}
 	return err
 }
 
-// siblings follows path through the Go type t, and returns the JSON names of the struct that should contain the path's
+// siblingFieldNames follows path through the Go type t, and returns the JSON names of the struct that should contain the path's
 // last field. They are the candidates for a "did you mean" hint.
-func siblings(t reflect.Type, path string) (names []string) {
+func siblingFieldNames(t reflect.Type, path string) (names []string) {
 	step, rest, deeper := strings.Cut(path, ".")
 	step, _, _ = strings.Cut(step, "[")
 	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 		t = t.Elem()
 	}
 	if t.Kind() == reflect.Map && deeper {
-		return siblings(t.Elem(), rest)
+		return siblingFieldNames(t.Elem(), rest)
 	} else if t.Kind() != reflect.Struct {
 		return nil
 	}
 	for field := range t.Fields() {
 		name := jsontag.Parse(field.Tag).Name
 		if deeper && name == step {
-			return siblings(field.Type, rest)
+			return siblingFieldNames(field.Type, rest)
 		}
 		names = append(names, name)
 	}
@@ -133,7 +133,7 @@ var perVersion = regexp.MustCompile(`^spec\.versions\[\d+\]\.(?:(schema)|(\w+))`
 
 // Locate finds a field in the document, given its path in the v1 CRD. A v1beta1 document may declare the field once for
 // all versions: spec.versions[0].schema, for example, may be written as spec.validation.
-func (d *Definition) Locate(path string) yamldoc.Location {
+func (d *Definition) Locate(path string) yamldoc.PathMatch {
 	location := d.From.Locate(path)
 	if match := perVersion.FindStringSubmatch(path); match != nil && d.From.IsV1beta1() && len(location.Steps) <= 3 {
 		shared := "spec.validation"
@@ -147,10 +147,10 @@ func (d *Definition) Locate(path string) yamldoc.Location {
 	return location
 }
 
-// PlaceInSchema returns the position of a node in the schema of the version with the given index. If the node is not in
+// SchemaPosition returns the position of a node in the schema of the version with the given index. If the node is not in
 // the document, it returns the position of the nearest ancestor.
-func (d *Definition) PlaceInSchema(version int, path schemapath.Path) report.Position {
-	return d.Locate(schemapath.SchemaField(version, path)).Position
+func (d *Definition) SchemaPosition(version int, path schemapath.Path) report.Position {
+	return d.Locate(schemapath.FieldPathInCRD(version, path)).Position
 }
 
 // GroupKind returns the group and kind that the CRD defines. It works even if the CRD could not be decoded.

@@ -43,9 +43,9 @@ func isManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
-// Expand returns the files that paths name, without duplicates. Relative paths start from dir. A folder is searched
-// recursively for the files for which wanted is true.
-func Expand(dir string, paths []string, wanted func(name string) bool) ([]Source, error) {
+// ExpandPaths returns the files that the given paths name, without duplicates. Relative paths start from dir. A folder is searched
+// recursively for the files that the wanted callback accepts.
+func ExpandPaths(dir string, paths []string, wanted func(name string) bool) ([]Source, error) {
 	var sources []Source
 	index := map[string]int{}
 	add := func(s Source) {
@@ -60,7 +60,7 @@ func Expand(dir string, paths []string, wanted func(name string) bool) ([]Source
 			add(Source{Name: StdinName, Named: true})
 			continue
 		}
-		absolute := safefile.Resolve(dir, path)
+		absolute := safefile.AbsolutePath(dir, path)
 		info, err := os.Stat(absolute)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

@@ -17,15 +17,15 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Kustomizations says what Load does with a path that is a kustomization.
-type Kustomizations int
+// KustomizationMode says what Load does with a path that is a kustomization.
+type KustomizationMode int
 
 // The choices.
 const (
 	// BuildAndReadRest builds the kustomization, and also reads the files in its folder that the build does not use. A
 	// kustomization that only lists files is not built, so that findings point at lines of real files. The files of a
 	// kustomization that cannot be built are also read as they are.
-	BuildAndReadRest Kustomizations = iota
+	BuildAndReadRest KustomizationMode = iota
 	// BuildOnly reads nothing but the result of the build. If that fails, Load returns a BuildError.
 	BuildOnly
 	// NeverBuild reads the files in the kustomization's folder as they are.
@@ -46,13 +46,14 @@ func (e *BuildError) Error() string {
 		e.paths.Display(e.dir), e.Cause.Describe(e.paths))
 }
 
-// build records a kustomization that was built: its file, and the files that the build read, with symlinks resolved.
-type build struct {
+// builtKustomization records a kustomization that was built: its file, and the files that the build read, with symlinks resolved.
+type builtKustomization struct {
 	file   string
 	inputs map[string]bool
 }
 
-// findSources returns the files to read. For each kustomization in names, the build's output replaces its input files.
+// findSources returns the files to read. For each kustomization among the given paths, the build's output replaces its
+// input files.
 func (l *loader) findSources(ctx context.Context, names []string) ([]Source, error) {
 	var plain, kustomizations []string
 	for _, name := range names {
@@ -64,12 +65,12 @@ func (l *loader) findSources(ctx context.Context, names []string) ([]Source, err
 			plain = append(plain, name)
 		}
 	}
-	sources, err := Expand(l.set.Paths.Dir, plain, func(name string) bool {
+	sources, err := ExpandPaths(l.set.Paths.Dir, plain, func(name string) bool {
 		return isManifest(name) || kustomize.IsFileName(name) || l.Markdown == AllMarkdown && yamldoc.IsMarkdown(name)
 	})
 	for _, file := range kustomizations {
 		if err == nil {
-			sources, err = l.withBuild(ctx, sources, file)
+			sources, err = l.replaceWithBuildOutput(ctx, sources, file)
 		}
 	}
 	return sources, err
@@ -80,19 +81,19 @@ func (l *loader) kustomizationAt(name string) string {
 	if name == Stdin || l.Kustomizations == NeverBuild {
 		return ""
 	}
-	dir := safefile.Resolve(l.set.Paths.Dir, name)
+	dir := safefile.AbsolutePath(l.set.Paths.Dir, name)
 	if l.Kustomizations == BuildOnly && isKustomization(dir) {
 		dir = filepath.Dir(dir)
 	}
-	file := kustomize.File(dir)
+	file := kustomize.FileIn(dir)
 	if file != "" && l.Kustomizations == BuildAndReadRest && kustomize.OnlyListsFiles(file, isManifest) {
 		return ""
 	}
 	return file
 }
 
-// withBuild builds the kustomization in file, and returns sources with the build's output in place of its input files.
-func (l *loader) withBuild(ctx context.Context, sources []Source, file string) ([]Source, error) {
+// replaceWithBuildOutput builds the kustomization in a file, and returns the sources with the build's output in place of its input files.
+func (l *loader) replaceWithBuildOutput(ctx context.Context, sources []Source, file string) ([]Source, error) {
 	paths, dir := l.set.Paths, filepath.Dir(file)
 	built, err := kustomize.Build(ctx, dir, l.Overlay)
 	failure, isInKustomization := errors.AsType[*kustomize.Error](err)
@@ -111,7 +112,7 @@ func (l *loader) withBuild(ctx context.Context, sources []Source, file string) (
 	case err != nil:
 		return nil, err
 	}
-	l.set.built = &build{file: file, inputs: built.Read}
+	l.set.built = &builtKustomization{file: file, inputs: built.Read}
 	rest := lists.Filter(sources, func(s Source) bool { return s.Named || !built.Read[safefile.RealPath(s.Name)] })
 	// The output is not in any file, so findings show <kustomize DIR> as its file name.
 	return append(rest, Source{Name: "<kustomize " + paths.Display(dir) + ">", Named: true, content: built.YAML, kustomization: file}), nil

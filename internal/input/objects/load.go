@@ -6,7 +6,7 @@
 // return the typed forms: CRDs, roles, bindings, webhook configurations and workloads. Anything wrong with a file is
 // returned as a Problem, which is plain data, so this package does not depend on any rule.
 //
-// Two types build on Set. A Copy holds the CRDs at one path, all of which must be readable. A Repository searches all
+// Two types build on Set. A CRDCopy holds the CRDs at one path, all of which must be readable. A Repository searches all
 // YAML files of a project for objects.
 package objects
 
@@ -29,8 +29,8 @@ import (
 
 // Options says how Load reads its paths. The zero value reads objects as kubectl would apply them.
 type Options struct {
-	Kustomizations Kustomizations
-	Markdown       Markdown
+	Kustomizations KustomizationMode
+	Markdown       MarkdownMode
 	// Kinds lists the kinds of object to read even from Go templates, such as those of a Helm chart. If it is nil,
 	// templates are skipped.
 	Kinds []string
@@ -40,12 +40,12 @@ type Options struct {
 	Overlay map[string][]byte
 }
 
-// Markdown says which Markdown files are read for the examples in them.
-type Markdown int
+// MarkdownMode says which Markdown files are read for the examples in them.
+type MarkdownMode int
 
 // The choices: no Markdown files, only the files that are named directly, or also those found in folders.
 const (
-	NoMarkdown Markdown = iota
+	NoMarkdown MarkdownMode = iota
 	NamedMarkdown
 	AllMarkdown
 )
@@ -89,11 +89,11 @@ func Load(ctx context.Context, paths report.Paths, names []string, stdin io.Read
 // Parse returns the objects in a text that is already in memory.
 func Parse(text *yamldoc.File) *Set {
 	set := &Set{}
-	set.decode(Options{}.split(text))
+	set.decodeAndAddFile(Options{}.selectDocuments(text))
 	return set
 }
 
-func (s *Set) decode(file *File) {
+func (s *Set) decodeAndAddFile(file *File) {
 	for _, document := range file.Decoded {
 		document.Decode()
 	}
@@ -137,15 +137,15 @@ func (l *loader) read(source Source, stdin io.Reader) error {
 	case l.Kustomizations == BuildAndReadRest && kustomize.IsKustomization(source.Name) && !kustomize.OnlyListsFiles(source.Name, isManifest):
 		l.set.Skipped.Add(notNamed, paths.Display(filepath.Dir(source.Name)))
 	default:
-		file := l.split(text)
+		file := l.selectDocuments(text)
 		file.Named = source.Named && !isKustomization(source.Name)
 		l.files = append(l.files, file)
 	}
 	return nil
 }
 
-// split returns a file with the documents that the options ask for. They are not decoded yet.
-func (o Options) split(text *yamldoc.File) *File {
+// selectDocuments returns a file with the documents that the options ask for. They are not decoded yet.
+func (o Options) selectDocuments(text *yamldoc.File) *File {
 	file := &File{File: text}
 	isRendered := text.BuiltFrom != "" || text.Name == StdinName
 	if o.Kinds != nil && !isRendered && bytes.Contains(text.Text, []byte("{{")) {

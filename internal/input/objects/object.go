@@ -30,7 +30,7 @@ func (s *Set) add(o *Object, value any) {
 			"write each object as a mapping with apiVersion and kind, and put --- between objects")
 		return
 	}
-	s.warnIfJoined(o)
+	s.warnIfSeparatorMissing(o)
 	items, hasItems := o.Object["items"]
 	list, isList := items.([]any)
 	// kubectl treats a top-level object as a List if it has an items key, whatever its value. A nested object is a List
@@ -58,7 +58,7 @@ func (s *Set) add(o *Object, value any) {
 func (s *Set) checkList(o *Object, holdsList bool) {
 	const rename = "give the field another name, or move it under spec"
 	if !strings.HasSuffix(o.GetKind(), "List") && o.GetAPIVersion() != "" {
-		s.Problems = append(s.Problems, o.Problem(IgnoredText, o.Locate("items").Position, "items",
+		s.Problems = append(s.Problems, o.NewProblem(IgnoredText, o.Locate("items").Position, "items",
 			fmt.Sprintf("kubectl treats this %s as a List, because it has a top-level items field, and never creates it", o.GetKind()), rename))
 	}
 	items := &Object{File: o.File, Node: o.Locate("items").Node}
@@ -68,17 +68,17 @@ func (s *Set) checkList(o *Object, holdsList bool) {
 	case len(o.Items) > 0 && o.File.Named:
 		s.addNonObject(items, "kubectl rejects a List inside a List", "move these items to the outer List")
 	}
-	if f := o.CheckIdentity(); f != nil && o.File.Named {
+	if f := o.CheckTypeMeta(); f != nil && o.File.Named {
 		s.NotObjects = append(s.NotObjects, *f)
 	}
 }
 
-// warnIfJoined reports two objects with no "---" between them, which show up as a duplicate kind key. kubectl merges them
+// warnIfSeparatorMissing reports two objects with no "---" between them, which show up as a duplicate kind key. kubectl merges them
 // into one.
-func (s *Set) warnIfJoined(o *Object) {
+func (s *Set) warnIfSeparatorMissing(o *Object) {
 	repeats := o.Node.OwnDuplicates()
 	if i := slices.IndexFunc(repeats, func(d yamldoc.Duplicate) bool { return d.Path == "kind" }); i >= 0 {
-		f := o.Problem(IgnoredText, repeats[i].Second, "kind", "a second object starts in this document, so kubectl merges the two, and loses the first",
+		f := o.NewProblem(IgnoredText, repeats[i].Second, "kind", "a second object starts in this document, so kubectl merges the two, and loses the first",
 			"put a line of --- between them")
 		f.Related = []report.Related{{Position: repeats[i].First, Message: "the first object"}}
 		s.Problems = append(s.Problems, f)
@@ -105,10 +105,10 @@ func describeValue(value any) string {
 	return "a single value"
 }
 
-// CheckIdentity returns a problem if the object has no kind, or if its apiVersion is missing or malformed.
-func (o *Object) CheckIdentity() *Problem {
+// CheckTypeMeta returns a problem if the object has no kind, or if its apiVersion is missing or malformed.
+func (o *Object) CheckTypeMeta() *Problem {
 	problemAt := func(field, message, hint string) *Problem {
-		return new(o.Problem(UnknownKind, o.Locate(field).Position, field, message, hint))
+		return new(o.NewProblem(UnknownKind, o.Locate(field).Position, field, message, hint))
 	}
 	switch {
 	case o.GetKind() == "":
@@ -131,23 +131,23 @@ func isAPIVersion(text string) bool {
 }
 
 // Locate finds a field of the object.
-func (o *Object) Locate(path string) yamldoc.Location { return o.Node.Locate(path) }
+func (o *Object) Locate(path string) yamldoc.PathMatch { return o.Node.Locate(path) }
 
-// Declaration returns "Kind/name", which identifies the object in a baseline even after its lines move.
-func (o *Object) Declaration() string { return o.GetKind() + "/" + o.GetName() }
+// KindAndName returns "Kind/name", which identifies the object in a baseline even after its lines move.
+func (o *Object) KindAndName() string { return o.GetKind() + "/" + o.GetName() }
 
-// Duplicates returns a problem for each key that the object has twice.
-func (o *Object) Duplicates() []Problem {
+// DuplicateKeyProblems returns a problem for each key that the object has twice.
+func (o *Object) DuplicateKeyProblems() []Problem {
 	var found []Problem
 	for _, d := range o.Node.Duplicates() {
-		f := o.Problem(DuplicateField, d.Second, d.Path, fmt.Sprintf("duplicate field %q", d.Path), "keep one of the two")
+		f := o.NewProblem(DuplicateField, d.Second, d.Path, fmt.Sprintf("duplicate field %q", d.Path), "keep one of the two")
 		f.Related = []report.Related{{Position: d.First, Message: "the first, whose value is lost"}}
 		found = append(found, f)
 	}
 	return found
 }
 
-// Problem returns a problem with a field of the object.
-func (o *Object) Problem(problemType ProblemType, at report.Position, path, message, hint string) Problem {
-	return Problem{Type: problemType, Position: at, Declaration: strings.TrimSpace(o.Declaration() + " " + path), FieldPath: path, Message: message, Hint: hint}
+// NewProblem returns a problem with a field of the object.
+func (o *Object) NewProblem(problemType ProblemType, at report.Position, path, message, hint string) Problem {
+	return Problem{Type: problemType, Position: at, Declaration: strings.TrimSpace(o.KindAndName() + " " + path), FieldPath: path, Message: message, Hint: hint}
 }

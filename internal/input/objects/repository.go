@@ -23,7 +23,8 @@ type Repository struct {
 	searches  task.Memo[string, *Set]
 }
 
-// NewRepository returns a Repository of the YAML files directly in the given folders. folders is called on first use.
+// NewRepository prepares to search for objects in the YAML files directly in some folders. It reads nothing yet, and
+// calls the folders function on first use.
 func NewRepository(folders func() []string) *Repository {
 	return &Repository{yamlFiles: sync.OnceValue(func() (names []string) {
 		for _, dir := range folders() {
@@ -52,7 +53,7 @@ func (r *Repository) search(words ...string) *Set {
 			}
 			file := &File{File: withPlaceholders(text), IsTemplate: bytes.Contains(text.Text, []byte("{{"))}
 			file.Decoded = lists.Filter(file.Documents(), func(d *yamldoc.Document) bool { return hasWords(d.Text()) })
-			set.decode(file)
+			set.decodeAndAddFile(file)
 		}
 		return set
 	})

@@ -24,7 +24,7 @@ type Set struct {
 	// template includes often has neither field.
 	allowsFragments bool
 	// built is the kustomization that was built last, or nil.
-	built *build
+	built *builtKustomization
 }
 
 // File is a file with its decoded documents.
@@ -105,15 +105,15 @@ func (s *Set) Source(name string) []byte {
 	return nil
 }
 
-// Unreadable returns the first problem for which kubectl would reject the files before sending anything, or nil.
-func (s *Set) Unreadable() *Problem {
+// FirstKubectlRejection returns the first problem for which kubectl would reject the files before sending anything, or nil.
+func (s *Set) FirstKubectlRejection() *Problem {
 	for _, f := range slices.Concat(s.Problems, s.NotObjects) {
 		if f.IsError() {
 			return &f
 		}
 	}
 	for _, o := range s.Objects {
-		if f := o.CheckIdentity(); f != nil && o.File.Named {
+		if f := o.CheckTypeMeta(); f != nil && o.File.Named {
 			return f
 		}
 	}

@@ -37,7 +37,7 @@ type Skip struct {
 // Skips lists everything that was not checked, in the order in which it was found.
 type Skips []Skip
 
-// Add records that place was skipped.
+// Add records that a file or document was skipped, and why.
 func (s *Skips) Add(reason SkipReason, place string) { *s = append(*s, Skip{reason, place}) }
 
 // Places returns the places that were skipped for a reason.

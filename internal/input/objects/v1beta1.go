@@ -11,9 +11,9 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// convert converts a v1beta1 CRD to v1. v1beta1 keeps unknown fields by default and v1 prunes them, so convert also
+// convertToV1 converts a v1beta1 CRD to v1. v1beta1 keeps unknown fields by default and v1 prunes them, so this also
 // changes the schema to keep every field that the server kept before.
-func convert(old *v1beta1.CustomResourceDefinition) (*apiextensionsv1.CustomResourceDefinition, error) {
+func convertToV1(old *v1beta1.CustomResourceDefinition) (*apiextensionsv1.CustomResourceDefinition, error) {
 	hadConversion, stored := old.Spec.Conversion != nil, old.Status.StoredVersions
 	v1beta1.SetObjectDefaults_CustomResourceDefinition(old)
 	internal, converted := &apiextensions.CustomResourceDefinition{}, &apiextensionsv1.CustomResourceDefinition{}
@@ -41,14 +41,14 @@ func convert(old *v1beta1.CustomResourceDefinition) (*apiextensionsv1.CustomReso
 		if root.Type == "" {
 			root.Type = "object"
 		}
-		keepUnknown(root, true)
+		preserveUnknownFields(root, true)
 	}
 	return converted, nil
 }
 
-// keepUnknown changes a schema node and all its descendants so that the server keeps unknown fields in them. Setting
+// preserveUnknownFields changes a schema node and all its descendants so that the server keeps unknown fields in them. Setting
 // x-kubernetes-preserve-unknown-fields on the root is not enough, because pruning resumes inside each declared field.
-func keepUnknown(node *schemapath.Schema, isRoot bool) {
+func preserveUnknownFields(node *schemapath.Schema, isRoot bool) {
 	if isIntOrString(node) {
 		node.XIntOrString, node.AnyOf = true, []schemapath.Schema{{Type: "integer"}, {Type: "string"}}
 	}
@@ -71,7 +71,7 @@ func keepUnknown(node *schemapath.Schema, isRoot bool) {
 			case ofResource && (step.Name == "apiVersion" || step.Name == "kind"):
 				child.Type = "string"
 			default:
-				keepUnknown(child, false)
+				preserveUnknownFields(child, false)
 			}
 		})
 	}

@@ -41,8 +41,8 @@ func commentsIn(text []byte) (comments []comment, complete bool) {
 	return comments, unexplained <= 0
 }
 
-// withComments returns the lines of the block-style YAML in encoded, with the comments inserted. moved translates a
-// comment's old field path to its new path. If that field does not exist, the comment goes to its nearest ancestor.
+// withComments returns the lines of a block-style YAML text, with the comments inserted. The moved callback translates
+// a comment's old field path to its new path. If that field does not exist, the comment goes to its nearest ancestor.
 func withComments(encoded []byte, comments []comment, moved func(path string) string) []string {
 	lines := splitLines(encoded)
 	file, err := Read("", bytes.NewReader(encoded))
@@ -77,7 +77,7 @@ func withComments(encoded []byte, comments []comment, moved func(path string) st
 }
 
 // endOfField returns the index of the line after a field's value.
-func endOfField(lines []string, location Location) int {
+func endOfField(lines []string, location PathMatch) int {
 	if len(location.Steps) == 0 {
 		return len(lines)
 	}

@@ -31,7 +31,7 @@ type Document struct {
 	isJSON              bool
 	// isSeparator means that the document is just a separator line with a comment ("--- # text"), which kubectl drops.
 	isSeparator bool
-	root        entry
+	root        outlineEntry
 }
 
 // Text returns the document as it is written.
@@ -45,7 +45,7 @@ func (d *Document) Root() Node { return Node{d, &d.root} }
 
 // Decode parses the document, and sets Value or Err. Different documents of a file may be decoded concurrently.
 func (d *Document) Decode() {
-	d.root, d.readEnd = entry{offset: int32(d.start)}, d.end
+	d.root, d.readEnd = outlineEntry{offset: int32(d.start)}, d.end
 	switch {
 	case d.Err != nil:
 	case d.isSeparator:
@@ -54,9 +54,9 @@ func (d *Document) Decode() {
 		text := newYAMLText(d)
 		d.ignoreFrom(text, text.lineStart(2))
 	case estimateValues(d.Text()) > MaxValues:
-		d.Err = &Error{TooManyValues, d.File.position(d.start, 0), "a document has over " + report.Number(MaxValues) + " keys and values"}
+		d.Err = &Error{TooManyValues, d.File.position(d.start, 0), "a document has over " + report.FormatNumber(MaxValues) + " keys and values"}
 	case d.isJSON:
-		d.root = newOutliner(d.jsonOffset).item(jsonNode(json.NewDecoder(bytes.NewReader(d.Text())), d.Text()))
+		d.root = newOutliner(d.jsonOffset).itemEntry(jsonNode(json.NewDecoder(bytes.NewReader(d.Text())), d.Text()))
 		d.setValue(d.Text(), nil)
 	default:
 		d.outlineYAML()
@@ -84,7 +84,7 @@ func (d *Document) setValue(encoded []byte, err error) {
 // kubectl's own parser provides neither.
 func (d *Document) outlineYAML() {
 	text := newYAMLText(d)
-	d.ignoreFrom(text, text.endMarker())
+	d.ignoreFrom(text, text.documentEndOffset())
 	root, rest := d.parseYAML(text)
 	if rest < d.readEnd {
 		d.ignoreFrom(text, rest)
@@ -96,7 +96,7 @@ func (d *Document) outlineYAML() {
 		d.Err = &Error{Aliases, d.File.position(text.offsetOf(root), 0), "its aliases expand to over 64 MiB"}
 		return
 	}
-	d.root = newOutliner(text.offsetOf).item(root)
+	d.root = newOutliner(text.offsetOf).itemEntry(root)
 }
 
 // parseYAML parses the part of the document that kubectl reads. It returns the root node, or nil if the part is empty or
@@ -121,7 +121,7 @@ func (d *Document) parseYAML(text *yamlText) (root *yamlv3.Node, end int) {
 // ignoreFrom records that kubectl stops reading at offset, and sets Ignored if any content follows.
 func (d *Document) ignoreFrom(text *yamlText, offset int) {
 	d.readEnd = offset
-	if start, end, found := text.contentFrom(offset); found {
+	if start, end, found := text.firstContentLineFrom(offset); found {
 		d.Ignored = new(d.File.position(start, end-start))
 	}
 }

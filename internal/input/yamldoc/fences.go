@@ -20,8 +20,8 @@ func newFenceParser() parser.Parser {
 	var blocks []util.PrioritizedValue
 	for priority, block := range []parser.BlockParser{
 		parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(), parser.NewListItemParser(),
-		parser.NewATXHeadingParser(), indentedFence{parser.NewFencedCodeBlockParser()}, indentedQuote{parser.NewBlockquoteParser()},
-		literalHTML{parser.NewHTMLBlockParser()}, indentedParagraph{parser.NewParagraphParser()},
+		parser.NewATXHeadingParser(), indentedFenceParser{parser.NewFencedCodeBlockParser()}, indentedQuoteParser{parser.NewBlockquoteParser()},
+		literalHTMLParser{parser.NewHTMLBlockParser()}, indentedParagraphParser{parser.NewParagraphParser()},
 	} {
 		blocks = append(blocks, util.Prioritized(block, priority))
 	}
@@ -31,8 +31,8 @@ func newFenceParser() parser.Parser {
 // codeIndent is the indentation at which CommonMark starts indented code.
 const codeIndent = 4
 
-// indentedFence parses fenced code blocks, however far they are indented.
-type indentedFence struct{ parser.BlockParser }
+// indentedFenceParser parses fenced code blocks, however far they are indented.
+type indentedFenceParser struct{ parser.BlockParser }
 
 // openFence describes the line that opened a fenced block: its backticks or tildes, and its indentation.
 type openFence struct {
@@ -42,9 +42,9 @@ type openFence struct {
 
 const openFenceAttribute = "fence"
 
-func (indentedFence) CanAcceptIndentedLine() bool { return true }
+func (indentedFenceParser) CanAcceptIndentedLine() bool { return true }
 
-func (p indentedFence) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {
+func (p indentedFenceParser) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {
 	node, state := p.BlockParser.Open(parent, reader, context)
 	if node != nil {
 		line, _ := reader.PeekLine()
@@ -57,7 +57,7 @@ func (p indentedFence) Open(parent ast.Node, reader text.Reader, context parser.
 
 // Continue is like goldmark's own method, but also accepts an indented closing fence, as long as it is indented less than
 // four columns further than the opening fence.
-func (p indentedFence) Continue(node ast.Node, reader text.Reader, context parser.Context) parser.State {
+func (p indentedFenceParser) Continue(node ast.Node, reader text.Reader, context parser.Context) parser.State {
 	attribute, _ := node.AttributeString(openFenceAttribute)
 	open := attribute.(openFence)
 	line, _ := reader.PeekLine()
@@ -95,43 +95,43 @@ func lineStartsWith(reader text.Reader, start *regexp.Regexp) bool {
 	return start.Match(line)
 }
 
-// indentedQuote parses block quotes, however far they are indented.
-type indentedQuote struct{ parser.BlockParser }
+// indentedQuoteParser parses block quotes, however far they are indented.
+type indentedQuoteParser struct{ parser.BlockParser }
 
 var quoteStart = regexp.MustCompile(`^[ \t]{4,}>`)
 
-func (indentedQuote) CanAcceptIndentedLine() bool { return true }
+func (indentedQuoteParser) CanAcceptIndentedLine() bool { return true }
 
-func (p indentedQuote) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {
+func (p indentedQuoteParser) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {
 	if lineStartsWith(reader, quoteStart) {
 		skipIndent(reader, context)
 	}
 	return p.BlockParser.Open(parent, reader, context)
 }
 
-func (p indentedQuote) Continue(node ast.Node, reader text.Reader, context parser.Context) parser.State {
+func (p indentedQuoteParser) Continue(node ast.Node, reader text.Reader, context parser.Context) parser.State {
 	if lineStartsWith(reader, quoteStart) {
 		skipIndent(reader, context)
 	}
 	return p.BlockParser.Continue(node, reader, context)
 }
 
-// indentedParagraph parses paragraphs, including the indented lines that CommonMark would treat as code.
-type indentedParagraph struct{ parser.BlockParser }
+// indentedParagraphParser parses paragraphs, including the indented lines that CommonMark would treat as code.
+type indentedParagraphParser struct{ parser.BlockParser }
 
-func (indentedParagraph) CanAcceptIndentedLine() bool { return true }
+func (indentedParagraphParser) CanAcceptIndentedLine() bool { return true }
 
-// literalHTML parses HTML comments and <pre> elements, however far they are indented. A fence inside either is not
+// literalHTMLParser parses HTML comments and <pre> elements, however far they are indented. A fence inside either is not
 // displayed as a code block.
-type literalHTML struct{ parser.BlockParser }
+type literalHTMLParser struct{ parser.BlockParser }
 
 var literalStart = regexp.MustCompile(`^[ \t]*(?:<!--|<pre[\s>])`)
 
 const indentAttribute = "indent"
 
-func (literalHTML) CanAcceptIndentedLine() bool { return true }
+func (literalHTMLParser) CanAcceptIndentedLine() bool { return true }
 
-func (p literalHTML) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {
+func (p literalHTMLParser) Open(parent ast.Node, reader text.Reader, context parser.Context) (ast.Node, parser.State) {
 	if !lineStartsWith(reader, literalStart) {
 		return nil, parser.NoChildren
 	}
@@ -144,7 +144,7 @@ func (p literalHTML) Open(parent ast.Node, reader text.Reader, context parser.Co
 	return node, state
 }
 
-func (p literalHTML) Continue(node ast.Node, reader text.Reader, context parser.Context) parser.State {
+func (p literalHTMLParser) Continue(node ast.Node, reader text.Reader, context parser.Context) parser.State {
 	if indent, _ := node.AttributeString(indentAttribute); endsIndentedBlock(indent.(int), reader) {
 		return parser.Close
 	}

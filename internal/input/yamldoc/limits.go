@@ -26,8 +26,8 @@ func estimateValues(text []byte) int {
 	return count
 }
 
-// aliasGrowth estimates how many bytes it would add to expand all aliases below n, without expanding them. known caches
-// the expanded size of each anchor.
+// aliasGrowth estimates how many bytes it would add to expand all aliases below n, without expanding them. The known map
+// caches the expanded size of each anchor.
 func aliasGrowth(n *yaml.Node, known map[*yaml.Node]int) int {
 	if n.Kind == yaml.AliasNode {
 		return expandedSize(n, known)
@@ -41,7 +41,7 @@ func aliasGrowth(n *yaml.Node, known map[*yaml.Node]int) int {
 
 func expandedSize(n *yaml.Node, known map[*yaml.Node]int) int {
 	const perNode = 16
-	n = resolve(n)
+	n = resolveAlias(n)
 	if n.Anchor != "" {
 		if size, ok := known[n]; ok {
 			return size
@@ -59,20 +59,20 @@ func expandedSize(n *yaml.Node, known map[*yaml.Node]int) int {
 	return size
 }
 
-func resolve(n *yaml.Node) *yaml.Node {
+func resolveAlias(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return n.Alias
 	}
 	return n
 }
 
-// anchor matches text that may be a YAML anchor. A document without a match has no aliases to check, so OverLimit can
+// anchor matches text that may be a YAML anchor. A document without a match has no aliases to check, so CheckLimits can
 // usually skip parsing it.
 var anchor = regexp.MustCompile(`&[\w-]`)
 
-// OverLimit returns the error of the first document that has too many values, or whose aliases expand to more than
+// CheckLimits returns the error of the first document that has too many values, or whose aliases expand to more than
 // MaxSize. It ignores all other errors. Call it before handing the file to a parser that has no limits of its own.
-func (f *File) OverLimit() *Error {
+func (f *File) CheckLimits() *Error {
 	for _, d := range f.Documents() {
 		if estimateValues(d.Text()) <= MaxValues && !anchor.Match(d.Text()) {
 			continue

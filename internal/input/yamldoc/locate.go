@@ -12,11 +12,11 @@ import (
 // Node is a value in a decoded document.
 type Node struct {
 	Doc   *Document
-	entry *entry
+	entry *outlineEntry
 }
 
-// Location is the result of Node.Locate: the field that a path names or, if that is missing, its nearest ancestor.
-type Location struct {
+// PathMatch is the result of Node.Locate: the field that a path names or, if that is missing, its nearest ancestor.
+type PathMatch struct {
 	// Position is the position of the last key or list item that was found, and Node is its value.
 	report.Position
 	Node Node
@@ -33,7 +33,7 @@ type Step struct {
 }
 
 // Unquoted returns the text of the located value if it is a scalar written without quotes. Otherwise it returns "".
-func (s Location) Unquoted() string {
+func (s PathMatch) Unquoted() string {
 	if s.Rest != "" {
 		return ""
 	}
@@ -43,7 +43,7 @@ func (s Location) Unquoted() string {
 // Locate follows a path in the API server's notation, such as spec.ports[0].name. The server writes a map key as m[key]
 // or as m.key, and does not escape dots or brackets in it. Locate therefore compares the path with the keys in the
 // document to decide where a key ends.
-func (n Node) Locate(path string) Location {
+func (n Node) Locate(path string) PathMatch {
 	if path != "" && path[0] != '.' && path[0] != '[' {
 		path = "." + path
 	}
@@ -57,16 +57,16 @@ func (n Node) Locate(path string) Location {
 		steps = append(steps, Step{Key: child.key, IsItem: at.isList})
 		at, path = child, rest
 	}
-	return Location{Position: n.Doc.positionOf(at), Node: Node{n.Doc, at}, Steps: steps, Rest: strings.TrimPrefix(path, ".")}
+	return PathMatch{Position: n.Doc.positionOf(at), Node: Node{n.Doc, at}, Steps: steps, Rest: strings.TrimPrefix(path, ".")}
 }
 
-func (d *Document) positionOf(e *entry) report.Position {
+func (d *Document) positionOf(e *outlineEntry) report.Position {
 	return d.File.position(int(e.offset), int(e.length))
 }
 
 // descend follows the first step of path, and returns the child and the remaining path. If several keys match, as "a" and
 // "a.b" both do for the path ".a.b", the longest wins. The child is nil if nothing matches.
-func (e *entry) descend(path string) (child *entry, rest string) {
+func (e *outlineEntry) descend(path string) (child *outlineEntry, rest string) {
 	if e.isList {
 		digits, after, _ := strings.Cut(path[1:], "]")
 		if i, err := strconv.Atoi(digits); err == nil && path[0] == '[' && i >= 0 && i < len(e.children) {
@@ -121,8 +121,8 @@ func (n Node) OwnDuplicates() []Duplicate { return n.duplicatesIn(n.entry, "") }
 // Duplicates returns the repeated keys at and below the node.
 func (n Node) Duplicates() []Duplicate {
 	var found []Duplicate
-	var search func(*entry, string)
-	search = func(e *entry, path string) {
+	var search func(*outlineEntry, string)
+	search = func(e *outlineEntry, path string) {
 		found = append(found, n.duplicatesIn(e, path)...)
 		for i := range e.children {
 			switch child := &e.children[i]; {
@@ -138,7 +138,7 @@ func (n Node) Duplicates() []Duplicate {
 	return found
 }
 
-func (n Node) duplicatesIn(e *entry, path string) []Duplicate {
+func (n Node) duplicatesIn(e *outlineEntry, path string) []Duplicate {
 	var found []Duplicate
 	for _, pair := range e.duplicatePairs() {
 		found = append(found, Duplicate{strings.TrimPrefix(path+"."+pair[1].key, "."), n.Doc.positionOf(pair[0]), n.Doc.positionOf(pair[1])})

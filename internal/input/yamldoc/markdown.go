@@ -64,8 +64,8 @@ type fencedLine struct {
 	text   []byte
 }
 
-// without returns the line without its first prefix bytes.
-func (l fencedLine) without(prefix int) fencedLine {
+// dropPrefix returns the line without the given number of leading bytes.
+func (l fencedLine) dropPrefix(prefix int) fencedLine {
 	return fencedLine{l.offset + prefix, l.text[prefix:]}
 }
 
@@ -114,7 +114,7 @@ func (f *File) hereDocuments(lines []fencedLine) []Example {
 		for i++; i < len(lines); i++ {
 			line := lines[i]
 			if stripsTabs {
-				line = line.without(len(line.text) - len(bytes.TrimLeft(line.text, "\t")))
+				line = line.dropPrefix(len(line.text) - len(bytes.TrimLeft(line.text, "\t")))
 			}
 			if bytes.Equal(bytes.Trim(line.text, "> \t\r\n"), word) {
 				break
@@ -136,7 +136,7 @@ func withoutPrompts(lines []fencedLine) []fencedLine {
 		return lines
 	}
 	for i, line := range lines {
-		lines[i] = line.without(len(line.text) - len(bytes.TrimPrefix(line.text[1:], []byte(" "))))
+		lines[i] = line.dropPrefix(len(line.text) - len(bytes.TrimPrefix(line.text[1:], []byte(" "))))
 	}
 	return lines
 }
@@ -152,7 +152,7 @@ func (f *File) excerpt(lines []fencedLine) *File {
 	}
 	part := &File{Name: f.Name, lossy: f.lossy, parent: f}
 	for _, line := range lines {
-		line = line.without(min(shared, indentation(line.text)))
+		line = line.dropPrefix(min(shared, indentation(line.text)))
 		part.lines, part.origins = append(part.lines, len(part.Text)), append(part.origins, line.offset)
 		part.Text = append(part.Text, line.text...)
 	}

@@ -10,15 +10,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// entry is a node of a document's outline, the tree that records where each field is written. It stands for a key with
+// outlineEntry is a node of a document's outline, the tree that records where each field is written. It stands for a key with
 // its value, or for an item of a list. Entries need a fifth of the memory of the YAML parser's nodes.
-type entry struct {
+type outlineEntry struct {
 	key string
 	// unquoted is the text of a scalar that is written without quotes.
 	unquoted string
 	// children holds the items of a list, or the entries of a mapping sorted by key. If a key appears more than once, its
 	// last entry is the one that takes effect.
-	children []entry
+	children []outlineEntry
 	// offset and length are the bytes to underline: the key, or the start of the item.
 	offset, length int32
 	isList         bool
@@ -31,14 +31,14 @@ type entry struct {
 // outliner converts the YAML parser's nodes to entries. anchored caches the entry of each anchor, for its aliases.
 type outliner struct {
 	offsetOf func(*yaml.Node) int
-	anchored map[*yaml.Node]entry
+	anchored map[*yaml.Node]outlineEntry
 }
 
 func newOutliner(offsetOf func(*yaml.Node) int) *outliner {
-	return &outliner{offsetOf: offsetOf, anchored: map[*yaml.Node]entry{}}
+	return &outliner{offsetOf: offsetOf, anchored: map[*yaml.Node]outlineEntry{}}
 }
 
-func (o *outliner) item(n *yaml.Node) entry {
+func (o *outliner) itemEntry(n *yaml.Node) outlineEntry {
 	mark := n
 	if n.Kind == yaml.MappingNode && len(n.Content) > 0 && n.Style == 0 {
 		mark = n.Content[0]
@@ -46,42 +46,42 @@ func (o *outliner) item(n *yaml.Node) entry {
 	return o.entry(mark, n)
 }
 
-// entry returns the entry for value, positioned at the node mark, which is its key or the start of the list item.
-func (o *outliner) entry(mark, value *yaml.Node) entry {
+// entry returns the entry for a value node. It is positioned at the mark node: the value's key, or the start of the item.
+func (o *outliner) entry(mark, value *yaml.Node) outlineEntry {
 	offset, length := o.offsetOf(mark), len(mark.Value)
 	if length > 0 && mark.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
 		length += len(`""`)
 	}
-	e := o.value(resolve(value))
+	e := o.valueEntry(resolveAlias(value))
 	e.offset, e.length = int32(offset), int32(length)
 	return e
 }
 
-func (o *outliner) value(n *yaml.Node) entry {
+func (o *outliner) valueEntry(n *yaml.Node) outlineEntry {
 	e, known := o.anchored[n]
 	if known {
 		return e
 	}
 	switch {
 	case n.Kind == yaml.SequenceNode:
-		e.isList, e.children = true, make([]entry, len(n.Content))
+		e.isList, e.children = true, make([]outlineEntry, len(n.Content))
 		for i, item := range n.Content {
-			e.children[i] = o.item(item)
+			e.children[i] = o.itemEntry(item)
 		}
 	case n.Kind == yaml.MappingNode:
 		e.children = o.entries(n)
 	case n.Style == 0:
 		e.unquoted = n.Value
 	}
-	e.hasDuplicates = len(e.duplicatePairs()) > 0 || slices.ContainsFunc(e.children, func(child entry) bool { return child.hasDuplicates })
+	e.hasDuplicates = len(e.duplicatePairs()) > 0 || slices.ContainsFunc(e.children, func(child outlineEntry) bool { return child.hasDuplicates })
 	if n.Anchor != "" {
 		o.anchored[n] = e
 	}
 	return e
 }
 
-func (o *outliner) entries(mapping *yaml.Node) []entry {
-	entries := make([]entry, 0, len(mapping.Content)/2)
+func (o *outliner) entries(mapping *yaml.Node) []outlineEntry {
+	entries := make([]outlineEntry, 0, len(mapping.Content)/2)
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		e := o.entry(pair[0], pair[1])
 		if pair[0].Tag != "!!merge" {
@@ -89,7 +89,7 @@ func (o *outliner) entries(mapping *yaml.Node) []entry {
 			entries = append(entries, e)
 			continue
 		}
-		sources := []entry{e}
+		sources := []outlineEntry{e}
 		if e.isList {
 			sources = e.children
 		}
@@ -100,20 +100,20 @@ func (o *outliner) entries(mapping *yaml.Node) []entry {
 			}
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	slices.SortStableFunc(entries, func(a, b outlineEntry) int { return strings.Compare(a.key, b.key) })
 	return entries
 }
 
 // duplicatePairs returns a pair for each duplicate key of a mapping: the earlier entry, and the entry that overrides it.
-func (e *entry) duplicatePairs() (pairs [][2]*entry) {
-	var previous *entry
+func (e *outlineEntry) duplicatePairs() (pairs [][2]*outlineEntry) {
+	var previous *outlineEntry
 	for i := range e.children {
 		child := &e.children[i]
 		if e.isList || child.merged {
 			continue
 		}
 		if previous != nil && previous.key == child.key {
-			pairs = append(pairs, [2]*entry{previous, child})
+			pairs = append(pairs, [2]*outlineEntry{previous, child})
 		}
 		previous = child
 	}
@@ -122,7 +122,7 @@ func (e *entry) duplicatePairs() (pairs [][2]*entry) {
 
 // keyName returns a key as kubectl reads it. It follows YAML 1.1, in which on and no are booleans.
 func keyName(key *yaml.Node) string {
-	key = resolve(key)
+	key = resolveAlias(key)
 	if key.Style == 0 {
 		switch key.Value {
 		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "True", "TRUE":

@@ -33,8 +33,8 @@ type Replaced struct {
 	LostComments []report.Position
 }
 
-// Replace returns the file's content with some objects rewritten and every other byte unchanged. documents must be all of
-// the file's documents, and replacements must be in file order. As a safeguard, Replace parses the result again, and
+// Replace returns the file's content with some objects rewritten and every other byte unchanged. The caller must pass all
+// of the file's documents, and the replacements in file order. As a safeguard, Replace parses the result again, and
 // fails if anything other than those objects has changed.
 func (f *File) Replace(documents []*Document, replacements []Replacement) (*Replaced, *Error) {
 	if f.lossy {
@@ -49,11 +49,11 @@ func (f *File) Replace(documents []*Document, replacements []Replacement) (*Repl
 		}
 		s, found := spans.find(r.Items)
 		if !found || s.start < done {
-			return nil, r.notSeparable("its text is shared with another object, through an alias or a merge")
+			return nil, r.notSeparableError("its text is shared with another object, through an alias or a merge")
 		}
 		text, keptComments, err := r.render(s)
 		if err != nil {
-			return nil, r.notSeparable(err.Error())
+			return nil, r.notSeparableError(err.Error())
 		}
 		if !keptComments {
 			result.LostComments = append(result.LostComments, r.position())
@@ -64,14 +64,16 @@ func (f *File) Replace(documents []*Document, replacements []Replacement) (*Repl
 	// An encoding error is caught by the comparison below.
 	result.Raw, _ = f.encode(result.Text)
 	if !f.onlyReplacementsDiffer(result.Raw, documents, replacements) {
-		return nil, replacements[0].notSeparable("its new text would not parse to the intended value, or would change another object, such as one with an alias of a YAML anchor in this object")
+		return nil, replacements[0].notSeparableError("its new text would not parse to the intended value, or would change another object, such as one with an alias of a YAML anchor in this object")
 	}
 	return result, nil
 }
 
 func (r Replacement) position() report.Position { return r.Node.Locate("").Position }
 
-func (r Replacement) notSeparable(why string) *Error { return &Error{NotSeparable, r.position(), why} }
+func (r Replacement) notSeparableError(why string) *Error {
+	return &Error{NotSeparable, r.position(), why}
+}
 
 // render writes the new value in the style, indentation and line ends of the span that it replaces.
 func (r Replacement) render(s span) (text string, keptComments bool, err error) {
@@ -103,8 +105,8 @@ func splitLines(text []byte) []string {
 	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
 }
 
-// onlyReplacementsDiffer reports whether raw parses to the same documents as before, except that each replaced object has
-// its new value.
+// onlyReplacementsDiffer reports whether the new content parses to the same documents as before, except that each replaced
+// object has its new value.
 func (f *File) onlyReplacementsDiffer(raw []byte, documents []*Document, replacements []Replacement) bool {
 	reread, err := Read(f.Name, bytes.NewReader(raw))
 	if err != nil {
@@ -114,7 +116,7 @@ func (f *File) onlyReplacementsDiffer(raw []byte, documents []*Document, replace
 	for _, r := range replacements {
 		byDocument[r.Node.Doc] = append(byDocument[r.Node.Doc], r)
 	}
-	return slices.EqualFunc(withContent(documents), withContent(reread.Documents()), func(before, after *Document) bool {
+	return slices.EqualFunc(nonBlankDocuments(documents), nonBlankDocuments(reread.Documents()), func(before, after *Document) bool {
 		if byDocument[before] == nil {
 			return bytes.Equal(before.Text(), after.Text())
 		}
@@ -131,9 +133,9 @@ func (f *File) onlyReplacementsDiffer(raw []byte, documents []*Document, replace
 	})
 }
 
-// withContent returns the documents that are not blank. Blank documents cannot be compared, because the same file is
+// nonBlankDocuments returns the documents that are not blank. Blank documents cannot be compared, because the same file is
 // split with or without them depending on whether it starts like JSON.
-func withContent(documents []*Document) []*Document {
+func nonBlankDocuments(documents []*Document) []*Document {
 	return lists.Filter(documents, func(d *Document) bool { return len(bytes.TrimSpace(d.Text())) > 0 })
 }
 

@@ -76,9 +76,9 @@ func (f *spanFinder) find(items []int) (s span, found bool) {
 		s.end = f.blockEnd(s.start, limit)
 	}
 	line := f.text.lineAt(s.start)
-	s.indent, s.lineEnd = s.start-f.text.lineStart(line), f.lineEnd(s.start)
+	s.indent, s.lineEnd = s.start-f.text.lineStart(line), f.lineEndingAt(s.start)
 	if s.asJSON {
-		s.indent = indentation(f.text.content(line))
+		s.indent = indentation(f.text.lineText(line))
 	}
 	return s, s.end > s.start
 }
@@ -125,18 +125,18 @@ func (f *spanFinder) blockEnd(start, limit int) int {
 	}
 	indent := start - f.text.lineStart(first)
 	for ; last > first; last-- {
-		line := f.text.content(last)
+		line := f.text.lineText(last)
 		isInside := indentation(line) > indent || indentation(line) == indent && !isBlankOrComment(line)
 		if isInside && len(bytes.TrimSpace(line)) > 0 {
 			break
 		}
 	}
-	return f.text.lineStart(last) + len(f.text.content(last))
+	return f.text.lineStart(last) + len(f.text.lineText(last))
 }
 
-// lineEnd returns the line ending ("\n", "\r\n" or "\r") of the line at offset. If that line has none, it returns the
+// lineEndingAt returns the line ending ("\n", "\r\n" or "\r") of the line at offset. If that line has none, it returns the
 // first line ending in the file, or else "\n".
-func (f *spanFinder) lineEnd(offset int) string {
+func (f *spanFinder) lineEndingAt(offset int) string {
 	for _, text := range [][]byte{f.doc.File.Text[offset:], f.doc.File.Text} {
 		if i := bytes.IndexAny(text, "\r\n"); i >= 0 && bytes.HasPrefix(text[i:], []byte("\r\n")) {
 			return "\r\n"

@@ -31,7 +31,7 @@ func (f *File) Documents() []*Document {
 		if len(all) > 1 {
 			// After two values, kubectl no longer considers that the stream may be YAML.
 			start = len(f.Text) - len(bytes.TrimLeft(f.Text[start:], " \t\r\n"))
-			return append(all, f.invalid(start, len(f.Text), BadSyntax, "a stream of JSON values must hold nothing else: "+err.Error()))
+			return append(all, f.invalidDocument(start, len(f.Text), BadSyntax, "a stream of JSON values must hold nothing else: "+err.Error()))
 		}
 		// The rest of the file is YAML. It starts after any white space that remains on the current line.
 		line, _, _ := bytes.Cut(f.Text[start:], []byte("\n"))
@@ -63,9 +63,9 @@ func (f *File) splitYAML(start int) []*Document {
 		all, start = append(all, &Document{File: f, start: start, end: offset}), end
 		switch {
 		case bad && bytes.HasPrefix(bytes.TrimLeft(line[len("---"):], " \t"), []byte("\r")):
-			all = append(all, f.invalid(offset, end, LoneCR, "its lines end with a carriage return alone, which kubectl does not accept after ---"))
+			all = append(all, f.invalidDocument(offset, end, LoneCR, "its lines end with a carriage return alone, which kubectl does not accept after ---"))
 		case bad:
-			all = append(all, f.invalid(offset, end, BadSyntax, "only a comment may follow --- on its line"))
+			all = append(all, f.invalidDocument(offset, end, BadSyntax, "only a comment may follow --- on its line"))
 		case len(rest) > 0:
 			all = append(all, &Document{File: f, start: offset, end: end, isSeparator: true})
 		}
@@ -73,7 +73,7 @@ func (f *File) splitYAML(start int) []*Document {
 	return append(all, &Document{File: f, start: start, end: len(f.Text)})
 }
 
-func (f *File) invalid(start, end int, reason Reason, message string) *Document {
+func (f *File) invalidDocument(start, end int, reason Reason, message string) *Document {
 	firstLine := f.Text[start:end]
 	if i := bytes.IndexAny(firstLine, "\r\n"); i >= 0 {
 		firstLine = firstLine[:i]

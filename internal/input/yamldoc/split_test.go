@@ -37,7 +37,7 @@ func TestDocumentsAreKubectls(t *testing.T) {
 		return string(encoded)
 	}
 	values := 0
-	for seed := range testkit.Seeds(t, 5000) {
+	for seed := range testkit.SeedCount(t, 5000) {
 		random := rand.New(rand.NewPCG(seed, 4))
 		var lines []string
 		for range 1 + random.IntN(6) {

@@ -42,8 +42,8 @@ func (t *yamlText) lineAt(offset int) int {
 	return line
 }
 
-// content returns a line without its line break.
-func (t *yamlText) content(line int) []byte {
+// lineText returns a line without its line break.
+func (t *yamlText) lineText(line int) []byte {
 	return bytes.TrimRight(t.text[t.lineStart(line):t.lineStart(line+1)], lineBreaks)
 }
 
@@ -58,9 +58,9 @@ func (t *yamlText) offsetOf(n *yaml.Node) int {
 	return t.offset
 }
 
-// cutMarker removes a leading "---" or "..." from a line. Such a marker always ends a YAML document, even in the middle
+// cutDocumentMarker removes a leading "---" or "..." from a line. Such a marker always ends a YAML document, even in the middle
 // of a value.
-func cutMarker(line []byte) (rest []byte, found bool) {
+func cutDocumentMarker(line []byte) (rest []byte, found bool) {
 	const length = 3
 	found = bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))
 	if !found || len(line) > length && line[length] != ' ' && line[length] != '\t' {
@@ -76,11 +76,11 @@ func isBlankOrComment(line []byte) bool {
 
 func indentation(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " ")) }
 
-// endMarker returns the offset of the marker that ends the first document, or else the end of the text.
-func (t *yamlText) endMarker() int {
+// documentEndOffset returns the offset of the marker that ends the first document, or else the end of the text.
+func (t *yamlText) documentEndOffset() int {
 	begun := false
 	for line := 1; line < len(t.starts); line++ {
-		rest, isMarker := cutMarker(t.content(line))
+		rest, isMarker := cutDocumentMarker(t.lineText(line))
 		if isMarker && begun {
 			return t.lineStart(line)
 		}
@@ -90,11 +90,11 @@ func (t *yamlText) endMarker() int {
 	return len(t.text)
 }
 
-// contentFrom returns the first line, at or after an offset, that holds more than markers and comments.
-func (t *yamlText) contentFrom(offset int) (start, end int, found bool) {
+// firstContentLineFrom returns the first line, at or after an offset, that holds more than markers and comments.
+func (t *yamlText) firstContentLineFrom(offset int) (start, end int, found bool) {
 	for line := t.lineAt(offset); offset < len(t.text) && line < len(t.starts); line++ {
-		if rest, _ := cutMarker(t.content(line)); !isBlankOrComment(rest) {
-			return t.lineStart(line), t.lineStart(line) + len(t.content(line)), true
+		if rest, _ := cutDocumentMarker(t.lineText(line)); !isBlankOrComment(rest) {
+			return t.lineStart(line), t.lineStart(line) + len(t.lineText(line)), true
 		}
 	}
 	return 0, 0, false

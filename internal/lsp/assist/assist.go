@@ -1,7 +1,7 @@
 // Package assist provides completion and hover text for markers and fields in a Go file that is being edited. It works with
 // byte offsets and Markdown, and leaves the protocol to package lsp.
 //
-// Both Complete and Explain first parse the current text to find the marker or field under the cursor (subjectAt). The
+// Both Complete and HoverAt first parse the current text to find the marker or field under the cursor (subjectAt). The
 // names, arguments and help of markers come from controller-tools' registry. Whatever depends on the API, such as a field's
 // schema or a CEL rule's cost, comes from the last check. That check may be older than the text, so declarations are
 // matched by name rather than by position.
@@ -32,14 +32,16 @@ import (
 	"github.com/crdlint/crdlint/internal/run"
 )
 
-// Assistant knows the markers of controller-gen's generators. It is safe for concurrent use.
+// Assistant provides completion and hover text for the markers of controller-gen's generators. It is safe for concurrent
+// use.
 type Assistant struct {
 	registry *ctmarkers.Registry
 	reader   *markers.Registry
 	rules    rules.Catalog
 }
 
-// New returns an Assistant for the markers of controller-gen's crd, object, rbac and webhook generators.
+// New loads the marker definitions of controller-gen's crd, object, rbac and webhook generators, and returns an Assistant
+// that completes and explains those markers.
 func New() (*Assistant, error) {
 	registry := &ctmarkers.Registry{}
 	for _, generator := range []genall.Generator{crd.Generator{}, deepcopy.Generator{}, rbac.Generator{}, webhook.Generator{}} {
@@ -60,8 +62,8 @@ type Cursor struct {
 	APIs []run.CheckedAPI
 }
 
-// subject is what a cursor is on: a marker, or else the name of a field.
-type subject struct {
+// cursorSubject is what a cursor is on: a marker, or else the name of a field.
+type cursorSubject struct {
 	start, end int
 	marker     *markers.Marker
 	// targets lists what a marker at the cursor can apply to (a field, a type or the package), the most likely first.
@@ -76,13 +78,13 @@ type subject struct {
 }
 
 // subjectAt returns the marker or field under the cursor, or nil if there is none.
-func (a *Assistant) subjectAt(c Cursor) *subject {
+func (a *Assistant) subjectAt(c Cursor) *cursorSubject {
 	fset := token.NewFileSet()
 	// A file that is being edited often has syntax errors, and the partial tree is good enough.
 	file, _ := parser.ParseFile(fset, c.File, c.Source, parser.ParseComments|parser.SkipObjectResolution)
 	lines, _ := a.reader.Read(file) // no content of the file can make Read fail
 	cursor := file.FileStart + token.Pos(c.Offset)
-	s := &subject{targets: []markers.Target{markers.OnField, markers.OnType, markers.OnPackage}}
+	s := &cursorSubject{targets: []markers.Target{markers.OnField, markers.OnType, markers.OnPackage}}
 	var node ast.Node
 	if i := slices.IndexFunc(lines, func(m *markers.Marker) bool { return m.Pos <= cursor && cursor <= m.Comment.End() }); i >= 0 {
 		s.marker, node = lines[i], lines[i].Node
@@ -149,41 +151,41 @@ func declOf(pkg *api.Package, file *ast.File, wanted ast.Node) *api.Decl {
 	return nil
 }
 
-// node returns the schema node of the subject's field or type, or nil.
-func (s *subject) node() *api.Node {
+// schemaNode returns the schema node of the subject's field or type, or nil.
+func (s *cursorSubject) schemaNode() *api.Node {
 	if s.decl == nil {
 		return nil
 	}
 	return s.decl.Node
 }
 
-// help describes a marker in Markdown.
-func (a *Assistant) help(definition *ctmarkers.Definition) string {
+// markerHelp describes a marker in Markdown.
+func (a *Assistant) markerHelp(definition *ctmarkers.Definition) string {
 	help := a.registry.HelpFor(definition)
 	if help == nil {
 		return ""
 	}
-	parts := []string{describe(help.DetailedHelp)}
+	parts := []string{formatHelp(help.DetailedHelp)}
 	if successor := help.DeprecatedInFavorOf; successor != nil && *successor != "" {
 		parts = append(parts, "Deprecated: use "+report.CodeSpan("+"+*successor)+".")
 	}
 	var arguments []string
 	for _, name := range slices.Sorted(maps.Keys(definition.Fields)) {
 		if name != "" {
-			arguments = append(arguments, fmt.Sprintf("- `%s` (%s) %s", name, typeOf(definition.Fields[name]), help.FieldsHelp(definition)[name].Summary))
+			arguments = append(arguments, fmt.Sprintf("- `%s` (%s) %s", name, argumentTypeName(definition.Fields[name]), help.FieldsHelp(definition)[name].Summary))
 		}
 	}
 	return strings.TrimSpace(strings.Join(append(parts, strings.Join(arguments, "\n")), "\n\n"))
 }
 
-func describe(help ctmarkers.DetailedHelp) string {
+func formatHelp(help ctmarkers.DetailedHelp) string {
 	if !strings.HasSuffix(help.Summary, ".") { // Summary is only the first line, so its sentence may continue in Details
 		return strings.TrimSpace(help.Summary + "\n" + help.Details)
 	}
 	return strings.TrimSpace(help.Summary + "\n\n" + help.Details)
 }
 
-func typeOf(argument ctmarkers.Argument) string {
+func argumentTypeName(argument ctmarkers.Argument) string {
 	name := strings.NewReplacer("<", "", ">", "", "*", "").Replace(argument.TypeString())
 	if argument.Optional {
 		return name + ", optional"

@@ -36,8 +36,8 @@ Note string 'json:"note,omitempty"'
 // checked returns a cursor at the start of the sample, which has been checked.
 func checked(t *testing.T) (*assist.Assistant, assist.Cursor) {
 	t.Helper()
-	files := testkit.Fragment(strings.ReplaceAll(sample, "'", "`"))
-	dir := testkit.Module(t, files)
+	files := testkit.CompleteFragment(strings.ReplaceAll(sample, "'", "`"))
+	dir := testkit.TempModule(t, files)
 	snapshot := runtest.Must(run.NewSession(dir).Check(t.Context(), nil))(t)
 	return runtest.Must(assist.New())(t), assist.Cursor{File: filepath.Join(dir, files[0].Name), Source: files[0].Data, APIs: snapshot.APIs}
 }
@@ -116,10 +116,10 @@ func TestExplain(t *testing.T) {
 	var all bytes.Buffer
 	for _, on := range []string{"Enum=", "self.number", "Mode string", `"ports,`, "Number int32", "int32", "on mode"} {
 		c.Offset = bytes.Index(c.Source, []byte(on))
-		hover := runtest.Must(assistant.Explain(c))(t)
+		hover := runtest.Must(assistant.HoverAt(c))(t)
 		all.WriteString("== at " + on + ", of " + string(c.Source[hover.Start:hover.End]) + "\n" + hover.Markdown + "\n")
 	}
-	testkit.Golden(t, testkit.Beside(t, "hover.golden"), all.Bytes())
+	testkit.Golden(t, testkit.TestdataPath(t, "hover.golden"), all.Bytes())
 }
 
 // A file is cut short at every place, as it is while it is typed.
@@ -129,7 +129,7 @@ func TestHalfTypedFiles(t *testing.T) {
 	whole, offered := c.Source, 0
 	for c.Offset = range len(whole) {
 		c.Source = whole[:c.Offset]
-		found, hover := assistant.Complete(c), runtest.Must(assistant.Explain(c))(t)
+		found, hover := assistant.Complete(c), runtest.Must(assistant.HoverAt(c))(t)
 		if offered += len(found.Items); found.Start < 0 || found.Start > c.Offset || hover.End > len(c.Source) {
 			t.Errorf("at %d: a range outside the file", c.Offset)
 		}

@@ -12,12 +12,12 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// Part is a part of a marker.
-type Part int
+// MarkerPart is a part of a marker.
+type MarkerPart int
 
 // The parts of a marker, as in +name:argument=value.
 const (
-	Name Part = iota
+	Name MarkerPart = iota
 	Argument
 	Value
 )
@@ -26,7 +26,7 @@ const (
 // been typed, because the editor does that.
 type Completions struct {
 	Start int
-	Part  Part
+	Part  MarkerPart
 	Items []Item
 }
 
@@ -44,7 +44,7 @@ func (a *Assistant) Complete(c Cursor) Completions {
 	}
 	typed := string(c.Source[s.start+1 : c.Offset])
 	if names, ok := strings.CutPrefix(typed, suppression+" "); ok {
-		return a.completeRules(names, c.Offset)
+		return a.completeRuleNames(names, c.Offset)
 	}
 	definitions := a.definitionsFor(s)
 	for _, definition := range definitions {
@@ -65,7 +65,7 @@ func (a *Assistant) Complete(c Cursor) Completions {
 	for _, definition := range definitions {
 		isPackageOnly := definition.Target == markers.OnPackage && definition.Name != markers.RBAC && definition.Name != markers.Webhook
 		if !s.onType || !isPackageOnly {
-			found.Items = append(found.Items, a.nameItem(definition))
+			found.Items = append(found.Items, a.markerNameItem(definition))
 		}
 	}
 	found.Items = append(found.Items, Item{Label: suppression, Text: suppression + " ", Markdown: "hides the findings of some rules here. A reason must follow their names."})
@@ -74,7 +74,7 @@ func (a *Assistant) Complete(c Cursor) Completions {
 
 const suppression = "crdlint:ignore"
 
-func (a *Assistant) completeRules(typed string, cursor int) Completions {
+func (a *Assistant) completeRuleNames(typed string, cursor int) Completions {
 	if strings.Contains(typed, " ") { // the cursor is past the rule names, in the reason
 		return Completions{}
 	}
@@ -93,10 +93,10 @@ func takesOneValue(definition *ctmarkers.Definition) bool {
 
 // definitionsFor returns the markers that apply to the subject and that the project's controller-gen release knows. They
 // are sorted by name, with one definition for each name.
-func (a *Assistant) definitionsFor(s *subject) []*ctmarkers.Definition {
+func (a *Assistant) definitionsFor(s *cursorSubject) []*ctmarkers.Definition {
 	all := slices.DeleteFunc(a.registry.AllDefinitions(), func(d *ctmarkers.Definition) bool {
 		pinned := s.api.ControllerGen
-		isTooNew := semver.IsValid(pinned) && semver.Compare(pinned, markers.Since(d.Name, d.Target)) < 0
+		isTooNew := semver.IsValid(pinned) && semver.Compare(pinned, markers.IntroducedIn(d.Name, d.Target)) < 0
 		return !slices.Contains(s.targets, d.Target) || isTooNew
 	})
 	slices.SortFunc(all, func(a, b *ctmarkers.Definition) int {
@@ -108,8 +108,8 @@ func (a *Assistant) definitionsFor(s *subject) []*ctmarkers.Definition {
 	return slices.CompactFunc(all, func(a, b *ctmarkers.Definition) bool { return a.Name == b.Name })
 }
 
-func (a *Assistant) nameItem(definition *ctmarkers.Definition) Item {
-	item := Item{Label: definition.Name, Text: definition.Name, Markdown: a.help(definition)}
+func (a *Assistant) markerNameItem(definition *ctmarkers.Definition) Item {
+	item := Item{Label: definition.Name, Text: definition.Name, Markdown: a.markerHelp(definition)}
 	if help := a.registry.HelpFor(definition); help != nil {
 		item.Deprecated = help.DeprecatedInFavorOf != nil
 	}
@@ -122,9 +122,9 @@ func (a *Assistant) nameItem(definition *ctmarkers.Definition) Item {
 	case !definition.AnonymousField():
 		item.Text, item.Detail = item.Text+"=", "JSON"
 	case value.Optional && value.Type == ctmarkers.BoolType:
-		item.Detail = typeOf(value)
+		item.Detail = argumentTypeName(value)
 	default:
-		item.Text, item.Detail = item.Text+"=", typeOf(value)
+		item.Text, item.Detail = item.Text+"=", argumentTypeName(value)
 	}
 	return item
 }
@@ -132,7 +132,7 @@ func (a *Assistant) nameItem(definition *ctmarkers.Definition) Item {
 // quotedOrBraced matches a quoted string or a {list}. Commas and equals signs inside those do not separate arguments.
 var quotedOrBraced = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|\\{[^{}\"`]*\\}")
 
-func (a *Assistant) completeArguments(s *subject, definition *ctmarkers.Definition, typed string, cursor int) Completions {
+func (a *Assistant) completeArguments(s *cursorSubject, definition *ctmarkers.Definition, typed string, cursor int) Completions {
 	// Blank out the finished strings and lists. {"a","b"} takes two passes: first the strings, and then the braces.
 	for quotedOrBraced.MatchString(typed) {
 		typed = quotedOrBraced.ReplaceAllStringFunc(typed, func(text string) string { return strings.Repeat("_", len(text)) })
@@ -150,9 +150,9 @@ func (a *Assistant) completeArguments(s *subject, definition *ctmarkers.Definiti
 		if strings.Contains(","+strings.ReplaceAll(typed, " ", ""), ","+name+"=") {
 			continue
 		}
-		item := Item{Label: name, Text: name + "=", Detail: typeOf(definition.Fields[name])}
+		item := Item{Label: name, Text: name + "=", Detail: argumentTypeName(definition.Fields[name])}
 		if help := a.registry.HelpFor(definition); help != nil {
-			item.Markdown = describe(help.FieldsHelp(definition)[name])
+			item.Markdown = formatHelp(help.FieldsHelp(definition)[name])
 		}
 		found.Items = append(found.Items, item)
 	}
@@ -160,10 +160,10 @@ func (a *Assistant) completeArguments(s *subject, definition *ctmarkers.Definiti
 }
 
 // completeValue completes the value of a marker's argument. In a list or a quoted string, it completes the last word.
-func completeValue(s *subject, definition *ctmarkers.Definition, argument, typed string, cursor int) Completions {
+func completeValue(s *cursorSubject, definition *ctmarkers.Definition, argument, typed string, cursor int) Completions {
 	word := typed[strings.LastIndexAny(typed, "\"`{;, ")+1:]
 	found := Completions{Start: cursor - len(word), Part: Value}
-	for _, value := range valuesOf(s, definition, argument) {
+	for _, value := range argumentValues(s, definition, argument) {
 		found.Items = append(found.Items, Item{Label: value, Text: value})
 	}
 	return found

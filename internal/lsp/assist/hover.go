@@ -20,19 +20,19 @@ type Hover struct {
 	Markdown   string
 }
 
-// Explain gives the help of a marker, the cost of a CEL rule, or the schema of a field.
-func (a *Assistant) Explain(c Cursor) (Hover, error) {
+// HoverAt gives the help of a marker, the cost of a CEL rule, or the schema of a field.
+func (a *Assistant) HoverAt(c Cursor) (Hover, error) {
 	s := a.subjectAt(c)
 	switch {
 	case s == nil:
 		return Hover{}, nil
 	case s.marker == nil:
-		text, err := describeField(s.node())
+		text, err := describeField(s.schemaNode())
 		return Hover{s.start, s.end, text}, err
 	}
 	for _, target := range s.targets {
 		if definition := a.registry.Lookup(s.marker.Text, target); definition != nil {
-			parts := []string{describeCost(s), report.CodeSpan("+"+definition.Name) + " " + a.help(definition)}
+			parts := []string{describeCost(s), report.CodeSpan("+"+definition.Name) + " " + a.markerHelp(definition)}
 			return Hover{s.start, s.end, strings.TrimSpace(strings.Join(parts, "\n\n"))}, nil
 		}
 	}
@@ -41,7 +41,7 @@ func (a *Assistant) Explain(c Cursor) (Hover, error) {
 
 // describeCost describes the estimated cost of the CEL rule under the cursor. A type may be used in several places, and the
 // highest cost is shown. It returns "" if the marker is not a CEL rule, or if the rule does not compile.
-func describeCost(s *subject) string {
+func describeCost(s *cursorSubject) string {
 	if s.decl == nil {
 		return ""
 	}
@@ -49,7 +49,7 @@ func describeCost(s *subject) string {
 	var most uint64
 	for _, use := range s.api.Uses(s.decl) {
 		for _, n := range []*api.Node{use, use.Items()} {
-			if cost, found := costAt(n, s); found && (costliest == nil || cost > most) {
+			if cost, found := ruleCostAt(n, s); found && (costliest == nil || cost > most) {
 				costliest, most = n, cost
 			}
 		}
@@ -58,11 +58,11 @@ func describeCost(s *subject) string {
 		return ""
 	}
 	return fmt.Sprintf("**Estimated cost: %s**, which is %s of the %s that a rule may cost, and %s of the %s for a whole schema. At %s.",
-		report.Number(most), percentOf(most, apiserver.RuleCostLimit), report.Number(apiserver.RuleCostLimit),
-		percentOf(most, apiserver.SchemaCostLimit), report.Number(apiserver.SchemaCostLimit), whereIs(costliest))
+		report.FormatNumber(most), percentOf(most, apiserver.RuleCostLimit), report.FormatNumber(apiserver.RuleCostLimit),
+		percentOf(most, apiserver.SchemaCostLimit), report.FormatNumber(apiserver.SchemaCostLimit), describeLocation(costliest))
 }
 
-func costAt(n *api.Node, s *subject) (cost uint64, found bool) {
+func ruleCostAt(n *api.Node, s *cursorSubject) (cost uint64, found bool) {
 	if n == nil {
 		return 0, false
 	}
@@ -85,10 +85,10 @@ func percentOf(cost, limit uint64) string {
 	case percent < 100:
 		return fmt.Sprintf("%.1f%%", percent)
 	}
-	return report.Number(uint64(percent)) + "%"
+	return report.FormatNumber(uint64(percent)) + "%"
 }
 
-func whereIs(n *api.Node) string {
+func describeLocation(n *api.Node) string {
 	place := n.Version.Kind.Name + " " + n.Version.Name
 	if n.Parent == nil {
 		return "the root of " + place
@@ -102,7 +102,7 @@ func describeField(n *api.Node) (string, error) {
 	if n == nil || n.Parent == nil {
 		return "", nil
 	}
-	outline, names := outlineOf(n.Schema)
+	outline, names := schemaOutline(n.Schema)
 	text, err := yaml.Marshal(outline)
 	if err != nil {
 		return "", err
@@ -114,19 +114,19 @@ func describeField(n *api.Node) (string, error) {
 	if slices.Contains(n.Parent.Schema.Required, n.Step.Name) {
 		need = "required"
 	}
-	return fmt.Sprintf("%s, %s\n\n%s", whereIs(n), need, report.Fenced("yaml", strings.TrimSpace(string(text)))), nil
+	return fmt.Sprintf("%s, %s\n\n%s", describeLocation(n), need, report.FencedCodeBlock("yaml", strings.TrimSpace(string(text)))), nil
 }
 
-func outlineOf(whole *schemapath.Schema) (outline *schemapath.Schema, fields []string) {
-	outline, fields = new(*whole), schemapath.Properties(whole)
+func schemaOutline(whole *schemapath.Schema) (outline *schemapath.Schema, fields []string) {
+	outline, fields = new(*whole), schemapath.PropertyNames(whole)
 	outline.Description, outline.Properties = "", nil
 	if whole.Items != nil && whole.Items.Schema != nil {
 		outline.Items = new(*whole.Items)
-		outline.Items.Schema, fields = outlineOf(whole.Items.Schema)
+		outline.Items.Schema, fields = schemaOutline(whole.Items.Schema)
 	}
 	if whole.AdditionalProperties != nil && whole.AdditionalProperties.Schema != nil {
 		outline.AdditionalProperties = new(*whole.AdditionalProperties)
-		outline.AdditionalProperties.Schema, fields = outlineOf(whole.AdditionalProperties.Schema)
+		outline.AdditionalProperties.Schema, fields = schemaOutline(whole.AdditionalProperties.Schema)
 	}
 	return outline, fields
 }

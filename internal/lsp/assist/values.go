@@ -13,27 +13,27 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// valuesOf returns the values to offer for a marker's argument, or nil if they cannot be listed. controller-tools' registry
+// argumentValues returns the values to offer for a marker's argument, or nil if they cannot be listed. controller-tools' registry
 // knows only the argument's Go type, so the values come from fixedValues or from the schema.
-func valuesOf(s *subject, definition *ctmarkers.Definition, argument string) []string {
+func argumentValues(s *cursorSubject, definition *ctmarkers.Definition, argument string) []string {
 	if field, known := definition.Fields[argument]; known && field.Type == ctmarkers.BoolType {
 		return []string{"true", "false"}
 	}
-	keyword, _ := markers.KeywordOf(definition.Name).Base()
+	keyword, _ := markers.KeywordOf(definition.Name).CutItemsPrefix()
 	if values := fixedValues(strings.TrimSuffix(string(keyword)+" "+argument, " ")); values != nil {
 		return values
 	}
-	n := s.node()
+	n := s.schemaNode()
 	switch {
 	case keyword == markers.Format:
 		return formatsFor(n)
 	case n == nil:
 	case keyword == markers.ListMapKey:
-		return n.KeyCandidates()
+		return n.ListMapKeyCandidates()
 	case keyword == markers.Default:
 		return schemapath.RawValues(n.Schema.Enum)
 	case keyword == markers.ExactlyOneOf, keyword == markers.AtMostOneOf, keyword == markers.AtLeastOneOf:
-		return schemapath.Properties(n.Schema)
+		return schemapath.PropertyNames(n.Schema)
 	case keyword == markers.Scale && argument == "selectorpath":
 		return scalarPaths(n.Version.Root, "", "string")
 	case keyword == markers.Scale:
@@ -77,8 +77,8 @@ func formatsFor(n *api.Node) []string {
 // scalarPaths returns the paths, such as ".spec.replicas", of the fields below n that have one of the given JSON types. It
 // skips fields that dependencies declare, since a pod template alone has hundreds.
 func scalarPaths(n *api.Node, path string, jsonTypes ...string) (paths []string) {
-	for _, name := range schemapath.Properties(n.Schema) {
-		switch child := n.Named(name); {
+	for _, name := range schemapath.PropertyNames(n.Schema) {
+		switch child := n.ChildNamed(name); {
 		case child.Field == nil || !child.Field.Pkg.Own:
 		case slices.Contains(jsonTypes, child.Schema.Type):
 			paths = append(paths, path+"."+name)

@@ -32,8 +32,8 @@ type Options struct {
 	SkipKinds []string
 }
 
-// Skips reports whether SkipKinds names a kind, which means that the project ships no CRD for it.
-func (o Options) Skips(group, kind string) bool {
+// SkipsKind reports whether SkipKinds names a kind, which means that the project ships no CRD for it.
+func (o Options) SkipsKind(group, kind string) bool {
 	return slices.Contains(o.SkipKinds, kind) || slices.Contains(o.SkipKinds, kind+"."+group)
 }
 
@@ -80,8 +80,8 @@ type Version struct {
 // Skipped reports whether the version is left out of the CRD.
 func (v *Version) Skipped() bool { return v.Type.Markers.Has(markers.SkipVersion) }
 
-// Spec returns the version's entry in the CRD, or nil.
-func (v *Version) Spec() *apiextensionsv1.CustomResourceDefinitionVersion {
+// CRDVersion returns the version's entry in the CRD, or nil.
+func (v *Version) CRDVersion() *apiextensionsv1.CustomResourceDefinitionVersion {
 	if v.Kind.CRD == nil || v.Skipped() {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (v *Version) Spec() *apiextensionsv1.CustomResourceDefinitionVersion {
 
 // Served reports whether the API server serves the version to clients. It is always false while Kind.CRD is nil.
 func (v *Version) Served() bool {
-	return v.Spec() != nil && v.Spec().Served && v.Kind.Version(v.Name) == v
+	return v.CRDVersion() != nil && v.CRDVersion().Served && v.Kind.Version(v.Name) == v
 }
 
 // Version returns the version with the name, or nil if there is none or it is skipped.
@@ -120,12 +120,12 @@ func (k *Kind) MainVersion() *Version {
 	return slices.MaxFunc(k.Versions, func(a, b *Version) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-// Markers returns the active markers with a keyword on all versions of the kind. Markers whose text contains value come
-// first.
+// Markers returns the active markers with a keyword on all versions of the kind. Markers whose text contains the given
+// value come first.
 func (k *Kind) Markers(keyword markers.Keyword, value string) markers.List {
 	var mentioning, others markers.List
 	for _, v := range k.Versions {
-		for _, m := range v.Type.Markers.All(keyword) {
+		for _, m := range v.Type.Markers.AllActive(keyword) {
 			if strings.Contains(m.Text, value) {
 				mentioning = append(mentioning, m)
 			} else {
@@ -144,7 +144,7 @@ func Build(program *load.Program, options Options) *API {
 		files: map[*ast.File]*Package{}, decls: map[ast.Node]*Decl{},
 	}
 	for _, root := range program.Roots {
-		a.read(root)
+		a.addPackage(root)
 	}
 	a.findKinds()
 	for _, kind := range a.Kinds {
@@ -159,7 +159,7 @@ func (a *API) Copy() *API { return Build(a.Program, a.Options) }
 func (a *API) findKinds() {
 	for i, pkg := range a.Packages {
 		for _, t := range pkg.Types {
-			if pkg.Hidden || !load.IsKind(t.Embeds) || a.Options.Skips(pkg.Group, t.Name) {
+			if pkg.Hidden || !load.IsKind(t.EmbedsMetaV1) || a.Options.SkipsKind(pkg.Group, t.Name) {
 				continue
 			}
 			if pkg.Group == "" {
@@ -188,7 +188,7 @@ func (a *API) findVersions(kind *Kind) {
 	}
 	slices.SortStableFunc(kind.Versions, func(a, b *Version) int { return cmp.Compare(a.Name, b.Name) })
 	for _, v := range kind.Versions {
-		a.reach(v.Type, nil)
+		a.markTypeReached(v.Type, nil)
 	}
 }
 
@@ -196,7 +196,7 @@ func (a *API) findVersions(kind *Kind) {
 // type-checked.
 func (a *API) packageOf(target *types.Package) *Package {
 	if source := a.Program.Packages[target]; a.packages[target] == nil && source != nil {
-		a.read(source)
+		a.addPackage(source)
 	}
 	return a.packages[target]
 }
@@ -226,9 +226,9 @@ func (a *API) PlaceOf(m *markers.Marker) Place {
 // Position returns the file, line and column of a place.
 func (a *API) Position(at Place) report.Position { return a.Program.Position(at.Start, at.End) }
 
-// Declaration identifies a place without a line number, so that the result stays the same when code moves. An example is
+// DeclarationID identifies a place without a line number, so that the result stays the same when code moves. An example is
 // example.com/api/v1.WidgetSpec.Size. Outside any type, the result is the package's import path.
-func (at Place) Declaration() string {
+func (at Place) DeclarationID() string {
 	if at.Decl == nil {
 		return at.Pkg.PkgPath
 	}

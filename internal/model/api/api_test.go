@@ -34,7 +34,7 @@ func field(t *testing.T, holder *api.Type, name string) *api.Field {
 
 func TestModel(t *testing.T) {
 	t.Parallel()
-	dir := testkit.Module(t, txtar.Parse(testkit.Read(t, filepath.Join("testdata", "widgets.txtar"))).Files)
+	dir := testkit.TempModule(t, txtar.Parse(testkit.Read(t, filepath.Join("testdata", "widgets.txtar"))).Files)
 	workspace, err := load.Open(t.Context(), load.Config{Dir: dir})
 	if err != nil {
 		t.Fatal(err)
@@ -85,10 +85,10 @@ func testFields(t *testing.T, _ *api.API, v1 *api.Package) {
 		f := field(t, spec, name)
 		equal(t, name, fmt.Sprintf("%s %s required=%v", f.Path(), f.Expr.JSONType(), f.Required()), want)
 	}
-	equal(t, "an unexported field is dropped", field(t, spec, "private").Dropped(), true)
+	equal(t, "an unexported field is dropped", field(t, spec, "private").DroppedFromSchema(), true)
 	equal(t, `a field tagged "-" is reached`, field(t, spec, "Ignored").Reached, false)
 	equal(t, "path through a list", field(t, v1.Lookup("Port"), "Name").Path().String(), "spec.ports[*].name")
-	equal(t, "users", slices.Equal(v1.Lookup("Port").Users(), []*api.Field{field(t, spec, "Ports")}), true)
+	equal(t, "users", slices.Equal(v1.Lookup("Port").ReferringFields(), []*api.Field{field(t, spec, "Ports")}), true)
 	for name, want := range map[string]markers.Keyword{"Size": "maximum", "Numbers": "items:maximum", "Grid": ""} {
 		equal(t, "leaf keyword of "+name, field(t, spec, name).LeafKeyword(markers.Maximum), want)
 	}
@@ -110,7 +110,7 @@ func testProperties(t *testing.T, _ *api.API, v1 *api.Package) {
 	size, _ := spec.Property("size")
 	equal(t, "a direct field hides an inlined one", size.Field.QualifiedName(), "Spec.Size")
 	mode, _ := spec.Property("mode")
-	equal(t, "the field that inlines mode", mode.Outermost().Name, "Common")
+	equal(t, "the field that inlines mode", mode.OutermostField().Name, "Common")
 	var duplicates []string
 	for first, second := range spec.DuplicateJSONNames() {
 		duplicates = append(duplicates, first.Field.QualifiedName(), second.Field.QualifiedName())
@@ -124,20 +124,20 @@ func testNodes(t *testing.T, model *api.API, v1 *api.Package) {
 		return *schemapath.WithChild(&schemapath.Schema{Type: "array"}, schemapath.Step{Edge: schemapath.Items}, &schemapath.Schema{Properties: items})
 	}
 	version := model.Kinds[0].Version("v1")
-	version.Bind(&schemapath.Schema{Properties: properties{"spec": {Required: []string{"size"}, Properties: properties{
+	version.BindSchema(&schemapath.Schema{Properties: properties{"spec": {Required: []string{"size"}, Properties: properties{
 		"size": {}, "timeout": {}, "ports": listOf(properties{"name": {}}), "conditions": listOf(properties{"reason": {}}),
 	}}}})
-	spec := version.Root.Named("spec")
+	spec := version.Root.ChildNamed("spec")
 	name := field(t, v1.Lookup("Port"), "Name").Node
 	equal(t, "the node of a field", name.Path().String(), "spec.ports[*].name")
-	equal(t, "the list without keys", name.UnkeyedList().Path().String(), "spec.ports")
-	equal(t, "a missing property", spec.Named("absent"), nil)
+	equal(t, "the list without keys", name.UnkeyedListAbove().Path().String(), "spec.ports")
+	equal(t, "a missing property", spec.ChildNamed("absent"), nil)
 	equal(t, "the declaration for an own field", name.EditableDecl().QualifiedName(), "Port.Name")
-	equal(t, "the declaration for a dependency's field", spec.Named("conditions").Items().Named("reason").EditableDecl().QualifiedName(), "Spec.Conditions")
-	equal(t, "removable fields of a required one", len(spec.Named("size").RemovableFields()), 0)
-	equal(t, "removable fields of an optional one", len(spec.Named("timeout").RemovableFields()), 1)
-	equal(t, "immutable integer", spec.Named("size").ImmutabilityRule(), "self == oldSelf")
-	equal(t, "immutable duration", spec.Named("timeout").ImmutabilityRule(), "duration(self) == duration(oldSelf)")
+	equal(t, "the declaration for a dependency's field", spec.ChildNamed("conditions").Items().ChildNamed("reason").EditableDecl().QualifiedName(), "Spec.Conditions")
+	equal(t, "removable fields of a required one", len(spec.ChildNamed("size").RemovableFields()), 0)
+	equal(t, "removable fields of an optional one", len(spec.ChildNamed("timeout").RemovableFields()), 1)
+	equal(t, "immutable integer", spec.ChildNamed("size").ImmutabilityRule(), "self == oldSelf")
+	equal(t, "immutable duration", spec.ChildNamed("timeout").ImmutabilityRule(), "duration(self) == duration(oldSelf)")
 }
 
 func TestLowerCamel(t *testing.T) {

@@ -21,7 +21,7 @@ func (n *Node) Comment() string {
 	if n.Field != nil && n.Field.Comment() != "" {
 		return n.Field.Comment()
 	}
-	for _, t := range n.Expr.Chain() {
+	for _, t := range n.Expr.NamedTypeChain() {
 		if t.BuiltIn == nil && t.Comment() != "" {
 			return t.Comment()
 		}

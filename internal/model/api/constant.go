@@ -30,7 +30,7 @@ func (t *Type) Constants() []Constant {
 			values := spec.(*ast.ValueSpec)
 			for i, name := range values.Names {
 				object, ok := t.Pkg.TypesInfo.Defs[name].(*types.Const)
-				if !ok || object.Type() != t.Object() {
+				if !ok || object.Type() != t.DeclaredGoType() {
 					continue
 				}
 				c := Constant{Name: name, Value: constant.Val(object.Val()), Comment: values.Doc.Text()}
@@ -47,9 +47,9 @@ func (t *Type) Constants() []Constant {
 	return all
 }
 
-// EnumOfConstants returns the type's active +k8s:enum marker, or nil.
-func (t *Type) EnumOfConstants() *markers.Marker {
-	for _, m := range t.Markers.All(markers.Enum) {
+// K8sEnumMarker returns the type's active +k8s:enum marker, or nil.
+func (t *Type) K8sEnumMarker() *markers.Marker {
+	for _, m := range t.Markers.AllActive(markers.Enum) {
 		if m.Name == crdmarkers.K8sEnumTag {
 			return m
 		}

@@ -8,9 +8,9 @@ import (
 	"github.com/crdlint/crdlint/internal/input/load"
 )
 
-// Conversions returns a function that reports whether any code in the repository appears to convert between the versions
+// ConversionDetector returns a function that reports whether any code in the repository appears to convert between the versions
 // of a kind. Searching the repository is slow, so the function does that only if HasConversionCode is false.
-func (a *API) Conversions(repository *load.Repository) func(*Kind) bool {
+func (a *API) ConversionDetector(repository *load.Repository) func(*Kind) bool {
 	converters := func() []load.Source {
 		return repository.FilesWith("WithConverter(", "SpokeConverter(", "ConversionFunc(", "ConversionReview", "func Convert_", "func autoConvert_")
 	}
@@ -24,7 +24,7 @@ func (a *API) Conversions(repository *load.Repository) func(*Kind) bool {
 func (k *Kind) HasConversionCode() bool {
 	return slices.ContainsFunc(k.Versions, func(v *Version) bool {
 		hasMethod := func(name string) bool {
-			method, _, _ := types.LookupFieldOrMethod(v.Type.Object(), true, nil, name)
+			method, _, _ := types.LookupFieldOrMethod(v.Type.DeclaredGoType(), true, nil, name)
 			return method != nil
 		}
 		return hasMethod("ConvertTo") || hasMethod("ConvertFrom") || v.Type.Pkg.Markers.OnPackage.Named("k8s:conversion-gen") != nil

@@ -61,8 +61,8 @@ func (d *Decl) QualifiedName() string {
 	return d.Name
 }
 
-// Written returns the syntax of the declared type.
-func (d *Decl) Written() ast.Expr {
+// TypeSyntax returns the syntax of the declared type.
+func (d *Decl) TypeSyntax() ast.Expr {
 	if d.Field != nil {
 		return d.Field.written
 	}
@@ -71,7 +71,7 @@ func (d *Decl) Written() ast.Expr {
 
 // GoType returns the declared type, which is invalid if the partial type check did not resolve it.
 func (d *Decl) GoType() types.Type {
-	if t := d.Pkg.TypesInfo.TypeOf(d.Written()); t != nil {
+	if t := d.Pkg.TypesInfo.TypeOf(d.TypeSyntax()); t != nil {
 		return t
 	}
 	return types.Typ[types.Invalid]
@@ -130,9 +130,9 @@ func (d *Decl) Path() schemapath.Path {
 	return path
 }
 
-// Target returns the named type that the declaration refers to, looking through lists and maps: Port for []Port. It
+// ReferencedType returns the named type that the declaration refers to, looking through lists and maps: Port for []Port. It
 // returns nil if there is no such type, or if the type was replaced by a placeholder (see Expr.Placeholder).
-func (d *Decl) Target() *Type {
+func (d *Decl) ReferencedType() *Type {
 	for e := range d.Expr.Levels() {
 		if e.Placeholder {
 			return nil
@@ -144,9 +144,9 @@ func (d *Decl) Target() *Type {
 	return nil
 }
 
-// Replaced reports whether crdlint gives controller-gen a placeholder type or a guessed JSON name for the declaration, in
+// HasPlaceholderOrGuessedName reports whether crdlint gives controller-gen a placeholder type or a guessed JSON name for the declaration, in
 // order to get past a fault.
-func (d *Decl) Replaced() bool {
+func (d *Decl) HasPlaceholderOrGuessedName() bool {
 	for e := range d.Expr.Levels() {
 		if e.Placeholder {
 			return true
@@ -155,14 +155,14 @@ func (d *Decl) Replaced() bool {
 	return d.Field != nil && d.Reached && d.Field.Guessed
 }
 
-// reach marks a type, and everything that it refers to, as reachable from a kind.
-func (a *API) reach(t *Type, from *Decl) {
+// markTypeReached marks a type, and everything that it refers to, as reachable from a kind.
+func (a *API) markTypeReached(t *Type, from *Decl) {
 	if t.Reached {
 		return
 	}
 	a.Types = append(a.Types, t)
-	a.visit(&t.Decl, from, !t.Opaque())
-	if t.Opaque() {
+	a.markDeclReached(&t.Decl, from, !t.OpaqueToGenerator())
+	if t.OpaqueToGenerator() {
 		return
 	}
 	for _, f := range t.AllFields {
@@ -171,21 +171,21 @@ func (a *API) reach(t *Type, from *Decl) {
 		}
 		t.Fields = append(t.Fields, f)
 		a.Fields = append(a.Fields, f)
-		a.visit(&f.Decl, &t.Decl, !f.Dropped() && !f.Markers.Has(markers.Schemaless))
+		a.markDeclReached(&f.Decl, &t.Decl, !f.DroppedFromSchema() && !f.Markers.Has(markers.Schemaless))
 	}
 }
 
-func (a *API) visit(d, from *Decl, looksAtType bool) {
+func (a *API) markDeclReached(d, from *Decl, looksAtType bool) {
 	d.Reached, d.from = true, from
 	a.Decls = append(a.Decls, d)
 	if !looksAtType {
 		return
 	}
-	d.Expr = a.newExpr(d, d.Written())
-	if target := d.Target(); target != nil {
+	d.Expr = a.newExpr(d, d.TypeSyntax())
+	if target := d.ReferencedType(); target != nil {
 		if d.Pkg.Own {
 			target.users = append(target.users, d)
 		}
-		a.reach(target, d)
+		a.markTypeReached(target, d)
 	}
 }

@@ -46,8 +46,8 @@ type Expr struct {
 	Placeholder bool
 }
 
-// AsWritten returns the expression with Placeholder cleared, so that its methods describe the type in the source.
-func (e *Expr) AsWritten() *Expr {
+// WithoutPlaceholder returns the expression with Placeholder cleared, so that its methods describe the type in the source.
+func (e *Expr) WithoutPlaceholder() *Expr {
 	if e == nil || !e.Placeholder {
 		return e
 	}
@@ -90,9 +90,9 @@ func (e *Expr) Steps() schemapath.Path {
 	return path
 }
 
-// Chain returns the named types that lead from the expression to its definition. Given "type A B" and "type B string", the
+// NamedTypeChain returns the named types that lead from the expression to its definition. Given "type A B" and "type B string", the
 // chain of A is A, B.
-func (e *Expr) Chain() []*Type {
+func (e *Expr) NamedTypeChain() []*Type {
 	var chain []*Type
 	for e != nil && e.Shape == Named && !e.Placeholder && !slices.Contains(chain, e.Type) {
 		chain = append(chain, e.Type)
@@ -102,9 +102,9 @@ func (e *Expr) Chain() []*Type {
 }
 
 // Resolved follows named types to their definition, such as a struct or a scalar. It returns nil for a placeholder, and
-// for a type whose definition controller-gen does not read (see Type.Opaque).
+// for a type whose definition controller-gen does not read (see Type.OpaqueToGenerator).
 func (e *Expr) Resolved() *Expr {
-	if chain := e.Chain(); chain != nil {
+	if chain := e.NamedTypeChain(); chain != nil {
 		e = chain[len(chain)-1].Expr
 	}
 	if e == nil || e.Placeholder || e.Shape == Named {
@@ -122,25 +122,27 @@ func (e *Expr) Struct() *Type {
 	return nil
 }
 
-// Is reports whether any type in the expression's Chain has the import path and name.
+// Is reports whether any type in the expression's NamedTypeChain has the import path and name.
 func (e *Expr) Is(path, name string) bool {
-	return slices.ContainsFunc(e.Chain(), func(t *Type) bool { return t.Is(path, name) })
+	return slices.ContainsFunc(e.NamedTypeChain(), func(t *Type) bool { return t.Is(path, name) })
 }
 
 // IsDuration reports whether the expression resolves to metav1.Duration, or to a struct that only embeds metav1.Duration.
 func (e *Expr) IsDuration() bool {
-	return slices.ContainsFunc(e.Chain(), func(t *Type) bool { return t.Is(MetaV1, "Duration") || len(t.AllFields) == 1 && t.Embeds("Duration") })
+	return slices.ContainsFunc(e.NamedTypeChain(), func(t *Type) bool {
+		return t.Is(MetaV1, "Duration") || len(t.AllFields) == 1 && t.EmbedsMetaV1("Duration")
+	})
 }
 
 // JSONType returns the type of the expression's schema, or "" if it has none.
 func (e *Expr) JSONType() string {
-	for _, t := range e.Chain() {
+	for _, t := range e.NamedTypeChain() {
 		switch marked := MarkedType(t.Markers, markers.Type); {
 		case t.BuiltIn != nil:
 			return t.BuiltIn.Type
 		case marked != "":
 			return marked
-		case t.Encoding() == MarshalsText:
+		case t.MarshalMethod() == MarshalsText:
 			return "string"
 		}
 	}
@@ -166,7 +168,7 @@ func WireType(t types.Type) string {
 			}
 		}
 	case *types.Slice:
-		if IsBasic(t.Elem(), types.Uint8) && EncodingOf(t.Elem()) == Plain {
+		if IsBasic(t.Elem(), types.Uint8) && MarshalMethodOf(t.Elem()) == Plain {
 			return "string"
 		}
 		return "array"
@@ -188,5 +190,5 @@ func IsBasic(t types.Type, kinds ...types.BasicKind) bool {
 func HasCustomJSON(t types.Type) bool {
 	t = Deref(t)
 	method, _, _ := types.LookupFieldOrMethod(t, true, nil, "UnmarshalJSON")
-	return method != nil || EncodingOf(t) != Plain
+	return method != nil || MarshalMethodOf(t) != Plain
 }

@@ -36,8 +36,8 @@ type Tag struct {
 	jsontag.Tag
 }
 
-// Whole returns the whole struct tag, unquoted.
-func (t Tag) Whole() string { return string(loader.ParseAstTag(t.Literal)) }
+// StructTag returns the whole struct tag, unquoted.
+func (t Tag) StructTag() string { return string(loader.ParseAstTag(t.Literal)) }
 
 // OptionsWithoutInline returns the tag's options other than inline, each with its leading comma, as in ",omitempty".
 func (t Tag) OptionsWithoutInline() string { return strings.TrimPrefix(t.Without("inline"), t.Name) }
@@ -111,7 +111,7 @@ func (f *Field) Pointer() bool {
 // OmitsFalseOrZero reports whether the field is a plain boolean or number that Go leaves out while it is false or 0.
 func (f *Field) OmitsFalseOrZero() bool {
 	basic, ok := f.GoType().Underlying().(*types.Basic)
-	return ok && basic.Info()&(types.IsBoolean|types.IsNumeric) != 0 && f.Tag.Omits()
+	return ok && basic.Info()&(types.IsBoolean|types.IsNumeric) != 0 && f.Tag.OmitsEmptyOrZero()
 }
 
 // Deref removes the pointers from a type.
@@ -128,16 +128,16 @@ func Deref(t types.Type) types.Type {
 // Inline reports whether the generator merges the field's schema into that of its struct.
 func (f *Field) Inline() bool { return f.JSONName == "" }
 
-// Dropped reports whether the field is left out of the schema. That happens to a field with no json tag if it is
+// DroppedFromSchema reports whether the field is left out of the schema. That happens to a field with no json tag if it is
 // unexported or in a dependency. Other fields with no tag get a guessed name.
-func (f *Field) Dropped() bool { return !f.Tag.Present && (!f.Exported() || !f.Pkg.Own) }
+func (f *Field) DroppedFromSchema() bool { return !f.Tag.Present && (!f.Exported() || !f.Pkg.Own) }
 
 // Required reports whether the schema requires the field.
 func (f *Field) Required() bool {
 	if m := f.Markers.Optionality(); m != nil {
 		return m.Keyword == markers.Required
 	}
-	return !f.Pkg.DefaultsToOptional() && !f.Inline() && !f.Tag.Omits() && !f.Guessed
+	return !f.Pkg.DefaultsToOptional() && !f.Inline() && !f.Tag.OmitsEmptyOrZero() && !f.Guessed
 }
 
 // LowerCamel turns a Go name into the JSON name that the API conventions ask for: HTTPPort becomes httpPort.

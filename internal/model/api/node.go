@@ -20,14 +20,14 @@ type Node struct {
 	Expr *Expr
 }
 
-// Bind sets v.Root to the version's generated schema. It also sets Decl.Node on the user's own declarations to the first
+// BindSchema sets v.Root to the version's generated schema. It also sets Decl.Node on the user's own declarations to the first
 // node that each contributes to, preferring a node in a served version.
-func (v *Version) Bind(schema *schemapath.Schema) {
-	v.Root = &Node{Version: v, Schema: schema, Expr: &Expr{Shape: Named, Type: v.Type, Go: v.Type.Object(), Syntax: v.Type.Spec.Name}}
-	v.Root.bind()
+func (v *Version) BindSchema(schema *schemapath.Schema) {
+	v.Root = &Node{Version: v, Schema: schema, Expr: &Expr{Shape: Named, Type: v.Type, Go: v.Type.DeclaredGoType(), Syntax: v.Type.Spec.Name}}
+	v.Root.bindDecls()
 }
 
-func (n *Node) bind() {
+func (n *Node) bindDecls() {
 	boundAny := false
 	for _, d := range n.Decls() {
 		if d.Pkg.Own && (d.Node == nil || n.Version.Served() && !d.Node.Version.Served()) {
@@ -40,7 +40,7 @@ func (n *Node) bind() {
 		return
 	}
 	for step := range schemapath.Children(n.Schema) {
-		n.Child(step).bind()
+		n.Child(step).bindDecls()
 	}
 }
 
@@ -75,8 +75,8 @@ func (n *Node) Leaf() *Node {
 	return n
 }
 
-// Named returns the node of a property, or nil.
-func (n *Node) Named(name string) *Node { return n.Child(schemapath.Step{Name: name}) }
+// ChildNamed returns the node of a property, or nil.
+func (n *Node) ChildNamed(name string) *Node { return n.Child(schemapath.Step{Name: name}) }
 
 // Descend follows a path down from the node, and returns the last node on that path that exists in the schema.
 func (n *Node) Descend(path schemapath.Path) *Node {
@@ -126,7 +126,7 @@ func (n *Node) Decls() []*Decl {
 	}
 	var add func(*Expr)
 	add = func(e *Expr) {
-		for _, t := range e.Chain() {
+		for _, t := range e.NamedTypeChain() {
 			if slices.Contains(decls, &t.Decl) {
 				return
 			}
@@ -150,27 +150,27 @@ func (n *Node) Markers(keywords ...markers.Keyword) markers.List {
 	if n.Step.Edge == schemapath.Items {
 		for _, d := range n.Parent.Decls() {
 			for _, keyword := range keywords {
-				found = append(found, d.Markers.Written(keyword.OnItems())...)
+				found = append(found, d.Markers.AllIncludingInactive(keyword.OnItems())...)
 			}
 		}
 	}
 	for _, d := range n.Decls() {
-		found = append(found, d.Markers.Written(keywords...)...)
+		found = append(found, d.Markers.AllIncludingInactive(keywords...)...)
 	}
 	return found
 }
 
-// HasInactive reports whether one of the node's markers with the keywords has no effect, because of a fault.
-func (n *Node) HasInactive(keywords ...markers.Keyword) bool {
+// HasInactiveMarker reports whether one of the node's markers with the keywords has no effect, because of a fault.
+func (n *Node) HasInactiveMarker(keywords ...markers.Keyword) bool {
 	return slices.ContainsFunc(n.Markers(keywords...), func(m *markers.Marker) bool { return !m.Active() })
 }
 
-// LostType reports whether the node's schema lacks its type, or some of its fields, because a fault forced crdlint to use
+// LostTypeToFault reports whether the node's schema lacks its type, or some of its fields, because a fault forced crdlint to use
 // a placeholder type or to leave out a marker.
-func (n *Node) LostType() bool {
+func (n *Node) LostTypeToFault() bool {
 	isPlaceholder := func(e *Expr) bool { return e != nil && e.Placeholder }
 	return isPlaceholder(n.Expr) || slices.ContainsFunc(n.Decls(), func(d *Decl) bool { return isPlaceholder(d.Expr) }) ||
-		n.HasInactive(markers.Type, markers.Format, markers.Schemaless, markers.PreserveUnknown, markers.IntOrString)
+		n.HasInactiveMarker(markers.Type, markers.Format, markers.Schemaless, markers.PreserveUnknown, markers.IntOrString)
 }
 
 // HasScalarItems reports whether the node is a list of scalars that are not nullable, and so could have listType=set. The
@@ -179,14 +179,14 @@ func (n *Node) HasScalarItems() bool {
 	return n != nil && n.Items() != nil && schemapath.IsScalar(n.Items().Schema) && !n.Items().Schema.Nullable
 }
 
-// KeyCandidates returns the properties of a list's items that the API server would accept as a listMapKey: scalars that
+// ListMapKeyCandidates returns the properties of a list's items that the API server would accept as a listMapKey: scalars that
 // are not nullable, and that are required or have a default. The node may be nil.
-func (n *Node) KeyCandidates() []string {
+func (n *Node) ListMapKeyCandidates() []string {
 	if n == nil || n.Items() == nil {
 		return nil
 	}
 	items := n.Items().Schema
-	return slices.DeleteFunc(schemapath.Properties(items), func(name string) bool {
+	return slices.DeleteFunc(schemapath.PropertyNames(items), func(name string) bool {
 		key := items.Properties[name]
 		return !schemapath.IsScalar(&key) || key.Nullable || key.Default == nil && !slices.Contains(items.Required, name)
 	})
@@ -212,9 +212,9 @@ func (n *Node) EditableDecl() *Decl {
 	return &n.Version.Kind.MainVersion().Type.Decl
 }
 
-// Locate returns the place for a finding about a node: the first candidate that is active and in the user's own code, or
+// PlaceForFinding returns the place for a finding about a node: the first candidate that is active and in the user's own code, or
 // else the node's EditableDecl.
-func (a *API) Locate(n *Node, candidates markers.List) Place {
+func (a *API) PlaceForFinding(n *Node, candidates markers.List) Place {
 	for _, m := range candidates {
 		if at := a.PlaceOf(m); at.Pkg.Own && m.Active() {
 			return at

@@ -58,7 +58,7 @@ func (p *Package) HasOmitZero() bool {
 	return p.Module != nil && version.Compare("go"+p.Module.GoVersion, "go1.24") >= 0
 }
 
-func (a *API) read(source *load.Package) {
+func (a *API) addPackage(source *load.Package) {
 	found := markers.NewPackage(source.MarkerLines)
 	pkg := &Package{Package: source, Markers: found, byName: map[string]*Type{}}
 	pkg.comments = sync.OnceValue(pkg.readComments)
@@ -89,7 +89,7 @@ func (a *API) read(source *load.Package) {
 // name. If a marker is repeated, the first one counts, as in controller-gen.
 func GroupAndVersion(onPackage markers.List, packageName string) (group, version string) {
 	first := func(keyword markers.Keyword, otherwise string) string {
-		if all := onPackage.All(keyword); len(all) > 0 {
+		if all := onPackage.AllActive(keyword); len(all) > 0 {
 			return all[0].Value.(string)
 		}
 		return otherwise

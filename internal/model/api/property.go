@@ -26,7 +26,7 @@ func (t *Type) Properties() []Property {
 		for _, f := range t.Fields {
 			if f.Inline() {
 				collect(f.Expr.Struct(), append(slices.Clip(through), f))
-			} else if !f.Dropped() {
+			} else if !f.DroppedFromSchema() {
 				all = append(all, Property{Field: f, Through: through})
 			}
 		}
@@ -35,8 +35,8 @@ func (t *Type) Properties() []Property {
 	return all
 }
 
-// Outermost returns the struct's direct field for the property: the first inline field in Through, or else Field itself.
-func (p Property) Outermost() *Field {
+// OutermostField returns the struct's direct field for the property: the first inline field in Through, or else Field itself.
+func (p Property) OutermostField() *Field {
 	if len(p.Through) > 0 {
 		return p.Through[0]
 	}
@@ -72,7 +72,7 @@ func (t *Type) DuplicateJSONNames() iter.Seq2[Property, Property] {
 			first, seen := byName[property.Field.JSONName]
 			if !seen {
 				byName[property.Field.JSONName] = property
-			} else if first.Outermost() != property.Outermost() && !yield(first, property) {
+			} else if first.OutermostField() != property.OutermostField() && !yield(first, property) {
 				return
 			}
 		}

@@ -51,7 +51,7 @@ func (a *API) newExpr(d *Decl, syntax ast.Expr) *Expr {
 		}
 	case *ast.MapType:
 		e.Shape, e.Elem = Map, a.newExpr(d, node.Value)
-		if !usableKey(d.Pkg.TypesInfo.TypeOf(node.Key)) {
+		if !isUsableMapKey(d.Pkg.TypesInfo.TypeOf(node.Key)) {
 			e.Unsupported = MapKey
 		}
 	case *ast.StructType:
@@ -90,18 +90,18 @@ func unsupportedLiteral(syntax ast.Expr) Unsupported {
 	return Supported
 }
 
-// usableKey reports whether controller-gen accepts a type as the key of a map.
-func usableKey(key types.Type) bool {
+// isUsableMapKey reports whether controller-gen accepts a type as the key of a map.
+func isUsableMapKey(key types.Type) bool {
 	if key == nil {
 		return true
 	}
 	// The generator looks through named types, but not through aliases.
 	_, isAlias := key.(*types.Alias)
-	return !isAlias && IsBasic(key, types.String) || marshals(key, "MarshalText")
+	return !isAlias && IsBasic(key, types.String) || hasMarshalMethod(key, "MarshalText")
 }
 
-// declared is a named type, an alias or a type parameter.
-type declared interface {
+// declaredType is a named type, an alias or a type parameter.
+type declaredType interface {
 	types.Type
 	Obj() *types.TypeName
 }
@@ -135,8 +135,8 @@ func (a *API) resolveIdent(e *Expr, pkg *Package, ident *ast.Ident) {
 		e.Unsupported = NoJSONForm
 	case *types.TypeParam:
 		e.Unsupported = Generic
-	case declared:
-		a.refer(e, pkg, t)
+	case declaredType:
+		a.resolveNamed(e, pkg, t)
 		if e.Go != t {
 			e.SkippedAlias = pkg.Lookup(ident.Name)
 		}
@@ -151,7 +151,7 @@ func (a *API) resolveIdent(e *Expr, pkg *Package, ident *ast.Ident) {
 // scalarLookupFails predicts a crash of controller-gen, which looks up a scalar type by its unqualified name in the
 // current package, even if another package declares the type. controller-gen panics if the current package has no type of
 // that name, and recurses forever if the lookups form a cycle.
-func scalarLookupFails(pkg *Package, scalar declared) bool {
+func scalarLookupFails(pkg *Package, scalar declaredType) bool {
 	for seen := map[*Type]bool{}; ; {
 		local := pkg.Lookup(scalar.Obj().Name())
 		if local == nil || seen[local] {
@@ -159,10 +159,10 @@ func scalarLookupFails(pkg *Package, scalar declared) bool {
 		}
 		seen[local] = true
 		ident, ok := withoutPointers(local.written).(*ast.Ident)
-		if !ok || local.Opaque() {
+		if !ok || local.OpaqueToGenerator() {
 			return false
 		}
-		scalar, ok = throughAlias(pkg.TypesInfo.TypeOf(ident)).(declared)
+		scalar, ok = throughAlias(pkg.TypesInfo.TypeOf(ident)).(declaredType)
 		if !ok {
 			return false
 		}
@@ -173,9 +173,9 @@ func scalarLookupFails(pkg *Package, scalar declared) bool {
 }
 
 func (a *API) resolveSelector(e *Expr, pkg *Package) {
-	switch t, ok := e.Go.(declared); {
+	switch t, ok := e.Go.(declaredType); {
 	case ok:
-		a.refer(e, pkg, t)
+		a.resolveNamed(e, pkg, t)
 	case e.Go == types.Typ[types.Invalid]:
 		e.Unsupported = Undefined
 	default:
@@ -183,8 +183,8 @@ func (a *API) resolveSelector(e *Expr, pkg *Package) {
 	}
 }
 
-// refer makes e a Named reference to t, or sets e.Unsupported if controller-gen cannot follow that reference.
-func (a *API) refer(e *Expr, from *Package, t declared) {
+// resolveNamed makes e a Named reference to t, or sets e.Unsupported if controller-gen cannot follow that reference.
+func (a *API) resolveNamed(e *Expr, from *Package, t declaredType) {
 	if t.Obj().Pkg() == nil { // error and comparable
 		e.Unsupported = Interface
 		return
@@ -198,7 +198,7 @@ func (a *API) refer(e *Expr, from *Package, t declared) {
 		e.Unsupported = HiddenType
 	case target.Pkg != from && from.Imports[loader.NonVendorPath(target.Pkg.PkgPath)] == nil:
 		e.Unsupported = RenamedScalar
-	case !target.Opaque():
+	case !target.OpaqueToGenerator():
 		// A named interface, func or channel type is fine in itself. The fault belongs to this expression, which uses it
 		// in a schema.
 		e.Unsupported = unsupportedLiteral(target.written)

@@ -19,15 +19,15 @@ func (n *Node) RuleMarkers(index int) markers.List {
 	rule := n.Schema.XValidations[index]
 	candidates := n.Markers(markers.CEL, markers.Immutable, markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf)
 	found := slices.DeleteFunc(candidates, func(m *markers.Marker) bool {
-		effect := m.Effect()
+		effect := m.AppliedToEmptySchema()
 		if !m.Active() || effect == nil || effect.XValidations == nil {
 			return true
 		}
 		made := effect.XValidations[0]
 		return made.Rule != rule.Rule || made.Message != rule.Message || made.MessageExpression != rule.MessageExpression || made.FieldPath != rule.FieldPath
 	})
-	if match := immutableOnParent.FindStringSubmatch(rule.Rule); len(found) == 0 && match != nil && n.Named(match[1]) != nil {
-		return n.Named(match[1]).Markers(markers.Immutable)
+	if match := immutableOnParent.FindStringSubmatch(rule.Rule); len(found) == 0 && match != nil && n.ChildNamed(match[1]) != nil {
+		return n.ChildNamed(match[1]).Markers(markers.Immutable)
 	}
 	return found
 }
@@ -65,9 +65,9 @@ func (n *Node) RemovableFields() []*Node {
 	return found
 }
 
-// UnkeyedList returns the outermost list above the node that does not have listType=map, or nil. On an update, the API
+// UnkeyedListAbove returns the outermost list above the node that does not have listType=map, or nil. On an update, the API
 // server cannot match the items of such a list with the old items.
-func (n *Node) UnkeyedList() (list *Node) {
+func (n *Node) UnkeyedListAbove() (list *Node) {
 	for n = n.Parent; n != nil; n = n.Parent {
 		if merge := n.Schema.XListType; n.Schema.Type == "array" && (merge == nil || *merge != "map") {
 			list = n

@@ -29,16 +29,16 @@ type Type struct {
 	written ast.Expr
 	// users holds the declarations in the user's own code that refer to the type.
 	users      []*Decl
-	encoding   func() Encoding
+	encoding   func() MarshalMethod
 	properties func() map[string]Property
 }
 
-// Encoding says which marshaling method, if any, encoding/json calls for a type.
-type Encoding int
+// MarshalMethod says which marshaling method, if any, encoding/json calls for a type.
+type MarshalMethod int
 
 // The encodings.
 const (
-	Plain Encoding = iota
+	Plain MarshalMethod = iota
 	MarshalsJSON
 	MarshalsText
 )
@@ -46,7 +46,7 @@ const (
 func (a *API) newType(pkg *Package, file *ast.File, decl *ast.GenDecl, spec *ast.TypeSpec) *Type {
 	t := &Type{Spec: spec, GenDecl: decl, written: spec.Type}
 	t.Decl = Decl{Name: spec.Name.Name, Pkg: pkg, File: file, Markers: pkg.Markers.On(spec), Type: t, ident: spec.Name}
-	t.encoding, t.properties = sync.OnceValue(func() Encoding { return EncodingOf(t.Object()) }), sync.OnceValue(t.indexProperties)
+	t.encoding, t.properties = sync.OnceValue(func() MarshalMethod { return MarshalMethodOf(t.DeclaredGoType()) }), sync.OnceValue(t.indexProperties)
 	a.decls[spec] = &t.Decl
 	if structType, ok := spec.Type.(*ast.StructType); ok {
 		for _, syntax := range structType.Fields.List {
@@ -58,8 +58,8 @@ func (a *API) newType(pkg *Package, file *ast.File, decl *ast.GenDecl, spec *ast
 	return t
 }
 
-// Object returns the type as the type checker knows it.
-func (t *Type) Object() types.Type {
+// DeclaredGoType returns the type as the type checker knows it.
+func (t *Type) DeclaredGoType() types.Type {
 	if object := t.Pkg.TypesInfo.Defs[t.Spec.Name]; object != nil {
 		return object.Type()
 	}
@@ -85,9 +85,9 @@ func (t *Type) NameFrom(pkg *Package) string {
 	return t.Pkg.Name + "." + t.Name
 }
 
-// Embeds reports whether the struct embeds a type of metav1 in the one way that the generator accepts for a kind:
+// EmbedsMetaV1 reports whether the struct embeds a type of metav1 in the one way that the generator accepts for a kind:
 // by value, and not through an alias.
-func (t *Type) Embeds(name string) bool {
+func (t *Type) EmbedsMetaV1(name string) bool {
 	for _, f := range t.AllFields {
 		if named, ok := f.GoType().(*types.Named); ok && f.Embedded && IsNamed(named, MetaV1, name) {
 			return true
@@ -102,21 +102,21 @@ func IsNamed(t types.Type, path, name string) bool {
 	return ok && named.Obj().Name() == name && named.Obj().Pkg() != nil && loader.NonVendorPath(named.Obj().Pkg().Path()) == path
 }
 
-// Encoding returns which marshaling method the type has.
-func (t *Type) Encoding() Encoding { return t.encoding() }
+// MarshalMethod returns which marshaling method the type has.
+func (t *Type) MarshalMethod() MarshalMethod { return t.encoding() }
 
-// EncodingOf returns which marshaling method a Go type has, on either a value or a pointer receiver.
-func EncodingOf(t types.Type) Encoding {
+// MarshalMethodOf returns which marshaling method a Go type has, on either a value or a pointer receiver.
+func MarshalMethodOf(t types.Type) MarshalMethod {
 	switch {
-	case marshals(t, "MarshalJSON"):
+	case hasMarshalMethod(t, "MarshalJSON"):
 		return MarshalsJSON
-	case marshals(t, "MarshalText"):
+	case hasMarshalMethod(t, "MarshalText"):
 		return MarshalsText
 	}
 	return Plain
 }
 
-func marshals(t types.Type, method string) bool {
+func hasMarshalMethod(t types.Type, method string) bool {
 	if found, _, _ := types.LookupFieldOrMethod(t, true, nil, method); found == nil {
 		return false
 	}
@@ -129,9 +129,9 @@ func marshals(t types.Type, method string) bool {
 	return types.Implements(t, marshaler) || types.Implements(types.NewPointer(t), marshaler)
 }
 
-// Opaque reports whether the generator writes the type's schema without looking at its definition.
-func (t *Type) Opaque() bool {
-	return t.BuiltIn != nil || t.Encoding() == MarshalsText || t.Encoding() == MarshalsJSON && MarkedType(t.Markers, markers.Type) != ""
+// OpaqueToGenerator reports whether the generator writes the type's schema without looking at its definition.
+func (t *Type) OpaqueToGenerator() bool {
+	return t.BuiltIn != nil || t.MarshalMethod() == MarshalsText || t.MarshalMethod() == MarshalsJSON && MarkedType(t.Markers, markers.Type) != ""
 }
 
 // MarkedType returns the JSON type that a marker in the list sets, or "". The keyword is markers.Type or
@@ -143,8 +143,8 @@ func MarkedType(list markers.List, keyword markers.Keyword) string {
 	return ""
 }
 
-// Parts returns the declaration of the type, followed by the declarations of its Fields.
-func (t *Type) Parts() []*Decl {
+// DeclAndFieldDecls returns the declaration of the type, followed by the declarations of its Fields.
+func (t *Type) DeclAndFieldDecls() []*Decl {
 	parts := make([]*Decl, 1, len(t.Fields)+1)
 	parts[0] = &t.Decl
 	for _, f := range t.Fields {
@@ -153,8 +153,8 @@ func (t *Type) Parts() []*Decl {
 	return parts
 }
 
-// Users returns the fields in the user's own code that have this type, directly or through lists, maps and named types.
-func (t *Type) Users() []*Field {
+// ReferringFields returns the fields in the user's own code that have this type, directly or through lists, maps and named types.
+func (t *Type) ReferringFields() []*Field {
 	var fields []*Field
 	seen := map[*Type]bool{t: true}
 	for queue := []*Type{t}; len(queue) > 0; queue = queue[1:] {

@@ -9,35 +9,35 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// Unloaded is an API package that has been parsed but not type-checked. Only its group, version and type names are known.
-type Unloaded struct {
+// UnloadedPackage is an API package that has been parsed but not type-checked. Only its group, version and type names are known.
+type UnloadedPackage struct {
 	Dir, Group, Version string
 	Types               []string
 }
 
 // FindUnloaded returns the packages of a repository that declare an API group, but that the user's patterns do not match.
-func (a *API) FindUnloaded(repository *load.Repository) []Unloaded {
-	return withGroups(a.Markers, repository.UnnamedPackages(string(markers.GroupName)))
+func (a *API) FindUnloaded(repository *load.Repository) []UnloadedPackage {
+	return packagesWithGroup(a.Markers, repository.UnmatchedPackagesWith(string(markers.GroupName)))
 }
 
-// FindIn returns the packages that declare an API group below a folder, such as a checkout of an old commit.
-func (a *API) FindIn(folder string) []Unloaded {
-	return withGroups(a.Markers, load.ScanFolder(string(markers.GroupName), folder))
+// FindPackagesIn returns the packages that declare an API group below a folder, such as a checkout of an old commit.
+func (a *API) FindPackagesIn(folder string) []UnloadedPackage {
+	return packagesWithGroup(a.Markers, load.ScanFolder(string(markers.GroupName), folder))
 }
 
-// ScanFolder is like API.FindIn, for callers that have no API model.
-func ScanFolder(folder string) ([]Unloaded, error) {
+// ScanFolder is like API.FindPackagesIn, for callers that have no API model.
+func ScanFolder(folder string) ([]UnloadedPackage, error) {
 	registry, err := markers.NewRegistry()
 	if err != nil {
 		return nil, err
 	}
-	return withGroups(registry, load.ScanFolder(string(markers.GroupName), folder)), nil
+	return packagesWithGroup(registry, load.ScanFolder(string(markers.GroupName), folder)), nil
 }
 
-func withGroups(registry *markers.Registry, scanned []load.ScannedPackage) []Unloaded {
-	var found []Unloaded
+func packagesWithGroup(registry *markers.Registry, scanned []load.ScannedPackage) []UnloadedPackage {
+	var found []UnloadedPackage
 	for _, source := range scanned {
-		pkg := Unloaded{Dir: source.Dir}
+		pkg := UnloadedPackage{Dir: source.Dir}
 		var lines markers.List
 		for _, file := range source.Files {
 			read, _ := registry.Read(file) // a file that cannot be read declares nothing
@@ -55,6 +55,6 @@ func withGroups(registry *markers.Registry, scanned []load.ScannedPackage) []Unl
 }
 
 // Declares reports whether the package has a version of a kind.
-func (u Unloaded) Declares(kind *Kind) bool {
+func (u UnloadedPackage) Declares(kind *Kind) bool {
 	return u.Group == kind.Group && slices.Contains(u.Types, kind.Name)
 }

@@ -24,7 +24,7 @@ func (p *Program) Callee(call ssa.CallInstruction) *ssa.Function {
 
 // FunctionOf returns the member of p.Functions that a function value or closure refers to, or nil.
 func (p *Program) FunctionOf(v ssa.Value) *ssa.Function {
-	place := p.PlaceOf(v)
+	place := p.AccessPathOf(v)
 	if place.Steps != nil {
 		return nil
 	}
@@ -37,8 +37,8 @@ func (p *Program) FunctionOf(v ssa.Value) *ssa.Function {
 	return nil
 }
 
-// Target returns the function, method or package variable that a call names, or nil.
-func Target(call ssa.CallInstruction) types.Object {
+// CalledObject returns the function, method or package variable that a call names, or nil.
+func CalledObject(call ssa.CallInstruction) types.Object {
 	common := call.Common()
 	if common.IsInvoke() {
 		return common.Method
@@ -52,10 +52,10 @@ func Target(call ssa.CallInstruction) types.Object {
 	return nil
 }
 
-// Calls reports whether the Target of a call is declared in the package with the import path, or in a package below that
-// path. If names are given, the target must also have one of them.
-func Calls(call ssa.CallInstruction, path string, names ...string) bool {
-	target := Target(call)
+// IsCallTo reports whether the CalledObject of a call is declared in the package with the import path, or in a package
+// below that path. If names are given, the object must also have one of them.
+func IsCallTo(call ssa.CallInstruction, path string, names ...string) bool {
+	target := CalledObject(call)
 	return target != nil && IsInOrBelow(target.Pkg(), path) && (names == nil || slices.Contains(names, target.Name()))
 }
 
@@ -64,19 +64,20 @@ func IsInOrBelow(pkg *types.Package, path string) bool {
 	return pkg != nil && strings.HasPrefix(pkg.Path()+"/", path+"/")
 }
 
-// Name returns the name of the function or method that is called, such as Update or len, or "" if it has no Target.
-func Name(call ssa.CallInstruction) string {
+// CalledName returns the name of the function or method that is called, such as Update or len, or "" if there is no
+// CalledObject.
+func CalledName(call ssa.CallInstruction) string {
 	if builtin, ok := call.Common().Value.(*ssa.Builtin); ok {
 		return builtin.Name()
 	}
-	if target := Target(call); target != nil {
+	if target := CalledObject(call); target != nil {
 		return target.Name()
 	}
 	return ""
 }
 
-// Builtin returns v as a call if v is a call of the named built-in function, such as append. Otherwise it returns nil.
-func Builtin(v ssa.Value, name string) *ssa.Call {
+// AsBuiltinCall returns v as a call if v is a call of the named built-in function, such as append. Otherwise it returns nil.
+func AsBuiltinCall(v ssa.Value, name string) *ssa.Call {
 	if call, ok := v.(*ssa.Call); ok {
 		if builtin, ok := call.Call.Value.(*ssa.Builtin); ok && builtin.Name() == name {
 			return call
@@ -119,9 +120,9 @@ func IsNil(v ssa.Value) bool {
 	return ok && fixed.IsNil()
 }
 
-// InvokedWith returns the arguments that calls through interfaces may pass for a method's parameter. A call counts if the
+// ArgumentsViaInterfaces returns the arguments that calls through interfaces may pass for a method's parameter. A call counts if the
 // method's name, the number of arguments and the type of this argument all match.
-func (p *Program) InvokedWith(parameter *ssa.Parameter) (arguments []ssa.Value) {
+func (p *Program) ArgumentsViaInterfaces(parameter *ssa.Parameter) (arguments []ssa.Value) {
 	method := parameter.Parent()
 	index := slices.Index(method.Params, parameter) - 1
 	if method.Signature.Recv() == nil || index < 0 {

@@ -1,7 +1,7 @@
 // Package flow answers questions about data flow and calls in the user's own code. [Build] converts a load.Code to SSA form
 // with go/ssa, and indexes its calls and stores. The main queries are:
 //
-//   - [Program.PlaceOf]: which part of which object is this value? The answer is an access path, such as w.Status.Phase.
+//   - [Program.AccessPathOf]: which part of which object is this value? The answer is a path such as w.Status.Phase.
 //   - [Program.Sources]: where may this value come from?
 //   - [Program.Callee] and [Program.Reachable]: which functions does this code run?
 //

@@ -18,12 +18,12 @@ import (
 
 func TestProgram(t *testing.T) {
 	t.Parallel()
-	dir := testkit.Module(t, txtar.Parse(testkit.Read(t, filepath.Join("testdata", "program.txtar"))).Files)
+	dir := testkit.TempModule(t, txtar.Parse(testkit.Read(t, filepath.Join("testdata", "program.txtar"))).Files)
 	workspace, err := load.OpenAsCompiled(t.Context(), load.Config{Dir: dir})
 	if err != nil {
 		t.Fatal(err)
 	}
-	code, err := workspace.Bodies(t.Context(), nil)
+	code, err := workspace.CheckWithBodies(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func named(p *flow.Program, name string) []*ssa.Function {
 func usedIn(t *testing.T, p *flow.Program, function string) ssa.Value {
 	t.Helper()
 	for call := range flow.Instructions[ssa.CallInstruction](named(p, function)[0]) {
-		if flow.Name(call) == "use" {
+		if flow.CalledName(call) == "use" {
 			return flow.Concrete(flow.Arguments(call)[0])
 		}
 	}
@@ -74,17 +74,17 @@ func testPlaces(t *testing.T, p *flow.Program) {
 	for function, want := range map[string]string{
 		"field": "o.Status.Items.[].Name", "address": "o.Status", "captured$1": "o.Labels.[]", "ranged": "o.Labels.[]",
 	} {
-		place := p.PlaceOf(usedIn(t, p, function))
-		if got := place.Root.Name() + place.Path(); got != want {
+		place := p.AccessPathOf(usedIn(t, p, function))
+		if got := place.Root.Name() + place.StepsText(); got != want {
 			t.Errorf("%s: got %s, want %s", function, got, want)
 		}
 	}
-	name := p.PlaceOf(usedIn(t, p, "field"))
-	status := flow.Place{Root: name.Root}.Then(name.Steps[0])
+	name := p.AccessPathOf(usedIn(t, p, "field"))
+	status := flow.AccessPath{Root: name.Root}.Append(name.Steps[0])
 	if !status.Contains(name) || name.Contains(status) || status.Is(name) {
 		t.Error("o.Status must contain its fields, and not the reverse")
 	}
-	if p.PlaceOf(usedIn(t, p, "address")).Contains(name) {
+	if p.AccessPathOf(usedIn(t, p, "address")).Contains(name) {
 		t.Error("the parameters of different functions are the same place")
 	}
 }
@@ -107,7 +107,7 @@ func testSources(t *testing.T, p *flow.Program) {
 			return text
 		})
 		slices.Sort(sources)
-		if text, known := p.Text(value); fmt.Sprint(sources) != want.sources || text != want.text || known != (want.text != "") {
+		if text, known := p.ResolveString(value); fmt.Sprint(sources) != want.sources || text != want.text || known != (want.text != "") {
 			t.Errorf("%s: got %v and %q, want %v", function, sources, text, want)
 		}
 	}
@@ -128,7 +128,7 @@ func testCalls(t *testing.T, p *flow.Program) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	if got := fmt.Sprint(p.InvokedWith(named(p, "Run")[0].Params[1])); got != `["now":string]` {
+	if got := fmt.Sprint(p.ArgumentsViaInterfaces(named(p, "Run")[0].Params[1])); got != `["now":string]` {
 		t.Errorf("Run is invoked with %s", got)
 	}
 }

@@ -8,10 +8,10 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// Place is an access path: a root value and the fields and items that are selected from it, such as w.Status.Conditions.
+// AccessPath is a root value and the fields and items that are selected from it, such as w.Status.Conditions.
 // Pointers are ignored, so x, &x and *x are the same place. Indexes are ignored too, so all items of a slice or map are
 // the same place.
-type Place struct {
+type AccessPath struct {
 	Root  ssa.Value
 	Steps []Step
 }
@@ -23,8 +23,8 @@ type Step struct {
 	Tag    string
 }
 
-// Path returns the steps as text, each with a leading dot, as in ".Status.Conditions.[]".
-func (p Place) Path() string {
+// StepsText returns the steps as text, each with a leading dot, as in ".Status.Conditions.[]".
+func (p AccessPath) StepsText() string {
 	var path strings.Builder
 	for _, step := range p.Steps {
 		if step.Field == nil {
@@ -36,39 +36,43 @@ func (p Place) Path() string {
 	return path.String()
 }
 
-// Then returns a copy of the place with more steps appended.
-func (p Place) Then(steps ...Step) Place { return Place{p.Root, slices.Concat(p.Steps, steps)} }
+// Append returns a copy of the access path with more steps appended.
+func (p AccessPath) Append(steps ...Step) AccessPath {
+	return AccessPath{p.Root, slices.Concat(p.Steps, steps)}
+}
 
-// Contains reports whether another place is this one, or a part of it.
-func (p Place) Contains(other Place) bool {
+// Contains reports whether another access path is this one, or a part of it.
+func (p AccessPath) Contains(other AccessPath) bool {
 	return p.Root == other.Root && len(p.Steps) <= len(other.Steps) &&
 		slices.EqualFunc(p.Steps, other.Steps[:len(p.Steps)], func(a, b Step) bool { return a.Field == b.Field })
 }
 
-// Is reports whether two places are the same.
-func (p Place) Is(other Place) bool { return len(p.Steps) == len(other.Steps) && p.Contains(other) }
+// Is reports whether two access paths are the same.
+func (p AccessPath) Is(other AccessPath) bool {
+	return len(p.Steps) == len(other.Steps) && p.Contains(other)
+}
 
-// PlaceOf returns the access path of a value. It follows the value back through field selections, indexing, conversions
+// AccessPathOf returns the access path of a value. It follows the value back through field selections, indexing, conversions
 // and the variables that closures capture.
-func (p *Program) PlaceOf(v ssa.Value) Place {
+func (p *Program) AccessPathOf(v ssa.Value) AccessPath {
 	var steps []Step
 	// seen prevents an endless loop on a variable that is assigned a part of itself, as in n = n.Next.
 	for seen := map[*ssa.Alloc]bool{}; ; {
-		whole, step := p.partOf(v)
+		whole, step := p.stepTowardRoot(v)
 		if variable, ok := v.(*ssa.Alloc); ok && !seen[variable] {
 			seen[variable], whole = true, p.aliasOf(variable)
 		}
 		if whole == nil {
 			slices.Reverse(steps)
-			return Place{v, steps}
+			return AccessPath{v, steps}
 		}
 		v, steps = whole, append(steps, step...)
 	}
 }
 
-// partOf takes one step towards the root of v's access path. For x.f it returns x and the step to f. For *x or a
+// stepTowardRoot takes one step towards the root of v's access path. For x.f it returns x and the step to f. For *x or a
 // conversion of x, it returns x and no step. It returns nil if v is a root.
-func (p *Program) partOf(v ssa.Value) (whole ssa.Value, step []Step) {
+func (p *Program) stepTowardRoot(v ssa.Value) (whole ssa.Value, step []Step) {
 	switch v := v.(type) {
 	case *ssa.FieldAddr:
 		return v.X, []Step{FieldStep(v.X.Type(), v.Field)}
@@ -151,14 +155,14 @@ func (p *Program) bindingOf(free *ssa.FreeVar) ssa.Value {
 // variable that the literal initialises, provided that nothing else assigns that variable.
 func (p *Program) aliasOf(variable *ssa.Alloc) ssa.Value {
 	if holdsReference(variable) {
-		return p.OnlyValue(variable)
+		return p.OnlyAssignedValue(variable)
 	}
 	if variable.Comment != "complit" {
 		return nil
 	}
 	for _, user := range *variable.Referrers() {
 		if load, ok := user.(*ssa.UnOp); ok && len(*load.Referrers()) == 1 {
-			if store, ok := (*load.Referrers())[0].(*ssa.Store); ok && len(p.Stores(store.Addr)) == 1 && p.cellAt(store.Addr).variable != nil {
+			if store, ok := (*load.Referrers())[0].(*ssa.Store); ok && len(p.Stores(store.Addr)) == 1 && p.storeLocationAt(store.Addr).variable != nil {
 				return store.Addr
 			}
 		}
@@ -176,9 +180,9 @@ func holdsReference(variable *ssa.Alloc) bool {
 	return false
 }
 
-// OnlyValue returns the value that is assigned to a variable if there is exactly one assignment, and otherwise nil.
-func (p *Program) OnlyValue(variable *ssa.Alloc) ssa.Value {
-	if stores := p.stores[cell{variable: variable}]; len(stores) == 1 {
+// OnlyAssignedValue returns the value that is assigned to a variable if there is exactly one assignment, and otherwise nil.
+func (p *Program) OnlyAssignedValue(variable *ssa.Alloc) ssa.Value {
+	if stores := p.stores[storeLocation{variable: variable}]; len(stores) == 1 {
 		return stores[0].Val
 	}
 	return nil

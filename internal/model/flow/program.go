@@ -30,21 +30,21 @@ type Program struct {
 	// invokes holds the calls through interfaces, by the name of the method.
 	invokes  map[string][]ssa.CallInstruction
 	closures map[*ssa.Function]*ssa.MakeClosure
-	stores   map[cell][]*ssa.Store
+	stores   map[storeLocation][]*ssa.Store
 }
 
 // Build converts the code to SSA form and indexes it.
 func Build(code *load.Code) *Program {
 	p := &Program{
 		Failures: maps.Clone(code.Failures), inFunctions: map[*ssa.Function]bool{}, callers: map[*ssa.Function][]ssa.CallInstruction{},
-		closures: map[*ssa.Function]*ssa.MakeClosure{}, stores: map[cell][]*ssa.Store{}, invokes: map[string][]ssa.CallInstruction{},
+		closures: map[*ssa.Function]*ssa.MakeClosure{}, stores: map[storeLocation][]*ssa.Store{}, invokes: map[string][]ssa.CallInstruction{},
 	}
 	for done := false; !done; {
-		done = p.convert(code)
+		done = p.tryBuildSSA(code)
 	}
 	for _, pkg := range code.Packages {
 		if p.Failures[pkg] == nil {
-			p.collect(pkg)
+			p.collectFunctions(pkg)
 		}
 	}
 	for _, function := range p.Functions {
@@ -53,15 +53,15 @@ func Build(code *load.Code) *Program {
 		}
 	}
 	for _, function := range p.Functions {
-		p.index(function)
+		p.indexCallsAndStores(function)
 	}
 	return p
 }
 
-// convert builds the SSA form of the packages that have no failure, and reports whether it succeeded. A package that uses
+// tryBuildSSA builds the SSA form of the packages that have no failure, and reports whether it succeeded. A package that uses
 // the types of a broken package can pass the type check and still make go/ssa panic, which leaves the whole ssa.Program
-// unusable. convert then records a failure for that package, and the caller must try again.
-func (p *Program) convert(code *load.Code) bool {
+// unusable. tryBuildSSA then records a failure for that package, and the caller must try again.
+func (p *Program) tryBuildSSA(code *load.Code) bool {
 	p.ssa = ssa.NewProgram(code.Fset, ssa.BareInits)
 	compiling := lists.Filter(code.Packages, func(pkg *load.Package) bool { return p.Failures[pkg] == nil })
 	for _, pkg := range compiling {
@@ -75,7 +75,7 @@ func (p *Program) convert(code *load.Code) bool {
 		}
 	}
 	for _, pkg := range compiling {
-		err := task.Guard(func() error {
+		err := task.CatchPanic(func() error {
 			p.ssa.Package(pkg.Types).Build()
 			return nil
 		})
@@ -87,7 +87,7 @@ func (p *Program) convert(code *load.Code) bool {
 	return true
 }
 
-func (p *Program) collect(pkg *load.Package) {
+func (p *Program) collectFunctions(pkg *load.Package) {
 	var add func(*ssa.Function)
 	add = func(function *ssa.Function) {
 		if function == nil || function.Blocks == nil {
@@ -114,16 +114,16 @@ func (p *Program) collect(pkg *load.Package) {
 	}
 }
 
-func (p *Program) index(function *ssa.Function) {
+func (p *Program) indexCallsAndStores(function *ssa.Function) {
 	for call := range Instructions[ssa.CallInstruction](function) {
 		if callee := p.Callee(call); callee != nil {
 			p.callers[callee] = append(p.callers[callee], call)
 		} else if call.Common().IsInvoke() {
-			p.invokes[Name(call)] = append(p.invokes[Name(call)], call)
+			p.invokes[CalledName(call)] = append(p.invokes[CalledName(call)], call)
 		}
 	}
 	for store := range Instructions[*ssa.Store](function) {
-		if c := p.cellAt(store.Addr); c != (cell{}) {
+		if c := p.storeLocationAt(store.Addr); c != (storeLocation{}) {
 			p.stores[c] = append(p.stores[c], store)
 		}
 	}
@@ -153,10 +153,10 @@ func (p *Program) Methods(names ...string) []*ssa.Function {
 func (p *Program) Method(t types.Type, name string) *ssa.Function {
 	object, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
 	method, _ := object.(*types.Func)
-	return p.declared(method)
+	return p.functionForObject(method)
 }
 
-func (p *Program) declared(object *types.Func) *ssa.Function {
+func (p *Program) functionForObject(object *types.Func) *ssa.Function {
 	if object == nil {
 		return nil
 	}
@@ -193,7 +193,7 @@ func (p *Program) reachableFrom(entries []*ssa.Function, throughInterfaces bool)
 			}
 			if boxed, ok := instruction.(*ssa.MakeInterface); ok && throughInterfaces && !IsAny(boxed.Type()) {
 				for method := range p.ssa.MethodSets.MethodSet(boxed.X.Type()).Methods() {
-					reach(p.declared(method.Obj().(*types.Func)))
+					reach(p.functionForObject(method.Obj().(*types.Func)))
 				}
 			}
 		}
@@ -211,7 +211,7 @@ func (p *Program) sourceFunction(function *ssa.Function) *ssa.Function {
 		return function
 	}
 	object, _ := function.Object().(*types.Func)
-	return p.declared(object)
+	return p.functionForObject(object)
 }
 
 // IsAny reports whether a type is the empty interface.

@@ -9,25 +9,25 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// cell identifies a location that values are stored to. At most one field is set: a variable, an array (all its items
+// storeLocation identifies a location that values are stored to. At most one field is set: a variable, an array (all its items
 // together), or a struct field (that field in every value of the struct type).
-type cell struct {
+type storeLocation struct {
 	variable, array ssa.Value
 	field           *types.Var
 }
 
-func (p *Program) cellAt(address ssa.Value) cell {
+func (p *Program) storeLocationAt(address ssa.Value) storeLocation {
 	switch address := address.(type) {
 	case *ssa.Alloc, *ssa.Global:
-		return cell{variable: address}
+		return storeLocation{variable: address}
 	case *ssa.FreeVar:
-		return p.cellAt(p.bindingOf(address))
+		return p.storeLocationAt(p.bindingOf(address))
 	case *ssa.FieldAddr:
-		return cell{field: FieldStep(address.X.Type(), address.Field).Field}
+		return storeLocation{field: FieldStep(address.X.Type(), address.Field).Field}
 	case *ssa.IndexAddr:
-		return cell{array: arrayOf(address.X)}
+		return storeLocation{array: arrayOf(address.X)}
 	}
-	return cell{}
+	return storeLocation{}
 }
 
 // arrayOf returns the array behind a slice literal or variadic arguments, or nil.
@@ -43,10 +43,12 @@ func arrayOf(list ssa.Value) ssa.Value {
 
 // Stores returns all the stores to an address. For the address of a field, it returns the stores to that field in every
 // value of the struct type.
-func (p *Program) Stores(address ssa.Value) []*ssa.Store { return p.stores[p.cellAt(address)] }
+func (p *Program) Stores(address ssa.Value) []*ssa.Store { return p.stores[p.storeLocationAt(address)] }
 
-// Items returns the stores that fill a slice literal or variadic arguments.
-func (p *Program) Items(list ssa.Value) []*ssa.Store { return p.stores[cell{array: arrayOf(list)}] }
+// ItemStores returns the stores that fill a slice literal or variadic arguments.
+func (p *Program) ItemStores(list ssa.Value) []*ssa.Store {
+	return p.stores[storeLocation{array: arrayOf(list)}]
+}
 
 // Source is a possible origin of a value, as found by Program.Sources.
 type Source struct {
@@ -59,7 +61,7 @@ type Source struct {
 }
 
 // Sources returns the values that v may come from. It follows v backwards through variables, fields, parameters and
-// results, within p.Functions. It stops early at any value for which final returns true; final may be nil. The analysis is
+// results, within p.Functions. It stops early at any value that the final callback, if not nil, accepts. The analysis is
 // context-insensitive: a parameter has the arguments of all callers as its sources.
 func (p *Program) Sources(v ssa.Value, final func(ssa.Value) bool) (found []Source) {
 	seen := map[Source]bool{}
@@ -100,27 +102,27 @@ func (p *Program) predecessors(s Source) (earlier []Source) {
 			earlier = append(earlier, Source{Value: call.Common().Args[slices.Index(v.Parent().Params, v)], At: call})
 		}
 	case *ssa.UnOp:
-		return stored(p.Stores(LoadedFrom(v)))
+		return storedSources(p.Stores(LoadedFrom(v)))
 	case *ssa.Field:
-		return stored(p.stores[cell{field: FieldStep(v.X.Type(), v.Field).Field}])
+		return storedSources(p.stores[storeLocation{field: FieldStep(v.X.Type(), v.Field).Field}])
 	case *ssa.Call:
-		return p.results(v, 0)
+		return p.returnedSources(v, 0)
 	case *ssa.Extract:
 		if call, ok := v.Tuple.(*ssa.Call); ok {
-			return p.results(call, v.Index)
+			return p.returnedSources(call, v.Index)
 		}
 	}
 	return earlier
 }
 
-func stored(stores []*ssa.Store) (values []Source) {
+func storedSources(stores []*ssa.Store) (values []Source) {
 	for _, store := range stores {
 		values = append(values, Source{Value: store.Val, At: store, MayBeFiltered: len(stores) > 1})
 	}
 	return values
 }
 
-func (p *Program) results(call *ssa.Call, index int) (values []Source) {
+func (p *Program) returnedSources(call *ssa.Call, index int) (values []Source) {
 	callee := p.Callee(call)
 	if callee == nil {
 		return nil
@@ -140,8 +142,8 @@ func IsCompared(v ssa.Value) bool {
 	})
 }
 
-// Text returns the string that v holds, if all its Sources are the same string constant.
-func (p *Program) Text(v ssa.Value) (text string, known bool) {
+// ResolveString returns the string that v holds, if all its Sources are the same string constant.
+func (p *Program) ResolveString(v ssa.Value) (text string, known bool) {
 	for i, source := range p.Sources(v, nil) {
 		value, ok := ConstantText(source.Value)
 		if !ok || i > 0 && value != text {

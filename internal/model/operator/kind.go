@@ -46,17 +46,17 @@ func (m *Model) KindOf(t types.Type) *Kind {
 		return nil
 	}
 	return m.kinds.Value(named.Obj(), func() *Kind {
-		isKind := load.IsKind(func(metaType string) bool { return embeds(named, metaType) })
+		isKind := load.IsKind(func(metaType string) bool { return embedsMetaV1(named, metaType) })
 		if !isKind || flow.IsInOrBelow(named.Obj().Pkg(), api.MetaV1) {
 			return nil
 		}
-		return m.describe(named.Obj())
+		return m.newKind(named.Obj())
 	})
 }
 
-// kindOrItem is like KindOf, but for a list type such as WidgetList it returns the kind of the items.
-func (m *Model) kindOrItem(t types.Type) *Kind {
-	if items, _, _ := types.LookupFieldOrMethod(t, true, nil, "Items"); items != nil && embeds(api.Deref(t), "ListMeta") {
+// kindOrItemKind is like KindOf, but for a list type such as WidgetList it returns the kind of the items.
+func (m *Model) kindOrItemKind(t types.Type) *Kind {
+	if items, _, _ := types.LookupFieldOrMethod(t, true, nil, "Items"); items != nil && embedsMetaV1(api.Deref(t), "ListMeta") {
 		if list, ok := items.Type().Underlying().(*types.Slice); ok {
 			t = list.Elem()
 		}
@@ -64,9 +64,9 @@ func (m *Model) kindOrItem(t types.Type) *Kind {
 	return m.KindOf(t)
 }
 
-// KindsIn returns the kinds that an object, or the items of a list, may have. If the value is a parameter of an interface
+// PossibleKinds returns the kinds that an object, or the items of a list, may have. If the value is a parameter of an interface
 // type, such as client.Object, it looks at what the callers pass.
-func (m *Model) KindsIn(object ssa.Value) (kinds []*Kind) {
+func (m *Model) PossibleKinds(object ssa.Value) (kinds []*Kind) {
 	final := func(v ssa.Value) bool {
 		_, isResult := v.(*ssa.Call)
 		_, isField := flow.LoadedFrom(v).(*ssa.FieldAddr)
@@ -74,7 +74,7 @@ func (m *Model) KindsIn(object ssa.Value) (kinds []*Kind) {
 		return !types.IsInterface(v.Type()) || isResult || isField || isAsserted(v)
 	}
 	for _, source := range m.Flow.Sources(object, final) {
-		if kind := m.kindOrItem(source.Value.Type()); kind != nil && !slices.Contains(kinds, kind) {
+		if kind := m.kindOrItemKind(source.Value.Type()); kind != nil && !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -104,12 +104,12 @@ func (m *Model) OwnKinds() (kinds []*Kind) {
 	return kinds
 }
 
-func embeds(t types.Type, name string) bool {
+func embedsMetaV1(t types.Type, name string) bool {
 	fields, ok := t.Underlying().(*types.Struct)
 	return ok && slices.ContainsFunc(slices.Collect(fields.Fields()), func(f *types.Var) bool { return f.Embedded() && api.IsNamed(f.Type(), api.MetaV1, name) })
 }
 
-func (m *Model) describe(declared *types.TypeName) *Kind {
+func (m *Model) newKind(declared *types.TypeName) *Kind {
 	own, onPackage := m.MarkersOn(declared), m.PackageMarkers(declared.Pkg())
 	k := &Kind{TypeName: declared, Custom: !load.IsBuiltIn(declared.Pkg().Path()), Served: !own.Has(markers.Unserved, markers.SkipVersion)}
 	k.Group, k.Version = api.GroupAndVersion(onPackage, declared.Pkg().Name())

@@ -15,12 +15,12 @@ func WatchedObject(call ssa.CallInstruction) ssa.Value {
 	arguments := flow.Arguments(call)
 	switch {
 	case IsWebhookBuilder(flow.Receiver(call)):
-	case flow.Calls(call, Runtime+"/pkg/builder", "For", "Owns", "Watches", "WatchesMetadata"):
+	case flow.IsCallTo(call, Runtime+"/pkg/builder", "For", "Owns", "Watches", "WatchesMetadata"):
 		return arguments[0]
-	case flow.Calls(call, Runtime+"/pkg/client", "IndexField"), flow.Calls(call, Runtime+"/pkg/cache/cacheapi", "IndexField"):
+	case flow.IsCallTo(call, Runtime+"/pkg/client", "IndexField"), flow.IsCallTo(call, Runtime+"/pkg/cache/cacheapi", "IndexField"):
 		// In recent releases of controller-runtime, client.FieldIndexer is an alias of cacheapi.FieldIndexer.
 		return arguments[1]
-	case flow.Calls(call, Runtime+"/pkg/source", "Kind", "TypedKind") && len(arguments) > 1:
+	case flow.IsCallTo(call, Runtime+"/pkg/source", "Kind", "TypedKind") && len(arguments) > 1:
 		// Only the manager's own cache counts, because any other cache may belong to a different cluster.
 		if cache, ok := flow.Concrete(arguments[0]).(*ssa.Call); ok && IsManagerCall(cache, "GetCache") {
 			return arguments[1]
@@ -31,13 +31,13 @@ func WatchedObject(call ssa.CallInstruction) ssa.Value {
 
 // MakesManager reports whether a call creates a manager.
 func MakesManager(call ssa.CallInstruction) bool {
-	return flow.Calls(call, Runtime, "NewManager") || flow.Calls(call, Runtime+"/pkg/manager", "New")
+	return flow.IsCallTo(call, Runtime, "NewManager") || flow.IsCallTo(call, Runtime+"/pkg/manager", "New")
 }
 
 // IsManagerCall reports whether a call is to one of the named methods of controller-runtime's Manager.
 func IsManagerCall(call ssa.CallInstruction, names ...string) bool {
 	receiver := flow.Receiver(call)
-	return receiver != nil && api.IsNamed(receiver.Type(), Runtime+"/pkg/manager", "Manager") && slices.Contains(names, flow.Name(call))
+	return receiver != nil && api.IsNamed(receiver.Type(), Runtime+"/pkg/manager", "Manager") && slices.Contains(names, flow.CalledName(call))
 }
 
 // IsWebhookBuilder reports whether a value, which may be nil, is a WebhookBuilder of controller-runtime.
@@ -49,9 +49,9 @@ func IsWebhookBuilder(v ssa.Value) bool {
 // nil.
 func WebhookObject(call ssa.CallInstruction) ssa.Value {
 	switch arguments := flow.Arguments(call); {
-	case flow.Calls(call, Runtime, "NewWebhookManagedBy", "WebhookManagedBy") && len(arguments) == 2:
+	case flow.IsCallTo(call, Runtime, "NewWebhookManagedBy", "WebhookManagedBy") && len(arguments) == 2:
 		return arguments[1]
-	case IsWebhookBuilder(flow.Receiver(call)) && flow.Name(call) == "For": // before controller-runtime 0.23
+	case IsWebhookBuilder(flow.Receiver(call)) && flow.CalledName(call) == "For": // before controller-runtime 0.23
 		return arguments[0]
 	}
 	return nil

@@ -30,11 +30,12 @@ type Model struct {
 	kinds task.Memo[*types.TypeName, *Kind]
 }
 
-// Build makes the model of some code.
+// Build converts the user's type-checked code to SSA form, and returns the model in which rules look up its requests,
+// kinds and webhooks.
 func Build(code *load.Code) *Model { return &Model{Code: code, Flow: flow.Build(code)} }
 
-// Checked returns the named packages that compile. Findings are reported only in these packages.
-func (m *Model) Checked() []*load.Package {
+// CheckedPackages returns the named packages that compile. Findings are reported only in these packages.
+func (m *Model) CheckedPackages() []*load.Package {
 	return lists.Filter(m.Packages, m.IsChecked)
 }
 
@@ -116,9 +117,9 @@ func (m *Model) CallSpan(call ssa.CallInstruction) Span {
 	return Span{syntax.Fun.Pos(), syntax.Fun.End()}
 }
 
-// Argument returns the syntax of a call's argument, not counting the receiver, or nil. An index past the end gives the
+// ArgumentSyntax returns the syntax of a call's argument, not counting the receiver, or nil. An index past the end gives the
 // last argument.
-func (m *Model) Argument(call ssa.CallInstruction, index int) ast.Expr {
+func (m *Model) ArgumentSyntax(call ssa.CallInstruction, index int) ast.Expr {
 	syntax, ok := Enclosing[*ast.CallExpr](m, call.Common().Pos())
 	if !ok || len(syntax.Args) == 0 {
 		return nil
@@ -126,9 +127,9 @@ func (m *Model) Argument(call ssa.CallInstruction, index int) ast.Expr {
 	return syntax.Args[min(index, len(syntax.Args)-1)]
 }
 
-// Declaration identifies a position without a line number, so that the result stays the same when code moves. An example
+// DeclarationID identifies a position without a line number, so that the result stays the same when code moves. An example
 // is example.com/control.Reconciler.Reconcile. Outside any function, the result is the package's import path.
-func (m *Model) Declaration(pos token.Pos) string {
+func (m *Model) DeclarationID(pos token.Pos) string {
 	_, pkg := m.FileAt(pos)
 	function, ok := Enclosing[*ast.FuncDecl](m, pos)
 	switch {

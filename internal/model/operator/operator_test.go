@@ -23,12 +23,12 @@ func TestModel(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	code, err := workspace.Bodies(t.Context(), nil)
+	code, err := workspace.CheckWithBodies(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	model := operator.Build(code)
-	if len(model.Checked()) != 3 {
+	if len(model.CheckedPackages()) != 3 {
 		t.Fatalf("want three packages that compile, got the failures %v", model.Flow.Failures)
 	}
 	for name, test := range map[string]func(*testing.T, *operator.Model){
@@ -75,7 +75,7 @@ func testRequests(t *testing.T, m *operator.Model) {
 		got := ""
 		request, ok := m.RequestOf(lastCallIn(m, name))
 		if ok {
-			got = fmt.Sprintf("%s/%s %s", request.Verb, request.Subresource, names(m.KindsOf(request)))
+			got = fmt.Sprintf("%s/%s %s", request.Verb, request.Subresource, names(m.RequestKinds(request)))
 		}
 		if got != want || (request.Generated != nil) != (name == "generated") {
 			t.Errorf("%s: got %q with the generated kind %v, want %q", name, got, request.Generated, want)
@@ -84,10 +84,10 @@ func testRequests(t *testing.T, m *operator.Model) {
 }
 
 func testUpsertsAndWatches(t *testing.T, m *operator.Model) {
-	if upsert, ok := operator.UpsertOf(lastCallIn(m, "upsert")); !ok || upsert.Verb != operator.Patch || names(m.KindsIn(upsert.Object)) != "[Widget]" {
+	if upsert, ok := operator.UpsertOf(lastCallIn(m, "upsert")); !ok || upsert.Verb != operator.Patch || names(m.PossibleKinds(upsert.Object)) != "[Widget]" {
 		t.Errorf("CreateOrPatch gives %v, %v", upsert, ok)
 	}
-	if object := operator.WatchedObject(lastCallIn(m, "index")); object == nil || names(m.KindsIn(object)) != "[Gadget]" {
+	if object := operator.WatchedObject(lastCallIn(m, "index")); object == nil || names(m.PossibleKinds(object)) != "[Gadget]" {
 		t.Errorf("IndexField watches %v", object)
 	}
 	if _, ok := operator.UpsertOf(lastCallIn(m, "get")); ok || operator.WatchedObject(lastCallIn(m, "get")) != nil {
@@ -103,7 +103,7 @@ func testPositions(t *testing.T, m *operator.Model) {
 			t.Errorf("%s: the call's span is %q, want %q", name, got, want)
 		}
 	}
-	if got := m.Declaration(function(m, "method").Pos()); got != "example.com/widgets/control.Reconciler.method" {
+	if got := m.DeclarationID(function(m, "method").Pos()); got != "example.com/widgets/control.Reconciler.method" {
 		t.Errorf("the method's declaration is %s", got)
 	}
 	if !m.IsTestHelper(function(m, "fixture")) || m.IsTestHelper(function(m, "get")) {

@@ -65,9 +65,9 @@ func (m *Model) RequestOf(call ssa.CallInstruction) (Request, bool) {
 		switch named, ok := types.Unalias(options).(*types.Named); {
 		case !ok:
 		case flow.IsInOrBelow(named.Obj().Pkg(), Runtime+"/pkg/client") && strings.HasSuffix(named.Obj().Name(), "Option"):
-			return m.runtimeRequest(call, named.Obj().Name())
+			return m.controllerRuntimeRequest(call, named.Obj().Name())
 		case flow.IsInOrBelow(named.Obj().Pkg(), api.MetaV1) && strings.HasSuffix(named.Obj().Name(), "Options"):
-			return m.generatedRequest(call)
+			return m.generatedClientRequest(call)
 		}
 	}
 	return Request{}, false
@@ -84,8 +84,8 @@ func verbOf(method string) (Verb, bool) {
 	return verb, slices.Contains(Verbs(), verb)
 }
 
-func (m *Model) runtimeRequest(call ssa.CallInstruction, option string) (Request, bool) {
-	verb, ok := verbOf(flow.Name(call))
+func (m *Model) controllerRuntimeRequest(call ssa.CallInstruction, option string) (Request, bool) {
+	verb, ok := verbOf(flow.CalledName(call))
 	arguments := flow.Arguments(call)
 	r := Request{Verb: verb, Client: flow.Receiver(call), Object: arguments[1]}
 	// Before controller-runtime 0.14, a StatusWriter took the same option types as the client itself.
@@ -108,9 +108,9 @@ func (m *Model) subresourceOf(writer ssa.Value) (client ssa.Value, name string) 
 		if !ok || flow.Receiver(call) == nil {
 			return writer, AnySubresource
 		}
-		taken, known := Status, flow.Name(call) == "Status"
-		if flow.Name(call) == "SubResource" && len(flow.Arguments(call)) == 1 {
-			taken, known = m.Flow.Text(flow.Arguments(call)[0])
+		taken, known := Status, flow.CalledName(call) == "Status"
+		if flow.CalledName(call) == "SubResource" && len(flow.Arguments(call)) == 1 {
+			taken, known = m.Flow.ResolveString(flow.Arguments(call)[0])
 		}
 		if !known || i > 0 && taken != name {
 			return writer, AnySubresource
@@ -120,8 +120,8 @@ func (m *Model) subresourceOf(writer ssa.Value) (client ssa.Value, name string) 
 	return client, name
 }
 
-func (m *Model) generatedRequest(call ssa.CallInstruction) (Request, bool) {
-	method, ofStatus := strings.CutSuffix(flow.Name(call), "Status")
+func (m *Model) generatedClientRequest(call ssa.CallInstruction) (Request, bool) {
+	method, ofStatus := strings.CutSuffix(flow.CalledName(call), "Status")
 	verb, ok := verbOf(method)
 	r := Request{Verb: verb, Client: flow.Receiver(call)}
 	get, _, _ := types.LookupFieldOrMethod(r.Client.Type(), true, nil, "Get")
@@ -141,12 +141,12 @@ func (m *Model) generatedRequest(call ssa.CallInstruction) (Request, bool) {
 	return r, ok && r.Generated != nil
 }
 
-// KindsOf returns the kinds that a request may be about.
-func (m *Model) KindsOf(r Request) []*Kind {
+// RequestKinds returns the kinds that a request may be about.
+func (m *Model) RequestKinds(r Request) []*Kind {
 	if r.Generated != nil {
 		return []*Kind{r.Generated}
 	}
-	return m.KindsIn(r.Object)
+	return m.PossibleKinds(r.Object)
 }
 
 // Upsert is a call of CreateOrUpdate or CreateOrPatch.
@@ -159,10 +159,10 @@ type Upsert struct {
 // UpsertOf returns the arguments of a call, if it is a call of controller-runtime's CreateOrUpdate or CreateOrPatch.
 func UpsertOf(call ssa.CallInstruction) (Upsert, bool) {
 	arguments := flow.Arguments(call)
-	if !flow.Calls(call, Runtime, "CreateOrUpdate", "CreateOrPatch") || len(arguments) != 4 {
+	if !flow.IsCallTo(call, Runtime, "CreateOrUpdate", "CreateOrPatch") || len(arguments) != 4 {
 		return Upsert{}, false
 	}
-	verb, _ := verbOf(strings.TrimPrefix(flow.Name(call), "CreateOr"))
+	verb, _ := verbOf(strings.TrimPrefix(flow.CalledName(call), "CreateOr"))
 	return Upsert{Verb: verb, Client: arguments[1], Object: arguments[2], Mutate: arguments[3]}, true
 }
 

@@ -23,7 +23,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/wiring"
 )
 
-// All returns the rules of every command. rules.Reading selects those for one type of input.
+// All returns the rules of every command. rules.WithInput selects those for one type of input.
 func All() rules.Catalog {
 	return slices.Concat(
 		generator.Rules(), server.Rules(), cel.Rules(), comments.Rules(), constraints.Rules(), encoding.Rules(), kinds.Rules(), wiring.Rules(),

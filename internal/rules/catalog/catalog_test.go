@@ -36,12 +36,12 @@ func TestRulesAreDescribed(t *testing.T) {
 	}
 }
 
-// TestEveryRuleIsPinned finds the golden file of each rule's example, which shows that its package runs runtest.Examples.
+// TestEveryRuleIsPinned finds the golden file of each rule's example, which shows that its package runs runtest.CheckRuleExamples.
 func TestEveryRuleIsPinned(t *testing.T) {
 	t.Parallel()
 	for _, rule := range catalog.All() {
-		pinned := runtest.Must(doublestar.Glob(os.DirFS(testkit.Path("internal")), "**/testdata/"+rule.Name+".golden"))(t)
-		if len(pinned) != 1 && !testkit.Updating() {
+		pinned := runtest.Must(doublestar.Glob(os.DirFS(testkit.RepoPath("internal")), "**/testdata/"+rule.Name+".golden"))(t)
+		if len(pinned) != 1 && !testkit.IsUpdatingGolden() {
 			t.Errorf("%s needs one golden file in the testdata folder beside it, and has %q; give it examples and run make golden", rule.Name, pinned)
 		}
 		if (rule.Bad == "") != (rule.Good == "") {
@@ -53,7 +53,7 @@ func TestEveryRuleIsPinned(t *testing.T) {
 func TestGeneratedDocsAreCurrent(t *testing.T) {
 	t.Parallel()
 	testkit.Golden(t, "docs/rules.md", []byte(catalog.All().Markdown()))
-	testkit.Golden(t, "docs/crdlint.schema.json", runtest.Must(config.JSONSchema(catalog.All().Choices()))(t))
+	testkit.Golden(t, "docs/crdlint.schema.json", runtest.Must(config.JSONSchema(catalog.All().RuleAndGroupNames()))(t))
 }
 
 // TestOrderMeansNothing runs the rules one by one in a random order, and expects the findings of a usual run.
@@ -63,15 +63,15 @@ func TestOrderMeansNothing(t *testing.T) {
 	compared := 0
 	for _, c := range testkit.Archives(t, "testdata/cases") {
 		plan := projects.Plan(t, c.Files)
-		want := runtest.Must(rules.Run(rules.Reading[*rules.APIInput](catalog.All()), inputOf(t, plan)))(t).Findings
+		want := runtest.Must(rules.Run(rules.WithInput[*rules.APIInput](catalog.All()), inputOf(t, plan)))(t).Findings
 
-		shuffled, input := rules.Reading[*rules.APIInput](catalog.All()), inputOf(t, plan)
+		shuffled, input := rules.WithInput[*rules.APIInput](catalog.All()), inputOf(t, plan)
 		random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 		var got []report.Finding
 		for _, rule := range shuffled {
 			got = append(got, runtest.Must(rules.Run(rules.Catalog{rule}, input))(t).Findings...)
 		}
-		got = report.Sort(got)
+		got = report.SortAndDeduplicate(got)
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: in the order %q, the findings are\n%v\nand not\n%v", c.Name, shuffled.Names(), got, want)
 		}

@@ -42,7 +42,7 @@ func checkCELCost(p *rules.Pass) {
 		default:
 			hasRuleOverBudget[r.Version] = true
 			reportCost(p, r, func(cost string) string {
-				return "the rule's estimated cost is " + cost + ", and the server allows " + report.Number(apiserver.RuleCostLimit)
+				return "the rule's estimated cost is " + cost + ", and the server allows " + report.FormatNumber(apiserver.RuleCostLimit)
 			})
 		}
 	}
@@ -50,7 +50,7 @@ func checkCELCost(p *rules.Pass) {
 		if hasRuleOverBudget[total.Version] {
 			continue // one rule is over its own budget, and fixing it is likely to fix the total too
 		}
-		message := fmt.Sprintf("the CEL rules of %s together cost more than the server's %s", total.Version.Kind.Name, report.Number(apiserver.SchemaCostLimit))
+		message := fmt.Sprintf("the CEL rules of %s together cost more than the server's %s", total.Version.Kind.Name, report.FormatNumber(apiserver.SchemaCostLimit))
 		if contributors[total.Version] == nil {
 			refusal.Report(p, total, nil, rules.Finding{Message: message + p.Release.EstimateCaveat(), Hint: "lower the MaxItems, MaxProperties and MaxLength around the rules, or use fewer rules"})
 			continue
@@ -62,16 +62,16 @@ func checkCELCost(p *rules.Pass) {
 	}
 }
 
-// reportCost reports a cost error on the marker of the CEL rule, with a hint that names the missing size bounds.
-// describe returns the message, given the formatted cost.
+// reportCost reports a cost error on the marker of the CEL rule, with a hint that names the missing size bounds. The
+// describe callback builds the message from the formatted cost.
 func reportCost(p *rules.Pass, r refusal.Refusal, describe func(cost string) string) {
 	ruleMarkers := r.Node.RuleMarkers(r.Index)
-	if !p.Visit(p.Locate(r.Node, ruleMarkers), "estimate") {
+	if !p.MarkVisited(p.PlaceForFinding(r.Node, ruleMarkers), "estimate") {
 		return
 	}
 	cost := "too large to count"
 	if exact := r.CostIn(r.Version.Root.Schema, apiserver.Newest()); exact < math.MaxUint64 {
-		cost = report.Number(exact)
+		cost = report.FormatNumber(exact)
 	}
 	costAdvice := r.AdviseOnCost(r.Version.Root.Schema, p.ReleaseForCosts())
 	f := rules.Finding{Message: describe(cost) + p.Release.EstimateCaveat(), Hint: costAdvice.Hint()}
@@ -79,20 +79,20 @@ func reportCost(p *rules.Pass, r refusal.Refusal, describe func(cost string) str
 	for _, path := range costAdvice.Unbounded {
 		n := r.Version.Root.Descend(path)
 		keyword, d := markers.Keyword(apiserver.SizeKeyword(n.Schema)), n.EditableDecl()
-		note := fmt.Sprintf("%s has no %s", n.Path(), strings.TrimPrefix(keyword.Marker(), "+kubebuilder:validation:"))
-		advice := keyword.Marker() + " to " + d.Name
+		note := fmt.Sprintf("%s has no %s", n.Path(), strings.TrimPrefix(keyword.MarkerText(), "+kubebuilder:validation:"))
+		advice := keyword.MarkerText() + " to " + d.Name
 		switch {
-		case schemapath.Tightest(n.Schema, keyword).Exists():
+		case schemapath.TightestBound(n.Schema, keyword).Exists():
 			note += " that the cost estimate can use: a bound that is set on both the field and its type ends up in allOf, which the estimate ignores"
-			f.Related, duplicated = append(f.Related, p.Related(d.Place(), note)), append(duplicated, keyword.Marker()+" of "+d.Name)
+			f.Related, duplicated = append(f.Related, p.Related(d.Place(), note)), append(duplicated, keyword.MarkerText()+" of "+d.Name)
 			continue
 		case n.Field != nil && !n.Field.Pkg.Own:
 			note += ", and is in a dependency"
 			advice = "a bounded type of your own in place of that of " + d.Name
 		case n.Step.Edge == schemapath.Items && n.Parent.Field != nil:
-			advice = keyword.OnItems().Marker() + " to " + d.Name
+			advice = keyword.OnItems().MarkerText() + " to " + d.Name
 		case n.Step.Edge != schemapath.Property:
-			advice = keyword.Marker() + " to a named type for the elements of " + d.Name
+			advice = keyword.MarkerText() + " to a named type for the elements of " + d.Name
 		}
 		f.Related, toAdd = append(f.Related, p.Related(d.Place(), note)), append(toAdd, advice)
 	}

@@ -27,21 +27,21 @@ func defaultsBreakRule() rules.Rule {
 		Good: fmt.Sprintf(spec, 1),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			mentionsDefaultedField := func(n *api.Node, rule string) bool {
-				return !strings.Contains(rule, "oldSelf") && slices.ContainsFunc(schemapath.Properties(n.Schema), func(name string) bool {
+				return !strings.Contains(rule, "oldSelf") && slices.ContainsFunc(schemapath.PropertyNames(n.Schema), func(name string) bool {
 					return n.Schema.Properties[name].Default != nil && strings.Contains(rule, name)
 				})
 			}
 			for rule := range markerRules(p, mentionsDefaultedField, markers.CEL, markers.ExactlyOneOf, markers.AtMostOneOf) {
 				if field := p.Prover.At(rule.node); field != nil {
-					checkDefaults(p, rule, field)
+					checkRuleAcceptsDefaults(p, rule, field)
 				}
 			}
 		}),
 	}
 }
 
-// checkDefaults reports a CEL rule that rejects an object because of the defaults that the server fills in.
-func checkDefaults(p *rules.Pass, rule markerRule, field *prover.Field) {
+// checkRuleAcceptsDefaults reports a CEL rule that rejects an object because of the defaults that the server fills in.
+func checkRuleAcceptsDefaults(p *rules.Pass, rule markerRule, field *prover.Field) {
 	var defaulted, others []*api.Node
 	for _, value := range rule.Values() {
 		if len(value.Path) == 0 {
@@ -66,12 +66,12 @@ func checkDefaults(p *rules.Pass, rule markerRule, field *prover.Field) {
 	for _, n := range defaulted {
 		leftOut = append(leftOut, solver.Setting{Path: n.Path(), Value: solver.Absent})
 		defaults = append(defaults, n.Step.Name+": "+phrase.Abbreviate(string(n.Schema.Default.Raw)))
-		f.Related = append(f.Related, p.Related(p.Locate(n, n.Markers(markers.Default)), "the default of "+n.Step.Name))
+		f.Related = append(f.Related, p.Related(p.PlaceForFinding(n, n.Markers(markers.Default)), "the default of "+n.Step.Name))
 	}
 	prove := func(settings ...solver.Setting) {
 		sent, answer, _ := field.Solve(func(e solver.Error) bool { return rule.mayHaveCaused(field, e) }, settings...)
 		if refusal, refused := rule.findError(field, answer.Errors); refused {
-			p.Prove(p.PlaceOf(rule.marker), field.NewExample().User("a user sends", sent).Rejected(refusal).Example(), f)
+			p.ReportIfProven(p.PlaceOf(rule.marker), field.NewExample().UserSends("a user sends", sent).Rejected(refusal).Example(), f)
 		}
 	}
 	if others == nil {

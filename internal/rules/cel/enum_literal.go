@@ -35,8 +35,8 @@ func celEnumLiteral() rules.Rule {
 			for rule := range markerRules(p, mentionsEnumField, markers.CEL) {
 				for _, c := range rule.Comparisons {
 					if !c.IsOrdering() {
-						checkLiterals(p, rule, c.Left.Value, c.Right.Literals)
-						checkLiterals(p, rule, c.Right.Value, c.Left.Literals)
+						checkLiteralsInEnum(p, rule, c.Left.Value, c.Right.Literals)
+						checkLiteralsInEnum(p, rule, c.Right.Value, c.Left.Literals)
 					}
 				}
 			}
@@ -44,8 +44,9 @@ func celEnumLiteral() rules.Rule {
 	}
 }
 
-// checkLiterals reports each literal that the CEL rule compares with value, but that the enum of value does not allow.
-func checkLiterals(p *rules.Pass, rule markerRule, value *celexpr.Value, literals []any) {
+// checkLiteralsInEnum reports each of the literals that the CEL rule compares with a field, but that the field's enum does
+// not allow. The value argument is that field, or nil if the operand is not a field.
+func checkLiteralsInEnum(p *rules.Pass, rule markerRule, value *celexpr.Value, literals []any) {
 	if value != nil && value.Schema.Type == "array" && value.Schema.Items != nil {
 		item := schemapath.Step{Edge: schemapath.Items}
 		value = &celexpr.Value{Path: value.Path.Join(item), Schema: item.In(value.Schema), Old: value.Old, Text: "the items of " + value.Text}
@@ -55,29 +56,29 @@ func checkLiterals(p *rules.Pass, rule markerRule, value *celexpr.Value, literal
 	}
 	allowed := schemapath.EnumStrings(value.Schema)
 	for _, literal := range literals {
-		if literal == solver.Zero(value.Schema) || solver.InEnum(value.Schema, literal) || allowedElsewhere(p, rule, value.Path, literal) {
+		if literal == solver.Zero(value.Schema) || solver.InEnum(value.Schema, literal) || isLiteralAllowedAtOtherUse(p, rule, value.Path, literal) {
 			continue
 		}
 		text, _ := literal.(string)
 		n := rule.node.Descend(value.Path)
 		f := rules.Finding{
-			Message: fmt.Sprintf("the rule compares %s with %s, which is not in its enum, so the two are never equal", cmp.Or(value.Text, value.Path.String()), prover.JSON(literal)),
-			Hint:    "compare it with " + report.Series(phrase.Shorten(schemapath.RawValues(value.Schema.Enum), 8), "or") + "; or drop that part of the rule",
-			Related: p.RelatedAt(p.Locate(n, n.Markers(markers.Enum)), "the enum"),
+			Message: fmt.Sprintf("the rule compares %s with %s, which is not in its enum, so the two are never equal", cmp.Or(value.Text, value.Path.String()), prover.ShortJSON(literal)),
+			Hint:    "compare it with " + report.Series(phrase.ShortenList(schemapath.RawValues(value.Schema.Enum), 8), "or") + "; or drop that part of the rule",
+			Related: p.RelatedAt(p.PlaceForFinding(n, n.Markers(markers.Enum)), "the enum"),
 		}
 		if meant := suggest.Closest(text, allowed); meant != "" && !strings.Contains(rule.Rule, "'"+meant+"'") {
 			f.Hint = "write '" + meant + "'"
 			if quoted := "'" + text + "'"; strings.Count(rule.marker.Text, quoted) == 1 {
-				f.Fix = edit.Unsafe("corrects the value, so the rule takes effect for it", edit.Rewrite(rule.marker, strings.Replace(rule.marker.Text, quoted, "'"+meant+"'", 1)))
+				f.Fix = edit.Unsafe("corrects the value, so the rule takes effect for it", edit.RewriteMarker(rule.marker, strings.Replace(rule.marker.Text, quoted, "'"+meant+"'", 1)))
 			}
 		}
-		p.Prove(p.PlaceOf(rule.marker), p.Prover.At(n).Rejects(literal), f)
+		p.ReportIfProven(p.PlaceOf(rule.marker), p.Prover.At(n).ExampleRejected(literal), f)
 	}
 }
 
-// allowedElsewhere reports whether the declaration that carries the CEL rule is also used at a place in a schema where
+// isLiteralAllowedAtOtherUse reports whether the declaration that carries the CEL rule is also used at a place in a schema where
 // the field at path may equal literal. The comparison is useful there, so it is not reported.
-func allowedElsewhere(p *rules.Pass, rule markerRule, path schemapath.Path, literal any) bool {
+func isLiteralAllowedAtOtherUse(p *rules.Pass, rule markerRule, path schemapath.Path, literal any) bool {
 	d := p.DeclOf(rule.marker)
 	return d.Node == rule.node && slices.ContainsFunc(p.Uses(d), func(use *api.Node) bool {
 		schema := path.In(use.Schema)

@@ -59,9 +59,9 @@ func reportBypass(p *rules.Pass, rule markerRule) (reported bool) {
 		if between.Errors != nil || field.Update(between.Object, changed, field.Path).Errors != nil {
 			continue
 		}
-		builder := field.Showing(removed.Path()).NewExample().User("a user stores", stored).User("changes it to", changed).Rejected(refusal).
-			User("but can store", without).User("and then", changed)
-		p.Prove(p.PlaceOf(rule.marker), builder.Example(), explainBypass(rule, removed))
+		builder := field.Showing(removed.Path()).NewExample().UserSends("a user stores", stored).UserSends("changes it to", changed).Rejected(refusal).
+			UserSends("but can store", without).UserSends("and then", changed)
+		p.ReportIfProven(p.PlaceOf(rule.marker), builder.Example(), explainBypass(rule, removed))
 		return true
 	}
 	return false
@@ -76,7 +76,7 @@ func findRejectedUpdate(rule markerRule, field *prover.Field) (stored, changed a
 			continue
 		}
 		path := slices.Concat(field.Path, read.Path)
-		values := slices.DeleteFunc(field.Choices(path, rule.Rule, rule.Facts), func(value any) bool { return value == solver.Absent })
+		values := slices.DeleteFunc(field.ValuesToTryForRule(path, rule.Rule, rule.Facts), func(value any) bool { return value == solver.Absent })
 		values = values[:min(len(values), maxValues)]
 		for _, before := range values {
 			// Do not start from a zero value. It often means "unset", and the rule may allow setting such a field on
@@ -105,9 +105,9 @@ func explainBypass(rule markerRule, removed *api.Node) rules.Finding {
 		Message: fmt.Sprintf("the rule does not run when %s is removed or added, so two updates can change what it protects", removed.Step.Name),
 		Hint:    "make " + removed.Step.Name + " required, or forbid its removal in a rule on its parent",
 	}
-	if holder, line := edit.RemovalGuard(rule.node); holder != nil {
+	if holder, line := edit.RemovalGuardMarker(rule.node); holder != nil {
 		f.Hint = "add to " + holder.Name + ": " + line
-		f.Fix = edit.Unsafe("makes the CRD refuse an update that removes "+rule.node.Step.Name+", unless Go would omit its value", edit.Add(&holder.Decl, line))
+		f.Fix = edit.Unsafe("makes the CRD refuse an update that removes "+rule.node.Step.Name+", unless Go would omit its value", edit.AddMarkers(&holder.Decl, line))
 	}
 	f.Cause = report.SharedCause{Subject: rule.node.Path().String() + "; " + f.Hint, Cause: report.Cause{
 		Message: "a rule on oldSelf does not run when its optional field or parent is removed or added, so two updates can change what it protects",

@@ -28,12 +28,13 @@ type markerRule struct {
 }
 
 // markerRules yields the CEL rules that come from markers with the given keywords, each at the first schema node where
-// its marker applies. Parsing CEL is slow, so only the rules whose node and text pass test are parsed and yielded.
+// its marker applies. Parsing CEL is slow, so a rule is parsed and yielded only if the test function returns true for
+// its node and its text.
 func markerRules(p *rules.Pass, test func(*api.Node, string) bool, keywords ...markers.Keyword) iter.Seq[markerRule] {
 	return func(yield func(markerRule) bool) {
-		for m, n := range walk.Constraints(p, keywords...) {
+		for m, n := range walk.MarkersWithNodes(p, keywords...) {
 			if rule, ok := ruleAt(m, n); ok && test(n, rule.Rule) {
-				if rule.Facts = p.Prover.CEL.Facts(rule.Rule, n.Schema); !yield(rule) {
+				if rule.Facts = p.Prover.CEL.Analyze(rule.Rule, n.Schema); !yield(rule) {
 					return
 				}
 			}
@@ -44,7 +45,7 @@ func markerRules(p *rules.Pass, test func(*api.Node, string) bool, keywords ...m
 // ruleAt finds the CEL rule that the marker m generates among the rules of the node n. It does not parse the rule, so
 // the Facts of the result are empty.
 func ruleAt(m *markers.Marker, n *api.Node) (markerRule, bool) {
-	effect := m.Effect()
+	effect := m.AppliedToEmptySchema()
 	if effect == nil || effect.XValidations == nil {
 		return markerRule{}, false
 	}
@@ -73,10 +74,10 @@ func (r markerRule) findError(field *prover.Field, errs []solver.Error) (solver.
 // onlyOnUpdate reports whether the server skips the rule on a create.
 func (r markerRule) onlyOnUpdate() bool { return r.Transition && !ptr.Deref(r.OptionalOldSelf, false) }
 
-// variations returns ways to vary the fields that the CEL rule reads, for callers that search for an example object.
-// The first variation changes nothing, the next ones change one field each, and the rest change two fields. The fields
-// at the paths in taken are left alone, because the caller sets them.
-func (r markerRule) variations(field *prover.Field, taken ...schemapath.Path) [][]solver.Setting {
+// fieldVariations returns ways to vary the fields that the CEL rule reads, for callers that search for an example object.
+// The first variation changes nothing, the next ones change one field each, and the rest change two fields. The taken
+// argument lists the paths of fields that the caller sets itself, which are left alone.
+func (r markerRule) fieldVariations(field *prover.Field, taken ...schemapath.Path) [][]solver.Setting {
 	const maxVariations = 150
 	var singles []solver.Setting
 	taken = slices.Clip(taken)
@@ -90,7 +91,7 @@ func (r markerRule) variations(field *prover.Field, taken ...schemapath.Path) []
 		}
 		taken = append(taken, value.Path)
 		path := slices.Concat(field.Path, value.Path)
-		for _, choice := range field.Choices(path, r.Rule, r.Facts) {
+		for _, choice := range field.ValuesToTryForRule(path, r.Rule, r.Facts) {
 			singles = append(singles, solver.Setting{Path: path, Value: choice})
 		}
 	}
@@ -112,7 +113,7 @@ func (r markerRule) variations(field *prover.Field, taken ...schemapath.Path) []
 // test is true. It does not parse the rule, so it can give false positives.
 func mentionsFieldBelow(schema *schemapath.Schema, rule string, test func(parent *schemapath.Schema, step schemapath.Step, child *schemapath.Schema) bool) bool {
 	for step, child := range schemapath.Children(schema) {
-		if celexpr.MayName(rule, step.Name) && (test(schema, step, child) || mentionsFieldBelow(child, rule, test)) {
+		if celexpr.MayMentionField(rule, step.Name) && (test(schema, step, child) || mentionsFieldBelow(child, rule, test)) {
 			return true
 		}
 	}

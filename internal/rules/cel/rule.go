@@ -29,7 +29,7 @@ func celRule() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.CELRule) {
 				ruleMarkers := r.Node.RuleMarkers(r.Index)
-				refusal.Report(p, r, ruleMarkers, explainCEL(p, r, ruleMarkers))
+				refusal.Report(p, r, ruleMarkers, explainRejectedRule(p, r, ruleMarkers))
 			}
 		}),
 	}
@@ -40,8 +40,8 @@ var (
 	curlyQuotedString = regexp.MustCompile(`[“‘]([^“”‘’'"]+)[”’]`)
 )
 
-func explainCEL(p *rules.Pass, r refusal.Refusal, ruleMarkers markers.List) rules.Finding {
-	part := r.Part()
+func explainRejectedRule(p *rules.Pass, r refusal.Refusal, ruleMarkers markers.List) rules.Finding {
+	part := r.LastKeywordPart()
 	cause := r.CEL
 	problem := cmp.Or(cause.Complaint, r.Detail)
 	f := rules.Finding{
@@ -53,7 +53,7 @@ func explainCEL(p *rules.Pass, r refusal.Refusal, ruleMarkers markers.List) rule
 		return explainUncorrelated(p, r)
 	case straight != "":
 		f.Message = "the CEL rule contains a curly quote; gofmt writes one in place of '' in the comment of a type"
-		f.Hint, f.Fix = "write "+straight, edit.Safe(edit.Rewrite(ruleMarkers[0], straight))
+		f.Hint, f.Fix = "write "+straight, edit.Safe(edit.RewriteMarker(ruleMarkers[0], straight))
 	case r.Reason == apiserver.NoCELType:
 		f.Message = "a CEL rule needs a type, and " + r.Node.EditableDecl().Name + " has none in the schema"
 		f.Hint = "remove the rule, or give the value a type"
@@ -68,11 +68,11 @@ func explainCEL(p *rules.Pass, r refusal.Refusal, ruleMarkers markers.List) rule
 			f.Hint = "give it one line of text, or for messageExpression an expression that yields a string"
 		}
 	case cause.UndefinedField != "":
-		f.Hint = hintForField(p, r, cause.UndefinedField)
-	case cause.Undeclared != "" && r.Node.Named(cause.Undeclared) != nil:
+		f.Hint = hintForUndefinedField(p, r, cause.UndefinedField)
+	case cause.Undeclared != "" && r.Node.ChildNamed(cause.Undeclared) != nil:
 		f.Hint = "write self." + cause.Undeclared
 	case cause.Undeclared != "":
-		f.Hint = suggest.Or(cause.Undeclared, []string{
+		f.Hint = suggest.DidYouMeanOr(cause.Undeclared, []string{
 			"self", "oldSelf", "size", "has", "all", "exists", "exists_one", "filter", "map", "matches", "contains",
 			"startsWith", "endsWith", "split", "lowerAscii", "upperAscii", "isURL", "isIP", "isCIDR", "duration", "quantity",
 		}, "use self, oldSelf and the functions of Kubernetes CEL, such as size, startsWith, matches and all")
@@ -97,8 +97,8 @@ func readsEmbeddedMetadata(r refusal.Refusal, name string) (reads bool) {
 	return reads
 }
 
-// hintForField returns the hint for a CEL rule that does not compile because the field called name is undefined.
-func hintForField(p *rules.Pass, r refusal.Refusal, name string) string {
+// hintForUndefinedField returns the hint for a CEL rule that does not compile because the field called name is undefined.
+func hintForUndefinedField(p *rules.Pass, r refusal.Refusal, name string) string {
 	if !p.Options.EmbeddedObjectMeta && readsEmbeddedMetadata(r, name) {
 		return "an embedded ObjectMeta has fields only under generateEmbeddedObjectMeta=true; pass that to controller-gen, and to crdlint in crdOptions or --crd-options"
 	}
@@ -107,12 +107,12 @@ func hintForField(p *rules.Pass, r refusal.Refusal, name string) string {
 	}
 	var names []string
 	schemapath.Walk(r.Node.Schema, func(_ schemapath.Path, schema *schemapath.Schema) {
-		names = append(names, schemapath.Properties(schema)...)
+		names = append(names, schemapath.PropertyNames(schema)...)
 	})
 	if slices.Contains(names, name) {
 		return "check the path to " + name + "; a rule cannot read a field that has no type in the schema"
 	}
-	return suggest.Or(name, names, "use the JSON name of a field, with __dash__ for a hyphen and __dot__ for a dot")
+	return suggest.DidYouMeanOr(name, names, "use the JSON name of a field, with __dash__ for a hyphen and __dot__ for a dot")
 }
 
 // straightenQuotes returns the text of the first marker with the curly quotes in its CEL rule replaced by ASCII quotes,
@@ -142,7 +142,7 @@ func explainUncorrelated(p *rules.Pass, r refusal.Refusal) rules.Finding {
 		Message: "the rule uses oldSelf, but the server cannot match this value with its old one",
 		Hint:    "move the rule up to the enclosing list or object",
 	}
-	if list := r.Node.UnkeyedList(); list != nil {
+	if list := r.Node.UnkeyedListAbove(); list != nil {
 		f.Hint = "give the enclosing list +listType=map and a +listMapKey, or move the rule up to that list"
 		f.Related = p.RelatedAt(list.EditableDecl().Place(), "the items of this list have no keys")
 	}

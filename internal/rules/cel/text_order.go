@@ -35,8 +35,8 @@ func celTextOrder() rules.Rule {
 			orders := func(_ *api.Node, rule string) bool { return strings.ContainsAny(rule, "<>") }
 			for rule := range markerRules(p, orders, markers.CEL) {
 				for _, c := range rule.Comparisons {
-					if o, ok := newOrdering(rule, c); ok {
-						p.Prove(p.PlaceOf(rule.marker), o.findWrongResult(p.Prover.At(rule.node)), o.explain())
+					if o, ok := newOrderComparison(rule, c); ok {
+						p.ReportIfProven(p.PlaceOf(rule.marker), o.findWrongResult(p.Prover.At(rule.node)), o.explain())
 					}
 				}
 			}
@@ -44,17 +44,17 @@ func celTextOrder() rules.Rule {
 	}
 }
 
-// ordering is a comparison with <, <=, > or >= in a CEL rule, in which at least one operand is a quantity or a
+// orderComparison is a comparison with <, <=, > or >= in a CEL rule, in which at least one operand is a quantity or a
 // duration.
-type ordering struct {
+type orderComparison struct {
 	celexpr.Comparison
 	rule markerRule
 	// operandNode is the schema node of an operand that is a quantity or a duration.
 	operandNode *api.Node
 }
 
-func newOrdering(rule markerRule, c celexpr.Comparison) (ordering, bool) {
-	o := ordering{Comparison: c, rule: rule}
+func newOrderComparison(rule markerRule, c celexpr.Comparison) (orderComparison, bool) {
+	o := orderComparison{Comparison: c, rule: rule}
 	for _, side := range []celexpr.Operand{c.Left, c.Right} {
 		if side.Value != nil {
 			if n := rule.node.Descend(side.Value.Path); n.ComparableCEL("") != "" {
@@ -65,11 +65,11 @@ func newOrdering(rule markerRule, c celexpr.Comparison) (ordering, bool) {
 	return o, c.IsOrdering() && o.operandNode != nil
 }
 
-func (o ordering) isQuantity() bool { return o.operandNode.Expr.Is(api.Resource, "Quantity") }
+func (o orderComparison) isQuantity() bool { return o.operandNode.Expr.Is(api.Resource, "Quantity") }
 
-// compare parses two quantities or durations and compares their values, like cmp.Compare. The second result is false if
+// compareBySize parses two quantities or durations and compares their values, like cmp.Compare. The second result is false if
 // either string does not parse.
-func (o ordering) compare(left, right string) (int, bool) {
+func (o orderComparison) compareBySize(left, right string) (int, bool) {
 	if o.isQuantity() {
 		a, errA := resource.ParseQuantity(left)
 		b, errB := resource.ParseQuantity(right)
@@ -80,9 +80,9 @@ func (o ordering) compare(left, right string) (int, bool) {
 	return cmp.Compare(a, b), errA == nil && errB == nil
 }
 
-// candidates returns the strings to try for one operand: the operand's own literals or, if the operand is a field,
+// operandSamples returns the strings to try for one operand: the operand's own literals or, if the operand is a field,
 // sample values that the field's schema accepts.
-func (o ordering) candidates(field *prover.Field, side celexpr.Operand) (texts []string) {
+func (o orderComparison) operandSamples(field *prover.Field, side celexpr.Operand) (texts []string) {
 	values := []any{"9s", "10s", "1s", "2s", "9h", "10h", "1h", "1ms"}
 	if o.isQuantity() {
 		values = []any{"9Gi", "10Gi", "1Gi", "2Gi", "9Ti", "10Ti", "500m", "1m"}
@@ -102,16 +102,16 @@ func (o ordering) candidates(field *prover.Field, side celexpr.Operand) (texts [
 // whose sizes are in the same order, such as (1Gi, 2Gi) and (9Gi, 10Gi). Only the first pair is in that order as text
 // too. If the server accepts one pair and rejects the other, the second pair is the example. A wrong rejection is
 // preferred to a wrong acceptance.
-func (o ordering) findWrongResult(field *prover.Field) *report.Example {
+func (o orderComparison) findWrongResult(field *prover.Field) *report.Example {
 	if field == nil {
 		return nil
 	}
 	// Both maps are keyed by the result of comparing a pair by size. textAgrees has the pairs for which comparing the
 	// strings gives the same result, and textDisagrees has the others.
 	textAgrees, textDisagrees := map[int][][2]string{}, map[int][][2]string{}
-	for _, a := range o.candidates(field, o.Left) {
-		for _, b := range o.candidates(field, o.Right) {
-			if order, ok := o.compare(a, b); ok && order == strings.Compare(a, b) {
+	for _, a := range o.operandSamples(field, o.Left) {
+		for _, b := range o.operandSamples(field, o.Right) {
+			if order, ok := o.compareBySize(a, b); ok && order == strings.Compare(a, b) {
 				textAgrees[order] = append(textAgrees[order], [2]string{a, b})
 			} else if ok {
 				textDisagrees[order] = append(textDisagrees[order], [2]string{a, b})
@@ -125,13 +125,13 @@ func (o ordering) findWrongResult(field *prover.Field) *report.Example {
 		}
 	}
 	var accepted *report.Example
-	for _, others := range o.rule.variations(field, taken...) {
+	for _, others := range o.rule.fieldVariations(field, taken...) {
 		for _, order := range []int{-1, 1} {
 			if textAgrees[order] == nil || textDisagrees[order] == nil {
 				continue
 			}
-			control, controlRefused := o.try(field, textAgrees[order][0], others)
-			proof, refused := o.try(field, textDisagrees[order][0], others)
+			control, controlRefused := o.simulatePair(field, textAgrees[order][0], others)
+			proof, refused := o.simulatePair(field, textDisagrees[order][0], others)
 			switch {
 			case control == nil || proof == nil || refused == controlRefused:
 			case refused:
@@ -147,9 +147,10 @@ func (o ordering) findWrongResult(field *prover.Field) *report.Example {
 	return accepted
 }
 
-// try sends the server an object in which the two operands have the values of pair, and reports whether the CEL rule
-// rejects it. others sets further fields. The example is nil if the server rejects the object for any other reason.
-func (o ordering) try(field *prover.Field, pair [2]string, others []solver.Setting) (proof *report.Example, refused bool) {
+// simulatePair sends the server an object in which the two operands have the given pair of values, and reports whether the CEL
+// rule rejects it. The others argument holds settings for further fields. The example is nil if the server rejects the
+// object for any other reason.
+func (o orderComparison) simulatePair(field *prover.Field, pair [2]string, others []solver.Setting) (proof *report.Example, refused bool) {
 	var now, before []solver.Setting
 	for i, side := range []celexpr.Operand{o.Left, o.Right} {
 		switch {
@@ -166,20 +167,20 @@ func (o ordering) try(field *prover.Field, pair [2]string, others []solver.Setti
 	}
 	builder, verb := field.NewExample(), "a user"
 	if o.rule.Transition && answer.Errors == nil {
-		builder, verb = builder.User("a user stores", sent), "and then"
+		builder, verb = builder.UserSends("a user stores", sent), "and then"
 		sent = field.With(sent, now...)
 		answer = field.Update(answer.Object, sent, field.Path)
 	}
 	if refusal, refused := o.rule.findError(field, answer.Errors); refused {
-		return builder.User(verb+" sends", sent).Rejected(refusal).Example(), true
+		return builder.UserSends(verb+" sends", sent).Rejected(refusal).Example(), true
 	}
 	if answer.Errors != nil {
 		return nil, false
 	}
-	return builder.User(verb+" stores", sent).Example(), false
+	return builder.UserSends(verb+" stores", sent).Example(), false
 }
 
-func (o ordering) explain() rules.Finding {
+func (o orderComparison) explain() rules.Finding {
 	var operands, parsed [2]string
 	for i, side := range []celexpr.Operand{o.Left, o.Right} {
 		if side.Value != nil {
@@ -200,7 +201,7 @@ func (o ordering) explain() rules.Finding {
 	outsideCollections := !slices.ContainsFunc(o.operandNode.Path(), func(step schemapath.Step) bool { return step.Name == "" })
 	if at := comparison.FindStringIndex(o.rule.marker.Text); at != nil && outsideCollections {
 		text := o.rule.marker.Text
-		f.Fix = edit.Unsafe("makes the rule compare by size", edit.Rewrite(o.rule.marker, text[:at[0]]+fixed+text[at[1]:]))
+		f.Fix = edit.Unsafe("makes the rule compare by size", edit.RewriteMarker(o.rule.marker, text[:at[0]]+fixed+text[at[1]:]))
 	}
 	return f
 }

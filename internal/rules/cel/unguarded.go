@@ -34,12 +34,12 @@ func celUnguarded() rules.Rule {
 		Good: fmt.Sprintf(spec, "(has(self.low) ? self.low : 0)"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for rule, reads := range unguardedReads(p) {
-				read, proof := findMissingKey(p, rule, reads, true)
+				read, proof := findMissingKeyExample(p, rule, reads, true)
 				if proof == nil {
 					p.Dismiss(p.PlaceOf(rule.marker))
 					continue
 				}
-				p.Prove(p.PlaceOf(rule.marker), proof, explainUnguarded(p, rule, read))
+				p.ReportIfProven(p.PlaceOf(rule.marker), proof, explainUnguarded(p, rule, read))
 			}
 		}),
 	}
@@ -56,11 +56,11 @@ func celImplicitRequired() rules.Rule {
 		Good:    fmt.Sprintf(spec, "has(self.mode) && "),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for rule, reads := range unguardedReads(p) {
-				if _, harmful := findMissingKey(p, rule, reads, true); harmful != nil {
+				if _, harmful := findMissingKeyExample(p, rule, reads, true); harmful != nil {
 					continue
 				}
-				read, proof := findMissingKey(p, rule, reads, false)
-				p.Prove(p.PlaceOf(rule.marker), proof, rules.Finding{
+				read, proof := findMissingKeyExample(p, rule, reads, false)
+				p.ReportIfProven(p.PlaceOf(rule.marker), proof, rules.Finding{
 					Message: fmt.Sprintf("the rule refuses an object without %s by failing with \"no such key\"", read.optionalText()),
 					Hint:    fmt.Sprintf("put has(%s) && in front of the test that reads it, so that users get the rule's own message", read.optionalText()),
 				})
@@ -98,7 +98,7 @@ func unguardedReads(p *rules.Pass) iter.Seq2[markerRule, []unguardedRead] {
 					isRepeat := slices.ContainsFunc(reads, func(r unguardedRead) bool {
 						return slices.Equal(r.Path, read.Path) && slices.Equal(r.optional.Path, optional.Path)
 					})
-					if !isAlwaysPresent && !isRepeat && (n.Field == nil || !n.Field.Replaced()) && !n.HasInactive(markers.Default, markers.Required) {
+					if !isAlwaysPresent && !isRepeat && (n.Field == nil || !n.Field.HasPlaceholderOrGuessedName()) && !n.HasInactiveMarker(markers.Default, markers.Required) {
 						reads = append(reads, unguardedRead{read, optional})
 					}
 				}
@@ -110,10 +110,10 @@ func unguardedReads(p *rules.Pass) iter.Seq2[markerRule, []unguardedRead] {
 	}
 }
 
-// findMissingKey looks for an object that the server rejects only with "no such key", for the optional field of one of
+// findMissingKeyExample looks for an object that the server rejects only with "no such key", for the optional field of one of
 // the reads. It returns that read and the example, which is nil if there is no such object. If zeroMustPass is true,
 // the CEL rule must also accept the same object with the zero value in place of the absent one.
-func findMissingKey(p *rules.Pass, rule markerRule, reads []unguardedRead, zeroMustPass bool) (unguardedRead, *report.Example) {
+func findMissingKeyExample(p *rules.Pass, rule markerRule, reads []unguardedRead, zeroMustPass bool) (unguardedRead, *report.Example) {
 	field := p.Prover.At(rule.node)
 	if field == nil {
 		return unguardedRead{}, nil
@@ -121,12 +121,12 @@ func findMissingKey(p *rules.Pass, rule markerRule, reads []unguardedRead, zeroM
 	around, _ := field.BaseObject(field.Path)
 	for _, read := range reads {
 		t := missingKeyCheck{rule, field, read, zeroMustPass}
-		for _, others := range rule.variations(field, read.optional.Path) {
+		for _, others := range rule.fieldVariations(field, read.optional.Path) {
 			settings := append([]solver.Setting{{Path: slices.Concat(field.Path, read.optional.Path), Value: solver.Absent}}, others...)
-			if around == nil || !t.showsProblem(field.With(around, settings...)) {
+			if around == nil || !t.failsWithMissingKey(field.With(around, settings...)) {
 				continue
 			}
-			if proof := t.confirm(settings); proof != nil {
+			if proof := t.confirmedExample(settings); proof != nil {
 				return read, proof
 			}
 		}
@@ -134,7 +134,7 @@ func findMissingKey(p *rules.Pass, rule markerRule, reads []unguardedRead, zeroM
 	return unguardedRead{}, nil
 }
 
-// missingKeyCheck tests whether objects show the "no such key" error for one read. findMissingKey explains
+// missingKeyCheck tests whether objects show the "no such key" error for one read. findMissingKeyExample explains
 // zeroMustPass.
 type missingKeyCheck struct {
 	rule         markerRule
@@ -143,9 +143,9 @@ type missingKeyCheck struct {
 	zeroMustPass bool
 }
 
-// showsProblem reports whether the CEL rule fails on object with "no such key" and, under zeroMustPass, accepts the
+// failsWithMissingKey reports whether the CEL rule fails on object with "no such key" and, under zeroMustPass, accepts the
 // object once the zero value is filled in. It runs only the CEL rules, so the rest of the object need not be valid yet.
-func (t missingKeyCheck) showsProblem(object apiserver.Object) bool {
+func (t missingKeyCheck) failsWithMissingKey(object apiserver.Object) bool {
 	_, missed := t.rule.findError(t.field, lists.Filter(t.ruleErrors(object), t.isMissingKeyError))
 	if !missed || !t.zeroMustPass {
 		return missed
@@ -172,19 +172,19 @@ func (t missingKeyCheck) isMissingKeyError(e solver.Error) bool {
 	return key == name || unescaped == name
 }
 
-// confirm builds an otherwise valid object with the settings, and runs the server's complete validation on it. It
+// confirmedExample builds an otherwise valid object with the settings, and runs the server's complete validation on it. It
 // returns the example if the missing key is the only error, and nil otherwise.
-func (t missingKeyCheck) confirm(settings []solver.Setting) *report.Example {
+func (t missingKeyCheck) confirmedExample(settings []solver.Setting) *report.Example {
 	sent, answer, ok := t.field.Solve(t.isMissingKeyError, settings...)
-	if !ok || !t.showsProblem(sent) {
+	if !ok || !t.failsWithMissingKey(sent) {
 		return nil
 	}
 	builder := t.field.NewExample()
 	if answer.Errors == nil && t.rule.onlyOnUpdate() {
-		builder.User("a user stores", sent).User("any update sends", sent)
+		builder.UserSends("a user stores", sent).UserSends("any update sends", sent)
 		answer = t.field.Update(answer.Object, sent, t.field.Path)
 	} else {
-		builder.User("a user sends", sent)
+		builder.UserSends("a user sends", sent)
 	}
 	refusal, refused := t.rule.findError(t.field, answer.Errors)
 	if !refused || slices.ContainsFunc(answer.Errors, func(e solver.Error) bool { return !t.isMissingKeyError(e) }) {

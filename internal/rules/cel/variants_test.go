@@ -24,7 +24,7 @@ func TestUnguarded(t *testing.T) {
 		pair   = "A *int32 ‹a,omitempty›\nB *int32 ‹b,omitempty›"
 		warned = "cel-unguarded"
 	)
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"guarded", spec(ends, "!has(self.to.port) || self.to.port >= 0") + end, ""},
 		{"guarded by a namesake", spec(ends, "!has(self.from.port) || self.to.port >= 0") + end, warned},
 		{"guarded the wrong way round", spec(pair, "has(self.a) || self.a < 5"), warned},
@@ -54,7 +54,7 @@ func TestImmutableBypass(t *testing.T) {
 		disk   = "\ntype Disk struct {\nName string ‹name›\n" + fixed + "Class string ‹class›\n}"
 		warned = "immutable-bypass"
 	)
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"required", fixed + "Class string ‹class›", ""},
 		{"a plain bool", fixed + "Sealed bool ‹sealed,omitempty›", warned},
 		{"a plain number", fixed + "Size int32 ‹size,omitempty›", warned},
@@ -81,7 +81,7 @@ func TestComparisons(t *testing.T) {
 		spans = span + "Least metav1.Duration ‹least›\n" + span + "Most metav1.Duration ‹most›"
 		store = "%VEnum=Disk;Tape\nStore string ‹store›"
 	)
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"two quantities", spec(sizes, "self.request <= self.limit"), "cel-text-order"},
 		{"a quantity and a literal", spec(sizes, "self.limit <= '64Gi'"), "cel-text-order"},
 		{"measured quantities", spec(sizes, "!quantity(string(self.request)).isGreaterThan(quantity(string(self.limit)))"), ""},
@@ -101,7 +101,7 @@ func TestComparisons(t *testing.T) {
 func TestDefaults(t *testing.T) {
 	t.Parallel()
 	const choices = "// +kubebuilder:default=1\nA *int32 ‹a,omitempty›\nB *int32 ‹b,omitempty›"
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"a default on one choice", "%VExactlyOneOf=a;b\n" + spec(choices), "defaults-break-rule"},
 		{"at least one", "%VAtLeastOneOf=a;b\n" + spec(choices), ""},
 		{"a default that asks for more", spec(choices, "self.a != 1 || has(self.b)"), ""},

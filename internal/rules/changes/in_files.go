@@ -14,19 +14,19 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// InFiles is the Locator for new CRDs that were read from files. It finds the YAML line of each change.
-type InFiles struct {
-	Copies []*objects.Copy
+// YAMLLocator is the Locator for new CRDs that were read from files. It finds the YAML line of each change.
+type YAMLLocator struct {
+	Copies []*objects.CRDCopy
 	// Path is where a change is reported if the files have no CRD left.
 	Path string
 }
 
 // Locate implements Locator.
-func (f InFiles) Locate(c breaking.Change) (Place, bool) {
+func (f YAMLLocator) Locate(c breaking.Change) (Place, bool) {
 	return Place{f.position(c), strings.TrimSpace(c.Old.Name + " " + c.Version + " " + c.Path.String())}, true
 }
 
-func (f InFiles) position(c breaking.Change) report.Position {
+func (f YAMLLocator) position(c breaking.Change) report.Position {
 	// A CRD that was removed is reported in a file of its group, where it would be put back, or else in any file.
 	for _, isMeant := range []func(*objects.Definition) bool{
 		func(d *objects.Definition) bool { return d.CRD == c.New },
@@ -42,15 +42,15 @@ func (f InFiles) position(c breaking.Change) report.Position {
 			if written == nil {
 				return from.Start
 			}
-			return written.Locate(fieldOf(c, written.CRD)).Position
+			return written.Locate(yamlPathOf(c, written.CRD)).Position
 		}
 	}
 	return report.Position{File: f.Path, Line: 1, Column: 1}
 }
 
-// fieldOf returns the YAML path at which to report a change: the changed keyword, or the parent if a field or version was
+// yamlPathOf returns the YAML path at which to report a change: the changed keyword, or the parent if a field or version was
 // removed.
-func fieldOf(c breaking.Change, written *apiserver.CRD) string {
+func yamlPathOf(c breaking.Change, written *apiserver.CRD) string {
 	version := slices.IndexFunc(written.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == c.Version })
 	switch {
 	case c.New == nil:
@@ -67,5 +67,5 @@ func fieldOf(c breaking.Change, written *apiserver.CRD) string {
 	if c.Keyword == breaking.Required || isRemoved {
 		path = path[:len(path)-1]
 	}
-	return schemapath.SchemaField(version, path) + "." + c.Field
+	return schemapath.FieldPathInCRD(version, path) + "." + c.Field
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// InGo is the Locator for new CRDs that were generated from Model. It finds the Go marker, field or type that caused each
+// GoLocator is the Locator for new CRDs that were generated from Model. It finds the Go marker, field or type that caused each
 // change.
-type InGo struct{ Model *api.API }
+type GoLocator struct{ Model *api.API }
 
 // Locate implements Locator.
-func (g InGo) Locate(c breaking.Change) (Place, bool) {
+func (g GoLocator) Locate(c breaking.Change) (Place, bool) {
 	at, declaration := placeInGo(g.Model, c)
 	return Place{g.Model.Position(at), declaration}, at.Pkg.Own
 }
@@ -40,11 +40,11 @@ func placeInGo(model *api.API, c breaking.Change) (at api.Place, declaration str
 	case version == nil:
 		member = c.Version // several removed versions may be reported at one place, so the version tells them apart
 	}
-	return at, strings.TrimSuffix(at.Declaration()+"."+member, ".")
+	return at, strings.TrimSuffix(at.DeclarationID()+"."+member, ".")
 }
 
-// keywordsOf returns the keywords of the markers that could have caused a change.
-func keywordsOf(c breaking.Change) []markers.Keyword {
+// markerKeywordsOf returns the keywords of the markers that could have caused a change.
+func markerKeywordsOf(c breaking.Change) []markers.Keyword {
 	switch c.Keyword {
 	case "minimum", "maximum":
 		return []markers.Keyword{markers.Keyword(c.Keyword), markers.ExclusiveMinimum, markers.ExclusiveMaximum}
@@ -78,7 +78,7 @@ func placeInSchema(model *api.API, root *api.Node, c breaking.Change) (at api.Pl
 		field = schemapath.Path{c.Path[len(c.Path)-1]}.String()
 	}
 	if !gone {
-		return model.Locate(node, likeliestFirst(node.Markers(keywordsOf(c)...), c.MarkerText)), field
+		return model.PlaceForFinding(node, fromFirstMentioning(node.Markers(markerKeywordsOf(c)...), c.MarkerText)), field
 	}
 	if parent := node.Expr.Struct(); parent != nil && parent.Pkg.Own {
 		return parent.Place(), field
@@ -92,21 +92,21 @@ func placeInKind(model *api.API, kind *api.Kind, c breaking.Change) api.Place {
 	if i := slices.IndexFunc(kind.Versions, func(v *api.Version) bool { return v.Name == c.Version && v.Type.Pkg.Own }); i >= 0 {
 		main = kind.Versions[i]
 	}
-	candidates := slices.Concat(main.Type.Markers.All(keywordsOf(c)...), main.Type.Pkg.Markers.OnPackage.All(keywordsOf(c)...))
+	candidates := slices.Concat(main.Type.Markers.AllActive(markerKeywordsOf(c)...), main.Type.Pkg.Markers.OnPackage.AllActive(markerKeywordsOf(c)...))
 	for _, v := range kind.Versions {
 		if c.Version == "" && v.Type.Pkg.Own {
-			candidates = append(candidates, v.Type.Markers.All(keywordsOf(c)...)...)
+			candidates = append(candidates, v.Type.Markers.AllActive(markerKeywordsOf(c)...)...)
 		}
 	}
 	if len(candidates) == 0 {
 		return main.Type.Place()
 	}
-	return model.PlaceOf(likeliestFirst(candidates, c.MarkerText)[0])
+	return model.PlaceOf(fromFirstMentioning(candidates, c.MarkerText)[0])
 }
 
-// likeliestFirst returns the candidates starting at the first marker that contains the given text, or all of them if none
+// fromFirstMentioning returns the candidates starting at the first marker that contains the given text, or all of them if none
 // does.
-func likeliestFirst(candidates markers.List, mention string) markers.List {
+func fromFirstMentioning(candidates markers.List, mention string) markers.List {
 	escaped := strings.Trim(strconv.Quote(mention), `"`)
 	i := slices.IndexFunc(candidates, func(m *markers.Marker) bool {
 		return strings.Contains(m.Text, mention) || strings.Contains(m.Text, escaped)

@@ -31,22 +31,22 @@ type Place struct {
 	Declaration string
 }
 
-// edit is one edit to the source, which gets one finding. Editing a shared type can cause changes in many kinds, versions
+// sourceEdit is one edit to the source, which gets one finding. Editing a shared type can cause changes in many kinds, versions
 // and paths.
-type edit struct {
+type sourceEdit struct {
 	Place
 	what string
 }
 
 func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
-	var edits []edit
-	caused := map[edit][]breaking.Change{}
+	var edits []sourceEdit
+	caused := map[sourceEdit][]breaking.Change{}
 	for _, c := range in.Changes {
 		if c.Reason != reason {
 			continue
 		}
 		if at, isEditable := in.Locator.Locate(c); isEditable {
-			e := edit{at, c.What}
+			e := sourceEdit{at, c.What}
 			if caused[e] == nil {
 				edits = append(edits, e)
 			}
@@ -66,14 +66,14 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 		names := lists.Map(caused[e], breaking.Change.Name)
 		r.Add(report.Finding{
 			Position: e.Position, Declaration: e.Declaration, FieldPath: first.Path.String(),
-			Message: describe(caused[e]), Hint: first.Hint, Example: examples[i], Change: names[0], OtherChanges: names[1:],
+			Message: messageForChanges(caused[e]), Hint: first.Hint, Example: examples[i], Change: names[0], OtherChanges: names[1:],
 		})
 	}
 }
 
-// describe returns the message for the changes that one edit caused. It names each affected kind and version once, with
+// messageForChanges returns the message for the changes that one edit caused. It names each affected kind and version once, with
 // the first path at which the change appears there.
-func describe(changes []breaking.Change) string {
+func messageForChanges(changes []breaking.Change) string {
 	first := changes[0]
 	if first.New == nil {
 		return "the kind " + first.Old.Spec.Names.Kind + " (" + first.Old.Name + ") " + first.What
@@ -81,7 +81,7 @@ func describe(changes []breaking.Change) string {
 	var paths, named []string
 	owners := map[string][]string{}
 	for _, c := range changes {
-		if owner, path := ownerOf(c), c.Path.String(); !slices.Contains(named, owner) {
+		if owner, path := kindAndVersionLabel(c), c.Path.String(); !slices.Contains(named, owner) {
 			if owners[path] == nil {
 				paths = append(paths, path)
 			}
@@ -101,7 +101,7 @@ func describe(changes []breaking.Change) string {
 	return subjects[0] + " " + first.What
 }
 
-func ownerOf(c breaking.Change) string {
+func kindAndVersionLabel(c breaking.Change) string {
 	needsVersion := len(c.New.Spec.Versions) > 1 || schemapath.VersionIn(c.New, c.Version) == nil
 	if c.Version != "" && needsVersion && c.Reason != breaking.VersionsDiffer {
 		return c.New.Spec.Names.Kind + " " + c.Version

@@ -33,13 +33,13 @@ func Rules() rules.Catalog {
 		status  = "kubebuilder:subresource:status"
 	)
 	name := func(markers ...string) string {
-		return example.Markers(markers...) + "Name string `json:\"name,omitempty\"`"
+		return example.MarkerLines(markers...) + "Name string `json:\"name,omitempty\"`"
 	}
 	tags := func(markers ...string) string {
-		return example.Markers(markers...) + "Tags []string `json:\"tags,omitempty\"`"
+		return example.MarkerLines(markers...) + "Tags []string `json:\"tags,omitempty\"`"
 	}
 	labels := func(markers ...string) string {
-		return example.Markers(markers...) + "Owner *metav1.LabelSelector `json:\"owner,omitempty\"`"
+		return example.MarkerLines(markers...) + "Owner *metav1.LabelSelector `json:\"owner,omitempty\"`"
 	}
 	kind := example.Kind
 	versions := func(v1, v2 string) string { return "-- v1/types.go --\n" + v1 + "\n\n-- v2/types.go --\n" + v2 }

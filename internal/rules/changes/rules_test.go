@@ -13,14 +13,14 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, changes.Rules())
+	runtest.CheckRuleExamples(t, changes.Rules())
 }
 
 // TestPlaces pins where the findings on many changes at once land, and their words.
 func TestPlaces(t *testing.T) {
 	t.Parallel()
 	projects := runtest.NewProjects(t)
-	for _, a := range testkit.Archives(t, testkit.Beside(t, "places")) {
+	for _, a := range testkit.Archives(t, testkit.TestdataPath(t, "places")) {
 		t.Run(a.Name, func(t *testing.T) {
 			t.Parallel()
 			side := func(prefix string) string {
@@ -33,7 +33,7 @@ func TestPlaces(t *testing.T) {
 				return string(txtar.Format(&files))
 			}
 			outcome := projects.Breaking(t, side("before/"), side("after/"))
-			testkit.Golden(t, testkit.Beside(t, "places/"+a.Name+".golden"), []byte(outcome.Text))
+			testkit.Golden(t, testkit.TestdataPath(t, "places/"+a.Name+".golden"), []byte(outcome.Text))
 		})
 	}
 }

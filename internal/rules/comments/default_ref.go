@@ -27,7 +27,7 @@ func checkDefaultRef(p *rules.Pass, f *api.Field) {
 	}
 	ref := defaultRef.FindStringSubmatch(strings.TrimSpace(m.Argument()))
 	isLiteral := m.Name != "default"
-	if ref == nil || !isLiteral && (f.Node.Schema.Default != nil || f.Node.HasInactive(markers.Default)) {
+	if ref == nil || !isLiteral && (f.Node.Schema.Default != nil || f.Node.HasInactiveMarker(markers.Default)) {
 		return
 	}
 	finding := rules.Finding{
@@ -36,16 +36,16 @@ func checkDefaultRef(p *rules.Pass, f *api.Field) {
 	}
 	var stale edit.Edits
 	if isLiteral {
-		finding.Message, stale = "the generator does not look up ref(), so the default of "+f.Name+" is the literal text of the marker's value", edit.Remove(m)
+		finding.Message, stale = "the generator does not look up ref(), so the default of "+f.Name+" is the literal text of the marker's value", edit.RemoveMarkers(m)
 	}
 	if value := constantValue(p, cmp.Or(ref[1], f.Pkg.PkgPath), ref[2]); value != nil {
-		line := "+kubebuilder:default=" + prover.JSON(value)
+		line := "+kubebuilder:default=" + prover.ShortJSON(value)
 		finding.Hint = "write " + line
 		switch {
 		case f.OmitsFalseOrZero() && !solver.Equal(value, solver.Zero(f.Node.Schema)):
-			finding.Hint += ", and make the field a pointer, or the default would replace a user's " + prover.JSON(solver.Zero(f.Node.Schema))
+			finding.Hint += ", and make the field a pointer, or the default would replace a user's " + prover.ShortJSON(solver.Zero(f.Node.Schema))
 		case apiserver.Fits(f.Node.Schema, value, p.Release):
-			finding.Fix = edit.Unsafe("gives the CRD that default", stale, edit.Add(&f.Decl, line))
+			finding.Fix = edit.Unsafe("gives the CRD that default", stale, edit.AddMarkers(&f.Decl, line))
 		}
 	}
 	p.Report(p.PlaceOf(m), finding)

@@ -30,34 +30,34 @@ func markerConflict() rules.Rule {
 		Good: example.Kind("+kubebuilder:resource:scope=Cluster,shortName=wg"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
-				checkRepeats(p, d)
+				checkRepeatedMarkers(p, d)
 			}
 			for f := range walk.Fields(p) {
 				checkOptionalAndRequired(p, f)
 			}
 			for _, pkg := range p.Packages {
-				checkPackageRepeats(p, pkg)
+				checkRepeatedPackageMarkers(p, pkg)
 			}
-			checkAgainstType(p)
+			checkConflictsWithTypeMarkers(p)
 		}),
 	}
 }
 
-// accumulates reports whether repeated markers with the keyword all apply, as XValidation markers do. For other
+// isCumulative reports whether repeated markers with the keyword all apply, as XValidation markers do. For other
 // keywords, the last marker replaces the earlier ones.
-func accumulates(keyword markers.Keyword) bool {
-	base, _ := keyword.Base()
+func isCumulative(keyword markers.Keyword) bool {
+	base, _ := keyword.CutItemsPrefix()
 	return slices.Contains([]markers.Keyword{
 		markers.CEL, markers.ListMapKey, markers.PrintColumn, markers.SelectableField, markers.Metadata,
 		markers.ExactlyOneOf, markers.AtMostOneOf, markers.AtLeastOneOf, markers.Optional, markers.Required,
 	}, base)
 }
 
-func checkRepeats(p *rules.Pass, d *api.Decl) {
+func checkRepeatedMarkers(p *rules.Pass, d *api.Decl) {
 	for i, m := range d.Markers {
 		later := d.Markers[i+1:].Get(m.Keyword)
 		switch {
-		case !m.Active() || later == nil || accumulates(m.Keyword) || m.SameEffect(later):
+		case !m.Active() || later == nil || isCumulative(m.Keyword) || m.SameEffect(later):
 		case m.Keyword == markers.Resource:
 			checkRepeatedResource(p, m, later)
 		case m.Name == later.Name:
@@ -65,7 +65,7 @@ func checkRepeats(p *rules.Pass, d *api.Decl) {
 				Message: m.Head() + " is repeated, and only the last one counts, so this one is not enforced",
 				Hint:    "keep one of them" + mergeAdvice(m.Keyword),
 				Related: p.RelatedAt(p.PlaceOf(later), "this one wins"),
-				Fix:     edit.Safe(edit.Remove(m)),
+				Fix:     edit.Safe(edit.RemoveMarkers(m)),
 			})
 		case m.Keyword == markers.Default && !strings.HasPrefix(d.Markers.Named("default").Argument(), "ref("):
 			loser := d.Markers.Named("default")
@@ -78,7 +78,7 @@ func checkRepeats(p *rules.Pass, d *api.Decl) {
 }
 
 func mergeAdvice(keyword markers.Keyword) string {
-	switch base, _ := keyword.Base(); base {
+	switch base, _ := keyword.CutItemsPrefix(); base {
 	case markers.Enum:
 		return ", with all the values"
 	case markers.Pattern:
@@ -116,9 +116,9 @@ func checkRepeatedResource(p *rules.Pass, m, later *markers.Marker) {
 		return strings.Contains(later.Text, name+"=")
 	})
 	if !laterSetsSameArgument && p.Markers.Parses(joined, markers.OnType) {
-		edits := edit.Rewrite(later, joined)
+		edits := edit.RewriteMarker(later, joined)
 		if first.Path == "" && first.Singular == "" {
-			edits = append(edit.Remove(m), edits...)
+			edits = append(edit.RemoveMarkers(m), edits...)
 		}
 		f.Hint, f.Fix = "make the later one "+joined, edit.Unsafe("changes the CRD's scope or names; a cluster refuses a new scope", edits)
 	}
@@ -127,7 +127,7 @@ func checkRepeatedResource(p *rules.Pass, m, later *markers.Marker) {
 
 func checkOptionalAndRequired(p *rules.Pass, f *api.Field) {
 	winner := f.Markers.Optionality()
-	for _, m := range f.Markers.All(markers.Optional, markers.Required) {
+	for _, m := range f.Markers.AllActive(markers.Optional, markers.Required) {
 		if m.Keyword != winner.Keyword {
 			p.Report(p.PlaceOf(m), rules.Finding{
 				Message: fmt.Sprintf("%s is marked both optional and required, and the CRD makes it %s", f.Name, winner.Keyword),
@@ -139,9 +139,9 @@ func checkOptionalAndRequired(p *rules.Pass, f *api.Field) {
 	}
 }
 
-func checkPackageRepeats(p *rules.Pass, pkg *api.Package) {
+func checkRepeatedPackageMarkers(p *rules.Pass, pkg *api.Package) {
 	for _, keyword := range []markers.Keyword{markers.GroupName, markers.VersionName} {
-		all := pkg.Markers.OnPackage.All(keyword)
+		all := pkg.Markers.OnPackage.AllActive(keyword)
 		for _, m := range all {
 			if m.Value != all[0].Value {
 				p.Report(p.PlaceOf(m), rules.Finding{
@@ -154,11 +154,11 @@ func checkPackageRepeats(p *rules.Pass, pkg *api.Package) {
 	}
 }
 
-// checkAgainstType reports an enum, bound or format marker that is overridden by, or conflicts with, a marker on the
+// checkConflictsWithTypeMarkers reports an enum, bound or format marker that is overridden by, or conflicts with, a marker on the
 // named type that the declaration uses.
-func checkAgainstType(p *rules.Pass) {
-	for m, n := range walk.Constraints(p, markers.Enum) {
-		own := m.Effect()
+func checkConflictsWithTypeMarkers(p *rules.Pass) {
+	for m, n := range walk.MarkersWithNodes(p, markers.Enum) {
+		own := m.AppliedToEmptySchema()
 		// Older releases of controller-gen keep both enums under allOf. Schema.Enum is nil then, and neither enum is
 		// replaced.
 		if p.DeclOf(m).Markers.Get(m.Keyword) == m && own != nil && len(n.Markers(markers.Enum)) > 1 && n.Schema.Enum != nil && !sameValues(own.Enum, n.Schema.Enum) {
@@ -167,18 +167,18 @@ func checkAgainstType(p *rules.Pass) {
 		}
 	}
 	for _, pair := range markers.BoundPairs() {
-		for m, n := range walk.Constraints(p, pair.Lower, pair.Upper) {
-			keyword, _ := m.Keyword.Base()
+		for m, n := range walk.MarkersWithNodes(p, pair.Lower, pair.Upper) {
+			keyword, _ := m.Keyword.CutItemsPrefix()
 			winsOnField := p.DeclOf(m).Field != nil && p.DeclOf(m).Markers.Get(m.Keyword) == m
 			// Compare only the numbers. Whether a bound is exclusive is set by a separate marker, such as
 			// ExclusiveMinimum.
-			if winsOnField && n.Schema.AllOf != nil && schemapath.Tightest(n.Schema, keyword).Limit != schemapath.Tightest(m.Effect(), keyword).Limit {
+			if winsOnField && n.Schema.AllOf != nil && schemapath.TightestBound(n.Schema, keyword).Limit != schemapath.TightestBound(m.AppliedToEmptySchema(), keyword).Limit {
 				reportOverridden(p, m, n, "the type has a tighter bound and both apply, so this looser bound has no effect", "loosen the bound of the type, or use another type")
 			}
 		}
 	}
-	for m, n := range walk.Constraints(p, markers.Format) {
-		if format := m.Effect().Format; p.DeclOf(m).Field != nil && n.Schema.Type == "string" &&
+	for m, n := range walk.MarkersWithNodes(p, markers.Format) {
+		if format := m.AppliedToEmptySchema().Format; p.DeclOf(m).Field != nil && n.Schema.Type == "string" &&
 			slices.ContainsFunc(n.Schema.AllOf, func(s schemapath.Schema) bool { return s.Format != "" && s.Format != format }) {
 			reportOverridden(p, m, n, "the type has another format and both apply, so hardly any value is accepted", "remove the marker, or use a plain string")
 		}
@@ -186,7 +186,7 @@ func checkAgainstType(p *rules.Pass) {
 }
 
 func reportOverridden(p *rules.Pass, m *markers.Marker, n *api.Node, message, hint string) {
-	keyword, _ := m.Keyword.Base()
+	keyword, _ := m.Keyword.CutItemsPrefix()
 	f := rules.Finding{Message: message, Hint: hint}
 	if all := n.Markers(keyword); all[len(all)-1] != m {
 		f.Related = p.RelatedAt(p.PlaceOf(all[len(all)-1]), "the type's marker")

@@ -28,7 +28,7 @@ func markerMisplaced() rules.Rule {
 		Bad:  "Parts int32 `json:\"parts\"` // +kubebuilder:validation:Maximum=10",
 		Good: "// +kubebuilder:validation:Maximum=10\nParts int32 `json:\"parts\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			checkPlacement(markerSearch{Pass: p})
+			checkPlacement(ignoredMarkerPass{Pass: p})
 			for d := range walk.Decls(p) {
 				checkAboveCommentedOutField(p, d)
 			}
@@ -36,9 +36,9 @@ func markerMisplaced() rules.Rule {
 	}
 }
 
-func checkPlacement(p markerSearch) {
+func checkPlacement(p ignoredMarkerPass) {
 	for d := range walk.Decls(p.Pass) {
-		checkTargets(p, d)
+		checkMarkerTargets(p, d)
 		checkBlockComment(p, d)
 		if e := d.Expr.Leaf(); e != nil && e.SkippedAlias != nil && !e.Placeholder {
 			checkBypassedAlias(p, e.SkippedAlias, d)
@@ -59,28 +59,28 @@ func moveFix(m *markers.Marker, to ...*api.Decl) *edit.Fix {
 	if len(to) == 0 {
 		return nil
 	}
-	edits := edit.Remove(m)
+	edits := edit.RemoveMarkers(m)
 	for _, d := range to {
-		edits = append(edits, edit.Add(d, m.Text)...)
+		edits = append(edits, edit.AddMarkers(d, m.Text)...)
 	}
 	return edit.Unsafe("moves the marker, which then takes effect", edits)
 }
 
-// checkTargets reports markers that controller-gen knows, but not on this sort of declaration, such as a type marker on
+// checkMarkerTargets reports markers that controller-gen knows, but not on this sort of declaration, such as a type marker on
 // a field.
-func checkTargets(p markerSearch, d *api.Decl) {
+func checkMarkerTargets(p ignoredMarkerPass, d *api.Decl) {
 	for _, m := range d.Markers {
 		targets := p.Markers.Targets(m.Text)
 		ignored := m.Head() + " is ignored on "
 		switch {
-		case m.Active() && m.ShapesCRD() && d.Type.Version == nil:
+		case m.Active() && m.AppliesToWholeCRD() && d.Type.Version == nil:
 			f := rules.Finding{Message: ignored + d.Name + ", which is not a kind", Hint: "move it to the struct that embeds TypeMeta and ObjectMeta"}
 			meantFor := d
-			if users := d.Type.Users(); len(users) == 1 && users[0].Struct.Version != nil {
+			if users := d.Type.ReferringFields(); len(users) == 1 && users[0].Struct.Version != nil {
 				meantFor = &users[0].Struct.Decl
 				f.Hint, f.Fix = "move it to "+meantFor.Name, moveFix(m, meantFor)
 			}
-			p.reportIgnored(p.PlaceOf(m), p.wouldChange(m.Text, meantFor), f)
+			p.reportIgnored(p.PlaceOf(m), p.wouldChangeCRD(m.Text, meantFor), f)
 		case m.Active() && m.Keyword == markers.CEL && isKindMetadata(d.Field):
 			p.reportIgnored(p.PlaceOf(m), true, rules.Finding{
 				Message: ignored + "a kind's metadata, whose schema the generator replaces",
@@ -94,14 +94,14 @@ func checkTargets(p markerSearch, d *api.Decl) {
 			if owner := d.Owner(); owner.Version != nil && !strings.HasSuffix(m.Head(), "OneOf") {
 				f.Hint, f.Fix = "move it to "+owner.Name, moveFix(m, &owner.Decl)
 			}
-			p.reportIgnored(p.PlaceOf(m), p.wouldChange(m.Text, &d.Owner().Decl), f)
+			p.reportIgnored(p.PlaceOf(m), p.wouldChangeCRD(m.Text, &d.Owner().Decl), f)
 		default:
-			reportPackageMarker(p, m, d)
+			reportPackageMarkerOnDecl(p, m, d)
 		}
 	}
 }
 
-func reportPackageMarker(p markerSearch, m *markers.Marker, on *api.Decl) {
+func reportPackageMarkerOnDecl(p ignoredMarkerPass, m *markers.Marker, on *api.Decl) {
 	p.reportIgnored(api.Place{Start: m.Pos, End: m.End(), Pkg: on.Pkg, Decl: on}, p.wouldChangePackage(m.Text, on.Pkg), rules.Finding{
 		Message: m.Head() + " is ignored on " + on.Name + "; it belongs on the package",
 		Hint:    "move it above the package clause, where it applies to every type of the package",
@@ -110,22 +110,22 @@ func reportPackageMarker(p markerSearch, m *markers.Marker, on *api.Decl) {
 
 // checkFieldMarkerOnType reports a field marker that is written on a type. The hint and the fix move the marker to
 // those fields of that type whose schema it would change.
-func checkFieldMarkerOnType(p markerSearch, m *markers.Marker, t *api.Type) {
+func checkFieldMarkerOnType(p ignoredMarkerPass, m *markers.Marker, t *api.Type) {
 	keyword := markers.KeywordOf(p.Markers.Lookup(m.Text, markers.OnField).Name)
 	var lacking []*api.Decl
 	var names []string
-	for _, f := range t.Users() {
+	for _, f := range t.ReferringFields() {
 		has := f.Markers.Has(keyword)
 		if keyword == markers.Optional || keyword == markers.Required {
 			has = f.Markers.Optionality() != nil
 		}
-		if !has && f.Expr.Elem == nil && p.wouldChange(m.Text, &f.Decl) {
+		if !has && f.Expr.Elem == nil && p.wouldChangeCRD(m.Text, &f.Decl) {
 			lacking, names = append(lacking, &f.Decl), append(names, f.QualifiedName())
 		}
 	}
 	p.reportIgnored(api.Place{Start: m.Pos, End: m.End(), Pkg: t.Pkg, Decl: &t.Decl}, lacking != nil, rules.Finding{
 		Message: m.Head() + " is ignored on a type; it belongs on a field",
-		Hint:    "move it to " + cmp.Or(report.Series(phrase.Shorten(names, 3), "and"), "the fields of that type"),
+		Hint:    "move it to " + cmp.Or(report.Series(phrase.ShortenList(names, 3), "and"), "the fields of that type"),
 		Fix:     moveFix(m, lacking...),
 	})
 }
@@ -158,18 +158,18 @@ func checkAboveCommentedOutField(p *rules.Pass, d *api.Decl) {
 		own := slices.ContainsFunc(d.Markers, func(other *markers.Marker) bool {
 			return other.Keyword == m.Keyword && !slices.Contains(orphans, other)
 		})
-		return !own && (m.Keyword != markers.Optional || !d.Field.Tag.Omits())
+		return !own && (m.Keyword != markers.Optional || !d.Field.Tag.OmitsEmptyOrZero())
 	}
 	if i := slices.IndexFunc(orphans, changes); i >= 0 {
 		p.Report(p.PlaceOf(orphans[i]), rules.Finding{
 			Message: fmt.Sprintf("%s was written for the commented-out %s, but now applies to %s", orphans[i].Head(), commentedOutName, d.Name),
 			Hint:    "remove the markers along with their field",
-			Fix:     edit.Unsafe("removes the markers, so "+d.Name+" loses their effect", edit.Remove(orphans...)),
+			Fix:     edit.Unsafe("removes the markers, so "+d.Name+" loses their effect", edit.RemoveMarkers(orphans...)),
 		})
 	}
 }
 
-func checkBlockComment(p markerSearch, d *api.Decl) {
+func checkBlockComment(p ignoredMarkerPass, d *api.Decl) {
 	doc := d.Doc()
 	if doc == nil {
 		return
@@ -178,7 +178,7 @@ func checkBlockComment(p markerSearch, d *api.Decl) {
 		body, isBlock := strings.CutPrefix(comment.Text, "/*")
 		for line := range strings.Lines(strings.TrimSuffix(body, "*/")) {
 			if text := strings.Trim(line, " \t\n*"); isBlock && strings.HasPrefix(text, "+") && len(p.Markers.Targets(text)) > 0 {
-				p.reportIgnored(api.Place{Start: comment.Pos(), End: comment.End(), Pkg: d.Pkg, Decl: d}, p.wouldChange(text, d), rules.Finding{
+				p.reportIgnored(api.Place{Start: comment.Pos(), End: comment.End(), Pkg: d.Pkg, Decl: d}, p.wouldChangeCRD(text, d), rules.Finding{
 					Message: "the generator ignores markers in a /* */ comment, such as " + text,
 					Hint:    "write each marker on a // line",
 				})
@@ -187,12 +187,12 @@ func checkBlockComment(p markerSearch, d *api.Decl) {
 	}
 }
 
-// checkBypassedAlias reports the markers on an alias (type A = B) that have no effect on the declaration user, because
-// controller-gen resolves the alias straight to B there.
-func checkBypassedAlias(p markerSearch, alias *api.Type, user *api.Decl) {
+// checkBypassedAlias reports the markers on an alias (type A = B) that have no effect on a declaration that uses the
+// alias, because controller-gen resolves the alias straight to B there.
+func checkBypassedAlias(p ignoredMarkerPass, alias *api.Type, user *api.Decl) {
 	for _, m := range alias.Markers {
 		if _, isSchemaMarker := m.Value.(crd.SchemaMarker); isSchemaMarker && m.Active() && m.Keyword != markers.Type {
-			p.reportIgnored(p.PlaceOf(m), user.Node == nil || changesNode(m, user.Node.Leaf()), rules.Finding{
+			p.reportIgnored(p.PlaceOf(m), user.Node == nil || wouldChangeSchema(m, user.Node.Leaf()), rules.Finding{
 				Message: fmt.Sprintf("%s is ignored on %s, because the generator goes straight to the type that it is an alias of", m.Head(), alias.Name),
 				Hint:    "drop the = to make " + alias.Name + " a type of its own, or put the marker on the fields",
 			})

@@ -23,7 +23,7 @@ func markerNoEffect() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
 				for _, m := range d.Markers {
-					if keyword := impliedConstraint(p, m); keyword != "" && d.Node != nil && !d.Replaced() && !isAlreadyConstrained(d, keyword) {
+					if keyword := impliedConstraint(p, m); keyword != "" && d.Node != nil && !d.HasPlaceholderOrGuessedName() && !isAlreadyConstrained(d, keyword) {
 						p.Report(p.PlaceOf(m), explainNoEffect(p, m, d, keyword))
 					}
 				}
@@ -31,13 +31,13 @@ func markerNoEffect() rules.Rule {
 			for f := range walk.Fields(p) {
 				checkDefaultRef(p, f)
 			}
-			for m, n := range walk.Constraints(p, markers.ExclusiveMinimum, markers.ExclusiveMaximum) {
-				keyword, _ := m.Keyword.Base()
+			for m, n := range walk.MarkersWithNodes(p, markers.ExclusiveMinimum, markers.ExclusiveMaximum) {
+				keyword, _ := m.Keyword.CutItemsPrefix()
 				bound := markers.Keyword(strings.ToLower(strings.TrimPrefix(string(keyword), "exclusive")))
 				if m.Argument() == "true" && n.Markers(bound) == nil {
 					p.Report(p.PlaceOf(m), rules.Finding{
 						Message: m.Head() + " only changes the meaning of a bound, and there is none, so every value is accepted",
-						Hint:    "add " + bound.Marker() + "=<number>",
+						Hint:    "add " + bound.MarkerText() + "=<number>",
 					})
 				}
 			}
@@ -59,7 +59,7 @@ func impliedConstraint(p *rules.Pass, m *markers.Marker) markers.Keyword {
 		return markers.Immutable
 	case isK8s && name != "" && len(p.Markers.Targets(m.Text)) == 0:
 		if keyword := markers.Keyword(strings.TrimPrefix(name, "validation:")); keyword != "" {
-			if known := p.Markers.Lookup(keyword.Marker(), markers.OnType); known != nil {
+			if known := p.Markers.Lookup(keyword.MarkerText(), markers.OnType); known != nil {
 				return markers.KeywordOf(known.Name)
 			}
 		}
@@ -72,7 +72,7 @@ func impliedConstraint(p *rules.Pass, m *markers.Marker) markers.Keyword {
 func isAlreadyConstrained(d *api.Decl, keyword markers.Keyword) bool {
 	constrained := func(n *api.Node) bool {
 		if keyword == markers.Immutable {
-			return comparedWithOld(n)
+			return isCoveredByOldSelfRule(n)
 		}
 		equivalents := []markers.Keyword{keyword, keyword.OnItems()}
 		switch keyword {
@@ -86,7 +86,7 @@ func isAlreadyConstrained(d *api.Decl, keyword markers.Keyword) bool {
 	if d.Field != nil {
 		return constrained(d.Node)
 	}
-	users := d.Type.Users()
+	users := d.Type.ReferringFields()
 	switch {
 	case d.Markers.Has(keyword):
 		return true
@@ -96,9 +96,9 @@ func isAlreadyConstrained(d *api.Decl, keyword markers.Keyword) bool {
 	return !slices.ContainsFunc(users, func(f *api.Field) bool { return f.Node != nil && !constrained(f.Node) })
 }
 
-// comparedWithOld reports whether a CEL rule that uses oldSelf covers the node. The rule can be on the node itself, or
+// isCoveredByOldSelfRule reports whether a CEL rule that uses oldSelf covers the node. The rule can be on the node itself, or
 // on an enclosing object if it mentions the node's name or compares the whole object.
-func comparedWithOld(n *api.Node) bool {
+func isCoveredByOldSelfRule(n *api.Node) bool {
 	for at := n; at != nil; at = at.Parent {
 		for _, rule := range at.Schema.XValidations {
 			if strings.Contains(rule.Rule, "oldSelf") && (at == n || strings.Contains(rule.Rule, "."+n.Step.Name) || !strings.Contains(rule.Rule, "oldSelf.")) {
@@ -111,21 +111,21 @@ func comparedWithOld(n *api.Node) bool {
 
 func explainNoEffect(p *rules.Pass, m *markers.Marker, d *api.Decl, keyword markers.Keyword) rules.Finding {
 	argument, _, _ := strings.Cut(m.Argument(), " #")
-	replacement, consequence := keyword.Marker()+"="+argument, "the server does not enforce it"
+	replacement, consequence := keyword.MarkerText()+"="+argument, "the server does not enforce it"
 	switch keyword {
 	case markers.Immutable:
 		return explainImmutable(p, m, d)
 	case markers.Enum:
 		consequence = "the server accepts any value for " + d.Name
-		if replacement = keyword.Marker() + "=" + strings.ReplaceAll(argument, ",", ";"); argument == "" {
-			replacement = keyword.Marker() + "=" + strings.Join(constantsOf(d), ";")
+		if replacement = keyword.MarkerText() + "=" + strings.ReplaceAll(argument, ",", ";"); argument == "" {
+			replacement = keyword.MarkerText() + "=" + strings.Join(quotedConstantValues(d), ";")
 		}
 	}
 	f := rules.Finding{Message: fmt.Sprintf("%s does nothing to a CRD, so %s", m.Head(), consequence), Hint: "add " + replacement}
 	if strings.HasSuffix(replacement, "=") || !p.Markers.Parses(replacement, markers.OnField) {
-		f.Hint = "add " + keyword.Marker() + "=<value>"
-	} else if wanted := keyword.Types(); wanted == nil || slices.Contains(wanted, d.Node.Schema.Type) {
-		f.Fix = edit.Unsafe("adds that marker, which the CRD then enforces", edit.Add(d, replacement))
+		f.Hint = "add " + keyword.MarkerText() + "=<value>"
+	} else if wanted := keyword.AcceptedJSONTypes(); wanted == nil || slices.Contains(wanted, d.Node.Schema.Type) {
+		f.Fix = edit.Unsafe("adds that marker, which the CRD then enforces", edit.AddMarkers(d, replacement))
 	}
 	return f
 }
@@ -136,21 +136,21 @@ func explainNoEffect(p *rules.Pass, m *markers.Marker, d *api.Decl, keyword mark
 func explainImmutable(p *rules.Pass, m *markers.Marker, d *api.Decl) rules.Finding {
 	line := fmt.Sprintf(`+kubebuilder:validation:XValidation:rule="%s",message="is immutable"`, d.Node.ImmutabilityRule())
 	f := rules.Finding{Message: m.Head() + " does nothing to a CRD, so users can change " + d.Name, Hint: "add " + line}
-	edits, complete := edit.Add(d, line), true
+	edits, complete := edit.AddMarkers(d, line), true
 	var guards []string
 	for _, n := range p.Uses(d) {
-		if list := n.UnkeyedList(); list != nil {
+		if list := n.UnkeyedListAbove(); list != nil {
 			f.Hint = "the server cannot match the items of " + list.Path().String() + " with their old values; give that list +listType=map and a +listMapKey, and then " + f.Hint
 			return f
 		}
-		holder, guard := edit.RemovalGuard(n)
+		holder, guard := edit.RemovalGuardMarker(n)
 		complete = complete && (holder != nil || n.RemovableFields() == nil)
 		if holder != nil && !slices.Contains(guards, holder.Name+guard) {
-			guards, edits = append(guards, holder.Name+guard), append(edits, edit.Add(&holder.Decl, guard)...)
+			guards, edits = append(guards, holder.Name+guard), append(edits, edit.AddMarkers(&holder.Decl, guard)...)
 			f.Hint += "\nand to " + holder.Name + ", or users could remove the field and add it again: " + guard
 		}
 	}
-	if changed := changedByGo(d.Node); changed != nil {
+	if changed := nodeChangedByGoRoundTrip(d.Node); changed != nil {
 		f.Hint += "\nbut first make sure that Go writes " + changed.Path().String() + " back as it was stored, or no controller could update the object"
 	} else if complete && (d.Node.Schema.Type != "" || d.Node.Schema.XIntOrString) {
 		f.Fix = edit.Unsafe("adds those rules, which the CRD then enforces", edits)
@@ -158,12 +158,12 @@ func explainImmutable(p *rules.Pass, m *markers.Marker, d *api.Decl) rules.Findi
 	return f
 }
 
-// changedByGo returns a node below root that a Go client may change just by reading and writing the object, or nil. Go
+// nodeChangedByGoRoundTrip returns a node below root that a Go client may change just by reading and writing the object, or nil. Go
 // may drop a false or 0, add a zero value for an absent field, or reformat a duration or quantity.
-func changedByGo(root *api.Node) (found *api.Node) {
+func nodeChangedByGoRoundTrip(root *api.Node) (found *api.Node) {
 	root.Walk(func(n *api.Node) bool {
 		f := n.Field
-		isAdded := f != nil && !f.Required() && !f.Pointer() && !f.Tag.Has("omitzero") && (f.HoldsStruct() || !f.Tag.Omits())
+		isAdded := f != nil && !f.Required() && !f.Pointer() && !f.Tag.Has("omitzero") && (f.HoldsStruct() || !f.Tag.OmitsEmptyOrZero())
 		isDropped := f != nil && !f.Required() && f.OmitsFalseOrZero()
 		if found == nil && n != root && (isAdded || isDropped || n.ComparableCEL("") != "") {
 			found = n
@@ -173,11 +173,11 @@ func changedByGo(root *api.Node) (found *api.Node) {
 	return found
 }
 
-// constantsOf returns the values of the constants of a type, or of a field's type, formatted for an Enum marker.
-func constantsOf(d *api.Decl) []string {
+// quotedConstantValues returns the values of the constants of a type, or of a field's type, formatted for an Enum marker.
+func quotedConstantValues(d *api.Decl) []string {
 	t := d.Type
 	if t == nil {
-		t = d.Target()
+		t = d.ReferencedType()
 	}
 	if t == nil || d.Expr == nil || d.Expr.Elem != nil {
 		return nil

@@ -17,7 +17,7 @@ import (
 
 // checkUnattached checks a marker that controller-gen attaches to no type or field: either it ignores the marker, or it
 // treats the marker as one of the package.
-func checkUnattached(p markerSearch, pkg *api.Package, m *markers.Marker) {
+func checkUnattached(p ignoredMarkerPass, pkg *api.Package, m *markers.Marker) {
 	targets := p.Markers.Targets(m.Text)
 	if len(targets) == 0 {
 		return
@@ -43,7 +43,7 @@ func checkUnattached(p markerSearch, pkg *api.Package, m *markers.Marker) {
 			lacksMarker := t.Reached && !t.Markers.Has(markers.KeywordOf(p.Markers.Lookup(m.Text, targets[0]).Name))
 			isInDecl := func(c api.Constant) bool { return decl.Pos() < c.Name.Pos() && c.Name.Pos() < decl.End() }
 			if lacksMarker && slices.ContainsFunc(t.Constants(), isInDecl) && slices.Contains(targets, markers.OnType) {
-				p.reportIgnored(p.PlaceOf(m), p.wouldChange(m.Text, &t.Decl), rules.Finding{Message: m.Head() + " is ignored on constants", Hint: "move it to their type, " + t.Name, Fix: moveFix(m, &t.Decl)})
+				p.reportIgnored(p.PlaceOf(m), p.wouldChangeCRD(m.Text, &t.Decl), rules.Finding{Message: m.Head() + " is ignored on constants", Hint: "move it to their type, " + t.Name, Fix: moveFix(m, &t.Decl)})
 			}
 		}
 	}
@@ -51,20 +51,20 @@ func checkUnattached(p markerSearch, pkg *api.Package, m *markers.Marker) {
 
 // checkAbovePackage reports a marker that belongs on a kind, such as +kubebuilder:resource, but is above the package
 // clause. It was presumably meant for all the kinds of the package, but controller-gen ignores it there.
-func checkAbovePackage(p markerSearch, pkg *api.Package, m *markers.Marker) {
-	if meant := p.Markers.ParseLine(m.Text, markers.OnType); m.Name != "" || meant == nil || !meant.ShapesCRD() || !pkg.InAPI() {
+func checkAbovePackage(p ignoredMarkerPass, pkg *api.Package, m *markers.Marker) {
+	if meant := p.Markers.ParseLine(m.Text, markers.OnType); m.Name != "" || meant == nil || !meant.AppliesToWholeCRD() || !pkg.InAPI() {
 		return
 	}
 	var lacking []*api.Decl
 	var names []string
 	for _, t := range pkg.Types {
-		if t.Version != nil && p.wouldChange(m.Text, &t.Decl) {
+		if t.Version != nil && p.wouldChangeCRD(m.Text, &t.Decl) {
 			lacking, names = append(lacking, &t.Decl), append(names, t.Name)
 		}
 	}
 	p.reportIgnored(p.PlaceOf(m), lacking != nil, rules.Finding{
 		Message: m.Head() + " is ignored on a package; it belongs on a kind",
-		Hint:    "move it to " + cmp.Or(report.Series(phrase.Shorten(names, 3), "and"), "each kind"),
+		Hint:    "move it to " + cmp.Or(report.Series(phrase.ShortenList(names, 3), "and"), "each kind"),
 		Fix:     moveFix(m, lacking...),
 	})
 }
@@ -95,7 +95,7 @@ func checkAppliesToPackage(p *rules.Pass, m *markers.Marker, decl *ast.GenDecl) 
 
 // checkStrayNearType reports an ignored marker that is above, inside or at the end of the type declaration decl, and
 // suggests moving it to the nearest type or field.
-func checkStrayNearType(p markerSearch, m *markers.Marker, decl *ast.GenDecl) {
+func checkStrayNearType(p ignoredMarkerPass, m *markers.Marker, decl *ast.GenDecl) {
 	var nearest *api.Decl
 	where, line := "", p.Program.Line(m.Pos)
 	for _, spec := range decl.Specs {
@@ -109,7 +109,7 @@ func checkStrayNearType(p markerSearch, m *markers.Marker, decl *ast.GenDecl) {
 		case m.Pos > spec.End() && line == p.Program.Line(spec.End()):
 			nearest, where = t, "at the end of a line"
 		case spec.Pos() < m.Pos && m.Pos < spec.End():
-			nearest, where = strayInStruct(p.Pass, m, t.Type)
+			nearest, where = intendedDeclInStruct(p.Pass, m, t.Type)
 		}
 	}
 	if nearest == nil || !nearest.Reached || slices.ContainsFunc(nearest.Markers, func(other *markers.Marker) bool { return other.Text == m.Text }) {
@@ -121,7 +121,7 @@ func checkStrayNearType(p markerSearch, m *markers.Marker, decl *ast.GenDecl) {
 	}
 	switch targets := p.Markers.Targets(m.Text); {
 	case targets[0] == markers.OnPackage:
-		reportPackageMarker(p, m, nearest)
+		reportPackageMarkerOnDecl(p, m, nearest)
 		return
 	case m.Group == nearest.Doc() && nearest.Type != nil && !slices.Contains(targets, markers.OnType):
 		// m is a field marker in the doc comment of a type. Some markers are valid on both fields and packages;
@@ -132,7 +132,7 @@ func checkStrayNearType(p markerSearch, m *markers.Marker, decl *ast.GenDecl) {
 	changesCRD := true
 	f := rules.Finding{Message: "the generator ignores a marker " + where, Hint: "move it directly above the field that it is for, or remove it"}
 	if p.Markers.Parses(m.Text, target) && (nearest.Field != nil || m.Pos < nearest.Type.Spec.Pos() || m.Pos > nearest.Type.Spec.End()) {
-		f.Hint, changesCRD = "move it directly above "+nearest.Name, p.wouldChange(m.Text, nearest)
+		f.Hint, changesCRD = "move it directly above "+nearest.Name, p.wouldChangeCRD(m.Text, nearest)
 		if len(decl.Specs) == 1 || m.Pos > decl.Pos() {
 			f.Fix = moveFix(m, nearest)
 		}
@@ -140,10 +140,10 @@ func checkStrayNearType(p markerSearch, m *markers.Marker, decl *ast.GenDecl) {
 	p.reportIgnored(api.Place{Start: m.Pos, End: m.End(), Pkg: nearest.Pkg, Decl: nearest}, changesCRD, f)
 }
 
-// strayInStruct returns the field that an ignored marker inside a struct was probably written for, or the struct itself
+// intendedDeclInStruct returns the field that an ignored marker inside a struct was probably written for, or the struct itself
 // if the marker follows the last field. The string says where the marker is, for the message. The declaration is nil
 // for the markers of a commented-out field, which are meant to have no effect.
-func strayInStruct(p *rules.Pass, m *markers.Marker, t *api.Type) (*api.Decl, string) {
+func intendedDeclInStruct(p *rules.Pass, m *markers.Marker, t *api.Type) (*api.Decl, string) {
 	if slices.ContainsFunc(m.Group.List, func(c *ast.Comment) bool { return c.Pos() > m.Pos && commentedOutField.MatchString(c.Text) }) {
 		return nil, ""
 	}

@@ -23,7 +23,7 @@ func markerTooNew() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
 				for _, m := range d.Markers {
-					if since := m.NewerThan(p.ControllerGen); since != "" && m.Active() && ignoringChangesCRD(d, m, p.ControllerGen) {
+					if since := m.ReleaseIfNewerThan(p.ControllerGen); since != "" && m.Active() && ignoringChangesCRD(d, m, p.ControllerGen) {
 						p.Report(p.PlaceOf(m), rules.Finding{
 							Message: fmt.Sprintf("controller-gen %s ignores +%s, so it has no effect on the CRD", p.ControllerGen, m.Name),
 							Hint:    fmt.Sprintf("move to controller-gen %s or later%s", since, olderSpellingHint(m)),
@@ -38,12 +38,12 @@ func markerTooNew() rules.Rule {
 // ignoringChangesCRD reports whether the CRD is different because the given controller-gen release ignores the marker
 // m. Often it is not: many new markers are written for other tools, next to an older marker with the same effect.
 func ignoringChangesCRD(d *api.Decl, m *markers.Marker, release string) bool {
-	known := lists.Filter(d.Markers, func(other *markers.Marker) bool { return other.NewerThan(release) == "" })
+	known := lists.Filter(d.Markers, func(other *markers.Marker) bool { return other.ReleaseIfNewerThan(release) == "" })
 	if known.Has(m.Keyword) {
 		return false
 	}
 	if m.Keyword == markers.Optional || m.Keyword == markers.Required {
-		optionalAnyway := d.Field.Tag.Omits() || d.Pkg.DefaultsToOptional()
+		optionalAnyway := d.Field.Tag.OmitsEmptyOrZero() || d.Pkg.DefaultsToOptional()
 		markedOptional := m.Keyword == markers.Optional
 		return known.Optionality() == nil && optionalAnyway != markedOptional
 	}
@@ -57,7 +57,7 @@ func olderSpellingHint(m *markers.Marker) string {
 	case markers.Optional, markers.Required, markers.ListType, markers.ListMapKey:
 		return ", or write +" + string(m.Keyword)
 	case markers.Enum, markers.MaxItems, markers.Maximum, markers.Minimum:
-		return ", or write " + m.Keyword.Marker()
+		return ", or write " + m.Keyword.MarkerText()
 	}
 	return ""
 }

@@ -25,10 +25,10 @@ func TestMarkersOfLaterReleases(t *testing.T) {
 		{"v0.19.0", "// +k8s:required\nSize int32 `json:\"size\"`", 0},
 		{"v0.19.0", "// +k8s:required\nSize *int32 `json:\"size,omitempty\"`", 1},
 	} {
-		plan := projects.Plan(t, testkit.Fragment(c.code))
+		plan := projects.Plan(t, testkit.CompleteFragment(c.code))
 		plan.Top.Generator.Release = c.release
-		if r := runtest.Must(run.Check(t.Context(), plan))(t); runtest.Count(r, "marker-too-new") != c.want {
-			t.Errorf("under %q, want %d for:\n%s\ngot:\n%s", c.release, c.want, c.code, runtest.Text(t, plan, r))
+		if r := runtest.Must(run.Check(t.Context(), plan))(t); runtest.CountFindings(r, "marker-too-new") != c.want {
+			t.Errorf("under %q, want %d for:\n%s\ngot:\n%s", c.release, c.want, c.code, runtest.ReportText(t, plan, r))
 		}
 	}
 }

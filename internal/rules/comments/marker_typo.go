@@ -22,11 +22,11 @@ func markerTypo() rules.Rule {
 			"If the right spelling would leave the CRD as it is, see `idle-marker`.",
 		Bad:   "// +kubebuilder:validation:Maxlength=8\nColor string `json:\"color\"`",
 		Good:  "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
-		Check: rules.OnAPI(func(p *rules.Pass) { checkMarkerTypos(markerSearch{Pass: p}) }),
+		Check: rules.OnAPI(func(p *rules.Pass) { checkMarkerTypos(ignoredMarkerPass{Pass: p}) }),
 	}
 }
 
-func checkMarkerTypos(p markerSearch) {
+func checkMarkerTypos(p ignoredMarkerPass) {
 	for d := range walk.Decls(p.Pass) {
 		checkSpelling(p, d.Pkg, d, d.Markers, d.Doc())
 	}
@@ -40,9 +40,10 @@ func checkMarkerTypos(p markerSearch) {
 	}
 }
 
-// checkSpelling reports the misspelled markers in list, and the lines of doc that look like a marker without its
-// leading plus sign. d is the declaration that they belong to, or nil if they belong to the package.
-func checkSpelling(p markerSearch, pkg *api.Package, d *api.Decl, list markers.List, doc *ast.CommentGroup) {
+// checkSpelling reports each of the given markers that is misspelled, and each line of the doc comment that looks like
+// a marker without its leading plus sign. d is the declaration that they belong to, or nil if they belong to the
+// package.
+func checkSpelling(p ignoredMarkerPass, pkg *api.Package, d *api.Decl, list markers.List, doc *ast.CommentGroup) {
 	for _, m := range list {
 		if m.Name != "" || impliedConstraint(p.Pass, m) != "" {
 			continue
@@ -52,7 +53,7 @@ func checkSpelling(p markerSearch, pkg *api.Package, d *api.Decl, list markers.L
 		} else if markers.InCRDNamespace(m.Text) && len(p.Markers.Targets(m.Text)) == 0 {
 			hint := "remove it, or use a marker that controller-gen crd -w lists; an XValidation rule can express most other checks"
 			if strings.HasSuffix(m.Head(), "Of") {
-				hint = "use ExactlyOneOf, AtMostOneOf or AtLeastOneOf, with JSON names and semicolons, as in " + markers.ExactlyOneOf.Marker() + "=a;b"
+				hint = "use ExactlyOneOf, AtMostOneOf or AtLeastOneOf, with JSON names and semicolons, as in " + markers.ExactlyOneOf.MarkerText() + "=a;b"
 			}
 			p.reportIgnored(p.PlaceOf(m), true, rules.Finding{Message: "the generator has no marker " + m.Head() + ", and ignores it", Hint: hint})
 		}
@@ -81,7 +82,7 @@ func fileOf(pkg *api.Package, node ast.Node) *ast.File {
 	return nil
 }
 
-func reportNearMiss(p markerSearch, at api.Place, m *markers.Marker, miss markers.NearMiss) {
+func reportNearMiss(p ignoredMarkerPass, at api.Place, m *markers.Marker, miss markers.NearMiss) {
 	f := explainNearMiss(p.Pass, m, at.Decl, miss)
 	if at.Decl == nil {
 		p.reportIgnored(at, p.wouldChangePackage(miss.Meant, at.Pkg), f)
@@ -89,7 +90,7 @@ func reportNearMiss(p markerSearch, at api.Place, m *markers.Marker, miss marker
 	}
 	switch meant := p.Markers.ParseLine(miss.Meant, markers.OnField); {
 	case meant == nil:
-	case !accumulates(meant.Keyword) && at.Decl.Markers.Has(meant.Keyword):
+	case !isCumulative(meant.Keyword) && at.Decl.Markers.Has(meant.Keyword):
 		f.Hint, f.Fix = "keep either this one, as "+miss.Meant+", or "+at.Decl.Markers.Get(meant.Keyword).Text, nil
 	case meant.Keyword == markers.UniqueItems:
 		f.Message = "the generator ignores this marker because " + string(miss.Mistake) + ", so the items may repeat; and the server would refuse UniqueItems"
@@ -97,10 +98,10 @@ func reportNearMiss(p markerSearch, at api.Place, m *markers.Marker, miss marker
 		if n := at.Decl.Node; n.HasScalarItems() {
 			f.Hint = "use +listType=set, which keeps the items unique"
 			f.Fix = edit.Unsafe("makes the CRD refuse repeated items, and merge the list by them",
-				edit.Remove(at.Decl.Markers.All(markers.ListType)...), edit.Rewrite(m, "+listType=set"))
+				edit.RemoveMarkers(at.Decl.Markers.AllActive(markers.ListType)...), edit.RewriteMarker(m, "+listType=set"))
 		}
 	}
-	p.reportIgnored(at, p.wouldChange(miss.Meant, at.Decl), f)
+	p.reportIgnored(at, p.wouldChangeCRD(miss.Meant, at.Decl), f)
 }
 
 func explainNearMiss(p *rules.Pass, m *markers.Marker, d *api.Decl, miss markers.NearMiss) rules.Finding {
@@ -120,7 +121,7 @@ func explainNearMiss(p *rules.Pass, m *markers.Marker, d *api.Decl, miss markers
 		Message: "the generator ignores this marker because " + string(miss.Mistake) + ", so " + consequence,
 		Hint:    "write " + miss.Meant,
 	}
-	edits := edit.Rewrite(m, miss.Meant)
+	edits := edit.RewriteMarker(m, miss.Meant)
 	if miss.Remark != "" {
 		f.Hint += ", and put the remark on a line of its own"
 		edits = edit.RewriteAsLines(m, miss.Remark, miss.Meant)

@@ -8,7 +8,7 @@
 //
 // A misspelled or misplaced marker matters only if the correct marker would change the CRD. If it would not, the marker
 // is called idle, and only the opt-in rule idle-marker reports it. The three rules run the same checks through
-// markerSearch, which passes each finding to the right rule. Start with that type, in idle_marker.go.
+// ignoredMarkerPass, which passes each finding to the right rule. Start with that type, in idle_marker.go.
 package comments
 
 import (

@@ -9,5 +9,5 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, comments.Rules())
+	runtest.CheckRuleExamples(t, comments.Rules())
 }

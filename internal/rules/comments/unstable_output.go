@@ -32,7 +32,7 @@ func unstableOutput() rules.Rule {
 				checkMarkerOrder(p, d)
 			}
 			for _, kind := range p.Kinds {
-				checkVersionOrder(p, kind)
+				checkResourceMarkersAgree(p, kind)
 			}
 			for _, c := range p.Cycles {
 				checkCycleEntries(p, c)
@@ -41,7 +41,7 @@ func unstableOutput() rules.Rule {
 	}
 }
 
-func reportUnstable(p *rules.Pass, m, other *markers.Marker, what, hint string) {
+func reportUnstableOutput(p *rules.Pass, m, other *markers.Marker, what, hint string) {
 	p.ReportOnce(p.PlaceOf(m), rules.Finding{
 		Message: what + " from one run of controller-gen to the next",
 		Hint:    hint,
@@ -51,26 +51,26 @@ func reportUnstable(p *rules.Pass, m, other *markers.Marker, what, hint string) 
 
 func checkMarkerOrder(p *rules.Pass, d *api.Decl) {
 	if m, rule := d.Markers.Get(markers.Immutable), d.Markers.Get(markers.CEL); m != nil && rule != nil {
-		reportUnstable(p, m, rule, "beside an XValidation marker, +k8s:immutable makes the order of the rules change",
+		reportUnstableOutput(p, m, rule, "beside an XValidation marker, +k8s:immutable makes the order of the rules change",
 			`write it as +kubebuilder:validation:XValidation:rule="self == oldSelf"`)
 	}
 	if m, other := d.Markers.Get(markers.SkipVersion), d.Markers.Get(markers.Status, markers.Scale, markers.PrintColumn, markers.SelectableField); m != nil && other != nil {
-		reportUnstable(p, m, other, "beside "+other.Head()+", skipversion makes generation succeed or fail", "remove the subresource, column and selectable field markers from the skipped version")
+		reportUnstableOutput(p, m, other, "beside "+other.Head()+", skipversion makes generation succeed or fail", "remove the subresource, column and selectable field markers from the skipped version")
 	}
 	for _, m := range d.Markers {
 		if !m.Active() || !strings.HasPrefix(m.Name, "k8s:") || m.Keyword == markers.Optional || m.Keyword == markers.Required {
 			continue
 		}
-		all := d.Markers.All(m.Keyword)
+		all := d.Markers.AllActive(m.Keyword)
 		classic := lists.Filter(all, func(other *markers.Marker) bool { return other.Name != m.Name })
 		prefixed := lists.Without(all, classic)
 		if len(classic) > 0 && m == prefixed[0] && !slices.EqualFunc(prefixed, classic, (*markers.Marker).SameEffect) {
-			reportUnstable(p, m, classic[0], m.Head()+" and "+classic[0].Head()+" differ, so the CRD changes", "use one spelling, or give both the same values")
+			reportUnstableOutput(p, m, classic[0], m.Head()+" and "+classic[0].Head()+" differ, so the CRD changes", "use one spelling, or give both the same values")
 		}
 	}
 }
 
-func checkVersionOrder(p *rules.Pass, kind *api.Kind) {
+func checkResourceMarkersAgree(p *rules.Pass, kind *api.Kind) {
 	var first *markers.Marker
 	for _, v := range kind.Versions {
 		m := v.Type.Markers.Get(markers.Resource)
@@ -82,7 +82,7 @@ func checkVersionOrder(p *rules.Pass, kind *api.Kind) {
 		differ := func(x, y string) bool { return x != "" && y != "" && x != y }
 		if differ(a.Path, b.Path) || differ(a.Singular, b.Singular) || cmp.Or(a.Scope, "Namespaced") != cmp.Or(b.Scope, "Namespaced") ||
 			!slices.Equal(a.ShortName, b.ShortName) || !slices.Equal(a.Categories, b.Categories) {
-			reportUnstable(p, m, first, "the versions of "+kind.Name+" have different resource markers, so its scope or names change", "use the same marker on every version")
+			reportUnstableOutput(p, m, first, "the versions of "+kind.Name+" have different resource markers, so its scope or names change", "use the same marker on every version")
 		}
 	}
 }
@@ -95,13 +95,13 @@ func checkCycleEntries(p *rules.Pass, c schema.Cycle) {
 		return slices.ContainsFunc(c, func(d *api.Decl) bool { return d.Owner() == t })
 	}
 	for _, d := range c[1:] {
-		for _, f := range d.Owner().Users() {
-			if !inCycle(f.Struct) && f.Target() == d.Owner() {
-				p.ReportOnce(c.Cut().Place(), rules.Finding{
-					Message: "the schema enters the cycle " + phrase.Cycle(c) + " at two types, so the place where it is cut changes from one run of controller-gen to the next",
-					Hint:    "cut it yourself: " + edit.SchemalessHint(c.Cut()),
+		for _, f := range d.Owner().ReferringFields() {
+			if !inCycle(f.Struct) && f.ReferencedType() == d.Owner() {
+				p.ReportOnce(c.ClosingDecl().Place(), rules.Finding{
+					Message: "the schema enters the cycle " + phrase.FormatCycle(c) + " at two types, so the place where it is cut changes from one run of controller-gen to the next",
+					Hint:    "cut it yourself: " + edit.SchemalessHint(c.ClosingDecl()),
 					Related: p.RelatedAt(f.Place(), "the second field that leads into the cycle"),
-					Fix:     edit.SchemalessFix(c.Cut()),
+					Fix:     edit.SchemalessFix(c.ClosingDecl()),
 				})
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 func TestOnlyMarkersThatMatter(t *testing.T) {
 	t.Parallel()
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"optional on a required field", "// +Optional\nNote string ‹note›", "marker-typo"},
 		{"required on a required field", "// +Required\nNote string ‹note›", ""},
 		{"a bound that is there", "%VMaxlength=8\n%VMaxLength=8\nNote string ‹note›", ""},

@@ -30,18 +30,18 @@ func impossibleBounds() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportOutOfRange(p)
 			for _, pair := range markers.BoundPairs() {
-				for _, n := range walk.Constraints(p, pair.Lower, pair.Upper) {
-					if problem := contradiction(n.Schema, pair); problem != "" {
+				for _, n := range walk.MarkersWithNodes(p, pair.Lower, pair.Upper) {
+					if problem := describeContradictoryBounds(n.Schema, pair); problem != "" {
 						reportImpossible(p, n, n.Markers(pair.Lower, pair.Upper), problem)
 					}
 				}
 			}
-			for m, n := range walk.Constraints(p, markers.Enum) {
-				if n.Schema.Type == "string" && n.Schema.Enum != nil && !slices.ContainsFunc(n.Schema.Enum, func(value apiextensionsv1.JSON) bool { return mayFit(value, n.Schema) }) {
+			for m, n := range walk.MarkersWithNodes(p, markers.Enum) {
+				if n.Schema.Type == "string" && n.Schema.Enum != nil && !slices.ContainsFunc(n.Schema.Enum, func(value apiextensionsv1.JSON) bool { return mayFitLengthAndPattern(value, n.Schema) }) {
 					reportImpossible(p, n, markers.List{m}, "in the enum and meet the length and pattern too")
 				}
 			}
-			for m, n := range walk.Constraints(p, markers.MultipleOf) {
+			for m, n := range walk.MarkersWithNodes(p, markers.MultipleOf) {
 				if step := n.Schema.MultipleOf; step != nil && *step <= 0 {
 					reportImpossible(p, n, markers.List{m}, "a multiple of "+strconv.FormatFloat(*step, 'f', -1, 64))
 				}
@@ -50,34 +50,34 @@ func impossibleBounds() rules.Rule {
 	}
 }
 
-// mayFit reports whether an enum value satisfies the length bounds and the pattern of the schema. It also returns true
+// mayFitLengthAndPattern reports whether an enum value satisfies the length bounds and the pattern of the schema. It also returns true
 // when the value or the schema has a mistake that is reported separately, such as stray quotes or an invalid pattern.
-func mayFit(value apiextensionsv1.JSON, schema *schemapath.Schema) bool {
+func mayFitLengthAndPattern(value apiextensionsv1.JSON, schema *schemapath.Schema) bool {
 	var text string
 	if json.Unmarshal(value.Raw, &text) != nil || markers.TrimQuotes(text) != text || markers.TrimQuotes(schema.Pattern) != schema.Pattern {
 		return true
 	}
-	low, high := schemapath.Tightest(schema, markers.MinLength).Limit, schemapath.Tightest(schema, markers.MaxLength).Limit
+	low, high := schemapath.TightestBound(schema, markers.MinLength).Limit, schemapath.TightestBound(schema, markers.MaxLength).Limit
 	matches, err := regexp.MatchString(schema.Pattern, text)
 	length := float64(utf8.RuneCountInString(text))
 	return low > high || err != nil || matches && low <= length && length <= high
 }
 
 func reportImpossible(p *rules.Pass, n *api.Node, candidates markers.List, problem string) {
-	proof := p.Prover.At(n).RejectsSample()
-	if low := schemapath.Tightest(n.Schema, markers.Minimum).OnIntegers(); low.Exists() && math.Abs(low.Limit) < math.MaxInt64 {
-		proof = p.Prover.At(n).Rejects(int64(low.Limit))
+	proof := p.Prover.At(n).ExampleSampleRejected()
+	if low := schemapath.TightestBound(n.Schema, markers.Minimum).OnIntegers(); low.Exists() && math.Abs(low.Limit) < math.MaxInt64 {
+		proof = p.Prover.At(n).ExampleRejected(int64(low.Limit))
 	}
-	p.Prove(p.Locate(n, candidates), proof, rules.Finding{
+	p.ReportIfProven(p.PlaceForFinding(n, candidates), proof, rules.Finding{
 		Message: "no value can be " + problem + ", so the server refuses every object that sets this",
 		Hint:    "correct the bounds",
 	})
 }
 
-// contradiction returns a phrase such as "at least 10 and at most 5" if no value satisfies both the lower and the upper
+// describeContradictoryBounds returns a phrase such as "at least 10 and at most 5" if no value satisfies both the lower and the upper
 // bound of pair in the schema. Otherwise it returns "".
-func contradiction(schema *schemapath.Schema, pair markers.BoundPair) string {
-	low, high := schemapath.Tightest(schema, pair.Lower), schemapath.Tightest(schema, pair.Upper)
+func describeContradictoryBounds(schema *schemapath.Schema, pair markers.BoundPair) string {
+	low, high := schemapath.TightestBound(schema, pair.Lower), schemapath.TightestBound(schema, pair.Upper)
 	unit := map[markers.Keyword]string{markers.MinLength: " characters long", markers.MinItems: " items long", markers.MinProperties: " fields large"}[pair.Lower]
 	if unit != "" {
 		low.Limit = max(low.Limit, 0)
@@ -98,7 +98,7 @@ func contradiction(schema *schemapath.Schema, pair markers.BoundPair) string {
 	if high.Exclusive {
 		to = "below"
 	}
-	return fmt.Sprintf("%s %s and %s %s%s", from, low.Number(), to, high.Number(), unit)
+	return fmt.Sprintf("%s %s and %s %s%s", from, low.LimitText(), to, high.LimitText(), unit)
 }
 
 func admitsValue(low, high schemapath.Bound, jsonType string) bool {

@@ -27,15 +27,15 @@ func constraintType() rules.Rule {
 		Bad:     "// +kubebuilder:validation:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
 		Good:    "// +kubebuilder:validation:items:Enum=Round;Square\nShapes []string `json:\"shapes,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for m, n := range walk.Constraints(p, markers.Enum) {
+			for m, n := range walk.MarkersWithNodes(p, markers.Enum) {
 				checkEnumType(p, m, n)
 			}
-			for m, n := range walk.Constraints(p, markers.Format) {
-				if n.Schema.Type == "array" && m.Effect().Format != "" {
+			for m, n := range walk.MarkersWithNodes(p, markers.Format) {
+				if n.Schema.Type == "array" && m.AppliedToEmptySchema().Format != "" {
 					p.Report(p.PlaceOf(m), explainMarkerOnList(p, m, n, "a format on a list checks nothing; it does not reach the items"))
 				}
 			}
-			for m, n := range walk.Constraints(p, markers.Type) {
+			for m, n := range walk.MarkersWithNodes(p, markers.Type) {
 				checkTypeMarker(p, m, n)
 			}
 		}),
@@ -46,17 +46,17 @@ func constraintType() rules.Rule {
 // possible, the hint and the fix change the marker to its items: form.
 func explainMarkerOnList(p *rules.Pass, m *markers.Marker, list *api.Node, message string) rules.Finding {
 	d := p.DeclOf(m)
-	_, onItems := m.Keyword.Base()
+	_, onItems := m.Keyword.CutItemsPrefix()
 	isList := d.Expr != nil && d.Expr.Shape == api.List && list.Items() != nil
 	if onItems || !isList || !schemapath.IsScalar(list.Items().Schema) {
 		return rules.Finding{Message: message, Hint: "remove the marker, or move it to a named type for the innermost values"}
 	}
-	text := m.Keyword.OnItems().Marker() + "=" + m.Argument()
-	return rules.Finding{Message: message, Hint: "use " + text, Fix: edit.Unsafe("applies the marker to each item", edit.Rewrite(m, text))}
+	text := m.Keyword.OnItems().MarkerText() + "=" + m.Argument()
+	return rules.Finding{Message: message, Hint: "use " + text, Fix: edit.Unsafe("applies the marker to each item", edit.RewriteMarker(m, text))}
 }
 
-// rawType returns the JSON type of a value that is given as JSON text.
-func rawType(raw string) string {
+// jsonTypeOfRaw returns the JSON type of a value that is given as JSON text.
+func jsonTypeOfRaw(raw string) string {
 	switch {
 	case raw == "true" || raw == "false":
 		return "boolean"
@@ -73,13 +73,13 @@ func rawType(raw string) string {
 }
 
 func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
-	effect, actual := m.Effect(), n.Schema.Type
+	effect, actual := m.AppliedToEmptySchema(), n.Schema.Type
 	if effect == nil || actual == "" || n.Schema.XIntOrString {
 		return
 	}
 	values := schemapath.RawValues(effect.Enum)
 	wrong := lists.Filter(values, func(raw string) bool {
-		fits := rawType(raw) == actual || rawType(raw) == "integer" && actual == "number"
+		fits := jsonTypeOfRaw(raw) == actual || jsonTypeOfRaw(raw) == "integer" && actual == "number"
 		return !fits
 	})
 	switch {
@@ -89,10 +89,10 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 		if actual == "array" {
 			container = []any{solver.Decode([]byte(wrong[0]))}
 		}
-		p.Prove(p.PlaceOf(m), p.Prover.At(n).Rejects(container), explainMarkerOnList(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.TypeWithArticle(actual))))
+		p.ReportIfProven(p.PlaceOf(m), p.Prover.At(n).ExampleRejected(container), explainMarkerOnList(p, m, n, fmt.Sprintf("this enum is for the whole of %s, not for what it holds, so the server refuses every value", phrase.TypeWithArticle(actual))))
 	default:
 		f := rules.Finding{
-			Message: fmt.Sprintf("the enum value %s is %s, but the field is %s, so the server refuses it", wrong[0], phrase.TypeWithArticle(rawType(wrong[0])), phrase.TypeWithArticle(actual)),
+			Message: fmt.Sprintf("the enum value %s is %s, but the field is %s, so the server refuses it", wrong[0], phrase.TypeWithArticle(jsonTypeOfRaw(wrong[0])), phrase.TypeWithArticle(actual)),
 			Hint:    "write the values as the field's type, without quotes",
 		}
 		// Quote the values as the marker spells them, not as they were parsed: 1.0 and 1 are the same number but
@@ -101,15 +101,15 @@ func checkEnumType(p *rules.Pass, m *markers.Marker, n *api.Node) {
 			f.Hint = "put each value in double quotes"
 			if len(words) == len(values) {
 				for i, word := range words {
-					if rawType(values[i]) != "string" {
+					if jsonTypeOfRaw(values[i]) != "string" {
 						words[i] = strconv.Quote(strings.TrimSpace(word))
 					}
 				}
 				text := m.Head() + "=" + strings.Join(words, ";")
-				f.Hint, f.Fix = "use "+text, edit.Unsafe("makes the CRD accept these values", edit.Rewrite(m, text))
+				f.Hint, f.Fix = "use "+text, edit.Unsafe("makes the CRD accept these values", edit.RewriteMarker(m, text))
 			}
 		}
-		p.Prove(p.PlaceOf(m), p.Prover.At(n).Rejects(solver.Decode([]byte(wrong[0]))), f)
+		p.ReportIfProven(p.PlaceOf(m), p.Prover.At(n).ExampleRejected(solver.Decode([]byte(wrong[0]))), f)
 	}
 }
 
@@ -118,9 +118,9 @@ func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 	d := p.DeclOf(m)
 	goType := d.GoType()
 	if d.Type != nil {
-		goType = d.Type.Object()
+		goType = d.Type.DeclaredGoType()
 	}
-	if _, onItems := m.Keyword.Base(); onItems {
+	if _, onItems := m.Keyword.CutItemsPrefix(); onItems {
 		goType = d.Expr.Elem.Go
 	}
 	marked, wire := api.MarkedType(d.Markers, m.Keyword), api.WireType(goType)
@@ -129,19 +129,19 @@ func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 	if !known || wire == "" || agrees {
 		return
 	}
-	hasCustomEncoding := d.Field != nil && (d.Field.Tag.Has("string") || api.HasCustomJSON(d.Field.Struct.Object()))
-	takesEffect := !d.Replaced() && d.Markers.Get(m.Keyword) == m
+	hasCustomEncoding := d.Field != nil && (d.Field.Tag.Has("string") || api.HasCustomJSON(d.Field.Struct.DeclaredGoType()))
+	takesEffect := !d.HasPlaceholderOrGuessedName() && d.Markers.Get(m.Keyword) == m
 	if hasCustomEncoding || api.HasCustomJSON(goType) || !takesEffect {
 		return
 	}
 	f := rules.Finding{
 		Message: fmt.Sprintf("the schema says that this is %s, but Go writes %s, so the server refuses objects from Go", phrase.TypeWithArticle(marked), phrase.TypeWithArticle(wire)),
 		Hint:    "remove the marker, or change the Go type",
-		Fix:     edit.Unsafe("removes the marker, so the CRD accepts what Go writes instead", edit.Remove(m)),
+		Fix:     edit.Unsafe("removes the marker, so the CRD accepts what Go writes instead", edit.RemoveMarkers(m)),
 	}
-	proof := p.Prover.At(n).Rejects(solver.Zero(&schemapath.Schema{Type: wire}))
+	proof := p.Prover.At(n).ExampleRejected(solver.Zero(&schemapath.Schema{Type: wire}))
 	if wire == "number" {
-		proof = p.Prover.At(n).Rejects(1.5)
+		proof = p.Prover.At(n).ExampleRejected(1.5)
 	}
 	if marked == "number" && wire == "integer" {
 		proof = p.Prover.At(n).RoundTrip(1.5).ExampleIf(prover.Unreadable)
@@ -150,5 +150,5 @@ func checkTypeMarker(p *rules.Pass, m *markers.Marker, n *api.Node) {
 	if d.Markers.Has(markers.Schemaless) && (wire != "array" || !schemapath.KeepsUnknown(n.Schema)) {
 		f.Fix = nil
 	}
-	p.Prove(p.PlaceOf(m), proof, f)
+	p.ReportIfProven(p.PlaceOf(m), proof, f)
 }

@@ -25,25 +25,25 @@ func enumIncomplete() rules.Rule {
 		Summary: "An enum leaves out one of its type's constants.",
 		Details: "The server then refuses the value when Go sends it. `+k8s:enum` takes only the constants that are written as a plain string literal. " +
 			"Three cases are not reported: an empty or zero constant, which usually means unset; a deprecated or unexported constant, which is probably never sent; and an `Enum` on a field outside the status, which may allow a subset on purpose.",
-		Bad:  example.Enum(`Fast      = Mode("Fast")`),
-		Good: example.Enum(`Fast Mode = "Fast"`),
+		Bad:  example.SpecWithEnum(`Fast      = Mode("Fast")`),
+		Good: example.SpecWithEnum(`Fast Mode = "Fast"`),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, t := range p.Types {
 				switch {
 				case t.Node == nil:
-				case t.EnumOfConstants() != nil:
-					checkEnumConstants(p, t)
+				case t.K8sEnumMarker() != nil:
+					checkNonLiteralConstants(p, t)
 				default:
-					checkEnumMarker(p, t)
+					checkEnumCoversConstants(p, t)
 				}
 			}
 		}),
 	}
 }
 
-// checkEnumConstants reports the constants of a +k8s:enum type that controller-gen leaves out of the enum, because
+// checkNonLiteralConstants reports the constants of a +k8s:enum type that controller-gen leaves out of the enum, because
 // their value is not written as a string literal.
-func checkEnumConstants(p *rules.Pass, t *api.Type) {
+func checkNonLiteralConstants(p *rules.Pass, t *api.Type) {
 	constants, inEnum := t.Constants(), map[any]bool{}
 	for _, c := range constants {
 		if _, isLiteral := c.Written.(*ast.BasicLit); isLiteral {
@@ -52,7 +52,7 @@ func checkEnumConstants(p *rules.Pass, t *api.Type) {
 	}
 	for _, c := range constants {
 		if _, isText := c.Value.(string); isText && !inEnum[c.Value] {
-			p.Prove(t.PlaceOf(c.Name), p.Prover.At(t.Node).ServerRejectsGoValue(c.Value), rules.Finding{
+			p.ReportIfProven(t.PlaceOf(c.Name), p.Prover.At(t.Node).ExampleGoValueRejected(c.Value), rules.Finding{
 				Message: fmt.Sprintf("+k8s:enum leaves out %s, which is not a plain string literal, so the server refuses %q", c.Name, c.Value),
 				Hint:    fmt.Sprintf("write it as %s %s = %q", c.Name, t.Name, c.Value),
 			})
@@ -60,9 +60,9 @@ func checkEnumConstants(p *rules.Pass, t *api.Type) {
 	}
 }
 
-// checkEnumMarker reports the constants of the type t that an Enum marker rejects at every place where t is used.
-func checkEnumMarker(p *rules.Pass, t *api.Type) {
-	if t.Node.Schema.Enum == nil || !schemapath.IsScalar(t.Node.Schema) || api.HasCustomJSON(t.Object()) {
+// checkEnumCoversConstants reports the constants of the type t that an Enum marker rejects at every place where t is used.
+func checkEnumCoversConstants(p *rules.Pass, t *api.Type) {
+	if t.Node.Schema.Enum == nil || !schemapath.IsScalar(t.Node.Schema) || api.HasCustomJSON(t.DeclaredGoType()) {
 		return
 	}
 	uses := slices.Collect(walk.SupportedUses(p, &t.Decl))
@@ -89,15 +89,15 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 			return use.Schema.Enum == nil || solver.InEnum(use.Schema, c.Value)
 		}
 		isInUse := c.Value != solver.Zero(n.Schema) && c.Name.IsExported() && !strings.Contains(c.Comment, "Deprecated")
-		if isInUse && !slices.ContainsFunc(uses, accepts) && !slices.Contains(values, markers.EnumValue(c.Value)) {
-			missing, names, values = append(missing, c), append(names, c.Name.Name), append(values, markers.EnumValue(c.Value))
+		if isInUse && !slices.ContainsFunc(uses, accepts) && !slices.Contains(values, markers.FormatEnumValue(c.Value)) {
+			missing, names, values = append(missing, c), append(names, c.Name.Name), append(values, markers.FormatEnumValue(c.Value))
 		}
 	}
 	if missing == nil || uses == nil {
 		return
 	}
 	f := rules.Finding{
-		Message: fmt.Sprintf("the enum lacks the value of %s, so the server refuses %s from Go", report.Series(phrase.Shorten(names, 3), "and"), prover.JSON(missing[0].Value)),
+		Message: fmt.Sprintf("the enum lacks the value of %s, so the server refuses %s from Go", report.Series(phrase.ShortenList(names, 3), "and"), prover.ShortJSON(missing[0].Value)),
 		Hint:    "add " + strings.Join(values, ";") + " to it; or, if Go never sends that, give the constant another type",
 		Related: p.RelatedAt(t.PlaceOf(missing[0].Name), "the constant"),
 	}
@@ -105,9 +105,9 @@ func checkEnumMarker(p *rules.Pass, t *api.Type) {
 		return // stray-text reports it
 	}
 	if !strings.HasPrefix(m.Argument(), "{") {
-		f.Fix = edit.Unsafe("makes the CRD accept "+report.Series(phrase.Shorten(values, 3), "and"), edit.Rewrite(m, strings.TrimSuffix(m.Text, ";")+";"+strings.Join(values, ";")))
+		f.Fix = edit.Unsafe("makes the CRD accept "+report.Series(phrase.ShortenList(values, 3), "and"), edit.RewriteMarker(m, strings.TrimSuffix(m.Text, ";")+";"+strings.Join(values, ";")))
 	}
-	if proof := p.Prover.At(n).ServerRejectsGoValue(missing[0].Value); proof != nil {
-		p.Prove(p.PlaceOf(m), proof, f)
+	if proof := p.Prover.At(n).ExampleGoValueRejected(missing[0].Value); proof != nil {
+		p.ReportIfProven(p.PlaceOf(m), proof, f)
 	}
 }

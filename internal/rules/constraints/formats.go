@@ -24,16 +24,16 @@ func unknownFormat() rules.Rule {
 		Bad:     "// +kubebuilder:validation:Format=url\nHomepage string `json:\"homepage\"`",
 		Good:    "// +kubebuilder:validation:Format=uri\nHomepage string `json:\"homepage\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for m, n := range walk.Constraints(p, markers.Format) {
-				if jsonType, format := n.Schema.Type, m.Effect().Format; jsonType != "array" && !p.Release.KnowsFormat(jsonType, format) {
-					p.Report(p.PlaceOf(m), explainFormat(p, m, jsonType, format))
+			for m, n := range walk.MarkersWithNodes(p, markers.Format) {
+				if jsonType, format := n.Schema.Type, m.AppliedToEmptySchema().Format; jsonType != "array" && !p.Release.KnowsFormat(jsonType, format) {
+					p.Report(p.PlaceOf(m), explainUnknownFormat(p, m, jsonType, format))
 				}
 			}
 		}),
 	}
 }
 
-func explainFormat(p *rules.Pass, m *markers.Marker, jsonType, format string) rules.Finding {
+func explainUnknownFormat(p *rules.Pass, m *markers.Marker, jsonType, format string) rules.Finding {
 	for release := p.Release + 1; release <= apiserver.Newest(); release++ {
 		if release.KnowsFormat(jsonType, format) {
 			return rules.Finding{
@@ -51,7 +51,7 @@ func explainFormat(p *rules.Pass, m *markers.Marker, jsonType, format string) ru
 		meant = m.Head() + "=" + closest
 	}
 	if meant != "" {
-		f.Hint, f.Fix = "use "+meant, edit.Unsafe("corrects the marker, which the CRD then enforces", edit.Rewrite(m, meant))
+		f.Hint, f.Fix = "use "+meant, edit.Unsafe("corrects the marker, which the CRD then enforces", edit.RewriteMarker(m, meant))
 	} else if usual != nil {
 		f.Hint += ", or use one of " + report.Series(usual, "and")
 	}
@@ -66,13 +66,13 @@ func quotedValue() rules.Rule {
 		Bad:     "// +kubebuilder:validation:Pattern='^[a-z]+$'\nColor string `json:\"color\"`",
 		Good:    "// +kubebuilder:validation:Pattern=`^[a-z]+$`\nColor string `json:\"color\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for m, n := range walk.Constraints(p, markers.Pattern, markers.Enum, markers.Default) {
-				keyword, _ := m.Keyword.Base()
+			for m, n := range walk.MarkersWithNodes(p, markers.Pattern, markers.Enum, markers.Default) {
+				keyword, _ := m.Keyword.CutItemsPrefix()
 				words := []string{strings.TrimSpace(m.Argument())}
 				if keyword == markers.Enum {
 					words = strings.Split(words[0], ";")
 				}
-				if effect := m.Effect(); keyword == markers.Pattern && effect != nil && strings.HasPrefix(markers.TrimQuotes(effect.Pattern), "^") {
+				if effect := m.AppliedToEmptySchema(); keyword == markers.Pattern && effect != nil && strings.HasPrefix(markers.TrimQuotes(effect.Pattern), "^") {
 					words[0] = effect.Pattern // the pattern may have a second pair of quotes inside the marker's own
 				} else if strings.HasPrefix(words[0], `"`) {
 					continue
@@ -89,25 +89,25 @@ func quotedValue() rules.Rule {
 				if keyword == markers.Default {
 					consequence = "objects are stored with them"
 				}
-				p.Prove(p.PlaceOf(m), proof, rules.Finding{
+				p.ReportIfProven(p.PlaceOf(m), proof, rules.Finding{
 					Message: fmt.Sprintf("the quotes are part of the %s, so %s", keyword, consequence),
 					Hint:    "write " + text,
-					Fix:     edit.Unsafe("takes the quotes out of the CRD's "+string(keyword), edit.Rewrite(m, text)),
+					Fix:     edit.Unsafe("takes the quotes out of the CRD's "+string(keyword), edit.RewriteMarker(m, text)),
 				})
 			}
 		}),
 	}
 }
 
-// quotedValueExample returns an example of the harm that the stray quotes do. meant is the marker's value without them.
-// For a default, the example shows what the server stores. For an enum it shows that the server rejects meant, and for
-// a pattern that it rejects a string that matches meant.
+// quotedValueExample returns an example of the harm that the stray quotes do. The meant argument is the marker's value
+// without the quotes. For a default, the example shows what the server stores. For an enum it shows that the server
+// rejects the unquoted value, and for a pattern that it rejects a string that the unquoted pattern matches.
 func quotedValueExample(field *prover.Field, keyword markers.Keyword, meant string) *report.Example {
 	switch keyword {
 	case markers.Default:
-		return field.Alters(solver.Absent)
+		return field.ExampleAltered(solver.Absent)
 	case markers.Pattern:
-		return field.Rejects(append(solver.Matching(meant, 1), "a")[0])
+		return field.ExampleRejected(append(solver.StringsMatching(meant, 1), "a")[0])
 	}
-	return field.Rejects(meant)
+	return field.ExampleRejected(meant)
 }

@@ -27,8 +27,8 @@ func patternAnchors() rules.Rule {
 		Bad:  "// +kubebuilder:validation:Pattern=`^[0-9]+[smh]|Off$`" + field,
 		Good: "// +kubebuilder:validation:Pattern=`^([0-9]+[smh]|Off)$`" + field,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for m, n := range walk.Constraints(p, markers.Pattern) {
-				if effect := m.Effect(); effect != nil && p.DeclOf(m).Markers.Get(m.Keyword) == m {
+			for m, n := range walk.MarkersWithNodes(p, markers.Pattern) {
+				if effect := m.AppliedToEmptySchema(); effect != nil && p.DeclOf(m).Markers.Get(m.Keyword) == m {
 					checkAnchors(p, m, n, effect.Pattern)
 				}
 			}
@@ -58,10 +58,10 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 	switch {
 	case anchorsAreSplit(branches) && !prefixOrSuffix.MatchString(pattern):
 		problem = "| binds more loosely than ^ and $, so each alternative has only one of them, and other text may stand beside it"
-		for _, text := range solver.Matching(branches[0], 1) {
+		for _, text := range solver.StringsMatching(branches[0], 1) {
 			junkValues = append(junkValues, text+junk)
 		}
-		for _, text := range solver.Matching(branches[len(branches)-1], 1) {
+		for _, text := range solver.StringsMatching(branches[len(branches)-1], 1) {
 			junkValues = append(junkValues, junk+text)
 		}
 	case matchesEmptyAt(tree, syntax.OpBeginText) || matchesEmptyAt(tree, syntax.OpEndText):
@@ -84,9 +84,9 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 		if meant, err := regexp.MatchString(anchored, junkValue); meant || err != nil {
 			continue
 		}
-		f := rules.Finding{Message: problem, Hint: "write " + anchored, Example: p.Prover.At(n).Accepts(junkValue)}
-		if strconv.CanBackquote(anchored) && acceptsDefault(anchored, n.Schema) {
-			f.Fix = edit.Unsafe("makes the CRD refuse values that the pattern matches only in part", edit.Rewrite(m, m.Head()+"=`"+anchored+"`"))
+		f := rules.Finding{Message: problem, Hint: "write " + anchored, Example: p.Prover.At(n).ExampleAccepted(junkValue)}
+		if strconv.CanBackquote(anchored) && patternAcceptsDefault(anchored, n.Schema) {
+			f.Fix = edit.Unsafe("makes the CRD refuse values that the pattern matches only in part", edit.RewriteMarker(m, m.Head()+"=`"+anchored+"`"))
 		}
 		if f.Example != nil {
 			p.ReportOnce(p.PlaceOf(m), f)
@@ -125,8 +125,8 @@ func endsInAnchor(pattern string) bool {
 	return strings.HasSuffix(pattern, "$") && !strings.HasSuffix(pattern, `\$`)
 }
 
-// matchesEmptyAt reports whether the expression can match the empty string at the start (end is OpBeginText) or at the
-// end (OpEndText) of any value. Such a pattern accepts every value.
+// matchesEmptyAt reports whether the expression can match the empty string at one end of any value: the start for
+// syntax.OpBeginText, or the end for syntax.OpEndText. Such a pattern accepts every value.
 func matchesEmptyAt(e *syntax.Regexp, end syntax.Op) bool {
 	matches := func(part *syntax.Regexp) bool { return matchesEmptyAt(part, end) }
 	switch e.Op {
@@ -142,7 +142,7 @@ func matchesEmptyAt(e *syntax.Regexp, end syntax.Op) bool {
 	return false
 }
 
-func acceptsDefault(pattern string, schema *schemapath.Schema) bool {
+func patternAcceptsDefault(pattern string, schema *schemapath.Schema) bool {
 	if schema.Default == nil {
 		return true
 	}

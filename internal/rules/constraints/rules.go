@@ -2,7 +2,7 @@
 // controller-gen and the API server both accept, but that do not validate what was intended. Examples are a Minimum
 // above the Maximum, and a Pattern that includes its own quotes.
 //
-// Most rules loop over walk.Constraints, which yields each marker with the schema node that it applies to, and compare
+// Most rules loop over walk.MarkersWithNodes, which yields each marker with the schema node that it applies to, and compare
 // the marker with that node or with the Go type. Where they can, they then send a value through the API server's
 // validation code (package prover), so that the finding shows an object that is wrongly rejected or accepted.
 //

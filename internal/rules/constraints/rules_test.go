@@ -9,5 +9,5 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, constraints.Rules())
+	runtest.CheckRuleExamples(t, constraints.Rules())
 }

@@ -23,9 +23,9 @@ func setOfObjects() rules.Rule {
 		Bad:     "// +listType=set" + rest,
 		Good:    "// +listType=map\n// +listMapKey=name" + rest,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for m, n := range walk.Constraints(p, markers.ListType) {
+			for m, n := range walk.MarkersWithNodes(p, markers.ListType) {
 				if m.Argument() == "set" && apiserver.IsSetOfNonScalars(n.Schema) && !hasListTypeError(p, n) {
-					p.Report(p.PlaceOf(m), explainSet(m, n))
+					p.Report(p.PlaceOf(m), explainSetOfNonScalars(m, n))
 				}
 			}
 		}),
@@ -40,12 +40,12 @@ func hasListTypeError(p *rules.Pass, list *api.Node) bool {
 	})
 }
 
-func explainSet(m *markers.Marker, n *api.Node) rules.Finding {
+func explainSetOfNonScalars(m *markers.Marker, n *api.Node) rules.Finding {
 	f := rules.Finding{
 		Message: "a set may hold only scalars, and each item here is " + phrase.TypeWithArticle(n.Items().Schema.Type) + ", so server-side apply fails for every object that has one",
 		Hint:    "use +listType=map, with items that are objects and one of their required fields as the +listMapKey",
 	}
-	if keys := n.KeyCandidates(); keys != nil {
+	if keys := n.ListMapKeyCandidates(); keys != nil {
 		lines := []string{m.Head() + "=map"}
 		for _, key := range keys {
 			lines = append(lines, strings.Replace(m.Head(), "listType", "listMapKey", 1)+"="+key)

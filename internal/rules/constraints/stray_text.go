@@ -21,14 +21,14 @@ func strayText() rules.Rule {
 		Bad:     "// +kubebuilder:validation:Enum=Fast;Slow // the modes" + field,
 		Good:    "// +kubebuilder:validation:Enum=Fast;Slow" + field,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for m := range walk.Constraints(p, markers.Enum, markers.Default, markers.Pattern) {
-				keyword, _ := m.Keyword.Base()
+			for m := range walk.MarkersWithNodes(p, markers.Enum, markers.Default, markers.Pattern) {
+				keyword, _ := m.Keyword.CutItemsPrefix()
 				if value, stray := splitStrayText(m.Argument(), keyword == markers.Enum); stray != "" {
 					text := strings.TrimSuffix(m.Text, m.Argument()) + value
 					p.Report(p.PlaceOf(m), rules.Finding{
 						Message: fmt.Sprintf("%q is part of the %s in the CRD", stray, keyword),
 						Hint:    "write " + text + ", or quote the value if that text belongs to it",
-						Fix:     edit.Unsafe("takes the text out of the CRD's "+string(keyword), edit.Rewrite(m, text)),
+						Fix:     edit.Unsafe("takes the text out of the CRD's "+string(keyword), edit.RewriteMarker(m, text)),
 					})
 				}
 			}

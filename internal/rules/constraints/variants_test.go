@@ -17,17 +17,17 @@ func TestPatterns(t *testing.T) {
 	} {
 		variants = append(variants, runtest.Variant{pattern, "%VPattern=`" + pattern + "`\nName string ‹name›", want})
 	}
-	runtest.Variants(t, variants)
+	runtest.CheckVariants(t, variants)
 }
 
 func TestEnumsAndSets(t *testing.T) {
 	t.Parallel()
 	const stages = "type Stage string\n\nconst (\nQueued Stage = \"Queued\"\nDone Stage = \"Done\"\n)"
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"a type's enum", "Stage Stage ‹stage›\n\n%VEnum=Queued\n" + stages, "enum-incomplete"},
 		{"a list's items", "Stages []Stage ‹stages›\n\n%VEnum=Queued\n" + stages, "enum-incomplete"},
 		{"a subset in the spec", "%VEnum=Queued\nStage Stage ‹stage›\n\n" + stages, ""},
-		{"a subset in the status", example.Status("status,omitempty", "%VEnum=Queued\nStage Stage ‹stage,omitempty›", markers.StatusLine) + "\n\n" + stages, "enum-incomplete"},
+		{"a subset in the status", example.KindWithStatus("status,omitempty", "%VEnum=Queued\nStage Stage ‹stage,omitempty›", markers.StatusLine) + "\n\n" + stages, "enum-incomplete"},
 		{"an unexported constant", "Stage Stage ‹stage›\n\n%VEnum=Queued;Done\n" + stages + "\n\nconst unknown Stage = \"?\"", ""},
 		{"a deprecated constant", "Stage Stage ‹stage›\n\n%VEnum=Queued;Done\n" + stages + "\n\nconst (\n// Deprecated: gone.\nOld Stage = \"Old\"\n)", ""},
 		{"integers", "Level Level ‹level›\n\n%VEnum=1;2\ntype Level int32\n\nconst (\nNone Level = iota\nLow\nMid\nHigh\n)", "enum-incomplete"},
@@ -39,7 +39,7 @@ func TestEnumsAndSets(t *testing.T) {
 func TestRanges(t *testing.T) {
 	t.Parallel()
 	const full = "%VMinimum=0\n%VMaximum=4294967295\n"
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"a uint32", full + "ASN uint32 ‹asn›", "impossible-bounds"},
 		{"a uint32 with the advised format", full + "%VFormat=int64\nASN uint32 ‹asn›", ""},
 		{"a named type", "ASN ASN ‹asn›\n\n" + full + "type ASN uint32", "impossible-bounds"},

@@ -14,25 +14,25 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, controllers.Rules())
+	runtest.CheckRuleExamples(t, controllers.Rules())
 }
 
 func TestLines(t *testing.T) {
 	t.Parallel()
-	runtest.Lines(t)
+	runtest.CheckWantedLines(t)
 }
 
 func TestOptionalDerefIsBounded(t *testing.T) {
 	t.Parallel()
 	for layers, isCutShort := range map[int]bool{5: false, 12: true} {
 		plan := runtest.PlanIn(t, testkit.ControllerModule(t, []txtar.File{
-			{Name: "v1/types.go", Data: testkit.Read(t, testkit.Path("testdata/module-runtime/api.txt"))},
-			{Name: "control/widget.go", Data: []byte(testkit.LayersOfHelpers(layers, "println(*w.Spec.Size)"))},
+			{Name: "v1/types.go", Data: testkit.Read(t, testkit.RepoPath("testdata/module-runtime/api.txt"))},
+			{Name: "control/widget.go", Data: []byte(testkit.ControllerWithHelperLayers(layers, "println(*w.Spec.Size)"))},
 		}))
 		r := runtest.Must(run.Controllers(t.Context(), plan, nil))(t)
 		hasNote := len(r.Notes) == 1 && strings.Contains(r.Notes[0], "optional-deref: the search was cut short in example.com/widgets/control.Reconciler.Reconcile")
-		if isFound := runtest.Count(r, "optional-deref") == 1; hasNote != isCutShort || r.Summary.Incomplete != isCutShort || isFound == isCutShort {
-			t.Errorf("%d layers: got the notes %q and:\n%s", layers, r.Notes, runtest.Text(t, plan, r))
+		if isFound := runtest.CountFindings(r, "optional-deref") == 1; hasNote != isCutShort || r.Summary.Incomplete != isCutShort || isFound == isCutShort {
+			t.Errorf("%d layers: got the notes %q and:\n%s", layers, r.Notes, runtest.ReportText(t, plan, r))
 		}
 	}
 }

@@ -17,9 +17,9 @@ import (
 // path-sensitive, interprocedural analysis of SSA code. It looks for a path from an entry function, such as Reconcile, to
 // a dereference of a pointer field of the API object, where nothing earlier on that path has checked or set the field.
 //
-// Paths. A cursor is one path through the control-flow graph, and the point that the path has reached. The explorer keeps
-// a stack of cursors, so the search is depth-first. At a branch the path forks, unless its facts already decide the
-// condition. The body of a loop over a slice or map is visited once, and one item stands for all items.
+// Paths. A pathCursor is one path through the control-flow graph, and the point that the path has reached. The explorer
+// keeps a stack of cursors, so the search is depth-first. At a branch the path forks, unless its facts already decide
+// the condition. The body of a loop over a slice or map is visited once, and one item stands for all items.
 //
 // Call graph. The search enters a callee in the user's own code if the callee is passed a part of the object, or is a
 // function literal. It is context-sensitive: each chain of calls gets its own frame, so the call graph is unfolded into a
@@ -45,7 +45,7 @@ import (
 // Bound. The number of frames can still grow exponentially with the depth of the call graph, so the work for each entry
 // function is bounded by searchBound. A search that reaches the bound stops, and the rule tells the user so.
 //
-// The main loop is explore, and the transfer function for one instruction is explorer.step.
+// The main loop is findNilDereferences, and the transfer function for one instruction is explorer.step.
 
 // searchBound limits the time and the memory of the search from one entry function. Each instruction that is
 // visited, and each fact that is copied or compared, costs 1. A frame costs frameCost, because it stays in memory until
@@ -63,7 +63,7 @@ type explorer struct {
 	// object is a parameter, as in a webhook.
 	fetchesObject bool
 	found         func(pointer location, at ssa.Instruction)
-	pending       []cursor
+	pending       []pathCursor
 	frames        int
 	// spent is the cost of the search so far, which is compared with searchBound.
 	spent int
@@ -88,8 +88,8 @@ type callKey struct {
 	callee *ssa.Function
 }
 
-// cursor is one path through the code: the instruction that the path has reached, and the facts that hold there.
-type cursor struct {
+// pathCursor is one path through the code: the instruction that the path has reached, and the facts that hold there.
+type pathCursor struct {
 	*frame
 	block *ssa.BasicBlock
 	index int
@@ -99,11 +99,11 @@ type cursor struct {
 	viaBackEdge bool
 }
 
-// explore searches the paths from entry, and calls found for each dereference of a pointer field that may be nil. It
-// returns false if it reached searchBound before it had searched every path.
-func explore(m *operator.Model, entry *ssa.Function, fetchesObject bool, found func(location, ssa.Instruction)) (isComplete bool) {
+// findNilDereferences searches the paths from the entry function, and calls the found callback for each dereference of a pointer
+// field that may be nil. It returns false if it reached searchBound before it had searched every path.
+func findNilDereferences(m *operator.Model, entry *ssa.Function, fetchesObject bool, found func(location, ssa.Instruction)) (isComplete bool) {
 	x := &explorer{Model: m, fetchesObject: fetchesObject, found: found}
-	x.pending = []cursor{{frame: x.newFrame(entry, nil, nil), block: entry.Blocks[0], facts: facts{}}}
+	x.pending = []pathCursor{{frame: x.newFrame(entry, nil, nil), block: entry.Blocks[0], facts: facts{}}}
 	for len(x.pending) > 0 {
 		c := x.pending[len(x.pending)-1]
 		x.pending = x.pending[:len(x.pending)-1]
@@ -121,7 +121,7 @@ func explore(m *operator.Model, entry *ssa.Function, fetchesObject bool, found f
 
 func (x *explorer) isExhausted() bool { return x.spent > searchBound }
 
-func (x *explorer) copyOf(known facts) facts {
+func (x *explorer) cloneFacts(known facts) facts {
 	x.spent += len(known)
 	return maps.Clone(known)
 }
@@ -129,13 +129,13 @@ func (x *explorer) copyOf(known facts) facts {
 // enqueue adds a path to the pending ones, unless the path has every fact that is cached for its next instruction. Each
 // path that is added shrinks the cache entry, so the number of visits is linear rather than exponential. A path that has
 // finished a loop's body is always added, so that it can leave the loop.
-func (x *explorer) enqueue(c cursor) {
+func (x *explorer) enqueue(c pathCursor) {
 	first := c.block.Instrs[c.index]
 	factCache, visited := c.factCache[first]
 	if visited {
 		before := len(factCache)
 		x.spent += before
-		maps.DeleteFunc(factCache, func(key string, t term) bool {
+		maps.DeleteFunc(factCache, func(key string, t presenceTerm) bool {
 			own, known := c.facts[key]
 			return !known || own != t
 		})
@@ -143,20 +143,20 @@ func (x *explorer) enqueue(c cursor) {
 			return
 		}
 	} else {
-		c.factCache[first] = x.copyOf(c.facts)
+		c.factCache[first] = x.cloneFacts(c.facts)
 	}
 	x.pending = append(x.pending, c)
 }
 
 // step applies one instruction to the facts of a path. It returns false if the path does not continue with the next
 // instruction, because the program exits or the path has entered a callee.
-func (x *explorer) step(c cursor, instruction ssa.Instruction) bool {
+func (x *explorer) step(c pathCursor, instruction ssa.Instruction) bool {
 	switch at := instruction.(type) {
 	case *ssa.FieldAddr:
-		x.dereference(c, at.X, at)
+		x.checkDereference(c, at.X, at)
 	case *ssa.UnOp:
 		if at.Op == token.MUL {
-			x.dereference(c, at.X, at)
+			x.checkDereference(c, at.X, at)
 		}
 	case *ssa.BinOp:
 		// A comparison of two conditions, such as (a == nil) != (b == nil), relates them in a way that facts cannot
@@ -170,33 +170,33 @@ func (x *explorer) step(c cursor, instruction ssa.Instruction) bool {
 			c.facts[variable.key] = never()
 		}
 	case *ssa.Store:
-		x.dereference(c, at.Addr, at)
-		x.store(c, at)
+		x.checkDereference(c, at.Addr, at)
+		x.applyStore(c, at)
 	case *ssa.MakeClosure:
-		x.capture(c, at)
+		x.markCapturesUnknown(c, at)
 	case *ssa.Call, *ssa.Go:
-		return x.call(c, at.(ssa.CallInstruction))
+		return x.followCall(c, at.(ssa.CallInstruction))
 	case *ssa.Defer:
 		c.facts[c.deferKey(at)] = always()
 	case *ssa.RunDefers:
 		for deferred := range flow.Instructions[*ssa.Defer](c.function) {
 			if c.facts[c.deferKey(deferred)].isAlways() {
-				x.call(c, deferred)
+				x.followCall(c, deferred)
 			}
 		}
 	case *ssa.Jump:
 		x.jump(c, c.block.Succs[0])
 	case *ssa.If:
-		x.branch(c, at)
+		x.followBranches(c, at)
 	case *ssa.Return:
 		x.returnToCaller(c, at)
 	}
 	return true
 }
 
-// dereference calls x.found if pointer is a field of the object that may be nil. It then records that the field is set,
+// checkDereference calls x.found if pointer is a field of the object that may be nil. It then records that the field is set,
 // because the code that follows would not run otherwise.
-func (x *explorer) dereference(c cursor, pointer ssa.Value, at ssa.Instruction) {
+func (x *explorer) checkDereference(c pathCursor, pointer ssa.Value, at ssa.Instruction) {
 	if p := x.locate(c.frame, pointer); p.isPointerField(pointer) && !c.facts.resolve(p.key).isAlways() && !c.facts.isUnknown(p.key) {
 		c.facts[p.key] = always()
 		// The objects that a controller reads are often created by code, which sets the union member that the
@@ -227,45 +227,45 @@ func (x *explorer) isGuardedByDiscriminator(f *frame, block *ssa.BasicBlock, p l
 	return f.caller != nil && x.isGuardedByDiscriminator(f.caller, f.call.Block(), p)
 }
 
-func (x *explorer) store(c cursor, store *ssa.Store) {
-	target, value := x.locate(c.frame, store.Addr), x.locate(c.frame, store.Val)
+func (x *explorer) applyStore(c pathCursor, applyStore *ssa.Store) {
+	target, value := x.locate(c.frame, applyStore.Addr), x.locate(c.frame, applyStore.Val)
 	switch {
 	case target.key == value.key: // the variable is only an alias of the stored value
 	case target.inObject:
 		c.facts.markUnknown(target.key)
 	default:
-		c.facts.bind(target.key, x.termOf(c, store.Val))
+		c.facts.bind(target.key, x.termOf(c, applyStore.Val))
 		// A part of the object is stored elsewhere. Code that loads it from there may check or set any field in it.
-		if _, isBasic := store.Val.Type().Underlying().(*types.Basic); !isBasic && !flow.IsAny(store.Val.Type()) && value.inObject {
+		if _, isBasic := applyStore.Val.Type().Underlying().(*types.Basic); !isBasic && !flow.IsAny(applyStore.Val.Type()) && value.inObject {
 			c.facts.markUnknown(value.key)
 		}
 	}
 }
 
-// capture marks as unknown the parts of the object that a closure captures, if the closure may be called from somewhere
+// markCapturesUnknown marks as unknown the parts of the object that a closure captures, if the closure may be called from somewhere
 // that the search does not follow.
-func (x *explorer) capture(c cursor, closure *ssa.MakeClosure) {
+func (x *explorer) markCapturesUnknown(c pathCursor, closure *ssa.MakeClosure) {
 	for _, variable := range closure.Bindings {
-		if p := x.locate(c.frame, variable); p.inObject && !x.isFollowed(closure) {
+		if p := x.locate(c.frame, variable); p.inObject && !x.seesEveryCallOf(closure) {
 			c.facts.markUnknown(p.key)
 		}
 	}
 }
 
-// isFollowed reports whether the search sees every call of a closure. That is so if the closure is only called directly,
+// seesEveryCallOf reports whether the search sees every call of a closure. That is so if the closure is only called directly,
 // or passed to a function whose body is not available, which the search treats as calling the closure.
-func (x *explorer) isFollowed(function ssa.Value) bool {
+func (x *explorer) seesEveryCallOf(function ssa.Value) bool {
 	return !slices.ContainsFunc(*function.Referrers(), func(user ssa.Instruction) bool {
 		if named, ok := user.(*ssa.ChangeType); ok {
-			return !x.isFollowed(named)
+			return !x.seesEveryCallOf(named)
 		}
 		call, ok := user.(ssa.CallInstruction)
 		return !ok || call.Common().Value != function && x.Flow.Callee(call) != nil
 	})
 }
 
-// branch continues a path on each side of an if that the facts allow, and records the outcome of the condition there.
-func (x *explorer) branch(c cursor, test *ssa.If) {
+// followBranches continues a path on each side of an if that the facts allow, and records the outcome of the condition there.
+func (x *explorer) followBranches(c pathCursor, test *ssa.If) {
 	condition := x.termOf(c, test.Cond)
 	if list := rangedCollection(test); list != nil {
 		// One item stands for all items, so the loop's body runs once, or not at all if the collection is empty.
@@ -283,7 +283,7 @@ func (x *explorer) branch(c cursor, test *ssa.If) {
 			next = c.block.Succs[0]
 		}
 		if !condition.isConstant() {
-			path.facts = x.copyOf(c.facts)
+			path.facts = x.cloneFacts(c.facts)
 			path.facts[condition.key] = constantTerm(holds != condition.negated)
 		}
 		x.jump(path, next)
@@ -298,7 +298,7 @@ func rangedCollection(test *ssa.If) ssa.Value {
 	}
 	switch condition := test.Cond.(type) {
 	case *ssa.BinOp:
-		if length := flow.Builtin(condition.Y, "len"); length != nil && condition.Op == token.LSS {
+		if length := flow.AsBuiltinCall(condition.Y, "len"); length != nil && condition.Op == token.LSS {
 			return length.Call.Args[0]
 		}
 	case *ssa.Extract:
@@ -310,7 +310,7 @@ func rangedCollection(test *ssa.If) ssa.Value {
 }
 
 // jump moves a path to the block next, and gives each phi node there the value of the edge that the path took.
-func (x *explorer) jump(c cursor, next *ssa.BasicBlock) {
+func (x *explorer) jump(c pathCursor, next *ssa.BasicBlock) {
 	edge, chosen := slices.Index(next.Preds, c.block), facts{}
 	for _, instruction := range next.Instrs {
 		if phi, ok := instruction.(*ssa.Phi); ok {
@@ -321,37 +321,37 @@ func (x *explorer) jump(c cursor, next *ssa.BasicBlock) {
 		c.facts.bind(key, t)
 	}
 	test, _ := next.Instrs[len(next.Instrs)-1].(*ssa.If)
-	x.enqueue(cursor{frame: c.frame, block: next, facts: c.facts, viaBackEdge: next.Dominates(c.block) && test != nil && rangedCollection(test) != nil})
+	x.enqueue(pathCursor{frame: c.frame, block: next, facts: c.facts, viaBackEdge: next.Dominates(c.block) && test != nil && rangedCollection(test) != nil})
 }
 
-// call enters the callee if it can, and reports whether the path continues directly with the next instruction. After an
+// followCall enters the callee if it can, and reports whether the path continues directly with the next instruction. After an
 // ordinary call is entered, returnToCaller continues the path instead. A go or defer statement forks a separate path,
 // which ends when the callee returns.
-func (x *explorer) call(c cursor, call ssa.CallInstruction) bool {
-	if flow.Calls(call, "os", "Exit") || strings.HasPrefix(flow.Name(call), "Fatal") {
+func (x *explorer) followCall(c pathCursor, followCall ssa.CallInstruction) bool {
+	if flow.IsCallTo(followCall, "os", "Exit") || strings.HasPrefix(flow.CalledName(followCall), "Fatal") {
 		return false
 	}
-	callee := x.Flow.Callee(call)
+	callee := x.Flow.Callee(followCall)
 	// A generic function is not entered, because its values have type parameters for types. DeepCopy is not entered,
 	// because a copy is treated as the original.
-	if callee == nil || c.isOnStack(callee) || callee.TypeParams() != nil || flow.Name(call) == "DeepCopy" {
-		x.markArgumentsUnknown(c, call)
-		callee = x.functionLiteralArgument(call)
+	if callee == nil || c.isOnStack(callee) || callee.TypeParams() != nil || flow.CalledName(followCall) == "DeepCopy" {
+		x.markArgumentsUnknown(c, followCall)
+		callee = x.functionLiteralArgument(followCall)
 	}
-	if callee == nil || c.isOnStack(callee) || !x.mayAccessObject(c, call, callee) {
+	if callee == nil || c.isOnStack(callee) || !x.mayAccessObject(c, followCall, callee) {
 		return true
 	}
-	_, isSynchronous := call.(*ssa.Call)
-	path := cursor{frame: x.child(c.frame, call, callee), block: callee.Blocks[0], facts: c.facts}
+	_, isSynchronous := followCall.(*ssa.Call)
+	path := pathCursor{frame: x.calleeFrame(c.frame, followCall, callee), block: callee.Blocks[0], facts: c.facts}
 	if !isSynchronous {
-		path.facts = x.copyOf(c.facts)
+		path.facts = x.cloneFacts(c.facts)
 	}
 	x.enqueue(path)
 	return !isSynchronous
 }
 
 // mayAccessObject reports whether callee is passed a part of the object, or is a function literal, which may capture one.
-func (x *explorer) mayAccessObject(c cursor, call ssa.CallInstruction, callee *ssa.Function) bool {
+func (x *explorer) mayAccessObject(c pathCursor, call ssa.CallInstruction, callee *ssa.Function) bool {
 	return callee.Parent() != nil || slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool { return x.locate(c.frame, v).inObject })
 }
 
@@ -368,13 +368,13 @@ func (x *explorer) functionLiteralArgument(call ssa.CallInstruction) *ssa.Functi
 // markArgumentsUnknown handles a call that the search does not enter. The callee may check or set any field of the parts
 // of the object that it is passed, so those parts become unknown. Arguments that are only read, as by a logger, are
 // exempt.
-func (x *explorer) markArgumentsUnknown(c cursor, call ssa.CallInstruction) {
-	if _, isBuiltin := call.Common().Value.(*ssa.Builtin); isBuiltin || flow.Name(call) == "DeepCopy" {
+func (x *explorer) markArgumentsUnknown(c pathCursor, call ssa.CallInstruction) {
+	if _, isBuiltin := call.Common().Value.(*ssa.Builtin); isBuiltin || flow.CalledName(call) == "DeepCopy" {
 		return
 	}
 	results := call.Common().Signature().Results()
 	// A function that returns a bool, such as reflect.DeepEqual, may itself be the nil check.
-	mayBeNilCheck := results.Len() == 1 && results.At(0).Type() == types.Typ[types.Bool] || flow.Calls(call, "reflect")
+	mayBeNilCheck := results.Len() == 1 && results.At(0).Type() == types.Typ[types.Bool] || flow.IsCallTo(call, "reflect")
 	given := slices.Clone(call.Common().Args)
 	if call.Common().IsInvoke() && !isFrameworkCall(call) {
 		given = append(given, call.Common().Value)
@@ -391,7 +391,7 @@ func (x *explorer) markArgumentsUnknown(c cursor, call ssa.CallInstruction) {
 
 // returnToCaller binds the results of a function to its call, and continues the path after that call. The path ends
 // instead if the function is the entry, or was started by go or defer.
-func (x *explorer) returnToCaller(c cursor, exit *ssa.Return) {
+func (x *explorer) returnToCaller(c pathCursor, exit *ssa.Return) {
 	call, isSynchronous := c.call.(*ssa.Call)
 	if !isSynchronous {
 		return
@@ -403,8 +403,8 @@ func (x *explorer) returnToCaller(c cursor, exit *ssa.Return) {
 	}
 	// Delete the facts about the callee's local values. They include the results of its own calls, which would pile up.
 	x.spent += len(c.facts)
-	maps.DeleteFunc(c.facts, func(key string, _ term) bool { return strings.HasPrefix(key, c.prefix) })
-	x.enqueue(cursor{frame: c.caller, block: call.Block(), index: slices.Index(call.Block().Instrs, ssa.Instruction(call)) + 1, facts: c.facts})
+	maps.DeleteFunc(c.facts, func(key string, _ presenceTerm) bool { return strings.HasPrefix(key, c.prefix) })
+	x.enqueue(pathCursor{frame: c.caller, block: call.Block(), index: slices.Index(call.Block().Instrs, ssa.Instruction(call)) + 1, facts: c.facts})
 }
 
 func (f *frame) isOnStack(function *ssa.Function) bool {

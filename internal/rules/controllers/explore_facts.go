@@ -11,9 +11,9 @@ import (
 	"github.com/crdlint/crdlint/internal/model/flow"
 )
 
-// term is a symbolic answer to whether a value is "set", which means true, not nil, not zero or not empty. A term is a
+// presenceTerm is a symbolic answer to whether a value is "set", which means true, not nil, not zero or not empty. A term is a
 // constant (always or never), or else means "set exactly when the value named by key is set", or the negation of that.
-type term struct {
+type presenceTerm struct {
 	key     string
 	negated bool
 	// text is the value of the term if the term is a string constant.
@@ -22,22 +22,22 @@ type term struct {
 
 const constantKey = "true"
 
-func constantTerm(set bool) term { return term{key: constantKey, negated: !set} }
-func always() term               { return constantTerm(true) }
-func never() term                { return constantTerm(false) }
+func constantTerm(set bool) presenceTerm { return presenceTerm{key: constantKey, negated: !set} }
+func always() presenceTerm               { return constantTerm(true) }
+func never() presenceTerm                { return constantTerm(false) }
 
-func (t term) isConstant() bool { return t.key == constantKey }
-func (t term) isAlways() bool   { return t.isConstant() && !t.negated }
-func (t term) not() term        { return term{key: t.key, negated: !t.negated} }
+func (t presenceTerm) isConstant() bool  { return t.key == constantKey }
+func (t presenceTerm) isAlways() bool    { return t.isConstant() && !t.negated }
+func (t presenceTerm) not() presenceTerm { return presenceTerm{key: t.key, negated: !t.negated} }
 
 // facts is what is known on one path. It maps the key of a value or location to a term that says whether that is set.
-type facts map[string]term
+type facts map[string]presenceTerm
 
 // resolve returns the most precise term for key. If nothing is known, the term refers to key itself.
-func (f facts) resolve(key string) term {
+func (f facts) resolve(key string) presenceTerm {
 	t, known := f[key]
 	if !known {
-		return term{key: key}
+		return presenceTerm{key: key}
 	}
 	if decided := f[t.key]; decided.isConstant() {
 		return constantTerm(decided.isAlways() != t.negated)
@@ -46,7 +46,7 @@ func (f facts) resolve(key string) term {
 }
 
 // bind records t as the fact about key. A term that refers to key itself says nothing, so the fact is deleted instead.
-func (f facts) bind(key string, t term) {
+func (f facts) bind(key string, t presenceTerm) {
 	if t.key == key {
 		delete(f, key)
 	} else {
@@ -73,10 +73,10 @@ func (f facts) isUnknown(key string) bool {
 }
 
 // termOf evaluates v symbolically on the path c, and returns the term that says whether v is set.
-func (x *explorer) termOf(c cursor, v ssa.Value) term {
+func (x *explorer) termOf(c pathCursor, v ssa.Value) presenceTerm {
 	switch v := v.(type) {
 	case *ssa.Const:
-		t := constantTerm(!isZero(v))
+		t := constantTerm(!isZeroConstant(v))
 		t.text, _ = flow.ConstantText(v)
 		return t
 	case *ssa.Alloc, *ssa.MakeInterface, *ssa.MakeClosure:
@@ -89,7 +89,7 @@ func (x *explorer) termOf(c cursor, v ssa.Value) term {
 		return x.termOf(c, v.Len)
 	case *ssa.Slice:
 		if array, ok := v.X.(*ssa.Alloc); ok {
-			return constantTerm(x.Flow.Items(array) != nil)
+			return constantTerm(x.Flow.ItemStores(array) != nil)
 		}
 	case *ssa.Phi:
 		return c.facts.resolve(c.keyOf(v))
@@ -110,7 +110,7 @@ func (x *explorer) termOf(c cursor, v ssa.Value) term {
 		}
 	case *ssa.Parameter:
 		if c.caller != nil && x.Flow.Callee(c.call) == c.function {
-			return x.termOf(cursor{frame: c.caller, facts: c.facts}, c.call.Common().Args[slices.Index(c.function.Params, v)])
+			return x.termOf(pathCursor{frame: c.caller, facts: c.facts}, c.call.Common().Args[slices.Index(c.function.Params, v)])
 		}
 	}
 	p := x.locate(c.frame, v)
@@ -120,11 +120,11 @@ func (x *explorer) termOf(c cursor, v ssa.Value) term {
 	return c.facts.resolve(p.key)
 }
 
-func (x *explorer) termOfCall(c cursor, call *ssa.Call) term {
+func (x *explorer) termOfCall(c pathCursor, call *ssa.Call) presenceTerm {
 	switch arguments := call.Call.Args; {
-	case flow.Builtin(call, "len") != nil, len(arguments) == 1 && slices.Contains([]string{"DeepCopy", "ToAggregate", "NewAggregate", "Join"}, flow.Name(call)):
+	case flow.AsBuiltinCall(call, "len") != nil, len(arguments) == 1 && slices.Contains([]string{"DeepCopy", "ToAggregate", "NewAggregate", "Join"}, flow.CalledName(call)):
 		return x.termOf(c, arguments[0])
-	case flow.Builtin(call, "append") != nil:
+	case flow.AsBuiltinCall(call, "append") != nil:
 		list, more := x.termOf(c, arguments[0]), x.termOf(c, arguments[1])
 		if list.isAlways() || more == never() {
 			return list
@@ -132,13 +132,13 @@ func (x *explorer) termOfCall(c cursor, call *ssa.Call) term {
 		if more.isAlways() || list == never() {
 			return more
 		}
-	case flow.Calls(call, "fmt", "Errorf"), flow.Calls(call, "errors", "New"):
+	case flow.IsCallTo(call, "fmt", "Errorf"), flow.IsCallTo(call, "errors", "New"):
 		return always()
 	}
 	return c.facts.resolve(c.resultKey(call, 0))
 }
 
-func (x *explorer) termOfOperation(c cursor, operation *ssa.BinOp) term {
+func (x *explorer) termOfOperation(c pathCursor, operation *ssa.BinOp) presenceTerm {
 	operand, op := operation.X, operation.Op
 	fixed, ok := operation.Y.(*ssa.Const)
 	if left, isConstant := operation.X.(*ssa.Const); isConstant && (op == token.EQL || op == token.NEQ) {
@@ -155,9 +155,9 @@ func (x *explorer) termOfOperation(c cursor, operation *ssa.BinOp) term {
 			return constantTerm(isEqual)
 		}
 		return constantTerm(!isEqual)
-	case isZero(fixed) && (op == token.NEQ || op == token.GTR):
+	case isZeroConstant(fixed) && (op == token.NEQ || op == token.GTR):
 		return t
-	case isZero(fixed) && op == token.EQL:
+	case isZeroConstant(fixed) && op == token.EQL:
 		return t.not()
 	case isNumber && op == token.ADD && constant.Sign(fixed.Value) > 0: // a counter that has been incremented is not zero
 		return always()
@@ -174,7 +174,7 @@ func (x *explorer) termOfOperation(c cursor, operation *ssa.BinOp) term {
 // termOfResult is termOf for the operand of a return statement. If the operand is a call that takes no context and whose
 // result is unknown, as in `return newError(...)`, the call is assumed to be a constructor that never returns nil. That
 // assumption is not made for a basic type such as bool.
-func (x *explorer) termOfResult(c cursor, result ssa.Value) term {
+func (x *explorer) termOfResult(c pathCursor, result ssa.Value) presenceTerm {
 	t := x.termOf(c, result)
 	call, isCall := result.(*ssa.Call)
 	_, isFlag := result.Type().Underlying().(*types.Basic)
@@ -184,7 +184,7 @@ func (x *explorer) termOfResult(c cursor, result ssa.Value) term {
 	return t
 }
 
-func isZero(v ssa.Value) bool {
+func isZeroConstant(v ssa.Value) bool {
 	fixed, ok := v.(*ssa.Const)
 	if !ok || fixed.Value == nil {
 		return ok

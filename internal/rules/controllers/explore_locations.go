@@ -11,7 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// location is a variable, or a field or item inside one. Unlike a flow.Place, a location is the same in a caller and in
+// location is a variable, or a field or item inside one. Unlike a flow.AccessPath, a location is the same in a caller and in
 // the functions that the caller passes it to.
 type location struct {
 	// key identifies the location in facts.
@@ -49,7 +49,7 @@ func (x *explorer) newFrame(function *ssa.Function, caller *frame, call ssa.Call
 	}
 }
 
-func (x *explorer) child(f *frame, call ssa.CallInstruction, callee *ssa.Function) *frame {
+func (x *explorer) calleeFrame(f *frame, call ssa.CallInstruction, callee *ssa.Function) *frame {
 	key := callKey{call, callee}
 	if f.callees[key] == nil {
 		f.callees[key] = x.newFrame(callee, f, call)
@@ -69,30 +69,30 @@ func (f *frame) deferKey(deferred *ssa.Defer) string {
 
 // locate returns the location of the value v of the frame f.
 func (x *explorer) locate(f *frame, v ssa.Value) location {
-	place := x.Flow.PlaceOf(v)
+	place := x.Flow.AccessPathOf(v)
 	// A variable that a function literal captures belongs to a frame further up the stack.
 	for f != nil && f.function != place.Root.Parent() {
 		f = f.caller
 	}
 	if f == nil {
-		return location{key: fmt.Sprintf("%p%s", place.Root, place.Path())}
+		return location{key: fmt.Sprintf("%p%s", place.Root, place.StepsText())}
 	}
 	root, known := f.roots[place.Root]
 	if !known {
 		root = location{key: f.keyOf(place.Root)}
 		f.roots[place.Root] = root // ends the recursion if the value depends on itself, as in a loop
-		if origin := x.originOf(f, place.Root); origin.key != "" {
+		if origin := x.aliasedLocation(f, place.Root); origin.key != "" {
 			root = origin
 		}
 		f.roots[place.Root] = root
 	}
-	return location{root.key + place.Path(), root.inObject, slices.Concat(root.steps, place.Steps)}
+	return location{root.key + place.StepsText(), root.inObject, slices.Concat(root.steps, place.Steps)}
 }
 
-// originOf returns the location that root is an alias of: the argument for a parameter, the original for a copy, or the
+// aliasedLocation returns the location that root is an alias of: the argument for a parameter, the original for a copy, or the
 // returned value for a call. For the API object itself, it returns a new location. Otherwise it returns the zero
 // location.
-func (x *explorer) originOf(f *frame, root ssa.Value) location {
+func (x *explorer) aliasedLocation(f *frame, root ssa.Value) location {
 	if x.fetchesObject && x.isFetched(root) {
 		return location{key: "object " + f.keyOf(root), inObject: true}
 	}
@@ -107,16 +107,16 @@ func (x *explorer) originOf(f *frame, root ssa.Value) location {
 			return x.locate(f.caller, f.call.Common().Args[index])
 		}
 	case *ssa.Alloc:
-		if value := x.Flow.OnlyValue(v); value != nil {
+		if value := x.Flow.OnlyAssignedValue(v); value != nil {
 			return x.commonLocation(f, []ssa.Value{value})
 		}
 	case *ssa.Phi:
 		return x.commonLocation(f, v.Edges)
 	case *ssa.Call:
-		return x.resultOf(f, v, 0)
+		return x.resultLocation(f, v, 0)
 	case *ssa.Extract:
 		if call, ok := v.Tuple.(*ssa.Call); ok {
-			return x.resultOf(f, call, v.Index)
+			return x.resultLocation(f, call, v.Index)
 		}
 	}
 	return location{}
@@ -128,21 +128,21 @@ func (x *explorer) isFetched(root ssa.Value) bool {
 		return false
 	}
 	for call := range flow.Instructions[*ssa.Call](root.Parent()) {
-		if r, ok := x.RequestOf(call); ok && r.Object != nil && (r.Verb == operator.Get || r.Verb == operator.List) && x.Flow.PlaceOf(r.Object).Is(flow.Place{Root: root}) {
+		if r, ok := x.RequestOf(call); ok && r.Object != nil && (r.Verb == operator.Get || r.Verb == operator.List) && x.Flow.AccessPathOf(r.Object).Is(flow.AccessPath{Root: root}) {
 			return true
 		}
 	}
 	return false
 }
 
-// resultOf returns the location in the object that a call always returns as its result number index, apart from nil. It
+// resultLocation returns the location in the object that a call always returns as its result number index, apart from nil. It
 // returns the zero location if there is none.
-func (x *explorer) resultOf(f *frame, call *ssa.Call, index int) location {
-	if receiver := flow.Receiver(call); receiver != nil && flow.Name(call) == "DeepCopy" {
+func (x *explorer) resultLocation(f *frame, call *ssa.Call, index int) location {
+	if receiver := flow.Receiver(call); receiver != nil && flow.CalledName(call) == "DeepCopy" {
 		return x.commonLocation(f, []ssa.Value{receiver})
 	}
 	callee := x.Flow.Callee(call)
-	if callee == nil || x.isExhausted() || f.isOnStack(callee) || !x.mayAccessObject(cursor{frame: f}, call, callee) {
+	if callee == nil || x.isExhausted() || f.isOnStack(callee) || !x.mayAccessObject(pathCursor{frame: f}, call, callee) {
 		return location{}
 	}
 	var results []ssa.Value
@@ -151,7 +151,7 @@ func (x *explorer) resultOf(f *frame, call *ssa.Call, index int) location {
 			results = append(results, exit.Results[index])
 		}
 	}
-	return x.commonLocation(x.child(f, call, callee), results)
+	return x.commonLocation(x.calleeFrame(f, call, callee), results)
 }
 
 // commonLocation returns the location of values if they all have the same one and it lies in the object. Otherwise it

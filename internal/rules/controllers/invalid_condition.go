@@ -56,7 +56,7 @@ func isCondition(t types.Type) bool { return api.IsNamed(t, api.MetaV1, "Conditi
 // must set in them. LastTransitionTime is not among those for meta.SetStatusCondition, which sets it.
 func storedConditions(m *operator.Model, instruction ssa.Instruction) (conditions []ssa.Value, required []string) {
 	required = []string{"Type", "Status", "Reason"}
-	if call, ok := instruction.(ssa.CallInstruction); ok && flow.Calls(call, "k8s.io/apimachinery/pkg/api/meta", "SetStatusCondition") {
+	if call, ok := instruction.(ssa.CallInstruction); ok && flow.IsCallTo(call, "k8s.io/apimachinery/pkg/api/meta", "SetStatusCondition") {
 		return call.Common().Args[1:], required
 	}
 	store, ok := instruction.(*ssa.Store)
@@ -64,14 +64,14 @@ func storedConditions(m *operator.Model, instruction ssa.Instruction) (condition
 		return nil, nil
 	}
 	list, ok := store.Val.Type().Underlying().(*types.Slice)
-	if !ok || !isCondition(list.Elem()) || !slices.ContainsFunc(m.Flow.PlaceOf(store.Addr).Steps, func(s flow.Step) bool { return m.KindOf(s.Struct) != nil }) {
+	if !ok || !isCondition(list.Elem()) || !slices.ContainsFunc(m.Flow.AccessPathOf(store.Addr).Steps, func(s flow.Step) bool { return m.KindOf(s.Struct) != nil }) {
 		return nil, nil
 	}
 	items := store.Val
-	if appended := flow.Builtin(items, "append"); appended != nil {
+	if appended := flow.AsBuiltinCall(items, "append"); appended != nil {
 		items = appended.Call.Args[1]
 	}
-	for _, item := range m.Flow.Items(items) {
+	for _, item := range m.Flow.ItemStores(items) {
 		conditions = append(conditions, item.Val)
 	}
 	return conditions, append(required, "LastTransitionTime")
@@ -85,7 +85,7 @@ func checkCondition(p *rules.CodePass, condition ssa.Value, required []string) {
 		}
 		stores, unsetIn := fieldOrigins(p.Code.Flow, condition, field.Name(), map[ssa.Value]bool{})
 		for _, store := range stores {
-			checkConstants(p, field, store, len(stores) > 1)
+			checkConditionConstants(p, field, store, len(stores) > 1)
 		}
 		for _, literal := range unsetIn {
 			lacking[literal] = append(lacking[literal], field.Name())
@@ -128,12 +128,12 @@ func fieldOrigins(code *flow.Program, condition ssa.Value, name string, seen map
 		if own != nil {
 			continue
 		}
-		if structStores == nil && !source.MayBeFiltered && !isRead(variable, name) {
+		if structStores == nil && !source.MayBeFiltered && !isFieldAccessed(variable, name) {
 			unsetIn = append(unsetIn, variable)
 		}
 		for _, structStore := range structStores {
 			more, unset := fieldOrigins(code, structStore.Val, name, seen)
-			if stores = append(stores, more...); len(structStores) == 1 && !isRead(variable, name) {
+			if stores = append(stores, more...); len(structStores) == 1 && !isFieldAccessed(variable, name) {
 				unsetIn = append(unsetIn, unset...)
 			}
 		}
@@ -154,27 +154,27 @@ func escapes(variable *ssa.Alloc) bool {
 	})
 }
 
-// isRead reports whether the named field of variable is accessed. The code may do so to skip a condition that lacks it.
-func isRead(variable *ssa.Alloc, name string) bool {
+// isFieldAccessed reports whether the named field of variable is accessed. The code may do so to skip a condition that lacks it.
+func isFieldAccessed(variable *ssa.Alloc, name string) bool {
 	return slices.ContainsFunc(*variable.Referrers(), func(user ssa.Instruction) bool {
 		address, ok := user.(*ssa.FieldAddr)
 		return ok && flow.FieldStep(variable.Type(), address.Field).Field.Name() == name
 	})
 }
 
-func checkConstants(p *rules.CodePass, field *types.Var, store *ssa.Store, isOneOfSeveral bool) {
+func checkConditionConstants(p *rules.CodePass, field *types.Var, store *ssa.Store, isOneOfSeveral bool) {
 	schema := &schemapath.Schema{Type: "string"}
-	for _, m := range p.Code.MarkersOn(field).All(markers.Pattern, markers.Enum, markers.MaxLength) {
+	for _, m := range p.Code.MarkersOn(field).AllActive(markers.Pattern, markers.Enum, markers.MaxLength) {
 		if constraint, ok := m.Value.(crd.SchemaMarker); !ok || constraint.ApplyToSchema(&crdmarkers.SchemaContext{}, schema) != nil {
 			return
 		}
 	}
 	// Stop tracing at a struct field, or every constant that is stored in that field of any value would count as a
 	// source.
-	isField := func(v ssa.Value) bool { return p.Code.Flow.PlaceOf(v).Steps != nil }
+	isField := func(v ssa.Value) bool { return p.Code.Flow.AccessPathOf(v).Steps != nil }
 	for _, source := range p.Code.Flow.Sources(store.Val, isField) {
 		text, ok := flow.ConstantText(source.Value)
-		if call, isCall := source.Value.(*ssa.Call); isCall && flow.Calls(call, "fmt", "Sprintf") {
+		if call, isCall := source.Value.(*ssa.Call); isCall && flow.IsCallTo(call, "fmt", "Sprintf") {
 			// A space in the format string is also in the result, whatever the arguments are.
 			text, ok = flow.ConstantText(call.Call.Args[0])
 			ok = ok && strings.Contains(text, " ")
@@ -189,7 +189,7 @@ func checkConstants(p *rules.CodePass, field *types.Var, store *ssa.Store, isOne
 		}
 		f := rules.Finding{Message: fmt.Sprintf("%q is not a valid %s of a condition%s", text, field.Name(), conditionRejected), Hint: conditionHint(field.Name(), text)}
 		if passed.Parent() != store.Parent() {
-			f.Related = p.Code.RelatedAt(changeSpan(p.Code, store), "it becomes the "+field.Name()+" here")
+			f.Related = p.Code.RelatedAt(instructionSpan(p.Code, store), "it becomes the "+field.Name()+" here")
 		}
 		p.Report(constantSyntax(p.Code, passed, text), f)
 	}
@@ -214,13 +214,13 @@ func conditionHint(field, text string) string {
 	return fmt.Sprintf("use one word in CamelCase, such as %q, and put the explanation in Message", cmp.Or(word, "Reconciled"))
 }
 
-// constantSyntax returns the expression whose constant value is text. It looks in the statement of the instruction passed
-// first, and then in the whole function. If there is no such expression, it returns the statement.
+// constantSyntax returns the expression whose constant value is the given text. It looks first in the statement of the
+// given instruction, and then in the whole function. If there is no such expression, it returns the statement.
 func constantSyntax(m *operator.Model, passed ssa.Instruction, text string) ast.Node {
 	_, pkg := m.FileAt(passed.Pos())
 	statement, ok := operator.Enclosing[ast.Stmt](m, passed.Pos())
 	if !ok {
-		return changeSpan(m, passed)
+		return instructionSpan(m, passed)
 	}
 	for _, scope := range []ast.Node{statement, passed.Parent().Syntax()} {
 		for node := range ast.Preorder(scope) {

@@ -29,16 +29,16 @@ func managerScheme() rules.Rule {
 			"The rule looks at each main package with all that it imports, and reports nothing if any of that code may add the kind's package to a scheme.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "\t_ = corev1.AddToScheme(scheme)\n"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
-			for _, pkg := range p.Code.Checked() {
+			for _, pkg := range p.Code.CheckedPackages() {
 				if pkg.Name == "main" {
-					checkProgram(p, pkg)
+					checkManagerScheme(p, pkg)
 				}
 			}
 		}),
 	}
 }
 
-func checkProgram(p *rules.CodePass, main *load.Package) {
+func checkManagerScheme(p *rules.CodePass, main *load.Package) {
 	imported := p.Code.ImportClosure(main.Types)
 	if slices.ContainsFunc(p.Code.Packages, func(pkg *load.Package) bool { return imported[pkg.PkgPath] && p.Code.Flow.Failures[pkg] != nil }) {
 		return
@@ -51,7 +51,7 @@ func checkProgram(p *rules.CodePass, main *load.Package) {
 			switch {
 			case operator.MakesManager(call):
 				managers = append(managers, call)
-			case neededInScheme(call) != nil:
+			case objectNeededInScheme(call) != nil:
 				uses = append(uses, call)
 			}
 		}
@@ -61,19 +61,19 @@ func checkProgram(p *rules.CodePass, main *load.Package) {
 	}
 	// With several managers, it is not known which one runs a controller, so a kind is reported only if no scheme has it.
 	manager, isOnly := managers[0], len(managers) == 1
-	added, hint := addedPackages(p.Code, linked), "call that package's AddToScheme with the scheme in the manager's options, before the controllers are set up"
+	added, hint := packagesAddedToScheme(p.Code, linked), "call that package's AddToScheme with the scheme in the manager's options, before the controllers are set up"
 	if isOnly && lacksScheme(p.Code.Flow, manager) && !slices.ContainsFunc(linked, usesDefaultScheme) {
 		added, hint = map[string]bool{}, "set Scheme in the manager's options, to a scheme that includes this package; without one, the manager knows only the built-in kinds"
 	}
 	for _, use := range uses {
 		// Only an argument of a concrete type counts. A helper that takes any object may get its kinds from other
 		// programs.
-		kind := p.Code.KindOf(flow.Concrete(neededInScheme(use)).Type())
+		kind := p.Code.KindOf(flow.Concrete(objectNeededInScheme(use)).Type())
 		if kind == nil || added[kind.Pkg().Path()] {
 			continue
 		}
 		// A manager that is given no scheme uses client-go's, which has the built-in kinds.
-		if flow.IsInOrBelow(kind.Pkg(), "k8s.io/api") && (!isOnly || !hasNewScheme(p.Code.Flow, manager)) {
+		if flow.IsInOrBelow(kind.Pkg(), "k8s.io/api") && (!isOnly || !usesFreshScheme(p.Code.Flow, manager)) {
 			continue
 		}
 		added[kind.Pkg().Path()] = true
@@ -85,7 +85,7 @@ func checkProgram(p *rules.CodePass, main *load.Package) {
 	}
 }
 
-func neededInScheme(call ssa.CallInstruction) ssa.Value {
+func objectNeededInScheme(call ssa.CallInstruction) ssa.Value {
 	if object := operator.WatchedObject(call); object != nil {
 		return object
 	}
@@ -96,7 +96,7 @@ func neededInScheme(call ssa.CallInstruction) ssa.Value {
 func lacksScheme(code *flow.Program, manager ssa.CallInstruction) bool {
 	argument := flow.Arguments(manager)[1]
 	options, ok := flow.LoadedFrom(argument).(*ssa.Alloc)
-	return isZero(argument) || ok && options.Comment == "complit" && flow.FieldStores(options, "Scheme") == nil && code.Stores(options) == nil
+	return isZeroConstant(argument) || ok && options.Comment == "complit" && flow.FieldStores(options, "Scheme") == nil && code.Stores(options) == nil
 }
 
 // usesDefaultScheme reports whether function refers to client-go's global Scheme, and so may add kinds to it. A manager
@@ -110,7 +110,7 @@ func usesDefaultScheme(function *ssa.Function) bool {
 	return false
 }
 
-func hasNewScheme(code *flow.Program, manager ssa.CallInstruction) bool {
+func usesFreshScheme(code *flow.Program, manager ssa.CallInstruction) bool {
 	options, ok := flow.LoadedFrom(flow.Arguments(manager)[1]).(*ssa.Alloc)
 	if !ok {
 		return false
@@ -118,24 +118,24 @@ func hasNewScheme(code *flow.Program, manager ssa.CallInstruction) bool {
 	stores := flow.FieldStores(options, "Scheme")
 	return len(stores) == 1 && !slices.ContainsFunc(code.Sources(stores[0].Val, nil), func(s flow.Source) bool {
 		call, ok := s.Value.(*ssa.Call)
-		return !ok || !flow.Calls(call, runtimePackage, "NewScheme")
+		return !ok || !flow.IsCallTo(call, runtimePackage, "NewScheme")
 	})
 }
 
-// addedPackages returns the import paths of the packages whose kinds any of functions may add to a scheme.
-func addedPackages(m *operator.Model, functions []*ssa.Function) map[string]bool {
+// packagesAddedToScheme returns the import paths of the packages whose kinds any of functions may add to a scheme.
+func packagesAddedToScheme(m *operator.Model, functions []*ssa.Function) map[string]bool {
 	added, analyzed, named := map[string]bool{}, map[*types.Package]bool{}, map[*types.Package]bool{}
 	for _, function := range functions {
 		home := function.Pkg.Pkg
 		analyzed[home] = true
 		for instruction := range flow.Instructions[ssa.Instruction](function) {
-			for _, source := range schemeSources(instruction) {
+			for _, source := range referencedSchemePackages(instruction) {
 				// A reference from the same package does not count: defining AddToScheme does not mean that anything
 				// calls it.
 				named[source] = named[source] || source != home
 			}
 			if call, ok := instruction.(ssa.CallInstruction); ok {
-				for _, kind := range addedDirectly(m, call) {
+				for _, kind := range kindsRegisteredBy(m, call) {
 					added[kind.Pkg().Path()] = added[kind.Pkg().Path()] || kind.Pkg() != home
 				}
 				added[home.Path()] = added[home.Path()] || usesGlobalScheme(call)
@@ -151,9 +151,9 @@ func addedPackages(m *operator.Model, functions []*ssa.Function) map[string]bool
 	return added
 }
 
-// schemeSources returns the packages that declare the scheme-related variables and functions, such as AddToScheme, that
+// referencedSchemePackages returns the packages that declare the scheme-related variables and functions, such as AddToScheme, that
 // instruction refers to. apimachinery's runtime package and controller-runtime are left out.
-func schemeSources(instruction ssa.Instruction) (sources []*types.Package) {
+func referencedSchemePackages(instruction ssa.Instruction) (sources []*types.Package) {
 	for _, operand := range instruction.Operands(nil) {
 		var object types.Object
 		switch named := (*operand).(type) {
@@ -179,15 +179,15 @@ func isSchemeRelated(t types.Type) bool {
 	return api.IsNamed(t, runtimePackage, "Scheme") || api.IsNamed(t, runtimePackage, "SchemeBuilder") || api.IsNamed(t, operator.Runtime+"/pkg/scheme", "Builder")
 }
 
-// addedDirectly returns the kinds that call passes to AddKnownTypes, AddKnownTypeWithName or a scheme builder's Register.
-func addedDirectly(m *operator.Model, call ssa.CallInstruction) (kinds []*operator.Kind) {
-	if !flow.Calls(call, runtimePackage, "AddKnownTypes", "AddKnownTypeWithName") && !flow.Calls(call, operator.Runtime+"/pkg/scheme", "Register") {
+// kindsRegisteredBy returns the kinds that call passes to AddKnownTypes, AddKnownTypeWithName or a scheme builder's Register.
+func kindsRegisteredBy(m *operator.Model, call ssa.CallInstruction) (kinds []*operator.Kind) {
+	if !flow.IsCallTo(call, runtimePackage, "AddKnownTypes", "AddKnownTypeWithName") && !flow.IsCallTo(call, operator.Runtime+"/pkg/scheme", "Register") {
 		return nil
 	}
 	for _, argument := range flow.Arguments(call) {
-		kinds = append(kinds, m.KindsIn(argument)...)
-		for _, item := range m.Flow.Items(argument) {
-			kinds = append(kinds, m.KindsIn(item.Val)...)
+		kinds = append(kinds, m.PossibleKinds(argument)...)
+		for _, item := range m.Flow.ItemStores(argument) {
+			kinds = append(kinds, m.PossibleKinds(item.Val)...)
 		}
 	}
 	return kinds

@@ -34,20 +34,20 @@ func optionalDeref() rules.Rule {
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "w.Spec.Replicas != nil && "),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			code, reported := p.Code.Flow, map[token.Pos]bool{}
-			search := func(entry *ssa.Function, at stage, exempt fieldSet) {
-				isComplete := explore(p.Code, entry, at == reconciling, func(pointer location, instruction ssa.Instruction) {
+			search := func(entry *ssa.Function, at objectStage, exempt fieldSet) {
+				isComplete := findNilDereferences(p.Code, entry, at == reconciling, func(pointer location, instruction ssa.Instruction) {
 					field := pointer.steps[len(pointer.steps)-1]
 					if exempt[field.Field] || !mayBeAbsent(p.Code, pointer.steps, at) {
 						return
 					}
 					if written := pointerSyntax(p.Code, instruction); written != nil && !reported[written.Pos()] {
 						reported[written.Pos()] = true
-						p.Report(written, describeDereference(p.Code, types.ExprString(written), field, at))
+						p.Report(written, explainDereference(p.Code, types.ExprString(written), field, at))
 					}
 				})
 				if _, pkg := p.Code.FileAt(entry.Pos()); !isComplete && p.Code.IsChecked(pkg) {
 					p.NoteUnchecked(fmt.Sprintf("the search was cut short in %s, which has too many paths through its calls, so a nil pointer there may be missed",
-						p.Code.Declaration(entry.Pos())))
+						p.Code.DeclarationID(entry.Pos())))
 				}
 			}
 			for _, entry := range code.Methods("Default") {
@@ -58,12 +58,12 @@ func optionalDeref() rules.Rule {
 				// The server calls the mutating webhook first, so a field that the same package's mutators assign is set
 				// by now.
 				packageMutators := lists.Filter(mutators, func(f *ssa.Function) bool { return f.Pkg == entry.Pkg })
-				search(entry, validating, fieldsIn(code.StaticallyReachable(packageMutators), isAssigned))
+				search(entry, validating, fieldsAccessedIn(code.StaticallyReachable(packageMutators), isAssigned))
 			}
-			checkedEarlier := fieldsIn(code.Reachable(slices.Concat(mutators, validators, code.Methods("Handle"))), func(*ssa.FieldAddr) bool { return true })
+			checkedEarlier := fieldsAccessedIn(code.Reachable(slices.Concat(mutators, validators, code.Methods("Handle"))), func(*ssa.FieldAddr) bool { return true })
 			// A field that a validation function compares is exempt too: an earlier reconcile may have rejected the
 			// object.
-			maps.Copy(checkedEarlier, fieldsIn(lists.Filter(code.Functions, looksLikeValidation), isTested))
+			maps.Copy(checkedEarlier, fieldsAccessedIn(lists.Filter(code.Functions, looksLikeValidation), isFieldCompared))
 			for _, entry := range code.Methods("Reconcile") {
 				search(entry, reconciling, checkedEarlier)
 			}
@@ -71,20 +71,21 @@ func optionalDeref() rules.Rule {
 	}
 }
 
-// stage is the point in an object's life at which code sees it: in a mutating webhook, a validating webhook or a
+// objectStage is the point in an object's life at which code sees it: in a mutating webhook, a validating webhook or a
 // reconciler.
-type stage int
+type objectStage int
 
 const (
-	defaulting stage = iota
+	defaulting objectStage = iota
 	validating
 	reconciling
 )
 
 type fieldSet map[*types.Var]bool
 
-// fieldsIn returns the struct fields that have, in any of functions, an access for which counts returns true.
-func fieldsIn(functions []*ssa.Function, counts func(*ssa.FieldAddr) bool) fieldSet {
+// fieldsAccessedIn returns the struct fields that any of the functions accesses. It considers only the accesses that the
+// predicate accepts.
+func fieldsAccessedIn(functions []*ssa.Function, counts func(*ssa.FieldAddr) bool) fieldSet {
 	found := fieldSet{}
 	for _, function := range functions {
 		for address := range flow.Instructions[*ssa.FieldAddr](function) {
@@ -104,7 +105,7 @@ func isAssigned(address *ssa.FieldAddr) bool {
 	})
 }
 
-func isTested(address *ssa.FieldAddr) bool {
+func isFieldCompared(address *ssa.FieldAddr) bool {
 	return slices.ContainsFunc(*address.Referrers(), func(user ssa.Instruction) bool {
 		load, ok := user.(*ssa.UnOp)
 		return ok && flow.IsCompared(load)
@@ -126,16 +127,16 @@ func looksLikeValidation(function *ssa.Function) bool {
 
 func jsonTag(field flow.Step) (name string, omits bool) {
 	tag := jsontag.Parse(field.Tag)
-	return tag.Name, tag.Omits()
+	return tag.Name, tag.OmitsEmptyOrZero()
 }
 
 // mayBeAbsent reports whether the field at the end of steps can be missing from a custom resource at the given stage.
-func mayBeAbsent(m *operator.Model, steps []flow.Step, at stage) bool {
+func mayBeAbsent(m *operator.Model, steps []flow.Step, at objectStage) bool {
 	root := slices.IndexFunc(steps, func(step flow.Step) bool { return m.KindOf(step.Struct) != nil && m.KindOf(step.Struct).Custom })
 	field := steps[len(steps)-1]
 	name, _ := jsonTag(field)
 	switch {
-	case root < 0, name == "", name == "-", m.MarkersOn(field.Field).Written(markers.Default) != nil:
+	case root < 0, name == "", name == "-", m.MarkersOn(field.Field).AllIncludingInactive(markers.Default) != nil:
 		return false
 	case at == defaulting:
 		return true
@@ -164,8 +165,8 @@ func mayBeRequiredByRule(m *operator.Model, steps []flow.Step, name string) bool
 		}
 	}
 	tested := regexp.MustCompile(`has\([\w.]*\.` + regexp.QuoteMeta(name) + `\)`)
-	return slices.ContainsFunc(enclosingMarkers.All(markers.CEL), func(rule *markers.Marker) bool { return tested.MatchString(rule.Text) }) ||
-		slices.ContainsFunc(enclosingMarkers.All(markers.ExactlyOneOf, markers.AtLeastOneOf), func(rule *markers.Marker) bool {
+	return slices.ContainsFunc(enclosingMarkers.AllActive(markers.CEL), func(rule *markers.Marker) bool { return tested.MatchString(rule.Text) }) ||
+		slices.ContainsFunc(enclosingMarkers.AllActive(markers.ExactlyOneOf, markers.AtLeastOneOf), func(rule *markers.Marker) bool {
 			return slices.Contains(strings.Split(rule.Argument(), ";"), name)
 		})
 }
@@ -190,7 +191,7 @@ func pointerSyntax(m *operator.Model, instruction ssa.Instruction) ast.Expr {
 		}
 		// SSA gives the implicit selection of an embedded struct the position of the start of the whole expression.
 		if step, ok := instruction.(*ssa.FieldAddr); ok && flow.FieldStep(step.X.Type(), step.Field).Field.Embedded() {
-			return prefixOfType(m, written, step.X.Type())
+			return selectorPrefixOfType(m, written, step.X.Type())
 		}
 	}
 	if selector, ok := syntax.(*ast.SelectorExpr); ok {
@@ -199,9 +200,9 @@ func pointerSyntax(m *operator.Model, instruction ssa.Instruction) ast.Expr {
 	return nil
 }
 
-// prefixOfType returns the shortest prefix of the selector chain around name that has the type t, or nil. For
+// selectorPrefixOfType returns the shortest prefix of the selector chain around name that has the type t, or nil. For
 // w.Spec.Base.Size, the candidates are w, w.Spec and w.Spec.Base.
-func prefixOfType(m *operator.Model, name *ast.Ident, t types.Type) ast.Expr {
+func selectorPrefixOfType(m *operator.Model, name *ast.Ident, t types.Type) ast.Expr {
 	file, pkg := m.FileAt(name.Pos())
 	path, _ := astutil.PathEnclosingInterval(file, name.Pos(), name.End())
 	for _, node := range path {
@@ -212,7 +213,7 @@ func prefixOfType(m *operator.Model, name *ast.Ident, t types.Type) ast.Expr {
 	return nil
 }
 
-func describeDereference(m *operator.Model, written string, field flow.Step, at stage) rules.Finding {
+func explainDereference(m *operator.Model, written string, field flow.Step, at objectStage) rules.Finding {
 	name, _ := jsonTag(field)
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s is nil when a user omits %s, and the webhook then panics here", written, name),

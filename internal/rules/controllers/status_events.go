@@ -29,7 +29,7 @@ const (
 // event is one effect of an instruction on one place.
 type event struct {
 	effect effect
-	place  flow.Place
+	place  flow.AccessPath
 	// kind is the kind of the saved object, or nil if that is not known.
 	kind *operator.Kind
 	at   ssa.Instruction
@@ -43,13 +43,13 @@ type eventReader struct {
 
 // statusOwner returns the object and its kind if place lies in an object's status: for w.Status.Ready, it returns w.
 // Otherwise the kind is nil.
-func (r eventReader) statusOwner(place flow.Place) (flow.Place, *operator.Kind) {
+func (r eventReader) statusOwner(place flow.AccessPath) (flow.AccessPath, *operator.Kind) {
 	for i, step := range place.Steps {
 		if kind := r.KindOf(step.Struct); kind != nil && step.Field.Name() == "Status" {
-			return flow.Place{Root: place.Root, Steps: place.Steps[:i]}, kind
+			return flow.AccessPath{Root: place.Root, Steps: place.Steps[:i]}, kind
 		}
 	}
-	return flow.Place{}, nil
+	return flow.AccessPath{}, nil
 }
 
 // eventsOf returns the events of instruction, in order. The events of a deferred call happen where the function returns.
@@ -58,11 +58,11 @@ func (r eventReader) eventsOf(instruction ssa.Instruction) (events []event) {
 	case *ssa.Store:
 		// The only store to a variable is not an event, because the variable is then just an alias of the stored value.
 		_, isVariable := at.Addr.(*ssa.Alloc)
-		if place := r.Flow.PlaceOf(at.Addr); !isVariable || !place.Is(r.Flow.PlaceOf(at.Val)) {
+		if place := r.Flow.AccessPathOf(at.Addr); !isVariable || !place.Is(r.Flow.AccessPathOf(at.Val)) {
 			return []event{{effect: writes, place: place, at: at}}
 		}
 	case *ssa.MapUpdate:
-		return []event{{effect: writes, place: r.Flow.PlaceOf(at.Map), at: at}}
+		return []event{{effect: writes, place: r.Flow.AccessPathOf(at.Map), at: at}}
 	case *ssa.Call, *ssa.Go:
 		return r.eventsOfCall(at.(ssa.CallInstruction))
 	case *ssa.RunDefers:
@@ -78,11 +78,11 @@ func (r eventReader) eventsOfCall(call ssa.CallInstruction) []event {
 		return r.eventsOfRequest(call, request)
 	}
 	if upsert, ok := operator.UpsertOf(call); ok {
-		saved := r.save(savesObject, upsert.Object, call)
+		saved := r.objectEvent(savesObject, upsert.Object, call)
 		if upsert.Verb == operator.Patch { // CreateOrPatch also patches the status
 			saved.effect = maySaveStatus
 		}
-		return append(slices.Clone(r.summary(r.Flow.FunctionOf(upsert.Mutate))), saved)
+		return append(slices.Clone(r.eventsVisibleToCallers(r.Flow.FunctionOf(upsert.Mutate))), saved)
 	}
 	if helper := r.Flow.Callee(call); helper != nil {
 		return r.eventsOfHelper(call, helper)
@@ -90,8 +90,8 @@ func (r eventReader) eventsOfCall(call ssa.CallInstruction) []event {
 	return r.eventsOfOpaqueCall(call)
 }
 
-func (r eventReader) save(effect effect, object ssa.Value, at ssa.Instruction) event {
-	return event{effect, r.Flow.PlaceOf(object), r.KindOf(flow.Concrete(object).Type()), at}
+func (r eventReader) objectEvent(effect effect, object ssa.Value, at ssa.Instruction) event {
+	return event{effect, r.Flow.AccessPathOf(object), r.KindOf(flow.Concrete(object).Type()), at}
 }
 
 func (r eventReader) eventsOfRequest(call ssa.CallInstruction, request operator.Request) []event {
@@ -101,19 +101,19 @@ func (r eventReader) eventsOfRequest(call ssa.CallInstruction, request operator.
 		return []event{{effect: maySaveStatus, at: call}}
 	case request.Object == nil:
 	case request.Subresource == operator.Status && saves:
-		return []event{r.save(savesStatus, request.Object, call)}
+		return []event{r.objectEvent(savesStatus, request.Object, call)}
 	case request.Subresource != "":
 	case saves:
-		return []event{r.save(savesObject, request.Object, call)}
+		return []event{r.objectEvent(savesObject, request.Object, call)}
 	case request.Verb == operator.Get:
-		return []event{r.save(writes, request.Object, call)}
+		return []event{r.objectEvent(writes, request.Object, call)}
 	}
 	return nil
 }
 
-// summary returns the events of function that matter to its callers: writes to places that are not local, followed by
+// eventsVisibleToCallers returns the events of function that matter to its callers: writes to places that are not local, followed by
 // saves of a status. It returns nil for a nil function.
-func (r eventReader) summary(function *ssa.Function) []event {
+func (r eventReader) eventsVisibleToCallers(function *ssa.Function) []event {
 	if known, ok := r.summaries[function]; ok || function == nil {
 		return known
 	}
@@ -140,9 +140,9 @@ func (r eventReader) summary(function *ssa.Function) []event {
 }
 
 func (r eventReader) eventsOfHelper(call ssa.CallInstruction, helper *ssa.Function) (events []event) {
-	for _, e := range r.summary(helper) {
+	for _, e := range r.eventsVisibleToCallers(helper) {
 		if parameter, ok := e.place.Root.(*ssa.Parameter); ok && parameter.Parent() == helper {
-			e.place = r.Flow.PlaceOf(call.Common().Args[slices.Index(helper.Params, parameter)]).Then(e.place.Steps...)
+			e.place = r.Flow.AccessPathOf(call.Common().Args[slices.Index(helper.Params, parameter)]).Append(e.place.Steps...)
 		}
 		if e.effect == writes && takesContext(call) {
 			e.effect = mayWrite
@@ -150,13 +150,13 @@ func (r eventReader) eventsOfHelper(call ssa.CallInstruction, helper *ssa.Functi
 		e.at = call
 		events = append(events, e)
 	}
-	return append(events, r.eventsOfLiterals(call)...)
+	return append(events, r.eventsOfCallbacks(call)...)
 }
 
-// eventsOfLiterals returns the events of the functions that are passed to call as arguments.
-func (r eventReader) eventsOfLiterals(call ssa.CallInstruction) (events []event) {
+// eventsOfCallbacks returns the events of the functions that are passed to call as arguments.
+func (r eventReader) eventsOfCallbacks(call ssa.CallInstruction) (events []event) {
 	for _, argument := range call.Common().Args {
-		for _, e := range r.summary(r.Flow.FunctionOf(argument)) {
+		for _, e := range r.eventsVisibleToCallers(r.Flow.FunctionOf(argument)) {
 			if e.effect == writes {
 				e.effect = mayWrite
 			}
@@ -167,9 +167,9 @@ func (r eventReader) eventsOfLiterals(call ssa.CallInstruction) (events []event)
 	return events
 }
 
-// objectSavesIn returns the savesObject events in the function literals that are passed to call, as to
+// objectSavesInCallbacks returns the savesObject events in the function literals that are passed to call, as to
 // retry.RetryOnConflict. It leaves out a save if the literal also refetches the object, replaces it or saves its status.
-func (r eventReader) objectSavesIn(call ssa.CallInstruction) (saves []event) {
+func (r eventReader) objectSavesInCallbacks(call ssa.CallInstruction) (saves []event) {
 	for _, argument := range call.Common().Args {
 		literal := r.Flow.FunctionOf(argument)
 		if literal == nil || literal.Parent() != call.Parent() {
@@ -177,7 +177,7 @@ func (r eventReader) objectSavesIn(call ssa.CallInstruction) (saves []event) {
 		}
 		for inner := range flow.Instructions[*ssa.Call](literal) {
 			for _, save := range r.eventsOfCall(inner) {
-				isTouched := slices.ContainsFunc(r.summary(literal), func(e event) bool { return e.place.Contains(save.place) })
+				isTouched := slices.ContainsFunc(r.eventsVisibleToCallers(literal), func(e event) bool { return e.place.Contains(save.place) })
 				if save.effect == savesObject && !isTouched {
 					saves = append(saves, save)
 				}
@@ -191,14 +191,14 @@ var setterName = regexp.MustCompile(`^(?:[Ss]et|[Mm]ark|[Rr]emove)[A-Z]`)
 
 // eventsOfOpaqueCall guesses the events of a call whose callee is not analyzed, from its name and its arguments.
 func (r eventReader) eventsOfOpaqueCall(call ssa.CallInstruction) []event {
-	events, isFramework := append(r.eventsOfLiterals(call), r.objectSavesIn(call)...), isFrameworkCall(call)
+	events, isFramework := append(r.eventsOfCallbacks(call), r.objectSavesInCallbacks(call)...), isFrameworkCall(call)
 	for _, argument := range call.Common().Args {
 		_, isPointer := argument.Type().Underlying().(*types.Pointer)
-		place := r.Flow.PlaceOf(argument)
+		place := r.Flow.AccessPathOf(argument)
 		switch _, kind := r.statusOwner(place); {
-		case isPointer && kind != nil && setterName.MatchString(flow.Name(call)):
+		case isPointer && kind != nil && setterName.MatchString(flow.CalledName(call)):
 			events = append(events, event{effect: writes, place: place, at: call})
-		case isPointer && flow.Name(call) != "DeepCopy", types.IsInterface(argument.Type()) && !isFramework && !operator.IsContext(argument.Type()):
+		case isPointer && flow.CalledName(call) != "DeepCopy", types.IsInterface(argument.Type()) && !isFramework && !operator.IsContext(argument.Type()):
 			events = append(events, event{effect: mayWrite, place: place, at: call})
 		}
 	}
@@ -211,7 +211,7 @@ func (r eventReader) eventsOfOpaqueCall(call ssa.CallInstruction) []event {
 // mayHoldObject reports whether the callee may have access to an API object. Either an argument is one, or the callee is
 // a method or a function value, which may have stored one earlier.
 func (r eventReader) mayHoldObject(call ssa.CallInstruction) bool {
-	isDynamic := flow.Target(call) == nil || flow.Receiver(call) != nil
+	isDynamic := flow.CalledObject(call) == nil || flow.Receiver(call) != nil
 	return isDynamic || slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool { return r.KindOf(flow.Concrete(v).Type()) != nil })
 }
 
@@ -223,7 +223,7 @@ func takesContext(call ssa.CallInstruction) bool {
 // fmt. Such a library does not check or set their fields through an interface. Scheme.Default is the exception, because
 // it calls back into the user's own code.
 func isFrameworkCall(call ssa.CallInstruction) bool {
-	return flow.Name(call) != "Default" && slices.ContainsFunc([]string{
+	return flow.CalledName(call) != "Default" && slices.ContainsFunc([]string{
 		operator.Runtime, "k8s.io/apimachinery", "k8s.io/client-go", "k8s.io/klog", "github.com/go-logr/logr", "context", "fmt", "log",
-	}, func(path string) bool { return flow.Calls(call, path) })
+	}, func(path string) bool { return flow.IsCallTo(call, path) })
 }

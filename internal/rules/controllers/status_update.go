@@ -17,7 +17,7 @@ import (
 )
 
 func statusUpdate() rules.Rule {
-	example := example.Status("status,omitzero", "Ready bool `json:\"ready,omitempty\"`", "+kubebuilder:subresource:status") + "\n\n" +
+	example := example.KindWithStatus("status,omitzero", "Ready bool `json:\"ready,omitempty\"`", "+kubebuilder:subresource:status") + "\n\n" +
 		"func markReady(ctx context.Context, c client.Client, w *Widget) error {\n\tw.Status.Ready = true\n\treturn c.%s(ctx, w)\n}"
 	return rules.Rule{
 		Name: "status-update", Group: rules.Controllers, Severity: report.Warning,
@@ -29,7 +29,7 @@ func statusUpdate() rules.Rule {
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			reader := eventReader{Model: p.Code, summaries: map[*ssa.Function][]event{}}
 			for _, function := range p.Code.Flow.Functions {
-				if makesRequest(p.Code, function) {
+				if makesAPIRequest(p.Code, function) {
 					checkStatusWrites(p, reader, function)
 				}
 			}
@@ -37,35 +37,35 @@ func statusUpdate() rules.Rule {
 	}
 }
 
-func makesRequest(m *operator.Model, function *ssa.Function) bool {
+func makesAPIRequest(m *operator.Model, function *ssa.Function) bool {
 	for call := range flow.Instructions[ssa.CallInstruction](function) {
 		_, isRequest := m.RequestOf(call)
 		if _, isUpsert := operator.UpsertOf(call); isRequest || isUpsert {
 			return true
 		}
 	}
-	return slices.ContainsFunc(function.AnonFuncs, func(literal *ssa.Function) bool { return makesRequest(m, literal) })
+	return slices.ContainsFunc(function.AnonFuncs, func(literal *ssa.Function) bool { return makesAPIRequest(m, literal) })
 }
 
 // eventGraph holds the events of one function by basic block, so that they can be followed along the control-flow graph.
 type eventGraph map[*ssa.BasicBlock][]event
 
-// step is the position of one event in an eventGraph.
-type step struct {
+// eventPosition is the position of one event in an eventGraph.
+type eventPosition struct {
 	block *ssa.BasicBlock
 	index int
 }
 
-func (h eventGraph) at(s step) event { return h[s.block][s.index] }
+func (h eventGraph) at(s eventPosition) event { return h[s.block][s.index] }
 
-// after returns the events that can follow start. Each path stops at the first event for which ends returns true, and
-// includes that event. Paths do not start a loop's next iteration, which usually handles another object.
-func (h eventGraph) after(start step, ends func(event) bool) (found []step) {
+// reachableAfter returns the events that can follow the start position. Each path stops at the first event that the predicate
+// accepts, and includes that event. Paths do not start a loop's next iteration, which usually handles another object.
+func (h eventGraph) reachableAfter(start eventPosition, ends func(event) bool) (found []eventPosition) {
 	seen := map[*ssa.BasicBlock]bool{}
 	var walk func(*ssa.BasicBlock, int)
 	walk = func(block *ssa.BasicBlock, from int) {
 		for i := from; i < len(h[block]); i++ {
-			if found = append(found, step{block, i}); ends(h[block][i]) {
+			if found = append(found, eventPosition{block, i}); ends(h[block][i]) {
 				return
 			}
 		}
@@ -85,41 +85,45 @@ func (h eventGraph) after(start step, ends func(event) bool) (found []step) {
 	return found
 }
 
-// change is a write to the status of an object.
-type change struct {
+// statusChange is a write to the status of an object.
+type statusChange struct {
 	event
-	object flow.Place
+	object flow.AccessPath
 	kind   *operator.Kind
 }
 
-func (c change) isReplacedBy(e event) bool { return e.effect == writes && e.place.Contains(c.object) }
+func (c statusChange) isReplacedBy(e event) bool {
+	return e.effect == writes && e.place.Contains(c.object)
+}
 
-func (c change) isDroppedBy(e event) bool { return e.effect == savesObject && e.place.Is(c.object) }
+func (c statusChange) isDroppedBy(e event) bool {
+	return e.effect == savesObject && e.place.Is(c.object)
+}
 
-func (c change) isSavedBy(e event) bool { return e.effect == savesStatus && e.place.Is(c.object) }
+func (c statusChange) isSavedBy(e event) bool { return e.effect == savesStatus && e.place.Is(c.object) }
 
 // mayBeSavedBy reports whether e may save the status of any object of the changed kind, since that object may be a copy.
-func (c change) mayBeSavedBy(e event) bool {
+func (c statusChange) mayBeSavedBy(e event) bool {
 	return (e.effect == savesStatus || e.effect == maySaveStatus) && (e.kind == nil || e.kind == c.kind)
 }
 
-func (c change) mayBeRedoneBy(e event) bool {
+func (c statusChange) mayBeRedoneBy(e event) bool {
 	return (e.effect == writes || e.effect == mayWrite) && (e.place.Contains(c.place) || c.place.Contains(e.place))
 }
 
 // savesThatDrop returns the saves of the object itself that can follow the change c, which is at start, with no save of
 // the status in between.
-func (h eventGraph) savesThatDrop(start step, c change) []step {
-	afterSave := map[step]bool{}
-	for _, s := range h.after(start, c.isReplacedBy) {
+func (h eventGraph) savesThatDrop(start eventPosition, c statusChange) []eventPosition {
+	afterSave := map[eventPosition]bool{}
+	for _, s := range h.reachableAfter(start, c.isReplacedBy) {
 		if c.mayBeSavedBy(h.at(s)) {
-			for _, later := range h.after(s, func(event) bool { return false }) {
+			for _, later := range h.reachableAfter(s, func(event) bool { return false }) {
 				afterSave[later] = true
 			}
 		}
 	}
-	reached := h.after(start, func(e event) bool { return c.isReplacedBy(e) || c.isDroppedBy(e) })
-	return slices.DeleteFunc(reached, func(s step) bool { return !c.isDroppedBy(h.at(s)) || afterSave[s] })
+	reached := h.reachableAfter(start, func(e event) bool { return c.isReplacedBy(e) || c.isDroppedBy(e) })
+	return slices.DeleteFunc(reached, func(s eventPosition) bool { return !c.isDroppedBy(h.at(s)) || afterSave[s] })
 }
 
 func checkStatusWrites(p *rules.CodePass, reader eventReader, function *ssa.Function) {
@@ -127,7 +131,7 @@ func checkStatusWrites(p *rules.CodePass, reader eventReader, function *ssa.Func
 	for instruction := range flow.Instructions[ssa.Instruction](function) {
 		h[instruction.Block()] = append(h[instruction.Block()], reader.eventsOf(instruction)...)
 		if call, ok := instruction.(ssa.CallInstruction); ok {
-			checkSubresource(p, call)
+			checkStatusSubresourceExists(p, call)
 		}
 	}
 	reported := map[ssa.Instruction]bool{}
@@ -137,8 +141,8 @@ func checkStatusWrites(p *rules.CodePass, reader eventReader, function *ssa.Func
 			if e.effect != writes || kind == nil || !kind.HasStatus {
 				continue
 			}
-			c := change{e, object, kind}
-			for _, save := range h.savesThatDrop(step{block, i}, c) {
+			c := statusChange{e, object, kind}
+			for _, save := range h.savesThatDrop(eventPosition{block, i}, c) {
 				if at := h.at(save).at; !reported[at] {
 					reported[at] = reportDroppedChange(p, h, c, save)
 				}
@@ -147,7 +151,7 @@ func checkStatusWrites(p *rules.CodePass, reader eventReader, function *ssa.Func
 	}
 }
 
-func checkSubresource(p *rules.CodePass, call ssa.CallInstruction) {
+func checkStatusSubresourceExists(p *rules.CodePass, call ssa.CallInstruction) {
 	request, ok := p.Code.RequestOf(call)
 	if !ok || request.Subresource != operator.Status || request.Object == nil {
 		return
@@ -166,7 +170,7 @@ func checkSubresource(p *rules.CodePass, call ssa.CallInstruction) {
 
 // reportDroppedChange reports a save of the object that drops the change c to its status. It reports nothing if the loss
 // is harmless, or if later code may still save the change.
-func reportDroppedChange(p *rules.CodePass, h eventGraph, c change, save step) (reported bool) {
+func reportDroppedChange(p *rules.CodePass, h eventGraph, c statusChange, save eventPosition) (reported bool) {
 	call := h.at(save).at.(ssa.CallInstruction)
 	request, isRequest := p.Code.RequestOf(call)
 	// Create is harmless for a built-in kind, which may keep its initial status as a Node does. It is also harmless if
@@ -179,7 +183,7 @@ func reportDroppedChange(p *rules.CodePass, h eventGraph, c change, save step) (
 	}
 	var savedLater ssa.Instruction
 	redone := false
-	for _, s := range h.after(save, c.isReplacedBy) {
+	for _, s := range h.reachableAfter(save, c.isReplacedBy) {
 		switch e := h.at(s); {
 		case c.isSavedBy(e) && request.Generated == nil:
 			savedLater = e.at
@@ -196,11 +200,11 @@ func reportDroppedChange(p *rules.CodePass, h eventGraph, c change, save step) (
 	if !isRequest {
 		objectIndex = 2
 	}
-	name, object := flow.Name(call), strings.TrimLeft(types.ExprString(p.Code.Argument(call, objectIndex)), "&*")
+	name, object := flow.CalledName(call), strings.TrimLeft(types.ExprString(p.Code.ArgumentSyntax(call, objectIndex)), "&*")
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s silently drops the change to %s.Status, because %s has the status subresource", name, object, c.kind.Name()),
 		Hint:    "set the status after this call, whose reply overwrites it, and save it with Status().Update",
-		Related: p.Code.RelatedAt(changeSpan(p.Code, c.at), "the status changes here"),
+		Related: p.Code.RelatedAt(instructionSpan(p.Code, c.at), "the status changes here"),
 	}
 	switch {
 	case savedLater != nil:
@@ -223,22 +227,22 @@ func storesEmptyValue(instruction ssa.Instruction) bool {
 		return false
 	}
 	made, isMap := store.Val.(*ssa.MakeMap)
-	return isZero(store.Val) || isMap && len(*made.Referrers()) == 1
+	return isZeroConstant(store.Val) || isMap && len(*made.Referrers()) == 1
 }
 
 // onlyRemovesFinalizer reports whether save follows a call of RemoveFinalizer in a branch that starts after the change c.
 // The object is being deleted in that branch, and the status was changed for the sake of the other branches.
-func onlyRemovesFinalizer(save ssa.CallInstruction, c change) bool {
+func onlyRemovesFinalizer(save ssa.CallInstruction, c statusChange) bool {
 	for call := range flow.Instructions[*ssa.Call](save.Parent()) {
 		isAfterChange := call.Block() != c.at.Block() && c.at.Block().Dominates(call.Block())
-		if flow.Name(call) == "RemoveFinalizer" && isAfterChange && call.Block().Dominates(save.Block()) {
+		if flow.CalledName(call) == "RemoveFinalizer" && isAfterChange && call.Block().Dominates(save.Block()) {
 			return true
 		}
 	}
 	return false
 }
 
-func changeSpan(m *operator.Model, at ssa.Instruction) ast.Node {
+func instructionSpan(m *operator.Model, at ssa.Instruction) ast.Node {
 	if call, ok := at.(ssa.CallInstruction); ok {
 		return m.CallSpan(call)
 	}

@@ -15,17 +15,17 @@ const listsSection = "Lists of named subobjects preferred over maps"
 
 func explicitListType() rules.Rule {
 	const field = "Tags []string `json:\"tags,omitempty\"`"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "explicit-list-type",
 		Summary: "A list has no `listType`.",
 		Details: "Server-side apply then replaces the whole list at once, and changing that later breaks the API's users.",
 		Bad:     field, Good: "// +listType=set\n" + field,
 	}, listsSection, func(p *rules.Pass, f *api.Field) {
-		if f.Node.Schema.Type == "array" && f.Node.Markers(markers.ListType) == nil && !isConditions(f) && !p.Markers.HasNearMiss(f.Markers, markers.ListType) {
+		if f.Node.Schema.Type == "array" && f.Node.Markers(markers.ListType) == nil && !isStatusConditions(f) && !p.Markers.HasNearMiss(f.Markers, markers.ListType) {
 			p.Report(f.Place(), rules.Finding{
 				Message: f.Name + " has no listType",
 				Hint:    "add +listType=atomic, which it is today; or set or map, if several managers will write to it",
-				Fix:     edit.Safe(edit.Add(&f.Decl, "+listType=atomic")),
+				Fix:     edit.Safe(edit.AddMarkers(&f.Decl, "+listType=atomic")),
 			})
 		}
 	})
@@ -33,7 +33,7 @@ func explicitListType() rules.Rule {
 
 func listItemRequired() rules.Rule {
 	const list = "Ports []Port `json:\"ports,omitempty\"`\n\ntype Port struct {\n\tName string `json:\"name%s\"`\n}"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "list-item-required",
 		Summary: "The items of a list have no required field.",
 		Details: "A stray dash in YAML then splits one item into two valid ones, with another meaning.",
@@ -43,19 +43,19 @@ func listItemRequired() rules.Rule {
 		if items == nil || items.Expr.Struct() == nil || !items.Expr.Struct().Pkg.Own || items.Markers(markers.ExactlyOneOf, markers.AtLeastOneOf) != nil {
 			return
 		}
-		if !anyPart(items.Schema, func(s *schemapath.Schema) bool { return s.Required != nil }) {
+		if !schemaOrAllOfSatisfies(items.Schema, func(s *schemapath.Schema) bool { return s.Required != nil }) {
 			name := items.Expr.Struct().Name
 			p.Report(f.Place(), rules.Finding{Message: "the items of " + f.Name + " have no required field", Hint: "mark the field that identifies a " + name + " +required"})
 		}
 	})
 }
 
-// sizeLimits returns the marker keywords for the minimum and maximum size of a node, such as MinLength and MaxLength
+// sizeKeywords returns the marker keywords for the minimum and maximum size of a node, such as MinLength and MaxLength
 // for a string. Both are "" if the node is not a string, list or map, or if an enum or a format such as uuid already
 // limits its size.
-func sizeLimits(n *api.Node) (minimum, maximum markers.Keyword) {
+func sizeKeywords(n *api.Node) (minimum, maximum markers.Keyword) {
 	switch e := n.Expr.Resolved(); {
-	case e == nil || anyPart(n.Schema, func(s *schemapath.Schema) bool {
+	case e == nil || schemaOrAllOfSatisfies(n.Schema, func(s *schemapath.Schema) bool {
 		return s.Enum != nil || slices.Contains([]string{"date", "date-time", "duration", "uuid", "ipv4", "ipv6", "cidr", "mac"}, s.Format)
 	}):
 	case n.Schema.Type == "string":
@@ -69,23 +69,24 @@ func sizeLimits(n *api.Node) (minimum, maximum markers.Keyword) {
 }
 
 // reportUnbounded reports the field f if the node n, which is f itself or its items or values, has no marker with the
-// keyword. The hint says where to put the marker, followed by value. problem is the end of the message.
+// keyword. The last two arguments are pieces of text. The first, such as "=<limit>", follows the marker's name in the
+// hint. The second, such as " may be empty", follows the field's name in the message.
 func reportUnbounded(p *rules.Pass, f *api.Field, n *api.Node, keyword markers.Keyword, value, problem string) {
 	if keyword == "" || n.Markers(keyword) != nil || p.Markers.HasNearMiss(f.Markers, keyword, keyword.OnItems()) {
 		return
 	}
-	hint := "add " + keyword.Marker() + value
+	hint := "add " + keyword.MarkerText() + value
 	if n.Parent.Field == f && n.Step.Edge == schemapath.Items {
-		hint = "add " + keyword.OnItems().Marker() + value
+		hint = "add " + keyword.OnItems().MarkerText() + value
 	} else if n != f.Node {
-		hint = "use a named type there, marked " + keyword.Marker() + value
+		hint = "use a named type there, marked " + keyword.MarkerText() + value
 	}
-	p.Report(f.Place(), rules.Finding{Message: subjectOf(f, n) + problem, Hint: hint})
+	p.Report(f.Place(), rules.Finding{Message: messageSubject(f, n) + problem, Hint: hint})
 }
 
 func upperBound() rules.Rule {
 	const field = "Name string `json:\"name\"`"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "upper-bound",
 		Summary: "A string, list or map has no upper bound.",
 		Details: "A bound cannot be added later without breaking users, and without one the server estimates the cost of CEL rules for the largest possible request.",
@@ -94,7 +95,7 @@ func upperBound() rules.Rule {
 		for n := range editableNodes(f) {
 			// Skip the values of a map[string]string, such as labels: a marker can bound a map's values only through a
 			// named type.
-			if _, maximum := sizeLimits(n); !isConditions(f) && (n.Step.Edge != schemapath.Values || n.Expr.Shape == api.Named) {
+			if _, maximum := sizeKeywords(n); !isStatusConditions(f) && (n.Step.Edge != schemapath.Values || n.Expr.Shape == api.Named) {
 				reportUnbounded(p, f, n, maximum, "=<limit>", " has no upper bound on its size")
 			}
 		}
@@ -103,13 +104,13 @@ func upperBound() rules.Rule {
 
 func lowerBound() rules.Rule {
 	const field = "Name string `json:\"name\"`"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name: "lower-bound", Group: rules.Contested,
 		Summary: "A string, list or map has no lower bound.",
 		Details: "If an empty value has no meaning of its own, it is only a second way to leave the field unset. A bound of 0 says that an empty value is allowed on purpose.",
 		Bad:     field, Good: "// +kubebuilder:validation:MinLength=1\n" + field,
 	}, "Validation", func(p *rules.Pass, f *api.Field) {
-		if minimum, _ := sizeLimits(f.Node); !isConditions(f) {
+		if minimum, _ := sizeKeywords(f.Node); !isStatusConditions(f) {
 			reportUnbounded(p, f, f.Node, minimum, "=1, or =0 if an empty value means something", " may be empty")
 		}
 	})
@@ -117,7 +118,7 @@ func lowerBound() rules.Rule {
 
 func noObjectMap() rules.Rule {
 	const port = "\n\ntype Port struct {\n\tName string `json:\"name\"`\n}"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "no-object-map",
 		Summary: "A map holds objects.",
 		Details: "In YAML its keys look like the API's own fields. Maps are for plain data, such as labels.",

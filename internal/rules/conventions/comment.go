@@ -12,13 +12,13 @@ import (
 
 func fieldComment() rules.Rule {
 	const field = " is the color of the case.\nColor string `json:\"color\"`"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "field-comment",
 		Summary: "A field has no comment, or one that does not start with its JSON name.",
 		Details: "The comment becomes the description that `kubectl explain` shows, to users who know the field by its JSON name.",
 		Bad:     "// Color" + field, Good: "// color" + field,
 	}, "Naming conventions", func(p *rules.Pass, f *api.Field) {
-		line, word := firstWord(f.Doc())
+		line, word := firstProseWord(f.Doc())
 		switch {
 		case line == nil:
 			p.Report(f.Place(), rules.Finding{Message: f.Name + " has no comment, so the CRD does not describe it", Hint: "add one that starts with " + f.JSONName})
@@ -35,9 +35,9 @@ func fieldComment() rules.Rule {
 	})
 }
 
-// firstWord returns the first line of prose in a doc comment, and the first word of that line. It skips markers and
+// firstProseWord returns the first line of prose in a doc comment, and the first word of that line. It skips markers and
 // //nolint directives.
-func firstWord(doc *ast.CommentGroup) (*ast.Comment, string) {
+func firstProseWord(doc *ast.CommentGroup) (*ast.Comment, string) {
 	if doc == nil {
 		return nil, ""
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// convention completes an opt-in rule: the rule calls check for each field, and its Details link to the given section
+// conventionRule completes an opt-in rule: the rule calls check for each field, and its Details link to the given section
 // of the Kubernetes API conventions.
-func convention(rule rules.Rule, section string, check func(*rules.Pass, *api.Field)) rules.Rule {
+func conventionRule(rule rules.Rule, section string, check func(*rules.Pass, *api.Field)) rules.Rule {
 	rule.Severity, rule.Group = report.Warning, cmp.Or(rule.Group, rules.Conventions)
-	rule.Details += cite(section)
+	rule.Details += conventionsCitation(section)
 	rule.Check = rules.OnAPI(func(p *rules.Pass) {
 		for f := range namedFields(p) {
 			check(p, f)
@@ -26,7 +26,7 @@ func convention(rule rules.Rule, section string, check func(*rules.Pass, *api.Fi
 	return rule
 }
 
-func cite(section string) string {
+func conventionsCitation(section string) string {
 	anchor := strings.NewReplacer(" ", "-", ".", "", "(", "", ")", "").Replace(strings.ToLower(section))
 	return ` See "` + section + `" in the Kubernetes API conventions: ` +
 		"https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#" + anchor
@@ -44,10 +44,10 @@ func namedFields(p *rules.Pass) iter.Seq[*api.Field] {
 	}
 }
 
-// anyPart reports whether test is true for the schema or for a member of its allOf. controller-gen moves constraints
+// schemaOrAllOfSatisfies reports whether test is true for the schema or for a member of its allOf. controller-gen moves constraints
 // into allOf when both a field and its type set them.
-func anyPart(schema *schemapath.Schema, test func(*schemapath.Schema) bool) bool {
-	return slices.ContainsFunc(slices.Collect(schemapath.Parts(schema)), test)
+func schemaOrAllOfSatisfies(schema *schemapath.Schema, test func(*schemapath.Schema) bool) bool {
+	return slices.ContainsFunc(slices.Collect(schemapath.SelfAndAllOf(schema)), test)
 }
 
 // editableNodes yields the schema node of a field and then, for a list or map, the nodes of its items or values at each
@@ -55,7 +55,7 @@ func anyPart(schema *schemapath.Schema, test func(*schemapath.Schema) bool) bool
 func editableNodes(f *api.Field) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for n := f.Node; n != nil && n.Expr != nil && yield(n); {
-			if slices.ContainsFunc(n.Expr.Chain(), func(t *api.Type) bool { return !t.Pkg.Own }) {
+			if slices.ContainsFunc(n.Expr.NamedTypeChain(), func(t *api.Type) bool { return !t.Pkg.Own }) {
 				return
 			}
 			if items := n.Items(); items != nil {
@@ -67,8 +67,8 @@ func editableNodes(f *api.Field) iter.Seq[*api.Node] {
 	}
 }
 
-// subjectOf returns the subject of a message about the node n of the field f: "Tags", "an item of Tags" or "a value of
+// messageSubject returns the subject of a message about the node n of the field f: "Tags", "an item of Tags" or "a value of
 // Tags".
-func subjectOf(f *api.Field, n *api.Node) string {
+func messageSubject(f *api.Field, n *api.Node) string {
 	return map[schemapath.Edge]string{schemapath.Items: "an item of ", schemapath.Values: "a value of "}[n.Step.Edge] + f.Name
 }

@@ -15,9 +15,10 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/walk"
 )
 
-// houseRule builds a rule for a convention that a project defines under houseRules in its settings. The rule calls
-// check for each of its entries in the settings and each declaration in the user's own code. entry is the YAML of an
-// example entry, and bad and good are Go code that breaks and follows that entry.
+// houseRule builds a rule for a convention that a project defines under houseRules in its settings. The rule calls the
+// check function for each of its entries in the settings and each declaration in the user's own code. The arguments
+// entry, bad and good make up the rule's examples: the YAML of one settings entry, Go code that breaks it, and Go code
+// that follows it.
 func houseRule(name, summary, entry, bad, good string, check func(*rules.Pass, config.HouseRule, *api.Decl)) rules.Rule {
 	const field = "Color string `json:\"color,omitempty\"`"
 	settings := "-- .crdlint.yaml --\nhouseRules:\n  " + entry + "\n\n-- v1/types.go --\n"
@@ -61,7 +62,7 @@ func forbiddenMarker() rules.Rule {
 			for _, m := range markersNamed(d, h.Marker) {
 				p.ReportOnce(p.PlaceOf(m), rules.Finding{
 					Message: "this project forbids +" + h.Marker + reasonSuffix(h), Hint: "remove the marker",
-					Fix: edit.Unsafe("removes the marker, and its effect", edit.Remove(m)),
+					Fix: edit.Unsafe("removes the marker, and its effect", edit.RemoveMarkers(m)),
 				})
 			}
 		})
@@ -74,9 +75,9 @@ func preferredMarker() rules.Rule {
 			for _, synonym := range h.Others {
 				for _, m := range slices.DeleteFunc(markersNamed(d, synonym), func(m *markers.Marker) bool { return m.Is(h.Marker) }) {
 					text := "+" + h.Marker + m.Text[1+len(synonym):]
-					edits := edit.Rewrite(m, text)
+					edits := edit.RewriteMarker(m, text)
 					if d.Markers.Named(h.Marker) != nil {
-						edits = edit.Remove(m)
+						edits = edit.RemoveMarkers(m)
 					}
 					// The fix is safe only if the marker has no value and both names stand for the same keyword. The
 					// declaration must also have at most one optional or required marker, since their names decide
@@ -85,7 +86,7 @@ func preferredMarker() rules.Rule {
 					preferred := p.Markers.Lookup(text, markers.TargetOf(m.Node))
 					sameKeyword := preferred != nil && markers.KeywordOf(preferred.Name) == m.Keyword
 					hasNoValue := text == "+"+h.Marker
-					if sameKeyword && hasNoValue && len(d.Markers.All(markers.Optional, markers.Required)) <= 1 {
+					if sameKeyword && hasNoValue && len(d.Markers.AllActive(markers.Optional, markers.Required)) <= 1 {
 						fix = edit.Safe(edits)
 					}
 					p.ReportOnce(p.PlaceOf(m), rules.Finding{Message: fmt.Sprintf("this project prefers +%s to +%s", h.Marker, synonym) + reasonSuffix(h), Hint: "write " + text, Fix: fix})

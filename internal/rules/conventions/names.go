@@ -14,20 +14,20 @@ import (
 
 const namingSection = "Naming conventions"
 
-// namingConvention completes a rule about JSON names. better returns the name that a field should have, and the rule
-// reports a field whose name differs. problem ends the message, and before and after are the names in the rule's
-// examples.
-func namingConvention(rule rules.Rule, before, after, problem string, better func(name string) string) rules.Rule {
+// namingRule returns a rule that reports each field whose JSON name the function better would change. The
+// arguments before and after are the JSON names in the Bad and Good examples. The problem argument, such as "is not
+// lowerCamelCase", ends the message.
+func namingRule(rule rules.Rule, before, after, problem string, better func(name string) string) rules.Rule {
 	field := func(name string) string { return fmt.Sprintf("Value string `json:%q`", name) }
 	rule.Bad, rule.Good = field(before), field(after)
-	return convention(rule, namingSection, func(p *rules.Pass, f *api.Field) {
+	return conventionRule(rule, namingSection, func(p *rules.Pass, f *api.Field) {
 		name := better(f.JSONName)
 		if name == f.JSONName {
 			return
 		}
 		finding := rules.Finding{Message: fmt.Sprintf("the JSON name %q %s", f.JSONName, problem), Hint: fmt.Sprintf("use %q, unless the API is released", name)}
 		if _, taken := f.Struct.Property(name); !taken && name != "" {
-			finding.Fix = edit.Unsafe("renames the field in the API, which breaks its users", edit.Retag(f, name+strings.TrimPrefix(f.Tag.Value, f.JSONName)))
+			finding.Fix = edit.Unsafe("renames the field in the API, which breaks its users", edit.SetJSONTag(f, name+strings.TrimPrefix(f.Tag.Value, f.JSONName)))
 		}
 		p.Report(f.TagPlace(), finding)
 	})
@@ -41,7 +41,7 @@ var (
 )
 
 func jsonNameCase() rules.Rule {
-	return namingConvention(rules.Rule{
+	return namingRule(rules.Rule{
 		Name:    "json-name-case",
 		Summary: "A JSON name is not lowerCamelCase.",
 		Details: "Every built-in API spells its fields that way, and CEL has to escape dashes and dots.",
@@ -59,7 +59,7 @@ func jsonNameCase() rules.Rule {
 }
 
 func refName() rules.Rule {
-	return namingConvention(rules.Rule{
+	return namingRule(rules.Rule{
 		Name:    "ref-name",
 		Summary: "A name has `Reference` rather than `Ref`.",
 		Details: "A field that refers to another object is called `fooRef`, and a list of them `fooRefs`.",
@@ -67,7 +67,7 @@ func refName() rules.Rule {
 }
 
 func timeName() rules.Rule {
-	return namingConvention(rules.Rule{
+	return namingRule(rules.Rule{
 		Name:    "time-name",
 		Summary: "A name has `Timestamp` rather than `Time`.",
 		Details: "The moment at which something happens is called `somethingTime`.",
@@ -75,7 +75,7 @@ func timeName() rules.Rule {
 }
 
 func noPhase() rules.Rule {
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "no-phase",
 		Summary: "A field is a phase.",
 		Details: "A phase is a state machine, to which no state can be added without breaking clients. New conditions can be added safely.",

@@ -19,13 +19,13 @@ const optionalSection = "Optional vs. Required"
 
 func explicitOptionality() rules.Rule {
 	const field = "Color string `json:\"color,omitempty\"`"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "explicit-optionality",
 		Summary: "A field is marked neither `+optional` nor `+required`.",
 		Details: "Without a marker `omitempty` decides, so an edit of the tag silently changes what the CRD accepts.",
 		Bad:     field, Good: "// +optional\n" + field,
 	}, optionalSection, func(p *rules.Pass, f *api.Field) {
-		if f.Markers.Written(markers.Optional, markers.Required) != nil || p.Markers.HasNearMiss(f.Markers, markers.Optional, markers.Required) {
+		if f.Markers.AllIncludingInactive(markers.Optional, markers.Required) != nil || p.Markers.HasNearMiss(f.Markers, markers.Optional, markers.Required) {
 			return
 		}
 		today := "optional"
@@ -35,21 +35,21 @@ func explicitOptionality() rules.Rule {
 		finding := rules.Finding{Message: f.Name + " is marked neither optional nor required", Hint: "add +" + today + ", which is what it is today"}
 		// Offer no fix that adds +required to a pointer, a status field or a field with a default. Such a field is
 		// probably required by accident, and the marker would make that look intended.
-		if !f.Required() || !f.Pointer() && !inStatus(f) && !f.Markers.Has(markers.Default) {
-			finding.Fix = edit.Safe(edit.Add(&f.Decl, "+"+today))
+		if !f.Required() || !f.Pointer() && !isStatusOrItsChild(f) && !f.Markers.Has(markers.Default) {
+			finding.Fix = edit.Safe(edit.AddMarkers(&f.Decl, "+"+today))
 		}
 		p.Report(f.Place(), finding)
 	})
 }
 
-// inStatus reports whether a field is the status of a kind, or directly inside it.
-func inStatus(f *api.Field) bool {
+// isStatusOrItsChild reports whether a field is the status of a kind, or directly inside it.
+func isStatusOrItsChild(f *api.Field) bool {
 	path := f.Node.Path()
 	return len(path) <= 2 && path[0].Name == "status"
 }
 
 func optionalOmitempty() rules.Rule {
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "optional-omitempty",
 		Summary: "Go writes an optional field even when it is unset.",
 		Details: "An optional field needs `omitempty`. On a struct that is not a pointer, only `omitzero` has an effect.",
@@ -63,21 +63,21 @@ func optionalOmitempty() rules.Rule {
 			p.Report(f.TagPlace(), rules.Finding{
 				Message: f.Name + " is optional, but Go writes it even when it is unset",
 				Hint:    "add " + option + " to its tag",
-				Fix:     edit.Unsafe("makes Go leave the field out while it is empty", edit.Retag(f, f.Tag.Value+","+option)),
+				Fix:     edit.Unsafe("makes Go leave the field out while it is empty", edit.SetJSONTag(f, f.Tag.Value+","+option)),
 			})
 		}
 	})
 }
 
-// validZero returns the zero value, as JSON, of a scalar field that is not a pointer. valid is true only if the schema
+// validZeroJSON returns the zero value, as JSON, of a scalar field that is not a pointer. valid is true only if the schema
 // is certain to accept that value.
-func validZero(f *api.Field) (zero string, valid bool) {
+func validZeroJSON(f *api.Field) (zero string, valid bool) {
 	schema := f.Node.Schema
 	zero = map[string]string{"string": `""`, "integer": "0", "number": "0", "boolean": "false"}[schema.Type]
 	if e := f.Expr.Resolved(); f.Pointer() || zero == "" || e == nil || e.Shape != api.Scalar {
 		return "", false
 	}
-	return zero, !anyPart(schema, func(s *schemapath.Schema) bool {
+	return zero, !schemaOrAllOfSatisfies(schema, func(s *schemapath.Schema) bool {
 		matches, _ := regexp.MatchString(s.Pattern, "") // the pattern rule reports one that does not compile
 		isZero := func(value apiextensionsv1.JSON) bool { return string(value.Raw) == zero }
 		rejectsEmpty := !matches || s.Format != "" && schema.Type == "string" || s.MinLength != nil && *s.MinLength > 0
@@ -93,32 +93,32 @@ func validZero(f *api.Field) (zero string, valid bool) {
 func pointerOrBoundHint(f *api.Field) string {
 	hint := "make it a pointer"
 	if bound := map[string]markers.Keyword{"string": markers.MinLength, "integer": markers.Minimum}[f.Node.Schema.Type]; bound != "" {
-		hint += ", or rule out the zero value with " + bound.Marker() + "=1"
+		hint += ", or rule out the zero value with " + bound.MarkerText() + "=1"
 	}
 	return hint
 }
 
 func optionalPointer() rules.Rule {
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "optional-pointer",
 		Summary: "An optional field whose zero value is valid is not a pointer.",
 		Details: "Go then cannot tell that value from an absent one, and drops it or replaces it with the default.",
 		Bad:     "// +optional\nSize int32 `json:\"size,omitempty\"`", Good: "// +optional\nSize *int32 `json:\"size,omitempty\"`",
 	}, optionalSection, func(p *rules.Pass, f *api.Field) {
-		if zero, valid := validZero(f); valid && !f.Required() {
+		if zero, valid := validZeroJSON(f); valid && !f.Required() {
 			p.Report(f.Place(), rules.Finding{Message: fmt.Sprintf("%s is optional and %s is valid, but Go cannot tell %[2]s from unset", f.Name, zero), Hint: pointerOrBoundHint(f)})
 		}
 	})
 }
 
 func requiredOmitempty() rules.Rule {
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "required-omitempty",
 		Summary: "Go leaves out a valid zero value of a required field.",
 		Details: "With `omitempty` on a field that is not a pointer, a Go client cannot send the zero value, and the server refuses the object for lacking the field.",
 		Bad:     "// +required\nSize int32 `json:\"size,omitempty\"`", Good: "// +required\nSize *int32 `json:\"size,omitempty\"`",
 	}, optionalSection, func(p *rules.Pass, f *api.Field) {
-		if zero, valid := validZero(f); valid && f.Required() && f.Tag.Omits() {
+		if zero, valid := validZeroJSON(f); valid && f.Required() && f.Tag.OmitsEmptyOrZero() {
 			p.Report(f.Place(), rules.Finding{
 				Message: fmt.Sprintf("%s is required and %s is valid, but Go leaves %[2]s out, and the server then refuses the object", f.Name, zero),
 				Hint:    pointerOrBoundHint(f),
@@ -129,7 +129,7 @@ func requiredOmitempty() rules.Rule {
 
 func requiredDefault() rules.Rule {
 	const field = "\n// +kubebuilder:default=red\nColor string `json:\"color,omitempty\"`"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "required-default",
 		Summary: "A field is both required and defaulted.",
 		Details: "The server applies defaults first, so users may leave the field out, while the schema tells them and their tools that they may not.",
@@ -143,16 +143,16 @@ func requiredDefault() rules.Rule {
 
 func optionalStatus() rules.Rule {
 	const field = "\nReplicas *int32 `json:\"replicas,omitempty\"`"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "optional-status",
 		Summary: "A field of the status is required.",
 		Details: "Controllers fill in a status piece by piece, and a patch of one field fails while a required one is missing.",
-		Bad:     example.Status("status,omitzero", "// +required"+field, markers.StatusLine),
-		Good:    example.Status("status,omitzero", "// +optional"+field, markers.StatusLine),
+		Bad:     example.KindWithStatus("status,omitzero", "// +required"+field, markers.StatusLine),
+		Good:    example.KindWithStatus("status,omitzero", "// +optional"+field, markers.StatusLine),
 	}, "Spec and Status", func(p *rules.Pass, f *api.Field) {
 		// Skip a struct that is also used outside the status, because the field may have to be required there.
 		outsideStatus := func(n *api.Node) bool { return n.Path()[0].Name != "status" }
-		if f.Required() && inStatus(f) && f.Node.Parent.Parent != nil && !slices.ContainsFunc(p.Uses(&f.Decl), outsideStatus) {
+		if f.Required() && isStatusOrItsChild(f) && f.Node.Parent.Parent != nil && !slices.ContainsFunc(p.Uses(&f.Decl), outsideStatus) {
 			p.Report(f.Place(), rules.Finding{Message: f.Name + " is required, so no part of the status can be written without it", Hint: "mark it +optional", Fix: edit.MarkOptional(f)})
 		}
 	})
@@ -160,7 +160,7 @@ func optionalStatus() rules.Rule {
 
 func nestedDefault() rules.Rule {
 	const rest = "Retry Retry `json:\"retry,omitzero\"`\n\ntype Retry struct {\n\t// +kubebuilder:default=3\n\tLimit *int32 `json:\"limit,omitempty\"`\n}"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "nested-default",
 		Summary: "A default does not apply while its parent, an optional struct that is not a pointer, is absent.",
 		Details: "The server defaults only inside objects that are present. Go code then sees a struct whose field is zero, not its default.",
@@ -172,7 +172,7 @@ func nestedDefault() rules.Rule {
 		if !mayStayAbsent || !isStructValue || f.Node.Path()[0].Name == "status" {
 			return
 		}
-		names := schemapath.Properties(schema)
+		names := schemapath.PropertyNames(schema)
 		i := slices.IndexFunc(names, func(name string) bool { return schema.Properties[name].Default != nil })
 		if i < 0 {
 			return
@@ -180,7 +180,7 @@ func nestedDefault() rules.Rule {
 		finding := rules.Finding{Message: fmt.Sprintf("the default of %s.%s does not apply while %[1]s is absent", f.JSONName, names[i]), Hint: "make it a pointer, or give it a default"}
 		if schema.Required == nil && schema.XValidations == nil && schema.MinProperties == nil {
 			finding.Hint = "add +kubebuilder:default={}, or make it a pointer"
-			finding.Fix = edit.Unsafe("makes the server fill in the nested defaults", edit.Add(&f.Decl, "+kubebuilder:default={}"))
+			finding.Fix = edit.Unsafe("makes the server fill in the nested defaults", edit.AddMarkers(&f.Decl, "+kubebuilder:default={}"))
 		}
 		p.Report(f.Place(), finding)
 	})
@@ -188,7 +188,7 @@ func nestedDefault() rules.Rule {
 
 func noNullable() rules.Rule {
 	const field = "Size *int32 `json:\"size,omitempty\"`"
-	return convention(rules.Rule{
+	return conventionRule(rules.Rule{
 		Name:    "no-nullable",
 		Summary: "A field is `+nullable`.",
 		Details: "In a merge patch null means delete, and Go reads it as absent, so a stored null does not survive.",
@@ -198,7 +198,7 @@ func noNullable() rules.Rule {
 			p.ReportOnce(p.PlaceOf(m), rules.Finding{
 				Message: p.DeclOf(m).Name + " is nullable, though patches and Go clients cannot keep a null",
 				Hint:    "remove the marker, and let the field be absent instead",
-				Fix:     edit.Unsafe("makes the server drop or refuse a null there", edit.Remove(m)),
+				Fix:     edit.Unsafe("makes the server drop or refuse a null there", edit.RemoveMarkers(m)),
 			})
 		}
 	})

@@ -1,7 +1,7 @@
 // Package conventions holds the opt-in style rules. They check the Kubernetes API conventions, and the conventions that
 // a project defines for itself under houseRules in its settings.
 //
-// A rule for a Kubernetes convention is usually a function that checks one field. The helper convention (convention.go,
+// A rule for a Kubernetes convention is usually a function that checks one field. The helper conventionRule (convention.go,
 // the place to start) turns that function into a rule: it loops over the fields in the user's own code, and adds a link
 // to the relevant section of the conventions. The rules for a project's own conventions are built by houseRule
 // (house.go).

@@ -12,7 +12,7 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, conventions.Rules())
+	runtest.CheckRuleExamples(t, conventions.Rules())
 }
 
 func TestOptionalStatusSparesWhatASpecShares(t *testing.T) {
@@ -27,9 +27,9 @@ func TestOptionalStatusSparesWhatASpecShares(t *testing.T) {
 		"Spec Report `json:\"spec\"`\n" + status: 0,
 		status + "\nWish Report `json:\"wish\"`": 0,
 	} {
-		plan := runtest.Switch(t, projects.Plan(t, testkit.Fragment(example.KindWith(fields)+rest)), []string{"optional-status"}, nil)
-		if r := runtest.Must(run.Check(t.Context(), plan))(t); runtest.Count(r, "optional-status") != want {
-			t.Errorf("want %d findings on\n%s\ngot:\n%s", want, fields, runtest.Text(t, plan, r))
+		plan := runtest.EnableAndDisable(t, projects.Plan(t, testkit.CompleteFragment(example.KindWith(fields)+rest)), []string{"optional-status"}, nil)
+		if r := runtest.Must(run.Check(t.Context(), plan))(t); runtest.CountFindings(r, "optional-status") != want {
+			t.Errorf("want %d findings on\n%s\ngot:\n%s", want, fields, runtest.ReportText(t, plan, r))
 		}
 	}
 }

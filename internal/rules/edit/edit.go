@@ -2,9 +2,9 @@
 // tags.
 //
 // A fix is built in two steps, because rules never read files. First a rule describes the change with functions such as
-// Add, Remove, Rewrite and Retag, which return Edits, and wraps the Edits in Safe or Unsafe. Later the rules package
-// calls Fix.Resolve with the content of the files. Resolve computes the byte offsets and the replacement text, with the
-// indentation and line endings of each file.
+// AddMarkers, RemoveMarkers, RewriteMarker and SetJSONTag, which return Edits, and wraps the Edits in Safe or Unsafe.
+// Later the rules package calls Fix.Resolve with the content of the files. Resolve computes the byte offsets and the
+// replacement text, with the indentation and line endings of each file.
 //
 // Start with Fix in this file. markers.go edits markers, tags.go edits struct tags, and guard.go and schemaless.go hold
 // two larger fixes that several rules share.
@@ -42,15 +42,15 @@ type Fix struct {
 // installed before the fix accepts exactly the same objects after it.
 func Safe(parts ...Edits) *Fix { return &Fix{safe: true, edits: slices.Concat(parts...)} }
 
-// Unsafe returns a fix that may change Go's JSON or the objects that the CRD accepts. effect tells the user what
-// changes, as in "makes the CRD refuse negative numbers".
+// Unsafe returns a fix that may change Go's JSON or the objects that the CRD accepts. The effect argument tells the
+// user what changes, as in "makes the CRD refuse negative numbers".
 func Unsafe(effect string, parts ...Edits) *Fix {
 	return &Fix{effect: effect, edits: slices.Concat(parts...)}
 }
 
-// Resolve converts the fix to replacements of byte ranges. content returns the text of the file with a given name. The
-// result is nil if the fix has no edits, if one of them cannot be made, or if one is in a file that crdlint must not
-// change, such as a dependency or a generated file.
+// Resolve converts the fix to replacements of byte ranges. It reads each file through the content callback. The result
+// is nil if the fix has no edits, if one of them cannot be made, or if one is in a file that crdlint must not change,
+// such as a dependency or a generated file.
 func (f *Fix) Resolve(fset *token.FileSet, packageOf func(*ast.File) *load.Package, content func(file string) []byte) *report.Fix {
 	if len(f.edits) == 0 {
 		return nil
@@ -72,8 +72,8 @@ type source struct {
 	content []byte
 }
 
-// lineBefore returns the text between the start of a position's line and the position.
-func (s source) lineBefore(pos token.Pos) string {
+// linePrefix returns the text between the start of a position's line and the position.
+func (s source) linePrefix(pos token.Pos) string {
 	before := s.content[:s.tokens.Offset(pos)]
 	return strings.TrimPrefix(string(before[bytes.LastIndexByte(before, '\n')+1:]), report.BOM)
 }

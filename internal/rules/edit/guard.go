@@ -10,10 +10,10 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// RemovalGuard returns an XValidation marker line that forbids an update to remove the node once it is set, such as the
+// RemovalGuardMarker returns an XValidation marker line that forbids an update to remove the node once it is set, such as the
 // rule "!has(oldSelf.class) || has(self.class)". holder is the struct to put the marker on. holder is nil if the node
 // cannot be removed anyway, if the struct is not in the user's own code, or if CEL cannot spell a field name.
-func RemovalGuard(n *api.Node) (holder *api.Type, line string) {
+func RemovalGuardMarker(n *api.Node) (holder *api.Type, line string) {
 	removable := n.RemovableFields()
 	if removable == nil {
 		return nil, ""
@@ -36,7 +36,7 @@ func RemovalGuard(n *api.Node) (holder *api.Type, line string) {
 	}
 	// With omitempty, a Go client leaves a stored false, 0, empty list or empty map out of every update. The rule must
 	// not treat that as a removal, or the client could never update the object.
-	if f := n.Field; f != nil && f.Tag.Omits() && !f.Pointer() && removable[0] == n {
+	if f := n.Field; f != nil && f.Tag.OmitsEmptyOrZero() && !f.Pointer() && removable[0] == n {
 		switch zero := map[string]string{"boolean": "false", "integer": "0", "number": "0.0"}[n.Schema.Type]; {
 		case f.OmitsFalseOrZero() && zero != "":
 			absentBefore = append(absentBefore, "oldSelf"+selection+" == "+zero)

@@ -15,8 +15,8 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// Rewrite replaces a marker's text, touching only the part that differs.
-func Rewrite(m *markers.Marker, text string) Edits {
+// RewriteMarker replaces a marker's text, touching only the part that differs.
+func RewriteMarker(m *markers.Marker, text string) Edits {
 	same := 0
 	if head, _, ok := strings.Cut(text, "="); ok && strings.HasPrefix(m.Text, head+"=") {
 		same = len(head) + 1
@@ -27,16 +27,16 @@ func Rewrite(m *markers.Marker, text string) Edits {
 // RewriteAsLines replaces a marker's text with several comment lines.
 func RewriteAsLines(m *markers.Marker, lines ...string) Edits {
 	return Edits{{m.File, func(s source) report.Edit {
-		return s.replace(m.Pos, m.End(), strings.Join(lines, "\n"+s.lineBefore(m.Pos)))
+		return s.replace(m.Pos, m.End(), strings.Join(lines, "\n"+s.linePrefix(m.Pos)))
 	}}}
 }
 
-// Remove deletes the lines of markers, or only the comment where code shares the line.
-func Remove(list ...*markers.Marker) Edits {
+// RemoveMarkers deletes the lines of markers, or only the comment where code shares the line.
+func RemoveMarkers(list ...*markers.Marker) Edits {
 	var all Edits
 	for _, m := range list {
 		all = append(all, change{m.File, func(s source) report.Edit {
-			before := s.lineBefore(m.Comment.Pos())
+			before := s.linePrefix(m.Comment.Pos())
 			code := strings.TrimRight(before, " \t")
 			edit := s.replace(m.Comment.Pos()-token.Pos(len(before)-len(code)), m.Comment.End(), "")
 			if code == "" && edit.End < len(s.content) {
@@ -48,8 +48,8 @@ func Remove(list ...*markers.Marker) Edits {
 	return all
 }
 
-// Add puts marker lines directly above a declaration. It skips the lines that the declaration already has.
-func Add(d *api.Decl, lines ...string) Edits {
+// AddMarkers puts marker lines directly above a declaration. It skips the lines that the declaration already has.
+func AddMarkers(d *api.Decl, lines ...string) Edits {
 	missing := lists.Filter(lines, func(line string) bool {
 		return !slices.ContainsFunc(d.Markers, func(m *markers.Marker) bool { return m.Text == line })
 	})
@@ -57,7 +57,7 @@ func Add(d *api.Decl, lines ...string) Edits {
 		return nil
 	}
 	return Edits{{d.File, func(s source) report.Edit {
-		indent, text := s.lineBefore(d.Start()), ""
+		indent, text := s.linePrefix(d.Start()), ""
 		if code := strings.TrimLeft(indent, " \t"); code != "" {
 			indent = indent[:len(indent)-len(code)] + "\t"
 			text = "\n" + indent
@@ -72,13 +72,13 @@ func Add(d *api.Decl, lines ...string) Edits {
 // MarkOptional returns the fix that makes a field optional. It changes only markers, so Go writes the same JSON as
 // before.
 func MarkOptional(f *api.Field) *Fix {
-	return Unsafe("makes the CRD accept objects without "+f.JSONName, Remove(f.Markers.All(markers.Required)...), Add(&f.Decl, "+optional"))
+	return Unsafe("makes the CRD accept objects without "+f.JSONName, RemoveMarkers(f.Markers.AllActive(markers.Required)...), AddMarkers(&f.Decl, "+optional"))
 }
 
-// AddAfter inserts a new marker line directly below the marker m.
-func AddAfter(m *markers.Marker, line string) Edits {
+// AddMarkerAfter inserts a new marker line directly below the marker m.
+func AddMarkerAfter(m *markers.Marker, line string) Edits {
 	return Edits{{m.File, func(s source) report.Edit {
-		return s.replace(m.End(), m.End(), "\n"+s.lineBefore(m.Pos)+line)
+		return s.replace(m.End(), m.End(), "\n"+s.linePrefix(m.Pos)+line)
 	}}}
 }
 
@@ -106,7 +106,7 @@ func MoveToPackageLevel(list markers.List) Edits {
 		if doc != nil {
 			start = doc.Pos()
 		}
-		return slices.Concat(Replace(file, start, start, block+"\n"), Remove(list...))
+		return slices.Concat(Replace(file, start, start, block+"\n"), RemoveMarkers(list...))
 	}
 	for _, comment := range doc.List {
 		if !slices.ContainsFunc(list, func(m *markers.Marker) bool { return m.Comment == comment }) {
@@ -116,9 +116,9 @@ func MoveToPackageLevel(list markers.List) Edits {
 	return Replace(file, doc.Pos(), start, block+"\n"+rest)
 }
 
-// SetArgument returns the marker text with the argument called name set to value. It appends the argument if it is
+// WithArgument returns the marker text with the argument called name set to value. It appends the argument if it is
 // missing.
-func SetArgument(text, name, value string) string {
+func WithArgument(text, name, value string) string {
 	at := regexp.MustCompile(`[:,]\s*` + name + `=(\{[^}]*\}|(?:"[^"]*"|[^,"])*)`).FindStringSubmatchIndex(text)
 	if at == nil {
 		return text + "," + name + "=" + value
@@ -126,9 +126,9 @@ func SetArgument(text, name, value string) string {
 	return text[:at[2]] + value + text[at[3]:]
 }
 
-// ListArgument formats values as the list argument of a marker, such as get;list;watch. An empty value is written as
+// FormatList formats values as the list argument of a marker, such as get;list;watch. An empty value is written as
 // "".
-func ListArgument[S ~string](values ...S) string {
+func FormatList[S ~string](values ...S) string {
 	spelled := make([]string, len(values))
 	for i, value := range values {
 		spelled[i] = cmp.Or(string(value), `""`)

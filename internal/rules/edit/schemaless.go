@@ -17,21 +17,21 @@ func schemalessMarkers(f *api.Field) (lines []string, jsonType string) {
 	jsonType = api.WireType(goType)
 	switch {
 	case api.IsNamed(goType, "time", "Time"):
-		return []string{markers.SchemalessLine, markers.TypeLine("string"), markers.Format.Marker() + "=date-time"}, "string"
-	case api.EncodingOf(goType) != api.Plain, jsonType == "array", jsonType == "":
+		return []string{markers.SchemalessLine, markers.TypeMarkerText("string"), markers.Format.MarkerText() + "=date-time"}, "string"
+	case api.MarshalMethodOf(goType) != api.Plain, jsonType == "array", jsonType == "":
 		// The type is left open. That includes lists: the API server demands a schema for the items of an array, so a
 		// schemaless field cannot declare type=array.
 		return []string{markers.SchemalessLine, markers.PreserveLine}, ""
 	case jsonType == "object":
-		return []string{markers.SchemalessLine, markers.TypeLine(jsonType), markers.PreserveLine}, jsonType
+		return []string{markers.SchemalessLine, markers.TypeMarkerText(jsonType), markers.PreserveLine}, jsonType
 	}
-	return []string{markers.SchemalessLine, markers.TypeLine(jsonType)}, jsonType
+	return []string{markers.SchemalessLine, markers.TypeMarkerText(jsonType)}, jsonType
 }
 
 // worksWithoutSchema reports whether a marker with the keyword still works on a field that is marked Schemaless. The
 // schema of such a field holds only jsonType, or no type at all if jsonType is "".
 func worksWithoutSchema(keyword markers.Keyword, jsonType string) bool {
-	_, onItems := keyword.Base()
+	_, onItems := keyword.CutItemsPrefix()
 	switch {
 	case onItems || keyword == markers.Type:
 		return false
@@ -40,7 +40,7 @@ func worksWithoutSchema(keyword markers.Keyword, jsonType string) bool {
 	case keyword == markers.Immutable:
 		return jsonType != ""
 	}
-	return keyword.Types() == nil || slices.Contains(keyword.Types(), jsonType)
+	return keyword.AcceptedJSONTypes() == nil || slices.Contains(keyword.AcceptedJSONTypes(), jsonType)
 }
 
 // MakeSchemaless returns the edits that mark a field Schemaless and remove its markers that need a schema. removed is
@@ -53,15 +53,15 @@ func MakeSchemaless(f *api.Field) (edits Edits, removed int) {
 	if jsonType == "number" {
 		// controller-gen does not look at the named type of a schemaless field, so copy the type's constraints to the
 		// field.
-		for _, t := range f.Expr.Chain() {
-			for _, m := range t.Markers.All(markers.Minimum, markers.Maximum, markers.ExclusiveMinimum, markers.ExclusiveMaximum, markers.MultipleOf, markers.Enum, markers.CEL) {
+		for _, t := range f.Expr.NamedTypeChain() {
+			for _, m := range t.Markers.AllActive(markers.Minimum, markers.Maximum, markers.ExclusiveMinimum, markers.ExclusiveMaximum, markers.MultipleOf, markers.Enum, markers.CEL) {
 				if m.Keyword == markers.CEL || !f.Markers.Has(m.Keyword) {
 					lines = append(lines, m.Text)
 				}
 			}
 		}
 	}
-	return slices.Concat(Remove(lost...), Add(&f.Decl, lines...)), len(lost)
+	return slices.Concat(RemoveMarkers(lost...), AddMarkers(&f.Decl, lines...)), len(lost)
 }
 
 // SchemalessFix returns the fix for a declaration for which controller-gen cannot generate a usable schema. The fix
@@ -69,7 +69,7 @@ func MakeSchemaless(f *api.Field) (edits Edits, removed int) {
 func SchemalessFix(d *api.Decl) *Fix {
 	fields := []*api.Field{d.Field}
 	if d.Type != nil {
-		fields = d.Type.Users()
+		fields = d.Type.ReferringFields()
 	}
 	var edits Edits
 	var names []string

@@ -10,9 +10,9 @@ import (
 
 var jsonPair = regexp.MustCompile(`(?:^|\s)(json:"(?:[^"\\]|\\.)*")`)
 
-// Retag sets the value of a field's json tag, and keeps its other tags.
-func Retag(f *api.Field, value string) Edits {
-	pair, whole := "json:"+strconv.Quote(value), f.Tag.Whole()
+// SetJSONTag sets the value of a field's json tag, and keeps its other tags.
+func SetJSONTag(f *api.Field, value string) Edits {
+	pair, whole := "json:"+strconv.Quote(value), f.Tag.StructTag()
 	if at := jsonPair.FindStringSubmatchIndex(whole); f.Tag.Present && at != nil {
 		return ReplaceTag(f, whole[:at[2]]+pair+whole[at[3]:])
 	}
@@ -31,5 +31,5 @@ func ReplaceTag(f *api.Field, whole string) Edits {
 	if old := f.Tag.Literal; old != nil {
 		return Replace(f.File, old.Pos(), old.End(), literal)
 	}
-	return Replace(f.File, f.Written().End(), f.Written().End(), " "+literal)
+	return Replace(f.File, f.TypeSyntax().End(), f.TypeSyntax().End(), " "+literal)
 }

@@ -28,21 +28,21 @@ func defaultUnreadable() rules.Rule {
 		Bad:     field("200"),
 		Good:    field("100"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				m, written := f.Markers.Get(markers.Default), f.Node.Schema.Default
 				if m == nil || written == nil || p.Prover.Go.RoundTrip(f.GoType(), solver.Decode(written.Raw)).Failures == nil {
 					continue
 				}
 				finding := rules.Finding{
 					Message: fmt.Sprintf("Go cannot decode the default %s, so an object that leaves out %s stops every Go client that lists the kind", phrase.Abbreviate(string(written.Raw)), f.JSONName),
-					Hint:    "choose a default that fits " + types.ExprString(f.Written()),
+					Hint:    "choose a default that fits " + types.ExprString(f.TypeSyntax()),
 				}
 				text, _ := solver.Decode(written.Raw).(string)
 				if length, err := strfmt.ParseDuration(text); err == nil && f.Expr.IsDuration() && f.Node.Schema.Pattern == "" {
 					line := m.Head() + "=" + strconv.Quote(length.String())
-					finding.Hint, finding.Fix = "write "+line+", since Go's largest unit is the hour", edit.Unsafe("changes the spelling of the default", edit.Rewrite(m, line))
+					finding.Hint, finding.Fix = "write "+line+", since Go's largest unit is the hour", edit.Unsafe("changes the spelling of the default", edit.RewriteMarker(m, line))
 				}
-				p.Prove(p.PlaceOf(m), p.Prover.At(f.Node).RoundTrip(solver.Absent).ExampleIf(prover.Unreadable), finding)
+				p.ReportIfProven(p.PlaceOf(m), p.Prover.At(f.Node).RoundTrip(solver.Absent).ExampleIf(prover.Unreadable), finding)
 			}
 		}),
 	}

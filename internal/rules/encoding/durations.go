@@ -31,11 +31,11 @@ func durationFormat() rules.Rule {
 		Bad:     "// +kubebuilder:validation:Format=duration\n" + cooldownField,
 		Good:    "// " + goDurationPattern + "\n" + cooldownField,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for m, n := range walk.Constraints(p, markers.Format) {
-				if m.Effect().Format == "duration" && n.Expr.IsDuration() {
-					f := requireGoDuration(p.DeclOf(m), n)
+			for m, n := range walk.MarkersWithNodes(p, markers.Format) {
+				if m.AppliedToEmptySchema().Format == "duration" && n.Expr.IsDuration() {
+					f := adviseOnDurationSyntax(p.DeclOf(m), n)
 					f.Message = "the duration format accepts values such as 2d that metav1.Duration cannot decode, so one such object stops every client that lists them"
-					p.Prove(p.PlaceOf(m), unreadableDuration(p, n), f)
+					p.ReportIfProven(p.PlaceOf(m), unreadableDurationExample(p, n), f)
 				}
 			}
 		}),
@@ -51,40 +51,40 @@ func durationUnchecked() rules.Rule {
 		Bad:  "Cooldown metav1.Duration `json:\"cooldown\"`",
 		Good: "// " + goDurationPattern + "\n" + cooldownField,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				if n := f.Node.Leaf(); !f.Inline() && n.Expr.IsDuration() && n.Schema.Format != "duration" {
-					checkDuration(p, f)
+					checkDurationIsConstrained(p, f)
 				}
 			}
 		}),
 	}
 }
 
-func checkDuration(p *rules.Pass, f *api.Field) {
+func checkDurationIsConstrained(p *rules.Pass, f *api.Field) {
 	for use := range walk.UsesOutsideStatus(p, &f.Decl) {
 		n := use.Leaf()
 		// An object in a version other than the storage version is decoded by the Go conversion code first. An invalid
 		// duration fails there, so it is never stored.
-		isConverted := !n.Version.Spec().Storage && n.Version.Kind.HasConversionCode()
-		if isConverted || n.HasInactive(markers.Pattern, markers.Enum, markers.CEL) {
+		isConverted := !n.Version.CRDVersion().Storage && n.Version.Kind.HasConversionCode()
+		if isConverted || n.HasInactiveMarker(markers.Pattern, markers.Enum, markers.CEL) {
 			continue
 		}
-		finding := requireGoDuration(&f.Decl, n)
+		finding := adviseOnDurationSyntax(&f.Decl, n)
 		finding.Message = f.Name + " accepts text that is not a Go duration, and one such object stops every Go client that lists the kind"
 		finding.Cause = report.SharedCause{Subject: f.QualifiedName(), Cause: report.Cause{
 			Message: "a metav1.Duration accepts text that is not a Go duration, and one such object stops every Go client that lists the kind",
 			Hint:    finding.Hint,
 		}}
-		if proof := unreadableDuration(p, n); proof != nil {
-			p.Prove(f.Place(), proof, finding)
+		if proof := unreadableDurationExample(p, n); proof != nil {
+			p.ReportIfProven(f.Place(), proof, finding)
 		}
 		return
 	}
 }
 
-// unreadableDuration returns an example of a duration, such as 1d, that the server accepts at the node but Go cannot
+// unreadableDurationExample returns an example of a duration, such as 1d, that the server accepts at the node but Go cannot
 // decode. It returns nil if it finds none.
-func unreadableDuration(p *rules.Pass, n *api.Node) *report.Example {
+func unreadableDurationExample(p *rules.Pass, n *api.Node) *report.Example {
 	proverField := p.Prover.At(n)
 	for _, text := range append([]any{"1d", "1w", "1y", "30"}, proverField.Samples()...) {
 		if text == "" || p.Prover.Go.RoundTrip(n.Expr.Go, text).Failures == nil {
@@ -97,11 +97,11 @@ func unreadableDuration(p *rules.Pass, n *api.Node) *report.Example {
 	return nil
 }
 
-// requireGoDuration returns a finding with the hint, and if possible the fix, that limit a duration to Go's syntax. n
+// adviseOnDurationSyntax returns a finding with the hint, and if possible the fix, that limit a duration to Go's syntax. n
 // is the schema node of the duration within the declaration d. The caller fills in the message.
-func requireGoDuration(d *api.Decl, n *api.Node) rules.Finding {
-	lines, effect := []string{markers.TypeLine("string"), goDurationPattern}, "makes the CRD refuse durations that Go cannot parse, and negative ones"
-	defaults := defaultsAt(n)
+func adviseOnDurationSyntax(d *api.Decl, n *api.Node) rules.Finding {
+	lines, effect := []string{markers.TypeMarkerText("string"), goDurationPattern}, "makes the CRD refuse durations that Go cannot parse, and negative ones"
+	defaults := stringDefaultsAt(n)
 	if slices.ContainsFunc(defaults, func(text string) bool { return strings.HasPrefix(text, "-") }) {
 		lines[1], effect = strings.Replace(goDurationPattern, "^", "^-?", 1), "makes the CRD refuse durations that Go cannot parse"
 	}
@@ -121,14 +121,14 @@ func requireGoDuration(d *api.Decl, n *api.Node) rules.Finding {
 	// Offer no fix if a default is not a Go duration: the default would not match the new pattern, so the server would
 	// reject the CRD.
 	if !slices.ContainsFunc(defaults, isInvalidGoDuration) {
-		f.Fix = edit.Unsafe(effect, edit.Add(d, lines...))
+		f.Fix = edit.Unsafe(effect, edit.AddMarkers(d, lines...))
 	}
 	return f
 }
 
-// defaultsAt returns the strings that the node can get by defaulting, from its own default or from that of an enclosing
+// stringDefaultsAt returns the strings that the node can get by defaulting, from its own default or from that of an enclosing
 // object.
-func defaultsAt(n *api.Node) (texts []string) {
+func stringDefaultsAt(n *api.Node) (texts []string) {
 	for above := n; above != nil; above = above.Parent {
 		if above.Schema.Default == nil {
 			continue
@@ -154,13 +154,13 @@ func integerDuration() rules.Rule {
 		Bad:     comment + "Keep time.Duration `json:\"keep\"`",
 		Good:    comment + "// " + goDurationPattern + "\n// +kubebuilder:validation:Type=string\nKeep metav1.Duration `json:\"keep\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				n := f.Node.Leaf()
 				if f.Inline() || !n.Expr.Is("time", "Duration") || api.HasCustomJSON(n.Expr.Go) || n.Schema.Type != "integer" {
 					continue
 				}
 				if text := documentedDuration(f.Doc().Text()); text != "" {
-					p.Prove(f.Place(), p.Prover.At(n).Rejects(text), rules.Finding{
+					p.ReportIfProven(f.Place(), p.Prover.At(n).ExampleRejected(text), rules.Finding{
 						Message: fmt.Sprintf("the comment of %s describes the duration as text, but a time.Duration is an integer of nanoseconds in JSON", f.Name),
 						Hint:    "say in the comment that it is nanoseconds; or, in a version with no users yet, use metav1.Duration with a pattern",
 					})

@@ -31,8 +31,8 @@ func uint8Slice() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for d := range walk.Decls(p) {
 				for e := range d.Expr.Levels() {
-					if isUint8Slice(e) && d.Owner().Encoding() == api.Plain && !d.Markers.Has(markers.Type) {
-						p.Prove(d.PlaceOf(e.Syntax), p.Prover.At(d.Node).Loses(), rules.Finding{
+					if isUint8Slice(e) && d.Owner().MarshalMethod() == api.Plain && !d.Markers.Has(markers.Type) {
+						p.ReportIfProven(d.PlaceOf(e.Syntax), p.Prover.At(d.Node).ExampleLostInRoundTrip(), rules.Finding{
 							Message: fmt.Sprintf("Go writes %s as a base64 string, but the schema wants a list, so the server refuses objects from Go", e),
 							Hint:    "use []byte for bytes, or []int32 for a list of numbers",
 						})
@@ -51,9 +51,9 @@ func unsignedMinimum() rules.Rule {
 		Bad:     "Size uint32 `json:\"size\"`",
 		Good:    "// +kubebuilder:validation:Minimum=0\nSize uint32 `json:\"size\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				if n := f.Node.Leaf(); !f.Inline() && isUnsignedWithoutMinimum(n) {
-					reportUnsigned(p, f, n)
+					reportMissingMinimum(p, f, n)
 				}
 			}
 		}),
@@ -66,29 +66,29 @@ func isUnsignedWithoutMinimum(n *api.Node) bool {
 		return false
 	}
 	isByte := n.Step.Edge == schemapath.Items && isUint8Slice(n.Parent.Expr.Resolved())
-	return !isByte && schemapath.Tightest(n.Schema, markers.Minimum).OnIntegers().Limit < 0 && !n.HasInactive(markers.Minimum, markers.Enum)
+	return !isByte && schemapath.TightestBound(n.Schema, markers.Minimum).OnIntegers().Limit < 0 && !n.HasInactiveMarker(markers.Minimum, markers.Enum)
 }
 
-func reportUnsigned(p *rules.Pass, f *api.Field, n *api.Node) {
+func reportMissingMinimum(p *rules.Pass, f *api.Field, n *api.Node) {
 	d := &f.Decl
-	if chain := n.Expr.Chain(); chain != nil && chain[len(chain)-1].Pkg.Own {
+	if chain := n.Expr.NamedTypeChain(); chain != nil && chain[len(chain)-1].Pkg.Own {
 		d = &chain[len(chain)-1].Decl
 	}
 	finding := rules.Finding{
 		Message: d.Name + " is unsigned, but the schema accepts negative numbers, and one such object breaks every Go client that lists the kind",
-		Hint:    "give the values a named type with " + markers.Minimum.Marker() + "=0",
+		Hint:    "give the values a named type with " + markers.Minimum.MarkerText() + "=0",
 	}
 	if keyword := d.LeafKeyword(markers.Minimum); keyword != "" && (d.Type != nil || n.Expr == d.Expr.Leaf()) {
-		lines, effect := []string{keyword.Marker() + "=0"}, "makes the CRD refuse negative numbers"
+		lines, effect := []string{keyword.MarkerText() + "=0"}, "makes the CRD refuse negative numbers"
 		// The smallest integer format of a schema is int32, so a uint8 or uint16 needs an explicit maximum too.
 		largest := map[types.BasicKind]int{types.Uint8: math.MaxUint8, types.Uint16: math.MaxUint16}[n.Expr.Resolved().Go.Underlying().(*types.Basic).Kind()]
-		if largest > 0 && !schemapath.Tightest(n.Schema, markers.Maximum).Exists() {
-			lines, effect = append(lines, fmt.Sprint(d.LeafKeyword(markers.Maximum).Marker(), "=", largest)), effect+", and those too large for Go"
+		if largest > 0 && !schemapath.TightestBound(n.Schema, markers.Maximum).Exists() {
+			lines, effect = append(lines, fmt.Sprint(d.LeafKeyword(markers.Maximum).MarkerText(), "=", largest)), effect+", and those too large for Go"
 		}
 		finding.Hint = "add " + report.Series(lines, "and")
 		if !d.Markers.Has(keyword) {
-			finding.Fix = edit.Unsafe(effect, edit.Add(d, lines...))
+			finding.Fix = edit.Unsafe(effect, edit.AddMarkers(d, lines...))
 		}
 	}
-	p.Prove(d.Place(), p.Prover.At(n).RoundTrip(int64(-1)).ExampleIf(prover.Unreadable), finding)
+	p.ReportIfProven(d.Place(), p.Prover.At(n).RoundTrip(int64(-1)).ExampleIf(prover.Unreadable), finding)
 }

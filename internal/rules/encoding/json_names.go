@@ -18,17 +18,17 @@ func jsonDuplicate() rules.Rule {
 		Good:    "Width  int32 `json:\"width\"`\nHeight int32 `json:\"height\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, t := range p.Types {
-				if t.Node != nil && t.Encoding() == api.Plain {
-					checkDuplicates(p, t)
+				if t.Node != nil && t.MarshalMethod() == api.Plain {
+					checkDuplicateJSONNames(p, t)
 				}
 			}
 		}),
 	}
 }
 
-// checkDuplicates reports each JSON name that occurs twice in a struct, counting the fields of the structs that it
+// checkDuplicateJSONNames reports each JSON name that occurs twice in a struct, counting the fields of the structs that it
 // inlines.
-func checkDuplicates(p *rules.Pass, t *api.Type) {
+func checkDuplicateJSONNames(p *rules.Pass, t *api.Type) {
 	firstByName := map[string]api.Property{}
 	for _, f := range t.Fields {
 		properties := []api.Property{{Field: f}}
@@ -41,7 +41,7 @@ func checkDuplicates(p *rules.Pass, t *api.Type) {
 			if !taken {
 				firstByName[name] = api.Property{Field: property.Field, Through: []*api.Field{f}}
 			}
-			if !taken || first.Outermost() == f || f.Replaced() || first.Field.Guessed || property.Field.Guessed {
+			if !taken || first.OutermostField() == f || f.HasPlaceholderOrGuessedName() || first.Field.Guessed || property.Field.Guessed {
 				continue
 			}
 			finding := rules.Finding{
@@ -50,10 +50,10 @@ func checkDuplicates(p *rules.Pass, t *api.Type) {
 				Related: p.RelatedAt(first.Field.Place(), "the other field"),
 			}
 			if first.Field == property.Field {
-				finding.Message = fmt.Sprintf("%s and %s both bring in %s, so Go neither reads nor writes it", first.Outermost().Name, f.Name, first.Field.QualifiedName())
+				finding.Message = fmt.Sprintf("%s and %s both bring in %s, so Go neither reads nor writes it", first.OutermostField().Name, f.Name, first.Field.QualifiedName())
 				finding.Hint = "inline " + first.Field.Struct.Name + " only once, or give one of the two a JSON name"
 			}
-			p.Prove(f.Place(), p.Prover.At(t.Node.Named(name)).Drops(), finding)
+			p.ReportIfProven(f.Place(), p.Prover.At(t.Node.ChildNamed(name)).ExampleDroppedByGo(), finding)
 		}
 	}
 }
@@ -66,7 +66,7 @@ func jsonUnexported() rules.Rule {
 		Bad:     "owner string `json:\"owner\"`",
 		Good:    "Owner string `json:\"owner\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				if f.Exported() {
 					continue
 				}
@@ -74,7 +74,7 @@ func jsonUnexported() rules.Rule {
 				if f.Required() {
 					consequence = "the server refuses every object from Go"
 				}
-				p.Prove(f.Place(), proverFieldOf(p, f).Loses(), rules.Finding{
+				p.ReportIfProven(f.Place(), proverFieldOf(p, f).ExampleLostInRoundTrip(), rules.Finding{
 					Message: fmt.Sprintf("%s is in the schema but unexported, so Go never reads or writes it, and %s", f.Name, consequence),
 					Hint:    "export the field, or leave it out with `json:\"-\"`",
 				})

@@ -30,7 +30,7 @@ func jsonString() rules.Rule {
 		Bad:     "Serial int64 `json:\"serial,string\"`",
 		Good:    "Serial int64 `json:\"serial\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				jsonType := f.Node.Schema.Type
 				isScalar := slices.Contains([]string{"integer", "number", "boolean", "string"}, jsonType)
 				// A number that is marked Type=string uses the ,string option on purpose, and its schema agrees with
@@ -42,10 +42,10 @@ func jsonString() rules.Rule {
 				if jsonType == "string" {
 					consequence = "so it cannot read a plain string, and stores a second pair of quotes"
 				}
-				p.Prove(f.TagPlace(), p.Prover.At(f.Node).Loses(), rules.Finding{
+				p.ReportIfProven(f.TagPlace(), p.Prover.At(f.Node).ExampleLostInRoundTrip(), rules.Finding{
 					Message: fmt.Sprintf("Go reads and writes %s inside quotes, %s", f.Name, consequence),
 					Hint:    "drop the ,string option",
-					Fix:     edit.Unsafe("drops the option, which changes the JSON that Go reads and writes", edit.Retag(f, f.Tag.Without("string"))),
+					Fix:     edit.Unsafe("drops the option, which changes the JSON that Go reads and writes", edit.SetJSONTag(f, f.Tag.Without("string"))),
 				})
 			}
 		}),
@@ -62,24 +62,24 @@ func jsonInline() rules.Rule {
 		Bad:  "type WidgetSpec struct {\n\tMain Part `json:\",inline\"`" + part,
 		Good: "type WidgetSpec struct {\n\tPart `json:\",inline\"`" + part,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				flattenedByGo := f.Embedded && f.HoldsStruct() && f.Tag.Name == ""
 				switch wireName := cmp.Or(f.Tag.Name, f.Name); {
 				case f.Embedded && f.Tag.Name == "inline":
 					p.Report(f.TagPlace(), rules.Finding{
 						Message: "without its comma this tag names a field, so users must write the fields of " + f.Name + " under \"inline\"",
 						Hint:    "use `json:\",inline\"`",
-						Fix:     edit.Unsafe("inlines the struct, which changes the JSON and the schema", edit.Retag(f, ",inline")),
+						Fix:     edit.Unsafe("inlines the struct, which changes the JSON and the schema", edit.SetJSONTag(f, ",inline")),
 					})
 				case f.Inline() && !flattenedByGo && f.Exported():
 					finding := rules.Finding{
 						Message: fmt.Sprintf("the schema inlines %s, but Go nests it under %q, so the server prunes what Go writes and Go ignores what users write", f.Name, wireName),
 						Hint:    "embed the struct with `json:\",inline\"`, or give the field a JSON name and no inline option",
-						Fix:     edit.Unsafe("names the field as Go does, which changes the schema", edit.Retag(f, wireName+f.Tag.OptionsWithoutInline())),
+						Fix:     edit.Unsafe("names the field as Go does, which changes the schema", edit.SetJSONTag(f, wireName+f.Tag.OptionsWithoutInline())),
 					}
-					p.Prove(f.TagPlace(), proverFieldOf(p, f).Loses(), finding)
+					p.ReportIfProven(f.TagPlace(), proverFieldOf(p, f).ExampleLostInRoundTrip(), finding)
 				case f.Inline() && f.Pointer() && flattenedByGo && !ast.IsExported(f.Name):
-					p.Prove(f.Place(), proverFieldOf(p, f).Loses(), rules.Finding{
+					p.ReportIfProven(f.Place(), proverFieldOf(p, f).ExampleLostInRoundTrip(), rules.Finding{
 						Message: fmt.Sprintf("Go cannot decode into an embedded pointer to the unexported %s, so an object that sets one of its fields stops every Go client that lists the kind", f.Name),
 						Hint:    "export the type, or embed it without the pointer",
 					})
@@ -96,7 +96,7 @@ func proverFieldOf(p *rules.Pass, f *api.Field) *prover.Field {
 		return p.Prover.At(f.Node)
 	}
 	if inlined := f.Expr.Struct().Properties(); inlined != nil {
-		return p.Prover.At(f.Node.Named(inlined[0].Field.JSONName))
+		return p.Prover.At(f.Node.ChildNamed(inlined[0].Field.JSONName))
 	}
 	return p.Prover.At(cmp.Or(f.Node.Child(schemapath.Step{Edge: schemapath.Values}), f.Node))
 }
@@ -110,7 +110,7 @@ func jsonOption() rules.Rule {
 		Bad:  "Color string `json:\"color, omitempty\"`",
 		Good: "Color string `json:\"color,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				checkTagSyntax(p, f)
 			}
 		}),
@@ -121,24 +121,24 @@ var optionInName = regexp.MustCompile(`^(?:(.*?)[ ;:.|]+)?(omitempty|omitzero)$`
 
 func checkTagSyntax(p *rules.Pass, f *api.Field) {
 	findingWithTag := func(problem, value, effect string) rules.Finding {
-		return rules.Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: edit.Unsafe(effect, edit.Retag(f, value))}
+		return rules.Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: edit.Unsafe(effect, edit.SetJSONTag(f, value))}
 	}
 	switch joined := optionInName.FindStringSubmatch(f.Tag.Name); {
 	case joined != nil:
 		p.Report(f.TagPlace(), findingWithTag(fmt.Sprintf("without its comma %s is not read as an option, and the JSON name of %s is %q", joined[2], f.Name, f.Tag.Name),
 			cmp.Or(joined[1], api.LowerCamel(f.Name))+","+joined[2], "renames the field in JSON and in the schema"))
-	case f.Tag.Name == "-" && f.Tag.Omits():
+	case f.Tag.Name == "-" && f.Tag.OmitsEmptyOrZero():
 		p.Report(f.TagPlace(), findingWithTag("with an option after it, - is the JSON name of "+f.Name+", which is not left out", "-", "takes the field out of the API"))
-	case !f.Inline() && !gojson.ValidName(f.Tag.Name):
-		valid := strings.Join(strings.FieldsFunc(f.Tag.Name, func(r rune) bool { return !gojson.ValidName(string(r)) }), "")
-		p.Prove(f.TagPlace(), p.Prover.At(f.Node).Loses(), findingWithTag(fmt.Sprintf("Go ignores the invalid JSON name %q and uses %s, which the schema lacks", f.Tag.Name, f.Name),
+	case !f.Inline() && !gojson.IsValidTagName(f.Tag.Name):
+		valid := strings.Join(strings.FieldsFunc(f.Tag.Name, func(r rune) bool { return !gojson.IsValidTagName(string(r)) }), "")
+		p.ReportIfProven(f.TagPlace(), p.Prover.At(f.Node).ExampleLostInRoundTrip(), findingWithTag(fmt.Sprintf("Go ignores the invalid JSON name %q and uses %s, which the schema lacks", f.Tag.Name, f.Name),
 			cmp.Or(valid, api.LowerCamel(f.Name))+strings.TrimPrefix(f.Tag.Value, f.Tag.Name), "renames the field in JSON and in the schema"))
-	case !f.Tag.Omits() && f.Required() && f.Markers.Optionality() == nil:
+	case !f.Tag.OmitsEmptyOrZero() && f.Required() && f.Markers.Optionality() == nil:
 		for _, option := range f.Tag.Options {
-			if meant := suggest.Within(strings.TrimSpace(option), []string{"omitempty", "omitzero"}, 2); meant != "" {
+			if meant := suggest.ClosestWithin(strings.TrimSpace(option), []string{"omitempty", "omitzero"}, 2); meant != "" {
 				finding := findingWithTag(fmt.Sprintf("%q is not a json tag option, so %s is required", option, f.Name),
 					strings.Replace(f.Tag.Value, ","+option, ","+meant, 1), "makes the field optional, and Go then omits empty values")
-				finding.Example = p.Prover.At(f.Node).Rejects(solver.Absent)
+				finding.Example = p.Prover.At(f.Node).ExampleRejected(solver.Absent)
 				p.ReportOnce(f.TagPlace(), finding)
 			}
 		}

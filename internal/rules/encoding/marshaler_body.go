@@ -30,7 +30,7 @@ func returnedJSONTypes(t *api.Type, body *ast.BlockStmt) []string {
 	var written []string
 	ast.Inspect(body, func(node ast.Node) bool {
 		if result, ok := node.(*ast.ReturnStmt); ok && len(result.Results) > 0 {
-			written = append(written, encodedType(t, result.Results[0]))
+			written = append(written, jsonTypeOfText(t, result.Results[0]))
 		}
 		_, isClosure := node.(*ast.FuncLit)
 		return !isClosure
@@ -57,9 +57,9 @@ func marshalsUnderlyingType(body *ast.BlockStmt) bool {
 	return false
 }
 
-// encodedType returns the JSON type of the JSON text that the expression e evaluates to, or "" if that is unknown. For
+// jsonTypeOfText returns the JSON type of the JSON text that the expression e evaluates to, or "" if that is unknown. For
 // example, it returns "string" for []byte(strconv.Quote(s)).
-func encodedType(t *api.Type, e ast.Expr) string {
+func jsonTypeOfText(t *api.Type, e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.BasicLit:
 		text, _ := strconv.Unquote(e.Value)
@@ -71,12 +71,12 @@ func encodedType(t *api.Type, e ast.Expr) string {
 		}
 		return map[string]string{`"`: "string", "[": "array", "{": "object"}[text[:min(len(text), 1)]]
 	case *ast.BinaryExpr:
-		return encodedType(t, e.X)
+		return jsonTypeOfText(t, e.X)
 	case *ast.CallExpr:
 		switch name := types.ExprString(e.Fun); {
 		case len(e.Args) == 0:
 		case strings.HasSuffix(name, ".Marshal"):
-			return valueType(t, e.Args[0])
+			return jsonTypeOfValue(t, e.Args[0])
 		case strings.HasSuffix(name, "Quote"):
 			return "string"
 		case name == "strconv.Itoa" || strings.HasSuffix(name, "Int") || strings.HasSuffix(name, "Uint"):
@@ -84,25 +84,25 @@ func encodedType(t *api.Type, e ast.Expr) string {
 		case strings.HasPrefix(name, "strconv.") && strings.HasSuffix(name, "Bool"):
 			return "boolean"
 		case name == "[]byte" || name == "fmt.Sprintf":
-			return encodedType(t, e.Args[0])
+			return jsonTypeOfText(t, e.Args[0])
 		case name == "fmt.Appendf" && len(e.Args) > 1:
-			return encodedType(t, e.Args[1])
+			return jsonTypeOfText(t, e.Args[1])
 		}
 	}
 	return ""
 }
 
-// valueType returns the JSON type that json.Marshal writes for the value of the expression e, or "" if that is unknown.
-func valueType(t *api.Type, e ast.Expr) string {
+// jsonTypeOfValue returns the JSON type that json.Marshal writes for the value of the expression e, or "" if that is unknown.
+func jsonTypeOfValue(t *api.Type, e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.BasicLit:
 		return map[token.Token]string{token.STRING: "string", token.INT: "integer"}[e.Kind]
 	case *ast.ParenExpr:
-		return valueType(t, e.X)
+		return jsonTypeOfValue(t, e.X)
 	case *ast.BinaryExpr:
 		// Both operands of + have the same type as the result, so it is enough to know the type of either.
 		if e.Op == token.ADD {
-			return cmp.Or(valueType(t, e.X), valueType(t, e.Y))
+			return cmp.Or(jsonTypeOfValue(t, e.X), jsonTypeOfValue(t, e.Y))
 		}
 	case *ast.SelectorExpr:
 		if _, direct := e.X.(*ast.Ident); direct {

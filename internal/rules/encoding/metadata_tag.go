@@ -23,11 +23,11 @@ func metadataTag() rules.Rule {
 		Good:    example.Kind(),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, f := range p.Fields {
-				if f.Node != nil && !f.Replaced() && mistaggedMetadata(f) {
-					p.Prove(f.TagPlace(), missingNameExample(p, f.Struct.Version), rules.Finding{
+				if f.Node != nil && !f.HasPlaceholderOrGuessedName() && isMistaggedMetadata(f) {
+					p.ReportIfProven(f.TagPlace(), missingNameExample(p, f.Struct.Version), rules.Finding{
 						Message: fmt.Sprintf("the ObjectMeta of %s is not tagged metadata, so Go sends and reads every object without its name", f.Struct.Name),
 						Hint:    "use `json:\"metadata,omitempty\"`",
-						Fix:     edit.Unsafe("moves the JSON that Go reads and writes under metadata", edit.Retag(f, "metadata,omitempty")),
+						Fix:     edit.Unsafe("moves the JSON that Go reads and writes under metadata", edit.SetJSONTag(f, "metadata,omitempty")),
 					})
 				}
 			}
@@ -35,7 +35,7 @@ func metadataTag() rules.Rule {
 	}
 }
 
-func mistaggedMetadata(f *api.Field) bool {
+func isMistaggedMetadata(f *api.Field) bool {
 	return f.Embedded && f.Struct.Version != nil && f.Expr.Is(api.MetaV1, "ObjectMeta") && f.JSONName != "metadata"
 }
 
@@ -47,10 +47,10 @@ func missingNameExample(p *rules.Pass, v *api.Version) *report.Example {
 	if !ok {
 		return nil
 	}
-	sent, _ := p.Prover.Go.RoundTrip(v.Type.Object(), named).Written.(apiserver.Object)
+	sent, _ := p.Prover.Go.RoundTrip(v.Type.DeclaredGoType(), named).Written.(apiserver.Object)
 	for _, refusal := range proverField.Store(sent, nil).Errors {
 		if refusal.Field == "metadata.name" {
-			return proverField.Showing(schemapath.Path{{Name: "metadata"}}).NewExample().Go("Go sends", sent).Rejected(refusal).Example()
+			return proverField.Showing(schemapath.Path{{Name: "metadata"}}).NewExample().GoSends("Go sends", sent).Rejected(refusal).Example()
 		}
 	}
 	return nil

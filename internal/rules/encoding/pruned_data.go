@@ -25,7 +25,7 @@ func prunedData() rules.Rule {
 		Bad:  field,
 		Good: "// " + markers.PreserveLine + "\n" + field,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			search := prunedSearch{pass: p, prunable: map[*api.Type]bool{}, seen: map[*api.Field]bool{}, reported: map[*api.Decl]bool{}}
+			search := prunedDataSearch{pass: p, prunable: map[*api.Type]bool{}, seen: map[*api.Field]bool{}, reported: map[*api.Decl]bool{}}
 			// The search visits each field only once, and only a served version can yield an example, so served
 			// versions go first.
 			for _, served := range []bool{true, false} {
@@ -41,8 +41,8 @@ func prunedData() rules.Rule {
 
 const unstructuredPath = api.MetaV1 + "/unstructured"
 
-// prunedSearch walks schemas to find the objects whose whole content the server prunes.
-type prunedSearch struct {
+// prunedDataSearch walks schemas to find the objects whose whole content the server prunes.
+type prunedDataSearch struct {
 	pass *rules.Pass
 	// prunable caches the results of mayContainPruned.
 	prunable map[*api.Type]bool
@@ -52,20 +52,20 @@ type prunedSearch struct {
 
 // mayContainPruned reports whether t is or contains a type whose content may be pruned: ObjectMeta, Unstructured or a
 // recursive type. The search skips all other types.
-func (s *prunedSearch) mayContainPruned(t *api.Type) bool {
+func (s *prunedDataSearch) mayContainPruned(t *api.Type) bool {
 	prunable, known := s.prunable[t]
 	if t == nil || known {
 		return prunable
 	}
 	s.prunable[t] = true // a nested call that finds this entry has found a recursive type
 	s.prunable[t] = t.Is(api.MetaV1, "ObjectMeta") || t.Is(unstructuredPath, "Unstructured") ||
-		slices.ContainsFunc(t.Parts(), func(d *api.Decl) bool { return s.mayContainPruned(d.Target()) })
+		slices.ContainsFunc(t.DeclAndFieldDecls(), func(d *api.Decl) bool { return s.mayContainPruned(d.ReferencedType()) })
 	return s.prunable[t]
 }
 
-func (s *prunedSearch) walk(root *api.Node) {
+func (s *prunedDataSearch) walk(root *api.Node) {
 	root.Walk(func(n *api.Node) bool {
-		isOwnMetadata := n.Parent == root && (n.Step.Name == "metadata" || n.Field != nil && mistaggedMetadata(n.Field))
+		isOwnMetadata := n.Parent == root && (n.Step.Name == "metadata" || n.Field != nil && isMistaggedMetadata(n.Field))
 		if n.Expr == nil || isOwnMetadata {
 			return false
 		}
@@ -78,14 +78,14 @@ func (s *prunedSearch) walk(root *api.Node) {
 			}
 			s.seen[n.Field] = true
 		}
-		if schemapath.PrunesAll(n.Schema) {
+		if schemapath.PrunesAllFields(n.Schema) {
 			s.report(n)
 		}
 		return true
 	})
 }
 
-func (s *prunedSearch) report(n *api.Node) {
+func (s *prunedDataSearch) report(n *api.Node) {
 	p, d := s.pass, n.EditableDecl()
 	if d.Field != nil && d.Field.Struct.Version != nil && d.Field.JSONName == "metadata" {
 		d = n.Parent.EditableDecl() // a kind nested in another: its metadata field is correct, so report the field that nests it
@@ -96,7 +96,7 @@ func (s *prunedSearch) report(n *api.Node) {
 	}
 	f := rules.Finding{FieldPath: n.Path().String()}
 	content := map[string]any{"a": map[string]any{}}
-	switch cut := slices.IndexFunc(p.Cycles, func(c schema.Cycle) bool { return c.Cut().Expr.Leaf() == n.Expr }); {
+	switch cut := slices.IndexFunc(p.Cycles, func(c schema.Cycle) bool { return c.ClosingDecl().Expr.Leaf() == n.Expr }); {
 	case n.Expr.Is(api.MetaV1, "ObjectMeta"):
 		if n.Step.Name == "metadata" && n.Parent.Schema.XEmbeddedResource {
 			return
@@ -112,32 +112,32 @@ func (s *prunedSearch) report(n *api.Node) {
 		f.Hint = "use runtime.RawExtension in its place"
 		content = map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"a": "b"}}
 		if d.Expr != nil && d.Expr.Leaf() == n.Expr {
-			f.Hint, f.Fix = preserveUnknownFields(d)
+			f.Hint, f.Fix = adviseOnPreservingUnknown(d)
 		}
 	case cut >= 0:
 		c := p.Cycles[cut]
-		f.Message = fmt.Sprintf("the schema stops where %s contains itself (%s), so the server drops all that is nested deeper", c[0].Owner().Name, phrase.Cycle(c))
+		f.Message = fmt.Sprintf("the schema stops where %s contains itself (%s), so the server drops all that is nested deeper", c[0].Owner().Name, phrase.FormatCycle(c))
 		f.Hint, f.Fix = edit.SchemalessHint(d), edit.SchemalessFix(d)
 	default:
 		return
 	}
 	if !s.reported[d] {
-		proof := p.Prover.At(n).Alters(content)
+		proof := p.Prover.At(n).ExampleAltered(content)
 		s.reported[d] = proof != nil
-		p.Prove(d.Place(), proof, f)
+		p.ReportIfProven(d.Place(), proof, f)
 	}
 }
 
-// preserveUnknownFields returns the hint and the fix that stop the server from pruning the unknown fields of a
+// adviseOnPreservingUnknown returns the hint and the fix that stop the server from pruning the unknown fields of a
 // declaration. For a list or map, they apply to the innermost values.
-func preserveUnknownFields(d *api.Decl) (string, *edit.Fix) {
+func adviseOnPreservingUnknown(d *api.Decl) (string, *edit.Fix) {
 	const effect = "makes the server keep, unchecked, whatever users put there"
 	switch d.LeafKeyword(markers.PreserveUnknown) {
 	case "":
 		return edit.SchemalessHint(d), edit.SchemalessFix(d)
 	case markers.PreserveUnknown:
-		return "add " + markers.PreserveLine, edit.Unsafe(effect, edit.Add(d, markers.PreserveLine))
+		return "add " + markers.PreserveLine, edit.Unsafe(effect, edit.AddMarkers(d, markers.PreserveLine))
 	}
 	const onItems = "+kubebuilder:validation:items:XPreserveUnknownFields"
-	return "add " + onItems, edit.Unsafe(effect, edit.Add(d, onItems))
+	return "add " + onItems, edit.Unsafe(effect, edit.AddMarkers(d, onItems))
 }

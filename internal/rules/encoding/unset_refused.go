@@ -30,9 +30,9 @@ func unsetRefused() rules.Rule {
 		Bad:  "Peer Link `json:\"peer,omitempty\"`" + linkType,
 		Good: "Peer Link `json:\"peer,omitzero\"`" + linkType,
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
-				if isRootField := f.Struct.Version != nil; !isRootField || isOtherRootField(f) {
-					checkUnset(p, f)
+			for f := range walk.TagEncodedFields(p) {
+				if isRootField := f.Struct.Version != nil; !isRootField || isExtraRootFieldInUpdates(f) {
+					checkUnsetIsAccepted(p, f)
 				}
 			}
 		}),
@@ -50,32 +50,32 @@ func optionalSpec() rules.Rule {
 		Bad:     spec("spec,omitempty"),
 		Good:    spec("spec"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				if f.Struct.Version == nil || f.JSONName != "spec" || f.Required() {
 					continue
 				}
-				p.Prove(f.Place(), p.Prover.At(f.Node).RoundTrip(solver.Absent).ExampleIf(prover.Rejected), rules.Finding{
+				p.ReportIfProven(f.Place(), p.Prover.At(f.Node).RoundTrip(solver.Absent).ExampleIf(prover.Rejected), rules.Finding{
 					Message: "spec is optional, so the server stores a " + f.Struct.Name + " without one, which Go then cannot update",
 					Hint:    "mark it +required",
-					Fix:     edit.Unsafe("makes the CRD refuse objects without a spec", edit.Remove(f.Markers.All(markers.Optional)...), edit.Add(&f.Decl, "+required")),
+					Fix:     edit.Unsafe("makes the CRD refuse objects without a spec", edit.RemoveMarkers(f.Markers.AllActive(markers.Optional)...), edit.AddMarkers(&f.Decl, "+required")),
 				})
 			}
 		}),
 	}
 }
 
-// isOtherRootField reports whether a top-level field of a kind is sent with every update and is neither spec nor
+// isExtraRootFieldInUpdates reports whether a top-level field of a kind is sent with every update and is neither spec nor
 // metadata. The status counts only if it is not a subresource.
-func isOtherRootField(f *api.Field) bool {
+func isExtraRootFieldInUpdates(f *api.Field) bool {
 	return f.JSONName != "spec" && f.JSONName != "metadata" && (f.JSONName != "status" || !f.Struct.Markers.Has(markers.Status))
 }
 
-func checkUnset(p *rules.Pass, f *api.Field) {
+func checkUnsetIsAccepted(p *rules.Pass, f *api.Field) {
 	omitted := f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.IsStructValue()
 	if f.Required() || f.Inline() || omitted {
 		return
 	}
-	zero := p.Prover.Go.Zero(f.GoType())
+	zero := p.Prover.Go.ZeroValueJSON(f.GoType())
 	if zero == nil && !f.Node.Schema.Nullable {
 		return // the server drops a null
 	}
@@ -85,17 +85,17 @@ func checkUnset(p *rules.Pass, f *api.Field) {
 		// object that Go creates can have the zero value.
 		for n := range walk.UsesOutsideStatus(p, &f.Decl) {
 			if !fits && zero != nil {
-				p.Prove(f.Place(), p.Prover.At(n).ServerRejectsGoValue(solver.Absent), explainUnset(f, zero, true))
+				p.ReportIfProven(f.Place(), p.Prover.At(n).ExampleGoValueRejected(solver.Absent), explainUnset(f, zero, true))
 			}
 			break
 		}
 		return
 	}
-	for n := range walk.UsesToSimulate(p, &f.Decl, !fits || hasRules(f.Node.Schema, zero)) {
+	for n := range walk.UsesToSimulate(p, &f.Decl, !fits || triggersCELRule(f.Node.Schema, zero)) {
 		for _, siblings := range append([][]solver.Setting{nil}, siblingSettings(p, n)...) {
 			trip := p.Prover.At(n).RoundTrip(solver.Absent, siblings...)
-			if trip.Outcome == prover.Rejected && !isNullStatus(n, trip) {
-				p.Prove(f.Place(), trip.Example, explainUnset(f, zero, n.Path().Contains(trip.Refusal.Node)))
+			if trip.Outcome == prover.Rejected && !isRejectedForNullInStatus(n, trip) {
+				p.ReportIfProven(f.Place(), trip.Example, explainUnset(f, zero, n.Path().Contains(trip.Refusal.Node)))
 				return
 			}
 		}
@@ -109,14 +109,14 @@ func siblingSettings(p *rules.Pass, n *api.Node) (settings [][]solver.Setting) {
 	const maxSettings = 4
 	var names []string
 	for _, rule := range n.Parent.Schema.XValidations {
-		for _, value := range p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema).Values() {
+		for _, value := range p.Prover.CEL.Analyze(rule.Rule, n.Parent.Schema).Values() {
 			if len(value.Path) > 0 && strings.Contains(rule.Rule, n.Step.Name) {
 				names = append(names, value.Path[0].Name)
 			}
 		}
 	}
 	if n.Parent.Schema.MaxProperties != nil {
-		names = schemapath.Properties(n.Parent.Schema)
+		names = schemapath.PropertyNames(n.Parent.Schema)
 	}
 	for i, name := range names {
 		if name != n.Step.Name && slices.Index(names, name) == i && len(settings) < maxSettings {
@@ -126,21 +126,21 @@ func siblingSettings(p *rules.Pass, n *api.Node) (settings [][]solver.Setting) {
 	return settings
 }
 
-// hasRules reports whether validating value against schema runs a CEL rule, on the value itself or on a field that it
+// triggersCELRule reports whether validating value against schema runs a CEL rule, on the value itself or on a field that it
 // contains.
-func hasRules(schema *schemapath.Schema, value any) bool {
+func triggersCELRule(schema *schemapath.Schema, value any) bool {
 	fields, _ := value.(map[string]any)
 	for name, field := range fields {
-		if child := (schemapath.Step{Name: name}).In(schema); child != nil && hasRules(child, field) {
+		if child := (schemapath.Step{Name: name}).In(schema); child != nil && triggersCELRule(child, field) {
 			return true
 		}
 	}
 	return schema.XValidations != nil
 }
 
-// isNullStatus reports whether the server rejected the round trip for a null in a status field below n. The rule
+// isRejectedForNullInStatus reports whether the server rejected the round trip for a null in a status field below n. The rule
 // null-status reports that inner field.
-func isNullStatus(n *api.Node, trip prover.RoundTripResult) bool {
+func isRejectedForNullInStatus(n *api.Node, trip prover.RoundTripResult) bool {
 	path, inner := n.Path(), n.Version.Root.Descend(trip.Refusal.Node)
 	isInside := len(trip.Refusal.Node) > len(path) && inner.Field != nil && inner.Field.Pkg.Own
 	return n.InStatus() && isInside && solver.Get(trip.Sent, trip.Refusal.Node[len(path):]) == nil
@@ -151,16 +151,16 @@ func isNullStatus(n *api.Node, trip prover.RoundTripResult) bool {
 // meaningful zero value, Go would then drop it, so the hint suggests a pointer.
 func explainUnset(f *api.Field, zero any, isInvalid bool) rules.Finding {
 	finding := rules.Finding{
-		Message: fmt.Sprintf("%s is optional, but Go sends %s for it when it is unset, and the server refuses that", f.Name, phrase.Abbreviate(prover.JSON(zero))),
+		Message: fmt.Sprintf("%s is optional, but Go sends %s for it when it is unset, and the server refuses that", f.Name, phrase.Abbreviate(prover.ShortJSON(zero))),
 		Hint:    "make the field a pointer, with omitempty",
 	}
 	const effect = "makes Go leave the field out while it is unset"
 	switch {
 	case f.IsStructValue() && isInvalid && f.Pkg.HasOmitZero():
 		finding.Hint = "add omitzero to its tag, since omitempty does nothing on a struct; or make it a pointer"
-		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Value+",omitzero"))
+		finding.Fix = edit.Unsafe(effect, edit.SetJSONTag(f, f.Tag.Value+",omitzero"))
 	case !f.IsStructValue() && (isInvalid || zero == "" || zero == nil):
-		finding.Hint, finding.Fix = "add omitempty to its tag", edit.Unsafe(effect, edit.Retag(f, f.Tag.Value+",omitempty"))
+		finding.Hint, finding.Fix = "add omitempty to its tag", edit.Unsafe(effect, edit.SetJSONTag(f, f.Tag.Value+",omitempty"))
 	}
 	return finding
 }

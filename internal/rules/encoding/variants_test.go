@@ -22,14 +22,14 @@ func holder(markers, fields string) string {
 func TestGoWrites(t *testing.T) {
 	t.Parallel()
 	const plain = "\n\ntype Plain struct {\nName string ‹name,omitempty›\n}"
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"an unset enum", "// +optional\n%VEnum=A;B\nMode string ‹mode›", "unset-refused"},
 		{"an unset number", "// +optional\n%VMinimum=1\nSize int32 ‹size›", "unset-refused"},
 		{"a struct in a list's item", "Items []Item ‹items›\n\ntype Item struct {\nPeer Link ‹peer,omitempty›\n}" + link, "unset-refused"},
 		{"a struct with a default", "// +kubebuilder:default={name: a}\nPeer Link ‹peer,omitempty›" + link, "unset-refused"},
 		{"a choice that is no pointer", holder("%VAtMostOneOf=a;b\n", "A Plain ‹a,omitempty›\nB *Plain ‹b,omitempty›") + plain, "unset-refused"},
 		{"a parent with room for one", holder("%VMaxProperties=1\n", "A Plain ‹a,omitempty›\nB *Plain ‹b,omitempty›") + plain, "unset-refused"},
-		{"in the status", example.Status("status,omitempty", "Peer Link ‹peer,omitempty›", markers.StatusLine) + link, "unset-refused"},
+		{"in the status", example.KindWithStatus("status,omitempty", "Peer Link ‹peer,omitempty›", markers.StatusLine) + link, "unset-refused"},
 		{"a struct with its own IsZero", "Peer Link ‹peer,omitzero›" + link + "\n\nfunc (Link) IsZero() bool { return false }", ""},
 		{"a parent with its own marshaler", "Peer Link ‹peer,omitempty›" + link + "\n\nfunc (WidgetSpec) MarshalJSON() ([]byte, error) { return nil, nil }", ""},
 		{"a dropped 0", holder(immutable, "Size int32 ‹size,omitempty›"), "dropped-zero"},
@@ -56,7 +56,7 @@ func TestDurations(t *testing.T) {
 	pattern := func(pattern string) string {
 		return "%VType=string\n%VPattern=`" + pattern + "`\nEvery metav1.Duration ‹every›"
 	}
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"a list", "Waits []metav1.Duration ‹waits,omitempty›", "duration-unchecked"},
 		{"a map", "Waits map[string]metav1.Duration ‹waits,omitempty›", "duration-unchecked"},
 		{"a pattern with days", pattern(`^([0-9]+[smhd])+$`), "duration-unchecked"},
@@ -83,7 +83,7 @@ func TestDurations(t *testing.T) {
 func TestTagsAndMarshalers(t *testing.T) {
 	t.Parallel()
 	const level = "\n\ntype Level struct{ n int }\n\nfunc (l *Level) MarshalText() ([]byte, error) { return nil, nil }"
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"a space for the comma", "Note string ‹note omitempty›", "json-option"},
 		{"a name that Go refuses", "Note string ‹note',omitempty›", "json-option"},
 		{"a quoted number on purpose", "%VType=string\n%VPattern=`^[1-9]$`\nSerial int64 ‹serial,string›", ""},
@@ -95,7 +95,7 @@ func TestTagsAndMarshalers(t *testing.T) {
 		{"an unsigned number under a parent's rule", holder("%VXValidation:rule=\"self.size >= 0\"\n", "Size uint32 ‹size›"), ""},
 		{"a pointer to itself", "%VSchemaless\n%VType=string\n// +kubebuilder:default=a\nLoop Loop ‹loop,omitempty›\n\ntype Loop *Loop", ""},
 		{"beside an impossible field", "%VMinimum=9\n%VMaximum=1\nA int32 ‹a›\nB uint32 ‹b›", "impossible-bounds unsigned-minimum"},
-		{"beside a required status", example.Status("status", "B uint32 ‹b›", markers.StatusLine), "required-status unsigned-minimum"},
+		{"beside a required status", example.KindWithStatus("status", "B uint32 ‹b›", markers.StatusLine), "required-status unsigned-minimum"},
 		{"beside a rule that no guess meets", "%VMaxLength=30\n%VXValidation:rule=\"self.split(' ').size() == 5\"\nCron string ‹cron›\nB uint32 ‹b›", "unsigned-minimum"},
 		{"in the status, beside such a rule", holder("%VXValidation:rule=\"self.n * self.n == 49\"\n", "N int32 ‹n›") + "\n\n" +
 			example.KindWith("Spec WidgetSpec ‹spec›\nStatus Count ‹status,omitempty›", markers.StatusLine) + "\n\ntype Count struct {\nB uint32 ‹b,omitempty›\n}", "unsigned-minimum"},
@@ -113,7 +113,7 @@ func TestAmongManyFields(t *testing.T) {
 		fmt.Fprintf(&many, "F%d string ‹f%[1]d›\n", i)
 	}
 	const fields = "%VMinimum=0\nLeast int32 ‹least›\nSize uint32 ‹size›\n"
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"no rule", holder("", fields+many.String()), "unsigned-minimum"},
 		{"a rule that keeps it out", holder("%VXValidation:rule=\"self.least <= self.size\"\n", fields+many.String()), ""},
 		{"a rule that does not", holder("%VXValidation:rule=\"self.least >= self.size\"\n", fields+many.String()), "unsigned-minimum"},

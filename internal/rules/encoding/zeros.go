@@ -32,7 +32,7 @@ func boolDefault() rules.Rule {
 				if f.Node.Schema.Type != "boolean" {
 					continue
 				}
-				p.Prove(p.Locate(f.Node, f.Markers.All(markers.Default)), p.Prover.At(f.Node).RoundTrip(false).ExampleIf(prover.Changed, prover.Rejected), rules.Finding{
+				p.ReportIfProven(p.PlaceForFinding(f.Node, f.Markers.AllActive(markers.Default)), p.Prover.At(f.Node).RoundTrip(false).ExampleIf(prover.Changed, prover.Rejected), rules.Finding{
 					Message: "Go omits false from " + f.Name + " and the default turns it back to true, so an update from Go undoes a user's false",
 					Hint:    "make the field a *bool",
 				})
@@ -51,12 +51,12 @@ func defaultReplacesZero() rules.Rule {
 		Good: "// +kubebuilder:default=2\nCopies *int32 `json:\"copies,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range fieldsWithNonZeroDefault(p) {
-				if zero := zeroOf(p, f); zero == nil || zero == false || zero == "" || !isZeroLikely(f) {
+				if zero := zeroJSONValue(p, f); zero == nil || zero == false || zero == "" || !isZeroPlausible(f) {
 					continue
 				}
 				for n := range walk.UsesOutsideStatus(p, &f.Decl) {
-					if trip := p.Prover.At(n).RoundTrip(zeroOf(p, f)); trip.Example != nil && trip.Sent == solver.Absent {
-						p.Prove(f.Place(), trip.Example, explainReplacedZero(f, zeroOf(p, f)))
+					if trip := p.Prover.At(n).RoundTrip(zeroJSONValue(p, f)); trip.Example != nil && trip.Sent == solver.Absent {
+						p.ReportIfProven(f.Place(), trip.Example, explainReplacedZero(f, zeroJSONValue(p, f)))
 					}
 					break
 				}
@@ -67,9 +67,9 @@ func defaultReplacesZero() rules.Rule {
 
 var mentionsZero = regexp.MustCompile(`(?im)^[^+\n]*\b(0|zero)\b`)
 
-// isZeroLikely reports whether users may plausibly set the field to 0. For a port, that is assumed only if its comment
+// isZeroPlausible reports whether users may plausibly set the field to 0. For a port, that is assumed only if its comment
 // mentions 0.
-func isZeroLikely(f *api.Field) bool {
+func isZeroPlausible(f *api.Field) bool {
 	return !strings.HasSuffix(f.Name, "Port") || mentionsZero.MatchString(f.Doc().Text())
 }
 
@@ -77,18 +77,18 @@ func isZeroLikely(f *api.Field) bool {
 // value.
 func fieldsWithNonZeroDefault(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
-		for f := range walk.PlainFields(p) {
+		for f := range walk.TagEncodedFields(p) {
 			written := f.Node.Schema.Default
-			if written != nil && !f.Inline() && mayOmitZero(f) && !solver.Equal(zeroOf(p, f), solver.Decode(written.Raw)) && !yield(f) {
+			if written != nil && !f.Inline() && mayOmitZero(f) && !solver.Equal(zeroJSONValue(p, f), solver.Decode(written.Raw)) && !yield(f) {
 				return
 			}
 		}
 	}
 }
 
-// zeroOf returns the JSON value that a user writes to set the field to zero or empty, such as 0, false or [].
-func zeroOf(p *rules.Pass, f *api.Field) any {
-	if written := p.Prover.Go.Zero(f.GoType()); f.IsStructValue() && written != nil && !f.Node.Schema.XIntOrString {
+// zeroJSONValue returns the JSON value that a user writes to set the field to zero or empty, such as 0, false or [].
+func zeroJSONValue(p *rules.Pass, f *api.Field) any {
+	if written := p.Prover.Go.ZeroValueJSON(f.GoType()); f.IsStructValue() && written != nil && !f.Node.Schema.XIntOrString {
 		return written
 	}
 	return solver.Zero(f.Node.Schema)
@@ -98,7 +98,7 @@ func zeroOf(p *rules.Pass, f *api.Field) any {
 // normally prevents that. A *resource.Quantity with omitzero is the exception, because encoding/json calls its IsZero
 // method.
 func mayOmitZero(f *api.Field) bool {
-	omitsPlainValue := f.Tag.Omits() && !f.HoldsStruct() && !f.Pointer()
+	omitsPlainValue := f.Tag.OmitsEmptyOrZero() && !f.HoldsStruct() && !f.Pointer()
 	omitsStruct := f.Tag.Has("omitzero") && (f.IsStructValue() || f.Expr.Is(api.Resource, "Quantity"))
 	return omitsPlainValue || omitsStruct
 }
@@ -117,7 +117,7 @@ func pointerHint(f *api.Field) string {
 func explainReplacedZero(f *api.Field, zero any) rules.Finding {
 	schema := f.Node.Schema
 	finding := rules.Finding{
-		Message: fmt.Sprintf("a Go client turns %s: %s into %s", f.JSONName, prover.JSON(zero), phrase.Abbreviate(prover.JSON(solver.Decode(schema.Default.Raw)))),
+		Message: fmt.Sprintf("a Go client turns %s: %s into %s", f.JSONName, prover.ShortJSON(zero), phrase.Abbreviate(prover.ShortJSON(solver.Decode(schema.Default.Raw)))),
 		Hint:    pointerHint(f),
 	}
 	const effect = "makes Go write the field when it is empty, and leave it to the default only when it is nil"
@@ -125,14 +125,14 @@ func explainReplacedZero(f *api.Field, zero any) rules.Finding {
 	case f.HoldsStruct():
 	case schemapath.IsScalar(schema):
 		if value, _ := solver.Decode(schema.Default.Raw).(int64); value > 0 && schema.Minimum == nil {
-			finding.Hint += "; or, if 0 makes no sense here, refuse it with " + markers.Minimum.Marker() + "=1"
+			finding.Hint += "; or, if 0 makes no sense here, refuse it with " + markers.Minimum.MarkerText() + "=1"
 		}
 	case f.Pkg.HasOmitZero():
 		finding.Hint = "use omitzero in place of omitempty"
-		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Without("omitempty", "omitzero")+",omitzero"))
+		finding.Fix = edit.Unsafe(effect, edit.SetJSONTag(f, f.Tag.Without("omitempty", "omitzero")+",omitzero"))
 	default:
 		finding.Hint = "drop omitempty, and mark the field +optional"
-		finding.Fix = edit.Unsafe(effect, edit.Retag(f, f.Tag.Without("omitempty")), edit.Add(&f.Decl, "+optional"))
+		finding.Fix = edit.Unsafe(effect, edit.SetJSONTag(f, f.Tag.Without("omitempty")), edit.AddMarkers(&f.Decl, "+optional"))
 	}
 	finding.Cause = report.SharedCause{Subject: finding.Message + "; " + finding.Hint, Cause: report.Cause{
 		Message: "Go omits a 0 or an empty list or map that a user has written, and the server then puts the field's default in its place",
@@ -151,7 +151,7 @@ func droppedZero() rules.Rule {
 		Bad:     fmt.Sprintf(spec, "bool"),
 		Good:    fmt.Sprintf(spec, "*bool"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range walk.PlainFields(p) {
+			for f := range walk.TagEncodedFields(p) {
 				omitsZero := f.OmitsFalseOrZero() || f.Node.Schema.XIntOrString && f.Tag.Has("omitzero") && mayOmitZero(f)
 				if omitsZero && !f.Required() && f.Node.Schema.Default == nil {
 					checkDroppedZero(p, f)
@@ -182,25 +182,25 @@ func checkDroppedZero(p *rules.Pass, f *api.Field) {
 			finding.Related = p.RelatedAt(p.PlaceOf(m), "the rule")
 		}
 		// If the zero value is the default, the server puts the field back whenever Go omits it. That satisfies a rule
-		// such as self == oldSelf, but would change the meaning of a rule that tests has() on the field.
-		if line := fmt.Sprint("+kubebuilder:default=", zero); comparesWholeObjects(p, proverField, trip.Refusal) {
+		// such as self == oldSelf, but would change the meaning of a rule that tests whether the field is present.
+		if line := fmt.Sprint("+kubebuilder:default=", zero); isFromOldSelfRuleWithoutPresenceTest(p, proverField, trip.Refusal) {
 			finding.Hint += ", or add " + line
 			finding.Cause.Hint += ", or give it that value as its +kubebuilder:default"
-			finding.Fix = edit.Unsafe("makes the server store the zero value where the field is left out", edit.Add(&f.Decl, line))
+			finding.Fix = edit.Unsafe("makes the server store the zero value where the field is left out", edit.AddMarkers(&f.Decl, line))
 		}
-		p.Prove(f.Place(), trip.Example, finding)
+		p.ReportIfProven(f.Place(), trip.Example, finding)
 		return
 	}
 }
 
-// comparesWholeObjects reports whether the server's error comes from a CEL rule that uses oldSelf and has no has()
-// test.
-func comparesWholeObjects(p *rules.Pass, proverField *prover.Field, refusal solver.Error) bool {
+// isFromOldSelfRuleWithoutPresenceTest reports whether the CEL rule behind the server's error uses oldSelf, and tests the presence of
+// no field, with either has(self.a) or self.?a. If several rules may have caused the error, it looks only at the first.
+func isFromOldSelfRuleWithoutPresenceTest(p *rules.Pass, proverField *prover.Field, refusal solver.Error) bool {
 	path, indexes := proverField.SourceRules(refusal)
 	if indexes == nil {
 		return false
 	}
 	node := path.In(proverField.Schema)
-	facts := p.Prover.CEL.Facts(node.XValidations[indexes[0]].Rule, node)
+	facts := p.Prover.CEL.Analyze(node.XValidations[indexes[0]].Rule, node)
 	return facts.Transition && facts.Tests == nil
 }

@@ -7,8 +7,8 @@ package example
 
 import "strings"
 
-// Markers returns one "// +marker" comment line for each marker. The leading plus sign of an argument is optional.
-func Markers(markers ...string) string {
+// MarkerLines returns one "// +marker" comment line for each marker. The leading plus sign of an argument is optional.
+func MarkerLines(markers ...string) string {
 	var text strings.Builder
 	for _, marker := range markers {
 		text.WriteString("// +" + strings.TrimPrefix(marker, "+") + "\n")
@@ -23,30 +23,32 @@ func Kind(markers ...string) string {
 
 // KindWith is like Kind, but declares the given field instead of Spec.
 func KindWith(field string, markers ...string) string {
-	return Markers(markers...) +
+	return MarkerLines(markers...) +
 		"type Widget struct {\n\tmetav1.TypeMeta   `json:\",inline\"`\n\tmetav1.ObjectMeta `json:\"metadata,omitempty\"`\n\n\t" + field + "\n}"
 }
 
-// Status is like Kind, but declares a Status field with the given json tag instead of Spec. It also declares the struct
+// KindWithStatus is like Kind, but declares a Status field with the given json tag instead of Spec. It also declares the struct
 // WidgetStatus, which holds the given field.
-func Status(tag, field string, markers ...string) string {
+func KindWithStatus(tag, field string, markers ...string) string {
 	return KindWith("Status WidgetStatus `json:\""+tag+"\"`", markers...) +
 		"\n\ntype WidgetStatus struct {\n\t" + strings.ReplaceAll(field, "\n", "\n\t") + "\n}"
 }
 
-// Column is like Kind, with a printcolumn marker that has the name Color and the given further arguments.
-func Column(arguments string) string { return Kind("+kubebuilder:printcolumn:name=Color," + arguments) }
+// KindWithColumn is like Kind, with a printcolumn marker that has the name Color and the given further arguments.
+func KindWithColumn(arguments string) string {
+	return Kind("+kubebuilder:printcolumn:name=Color," + arguments)
+}
 
-// Scale returns the source of a kind that has the scale subresource, and a replicas field in both its spec and its
+// KindWithScale returns the source of a kind that has the scale subresource, and a replicas field in both its spec and its
 // status.
-func Scale(specPath string) string {
+func KindWithScale(specPath string) string {
 	return KindWith("Spec   Count `json:\"spec\"`\n\tStatus Count `json:\"status,omitempty\"`",
 		"+kubebuilder:subresource:status", "+kubebuilder:subresource:scale:specpath="+specPath+",statuspath=.status.replicas") +
 		"\n\ntype Count struct {\n\tReplicas int32 `json:\"replicas\"`\n}"
 }
 
-// Enum returns the source of a spec that uses Mode, a +k8s:enum type with two constants: Slow and the given
+// SpecWithEnum returns the source of a spec that uses Mode, a +k8s:enum type with two constants: Slow and the given
 // declaration.
-func Enum(constant string) string {
+func SpecWithEnum(constant string) string {
 	return "type WidgetSpec struct {\n\tMode Mode `json:\"mode\"`\n}\n\n// +k8s:enum\ntype Mode string\n\nconst (\n\tSlow Mode = \"Slow\"\n\t" + constant + "\n)"
 }

@@ -14,9 +14,9 @@ func enumConstant() rules.Rule {
 		Name: "enum-constant", Group: rules.Generator, Severity: report.Error,
 		Summary: "A constant of a `+k8s:enum` type has no value of its own.",
 		Details: "controller-gen panics on a constant that repeats the one before it implicitly.",
-		Bad:     example.Enum("Fast"),
-		Good:    example.Enum(`Fast Mode = "Fast"`),
-		Check:   onFaults(explainImplicitConstant),
+		Bad:     example.SpecWithEnum("Fast"),
+		Good:    example.SpecWithEnum(`Fast Mode = "Fast"`),
+		Check:   checkForFaults(explainImplicitConstant),
 	}
 }
 

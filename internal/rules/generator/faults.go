@@ -14,48 +14,48 @@ func reportFaults[F schema.Fault](p *rules.Pass, explain func(*rules.Pass, F) ru
 	}
 }
 
-// onFaults returns the check for a rule that reports only the faults of type F.
-func onFaults[F schema.Fault](explain func(*rules.Pass, F) rules.Finding) rules.Check {
+// checkForFaults returns the check for a rule that reports only the faults of type F.
+func checkForFaults[F schema.Fault](explain func(*rules.Pass, F) rules.Finding) rules.Check {
 	return rules.OnAPI(func(p *rules.Pass) { reportFaults(p, explain) })
 }
 
-// explain builds the finding for a fault of any type that can occur inside a dependency. The fault's usual rule does not
+// explainFault builds the finding for a fault of any type that can occur inside a dependency. The fault's usual rule does not
 // report it there, so foreign-type includes the message in its own finding.
-func explain(p *rules.Pass, fault schema.Fault) rules.Finding {
+func explainFault(p *rules.Pass, fault schema.Fault) rules.Finding {
 	switch fault := fault.(type) {
 	case schema.UnparsedMarker:
-		return explainSyntax(p, fault)
+		return explainUnparsedMarker(p, fault)
 	case schema.MetadataWithoutValue:
-		return explainMetadata(p, fault)
+		return explainMetadataWithoutValue(p, fault)
 	case schema.BadMarkerValue:
-		return explainValue(p, fault)
+		return explainBadMarkerValue(p, fault)
 	case schema.MarkerOnWrongType:
 		return explainWrongType(p, fault)
 	case schema.ListMarkerOnNonList:
 		return explainNonList(p, fault)
 	case schema.UnknownListType:
-		return explainListValue(p, fault)
+		return explainUnknownListType(p, fault)
 	case schema.KeyWithoutMapList:
 		return explainKeyWithoutMapList(p, fault)
 	case schema.ImplicitConstant:
 		return explainImplicitConstant(p, fault)
 	case schema.UnsupportedType:
 		return explainUnsupported(p, fault)
-	case schema.Float:
+	case schema.DisallowedFloat:
 		return explainFloat(p, fault)
 	case schema.InlinedNonStruct:
-		return explainInlined(p, fault)
+		return explainInlinedNonStruct(p, fault)
 	case schema.Recursion:
 		return explainRecursion(p, fault)
 	case schema.TextTypeConflict:
-		return explainTextType(p, fault)
+		return explainTextTypeConflict(p, fault)
 	case schema.MarkedTypeConflict:
-		return explainMarkedType(p, fault)
+		return explainMarkedTypeConflict(p, fault)
 	case schema.NamedTypeConflict:
-		return explainNamedType(p, fault)
+		return explainNamedTypeConflict(p, fault)
 	case schema.InlinedNameConflict:
-		return explainInlinedName(p, fault)
-	case schema.UnplacedTypeConflict:
+		return explainInlinedNameConflict(p, fault)
+	case schema.UnpredictedTypeConflict:
 		return explainUnplacedConflict(p, fault)
 	case schema.OneOfNested:
 		return explainOneOfNested(p, fault)
@@ -65,7 +65,7 @@ func explain(p *rules.Pass, fault schema.Fault) rules.Finding {
 		return explainOneOfRequired(p, fault)
 	case schema.TooLarge:
 		return explainTooLarge(p, fault)
-	case schema.Unexplained:
+	case schema.UnclassifiedFailure:
 		return explainUnexplained(p, fault)
 	}
 	return rules.Finding{Message: "the generator fails on it"}

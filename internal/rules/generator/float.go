@@ -17,11 +17,11 @@ func float() rules.Rule {
 			"`allowDangerousTypes=true`. `resource.Quantity` is no drop-in replacement: its schema refuses a bare `0.1`, which stored objects may hold.",
 		Bad:   "Ratio float64 `json:\"ratio\"`",
 		Good:  "Percent int32 `json:\"percent\"`",
-		Check: onFaults(explainFloat),
+		Check: checkForFaults(explainFloat),
 	}
 }
 
-func explainFloat(_ *rules.Pass, fault schema.Float) rules.Finding {
+func explainFloat(_ *rules.Pass, fault schema.DisallowedFloat) rules.Finding {
 	d := fault.Place().Decl
 	return rules.Finding{
 		Message: fmt.Sprintf("%s holds a %s, and the generator refuses floats", d.Name, fault.Expr),

@@ -31,8 +31,8 @@ func foreignType() rules.Rule {
 	}
 }
 
-func explainForeignType(p *rules.Pass, fault schema.ForeignType) rules.Finding {
-	e := fault.Expr.AsWritten()
+func explainForeignType(p *rules.Pass, fault schema.FaultyDependencyType) rules.Finding {
+	e := fault.Expr.WithoutPlaceholder()
 	problem := describeFaults(p, e.Type, fault.Inside)
 	if len(fault.Inside) == 0 {
 		problem = fmt.Sprintf("the generator treats it both as %s and as %s", phrase.TypeWithArticle(e.RefType), phrase.TypeWithArticle(e.JSONType()))
@@ -42,7 +42,7 @@ func explainForeignType(p *rules.Pass, fault schema.ForeignType) rules.Finding {
 	return f
 }
 
-func explainForeignVersion(p *rules.Pass, fault schema.ForeignVersion) rules.Finding {
+func explainForeignVersion(p *rules.Pass, fault schema.FaultyDependencyVersion) rules.Finding {
 	v := fault.Version
 	return rules.Finding{
 		Message: fmt.Sprintf("the generator takes the version %s of %s from %s, and it cannot have a schema: %s",
@@ -65,7 +65,7 @@ func describeFaults(p *rules.Pass, target *api.Type, faults []schema.Fault) stri
 				floats = append(floats, name)
 			}
 		default:
-			message := explain(p, fault).Message
+			message := explainFault(p, fault).Message
 			if d != nil && d.Owner() != target {
 				message = "in " + d.Owner().NameFrom(target.Pkg) + ", " + message
 			}
@@ -74,12 +74,12 @@ func describeFaults(p *rules.Pass, target *api.Type, faults []schema.Fault) stri
 	}
 	var parts []string
 	if untagged != nil {
-		parts = append(parts, "no JSON tag on "+report.Series(phrase.Shorten(untagged, most), "and"))
+		parts = append(parts, "no JSON tag on "+report.Series(phrase.ShortenList(untagged, most), "and"))
 	}
 	if floats != nil {
-		parts = append(parts, "floats in "+report.Series(phrase.Shorten(floats, most), "and"))
+		parts = append(parts, "floats in "+report.Series(phrase.ShortenList(floats, most), "and"))
 	}
-	return strings.Join(append(parts, phrase.Shorten(others, most/2)...), "; ")
+	return strings.Join(append(parts, phrase.ShortenList(others, most/2)...), "; ")
 }
 
 func adviseOnForeignType(d *api.Decl, e *api.Expr, faultyInside bool) rules.Finding {
@@ -94,8 +94,8 @@ func adviseOnForeignType(d *api.Decl, e *api.Expr, faultyInside bool) rules.Find
 			}
 		}
 	case !faultyInside && typeKeyword != "":
-		needed := typeKeyword.Marker() + "=" + e.JSONType()
-		f.Hint, f.Fix = "add "+needed, edit.Safe(edit.Add(d, needed))
+		needed := typeKeyword.MarkerText() + "=" + e.JSONType()
+		f.Hint, f.Fix = "add "+needed, edit.Safe(edit.AddMarkers(d, needed))
 		if replacement != "" {
 			f.Hint = "use " + replacement + ", or " + f.Hint
 		}
@@ -103,7 +103,7 @@ func adviseOnForeignType(d *api.Decl, e *api.Expr, faultyInside bool) rules.Find
 		f.Hint = "use " + replacement + ", or " + edit.SchemalessHint(d)
 	default:
 		f.Hint = "use a type of your own, or " + edit.SchemalessHint(d)
-		if local := localCopy(e.Struct()); local != "" {
+		if local := replacementStructSource(e.Struct()); local != "" {
 			f.Hint = "use a struct of your own, and convert in the controller:\n" + local + "\nor " + edit.SchemalessHint(d)
 		}
 	}
@@ -117,24 +117,24 @@ func wellKnownReplacement(e *api.Expr) string {
 	case e.Is("encoding/json", "RawMessage"), e.Is("k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1", "JSONSchemaProps"):
 		return "apiextensionsv1.JSON"
 	case e.Is("net/url", "URL"):
-		return "a string with " + markers.Format.Marker() + "=uri"
+		return "a string with " + markers.Format.MarkerText() + "=uri"
 	case e.Is("net", "IPNet"):
-		return "a string with " + markers.Format.Marker() + "=cidr"
+		return "a string with " + markers.Format.MarkerText() + "=cidr"
 	case e.Is("net", "IP"), e.Is("net", "HardwareAddr"), e.Is("math/big", "Int"), e.Is("time", "Location"):
 		return "a string"
 	}
 	return ""
 }
 
-// localCopy returns the source of a struct that the user can declare in place of the dependency's type t. It has t's
+// replacementStructSource returns the source of a struct that the user can declare in place of the dependency's type t. It has t's
 // exported fields, with types that have a schema. It returns "" if there is no such struct.
-func localCopy(t *api.Type) string {
-	if t == nil || t.Encoding() != api.Plain {
+func replacementStructSource(t *api.Type) string {
+	if t == nil || t.MarshalMethod() != api.Plain {
 		return ""
 	}
 	var fields []string
 	for _, f := range t.Fields {
-		if goType := localType(t.Pkg, f.Written()); goType != "" && ast.IsExported(f.Name) {
+		if goType := replacementTypeSource(t.Pkg, f.TypeSyntax()); goType != "" && ast.IsExported(f.Name) {
 			name := api.LowerCamel(f.Name)
 			if f.Tag.Name != "" {
 				name = f.Tag.Name
@@ -149,11 +149,11 @@ func localCopy(t *api.Type) string {
 	return strings.ReplaceAll(string(source), "\t", "    ")
 }
 
-// localType rewrites a type expression from the dependency pkg so that it can be used in the user's own package. It
+// replacementTypeSource rewrites a type expression from the dependency pkg so that it can be used in the user's own package. It
 // returns "" if the type has no JSON form.
-func localType(pkg *api.Package, syntax ast.Expr) string {
+func replacementTypeSource(pkg *api.Package, syntax ast.Expr) string {
 	wrap := func(prefix string, inner ast.Expr) string {
-		if elem := localType(pkg, inner); elem != "" {
+		if elem := replacementTypeSource(pkg, inner); elem != "" {
 			return prefix + elem
 		}
 		return ""

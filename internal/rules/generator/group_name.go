@@ -21,7 +21,7 @@ func groupName() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainNoGroup)
 			for r := range refusal.Each(p, apiserver.Group) {
-				refusal.Report(p, r, r.Version.Type.Pkg.Markers.OnPackage.All(markers.GroupName), rules.Finding{
+				refusal.Report(p, r, r.Version.Type.Pkg.Markers.OnPackage.AllActive(markers.GroupName), rules.Finding{
 					Message: fmt.Sprintf("the group %q is not a lower-case domain name with at least one dot", r.Value),
 					Hint:    "use a domain that you control, such as +groupName=widgets.example.com",
 				})

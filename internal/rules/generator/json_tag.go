@@ -24,7 +24,7 @@ func jsonTag() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainMalformedTag)
 			reportFaults(p, explainMissingTag)
-			reportFaults(p, explainInlined)
+			reportFaults(p, explainInlinedNonStruct)
 		}),
 	}
 }
@@ -45,17 +45,17 @@ func explainMissingTag(_ *rules.Pass, fault schema.MissingTag) rules.Finding {
 	f := fault.Place().Decl.Field
 	finding := rules.Finding{Message: f.Name + " has no JSON tag"}
 	switch {
-	case f.Struct.Encoding() == api.MarshalsJSON && (f.Embedded || !f.Exported()) && f.Struct.Version == nil:
-		finding.Hint = fmt.Sprintf("%s writes its own JSON, so put its JSON type on it, as in %s, and the generator will not look at its fields", f.Struct.Name, markers.TypeLine("string"))
+	case f.Struct.MarshalMethod() == api.MarshalsJSON && (f.Embedded || !f.Exported()) && f.Struct.Version == nil:
+		finding.Hint = fmt.Sprintf("%s writes its own JSON, so put its JSON type on it, as in %s, and the generator will not look at its fields", f.Struct.Name, markers.TypeMarkerText("string"))
 	case !f.Exported():
 		finding.Hint = "add `json:\"-\"`, since Go never writes an unexported field"
-		finding.Fix = edit.Safe(edit.Retag(f, "-"))
+		finding.Fix = edit.Safe(edit.SetJSONTag(f, "-"))
 	case f.Embedded && f.JSONName == "metadata":
 		finding.Hint = "add `json:\"metadata,omitempty\"`"
-		finding.Fix = edit.Unsafe("adds the tag, which moves the JSON that Go writes under metadata", edit.Retag(f, "metadata,omitempty"))
+		finding.Fix = edit.Unsafe("adds the tag, which moves the JSON that Go writes under metadata", edit.SetJSONTag(f, "metadata,omitempty"))
 	case f.Inline():
 		finding.Hint = "add `json:\",inline\"`, which is how Go treats an embedded struct already"
-		finding.Fix = edit.Safe(edit.Retag(f, ",inline"))
+		finding.Fix = edit.Safe(edit.SetJSONTag(f, ",inline"))
 	default:
 		finding.Hint, finding.Fix = adviseOnJSONName(f, "", fault.NameTaken)
 	}
@@ -72,10 +72,10 @@ func adviseOnJSONName(f *api.Field, options string, nameTaken bool) (string, *ed
 		return fmt.Sprintf("give it a JSON name other than %q, which another field has; or `json:\"-\"`", f.Name), nil
 	}
 	return fmt.Sprintf("use `json:%q`, the name that Go writes already; an API that is not released yet should prefer `json:%q`",
-		f.Name+options, api.LowerCamel(f.Name)+options), edit.Safe(edit.Retag(f, f.Name+options))
+		f.Name+options, api.LowerCamel(f.Name)+options), edit.Safe(edit.SetJSONTag(f, f.Name+options))
 }
 
-func explainInlined(_ *rules.Pass, fault schema.InlinedNonStruct) rules.Finding {
+func explainInlinedNonStruct(_ *rules.Pass, fault schema.InlinedNonStruct) rules.Finding {
 	f, what := fault.Place().Decl.Field, phrase.TypeWithArticle(fault.JSONType)
 	if fault.IsMap {
 		what = "a map"
@@ -84,9 +84,9 @@ func explainInlined(_ *rules.Pass, fault schema.InlinedNonStruct) rules.Finding 
 	finding := rules.Finding{Message: fmt.Sprintf("the JSON tag of %s has no name or says inline, but only a struct can be inlined, and this is %s", f.Name, what)}
 	switch {
 	case f.Embedded && f.HoldsStruct():
-		finding.Hint = fmt.Sprintf("give the field a Go name and a JSON name; or, if %s is only a wrapper, mark it %s", f.Struct.Name, markers.TypeLine(fault.JSONType))
+		finding.Hint = fmt.Sprintf("give the field a Go name and a JSON name; or, if %s is only a wrapper, mark it %s", f.Struct.Name, markers.TypeMarkerText(fault.JSONType))
 	case f.Tag.Name != "":
-		finding.Hint, finding.Fix = fmt.Sprintf("use `json:%q`", f.Tag.Name+options), edit.Safe(edit.Retag(f, f.Tag.Name+options))
+		finding.Hint, finding.Fix = fmt.Sprintf("use `json:%q`", f.Tag.Name+options), edit.Safe(edit.SetJSONTag(f, f.Tag.Name+options))
 	default:
 		finding.Hint, finding.Fix = adviseOnJSONName(f, options, fault.NameTaken)
 	}

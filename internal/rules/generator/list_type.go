@@ -31,10 +31,10 @@ func listType() rules.Rule {
 		Good: "// +listType=atomic\nColors []string `json:\"colors,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			reportFaults(p, explainNonList)
-			reportFaults(p, explainListValue)
+			reportFaults(p, explainUnknownListType)
 			reportFaults(p, explainKeyWithoutMapList)
 			for r := range refusal.Each(p, apiserver.List) {
-				explainListRefusal(p, r)
+				reportListRefusal(p, r)
 			}
 		}),
 	}
@@ -49,45 +49,45 @@ func explainNonList(_ *rules.Pass, fault schema.ListMarkerOnNonList) rules.Findi
 	return rules.Finding{
 		Message: fmt.Sprintf("%s is for lists, but %s is %s", fault.Marker.Name, d.Name, what),
 		Hint:    "remove the marker",
-		Fix:     edit.Safe(edit.Remove(d.Markers.Written(markers.ListType)...), edit.Remove(d.Markers.Written(markers.ListMapKey)...)),
+		Fix:     edit.Safe(edit.RemoveMarkers(d.Markers.AllIncludingInactive(markers.ListType)...), edit.RemoveMarkers(d.Markers.AllIncludingInactive(markers.ListMapKey)...)),
 	}
 }
 
 func explainKeyWithoutMapList(_ *rules.Pass, fault schema.KeyWithoutMapList) rules.Finding {
 	d := fault.Place().Decl
-	keys, declared := d.Markers.Written(markers.ListMapKey), d.Markers.Written(markers.ListType)
+	keys, declared := d.Markers.AllIncludingInactive(markers.ListMapKey), d.Markers.AllIncludingInactive(markers.ListType)
 	switch {
-	case declared == nil && usableKeys(d.Node, keys):
+	case declared == nil && areUsableListKeys(d.Node, keys):
 		needed := "+" + strings.Replace(fault.Marker.Name, "listMapKey", "listType", 1) + "=map"
-		return rules.Finding{Message: "listMapKey needs listType=map beside it", Hint: "add " + needed, Fix: edit.Safe(edit.Add(d, needed))}
-	case len(declared) == 1 && declared[0].Argument() == "set" && usableKeys(d.Node, keys):
+		return rules.Finding{Message: "listMapKey needs listType=map beside it", Hint: "add " + needed, Fix: edit.Safe(edit.AddMarkers(d, needed))}
+	case len(declared) == 1 && declared[0].Argument() == "set" && areUsableListKeys(d.Node, keys):
 		needed := declared[0].Head() + "=map"
-		return rules.Finding{Message: "listMapKey needs listType=map, not set", Hint: "use " + needed, Fix: edit.Safe(edit.Rewrite(declared[0], needed))}
+		return rules.Finding{Message: "listMapKey needs listType=map, not set", Hint: "use " + needed, Fix: edit.Safe(edit.RewriteMarker(declared[0], needed))}
 	}
 	return rules.Finding{
 		Message: "listMapKey needs listType=map beside it",
 		Hint:    "remove the key, or make the list +listType=map",
-		Fix:     edit.Safe(edit.Remove(keys...)),
+		Fix:     edit.Safe(edit.RemoveMarkers(keys...)),
 	}
 }
 
-func explainListValue(_ *rules.Pass, fault schema.UnknownListType) rules.Finding {
+func explainUnknownListType(_ *rules.Pass, fault schema.UnknownListType) rules.Finding {
 	m, d, value := fault.Marker, fault.Place().Decl, fault.Value
-	keys := d.Markers.Written(markers.ListMapKey)
-	meant := suggest.Within(strings.Trim(value, `'. `), schema.ListTypes(), 1)
-	if meant == "map" && !usableKeys(d.Node, keys) || meant == "set" && !d.Node.HasScalarItems() {
+	keys := d.Markers.AllIncludingInactive(markers.ListMapKey)
+	meant := suggest.ClosestWithin(strings.Trim(value, `'. `), schema.ListTypes(), 1)
+	if meant == "map" && !areUsableListKeys(d.Node, keys) || meant == "set" && !d.Node.HasScalarItems() {
 		meant = ""
 	}
 	hint := "use +" + m.Name + "=" + meant
 	if meant == "" {
 		meant, hint = "atomic", hint+"atomic, which is how the server treats a list by default"
-		if usableKeys(d.Node, keys) {
+		if areUsableListKeys(d.Node, keys) {
 			hint += "; or map, to merge by the keys beside it"
 		}
 	}
-	edits := edit.Rewrite(m, m.Head()+"="+meant)
+	edits := edit.RewriteMarker(m, m.Head()+"="+meant)
 	if meant != "map" {
-		edits = append(edits, edit.Remove(keys...)...)
+		edits = append(edits, edit.RemoveMarkers(keys...)...)
 	}
 	return rules.Finding{Message: fmt.Sprintf("listType must be atomic, set or map, not %q", value), Hint: hint, Fix: edit.Safe(edits)}
 }
@@ -97,37 +97,37 @@ func keyName(m *markers.Marker) string {
 	return string(name)
 }
 
-func usableKeys(list *api.Node, keys markers.List) bool {
-	candidates := list.KeyCandidates()
+func areUsableListKeys(list *api.Node, keys markers.List) bool {
+	candidates := list.ListMapKeyCandidates()
 	return keys != nil && !slices.ContainsFunc(keys, func(m *markers.Marker) bool { return !slices.Contains(candidates, keyName(m)) })
 }
 
-func explainListRefusal(p *rules.Pass, r refusal.Refusal) {
+func reportListRefusal(p *rules.Pass, r refusal.Refusal) {
 	declared, keys, items := r.Node.Markers(markers.ListType), r.Node.Markers(markers.ListMapKey), r.Node.Items()
 	orAtomic := "; or, if the items need not be unique, use +listType=atomic"
 	var toAtomic *edit.Fix
 	if len(declared) > 0 {
 		toAtomic = edit.Unsafe("makes the list atomic, so its items need not be unique and are not merged",
-			edit.Rewrite(declared[0], declared[0].Head()+"=atomic"), edit.Remove(keys...))
+			edit.RewriteMarker(declared[0], declared[0].Head()+"=atomic"), edit.RemoveMarkers(keys...))
 	}
 	switch r.Reason {
 	case apiserver.NoMapKeys:
 		hint := "give the items a required scalar field, and name it with +listMapKey"
-		if candidates := r.Node.KeyCandidates(); candidates != nil {
-			hint = "name the field that identifies an item: +listMapKey=" + report.Series(phrase.Shorten(candidates, 4), "or")
+		if candidates := r.Node.ListMapKeyCandidates(); candidates != nil {
+			hint = "name the field that identifies an item: +listMapKey=" + report.Series(phrase.ShortenList(candidates, 4), "or")
 		} else if r.Node.HasScalarItems() {
 			return // the case ItemsNotObjects reports this list
 		}
 		refusal.Report(p, r, declared, rules.Finding{Message: "a list of type map needs a key", Hint: hint + orAtomic, Fix: toAtomic})
 	case apiserver.UnknownMapKey:
 		for _, m := range keys {
-			if items.Named(keyName(m)) == nil {
+			if items.ChildNamed(keyName(m)) == nil {
 				refusal.Report(p, r, markers.List{m}, explainUnknownKey(m, items))
 			}
 		}
 	case apiserver.KeyNotRequired, apiserver.KeyNullable, apiserver.KeyNotScalar:
 		named := slices.DeleteFunc(keys, func(m *markers.Marker) bool { return keyName(m) != r.Value })
-		refusal.Report(p, r, named, explainBadKey(p, r, items.Named(r.Value)))
+		refusal.Report(p, r, named, explainBadKey(p, r, items.ChildNamed(r.Value)))
 	case apiserver.ItemsNotObjects:
 		refusal.Report(p, r, declared, rules.Finding{
 			Message: "the items of a list of type map must be objects, but each is " + phrase.TypeWithArticle(items.Schema.Type),
@@ -149,17 +149,17 @@ func explainListRefusal(p *rules.Pass, r refusal.Refusal) {
 }
 
 func explainUnknownKey(m *markers.Marker, items *api.Node) rules.Finding {
-	key, names := keyName(m), schemapath.Properties(items.Schema)
+	key, names := keyName(m), schemapath.PropertyNames(items.Schema)
 	f := rules.Finding{
 		Message: fmt.Sprintf("the list's items have no field with the JSON name %q", key),
-		Hint:    "name one of their fields: " + report.Series(phrase.Shorten(names, 8), "or"),
+		Hint:    "name one of their fields: " + report.Series(phrase.ShortenList(names, 8), "or"),
 	}
 	if names == nil {
 		f.Hint = "give the items a required scalar field to be the key, or use +listType=atomic"
 	}
 	meant := suggest.Closest(key, names)
 	for _, name := range names {
-		if field := items.Named(name).Field; field != nil && field.Name == key {
+		if field := items.ChildNamed(name).Field; field != nil && field.Name == key {
 			meant = name
 		}
 	}
@@ -167,8 +167,8 @@ func explainUnknownKey(m *markers.Marker, items *api.Node) rules.Finding {
 		f.Hint = "use " + m.Head() + "=" + meant
 		// If the field has no JSON name in its tag, its name here is a guess that the json-tag fix may change, so offer
 		// no fix.
-		if field := items.Named(meant).Field; field == nil || !field.Guessed {
-			f.Fix = edit.Safe(edit.Rewrite(m, m.Head()+"="+meant))
+		if field := items.ChildNamed(meant).Field; field == nil || !field.Guessed {
+			f.Fix = edit.Safe(edit.RewriteMarker(m, m.Head()+"="+meant))
 		}
 	}
 	return f
@@ -181,7 +181,7 @@ func explainBadKey(p *rules.Pass, r refusal.Refusal, key *api.Node) rules.Findin
 		f.Message = fmt.Sprintf("the key %q is neither required nor defaulted, so an item could lack it", r.Value)
 		f.Hint = "mark that field +required, or give it a +kubebuilder:default"
 		if key.Field != nil {
-			f.Fix = edit.Unsafe("makes "+r.Value+" required, wherever its struct is used", edit.Remove(key.Field.Markers.All(markers.Optional)...), edit.Add(&key.Field.Decl, "+required"))
+			f.Fix = edit.Unsafe("makes "+r.Value+" required, wherever its struct is used", edit.RemoveMarkers(key.Field.Markers.AllActive(markers.Optional)...), edit.AddMarkers(&key.Field.Decl, "+required"))
 		}
 	case schemapath.IsScalar(key.Schema) && r.Reason == apiserver.KeyNullable:
 		f.Message, f.Hint = fmt.Sprintf("the key %q is nullable", r.Value), "remove +nullable from that field"

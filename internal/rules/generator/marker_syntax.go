@@ -25,21 +25,21 @@ func markerSyntax() rules.Rule {
 		Details: "One marker that does not parse makes controller-gen drop every type of its package, even if no kind uses the type that it is on.",
 		Bad:     "// +kubebuilder:validation:Enum=Round,Square\nShape string `json:\"shape\"`",
 		Good:    "// +kubebuilder:validation:Enum=Round;Square\nShape string `json:\"shape\"`",
-		Check:   onFaults(explainSyntax),
+		Check:   checkForFaults(explainUnparsedMarker),
 	}
 }
 
-func explainSyntax(p *rules.Pass, fault schema.UnparsedMarker) rules.Finding {
+func explainUnparsedMarker(p *rules.Pass, fault schema.UnparsedMarker) rules.Finding {
 	m := fault.Marker
 	target := markers.TargetOf(m.Node)
 	definition := p.Markers.Lookup(m.Text, target)
 	f := rules.Finding{
-		Message: fmt.Sprintf("+%s does not parse: %s", m.Name, markers.Describe(m.ParseErr)),
-		Hint:    "write it as " + usage(definition),
+		Message: fmt.Sprintf("+%s does not parse: %s", m.Name, markers.ParseErrorMessage(m.ParseErr)),
+		Hint:    "write it as " + markerUsage(definition),
 	}
 	for _, guess := range syntaxFixes(m, definition) {
 		if guess.text != m.Text && p.Markers.Parses(guess.text, target) {
-			f.Hint, f.Fix = guess.why+": "+guess.text, edit.Safe(edit.Rewrite(m, guess.text))
+			f.Hint, f.Fix = guess.why+": "+guess.text, edit.Safe(edit.RewriteMarker(m, guess.text))
 			break
 		}
 	}
@@ -66,7 +66,7 @@ func syntaxFixes(m *markers.Marker, definition *ctmarkers.Definition) []syntaxFi
 			candidates = append(candidates, syntaxFix{why, text})
 		}
 	}
-	keyword, _ := m.Keyword.Base()
+	keyword, _ := m.Keyword.CutItemsPrefix()
 	offer(definition.Empty() && argument == "true", "it takes no value", "+"+m.Name)
 	if opposite := map[markers.Keyword]string{markers.Required: "+optional", markers.Optional: "+required"}[keyword]; opposite != "" {
 		offer(argument == "false", "it takes no value, so use the opposite marker", opposite)
@@ -83,7 +83,7 @@ func syntaxFixes(m *markers.Marker, definition *ctmarkers.Definition) []syntaxFi
 		}))
 	offer(keyword == markers.Pattern && !strings.Contains(argument, "`"), "put the pattern in backquotes", head+"`"+markers.TrimQuotes(argument)+"`")
 	offer(keyword == markers.Default && !quoted && !strings.ContainsAny(argument, "{["), "quote the value", head+strconv.Quote(markers.TrimQuotes(argument)))
-	offer(keyword.Types() != nil && keyword != markers.Pattern, "write the value without quotes", head+markers.TrimQuotes(argument))
+	offer(keyword.AcceptedJSONTypes() != nil && keyword != markers.Pattern, "write the value without quotes", head+markers.TrimQuotes(argument))
 	offer(keyword != markers.Default, "end the line after the value", trailingWords.ReplaceAllString(m.Text, ""))
 	if unknown := markers.UnknownArgument(m.ParseErr); unknown != "" {
 		meant := suggest.Closest(unknown, slices.Sorted(maps.Keys(definition.Fields)))
@@ -92,22 +92,22 @@ func syntaxFixes(m *markers.Marker, definition *ctmarkers.Definition) []syntaxFi
 	return candidates
 }
 
-// usage returns the syntax of a marker for a hint, such as "+kubebuilder:validation:MaxLength=<integer>".
-func usage(definition *ctmarkers.Definition) string {
+// markerUsage returns the syntax of a marker for a hint, such as "+kubebuilder:validation:MaxLength=<integer>".
+func markerUsage(definition *ctmarkers.Definition) string {
 	switch {
 	case definition.Empty():
 		return "+" + definition.Name + ", with no value"
 	case definition.Name == "default":
 		return `+default=<JSON>, such as +default="text"`
 	case definition.AnonymousField():
-		return "+" + definition.Name + "=" + placeholder(definition.Fields[""])
+		return "+" + definition.Name + "=" + argumentPlaceholder(definition.Fields[""])
 	}
 	var required, optional []string
 	for _, name := range slices.Sorted(maps.Keys(definition.Fields)) {
 		if argument := definition.Fields[name]; argument.Optional {
 			optional = append(optional, name)
 		} else {
-			required = append(required, name+"="+placeholder(argument))
+			required = append(required, name+"="+argumentPlaceholder(argument))
 		}
 	}
 	if required == nil {
@@ -120,7 +120,7 @@ func usage(definition *ctmarkers.Definition) string {
 	return text
 }
 
-func placeholder(argument ctmarkers.Argument) string {
+func argumentPlaceholder(argument ctmarkers.Argument) string {
 	switch argument.Type {
 	case ctmarkers.IntType:
 		return "<integer>"

@@ -20,20 +20,20 @@ func markerValue() rules.Rule {
 		Bad:     "// +mapType=merged\nLabels map[string]string `json:\"labels,omitempty\"`",
 		Good:    "// +mapType=granular\nLabels map[string]string `json:\"labels,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			reportFaults(p, explainMetadata)
-			reportFaults(p, explainValue)
+			reportFaults(p, explainMetadataWithoutValue)
+			reportFaults(p, explainBadMarkerValue)
 		}),
 	}
 }
 
-func explainMetadata(_ *rules.Pass, fault schema.MetadataWithoutValue) rules.Finding {
+func explainMetadataWithoutValue(_ *rules.Pass, fault schema.MetadataWithoutValue) rules.Finding {
 	return rules.Finding{
 		Message: fmt.Sprintf("%q has no value, and the generator fails on a label or annotation without one", fault.Entry),
 		Hint:    fmt.Sprintf("write it as %q, or as %q for an empty value", fault.Entry+"=value", fault.Entry+"="),
 	}
 }
 
-func explainValue(p *rules.Pass, fault schema.BadMarkerValue) rules.Finding {
+func explainBadMarkerValue(p *rules.Pass, fault schema.BadMarkerValue) rules.Finding {
 	m := fault.Marker
 	f := rules.Finding{Message: fmt.Sprintf("the generator refuses +%s: %s", m.Name, fault.Cause), Hint: "correct the marker's value, or remove the marker"}
 	switch m.Value.(type) {
@@ -45,7 +45,7 @@ func explainValue(p *rules.Pass, fault schema.BadMarkerValue) rules.Finding {
 			meant = "granular"
 			f.Hint += "granular, which is how the server merges an object by default"
 		}
-		f.Fix = edit.Safe(edit.Rewrite(m, "+"+m.Name+"="+meant))
+		f.Fix = edit.Safe(edit.RewriteMarker(m, "+"+m.Name+"="+meant))
 	case crdmarkers.Minimum, crdmarkers.Maximum, crdmarkers.MultipleOf:
 		f.Message = fmt.Sprintf("%s is an integer, so its bound cannot be %s", p.DeclOf(m).Name, m.Argument())
 		f.Hint = "use a whole number"

@@ -39,7 +39,7 @@ func explainOneOfNested(_ *rules.Pass, fault schema.OneOfNested) rules.Finding {
 func explainOneOfUnknown(_ *rules.Pass, fault schema.OneOfUnknown) rules.Finding {
 	return rules.Finding{
 		Message: fmt.Sprintf("%s has no field with the JSON name %q, so the server refuses the rule that %s makes", fault.Place().Decl.Name, fault.Name, fault.Marker.Head()),
-		Hint:    suggest.Or(fault.Name, fault.Known, "name its fields by their JSON names: "+report.Series(phrase.Shorten(fault.Known, 8), "or")),
+		Hint:    suggest.DidYouMeanOr(fault.Name, fault.Known, "name its fields by their JSON names: "+report.Series(phrase.ShortenList(fault.Known, 8), "or")),
 	}
 }
 
@@ -61,9 +61,9 @@ func explainOneOfRequired(p *rules.Pass, fault schema.OneOfRequired) rules.Findi
 
 // makeOptional marks a field optional, and lets Go omit it.
 func makeOptional(f *api.Field) edit.Edits {
-	edits := slices.Concat(edit.Remove(f.Markers.All(markers.Required)...), edit.Add(&f.Decl, "+optional"))
-	if !f.Tag.Omits() {
-		edits = append(edits, edit.Retag(f, f.Tag.Value+",omitempty")...)
+	edits := slices.Concat(edit.RemoveMarkers(f.Markers.AllActive(markers.Required)...), edit.AddMarkers(&f.Decl, "+optional"))
+	if !f.Tag.OmitsEmptyOrZero() {
+		edits = append(edits, edit.SetJSONTag(f, f.Tag.Value+",omitempty")...)
 	}
 	return edits
 }

@@ -16,14 +16,14 @@ func recursiveType() rules.Rule {
 		Bad:     "type WidgetSpec struct {\n\tParts []WidgetSpec `json:\"parts,omitempty\"`\n}",
 		Good: "type WidgetSpec struct {\n\t// +kubebuilder:validation:Schemaless\n\t// +kubebuilder:pruning:PreserveUnknownFields\n" +
 			"\tParts []WidgetSpec `json:\"parts,omitempty\"`\n}",
-		Check: onFaults(explainRecursion),
+		Check: checkForFaults(explainRecursion),
 	}
 }
 
 func explainRecursion(_ *rules.Pass, fault schema.Recursion) rules.Finding {
 	d := fault.Place().Decl
 	return rules.Finding{
-		Message: fault.Cycle[0].Owner().Name + " contains itself, which a schema cannot: " + phrase.Cycle(fault.Cycle),
+		Message: fault.Cycle[0].Owner().Name + " contains itself, which a schema cannot: " + phrase.FormatCycle(fault.Cycle),
 		Hint:    "refer to the inner value by name instead, or " + edit.SchemalessHint(d),
 		Fix:     edit.SchemalessFix(d),
 	}

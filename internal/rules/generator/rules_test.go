@@ -18,14 +18,14 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, generator.Rules())
+	runtest.CheckRuleExamples(t, generator.Rules())
 }
 
 // TestInternal takes a field's type away from the generator halfway, since any source that is known to make it fail
 // has a rule of its own.
 func TestInternal(t *testing.T) {
 	t.Parallel()
-	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(strings.Replace(example.KindWith(""), "Widget", "Anvil", 1))))
+	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment(strings.Replace(example.KindWith(""), "Widget", "Anvil", 1))))
 	model := runtest.Model(t, plan)
 	spec := model.Kinds[0].MainVersion().Type.Pkg.Lookup("WidgetSpec")
 	result := runtest.Must(schema.Compile(t.Context(), model, plan.Top.CRDOptions, func(*api.Kind) {
@@ -36,5 +36,5 @@ func TestInternal(t *testing.T) {
 		t.Fatalf("want one finding and a CRD that is not whole, got %v from the faults %v", findings, result.Faults)
 	}
 	r := &run.Outcome{Report: &report.Report{Findings: findings, Sources: report.Sources{findings[0].File: model.Program.Source(findings[0].File)}}}
-	testkit.Golden(t, testkit.Beside(t, "internal.golden"), []byte(runtest.Text(t, plan, r)))
+	testkit.Golden(t, testkit.TestdataPath(t, "internal.golden"), []byte(runtest.ReportText(t, plan, r)))
 }

@@ -22,14 +22,14 @@ func schemaLimit() rules.Rule {
 			"type Deep4 [][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][]Deep5\n" +
 			"type Deep5 [][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][][]string",
 		Good:  "Cells [][]string `json:\"cells,omitempty\"`",
-		Check: onFaults(explainTooLarge),
+		Check: checkForFaults(explainTooLarge),
 	}
 }
 
 func explainTooLarge(p *rules.Pass, fault schema.TooLarge) rules.Finding {
-	problem := "has over " + report.Number(schema.MaxNodes) + " nodes, more than any request to the server can carry"
+	problem := "has over " + report.FormatNumber(schema.MaxNodes) + " nodes, more than any request to the server can carry"
 	if fault.Nodes <= schema.MaxNodes {
-		problem = fmt.Sprintf("is %s levels deep, and crdlint stops at %d", report.Number(fault.Depth), schema.MaxDepth)
+		problem = fmt.Sprintf("is %s levels deep, and crdlint stops at %d", report.FormatNumber(fault.Depth), schema.MaxDepth)
 	}
 	f := rules.Finding{
 		Message: "the schema of " + fault.Kind.Name + " " + problem,

@@ -20,7 +20,7 @@ func unsupportedType() rules.Rule {
 			"that are not strings, aliases of slices and maps, and another package's scalar type used without its package name.",
 		Bad:   "Options map[string]any `json:\"options,omitempty\"`",
 		Good:  "Options map[string]apiextensionsv1.JSON `json:\"options,omitempty\"`",
-		Check: onFaults(explainUnsupported),
+		Check: checkForFaults(explainUnsupported),
 	}
 }
 
@@ -45,7 +45,7 @@ func explainUnsupported(_ *rules.Pass, fault schema.UnsupportedType) rules.Findi
 	case api.NoJSONForm:
 		f := newFinding(fmt.Sprintf("%s, which has no JSON form", e), "leave it out of the API with `json:\"-\"`")
 		if d.Field != nil {
-			f.Fix = edit.Unsafe("tags the field `json:\"-\"`, which takes it out of the API", edit.Retag(d.Field, "-"))
+			f.Fix = edit.Unsafe("tags the field `json:\"-\"`, which takes it out of the API", edit.SetJSONTag(d.Field, "-"))
 		}
 		return f
 	case api.Generic:

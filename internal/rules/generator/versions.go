@@ -19,11 +19,11 @@ func storageVersion() rules.Rule {
 		Details: "Exactly one version is the form in which the server stores objects.",
 		Bad:     twoVersions + example.Kind(),
 		Good:    twoVersions + example.Kind("+kubebuilder:storageversion"),
-		Check:   onFaults(explainStorage),
+		Check:   checkForFaults(explainStorageVersionCount),
 	}
 }
 
-func explainStorage(p *rules.Pass, fault schema.StorageVersions) rules.Finding {
+func explainStorageVersionCount(p *rules.Pass, fault schema.WrongStorageVersionCount) rules.Finding {
 	if len(fault.StorageMarkers) == 0 {
 		return rules.Finding{
 			Message: fmt.Sprintf("%s has the versions %s, and none is the storage version", fault.Kind.Name, report.Series(fault.Versions, "and")),
@@ -45,7 +45,7 @@ func servedVersion() rules.Rule {
 		Details: "controller-gen fails if no version is served. If all are skipped, it writes an empty CRD named `_.yaml`, which the server refuses.",
 		Bad:     example.Kind("+kubebuilder:skipversion"),
 		Good:    example.Kind(),
-		Check:   onFaults(explainNothingServed),
+		Check:   checkForFaults(explainNothingServed),
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 
 func futureDateColumn() rules.Rule {
 	column := func(columnType string) string {
-		return example.Status("status,omitempty", "ExpiresAt *metav1.Time `json:\"expiresAt,omitempty\"`",
+		return example.KindWithStatus("status,omitempty", "ExpiresAt *metav1.Time `json:\"expiresAt,omitempty\"`",
 			markers.StatusLine, "+kubebuilder:printcolumn:name=Expires,type="+columnType+",JSONPath=`.status.expiresAt`")
 	}
 	return rules.Rule{
@@ -30,16 +30,16 @@ func futureDateColumn() rules.Rule {
 		Good: column("string"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
-				for _, m := range v.Type.Markers.All(markers.PrintColumn) {
+				for _, m := range v.Type.Markers.AllActive(markers.PrintColumn) {
 					column := m.Value.(crdmarkers.PrintColumn)
-					found, err := schemapath.Follow(column.JSONPath, v.Root.Schema)
+					found, err := schemapath.FollowJSONPath(column.JSONPath, v.Root.Schema)
 					if column.Type != "date" || err != nil || found.Missing != "" || found.Unknown || found.Schema.Type != "string" || !namesFutureTime(found.Path) {
 						continue
 					}
 					p.Report(p.PlaceOf(m), rules.Finding{
 						Message: fmt.Sprintf("a date column shows an age, so %s shows <invalid> while %s lies in the future", column.Name, column.JSONPath),
 						Hint:    "use type=string, which shows the time itself",
-						Fix:     edit.Unsafe("changes what kubectl get shows", edit.Rewrite(m, dateType.ReplaceAllLiteralString(m.Text, "type=string"))),
+						Fix:     edit.Unsafe("changes what kubectl get shows", edit.RewriteMarker(m, dateType.ReplaceAllLiteralString(m.Text, "type=string"))),
 					})
 				}
 			}

@@ -24,8 +24,8 @@ func rootWithoutCRD() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, pkg := range p.Packages {
 				for _, t := range pkg.Types {
-					if pkg.Named && !pkg.Hidden && !t.Reached && !p.Options.Skips(pkg.Group, t.Name) {
-						checkRoot(p, t)
+					if pkg.Named && !pkg.Hidden && !t.Reached && !p.Options.SkipsKind(pkg.Group, t.Name) {
+						checkLooksLikeKind(p, t)
 					}
 				}
 			}
@@ -33,7 +33,7 @@ func rootWithoutCRD() rules.Rule {
 	}
 }
 
-func checkRoot(p *rules.Pass, t *api.Type) {
+func checkLooksLikeKind(p *rules.Pass, t *api.Type) {
 	field := func(test func(*api.Field) bool) *api.Field {
 		if i := slices.IndexFunc(t.AllFields, test); i >= 0 {
 			return t.AllFields[i]
@@ -43,14 +43,14 @@ func checkRoot(p *rules.Pass, t *api.Type) {
 	named := func(name string) bool { return field(func(f *api.Field) bool { return f.Name == name }) != nil }
 	root := t.Markers.Named("kubebuilder:object:root")
 	isRoot := root != nil && root.Argument() != "false"
-	marked := slices.ContainsFunc(t.Markers, (*markers.Marker).ShapesCRD)
+	marked := slices.ContainsFunc(t.Markers, (*markers.Marker).AppliesToWholeCRD)
 	if !isRoot && (!marked || !named("TypeMeta")) {
 		return
 	}
 	meta := field(func(f *api.Field) bool {
 		return api.IsNamed(api.Deref(f.GoType()), api.MetaV1, "ObjectMeta") || f.Name == "ObjectMeta"
 	})
-	inherited, _, _ := types.LookupFieldOrMethod(t.Object(), true, nil, "ObjectMeta")
+	inherited, _, _ := types.LookupFieldOrMethod(t.DeclaredGoType(), true, nil, "ObjectMeta")
 	hasMeta, looksCustom := meta != nil || inherited != nil, marked || t.Pkg.Lookup(t.Name+"List") != nil || named("Spec")
 	isList := named("ListMeta") || named("Items") || !hasMeta && strings.HasSuffix(t.Name, "List")
 	if isList || !hasMeta && !looksCustom {
@@ -58,7 +58,7 @@ func checkRoot(p *rules.Pass, t *api.Type) {
 	}
 	problem, hint := "does not embed metav1.ObjectMeta", "embed metav1.ObjectMeta `json:\"metadata,omitempty\"`"
 	switch {
-	case t.Embeds("ObjectMeta"):
+	case t.EmbedsMetaV1("ObjectMeta"):
 		problem, hint = "does not embed metav1.TypeMeta itself", "embed metav1.TypeMeta `json:\",inline\"`"
 	case meta != nil:
 		problem = "has its ObjectMeta as a named, pointer, aliased or untagged field"
@@ -101,7 +101,7 @@ func checkNameCollisions(p *rules.Pass) {
 			if written := other.Markers(markers.Resource, name); len(written) > 0 && strings.Contains(written[0].Text, name) {
 				reported, related = other, kind
 			}
-			p.Report(p.Locate(reported.MainVersion().Root, reported.Markers(markers.Resource, name)), rules.Finding{
+			p.Report(p.PlaceForFinding(reported.MainVersion().Root, reported.Markers(markers.Resource, name)), rules.Finding{
 				Message: fmt.Sprintf("%s and %s both have the name %q, so %s", other.Name, kind.Name, name, consequence),
 				Hint:    "give one of them another path, singular or shortName in +kubebuilder:resource",
 				Related: p.RelatedAt(related.MainVersion().Type.Place(), "the other kind"),

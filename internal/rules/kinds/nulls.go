@@ -30,15 +30,15 @@ func nullStatus() rules.Rule {
 		Summary: "Go sends `null` for a required field of the status.",
 		Details: "A zero `metav1.Time` and a nil slice or map are written as `null`, which the server drops. The required field is then missing, so the server refuses " +
 			"every status update until the controller sets it. For a field in a list's items or behind a pointer, see `nested-null-status`.",
-		Bad:   example.Status("status,omitempty", paintedAt, markers.StatusLine),
-		Good:  example.Status("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", markers.StatusLine),
+		Bad:   example.KindWithStatus("status,omitempty", paintedAt, markers.StatusLine),
+		Good:  example.KindWithStatus("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", markers.StatusLine),
 		Check: rules.OnAPI(func(p *rules.Pass) { checkNullsInStatus(p, true) }),
 	}
 }
 
 func nestedNullStatus() rules.Rule {
 	coats := func(marker string) string {
-		return example.Status("status,omitempty", "Coats []Coat `json:\"coats,omitempty\"`", markers.StatusLine) + "\n\ntype Coat struct {\n\t" + marker + paintedAt + "\n}"
+		return example.KindWithStatus("status,omitempty", "Coats []Coat `json:\"coats,omitempty\"`", markers.StatusLine) + "\n\ntype Coat struct {\n\t" + marker + paintedAt + "\n}"
 	}
 	return rules.Rule{
 		Name: "nested-null-status", Group: rules.Conventions, Severity: report.Warning, SplitFrom: []string{"null-status"},
@@ -53,8 +53,8 @@ func nestedNullStatus() rules.Rule {
 // checkNullsInStatus reports the required status fields for which Go sends null. If inEveryStatus is true, it reports the
 // fields that every status has. Otherwise it reports those that only some have, such as fields of a list's items.
 func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
-	for f := range walk.PlainFields(p) {
-		if f.Pointer() || f.Inline() || !rejectsNull(f.Node) || f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.HoldsStruct() || p.Prover.Go.Zero(f.GoType()) != nil {
+	for f := range walk.TagEncodedFields(p) {
+		if f.Pointer() || f.Inline() || !rejectsNull(f.Node) || f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.HoldsStruct() || p.Prover.Go.ZeroValueJSON(f.GoType()) != nil {
 			continue
 		}
 		uses := lists.Filter(p.Uses(&f.Decl), func(n *api.Node) bool { return n.Parent.Parent != nil && n.InStatus() })
@@ -71,7 +71,7 @@ func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
 			if f.HoldsStruct() {
 				zero = "zero"
 			}
-			p.Prove(f.Place(), p.Prover.At(uses[max(always, 0)]).ServerRejectsGoValue(solver.Absent), rules.Finding{
+			p.ReportIfProven(f.Place(), p.Prover.At(uses[max(always, 0)]).ExampleGoValueRejected(solver.Absent), rules.Finding{
 				Message: fmt.Sprintf("%s is required, but Go sends null while it is %s, so the server refuses such a status", f.Name, zero),
 				Hint:    "mark it +optional, unless the controller sets it before every write",
 				Fix:     edit.MarkOptional(f),
@@ -94,8 +94,8 @@ func isInEveryStatus(n *api.Node) bool {
 // rejectsNull reports whether the server rejects an object in which n is null: the server drops the null, no default
 // replaces it, and the required field is then missing.
 func rejectsNull(n *api.Node) bool {
-	return n.Field.Required() && !n.Field.Replaced() && !n.Schema.Nullable && n.Schema.Default == nil &&
-		!n.HasInactive(markers.Optional, markers.Nullable, markers.Default) && n.Field.Struct.Encoding() == api.Plain
+	return n.Field.Required() && !n.Field.HasPlaceholderOrGuessedName() && !n.Schema.Nullable && n.Schema.Default == nil &&
+		!n.HasInactiveMarker(markers.Optional, markers.Nullable, markers.Default) && n.Field.Struct.MarshalMethod() == api.Plain
 }
 
 func requiredPointer() rules.Rule {
@@ -107,13 +107,13 @@ func requiredPointer() rules.Rule {
 		Bad:     comment + "Size *int32 `json:\"size\"`",
 		Good:    comment + "Size *int32 `json:\"size,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range pointersRequiredByDefault(p) {
+			for f := range implicitlyRequiredPointers(p) {
 				evidence := evidenceOfOptional(p, f)
 				if evidence == "" {
 					p.Dismiss(f.Place())
 					continue
 				}
-				p.Prove(f.Place(), p.Prover.At(f.Node).Rejects(solver.Absent), rules.Finding{
+				p.ReportIfProven(f.Place(), p.Prover.At(f.Node).ExampleRejected(solver.Absent), rules.Finding{
 					Message: fmt.Sprintf("%s is required because it lacks omitempty, though %s, so the server refuses an object in which it is nil or absent", f.Name, evidence),
 					Hint:    "mark it +optional, or +required if that is meant",
 					Fix:     edit.MarkOptional(f),
@@ -131,9 +131,9 @@ func implicitRequiredPointer() rules.Rule {
 		Bad:     "Size *int32 `json:\"size\"`",
 		Good:    "// +required\nSize *int32 `json:\"size\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for f := range pointersRequiredByDefault(p) {
+			for f := range implicitlyRequiredPointers(p) {
 				if evidenceOfOptional(p, f) == "" {
-					p.Prove(f.Place(), p.Prover.At(f.Node).ServerRejectsGoValue(solver.Absent), rules.Finding{
+					p.ReportIfProven(f.Place(), p.Prover.At(f.Node).ExampleGoValueRejected(solver.Absent), rules.Finding{
 						Message: f.Name + " is a pointer, but required because it lacks omitempty, so the server refuses an object in which it is nil or absent",
 						Hint:    "mark it +required, or +optional if it may be left out",
 					})
@@ -143,9 +143,9 @@ func implicitRequiredPointer() rules.Rule {
 	}
 }
 
-// pointersRequiredByDefault yields the pointer fields that are required only because they have no marker and no tag
+// implicitlyRequiredPointers yields the pointer fields that are required only because they have no marker and no tag
 // option. It skips a field with a misspelled marker that would have decided the matter.
-func pointersRequiredByDefault(p *rules.Pass) iter.Seq[*api.Field] {
+func implicitlyRequiredPointers(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for f := range walk.Fields(p) {
 			isStatus := f.JSONName == "status" && f.Struct.Version != nil // the rule required-status reports this field
@@ -173,7 +173,7 @@ func evidenceOfOptional(p *rules.Pass, f *api.Field) string {
 	for n := f.Node; n.Parent != nil; n = n.Parent {
 		below = slices.Insert(below, 0, n.Step)
 		for _, rule := range n.Parent.Schema.XValidations {
-			facts := p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema)
+			facts := p.Prover.CEL.Analyze(rule.Rule, n.Parent.Schema)
 			requiresField := len(facts.Values()) == 1 && strings.HasPrefix(rule.Rule, "has(")
 			if !requiresField && slices.ContainsFunc(facts.Tests, func(tested celexpr.Value) bool { return slices.Equal(tested.Path, below) }) {
 				return "a rule tests it with has()"

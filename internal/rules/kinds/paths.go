@@ -24,11 +24,11 @@ func columnPath() rules.Rule {
 		Name: "column-path", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A printer column's path leads nowhere, or to another type.",
 		Details: "The server does not check the path against the schema, so `kubectl get` shows a blank column.",
-		Bad:     example.Column("type=string,JSONPath=`.spec.colour`"),
-		Good:    example.Column("type=string,JSONPath=`.spec.color`"),
+		Bad:     example.KindWithColumn("type=string,JSONPath=`.spec.colour`"),
+		Good:    example.KindWithColumn("type=string,JSONPath=`.spec.color`"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
-				for _, m := range v.Type.Markers.All(markers.PrintColumn) {
+				for _, m := range v.Type.Markers.AllActive(markers.PrintColumn) {
 					checkColumn(p, v, m)
 				}
 			}
@@ -41,7 +41,7 @@ func checkColumn(p *rules.Pass, v *api.Version, m *markers.Marker) {
 	if !strings.HasPrefix(column.JSONPath, ".") {
 		return // the server rejects such a path, which printer-column reports
 	}
-	found, err := schemapath.Follow(column.JSONPath, v.Root.Schema)
+	found, err := schemapath.FollowJSONPath(column.JSONPath, v.Root.Schema)
 	compatibleTypes := map[string][]string{"integer": {"integer", "number"}, "number": {"integer", "number"}, "boolean": {"boolean"}, "date": {"string"}}[column.Type]
 	switch {
 	case err != nil:
@@ -61,13 +61,13 @@ func checkColumn(p *rules.Pass, v *api.Version, m *markers.Marker) {
 
 // reportMissingField reports that path, in the marker m, names a field that the schema lacks. It reports nothing if that
 // part of the schema is incomplete or guessed because of a fault.
-func reportMissingField(p *rules.Pass, v *api.Version, m *markers.Marker, path string, found schemapath.Lookup, consequence string) {
-	if n := v.Root.Descend(found.Path); n.LostType() || slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool {
+func reportMissingField(p *rules.Pass, v *api.Version, m *markers.Marker, path string, found schemapath.JSONPathMatch, consequence string) {
+	if n := v.Root.Descend(found.Path); n.LostTypeToFault() || slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool {
 		return d.Type != nil && slices.ContainsFunc(d.Type.Fields, func(f *api.Field) bool { return f.Guessed })
 	}) {
 		return
 	}
-	names := schemapath.Properties(found.Schema)
+	names := schemapath.PropertyNames(found.Schema)
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s leads nowhere, since .%s has no field %q, so %s", path, found.Path, found.Missing, consequence),
 		Hint:    "correct the path, or remove the marker",
@@ -80,9 +80,9 @@ func reportMissingField(p *rules.Pass, v *api.Version, m *markers.Marker, path s
 	case meant != "" && strings.Contains(m.Text, path):
 		before, after, _ := strings.Cut(path, "."+found.Missing)
 		f.Hint = "use " + before + "." + meant + after
-		f.Fix = edit.Unsafe("points the path at "+meant, edit.Rewrite(m, strings.Replace(m.Text, path, before+"."+meant+after, 1)))
+		f.Fix = edit.Unsafe("points the path at "+meant, edit.RewriteMarker(m, strings.Replace(m.Text, path, before+"."+meant+after, 1)))
 	case names != nil:
-		f.Hint = "use the JSON name of a field there: " + report.Series(phrase.Shorten(names, 8), "or")
+		f.Hint = "use the JSON name of a field there: " + report.Series(phrase.ShortenList(names, 8), "or")
 	}
 	p.Report(p.PlaceOf(m), f)
 }
@@ -92,8 +92,8 @@ func scalePath() rules.Rule {
 		Name: "scale-path", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A path of the scale subresource leads nowhere, or to another type.",
 		Details: "The replica paths must lead to integers and the selector path to a string. With another type, the server refuses every object that sets the field.",
-		Bad:     example.Scale(".spec.replica"),
-		Good:    example.Scale(".spec.replicas"),
+		Bad:     example.KindWithScale(".spec.replica"),
+		Good:    example.KindWithScale(".spec.replicas"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				if m := v.Type.Markers.Get(markers.Scale); m != nil {
@@ -113,8 +113,8 @@ func checkScalePath(p *rules.Pass, v *api.Version, m *markers.Marker, path, want
 	if !strings.HasPrefix(path, ".spec.") && !strings.HasPrefix(path, ".status.") {
 		return // the server rejects such a path, which scale-subresource reports
 	}
-	found := schemapath.Lookup{Schema: v.Root.Schema}
-	for _, name := range schemapath.Names(path) {
+	found := schemapath.JSONPathMatch{Schema: v.Root.Schema}
+	for _, name := range schemapath.SplitJSONPath(path) {
 		found = found.Field(name)
 	}
 	if found.Missing != "" {
@@ -125,7 +125,7 @@ func checkScalePath(p *rules.Pass, v *api.Version, m *markers.Marker, path, want
 			hint = "point it at a string field of the status, in which the controller writes the selector as text"
 		}
 		field := p.Prover.At(v.Root.Descend(found.Path))
-		p.Prove(p.PlaceOf(m), field.RejectsSample(), rules.Finding{
+		p.ReportIfProven(p.PlaceOf(m), field.ExampleSampleRejected(), rules.Finding{
 			Message: fmt.Sprintf("the scale subresource needs %s at %s, which is %s, so the server refuses every object that sets it", phrase.TypeWithArticle(wanted), path, phrase.TypeWithArticle(found.Schema.Type)),
 			Hint:    hint,
 		})

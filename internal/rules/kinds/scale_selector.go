@@ -34,12 +34,12 @@ func scaleSelector() rules.Rule {
 				if m == nil || m.Value.(crdmarkers.SubresourceScale).SelectorPath != nil {
 					continue
 				}
-				if selector := selectorNear(v, m.Value.(crdmarkers.SubresourceScale).StatusPath); selector != "" {
+				if selector := nearestSelectorPath(v, m.Value.(crdmarkers.SubresourceScale).StatusPath); selector != "" {
 					argument := ",selectorpath=." + selector
 					p.Report(p.PlaceOf(m), rules.Finding{
 						Message: fmt.Sprintf("the scale subresource has no selector, though .%s holds one, so an autoscaler cannot find the pods", selector),
 						Hint:    "add " + argument,
-						Fix:     edit.Unsafe("puts the selector in the scale subresource", edit.Rewrite(m, m.Text+argument)),
+						Fix:     edit.Unsafe("puts the selector in the scale subresource", edit.RewriteMarker(m, m.Text+argument)),
 					})
 				}
 			}
@@ -49,10 +49,11 @@ func scaleSelector() rules.Rule {
 
 var podSelector = regexp.MustCompile(`(?i)^(hpa|scale|pod|target)*(label)?selector(string)?$`)
 
-// selectorNear returns the path of a string field in the status whose name suggests a pod selector, or "". It looks among
-// the siblings of the field at the path replicas, and then in each enclosing object up to the status.
-func selectorNear(v *api.Version, replicas string) string {
-	found, _ := schemapath.Follow(replicas, v.Root.Schema) // a path that does not parse yields the root, so nothing is found
+// nearestSelectorPath returns the path of a string field in the status whose name suggests a pod selector, or "". The replicas
+// argument is the path of the status's replica count. The search starts among the siblings of that field, and continues
+// in each enclosing object up to the status.
+func nearestSelectorPath(v *api.Version, replicas string) string {
+	found, _ := schemapath.FollowJSONPath(replicas, v.Root.Schema) // a path that does not parse yields the root, so nothing is found
 	for n := v.Root.Descend(found.Path); n.InStatus(); n = n.Parent {
 		for step, child := range schemapath.Children(n.Schema) {
 			if child.Type == "string" && podSelector.MatchString(step.Name) {

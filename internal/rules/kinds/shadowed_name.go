@@ -34,7 +34,7 @@ func checkShadowing(p *rules.Pass, kind *api.Kind) {
 	shadowed := func(name, hint string) bool {
 		builtIn := apiserver.BuiltInResource(name)
 		if builtIn != "" {
-			p.ReportOnce(p.Locate(kind.MainVersion().Root, append(kind.MainVersion().Type.Markers.All(markers.Resource), kind.Markers(markers.Resource, name)...)), rules.Finding{
+			p.ReportOnce(p.PlaceForFinding(kind.MainVersion().Root, append(kind.MainVersion().Type.Markers.AllActive(markers.Resource), kind.Markers(markers.Resource, name)...)), rules.Finding{
 				Message: fmt.Sprintf("kubectl get %s lists the built-in %s, not the %s objects of %s", name, builtIn, kind.Name, kind.Group),
 				Hint:    hint,
 			})

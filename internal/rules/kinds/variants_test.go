@@ -18,8 +18,10 @@ import (
 func TestNulls(t *testing.T) {
 	t.Parallel()
 	const coat = "\n\ntype Coat struct {\nAt metav1.Time ‹at›\n}"
-	status := func(field string) string { return example.Status("status,omitempty", field, markers.StatusLine) + coat }
-	runtest.Variants(t, []runtest.Variant{
+	status := func(field string) string {
+		return example.KindWithStatus("status,omitempty", field, markers.StatusLine) + coat
+	}
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"in a struct", status("Coat Coat ‹coat,omitempty›"), "null-status"},
 		{"behind a pointer", status("Coat *Coat ‹coat,omitempty›"), ""},
 		{"in a map", status("Coats map[string]Coat ‹coats,omitempty›"), ""},
@@ -41,7 +43,7 @@ func TestVersions(t *testing.T) {
 	)
 	versions := func(v1, v2 string) string { return "-- v1/types.go --\n" + v1 + "\n\n-- v2/types.go --\n" + v2 + "\n" }
 	stored := "\n" + example.Kind(storage)
-	runtest.Variants(t, []runtest.Variant{
+	runtest.CheckVariants(t, []runtest.Variant{
 		{"the storage version lacks it", versions(color+stored, glossy), warned},
 		{"an unserved storage version lacks it", versions(color+"\n"+example.Kind(storage, "+kubebuilder:unservedversion"), glossy), warned},
 		{"only an unserved storage version has it", versions(glossy+"\n"+example.Kind(storage, "+kubebuilder:unservedversion"), color), ""},
@@ -55,13 +57,13 @@ func TestVersions(t *testing.T) {
 
 func TestRegisteredConverter(t *testing.T) {
 	t.Parallel()
-	files := testkit.Fragment(kinds.Rules().Select("unconverted-versions")[0].Bad)
+	files := testkit.CompleteFragment(kinds.Rules().Select("unconverted-versions")[0].Bad)
 	const imports, setUp = "import \"example.com/widgets/v1\"\n", "\nfunc setUp() { builder.For(&%s{}).WithConverter(converter) }"
 	for code, want := range map[string]int{imports + fmt.Sprintf(setUp, "v1.Widget"): 0, imports + fmt.Sprintf(setUp, "v1.Gadget"): 1, fmt.Sprintf(setUp, "Widget"): 1} {
 		webhook := txtar.File{Name: "webhook/setup.go", Data: []byte("package webhook\n\n" + code + "\n")}
-		plan := runtest.PlanIn(t, testkit.Module(t, append(slices.Clip(files), webhook)))
+		plan := runtest.PlanIn(t, testkit.TempModule(t, append(slices.Clip(files), webhook)))
 		if r := runtest.Must(run.Check(t.Context(), plan))(t); len(r.Findings) != want {
-			t.Errorf("beside %s, want %d findings, got:\n%s", code, want, runtest.Text(t, plan, r))
+			t.Errorf("beside %s, want %d findings, got:\n%s", code, want, runtest.ReportText(t, plan, r))
 		}
 	}
 }
@@ -79,5 +81,5 @@ func TestNamesAndColumns(t *testing.T) {
 		code := example.KindWith("At *metav1.Time ‹"+name+",omitempty›", "+kubebuilder:printcolumn:name=At,type=\"date\",JSONPath=`."+name+"`")
 		variants = append(variants, runtest.Variant{name, code, want})
 	}
-	runtest.Variants(t, variants)
+	runtest.CheckVariants(t, variants)
 }

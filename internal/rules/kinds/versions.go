@@ -28,16 +28,16 @@ func unconvertedVersions() rules.Rule {
 		Bad:  versions(""),
 		Good: versions("Glossy *bool `json:\"glossy,omitempty\"`"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			converts := p.Conversions(p.Repository)
+			converts := p.ConversionDetector(p.Repository)
 			for from := range walk.Versions(p) {
 				for _, to := range from.Kind.Versions {
-					isUsed := to != from && to.Spec() != nil && (to.Served() || to.Spec().Storage)
+					isUsed := to != from && to.CRDVersion() != nil && (to.Served() || to.CRDVersion().Storage)
 					if !isUsed || !from.Served() {
 						continue
 					}
-					differing := differences(from.Root, to.Root)
+					differing := missingOrRetypedNodes(from.Root, to.Root)
 					if differing != nil && !converts(from.Kind) {
-						reportDifferences(p, differing, to)
+						reportFieldsLostThrough(p, differing, to)
 					}
 				}
 			}
@@ -45,29 +45,30 @@ func unconvertedVersions() rules.Rule {
 	}
 }
 
-// differences returns the outermost nodes below from that to does not have, or has with another JSON type.
-func differences(from, to *api.Node) (found []*api.Node) {
-	if holder := from.Expr.Struct(); holder != nil && holder == to.Expr.Struct() || from.LostType() || to.LostType() {
+// missingOrRetypedNodes compares two schemas. It returns the outermost nodes of the first that the second lacks, or has with
+// another JSON type.
+func missingOrRetypedNodes(from, to *api.Node) (found []*api.Node) {
+	if holder := from.Expr.Struct(); holder != nil && holder == to.Expr.Struct() || from.LostTypeToFault() || to.LostTypeToFault() {
 		return nil
 	}
 	for step := range schemapath.Children(from.Schema) {
 		switch child, other := from.Child(step), to.Child(step); {
-		case child.Field != nil && child.Field.Replaced():
-		case other == nil || other.Schema.Type != child.Schema.Type && !other.LostType():
+		case child.Field != nil && child.Field.HasPlaceholderOrGuessedName():
+		case other == nil || other.Schema.Type != child.Schema.Type && !other.LostTypeToFault():
 			found = append(found, child)
 		default:
-			found = append(found, differences(child, other)...)
+			found = append(found, missingOrRetypedNodes(child, other)...)
 		}
 	}
 	return found
 }
 
-// reportDifferences reports one finding for all the fields that are lost when an object passes through the version
-// through. The finding is at the first field for which an example object shows the loss.
-func reportDifferences(p *rules.Pass, differing []*api.Node, through *api.Version) {
+// reportFieldsLostThrough reports one finding for all the fields that are lost when an object passes through the given
+// version. The finding is at the first field for which an example object shows the loss.
+func reportFieldsLostThrough(p *rules.Pass, differing []*api.Node, through *api.Version) {
 	var proof *report.Example
 	first := slices.IndexFunc(differing, func(n *api.Node) bool {
-		proof = p.Prover.At(n).LostThrough(through)
+		proof = p.Prover.At(n).ExampleLostThroughVersion(through)
 		return proof != nil
 	})
 	if first < 0 {
@@ -82,7 +83,7 @@ func reportDifferences(p *rules.Pass, differing []*api.Node, through *api.Versio
 	switch lacks := len(through.Root.Descend(lost[0].Path()).Path()) < len(lost[0].Path()); {
 	case !lacks:
 		what, how = "has another type in", fmt.Sprintf("a Go client of %s cannot read such an object", through.Name)
-	case through.Spec().Storage:
+	case through.CRDVersion().Storage:
 		how = fmt.Sprintf("the server, which stores %s, drops it from every write", through.Name)
 	}
 	f := rules.Finding{
@@ -91,11 +92,11 @@ func reportDifferences(p *rules.Pass, differing []*api.Node, through *api.Versio
 		Related: p.RelatedAt(through.Type.Place(), "the other version"), FieldPath: paths[0],
 	}
 	f.Cause = report.SharedCause{
-		Subject: fmt.Sprintf("%s of %s %s, through %s", report.Series(phrase.Shorten(paths, 1), "and"), through.Kind.Name, lost[0].Version.Name, through.Name),
+		Subject: fmt.Sprintf("%s of %s %s, through %s", report.Series(phrase.ShortenList(paths, 1), "and"), through.Kind.Name, lost[0].Version.Name, through.Name),
 		Cause:   report.Cause{Message: "versions differ and nothing converts between them, so what is written through one is lost through another", Hint: f.Hint},
 	}
 	if len(paths) > 1 {
-		f.Hint += "; they also differ in " + report.Series(phrase.Shorten(paths[1:], 4), "and")
+		f.Hint += "; they also differ in " + report.Series(phrase.ShortenList(paths[1:], 4), "and")
 	}
-	p.Prove(lost[0].EditableDecl().Place(), proof, f)
+	p.ReportIfProven(lost[0].EditableDecl().Place(), proof, f)
 }

@@ -21,8 +21,8 @@ func Rules() rules.Catalog {
 	}
 }
 
-// Reporting returns the check of a rule that reports the problems of one type.
-func Reporting(problemType objects.ProblemType) rules.Check {
+// CheckForProblems returns the check of a rule that reports the problems of one type.
+func CheckForProblems(problemType objects.ProblemType) rules.Check {
 	return rules.On(func(r *rules.Reporter, problems []objects.Problem) {
 		for _, p := range problems {
 			if p.Type != problemType {
@@ -44,7 +44,7 @@ const widgetExample = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  na
 
 func objectRule(problemType objects.ProblemType, summary, details, good, bad string) rules.Rule {
 	return rules.Rule{
-		Name: string(problemType), Check: Reporting(problemType), Group: rules.Manifests, Severity: report.Error, Summary: summary, Details: details,
+		Name: string(problemType), Check: CheckForProblems(problemType), Group: rules.Manifests, Severity: report.Error, Summary: summary, Details: details,
 		Bad: strings.Replace(widgetExample, good, bad, 1), Good: widgetExample,
 	}
 }
@@ -98,7 +98,7 @@ func invalidObject() rules.Rule {
 
 func unreadableObject() rules.Rule {
 	return rules.Rule{
-		Name: string(objects.UnreadableObject), Check: Reporting(objects.UnreadableObject), Group: rules.Manifests, Severity: report.Warning,
+		Name: string(objects.UnreadableObject), Check: CheckForProblems(objects.UnreadableObject), Group: rules.Manifests, Severity: report.Warning,
 		Summary: "The server would store an object that Go cannot decode.",
 		Details: "A Go client then fails on every list that holds it, which stops a controller for all objects of the kind. The usual cause is " +
 			"a duration such as `1d`, or a negative number in an unsigned field. This needs the Go types, and does not check a type with its own unmarshaler.",
@@ -122,7 +122,7 @@ spec:
 
 func invalidCRD() rules.Rule {
 	return rules.Rule{
-		Name: string(objects.InvalidCRD), Check: Reporting(objects.InvalidCRD), Group: rules.Manifests, Severity: report.Error,
+		Name: string(objects.InvalidCRD), Check: CheckForProblems(objects.InvalidCRD), Group: rules.Manifests, Severity: report.Error,
 		Summary: "The server would refuse a CRD in a file.",
 		Details: "These are the server's checks of generated CRDs, for CRDs that are written by hand or migrated. `--kube-version` applies to them too.",
 		Bad:     strings.Replace(crdExample, "type: object", "type: map", 1), Good: crdExample,
@@ -132,7 +132,7 @@ func invalidCRD() rules.Rule {
 func removedAPI() rules.Rule {
 	head, _, _ := strings.Cut(crdExample, "  versions:")
 	return rules.Rule{
-		Name: string(objects.RemovedAPI), Check: Reporting(objects.RemovedAPI), Group: rules.Manifests, Severity: report.Error,
+		Name: string(objects.RemovedAPI), Check: CheckForProblems(objects.RemovedAPI), Group: rules.Manifests, Severity: report.Error,
 		Summary: "A CRD or webhook configuration is v1beta1, which Kubernetes 1.22 removed.",
 		Details: "`crdlint migrate` converts a CRD. A webhook configuration needs `admissionregistration.k8s.io/v1`, " +
 			"with `admissionReviewVersions` and `sideEffects` on each webhook.",
@@ -143,7 +143,7 @@ func removedAPI() rules.Rule {
 func crdMismatch() rules.Rule {
 	widgets := strings.NewReplacer("gadget", "widget", "Gadget", "Widget").Replace(crdExample)
 	return rules.Rule{
-		Name: string(objects.CRDMismatch), Check: Reporting(objects.CRDMismatch), Group: rules.Manifests, Severity: report.Warning,
+		Name: string(objects.CRDMismatch), Check: CheckForProblems(objects.CRDMismatch), Group: rules.Manifests, Severity: report.Warning,
 		Summary: "One definition of a kind accepts an object, and another rejects it.",
 		Details: "crdlint uses the Go types in preference to a CRD in a file, and a later CRD in preference to an earlier one. If the unused CRD is the one that gets installed, " +
 			"as it is after a kustomize patch, then its result is the one that counts.",
@@ -153,7 +153,7 @@ func crdMismatch() rules.Rule {
 
 func lossyMigration() rules.Rule {
 	return rules.Rule{
-		Name: string(objects.LossyMigration), Check: Reporting(objects.LossyMigration), Group: rules.Manifests, Severity: report.Error,
+		Name: string(objects.LossyMigration), Check: CheckForProblems(objects.LossyMigration), Group: rules.Manifests, Severity: report.Error,
 		Summary: "Converting a CRD would lose or change something else in its file.",
 		Details: "Only `crdlint migrate` reports this, and then neither writes nor prints the file. The causes are two objects with no `---` between them, a CRD in text that kubectl ignores, " +
 			"an anchor that the CRD shares with another object, and a byte that is invalid in the file's encoding.",

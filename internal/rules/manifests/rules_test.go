@@ -12,7 +12,7 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, manifests.Rules())
+	runtest.CheckRuleExamples(t, manifests.Rules())
 }
 
 func TestLossyMigration(t *testing.T) {
@@ -23,14 +23,14 @@ func TestLossyMigration(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	testkit.Golden(t, testkit.Beside(t, "lossy-migration.golden"), []byte(runtest.Text(t, plan, r)))
+	testkit.Golden(t, testkit.TestdataPath(t, "lossy-migration.golden"), []byte(runtest.ReportText(t, plan, r)))
 }
 
 func TestUnreadableObject(t *testing.T) {
 	t.Parallel()
-	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment("Waits []metav1.Duration `json:\"waits\"`\n// +kubebuilder:default=300\nWeight *int8 `json:\"weight,omitempty\"`")))
+	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment("Waits []metav1.Duration `json:\"waits\"`\n// +kubebuilder:default=300\nWeight *int8 `json:\"weight,omitempty\"`")))
 	const head = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: one}\nspec:\n"
 	objects := head + "  weight: 1\n  waits:\n    - 1h\n    - 1d\n---\n" + head + "  waits: []\n---\n" + head + "  weight: 1\n  waits: [1s]\n"
-	r := runtest.Must(run.Validate(t.Context(), plan, run.Manifests{Paths: []string{"-"}}, run.Schemas{}, strings.NewReader(objects)))(t)
-	testkit.Golden(t, testkit.Beside(t, "unreadable-object.golden"), []byte(runtest.Text(t, plan, r)))
+	r := runtest.Must(run.Validate(t.Context(), plan, run.Manifests{Paths: []string{"-"}}, run.SchemaSources{}, strings.NewReader(objects)))(t)
+	testkit.Golden(t, testkit.TestdataPath(t, "unreadable-object.golden"), []byte(runtest.ReportText(t, plan, r)))
 }

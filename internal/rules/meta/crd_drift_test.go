@@ -13,11 +13,11 @@ import (
 
 func TestCRDDrift(t *testing.T) {
 	t.Parallel()
-	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment("")))
+	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment("")))
 	plan.Top.Outputs = config.Outputs{config.OutputDir: filepath.Join(plan.Paths.Dir, "crds")}
-	current := runtest.Released(t, plan)
+	current := runtest.GenerateCRDStream(t, plan)
 	testkit.Write(t, filepath.Join(plan.Top.Outputs[config.OutputDir], "example.com_widgets.yaml"), bytes.Replace(current, []byte("is a color"), []byte("is a hue"), 1))
 	testkit.Write(t, filepath.Join(plan.Top.Outputs[config.OutputDir], "example.com_gadgets.yaml"), bytes.ReplaceAll(current, []byte("Widget"), []byte("Gadget")))
 	r := runtest.Must(run.Compare(t.Context(), plan))(t)
-	testkit.Golden(t, testkit.Beside(t, "crd-drift.golden"), []byte(runtest.Text(t, plan, r)))
+	testkit.Golden(t, testkit.TestdataPath(t, "crd-drift.golden"), []byte(runtest.ReportText(t, plan, r)))
 }

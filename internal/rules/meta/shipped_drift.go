@@ -23,10 +23,10 @@ const ShippedDrift = "shipped-drift"
 // ShippedInput is an API, and the copies of its CRDs that users install.
 type ShippedInput struct {
 	Model  *api.API
-	Copies []*objects.Copy
+	Copies []*objects.CRDCopy
 	// AfterGenerate returns the copies as they will be once crdlint generate has updated the output folder. It returns nil
 	// if building them would then fail, for example because a patch no longer applies.
-	AfterGenerate func() []*objects.Copy
+	AfterGenerate func() []*objects.CRDCopy
 }
 
 func shippedDrift() rules.Rule {
@@ -59,8 +59,8 @@ func checkShipped(r *rules.Reporter, in ShippedInput) {
 }
 
 // findDrift returns a finding for each place in the Go types that at least one shipped copy does not match.
-func findDrift(model *api.API, copies []*objects.Copy) []report.Finding {
-	d := &collector{model: model, index: map[findingKey]int{}}
+func findDrift(model *api.API, copies []*objects.CRDCopy) []report.Finding {
+	d := &driftCollector{model: model, index: map[findingKey]int{}}
 	for _, kind := range model.Kinds {
 		if kind.CRD == nil || !kind.MainVersion().Type.Pkg.Own {
 			continue
@@ -70,12 +70,12 @@ func findDrift(model *api.API, copies []*objects.Copy) []report.Finding {
 			if c.IsBuilt {
 				hint = "list its file among the resources of " + c.Name
 			}
-			d.report(kind.MainVersion().Type.Place(), findingKey{}, fmt.Sprintf("%s is not among the shipped CRDs, so users cannot create one", kind.CRD.Name),
+			d.addFinding(kind.MainVersion().Type.Place(), findingKey{}, fmt.Sprintf("%s is not among the shipped CRDs, so users cannot create one", kind.CRD.Name),
 				hint+", or name "+kind.Name+" in skipKinds", report.Related{Position: c.Start, Message: c.Name + " lacks it"})
 		}
 		for _, c := range copies {
 			if definition := c.Find(kind.CRD.Name); definition != nil {
-				d.compare(kind, c, definition)
+				d.compareWithCopy(kind, c, definition)
 			}
 		}
 	}
@@ -85,15 +85,15 @@ func findDrift(model *api.API, copies []*objects.Copy) []report.Finding {
 // copiesMissingKind returns the shipped copies that should contain a kind's CRD, and do not. A project may ship each Go
 // package's CRDs separately, so a copy is expected to have the kind only if it has another kind from the same package. A
 // file with a single CRD is never expected to. If no copy has the kind or is expected to, the first copy is returned.
-func copiesMissingKind(model *api.API, kind *api.Kind, copies []*objects.Copy) (found []*objects.Copy) {
-	has := func(c *objects.Copy, k *api.Kind) bool { return k.CRD != nil && c.Find(k.CRD.Name) != nil }
+func copiesMissingKind(model *api.API, kind *api.Kind, copies []*objects.CRDCopy) (found []*objects.CRDCopy) {
+	has := func(c *objects.CRDCopy, k *api.Kind) bool { return k.CRD != nil && c.Find(k.CRD.Name) != nil }
 	for _, c := range copies {
 		hasKindOfSamePackage := slices.ContainsFunc(model.Kinds, func(k *api.Kind) bool { return k.MainVersion().Type.Pkg == kind.MainVersion().Type.Pkg && has(c, k) })
 		if hasKindOfSamePackage && !has(c, kind) && (!c.IsFile || len(c.Definitions) > 1) {
 			found = append(found, c)
 		}
 	}
-	if found == nil && !slices.ContainsFunc(copies, func(c *objects.Copy) bool { return has(c, kind) }) {
+	if found == nil && !slices.ContainsFunc(copies, func(c *objects.CRDCopy) bool { return has(c, kind) }) {
 		return copies[:1]
 	}
 	return found
@@ -105,17 +105,17 @@ type findingKey struct {
 	what string
 }
 
-type collector struct {
+type driftCollector struct {
 	model    *api.API
 	findings []report.Finding
 	index    map[findingKey]int
 }
 
-func (d *collector) report(at api.Place, about findingKey, message, hint string, copied report.Related) {
+func (d *driftCollector) addFinding(at api.Place, about findingKey, message, hint string, copied report.Related) {
 	about.at = at.Start
 	i, known := d.index[about]
 	if !known {
-		f := report.Finding{Position: d.model.Position(at), Declaration: at.Declaration(), FieldPath: at.FieldPath(), Message: message, Hint: hint}
+		f := report.Finding{Position: d.model.Position(at), Declaration: at.DeclarationID(), FieldPath: at.FieldPath(), Message: message, Hint: hint}
 		i, d.index[about], d.findings = len(d.findings), len(d.findings), append(d.findings, f)
 	}
 	if f := &d.findings[i]; !slices.ContainsFunc(f.Related, func(r report.Related) bool { return r.Message == copied.Message }) {
@@ -123,7 +123,7 @@ func (d *collector) report(at api.Place, about findingKey, message, hint string,
 	}
 }
 
-func (d *collector) compare(kind *api.Kind, c *objects.Copy, definition *objects.Definition) {
+func (d *driftCollector) compareWithCopy(kind *api.Kind, c *objects.CRDCopy, definition *objects.Definition) {
 	for _, g := range drift.Gaps(kind.CRD, definition.CRD) {
 		v := cmp.Or(kind.Version(g.Version), kind.MainVersion())
 		if v.Root == nil || g.Type == drift.LacksShortcut {
@@ -140,14 +140,14 @@ func (d *collector) compare(kind *api.Kind, c *objects.Copy, definition *objects
 			// Share one finding: another release of the dependency may differ in dozens of fields.
 			about.what = "in a dependency"
 		}
-		d.report(at, about, describe(g), "bring the copy up to date with the generated CRD; or, if the build does this on purpose, add // +crdlint:ignore shipped-drift and the reason",
-			report.Related{Position: c.Place(definition, g.Version, g.Path), Message: "the copy in " + c.Name})
+		d.addFinding(at, about, messageForGap(g), "bring the copy up to date with the generated CRD; or, if the build does this on purpose, add // +crdlint:ignore shipped-drift and the reason",
+			report.Related{Position: c.SchemaPosition(definition, g.Version, g.Path), Message: "the copy in " + c.Name})
 	}
 }
 
 // comesFromOwnCode reports whether a gap is caused by the user's own code, and so should be reported. It is false for a
-// constraint that is declared in a dependency, or by a marker that is newer than release, the controller-gen that wrote
-// the copy. Such constraints differ between releases of controller-gen.
+// constraint that is declared in a dependency, or by a marker that is newer than the given release of controller-gen,
+// which wrote the copy. Such constraints differ between releases of controller-gen.
 func comesFromOwnCode(g drift.Gap, n *api.Node, release string) bool {
 	decls := n.Decls()
 	switch g.Type {
@@ -169,7 +169,7 @@ func comesFromOwnCode(g drift.Gap, n *api.Node, release string) bool {
 	return !slices.ContainsFunc(decls, func(d *api.Decl) bool {
 		return slices.ContainsFunc(d.Markers, func(m *markers.Marker) bool {
 			isConstraint := m.Name != "" && m.Keyword != markers.Optional && m.Keyword != markers.Required
-			return m.NewerThan(release) != "" || isConstraint && !d.Pkg.Own
+			return m.ReleaseIfNewerThan(release) != "" || isConstraint && !d.Pkg.Own
 		})
 	})
 }

@@ -16,11 +16,11 @@ import (
 func shipping(t *testing.T, projects *runtest.Projects, today, copied string, edit func(string) string) runtest.Outcome {
 	t.Helper()
 	expand := strings.NewReplacer("%V", "// +kubebuilder:validation:", "‹", "`json:\"", "›", "\"`").Replace
-	released := runtest.Switch(t, projects.Plan(t, testkit.Fragment(expand(copied))), nil, []string{"server"})
-	plan := projects.Plan(t, testkit.Fragment(expand(today)))
-	plan.Top.Shipped, plan.Piped = []string{"-"}, []byte(edit(string(runtest.Released(t, released))))
+	released := runtest.EnableAndDisable(t, projects.Plan(t, testkit.CompleteFragment(expand(copied))), nil, []string{"server"})
+	plan := projects.Plan(t, testkit.CompleteFragment(expand(today)))
+	plan.Top.Shipped, plan.Piped = []string{"-"}, []byte(edit(string(runtest.GenerateCRDStream(t, released))))
 	r := runtest.Must(run.Check(t.Context(), plan))(t)
-	return runtest.Outcome{Outcome: r, Text: runtest.Text(t, plan, r)}
+	return runtest.Outcome{Outcome: r, Text: runtest.ReportText(t, plan, r)}
 }
 
 func replacing(pattern, with string) func(string) string {
@@ -100,9 +100,9 @@ func TestAStaleCopyCuresNothing(t *testing.T) {
 
 func TestWording(t *testing.T) {
 	t.Parallel()
-	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment("")))
-	stale := strings.ReplaceAll(string(runtest.Released(t, plan)), "color", "colour")
+	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment("")))
+	stale := strings.ReplaceAll(string(runtest.GenerateCRDStream(t, plan)), "color", "colour")
 	testkit.Write(t, filepath.Join(plan.Paths.Dir, "chart/crds/widgets.yaml"), []byte(stale))
 	plan.Top.Shipped = []string{"chart/crds"}
-	testkit.Golden(t, testkit.Beside(t, "shipped-drift.golden"), []byte(runtest.Text(t, plan, runtest.Must(run.Check(t.Context(), plan))(t))))
+	testkit.Golden(t, testkit.TestdataPath(t, "shipped-drift.golden"), []byte(runtest.ReportText(t, plan, runtest.Must(run.Check(t.Context(), plan))(t))))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-func describe(g drift.Gap) string {
+func messageForGap(g drift.Gap) string {
 	path := g.Path.Describe()
 	switch g.Type {
 	case drift.LacksVersion:
@@ -29,7 +29,7 @@ func describe(g drift.Gap) string {
 	case drift.NotRequired:
 		return "a shipped CRD does not require " + path + ", so the server takes objects without it"
 	}
-	wanted, found := constraint(g.Keyword, g.Wanted), constraint(g.Keyword, g.Found)
+	wanted, found := formatConstraint(g.Keyword, g.Wanted), formatConstraint(g.Keyword, g.Found)
 	switch {
 	case g.Found == "":
 		return fmt.Sprintf("a shipped CRD lacks %s on %s, so %s", wanted, path, effectOfLacking(g.Keyword))
@@ -39,8 +39,8 @@ func describe(g drift.Gap) string {
 	return fmt.Sprintf("a shipped CRD has %s on %s, where Go has %s, so the server applies the shipped one to users' values", found, path, wanted)
 }
 
-// constraint formats a keyword and its value as one short line.
-func constraint(keyword compare.Keyword, value string) string {
+// formatConstraint formats a keyword and its value as one short line.
+func formatConstraint(keyword compare.Keyword, value string) string {
 	name := string(keyword)
 	if keyword == compare.Validations {
 		name, value = "the CEL rule", strings.Join(strings.Fields(value), " ")

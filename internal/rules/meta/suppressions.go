@@ -46,7 +46,7 @@ func suppressionSyntax() rules.Rule {
 				}
 				for _, name := range s.Names {
 					if len(in.Catalog.Select(name)) == 0 {
-						r.Add(s.finding(fmt.Sprintf("the suppression names an unknown rule %q", name), in.Catalog.Suggest(name)))
+						r.Add(s.finding(fmt.Sprintf("the suppression names an unknown rule %q", name), in.Catalog.HintForUnknown(name)))
 					}
 				}
 			}

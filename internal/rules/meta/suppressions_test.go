@@ -9,5 +9,5 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, meta.SuppressionRules())
+	runtest.CheckRuleExamples(t, meta.SuppressionRules())
 }

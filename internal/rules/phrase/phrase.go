@@ -25,9 +25,9 @@ func TypeWithArticle(jsonType string) string {
 	return "a " + jsonType
 }
 
-// Shorten returns the first limit words followed by an entry such as "3 more". A list that this would not make shorter
+// ShortenList returns the first limit words followed by an entry such as "3 more". A list that this would not make shorter
 // is returned unchanged.
-func Shorten(words []string, limit int) []string {
+func ShortenList(words []string, limit int) []string {
 	if len(words) <= limit+1 {
 		return words
 	}
@@ -43,11 +43,11 @@ func Abbreviate(text string) string {
 	return text
 }
 
-// Cycle formats the fields that lead from a recursive type back to itself, as in "Tree.Branch -> Branch.Tree -> Tree".
-func Cycle(cycle schema.Cycle) string {
+// FormatCycle formats the fields that lead from a recursive type back to itself, as in "Tree.Branch -> Branch.Tree -> Tree".
+func FormatCycle(cycle schema.Cycle) string {
 	names := make([]string, len(cycle))
 	for i, d := range cycle {
 		names[i] = d.QualifiedName()
 	}
-	return strings.Join(append(Shorten(names, 8), cycle[0].Owner().Name), " -> ")
+	return strings.Join(append(ShortenList(names, 8), cycle[0].Owner().Name), " -> ")
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// grant is a comment line that is, or was meant to be, an RBAC marker.
-type grant struct {
+// grantMarker is a comment line that is, or was meant to be, an RBAC marker.
+type grantMarker struct {
 	line *markers.Marker
 	// text is the line with the marker's name spelled correctly. rule is the result of parsing text, unless parseErr is
 	// set.
@@ -26,21 +26,23 @@ type grant struct {
 
 // isMisspelled reports whether the marker's name is wrong, so that controller-gen does not recognize the line as a
 // marker.
-func (g grant) isMisspelled() bool { return g.text != g.line.Text }
+func (g grantMarker) isMisspelled() bool { return g.text != g.line.Text }
 
 // isMisplaced reports whether the marker is in the comment or body of a declaration. controller-gen ignores it there,
 // because it reads RBAC markers only at package level.
-func (g grant) isMisplaced() bool { return !g.isMisspelled() && g.line.Node != g.line.File }
+func (g grantMarker) isMisplaced() bool { return !g.isMisspelled() && g.line.Node != g.line.File }
 
 // isEffective reports whether controller-gen puts the marker's rule in the generated role.
-func (g grant) isEffective() bool { return !g.isMisspelled() && !g.isMisplaced() && g.parseErr == nil }
+func (g grantMarker) isEffective() bool {
+	return !g.isMisspelled() && !g.isMisplaced() && g.parseErr == nil
+}
 
 // markerLike matches a comment that may be a misspelled RBAC marker: any name followed by one of the marker's arguments,
 // as in "// kubebuilder:rbac groups=apps". The submatches are the plus sign, the name and the arguments.
 var markerLike = regexp.MustCompile(`^//\s*(\+?)\s*([\w:.-]+?)[\s:,]+((?:groups?|resources?|verbs?|urls|namespace|resourceNames|roleName)=.*?)\s*$`)
 
-// readGrants returns the grants in the comments of the loaded packages, in source order.
-func readGrants(m *operator.Model) (grants []grant) {
+// readGrantMarkers returns the grants in the comments of the loaded packages, in source order.
+func readGrantMarkers(m *operator.Model) (grants []grantMarker) {
 	for _, pkg := range m.Packages {
 		attached := map[token.Pos]*markers.Marker{}
 		for _, line := range pkg.MarkerLines {
@@ -54,7 +56,7 @@ func readGrants(m *operator.Model) (grants []grant) {
 						text := strings.TrimSpace(strings.TrimPrefix(comment.Text, "//"))
 						line = &markers.Marker{Text: text, Pos: comment.Pos() + token.Pos(strings.Index(comment.Text, text)), Comment: comment, Group: group, File: file}
 					}
-					if g, ok := parseGrant(line); ok {
+					if g, ok := parseGrantMarker(line); ok {
 						grants = append(grants, g)
 					}
 				}
@@ -64,11 +66,11 @@ func readGrants(m *operator.Model) (grants []grant) {
 	return grants
 }
 
-func parseGrant(line *markers.Marker) (grant, bool) {
-	g := grant{line: line, text: line.Text}
+func parseGrantMarker(line *markers.Marker) (grantMarker, bool) {
+	g := grantMarker{line: line, text: line.Text}
 	if !strings.HasPrefix(line.Text, "+"+markers.RBAC+":") {
 		match := markerLike.FindStringSubmatch(line.Comment.Text)
-		if match == nil || suggest.Within(match[2], []string{markers.RBAC}, 3) == "" && match[1]+match[2] != "+rbac" {
+		if match == nil || suggest.ClosestWithin(match[2], []string{markers.RBAC}, 3) == "" && match[1]+match[2] != "+rbac" {
 			return g, false
 		}
 		g.text = "+" + markers.RBAC + ":" + match[3]
@@ -85,9 +87,9 @@ type role []rbac.Rule
 
 // readRole returns the rules of the effective grants, and those of the markers in the module's packages that are not
 // loaded.
-func readRole(repository *load.Repository, grants []grant) (r role) {
-	for _, line := range repository.UnnamedMarkers(markers.RBAC) {
-		if g, ok := parseGrant(line); ok {
+func readRole(repository *load.Repository, grants []grantMarker) (r role) {
+	for _, line := range repository.MarkersInUnmatchedPackages(markers.RBAC) {
+		if g, ok := parseGrantMarker(line); ok {
 			grants = append(slices.Clip(grants), g)
 		}
 	}
@@ -104,8 +106,8 @@ func readRole(repository *load.Repository, grants []grant) (r role) {
 func (r role) allows(group, resource string, verb operator.Verb) bool {
 	_, subresource, _ := strings.Cut(resource, "/")
 	return slices.ContainsFunc(r, func(rule rbac.Rule) bool {
-		hasResource := includes(rule.Resources, resource) || subresource != "" && slices.Contains(rule.Resources, "*/"+subresource)
-		return hasResource && includes(groupsOf(rule), group) && includes(rule.Verbs, string(verb))
+		hasResource := containsOrWildcard(rule.Resources, resource) || subresource != "" && slices.Contains(rule.Resources, "*/"+subresource)
+		return hasResource && containsOrWildcard(groupsOf(rule), group) && containsOrWildcard(rule.Verbs, string(verb))
 	})
 }
 
@@ -132,7 +134,7 @@ func groupsOf(rule rbac.Rule) []string {
 	return groups
 }
 
-// includes reports whether values contains value or the wildcard "*".
-func includes(values []string, value string) bool {
+// containsOrWildcard reports whether values contains value or the wildcard "*".
+func containsOrWildcard(values []string, value string) bool {
 	return slices.Contains(values, value) || slices.Contains(values, "*")
 }

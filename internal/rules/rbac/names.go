@@ -36,7 +36,7 @@ func knownResources(m *operator.Model) (all resources) {
 	return all
 }
 
-func (all resources) in(groups ...string) resources {
+func (all resources) inGroups(groups ...string) resources {
 	return lists.Filter(all, func(r resource) bool { return slices.Contains(groups, r.group) })
 }
 
@@ -47,8 +47,8 @@ func (all resources) plurals() (names []string) {
 	return names
 }
 
-// mistake is a verb, group or resource in an RBAC rule that matches nothing, and so grants nothing.
-type mistake struct {
+// nameMistake is a verb, group or resource in an RBAC rule that matches nothing, and so grants nothing.
+type nameMistake struct {
 	message string
 	// meant is the corrected rule, argument is the marker argument that has to change, and values are its new values. If
 	// the correction is not known, meant and argument are empty, and values are the resources that the group does have.
@@ -67,19 +67,19 @@ func withReplacement(values []string, old, meant string) []string {
 
 // firstMistake returns the first name in rule that matches nothing. Another project's group may have resources that
 // crdlint does not know, so a name there is a mistake only if it is close to a known name.
-func (all resources) firstMistake(rule rbac.Rule) (mistake, bool) {
+func (all resources) firstMistake(rule rbac.Rule) (nameMistake, bool) {
 	for _, verb := range rule.Verbs {
 		if meant := intendedVerb(verb); meant != verb && rule.URLs == nil {
 			rule.Verbs = strings.Split(strings.Join(withReplacement(rule.Verbs, verb, meant), ";"), ";")
-			return mistake{message: fmt.Sprintf("%q is not a verb, so this marker does not grant %s", verb, meant), meant: rule, argument: "verbs", values: rule.Verbs}, true
+			return nameMistake{message: fmt.Sprintf("%q is not a verb, so this marker does not grant %s", verb, meant), meant: rule, argument: "verbs", values: rule.Verbs}, true
 		}
 	}
 	for _, written := range rule.Resources {
-		if found, ok := all.mistakeIn(rule, written); ok {
+		if found, ok := all.resourceMistake(rule, written); ok {
 			return found, true
 		}
 	}
-	return mistake{}, false
+	return nameMistake{}, false
 }
 
 func intendedVerb(written string) string {
@@ -90,41 +90,41 @@ func intendedVerb(written string) string {
 	if strings.Contains(written, ",") {
 		return strings.ReplaceAll(strings.ReplaceAll(written, " ", ""), ",", ";")
 	}
-	if meant := suggest.Within(written, verbs, min(len(written)/4, 2)); meant != "" {
+	if meant := suggest.ClosestWithin(written, verbs, min(len(written)/4, 2)); meant != "" {
 		return meant
 	}
 	return written
 }
 
-func (all resources) mistakeIn(rule rbac.Rule, written string) (mistake, bool) {
+func (all resources) resourceMistake(rule rbac.Rule, written string) (nameMistake, bool) {
 	groups := groupsOf(rule)
 	name, subresource, hasSubresource := strings.Cut(written, "/")
-	rename := func(message, meant string) (mistake, bool) {
+	rename := func(message, meant string) (nameMistake, bool) {
 		rule.Resources = withReplacement(rule.Resources, written, meant)
-		return mistake{message: message + ", so this marker grants nothing on " + meant, meant: rule, argument: "resources", values: rule.Resources}, true
+		return nameMistake{message: message + ", so this marker grants nothing on " + meant, meant: rule, argument: "resources", values: rule.Resources}, true
 	}
-	known := all.in(groups...)
+	known := all.inGroups(groups...)
 	switch {
 	case name == "*" || len(groups) == 0 || slices.Contains(groups, "*"):
-		return mistake{}, false
+		return nameMistake{}, false
 	case slices.Contains(known.plurals(), name):
 		// nodes/stats is a real subresource, which the kubelet authorizes, and not a misspelling of nodes/status.
 		if meant := suggest.Closest(subresource, []string{"status", "finalizers", "scale"}); hasSubresource && meant != "" && meant != subresource && written != "nodes/stats" {
 			return rename(fmt.Sprintf("%s has no subresource %q", name, subresource), name+"/"+meant)
 		}
-		return mistake{}, false
-	case slices.ContainsFunc(groups, func(group string) bool { return len(all.in(group)) == 0 }):
-		return all.wrongGroup(rule, name)
+		return nameMistake{}, false
+	case slices.ContainsFunc(groups, func(group string) bool { return len(all.inGroups(group)) == 0 }):
+		return all.groupMistake(rule, name)
 	}
-	lacks := fmt.Sprintf("the group %s has no resource %q", report.Series(strings.Split(edit.ListArgument(groups...), ";"), "or"), name)
+	lacks := fmt.Sprintf("the group %s has no resource %q", report.Series(strings.Split(edit.FormatList(groups...), ";"), "or"), name)
 	if meant := known.intendedPlural(name); meant != "" {
 		return rename(lacks, meant+strings.TrimPrefix(written, name))
 	}
-	if found, ok := all.wrongGroup(rule, name); ok {
+	if found, ok := all.groupMistake(rule, name); ok {
 		return found, true
 	}
 	isOwn := !slices.ContainsFunc(known, func(r resource) bool { return !r.own })
-	return mistake{message: lacks + ", so this marker grants nothing on it", unknown: name, values: slices.Compact(slices.Sorted(slices.Values(known.plurals())))}, isOwn
+	return nameMistake{message: lacks + ", so this marker grants nothing on it", unknown: name, values: slices.Compact(slices.Sorted(slices.Values(known.plurals())))}, isOwn
 }
 
 func (all resources) intendedPlural(name string) string {
@@ -133,29 +133,29 @@ func (all resources) intendedPlural(name string) string {
 			return r.plural
 		}
 	}
-	return suggest.Within(name, all.plurals(), min(len(name)/4, 2))
+	return suggest.ClosestWithin(name, all.plurals(), min(len(name)/4, 2))
 }
 
-// wrongGroup returns a mistake if the resource name belongs to a known group other than the one that rule names. It does
+// groupMistake returns a mistake if the resource name belongs to a known group other than the one that rule names. It does
 // so only if the written group cannot be right: it cannot exist, it resembles the known group, or it is built in.
-func (all resources) wrongGroup(rule rbac.Rule, name string) (mistake, bool) {
+func (all resources) groupMistake(rule rbac.Rule, name string) (nameMistake, bool) {
 	candidates := lists.Filter(all, func(r resource) bool { return r.plural == name })
 	if len(candidates) == 0 || len(rule.Groups) != 1 {
-		return mistake{}, false
+		return nameMistake{}, false
 	}
 	written, actualGroup := groupsOf(rule)[0], candidates[0].group
 	// A CRD's group must contain a dot. The group "extensions" has none, but old servers had several resources in it.
 	cannotExist := !strings.Contains(written, ".") && written != "extensions"
-	isNear := suggest.Within(written, []string{actualGroup}, 2) != "" || strings.HasPrefix(written, actualGroup+"/")
-	isBuiltIn := slices.ContainsFunc(all.in(written), func(r resource) bool { return !r.own })
+	isNear := suggest.ClosestWithin(written, []string{actualGroup}, 2) != "" || strings.HasPrefix(written, actualGroup+"/")
+	isBuiltIn := slices.ContainsFunc(all.inGroups(written), func(r resource) bool { return !r.own })
 	if !cannotExist && !isNear && !isBuiltIn {
-		return mistake{}, false
+		return nameMistake{}, false
 	}
-	found := mistake{message: fmt.Sprintf("%s are in the group %s, not %s, so this marker grants nothing on them", name, edit.ListArgument(actualGroup), edit.ListArgument(written))}
+	found := nameMistake{message: fmt.Sprintf("%s are in the group %s, not %s, so this marker grants nothing on them", name, edit.FormatList(actualGroup), edit.FormatList(written))}
 	found.meant, found.argument, found.values = rule, "groups", []string{actualGroup}
 	if slices.ContainsFunc(rule.Resources, func(other string) bool {
 		other, _, _ = strings.Cut(other, "/")
-		return slices.Contains(all.in(written).plurals(), other)
+		return slices.Contains(all.inGroups(written).plurals(), other)
 	}) {
 		found.values = []string{rule.Groups[0], actualGroup}
 	}
@@ -163,8 +163,8 @@ func (all resources) wrongGroup(rule rbac.Rule, name string) (mistake, bool) {
 	return found, true
 }
 
-// corrected returns rule with every mistake fixed for which the correction is known.
-func (all resources) corrected(rule rbac.Rule) rbac.Rule {
+// correctedRule returns rule with every mistake fixed for which the correction is known.
+func (all resources) correctedRule(rule rbac.Rule) rbac.Rule {
 	for range len(rule.Verbs) + len(rule.Resources) + 1 {
 		if found, ok := all.firstMistake(rule); ok && found.argument != "" {
 			rule = found.meant

@@ -12,28 +12,28 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// need is the permission that one call requires on one kind.
-type need struct {
+// neededPermission is the permission that one call requires on one kind.
+type neededPermission struct {
 	kind        *operator.Kind
 	subresource string
 	// All of verbs are required. If alternative is not nil, a role that has all of alternative is sufficient too.
 	verbs, alternative []operator.Verb
-	why                reason
+	why                permissionReason
 	call               ssa.CallInstruction
 }
 
-// reason is why a call needs a permission. It selects the consequence that the finding describes.
-type reason int
+// permissionReason is why a call needs a permission. It selects the consequence that the finding describes.
+type permissionReason int
 
 const (
-	requests reason = iota
+	requests permissionReason = iota
 	watches
 	readsCache
 	setsOwnerReference
 )
 
-// needReader works out which permissions calls require.
-type needReader struct {
+// permissionFinder works out which permissions calls require.
+type permissionFinder struct {
 	*operator.Model
 	// bypassesCache means that the manager's client is configured to read some kinds directly from the server.
 	bypassesCache bool
@@ -41,8 +41,8 @@ type needReader struct {
 	reconciling []*ssa.Function
 }
 
-func newNeedReader(m *operator.Model) needReader {
-	r := needReader{Model: m, reconciling: m.Flow.StaticallyReachable(m.Flow.Methods("Reconcile"))}
+func newPermissionFinder(m *operator.Model) permissionFinder {
+	r := permissionFinder{Model: m, reconciling: m.Flow.StaticallyReachable(m.Flow.Methods("Reconcile"))}
 	for _, function := range m.Flow.Functions {
 		for address := range flow.Instructions[*ssa.FieldAddr](function) {
 			field := flow.FieldStep(address.X.Type(), address.Field).Field
@@ -54,8 +54,8 @@ func newNeedReader(m *operator.Model) needReader {
 	return r
 }
 
-func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
-	add := func(kinds []*operator.Kind, n need) {
+func (r permissionFinder) permissionsNeededBy(call ssa.CallInstruction) (needs []neededPermission) {
+	add := func(kinds []*operator.Kind, n neededPermission) {
 		for _, kind := range kinds {
 			// Every user may create a built-in "Self" kind, such as a SelfSubjectAccessReview, so no grant is needed.
 			if kind.HasGroup && (kind.Custom || !strings.HasPrefix(kind.Name(), "Self")) {
@@ -65,38 +65,38 @@ func (r needReader) needsOf(call ssa.CallInstruction) (needs []need) {
 		}
 	}
 	if object := operator.WatchedObject(call); object != nil && !r.isOfAnotherCluster(managerOf(call)) {
-		add(r.KindsIn(object), need{verbs: []operator.Verb{operator.List, operator.Watch}, why: watches})
+		add(r.PossibleKinds(object), neededPermission{verbs: []operator.Verb{operator.List, operator.Watch}, why: watches})
 	}
 	if owner := blockingOwner(call); owner != nil {
 		// This call has no client that would show which cluster the objects are for. An owner of a built-in kind is often
 		// in another cluster, so such owners are skipped.
-		add(slices.DeleteFunc(r.KindsIn(owner), func(k *operator.Kind) bool { return flow.IsInOrBelow(k.Pkg(), "k8s.io/api") }), need{subresource: "finalizers", verbs: []operator.Verb{operator.Update}, why: setsOwnerReference})
+		add(slices.DeleteFunc(r.PossibleKinds(owner), func(k *operator.Kind) bool { return flow.IsInOrBelow(k.Pkg(), "k8s.io/api") }), neededPermission{subresource: "finalizers", verbs: []operator.Verb{operator.Update}, why: setsOwnerReference})
 	}
 	if upsert, ok := operator.UpsertOf(call); ok && r.originOf(upsert.Client) != foreign {
-		add(r.KindsIn(upsert.Object), r.needToRead(operator.Get, r.originOf(upsert.Client)))
+		add(r.PossibleKinds(upsert.Object), r.permissionToRead(operator.Get, r.originOf(upsert.Client)))
 		writes := []operator.Verb{operator.Create, upsert.Verb}
 		if mutate := r.Flow.FunctionOf(upsert.Mutate); mutate != nil && len(mutate.Blocks) == 1 && len(mutate.Blocks[0].Instrs) == 1 { // mutate is empty, so nothing is ever updated
 			writes = writes[:1]
 		}
-		add(r.KindsIn(upsert.Object), need{verbs: writes})
+		add(r.PossibleKinds(upsert.Object), neededPermission{verbs: writes})
 	}
 	request, ok := r.RequestOf(call)
-	if !ok || request.Subresource == operator.AnySubresource || dependsOnCaller(call, request) {
+	if !ok || request.Subresource == operator.AnySubresource || isGuardedByCallerFlag(call, request) {
 		return needs
 	}
 	switch from, reads := r.originOf(request.Client), request.Verb == operator.Get || request.Verb == operator.List; {
 	case from == foreign:
 	case reads && request.Subresource == "" && request.Generated == nil:
-		add(r.KindsOf(request), r.needToRead(request.Verb, from))
+		add(r.RequestKinds(request), r.permissionToRead(request.Verb, from))
 	default:
-		add(r.KindsOf(request), need{subresource: request.Subresource, verbs: []operator.Verb{request.Verb}})
+		add(r.RequestKinds(request), neededPermission{subresource: request.Subresource, verbs: []operator.Verb{request.Verb}})
 	}
 	return needs
 }
 
-// dependsOnCaller reports whether request is in a helper that takes any object, and comes after a test of one of the
+// isGuardedByCallerFlag reports whether request is in a helper that takes any object, and comes after a test of one of the
 // helper's bool parameters. It is then unknown for which of the callers' kinds the request is made.
-func dependsOnCaller(call ssa.CallInstruction, request operator.Request) bool {
+func isGuardedByCallerFlag(call ssa.CallInstruction, request operator.Request) bool {
 	if request.Object == nil || !types.IsInterface(flow.Concrete(request.Object).Type()) {
 		return false
 	}
@@ -110,24 +110,24 @@ func dependsOnCaller(call ssa.CallInstruction, request operator.Request) bool {
 	return false
 }
 
-// needToRead returns the permission for a Get or List through a client of the given origin. The manager's client answers
+// permissionToRead returns the permission for a Get or List through a client of the given origin. The manager's client answers
 // from a cache, which needs list and watch. If the origin is uncertain, either set of verbs is accepted.
-func (r needReader) needToRead(verb operator.Verb, from origin) need {
+func (r permissionFinder) permissionToRead(verb operator.Verb, from clientOrigin) neededPermission {
 	fillCache := []operator.Verb{operator.List, operator.Watch}
 	switch {
 	case from == direct:
-		return need{verbs: []operator.Verb{verb}}
+		return neededPermission{verbs: []operator.Verb{verb}}
 	case from == cached && !r.bypassesCache:
-		return need{verbs: fillCache, why: readsCache}
+		return neededPermission{verbs: fillCache, why: readsCache}
 	}
-	return need{verbs: []operator.Verb{verb}, alternative: fillCache}
+	return neededPermission{verbs: []operator.Verb{verb}, alternative: fillCache}
 }
 
 // blockingOwner returns the owner if call creates an owner reference with blockOwnerDeletion set, or else nil.
 func blockingOwner(call ssa.CallInstruction) ssa.Value {
 	arguments := flow.Arguments(call)
 	hasOptions := len(arguments) == 4 && !flow.IsNil(arguments[3])
-	if flow.Calls(call, operator.Runtime, "SetControllerReference") && !hasOptions || flow.Calls(call, api.MetaV1, "NewControllerRef") {
+	if flow.IsCallTo(call, operator.Runtime, "SetControllerReference") && !hasOptions || flow.IsCallTo(call, api.MetaV1, "NewControllerRef") {
 		return arguments[0]
 	}
 	return nil

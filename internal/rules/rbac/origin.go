@@ -11,13 +11,13 @@ import (
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
-// origin is where a client comes from, which decides whose permissions it uses and whether it reads through a cache.
-type origin int
+// clientOrigin is where a client comes from, which decides whose permissions it uses and whether it reads through a cache.
+type clientOrigin int
 
 const (
 	// unknownOrigin is a client whose creation is not visible, or that has several origins. It is assumed to use the
 	// manager's role.
-	unknownOrigin origin = iota
+	unknownOrigin clientOrigin = iota
 	// cached is the manager's client or cache, which answers reads from informers.
 	cached
 	// direct is a client with the manager's credentials that reads from the server.
@@ -26,8 +26,8 @@ const (
 	foreign
 )
 
-func (r needReader) originOf(client ssa.Value) origin {
-	found := map[origin]bool{}
+func (r permissionFinder) originOf(client ssa.Value) clientOrigin {
+	found := map[clientOrigin]bool{}
 	seen := map[ssa.Value]bool{}
 	for pending := []ssa.Value{client}; len(pending) > 0; pending = pending[1:] {
 		for _, source := range r.Flow.Sources(pending[0], nil) {
@@ -35,7 +35,7 @@ func (r needReader) originOf(client ssa.Value) origin {
 				continue
 			}
 			seen[source.Value] = true
-			if earlier := r.derivedFrom(source.Value); earlier != nil {
+			if earlier := r.credentialSources(source.Value); earlier != nil {
 				pending = append(pending, earlier...)
 			} else {
 				found[r.originOfSource(source.Value)] = true
@@ -54,8 +54,8 @@ func (r needReader) originOf(client ssa.Value) origin {
 	return unknownOrigin
 }
 
-// callOf returns the call that produced v, or nil if v is not the result of a call.
-func callOf(v ssa.Value) *ssa.Call {
+// producingCall returns the call that produced v, or nil if v is not the result of a call.
+func producingCall(v ssa.Value) *ssa.Call {
 	if result, ok := v.(*ssa.Extract); ok {
 		v = result.Tuple
 	}
@@ -63,13 +63,13 @@ func callOf(v ssa.Value) *ssa.Call {
 	return call
 }
 
-// derivedFrom returns the clients or REST configurations from which client gets its credentials, or nil. For a parameter,
+// credentialSources returns the clients or REST configurations from which client gets its credentials, or nil. For a parameter,
 // they are the arguments that callers pass.
-func (r needReader) derivedFrom(client ssa.Value) []ssa.Value {
+func (r permissionFinder) credentialSources(client ssa.Value) []ssa.Value {
 	if parameter, ok := client.(*ssa.Parameter); ok {
-		return r.Flow.InvokedWith(parameter)
+		return r.Flow.ArgumentsViaInterfaces(parameter)
 	}
-	switch call := callOf(client); {
+	switch call := producingCall(client); {
 	case call == nil:
 	case flow.Receiver(call) != nil && isGeneratedGetter(call):
 		return []ssa.Value{flow.Receiver(call)}
@@ -79,8 +79,8 @@ func (r needReader) derivedFrom(client ssa.Value) []ssa.Value {
 	return nil
 }
 
-// managerOf follows a chain such as NewControllerManagedBy(mgr).For(...) back from watch, and returns the manager, or
-// nil.
+// managerOf follows a chain such as NewControllerManagedBy(mgr).For(...) back from the given call, and returns the
+// manager, or nil.
 func managerOf(watch ssa.CallInstruction) ssa.Value {
 	for call := watch; ; {
 		before := flow.Receiver(call)
@@ -90,7 +90,7 @@ func managerOf(watch ssa.CallInstruction) ssa.Value {
 		if before == nil || api.IsNamed(before.Type(), operator.Runtime+"/pkg/manager", "Manager") {
 			return before
 		}
-		earlier := callOf(flow.Concrete(before))
+		earlier := producingCall(flow.Concrete(before))
 		if earlier == nil {
 			return nil
 		}
@@ -100,22 +100,22 @@ func managerOf(watch ssa.CallInstruction) ssa.Value {
 
 // isOfAnotherCluster reports whether manager is created during a reconcile. Such a manager is assumed to connect to
 // another cluster, which the reconciled object describes. It returns false for nil.
-func (r needReader) isOfAnotherCluster(manager ssa.Value) bool {
+func (r permissionFinder) isOfAnotherCluster(manager ssa.Value) bool {
 	return manager != nil && slices.ContainsFunc(r.Flow.Sources(manager, nil), func(source flow.Source) bool {
-		call := callOf(source.Value)
+		call := producingCall(source.Value)
 		return call != nil && operator.MakesManager(call) && slices.Contains(r.reconciling, call.Parent())
 	})
 }
 
-func (r needReader) originOfSource(source ssa.Value) origin {
+func (r permissionFinder) originOfSource(source ssa.Value) clientOrigin {
 	_, isMade := source.(*ssa.Alloc)
-	switch call := callOf(source); {
+	switch call := producingCall(source); {
 	case call == nil && !isMade:
 		return unknownOrigin
-	case call == nil, operator.IsManagerCall(call, flow.Name(call)) && r.isOfAnotherCluster(flow.Receiver(call)):
+	case call == nil, operator.IsManagerCall(call, flow.CalledName(call)) && r.isOfAnotherCluster(flow.Receiver(call)):
 	case operator.IsManagerCall(call, "GetClient", "GetCache"):
 		return cached
-	case operator.IsManagerCall(call, "GetAPIReader", "GetConfig"), flow.Calls(call, operator.Runtime, "GetConfig", "GetConfigOrDie"):
+	case operator.IsManagerCall(call, "GetAPIReader", "GetConfig"), flow.IsCallTo(call, operator.Runtime, "GetConfig", "GetConfigOrDie"):
 		return direct
 	}
 	return foreign

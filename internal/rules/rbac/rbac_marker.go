@@ -30,7 +30,7 @@ func rbacMarker() rules.Rule {
 			"where controller-gen ignores it. The known groups are Kubernetes' own and the project's. The rule is silent if other markers grant the same, and in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
-			grants := readGrants(p.Code)
+			grants := readGrantMarkers(p.Code)
 			if grants == nil || installsItselfAsAdmin(p.Code) {
 				return
 			}
@@ -41,15 +41,15 @@ func rbacMarker() rules.Rule {
 				case g.parseErr != nil && g.isMisspelled():
 				case g.parseErr != nil && !g.isMisplaced():
 					reportUnparsed(p, g)
-				case g.isMisplaced() && (g.parseErr != nil || !granted.covers(known.corrected(g.rule))):
+				case g.isMisplaced() && (g.parseErr != nil || !granted.covers(known.correctedRule(g.rule))):
 					misplaced = append(misplaced, g.line)
 				case g.isMisspelled() && !granted.covers(g.rule):
 					p.Report(operator.MarkerSpan(g.line), rules.Finding{
 						Message: "controller-gen does not recognize this line as an RBAC marker, so the role lacks what it grants",
-						Hint:    "start it with +" + markers.RBAC + ":", Fix: edit.Unsafe(widensRole, edit.Rewrite(g.line, g.text)),
+						Hint:    "start it with +" + markers.RBAC + ":", Fix: edit.Unsafe(widensRole, edit.RewriteMarker(g.line, g.text)),
 					})
 				case g.isEffective():
-					checkNames(p, g, granted, known)
+					checkVerbsAndResources(p, g, granted, known)
 				}
 			}
 			reportMisplaced(p, misplaced)
@@ -57,9 +57,9 @@ func rbacMarker() rules.Rule {
 	}
 }
 
-func reportUnparsed(p *rules.CodePass, g grant) {
+func reportUnparsed(p *rules.CodePass, g grantMarker) {
 	p.Report(operator.MarkerSpan(g.line), rules.Finding{
-		Message: "controller-gen cannot parse this RBAC marker (" + markers.Describe(g.parseErr) + "), and fails",
+		Message: "controller-gen cannot parse this RBAC marker (" + markers.ParseErrorMessage(g.parseErr) + "), and fails",
 		Hint:    "write it as +" + markers.RBAC + ":groups=apps,resources=deployments,verbs=get;list, with semicolons between the values of a list",
 	})
 }
@@ -84,7 +84,7 @@ func reportMisplaced(p *rules.CodePass, all markers.List) {
 	}
 }
 
-func checkNames(p *rules.CodePass, g grant, granted role, known resources) {
+func checkVerbsAndResources(p *rules.CodePass, g grantMarker, granted role, known resources) {
 	found, ok := known.firstMistake(g.rule)
 	switch {
 	case !ok:
@@ -92,17 +92,17 @@ func checkNames(p *rules.CodePass, g grant, granted role, known resources) {
 		// Another project may define the unknown resource in the same group. It is reported only if one of this project's
 		// resources has no marker, which suggests that that resource was meant.
 		ungranted := slices.DeleteFunc(found.values, func(plural string) bool {
-			return slices.ContainsFunc(granted, func(rule rbac.Rule) bool { return includes(rule.Resources, plural) })
+			return slices.ContainsFunc(granted, func(rule rbac.Rule) bool { return containsOrWildcard(rule.Resources, plural) })
 		})
 		if len(ungranted) > 0 && !isDeclaredElsewhere(p, found.unknown) {
-			hint := "remove it, or write " + report.Series(phrase.Shorten(ungranted, 8), "or") + ", which no marker names"
+			hint := "remove it, or write " + report.Series(phrase.ShortenList(ungranted, 8), "or") + ", which no marker names"
 			p.Report(operator.MarkerSpan(g.line), rules.Finding{Message: found.message, Hint: hint})
 		}
-	case !granted.covers(known.corrected(g.rule)):
-		value := edit.ListArgument(found.values...)
+	case !granted.covers(known.correctedRule(g.rule)):
+		value := edit.FormatList(found.values...)
 		p.Report(operator.MarkerSpan(g.line), rules.Finding{
 			Message: found.message, Hint: "write " + found.argument + "=" + value,
-			Fix: edit.Unsafe(widensRole, edit.Rewrite(g.line, edit.SetArgument(g.text, found.argument, value))),
+			Fix: edit.Unsafe(widensRole, edit.RewriteMarker(g.line, edit.WithArgument(g.text, found.argument, value))),
 		})
 	}
 }

@@ -31,12 +31,12 @@ func rbacMissing() rules.Rule {
 			"hand-written role in the repository. The rule is silent in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, ";delete"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
-			grants := readGrants(p.Code)
+			grants := readGrantMarkers(p.Code)
 			granted := readRole(p.Repository, grants)
 			// Count what a faulty marker was meant to grant as granted, because rbac-marker reports that marker.
 			known := knownResources(p.Code)
 			for _, g := range grants {
-				granted = append(granted, known.corrected(g.rule))
+				granted = append(granted, known.correctedRule(g.rule))
 			}
 			if granted == nil || installsItselfAsAdmin(p.Code) {
 				return
@@ -44,7 +44,7 @@ func rbacMissing() rules.Rule {
 			for _, missing := range findMissingGrants(p.Code, granted, grants) {
 				// For the project's own kinds, a hand-written role proves nothing: kubebuilder scaffolds editor and
 				// viewer roles for their users. Those roles never include finalizers, so a role that does still counts.
-				isOwn := slices.ContainsFunc(known.in(missing.first.kind.Group), func(r resource) bool { return r.own })
+				isOwn := slices.ContainsFunc(known.inGroups(missing.first.kind.Group), func(r resource) bool { return r.own })
 				if isOwn && missing.first.why != setsOwnerReference || !isGrantedByHandwrittenRole(p, missing) {
 					reportMissingGrant(p, missing, grants)
 				}
@@ -55,35 +55,35 @@ func rbacMissing() rules.Rule {
 
 // missingGrant is all the verbs that the role lacks on one resource, with the first call that needs one of them.
 type missingGrant struct {
-	first    need
+	first    neededPermission
 	resource string
 	verbs    []operator.Verb
 }
 
-func (n need) resources() (names []string) {
+func (n neededPermission) resources() (names []string) {
 	for _, plural := range n.kind.Plurals {
 		names = append(names, strings.TrimSuffix(plural+"/"+n.subresource, "/"))
 	}
 	return names
 }
 
-func (r role) lacking(n need, verbs []operator.Verb) []operator.Verb {
+func (r role) missingVerbs(n neededPermission, verbs []operator.Verb) []operator.Verb {
 	return lists.Filter(verbs, func(verb operator.Verb) bool {
 		return !slices.ContainsFunc(n.resources(), func(resource string) bool { return r.allows(n.kind.Group, resource, verb) })
 	})
 }
 
-func findMissingGrants(m *operator.Model, granted role, grants []grant) (found []*missingGrant) {
-	reader := newNeedReader(m)
-	for _, function := range m.Flow.Reachable(entryFunctions(m, granted, grants)) {
+func findMissingGrants(m *operator.Model, granted role, grants []grantMarker) (found []*missingGrant) {
+	reader := newPermissionFinder(m)
+	for _, function := range m.Flow.Reachable(functionsUnderRole(m, granted, grants)) {
 		if _, pkg := m.FileAt(function.Pos()); !m.IsChecked(pkg) {
 			continue
 		}
 		for call := range flow.Instructions[ssa.CallInstruction](function) {
-			for _, n := range reader.needsOf(call) {
-				verbs, resource := granted.lacking(n, n.verbs), n.resources()[0]
-				isUnparsed := slices.ContainsFunc(grants, func(g grant) bool { return g.parseErr != nil && strings.Contains(g.text, resource) })
-				if len(verbs) == 0 || n.alternative != nil && len(granted.lacking(n, n.alternative)) == 0 || isUnparsed {
+			for _, n := range reader.permissionsNeededBy(call) {
+				verbs, resource := granted.missingVerbs(n, n.verbs), n.resources()[0]
+				isUnparsed := slices.ContainsFunc(grants, func(g grantMarker) bool { return g.parseErr != nil && strings.Contains(g.text, resource) })
+				if len(verbs) == 0 || n.alternative != nil && len(granted.missingVerbs(n, n.alternative)) == 0 || isUnparsed {
 					continue
 				}
 				i := slices.IndexFunc(found, func(l *missingGrant) bool { return l.first.kind.Group == n.kind.Group && l.resource == resource })
@@ -91,17 +91,17 @@ func findMissingGrants(m *operator.Model, granted role, grants []grant) (found [
 					i, found = len(found), append(found, &missingGrant{first: n, resource: resource})
 				}
 				// If it is not known whether a read goes through the cache, suggest the verbs for both cases.
-				found[i].verbs = slices.Concat(found[i].verbs, verbs, granted.lacking(n, n.alternative))
+				found[i].verbs = slices.Concat(found[i].verbs, verbs, granted.missingVerbs(n, n.alternative))
 			}
 		}
 	}
 	return found
 }
 
-// entryFunctions returns the functions that are known to run with the generated role. They are those in a package that
+// functionsUnderRole returns the functions that are known to run with the generated role. They are those in a package that
 // has RBAC or webhook markers, or that sets up a controller for a custom kind that the markers allow it to watch. Any
 // other controller is assumed to have its role written elsewhere.
-func entryFunctions(m *operator.Model, granted role, grants []grant) []*ssa.Function {
+func functionsUnderRole(m *operator.Model, granted role, grants []grantMarker) []*ssa.Function {
 	underRole := map[*types.Package]bool{}
 	for _, g := range grants {
 		_, pkg := m.FileAt(g.line.Pos)
@@ -109,9 +109,9 @@ func entryFunctions(m *operator.Model, granted role, grants []grant) []*ssa.Func
 	}
 	for _, function := range m.Flow.Functions {
 		for call := range flow.Instructions[*ssa.Call](function) {
-			if object := operator.WatchedObject(call); object != nil && flow.Name(call) == "For" {
-				for _, kind := range m.KindsIn(object) {
-					isGranted := len(granted.lacking(need{kind: kind}, []operator.Verb{operator.Watch})) == 0
+			if object := operator.WatchedObject(call); object != nil && flow.CalledName(call) == "For" {
+				for _, kind := range m.PossibleKinds(object) {
+					isGranted := len(granted.missingVerbs(neededPermission{kind: kind}, []operator.Verb{operator.Watch})) == 0
 					underRole[function.Pkg.Pkg] = underRole[function.Pkg.Pkg] || isGranted && kind.Custom
 				}
 			}
@@ -124,34 +124,34 @@ func entryFunctions(m *operator.Model, granted role, grants []grant) []*ssa.Func
 	return lists.Filter(m.Flow.Functions, func(f *ssa.Function) bool { return underRole[f.Pkg.Pkg] && !m.IsTestHelper(f) })
 }
 
-func reportMissingGrant(p *rules.CodePass, l *missingGrant, grants []grant) {
+func reportMissingGrant(p *rules.CodePass, l *missingGrant, grants []grantMarker) {
 	verbs := slices.DeleteFunc(operator.Verbs(), func(verb operator.Verb) bool { return !slices.Contains(l.verbs, verb) })
-	words := strings.Split(edit.ListArgument(verbs...), ";")
+	words := strings.Split(edit.FormatList(verbs...), ";")
 	group, at := l.first.kind.Group, p.Code.CallSpan(l.first.call)
 	f := rules.Finding{Message: fmt.Sprintf("no RBAC marker grants %s on %s, so %s", report.Series(words, "or"), l.resource, l.first.why.consequence())}
-	nearby := nearestFirst(p.Code, grants, l.first.call)
-	if i := slices.IndexFunc(nearby, func(g grant) bool { return g.namesOnlyResource(group, l.resource) }); i >= 0 {
+	nearby := effectiveGrantsNearestFirst(p.Code, grants, l.first.call)
+	if i := slices.IndexFunc(nearby, func(g grantMarker) bool { return g.namesOnlyResource(group, l.resource) }); i >= 0 {
 		g := nearby[i]
-		value := edit.ListArgument(slices.Concat(g.rule.Verbs, words)...)
-		f.Hint, f.Related = "add "+edit.ListArgument(verbs...)+" to the verbs of its marker", p.Code.RelatedAt(operator.MarkerSpan(g.line), "the marker of "+l.resource)
-		f.Fix = edit.Unsafe(widensRole, edit.Rewrite(g.line, edit.SetArgument(g.text, "verbs", value)))
+		value := edit.FormatList(slices.Concat(g.rule.Verbs, words)...)
+		f.Hint, f.Related = "add "+edit.FormatList(verbs...)+" to the verbs of its marker", p.Code.RelatedAt(operator.MarkerSpan(g.line), "the marker of "+l.resource)
+		f.Fix = edit.Unsafe(widensRole, edit.RewriteMarker(g.line, edit.WithArgument(g.text, "verbs", value)))
 	} else {
-		line := fmt.Sprintf("+%s:groups=%s,resources=%s,verbs=%s", markers.RBAC, edit.ListArgument(group), l.resource, edit.ListArgument(verbs...))
+		line := fmt.Sprintf("+%s:groups=%s,resources=%s,verbs=%s", markers.RBAC, edit.FormatList(group), l.resource, edit.FormatList(verbs...))
 		f.Hint = "add // " + line
 		if len(nearby) > 0 {
-			last := slices.MaxFunc(lists.Filter(nearby, func(g grant) bool { return g.line.Group == nearby[0].line.Group }),
-				func(a, b grant) int { return cmp.Compare(a.line.Pos, b.line.Pos) })
+			last := slices.MaxFunc(lists.Filter(nearby, func(g grantMarker) bool { return g.line.Group == nearby[0].line.Group }),
+				func(a, b grantMarker) int { return cmp.Compare(a.line.Pos, b.line.Pos) })
 			if last.rule.RoleName != "" {
 				line += ",roleName=" + last.rule.RoleName
 			}
-			f.Fix = edit.Unsafe(widensRole, edit.AddAfter(last.line, line))
+			f.Fix = edit.Unsafe(widensRole, edit.AddMarkerAfter(last.line, line))
 		}
 	}
 	p.Report(at, f)
 }
 
-func (r reason) consequence() string {
-	return map[reason]string{
+func (r permissionReason) consequence() string {
+	return map[permissionReason]string{
 		requests:           "the server refuses this call with 403",
 		watches:            "this watch fails with 403, and the controller never gets its events",
 		readsCache:         "this read hangs or goes stale: the manager's client answers from a cache, which must list and watch",
@@ -161,14 +161,14 @@ func (r reason) consequence() string {
 
 // namesOnlyResource reports whether the marker names exactly this group and resource, and has no resourceNames. A verb
 // that is added to such a marker grants what is missing and nothing more.
-func (g grant) namesOnlyResource(group, resource string) bool {
+func (g grantMarker) namesOnlyResource(group, resource string) bool {
 	return slices.Equal(groupsOf(g.rule), []string{group}) && slices.Equal(g.rule.Resources, []string{resource}) && g.rule.ResourceNames == nil
 }
 
-// nearestFirst returns the effective grants: first those in the file of call, then those in its package, then the rest.
-func nearestFirst(m *operator.Model, grants []grant, call ssa.CallInstruction) []grant {
+// effectiveGrantsNearestFirst returns the effective grants: first those in the file of call, then those in its package, then the rest.
+func effectiveGrantsNearestFirst(m *operator.Model, grants []grantMarker, call ssa.CallInstruction) []grantMarker {
 	file, pkg := m.FileAt(call.Pos())
-	distance := func(g grant) int {
+	distance := func(g grantMarker) int {
 		switch {
 		case g.line.File == file:
 			return 0
@@ -177,7 +177,7 @@ func nearestFirst(m *operator.Model, grants []grant, call ssa.CallInstruction) [
 		}
 		return 2
 	}
-	effective := lists.Filter(grants, grant.isEffective)
-	slices.SortStableFunc(effective, func(a, b grant) int { return distance(a) - distance(b) })
+	effective := lists.Filter(grants, grantMarker.isEffective)
+	slices.SortStableFunc(effective, func(a, b grantMarker) int { return distance(a) - distance(b) })
 	return effective
 }

@@ -9,10 +9,10 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, rbac.Rules())
+	runtest.CheckRuleExamples(t, rbac.Rules())
 }
 
 func TestLines(t *testing.T) {
 	t.Parallel()
-	runtest.Lines(t)
+	runtest.CheckWantedLines(t)
 }

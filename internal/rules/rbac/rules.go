@@ -1,7 +1,7 @@
 // Package rbac holds the rules about +kubebuilder:rbac markers, from which controller-gen generates a controller's role.
 //
 // Both rules start from the comments of the user's own code. grants.go parses each comment line that is, or was meant to
-// be, an RBAC marker into a grant, and adds the grants up to a role.
+// be, an RBAC marker into a grantMarker, and adds those up to a role.
 //
 //   - rbac-marker (rbac_marker.go) reports a marker that is misspelled, misplaced or does not parse. names.go checks
 //     the marker's verbs, groups and resources against the built-in resources and the user's own kinds.

@@ -60,7 +60,7 @@ func Each(p *rules.Pass, classes ...apiserver.Class) iter.Seq[Refusal] {
 // that is in the user's own code, or else on the nearest field that the user can edit. If the error is in a field of a
 // dependency, Report replaces the hint and the fix, because the user cannot edit that field.
 func Report(p *rules.Pass, r Refusal, candidates markers.List, f rules.Finding) {
-	at := p.Locate(r.Node, candidates)
+	at := p.PlaceForFinding(r.Node, candidates)
 	f.FieldPath = r.Node.Path().String()
 	if r.Node.Field != nil && !r.Node.Field.Pkg.Own && at == r.Node.EditableDecl().Place() {
 		f.Message = "in " + r.Node.Field.Struct.NameFrom(at.Pkg) + "." + r.Node.Field.Name + ", " + f.Message
@@ -70,9 +70,9 @@ func Report(p *rules.Pass, r Refusal, candidates markers.List, f rules.Finding) 
 	// A marker on a kind, such as printcolumn, has several arguments. Report each wrong argument, not only the first.
 	argument := ""
 	if !r.InSchema() && at != r.Node.EditableDecl().Place() {
-		argument = r.Part() + r.Value
+		argument = r.LastKeywordPart() + r.Value
 	}
-	if p.Visit(at, argument) {
+	if p.MarkVisited(at, argument) {
 		p.Report(at, f)
 	}
 }
@@ -82,26 +82,26 @@ func Report(p *rules.Pass, r Refusal, candidates markers.List, f rules.Finding) 
 // example, dropping a malformed MaxItems marker can put a CEL rule over its cost budget.
 func (r Refusal) mayFollowFromFault() bool {
 	if !r.InSchema() {
-		return r.Class == apiserver.Selectable && anyBelow(r.Node, func(n *api.Node) bool {
-			return n.LostType() && slices.Contains(schemapath.Names(r.Value), n.Step.Name)
+		return r.Class == apiserver.Selectable && anyInSubtree(r.Node, func(n *api.Node) bool {
+			return n.LostTypeToFault() && slices.Contains(schemapath.SplitJSONPath(r.Value), n.Step.Name)
 		})
 	}
 	needed := r.preventingKeywords()
 	for above := r.Node.Parent; above != nil && r.Class != apiserver.List; above = above.Parent {
-		if above.HasInactive(needed...) {
+		if above.HasInactiveMarker(needed...) {
 			return true
 		}
 	}
-	return anyBelow(r.Node, func(n *api.Node) bool {
+	return anyInSubtree(r.Node, func(n *api.Node) bool {
 		isKey := r.Class == apiserver.List && n.Field != nil && n.Step.Name == r.Value
 		switch {
-		case isKey && n.HasInactive(markers.Default, markers.Required, markers.Optional):
+		case isKey && n.HasInactiveMarker(markers.Default, markers.Required, markers.Optional):
 			return true
-		case r.Class == apiserver.Default && n.HasInactive(markers.Optional, markers.Nullable):
+		case r.Class == apiserver.Default && n.HasInactiveMarker(markers.Optional, markers.Nullable):
 			return true
 		}
 		hasGuessedName := n != r.Node && n.Field != nil && n.Field.Guessed
-		return (n.HasInactive(needed...) || n.LostType() || hasGuessedName) && r.DependsOn(n.Path())
+		return (n.HasInactiveMarker(needed...) || n.LostTypeToFault() || hasGuessedName) && r.DependsOn(n.Path())
 	})
 }
 
@@ -117,8 +117,8 @@ func (r Refusal) preventingKeywords() []markers.Keyword {
 	return nil
 }
 
-// anyBelow reports whether test is true for root or for any node below it.
-func anyBelow(root *api.Node, test func(*api.Node) bool) (found bool) {
+// anyInSubtree reports whether test is true for root or for any node below it.
+func anyInSubtree(root *api.Node, test func(*api.Node) bool) (found bool) {
 	root.Walk(func(n *api.Node) bool {
 		found = found || test(n)
 		return !found

@@ -29,13 +29,13 @@ func defaultValue() rules.Rule {
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Default) {
 				written := r.Node.Markers(markers.Default)
-				refusal.Report(p, r, written, explainDefault(p, r, written.Get(markers.Default)))
+				refusal.Report(p, r, written, explainRejectedDefault(p, r, written.Get(markers.Default)))
 			}
 		}),
 	}
 }
 
-func explainDefault(p *rules.Pass, r refusal.Refusal, m *markers.Marker) rules.Finding {
+func explainRejectedDefault(p *rules.Pass, r refusal.Refusal, m *markers.Marker) rules.Finding {
 	schema, value := r.Node.Schema, "the default"
 	if schema.Default != nil {
 		value += " " + phrase.Abbreviate(string(schema.Default.Raw))
@@ -56,7 +56,7 @@ func explainDefault(p *rules.Pass, r refusal.Refusal, m *markers.Marker) rules.F
 		f.Hint = "use one of its " + r.Detail
 		if meant := suggest.Closest(r.Value, allowed); meant != "" && m != nil {
 			f.Hint = fmt.Sprintf("use %q", meant)
-			f.Fix = edit.Safe(edit.Rewrite(m, strings.TrimSuffix(m.Text, m.Argument())+strconv.Quote(meant)))
+			f.Fix = edit.Safe(edit.RewriteMarker(m, strings.TrimSuffix(m.Text, m.Argument())+strconv.Quote(meant)))
 		}
 	case r.Reason == apiserver.DefaultOfWrongType && m != nil:
 		f.Message = fmt.Sprintf("%s is not %s", value, phrase.TypeWithArticle(schema.Type))
@@ -68,12 +68,12 @@ func explainDefault(p *rules.Pass, r refusal.Refusal, m *markers.Marker) rules.F
 			meant = bare
 		}
 		if text := strings.TrimSuffix(m.Text, m.Argument()) + meant; meant != "" && !strings.HasPrefix(m.Argument(), "{") && p.Markers.Parses(text, markers.OnField) {
-			f.Hint, f.Fix = "write "+text, edit.Safe(edit.Rewrite(m, text))
+			f.Hint, f.Fix = "write "+text, edit.Safe(edit.RewriteMarker(m, text))
 		}
 	case r.Reason == apiserver.DefaultOutOfRange:
 		f.Hint = "keep the default and the field's bounds within the range of its format, or give the field a wider format"
 	case r.Reason == apiserver.DefaultHasUnknownFields:
-		f.Hint = "use only the JSON names of the type's fields: " + report.Series(phrase.Shorten(schemapath.Properties(schema), 8), "and")
+		f.Hint = "use only the JSON names of the type's fields: " + report.Series(phrase.ShortenList(schemapath.PropertyNames(schema), 8), "and")
 	case r.Type == field.ErrorTypeForbidden:
 		f.Hint = "remove the default"
 	}

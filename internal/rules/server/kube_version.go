@@ -25,18 +25,18 @@ func kubeVersion() rules.Rule {
 			if p.Release == apiserver.Newest() {
 				return
 			}
-			reportCostNeeds(p, p.Release, "raise --kube-version to %s")
+			reportRulesTooCostlyFor(p, p.Release, "raise --kube-version to %s")
 			checked := map[string]bool{}
 			for v := range walk.Versions(p) {
-				for _, m := range v.Type.Markers.All(markers.SelectableField) {
-					reportIfTooOld(p, p.PlaceOf(m), apiserver.SelectableFields())
+				for _, m := range v.Type.Markers.AllActive(markers.SelectableField) {
+					reportIfReleaseTooOld(p, p.PlaceOf(m), apiserver.SelectableFieldsNeed())
 				}
 				v.Root.Walk(func(n *api.Node) bool {
 					// A field has the same CEL rules wherever its struct is used, so check each field only once.
 					if key := fmt.Sprintf("%p %v", n.EditableDecl(), n.Schema.XValidations); n.Schema.XValidations != nil && !checked[key] {
 						checked[key] = true
 						for i, need := range p.Release.RuleNeeds(v.Root.Schema, n.Path()) {
-							reportIfTooOld(p, p.Locate(n, n.RuleMarkers(i)), need)
+							reportIfReleaseTooOld(p, p.PlaceForFinding(n, n.RuleMarkers(i)), need)
 						}
 					}
 					return true
@@ -46,7 +46,7 @@ func kubeVersion() rules.Rule {
 	}
 }
 
-func reportIfTooOld(p *rules.Pass, at api.Place, need apiserver.Need) {
+func reportIfReleaseTooOld(p *rules.Pass, at api.Place, need apiserver.Need) {
 	if p.Release < need.Since {
 		message, hint := need.Describe(p.Release)
 		p.ReportOnce(at, rules.Finding{Message: message, Hint: hint})
@@ -65,20 +65,20 @@ func olderServer() rules.Rule {
 		Bad: fmt.Sprintf(example, 64), Good: fmt.Sprintf(example, 16),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			if !p.ReleaseIsSet {
-				reportCostNeeds(p, p.ReleaseForCosts(), `if you support no older cluster, set kubeVersion: "%s" in .crdlint.yaml`)
+				reportRulesTooCostlyFor(p, p.ReleaseForCosts(), `if you support no older cluster, set kubeVersion: "%s" in .crdlint.yaml`)
 			}
 		}),
 	}
 }
 
-// reportCostNeeds reports the CEL rules whose estimated cost is over the limit in the given release. raiseFormat is the
+// reportRulesTooCostlyFor reports the CEL rules whose estimated cost is over the limit in the given release. raiseFormat is the
 // end of the hint, which suggests a newer release. Its %s stands for the first release that accepts the rule.
-func reportCostNeeds(p *rules.Pass, release apiserver.Release, raiseFormat string) {
+func reportRulesTooCostlyFor(p *rules.Pass, release apiserver.Release, raiseFormat string) {
 	for v := range walk.Versions(p) {
-		for _, need := range release.CostNeeds(v.Root.Schema) {
+		for _, need := range release.CostOverruns(v.Root.Schema) {
 			n := v.Root.Descend(need.Path)
 			message, hint := need.Describe()
-			p.ReportOnce(p.Locate(n, n.RuleMarkers(need.Index)), rules.Finding{Message: message, Hint: hint + "; or " + fmt.Sprintf(raiseFormat, need.Since)})
+			p.ReportOnce(p.PlaceForFinding(n, n.RuleMarkers(need.Index)), rules.Finding{Message: message, Hint: hint + "; or " + fmt.Sprintf(raiseFormat, need.Since)})
 		}
 	}
 }

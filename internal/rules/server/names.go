@@ -27,12 +27,12 @@ func versionName() rules.Rule {
 				switch {
 				case r.Reason == apiserver.StorageVersionCount: // storage-version has reported it
 				case r.Keyword == "deprecationWarning":
-					p.ReportOnce(p.Locate(r.Node, t.Markers.All(markers.Deprecated)), rules.Finding{
+					p.ReportOnce(p.PlaceForFinding(r.Node, t.Markers.AllActive(markers.Deprecated)), rules.Finding{
 						Message: "the server refuses the deprecation warning: it " + r.Detail,
 						Hint:    "write a warning of 1 to 256 printable characters",
 					})
 				case r.Keyword == "name":
-					p.ReportOnce(p.Locate(r.Node, t.Pkg.Markers.OnPackage.All(markers.VersionName)), rules.Finding{
+					p.ReportOnce(p.PlaceForFinding(r.Node, t.Pkg.Markers.OnPackage.AllActive(markers.VersionName)), rules.Finding{
 						Message: fmt.Sprintf("the version name %q is not a lower-case DNS label that starts with a letter", r.Value),
 						Hint:    "rename the package, or put a marker such as +versionName=v1alpha1 above its package clause",
 					})
@@ -74,7 +74,7 @@ func resourceName() rules.Rule {
 					f = rules.Finding{Message: fmt.Sprintf("scope must be Namespaced or Cluster, not %q", r.Value), Hint: "use scope=Namespaced or scope=Cluster"}
 				}
 				if m := candidates.Get(markers.Resource); m != nil && meant != "" && meant != r.Value && strings.Count(m.Text, r.Value) == 1 {
-					f.Hint, f.Fix = "write "+meant, edit.Safe(edit.Rewrite(m, strings.Replace(m.Text, r.Value, meant, 1)))
+					f.Hint, f.Fix = "write "+meant, edit.Safe(edit.RewriteMarker(m, strings.Replace(m.Text, r.Value, meant, 1)))
 				}
 				refusal.Report(p, r, candidates, f)
 			}

@@ -9,5 +9,5 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, server.Rules())
+	runtest.CheckRuleExamples(t, server.Rules())
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// repeatedField returns source for a rule's example: one field of the type goType for each of names.
-func repeatedField(goType string, names ...string) string {
+// exampleFields returns source for a rule's example: one field of the type goType for each of names.
+func exampleFields(goType string, names ...string) string {
 	var lines []string
 	for _, name := range names {
 		lines = append(lines, fmt.Sprintf("%s %s `json:\"%s,omitempty\"`", name, goType, api.LowerCamel(name)))
@@ -30,18 +30,18 @@ func applySize() rules.Rule {
 		Name: "apply-size", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A CRD is too large for client-side `kubectl apply`.",
 		Details: "`kubectl apply` keeps a copy of the CRD, as compact JSON, in an annotation, and annotations may total 262,144 bytes. `kubectl create` and server-side apply work.",
-		Bad:     repeatedField("*corev1.Container", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
-		Good:    repeatedField("[]corev1.Container", "Steps"),
+		Bad:     exampleFields("*corev1.Container", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
+		Good:    exampleFields("[]corev1.Container", "Steps"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, kind := range p.Kinds {
 				if size := p.Verdict(kind).Size(); size.Storable() && size.Annotations > apiserver.AnnotationLimit {
-					f := explainSize(p, kind, func(size apiserver.Size) bool { return size.Annotations <= apiserver.AnnotationLimit })
+					f := adviseOnCRDSize(p, kind, func(size apiserver.Size) bool { return size.Annotations <= apiserver.AnnotationLimit })
 					f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and kubectl apply fails above %s with \"metadata.annotations: Too long\"",
-						kind.Name, report.Number(size.Request), report.Number(apiserver.AnnotationLimit))
+						kind.Name, report.FormatNumber(size.Request), report.FormatNumber(apiserver.AnnotationLimit))
 					const orServerSide = "; or install it with kubectl apply --server-side"
 					f.Hint += orServerSide
-					f.Cause = report.SharedCause{Subject: fmt.Sprintf("%s is %s bytes; %s", kind.Name, report.Number(size.Request), strings.TrimSuffix(f.Hint, orServerSide)), Cause: report.Cause{
-						Message: fmt.Sprintf("several CRDs are over %s bytes, above which kubectl apply fails with \"metadata.annotations: Too long\"", report.Number(apiserver.AnnotationLimit)),
+					f.Cause = report.SharedCause{Subject: fmt.Sprintf("%s is %s bytes; %s", kind.Name, report.FormatNumber(size.Request), strings.TrimSuffix(f.Hint, orServerSide)), Cause: report.Cause{
+						Message: fmt.Sprintf("several CRDs are over %s bytes, above which kubectl apply fails with \"metadata.annotations: Too long\"", report.FormatNumber(apiserver.AnnotationLimit)),
 						Hint:    "install them with kubectl apply --server-side, and disable this rule; or shorten them as listed",
 					}}
 					p.Report(kind.MainVersion().Type.Place(), f)
@@ -56,17 +56,17 @@ func storageSize() rules.Rule {
 		Name: "storage-size", Group: rules.Server, Severity: report.Error,
 		Summary: "A CRD is too large for etcd.",
 		Details: "etcd refuses a write over 1.5 MiB unless it is configured otherwise, and the server a request over 3 MiB. A dry run does not detect the etcd limit.",
-		Bad:     repeatedField("*corev1.PodSpec", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
-		Good:    repeatedField("[]corev1.PodSpec", "Steps"),
+		Bad:     exampleFields("*corev1.PodSpec", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
+		Good:    exampleFields("[]corev1.PodSpec", "Steps"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, kind := range p.Kinds {
 				if size := p.Verdict(kind).Size(); !size.Storable() {
-					f := explainSize(p, kind, apiserver.Size.Storable)
+					f := adviseOnCRDSize(p, kind, apiserver.Size.Storable)
 					f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and etcd by default stores at most %s",
-						kind.Name, report.Number(size.Stored), report.Number(apiserver.StorageLimit))
+						kind.Name, report.FormatNumber(size.Stored), report.FormatNumber(apiserver.StorageLimit))
 					if size.Stored <= apiserver.StorageLimit {
 						f.Message = fmt.Sprintf("the CRD of %s is %s bytes, and a request to the server may have at most %s",
-							kind.Name, report.Number(size.Request), report.Number(apiserver.RequestLimit))
+							kind.Name, report.FormatNumber(size.Request), report.FormatNumber(apiserver.RequestLimit))
 					}
 					p.Report(kind.MainVersion().Type.Place(), f)
 				}
@@ -75,16 +75,16 @@ func storageSize() rules.Rule {
 	}
 }
 
-// explainSize returns a finding without a message. Its related places are the kind's largest fields, and its hint gives a
+// adviseOnCRDSize returns a finding without a message. Its related places are the kind's largest fields, and its hint gives a
 // maxDescLen with which the CRD would fit, if there is one.
-func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) rules.Finding {
+func adviseOnCRDSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) rules.Finding {
 	bytesByField, sizes := map[*api.Decl]int{}, map[*api.Type]int{}
 	for _, v := range kind.Versions {
-		if v.Spec() != nil {
+		if v.CRDVersion() != nil {
 			v.Root.Walk(func(n *api.Node) bool {
 				foreign := n.Field != nil && involvesDependency(n.Field)
 				if foreign {
-					bytesByField[n.EditableDecl()] += sizeOf(n, sizes)
+					bytesByField[n.EditableDecl()] += schemaBytes(n, sizes)
 				}
 				return !foreign
 			})
@@ -111,7 +111,7 @@ func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) 
 	f := rules.Finding{Hint: "no maxDescLen would make it fit, so replace the heaviest fields with smaller types or mark them schemaless"}
 	for _, d := range largest()[:min(len(bytesByField), 3)] {
 		if f.Related == nil || bytesByField[d] > size.Request/50 {
-			f.Related = append(f.Related, p.Related(d.Place(), fmt.Sprintf("%s takes %s bytes", d.QualifiedName(), report.Number(bytesByField[d]))))
+			f.Related = append(f.Related, p.Related(d.Place(), fmt.Sprintf("%s takes %s bytes", d.QualifiedName(), report.FormatNumber(bytesByField[d]))))
 		}
 	}
 	if length, ok := fittingDescLen(kind.CRD, size, fits); ok {
@@ -120,9 +120,9 @@ func explainSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bool) 
 	return f
 }
 
-// sizeOf returns the size in bytes of the schema of n. fieldSizes caches the total size of each struct's fields, because
+// schemaBytes returns the size in bytes of the schema of n. fieldSizes caches the total size of each struct's fields, because
 // a large struct is often used in many places.
-func sizeOf(n *api.Node, fieldSizes map[*api.Type]int) int {
+func schemaBytes(n *api.Node, fieldSizes map[*api.Type]int) int {
 	holder := n.Expr.Struct()
 	if holder == nil {
 		return apiserver.SchemaSize(n.Schema)
@@ -150,7 +150,7 @@ func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(ap
 				crd.TruncateDescription(scratch, maxLen)
 				description = scratch.Description
 			}
-			total += count * apiserver.TextSize("description", description)
+			total += count * apiserver.StringMemberSize("description", description)
 		}
 		return total
 	}
@@ -167,7 +167,7 @@ func fittingDescLen(definition *apiserver.CRD, size apiserver.Size, fits func(ap
 
 // involvesDependency reports whether f, or the type of f, is declared in a dependency.
 func involvesDependency(f *api.Field) bool {
-	return !f.Pkg.Own || f.Target() != nil && !f.Target().Pkg.Own
+	return !f.Pkg.Own || f.ReferencedType() != nil && !f.ReferencedType().Pkg.Own
 }
 
 // countDescriptions adds to uses how often each description occurs in node and below. It avoids schemapath.Walk, which

@@ -26,14 +26,14 @@ func structuralSchema() rules.Rule {
 		Good: "// +kubebuilder:validation:Schemaless\n// +kubebuilder:validation:Type=string\nOptions string `json:\"options\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Structure, apiserver.Other) {
-				candidates, f := explainStructure(r)
+				candidates, f := explainNonStructural(r)
 				refusal.Report(p, r, candidates, f)
 			}
 		}),
 	}
 }
 
-func explainStructure(r refusal.Refusal) (markers.List, rules.Finding) {
+func explainNonStructural(r refusal.Refusal) (markers.List, rules.Finding) {
 	n, name := r.Node, r.Node.EditableDecl().Name
 	f := rules.Finding{
 		Message: fmt.Sprintf("the server refuses the schema of %s: %s: %s", name, cmp.Or(r.Keyword, "it"), r.Message()),
@@ -53,22 +53,22 @@ func explainStructure(r refusal.Refusal) (markers.List, rules.Finding) {
 		return n.Markers(markers.StructType, markers.MapType), f
 	case apiserver.MissingType:
 		f.Message = name + " has no type in the schema, which the server refuses"
-		f.Hint = "add " + markers.PreserveLine + " to accept any value, or name the type with " + markers.TypeLine("<type>")
+		f.Hint = "add " + markers.PreserveLine + " to accept any value, or name the type with " + markers.TypeMarkerText("<type>")
 		if n.Field != nil {
-			f.Fix = edit.Unsafe("makes the CRD accept any value for "+name, edit.Add(&n.Field.Decl, markers.PreserveLine))
+			f.Fix = edit.Unsafe("makes the CRD accept any value for "+name, edit.AddMarkers(&n.Field.Decl, markers.PreserveLine))
 		}
 		return n.Markers(markers.Schemaless, markers.Type), f
 	case apiserver.UnknownType:
 		return n.Markers(markers.Type), explainUnknownType(r)
 	case apiserver.MissingItems:
 		f.Message = name + " is a list with no schema for its items, which the server refuses"
-		f.Hint = "remove " + markers.TypeLine("array") + "; a schemaless list can only have " + markers.PreserveLine
+		f.Hint = "remove " + markers.TypeMarkerText("array") + "; a schemaless list can only have " + markers.PreserveLine
 	case apiserver.FieldsBesideMap:
 		f.Message = name + " has both named fields and an inlined map, which the server refuses"
 		f.Hint = "give the map a JSON name"
 	case apiserver.InsideJunctor:
 		f.Hint = "set this keyword in one place only: on the field, on its type, or on one of the inlined structs"
-		return n.Markers(markers.KeywordOf(r.Part())), f
+		return n.Markers(markers.KeywordOf(r.LastKeywordPart())), f
 	case apiserver.NotAllowedAtRoot:
 		f.Message = "with the status subresource, the server allows only a few constraints on the kind itself, and this is not one of them"
 		f.Hint = "move the marker to the spec's type, or express it as an XValidation rule"
@@ -83,7 +83,7 @@ func explainUnknownType(r refusal.Refusal) rules.Finding {
 	aliases := map[string]string{"int": "integer", "int32": "integer", "int64": "integer", "bool": "boolean", "float": "number", "float64": "number"}
 	if meant := cmp.Or(aliases[r.Node.Schema.Type], suggest.Closest(r.Node.Schema.Type, valid)); meant != "" {
 		if m := r.Node.Markers(markers.Type).Get(markers.Type, markers.Type.OnItems()); m != nil {
-			f.Hint, f.Fix = "use "+m.Head()+"="+meant, edit.Safe(edit.Rewrite(m, m.Head()+"="+meant))
+			f.Hint, f.Fix = "use "+m.Head()+"="+meant, edit.Safe(edit.RewriteMarker(m, m.Head()+"="+meant))
 		}
 	}
 	return f
@@ -128,9 +128,9 @@ func uniqueItems() rules.Rule {
 				switch m, merge := written.Get(markers.UniqueItems), r.Node.Schema.XListType; {
 				case m == nil:
 				case merge != nil && *merge != "atomic":
-					f.Hint, f.Fix = "remove it; the listType keeps the items unique already", edit.Safe(edit.Remove(m))
+					f.Hint, f.Fix = "remove it; the listType keeps the items unique already", edit.Safe(edit.RemoveMarkers(m))
 				case merge == nil && r.Node.HasScalarItems():
-					f.Fix = edit.Safe(edit.Rewrite(m, "+listType=set"))
+					f.Fix = edit.Safe(edit.RewriteMarker(m, "+listType=set"))
 				}
 				refusal.Report(p, r, written, f)
 			}

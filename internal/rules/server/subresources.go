@@ -18,7 +18,7 @@ import (
 // rejectedMarker returns the marker that produced the list entry that the server rejects, such as a version's third
 // printer column. The result has one element, or is nil if there is no such marker.
 func rejectedMarker(r refusal.Refusal, keyword markers.Keyword) markers.List {
-	all := r.Version.Type.Markers.All(keyword)
+	all := r.Version.Type.Markers.AllActive(keyword)
 	if r.Index < len(all) {
 		return all[r.Index : r.Index+1]
 	}
@@ -30,14 +30,14 @@ func printerColumn() rules.Rule {
 		Name: "printer-column", Group: rules.Server, Severity: report.Error,
 		Summary: "The server refuses a printer column.",
 		Details: "A column needs a name, a path that starts with a dot, and the type `string`, `integer`, `number`, `boolean` or `date`.",
-		Bad:     example.Column("type=text,JSONPath=`.spec.color`"),
-		Good:    example.Column("type=string,JSONPath=`.spec.color`"),
+		Bad:     example.KindWithColumn("type=text,JSONPath=`.spec.color`"),
+		Good:    example.KindWithColumn("type=string,JSONPath=`.spec.color`"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Column) {
 				written := rejectedMarker(r, markers.PrintColumn)
-				f := rules.Finding{Message: fmt.Sprintf("the server refuses the column's %s: %s", r.Part(), r.Message()), Hint: "set " + r.Part() + " to a value that the server accepts"}
+				f := rules.Finding{Message: fmt.Sprintf("the server refuses the column's %s: %s", r.LastKeywordPart(), r.Message()), Hint: "set " + r.LastKeywordPart() + " to a value that the server accepts"}
 				meant := map[string]string{"int": "integer", "int32": "integer", "int64": "integer", "bool": "boolean", "float": "number"}[r.Value]
-				switch r.Part() {
+				switch r.LastKeywordPart() {
 				case "JSONPath":
 					f.Hint, meant = "start the path with a dot, as in JSONPath=`.spec.size`", "."+strings.TrimPrefix(r.Value, "$.")
 				case "type":
@@ -48,8 +48,8 @@ func printerColumn() rules.Rule {
 					}
 				}
 				if m := written.Get(markers.PrintColumn); m != nil && meant != "" && r.Value != "" && !strings.ContainsAny(r.Value, "{'") {
-					before, after, _ := strings.Cut(m.Text, r.Part()+"=")
-					f.Fix = edit.Safe(edit.Rewrite(m, before+r.Part()+"="+strings.Replace(after, r.Value, meant, 1)))
+					before, after, _ := strings.Cut(m.Text, r.LastKeywordPart()+"=")
+					f.Fix = edit.Safe(edit.RewriteMarker(m, before+r.LastKeywordPart()+"="+strings.Replace(after, r.Value, meant, 1)))
 				}
 				refusal.Report(p, r, written, f)
 			}
@@ -62,12 +62,12 @@ func scaleSubresource() rules.Rule {
 		Name: "scale-subresource", Group: rules.Server, Severity: report.Error,
 		Summary: "The server refuses a path of the scale subresource.",
 		Details: "`specpath` must lie under `.spec`, `statuspath` under `.status`, and `selectorpath` under either.",
-		Bad:     example.Scale(".replicas"),
-		Good:    example.Scale(".spec.replicas"),
+		Bad:     example.KindWithScale(".replicas"),
+		Good:    example.KindWithScale(".spec.replicas"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for r := range refusal.Each(p, apiserver.Scale) {
-				refusal.Report(p, r, r.Version.Type.Markers.All(markers.Scale), rules.Finding{
-					Message: fmt.Sprintf("the server refuses the scale subresource's %s: %s", r.Part(), r.Message()),
+				refusal.Report(p, r, r.Version.Type.Markers.AllActive(markers.Scale), rules.Finding{
+					Message: fmt.Sprintf("the server refuses the scale subresource's %s: %s", r.LastKeywordPart(), r.Message()),
 					Hint:    "write the paths as in specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector",
 				})
 			}

@@ -30,7 +30,7 @@ const colorIsRequired = exampleStart + `  - name: the color is required
 
 func testFailed() rules.Rule {
 	return rules.Rule{
-		Name: string(crdtest.Failed), Check: manifests.Reporting(crdtest.Failed), Group: rules.Tests, Severity: report.Error,
+		Name: string(crdtest.Failed), Check: manifests.CheckForProblems(crdtest.Failed), Group: rules.Tests, Severity: report.Error,
 		Summary: "A test fails.",
 		Details: "The server would refuse a step that the test expects to pass, or accept one that it expects to be refused, or store an object that differs from the expected one.",
 		Bad:     strings.Replace(colorIsRequired, "color: null", "color: ''", 1), Good: colorIsRequired,
@@ -39,7 +39,7 @@ func testFailed() rules.Rule {
 
 func testSyntax() rules.Rule {
 	return rules.Rule{
-		Name: string(crdtest.BadSyntax), Check: manifests.Reporting(crdtest.BadSyntax), Group: rules.Tests, Severity: report.Error,
+		Name: string(crdtest.BadSyntax), Check: manifests.CheckForProblems(crdtest.BadSyntax), Group: rules.Tests, Severity: report.Error,
 		Summary: "A test file is malformed.",
 		Details: "A malformed test is not run, and nor is any test in a file whose top-level keys are wrong. The others still are.",
 		Bad:     strings.Replace(colorIsRequired, "errors", "error", 1), Good: colorIsRequired,
@@ -50,7 +50,7 @@ func testNoEffect() rules.Rule {
 	const removal = exampleStart + `  - name: the color can be removed
     update: {spec: {colour: null}}`
 	return rules.Rule{
-		Name: string(crdtest.NoEffect), Check: manifests.Reporting(crdtest.NoEffect), Group: rules.Tests, Severity: report.Warning,
+		Name: string(crdtest.NoEffect), Check: manifests.CheckForProblems(crdtest.NoEffect), Group: rules.Tests, Severity: report.Warning,
 		Summary: "A test, or a part of it, passes whatever the API does.",
 		Details: "The test gives `null` for a field that the schema does not have, in `stored` or in a patch, or it has `existing` with no later step and no `stored`. " +
 			"Map keys, metadata and free-form values count as known fields. So does an unknown field to which the test gives a value, as a test of pruning does.",
@@ -60,7 +60,7 @@ func testNoEffect() rules.Rule {
 
 func untestedRule() rules.Rule {
 	return rules.Rule{
-		Name: string(crdtest.UntestedRule), Check: manifests.Reporting(crdtest.UntestedRule), Group: rules.Tests, Severity: report.Warning,
+		Name: string(crdtest.UntestedRule), Check: manifests.CheckForProblems(crdtest.UntestedRule), Group: rules.Tests, Severity: report.Warning,
 		Summary: "No test has made a CEL rule refuse an object.",
 		Details: "Only `crdlint test --coverage` reports this. The rule may not work as intended: `self == oldSelf`, for example, does not run when its optional field " +
 			"is removed. A marker on a type counts as tested if it has refused an object in any place or version.",

@@ -18,20 +18,20 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	runtest.Examples(t, tests.Rules())
+	runtest.CheckRuleExamples(t, tests.Rules())
 }
 
 // runTests runs a test file against the CRD in testdata/updates.
 func runTests(t *testing.T, content string, coverage bool) runtest.Outcome {
 	t.Helper()
-	plan := runtest.PlanIn(t, testkit.Path("testdata/updates"))
-	r := runtest.Must(run.Test(t.Context(), plan, []string{"-"}, run.Schemas{CRDs: []string{"crd.yaml"}}, coverage, strings.NewReader(content)))(t)
-	return runtest.Outcome{Outcome: r, Text: runtest.Text(t, plan, r)}
+	plan := runtest.PlanIn(t, testkit.RepoPath("testdata/updates"))
+	r := runtest.Must(run.Test(t.Context(), plan, []string{"-"}, run.SchemaSources{CRDs: []string{"crd.yaml"}}, coverage, strings.NewReader(content)))(t)
+	return runtest.Outcome{Outcome: r, Text: runtest.ReportText(t, plan, r)}
 }
 
 func version1(t *testing.T) string {
 	t.Helper()
-	return string(testkit.Read(t, testkit.Path("testdata/tests/version-1.yaml")))
+	return string(testkit.Read(t, testkit.RepoPath("testdata/tests/version-1.yaml")))
 }
 
 func TestVersion1HoldsAsUsersSaveIt(t *testing.T) {
@@ -53,13 +53,13 @@ func TestVersion1HoldsAsUsersSaveIt(t *testing.T) {
 func TestFailures(t *testing.T) {
 	t.Parallel()
 	outcome := runTests(t, string(testkit.Read(t, "testdata/failing.yaml")), false)
-	testkit.Golden(t, testkit.Beside(t, "failing.golden"), []byte(outcome.Text))
+	testkit.Golden(t, testkit.TestdataPath(t, "failing.golden"), []byte(outcome.Text))
 }
 
 func TestCoverageOfCRDFiles(t *testing.T) {
 	t.Parallel()
 	outcome := runTests(t, version1(t), true)
-	if got := runtest.Count(outcome.Outcome, "untested-rule"); got != 8 || strings.Contains(outcome.Text, "class stays") {
+	if got := runtest.CountFindings(outcome.Outcome, "untested-rule"); got != 8 || strings.Contains(outcome.Text, "class stays") {
 		t.Errorf("want all of the 9 rules but one, got:\n%s", outcome.Text)
 	}
 }
@@ -68,7 +68,7 @@ func TestCoverageOfCRDFiles(t *testing.T) {
 func TestCoverageTellsRulesApart(t *testing.T) {
 	t.Parallel()
 	const rule = "// +kubebuilder:validation:XValidation:rule="
-	plan := runtest.PlanIn(t, testkit.Module(t, testkit.Fragment(
+	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment(
 		rule+`"self != 1",message="bad"`+"\n"+rule+`"self != 2",message="bad"`+"\n"+
 			rule+`"self != 3",messageExpression="'bad'"`+"\n"+rule+`"self != 4",messageExpression="'bad'"`+"\n"+
 			"Size int32 `json:\"size,omitempty\"`\nFirst Name `json:\"first,omitempty\"`\nLast Name `json:\"last,omitempty\"`\n"+
@@ -77,13 +77,13 @@ func TestCoverageTellsRulesApart(t *testing.T) {
 	const tests = `{base: {apiVersion: example.com/v1, kind: Widget}, tests: [
   {create: {spec: {size: 2}}, errors: [{message: bad}]}, {create: {spec: {size: 4}}, errors: [{message: bad}]},
   {create: {spec: {last: x}}, errors: [{field: spec.last}]}]}`
-	r := runtest.Must(run.Test(t.Context(), plan, []string{"-"}, run.Schemas{}, true, strings.NewReader(tests)))(t)
-	testkit.Golden(t, testkit.Beside(t, "untested-rule.golden"), []byte(runtest.Text(t, plan, r)))
+	r := runtest.Must(run.Test(t.Context(), plan, []string{"-"}, run.SchemaSources{}, true, strings.NewReader(tests)))(t)
+	testkit.Golden(t, testkit.TestdataPath(t, "untested-rule.golden"), []byte(runtest.ReportText(t, plan, r)))
 }
 
 func TestJSONSchemaAgrees(t *testing.T) {
 	t.Parallel()
-	schema := runtest.Must(jsonschema.NewCompiler().Compile(testkit.Path("docs/crdtest.schema.json")))(t)
+	schema := runtest.Must(jsonschema.NewCompiler().Compile(testkit.RepoPath("docs/crdtest.schema.json")))(t)
 	const base = "base: {apiVersion: example.com/v1, kind: Dial, spec: {}}\n"
 	everyKey, _, _ := strings.Cut(version1(t), "---")
 	for content, valid := range map[string]bool{
@@ -104,7 +104,7 @@ func TestJSONSchemaAgrees(t *testing.T) {
 	} {
 		value := runtest.Must(jsonschema.UnmarshalJSON(bytes.NewReader(runtest.Must(yaml.YAMLToJSON([]byte(content)))(t))))(t)
 		bySchema, outcome := schema.Validate(value), runTests(t, content, false)
-		if (bySchema == nil) != valid || (runtest.Count(outcome.Outcome, "test-syntax") == 0) != valid {
+		if (bySchema == nil) != valid || (runtest.CountFindings(outcome.Outcome, "test-syntax") == 0) != valid {
 			t.Errorf("%q: the schema says %v, and crdlint:\n%s", content, bySchema, outcome.Text)
 		}
 	}

@@ -16,20 +16,20 @@ import (
 func SupportedUses(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for _, n := range p.Uses(d) {
-			if isSupported(n) && !yield(n) {
+			if isServedAndNotDeprecated(n) && !yield(n) {
 				return
 			}
 		}
 	}
 }
 
-func isSupported(n *api.Node) bool {
+func isServedAndNotDeprecated(n *api.Node) bool {
 	for at := n; at != nil; at = at.Parent {
 		if at.Field != nil && strings.Contains("\n"+at.Field.Doc().Text(), "\nDeprecated:") {
 			return false
 		}
 	}
-	return n.Version.Served() && !n.Version.Spec().Deprecated
+	return n.Version.Served() && !n.Version.CRDVersion().Deprecated
 }
 
 // UsesOutsideStatus is like SupportedUses, but skips the nodes in the status. Only controllers write the status, so the
@@ -50,7 +50,7 @@ func UsesOutsideStatus(p *rules.Pass, d *api.Decl) iter.Seq[*api.Node] {
 func UsesToSimulate(p *rules.Pass, d *api.Decl, withFirst bool) iter.Seq[*api.Node] {
 	return func(yield func(*api.Node) bool) {
 		for _, n := range p.Uses(d) {
-			if !withFirst && !affectsAncestorValidation(p, n) || !isSupported(n) {
+			if !withFirst && !affectsAncestorValidation(p, n) || !isServedAndNotDeprecated(n) {
 				continue
 			}
 			withFirst = false
@@ -74,8 +74,8 @@ func affectsAncestorValidation(p *rules.Pass, n *api.Node) bool {
 		for _, rule := range n.Parent.Schema.XValidations {
 			// Search the text first, because parsing every CEL rule would take longer than the simulations that it
 			// saves.
-			mayRead := strings.Contains(rule.Rule, "oldSelf") || celexpr.MayName(rule.Rule, below[0].Name)
-			if mayRead && p.Prover.CEL.Facts(rule.Rule, n.Parent.Schema).DependsOn(below) {
+			mayRead := strings.Contains(rule.Rule, "oldSelf") || celexpr.MayMentionField(rule.Rule, below[0].Name)
+			if mayRead && p.Prover.CEL.Analyze(rule.Rule, n.Parent.Schema).DependsOn(below) {
 				return true
 			}
 		}

@@ -32,7 +32,7 @@ func Decls(p *rules.Pass) iter.Seq[*api.Decl] {
 func Fields(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for _, f := range p.Fields {
-			if f.Node != nil && !f.Replaced() && !yield(f) {
+			if f.Node != nil && !f.HasPlaceholderOrGuessedName() && !yield(f) {
 				return
 			}
 		}
@@ -44,7 +44,7 @@ func Versions(p *rules.Pass) iter.Seq[*api.Version] {
 	return func(yield func(*api.Version) bool) {
 		for _, kind := range p.Kinds {
 			for _, v := range kind.Versions {
-				if v.Type.Pkg.Own && v.Root != nil && v.Spec() != nil && !yield(v) {
+				if v.Type.Pkg.Own && v.Root != nil && v.CRDVersion() != nil && !yield(v) {
 					return
 				}
 			}
@@ -52,10 +52,10 @@ func Versions(p *rules.Pass) iter.Seq[*api.Version] {
 	}
 }
 
-// Constraints yields the markers in the user's own code that have one of the keywords, each with the schema node that
+// MarkersWithNodes yields the markers in the user's own code that have one of the keywords, each with the schema node that
 // it applies to. A keyword includes its items: form, so MaxLength also yields items:MaxLength markers, with the node of
 // the list's items. Markers that controller-gen could not apply are skipped.
-func Constraints(p *rules.Pass, keywords ...markers.Keyword) iter.Seq2[*markers.Marker, *api.Node] {
+func MarkersWithNodes(p *rules.Pass, keywords ...markers.Keyword) iter.Seq2[*markers.Marker, *api.Node] {
 	var both []markers.Keyword
 	for _, keyword := range keywords {
 		both = append(both, keyword, keyword.OnItems())
@@ -65,9 +65,9 @@ func Constraints(p *rules.Pass, keywords ...markers.Keyword) iter.Seq2[*markers.
 			if d.Node == nil {
 				continue
 			}
-			for _, m := range d.Markers.All(both...) {
+			for _, m := range d.Markers.AllActive(both...) {
 				node := d.Node
-				if _, onItems := m.Keyword.Base(); onItems {
+				if _, onItems := m.Keyword.CutItemsPrefix(); onItems {
 					node = node.Items()
 				}
 				if node != nil && !yield(m, node) {
@@ -78,12 +78,12 @@ func Constraints(p *rules.Pass, keywords ...markers.Keyword) iter.Seq2[*markers.
 	}
 }
 
-// PlainFields is like Fields, but skips the fields of structs that have a custom marshaler. For the remaining fields,
+// TagEncodedFields is like Fields, but skips the fields of structs that have a custom marshaler. For the remaining fields,
 // the json tag decides what encoding/json writes.
-func PlainFields(p *rules.Pass) iter.Seq[*api.Field] {
+func TagEncodedFields(p *rules.Pass) iter.Seq[*api.Field] {
 	return func(yield func(*api.Field) bool) {
 		for f := range Fields(p) {
-			if f.Struct.Encoding() == api.Plain && !yield(f) {
+			if f.Struct.MarshalMethod() == api.Plain && !yield(f) {
 				return
 			}
 		}

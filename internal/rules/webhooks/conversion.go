@@ -25,7 +25,7 @@ func conversionExample(methods string) string {
 const spokeMethods = "\n\nfunc (w *Widget) ConvertTo(hub conversion.Hub) error {\n\tdst := hub.(*v1.Widget)\n\tdst.ObjectMeta = w.ObjectMeta\n\tdst.Spec.Color = w.Spec.Color\n%s\treturn nil\n}\n\n" +
 	"func (w *Widget) ConvertFrom(hub conversion.Hub) error {\n\tsrc := hub.(*v1.Widget)\n\tw.ObjectMeta, w.Spec = src.ObjectMeta, WidgetSpec(src.Spec)\n\treturn nil\n}"
 
-func completeConversion() string {
+func completeConversionExample() string {
 	return conversionExample(fmt.Sprintf(spokeMethods, "\tdst.Spec.Size = w.Spec.Size\n"))
 }
 
@@ -35,7 +35,7 @@ func conversionDropsField() rules.Rule {
 		Summary: "A hand-written `ConvertTo` or `ConvertFrom` never copies a field that both versions have.",
 		Details: "The field is then lost whenever an object passes between those versions. The rule follows helpers, and is silent about a field that is read or set " +
 			"anywhere in them, and about every field of a struct that is converted as a whole or passed to generated code.",
-		Bad: conversionExample(fmt.Sprintf(spokeMethods, "")), Good: completeConversion(),
+		Bad: conversionExample(fmt.Sprintf(spokeMethods, "")), Good: completeConversionExample(),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, method := range p.Code.Flow.Methods("ConvertTo", "ConvertFrom") {
 				checkConversion(p, method)
@@ -53,7 +53,7 @@ func checkConversion(p *rules.CodePass, method *ssa.Function) {
 	if method.Name() == "ConvertFrom" {
 		from, to = hub, spoke
 	}
-	dropped := readFieldUsage(p.Code, method).dropped(from.Type(), to.Type(), "")
+	dropped := readFieldUsage(p.Code, method).droppedFields(from.Type(), to.Type(), "")
 	if dropped == nil {
 		return
 	}
@@ -67,8 +67,8 @@ func checkConversion(p *rules.CodePass, method *ssa.Function) {
 	}
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s never copies %s, which both versions have, so %s lost whenever %s is converted from %s to %s",
-			method.Name(), report.Series(phrase.Shorten(paths, 6), "and"), what, spoke.Name(), from.Version, to.Version),
-		Hint: fmt.Sprintf("set %s in the %s object", report.Series(phrase.Shorten(paths, 1), "and"), to.Version),
+			method.Name(), report.Series(phrase.ShortenList(paths, 6), "and"), what, spoke.Name(), from.Version, to.Version),
+		Hint: fmt.Sprintf("set %s in the %s object", report.Series(phrase.ShortenList(paths, 1), "and"), to.Version),
 	}
 	if file, _ := p.Code.FileAt(dropped[0].field.Pos()); file != nil {
 		f.Related = p.Code.RelatedAt(operator.NameSpan(dropped[0].field), "the field of "+to.Version+" that stays empty")
@@ -83,7 +83,7 @@ func hubOf(m *operator.Model, method *ssa.Function) (hub *operator.Kind) {
 		return nil
 	}
 	for assertion := range flow.Instructions[*ssa.TypeAssert](method) {
-		if kind := m.KindOf(assertion.AssertedType); kind != nil && m.Flow.PlaceOf(assertion.X).Root == ssa.Value(method.Params[1]) {
+		if kind := m.KindOf(assertion.AssertedType); kind != nil && m.Flow.AccessPathOf(assertion.X).Root == ssa.Value(method.Params[1]) {
 			if hub != nil && hub != kind {
 				return nil
 			}
@@ -99,7 +99,7 @@ func canSucceed(method *ssa.Function) bool {
 		if len(exit.Results) != 1 {
 			return false
 		}
-		if call, ok := exit.Results[0].(*ssa.Call); !ok || !flow.Calls(call, "fmt", "Errorf") && !flow.Calls(call, "errors", "New") {
+		if call, ok := exit.Results[0].(*ssa.Call); !ok || !flow.IsCallTo(call, "fmt", "Errorf") && !flow.IsCallTo(call, "errors", "New") {
 			return true
 		}
 	}
@@ -112,11 +112,11 @@ func missingSpoke() rules.Rule {
 		Summary: "A kind has a hub, and a served version that cannot convert to it.",
 		Details: "controller-runtime serves a conversion only if every version but the hub has `ConvertTo` and `ConvertFrom`. The rule is silent if a webhook of the kind " +
 			"is built with `WithConverter`.",
-		Bad: conversionExample(""), Good: completeConversion(),
+		Bad: conversionExample(""), Good: completeConversionExample(),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			kinds := p.Code.OwnKinds()
 			for _, hub := range kinds {
-				if !hasMethod(hub, "Hub") || hasConverter(p.Code, hub) || p.Code.InTestFolder(hub.Pos()) {
+				if !hasMethod(hub, "Hub") || isBuiltWithConverter(p.Code, hub) || p.Code.InTestFolder(hub.Pos()) {
 					continue
 				}
 				for _, other := range kinds {
@@ -147,11 +147,11 @@ func hasMethod(kind *operator.Kind, name string) bool {
 	return method != nil
 }
 
-func hasConverter(m *operator.Model, hub *operator.Kind) bool {
+func isBuiltWithConverter(m *operator.Model, hub *operator.Kind) bool {
 	for _, function := range m.Flow.Functions {
 		for call := range flow.Instructions[*ssa.Call](function) {
-			if object := operator.WebhookObject(call); object != nil && chainOf(call)["WithConverter"] != nil {
-				if kinds := m.KindsIn(object); kinds == nil || slices.ContainsFunc(kinds, hub.SameKind) {
+			if object := operator.WebhookObject(call); object != nil && builderCallsByName(call)["WithConverter"] != nil {
+				if kinds := m.PossibleKinds(object); kinds == nil || slices.ContainsFunc(kinds, hub.SameKind) {
 					return true
 				}
 			}

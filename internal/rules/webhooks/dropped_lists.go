@@ -13,9 +13,9 @@ func isErrorList(t types.Type) bool {
 	return ok && api.IsNamed(api.Deref(list.Elem()), fieldPackage, "Error")
 }
 
-// reportDroppedLists reports each field.ErrorList whose errors never reach the user: the ignored result of a call, or a
+// reportDroppedErrorLists reports each field.ErrorList whose errors never reach the user: the ignored result of a call, or a
 // local variable that is assigned from a call and of which at most the length is used.
-func (p *pass) reportDroppedLists(function *ast.FuncDecl) {
+func (p *syntaxPass) reportDroppedErrorLists(function *ast.FuncDecl) {
 	const effect = " is dropped, so the user never sees its errors"
 	filled, read := map[types.Object]*ast.Ident{}, map[types.Object]bool{}
 	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
@@ -50,9 +50,9 @@ func (p *pass) reportDroppedLists(function *ast.FuncDecl) {
 	}
 }
 
-// ignoresContents reports whether a use of list does nothing with the errors in it. That is so for len(list), a
-// comparison with nil, `_ = list` and `list = append(list, ...)`. stack holds the nodes that enclose the use.
-func (p *pass) ignoresContents(list types.Object, stack []ast.Node) bool {
+// ignoresContents reports whether a use of an error list does nothing with the errors in it. That is so for len(list),
+// a comparison with nil, `_ = list` and `list = append(list, ...)`. The stack holds the nodes that enclose the use.
+func (p *syntaxPass) ignoresContents(list types.Object, stack []ast.Node) bool {
 	switch parent := stack[len(stack)-1].(type) {
 	case *ast.BinaryExpr:
 		return true
@@ -60,7 +60,7 @@ func (p *pass) ignoresContents(list types.Object, stack []ast.Node) bool {
 		return types.ExprString(parent.Lhs[0]) == "_"
 	case *ast.CallExpr:
 		assignment, ok := stack[len(stack)-2].(*ast.AssignStmt)
-		return p.isBuiltin(parent, "len") || p.isBuiltin(parent, "append") && ok && p.variable(assignment.Lhs[0]) == list
+		return p.isBuiltin(parent, "len") || p.isBuiltin(parent, "append") && ok && p.objectOfIdent(assignment.Lhs[0]) == list
 	}
 	return false
 }

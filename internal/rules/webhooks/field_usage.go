@@ -22,7 +22,7 @@ type fieldUsage struct {
 	// copiedAtOnce holds the structs that are converted with one type conversion, or that code which is not analyzed may
 	// fill.
 	copiedAtOnce map[*types.Struct]bool
-	// visiting holds the structs that the method dropped is currently comparing, so that it ends on a recursive type.
+	// visiting holds the structs that droppedFields is currently comparing, so that it ends on a recursive type.
 	visiting map[*types.Struct]bool
 }
 
@@ -34,26 +34,26 @@ func readFieldUsage(m *operator.Model, method *ssa.Function) fieldUsage {
 			case *ssa.Field:
 				c.read[flow.FieldStep(at.X.Type(), at.Field).Field] = true
 			case *ssa.FieldAddr:
-				c.readAddress(at)
+				c.recordFieldAccess(at)
 			case *ssa.ChangeType, *ssa.Convert:
 				c.markCopiedAtOnce(at.(ssa.Value).Type())
 			case ssa.CallInstruction:
-				c.readCall(m, at)
+				c.recordOpaqueCall(m, at)
 			}
 		}
 	}
 	return c
 }
 
-// readAddress records how the field at address is used. It reports whether that field, or a field inside it, is written.
-func (c fieldUsage) readAddress(address *ssa.FieldAddr) bool {
+// recordFieldAccess records how the field at address is used. It reports whether that field, or a field inside it, is written.
+func (c fieldUsage) recordFieldAccess(address *ssa.FieldAddr) bool {
 	field := flow.FieldStep(address.X.Type(), address.Field).Field
 	for _, user := range *address.Referrers() {
 		switch user := user.(type) {
 		case *ssa.UnOp:
 			c.read[field] = true
 		case *ssa.FieldAddr:
-			c.written[field] = c.readAddress(user) || c.written[field]
+			c.written[field] = c.recordFieldAccess(user) || c.written[field]
 		case *ssa.Store:
 			c.written[field], c.assigned[field] = true, true
 		default:
@@ -63,7 +63,7 @@ func (c fieldUsage) readAddress(address *ssa.FieldAddr) bool {
 	return c.written[field]
 }
 
-func (c fieldUsage) readCall(m *operator.Model, call ssa.CallInstruction) {
+func (c fieldUsage) recordOpaqueCall(m *operator.Model, call ssa.CallInstruction) {
 	callee := m.Flow.Callee(call)
 	if _, isBuiltin := call.Common().Value.(*ssa.Builtin); isBuiltin || callee != nil && callee.TypeParams() == nil {
 		return
@@ -108,8 +108,9 @@ type droppedField struct {
 	field *types.Var
 }
 
-// dropped returns the fields that both types have, and that the conversion neither reads in from nor writes in to.
-func (c fieldUsage) dropped(from, to types.Type, prefix string) (found []droppedField) {
+// droppedFields returns the fields that both types have, and that the conversion neither reads in the source type nor writes
+// in the target type.
+func (c fieldUsage) droppedFields(from, to types.Type, prefix string) (found []droppedField) {
 	source, target := structIn(from), structIn(to)
 	if source == nil || target == nil || c.copiedAtOnce[target] || c.visiting[target] {
 		return nil
@@ -127,7 +128,7 @@ func (c fieldUsage) dropped(from, to types.Type, prefix string) (found []dropped
 		case !c.written[field] && (isShared || structIn(field.Type()) == nil || structIn(counterpart.Type()) == nil):
 			found = append(found, droppedField{path, field})
 		case !isShared || !c.assigned[field]:
-			found = append(found, c.dropped(counterpart.Type(), field.Type(), path+".")...)
+			found = append(found, c.droppedFields(counterpart.Type(), field.Type(), path+".")...)
 		}
 	}
 	return found

@@ -23,8 +23,8 @@ type servedWebhook struct {
 	at      ssa.CallInstruction
 }
 
-// server describes all the webhooks that the user's own code registers.
-type server struct {
+// registeredWebhooks describes all the webhooks that the user's own code registers.
+type registeredWebhooks struct {
 	hooks []servedWebhook
 	// built maps each kind that has a webhook builder to the call that creates the builder.
 	built map[*operator.Kind]ssa.CallInstruction
@@ -34,15 +34,15 @@ type server struct {
 	hasUnknownPaths bool
 }
 
-func readServer(m *operator.Model) server {
-	s := server{built: map[*operator.Kind]ssa.CallInstruction{}}
+func findRegisteredWebhooks(m *operator.Model) registeredWebhooks {
+	s := registeredWebhooks{built: map[*operator.Kind]ssa.CallInstruction{}}
 	for _, function := range m.Flow.Functions {
 		for call := range flow.Instructions[*ssa.Call](function) {
 			if object := operator.WebhookObject(call); object != nil {
-				s.readBuilder(m, call, object)
+				s.addFromBuilder(m, call, object)
 			}
-			if flow.Calls(call, operator.Runtime+"/pkg/webhook", "Register") {
-				path, known := m.Flow.Text(flow.Arguments(call)[0])
+			if flow.IsCallTo(call, operator.Runtime+"/pkg/webhook", "Register") {
+				path, known := m.Flow.ResolveString(flow.Arguments(call)[0])
 				s.otherPaths, s.hasUnknownPaths = append(s.otherPaths, path), s.hasUnknownPaths || !known
 			}
 		}
@@ -50,8 +50,8 @@ func readServer(m *operator.Model) server {
 	return s
 }
 
-func (s *server) readBuilder(m *operator.Model, start *ssa.Call, object ssa.Value) {
-	kinds, calls := m.KindsIn(object), chainOf(start)
+func (s *registeredWebhooks) addFromBuilder(m *operator.Model, start *ssa.Call, object ssa.Value) {
+	kinds, calls := m.PossibleKinds(object), builderCallsByName(start)
 	if len(kinds) != 1 || !kinds[0].HasGroup || calls["Complete"] == nil {
 		s.hasUnknownPaths = true
 		return
@@ -71,7 +71,7 @@ func (s *server) readBuilder(m *operator.Model, start *ssa.Call, object ssa.Valu
 		known := true
 		hook.path = "/" + strings.Join([]string{role.prefix, strings.ReplaceAll(kind.Group, ".", "-"), kind.Version, strings.ToLower(kind.Name())}, "-")
 		if custom := cmp.Or(calls["With"+role.name+"CustomPath"], calls["WithCustomPath"]); custom != nil {
-			hook.path, known = m.Flow.Text(flow.Arguments(custom)[0])
+			hook.path, known = m.Flow.ResolveString(flow.Arguments(custom)[0])
 		}
 		if s.hasUnknownPaths = s.hasUnknownPaths || !known; known {
 			s.hooks = append(s.hooks, hook)
@@ -79,28 +79,29 @@ func (s *server) readBuilder(m *operator.Model, start *ssa.Call, object ssa.Valu
 	}
 }
 
-// chainOf returns all the calls that member's function makes on the same builder as member, by method name.
-func chainOf(member *ssa.Call) map[string]*ssa.Call {
+// builderCallsByName returns, by method name, all the calls that are made on the same builder and in the same function as the
+// given call.
+func builderCallsByName(member *ssa.Call) map[string]*ssa.Call {
 	calls := map[string]*ssa.Call{}
 	for call := range flow.Instructions[*ssa.Call](member.Parent()) {
-		if startOf(call) == startOf(member) {
-			calls[flow.Name(call)] = call
+		if builderChainStart(call) == builderChainStart(member) {
+			calls[flow.CalledName(call)] = call
 		}
 	}
 	return calls
 }
 
-// startOf follows a chain of builder methods backwards, and returns the value that the chain starts from.
-func startOf(builder ssa.Value) ssa.Value {
+// builderChainStart follows a chain of builder methods backwards, and returns the value that the chain starts from.
+func builderChainStart(builder ssa.Value) ssa.Value {
 	switch v := builder.(type) {
 	case *ssa.Call:
 		if operator.IsWebhookBuilder(flow.Receiver(v)) {
-			return startOf(flow.Receiver(v))
+			return builderChainStart(flow.Receiver(v))
 		}
 	case *ssa.Phi:
 		// Follow an edge that is not a loop's back edge, because only such an edge leads to the start of the chain.
 		if i := slices.IndexFunc(v.Block().Preds, func(from *ssa.BasicBlock) bool { return !v.Block().Dominates(from) }); i >= 0 {
-			return startOf(v.Edges[i])
+			return builderChainStart(v.Edges[i])
 		}
 	}
 	return builder
@@ -138,7 +139,7 @@ func canReject(code *flow.Program, method *ssa.Function, callStack []*ssa.Functi
 func delegatesToInterface(code *flow.Program, method *ssa.Function) bool {
 	for _, function := range code.StaticallyReachable([]*ssa.Function{method}) {
 		for call := range flow.Instructions[ssa.CallInstruction](function) {
-			if call.Common().IsInvoke() && flow.Name(call) == method.Name() {
+			if call.Common().IsInvoke() && flow.CalledName(call) == method.Name() {
 				return true
 			}
 		}
@@ -173,12 +174,12 @@ func isAlwaysEmpty(code *flow.Program, result ssa.Value, callStack []*ssa.Functi
 		return true
 	case *ssa.Slice:
 		_, isLiteral := v.X.(*ssa.Alloc)
-		return isLiteral && code.Items(v) == nil
+		return isLiteral && code.ItemStores(v) == nil
 	case *ssa.Extract:
 		return isAlwaysEmpty(code, v.Tuple, callStack)
 	case *ssa.Call:
 		helper := code.Callee(v)
-		return helper != nil && !canReject(code, helper, callStack) || flow.Calls(v, operator.Runtime, "RequestFromContext")
+		return helper != nil && !canReject(code, helper, callStack) || flow.IsCallTo(v, operator.Runtime, "RequestFromContext")
 	}
 	return false
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-// pass holds the syntax trees and type information of one package, for the rule validation-errors.
-type pass struct {
+// syntaxPass holds the syntax trees and type information of one package, for the rule validation-errors.
+type syntaxPass struct {
 	*load.Package
 	base *rules.CodePass
 	// functions holds the package's hand-written functions that have a body, in source order. bodies maps the types.Func
@@ -23,8 +23,8 @@ type pass struct {
 	bodies    map[*types.Func]*ast.FuncDecl
 }
 
-func newPass(base *rules.CodePass, pkg *load.Package) *pass {
-	p := &pass{Package: pkg, base: base, bodies: map[*types.Func]*ast.FuncDecl{}}
+func newSyntaxPass(base *rules.CodePass, pkg *load.Package) *syntaxPass {
+	p := &syntaxPass{Package: pkg, base: base, bodies: map[*types.Func]*ast.FuncDecl{}}
 	for _, file := range pkg.Syntax {
 		if ast.IsGenerated(file) {
 			continue
@@ -38,14 +38,14 @@ func newPass(base *rules.CodePass, pkg *load.Package) *pass {
 	return p
 }
 
-func (p *pass) report(at ast.Node, message, hint string) {
+func (p *syntaxPass) report(at ast.Node, message, hint string) {
 	p.base.Report(at, rules.Finding{Message: message, Hint: hint})
 }
 
-func (p *pass) isKind(t types.Type) bool { return p.base.Code.KindOf(t) != nil }
+func (p *syntaxPass) isKind(t types.Type) bool { return p.base.Code.KindOf(t) != nil }
 
-// within yields the nodes of type N in the tree under root.
-func within[N ast.Node](root ast.Node) iter.Seq[N] {
+// nodesOfType yields the nodes of type N in the tree under root.
+func nodesOfType[N ast.Node](root ast.Node) iter.Seq[N] {
 	return func(yield func(N) bool) {
 		for node := range ast.Preorder(root) {
 			if typed, ok := node.(N); ok && !yield(typed) {
@@ -56,43 +56,43 @@ func within[N ast.Node](root ast.Node) iter.Seq[N] {
 }
 
 // callee returns the function or method that a call names, or nil.
-func (p *pass) callee(call *ast.CallExpr) *types.Func {
+func (p *syntaxPass) callee(call *ast.CallExpr) *types.Func {
 	function, _ := typeutil.Callee(p.TypesInfo, call).(*types.Func)
 	return function
 }
 
-// local returns the declaration of the function that a call names, if it is in this package.
-func (p *pass) local(call *ast.CallExpr) *ast.FuncDecl {
+// localCallee returns the declaration of the function that a call names, if it is in this package.
+func (p *syntaxPass) localCallee(call *ast.CallExpr) *ast.FuncDecl {
 	if function := p.callee(call); function != nil {
 		return p.bodies[function.Origin()]
 	}
 	return nil
 }
 
-// calls reports whether call is to a function of the package with this import path. If names are given, the function must
+// isCallTo reports whether call is to a function of the package with this import path. If names are given, the function must
 // have one of them.
-func (p *pass) calls(call *ast.CallExpr, path string, names ...string) bool {
+func (p *syntaxPass) isCallTo(call *ast.CallExpr, path string, names ...string) bool {
 	function := p.callee(call)
 	return function != nil && function.Pkg() != nil && function.Pkg().Path() == path && (names == nil || slices.Contains(names, function.Name()))
 }
 
-func (p *pass) isBuiltin(call *ast.CallExpr, name string) bool {
+func (p *syntaxPass) isBuiltin(call *ast.CallExpr, name string) bool {
 	builtin, ok := typeutil.Callee(p.TypesInfo, call).(*types.Builtin)
 	return ok && builtin.Name() == name
 }
 
 // methods returns the package's methods that have one of names. Webhooks are recognized by method name alone, because the
 // signatures differ between releases of controller-runtime, and in projects' own interfaces.
-func (p *pass) methods(names ...string) []*ast.FuncDecl {
+func (p *syntaxPass) methods(names ...string) []*ast.FuncDecl {
 	return lists.Filter(p.functions, func(f *ast.FuncDecl) bool { return f.Recv != nil && slices.Contains(names, f.Name.Name) })
 }
 
-// reachable returns the functions, and all that they call in this package.
-func (p *pass) reachable(functions []*ast.FuncDecl) []*ast.FuncDecl {
+// reachableInPackage returns the functions, and all that they call in this package.
+func (p *syntaxPass) reachableInPackage(functions []*ast.FuncDecl) []*ast.FuncDecl {
 	found := slices.Clone(functions)
 	for i := 0; i < len(found); i++ {
-		for call := range within[*ast.CallExpr](found[i].Body) {
-			if target := p.local(call); target != nil && !slices.Contains(found, target) {
+		for call := range nodesOfType[*ast.CallExpr](found[i].Body) {
+			if target := p.localCallee(call); target != nil && !slices.Contains(found, target) {
 				found = append(found, target)
 			}
 		}
@@ -100,24 +100,24 @@ func (p *pass) reachable(functions []*ast.FuncDecl) []*ast.FuncDecl {
 	return found
 }
 
-func (p *pass) signature(function *ast.FuncDecl) *types.Signature {
+func (p *syntaxPass) signature(function *ast.FuncDecl) *types.Signature {
 	return p.TypesInfo.Defs[function.Name].(*types.Func).Signature()
 }
 
 // typeOf returns the type of e. If e has no type, it returns the invalid type rather than nil.
-func (p *pass) typeOf(e ast.Expr) types.Type {
+func (p *syntaxPass) typeOf(e ast.Expr) types.Type {
 	if t := p.TypesInfo.TypeOf(e); t != nil {
 		return t
 	}
 	return types.Typ[types.Invalid]
 }
 
-// variable returns what an identifier names, or nil for any other expression.
-func (p *pass) variable(e ast.Expr) types.Object {
+// objectOfIdent returns what an identifier names, or nil for any other expression.
+func (p *syntaxPass) objectOfIdent(e ast.Expr) types.Object {
 	if ident, ok := ast.Unparen(e).(*ast.Ident); ok {
 		return p.TypesInfo.ObjectOf(ident)
 	}
 	return nil
 }
 
-func (p *pass) isNil(e ast.Expr) bool { return p.TypesInfo.Types[e].IsNil() }
+func (p *syntaxPass) isNil(e ast.Expr) bool { return p.TypesInfo.Types[e].IsNil() }

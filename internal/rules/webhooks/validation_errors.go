@@ -30,43 +30,43 @@ func validationErrors() rules.Rule {
 		Good: fmt.Sprintf(example, "errs := field.ErrorList{field.Forbidden(field.NewPath(\"spec\", \"color\"), \"black is out of stock\")}\n"+
 			"\t\treturn apierrors.NewInvalid(w.GroupVersionKind().GroupKind(), w.Name, errs)"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
-			for _, pkg := range p.Code.Checked() {
-				checkValidators(newPass(p, pkg))
+			for _, pkg := range p.Code.CheckedPackages() {
+				checkValidators(newSyntaxPass(p, pkg))
 			}
 		}),
 	}
 }
 
-func checkValidators(p *pass) {
-	v := &validators{pass: p, derived: map[types.Object]bool{}, functions: p.methods("ValidateCreate", "ValidateUpdate")}
-	for _, function := range p.reachable(p.methods("ValidateCreate", "ValidateUpdate", "ValidateDelete")) {
-		p.reportDroppedLists(function)
+func checkValidators(p *syntaxPass) {
+	v := &validatorTracer{syntaxPass: p, derived: map[types.Object]bool{}, functions: p.methods("ValidateCreate", "ValidateUpdate")}
+	for _, function := range p.reachableInPackage(p.methods("ValidateCreate", "ValidateUpdate", "ValidateDelete")) {
+		p.reportDroppedErrorLists(function)
 	}
-	v.trace()
+	v.traceSubmittedObject()
 	for _, function := range v.functions {
 		v.reportBareErrors(function)
 	}
 }
 
-// validators holds the functions of a package whose errors reach the user: the Validate methods, and the helpers whose
+// validatorTracer holds the functions of a package whose errors reach the user: the Validate methods, and the helpers whose
 // errors those methods pass on.
-type validators struct {
-	*pass
+type validatorTracer struct {
+	*syntaxPass
 	functions []*ast.FuncDecl
 	// derived holds the variables whose value depends on the submitted object.
 	derived map[types.Object]bool
 }
 
-// trace follows the submitted object through assignments and calls. It adds to v.derived and v.functions until it reaches
+// traceSubmittedObject follows the submitted object through assignments and calls. It adds to v.derived and v.functions until it reaches
 // a fixed point.
-func (v *validators) trace() {
+func (v *validatorTracer) traceSubmittedObject() {
 	for _, entry := range v.functions {
 		signature := v.signature(entry)
 		if v.isKind(signature.Recv().Type()) {
 			v.derived[signature.Recv()] = true
 		}
 		for param := range signature.Params().Variables() {
-			v.derive(param)
+			v.markDerived(param)
 		}
 	}
 	for known := -1; known != len(v.derived)+len(v.functions); {
@@ -80,13 +80,13 @@ func (v *validators) trace() {
 	}
 }
 
-func (v *validators) derive(variable types.Object) {
-	if variable != nil && !operator.IsContext(variable.Type()) && !isError(variable.Type()) {
+func (v *validatorTracer) markDerived(variable types.Object) {
+	if variable != nil && !operator.IsContext(variable.Type()) && !isErrorOrErrorSlice(variable.Type()) {
 		v.derived[variable] = true
 	}
 }
 
-func (v *validators) traceNode(function *ast.FuncDecl, node ast.Node, stack []ast.Node) {
+func (v *validatorTracer) traceNode(function *ast.FuncDecl, node ast.Node, stack []ast.Node) {
 	switch node := node.(type) {
 	case *ast.AssignStmt:
 		targets := node.Lhs
@@ -95,18 +95,18 @@ func (v *validators) traceNode(function *ast.FuncDecl, node ast.Node, stack []as
 		} else if call, ok := node.Rhs[0].(*ast.CallExpr); ok && v.mayCallExternalSystem(call) {
 			return
 		}
-		if slices.ContainsFunc(node.Rhs, func(e ast.Expr) bool { return v.usesObject(e) }) || v.isConditionalOnObject(stack) {
+		if slices.ContainsFunc(node.Rhs, func(e ast.Expr) bool { return v.usesSubmittedObject(e) }) || v.isConditionalOnObject(stack) {
 			for _, target := range targets {
 				if index, ok := target.(*ast.IndexExpr); ok {
 					target = index.X
 				}
-				v.derive(v.variable(target))
+				v.markDerived(v.objectOfIdent(target))
 			}
 		}
 	case *ast.RangeStmt:
-		if v.usesObject(node.X) {
-			v.derive(v.variable(node.Key))
-			v.derive(v.variable(node.Value))
+		if v.usesSubmittedObject(node.X) {
+			v.markDerived(v.objectOfIdent(node.Key))
+			v.markDerived(v.objectOfIdent(node.Value))
 		}
 	case *ast.CallExpr:
 		v.traceCall(function, node, stack[len(stack)-1])
@@ -115,39 +115,39 @@ func (v *validators) traceNode(function *ast.FuncDecl, node ast.Node, stack []as
 
 // mayCallExternalSystem reports whether call takes a context or calls a function variable. Its result may then come from
 // another system, rather than from the submitted object.
-func (v *validators) mayCallExternalSystem(call *ast.CallExpr) bool {
-	_, isClosure := v.variable(call.Fun).(*types.Var)
+func (v *validatorTracer) mayCallExternalSystem(call *ast.CallExpr) bool {
+	_, isClosure := v.objectOfIdent(call.Fun).(*types.Var)
 	return isClosure || len(call.Args) > 0 && operator.IsContext(v.typeOf(call.Args[0]))
 }
 
-func (v *validators) traceCall(caller *ast.FuncDecl, call *ast.CallExpr, parent ast.Node) {
-	helper := v.local(call)
+func (v *validatorTracer) traceCall(caller *ast.FuncDecl, call *ast.CallExpr, parent ast.Node) {
+	helper := v.localCallee(call)
 	if helper == nil {
 		return
 	}
 	signature := v.signature(helper)
 	results := signature.Results()
-	if results.Len() == 0 || !isError(results.At(results.Len()-1).Type()) || v.consumesError(caller, parent) {
+	if results.Len() == 0 || !isErrorOrErrorSlice(results.At(results.Len()-1).Type()) || v.consumesError(caller, parent) {
 		return
 	}
 	if !slices.Contains(v.functions, helper) {
 		v.functions = append(v.functions, helper)
 	}
-	if method, ok := call.Fun.(*ast.SelectorExpr); ok && signature.Recv() != nil && v.usesObject(method.X) {
-		v.derive(signature.Recv())
+	if method, ok := call.Fun.(*ast.SelectorExpr); ok && signature.Recv() != nil && v.usesSubmittedObject(method.X) {
+		v.markDerived(signature.Recv())
 	}
 	for i, arg := range call.Args[:min(len(call.Args), signature.Params().Len())] {
-		if v.usesObject(arg) {
-			v.derive(signature.Params().At(i))
+		if v.usesSubmittedObject(arg) {
+			v.markDerived(signature.Params().At(i))
 		}
 	}
 }
 
 // consumesError reports whether the error that statement assigns or passes is never returned unchanged. That is so if the
 // error is only compared, turned into text, or wrapped in a field.Error or an API status error.
-func (v *validators) consumesError(function *ast.FuncDecl, statement ast.Node) bool {
+func (v *validatorTracer) consumesError(function *ast.FuncDecl, statement ast.Node) bool {
 	structured := func(call *ast.CallExpr) bool {
-		return v.calls(call, fieldPackage) || v.calls(call, "k8s.io/apimachinery/pkg/api/errors") && strings.HasPrefix(v.callee(call).Name(), "New")
+		return v.isCallTo(call, fieldPackage) || v.isCallTo(call, "k8s.io/apimachinery/pkg/api/errors") && strings.HasPrefix(v.callee(call).Name(), "New")
 	}
 	if call, ok := statement.(*ast.CallExpr); ok {
 		return structured(call)
@@ -156,7 +156,7 @@ func (v *validators) consumesError(function *ast.FuncDecl, statement ast.Node) b
 	if !ok {
 		return false
 	}
-	failure, passedOn := v.variable(assignment.Lhs[len(assignment.Lhs)-1]), false
+	failure, passedOn := v.objectOfIdent(assignment.Lhs[len(assignment.Lhs)-1]), false
 	if failure == nil || failure.Pos() < function.Body.Pos() {
 		return false // the error is stored in a field or a named result
 	}
@@ -177,8 +177,8 @@ func (v *validators) consumesError(function *ast.FuncDecl, statement ast.Node) b
 	return !passedOn
 }
 
-func (v *validators) usesObject(node ast.Node) bool {
-	for ident := range within[*ast.Ident](node) {
+func (v *validatorTracer) usesSubmittedObject(node ast.Node) bool {
+	for ident := range nodesOfType[*ast.Ident](node) {
 		if v.derived[v.TypesInfo.Uses[ident]] {
 			return true
 		}
@@ -188,7 +188,7 @@ func (v *validators) usesObject(node ast.Node) bool {
 
 // isConditionalOnObject reports whether the innermost if or switch in stack tests a value that is derived from the
 // submitted object. stack holds the nodes that enclose the node in question.
-func (v *validators) isConditionalOnObject(stack []ast.Node) bool {
+func (v *validatorTracer) isConditionalOnObject(stack []ast.Node) bool {
 	for _, node := range slices.Backward(stack) {
 		switch node := node.(type) {
 		case *ast.IfStmt:
@@ -197,13 +197,13 @@ func (v *validators) isConditionalOnObject(stack []ast.Node) bool {
 					return false // this tests that the whole object is missing, not one of its fields
 				}
 			}
-			return v.usesObject(node.Cond)
+			return v.usesSubmittedObject(node.Cond)
 		case *ast.CaseClause:
-			if slices.ContainsFunc(node.List, func(e ast.Expr) bool { return v.usesObject(e) }) {
+			if slices.ContainsFunc(node.List, func(e ast.Expr) bool { return v.usesSubmittedObject(e) }) {
 				return true
 			}
 		case *ast.SwitchStmt:
-			return node.Tag != nil && v.usesObject(node.Tag)
+			return node.Tag != nil && v.usesSubmittedObject(node.Tag)
 		case *ast.TypeSwitchStmt:
 			return false
 		}
@@ -211,7 +211,7 @@ func (v *validators) isConditionalOnObject(stack []ast.Node) bool {
 	return false
 }
 
-func isError(t types.Type) bool {
+func isErrorOrErrorSlice(t types.Type) bool {
 	if list, ok := t.(*types.Slice); ok {
 		t = list.Elem()
 	}
@@ -219,14 +219,14 @@ func isError(t types.Type) bool {
 	return t != types.Typ[types.Invalid] && types.Implements(t, failure.Underlying().(*types.Interface))
 }
 
-func (v *validators) reportBareErrors(function *ast.FuncDecl) {
+func (v *validatorTracer) reportBareErrors(function *ast.FuncDecl) {
 	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
 		call, ok := node.(*ast.CallExpr)
-		if !ok || !v.isBare(call) || v.consumesError(function, stack[len(stack)-1]) {
+		if !ok || !v.createsBareError(call) || v.consumesError(function, stack[len(stack)-1]) {
 			return true
 		}
 		// A final return after a test of the object is a rejection too, as in `if valid(w) { return nil }; return err`.
-		isLast := len(stack) == 2 && len(function.Body.List) > 1 && v.usesObject(function.Body.List[len(function.Body.List)-2])
+		isLast := len(stack) == 2 && len(function.Body.List) > 1 && v.usesSubmittedObject(function.Body.List[len(function.Body.List)-2])
 		if v.isConditionalOnObject(stack) || isLast {
 			v.report(call.Fun, "this rejection is a bare error, so the user learns of one problem at a time, and no client can tell which field is meant",
 				"collect each problem in a field.ErrorList, as field.Invalid(path, value, why), and "+invalidHint)
@@ -235,18 +235,18 @@ func (v *validators) reportBareErrors(function *ast.FuncDecl) {
 	})
 }
 
-// isBare reports whether call creates a plain error, as errors.New does. An error that wraps another, or that prints a
+// createsBareError reports whether call creates a plain error, as errors.New does. An error that wraps another, or that prints a
 // type with %T, does not count.
-func (v *validators) isBare(call *ast.CallExpr) bool {
-	if !v.calls(call, "errors", "New") && !v.calls(call, "fmt", "Errorf") && !v.calls(call, "github.com/pkg/errors", "New", "Errorf") || len(call.Args) == 0 {
+func (v *validatorTracer) createsBareError(call *ast.CallExpr) bool {
+	if !v.isCallTo(call, "errors", "New") && !v.isCallTo(call, "fmt", "Errorf") && !v.isCallTo(call, "github.com/pkg/errors", "New", "Errorf") || len(call.Args) == 0 {
 		return false
 	}
 	if format := v.TypesInfo.Types[call.Args[0]].Value; format != nil && format.Kind() == constant.String && strings.Contains(constant.StringVal(format), "%T") {
 		return false
 	}
 	for _, arg := range call.Args {
-		for e := range within[ast.Expr](arg) {
-			if isError(v.typeOf(e)) {
+		for e := range nodesOfType[ast.Expr](arg) {
+			if isErrorOrErrorSlice(v.typeOf(e)) {
 				return false
 			}
 		}

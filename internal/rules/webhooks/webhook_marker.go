@@ -45,7 +45,7 @@ func checkWebhookMarker(p *rules.CodePass, m *markers.Marker) {
 	// controller-gen stops at the first error, so add the commonly missing arguments first, to see whether it has
 	// another.
 	at := operator.MarkerSpan(m)
-	problem := generateWebhook(strings.Join(slices.Concat([]string{m.Text}, additions), ","))
+	problem := webhookGeneratorError(strings.Join(slices.Concat([]string{m.Text}, additions), ","))
 	switch {
 	case problem != "":
 		p.Report(at, rules.Finding{
@@ -61,11 +61,11 @@ func checkWebhookMarker(p *rules.CodePass, m *markers.Marker) {
 	}
 }
 
-// generateWebhook runs controller-gen's webhook generator on one marker, and returns its error message, or "" if it
+// webhookGeneratorError runs controller-gen's webhook generator on one marker, and returns its error message, or "" if it
 // succeeds.
-func generateWebhook(marker string) string {
+func webhookGeneratorError(marker string) string {
 	if _, err := markers.Parse(webhook.ConfigDefinition, marker); err != nil {
-		return markers.Describe(err)
+		return markers.ParseErrorMessage(err)
 	}
 	registry := &ctmarkers.Registry{}
 	file, err := parser.ParseFile(token.NewFileSet(), "", "// "+marker+"\npackage p", parser.ParseComments)

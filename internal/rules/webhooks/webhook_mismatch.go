@@ -28,9 +28,9 @@ func webhookMismatch() rules.Rule {
 			"builder, and reports no unserved path if the code registers a webhook whose path it cannot determine.",
 		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
-			all, s := readConfigs(p.Code), readServer(p.Code)
-			isInstalled := func(c config) bool { return p.Objects.HasWebhook(c.Name) }
-			if !slices.ContainsFunc(all, config.isEffective) && slices.ContainsFunc(all, isInstalled) {
+			all, s := readMarkerConfigs(p.Code), findRegisteredWebhooks(p.Code)
+			isInstalled := func(c markerConfig) bool { return p.Objects.HasWebhook(c.Name) }
+			if !slices.ContainsFunc(all, markerConfig.isEffective) && slices.ContainsFunc(all, isInstalled) {
 				return // the webhook configuration is written by hand, not generated from the markers
 			}
 			for _, c := range all {
@@ -40,12 +40,12 @@ func webhookMismatch() rules.Rule {
 				match := slices.IndexFunc(hooks, func(h servedWebhook) bool { return len(hooks) == 1 || c.isInSameFile(p, h) })
 				switch {
 				case !c.isEffective():
-					reportIgnored(p, c)
+					reportIgnoredMarker(p, c)
 				case match >= 0:
-					checkConfig(p, c, hooks[match], all)
+					checkMarkerMatchesWebhook(p, c, hooks[match], all)
 				case len(hooks) > 0:
 				case !s.hasUnknownPaths && !slices.Contains(s.otherPaths, c.Path):
-					checkUnserved(p, c, s, all)
+					checkUnservedPath(p, c, s, all)
 				}
 			}
 		}),
@@ -54,75 +54,75 @@ func webhookMismatch() rules.Rule {
 
 const changesRouting = "changes which requests go to the webhook"
 
-// config is a +kubebuilder:webhook marker, with its parsed arguments.
-type config struct {
+// markerConfig is a +kubebuilder:webhook marker, with its parsed arguments.
+type markerConfig struct {
 	webhook.Config
 	marker *markers.Marker
 }
 
-func readConfigs(m *operator.Model) (all []config) {
+func readMarkerConfigs(m *operator.Model) (all []markerConfig) {
 	for _, marker := range m.MarkersNamed(markers.Webhook) {
 		// A marker with a URL is skipped, because it may describe a webhook that another program serves.
 		if value, err := markers.Parse(webhook.ConfigDefinition, marker.Text); err == nil && value.(webhook.Config).URL == "" {
-			all = append(all, config{value.(webhook.Config), marker})
+			all = append(all, markerConfig{value.(webhook.Config), marker})
 		}
 	}
 	return all
 }
 
 // isEffective reports whether the marker is at package level, which is the only place where controller-gen reads it.
-func (c config) isEffective() bool { return c.marker.Node == c.marker.File }
+func (c markerConfig) isEffective() bool { return c.marker.Node == c.marker.File }
 
-func (c config) hasGroup(kind *operator.Kind) bool {
-	return includes(c.Groups, kind.Group) || kind.Group == "" && includes(c.Groups, "core")
+func (c markerConfig) hasGroup(kind *operator.Kind) bool {
+	return containsOrWildcard(c.Groups, kind.Group) || kind.Group == "" && containsOrWildcard(c.Groups, "core")
 }
 
-func (c config) hasResource(kind *operator.Kind) bool {
+func (c markerConfig) hasResource(kind *operator.Kind) bool {
 	return slices.ContainsFunc(c.Resources, func(resource string) bool {
 		plural, _, _ := strings.Cut(resource, "/")
 		return plural == "*" || slices.Contains(kind.Plurals, plural)
 	})
 }
 
-func (c config) hasVerb(verb string) bool {
+func (c markerConfig) hasVerb(verb string) bool {
 	return slices.ContainsFunc(c.Verbs, func(own string) bool { return own == "*" || strings.EqualFold(own, verb) })
 }
 
-// includes reports whether values contains value or the wildcard "*".
-func includes(values []string, value string) bool {
+// containsOrWildcard reports whether values contains value or the wildcard "*".
+func containsOrWildcard(values []string, value string) bool {
 	return slices.Contains(values, value) || slices.Contains(values, "*")
 }
 
-// reportArgument reports that an argument of the marker is wrong, with a fix that sets the argument to value.
-func (c config) reportArgument(p *rules.CodePass, argument, value, message string, hook servedWebhook) {
+// reportWrongArgument reports that an argument of the marker is wrong, with a fix that sets the argument to value.
+func (c markerConfig) reportWrongArgument(p *rules.CodePass, argument, value, message string, hook servedWebhook) {
 	p.Report(operator.MarkerSpan(c.marker), rules.Finding{
 		Message: message, Hint: "write " + argument + "=" + value,
-		Fix:     edit.Unsafe(changesRouting, edit.Rewrite(c.marker, edit.SetArgument(c.marker.Text, argument, value))),
-		Related: hook.related(p),
+		Fix:     edit.Unsafe(changesRouting, edit.RewriteMarker(c.marker, edit.WithArgument(c.marker.Text, argument, value))),
+		Related: hook.relatedLocation(p),
 	})
 }
 
 // reportPathAndKind reports a marker whose path is wrong, and whose group or version is wrong too.
-func (c config) reportPathAndKind(p *rules.CodePass, hook servedWebhook) {
-	text, arguments := edit.SetArgument(c.marker.Text, "path", hook.path), []string{"path=" + hook.path}
-	if group := edit.ListArgument(hook.kind.Group); !c.hasGroup(hook.kind) {
-		text, arguments = edit.SetArgument(text, "groups", group), append(arguments, "groups="+group)
+func (c markerConfig) reportPathAndKind(p *rules.CodePass, hook servedWebhook) {
+	text, arguments := edit.WithArgument(c.marker.Text, "path", hook.path), []string{"path=" + hook.path}
+	if group := edit.FormatList(hook.kind.Group); !c.hasGroup(hook.kind) {
+		text, arguments = edit.WithArgument(text, "groups", group), append(arguments, "groups="+group)
 	}
-	if !includes(c.Versions, hook.kind.Version) {
-		text, arguments = edit.SetArgument(text, "versions", hook.kind.Version), append(arguments, "versions="+hook.kind.Version)
+	if !containsOrWildcard(c.Versions, hook.kind.Version) {
+		text, arguments = edit.WithArgument(text, "versions", hook.kind.Version), append(arguments, "versions="+hook.kind.Version)
 	}
 	p.Report(operator.MarkerSpan(c.marker), rules.Finding{
 		Message: fmt.Sprintf("the webhook is served for %s %s, which neither this marker nor its path names, so no request reaches it",
 			hook.kind.Name(), strings.TrimPrefix(hook.kind.Group+"/"+hook.kind.Version, "/")),
-		Hint: "write " + report.Series(arguments, "and"), Fix: edit.Unsafe(changesRouting, edit.Rewrite(c.marker, text)), Related: hook.related(p),
+		Hint: "write " + report.Series(arguments, "and"), Fix: edit.Unsafe(changesRouting, edit.RewriteMarker(c.marker, text)), Related: hook.relatedLocation(p),
 	})
 }
 
-func (s servedWebhook) related(p *rules.CodePass) []report.Related {
+func (s servedWebhook) relatedLocation(p *rules.CodePass) []report.Related {
 	return p.Code.RelatedAt(p.Code.CallSpan(s.at), "the webhook of "+s.kind.Name()+" is served here")
 }
 
-func reportIgnored(p *rules.CodePass, c config) {
+func reportIgnoredMarker(p *rules.CodePass, c markerConfig) {
 	p.Report(operator.MarkerSpan(c.marker), rules.Finding{
 		Message: "controller-gen ignores a webhook marker in the comment or body of a declaration, so the server never calls this webhook",
 		Hint:    "move it above the declaration's comment, with a blank line after it",
@@ -130,57 +130,57 @@ func reportIgnored(p *rules.CodePass, c config) {
 	})
 }
 
-func checkConfig(p *rules.CodePass, c config, hook servedWebhook, all []config) {
+func checkMarkerMatchesWebhook(p *rules.CodePass, c markerConfig, hook servedWebhook, all []markerConfig) {
 	kind := hook.kind
 	neverCalled := func(what, actual string) string {
 		return fmt.Sprintf("the %s of %s is %s, which this marker does not name, so the server never calls the webhook for it", what, kind.Name(), actual)
 	}
 	if !c.hasGroup(kind) {
-		c.reportArgument(p, "groups", edit.ListArgument(kind.Group), neverCalled("group", edit.ListArgument(kind.Group)), hook)
+		c.reportWrongArgument(p, "groups", edit.FormatList(kind.Group), neverCalled("group", edit.FormatList(kind.Group)), hook)
 	}
 	if !c.hasResource(kind) {
-		c.reportArgument(p, "resources", kind.Plurals[0], neverCalled("resource", kind.Plurals[0]), hook)
+		c.reportWrongArgument(p, "resources", kind.Plurals[0], neverCalled("resource", kind.Plurals[0]), hook)
 	}
-	if !includes(c.Versions, kind.Version) {
-		c.reportArgument(p, "versions", kind.Version, fmt.Sprintf("this webhook reads %s %s, a version that its marker does not name, so it gets no object that it can decode", kind.Name(), kind.Version), hook)
+	if !containsOrWildcard(c.Versions, kind.Version) {
+		c.reportWrongArgument(p, "versions", kind.Version, fmt.Sprintf("this webhook reads %s %s, a version that its marker does not name, so it gets no object that it can decode", kind.Name(), kind.Version), hook)
 	}
 	if hook.mutating && !c.Mutating {
-		c.reportArgument(p, "mutating", "true", "this path serves a defaulter, and the server fails each request on which a validating webhook returns a change", hook)
+		c.reportWrongArgument(p, "mutating", "true", "this path serves a defaulter, and the server fails each request on which a validating webhook returns a change", hook)
 	}
 	if !hook.mutating && hook.handler != nil {
 		checkVerbs(p, c, hook, all)
 	}
 }
 
-func checkVerbs(p *rules.CodePass, c config, hook servedWebhook, all []config) {
+func checkVerbs(p *rules.CodePass, c markerConfig, hook servedWebhook, all []markerConfig) {
 	var verbs, methods []string
 	for _, name := range []string{"ValidateCreate", "ValidateUpdate", "ValidateDelete"} {
 		verb, method := strings.ToLower(strings.TrimPrefix(name, "Validate")), p.Code.Flow.Method(hook.handler, name)
-		isSent := slices.ContainsFunc(all, func(other config) bool { return other.Path == c.Path && other.hasVerb(verb) })
+		isSent := slices.ContainsFunc(all, func(other markerConfig) bool { return other.Path == c.Path && other.hasVerb(verb) })
 		if !isSent && method != nil && canReject(p.Code.Flow, method, nil) && !isStub(method) && !delegatesToInterface(p.Code.Flow, method) {
 			verbs, methods = append(verbs, verb), append(methods, name)
 		}
 	}
 	if verbs != nil {
 		message := fmt.Sprintf("this marker lacks %s, so the server never calls %s, and allows requests that the validator would reject", report.Series(verbs, "and"), report.Series(methods, "or"))
-		c.reportArgument(p, "verbs", edit.ListArgument(slices.Concat(c.Verbs, verbs)...), message, hook)
+		c.reportWrongArgument(p, "verbs", edit.FormatList(slices.Concat(c.Verbs, verbs)...), message, hook)
 	}
 }
 
-// checkUnserved handles a marker whose path the code does not serve. It reports the marker if it finds the webhook that
+// checkUnservedPath handles a marker whose path the code does not serve. It reports the marker if it finds the webhook that
 // the marker was meant for, or a builder of the kind that lacks the defaulter or validator.
-func checkUnserved(p *rules.CodePass, c config, s server, all []config) {
+func checkUnservedPath(p *rules.CodePass, c markerConfig, s registeredWebhooks, all []markerConfig) {
 	effect := "every request that it covers fails"
 	if strings.EqualFold(c.FailurePolicy, "ignore") {
 		effect = "the webhook is silently skipped"
 	}
 	for _, hook := range s.hooks {
-		isTaken := slices.ContainsFunc(all, func(other config) bool { return other.Path == hook.path })
-		isForKind := c.hasGroup(hook.kind) && includes(c.Versions, hook.kind.Version)
+		isTaken := slices.ContainsFunc(all, func(other markerConfig) bool { return other.Path == hook.path })
+		isForKind := c.hasGroup(hook.kind) && containsOrWildcard(c.Versions, hook.kind.Version)
 		switch {
 		case isTaken || hook.mutating != c.Mutating || !c.hasResource(hook.kind):
 		case isForKind:
-			c.reportArgument(p, "path", hook.path, fmt.Sprintf("the builder serves %s, so the server gets 404 from %s, and %s", hook.path, c.Path, effect), hook)
+			c.reportWrongArgument(p, "path", hook.path, fmt.Sprintf("the builder serves %s, so the server gets 404 from %s, and %s", hook.path, c.Path, effect), hook)
 			return
 		case c.isInSameFile(p, hook):
 			c.reportPathAndKind(p, hook)
@@ -189,7 +189,7 @@ func checkUnserved(p *rules.CodePass, c config, s server, all []config) {
 	}
 	for kind, start := range s.built {
 		hasRole := slices.ContainsFunc(s.hooks, func(h servedWebhook) bool { return h.kind == kind && h.mutating == c.Mutating })
-		if hasRole || !c.hasGroup(kind) || !c.hasResource(kind) || !includes(c.Versions, kind.Version) || !c.isInSameFile(p, servedWebhook{at: start}) {
+		if hasRole || !c.hasGroup(kind) || !c.hasResource(kind) || !containsOrWildcard(c.Versions, kind.Version) || !c.isInSameFile(p, servedWebhook{at: start}) {
 			continue
 		}
 		with := "WithValidator"
@@ -205,7 +205,7 @@ func checkUnserved(p *rules.CodePass, c config, s server, all []config) {
 }
 
 // isInSameFile reports whether the marker is in the file that registers hook.
-func (c config) isInSameFile(p *rules.CodePass, hook servedWebhook) bool {
+func (c markerConfig) isInSameFile(p *rules.CodePass, hook servedWebhook) bool {
 	file, _ := p.Code.FileAt(hook.at.Pos())
 	return file == c.marker.File
 }

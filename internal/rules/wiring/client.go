@@ -30,15 +30,15 @@ func clientMismatch() rules.Rule {
 				own := v.Type.Markers
 				client := slices.IndexFunc(own, func(m *markers.Marker) bool { return m.Text == "+genclient" || m.Text == "+genclient=true" })
 				if client >= 0 && v.Served() && own.Named("genclient:noVerbs") == nil {
-					checkScope(p, v, own[client])
-					checkPlural(p, v, own[client])
+					checkClientScope(p, v, own[client])
+					checkClientPlural(p, v, own[client])
 				}
 			}
 		}),
 	}
 }
 
-func checkScope(p *rules.Pass, v *api.Version, client *markers.Marker) {
+func checkClientScope(p *rules.Pass, v *api.Version, client *markers.Marker) {
 	clusterWide := v.Type.Markers.Named("genclient:nonNamespaced")
 	switch isCluster := v.Kind.CRD.Spec.Scope == apiextensionsv1.ClusterScoped; {
 	case isCluster && clusterWide == nil:
@@ -54,7 +54,7 @@ func checkScope(p *rules.Pass, v *api.Version, client *markers.Marker) {
 	}
 }
 
-func checkPlural(p *rules.Pass, v *api.Version, client *markers.Marker) {
+func checkClientPlural(p *rules.Pass, v *api.Version, client *markers.Marker) {
 	served, asked := v.Kind.CRD.Spec.Names.Plural, api.ClientPlural(v.Kind.Name, v.Type.Markers)
 	if served == asked {
 		return

@@ -29,7 +29,7 @@ func staleDeepCopy() rules.Rule {
 			declared := map[*types.Var]*api.Field{}
 			for _, pkg := range p.Packages {
 				for _, t := range pkg.Types {
-					if fields, ok := t.Object().Underlying().(*types.Struct); ok && pkg.Own && fields.NumFields() == len(t.AllFields) {
+					if fields, ok := t.DeclaredGoType().Underlying().(*types.Struct); ok && pkg.Own && fields.NumFields() == len(t.AllFields) {
 						for i, f := range t.AllFields {
 							declared[fields.Field(i)] = f
 						}
@@ -46,7 +46,7 @@ func staleDeepCopy() rules.Rule {
 }
 
 func checkDeepCopies(p *rules.Pass, pkg *api.Package, declared map[*types.Var]*api.Field) {
-	for _, file := range slices.Concat(pkg.Syntax, p.Repository.HiddenFiles(pkg.Package)) {
+	for _, file := range slices.Concat(pkg.Syntax, p.Repository.FilesHiddenFromGenerator(pkg.Package)) {
 		if !ast.IsGenerated(file) {
 			continue
 		}
@@ -55,7 +55,7 @@ func checkDeepCopies(p *rules.Pass, pkg *api.Package, declared map[*types.Var]*a
 			if !ok || method.Name.Name != "DeepCopyInto" || method.Body == nil || pkg.Lookup(load.ReceiverName(method)) == nil {
 				continue
 			}
-			for _, field := range sharedFields(pkg.Lookup(load.ReceiverName(method)).Object(), method) {
+			for _, field := range shallowCopiedFields(pkg.Lookup(load.ReceiverName(method)).DeclaredGoType(), method) {
 				if f := declared[field]; f != nil {
 					p.ReportOnce(f.Place(), rules.Finding{
 						Message: fmt.Sprintf("the generated deep copy does not copy %s, so a controller that changes it in a copy changes the cached object too", f.QualifiedName()),
@@ -70,23 +70,23 @@ func checkDeepCopies(p *rules.Pass, pkg *api.Package, declared map[*types.Var]*a
 	}
 }
 
-// sharedFields returns the fields of t whose memory a copy still shares with the original after the generated
+// shallowCopiedFields returns the fields of t whose memory a copy still shares with the original after the generated
 // DeepCopyInto method. The generators write one statement for each field that needs a deep copy. That statement has one
 // call of new or make for each level of pointer, slice or map.
-func sharedFields(t types.Type, method *ast.FuncDecl) (shared []*types.Var) {
+func shallowCopiedFields(t types.Type, method *ast.FuncDecl) (shared []*types.Var) {
 	fields, ok := t.Underlying().(*types.Struct)
 	if !ok {
-		return sharedAfter(nil, t, method.Body)
+		return fieldsSharedAfter(nil, t, method.Body)
 	}
 	byField := map[string]ast.Stmt{}
 	for _, statement := range method.Body.List {
 		byField[fieldCopiedBy(statement)] = statement
 	}
-	if statement := byField[""]; statement != nil && copiesDeeply(statement) { // the method delegates to a hand-written DeepCopy
+	if statement := byField[""]; statement != nil && callsDeepCopy(statement) { // the method delegates to a hand-written DeepCopy
 		return nil
 	}
 	for field := range fields.Fields() {
-		shared = append(shared, sharedAfter(field, field.Type(), byField[field.Name()])...)
+		shared = append(shared, fieldsSharedAfter(field, field.Type(), byField[field.Name()])...)
 	}
 	return shared
 }
@@ -100,7 +100,7 @@ func fieldCopiedBy(statement ast.Stmt) string {
 	return ""
 }
 
-func copiesDeeply(statement ast.Stmt) bool {
+func callsDeepCopy(statement ast.Stmt) bool {
 	for node := range ast.Preorder(statement) {
 		if method, ok := node.(*ast.SelectorExpr); ok && strings.HasPrefix(method.Sel.Name, "DeepCopy") {
 			return true
@@ -109,13 +109,13 @@ func copiesDeeply(statement ast.Stmt) bool {
 	return false
 }
 
-// sharedAfter returns the fields, at or below field, that still share memory after statement has copied it. t is the
+// fieldsSharedAfter returns the fields, at or below field, that still share memory after statement has copied it. t is the
 // field's type. statement is nil if the method has none for the field.
-func sharedAfter(field *types.Var, t types.Type, statement ast.Stmt) []*types.Var {
+func fieldsSharedAfter(field *types.Var, t types.Type, statement ast.Stmt) []*types.Var {
 	if statement == nil {
 		return aliasingFields(field, t)
 	}
-	if copiesDeeply(statement) {
+	if callsDeepCopy(statement) {
 		return nil
 	}
 	for node := range ast.Preorder(statement) {

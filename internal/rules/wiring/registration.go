@@ -13,8 +13,8 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-// registration is one call that adds types of an API's package to a scheme.
-type registration struct {
+// schemeRegistration is one call that adds types of an API's package to a scheme.
+type schemeRegistration struct {
 	call *ast.CallExpr
 	// types holds the names of the registered types. complete means that every argument could be resolved to a type.
 	types    []string
@@ -23,38 +23,38 @@ type registration struct {
 	groupVersion *ast.CompositeLit
 }
 
-// scope resolves the package-level names of one package. The function bodies of API packages are not type-checked, so
+// packageScope resolves the package-level names of one package. The function bodies of API packages are not type-checked, so
 // values are looked up by name in the syntax tree.
-type scope struct {
+type packageScope struct {
 	repository *load.Repository
 	files      []*ast.File
 }
 
-func scopeOf(p *rules.Pass, pkg *api.Package) scope {
-	return scope{p.Repository, pkg.Syntax}
+func scopeOf(p *rules.Pass, pkg *api.Package) packageScope {
+	return packageScope{p.Repository, pkg.Syntax}
 }
 
 // registrations returns the package's calls of AddKnownTypes, AddKnownTypeWithName, and the Register method of
 // controller-runtime's scheme.Builder.
-func (s scope) registrations() (found []registration) {
-	for call := range within[*ast.CallExpr](s.files) {
+func (s packageScope) registrations() (found []schemeRegistration) {
+	for call := range nodesOfType[*ast.CallExpr](s.files) {
 		method, ok := call.Fun.(*ast.SelectorExpr)
 		if !ok || len(call.Args) == 0 {
 			continue
 		}
-		r := registration{call: call}
+		r := schemeRegistration{call: call}
 		switch method.Sel.Name {
 		case "AddKnownTypes":
-			r.groupVersion = s.literal(call.Args[0])
-			r.types, r.complete = s.objects(call.Args[1:], call.Ellipsis.IsValid())
+			r.groupVersion = s.structLiteral(call.Args[0])
+			r.types, r.complete = s.objectTypeNames(call.Args[1:], call.Ellipsis.IsValid())
 		case "AddKnownTypeWithName":
-			r.types, r.complete = s.objects(call.Args[1:], false)
+			r.types, r.complete = s.objectTypeNames(call.Args[1:], false)
 		case "Register":
-			version := fieldOf(s.literal(method.X), "GroupVersion")
-			if r.types, r.complete = s.objects(call.Args, call.Ellipsis.IsValid()); version == nil && r.types == nil {
+			version := literalFieldValue(s.structLiteral(method.X), "GroupVersion")
+			if r.types, r.complete = s.objectTypeNames(call.Args, call.Ellipsis.IsValid()); version == nil && r.types == nil {
 				continue // this is the Register of runtime.SchemeBuilder, which takes functions
 			}
-			r.groupVersion = s.literal(version)
+			r.groupVersion = s.structLiteral(version)
 		default:
 			continue
 		}
@@ -63,13 +63,13 @@ func (s scope) registrations() (found []registration) {
 	return found
 }
 
-// objects returns the type names of arguments such as &Widget{}. spread means that the last argument is a slice followed
-// by "...". complete is false if the type of some argument cannot be determined.
-func (s scope) objects(arguments []ast.Expr, spread bool) (names []string, complete bool) {
+// objectTypeNames returns the type names of arguments such as &Widget{}. The spread flag means that the last argument is a
+// slice followed by "...". The second result is false if the type of some argument cannot be determined.
+func (s packageScope) objectTypeNames(arguments []ast.Expr, spread bool) (names []string, complete bool) {
 	complete = true
 	if spread {
 		var items []ast.Expr
-		items, complete = s.items(arguments[len(arguments)-1])
+		items, complete = s.sliceElements(arguments[len(arguments)-1])
 		arguments = slices.Concat(arguments[:len(arguments)-1], items)
 	}
 	for _, argument := range arguments {
@@ -98,29 +98,29 @@ func typeOfNew(e ast.Expr) ast.Expr {
 	return nil
 }
 
-// items returns the elements of the package-level slice variable that list names: those of its initializer, and those
+// sliceElements returns the elements of the package-level slice variable that list names: those of its initializer, and those
 // that are appended anywhere in the package. complete is false if there may be others.
-func (s scope) items(list ast.Expr) (items []ast.Expr, complete bool) {
+func (s packageScope) sliceElements(list ast.Expr) (sliceElements []ast.Expr, complete bool) {
 	name, ok := list.(*ast.Ident)
 	if !ok {
 		return nil, false
 	}
-	value, complete := s.valueOf(name.Name)
+	value, complete := s.initializerOf(name.Name)
 	if literal, ok := value.(*ast.CompositeLit); ok {
-		items = slices.Clone(literal.Elts)
+		sliceElements = slices.Clone(literal.Elts)
 	} else if value != nil {
 		complete = false
 	}
-	for call := range within[*ast.CallExpr](s.files) {
+	for call := range nodesOfType[*ast.CallExpr](s.files) {
 		if types.ExprString(call.Fun) == "append" && len(call.Args) > 0 && types.ExprString(call.Args[0]) == name.Name {
-			items = append(items, call.Args[1:]...)
+			sliceElements = append(sliceElements, call.Args[1:]...)
 		}
 	}
-	return items, complete
+	return sliceElements, complete
 }
 
-// valueOf returns the initializer of a package-level variable or constant, or nil if it has none.
-func (s scope) valueOf(name string) (value ast.Expr, declared bool) {
+// initializerOf returns the initializer of a package-level variable or constant, or nil if it has none.
+func (s packageScope) initializerOf(name string) (value ast.Expr, declared bool) {
 	for _, file := range s.files {
 		for _, decl := range file.Decls {
 			general, ok := decl.(*ast.GenDecl)
@@ -147,7 +147,7 @@ const maxAliases = 8
 
 // resolve replaces a package-level name by its initializer, repeatedly, until e is not a name. It returns nil if it
 // cannot.
-func (s scope) resolve(e ast.Expr) ast.Expr {
+func (s packageScope) resolve(e ast.Expr) ast.Expr {
 	for range maxAliases {
 		name, ok := e.(*ast.Ident)
 		if !ok {
@@ -157,13 +157,13 @@ func (s scope) resolve(e ast.Expr) ast.Expr {
 		if s.isShadowed(name) {
 			return nil
 		}
-		e, _ = s.valueOf(name.Name)
+		e, _ = s.initializerOf(name.Name)
 	}
 	return nil
 }
 
-func (s scope) isShadowed(name *ast.Ident) bool {
-	for function := range within[*ast.FuncDecl](s.files) {
+func (s packageScope) isShadowed(name *ast.Ident) bool {
+	for function := range nodesOfType[*ast.FuncDecl](s.files) {
 		if function.Pos() > name.Pos() || name.Pos() >= function.End() {
 			continue
 		}
@@ -187,8 +187,8 @@ func (s scope) isShadowed(name *ast.Ident) bool {
 	return false
 }
 
-// literal returns the struct literal that an expression is, names or points to, or nil.
-func (s scope) literal(e ast.Expr) *ast.CompositeLit {
+// structLiteral returns the struct literal that an expression is, names or points to, or nil.
+func (s packageScope) structLiteral(e ast.Expr) *ast.CompositeLit {
 	e = s.resolve(e)
 	if address, ok := e.(*ast.UnaryExpr); ok {
 		e = address.X
@@ -197,7 +197,7 @@ func (s scope) literal(e ast.Expr) *ast.CompositeLit {
 	return literal
 }
 
-func fieldOf(literal *ast.CompositeLit, name string) ast.Expr {
+func literalFieldValue(literal *ast.CompositeLit, name string) ast.Expr {
 	if literal == nil {
 		return nil
 	}
@@ -209,8 +209,8 @@ func fieldOf(literal *ast.CompositeLit, name string) ast.Expr {
 	return nil
 }
 
-// text returns the value of e if e resolves to a string literal, in this package or in an imported one.
-func (s scope) text(e ast.Expr) (text string, known bool) {
+// stringValue returns the value of e if e resolves to a string literal, in this package or in an imported one.
+func (s packageScope) stringValue(e ast.Expr) (stringValue string, known bool) {
 	switch e := s.resolve(e).(type) {
 	case *ast.BasicLit:
 		text, err := strconv.Unquote(e.Value)
@@ -218,10 +218,10 @@ func (s scope) text(e ast.Expr) (text string, known bool) {
 	case *ast.SelectorExpr:
 		for _, file := range s.files {
 			if file.FileStart <= e.Pos() && e.Pos() < file.FileEnd {
-				other := scope{files: s.repository.ImportedFiles(file, types.ExprString(e.X))}
-				value, _ := other.valueOf(e.Sel.Name)
+				other := packageScope{files: s.repository.ImportedFiles(file, types.ExprString(e.X))}
+				value, _ := other.initializerOf(e.Sel.Name)
 				if literal, ok := value.(*ast.BasicLit); ok {
-					return other.text(literal)
+					return other.stringValue(literal)
 				}
 			}
 		}
@@ -229,8 +229,8 @@ func (s scope) text(e ast.Expr) (text string, known bool) {
 	return "", false
 }
 
-// within yields the nodes of type N in files, except those inside top-level type declarations.
-func within[N ast.Node](files []*ast.File) iter.Seq[N] {
+// nodesOfType yields the nodes of type N in files, except those inside top-level type declarations.
+func nodesOfType[N ast.Node](files []*ast.File) iter.Seq[N] {
 	return func(yield func(N) bool) {
 		for _, file := range files {
 			for _, decl := range file.Decls {

@@ -26,8 +26,8 @@ func schemeExample(version, objects string) string {
 		"func addKnownTypes(s *runtime.Scheme) error {\n\ts.AddKnownTypes(GroupVersion, " + objects + ")\n\treturn nil\n}"
 }
 
-// servedByPackage groups the served versions in the user's own code by package. It also returns those packages in order.
-func servedByPackage(p *rules.Pass) (packages []*api.Package, versions map[*api.Package][]*api.Version) {
+// servedVersionsByPackage groups the served versions in the user's own code by package. It also returns those packages in order.
+func servedVersionsByPackage(p *rules.Pass) (packages []*api.Package, versions map[*api.Package][]*api.Version) {
 	versions = map[*api.Package][]*api.Version{}
 	for v := range walk.Versions(p) {
 		if pkg := v.Type.Pkg; v.Served() && !pkg.PlaceholderGroup {
@@ -48,25 +48,25 @@ func schemeMismatch() rules.Rule {
 			"`+versionName`. The rule reads the `GroupVersion` that the package passes to `AddKnownTypes` or to a `scheme.Builder`.",
 		Bad: schemeExample("v1alpha1", "&Widget{}, &WidgetList{}"), Good: schemeExample("v1", "&Widget{}, &WidgetList{}"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			packages, versions := servedByPackage(p)
+			packages, versions := servedVersionsByPackage(p)
 			for _, pkg := range packages {
 				s := scopeOf(p, pkg)
 				all := s.registrations()
 				for _, v := range versions[pkg] {
-					checkGroupVersion(p, s, v, lists.Filter(all, func(r registration) bool { return slices.Contains(r.types, v.Type.Name) }))
+					checkGroupVersion(p, s, v, lists.Filter(all, func(r schemeRegistration) bool { return slices.Contains(r.types, v.Type.Name) }))
 				}
 			}
 		}),
 	}
 }
 
-func checkGroupVersion(p *rules.Pass, s scope, v *api.Version, registrations []registration) {
+func checkGroupVersion(p *rules.Pass, s packageScope, v *api.Version, registrations []schemeRegistration) {
 	var at ast.Expr
 	var f rules.Finding
 	for _, r := range registrations {
-		writtenGroup, writtenVersion := fieldOf(r.groupVersion, "Group"), fieldOf(r.groupVersion, "Version")
-		group, knowsGroup := s.text(writtenGroup)
-		version, knowsVersion := s.text(writtenVersion)
+		writtenGroup, writtenVersion := literalFieldValue(r.groupVersion, "Group"), literalFieldValue(r.groupVersion, "Version")
+		group, knowsGroup := s.stringValue(writtenGroup)
+		version, knowsVersion := s.stringValue(writtenVersion)
 		const effect = `, so Go clients get 404, or "no matches for kind"`
 		switch marker := v.Type.Pkg.Markers.OnPackage.Get(markers.GroupName); {
 		case knowsGroup && group != v.Kind.Group:
@@ -96,10 +96,10 @@ func unregisteredKind() rules.Rule {
 			"The rule is silent if it cannot see all that the package registers, or if another package in the repository registers the type.",
 		Bad: schemeExample("v1", "&Widget{}"), Good: schemeExample("v1", "&Widget{}, &WidgetList{}"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			packages, versions := servedByPackage(p)
+			packages, versions := servedVersionsByPackage(p)
 			for _, pkg := range packages {
 				all := scopeOf(p, pkg).registrations()
-				if !slices.ContainsFunc(all, func(r registration) bool { return !r.complete }) && slices.ContainsFunc(all, func(r registration) bool { return r.types != nil }) {
+				if !slices.ContainsFunc(all, func(r schemeRegistration) bool { return !r.complete }) && slices.ContainsFunc(all, func(r schemeRegistration) bool { return r.types != nil }) {
 					for _, v := range versions[pkg] {
 						checkRegistered(p, v, all)
 					}
@@ -109,11 +109,11 @@ func unregisteredKind() rules.Rule {
 	}
 }
 
-func checkRegistered(p *rules.Pass, v *api.Version, all []registration) {
+func checkRegistered(p *rules.Pass, v *api.Version, all []schemeRegistration) {
 	var lacking []*api.Type
 	var written []string
 	for _, t := range []*api.Type{v.Type, v.Type.Pkg.Lookup(v.Type.Name + "List")} {
-		if t != nil && isObject(t) && !slices.ContainsFunc(all, func(r registration) bool { return slices.Contains(r.types, t.Name) }) && !isRegisteredElsewhere(p, t) {
+		if t != nil && isRuntimeObject(t) && !slices.ContainsFunc(all, func(r schemeRegistration) bool { return slices.Contains(r.types, t.Name) }) && !isRegisteredElsewhere(p, t) {
 			lacking, written = append(lacking, t), append(written, "&"+t.Name+"{}")
 		}
 	}
@@ -127,15 +127,15 @@ func checkRegistered(p *rules.Pass, v *api.Version, all []registration) {
 	if lacking[0] != v.Type {
 		f.Message = fmt.Sprintf("%s is never added to the scheme, so Go clients cannot list, watch or cache a %s", lacking[0].Name, v.Type.Name)
 	}
-	call := all[slices.IndexFunc(all, func(r registration) bool { return r.types != nil })].call.Fun
+	call := all[slices.IndexFunc(all, func(r schemeRegistration) bool { return r.types != nil })].call.Fun
 	f.Related = p.RelatedAt(api.Place{Start: call.Pos(), End: call.End()}, "others are registered here")
 	p.Report(lacking[0].Place(), f)
 }
 
-// isObject reports whether t implements runtime.Object, or has a marker to generate that. Only such a type can be
+// isRuntimeObject reports whether t implements runtime.Object, or has a marker to generate that. Only such a type can be
 // registered.
-func isObject(t *api.Type) bool {
-	method, _, _ := types.LookupFieldOrMethod(t.Object(), true, nil, "DeepCopyObject")
+func isRuntimeObject(t *api.Type) bool {
+	method, _, _ := types.LookupFieldOrMethod(t.DeclaredGoType(), true, nil, "DeepCopyObject")
 	root := t.Markers.Named("kubebuilder:object:root")
 	return method != nil || root != nil && root.Argument() != "false" || t.Markers.Named("k8s:deepcopy-gen:interfaces") != nil
 }
@@ -143,8 +143,8 @@ func isObject(t *api.Type) bool {
 // isRegisteredElsewhere reports whether t is added to a scheme in another package, or in a generated file that
 // controller-gen's build tag excludes.
 func isRegisteredElsewhere(p *rules.Pass, t *api.Type) bool {
-	hidden := scope{p.Repository, p.Repository.HiddenFiles(t.Pkg.Package)}
-	if slices.ContainsFunc(hidden.registrations(), func(r registration) bool { return slices.Contains(r.types, t.Name) }) {
+	hidden := packageScope{p.Repository, p.Repository.FilesHiddenFromGenerator(t.Pkg.Package)}
+	if slices.ContainsFunc(hidden.registrations(), func(r schemeRegistration) bool { return slices.Contains(r.types, t.Name) }) {
 		return true
 	}
 	made := regexp.MustCompile(`&\w+\.` + t.Name + `\{\}`)

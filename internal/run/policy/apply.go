@@ -20,8 +20,8 @@ type Filtered struct {
 }
 
 // Apply removes the findings that the project's suppressions, settings and baseline hide, and adds findings about
-// malformed or unused suppressions. checked names the rules that the command runs if they are enabled. Apply does not
-// modify its arguments.
+// malformed or unused suppressions. The parameter checked names the rules that the command runs if they are enabled.
+// Apply does not modify its arguments.
 func (p *Policy) Apply(outcome rules.Outcome, suppressions []Suppression, checked []string) (Filtered, error) {
 	var result Filtered
 	comments := newSuppressor(suppressions)
@@ -30,14 +30,14 @@ func (p *Policy) Apply(outcome rules.Outcome, suppressions []Suppression, checke
 	}
 	p.filter(&result, outcome.Findings, comments)
 
-	hasRun := func(name string) bool { return p.ran(name, checked) }
-	aboutComments, err := rules.Run(p.Enabled(p.Catalog), meta.SuppressionInput{Suppressions: comments.usage(hasRun), Catalog: p.Catalog})
+	hasRun := func(name string) bool { return p.didRun(name, checked) }
+	aboutComments, err := rules.Run(p.Enabled(p.Catalog), meta.SuppressionInput{Suppressions: comments.auditedSuppressions(hasRun), Catalog: p.Catalog})
 	if err != nil {
 		return Filtered{}, err
 	}
 	p.filter(&result, aboutComments.Findings, comments)
 
-	found := report.Sort(result.Findings)
+	found := report.SortAndDeduplicate(result.Findings)
 	before := len(found)
 	result.Findings = p.Baseline.subtract(found, p.enabled)
 	result.Baselined = before - len(result.Findings)
@@ -48,11 +48,11 @@ func (p *Policy) Apply(outcome rules.Outcome, suppressions []Suppression, checke
 func (p *Policy) filter(result *Filtered, findings []report.Finding, comments *suppressor) {
 	for _, f := range findings {
 		rule := p.enabled[f.Rule]
-		isIgnored := slices.ContainsFunc(p.ignores, func(i ignore) bool { return i.hides(rule, f.File) })
+		isIgnored := slices.ContainsFunc(p.ignores, func(i ignoreEntry) bool { return i.hides(rule, f.File) })
 		switch {
 		case comments.hides(rule, f.Position) || isIgnored:
 			result.Suppressed++
-		case p.accepts(f):
+		case p.isAcceptedBreak(f):
 			result.Accepted++
 		default:
 			f.Severity = cmp.Or(p.severity[rule.Name], p.severity[string(rule.Group)], f.Severity)
@@ -61,13 +61,13 @@ func (p *Policy) filter(result *Filtered, findings []report.Finding, comments *s
 	}
 }
 
-func (p *Policy) accepts(f report.Finding) bool {
+func (p *Policy) isAcceptedBreak(f report.Finding) bool {
 	return f.Change != "" && slices.ContainsFunc(append([]string{f.Change}, f.OtherChanges...), func(name string) bool {
 		return slices.Contains(p.accepted, strings.TrimSpace(name))
 	})
 }
 
-func (i ignore) hides(rule rules.Rule, file string) bool {
+func (i ignoreEntry) hides(rule rules.Rule, file string) bool {
 	if len(i.rules) > 0 && !slices.ContainsFunc(i.rules, rule.HiddenBy) {
 		return false
 	}

@@ -56,10 +56,10 @@ type Scope struct {
 // Coverage knows what was checked of one input.
 type Coverage interface {
 	// Covers reports whether the run looked at the subject of an earlier finding, or knows that it no longer exists.
-	Covers(report.Subject) bool
+	Covers(report.BaselineSubject) bool
 }
 
-func (s Scope) covers(subject report.Subject) bool {
+func (s Scope) covers(subject report.BaselineSubject) bool {
 	return slices.ContainsFunc(s.Parts, func(part Coverage) bool { return part.Covers(subject) })
 }
 
@@ -107,7 +107,7 @@ func parseBaseline(path string, content []byte) (map[baselineEntry]int, error) {
 // entries for rules and code that this run did not check, so that all commands, and runs on parts of a project, can share
 // one file.
 func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Report, scope Scope) error {
-	unlock, err := task.Result(ctx, func() (func(), error) { return safefile.Lock(path) })
+	unlock, err := task.Await(ctx, func() (func(), error) { return safefile.Lock(path) })
 	if err != nil {
 		return err
 	}
@@ -123,24 +123,24 @@ func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Repor
 		}
 	}
 	found := entriesOf(r, scope, filepath.Dir(path))
-	p.dropFixed(entries, found, filepath.Dir(path), r, scope)
+	p.dropFixedEntries(entries, found, filepath.Dir(path), r, scope)
 	maps.Copy(entries, found)
 	if _, err := safefile.Write(path, encodeBaseline(entries)); err != nil {
 		return err
 	}
-	accept(r)
+	markAllBaselined(r)
 	return nil
 }
 
-// NewBaseline returns the content of a baseline file in dir that has exactly the report's findings, and removes them from
+// EncodeNewBaseline returns the content of a baseline file in dir that has exactly the report's findings, and removes them from
 // the report.
-func NewBaseline(dir string, r *report.Report, scope Scope) []byte {
+func EncodeNewBaseline(dir string, r *report.Report, scope Scope) []byte {
 	content := encodeBaseline(entriesOf(r, scope, dir))
-	accept(r)
+	markAllBaselined(r)
 	return content
 }
 
-func accept(r *report.Report) { r.Summary.Baselined, r.Findings = len(r.Findings), nil }
+func markAllBaselined(r *report.Report) { r.Summary.Baselined, r.Findings = len(r.Findings), nil }
 
 func entriesOf(r *report.Report, scope Scope, dir string) map[baselineEntry]int {
 	entries := map[baselineEntry]int{}
@@ -154,21 +154,21 @@ func entriesOf(r *report.Report, scope Scope, dir string) map[baselineEntry]int 
 	return entries
 }
 
-// dropFixed removes the baseline entries that this run checked and did not find again. It adds notes that say how many
+// dropFixedEntries removes the baseline entries that this run checked and did not find again. It adds notes that say how many
 // were removed, and how many were kept because the run did not check them.
-func (p *Policy) dropFixed(entries, found map[baselineEntry]int, dir string, r *report.Report, scope Scope) {
+func (p *Policy) dropFixedEntries(entries, found map[baselineEntry]int, dir string, r *report.Report, scope Scope) {
 	stillThere := Baseline{}
 	for entry, count := range found {
 		stillThere[entry.baselineKey] += count
 	}
 	dropped, kept := 0, 0
 	for entry, count := range entries {
-		if found[entry] > 0 || !p.ran(entry.Rule, scope.Rules) {
+		if found[entry] > 0 || !p.didRun(entry.Rule, scope.Rules) {
 			continue
 		}
-		subject := report.Subject{Declaration: entry.Declaration}
+		subject := report.BaselineSubject{Declaration: entry.Declaration}
 		if entry.File != "" {
-			subject.File = safefile.Resolve(dir, filepath.FromSlash(entry.File))
+			subject.File = safefile.AbsolutePath(dir, filepath.FromSlash(entry.File))
 		}
 		if !scope.covers(subject) {
 			kept += count

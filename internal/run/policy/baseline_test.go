@@ -13,7 +13,7 @@ import (
 
 type onePackage string
 
-func (p onePackage) Covers(s report.Subject) bool { return s.Declaration == string(p) }
+func (p onePackage) Covers(s report.BaselineSubject) bool { return s.Declaration == string(p) }
 
 func TestWritersKeepEachOthersEntries(t *testing.T) {
 	t.Parallel()

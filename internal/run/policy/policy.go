@@ -26,14 +26,14 @@ type Policy struct {
 	// severity maps the name of a rule or group to a severity. The entry for a rule takes precedence over the entry for
 	// its group.
 	severity map[string]report.Severity
-	ignores  []ignore
+	ignores  []ignoreEntry
 	// accepted holds the names of the breaking changes that the project has accepted.
 	accepted []string
 }
 
-// ignore hides the findings of some rules in some files. An empty rules list means all rules, and an empty paths list all
+// ignoreEntry hides the findings of some rules in some files. An empty rules list means all rules, and an empty paths list all
 // files.
-type ignore struct {
+type ignoreEntry struct {
 	// rules holds names of rules and groups. paths holds globs with forward slashes, relative to dir.
 	rules, paths []string
 	dir          string
@@ -46,7 +46,7 @@ func New(catalog rules.Catalog, s *config.Settings) (*Policy, error) {
 	names := func(values ...config.Value) []string {
 		var texts []string
 		for _, value := range values {
-			err, texts = cmp.Or(err, value.WrapError(CheckName(catalog, value.Text))), append(texts, value.Text)
+			err, texts = cmp.Or(err, value.WrapError(CheckRuleOrGroupName(catalog, value.Text))), append(texts, value.Text)
 		}
 		return texts
 	}
@@ -61,28 +61,28 @@ func New(catalog rules.Catalog, s *config.Settings) (*Policy, error) {
 		}
 	}
 	for _, entry := range s.Ignores {
-		p.ignores = append(p.ignores, ignore{rules: names(entry.Rules...), paths: entry.Paths, dir: s.Dir})
+		p.ignores = append(p.ignores, ignoreEntry{rules: names(entry.Rules...), paths: entry.Paths, dir: s.Dir})
 	}
 	enable, disable := names(s.Enable...), names(s.Disable...)
 	if err != nil {
 		return nil, err
 	}
-	return p, p.Switch(enable, disable)
+	return p, p.EnableAndDisable(enable, disable)
 }
 
-// CheckName returns an error unless the name is a rule's or a group's.
-func CheckName(catalog rules.Catalog, name string) error {
+// CheckRuleOrGroupName returns an error unless the name is a rule's or a group's.
+func CheckRuleOrGroupName(catalog rules.Catalog, name string) error {
 	if len(catalog.Select(name)) > 0 {
 		return nil
 	}
-	return fmt.Errorf("unknown rule %q; %s", name, catalog.Suggest(name))
+	return fmt.Errorf("unknown rule %q; %s", name, catalog.HintForUnknown(name))
 }
 
-// Switch turns rules on and off. Naming a rule takes precedence over naming its group, and a later call overrides an
+// EnableAndDisable turns rules on and off. Naming a rule takes precedence over naming its group, and a later call overrides an
 // earlier one.
-func (p *Policy) Switch(enable, disable []string) error {
+func (p *Policy) EnableAndDisable(enable, disable []string) error {
 	for _, name := range slices.Concat(enable, disable) {
-		if err := CheckName(p.Catalog, name); err != nil {
+		if err := CheckRuleOrGroupName(p.Catalog, name); err != nil {
 			return err
 		}
 	}
@@ -106,8 +106,8 @@ func (p *Policy) Enabled(catalog rules.Catalog) rules.Catalog {
 	})
 }
 
-// ran reports whether the named rule, or any rule of the named group, is both enabled and listed in checked.
-func (p *Policy) ran(name string, checked []string) bool {
+// didRun reports whether the named rule, or any rule of the named group, is both enabled and listed in checked.
+func (p *Policy) didRun(name string, checked []string) bool {
 	return slices.ContainsFunc(checked, func(ruleName string) bool {
 		rule, on := p.enabled[ruleName]
 		return on && rule.MatchesName(name)

@@ -24,7 +24,7 @@ func TestReleasedSuppressionsStayQuiet(t *testing.T) {
 		{"marker-typo", "idle-marker", "%s// +Optional\nNote string `json:\"note,omitempty\"`"},
 		{"marker-misplaced", "idle-marker", "%sNote string `json:\"note\"` // +required"},
 		{"cel-unguarded", "cel-implicit-required", "%s// +kubebuilder:validation:XValidation:rule=\"self.size > 0\"\ntype WidgetSpec struct {\nSize *int32 `json:\"size,omitempty\"`\n}"},
-		{"null-status", "nested-null-status", example.Status("status,omitempty", "Coats []Coat `json:\"coats,omitempty\"`", markers.StatusLine) +
+		{"null-status", "nested-null-status", example.KindWithStatus("status,omitempty", "Coats []Coat `json:\"coats,omitempty\"`", markers.StatusLine) +
 			"\n\ntype Coat struct {\n%sAt metav1.Time `json:\"at\"`\n}"},
 		{"pruned-data", "", "%s// +kubebuilder:pruning:PreserveUnknownFields\nAll []unstructured.Unstructured `json:\"all\"`"},
 		{"unsigned-minimum", "", "%sSize uint32 `json:\"size\"`\n\nfunc (*WidgetSpec) UnmarshalJSON([]byte) error { return nil }"},
@@ -33,7 +33,7 @@ func TestReleasedSuppressionsStayQuiet(t *testing.T) {
 		t.Run(c.rule, func(t *testing.T) {
 			t.Parallel()
 			check := func(suppression string, enable ...string) *run.Outcome {
-				plan := runtest.Switch(t, projects.Plan(t, testkit.Fragment(fmt.Sprintf(c.code, suppression))), enable, nil)
+				plan := runtest.EnableAndDisable(t, projects.Plan(t, testkit.CompleteFragment(fmt.Sprintf(c.code, suppression))), enable, nil)
 				return runtest.Must(run.Check(t.Context(), plan))(t)
 			}
 			for _, suppression := range []string{"", ignore(c.rule)} {
@@ -45,7 +45,7 @@ func TestReleasedSuppressionsStayQuiet(t *testing.T) {
 				return
 			}
 			shown := check("", c.becomes)
-			if runtest.Count(shown, c.becomes) != 1 {
+			if runtest.CountFindings(shown, c.becomes) != 1 {
 				t.Fatalf("want a finding of %s, got %v", c.becomes, shown.Findings)
 			}
 			if r := check(ignore(c.rule), c.becomes); len(r.Findings) > 0 {
@@ -54,8 +54,8 @@ func TestReleasedSuppressionsStayQuiet(t *testing.T) {
 
 			shown.Findings[0].Rule = c.rule
 			file := filepath.Join(t.TempDir(), "baseline.json")
-			testkit.Write(t, file, policy.NewBaseline(filepath.Dir(file), shown.Report, shown.Scope))
-			plan := runtest.Switch(t, projects.Plan(t, testkit.Fragment(fmt.Sprintf(c.code, ""))), []string{c.becomes}, nil)
+			testkit.Write(t, file, policy.EncodeNewBaseline(filepath.Dir(file), shown.Report, shown.Scope))
+			plan := runtest.EnableAndDisable(t, projects.Plan(t, testkit.CompleteFragment(fmt.Sprintf(c.code, ""))), []string{c.becomes}, nil)
 			plan.Policy.Baseline = runtest.Must(policy.ReadBaseline(file))(t)
 			if r := runtest.Must(run.Check(t.Context(), plan))(t); len(r.Findings) > 0 {
 				t.Errorf("the old baseline leaves %v", r.Findings)

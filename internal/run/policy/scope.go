@@ -12,10 +12,10 @@ type lineRange struct{ first, last int }
 
 func wholePackage() lineRange { return lineRange{0, math.MaxInt} }
 
-// scopeOf returns the lines that a suppression comment covers: the declaration, field or statement that follows the
+// suppressedLines returns the lines that a suppression comment covers: the declaration, field or statement that follows the
 // comment or shares its line, including the other comments above that code. A comment above a file's imports covers the
 // whole package.
-func scopeOf(fset *token.FileSet, file *ast.File, comment token.Pos) lineRange {
+func suppressedLines(fset *token.FileSet, file *ast.File, comment token.Pos) lineRange {
 	if comment < file.Package || len(file.Decls) == 0 || isImport(file.Decls[0]) && comment < file.Decls[0].Pos() {
 		return wholePackage()
 	}
@@ -28,7 +28,7 @@ func scopeOf(fset *token.FileSet, file *ast.File, comment token.Pos) lineRange {
 		if node == nil || node != file && (comment < node.Pos() || comment >= node.End()) {
 			return false
 		}
-		if children, open := listIn(node); open.IsValid() && line(open) < line(comment) {
+		if children, open := childrenOf(node); open.IsValid() && line(open) < line(comment) {
 			siblings, bounds = children, lineRange{line(open) + 1, max(line(node.End()), line(comment))}
 		}
 		return true
@@ -50,8 +50,8 @@ func isImport(decl ast.Decl) bool {
 	return ok && general.Tok == token.IMPORT
 }
 
-// listIn returns the declarations, fields or statements directly inside a node, and where that list opens.
-func listIn(node ast.Node) (children []ast.Node, open token.Pos) {
+// childrenOf returns the declarations, fields or statements directly inside a node, and where that list opens.
+func childrenOf(node ast.Node) (children []ast.Node, open token.Pos) {
 	switch node := node.(type) {
 	case *ast.File:
 		return asNodes(node.Decls), node.Package

@@ -32,7 +32,7 @@ func ReadSuppressions(fset *token.FileSet, source func(file string) []byte, pkg 
 	nameOf := func(file *ast.File) string { return fset.File(file.FileStart).Name() }
 	for _, file := range pkg.Syntax {
 		for start, text := range suppressionComments(file) {
-			s := Suppression{files: []string{nameOf(file)}, lines: scopeOf(fset, file, start), isAudited: isAudited}
+			s := Suppression{files: []string{nameOf(file)}, lines: suppressedLines(fset, file, start), isAudited: isAudited}
 			s.At, s.Package = load.Position(fset, start, start+token.Pos(len(text)), source), pkg.PkgPath
 			s.Names, s.Problem = parseSuppression(text)
 			if s.lines == wholePackage() {
@@ -83,17 +83,17 @@ func parseSuppression(text string) (names []string, problem string) {
 type suppressor struct {
 	all    []Suppression
 	byFile map[string][]Suppression
-	used   map[use]bool
+	used   map[suppressionUse]bool
 }
 
-// use identifies one rule or group name in one suppression comment.
-type use struct {
+// suppressionUse identifies one rule or group name in one suppression comment.
+type suppressionUse struct {
 	at   report.Position
 	name string
 }
 
 func newSuppressor(all []Suppression) *suppressor {
-	s := &suppressor{all: all, byFile: map[string][]Suppression{}, used: map[use]bool{}}
+	s := &suppressor{all: all, byFile: map[string][]Suppression{}, used: map[suppressionUse]bool{}}
 	for _, comment := range all {
 		for _, file := range comment.files {
 			s.byFile[file] = append(s.byFile[file], comment)
@@ -107,22 +107,22 @@ func (s *suppressor) hides(rule rules.Rule, at report.Position) (isHidden bool) 
 	for _, comment := range s.byFile[at.File] {
 		for _, name := range comment.Names {
 			if comment.lines.first <= at.Line && at.Line <= comment.lines.last && rule.HiddenBy(name) {
-				s.used[use{comment.At, name}], isHidden = true, true
+				s.used[suppressionUse{comment.At, name}], isHidden = true, true
 			}
 		}
 	}
 	return isHidden
 }
 
-// usage returns the audited comments. In each, Unused lists the names whose rules have run without the comment hiding a
+// auditedSuppressions returns the audited comments. In each, Unused lists the names whose rules have run without the comment hiding a
 // finding.
-func (s *suppressor) usage(hasRun func(name string) bool) (audited []meta.Suppression) {
+func (s *suppressor) auditedSuppressions(hasRun func(name string) bool) (audited []meta.Suppression) {
 	for _, comment := range s.all {
 		if !comment.isAudited {
 			continue
 		}
 		for _, name := range comment.Names {
-			if !s.used[use{comment.At, name}] && hasRun(name) && !slices.Contains(comment.Unused, name) {
+			if !s.used[suppressionUse{comment.At, name}] && hasRun(name) && !slices.Contains(comment.Unused, name) {
 				comment.Unused = append(comment.Unused, name)
 			}
 		}

@@ -12,29 +12,31 @@ import (
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-// controllers checks the function bodies of a project, all of which must compile.
-func controllers(t *testing.T, plan *run.Plan) Outcome {
+// checkControllers runs crdlint controllers on a project. It fails the test if the run has any note, such as one about a
+// package that does not compile.
+func checkControllers(t *testing.T, plan *run.Plan) Outcome {
 	t.Helper()
 	r := Must(run.Controllers(t.Context(), plan, nil))(t)
 	if r.Notes != nil {
 		t.Fatal(r.Notes, r.Unchecked)
 	}
-	return Outcome{r, Text(t, plan, r)}
+	return Outcome{r, ReportText(t, plan, r)}
 }
 
-// Lines runs each archive in testdata/lines beside a shared API. The rule that it is named after, up to any dot, must
-// report exactly the lines that end in "// want", and those after "// want below". A golden file pins the words and the
-// fixes, which must leave only the findings that had none.
-func Lines(t *testing.T) {
+// CheckWantedLines tests the controller rules on the archives in testdata/lines. Each archive is added to a module with a shared
+// API, and its name up to the first dot is the rule under test. That rule must report exactly the lines with a "// want"
+// comment and the lines that follow a "// want below" comment. The report and the diff of the fixes must match a golden
+// file, and the fixes must leave only the findings that had no fix.
+func CheckWantedLines(t *testing.T) {
 	t.Helper()
-	shared := txtar.File{Name: "v1/types.go", Data: testkit.Read(t, testkit.Path("testdata/module-runtime/api.txt"))}
-	for _, a := range testkit.Archives(t, testkit.Beside(t, "lines")) {
+	shared := txtar.File{Name: "v1/types.go", Data: testkit.Read(t, testkit.RepoPath("testdata/module-runtime/api.txt"))}
+	for _, a := range testkit.Archives(t, testkit.TestdataPath(t, "lines")) {
 		t.Run(a.Name, func(t *testing.T) {
 			t.Parallel()
 			rule, _, _ := strings.Cut(a.Name, ".")
 			plan := PlanIn(t, testkit.ControllerModule(t, append(a.Files, shared)))
-			plan = Switch(t, plan, nil, a.Header["disable"])
-			outcome := controllers(t, plan)
+			plan = EnableAndDisable(t, plan, nil, a.Header["disable"])
+			outcome := checkControllers(t, plan)
 			var got []string
 			for _, f := range outcome.Findings {
 				got = append(got, fmt.Sprintf("%s:%d %s", plan.Paths.Display(f.File), f.Line, f.Rule))
@@ -42,7 +44,7 @@ func Lines(t *testing.T) {
 			if want := wantedLines(a.Files, rule); !slices.Equal(slices.Compact(got), want) {
 				t.Errorf("got %q\nwant %q", got, want)
 			}
-			testkit.Golden(t, testkit.Beside(t, "lines/"+a.Name+".golden"), []byte(outcome.Text+fixesOf(t, plan, outcome)))
+			testkit.Golden(t, testkit.TestdataPath(t, "lines/"+a.Name+".golden"), []byte(outcome.Text+checkFixesAndDiff(t, plan, outcome)))
 		})
 	}
 }
@@ -58,7 +60,7 @@ func wantedLines(files []txtar.File, rule string) (want []string) {
 	return want
 }
 
-func fixesOf(t *testing.T, plan *run.Plan, before Outcome) (diff string) {
+func checkFixesAndDiff(t *testing.T, plan *run.Plan, before Outcome) (diff string) {
 	t.Helper()
 	unfixable := 0
 	for _, f := range before.Findings {
@@ -74,7 +76,7 @@ func fixesOf(t *testing.T, plan *run.Plan, before Outcome) (diff string) {
 		t.Fatal(err)
 	}
 	if len(after.Findings) != unfixable {
-		t.Errorf("the fixes leave:\n%s", Text(t, plan, after))
+		t.Errorf("the fixes leave:\n%s", ReportText(t, plan, after))
 	}
 	return "\n" + draft.Diff(plan.Paths)
 }

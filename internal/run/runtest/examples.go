@@ -12,9 +12,10 @@ import (
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-// Examples tests each rule of a family on its own examples. The bad one must draw the rule's finding, whose place and
-// words testdata/RULE.golden pins. The good one must draw neither that nor any error.
-func Examples(t *testing.T, family rules.Catalog) {
+// CheckRuleExamples tests each rule in family on the examples in its documentation. The rule must report the bad example, and the
+// report must match testdata/RULE.golden. For the good example, the rule must report nothing, and no other rule may
+// report an error.
+func CheckRuleExamples(t *testing.T, family rules.Catalog) {
 	t.Helper()
 	runExample := NewProjects(t).runExample
 	for _, rule := range family {
@@ -24,19 +25,19 @@ func Examples(t *testing.T, family rules.Catalog) {
 		t.Run(rule.Name, func(t *testing.T) {
 			t.Parallel()
 			bad := runExample(t, rule, rule.Bad)
-			if Count(bad.Outcome, rule.Name) == 0 {
-				t.Fatalf("the bad example draws no such finding:\n%s", bad.Text)
+			if CountFindings(bad.Outcome, rule.Name) == 0 {
+				t.Fatalf("the bad example has no such finding:\n%s", bad.Text)
 			}
-			testkit.Golden(t, testkit.Beside(t, rule.Name+".golden"), []byte(bad.Text))
+			testkit.Golden(t, testkit.TestdataPath(t, rule.Name+".golden"), []byte(bad.Text))
 			good := runExample(t, rule, rule.Good)
-			if Count(good.Outcome, rule.Name) > 0 || good.Count(report.Error) > 0 {
-				t.Errorf("the good example draws:\n%s", good.Text)
+			if CountFindings(good.Outcome, rule.Name) > 0 || good.Count(report.Error) > 0 {
+				t.Errorf("the good example has findings:\n%s", good.Text)
 			}
 		})
 	}
 }
 
-// Outcome is a report, and its text.
+// Outcome is the outcome of a command, with its report in the text format.
 type Outcome struct {
 	*run.Outcome
 	Text string
@@ -48,17 +49,17 @@ func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcom
 	case rules.Breaking:
 		return p.Breaking(t, rule.Good, code)
 	case rules.Controllers:
-		return controllers(t, PlanIn(t, testkit.ControllerModule(t, testkit.Fragment(code))))
+		return checkControllers(t, PlanIn(t, testkit.ControllerModule(t, testkit.CompleteFragment(code))))
 	case rules.Manifests:
-		plan := p.Plan(t, testkit.Fragment(""))
-		r := Must(run.Validate(t.Context(), plan, run.Manifests{Paths: []string{"-"}}, run.Schemas{}, strings.NewReader(code)))(t)
-		return Outcome{r, Text(t, plan, r)}
+		plan := p.Plan(t, testkit.CompleteFragment(""))
+		r := Must(run.Validate(t.Context(), plan, run.Manifests{Paths: []string{"-"}}, run.SchemaSources{}, strings.NewReader(code)))(t)
+		return Outcome{r, ReportText(t, plan, r)}
 	case rules.Tests:
-		plan := p.Plan(t, testkit.Fragment(""))
-		r := Must(run.Test(t.Context(), plan, []string{"-"}, run.Schemas{}, false, strings.NewReader(code)))(t)
-		return Outcome{r, Text(t, plan, r)}
+		plan := p.Plan(t, testkit.CompleteFragment(""))
+		r := Must(run.Test(t.Context(), plan, []string{"-"}, run.SchemaSources{}, false, strings.NewReader(code)))(t)
+		return Outcome{r, ReportText(t, plan, r)}
 	}
-	plan := Switch(t, p.Plan(t, testkit.Fragment(code)), []string{rule.Name}, nil)
+	plan := EnableAndDisable(t, p.Plan(t, testkit.CompleteFragment(code)), []string{rule.Name}, nil)
 	if rule.Name == "kube-version" {
 		plan.KubeVersion = 30 // as its examples say
 	}
@@ -66,24 +67,26 @@ func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcom
 		plan.Top.Generator.Release = "v0.19.0" // likewise
 	}
 	r := Must(run.Check(t.Context(), plan))(t)
-	return Outcome{r, Text(t, plan, r)}
+	return Outcome{r, ReportText(t, plan, r)}
 }
 
-// Breaking compares two fragments of an API. Their CRDs, as files, must give the same changes under the same rules.
+// Breaking runs crdlint breaking on two versions of an API, given as Go fragments (see testkit.CompleteFragment). It also
+// compares the two versions as CRD files, and fails the test if that finds different changes.
 func (p *Projects) Breaking(t *testing.T, before, after string) Outcome {
 	t.Helper()
-	old := Released(t, p.Plan(t, testkit.Fragment(before)))
-	plan := p.Plan(t, testkit.Fragment(after))
-	r := Must(run.Breaking(t.Context(), plan, run.Old{Paths: []string{"-"}, Stdin: bytes.NewReader(old)}))(t)
-	// No files are written for a CRD that the server refuses, and files do not show code that converts.
-	if Count(r, "update-refused") == 0 && !strings.Contains(after, "Convert") {
-		plan.Piped = Released(t, p.Plan(t, testkit.Fragment(after)))
-		inFiles := Must(run.BreakingFiles(t.Context(), plan, [][]string{{"-"}}, run.Old{Paths: []string{"-"}, Stdin: bytes.NewReader(old)}))(t)
+	old := GenerateCRDStream(t, p.Plan(t, testkit.CompleteFragment(before)))
+	plan := p.Plan(t, testkit.CompleteFragment(after))
+	r := Must(run.Breaking(t.Context(), plan, run.OldAPISource{Paths: []string{"-"}, Stdin: bytes.NewReader(old)}))(t)
+	// Skip the comparison of files in two cases: no file is generated for a CRD that the server rejects, and CRD files do
+	// not show whether there is conversion code.
+	if CountFindings(r, "update-refused") == 0 && !strings.Contains(after, "Convert") {
+		plan.Piped = GenerateCRDStream(t, p.Plan(t, testkit.CompleteFragment(after)))
+		inFiles := Must(run.BreakingFiles(t.Context(), plan, [][]string{{"-"}}, run.OldAPISource{Paths: []string{"-"}, Stdin: bytes.NewReader(old)}))(t)
 		if !slices.Equal(changesIn(r), changesIn(inFiles)) {
 			t.Errorf("Go gives %q\nand files give %q", changesIn(r), changesIn(inFiles))
 		}
 	}
-	return Outcome{r, Text(t, plan, r)}
+	return Outcome{r, ReportText(t, plan, r)}
 }
 
 func changesIn(r *run.Outcome) (changes []string) {
@@ -96,15 +99,16 @@ func changesIn(r *run.Outcome) (changes []string) {
 	return changes
 }
 
-// Released returns an API's CRDs as one YAML stream.
-func Released(t *testing.T, plan *run.Plan) []byte {
+// GenerateCRDStream generates the CRDs of a plan's API, and returns them as one YAML stream. It disables the rule protected-group
+// in the plan.
+func GenerateCRDStream(t *testing.T, plan *run.Plan) []byte {
 	t.Helper()
-	r, files, err := run.Generate(t.Context(), Switch(t, plan, nil, []string{"protected-group"}))
+	r, files, err := run.Generate(t.Context(), EnableAndDisable(t, plan, nil, []string{"protected-group"}))
 	if err != nil {
 		t.Fatal(err)
 	}
 	if files == nil {
-		t.Fatalf("the API does not generate:\n%s", Text(t, plan, r))
+		t.Fatalf("the API does not generate:\n%s", ReportText(t, plan, r))
 	}
 	var stream []byte
 	for _, file := range files {
@@ -113,12 +117,13 @@ func Released(t *testing.T, plan *run.Plan) []byte {
 	return stream
 }
 
-// Variant is a name, a fragment, and the rules of all the findings that it must draw, in order, with spaces between them.
+// Variant is one test case. It holds a name, a Go fragment, and the rule name of each expected finding, in order and
+// separated by spaces.
 type Variant [3]string
 
-// Variants checks each fragment under the default rules. In its code, %V stands for the prefix of validation markers,
-// and ‹name› for a json tag.
-func Variants(t *testing.T, variants []Variant) {
+// CheckVariants checks each variant's fragment with the default rules, compares the findings with the expected ones, and calls
+// CheckFixesAddNoFindings. In a fragment, %V stands for "// +kubebuilder:validation:", and ‹name› for a json tag.
+func CheckVariants(t *testing.T, variants []Variant) {
 	t.Helper()
 	projects := NewProjects(t)
 	for _, v := range variants {
@@ -126,26 +131,27 @@ func Variants(t *testing.T, variants []Variant) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			code = strings.NewReplacer("%V", "// +kubebuilder:validation:", "‹", "`json:\"", "›", "\"`").Replace(code)
-			plan := projects.Plan(t, testkit.Fragment(code))
+			plan := projects.Plan(t, testkit.CompleteFragment(code))
 			r := Must(run.Check(t.Context(), plan))(t)
 			var got []string
 			for _, f := range r.Findings {
 				got = append(got, f.Rule)
 			}
 			if strings.Join(got, " ") != want {
-				t.Errorf("want %q, got:\n%s", want, Text(t, plan, r))
+				t.Errorf("want %q, got:\n%s", want, ReportText(t, plan, r))
 			}
-			FixesLeadToNothingNew(t, plan)
+			CheckFixesAddNoFindings(t, plan)
 		})
 	}
 }
 
-// FixesLeadToNothingNew applies all fixes to an API that installs, and expects no finding of a rule that had none.
-// The exception is the author's own marker, which may turn out to be wrong once it takes effect.
-func FixesLeadToNothingNew(t *testing.T, plan *run.Plan) {
+// CheckFixesAddNoFindings applies all fixes, including unsafe ones, and fails the test if a rule that reported nothing
+// before then reports a finding. It skips an API that has errors. It also skips one with a misspelled or misplaced
+// marker, because such a marker may turn out to be wrong once it takes effect.
+func CheckFixesAddNoFindings(t *testing.T, plan *run.Plan) {
 	t.Helper()
 	before := Must(run.Check(t.Context(), plan))(t)
-	if before.Count(report.Error)+Count(before, "marker-typo")+Count(before, "marker-misplaced") > 0 || !slices.ContainsFunc(before.Findings, func(f report.Finding) bool { return f.Fix != nil }) {
+	if before.Count(report.Error)+CountFindings(before, "marker-typo")+CountFindings(before, "marker-misplaced") > 0 || !slices.ContainsFunc(before.Findings, func(f report.Finding) bool { return f.Fix != nil }) {
 		return
 	}
 	after, _, err := run.Fix(t.Context(), plan, true)
@@ -153,8 +159,8 @@ func FixesLeadToNothingNew(t *testing.T, plan *run.Plan) {
 		t.Fatal(err)
 	}
 	for _, f := range slices.Concat(after.Fixed, after.Findings) {
-		if Count(before, f.Rule) == 0 {
-			t.Errorf("the fixes of\n%slead to %s: %s", Text(t, plan, before), f.Rule, f.Message)
+		if CountFindings(before, f.Rule) == 0 {
+			t.Errorf("the fixes of\n%slead to %s: %s", ReportText(t, plan, before), f.Rule, f.Message)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package runtest runs plans on small projects, for the tests of other packages. The product does not import it.
+// Package runtest runs crdlint's commands on small projects, for the tests of other packages. Only tests import it.
 package runtest
 
 import (
@@ -23,7 +23,7 @@ import (
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-// Must ends the test if a call failed: Must(f())(t).
+// Must returns the result of a call, or stops the test if the call returned an error. Use it as Must(f())(t).
 func Must[T any](value T, err error) func(testing.TB) T {
 	return func(tb testing.TB) T {
 		tb.Helper()
@@ -34,48 +34,48 @@ func Must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-// PlanIn returns the plan of running crdlint in a folder, under the settings file that is there.
+// PlanIn returns the plan for running crdlint in dir. It reads the settings file in dir, if there is one.
 func PlanIn(tb testing.TB, dir string) *run.Plan {
 	tb.Helper()
 	return Must(run.ReadPlan(report.Paths{Dir: dir, Root: dir}, ""))(tb)
 }
 
-// Switch turns a plan's rules on and off.
-func Switch(tb testing.TB, plan *run.Plan, enable, disable []string) *run.Plan {
+// EnableAndDisable turns rules on and off in plan, and returns the same plan.
+func EnableAndDisable(tb testing.TB, plan *run.Plan, enable, disable []string) *run.Plan {
 	tb.Helper()
-	if err := plan.Policy.Switch(enable, disable); err != nil {
+	if err := plan.Policy.EnableAndDisable(enable, disable); err != nil {
 		tb.Fatal(err)
 	}
 	return plan
 }
 
-// Model returns the model of a plan's API.
+// Model loads the Go packages of a plan's top-level API, and returns their model without generating CRDs.
 func Model(tb testing.TB, plan *run.Plan) *api.API {
 	tb.Helper()
 	if plan.Top.Workspace == nil {
 		plan.Top.Workspace = Must(load.Open(tb.Context(), plan.Top.Packages))(tb)
 	}
-	return api.Build(Must(plan.Top.Workspace.Check(plan.Overlay))(tb), plan.Top.CRDOptions.Model())
+	return api.Build(Must(plan.Top.Workspace.Check(plan.Overlay))(tb), plan.Top.CRDOptions.ModelOptions())
 }
 
-// Compiled returns the model of a plan's API, with its CRDs.
+// Compiled loads the Go packages of a plan's top-level API, and generates their CRDs.
 func Compiled(tb testing.TB, plan *run.Plan) *schema.Result {
 	tb.Helper()
 	return Must(schema.Compile(tb.Context(), Model(tb, plan), plan.Top.CRDOptions, func(*api.Kind) {}))(tb)
 }
 
-// Text returns a plan's report as the command prints it.
-func Text(tb testing.TB, plan *run.Plan, r *run.Outcome) string {
+// ReportText returns the report of r in the text format, as the command prints it.
+func ReportText(tb testing.TB, plan *run.Plan, r *run.Outcome) string {
 	tb.Helper()
 	var out strings.Builder
-	if err := r.Write(&out, report.Style{Format: report.Text, Paths: plan.Paths}); err != nil {
+	if err := r.Write(&out, report.WriteOptions{Format: report.Text, Paths: plan.Paths}); err != nil {
 		tb.Fatal(err)
 	}
 	return out.String()
 }
 
-// Count returns how many findings a rule has in a report.
-func Count(r *run.Outcome, rule string) (n int) {
+// CountFindings returns how many findings in r belong to the named rule.
+func CountFindings(r *run.Outcome, rule string) (n int) {
 	for _, f := range r.Findings {
 		if f.Rule == rule {
 			n++
@@ -84,8 +84,9 @@ func Count(r *run.Outcome, rule string) (n int) {
 	return n
 }
 
-// Projects makes plans for small APIs. Those whose files have the same names share one workspace, and differ only in
-// their overlays, so the Kubernetes packages are listed and parsed once. It is safe for parallel subtests.
+// Projects creates plans for small test APIs. APIs with the same file and package names share one workspace, and supply
+// their own content through an overlay, so the Kubernetes packages are listed and parsed only once. It is safe for use by
+// parallel subtests.
 type Projects struct {
 	owner testing.TB
 
@@ -98,7 +99,8 @@ type project struct {
 	workspace func() (*load.Workspace, error)
 }
 
-// NewProjects returns projects that last as long as the test.
+// NewProjects returns an empty cache of test modules, from which Plan creates plans. The shared modules are deleted when
+// tb ends.
 func NewProjects(tb testing.TB) *Projects {
 	return &Projects{owner: tb, byLayout: map[string]project{}}
 }
@@ -108,9 +110,9 @@ func (p *Projects) Plan(tb testing.TB, files []txtar.File) *run.Plan {
 	tb.Helper()
 	stubs, ok := stubsFor(files)
 	if !ok {
-		return PlanIn(tb, testkit.Module(tb, files))
+		return PlanIn(tb, testkit.TempModule(tb, files))
 	}
-	shared := p.project(tb, stubs)
+	shared := p.sharedProject(tb, stubs)
 	plan := PlanIn(tb, shared.dir)
 	plan.Top.Workspace, plan.Overlay = Must(shared.workspace())(tb), load.Overlay{}
 	for _, file := range files {
@@ -119,14 +121,14 @@ func (p *Projects) Plan(tb testing.TB, files []txtar.File) *run.Plan {
 	return plan
 }
 
-func (p *Projects) project(tb testing.TB, stubs []txtar.File) project {
+func (p *Projects) sharedProject(tb testing.TB, stubs []txtar.File) project {
 	tb.Helper()
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	layout := string(txtar.Format(&txtar.Archive{Files: stubs}))
 	if _, known := p.byLayout[layout]; !known {
 		dir := p.owner.TempDir()
-		testkit.Unpack(tb, dir, stubs)
+		testkit.WriteModule(tb, dir, stubs)
 		p.byLayout[layout] = project{dir, sync.OnceValues(func() (*load.Workspace, error) {
 			return load.Open(context.WithoutCancel(p.owner.Context()), load.Config{Dir: dir})
 		})}
@@ -134,8 +136,9 @@ func (p *Projects) project(tb testing.TB, stubs []txtar.File) project {
 	return p.byLayout[layout]
 }
 
-// stubsFor returns files of the same names and packages, which import all that the test module offers. It fails for
-// files that go list or the settings would read in another way than their stubs.
+// stubsFor returns a stub for each file. A stub has the same file and package name, and only imports the Kubernetes
+// packages of the test module. ok is false if a stub cannot replace one of the files: the file is not Go, has no valid
+// package clause, or has a build constraint.
 func stubsFor(files []txtar.File) (stubs []txtar.File, ok bool) {
 	for _, file := range files {
 		clause, err := parser.ParseFile(token.NewFileSet(), "", file.Data, parser.PackageClauseOnly)

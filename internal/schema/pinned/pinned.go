@@ -56,8 +56,8 @@ func (g Generator) String() string {
 	return "controller-gen " + g.Release
 }
 
-// Install returns g with Path set to a binary. If the release is not in the user's cache folder yet, Install calls stage
-// with a progress message and builds it there.
+// Install returns g with Path set to a binary. If the release is not in the user's cache folder yet, Install passes a
+// progress message to the stage callback, and builds the release there.
 func (g Generator) Install(ctx context.Context, stage func(string)) (Generator, error) {
 	if g.Path != "" {
 		return g, nil
@@ -84,7 +84,7 @@ func install(ctx context.Context, release string, stage func(string)) (path stri
 	if err := os.MkdirAll(home, 0o777); err != nil {
 		return "", err
 	}
-	temp, err := safefile.TempFolder(home)
+	temp, err := safefile.MakeTempFolder(home)
 	if err != nil {
 		return "", err
 	}
@@ -112,12 +112,12 @@ type File struct {
 
 // Run generates CRDs with an installed generator, in a temporary folder.
 func (g Generator) Run(ctx context.Context, call load.Invocation, options schema.Options) (files []File, err error) {
-	temp, err := safefile.TempFolder(os.TempDir())
+	temp, err := safefile.MakeTempFolder(os.TempDir())
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(temp)) }()
-	args := []string{options.Argument(), "output:crd:dir=" + strconv.Quote(temp)}
+	args := []string{options.ControllerGenArg(), "output:crd:dir=" + strconv.Quote(temp)}
 	for _, path := range call.Paths {
 		args = append(args, "paths="+strconv.Quote(path))
 	}

@@ -23,8 +23,8 @@ const (
 	SchemaCostLimit uint64 = validation.StaticEstimatedCRDCostLimit
 )
 
-// Compiled is the result of compiling one CEL rule for a Kubernetes release.
-type Compiled struct {
+// RuleCompilation is the result of compiling one CEL rule for a Kubernetes release.
+type RuleCompilation struct {
 	// Problem is why the rule or its message expression does not compile, if so.
 	Problem CELProblem
 	// Cost is the rule's estimated cost, multiplied by the number of values in an object that the rule can apply to.
@@ -66,13 +66,13 @@ func readCELProblem(detail string) CELProblem {
 }
 
 // CompileRules compiles the CEL rules of the node at a path, as a release does when it creates the CRD.
-func CompileRules(root *schemapath.Schema, path schemapath.Path, release Release) ([]Compiled, error) {
+func CompileRules(root *schemapath.Schema, path schemapath.Path, release Release) ([]RuleCompilation, error) {
 	return compileRules(root, path, release, release)
 }
 
-// compileRules is CompileRules with two releases: libraries decides which CEL functions exist, and estimator decides how
+// compileRules is CompileRules with two releases: the first decides which CEL functions exist, and the second decides how
 // costs are estimated.
-func compileRules(root *schemapath.Schema, path schemapath.Path, libraries, estimator Release) ([]Compiled, error) {
+func compileRules(root *schemapath.Schema, path schemapath.Path, libraries, estimator Release) ([]RuleCompilation, error) {
 	// Only the node's own subtree is compiled. Its ancestors only decide how many times the node can occur in an object,
 	// so they are reduced to their types and size limits.
 	node, err := internalSchema(estimator.withoutNewerBounds(path.In(root), len(path) == 0))
@@ -97,8 +97,8 @@ func compileRules(root *schemapath.Schema, path schemapath.Path, libraries, esti
 		return nil, errors.Join(errors.New("the schema has no CEL type"), err)
 	}
 	results, err := cel.Compile(info.Schema, info.DeclType, celconfig.PerCallLimit,
-		environment.MustBaseEnvSet(libraries.compatibility()), cel.NewExpressionsEnvLoader())
-	compiled := make([]Compiled, len(results))
+		environment.MustBaseEnvSet(libraries.compatibilityVersion()), cel.NewExpressionsEnvLoader())
+	compiled := make([]RuleCompilation, len(results))
 	for i, result := range results {
 		occurrences := result.MaxCardinality
 		if context.MaxCardinality != nil {
@@ -108,7 +108,7 @@ func compileRules(root *schemapath.Schema, path schemapath.Path, libraries, esti
 		if overflow != 0 {
 			cost = math.MaxUint64
 		}
-		compiled[i] = Compiled{Cost: cost, MessageCost: result.MessageExpressionMaxCost}
+		compiled[i] = RuleCompilation{Cost: cost, MessageCost: result.MessageExpressionMaxCost}
 		if result.Error != nil {
 			compiled[i].Problem = readCELProblem(result.Error.Detail)
 		} else if result.MessageExpressionError != nil {
@@ -123,6 +123,6 @@ func internalSchema(schema *schemapath.Schema) (*apiextensions.JSONSchemaProps, 
 	return internal, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(schema, internal, nil)
 }
 
-// WarmUp builds the CEL environment that validating any CRD needs. Building it is slow, so callers do it while they wait
+// WarmUpCEL builds the CEL environment that validating any CRD needs. Building it is slow, so callers do it while they wait
 // for go list.
-func WarmUp() { environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()) }
+func WarmUpCEL() { environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()) }

@@ -11,7 +11,7 @@ import (
 
 // CostIn returns the cost that a release estimates for the rejected rule, when the rule is compiled in the schema root.
 func (r Refusal) CostIn(root *schemapath.Schema, release Release) uint64 {
-	compiled := estimate(root, r.Path, release)
+	compiled := estimateRuleCosts(root, r.Path, release)
 	switch {
 	case r.Index >= len(compiled):
 		return math.MaxUint64
@@ -72,7 +72,7 @@ func (r Refusal) AdviseOnCost(root *schemapath.Schema, release Release) CostAdvi
 	sized, bounded := r.sizedNodes(root), root.DeepCopy()
 	bound := func(limit *int64, paths ...schemapath.Path) {
 		for _, path := range paths {
-			path.Edit(bounded, func(node *schemapath.Schema) { *schemapath.SizeLimit(node, SizeKeyword(node)) = limit })
+			path.Edit(bounded, func(node *schemapath.Schema) { *schemapath.SizeLimitField(node, SizeKeyword(node)) = limit })
 		}
 	}
 	bound(new(int64(1)), sized...)
@@ -83,7 +83,7 @@ func (r Refusal) AdviseOnCost(root *schemapath.Schema, release Release) CostAdvi
 	const maxCandidates = 24
 	candidates := slices.DeleteFunc(sized, func(path schemapath.Path) bool {
 		node := path.In(root)
-		return *schemapath.SizeLimit(node, SizeKeyword(node)) != nil
+		return *schemapath.SizeLimitField(node, SizeKeyword(node)) != nil
 	})
 	candidates, bounded = candidates[:min(len(candidates), maxCandidates)], root.DeepCopy()
 	small := new(int64(8))

@@ -22,14 +22,15 @@ type Verdict struct {
 	Size     func() Size
 }
 
-// NewVerdict returns the Verdict on a CRD. The Verdict on a nil CRD has no refusals and a size of zero.
+// NewVerdict prepares to compute, on first use, why the server would reject a CRD and how large the CRD is. The Verdict
+// on a nil CRD has no refusals and a size of zero.
 func NewVerdict(ctx context.Context, definition *CRD) Verdict {
 	if definition == nil {
 		return Verdict{func() []Refusal { return nil }, func() Size { return Size{} }}
 	}
 	return Verdict{
 		Refusals: sync.OnceValue(func() []Refusal { return CheckCRD(ctx, definition) }),
-		Size:     sync.OnceValue(func() Size { return Measure(definition) }),
+		Size:     sync.OnceValue(func() Size { return MeasureCRD(definition) }),
 	}
 }
 
@@ -49,7 +50,7 @@ func CheckCRD(ctx context.Context, definition *CRD) []Refusal {
 		refusals := validateOnce(ctx, definition)
 		progress := false
 		for _, r := range refusals {
-			if !r.isDuplicate && !stripped.caused(r) && !slices.ContainsFunc(found, r.same) {
+			if !r.isDuplicate && !stripped.caused(r) && !slices.ContainsFunc(found, r.isSameError) {
 				found = append(found, r)
 			}
 			progress = progress || r.hidesOthers()
@@ -104,9 +105,9 @@ func toInternal(definition *CRD) (*apiextensions.CustomResourceDefinition, error
 	return internal, err
 }
 
-// CheckUpdate returns the reasons for which the server would reject replacing the established CRD old with updated. It
-// leaves out the errors that old has too, and errors about the api-approved.kubernetes.io annotation, which projects add
-// after generating the CRD.
+// CheckUpdate returns the reasons for which the server would reject replacing an established old CRD with the updated
+// one. It leaves out the errors that the old CRD has too, and errors about the api-approved.kubernetes.io annotation,
+// which projects add after generating the CRD.
 func CheckUpdate(ctx context.Context, old, updated *CRD) ([]Refusal, error) {
 	before, err := toInternal(old)
 	if err != nil {
@@ -129,6 +130,6 @@ func CheckUpdate(ctx context.Context, old, updated *CRD) ([]Refusal, error) {
 	}
 	known := validateOnce(ctx, old)
 	return slices.DeleteFunc(onUpdate, func(r Refusal) bool {
-		return r.isDuplicate || r.Class == Approval || slices.ContainsFunc(known, r.same)
+		return r.isDuplicate || r.Class == Approval || slices.ContainsFunc(known, r.isSameError)
 	}), nil
 }

@@ -41,7 +41,7 @@ func (e FieldError) ServerField() string { return e.original.Field }
 func (e FieldError) ServerText() string { return e.original.Error() }
 
 // Describe formats the error as the server does, but leaves out a long value and does not repeat the path. An error
-// about the whole object starts with kind in place of a path.
+// about the whole object starts with the given kind in place of a path.
 func (e FieldError) Describe(kind string) string {
 	short := e.Error
 	const longestValue = 80
@@ -143,10 +143,10 @@ func keywordOf(err *field.Error) string {
 	return ""
 }
 
-// Rule returns the index in rules of the CEL rule that produced the error, or -1. It matches by message, which cannot
-// work for a message that a messageExpression computed. If guess is true, any rule with a messageExpression also counts
-// as a match.
-func (e FieldError) Rule(rules apiextensionsv1.ValidationRules, guess bool) int {
+// RuleIndex returns the index of the CEL rule, among those given, that produced the error, or -1. It matches by message,
+// which cannot work for a message that a messageExpression computed. If guess is true, any rule with a
+// messageExpression also counts as a match.
+func (e FieldError) RuleIndex(rules apiextensionsv1.ValidationRules, guess bool) int {
 	return slices.IndexFunc(rules, func(rule apiextensionsv1.ValidationRule) bool {
 		message, expression := strings.TrimSpace(rule.Message), strings.TrimSpace(rule.Rule)
 		if e.Detail == cmp.Or(message, "failed rule: "+expression) {

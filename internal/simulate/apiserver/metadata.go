@@ -48,8 +48,8 @@ func malformedMetadata(path *field.Path, value any, cause error) (errs field.Err
 	return field.ErrorList{field.TypeInvalid(path, value, "must be of type "+cause.Error()[strings.LastIndexByte(cause.Error(), ' ')+1:])}
 }
 
-// normalize changes the metadata as kubectl and the server do for every request, before validation.
-func (v *Validator) normalize(meta *metav1.ObjectMeta) {
+// normalizeMetadata changes the metadata as kubectl and the server do for every request, before validation.
+func (v *Validator) normalizeMetadata(meta *metav1.ObjectMeta) {
 	if !v.namespaced {
 		meta.Namespace = ""
 	} else if meta.Namespace == "" {

@@ -33,8 +33,8 @@ type Need struct {
 	Since Release
 }
 
-// SelectableFields returns the Need of a CRD version that declares selectable fields.
-func SelectableFields() Need { return Need{"a selectable field", selectableSince} }
+// SelectableFieldsNeed returns the Need of a CRD version that declares selectable fields.
+func SelectableFieldsNeed() Need { return Need{"a selectable field", selectableSince} }
 
 // Describe returns a finding's message and hint for a release r that lacks the feature.
 func (n Need) Describe(r Release) (message, hint string) {
@@ -56,13 +56,13 @@ func (r Release) UnmetNeeds(definition *CRD) []UnmetNeed {
 	var lacks []UnmetNeed
 	for i, version := range definition.Spec.Versions {
 		if len(version.SelectableFields) > 0 && r < selectableSince {
-			lacks = append(lacks, UnmetNeed{SelectableFields(), fmt.Sprintf("spec.versions[%d].selectableFields", i)})
+			lacks = append(lacks, UnmetNeed{SelectableFieldsNeed(), fmt.Sprintf("spec.versions[%d].selectableFields", i)})
 		}
 	}
 	eachNode(definition, func(version int, path schemapath.Path, _ *schemapath.Schema) {
 		for i, need := range r.RuleNeeds(schemapath.SchemaOf(definition, version), path) {
 			if need.Since > r {
-				lacks = append(lacks, UnmetNeed{need, fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", schemapath.SchemaField(version, path), i)})
+				lacks = append(lacks, UnmetNeed{need, fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", schemapath.FieldPathInCRD(version, path), i)})
 			}
 		}
 	})
@@ -72,7 +72,7 @@ func (r Release) UnmetNeeds(definition *CRD) []UnmetNeed {
 // RuleNeeds returns, for each CEL rule of a node, the newest feature that the rule uses. The result is exact if r lacks
 // that feature. Otherwise it may name an older feature, because releases before r are not tried.
 func (r Release) RuleNeeds(root *schemapath.Schema, path schemapath.Path) []Need {
-	known := map[Release][]Compiled{}
+	known := map[Release][]RuleCompilation{}
 	problem := func(release Release, i int) CELProblem {
 		if _, ok := known[release]; !ok {
 			known[release], _ = CompileRules(root, path, release) // CheckCRD reports a node that has no CEL type

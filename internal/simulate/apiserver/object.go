@@ -85,7 +85,7 @@ func newValidatorWithoutRules(definition *CRD, version int, schema *schemapath.S
 	}
 	v := &Validator{
 		apiVersion: definition.Spec.Group + "/" + served.Name, kind: definition.Spec.Names.Kind, release: release,
-		namespaced: definition.Spec.Scope != apiextensionsv1.ClusterScoped, deprecation: deprecation(definition, version),
+		namespaced: definition.Spec.Scope != apiextensionsv1.ClusterScoped, deprecation: deprecationWarnings(definition, version),
 		traced: sync.OnceValues(func() (*tracedRules, error) { return traceRules(schema) }),
 	}
 	if served.Subresources != nil {

@@ -32,7 +32,7 @@ func (r Release) withoutNewerBounds(node *schemapath.Schema, isRoot bool) *schem
 	if r < intOrStringBoundSince && node.XIntOrString {
 		copied.MaxLength = nil
 	}
-	setElements(&copied, func(element *schemapath.Schema) *schemapath.Schema { return r.withoutNewerBounds(element, false) })
+	replaceElementSchemas(&copied, func(element *schemapath.Schema) *schemapath.Schema { return r.withoutNewerBounds(element, false) })
 	copied.Properties = make(map[string]schemapath.Schema, len(node.Properties))
 	for name, property := range node.Properties {
 		copied.Properties[name] = *r.withoutNewerBounds(&property, false)
@@ -54,8 +54,8 @@ func declaresTypeAndName(resource *schemapath.Schema) bool {
 		metadata["name"].Type == "string" && metadata["generateName"].Type == "string"
 }
 
-// CostNeed is a rule that is within the newest server's cost budget, but not within that of an older one.
-type CostNeed struct {
+// OlderCostOverrun is a rule that is within the newest server's cost budget, but not within that of an older one.
+type OlderCostOverrun struct {
 	RuleRef
 	// Since is the first release that accepts the rule. Unbounded names the value that earlier releases assume to be up
 	// to 3 MiB long, such as "metadata.name".
@@ -67,43 +67,43 @@ type CostNeed struct {
 }
 
 // Describe says why older servers reject the rule, and how to make it cheaper.
-func (n CostNeed) Describe() (message, hint string) {
+func (n OlderCostOverrun) Describe() (message, hint string) {
 	subject := "this rule costs"
 	if n.Limit == SchemaCostLimit {
 		subject = "with this rule, the rules of the schema cost"
 	}
 	cost := "more than can be counted"
 	if n.Cost < math.MaxUint64 {
-		cost = report.Number(n.Cost)
+		cost = report.FormatNumber(n.Cost)
 	}
 	return fmt.Sprintf("servers before Kubernetes %s reject the CRD: they assume that %s may be 3 MiB long, so %s %s, and they allow %s",
-			n.Since, n.Unbounded, subject, cost, report.Number(n.Limit)),
+			n.Since, n.Unbounded, subject, cost, report.FormatNumber(n.Limit)),
 		"lower the bounds of the lists that the rule goes through, or use " + n.Unbounded + " in a cheaper way, such as =="
 }
 
-// CostNeeds returns the rules of a schema that are over budget for the release, though not for the newest one.
-func (r Release) CostNeeds(root *schemapath.Schema) (needs []CostNeed) {
-	for _, bound := range []CostNeed{
+// CostOverruns returns the rules of a schema that are over budget for the release, though not for the newest one.
+func (r Release) CostOverruns(root *schemapath.Schema) (needs []OlderCostOverrun) {
+	for _, bound := range []OlderCostOverrun{
 		{Since: nameBoundSince, Unbounded: "metadata.name"},
 		{Since: intOrStringBoundSince, Unbounded: "an int-or-string"},
 	} {
 		if r < bound.Since {
-			needs = append(needs, bound.rulesIn(root)...)
+			needs = append(needs, bound.overrunsIn(root)...)
 		}
 	}
 	return needs
 }
 
-// rulesIn returns the rules that are within budget in the release n.Since, but not in the release before it. If only the
+// overrunsIn returns the rules that are within budget in the release n.Since, but not in the release before it. If only the
 // schema's total is over budget, it returns the rule whose cost differs most between the two.
-func (n CostNeed) rulesIn(root *schemapath.Schema) (needs []CostNeed) {
-	var mostRaised CostNeed
+func (n OlderCostOverrun) overrunsIn(root *schemapath.Schema) (needs []OlderCostOverrun) {
+	var mostRaised OlderCostOverrun
 	var largestRise uint64
 	schemapath.Walk(root, func(path schemapath.Path, node *schemapath.Schema) {
 		if !n.mayDependOnBound(node) {
 			return
 		}
-		newer, older := estimate(root, path, n.Since), estimate(root, path, n.Since-1)
+		newer, older := estimateRuleCosts(root, path, n.Since), estimateRuleCosts(root, path, n.Since-1)
 		for i := range min(len(newer), len(older)) {
 			need := n
 			need.RuleRef, need.Cost, need.Limit = RuleRef{Path: path, Index: i}, older[i].highestCost(), RuleCostLimit
@@ -121,14 +121,14 @@ func (n CostNeed) rulesIn(root *schemapath.Schema) (needs []CostNeed) {
 	}
 	mostRaised.Cost, mostRaised.Limit = totalCost(root, n.Since-1), SchemaCostLimit
 	if mostRaised.Cost > SchemaCostLimit && totalCost(root, n.Since) <= SchemaCostLimit {
-		return []CostNeed{mostRaised}
+		return []OlderCostOverrun{mostRaised}
 	}
 	return nil
 }
 
 // mayDependOnBound reports whether the cost of a node's rules could depend on the size limit that n is about. It is a
 // cheap test that avoids compiling all other rules again.
-func (n CostNeed) mayDependOnBound(node *schemapath.Schema) (concerns bool) {
+func (n OlderCostOverrun) mayDependOnBound(node *schemapath.Schema) (concerns bool) {
 	if n.Since == nameBoundSince {
 		return slices.ContainsFunc(node.XValidations, func(rule apiextensionsv1.ValidationRule) bool {
 			return strings.Contains(rule.Rule+rule.MessageExpression, "metadata")
@@ -142,15 +142,15 @@ func (n CostNeed) mayDependOnBound(node *schemapath.Schema) (concerns bool) {
 	return concerns
 }
 
-// estimate compiles the rules of a node with the newest CEL libraries, and estimates their costs as a release does.
-func estimate(root *schemapath.Schema, path schemapath.Path, release Release) []Compiled {
+// estimateRuleCosts compiles the rules of a node with the newest CEL libraries, and estimates their costs as a release does.
+func estimateRuleCosts(root *schemapath.Schema, path schemapath.Path, release Release) []RuleCompilation {
 	compiled, _ := compileRules(root, path, Newest(), release) // CheckCRD reports a node that has no CEL type
 	return compiled
 }
 
 // highestCost returns the cost of the rule or of its messageExpression, whichever is higher. The server applies its
 // limit to each of the two separately.
-func (c Compiled) highestCost() uint64 { return max(c.Cost, c.MessageCost) }
+func (c RuleCompilation) highestCost() uint64 { return max(c.Cost, c.MessageCost) }
 
 func totalCost(root *schemapath.Schema, release Release) uint64 {
 	var total validation.TotalCost
@@ -158,7 +158,7 @@ func totalCost(root *schemapath.Schema, release Release) uint64 {
 		if len(node.XValidations) == 0 {
 			return
 		}
-		for _, rule := range estimate(root, path, release) {
+		for _, rule := range estimateRuleCosts(root, path, release) {
 			total.ObserveExpressionCost(nil, rule.Cost)
 			total.ObserveExpressionCost(nil, rule.MessageCost)
 		}

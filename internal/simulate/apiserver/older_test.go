@@ -66,7 +66,7 @@ func TestOlderServersEstimateMore(t *testing.T) {
 	} {
 		root := schemapath.SchemaOf(crdWith(t, c.field, c.root), 0)
 		for release := Release(32); release <= Newest(); release++ {
-			needs := release.CostNeeds(root)
+			needs := release.CostOverruns(root)
 			isRight := needs == nil
 			if release < c.since {
 				isRight = len(needs) == 1 && needs[0].Since == c.since && needs[0].Limit == c.limit && needs[0].Cost > c.limit

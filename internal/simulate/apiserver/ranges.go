@@ -28,7 +28,7 @@ func IsInRange(node *schemapath.Schema, number float64) bool {
 
 // newSchemaValidator returns a validator that checks OpenAPI keywords as the given release does.
 func newSchemaValidator(schema *apiextensions.JSONSchemaProps, release Release) (validation.SchemaValidator, error) {
-	stripUnknownFormats := validation.StripUnsupportedFormatsPostProcessorForVersion(release.compatibility())
+	stripUnknownFormats := validation.StripUnsupportedFormatsPostProcessorForVersion(release.compatibilityVersion())
 	converted := &spec.Schema{}
 	err := validation.ConvertJSONSchemaPropsWithPostProcess(schema, converted, func(node *spec.Schema) error {
 		if release < RangesSince {

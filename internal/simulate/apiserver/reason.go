@@ -88,11 +88,11 @@ func (r Refusal) versionsReason() Reason {
 	return Unspecified
 }
 
-// classifySchemaError classifies an error inside a schema. text is the part of the error's field path below the root of
-// the schema.
+// classifySchemaError classifies an error inside a schema. The given text is the part of the error's field path below
+// the root of the schema.
 func (r *Refusal) classifySchemaError(text string, root *schemapath.Schema) {
-	r.Path, r.Keyword = schemapath.Parse(text, root)
-	r.Index = indexIn(r.Keyword)
+	r.Path, r.Keyword = schemapath.ParseErrorPath(text, root)
+	r.Index = firstIndexIn(r.Keyword)
 	switch node := r.Path.In(root); {
 	case strings.HasPrefix(r.Keyword, "x-kubernetes-validations"):
 		r.classifyRuleError(node)

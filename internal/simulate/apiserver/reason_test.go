@@ -116,7 +116,7 @@ func TestAnErrorNamesItsOwnRule(t *testing.T) {
 	rules := schemapath.SchemaOf(definition, 0).Properties["f"].XValidations
 	for want, value := range []Object{{"a": int64(0)}, {"a": int64(1)}, {"a": int64(2)}, {"a": int64(3)}, {}} {
 		errs := errorsFor(t, definition, value)
-		if len(errs) != 1 || !errs[0].FromRule || errs[0].Rule(rules, want == 3) != want {
+		if len(errs) != 1 || !errs[0].FromRule || errs[0].RuleIndex(rules, want == 3) != want {
 			t.Errorf("rule %d: got %+v", want, errs)
 		}
 	}

@@ -73,8 +73,8 @@ func (r Refusal) InSchema() bool { return r.Class >= Structure }
 // InVersion reports whether the error is about one version, rather than the whole CRD.
 func (r Refusal) InVersion() bool { return versionPrefix.MatchString(r.Field) }
 
-// Part returns the last element of Keyword: "rule" for "x-kubernetes-validations[0].rule".
-func (r Refusal) Part() string { return r.Keyword[strings.LastIndexByte(r.Keyword, '.')+1:] }
+// LastKeywordPart returns the last element of Keyword: "rule" for "x-kubernetes-validations[0].rule".
+func (r Refusal) LastKeywordPart() string { return r.Keyword[strings.LastIndexByte(r.Keyword, '.')+1:] }
 
 // Message formats the refusal as the server does, except that it only prints a rejected value that is a string. The
 // server may print a whole schema there.
@@ -90,7 +90,7 @@ func (r Refusal) Message() string {
 	return strings.Join(parts, ": ")
 }
 
-func (r Refusal) same(other Refusal) bool {
+func (r Refusal) isSameError(other Refusal) bool {
 	return r.Field == other.Field && r.Detail == other.Detail && r.Value == other.Value
 }
 
@@ -111,7 +111,7 @@ func classify(err *field.Error, definition *CRD) []Refusal {
 	}
 	if match := versionPrefix.FindStringSubmatch(err.Field); match != nil {
 		r.VersionIndex, _ = strconv.Atoi(match[1])
-		return []Refusal{r.inVersion(err.Field[len(match[0]):], definition)}
+		return []Refusal{r.classifyInVersion(err.Field[len(match[0]):], definition)}
 	}
 	// If all versions have the same schema, subresources, columns or selectable fields, the server moves them up into
 	// spec before it validates. An error there applies to every version.
@@ -123,7 +123,7 @@ func classify(err *field.Error, definition *CRD) []Refusal {
 			each := make([]Refusal, len(definition.Spec.Versions))
 			for i := range each {
 				r.VersionIndex = i
-				each[i] = r.inVersion(shared.inVersion+rest, definition)
+				each[i] = r.classifyInVersion(shared.inVersion+rest, definition)
 			}
 			return each
 		}
@@ -149,9 +149,9 @@ func classify(err *field.Error, definition *CRD) []Refusal {
 	return []Refusal{r}
 }
 
-func (r Refusal) inVersion(rest string, definition *CRD) Refusal {
+func (r Refusal) classifyInVersion(rest string, definition *CRD) Refusal {
 	r.Field = fmt.Sprintf("spec.versions[%d]%s", r.VersionIndex, rest)
-	r.Keyword, r.Index = strings.TrimPrefix(rest, "."), indexIn(rest)
+	r.Keyword, r.Index = strings.TrimPrefix(rest, "."), firstIndexIn(rest)
 	switch {
 	case strings.HasPrefix(rest, ".additionalPrinterColumns"):
 		r.Class = Column
@@ -167,7 +167,7 @@ func (r Refusal) inVersion(rest string, definition *CRD) Refusal {
 	return r
 }
 
-func indexIn(text string) (index int) {
+func firstIndexIn(text string) (index int) {
 	if match := firstIndex.FindStringSubmatch(text); match != nil {
 		index, _ = strconv.Atoi(match[1])
 	}

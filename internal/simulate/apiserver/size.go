@@ -28,8 +28,8 @@ type Size struct{ Annotations, Stored, Request int }
 // Storable reports whether a CRD of this size is within the server's request limit and etcd's default limit.
 func (s Size) Storable() bool { return s.Stored <= StorageLimit && s.Request <= RequestLimit }
 
-// Measure returns the sizes of a CRD.
-func Measure(definition *CRD) Size {
+// MeasureCRD returns the sizes of a CRD.
+func MeasureCRD(definition *CRD) Size {
 	frame, schemas := schemapath.WithoutSchemas(definition)
 	bare := jsonSize(frame) - jsonSize(frame.Status) - len(`,"status":`) - len(schemas)*len("{}")
 	size := Size{Request: bare}
@@ -53,8 +53,8 @@ func Measure(definition *CRD) Size {
 func SchemaSize(node *schemapath.Schema) int {
 	// Each member is counted with a comma after it. The last member has no comma, and that byte counts for the closing
 	// brace.
-	members := TextSize("description", node.Description) + TextSize("type", node.Type)
-	if constraints := schemapath.Constraints(node); constraints != nil {
+	members := StringMemberSize("description", node.Description) + StringMemberSize("type", node.Type)
+	if constraints := schemapath.OnlyConstraints(node); constraints != nil {
 		if size := jsonSize(constraints); size > len("{}") {
 			members += size - len("{")
 		}
@@ -96,9 +96,9 @@ func valueSize(value any) int {
 	return len("{") + max(members, len("}"))
 }
 
-// TextSize returns the number of bytes that the member "key":"text" and its comma add to a JSON object. An empty text is
+// StringMemberSize returns the number of bytes that the member "key":"text" and its comma add to a JSON object. An empty text is
 // omitted, and adds 0.
-func TextSize(key, text string) int {
+func StringMemberSize(key, text string) int {
 	if text == "" {
 		return 0
 	}

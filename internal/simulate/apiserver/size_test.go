@@ -9,8 +9,8 @@ import (
 
 func TestSchemaSizeIsThatOfItsJSON(t *testing.T) {
 	t.Parallel()
-	for seed := range testkit.Seeds(t, 500) {
-		schema := testkit.AwkwardSchema(rand.New(rand.NewPCG(seed, 5)), 4)
+	for seed := range testkit.SeedCount(t, 500) {
+		schema := testkit.RandomHardToEncodeSchema(rand.New(rand.NewPCG(seed, 5)), 4)
 		if got, want := SchemaSize(schema), jsonSize(schema); got != want {
 			t.Errorf("seed %d: got %d, want %d", seed, got, want)
 		}

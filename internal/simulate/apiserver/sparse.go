@@ -19,52 +19,52 @@ import (
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// SparseCompiler builds Validators for a few small objects of one CRD version. Each Validator holds only the part of the
+// SparseValidatorBuilder builds Validators for a few small objects of one CRD version. Each Validator holds only the part of the
 // schema that its objects use, because compiling a large CRD takes a thousand times longer than validating a small
 // object. It is safe for concurrent use.
-type SparseCompiler struct {
+type SparseValidatorBuilder struct {
 	definition *CRD
 	version    int
 	release    Release
 	// rules holds the compiled CEL of single nodes, by their paths.
 	rules    task.Memo[string, *cel.Validator]
-	compiled *CompiledRules
+	compiled *CompiledRuleCache
 }
 
-// CompiledRules caches the compiled CEL rules of schema nodes. The key is the rules and the part of the schema that they
+// CompiledRuleCache caches the compiled CEL rules of schema nodes. The key is the rules and the part of the schema that they
 // mention, not the node's path. One entry therefore serves every use of a Go type, and also the next check of an API
 // that is being edited.
-type CompiledRules = task.Recent[compiledKey, *cel.Validator]
+type CompiledRuleCache = task.RecentCache[compiledKey, *cel.Validator]
 
 type compiledKey struct {
 	schema     string
 	isResource bool
 }
 
-// NewSparseCompiler returns a SparseCompiler for the CRD's version with the given index. Rules are compiled on first
-// use.
-func NewSparseCompiler(definition *CRD, version int, release Release, compiled *CompiledRules) *SparseCompiler {
-	return &SparseCompiler{definition: definition, version: version, release: release, compiled: compiled}
+// NewSparseValidatorBuilder prepares to build Validators that each cover only a few objects, for the CRD's version with the
+// given index. CEL rules are compiled on first use, and kept in the given cache.
+func NewSparseValidatorBuilder(definition *CRD, version int, release Release, compiled *CompiledRuleCache) *SparseValidatorBuilder {
+	return &SparseValidatorBuilder{definition: definition, version: version, release: release, compiled: compiled}
 }
 
-// For returns a Validator that is only valid for these objects and their pruned and defaulted forms. On them it gives
+// ValidatorFor returns a Validator that is only valid for these objects and their pruned and defaulted forms. On them it gives
 // the same results as a Validator for the whole schema.
-func (s *SparseCompiler) For(objects ...Object) (*Validator, error) {
+func (s *SparseValidatorBuilder) ValidatorFor(objects ...Object) (*Validator, error) {
 	values := make([]any, len(objects))
 	for i, object := range objects {
 		values[i] = object
 	}
-	v, err := newValidatorWithoutRules(s.definition, s.version, reachedBy(schemapath.SchemaOf(s.definition, s.version), values), s.release)
+	v, err := newValidatorWithoutRules(s.definition, s.version, schemaReachedBy(schemapath.SchemaOf(s.definition, s.version), values), s.release)
 	if err != nil {
 		return nil, err
 	}
-	v.rules, err = s.assemble(nil, v.structural)
+	v.rules, err = s.assembleCELValidator(nil, v.structural)
 	return v, err
 }
 
-// reachedBy returns a copy of a schema with only the nodes that are needed to validate the given values, including the
+// schemaReachedBy returns a copy of a schema with only the nodes that are needed to validate the given values, including the
 // defaults that the server would add to them.
-func reachedBy(schema *schemapath.Schema, values []any) *schemapath.Schema {
+func schemaReachedBy(schema *schemapath.Schema, values []any) *schemapath.Schema {
 	kept := *schema
 	kept.Description, kept.Properties = "", nil
 	if schema.Default != nil {
@@ -91,20 +91,20 @@ func reachedBy(schema *schemapath.Schema, values []any) *schemapath.Schema {
 			// To CEL, an object with no property at all is malformed, so one is always kept.
 			if byName[name] != nil || schema.Properties[name].Default != nil || len(kept.Properties) == 0 {
 				child := schema.Properties[name]
-				kept.Properties[name] = *reachedBy(&child, byName[name])
+				kept.Properties[name] = *schemaReachedBy(&child, byName[name])
 			}
 		}
 	}
 	if len(values) == 0 {
 		kept.XValidations = nil
 	}
-	setElements(&kept, func(element *schemapath.Schema) *schemapath.Schema { return reachedBy(element, elements) })
+	replaceElementSchemas(&kept, func(element *schemapath.Schema) *schemapath.Schema { return schemaReachedBy(element, elements) })
 	return &kept
 }
 
-// setElements replaces the schema of a node's list items or map values with the result of replace. The node is a shallow
-// copy, so new wrappers are allocated to leave the original unchanged.
-func setElements(node *schemapath.Schema, replace func(*schemapath.Schema) *schemapath.Schema) {
+// replaceElementSchemas replaces the schema of a node's list items or map values with what the replace function returns for it.
+// The node is a shallow copy, so new wrappers are allocated to leave the original unchanged.
+func replaceElementSchemas(node *schemapath.Schema, replace func(*schemapath.Schema) *schemapath.Schema) {
 	if items := (schemapath.Step{Edge: schemapath.Items}).In(node); items != nil {
 		node.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: replace(items)}
 	}
@@ -113,12 +113,12 @@ func setElements(node *schemapath.Schema, replace func(*schemapath.Schema) *sche
 	}
 }
 
-// assemble builds the tree of cel.Validators that the server would compile in one step, from the separately compiled and
+// assembleCELValidator builds the tree of cel.Validators that the server would compile in one step, from the separately compiled and
 // cached rules of each node. It returns nil for a subtree without rules.
-func (s *SparseCompiler) assemble(path schemapath.Path, node *structuralschema.Structural) (*cel.Validator, error) {
+func (s *SparseValidatorBuilder) assembleCELValidator(path schemapath.Path, node *structuralschema.Structural) (*cel.Validator, error) {
 	tree := cel.Validator{}
 	if len(node.XValidations) > 0 {
-		own, err := s.rules.Get(path.InCRD(), func() (*cel.Validator, error) { return s.compile(path) })
+		own, err := s.rules.Get(path.ServerNotation(), func() (*cel.Validator, error) { return s.compileNodeRules(path) })
 		if err != nil {
 			return nil, err
 		}
@@ -128,7 +128,7 @@ func (s *SparseCompiler) assemble(path schemapath.Path, node *structuralschema.S
 	var err error
 	below := func(step schemapath.Step, child *structuralschema.Structural) (rules *cel.Validator) {
 		if child != nil && err == nil {
-			rules, err = s.assemble(path.Join(step), child)
+			rules, err = s.assembleCELValidator(path.Join(step), child)
 		}
 		return rules
 	}
@@ -147,14 +147,14 @@ func (s *SparseCompiler) assemble(path schemapath.Path, node *structuralschema.S
 	return &tree, err
 }
 
-// compile compiles the rules of one node, and none below it.
-func (s *SparseCompiler) compile(path schemapath.Path) (*cel.Validator, error) {
+// compileNodeRules compiles the rules of one node, and none below it.
+func (s *SparseValidatorBuilder) compileNodeRules(path schemapath.Path) (*cel.Validator, error) {
 	node := path.In(schemapath.SchemaOf(s.definition, s.version))
 	var text strings.Builder
 	for _, rule := range node.XValidations {
-		text.WriteString(unescaped(rule.Rule + " " + rule.MessageExpression + " " + rule.FieldPath + " "))
+		text.WriteString(unescapeAndLower(rule.Rule + " " + rule.MessageExpression + " " + rule.FieldPath + " "))
 	}
-	typed := namedIn(node, text.String())
+	typed := withPropertiesNamedIn(node, text.String())
 	typed.XValidations = node.XValidations
 	internal, err := internalSchema(typed)
 	if err != nil {
@@ -174,15 +174,15 @@ func (s *SparseCompiler) compile(path schemapath.Path) (*cel.Validator, error) {
 	}), nil
 }
 
-// namedIn returns a copy of a schema without rules, defaults and descriptions, and with only the properties whose names
-// occur in text, which is lower-case CEL source.
-func namedIn(schema *schemapath.Schema, text string) *schemapath.Schema {
+// withPropertiesNamedIn returns a copy of a schema without rules, defaults and descriptions, and with only the properties whose names
+// occur in the given text, which is lower-case CEL source.
+func withPropertiesNamedIn(schema *schemapath.Schema, text string) *schemapath.Schema {
 	kept := *schema
 	kept.Description, kept.XValidations, kept.Default, kept.Properties = "", nil, nil, map[string]schemapath.Schema{}
 	for name := range schema.Properties {
 		if strings.Contains(text, strings.ToLower(name)) {
 			child := schema.Properties[name]
-			kept.Properties[name] = *namedIn(&child, text)
+			kept.Properties[name] = *withPropertiesNamedIn(&child, text)
 		}
 	}
 	// Required is part of the cache key. Keeping the names of dropped properties would make equal rules compile twice.
@@ -190,12 +190,12 @@ func namedIn(schema *schemapath.Schema, text string) *schemapath.Schema {
 		_, isKept := kept.Properties[name]
 		return isKept
 	})
-	setElements(&kept, func(element *schemapath.Schema) *schemapath.Schema { return namedIn(element, text) })
+	replaceElementSchemas(&kept, func(element *schemapath.Schema) *schemapath.Schema { return withPropertiesNamedIn(element, text) })
 	return &kept
 }
 
 // RuleErrors runs only the CEL rules, even on an object that the server would reject before running them. For a create,
-// stored is nil.
+// the stored object is nil.
 func (v *Validator) RuleErrors(ctx context.Context, stored, submitted Object) []FieldError {
 	var old Object
 	if stored != nil {
@@ -207,7 +207,7 @@ func (v *Validator) RuleErrors(ctx context.Context, stored, submitted Object) []
 
 // Fits reports whether a value meets the OpenAPI keywords of a node. It runs no CEL rule.
 func Fits(schema *schemapath.Schema, value any, release Release) bool {
-	internal, err := internalSchema(reachedBy(schema, []any{value}))
+	internal, err := internalSchema(schemaReachedBy(schema, []any{value}))
 	if err != nil {
 		return false
 	}

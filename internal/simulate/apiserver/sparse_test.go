@@ -12,7 +12,7 @@ import (
 // Each simulation in a struct with many fields has its own schema, and a compiled rule takes a lot of memory.
 func TestRuleIsCompiledOnceForWhatItNames(t *testing.T) {
 	t.Parallel()
-	var shared CompiledRules
+	var shared CompiledRuleCache
 	compile := func(sizeType, neighbor string) *cel.Validator {
 		definition := &CRD{}
 		definition.Spec.Versions = []apiextensionsv1.CustomResourceDefinitionVersion{{
@@ -22,7 +22,7 @@ func TestRuleIsCompiledOnceForWhatItNames(t *testing.T) {
 				XValidations: apiextensionsv1.ValidationRules{{Rule: "has(self.size)"}},
 			}},
 		}}
-		compiled, err := NewSparseCompiler(definition, 0, Newest(), &shared).compile(nil)
+		compiled, err := NewSparseValidatorBuilder(definition, 0, Newest(), &shared).compileNodeRules(nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -68,7 +68,7 @@ func (stripped *strippedKeywords) caused(r Refusal) bool {
 		}
 		switch s.Class {
 		case Default:
-			return r.Reason == KeyNotRequired && r.isKey(s.Path)
+			return r.Reason == KeyNotRequired && r.isAboutListKey(s.Path)
 		case List:
 			return s.Path.Contains(r.Path) && r.Reason == Uncorrelatable
 		case Structure:
@@ -78,8 +78,8 @@ func (stripped *strippedKeywords) caused(r Refusal) bool {
 	})
 }
 
-// isKey reports whether path leads to the key field that r, a refusal of a list, is about.
-func (r Refusal) isKey(path schemapath.Path) bool {
+// isAboutListKey reports whether path leads to the key field that r, a refusal of a list, is about.
+func (r Refusal) isAboutListKey(path schemapath.Path) bool {
 	return slices.Equal(path, r.Path.Join(schemapath.Step{Edge: schemapath.Items}).Join(schemapath.Step{Name: r.Value}))
 }
 
@@ -92,7 +92,7 @@ func (r Refusal) DependsOn(path schemapath.Path) bool {
 	case r.Class == Structure:
 		return len(path) == len(r.Path) || r.Keyword == "properties"
 	case r.Class == List:
-		return len(path) <= len(r.Path)+1 || r.isKey(path)
+		return len(path) <= len(r.Path)+1 || r.isAboutListKey(path)
 	case r.Class == Default:
 		return r.Reason == DefaultHasUnknownFields || r.Reason == DefaultBreaksRule
 	case r.Class != CELRule && r.Class != CELCost:
@@ -103,12 +103,12 @@ func (r Refusal) DependsOn(path schemapath.Path) bool {
 	// A rule depends on a node only if it names every field on the way down to it. The total cost of a schema has no
 	// rule of its own, and depends on every node.
 	return r.rule == "" || !slices.ContainsFunc(path[len(r.Path):], func(step schemapath.Step) bool {
-		return step.Edge == schemapath.Property && !strings.Contains(unescaped(r.rule), unescaped(step.Name))
+		return step.Edge == schemapath.Property && !strings.Contains(unescapeAndLower(r.rule), unescapeAndLower(step.Name))
 	})
 }
 
-// unescaped undoes CEL's escaping of field names, such as __dash__ for "-". It also converts to lower case, because the
+// unescapeAndLower undoes CEL's escaping of field names, such as __dash__ for "-". It also converts to lower case, because the
 // name that the text is compared with may be a guess.
-func unescaped(text string) string {
+func unescapeAndLower(text string) string {
 	return strings.ToLower(strings.NewReplacer("__dash__", "-", "__dot__", ".", "__slash__", "/", "__underscores__", "__").Replace(text))
 }

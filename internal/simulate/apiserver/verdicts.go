@@ -56,7 +56,7 @@ func newCachedCRD(ctx context.Context, last *cachedCRD, definition *CRD) *cached
 	j := &cachedCRD{definition: definition, verdict: NewVerdict(ctx, definition)}
 	// sync.OnceValue releases its function after the call, so these closures do not keep a chain of old CRDs in memory.
 	if old != nil {
-		j.verdict.Refusals = sync.OnceValue(func() []Refusal { return old.checkChange(ctx, definition) })
+		j.verdict.Refusals = sync.OnceValue(func() []Refusal { return old.checkIncrementally(ctx, definition) })
 	}
 	j.accepted = sync.OnceValue(func() *acceptedCRD {
 		if refusals := j.verdict.Refusals(); !slices.ContainsFunc(refusals, mayHideSchema) {
@@ -70,8 +70,8 @@ func newCachedCRD(ctx context.Context, last *cachedCRD, definition *CRD) *cached
 // mayHideSchema reports whether a refusal is inside a schema, or may have kept the server from validating a schema.
 func mayHideSchema(r Refusal) bool { return r.InSchema() || r.Class == Other || r.Class == Versions }
 
-// checkChange returns the same as CheckCRD, but skips the parts of the schemas that are unchanged since old.
-func (old *acceptedCRD) checkChange(ctx context.Context, definition *CRD) []Refusal {
+// checkIncrementally returns the same as CheckCRD, but skips the parts of the schemas that are unchanged since the old CRD.
+func (old *acceptedCRD) checkIncrementally(ctx context.Context, definition *CRD) []Refusal {
 	frame, schemas := schemapath.WithoutSchemas(definition)
 	oldFrame, oldSchemas := schemapath.WithoutSchemas(old.definition)
 	if len(schemas) != len(frame.Spec.Versions) || !reflect.DeepEqual(frame, oldFrame) {
@@ -84,7 +84,7 @@ func (old *acceptedCRD) checkChange(ctx context.Context, definition *CRD) []Refu
 		version := &frame.Spec.Versions[i]
 		var selected strings.Builder
 		for _, field := range version.SelectableFields {
-			selected.WriteString(unescaped(field.JSONPath))
+			selected.WriteString(unescapeAndLower(field.JSONPath))
 		}
 		version.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: withoutUnaffectedProperties(schemas[i], oldSchemas[i], selected.String())}
 	}
@@ -97,7 +97,7 @@ func equalExceptDescriptions(a, b *schemapath.Schema) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	if a.Type != b.Type || len(a.Properties) != len(b.Properties) || !reflect.DeepEqual(schemapath.Constraints(a), schemapath.Constraints(b)) {
+	if a.Type != b.Type || len(a.Properties) != len(b.Properties) || !reflect.DeepEqual(schemapath.OnlyConstraints(a), schemapath.OnlyConstraints(b)) {
 		return false
 	}
 	for _, step := range []schemapath.Step{{Edge: schemapath.Items}, {Edge: schemapath.Values}} {
@@ -107,16 +107,16 @@ func equalExceptDescriptions(a, b *schemapath.Schema) bool {
 	}
 	// Schemas from the same generator cache share the maps of unchanged properties, and DeepEqual returns at once for
 	// the same map.
-	return reflect.DeepEqual(a.Properties, b.Properties) || !slices.ContainsFunc(schemapath.Properties(a), func(name string) bool {
+	return reflect.DeepEqual(a.Properties, b.Properties) || !slices.ContainsFunc(schemapath.PropertyNames(a), func(name string) bool {
 		step := schemapath.Step{Name: name}
 		return !equalExceptDescriptions(step.In(a), step.In(b))
 	})
 }
 
 // withoutUnaffectedProperties returns a copy of a schema without the properties that cannot affect whether the server
-// accepts it. A property is dropped if it is the same as in the accepted schema old, is optional, has no CEL rule (whose
-// cost would count towards the total), and is not mentioned further up. named is the text of the rules, list keys and
-// selectable fields further up.
+// accepts it. A property is dropped if it is the same as in the old, accepted schema, is optional, has no CEL rule (whose
+// cost would count towards the total), and is not mentioned further up. The last argument is the text of the rules,
+// list keys and selectable fields further up.
 func withoutUnaffectedProperties(node, old *schemapath.Schema, named string) *schemapath.Schema {
 	// A default, or a constraint in allOf, may refer to any property, so all must stay.
 	if old == nil || node.Default != nil || node.AllOf != nil {
@@ -124,25 +124,25 @@ func withoutUnaffectedProperties(node, old *schemapath.Schema, named string) *sc
 	}
 	kept := *node
 	for _, rule := range node.XValidations {
-		named += " " + unescaped(rule.Rule+" "+rule.MessageExpression+" "+rule.FieldPath)
+		named += " " + unescapeAndLower(rule.Rule+" "+rule.MessageExpression+" "+rule.FieldPath)
 	}
-	named += " " + unescaped(strings.Join(node.XListMapKeys, " "))
+	named += " " + unescapeAndLower(strings.Join(node.XListMapKeys, " "))
 	oldElement := (schemapath.Step{Edge: schemapath.Items}).In(old)
 	if node.Items == nil {
 		oldElement = (schemapath.Step{Edge: schemapath.Values}).In(old)
 	}
-	setElements(&kept, func(element *schemapath.Schema) *schemapath.Schema {
+	replaceElementSchemas(&kept, func(element *schemapath.Schema) *schemapath.Schema {
 		return withoutUnaffectedProperties(element, oldElement, named)
 	})
 	if len(node.Properties) == 0 {
 		return &kept
 	}
 	kept.Properties = map[string]schemapath.Schema{}
-	for i, name := range schemapath.Properties(node) {
+	for i, name := range schemapath.PropertyNames(node) {
 		step := schemapath.Step{Name: name}
 		child, oldChild := step.In(node), step.In(old)
 		// Some checks ask whether there is any property, so the first stays.
-		isNeeded := i == 0 || slices.Contains(node.Required, name) || strings.Contains(named, unescaped(name))
+		isNeeded := i == 0 || slices.Contains(node.Required, name) || strings.Contains(named, unescapeAndLower(name))
 		switch {
 		case name == "metadata" || name == "apiVersion" || name == "kind": // the server has special checks for these
 			kept.Properties[name] = *child

@@ -22,9 +22,9 @@ func Newest() Release { return Release(environment.DefaultCompatibilityVersion()
 
 func (r Release) String() string { return fmt.Sprintf("1.%d", uint(r)) }
 
-// compatibility returns the version whose CEL libraries and formats release r allows in a new CRD. That is the release
+// compatibilityVersion returns the version whose CEL libraries and formats release r allows in a new CRD. That is the release
 // before r, so that a cluster can be rolled back.
-func (r Release) compatibility() *version.Version { return version.MajorMinor(1, uint(r)-1) }
+func (r Release) compatibilityVersion() *version.Version { return version.MajorMinor(1, uint(r)-1) }
 
 var releasePattern = regexp.MustCompile(`^v?1\.(\d{1,3})(?:\.(?:x|\d+(?:[-+].*)?))?$`)
 
@@ -51,7 +51,7 @@ func ParseRelease(text string) (Release, error) {
 // KnowsFormat reports whether the release checks a format on values of a JSON type.
 func (r Release) KnowsFormat(jsonType, format string) bool {
 	schema := &spec.Schema{SchemaProps: spec.SchemaProps{Type: spec.StringOrArray{jsonType}, Format: format}}
-	return len(validation.GetUnrecognizedFormats(schema, r.compatibility())) == 0
+	return len(validation.GetUnrecognizedFormats(schema, r.compatibilityVersion())) == 0
 }
 
 // UsualFormats returns the formats of a JSON type that every release knows, and that are worth suggesting.

@@ -14,12 +14,12 @@ import (
 
 // The server's code for warnings is in packages that would link in etcd, so this file reimplements its conditions.
 
-// Concern is what a warning is about.
-type Concern int
+// WarningType is what a warning is about.
+type WarningType int
 
 // The concerns.
 const (
-	DeprecatedVersion Concern = iota
+	DeprecatedVersion WarningType = iota
 	FinalizerName
 	UnknownFormat
 	SetOfNonScalars
@@ -27,12 +27,12 @@ const (
 
 // Warning is a warning that the server sends with its response to a successful request.
 type Warning struct {
-	Concern Concern
+	Concern WarningType
 	// Field is the path of the value in the object or CRD.
 	Field, Text string
 }
 
-func deprecation(definition *CRD, index int) []Warning {
+func deprecationWarnings(definition *CRD, index int) []Warning {
 	spec, own := definition.Spec, definition.Spec.Versions[index]
 	if !own.Deprecated {
 		return nil
@@ -70,16 +70,16 @@ func finalizerWarnings(finalizers, old []string) []Warning {
 	return warnings
 }
 
-// Warnings returns the warnings that the server sends when it creates the CRD.
-func Warnings(definition *CRD, release Release) []Warning {
+// CRDWarnings returns the warnings that the server sends when it creates the CRD.
+func CRDWarnings(definition *CRD, release Release) []Warning {
 	var warnings []Warning
 	eachNode(definition, func(version int, path schemapath.Path, node *schemapath.Schema) {
 		if node.Format != "" && !release.KnowsFormat(node.Type, node.Format) {
-			warnings = append(warnings, Warning{UnknownFormat, schemapath.SchemaField(version, path) + ".format",
+			warnings = append(warnings, Warning{UnknownFormat, schemapath.FieldPathInCRD(version, path) + ".format",
 				fmt.Sprintf("unrecognized format %q", node.Format)})
 		}
 		if IsSetOfNonScalars(node) {
-			warnings = append(warnings, Warning{SetOfNonScalars, schemapath.SchemaField(version, path) + ".x-kubernetes-list-type",
+			warnings = append(warnings, Warning{SetOfNonScalars, schemapath.FieldPathInCRD(version, path) + ".x-kubernetes-list-type",
 				fmt.Sprintf("a set of items of type %s works with neither server-side apply nor CEL", node.Items.Schema.Type)})
 		}
 	})

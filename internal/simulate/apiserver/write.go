@@ -43,7 +43,7 @@ func (v *Validator) Create(ctx context.Context, submitted Object) Admission {
 	}
 	w := v.decode(submitted, false)
 	initServerMetadata(w.meta)
-	w.takeStatus(nil)
+	w.copyStatusFrom(nil)
 	w.setMetadata()
 	w.addMetadataErrors(v.checkNewMetadata(w.meta))
 	w.errs = slices.Concat(w.errs, validation.ValidateCustomResource(nil, w.object, v.openAPI), w.checkScale(true),
@@ -61,16 +61,16 @@ func (v *Validator) Update(ctx context.Context, stored, submitted Object) Admiss
 	}
 	old, w := v.read(stored), v.decode(submitted, false)
 	inheritServerMetadata(w.meta, old.meta)
-	w.takeStatus(old.object)
+	w.copyStatusFrom(old.object)
 	if !equality.Semantic.DeepEqual(withoutMetadata(w.object), withoutMetadata(old.object)) {
 		w.meta.Generation++
 	}
 	w.setMetadata()
 	w.addMetadataErrors(v.checkChangedMetadata(w.meta, old.meta))
 	correlation := w.correlate(old, ratchetingSince)
-	w.errs = slices.Concat(w.errs, w.checkType(), checkChange(nil, w.object, old.object, v.openAPI, correlation), w.checkScale(true),
+	w.errs = slices.Concat(w.errs, w.checkTypeMeta(), validateWithRatcheting(nil, w.object, old.object, v.openAPI, correlation), w.checkScale(true),
 		w.checkChangedLists(old), w.checkEmbedded(ctx))
-	return w.finish(old.meta.Finalizers, w.transitionRules(ctx, old, correlation))
+	return w.finish(old.meta.Finalizers, w.updateRuleRunner(ctx, old, correlation))
 }
 
 // UpdateStatus simulates a write to the status subresource, which the version must have. Everything outside the status
@@ -80,14 +80,14 @@ func (v *Validator) UpdateStatus(ctx context.Context, stored, submitted Object) 
 		return Admission{Bytes: size}
 	}
 	old, request := v.read(stored), v.decode(submitted, false)
-	w := &write{Validator: v, object: maps.Clone(old.object), meta: old.meta, unknown: request.unknown}
-	w.takeStatus(request.object)
-	w.errs = slices.Concat(request.errs, request.checkType(), request.malformed, w.checkScale(false), w.checkChangedLists(old))
+	w := &writeRequest{Validator: v, object: maps.Clone(old.object), meta: old.meta, unknown: request.unknown}
+	w.copyStatusFrom(request.object)
+	w.errs = slices.Concat(request.errs, request.checkTypeMeta(), request.malformed, w.checkScale(false), w.checkChangedLists(old))
 	correlation := w.correlate(old, statusRatchetingSince)
 	if status, ok := w.object["status"]; ok {
-		w.errs = append(w.errs, checkChange(field.NewPath("status"), status, old.object["status"], v.statusOpenAPI, correlation.Key("status"))...)
+		w.errs = append(w.errs, validateWithRatcheting(field.NewPath("status"), status, old.object["status"], v.statusOpenAPI, correlation.Key("status"))...)
 	}
-	return w.finish(old.meta.Finalizers, w.transitionRules(ctx, old, correlation))
+	return w.finish(old.meta.Finalizers, w.updateRuleRunner(ctx, old, correlation))
 }
 
 // Read returns a stored object as the server returns it to a client: pruned and defaulted by the current schema, but not
@@ -95,15 +95,15 @@ func (v *Validator) UpdateStatus(ctx context.Context, stored, submitted Object) 
 // None.
 func (v *Validator) Read(stored Object) Object { return v.read(stored).object }
 
-func (v *Validator) read(stored Object) *write {
+func (v *Validator) read(stored Object) *writeRequest {
 	w := v.decode(stored, true)
 	w.object["apiVersion"], w.meta.Generation = v.apiVersion, max(w.meta.Generation, 1)
 	w.setMetadata()
 	return w
 }
 
-// write holds the state of one request while it is decoded and validated.
-type write struct {
+// writeRequest holds the state of one request while it is decoded and validated.
+type writeRequest struct {
 	*Validator
 	object Object
 	// meta is the decoded metadata. Changes to it reach object only when setMetadata is called.
@@ -116,10 +116,10 @@ type write struct {
 
 // decode prunes and defaults a copy of an object. Malformed metadata in an embedded resource is an error in a request,
 // but is silently dropped if fromStorage is true.
-func (v *Validator) decode(submitted Object, fromStorage bool) *write {
-	w := &write{Validator: v, object: runtime.DeepCopyJSON(submitted)}
+func (v *Validator) decode(submitted Object, fromStorage bool) *writeRequest {
+	w := &writeRequest{Validator: v, object: runtime.DeepCopyJSON(submitted)}
 	w.meta, w.unknown, w.errs = readMetadata(w.object)
-	v.normalize(w.meta)
+	v.normalizeMetadata(w.meta)
 	w.unknown = append(w.unknown, pruning.PruneWithOptions(w.object, v.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(w.object, v.structural)
 	malformed, unknown := objectmeta.CoerceWithOptions(nil, w.object, v.structural, false, objectmeta.CoerceOptions{
@@ -133,9 +133,9 @@ func (v *Validator) decode(submitted Object, fromStorage bool) *write {
 	return w
 }
 
-// takeStatus replaces the object's status with the status of from, or removes it if from has none. It does nothing
-// unless the version has the status subresource.
-func (w *write) takeStatus(from Object) {
+// copyStatusFrom replaces the object's status with that of the given object, or removes it if that object has none. It does
+// nothing unless the version has the status subresource.
+func (w *writeRequest) copyStatusFrom(from Object) {
 	if !w.HasStatus() {
 		return
 	}
@@ -151,7 +151,7 @@ func withoutMetadata(object Object) Object {
 	return rest
 }
 
-func (w *write) setMetadata() {
+func (w *writeRequest) setMetadata() {
 	if err := objectmeta.SetObjectMeta(w.object, w.meta); err != nil {
 		w.errs = append(w.errs, field.InternalError(field.NewPath("metadata"), err))
 	}
@@ -159,7 +159,7 @@ func (w *write) setMetadata() {
 
 // addMetadataErrors adds errs to the write's errors, except for fields that could not be decoded and so already have an
 // error.
-func (w *write) addMetadataErrors(errs field.ErrorList) {
+func (w *writeRequest) addMetadataErrors(errs field.ErrorList) {
 	undecoded := map[string]bool{}
 	for _, err := range w.errs {
 		undecoded[err.Field] = true
@@ -171,7 +171,7 @@ func (w *write) addMetadataErrors(errs field.ErrorList) {
 	}
 }
 
-func (w *write) checkType() (errs field.ErrorList) {
+func (w *writeRequest) checkTypeMeta() (errs field.ErrorList) {
 	for _, want := range [][2]string{{"apiVersion", w.apiVersion}, {"kind", w.kind}} {
 		if name, value := want[0], want[1]; w.object[name] != value {
 			errs = append(errs, field.Invalid(field.NewPath(name), w.object[name], "must be "+value))
@@ -180,7 +180,7 @@ func (w *write) checkType() (errs field.ErrorList) {
 	return errs
 }
 
-func (w *write) checkEmbedded(ctx context.Context) field.ErrorList {
+func (w *writeRequest) checkEmbedded(ctx context.Context) field.ErrorList {
 	if w.malformed != nil {
 		return w.malformed
 	}
@@ -188,17 +188,17 @@ func (w *write) checkEmbedded(ctx context.Context) field.ErrorList {
 }
 
 // correlate matches each part of the object with the same part of the stored object, which ratcheting needs. It returns
-// nil, for no ratcheting, if the simulated release is older than since.
-func (w *write) correlate(old *write, since Release) *common.CorrelatedObject {
+// nil, for no ratcheting, if the simulated release is older than the given one.
+func (w *writeRequest) correlate(old *writeRequest, since Release) *common.CorrelatedObject {
 	if w.release < since {
 		return nil
 	}
 	return common.NewCorrelatedObject(w.object, old.object, &model.Structural{Structural: w.structural})
 }
 
-// checkChange validates a value against an OpenAPI schema. If correlation is not nil, errors in unchanged values are
+// validateWithRatcheting validates a value against an OpenAPI schema. If correlation is not nil, errors in unchanged values are
 // ignored (ratcheting).
-func checkChange(path *field.Path, value, old any, schema validation.SchemaValidator, correlation *common.CorrelatedObject) field.ErrorList {
+func validateWithRatcheting(path *field.Path, value, old any, schema validation.SchemaValidator, correlation *common.CorrelatedObject) field.ErrorList {
 	if correlation == nil {
 		return validation.ValidateCustomResource(path, value, schema)
 	}
@@ -207,7 +207,7 @@ func checkChange(path *field.Path, value, old any, schema validation.SchemaValid
 
 // checkChangedLists reports duplicate entries in lists of type set or map. If the stored object already has a duplicate
 // anywhere, the server skips this check, even in releases without ratcheting.
-func (w *write) checkChangedLists(old *write) field.ErrorList {
+func (w *writeRequest) checkChangedLists(old *writeRequest) field.ErrorList {
 	errs := listtype.ValidateListSetsAndMaps(nil, w.structural, w.object)
 	if len(errs) > 0 && len(listtype.ValidateListSetsAndMaps(nil, w.structural, old.object)) > 0 {
 		return nil
@@ -215,7 +215,7 @@ func (w *write) checkChangedLists(old *write) field.ErrorList {
 	return errs
 }
 
-func (w *write) checkScale(withSpec bool) (errs field.ErrorList) {
+func (w *writeRequest) checkScale(withSpec bool) (errs field.ErrorList) {
 	scale := w.subresources.Scale
 	if scale == nil {
 		return nil
@@ -225,20 +225,20 @@ func (w *write) checkScale(withSpec bool) (errs field.ErrorList) {
 		paths = []string{scale.SpecReplicasPath, scale.StatusReplicasPath}
 	}
 	for _, path := range paths {
-		if replicas, _, err := unstructured.NestedInt64(w.object, schemapath.Names(path)...); err != nil || replicas < 0 || replicas > math.MaxInt32 {
-			value, _, _ := unstructured.NestedFieldNoCopy(w.object, schemapath.Names(path)...)
+		if replicas, _, err := unstructured.NestedInt64(w.object, schemapath.SplitJSONPath(path)...); err != nil || replicas < 0 || replicas > math.MaxInt32 {
+			value, _, _ := unstructured.NestedFieldNoCopy(w.object, schemapath.SplitJSONPath(path)...)
 			errs = append(errs, field.Invalid(field.NewPath(path), value, fmt.Sprintf("the scale subresource needs an integer from 0 to %d", math.MaxInt32)))
 		}
 	}
 	if path := scale.LabelSelectorPath; path != nil {
-		if _, _, err := unstructured.NestedString(w.object, schemapath.Names(*path)...); err != nil {
+		if _, _, err := unstructured.NestedString(w.object, schemapath.SplitJSONPath(*path)...); err != nil {
 			errs = append(errs, field.Invalid(field.NewPath(*path), field.OmitValueType{}, "the scale subresource needs a string"))
 		}
 	}
 	return errs
 }
 
-func (w *write) transitionRules(ctx context.Context, old *write, correlation *common.CorrelatedObject) func(*cel.Validator) field.ErrorList {
+func (w *writeRequest) updateRuleRunner(ctx context.Context, old *writeRequest, correlation *common.CorrelatedObject) func(*cel.Validator) field.ErrorList {
 	var options []cel.Option
 	if correlation != nil {
 		options = append(options, cel.WithRatcheting(correlation))
@@ -250,7 +250,7 @@ func (w *write) transitionRules(ctx context.Context, old *write, correlation *co
 }
 
 // finish runs the CEL rules, unless an earlier error prevents that, and returns the server's response.
-func (w *write) finish(oldFinalizers []string, runRules func(*cel.Validator) field.ErrorList) Admission {
+func (w *writeRequest) finish(oldFinalizers []string, runRules func(*cel.Validator) field.ErrorList) Admission {
 	a := Admission{
 		Object: w.object, Unknown: w.unknown, Bytes: valueSize(w.object),
 		Warnings: slices.Concat(w.deprecation, finalizerWarnings(w.meta.Finalizers, oldFinalizers)),
@@ -261,8 +261,8 @@ func (w *write) finish(oldFinalizers []string, runRules func(*cel.Validator) fie
 	case slices.ContainsFunc(w.errs, blocksRules):
 		a.RulesSkipped = true
 	default:
-		// The server rejects a CRD with a rule that does not compile, so only a SparseCompiler's Validator can have such
-		// a rule.
+		// The server rejects a CRD with a rule that does not compile, so only a SparseValidatorBuilder's Validator can
+		// have such a rule.
 		a.runRules, ruleErrs = runRules, slices.DeleteFunc(runRules(w.rules), isUncompiledRule)
 	}
 	a.Errors = fieldErrors(w.errs, ruleErrs)

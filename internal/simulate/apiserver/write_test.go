@@ -15,7 +15,7 @@ import (
 func dialValidator(t *testing.T, release Release) *Validator {
 	t.Helper()
 	definition := &CRD{}
-	if err := yaml.UnmarshalStrict(testkit.Read(t, testkit.Path("testdata/updates/crd.yaml")), definition); err != nil {
+	if err := yaml.UnmarshalStrict(testkit.Read(t, testkit.RepoPath("testdata/updates/crd.yaml")), definition); err != nil {
 		t.Fatal(err)
 	}
 	v, err := NewValidator(definition, 0, release)

@@ -1,5 +1,5 @@
 // Package celexpr analyzes a CEL validation rule without running it. Given the rule's text and the schema node that it
-// is attached to, [Reader.Facts] returns which values of the object the rule reads, which it tests for presence, and
+// is attached to, [Analyzer.Analyze] returns which values of the object the rule reads, which it tests for presence, and
 // what it compares them with.
 //
 // The rule is parsed but not type-checked. A walker visits the syntax tree and resolves each chain such as
@@ -90,32 +90,32 @@ func (f Facts) DependsOn(path schemapath.Path) bool {
 		slices.ContainsFunc(f.Comparisons, func(c Comparison) bool { return holds(c.Left) || holds(c.Right) })
 }
 
-// MayName reports whether the CEL source text may refer to a field. It is much faster than parsing. It can return true
+// MayMentionField reports whether the CEL source text may refer to a field. It is much faster than parsing. It can return true
 // wrongly, but never false: a name that CEL may have to escape always gives true.
-func MayName(text, field string) bool {
+func MayMentionField(text, field string) bool {
 	return strings.Contains(text, field) || strings.ContainsAny(field, "-./_")
 }
 
-// Reader analyzes rules, and caches their syntax trees. It is safe for concurrent use.
-type Reader struct {
+// Analyzer analyzes rules, and caches their syntax trees. It is safe for concurrent use.
+type Analyzer struct {
 	parser *parser.Parser
-	parsed task.Recent[string, ast.Expr]
+	parsed task.RecentCache[string, ast.Expr]
 }
 
-// NewReader returns a Reader for the CEL syntax that the API server accepts.
-func NewReader() *Reader {
+// NewAnalyzer prepares to find out what CEL rules read and compare. It parses the same CEL syntax as the API server.
+func NewAnalyzer() *Analyzer {
 	cel, err := parser.NewParser(parser.Macros(parser.AllMacros...), parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(true))
 	if err != nil {
 		panic(err) // the options are constant
 	}
-	return &Reader{parser: cel}
+	return &Analyzer{parser: cel}
 }
 
 // NextRound evicts the cached rules that were not used since the previous call.
-func (r *Reader) NextRound() { r.parsed.NextRound() }
+func (r *Analyzer) NextRound() { r.parsed.NextRound() }
 
-// Facts analyzes a rule. node is the schema of self.
-func (r *Reader) Facts(rule string, node *schemapath.Schema) Facts {
+// Analyze analyzes a rule. The given node is the schema of self.
+func (r *Analyzer) Analyze(rule string, node *schemapath.Schema) Facts {
 	tree := r.parsed.Value(rule, func() ast.Expr {
 		if tree, problems := r.parser.Parse(common.NewTextSource(rule)); len(problems.GetErrors()) == 0 {
 			return tree.Expr()
@@ -137,7 +137,7 @@ type scope struct {
 	present []Value
 }
 
-func (s scope) with(present []Value) scope {
+func (s scope) withPresent(present []Value) scope {
 	s.present = slices.Concat(s.present, present)
 	return s
 }
@@ -183,7 +183,7 @@ func (w *walker) visitAll(list []ast.Expr, s scope) {
 
 // visitSelect visits a has(), or a field selection that does not resolve to a node of the schema.
 func (w *walker) visitSelect(e ast.Expr, s scope) {
-	tested, ok := w.tested(e, s)
+	tested, ok := w.hasMacroTarget(e, s)
 	if ok {
 		w.Tests = append(w.Tests, tested)
 	}
@@ -200,16 +200,16 @@ func (w *walker) visitCall(call ast.CallExpr, s scope) {
 	case operators.LogicalAnd, operators.LogicalOr:
 		// In CEL, && and || ignore an error in one operand if the other decides the result. A has() therefore guards the
 		// other operand on either side.
-		w.visit(args[0], s.with(w.presentIf(args[1], name == operators.LogicalAnd, s)))
-		w.visit(args[1], s.with(w.presentIf(args[0], name == operators.LogicalAnd, s)))
+		w.visit(args[0], s.withPresent(w.presentIf(args[1], name == operators.LogicalAnd, s)))
+		w.visit(args[1], s.withPresent(w.presentIf(args[0], name == operators.LogicalAnd, s)))
 		return
 	case operators.Conditional:
 		w.visit(args[0], s)
-		w.visit(args[1], s.with(w.presentIf(args[0], true, s)))
-		w.visit(args[2], s.with(w.presentIf(args[0], false, s)))
+		w.visit(args[1], s.withPresent(w.presentIf(args[0], true, s)))
+		w.visit(args[2], s.withPresent(w.presentIf(args[0], false, s)))
 		return
 	case operators.OptSelect:
-		if tested, ok := w.optional(call, s); ok {
+		if tested, ok := w.optionalSelectTarget(call, s); ok {
 			w.Tests = append(w.Tests, tested)
 			return
 		}
@@ -223,10 +223,10 @@ func (w *walker) visitCall(call ast.CallExpr, s scope) {
 	w.visitAll(args, s)
 }
 
-// presentIf returns the values that must be present if condition evaluates to outcome. For has(self.a) and true, that is
-// self.a.
+// presentIf returns the values that must be present if a condition has the given outcome. For has(self.a) and true,
+// that is self.a.
 func (w *walker) presentIf(condition ast.Expr, outcome bool, s scope) []Value {
-	if tested, ok := w.tested(condition, s); ok && outcome {
+	if tested, ok := w.hasMacroTarget(condition, s); ok && outcome {
 		return []Value{tested}
 	}
 	if condition.Kind() != ast.CallKind {
@@ -263,8 +263,8 @@ func literals(e ast.Expr) (all []any) {
 	return all
 }
 
-// tested returns the value whose presence e tests, if e is a has().
-func (w *walker) tested(e ast.Expr, s scope) (Value, bool) {
+// hasMacroTarget returns the value whose presence e tests, if e is a has().
+func (w *walker) hasMacroTarget(e ast.Expr, s scope) (Value, bool) {
 	if e.Kind() != ast.SelectKind || !e.AsSelect().IsTestOnly() {
 		return Value{}, false
 	}
@@ -272,12 +272,12 @@ func (w *walker) tested(e ast.Expr, s scope) (Value, bool) {
 	return parent.member(e.AsSelect().FieldName())
 }
 
-// optional returns the value that a chain of optional selections, such as self.?a.?b, refers to.
-func (w *walker) optional(call ast.CallExpr, s scope) (Value, bool) {
+// optionalSelectTarget returns the value that a chain of optional selections, such as self.?a.?b, refers to.
+func (w *walker) optionalSelectTarget(call ast.CallExpr, s scope) (Value, bool) {
 	operand := call.Args()[0]
 	parent, _ := w.resolve(operand, s)
 	if operand.Kind() == ast.CallKind && operand.AsCall().FunctionName() == operators.OptSelect {
-		parent.Value, _ = w.optional(operand.AsCall(), s)
+		parent.Value, _ = w.optionalSelectTarget(operand.AsCall(), s)
 	}
 	name, _ := call.Args()[1].AsLiteral().Value().(string) // the parser puts the field's name there
 	return parent.member(name)
@@ -313,13 +313,14 @@ func (v Value) child(step schemapath.Step, text string) (Value, bool) {
 	return child, child.Schema != nil
 }
 
-// member returns the field of v that the rule spells as written, which may be an escaped name such as a__dash__b.
+// member returns the field of v with the given name. The name is as the rule spells it, so it may be escaped, as in
+// a__dash__b.
 func (v Value) member(written string) (Value, bool) {
 	name, ok := apiservercel.Unescape(written)
 	if !ok {
 		name = written
 	}
-	return v.child(schemapath.Step{Name: name}, v.extend("."+written))
+	return v.child(schemapath.Step{Name: name}, v.textWithSuffix("."+written))
 }
 
 // element returns the list item or map value that v[index] refers to.
@@ -327,12 +328,12 @@ func (v Value) element(index ast.Expr) (Value, bool) {
 	text, key := "", ""
 	switch known := literals(index); {
 	case index.Kind() == ast.IdentKind:
-		text = v.extend("[" + index.AsIdent() + "]")
+		text = v.textWithSuffix("[" + index.AsIdent() + "]")
 	case len(known) == 1:
 		if key, _ = known[0].(string); key != "" {
-			text = v.extend("['" + key + "']")
+			text = v.textWithSuffix("['" + key + "']")
 		} else {
-			text = v.extend(fmt.Sprint("[", known[0], "]"))
+			text = v.textWithSuffix(fmt.Sprint("[", known[0], "]"))
 		}
 	}
 	if item, ok := v.child(schemapath.Step{Edge: schemapath.Items}, text); ok {
@@ -341,7 +342,7 @@ func (v Value) element(index ast.Expr) (Value, bool) {
 	return v.child(schemapath.Step{Edge: schemapath.Values, Name: key}, text)
 }
 
-func (v Value) extend(suffix string) string {
+func (v Value) textWithSuffix(suffix string) string {
 	if v.Text == "" {
 		return ""
 	}

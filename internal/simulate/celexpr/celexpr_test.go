@@ -30,7 +30,7 @@ func factsOf(t *testing.T, rule string) celexpr.Facts {
 	if err := yaml.UnmarshalStrict([]byte(selfSchema), &schema); err != nil {
 		t.Fatal(err)
 	}
-	return celexpr.NewReader().Facts(rule, &schema)
+	return celexpr.NewAnalyzer().Analyze(rule, &schema)
 }
 
 func texts(values []celexpr.Value) string {
@@ -141,7 +141,7 @@ func TestDependsOn(t *testing.T) {
 func TestMayName(t *testing.T) {
 	t.Parallel()
 	for field, want := range map[string]bool{"size": true, "max-age": true, "name": false} {
-		if got := celexpr.MayName("self.size > self.max__dash__age", field); got != want {
+		if got := celexpr.MayMentionField("self.size > self.max__dash__age", field); got != want {
 			t.Errorf("%s: got %t", field, got)
 		}
 	}

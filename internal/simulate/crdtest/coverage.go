@@ -19,7 +19,7 @@ type ruleUse struct {
 }
 
 func useOf(target validate.Target, ref apiserver.RuleRef) ruleUse {
-	return ruleUse{target, ref.Path.InCRD(), ref.Index}
+	return ruleUse{target, ref.Path.ServerNotation(), ref.Index}
 }
 
 // ruleSource identifies a CEL rule as it is written in the source. One ruleSource can have many ruleUses, because a type
@@ -38,7 +38,7 @@ func addUntestedRules(r *validate.Result, schemas *validate.Schemas, runs []*tes
 		for _, rule := range target.Rules() {
 			source := ruleSource{rule.Declaration, rule.Rule}
 			if _, seen := tested[source]; !seen {
-				written, r.Coverage[report.Subject{File: rule.File}] = append(written, rule), true
+				written, r.Coverage[report.BaselineSubject{File: rule.File}] = append(written, rule), true
 			}
 			tested[source] = tested[source] || refusing[useOf(target, rule.RuleRef)]
 		}
@@ -81,7 +81,7 @@ func untestedProblem(rule validate.WrittenRule) objects.Problem {
 		step = "an updateStatus"
 	}
 	f := newProblem(UntestedRule, rule.Position,
-		fmt.Sprintf("no test makes this rule on %s refuse an object: %s", rule.Path.Describe(), show(cmp.Or(rule.Message, rule.Rule))),
+		fmt.Sprintf("no test makes this rule on %s refuse an object: %s", rule.Path.Describe(), shortJSON(cmp.Or(rule.Message, rule.Rule))),
 		"add a test with "+step+" that breaks it, and its message under errors; if no object can break it, correct or remove the rule")
 	f.Declaration, f.FieldPath = rule.Declaration, rule.Path.String()
 	return f

@@ -73,8 +73,8 @@ type expectedError struct {
 	message string
 }
 
-// at returns the position of one of the test's keys, or the position of the test itself if it lacks the key.
-func (t *test) at(key string) report.Position { return t.node.Locate(key).Position }
+// positionOf returns the position of one of the test's keys, or the position of the test itself if it lacks the key.
+func (t *test) positionOf(key string) report.Position { return t.node.Locate(key).Position }
 
 // mapping is a YAML mapping in a test file: its decoded values, and its node for finding positions.
 type mapping struct {
@@ -82,7 +82,7 @@ type mapping struct {
 	node   yamldoc.Node
 }
 
-func (m mapping) at(key string) report.Position { return m.node.Locate("." + key).Position }
+func (m mapping) positionOf(key string) report.Position { return m.node.Locate("." + key).Position }
 
 // fileReader collects the tests in test files, and the problems with their syntax.
 type fileReader struct {
@@ -92,7 +92,7 @@ type fileReader struct {
 	skipped int
 }
 
-func (r *fileReader) fail(at report.Position, message, hint string) {
+func (r *fileReader) addSyntaxProblem(at report.Position, message, hint string) {
 	f := newProblem(BadSyntax, at, message, hint)
 	f.Declaration = filepath.Base(at.File)
 	r.problems = append(r.problems, f)
@@ -105,11 +105,11 @@ func (r *fileReader) read(file *yamldoc.File) {
 		d.Decode()
 		switch {
 		case d.Err != nil:
-			r.fail(d.Err.At, "the test file cannot be read: "+d.Err.Message, objects.SyntaxHint(d))
+			r.addSyntaxProblem(d.Err.At, "the test file cannot be read: "+d.Err.Message, objects.SyntaxHint(d))
 		case d.Ignored != nil:
-			r.fail(*d.Ignored, "this text comes after the end of the YAML document", "remove the ... line above it, or put --- there")
+			r.addSyntaxProblem(*d.Ignored, "this text comes after the end of the YAML document", "remove the ... line above it, or put --- there")
 		case d.Garbled != nil:
-			r.fail(*d.Garbled, "a byte here is invalid in the file's encoding", "save the file as UTF-8")
+			r.addSyntaxProblem(*d.Garbled, "a byte here is invalid in the file's encoding", "save the file as UTF-8")
 		case d.Value == nil:
 			continue
 		default:
@@ -118,7 +118,7 @@ func (r *fileReader) read(file *yamldoc.File) {
 		suites++
 	}
 	if suites == 0 {
-		r.fail(report.Position{File: file.Name, Line: 1, Column: 1}, "the file has no tests", "add a list under tests, or delete the file")
+		r.addSyntaxProblem(report.Position{File: file.Name, Line: 1, Column: 1}, "the file has no tests", "add a list under tests, or delete the file")
 	}
 }
 
@@ -126,18 +126,18 @@ func (r *fileReader) readSuite(d *yamldoc.Document) {
 	before := len(r.problems)
 	if content, _ := d.Value.(apiserver.Object); content["version"] != nil && content["version"] != formatVersion {
 		// Another version of the format may have other keys, so nothing else in the document is checked.
-		r.fail(d.Root().Locate("version").Position, fmt.Sprintf("this crdlint reads version %d of test files, not %s", formatVersion, show(content["version"])),
+		r.addSyntaxProblem(d.Root().Locate("version").Position, fmt.Sprintf("this crdlint reads version %d of test files, not %s", formatVersion, shortJSON(content["version"])),
 			"write version: 1, or use a newer crdlint")
 		return
 	}
-	suite := r.mapping(d.Value, d.Root(), "a test file", fileKeys())
+	suite := r.readMapping(d.Value, d.Root(), "a test file", fileKeys())
 	for _, repeat := range d.Root().Duplicates() {
-		r.fail(repeat.Second, fmt.Sprintf("%s is already set on line %d", repeat.Path, repeat.First.Line), "keep one of the two; each test starts with a dash")
+		r.addSyntaxProblem(repeat.Second, fmt.Sprintf("%s is already set on line %d", repeat.Path, repeat.First.Line), "keep one of the two; each test starts with a dash")
 	}
-	base := r.object(suite, "base")
+	base := r.readObject(suite, "base")
 	entries, _ := suite.values["tests"].([]any)
 	if len(r.problems) == before && len(entries) == 0 {
-		r.fail(suite.at("tests"), "tests must be a list of at least one test", "start each with a dash, as in - name: size has a ceiling")
+		r.addSyntaxProblem(suite.positionOf("tests"), "tests must be a list of at least one test", "start each with a dash, as in - name: size has a ceiling")
 	}
 	if len(r.problems) > before {
 		r.skipped += len(entries)
@@ -145,7 +145,7 @@ func (r *fileReader) readSuite(d *yamldoc.Document) {
 	}
 	for i, entry := range entries {
 		before = len(r.problems)
-		t := r.readTest(r.mapping(entry, d.Root().Locate(fmt.Sprintf("tests[%d]", i)).Node, "a test", testKeys()), base)
+		t := r.readTest(r.readMapping(entry, d.Root().Locate(fmt.Sprintf("tests[%d]", i)).Node, "a test", testKeys()), base)
 		if len(r.problems) == before {
 			r.checkSteps(t)
 		}
@@ -159,10 +159,10 @@ func (r *fileReader) readSuite(d *yamldoc.Document) {
 }
 
 func (r *fileReader) readTest(m mapping, base apiserver.Object) *test {
-	t := &test{node: m.node, name: r.text(m, "name"), patches: map[string]apiserver.Object{}, stored: r.object(m, stored), strict: true}
-	created, old := r.object(m, create), r.object(m, existing)
+	t := &test{node: m.node, name: r.readText(m, "name"), patches: map[string]apiserver.Object{}, stored: r.readObject(m, stored), strict: true}
+	created, old := r.readObject(m, create), r.readObject(m, existing)
 	if created != nil && old != nil {
-		r.fail(m.at(existing), "a test starts from create or from existing, not from both", "keep one, and put the change under update")
+		r.addSyntaxProblem(m.positionOf(existing), "a test starts from create or from existing, not from both", "keep one, and put the change under update")
 	}
 	t.first, t.exists = created, old != nil
 	if t.exists {
@@ -173,7 +173,7 @@ func (r *fileReader) readTest(m mapping, base apiserver.Object) *test {
 		t.base, t.basePatches = base, map[string]apiserver.Object{create: created, existing: old}
 	}
 	for _, key := range []string{update, updateStatus} {
-		if patch := r.object(m, key); patch != nil {
+		if patch := r.readObject(m, key); patch != nil {
 			t.patches[key] = patch
 		}
 	}
@@ -182,7 +182,7 @@ func (r *fileReader) readTest(m mapping, base apiserver.Object) *test {
 	case bool:
 		t.strict = strict
 	default:
-		r.fail(m.at("strict"), "strict must be true or false, not "+show(strict), "write strict: false to have unknown fields pruned")
+		r.addSyntaxProblem(m.positionOf("strict"), "strict must be true or false, not "+shortJSON(strict), "write strict: false to have unknown fields pruned")
 	}
 	if _, given := m.values["errors"]; given {
 		t.errors = r.readErrors(m)
@@ -193,15 +193,15 @@ func (r *fileReader) readTest(m mapping, base apiserver.Object) *test {
 func (r *fileReader) readErrors(of mapping) []expectedError {
 	entries, _ := of.values["errors"].([]any)
 	if len(entries) == 0 {
-		r.fail(of.at("errors"), "errors must be a list of at least one error", "write errors: [{field: PATH, message: TEXT}], or leave errors out if the test must pass")
+		r.addSyntaxProblem(of.positionOf("errors"), "errors must be a list of at least one error", "write errors: [{field: PATH, message: TEXT}], or leave errors out if the test must pass")
 	}
 	var all []expectedError
 	for i, entry := range entries {
 		spot := of.node.Locate(fmt.Sprintf("errors[%d]", i))
-		m := r.mapping(entry, spot.Node, "an entry of errors", errorKeys())
-		expected := expectedError{at: spot.Position, message: r.text(m, "message")}
+		m := r.readMapping(entry, spot.Node, "an entry of errors", errorKeys())
+		expected := expectedError{at: spot.Position, message: r.readText(m, "message")}
 		if m.values["field"] != nil {
-			expected.field = new(r.text(m, "field"))
+			expected.field = new(r.readText(m, "field"))
 		}
 		all = append(all, expected)
 	}
@@ -214,21 +214,21 @@ func (r *fileReader) checkSteps(t *test) {
 	kind, _ := t.first["kind"].(string)
 	switch updates := len(t.patches) > 0; {
 	case apiVersion == "" || kind == "":
-		r.fail(t.at(""), "the test's object lacks its apiVersion or its kind", "give both in base, or in the test's create or existing")
+		r.addSyntaxProblem(t.positionOf(""), "the test's object lacks its apiVersion or its kind", "give both in base, or in the test's create or existing")
 	case t.errors != nil && t.exists && !updates:
-		r.fail(t.at("errors"), "the test has no step that could be refused, since existing is not validated", "add an update or an updateStatus, or use create instead of existing")
+		r.addSyntaxProblem(t.positionOf("errors"), "the test has no step that could be refused, since existing is not validated", "add an update or an updateStatus, or use create instead of existing")
 	case t.errors != nil && t.stored != nil && !t.exists && !updates:
-		r.fail(t.at(stored), "nothing is stored when the create is refused", "remove stored, or remove errors")
+		r.addSyntaxProblem(t.positionOf(stored), "nothing is stored when the create is refused", "remove stored, or remove errors")
 	}
 }
 
-// mapping returns value as a mapping. It reports a problem if the value is not a mapping, or has a key that is not in
-// keys.
-func (r *fileReader) mapping(value any, node yamldoc.Node, what string, keys []string) mapping {
+// readMapping returns the given value as a mapping. It reports a problem if the value is not a mapping, or has a key other
+// than the given ones.
+func (r *fileReader) readMapping(value any, node yamldoc.Node, what string, keys []string) mapping {
 	values, ok := value.(apiserver.Object)
 	m, choices := mapping{values, node}, "the keys of "+what+" are "+report.Series(keys, "and")
 	if !ok {
-		r.fail(node.Locate("").Position, what+" must be a mapping, not "+show(value), choices)
+		r.addSyntaxProblem(node.Locate("").Position, what+" must be a mapping, not "+shortJSON(value), choices)
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if slices.Contains(keys, key) {
@@ -238,34 +238,34 @@ func (r *fileReader) mapping(value any, node yamldoc.Node, what string, keys []s
 		if meant := suggest.Closest(key, keys); meant != "" {
 			hint = fmt.Sprintf("did you mean %q? %s", meant, choices)
 		}
-		r.fail(m.at(key), fmt.Sprintf("unknown key %q", key), hint)
+		r.addSyntaxProblem(m.positionOf(key), fmt.Sprintf("unknown key %q", key), hint)
 	}
 	return m
 }
 
-// object returns the object under a key, or nil if the key is absent. A key with no value, as in "create:", gives an empty
-// object.
-func (r *fileReader) object(m mapping, key string) apiserver.Object {
+// readObject returns the object under a key, or nil if the key is absent. A key with no value, as in "create:", gives an empty
+// readObject.
+func (r *fileReader) readObject(m mapping, key string) apiserver.Object {
 	value, present := m.values[key]
 	object, ok := value.(apiserver.Object)
 	switch {
 	case present && value == nil:
 		return apiserver.Object{}
 	case present && !ok:
-		r.fail(m.at(key), key+" must be a mapping, not "+show(value), "write the fields of the object below it, as in "+key+": {spec: {size: 1}}")
+		r.addSyntaxProblem(m.positionOf(key), key+" must be a mapping, not "+shortJSON(value), "write the fields of the object below it, as in "+key+": {spec: {size: 1}}")
 	}
 	return object
 }
 
-// text returns the scalar under a key as a string. A number or boolean is returned as written, so "name: 1.0" gives "1.0".
-func (r *fileReader) text(m mapping, key string) string {
+// readText returns the scalar under a key as a string. A number or boolean is returned as written, so "name: 1.0" gives "1.0".
+func (r *fileReader) readText(m mapping, key string) string {
 	switch value := m.values[key].(type) {
 	case nil:
 		return ""
 	case string:
 		return value
 	case []any, apiserver.Object:
-		r.fail(m.at(key), key+" must be text, not "+show(value), "put it in quotes if it holds a colon or a bracket")
+		r.addSyntaxProblem(m.positionOf(key), key+" must be text, not "+shortJSON(value), "put it in quotes if it holds a colon or a bracket")
 		return ""
 	default:
 		return cmp.Or(m.node.Locate(key).Unquoted(), fmt.Sprint(value))

@@ -16,7 +16,7 @@ import (
 
 func (t *testRun) partsWithoutEffect() []objects.Problem {
 	if t.exists && len(t.patches) == 0 && len(t.stored) == 0 {
-		return []objects.Problem{t.noEffect(existing, "existing is not validated, and the test has no later step and no stored, so it cannot fail",
+		return []objects.Problem{t.noEffectProblem(existing, "existing is not validated, and the test has no later step and no stored, so it cannot fail",
 			"use create instead of existing to have the object validated, or add an update, an updateStatus or stored")}
 	}
 	var problems []objects.Problem
@@ -28,27 +28,27 @@ func (t *testRun) partsWithoutEffect() []objects.Problem {
 		{update, t.patches[update]}, {updateStatus, t.patches[updateStatus]}, {stored, t.stored},
 	} {
 		search := nullSearch{entersLists: part.key == stored}
-		search.object("", t.target.Root(), part.value, []any{t.base, t.first, t.patches[update], t.patches[updateStatus]})
+		search.searchObject("", t.target.Root(), part.value, []any{t.base, t.first, t.patches[update], t.patches[updateStatus]})
 		for _, null := range search.found {
-			problems = append(problems, t.unknownNull(part.key, null))
+			problems = append(problems, t.unknownNullProblem(part.key, null))
 		}
 	}
 	return problems
 }
 
-func (t *testRun) unknownNull(key string, null unknownNull) objects.Problem {
+func (t *testRun) unknownNullProblem(key string, null unknownNull) objects.Problem {
 	consequence, hint := "so this null removes nothing", "remove it, or correct its name or its indentation"
 	if key == stored {
 		consequence, hint = "so it is always absent, and this null checks nothing", "correct its name; to test that it is pruned, send it with strict: false"
 	}
-	f := t.noEffect(key+"."+null.path, fmt.Sprintf("%s has no field %s, %s", t.object().GetKind(), null.path, consequence),
-		suggest.Or(null.at.Missing, schemapath.Properties(null.at.Schema), hint))
+	f := t.noEffectProblem(key+"."+null.path, fmt.Sprintf("%s has no field %s, %s", t.initialObject().GetKind(), null.path, consequence),
+		suggest.DidYouMeanOr(null.at.Missing, schemapath.PropertyNames(null.at.Schema), hint))
 	f.FieldPath = null.path
 	return f
 }
 
-func (t *testRun) noEffect(path, what, hint string) objects.Problem {
-	f := newProblem(NoEffect, t.at(path), fmt.Sprintf("in the test %q, %s", t.name, what), hint)
+func (t *testRun) noEffectProblem(path, what, hint string) objects.Problem {
+	f := newProblem(NoEffect, t.positionOf(path), fmt.Sprintf("in the test %q, %s", t.name, what), hint)
 	f.Declaration = t.name
 	return f
 }
@@ -56,7 +56,7 @@ func (t *testRun) noEffect(path, what, hint string) objects.Problem {
 // unknownNull is a null for a field that the schema does not have.
 type unknownNull struct {
 	path string
-	at   schemapath.Lookup
+	at   schemapath.JSONPathMatch
 }
 
 // nullSearch finds the nulls in a part of a test that name a field which the schema does not have. It skips a field that
@@ -68,11 +68,11 @@ type nullSearch struct {
 	found       []unknownNull
 }
 
-// object searches an object whose schema node is at. sent holds the values that the test's base, first object and patches
-// have at the same path.
-func (s *nullSearch) object(prefix string, at schemapath.Lookup, object apiserver.Object, sent []any) {
+// searchObject searches an object, given its schema node. The last argument holds the values that the test's base, first
+// searchObject and patches have at the same path.
+func (s *nullSearch) searchObject(prefix string, at schemapath.JSONPathMatch, searchObject apiserver.Object, sent []any) {
 	isResource := len(at.Path) == 0 || at.Schema.XEmbeddedResource
-	for _, key := range slices.Sorted(maps.Keys(object)) {
+	for _, key := range slices.Sorted(maps.Keys(searchObject)) {
 		if isResource && (key == "apiVersion" || key == "kind" || key == "metadata") {
 			continue
 		}
@@ -83,20 +83,20 @@ func (s *nullSearch) object(prefix string, at schemapath.Lookup, object apiserve
 			}
 		}
 		field := at.Field(key)
-		if field.Missing != "" && object[key] == nil && sentHere == nil {
+		if field.Missing != "" && searchObject[key] == nil && sentHere == nil {
 			s.found = append(s.found, unknownNull{prefix + key, field})
 		}
-		s.value(prefix+key, field, object[key], sentHere)
+		s.searchValue(prefix+key, field, searchObject[key], sentHere)
 	}
 }
 
-func (s *nullSearch) value(path string, at schemapath.Lookup, value any, sent []any) {
+func (s *nullSearch) searchValue(path string, at schemapath.JSONPathMatch, searchValue any, sent []any) {
 	if at.Unknown || at.Missing != "" {
 		return
 	}
-	switch value := value.(type) {
+	switch value := searchValue.(type) {
 	case apiserver.Object:
-		s.object(path+".", at, value, sent)
+		s.searchObject(path+".", at, value, sent)
 	case []any:
 		// A list that preserves unknown fields does so for its items too.
 		if !s.entersLists || schemapath.KeepsUnknown(at.Schema) {
@@ -108,7 +108,7 @@ func (s *nullSearch) value(path string, at schemapath.Lookup, value any, sent []
 			sentItems = append(sentItems, items...)
 		}
 		for i, item := range value {
-			s.value(fmt.Sprintf("%s[%d]", path, i), at.Item(), item, sentItems)
+			s.searchValue(fmt.Sprintf("%s[%d]", path, i), at.Item(), item, sentItems)
 		}
 	}
 }

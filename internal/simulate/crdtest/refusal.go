@@ -26,7 +26,7 @@ func refusalsOf(a apiserver.Admission, kind string, strict bool) []refusal {
 	var all []refusal
 	if a.Bytes > apiserver.StorageLimit {
 		all = append(all, refusal{message: fmt.Sprintf("the object is too large: it is %s bytes, and etcd by default stores at most %s",
-			report.Number(a.Bytes), report.Number(apiserver.StorageLimit))})
+			report.FormatNumber(a.Bytes), report.FormatNumber(apiserver.StorageLimit))})
 	}
 	if strict {
 		for _, path := range a.Unknown {

@@ -28,12 +28,12 @@ type testRun struct {
 	refused apiserver.Admission
 }
 
-func (t *test) object() *unstructured.Unstructured {
+func (t *test) initialObject() *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: t.first}
 }
 
-// named returns the test's first object. If the object has neither a name nor a generateName, the result is named "test".
-func (t *test) named() apiserver.Object {
+// initialObjectWithName returns the test's first object. If the object has neither a name nor a generateName, the result is named "test".
+func (t *test) initialObjectWithName() apiserver.Object {
 	meta, isMapping := t.first["metadata"].(apiserver.Object)
 	if meta["name"] != nil || meta["generateName"] != nil || !isMapping && t.first["metadata"] != nil {
 		return t.first
@@ -57,17 +57,17 @@ func (t *testRun) run(ctx context.Context) error {
 		return err
 	}
 	if t.patches[updateStatus] != nil && !server.HasStatus() {
-		t.fail(t.at(updateStatus), t.object().GetKind()+" has no status subresource, so the server answers updateStatus with 404",
+		t.fail(t.positionOf(updateStatus), t.initialObject().GetKind()+" has no status subresource, so the server answers updateStatus with 404",
 			"add +kubebuilder:subresource:status to the kind, or write the status with update")
 		return nil
 	}
-	object, steps := t.named(), t.steps()
+	object, steps := t.initialObjectWithName(), t.steps()
 	if t.exists {
 		object = server.Read(object)
 	}
 	for i, step := range steps {
-		answer := t.write(ctx, server, step, object)
-		refusals := refusalsOf(answer, t.object().GetKind(), t.strict)
+		answer := t.sendStep(ctx, server, step, object)
+		refusals := refusalsOf(answer, t.initialObject().GetKind(), t.strict)
 		mustBeRefused := t.errors != nil && i == len(steps)-1
 		if refusals == nil && mustBeRefused {
 			t.failAccepted(step)
@@ -90,9 +90,9 @@ func (t *testRun) run(ctx context.Context) error {
 	return nil
 }
 
-// write sends one step to the server. For a create, object is the new object. For an update, it is the stored object that
-// the step's patch is applied to.
-func (t *testRun) write(ctx context.Context, server *apiserver.Validator, step string, object apiserver.Object) apiserver.Admission {
+// sendStep sends one step to the server. For a create, the given object is the new one. For an update, it is the stored
+// object that the step's patch is applied to.
+func (t *testRun) sendStep(ctx context.Context, server *apiserver.Validator, step string, object apiserver.Object) apiserver.Admission {
 	switch step {
 	case create:
 		return server.Create(ctx, object)
@@ -137,8 +137,8 @@ func (t *testRun) failRefused(step string, refusals []refusal) {
 	if t.errors != nil {
 		hint = "correct the object, since errors is only about the last step; to start from an invalid object, use existing instead of create"
 	}
-	t.fail(t.at(step), fmt.Sprintf("%s is refused, and the test expects it to pass: %s", stepName(step), refusals[0].message), hint)
-	t.failure.FieldPath, t.failure.Related = refusals[0].field, t.explain(step, refusals)
+	t.fail(t.positionOf(step), fmt.Sprintf("%s is refused, and the test expects it to pass: %s", stepName(step), refusals[0].message), hint)
+	t.failure.FieldPath, t.failure.Related = refusals[0].field, t.relatedLocations(step, refusals)
 }
 
 // checkErrors reports whether each error that the test expects is among the server's.
@@ -149,17 +149,17 @@ func (t *testRun) checkErrors(step string, refusals []refusal) bool {
 	}
 	t.fail(t.errors[i].at, fmt.Sprintf("it expects %s, and %s is refused for another reason: %s", t.errors[i].describe(), stepName(step), refusals[0].message),
 		"correct the entry or the object; field must be the whole path, and message a part of the error")
-	t.failure.Related = t.explain(step, refusals)
+	t.failure.Related = t.relatedLocations(step, refusals)
 	return false
 }
 
-// explain returns the related locations for a rejected step. Each error points at the Go marker or CRD line that caused
+// relatedLocations returns the related locations for a rejected step. Each error points at the Go marker or CRD line that caused
 // it, or at the step itself if there is none.
-func (t *testRun) explain(step string, refusals []refusal) []report.Related {
+func (t *testRun) relatedLocations(step string, refusals []refusal) []report.Related {
 	rejectedObject := asYAMLNode(t.refused.Object)
 	var related []report.Related
 	for i, r := range refusals[:min(len(refusals), mostShown)] {
-		place := report.Related{Position: t.at(step), Message: "also " + r.message}
+		place := report.Related{Position: t.positionOf(step), Message: "also " + r.message}
 		var source []report.Related
 		if r.cause != nil {
 			source = t.target.SourceOfError(rejectedObject, *r.cause)
@@ -173,10 +173,10 @@ func (t *testRun) explain(step string, refusals []refusal) []report.Related {
 		}
 		related = append(related, place)
 	}
-	return withRest(related, len(refusals), t.at(step), "more error")
+	return appendOmittedCount(related, len(refusals), t.positionOf(step), "more error")
 }
 
-func withRest(related []report.Related, total int, at report.Position, what string) []report.Related {
+func appendOmittedCount(related []report.Related, total int, at report.Position, what string) []report.Related {
 	if total > mostShown {
 		related = append(related, report.Related{Position: at, Message: "and " + report.Quantity(total-mostShown, what)})
 	}
@@ -185,7 +185,7 @@ func withRest(related []report.Related, total int, at report.Position, what stri
 
 // asYAMLNode converts an object to a YAML node, so that the field path of an error can be looked up in it.
 func asYAMLNode(object apiserver.Object) yamldoc.Node {
-	file, _ := yamldoc.Read("", bytes.NewReader(encode(object))) // an object that was validated is far below the size limit
+	file, _ := yamldoc.Read("", bytes.NewReader(encodeJSON(object))) // an object that was validated is far below the size limit
 	document := file.Documents()[0]
 	document.Decode()
 	return document.Root()
@@ -193,15 +193,15 @@ func asYAMLNode(object apiserver.Object) yamldoc.Node {
 
 func (t *testRun) checkStored(object apiserver.Object) {
 	var c comparison
-	c.objects("", t.stored, object, false)
+	c.compareObjects("", t.stored, object, false)
 	if c.differences == nil {
 		return
 	}
 	first := c.differences[0]
-	t.fail(t.at(stored+"."+first.path), first.message, "correct stored, or the default or the field in the API")
+	t.fail(t.positionOf(stored+"."+first.path), first.message, "correct stored, or the default or the field in the API")
 	t.failure.FieldPath = first.path
 	for _, d := range c.differences[1:min(len(c.differences), mostShown)] {
-		t.failure.Related = append(t.failure.Related, report.Related{Position: t.at(stored + "." + d.path), Message: "also " + d.message})
+		t.failure.Related = append(t.failure.Related, report.Related{Position: t.positionOf(stored + "." + d.path), Message: "also " + d.message})
 	}
-	t.failure.Related = withRest(t.failure.Related, len(c.differences), t.at(stored), "more difference")
+	t.failure.Related = appendOmittedCount(t.failure.Related, len(c.differences), t.positionOf(stored), "more difference")
 }

@@ -26,7 +26,7 @@ type Suite struct {
 // Read finds and reads the test files under some paths. In a folder it reads *.crdtest.yaml and *.crdtest.yml files. A
 // file that is named directly is read whatever its name is.
 func Read(paths report.Paths, names []string, stdin io.Reader) (*Suite, error) {
-	sources, err := objects.Expand(paths.Dir, names, isTestFile)
+	sources, err := objects.ExpandPaths(paths.Dir, names, isTestFile)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func Read(paths report.Paths, names []string, stdin io.Reader) (*Suite, error) {
 		before := len(s.problems)
 		switch file, err := source.Read(stdin); {
 		case errors.Is(err, yamldoc.ErrTooLarge):
-			s.fail(report.Position{File: source.Name, Line: 1, Column: 1}, err.Error(), "split it into several")
+			s.addSyntaxProblem(report.Position{File: source.Name, Line: 1, Column: 1}, err.Error(), "split it into several")
 		case err != nil:
 			return nil, fmt.Errorf("cannot read a test file: %w", err)
 		default:
@@ -84,13 +84,13 @@ func (s *Suite) Run(ctx context.Context, schemas *validate.Schemas, coverage boo
 	problems, count := slices.Clone(s.problems), 0
 	var runs []*testRun
 	for _, t := range s.tests {
-		switch target, mismatch := schemas.Find(t.object().GroupVersionKind()); {
+		switch target, mismatch := schemas.Find(t.initialObject().GroupVersionKind()); {
 		case target != nil:
 			count++
 			runs = append(runs, &testRun{test: t, target: *target})
 		case mismatch != nil:
 			count++
-			problems = append(problems, *t.failureAt(t.at(""), mismatch.Message, mismatch.Hint))
+			problems = append(problems, *t.failureAt(t.positionOf(""), mismatch.Message, mismatch.Hint))
 		}
 	}
 	if err := task.Each(ctx, runs, func(_ int, t *testRun) error { return t.run(ctx) }); err != nil {
@@ -107,7 +107,7 @@ func (s *Suite) Run(ctx context.Context, schemas *validate.Schemas, coverage boo
 	r.Problems, r.Notes = append(problems, r.Problems...), slices.Concat(s.notes, r.Notes)
 	r.Summary.Tests, r.Summary.Skipped = count, r.Summary.Skipped+s.skipped
 	for name, isWellFormed := range s.wellFormed {
-		r.Coverage[report.Subject{File: name}] = isWellFormed
+		r.Coverage[report.BaselineSubject{File: name}] = isWellFormed
 	}
 	if coverage {
 		err := addUntestedRules(&r, schemas, runs)

@@ -40,47 +40,47 @@ func (c *comparison) add(path, format string, args ...any) {
 	c.differences = append(c.differences, difference{path, path + " " + fmt.Sprintf(format, args...)})
 }
 
-// objects compares only the keys that want has. Inside a list the match must be exact, so extra keys in got are
-// differences too.
-func (c *comparison) objects(prefix string, want, got apiserver.Object, inList bool) {
+// compareObjects compares only the keys of the expected object (want). Inside a list the match must be exact, so extra keys in
+// the stored object (got) are differences too.
+func (c *comparison) compareObjects(prefix string, want, got apiserver.Object, inList bool) {
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		value, present := got[key]
 		switch {
 		case !present && want[key] != nil:
-			c.add(prefix+key, "is absent, and the test expects %s", show(want[key]))
+			c.add(prefix+key, "is absent, and the test expects %s", shortJSON(want[key]))
 		case want[key] == nil && value != nil: // a stored null matches too: a test cannot express it otherwise
-			c.add(prefix+key, "is stored as %s, and the test expects it to be absent", show(value))
+			c.add(prefix+key, "is stored as %s, and the test expects it to be absent", shortJSON(value))
 		case present:
-			c.values(prefix+key, want[key], value, inList)
+			c.compareValues(prefix+key, want[key], value, inList)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(got)) {
 		if _, given := want[key]; inList && !given {
-			c.add(prefix+key, "is stored as %s, and the test leaves it out of a list, which must match exactly", show(got[key]))
+			c.add(prefix+key, "is stored as %s, and the test leaves it out of a list, which must match exactly", shortJSON(got[key]))
 		}
 	}
 }
 
-func (c *comparison) values(path string, want, got any, inList bool) {
+func (c *comparison) compareValues(path string, want, got any, inList bool) {
 	wantObject, wantsObject := want.(apiserver.Object)
 	gotObject, isObject := got.(apiserver.Object)
 	wantList, wantsList := want.([]any)
 	gotList, isList := got.([]any)
 	switch {
 	case wantsObject && isObject:
-		c.objects(path+".", wantObject, gotObject, inList)
+		c.compareObjects(path+".", wantObject, gotObject, inList)
 	case wantsList && isList && len(wantList) == len(gotList):
 		for i := range wantList {
-			c.values(fmt.Sprintf("%s[%d]", path, i), wantList[i], gotList[i], true)
+			c.compareValues(fmt.Sprintf("%s[%d]", path, i), wantList[i], gotList[i], true)
 		}
 	case wantsList && isList:
-		c.add(path, "has %s, and the test expects %d; it is stored as %s", report.Quantity(len(gotList), "item"), len(wantList), show(got))
-	case !bytes.Equal(encode(want), encode(got)): // as JSON, 1 and 1.0 are the same
-		c.add(path, "is stored as %s, and the test expects %s", show(got), show(want))
+		c.add(path, "has %s, and the test expects %d; it is stored as %s", report.Quantity(len(gotList), "item"), len(wantList), shortJSON(got))
+	case !bytes.Equal(encodeJSON(want), encodeJSON(got)): // as JSON, 1 and 1.0 are the same
+		c.add(path, "is stored as %s, and the test expects %s", shortJSON(got), shortJSON(want))
 	}
 }
 
-func encode(value any) []byte {
+func encodeJSON(value any) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -88,10 +88,10 @@ func encode(value any) []byte {
 	return bytes.TrimSpace(out.Bytes())
 }
 
-// show returns a value as JSON that fits in a message.
-func show(value any) string {
+// shortJSON returns a value as JSON that fits in a message.
+func shortJSON(value any) string {
 	const longest = 160
-	text := []rune(string(encode(value)))
+	text := []rune(string(encodeJSON(value)))
 	if len(text) > longest {
 		return string(text[:longest]) + "..."
 	}

@@ -26,7 +26,7 @@ type field struct {
 func fieldsOf(structType *types.Struct) []field {
 	byName := map[string][]field{}
 	var names []string
-	for _, f := range candidates(structType) {
+	for _, f := range candidateFields(structType) {
 		if byName[f.name] == nil {
 			names = append(names, f.name)
 		}
@@ -34,7 +34,7 @@ func fieldsOf(structType *types.Struct) []field {
 	}
 	var fields []field
 	for _, name := range names {
-		if winner, ok := dominant(byName[name]); ok {
+		if winner, ok := dominantField(byName[name]); ok {
 			fields = append(fields, winner)
 		}
 	}
@@ -49,9 +49,9 @@ type embedding struct {
 	routes      int
 }
 
-// candidates lists the fields of a struct and of its embedded structs, breadth first. A field whose struct is embedded
+// candidateFields lists the fields of a struct and of its embedded structs, breadth first. A field whose struct is embedded
 // more than once at the same depth is listed twice, so that dominant drops it as ambiguous.
-func candidates(root *types.Struct) []field {
+func candidateFields(root *types.Struct) []field {
 	var all []field
 	seen := map[types.Type]bool{}
 	for level := []embedding{{goType: root, routes: 1}}; len(level) > 0; {
@@ -93,7 +93,7 @@ func readField(v *types.Var, structTag string) (f field, promotes, visible bool)
 		return field{goType: v.Type()}, false, false
 	}
 	name := tag.Name
-	if !ValidName(name) {
+	if !IsValidTagName(name) {
 		name = ""
 	}
 	_, isScalar := pointee(v.Type()).Underlying().(*types.Basic)
@@ -104,16 +104,16 @@ func readField(v *types.Var, structTag string) (f field, promotes, visible bool)
 	}, embedsStruct && name == "", true
 }
 
-// ValidName reports whether encoding/json accepts a name in a json tag. If it does not, it uses the field's Go name.
-func ValidName(name string) bool {
+// IsValidTagName reports whether encoding/json accepts a name in a json tag. If it does not, it uses the field's Go name.
+func IsValidTagName(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", r)
 	})
 }
 
-// dominant picks, among fields with the same JSON name, the one that encoding/json uses: the least deeply embedded, and
+// dominantField picks, among fields with the same JSON name, the one that encoding/json uses: the least deeply embedded, and
 // among those the only tagged one. It returns false for a tie. The fields must be sorted by depth.
-func dominant(sameName []field) (field, bool) {
+func dominantField(sameName []field) (field, bool) {
 	depth := len(sameName[0].embeddedVia)
 	sameName = slices.DeleteFunc(sameName, func(f field) bool { return len(f.embeddedVia) > depth })
 	if slices.ContainsFunc(sameName, func(f field) bool { return f.tagged }) {

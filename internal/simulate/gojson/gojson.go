@@ -53,27 +53,27 @@ func (c *Codec) RoundTrip(goType types.Type, value any) Result {
 	return c.RoundTripWithin(nil, goType, value)
 }
 
-// RoundTripWithin is like RoundTrip, but skips the struct fields that are neither set in the value nor declared in
-// schema, and leaves them out of the result. That saves time on very large structs. A nil schema skips nothing.
+// RoundTripWithin is like RoundTrip, but skips the struct fields that are neither set in the value nor declared in the
+// given schema, and leaves them out of the result. That saves time on very large structs. A nil schema skips nothing.
 func (c *Codec) RoundTripWithin(schema *schemapath.Schema, goType types.Type, value any) Result {
 	t := &simulation{Codec: c, within: schema}
-	t.Written = t.roundTrip(goType, input{value, true}, location{addressable: true}).json
+	t.Written = t.roundTrip(goType, optionalJSON{value, true}, encodingContext{addressable: true}).json
 	return t.Result
 }
 
-// Zero returns what Go writes for the zero value of a type, or nil if that is null or not known.
-func (c *Codec) Zero(goType types.Type) any {
-	return (&simulation{Codec: c}).roundTrip(goType, input{}, location{addressable: true}).json
+// ZeroValueJSON returns what Go writes for the zero value of a type, or nil if that is null or not known.
+func (c *Codec) ZeroValueJSON(goType types.Type) any {
+	return (&simulation{Codec: c}).roundTrip(goType, optionalJSON{}, encodingContext{addressable: true}).json
 }
 
-// input is a JSON value, or its absence.
-type input struct {
+// optionalJSON is a JSON value, or its absence.
+type optionalJSON struct {
 	value   any
 	present bool
 }
 
-// location holds the properties of the place where a Go value is stored that affect its encoding.
-type location struct {
+// encodingContext holds the properties of the place where a Go value is stored that affect its encoding.
+type encodingContext struct {
 	// addressable is false inside a map's value, where Go calls no method that has a pointer receiver.
 	addressable bool
 	// quoted is true if the field's json tag has the "string" option.
@@ -102,18 +102,18 @@ type plan struct {
 }
 
 func planFor(t types.Type) plan {
-	if known := libraryType(t); known != nil {
+	if known := wellKnownType(t); known != nil {
 		return plan{library: known}
 	}
 	// A struct that only embeds a well-known type, such as metav1.Duration, inherits that type's marshaler, unless it
 	// declares its own.
 	_, isNamed := types.Unalias(t).(*types.Named)
-	if wrapper, ok := t.Underlying().(*types.Struct); ok && isNamed && wrapper.NumFields() == 1 && wrapper.Field(0).Embedded() && !declaresJSON(t) {
-		if known := libraryType(wrapper.Field(0).Type()); known != nil && known.Kind() == reflect.Struct {
+	if wrapper, ok := t.Underlying().(*types.Struct); ok && isNamed && wrapper.NumFields() == 1 && wrapper.Field(0).Embedded() && !declaresMarshalerOrIsZero(t) {
+		if known := wellKnownType(wrapper.Field(0).Type()); known != nil && known.Kind() == reflect.Struct {
 			return plan{library: known}
 		}
 	}
-	p := plan{own: hasOwnJSON(t), ownIsZero: hasMethod(t, "IsZero")}
+	p := plan{own: hasCustomMarshaler(t), ownIsZero: hasMethod(t, "IsZero")}
 	if !p.own {
 		p.library = builtInType(t)
 	}
@@ -124,12 +124,12 @@ func marshalerNames() []string {
 	return []string{"MarshalJSON", "UnmarshalJSON", "MarshalText", "UnmarshalText"}
 }
 
-func hasOwnJSON(t types.Type) bool {
+func hasCustomMarshaler(t types.Type) bool {
 	return slices.ContainsFunc(marshalerNames(), func(name string) bool { return hasMethod(t, name) })
 }
 
-// declaresJSON reports whether a type itself declares a marshaling method or IsZero. Promoted methods do not count.
-func declaresJSON(t types.Type) bool {
+// declaresMarshalerOrIsZero reports whether a type itself declares a marshaling method or IsZero. Promoted methods do not count.
+func declaresMarshalerOrIsZero(t types.Type) bool {
 	return slices.ContainsFunc(append(marshalerNames(), "IsZero"), func(name string) bool {
 		_, index, _ := types.LookupFieldOrMethod(t, true, nil, name)
 		return len(index) == 1
@@ -152,8 +152,8 @@ type simulation struct {
 	within *schemapath.Schema
 }
 
-// roundTrip simulates decoding in into goType and encoding it again.
-func (t *simulation) roundTrip(goType types.Type, in input, at location) goValue {
+// roundTrip simulates decoding a JSON value into goType and encoding it again.
+func (t *simulation) roundTrip(goType types.Type, in optionalJSON, at encodingContext) goValue {
 	if pointer, ok := goType.Underlying().(*types.Pointer); ok {
 		if in.value == nil {
 			return nilValue()
@@ -161,7 +161,7 @@ func (t *simulation) roundTrip(goType types.Type, in input, at location) goValue
 		if _, isNamed := types.Unalias(goType).(*types.Named); isNamed {
 			return t.passThroughUnknown(goType, in) // it may point to itself
 		}
-		inner := t.roundTrip(pointer.Elem(), in, location{addressable: true, quoted: at.quoted})
+		inner := t.roundTrip(pointer.Elem(), in, encodingContext{addressable: true, quoted: at.quoted})
 		// A pointer has the IsZero method of what it points to.
 		hasIsZero := hasMethod(pointer.Elem(), "IsZero")
 		return goValue{json: inner.json, omitsAsZero: hasIsZero && inner.omitsAsZero}
@@ -171,7 +171,7 @@ func (t *simulation) roundTrip(goType types.Type, in input, at location) goValue
 		return t.passThroughUnknown(goType, in)
 	}
 	if how.library != nil {
-		h, err := throughLibrary(how.library, in, at)
+		h, err := roundTripWithEncodingJSON(how.library, in, at)
 		if err != nil {
 			return t.fail(in, err)
 		}
@@ -197,14 +197,14 @@ func (t *simulation) roundTrip(goType types.Type, in input, at location) goValue
 
 // passThroughUnknown handles a value that cannot be simulated. It records the path as unknown, and assumes that the
 // value is encoded exactly as it was read.
-func (t *simulation) passThroughUnknown(goType types.Type, in input) goValue {
+func (t *simulation) passThroughUnknown(goType types.Type, in optionalJSON) goValue {
 	t.Unknown = append(t.Unknown, t.path())
 	_, isStruct := goType.Underlying().(*types.Struct)
 	absent := !in.present
 	return goValue{json: in.value, unknown: absent, zero: absent, omitsAsZero: absent, empty: absent && !isStruct}
 }
 
-func (t *simulation) fail(in input, cause error) goValue {
+func (t *simulation) fail(in optionalJSON, cause error) goValue {
 	failure := Failure{Path: t.path(), Cause: cause}
 	for i, step := range t.steps {
 		switch {
@@ -230,7 +230,7 @@ func (t *simulation) path() schemapath.Path {
 	return path
 }
 
-func (t *simulation) mismatch(in input, wanted string) goValue {
+func (t *simulation) failTypeMismatch(in optionalJSON, wanted string) goValue {
 	found := map[reflect.Kind]string{reflect.Bool: "bool", reflect.String: "string", reflect.Slice: "array", reflect.Map: "object"}[reflect.TypeOf(in.value).Kind()]
 	if found == "" {
 		found = "number"
@@ -238,17 +238,17 @@ func (t *simulation) mismatch(in input, wanted string) goValue {
 	return t.fail(in, fmt.Errorf("cannot unmarshal %s into %s", found, wanted))
 }
 
-func (t *simulation) below(edge schemapath.Edge, name string, roundTrip func() goValue) goValue {
+func (t *simulation) descend(edge schemapath.Edge, name string, roundTrip func() goValue) goValue {
 	step, outer := schemapath.Step{Edge: edge, Name: name}, t.within
 	t.steps, t.within = append(t.steps, step), step.In(outer)
 	defer func() { t.steps, t.within = t.steps[:len(t.steps)-1], outer }()
 	return roundTrip()
 }
 
-func (t *simulation) roundTripStruct(structType *types.Struct, in input, at location) goValue {
+func (t *simulation) roundTripStruct(structType *types.Struct, in optionalJSON, at encodingContext) goValue {
 	object, isObject := in.value.(map[string]any)
 	if !isObject && in.value != nil {
-		return t.mismatch(in, "a struct")
+		return t.failTypeMismatch(in, "a struct")
 	}
 	fields := t.fields.Value(structType, func() []field { return fieldsOf(structType) })
 	// An embedded pointer stays nil, so that its fields are not encoded, unless the input sets one of those fields.
@@ -263,14 +263,14 @@ func (t *simulation) roundTripStruct(structType *types.Struct, in input, at loca
 	written, zero := map[string]any{}, true
 	for _, f := range fields {
 		value, present := object[f.name]
-		if !present && (t.isOutside(f.name) || f.omitEmpty && isEmptyWhenZero(f.goType)) {
+		if !present && (t.isOutsideSchema(f.name) || f.omitEmpty && isEmptyWhenZero(f.goType)) {
 			continue
 		}
 		pointers := lists.Filter(f.embeddedVia, func(embedded *types.Var) bool { return pointee(embedded.Type()) != embedded.Type() })
 		if slices.ContainsFunc(pointers, func(embedded *types.Var) bool { return !allocated[embedded] }) {
 			continue
 		}
-		h := t.below(schemapath.Property, f.name, func() goValue { return t.roundTripField(f, pointers, input{value, present}, at) })
+		h := t.descend(schemapath.Property, f.name, func() goValue { return t.roundTripField(f, pointers, optionalJSON{value, present}, at) })
 		zero = zero && h.zero && len(pointers) == 0
 		if omitted := f.omitEmpty && h.empty || f.omitZero && h.omitsAsZero; !omitted && !h.unknown {
 			written[f.name] = h.json
@@ -279,7 +279,7 @@ func (t *simulation) roundTripStruct(structType *types.Struct, in input, at loca
 	return goValue{json: written, zero: zero, omitsAsZero: zero}
 }
 
-func (t *simulation) isOutside(name string) bool {
+func (t *simulation) isOutsideSchema(name string) bool {
 	if t.within == nil {
 		return false
 	}
@@ -295,9 +295,9 @@ func isEmptyWhenZero(goType types.Type) bool {
 	return true
 }
 
-// roundTripField is roundTrip for a struct field. pointers holds the embedded pointers through which the field is
-// promoted.
-func (t *simulation) roundTripField(f field, pointers []*types.Var, in input, at location) goValue {
+// roundTripField is roundTrip for a struct field. The pointers argument holds the embedded pointers through which the
+// field is promoted.
+func (t *simulation) roundTripField(f field, pointers []*types.Var, in optionalJSON, at encodingContext) goValue {
 	for _, embedded := range pointers {
 		if !embedded.Exported() && in.present {
 			return t.fail(in, errors.New("cannot set embedded pointer to unexported struct "+embedded.Name()))
@@ -307,59 +307,63 @@ func (t *simulation) roundTripField(f field, pointers []*types.Var, in input, at
 	if f.omitZero && t.plans.Value(target, func() plan { return planFor(target) }).ownIsZero {
 		return t.passThroughUnknown(f.goType, in)
 	}
-	return t.roundTrip(f.goType, in, location{addressable: at.addressable || len(pointers) > 0, quoted: f.quoted})
+	return t.roundTrip(f.goType, in, encodingContext{addressable: at.addressable || len(pointers) > 0, quoted: f.quoted})
 }
 
-func (t *simulation) roundTripSlice(slice *types.Slice, in input) goValue {
+func (t *simulation) roundTripSlice(slice *types.Slice, in optionalJSON) goValue {
 	items, isList := in.value.([]any)
 	switch {
 	case in.value == nil:
 		return nilValue()
 	case !isList:
-		return t.mismatch(in, "a slice")
+		return t.failTypeMismatch(in, "a slice")
 	}
 	written := make([]any, len(items))
 	for i, item := range items {
-		written[i] = t.below(schemapath.Items, strconv.Itoa(i), func() goValue { return t.roundTrip(slice.Elem(), input{item, true}, location{addressable: true}) }).json
+		written[i] = t.descend(schemapath.Items, strconv.Itoa(i), func() goValue {
+			return t.roundTrip(slice.Elem(), optionalJSON{item, true}, encodingContext{addressable: true})
+		}).json
 	}
 	return goValue{json: written, empty: len(items) == 0}
 }
 
 // roundTripArray is roundTrip for a Go array. Extra input items are dropped, and missing ones become zero values.
-func (t *simulation) roundTripArray(array *types.Array, in input, at location) goValue {
+func (t *simulation) roundTripArray(array *types.Array, in optionalJSON, at encodingContext) goValue {
 	const longest = 1024 // longer arrays are not simulated
 	items, isList := in.value.([]any)
 	switch {
 	case !isList && in.value != nil:
-		return t.mismatch(in, "an array")
+		return t.failTypeMismatch(in, "an array")
 	case array.Len() < 0 || array.Len() > longest:
 		return t.passThroughUnknown(array, in)
 	}
 	written, zero := make([]any, array.Len()), true
 	for i := range written {
-		var item input
+		var item optionalJSON
 		if i < len(items) {
-			item = input{items[i], true}
+			item = optionalJSON{items[i], true}
 		}
-		h := t.below(schemapath.Items, strconv.Itoa(i), func() goValue { return t.roundTrip(array.Elem(), item, location{addressable: at.addressable}) })
+		h := t.descend(schemapath.Items, strconv.Itoa(i), func() goValue { return t.roundTrip(array.Elem(), item, encodingContext{addressable: at.addressable}) })
 		written[i], zero = h.json, zero && h.zero
 	}
 	return goValue{json: written, empty: len(written) == 0, zero: zero, omitsAsZero: zero}
 }
 
-func (t *simulation) roundTripMap(mapType *types.Map, in input) goValue {
+func (t *simulation) roundTripMap(mapType *types.Map, in optionalJSON) goValue {
 	entries, isObject := in.value.(map[string]any)
 	switch {
 	case in.value == nil:
 		return nilValue()
 	case !isObject:
-		return t.mismatch(in, "a map")
-	case builtInType(mapType.Key()) != reflect.TypeFor[string]() || hasOwnJSON(mapType.Key()):
+		return t.failTypeMismatch(in, "a map")
+	case builtInType(mapType.Key()) != reflect.TypeFor[string]() || hasCustomMarshaler(mapType.Key()):
 		return t.passThroughUnknown(mapType, in)
 	}
 	written := map[string]any{}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		written[key] = t.below(schemapath.Values, key, func() goValue { return t.roundTrip(mapType.Elem(), input{entries[key], true}, location{}) }).json
+		written[key] = t.descend(schemapath.Values, key, func() goValue {
+			return t.roundTrip(mapType.Elem(), optionalJSON{entries[key], true}, encodingContext{})
+		}).json
 	}
 	return goValue{json: written, empty: len(entries) == 0}
 }

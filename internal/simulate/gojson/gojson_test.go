@@ -38,7 +38,7 @@ func randomJSON(random *rand.Rand, depth int) any {
 // TestAgreesWithTheLibrary gives random JSON to the compiled types, and to the codec with their source.
 func TestAgreesWithTheLibrary(t *testing.T) {
 	t.Parallel()
-	workspace, err := load.Open(t.Context(), load.Config{Dir: testkit.Path("internal/simulate/gojson/testdata/samples"), Patterns: []string{"."}})
+	workspace, err := load.Open(t.Context(), load.Config{Dir: testkit.RepoPath("internal/simulate/gojson/testdata/samples"), Patterns: []string{"."}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +49,7 @@ func TestAgreesWithTheLibrary(t *testing.T) {
 	var codec gojson.Codec
 	for i, sample := range samples.All() {
 		name, read, failed := reflect.TypeOf(sample).Elem().Name(), 0, 0
-		for seed := range testkit.Seeds(t, 1500) {
+		for seed := range testkit.SeedCount(t, 1500) {
 			value := randomJSON(rand.New(rand.NewPCG(seed, uint64(i))), 0)
 			text, _ := json.Marshal(value)
 			result := codec.RoundTrip(program.Roots[0].Types.Scope().Lookup(name).Type(), value)

@@ -21,9 +21,9 @@ import (
 // This file handles the types that are linked into crdlint itself. They need no simulation, because the real
 // encoding/json can be run on them.
 
-// libraryType returns the reflect.Type for t if t is one of the well-known types with a custom JSON encoding, such as
+// wellKnownType returns the reflect.Type for t if t is one of the well-known types with a custom JSON encoding, such as
 // metav1.Time. Otherwise it returns nil.
-func libraryType(t types.Type) reflect.Type {
+func wellKnownType(t types.Type) reflect.Type {
 	named, ok := types.Unalias(t).(*types.Named)
 	if !ok || named.Obj().Pkg() == nil {
 		return nil
@@ -45,7 +45,7 @@ func libraryType(t types.Type) reflect.Type {
 func builtInType(t types.Type) reflect.Type {
 	switch t := t.Underlying().(type) {
 	case *types.Slice:
-		if element, ok := t.Elem().Underlying().(*types.Basic); ok && element.Kind() == types.Uint8 && !hasOwnJSON(t.Elem()) {
+		if element, ok := t.Elem().Underlying().(*types.Basic); ok && element.Kind() == types.Uint8 && !hasCustomMarshaler(t.Elem()) {
 			return reflect.TypeFor[[]byte]()
 		}
 	case *types.Basic:
@@ -61,8 +61,8 @@ func builtInType(t types.Type) reflect.Type {
 	return nil
 }
 
-// throughLibrary uses the real encoding/json to decode a value into a struct field of goType, and to encode it again.
-func throughLibrary(goType reflect.Type, in input, at location) (goValue, error) {
+// roundTripWithEncodingJSON uses the real encoding/json to decode a value into a struct field of goType, and to encode it again.
+func roundTripWithEncodingJSON(goType reflect.Type, in optionalJSON, at encodingContext) (goValue, error) {
 	tag := reflect.StructTag(`json:"v"`)
 	if at.quoted {
 		tag = `json:"v,string"`
@@ -86,10 +86,10 @@ func throughLibrary(goType reflect.Type, in input, at location) (goValue, error)
 	if err == nil {
 		err = utiljson.Unmarshal(text, &out)
 	}
-	return describe(holder.Elem().Field(0), out["v"]), err
+	return goValueOf(holder.Elem().Field(0), out["v"]), err
 }
 
-func describe(value reflect.Value, written any) goValue {
+func goValueOf(value reflect.Value, written any) goValue {
 	h := goValue{json: written, zero: value.IsZero(), omitsAsZero: value.IsZero()}
 	if own, ok := reflect.TypeAssert[interface{ IsZero() bool }](value.Addr()); ok {
 		h.omitsAsZero = own.IsZero()

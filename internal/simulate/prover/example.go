@@ -34,24 +34,24 @@ func NewExampleBuilder(kind string, shown schemapath.Path) *ExampleBuilder {
 	return &ExampleBuilder{kind: kind, shown: shown}
 }
 
-// User adds a step in which a user writes an object.
-func (b *ExampleBuilder) User(label string, object apiserver.Object) *ExampleBuilder {
+// UserSends adds a step in which a user writes an object.
+func (b *ExampleBuilder) UserSends(label string, object apiserver.Object) *ExampleBuilder {
 	return b.AddObject(report.UserWrites, label, object)
 }
 
-// Go adds a step in which a Go client writes an object.
-func (b *ExampleBuilder) Go(label string, object apiserver.Object) *ExampleBuilder {
+// GoSends adds a step in which a Go client writes an object.
+func (b *ExampleBuilder) GoSends(label string, object apiserver.Object) *ExampleBuilder {
 	return b.AddObject(report.GoWrites, label, object)
 }
 
 // Stored adds a step that shows the stored object after a write.
 func (b *ExampleBuilder) Stored(object apiserver.Object) *ExampleBuilder {
-	return b.Read("the server has", object)
+	return b.ServerReturns("the server has", object)
 }
 
-// Read adds a step that shows an object as the server returns it. The object's apiVersion says in which version it is
+// ServerReturns adds a step that shows an object as the server returns it. The object's apiVersion says in which version it is
 // read.
-func (b *ExampleBuilder) Read(label string, object apiserver.Object) *ExampleBuilder {
+func (b *ExampleBuilder) ServerReturns(label string, object apiserver.Object) *ExampleBuilder {
 	return b.AddObject(report.ServerStores, label, object)
 }
 
@@ -88,12 +88,12 @@ func (b *ExampleBuilder) AddObject(event report.Event, label string, object apis
 			part[b.shown[len(b.shown)-1].Name] = value
 		}
 	}
-	b.steps = append(b.steps, report.Step{Event: event, Label: label, Text: JSON(part), Object: object})
+	b.steps = append(b.steps, report.Step{Event: event, Label: label, Text: ShortJSON(part), Object: object})
 	return b
 }
 
-// JSON formats a value on one line, with a space after each colon and comma. Long output is truncated.
-func JSON(value any) string {
+// ShortJSON formats a value on one line, with a space after each colon and comma. Long output is truncated.
+func ShortJSON(value any) string {
 	var compact, spaced bytes.Buffer
 	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)

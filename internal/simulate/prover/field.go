@@ -41,7 +41,7 @@ func (f *Field) Samples() []any {
 	if f == nil {
 		return nil
 	}
-	return f.Values(f.Path)
+	return f.SampleValues(f.Path)
 }
 
 // StoreValue simulates a user creating an object with the value in this field, and with any other settings. It returns
@@ -57,44 +57,44 @@ func (f *Field) StoreValue(value any, others ...solver.Setting) (sent, stored ap
 	return sent, answer.Object, ok
 }
 
-// Accepts returns an example in which the server accepts the value.
-func (f *Field) Accepts(value any) *report.Example {
+// ExampleAccepted returns an example in which the server accepts the value.
+func (f *Field) ExampleAccepted(value any) *report.Example {
 	sent, _, ok := f.StoreValue(value)
 	if !ok {
 		return nil
 	}
-	return f.NewExample().User("a user stores", sent).Example()
+	return f.NewExample().UserSends("a user stores", sent).Example()
 }
 
-// Alters returns an example in which the server accepts the value but stores a different one, as by pruning or
+// ExampleAltered returns an example in which the server accepts the value but stores a different one, as by pruning or
 // defaulting.
-func (f *Field) Alters(value any) *report.Example {
+func (f *Field) ExampleAltered(value any) *report.Example {
 	sent, stored, ok := f.StoreValue(value)
 	if !ok || solver.Equal(solver.Get(sent, f.Path), solver.Get(stored, f.Path)) {
 		return nil
 	}
-	return f.NewExample().User("a user sends", sent).Stored(stored).Example()
+	return f.NewExample().UserSends("a user sends", sent).Stored(stored).Example()
 }
 
-// Rejects returns an example in which the server rejects the value.
-func (f *Field) Rejects(value any) *report.Example {
+// ExampleRejected returns an example in which the server rejects the value.
+func (f *Field) ExampleRejected(value any) *report.Example {
 	if f == nil {
 		return nil
 	}
-	sent, answer, _ := f.Solve(f.concerns, solver.Setting{Path: f.Path, Value: value})
+	sent, answer, _ := f.Solve(f.isAboutField, solver.Setting{Path: f.Path, Value: value})
 	if len(answer.Errors) == 0 {
 		return nil
 	}
-	return f.NewExample().User("a user sends", sent).Rejected(answer.Errors[0]).Example()
+	return f.NewExample().UserSends("a user sends", sent).Rejected(answer.Errors[0]).Example()
 }
 
-// RejectsSample returns an example in which the server rejects even the solver's best guess at a valid value for the
+// ExampleSampleRejected returns an example in which the server rejects even the solver's best guess at a valid value for the
 // field.
-func (f *Field) RejectsSample() *report.Example {
+func (f *Field) ExampleSampleRejected() *report.Example {
 	if f == nil {
 		return nil
 	}
-	return f.Rejects(f.Value(f.Path, 0))
+	return f.ExampleRejected(f.SampleValue(f.Path, 0))
 }
 
 // SourceMarker returns the marker that declares the CEL rule that produced an error, or nil.
@@ -107,12 +107,12 @@ func (f *Field) SourceMarker(e solver.Error) *markers.Marker {
 	return nil
 }
 
-// concerns reports whether an error is about the field, or about a value inside it.
-func (f *Field) concerns(e solver.Error) bool { return f.Path.Contains(e.Node) }
+// isAboutField reports whether an error is about the field, or about a value inside it.
+func (f *Field) isAboutField(e solver.Error) bool { return f.Path.Contains(e.Node) }
 
-// ServerRejectsGoValue returns an example in which a Go client has the value in this field, and the server rejects the
+// ExampleGoValueRejected returns an example in which a Go client has the value in this field, and the server rejects the
 // JSON that the client sends for it. With solver.Absent, the Go field has its zero value.
-func (f *Field) ServerRejectsGoValue(value any) *report.Example {
+func (f *Field) ExampleGoValueRejected(value any) *report.Example {
 	if f == nil {
 		return nil
 	}
@@ -120,14 +120,14 @@ func (f *Field) ServerRejectsGoValue(value any) *report.Example {
 	if !ok {
 		return nil
 	}
-	trip := f.throughGo(f.Set(around, f.Path, value))
+	trip := f.decodeAndEncodeInGo(f.Set(around, f.Path, value))
 	if trip.unknown || trip.failure != nil {
 		return nil
 	}
 	sent := f.Set(around, f.Path, solver.Get(trip.object, f.Path))
 	errs := f.Store(sent, f.Path).Errors
-	if i := slices.IndexFunc(errs, f.concerns); i >= 0 {
-		return f.NewExample().Go("Go sends", sent).Rejected(errs[i]).Example()
+	if i := slices.IndexFunc(errs, f.isAboutField); i >= 0 {
+		return f.NewExample().GoSends("Go sends", sent).Rejected(errs[i]).Example()
 	}
 	return nil
 }

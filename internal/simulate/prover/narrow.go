@@ -28,7 +28,7 @@ type nodeKey struct {
 func (p *Prover) needsLargeObject(n *api.Node) bool {
 	required := 0
 	for n = n.Parent; n != nil; n = n.Parent {
-		required += p.required.Value(nodeKey{n.Version, n.Path().InCRD()}, func() int { return requiredValues(n.Schema) })
+		required += p.required.Value(nodeKey{n.Version, n.Path().ServerNotation()}, func() int { return countRequiredValues(n.Schema) })
 		if required > MaxRequired || len(n.Schema.Properties) > maxStructFields {
 			return true
 		}
@@ -36,18 +36,18 @@ func (p *Prover) needsLargeObject(n *api.Node) bool {
 	return false
 }
 
-func requiredValues(schema *schemapath.Schema) (count int) {
+func countRequiredValues(schema *schemapath.Schema) (count int) {
 	for _, name := range schema.Required {
 		if child := (schemapath.Step{Name: name}).In(schema); child != nil {
-			count += 1 + requiredValues(child)
+			count += 1 + countRequiredValues(child)
 		}
 	}
 	return count
 }
 
-// narrowed returns a copy of a schema with only the nodes along path, and those of their siblings that a constraint
-// along path may refer to. mentioned is the text of the CEL rules and list keys further up.
-func narrowed(schema *schemapath.Schema, path schemapath.Path, mentioned string) *schemapath.Schema {
+// narrowSchemaToPath returns a copy of a schema with only the nodes along path, and those of their siblings that a constraint
+// along path may refer to. The last argument is the text of the CEL rules and list keys further up.
+func narrowSchemaToPath(schema *schemapath.Schema, path schemapath.Path, mentioned string) *schemapath.Schema {
 	if len(path) == 0 {
 		return schema
 	}
@@ -55,20 +55,20 @@ func narrowed(schema *schemapath.Schema, path schemapath.Path, mentioned string)
 		mentioned += rule.Rule + rule.MessageExpression + rule.FieldPath
 	}
 	mentioned += strings.Join(schema.XListMapKeys, " ")
-	kept, child := *schema, narrowed(path[0].In(schema), path[1:], mentioned)
+	kept, child := *schema, narrowSchemaToPath(path[0].In(schema), path[1:], mentioned)
 	if path[0].Edge != schemapath.Property {
 		return schemapath.WithChild(schema, path[0], child)
 	}
 	kept.Properties, kept.Required = map[string]schemapath.Schema{}, nil
 	if areCounted := schema.MinProperties != nil || schema.MaxProperties != nil; areCounted || mentioned != "" {
 		for name := range schema.Properties {
-			if areCounted || celexpr.MayName(mentioned, name) {
+			if areCounted || celexpr.MayMentionField(mentioned, name) {
 				kept.Properties[name] = schema.Properties[name]
 			}
 		}
 	}
 	kept.Properties[path[0].Name] = *child
-	for _, name := range schemapath.Properties(&kept) {
+	for _, name := range schemapath.PropertyNames(&kept) {
 		if slices.Contains(schema.Required, name) {
 			kept.Required = append(kept.Required, name)
 		}

@@ -1,11 +1,11 @@
 // Package prover confirms a suspected problem in an API by simulating it. A rule that suspects a field asks the prover
 // for an example. If there is one, the finding shows it to the user step by step.
 //
-// [Prover.At] returns the [Field] for a schema node, and each method of Field is one simulation, such as [Field.Rejects]
-// or [Field.RoundTrip]. A simulation has package solver build a small valid object with a chosen value in the field,
-// submits it to the simulated server (package apiserver), and may pass the stored object through a simulated Go client
-// (package gojson) and back. An [ExampleBuilder] records the steps as a report.Example. A simulation that does not
-// confirm the problem returns nil.
+// [Prover.At] returns the [Field] for a schema node, and each method of Field is one simulation, such as
+// [Field.ExampleRejected] or [Field.RoundTrip]. A simulation has package solver build a small valid object with a
+// chosen value in the field, submits it to the simulated server (package apiserver), and may pass the stored object
+// through a simulated Go client (package gojson) and back. An [ExampleBuilder] records the steps as a report.Example. A
+// simulation that does not confirm the problem returns nil.
 //
 // Start reading at field.go, then round_trip.go.
 package prover
@@ -25,7 +25,7 @@ import (
 
 // Prover runs simulations on one API, and holds the caches that they share. It is safe for concurrent use.
 type Prover struct {
-	CEL *celexpr.Reader
+	CEL *celexpr.Analyzer
 	Go  gojson.Codec
 
 	release  apiserver.Release
@@ -34,8 +34,8 @@ type Prover struct {
 	required task.Memo[nodeKey, int]
 }
 
-// New returns a Prover that simulates the given Kubernetes release. It compiles nothing until a simulation needs it.
-// celCache may be the cache of an earlier Prover, or nil for a new one.
+// New prepares to confirm suspected problems in an API, by simulating a server of the given Kubernetes release. It
+// compiles nothing until a simulation needs it. celCache may be the cache of an earlier Prover, or nil for a new one.
 func New(release apiserver.Release, celCache *solver.CELCache) *Prover {
 	if celCache == nil {
 		celCache = solver.NewCELCache()
@@ -52,14 +52,14 @@ func (p *Prover) At(n *api.Node) *Field {
 	if !p.needsLargeObject(n) {
 		return p.newField(n, p.maker(n.Version))
 	}
-	field := p.newField(n, p.newMaker(n.Version, narrowed(withoutRequiredStatus(n.Version), n.Path(), "")))
+	field := p.newField(n, p.newMaker(n.Version, narrowSchemaToPath(withoutRequiredStatus(n.Version), n.Path(), "")))
 	field.within = field.Schema
 	return field
 }
 
-// AtRequiredStatus is like At, but keeps the status required if the schema requires it. At drops that requirement; see
+// AtKeepingRequiredStatus is like At, but keeps the status required if the schema requires it. At drops that requirement; see
 // withoutRequiredStatus.
-func (p *Prover) AtRequiredStatus(n *api.Node) *Field {
+func (p *Prover) AtKeepingRequiredStatus(n *api.Node) *Field {
 	if !n.Version.Served() {
 		return nil
 	}
@@ -80,15 +80,15 @@ func (p *Prover) maker(v *api.Version) *solver.Maker {
 // drops that status on create, so requiring it would make every simulation fail and hide the API's other problems.
 func withoutRequiredStatus(v *api.Version) *schemapath.Schema {
 	root := *v.Root.Schema
-	if served := v.Spec().Subresources; served != nil && served.Status != nil {
+	if served := v.CRDVersion().Subresources; served != nil && served.Status != nil {
 		root.Required = lists.Without(root.Required, []string{"status"})
 	}
 	return &root
 }
 
 func (p *Prover) newMaker(v *api.Version, root *schemapath.Schema) *solver.Maker {
-	definition := WithOneVersion(v.Kind.CRD, *v.Spec(), root)
-	return solver.NewMaker(definition, 0, p.release, p.celCache, func(path schemapath.Path) []any { return readableByGo(v.Root.Descend(path).Expr) })
+	definition := WithOneVersion(v.Kind.CRD, *v.CRDVersion(), root)
+	return solver.NewMaker(definition, 0, p.release, p.celCache, func(path schemapath.Path) []any { return samplesReadableByGo(v.Root.Descend(path).Expr) })
 }
 
 // WithOneVersion returns a copy of a CRD that has only one version, with the given schema.
@@ -99,9 +99,9 @@ func WithOneVersion(definition *apiserver.CRD, version apiextensionsv1.CustomRes
 	return &copied
 }
 
-// readableByGo suggests values for Go types that cannot decode everything their schema allows, such as metav1.Duration.
+// samplesReadableByGo suggests values for Go types that cannot decode everything their schema allows, such as metav1.Duration.
 // The values are spelled as Go encodes them, so a round trip does not change them.
-func readableByGo(e *api.Expr) []any {
+func samplesReadableByGo(e *api.Expr) []any {
 	switch {
 	case e.IsDuration():
 		return []any{"1s", "2s", "1m0s", "1h0m0s", "1ms"}

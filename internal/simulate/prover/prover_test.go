@@ -56,7 +56,7 @@ func loadWidget(t *testing.T) *api.Kind {
 	for i := range prover.MaxRequired + 1 {
 		fmt.Fprintf(&wide, "F%d int32 'json:\"f%[1]d\"'\n", i)
 	}
-	dir := testkit.Module(t, testkit.Fragment(strings.ReplaceAll(fmt.Sprintf(widgetAPI, wide.String()), "'", "`")))
+	dir := testkit.TempModule(t, testkit.CompleteFragment(strings.ReplaceAll(fmt.Sprintf(widgetAPI, wide.String()), "'", "`")))
 	workspace, err := load.Open(t.Context(), load.Config{Dir: dir, Patterns: []string{"./..."}})
 	if err != nil {
 		t.Fatal(err)
@@ -101,19 +101,19 @@ func TestSimulations(t *testing.T) {
 			// want is a part of the last step, or "" if there must be no example.
 			want string
 		}{
-			"accepts a valid value":      {at("size").Accepts(int64(10)), `{"size": 10}`},
-			"accepts no invalid value":   {at("size").Accepts(int64(11)), ""},
-			"rejects an invalid value":   {at("size").Rejects(int64(11)), "less than or equal to 10"},
-			"rejects no valid value":     {at("size").RejectsSample(), ""},
-			"rejects a missing field":    {at("count").Rejects(solver.Absent), "spec.count: Required value"},
-			"alters by defaulting":       {at("enabled").Alters(solver.Absent), `{"enabled": true}`},
-			"does not alter a set value": {at("enabled").Alters(false), ""},
-			"Go sends an empty string":   {at("name").ServerRejectsGoValue(solver.Absent), "at least 1 chars long"},
-			"Go omits an unset value":    {at("size").ServerRejectsGoValue(solver.Absent), ""},
-			"loses no ordinary duration": {at("timeout").Loses(), ""},
-			"v2 lacks the field":         {at("lucky").LostThrough(kind.Version("v2")), "{}"},
-			"v2 has the field":           {at("size").LostThrough(kind.Version("v2")), ""},
-			"a nil Field":                {p.At(nil).Accepts(solver.Present), ""},
+			"accepts a valid value":      {at("size").ExampleAccepted(int64(10)), `{"size": 10}`},
+			"accepts no invalid value":   {at("size").ExampleAccepted(int64(11)), ""},
+			"rejects an invalid value":   {at("size").ExampleRejected(int64(11)), "less than or equal to 10"},
+			"rejects no valid value":     {at("size").ExampleSampleRejected(), ""},
+			"rejects a missing field":    {at("count").ExampleRejected(solver.Absent), "spec.count: Required value"},
+			"alters by defaulting":       {at("enabled").ExampleAltered(solver.Absent), `{"enabled": true}`},
+			"does not alter a set value": {at("enabled").ExampleAltered(false), ""},
+			"Go sends an empty string":   {at("name").ExampleGoValueRejected(solver.Absent), "at least 1 chars long"},
+			"Go omits an unset value":    {at("size").ExampleGoValueRejected(solver.Absent), ""},
+			"loses no ordinary duration": {at("timeout").ExampleLostInRoundTrip(), ""},
+			"v2 lacks the field":         {at("lucky").ExampleLostThroughVersion(kind.Version("v2")), "{}"},
+			"v2 has the field":           {at("size").ExampleLostThroughVersion(kind.Version("v2")), ""},
+			"a nil Field":                {p.At(nil).ExampleAccepted(solver.Present), ""},
 		} {
 			if got := lastStep(c.example); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 				t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -154,7 +154,7 @@ func TestSimulations(t *testing.T) {
 	t.Run("a huge struct is narrowed", func(t *testing.T) {
 		field := at("wide", "f3")
 		sent, _, _ := field.StoreValue(int64(5))
-		if got := prover.JSON(solver.Get(sent, field.Path[:2])); got != `{"f3": 5}` {
+		if got := prover.ShortJSON(solver.Get(sent, field.Path[:2])); got != `{"f3": 5}` {
 			t.Errorf("got %s", got)
 		}
 	})
@@ -164,7 +164,7 @@ func TestExampleShowsTheWholeListOfAnItem(t *testing.T) {
 	t.Parallel()
 	item := schemapath.Path{{Name: "spec"}, {Name: "tags"}, {Edge: schemapath.Items}}
 	object := apiserver.Object{"spec": apiserver.Object{"size": int64(1), "tags": []any{"<a>", "b"}}}
-	example := prover.NewExampleBuilder("Widget", item).User("a user stores", object).Example()
+	example := prover.NewExampleBuilder("Widget", item).UserSends("a user stores", object).Example()
 	if got := lastStep(example); example.Path != "spec.tags" || got != `{"tags": ["<a>", "b"]}` {
 		t.Errorf("got %s at %s", got, example.Path)
 	}
@@ -172,7 +172,7 @@ func TestExampleShowsTheWholeListOfAnItem(t *testing.T) {
 
 func TestJSONTruncatesBetweenCharacters(t *testing.T) {
 	t.Parallel()
-	if got, want := prover.JSON(strings.Repeat("é", 300)), `"`+strings.Repeat("é", 199)+"..."; got != want {
+	if got, want := prover.ShortJSON(strings.Repeat("é", 300)), `"`+strings.Repeat("é", 199)+"..."; got != want {
 		t.Errorf("got %s", got)
 	}
 }

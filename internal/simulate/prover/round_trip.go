@@ -48,19 +48,19 @@ func (t RoundTripResult) ExampleIf(outcomes ...Outcome) *report.Example {
 	return nil
 }
 
-// RoundTrip simulates a user storing the value, and a Go client then reading the object and writing it back. others
-// holds further settings for the object that the user stores.
+// RoundTrip simulates a user storing the value, and a Go client then reading the object and writing it back. Any other
+// settings also apply to the object that the user stores.
 func (f *Field) RoundTrip(value any, others ...solver.Setting) RoundTripResult {
 	sent, stored, ok := f.StoreValue(value, others...)
 	if !ok {
 		return RoundTripResult{}
 	}
-	before, inGo := solver.Get(stored, f.Path), f.throughGo(stored)
+	before, inGo := solver.Get(stored, f.Path), f.decodeAndEncodeInGo(stored)
 	if inGo.unknown {
 		return RoundTripResult{}
 	}
 	if inGo.failure != nil {
-		example := f.NewExample().User("a user stores", sent)
+		example := f.NewExample().UserSends("a user stores", sent)
 		if !solver.Equal(before, solver.Get(sent, f.Path)) {
 			example.Stored(stored)
 		}
@@ -76,29 +76,29 @@ func (f *Field) RoundTrip(value any, others ...solver.Setting) RoundTripResult {
 	back, answer := f.writeBack(stored, inGo.object)
 	if answer.Errors != nil {
 		trip.Outcome, trip.Refusal = Rejected, answer.Errors[0]
-		trip.Example = f.showingSiblingsFor(trip.Refusal).NewExample().User("a user stores", sent).Go("Go sends back", back).Rejected(trip.Refusal).Example()
+		trip.Example = f.showingSiblingsFor(trip.Refusal).NewExample().UserSends("a user stores", sent).GoSends("Go sends back", back).Rejected(trip.Refusal).Example()
 		return trip
 	}
 	if trip.After = solver.Get(answer.Object, f.Path); !solver.Equal(trip.After, before) {
-		trip.Outcome, trip.Example = Changed, f.NewExample().User("a user stores", sent).Go("Go sends back", back).Stored(answer.Object).Example()
+		trip.Outcome, trip.Example = Changed, f.NewExample().UserSends("a user stores", sent).GoSends("Go sends back", back).Stored(answer.Object).Example()
 	}
 	return trip
 }
 
-// Loses returns an example in which a valid sample value does not survive a round trip: it is unreadable, rejected or
+// ExampleLostInRoundTrip returns an example in which a valid sample value does not survive a round trip: it is unreadable, rejected or
 // changed.
-func (f *Field) Loses() *report.Example {
-	return f.firstTrip(func(t RoundTripResult) bool { return t.Example != nil })
+func (f *Field) ExampleLostInRoundTrip() *report.Example {
+	return f.firstRoundTripExample(func(t RoundTripResult) bool { return t.Example != nil })
 }
 
-// Drops returns an example in which a Go client omits a valid sample value when it writes the object back.
-func (f *Field) Drops() *report.Example {
-	return f.firstTrip(func(t RoundTripResult) bool { return t.Example != nil && t.Sent == solver.Absent })
+// ExampleDroppedByGo returns an example in which a Go client omits a valid sample value when it writes the object back.
+func (f *Field) ExampleDroppedByGo() *report.Example {
+	return f.firstRoundTripExample(func(t RoundTripResult) bool { return t.Example != nil && t.Sent == solver.Absent })
 }
 
-// firstTrip runs a round trip for each sample value, and returns the example of the first for which shows is true. It
-// skips the zero value of a scalar, which omitempty may drop without harm.
-func (f *Field) firstTrip(shows func(RoundTripResult) bool) *report.Example {
+// firstRoundTripExample runs a round trip for each sample value, and returns the example of the first that satisfies the predicate.
+// It skips the zero value of a scalar, which omitempty may drop without harm.
+func (f *Field) firstRoundTripExample(shows func(RoundTripResult) bool) *report.Example {
 	for _, value := range f.Samples() {
 		if schemapath.IsScalar(f.Node.Schema) && solver.Equal(value, solver.Zero(f.Node.Schema)) {
 			continue
@@ -127,7 +127,7 @@ func (f *Field) writeBack(stored, fromGo apiserver.Object) (apiserver.Object, so
 // showingSiblingsFor returns a Field whose examples print the parent object, if the error is not about the field itself.
 // Such an error comes from a rule further up, which may read the field's siblings.
 func (f *Field) showingSiblingsFor(e solver.Error) *Field {
-	if f.concerns(e) || len(f.shown) < len(f.Path) {
+	if f.isAboutField(e) || len(f.shown) < len(f.Path) {
 		return f
 	}
 	return f.Showing(f.Path[:len(f.Path)-1])
@@ -141,8 +141,8 @@ type goResult struct {
 	unknown bool
 }
 
-func (f *Field) throughGo(object apiserver.Object) (result goResult) {
-	trip := f.prover.Go.RoundTripWithin(f.within, f.Node.Version.Type.Object(), object)
+func (f *Field) decodeAndEncodeInGo(object apiserver.Object) (result goResult) {
+	trip := f.prover.Go.RoundTripWithin(f.within, f.Node.Version.Type.DeclaredGoType(), object)
 	touches := func(path schemapath.Path) bool { return path.Contains(f.Path) || f.Path.Contains(path) }
 	result.object, _ = trip.Written.(apiserver.Object)
 	result.unknown = slices.ContainsFunc(trip.Unknown, touches)

@@ -6,9 +6,9 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
-// LostThrough returns an example in which a value of this field is lost or becomes unreadable when the object passes
+// ExampleLostThroughVersion returns an example in which a value of this field is lost or becomes unreadable when the object passes
 // through another version of its kind, and the CRD has no conversion webhook.
-func (f *Field) LostThrough(other *api.Version) *report.Example {
+func (f *Field) ExampleLostThroughVersion(other *api.Version) *report.Example {
 	if f != nil {
 		f = f.prover.newField(f.Node, f.prover.maker(f.Node.Version)) // undo any narrowing: the other version needs a whole object
 	}
@@ -19,18 +19,18 @@ func (f *Field) LostThrough(other *api.Version) *report.Example {
 		}
 		own, maker := f.Node.Version.Name, f.prover.maker(other)
 		seen := maker.Read(stored)
-		example := f.NewExample().User("a user stores in "+own, sent)
-		for _, failure := range f.prover.Go.RoundTrip(other.Type.Object(), seen).Failures {
+		example := f.NewExample().UserSends("a user stores in "+own, sent)
+		for _, failure := range f.prover.Go.RoundTrip(other.Type.DeclaredGoType(), seen).Failures {
 			if other.Served() && f.Path.Contains(failure.Path) {
-				return example.Read("a client of "+other.Name+" gets", seen).Unreadable(failure.Cause).Example()
+				return example.ServerReturns("a client of "+other.Name+" gets", seen).Unreadable(failure.Cause).Example()
 			}
 		}
-		if !other.Spec().Storage {
+		if !other.CRDVersion().Storage {
 			answer := maker.Update(stored, seen, f.Path)
 			if answer.Errors != nil {
 				continue
 			}
-			example.User("a client of "+other.Name+" sends back", seen)
+			example.UserSends("a client of "+other.Name+" sends back", seen)
 			seen = answer.Object
 		}
 		if after := f.Read(seen); !solver.Equal(solver.Get(after, f.Path), solver.Get(stored, f.Path)) {

@@ -23,23 +23,23 @@ type Maker struct {
 	apiVersion, kind string
 	hasStatus        bool
 	release          apiserver.Release
-	server           *apiserver.SparseCompiler
-	reader           *celexpr.Reader
+	server           *apiserver.SparseValidatorBuilder
+	reader           *celexpr.Analyzer
 	suggest          func(schemapath.Path) []any
 
 	scalars task.Memo[string, []any]
-	bases   task.Memo[string, base]
+	bases   task.Memo[string, searchBase]
 }
 
 // CELCache holds parsed and compiled CEL rules. Makers can share one, also across repeated checks of an API. It is safe
 // for concurrent use.
 type CELCache struct {
-	Reader   *celexpr.Reader
-	compiled apiserver.CompiledRules
+	Reader   *celexpr.Analyzer
+	compiled apiserver.CompiledRuleCache
 }
 
 // NewCELCache returns an empty cache.
-func NewCELCache() *CELCache { return &CELCache{Reader: celexpr.NewReader()} }
+func NewCELCache() *CELCache { return &CELCache{Reader: celexpr.NewAnalyzer()} }
 
 // NextRound evicts the cached rules that were not used since the previous call.
 func (c *CELCache) NextRound() {
@@ -47,15 +47,15 @@ func (c *CELCache) NextRound() {
 	c.compiled.NextRound()
 }
 
-// NewMaker returns a Maker for the CRD's version with the given index. The Maker tries the values that suggest returns
-// for a node before its own guesses. That helps where the schema does not say enough, as for a string that Go parses as
-// a duration. suggest may return nil.
+// NewMaker prepares to build example objects for the CRD's version with the given index. The Maker tries the values
+// that the suggest callback returns for a node before its own guesses. That helps where the schema does not say enough,
+// as for a string that Go parses as a duration. The callback may return nil.
 func NewMaker(definition *apiserver.CRD, version int, release apiserver.Release, shared *CELCache, suggest func(schemapath.Path) []any) *Maker {
 	served := definition.Spec.Versions[version]
 	return &Maker{
 		Schema: schemapath.SchemaOf(definition, version), apiVersion: definition.Spec.Group + "/" + served.Name, kind: definition.Spec.Names.Kind,
 		hasStatus: served.Subresources != nil && served.Subresources.Status != nil,
-		release:   release, server: apiserver.NewSparseCompiler(definition, version, release, &shared.compiled), reader: shared.Reader, suggest: suggest,
+		release:   release, server: apiserver.NewSparseValidatorBuilder(definition, version, release, &shared.compiled), reader: shared.Reader, suggest: suggest,
 	}
 }
 
@@ -74,11 +74,11 @@ type Answer struct {
 	Accepted bool
 }
 
-// Store creates an object, and then writes its status if that is a subresource. focus is the node that the caller is
-// testing. It matters only if the schema has a node that no value satisfies: errors at such a node are left out of the
-// answer, unless that node is focus or contains it.
+// Store creates an object, and then writes its status if that is a subresource. The focus path leads to the node that
+// the caller is testing. It matters only if the schema has a node that no value satisfies: errors at such a node are
+// left out of the answer, unless that node is the focus or contains it.
 func (m *Maker) Store(object apiserver.Object, focus schemapath.Path) Answer {
-	return m.run(focus, []apiserver.Object{object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
+	return m.simulateRequest(focus, []apiserver.Object{object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
 		created := v.Create(ctx, object)
 		if _, hasStatus := object["status"]; !hasStatus || !m.hasStatus {
 			return created
@@ -90,10 +90,10 @@ func (m *Maker) Store(object apiserver.Object, focus schemapath.Path) Answer {
 	})
 }
 
-// Update replaces a stored object. If focus is inside the status and the version has the status subresource, Update
-// writes to that subresource.
+// Update replaces a stored object. If the focus path is inside the status and the version has the status subresource,
+// Update writes to that subresource.
 func (m *Maker) Update(stored, object apiserver.Object, focus schemapath.Path) Answer {
-	return m.run(focus, []apiserver.Object{stored, object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
+	return m.simulateRequest(focus, []apiserver.Object{stored, object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
 		if m.hasStatus && len(focus) > 0 && focus[0].Name == "status" {
 			return v.UpdateStatus(ctx, stored, object)
 		}
@@ -104,36 +104,36 @@ func (m *Maker) Update(stored, object apiserver.Object, focus schemapath.Path) A
 // Read returns an object that was stored in any version as the server returns it in this version, when the CRD has no
 // conversion webhook.
 func (m *Maker) Read(stored apiserver.Object) apiserver.Object {
-	return m.run(nil, []apiserver.Object{stored}, func(_ context.Context, v *apiserver.Validator) apiserver.Admission {
+	return m.simulateRequest(nil, []apiserver.Object{stored}, func(_ context.Context, v *apiserver.Validator) apiserver.Admission {
 		return apiserver.Admission{Object: v.Read(stored)}
 	}).Object
 }
 
-// RuleErrors runs only the CEL rules. For a create, stored is nil.
+// RuleErrors runs only the CEL rules. For a create, the stored object is nil.
 func (m *Maker) RuleErrors(stored, object apiserver.Object) []Error {
-	return m.run(nil, []apiserver.Object{stored, object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
+	return m.simulateRequest(nil, []apiserver.Object{stored, object}, func(ctx context.Context, v *apiserver.Validator) apiserver.Admission {
 		return apiserver.Admission{Errors: v.RuleErrors(ctx, stored, object)}
 	}).Errors
 }
 
-// run builds a validator for the objects and calls step with it. It takes no context, because the server's CEL cost
-// limits keep each step short.
-func (m *Maker) run(focus schemapath.Path, objects []apiserver.Object, step func(context.Context, *apiserver.Validator) apiserver.Admission) Answer {
-	v, err := m.server.For(objects...)
+// simulateRequest builds a validator for the objects and passes it to the step function. It takes no context, because the server's
+// CEL cost limits keep each step short.
+func (m *Maker) simulateRequest(focus schemapath.Path, objects []apiserver.Object, step func(context.Context, *apiserver.Validator) apiserver.Admission) Answer {
+	v, err := m.server.ValidatorFor(objects...)
 	if err != nil {
 		return Answer{Errors: []Error{{FieldError: apiserver.FieldError{Error: *field.InternalError(nil, err)}}}}
 	}
 	admission := step(context.Background(), v)
-	return Answer{admission.Object, m.errors(admission.Errors, focus), len(admission.Errors) == 0}
+	return Answer{admission.Object, m.relevantErrors(admission.Errors, focus), len(admission.Errors) == 0}
 }
 
-// errors sorts the server's errors and removes duplicates. It leaves out the OpenAPI errors of scalar nodes that no
-// value satisfies, unless the node is focus or contains it. Otherwise one unsatisfiable required field would make every
-// object invalid, and hide all other findings in the CRD.
-func (m *Maker) errors(all []apiserver.FieldError, focus schemapath.Path) (kept []Error) {
+// relevantErrors sorts the server's errors and removes duplicates. It leaves out the OpenAPI errors of scalar nodes that no
+// value satisfies, unless the node is the focus or contains it. Otherwise one unsatisfiable required field would make
+// every object invalid, and hide all other findings in the CRD.
+func (m *Maker) relevantErrors(all []apiserver.FieldError, focus schemapath.Path) (kept []Error) {
 	for _, err := range all {
-		e := Error{err, m.locate(err.Path())}
-		if e.FromRule || e.Node.Contains(focus) || isContainer(e.Node.In(m.Schema)) || len(m.Scalars(e.Node)) > 0 {
+		e := Error{err, m.schemaPathOf(err.Path())}
+		if e.FromRule || e.Node.Contains(focus) || isContainer(e.Node.In(m.Schema)) || len(m.SampleScalars(e.Node)) > 0 {
 			kept = append(kept, e)
 		}
 	}
@@ -143,9 +143,9 @@ func (m *Maker) errors(all []apiserver.FieldError, focus schemapath.Path) (kept 
 
 var indexOrKey = regexp.MustCompile(`^(?:\[[^\]]*\]|[^.\[]+)`)
 
-// locate converts the field path of an error, such as spec.ports[0].name, to a path in the schema. It stops at the last
+// schemaPathOf converts the field path of an error, such as spec.ports[0].name, to a path in the schema. It stops at the last
 // step that the schema has.
-func (m *Maker) locate(field string) (path schemapath.Path) {
+func (m *Maker) schemaPathOf(field string) (path schemapath.Path) {
 	for schema := m.Schema; field != ""; {
 		step, rest := firstStep(strings.TrimPrefix(field, "."), schema)
 		if schema = step.In(schema); schema == nil {
@@ -184,7 +184,7 @@ func (m *Maker) SourceRules(e Error) (node schemapath.Path, indexes []int) {
 		for depth := len(e.Node); depth >= 0 && e.FromRule; depth-- {
 			rules := e.Node[:depth].In(m.Schema).XValidations
 			for i := range rules {
-				if (depth == len(e.Node) || rules[i].FieldPath != "") && e.Rule(rules[i:i+1], guess) == 0 {
+				if (depth == len(e.Node) || rules[i].FieldPath != "") && e.RuleIndex(rules[i:i+1], guess) == 0 {
 					indexes = append(indexes, i)
 				}
 			}

@@ -8,43 +8,43 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/celexpr"
 )
 
-// moves returns the changes that might fix an error, each of which sets or removes one value. For a CEL error they
+// candidateFixes returns the changes that might fix an error, each of which sets or removes one value. For a CEL error they
 // change the values that the rule reads. For another error they change the node with the error.
-func (m *Maker) moves(e Error) (moves []Setting) {
+func (m *Maker) candidateFixes(e Error) (candidateFixes []Setting) {
 	node, indexes := m.SourceRules(e)
 	for _, i := range indexes {
 		rule := node.In(m.Schema).XValidations[i].Rule
-		facts := m.reader.Facts(rule, node.In(m.Schema))
+		facts := m.reader.Analyze(rule, node.In(m.Schema))
 		for _, value := range facts.Values() {
 			path := slices.Concat(node, value.Path)
 			if len(path) == 1 && path[0].Name == "metadata" {
 				for _, name := range facts.Literals {
-					moves = append(moves, Setting{path, map[string]any{"name": name}})
+					candidateFixes = append(candidateFixes, Setting{path, map[string]any{"name": name}})
 				}
 				continue
 			}
-			for _, choice := range m.Choices(path, rule, facts) {
-				moves = append(moves, Setting{path, choice})
+			for _, choice := range m.ValuesToTryForRule(path, rule, facts) {
+				candidateFixes = append(candidateFixes, Setting{path, choice})
 			}
 		}
 	}
 	if indexes != nil || len(e.Node) == 0 {
-		return moves
+		return candidateFixes
 	}
-	for _, value := range m.Values(e.Node) {
-		moves = append(moves, Setting{e.Node, value})
+	for _, value := range m.SampleValues(e.Node) {
+		candidateFixes = append(candidateFixes, Setting{e.Node, value})
 	}
 	if e.Keyword == "minProperties" {
 		for _, name := range scalarsFirst(e.Node.In(m.Schema)) {
-			moves = append(moves, Setting{e.Node.Join(schemapath.Step{Name: name}), Present})
+			candidateFixes = append(candidateFixes, Setting{e.Node.Join(schemapath.Step{Name: name}), Present})
 		}
 	}
-	return moves
+	return candidateFixes
 }
 
-// Choices returns the values to try at path in order to change the result of a rule that reads that path. They include
-// Absent if the field is optional. facts must be the Facts of rule.
-func (m *Maker) Choices(path schemapath.Path, rule string, facts celexpr.Facts) (choices []any) {
+// ValuesToTryForRule returns the values to try at path in order to change the result of a rule that reads that path. They include
+// Absent if the field is optional. The facts must be those of the same rule.
+func (m *Maker) ValuesToTryForRule(path schemapath.Path, rule string, facts celexpr.Facts) (choices []any) {
 	if len(path) == 0 {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (m *Maker) Choices(path schemapath.Path, rule string, facts celexpr.Facts) 
 	if schemapath.MayBeAbsent(path[:last].In(m.Schema), path[last]) {
 		choices = append(choices, Absent)
 	}
-	choices = append(choices, m.Values(path)...)
+	choices = append(choices, m.SampleValues(path)...)
 	for _, guess := range append(guessesFrom(rule, facts), Zero(schema)) {
 		isNew := !slices.ContainsFunc(choices, func(choice any) bool { return Equal(choice, guess) })
 		_, isObject := guess.(map[string]any)
@@ -77,7 +77,7 @@ func guessesFrom(rule string, facts celexpr.Facts) (guesses []any) {
 			guesses = append(guesses, map[string]any{literal: "a"}, []any{literal})
 			texts := []string{literal}
 			if strings.Contains(rule, "matches(") {
-				texts = append(Matching(literal, 1), literal)
+				texts = append(StringsMatching(literal, 1), literal)
 			}
 			for _, text := range texts {
 				guesses = append(guesses, text)

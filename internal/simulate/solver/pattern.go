@@ -9,9 +9,9 @@ import (
 // maxStringLength limits generated strings, so that a huge minLength or repeat count cannot use up all memory.
 const maxStringLength = 4096
 
-// Matching returns a few short strings that are likely to match a regular expression. Some of them are at least length
-// characters long, if the expression allows that. It returns nil for an invalid expression.
-func Matching(pattern string, length int) []string {
+// StringsMatching returns a few short strings that are likely to match a regular expression. Some of them have at least the
+// given length, if the expression allows that. It returns nil for an invalid expression.
+func StringsMatching(pattern string, length int) []string {
 	tree, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		return nil
@@ -38,9 +38,9 @@ func (s *textGenerator) generate(e *syntax.Regexp) string {
 	case syntax.OpLiteral:
 		return string(e.Rune)
 	case syntax.OpCharClass:
-		return s.member(e.Rune)
+		return s.pickFromClass(e.Rune)
 	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
-		return s.member([]rune{'a', 'z'})
+		return s.pickFromClass([]rune{'a', 'z'})
 	case syntax.OpAlternate:
 		return s.generate(e.Sub[s.branch%len(e.Sub)])
 	case syntax.OpStar:
@@ -72,9 +72,9 @@ func (s *textGenerator) repeat(e *syntax.Regexp, minCount, maxCount int) string 
 	return text.String()
 }
 
-// member picks a character from a character class, preferably a letter or digit. ranges holds the first and last
+// pickFromClass picks a character from a character class, preferably a letter or digit. The list holds the first and last
 // character of each range in turn.
-func (s *textGenerator) member(ranges []rune) string {
+func (s *textGenerator) pickFromClass(ranges []rune) string {
 	var members []rune
 	for _, r := range "ab12AB0" {
 		for pair := range slices.Chunk(ranges, 2) {

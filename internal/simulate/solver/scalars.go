@@ -44,7 +44,7 @@ func InEnum(schema *schemapath.Schema, value any) bool {
 
 // EnumOf returns the values of a node's enum.
 func EnumOf(schema *schemapath.Schema) (values []any) {
-	for part := range schemapath.Parts(schema) {
+	for part := range schemapath.SelfAndAllOf(schema) {
 		for _, entry := range part.Enum {
 			values = append(values, Decode(entry.Raw))
 		}
@@ -76,7 +76,7 @@ func scalarGuesses(schema *schemapath.Schema) []any {
 }
 
 func numberGuesses(schema *schemapath.Schema) (guesses []any) {
-	low, high := schemapath.Tightest(schema, "minimum"), schemapath.Tightest(schema, "maximum")
+	low, high := schemapath.TightestBound(schema, "minimum"), schemapath.TightestBound(schema, "maximum")
 	step := 1.0
 	if schema.MultipleOf != nil && *schema.MultipleOf > 0 {
 		step = *schema.MultipleOf
@@ -97,15 +97,15 @@ func numberGuesses(schema *schemapath.Schema) (guesses []any) {
 }
 
 func stringGuesses(schema *schemapath.Schema) (guesses []any) {
-	length := int(min(max(schemapath.Tightest(schema, "minLength").Limit, 1), maxStringLength))
+	length := int(min(max(schemapath.TightestBound(schema, "minLength").Limit, 1), maxStringLength))
 	var texts []string
-	for part := range schemapath.Parts(schema) {
+	for part := range schemapath.SelfAndAllOf(schema) {
 		texts = append(texts, samplesOfFormat(part.Format)...)
 	}
 	texts = append(texts, strings.Repeat("a", length), strings.Repeat("b", length))
-	for part := range schemapath.Parts(schema) {
+	for part := range schemapath.SelfAndAllOf(schema) {
 		if part.Pattern != "" {
-			texts = append(texts, Matching(part.Pattern, length)...)
+			texts = append(texts, StringsMatching(part.Pattern, length)...)
 		}
 	}
 	for _, text := range append(texts, "") {

@@ -52,8 +52,8 @@ func (m *Maker) BaseObject(path schemapath.Path) (apiserver.Object, bool) {
 	return b.object, b.accepted
 }
 
-// base is a small object that has a value at a certain path. Searches for objects start from it.
-type base struct {
+// searchBase is a small object that has a value at a certain path. Searches for objects start from it.
+type searchBase struct {
 	object   apiserver.Object
 	accepted bool
 	// unmet holds the errors of CEL rules that the search could not satisfy, such as a rule that requires a cron
@@ -62,32 +62,32 @@ type base struct {
 	unmet []Error
 }
 
-func (b base) hasUnmet(e Error) bool {
+func (b searchBase) hasUnmet(e Error) bool {
 	return slices.ContainsFunc(b.unmet, func(unmet Error) bool { return unmet.Field == e.Field && unmet.Detail == e.Detail })
 }
 
 // base returns the cached base object for a path. It builds that from the base object of the parent path.
-func (m *Maker) base(path schemapath.Path) base {
-	return m.bases.Value(path.InCRD(), func() base {
-		b := base{accepted: true}
+func (m *Maker) base(path schemapath.Path) searchBase {
+	return m.bases.Value(path.ServerNotation(), func() searchBase {
+		b := searchBase{accepted: true}
 		if len(path) > 0 {
 			b = m.base(path[:len(path)-1])
-		} else if b.object, _ = m.Value(nil, 0).(apiserver.Object); b.object != nil {
+		} else if b.object, _ = m.SampleValue(nil, 0).(apiserver.Object); b.object != nil {
 			b.object["apiVersion"], b.object["kind"], b.object["metadata"] = m.apiVersion, m.kind, map[string]any{"name": "example"}
 		}
 		if b.object == nil {
-			return base{}
+			return searchBase{}
 		}
 		if b.accepted {
 			tried := m.search(b.object, b.hasUnmet, []Setting{{path, Present}})
 			slices.SortStableFunc(tried, fewerErrors)
 			for _, a := range tried {
 				if !slices.ContainsFunc(a.errors, func(e Error) bool { return !m.isAssumedSatisfiable(e, path) }) {
-					return base{a.object, true, slices.Concat(b.unmet, a.errors)}
+					return searchBase{a.object, true, slices.Concat(b.unmet, a.errors)}
 				}
 			}
 		}
-		return base{object: m.Set(b.object, path, Present)}
+		return searchBase{object: m.Set(b.object, path, Present)}
 	})
 }
 
@@ -115,7 +115,7 @@ func (m *Maker) ruleReadsAny(e Error, settings []Setting) bool {
 func (m *Maker) factsOfSourceRules(e Error) (node schemapath.Path, all []celexpr.Facts) {
 	node, indexes := m.SourceRules(e)
 	for _, i := range indexes {
-		all = append(all, m.reader.Facts(node.In(m.Schema).XValidations[i].Rule, node.In(m.Schema)))
+		all = append(all, m.reader.Analyze(node.In(m.Schema).XValidations[i].Rule, node.In(m.Schema)))
 	}
 	return node, all
 }
@@ -157,7 +157,7 @@ func (m *Maker) search(object apiserver.Object, isTolerated func(Error) bool, fi
 		best := queue[0]
 		queue, candidates = queue[1:], nil
 		for _, e := range best.errors {
-			for _, move := range m.moves(e) {
+			for _, move := range m.candidateFixes(e) {
 				if !slices.ContainsFunc(fixed, move.conflictsWith) {
 					candidates = append(candidates, m.Set(best.object, move.Path, move.Value))
 				}
@@ -166,7 +166,7 @@ func (m *Maker) search(object apiserver.Object, isTolerated func(Error) bool, fi
 	}
 }
 
-// conflictsWith reports whether applying s could undo other.
+// conflictsWith reports whether applying s could undo the other setting.
 func (s Setting) conflictsWith(other Setting) bool {
 	if other.Value == Present {
 		return s.Path.Contains(other.Path) && (len(s.Path) < len(other.Path) || s.Value == Absent)

@@ -132,7 +132,7 @@ func TestSetCreatesParentsInACopy(t *testing.T) {
 
 func TestZeroValueComesLast(t *testing.T) {
 	t.Parallel()
-	got := newMaker(t, "properties: {f: {type: string, enum: ['', a, b]}}").Scalars(inSpec("f"))
+	got := newMaker(t, "properties: {f: {type: string, enum: ['', a, b]}}").SampleScalars(inSpec("f"))
 	if !solver.Equal(got, []any{"a", "b", ""}) {
 		t.Errorf("got %q", got)
 	}
@@ -142,7 +142,7 @@ func TestMatching(t *testing.T) {
 	t.Parallel()
 	const length = 6
 	for _, pattern := range []string{`^[a-z]([-a-z0-9]*[a-z0-9])?$`, `^(\d+(ms|s))+$`, `^[^a-z]{2,8}$`, `^https?://.+`} {
-		texts := solver.Matching(pattern, length)
+		texts := solver.StringsMatching(pattern, length)
 		for _, text := range texts {
 			if !regexp.MustCompile(pattern).MatchString(text) {
 				t.Errorf("%s does not match %q", pattern, text)
@@ -152,10 +152,10 @@ func TestMatching(t *testing.T) {
 			t.Errorf("%s: none of %q is long enough", pattern, texts)
 		}
 	}
-	if texts := solver.Matching("(", 1); texts != nil {
+	if texts := solver.StringsMatching("(", 1); texts != nil {
 		t.Errorf("an invalid pattern gave %q", texts)
 	}
-	if size := len(strings.Join(solver.Matching("a*", 1<<24), "")); size > 1<<16 {
+	if size := len(strings.Join(solver.StringsMatching("a*", 1<<24), "")); size > 1<<16 {
 		t.Errorf("a huge length gave %d bytes", size)
 	}
 }

@@ -70,8 +70,8 @@ func (m *Maker) With(object apiserver.Object, settings ...Setting) apiserver.Obj
 	return object
 }
 
-// set is the recursive part of Set. container is the current value at path[:depth]. set may modify it, and returns its
-// replacement.
+// set is the recursive part of Set. The container is the current value at path[:depth]. The function may modify it, and
+// returns its replacement.
 func (m *Maker) set(container any, path schemapath.Path, depth int, value any) any {
 	isLast := depth == len(path)
 	switch {
@@ -80,7 +80,7 @@ func (m *Maker) set(container any, path schemapath.Path, depth int, value any) a
 	case isLast && value != Present:
 		return runtime.DeepCopyJSONValue(value)
 	case container == Absent || container == nil:
-		container = m.Value(path[:depth], 0)
+		container = m.SampleValue(path[:depth], 0)
 	}
 	if isLast {
 		return container
@@ -102,29 +102,29 @@ func (m *Maker) set(container any, path schemapath.Path, depth int, value any) a
 	return container
 }
 
-// Value returns a newly allocated small value for the node at path. The value satisfies the node's OpenAPI keywords if
+// SampleValue returns a newly allocated small value for the node at path. The value satisfies the node's OpenAPI keywords if
 // any guess does. Different variant numbers give different values, where the schema allows several.
-func (m *Maker) Value(path schemapath.Path, variant int) any {
+func (m *Maker) SampleValue(path schemapath.Path, variant int) any {
 	schema := path.In(m.Schema)
 	switch {
 	case schema == nil:
 		return map[string]any{}
 	case !isContainer(schema):
-		values := m.Scalars(path)
+		values := m.SampleScalars(path)
 		if len(values) == 0 {
 			values = scalarGuesses(schema)
 		}
 		return runtime.DeepCopyJSONValue(values[variant%len(values)])
 	case schema.Type == "array":
-		items := make([]any, size(schema, "minItems"))
+		items := make([]any, entryCount(schema, "minItems"))
 		for i := range items {
-			items[i] = m.Value(path.Join(schemapath.Step{Edge: schemapath.Items}), variant+i)
+			items[i] = m.SampleValue(path.Join(schemapath.Step{Edge: schemapath.Items}), variant+i)
 		}
 		return items
 	case schema.AdditionalProperties != nil && len(schema.Properties) == 0:
 		entries := map[string]any{}
-		for i := range size(schema, "minProperties") {
-			entries[string(rune('a'+i))] = m.Value(path.Join(schemapath.Step{Edge: schemapath.Values}), variant)
+		for i := range entryCount(schema, "minProperties") {
+			entries[string(rune('a'+i))] = m.SampleValue(path.Join(schemapath.Step{Edge: schemapath.Values}), variant)
 		}
 		return entries
 	}
@@ -137,11 +137,11 @@ func isContainer(schema *schemapath.Schema) bool {
 	return EnumOf(schema) == nil && (schema.Type == "object" || schema.Type == "array")
 }
 
-// size returns how many entries to put in a list or map, given its minItems or minProperties keyword. It is at least
+// entryCount returns how many entries to put in a list or map, given its minItems or minProperties keyword. It is at least
 // one, because omitempty may drop an empty list or map.
-func size(schema *schemapath.Schema, keyword string) int {
+func entryCount(schema *schemapath.Schema, keyword string) int {
 	const most = 26
-	return int(min(max(schemapath.Tightest(schema, keyword).Limit, 1), most))
+	return int(min(max(schemapath.TightestBound(schema, keyword).Limit, 1), most))
 }
 
 func (m *Maker) objectValue(path schemapath.Path, schema *schemapath.Schema, variant int) map[string]any {
@@ -152,16 +152,16 @@ func (m *Maker) objectValue(path schemapath.Path, schema *schemapath.Schema, var
 		}
 	}
 	for _, name := range schema.Required {
-		object[name] = m.Value(path.Join(schemapath.Step{Name: name}), variant)
+		object[name] = m.SampleValue(path.Join(schemapath.Step{Name: name}), variant)
 	}
-	wanted := schemapath.Tightest(schema, "minProperties").Limit
+	wanted := schemapath.TightestBound(schema, "minProperties").Limit
 	if variant > 0 && len(object) == 0 {
 		wanted, variant = max(wanted, 1), variant-1
 	}
 	if float64(len(object)) < wanted {
 		for _, name := range scalarsFirst(schema) {
 			if _, has := object[name]; !has && float64(len(object)) < wanted {
-				object[name] = m.Value(path.Join(schemapath.Step{Name: name}), variant)
+				object[name] = m.SampleValue(path.Join(schemapath.Step{Name: name}), variant)
 			}
 		}
 	}
@@ -186,10 +186,10 @@ func scalarsFirst(schema *schemapath.Schema) []string {
 	return append(scalars, others...)
 }
 
-// Scalars returns a few distinct values that satisfy the OpenAPI keywords of a node that is not a container. It returns
+// SampleScalars returns a few distinct values that satisfy the OpenAPI keywords of a node that is not a container. It returns
 // none if no guess satisfies them.
-func (m *Maker) Scalars(path schemapath.Path) []any {
-	return m.scalars.Value(path.InCRD(), func() []any {
+func (m *Maker) SampleScalars(path schemapath.Path) []any {
+	return m.scalars.Value(path.ServerNotation(), func() []any {
 		schema, most := path.In(m.Schema), 3
 		if EnumOf(schema) != nil {
 			most = 12
@@ -205,12 +205,12 @@ func (m *Maker) Scalars(path schemapath.Path) []any {
 	})
 }
 
-// Values returns some different small values for any node.
-func (m *Maker) Values(path schemapath.Path) []any {
+// SampleValues returns some different small values for any node.
+func (m *Maker) SampleValues(path schemapath.Path) []any {
 	if !isContainer(path.In(m.Schema)) {
-		return m.Scalars(path)
+		return m.SampleScalars(path)
 	}
-	return slices.CompactFunc([]any{m.Value(path, 0), m.Value(path, 1)}, Equal)
+	return slices.CompactFunc([]any{m.SampleValue(path, 0), m.SampleValue(path, 1)}, Equal)
 }
 
 // Fits reports whether a value meets the OpenAPI keywords of a node.

@@ -35,7 +35,7 @@ func costHint(r apiserver.Refusal, root *schemapath.Schema, release apiserver.Re
 	for _, path := range advice.Unbounded {
 		node := path.In(root)
 		keyword := apiserver.SizeKeyword(node)
-		if schemapath.Tightest(node, keyword).Exists() {
+		if schemapath.TightestBound(node, keyword).Exists() {
 			wanted = append(wanted, fmt.Sprintf("move the %s of %s out of allOf", keyword, path))
 		} else {
 			wanted = append(wanted, fmt.Sprintf("add %s to %s", keyword, path))

@@ -24,24 +24,24 @@ type Result struct {
 	Summary  report.Summary
 	// Notes say what was skipped.
 	Notes    []string
-	Coverage Coverage
+	Coverage BaselineCoverage
 }
 
-// Coverage records, for each file and object that was read, whether it was actually checked. --write-baseline uses this to
+// BaselineCoverage records, for each file and object that was read, whether it was actually checked. --write-baseline uses this to
 // remove only those baseline entries that the run would have reported again if the problem were still there.
-type Coverage map[report.Subject]bool
+type BaselineCoverage map[report.BaselineSubject]bool
 
 // add records the files and objects of a set. Each is recorded both with and without its file name, because the entries of
 // older baseline files do not name a file.
-func (c Coverage) add(set *objects.Set, unvalidated []*objects.Object) {
+func (c BaselineCoverage) add(set *objects.Set, unvalidated []*objects.Object) {
 	for _, file := range set.Files {
-		c[report.Subject{File: file.Name}] = file.IsReadable()
-		c[report.Subject{Declaration: filepath.Base(file.Name)}] = file.IsReadable()
+		c[report.BaselineSubject{File: file.Name}] = file.IsReadable()
+		c[report.BaselineSubject{Declaration: filepath.Base(file.Name)}] = file.IsReadable()
 	}
 	record := func(list []*objects.Object, isChecked bool) {
 		for _, o := range list {
-			c[report.Subject{Declaration: o.Declaration()}] = isChecked
-			c[report.Subject{Declaration: o.Declaration(), File: o.File.Name}] = isChecked
+			c[report.BaselineSubject{Declaration: o.KindAndName()}] = isChecked
+			c[report.BaselineSubject{Declaration: o.KindAndName(), File: o.File.Name}] = isChecked
 		}
 	}
 	record(set.Objects, true)
@@ -49,10 +49,10 @@ func (c Coverage) add(set *objects.Set, unvalidated []*objects.Object) {
 }
 
 // Covers reports whether an entry of a baseline is about something that was checked, or about a file that has been deleted.
-func (c Coverage) Covers(s report.Subject) bool {
+func (c BaselineCoverage) Covers(s report.BaselineSubject) bool {
 	object, _, _ := strings.Cut(s.Declaration, " ")
 	for _, declaration := range []string{s.Declaration, object} {
-		if isChecked, known := c[report.Subject{Declaration: declaration, File: s.File}]; known {
+		if isChecked, known := c[report.BaselineSubject{Declaration: declaration, File: s.File}]; known {
 			return isChecked
 		}
 	}
@@ -60,20 +60,21 @@ func (c Coverage) Covers(s report.Subject) bool {
 		return false
 	}
 	_, err := os.Lstat(s.File)
-	return c[report.Subject{File: s.File}] || errors.Is(err, fs.ErrNotExist)
+	return c[report.BaselineSubject{File: s.File}] || errors.Is(err, fs.ErrNotExist)
 }
 
-// notesOnUnknownKinds returns notes that name the kinds whose objects were skipped for lack of a schema. known maps each
-// API group to the kinds that do have a schema, and is used to suggest a correction for a misspelled group.
+// notesOnUnknownKinds returns notes that name the kinds whose objects were skipped for lack of a schema. The known
+// argument maps each API group to the kinds that do have a schema, and is used to suggest a correction for a misspelled
+// group.
 func notesOnUnknownKinds(counts map[schema.GroupKind]int, known map[string][]string) []string {
 	var notes, foreign []string
 	for _, name := range slices.SortedFunc(maps.Keys(counts), func(a, b schema.GroupKind) int {
 		return cmp.Or(counts[b]-counts[a], strings.Compare(a.String(), b.String()))
 	}) {
 		if meant := nearGroup(name, known); meant != "" {
-			notes = append(notes, fmt.Sprintf("skipped %s %s of the unknown group %s; did you mean %s?", report.Number(counts[name]), name.Kind, name.Group, meant))
+			notes = append(notes, fmt.Sprintf("skipped %s %s of the unknown group %s; did you mean %s?", report.FormatNumber(counts[name]), name.Kind, name.Group, meant))
 		} else {
-			foreign = append(foreign, report.Number(counts[name])+" "+name.String())
+			foreign = append(foreign, report.FormatNumber(counts[name])+" "+name.String())
 		}
 	}
 	if len(foreign) > 0 {

@@ -16,8 +16,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
-// sample is an object to validate, together with the CRD version to validate it against.
-type sample struct {
+// objectValidation is an object to validate, together with the CRD version to validate it against.
+type objectValidation struct {
 	*objects.Object
 	Target
 	// old is the stored object that this object updates. It is nil if this object is being created.
@@ -28,15 +28,15 @@ type sample struct {
 	omitted map[string][]int
 }
 
-func (s *sample) validate(ctx context.Context) error {
-	admission, err := s.admit(ctx, s.Object, s.old)
+func (s *objectValidation) validate(ctx context.Context) error {
+	admission, err := s.simulateWrite(ctx, s.Object, s.old)
 	if err != nil {
 		return err
 	}
-	s.problems = s.Duplicates()
+	s.problems = s.DuplicateKeyProblems()
 	if admission.Bytes > apiserver.StorageLimit {
-		s.problems = append(s.problems, s.Problem(objects.InvalidObject, s.Locate("").Position, "",
-			fmt.Sprintf("the object is %s bytes as JSON, and etcd by default stores at most %s", report.Number(admission.Bytes), report.Number(apiserver.StorageLimit)),
+		s.problems = append(s.problems, s.NewProblem(objects.InvalidObject, s.Locate("").Position, "",
+			fmt.Sprintf("the object is %s bytes as JSON, and etcd by default stores at most %s", report.FormatNumber(admission.Bytes), report.FormatNumber(apiserver.StorageLimit)),
 			"split it into several objects, or keep its large values elsewhere"))
 	}
 	for _, w := range admission.Warnings {
@@ -56,32 +56,32 @@ func (s *sample) validate(ctx context.Context) error {
 	return err
 }
 
-// reportUnreadable reports the values that the kind's Go type cannot decode. stored is the object as the server would
+// reportUnreadable reports the values that the kind's Go type cannot decode. It takes the object as the server would
 // store it, with defaults applied.
-func (s *sample) reportUnreadable(stored apiserver.Object) {
+func (s *objectValidation) reportUnreadable(stored apiserver.Object) {
 	if s.kind.goKind == nil {
 		return
 	}
-	for _, failure := range s.kind.codec.RoundTrip(s.node(nil).Version.Type.Object(), stored).Failures {
+	for _, failure := range s.kind.codec.RoundTrip(s.node(nil).Version.Type.DeclaredGoType(), stored).Failures {
 		spot, node := s.Locate(failure.Field), s.node(failure.Path)
-		hint := "write a value that fits the Go type " + types.ExprString(node.EditableDecl().Written())
+		hint := "write a value that fits the Go type " + types.ExprString(node.EditableDecl().TypeSyntax())
 		switch {
 		case spot.Rest != "":
 			hint = "that is the field's default, so correct it there, or set the field"
 		case node.Expr.IsDuration():
 			hint = "write a duration in hours, minutes and seconds, such as 24h or 1m30s"
 		}
-		f := s.Problem(objects.UnreadableObject, spot.Position, failure.Field,
+		f := s.NewProblem(objects.UnreadableObject, spot.Position, failure.Field,
 			fmt.Sprintf("Go cannot decode %s (%v); the server would store it, and every Go client would then fail to list the kind", failure.Field, failure.Cause), hint)
 		f.Related = []report.Related{s.kind.model.Related(node.EditableDecl().Place(), "declared as "+node.EditableDecl().QualifiedName())}
 		s.problems = append(s.problems, f)
 	}
 }
 
-func (s *sample) reportUnknown(path string) {
+func (s *objectValidation) reportUnknown(path string) {
 	spot := s.Locate(path)
-	parent := s.lookup(yamldoc.Location{Steps: spot.Steps[:max(len(spot.Steps)-1, 0)]})
-	choices := schemapath.Properties(parent.Schema)
+	parent := s.lookup(yamldoc.PathMatch{Steps: spot.Steps[:max(len(spot.Steps)-1, 0)]})
+	choices := schemapath.PropertyNames(parent.Schema)
 	hint := "remove it, or check its indentation"
 	const mostChoices = 12
 	switch {
@@ -92,20 +92,20 @@ func (s *sample) reportUnknown(path string) {
 	}
 	if len(spot.Steps) > 0 {
 		key := spot.Steps[len(spot.Steps)-1].Key
-		hint = suggest.Or(key, choices, hint)
+		hint = suggest.DidYouMeanOr(key, choices, hint)
 		if key == "true" || key == "false" {
 			hint = "write the key in quotes, since YAML reads it as the boolean " + key
 		}
 	}
-	f := s.Problem(objects.UnknownField, spot.Position, path, fmt.Sprintf("unknown field %q", path), hint)
-	f.Related = s.origin(parent.Path, nil)
+	f := s.NewProblem(objects.UnknownField, spot.Position, path, fmt.Sprintf("unknown field %q", path), hint)
+	f.Related = s.sourceOfConstraint(parent.Path, nil)
 	s.problems = append(s.problems, f)
 }
 
-func (s *sample) reportInvalid(err apiserver.FieldError, blockedRules bool) {
+func (s *objectValidation) reportInvalid(err apiserver.FieldError, blockedRules bool) {
 	spot := s.Locate(err.Field)
 	at := s.lookup(spot)
-	f := s.Problem(objects.InvalidObject, spot.Position, err.Path(), err.Describe(s.GetKind()), invalidHint(err, spot, at.Schema))
+	f := s.NewProblem(objects.InvalidObject, spot.Position, err.Path(), err.Describe(s.GetKind()), invalidHint(err, spot, at.Schema))
 	f.ErrorType, f.Related = string(err.Type), s.SourceOfError(s.Node, err)
 	if blockedRules {
 		f.Hint += "; until then the server runs no CEL rules, so more errors may follow"
@@ -127,11 +127,11 @@ func (s *sample) reportInvalid(err apiserver.FieldError, blockedRules bool) {
 }
 
 func isFromTransitionRule(err apiserver.FieldError, node *schemapath.Schema) bool {
-	i := err.Rule(node.XValidations, true)
+	i := err.RuleIndex(node.XValidations, true)
 	return err.FromRule && i >= 0 && strings.Contains(node.XValidations[i].Rule, "oldSelf")
 }
 
-func invalidHint(err apiserver.FieldError, spot yamldoc.Location, schema *schemapath.Schema) string {
+func invalidHint(err apiserver.FieldError, spot yamldoc.PathMatch, schema *schemapath.Schema) string {
 	written := spot.Unquoted()
 	_, isString := err.BadValue.(string)
 	wantsString := err.WantsString || schema.Type == "string" && !isString
@@ -149,7 +149,7 @@ func invalidHint(err apiserver.FieldError, spot yamldoc.Location, schema *schema
 		for _, value := range schema.Enum {
 			values = append(values, strings.Trim(string(value.Raw), `"`))
 		}
-		return suggest.Or(fmt.Sprint(err.BadValue), values, "use one of the supported values")
+		return suggest.DidYouMeanOr(fmt.Sprint(err.BadValue), values, "use one of the supported values")
 	case err.Type == field.ErrorTypeTypeInvalid && schema.Format != "" && schema.Type == "string" && !wantsString:
 		return "write a value in the format " + schema.Format
 	case err.Type == field.ErrorTypeTypeInvalid && schema.Type != "":
@@ -164,12 +164,12 @@ func invalidHint(err apiserver.FieldError, spot yamldoc.Location, schema *schema
 
 // suggestOptionalFields extends the hints about a missing required field if more than half of the objects of a kind, and
 // at least two, omit that field. The mistake is then probably in the API type, where the field should be optional.
-func suggestOptionalFields(samples []*sample) {
+func suggestOptionalFields(samples []*objectValidation) {
 	type key struct {
-		kind *kind
+		kind *knownKind
 		path string
 	}
-	totals, omissions := map[*kind]int{}, map[key]int{}
+	totals, omissions := map[*knownKind]int{}, map[key]int{}
 	for _, s := range samples {
 		totals[s.kind]++
 		for path := range s.omitted {

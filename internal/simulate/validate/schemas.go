@@ -23,7 +23,7 @@ import (
 // the same kind, the one that was added later is used.
 type Schemas struct {
 	release apiserver.Release
-	kinds   map[schema.GroupKind]*kind
+	kinds   map[schema.GroupKind]*knownKind
 	// groups holds the names of each group's kinds.
 	groups map[string][]string
 	// files holds the files that were loaded only to supply CRDs, as with --crds. fileProblems holds the problems in those
@@ -34,7 +34,7 @@ type Schemas struct {
 
 // NewSchemas returns an empty set of CRDs. Objects will be validated as the given Kubernetes release would validate them.
 func NewSchemas(release apiserver.Release) *Schemas {
-	return &Schemas{release: release, kinds: map[schema.GroupKind]*kind{}, groups: map[string][]string{}, files: &objects.Set{}}
+	return &Schemas{release: release, kinds: map[schema.GroupKind]*knownKind{}, groups: map[string][]string{}, files: &objects.Set{}}
 }
 
 // AddCRDs adds the CRDs in some files. It returns false if the files have neither a CRD nor a problem, such as a syntax
@@ -56,7 +56,7 @@ func (s *Schemas) AddCRDs(ctx context.Context, crds *objects.Set) bool {
 
 // Result returns the problems of the CRD files, and counts the objects that those problems kept from being validated.
 func (s *Schemas) Result() Result {
-	r := Result{Problems: slices.Clone(s.fileProblems), Summary: report.Summary{CRDs: len(s.kinds)}, Coverage: Coverage{}}
+	r := Result{Problems: slices.Clone(s.fileProblems), Summary: report.Summary{CRDs: len(s.kinds)}, Coverage: BaselineCoverage{}}
 	r.Coverage.add(s.files, nil)
 	if failures := s.files.Skipped.Places(objects.SkippedBuild); failures != nil {
 		r.Summary.Incomplete = true
@@ -64,7 +64,7 @@ func (s *Schemas) Result() Result {
 	}
 	for _, k := range s.blockedKinds() {
 		r.Summary.Skipped += k.blocked
-		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s %s, since the server would refuse the CRD", report.Number(k.blocked), k.written.GroupKind()))
+		r.Notes = append(r.Notes, fmt.Sprintf("skipped %s %s, since the server would refuse the CRD", report.FormatNumber(k.blocked), k.written.GroupKind()))
 	}
 	return r
 }
@@ -74,7 +74,7 @@ func (s *Schemas) Source(name string) []byte { return s.files.Source(name) }
 
 func (s *Schemas) addDefinition(ctx context.Context, d *objects.Definition) (problems []objects.Problem, usable bool) {
 	refusals, blocker := checkCRD(ctx, d, s.release, nil)
-	s.add(d.GroupKind(), &kind{crd: d.CRD, written: d, blocker: blocker})
+	s.add(d.GroupKind(), &knownKind{crd: d.CRD, written: d, blocker: blocker})
 	return slices.Concat(d.Problems, refusals), blocker == nil
 }
 
@@ -82,11 +82,11 @@ func (s *Schemas) addDefinition(ctx context.Context, d *objects.Definition) (pro
 // schemas.
 func (s *Schemas) AddAPI(model *api.API) {
 	for _, k := range model.Kinds {
-		s.add(schema.GroupKind{Group: k.CRD.Spec.Group, Kind: k.CRD.Spec.Names.Kind}, &kind{crd: k.CRD, model: model, goKind: k})
+		s.add(schema.GroupKind{Group: k.CRD.Spec.Group, Kind: k.CRD.Spec.Names.Kind}, &knownKind{crd: k.CRD, model: model, goKind: k})
 	}
 }
 
-func (s *Schemas) add(name schema.GroupKind, k *kind) {
+func (s *Schemas) add(name schema.GroupKind, k *knownKind) {
 	earlier := s.kinds[name]
 	switch {
 	case name.Group == "" || name.Kind == "":
@@ -96,7 +96,7 @@ func (s *Schemas) add(name schema.GroupKind, k *kind) {
 	case earlier.goKind != nil && k.goKind != nil:
 		k.sibling, k.overridden = earlier, earlier.overridden
 	case earlier.blocker == nil && k.blocker == nil && !equality.Semantic.DeepEqual(earlier.crd.Spec, k.crd.Spec):
-		k.overridden = slices.Concat(earlier.overridden, []*kind{earlier})
+		k.overridden = slices.Concat(earlier.overridden, []*knownKind{earlier})
 	default:
 		k.overridden = earlier.overridden
 	}
@@ -108,19 +108,19 @@ func (s *Schemas) add(name schema.GroupKind, k *kind) {
 
 // kindOf returns the definition of a kind that serves the requested version. If none serves that version, it returns the
 // definition that was added last. It returns nil for an unknown kind.
-func (s *Schemas) kindOf(name schema.GroupVersionKind) *kind {
+func (s *Schemas) kindOf(name schema.GroupVersionKind) *knownKind {
 	last := s.kinds[name.GroupKind()]
 	for _, k := range last.withSiblings() {
-		if k.blocker == nil && k.served(name.Version) >= 0 {
+		if k.blocker == nil && k.servedVersionIndex(name.Version) >= 0 {
 			return k
 		}
 	}
 	return last
 }
 
-func (s *Schemas) blockedKinds() []*kind {
-	blocked := slices.DeleteFunc(slices.Collect(maps.Values(s.kinds)), func(k *kind) bool { return k.blocked == 0 })
-	slices.SortFunc(blocked, func(a, b *kind) int {
+func (s *Schemas) blockedKinds() []*knownKind {
+	blocked := slices.DeleteFunc(slices.Collect(maps.Values(s.kinds)), func(k *knownKind) bool { return k.blocked == 0 })
+	slices.SortFunc(blocked, func(a, b *knownKind) int {
 		return strings.Compare(a.written.GroupKind().String(), b.written.GroupKind().String())
 	})
 	return blocked
@@ -135,15 +135,15 @@ func (s *Schemas) BlockingProblem() *objects.Problem {
 	return nil
 }
 
-// Mismatch explains why there is no schema for an object. Field is the part of the object that is wrong: "apiVersion" or
+// NoSchemaReason explains why there is no schema for an object. Field is the part of the object that is wrong: "apiVersion" or
 // "kind".
-type Mismatch struct{ Field, Message, Hint string }
+type NoSchemaReason struct{ Field, Message, Hint string }
 
-// Find returns the CRD version for a group, version and kind, or a Mismatch that explains why there is none. If the CRD
-// exists but its schema is unusable, both results are nil, and one object is counted as skipped. Find is not safe for
-// concurrent use.
-func (s *Schemas) Find(name schema.GroupVersionKind) (*Target, *Mismatch) {
-	if mismatch := s.mismatch(name); mismatch != nil {
+// Find returns the CRD version for a group, version and kind, or a NoSchemaReason that explains why there is none. If
+// the CRD exists but its schema is unusable, both results are nil, and one object is counted as skipped. Find is not
+// safe for concurrent use.
+func (s *Schemas) Find(name schema.GroupVersionKind) (*Target, *NoSchemaReason) {
+	if mismatch := s.noSchemaReason(name); mismatch != nil {
 		return nil, mismatch
 	}
 	k := s.kindOf(name)
@@ -151,20 +151,20 @@ func (s *Schemas) Find(name schema.GroupVersionKind) (*Target, *Mismatch) {
 		k.blocked++
 		return nil, nil
 	}
-	return &Target{k, k.served(name.Version)}, nil
+	return &Target{k, k.servedVersionIndex(name.Version)}, nil
 }
 
-func (s *Schemas) mismatch(name schema.GroupVersionKind) *Mismatch {
+func (s *Schemas) noSchemaReason(name schema.GroupVersionKind) *NoSchemaReason {
 	k, kinds := s.kindOf(name), s.groups[name.Group]
 	switch {
 	case kinds == nil:
 		groups := slices.Sorted(maps.Keys(s.groups))
-		return &Mismatch{"apiVersion", fmt.Sprintf("there is no schema for the group %q", name.Group),
-			suggest.Or(name.Group, groups, "write GROUP/VERSION with "+report.Series(groups, "or")+", or name the schema with --api or --crds")}
+		return &NoSchemaReason{"apiVersion", fmt.Sprintf("there is no schema for the group %q", name.Group),
+			suggest.DidYouMeanOr(name.Group, groups, "write GROUP/VERSION with "+report.Series(groups, "or")+", or name the schema with --api or --crds")}
 	case k == nil:
-		return &Mismatch{"kind", fmt.Sprintf("the group %s has no kind %q", name.Group, name.Kind),
-			suggest.Or(name.Kind, kinds, "use "+s.kindChoices(name.Group)+", or pass its CRD with --crds")}
-	case k.blocker != nil || k.served(name.Version) >= 0:
+		return &NoSchemaReason{"kind", fmt.Sprintf("the group %s has no kind %q", name.Group, name.Kind),
+			suggest.DidYouMeanOr(name.Kind, kinds, "use "+s.kindChoices(name.Group)+", or pass its CRD with --crds")}
+	case k.blocker != nil || k.servedVersionIndex(name.Version) >= 0:
 		return nil
 	}
 	var served []string
@@ -175,7 +175,7 @@ func (s *Schemas) mismatch(name schema.GroupVersionKind) *Mismatch {
 			}
 		}
 	}
-	return &Mismatch{"apiVersion", fmt.Sprintf("%s is not served in the version %q", name.Kind, name.Version),
+	return &NoSchemaReason{"apiVersion", fmt.Sprintf("%s is not served in the version %q", name.Kind, name.Version),
 		"use " + cmp.Or(report.Series(served, "or"), "a CRD that serves a version")}
 }
 

@@ -35,9 +35,9 @@ func nameOf(o *objects.Object) objectName {
 
 func namespaceOf(o *objects.Object) string { return cmp.Or(o.GetNamespace(), metav1.NamespaceDefault) }
 
-// UpdateFrom sets the objects that the cluster already has. An input with the same kind, namespace and name as one of them
+// SetStoredObjects sets the objects that the cluster already has. An input with the same kind, namespace and name as one of them
 // is validated as an update, and not as a create. The old objects themselves are not validated.
-func (v *Validation) UpdateFrom(old *objects.Set) {
+func (v *Validation) SetStoredObjects(old *objects.Set) {
 	v.stored = &storedObjects{byName: map[objectName]map[string]*objects.Object{}}
 	for _, note := range old.Skipped.Notes() {
 		v.stored.remarks = append(v.stored.remarks, "among the old objects, "+note)
@@ -49,7 +49,7 @@ func (v *Validation) UpdateFrom(old *objects.Set) {
 			v.stored.byName[name] = map[string]*objects.Object{}
 		}
 		if earlier := v.stored.byName[name][namespaceOf(o)]; earlier != nil && name.name != "" {
-			repeated = append(repeated, o.Declaration())
+			repeated = append(repeated, o.KindAndName())
 		}
 		v.stored.byName[name][namespaceOf(o)] = o
 	}
@@ -59,7 +59,7 @@ func (v *Validation) UpdateFrom(old *objects.Set) {
 }
 
 // updatedBy returns the stored object that the input o updates, or nil if o is a create.
-func (s *storedObjects) updatedBy(o *objects.Object, k *kind) *objects.Object {
+func (s *storedObjects) updatedBy(o *objects.Object, k *knownKind) *objects.Object {
 	if s == nil || o.GetName() == "" {
 		return nil
 	}
@@ -73,7 +73,7 @@ func (s *storedObjects) updatedBy(o *objects.Object, k *kind) *objects.Object {
 
 // notes tells the user how many objects were validated as creates and as updates, and points out matches that may be
 // unintended: the same name in another namespace, or an old object in another API version.
-func (s *storedObjects) notes(samples []*sample) []string {
+func (s *storedObjects) notes(samples []*objectValidation) []string {
 	if s == nil {
 		return nil
 	}
@@ -84,10 +84,10 @@ func (s *storedObjects) notes(samples []*sample) []string {
 		case sample.old != nil:
 			updates++
 			if sample.old.GetAPIVersion() != sample.GetAPIVersion() {
-				converted = append(converted, sample.Declaration())
+				converted = append(converted, sample.KindAndName())
 			}
 		case sample.GetName() != "" && s.byName[nameOf(sample.Object)] != nil:
-			elsewhere = append(elsewhere, sample.Declaration())
+			elsewhere = append(elsewhere, sample.KindAndName())
 		}
 	}
 	notes := s.remarks

@@ -21,7 +21,7 @@ import (
 // Target is one served version of a CRD, which objects can be validated against. It also knows the Go types or the file
 // that the CRD came from.
 type Target struct {
-	kind    *kind
+	kind    *knownKind
 	version int
 }
 
@@ -34,8 +34,8 @@ func (t Target) Validator() (*apiserver.Validator, error) {
 	return validator, nil
 }
 
-// admit validates o as the API server would: as an update of old, or as a create if old is nil.
-func (t Target) admit(ctx context.Context, o, old *objects.Object) (apiserver.Admission, error) {
+// simulateWrite validates o as the API server would: as an update of the old object, or as a create if that is nil.
+func (t Target) simulateWrite(ctx context.Context, o, old *objects.Object) (apiserver.Admission, error) {
 	validator, err := t.Validator()
 	switch {
 	case err != nil:
@@ -47,12 +47,12 @@ func (t Target) admit(ctx context.Context, o, old *objects.Object) (apiserver.Ad
 }
 
 // Root returns the top of the version's schema.
-func (t Target) Root() schemapath.Lookup {
-	return schemapath.Lookup{Schema: schemapath.SchemaOf(t.kind.crd, t.version)}
+func (t Target) Root() schemapath.JSONPathMatch {
+	return schemapath.JSONPathMatch{Schema: schemapath.SchemaOf(t.kind.crd, t.version)}
 }
 
 // lookup returns the schema node for a location in an object. The location may be a field that the object omits.
-func (t Target) lookup(spot yamldoc.Location) schemapath.Lookup {
+func (t Target) lookup(spot yamldoc.PathMatch) schemapath.JSONPathMatch {
 	at := t.Root()
 	for _, step := range spot.Steps {
 		if step.IsItem {
@@ -80,7 +80,7 @@ func (t Target) SourceOfError(object yamldoc.Node, err apiserver.FieldError) []r
 	if isMetadata(err.Path()) {
 		return nil
 	}
-	return t.origin(t.lookup(object.Locate(err.Field)).Path, &err)
+	return t.sourceOfConstraint(t.lookup(object.Locate(err.Field)).Path, &err)
 }
 
 func isMetadata(path string) bool { return path == "metadata" || strings.HasPrefix(path, "metadata.") }
@@ -103,14 +103,14 @@ func (t Target) Rules() []WrittenRule {
 		for i, rule := range node.XValidations {
 			written := WrittenRule{RuleRef: apiserver.RuleRef{Path: path, Index: i}, ValidationRule: rule}
 			if t.kind.written != nil {
-				written.Position = t.kind.written.Locate(fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", schemapath.SchemaField(t.version, path), i)).Position
+				written.Position = t.kind.written.Locate(fmt.Sprintf("%s.x-kubernetes-validations[%d].rule", schemapath.FieldPathInCRD(t.version, path), i)).Position
 				written.Declaration = t.kind.crd.Name + " " + path.Describe()
 				all = append(all, written)
 				continue
 			}
 			for _, m := range t.node(path).RuleMarkers(i) {
 				if at := t.kind.model.PlaceOf(m); at.Pkg.Own {
-					written.Position, written.Declaration = t.kind.model.Position(at), at.Declaration()
+					written.Position, written.Declaration = t.kind.model.Position(at), at.DeclarationID()
 					all = append(all, written)
 				}
 			}
@@ -123,12 +123,12 @@ func (t Target) node(path schemapath.Path) *api.Node {
 	return t.kind.goKind.Version(t.kind.crd.Spec.Versions[t.version].Name).Root.Descend(path)
 }
 
-// origin returns the Go marker or field that declares the constraint which err violates, or the schema node's line in a
+// sourceOfConstraint returns the Go marker or field that declares the constraint which err violates, or the schema node's line in a
 // CRD file. If err is nil, it returns where the fields of the node are declared.
-func (t Target) origin(path schemapath.Path, err *apiserver.FieldError) []report.Related {
+func (t Target) sourceOfConstraint(path schemapath.Path, err *apiserver.FieldError) []report.Related {
 	k := t.kind
 	if k.written != nil {
-		return []report.Related{{Position: k.written.PlaceInSchema(t.version, path), Message: "the schema of " + path.Describe()}}
+		return []report.Related{{Position: k.written.SchemaPosition(t.version, path), Message: "the schema of " + path.Describe()}}
 	}
 	node := t.node(path)
 	if holder := node.Expr.Struct(); err == nil && holder != nil && holder.Pkg.Own {
@@ -138,7 +138,7 @@ func (t Target) origin(path schemapath.Path, err *apiserver.FieldError) []report
 	if err != nil {
 		candidates = markersForError(node, err)
 	}
-	at := k.model.Locate(node, candidates)
+	at := k.model.PlaceForFinding(node, candidates)
 	message := "declared as " + node.EditableDecl().QualifiedName()
 	if i := slices.IndexFunc(candidates, func(m *markers.Marker) bool { return m.Pos == at.Start }); i >= 0 {
 		message = "constrained by +" + candidates[i].Name
@@ -169,7 +169,7 @@ func markersOfFailedRule(node *api.Node, err *apiserver.FieldError) markers.List
 	for _, guess := range []bool{false, true} {
 		// A rule with a fieldPath reports its error at a descendant of its own node, so the ancestors are searched too.
 		for above := node; above != nil; above = above.Parent {
-			if i := err.Rule(above.Schema.XValidations, guess); i >= 0 {
+			if i := err.RuleIndex(above.Schema.XValidations, guess); i >= 0 {
 				return above.RuleMarkers(i)
 			}
 		}

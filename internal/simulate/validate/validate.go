@@ -48,7 +48,7 @@ func New(ctx context.Context, in *objects.Set, release apiserver.Release) *Valid
 		v.validated++
 		problems, _ := v.addDefinition(ctx, d)
 		if d.From.IsV1beta1() {
-			problems = []objects.Problem{removedAPI(d.From, "convert it with crdlint migrate --write")}
+			problems = []objects.Problem{removedAPIProblem(d.From, "convert it with crdlint migrate --write")}
 		} else {
 			problems = append(problems, checkOnRelease(d, release)...)
 		}
@@ -59,7 +59,7 @@ func New(ctx context.Context, in *objects.Set, release apiserver.Release) *Valid
 
 // Run validates the objects. It returns an error if there was nothing to validate.
 func (v *Validation) Run(ctx context.Context) (Result, error) {
-	var samples []*sample
+	var samples []*objectValidation
 	for _, o := range v.inputs.Objects {
 		s, err := v.findSchema(ctx, o)
 		if err != nil {
@@ -69,7 +69,7 @@ func (v *Validation) Run(ctx context.Context) (Result, error) {
 			samples = append(samples, s)
 		}
 	}
-	if err := task.Each(ctx, samples, func(_ int, s *sample) error { return s.validate(ctx) }); err != nil {
+	if err := task.Each(ctx, samples, func(_ int, s *objectValidation) error { return s.validate(ctx) }); err != nil {
 		return Result{}, err
 	}
 	suggestOptionalFields(samples)
@@ -122,8 +122,8 @@ func (v *Validation) SchemaNeeds() (custom, uncovered bool) {
 
 const webhookGroup = "admissionregistration.k8s.io"
 
-func removedAPI(o *objects.Object, hint string) objects.Problem {
-	return o.Problem(objects.RemovedAPI, o.Locate("apiVersion").Position, "apiVersion",
+func removedAPIProblem(o *objects.Object, hint string) objects.Problem {
+	return o.NewProblem(objects.RemovedAPI, o.Locate("apiVersion").Position, "apiVersion",
 		fmt.Sprintf("Kubernetes 1.22 removed %s, so no current cluster takes this %s", o.GetAPIVersion(), o.GetKind()), hint)
 }
 
@@ -133,7 +133,7 @@ func (v *Validation) knowsKind(name string) bool {
 
 // findSchema returns an object as a sample to validate, if there is a schema for it. Otherwise it returns nil, and records
 // either a problem or the reason why the object is skipped.
-func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*sample, error) {
+func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*objectValidation, error) {
 	name := o.GroupVersionKind()
 	k := v.kindOf(name)
 	if f := v.checkKindAndVersion(o); f != nil {
@@ -158,7 +158,7 @@ func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*sample
 		k.blocked++
 	default:
 		v.validated++
-		return &sample{Object: o, Target: Target{k, k.served(name.Version)}, old: v.stored.updatedBy(o, k)}, nil
+		return &objectValidation{Object: o, Target: Target{k, k.servedVersionIndex(name.Version)}, old: v.stored.updatedBy(o, k)}, nil
 	}
 	if !o.IsCRD() {
 		v.unvalidated = append(v.unvalidated, o)
@@ -170,24 +170,24 @@ func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*sample
 func (v *Validation) checkKindAndVersion(o *objects.Object) *objects.Problem {
 	name := o.GroupVersionKind()
 	unknown := func(field, message, hint string) *objects.Problem {
-		return new(o.Problem(objects.UnknownKind, o.Locate(field).Position, field, message, hint))
+		return new(o.NewProblem(objects.UnknownKind, o.Locate(field).Position, field, message, hint))
 	}
 	kinds := v.groups[name.Group]
 	switch {
 	case o.IsCRD():
 		return nil
 	case name.Group == webhookGroup && o.IsV1beta1() && strings.HasSuffix(name.Kind, "WebhookConfiguration"):
-		return new(removedAPI(o, "use "+webhookGroup+"/v1, and give each webhook admissionReviewVersions and sideEffects; failurePolicy then defaults to Fail"))
+		return new(removedAPIProblem(o, "use "+webhookGroup+"/v1, and give each webhook admissionReviewVersions and sideEffects; failurePolicy then defaults to Fail"))
 	case name.Group == "" && v.groups[o.GetAPIVersion()] != nil:
 		return unknown("apiVersion", fmt.Sprintf("apiVersion %q names a group but no version", o.GetAPIVersion()), "write it as GROUP/VERSION")
 	case kinds != nil && name.Kind == "":
 		return unknown("apiVersion", "this object has no kind", "add kind: "+v.kindChoices(name.Group))
 	case kinds == nil && (o.File.Named || v.knowsKind(o.GetKind())):
-		return o.CheckIdentity()
+		return o.CheckTypeMeta()
 	case kinds == nil:
 		return nil
 	}
-	if mismatch := v.mismatch(name); mismatch != nil {
+	if mismatch := v.noSchemaReason(name); mismatch != nil {
 		return unknown(mismatch.Field, mismatch.Message, mismatch.Hint)
 	}
 	return nil
