@@ -109,7 +109,7 @@ func (a *API) CheckLostVersions(paths report.Paths) (notes []string, err error) 
 	if dir == "" {
 		return nil, nil
 	}
-	unloaded := sync.OnceValue(func() []api.UnloadedPackage { return a.Model.FindUnloaded(a.Repository) })
+	unloaded := sync.OnceValue(func() []api.PackageOutline { return a.Model.FindUnloaded(a.Repository) })
 	for _, file := range a.CRDs {
 		lost, isKnown := lostVersions(dir, file)
 		if isKnown && lost == nil {

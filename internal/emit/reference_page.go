@@ -42,7 +42,7 @@ func reasonToKeepReference(d Destination, page []byte) string {
 		return name + " is left as it is, since it also describes an entry of apis that this run leaves out"
 	}
 	current, _ := safefile.Read(d.Path) // a new file loses nothing, and Write reports one that is unreadable
-	unloaded := sync.OnceValue(func() []api.UnloadedPackage { return d.APIs[0].Model.FindUnloaded(d.APIs[0].Repository) })
+	unloaded := sync.OnceValue(func() []api.PackageOutline { return d.APIs[0].Model.FindUnloaded(d.APIs[0].Repository) })
 	for _, lost := range lists.Without(reference.KindVersionsIn(current), reference.KindVersionsIn(page)) {
 		if slices.ContainsFunc(d.APIs, func(one *API) bool { return one.hasNamedPackage(lost.APIVersion) }) {
 			continue

@@ -57,12 +57,12 @@ func findFiles(top string) (manifests, scripts []string) {
 }
 
 // findCRDFolders sets g.crdFolders to the folders that have a CRD for one of the packages, highest rank first.
-func (g *Guess) findCRDFolders(ctx context.Context, manifests []string, packages []api.UnloadedPackage, build *buildInfo) {
+func (g *Guess) findCRDFolders(ctx context.Context, manifests []string, packages []api.PackageOutline, build *buildInfo) {
 	byDir, noted := map[string]*crdFolder{}, map[string]bool{}
 	for _, file := range manifests {
 		// A file that cannot be read is treated as empty.
 		content, _ := os.ReadFile(file)
-		if !crdLine.Match(content) || !slices.ContainsFunc(packages, func(pkg api.UnloadedPackage) bool { return bytes.Contains(content, []byte(pkg.Group)) }) {
+		if !crdLine.Match(content) || !slices.ContainsFunc(packages, func(pkg api.PackageOutline) bool { return bytes.Contains(content, []byte(pkg.Group)) }) {
 			continue
 		}
 		dir := filepath.Dir(file)
@@ -124,7 +124,7 @@ func (p *crdFolder) hasKind(group, kind string) bool {
 }
 
 // hasCRDFor reports whether the folder has a CRD whose group, kind and version match a type of the package.
-func (p *crdFolder) hasCRDFor(pkg api.UnloadedPackage) bool {
+func (p *crdFolder) hasCRDFor(pkg api.PackageOutline) bool {
 	return slices.ContainsFunc(p.definitions, func(d *objects.Definition) bool {
 		isKind := func(name string) bool { return strings.EqualFold(name, d.CRD.Spec.Names.Kind) }
 		return d.CRD.Spec.Group == pkg.Group && slices.ContainsFunc(pkg.Types, isKind) && schemapath.VersionIn(d.CRD, pkg.Version) != nil
@@ -150,7 +150,7 @@ func (p *crdFolder) shippedPaths(ctx context.Context, paths report.Paths) []stri
 
 // findKustomization looks for a kustomization that outputs a CRD for one of the packages, first in the given CRD folder
 // (home) and then in its parent. It returns the folder of the first such kustomization, or nil.
-func (g *Guess) findKustomization(ctx context.Context, home *crdFolder, packages []api.UnloadedPackage) (dirs []string) {
+func (g *Guess) findKustomization(ctx context.Context, home *crdFolder, packages []api.PackageOutline) (dirs []string) {
 	for _, dir := range []string{home.dir, filepath.Dir(home.dir)} {
 		if kustomize.FileIn(dir) == "" || len(dir) < len(g.Paths.Dir) {
 			continue
@@ -166,7 +166,7 @@ func (g *Guess) findKustomization(ctx context.Context, home *crdFolder, packages
 
 // newestControllerGen returns the controller-gen version in the annotations of the CRDs of the package's group. If they differ, it
 // returns the newest, because a leftover file that is not generated any more has an older version.
-func (p *crdFolder) newestControllerGen(paths report.Paths, pkg api.UnloadedPackage) (newest SourcedValue) {
+func (p *crdFolder) newestControllerGen(paths report.Paths, pkg api.PackageOutline) (newest SourcedValue) {
 	for _, d := range p.definitions {
 		if d.CRD.Spec.Group != pkg.Group {
 			continue

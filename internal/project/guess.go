@@ -64,7 +64,7 @@ func GuessSettings(ctx context.Context, paths report.Paths) (*Guess, error) {
 	if err != nil {
 		return nil, err
 	}
-	packages = slices.DeleteFunc(packages, func(pkg api.UnloadedPackage) bool { return !slices.Contains(folders, pkg.Dir) })
+	packages = slices.DeleteFunc(packages, func(pkg api.PackageOutline) bool { return !slices.Contains(folders, pkg.Dir) })
 	g := &Guess{Paths: paths}
 	manifests, scripts := findFiles(paths.Dir)
 	build := readBuildFiles(paths, scripts)
@@ -94,7 +94,7 @@ func GuessSettings(ctx context.Context, paths report.Paths) (*Guess, error) {
 }
 
 // groupIntoAPIs fills in g.APIs. It assigns each package to the highest-ranked folder that has a CRD for the package.
-func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.UnloadedPackage, build *buildInfo) {
+func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.PackageOutline, build *buildInfo) {
 	folderOf := map[*API]*crdFolder{}
 	for len(packages) > 0 {
 		i := slices.IndexFunc(g.crdFolders, func(p *crdFolder) bool { return slices.ContainsFunc(packages, p.hasCRDFor) })
@@ -105,8 +105,8 @@ func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.UnloadedPackag
 		home := g.crdFolders[i]
 		release := home.newestControllerGen(g.Paths, packages[slices.IndexFunc(packages, home.hasCRDFor)])
 		a := &API{Folder: home.dir}
-		var own []api.UnloadedPackage
-		packages = slices.DeleteFunc(packages, func(pkg api.UnloadedPackage) bool {
+		var own []api.PackageOutline
+		packages = slices.DeleteFunc(packages, func(pkg api.PackageOutline) bool {
 			belongs := home.hasCRDFor(pkg) && home.newestControllerGen(g.Paths, pkg).Value == release.Value
 			if belongs {
 				own, a.Packages = append(own, pkg), append(a.Packages, pkg.Dir)

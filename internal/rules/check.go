@@ -61,11 +61,17 @@ func (o Outcome) WithDismissed(isHarmless func(report.Finding) bool) Outcome {
 // Join merges several outcomes into one, and sorts the findings.
 func Join(outcomes ...Outcome) (all Outcome) {
 	for _, o := range outcomes {
-		all.Findings = append(all.Findings, o.Findings...)
 		all.Dismissed = append(all.Dismissed, o.Dismissed...)
 		all.Unchecked = append(all.Unchecked, o.Unchecked...)
 	}
-	all.Findings = report.SortAndDeduplicate(all.Findings)
+	// A run may have tens of thousands of findings, so they are copied only if there is more than one list.
+	found := lists.Map(outcomes, func(o Outcome) []report.Finding { return o.Findings })
+	found = lists.Filter(found, func(findings []report.Finding) bool { return len(findings) > 0 })
+	if len(found) == 1 {
+		all.Findings = found[0]
+	} else {
+		all.Findings = report.SortAndDeduplicate(slices.Concat(found...))
+	}
 	return all
 }
 
@@ -78,6 +84,7 @@ func Run[Input any](c Catalog, input Input) (Outcome, error) {
 		reporters = append(reporters, reporter)
 		group.Go(func() error {
 			rule.Check.(checkOf[Input])(reporter, input)
+			reporter.outcome.Findings = report.SortAndDeduplicate(reporter.outcome.Findings)
 			return nil
 		})
 	}

@@ -21,13 +21,13 @@ import (
 type apiCoverage struct {
 	model    *api.API
 	packages map[string]*api.Package
-	unloaded func() []api.UnloadedPackage
+	unloaded func() []api.PackageOutline
 }
 
 func newAPICoverage(c *compiled) apiCoverage {
 	coverage := apiCoverage{
 		model: c.API, packages: map[string]*api.Package{},
-		unloaded: sync.OnceValue(func() []api.UnloadedPackage { return c.FindUnloaded(c.repository()) }),
+		unloaded: sync.OnceValue(func() []api.PackageOutline { return c.FindUnloaded(c.repository()) }),
 	}
 	for _, pkg := range c.Packages {
 		coverage.packages[pkg.PkgPath] = pkg
@@ -110,13 +110,13 @@ func kindUses(kind *api.Kind, declaration string) (found bool) {
 }
 
 // isIndependentOf reports whether a declaration, such as Widget.Spec, gets the same findings without the unloaded packages.
-func isIndependentOf(unloaded []api.UnloadedPackage, pkg *api.Package, declaration string) bool {
+func isIndependentOf(unloaded []api.PackageOutline, pkg *api.Package, declaration string) bool {
 	name, _, isField := strings.Cut(declaration, ".")
 	switch t := pkg.Lookup(name); {
 	case t == nil:
 		return true
 	case t.Version != nil && !isField:
-		return !slices.ContainsFunc(unloaded, func(other api.UnloadedPackage) bool { return other.Declares(t.Version.Kind) })
+		return !slices.ContainsFunc(unloaded, func(other api.PackageOutline) bool { return other.Declares(t.Version.Kind) })
 	default:
 		return t.Reached
 	}

@@ -179,7 +179,7 @@ func replaceCRDs(file *objects.File, replacements []yamldoc.Replacement) (*yamld
 				"if these are two objects, put a line of --- between them; else keep one of the two")
 		}
 	}
-	switch replaced, err := file.Replace(file.Decoded, replacements); {
+	switch replaced, err := file.ReplaceObjects(file.Decoded, replacements); {
 	case err == nil:
 		return replaced, nil
 	case err.Reason == yamldoc.BadEncoding:

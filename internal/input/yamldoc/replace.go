@@ -33,10 +33,10 @@ type Replaced struct {
 	LostComments []report.Position
 }
 
-// Replace returns the file's content with some objects rewritten and every other byte unchanged. The caller must pass all
+// ReplaceObjects returns the file's content with some objects rewritten and every other byte unchanged. The caller must pass all
 // of the file's documents, and the replacements in file order. As a safeguard, Replace parses the result again, and
 // fails if anything other than those objects has changed.
-func (f *File) Replace(documents []*Document, replacements []Replacement) (*Replaced, *Error) {
+func (f *File) ReplaceObjects(documents []*Document, replacements []Replacement) (*Replaced, *Error) {
 	if f.lossy {
 		at := f.position(max(bytes.IndexRune(f.Text, utf8.RuneError), 0), 1)
 		return nil, &Error{BadEncoding, at, "it has a byte that is invalid in its encoding, and rewriting the file would change that byte"}

@@ -155,7 +155,7 @@ func (d *Decl) HasPlaceholderOrGuessedName() bool {
 	return d.Field != nil && d.Reached && d.Field.Guessed
 }
 
-// markTypeReached marks a type, and everything that it refers to, as reachable from a kind.
+// markTypeReached marks a type, and everything that the generator reaches from it, as reachable from a kind.
 func (a *API) markTypeReached(t *Type, from *Decl) {
 	if t.Reached {
 		return

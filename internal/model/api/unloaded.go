@@ -9,24 +9,24 @@ import (
 	"github.com/crdlint/crdlint/internal/markers"
 )
 
-// UnloadedPackage is an API package that has been parsed but not type-checked. Only its group, version and type names are known.
-type UnloadedPackage struct {
+// PackageOutline is an API package that has been parsed but not type-checked. Only its group, version and type names are known.
+type PackageOutline struct {
 	Dir, Group, Version string
 	Types               []string
 }
 
 // FindUnloaded returns the packages of a repository that declare an API group, but that the user's patterns do not match.
-func (a *API) FindUnloaded(repository *load.Repository) []UnloadedPackage {
+func (a *API) FindUnloaded(repository *load.Repository) []PackageOutline {
 	return packagesWithGroup(a.Markers, repository.UnmatchedPackagesWith(string(markers.GroupName)))
 }
 
 // FindPackagesIn returns the packages that declare an API group below a folder, such as a checkout of an old commit.
-func (a *API) FindPackagesIn(folder string) []UnloadedPackage {
+func (a *API) FindPackagesIn(folder string) []PackageOutline {
 	return packagesWithGroup(a.Markers, load.ScanFolder(string(markers.GroupName), folder))
 }
 
 // ScanFolder is like API.FindPackagesIn, for callers that have no API model.
-func ScanFolder(folder string) ([]UnloadedPackage, error) {
+func ScanFolder(folder string) ([]PackageOutline, error) {
 	registry, err := markers.NewRegistry()
 	if err != nil {
 		return nil, err
@@ -34,10 +34,10 @@ func ScanFolder(folder string) ([]UnloadedPackage, error) {
 	return packagesWithGroup(registry, load.ScanFolder(string(markers.GroupName), folder)), nil
 }
 
-func packagesWithGroup(registry *markers.Registry, scanned []load.ScannedPackage) []UnloadedPackage {
-	var found []UnloadedPackage
+func packagesWithGroup(registry *markers.Registry, scanned []load.ScannedPackage) []PackageOutline {
+	var found []PackageOutline
 	for _, source := range scanned {
-		pkg := UnloadedPackage{Dir: source.Dir}
+		pkg := PackageOutline{Dir: source.Dir}
 		var lines markers.List
 		for _, file := range source.Files {
 			read, _ := registry.Read(file) // a file that cannot be read declares nothing
@@ -55,6 +55,6 @@ func packagesWithGroup(registry *markers.Registry, scanned []load.ScannedPackage
 }
 
 // Declares reports whether the package has a version of a kind.
-func (u UnloadedPackage) Declares(kind *Kind) bool {
+func (u PackageOutline) Declares(kind *Kind) bool {
 	return u.Group == kind.Group && slices.Contains(u.Types, kind.Name)
 }

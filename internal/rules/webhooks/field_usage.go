@@ -38,7 +38,7 @@ func readFieldUsage(m *operator.Model, method *ssa.Function) fieldUsage {
 			case *ssa.ChangeType, *ssa.Convert:
 				c.markCopiedAtOnce(at.(ssa.Value).Type())
 			case ssa.CallInstruction:
-				c.recordOpaqueCall(m, at)
+				c.assumeCopiedIfOpaque(m, at)
 			}
 		}
 	}
@@ -63,7 +63,7 @@ func (c fieldUsage) recordFieldAccess(address *ssa.FieldAddr) bool {
 	return c.written[field]
 }
 
-func (c fieldUsage) recordOpaqueCall(m *operator.Model, call ssa.CallInstruction) {
+func (c fieldUsage) assumeCopiedIfOpaque(m *operator.Model, call ssa.CallInstruction) {
 	callee := m.Flow.Callee(call)
 	if _, isBuiltin := call.Common().Value.(*ssa.Builtin); isBuiltin || callee != nil && callee.TypeParams() == nil {
 		return

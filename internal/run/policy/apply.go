@@ -23,7 +23,7 @@ type Filtered struct {
 // malformed or unused suppressions. The parameter checked names the rules that the command runs if they are enabled.
 // Apply does not modify its arguments.
 func (p *Policy) Apply(outcome rules.Outcome, suppressions []Suppression, checked []string) (Filtered, error) {
-	var result Filtered
+	result := Filtered{Findings: slices.Grow([]report.Finding(nil), len(outcome.Findings))}
 	comments := newSuppressor(suppressions)
 	for _, d := range outcome.Dismissed {
 		comments.hides(p.enabled[d.Rule], d.At)
