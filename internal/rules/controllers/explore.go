@@ -227,16 +227,16 @@ func (x *explorer) isGuardedByDiscriminator(f *frame, block *ssa.BasicBlock, p l
 	return f.caller != nil && x.isGuardedByDiscriminator(f.caller, f.call.Block(), p)
 }
 
-func (x *explorer) applyStore(c pathCursor, applyStore *ssa.Store) {
-	target, value := x.locate(c.frame, applyStore.Addr), x.locate(c.frame, applyStore.Val)
+func (x *explorer) applyStore(c pathCursor, store *ssa.Store) {
+	target, value := x.locate(c.frame, store.Addr), x.locate(c.frame, store.Val)
 	switch {
 	case target.key == value.key: // the variable is only an alias of the stored value
 	case target.inObject:
 		c.facts.markUnknown(target.key)
 	default:
-		c.facts.bind(target.key, x.termOf(c, applyStore.Val))
+		c.facts.bind(target.key, x.termOf(c, store.Val))
 		// A part of the object is stored elsewhere. Code that loads it from there may check or set any field in it.
-		if _, isBasic := applyStore.Val.Type().Underlying().(*types.Basic); !isBasic && !flow.IsAny(applyStore.Val.Type()) && value.inObject {
+		if _, isBasic := store.Val.Type().Underlying().(*types.Basic); !isBasic && !flow.IsAny(store.Val.Type()) && value.inObject {
 			c.facts.markUnknown(value.key)
 		}
 	}
@@ -327,22 +327,22 @@ func (x *explorer) jump(c pathCursor, next *ssa.BasicBlock) {
 // followCall enters the callee if it can, and reports whether the path continues directly with the next instruction. After an
 // ordinary call is entered, returnToCaller continues the path instead. A go or defer statement forks a separate path,
 // which ends when the callee returns.
-func (x *explorer) followCall(c pathCursor, followCall ssa.CallInstruction) bool {
-	if flow.IsCallTo(followCall, "os", "Exit") || strings.HasPrefix(flow.CalledName(followCall), "Fatal") {
+func (x *explorer) followCall(c pathCursor, call ssa.CallInstruction) bool {
+	if flow.IsCallTo(call, "os", "Exit") || strings.HasPrefix(flow.CalledName(call), "Fatal") {
 		return false
 	}
-	callee := x.Flow.Callee(followCall)
+	callee := x.Flow.Callee(call)
 	// A generic function is not entered, because its values have type parameters for types. DeepCopy is not entered,
 	// because a copy is treated as the original.
-	if callee == nil || c.isOnStack(callee) || callee.TypeParams() != nil || flow.CalledName(followCall) == "DeepCopy" {
-		x.markArgumentsUnknown(c, followCall)
-		callee = x.functionLiteralArgument(followCall)
+	if callee == nil || c.isOnStack(callee) || callee.TypeParams() != nil || flow.CalledName(call) == "DeepCopy" {
+		x.markArgumentsUnknown(c, call)
+		callee = x.functionLiteralArgument(call)
 	}
-	if callee == nil || c.isOnStack(callee) || !x.mayAccessObject(c, followCall, callee) {
+	if callee == nil || c.isOnStack(callee) || !x.mayAccessObject(c, call, callee) {
 		return true
 	}
-	_, isSynchronous := followCall.(*ssa.Call)
-	path := pathCursor{frame: x.calleeFrame(c.frame, followCall, callee), block: callee.Blocks[0], facts: c.facts}
+	_, isSynchronous := call.(*ssa.Call)
+	path := pathCursor{frame: x.calleeFrame(c.frame, call, callee), block: callee.Blocks[0], facts: c.facts}
 	if !isSynchronous {
 		path.facts = x.cloneFacts(c.facts)
 	}

@@ -100,23 +100,23 @@ func typeOfNew(e ast.Expr) ast.Expr {
 
 // sliceElements returns the elements of the package-level slice variable that list names: those of its initializer, and those
 // that are appended anywhere in the package. complete is false if there may be others.
-func (s packageScope) sliceElements(list ast.Expr) (sliceElements []ast.Expr, complete bool) {
+func (s packageScope) sliceElements(list ast.Expr) (items []ast.Expr, complete bool) {
 	name, ok := list.(*ast.Ident)
 	if !ok {
 		return nil, false
 	}
 	value, complete := s.initializerOf(name.Name)
 	if literal, ok := value.(*ast.CompositeLit); ok {
-		sliceElements = slices.Clone(literal.Elts)
+		items = slices.Clone(literal.Elts)
 	} else if value != nil {
 		complete = false
 	}
 	for call := range nodesOfType[*ast.CallExpr](s.files) {
 		if types.ExprString(call.Fun) == "append" && len(call.Args) > 0 && types.ExprString(call.Args[0]) == name.Name {
-			sliceElements = append(sliceElements, call.Args[1:]...)
+			items = append(items, call.Args[1:]...)
 		}
 	}
-	return sliceElements, complete
+	return items, complete
 }
 
 // initializerOf returns the initializer of a package-level variable or constant, or nil if it has none.
@@ -210,7 +210,7 @@ func literalFieldValue(literal *ast.CompositeLit, name string) ast.Expr {
 }
 
 // stringValue returns the value of e if e resolves to a string literal, in this package or in an imported one.
-func (s packageScope) stringValue(e ast.Expr) (stringValue string, known bool) {
+func (s packageScope) stringValue(e ast.Expr) (text string, known bool) {
 	switch e := s.resolve(e).(type) {
 	case *ast.BasicLit:
 		text, err := strconv.Unquote(e.Value)

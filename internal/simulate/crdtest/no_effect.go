@@ -70,9 +70,9 @@ type nullSearch struct {
 
 // searchObject searches an object, given its schema node. The last argument holds the values that the test's base, first
 // searchObject and patches have at the same path.
-func (s *nullSearch) searchObject(prefix string, at schemapath.JSONPathMatch, searchObject apiserver.Object, sent []any) {
+func (s *nullSearch) searchObject(prefix string, at schemapath.JSONPathMatch, object apiserver.Object, sent []any) {
 	isResource := len(at.Path) == 0 || at.Schema.XEmbeddedResource
-	for _, key := range slices.Sorted(maps.Keys(searchObject)) {
+	for _, key := range slices.Sorted(maps.Keys(object)) {
 		if isResource && (key == "apiVersion" || key == "kind" || key == "metadata") {
 			continue
 		}
@@ -83,18 +83,18 @@ func (s *nullSearch) searchObject(prefix string, at schemapath.JSONPathMatch, se
 			}
 		}
 		field := at.Field(key)
-		if field.Missing != "" && searchObject[key] == nil && sentHere == nil {
+		if field.Missing != "" && object[key] == nil && sentHere == nil {
 			s.found = append(s.found, unknownNull{prefix + key, field})
 		}
-		s.searchValue(prefix+key, field, searchObject[key], sentHere)
+		s.searchValue(prefix+key, field, object[key], sentHere)
 	}
 }
 
-func (s *nullSearch) searchValue(path string, at schemapath.JSONPathMatch, searchValue any, sent []any) {
+func (s *nullSearch) searchValue(path string, at schemapath.JSONPathMatch, value any, sent []any) {
 	if at.Unknown || at.Missing != "" {
 		return
 	}
-	switch value := searchValue.(type) {
+	switch value := value.(type) {
 	case apiserver.Object:
 		s.searchObject(path+".", at, value, sent)
 	case []any:

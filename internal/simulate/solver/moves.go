@@ -10,7 +10,7 @@ import (
 
 // candidateFixes returns the changes that might fix an error, each of which sets or removes one value. For a CEL error they
 // change the values that the rule reads. For another error they change the node with the error.
-func (m *Maker) candidateFixes(e Error) (candidateFixes []Setting) {
+func (m *Maker) candidateFixes(e Error) (fixes []Setting) {
 	node, indexes := m.SourceRules(e)
 	for _, i := range indexes {
 		rule := node.In(m.Schema).XValidations[i].Rule
@@ -19,27 +19,27 @@ func (m *Maker) candidateFixes(e Error) (candidateFixes []Setting) {
 			path := slices.Concat(node, value.Path)
 			if len(path) == 1 && path[0].Name == "metadata" {
 				for _, name := range facts.Literals {
-					candidateFixes = append(candidateFixes, Setting{path, map[string]any{"name": name}})
+					fixes = append(fixes, Setting{path, map[string]any{"name": name}})
 				}
 				continue
 			}
 			for _, choice := range m.ValuesToTryForRule(path, rule, facts) {
-				candidateFixes = append(candidateFixes, Setting{path, choice})
+				fixes = append(fixes, Setting{path, choice})
 			}
 		}
 	}
 	if indexes != nil || len(e.Node) == 0 {
-		return candidateFixes
+		return fixes
 	}
 	for _, value := range m.SampleValues(e.Node) {
-		candidateFixes = append(candidateFixes, Setting{e.Node, value})
+		fixes = append(fixes, Setting{e.Node, value})
 	}
 	if e.Keyword == "minProperties" {
 		for _, name := range scalarsFirst(e.Node.In(m.Schema)) {
-			candidateFixes = append(candidateFixes, Setting{e.Node.Join(schemapath.Step{Name: name}), Present})
+			fixes = append(fixes, Setting{e.Node.Join(schemapath.Step{Name: name}), Present})
 		}
 	}
-	return candidateFixes
+	return fixes
 }
 
 // ValuesToTryForRule returns the values to try at path in order to change the result of a rule that reads that path. They include
