@@ -41,6 +41,7 @@ func TestScripts(t *testing.T) {
 				env.Setenv(name, value)
 			}
 			env.Setenv("GOPROXY", "off")
+			env.Setenv("XDG_CACHE_HOME", t.TempDir())
 			env.Setenv("REPO", testkit.RepoPath("."))
 			for _, role := range []string{"AUTHOR", "COMMITTER"} {
 				env.Setenv("GIT_"+role+"_NAME", "test")

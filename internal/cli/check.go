@@ -26,7 +26,7 @@ The exit status is 0 without errors, 1 with errors, and 2 if the job could not b
   crdlint generate ./api/... -o crds     check it, then write its CRDs
   crdlint explain list-type              learn about a rule`,
 	}
-	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags().withBuildFlags()
+	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags().withShippedFlag()
 	fixes := newFixFlags(f, "what a CRD accepts")
 	cmd.RunE = func(_ *cobra.Command, packages []string) error {
 		if err := fixes.checkCombination(); err != nil {

@@ -81,7 +81,7 @@ func newRootCommand(all rules.Catalog) *cobra.Command {
 	root.Version = version()
 	root.SetVersionTemplate(versionText())
 	root.AddCommand(initCommand(), generateCommand(all), validateCommand(all), testCommand(all), migrateCommand(all),
-		breakingCommand(all), controllersCommand(all), lspCommand(),
+		breakingCommand(all), controllersCommand(all), lspCommand(), installGeneratorCommand(),
 		rulesCommand(all), explainCommand(all), versionCommand(), completionCommand())
 	return root
 }

@@ -24,7 +24,7 @@ import (
 	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/schema"
-	"github.com/crdlint/crdlint/internal/schema/pinned"
+	"github.com/crdlint/crdlint/internal/schema/controllergen"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
@@ -50,10 +50,14 @@ func newFlags(cmd *cobra.Command, all rules.Catalog) *flags {
 	f := &flags{cmd: cmd, catalog: all}
 	set := cmd.Flags()
 	set.StringVar(&f.format, "format", string(report.Text), "the report's `form`: "+report.Series(report.Formats(), "or"))
-	set.StringVar(&f.configFile, "config", "", "the settings `file` (default: the nearest .crdlint.yaml)")
+	f.addConfig()
 	f.addTimeout()
 	registerCompletion(cmd, "format", report.Formats())
 	return f
+}
+
+func (f *flags) addConfig() {
+	f.cmd.Flags().StringVar(&f.configFile, "config", "", "the settings `file` (default: the nearest .crdlint.yaml)")
 }
 
 func (f *flags) addTimeout() {
@@ -85,14 +89,13 @@ func (f *flags) withGeneratorFlags() *flags {
 	set := f.cmd.Flags()
 	set.StringVar(&f.crdOptions, "crd-options", "", "controller-gen's crd `options`, as in maxDescLen=0,allowDangerousTypes=true")
 	set.StringVar(&f.kubeVersion, "kube-version", apiserver.Newest().String(), "the oldest Kubernetes `version` to support")
+	set.StringVar(&f.controllerGen, "controller-gen", "", "the project's controller-gen: a `release` such as v0.19.0, or the path of a binary")
 	return f.withTagsFlag()
 }
 
-// withBuildFlags adds the flags that say how the project makes its CRDs, and where it publishes them.
-func (f *flags) withBuildFlags() *flags {
-	set := f.cmd.Flags()
-	set.StringVar(&f.controllerGen, "controller-gen", "", "the project's controller-gen: a `release` such as v0.19.0, or the path of a binary")
-	set.StringArrayVar(&f.shipped, "shipped", nil, "compare with the CRDs that users get from this `path`: a file, a folder, a kustomization, or - for standard input")
+// withShippedFlag adds the flag that says where the project publishes its CRDs.
+func (f *flags) withShippedFlag() *flags {
+	f.cmd.Flags().StringArrayVar(&f.shipped, "shipped", nil, "compare with the CRDs that users get from this `path`: a file, a folder, a kustomization, or - for standard input")
 	return f
 }
 
@@ -152,6 +155,10 @@ func (f *flags) buildPlan(packages []string) (*run.Plan, error) {
 			err = f.applyFlagToTarget(t, flag.Name, dir)
 		}
 		switch flag.Name {
+		case "controller-gen":
+			p.OtherOutputs.ControllerGen = p.Top.Generator
+		case "tags":
+			p.OtherOutputs.Tags = p.Top.Packages.Tags
 		case "shipped":
 			if slices.Contains(f.shipped, standardStream) {
 				p.Piped, err = io.ReadAll(io.LimitReader(f.cmd.InOrStdin(), yamldoc.MaxSize+1))
@@ -164,6 +171,7 @@ func (f *flags) buildPlan(packages []string) (*run.Plan, error) {
 		case "baseline":
 			p.Baseline = file(f.baseline)
 		case "write-baseline":
+			p.WritesBaseline = f.writeBaseline != ""
 			if isStandardOutput(f.writeBaseline, f.cmd.OutOrStdout()) {
 				f.writeBaseline = standardStream
 			} else {
@@ -178,6 +186,11 @@ func (f *flags) buildPlan(packages []string) (*run.Plan, error) {
 			errs = append(errs, fmt.Errorf("--%s: %w", flag.Name, err))
 		}
 	})
+	p.ApplyFlags = func(t *run.Target) {
+		f.cmd.Flags().Visit(func(flag *pflag.Flag) {
+			_ = f.applyFlagToTarget(t, flag.Name, dir) // a wrong value has been reported above
+		})
+	}
 	errs = append(errs, p.Policy.EnableAndDisable(config.SplitNames(f.enable...), config.SplitNames(f.disable...)))
 	if p.Baseline != "" && f.writeBaseline == "" && f.cmd.Flags().Lookup("baseline") != nil {
 		p.Policy.Baseline, err = policy.ReadBaseline(p.Baseline)
@@ -198,8 +211,8 @@ func (f *flags) applyFlagToTarget(t *run.Target, flag, dir string) (err error) {
 			t.Shipped = lists.Without(f.shipped, []string{""})
 		}
 	case "controller-gen":
-		if release, notRelease := pinned.ParseRelease(f.controllerGen); notRelease == nil {
-			t.Generator = pinned.Generator{Release: release}
+		if release, notRelease := controllergen.ParseRelease(f.controllerGen); notRelease == nil {
+			t.Generator = controllergen.Generator{Release: release}
 			return nil
 		}
 		name := f.controllerGen

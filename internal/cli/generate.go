@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/emit"
 	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/project"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run"
 )
@@ -24,17 +24,19 @@ const standardStream = "-"
 
 func generateCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "generate [packages] -o DIR",
-		Short: "Check the API, then write its CRDs",
+		Use:   "generate [packages] [-o DIR]",
+		Short: "Check the API, then write its CRDs and other generated files",
 		Long: `Generate writes the same files as controller-gen crd, byte for byte, unless the check finds an
-error. It can also write JSON Schemas for kubeconform and editors, and the API's reference.
+error. With deepCopy, rbac and webhooks in the settings, it does the same for controller-gen's
+object, rbac and webhook generators. It can also write JSON Schemas for kubeconform and editors,
+and the API's reference.
 It leaves unchanged files alone, and never touches other files in a folder.`,
 		Example: `  crdlint generate ./api/... -o config/crd/bases
   crdlint generate ./api/... -o config/crd/bases --check
   crdlint generate ./api/... --json-schema schemas --reference docs/api.md
   crdlint generate ./api/... -o - --crd-options maxDescLen=0 | kubectl apply -f -`,
 	}
-	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags().withBuildFlags()
+	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags().withShippedFlag()
 	for _, output := range emit.Outputs() {
 		about := output.About()
 		cmd.Flags().StringP(about.Flag, about.Shorthand, "", about.Help)
@@ -56,6 +58,9 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 		return f.runWithPlan(packages, func(ctx context.Context, r *invocation) error {
 			var folders, copies, streams int
 			for _, t := range r.APIs {
+				if redirectsCRDs(t.Outputs, named, r.Paths.Dir) {
+					r.OtherOutputs.Generators = nil
+				}
 				t.Outputs = overrideOutputs(t.Outputs, named, r.Paths.Dir)
 				switch {
 				case t.Outputs[config.OutputDir] == standardStream:
@@ -64,6 +69,9 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 					folders++
 				}
 				copies += len(t.Shipped)
+			}
+			if r.OtherOutputs.Generators != nil && streams == 0 {
+				folders++
 			}
 			switch {
 			case folders+streams == 0 && copies > 0 && !*check:
@@ -77,10 +85,14 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 				return errors.New("some entries of apis write to standard output, and others to a folder; give each a folder, or pass -o -")
 			case *check:
 				result, err := run.Compare(ctx, r.Plan)
+				if result != nil {
+					result.Notes = append(result.Notes, project.CompareWithMakefile(r.Plan)...)
+				}
 				return r.finish(ctx, r.stdout, result, err)
 			case streams > 0 && len(besideCRDs) > 0:
 				return errors.New("with the CRDs on standard output, generate writes no file; name a folder with -o, or make two runs")
 			case streams > 0:
+				r.OtherOutputs.Generators = nil
 				return r.generateToStdout(ctx)
 			}
 			return r.generate(ctx)
@@ -106,15 +118,20 @@ func overrideOutputs(settings, named config.Outputs, dir string) config.Outputs 
 		}
 		fromFlags = fromFlags.With(setting, path)
 	}
-	// If -o sends the CRDs somewhere other than outputDir, the user does not expect any committed file to change. So drop
-	// the other outputs of the settings too.
-	if committed := settings[config.OutputDir]; committed != "" && committed != cmp.Or(fromFlags[config.OutputDir], committed) {
+	if redirectsCRDs(settings, named, dir) {
 		return fromFlags
 	}
 	for setting, path := range fromFlags {
 		settings = settings.With(setting, path)
 	}
 	return settings
+}
+
+// redirectsCRDs reports whether -o sends the CRDs somewhere other than outputDir. The user then does not expect any committed
+// file to change, so the other outputs of the settings are dropped too.
+func redirectsCRDs(settings, named config.Outputs, dir string) bool {
+	committed, flag := settings[config.OutputDir], named[config.OutputDir]
+	return committed != "" && flag != "" && committed != flag && committed != safefile.AbsolutePath(dir, flag)
 }
 
 func (r *invocation) generateToStdout(ctx context.Context) error {
@@ -136,16 +153,18 @@ func (r *invocation) generate(ctx context.Context) error {
 	}
 	err = r.finish(ctx, r.stdout, result, err)
 	for _, folder := range folders {
-		r.note("%s: %d written, %d unchanged", r.Paths.DisplayDestination(folder.Path()), folder.Written, len(folder.Files)-folder.Written)
+		if len(folder.Files) > 0 {
+			r.note("%s: %d written, %d unchanged", folder.Label(r.Paths), folder.Written, len(folder.Files)-folder.Written)
+		}
 	}
 	return err
 }
 
-// finishBeforeWriting is like finish, but adds the note "no CRD was written" if the findings fail the run.
+// finishBeforeWriting is like finish, but adds the note "nothing was written" if the findings fail the run.
 func (r *invocation) finishBeforeWriting(ctx context.Context, w io.Writer, result *run.Outcome, runErr error) error {
 	err := r.finish(ctx, w, result, runErr)
 	if errors.Is(err, errFindings) {
-		r.note("no CRD was written")
+		r.note("nothing was written")
 	}
 	return err
 }

@@ -14,8 +14,9 @@ func initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Write .crdlint.yaml from what the repository already says",
 		Long: `Init reads the committed CRDs, Makefiles, scripts, go:generate lines and module files below the
-working directory, and runs none of them. It tries its guess by generating the CRDs again, for
-which it may install the project's release of controller-gen into the user's cache.
+working directory, and runs none of them. It tries its guess by generating the CRDs, deep copies,
+roles and webhook configurations again, for which it may install the project's release of
+controller-gen into the user's cache.
 
 It never overwrites settings.`,
 		Example: "  crdlint init",
@@ -31,7 +32,7 @@ It never overwrites settings.`,
 		ctx, cancel := f.withTimeLimit()
 		defer cancel()
 		progress := startProgress(cmd.ErrOrStderr(), isTerminal(cmd.ErrOrStderr()))
-		account, err := project.Init(ctx, report.PathsFrom(dir), progress.setStage)
+		account, err := project.Init(ctx, report.PathsFrom(dir), progress.setStage, progress.announce)
 		progress.stop()
 		if err == nil {
 			_, err = io.WriteString(cmd.OutOrStdout(), report.Printable(account))

@@ -45,6 +45,17 @@ func (p *progress) setStage(stage string) {
 	p.draw()
 }
 
+// announce prints a line that stays, also where there is no terminal.
+func (p *progress) announce(sentence string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.shown {
+		fmt.Fprint(p.out, eraseLine)
+	}
+	fmt.Fprintln(p.out, "crdlint:", report.Printable(sentence))
+	p.draw()
+}
+
 func (p *progress) draw() {
 	if p.shown {
 		fmt.Fprintf(p.out, "%scrdlint: %s...", eraseLine, report.Printable(p.stage))

@@ -44,7 +44,8 @@ func (f *flags) runWithPlan(packages []string, work func(context.Context, *invoc
 	r := &invocation{Plan: plan, flags: f, stdout: f.cmd.OutOrStdout(), stderr: f.cmd.ErrOrStderr()}
 	r.progress = startProgress(r.stderr, isTerminal(r.stderr))
 	defer r.progress.stop()
-	r.Stage = r.progress.setStage
+	defer r.Installer.Close()
+	r.Stage, r.Announce = r.progress.setStage, r.progress.announce
 	return work(ctx, r)
 }
 

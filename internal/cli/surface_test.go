@@ -47,6 +47,7 @@ func surface(t *testing.T) []string {
 	lines = slices.Concat(lines,
 		jsonLines("json findings", reflect.TypeFor[report.Finding]()),
 		jsonLines("json summary", reflect.TypeFor[report.Summary]()),
+		jsonLines("json generators", reflect.TypeFor[report.Generator]()),
 		jsonLines("json rules", reflect.TypeFor[rules.Rule]()))
 	var settings settingsSchema
 	encoded, err := config.JSONSchema(nil)

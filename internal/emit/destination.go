@@ -2,6 +2,7 @@ package emit
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,15 +17,22 @@ import (
 
 // This file decides whether an output may be written to its path.
 
-// CheckDestinations returns an error if a file would be written inside .git, or would replace a file that is not an
+// CheckDestinations returns an error if a file would be written twice or inside .git, or would replace a file that is not an
 // earlier version of the same output. The error never quotes the existing file: a pull request can change the settings to
 // point at any file, and its content must not leak into a CI log.
 func CheckDestinations(folders []Folder, paths report.Paths) error {
+	writers := map[string]Output{}
 	for _, folder := range folders {
 		if err := folder.checkNames(); err != nil {
 			return err
 		}
 		for _, file := range folder.Files {
+			path := safefile.RealPath(filepath.Join(folder.Dir, file.Name))
+			if other := writers[path]; other != nil && other != folder.Output {
+				return fmt.Errorf("both %s and %s would write %s; %s",
+					other.About().Setting, folder.Output.About().Setting, paths.DisplayDestination(path), folder.Output.About().otherPathHint())
+			}
+			writers[path] = folder.Output
 			if err := folder.checkDestination(file, paths); err != nil {
 				return err
 			}
@@ -38,8 +46,7 @@ func (f Folder) checkDestination(file File, paths report.Paths) error {
 	if err := safefile.CheckOutsideGit(path); err != nil {
 		return err
 	}
-	about := f.Output.About()
-	hint := "name another path with " + about.shortestFlag() + ", or with " + about.Setting + " in the settings"
+	hint := f.Output.About().otherPathHint()
 	if f.Output == (referencePage{}) && !safefile.IsInside(paths.Root, path) && !yamldoc.IsMarkdown(safefile.RealPath(path)) {
 		return fmt.Errorf("cannot write the reference to %s: outside the repository, its name must end in .md, .markdown or .mdx; %s",
 			paths.DisplayDestination(path), hint)
@@ -61,7 +68,7 @@ func describeReplaceableFile(output Output, file File) string {
 	if output == (crdFiles{}) {
 		return "a file with only the CRD of " + file.Kind.Name
 	}
-	return "a " + output.About().Noun + " that crdlint wrote"
+	return cmp.Or(output.About().Replaces, "a "+output.About().Noun+" that crdlint wrote")
 }
 
 // conflictMarker matches the lines that git puts around a merge conflict.

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,6 +33,8 @@ type OutdatedFile struct {
 	Name          string
 	At            report.Position
 	Message, Hint string
+	// Diff is the start of a diff from the file to the generated one. It is "" if the file is missing or left over.
+	Diff string
 	// Content is what the file holds now.
 	Content []byte
 }
@@ -57,8 +60,8 @@ func (f Folder) FindOutdated() ([]OutdatedFile, error) {
 		case !file.matchesContent(current):
 			line, excerpt := file.firstDifference(current)
 			changed = append(changed, OutdatedFile{
-				Name: name, At: report.Position{File: path, Line: line, Column: 1}, Content: current,
-				Message: name + " is not what the Go types generate", Hint: file.regenerationHint(current) + ":\n" + excerpt,
+				Name: name, At: report.Position{File: path, Line: line, Column: 1}, Content: current, Diff: excerpt,
+				Message: name + " is not what " + cmp.Or(f.Output.About().Source, goTypes) + " generate", Hint: file.regenerationHint(current) + ":\n" + excerpt,
 			})
 		}
 	}
@@ -69,7 +72,7 @@ func (f Folder) FindOutdated() ([]OutdatedFile, error) {
 func (f Folder) findLeftOverFiles() (outdated []OutdatedFile, err error) {
 	output, isPerKind := f.Output.(perKindOutput)
 	if !isPerKind {
-		return nil, nil
+		return f.findUnusedOwnNames(), nil
 	}
 	// Glob would not report a folder that cannot be read.
 	if _, err := os.ReadDir(f.Dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -92,6 +95,23 @@ func (f Folder) findLeftOverFiles() (outdated []OutdatedFile, err error) {
 		}
 	}
 	return outdated, nil
+}
+
+// findUnusedOwnNames returns the files that a generator has written under its own names, and no longer writes.
+func (f Folder) findUnusedOwnNames() (outdated []OutdatedFile) {
+	about := f.Output.About()
+	for _, name := range lists.Without(f.ownNames, lists.Map(f.Files, func(file File) string { return file.Name })) {
+		path, name := filepath.Join(f.Dir, name), filepath.ToSlash(name)
+		content, _ := safefile.Read(path) // a file that cannot be read is not the generator's
+		if f.Output.IsOwn(withUnixLines(content), File{}) {
+			outdated = append(outdated, OutdatedFile{
+				Name: name, At: report.Position{File: path, Line: 1, Column: 1}, Content: content,
+				Message: fmt.Sprintf("%s is left over: no marker generates it any more", name),
+				Hint:    "delete the file, or name the package with its markers in the packages of " + about.Setting,
+			})
+		}
+	}
+	return outdated
 }
 
 var (

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,11 @@ type Folder struct {
 	IsShared bool
 	// Models are the APIs of the run. The file of a kind that one of them skips is not left over.
 	Models []*api.API
+
+	// These are set only by GeneratorFolder. configured is the outputDir of the generator, if it has one, and ownNames holds
+	// the names that it would give to its files.
+	configured string
+	ownNames   []string
 }
 
 // Plan generates every output of some APIs in memory, and returns the files grouped by folder. leftOut has the output
@@ -68,7 +74,15 @@ func (f Folder) Path() string {
 	if f.Output.About().IsFile {
 		return filepath.Join(f.Dir, f.Files[0].Name)
 	}
-	return f.Dir
+	return cmp.Or(f.configured, f.Dir)
+}
+
+// Label names the folder for the user.
+func (f Folder) Label(paths report.Paths) string {
+	if f.Output == (deepCopies{}) {
+		return "deep copies"
+	}
+	return paths.DisplayDestination(f.Path())
 }
 
 // checkNames returns an error if a file name would lead out of the folder. File names contain the API group and plural,
@@ -76,6 +90,9 @@ func (f Folder) Path() string {
 func (f Folder) checkNames() error {
 	about := f.Output.About()
 	for _, file := range f.Files {
+		if file.Kind == nil {
+			continue // its name comes from the settings, or from the folder of a package
+		}
 		folder := "."
 		if about.HasGroupFolders {
 			folder = filepath.Base(file.Kind.Group)

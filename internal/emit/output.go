@@ -1,11 +1,13 @@
 // Package emit produces the files that crdlint generate writes, and writes them or compares them with those on disk.
 //
-// Each sort of file, such as the CRDs or the reference, is an Output. To add one, implement that interface in a file of its
-// own, list it in Outputs, and give it a setting in package config. Its flag, the protection of other files, atomic writing
-// and --check then work without further changes.
+// Each sort of file, such as the CRDs or the roles, is an Output. Those that are made from the Go types of an API are an
+// APIOutput. To add one, implement that interface in a file of its own, list it in Outputs, and give it a setting in package
+// config. Its flag, the protection of other files, atomic writing and --check then work without further changes. The outputs
+// of controller-gen's other generators are in generators.go.
 package emit
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/crdlint/crdlint/internal/input/config"
@@ -15,18 +17,23 @@ import (
 	"github.com/crdlint/crdlint/internal/schema"
 )
 
-// Outputs returns every sort of generated file, in the order in which they are written.
-func Outputs() []Output { return []Output{crdFiles{}, jsonSchemas{}, referencePage{}} }
+// Outputs returns every sort of file that is made from an API, in the order in which they are written.
+func Outputs() []APIOutput { return []APIOutput{crdFiles{}, jsonSchemas{}, referencePage{}} }
 
 // Output is one sort of generated file.
 type Output interface {
 	About() About
-	// Generate returns the files that belong at a destination. If it must leave the destination as it is, it returns no
-	// files, and a note that says why.
-	Generate(Destination) (files []File, note string, err error)
 	// IsOwn reports whether text, which was read from disk, is an earlier version of file, and so can safely be
 	// overwritten.
 	IsOwn(text []byte, file File) bool
+}
+
+// APIOutput is an Output that is made from the Go types of an API.
+type APIOutput interface {
+	Output
+	// Generate returns the files that belong at a destination. If it must leave the destination as it is, it returns no
+	// files, and a note that says why.
+	Generate(Destination) (files []File, note string, err error)
 }
 
 // perKindOutput is an Output with a file for each kind, so that a file may be left over when its kind is gone.
@@ -41,21 +48,28 @@ type perKindOutput interface {
 type About struct {
 	// Setting is the output's key in .crdlint.yaml.
 	Setting string
-	// Flag, Shorthand and Help define the output's flag for crdlint generate. Shorthand may be empty.
+	// Flag, Shorthand and Help define the flag of an APIOutput for crdlint generate. Shorthand may be empty.
 	Flag, Shorthand, Help string
 	// Noun is what messages call one file of the output, such as "CRD file".
 	Noun string
+	// Source is what the files are generated from. Replaces describes the files for which IsOwn is true, and OtherPath tells
+	// the user how to write elsewhere. An APIOutput leaves all three empty, and gets the usual words.
+	Source, Replaces, OtherPath string
 	// IsFile means that the configured path is a single file, and not a folder.
 	IsFile bool
 	// HasGroupFolders means that the files go in one subfolder per API group.
 	HasGroupFolders bool
 }
 
-func (a About) shortestFlag() string {
+const goTypes = "the Go types"
+
+// otherPathHint tells the user how to write the output elsewhere.
+func (a About) otherPathHint() string {
+	flag := "--" + a.Flag
 	if a.Shorthand != "" {
-		return "-" + a.Shorthand
+		flag = "-" + a.Shorthand
 	}
-	return "--" + a.Flag
+	return cmp.Or(a.OtherPath, "name another path with "+flag+", or with "+a.Setting+" in the settings")
 }
 
 // API is what the outputs are generated from.
@@ -77,7 +91,7 @@ type Destination struct {
 	IsPartial bool
 }
 
-// File is a generated file, and the kind that it comes from.
+// File is a generated file, and what it comes from. Kind is nil unless the file is of an APIOutput.
 type File struct {
 	schema.File
 	Kind   *api.Kind

@@ -29,11 +29,11 @@ func Write(folders []Folder, paths report.Paths) (changed []int, err error) {
 				continue
 			}
 			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-				return nil, fmt.Errorf("cannot create the output folder: %w; name another with %s", err, folder.Output.About().shortestFlag())
+				return nil, fmt.Errorf("cannot create the output folder: %w; %s", err, folder.Output.About().otherPathHint())
 			}
 			replacement, err := safefile.Prepare(path, file.Content)
 			if err != nil {
-				return nil, fmt.Errorf("no CRD was written: %w", err)
+				return nil, fmt.Errorf("nothing was written: %w", err)
 			}
 			if replacement != nil {
 				defer replacement.Discard()

@@ -57,6 +57,23 @@ func (s *server) showFailure(failure error, lastShown string, refreshed bool) st
 	return text
 }
 
+// showNewNotes shows each note of a check once, such as that the pinned controller-gen is not installed. It does the same with
+// the reason why a check is incomplete.
+func (s *server) showNewNotes(r *report.Report, shown map[string]bool) {
+	show := func(text string, level protocol.MessageType) {
+		if !shown[text] {
+			shown[text] = true
+			_ = s.client.ShowMessage(s.lifetime, &protocol.ShowMessageParams{Type: level, Message: report.Printable(serverName + ": " + text)})
+		}
+	}
+	for _, note := range r.Notes {
+		show(note, protocol.MessageTypeInfo)
+	}
+	if r.Unchecked != nil {
+		show(r.Unchecked.Error(), protocol.MessageTypeError)
+	}
+}
+
 func (s *server) diagnostic(o *checkResult, f report.Finding) protocol.Diagnostic {
 	d := protocol.Diagnostic{
 		Range: s.protocolLocation(o, f.Position).Range, Severity: protocol.DiagnosticSeverityWarning,

@@ -97,6 +97,7 @@ func emptySnapshot() *run.Snapshot { return &run.Snapshot{Report: &report.Report
 func (s *server) checkLoop(lifetime context.Context, p *project) {
 	defer s.publisher.remove(s.lifetime, p)
 	session, lastShown := run.NewSession(p.dir), ""
+	shownNotes := map[string]bool{}
 	var checked, refreshed bool
 	for {
 		select {
@@ -117,6 +118,7 @@ func (s *server) checkLoop(lifetime context.Context, p *project) {
 		}
 		if lifetime.Err() == nil && s.recordResult(p, next) && checked {
 			lastShown = s.showFailure(next.failure, lastShown, refreshed)
+			s.showNewNotes(next.Report, shownNotes)
 			s.publisher.update(s.lifetime, p, s.diagnosticsOf(next))
 			checked, refreshed = false, false
 		}

@@ -14,8 +14,8 @@ import (
 
 // buildInfo holds what a project's Makefiles, scripts and go.mod files say about how it generates and installs its CRDs.
 type buildInfo struct {
-	// commands holds the lines that pass crd options or output folders to controller-gen, with variables expanded.
-	commands []SourcedValue
+	// commands holds the lines that pass packages, crd options or output folders to controller-gen.
+	commands []command
 	// release is the version of controller-gen that the files pin.
 	release SourcedValue
 	// serverSide is the file:line of the first "apply --server-side" command, or "".
@@ -30,22 +30,26 @@ func mayDescribeBuild(name string) bool {
 var (
 	assignment = regexp.MustCompile(`^\s*(?:export\s+|readonly\s+)?(\w+)\s*[:?+]?=\s*(.*?)\s*$`)
 	variable   = regexp.MustCompile(`\$[({]?(\w+)[)}]?`)
-	pin        = regexp.MustCompile(`(?i)(?:sigs\.k8s\.io/controller-tools(?:/cmd/controller-gen)?[@ ,]|controller.?(?:tools|gen).?ver\w*\s*[:?]?=\s*"?)(v\d+\.\d+\.\d+)(?:[^-]|$)`)
-	option     = regexp.MustCompile(`\b(allowDangerousTypes|generateEmbeddedObjectMeta|ignoreUnexportedFields|maxDescLen|headerFile|year|omitToolVersion)=\\?["']?([\w./-]+)`)
-	crdOptions = regexp.MustCompile(`(?:^|[\s"'=])crd:(\S+)`)
-	output     = regexp.MustCompile(`output:(?:crd:)?(?:dir|artifacts:config)=["']?([^\s"',]+)`)
-	negation   = regexp.MustCompile(`(?i)(?:\b(?:not|never|avoid)|n.t)\s.*\bapply\b`)
-	serverSide = regexp.MustCompile(`\bapply\b.*--server-side(?:=true)?(?:[^=]|$)`)
+	// fallback matches make's $(or $(OVERRIDE),value) and the shell's ${OVERRIDE:-value}. A usual build takes the value.
+	fallback     = regexp.MustCompile(`\$\(or \$\(\w+\),([^()]*)\)|\$\{\w+:-([^{}]*)\}`)
+	pin          = regexp.MustCompile(`(?i)(?:sigs\.k8s\.io/controller-tools(?:/cmd/controller-gen)?[@ ,]|controller.?(?:tools|gen).?ver\w*\s*[:?]?=\s*"?)(v\d+\.\d+\.\d+)(?:[^-]|$)`)
+	option       = regexp.MustCompile(`\b(allowDangerousTypes|generateEmbeddedObjectMeta|ignoreUnexportedFields|maxDescLen|headerFile|year|omitToolVersion)=\\?["']?([\w./-]+)`)
+	crdOptions   = regexp.MustCompile(`(?:^|[\s"'=])crd:(\S+)`)
+	output       = regexp.MustCompile(`output:(?:crd:)?(?:dir|artifacts:config)=["']?([^\s"',]+)`)
+	packagePaths = regexp.MustCompile(`\s["']?paths=`)
+	negation     = regexp.MustCompile(`(?i)(?:\b(?:not|never|avoid)|n.t)\s.*\bapply\b`)
+	serverSide   = regexp.MustCompile(`\bapply\b.*--server-side(?:=true)?(?:[^=]|$)`)
 )
 
-func readBuildFiles(paths report.Paths, files []string) *buildInfo {
+// readBuildFiles reads the build files of the project in the folder top.
+func readBuildFiles(paths report.Paths, top string, files []string) *buildInfo {
 	b, values := &buildInfo{}, map[string]string{}
 	// Read the files nearest the top first, because the first match wins and a deeper file may be about only a part of
 	// the project.
 	slices.SortStableFunc(files, func(a, b string) int {
 		return strings.Count(a, string(filepath.Separator)) - strings.Count(b, string(filepath.Separator))
 	})
-	var lines []SourcedValue
+	var lines []command
 	var required SourcedValue
 	for _, file := range files {
 		// A file that cannot be read is treated as empty.
@@ -69,27 +73,37 @@ func readBuildFiles(paths report.Paths, files []string) *buildInfo {
 				values[match[1]] = cmp.Or(values[match[1]], strings.Trim(match[2], `"'`))
 				fallthrough
 			default:
-				lines = append(lines, line)
+				lines = append(lines, command{line, workingDirOf(file, top), top})
 			}
 		}
 	}
 	for _, line := range lines {
-		if !strings.Contains(line.Value, "crd") && !strings.Contains(line.Value, "output:") && !strings.Contains(strings.ToLower(line.Value), "controller") {
+		mentions := func(word string) bool { return strings.Contains(strings.ToLower(line.Value), word) }
+		if !slices.ContainsFunc([]string{"crd", "output:", "paths=", "controller"}, mentions) {
 			continue
 		}
 		// Expand several times, because the value of a variable may refer to another variable.
 		for range 3 {
-			line.Value = variable.ReplaceAllStringFunc(line.Value, func(use string) string {
+			line.Value = variable.ReplaceAllStringFunc(fallback.ReplaceAllString(line.Value, "$1$2"), func(use string) string {
 				return cmp.Or(values[variable.FindStringSubmatch(use)[1]], use)
 			})
 		}
-		b.release = cmp.Or(b.release, pinnedReleaseIn(line))
-		if crdOptions.MatchString(line.Value) || output.MatchString(line.Value) {
+		b.release = cmp.Or(b.release, pinnedReleaseIn(line.SourcedValue))
+		if crdOptions.MatchString(line.Value) || output.MatchString(line.Value) || packagePaths.MatchString(line.Value) {
 			b.commands = append(b.commands, line)
 		}
 	}
 	b.release = cmp.Or(b.release, required)
 	return b
+}
+
+// workingDirOf returns the folder that the commands in a build file start in. That is the file's own for go:generate and for a
+// Makefile. Scripts and the files that a Makefile includes are mostly run from the top of the project.
+func workingDirOf(file, top string) string {
+	if filepath.Ext(file) == ".go" || filepath.Base(file) == "Makefile" {
+		return filepath.Dir(file)
+	}
+	return top
 }
 
 func pinnedReleaseIn(line SourcedValue) SourcedValue {
@@ -113,14 +127,14 @@ func logicalLines(file, content string) (lines []SourcedValue) {
 }
 
 // commandWritesTo reports whether a controller-gen command has an output folder that ends in the relative path dir.
-func commandWritesTo(command SourcedValue, dir string) bool {
+func commandWritesTo(command command, dir string) bool {
 	return slices.ContainsFunc(output.FindAllStringSubmatch(command.Value, -1), func(match []string) bool {
 		return strings.HasSuffix("/"+strings.TrimSuffix(match[1], "/"), "/"+dir)
 	})
 }
 
 func (b *buildInfo) writesTo(dir string) bool {
-	return slices.ContainsFunc(b.commands, func(command SourcedValue) bool { return commandWritesTo(command, dir) })
+	return slices.ContainsFunc(b.commands, func(command command) bool { return commandWritesTo(command, dir) })
 }
 
 // crdOptionsFor returns the crd options of the command that writes to dir. If the project has only one API and no command is

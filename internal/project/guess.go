@@ -3,7 +3,8 @@
 //
 // GuessSettings makes a Guess from three sources: the Go packages that declare an API, the folders with committed CRDs
 // (crdfolders.go), and the Makefiles and scripts that call controller-gen (build.go). Init then checks the guess by
-// generating the CRDs and comparing them with the committed files (init.go). Guess.SettingsYAML formats the result as
+// generating the CRDs and comparing them with the committed files (init.go). It does the same with the deep copies, roles
+// and webhook configurations that the build generates (calls.go, init_generators.go). Guess.SettingsYAML formats the result as
 // the text of .crdlint.yaml.
 package project
 
@@ -12,10 +13,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -25,12 +28,17 @@ import (
 type Guess struct {
 	Paths report.Paths
 	APIs  []*API
+	// Generators holds the settings for deep copies, roles and webhook configurations that Init has verified.
+	Generators []GeneratorGuess
 	// ServerSide is the file:line of a command that installs with --server-side, or "".
 	ServerSide string
 	// Notes tells the user what could not be determined or was left out.
 	Notes []string
 
 	crdFolders []*crdFolder
+	build      *buildInfo
+	// unused holds the folders of the API packages that have no committed CRD.
+	unused []string
 }
 
 // SourcedValue is a value with a description of where it was found, such as "Makefile:12".
@@ -67,8 +75,8 @@ func GuessSettings(ctx context.Context, paths report.Paths) (*Guess, error) {
 	packages = slices.DeleteFunc(packages, func(pkg api.PackageOutline) bool { return !slices.Contains(folders, pkg.Dir) })
 	g := &Guess{Paths: paths}
 	manifests, scripts := findFiles(paths.Dir)
-	build := readBuildFiles(paths, scripts)
-	g.ServerSide = build.serverSide
+	build := readBuildFiles(paths, paths.Dir, scripts)
+	g.build, g.ServerSide, g.Notes = build, build.serverSide, build.unsupportedGenerators()
 	g.findCRDFolders(ctx, manifests, packages, build)
 	g.groupIntoAPIs(ctx, packages, build)
 	if g.APIs == nil {
@@ -78,19 +86,27 @@ func GuessSettings(ctx context.Context, paths report.Paths) (*Guess, error) {
 	if g.crdFolders == nil && paths.Dir != paths.Root {
 		g.Notes = append(g.Notes, "init reads only this folder and those below it; if the project starts further up, delete the file and run init there")
 	}
-	var leftOut []string
-	for _, folder := range folders {
-		if !slices.ContainsFunc(g.APIs, func(a *API) bool { return slices.Contains(a.Packages, folder) }) {
-			leftOut = append(leftOut, paths.Display(folder))
-		}
-	}
-	if leftOut != nil {
-		g.Notes = append(g.Notes, "left out these packages, since they have no committed CRD outside of tests and examples: "+report.ShortSeries(leftOut, "other package"))
-	}
+	var taken []string
 	for _, a := range g.APIs {
-		a.Tree = recursivePattern(a.Packages, folders, paths.Dir)
+		taken = append(taken, a.Packages...)
+	}
+	g.unused = lists.Without(folders, taken)
+	for _, a := range g.APIs {
+		a.Tree = recursivePattern(a.Packages, taken, paths.Dir)
 	}
 	return g, context.Cause(ctx)
+}
+
+// leftOutNotes returns a note about the API packages that the settings do not cover, if there are any.
+func (g *Guess) leftOutNotes() []string {
+	leftOut := lists.Filter(g.unused, func(dir string) bool {
+		return !slices.ContainsFunc(g.APIs, func(a *API) bool { return load.Config{Dir: g.Paths.Dir, Patterns: a.Packages}.Covers(dir) })
+	})
+	if leftOut == nil {
+		return nil
+	}
+	names := report.ShortSeries(lists.Map(leftOut, g.Paths.Display), "other package")
+	return []string{"left out these packages, since they have no committed CRD outside of tests and examples: " + names}
 }
 
 // groupIntoAPIs fills in g.APIs. It assigns each package to the highest-ranked folder that has a CRD for the package.
@@ -129,6 +145,8 @@ func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.PackageOutline
 	for _, a := range g.APIs {
 		fromContent, fromScripts := folderOf[a].inferCRDOptions(g.Paths), build.crdOptionsFor(g.Paths.Display(a.Folder), len(g.APIs) == 1)
 		a.Options = slices.CompactFunc([]SourcedValue{mergeOptions(fromScripts, fromContent), fromContent}, func(a, b SourcedValue) bool { return a.Value == b.Value })
+		committed, _ := os.ReadFile(folderOf[a].files()[0]) // it has just been read
+		a.Options = append(g.withHeader(a.Options, committed), a.Options...)
 	}
 }
 
@@ -153,7 +171,7 @@ func (g *Guess) HasCommittedCRD(group, kind string) bool {
 }
 
 // recursivePattern returns a pattern such as /repo/api/... that matches one API's package folders (own), and so also any versions
-// added later. It returns "" if the pattern would match another of the project's API folders (all), or would cover the
+// added later. It returns "" if the pattern would match a folder of another API (in all), or would cover the
 // whole project folder (top).
 func recursivePattern(own, all []string, top string) string {
 	isBelow := func(dir, above string) bool { return strings.HasPrefix(dir, above+string(filepath.Separator)) }

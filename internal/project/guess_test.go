@@ -94,7 +94,7 @@ func expectPaths(t *testing.T, g *Guess, got []string, want ...string) {
 
 func expectNote(t *testing.T, g *Guess, want string) {
 	t.Helper()
-	if !strings.Contains(strings.Join(g.Notes, "\n"), want) {
+	if !strings.Contains(strings.Join(append(g.Notes, g.leftOutNotes()...), "\n"), want) {
 		t.Errorf("got the notes %q, want one with %q", g.Notes, want)
 	}
 }

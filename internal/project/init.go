@@ -17,11 +17,12 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/schema/controllergen"
 )
 
 // Init writes .crdlint.yaml for the project in the working directory, and returns a summary to show to the user. It calls
-// the function stage to report progress.
-func Init(ctx context.Context, paths report.Paths, stage func(string)) (summary string, err error) {
+// the functions stage and announce to report progress, as a run.Plan does.
+func Init(ctx context.Context, paths report.Paths, stage, announce func(string)) (summary string, err error) {
 	if err := checkNoSettings(paths); err != nil {
 		return "", err
 	}
@@ -31,13 +32,16 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (summary 
 		return "", err
 	}
 	var lines []string
+	plan, err := run.NewPlan(paths, &config.Settings{})
+	if err != nil {
+		return "", err
+	}
+	defer plan.Installer.Close()
+	plan.Stage, plan.Announce = stage, announce
+	uninstallable := map[string]bool{}
 	for _, a := range guess.APIs {
-		plan, err := run.NewPlan(paths, &config.Settings{})
-		if err != nil {
-			return "", err
-		}
-		plan.Stage = stage
-		t := &guessVerifier{Plan: plan, Target: plan.Top, guess: guess, api: a}
+		*plan.Top = run.Target{Packages: load.Config{Dir: paths.Dir}}
+		t := &guessVerifier{Plan: plan, Target: plan.Top, guess: guess, api: a, uninstallable: uninstallable}
 		if err := t.verify(ctx); ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		} else if err != nil {
@@ -48,6 +52,11 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (summary 
 		}
 		lines = append(lines, t.lines...)
 	}
+	stage("trying the other generators")
+	plan.OtherOutputs = run.OtherOutputs{Dir: paths.Dir, ControllerGen: controllergen.Generator{Release: guess.APIs[0].Release.Value}}
+	if lines = append(lines, guess.adoptGenerators(ctx, plan)...); ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
 	settings := guess.SettingsYAML()
 	// The user may have saved settings while the packages were loading.
 	if err := checkNoSettings(paths); err != nil {
@@ -56,7 +65,7 @@ func Init(ctx context.Context, paths report.Paths, stage func(string)) (summary 
 	if err := safefile.Create(filepath.Join(paths.Dir, ".crdlint.yaml"), settings); err != nil {
 		return "", err
 	}
-	for _, note := range guess.Notes {
+	for _, note := range append(guess.Notes, guess.leftOutNotes()...) {
 		lines = append(lines, "note: "+note)
 	}
 	return fmt.Sprintf("wrote .crdlint.yaml:\n\n    %s\n\n%s\nnext, run crdlint\n",
@@ -79,6 +88,8 @@ type guessVerifier struct {
 	guess *Guess
 	api   *API
 	lines []string
+	// uninstallable holds the releases that the user has been told cannot be installed.
+	uninstallable map[string]bool
 }
 
 func (t *guessVerifier) addMessage(format string, args ...any) {
@@ -92,8 +103,8 @@ func (t *guessVerifier) verify(ctx context.Context) error {
 		return err
 	}
 	if a.Tree != "" {
-		// The pattern also matches other packages near the API. Use it only if those packages add no kinds.
-		if wider, all, err := t.loadKinds(ctx, []string{a.Tree}); err == nil && len(all) == len(kinds) {
+		// The pattern also matches other packages near the API. Use it only if those packages add nothing to the CRDs.
+		if wider, all, err := t.loadKinds(ctx, []string{a.Tree}); err == nil && slices.Equal(versionsOf(all), versionsOf(kinds)) {
 			workspace, a.Packages = wider, []string{a.Tree}
 		}
 	}
@@ -122,12 +133,28 @@ func (t *guessVerifier) verify(ctx context.Context) error {
 	}
 	t.Generator.Release = a.Release.Value
 	if !t.Generator.IsBuiltIn() {
-		if _, err := t.Generator.Install(ctx, t.Stage); err != nil {
-			t.addMessage("  %s says %s, but controllerGen is left out: %v", a.Release.From, a.Release.Value, strings.ReplaceAll(err.Error(), "\n", "\n    "))
+		if _, err := t.Install(ctx, t.Generator); err != nil {
+			if !t.uninstallable[a.Release.Value] {
+				t.addMessage("  %s says %s, but controllerGen is left out: %s", a.Release.From, a.Release.Value, indent(indent(err.Error())))
+			}
+			t.uninstallable[a.Release.Value] = true
 			t.Generator.Release, a.Release = "", SourcedValue{}
 		}
 	}
 	return t.tryOptions(ctx)
+}
+
+// versionsOf returns the name of each kind, and of each version that is in its CRD.
+func versionsOf(kinds []*api.Kind) (names []string) {
+	for _, kind := range kinds {
+		names = append(names, kind.Name+"."+kind.Group)
+		for _, version := range kind.Versions {
+			if !version.Skipped() {
+				names = append(names, version.Name)
+			}
+		}
+	}
+	return names
 }
 
 // skipKindsName returns the name of a kind for skipKinds: Kind.group if another kind has the same name, else Kind.
@@ -163,7 +190,7 @@ func (t *guessVerifier) tryOptions(ctx context.Context) error {
 	}
 	// Append an empty set of options, so that Options[0] exists even if no candidate could be parsed.
 	a.Options = slices.Concat(usable, []SourcedValue{{}})
-	t.addMessage("  the files in %s are not the generator's plain output: %s", folder, why)
+	t.addMessage("  the files in %s are not the generator's plain output: %s", folder, indent(why))
 	t.addMessage("  so they are listed under shipped, with no outputDir; if they are merely out of date, move that folder from shipped to outputDir")
 	return nil
 }
@@ -199,5 +226,5 @@ func (t *guessVerifier) describeDrift(ctx context.Context) (string, error) {
 	if len(outdated) == 0 {
 		return "", err
 	}
-	return outdated[0].Message, nil
+	return describeOutdated(outdated), nil
 }

@@ -1,11 +1,15 @@
 package project
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/crdlint/crdlint/internal/input/config"
 )
 
 var plainScalar = regexp.MustCompile(`^[A-Za-z.][\w./=-]*$`)
@@ -21,6 +25,9 @@ func (g *Guess) SettingsYAML() []byte {
 		for _, a := range g.APIs {
 			out.WriteString("  - " + strings.TrimSuffix(strings.ReplaceAll(g.apiSettingsYAML(a), "\n", "\n    "), "    "))
 		}
+	}
+	for _, generator := range g.Generators {
+		fmt.Fprintf(&out, "# From %s.\n%s:%s\n", oneLine(generator.From), generator.Setting, g.generatorYAML(generator.Generator))
 	}
 	if g.ServerSide != "" {
 		fmt.Fprintf(&out, "# The project installs with --server-side, which has no limit on annotations: %s\ndisable: [apply-size]\n", oneLine(g.ServerSide))
@@ -47,6 +54,32 @@ func (g *Guess) apiSettingsYAML(a *API) string {
 	}
 	add("The CRDs as users get them. crdlint compares them with the Go types.", "shipped", yamlList(a.Shipped, g.relative))
 	return out.String()
+}
+
+// generatorYAML returns the value of a setting such as rbac, with only the options that differ from the defaults.
+func (g *Guess) generatorYAML(settings config.Generator) string {
+	defaults := config.DefaultGenerator(settings.Setting, g.Paths.Dir)
+	var out strings.Builder
+	add := func(key, value string, isDefault bool) {
+		if !isDefault {
+			fmt.Fprintf(&out, "\n  %s:%s", key, value)
+		}
+	}
+	add("packages", indent(yamlList(settings.Packages, strings.Clone)), slices.Equal(settings.Packages, defaults.Packages))
+	add("roleName", yamlScalar(settings.RoleName), settings.RoleName == defaults.RoleName)
+	add("outputDir", yamlScalar(g.relative(settings.OutputDir)), settings.OutputDir == defaults.OutputDir)
+	add("fileName", yamlScalar(settings.FileName), settings.FileName == "")
+	add("headerFile", yamlScalar(g.relative(settings.HeaderFile.Text)), settings.HeaderFile.Text == "")
+	add("year", yamlScalar(settings.Year), settings.Year == "")
+	return cmp.Or(out.String(), " true")
+}
+
+// optionValue returns a value for one of controller-gen's options, with quotes if needed.
+func optionValue(value string) string {
+	if plainScalar.MatchString(value) && !strings.Contains(value, "=") {
+		return value
+	}
+	return strconv.Quote(value)
 }
 
 func (g *Guess) relative(path string) string {

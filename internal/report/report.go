@@ -20,6 +20,10 @@ type Report struct {
 	CountsPackages bool
 	// FailingRule names a rule whose findings fail the run, whatever their severity.
 	FailingRule string
+	// FailureReason ends the summary line, if the counts of findings do not show why the run fails.
+	FailureReason string
+	// Generators holds each controller-gen whose CRDs the command has used.
+	Generators []Generator
 	// Fixed holds the findings that --fix has fixed.
 	Fixed []Finding
 	// Unchecked says why part of the input was not checked. It fails the run even if no finding does.
@@ -29,6 +33,13 @@ type Report struct {
 	Notes []string
 	// Sources holds the files that the findings name, for their snippets. A file may be missing.
 	Sources Sources
+}
+
+// Generator is a controller-gen: a release, or the path of a binary that the user has named.
+type Generator struct {
+	Release string `json:"release,omitempty"`
+	Path    string `json:"path,omitempty"`
+	BuiltIn bool   `json:"builtIn"`
 }
 
 // Sources holds the content of files, by name.
@@ -164,9 +175,10 @@ func (r *Report) writeJSON(w io.Writer, style WriteOptions) error {
 		findings[i] = f
 	}
 	return EncodeJSON(w, struct {
-		Findings []Finding `json:"findings"`
-		Summary  Summary   `json:"summary"`
-	}{findings, r.summary()})
+		Findings   []Finding   `json:"findings"`
+		Summary    Summary     `json:"summary"`
+		Generators []Generator `json:"generators,omitempty"`
+	}{findings, r.summary(), r.Generators})
 }
 
 // EncodeJSON writes a value as indented JSON, leaving <, > and & readable.

@@ -166,6 +166,9 @@ func (r *Report) summaryLine() string {
 	if s.Incomplete {
 		line += ", but the run is incomplete"
 	}
+	if r.FailureReason != "" {
+		line += "; " + r.FailureReason
+	}
 	return line + r.fixSummary()
 }
 

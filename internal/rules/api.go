@@ -64,6 +64,7 @@ func OnAPI(check func(*Pass)) Check {
 // Report records a finding, unless it is in a dependency.
 func (p *Pass) Report(at api.Place, f Finding) {
 	if at.Pkg.Own {
+		f = p.withoutUnsupportedFix(f)
 		f.Declaration, f.FieldPath = cmp.Or(f.Declaration, at.DeclarationID()), cmp.Or(f.FieldPath, at.FieldPath())
 		finding := f.toReportFinding(p.Position(at))
 		if f.Fix != nil {

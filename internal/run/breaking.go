@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -13,9 +12,6 @@ import (
 	"github.com/crdlint/crdlint/internal/compare/counterexample"
 	"github.com/crdlint/crdlint/internal/compare/history"
 	"github.com/crdlint/crdlint/internal/compare/pairing"
-	"github.com/crdlint/crdlint/internal/input/gitref"
-	"github.com/crdlint/crdlint/internal/input/load"
-	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/changes"
 	"github.com/crdlint/crdlint/internal/run/policy"
@@ -31,10 +27,11 @@ type OldAPISource struct {
 
 // Breaking reports how the Go types break the users of an older API.
 func Breaking(ctx context.Context, p *Plan, old OldAPISource) (*Outcome, error) {
+	p = p.withPinUse(installOrFallBack)
 	if old.Ref == "" {
 		return breakingAgainstCRDFiles(ctx, p, old)
 	}
-	commit, err := history.Resolve(ctx, p.Top.Packages.Dir, old.Ref, p.Paths)
+	commit, err := p.readOldCommit(ctx, old.Ref)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +39,7 @@ func Breaking(ctx context.Context, p *Plan, old OldAPISource) (*Outcome, error) 
 	if err != nil {
 		return nil, err
 	}
-	return finishWithDivergenceNote(p, commit, results)
+	return finishWithDivergenceNote(p, commit.Commit, results)
 }
 
 // finishWithDivergenceNote calls finish. If there are findings and the commit is not an ancestor of HEAD, it adds a note that they may
@@ -56,52 +53,20 @@ func finishWithDivergenceNote(p *Plan, commit history.Commit, results []result) 
 	return outcome, err
 }
 
-func (c compiler) breakingSince(ctx context.Context, commit history.Commit) (result, error) {
+func (c compiler) breakingSince(ctx context.Context, commit oldCommit) (result, error) {
 	now, err := c.compileComplete(ctx, prefetch{})
 	if err != nil {
 		return result{}, err
 	}
 	c.Stage("reading the old commit")
-	old, err := history.WithExport(ctx, commit, gitref.IsGoBuildInput, func(export history.Export) ([]*apiserver.CRD, error) {
-		return c.oldCRDs(ctx, export, now.API)
-	})
+	old, err := commit.released(ctx, now)
 	if ctx.Err() != nil {
 		return result{}, context.Cause(ctx)
 	} else if err != nil {
 		return result{}, fmt.Errorf("cannot generate the CRDs of %s: %w\nname a later ref, or compare with the CRD files of that release through --against-crds", commit.Ref, err)
 	}
-	r, err := now.findBreakingChanges(ctx, old)
-	r.unchecked = commit.CheckLinks(now.API)
-	return r, err
-}
-
-// oldCRDs generates an API's CRDs from the exported files of an old commit. It returns nil if the commit does not have the
-// API.
-func (c compiler) oldCRDs(ctx context.Context, export history.Export, now *api.API) ([]*apiserver.CRD, error) {
-	packages, err := export.PackageConfig(ctx, c.Packages, now)
-	if err != nil {
-		return nil, err
-	}
-	c.Packages, c.Workspace = packages.Config, nil
-	for len(c.Packages.Patterns) > 0 {
-		old, err := c.compileComplete(ctx, prefetch{})
-		missing, isMissing := errors.AsType[*load.NoMatchError](err)
-		failure, generatorFails := errors.AsType[generatorError](err)
-		switch {
-		case err == nil:
-			return old.crds(), nil
-		case isMissing && slices.Contains(c.Packages.Patterns, missing.Pattern):
-			// The pattern is the import path of a package that was added after the commit. Try again without it.
-			c.Packages.Patterns = lists.Without(c.Packages.Patterns, []string{missing.Pattern})
-		case isNoAPI(err):
-			return nil, nil
-		case generatorFails:
-			return nil, packages.RewriteLoadError(errors.New(failure.problem()))
-		default:
-			return nil, packages.RewriteLoadError(err)
-		}
-	}
-	return nil, nil
+	r, err := now.findBreakingChanges(ctx, old.crds)
+	return merge(r, old.result, result{notes: commit.notes}), err
 }
 
 func breakingAgainstCRDFiles(ctx context.Context, p *Plan, from OldAPISource) (*Outcome, error) {

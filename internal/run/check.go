@@ -15,7 +15,8 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/prover"
 )
 
-// Check reports what is wrong with the APIs and their shipped CRDs. It installs and runs no controller-gen.
+// Check reports what is wrong with the APIs and their shipped CRDs. It uses the project's own controller-gen if that
+// is installed.
 func Check(ctx context.Context, p *Plan) (*Outcome, error) { return check(ctx, p, p.compilers()) }
 
 func check(ctx context.Context, p *Plan, compilers []compiler) (*Outcome, error) {
@@ -64,7 +65,11 @@ func (c compiler) check(ctx context.Context, wanted prefetch, shipped awaitShipp
 		return nil, err
 	}
 	r.scope.Rules, r.notes = append(r.scope.Rules, meta.SuppressionRules().Names()...), out.misspelledSkipKinds()
-	return &checked{compiled: out, result: merge(out.resultWithoutFindings(), r), shipped: shipped}, nil
+	ofPinned, err := out.resultOfPinned(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &checked{compiled: out, result: merge(out.resultWithoutFindings(), r, ofPinned), shipped: shipped}, nil
 }
 
 func (c *compiled) ruleInput() *rules.APIInput {
@@ -76,7 +81,7 @@ func (c *compiled) ruleInput() *rules.APIInput {
 	}
 }
 
-// isGeneratorFinding reports whether a finding is a reason why the built-in controller-gen fails.
+// isGeneratorFinding reports whether a finding is a reason why controller-gen fails.
 func (p *Plan) isGeneratorFinding(f report.Finding) bool {
 	return p.Policy.Catalog.Select(f.Rule)[0].Group == rules.Generator
 }

@@ -29,6 +29,10 @@ type compiler struct {
 	// These caches are nil unless a Session keeps them between checks.
 	verdicts *apiserver.VerdictCache
 	celCache *solver.CELCache
+	// pinned is the run of the project's own controller-gen, once compile has started it. It is nil if the built-in one is used.
+	pinned *pinnedRun
+	// generatorNote says why the built-in controller-gen is used in place of the project's own, or is "".
+	generatorNote string
 }
 
 func (p *Plan) compilers() []compiler {
@@ -41,6 +45,11 @@ type compiled struct {
 	compiler compiler
 	verdicts map[*api.Kind]apiserver.Verdict
 	files    map[*api.Kind]func() ([]schema.File, error)
+
+	// pinnedFailure says why the project's own controller-gen gave no usable CRDs. The CRDs are then the built-in release's.
+	pinnedFailure error
+	// builtInOnly holds the faults that only the built-in release has. They have been taken out of Faults.
+	builtInOnly []schema.Fault
 }
 
 // prefetch says which results a command will need for each CRD. Those are computed in the background while the next CRD is
@@ -62,6 +71,12 @@ func (c compiler) compile(ctx context.Context, wanted prefetch) (*compiled, erro
 	if err != nil {
 		return nil, err
 	}
+	if c, err = c.startPinned(ctx); err != nil {
+		return nil, err
+	}
+	if c.pinned != nil {
+		defer c.pinned.stop()
+	}
 	return task.Await(ctx, func() (*compiled, error) {
 		c.Stage("reading types")
 		program, err := c.Workspace.Check(c.Overlay)
@@ -70,7 +85,11 @@ func (c compiler) compile(ctx context.Context, wanted prefetch) (*compiled, erro
 		}
 		options := c.CRDOptions.ModelOptions()
 		options.SkipKinds = c.SkipKinds
-		return c.compileModel(ctx, api.Build(program, options), wanted)
+		model := api.Build(program, options)
+		if c.pinned != nil {
+			return c.compileWithPinned(ctx, model, wanted)
+		}
+		return c.compileModel(ctx, model, wanted)
 	})
 }
 
@@ -136,10 +155,18 @@ func (c compiler) compileComplete(ctx context.Context, wanted prefetch) (*compil
 		return nil, err
 	case len(out.Kinds) == 0:
 		return nil, errNoKind
-	case !out.MatchesControllerGen():
+	case !out.isComplete():
 		return nil, generatorError{out.describeGeneratorFailure(ctx)}
 	}
 	return out, nil
+}
+
+// isComplete reports whether the CRDs are those that the project's controller-gen writes, which means that it does not fail.
+func (c *compiled) isComplete() bool {
+	if c.compiler.pinned != nil {
+		return c.pinnedFailure == nil
+	}
+	return c.MatchesControllerGen()
 }
 
 // isNoAPI reports whether an error says that there is no API at all, rather than a broken one.
@@ -155,16 +182,28 @@ func isNoMatch(err error) bool {
 // describeGeneratorFailure describes the first reason why controller-gen would fail, for use in an error message. It runs the generator
 // rules only to get their messages, so it runs them even if they are disabled.
 func (c *compiled) describeGeneratorFailure(ctx context.Context) string {
-	noVerdict := func(*api.Kind) apiserver.Verdict { return apiserver.NewVerdict(ctx, nil) }
-	outcome, err := rules.Run(generator.Rules(), &rules.APIInput{Result: c.Result, Verdict: noVerdict})
-	if err != nil {
+	outcome, err := c.explainFaults(ctx, c.Faults)
+	if err == nil && len(outcome.Findings) == 0 {
+		outcome, err = rules.Run(generator.Rules(), c.pinnedErrors())
+	}
+	switch {
+	case err != nil:
 		return err.Error()
+	case len(outcome.Findings) > 0:
+		f := outcome.Findings[0]
+		return fmt.Sprintf("%s:%d: %s [%s]", c.compiler.Paths.Display(f.File), f.Line, f.Message, f.Rule)
+	case c.pinnedFailure != nil:
+		return c.pinnedFailure.Error()
 	}
-	if len(outcome.Findings) == 0 {
-		return "it fails on a type in a dependency"
-	}
-	f := outcome.Findings[0]
-	return fmt.Sprintf("%s:%d: %s [%s]", c.compiler.Paths.Display(f.File), f.Line, f.Message, f.Rule)
+	return "it fails on a type in a dependency"
+}
+
+// explainFaults returns the findings that the generator rules make of some faults.
+func (c *compiled) explainFaults(ctx context.Context, faults []schema.Fault) (rules.Outcome, error) {
+	noVerdict := func(*api.Kind) apiserver.Verdict { return apiserver.NewVerdict(ctx, nil) }
+	result := new(*c.Result)
+	result.Faults = faults
+	return rules.Run(generator.Rules(), &rules.APIInput{Result: result, Verdict: noVerdict})
 }
 
 func (c *compiled) crds() []*apiserver.CRD {
@@ -187,8 +226,8 @@ func (c *compiled) suppressions() (all []policy.Suppression) {
 // resultWithoutFindings returns a result for the API that has no findings, but has its coverage, suppressions, sources, summary and
 // notes.
 func (c *compiled) resultWithoutFindings() result {
-	return result{
+	return merge(c.resultAboutGenerator(), result{
 		scope: policy.Scope{Parts: []policy.Coverage{newAPICoverage(c)}}, suppressions: c.suppressions(), sources: []source{c.Program},
 		summary: report.Summary{CRDs: len(c.Kinds)}, notes: c.compiler.unmatchedPatterns(c.Program.Workspace),
-	}
+	})
 }

@@ -9,11 +9,11 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/emit"
-	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/meta"
-	"github.com/crdlint/crdlint/internal/schema/pinned"
+	"github.com/crdlint/crdlint/internal/schema/controllergen"
 )
 
 // generated is a checked API for a command that also needs its CRD files.
@@ -23,9 +23,8 @@ type generated struct {
 	failure error
 }
 
-// checkForFiles is like check, for a command that needs the CRD files. If the project pins a controller-gen release, it
-// runs that release.
-func (c compiler) checkForFiles(ctx context.Context) (g *generated, err error) {
+// checkForFiles is like check, for a command that needs the CRD files.
+func (c compiler) checkForFiles(ctx context.Context) (*generated, error) {
 	shipped := c.startLoadingShipped(ctx)
 	// A kustomization may list a CRD file that generate has not written yet, so errors from loading the shipped CRDs are
 	// ignored here. resultWithShippedFindings reports them later.
@@ -33,30 +32,22 @@ func (c compiler) checkForFiles(ctx context.Context) (g *generated, err error) {
 		copies, _ := shipped()
 		return copies, nil
 	}
-	if c.Generator.IsBuiltIn() {
-		g, err = c.checkBuiltIn(ctx, ignoringErrors)
-	} else {
-		g, err = c.checkPinned(ctx, ignoringErrors)
-	}
+	one, err := c.check(ctx, prefetch{verdicts: true, files: true}, ignoringErrors)
 	if err != nil {
 		return nil, err
 	}
-	g.shipped = shipped
+	one.shipped = shipped
+	g := &generated{checked: one}
+	switch {
+	case one.result.unchecked != nil:
+		g.failure, one.result.unchecked = fmt.Errorf("nothing was written, because %w", one.result.unchecked), nil
+	case !one.isComplete():
+		g.failure = fmt.Errorf("nothing was written, because the generator cannot produce complete CRDs: %s; %s", one.describeGeneratorFailure(ctx), suppressedButNeeded)
+	}
 	return g, nil
 }
 
-func (c compiler) checkBuiltIn(ctx context.Context, shipped awaitShippedFunc) (*generated, error) {
-	one, err := c.check(ctx, prefetch{verdicts: true, files: true}, shipped)
-	if err != nil {
-		return nil, err
-	}
-	g := &generated{checked: one}
-	if !one.MatchesControllerGen() {
-		g.failure = fmt.Errorf("no CRD was written, because the generator cannot produce complete CRDs: %s; "+
-			"a comment, a setting or the baseline suppresses that error, but it has to be fixed", one.describeGeneratorFailure(ctx))
-	}
-	return g, nil
-}
+const suppressedButNeeded = "a comment, a setting or the baseline suppresses that error, but it has to be fixed"
 
 // toEmitAPI returns the API with the files of its CRDs.
 func (g *generated) toEmitAPI(ctx context.Context) (*emit.API, error) {
@@ -71,7 +62,7 @@ func (g *generated) toEmitAPI(ctx context.Context) (*emit.API, error) {
 		}
 		for _, content := range encoded {
 			file := emit.NewFile(g.API, kind, content)
-			file.Pinned = g.compiler.Generator != pinned.Generator{}
+			file.Pinned = g.compiler.Generator != controllergen.Generator{}
 			// If two kinds have the same plural, the later file replaces the earlier one, as it does with controller-gen.
 			if i := slices.IndexFunc(out.CRDs, func(other emit.File) bool { return other.Name == file.Name }); i >= 0 {
 				out.CRDs[i] = file
@@ -89,7 +80,7 @@ func (g *generated) toEmitAPI(ctx context.Context) (*emit.API, error) {
 // GenerateIgnoringFindings returns the plan's first API with its CRD files, even if the rules report errors. It returns nil if the
 // generator fails.
 func GenerateIgnoringFindings(ctx context.Context, p *Plan) (*emit.API, error) {
-	g, err := p.compilers()[0].checkForFiles(ctx)
+	g, err := p.withPinUse(installOrFail).compilers()[0].checkForFiles(ctx)
 	if err != nil || g.failure != nil {
 		return nil, err
 	}
@@ -99,6 +90,8 @@ func GenerateIgnoringFindings(ctx context.Context, p *Plan) (*emit.API, error) {
 // generation is the outcome of generating every API.
 type generation struct {
 	apis []*generated
+	// ofOthers holds the errors of the generators other than crd.
+	ofOthers result
 	// outcome omits the findings about the shipped CRDs, because those never prevent writing the files.
 	outcome *Outcome
 	// emitted and folders are nil if the outcome has errors.
@@ -107,13 +100,38 @@ type generation struct {
 	notes   []string
 }
 
-// generate checks every API, and generates its files in memory. g.outcome may be set even if an error is returned.
+// generate checks every API, and generates all files in memory. g.outcome may be set even if an error is returned.
 func generate(ctx context.Context, p *Plan) (g generation, err error) {
-	if g.apis, err = lists.TryMap(p.compilers(), func(c compiler) (*generated, error) { return c.checkForFiles(ctx) }); err != nil {
+	p = p.withPinUse(installOrFail)
+	compilers, err := lists.TryMap(p.compilers(), func(c compiler) (compiler, error) { return c.withWorkspace(ctx) })
+	if err != nil {
 		return g, err
 	}
-	g.outcome, err = finish(p, lists.Map(g.apis, func(one *generated) result { return one.result })...)
+	others, err := p.startOtherGenerators(ctx, lists.Map(compilers, func(c compiler) *load.Workspace { return c.Workspace }))
+	if err != nil {
+		return g, err
+	}
+	defer others.stop()
+	if g.apis, err = lists.TryMap(compilers, func(c compiler) (*generated, error) { return c.checkForFiles(ctx) }); err != nil {
+		return g, err
+	}
+	p.Stage("running controller-gen")
+	otherOutputs := others.wait()
+	if ctx.Err() != nil {
+		return g, context.Cause(ctx)
+	}
+	if g.ofOthers, err = p.resultOfOtherGenerators(ctx, otherOutputs); err != nil {
+		return g, err
+	}
+	for _, one := range g.apis {
+		one.result.found = one.result.found.WithDismissed(func(f report.Finding) bool { return isFixedByDeepCopies(f, otherOutputs) })
+	}
+	g.outcome, err = finish(p, append(lists.Map(g.apis, func(one *generated) result { return one.result }), g.ofOthers)...)
 	if err != nil || g.outcome.Count(report.Error) > 0 {
+		return g, err
+	}
+	otherFolders, err := lists.TryMap(otherOutputs, otherOutput.folder)
+	if err != nil {
 		return g, err
 	}
 	emitted, err := lists.TryMap(g.apis, func(one *generated) (*emit.API, error) { return one.toEmitAPI(ctx) })
@@ -125,14 +143,14 @@ func generate(ctx context.Context, p *Plan) (g generation, err error) {
 		return planned, err
 	})
 	if err == nil {
-		g.emitted, g.folders, g.notes = emitted, planned.folders, planned.notes
+		g.emitted, g.folders, g.notes = emitted, append(planned.folders, otherFolders...), planned.notes
 	}
 	return g, err
 }
 
 func (g generation) resultWithShippedFindings(ctx context.Context) (result, error) {
 	results, err := lists.TryMap(g.apis, func(one *generated) (result, error) { return one.resultWithShippedFindings(ctx) })
-	return merge(results...), err
+	return merge(append(results, g.ofOthers)...), err
 }
 
 func (g generation) checkLostVersions(ctx context.Context, paths report.Paths) ([]string, error) {
@@ -169,7 +187,7 @@ func Update(ctx context.Context, p *Plan) (*Outcome, []UpdatedFolder, error) {
 	}
 	notes, err := g.checkLostVersions(ctx, p.Paths)
 	if err != nil {
-		return g.outcome, nil, fmt.Errorf("no CRD was written: %w", err)
+		return g.outcome, nil, fmt.Errorf("nothing was written: %w", err)
 	}
 	written, err := emit.Write(g.folders, p.Paths)
 	if err != nil {
@@ -180,7 +198,7 @@ func Update(ctx context.Context, p *Plan) (*Outcome, []UpdatedFolder, error) {
 		updated[i] = UpdatedFolder{folder, written[i]}
 		notes = append(notes, folder.SymlinkEscapeNotes(p.Paths)...)
 	}
-	if slices.ContainsFunc(updated, func(u UpdatedFolder) bool { return u.Output.About().Setting == config.OutputDir && u.Written > 0 }) {
+	if slices.ContainsFunc(updated, func(u UpdatedFolder) bool { return u.Written > 0 }) {
 		for _, one := range g.apis {
 			one.shipped = one.compiler.startLoadingShipped(ctx) // reload, since a kustomization may include the new files
 		}
@@ -219,7 +237,28 @@ func Compare(ctx context.Context, p *Plan) (*Outcome, error) {
 		return nil, err
 	}
 	outcome.FailingRule = meta.ShippedDrift
+	outcome.FailureReason = describeDrift(outcome.Report, p.FailOn)
 	return outcome, unsafeToRead
+}
+
+// describeDrift says which files make generate --check fail, or returns "" if none does.
+func describeDrift(r *report.Report, failOn report.Severity) string {
+	outdated := lists.Filter(r.Findings, func(f report.Finding) bool {
+		return f.Rule == meta.CRDDrift && (f.Severity == report.Error || failOn == report.Warning)
+	})
+	var reasons []string
+	if len(outdated) == 1 {
+		reasons = append(reasons, "1 generated file is not up to date")
+	} else if len(outdated) > 1 {
+		reasons = append(reasons, report.Quantity(len(outdated), "generated file")+" are not up to date")
+	}
+	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Rule == meta.ShippedDrift }) {
+		reasons = append(reasons, "the shipped CRDs are behind the Go types")
+	}
+	if reasons == nil {
+		return ""
+	}
+	return "--check fails because " + report.Series(reasons, "and")
 }
 
 func (g generation) findOutdatedFiles(ctx context.Context, p *Plan) (result, error) {

@@ -20,7 +20,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/catalog"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/schema"
-	"github.com/crdlint/crdlint/internal/schema/pinned"
+	"github.com/crdlint/crdlint/internal/schema/controllergen"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
@@ -34,6 +34,8 @@ type Plan struct {
 	APIs []*Target
 	// Top is the API that the top level of the settings describes.
 	Top *Target
+	// OtherOutputs describes the deep copies, roles and webhook configurations that generate writes.
+	OtherOutputs OtherOutputs
 
 	KubeVersion apiserver.Release
 	// KubeVersionIsSet is false if KubeVersion is only the default, because neither the settings nor a flag name a
@@ -50,7 +52,21 @@ type Plan struct {
 	Piped []byte
 	// Stage is called with the name of each stage as it starts, to show progress. It may be called from any goroutine.
 	Stage func(name string)
+	// Announce is called with a sentence before a step that takes minutes. It may be called from any goroutine.
+	Announce func(sentence string)
+	// Installer finds the pinned releases of controller-gen. A caller whose command may install one has to close it.
+	Installer *controllergen.Installer
+	// WritesBaseline makes every command install the pinned release, so that the baseline does not depend on the machine.
+	WritesBaseline bool
+	// ApplyFlags overrides the settings of an API with the command's flags. crdlint breaking needs it for the settings of the
+	// old commit.
+	ApplyFlags func(*Target)
 
+	// settings is what the plan was made from, before any flag or argument changed it.
+	settings *config.Settings
+	// declaredPackages holds the packages of each API in those settings.
+	declaredPackages []load.Config
+	pinUse           pinUse
 	// leftOut holds the output paths of the entries of the apis setting that this run does not include.
 	leftOut []config.Outputs
 }
@@ -60,7 +76,7 @@ type Target struct {
 	Packages   load.Config
 	Outputs    config.Outputs
 	CRDOptions schema.Options
-	Generator  pinned.Generator
+	Generator  controllergen.Generator
 	// Shipped holds the places where users get the CRDs.
 	Shipped   []string
 	SkipKinds []string
@@ -86,7 +102,10 @@ func ReadPlan(paths report.Paths, file string) (plan *Plan, err error) {
 
 // NewPlan validates the settings, and returns their plan.
 func NewPlan(paths report.Paths, s *config.Settings) (p *Plan, err error) {
-	p = &Plan{Paths: paths, House: s.House, Baseline: s.Baseline, FailOn: cmp.Or(report.Severity(s.FailOn), report.Error), Stage: func(string) {}}
+	p = &Plan{
+		Paths: paths, House: s.House, Baseline: s.Baseline, FailOn: cmp.Or(report.Severity(s.FailOn), report.Error), settings: s,
+		Stage: func(string) {}, Announce: func(string) {}, Installer: controllergen.NewInstaller(), ApplyFlags: func(*Target) {},
+	}
 	if p.Top, err = newTarget(s.API, s.Dir, paths.Dir); err != nil {
 		return nil, err
 	}
@@ -96,7 +115,16 @@ func NewPlan(paths report.Paths, s *config.Settings) (p *Plan, err error) {
 	if p.APIs == nil {
 		p.APIs = []*Target{p.Top}
 	}
+	if s.Generators != nil {
+		// As in newTarget: the project has outputs, so a run in a subfolder must still cover all of it.
+		p.Top.Packages.Dir = s.Dir
+	}
 	p.Project = p.APIs[0].Packages.Dir
+	p.OtherOutputs = OtherOutputs{Generators: s.Generators, Dir: s.Dir, ControllerGen: cmp.Or(p.Top.Generator, p.APIs[0].Generator)}
+	for _, t := range p.APIs {
+		p.declaredPackages = append(p.declaredPackages, t.Packages)
+		p.OtherOutputs.Tags = append(p.OtherOutputs.Tags, lists.Without(t.Packages.Tags, p.OtherOutputs.Tags)...)
+	}
 	if p.KubeVersion, err = apiserver.ParseRelease(s.KubeVersion.Text); err != nil {
 		return nil, s.KubeVersion.WrapError(err)
 	}
@@ -116,9 +144,12 @@ func newTarget(s config.API, dir, workDir string) (t *Target, err error) {
 	if t.CRDOptions, err = schema.ParseOptions(s.CRDOptions.Text, dir); err != nil {
 		return nil, s.CRDOptions.WrapError(err)
 	}
-	t.Generator.Release, err = pinned.ParseRelease(s.ControllerGen.Text)
+	t.Generator.Release, err = controllergen.ParseRelease(s.ControllerGen.Text)
 	return t, s.ControllerGen.WrapError(err)
 }
+
+// SettingsDir returns the folder of the settings file, or "" if there is none.
+func (p *Plan) SettingsDir() string { return p.settings.Dir }
 
 // LimitToPackages limits the plan to the packages that the user names on the command line. A package that belongs to an entry of
 // the apis setting keeps that entry's settings. Any other package gets the top-level settings.

@@ -21,6 +21,7 @@ type result struct {
 	suppressions []policy.Suppression
 	summary      report.Summary
 	notes        []string
+	generators   []report.Generator
 	// unchecked is why a part of the input was not checked.
 	unchecked error
 	sources   []source
@@ -44,7 +45,8 @@ func merge(results ...result) (all result) {
 		all.scope.ByFile = all.scope.ByFile || r.scope.ByFile
 		all.suppressions = append(all.suppressions, r.suppressions...)
 		all.summary = all.summary.Plus(r.summary)
-		all.notes = append(all.notes, r.notes...)
+		all.notes = append(all.notes, lists.Without(r.notes, all.notes)...)
+		all.generators = append(all.generators, lists.Without(r.generators, all.generators)...)
 		all.unchecked = cmp.Or(all.unchecked, r.unchecked)
 		all.sources = append(all.sources, r.sources...)
 	}
@@ -78,7 +80,10 @@ func (r result) outcome(findings []report.Finding) *Outcome {
 			}
 		}
 	}
-	return &Outcome{&report.Report{Findings: findings, Summary: r.summary, Notes: r.notes, Unchecked: r.unchecked, Sources: sources}, r.scope}
+	return &Outcome{
+		Report: &report.Report{Findings: findings, Summary: r.summary, Generators: r.generators, Notes: r.notes, Unchecked: r.unchecked, Sources: sources},
+		Scope:  r.scope,
+	}
 }
 
 func (r result) textOf(file string) []byte {

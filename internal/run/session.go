@@ -10,6 +10,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/schema"
+	"github.com/crdlint/crdlint/internal/schema/controllergen"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
@@ -49,12 +50,18 @@ import (
 //     compiled, and by whether that schema is the root of a resource. An edit changes the key, so no entry is ever stale.
 //   - Forgets: at the start of each check (NextRound), the entries that the previous check did not use.
 //
+// A pinned controller-gen is too slow for every edit. It runs only while the files of the API are as they are on disk, as after
+// an open or a save.
+//
 // When a check is cancelled or times out, the Session drops all four caches of every API.
 
 // Session checks a project repeatedly while it is being edited, as if crdlint were run in the project's folder. Each check
 // reads the settings and the files again, and uses the caches above for what has not changed. A Session is not safe for
 // concurrent use.
 type Session struct {
+	// CacheDir is where the session looks for a pinned controller-gen. See controllergen.Installer.
+	CacheDir string
+
 	paths report.Paths
 	// apis holds the caches of each API, in the order in which the settings list the APIs.
 	apis []*apiCaches
@@ -69,7 +76,13 @@ type apiCaches struct {
 	schemas   schema.Cache
 	verdicts  apiserver.VerdictCache
 	celCache  *solver.CELCache
+	// builtInOnly holds the errors that the pinned release did not have at the last save. They stay hidden during typing, when
+	// only the built-in release runs.
+	builtInOnly map[findingKey]bool
 }
+
+// findingKey identifies a finding while the lines of its file move.
+type findingKey struct{ rule, declaration string }
 
 // Snapshot is the result of one check. It is not modified after Check returns it.
 type Snapshot struct {
@@ -89,7 +102,9 @@ type CheckedAPI struct {
 }
 
 // NewSession prepares repeated, cached checks of the project in dir. Nothing is loaded until the first Check.
-func NewSession(dir string) *Session { return &Session{paths: report.PathsFrom(dir)} }
+func NewSession(dir string) *Session {
+	return &Session{paths: report.PathsFrom(dir), CacheDir: controllergen.NewInstaller().CacheDir}
+}
 
 // Refresh tells the session that files may have changed on disk. The next check searches again for packages, and retries a
 // go list that failed.
@@ -159,7 +174,7 @@ func (s *Session) check(ctx context.Context, buffers load.Overlay) (*Snapshot, e
 	if err != nil {
 		return nil, err
 	}
-	p.Overlay = buffers
+	p.Overlay, p.Installer.CacheDir = buffers, s.CacheDir
 	snapshot := &Snapshot{}
 	var results []result
 	for i, c := range p.compilers() {
@@ -196,5 +211,25 @@ func (k *apiCaches) check(ctx context.Context, c compiler) (_ *checked, err erro
 	k.verdicts.NextRound()
 	k.celCache.NextRound()
 	c.CRDOptions.Cache, c.verdicts, c.celCache = &k.schemas, &k.verdicts, k.celCache
-	return c.check(ctx, prefetch{verdicts: true}, c.startLoadingShipped(ctx))
+	isTyping := c.Workspace.HasUnsavedEdits(c.Overlay)
+	if isTyping {
+		c.Plan = c.withPinUse(useBuiltIn)
+	}
+	one, err := c.check(ctx, prefetch{verdicts: true}, c.startLoadingShipped(ctx))
+	if err != nil {
+		return nil, err
+	}
+	if isTyping {
+		one.result.found = one.result.found.WithDismissed(func(f report.Finding) bool { return k.builtInOnly[findingKey{f.Rule, f.Declaration}] })
+		return one, nil
+	}
+	k.builtInOnly = map[findingKey]bool{}
+	if one.builtInOnly == nil {
+		return one, nil
+	}
+	unreported, err := one.explainFaults(ctx, one.builtInOnly)
+	for _, f := range unreported.Findings {
+		k.builtInOnly[findingKey{f.Rule, f.Declaration}] = true
+	}
+	return one, err
 }

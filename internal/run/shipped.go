@@ -89,7 +89,11 @@ func (c *compiled) recompileAsShipped(ctx context.Context, copies []*objects.CRD
 		}
 		return generated
 	}
-	return task.Await(ctx, func() (*compiled, error) { return again.compileModel(ctx, c.API, wanted) })
+	shipped, err := task.Await(ctx, func() (*compiled, error) { return again.compileModel(ctx, c.API, wanted) })
+	if err == nil {
+		shipped.pinnedFailure = c.pinnedFailure
+	}
+	return shipped, err
 }
 
 // dropFindingsFixedInShippedCRDs runs the rules again on each shipped copy, and dismisses the findings that appear on none
@@ -153,7 +157,7 @@ func (c *checked) resultWithShippedFindings(ctx context.Context) (result, error)
 	}
 	rejected.sources = lists.Map(copies, func(one *objects.CRDCopy) source { return one })
 	// Where the generator has failed, crdlint has put a placeholder in the schema, which any copy would differ from.
-	if !c.MatchesControllerGen() && c.compiler.CRDOptions.Replace == nil {
+	if !c.isComplete() {
 		return merge(c.result, rejected), nil
 	}
 	afterGenerate := func() []*objects.CRDCopy {

@@ -18,6 +18,7 @@ import (
 // Test runs the test files under paths, or those of the whole project if paths is empty. If coverage is true, it also
 // reports the CEL rules that no test exercises.
 func Test(ctx context.Context, p *Plan, paths []string, from SchemaSources, coverage bool, stdin io.Reader) (*Outcome, error) {
+	p = p.withPinUse(installOrFallBack)
 	p.Stage("reading tests")
 	if len(paths) == 0 {
 		paths = []string{p.Paths.Display(p.Project)}
@@ -61,7 +62,7 @@ func Test(ctx context.Context, p *Plan, paths []string, from SchemaSources, cove
 			r.suppressions = append(r.suppressions, c.suppressions()...)
 		}
 	}
-	outcome, err := finish(p, r)
+	outcome, err := finish(p, append(lists.Map(apis, (*compiled).resultAboutGenerator), r)...)
 	if err != nil {
 		return nil, err
 	}

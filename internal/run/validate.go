@@ -27,6 +27,7 @@ type Manifests struct {
 
 // Validate reports what the server would reject in manifests.
 func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources, stdin io.Reader) (*Outcome, error) {
+	p = p.withPinUse(installOrFallBack)
 	p.Stage("reading manifests")
 	set, err := task.Await(ctx, func() (*objects.Set, error) {
 		return objects.Load(ctx, p.Paths, input.Paths, stdin, objects.Options{Markdown: input.Markdown})
@@ -97,7 +98,8 @@ func addAPISchemasIfNeeded(ctx context.Context, p *Plan, v *validate.Validation,
 	switch {
 	case err == nil:
 		for _, c := range apis {
-			r.notes = append(r.notes, p.unmatchedPatterns(c.Program.Workspace)...)
+			r = merge(r, c.resultAboutGenerator(), result{notes: p.unmatchedPatterns(c.Program.Workspace)})
+			r.summary.Incomplete = r.summary.Incomplete || lacksSchema && c.Program.Workspace.UnmatchedPatterns() != nil
 		}
 	case from.FromAPI || ctx.Err() != nil:
 		return r, err
@@ -109,7 +111,7 @@ func addAPISchemasIfNeeded(ctx context.Context, p *Plan, v *validate.Validation,
 	default:
 		r.notes = []string{"only the CRDs in the input were used, not the Go types: " + err.Error()}
 	}
-	r.summary.Incomplete = lacksSchema && r.notes != nil
+	r.summary.Incomplete = r.summary.Incomplete || lacksSchema && err != nil && r.notes != nil
 	return r, nil
 }
 

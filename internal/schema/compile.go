@@ -83,6 +83,14 @@ func (r *Result) findUses() map[*api.Decl][]*api.Node {
 // were no faults and no workarounds.
 func (r *Result) MatchesControllerGen() bool { return len(r.Replaced) == 0 && len(r.Faults) == 0 }
 
+// IsTooLarge reports whether a schema is so large that any release of controller-gen would run out of time or memory on it.
+func (r *Result) IsTooLarge() bool {
+	return slices.ContainsFunc(r.Faults, func(f Fault) bool {
+		_, isTooLarge := f.(TooLarge)
+		return isTooLarge
+	})
+}
+
 // Compile generates the CRDs of a model, without changing the model. Where controller-gen would stop, Compile records a
 // fault and continues, so that one run finds all faults. It calls the generated callback for each kind as soon as that
 // kind's CRD is ready.

@@ -91,7 +91,7 @@ func (g *generator) generateCRD(kind *api.Kind) {
 		g.finishCRD(&definition)
 		kind.CRD = &definition
 	}
-	if g.options.Replace != nil {
+	if g.options.Replace != nil && !g.IsTooLarge() {
 		kind.CRD = g.options.Replace(kind, kind.CRD)
 	}
 	for _, version := range kind.Versions {

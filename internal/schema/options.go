@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -24,13 +23,13 @@ import (
 type Options struct {
 	text      string
 	generator crd.Generator
-	header    string
-	// headerPath is the absolute name of the header's file.
-	headerPath string
+	// headerFile is the content of the header's file, and header is the same with the year filled in.
+	headerFile []byte
+	header     string
 
 	// Replace, if set, is called with each generated CRD, and returns the CRD to use instead. It lets the rules check what
 	// another controller-gen release, or the project's own build, produces from the same types. The CRD argument is nil if
-	// the generator failed on the kind.
+	// the generator failed on the kind. It is not called for an API that IsTooLarge.
 	Replace func(*api.Kind, *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition
 	// Cache, if set, holds the schemas from the previous Compile. It must not be shared between workspaces.
 	Cache *Cache
@@ -60,12 +59,11 @@ func ParseOptions(text, dir string) (Options, error) {
 		}
 	}
 	if file := o.generator.HeaderFile; file != "" {
-		o.headerPath = safefile.AbsolutePath(dir, file)
-		header, err := yamldoc.ReadFile(o.headerPath)
+		header, err := yamldoc.ReadFile(safefile.AbsolutePath(dir, file))
 		if err != nil {
 			return Options{}, fmt.Errorf("headerFile: %w; correct the path or drop the option", err)
 		}
-		o.header = strings.ReplaceAll(string(header.Raw), " YEAR", " "+o.generator.Year)
+		o.headerFile, o.header = header.Raw, strings.ReplaceAll(string(header.Raw), " YEAR", " "+o.generator.Year)
 	}
 	return o, nil
 }
@@ -98,14 +96,23 @@ func (o Options) ModelOptions() api.Options {
 	}
 }
 
-// ControllerGenArg returns the options as an argument for controller-gen. The headerFile is absolute, so it works in any folder.
-func (o Options) ControllerGenArg() string {
-	if o.text == "" {
-		return "crd"
+// ForControllerGen returns the options for a controller-gen binary, except headerFile, and the content of that file.
+func (o Options) ForControllerGen() (options []string, header []byte) {
+	if text := WithoutHeaderFile(o.text); text != "" {
+		options = []string{text}
 	}
-	return "crd:" + headerOption.ReplaceAllLiteralString(o.text, "headerFile="+strconv.Quote(o.headerPath))
+	return options, o.headerFile
 }
 
-var headerOption = regexp.MustCompile("headerFile=(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|[^,]*)")
+// WithoutHeaderFile removes the option headerFile from options in controller-gen's syntax.
+func WithoutHeaderFile(text string) string {
+	text = strings.TrimPrefix(strings.TrimSpace(text), "crd:")
+	return strings.Trim(headerOption.ReplaceAllLiteralString(text, ""), ", ")
+}
+
+var headerOption = regexp.MustCompile("(?:^|,)\\s*headerFile\\s*=\\s*(?:\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|[^,]*)")
+
+// String returns the options as they were written.
+func (o Options) String() string { return o.text }
 
 func isTrue(option *bool) bool { return option != nil && *option }

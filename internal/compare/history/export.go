@@ -1,6 +1,7 @@
 // Package history reads the old state of an API from a git commit, for crdlint breaking --against.
 //
 // Resolve finds the commit, and WithExport copies its files to a temporary folder, called the export.
+// Export.CommittedCRDs returns the CRDs that the commit has in its output folder. If it has none,
 // Export.PackageConfig translates the Go package patterns of the work tree to that folder, and Commit.ReadOldAndNew does
 // the same for paths of CRD files. The package also detects when the export does not really show the old state, as with
 // a submodule that was not fetched, or a symlink that leaves the repository.

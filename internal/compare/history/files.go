@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/crdlint/crdlint/internal/base/filetree"
 	"github.com/crdlint/crdlint/internal/base/lists"
@@ -92,7 +91,7 @@ func (e Export) readCRDs(ctx context.Context, paths ...string) (pairing.Files, e
 // work tree does not.
 func (e Export) findMoved(ctx context.Context, now pairing.Files) (old pairing.Files) {
 	for entry := range filetree.Walk(e.dir, func(filetree.Entry) bool { return ctx.Err() != nil }) {
-		if _, err := os.Lstat(e.Top + strings.TrimPrefix(entry.Path, e.dir)); err == nil || entry.Type != filetree.File || entry.IsLink {
+		if _, err := os.Lstat(e.inWorkTree(entry.Path)); err == nil || entry.Type != filetree.File || entry.IsLink {
 			continue
 		}
 		found, _ := e.readCRDs(ctx, entry.Path) // a file that cannot be read is not a candidate

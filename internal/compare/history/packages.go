@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/crdlint/crdlint/internal/base/filetree"
 	"github.com/crdlint/crdlint/internal/base/lists"
@@ -24,14 +23,14 @@ type PackageConfig struct {
 	lacksVendor bool
 }
 
-// PackageConfig returns the configuration that loads an API from the export. It takes the current API (now), and the
-// configuration that loaded it from the work tree (named). The result has no patterns if the commit does not have the
-// API.
-func (e Export) PackageConfig(ctx context.Context, named load.Config, now *api.API) (PackageConfig, error) {
+// PackageConfig returns the configuration that loads an API from the export. The result has no patterns if the commit does
+// not have the API.
+func (e Export) PackageConfig(ctx context.Context, scope Scope) (PackageConfig, error) {
+	now := scope.Now
 	if err := e.checkFetched(lists.Map(now.Packages, func(pkg *api.Package) string { return pkg.Dir })); err != nil {
 		return PackageConfig{}, err
 	}
-	old, err := relocateConfig(named, e.Top, e.dir)
+	old, err := relocateConfig(scope.Named, e.Top, e.dir)
 	if err != nil {
 		return PackageConfig{}, err
 	}
@@ -42,7 +41,7 @@ func (e Export) PackageConfig(ctx context.Context, named load.Config, now *api.A
 	if lacksVendor {
 		old.Env = append(old.Env, "GOFLAGS="+os.Getenv("GOFLAGS")+" -mod=mod")
 	}
-	old.Patterns = append(old.Patterns, movedPackages(now, e.Top, e.dir)...)
+	old.Patterns = e.releasedPatterns(old, scope)
 	return PackageConfig{old, e, lacksVendor}, nil
 }
 
@@ -131,26 +130,34 @@ func hasGoFiles(dir string, inSubfolders bool) bool {
 	return false
 }
 
-// movedPackages finds API packages that have been moved or deleted since the old commit. It returns the folders in the
-// copy whose package is in one of the API's groups, and is not at the same path in the work tree. A group and version that
-// the user has left out of this run is left out here too.
-func movedPackages(now *api.API, top, copied string) []string {
-	groups := map[string]bool{}
-	for _, pkg := range now.Packages {
-		groups[pkg.Group] = groups[pkg.Group] || pkg.Named
+// releasedPatterns corrects today's patterns, which relocateConfig has moved to the export, so that they match what the commit
+// has released. It adds the packages of the API's groups that have since been moved, deleted or taken out of the settings, and
+// drops those that the commit had but did not release.
+func (e Export) releasedPatterns(relocated load.Config, scope Scope) []string {
+	stays := map[string]bool{}
+	for _, pkg := range scope.Now.FindPackagesIn(e.Top) {
+		stays[pkg.Dir] = true
 	}
-	leftOut, stays := map[[2]string]bool{}, map[string]bool{}
-	for _, pkg := range now.FindUnloaded(now.Program.Workspace.Repository(top, nil)) {
-		leftOut[[2]string{pkg.Group, pkg.Version}] = true
-	}
-	for _, pkg := range now.FindPackagesIn(top) {
-		stays[strings.TrimPrefix(pkg.Dir, top)] = true
-	}
-	var dirs []string
-	for _, pkg := range now.FindPackagesIn(copied) {
-		if groups[pkg.Group] && !leftOut[[2]string{pkg.Group, pkg.Version}] && !stays[strings.TrimPrefix(pkg.Dir, copied)] {
-			dirs = append(dirs, pkg.Dir)
+	var matched, added []string
+	dropsOne := false
+	for _, pkg := range scope.Now.FindPackagesIn(e.dir) {
+		copied := pkg.Dir
+		pkg.Dir = e.inWorkTree(copied)
+		isLeftOut := slices.ContainsFunc(scope.leftOut(), func(other api.PackageOutline) bool { return other.Group == pkg.Group && other.Version == pkg.Version })
+		// A second package for one of today's versions, such as its apply configurations, is not a part of the API.
+		isSecond := stays[pkg.Dir] && scope.hasVersion(pkg.Group, pkg.Version)
+		switch isMatched := len(relocated.Patterns) > 0 && relocated.Covers(copied); {
+		case isMatched && scope.WasReleased(pkg):
+			matched = append(matched, copied)
+		case isMatched:
+			dropsOne = true
+		case scope.hasGroup(pkg.Group) && !isLeftOut && !isSecond && scope.WasReleased(pkg):
+			added = append(added, copied)
 		}
 	}
-	return dirs
+	if dropsOne {
+		importPaths := lists.Filter(relocated.Patterns, func(pattern string) bool { return !filepath.IsAbs(pattern) })
+		return slices.Concat(importPaths, matched, added)
+	}
+	return append(relocated.Patterns, added...)
 }

@@ -22,7 +22,7 @@ func (r *reader) keys() []settingKey {
 				r.fail(n, "this crdlint reads version %d of the settings, not %q; correct the line, or use a newer crdlint", formatVersion, n.Value)
 			}
 		}},
-	}, r.apiKeys(&r.API), []settingKey{
+	}, r.apiKeys(&r.API), r.generatorKeys(), []settingKey{
 		{"apis", "Several APIs. Each entry inherits the keys that it leaves out.", listOf(objectOf(r.apiKeys(nil))), func(n *yaml.Node) { r.entries = items(n) }},
 		{"kubeVersion", "The oldest Kubernetes to support, such as 1.32.", jsonSchema{Type: []string{"string", "number"}}, func(n *yaml.Node) {
 			r.KubeVersion = r.value(n)

@@ -21,11 +21,13 @@ import (
 // Settings is the content of a settings file. File names in it are absolute. Some values, such as rule names, can only be
 // validated by the package that uses them. Those have the type Value, which keeps their position for error messages.
 type Settings struct {
-	// Dir is the folder of the file, or "" if there is none.
-	Dir string
+	// File is the settings file, and Dir is its folder. Both are "" if there is none.
+	File, Dir string
 	API
 	// APIs holds the entries of apis, each with what it inherits.
-	APIs            []API
+	APIs []API
+	// Generators holds those of the settings deepCopy, rbac and webhooks that are on.
+	Generators      []Generator
 	Baseline        string
 	KubeVersion     Value
 	FailOn          string
@@ -35,6 +37,14 @@ type Settings struct {
 	House           []HouseRule
 	// AcceptedBreaks holds the breaking changes that the project accepts, named as crdlint breaking prints them.
 	AcceptedBreaks []string
+}
+
+// Entries returns the entries of apis or, if there are none, the API of the top level.
+func (s *Settings) Entries() []API {
+	if s.APIs == nil {
+		return []API{s.API}
+	}
+	return s.APIs
 }
 
 // API is the settings that describe one set of packages and its CRDs.
@@ -87,11 +97,16 @@ type Ignore struct {
 	Paths []string
 }
 
+func defaultNames() []string { return []string{".crdlint.yaml", ".crdlint.yml"} }
+
+// IsDefaultName reports whether Find would take a file of that name.
+func IsDefaultName(name string) bool { return slices.Contains(defaultNames(), name) }
+
 // Find returns the nearest settings file between a folder and the top of its repository, or "".
 func Find(dir, top string) (string, error) {
 	for ; ; dir = filepath.Dir(dir) {
 		var found []string
-		for _, name := range []string{".crdlint.yaml", ".crdlint.yml"} {
+		for _, name := range defaultNames() {
 			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 				found = append(found, filepath.Join(dir, name))
 			}
@@ -108,15 +123,18 @@ func Find(dir, top string) (string, error) {
 }
 
 // Read returns the settings in a file. Error messages refer to the file as displayName.
-func Read(file, displayName string) (*Settings, error) {
-	content, err := yamldoc.ReadFile(file)
+func Read(file, displayName string) (*Settings, error) { return ReadAs(file, file, displayName) }
+
+// ReadAs is Read for a copy of a settings file. The paths in it are relative to the file itself, and not to the copy.
+func ReadAs(copied, file, displayName string) (*Settings, error) {
+	content, err := yamldoc.ReadFile(copied)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the settings in %s: %w; name a settings file with --config, or leave the flag out", displayName, err)
 	}
-	r := &reader{Settings: &Settings{Dir: filepath.Dir(file)}, name: displayName}
+	r := &reader{Settings: &Settings{File: file, Dir: filepath.Dir(file)}, name: displayName}
 	return r.Settings, r.read(content.Raw)
 }
 

@@ -45,6 +45,12 @@
 //
 // CheckWithBodies caches nothing between calls.
 //
+// # Packages for controller-gen
+//
+// When crdlint runs a controller-gen binary, it hands over a [PackageSet], so that the binary need not run go list again and
+// sees the overlay. [Workspace.PackageSet] gives packages with all their imports. [FindMarked] searches many packages for
+// marker comments without listing their imports, which is all that the RBAC and webhook generators need.
+//
 // # Other files
 //
 // [Repository] and [ScanFolder] search and parse files without listing or type-checking them, for questions such as whether

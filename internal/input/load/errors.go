@@ -121,5 +121,5 @@ var lineAndColumn = regexp.MustCompile(`^(.*?):(\d+)(?::(\d+))?$`)
 // isAllGenerated reports whether every Go file in a package's folder is excluded by controller-gen's build tag.
 func isAllGenerated(pkg *packages.Package) bool {
 	sources := sourcesIn(pkg.Dir, nil)
-	return sources != nil && !slices.ContainsFunc(sources, func(source Source) bool { return !source.containsAny("!" + generatorTag) })
+	return sources != nil && !slices.ContainsFunc(sources, func(source Source) bool { return !source.ContainsAny("!" + generatorTag) })
 }

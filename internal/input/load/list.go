@@ -25,6 +25,8 @@ type Config struct {
 
 	// unsaved holds an editor's unsaved buffers, which go list reads instead of the files on disk.
 	unsaved Overlay
+	// findModules returns the modules below a folder that a wildcard there covers. If it is nil, nestedModules does.
+	findModules func(root string) []string
 }
 
 // PatternsOrDefault returns the patterns, or ./... if there are none.
@@ -47,7 +49,7 @@ func list(ctx context.Context, cfg Config, configure func(*packages.Config)) ([]
 	if _, err := exec.LookPath("go"); err != nil {
 		return nil, ErrNoToolchain
 	}
-	queries, err := splitByModule(cfg.Dir, cfg.PatternsOrDefault())
+	queries, err := cfg.splitByModule()
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/report"
 )
 
 // ErrNoAPI means that the config has no patterns, and that no package below its folder looks like an API.
@@ -176,11 +177,23 @@ func isMatchedByWildcard(top, dir string) bool {
 	return below == "." || !slices.ContainsFunc(strings.Split(below, string(filepath.Separator)), isIgnoredName)
 }
 
+// HasUnsavedEdits reports whether a buffer of one of the user's own packages differs from its file on disk.
+func (w *Workspace) HasUnsavedEdits(buffers Overlay) bool {
+	own := w.ownFolders()
+	for file := range unsavedBuffers(buffers) {
+		if slices.Contains(own, filepath.Dir(file)) {
+			return true
+		}
+	}
+	return false
+}
+
 func unsavedBuffers(buffers Overlay) Overlay {
 	changed := maps.Clone(buffers)
 	maps.DeleteFunc(changed, func(file string, source []byte) bool {
 		saved, err := os.ReadFile(file)
-		return err == nil && bytes.Equal(saved, source)
+		// An editor drops the byte order mark when it opens a file.
+		return err == nil && bytes.Equal(bytes.TrimPrefix(saved, []byte(report.BOM)), bytes.TrimPrefix(source, []byte(report.BOM)))
 	})
 	return changed
 }

@@ -18,8 +18,12 @@ type moduleQuery struct {
 	Patterns []string
 }
 
-// splitByModule groups the user's arguments by the module that they belong to, so that each module is listed once.
-func splitByModule(dir string, args []string) ([]moduleQuery, error) {
+// splitByModule groups the patterns by the module that they belong to, so that each module is listed once.
+func (c Config) splitByModule() ([]moduleQuery, error) {
+	dir, findModules := c.Dir, c.findModules
+	if findModules == nil {
+		findModules = nestedModules
+	}
 	var queries []moduleQuery
 	add := func(module, pattern string) {
 		i := slices.IndexFunc(queries, func(q moduleQuery) bool { return q.Dir == module })
@@ -28,7 +32,7 @@ func splitByModule(dir string, args []string) ([]moduleQuery, error) {
 		}
 		queries[i].Patterns = append(queries[i].Patterns, pattern)
 	}
-	for _, arg := range args {
+	for _, arg := range c.PatternsOrDefault() {
 		folder, wildcard, err := SplitPattern(dir, arg)
 		if err != nil {
 			return nil, err
@@ -47,7 +51,7 @@ func splitByModule(dir string, args []string) ([]moduleQuery, error) {
 		}
 		var nested []string
 		if wildcard == "..." {
-			nested = nestedModules(folder)
+			nested = findModules(folder)
 		}
 		for _, module := range nested {
 			add(module, "./...")

@@ -78,17 +78,18 @@ type Source struct {
 
 // IsInOrImports reports whether the file is in a package, or imports it.
 func (s Source) IsInOrImports(pkg *Package) bool {
-	return realPath(filepath.Dir(s.Name)) == realPath(pkg.Dir) || s.containsAny(strconv.Quote(pkg.PkgPath))
+	return realPath(filepath.Dir(s.Name)) == realPath(pkg.Dir) || s.ContainsAny(strconv.Quote(pkg.PkgPath))
 }
 
-func (s Source) containsAny(words ...string) bool {
+// ContainsAny reports whether the file contains one of some words.
+func (s Source) ContainsAny(words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(s.Text, []byte(word)) })
 }
 
 // FilesWith returns the Go files that contain one of some words. The workspace caches the search of the disk, so that an
 // editor does not repeat it after each edit.
 func (r *Repository) FilesWith(words ...string) []Source {
-	matches := func(source Source) bool { return source.containsAny(words...) }
+	matches := func(source Source) bool { return source.ContainsAny(words...) }
 	onDisk := r.workspace.searches.Value(fmt.Sprintf("%q %q", r.top, words), func() (found []Source) {
 		for _, dir := range r.Folders() {
 			found = append(found, lists.Filter(sourcesIn(dir, nil), matches)...)

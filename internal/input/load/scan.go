@@ -144,7 +144,7 @@ func DeclaresType(dir, name string) bool {
 // returned as far as it could be parsed.
 func parseIfMentioned(dir, word string, overlay Overlay) []*ast.File {
 	sources := sourcesIn(dir, overlay)
-	if !slices.ContainsFunc(sources, func(source Source) bool { return source.containsAny(word) }) {
+	if !slices.ContainsFunc(sources, func(source Source) bool { return source.ContainsAny(word) }) {
 		return nil
 	}
 	var files []*ast.File

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
 	"golang.org/x/tools/go/packages"
 
 	"github.com/crdlint/crdlint/internal/base/safefile"
@@ -135,6 +136,33 @@ func (c Config) IntersectPatterns(dir string, patterns []string) []string {
 		}
 	}
 	return common
+}
+
+// Covers reports whether the patterns match the package in a folder. It compares only paths, so the folder need not exist.
+func (c Config) Covers(dir string) bool {
+	matches := func(pattern, name string) bool {
+		above, _, isTree := strings.Cut(filepath.ToSlash(pattern), "...")
+		name = filepath.ToSlash(name)
+		return name == above || isTree && strings.HasPrefix(name+"/", above)
+	}
+	dir = safefile.RealPath(dir)
+	return slices.ContainsFunc(c.PatternsOrDefault(), func(pattern string) bool {
+		path := safefile.RealPath(safefile.AbsolutePath(c.Dir, pattern))
+		if strings.HasSuffix(path, ".go") {
+			path = filepath.Dir(path)
+		}
+		return matches(path, dir) || matches(pattern, importPathOf(dir))
+	})
+}
+
+// importPathOf returns the import path that a package in a folder has, or "" if the folder is in no module.
+func importPathOf(dir string) string {
+	module := nearestFolderWith(dir, "go.mod")
+	content, err := os.ReadFile(filepath.Join(module, "go.mod"))
+	if module == "" || err != nil {
+		return ""
+	}
+	return modfile.ModulePath(content) + filepath.ToSlash(strings.TrimPrefix(dir, module))
 }
 
 // absolutePattern returns a pattern that means the same from any folder.

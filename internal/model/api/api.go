@@ -207,6 +207,29 @@ func (a *API) DeclOf(m *markers.Marker) *Decl { return a.decls[m.Node] }
 // DeclAt returns the declaration of a type spec or field, or nil.
 func (a *API) DeclAt(node ast.Node) *Decl { return a.decls[node] }
 
+// DeclAtLine returns the field, or else the type, that a line of a file belongs to, together with its comment. It returns nil
+// unless a kind uses that declaration.
+func (a *API) DeclAtLine(file string, line int) *Decl {
+	covers := func(node ast.Node, comment *ast.CommentGroup) bool {
+		start := node.Pos()
+		if comment != nil {
+			start = comment.Pos()
+		}
+		return a.Program.Fset.File(start).Name() == file && a.Program.Line(start) <= line && line <= a.Program.Line(node.End())
+	}
+	for _, f := range a.Fields {
+		if covers(f.Syntax, f.Syntax.Doc) {
+			return &f.Decl
+		}
+	}
+	for _, t := range a.Types {
+		if covers(t.Spec, t.Spec.Doc) || !t.GenDecl.Lparen.IsValid() && covers(t.Spec, t.GenDecl.Doc) {
+			return &t.Decl
+		}
+	}
+	return nil
+}
+
 // PackageOf returns the package that a file belongs to.
 func (a *API) PackageOf(file *ast.File) *Package { return a.files[file] }
 

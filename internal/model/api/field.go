@@ -3,6 +3,7 @@ package api
 import (
 	"go/ast"
 	"go/types"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -132,8 +133,12 @@ func (f *Field) Inline() bool { return f.JSONName == "" }
 // unexported or in a dependency. Other fields with no tag get a guessed name.
 func (f *Field) DroppedFromSchema() bool { return !f.Tag.Present && (!f.Exported() || !f.Pkg.Own) }
 
-// Required reports whether the schema requires the field.
+// Required reports whether the schema requires the field. Releases of controller-gen differ in this, so the generated schema
+// decides if there is one. Otherwise the answer is that of the built-in release.
 func (f *Field) Required() bool {
+	if n := f.Node; n != nil && n.Field == f {
+		return slices.Contains(n.Parent.Schema.Required, f.JSONName)
+	}
 	if m := f.Markers.Optionality(); m != nil {
 		return m.Keyword == markers.Required
 	}

@@ -43,7 +43,8 @@ func ignoringChangesCRD(d *api.Decl, m *markers.Marker, release string) bool {
 		return false
 	}
 	if m.Keyword == markers.Optional || m.Keyword == markers.Required {
-		optionalAnyway := d.Field.Tag.OmitsEmptyOrZero() || d.Pkg.DefaultsToOptional()
+		optionalAnyway := d.Field.Tag.Has("omitempty") || d.Field.Tag.Has("omitzero") && !markers.IsBefore(release, markers.OmitZeroIsOptionalSince) ||
+			d.Pkg.DefaultsToOptional()
 		markedOptional := m.Keyword == markers.Optional
 		return known.Optionality() == nil && optionalAnyway != markedOptional
 	}

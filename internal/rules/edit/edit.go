@@ -29,6 +29,21 @@ type Edits []change
 type change struct {
 	file *ast.File
 	edit func(source) report.Edit
+	adds []AddedMarker
+}
+
+// AddedMarker is a marker line that a fix gives to a file, type or field which had no marker of that name there.
+type AddedMarker struct {
+	Node ast.Node
+	Text string
+}
+
+// AddedMarkers returns the markers that the fix adds.
+func (f *Fix) AddedMarkers() (all []AddedMarker) {
+	for _, c := range f.edits {
+		all = append(all, c.adds...)
+	}
+	return all
 }
 
 // Fix is all the edits that fix one finding. They are applied together or not at all.
@@ -87,5 +102,5 @@ func (s source) replace(start, end token.Pos, text string) report.Edit {
 
 // Replace replaces the source text from start to end with text.
 func Replace(file *ast.File, start, end token.Pos, text string) Edits {
-	return Edits{{file, func(s source) report.Edit { return s.replace(start, end, text) }}}
+	return Edits{{file: file, edit: func(s source) report.Edit { return s.replace(start, end, text) }}}
 }

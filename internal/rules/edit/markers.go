@@ -21,12 +21,27 @@ func RewriteMarker(m *markers.Marker, text string) Edits {
 	if head, _, ok := strings.Cut(text, "="); ok && strings.HasPrefix(m.Text, head+"=") {
 		same = len(head) + 1
 	}
-	return Replace(m.File, m.Pos+token.Pos(same), m.End(), text[same:])
+	edits := Replace(m.File, m.Pos+token.Pos(same), m.End(), text[same:])
+	if same == 0 {
+		edits[0].adds = addedTo(m.Node, []string{text})
+	}
+	return edits
+}
+
+func addedTo(node ast.Node, lines []string) []AddedMarker {
+	return lists.Map(lines, func(line string) AddedMarker { return AddedMarker{node, line} })
+}
+
+func syntaxOf(d *api.Decl) ast.Node {
+	if d.Field != nil {
+		return d.Field.Syntax
+	}
+	return d.Type.Spec
 }
 
 // RewriteAsLines replaces a marker's text with several comment lines.
 func RewriteAsLines(m *markers.Marker, lines ...string) Edits {
-	return Edits{{m.File, func(s source) report.Edit {
+	return Edits{{file: m.File, adds: addedTo(m.Node, lines), edit: func(s source) report.Edit {
 		return s.replace(m.Pos, m.End(), strings.Join(lines, "\n"+s.linePrefix(m.Pos)))
 	}}}
 }
@@ -35,7 +50,7 @@ func RewriteAsLines(m *markers.Marker, lines ...string) Edits {
 func RemoveMarkers(list ...*markers.Marker) Edits {
 	var all Edits
 	for _, m := range list {
-		all = append(all, change{m.File, func(s source) report.Edit {
+		all = append(all, change{file: m.File, edit: func(s source) report.Edit {
 			before := s.linePrefix(m.Comment.Pos())
 			code := strings.TrimRight(before, " \t")
 			edit := s.replace(m.Comment.Pos()-token.Pos(len(before)-len(code)), m.Comment.End(), "")
@@ -56,7 +71,7 @@ func AddMarkers(d *api.Decl, lines ...string) Edits {
 	if len(missing) == 0 {
 		return nil
 	}
-	return Edits{{d.File, func(s source) report.Edit {
+	return Edits{{file: d.File, adds: addedTo(syntaxOf(d), missing), edit: func(s source) report.Edit {
 		indent, text := s.linePrefix(d.Start()), ""
 		if code := strings.TrimLeft(indent, " \t"); code != "" {
 			indent = indent[:len(indent)-len(code)] + "\t"
@@ -77,7 +92,7 @@ func MarkOptional(f *api.Field) *Fix {
 
 // AddMarkerAfter inserts a new marker line directly below the marker m.
 func AddMarkerAfter(m *markers.Marker, line string) Edits {
-	return Edits{{m.File, func(s source) report.Edit {
+	return Edits{{file: m.File, edit: func(s source) report.Edit {
 		return s.replace(m.End(), m.End(), "\n"+s.linePrefix(m.Pos)+line)
 	}}}
 }

@@ -121,7 +121,11 @@ var optionInName = regexp.MustCompile(`^(?:(.*?)[ ;:.|]+)?(omitempty|omitzero)$`
 
 func checkTagSyntax(p *rules.Pass, f *api.Field) {
 	findingWithTag := func(problem, value, effect string) rules.Finding {
-		return rules.Finding{Message: problem, Hint: fmt.Sprintf("use `json:%q`", value), Fix: edit.Unsafe(effect, edit.SetJSONTag(f, value))}
+		hint, edits := fmt.Sprintf("use `json:%q`", value), edit.SetJSONTag(f, value)
+		if marker := p.KeepOptional(f); marker != nil && strings.Contains(value, ",omitzero") && !strings.Contains(value, ",omitempty") {
+			hint, edits = hint+", and mark the field +optional", append(edits, marker...)
+		}
+		return rules.Finding{Message: problem, Hint: hint, Fix: edit.Unsafe(effect, edits)}
 	}
 	switch joined := optionInName.FindStringSubmatch(f.Tag.Name); {
 	case joined != nil:

@@ -56,7 +56,7 @@ func defaultReplacesZero() rules.Rule {
 				}
 				for n := range walk.UsesOutsideStatus(p, &f.Decl) {
 					if trip := p.Prover.At(n).RoundTrip(zeroJSONValue(p, f)); trip.Example != nil && trip.Sent == solver.Absent {
-						p.ReportIfProven(f.Place(), trip.Example, explainReplacedZero(f, zeroJSONValue(p, f)))
+						p.ReportIfProven(f.Place(), trip.Example, explainReplacedZero(p, f, zeroJSONValue(p, f)))
 					}
 					break
 				}
@@ -114,7 +114,7 @@ func pointerHint(f *api.Field) string {
 	return "make the field a pointer"
 }
 
-func explainReplacedZero(f *api.Field, zero any) rules.Finding {
+func explainReplacedZero(p *rules.Pass, f *api.Field, zero any) rules.Finding {
 	schema := f.Node.Schema
 	finding := rules.Finding{
 		Message: fmt.Sprintf("a Go client turns %s: %s into %s", f.JSONName, prover.ShortJSON(zero), phrase.Abbreviate(prover.ShortJSON(solver.Decode(schema.Default.Raw)))),
@@ -129,7 +129,10 @@ func explainReplacedZero(f *api.Field, zero any) rules.Finding {
 		}
 	case f.Pkg.HasOmitZero():
 		finding.Hint = "use omitzero in place of omitempty"
-		finding.Fix = edit.Unsafe(effect, edit.SetJSONTag(f, f.Tag.Without("omitempty", "omitzero")+",omitzero"))
+		if p.KeepOptional(f) != nil {
+			finding.Hint += ", and mark the field +optional, or controller-gen " + p.ControllerGen + " requires it"
+		}
+		finding.Fix = edit.Unsafe(effect, edit.SetJSONTag(f, f.Tag.Without("omitempty", "omitzero")+",omitzero"), p.KeepOptional(f))
 	default:
 		finding.Hint = "drop omitempty, and mark the field +optional"
 		finding.Fix = edit.Unsafe(effect, edit.SetJSONTag(f, f.Tag.Without("omitempty")), edit.AddMarkers(&f.Decl, "+optional"))

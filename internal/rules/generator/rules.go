@@ -28,6 +28,7 @@ func Rules() rules.Catalog {
 		markerType(),
 		listType(),
 		internal(),
+		generatorFailed(),
 		foreignType(),
 		schemaLimit(),
 		storageVersion(),

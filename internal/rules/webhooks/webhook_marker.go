@@ -1,17 +1,8 @@
 package webhooks
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"slices"
 	"strings"
-
-	"golang.org/x/tools/go/packages"
-	"sigs.k8s.io/controller-tools/pkg/genall"
-	"sigs.k8s.io/controller-tools/pkg/loader"
-	ctmarkers "sigs.k8s.io/controller-tools/pkg/markers"
-	"sigs.k8s.io/controller-tools/pkg/webhook"
 
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/operator"
@@ -45,7 +36,7 @@ func checkWebhookMarker(p *rules.CodePass, m *markers.Marker) {
 	// controller-gen stops at the first error, so add the commonly missing arguments first, to see whether it has
 	// another.
 	at := operator.MarkerSpan(m)
-	problem := webhookGeneratorError(strings.Join(slices.Concat([]string{m.Text}, additions), ","))
+	problem := markers.WebhookGeneratorError(strings.Join(slices.Concat([]string{m.Text}, additions), ","))
 	switch {
 	case problem != "":
 		p.Report(at, rules.Finding{
@@ -59,27 +50,4 @@ func checkWebhookMarker(p *rules.CodePass, m *markers.Marker) {
 		}
 		p.Report(at, rules.Finding{Message: "this webhook marker lacks " + report.Series(missing, "and") + ", so controller-gen refuses it", Hint: hint})
 	}
-}
-
-// webhookGeneratorError runs controller-gen's webhook generator on one marker, and returns its error message, or "" if it
-// succeeds.
-func webhookGeneratorError(marker string) string {
-	if _, err := markers.Parse(webhook.ConfigDefinition, marker); err != nil {
-		return markers.ParseErrorMessage(err)
-	}
-	registry := &ctmarkers.Registry{}
-	file, err := parser.ParseFile(token.NewFileSet(), "", "// "+marker+"\npackage p", parser.ParseComments)
-	if err == nil {
-		err = webhook.Generator{}.RegisterMarkers(registry)
-	}
-	if err == nil {
-		err = webhook.Generator{}.Generate(&genall.GenerationContext{
-			Collector: &ctmarkers.Collector{Registry: registry}, OutputRule: genall.OutputToNothing,
-			Roots: []*loader.Package{{Package: &packages.Package{Syntax: []*ast.File{file}}}},
-		})
-	}
-	if err != nil {
-		return err.Error()
-	}
-	return ""
 }

@@ -37,7 +37,9 @@ func Must[T any](value T, err error) func(testing.TB) T {
 // PlanIn returns the plan for running crdlint in dir. It reads the settings file in dir, if there is one.
 func PlanIn(tb testing.TB, dir string) *run.Plan {
 	tb.Helper()
-	return Must(run.ReadPlan(report.Paths{Dir: dir, Root: dir}, ""))(tb)
+	plan := Must(run.ReadPlan(report.Paths{Dir: dir, Root: dir}, ""))(tb)
+	plan.Installer.CacheDir = "" // no result may depend on the releases that this machine has installed
+	return plan
 }
 
 // EnableAndDisable turns rules on and off in plan, and returns the same plan.

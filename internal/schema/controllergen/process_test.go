@@ -1,6 +1,6 @@
 //go:build unix
 
-package pinned
+package controllergen
 
 import (
 	"context"
@@ -22,7 +22,7 @@ func TestAGeneratorsChildrenEndWithIt(t *testing.T) {
 	cmd := exec.CommandContext(ctx, "sh", "-c", "(printf started >&3; sleep 30; printf survived >&3) & wait")
 	cmd.ExtraFiles = []*os.File{child}
 	done := make(chan error)
-	go func() { done <- errors.Join(run(cmd), child.Close()) }()
+	go func() { done <- errors.Join(run(cmd, io.Discard), child.Close()) }()
 
 	if _, err := io.ReadFull(fromChild, make([]byte, len("started"))); err != nil {
 		t.Fatal(err)

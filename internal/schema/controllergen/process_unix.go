@@ -1,6 +1,6 @@
 //go:build unix
 
-package pinned
+package controllergen
 
 import (
 	"os/exec"
