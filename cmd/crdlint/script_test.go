@@ -33,6 +33,7 @@ func TestScripts(t *testing.T) {
 	}
 	// With the dependencies in the cache, no script needs the network.
 	testkit.Run(t, testkit.RepoPath("testdata/module"), "go", "mod", "download")
+	controllerGen := testkit.ControllerGen(t)
 	testscript.Run(t, testscript.Params{
 		Dir: testkit.RepoPath("testdata/script"), UpdateScripts: testkit.IsUpdatingGolden(),
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace},
@@ -42,6 +43,7 @@ func TestScripts(t *testing.T) {
 			}
 			env.Setenv("GOPROXY", "off")
 			env.Setenv("XDG_CACHE_HOME", t.TempDir())
+			env.Setenv("CONTROLLER_GEN", controllerGen)
 			env.Setenv("REPO", testkit.RepoPath("."))
 			for _, role := range []string{"AUTHOR", "COMMITTER"} {
 				env.Setenv("GIT_"+role+"_NAME", "test")

@@ -48,11 +48,18 @@ func (p *Pass) withoutUnsupportedFix(f Finding) Finding {
 			continue
 		}
 		if named, since := namedTypeUnder(d.Expr, m.Keyword, setsType || d.Markers.Has(markers.Type)); markers.IsBefore(p.ControllerGen, since) {
-			f.Fix, f.Hint = nil, f.Hint+fmt.Sprintf("\nput that marker on the type %s, because controller-gen fails on it here before %s", named.Name, since)
+			f.Fix, f.Hint = nil, f.Hint+"\n"+namedTypeAdvice(named, since)
 			return f
 		}
 	}
 	return f
+}
+
+func namedTypeAdvice(named *api.Type, since string) string {
+	if named.Pkg.Own {
+		return fmt.Sprintf("put that marker on the type %s, because controller-gen fails on it here before %s", named.Name, since)
+	}
+	return fmt.Sprintf("that needs controller-gen %s or later, because earlier releases fail on it for a field of the type %s", since, named.Name)
 }
 
 // namedTypeUnder returns the named type that a field's marker would apply to, and the first release that allows that. since is

@@ -189,12 +189,18 @@ func (c *compiled) mayFollowFromFault(e controllergen.LineError, declaration *ap
 	if declaration == nil || !declaration.Pkg.Own || e.IsAboutUnknownType() {
 		return true
 	}
-	// The two may name different lines of one cause, such as a field and the declaration of its type.
-	return slices.ContainsFunc(c.Faults, func(f schema.Fault) bool {
-		other := f.Place().Decl
-		return other == declaration || other != nil && (other.ReferencedType() == declaration.Owner() || declaration.ReferencedType() == other.Owner()) ||
-			other != nil && other.Owner() == declaration.Owner() && (other.Field == nil || declaration.Field == nil)
-	})
+	return slices.ContainsFunc(c.Faults, func(f schema.Fault) bool { return mayShareCause(f.Place().Decl, declaration) })
+}
+
+// mayShareCause reports whether errors at two declarations may be about one thing, such as a field and the declaration of its
+// type. The first may be nil.
+func mayShareCause(a, b *api.Decl) bool {
+	if a == nil {
+		return false
+	}
+	oneUsesOther := a.ReferencedType() == b.Owner() || b.ReferencedType() == a.Owner()
+	isTypeAndItsField := a.Owner() == b.Owner() && (a.Field == nil || b.Field == nil)
+	return a == b || oneUsesOther || isTypeAndItsField
 }
 
 // resultOfPinned returns the findings about the pinned release's errors.

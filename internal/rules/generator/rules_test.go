@@ -38,3 +38,32 @@ func TestInternal(t *testing.T) {
 	r := &run.Outcome{Report: &report.Report{Findings: findings, Sources: report.Sources{findings[0].File: model.Program.Source(findings[0].File)}}}
 	testkit.Golden(t, testkit.TestdataPath(t, "internal.golden"), []byte(runtest.ReportText(t, plan, r)))
 }
+
+func TestGeneratorFailed(t *testing.T) {
+	t.Parallel()
+	dir := testkit.TempModule(t, testkit.CompleteFragment(`-- v1/types.go --
+// +kubebuilder:validation:MaxLength=10
+Color Color `+"`json:\"color\"`"+`
+
+type Color string
+-- controller/controller.go --
+package controller
+
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get,list
+// +kubebuilder:webhook:path=/a,mutating=false,groups=a,resources=b,verbs=create,versions=v1,name=a.example.com,sideEffects=None,admissionReviewVersions=v1
+// +kubebuilder:object:generate=perhaps
+
+func Reconcile() {}
+-- .crdlint.yaml --
+{controllerGen: v0.19.0, outputDir: crds, deepCopy: true, rbac: true, webhooks: true}`))
+	plan := runtest.PlanIn(t, dir)
+	plan.Installer.CacheDir = t.TempDir()
+	// For CRDs, it prints what v0.19.0 does.
+	testkit.InstallStandIn(t, plan.Installer.CacheDir, "v0.19.0", `[ "$1" = crd ] || exec "$real" "$@"
+echo "$PWD/v1/types.go:$(grep -n 'Color Color' v1/types.go | cut -d: -f1):8: must apply maxlength to a string"; exit 1`)
+	outcome, _, err := run.Generate(t.Context(), plan)
+	if err != nil || runtest.CountFindings(outcome, generator.Failed) != 4 {
+		t.Fatalf("want a finding from each of the four generators, got %v and\n%s", err, runtest.ReportText(t, plan, outcome))
+	}
+	testkit.Golden(t, testkit.TestdataPath(t, "generator-failed.golden"), []byte(runtest.ReportText(t, plan, outcome)))
+}
