@@ -24,6 +24,8 @@ var (
 	changeDir = regexp.MustCompile(`\bcd\s+([^\s;&]+)\s*(?:;|&&)`)
 	// unknownValue matches a variable that could not be expanded, or a call such as $(shell pwd).
 	unknownValue = regexp.MustCompile(`\$\((?:[^()]|\([^()]*\))*\)|\$\{[^{}]*\}|\$+\w+`)
+	// bracedList matches a list in controller-gen's syntax, which may have spaces, as in paths="{./api/..., ./pkg/...}".
+	bracedList = regexp.MustCompile(`=["']?\{[^{}]*\}`)
 )
 
 // unknown stands for a value that only running the build would show.
@@ -32,6 +34,7 @@ const unknown = "\x00"
 // arguments returns the words of the line, without their quotes.
 func (c command) arguments() []string {
 	line := unknownValue.ReplaceAllLiteralString(c.Value, unknown)
+	line = bracedList.ReplaceAllStringFunc(line, func(list string) string { return strings.Join(strings.Fields(list), "") })
 	return strings.Fields(strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace(line))
 }
 

@@ -13,7 +13,7 @@ func TestGeneratorsAreReadFromTheBuild(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ setting, makefile, want string }{
 		{config.RBAC, `$(CONTROLLER_GEN) rbac:roleName=boss crd webhook paths="./..."`, "[./...] config/rbac boss"},
-		{config.RBAC, "controller-gen rbac:roleName=a,fileName=b.yaml paths={./x,./y/...} output:rbac:dir=deploy", "[./x ./y/...] deploy a b.yaml"},
+		{config.RBAC, "controller-gen rbac:roleName=a,fileName=b.yaml paths='{./x, ./y/...}' output:rbac:dir=deploy", "[./x ./y/...] deploy a b.yaml"},
 		{config.RBAC, "NAME = boss\n\tcontroller-gen rbac:roleName=$(or $(OTHER),$(NAME)) paths=./... output:dir=$(shell pwd)/out", "[./...] out boss"},
 		{config.RBAC, "controller-gen rbac:roleName=a paths=./... output:stdout | yq", "not to a folder: Makefile:1"},
 		{config.RBAC, "controller-gen rbac:roleName=a paths=./... output:rbac:dir=/tmp/elsewhere", "not to a folder: Makefile:1"},
