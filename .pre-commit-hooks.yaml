@@ -18,7 +18,7 @@
 
 - id: crdlint-generate
   name: crdlint generate
-  description: Check the API, then write its CRDs. Set outputDir in .crdlint.yaml, or pass -o in args.
+  description: Check the API, then write its CRDs and the other outputs in the settings. Set outputDir in .crdlint.yaml, or pass -o in args.
   entry: crdlint generate
   language: golang
   pass_filenames: false
@@ -26,7 +26,7 @@
 
 - id: crdlint-check
   name: crdlint generate --check
-  description: Fail if the generated or the shipped CRDs are out of date. It needs no outputDir.
+  description: Fail if the generated files or the shipped CRDs are out of date. It needs no outputDir.
   entry: crdlint generate --check
   language: golang
   pass_filenames: false

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Regenerates the project's CRDs. With --verify it writes nothing, and fails if they are out of date.
+# Regenerates the project's CRDs, and the other outputs in its settings. With --verify it writes nothing, and fails if
+# they are out of date.
 # Other arguments go to crdlint generate. Set CRDLINT to choose the binary.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
