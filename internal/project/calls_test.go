@@ -56,6 +56,13 @@ func TestTheHeaderOfTheCRDsIsFound(t *testing.T) {
 	}
 }
 
+func TestAHeaderFileWithoutItsLastLineBreakGetsANote(t *testing.T) {
+	t.Parallel()
+	g := guessAbout(t, files{"crds/example.com_widgets.yaml": "# A licence.\n---\n" + crd("Widget", ""), "licence.txt": "# A licence."})
+	expectNote(t, g, "licence.txt holds the comment above the generated files, but lacks the line break")
+	expect(t, "options", g.APIs[0].Options[0].Value, "")
+}
+
 func TestCompareWithMakefile(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ settings, makefile, want string }{

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/base/filetree"
@@ -32,8 +33,24 @@ func headerOf(content []byte) string {
 // headerSource is a value for controller-gen's options headerFile and year.
 type headerSource struct{ file, year string }
 
-// findHeaderSource returns a file below top that holds a header. It tries the file likely
-// first, which may be "".
+// findHeader returns a file of the project that holds the header of a committed file. It tries the file likely first, which may
+// be "".
+func (g *Guess) findHeader(committed []byte, likely string) (source headerSource, found bool) {
+	header := headerOf(committed)
+	if source, found = findHeaderSource(header, likely, g.Paths.Dir); found || !strings.HasPrefix(header, "#") {
+		return source, found
+	}
+	// controller-gen adds no line break after a header, so it would put the start of the document into the comment.
+	if nearly, found := findHeaderSource(strings.TrimRight(header, "\n"), likely, g.Paths.Dir); found {
+		note := g.Paths.Display(nearly.file) + " holds the comment above the generated files, but lacks the line break at its end; " +
+			"add that, and init can use the file as headerFile"
+		if !slices.Contains(g.Notes, note) {
+			g.Notes = append(g.Notes, note)
+		}
+	}
+	return headerSource{}, false
+}
+
 func findHeaderSource(header, likely, top string) (source headerSource, found bool) {
 	if header == "" {
 		return source, false

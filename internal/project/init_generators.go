@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
@@ -68,7 +67,7 @@ func bestTrial(trials []func() trial) (best trial, wasTried bool) {
 // may add in a later step, or fill in with a year that only it knows.
 func (g *Guess) tryGenerator(ctx context.Context, plan *run.Plan, guess GeneratorGuess) trial {
 	first := g.runTrial(ctx, plan, guess)
-	source, found := findHeaderSource(headerOf(first.committed), guess.HeaderFile.Text, g.Paths.Dir)
+	source, found := g.findHeader(first.committed, guess.HeaderFile.Text)
 	if !found || source == (headerSource{guess.HeaderFile.Text, guess.Year}) {
 		return first
 	}
@@ -97,7 +96,7 @@ func (g *Guess) runTrial(ctx context.Context, plan *run.Plan, guess GeneratorGue
 
 // describeOutdated says how the first of some committed files differs from the generated one.
 func describeOutdated(outdated []emit.OutdatedFile) string {
-	const shownLines = 10
+	const shownLines = 5
 	first, text := outdated[0], outdated[0].Message
 	if len(outdated) > 1 {
 		text += fmt.Sprintf(" (the first of %d files)", len(outdated))
@@ -105,16 +104,22 @@ func describeOutdated(outdated []emit.OutdatedFile) string {
 	if first.Diff == "" {
 		return text
 	}
-	changed := lists.Filter(strings.Split(first.Diff, "\n"), func(line string) bool { return strings.HasPrefix(line, "-") || strings.HasPrefix(line, "+") })
-	return fmt.Sprintf("%s; from line %d on, generating would remove (-) and add (+):\n  %s",
-		text, first.At.Line, strings.Join(slices.Clip(changed[:min(len(changed), shownLines)]), "\n  "))
+	var shown []string
+	for _, sign := range []string{"-", "+"} {
+		changed := lists.Filter(strings.Split(first.Diff, "\n"), func(line string) bool { return strings.HasPrefix(line, sign) })
+		if len(changed) > shownLines {
+			changed = append(changed[:shownLines], "...")
+		}
+		shown = append(shown, changed...)
+	}
+	return fmt.Sprintf("%s; from line %d on, generating would remove (-) and add (+):\n  %s", text, first.At.Line, strings.Join(shown, "\n  "))
 }
 
 func indent(text string) string { return strings.ReplaceAll(text, "\n", "\n  ") }
 
 // withHeader returns each set of crd options with the header of the committed CRDs, if they have one that a file holds.
 func (g *Guess) withHeader(sets []SourcedValue, committed []byte) []SourcedValue {
-	source, found := findHeaderSource(headerOf(committed), "", g.Paths.Dir)
+	source, found := g.findHeader(committed, "")
 	if !found {
 		return nil
 	}
