@@ -5,11 +5,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"time"
 
@@ -88,14 +85,4 @@ func (e *editor) await(ctx context.Context, sendErr error) error {
 		}
 	}
 	return sendErr
-}
-
-// mebibytes returns the server's resident memory.
-func (e *editor) mebibytes() (int, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", e.process.Process.Pid))
-	if err != nil {
-		return 0, fmt.Errorf("the language server's memory is read from Linux's /proc: %w", err)
-	}
-	pages, err := strconv.Atoi(strings.Fields(string(status))[1])
-	return pages * os.Getpagesize() >> 20, err
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -105,7 +106,7 @@ func editAtRandom(crdlint string, files []string) (waits []time.Duration, memory
 		}
 		line := fmt.Sprintf([]string{"\t// Edit %d.\n", "\t// +kubebuilder:title=Edit%d\n"}[i%2], i)
 		wait, editErr := e.edit(ctx, f.file, f.text[:f.at]+line+f.text[f.at:])
-		used, memoryErr := e.mebibytes()
+		used, memoryErr := residentMebibytes(strconv.Itoa(e.process.Process.Pid))
 		if err := errors.Join(editErr, memoryErr); err != nil {
 			return nil, memory, err
 		}

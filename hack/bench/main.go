@@ -1,8 +1,8 @@
 //go:build hack && unix
 
-// Command bench times crdlint against controller-gen on the corpus, on the controllers of an operator, against itself
-// on inputs ten times as large, and as a language server. Its arguments are the two binaries, and any other builds of
-// crdlint to time on that operator. It prints Markdown tables.
+// Command bench times crdlint against controller-gen on the corpus and in the builds of three operators, on the controllers
+// of an operator, against itself on inputs ten times as large, and as a language server. Its arguments are the two binaries,
+// and any other builds of crdlint to time on those controllers. It prints Markdown tables.
 package main
 
 import (
@@ -34,6 +34,9 @@ func run(crdlint, generator string, others []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 	if err := compareOnCorpus(crdlint, generator, scratch); err != nil {
+		return err
+	}
+	if err := compareWithMakefiles(crdlint, scratch); err != nil {
 		return err
 	}
 	if err := compareOnOperator(append([]string{crdlint}, others...)); err != nil {
