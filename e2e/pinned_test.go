@@ -10,8 +10,10 @@ import (
 	"testing"
 
 	"golang.org/x/mod/semver"
+	"golang.org/x/tools/txtar"
 
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -48,6 +50,80 @@ func TestPinnedReleasesWriteTheirOwnBytes(t *testing.T) {
 		run(t, dir, "diff", "-r", "ours", "theirs").want(t, 0)
 		crdlint(t, dir, "generate", "--check").want(t, 0)
 		crdlint(t, dir, "generate", "--check", "--controller-gen=").want(t, 1)
+	}
+}
+
+func TestAllFourOutputsAreThoseOfControllerGen(t *testing.T) {
+	t.Parallel()
+	generators := map[string]string{schema.ToolsVersion(): testkit.ControllerGen(t)}
+	for _, release := range olderReleases() {
+		generators[release] = installed(t, release)
+	}
+	for release, generator := range generators {
+		files := append(testkit.OperatorWithAllMarkers(t), txtar.File{Name: ".crdlint.yaml", Data: []byte("controllerGen: " + release +
+			"\noutputDir: config/crd/bases\ndeepCopy: {headerFile: hack/header.go.txt, year: 2031}\nrbac: true\nwebhooks: true\n")})
+		ours, theirs := testkit.TempModule(t, files), testkit.TempModule(t, files)
+		// These are the two calls in kubebuilder's Makefile.
+		run(t, theirs, generator, "object:headerFile=hack/header.go.txt,year=2031", "paths=./...").want(t, 0)
+		run(t, theirs, generator, "rbac:roleName=manager-role", "crd", "webhook", "paths=./...", "output:crd:artifacts:config=config/crd/bases").want(t, 0)
+		for _, name := range []string{"api/v1/zz_generated.deepcopy.go", "config/crd/bases/example.com_widgets.yaml", "config/rbac/role.yaml", "config/webhook/manifests.yaml"} {
+			testkit.Read(t, filepath.Join(theirs, name))
+		}
+		// The second run takes its files from the cache.
+		for range 2 {
+			check(t, os.RemoveAll(filepath.Join(ours, "config")))
+			crdlint(t, ours, "generate").want(t, 0)
+			run(t, ".", "diff", "-r", ours, theirs).want(t, 0)
+		}
+		crdlint(t, theirs, "generate", "--check").want(t, 0)
+	}
+}
+
+// TestOmitZeroAcrossReleases checks both crdlint's table of releases and its verdict on an object, against the real release.
+func TestOmitZeroAcrossReleases(t *testing.T) {
+	t.Parallel()
+	for _, release := range append(olderReleases(), schema.ToolsVersion()) {
+		dir := testkit.TempModule(t, testkit.CompleteFragment("Size int32 `json:\"size,omitzero\"`"))
+		testkit.Write(t, filepath.Join(dir, "a.yaml"), []byte("{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {}}"))
+		o := crdlint(t, dir, "validate", "a.yaml", "--controller-gen", release)
+		if isRequired := o.status == 1; isRequired != markers.IsBefore(release, markers.OmitZeroIsOptionalSince) || o.status > 1 {
+			t.Errorf("%s: %s", release, o)
+		}
+	}
+}
+
+func TestMarkersOnNamedTypes(t *testing.T) {
+	t.Parallel()
+	const prefix = "+kubebuilder:validation:"
+	uses := []struct {
+		keyword                  markers.Keyword
+		marker, goType, jsonType string
+	}{
+		{markers.MaxLength, prefix + "MaxLength=3", "string", "string"},
+		{markers.Pattern, prefix + "Pattern=a", "string", "string"},
+		{markers.Enum, prefix + "Enum=a", "string", "string"},
+		{markers.Minimum, prefix + "Minimum=3", "int32", "integer"},
+		{markers.MaxItems, prefix + "MaxItems=3", "[]string", "array"},
+		{markers.MaxProperties, prefix + "MaxProperties=3", "map[string]string", "object"},
+		{markers.ListType, "+listType=set", "[]string", "array"},
+		{markers.MapType, "+mapType=atomic", "map[string]string", "object"},
+	}
+	for _, release := range olderReleases() {
+		generator := installed(t, release)
+		for _, u := range uses {
+			for _, hasTypeMarker := range []bool{false, true} {
+				code := "// " + u.marker + "\nA Named `json:\"a\"`\n\ntype Named " + u.goType
+				if hasTypeMarker {
+					code = "// " + prefix + "Type=" + u.jsonType + "\n" + code
+				}
+				o := run(t, testkit.TempModule(t, testkit.CompleteFragment(code)), generator, "crd", "paths=./...", "output:none")
+				mayFail := markers.IsBefore(release, markers.AppliesToNamedTypeSince(u.keyword, hasTypeMarker))
+				// With a Type marker, the table errs on the safe side: some releases apply listType and mapType before it.
+				if fails := o.status != 0; fails && !mayFail || !fails && mayFail && !hasTypeMarker {
+					t.Errorf("whether %s fails should be %t, on\n%s\n%s", release, mayFail, code, o)
+				}
+			}
+		}
 	}
 }
 
