@@ -102,7 +102,8 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(target), match[1])
 			}
-			headings := strings.ReplaceAll(strings.ToLower(string(testkit.Read(t, target))), " ", "-")
+			// GitHub makes an anchor of a heading in this way.
+			headings := strings.NewReplacer(" ", "-", ",", "", "'", "").Replace(strings.ToLower(string(testkit.Read(t, target))))
 			if match[2] != "" && !strings.Contains(headings, "#-"+match[2]+"\n") {
 				t.Errorf("%s: %s leads to no heading", name, match[0])
 			}

@@ -74,6 +74,9 @@ func describeReplaceableFile(output Output, file File) string {
 // conflictMarker matches the lines that git puts around a merge conflict.
 var conflictMarker = regexp.MustCompile(`(?m)^(?:<{7,}|\|{7,}|={7,}|>{7,})(?: .*)?(?:\n|$)`)
 
+// conflict matches a whole merge conflict, with or without the common base between its two sides.
+var conflict = regexp.MustCompile(`(?ms)^<{7,}[^\n]*\n(?P<ours>.*?)(?:^\|{7,}.*?)?^={7,}\n(?P<theirs>.*?)^>{7,}[^\n]*\n?`)
+
 // isEarlierOutput reports whether the current content of a file is empty or was generated earlier, so that replacing it
 // loses nothing. Git conflict markers are ignored, because regenerating is the usual way to resolve a conflict in a
 // generated file.
@@ -82,8 +85,11 @@ func isEarlierOutput(output Output, current []byte, file File) bool {
 	if err != nil {
 		return false
 	}
-	text := conflictMarker.ReplaceAll(withUnixLines(decoded.Text), nil)
-	return len(bytes.TrimSpace(text)) == 0 || output.IsOwn(text, file)
+	isOwn := func(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 || output.IsOwn(text, file) }
+	// Both sides of a conflict together need not be valid YAML, so each side is tried alone too.
+	text := withUnixLines(decoded.Text)
+	return isOwn(conflictMarker.ReplaceAll(text, nil)) ||
+		conflict.Match(text) && isOwn(conflict.ReplaceAll(text, []byte("$ours"))) && isOwn(conflict.ReplaceAll(text, []byte("$theirs")))
 }
 
 // SymlinkEscapeNotes returns a note for each generated file that ends up outside the repository because of a symlink: either the

@@ -68,6 +68,12 @@ func (f Folder) FindOutdated() ([]OutdatedFile, error) {
 	return append(changed, outdated...), nil
 }
 
+// LeftOverNotes returns a note for each file in the folder that was generated earlier, and no longer is.
+func (f Folder) LeftOverNotes() []string {
+	leftOver, _ := f.findLeftOverFiles() // --check reports a folder that cannot be read
+	return lists.Map(leftOver, func(file OutdatedFile) string { return file.Message + "; " + file.Hint })
+}
+
 // findLeftOverFiles returns the files in the folder that were generated for a kind which no longer generates them.
 func (f Folder) findLeftOverFiles() (outdated []OutdatedFile, err error) {
 	output, isPerKind := f.Output.(perKindOutput)

@@ -21,6 +21,8 @@ func TestEarlierOutputsOfTheOtherGeneratorsAreRecognized(t *testing.T) {
 		"roles":                       {"# A licence.\n" + role + object("rbac.authorization", "Role"), roles{}},
 		"a role saved on Windows":     {report.BOM + strings.ReplaceAll(role, "\n", "\r\n"), roles{}},
 		"a role with a conflict":      {"<<<<<<< HEAD\n" + role + "=======\n" + role + ">>>>>>> topic\n", roles{}},
+		"a conflict that is no YAML":  {hook + "hooks:\n- service:\n<<<<<<< HEAD\n    path: /a\n  name: a\n=======\n    path: /b\n  name: b\n>>>>>>> topic\n", webhookConfigurations{}},
+		"a conflict with a binding":   {role + "<<<<<<< HEAD\n=======\n" + object("rbac.authorization", "RoleBinding") + ">>>>>>> topic\n", nil},
 		"a role and its binding":      {role + object("rbac.authorization", "ClusterRoleBinding"), nil},
 		"a role of another group":     {object("iam", "Role"), nil},
 		"a role in a template":        {"{{- if .Values.rbac }}\n" + role + "{{- end }}\n", nil},

@@ -98,12 +98,18 @@ func (o otherOutput) folder() (emit.Folder, error) {
 	if o.err == nil {
 		return emit.GeneratorFolder(o.settings, o.Output, o.from.Dir), nil
 	}
+	if noMatch, ok := errors.AsType[*load.NoMatchError](o.err); ok {
+		return emit.Folder{}, fmt.Errorf("nothing was written, because %s matches no package (%s); correct packages under %s in the settings, "+
+			"and end a folder in /... to include those below it", noMatch.Pattern, noMatch.Why, o.settings.Setting)
+	}
 	if _, ok := errors.AsType[*controllergen.Failure](o.err); !ok {
 		return emit.Folder{}, fmt.Errorf("nothing was written, because %s cannot be generated: %w", o.settings.Setting, o.err)
 	}
 	advice := "fix that, or take " + o.settings.Setting + " out of the settings"
 	if o.lineErrors() != nil {
 		advice = suppressedButNeeded
+	} else if !o.from.ControllerGen.IsBuiltIn() {
+		advice += "; an older release may also lack an option, or fail on Go that a newer one takes, so try --controller-gen '' for the built-in one"
 	}
 	return emit.Folder{}, fmt.Errorf("nothing was written, because %s fails for %s:\n%w\n%s", o.from.ControllerGen, o.settings.Setting, o.err, advice)
 }

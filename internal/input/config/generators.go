@@ -50,6 +50,7 @@ func (r *reader) generatorKeys() []settingKey {
 func (r *reader) generatorKey(setting, description string) settingKey {
 	g := DefaultGenerator(setting, r.Dir)
 	options := r.generatorOptionKeys(&g)
+	example := map[string]string{DeepCopy: "headerFile: hack/boilerplate.go.txt", RBAC: "roleName: manager-role", Webhooks: "outputDir: config/webhook"}[setting]
 	shape := objectOf(options)
 	shape.Type = append(shape.Type, "boolean")
 	return settingKey{setting, description, shape, func(n *yaml.Node) {
@@ -57,7 +58,7 @@ func (r *reader) generatorKey(setting, description string) settingKey {
 		if n.Kind == yaml.MappingNode {
 			r.readMapping(n, options)
 		} else if n.Decode(&isOn) != nil {
-			r.fail(n, "write true, or the generator's options, as in %s: {headerFile: hack/boilerplate.txt}", setting)
+			r.fail(n, "write true, or the generator's options, as in %s: {%s}", setting, example)
 		}
 		if isOn {
 			r.Generators = append(r.Generators, g)

@@ -40,7 +40,7 @@ func TestWhenAGeneratorIsOn(t *testing.T) {
 func TestBadGenerators(t *testing.T) {
 	t.Parallel()
 	for content, want := range map[string]string{
-		"rbac: manager-role":                      "write true, or the generator's options",
+		"rbac: manager-role":                      "as in rbac: {roleName: manager-role}",
 		"rbac: {rolename: a}":                     "roleName",
 		"rbac: {fileName: ../role.yaml}":          "must stay inside outputDir",
 		"webhooks: {outputDir: '-'}":              "only CRDs can go to standard output",

@@ -91,6 +91,8 @@ func (l listing) packageError(pkg *packages.Package, err packages.Error) error {
 		message, advice = fmt.Sprintf("cannot find the dependency %s: %s", pkg.ID, message), "; run go mod tidy and go mod vendor"
 	case missing:
 		message, advice = fmt.Sprintf("cannot find the dependency %s: %s", pkg.ID, message), "; run go mod tidy"
+	case strings.Contains(filepath.Base(err.Pos), "zz_generated."):
+		advice = "; delete that generated file, and generate it again"
 	default:
 		advice = "; fix it so that go list accepts the package"
 	}

@@ -38,11 +38,16 @@ func generatorFailed() rules.Rule {
 }
 
 func (e ProgramError) hint() string {
+	if e.IsSyntaxError {
+		return "fix the syntax error, since controller-gen cannot read the markers of a file that does not parse"
+	}
 	switch e.Setting {
 	case config.RBAC:
 		return "write it as +" + markers.RBAC + ":groups=apps,resources=deployments,verbs=get;list, with semicolons between the values of a list"
 	case config.Webhooks:
-		return "correct the marker, with semicolons between the values of a list; controller-gen webhook -ww describes its arguments"
+		return "a webhook marker needs name, path, groups, versions, resources, verbs and admissionReviewVersions, with semicolons between the values of a list,\n" +
+			"and mutating=true|false, failurePolicy=fail|ignore and sideEffects=None|NoneOnDryRun;\n" +
+			"it may have matchPolicy=Exact|Equivalent, and timeoutSeconds from 1 to 30"
 	case config.DeepCopy:
 		return "correct the line; if the type cannot be copied, write its DeepCopyInto method by hand, or mark it +kubebuilder:object:generate=false"
 	}

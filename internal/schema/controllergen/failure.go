@@ -24,6 +24,8 @@ type Failure struct {
 type LineError struct {
 	At      report.Position
 	Message string
+	// IsSyntaxError means that the file is not valid Go, so that its markers are not at fault.
+	IsSyntaxError bool
 }
 
 // IsAboutMarkerType reports whether the error says that a marker does not fit the JSON type of its field.

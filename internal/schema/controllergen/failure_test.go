@@ -22,13 +22,13 @@ func TestFailure(t *testing.T) {
 	}{
 		"an error at a line": {
 			output: "go: downloading example.org/a v1.0.0\n/my api/a.go:7:2: must apply maxlength to a string\n" + usage,
-			want:   []LineError{{at("/my api/a.go", 7, 2), "must apply maxlength to a string"}},
+			want:   []LineError{{At: at("/my api/a.go", 7, 2), Message: "must apply maxlength to a string"}},
 		},
 		"several about one marker": {
 			output: "/a.go:3:1: unknown argument \"verb\" (at <input>:1:18)\n/a.go:3:1: extra arguments provided (at <input>)\n/b.go:3: other\n" + usage,
-			want:   []LineError{{at("/a.go", 3, 1), `unknown argument "verb"`}, {at("/b.go", 3, 1), "other"}},
+			want:   []LineError{{At: at("/a.go", 3, 1), Message: `unknown argument "verb"`}, {At: at("/b.go", 3, 1), Message: "other"}},
 		},
-		"a path on Windows": {output: "C:\\api\\a.go:1:5: wrong\r\n", want: []LineError{{at(`C:\api\a.go`, 1, 5), "wrong"}}},
+		"a path on Windows": {output: "C:\\api\\a.go:1:5: wrong\r\n", want: []LineError{{At: at(`C:\api\a.go`, 1, 5), Message: "wrong"}}},
 		"no line":           {output: "example.com/v1:-: conflicting types in allOf\n" + usage, hasOthers: true},
 		"a panic":           {output: "panic: nil\n\ngoroutine 1 [running]:\n\t/go/crd/schema.go:12: +0x1d\n", hasOthers: true},
 		"no output":         {hasOthers: true},

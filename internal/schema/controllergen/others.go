@@ -6,6 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"go/parser"
+	"go/scanner"
+	"go/token"
 	"iter"
 	"path/filepath"
 	"strconv"
@@ -112,8 +115,11 @@ func (p *Program) Generate(ctx context.Context, settings config.Generator, found
 	}
 	roots := job.Packages.Roots()
 	files, err := p.Run(ctx, job)
-	if failure, ok := errors.AsType[*Failure](err); ok && failure.HasOtherErrors && settings.Setting == config.Webhooks {
-		failure.addWebhookLines(roots)
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		if failure.HasOtherErrors && settings.Setting == config.Webhooks {
+			failure.addWebhookLines(roots)
+		}
+		failure.replaceWithSyntaxErrors(roots)
 	}
 	if err != nil {
 		return out, err
@@ -138,7 +144,13 @@ func newJob(settings config.Generator) (job Job, err error) {
 		if err != nil {
 			return job, settings.HeaderFile.WrapError(fmt.Errorf("headerFile: %w; correct the path or drop the option", err))
 		}
-		job.Header = header.Raw
+		job.Header = bytes.TrimPrefix(header.Raw, []byte(report.BOM))
+	}
+	if settings.Setting == config.DeepCopy {
+		// The generator's own error would name a line of a file that it never writes.
+		if _, err := parser.ParseFile(token.NewFileSet(), "", string(job.Header)+"\npackage p", 0); err != nil {
+			return job, settings.HeaderFile.WrapError(errors.New("headerFile: the file must hold only Go comments; put its text between /* and */"))
+		}
 	}
 	return job, nil
 }
@@ -161,6 +173,20 @@ func (f *Failure) addWebhookLines(roots []load.Root) {
 				if problem := markers.WebhookGeneratorError(text); problem != "" {
 					f.add(LineError{At: at, Message: problem})
 				}
+			}
+		}
+	}
+}
+
+// replaceWithSyntaxErrors replaces the errors in each file that does not parse by the first error of Go's parser.
+func (f *Failure) replaceWithSyntaxErrors(roots []load.Root) {
+	for _, root := range roots {
+		for _, source := range root.Sources {
+			_, err := parser.ParseFile(token.NewFileSet(), source.Name, source.Text, parser.SkipObjectResolution)
+			if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+				at := report.Position{File: source.Name, Line: list[0].Pos.Line, Column: list[0].Pos.Column}
+				f.Errors = lists.Filter(f.Errors, func(e LineError) bool { return e.At.File != source.Name })
+				f.add(LineError{At: at, Message: list[0].Msg, IsSyntaxError: true})
 			}
 		}
 	}
