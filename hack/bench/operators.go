@@ -72,7 +72,7 @@ func compareWithMakefiles(crdlint, scratch string) error {
 			}
 		}
 		// The comparison is only fair if both write the same files.
-		for _, c := range []command{commands[0], commands[1], {dir, []string{crdlint, "generate", "--check"}, nothing, 0}} {
+		for _, c := range []command{commands[0], commands[1], {dir, []string{crdlint, "generate", "--check", "--shipped="}, nothing, 0}} {
 			if _, err := c.measure(); err != nil {
 				return err
 			}

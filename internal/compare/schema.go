@@ -3,6 +3,7 @@ package compare
 import (
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
@@ -58,6 +59,9 @@ func (n *Node) child(step schemapath.Step) *Node {
 
 // Schemas returns the differences between two schemas. Those of a node come before those of its children.
 func Schemas(old, now *schemapath.Schema) []Difference {
+	if reflect.DeepEqual(old, now) { // this is the usual case, and much faster to find out
+		return nil
+	}
 	var all differences
 	all.compareNode(&Node{Old: old, New: now})
 	return all

@@ -66,7 +66,7 @@ func (g *Guess) findCRDFolders(ctx context.Context, manifests []string, packages
 			continue
 		}
 		dir := filepath.Dir(file)
-		c, err := objects.LoadCRDCopy(ctx, g.Paths, file, nil, nil)
+		c, err := objects.LoadCRDCopy(ctx, g.Paths, file, nil, objects.Generated{})
 		if err != nil {
 			if inChart(dir, g.Paths.Dir) && !noted[dir] {
 				noted[dir], g.Notes = true, append(g.Notes, g.Paths.Display(file)+" is not valid YAML until it is rendered; check it with helm template CHART | crdlint --shipped -")
@@ -141,7 +141,7 @@ func (p *crdFolder) files() (files []string) {
 // shippedPaths returns the paths to list under the shipped setting for this folder. That is the folder itself, unless
 // loading it fails or gives a different number of CRDs (from subfolders, say); then it is the individual files.
 func (p *crdFolder) shippedPaths(ctx context.Context, paths report.Paths) []string {
-	c, err := objects.LoadCRDCopy(ctx, paths, p.dir, nil, nil)
+	c, err := objects.LoadCRDCopy(ctx, paths, p.dir, nil, objects.Generated{})
 	if err != nil || !c.IsBuilt && len(c.Definitions) != len(p.definitions) || len(c.Definitions) == 0 {
 		return p.files()
 	}
@@ -155,7 +155,7 @@ func (g *Guess) findKustomization(ctx context.Context, home *crdFolder, packages
 		if kustomize.FileIn(dir) == "" || len(dir) < len(g.Paths.Dir) {
 			continue
 		}
-		if c, err := objects.LoadCRDCopy(ctx, g.Paths, dir, nil, nil); err != nil {
+		if c, err := objects.LoadCRDCopy(ctx, g.Paths, dir, nil, objects.Generated{}); err != nil {
 			g.Notes = append(g.Notes, err.Error())
 		} else if slices.ContainsFunc(packages, (&crdFolder{definitions: c.Definitions}).hasCRDFor) {
 			return []string{dir}

@@ -21,7 +21,7 @@ func Check(ctx context.Context, p *Plan) (*Outcome, error) { return check(ctx, p
 
 func check(ctx context.Context, p *Plan, compilers []compiler) (*Outcome, error) {
 	results, err := lists.TryMap(compilers, func(c compiler) (result, error) {
-		one, err := c.check(ctx, prefetch{verdicts: true}, c.startLoadingShipped(ctx))
+		one, err := c.check(ctx, prefetch{verdicts: true})
 		if err != nil {
 			return result{}, err
 		}
@@ -37,15 +37,18 @@ func check(ctx context.Context, p *Plan, compilers []compiler) (*Outcome, error)
 type checked struct {
 	*compiled
 	result  result
-	shipped awaitShippedFunc
+	shipped shippedCopies
 }
 
 // check compiles the API, and runs the rules about its types.
-func (c compiler) check(ctx context.Context, wanted prefetch, shipped awaitShippedFunc) (*checked, error) {
+func (c compiler) check(ctx context.Context, wanted prefetch) (*checked, error) {
+	wanted.files = wanted.files || c.Shipped != nil
 	out, err := c.compile(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
+	shipped := out.shippedCopies(ctx)
+	inBackground(func() { _, _ = shipped.afterGenerate() }) // an error is cached, and returned to the later caller
 	c.Stage("checking schemas")
 	r, err := runRules(ctx, c.Plan, c.Policy.Catalog, out.ruleInput())
 	if err != nil {
@@ -57,11 +60,7 @@ func (c compiler) check(ctx context.Context, wanted prefetch, shipped awaitShipp
 		}
 		return nil, errNoKind
 	}
-	copies, err := shipped()
-	if err != nil {
-		return nil, err
-	}
-	if r.found, err = out.dropFindingsFixedInShippedCRDs(ctx, r.found, copies); err != nil {
+	if r.found, err = out.dropFindingsFixedInShippedCRDs(ctx, r.found, shipped); err != nil {
 		return nil, err
 	}
 	r.scope.Rules, r.notes = append(r.scope.Rules, meta.SuppressionRules().Names()...), out.misspelledSkipKinds()

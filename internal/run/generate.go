@@ -10,7 +10,6 @@ import (
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/emit"
 	"github.com/crdlint/crdlint/internal/input/load"
-	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/meta"
 	"github.com/crdlint/crdlint/internal/schema/controllergen"
@@ -25,18 +24,10 @@ type generated struct {
 
 // checkForFiles is like check, for a command that needs the CRD files.
 func (c compiler) checkForFiles(ctx context.Context) (*generated, error) {
-	shipped := c.startLoadingShipped(ctx)
-	// A kustomization may list a CRD file that generate has not written yet, so errors from loading the shipped CRDs are
-	// ignored here. resultWithShippedFindings reports them later.
-	ignoringErrors := func() ([]*objects.CRDCopy, error) {
-		copies, _ := shipped()
-		return copies, nil
-	}
-	one, err := c.check(ctx, prefetch{verdicts: true, files: true}, ignoringErrors)
+	one, err := c.check(ctx, prefetch{verdicts: true, files: true})
 	if err != nil {
 		return nil, err
 	}
-	one.shipped = shipped
 	g := &generated{checked: one}
 	switch {
 	case one.result.unchecked != nil:
@@ -196,11 +187,11 @@ func Update(ctx context.Context, p *Plan) (*Outcome, []UpdatedFolder, error) {
 	updated := make([]UpdatedFolder, len(g.folders))
 	for i, folder := range g.folders {
 		updated[i] = UpdatedFolder{folder, written[i]}
-		notes = append(notes, folder.SymlinkEscapeNotes(p.Paths)...)
+		notes = slices.Concat(notes, folder.SymlinkEscapeNotes(p.Paths), folder.LeftOverNotes())
 	}
 	if slices.ContainsFunc(updated, func(u UpdatedFolder) bool { return u.Written > 0 }) {
 		for _, one := range g.apis {
-			one.shipped = one.compiler.startLoadingShipped(ctx) // reload, since a kustomization may include the new files
+			one.shipped = one.shippedCopies(ctx) // reload, since a kustomization may include the new files
 		}
 	}
 	all, err := g.resultWithShippedFindings(ctx)

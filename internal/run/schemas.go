@@ -31,7 +31,7 @@ func (s SchemaSources) namesFiles() bool { return s.CRDs != nil || s.Shipped != 
 
 func (s SchemaSources) addFiles(ctx context.Context, to *validate.Schemas, paths report.Paths, stdin io.Reader) error {
 	if s.Shipped != "" {
-		c, err := objects.LoadCRDCopy(ctx, paths, s.Shipped, stdin, nil)
+		c, err := objects.LoadCRDCopy(ctx, paths, s.Shipped, stdin, objects.Generated{})
 		if err == nil && !to.AddCRDs(ctx, c.Set) {
 			return fmt.Errorf("found no CRD in %s; name the file, folder or kustomization that holds the CRDs", c.Name)
 		}
@@ -56,13 +56,10 @@ func addAPISchemas(ctx context.Context, p *Plan, to *validate.Schemas) ([]*compi
 // compileInstallable compiles an API to validate objects against, and returns an error if the server would reject one of
 // its schemas. If the project has shipped CRDs, the schemas include what its build adds to them.
 func (c compiler) compileInstallable(ctx context.Context) (*compiled, error) {
-	copies, err := c.startLoadingShipped(ctx)()
-	if err != nil {
-		return nil, err
-	}
-	out, err := c.compileComplete(ctx, prefetch{verdicts: copies == nil})
-	if err == nil && copies != nil {
-		if copies, err = out.copiesAfterGenerate(ctx, copies); err == nil {
+	out, err := c.compileComplete(ctx, prefetch{verdicts: c.Shipped == nil})
+	if err == nil && c.Shipped != nil {
+		var copies []*objects.CRDCopy
+		if copies, err = out.shippedCopies(ctx).afterGenerate(); err == nil {
 			out, err = out.recompileAsShipped(ctx, copies, prefetch{verdicts: true})
 		}
 	}

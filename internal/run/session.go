@@ -215,7 +215,7 @@ func (k *apiCaches) check(ctx context.Context, c compiler) (_ *checked, err erro
 	if isTyping {
 		c.Plan = c.withPinUse(useBuiltIn)
 	}
-	one, err := c.check(ctx, prefetch{verdicts: true}, c.startLoadingShipped(ctx))
+	one, err := c.check(ctx, prefetch{verdicts: true})
 	if err != nil {
 		return nil, err
 	}

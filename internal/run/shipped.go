@@ -2,15 +2,19 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/compare/drift"
 	"github.com/crdlint/crdlint/internal/input/config"
@@ -23,51 +27,80 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
-// awaitShippedFunc waits until the shipped CRDs are loaded.
-type awaitShippedFunc func() ([]*objects.CRDCopy, error)
-
-// startLoadingShipped starts to load the shipped CRDs in the background.
-func (c compiler) startLoadingShipped(ctx context.Context) awaitShippedFunc {
-	copies := sync.OnceValues(func() ([]*objects.CRDCopy, error) { return c.loadShippedCopies(ctx, nil) })
-	inBackground(func() { _, _ = copies() }) // an error is cached, and returned to the later caller
-	return func() ([]*objects.CRDCopy, error) { return task.Await(ctx, copies) }
+// shippedCopies gives the CRDs at each place where the project ships them. Each function loads them on its first call.
+type shippedCopies struct {
+	onDisk func() ([]*objects.CRDCopy, error)
+	// afterGenerate gives the copies as they will be once the output folder is up to date. Otherwise a constraint that was
+	// deleted from Go, and is still in that folder, would look like something that the build adds.
+	afterGenerate func() ([]*objects.CRDCopy, error)
 }
 
-func (c compiler) loadShippedCopies(ctx context.Context, overlay map[string][]byte) ([]*objects.CRDCopy, error) {
-	return lists.TryMap(c.Shipped, func(name string) (*objects.CRDCopy, error) {
-		one, err := objects.LoadCRDCopy(ctx, c.Paths, name, bytes.NewReader(c.Piped), overlay)
+func (c *compiled) shippedCopies(ctx context.Context) shippedCopies {
+	generated := sync.OnceValues(c.generatedFiles)
+	onDisk := sync.OnceValues(func() ([]*objects.CRDCopy, error) {
+		files, _ := generated() // without them, loading only takes longer
+		return c.compiler.loadShippedCopies(ctx, objects.Generated{Schemas: files.Schemas})
+	})
+	afterGenerate := sync.OnceValues(func() ([]*objects.CRDCopy, error) {
+		switch files, err := generated(); {
+		case err != nil:
+			return nil, err
+		case len(files.Overlay) == 0:
+			return onDisk()
+		default:
+			return c.compiler.loadShippedCopies(ctx, files)
+		}
+	})
+	return shippedCopies{
+		onDisk:        func() ([]*objects.CRDCopy, error) { return task.Await(ctx, onDisk) },
+		afterGenerate: func() ([]*objects.CRDCopy, error) { return task.Await(ctx, afterGenerate) },
+	}
+}
+
+// generatedFiles returns the schemas of the generated CRDs, and an overlay for each file in the output folder that is out of date.
+func (c *compiled) generatedFiles() (generated objects.Generated, err error) {
+	if c.compiler.Shipped == nil {
+		return generated, nil
+	}
+	generated.Overlay = map[string][]byte{}
+	for _, kind := range lists.Filter(c.Kinds, func(kind *api.Kind) bool { return kind.CRD != nil }) {
+		files, err := c.files[kind]()
+		if err != nil {
+			return generated, err
+		}
+		for _, file := range files {
+			path := ""
+			if dir := c.compiler.Outputs[config.OutputDir]; dir != "" {
+				path, _ = filepath.EvalSymlinks(filepath.Join(dir, file.Name)) // the file may not exist yet
+			}
+			generated.Schemas.Add(kind.CRD, file.Content, path)
+			if current, _ := safefile.Read(path); path != "" && !bytes.Equal(current, file.Content) {
+				generated.Overlay[path] = file.Content
+			}
+		}
+	}
+	return generated, nil
+}
+
+func (c compiler) loadShippedCopies(ctx context.Context, generated objects.Generated) ([]*objects.CRDCopy, error) {
+	copies, errs := make([]*objects.CRDCopy, len(c.Shipped)), make([]error, len(c.Shipped))
+	err := task.Each(ctx, c.Shipped, func(i int, name string) error {
+		one, err := objects.LoadCRDCopy(ctx, c.Paths, name, bytes.NewReader(c.Piped), generated)
 		if err == nil && len(one.Definitions) == 0 && !one.IsBuilt {
 			err = fmt.Errorf("found no CRD in %s; shipped names the files, folders or kustomizations that hold the CRDs, and helm template needs --include-crds", one.Name)
 		}
-		return one, err
+		copies[i], errs[i] = one, err // the first place's error is reported, whichever fails first
+		return nil
 	})
+	if err = cmp.Or(err, cmp.Or(errs...)); err != nil || c.Shipped == nil {
+		return nil, err
+	}
+	return copies, nil
 }
 
-// copiesAfterGenerate returns the copies as they will be once the output folder is up to date. Otherwise a constraint that
-// was deleted from Go, and is still in that folder, would look like something that the build adds.
-func (c *compiled) copiesAfterGenerate(ctx context.Context, now []*objects.CRDCopy) ([]*objects.CRDCopy, error) {
-	dir := c.compiler.Outputs[config.OutputDir]
-	if dir == "" {
-		return now, nil
-	}
-	return task.Await(ctx, func() ([]*objects.CRDCopy, error) {
-		overlay := map[string][]byte{}
-		for _, kind := range c.Kinds {
-			if kind.CRD == nil {
-				continue
-			}
-			files, err := c.files[kind]()
-			if err != nil {
-				return nil, err
-			}
-			for _, file := range files {
-				if actual, err := filepath.EvalSymlinks(filepath.Join(dir, file.Name)); err == nil {
-					overlay[actual] = file.Content
-				}
-			}
-		}
-		return c.compiler.loadShippedCopies(ctx, overlay)
-	})
+// hasGeneratedVersions reports whether a shipped CRD has just the versions of the generated one, with the same schemas.
+func hasGeneratedVersions(shipped *objects.Definition, kind *api.Kind) bool {
+	return reflect.DeepEqual(shipped.CRD.Spec.Versions, kind.CRD.Spec.Versions)
 }
 
 // recompileAsShipped compiles the API again, and replaces each generated CRD with its shipped form, taken from the first copy that
@@ -98,24 +131,24 @@ func (c *compiled) recompileAsShipped(ctx context.Context, copies []*objects.CRD
 
 // dropFindingsFixedInShippedCRDs runs the rules again on each shipped copy, and dismisses the findings that appear on none
 // of them. The project's build fixes those, for example with a kustomize patch.
-func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rules.Outcome, copies []*objects.CRDCopy) (rules.Outcome, error) {
+func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rules.Outcome, shipped shippedCopies) (rules.Outcome, error) {
 	plan := c.compiler.Plan
-	if copies == nil {
+	candidates := lists.Filter(found.Findings, func(f report.Finding) bool { return !plan.isGeneratorFinding(f) })
+	if c.compiler.Shipped == nil || candidates == nil {
 		return found, nil
 	}
-	mayBeFixed := map[rules.Dismissal]bool{}
-	for _, f := range found.Findings {
-		if !plan.isGeneratorFinding(f) {
-			mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] = true
-		}
-	}
-	if len(mayBeFixed) == 0 {
-		return found, nil
-	}
-	copies, err := c.copiesAfterGenerate(ctx, copies)
+	copies, err := shipped.afterGenerate()
 	if err != nil {
 		// The copies cannot be built, so they fix nothing; that error is reported once the files are written.
 		return found, context.Cause(ctx)
+	}
+	if c.areShippedWithSameVersionsAndNames(copies) {
+		// The build can then only have fixed what the server says about the rest, such as a missing annotation.
+		candidates = lists.Filter(candidates, func(f report.Finding) bool { return plan.Policy.Catalog.Select(f.Rule)[0].Group == rules.Server })
+	}
+	mayBeFixed := map[rules.Dismissal]bool{}
+	for _, f := range candidates {
+		mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] = true
 	}
 	for i := 0; i < len(copies) && len(mayBeFixed) > 0; i++ {
 		plan.Stage("checking the shipped CRDs")
@@ -138,11 +171,23 @@ func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rul
 	return found.WithDismissed(func(f report.Finding) bool { return mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] }), nil
 }
 
+func (c *compiled) areShippedWithSameVersionsAndNames(copies []*objects.CRDCopy) bool {
+	for _, kind := range lists.Filter(c.Kinds, func(kind *api.Kind) bool { return kind.CRD != nil }) {
+		for _, one := range copies {
+			d := one.Find(kind.CRD.Name)
+			if d != nil && (!hasGeneratedVersions(d, kind) || !equality.Semantic.DeepEqual(d.CRD.Spec.Names, kind.CRD.Spec.Names)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // resultWithShippedFindings returns the API's result plus the findings about its shipped CRDs: where a copy is out of date, and what the
 // server rejects in a copy but not in the generated CRD.
 func (c *checked) resultWithShippedFindings(ctx context.Context) (result, error) {
 	plan := c.compiler.Plan
-	copies, err := c.shipped()
+	copies, err := c.shipped.onDisk()
 	if err != nil || copies == nil {
 		return c.result, err
 	}
@@ -161,7 +206,7 @@ func (c *checked) resultWithShippedFindings(ctx context.Context) (result, error)
 		return merge(c.result, rejected), nil
 	}
 	afterGenerate := func() []*objects.CRDCopy {
-		later, _ := c.copiesAfterGenerate(ctx, copies) // if a patch no longer applies, generate would not fix the copy
+		later, _ := c.shipped.afterGenerate() // if a patch no longer applies, generate would not fix the copy
 		return later
 	}
 	behind, err := runRules(ctx, plan, plan.Policy.Catalog, meta.ShippedInput{Model: c.API, Copies: copies, AfterGenerate: afterGenerate})
@@ -180,9 +225,14 @@ func (c *compiled) rejectedOnlyInCopies(ctx context.Context, copies []*objects.C
 			})
 		}
 		for _, one := range copies {
-			if d := one.Find(kind.CRD.Name); d != nil && !equality.Semantic.DeepEqual(d.CRD, kind.CRD) {
-				problems[i] = append(problems[i], validate.CRDRejections(ctx, d, c.compiler.KubeVersion, isInGoToo)...)
+			d := one.Find(kind.CRD.Name)
+			if d == nil {
+				continue
 			}
+			if hasGeneratedVersions(d, kind) {
+				d = withoutSchemas(d) // the server has judged those already, which is most of its work
+			}
+			problems[i] = append(problems[i], validate.CRDRejections(ctx, d, c.compiler.KubeVersion, isInGoToo)...)
 		}
 		return nil
 	})
@@ -190,4 +240,15 @@ func (c *compiled) rejectedOnlyInCopies(ctx context.Context, copies []*objects.C
 		return nil, err
 	}
 	return slices.Concat(problems...), nil
+}
+
+// withoutSchemas returns a copy of a CRD whose versions accept any object.
+func withoutSchemas(d *objects.Definition) *objects.Definition {
+	copied := *d
+	copied.CRD = new(*d.CRD)
+	copied.CRD.Spec.Versions = lists.Map(d.CRD.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) apiextensionsv1.CustomResourceDefinitionVersion {
+		v.Schema, v.SelectableFields = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}}, nil
+		return v
+	})
+	return &copied
 }

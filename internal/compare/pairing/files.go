@@ -43,7 +43,7 @@ func Read(ctx context.Context, home report.Paths, paths []string, stdin io.Reade
 			if path == "" {
 				continue
 			}
-			c, err := objects.LoadCRDCopy(ctx, home, path, stdin, nil)
+			c, err := objects.LoadCRDCopy(ctx, home, path, stdin, objects.Generated{})
 			if err != nil {
 				return nil, err
 			}

@@ -35,21 +35,31 @@ type CRDCopy struct {
 	bases     func() map[string]*Definition
 }
 
+// Generated holds what is known of the generated CRDs when a copy is loaded. It may be zero.
+type Generated struct {
+	// Overlay holds the content that the generated files will have, as in Options.Overlay.
+	Overlay map[string][]byte
+	Schemas KnownSchemas
+}
+
 // LoadCRDCopy reads the CRDs at the given path, and returns an error if any CRD cannot be read. Other documents there are
-// ignored, and need not even be valid YAML. For the overlay, see Options.Overlay.
-func LoadCRDCopy(ctx context.Context, paths report.Paths, name string, stdin io.Reader, overlay map[string][]byte) (*CRDCopy, error) {
+// ignored, and need not even be valid YAML.
+func LoadCRDCopy(ctx context.Context, paths report.Paths, name string, stdin io.Reader, generated Generated) (*CRDCopy, error) {
 	c := &CRDCopy{Name: StdinName}
 	if name != Stdin {
 		name = paths.Display(safefile.AbsolutePath(paths.Dir, name))
 		c.Name = name
 	}
-	set, err := Load(ctx, paths, []string{name}, stdin, Options{Kustomizations: BuildOnly, Kinds: []string{CRDKind}, OnlyKinds: true, Overlay: overlay})
+	set, err := Load(ctx, paths, []string{name}, stdin, Options{Kustomizations: BuildOnly, Kinds: []string{CRDKind}, OnlyKinds: true, Overlay: generated.Overlay, known: generated.Schemas})
 	if err != nil {
 		return nil, err
 	}
 	c.Set, c.Definitions = set, set.Definitions()
 	if err := c.firstError(); err != nil {
 		return nil, err
+	}
+	for _, d := range c.Definitions {
+		generated.Schemas.restoreIn(d.CRD)
 	}
 	// Only warnings remain, and reporting those is the job of crdlint validate.
 	set.Problems = nil

@@ -95,7 +95,7 @@ func (l *loader) kustomizationAt(name string) string {
 // replaceWithBuildOutput builds the kustomization in a file, and returns the sources with the build's output in place of its input files.
 func (l *loader) replaceWithBuildOutput(ctx context.Context, sources []Source, file string) ([]Source, error) {
 	paths, dir := l.set.Paths, filepath.Dir(file)
-	built, err := kustomize.Build(ctx, dir, l.Overlay)
+	built, err := l.known.build(ctx, dir, l.Overlay)
 	failure, isInKustomization := errors.AsType[*kustomize.Error](err)
 	switch {
 	case isInKustomization && l.Kustomizations == BuildOnly:

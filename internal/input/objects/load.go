@@ -38,6 +38,9 @@ type Options struct {
 	OnlyKinds bool
 	// Overlay holds content to use in place of files on disk, keyed by file name with symlinks resolved.
 	Overlay map[string][]byte
+
+	// known is set by LoadCRDCopy, which also puts the schemas back.
+	known KnownSchemas
 }
 
 // MarkdownMode says which Markdown files are read for the examples in them.
@@ -117,6 +120,9 @@ func (l *loader) read(source Source, stdin io.Reader) error {
 	}
 	if len(l.Overlay) > 0 && source.content == nil {
 		source.content = l.Overlay[safefile.RealPath(source.Name)]
+	}
+	if source.Name != StdinName {
+		source.content = l.known.readWithStandIns(source.Name, source.content)
 	}
 	text, err := source.Read(stdin)
 	if errors.Is(err, yamldoc.ErrTooLarge) {

@@ -74,7 +74,7 @@ func TestAKustomizationThatCannotBeBuilt(t *testing.T) {
 	if set := load(t, paths, ".", Options{}); len(set.Definitions()) != 1 || set.Skipped.Places(SkippedBuild) == nil {
 		t.Errorf("want the CRD of the file and a note, got %d CRDs and %v", len(set.Definitions()), set.Skipped)
 	}
-	_, err := LoadCRDCopy(t.Context(), paths, ".", nil, nil)
+	_, err := LoadCRDCopy(t.Context(), paths, ".", nil, Generated{})
 	if failure, ok := errors.AsType[*BuildError](err); !ok || !failure.Cause.IsMissing {
 		t.Errorf("got %v", err)
 	}
@@ -95,7 +95,7 @@ func TestTemplates(t *testing.T) {
 	if at := set.Definitions()[0].Locate("spec.scope"); at.Line != 8 {
 		t.Errorf("the scope is on line 8, not %d", at.Line)
 	}
-	if _, err := LoadCRDCopy(t.Context(), paths, ".", nil, nil); !strings.Contains(fmt.Sprint(err), "helm template") {
+	if _, err := LoadCRDCopy(t.Context(), paths, ".", nil, Generated{}); !strings.Contains(fmt.Sprint(err), "helm template") {
 		t.Errorf("a copy must not pass over a CRD that it cannot read, got %v", err)
 	}
 }
@@ -105,7 +105,7 @@ func TestOverlayReplacesAFile(t *testing.T) {
 	paths := project(t, "-- crds/crd.yaml --\n"+widgets+"-- built/kustomization.yaml --\nresources: [../crds]\n-- crds/kustomization.yaml --\nresources: [crd.yaml]\n")
 	overlay := map[string][]byte{safefile.RealPath(filepath.Join(paths.Dir, "crds/crd.yaml")): []byte(strings.ReplaceAll(widgets, "Namespaced", "Cluster"))}
 	for _, name := range []string{"crds/crd.yaml", "built"} {
-		c, err := LoadCRDCopy(t.Context(), paths, name, nil, overlay)
+		c, err := LoadCRDCopy(t.Context(), paths, name, nil, Generated{Overlay: overlay})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -147,7 +147,7 @@ func TestBracesInAStringAreText(t *testing.T) {
             {{ .Name }}
             b
 `)
-	c, err := LoadCRDCopy(t.Context(), paths, "crd.yaml", nil, nil)
+	c, err := LoadCRDCopy(t.Context(), paths, "crd.yaml", nil, Generated{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,136 @@
+package objects
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/kustomize"
+	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/schemapath"
+)
+
+// KnownSchemas holds the schemas of the generated CRDs, with their text. Most shipped CRDs have that very text, and it can be
+// megabytes long, which takes kustomize seconds. So LoadCRDCopy replaces each known text by a short stand-in before the file
+// is parsed, and puts the schema in afterwards. The zero value knows no schema.
+type KnownSchemas struct {
+	indexByText map[string]int
+	schemas     []*schemapath.Schema
+	// paths holds the files in which a kustomization may find those texts, with symlinks resolved.
+	paths []string
+}
+
+const standInPrefix = "crdlint's known schema "
+
+// Add records the schemas of a CRD, given the file that controller-gen writes for it. path is where that file is kept, with
+// symlinks resolved, or "".
+func (k *KnownSchemas) Add(definition *apiextensionsv1.CustomResourceDefinition, file []byte, path string) {
+	if path != "" {
+		k.paths = append(k.paths, path)
+	}
+	spans := schemaSpans(file)
+	if len(spans) != len(definition.Spec.Versions) {
+		return
+	}
+	if k.indexByText == nil {
+		k.indexByText = map[string]int{}
+	}
+	for i, span := range spans {
+		k.indexByText[string(file[span.start:span.end])] = len(k.schemas)
+		k.schemas = append(k.schemas, schemapath.SchemaOf(definition, i))
+	}
+}
+
+type span struct{ start, end int }
+
+// schemaSpans returns the lines below each openAPIV3Schema key that is indented as controller-gen does it.
+func schemaSpans(text []byte) (spans []span) {
+	const key, indent = "\n    schema:\n      openAPIV3Schema:\n", "        "
+	for offset := 0; ; {
+		found := bytes.Index(text[offset:], []byte(key))
+		if found < 0 {
+			return spans
+		}
+		start := offset + found + len(key)
+		offset = start
+		for line := range bytes.Lines(text[start:]) {
+			if !bytes.HasPrefix(line, []byte(indent)) && line[0] != '\n' {
+				break
+			}
+			offset += len(line)
+		}
+		spans = append(spans, span{start, offset})
+	}
+}
+
+// withStandIns returns a text with a stand-in for each known schema. All other lines keep their numbers.
+func (k KnownSchemas) withStandIns(text []byte) []byte {
+	var shortened []byte
+	copied := 0
+	for _, span := range schemaSpans(text) {
+		schema := text[span.start:span.end]
+		if i, isKnown := k.indexByText[string(schema)]; isKnown {
+			standIn := "        description: " + standInPrefix + strconv.Itoa(i) + strings.Repeat("\n", bytes.Count(schema, []byte("\n")))
+			shortened, copied = append(append(shortened, text[copied:span.start]...), standIn...), span.end
+		}
+	}
+	if shortened == nil {
+		return text
+	}
+	return append(shortened, text[copied:]...)
+}
+
+// restoreIn replaces the stand-ins in a CRD by their schemas.
+func (k KnownSchemas) restoreIn(definition *apiextensionsv1.CustomResourceDefinition) {
+	for _, version := range definition.Spec.Versions {
+		if version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
+			continue
+		}
+		number, isStandIn := strings.CutPrefix(version.Schema.OpenAPIV3Schema.Description, standInPrefix)
+		if i, err := strconv.Atoi(number); isStandIn && err == nil && 0 <= i && i < len(k.schemas) {
+			version.Schema.OpenAPIV3Schema = k.schemas[i]
+		}
+	}
+}
+
+// pathIntoSchema matches what a patch, a replacement or a transformer's configuration needs in order to read or change a schema.
+var pathIntoSchema = regexp.MustCompile(`openAPIV3Schema|[/.]schema\b|(?m)^[\s-]*"?schema"?:`)
+
+// build builds a kustomization with stand-ins. If that fails, or if the build may reach into a schema, it builds it with the
+// whole files.
+func (k KnownSchemas) build(ctx context.Context, dir string, overlay map[string][]byte) (kustomize.Built, error) {
+	if k.paths == nil {
+		return kustomize.Build(ctx, dir, overlay)
+	}
+	shortened := maps.Collect(maps.All(overlay))
+	for _, path := range k.paths {
+		shortened[path] = k.readWithStandIns(path, overlay[path])
+	}
+	built, err := kustomize.Build(ctx, dir, shortened)
+	mayReachIntoSchema := func(name string) bool {
+		file, err := yamldoc.ReadFile(name)
+		return err != nil || pathIntoSchema.Match(file.Text)
+	}
+	if err != nil || slices.ContainsFunc(lists.Without(slices.Collect(maps.Keys(built.Read)), k.paths), mayReachIntoSchema) {
+		return kustomize.Build(ctx, dir, overlay)
+	}
+	return built, nil
+}
+
+// readWithStandIns returns the content of a file, with stand-ins. If content is nil, it reads the file, and returns nil if it
+// cannot.
+func (k KnownSchemas) readWithStandIns(path string, content []byte) []byte {
+	if info, err := os.Stat(path); content == nil && k.schemas != nil && err == nil && info.Size() <= yamldoc.MaxSize {
+		content, _ = safefile.Read(path) // the usual reading reports the error
+	}
+	return k.withStandIns(content)
+}
