@@ -22,7 +22,7 @@ func residentMebibytes(pid string) (int, error) {
 	return pages * os.Getpagesize() >> 20, err
 }
 
-// peakOfAllProcesses runs the command, and returns the highest sum of the resident memory of it and its descendants. Looking
+// peakOfAllProcesses runs the command, and returns the highest sum of the memory of it and its descendants. Looking
 // that up slows the command down, so such a run is not timed.
 func (c command) peakOfAllProcesses() (mebibytes float64, err error) {
 	if err := c.prepare(); err != nil {
@@ -42,12 +42,20 @@ func (c command) peakOfAllProcesses() (mebibytes float64, err error) {
 		case <-time.After(5 * time.Millisecond):
 			sum := 0
 			for _, pid := range withDescendants(strconv.Itoa(cmd.Process.Pid)) {
-				used, _ := residentMebibytes(pid) // it may have ended meanwhile
-				sum += used
+				sum += proportionalKibibytes(pid)
 			}
-			peak = max(peak, sum)
+			peak = max(peak, sum>>10)
 		}
 	}
+}
+
+// proportionalKibibytes returns the resident memory of a process, with each shared page divided among those that share it. It
+// returns 0 if the process has ended.
+func proportionalKibibytes(pid string) (kibibytes int) {
+	totals, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
+	_, rest, _ := strings.Cut(string(totals), "\nPss:")
+	_, _ = fmt.Sscan(rest, &kibibytes)
+	return kibibytes
 }
 
 // withDescendants leaves out a child that still has its parent's command line. It is about to start another program, and until

@@ -64,7 +64,7 @@ var topLevelKind = regexp.MustCompile(`(?m)^kind: *["']?(\w*)`)
 // holdsOnlyCRD reports whether a text contains the CRD with the given name, and no other object. It requires neither
 // controller-gen's annotation nor valid YAML, because some builds remove the annotation or turn CRDs into Helm templates.
 func holdsOnlyCRD(text []byte, name string) bool {
-	file, err := yamldoc.Read("", bytes.NewReader(text))
+	file, err := yamldoc.Read("", bytes.NewReader(objects.WithoutSchemas(text)))
 	if err != nil {
 		return false
 	}
@@ -94,8 +94,9 @@ func holdsOnlyCRD(text []byte, name string) bool {
 	return found
 }
 
+// parseObjects returns the objects in a file. A CRD among them may lack its schemas.
 func parseObjects(content []byte) *objects.Set {
-	text, err := yamldoc.Read("", bytes.NewReader(content))
+	text, err := yamldoc.Read("", bytes.NewReader(objects.WithoutSchemas(content)))
 	if err != nil {
 		return &objects.Set{} // it is over the size limit, so no generator wrote it
 	}

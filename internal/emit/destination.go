@@ -86,8 +86,11 @@ func isEarlierOutput(output Output, current []byte, file File) bool {
 		return false
 	}
 	isOwn := func(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 || output.IsOwn(text, file) }
-	// Both sides of a conflict together need not be valid YAML, so each side is tried alone too.
 	text := withUnixLines(decoded.Text)
+	if !bytes.Contains(text, []byte("<<<<<<<")) && !bytes.Contains(text, []byte(">>>>>>>")) {
+		return isOwn(text) // the expressions below are slow on a large file
+	}
+	// Both sides of a conflict together need not be valid YAML, so each side is tried alone too.
 	return isOwn(conflictMarker.ReplaceAll(text, nil)) ||
 		conflict.Match(text) && isOwn(conflict.ReplaceAll(text, []byte("$ours"))) && isOwn(conflict.ReplaceAll(text, []byte("$theirs")))
 }

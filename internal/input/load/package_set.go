@@ -119,7 +119,7 @@ func (s *PackageSet) ids() map[*packages.Package]string {
 }
 
 // WriteDigest writes a description of the set that changes whenever one of its packages does. It does not depend on where
-// the project is on disk.
+// the project is on disk. The caller has to add the version of Go.
 func (s *PackageSet) WriteDigest(digest io.Writer) error {
 	ids := s.ids()
 	fmt.Fprintf(digest, "roots %q\n", lists.Map(s.roots, func(root *packages.Package) string { return ids[root] }))
@@ -140,13 +140,7 @@ func (s *PackageSet) writeFilesDigest(digest io.Writer, pkg *packages.Package) (
 	switch {
 	case isCopied:
 	case isInstalled(pkg):
-		for _, name := range pkg.GoFiles {
-			info, err := os.Stat(name)
-			if err != nil {
-				return err
-			}
-			fmt.Fprintf(digest, "installed %q %d %d\n", name, info.Size(), info.ModTime().UnixNano())
-		}
+		fmt.Fprintf(digest, "installed %q\n", pkg.GoFiles)
 	default:
 		if sources, err = readSources(pkg, nil); err != nil {
 			return err
@@ -158,8 +152,8 @@ func (s *PackageSet) writeFilesDigest(digest io.Writer, pkg *packages.Package) (
 	return nil
 }
 
-// isInstalled reports whether a package is in the standard library or in the module cache. Nobody edits those files, so their
-// names, sizes and times stand for their content. That is not so in a vendor folder, or a folder that replaces a module.
+// isInstalled reports whether a package is in the standard library or in the module cache. Those files are read-only, so their
+// paths and the version of Go stand for their content. That is not so in a vendor folder, or a folder that replaces a module.
 func isInstalled(pkg *packages.Package) bool {
 	module := pkg.Module
 	if module == nil {
@@ -220,6 +214,10 @@ func (s *PackageSet) Stage(dir string, toolchain Toolchain) (staged StagedSet, e
 			originals = append(originals, copyDirs[pkg]+string(filepath.Separator), pkg.Dir+string(filepath.Separator))
 		} else if pkg.PkgPath == "unsafe" {
 			shown.CompiledGoFiles = nil // its file is only documentation
+		} else if slices.ContainsFunc(s.roots, func(root *packages.Package) bool { return s.imports[root][pkg.PkgPath] == pkg }) {
+			if shown.CompiledGoFiles, err = withShortProtobufFiles(filepath.Join(dir, strconv.Itoa(i)), pkg.GoFiles); err != nil {
+				return staged, err
+			}
 		}
 		response.Packages = append(response.Packages, shown)
 	}
@@ -237,6 +235,22 @@ func (s *PackageSet) Stage(dir string, toolchain Toolchain) (staged StagedSet, e
 	staged.Originals = strings.NewReplacer(originals...)
 	staged.Env, err = driver.Env(answerFile)
 	return staged, err
+}
+
+// withShortProtobufFiles replaces each generated protobuf file among some files by a copy without function bodies, whose name
+// starts with prefix. controller-gen ignores the bodies but parses them, and those of k8s.io/api/core/v1 are two megabytes.
+func withShortProtobufFiles(prefix string, files []string) ([]string, error) {
+	return lists.TryMap(files, func(name string) (string, error) {
+		if !strings.HasSuffix(name, ".pb.go") {
+			return name, nil
+		}
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return "", err
+		}
+		copied := prefix + "-" + filepath.Base(name)
+		return copied, os.WriteFile(copied, withoutBodies(text), 0o600)
+	})
 }
 
 func writeCopies(dir string, sources []Source) ([]string, error) {

@@ -72,14 +72,15 @@ func schemaSpans(text []byte) (spans []span) {
 	}
 }
 
-// withStandIns returns a text with a stand-in for each known schema. All other lines keep their numbers.
-func (k KnownSchemas) withStandIns(text []byte) []byte {
+// replaceSchemas returns a text in which each schema has only the description that describe gives it, unless that is "". All
+// other lines keep their numbers.
+func replaceSchemas(text []byte, describe func(schema []byte) string) []byte {
 	var shortened []byte
 	copied := 0
 	for _, span := range schemaSpans(text) {
 		schema := text[span.start:span.end]
-		if i, isKnown := k.indexByText[string(schema)]; isKnown {
-			standIn := "        description: " + standInPrefix + strconv.Itoa(i) + strings.Repeat("\n", bytes.Count(schema, []byte("\n")))
+		if description := describe(schema); description != "" && bytes.HasSuffix(schema, []byte("\n")) {
+			standIn := "        description: " + description + strings.Repeat("\n", bytes.Count(schema, []byte("\n")))
 			shortened, copied = append(append(shortened, text[copied:span.start]...), standIn...), span.end
 		}
 	}
@@ -87,6 +88,12 @@ func (k KnownSchemas) withStandIns(text []byte) []byte {
 		return text
 	}
 	return append(shortened, text[copied:]...)
+}
+
+// WithoutSchemas empties the schemas in a file that controller-gen wrote, for a caller that needs only the rest of the CRD.
+// Those are nearly all of the file, and slow to parse.
+func WithoutSchemas(text []byte) []byte {
+	return replaceSchemas(text, func([]byte) string { return "left out" })
 }
 
 // restoreIn replaces the stand-ins in a CRD by their schemas.
@@ -132,5 +139,10 @@ func (k KnownSchemas) readWithStandIns(path string, content []byte) []byte {
 	if info, err := os.Stat(path); content == nil && k.schemas != nil && err == nil && info.Size() <= yamldoc.MaxSize {
 		content, _ = safefile.Read(path) // the usual reading reports the error
 	}
-	return k.withStandIns(content)
+	return replaceSchemas(content, func(schema []byte) string {
+		if i, isKnown := k.indexByText[string(schema)]; isKnown {
+			return standInPrefix + strconv.Itoa(i)
+		}
+		return ""
+	})
 }

@@ -54,6 +54,7 @@ type Installer struct {
 	CacheDir string
 
 	found, installed task.Memo[string, string]
+	toolchains       task.Memo[string, load.Toolchain]
 
 	mutex sync.Mutex
 	// temporary holds the folders of the releases that could not be installed in the user's cache folder.
@@ -72,7 +73,7 @@ func NewInstaller() *Installer {
 // Find returns the program of a generator without installing anything. If there is none, the error is ErrNotInstalled, or a
 // BuildError if an earlier build has failed.
 func (i *Installer) Find(ctx context.Context, g Generator) (_ *Program, err error) {
-	p := &Program{Generator: g, binary: g.Path, cache: newOutputCache(i.CacheDir)}
+	p := &Program{Generator: g, binary: g.Path, cache: newOutputCache(i.CacheDir), toolchains: &i.toolchains}
 	switch {
 	case g.IsBuiltIn():
 		p.binary, err = os.Executable()
@@ -105,7 +106,7 @@ func (i *Installer) Build(ctx context.Context, release string, progress Progress
 	case err != nil:
 		return nil, fmt.Errorf("cannot install controller-gen %s: %w\nget a binary of that release in another way, and name it with --controller-gen PATH", release, err)
 	}
-	return &Program{Generator: Generator{Release: release}, binary: binary, cache: newOutputCache(i.CacheDir)}, nil
+	return &Program{Generator: Generator{Release: release}, binary: binary, cache: newOutputCache(i.CacheDir), toolchains: &i.toolchains}, nil
 }
 
 // IsPermanent reports whether every release that has been built is in the user's cache folder, and so outlasts Close.

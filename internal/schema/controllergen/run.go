@@ -15,6 +15,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/filetree"
 	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/input/load/driver"
 )
@@ -24,6 +25,8 @@ type Program struct {
 	Generator
 	binary string
 	cache  outputCache
+	// toolchains holds the answer of the go command in each folder.
+	toolchains *task.Memo[string, load.Toolchain]
 }
 
 // Job is one run of one of controller-gen's generators.
@@ -53,7 +56,7 @@ func (p *Program) Run(ctx context.Context, job Job) ([]File, error) {
 	if len(job.Packages.Roots()) == 0 {
 		return nil, nil
 	}
-	toolchain, err := load.ToolchainIn(ctx, job.Packages.Dir)
+	toolchain, err := p.toolchains.Get(job.Packages.Dir, func() (load.Toolchain, error) { return load.ToolchainIn(ctx, job.Packages.Dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +105,7 @@ func (p *Program) runUncached(ctx context.Context, job Job, toolchain load.Toolc
 	cmd := exec.CommandContext(ctx, p.binary, args...)
 	// controller-gen keeps nearly all that it allocates, so collecting less often saves much time and costs little memory. A
 	// GOGC that the user has set comes later, and so overrides this value.
-	cmd.Dir, cmd.Env = job.Packages.Dir, slices.Concat([]string{"GOGC=400"}, os.Environ(), staged.Env)
+	cmd.Dir, cmd.Env = job.Packages.Dir, slices.Concat([]string{"GOGC=300"}, os.Environ(), staged.Env)
 	var output strings.Builder
 	runErr := run(cmd, &output)
 	if ctx.Err() != nil {
