@@ -134,7 +134,7 @@ func generate(ctx context.Context, p *Plan) (g generation, err error) {
 		return planned, err
 	})
 	if err == nil {
-		g.emitted, g.folders, g.notes = emitted, append(planned.folders, otherFolders...), planned.notes
+		g.emitted, g.folders, g.notes = emitted, slices.Concat(planned.folders, otherFolders), planned.notes
 	}
 	return g, err
 }
