@@ -56,7 +56,7 @@ func build(t *testing.T, apis map[string][]txtar.File, flags ...string) *built {
 		}
 	}
 	b := &built{server: startServer(t), findings: map[string][]report.Finding{}, definitions: map[string][]*apiserver.CRD{}}
-	flags = append(flags, "--format", "json", "--kube-version", b.version, "--crd-options", "maxDescLen=0")
+	flags = append(flags, "--format", "json", "--kube-version", b.version, "--crd-options", "maxDescLen=0", "--enable", "hardening")
 	for _, f := range crdlint(t, dir, flags...).findings(t) {
 		if f.Severity == report.Error {
 			t.Logf("left out: %s:%d: %s", f.File, f.Line, f.Message)

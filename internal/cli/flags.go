@@ -270,7 +270,10 @@ func (f *flags) uncheckedRuleNotes(checked []string) []string {
 		checked = slices.Concat(checked, meta.SuppressionRules().Names())
 	}
 	isChecked := func(name string) bool {
-		return slices.ContainsFunc(f.catalog.Select(name), func(rule rules.Rule) bool { return slices.Contains(checked, rule.Name) })
+		return slices.ContainsFunc(f.catalog, func(rule rules.Rule) bool {
+			isNamed := rule.MatchesName(name) || name == string(rules.Hardening) && rule.Hardening != ""
+			return isNamed && slices.Contains(checked, rule.Name)
+		})
 	}
 	var notes []string
 	for _, flag := range []struct {

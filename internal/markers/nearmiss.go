@@ -16,6 +16,7 @@ const (
 	NoPlus      Mistake = "it has no plus sign"
 	Spacing     Mistake = "it has a stray space"
 	NoEquals    Mistake = "its value must follow an equals sign"
+	WrongSign   Mistake = "a wrong sign follows its name"
 	Trailing    Mistake = "text follows its name"
 	WrongCase   Mistake = "marker names are case-sensitive"
 	WrongPrefix Mistake = "its prefix is wrong"
@@ -36,7 +37,9 @@ var (
 	// lacksOnlyPrefix matches names that are so specific to kubebuilder that, without the kubebuilder: prefix, they are a
 	// mistake and not another tool's marker.
 	lacksOnlyPrefix = regexp.MustCompile(`^(?:resource|printcolumn|selectablefield|storageversion)$|^(?:subresource|pruning):`)
-	remarkPattern   = regexp.MustCompile(`^(?:[.,;:]+$|[.,;:]*\s+(?://|#|-+\s)?\s*|//\s*)`)
+	// resourceArgument matches an argument of the resource marker that is written as a marker of its own.
+	resourceArgument = regexp.MustCompile(`^kubebuilder:(?:categories|shortName|scope|singular|path)=`)
+	remarkPattern    = regexp.MustCompile(`^(?:[.,;:]+$|[.,;:]*\s+(?://|#|-+\s)?\s*|//\s*)`)
 )
 
 // NearMiss reports whether a comment's text, without its slashes, is a marker with a mistake, and returns the correction.
@@ -60,6 +63,9 @@ func (r *Registry) NearMiss(text string) (NearMiss, bool) {
 	written := namePattern.FindString(trimmed)
 	if written == "" || belongsToOtherGenerator(written) {
 		return NearMiss{}, false
+	}
+	if argument := strings.TrimPrefix(trimmed, "kubebuilder:"); resourceArgument.MatchString(trimmed) && r.parsesOnAnyTarget("+kubebuilder:resource:"+argument) {
+		return NearMiss{Mistake: WrongPrefix, Meant: "+kubebuilder:resource:" + argument}, true
 	}
 	// Try the longest name first, then cut it at each colon, because a colon can also introduce arguments or a mistyped
 	// value.
@@ -128,6 +134,9 @@ func (r *Registry) correctedMarker(name, rest string) (NearMiss, bool) {
 			mistake = Spacing
 		}
 		candidates = append(candidates, NearMiss{Mistake: mistake, Meant: "+" + name + "=" + value}, NearMiss{Mistake: Spacing, Meant: "+" + name + ":" + value})
+	}
+	if len(rest) > 1 && strings.ContainsRune(",;./", rune(rest[0])) && strings.Contains(rest, "=") {
+		candidates = append(candidates, NearMiss{Mistake: WrongSign, Meant: "+" + name + ":" + strings.TrimSpace(rest[1:])})
 	}
 	if separator := remarkPattern.FindString(rest); separator != "" {
 		candidates = append(candidates, NearMiss{Mistake: Trailing, Meant: "+" + name, Remark: rest[len(separator):]})

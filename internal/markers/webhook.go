@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"strings"
 
 	"golang.org/x/tools/go/packages"
 	"sigs.k8s.io/controller-tools/pkg/genall"
@@ -37,4 +38,11 @@ func WebhookGeneratorError(marker string) string {
 		return err.Error()
 	}
 	return ""
+}
+
+// ParseWebhook returns the arguments of a webhook marker line. ok is false for any other line, or if it does not parse.
+func ParseWebhook(marker string) (config webhook.Config, ok bool) {
+	value, err := Parse(webhook.ConfigDefinition, marker)
+	config, ok = value.(webhook.Config)
+	return config, ok && err == nil && strings.HasPrefix(marker, "+"+Webhook+":")
 }

@@ -12,19 +12,17 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// buildInfo holds what a project's Makefiles, scripts and go.mod files say about how it generates and installs its CRDs.
+// buildInfo holds what a project's Makefiles, scripts and go.mod files say about how it generates its CRDs.
 type buildInfo struct {
 	// commands holds the lines that pass packages, crd options or output folders to controller-gen.
 	commands []command
 	// release is the version of controller-gen that the files pin.
 	release SourcedValue
-	// serverSide is the file:line of the first "apply --server-side" command, or "".
-	serverSide string
 }
 
 func mayDescribeBuild(name string) bool {
 	return strings.HasPrefix(strings.ToLower(name), "makefile") || slices.Contains([]string{"GNUmakefile", "Taskfile.yml", "Taskfile.yaml", "justfile"}, name) ||
-		slices.Contains([]string{".mk", ".make", ".sh", ".bash", ".py", ".go", ".mod", ".md"}, filepath.Ext(name))
+		slices.Contains([]string{".mk", ".make", ".sh", ".bash", ".py", ".go", ".mod"}, filepath.Ext(name))
 }
 
 var (
@@ -37,8 +35,6 @@ var (
 	crdOptions   = regexp.MustCompile(`(?:^|[\s"'=])crd:(\S+)`)
 	output       = regexp.MustCompile(`output:(?:crd:)?(?:dir|artifacts:config)=["']?([^\s"',]+)`)
 	packagePaths = regexp.MustCompile(`\s["']?paths=`)
-	negation     = regexp.MustCompile(`(?i)(?:\b(?:not|never|avoid)|n.t)\s.*\bapply\b`)
-	serverSide   = regexp.MustCompile(`\bapply\b.*--server-side(?:=true)?(?:[^=]|$)`)
 )
 
 // readBuildFiles reads the build files of the project in the folder top.
@@ -62,11 +58,7 @@ func readBuildFiles(paths report.Paths, top string, files []string) *buildInfo {
 			if strings.HasPrefix(strings.TrimSpace(line.Value), "#") {
 				continue
 			}
-			if b.serverSide == "" && strings.Contains(line.Value, "--server-side") && serverSide.MatchString(line.Value) && !negation.MatchString(line.Value) {
-				b.serverSide = line.From
-			}
 			switch match := assignment.FindStringSubmatch(line.Value); {
-			case ext == ".md":
 			case ext == ".mod":
 				required = cmp.Or(required, pinnedReleaseIn(line))
 			case match != nil && ext != ".go":

@@ -22,6 +22,7 @@ import (
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // Guess is what GuessSettings has inferred about how a project generates its CRDs. File names in it are absolute.
@@ -30,8 +31,8 @@ type Guess struct {
 	APIs  []*API
 	// Generators holds the settings for deep copies, roles and webhook configurations that Init has verified.
 	Generators []GeneratorGuess
-	// ServerSide is the file:line of a command that installs with --server-side, or "".
-	ServerSide string
+	// LargeCRD is the file of a committed CRD that is too large for a client-side apply, or "".
+	LargeCRD string
 	// Notes tells the user what could not be determined or was left out.
 	Notes []string
 
@@ -76,7 +77,7 @@ func GuessSettings(ctx context.Context, paths report.Paths) (*Guess, error) {
 	g := &Guess{Paths: paths}
 	manifests, scripts := findFiles(paths.Dir)
 	build := readBuildFiles(paths, paths.Dir, scripts)
-	g.build, g.ServerSide, g.Notes = build, build.serverSide, build.unsupportedGenerators()
+	g.build, g.Notes = build, build.unsupportedGenerators()
 	g.findCRDFolders(ctx, manifests, packages, build)
 	g.groupIntoAPIs(ctx, packages, build)
 	if g.APIs == nil {
@@ -130,6 +131,11 @@ func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.PackageOutline
 			return belongs
 		})
 		folderOf[a], g.APIs = home, append(g.APIs, a)
+		for _, d := range home.definitions {
+			if g.LargeCRD == "" && d.CRD != nil && apiserver.MeasureCRD(d.CRD).Annotations > apiserver.AnnotationLimit {
+				g.LargeCRD = g.Paths.Display(d.File())
+			}
+		}
 		a.Files, a.Shipped = home.shippedPaths(ctx, g.Paths), g.findKustomization(ctx, home, own)
 		for _, other := range g.crdFolders {
 			if other != home && other.inChart && slices.ContainsFunc(own, other.hasCRDFor) {

@@ -138,8 +138,6 @@ outputDir: config/crd/bases
 shipped:
   - config/crd
   - chart/crds
-# The project installs with --server-side, which has no limit on annotations: Makefile:6
-disable: [apply-size]
 `)
 }
 
@@ -195,14 +193,14 @@ func TestOptionsAreInferredFromTheCRDs(t *testing.T) {
 	}
 }
 
-func TestServerSideApply(t *testing.T) {
+func TestApplySizeIsTurnedOffOnlyForACRDOverTheLimit(t *testing.T) {
 	t.Parallel()
-	for line, want := range map[string]string{
-		"kubectl apply --server-side -f crds":       "README.md:1",
-		"kubectl apply --server-side=false -f crds": "",
-		"Do not use kubectl apply --server-side.":   "",
-	} {
-		expect(t, line, guessAbout(t, files{"README.md": line}).ServerSide, want)
+	for length, want := range map[int]bool{200_000: false, 300_000: true} {
+		g := guessAbout(t, files{
+			"crds/a.yaml": strings.Replace(crd("Widget", ""), "Text.", strings.Repeat("a", length), 1),
+			"Makefile":    "install:\n\tkubectl apply --server-side -f crds",
+		})
+		expect(t, fmt.Sprint(length, " bytes"), strings.Contains(string(g.SettingsYAML()), "disable: [apply-size]"), want)
 	}
 }
 

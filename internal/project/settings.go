@@ -29,8 +29,8 @@ func (g *Guess) SettingsYAML() []byte {
 	for _, generator := range g.Generators {
 		fmt.Fprintf(&out, "# From %s.\n%s:%s\n", oneLine(generator.From), generator.Setting, g.generatorYAML(generator.Generator))
 	}
-	if g.ServerSide != "" {
-		fmt.Fprintf(&out, "# The project installs with --server-side, which has no limit on annotations: %s\ndisable: [apply-size]\n", oneLine(g.ServerSide))
+	if g.LargeCRD != "" {
+		fmt.Fprintf(&out, "# %s is already too large for a client-side kubectl apply, so users install it in another way.\ndisable: [apply-size]\n", oneLine(g.LargeCRD))
 	}
 	return []byte(out.String())
 }

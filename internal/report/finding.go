@@ -3,7 +3,8 @@
 // Rules produce findings with absolute file names and byte columns. A Report holds the findings of one command, the counts
 // for its summary, and the sources for showing snippets. Report.Write renders it as text, JSON, SARIF, GitHub annotations,
 // GitLab code quality or Markdown. The writers convert file names (paths.go) and columns (lines.go) to what each reader
-// expects. Text and Markdown merge findings that have a common cause (cause.go).
+// expects. The parts of one finding are joined for every format (fold.go). Text and Markdown also print a
+// cause that several findings have in common only once (cause.go).
 //
 // Messages quote the checked repository, which may be hostile, so each writer escapes what its reader would interpret:
 // terminal escapes, CI commands or Markdown. Start reading at Finding, and then at Report.Write.
@@ -83,6 +84,10 @@ type Finding struct {
 	OtherChanges []string `json:"-"`
 	// Cause is set if other findings may have the same cause, so that the report can merge them.
 	Cause SharedCause `json:"-"`
+	Fold  *Fold       `json:"-"`
+	// Hardening means that the finding is true, but that nothing shows it to matter in this project. It is reported only if
+	// the group hardening, or the rule by its name, is enabled.
+	Hardening bool `json:"hardening,omitempty"`
 }
 
 // Files returns the file of the finding, and those of its related places and its fix.

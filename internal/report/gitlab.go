@@ -31,6 +31,11 @@ func (r *Report) writeGitLab(w io.Writer, style WriteOptions) error {
 			Fingerprint: fingerprints[i],
 			Severity:    "minor",
 		}
+		if f.Fold != nil {
+			for _, related := range f.Related {
+				issue.Description += fmt.Sprintf("; see %s:%d: %s", style.Paths.RelativeToRoot(related.File), related.Line, related.Message)
+			}
+		}
 		if f.Severity == Error {
 			issue.Severity = "major"
 		}

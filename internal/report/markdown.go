@@ -57,8 +57,12 @@ func markdownItem(group []Finding, style WriteOptions, lines *lineIndex) string 
 	if shown != nil {
 		blocks = append(blocks, FencedCodeBlock("text", strings.TrimSpace(strings.Join(shown, "\n"))))
 	}
-	for _, related := range f.Related {
+	shownRelated, rest := f.firstRelated(50)
+	for _, related := range shownRelated {
 		blocks = append(blocks, "See "+place(related.Position)+": "+escapeProse(related.Message))
+	}
+	if rest != "" {
+		blocks = append(blocks, escapeProse(rest))
 	}
 	if len(group) > 1 {
 		const most = 50

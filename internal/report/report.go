@@ -139,6 +139,8 @@ type RuleHelp struct {
 
 // Write writes the report in the style's format.
 func (r *Report) Write(w io.Writer, style WriteOptions) error {
+	r = new(*r)
+	r.Findings = folded(r.Findings)
 	switch style.Format {
 	case Text:
 		return r.writeText(w, style)

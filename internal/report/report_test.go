@@ -182,3 +182,23 @@ func TestMarkdownFitsInAComment(t *testing.T) {
 		t.Errorf("%d bytes, ending in %s", len(out), out[len(out)-200:])
 	}
 }
+
+func TestPartsAreOneFindingInEveryFormat(t *testing.T) {
+	t.Parallel()
+	r, style := sample()
+	cause, effect := &r.Findings[0], &r.Findings[1]
+	effect.File, effect.Fold = "/repo/api/effect.go", &report.Fold{Key: "one", Subject: "follows", IsSecondary: true}
+	cause.Fold = &report.Fold{Key: "one"}
+	r.Findings[0], r.Findings[1] = *effect, *cause
+	for format, eachFinding := range map[report.Format]string{
+		report.Text: "[list-type]", report.JSON: `"rule"`, report.SARIF: `"ruleId"`, report.GitHub: "title=list-type", report.GitLab: `"check_name"`, report.Markdown: "(list-type)",
+	} {
+		out := string(write(t, r, style, format))
+		if strings.Count(out, eachFinding) != 1 || !strings.Contains(out, "effect.go") || strings.Contains(out, "again") {
+			t.Errorf("%s: want the cause once, with the place of its effect:\n%s", format, out)
+		}
+	}
+	if out := string(write(t, r, style, report.Text)); !strings.Contains(out, "\n1 error in 1 CRD") || len(r.Findings) != 2 {
+		t.Errorf("the summary must count one finding, and the report keep both:\n%s", out)
+	}
+}

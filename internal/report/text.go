@@ -68,8 +68,12 @@ func (t *textWriter) writeProblem(f Finding) {
 	if lines := f.Example.lines(); lines != nil {
 		fmt.Fprintf(t, "  %s %s\n", t.colorize(cyan, "example:"), strings.Join(lines, "\n           "))
 	}
-	for _, related := range f.Related {
+	shown, rest := f.firstRelated(20)
+	for _, related := range shown {
 		fmt.Fprintf(t, "  %s %s: %s\n", t.colorize(cyan, "see:"), t.formatPosition(related.Position), oneLine(related.Message))
+	}
+	if rest != "" {
+		fmt.Fprintf(t, "       %s\n", rest)
 	}
 }
 

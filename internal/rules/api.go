@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"go/ast"
 	"go/token"
+	"slices"
 
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/usage"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schema"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -25,6 +27,8 @@ type APIInput struct {
 	Prover *prover.Prover
 	// Repository has the project's other Go files.
 	Repository *load.Repository
+	// Usage says what the project's other code does with the API. It reads that code on first use.
+	Usage *usage.Index
 	// Release is the oldest Kubernetes to support.
 	Release apiserver.Release
 	// ReleaseIsSet is false if the project names no release, so that Release is simply the newest.
@@ -32,6 +36,16 @@ type APIInput struct {
 	House        []config.HouseRule
 	// ControllerGen is the release of controller-gen that the project pins, or "".
 	ControllerGen string
+	// HasSettings means that the project has a settings file.
+	HasSettings bool
+}
+
+// HowToSetCRDOption returns the words of a hint that tell the user to set one of controller-gen's crd options.
+func (in *APIInput) HowToSetCRDOption(option string) string {
+	if in.HasSettings {
+		return "add " + option + " to crdOptions in the settings"
+	}
+	return "pass --crd-options " + option
 }
 
 // ReleaseForCosts returns the oldest Kubernetes release on which a CEL rule must fit the cost budget. If the project names
@@ -65,6 +79,7 @@ func OnAPI(check func(*Pass)) Check {
 func (p *Pass) Report(at api.Place, f Finding) {
 	if at.Pkg.Own {
 		f = p.withoutUnsupportedFix(f)
+		f.Hardening = f.Hardening || p.rule.Group == Silent && p.isNotMaintained(at.Decl)
 		f.Declaration, f.FieldPath = cmp.Or(f.Declaration, at.DeclarationID()), cmp.Or(f.FieldPath, at.FieldPath())
 		finding := f.toReportFinding(p.Position(at))
 		if f.Fix != nil {
@@ -73,6 +88,16 @@ func (p *Pass) Report(at api.Place, f Finding) {
 		}
 		p.Add(finding)
 	}
+}
+
+// isNotMaintained reports whether nobody would edit a declaration for a warning: it is generated, or only in versions that the
+// project's code has moved on from. d may be nil.
+func (p *Pass) isNotMaintained(d *api.Decl) bool {
+	if d == nil || d.Node == nil {
+		return false
+	}
+	isCurrent := func(n *api.Node) bool { return !p.Usage.IsLegacy(n.Version) }
+	return ast.IsGenerated(d.File) || !isCurrent(d.Node) && !slices.ContainsFunc(p.Uses(d), isCurrent)
 }
 
 // ReportOnce is like Report, but does nothing if the rule has already reported this place. A type that is used at several

@@ -42,7 +42,7 @@ func (c Catalog) HintForUnknown(unknown string) string {
 
 // Groups returns the groups that have rules, in the order of the manual.
 func (c Catalog) Groups() []Group {
-	all := []Group{Generator, Server, Silent, Conventions, Contested, Manifests, Tests, Breaking, Controllers, Meta}
+	all := []Group{Generator, Server, Silent, Hardening, Conventions, Contested, Manifests, Tests, Breaking, Controllers, Meta}
 	return slices.DeleteFunc(all, func(g Group) bool { return len(c.Select(string(g))) == 0 })
 }
 
@@ -84,6 +84,12 @@ func (c Catalog) Markdown() string {
 		fmt.Fprintf(&out, "\n## %s\n\n| Rule | Finds |\n|---|---|\n", group)
 		for _, r := range c.Select(string(group)) {
 			fmt.Fprintf(&out, "| [`%s`](#%[1]s) | %s |\n", r.Name, r.Summary)
+		}
+		if group == Hardening {
+			out.WriteString("\nThese rules of other groups have findings that are reported only under `hardening`, or if the rule is enabled by its name:\n\n| Rule | Only then |\n|---|---|\n")
+			for _, r := range lists.Filter(c, func(r Rule) bool { return r.Hardening != "" }) {
+				fmt.Fprintf(&out, "| [`%s`](#%[1]s) | %s |\n", r.Name, strings.TrimSuffix(r.Hardening, "."))
+			}
 		}
 		for _, r := range c.Select(string(group)) {
 			fmt.Fprintf(&out, "\n### %s\n\n%s", r.Name, r.Markdown())

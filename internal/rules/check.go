@@ -118,6 +118,8 @@ type Finding struct {
 	Related       []report.Related
 	Example       *report.Example
 	Cause         report.SharedCause
+	Fold          *report.Fold
+	Hardening     bool
 	// Declaration identifies the finding in a baseline. If Declaration or FieldPath is empty, Pass.Report takes it from
 	// the reported place.
 	Declaration, FieldPath string
@@ -127,6 +129,6 @@ type Finding struct {
 func (f Finding) toReportFinding(position report.Position) report.Finding {
 	return report.Finding{
 		Position: position, Declaration: f.Declaration, FieldPath: f.FieldPath,
-		Message: f.Message, Hint: f.Hint, Related: f.Related, Example: f.Example, Cause: f.Cause,
+		Message: f.Message, Hint: f.Hint, Related: f.Related, Example: f.Example, Cause: f.Cause, Fold: f.Fold, Hardening: f.Hardening,
 	}
 }

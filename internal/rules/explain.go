@@ -14,7 +14,7 @@ const explainWidth = 100
 // Explain describes the rule for a terminal.
 func (r Rule) Explain() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s\n%s\n\n%s\n", r.Name, r.Summary, r.severityAndGroup(), wordwrap.WrapString(r.Details, explainWidth))
+	fmt.Fprintf(&out, "%s: %s\n%s\n\n%s\n", r.Name, r.Summary, r.severityAndGroup(), wordwrap.WrapString(r.wholeDetails(), explainWidth))
 	for _, example := range r.examples() {
 		code := "\n" + strings.ReplaceAll(example.code, "\t", "    ")
 		fmt.Fprintf(&out, "\n%s:\n%s\n", example.label, strings.ReplaceAll(strings.ReplaceAll(code, "\n", "\n    "), "\n    \n", "\n\n"))
@@ -29,16 +29,23 @@ func (r Rule) Markdown() string {
 		language = "yaml"
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s\n\n%s\n", r.severityAndGroup(), r.Details)
+	fmt.Fprintf(&out, "%s\n\n%s\n", r.severityAndGroup(), r.wholeDetails())
 	for _, example := range r.examples() {
 		fmt.Fprintf(&out, "\n%s:\n\n```%s\n%s\n```\n", example.label, language, example.code)
 	}
 	return out.String()
 }
 
+func (r Rule) wholeDetails() string {
+	if r.Hardening == "" {
+		return r.Details
+	}
+	return r.Details + "\n\nOnly under `hardening`, or if the rule is enabled by its name: " + r.Hardening
+}
+
 func (r Rule) severityAndGroup() string {
 	state := "on"
-	if r.Group.OptIn() {
+	if r.Group.OptIn() || r.Hardening == AllFindings {
 		state = "off"
 	}
 	return fmt.Sprintf("Severity: %s. Group: %s. Default: %s.", r.Severity, r.Group, state)

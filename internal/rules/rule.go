@@ -20,6 +20,7 @@ const (
 	Generator   Group = "generator"
 	Server      Group = "server"
 	Silent      Group = "silent"
+	Hardening   Group = "hardening"
 	Conventions Group = "conventions"
 	Contested   Group = "contested"
 	Manifests   Group = "manifests"
@@ -34,6 +35,7 @@ func (g Group) description() string {
 		Generator:   "what makes controller-gen fail",
 		Server:      "what the API server refuses in a CRD",
 		Silent:      "what installs, but does not do what the Go code says",
+		Hardening:   "what is true but unlikely to hurt, off unless enabled; this also turns on such findings of other rules",
 		Conventions: "the Kubernetes API conventions and house rules, off unless enabled",
 		Contested:   "conventions that many teams reject, off unless enabled",
 		Manifests:   "mistakes in YAML, found by crdlint validate and crdlint migrate",
@@ -45,7 +47,7 @@ func (g Group) description() string {
 }
 
 // OptIn reports whether the group's rules stay off until they are enabled.
-func (g Group) OptIn() bool { return g == Conventions || g == Contested }
+func (g Group) OptIn() bool { return g == Hardening || g == Conventions || g == Contested }
 
 // Rule is one type of finding, with its documentation and its check. crdlint explain, crdlint rules, the SARIF output and
 // the manual are all generated from this value.
@@ -55,6 +57,9 @@ type Rule struct {
 	Severity report.Severity `json:"severity"`
 	Summary  string          `json:"summary"`
 	Details  string          `json:"details"`
+	// Hardening says which of the rule's findings are reported only if the group hardening, or the rule by its name, is
+	// enabled. It completes the sentence "Only under hardening: ", and is "" if the rule has no such findings.
+	Hardening string `json:"hardening,omitempty"`
 	// Bad is an example that the rule reports, and Good is one that it does not. The tests check both.
 	Bad  string `json:"bad,omitempty"`
 	Good string `json:"good,omitempty"`
@@ -64,3 +69,6 @@ type Rule struct {
 	// Check finds the rule's findings in the input that it asks for.
 	Check Check `json:"-"`
 }
+
+// AllFindings is the value of Rule.Hardening for a rule that reports nothing by default.
+const AllFindings = "all of its findings."

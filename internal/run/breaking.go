@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
 	"github.com/crdlint/crdlint/internal/compare/counterexample"
@@ -65,7 +66,7 @@ func (c compiler) breakingSince(ctx context.Context, commit oldCommit) (result, 
 	} else if err != nil {
 		return result{}, fmt.Errorf("cannot generate the CRDs of %s: %w\nname a later ref, or compare with the CRD files of that release through --against-crds", commit.Ref, err)
 	}
-	r, err := now.findBreakingChanges(ctx, old.crds)
+	r, err := now.findBreakingChanges(ctx, old)
 	return merge(r, old.result, result{notes: commit.notes}), err
 }
 
@@ -87,7 +88,7 @@ func breakingAgainstCRDFiles(ctx context.Context, p *Plan, from OldAPISource) (*
 	var compared []*apiserver.CRD
 	for i, now := range apis {
 		old := lists.Filter(owned[i], func(d *apiserver.CRD) bool { return !now.Options.SkipsKind(d.Spec.Group, d.Spec.Names.Kind) })
-		r, err := now.findBreakingChanges(ctx, old)
+		r, err := now.findBreakingChanges(ctx, releasedAPI{crds: old})
 		if err != nil {
 			return nil, err
 		}
@@ -107,13 +108,17 @@ func skippedGroups(all, compared []*apiserver.CRD) (r result) {
 	return r
 }
 
-func (c *compiled) findBreakingChanges(ctx context.Context, old []*apiserver.CRD) (result, error) {
+func (c *compiled) findBreakingChanges(ctx context.Context, old releasedAPI) (result, error) {
 	current, isConverted := c.crds(), c.ConversionDetector(c.repository())
-	pairs := pairing.Match(old, current)
+	pairs := pairing.Match(old.crds, current)
 	for i, pair := range pairs {
 		pairs[i].Converted = func() bool { return isConverted(c.Kinds[slices.Index(current, pair.New)]) }
 	}
-	r, err := runChangeRules(ctx, c.compiler.Plan, pairs, breaking.Markers, changes.GoLocator{Model: c.API})
+	locator := changes.GoLocator{
+		Model: c.API, OldVersions: old.moduleVersions, WasPlain: old.plainFields,
+		IsInRepository: func(dir string) bool { return safefile.IsInside(c.compiler.Paths.Root, dir) },
+	}
+	r, err := runChangeRules(ctx, c.compiler.Plan, pairs, breaking.Markers, locator)
 	return merge(c.resultWithoutFindings(), r), err
 }
 
@@ -123,5 +128,7 @@ func runChangeRules(ctx context.Context, p *Plan, pairs []breaking.Pair, dialect
 	if err != nil {
 		return result{}, err
 	}
-	return runRules(ctx, p, p.Policy.Catalog, changes.Input{Changes: found, Locator: locator, Examples: counterexample.NewFinder(p.KubeVersion)})
+	return runRules(ctx, p, p.Policy.Catalog, changes.Input{
+		Changes: found, Locator: locator, Examples: counterexample.NewFinder(p.KubeVersion), ChecksApplySize: p.Policy.Enabled(p.Policy.Catalog.Select("apply-size")) != nil,
+	})
 }

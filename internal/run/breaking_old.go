@@ -74,6 +74,9 @@ func (o oldCommit) counterpartOf(now *compiled) *Target {
 type releasedAPI struct {
 	crds   []*apiserver.CRD
 	result result
+	// moduleVersions holds the version of each module that the commit requires.
+	moduleVersions map[string]string
+	plainFields    map[history.FieldName]bool
 }
 
 // released returns the CRDs that the commit has released for today's API. There are none if the commit does not have the API.
@@ -90,7 +93,7 @@ func (o oldCommit) released(ctx context.Context, now *compiled) (releasedAPI, er
 	return history.WithExport(ctx, o.Commit, o.IsGoOrIn(outputDirs), func(export history.Export) (releasedAPI, error) {
 		for _, dir := range outputDirs {
 			if crds := export.CommittedCRDs(ctx, dir, scope); crds != nil {
-				return releasedAPI{crds: crds}, nil
+				return releasedAPI{crds: crds, moduleVersions: export.ModuleVersions(now.API), plainFields: export.PlainFields(now.API)}, nil
 			}
 		}
 		then := compiler{Plan: c.Plan, Target: Target{CRDOptions: old.CRDOptions, Generator: old.Generator, SkipKinds: slices.Concat(old.SkipKinds, c.SkipKinds)}}
@@ -98,6 +101,7 @@ func (o oldCommit) released(ctx context.Context, now *compiled) (releasedAPI, er
 		scope.Named.Tags = old.Packages.Tags
 		generated, err := then.generateOld(ctx, export, scope)
 		generated.result.unchecked = o.CheckLinks(now.API)
+		generated.moduleVersions, generated.plainFields = export.ModuleVersions(now.API), export.PlainFields(now.API)
 		return generated, err
 	})
 }
@@ -139,7 +143,7 @@ func (c compiler) generateOld(ctx context.Context, export history.Export, scope 
 		failure, generatorFails := errors.AsType[generatorError](err)
 		switch {
 		case err == nil:
-			return releasedAPI{old.crds(), old.resultAboutGenerator()}, nil
+			return releasedAPI{crds: old.crds(), result: old.resultAboutGenerator()}, nil
 		case isMissing && slices.Contains(c.Packages.Patterns, missing.Pattern):
 			// The pattern is the import path of a package that was added after the commit. Try again without it.
 			c.Packages.Patterns = lists.Without(c.Packages.Patterns, []string{missing.Pattern})

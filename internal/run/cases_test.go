@@ -24,7 +24,7 @@ func TestCases(t *testing.T) {
 	for _, c := range testkit.Archives(t, "testdata/cases") {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			plan := projects.Plan(t, c.Files)
+			plan := runtest.EnableAndDisable(t, projects.Plan(t, c.Files), c.Header["enable"], nil)
 			r := runtest.Must(run.Check(t.Context(), plan))(t)
 			text := runtest.ReportText(t, plan, r)
 			wants := lists.Without(c.Header["want"], []string{"clean"})

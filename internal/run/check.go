@@ -8,6 +8,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/usage"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/meta"
@@ -75,8 +76,9 @@ func (c *compiled) ruleInput() *rules.APIInput {
 	settings := c.compiler
 	return &rules.APIInput{
 		Result: c.Result, Verdict: func(kind *api.Kind) apiserver.Verdict { return c.verdicts[kind] },
-		Prover: prover.New(settings.KubeVersion, settings.celCache), Repository: c.repository(),
+		Prover: prover.New(settings.KubeVersion, settings.celCache), Repository: c.repository(), Usage: usage.New(c.API, c.repository()),
 		Release: settings.KubeVersion, ReleaseIsSet: settings.KubeVersionIsSet, House: settings.House, ControllerGen: settings.Generator.Release,
+		HasSettings: settings.SettingsDir() != "",
 	}
 }
 

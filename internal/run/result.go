@@ -58,6 +58,8 @@ func merge(results ...result) (all result) {
 type Outcome struct {
 	*report.Report
 	Scope policy.Scope
+	// hardening holds the findings that are left out because that group is off.
+	hardening []report.Finding
 }
 
 // finish merges the results of a run, and applies the project's suppressions, ignores and baseline to them.
@@ -68,7 +70,9 @@ func finish(p *Plan, results ...result) (*Outcome, error) {
 		return nil, err
 	}
 	all.summary.Suppressed, all.summary.Accepted, all.summary.Baselined = filtered.Suppressed, filtered.Accepted, filtered.Baselined
-	return all.outcome(filtered.Findings), nil
+	outcome := all.outcome(filtered.Findings)
+	outcome.hardening = filtered.Hardening
+	return outcome, nil
 }
 
 func (r result) outcome(findings []report.Finding) *Outcome {

@@ -9,6 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/input/objects"
@@ -55,6 +59,7 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources,
 	if err != nil {
 		return nil, err
 	}
+	validate.MarkOtherReleases(validated.Problems, lists.Map(input.Paths, func(name string) string { return safefile.AbsolutePath(p.Paths.Dir, name) }))
 	r, err := validationResult(ctx, p, validated, v.Schemas, manifests.Rules())
 	if err != nil {
 		return nil, err
@@ -64,10 +69,32 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources,
 		return nil, err
 	}
 	outcome.CountsObjects = true
-	skipped := skippedForSuppressedErrors(p.Paths, validated.Problems, outcome.Findings)
+	skipped := skippedForSuppressedErrors(p.Paths, validated.Problems, slices.Concat(outcome.Findings, outcome.hardening))
 	outcome.Summary.Skipped += len(skipped)
 	outcome.Notes = append(outcome.Notes, skipped.Notes()...)
+	outcome.Notes = append(outcome.Notes, notesOnHardening(p.Paths, outcome.hardening)...)
 	return outcome, nil
+}
+
+// notesOnHardening says what the server would reject, but is not reported because the file is only documentation.
+func notesOnHardening(paths report.Paths, notShown []report.Finding) (notes []string) {
+	var excerpts, others []string
+	for _, f := range lists.Filter(notShown, func(f report.Finding) bool { return f.Severity == report.Error }) {
+		if place := fmt.Sprintf("%s:%d", paths.Display(f.File), f.Line); f.ErrorType == string(field.ErrorTypeRequired) {
+			excerpts = append(excerpts, place)
+		} else {
+			others = append(others, place)
+		}
+	}
+	add := func(places []string, format, noun string) {
+		if places != nil {
+			notes = append(notes, fmt.Sprintf(format+": %s; --enable hardening reports that too",
+				report.Quantity(len(places), noun), report.ShortSeries(slices.Compact(places), "other place")))
+		}
+	}
+	add(excerpts, "examples in Markdown lack %s, and are taken to be excerpts", "required field")
+	add(others, "left out %s in proposals, upgrade guides and the files of earlier releases", "error")
+	return notes
 }
 
 func addOldObjects(ctx context.Context, v *validate.Validation, paths report.Paths, names []string, stdin io.Reader) error {

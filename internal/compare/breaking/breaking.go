@@ -42,10 +42,12 @@ func Compare(ctx context.Context, pairs []Pair, dialect Dialect) ([]Change, erro
 			found[i] = []Change{crdRemovedChange(pair.Old, dialect)}
 		} else {
 			found[i], err = changesOf(ctx, pair, dialect)
+			found[i] = append(found[i], sizeChanges(pair, pairs)...)
 		}
 		for j := range found[i] {
 			found[i][j].Old, found[i][j].New = pair.Old, pair.New
 		}
+		linkToCauses(found[i])
 		return err
 	})
 	return slices.Concat(found...), err

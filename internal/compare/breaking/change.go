@@ -29,6 +29,18 @@ type Change struct {
 	MarkerText string
 	// What is the message without its subject, as in "was removed, so its clients and manifests get 404".
 	What, Hint string
+	// Hardening means that the change is unlikely to hurt anyone.
+	Hardening bool
+	// OnlyZeroDefault means that a default was added or removed which is the zero value, and that no rule rejects an old object for
+	// it. Go cannot tell that from an absent field, unless the field is a pointer.
+	OnlyZeroDefault bool
+	// FollowsFrom is the change that has made this one necessary, such as the removal of a column's field, or nil.
+	FollowsFrom *Change
+
+	// jsonPath is the path of the printer column or selectable field that has changed.
+	jsonPath string
+	// isAboutOneField means that versions differ only at Path.
+	isAboutOneField bool
 }
 
 // Delta is a keyword of a CRD, with its old and new value. A value is empty if there is none.
@@ -47,6 +59,9 @@ func (c Change) Name() string {
 	return fmt.Sprintf("%s: %s %s -> %s", subject, c.Keyword, abbreviateValue(c.Before), abbreviateValue(c.After))
 }
 
+// In the name of a change, none stands for a missing value, and anyValue for a missing enum.
+const none, anyValue = "none", "any"
+
 // abbreviateValue returns a value for use in a change's name. A long value is cut short, and gets a hash of the full value to keep
 // it unique.
 func abbreviateValue(value string) string {
@@ -54,7 +69,7 @@ func abbreviateValue(value string) string {
 	if runes := []rune(value); len(runes) > longest {
 		return fmt.Sprintf("%s...%.5x", string(runes[:kept]), sha256.Sum256([]byte(value)))
 	}
-	return cmp.Or(value, "none")
+	return cmp.Or(value, none)
 }
 
 // Reason is a kind of change. Its text is the name of the rule that reports it.
@@ -80,16 +95,17 @@ const (
 	SelectableRemoved    Reason = "selectable-field-removed"
 	UpdateRefused        Reason = "update-refused"
 
-	PatternChanged Reason = "pattern-changed"
-	FormatChanged  Reason = "format-changed"
-	CelChanged     Reason = "cel-changed"
-	MergeChanged   Reason = "merge-changed"
-	NullableAdded  Reason = "nullable-added"
-	EnumWidened    Reason = "enum-widened"
-	NameRemoved    Reason = "name-removed"
-	ColumnRemoved  Reason = "column-removed"
-	StorageMoved   Reason = "storage-moved"
-	StatusAdded    Reason = "status-subresource-added"
-	VersionsDiffer Reason = "versions-differ"
-	OtherChange    Reason = "other-change"
+	PatternChanged    Reason = "pattern-changed"
+	FormatChanged     Reason = "format-changed"
+	CelChanged        Reason = "cel-changed"
+	MergeChanged      Reason = "merge-changed"
+	NullableAdded     Reason = "nullable-added"
+	EnumWidened       Reason = "enum-widened"
+	NameRemoved       Reason = "name-removed"
+	ColumnRemoved     Reason = "column-removed"
+	StorageMoved      Reason = "storage-moved"
+	StatusAdded       Reason = "status-subresource-added"
+	VersionsDiffer    Reason = "versions-differ"
+	ApplySizeExceeded Reason = "apply-size-exceeded"
+	OtherChange       Reason = "other-change"
 )

@@ -220,3 +220,60 @@ func TestNames(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAcceptedStepsAddUp(t *testing.T) {
+	t.Parallel()
+	const subject = "widgets.example.com/v1 spec.size: "
+	for _, c := range []struct {
+		change, steps string
+		want          bool
+	}{
+		{"maximum none -> 50", "maximum 100 -> 50, maximum none -> 100", true},
+		{"maximum none -> 50", "maximum none -> 100, maximum 80 -> 50", false},
+		{"maximum none -> 50", "maximum none -> 100, minimum 100 -> 50", false},
+		{"maximum 100 -> 60", "maximum none -> 100, maximum 100 -> 50", false},
+		{`default "a" -> none`, `default "a" -> "b", default "b" -> "a", default "b" -> none`, true},
+		{"enum a;b -> none", "enum b -> none, enum a -> none", true},
+		{"enum a;b -> none", "enum a -> none, enum none -> b", false},
+		{"enum any -> a", "enum any -> a;b, enum b -> none", true},
+		{"enum any -> a", "enum any -> a;b", false},
+	} {
+		var accepted []string
+		for step := range strings.SplitSeq(c.steps, ", ") {
+			accepted = append(accepted, subject+step)
+		}
+		if got := IsAccepted(subject+c.change, accepted); got != c.want {
+			t.Errorf("%s, after %s: got %t", c.change, c.steps, got)
+		}
+		if IsAccepted("gadgets"+strings.TrimPrefix(subject, "widgets")+c.change, accepted) {
+			t.Errorf("%s is accepted in another kind", c.change)
+		}
+	}
+}
+
+func TestWhichChangesAreUnlikelyToHurt(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		section, field, old, now string
+		want                     bool
+	}{
+		{"spec", "name", "type: string", "type: string, maxLength: 9", false},
+		{"status", "name", "type: string", "type: string, maxLength: 9", true},
+		{"status", "name", "type: string", "type: integer", false},
+		{"spec", "name", "type: string", "type: string, minLength: 1", true},
+		{"spec", "note", "type: string", "type: string, minLength: 1", false},
+		{"spec", "port", "type: integer", "type: integer, maximum: 65535", true},
+		{"spec", "port", "type: integer", "type: integer, maximum: 1024", false},
+		{"spec", "size", "type: integer", "type: integer, format: int32", true},
+		{"spec", "name", "type: string, enum: [a]", "type: string, enum: [a, b]", true},
+	} {
+		with := func(schema string) *apiserver.CRD {
+			const version = "{name: v1, %s, schema: {openAPIV3Schema: {type: object, properties: {%s: {type: object, required: [name], properties: {%s: {%s}}}}}}}"
+			return crdWith(t, "", fmt.Sprintf(version, stored, c.section, c.field, schema))
+		}
+		changes, err := Compare(t.Context(), []Pair{{Old: with(c.old), New: with(c.now)}}, Markers)
+		if err != nil || len(changes) != 1 || changes[0].Hardening != c.want {
+			t.Errorf("%+v: got %+v, %v", c, changes, err)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/compare"
+	"github.com/crdlint/crdlint/internal/compare/inclusion"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -58,12 +59,33 @@ func (p nodeClassifier) classifyBound() {
 		hint = "keep the bound inclusive"
 	}
 	found := p.add(BoundTightened, delta, what+", so what is "+side+" it is refused", hint+", "+newVersion)
+	found.Hardening = found.Hardening || !before.Exists() && p.rejectsOnlyUselessValues(after)
 	written := delta.Keyword
 	found.MarkerText = "=" + after.LimitText()
 	if after.Limit == before.Limit {
 		found.MarkerText, written = "Exclusive", "exclusiveM"+written[1:]
 	}
 	found.Field = p.keywordPath(written, func(part *schemapath.Schema) bool { return schemapath.TightestBound(part, keyword) == after })
+}
+
+// rejectsOnlyUselessValues reports whether a new bound rejects nothing that could have worked: an empty required string, an empty
+// object with required fields, or a port that does not exist.
+func (p nodeClassifier) rejectsOnlyUselessValues(bound schemapath.Bound) bool {
+	if p.Parent == nil {
+		return false
+	}
+	isPort := strings.HasSuffix(strings.ToLower(p.Step().Name), "port")
+	switch p.Keyword {
+	case compare.MinLength:
+		return bound.Limit == 1 && schemapath.Requires(p.Parent.Old, p.Step().Name)
+	case compare.MinProperties:
+		return bound.Limit <= float64(len(p.Old.Required))
+	case compare.Minimum:
+		return isPort && bound.Limit <= 0
+	case compare.Maximum:
+		return isPort && bound.Limit >= math.MaxUint16
+	}
+	return false
 }
 
 func describeBound(b schemapath.Bound) string {
@@ -112,13 +134,15 @@ func (p nodeClassifier) classifyEnum() {
 		return strings.ReplaceAll(strings.Join(slices.Sorted(slices.Values(values)), ";"), `"`, "")
 	}
 	add := func(reason Reason, before, after, what, hint string) {
-		p.add(reason, Delta{"enum", before, after}, what, hint).Field = p.keywordPath("enum", func(part *schemapath.Schema) bool { return part.Enum != nil && p.New.Enum == nil })
+		found := p.add(reason, Delta{"enum", before, after}, what, hint)
+		found.Field = p.keywordPath("enum", func(part *schemapath.Schema) bool { return part.Enum != nil && p.New.Enum == nil })
+		found.Hardening = found.Hardening || reason == EnumWidened
 	}
 	switch {
 	case !had && has:
-		add(EnumNarrowed, "any", listed(after), "now allows only "+report.Series(after, "or")+", so objects with any other value are refused", "remove the enum, "+newVersion)
+		add(EnumNarrowed, anyValue, listed(after), "now allows only "+report.Series(after, "or")+", so objects with any other value are refused", "remove the enum, "+newVersion)
 	case had && !has:
-		add(EnumWidened, listed(before), "any", "now allows any value, not only "+report.Series(before, "or")+unhandled, prepare)
+		add(EnumWidened, listed(before), anyValue, "now allows any value, not only "+report.Series(before, "or")+unhandled, prepare)
 	default:
 		if lost := lists.Without(before, after); len(lost) > 0 {
 			add(EnumNarrowed, listed(lost), "", "no longer allows "+report.Series(lost, "or")+", only "+report.Series(after, "or")+", so objects with such a value are refused",
@@ -137,17 +161,33 @@ const checkStored = "check that it accepts every stored object, " + newVersion
 func (p nodeClassifier) classifyPatternOrFormat(reason Reason, valueIn func(*schemapath.Schema) string) {
 	keyword := string(p.Keyword)
 	for _, added := range p.Added {
+		if reason == PatternChanged && p.isImpliedPattern(added) {
+			continue
+		}
 		found := p.add(reason, Delta{keyword, strings.Join(p.Removed, " and "), added}, describeEdit(keyword, p.Removed, added), checkStored)
 		found.MarkerText, found.Field = added, p.keywordPath(keyword, func(part *schemapath.Schema) bool { return valueIn(part) == added })
+		// Such a format comes from the Go type, and rejects only numbers in the billions.
+		found.Hardening = found.Hardening || p.Old.Format == "" && (added == "int32" || added == "int64")
 		if p.Old.Format == "int32" && added == "int64" {
 			found.What, found.Hint = "has grown from int32 to int64, so old clients cannot decode an object with a large value", "update the clients before such values are written"
 		}
 	}
 }
 
+// isImpliedPattern reports whether a new pattern matches every string that the old node accepted.
+func (p nodeClassifier) isImpliedPattern(pattern string) bool {
+	for part := range schemapath.SelfAndAllOf(p.Old) {
+		if inclusion.Pattern(part.Pattern, pattern) {
+			return true
+		}
+	}
+	return false
+}
+
 func (p nodeClassifier) classifyRules() {
 	for i, rule := range p.Added {
-		if p.isVacuous(rule) {
+		text, hasOptionalOldSelf := strings.CutSuffix(rule, compare.OptionalOldSelf)
+		if inclusion.Rule(p.Node, apiextensionsv1.ValidationRule{Rule: text, OptionalOldSelf: &hasOptionalOldSelf}) {
 			continue
 		}
 		replaced := p.Removed
@@ -155,7 +195,7 @@ func (p nodeClassifier) classifyRules() {
 			replaced = p.Removed[i : i+1]
 		}
 		found := p.add(CelChanged, Delta{Validations, strings.Join(replaced, " and "), rule}, describeEdit("rule", replaced, rule), checkStored)
-		found.MarkerText = strings.TrimSuffix(rule, compare.OptionalOldSelf)
+		found.MarkerText = text
 		if at := slices.IndexFunc(p.New.XValidations, func(own apiextensionsv1.ValidationRule) bool { return own.Rule == found.MarkerText }); at >= 0 {
 			found.Field = fmt.Sprintf("%s[%d].rule", Validations, at)
 		}

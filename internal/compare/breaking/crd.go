@@ -166,13 +166,13 @@ func (c *comparison) classifyInServedVersion(d compare.Difference) {
 	case d.Keyword == compare.SelectableFields:
 		for _, field := range d.Removed {
 			c.add(SelectableRemoved, name, Delta{delta.Keyword, field, ""}, "has lost the selectable field "+field+", so lists and watches that select by it fail",
-				c.pick("keep its +kubebuilder:selectablefield marker", "keep it in selectableFields"))
+				c.pick("keep its +kubebuilder:selectablefield marker", "keep it in selectableFields")).jsonPath = field
 		}
 	case d.Keyword == compare.Columns:
 		c.classifyColumns(d)
 	case d.Keyword == compare.Deprecated && d.Added != nil:
 		c.add(OtherChange, name, Delta{"deprecated", "false", "true"},
-			"is now deprecated, so its clients get a warning, which fails kubectl --warnings-as-errors", "announce it in the release notes")
+			"is now deprecated, so its clients get a warning, which fails kubectl --warnings-as-errors", "announce it in the release notes").Hardening = true
 	}
 }
 
@@ -188,12 +188,13 @@ func (c *comparison) classifyColumns(d compare.Difference) {
 		if i < 0 {
 			c.add(ColumnRemoved, d.Version.Name, Delta{keyword, old.Name, ""},
 				fmt.Sprintf("has lost the printer column %q, which scripts that read kubectl get may use", old.Name),
-				c.pick("keep its +kubebuilder:printcolumn marker", "keep it in "+keyword))
+				c.pick("keep its +kubebuilder:printcolumn marker", "keep it in "+keyword)).jsonPath = old.JSONPath
 			continue
 		}
 		delta := Delta{keyword, compare.ColumnValue(old), compare.ColumnValue(columns[i])}
 		found := c.add(OtherChange, d.Version.Name, delta, fmt.Sprintf("has changed a printer column from %s to %s", delta.Before, delta.After), "check the scripts that read kubectl get")
-		found.Field, found.MarkerText = fmt.Sprintf("%s[%d]", keyword, i), columns[i].JSONPath
+		found.Hardening = true
+		found.Field, found.MarkerText, found.jsonPath = fmt.Sprintf("%s[%d]", keyword, i), columns[i].JSONPath, old.JSONPath
 	}
 }
 

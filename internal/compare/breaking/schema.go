@@ -8,7 +8,9 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/compare"
+	"github.com/crdlint/crdlint/internal/compare/inclusion"
 	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/celexpr"
 )
 
 const newVersion = "or make the change in a new version of the API"
@@ -64,7 +66,12 @@ func isServerField(n *compare.Node) bool {
 }
 
 func (p nodeClassifier) add(reason Reason, delta Delta, what, hint string) *Change {
-	*p.changes = append(*p.changes, Change{Reason: reason, Path: p.Path, InSchema: true, Delta: delta, Field: delta.Keyword, What: what, Hint: hint})
+	// Only the controller writes the status, and it is upgraded together with the CRD.
+	limitsValues := slices.Contains([]Reason{BoundTightened, EnumNarrowed, PatternChanged, FormatChanged, CelChanged, ListKeysChanged, MergeChanged}, reason)
+	isInStatus := len(p.Path) > 0 && p.Path[0].Name == "status"
+	*p.changes = append(*p.changes, Change{
+		Reason: reason, Path: p.Path, InSchema: true, Delta: delta, Field: delta.Keyword, What: what, Hint: hint, Hardening: limitsValues && isInStatus,
+	})
 	return &(*p.changes)[len(*p.changes)-1]
 }
 
@@ -159,12 +166,38 @@ func (p nodeClassifier) classifyDefault() {
 	const effect = ", so objects that leave it out change their meaning"
 	switch before, after := p.Before(), p.After(); {
 	case before == "":
-		p.add(DefaultChanged, p.delta(), "has gained the default "+after+effect+", stored ones too", "apply the default in the controller, "+newVersion)
+		p.add(DefaultChanged, p.delta(), "has gained the default "+after+effect+", stored ones too", "apply the default in the controller, "+newVersion).
+			OnlyZeroDefault = p.isHarmlessZero(after)
 	case after == "":
-		p.add(DefaultChanged, p.delta(), "has lost its default "+before+effect, "keep the default, "+newVersion)
+		p.add(DefaultChanged, p.delta(), "has lost its default "+before+effect, "keep the default, "+newVersion).OnlyZeroDefault = p.isHarmlessZero(before)
 	default:
 		p.add(DefaultChanged, p.delta(), "has changed its default from "+before+" to "+after+effect, "keep the default, "+newVersion)
 	}
+}
+
+// isHarmlessZero reports whether a default is the zero value, and whether the constraints above the field accept every old object
+// both with and without it.
+func (p nodeClassifier) isHarmlessZero(value string) bool {
+	if !slices.Contains([]string{`""`, "0", "false", "[]", "{}"}, value) || p.Parent == nil {
+		return false
+	}
+	parent := p.Parent.New
+	bringsInDefaults := slices.ContainsFunc(schemapath.PropertyNames(p.New), func(name string) bool { return p.New.Properties[name].Default != nil })
+	isCounted := parent.MaxProperties != nil || parent.MinProperties != nil || parent.Enum != nil || parent.OneOf != nil || parent.AnyOf != nil || parent.Not != nil
+	if bringsInDefaults || isCounted || p.New.Default == nil && schemapath.Requires(parent, p.Step().Name) {
+		return false
+	}
+	for above := range p.Parent.Ancestry() {
+		if keys := above.New.XListMapKeys; above == p.Parent.Parent && slices.Contains(keys, p.Step().Name) {
+			return false
+		}
+		for _, rule := range above.New.XValidations {
+			if celexpr.MayMentionField(rule.Rule, p.Step().Name) && !inclusion.Rule(above, rule) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 const ownershipEffect = ", so server-side apply gives its managers other fields, which can drop values or cause conflicts"
@@ -214,8 +247,11 @@ func (p nodeClassifier) classifyRequired() {
 	var found *Change
 	if p.New != nil && p.New.Default != nil {
 		found = p.add(OtherChange, delta, what+"; the server fills in its default, but tools that validate offline refuse manifests without it", hint)
+		found.Hardening = true
 	} else {
 		found = p.add(RequiredAdded, delta, what+", so manifests and clients that leave it out are refused", hint+", "+newVersion)
+		// An object without a spec did nothing if the spec has required fields.
+		found.Hardening = len(p.Path) == 1 && name == "spec" && p.Old != nil && p.Old.Required != nil
 	}
 	found.Field = p.keywordPath(Required, func(part *schemapath.Schema) bool { return slices.Contains(part.Required, name) })
 	if i := slices.Index(p.Parent.New.Required, name); i >= 0 {

@@ -38,7 +38,7 @@ func (c *comparison) newVersionSkew() (changes []Change) {
 			if len(others) > 1 {
 				more = " (with " + report.Quantity(len(others)-1, "more field") + ")"
 			}
-			first.Reason = VersionsDiffer
+			first.Reason, first.isAboutOneField, first.Hardening = VersionsDiffer, len(others) == 1, false
 			first.Before, first.After = "same", fmt.Sprintf("%s and %s differ in %s", a.Name, b.Name, strings.Join(slices.Sorted(maps.Keys(others)), " "))
 			first.What = fmt.Sprintf("now differs between %s and %s%s, and nothing converts between them, so a value written through one is lost or refused through the other",
 				a.Name, b.Name, more)

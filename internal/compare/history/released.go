@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/compare/pairing"
@@ -109,4 +111,27 @@ func (e Export) belongsToAPI(file pairing.File, then []api.PackageOutline, scope
 	return slices.ContainsFunc(lists.Filter(then, declares), func(pkg api.PackageOutline) bool {
 		return scope.hasGroup(kind.Group) || scope.Named.Covers(e.inWorkTree(pkg.Dir))
 	})
+}
+
+// ModuleVersions returns the version of each module that the commit requires, in the go.mod files of today's API. It lacks the
+// modules that the commit replaces, and those of a go.mod that it does not have.
+func (e Export) ModuleVersions(now *api.API) map[string]string {
+	versions := map[string]string{}
+	for _, pkg := range now.Packages {
+		if !pkg.Named || pkg.Module == nil {
+			continue
+		}
+		copied, _ := pathInCopy(pkg.Module.GoMod, e.Top, e.dir) // one outside the repository has no old form
+		text, _ := safefile.Read(copied)
+		file, err := modfile.Parse(copied, text, nil)
+		if err != nil {
+			continue
+		}
+		for _, required := range file.Require {
+			if !slices.ContainsFunc(file.Replace, func(r *modfile.Replace) bool { return r.Old.Path == required.Mod.Path }) {
+				versions[required.Mod.Path] = required.Mod.Version
+			}
+		}
+	}
+	return versions
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
@@ -141,6 +142,20 @@ func (r *Repository) ImportedFiles(file *ast.File, name string) (files []*ast.Fi
 	}
 	return files
 }
+
+// RelativeName returns the end of a file's name, from the slash after the innermost of the project's top and module folders.
+func (r *Repository) RelativeName(source Source) string {
+	name := source.Name
+	for _, root := range r.roots() {
+		if below, isBelow := strings.CutPrefix(source.Name, root); isBelow && len(below) < len(name) {
+			name = below
+		}
+	}
+	return name
+}
+
+// Parse returns the syntax of one of the project's files, or nil. Its positions are not in the workspace's file set.
+func (r *Repository) Parse(source Source) *ast.File { return r.parseAlone(source.Name) }
 
 // parseAlone parses a file with a file set of its own, and caches the result. It returns nil if the file cannot be read or
 // parsed.

@@ -15,11 +15,18 @@ type Problem struct {
 	// Declaration names the object and the field, or else the file. It identifies the problem in a baseline.
 	Declaration, FieldPath string
 	// ErrorType is apimachinery's name for what the server rejects, such as FieldValueRequired.
-	ErrorType     string
+	ErrorType string
+	// IsFromRule means that a CEL rule rejects the object.
+	IsFromRule    bool
 	Message, Hint string
 	Related       []report.Related
 	// IsHarmless makes this problem a warning, although others of its type are errors.
 	IsHarmless bool
+	// OldVersion is set if the problem is that the object's version is deprecated or gone. It is that version, and OldKind is
+	// the object's kind with its group.
+	OldVersion, OldKind string
+	// Hardening is as in report.Finding.
+	Hardening bool
 }
 
 // ProblemType classifies a problem. Its value is the name of the rule that reports the problem.
@@ -41,6 +48,12 @@ const (
 	RemovedAPI       ProblemType = "removed-api"
 	LossyMigration   ProblemType = "lossy-migration"
 )
+
+// AboutOldVersion returns the problem as one about the version of an object.
+func (p Problem) AboutOldVersion(o *Object) Problem {
+	p.OldVersion, p.OldKind = o.GroupVersionKind().Version, o.GroupVersionKind().GroupKind().String()
+	return p
+}
 
 // IsError reports whether the problem keeps an object from being applied, or a file from being migrated.
 func (p Problem) IsError() bool {

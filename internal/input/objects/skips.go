@@ -13,9 +13,10 @@ type SkipReason string
 
 // The reasons that other packages use too.
 const (
-	SkippedPatch     SkipReason = "as kustomize patches"
-	SkippedBuild     SkipReason = "what a kustomization does to its files, since it cannot be built"
-	SkippedNonObject SkipReason = "as not Kubernetes objects"
+	SkippedPatch       SkipReason = "as kustomize patches"
+	SkippedBuild       SkipReason = "what a kustomization does to its files, since it cannot be built"
+	SkippedPlaceholder SkipReason = "as placeholders"
+	SkippedNonObject   SkipReason = "as not Kubernetes objects"
 )
 
 const (

@@ -89,9 +89,9 @@ func (f *File) needsRendering() bool {
 		return true
 	}
 	if !f.IsReadable() {
-		// A JSON file without an apiVersion is something else, such as an editor's settings.
-		isOtherJSON := filepath.Ext(f.Name) == ".json" && !bytes.Contains(f.Text, []byte("apiVersion"))
-		if isOtherJSON || f.lostActionLines || bareAction.Match(f.Text) {
+		// A file without an apiVersion is something else, such as an editor's settings.
+		isOtherFile := !bytes.Contains(f.Text, []byte("apiVersion")) && (filepath.Ext(f.Name) == ".json" || !bytes.Contains(f.Text, []byte("kind")) && !isKustomization(f.Name))
+		if isOtherFile || f.lostActionLines || bareAction.Match(f.Text) {
 			return true
 		}
 	}

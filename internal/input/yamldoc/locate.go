@@ -30,6 +30,7 @@ type PathMatch struct {
 type Step struct {
 	Key    string
 	IsItem bool
+	Index  int
 }
 
 // Unquoted returns the text of the located value if it is a scalar written without quotes. Otherwise it returns "".
@@ -54,7 +55,11 @@ func (n Node) Locate(path string) PathMatch {
 		if child == nil {
 			break
 		}
-		steps = append(steps, Step{Key: child.key, IsItem: at.isList})
+		step := Step{Key: child.key, IsItem: at.isList}
+		if step.IsItem {
+			step.Index, _ = strconv.Atoi(strings.Trim(strings.TrimSuffix(path, rest), "[]")) // descend has parsed it
+		}
+		steps = append(steps, step)
 		at, path = child, rest
 	}
 	return PathMatch{Position: n.Doc.positionOf(at), Node: Node{n.Doc, at}, Steps: steps, Rest: strings.TrimPrefix(path, ".")}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"go/ast"
+	"strings"
 
 	"golang.org/x/tools/go/packages"
 	"sigs.k8s.io/controller-tools/pkg/loader"
@@ -40,4 +41,15 @@ func (p *Package) readComments() map[ast.Node]string {
 		}
 	})
 	return comments
+}
+
+// Prose returns the declaration's doc comment without its marker lines.
+func (d *Decl) Prose() string {
+	var prose strings.Builder
+	for line := range strings.Lines(d.Doc().Text()) {
+		if !strings.HasPrefix(strings.TrimSpace(line), "+") {
+			prose.WriteString(line)
+		}
+	}
+	return prose.String()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/usage"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
@@ -89,8 +90,9 @@ func inputOf(t *testing.T, plan *run.Plan) *rules.APIInput {
 	result := runtest.Must(schema.Compile(t.Context(), runtest.Model(t, plan), plan.Top.CRDOptions, func(kind *api.Kind) {
 		verdicts[kind] = apiserver.NewVerdict(t.Context(), kind.CRD)
 	}))(t)
+	repository := result.Program.Workspace.Repository(plan.Paths.Root, plan.Overlay)
 	return &rules.APIInput{
-		Result: result, Prover: prover.New(plan.KubeVersion, nil), Repository: result.Program.Workspace.Repository(plan.Paths.Root, plan.Overlay),
+		Result: result, Prover: prover.New(plan.KubeVersion, nil), Repository: repository, Usage: usage.New(result.API, repository),
 		Release: plan.KubeVersion, Verdict: func(kind *api.Kind) apiserver.Verdict { return verdicts[kind] },
 	}
 }

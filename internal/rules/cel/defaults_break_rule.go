@@ -74,6 +74,15 @@ func checkRuleAcceptsDefaults(p *rules.Pass, rule markerRule, field *prover.Fiel
 			p.ReportIfProven(p.PlaceOf(rule.marker), field.NewExample().UserSends("a user sends", sent).Rejected(refusal).Example(), f)
 		}
 	}
+	// A dependency's default of "", as on the name of a LocalObjectReference, stands for an unset field. A rule that rejects it
+	// is the way to require that field.
+	standsForUnset := func(n *api.Node) bool {
+		return n.Field != nil && !n.Field.Pkg.Own && solver.Equal(solver.Decode(n.Schema.Default.Raw), solver.Zero(n.Schema))
+	}
+	if slices.ContainsFunc(defaulted, standsForUnset) {
+		p.Dismiss(p.PlaceOf(rule.marker))
+		return
+	}
 	if others == nil {
 		f.Message = fmt.Sprintf("the server fills in %s, and this rule then refuses the object", report.Series(defaults, "and"))
 		f.Hint = "choose defaults that the rule accepts"

@@ -2,6 +2,7 @@ package cel
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,10 +23,11 @@ func immutableBypass() rules.Rule {
 		"\tClass *string `json:\"class,omitempty\"`\n}"
 	return rules.Rule{
 		Name: "immutable-bypass", Group: rules.Silent, Severity: report.Warning,
-		Summary: "Two updates get around a rule on `oldSelf`, by removing an optional field and adding it again.",
-		Details: "Such a rule runs only while the old and the new object both have its field. Removing the root `spec`, a list item or a map entry is not reported, nor is a removal that a rule on the parent allows with `has()`. The status is exempt.",
-		Bad:     spec,
-		Good:    "// +kubebuilder:validation:XValidation:rule=\"!has(oldSelf.class) || has(self.class)\",message=\"class cannot be removed\"\n" + spec,
+		Summary:   "Two updates get around a rule on `oldSelf`, by removing an optional field and adding it again.",
+		Details:   "Such a rule runs only while the old and the new object both have its field. Removing the root `spec`, a list item or a map entry is not reported, nor is a removal that a rule on the parent allows with `has()`. The status is exempt.",
+		Hardening: "a field that is meant to be removed: its comment says so, the project's code clears it, or it is a member of a union.",
+		Bad:       spec,
+		Good:      "// +kubebuilder:validation:XValidation:rule=\"!has(oldSelf.class) || has(self.class)\",message=\"class cannot be removed\"\n" + spec,
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			usesOld := func(_ *api.Node, rule string) bool { return strings.Contains(rule, "oldSelf") }
 			for first := range markerRules(p, usesOld, markers.CEL, markers.Immutable) {
@@ -61,7 +63,7 @@ func reportBypass(p *rules.Pass, rule markerRule) (reported bool) {
 		}
 		builder := field.Showing(removed.Path()).NewExample().UserSends("a user stores", stored).UserSends("changes it to", changed).Rejected(refusal).
 			UserSends("but can store", without).UserSends("and then", changed)
-		p.ReportIfProven(p.PlaceOf(rule.marker), builder.Example(), explainBypass(rule, removed))
+		p.ReportIfProven(p.PlaceOf(rule.marker), builder.Example(), explainBypass(p, rule, removed))
 		return true
 	}
 	return false
@@ -100,14 +102,30 @@ func findRejectedUpdate(rule markerRule, field *prover.Field) (stored, changed a
 	return nil, nil, refusal, false
 }
 
-func explainBypass(rule markerRule, removed *api.Node) rules.Finding {
+var saysRemovable = regexp.MustCompile(`(?i)\b(?:can|may|to|only) (?:only |still |also )?be (?:cleared|removed|unset|reset)\b|\b(?:clear|remove|unset) (?:it|this field|the field)\b`)
+
+// isMeantToBeRemoved reports whether the project shows that updates are meant to remove a field.
+func isMeantToBeRemoved(p *rules.Pass, rule markerRule, removed *api.Node) bool {
+	texts := []string{rule.Message}
+	for _, d := range slices.Concat(removed.Decls(), rule.node.Decls()) {
+		texts = append(texts, strings.Join(strings.Fields(d.Prose()), " "))
+	}
+	return slices.ContainsFunc(texts, saysRemovable.MatchString) || removed.IsUnionMember() || removed.Field != nil && p.Usage.Clears(removed.Field)
+}
+
+func explainBypass(p *rules.Pass, rule markerRule, removed *api.Node) rules.Finding {
 	f := rules.Finding{
-		Message: fmt.Sprintf("the rule does not run when %s is removed or added, so two updates can change what it protects", removed.Step.Name),
-		Hint:    "make " + removed.Step.Name + " required, or forbid its removal in a rule on its parent",
+		Message:   fmt.Sprintf("the rule does not run when %s is removed or added, so two updates can change what it protects", removed.Step.Name),
+		Hint:      "make " + removed.Step.Name + " required, or forbid its removal in a rule on its parent",
+		Hardening: isMeantToBeRemoved(p, rule, removed),
 	}
 	if holder, line := edit.RemovalGuardMarker(rule.node); holder != nil {
 		f.Hint = "add to " + holder.Name + ": " + line
 		f.Fix = edit.Unsafe("makes the CRD refuse an update that removes "+rule.node.Step.Name+", unless Go would omit its value", edit.AddMarkers(&holder.Decl, line))
+	}
+	if removed.IsUnionMember() {
+		f.Hint += "; but that also forbids changing the union to another member"
+		f.Fix = nil
 	}
 	f.Cause = report.SharedCause{Subject: rule.node.Path().String() + "; " + f.Hint, Cause: report.Cause{
 		Message: "a rule on oldSelf does not run when its optional field or parent is removed or added, so two updates can change what it protects",

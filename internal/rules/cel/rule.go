@@ -100,7 +100,7 @@ func readsEmbeddedMetadata(r refusal.Refusal, name string) (reads bool) {
 // hintForUndefinedField returns the hint for a CEL rule that does not compile because the field called name is undefined.
 func hintForUndefinedField(p *rules.Pass, r refusal.Refusal, name string) string {
 	if !p.Options.EmbeddedObjectMeta && readsEmbeddedMetadata(r, name) {
-		return "an embedded ObjectMeta has fields only under generateEmbeddedObjectMeta=true; pass that to controller-gen, and to crdlint in crdOptions or --crd-options"
+		return "an embedded ObjectMeta has fields only under an option of the generator; " + p.HowToSetCRDOption("generateEmbeddedObjectMeta=true")
 	}
 	if strings.Contains(r.Node.Schema.XValidations[r.Index].Rule, "metadata."+name) {
 		return "a rule sees only name and generateName of the metadata; check the rest in a ValidatingAdmissionPolicy or a webhook"

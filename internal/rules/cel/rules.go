@@ -25,6 +25,7 @@ func Rules() rules.Catalog {
 		celImplicitRequired(),
 		celEnumLiteral(),
 		celTextOrder(),
+		celRejectsUnchanged(),
 		immutableBypass(),
 		defaultsBreakRule(),
 	}

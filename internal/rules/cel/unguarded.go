@@ -14,7 +14,6 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/simulate/celexpr"
@@ -29,7 +28,8 @@ func celUnguarded() rules.Rule {
 		Name: "cel-unguarded", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A CEL rule refuses an object only because an optional field is absent.",
 		Details: "Reading an absent field is an error in CEL, so the server answers `no such key`. That is reported if the same object would pass " +
-			"with the field's zero value. If it would not, crdlint assumes that the object is meant to be refused; see `cel-implicit-required`.",
+			"with the field's zero value. If it would not, crdlint assumes that the object is meant to be refused; see `cel-implicit-required`. " +
+			"A rule on `oldSelf` that fails in this way on every update is always reported. The rules of a version that fail on the same field are one finding.",
 		Bad:  fmt.Sprintf(spec, "self.low"),
 		Good: fmt.Sprintf(spec, "(has(self.low) ? self.low : 0)"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
@@ -147,7 +147,8 @@ type missingKeyCheck struct {
 // object once the zero value is filled in. It runs only the CEL rules, so the rest of the object need not be valid yet.
 func (t missingKeyCheck) failsWithMissingKey(object apiserver.Object) bool {
 	_, missed := t.rule.findError(t.field, lists.Filter(t.ruleErrors(object), t.isMissingKeyError))
-	if !missed || !t.zeroMustPass {
+	// A rule that runs only on updates cannot be meant to require the field, since the object without it has been stored.
+	if !missed || !t.zeroMustPass || t.rule.onlyOnUpdate() {
 		return missed
 	}
 	zero := solver.Zero(t.read.Schema)
@@ -215,11 +216,16 @@ func explainUnguarded(p *rules.Pass, rule markerRule, read unguardedRead) rules.
 	if others != nil {
 		hint += ", and do the same for " + report.Series(others, "and")
 	}
-	hint = "if it must be set, mark it +required; if not, " + hint
+	const ifOptional = "if it must be set, mark it +required; if not, "
+	hint = ifOptional + hint
 	message := fmt.Sprintf("reads %s, which is optional, so the server refuses an object that omits it with \"no such key\"", optional)
 	return rules.Finding{
 		Message: "the rule " + message, Hint: hint, Related: p.RelatedAt(field.Place(), "optional, with no default"),
-		Cause: report.SharedCause{Subject: phrase.Abbreviate(rule.Rule), Cause: report.Cause{Message: "more than one rule of " + p.DeclOf(rule.marker).Name + " " + message, Hint: hint}},
+		// One guard or default fixes all the rules that fail on this field.
+		Fold: &report.Fold{
+			Key:     fmt.Sprint("cel-unguarded ", rule.node.Version.Type.Place().DeclarationID(), " ", slices.Concat(rule.node.Path(), read.optional.Path)),
+			Subject: "this rule fails on it too; " + strings.TrimPrefix(hint, ifOptional),
+		},
 	}
 }
 

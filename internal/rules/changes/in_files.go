@@ -22,8 +22,8 @@ type YAMLLocator struct {
 }
 
 // Locate implements Locator.
-func (f YAMLLocator) Locate(c breaking.Change) (Place, bool) {
-	return Place{f.position(c), strings.TrimSpace(c.Old.Name + " " + c.Version + " " + c.Path.String())}, true
+func (f YAMLLocator) Locate(c breaking.Change) (Source, bool) {
+	return Source{Place: Place{f.position(c), strings.TrimSpace(c.Old.Name + " " + c.Version + " " + c.Path.String())}}, true
 }
 
 func (f YAMLLocator) position(c breaking.Change) report.Position {

@@ -2,11 +2,13 @@ package changes
 
 import (
 	"cmp"
+	"go/types"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/compare/history"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/schemapath"
@@ -14,12 +16,33 @@ import (
 
 // GoLocator is the Locator for new CRDs that were generated from Model. It finds the Go marker, field or type that caused each
 // change.
-type GoLocator struct{ Model *api.API }
+type GoLocator struct {
+	Model          *api.API
+	IsInRepository func(dir string) bool
+	// OldVersions holds the version of each module that the old side required, as far as that is known.
+	OldVersions map[string]string
+	// WasPlain holds the fields that the old side is known to declare, and not as pointers.
+	WasPlain map[history.FieldName]bool
+}
 
 // Locate implements Locator.
-func (g GoLocator) Locate(c breaking.Change) (Place, bool) {
+func (g GoLocator) Locate(c breaking.Change) (Source, bool) {
 	at, declaration := placeInGo(g.Model, c)
-	return Place{g.Model.Position(at), declaration}, at.Pkg.Own
+	source := Source{Place: Place{g.Model.Position(at), declaration}}
+	if c.InSchema && c.Reason != breaking.VersionsDiffer {
+		node := kindOf(g.Model, c).Version(c.Version).Root.Descend(c.Path)
+		source.Upgrade, source.NewType = g.causeInDependency(node, c)
+		if f := node.Field; f != nil {
+			source.Pointer = new(f.Pointer() && !g.WasPlain[history.FieldName{Dir: f.Pkg.Dir, Struct: f.Struct.Name, JSONName: f.JSONName}])
+			isUnsigned := api.IsBasic(api.Deref(f.GoType()), types.Uint, types.Uint8, types.Uint16, types.Uint32, types.Uint64)
+			source.IsUnreadableAnyway = isUnsigned && c.Delta == breaking.Delta{Keyword: "minimum", After: "0"}
+		}
+	}
+	return source, at.Pkg.Own
+}
+
+func kindOf(model *api.API, c breaking.Change) *api.Kind {
+	return model.Kinds[slices.IndexFunc(model.Kinds, func(k *api.Kind) bool { return k.CRD == c.New })]
 }
 
 // placeInGo returns the Go code that caused a change, and the declaration name that identifies the finding in a baseline.
@@ -32,7 +55,7 @@ func placeInGo(model *api.API, c breaking.Change) (at api.Place, declaration str
 		}
 		return model.PlaceOf(home.Markers.OnPackage.Get(markers.GroupName)), c.Old.Name
 	}
-	kind := model.Kinds[slices.IndexFunc(model.Kinds, func(k *api.Kind) bool { return k.CRD == c.New })]
+	kind := kindOf(model, c)
 	at, member := placeInKind(model, kind, c), ""
 	switch version := kind.Version(c.Version); {
 	case c.InSchema:

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,18 +18,33 @@ type Input struct {
 	Changes  []breaking.Change
 	Locator  Locator
 	Examples *counterexample.Finder
+	// ChecksApplySize is false if the project has turned the rule apply-size off.
+	ChecksApplySize bool
 }
 
 // Locator finds the source line that caused a change.
 type Locator interface {
 	// Locate returns the line. isEditable is false if the line is in a dependency, which the user cannot edit.
-	Locate(breaking.Change) (at Place, isEditable bool)
+	Locate(breaking.Change) (at Source, isEditable bool)
 }
 
 // Place is the position of a change, and the declaration name that identifies its finding in a baseline.
 type Place struct {
 	Position    report.Position
 	Declaration string
+}
+
+// Source is where a change comes from.
+type Source struct {
+	Place
+	// Upgrade is set if the change is inside the types of a dependency, which has changed. NewType is set if it is inside such a
+	// type because the author has given it to the field, and is the name by which all those changes are accepted.
+	Upgrade *Upgrade
+	NewType string
+	// Pointer says whether Go could tell the changed field's zero value from its absence. It is nil if that is not known.
+	Pointer *bool
+	// IsUnreadableAnyway means that the change only rejects values that Go cannot decode.
+	IsUnreadableAnyway bool
 }
 
 // sourceEdit is one edit to the source, which gets one finding. Editing a shared type can cause changes in many kinds, versions
@@ -38,20 +54,27 @@ type sourceEdit struct {
 	what string
 }
 
+func (e sourceEdit) foldKey() string { return fmt.Sprint(e) }
+
 func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 	var edits []sourceEdit
-	caused := map[sourceEdit][]breaking.Change{}
+	caused, sources := map[sourceEdit][]breaking.Change{}, map[sourceEdit]Source{}
 	for _, c := range in.Changes {
 		if c.Reason != reason {
 			continue
 		}
-		if at, isEditable := in.Locator.Locate(c); isEditable {
-			e := sourceEdit{at, c.What}
-			if caused[e] == nil {
-				edits = append(edits, e)
-			}
-			caused[e] = append(caused[e], c)
+		at, isEditable := in.Locator.Locate(c)
+		if !isEditable || c.OnlyZeroDefault && at.Pointer != nil && !*at.Pointer {
+			continue
 		}
+		// Without the Go types, a string is taken to be no pointer, as nearly all are.
+		isProbablyZero := c.OnlyZeroDefault && at.Pointer == nil && c.Before+c.After == `""`
+		c.Hardening = c.Hardening || isProbablyZero || at.IsUnreadableAnyway || reason == breaking.ApplySizeExceeded && !in.ChecksApplySize
+		e := sourceEdit{at.Place, c.What}
+		if caused[e] == nil {
+			edits, sources[e] = append(edits, e), at
+		}
+		caused[e] = append(caused[e], c)
 	}
 	shown := make([]breaking.Change, len(edits))
 	for i, e := range edits {
@@ -64,11 +87,38 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 	for i, e := range edits {
 		first := shown[i]
 		names := lists.Map(caused[e], breaking.Change.Name)
-		r.Add(report.Finding{
+		f := report.Finding{
 			Position: e.Position, Declaration: e.Declaration, FieldPath: first.Path.String(),
 			Message: messageForChanges(caused[e]), Hint: first.Hint, Example: examples[i], Change: names[0], OtherChanges: names[1:],
-		})
+			Hardening: !slices.ContainsFunc(caused[e], func(c breaking.Change) bool { return !c.Hardening }),
+			Fold:      &report.Fold{Key: e.foldKey()},
+		}
+		if cause := first.FollowsFrom; cause != nil {
+			f = asFollowingFrom(*cause, f, in.Locator)
+		}
+		if source := sources[e]; source.Upgrade != nil {
+			f = asPartOf(source.Upgrade, f, reason)
+		} else if source.NewType != "" {
+			f.Fold, f.OtherChanges = &report.Fold{Key: source.NewType, Change: source.NewType, Subject: withoutEffect(f.Message)}, append(f.OtherChanges, source.NewType)
+		}
+		r.Add(f)
 	}
+}
+
+// asFollowingFrom makes a finding a part of the one about its cause. Accepting the cause accepts it too.
+func asFollowingFrom(cause breaking.Change, f report.Finding, locator Locator) report.Finding {
+	if at, isEditable := locator.Locate(cause); isEditable && at.Upgrade == nil && at.NewType == "" {
+		f.Fold = &report.Fold{Key: sourceEdit{at.Place, cause.What}.foldKey(), Subject: "as a result, " + withoutEffect(f.Message), IsSecondary: true}
+		f.OtherChanges = append(f.OtherChanges, cause.Name())
+	}
+	return f
+}
+
+// withoutEffect returns the start of a message, which says what has changed.
+func withoutEffect(message string) string {
+	message, _, _ = strings.Cut(message, ", which ")
+	message, _, _ = strings.Cut(message, ", so ")
+	return message
 }
 
 // messageForChanges returns the message for the changes that one edit caused. It names each affected kind and version once, with

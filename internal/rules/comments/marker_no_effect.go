@@ -17,17 +17,13 @@ func markerNoEffect() rules.Rule {
 	return rules.Rule{
 		Name: "marker-no-effect", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A marker looks like validation, but does nothing to a CRD.",
-		Details: "`+enum`, `+immutable`, `+default=ref(...)` and most `+k8s:` constraints are for other generators. The rule is silent where another marker has the effect already.",
-		Bad:     "// +k8s:maxLength=8\nColor string `json:\"color\"`",
-		Good:    "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
+		Details: "`+enum`, `+immutable`, `+default=ref(...)` and most `+k8s:` constraints are for other generators. The rule is silent where another marker has the effect already. " +
+			"Four or more uses of one marker are one finding.",
+		Hardening: "a marker in the status, and one that is used ten times or more, which makes it a convention of the project's framework, as `+immutable` is in Crossplane.",
+		Bad:       "// +k8s:maxLength=8\nColor string `json:\"color\"`",
+		Good:      "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
-			for d := range walk.Decls(p) {
-				for _, m := range d.Markers {
-					if keyword := impliedConstraint(p, m); keyword != "" && d.Node != nil && !d.HasPlaceholderOrGuessedName() && !isAlreadyConstrained(d, keyword) {
-						p.Report(p.PlaceOf(m), explainNoEffect(p, m, d, keyword))
-					}
-				}
-			}
+			checkMarkersOfOtherGenerators(p)
 			for f := range walk.Fields(p) {
 				checkDefaultRef(p, f)
 			}
@@ -42,6 +38,31 @@ func markerNoEffect() rules.Rule {
 				}
 			}
 		}),
+	}
+}
+
+// A marker with this many uses is reported as one finding, or is taken to be a convention.
+const usesOfOneFinding, usesOfConvention = 4, 10
+
+func checkMarkersOfOtherGenerators(p *rules.Pass) {
+	byHead := map[string][]*markers.Marker{}
+	for d := range walk.Decls(p) {
+		for _, m := range d.Markers {
+			if keyword := impliedConstraint(p, m); keyword != "" && d.Node != nil && !d.HasPlaceholderOrGuessedName() && !isAlreadyConstrained(d, keyword) {
+				byHead[m.Head()] = append(byHead[m.Head()], m)
+			}
+		}
+	}
+	for head, uses := range byHead {
+		for _, m := range uses {
+			d := p.DeclOf(m)
+			f := explainNoEffect(p, m, d, impliedConstraint(p, m))
+			f.Hardening = len(uses) >= usesOfConvention || walk.IsOnlyInStatus(p, d)
+			if len(uses) >= usesOfOneFinding {
+				f.Fold = &report.Fold{Key: "marker-no-effect " + head, Subject: d.Name + " has it too"}
+			}
+			p.Report(p.PlaceOf(m), f)
+		}
 	}
 }
 
@@ -142,6 +163,11 @@ func explainImmutable(p *rules.Pass, m *markers.Marker, d *api.Decl) rules.Findi
 		if list := n.UnkeyedListAbove(); list != nil {
 			f.Hint = "the server cannot match the items of " + list.Path().String() + " with their old values; give that list +listType=map and a +listMapKey, and then " + f.Hint
 			return f
+		}
+		if i := slices.IndexFunc(n.RemovableFields(), (*api.Node).IsUnionMember); i >= 0 {
+			f.Hint += "\nusers can still remove " + n.RemovableFields()[i].Step.Name + " and add it again, but a rule against that would forbid changing the union to another member"
+			complete = false
+			break
 		}
 		holder, guard := edit.RemovalGuardMarker(n)
 		complete = complete && (holder != nil || n.RemovableFields() == nil)

@@ -3,6 +3,8 @@ package comments
 import (
 	"go/ast"
 	"go/token"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/markers"
@@ -20,9 +22,10 @@ func markerTypo() rules.Rule {
 		Details: "controller-gen silently ignores an unknown marker, so the constraint is never enforced. " +
 			"Names are compared with controller-tools' registry; other tools' markers are left alone. " +
 			"If the right spelling would leave the CRD as it is, see `idle-marker`.",
-		Bad:   "// +kubebuilder:validation:Maxlength=8\nColor string `json:\"color\"`",
-		Good:  "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
-		Check: rules.OnAPI(func(p *rules.Pass) { checkMarkerTypos(ignoredMarkerPass{Pass: p}) }),
+		Hardening: "a constraint on a value in the status, which only the controller writes; and an unknown marker whose name says nothing about a CRD.",
+		Bad:       "// +kubebuilder:validation:Maxlength=8\nColor string `json:\"color\"`",
+		Good:      "// +kubebuilder:validation:MaxLength=8\nColor string `json:\"color\"`",
+		Check:     rules.OnAPI(func(p *rules.Pass) { checkMarkerTypos(ignoredMarkerPass{Pass: p}) }),
 	}
 }
 
@@ -51,11 +54,20 @@ func checkSpelling(p ignoredMarkerPass, pkg *api.Package, d *api.Decl, list mark
 		if miss, ok := p.Markers.NearMiss(m.Text); ok {
 			reportNearMiss(p, p.PlaceOf(m), m, miss)
 		} else if markers.InCRDNamespace(m.Text) && len(p.Markers.Targets(m.Text)) == 0 {
+			if isSentence := strings.Contains(m.Head(), " ") && strings.HasSuffix(m.Text, "."); isSentence {
+				p.Dismiss(p.PlaceOf(m)) // a comment about a marker has wrapped just before its name
+				continue
+			}
 			hint := "remove it, or use a marker that controller-gen crd -w lists; an XValidation rule can express most other checks"
 			if strings.HasSuffix(m.Head(), "Of") {
 				hint = "use ExactlyOneOf, AtMostOneOf or AtLeastOneOf, with JSON names and semicolons, as in " + markers.ExactlyOneOf.MarkerText() + "=a;b"
 			}
-			p.reportIgnored(p.PlaceOf(m), true, rules.Finding{Message: "the generator has no marker " + m.Head() + ", and ignores it", Hint: hint})
+			if meant := sizeMarkerFor(m, d); meant != "" {
+				hint = "write " + meant
+			}
+			p.reportIgnored(p.PlaceOf(m), true, rules.Finding{
+				Message: "the generator has no marker " + m.Head() + ", and ignores it", Hint: hint, Hardening: !saysWhatACRDHas.MatchString(m.Head()),
+			})
 		}
 	}
 	if doc == nil || d == nil && pkg.Group != "" && !pkg.PlaceholderGroup {
@@ -73,6 +85,24 @@ func checkSpelling(p ignoredMarkerPass, pkg *api.Package, d *api.Decl, list mark
 	}
 }
 
+// saysWhatACRDHas matches the name of an unknown marker that was meant to change the CRD, and is not a note or another tool's.
+var saysWhatACRDHas = regexp.MustCompile(`(?i)valid|default|resource|column|prun|storage|skip|deprecat|served|scope|name|categor|immutable|required|optional|enum|min|max|pattern|unique|list|status|of$`)
+
+var inventedSizeMarker = regexp.MustCompile(`(?i):(min|max)(?:imum)?(?:Size|Count|Len|Elements|Entries|Value)$`)
+
+// sizeMarkerFor returns the real marker for an invented one such as MaxSize, which depends on the type of the field, or "".
+func sizeMarkerFor(m *markers.Marker, d *api.Decl) string {
+	match := inventedSizeMarker.FindStringSubmatch(m.Head())
+	if match == nil || d == nil || d.Node == nil {
+		return ""
+	}
+	ending, isKnown := map[string]string{"array": "Items", "string": "Length", "object": "Properties", "integer": "imum", "number": "imum"}[d.Node.Schema.Type]
+	if !isKnown {
+		return ""
+	}
+	return markers.Keyword(strings.ToLower(match[1])+ending).MarkerText() + "=" + m.Argument()
+}
+
 func fileOf(pkg *api.Package, node ast.Node) *ast.File {
 	for _, file := range pkg.Syntax {
 		if file.FileStart <= node.Pos() && node.Pos() <= file.FileEnd {
@@ -88,8 +118,16 @@ func reportNearMiss(p ignoredMarkerPass, at api.Place, m *markers.Marker, miss m
 		p.reportIgnored(at, p.wouldChangePackage(miss.Meant, at.Pkg), f)
 		return
 	}
-	switch meant := p.Markers.ParseLine(miss.Meant, markers.OnField); {
+	meant := p.Markers.ParseLine(miss.Meant, markers.OnField)
+	if meant == nil {
+		meant = p.Markers.ParseLine(miss.Meant, markers.OnType)
+	}
+	f.Hardening = meant != nil && slices.Contains(valueConstraints(), meant.Keyword) && walk.IsOnlyInStatus(p.Pass, at.Decl)
+	switch {
 	case meant == nil:
+	case meant.Keyword == markers.Resource && at.Decl.Markers.Has(markers.Resource):
+		// A second resource marker would replace the first.
+		f.Hint, f.Fix = "remove it, and add "+strings.TrimPrefix(miss.Meant, "+kubebuilder:resource:")+" to "+at.Decl.Markers.Get(markers.Resource).Text+", after a comma", nil
 	case !isCumulative(meant.Keyword) && at.Decl.Markers.Has(meant.Keyword):
 		f.Hint, f.Fix = "keep either this one, as "+miss.Meant+", or "+at.Decl.Markers.Get(meant.Keyword).Text, nil
 	case meant.Keyword == markers.UniqueItems:
@@ -102,6 +140,12 @@ func reportNearMiss(p ignoredMarkerPass, at api.Place, m *markers.Marker, miss m
 		}
 	}
 	p.reportIgnored(at, p.wouldChangeCRD(miss.Meant, at.Decl), f)
+}
+
+func valueConstraints() []markers.Keyword {
+	return []markers.Keyword{
+		markers.Enum, markers.Pattern, markers.Format, markers.Minimum, markers.Maximum, markers.MinLength, markers.MaxLength, markers.MinItems, markers.MaxItems, markers.Required,
+	}
 }
 
 func explainNearMiss(p *rules.Pass, m *markers.Marker, d *api.Decl, miss markers.NearMiss) rules.Finding {

@@ -3,6 +3,7 @@ package constraints
 import (
 	"fmt"
 	"go/ast"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,8 +26,9 @@ func enumIncomplete() rules.Rule {
 		Summary: "An enum leaves out one of its type's constants.",
 		Details: "The server then refuses the value when Go sends it. `+k8s:enum` takes only the constants that are written as a plain string literal. " +
 			"Three cases are not reported: an empty or zero constant, which usually means unset; a deprecated or unexported constant, which is probably never sent; and an `Enum` on a field outside the status, which may allow a subset on purpose.",
-		Bad:  example.SpecWithEnum(`Fast      = Mode("Fast")`),
-		Good: example.SpecWithEnum(`Fast Mode = "Fast"`),
+		Hardening: "constants that no function of the project uses, or whose comment says that they are not supported.",
+		Bad:       example.SpecWithEnum(`Fast      = Mode("Fast")`),
+		Good:      example.SpecWithEnum(`Fast Mode = "Fast"`),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, t := range p.Types {
 				switch {
@@ -59,6 +61,8 @@ func checkNonLiteralConstants(p *rules.Pass, t *api.Type) {
 		}
 	}
 }
+
+var saysUnsupported = regexp.MustCompile(`(?i)\b(?:not (?:yet |currently )?(?:supported|implemented|allowed)|unsupported|reserved|internal)\b`)
 
 // checkEnumCoversConstants reports the constants of the type t that an Enum marker rejects at every place where t is used.
 func checkEnumCoversConstants(p *rules.Pass, t *api.Type) {
@@ -96,10 +100,15 @@ func checkEnumCoversConstants(p *rules.Pass, t *api.Type) {
 	if missing == nil || uses == nil {
 		return
 	}
+	used := slices.IndexFunc(missing, func(c api.Constant) bool {
+		return !saysUnsupported.MatchString(c.Comment) && p.Usage.UsesConstant(t.Pkg, c.Name.Name)
+	})
+	shown := missing[max(used, 0)]
 	f := rules.Finding{
-		Message: fmt.Sprintf("the enum lacks the value of %s, so the server refuses %s from Go", report.Series(phrase.ShortenList(names, 3), "and"), prover.ShortJSON(missing[0].Value)),
-		Hint:    "add " + strings.Join(values, ";") + " to it; or, if Go never sends that, give the constant another type",
-		Related: p.RelatedAt(t.PlaceOf(missing[0].Name), "the constant"),
+		Hardening: used < 0,
+		Message:   fmt.Sprintf("the enum lacks the value of %s, so the server refuses %s from Go", report.Series(phrase.ShortenList(names, 3), "and"), prover.ShortJSON(shown.Value)),
+		Hint:      "add " + strings.Join(values, ";") + " to it; or, if Go never sends that, give the constant another type",
+		Related:   p.RelatedAt(t.PlaceOf(shown.Name), "the constant"),
 	}
 	if _, stray := splitStrayText(m.Argument(), true); stray != "" {
 		return // stray-text reports it
@@ -107,7 +116,7 @@ func checkEnumCoversConstants(p *rules.Pass, t *api.Type) {
 	if !strings.HasPrefix(m.Argument(), "{") {
 		f.Fix = edit.Unsafe("makes the CRD accept "+report.Series(phrase.ShortenList(values, 3), "and"), edit.RewriteMarker(m, strings.TrimSuffix(m.Text, ";")+";"+strings.Join(values, ";")))
 	}
-	if proof := p.Prover.At(n).ExampleGoValueRejected(missing[0].Value); proof != nil {
+	if proof := p.Prover.At(n).ExampleGoValueRejected(shown.Value); proof != nil {
 		p.ReportIfProven(p.PlaceOf(m), proof, f)
 	}
 }

@@ -1,11 +1,14 @@
 package constraints
 
 import (
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
@@ -13,7 +16,6 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/walk"
-	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
@@ -23,7 +25,7 @@ func patternAnchors() rules.Rule {
 		Name: "pattern-anchors", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A pattern's `^` and `$` are missing or do not cover all of it, so it accepts far more than it describes.",
 		Details: "A pattern may match anywhere in a value. `^a|b$` means `^a` or `b$`, and `[a-z]*` matches every value, because it can match the empty string. " +
-			"A pattern that only demands a prefix or a suffix is not reported.",
+			"A pattern that only demands a prefix or a suffix is not reported. No fix is offered that would reject a value in the field's comment, example or default.",
 		Bad:  "// +kubebuilder:validation:Pattern=`^[0-9]+[smh]|Off$`" + field,
 		Good: "// +kubebuilder:validation:Pattern=`^([0-9]+[smh]|Off)$`" + field,
 		Check: rules.OnAPI(func(p *rules.Pass) {
@@ -85,7 +87,9 @@ func checkAnchors(p *rules.Pass, m *markers.Marker, n *api.Node, pattern string)
 			continue
 		}
 		f := rules.Finding{Message: problem, Hint: "write " + anchored, Example: p.Prover.At(n).ExampleAccepted(junkValue)}
-		if strconv.CanBackquote(anchored) && patternAcceptsDefault(anchored, n.Schema) {
+		if relied := valueOnlyUnanchoredAccepts(pattern, anchored, n); relied != "" {
+			f.Hint = fmt.Sprintf("rewrite it with ^ and $ around all of it; %s would reject %q, which passes today and is meant to", anchored, relied)
+		} else if strconv.CanBackquote(anchored) {
 			f.Fix = edit.Unsafe("makes the CRD refuse values that the pattern matches only in part", edit.RewriteMarker(m, m.Head()+"=`"+anchored+"`"))
 		}
 		if f.Example != nil {
@@ -142,11 +146,42 @@ func matchesEmptyAt(e *syntax.Regexp, end syntax.Op) bool {
 	return false
 }
 
-func patternAcceptsDefault(pattern string, schema *schemapath.Schema) bool {
-	if schema.Default == nil {
-		return true
+// quotedOrCode matches a value that a comment shows in quotes or backquotes.
+var quotedOrCode = regexp.MustCompile("\"([^\"]+)\"|`([^`]+)`|(?:^|\\W)'([^']+)'")
+
+// valueOnlyUnanchoredAccepts returns a value from a node's default, example or comments that a pattern accepts and its anchored form
+// rejects, or "".
+func valueOnlyUnanchoredAccepts(pattern, anchored string, n *api.Node) string {
+	today, later := regexp.MustCompile(pattern), regexp.MustCompile(anchored) // the caller has compiled both
+	for _, written := range []*apiextensionsv1.JSON{n.Schema.Default, n.Schema.Example} {
+		if written == nil {
+			continue
+		}
+		if text, _ := solver.Decode(written.Raw).(string); today.MatchString(text) && !later.MatchString(text) {
+			return text
+		}
 	}
-	text, _ := solver.Decode(schema.Default.Raw).(string)
-	matches, _ := regexp.MatchString(pattern, text) // the caller has compiled it
-	return matches
+	var values []string
+	decls := n.Decls()
+	if n.Field == nil && n.Parent != nil {
+		decls = append(decls, n.Parent.Decls()...) // the node is the item of a list
+	}
+	for _, d := range decls {
+		for _, match := range quotedOrCode.FindAllStringSubmatch(d.Prose(), -1) {
+			values = append(values, strings.Join(match[1:], ""))
+		}
+		// A word with a digit in it, such as 9-17, is a value even without quotes.
+		for word := range strings.FieldsSeq(d.Prose()) {
+			if strings.ContainsAny(word, "0123456789") && !strings.Contains(word, "://") {
+				values = append(values, strings.Trim(word, "\"'`().,;:"))
+			}
+		}
+	}
+	for _, value := range values {
+		// A pattern that matches the empty string anywhere accepts every word, which shows nothing.
+		if today.FindString(value) != "" && !later.MatchString(value) {
+			return value
+		}
+	}
+	return ""
 }

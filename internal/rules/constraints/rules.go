@@ -22,6 +22,7 @@ func Rules() rules.Catalog {
 		quotedValue(),
 		strayText(),
 		enumIncomplete(),
+		emptyReference(),
 		patternAnchors(),
 		setOfObjects(),
 	}

@@ -48,8 +48,9 @@ func durationUnchecked() rules.Rule {
 		Summary: "A `metav1.Duration` accepts text that Go cannot parse.",
 		Details: "Its schema is a plain string, so the server stores `1d`. Go then fails to decode that object, and every list that holds it, " +
 			"which stops the controller for all objects of the kind. The status is exempt, since only Go writes it.",
-		Bad:  "Cooldown metav1.Duration `json:\"cooldown\"`",
-		Good: "// " + goDurationPattern + "\n" + cooldownField,
+		Hardening: "a field whose kinds all pass through a Go webhook with `failurePolicy=fail` on create and update, which decodes the object first.",
+		Bad:       "Cooldown metav1.Duration `json:\"cooldown\"`",
+		Good:      "// " + goDurationPattern + "\n" + cooldownField,
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.TagEncodedFields(p) {
 				if n := f.Node.Leaf(); !f.Inline() && n.Expr.IsDuration() && n.Schema.Format != "duration" {
@@ -76,6 +77,7 @@ func checkDurationIsConstrained(p *rules.Pass, f *api.Field) {
 			Hint:    finding.Hint,
 		}}
 		if proof := unreadableDurationExample(p, n); proof != nil {
+			finding.Hardening = !mayStoreUnreadableValue(p, &f.Decl)
 			p.ReportIfProven(f.Place(), proof, finding)
 		}
 		return

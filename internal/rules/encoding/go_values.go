@@ -46,10 +46,11 @@ func uint8Slice() rules.Rule {
 func unsignedMinimum() rules.Rule {
 	return rules.Rule{
 		Name: "unsigned-minimum", Group: rules.Silent, Severity: report.Warning,
-		Summary: "An unsigned field accepts negative numbers.",
-		Details: "The generator adds no minimum. The server stores a negative value, and every Go client that lists the kind then fails to decode it.",
-		Bad:     "Size uint32 `json:\"size\"`",
-		Good:    "// +kubebuilder:validation:Minimum=0\nSize uint32 `json:\"size\"`",
+		Summary:   "An unsigned field accepts negative numbers.",
+		Details:   "The generator adds no minimum. The server stores a negative value, and every Go client that lists the kind then fails to decode it.",
+		Hardening: "a field of the status, and one whose kinds all pass through a Go webhook with `failurePolicy=fail` on create and update.",
+		Bad:       "Size uint32 `json:\"size\"`",
+		Good:      "// +kubebuilder:validation:Minimum=0\nSize uint32 `json:\"size\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.TagEncodedFields(p) {
 				if n := f.Node.Leaf(); !f.Inline() && isUnsignedWithoutMinimum(n) {
@@ -90,5 +91,18 @@ func reportMissingMinimum(p *rules.Pass, f *api.Field, n *api.Node) {
 			finding.Fix = edit.Unsafe(effect, edit.AddMarkers(d, lines...))
 		}
 	}
-	p.ReportIfProven(d.Place(), p.Prover.At(n).RoundTrip(int64(-1)).ExampleIf(prover.Unreadable), finding)
+	example := p.Prover.At(n).RoundTrip(int64(-1)).ExampleIf(prover.Unreadable)
+	finding.Hardening = example != nil && !mayStoreUnreadableValue(p, d)
+	p.ReportIfProven(d.Place(), example, finding)
+}
+
+// mayStoreUnreadableValue reports whether a user can store a value for a declaration that Go cannot decode, in a kind that the
+// project's code reads. A webhook that decodes every write would reject it first.
+func mayStoreUnreadableValue(p *rules.Pass, d *api.Decl) bool {
+	for n := range walk.UsesOutsideStatus(p, d) {
+		if !p.Usage.DecodesEveryWrite(n.Version) && !p.Usage.IsLegacy(n.Version) {
+			return true
+		}
+	}
+	return false
 }

@@ -3,6 +3,7 @@ package encoding
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
@@ -22,8 +23,9 @@ func prunedData() rules.Rule {
 		Summary: "The server silently drops what users put in a field.",
 		Details: "The server prunes every field that the schema does not name. The generator names none for `Unstructured`, for an " +
 			"`ObjectMeta` below the root (as in a pod template), or for the second level of a recursive map.",
-		Bad:  field,
-		Good: "// " + markers.PreserveLine + "\n" + field,
+		Hardening: "the metadata of the claim in an ephemeral volume, which comes with every `corev1.Volume`, and which few users set.",
+		Bad:       field,
+		Good:      "// " + markers.PreserveLine + "\n" + field,
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			search := prunedDataSearch{pass: p, prunable: map[*api.Type]bool{}, seen: map[*api.Field]bool{}, reported: map[*api.Decl]bool{}}
 			// The search visits each field only once, and only a served version can yield an example, so served
@@ -34,6 +36,9 @@ func prunedData() rules.Rule {
 						search.walk(v.Root)
 					}
 				}
+			}
+			for _, reportOne := range search.unlikely {
+				reportOne()
 			}
 		}),
 	}
@@ -48,6 +53,8 @@ type prunedDataSearch struct {
 	prunable map[*api.Type]bool
 	seen     map[*api.Field]bool
 	reported map[*api.Decl]bool
+	// unlikely reports the hardening findings. That comes last, because a declaration gets only its first finding.
+	unlikely []func()
 }
 
 // mayContainPruned reports whether t is or contains a type whose content may be pruned: ObjectMeta, Unstructured or a
@@ -102,7 +109,7 @@ func (s *prunedDataSearch) report(n *api.Node) {
 			return
 		}
 		f.Message = "the server drops the labels, annotations and name that users put in " + where + ", because a nested ObjectMeta gets an empty schema"
-		f.Hint = "generate with --crd-options generateEmbeddedObjectMeta=true, or use a struct of your own with the fields that you need"
+		f.Hint = p.HowToSetCRDOption("generateEmbeddedObjectMeta=true") + ", or use a struct of your own with the fields that you need"
 		f.Cause = report.SharedCause{Subject: n.Path().String(), Cause: report.Cause{
 			Message: "the server drops the labels, annotations and name that users put in a nested ObjectMeta, because it gets an empty schema", Hint: f.Hint,
 		}}
@@ -121,10 +128,17 @@ func (s *prunedDataSearch) report(n *api.Node) {
 	default:
 		return
 	}
-	if !s.reported[d] {
-		proof := p.Prover.At(n).ExampleAltered(content)
-		s.reported[d] = proof != nil
-		p.ReportIfProven(d.Place(), proof, f)
+	prove := func() {
+		if !s.reported[d] {
+			proof := p.Prover.At(n).ExampleAltered(content)
+			s.reported[d] = proof != nil
+			p.ReportIfProven(d.Place(), proof, f)
+		}
+	}
+	if f.Hardening = strings.HasSuffix(n.Path().String(), ".ephemeral.volumeClaimTemplate.metadata"); f.Hardening {
+		s.unlikely = append(s.unlikely, prove)
+	} else {
+		prove()
 	}
 }
 

@@ -27,8 +27,9 @@ func unsetRefused() rules.Rule {
 		Summary: "Go writes an optional field that is unset, and the server refuses what it writes.",
 		Details: "`omitempty` does nothing on a struct, and a field without it is always written. If the zero value breaks the schema or a rule, " +
 			"no controller can update an object that leaves the field out, even to add a finalizer. If the field has a default, it is creating such an object from Go that fails. For the root `spec`, see `optional-spec`.",
-		Bad:  "Peer Link `json:\"peer,omitempty\"`" + linkType,
-		Good: "Peer Link `json:\"peer,omitzero\"`" + linkType,
+		Hardening: "a field of the status; one that is neither marked `+optional` nor has a default; and a dependency's spec, such as a `PodTemplateSpec`, without which an object is of no use.",
+		Bad:       "// +optional\nPeer Link `json:\"peer,omitempty\"`" + linkType,
+		Good:      "// +optional\nPeer Link `json:\"peer,omitzero\"`" + linkType,
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.TagEncodedFields(p) {
 				if isRootField := f.Struct.Version != nil; !isRootField || isExtraRootFieldInUpdates(f) {
@@ -70,9 +71,21 @@ func isExtraRootFieldInUpdates(f *api.Field) bool {
 	return f.JSONName != "spec" && f.JSONName != "metadata" && (f.JSONName != "status" || !f.Struct.Markers.Has(markers.Status))
 }
 
+// isSentWhenUnset reports whether Go writes a field that has its zero value.
+func isSentWhenUnset(f *api.Field) bool {
+	return !f.Tag.Has("omitzero") && (!f.Tag.Has("omitempty") || f.IsStructValue())
+}
+
+// isMeantToBeLeftOut reports whether the API invites users to leave a field out. Many a struct is optional only because it has
+// omitempty by habit.
+func isMeantToBeLeftOut(p *rules.Pass, f *api.Field) bool {
+	t := f.Expr.Struct()
+	isSpecOfDependency := t != nil && !t.Pkg.Own && strings.HasSuffix(t.Name, "Spec")
+	return f.Markers.Has(markers.Optional) && !isSpecOfDependency && slices.Collect(walk.UsesOutsideStatus(p, &f.Decl)) != nil
+}
+
 func checkUnsetIsAccepted(p *rules.Pass, f *api.Field) {
-	omitted := f.Tag.Has("omitzero") || f.Tag.Has("omitempty") && !f.IsStructValue()
-	if f.Required() || f.Inline() || omitted {
+	if f.Required() || f.Inline() || !isSentWhenUnset(f) {
 		return
 	}
 	zero := p.Prover.Go.ZeroValueJSON(f.GoType())
@@ -94,8 +107,12 @@ func checkUnsetIsAccepted(p *rules.Pass, f *api.Field) {
 	for n := range walk.UsesToSimulate(p, &f.Decl, !fits || triggersCELRule(f.Node.Schema, zero)) {
 		for _, siblings := range append([][]solver.Setting{nil}, siblingSettings(p, n)...) {
 			trip := p.Prover.At(n).RoundTrip(solver.Absent, siblings...)
-			if trip.Outcome == prover.Rejected && !isRejectedForNullInStatus(n, trip) {
-				p.ReportIfProven(f.Place(), trip.Example, explainUnset(f, zero, n.Path().Contains(trip.Refusal.Node)))
+			if trip.Outcome == prover.Rejected && trip.IsRejectedUnchanged {
+				p.Dismiss(f.Place()) // what Go sends is not the cause, and cel-unguarded or cel-rejects-unchanged reports what is
+			} else if trip.Outcome == prover.Rejected && !isRejectedForNullInStatus(n, trip) {
+				finding := explainUnset(f, zero, n.Path().Contains(trip.Refusal.Node))
+				finding.Hardening = !isMeantToBeLeftOut(p, f)
+				p.ReportIfProven(f.Place(), trip.Example, finding)
 				return
 			}
 		}

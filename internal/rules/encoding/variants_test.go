@@ -40,7 +40,7 @@ func TestGoWrites(t *testing.T) {
 		{"a dropped choice", holder("%VExactlyOneOf=a;b\n", "A int32 ‹a,omitempty›\nB *int32 ‹b,omitempty›"), "dropped-zero"},
 		{"an empty list with a default", "// +kubebuilder:default={a}\nZones []string ‹zones,omitempty›", "default-replaces-zero"},
 		{"an empty list under omitzero", "// +kubebuilder:default={a}\nZones []string ‹zones,omitzero›", ""},
-		{"a default without omitempty", "// +optional\n// +kubebuilder:default=2\nSize int32 ‹size›", ""},
+		{"a default without omitempty", "// +optional\n// +kubebuilder:default=2\nSize int32 ‹size›", "default-never-applies"},
 		{"a zero that a rule refuses", holder("%VXValidation:rule=\"self.size > 0\"\n", "// +kubebuilder:default=2\nSize int32 ‹size,omitempty›"), ""},
 		{"an unset enum with a default", "// +optional\n// +kubebuilder:default=A\n%VEnum=A;B\nMode string ‹mode›", "unset-refused"},
 		{"a zero struct under omitzero", "// +kubebuilder:default={on: true}\nLog Log ‹log,omitzero›\n\ntype Log struct {\nOn bool ‹on›\n}", "default-replaces-zero"},

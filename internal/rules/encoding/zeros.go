@@ -3,9 +3,9 @@ package encoding
 import (
 	"fmt"
 	"iter"
-	"regexp"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
@@ -32,7 +32,7 @@ func boolDefault() rules.Rule {
 				if f.Node.Schema.Type != "boolean" {
 					continue
 				}
-				p.ReportIfProven(p.PlaceForFinding(f.Node, f.Markers.AllActive(markers.Default)), p.Prover.At(f.Node).RoundTrip(false).ExampleIf(prover.Changed, prover.Rejected), rules.Finding{
+				p.ReportIfProven(p.PlaceForFinding(f.Node, f.Markers.AllActive(markers.Default)), roundTripThatMeetsDefault(p, f.Node, false).ExampleIf(prover.Changed, prover.Rejected), rules.Finding{
 					Message: "Go omits false from " + f.Name + " and the default turns it back to true, so an update from Go undoes a user's false",
 					Hint:    "make the field a *bool",
 				})
@@ -47,16 +47,20 @@ func defaultReplacesZero() rules.Rule {
 		Summary: "A default replaces a 0, or an empty list or map, that a user has written.",
 		Details: "Go omits the value, and the server fills the gap with the default, so any update from Go changes the object. " +
 			"An empty string is taken to mean unset. The status, deprecated fields, and ports whose comment does not mention 0 are exempt too.",
-		Bad:  "// +kubebuilder:default=2\nCopies int32 `json:\"copies,omitempty\"`",
-		Good: "// +kubebuilder:default=2\nCopies *int32 `json:\"copies,omitempty\"`",
+		Hardening: "a 0 that no bound, enum, rule or comment shows to be meant, or in a kind that the project's code uses and never writes back; " +
+			"and an empty list or map, unless the project's code updates the kind or mutates it in a webhook.",
+		Bad:  "// +kubebuilder:validation:Minimum=0\n// +kubebuilder:default=2\nCopies int32 `json:\"copies,omitempty\"`",
+		Good: "// +kubebuilder:validation:Minimum=0\n// +kubebuilder:default=2\nCopies *int32 `json:\"copies,omitempty\"`",
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range fieldsWithNonZeroDefault(p) {
 				if zero := zeroJSONValue(p, f); zero == nil || zero == false || zero == "" || !isZeroPlausible(f) {
 					continue
 				}
 				for n := range walk.UsesOutsideStatus(p, &f.Decl) {
-					if trip := p.Prover.At(n).RoundTrip(zeroJSONValue(p, f)); trip.Example != nil && trip.Sent == solver.Absent {
-						p.ReportIfProven(f.Place(), trip.Example, explainReplacedZero(p, f, zeroJSONValue(p, f)))
+					if trip := roundTripThatMeetsDefault(p, n, zeroJSONValue(p, f)); trip.Example != nil && trip.Sent == solver.Absent {
+						finding := explainReplacedZero(p, f, zeroJSONValue(p, f))
+						finding.Hardening = !isReplacedZeroLikely(p, n)
+						p.ReportIfProven(f.Place(), trip.Example, finding)
 					}
 					break
 				}
@@ -65,12 +69,34 @@ func defaultReplacesZero() rules.Rule {
 	}
 }
 
-var mentionsZero = regexp.MustCompile(`(?im)^[^+\n]*\b(0|zero)\b`)
+// roundTripThatMeetsDefault simulates a round trip of a zero value. If Go then omits the whole parent, which has omitzero, no default
+// applies. So it tries again with each sibling set, and returns an inconclusive result if the default never comes back.
+func roundTripThatMeetsDefault(p *rules.Pass, n *api.Node, zero any) prover.RoundTripResult {
+	const mostSiblings = 8
+	tries := [][]solver.Setting{nil}
+	for _, name := range lists.Without(schemapath.PropertyNames(n.Parent.Schema), []string{n.Step.Name}) {
+		tries = append(tries, []solver.Setting{{Path: n.Parent.Path().Join(schemapath.Step{Name: name}), Value: solver.Present}})
+	}
+	for _, siblings := range tries[:min(len(tries), 1+mostSiblings)] {
+		if trip := p.Prover.At(n).RoundTrip(zero, siblings...); trip.Outcome != prover.Changed || trip.After != solver.Absent {
+			return trip
+		}
+	}
+	return prover.RoundTripResult{}
+}
+
+func isReplacedZeroLikely(p *rules.Pass, n *api.Node) bool {
+	if schemapath.IsScalar(n.Schema) {
+		// Without any code that uses the kind, the repository is a library for the clients of others.
+		return isZeroMeant(p, n) && (p.Usage.WritesBack(n.Version.Kind) || !p.Usage.IsKindUsed(n.Version.Kind))
+	}
+	return p.Usage.WritesBack(n.Version.Kind)
+}
 
 // isZeroPlausible reports whether users may plausibly set the field to 0. For a port, that is assumed only if its comment
 // mentions 0.
 func isZeroPlausible(f *api.Field) bool {
-	return !strings.HasSuffix(f.Name, "Port") || mentionsZero.MatchString(f.Doc().Text())
+	return !strings.HasSuffix(f.Name, "Port") || commentMentions(f, 0)
 }
 
 // fieldsWithNonZeroDefault yields the fields whose zero value Go may omit from JSON, and whose default is not that zero
@@ -146,13 +172,14 @@ func explainReplacedZero(p *rules.Pass, f *api.Field, zero any) rules.Finding {
 
 func droppedZero() rules.Rule {
 	const spec = "// +kubebuilder:validation:XValidation:rule=\"self == oldSelf\",message=\"spec is immutable\"\n" +
-		"type WidgetSpec struct {\n\tSealed %s `json:\"sealed,omitempty\"`\n}"
+		"type WidgetSpec struct {\n\t// Sealed is false for a widget that may be opened.\n\tSealed %s `json:\"sealed,omitempty\"`\n}"
 	return rules.Rule{
 		Name: "dropped-zero", Group: rules.Silent, Severity: report.Warning,
-		Summary: "Go omits a user's `false` or `0`, and a rule refuses the object without it.",
-		Details: "To a rule such as `self == oldSelf`, `ExactlyOneOf` or `MinProperties`, the field has been removed. No controller can then update the object, even to add a finalizer.",
-		Bad:     fmt.Sprintf(spec, "bool"),
-		Good:    fmt.Sprintf(spec, "*bool"),
+		Summary:   "Go omits a user's `false` or `0`, and a rule refuses the object without it.",
+		Details:   "To a rule such as `self == oldSelf`, `ExactlyOneOf` or `MinProperties`, the field has been removed. No controller can then update the object, even to add a finalizer.",
+		Hardening: "a `false` or `0` that no bound, enum, rule or comment shows to be meant.",
+		Bad:       fmt.Sprintf(spec, "bool"),
+		Good:      fmt.Sprintf(spec, "*bool"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for f := range walk.TagEncodedFields(p) {
 				omitsZero := f.OmitsFalseOrZero() || f.Node.Schema.XIntOrString && f.Tag.Has("omitzero") && mayOmitZero(f)
@@ -174,8 +201,9 @@ func checkDroppedZero(p *rules.Pass, f *api.Field) {
 			continue
 		}
 		finding := rules.Finding{
-			Message: fmt.Sprintf("Go omits %s: %v from an update, and the server refuses the object without it", f.JSONName, zero),
-			Hint:    pointerHint(f),
+			Message:   fmt.Sprintf("Go omits %s: %v from an update, and the server refuses the object without it", f.JSONName, zero),
+			Hint:      pointerHint(f),
+			Hardening: !isZeroMeant(p, n),
 			Cause: report.SharedCause{Subject: f.QualifiedName(), Cause: report.Cause{
 				Message: fmt.Sprintf("Go omits a user's false or 0 from an update, and the server then refuses it with %q", trip.Refusal.Detail),
 				Hint:    "make each field a pointer",

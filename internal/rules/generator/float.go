@@ -21,15 +21,15 @@ func float() rules.Rule {
 	}
 }
 
-func explainFloat(_ *rules.Pass, fault schema.DisallowedFloat) rules.Finding {
-	d := fault.Place().Decl
+func explainFloat(p *rules.Pass, fault schema.DisallowedFloat) rules.Finding {
+	d, allowFloats := fault.Place().Decl, p.HowToSetCRDOption("allowDangerousTypes=true")
 	return rules.Finding{
 		Message: fmt.Sprintf("%s holds a %s, and the generator refuses floats", d.Name, fault.Expr),
-		Hint:    "use an integer in a smaller unit, or a string; or pass --crd-options allowDangerousTypes=true; or " + edit.SchemalessHint(d),
+		Hint:    "use an integer in a smaller unit, or a string; or " + allowFloats + "; or " + edit.SchemalessHint(d),
 		Fix:     edit.SchemalessFix(d),
 		Cause: report.SharedCause{Subject: fmt.Sprintf("%s holds a %s", d.QualifiedName(), fault.Expr), Cause: report.Cause{
 			Message: "the API holds floats, and the generator refuses them",
-			Hint:    "pass --crd-options allowDangerousTypes=true; or make each an integer in a smaller unit, or a string",
+			Hint:    allowFloats + "; or make each an integer in a smaller unit, or a string",
 		}},
 	}
 }

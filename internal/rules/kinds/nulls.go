@@ -30,9 +30,10 @@ func nullStatus() rules.Rule {
 		Summary: "Go sends `null` for a required field of the status.",
 		Details: "A zero `metav1.Time` and a nil slice or map are written as `null`, which the server drops. The required field is then missing, so the server refuses " +
 			"every status update until the controller sets it. For a field in a list's items or behind a pointer, see `nested-null-status`.",
-		Bad:   example.KindWithStatus("status,omitempty", paintedAt, markers.StatusLine),
-		Good:  example.KindWithStatus("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", markers.StatusLine),
-		Check: rules.OnAPI(func(p *rules.Pass) { checkNullsInStatus(p, true) }),
+		Hardening: "a field that a function of the project sets on every path.",
+		Bad:       example.KindWithStatus("status,omitempty", paintedAt, markers.StatusLine),
+		Good:      example.KindWithStatus("status,omitempty", "PaintedAt *metav1.Time `json:\"paintedAt,omitempty\"`", markers.StatusLine),
+		Check:     rules.OnAPI(func(p *rules.Pass) { checkNullsInStatus(p, true) }),
 	}
 }
 
@@ -72,9 +73,10 @@ func checkNullsInStatus(p *rules.Pass, inEveryStatus bool) {
 				zero = "zero"
 			}
 			p.ReportIfProven(f.Place(), p.Prover.At(uses[max(always, 0)]).ExampleGoValueRejected(solver.Absent), rules.Finding{
-				Message: fmt.Sprintf("%s is required, but Go sends null while it is %s, so the server refuses such a status", f.Name, zero),
-				Hint:    "mark it +optional, unless the controller sets it before every write",
-				Fix:     edit.MarkOptional(f),
+				Message:   fmt.Sprintf("%s is required, but Go sends null while it is %s, so the server refuses such a status", f.Name, zero),
+				Hint:      "mark it +optional, unless the controller sets it before every write",
+				Fix:       edit.MarkOptional(f),
+				Hardening: inEveryStatus && p.Usage.AlwaysFills(f),
 			})
 		}
 	}

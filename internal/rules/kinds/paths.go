@@ -7,6 +7,7 @@ import (
 
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
@@ -17,6 +18,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/phrase"
 	"github.com/crdlint/crdlint/internal/rules/walk"
 	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
 func columnPath() rules.Rule {
@@ -90,15 +92,18 @@ func reportMissingField(p *rules.Pass, v *api.Version, m *markers.Marker, path s
 func scalePath() rules.Rule {
 	return rules.Rule{
 		Name: "scale-path", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A path of the scale subresource leads nowhere, or to another type.",
-		Details: "The replica paths must lead to integers and the selector path to a string. With another type, the server refuses every object that sets the field.",
-		Bad:     example.KindWithScale(".spec.replica"),
-		Good:    example.KindWithScale(".spec.replicas"),
+		Summary: "A path of the scale subresource leads nowhere, to another type, or through a struct that may be absent.",
+		Details: "The replica paths must lead to integers and the selector path to a string. With another type, the server refuses every object that sets the field. " +
+			"If the spec path lies under an optional struct with no default, the server cannot read the scale of an object without that struct.",
+		Hardening: "an optional struct in a kind that has a mutating webhook, which may fill it in.",
+		Bad:       example.KindWithScale(".spec.replica"),
+		Good:      example.KindWithScale(".spec.replicas"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for v := range walk.Versions(p) {
 				if m := v.Type.Markers.Get(markers.Scale); m != nil {
 					scale := m.Value.(crdmarkers.SubresourceScale)
 					checkScalePath(p, v, m, scale.SpecPath, "integer")
+					checkSpecPathIsAlwaysThere(p, v, m, scale.SpecPath)
 					checkScalePath(p, v, m, scale.StatusPath, "integer")
 					if scale.SelectorPath != nil {
 						checkScalePath(p, v, m, *scale.SelectorPath, "string")
@@ -129,5 +134,32 @@ func checkScalePath(p *rules.Pass, v *api.Version, m *markers.Marker, path, want
 			Message: fmt.Sprintf("the scale subresource needs %s at %s, which is %s, so the server refuses every object that sets it", phrase.TypeWithArticle(wanted), path, phrase.TypeWithArticle(found.Schema.Type)),
 			Hint:    hint,
 		})
+	}
+}
+
+// checkSpecPathIsAlwaysThere reports an optional struct between the spec and the number of replicas.
+func checkSpecPathIsAlwaysThere(p *rules.Pass, v *api.Version, m *markers.Marker, specPath string) {
+	path := schemapath.Path(lists.Map(schemapath.SplitJSONPath(specPath), func(name string) schemapath.Step { return schemapath.Step{Name: name} }))
+	replicas := v.Root.Descend(path)
+	if len(path) < 3 || len(replicas.Path()) < len(path) || replicas.Schema.Type != "integer" {
+		return
+	}
+	for n := replicas.Parent; len(n.Path()) > 1; n = n.Parent {
+		if !schemapath.MayBeAbsent(n.Parent.Schema, n.Step) {
+			continue
+		}
+		field := p.Prover.At(n)
+		sent, stored, ok := field.StoreValue(solver.Absent)
+		if !ok || solver.Get(stored, path) != solver.Absent {
+			continue
+		}
+		example := field.Showing(n.Parent.Path()).NewExample().UserSends("a user stores", sent).Example()
+		p.ReportIfProven(p.PlaceOf(m), example, rules.Finding{
+			Message:   fmt.Sprintf("%s lies under %s, which is optional and has no default, so an autoscaler cannot read the scale of an object without it", specPath, n.Path()),
+			Hint:      fmt.Sprintf("give %s the default {} and %s a default of its own, or make them required", n.Step.Name, replicas.Step.Name),
+			Related:   p.RelatedAt(n.EditableDecl().Place(), "optional, with no default"),
+			Hardening: p.Usage.HasMutatingWebhook(v.Kind),
+		})
+		return
 	}
 }

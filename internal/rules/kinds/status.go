@@ -11,6 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/edit"
 	"github.com/crdlint/crdlint/internal/rules/example"
 	"github.com/crdlint/crdlint/internal/rules/walk"
+	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/solver"
 )
 
@@ -58,10 +59,11 @@ func requiredStatus() rules.Rule {
 func statusSubresource() rules.Rule {
 	return rules.Rule{
 		Name: "status-subresource", Group: rules.Silent, Severity: report.Warning,
-		Summary: "A kind has a status, but not the status subresource.",
-		Details: "`Status().Update` answers 404, anyone who may edit the spec can overwrite the status, and each status change raises `metadata.generation`.",
-		Bad:     example.KindWithStatus("status,omitempty", readyField),
-		Good:    example.KindWithStatus("status,omitempty", readyField, markers.StatusLine),
+		Summary:   "A kind has a status, but not the status subresource.",
+		Details:   "`Status().Update` answers 404, anyone who may edit the spec can overwrite the status, and each status change raises `metadata.generation`.",
+		Hardening: "a status with no fields.",
+		Bad:       example.KindWithStatus("status,omitempty", readyField),
+		Good:      example.KindWithStatus("status,omitempty", readyField, markers.StatusLine),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			someKindHasIt := slices.ContainsFunc(p.Kinds, func(kind *api.Kind) bool { return kind.Markers(markers.Status, "") != nil })
 			for v := range walk.Versions(p) {
@@ -74,14 +76,16 @@ func statusSubresource() rules.Rule {
 				}
 				// A marker that is written but has no effect, such as one on the status type, is left to rules such as
 				// marker-misplaced.
-				if v.Type.Markers.AllIncludingInactive(markers.Status) != nil ||
+				isMisspelled := slices.ContainsFunc(v.Type.Markers, func(m *markers.Marker) bool { return p.Markers.IsOrResembles(m.Text, markers.Status, markers.OnType) })
+				if isMisspelled || v.Type.Markers.AllIncludingInactive(markers.Status) != nil ||
 					slices.ContainsFunc(n.Decls(), func(d *api.Decl) bool { return d.Markers.Named(markers.StatusLine[1:]) != nil }) {
 					continue
 				}
 				f := rules.Finding{
-					Message: v.Kind.Name + " has a status but no status subresource, so Status().Update answers 404, and whoever edits the spec can overwrite the status",
-					Hint:    "add " + markers.StatusLine,
-					Fix:     edit.Unsafe("adds the subresource, after which a plain Update no longer saves the status", edit.AddMarkers(&v.Type.Decl, markers.StatusLine)),
+					Message:   v.Kind.Name + " has a status but no status subresource, so Status().Update answers 404, and whoever edits the spec can overwrite the status",
+					Hint:      "add " + markers.StatusLine,
+					Hardening: len(n.Schema.Properties) == 0 && !schemapath.KeepsUnknown(n.Schema) && n.Schema.AdditionalProperties == nil,
+					Fix:       edit.Unsafe("adds the subresource, after which a plain Update no longer saves the status", edit.AddMarkers(&v.Type.Decl, markers.StatusLine)),
 				}
 				f.Cause = report.SharedCause{Subject: v.Kind.Name, Cause: report.Cause{
 					Message: "no kind has the status subresource, so Status().Update answers 404, and whoever edits a spec can overwrite the status",

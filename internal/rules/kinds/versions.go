@@ -3,8 +3,10 @@ package kinds
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/usage"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/example"
@@ -14,10 +16,9 @@ import (
 )
 
 func unconvertedVersions() rules.Rule {
-	versions := func(old string) string {
-		const color = "Color string `json:\"color\"`\n"
-		return "-- v1/types.go --\n" + color + "Glossy *bool `json:\"glossy,omitempty\"`\n\n" + example.Kind("+kubebuilder:storageversion") +
-			"\n\n-- v1alpha1/types.go --\n" + color + old
+	const color, glossy = "Color string `json:\"color\"`\n", "Glossy *bool `json:\"glossy,omitempty\"`\n"
+	versions := func(added string) string {
+		return "-- v1/types.go --\n" + color + added + "\n" + example.Kind("+kubebuilder:storageversion") + "\n\n-- v2/types.go --\n" + color + strings.TrimSpace(glossy)
 	}
 	return rules.Rule{
 		Name: "unconverted-versions", Group: rules.Silent, Severity: report.Warning,
@@ -25,8 +26,9 @@ func unconvertedVersions() rules.Rule {
 		Details: "The server then converts an object by changing only its `apiVersion`. A field that the storage version lacks is never stored, and one that another served version lacks is " +
 			"erased by each write through that one. The rule is silent at any sign of conversion: a `ConvertTo` or `ConvertFrom` method, " +
 			"or a Go file in the repository that names the kind and registers a converter or holds conversion-gen's functions.",
-		Bad:  versions(""),
-		Good: versions("Glossy *bool `json:\"glossy,omitempty\"`"),
+		Hardening: "a difference from an older version that is not the storage version, and that no code outside the API's packages uses.",
+		Bad:       versions(""),
+		Good:      versions(glossy),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			converts := p.ConversionDetector(p.Repository)
 			for from := range walk.Versions(p) {
@@ -91,6 +93,11 @@ func reportFieldsLostThrough(p *rules.Pass, differing []*api.Node, through *api.
 		Hint:    "give the versions the same fields, or convert between them with a webhook",
 		Related: p.RelatedAt(through.Type.Place(), "the other version"), FieldPath: paths[0],
 	}
+	older := through
+	if usage.IsNewer(through, lost[0].Version) {
+		older = lost[0].Version
+	}
+	f.Hardening = !older.CRDVersion().Storage && !p.Usage.IsUsed(older)
 	f.Cause = report.SharedCause{
 		Subject: fmt.Sprintf("%s of %s %s, through %s", report.Series(phrase.ShortenList(paths, 1), "and"), through.Kind.Name, lost[0].Version.Name, through.Name),
 		Cause:   report.Cause{Message: "versions differ and nothing converts between them, so what is written through one is lost through another", Hint: f.Hint},

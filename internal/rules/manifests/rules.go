@@ -6,7 +6,10 @@
 package manifests
 
 import (
+	"fmt"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
@@ -30,7 +33,15 @@ func CheckForProblems(problemType objects.ProblemType) rules.Check {
 			}
 			f := report.Finding{
 				Position: p.Position, Declaration: p.Declaration, FieldPath: p.FieldPath, ErrorType: p.ErrorType,
-				Message: p.Message, Hint: p.Hint, Related: p.Related,
+				Message: p.Message, Hint: p.Hint, Related: p.Related, Hardening: p.Hardening,
+			}
+			// One value can break two constraints, or be reached twice through an anchor. Missing fields only share their parent's line.
+			if (p.Type == objects.UnknownField || p.Type == objects.InvalidObject) && p.ErrorType != string(field.ErrorTypeRequired) && !p.IsFromRule {
+				f.Fold = &report.Fold{Key: fmt.Sprint(p.Type, p.Position)}
+			}
+			if p.OldVersion != "" {
+				object, _, _ := strings.Cut(p.Declaration, " ")
+				f.Fold = &report.Fold{Key: string(p.Type) + " " + p.OldKind + " " + p.OldVersion, Subject: object + " has that version too"}
 			}
 			if p.IsHarmless {
 				f.Severity = report.Warning
@@ -39,6 +50,11 @@ func CheckForProblems(problemType objects.ProblemType) rules.Check {
 		}
 	})
 }
+
+const (
+	inOtherRelease = "an example in a proposal, a changelog or the docs of an earlier release."
+	oldOnPurpose   = "an old version in an upgrade guide, or in a folder that is named after a release."
+)
 
 const widgetExample = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: one\nspec:\n  color: red"
 
@@ -67,20 +83,26 @@ func ignoredText() rules.Rule {
 
 func serverWarning() rules.Rule {
 	rule := objectRule(objects.ServerWarning, "The server would create an object or a CRD, but with a warning.",
-		"The server warns about a deprecated version, and about a finalizer with no domain. In a CRD, it warns about an unknown format, and about a set whose items are objects or lists.",
+		"The server warns about a deprecated version, which is one finding for each kind. It also warns about a finalizer with no domain. In a CRD, it warns about an unknown format, and about a set whose items are objects or lists.",
 		"one", "one\n  finalizers: [cleanup]")
-	rule.Severity = report.Warning
+	rule.Severity, rule.Hardening = report.Warning, "a deprecated kind that has no version to move to; and "+oldOnPurpose
 	return rule
 }
 
 func unknownKind() rules.Rule {
-	return objectRule(objects.UnknownKind, "A known group has no such kind, or does not serve the version.",
-		"In a file that you name directly, this also covers a missing kind and a missing or malformed apiVersion. Objects of other groups are skipped, and named on standard error.", "/v1", "/v2")
+	rule := objectRule(objects.UnknownKind, "A known group has no such kind, or does not serve the version.",
+		"In a file that you name directly, this also covers a missing kind and a missing or malformed apiVersion. Objects of other groups are skipped, and named on standard error. "+
+			"So are unknown kinds in a group that several projects share: one of Cluster API's, or one of which the input has three or more unknown kinds. "+
+			"All objects of one kind in a version that is not served are one finding.", "/v1", "/v2")
+	rule.Hardening = strings.TrimSuffix(oldOnPurpose, ".") + "; and " + inOtherRelease
+	return rule
 }
 
 func unknownField() rules.Rule {
-	return objectRule(objects.UnknownField, "An object has a field that its schema lacks.",
+	rule := objectRule(objects.UnknownField, "An object has a field that its schema lacks.",
 		"kubectl refuses the object, and other clients silently lose the field.", "red", "red\n  size: 3")
+	rule.Hardening = inOtherRelease
+	return rule
 }
 
 func duplicateField() rules.Rule {
@@ -90,10 +112,12 @@ func duplicateField() rules.Rule {
 }
 
 func invalidObject() rules.Rule {
-	return objectRule(objects.InvalidObject, "The server would refuse to create an object.",
+	rule := objectRule(objects.InvalidObject, "The server would refuse to create an object.",
 		"This covers metadata, the OpenAPI schema, list types, CEL rules and the size that etcd stores, after defaulting. As on the server, CEL rules run only if no value is missing, too long, "+
-			"unsupported or of the wrong type. The JSON report has apimachinery's `errorType`.",
+			"unsupported or of the wrong type. A value that is only a placeholder, such as `$NAME`, is not judged. The JSON report has apimachinery's `errorType`.",
 		"red", "7")
+	rule.Hardening = "a required field that an example in Markdown lacks, since most such examples are excerpts; and " + inOtherRelease
+	return rule
 }
 
 func unreadableObject() rules.Rule {
@@ -136,7 +160,8 @@ func removedAPI() rules.Rule {
 		Summary: "A CRD or webhook configuration is v1beta1, which Kubernetes 1.22 removed.",
 		Details: "`crdlint migrate` converts a CRD. A webhook configuration needs `admissionregistration.k8s.io/v1`, " +
 			"with `admissionReviewVersions` and `sideEffects` on each webhook.",
-		Bad: strings.Replace(head, "/v1", "/v1beta1", 1) + "  version: v1", Good: crdExample,
+		Hardening: oldOnPurpose,
+		Bad:       strings.Replace(head, "/v1", "/v1beta1", 1) + "  version: v1", Good: crdExample,
 	}
 }
 

@@ -35,7 +35,7 @@ func shippedDrift() rules.Rule {
 		Summary: "A CRD that users install is out of date compared with the Go types.",
 		Details: "A copy under `shipped` lacks a kind, version, subresource, selectable field, field or constraint, or has a field that Go no longer has. " +
 			"Descriptions, labels, annotations, order, short names, categories, printer columns, conversion settings and constraints that the build adds are not reported. " +
-			"This finding never stops `crdlint generate` from writing, but it fails `crdlint generate --check`.",
+			"Four or more gaps in one copy are one finding. It never stops `crdlint generate` from writing, but it fails `crdlint generate --check`.",
 		Check: rules.On(checkShipped),
 	}
 }
@@ -53,7 +53,16 @@ func checkShipped(r *rules.Reporter, in ShippedInput) {
 			return slices.ContainsFunc(lasting, func(other report.Finding) bool { return other.Position == f.Position })
 		})
 	}
+	// Many gaps in one copy mostly mean that one step of the build was not run.
+	const gapsOfOneFinding = 4
+	gapsByCopy := map[string]int{}
 	for _, f := range findings {
+		gapsByCopy[f.Related[0].Message]++
+	}
+	for _, f := range findings {
+		if copied := f.Related[0].Message; gapsByCopy[copied] >= gapsOfOneFinding {
+			f.Fold = &report.Fold{Key: ShippedDrift + " " + copied}
+		}
 		r.Add(f)
 	}
 }

@@ -29,9 +29,10 @@ func applySize() rules.Rule {
 	return rules.Rule{
 		Name: "apply-size", Group: rules.Silent, Severity: report.Warning,
 		Summary: "A CRD is too large for client-side `kubectl apply`.",
-		Details: "`kubectl apply` keeps a copy of the CRD, as compact JSON, in an annotation, and annotations may total 262,144 bytes. `kubectl create` and server-side apply work.",
-		Bad:     exampleFields("*corev1.Container", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
-		Good:    exampleFields("[]corev1.Container", "Steps"),
+		Details: "`kubectl apply` keeps a copy of the CRD, as compact JSON, in an annotation, and annotations may total 262,144 bytes. `kubectl create`, Helm and server-side apply work. " +
+			"`crdlint init` turns this rule off if a committed CRD is already over the limit, since the project has then dealt with it.",
+		Bad:  exampleFields("*corev1.Container", "Cut", "Rub", "Dye", "Dry", "Wax", "Box"),
+		Good: exampleFields("[]corev1.Container", "Steps"),
 		Check: rules.OnAPI(func(p *rules.Pass) {
 			for _, kind := range p.Kinds {
 				if size := p.Verdict(kind).Size(); size.Storable() && size.Annotations > apiserver.AnnotationLimit {
@@ -115,7 +116,7 @@ func adviseOnCRDSize(p *rules.Pass, kind *api.Kind, fits func(apiserver.Size) bo
 		}
 	}
 	if length, ok := fittingDescLen(kind.CRD, size, fits); ok {
-		f.Hint = fmt.Sprintf("generate with --crd-options maxDescLen=%d, which fits", length)
+		f.Hint = p.HowToSetCRDOption(fmt.Sprint("maxDescLen=", length)) + ", which makes it fit"
 	}
 	return f
 }

@@ -82,3 +82,9 @@ func affectsAncestorValidation(p *rules.Pass, n *api.Node) bool {
 	}
 	return false
 }
+
+// IsOnlyInStatus reports whether every schema node of a declaration is in a status.
+func IsOnlyInStatus(p *rules.Pass, d *api.Decl) bool {
+	uses := p.Uses(d)
+	return uses != nil && !slices.ContainsFunc(uses, func(n *api.Node) bool { return !n.InStatus() })
+}

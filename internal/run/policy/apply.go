@@ -8,6 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/crdlint/crdlint/internal/compare/breaking"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/meta"
@@ -17,6 +18,8 @@ import (
 type Filtered struct {
 	Findings                        []report.Finding
 	Suppressed, Accepted, Baselined int
+	// Hardening holds the findings that are not shown because the group hardening is off.
+	Hardening []report.Finding
 }
 
 // Apply removes the findings that the project's suppressions, settings and baseline hide, and adds findings about
@@ -48,14 +51,23 @@ func (p *Policy) Apply(outcome rules.Outcome, suppressions []Suppression, checke
 func (p *Policy) filter(result *Filtered, findings []report.Finding, comments *suppressor) {
 	for _, f := range findings {
 		rule := p.enabled[f.Rule]
+		severity := cmp.Or(p.severity[rule.Name], p.severity[string(rule.Group)], f.Severity)
+		if f.Hardening {
+			// Such a finding belongs to the group hardening too.
+			rule.SplitFrom = append(slices.Clip(rule.SplitFrom), string(rules.Hardening))
+			severity = cmp.Or(p.severity[rule.Name], p.severity[string(rules.Hardening)], severity)
+		}
 		isIgnored := slices.ContainsFunc(p.ignores, func(i ignoreEntry) bool { return i.hides(rule, f.File) })
-		switch {
-		case comments.hides(rule, f.Position) || isIgnored:
+		// A suppression counts as used even if the finding is not shown, because an earlier release showed it.
+		switch isSuppressed := comments.hides(rule, f.Position) || isIgnored; {
+		case f.Hardening && !p.hardened[f.Rule]:
+			result.Hardening = append(result.Hardening, f)
+		case isSuppressed:
 			result.Suppressed++
 		case p.isAcceptedBreak(f):
 			result.Accepted++
 		default:
-			f.Severity = cmp.Or(p.severity[rule.Name], p.severity[string(rule.Group)], f.Severity)
+			f.Severity = severity
 			result.Findings = append(result.Findings, f)
 		}
 	}
@@ -63,7 +75,7 @@ func (p *Policy) filter(result *Filtered, findings []report.Finding, comments *s
 
 func (p *Policy) isAcceptedBreak(f report.Finding) bool {
 	return f.Change != "" && slices.ContainsFunc(append([]string{f.Change}, f.OtherChanges...), func(name string) bool {
-		return slices.Contains(p.accepted, strings.TrimSpace(name))
+		return breaking.IsAccepted(strings.TrimSpace(name), p.accepted)
 	})
 }
 

@@ -23,6 +23,8 @@ type Policy struct {
 
 	// enabled holds the rules that are on.
 	enabled map[string]rules.Rule
+	// hardened holds the rules whose hardening findings are shown too.
+	hardened map[string]bool
 	// severity maps the name of a rule or group to a severity. The entry for a rule takes precedence over the entry for
 	// its group.
 	severity map[string]report.Severity
@@ -41,7 +43,7 @@ type ignoreEntry struct {
 
 // New returns the policy that a project's settings ask for.
 func New(catalog rules.Catalog, s *config.Settings) (*Policy, error) {
-	p := &Policy{Catalog: catalog, enabled: map[string]rules.Rule{}, severity: map[string]report.Severity{}, accepted: s.AcceptedBreaks}
+	p := &Policy{Catalog: catalog, enabled: map[string]rules.Rule{}, hardened: map[string]bool{}, severity: map[string]report.Severity{}, accepted: s.AcceptedBreaks}
 	var err error
 	names := func(values ...config.Value) []string {
 		var texts []string
@@ -79,7 +81,7 @@ func CheckRuleOrGroupName(catalog rules.Catalog, name string) error {
 }
 
 // EnableAndDisable turns rules on and off. Naming a rule takes precedence over naming its group, and a later call overrides an
-// earlier one.
+// earlier one. Naming a rule, or the group hardening, also decides about the rule's hardening findings.
 func (p *Policy) EnableAndDisable(enable, disable []string) error {
 	for _, name := range slices.Concat(enable, disable) {
 		if err := CheckRuleOrGroupName(p.Catalog, name); err != nil {
@@ -92,6 +94,11 @@ func (p *Policy) EnableAndDisable(enable, disable []string) error {
 				delete(p.enabled, rule.Name)
 			} else if slices.Contains(enable, name) {
 				p.enabled[rule.Name] = rule
+			}
+		}
+		for _, name := range []string{string(rules.Hardening), rule.Name} {
+			if slices.Contains(disable, name) || slices.Contains(enable, name) {
+				p.hardened[rule.Name] = !slices.Contains(disable, name)
 			}
 		}
 	}

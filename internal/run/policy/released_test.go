@@ -26,6 +26,7 @@ func TestReleasedSuppressionsStayQuiet(t *testing.T) {
 		{"cel-unguarded", "cel-implicit-required", "%s// +kubebuilder:validation:XValidation:rule=\"self.size > 0\"\ntype WidgetSpec struct {\nSize *int32 `json:\"size,omitempty\"`\n}"},
 		{"null-status", "nested-null-status", example.KindWithStatus("status,omitempty", "Coats []Coat `json:\"coats,omitempty\"`", markers.StatusLine) +
 			"\n\ntype Coat struct {\n%sAt metav1.Time `json:\"at\"`\n}"},
+		{"default-replaces-zero", "default-replaces-zero", "%s// +kubebuilder:default=4\nWorkers int32 `json:\"workers,omitempty\"`"},
 		{"pruned-data", "", "%s// +kubebuilder:pruning:PreserveUnknownFields\nAll []unstructured.Unstructured `json:\"all\"`"},
 		{"unsigned-minimum", "", "%sSize uint32 `json:\"size\"`\n\nfunc (*WidgetSpec) UnmarshalJSON([]byte) error { return nil }"},
 		{"bool-default", "", "%s// +kubebuilder:default=true\n// +kubebuilder:validation:Enum=true\nOn bool `json:\"on,omitempty\"`"},

@@ -28,6 +28,10 @@ func CheckRuleExamples(t *testing.T, family rules.Catalog) {
 			if CountFindings(bad.Outcome, rule.Name) == 0 {
 				t.Fatalf("the bad example has no such finding:\n%s", bad.Text)
 			}
+			isShownByDefault := slices.ContainsFunc(bad.Findings, func(f report.Finding) bool { return f.Rule == rule.Name && !f.Hardening })
+			if isShownByDefault == (rule.Hardening == rules.AllFindings) {
+				t.Errorf("whether the bad example is reported by default is %t", isShownByDefault)
+			}
 			testkit.Golden(t, testkit.TestdataPath(t, rule.Name+".golden"), []byte(bad.Text))
 			good := runExample(t, rule, rule.Good)
 			if CountFindings(good.Outcome, rule.Name) > 0 || good.Count(report.Error) > 0 {
@@ -75,7 +79,7 @@ func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcom
 func (p *Projects) Breaking(t *testing.T, before, after string) Outcome {
 	t.Helper()
 	old := GenerateCRDStream(t, p.Plan(t, testkit.CompleteFragment(before)))
-	plan := p.Plan(t, testkit.CompleteFragment(after))
+	plan := EnableAndDisable(t, p.Plan(t, testkit.CompleteFragment(after)), []string{string(rules.Hardening)}, nil)
 	r := Must(run.Breaking(t.Context(), plan, run.OldAPISource{Paths: []string{"-"}, Stdin: bytes.NewReader(old)}))(t)
 	// Skip the comparison of files in two cases: no file is generated for a CRD that the server rejects, and CRD files do
 	// not show whether there is conversion code.
@@ -121,9 +125,21 @@ func GenerateCRDStream(t *testing.T, plan *run.Plan) []byte {
 // separated by spaces.
 type Variant [3]string
 
-// CheckVariants checks each variant's fragment with the default rules, compares the findings with the expected ones, and calls
-// CheckFixesAddNoFindings. In a fragment, %V stands for "// +kubebuilder:validation:", and ‹name› for a json tag.
+// CheckVariants checks each variant's fragment with the default rules and hardening, compares the findings with the expected ones,
+// and calls CheckFixesAddNoFindings. In a fragment, %V stands for "// +kubebuilder:validation:", and ‹name› for a json tag.
 func CheckVariants(t *testing.T, variants []Variant) {
+	t.Helper()
+	checkVariants(t, variants, "")
+}
+
+// CheckEvidence is like CheckVariants, but also compares which findings are shown by default. The name of one that is shown
+// only under hardening ends in a question mark.
+func CheckEvidence(t *testing.T, variants []Variant) {
+	t.Helper()
+	checkVariants(t, variants, "?")
+}
+
+func checkVariants(t *testing.T, variants []Variant, hardeningSuffix string) {
 	t.Helper()
 	projects := NewProjects(t)
 	for _, v := range variants {
@@ -131,18 +147,23 @@ func CheckVariants(t *testing.T, variants []Variant) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			code = strings.NewReplacer("%V", "// +kubebuilder:validation:", "‹", "`json:\"", "›", "\"`").Replace(code)
-			plan := projects.Plan(t, testkit.CompleteFragment(code))
+			plan := EnableAndDisable(t, projects.Plan(t, testkit.CompleteFragment(code)), []string{string(rules.Hardening)}, nil)
 			r := Must(run.Check(t.Context(), plan))(t)
 			var got []string
 			for _, f := range r.Findings {
-				got = append(got, f.Rule)
+				got = append(got, f.Rule+map[bool]string{true: hardeningSuffix}[f.Hardening])
 			}
 			if strings.Join(got, " ") != want {
-				t.Errorf("want %q, got:\n%s", want, ReportText(t, plan, r))
+				t.Errorf("want %q, got:\n%q\n%s", want, got, ReportText(t, plan, r))
 			}
 			CheckFixesAddNoFindings(t, plan)
 		})
 	}
+}
+
+// WithController returns a fragment with an API in v1, and a package that imports it and has the given declarations.
+func WithController(api, declarations string) string {
+	return "-- v1/types.go --\n" + api + "\n-- controller/controller.go --\npackage controller\n\n" + declarations
 }
 
 // CheckFixesAddNoFindings applies all fixes, including unsafe ones, and fails the test if a rule that reported nothing

@@ -1,6 +1,7 @@
 package prover
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/markers"
@@ -130,4 +131,47 @@ func (f *Field) ExampleGoValueRejected(value any) *report.Example {
 		return f.NewExample().GoSends("Go sends", sent).Rejected(errs[i]).Example()
 	}
 	return nil
+}
+
+// ExampleGoValueKeepsDefaultAway returns an example in which a Go client sends a value for an unset field, and the server stores
+// that value, although it gives an object without the field a default that differs.
+func (f *Field) ExampleGoValueKeepsDefaultAway(value any) *report.Example {
+	sent, stored, ok := f.StoreValue(value)
+	if !ok {
+		return nil
+	}
+	without := f.Set(sent, f.Path, solver.Absent)
+	defaulted := f.Store(without, f.Path)
+	if defaulted.Errors != nil || solver.Equal(solver.Get(defaulted.Object, f.Path), solver.Get(stored, f.Path)) {
+		return nil
+	}
+	return f.NewExample().GoSends("Go sends", sent).Stored(stored).UserSends("a user sends", without).Stored(defaulted.Object).Example()
+}
+
+// ExampleDroppedUnderName returns an example in which a user writes a valid value for the field under another name, and the
+// server drops it or misses the field.
+func (f *Field) ExampleDroppedUnderName(name string) *report.Example {
+	if f == nil {
+		return nil
+	}
+	valid, _, ok := f.StoreValue(solver.Present)
+	if !ok {
+		return nil
+	}
+	parent := f.Path[:len(f.Path)-1]
+	fields, _ := solver.Get(valid, parent).(map[string]any)
+	fields = maps.Clone(fields)
+	fields[name] = fields[f.Node.Step.Name]
+	delete(fields, f.Node.Step.Name)
+	sent := fields
+	if len(parent) > 0 {
+		sent = f.Set(valid, parent, fields)
+	}
+	example := f.Showing(parent).NewExample().UserSends("a user sends", sent)
+	if answer := f.Store(sent, f.Path); answer.Errors != nil {
+		example.Rejected(answer.Errors[0])
+	} else {
+		example.Stored(answer.Object)
+	}
+	return example.Example()
 }

@@ -36,6 +36,8 @@ type RoundTripResult struct {
 	Sent, After any
 	// Refusal is the server's error, if the outcome is Rejected.
 	Refusal solver.Error
+	// IsRejectedUnchanged means that the server gives that error even for an update that changes nothing.
+	IsRejectedUnchanged bool
 	// Example is nil if the outcome is Kept or Inconclusive.
 	Example *report.Example
 }
@@ -76,6 +78,9 @@ func (f *Field) RoundTrip(value any, others ...solver.Setting) RoundTripResult {
 	back, answer := f.writeBack(stored, inGo.object)
 	if answer.Errors != nil {
 		trip.Outcome, trip.Refusal = Rejected, answer.Errors[0]
+		trip.IsRejectedUnchanged = trip.Refusal.FromRule && slices.ContainsFunc(f.Update(stored, stored, f.Path).Errors, func(e solver.Error) bool {
+			return slices.Equal(e.Node, trip.Refusal.Node) && e.Detail == trip.Refusal.Detail
+		})
 		trip.Example = f.showingSiblingsFor(trip.Refusal).NewExample().UserSends("a user stores", sent).GoSends("Go sends back", back).Rejected(trip.Refusal).Example()
 		return trip
 	}

@@ -45,6 +45,9 @@ func (k *knownKind) compileLazily(release apiserver.Release) {
 	}
 }
 
+// isV1beta1Copy reports whether the CRD is in a form that no current cluster takes, so that users must have another.
+func (k *knownKind) isV1beta1Copy() bool { return k.written != nil && k.written.From.IsV1beta1() }
+
 // servedVersionIndex returns the index of a version, or -1 if it is not served.
 func (k *knownKind) servedVersionIndex(name string) int {
 	return slices.IndexFunc(k.crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Served && v.Name == name })
@@ -63,6 +66,9 @@ func (k *knownKind) withSiblings() (all []*knownKind) {
 // object. The accepted flag is k's own answer. The old object is the stored one for an update, and nil for a create.
 func (k *knownKind) checkOverridden(ctx context.Context, o, old *objects.Object, accepted bool) ([]objects.Problem, error) {
 	for _, other := range k.overridden {
+		if other.isV1beta1Copy() {
+			continue
+		}
 		var admission apiserver.Admission
 		version := other.servedVersionIndex(o.GroupVersionKind().Version)
 		if version >= 0 {

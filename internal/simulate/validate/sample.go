@@ -26,6 +26,8 @@ type objectValidation struct {
 	problems []objects.Problem
 	// omitted maps the schema path of each required field that the object lacks to the indexes in problems that report it.
 	omitted map[string][]int
+	// placeholders holds the places of the values that the server rejects, and that are only placeholders.
+	placeholders []report.Position
 }
 
 func (s *objectValidation) validate(ctx context.Context) error {
@@ -40,13 +42,24 @@ func (s *objectValidation) validate(ctx context.Context) error {
 			"split it into several objects, or keep its large values elsewhere"))
 	}
 	for _, w := range admission.Warnings {
-		s.problems = append(s.problems, serverWarning(s.Object, s.Locate(w.Field).Position, w))
+		problem := serverWarning(s.Object, s.Locate(w.Field).Position, w)
+		if w.Concern == apiserver.DeprecatedVersion {
+			problem = problem.AboutOldVersion(s.Object)
+			problem.Hardening = !s.kind.hasVersionToMoveTo()
+		}
+		s.problems = append(s.problems, problem)
 	}
-	for _, path := range admission.Unknown {
+	errs, unknown := withoutEchoesOfWrongTypes(admission.Errors, admission.Unknown)
+	for _, path := range unknown {
 		s.reportUnknown(path)
 	}
-	for _, err := range admission.Errors {
-		s.reportInvalid(err, admission.RulesSkipped && err.BlocksRules)
+	hasEmptyPlaceholders := isSkeleton(errs)
+	for _, err := range errs {
+		if s.isAboutPlaceholder(err) || hasEmptyPlaceholders && isAboutEmptyString(err) {
+			s.placeholders = append(s.placeholders, s.Locate(err.Field).Position)
+		} else {
+			s.reportInvalid(err, admission.RulesSkipped && err.BlocksRules)
+		}
 	}
 	if len(admission.Errors) == 0 {
 		s.reportUnreadable(admission.Object)
@@ -64,6 +77,10 @@ func (s *objectValidation) reportUnreadable(stored apiserver.Object) {
 	}
 	for _, failure := range s.kind.codec.RoundTrip(s.node(nil).Version.Type.DeclaredGoType(), stored).Failures {
 		spot, node := s.Locate(failure.Field), s.node(failure.Path)
+		if isPlaceholder(s.valueAt(spot.Steps)) {
+			s.placeholders = append(s.placeholders, spot.Position)
+			continue
+		}
 		hint := "write a value that fits the Go type " + types.ExprString(node.EditableDecl().TypeSyntax())
 		switch {
 		case spot.Rest != "":
@@ -79,6 +96,16 @@ func (s *objectValidation) reportUnreadable(stored apiserver.Object) {
 }
 
 func (s *objectValidation) reportUnknown(path string) {
+	if above := s.wrongTypeAbove(path); above != "" {
+		// Each key in that value gives this same problem, and equal problems are reported once.
+		spot := s.Locate(above)
+		wanted := s.lookup(spot)
+		f := s.NewProblem(objects.UnknownField, spot.Position, above, fmt.Sprintf("%s must be of type %s, so the fields in it are unknown", above, wanted.Schema.Type),
+			"write a value of type "+wanted.Schema.Type)
+		f.Related = s.sourceOfConstraint(wanted.Path, nil)
+		s.problems = append(s.problems, f)
+		return
+	}
 	spot := s.Locate(path)
 	parent := s.lookup(yamldoc.PathMatch{Steps: spot.Steps[:max(len(spot.Steps)-1, 0)]})
 	choices := schemapath.PropertyNames(parent.Schema)
@@ -106,11 +133,12 @@ func (s *objectValidation) reportInvalid(err apiserver.FieldError, blockedRules 
 	spot := s.Locate(err.Field)
 	at := s.lookup(spot)
 	f := s.NewProblem(objects.InvalidObject, spot.Position, err.Path(), err.Describe(s.GetKind()), invalidHint(err, spot, at.Schema))
-	f.ErrorType, f.Related = string(err.Type), s.SourceOfError(s.Node, err)
+	f.ErrorType, f.IsFromRule, f.Related = string(err.Type), err.FromRule, s.SourceOfError(s.Node, err)
 	if blockedRules {
 		f.Hint += "; until then the server runs no CEL rules, so more errors may follow"
 	}
-	if s.File.IsMarkdown && err.Type == field.ErrorTypeRequired {
+	if s.File.IsMarkdown && err.Type == field.ErrorTypeRequired && spot.Rest != "" && !err.FromRule {
+		f.Hardening = true
 		f.Hint += "; if the example is only a part of an object, put a line of # ... in it"
 	}
 	if s.old != nil && isFromTransitionRule(err, at.Schema) {

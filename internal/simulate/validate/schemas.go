@@ -162,6 +162,11 @@ func (s *Schemas) noSchemaReason(name schema.GroupVersionKind) *NoSchemaReason {
 		return &NoSchemaReason{"apiVersion", fmt.Sprintf("there is no schema for the group %q", name.Group),
 			suggest.DidYouMeanOr(name.Group, groups, "write GROUP/VERSION with "+report.Series(groups, "or")+", or name the schema with --api or --crds")}
 	case k == nil:
+		for _, group := range slices.Sorted(maps.Keys(s.groups)) {
+			if slices.Contains(s.groups[group], name.Kind) {
+				return &NoSchemaReason{"kind", fmt.Sprintf("the group %s has no kind %q", name.Group, name.Kind), "write the group " + group + " in apiVersion"}
+			}
+		}
 		return &NoSchemaReason{"kind", fmt.Sprintf("the group %s has no kind %q", name.Group, name.Kind),
 			suggest.DidYouMeanOr(name.Kind, kinds, "use "+s.kindChoices(name.Group)+", or pass its CRD with --crds")}
 	case k.blocker != nil || k.servedVersionIndex(name.Version) >= 0:

@@ -12,9 +12,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
@@ -35,6 +37,8 @@ type Validation struct {
 	// schema.
 	unvalidated  []*objects.Object
 	unknownKinds map[schema.GroupKind]int
+	// sharedGroups is findSharedGroups, computed once all CRDs have been added.
+	sharedGroups func() map[string]bool
 }
 
 // New starts a validation. It checks the CRDs among the inputs, and adds them to the schemas. A CRD for the same kind that
@@ -44,6 +48,7 @@ func New(ctx context.Context, in *objects.Set, release apiserver.Release) *Valid
 		Schemas: NewSchemas(release), inputs: in, problems: slices.Concat(in.Problems, in.NotObjects),
 		skipped: slices.Clone(in.Skipped), unknownKinds: map[schema.GroupKind]int{},
 	}
+	v.sharedGroups = sync.OnceValue(v.findSharedGroups)
 	for _, d := range in.Definitions() {
 		v.validated++
 		problems, _ := v.addDefinition(ctx, d)
@@ -75,6 +80,9 @@ func (v *Validation) Run(ctx context.Context) (Result, error) {
 	suggestOptionalFields(samples)
 	for _, s := range samples {
 		v.problems, s.problems = append(v.problems, s.problems...), nil
+		for _, at := range s.placeholders {
+			v.skipped.Add(objects.SkippedPlaceholder, fmt.Sprintf("%s:%d", v.inputs.Paths.Display(at.File), at.Line))
+		}
 	}
 
 	r := v.Result()
@@ -124,7 +132,7 @@ const webhookGroup = "admissionregistration.k8s.io"
 
 func removedAPIProblem(o *objects.Object, hint string) objects.Problem {
 	return o.NewProblem(objects.RemovedAPI, o.Locate("apiVersion").Position, "apiVersion",
-		fmt.Sprintf("Kubernetes 1.22 removed %s, so no current cluster takes this %s", o.GetAPIVersion(), o.GetKind()), hint)
+		fmt.Sprintf("Kubernetes 1.22 removed %s, so no current cluster takes this %s", o.GetAPIVersion(), o.GetKind()), hint).AboutOldVersion(o)
 }
 
 func (v *Validation) knowsKind(name string) bool {
@@ -136,6 +144,11 @@ func (v *Validation) knowsKind(name string) bool {
 func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*objectValidation, error) {
 	name := o.GroupVersionKind()
 	k := v.kindOf(name)
+	if v.mayHaveAnotherCRD(name) {
+		v.unknownKinds[name.GroupKind()]++
+		v.unvalidated = append(v.unvalidated, o)
+		return nil, nil
+	}
 	if f := v.checkKindAndVersion(o); f != nil {
 		v.validated++
 		v.problems = append(v.problems, *f)
@@ -166,6 +179,39 @@ func (v *Validation) findSchema(ctx context.Context, o *objects.Object) (*object
 	return nil, nil
 }
 
+// mayHaveAnotherCRD reports whether objects that the known CRDs of their group do not take may well be right. That is so if other
+// projects define kinds in that group too, or if the known CRD is only an old v1beta1 copy.
+func (v *Validation) mayHaveAnotherCRD(name schema.GroupVersionKind) bool {
+	if k := v.kindOf(name); k != nil {
+		return k.isV1beta1Copy() && k.blocker == nil && k.servedVersionIndex(name.Version) < 0
+	}
+	return name.Kind != "" && v.groups[name.Group] != nil && v.isForeignKind(name) && v.sharedGroups()[name.Group]
+}
+
+// isForeignKind reports whether a kind is neither known, in any group, nor a misspelling of one of its group.
+func (v *Validation) isForeignKind(name schema.GroupVersionKind) bool {
+	return !v.knowsKind(name.Kind) && suggest.ClosestWithin(name.Kind, v.groups[name.Group], 2) == ""
+}
+
+// findSharedGroups returns the groups in which other projects define kinds too: those of Cluster API's providers, and any of which
+// the inputs use several kinds that are not known.
+func (v *Validation) findSharedGroups() map[string]bool {
+	const kindsOfSharedGroup = 3
+	shared, foreign := map[string]bool{}, map[string]map[string]bool{}
+	for _, o := range v.inputs.Objects {
+		name := o.GroupVersionKind()
+		if v.groups[name.Group] == nil || foreign[name.Group][name.Kind] || !v.isForeignKind(name) {
+			continue
+		}
+		if foreign[name.Group] == nil {
+			foreign[name.Group] = map[string]bool{}
+		}
+		foreign[name.Group][name.Kind] = true
+		shared[name.Group] = len(foreign[name.Group]) >= kindsOfSharedGroup || strings.HasSuffix(name.Group, ".cluster.x-k8s.io")
+	}
+	return shared
+}
+
 // checkKindAndVersion returns a problem if the object's kind and apiVersion alone would make the server reject it.
 func (v *Validation) checkKindAndVersion(o *objects.Object) *objects.Problem {
 	name := o.GroupVersionKind()
@@ -188,7 +234,11 @@ func (v *Validation) checkKindAndVersion(o *objects.Object) *objects.Problem {
 		return nil
 	}
 	if mismatch := v.noSchemaReason(name); mismatch != nil {
-		return unknown(mismatch.Field, mismatch.Message, mismatch.Hint)
+		problem := unknown(mismatch.Field, mismatch.Message, mismatch.Hint)
+		if isRetiredVersion := mismatch.Field == "apiVersion"; isRetiredVersion {
+			*problem = problem.AboutOldVersion(o)
+		}
+		return problem
 	}
 	return nil
 }
