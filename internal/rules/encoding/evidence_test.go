@@ -95,6 +95,6 @@ func TestPrunedMetadataOfAnEphemeralVolume(t *testing.T) {
 	t.Parallel()
 	runtest.CheckEvidence(t, []runtest.Variant{
 		{"a volume", "Volumes []corev1.Volume ‹volumes,omitempty›", "pruned-data?"},
-		{"a pod template, which has volumes too", "Pod *corev1.PodTemplateSpec ‹pod,omitempty›", "pruned-data"},
+		{"a pod template, which has volumes too", "Pod *corev1.PodTemplateSpec ‹pod,omitempty›", "apply-size pruned-data"},
 	})
 }
