@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -69,13 +70,19 @@ func (f Finding) Explanation() []string {
 		parts = append(parts, "example: "+strings.Join(steps, "; "))
 	}
 	parts = append(parts, "fix: "+f.Hint)
-	if f.Change != "" {
-		parts = append(parts, "if the change is intended, add to acceptedBreaks: "+f.acceptedBreaksEntry())
+	for _, entry := range f.acceptedBreaksEntries() {
+		parts = append(parts, "if the change is intended, add to acceptedBreaks: "+entry)
 	}
 	return parts
 }
 
-// acceptedBreaksEntry returns the YAML to add to the acceptedBreaks setting for this change, with the reason left blank.
-func (f Finding) acceptedBreaksEntry() string {
-	return fmt.Sprintf("- {change: %s, reason: }", strconv.Quote(f.Change)) // a Go string literal is valid YAML too
+// acceptedBreaksEntries returns the YAML to add to the acceptedBreaks setting for this finding, with the reasons left blank.
+func (f Finding) acceptedBreaksEntries() (entries []string) {
+	if f.Change == "" {
+		return nil
+	}
+	for _, change := range slices.Concat([]string{f.Change}, f.MoreChanges) {
+		entries = append(entries, fmt.Sprintf("- {change: %s, reason: }", strconv.Quote(change))) // a Go string literal is valid YAML too
+	}
+	return entries
 }

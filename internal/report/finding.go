@@ -82,6 +82,8 @@ type Finding struct {
 	// breaking changes that the same edit causes in other kinds and versions.
 	Change       string   `json:"change,omitempty"`
 	OtherChanges []string `json:"-"`
+	// MoreChanges names the changes of the related places that need entries of their own in acceptedBreaks.
+	MoreChanges []string `json:"moreChanges,omitempty"`
 	// Cause is set if other findings may have the same cause, so that the report can merge them.
 	Cause SharedCause `json:"-"`
 	Fold  *Fold       `json:"-"`

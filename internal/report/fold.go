@@ -69,6 +69,9 @@ func join(parts []Finding) Finding {
 	whole.Message, whole.Hint, whole.Change = cmp.Or(whole.Fold.Message, whole.Message), cmp.Or(whole.Fold.Hint, whole.Hint), cmp.Or(whole.Fold.Change, whole.Change)
 	for _, part := range parts[1:] {
 		whole.Related, whole.Fix = append(whole.Related, Related{part.Position, cmp.Or(part.Fold.Subject, part.Message)}), joinFixes(whole.Fix, part.Fix)
+		if part.Change != "" && part.Change != whole.Change && whole.Fold.Change == "" && !part.Fold.IsSecondary {
+			whole.MoreChanges = append(whole.MoreChanges, part.Change)
+		}
 		if part.Severity == Error {
 			whole.Severity = Error
 		}

@@ -77,8 +77,10 @@ func markdownItem(group []Finding, style WriteOptions, lines *lineIndex) string 
 	if hasCode {
 		blocks = append(blocks, FencedCodeBlock("text", Printable(code)))
 	}
-	if f.Change != "" {
-		blocks = append(blocks, "If the change is intended, add to `acceptedBreaks`: "+CodeSpan(f.acceptedBreaksEntry()))
+	if entries := f.acceptedBreaksEntries(); len(entries) == 1 {
+		blocks = append(blocks, "If the change is intended, add to `acceptedBreaks`: "+CodeSpan(entries[0]))
+	} else if entries != nil {
+		blocks = append(blocks, "If the changes are intended, add to `acceptedBreaks`:", FencedCodeBlock("yaml", Printable(strings.Join(entries, "\n"))))
 	}
 	var item strings.Builder
 	for line := range strings.Lines(strings.Join(blocks, "\n\n") + "\n") {

@@ -82,8 +82,13 @@ func (t *textWriter) writeAdvice(f Finding) {
 	if f.Fix != nil && !f.Fix.Safe {
 		fmt.Fprintf(t, "  %s %s\n", t.colorize(faint, "--unsafe-fixes:"), oneLine(f.Fix.Effect))
 	}
-	if f.Change != "" {
-		fmt.Fprintf(t, "  %s %s\n", t.colorize(faint, "if the change is intended, add to acceptedBreaks:"), oneLine(f.acceptedBreaksEntry()))
+	if entries := f.acceptedBreaksEntries(); len(entries) == 1 {
+		fmt.Fprintf(t, "  %s %s\n", t.colorize(faint, "if the change is intended, add to acceptedBreaks:"), oneLine(entries[0]))
+	} else if entries != nil {
+		fmt.Fprintf(t, "  %s\n", t.colorize(faint, "if the changes are intended, add to acceptedBreaks:"))
+		for _, entry := range entries {
+			fmt.Fprintf(t, "    %s\n", oneLine(entry))
+		}
 	}
 	fmt.Fprintln(t)
 }

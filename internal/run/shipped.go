@@ -146,9 +146,10 @@ func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rul
 		// The build can then only have fixed what the server says about the rest, such as a missing annotation.
 		candidates = lists.Filter(candidates, func(f report.Finding) bool { return plan.Policy.Catalog.Select(f.Rule)[0].Group == rules.Server })
 	}
-	mayBeFixed := map[rules.Dismissal]bool{}
+	mayBeFixed, isHardening := map[rules.Dismissal]bool{}, map[rules.Dismissal]bool{}
 	for _, f := range candidates {
-		mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] = true
+		key := rules.Dismissal{Rule: f.Rule, At: f.Position}
+		mayBeFixed[key], isHardening[key] = true, f.Hardening
 	}
 	for i := 0; i < len(copies) && len(mayBeFixed) > 0; i++ {
 		plan.Stage("checking the shipped CRDs")
@@ -165,7 +166,10 @@ func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rul
 			return found, err
 		}
 		for _, f := range repeated.found.Findings {
-			delete(mayBeFixed, rules.Dismissal{Rule: f.Rule, At: f.Position})
+			// If only a hardening finding is left at a place, the build has fixed what was reported there.
+			if key := (rules.Dismissal{Rule: f.Rule, At: f.Position}); !f.Hardening || isHardening[key] {
+				delete(mayBeFixed, key)
+			}
 		}
 	}
 	return found.WithDismissed(func(f report.Finding) bool { return mayBeFixed[rules.Dismissal{Rule: f.Rule, At: f.Position}] }), nil

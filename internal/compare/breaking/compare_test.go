@@ -84,6 +84,11 @@ func TestSchemaTwins(t *testing.T) {
 		{BoundTightened, object + ", maxProperties: 2", object + ", maxProperties: 1", object},
 		{NullableRemoved, text + ", nullable: true", text, text + ", nullable: true"},
 		{DefaultChanged, text, text + ", default: a", text},
+		{
+			DefaultChanged, object + ", required: [a]",
+			"type: object, required: [a], properties: {a: {type: string}, b: {type: string, default: x}}",
+			"type: object, required: [a], properties: {a: {type: string, default: x}, b: {type: string}}",
+		},
 		{DefaultChanged, text + ", default: a", text, text + `, default: "\u0061"`},
 		{DefaultChanged, object + ", default: {a: x, b: z}", object + ", default: {a: x}", object + ", default: {b: z, a: x}"},
 		{PruningEnabled, object + keeps, object, object + keeps},
@@ -265,6 +270,14 @@ func TestWhichChangesAreUnlikelyToHurt(t *testing.T) {
 		{"spec", "port", "type: integer", "type: integer, maximum: 65535", true},
 		{"spec", "port", "type: integer", "type: integer, maximum: 1024", false},
 		{"spec", "size", "type: integer", "type: integer, format: int32", true},
+		{"spec", "retryCount", "type: integer", "type: integer, minimum: 0", true},
+		{"spec", "retryCount", "type: integer", "type: integer, minimum: 0, exclusiveMinimum: true", false},
+		{"spec", "retryCount", "type: integer, description: Use -1 for no limit.", "type: integer, minimum: 0", false},
+		{"spec", "note", "type: string", "type: string, default: a", false},
+		{"status", "note", "type: string", "type: string, default: a", true},
+		{"status", "note", "type: object, properties: {a: {type: string}}", "type: object", false},
+		{"status", "note", "type: object, properties: {a: {type: string, description: Deprecated.}}", "type: object", true},
+		{"spec", "note", "type: object, properties: {a: {type: string, description: Deprecated.}}", "type: object", false},
 		{"spec", "name", "type: string, enum: [a]", "type: string, enum: [a, b]", true},
 	} {
 		with := func(schema string) *apiserver.CRD {
@@ -274,6 +287,19 @@ func TestWhichChangesAreUnlikelyToHurt(t *testing.T) {
 		changes, err := Compare(t.Context(), []Pair{{Old: with(c.old), New: with(c.now)}}, Markers)
 		if err != nil || len(changes) != 1 || changes[0].Hardening != c.want {
 			t.Errorf("%+v: got %+v, %v", c, changes, err)
+		}
+	}
+}
+
+func TestARenamedColumnIsUnlikelyToHurt(t *testing.T) {
+	t.Parallel()
+	with := func(name, path string) *apiserver.CRD {
+		return crdWith(t, "", versionWith("v1", fmt.Sprintf("%s, additionalPrinterColumns: [{name: %s, type: string, jsonPath: %s}]", stored, name, path), text))
+	}
+	for path, want := range map[string]bool{".f": true, ".metadata.name": false} {
+		changes, err := Compare(t.Context(), []Pair{{Old: with("Status", ".f"), New: with("Phase", path)}}, Markers)
+		if err != nil || len(changes) != 1 || changes[0].Reason != ColumnRemoved || changes[0].Hardening != want {
+			t.Errorf("%s: got %+v, %v", path, changes, err)
 		}
 	}
 }

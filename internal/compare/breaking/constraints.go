@@ -3,6 +3,7 @@ package breaking
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,24 +70,28 @@ func (p nodeClassifier) classifyBound() {
 }
 
 // rejectsOnlyUselessValues reports whether a new bound rejects nothing that could have worked: an empty required string, an empty
-// object with required fields, or a port that does not exist.
+// object with required fields, a port that does not exist, or a negative count to which the description gives no meaning.
 func (p nodeClassifier) rejectsOnlyUselessValues(bound schemapath.Bound) bool {
 	if p.Parent == nil {
 		return false
 	}
-	isPort := strings.HasSuffix(strings.ToLower(p.Step().Name), "port")
+	name := strings.ToLower(p.Step().Name)
+	isPort := strings.HasSuffix(name, "port")
+	isCount := strings.HasSuffix(name, "count") && !mentionsNegative.MatchString(p.Old.Description)
 	switch p.Keyword {
 	case compare.MinLength:
 		return bound.Limit == 1 && schemapath.Requires(p.Parent.Old, p.Step().Name)
 	case compare.MinProperties:
 		return bound.Limit <= float64(len(p.Old.Required))
 	case compare.Minimum:
-		return isPort && bound.Limit <= 0
+		return (isPort || isCount) && bound.Limit <= 0 && !bound.Exclusive
 	case compare.Maximum:
 		return isPort && bound.Limit >= math.MaxUint16
 	}
 	return false
 }
+
+var mentionsNegative = regexp.MustCompile(`(?i)-\d|negative|less than`)
 
 func describeBound(b schemapath.Bound) string {
 	if b.Exclusive {

@@ -186,9 +186,11 @@ func (c *comparison) classifyColumns(d compare.Difference) {
 			return strings.EqualFold(now.Name, old.Name)
 		})
 		if i < 0 {
-			c.add(ColumnRemoved, d.Version.Name, Delta{keyword, old.Name, ""},
+			found := c.add(ColumnRemoved, d.Version.Name, Delta{keyword, old.Name, ""},
 				fmt.Sprintf("has lost the printer column %q, which scripts that read kubectl get may use", old.Name),
-				c.pick("keep its +kubebuilder:printcolumn marker", "keep it in "+keyword)).jsonPath = old.JSONPath
+				c.pick("keep its +kubebuilder:printcolumn marker", "keep it in "+keyword))
+			isRenamed := slices.ContainsFunc(columns, func(now apiextensionsv1.CustomResourceColumnDefinition) bool { return now.JSONPath == old.JSONPath })
+			found.jsonPath, found.Hardening = old.JSONPath, isRenamed
 			continue
 		}
 		delta := Delta{keyword, compare.ColumnValue(old), compare.ColumnValue(columns[i])}

@@ -67,13 +67,14 @@ func isServerField(n *compare.Node) bool {
 
 func (p nodeClassifier) add(reason Reason, delta Delta, what, hint string) *Change {
 	// Only the controller writes the status, and it is upgraded together with the CRD.
-	limitsValues := slices.Contains([]Reason{BoundTightened, EnumNarrowed, PatternChanged, FormatChanged, CelChanged, ListKeysChanged, MergeChanged}, reason)
-	isInStatus := len(p.Path) > 0 && p.Path[0].Name == "status"
+	affectsOnlyWriters := slices.Contains([]Reason{BoundTightened, EnumNarrowed, PatternChanged, FormatChanged, CelChanged, ListKeysChanged, MergeChanged, DefaultChanged}, reason)
 	*p.changes = append(*p.changes, Change{
-		Reason: reason, Path: p.Path, InSchema: true, Delta: delta, Field: delta.Keyword, What: what, Hint: hint, Hardening: limitsValues && isInStatus,
+		Reason: reason, Path: p.Path, InSchema: true, Delta: delta, Field: delta.Keyword, What: what, Hint: hint, Hardening: affectsOnlyWriters && p.isInStatus(),
 	})
 	return &(*p.changes)[len(*p.changes)-1]
 }
+
+func (p nodeClassifier) isInStatus() bool { return len(p.Path) > 0 && p.Path[0].Name == "status" }
 
 func (p nodeClassifier) delta() Delta { return Delta{string(p.Keyword), p.Before(), p.After()} }
 
@@ -91,8 +92,11 @@ func (p nodeClassifier) keywordPath(keyword string, isMeant func(*schemapath.Sch
 func (p nodeClassifier) classify() {
 	switch p.Keyword {
 	case compare.Type:
-		p.add(TypeChanged, p.delta(), fmt.Sprintf("has changed from %s to %s, so stored objects, manifests and clients no longer agree on it", p.Before(), p.After()),
-			"keep the type, and add a field with a new name, "+newVersion)
+		effect := "stored objects, manifests and clients no longer agree on it"
+		if p.New.XIntOrString && (p.Old.Type == "string" || p.Old.Type == "integer") {
+			effect = "old clients cannot read an object that has a value of the other type"
+		}
+		p.add(TypeChanged, p.delta(), fmt.Sprintf("has changed from %s to %s, so %s", p.Before(), p.After(), effect), "keep the type, and add a field with a new name, "+newVersion)
 	case compare.Nullable:
 		p.classifyNullable()
 	case compare.PreserveUnknown:
@@ -163,15 +167,17 @@ func startsPruningAtOrAbove(n *compare.Node) bool {
 }
 
 func (p nodeClassifier) classifyDefault() {
-	const effect = ", so objects that leave it out change their meaning"
 	switch before, after := p.Before(), p.After(); {
+	case before == "" && p.Parent != nil && schemapath.Requires(p.Parent.Old, p.Step().Name):
+		// No old object leaves it out.
 	case before == "":
-		p.add(DefaultChanged, p.delta(), "has gained the default "+after+effect+", stored ones too", "apply the default in the controller, "+newVersion).
-			OnlyZeroDefault = p.isHarmlessZero(after)
+		p.add(DefaultChanged, p.delta(), "has gained the default "+after+", so objects that leave it out get that value, stored ones too",
+			"unless the controller has always assumed that value, apply the default there, "+newVersion).OnlyZeroDefault = p.isHarmlessZero(after)
 	case after == "":
-		p.add(DefaultChanged, p.delta(), "has lost its default "+before+effect, "keep the default, "+newVersion).OnlyZeroDefault = p.isHarmlessZero(before)
+		p.add(DefaultChanged, p.delta(), "has lost its default "+before+", so objects that leave it out no longer get that value",
+			"unless the controller assumes that value, keep the default, "+newVersion).OnlyZeroDefault = p.isHarmlessZero(before)
 	default:
-		p.add(DefaultChanged, p.delta(), "has changed its default from "+before+" to "+after+effect, "keep the default, "+newVersion)
+		p.add(DefaultChanged, p.delta(), "has changed its default from "+before+" to "+after+", so objects that leave it out change their meaning", "keep the default, "+newVersion)
 	}
 }
 
@@ -188,9 +194,6 @@ func (p nodeClassifier) isHarmlessZero(value string) bool {
 		return false
 	}
 	for above := range p.Parent.Ancestry() {
-		if keys := above.New.XListMapKeys; above == p.Parent.Parent && slices.Contains(keys, p.Step().Name) {
-			return false
-		}
 		for _, rule := range above.New.XValidations {
 			if celexpr.MayMentionField(rule.Rule, p.Step().Name) && !inclusion.Rule(above, rule) {
 				return false
@@ -224,6 +227,10 @@ func (p nodeClassifier) classifyField() {
 	case p.New == nil && parent.KeepsUnknown():
 		p.add(OtherChange, p.delta(), "is no longer declared; the server still keeps it, but neither checks nor defaults it, and a client built from the new types may drop it",
 			"keep the field, documented as deprecated, if anything still reads it")
+	case p.New == nil && p.isInStatus():
+		// A deprecated field of a status is usually no longer written.
+		p.add(FieldRemoved, p.delta(), "was removed, so clients and scripts that read it get nothing", "keep the field, documented as deprecated, "+newVersion).
+			Hardening = strings.Contains(strings.ToLower(p.Old.Description), "deprecated")
 	case p.New == nil:
 		p.add(FieldRemoved, p.delta(), "was removed, so manifests that set it are refused, and stored values are pruned", "keep the field, documented as deprecated, "+newVersion)
 	case parent.KeptUnknown() && !startsPruningAtOrAbove(parent):

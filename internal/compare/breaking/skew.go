@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/compare"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
@@ -34,19 +35,26 @@ func (c *comparison) newVersionSkew() (changes []Change) {
 			for _, found := range fresh {
 				others[found.Path.String()] = true
 			}
-			more := ""
-			if len(others) > 1 {
-				more = " (with " + report.Quantity(len(others)-1, "more field") + ")"
-			}
 			first.Reason, first.isAboutOneField, first.Hardening = VersionsDiffer, len(others) == 1, false
 			first.Before, first.After = "same", fmt.Sprintf("%s and %s differ in %s", a.Name, b.Name, strings.Join(slices.Sorted(maps.Keys(others)), " "))
 			first.What = fmt.Sprintf("now differs between %s and %s%s, and nothing converts between them, so a value written through one is lost or refused through the other",
-				a.Name, b.Name, more)
+				a.Name, b.Name, describeOtherFields(lists.Without(slices.Sorted(maps.Keys(others)), []string{first.Path.String()})))
 			first.Hint = "make the same change in both versions, or add a conversion webhook"
 			changes = append(changes, first)
 		}
 	}
 	return changes
+}
+
+func describeOtherFields(paths []string) string {
+	const mostNamed = 4
+	if len(paths) == 0 {
+		return ""
+	}
+	if len(paths) > mostNamed {
+		paths = append(paths[:mostNamed-1], report.Quantity(len(paths)-mostNamed+1, "more field"))
+	}
+	return " (along with " + report.Series(paths, "and") + ")"
 }
 
 // changesBetweenVersions returns the schema changes between versions a and b of one CRD, in both directions. It returns nil unless

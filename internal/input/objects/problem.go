@@ -25,6 +25,9 @@ type Problem struct {
 	// OldVersion is set if the problem is that the object's version is deprecated or gone. It is that version, and OldKind is
 	// the object's kind with its group.
 	OldVersion, OldKind string
+	// Mapping is set if the problem is about a mapping in which the schema knows no key, or about one of those keys. It is where that
+	// mapping is.
+	Mapping *report.Position
 	// Hardening is as in report.Finding.
 	Hardening bool
 }

@@ -54,7 +54,13 @@ type sourceEdit struct {
 	what string
 }
 
-func (e sourceEdit) foldKey() string { return fmt.Sprint(e) }
+// foldKey is the same for all fields that one struct has lost, since they are nearly always removed together.
+func (e sourceEdit) foldKey(reason breaking.Reason) string {
+	if reason == breaking.FieldRemoved {
+		return fmt.Sprint(e.Position, e.what)
+	}
+	return fmt.Sprint(e)
+}
 
 func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 	var edits []sourceEdit
@@ -76,8 +82,9 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 		}
 		caused[e] = append(caused[e], c)
 	}
-	shown := make([]breaking.Change, len(edits))
+	shown, editsByFold := make([]breaking.Change, len(edits)), map[string]int{}
 	for i, e := range edits {
+		editsByFold[e.foldKey(reason)]++
 		// Show the change with the shortest path. The edited type was probably written for the kind that has it nearest to
 		// the root.
 		slices.SortStableFunc(caused[e], func(a, b breaking.Change) int { return len(a.Path) - len(b.Path) })
@@ -91,7 +98,11 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 			Position: e.Position, Declaration: e.Declaration, FieldPath: first.Path.String(),
 			Message: messageForChanges(caused[e]), Hint: first.Hint, Example: examples[i], Change: names[0], OtherChanges: names[1:],
 			Hardening: !slices.ContainsFunc(caused[e], func(c breaking.Change) bool { return !c.Hardening }),
-			Fold:      &report.Fold{Key: e.foldKey()},
+			Fold:      &report.Fold{Key: e.foldKey(reason)},
+		}
+		if editsByFold[f.Fold.Key] > 1 {
+			f.Fold.Subject, f.Fold.Message = withoutEffect(f.Message), messageForRemovedFields(first)
+			f.Fold.Hint = strings.Replace(f.Hint, "the field", "the fields", 1)
 		}
 		if cause := first.FollowsFrom; cause != nil {
 			f = asFollowingFrom(*cause, f, in.Locator)
@@ -108,7 +119,7 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 // asFollowingFrom makes a finding a part of the one about its cause. Accepting the cause accepts it too.
 func asFollowingFrom(cause breaking.Change, f report.Finding, locator Locator) report.Finding {
 	if at, isEditable := locator.Locate(cause); isEditable && at.Upgrade == nil && at.NewType == "" {
-		f.Fold = &report.Fold{Key: sourceEdit{at.Place, cause.What}.foldKey(), Subject: "as a result, " + withoutEffect(f.Message), IsSecondary: true}
+		f.Fold = &report.Fold{Key: sourceEdit{at.Place, cause.What}.foldKey(cause.Reason), Subject: "as a result, " + withoutEffect(f.Message), IsSecondary: true}
 		f.OtherChanges = append(f.OtherChanges, cause.Name())
 	}
 	return f
@@ -149,6 +160,13 @@ func messageForChanges(changes []breaking.Change) string {
 		return subjects[0] + " " + first.What + "; the same goes for " + report.Series(subjects[1:], "and")
 	}
 	return subjects[0] + " " + first.What
+}
+
+// messageForRemovedFields returns the message for all fields that the parent of one removed field has lost.
+func messageForRemovedFields(one breaking.Change) string {
+	parent := strings.TrimPrefix(one.Path[:len(one.Path)-1].String()+" of "+kindAndVersionLabel(one), " of ")
+	_, effect, _ := strings.Cut(one.What, ", so ")
+	return parent + " has lost several fields, so " + strings.Replace(effect, " it ", " them ", 1)
 }
 
 func kindAndVersionLabel(c breaking.Change) string {

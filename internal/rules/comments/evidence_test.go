@@ -50,6 +50,7 @@ func TestHintsNameTheMarkerThatWasMeant(t *testing.T) {
 		example.Kind("+kubebuilder:categories=all", "+kubebuilder:resource:scope=Cluster"): "add categories=all to +kubebuilder:resource:scope=Cluster",
 		"// +kubebuilder:validation:MaxSize=3\nNames []string `json:\"names\"`":            "write +kubebuilder:validation:MaxItems=3",
 		"// +kubebuilder:validation:MinSize=3\nName string `json:\"name\"`":                "write +kubebuilder:validation:MinLength=3",
+		"// +kubebuilder:deprecatedversion:warning=old\nName string `json:\"name\"`":       "remove it, since a CRD can deprecate only a whole version",
 		member: "would forbid changing the union",
 	} {
 		findings := runtest.Must(run.Check(t.Context(), projects.Plan(t, testkit.CompleteFragment(code))))(t).Findings

@@ -91,7 +91,9 @@ func checkMarkerTargets(p ignoredMarkerPass, d *api.Decl) {
 			checkFieldMarkerOnType(p, m, d.Type)
 		case targets[0] == markers.OnType:
 			f := rules.Finding{Message: ignored + "a field; it belongs on a type", Hint: "move it above the declaration of the type that it describes"}
-			if owner := d.Owner(); owner.Version != nil && !strings.HasSuffix(m.Head(), "OneOf") {
+			if markers.KeywordOf(p.Markers.Lookup(m.Text, markers.OnType).Name) == markers.Deprecated {
+				f.Hint = `remove it, since a CRD can deprecate only a whole version, and write "Deprecated:" in the field's comment`
+			} else if owner := d.Owner(); owner.Version != nil && !strings.HasSuffix(m.Head(), "OneOf") {
 				f.Hint, f.Fix = "move it to "+owner.Name, moveFix(m, &owner.Decl)
 			}
 			p.reportIgnored(p.PlaceOf(m), p.wouldChangeCRD(m.Text, &d.Owner().Decl), f)

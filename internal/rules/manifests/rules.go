@@ -39,6 +39,9 @@ func CheckForProblems(problemType objects.ProblemType) rules.Check {
 			if (p.Type == objects.UnknownField || p.Type == objects.InvalidObject) && p.ErrorType != string(field.ErrorTypeRequired) && !p.IsFromRule {
 				f.Fold = &report.Fold{Key: fmt.Sprint(p.Type, p.Position)}
 			}
+			if p.Mapping != nil {
+				f.Fold = &report.Fold{Key: fmt.Sprint("mapping ", *p.Mapping), IsSecondary: p.Type != objects.UnknownField}
+			}
 			if p.OldVersion != "" {
 				object, _, _ := strings.Cut(p.Declaration, " ")
 				f.Fold = &report.Fold{Key: string(p.Type) + " " + p.OldKind + " " + p.OldVersion, Subject: object + " has that version too"}
@@ -100,7 +103,8 @@ func unknownKind() rules.Rule {
 
 func unknownField() rules.Rule {
 	rule := objectRule(objects.UnknownField, "An object has a field that its schema lacks.",
-		"kubectl refuses the object, and other clients silently lose the field.", "red", "red\n  size: 3")
+		"kubectl refuses the object, and other clients silently lose the field. If the schema knows no key of a mapping, its keys and the fields that it lacks are one finding.",
+		"red", "red\n  size: 3")
 	rule.Hardening = inOtherRelease
 	return rule
 }

@@ -79,7 +79,11 @@ func findDrift(model *api.API, copies []*objects.CRDCopy) []report.Finding {
 			if c.IsBuilt {
 				hint = "list its file among the resources of " + c.Name
 			}
-			d.addFinding(kind.MainVersion().Type.Place(), findingKey{}, fmt.Sprintf("%s is not among the shipped CRDs, so users cannot create one", kind.CRD.Name),
+			message := kind.CRD.Name + " is not among the shipped CRDs, so users cannot create one"
+			if slices.ContainsFunc(copies, func(other *objects.CRDCopy) bool { return other.Find(kind.CRD.Name) != nil }) {
+				message = kind.CRD.Name + " is not among the shipped CRDs of one copy, so users who install that copy cannot create one"
+			}
+			d.addFinding(kind.MainVersion().Type.Place(), findingKey{}, message,
 				hint+", or name "+kind.Name+" in skipKinds", report.Related{Position: c.Start, Message: c.Name + " lacks it"})
 		}
 		for _, c := range copies {
@@ -93,12 +97,16 @@ func findDrift(model *api.API, copies []*objects.CRDCopy) []report.Finding {
 
 // copiesMissingKind returns the shipped copies that should contain a kind's CRD, and do not. A project may ship each Go
 // package's CRDs separately, so a copy is expected to have the kind only if it has another kind from the same package. A
-// file with a single CRD is never expected to. If no copy has the kind or is expected to, the first copy is returned.
+// file with a single CRD is never expected to, nor is a copy if the kind comes with a separate component, which is a copy that
+// shares no kind with it. If no copy has the kind or is expected to, the first copy is returned.
 func copiesMissingKind(model *api.API, kind *api.Kind, copies []*objects.CRDCopy) (found []*objects.CRDCopy) {
 	has := func(c *objects.CRDCopy, k *api.Kind) bool { return k.CRD != nil && c.Find(k.CRD.Name) != nil }
 	for _, c := range copies {
 		hasKindOfSamePackage := slices.ContainsFunc(model.Kinds, func(k *api.Kind) bool { return k.MainVersion().Type.Pkg == kind.MainVersion().Type.Pkg && has(c, k) })
-		if hasKindOfSamePackage && !has(c, kind) && (!c.IsFile || len(c.Definitions) > 1) {
+		comesSeparately := slices.ContainsFunc(copies, func(other *objects.CRDCopy) bool {
+			return has(other, kind) && !slices.ContainsFunc(model.Kinds, func(k *api.Kind) bool { return has(c, k) && has(other, k) })
+		})
+		if hasKindOfSamePackage && !has(c, kind) && !comesSeparately && (!c.IsFile || len(c.Definitions) > 1) {
 			found = append(found, c)
 		}
 	}

@@ -106,3 +106,47 @@ func TestWording(t *testing.T) {
 	plan.Top.Shipped = []string{"chart/crds"}
 	testkit.Golden(t, testkit.TestdataPath(t, "shipped-drift.golden"), []byte(runtest.ReportText(t, plan, runtest.Must(run.Check(t.Context(), plan))(t))))
 }
+
+func TestAKindMayShipAsAComponentOfItsOwn(t *testing.T) {
+	t.Parallel()
+	source := "Size int32 `json:\"size\"`\n"
+	for _, name := range []string{"Widget", "Gadget", "Sprocket"} {
+		source += "\ntype " + name + " struct {\nmetav1.TypeMeta `json:\",inline\"`\nmetav1.ObjectMeta `json:\"metadata,omitempty\"`\nSpec WidgetSpec `json:\"spec\"`\n}\n"
+	}
+	for name, c := range map[string]struct {
+		first, second []string
+		want          string
+	}{
+		"two components": {[]string{"widgets", "gadgets"}, []string{"sprockets"}, "no problems"},
+		"two copies":     {[]string{"widgets", "gadgets"}, []string{"widgets", "gadgets", "sprockets"}, "sprockets.example.com is not among the shipped CRDs of one copy"},
+	} {
+		plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment(source)))
+		for document := range strings.SplitSeq(string(runtest.GenerateCRDStream(t, plan)), "---\n") {
+			for folder, plurals := range map[string][]string{"first": c.first, "second": c.second} {
+				for _, plural := range plurals {
+					if strings.Contains(document, "plural: "+plural) {
+						testkit.Write(t, filepath.Join(plan.Paths.Dir, folder, plural+".yaml"), []byte(document))
+					}
+				}
+			}
+		}
+		plan.Top.Shipped = []string{"first", "second"}
+		if text := runtest.ReportText(t, plan, runtest.Must(run.Check(t.Context(), plan))(t)); !strings.Contains(text, c.want) {
+			t.Errorf("%s: want %q, got:\n%s", name, c.want, text)
+		}
+	}
+}
+
+func TestAPatchCuresAFindingThoughAWeakerOneIsLeft(t *testing.T) {
+	t.Parallel()
+	const template = "Template corev1.PodTemplateSpec ‹template›"
+	projects := runtest.NewProjects(t)
+	// The first metadata without fields below the template is its own. That of an ephemeral volume stays as it is.
+	patch := replacing(`(template:\n(?:.*\n)*? +metadata:\n(?: +description: (?:.*\n)*?)??)( +)type: object`, "${1}${2}type: object\n${2}x-kubernetes-preserve-unknown-fields: true")
+	if got := shipping(t, projects, template, template, strings.Clone); !strings.Contains(got.Text, "[pruned-data]") {
+		t.Errorf("want pruned-data without the patch, got:\n%s", got.Text)
+	}
+	if got := shipping(t, projects, template, template, patch); strings.Contains(got.Text, "[pruned-data]") {
+		t.Errorf("want no pruned-data with the patch, got:\n%s", got.Text)
+	}
+}

@@ -10,7 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/report"
+	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/simulate/celexpr"
 )
@@ -107,18 +110,46 @@ func withoutEchoesOfWrongTypes(errs []apiserver.FieldError, unknown []string) ([
 // wrongTypeAbove returns the path of the value above an unknown field that is a list where the schema wants none, or an object where
 // it wants a scalar or a list. It returns "" if there is none. The server reports no wrong type in a status that it drops.
 func (s *objectValidation) wrongTypeAbove(unknown string) string {
-	at, path := s.Root(), ""
-	for _, step := range s.Locate(unknown).Steps {
+	at, steps := s.Root(), s.Locate(unknown).Steps
+	for i, step := range steps {
 		if at.Schema != nil && !at.Unknown && at.Schema.Type != "" && at.Schema.Type != map[bool]string{true: "array", false: "object"}[step.IsItem] {
-			return strings.TrimPrefix(path, ".")
+			return pathOf(steps[:i])
 		}
 		if step.IsItem {
-			at, path = at.Item(), fmt.Sprintf("%s[%d]", path, step.Index)
+			at = at.Item()
 		} else {
-			at, path = at.Field(step.Key), path+"."+step.Key
+			at = at.Field(step.Key)
 		}
 	}
 	return ""
+}
+
+// mappingWithNoKnownKey returns the place of the mapping that some steps lead to, if none of its keys is a field of the schema or a
+// misspelling of one. Its content then belongs elsewhere, and all that the server says about it is one mistake.
+func (s *objectValidation) mappingWithNoKnownKey(steps []yamldoc.Step) *report.Position {
+	mapping, _ := s.valueAt(steps).(map[string]any)
+	at := s.lookup(yamldoc.PathMatch{Steps: steps})
+	if len(mapping) == 0 || at.Schema == nil || at.Schema.Properties == nil {
+		return nil
+	}
+	fields := schemapath.PropertyNames(at.Schema)
+	for key := range mapping {
+		if slices.Contains(fields, key) || suggest.DidYouMeanOr(key, fields, "") != "" {
+			return nil
+		}
+	}
+	return new(s.Locate(pathOf(steps)).Position)
+}
+
+func pathOf(steps []yamldoc.Step) (path string) {
+	for _, step := range steps {
+		if step.IsItem {
+			path += fmt.Sprintf("[%d]", step.Index)
+		} else {
+			path += "." + step.Key
+		}
+	}
+	return strings.TrimPrefix(path, ".")
 }
 
 // hasVersionToMoveTo reports whether the kind is served in a version that is not deprecated.

@@ -125,7 +125,7 @@ func (s *objectValidation) reportUnknown(path string) {
 		}
 	}
 	f := s.NewProblem(objects.UnknownField, spot.Position, path, fmt.Sprintf("unknown field %q", path), hint)
-	f.Related = s.sourceOfConstraint(parent.Path, nil)
+	f.Related, f.Mapping = s.sourceOfConstraint(parent.Path, nil), s.mappingWithNoKnownKey(spot.Steps[:max(len(spot.Steps)-1, 0)])
 	s.problems = append(s.problems, f)
 }
 
@@ -137,7 +137,11 @@ func (s *objectValidation) reportInvalid(err apiserver.FieldError, blockedRules 
 	if blockedRules {
 		f.Hint += "; until then the server runs no CEL rules, so more errors may follow"
 	}
-	if s.File.IsMarkdown && err.Type == field.ErrorTypeRequired && spot.Rest != "" && !err.FromRule {
+	if err.Type == field.ErrorTypeRequired || err.FromRule {
+		f.Mapping = s.mappingWithNoKnownKey(spot.Steps)
+	}
+	// A key with only comments below it is null, which the server drops.
+	if isAbsent := spot.Rest != "" || s.valueAt(spot.Steps) == nil; s.File.IsMarkdown && err.Type == field.ErrorTypeRequired && isAbsent && !err.FromRule {
 		f.Hardening = true
 		f.Hint += "; if the example is only a part of an object, put a line of # ... in it"
 	}
