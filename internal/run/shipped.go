@@ -23,6 +23,7 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/meta"
+	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
@@ -117,7 +118,9 @@ func (c *compiled) recompileAsShipped(ctx context.Context, copies []*objects.CRD
 		}
 		for _, one := range copies {
 			if d := one.Find(generated.Name); d != nil {
-				return drift.PredictShipped(generated, d.CRD)
+				return drift.PredictShipped(generated, d.CRD, func(version string, field schemapath.Path) bool {
+					return c.isInDependency(generated.Name, version, field)
+				})
 			}
 		}
 		return generated
@@ -127,6 +130,17 @@ func (c *compiled) recompileAsShipped(ctx context.Context, copies []*objects.CRD
 		shipped.pinnedFailure = c.pinnedFailure
 	}
 	return shipped, err
+}
+
+// isInDependency reports whether a field of a CRD is declared by a type of a dependency.
+func (c *compiled) isInDependency(crdName, versionName string, field schemapath.Path) bool {
+	for _, kind := range c.Kinds {
+		if version := kind.Version(versionName); kind.CRD != nil && kind.CRD.Name == crdName && version != nil && version.Root != nil {
+			declared := version.Root.Descend(field).Field
+			return declared != nil && !declared.Pkg.Own
+		}
+	}
+	return false
 }
 
 // dropFindingsFixedInShippedCRDs runs the rules again on each shipped copy, and dismisses the findings that appear on none

@@ -15,7 +15,7 @@ import (
 func linkToCauses(changes []Change) {
 	var causes []Change
 	for _, c := range changes {
-		if c.Reason == FieldRemoved || c.Reason == TypeChanged || c.Reason == DefaultChanged {
+		if c.Reason == FieldRemoved || c.Reason == TypeChanged || c.Reason == DefaultChanged || c.Reason == RequiredAdded {
 			causes = append(causes, c)
 		}
 	}
@@ -40,6 +40,9 @@ func (c Change) followsFrom(cause Change) bool {
 	isRemoval := cause.Reason == FieldRemoved
 	isAbove := c.InSchema && len(c.Path) < len(cause.Path) && c.Path.Contains(cause.Path)
 	switch {
+	case cause.Reason == RequiredAdded:
+		// An object that relied on the default is now refused.
+		return c.Reason == DefaultChanged && c.After == "" && c.Version == cause.Version && slices.Equal(c.Path, cause.Path)
 	case c.Reason == VersionsDiffer:
 		return slices.Equal(c.Path, cause.Path) && c.isAboutOneField
 	case c.Version != cause.Version:

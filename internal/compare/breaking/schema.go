@@ -93,8 +93,9 @@ func (p nodeClassifier) classify() {
 	switch p.Keyword {
 	case compare.Type:
 		effect := "stored objects, manifests and clients no longer agree on it"
-		if p.New.XIntOrString && (p.Old.Type == "string" || p.Old.Type == "integer") {
-			effect = "old clients cannot read an object that has a value of the other type"
+		acceptsAnyValue := p.New.Type == "" && !p.New.XIntOrString
+		if acceptsAnyValue || p.New.XIntOrString && (p.Old.Type == "string" || p.Old.Type == "integer") {
+			effect = "old clients cannot read an object that has a value of another type"
 		}
 		p.add(TypeChanged, p.delta(), fmt.Sprintf("has changed from %s to %s, so %s", p.Before(), p.After(), effect), "keep the type, and add a field with a new name, "+newVersion)
 	case compare.Nullable:

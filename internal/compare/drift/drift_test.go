@@ -11,6 +11,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/compare"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -105,7 +106,7 @@ func TestDriftSeesEveryLossThatBreakingSees(t *testing.T) {
 			if Gaps(generated, copied) == nil {
 				t.Errorf("seed %d: drift misses %s", seed, changes[0].Name())
 			}
-			if left := lists.Filter(Gaps(generated, PredictShipped(generated, copied)), func(g Gap) bool { return g.Type != LacksShortcut }); left != nil {
+			if left := lists.Filter(Gaps(generated, PredictShipped(generated, copied, noDependency)), func(g Gap) bool { return g.Type != LacksShortcut }); left != nil {
 				t.Errorf("seed %d: after %s, the completed CRD has the gaps %+v", seed, changes[0].Name(), left)
 			}
 		}
@@ -124,7 +125,7 @@ func TestWhatTheBuildAddsIsKept(t *testing.T) {
 		t.Errorf("got %+v", gaps)
 	}
 	want := parse(t, fmt.Sprintf(text, ", maxLength: 5", ", b: {type: string}"))
-	if left := compare.CRDs(want, PredictShipped(generated, copied)); left != nil {
+	if left := compare.CRDs(want, PredictShipped(generated, copied, noDependency)); left != nil {
 		t.Errorf("got %+v", left)
 	}
 }
@@ -150,8 +151,22 @@ func TestAnAddedOptionIsNoGap(t *testing.T) {
 func TestAMissingMapTypeKeepsThePatchesOfItsNode(t *testing.T) {
 	t.Parallel()
 	const labels, atomic, bounded = "type: object, additionalProperties: {type: string}", ", x-kubernetes-map-type: atomic", ", maxProperties: 5"
-	completed := PredictShipped(withField(t, labels+atomic), withField(t, labels+bounded))
+	completed := PredictShipped(withField(t, labels+atomic), withField(t, labels+bounded), noDependency)
 	if left := compare.CRDs(withField(t, labels+atomic+bounded), completed); left != nil {
 		t.Errorf("got %+v", left)
+	}
+}
+
+func noDependency(string, schemapath.Path) bool { return false }
+
+func TestTheBuildMayMakeADependencysFieldOptional(t *testing.T) {
+	t.Parallel()
+	const object = "type: object, properties: {a: {type: string}}"
+	generated, copied := withField(t, object+", required: [a]"), withField(t, object)
+	if left := compare.CRDs(copied, PredictShipped(generated, copied, func(string, schemapath.Path) bool { return true })); left != nil {
+		t.Errorf("a dependency's field must stay optional: %v", left)
+	}
+	if left := compare.CRDs(generated, PredictShipped(generated, copied, noDependency)); left != nil {
+		t.Errorf("the project's own field must be required: %v", left)
 	}
 }

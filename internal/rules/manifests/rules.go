@@ -118,7 +118,7 @@ func duplicateField() rules.Rule {
 func invalidObject() rules.Rule {
 	rule := objectRule(objects.InvalidObject, "The server would refuse to create an object.",
 		"This covers metadata, the OpenAPI schema, list types, CEL rules and the size that etcd stores, after defaulting. As on the server, CEL rules run only if no value is missing, too long, "+
-			"unsupported or of the wrong type. A value that is only a placeholder, such as `$NAME`, is not judged. The JSON report has apimachinery's `errorType`.",
+			"unsupported or of the wrong type. A value that is only a placeholder, such as `$NAME` or `name: NAME`, is not judged. The JSON report has apimachinery's `errorType`.",
 		"red", "7")
 	rule.Hardening = "a required field that an example in Markdown lacks, since most such examples are excerpts; and " + inOtherRelease
 	return rule

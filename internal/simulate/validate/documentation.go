@@ -29,12 +29,23 @@ func isPlaceholder(value any) bool {
 	return placeholder.MatchString(text)
 }
 
+// repeatsItsKey reports whether a value is a placeholder in capitals, such as name: NAME or id: WORKSPACE_ID.
+func repeatsItsKey(value any, steps []yamldoc.Step) bool {
+	text, _ := value.(string)
+	if len(steps) == 0 || steps[len(steps)-1].IsItem || !capitals.MatchString(text) {
+		return false
+	}
+	return strings.HasSuffix(strings.ReplaceAll(text, "_", ""), strings.ToUpper(steps[len(steps)-1].Key))
+}
+
+var capitals = regexp.MustCompile(`^[A-Z]+(?:_[A-Z]+)*$`)
+
 // isAboutPlaceholder reports whether an error is about a value that is only a placeholder, or comes from a rule that reads one.
 func (s *objectValidation) isAboutPlaceholder(err apiserver.FieldError) bool {
 	spot := s.Locate(err.Field)
 	value := s.valueAt(spot.Steps)
 	// An error about a label is at the map of labels. For other types of error, the server may put <value omitted> in BadValue.
-	if err.Type == field.ErrorTypeInvalid && isPlaceholder(err.BadValue) || spot.Rest == "" && isPlaceholder(value) {
+	if err.Type == field.ErrorTypeInvalid && isPlaceholder(err.BadValue) || spot.Rest == "" && (isPlaceholder(value) || repeatsItsKey(value, spot.Steps)) {
 		return true
 	}
 	schema := s.lookup(spot).Schema

@@ -119,6 +119,9 @@ func (s *objectValidation) reportUnknown(path string) {
 	}
 	if len(spot.Steps) > 0 {
 		key := spot.Steps[len(spot.Steps)-1].Key
+		if below := onlyPlaceOf(key, parent.Schema); below != "" {
+			hint = "move it to " + strings.TrimPrefix(pathOf(spot.Steps[:len(spot.Steps)-1])+"."+below, ".") + ", or remove it"
+		}
 		hint = suggest.DidYouMeanOr(key, choices, hint)
 		if key == "true" || key == "false" {
 			hint = "write the key in quotes, since YAML reads it as the boolean " + key
@@ -127,6 +130,34 @@ func (s *objectValidation) reportUnknown(path string) {
 	f := s.NewProblem(objects.UnknownField, spot.Position, path, fmt.Sprintf("unknown field %q", path), hint)
 	f.Related, f.Mapping = s.sourceOfConstraint(parent.Path, nil), s.mappingWithNoKnownKey(spot.Steps[:max(len(spot.Steps)-1, 0)])
 	s.problems = append(s.problems, f)
+}
+
+// onlyPlaceOf returns the path of the nearest field with a name inside the structs of a schema, or "" if there is none within a
+// few levels, or several are equally near.
+func onlyPlaceOf(name string, schema *schemapath.Schema) string {
+	const mostLevels = 3
+	level := map[string]*schemapath.Schema{"": schema}
+	for range mostLevels + 1 {
+		var found []string
+		next := map[string]*schemapath.Schema{}
+		for prefix, parent := range level {
+			for _, field := range schemapath.PropertyNames(parent) {
+				if field == name {
+					found = append(found, prefix+field)
+				}
+				if prefix != "" || field != "status" {
+					next[prefix+field+"."] = new(parent.Properties[field])
+				}
+			}
+		}
+		if len(found) == 1 {
+			return found[0]
+		} else if found != nil {
+			break
+		}
+		level = next
+	}
+	return ""
 }
 
 func (s *objectValidation) reportInvalid(err apiserver.FieldError, blockedRules bool) {
@@ -190,6 +221,8 @@ func invalidHint(err apiserver.FieldError, spot yamldoc.PathMatch, schema *schem
 		return "remove this item, or make it differ from the earlier one"
 	case err.Type == field.ErrorTypeTooLong || err.Type == field.ErrorTypeTooMany:
 		return "shorten it"
+	case err.FromRule && schema.Type == "object":
+		return "add, remove or change the fields that the rule is about"
 	}
 	return "correct the value"
 }
