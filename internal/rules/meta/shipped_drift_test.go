@@ -109,10 +109,10 @@ func TestWording(t *testing.T) {
 
 func TestAKindMayShipAsAComponentOfItsOwn(t *testing.T) {
 	t.Parallel()
-	source := "Size int32 `json:\"size\"`\n"
-	for _, name := range []string{"Widget", "Gadget", "Sprocket"} {
-		source += "\ntype " + name + " struct {\nmetav1.TypeMeta `json:\",inline\"`\nmetav1.ObjectMeta `json:\"metadata,omitempty\"`\nSpec WidgetSpec `json:\"spec\"`\n}\n"
+	kind := func(name string) string {
+		return "\ntype " + name + " struct {\nmetav1.TypeMeta `json:\",inline\"`\nmetav1.ObjectMeta `json:\"metadata,omitempty\"`\nSpec WidgetSpec `json:\"spec\"`\n}\n"
 	}
+	source := "Size int32 `json:\"size\"`\n" + kind("Widget") + kind("Gadget") + kind("Sprocket")
 	for name, c := range map[string]struct {
 		first, second []string
 		want          string
