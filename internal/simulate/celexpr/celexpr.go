@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/ast"
@@ -93,7 +94,22 @@ func (f Facts) DependsOn(path schemapath.Path) bool {
 // MayMentionField reports whether the CEL source text may refer to a field. It is much faster than parsing. It can return true
 // wrongly, but never false: a name that CEL may have to escape always gives true.
 func MayMentionField(text, field string) bool {
-	return strings.Contains(text, field) || strings.ContainsAny(field, "-./_")
+	if field == "" || strings.ContainsAny(field, "-./_") {
+		return true
+	}
+	// An underscore ends a word here, because CEL writes a field called namespace as __namespace__.
+	isInWord := func(i int) bool {
+		return i >= 0 && i < len(text) && (unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
+	}
+	for start := 0; ; start++ {
+		found := strings.Index(text[start:], field)
+		if found < 0 {
+			return false
+		}
+		if start += found; !isInWord(start-1) && !isInWord(start+len(field)) {
+			return true
+		}
+	}
 }
 
 // Analyzer analyzes rules, and caches their syntax trees. It is safe for concurrent use.

@@ -146,3 +146,13 @@ func TestMayName(t *testing.T) {
 		}
 	}
 }
+
+func TestAFieldIsMentionedOnlyAsAWholeWord(t *testing.T) {
+	t.Parallel()
+	const rule = "self.ports.size() > self.maxPort12 && self.__namespace__ == self.port"
+	for field, want := range map[string]bool{"ports": true, "port": true, "namespace": true, "max": false, "maxPort1": false, "name": false, "space": false} {
+		if got := celexpr.MayMentionField(rule, field); got != want {
+			t.Errorf("%s: got %t", field, got)
+		}
+	}
+}

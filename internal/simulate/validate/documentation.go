@@ -138,18 +138,32 @@ func (s *objectValidation) wrongTypeAbove(unknown string) string {
 // mappingWithNoKnownKey returns the place of the mapping that some steps lead to, if none of its keys is a field of the schema or a
 // misspelling of one. Its content then belongs elsewhere, and all that the server says about it is one mistake.
 func (s *objectValidation) mappingWithNoKnownKey(steps []yamldoc.Step) *report.Position {
+	// Each unknown key asks, and a mapping may have thousands.
+	path := pathOf(steps)
+	if _, isKnown := s.mappingPlaces[path]; !isKnown {
+		if s.mappingPlaces == nil {
+			s.mappingPlaces = map[string]*report.Position{}
+		}
+		if s.mappingPlaces[path] = nil; s.hasNoKnownKey(steps) {
+			s.mappingPlaces[path] = new(s.Locate(path).Position)
+		}
+	}
+	return s.mappingPlaces[path]
+}
+
+func (s *objectValidation) hasNoKnownKey(steps []yamldoc.Step) bool {
 	mapping, _ := s.valueAt(steps).(map[string]any)
 	at := s.lookup(yamldoc.PathMatch{Steps: steps})
 	if len(mapping) == 0 || at.Schema == nil || at.Schema.Properties == nil {
-		return nil
+		return false
 	}
 	fields := schemapath.PropertyNames(at.Schema)
 	for key := range mapping {
 		if slices.Contains(fields, key) || suggest.DidYouMeanOr(key, fields, "") != "" {
-			return nil
+			return false
 		}
 	}
-	return new(s.Locate(pathOf(steps)).Position)
+	return true
 }
 
 func pathOf(steps []yamldoc.Step) (path string) {

@@ -28,6 +28,8 @@ type objectValidation struct {
 	omitted map[string][]int
 	// placeholders holds the places of the values that the server rejects, and that are only placeholders.
 	placeholders []report.Position
+	// mappingPlaces caches the results of mappingWithNoKnownKey, by path.
+	mappingPlaces map[string]*report.Position
 }
 
 func (s *objectValidation) validate(ctx context.Context) error {
