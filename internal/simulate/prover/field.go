@@ -145,7 +145,12 @@ func (f *Field) ExampleGoValueKeepsDefaultAway(value any) *report.Example {
 	if defaulted.Errors != nil || solver.Equal(solver.Get(defaulted.Object, f.Path), solver.Get(stored, f.Path)) {
 		return nil
 	}
-	return f.NewExample().GoSends("Go sends", sent).Stored(stored).UserSends("a user sends", without).Stored(defaulted.Object).Example()
+	example := f.NewExample().GoSends("Go sends", sent).Stored(stored)
+	// A second write in an example is an update, which a transition rule may reject.
+	if updated := f.Update(stored, without, f.Path); updated.Errors == nil {
+		example.UserSends("a user sends", without).Stored(updated.Object)
+	}
+	return example.Example()
 }
 
 // ExampleDroppedUnderName returns an example in which a user writes a valid value for the field under another name, and the
