@@ -20,6 +20,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/version"
+	"sigs.k8s.io/controller-tools/pkg/webhook"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
@@ -36,6 +37,7 @@ type Index struct {
 	sources   func() []load.Source
 	byPackage task.Memo[*api.Package, []load.Source]
 	legacy    task.Memo[*api.Version, bool]
+	webhooks  task.Memo[*api.Kind, []webhook.Config]
 }
 
 // New returns an index of the code in a repository.
@@ -115,6 +117,10 @@ func qualifierOf(pkg *api.Package, syntax *ast.File) string {
 	return ""
 }
 
+// isOutsideAPI reports whether the file is neither in the API's package nor in that of another version, which imports it only to
+// convert it.
+func (f file) isOutsideAPI() bool { return f.qualifier != "" && !majorVersion.MatchString(f.Name.Name) }
+
 // isName reports whether a node is a name of the API's package, such as v1.Widget.
 func (f file) isName(node ast.Node, name string) bool {
 	if selector, ok := node.(*ast.SelectorExpr); ok {
@@ -148,8 +154,7 @@ func (f file) functions() iter.Seq[*ast.FuncDecl] {
 // IsUsed reports whether code outside the API's own packages names the Go type of a version.
 func (x *Index) IsUsed(v *api.Version) bool {
 	for f := range x.filesWith(v.Type.Pkg, v.Type.Name) {
-		isOtherVersion := majorVersion.MatchString(f.Name.Name) // which imports this one only to convert it
-		if f.qualifier != "" && !isOtherVersion && (f.mentions(f.File, v.Type.Name) || f.mentions(f.File, v.Type.Name+"List")) {
+		if f.isOutsideAPI() && (f.mentions(f.File, v.Type.Name) || f.mentions(f.File, v.Type.Name+"List")) {
 			return true
 		}
 	}

@@ -30,7 +30,11 @@ func (x *Index) HasMutatingWebhook(kind *api.Kind) bool {
 }
 
 // webhooksOf returns the webhook markers for a kind that are in a file which names the kind's Go type.
-func (x *Index) webhooksOf(kind *api.Kind) (found []webhook.Config) {
+func (x *Index) webhooksOf(kind *api.Kind) []webhook.Config {
+	return x.webhooks.Value(kind, func() []webhook.Config { return x.findWebhooks(kind) })
+}
+
+func (x *Index) findWebhooks(kind *api.Kind) (found []webhook.Config) {
 	if kind.CRD == nil {
 		return nil
 	}

@@ -96,7 +96,7 @@ func literalIn(e ast.Expr) *ast.CompositeLit {
 func (x *Index) Builds(t *api.Type) bool {
 	for f := range x.filesWith(t.Pkg, "."+t.Name+"{") {
 		for node := range ast.Preorder(f.File) {
-			if literal, ok := node.(*ast.CompositeLit); ok && f.qualifier != "" && !majorVersion.MatchString(f.Name.Name) && f.isName(literal.Type, t.Name) {
+			if literal, ok := node.(*ast.CompositeLit); ok && f.isOutsideAPI() && f.isName(literal.Type, t.Name) {
 				return true
 			}
 		}

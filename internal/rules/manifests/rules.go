@@ -33,18 +33,7 @@ func CheckForProblems(problemType objects.ProblemType) rules.Check {
 			}
 			f := report.Finding{
 				Position: p.Position, Declaration: p.Declaration, FieldPath: p.FieldPath, ErrorType: p.ErrorType,
-				Message: p.Message, Hint: p.Hint, Related: p.Related, Hardening: p.Hardening,
-			}
-			// One value can break two constraints, or be reached twice through an anchor. Missing fields only share their parent's line.
-			if (p.Type == objects.UnknownField || p.Type == objects.InvalidObject) && p.ErrorType != string(field.ErrorTypeRequired) && !p.IsFromRule {
-				f.Fold = &report.Fold{Key: fmt.Sprint(p.Type, p.Position)}
-			}
-			if p.Mapping != nil {
-				f.Fold = &report.Fold{Key: fmt.Sprint("mapping ", *p.Mapping), IsSecondary: p.Type != objects.UnknownField}
-			}
-			if p.OldVersion != "" {
-				object, _, _ := strings.Cut(p.Declaration, " ")
-				f.Fold = &report.Fold{Key: string(p.Type) + " " + p.OldKind + " " + p.OldVersion, Subject: object + " has that version too"}
+				Message: p.Message, Hint: p.Hint, Related: p.Related, Hardening: p.Hardening, Fold: foldOf(p),
 			}
 			if p.IsHarmless {
 				f.Severity = report.Warning
@@ -52,6 +41,21 @@ func CheckForProblems(problemType objects.ProblemType) rules.Check {
 			r.Add(f)
 		}
 	})
+}
+
+// foldOf says which other problems are one finding with this one, or returns nil.
+func foldOf(p objects.Problem) *report.Fold {
+	switch {
+	case p.OldVersion != "":
+		object, _, _ := strings.Cut(p.Declaration, " ")
+		return &report.Fold{Key: string(p.Type) + " " + p.OldKind + " " + p.OldVersion, Subject: object + " has that version too"}
+	case p.Mapping != nil:
+		return &report.Fold{Key: fmt.Sprint("mapping ", *p.Mapping), IsSecondary: p.Type != objects.UnknownField}
+	case (p.Type == objects.UnknownField || p.Type == objects.InvalidObject) && p.ErrorType != string(field.ErrorTypeRequired) && !p.IsFromRule:
+		// One value can break two constraints, or be reached twice through an anchor. Missing fields only share their parent's line.
+		return &report.Fold{Key: fmt.Sprint(p.Type, p.Position)}
+	}
+	return nil
 }
 
 const (

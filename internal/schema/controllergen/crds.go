@@ -1,6 +1,7 @@
 package controllergen
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -42,10 +43,8 @@ func (p *Program) CRDs(ctx context.Context, workspace *load.Workspace, overlay l
 		}
 		return nil
 	})
-	if err != nil && runErr == nil {
-		return nil, err
-	} else if err != nil {
-		return nil, runErr
+	if err != nil {
+		return nil, cmp.Or(runErr, err)
 	}
 	return files, runErr
 }

@@ -73,7 +73,7 @@ func NewInstaller() *Installer {
 // Find returns the program of a generator without installing anything. If there is none, the error is ErrNotInstalled, or a
 // BuildError if an earlier build has failed.
 func (i *Installer) Find(ctx context.Context, g Generator) (_ *Program, err error) {
-	p := &Program{Generator: g, binary: g.Path, cache: newOutputCache(i.CacheDir), toolchains: &i.toolchains}
+	p := i.newProgram(g, g.Path)
 	switch {
 	case g.IsBuiltIn():
 		p.binary, err = os.Executable()
@@ -106,7 +106,11 @@ func (i *Installer) Build(ctx context.Context, release string, progress Progress
 	case err != nil:
 		return nil, fmt.Errorf("cannot install controller-gen %s: %w\nget a binary of that release in another way, and name it with --controller-gen PATH", release, err)
 	}
-	return &Program{Generator: Generator{Release: release}, binary: binary, cache: newOutputCache(i.CacheDir), toolchains: &i.toolchains}, nil
+	return i.newProgram(Generator{Release: release}, binary), nil
+}
+
+func (i *Installer) newProgram(g Generator, binary string) *Program {
+	return &Program{Generator: g, binary: binary, cache: newOutputCache(i.CacheDir), toolchains: &i.toolchains}
 }
 
 // IsPermanent reports whether every release that has been built is in the user's cache folder, and so outlasts Close.

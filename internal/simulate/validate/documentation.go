@@ -123,14 +123,14 @@ func withoutEchoesOfWrongTypes(errs []apiserver.FieldError, unknown []string) ([
 func (s *objectValidation) wrongTypeAbove(unknown string) string {
 	at, steps := s.Root(), s.Locate(unknown).Steps
 	for i, step := range steps {
-		if at.Schema != nil && !at.Unknown && at.Schema.Type != "" && at.Schema.Type != map[bool]string{true: "array", false: "object"}[step.IsItem] {
+		written, next := "object", at.Field(step.Key)
+		if step.IsItem {
+			written, next = "array", at.Item()
+		}
+		if at.Schema != nil && !at.Unknown && at.Schema.Type != "" && at.Schema.Type != written {
 			return pathOf(steps[:i])
 		}
-		if step.IsItem {
-			at = at.Item()
-		} else {
-			at = at.Field(step.Key)
-		}
+		at = next
 	}
 	return ""
 }
