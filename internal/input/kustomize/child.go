@@ -2,20 +2,16 @@ package kustomize
 
 import (
 	"cmp"
-	"encoding/gob"
 	"errors"
-	"log"
 	"net/http"
 	"os"
-	"runtime/debug"
-	"runtime/metrics"
 	"strings"
-	"time"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"github.com/crdlint/crdlint/internal/base/child"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
@@ -23,45 +19,16 @@ import (
 
 // This file holds the code that runs in the child process that Build starts.
 
-// childVariable is set in the environment of the child process.
-const childVariable = "CRDLINT_KUSTOMIZE_CHILD"
-
-// maxHeap is the heap size at which the child process gives up. It catches what the limits on each file cannot, such as
-// aliases inside an inline patch.
-const maxHeap = 2 << 30
+func buildJob() child.Job[request, response] {
+	return child.Job[request, response]{
+		Name: "kustomize", Do: build,
+		// This catches what the limits on each file cannot, such as aliases inside an inline patch.
+		MaxHeap: 2 << 30, OverMaxHeap: "it needs over 2 GiB of memory; look for aliases that expand to too much, or for a base that is included very often",
+	}
+}
 
 //nolint:gochecknoinits // Any binary that can call Build must also be able to be its child. That includes test binaries.
-func init() {
-	if os.Getenv(childVariable) == "" {
-		return
-	}
-	log.SetFlags(0)
-	// Kustomize allocates heavily, so collecting garbage less often saves time. The memory limit makes the collector run
-	// early enough that garbage alone does not push the heap over maxHeap.
-	debug.SetGCPercent(300)
-	debug.SetMemoryLimit(maxHeap / 2)
-	go exitAboveMaxHeap()
-
-	var in request
-	if err := gob.NewDecoder(os.Stdin).Decode(&in); err != nil {
-		log.Fatal(err)
-	}
-	out := os.Stdout
-	os.Stdout = os.Stderr // nothing that kustomize prints may get into the response
-	if err := gob.NewEncoder(out).Encode(build(in)); err != nil {
-		log.Fatal(err)
-	}
-	os.Exit(0)
-}
-
-func exitAboveMaxHeap() {
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	for range time.Tick(20 * time.Millisecond) {
-		if metrics.Read(heap); heap[0].Value.Uint64() > maxHeap {
-			log.Fatal("it needs over 2 GiB of memory; look for aliases that expand to too much, or for a base that is included very often")
-		}
-	}
-}
+func init() { buildJob().Serve() }
 
 func build(in request) response {
 	inputs := &recordingFS{FileSystem: filesys.MakeFsOnDisk(), overlay: in.Overlay}

@@ -8,22 +8,19 @@
 package kustomize
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"github.com/crdlint/crdlint/internal/base/child"
+	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/report"
 )
 
@@ -65,46 +62,14 @@ type (
 // of files on disk, keyed by file name with symlinks resolved. If the problem is in the kustomization, the error is an
 // *Error.
 func Build(ctx context.Context, dir string, overlay map[string][]byte) (Built, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return Built{}, fmt.Errorf("cannot find crdlint's own binary, which runs kustomize: %w", err)
+	result, err := buildJob().Run(ctx, request{dir, overlay})
+	if why, ok := errors.AsType[child.Stopped](err); ok {
+		return Built{}, &Error{At: report.Position{File: FileIn(dir)}, Problem: "kustomize stopped: " + string(why)}
 	}
-	var in bytes.Buffer
-	if err := gob.NewEncoder(&in).Encode(request{dir, overlay}); err != nil {
-		return Built{}, err
-	}
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Env, cmd.Stdin = []string{childVariable + "=1", "PATH="}, &in
-	out, err := cmd.Output()
-	if ctx.Err() != nil {
-		return Built{}, context.Cause(ctx)
-	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return Built{}, &Error{At: report.Position{File: FileIn(dir)}, Problem: "kustomize stopped: " + whyStopped(exit)}
-	}
-	var result response
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(out)).Decode(&result)
-	}
-	switch {
-	case err != nil:
-		return Built{}, fmt.Errorf("cannot run kustomize: %w", err)
-	case result.Err != nil:
+	if err == nil && result.Err != nil {
 		return Built{}, result.Err
 	}
-	return result.Built, nil
-}
-
-// whyStopped returns the message that the child process printed in a crash or log.Fatal, or else its exit status.
-func whyStopped(exit *exec.ExitError) string {
-	why := exit.String()
-	for line := range strings.Lines(string(exit.Stderr)) {
-		why = strings.TrimSpace(line)
-		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
-			break // a stack trace follows
-		}
-	}
-	return why
+	return result.Built, err
 }
 
 // readKustomization returns the kustomization in a file, or nil if it holds anything else.
@@ -132,4 +97,24 @@ func OnlyListsFiles(file string, isListed func(name string) bool) bool {
 		info, err := os.Stat(filepath.Join(filepath.Dir(file), name))
 		return !filepath.IsLocal(name) || !isListed(name) || err != nil || info.IsDir()
 	})
+}
+
+// Includes reports whether the kustomization in dir has path among its resources, directly or through other kustomizations. It
+// builds nothing, so it is much faster than Build.
+func Includes(dir, path string) bool {
+	seen := map[string]bool{}
+	for pending := []string{dir}; len(pending) > 0; pending = pending[1:] {
+		at := safefile.RealPath(pending[0])
+		if safefile.IsInside(path, at) {
+			return true
+		}
+		if k := readKustomization(FileIn(at)); k != nil && !seen[at] {
+			seen[at] = true
+			k.FixKustomization() // this moves the older bases to the resources
+			for _, name := range slices.Concat(k.Resources, k.Components) {
+				pending = append(pending, filepath.Join(at, name))
+			}
+		}
+	}
+	return false
 }

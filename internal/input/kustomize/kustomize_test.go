@@ -139,3 +139,16 @@ func TestAnOverlayReplacesAFile(t *testing.T) {
 		t.Errorf("got %q from %v, %v", built.YAML, built.Read, err)
 	}
 }
+
+func TestIncludesFollowsOtherKustomizations(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for folder, content := range map[string]string{"top": "bases: [../middle]", "middle": "resources: [../top, ../crds/a.yaml]", "other": "resources: [../absent]"} {
+		testkit.Write(t, filepath.Join(dir, folder, "kustomization.yaml"), []byte(content))
+	}
+	for folder, want := range map[string]bool{"top": true, "other": false} {
+		if got := Includes(filepath.Join(dir, folder), filepath.Join(dir, "crds")); got != want {
+			t.Errorf("%s: got %t", folder, got)
+		}
+	}
+}
