@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run"
@@ -28,9 +30,9 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 	}
 	f, set := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags(), cmd.Flags()
 	ref := set.String("against", "", "the git `ref` of the old API; REF...HEAD names the merge base")
-	oldCRDs := set.StringArray("against-crds", nil, "the old CRDs: a `path` to a file or folder, or - for standard input")
+	oldCRDs := set.StringArray("against-crds", nil, "the old CRDs: a `path` to a file, a folder, a kustomization or a chart, or - for standard input")
 	fallback := set.String("default-against", "", "the `ref` to use if neither --against nor --against-crds is given, for hooks and scripts")
-	crds := set.StringArray("crds", nil, "take the new CRDs from this `path`, not from Go: a file, a folder, a kustomization, or - for standard input")
+	crds := set.StringArray("crds", nil, "take the new CRDs from this `path`, not from Go: a file, a folder, a kustomization, a chart, or - for standard input")
 	shipped := set.Bool("shipped", false, "take the new CRDs from each path given as an argument, or else from each path under shipped in the settings")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		old := run.OldAPISource{Ref: *ref, Paths: *oldCRDs, Stdin: cmd.InOrStdin()}
@@ -54,7 +56,7 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 			})
 		}
 		return f.runWithPlan(nil, func(ctx context.Context, r *invocation) error {
-			sets := [][]string{*crds}
+			sets := [][]config.Shipped{r.ShippedAt(*crds)}
 			if *shipped {
 				sets = shippedPathSets(r, args)
 			}
@@ -65,11 +67,11 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 	return cmd
 }
 
-func (r *invocation) runBreakingOnFiles(ctx context.Context, sets [][]string, old run.OldAPISource) (_ *run.Outcome, err error) {
+func (r *invocation) runBreakingOnFiles(ctx context.Context, sets [][]config.Shipped, old run.OldAPISource) (_ *run.Outcome, err error) {
 	if sets == nil {
 		return nil, errors.New("the settings list nothing under shipped; name the paths after --shipped, or run crdlint init")
 	}
-	if slices.Contains(slices.Concat(sets...), standardStream) {
+	if run.ReadsStdin(slices.Concat(sets...)) {
 		r.Piped, err = task.Await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(old.Stdin, yamldoc.MaxSize+1)) })
 		if err != nil {
 			return nil, err
@@ -80,17 +82,10 @@ func (r *invocation) runBreakingOnFiles(ctx context.Context, sets [][]string, ol
 
 // shippedPathSets returns one single-path set for each distinct path in the parameter named or, if that is empty, in the
 // shipped settings. Each copy of the CRDs is compared separately, because different users install each.
-func shippedPathSets(r *invocation, named []string) (sets [][]string) {
-	paths := named
-	for _, t := range r.APIs {
-		if len(named) == 0 {
-			paths = slices.Concat(paths, t.Shipped)
-		}
+func shippedPathSets(r *invocation, named []string) [][]config.Shipped {
+	entries := r.AllShipped()
+	if len(named) > 0 {
+		entries = r.ShippedAt(slices.Compact(slices.Clone(named)))
 	}
-	for i, path := range paths {
-		if slices.Index(paths, path) == i {
-			sets = append(sets, []string{path})
-		}
-	}
-	return sets
+	return lists.Map(entries, func(entry config.Shipped) []config.Shipped { return []config.Shipped{entry} })
 }

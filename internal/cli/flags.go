@@ -95,7 +95,7 @@ func (f *flags) withGeneratorFlags() *flags {
 
 // withShippedFlag adds the flag that says where the project publishes its CRDs.
 func (f *flags) withShippedFlag() *flags {
-	f.cmd.Flags().StringArrayVar(&f.shipped, "shipped", nil, "compare with the CRDs that users get from this `path`: a file, a folder, a kustomization, or - for standard input")
+	f.cmd.Flags().StringArrayVar(&f.shipped, "shipped", nil, "check what users install from this `path`: a file, a folder, a kustomization, a chart, or - for standard input")
 	return f
 }
 
@@ -152,7 +152,7 @@ func (f *flags) buildPlan(packages []string) (*run.Plan, error) {
 	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
 		var err error
 		for _, t := range append([]*run.Target{p.Top}, p.APIs...) {
-			err = f.applyFlagToTarget(t, flag.Name, dir)
+			err = f.applyFlagToTarget(p, t, flag.Name)
 		}
 		switch flag.Name {
 		case "controller-gen":
@@ -188,7 +188,7 @@ func (f *flags) buildPlan(packages []string) (*run.Plan, error) {
 	})
 	p.ApplyFlags = func(t *run.Target) {
 		f.cmd.Flags().Visit(func(flag *pflag.Flag) {
-			_ = f.applyFlagToTarget(t, flag.Name, dir) // a wrong value has been reported above
+			_ = f.applyFlagToTarget(p, t, flag.Name) // a wrong value has been reported above
 		})
 	}
 	errs = append(errs, p.Policy.EnableAndDisable(config.SplitNames(f.enable...), config.SplitNames(f.disable...)))
@@ -199,7 +199,8 @@ func (f *flags) buildPlan(packages []string) (*run.Plan, error) {
 }
 
 // applyFlagToTarget overrides a setting of the API t with the value of the named flag.
-func (f *flags) applyFlagToTarget(t *run.Target, flag, dir string) (err error) {
+func (f *flags) applyFlagToTarget(p *run.Plan, t *run.Target, flag string) (err error) {
+	dir := p.Paths.Dir
 	switch flag {
 	case "tags":
 		t.Packages.Tags = config.SplitNames(f.tags...)
@@ -208,7 +209,7 @@ func (f *flags) applyFlagToTarget(t *run.Target, flag, dir string) (err error) {
 	case "shipped":
 		// In crdlint breaking, --shipped is a boolean flag, and f.shipped stays nil.
 		if f.shipped != nil {
-			t.Shipped = lists.Without(f.shipped, []string{""})
+			t.Shipped = p.ShippedAt(lists.Without(f.shipped, []string{""}))
 		}
 	case "controller-gen":
 		if release, notRelease := controllergen.ParseRelease(f.controllerGen); notRelease == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/emit"
 	"github.com/crdlint/crdlint/internal/input/config"
@@ -29,7 +30,7 @@ func generateCommand(all rules.Catalog) *cobra.Command {
 		Long: `Generate writes the same files as controller-gen crd, byte for byte, unless the check finds an
 error. With deepCopy, rbac and webhooks in the settings, it does the same for controller-gen's
 object, rbac and webhook generators. It can also write JSON Schemas for kubeconform and editors,
-and the API's reference.
+and the API's reference, and update the CRDs in a chart or another shipped copy with write: true.
 It leaves unchanged files alone, and never touches other files in a folder.`,
 		Example: `  crdlint generate ./api/... -o config/crd/bases
   crdlint generate ./api/... -o config/crd/bases --check
@@ -59,13 +60,13 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 			var folders, copies, streams int
 			for _, t := range r.APIs {
 				if redirectsCRDs(t.Outputs, named, r.Paths.Dir) {
-					r.OtherOutputs.Generators = nil
+					r.OtherOutputs.Generators, t.Shipped = nil, withoutWrite(t.Shipped)
 				}
 				t.Outputs = overrideOutputs(t.Outputs, named, r.Paths.Dir)
 				switch {
 				case t.Outputs[config.OutputDir] == standardStream:
 					streams++
-				case len(t.Outputs) > 0:
+				case len(t.Outputs) > 0 || t.WritesShipped():
 					folders++
 				}
 				copies += len(t.Shipped)
@@ -76,7 +77,7 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 			switch {
 			case folders+streams == 0 && copies > 0 && !*check:
 				return errors.New("the settings have no outputDir, since the shipped CRDs come from the project's own build; " +
-					"run that build, or compare with crdlint generate --check")
+					"run that build, or compare with crdlint generate --check; to have generate update a copy, set write: true in its entry of shipped")
 			case folders+streams+copies == 0:
 				return errors.New("generate needs a folder for the CRDs; pass -o DIR, or -o - for standard output, or set outputDir in .crdlint.yaml")
 			case *check && streams > 0:
@@ -99,6 +100,13 @@ It leaves unchanged files alone, and never touches other files in a folder.`,
 		})
 	}
 	return cmd
+}
+
+func withoutWrite(entries []config.Shipped) []config.Shipped {
+	return lists.Map(entries, func(entry config.Shipped) config.Shipped {
+		entry.Write = false
+		return entry
+	})
 }
 
 // outputsFromFlags returns the paths that the flags give, as the user wrote them.

@@ -16,7 +16,8 @@ func initCommand() *cobra.Command {
 		Long: `Init reads the committed CRDs, Makefiles, scripts, go:generate lines and module files below the
 working directory, and runs none of them. It tries its guess by generating the CRDs, deep copies,
 roles and webhook configurations again, for which it may install the project's release of
-controller-gen into the user's cache.
+controller-gen into the user's cache. It lists the charts, kustomizations, install manifests and
+OLM bundles that hold the project's CRDs, and names each copy that it leaves out.
 
 It never overwrites settings.`,
 		Example: "  crdlint init",

@@ -61,7 +61,7 @@ func newSchemaFlags(cmd *cobra.Command) *schemaFlags {
 	s := &schemaFlags{}
 	cmd.Flags().StringSliceVar(&s.packages, "api", nil, "the Go `packages` of the API (default: those of the settings, else those that declare one)")
 	cmd.Flags().StringArrayVar(&s.crds, "crds", nil, "take schemas from the CRDs at this `path`; may be repeated")
-	cmd.Flags().StringVar(&s.shipped, "shipped", "", "take schemas from the CRDs that users get from this `path`, which may be a chart's templates")
+	cmd.Flags().StringVar(&s.shipped, "shipped", "", "take schemas from the CRDs that users get from this `path`, which may be a kustomization or a chart")
 	cmd.MarkFlagsMutuallyExclusive("crds", "shipped")
 	return s
 }

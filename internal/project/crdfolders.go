@@ -13,6 +13,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/crdlint/crdlint/internal/base/filetree"
+	"github.com/crdlint/crdlint/internal/input/chart"
 	"github.com/crdlint/crdlint/internal/input/kustomize"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/api"
@@ -32,49 +33,72 @@ type crdFolder struct {
 }
 
 var (
-	// notShipped matches the names of folders whose CRDs users do not install. oldRelease matches file and folder names
-	// with a version number, such as v1.2.0, which usually hold an earlier release.
-	notShipped = regexp.MustCompile(`(?i)^(?:[._].*|vendor|node_modules|third.?party|testdata|tests?|e2e|fixtures?|examples?|releases?)$`)
+	// notOwn matches the names of folders with other projects' files, and notShipped those of folders whose CRDs users do not
+	// install. oldRelease matches file and folder names with a version number, such as v1.2.0, which usually hold an earlier
+	// release.
+	notOwn     = regexp.MustCompile(`(?i)^(?:[._].*|vendor|node_modules)$`)
+	notShipped = regexp.MustCompile(`(?i)^(?:third.?party|testdata|tests?|e2e(?:.?tests?)?|fixtures?|snapshots?|golden|examples?|releases?)$`)
 	oldRelease = regexp.MustCompile(`(?:^|[-_v])\d+\.\d+`)
 	crdLine    = regexp.MustCompile(`kind"?:\s*["']?CustomResourceDefinition`)
 )
 
-// findFiles returns the YAML files below a folder, and those that may say how the project is built or installed.
-func findFiles(top string) (manifests, scripts []string) {
+// repositoryFiles is what init reads in a repository.
+type repositoryFiles struct {
+	// scripts holds the files that may say how the project is built or installed.
+	manifests, scripts []string
+	// These hold folders. A subchart is not among the charts.
+	charts, kustomizations []string
+}
+
+func isManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
+}
+
+func findFiles(top string) (found repositoryFiles) {
 	isSkipped := func(folder filetree.Entry) bool {
-		return notShipped.MatchString(folder.Name()) || oldRelease.MatchString(folder.Name())
+		return notOwn.MatchString(folder.Name()) || notShipped.MatchString(folder.Name()) || oldRelease.MatchString(folder.Name())
 	}
 	for path := range filetree.Files(top, isSkipped) {
-		name := filepath.Base(path)
-		if ext := filepath.Ext(name); (ext == ".yaml" || ext == ".yml") && !oldRelease.MatchString(name) {
-			manifests = append(manifests, path)
+		name, dir := filepath.Base(path), filepath.Dir(path)
+		if isManifest(name) && !oldRelease.MatchString(name) {
+			found.manifests = append(found.manifests, path)
 		}
-		if mayDescribeBuild(name) {
-			scripts = append(scripts, path)
+		switch {
+		case mayDescribeBuild(name):
+			found.scripts = append(found.scripts, path)
+		case kustomize.IsFileName(name):
+			found.kustomizations = append(found.kustomizations, dir)
+		case isManifest(name) && chart.MainFile(dir) == path && chart.Around(dir, top) == "":
+			found.charts = append(found.charts, dir)
 		}
 	}
-	return manifests, scripts
+	return found
+}
+
+func mayHoldCRDOf(content []byte, packages []api.PackageOutline) bool {
+	return bytes.Contains(content, []byte(objects.CRDKind)) && crdLine.Match(content) &&
+		slices.ContainsFunc(packages, func(pkg api.PackageOutline) bool { return bytes.Contains(content, []byte(pkg.Group)) })
 }
 
 // findCRDFolders sets g.crdFolders to the folders that have a CRD for one of the packages, highest rank first.
 func (g *Guess) findCRDFolders(ctx context.Context, manifests []string, packages []api.PackageOutline, build *buildInfo) {
-	byDir, noted := map[string]*crdFolder{}, map[string]bool{}
+	byDir := map[string]*crdFolder{}
 	for _, file := range manifests {
 		// A file that cannot be read is treated as empty.
-		content, _ := os.ReadFile(file)
-		if !crdLine.Match(content) || !slices.ContainsFunc(packages, func(pkg api.PackageOutline) bool { return bytes.Contains(content, []byte(pkg.Group)) }) {
+		if content, _ := os.ReadFile(file); !mayHoldCRDOf(content, packages) {
 			continue
 		}
-		dir := filepath.Dir(file)
-		c, err := objects.LoadCRDCopy(ctx, g.Paths, file, nil, objects.Generated{})
+		g.filesWithCRDs = append(g.filesWithCRDs, file)
+		dir, inChart := filepath.Dir(file), chart.Around(file, g.Paths.Dir) != ""
+		c, err := g.loadCopy(ctx, file)
 		if err != nil {
-			if inChart(dir, g.Paths.Dir) && !noted[dir] {
-				noted[dir], g.Notes = true, append(g.Notes, g.Paths.Display(file)+" is not valid YAML until it is rendered; check it with helm template CHART | crdlint --shipped -")
+			if !inChart && !kustomize.IsFileName(file) { // a chart is rendered later, and a kustomization is built
+				g.leaveOut(file, "as unreadable ("+firstLine(err)+")")
 			}
 			continue
 		}
 		if byDir[dir] == nil {
-			byDir[dir] = &crdFolder{dir: dir, inChart: inChart(dir, g.Paths.Dir)}
+			byDir[dir] = &crdFolder{dir: dir, inChart: inChart}
 			g.crdFolders = append(g.crdFolders, byDir[dir])
 		}
 		if !c.IsBuilt {
@@ -106,15 +130,6 @@ func oneIf(condition bool) int {
 	return 0
 }
 
-func inChart(dir, top string) bool {
-	for ; len(dir) >= len(top) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err == nil {
-			return true
-		}
-	}
-	return false
-}
-
 // hasKind reports whether the folder has a CRD for the kind. It ignores the case of the kind, because a project's build may
 // change the case while the CRD keeps its name.
 func (p *crdFolder) hasKind(group, kind string) bool {
@@ -138,30 +153,22 @@ func (p *crdFolder) files() (files []string) {
 	return slices.Compact(files)
 }
 
-// shippedPaths returns the paths to list under the shipped setting for this folder. That is the folder itself, unless
+// filesAt returns the folder's files that a path names: all of them, or just one.
+func (p *crdFolder) filesAt(path string) []string {
+	if path == p.dir {
+		return p.files()
+	}
+	return []string{path}
+}
+
+// shippedPaths returns the paths to list under the shipped setting for a folder. That is the folder itself, unless
 // loading it fails or gives a different number of CRDs (from subfolders, say); then it is the individual files.
-func (p *crdFolder) shippedPaths(ctx context.Context, paths report.Paths) []string {
-	c, err := objects.LoadCRDCopy(ctx, paths, p.dir, nil, objects.Generated{})
+func (g *Guess) shippedPaths(ctx context.Context, p *crdFolder) []string {
+	c, err := g.loadCopy(ctx, p.dir)
 	if err != nil || !c.IsBuilt && len(c.Definitions) != len(p.definitions) || len(c.Definitions) == 0 {
 		return p.files()
 	}
 	return []string{p.dir}
-}
-
-// findKustomization looks for a kustomization that outputs a CRD for one of the packages, first in the given CRD folder
-// (home) and then in its parent. It returns the folder of the first such kustomization, or nil.
-func (g *Guess) findKustomization(ctx context.Context, home *crdFolder, packages []api.PackageOutline) (dirs []string) {
-	for _, dir := range []string{home.dir, filepath.Dir(home.dir)} {
-		if kustomize.FileIn(dir) == "" || len(dir) < len(g.Paths.Dir) {
-			continue
-		}
-		if c, err := objects.LoadCRDCopy(ctx, g.Paths, dir, nil, objects.Generated{}); err != nil {
-			g.Notes = append(g.Notes, err.Error())
-		} else if slices.ContainsFunc(packages, (&crdFolder{definitions: c.Definitions}).hasCRDFor) {
-			return []string{dir}
-		}
-	}
-	return nil
 }
 
 // newestControllerGen returns the controller-gen version in the annotations of the CRDs of the package's group. If they differ, it

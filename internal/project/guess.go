@@ -2,7 +2,8 @@
 // never runs the project's scripts.
 //
 // GuessSettings makes a Guess from three sources: the Go packages that declare an API, the folders with committed CRDs
-// (crdfolders.go), and the Makefiles and scripts that call controller-gen (build.go). Init then checks the guess by
+// (crdfolders.go), and the Makefiles and scripts that call controller-gen (build.go). It also finds the charts, kustomizations
+// and manifests that users install (copies.go). Init then checks the guess by
 // generating the CRDs and comparing them with the committed files (init.go). It does the same with the deep copies, roles
 // and webhook configurations that the build generates (calls.go, init_generators.go). Guess.SettingsYAML formats the result as
 // the text of .crdlint.yaml.
@@ -19,7 +20,9 @@ import (
 	"strings"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -40,6 +43,10 @@ type Guess struct {
 	build      *buildInfo
 	// unused holds the folders of the API packages that have no committed CRD.
 	unused []string
+	// filesWithCRDs holds the files that seem to have a CRD of the project, even if they cannot be read.
+	filesWithCRDs []string
+	copies        task.Memo[string, *objects.CRDCopy]
+	leftOut       []leftOutCopy
 }
 
 // SourcedValue is a value with a description of where it was found, such as "Makefile:12".
@@ -58,8 +65,10 @@ type API struct {
 	Files   []string
 	Release SourcedValue
 	// Options holds the sets of crd options to try, the likeliest first.
-	Options   []SourcedValue
-	Shipped   []string
+	Options []SourcedValue
+	Shipped []string
+	// Exact holds those of Shipped whose CRDs are just the generated ones.
+	Exact     []string
 	SkipKinds []string
 }
 
@@ -75,14 +84,16 @@ func GuessSettings(ctx context.Context, paths report.Paths) (*Guess, error) {
 	}
 	packages = slices.DeleteFunc(packages, func(pkg api.PackageOutline) bool { return !slices.Contains(folders, pkg.Dir) })
 	g := &Guess{Paths: paths}
-	manifests, scripts := findFiles(paths.Dir)
-	build := readBuildFiles(paths, paths.Dir, scripts)
+	files := findFiles(paths.Dir)
+	build := readBuildFiles(paths, paths.Dir, files.scripts)
 	g.build, g.Notes = build, build.unsupportedGenerators()
-	g.findCRDFolders(ctx, manifests, packages, build)
-	g.groupIntoAPIs(ctx, packages, build)
+	g.findCRDFolders(ctx, files.manifests, packages, build)
+	g.findCopiesInSkippedFolders(packages, files.manifests)
+	g.groupIntoAPIs(ctx, slices.Clone(packages), build, files)
 	if g.APIs == nil {
 		a := &API{Packages: folders, Release: build.release, Options: []SourcedValue{build.crdOptionsFor("", true)}, Folder: build.outputDir(paths.Dir)}
 		g.APIs, g.Notes = []*API{a}, append(g.Notes, "found no committed CRD of these packages, so the settings are based only on the build files")
+		g.findShipped(ctx, a, nil, packages, files)
 	}
 	if g.crdFolders == nil && paths.Dir != paths.Root {
 		g.Notes = append(g.Notes, "init reads only this folder and those below it; if the project starts further up, delete the file and run init there")
@@ -111,7 +122,7 @@ func (g *Guess) leftOutNotes() []string {
 }
 
 // groupIntoAPIs fills in g.APIs. It assigns each package to the highest-ranked folder that has a CRD for the package.
-func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.PackageOutline, build *buildInfo) {
+func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.PackageOutline, build *buildInfo, files repositoryFiles) {
 	folderOf := map[*API]*crdFolder{}
 	for len(packages) > 0 {
 		i := slices.IndexFunc(g.crdFolders, func(p *crdFolder) bool { return slices.ContainsFunc(packages, p.hasCRDFor) })
@@ -136,12 +147,8 @@ func (g *Guess) groupIntoAPIs(ctx context.Context, packages []api.PackageOutline
 				g.LargeCRD = g.Paths.Display(d.File())
 			}
 		}
-		a.Files, a.Shipped = home.shippedPaths(ctx, g.Paths), g.findKustomization(ctx, home, own)
-		for _, other := range g.crdFolders {
-			if other != home && other.inChart && slices.ContainsFunc(own, other.hasCRDFor) {
-				a.Shipped = append(a.Shipped, other.shippedPaths(ctx, g.Paths)...)
-			}
-		}
+		a.Files = g.shippedPaths(ctx, home)
+		g.findShipped(ctx, a, home, own, files)
 		a.Release = cmp.Or(release, build.release)
 		if build.release.Value != "" && build.release.Value != a.Release.Value {
 			g.Notes = append(g.Notes, fmt.Sprintf("%s names controller-gen %s, but %s says %s; using the latter",

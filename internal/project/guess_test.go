@@ -134,10 +134,10 @@ controllerGen: v0.19.0
 crdOptions: maxDescLen=80
 # crdlint generate writes here.
 outputDir: config/crd/bases
-# The CRDs as users get them. crdlint compares them with the Go types.
+# What users install. crdlint compares it with the Go code.
 shipped:
   - config/crd
-  - chart/crds
+  - chart
 `)
 }
 

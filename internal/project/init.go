@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/compare/drift"
 	"github.com/crdlint/crdlint/internal/emit"
+	"github.com/crdlint/crdlint/internal/input/chart"
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/model/api"
@@ -42,14 +45,18 @@ func Init(ctx context.Context, paths report.Paths, stage, announce func(string))
 	for _, a := range guess.APIs {
 		*plan.Top = run.Target{Packages: load.Config{Dir: paths.Dir}}
 		t := &guessVerifier{Plan: plan, Target: plan.Top, guess: guess, api: a, uninstallable: uninstallable}
+		if err := t.loadPackages(ctx); err != nil {
+			return "", cmp.Or(context.Cause(ctx), fmt.Errorf("nothing was written, because the packages of the API do not load: %w", err))
+		}
 		if err := t.verify(ctx); ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		} else if err != nil {
 			guess.Notes = append(guess.Notes, "could not verify the settings for "+paths.Display(a.Packages[0])+": "+err.Error())
 		}
 		if a.OutputDir == "" {
-			a.Shipped = slices.Compact(slices.Concat(a.Files, a.Shipped))
+			a.Shipped = slices.Concat(lists.Filter(a.Files, a.isOutsideShipped), a.Shipped)
 		}
+		t.findExactCopies(ctx)
 		lines = append(lines, t.lines...)
 	}
 	stage("trying the other generators")
@@ -65,7 +72,7 @@ func Init(ctx context.Context, paths report.Paths, stage, announce func(string))
 	if err := safefile.Create(filepath.Join(paths.Dir, ".crdlint.yaml"), settings); err != nil {
 		return "", err
 	}
-	for _, note := range append(guess.Notes, guess.leftOutNotes()...) {
+	for _, note := range slices.Concat(guess.Notes, guess.leftOutNotes(), guess.notesOnLeftOutCopies()) {
 		lines = append(lines, "note: "+note)
 	}
 	return fmt.Sprintf("wrote .crdlint.yaml:\n\n    %s\n\n%s\nnext, run crdlint\n",
@@ -88,6 +95,9 @@ type guessVerifier struct {
 	guess *Guess
 	api   *API
 	lines []string
+	kinds []*api.Kind
+	// generated holds the CRDs that the API's settings give, or nil if the generator has not run or has failed.
+	generated *emit.API
 	// uninstallable holds the releases that the user has been told cannot be installed.
 	uninstallable map[string]bool
 }
@@ -96,7 +106,7 @@ func (t *guessVerifier) addMessage(format string, args ...any) {
 	t.lines = append(t.lines, fmt.Sprintf(format, args...))
 }
 
-func (t *guessVerifier) verify(ctx context.Context) error {
+func (t *guessVerifier) loadPackages(ctx context.Context) error {
 	a := t.api
 	workspace, kinds, err := t.loadKinds(ctx, a.Packages)
 	if err != nil {
@@ -108,7 +118,12 @@ func (t *guessVerifier) verify(ctx context.Context) error {
 			workspace, a.Packages = wider, []string{a.Tree}
 		}
 	}
-	t.Workspace = workspace
+	t.Workspace, t.kinds = workspace, kinds
+	return nil
+}
+
+func (t *guessVerifier) verify(ctx context.Context) error {
+	a, kinds := t.api, t.kinds
 	where := t.Paths.Display(a.Packages[0])
 	if len(a.Packages) > 1 {
 		where += " and others"
@@ -178,7 +193,14 @@ func (t *guessVerifier) tryOptions(ctx context.Context) error {
 			continue
 		}
 		usable = append(usable, options)
-		difference, err := t.describeDrift(ctx)
+		generated, err := run.GenerateIgnoringFindings(ctx, t.Plan)
+		if err != nil {
+			return err
+		}
+		difference, err := t.describeDrift(generated)
+		if difference == "" || len(usable) == 1 {
+			t.generated = generated
+		}
 		if err != nil {
 			return err
 		} else if difference == "" {
@@ -213,11 +235,8 @@ func (t *guessVerifier) loadKinds(ctx context.Context, patterns []string) (*load
 }
 
 // describeDrift says how the committed files differ from the generator's, or returns "".
-func (t *guessVerifier) describeDrift(ctx context.Context) (string, error) {
-	generated, err := run.GenerateIgnoringFindings(ctx, t.Plan)
-	if err != nil {
-		return "", err
-	} else if generated == nil {
+func (t *guessVerifier) describeDrift(generated *emit.API) (string, error) {
+	if generated == nil {
 		return "the generator fails on these packages, and crdlint will say where", nil
 	}
 	folder := emit.CRDFolder(t.api.Folder, generated.Model, generated.CRDs)
@@ -227,4 +246,41 @@ func (t *guessVerifier) describeDrift(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return describeOutdated(outdated), nil
+}
+
+// isOutsideShipped reports whether a path is neither one of the shipped places nor inside one, as the crds folder of a chart is.
+func (a *API) isOutsideShipped(path string) bool {
+	return !slices.ContainsFunc(a.Shipped, func(place string) bool {
+		return place == path || chart.IsChart(place) && safefile.IsInside(place, path)
+	})
+}
+
+// findExactCopies finds the shipped places whose CRDs are just the generated ones, and tells the user which of those generate
+// could update.
+func (t *guessVerifier) findExactCopies(ctx context.Context) {
+	var writable []string
+	for _, path := range t.api.Shipped {
+		c, err := t.guess.loadCopy(ctx, path)
+		if err != nil || t.generated == nil {
+			continue
+		}
+		for _, note := range c.Notes() {
+			t.addMessage("  %s", note)
+		}
+		differs := func(file emit.File) bool {
+			d := c.Find(file.Kind.CRD.Name)
+			return d == nil || drift.ExactGaps(file.Kind.CRD, d.CRD, false) != nil
+		}
+		if c.IsChart && !c.IsRendered() || slices.ContainsFunc(t.generated.CRDs, differs) {
+			continue
+		}
+		t.api.Exact = append(t.api.Exact, path)
+		isInOutputDir := t.api.OutputDir != "" && safefile.IsInside(t.api.OutputDir, c.Find(t.generated.CRDs[0].Kind.CRD.Name).File())
+		if !c.IsBuilt && !isInOutputDir {
+			writable = append(writable, t.Paths.Display(path))
+		}
+	}
+	if writable != nil {
+		t.addMessage("  the CRDs in %s are just the generated ones; to have crdlint generate update them, change exact to write in the settings", report.Series(writable, "and"))
+	}
 }

@@ -52,7 +52,19 @@ func (g *Guess) apiSettingsYAML(a *API) string {
 	if a.OutputDir != "" {
 		add("crdlint generate writes here.", "outputDir", yamlScalar(g.relative(a.OutputDir)))
 	}
-	add("The CRDs as users get them. crdlint compares them with the Go types.", "shipped", yamlList(a.Shipped, g.relative))
+	add("What users install. crdlint compares it with the Go code.", "shipped", g.shippedYAML(a))
+	return out.String()
+}
+
+func (g *Guess) shippedYAML(a *API) string {
+	var out strings.Builder
+	for _, path := range a.Shipped {
+		if slices.Contains(a.Exact, path) {
+			out.WriteString("\n  - path:" + yamlScalar(g.relative(path)) + "\n    exact: true")
+		} else {
+			out.WriteString("\n  -" + yamlScalar(g.relative(path)))
+		}
+	}
 	return out.String()
 }
 

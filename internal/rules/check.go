@@ -37,6 +37,8 @@ type Outcome struct {
 	Dismissed []Dismissal
 	// Unchecked holds notes for the user about what the rules could not check.
 	Unchecked []string
+	// Notes says what the project gives the rules no way to check. Unlike Unchecked, it does not make the run incomplete.
+	Notes []string
 }
 
 // Dismissal is a place that a rule suspected, and then decided not to report.
@@ -47,7 +49,7 @@ type Dismissal struct {
 
 // WithDismissed returns a copy of the outcome in which the findings that satisfy isHarmless are moved to Dismissed.
 func (o Outcome) WithDismissed(isHarmless func(report.Finding) bool) Outcome {
-	rest := Outcome{Dismissed: slices.Clone(o.Dismissed), Unchecked: o.Unchecked}
+	rest := Outcome{Dismissed: slices.Clone(o.Dismissed), Unchecked: o.Unchecked, Notes: o.Notes}
 	for _, f := range o.Findings {
 		if isHarmless(f) {
 			rest.Dismissed = append(rest.Dismissed, Dismissal{f.Rule, f.Position})
@@ -62,7 +64,7 @@ func (o Outcome) WithDismissed(isHarmless func(report.Finding) bool) Outcome {
 func Join(outcomes ...Outcome) (all Outcome) {
 	for _, o := range outcomes {
 		all.Dismissed = append(all.Dismissed, o.Dismissed...)
-		all.Unchecked = append(all.Unchecked, o.Unchecked...)
+		all.Unchecked, all.Notes = append(all.Unchecked, o.Unchecked...), append(all.Notes, o.Notes...)
 	}
 	// A run may have tens of thousands of findings, so they are copied only if there is more than one list.
 	found := lists.Map(outcomes, func(o Outcome) []report.Finding { return o.Findings })
@@ -110,6 +112,9 @@ func (r *Reporter) Add(f report.Finding) {
 func (r *Reporter) NoteUnchecked(text string) {
 	r.outcome.Unchecked = append(r.outcome.Unchecked, r.rule.Name+": "+text)
 }
+
+// Note tells the user that the project gives the rule no way to check something.
+func (r *Reporter) Note(text string) { r.outcome.Notes = append(r.outcome.Notes, text) }
 
 // Finding is what a rule says about a place in Go code.
 type Finding struct {

@@ -17,6 +17,8 @@ type CodeInput struct {
 	Repository *load.Repository
 	// Objects has the Kubernetes objects in the project's YAML files and templates.
 	Objects *objects.Repository
+	// Installations holds the shipped places that have a workload.
+	Installations []*objects.Installation
 	// Release is the oldest Kubernetes to support.
 	Release apiserver.Release
 }
@@ -47,4 +49,10 @@ func (p *CodePass) Report(at ast.Node, f Finding) {
 		finding.Fix = f.Fix.Resolve(p.Code.Fset, func(file *ast.File) *load.Package { return packageAt(file.FileStart) }, p.Code.Source)
 	}
 	p.Add(finding)
+}
+
+// ReportInShipped records a finding at a field of an object that users install.
+func (p *CodePass) ReportInShipped(in *objects.Installation, o *objects.Object, path string, f Finding) {
+	f.Declaration, f.FieldPath = o.KindAndName(), path
+	p.Add(f.toReportFinding(in.Locate(o, path)))
 }

@@ -72,7 +72,7 @@ func (c compiler) breakingSince(ctx context.Context, commit oldCommit) (result, 
 
 func breakingAgainstCRDFiles(ctx context.Context, p *Plan, from OldAPISource) (*Outcome, error) {
 	p.Stage("reading CRDs")
-	released, err := pairing.Read(ctx, p.Paths, from.Paths, from.Stdin)
+	released, err := pairing.Read(ctx, p.Paths, p.ShippedAt(from.Paths), from.Stdin)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,9 @@ import (
 	"github.com/crdlint/crdlint/internal/compare/breaking"
 	"github.com/crdlint/crdlint/internal/compare/history"
 	"github.com/crdlint/crdlint/internal/compare/pairing"
-	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/input/chart"
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/input/kustomize"
 	"github.com/crdlint/crdlint/internal/rules/changes"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -20,12 +22,12 @@ import (
 
 // BreakingFiles reports how the CRDs in some files break the users of older ones. It needs no Go. Each set of paths is
 // compared on its own.
-func BreakingFiles(ctx context.Context, p *Plan, sets [][]string, old OldAPISource) (*Outcome, error) {
+func BreakingFiles(ctx context.Context, p *Plan, sets [][]config.Shipped, old OldAPISource) (*Outcome, error) {
 	p.Stage("reading CRDs")
 	if old.Ref != "" {
 		return breakingFilesSinceRef(ctx, p, sets, old.Ref)
 	}
-	released, err := pairing.Read(ctx, p.Paths, old.Paths, old.Stdin)
+	released, err := pairing.Read(ctx, p.Paths, p.ShippedAt(old.Paths), old.Stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +38,9 @@ func BreakingFiles(ctx context.Context, p *Plan, sets [][]string, old OldAPISour
 		if err != nil {
 			return nil, err
 		} else if now == nil {
+			if mayInstallOnlyOperator(paths, sets) {
+				continue
+			}
 			return nil, errNoCRDIn(p, paths)
 		}
 		owned, err := pairing.PartitionByAPI([][]*apiserver.CRD{now.CRDs()}, released.CRDs())
@@ -52,8 +57,8 @@ func BreakingFiles(ctx context.Context, p *Plan, sets [][]string, old OldAPISour
 	return finish(p, append(results, skippedGroups(released.CRDs(), compared))...)
 }
 
-func breakingFilesSinceRef(ctx context.Context, p *Plan, sets [][]string, ref string) (*Outcome, error) {
-	if slices.Contains(slices.Concat(sets...), objects.Stdin) {
+func breakingFilesSinceRef(ctx context.Context, p *Plan, sets [][]config.Shipped, ref string) (*Outcome, error) {
+	if ReadsStdin(slices.Concat(sets...)) {
 		return nil, errors.New("a commit has no standard input to compare with; name files, or pass the old CRDs through --against-crds")
 	}
 	commit, err := history.Resolve(ctx, p.Paths.Dir, ref, p.Paths)
@@ -67,7 +72,9 @@ func breakingFilesSinceRef(ctx context.Context, p *Plan, sets [][]string, ref st
 	results := make([]result, len(sets))
 	for i, paths := range sets {
 		old, now := sides[i].Old, sides[i].New
-		if old == nil && now == nil {
+		if old == nil && now == nil && mayInstallOnlyOperator(paths, sets) {
+			continue
+		} else if old == nil && now == nil {
 			return nil, errNoCRDIn(p, paths)
 		}
 		if results[i], err = findBreakingChangesInFiles(ctx, p, old, now, paths); err != nil {
@@ -76,24 +83,29 @@ func breakingFilesSinceRef(ctx context.Context, p *Plan, sets [][]string, ref st
 		results[i].unchecked = sides[i].Unreliable
 		if old == nil {
 			results[i].notes = append(results[i].notes,
-				fmt.Sprintf("%s has no CRD in %s, so all count as new; if they are not committed, use --against-crds", ref, p.Paths.Display(paths[0])))
+				fmt.Sprintf("%s has no CRD in %s, so all count as new; if they are not committed, use --against-crds", ref, p.Paths.Display(paths[0].Path)))
 		}
 	}
 	return finishWithDivergenceNote(p, commit, results)
 }
 
-func errNoCRDIn(p *Plan, paths []string) error {
-	return fmt.Errorf("found no CRD in %s; name the files, folders or kustomizations that hold them", p.Paths.Display(paths[0]))
+// mayInstallOnlyOperator reports whether some paths may well have no CRD, because they install the operator and another set has its CRDs.
+func mayInstallOnlyOperator(paths []config.Shipped, sets [][]config.Shipped) bool {
+	return len(sets) > 1 && (chart.IsChart(paths[0].Path) || kustomize.FileIn(paths[0].Path) != "")
 }
 
-func findBreakingChangesInFiles(ctx context.Context, p *Plan, old, now pairing.Files, paths []string) (result, error) {
+func errNoCRDIn(p *Plan, paths []config.Shipped) error {
+	return fmt.Errorf("found no CRD in %s; name the files, folders, kustomizations or charts that hold them", p.Paths.Display(paths[0].Path))
+}
+
+func findBreakingChangesInFiles(ctx context.Context, p *Plan, old, now pairing.Files, paths []config.Shipped) (result, error) {
 	pairs, err := pairing.MatchFiles(old, now, p.Paths)
 	if err != nil {
 		return result{}, err
 	}
-	r, err := runChangeRules(ctx, p, pairs, breaking.YAML, changes.YAMLLocator{Copies: now.Copies(), Path: safefile.AbsolutePath(p.Paths.Dir, paths[0])})
+	r, err := runChangeRules(ctx, p, pairs, breaking.YAML, changes.YAMLLocator{Copies: now.Copies(), Path: safefile.AbsolutePath(p.Paths.Dir, paths[0].Path)})
 	r.summary.CRDs, r.scope.Parts = len(now), []policy.Coverage{crdCoverage(old.CRDs())}
-	r.sources = lists.Map(now.Copies(), func(one *objects.CRDCopy) source { return one })
+	r = merge(r, resultAboutCopies(now.Copies()))
 	for _, file := range now {
 		// Warn about a keyword that is misspelled, or that appears twice, as it can in the two branches of a template. The
 		// comparison did not see such a keyword the way the user wrote it.

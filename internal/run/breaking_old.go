@@ -108,7 +108,7 @@ func (o oldCommit) released(ctx context.Context, now *compiled) (releasedAPI, er
 
 // releaseTest returns a function for history.Scope.WasReleased. The commit's settings decide. If it has none, the CRDs that it
 // has in the places that are shipped today do. Without those too, every package counts.
-func (o oldCommit) releaseTest(ctx context.Context, shipped []string) func(api.PackageOutline) bool {
+func (o oldCommit) releaseTest(ctx context.Context, shipped []config.Shipped) func(api.PackageOutline) bool {
 	if o.apis != nil {
 		return func(pkg api.PackageOutline) bool {
 			return slices.ContainsFunc(o.apis, func(old *Target) bool { return len(old.Packages.Patterns) == 0 || old.Packages.Covers(pkg.Dir) })
@@ -118,7 +118,7 @@ func (o oldCommit) releaseTest(ctx context.Context, shipped []string) func(api.P
 		if shipped == nil {
 			return nil
 		}
-		sides, err := o.ReadOldAndNew(ctx, [][]string{shipped})
+		sides, err := o.ReadOldAndNew(ctx, [][]config.Shipped{shipped})
 		if err != nil {
 			return nil // a copy that cannot be read shows nothing
 		}

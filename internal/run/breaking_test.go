@@ -12,6 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/run"
 	"github.com/crdlint/crdlint/internal/run/runtest"
@@ -109,7 +110,7 @@ func TestWhatBreaksAnObjectIsReported(t *testing.T) {
 		now := edited(old)
 		before, after := runtest.Must(yaml.Marshal(old))(t), runtest.Must(yaml.Marshal(now))(t)
 		plan.Piped = after
-		r := runtest.Must(run.BreakingFiles(t.Context(), plan, [][]string{{"-"}}, run.OldAPISource{Paths: []string{"-"}, Stdin: bytes.NewReader(before)}))(t)
+		r := runtest.Must(run.BreakingFiles(t.Context(), plan, [][]config.Shipped{{{Path: "-"}}}, run.OldAPISource{Paths: []string{"-"}, Stdin: bytes.NewReader(before)}))(t)
 		validators := []*apiserver.Validator{
 			runtest.Must(apiserver.NewValidator(old, 0, apiserver.Newest()))(t), runtest.Must(apiserver.NewValidator(now, 0, apiserver.Newest()))(t),
 		}

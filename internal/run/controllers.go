@@ -15,6 +15,7 @@ import (
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/rbac"
 	"github.com/crdlint/crdlint/internal/run/policy"
 )
 
@@ -49,6 +50,8 @@ func openControllerPackages(ctx context.Context, p *Plan, patterns []string) (*l
 }
 
 func checkControllerCode(ctx context.Context, p *Plan, workspace *load.Workspace) (*Outcome, error) {
+	loading := startInBackground(ctx, p.loadInstallations)
+	defer loading.stop()
 	model, err := task.Await(ctx, func() (*operator.Model, error) {
 		p.Stage("type-checking packages")
 		code, err := workspace.CheckWithBodies(ctx, p.Overlay)
@@ -62,15 +65,23 @@ func checkControllerCode(ctx context.Context, p *Plan, workspace *load.Workspace
 	}
 	p.Stage("checking controllers")
 	repository := workspace.Repository(p.Paths.Root, p.Overlay)
-	input := &rules.CodeInput{Code: model, Repository: repository, Objects: objects.NewRepository(repository.Folders), Release: p.KubeVersion}
+	shipped := loading.wait()
+	if shipped.err != nil {
+		return nil, shipped.err
+	}
+	input := &rules.CodeInput{Code: model, Repository: repository, Objects: objects.NewRepository(repository.Folders), Installations: shipped.all, Release: p.KubeVersion}
 	r, err := runRules(ctx, p, p.Policy.Catalog, input)
+	if err != nil {
+		return nil, err
+	}
+	inRoles, err := runRules(ctx, p, p.Policy.Catalog, rbac.ShippedRoles(input))
 	if err != nil {
 		return nil, err
 	}
 
 	coverage := codeCoverage{workspace, map[string]bool{}}
 	r.scope.Parts, r.sources = []policy.Coverage{coverage}, []source{model}
-	r.notes = slices.Concat(p.unmatchedPatterns(workspace), r.found.Unchecked)
+	r.notes = slices.Concat(p.unmatchedPatterns(workspace), r.found.Unchecked, r.found.Notes)
 	for _, pkg := range model.Packages {
 		switch failure := model.Flow.Failures[pkg]; {
 		case !pkg.Named:
@@ -88,7 +99,7 @@ func checkControllerCode(ctx context.Context, p *Plan, workspace *load.Workspace
 		return nil, cmp.Or(r.unchecked, errors.New(strings.Join(append([]string{problem}, r.notes...), "\n")))
 	}
 	r.summary.Incomplete = r.summary.Skipped > 0 || len(r.found.Unchecked) > 0
-	outcome, err := finish(p, r)
+	outcome, err := finish(p, r, inRoles, shipped.result)
 	if err != nil {
 		return nil, err
 	}

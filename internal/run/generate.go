@@ -12,6 +12,7 @@ import (
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/meta"
+	"github.com/crdlint/crdlint/internal/rules/shipped"
 	"github.com/crdlint/crdlint/internal/schema/controllergen"
 )
 
@@ -168,7 +169,7 @@ type UpdatedFolder struct {
 	Written int
 }
 
-// Update checks the APIs and, unless that check fails, writes their outputs. The shipped CRDs are checked after writing,
+// Update checks the APIs and, unless that check fails, writes their outputs and the shipped copies that ask for it. The shipped CRDs are checked after writing,
 // because a kustomization may include the new files, so the outcome can have errors even though files were written.
 // Update returns the folders that it has brought up to date.
 func Update(ctx context.Context, p *Plan) (*Outcome, []UpdatedFolder, error) {
@@ -177,9 +178,14 @@ func Update(ctx context.Context, p *Plan) (*Outcome, []UpdatedFolder, error) {
 		return g.outcome, nil, err
 	}
 	notes, err := g.checkLostVersions(ctx, p.Paths)
+	var inCopies []emit.Folder
+	if err == nil {
+		inCopies, err = g.planShippedFiles(ctx)
+	}
 	if err != nil {
 		return g.outcome, nil, fmt.Errorf("nothing was written: %w", err)
 	}
+	g.folders = slices.Concat(g.folders, inCopies)
 	written, err := emit.Write(g.folders, p.Paths)
 	if err != nil {
 		return g.outcome, nil, err
@@ -227,7 +233,7 @@ func Compare(ctx context.Context, p *Plan) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome.FailingRule = meta.ShippedDrift
+	outcome.FailingRule = shipped.Drift
 	outcome.FailureReason = describeDrift(outcome.Report, p.FailOn)
 	return outcome, unsafeToRead
 }
@@ -243,7 +249,7 @@ func describeDrift(r *report.Report, failOn report.Severity) string {
 	} else if len(outdated) > 1 {
 		reasons = append(reasons, report.Quantity(len(outdated), "generated file")+" are not up to date")
 	}
-	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Rule == meta.ShippedDrift }) {
+	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Rule == shipped.Drift }) {
 		reasons = append(reasons, "the shipped CRDs are behind the Go types")
 	}
 	if reasons == nil {

@@ -15,7 +15,7 @@ import (
 func Migrate(ctx context.Context, p *Plan, paths []string, stdin io.Reader) (*Outcome, []migrate.Migration, error) {
 	p.Stage("converting CRDs")
 	set, err := task.Await(ctx, func() (*objects.Set, error) {
-		return objects.Load(ctx, p.Paths, paths, stdin, objects.Options{Kustomizations: objects.NeverBuild})
+		return objects.Load(ctx, p.Paths, paths, stdin, objects.Options{Builds: objects.NeverBuild})
 	})
 	if err != nil {
 		return nil, nil, err

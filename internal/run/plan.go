@@ -14,8 +14,10 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/load"
+	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
 	"github.com/crdlint/crdlint/internal/run/policy"
@@ -77,8 +79,8 @@ type Target struct {
 	Outputs    config.Outputs
 	CRDOptions schema.Options
 	Generator  controllergen.Generator
-	// Shipped holds the places where users get the CRDs.
-	Shipped   []string
+	// Shipped holds the places from which users install the project.
+	Shipped   []config.Shipped
 	SkipKinds []string
 	// Workspace holds the listed packages. If it is nil, they are listed when first needed.
 	Workspace *load.Workspace
@@ -146,6 +148,40 @@ func newTarget(s config.API, dir, workDir string) (t *Target, err error) {
 	}
 	t.Generator.Release, err = controllergen.ParseRelease(s.ControllerGen.Text)
 	return t, s.ControllerGen.WrapError(err)
+}
+
+// ShippedAt returns an entry for each path on the command line. A path that the settings list under shipped keeps its values and
+// other settings.
+func (p *Plan) ShippedAt(paths []string) []config.Shipped {
+	var known []config.Shipped
+	for _, entry := range p.settings.Entries() {
+		known = append(known, entry.Shipped...)
+	}
+	return lists.Map(paths, func(path string) config.Shipped {
+		if i := slices.IndexFunc(known, func(entry config.Shipped) bool { return entry.Path == safefile.AbsolutePath(p.Paths.Dir, path) }); i >= 0 {
+			return known[i]
+		}
+		return config.Shipped{Path: path}
+	})
+}
+
+// AllShipped returns the shipped places of all APIs, each once.
+func (p *Plan) AllShipped() (all []config.Shipped) {
+	for _, t := range p.APIs {
+		for _, entry := range t.Shipped {
+			if !slices.ContainsFunc(all, func(other config.Shipped) bool {
+				return other.Path == entry.Path && slices.Equal(other.Values, entry.Values)
+			}) {
+				all = append(all, entry)
+			}
+		}
+	}
+	return all
+}
+
+// ReadsStdin reports whether any of the places is standard input.
+func ReadsStdin(places []config.Shipped) bool {
+	return slices.ContainsFunc(places, func(entry config.Shipped) bool { return entry.Path == objects.Stdin })
 }
 
 // SettingsDir returns the folder of the settings file, or "" if there is none.

@@ -10,7 +10,6 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/objects"
-	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -23,21 +22,21 @@ type SchemaSources struct {
 	// FromAPI means that the user has explicitly asked for the Go packages, as with --api.
 	FromAPI bool
 	CRDs    []string
-	// Shipped is a file, folder or kustomization whose CRDs are used exactly as they are, without the Go types.
+	// Shipped is a file, folder, kustomization or chart whose CRDs are used exactly as they are, without the Go types.
 	Shipped string
 }
 
 func (s SchemaSources) namesFiles() bool { return s.CRDs != nil || s.Shipped != "" }
 
-func (s SchemaSources) addFiles(ctx context.Context, to *validate.Schemas, paths report.Paths, stdin io.Reader) error {
+func (s SchemaSources) addFiles(ctx context.Context, p *Plan, to *validate.Schemas, stdin io.Reader) error {
 	if s.Shipped != "" {
-		c, err := objects.LoadCRDCopy(ctx, paths, s.Shipped, stdin, objects.Generated{})
+		c, err := objects.LoadCRDCopy(ctx, p.Paths, p.ShippedAt([]string{s.Shipped})[0], stdin, objects.Generated{})
 		if err == nil && !to.AddCRDs(ctx, c.Set) {
-			return fmt.Errorf("found no CRD in %s; name the file, folder or kustomization that holds the CRDs", c.Name)
+			return fmt.Errorf("found no CRD in %s; name the file, folder, kustomization or chart that holds the CRDs", c.Name)
 		}
 		return err
 	}
-	crds, err := objects.Load(ctx, paths, s.CRDs, stdin, objects.Options{Kinds: []string{objects.CRDKind}})
+	crds, err := objects.Load(ctx, p.Paths, s.CRDs, stdin, objects.Options{Kinds: []string{objects.CRDKind}, Charts: p.ShippedAt(s.CRDs)})
 	if err == nil && !to.AddCRDs(ctx, crds) && s.CRDs != nil {
 		return errors.New("found no CRD in what --crds names; name the files or folders that hold the CRDs")
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
-	"github.com/crdlint/crdlint/internal/rules/meta"
+	"github.com/crdlint/crdlint/internal/rules/shipped"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/simulate/validate"
@@ -85,10 +85,10 @@ func (c *compiled) generatedFiles() (generated objects.Generated, err error) {
 
 func (c compiler) loadShippedCopies(ctx context.Context, generated objects.Generated) ([]*objects.CRDCopy, error) {
 	copies, errs := make([]*objects.CRDCopy, len(c.Shipped)), make([]error, len(c.Shipped))
-	err := task.Each(ctx, c.Shipped, func(i int, name string) error {
-		one, err := objects.LoadCRDCopy(ctx, c.Paths, name, bytes.NewReader(c.Piped), generated)
-		if err == nil && len(one.Definitions) == 0 && !one.IsBuilt {
-			err = fmt.Errorf("found no CRD in %s; shipped names the files, folders or kustomizations that hold the CRDs, and helm template needs --include-crds", one.Name)
+	err := task.Each(ctx, c.Shipped, func(i int, entry config.Shipped) error {
+		one, err := objects.LoadCRDCopy(ctx, c.Paths, entry, bytes.NewReader(c.Piped), generated)
+		if err == nil && isPointless(one) {
+			err = fmt.Errorf("found no CRD in %s; shipped names the files, folders, kustomizations and charts that users install, and helm template needs --include-crds", one.Name)
 		}
 		copies[i], errs[i] = one, err // the first place's error is reported, whichever fails first
 		return nil
@@ -99,9 +99,18 @@ func (c compiler) loadShippedCopies(ctx context.Context, generated objects.Gener
 	return copies, nil
 }
 
+// isPointless reports whether a shipped place has nothing to check, which suggests a wrong path. The operator may be installed
+// apart from its CRDs.
+func isPointless(one *objects.CRDCopy) bool {
+	if one.Definitions != nil || one.IsBuilt || one.IsChart || one.Entry.Write && !one.IsFile {
+		return false
+	}
+	return one.Entry.Path == objects.Stdin || !one.HasWorkload()
+}
+
 // hasGeneratedVersions reports whether a shipped CRD has just the versions of the generated one, with the same schemas.
-func hasGeneratedVersions(shipped *objects.Definition, kind *api.Kind) bool {
-	return reflect.DeepEqual(shipped.CRD.Spec.Versions, kind.CRD.Spec.Versions)
+func hasGeneratedVersions(copied *objects.Definition, kind *api.Kind) bool {
+	return reflect.DeepEqual(copied.CRD.Spec.Versions, kind.CRD.Spec.Versions)
 }
 
 // recompileAsShipped compiles the API again, and replaces each generated CRD with its shipped form, taken from the first copy that
@@ -117,7 +126,12 @@ func (c *compiled) recompileAsShipped(ctx context.Context, copies []*objects.CRD
 			return nil
 		}
 		for _, one := range copies {
-			if d := one.Find(generated.Name); d != nil {
+			if d := one.Find(generated.Name); d != nil && one.Entry.Exact {
+				// The build adds only metadata, so whatever else the copy has is left over.
+				current := *generated
+				current.ObjectMeta = d.CRD.ObjectMeta
+				return &current
+			} else if d != nil {
 				return drift.PredictShipped(generated, d.CRD, func(version string, field schemapath.Path) bool {
 					return c.isInDependency(generated.Name, version, field)
 				})
@@ -125,11 +139,11 @@ func (c *compiled) recompileAsShipped(ctx context.Context, copies []*objects.CRD
 		}
 		return generated
 	}
-	shipped, err := task.Await(ctx, func() (*compiled, error) { return again.compileModel(ctx, c.API, wanted) })
+	recompiled, err := task.Await(ctx, func() (*compiled, error) { return again.compileModel(ctx, c.API, wanted) })
 	if err == nil {
-		shipped.pinnedFailure = c.pinnedFailure
+		recompiled.pinnedFailure = c.pinnedFailure
 	}
-	return shipped, err
+	return recompiled, err
 }
 
 // isInDependency reports whether a field of a CRD is declared by a type of a dependency.
@@ -145,13 +159,13 @@ func (c *compiled) isInDependency(crdName, versionName string, field schemapath.
 
 // dropFindingsFixedInShippedCRDs runs the rules again on each shipped copy, and dismisses the findings that appear on none
 // of them. The project's build fixes those, for example with a kustomize patch.
-func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rules.Outcome, shipped shippedCopies) (rules.Outcome, error) {
+func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rules.Outcome, places shippedCopies) (rules.Outcome, error) {
 	plan := c.compiler.Plan
 	candidates := lists.Filter(found.Findings, func(f report.Finding) bool { return !plan.isGeneratorFinding(f) })
 	if c.compiler.Shipped == nil || candidates == nil {
 		return found, nil
 	}
-	copies, err := shipped.afterGenerate()
+	copies, err := places.afterGenerate()
 	if err != nil {
 		// The copies cannot be built, so they fix nothing; that error is reported once the files are written.
 		return found, context.Cause(ctx)
@@ -167,7 +181,7 @@ func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rul
 	}
 	for i := 0; i < len(copies) && len(mayBeFixed) > 0; i++ {
 		plan.Stage("checking the shipped CRDs")
-		shipped, err := c.recompileAsShipped(ctx, slices.Concat(copies[i:], copies[:i]), prefetch{})
+		recompiled, err := c.recompileAsShipped(ctx, slices.Concat(copies[i:], copies[:i]), prefetch{})
 		if err != nil {
 			return found, err
 		}
@@ -175,7 +189,7 @@ func (c *compiled) dropFindingsFixedInShippedCRDs(ctx context.Context, found rul
 		for finding := range mayBeFixed {
 			names[finding.Rule] = true
 		}
-		repeated, err := runRules(ctx, plan, lists.Filter(plan.Policy.Catalog, func(rule rules.Rule) bool { return names[rule.Name] }), shipped.ruleInput())
+		repeated, err := runRules(ctx, plan, lists.Filter(plan.Policy.Catalog, func(rule rules.Rule) bool { return names[rule.Name] }), recompiled.ruleInput())
 		if err != nil {
 			return found, err
 		}
@@ -214,11 +228,14 @@ func (c *checked) resultWithShippedFindings(ctx context.Context) (result, error)
 	if err != nil {
 		return result{}, err
 	}
+	for _, one := range copies {
+		problems = append(problems, one.Set.ChartProblems...)
+	}
 	rejected, err := runRules(ctx, plan, plan.Policy.Catalog.Select(string(objects.InvalidCRD)), problems)
 	if err != nil {
 		return result{}, err
 	}
-	rejected.sources = lists.Map(copies, func(one *objects.CRDCopy) source { return one })
+	rejected = merge(rejected, resultAboutCopies(copies))
 	// Where the generator has failed, crdlint has put a placeholder in the schema, which any copy would differ from.
 	if !c.isComplete() {
 		return merge(c.result, rejected), nil
@@ -227,8 +244,18 @@ func (c *checked) resultWithShippedFindings(ctx context.Context) (result, error)
 		later, _ := c.shipped.afterGenerate() // if a patch no longer applies, generate would not fix the copy
 		return later
 	}
-	behind, err := runRules(ctx, plan, plan.Policy.Catalog, meta.ShippedInput{Model: c.API, Copies: copies, AfterGenerate: afterGenerate})
+	behind, err := runRules(ctx, plan, plan.Policy.Catalog, shipped.Input{
+		Model: c.API, Copies: copies, AfterGenerate: afterGenerate, IsFromOtherGenerator: c.compiler.generatorNote != "", Repository: c.repository(),
+	})
 	return merge(c.result, rejected, behind), err
+}
+
+// resultAboutCopies returns a result with the text of some copies' files, and the notes on what could not be read in them.
+func resultAboutCopies(copies []*objects.CRDCopy) (r result) {
+	for _, one := range copies {
+		r = merge(r, result{sources: []source{one}, notes: one.Notes()})
+	}
+	return r
 }
 
 func (c *compiled) rejectedOnlyInCopies(ctx context.Context, copies []*objects.CRDCopy) ([]objects.Problem, error) {

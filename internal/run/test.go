@@ -33,7 +33,7 @@ func Test(ctx context.Context, p *Plan, paths []string, from SchemaSources, cove
 			return nil, fmt.Errorf("found no *.crdtest.yaml file under %s; name the files or their folders, or start one from crdlint explain test-failed",
 				strings.Join(paths, " "))
 		}
-		return suite, from.addFiles(ctx, schemas, p.Paths, stdin)
+		return suite, from.addFiles(ctx, p, schemas, stdin)
 	})
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ import (
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/manifests"
+	"github.com/crdlint/crdlint/internal/rules/rbac"
 	"github.com/crdlint/crdlint/internal/simulate/validate"
 )
 
@@ -34,7 +35,7 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources,
 	p = p.withPinUse(installOrFallBack)
 	p.Stage("reading manifests")
 	set, err := task.Await(ctx, func() (*objects.Set, error) {
-		return objects.Load(ctx, p.Paths, input.Paths, stdin, objects.Options{Markdown: input.Markdown})
+		return objects.Load(ctx, p.Paths, input.Paths, stdin, objects.Options{Markdown: input.Markdown, Charts: p.ShippedAt(input.Paths)})
 	})
 	if err != nil {
 		return nil, err
@@ -44,16 +45,25 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources,
 		if err := addOldObjects(ctx, v, p.Paths, input.Old, stdin); err != nil {
 			return nil, err
 		}
-		return v, from.addFiles(ctx, v.Schemas, p.Paths, stdin)
+		return v, from.addFiles(ctx, p, v.Schemas, stdin)
 	})
 	if err != nil {
 		return nil, err
 	}
-	aboutAPIs, err := addAPISchemasIfNeeded(ctx, p, v, from)
+	apis, aboutAPIs, err := addAPISchemasIfNeeded(ctx, p, v, from)
 	if err != nil {
 		return nil, err
 	}
 
+	var repository *load.Repository
+	if apis != nil {
+		repository = apis[0].repository()
+	}
+	inRoles, err := runRules(ctx, p, p.Policy.Catalog, rbac.RolesIn(set, v.CRDs(), repository))
+	if err != nil {
+		return nil, err
+	}
+	v.HasOtherFindings = len(inRoles.found.Findings) > 0
 	p.Stage("validating objects")
 	validated, err := task.Await(ctx, func() (validate.Result, error) { return v.Run(ctx) })
 	if err != nil {
@@ -64,7 +74,7 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources,
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := finish(p, aboutAPIs, r, result{sources: []source{set}})
+	outcome, err := finish(p, aboutAPIs, r, inRoles, result{sources: []source{set}})
 	if err != nil {
 		return nil, err
 	}
@@ -114,12 +124,12 @@ func addOldObjects(ctx context.Context, v *validate.Validation, paths report.Pat
 
 // addAPISchemasIfNeeded adds the schemas of the Go types, if the user has asked for them or the objects may need them. The notes
 // of the result say what could not be loaded.
-func addAPISchemasIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from SchemaSources) (r result, err error) {
+func addAPISchemasIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from SchemaSources) (apis []*compiled, r result, err error) {
 	hasCustom, lacksSchema := v.SchemaNeeds()
 	if !from.FromAPI && (!hasCustom || from.namesFiles()) {
-		return r, nil
+		return nil, r, nil
 	}
-	apis, err := addAPISchemas(ctx, p, v.Schemas)
+	apis, err = addAPISchemas(ctx, p, v.Schemas)
 	// It is normal for a repository of manifests to have no Go API. But if the settings name packages, an API is expected.
 	namesPackages := slices.ContainsFunc(p.APIs, func(t *Target) bool { return len(t.Packages.Patterns) > 0 })
 	switch {
@@ -129,17 +139,17 @@ func addAPISchemasIfNeeded(ctx context.Context, p *Plan, v *validate.Validation,
 			r.summary.Incomplete = r.summary.Incomplete || lacksSchema && c.Program.Workspace.UnmatchedPatterns() != nil
 		}
 	case from.FromAPI || ctx.Err() != nil:
-		return r, err
+		return nil, r, err
 	case isNoAPI(err) && !namesPackages:
 	case lacksSchema && isNoMatch(err):
-		return r, fmt.Errorf("some objects have no schema, so correct the packages in the settings: %w", err)
+		return nil, r, fmt.Errorf("some objects have no schema, so correct the packages in the settings: %w", err)
 	case lacksSchema && !errors.Is(err, load.ErrNoToolchain):
-		return r, err
+		return nil, r, err
 	default:
 		r.notes = []string{"only the CRDs in the input were used, not the Go types: " + err.Error()}
 	}
 	r.summary.Incomplete = r.summary.Incomplete || lacksSchema && err != nil && r.notes != nil
-	return r, nil
+	return apis, r, nil
 }
 
 // skippedForSuppressedErrors returns the documents that were not validated because of a syntax error or an unknown kind, where the

@@ -106,6 +106,7 @@ const (
 	StorageMoved      Reason = "storage-moved"
 	StatusAdded       Reason = "status-subresource-added"
 	VersionsDiffer    Reason = "versions-differ"
+	ConversionRemoved Reason = "conversion-removed"
 	ApplySizeExceeded Reason = "apply-size-exceeded"
 	OtherChange       Reason = "other-change"
 )

@@ -58,8 +58,22 @@ func changesOf(ctx context.Context, pair Pair, dialect Dialect) ([]Change, error
 	if skew := c.newVersionSkew(); skew != nil && !hasWebhook && (pair.Converted == nil || !pair.Converted()) {
 		c.changes = append(c.changes, skew...)
 	}
+	c.checkConversionKept()
 	err := c.checkUpdate(ctx)
 	return c.changes, err
+}
+
+// checkConversionKept reports a conversion webhook that is gone while the versions still need it. CRDs that come from Go types
+// never have one, since the build adds it.
+func (c *comparison) checkConversionKept() {
+	if c.Dialect != YAML || c.old.Spec.Conversion.Strategy != apiextensionsv1.WebhookConverter || c.now.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter {
+		return
+	}
+	if lost, differs := compare.FirstFieldLostBetweenVersions(c.now); differs {
+		c.add(ConversionRemoved, "", Delta{"conversion", string(apiextensionsv1.WebhookConverter), string(c.now.Spec.Conversion.Strategy)},
+			"has lost its conversion webhook, so "+lost.Describe(),
+			"keep spec.conversion until only one version is left; if your build adds it, compare the CRDs that the build makes")
+	}
 }
 
 func (c *comparison) isStored(v *compare.CRDVersion) bool {

@@ -2,7 +2,7 @@
 // package compare, with the generated CRD as the old one.
 //
 // A project's build may add to a CRD on purpose, for example with a kustomize patch. So what only the copy has is not
-// drift, except for a field that Go lacks.
+// drift, except for a field that Go lacks. The exception is a copy that the settings call exact: see exact.go.
 package drift
 
 import (
@@ -30,6 +30,12 @@ const (
 	ExtraField
 	NotRequired
 	LacksConstraint
+
+	// The rest are found only by ExactGaps. Differs is any other difference in a keyword.
+	Differs
+	StaleDescription
+	// OtherText is a difference that changes nothing about which objects are valid. Wanted is its path in the CRD.
+	OtherText
 )
 
 // Gap is one way in which a shipped copy is out of date compared with the generated CRD.
@@ -47,24 +53,29 @@ type Gap struct {
 // Gaps returns the ways in which a shipped copy is out of date compared with the generated CRD.
 func Gaps(generated, copied *compare.CRD) (gaps []Gap) {
 	for _, d := range compare.CRDs(generated, copied) {
-		switch {
-		case d.Version == nil:
-			gaps = append(gaps, gapsInCRD(d)...)
-		case d.Version.Old == nil:
-		case !isServedByCopy(d.Version):
-			// If the copy does not serve the version, only that is reported, and other differences in the version are
-			// ignored.
-			isNeeded := d.Version.Old.Served || d.Version.Old.Storage
-			if isNeeded && (d.Keyword == compare.Version || d.Keyword == compare.Served) {
-				gaps = append(gaps, gapOf(d, LacksVersion, d.Version.Name, ""))
-			}
-		case d.Node == nil:
-			gaps = append(gaps, gapsInVersion(d)...)
-		case !isUncompared(d.Owner()):
-			gaps = append(gaps, gapsInSchema(d)...)
-		}
+		gaps = append(gaps, gapsFor(d)...)
 	}
 	return gaps
+}
+
+func gapsFor(d compare.Difference) []Gap {
+	switch {
+	case d.Version == nil:
+		return gapsInCRD(d)
+	case d.Version.Old == nil:
+	case !isServedByCopy(d.Version):
+		// If the copy does not serve the version, only that is reported, and other differences in the version are
+		// ignored.
+		isNeeded := d.Version.Old.Served || d.Version.Old.Storage
+		if isNeeded && (d.Keyword == compare.Version || d.Keyword == compare.Served) {
+			return []Gap{gapOf(d, LacksVersion, d.Version.Name, "")}
+		}
+	case d.Node == nil:
+		return gapsInVersion(d)
+	case !isUncompared(d.Owner()):
+		return gapsInSchema(d)
+	}
+	return nil
 }
 
 // isServedByCopy reports whether the copy has a version, and serves it if the generated CRD does.

@@ -170,3 +170,47 @@ func TestTheBuildMayMakeADependencysFieldOptional(t *testing.T) {
 		t.Errorf("the project's own field must be required: %v", left)
 	}
 }
+
+// TestExactGapsSeeEveryEdit removes one part at a time from random CRDs, on either side. Whenever that changes the spec, an exact
+// copy must have a gap.
+func TestExactGapsSeeEveryEdit(t *testing.T) {
+	t.Parallel()
+	compared := 0
+	for seed := range testkit.SeedCount(t, 30) {
+		text := randomCRD(rand.New(rand.NewPCG(seed, 0)))
+		whole := parse(t, text)
+		if gaps := ExactGaps(whole, parse(t, text), true); gaps != nil {
+			t.Fatalf("seed %d: an equal copy has the gaps %+v", seed, gaps)
+		}
+		for _, variant := range withoutOnePart(text) {
+			smaller := parse(t, variant)
+			if compare.CanonicalJSON(comparableSpec(whole)) == compare.CanonicalJSON(comparableSpec(smaller)) {
+				continue
+			}
+			if compared++; ExactGaps(whole, smaller, true) == nil || ExactGaps(smaller, whole, true) == nil {
+				t.Errorf("seed %d: no gap between\n%s\nand\n%s", seed, text, variant)
+			}
+		}
+	}
+	if compared == 0 {
+		t.Error("nothing was compared")
+	}
+}
+
+func TestWhatOnlyAnExactCopyMustKeep(t *testing.T) {
+	t.Parallel()
+	const generated = `spec: {versions: [{name: v1, served: true, schema: {openAPIV3Schema: {description: a, required: [x, z], x-kubernetes-validations: [{rule: "true", message: m}],
+  properties: {description: {type: string, title: t}}}}}]}`
+	for edit, want := range map[[2]string][2]bool{
+		{"description: a", "description: b"}:               {false, true},
+		{"message: m", "message: other"}:                   {true, true},
+		{"[x, z]", "[z, x]"}:                               {true, true},
+		{"title: t", "title: u"}:                           {true, true},
+		{"served: true", "served: true, subresources: {}"}: {false, false},
+	} {
+		copied := parse(t, strings.Replace(generated, edit[0], edit[1], 1))
+		if got := [2]bool{ExactGaps(parse(t, generated), copied, false) != nil, ExactGaps(parse(t, generated), copied, true) != nil}; got != want {
+			t.Errorf("%s: whether there is a gap, without and with descriptions, is %v", edit[1], got)
+		}
+	}
+}

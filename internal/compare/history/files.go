@@ -9,11 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/crdlint/crdlint/internal/base/filetree"
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/compare/pairing"
+	"github.com/crdlint/crdlint/internal/input/chart"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/gitref"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
@@ -27,14 +30,18 @@ type OldAndNewCRDs struct {
 }
 
 // ReadOldAndNew reads the old and the new CRDs for each set of paths.
-func (c Commit) ReadOldAndNew(ctx context.Context, sets [][]string) ([]OldAndNewCRDs, error) {
-	named := map[string]bool{}
-	for _, path := range slices.Concat(sets...) {
-		named[safefile.RealPath(safefile.AbsolutePath(c.paths.Dir, path))] = true
+func (c Commit) ReadOldAndNew(ctx context.Context, sets [][]config.Shipped) ([]OldAndNewCRDs, error) {
+	named := lists.Map(slices.Concat(sets...), func(entry config.Shipped) string {
+		return safefile.RealPath(safefile.AbsolutePath(c.paths.Dir, entry.Path))
+	})
+	charts := lists.Filter(named, chart.IsChart)
+	isManifestOrNamed := func(name string) bool {
+		path := filepath.Join(c.Top, name)
+		isInChart := slices.ContainsFunc(charts, func(dir string) bool { return strings.HasPrefix(path, dir+string(filepath.Separator)) })
+		return gitref.IsManifest(name) || slices.Contains(named, path) || isInChart
 	}
-	isManifestOrNamed := func(name string) bool { return gitref.IsManifest(name) || named[filepath.Join(c.Top, name)] }
 	read := func(export Export) ([]OldAndNewCRDs, error) {
-		return lists.TryMap(sets, func(paths []string) (OldAndNewCRDs, error) { return export.readOldAndNew(ctx, paths) })
+		return lists.TryMap(sets, func(paths []config.Shipped) (OldAndNewCRDs, error) { return export.readOldAndNew(ctx, paths) })
 	}
 	sides, err := WithExport(ctx, c, isManifestOrNamed, read)
 	// Exporting every file is slow, so the first attempt exports only manifests. In rare cases a kustomize generator reads
@@ -45,10 +52,10 @@ func (c Commit) ReadOldAndNew(ctx context.Context, sets [][]string) ([]OldAndNew
 	return sides, err
 }
 
-func (e Export) readOldAndNew(ctx context.Context, paths []string) (sides OldAndNewCRDs, err error) {
-	today, then := slices.Clone(paths), make([]string, len(paths))
-	for i, path := range paths {
-		absolute := safefile.AbsolutePath(e.paths.Dir, path)
+func (e Export) readOldAndNew(ctx context.Context, paths []config.Shipped) (sides OldAndNewCRDs, err error) {
+	today, then := slices.Clone(paths), make([]config.Shipped, len(paths))
+	for i, entry := range paths {
+		absolute := safefile.AbsolutePath(e.paths.Dir, entry.Path)
 		copied, err := pathInCopy(absolute, e.Top, e.dir)
 		if err != nil {
 			return OldAndNewCRDs{}, fmt.Errorf("%w, so %s does not have it; pass the old CRDs through --against-crds", err, e.Ref)
@@ -56,9 +63,11 @@ func (e Export) readOldAndNew(ctx context.Context, paths []string) (sides OldAnd
 		if _, err := os.Stat(copied); err != nil {
 			continue
 		}
-		then[i] = copied
+		if then[i].Path = copied; chart.IsChart(copied) {
+			then[i].Values = e.valuesAtCommit(entry.Values)
+		}
 		if _, err := os.Stat(absolute); errors.Is(err, fs.ErrNotExist) {
-			today[i] = "" // it has been deleted
+			today[i].Path = "" // it has been deleted
 		}
 	}
 	if sides.New, err = pairing.Read(ctx, e.paths, today, nil); err != nil {
@@ -69,7 +78,7 @@ func (e Export) readOldAndNew(ctx context.Context, paths []string) (sides OldAnd
 			return OldAndNewCRDs{}, err
 		}
 	}
-	if sides.Old, err = e.readCRDs(ctx, then...); err != nil {
+	if sides.Old, err = pairing.Read(ctx, report.Paths{Dir: e.dir, Root: e.dir}, then, nil); err != nil {
 		return OldAndNewCRDs{}, &oldSideError{e, err}
 	}
 	if sides.Old == nil && sides.New != nil {
@@ -83,8 +92,20 @@ func (e Export) readOldAndNew(ctx context.Context, paths []string) (sides OldAnd
 	return sides, nil
 }
 
+// valuesAtCommit returns the commit's version of each values file, or today's if the commit has none.
+func (e Export) valuesAtCommit(files []string) []string {
+	return lists.Map(files, func(file string) string {
+		copied, err := pathInCopy(file, e.Top, e.dir)
+		if _, isMissing := os.Stat(copied); err != nil || isMissing != nil {
+			return file
+		}
+		return copied
+	})
+}
+
 func (e Export) readCRDs(ctx context.Context, paths ...string) (pairing.Files, error) {
-	return pairing.Read(ctx, report.Paths{Dir: e.dir, Root: e.dir}, paths, nil)
+	entries := lists.Map(paths, func(path string) config.Shipped { return config.Shipped{Path: path} })
+	return pairing.Read(ctx, report.Paths{Dir: e.dir, Root: e.dir}, entries, nil)
 }
 
 // findMoved finds the old versions of CRDs whose files have been moved. It searches the files that the commit has and the

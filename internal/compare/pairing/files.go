@@ -14,6 +14,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -37,18 +38,18 @@ type Files []File
 
 // Read reads the CRDs in some paths. An empty path is skipped, but keeps its index. That lets the old and new lists of
 // paths line up when a path exists on only one side.
-func Read(ctx context.Context, home report.Paths, paths []string, stdin io.Reader) (Files, error) {
+func Read(ctx context.Context, home report.Paths, paths []config.Shipped, stdin io.Reader) (Files, error) {
 	return task.Await(ctx, func() (all Files, _ error) {
-		for i, path := range paths {
-			if path == "" {
+		for i, entry := range paths {
+			if entry.Path == "" {
 				continue
 			}
-			c, err := objects.LoadCRDCopy(ctx, home, path, stdin, objects.Generated{})
+			c, err := objects.LoadCRDCopy(ctx, home, entry, stdin, objects.Generated{})
 			if err != nil {
 				return nil, err
 			}
 			for _, d := range c.Definitions {
-				below, _ := filepath.Rel(safefile.AbsolutePath(home.Dir, path), d.File()) // standard input has no such name
+				below, _ := filepath.Rel(safefile.AbsolutePath(home.Dir, entry.Path), d.File()) // standard input has no such name
 				all = append(all, File{d, c, filepath.Join(strconv.Itoa(i), below)})
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
@@ -94,7 +95,7 @@ func readFiles(t *testing.T, text string) Files {
 		}
 	}
 	// The empty path stands for one that only the other side has.
-	files, err := Read(t.Context(), report.Paths{Dir: dir, Root: dir}, []string{"", "."}, nil)
+	files, err := Read(t.Context(), report.Paths{Dir: dir, Root: dir}, []config.Shipped{{}, {Path: "."}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

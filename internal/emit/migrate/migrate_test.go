@@ -44,7 +44,7 @@ func migrated(t *testing.T, raw []byte) ([]byte, *Result) {
 	dir := t.TempDir()
 	name := filepath.Join(dir, "file.yaml")
 	testkit.Write(t, name, raw)
-	in, err := objects.Load(t.Context(), report.Paths{Dir: dir, Root: dir}, []string{name}, nil, objects.Options{Kustomizations: objects.NeverBuild})
+	in, err := objects.Load(t.Context(), report.Paths{Dir: dir, Root: dir}, []string{name}, nil, objects.Options{Builds: objects.NeverBuild})
 	if err != nil {
 		t.Fatal(err)
 	}

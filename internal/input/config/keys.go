@@ -59,15 +59,7 @@ func (r *reader) apiKeys(a *API) []settingKey {
 		{"controllerGen", "The release of controller-gen that the project pins, such as v0.19.0.", stringSchema(), func(n *yaml.Node) {
 			a.ControllerGen = r.value(n)
 		}},
-		{"shipped", "Where the repository publishes its CRDs: files, folders or kustomizations.", listOf(stringSchema()), func(n *yaml.Node) {
-			a.Shipped = nil
-			for _, item := range items(n) {
-				if r.text(item) == "-" {
-					r.fail(item, "only the flag reads standard input; pass --shipped -")
-				}
-				a.Shipped = append(a.Shipped, safefile.AbsolutePath(r.Dir, r.text(item)))
-			}
-		}},
+		r.shippedKey(a),
 		{"skipKinds", "Kinds for which the project ships no CRD. They are neither checked nor written.", listOf(stringSchema()), func(n *yaml.Node) {
 			a.SkipKinds = SplitNames(r.texts(n)...)
 		}},

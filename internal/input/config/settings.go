@@ -49,11 +49,12 @@ func (s *Settings) Entries() []API {
 
 // API is the settings that describe one set of packages and its CRDs.
 type API struct {
-	Packages, Tags, Shipped []string
-	Outputs                 Outputs
-	CRDOptions              Value
-	ControllerGen           Value
-	SkipKinds               []string
+	Packages, Tags []string
+	Shipped        []Shipped
+	Outputs        Outputs
+	CRDOptions     Value
+	ControllerGen  Value
+	SkipKinds      []string
 }
 
 // Outputs maps the name of a setting, such as outputDir, to the path that crdlint generate writes that output to. An

@@ -9,6 +9,7 @@ import (
 	"go/token"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,6 +87,14 @@ func (s Source) IsInOrImports(pkg *Package) bool {
 func (s Source) ContainsAny(words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(s.Text, []byte(word)) })
 }
+
+// HasString reports whether any Go file has a text as a whole string literal. The end-to-end tests of a project name many of its
+// objects, so they do not count.
+func (r *Repository) HasString(text string) bool {
+	return slices.ContainsFunc(r.FilesWith(strconv.Quote(text)), func(source Source) bool { return !testFolder.MatchString(filepath.ToSlash(r.RelativeName(source))) })
+}
+
+var testFolder = regexp.MustCompile(`/(?:tests?|e2e)/`)
 
 // FilesWith returns the Go files that contain one of some words. The workspace caches the search of the disk, so that an
 // editor does not repeat it after each edit.

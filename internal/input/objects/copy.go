@@ -6,28 +6,37 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/chart"
+	"github.com/crdlint/crdlint/internal/input/config"
+	"github.com/crdlint/crdlint/internal/input/kustomize"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
-// CRDCopy is one copy of a project's CRDs, as users get it from a file, a folder, a kustomization or standard input. A
-// project often has several, such as config/crd and a Helm chart.
+// CRDCopy is one copy of a project's CRDs, as users get it from a file, a folder, a kustomization, a chart or standard
+// input. A project often has several, such as config/crd and a Helm chart.
 type CRDCopy struct {
 	Set *Set
+	// Entry says where the copy is, and how it relates to the generated CRDs. Its path is absolute, or Stdin.
+	Entry config.Shipped
 	// Name is the path of the copy as the user would write it. Start is the position for findings about the copy as a
 	// whole.
 	Name  string
 	Start report.Position
 	// Definitions holds the CRDs. The CRD field of each is non-nil.
 	Definitions []*Definition
-	// IsFile means that the copy is a single file. IsBuilt means that it is the output of a kustomization.
-	IsFile, IsBuilt bool
+	// IsFile means that the copy is a single file, IsBuilt that it is the output of a kustomization, and IsChart that it is a
+	// chart.
+	IsFile, IsBuilt, IsChart bool
+	// Installation returns all the objects that come with the CRDs, or nil if they are templates that were not rendered.
+	Installation func() *Installation
 
 	// For a kustomization, builtFrom holds the files that the build read, and bases returns the CRDs in those files, by
 	// name.
@@ -42,15 +51,21 @@ type Generated struct {
 	Schemas KnownSchemas
 }
 
-// LoadCRDCopy reads the CRDs at the given path, and returns an error if any CRD cannot be read. Other documents there are
-// ignored, and need not even be valid YAML.
-func LoadCRDCopy(ctx context.Context, paths report.Paths, name string, stdin io.Reader, generated Generated) (*CRDCopy, error) {
-	c := &CRDCopy{Name: StdinName}
-	if name != Stdin {
-		name = paths.Display(safefile.AbsolutePath(paths.Dir, name))
+// LoadCRDCopy reads the CRDs at an entry's path, and returns an error if any CRD cannot be read. Other documents there need not
+// even be valid YAML.
+func LoadCRDCopy(ctx context.Context, paths report.Paths, entry config.Shipped, stdin io.Reader, generated Generated) (*CRDCopy, error) {
+	c, name := &CRDCopy{Name: StdinName, Entry: entry}, Stdin
+	if entry.Path != Stdin {
+		c.Entry.Path = safefile.AbsolutePath(paths.Dir, entry.Path)
+		name = paths.Display(c.Entry.Path)
 		c.Name = name
 	}
-	set, err := Load(ctx, paths, []string{name}, stdin, Options{Kustomizations: BuildOnly, Kinds: []string{CRDKind}, OnlyKinds: true, Overlay: generated.Overlay, known: generated.Schemas})
+	if err := c.checkEntry(); err != nil {
+		return nil, err
+	}
+	set, err := Load(ctx, paths, []string{name}, stdin, Options{
+		Builds: BuildOnly, Charts: []config.Shipped{c.Entry}, Kinds: []string{CRDKind}, OnlyKinds: true, Overlay: generated.Overlay, known: generated.Schemas,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -63,14 +78,75 @@ func LoadCRDCopy(ctx context.Context, paths report.Paths, name string, stdin io.
 	}
 	// Only warnings remain, and reporting those is the job of crdlint validate.
 	set.Problems = nil
-	if set.built != nil {
+	c.Installation = sync.OnceValue(c.readInstallation)
+	if c.IsChart {
+		c.Start = report.Position{File: chart.MainFile(c.Entry.Path), Line: 1, Column: 1}
+	} else if set.built != nil {
 		c.IsBuilt, c.Start = true, report.Position{File: set.built.file, Line: 1, Column: 1}
 		c.builtFrom, c.bases = slices.Sorted(maps.Keys(set.built.inputs)), sync.OnceValue(c.readUnpatchedCRDs)
 	} else if len(c.Definitions) > 0 {
 		c.Start = report.Position{File: c.Definitions[0].File(), Line: 1, Column: 1}
 		c.IsFile = name != Stdin && c.Definitions[0].From.File.Named
+	} else if len(set.Files) > 0 {
+		c.Start = report.Position{File: set.Files[0].Name, Line: 1, Column: 1}
 	}
 	return c, nil
+}
+
+// checkEntry sets IsChart, and returns an error if a setting of the entry does not fit what is at its path.
+func (c *CRDCopy) checkEntry() error {
+	path := c.Entry.Path
+	if _, err := os.Stat(path); path == Stdin || err != nil {
+		return nil //nolint:nilerr // Load reports a path that does not exist
+	}
+	isBuilt := kustomize.FileIn(path) != "" || isKustomization(path)
+	c.IsChart = !isBuilt && chart.IsChart(path)
+	switch {
+	case c.Entry.Write && isBuilt:
+		return fmt.Errorf("shipped sets write for %s, but that is a kustomization, which builds its CRDs from other files; "+
+			"take write out, and set outputDir to the folder of those files", c.Name)
+	case c.Entry.Values != nil && !c.IsChart:
+		return fmt.Errorf("shipped gives values for %s, which is not a chart; name the folder with the Chart.yaml, or take values out", c.Name)
+	}
+	return nil
+}
+
+// Notes says which parts of a chart were not read.
+func (c *CRDCopy) Notes() []string {
+	return lists.Filter(c.Set.Skipped, func(skip Skip) bool {
+		return skip.Reason == notRendered || skip.Reason == notVendored || skip.Reason == switchedOffCRD
+	}).Notes()
+}
+
+// MayHaveUnreadCRDs reports whether a chart may install CRDs that are not among the Definitions.
+func (c *CRDCopy) MayHaveUnreadCRDs() bool {
+	return c.Set.Skipped.Places(switchedOffCRD) != nil || c.Set.Skipped.Places(notVendored) != nil && c.Definitions == nil
+}
+
+// Mentions reports whether any file of the copy contains a word. That is much cheaper than to decode the Installation.
+func (c *CRDCopy) Mentions(word string) bool {
+	return slices.ContainsFunc(c.Set.Files, func(file *File) bool { return bytes.Contains(file.Text, []byte(word)) })
+}
+
+// HasWorkload reports whether the copy is part of an installation that runs something.
+func (c *CRDCopy) HasWorkload() bool {
+	return c.Installation() != nil && c.Installation().Workloads() != nil
+}
+
+// IsRendered reports whether the copy is a chart that Helm has rendered.
+func (c *CRDCopy) IsRendered() bool { return c.Set.chart != nil }
+
+// IsBuiltFrom reports whether the copy is a kustomization that has read a file.
+func (c *CRDCopy) IsBuiltFrom(file string) bool {
+	return slices.Contains(c.builtFrom, safefile.RealPath(file))
+}
+
+// ChartFiles returns the files of a chart that has been rendered.
+func (c *CRDCopy) ChartFiles() []chart.File {
+	if c.Set.chart == nil {
+		return nil
+	}
+	return c.Set.chart.Files
 }
 
 func (c *CRDCopy) firstError() error {
@@ -85,7 +161,10 @@ func (c *CRDCopy) firstError() error {
 	}
 	first := problems[0]
 	if file := c.Set.file(first.File); file != nil && file.IsTemplate {
-		first.Hint = "it is a template, so name its output instead: run helm template CHART | crdlint --shipped -, or for breaking, --crds -"
+		first.Hint = "it is a template, so name the folder of its chart, which crdlint renders, or run helm template CHART | crdlint --shipped -"
+		if c.IsChart {
+			first.Hint = "it is a template, and crdlint " + report.Series(c.Notes(), "and") + "; list a file with what the chart needs under values in its entry of shipped"
+		}
 	}
 	return fmt.Errorf("%s:%d: in a CRD, %s; %s", c.Set.Paths.Display(first.File), first.Line, first.Message, first.Hint)
 }
@@ -117,7 +196,7 @@ func (c *CRDCopy) AsWritten(d *Definition) *Definition {
 
 // Source returns the text of one of the copy's files, or nil.
 func (c *CRDCopy) Source(name string) []byte {
-	if slices.Contains(c.builtFrom, name) {
+	if slices.Contains(c.builtFrom, name) || c.IsChart && name == c.Start.File {
 		if text, err := yamldoc.ReadFile(name); err == nil {
 			return text.DisplayText()
 		}

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -104,6 +106,38 @@ func decodeInto[T any](d *Definition, into *T) error {
 		}
 	}
 	return err
+}
+
+// DroppedKeys returns the paths of the keys in the CRD's spec that the server does not store, because they are unknown or have
+// their zero value.
+func (d *Definition) DroppedKeys() []string {
+	if d.From.IsV1beta1() {
+		return nil
+	}
+	var stored any
+	encoded, _ := json.Marshal(fieldAs[apiextensionsv1.CustomResourceDefinitionSpec](d.From, "spec")) // it was decoded from JSON
+	_ = json.Unmarshal(encoded, &stored)
+	return keysMissingFrom(stored, d.From.Object["spec"], "spec")
+}
+
+func keysMissingFrom(stored, written any, path string) (missing []string) {
+	switch written := written.(type) {
+	case map[string]any:
+		kept, _ := stored.(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(written)) {
+			if value, isKept := kept[key]; isKept {
+				missing = append(missing, keysMissingFrom(value, written[key], path+"."+key)...)
+			} else if written[key] != nil { // a null means that the key is not set
+				missing = append(missing, path+"."+key)
+			}
+		}
+	case []any:
+		kept, _ := stored.([]any)
+		for i := range min(len(written), len(kept)) {
+			missing = append(missing, keysMissingFrom(kept[i], written[i], fmt.Sprintf("%s[%d]", path, i))...)
+		}
+	}
+	return missing
 }
 
 // siblingFieldNames follows path through the Go type t, and returns the JSON names of the struct that should contain the path's

@@ -13,6 +13,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/filetree"
 	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/chart"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 )
 
@@ -37,6 +38,10 @@ type Source struct {
 	kustomization string
 	// failedToBuild means that the source is the file of a kustomization that the user named and that cannot be built.
 	failedToBuild bool
+	// inChart is the file of a rendered chart that the content comes from, or nil.
+	inChart *chart.File
+	// isSwitchedOff means that the source is a file of a chart, which only other values would install.
+	isSwitchedOff bool
 }
 
 func isManifest(name string) bool {

@@ -12,6 +12,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdlint/crdlint/internal/base/filetree"
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/input/kustomize"
@@ -27,6 +28,20 @@ type KnownSchemas struct {
 	schemas     []*schemapath.Schema
 	// paths holds the files in which a kustomization may find those texts, with symlinks resolved.
 	paths []string
+	// leavesOutAll means that every schema is emptied, and none is put back.
+	leavesOutAll bool
+}
+
+// NoSchemas makes LoadCRDCopy empty the schemas, for a caller that needs only the other objects. A kustomization gets the empty
+// schemas for the files in the given folders.
+func NoSchemas(folders []string) KnownSchemas {
+	k := KnownSchemas{leavesOutAll: true}
+	for _, folder := range folders {
+		for name := range filetree.Files(folder, func(filetree.Entry) bool { return true }) {
+			k.paths = append(k.paths, safefile.RealPath(name))
+		}
+	}
+	return k
 }
 
 const standInPrefix = "crdlint's known schema "
@@ -136,8 +151,11 @@ func (k KnownSchemas) build(ctx context.Context, dir string, overlay map[string]
 // readWithStandIns returns the content of a file, with stand-ins. If content is nil, it reads the file, and returns nil if it
 // cannot.
 func (k KnownSchemas) readWithStandIns(path string, content []byte) []byte {
-	if info, err := os.Stat(path); content == nil && k.schemas != nil && err == nil && info.Size() <= yamldoc.MaxSize {
+	if info, err := os.Stat(path); content == nil && (k.schemas != nil || k.leavesOutAll) && err == nil && info.Size() <= yamldoc.MaxSize {
 		content, _ = safefile.Read(path) // the usual reading reports the error
+	}
+	if k.leavesOutAll {
+		return WithoutSchemas(content)
 	}
 	return replaceSchemas(content, func(schema []byte) string {
 		if i, isKnown := k.indexByText[string(schema)]; isKnown {

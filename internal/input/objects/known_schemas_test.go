@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
@@ -27,7 +28,7 @@ func TestKnownSchemasChangeNoCopy(t *testing.T) {
 		"-- shallow/kustomization.yaml --\n"+patched(`{"op": "add", "path": "`+schemaPath+`/minProperties", "value": 1}`))
 	load := func(name string, known KnownSchemas) *Definition {
 		t.Helper()
-		c, err := LoadCRDCopy(t.Context(), paths, name, nil, Generated{Schemas: known})
+		c, err := LoadCRDCopy(t.Context(), paths, config.Shipped{Path: name}, nil, Generated{Schemas: known})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,18 +19,18 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 )
 
-// KustomizationMode says what Load does with a path that is a kustomization.
-type KustomizationMode int
+// BuildMode says what Load does with a path that is a kustomization or a chart.
+type BuildMode int
 
 // The choices.
 const (
 	// BuildAndReadRest builds the kustomization, and also reads the files in its folder that the build does not use. A
 	// kustomization that only lists files is not built, so that findings point at lines of real files. The files of a
-	// kustomization that cannot be built are also read as they are.
-	BuildAndReadRest KustomizationMode = iota
-	// BuildOnly reads nothing but the result of the build. If that fails, Load returns a BuildError.
+	// kustomization that cannot be built are also read as they are. A chart is rendered, and its other files are read too.
+	BuildAndReadRest BuildMode = iota
+	// BuildOnly reads nothing but the result of the build. If a kustomization cannot be built, Load returns a BuildError.
 	BuildOnly
-	// NeverBuild reads the files in the kustomization's folder as they are.
+	// NeverBuild reads the files in the folder as they are.
 	NeverBuild
 )
 
@@ -43,8 +45,11 @@ type BuildError struct {
 func (e *BuildError) Error() string {
 	return fmt.Sprintf("cannot build the kustomization in %s: %s\ncorrect that, or if it needs the network or a plugin, "+
 		"run kubectl kustomize yourself and pipe it to crdlint --shipped -; for breaking, save both sides and name them with --crds and --against-crds",
-		e.paths.Display(e.dir), e.Cause.Describe(e.paths))
+		e.paths.Display(e.dir), e.Problem())
 }
+
+// Problem says where the build fails and why, without any advice.
+func (e *BuildError) Problem() string { return e.Cause.Describe(e.paths) }
 
 // builtKustomization records a kustomization that was built: its file, and the files that the build read, with symlinks resolved.
 type builtKustomization struct {
@@ -52,22 +57,30 @@ type builtKustomization struct {
 	inputs map[string]bool
 }
 
-// findSources returns the files to read. For each kustomization among the given paths, the build's output replaces its
+// findSources returns the files to read. For each kustomization or chart among the given paths, its output replaces its
 // input files.
 func (l *loader) findSources(ctx context.Context, names []string) ([]Source, error) {
-	var plain, kustomizations []string
+	var plain, kustomizations, charts []string
 	for _, name := range names {
 		file := l.kustomizationAt(name)
-		if file != "" {
+		if dir := l.chartAt(name); dir != "" && file == "" {
+			charts = append(charts, dir)
+		} else if file != "" {
 			kustomizations = append(kustomizations, file)
 		}
-		if file == "" || l.Kustomizations != BuildOnly {
+		if file == "" || l.Builds != BuildOnly {
 			plain = append(plain, name)
 		}
 	}
 	sources, err := ExpandPaths(l.set.Paths.Dir, plain, func(name string) bool {
 		return isManifest(name) || kustomize.IsFileName(name) || l.Markdown == AllMarkdown && yamldoc.IsMarkdown(name)
 	})
+	sources = append(sources, l.newFilesIn(plain)...)
+	for _, dir := range charts {
+		if err == nil {
+			sources, err = l.replaceWithRendering(ctx, sources, dir)
+		}
+	}
 	for _, file := range kustomizations {
 		if err == nil {
 			sources, err = l.replaceWithBuildOutput(ctx, sources, file)
@@ -76,17 +89,31 @@ func (l *loader) findSources(ctx context.Context, names []string) ([]Source, err
 	return sources, err
 }
 
+// newFilesIn returns the files that only the overlay has, below any of the folders.
+func (l *loader) newFilesIn(folders []string) (sources []Source) {
+	for _, name := range slices.Sorted(maps.Keys(l.Overlay)) {
+		for _, folder := range folders {
+			dir := safefile.AbsolutePath(l.set.Paths.Dir, folder)
+			below, err := filepath.Rel(safefile.RealPath(dir), name)
+			if _, isMissing := os.Stat(name); isMissing != nil && err == nil && filepath.IsLocal(below) {
+				sources = append(sources, Source{Name: filepath.Join(dir, below)})
+			}
+		}
+	}
+	return sources
+}
+
 // kustomizationAt returns the kustomization file that has to be built for a path, or "".
 func (l *loader) kustomizationAt(name string) string {
-	if name == Stdin || l.Kustomizations == NeverBuild {
+	if name == Stdin || l.Builds == NeverBuild {
 		return ""
 	}
 	dir := safefile.AbsolutePath(l.set.Paths.Dir, name)
-	if l.Kustomizations == BuildOnly && isKustomization(dir) {
+	if l.Builds == BuildOnly && isKustomization(dir) {
 		dir = filepath.Dir(dir)
 	}
 	file := kustomize.FileIn(dir)
-	if file != "" && l.Kustomizations == BuildAndReadRest && kustomize.OnlyListsFiles(file, isManifest) {
+	if file != "" && l.Builds == BuildAndReadRest && kustomize.OnlyListsFiles(file, isManifest) {
 		return ""
 	}
 	return file
@@ -98,7 +125,7 @@ func (l *loader) replaceWithBuildOutput(ctx context.Context, sources []Source, f
 	built, err := l.known.build(ctx, dir, l.Overlay)
 	failure, isInKustomization := errors.AsType[*kustomize.Error](err)
 	switch {
-	case isInKustomization && l.Kustomizations == BuildOnly:
+	case isInKustomization && l.Builds == BuildOnly:
 		return nil, &BuildError{Cause: failure, dir: dir, paths: paths}
 	case isInKustomization:
 		l.set.Skipped.Add(SkippedBuild, paths.Display(file)+" ("+failure.Describe(paths)+")")

@@ -1,13 +1,13 @@
 // Package objects is the only loader of Kubernetes objects. Every flag and setting that names YAML goes through Load, so
 // that all commands agree on what a path holds.
 //
-// Load expands folders, builds kustomizations, extracts the examples from Markdown, and splits files and Lists as kubectl
+// Load expands folders, builds kustomizations, renders charts, extracts the examples from Markdown, and splits files and Lists as kubectl
 // does. The result is a Set of untyped objects, each of which can find the line of any of its fields. The methods of Set
 // return the typed forms: CRDs, roles, bindings, webhook configurations and workloads. Anything wrong with a file is
 // returned as a Problem, which is plain data, so this package does not depend on any rule.
 //
-// Two types build on Set. A CRDCopy holds the CRDs at one path, all of which must be readable. A Repository searches all
-// YAML files of a project for objects.
+// Three types build on Set. A CRDCopy holds the CRDs at one path, all of which must be readable. An Installation holds all the
+// objects at that path. A Repository searches all YAML files of a project for objects.
 package objects
 
 import (
@@ -22,6 +22,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/kustomize"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
@@ -29,10 +30,13 @@ import (
 
 // Options says how Load reads its paths. The zero value reads objects as kubectl would apply them.
 type Options struct {
-	Kustomizations KustomizationMode
-	Markdown       MarkdownMode
-	// Kinds lists the kinds of object to read even from Go templates, such as those of a Helm chart. If it is nil,
-	// templates are skipped.
+	Builds   BuildMode
+	Markdown MarkdownMode
+	// Charts holds the settings of the charts among the paths, with absolute paths. If a chart does not render, its files are
+	// read like those of any folder, unless its entry is more than a path.
+	Charts []config.Shipped
+	// Kinds lists the kinds of object to read even from Go templates that are not rendered, or that a chart's values switch
+	// off. If it is nil, such templates are skipped.
 	Kinds []string
 	// OnlyKinds leaves out every document that mentions none of Kinds. Such a document need not be valid YAML.
 	OnlyKinds bool
@@ -78,6 +82,7 @@ func Load(ctx context.Context, paths report.Paths, names []string, stdin io.Read
 	}
 	for _, file := range l.files {
 		switch {
+		case file.isSwitchedOff:
 		case !file.Named && l.patches[file.Name]:
 			l.set.Skipped.Add(SkippedPatch, paths.Display(file.Name))
 		case !file.Named && !l.OnlyKinds && file.needsRendering():
@@ -85,6 +90,14 @@ func Load(ctx context.Context, paths report.Paths, names []string, stdin io.Read
 		default:
 			l.set.addFile(file)
 		}
+	}
+	for _, file := range l.files {
+		if file.isSwitchedOff {
+			l.set.addSwitchedOffCRDs(file)
+		}
+	}
+	if !l.OnlyKinds {
+		l.set.Problems = append(l.set.Problems, l.set.ChartProblems...)
 	}
 	return l.set, nil
 }
@@ -135,16 +148,27 @@ func (l *loader) read(source Source, stdin io.Reader) error {
 		l.set.addExamples(text)
 		return nil
 	}
+	if source.inChart != nil {
+		if file := l.asInstalledByHelm(text, source.inChart); file != nil {
+			file.Named = true
+			l.files = append(l.files, l.withSelectedDocuments(file))
+			return nil
+		}
+		source.isSwitchedOff = l.Kinds != nil // its CRDs are still compared
+		if !source.isSwitchedOff {
+			return nil
+		}
+	}
 	for _, name := range patchesOf(text) {
 		l.patches[name] = true
 	}
 	switch {
 	case source.failedToBuild:
-	case l.Kustomizations == BuildAndReadRest && kustomize.IsKustomization(source.Name) && !kustomize.OnlyListsFiles(source.Name, isManifest):
+	case l.Builds == BuildAndReadRest && kustomize.IsKustomization(source.Name) && !kustomize.OnlyListsFiles(source.Name, isManifest):
 		l.set.Skipped.Add(notNamed, paths.Display(filepath.Dir(source.Name)))
 	default:
 		file := l.selectDocuments(text)
-		file.Named = source.Named && !isKustomization(source.Name)
+		file.Named, file.isSwitchedOff = source.Named && !isKustomization(source.Name), source.isSwitchedOff
 		l.files = append(l.files, file)
 	}
 	return nil
@@ -157,6 +181,10 @@ func (o Options) selectDocuments(text *yamldoc.File) *File {
 	if o.Kinds != nil && !isRendered && bytes.Contains(text.Text, []byte("{{")) {
 		file = asTemplate(text)
 	}
+	return o.withSelectedDocuments(file)
+}
+
+func (o Options) withSelectedDocuments(file *File) *File {
 	file.Decoded = file.Documents()
 	if o.OnlyKinds || file.IsTemplate {
 		file.Decoded = lists.Filter(file.Decoded, func(d *yamldoc.Document) bool {

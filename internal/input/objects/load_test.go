@@ -12,6 +12,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/testkit"
@@ -56,12 +57,12 @@ namePrefix: built-
 -- base/unused.yaml --
 {apiVersion: v1, kind: Secret, metadata: {name: unused}}
 `)
-	for mode, want := range map[KustomizationMode][]string{
+	for mode, want := range map[BuildMode][]string{
 		BuildAndReadRest: {"unused", "built-used"},
 		BuildOnly:        {"built-used"},
 		NeverBuild:       {"", "unused", "used"},
 	} {
-		set := load(t, paths, "base", Options{Kustomizations: mode})
+		set := load(t, paths, "base", Options{Builds: mode})
 		if got := lists.Map(set.Objects, func(o *Object) string { return o.GetName() }); !slices.Equal(got, want) {
 			t.Errorf("mode %d: got %q, want %q", mode, got, want)
 		}
@@ -74,7 +75,7 @@ func TestAKustomizationThatCannotBeBuilt(t *testing.T) {
 	if set := load(t, paths, ".", Options{}); len(set.Definitions()) != 1 || set.Skipped.Places(SkippedBuild) == nil {
 		t.Errorf("want the CRD of the file and a note, got %d CRDs and %v", len(set.Definitions()), set.Skipped)
 	}
-	_, err := LoadCRDCopy(t.Context(), paths, ".", nil, Generated{})
+	_, err := LoadCRDCopy(t.Context(), paths, config.Shipped{Path: "."}, nil, Generated{})
 	if failure, ok := errors.AsType[*BuildError](err); !ok || !failure.Cause.IsMissing {
 		t.Errorf("got %v", err)
 	}
@@ -95,7 +96,7 @@ func TestTemplates(t *testing.T) {
 	if at := set.Definitions()[0].Locate("spec.scope"); at.Line != 8 {
 		t.Errorf("the scope is on line 8, not %d", at.Line)
 	}
-	if _, err := LoadCRDCopy(t.Context(), paths, ".", nil, Generated{}); !strings.Contains(fmt.Sprint(err), "helm template") {
+	if _, err := LoadCRDCopy(t.Context(), paths, config.Shipped{Path: "."}, nil, Generated{}); !strings.Contains(fmt.Sprint(err), "helm template") {
 		t.Errorf("a copy must not pass over a CRD that it cannot read, got %v", err)
 	}
 }
@@ -105,7 +106,7 @@ func TestOverlayReplacesAFile(t *testing.T) {
 	paths := project(t, "-- crds/crd.yaml --\n"+widgets+"-- built/kustomization.yaml --\nresources: [../crds]\n-- crds/kustomization.yaml --\nresources: [crd.yaml]\n")
 	overlay := map[string][]byte{safefile.RealPath(filepath.Join(paths.Dir, "crds/crd.yaml")): []byte(strings.ReplaceAll(widgets, "Namespaced", "Cluster"))}
 	for _, name := range []string{"crds/crd.yaml", "built"} {
-		c, err := LoadCRDCopy(t.Context(), paths, name, nil, Generated{Overlay: overlay})
+		c, err := LoadCRDCopy(t.Context(), paths, config.Shipped{Path: name}, nil, Generated{Overlay: overlay})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -147,7 +148,7 @@ func TestBracesInAStringAreText(t *testing.T) {
             {{ .Name }}
             b
 `)
-	c, err := LoadCRDCopy(t.Context(), paths, "crd.yaml", nil, Generated{})
+	c, err := LoadCRDCopy(t.Context(), paths, config.Shipped{Path: "crd.yaml"}, nil, Generated{})
 	if err != nil {
 		t.Fatal(err)
 	}

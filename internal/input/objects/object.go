@@ -20,6 +20,8 @@ type Object struct {
 	Node yamldoc.Node
 	// Items is the object's index in each enclosing List, outermost first. It is empty for a whole document.
 	Items []int
+	// IsOfBundle means that the object is written as an entry of a ClusterServiceVersion, from which OLM creates it.
+	IsOfBundle bool
 }
 
 // add adds a value as an object, or adds its items if kubectl would treat it as a List.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdlint/crdlint/internal/base/filetree"
@@ -64,6 +65,14 @@ func (r *Repository) RolesFor(resource string) []Role {
 	return r.search(resource, "Role", "verbs").Roles()
 }
 
+// IsBoundToServiceAccount reports whether any binding gives a role to a service account.
+func (r *Repository) IsBoundToServiceAccount(role Role) bool {
+	return slices.ContainsFunc(r.search("roleRef", rbacv1.ServiceAccountKind).Bindings(), func(b Binding) bool { return b.RoleRef.Name == role.GetName() })
+}
+
+// HasRoles reports whether the project has any role.
+func (r *Repository) HasRoles() bool { return r.RolesFor("rules") != nil }
+
 // HasWebhook reports whether a webhook configuration, or the ClusterServiceVersion of an OLM bundle, declares a webhook
 // with the given name. In a template, it is enough that the webhook's templated name contains the given name.
 func (r *Repository) HasWebhook(name string) bool {
@@ -74,8 +83,8 @@ func (r *Repository) HasWebhook(name string) bool {
 			names = append(names, webhook.Name)
 		}
 	}
-	for _, bundle := range set.ofKinds("operators.coreos.com", "ClusterServiceVersion") {
-		for _, webhook := range fieldAs[[]struct{ GenerateName string }](bundle, "spec", "webhookdefinitions") {
+	for _, bundle := range set.ofKinds("operators.coreos.com", BundleKind) {
+		for _, webhook := range (Bundle{bundle}).webhooks() {
 			names = append(names, webhook.GenerateName)
 		}
 	}

@@ -3,6 +3,7 @@ package objects
 import (
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/input/chart"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
 )
@@ -16,7 +17,9 @@ type Set struct {
 	// NotObjects holds a problem for each value that kubectl parses and then rejects because it is not an object. It
 	// covers only the files that the user named directly.
 	NotObjects []Problem
-	Skipped    Skips
+	// ChartProblems says why Helm cannot install a chart that renders.
+	ChartProblems []Problem
+	Skipped       Skips
 	// Paths formats file names for display.
 	Paths report.Paths
 
@@ -25,6 +28,8 @@ type Set struct {
 	allowsFragments bool
 	// built is the kustomization that was built last, or nil.
 	built *builtKustomization
+	// chart is the chart that was rendered last, or nil.
+	chart *chart.Rendered
 }
 
 // File is a file with its decoded documents.
@@ -36,10 +41,17 @@ type File struct {
 	IsMarkdown bool
 	// IsTemplate means that the file has Go template actions ({{ ... }}), and was read without running them.
 	IsTemplate bool
+	// IsPacked means that the file is in the archive of a subchart, where the user cannot edit it.
+	IsPacked bool
 
+	// isSwitchedOff means that the file is of a chart, and that only other values would install it.
+	isSwitchedOff bool
 	// lostActionLines means that lines with nothing but template actions were emptied before parsing.
 	lostActionLines bool
 }
+
+// IsSwitchedOff reports whether the file is of a chart, and only other values would install it.
+func (f *File) IsSwitchedOff() bool { return f.isSwitchedOff }
 
 // IsReadable reports whether all of the file's documents could be parsed.
 func (f *File) IsReadable() bool {
@@ -85,6 +97,8 @@ func SyntaxHint(d *yamldoc.Document) string {
 		return "save the file with LF or CRLF line ends"
 	case d.Err.Reason == yamldoc.BadEncoding:
 		return SaveAsUTF8
+	case d.File.Template() != nil:
+		return "correct the template, whose output is not valid YAML here; helm template --debug shows that output"
 	case bareAction.Match(d.Text()):
 		return "if this is a template, render it, and pipe the result to crdlint with - as the path"
 	case d.Err.Reason == yamldoc.Aliases:

@@ -20,12 +20,15 @@ const (
 )
 
 const (
-	templateFile  SkipReason = "as templates"
-	notNamed      SkipReason = "what these kustomizations do to their files, since a kustomization is built only if you name its folder"
-	fragment      SkipReason = "as fragments"
-	unparsed      SkipReason = "as examples that do not parse"
-	otherLanguage SkipReason = "as neither YAML nor a here-document"
-	linkedFolder  SkipReason = "as links to a folder or to nothing"
+	templateFile   SkipReason = "as templates"
+	notNamed       SkipReason = "what these kustomizations do to their files, since a kustomization is built only if you name its folder"
+	fragment       SkipReason = "as fragments"
+	unparsed       SkipReason = "as examples that do not parse"
+	otherLanguage  SkipReason = "as neither YAML nor a here-document"
+	notRendered    SkipReason = "the rendering of a chart that Helm cannot render with its default values, so only its plain YAML and its CRDs are read"
+	notVendored    SkipReason = "the dependencies of a chart that are not in its charts folder"
+	switchedOffCRD SkipReason = "CRDs that a chart does not install with these values, and that cannot be read without rendering"
+	linkedFolder   SkipReason = "as links to a folder or to nothing"
 )
 
 // Skip is a file or document that was not checked.

@@ -37,6 +37,12 @@ type Document struct {
 // Text returns the document as it is written.
 func (d *Document) Text() []byte { return d.File.Text[d.start:d.end] }
 
+// Span is a range of bytes in File.Text.
+type Span struct{ Start, End int }
+
+// Span returns where the document is in its file.
+func (d *Document) Span() Span { return Span{d.start, d.end} }
+
 // IgnoredText returns the part of the document that kubectl does not read.
 func (d *Document) IgnoredText() []byte { return d.File.Text[d.readEnd:d.end] }
 

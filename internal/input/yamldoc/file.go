@@ -46,6 +46,9 @@ type File struct {
 	// text at which line i of this text starts.
 	parent  *File
 	origins []int
+	// template is the file that this text was rendered from, or nil. See RenderedFrom.
+	template      *File
+	templateLines []int
 }
 
 // ReadFile reads the named file, which may be a pipe.
@@ -74,7 +77,7 @@ func Read(name string, r io.Reader) (*File, error) {
 	if f.Text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw); err != nil {
 		return nil, fmt.Errorf("cannot decode %s: %w", name, err)
 	}
-	again, err := f.encode(f.Text)
+	again, err := f.Encode(f.Text)
 	f.lossy = err != nil || !bytes.Equal(again, raw)
 	for i, b := range f.Text {
 		if b == '\n' || f.isLoneCR(i) {
@@ -91,6 +94,9 @@ func (f *File) isLoneCR(offset int) bool {
 // DisplayText returns Text for the source snippets in a report. Each lone carriage return is replaced with a line feed,
 // so all offsets stay valid.
 func (f *File) DisplayText() []byte {
+	if f.template != nil {
+		return f.template.DisplayText()
+	}
 	shown := slices.Clone(f.Text)
 	for _, start := range f.lines[1:] {
 		shown[start-1] = '\n'
@@ -98,8 +104,11 @@ func (f *File) DisplayText() []byte {
 	return shown
 }
 
-// encode returns text in the file's own encoding.
-func (f *File) encode(text []byte) ([]byte, error) {
+// IsLossy reports whether the file has bytes that are invalid in its encoding, which Encode cannot bring back.
+func (f *File) IsLossy() bool { return f.lossy }
+
+// Encode returns text in the file's own encoding.
+func (f *File) Encode(text []byte) ([]byte, error) {
 	own := encoding.Nop
 	switch {
 	case bytes.HasPrefix(f.Raw, []byte(report.BOM)):
@@ -118,5 +127,9 @@ func (f *File) position(offset, length int) report.Position {
 	if f.parent != nil {
 		return f.parent.position(f.origins[line-1]+offset-f.lines[line-1], length)
 	}
-	return report.Position{File: f.Name, Line: line, Column: offset - f.lines[line-1] + 1, Length: length, BuiltFrom: f.BuiltFrom}
+	at := report.Position{File: f.Name, Line: line, Column: offset - f.lines[line-1] + 1, Length: length, BuiltFrom: f.BuiltFrom}
+	if f.template != nil {
+		return f.inTemplate(at)
+	}
+	return at
 }

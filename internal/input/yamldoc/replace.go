@@ -62,7 +62,7 @@ func (f *File) ReplaceObjects(documents []*Document, replacements []Replacement)
 	}
 	result.Text = append(result.Text, f.Text[done:]...)
 	// An encoding error is caught by the comparison below.
-	result.Raw, _ = f.encode(result.Text)
+	result.Raw, _ = f.Encode(result.Text)
 	if !f.onlyReplacementsDiffer(result.Raw, documents, replacements) {
 		return nil, replacements[0].notSeparableError("its new text would not parse to the intended value, or would change another object, such as one with an alias of a YAML anchor in this object")
 	}

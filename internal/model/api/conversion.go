@@ -22,12 +22,17 @@ func (a *API) ConversionDetector(repository *load.Repository) func(*Kind) bool {
 // HasConversionCode reports whether any version of the kind has a ConvertTo or ConvertFrom method, or is in a package with
 // a +k8s:conversion-gen marker.
 func (k *Kind) HasConversionCode() bool {
+	return k.HasConversionMethods() || slices.ContainsFunc(k.Versions, func(v *Version) bool { return v.Type.Pkg.Markers.OnPackage.Named("k8s:conversion-gen") != nil })
+}
+
+// HasConversionMethods reports whether any version of the kind has a ConvertTo or ConvertFrom method.
+func (k *Kind) HasConversionMethods() bool {
 	return slices.ContainsFunc(k.Versions, func(v *Version) bool {
 		hasMethod := func(name string) bool {
 			method, _, _ := types.LookupFieldOrMethod(v.Type.DeclaredGoType(), true, nil, name)
 			return method != nil
 		}
-		return hasMethod("ConvertTo") || hasMethod("ConvertFrom") || v.Type.Pkg.Markers.OnPackage.Named("k8s:conversion-gen") != nil
+		return hasMethod("ConvertTo") || hasMethod("ConvertFrom")
 	})
 }
 

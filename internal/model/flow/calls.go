@@ -22,6 +22,37 @@ func (p *Program) Callee(call ssa.CallInstruction) *ssa.Function {
 	return function
 }
 
+// IsAlwaysReached reports whether a program gets from its main function to a call, unless there is an error on the way.
+func (p *Program) IsAlwaysReached(call ssa.CallInstruction) bool {
+	seen := map[*ssa.Function]bool{}
+	for pending := []ssa.CallInstruction{call}; len(pending) > 0; pending = pending[1:] {
+		function := pending[0].Parent()
+		switch {
+		case isConditional(pending[0].Block()) || seen[function]:
+		case function.Name() == "main":
+			return true
+		default:
+			seen[function], pending = true, append(pending, p.callers[function]...)
+		}
+	}
+	return false
+}
+
+// isConditional reports whether a block runs only in one branch of a test, other than a test of an error.
+func isConditional(block *ssa.BasicBlock) bool {
+	for ; block.Idom() != nil; block = block.Idom() {
+		test, ok := block.Idom().Instrs[len(block.Idom().Instrs)-1].(*ssa.If)
+		if !ok || len(block.Preds) > 1 {
+			continue
+		}
+		comparison, isComparison := test.Cond.(*ssa.BinOp)
+		if !isComparison || !types.Identical(comparison.X.Type(), types.Universe.Lookup("error").Type()) {
+			return true
+		}
+	}
+	return false
+}
+
 // FunctionOf returns the member of p.Functions that a function value or closure refers to, or nil.
 func (p *Program) FunctionOf(v ssa.Value) *ssa.Function {
 	place := p.AccessPathOf(v)

@@ -169,19 +169,24 @@ func (p *Program) functionForObject(object *types.Func) *ssa.Function {
 // Reachable returns the entries and all the functions that they may run, in source order. Once a value is converted to an
 // interface other than any, all the methods of its type count as reachable.
 func (p *Program) Reachable(entries []*ssa.Function) []*ssa.Function {
-	return p.reachableFrom(entries, true)
+	return p.reachableFrom(entries, nil, true)
+}
+
+// ReachableAvoiding is like Reachable, for a run that never enters some functions.
+func (p *Program) ReachableAvoiding(entries, avoided []*ssa.Function) []*ssa.Function {
+	return p.reachableFrom(entries, avoided, true)
 }
 
 // StaticallyReachable is like Reachable, but leaves out the methods that can only be called through an interface.
 func (p *Program) StaticallyReachable(entries []*ssa.Function) []*ssa.Function {
-	return p.reachableFrom(entries, false)
+	return p.reachableFrom(entries, nil, false)
 }
 
-func (p *Program) reachableFrom(entries []*ssa.Function, throughInterfaces bool) []*ssa.Function {
+func (p *Program) reachableFrom(entries, avoided []*ssa.Function, throughInterfaces bool) []*ssa.Function {
 	reached := map[*ssa.Function]bool{}
 	var reach func(*ssa.Function)
 	reach = func(function *ssa.Function) {
-		if function == nil || reached[function] {
+		if function == nil || reached[function] || slices.Contains(avoided, function) {
 			return
 		}
 		reached[function] = true

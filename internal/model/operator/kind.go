@@ -28,6 +28,8 @@ type Kind struct {
 	// markers.
 	Custom bool
 	Served bool
+	// IsClusterScoped is false if no marker says so, even for a kind that has no markers at all.
+	IsClusterScoped bool
 	// HasStatus and LacksStatus say whether the kind has the status subresource. Both are false if the markers leave that
 	// open.
 	HasStatus, LacksStatus bool
@@ -66,7 +68,10 @@ func (m *Model) kindOrItemKind(t types.Type) *Kind {
 
 // PossibleKinds returns the kinds that an object, or the items of a list, may have. If the value is a parameter of an interface
 // type, such as client.Object, it looks at what the callers pass.
-func (m *Model) PossibleKinds(object ssa.Value) (kinds []*Kind) {
+func (m *Model) PossibleKinds(object ssa.Value) []*Kind { return m.PossibleKindsIn(object, nil) }
+
+// PossibleKindsIn is PossibleKinds for a run of only some functions. If that set is nil, all functions count.
+func (m *Model) PossibleKindsIn(object ssa.Value, running map[*ssa.Function]bool) (kinds []*Kind) {
 	final := func(v ssa.Value) bool {
 		_, isResult := v.(*ssa.Call)
 		_, isField := flow.LoadedFrom(v).(*ssa.FieldAddr)
@@ -74,7 +79,8 @@ func (m *Model) PossibleKinds(object ssa.Value) (kinds []*Kind) {
 		return !types.IsInterface(v.Type()) || isResult || isField || isAsserted(v)
 	}
 	for _, source := range m.Flow.Sources(object, final) {
-		if kind := m.kindOrItemKind(source.Value.Type()); kind != nil && !slices.Contains(kinds, kind) {
+		isRunning := running == nil || source.At == nil || running[source.At.Parent()]
+		if kind := m.kindOrItemKind(source.Value.Type()); kind != nil && isRunning && !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -125,7 +131,9 @@ func (m *Model) newKind(declared *types.TypeName) *Kind {
 		k.HasStatus = own.Named("genclient") != nil && own.Named("genclient:noStatus") == nil
 	}
 	plural := strings.ToLower(flect.Pluralize(k.Name()))
-	if resource := own.Get(markers.Resource); resource != nil && resource.Value.(crdmarkers.Resource).Path != "" {
+	resource := own.Get(markers.Resource)
+	k.IsClusterScoped = resource != nil && resource.Value.(crdmarkers.Resource).Scope == "Cluster" || !generated && own.Named("genclient:nonNamespaced") != nil
+	if resource != nil && resource.Value.(crdmarkers.Resource).Path != "" {
 		plural = resource.Value.(crdmarkers.Resource).Path
 	}
 	switch k.Plurals = []string{plural}; {

@@ -56,3 +56,20 @@ func WebhookObject(call ssa.CallInstruction) ssa.Value {
 	}
 	return nil
 }
+
+// EventGroup returns the API group of the events that a call records, if it calls a recorder that comes from the manager.
+func (m *Model) EventGroup(call ssa.CallInstruction) (group string, isEvent bool) {
+	if !flow.IsCallTo(call, "k8s.io/client-go/tools", "Event", "Eventf", "AnnotatedEventf") || flow.Receiver(call) == nil {
+		return "", false
+	}
+	for _, source := range m.Flow.Sources(flow.Receiver(call), nil) {
+		switch getter := ProducingCall(source.Value); {
+		case getter == nil:
+		case IsManagerCall(getter, "GetEventRecorderFor"):
+			return "", true
+		case IsManagerCall(getter, "GetEventRecorder"):
+			return "events.k8s.io", true
+		}
+	}
+	return "", false
+}

@@ -75,7 +75,7 @@ func testRequests(t *testing.T, m *operator.Model) {
 		got := ""
 		request, ok := m.RequestOf(lastCallIn(m, name))
 		if ok {
-			got = fmt.Sprintf("%s/%s %s", request.Verb, request.Subresource, names(m.RequestKinds(request)))
+			got = fmt.Sprintf("%s/%s %s", request.Verb, request.Subresource, names(m.RequestKinds(request, nil)))
 		}
 		if got != want || (request.Generated != nil) != (name == "generated") {
 			t.Errorf("%s: got %q with the generated kind %v, want %q", name, got, request.Generated, want)

@@ -73,7 +73,8 @@ func (m *Model) RequestOf(call ssa.CallInstruction) (Request, bool) {
 	return Request{}, false
 }
 
-func verbOf(method string) (Verb, bool) {
+// VerbOf returns the verb of the request that a client's method of this name sends.
+func VerbOf(method string) (Verb, bool) {
 	switch method {
 	case "DeleteAllOf":
 		return DeleteCollection, true
@@ -85,7 +86,7 @@ func verbOf(method string) (Verb, bool) {
 }
 
 func (m *Model) controllerRuntimeRequest(call ssa.CallInstruction, option string) (Request, bool) {
-	verb, ok := verbOf(flow.CalledName(call))
+	verb, ok := VerbOf(flow.CalledName(call))
 	arguments := flow.Arguments(call)
 	r := Request{Verb: verb, Client: flow.Receiver(call), Object: arguments[1]}
 	// Before controller-runtime 0.14, a StatusWriter took the same option types as the client itself.
@@ -122,7 +123,7 @@ func (m *Model) subresourceOf(writer ssa.Value) (client ssa.Value, name string) 
 
 func (m *Model) generatedClientRequest(call ssa.CallInstruction) (Request, bool) {
 	method, ofStatus := strings.CutSuffix(flow.CalledName(call), "Status")
-	verb, ok := verbOf(method)
+	verb, ok := VerbOf(method)
 	r := Request{Verb: verb, Client: flow.Receiver(call)}
 	get, _, _ := types.LookupFieldOrMethod(r.Client.Type(), true, nil, "Get")
 	if get, isMethod := get.(*types.Func); isMethod && get.Signature().Results().Len() > 0 {
@@ -141,12 +142,12 @@ func (m *Model) generatedClientRequest(call ssa.CallInstruction) (Request, bool)
 	return r, ok && r.Generated != nil
 }
 
-// RequestKinds returns the kinds that a request may be about.
-func (m *Model) RequestKinds(r Request) []*Kind {
+// RequestKinds returns the kinds that a request may be about. running is as for PossibleKindsIn.
+func (m *Model) RequestKinds(r Request, running map[*ssa.Function]bool) []*Kind {
 	if r.Generated != nil {
 		return []*Kind{r.Generated}
 	}
-	return m.PossibleKinds(r.Object)
+	return m.PossibleKindsIn(r.Object, running)
 }
 
 // Upsert is a call of CreateOrUpdate or CreateOrPatch.
@@ -162,7 +163,7 @@ func UpsertOf(call ssa.CallInstruction) (Upsert, bool) {
 	if !flow.IsCallTo(call, Runtime, "CreateOrUpdate", "CreateOrPatch") || len(arguments) != 4 {
 		return Upsert{}, false
 	}
-	verb, _ := verbOf(strings.TrimPrefix(flow.CalledName(call), "CreateOr"))
+	verb, _ := VerbOf(strings.TrimPrefix(flow.CalledName(call), "CreateOr"))
 	return Upsert{Verb: verb, Client: arguments[1], Object: arguments[2], Mutate: arguments[3]}, true
 }
 

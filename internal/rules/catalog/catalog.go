@@ -18,6 +18,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules/meta"
 	"github.com/crdlint/crdlint/internal/rules/rbac"
 	"github.com/crdlint/crdlint/internal/rules/server"
+	"github.com/crdlint/crdlint/internal/rules/shipped"
 	"github.com/crdlint/crdlint/internal/rules/tests"
 	"github.com/crdlint/crdlint/internal/rules/webhooks"
 	"github.com/crdlint/crdlint/internal/rules/wiring"
@@ -28,6 +29,6 @@ func All() rules.Catalog {
 	return slices.Concat(
 		generator.Rules(), server.Rules(), cel.Rules(), comments.Rules(), constraints.Rules(), encoding.Rules(), kinds.Rules(), wiring.Rules(),
 		conventions.Rules(), meta.SuppressionRules(), manifests.Rules(), tests.Rules(), changes.Rules(),
-		controllers.Rules(), rbac.Rules(), webhooks.Rules(), meta.DriftRules(),
+		controllers.Rules(), rbac.Rules(), webhooks.Rules(), meta.DriftRules(), shipped.Rules(),
 	)
 }

@@ -128,6 +128,8 @@ func Rules() rules.Catalog {
 			"The server then only changes the apiVersion of objects, so a field is lost when an object is written through a version that lacks it. A conversion webhook counts as present "+
 				"if either CRD has one, if a version's Go type has a `ConvertTo` or `ConvertFrom` method, or if the repository registers a converter for the kind, as with `WithConverter`.",
 			versions(name()+"\n\n"+kind(storage), name()), versions(name()+"\n\n"+kind(storage), name()+"\n"+size)),
+		mayBreak(breaking.ConversionRemoved, "A CRD whose versions differ has lost its conversion webhook.",
+			"The server then only changes the apiVersion of objects, and drops the fields that the other version lacks. Only CRD files and charts show this, as with `--crds` and `--shipped`.", "", ""),
 		withHardening("a project that had another CRD over the limit already, or has turned `apply-size` off.",
 			mayBreak(breaking.ApplySizeExceeded, "A CRD has grown too large for client-side `kubectl apply`.", "Users who have upgraded it in that way so far get an error. See `apply-size`.",
 				containers("Cut"), containers("Cut", "Rub", "Dye", "Dry", "Wax", "Box"))),

@@ -24,10 +24,14 @@ type resource struct {
 
 type resources []resource
 
-func knownResources(m *operator.Model) (all resources) {
-	for _, builtIn := range apiserver.BuiltInResources() {
-		all = append(all, resource{group: builtIn.Group, plural: builtIn.Plural, singular: builtIn.Singular})
-	}
+func builtInResources() resources {
+	return lists.Map(apiserver.BuiltInResources(), func(r apiserver.BuiltIn) resource {
+		return resource{group: r.Group, plural: r.Plural, singular: r.Singular}
+	})
+}
+
+func knownResources(m *operator.Model) resources {
+	all := builtInResources()
 	for _, kind := range m.OwnKinds() {
 		for _, plural := range kind.Plurals {
 			all = append(all, resource{kind.Group, plural, strings.ToLower(kind.Name()), true})
@@ -40,6 +44,10 @@ func (all resources) inGroups(groups ...string) resources {
 	return lists.Filter(all, func(r resource) bool { return slices.Contains(groups, r.group) })
 }
 
+func (all resources) isOwnGroup(group string) bool {
+	return slices.ContainsFunc(all, func(r resource) bool { return r.own && r.group == group })
+}
+
 func (all resources) plurals() (names []string) {
 	for _, r := range all {
 		names = append(names, r.plural)
@@ -49,14 +57,21 @@ func (all resources) plurals() (names []string) {
 
 // nameMistake is a verb, group or resource in an RBAC rule that matches nothing, and so grants nothing.
 type nameMistake struct {
-	message string
+	// problem says what is wrong, and effect what the rule therefore does.
+	problem, effect string
 	// meant is the corrected rule, argument is the marker argument that has to change, and values are its new values. If
 	// the correction is not known, meant and argument are empty, and values are the resources that the group does have.
 	meant    rbac.Rule
 	argument string
 	values   []string
-	// unknown is the resource's name if no loaded package declares such a resource in the project's group.
+	// unknown is the resource's name if no loaded package declares such a resource in the project's groups.
 	unknown string
+	groups  []string
+}
+
+// messageAbout describes the mistake. subject is what holds the rule, such as "marker".
+func (m nameMistake) messageAbout(subject string) string {
+	return m.problem + ", so this " + subject + " " + m.effect
 }
 
 func withReplacement(values []string, old, meant string) []string {
@@ -71,7 +86,7 @@ func (all resources) firstMistake(rule rbac.Rule) (nameMistake, bool) {
 	for _, verb := range rule.Verbs {
 		if meant := intendedVerb(verb); meant != verb && rule.URLs == nil {
 			rule.Verbs = strings.Split(strings.Join(withReplacement(rule.Verbs, verb, meant), ";"), ";")
-			return nameMistake{message: fmt.Sprintf("%q is not a verb, so this marker does not grant %s", verb, meant), meant: rule, argument: "verbs", values: rule.Verbs}, true
+			return nameMistake{problem: fmt.Sprintf("%q is not a verb", verb), effect: "does not grant " + meant, meant: rule, argument: "verbs", values: rule.Verbs}, true
 		}
 	}
 	for _, written := range rule.Resources {
@@ -99,9 +114,9 @@ func intendedVerb(written string) string {
 func (all resources) resourceMistake(rule rbac.Rule, written string) (nameMistake, bool) {
 	groups := groupsOf(rule)
 	name, subresource, hasSubresource := strings.Cut(written, "/")
-	rename := func(message, meant string) (nameMistake, bool) {
+	rename := func(problem, meant string) (nameMistake, bool) {
 		rule.Resources = withReplacement(rule.Resources, written, meant)
-		return nameMistake{message: message + ", so this marker grants nothing on " + meant, meant: rule, argument: "resources", values: rule.Resources}, true
+		return nameMistake{problem: problem, effect: "grants nothing on " + meant, meant: rule, argument: "resources", values: rule.Resources}, true
 	}
 	known := all.inGroups(groups...)
 	switch {
@@ -124,7 +139,7 @@ func (all resources) resourceMistake(rule rbac.Rule, written string) (nameMistak
 		return found, true
 	}
 	isOwn := !slices.ContainsFunc(known, func(r resource) bool { return !r.own })
-	return nameMistake{message: lacks + ", so this marker grants nothing on it", unknown: name, values: slices.Compact(slices.Sorted(slices.Values(known.plurals())))}, isOwn
+	return nameMistake{problem: lacks, effect: "grants nothing on it", unknown: name, groups: groups, values: slices.Compact(slices.Sorted(slices.Values(known.plurals())))}, isOwn
 }
 
 func (all resources) intendedPlural(name string) string {
@@ -151,7 +166,7 @@ func (all resources) groupMistake(rule rbac.Rule, name string) (nameMistake, boo
 	if !cannotExist && !isNear && !isBuiltIn {
 		return nameMistake{}, false
 	}
-	found := nameMistake{message: fmt.Sprintf("%s are in the group %s, not %s, so this marker grants nothing on them", name, edit.FormatList(actualGroup), edit.FormatList(written))}
+	found := nameMistake{problem: fmt.Sprintf("%s are in the group %s, not %s", name, edit.FormatList(actualGroup), edit.FormatList(written)), effect: "grants nothing on them"}
 	found.meant, found.argument, found.values = rule, "groups", []string{actualGroup}
 	if slices.ContainsFunc(rule.Resources, func(other string) bool {
 		other, _, _ = strings.Cut(other, "/")

@@ -54,22 +54,13 @@ func (r permissionFinder) originOf(client ssa.Value) clientOrigin {
 	return unknownOrigin
 }
 
-// producingCall returns the call that produced v, or nil if v is not the result of a call.
-func producingCall(v ssa.Value) *ssa.Call {
-	if result, ok := v.(*ssa.Extract); ok {
-		v = result.Tuple
-	}
-	call, _ := v.(*ssa.Call)
-	return call
-}
-
 // credentialSources returns the clients or REST configurations from which client gets its credentials, or nil. For a parameter,
 // they are the arguments that callers pass.
 func (r permissionFinder) credentialSources(client ssa.Value) []ssa.Value {
 	if parameter, ok := client.(*ssa.Parameter); ok {
 		return r.Flow.ArgumentsViaInterfaces(parameter)
 	}
-	switch call := producingCall(client); {
+	switch call := operator.ProducingCall(client); {
 	case call == nil:
 	case flow.Receiver(call) != nil && isGeneratedGetter(call):
 		return []ssa.Value{flow.Receiver(call)}
@@ -90,7 +81,7 @@ func managerOf(watch ssa.CallInstruction) ssa.Value {
 		if before == nil || api.IsNamed(before.Type(), operator.Runtime+"/pkg/manager", "Manager") {
 			return before
 		}
-		earlier := producingCall(flow.Concrete(before))
+		earlier := operator.ProducingCall(flow.Concrete(before))
 		if earlier == nil {
 			return nil
 		}
@@ -102,14 +93,14 @@ func managerOf(watch ssa.CallInstruction) ssa.Value {
 // another cluster, which the reconciled object describes. It returns false for nil.
 func (r permissionFinder) isOfAnotherCluster(manager ssa.Value) bool {
 	return manager != nil && slices.ContainsFunc(r.Flow.Sources(manager, nil), func(source flow.Source) bool {
-		call := producingCall(source.Value)
+		call := operator.ProducingCall(source.Value)
 		return call != nil && operator.MakesManager(call) && slices.Contains(r.reconciling, call.Parent())
 	})
 }
 
 func (r permissionFinder) originOfSource(source ssa.Value) clientOrigin {
 	_, isMade := source.(*ssa.Alloc)
-	switch call := producingCall(source); {
+	switch call := operator.ProducingCall(source); {
 	case call == nil && !isMade:
 		return unknownOrigin
 	case call == nil, operator.IsManagerCall(call, flow.CalledName(call)) && r.isOfAnotherCluster(flow.Receiver(call)):

@@ -94,14 +94,14 @@ func checkVerbsAndResources(p *rules.CodePass, g grantMarker, granted role, know
 		ungranted := slices.DeleteFunc(found.values, func(plural string) bool {
 			return slices.ContainsFunc(granted, func(rule rbac.Rule) bool { return containsOrWildcard(rule.Resources, plural) })
 		})
-		if len(ungranted) > 0 && !isDeclaredElsewhere(p, found.unknown) {
+		if len(ungranted) > 0 && !isDeclaredElsewhere(p.Repository, found.unknown) {
 			hint := "remove it, or write " + report.Series(phrase.ShortenList(ungranted, 8), "or") + ", which no marker names"
-			p.Report(operator.MarkerSpan(g.line), rules.Finding{Message: found.message, Hint: hint})
+			p.Report(operator.MarkerSpan(g.line), rules.Finding{Message: found.messageAbout("marker"), Hint: hint})
 		}
 	case !granted.covers(known.correctedRule(g.rule)):
 		value := edit.FormatList(found.values...)
 		p.Report(operator.MarkerSpan(g.line), rules.Finding{
-			Message: found.message, Hint: "write " + found.argument + "=" + value,
+			Message: found.messageAbout("marker"), Hint: "write " + found.argument + "=" + value,
 			Fix: edit.Unsafe(widensRole, edit.RewriteMarker(g.line, edit.WithArgument(g.text, found.argument, value))),
 		})
 	}
@@ -109,9 +109,9 @@ func checkVerbsAndResources(p *rules.CodePass, g grantMarker, granted role, know
 
 // isDeclaredElsewhere reports whether the kind with this plural may be declared in a package that is not loaded. It
 // searches the text of the repository's Go files.
-func isDeclaredElsewhere(p *rules.CodePass, plural string) bool {
+func isDeclaredElsewhere(repository *load.Repository, plural string) bool {
 	declaration := []byte("type " + flect.Singularize(plural) + " struct")
-	return slices.ContainsFunc(p.Repository.FilesWith("ObjectMeta"), func(source load.Source) bool {
+	return slices.ContainsFunc(repository.FilesWith("ObjectMeta"), func(source load.Source) bool {
 		return bytes.Contains(bytes.ToLower(source.Text), declaration) || strings.Contains(string(source.Text), "path="+plural)
 	})
 }

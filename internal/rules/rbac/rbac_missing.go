@@ -27,8 +27,8 @@ func rbacMissing() rules.Rule {
 		Details: "The server answers 403, which tests seldom see, since envtest's client is an administrator. The rule adds up the markers of the whole module, whatever " +
 			"their role, namespace or names. It reads the packages that have such markers, the reconcilers and webhooks that rely on them, and all that those call. " +
 			"It does not check unstructured objects, clients that are not made from the manager or its configuration, or a manager that a reconciler creates. " +
-			"A permission on finalizers, or in a group that is not the project's own, may also come from a " +
-			"hand-written role in the repository. The rule is silent in a program that binds `cluster-admin`.",
+			"A permission may also come from a hand-written role in the repository, " +
+			"unless that is for users or for leader election. The rule is silent in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, ";delete"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			grants := readGrantMarkers(p.Code)
@@ -38,14 +38,14 @@ func rbacMissing() rules.Rule {
 			for _, g := range grants {
 				granted = append(granted, known.correctedRule(g.rule))
 			}
+			if granted == nil {
+				noteIfUnchecked(p)
+			}
 			if granted == nil || installsItselfAsAdmin(p.Code) {
 				return
 			}
 			for _, missing := range findMissingGrants(p.Code, granted, grants) {
-				// For the project's own kinds, a hand-written role proves nothing: kubebuilder scaffolds editor and
-				// viewer roles for their users. Those roles never include finalizers, so a role that does still counts.
-				isOwn := slices.ContainsFunc(known.inGroups(missing.first.kind.Group), func(r resource) bool { return r.own })
-				if isOwn && missing.first.why != setsOwnerReference || !isGrantedByHandwrittenRole(p, missing) {
+				if !isGrantedByHandwrittenRole(p, missing, known.isOwnGroup(missing.first.group)) {
 					reportMissingGrant(p, missing, grants)
 				}
 			}
@@ -53,24 +53,34 @@ func rbacMissing() rules.Rule {
 	}
 }
 
+// noteIfUnchecked tells the user of a project without markers if no rule has looked at what its code requests.
+func noteIfUnchecked(p *rules.CodePass) {
+	switch {
+	case p.Installations != nil || !makesRequests(p.Code):
+	case p.Objects.HasRoles():
+		p.Note("RBAC was not checked, since the code has no +kubebuilder:rbac markers; list the chart or the manifests with the operator's roles and workload under shipped")
+	default:
+		p.Note("RBAC was not checked, since the project has neither +kubebuilder:rbac markers nor roles")
+	}
+}
+
+func makesRequests(m *operator.Model) bool {
+	finder := newPermissionFinder(m)
+	for _, program := range m.Programs() {
+		for call := range program.Calls {
+			if finder.permissionsNeededBy(call) != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // missingGrant is all the verbs that the role lacks on one resource, with the first call that needs one of them.
 type missingGrant struct {
 	first    neededPermission
 	resource string
 	verbs    []operator.Verb
-}
-
-func (n neededPermission) resources() (names []string) {
-	for _, plural := range n.kind.Plurals {
-		names = append(names, strings.TrimSuffix(plural+"/"+n.subresource, "/"))
-	}
-	return names
-}
-
-func (r role) missingVerbs(n neededPermission, verbs []operator.Verb) []operator.Verb {
-	return lists.Filter(verbs, func(verb operator.Verb) bool {
-		return !slices.ContainsFunc(n.resources(), func(resource string) bool { return r.allows(n.kind.Group, resource, verb) })
-	})
 }
 
 func findMissingGrants(m *operator.Model, granted role, grants []grantMarker) (found []*missingGrant) {
@@ -81,17 +91,16 @@ func findMissingGrants(m *operator.Model, granted role, grants []grantMarker) (f
 		}
 		for call := range flow.Instructions[ssa.CallInstruction](function) {
 			for _, n := range reader.permissionsNeededBy(call) {
-				verbs, resource := granted.missingVerbs(n, n.verbs), n.resources()[0]
+				verbs, resource := n.missingVerbs(granted.allows), n.resources()[0]
 				isUnparsed := slices.ContainsFunc(grants, func(g grantMarker) bool { return g.parseErr != nil && strings.Contains(g.text, resource) })
-				if len(verbs) == 0 || n.alternative != nil && len(granted.missingVerbs(n, n.alternative)) == 0 || isUnparsed {
+				if verbs == nil || isUnparsed {
 					continue
 				}
-				i := slices.IndexFunc(found, func(l *missingGrant) bool { return l.first.kind.Group == n.kind.Group && l.resource == resource })
+				i := slices.IndexFunc(found, func(l *missingGrant) bool { return l.first.foldKey() == n.foldKey() })
 				if i < 0 {
 					i, found = len(found), append(found, &missingGrant{first: n, resource: resource})
 				}
-				// If it is not known whether a read goes through the cache, suggest the verbs for both cases.
-				found[i].verbs = slices.Concat(found[i].verbs, verbs, granted.missingVerbs(n, n.alternative))
+				found[i].verbs = append(found[i].verbs, verbs...)
 			}
 		}
 	}
@@ -111,7 +120,7 @@ func functionsUnderRole(m *operator.Model, granted role, grants []grantMarker) [
 		for call := range flow.Instructions[*ssa.Call](function) {
 			if object := operator.WatchedObject(call); object != nil && flow.CalledName(call) == "For" {
 				for _, kind := range m.PossibleKinds(object) {
-					isGranted := len(granted.missingVerbs(neededPermission{kind: kind}, []operator.Verb{operator.Watch})) == 0
+					isGranted := slices.ContainsFunc(kind.Plurals, func(plural string) bool { return granted.allows(kind.Group, plural, operator.Watch) })
 					underRole[function.Pkg.Pkg] = underRole[function.Pkg.Pkg] || isGranted && kind.Custom
 				}
 			}
@@ -127,8 +136,9 @@ func functionsUnderRole(m *operator.Model, granted role, grants []grantMarker) [
 func reportMissingGrant(p *rules.CodePass, l *missingGrant, grants []grantMarker) {
 	verbs := slices.DeleteFunc(operator.Verbs(), func(verb operator.Verb) bool { return !slices.Contains(l.verbs, verb) })
 	words := strings.Split(edit.FormatList(verbs...), ";")
-	group, at := l.first.kind.Group, p.Code.CallSpan(l.first.call)
-	f := rules.Finding{Message: fmt.Sprintf("no RBAC marker grants %s on %s, so %s", report.Series(words, "or"), l.resource, l.first.why.consequence())}
+	group, at := l.first.group, p.Code.CallSpan(l.first.call)
+	f := rules.Finding{Message: fmt.Sprintf("no RBAC marker grants %s on %s, so %s", report.Series(words, "or"), l.first.describe(), l.first.why.consequence())}
+	f.Fold = &report.Fold{Key: l.first.foldKey()}
 	nearby := effectiveGrantsNearestFirst(p.Code, grants, l.first.call)
 	if i := slices.IndexFunc(nearby, func(g grantMarker) bool { return g.namesOnlyResource(group, l.resource) }); i >= 0 {
 		g := nearby[i]
@@ -156,6 +166,9 @@ func (r permissionReason) consequence() string {
 		watches:            "this watch fails with 403, and the controller never gets its events",
 		readsCache:         "this read hangs or goes stale: the manager's client answers from a cache, which must list and watch",
 		setsOwnerReference: "a cluster that enforces owner references, as OpenShift does, refuses the owned object",
+		recordsEvents:      "the server refuses the events of this recorder, and they are lost",
+		electsLeader:       "the manager never becomes the leader, and starts no controller",
+		hasMarker:          "the server refuses the requests that this marker is there for",
 	}[r]
 }
 

@@ -4,6 +4,7 @@
 //   - webhook-marker (webhook_marker.go) runs controller-gen's webhook generator on each marker, and reports its error.
 //   - webhook-mismatch (webhook_mismatch.go) compares each marker with the webhooks that the code registers, which
 //     served.go finds by following the calls on controller-runtime's webhook builder.
+//   - shipped-webhook (shipped_webhook.go and uncalled.go) compares the webhook configurations that users install with the same.
 //   - validation-errors (validation_errors.go and dropped_lists.go) checks how validators return their errors. It works
 //     on the syntax tree, with the helpers in syntax.go. The other rules that read code use SSA form.
 //   - conversion-drops-field and missing-spoke (conversion.go) check the conversion between a kind's versions.
@@ -17,5 +18,5 @@ import "github.com/crdlint/crdlint/internal/rules"
 
 // Rules returns the rules of this package.
 func Rules() rules.Catalog {
-	return rules.Catalog{validationErrors(), webhookMarker(), webhookMismatch(), conversionDropsField(), missingSpoke()}
+	return rules.Catalog{validationErrors(), webhookMarker(), webhookMismatch(), shippedWebhook(), conversionDropsField(), missingSpoke()}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run"
@@ -85,7 +86,7 @@ func (p *Projects) Breaking(t *testing.T, before, after string) Outcome {
 	// not show whether there is conversion code.
 	if CountFindings(r, "update-refused") == 0 && !strings.Contains(after, "Convert") {
 		plan.Piped = GenerateCRDStream(t, p.Plan(t, testkit.CompleteFragment(after)))
-		inFiles := Must(run.BreakingFiles(t.Context(), plan, [][]string{{"-"}}, run.OldAPISource{Paths: []string{"-"}, Stdin: bytes.NewReader(old)}))(t)
+		inFiles := Must(run.BreakingFiles(t.Context(), plan, [][]config.Shipped{{{Path: "-"}}}, run.OldAPISource{Paths: []string{"-"}, Stdin: bytes.NewReader(old)}))(t)
 		if !slices.Equal(changesIn(r), changesIn(inFiles)) {
 			t.Errorf("Go gives %q\nand files give %q", changesIn(r), changesIn(inFiles))
 		}

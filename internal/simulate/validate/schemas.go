@@ -69,6 +69,12 @@ func (s *Schemas) Result() Result {
 	return r
 }
 
+// CRDs returns the CRD of each kind that has a usable one.
+func (s *Schemas) CRDs() []*apiserver.CRD {
+	all := lists.Filter(lists.Map(slices.Collect(maps.Values(s.kinds)), func(k *knownKind) *apiserver.CRD { return k.crd }), func(crd *apiserver.CRD) bool { return crd != nil })
+	return slices.SortedFunc(slices.Values(all), func(a, b *apiserver.CRD) int { return strings.Compare(a.Name, b.Name) })
+}
+
 // Source returns the text of one of the CRD files, or nil.
 func (s *Schemas) Source(name string) []byte { return s.files.Source(name) }
 

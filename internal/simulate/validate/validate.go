@@ -26,6 +26,9 @@ import (
 // Validation is one run over a set of objects.
 type Validation struct {
 	*Schemas
+	// HasOtherFindings means that the caller has found something in the objects, so it is no error if none can be validated.
+	HasOtherFindings bool
+
 	inputs *objects.Set
 	// stored holds the objects that the inputs update. It is nil if all are creates.
 	stored *storedObjects
@@ -95,7 +98,7 @@ func (v *Validation) Run(ctx context.Context) (Result, error) {
 	for _, count := range v.unknownKinds {
 		r.Summary.Skipped += count
 	}
-	if v.validated == 0 && !slices.ContainsFunc(r.Problems, objects.Problem.IsError) {
+	if v.validated == 0 && !v.HasOtherFindings && !slices.ContainsFunc(r.Problems, objects.Problem.IsError) {
 		return Result{}, v.errNothingValidated(r)
 	}
 	return r, nil

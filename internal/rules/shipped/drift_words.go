@@ -1,6 +1,7 @@
-package meta
+package shipped
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -28,6 +29,14 @@ func messageForGap(g drift.Gap) string {
 		return "a shipped CRD has " + g.Path.Join(schemapath.Step{Name: g.Wanted}).Describe() + ", which Go lacks, so users can set it, and a Go client drops it"
 	case drift.NotRequired:
 		return "a shipped CRD does not require " + path + ", so the server takes objects without it"
+	case drift.LacksShortcut:
+		return "a shipped CRD lacks " + formatConstraint(g.Keyword, g.Wanted) + ", so kubectl does not offer it"
+	case drift.Differs:
+		return messageForDifference(g)
+	case drift.StaleDescription:
+		return "a shipped CRD has another description of " + path + ", which kubectl explain shows"
+	case drift.OtherText:
+		return "a shipped CRD differs from the generated one in " + g.Wanted
 	}
 	wanted, found := formatConstraint(g.Keyword, g.Wanted), formatConstraint(g.Keyword, g.Found)
 	switch {
@@ -39,11 +48,35 @@ func messageForGap(g drift.Gap) string {
 	return fmt.Sprintf("a shipped CRD has %s on %s, where Go has %s, so the server applies the shipped one to users' values", found, path, wanted)
 }
 
+// messageForDifference describes what an exact copy has, and the generated CRD does not.
+func messageForDifference(g drift.Gap) string {
+	place := ""
+	if len(g.Path) > 0 {
+		place = " on " + g.Path.Describe()
+	}
+	switch {
+	case g.Keyword == compare.Required && g.Found != "":
+		return "a shipped CRD requires " + g.Path.Describe() + ", which Go does not, so the server rejects objects without it"
+	case g.Keyword == compare.Field && g.Found != "":
+		return "a shipped CRD has " + g.Path.Describe() + ", which the generated one lacks"
+	case g.Keyword == compare.Field || g.Keyword == compare.Required:
+		return fmt.Sprintf("a shipped CRD does not declare or require %s as the generated one does", g.Path.Describe())
+	case g.Wanted == "":
+		return fmt.Sprintf("a shipped CRD has %s%s, which Go does not ask for", formatConstraint(g.Keyword, g.Found), place)
+	case g.Found == "":
+		return fmt.Sprintf("a shipped CRD lacks %s%s", formatConstraint(g.Keyword, g.Wanted), place)
+	}
+	return fmt.Sprintf("a shipped CRD has %s%s, where Go has %s", formatConstraint(g.Keyword, g.Found), place, formatConstraint(g.Keyword, g.Wanted))
+}
+
 // formatConstraint formats a keyword and its value as one short line.
 func formatConstraint(keyword compare.Keyword, value string) string {
-	name := string(keyword)
+	nouns := map[compare.Keyword]string{
+		compare.Validations: "the CEL rule", compare.ShortNames: "the short name", compare.Categories: "the category", compare.Columns: "the printer column", compare.Version: "the version",
+	}
+	name := cmp.Or(nouns[keyword], string(keyword))
 	if keyword == compare.Validations {
-		name, value = "the CEL rule", strings.Join(strings.Fields(value), " ")
+		value = strings.Join(strings.Fields(value), " ")
 	}
 	const longest = 60
 	if runes := []rune(value); len(runes) > longest {

@@ -1,4 +1,4 @@
-package meta_test
+package shipped_test
 
 import (
 	"path/filepath"
@@ -18,7 +18,7 @@ func shipping(t *testing.T, projects *runtest.Projects, today, copied string, ed
 	expand := strings.NewReplacer("%V", "// +kubebuilder:validation:", "‹", "`json:\"", "›", "\"`").Replace
 	released := runtest.EnableAndDisable(t, projects.Plan(t, testkit.CompleteFragment(expand(copied))), nil, []string{"server"})
 	plan := projects.Plan(t, testkit.CompleteFragment(expand(today)))
-	plan.Top.Shipped, plan.Piped = []string{"-"}, []byte(edit(string(runtest.GenerateCRDStream(t, released))))
+	plan.Top.Shipped, plan.Piped = plan.ShippedAt([]string{"-"}), []byte(edit(string(runtest.GenerateCRDStream(t, released))))
 	r := runtest.Must(run.Check(t.Context(), plan))(t)
 	return runtest.Outcome{Outcome: r, Text: runtest.ReportText(t, plan, r)}
 }
@@ -103,7 +103,7 @@ func TestWording(t *testing.T) {
 	plan := runtest.PlanIn(t, testkit.TempModule(t, testkit.CompleteFragment("")))
 	stale := strings.ReplaceAll(string(runtest.GenerateCRDStream(t, plan)), "color", "colour")
 	testkit.Write(t, filepath.Join(plan.Paths.Dir, "chart/crds/widgets.yaml"), []byte(stale))
-	plan.Top.Shipped = []string{"chart/crds"}
+	plan.Top.Shipped = plan.ShippedAt([]string{"chart/crds"})
 	testkit.Golden(t, testkit.TestdataPath(t, "shipped-drift.golden"), []byte(runtest.ReportText(t, plan, runtest.Must(run.Check(t.Context(), plan))(t))))
 }
 
@@ -130,7 +130,7 @@ func TestAKindMayShipAsAComponentOfItsOwn(t *testing.T) {
 				}
 			}
 		}
-		plan.Top.Shipped = []string{"first", "second"}
+		plan.Top.Shipped = plan.ShippedAt([]string{"first", "second"})
 		if text := runtest.ReportText(t, plan, runtest.Must(run.Check(t.Context(), plan))(t)); !strings.Contains(text, c.want) {
 			t.Errorf("%s: want %q, got:\n%s", name, c.want, text)
 		}
