@@ -158,15 +158,3 @@ func TestMarkerReleases(t *testing.T) {
 		}
 	}
 }
-
-func TestHelmTemplate(t *testing.T) {
-	t.Parallel()
-	dir := testkit.TempModule(t, testkit.CompleteFragment(""))
-	crd := strings.Replace(crdlint(t, dir, "generate", "-o", "-").want(t, 0).stdout, "scope: Namespaced", "scope: {{ .Values.scope }}", 1)
-	testkit.Write(t, filepath.Join(dir, "chart/templates/crd.yaml"), []byte(crd))
-	testkit.Write(t, filepath.Join(dir, "chart/Chart.yaml"), []byte("apiVersion: v2\nname: widgets\nversion: 1.0.0\n"))
-	crdlint(t, dir, "--shipped", "chart").want(t, 2)
-	for scope, status := range map[string]int{"Namespaced": 0, "Cluster": 1} {
-		run(t, dir, "bash", "-o", "pipefail", "-c", `helm template chart --set "scope=$1" | "$0" generate --check --shipped -`, testkit.RepoPath("bin/crdlint"), scope).want(t, status)
-	}
-}

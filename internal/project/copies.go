@@ -64,6 +64,12 @@ func (g *Guess) findShipped(ctx context.Context, a *API, home *crdFolder, packag
 			return built.IsBuiltFrom(file)
 		})
 	}
+	for _, dir := range lists.Without(files.kustomizations, places) {
+		isPartOfListed := slices.ContainsFunc(places, func(place string) bool { return kustomize.Includes(place, dir) })
+		if home != nil && !isPartOfListed && kustomize.Includes(dir, home.dir) {
+			g.leaveOut(dir, "as further kustomizations of the same CRDs (list one if users install it)")
+		}
+	}
 	var others []string
 	for _, dir := range files.charts {
 		switch c, err := g.loadCopy(ctx, dir); {
@@ -80,7 +86,7 @@ func (g *Guess) findShipped(ctx context.Context, a *API, home *crdFolder, packag
 		for _, path := range g.placesIn(ctx, folder, folder == home) {
 			if why := g.whyNotShipped(folder, path); why != "" {
 				g.leaveOut(path, why)
-			} else if !slices.ContainsFunc(folder.filesAt(path), isKustomizeInput) {
+			} else if files := folder.filesAt(path); len(lists.Filter(files, isKustomizeInput)) < len(files) {
 				others = append(others, path)
 			}
 		}
@@ -217,6 +223,9 @@ func (g *Guess) findCopiesInSkippedFolders(packages []api.PackageOutline, search
 		wasSearched[name] = true
 	}
 	for path := range filetree.Files(g.Paths.Dir, func(folder filetree.Entry) bool { return notOwn.MatchString(folder.Name()) }) {
+		if filepath.Ext(path) == ".tgz" && chart.Around(path, g.Paths.Dir) == "" && wasSearched[filepath.Join(filepath.Dir(path), "index.yaml")] {
+			g.leaveOut(filepath.Dir(path), "as a repository of packed charts")
+		}
 		if wasSearched[path] || !isManifest(path) {
 			continue
 		}

@@ -156,7 +156,20 @@ func (t *guessVerifier) verify(ctx context.Context) error {
 			t.Generator.Release, a.Release = "", SourcedValue{}
 		}
 	}
-	return t.tryOptions(ctx)
+	messages, options := t.lines, a.Options
+	if err := t.tryOptions(ctx); err != nil || t.generated != nil || t.Generator.IsBuiltIn() {
+		return err
+	}
+	// Some old releases build with today's Go, and then crash on its standard library. With such a pin, no command would work.
+	pinned, withPinned := a.Release, t.lines
+	t.Generator.Release, t.lines, a.Options = "", slices.Clip(messages), options
+	t.addMessage("  %s says %s, but controllerGen is left out, because that release fails on these packages and the built-in one does not", pinned.From, pinned.Value)
+	if err := t.tryOptions(ctx); err != nil || t.generated == nil {
+		t.Generator.Release, t.lines = pinned.Value, withPinned
+		return err
+	}
+	a.Release = SourcedValue{}
+	return nil
 }
 
 // versionsOf returns the name of each kind, and of each version that is in its CRD.
@@ -281,6 +294,6 @@ func (t *guessVerifier) findExactCopies(ctx context.Context) {
 		}
 	}
 	if writable != nil {
-		t.addMessage("  the CRDs in %s are just the generated ones; to have crdlint generate update them, change exact to write in the settings", report.Series(writable, "and"))
+		t.addMessage("  the CRDs in %s have the same spec as the generated ones; to have crdlint generate update them, change exact to write in the settings", report.Series(writable, "and"))
 	}
 }

@@ -28,9 +28,11 @@ type Program struct {
 	inFunctions map[*ssa.Function]bool
 	callers     map[*ssa.Function][]ssa.CallInstruction
 	// invokes holds the calls through interfaces, by the name of the method.
-	invokes  map[string][]ssa.CallInstruction
-	closures map[*ssa.Function]*ssa.MakeClosure
-	stores   map[storeLocation][]*ssa.Store
+	invokes map[string][]ssa.CallInstruction
+	// methodsUsedIndirectly holds the names of the methods that are taken as values, or that an interface is converted to another for.
+	methodsUsedIndirectly map[string]bool
+	closures              map[*ssa.Function]*ssa.MakeClosure
+	stores                map[storeLocation][]*ssa.Store
 }
 
 // Build converts the code to SSA form and indexes it.
@@ -38,6 +40,7 @@ func Build(code *load.Code) *Program {
 	p := &Program{
 		Failures: maps.Clone(code.Failures), inFunctions: map[*ssa.Function]bool{}, callers: map[*ssa.Function][]ssa.CallInstruction{},
 		closures: map[*ssa.Function]*ssa.MakeClosure{}, stores: map[storeLocation][]*ssa.Store{}, invokes: map[string][]ssa.CallInstruction{},
+		methodsUsedIndirectly: map[string]bool{},
 	}
 	for done := false; !done; {
 		done = p.tryBuildSSA(code)
@@ -50,6 +53,14 @@ func Build(code *load.Code) *Program {
 	for _, function := range p.Functions {
 		for closure := range Instructions[*ssa.MakeClosure](function) {
 			p.closures[closure.Fn.(*ssa.Function)] = closure
+			if method := closure.Fn.(*ssa.Function).Object(); method != nil {
+				p.methodsUsedIndirectly[method.Name()] = true
+			}
+		}
+		for conversion := range Instructions[*ssa.ChangeInterface](function) {
+			for method := range conversion.Type().Underlying().(*types.Interface).Methods() {
+				p.methodsUsedIndirectly[method.Name()] = true
+			}
 		}
 	}
 	for _, function := range p.Functions {
@@ -169,20 +180,39 @@ func (p *Program) functionForObject(object *types.Func) *ssa.Function {
 // Reachable returns the entries and all the functions that they may run, in source order. Once a value is converted to an
 // interface other than any, all the methods of its type count as reachable.
 func (p *Program) Reachable(entries []*ssa.Function) []*ssa.Function {
-	return p.reachableFrom(entries, nil, true)
+	return p.reachableFrom(entries, nil, func(*ssa.MakeInterface, *types.Func) bool { return true })
 }
 
-// ReachableAvoiding is like Reachable, for a run that never enters some functions.
+// ReachableAvoiding is like Reachable, for a run that never enters some functions. It also leaves out a method of one of the
+// user's own interfaces if nothing calls it.
 func (p *Program) ReachableAvoiding(entries, avoided []*ssa.Function) []*ssa.Function {
-	return p.reachableFrom(entries, avoided, true)
+	return p.reachableFrom(entries, avoided, p.mayBeCalledThrough)
+}
+
+// mayBeCalledThrough reports whether any code may call a method once its receiver has been converted to an interface.
+func (p *Program) mayBeCalledThrough(boxed *ssa.MakeInterface, method *types.Func) bool {
+	declared, _, _ := types.LookupFieldOrMethod(boxed.Type(), false, method.Pkg(), method.Name())
+	isOwn := func(pkg *types.Package) bool {
+		return p.ssa.Package(pkg) != nil && p.inFunctions[p.ssa.Package(pkg).Func("init")]
+	}
+	if declared == nil || !isOwn(declared.Pkg()) || p.methodsUsedIndirectly[method.Name()] {
+		return true
+	}
+	return slices.ContainsFunc(p.invokes[method.Name()], func(call ssa.CallInstruction) bool {
+		called, ok := call.Common().Value.Type().Underlying().(*types.Interface)
+		// Implements cannot tell for an interface with type parameters.
+		named, isNamed := types.Unalias(call.Common().Value.Type()).(*types.Named)
+		return !ok || !isNamed || named.TypeArgs() != nil || types.Implements(boxed.X.Type(), called)
+	})
 }
 
 // StaticallyReachable is like Reachable, but leaves out the methods that can only be called through an interface.
 func (p *Program) StaticallyReachable(entries []*ssa.Function) []*ssa.Function {
-	return p.reachableFrom(entries, nil, false)
+	return p.reachableFrom(entries, nil, nil)
 }
 
-func (p *Program) reachableFrom(entries, avoided []*ssa.Function, throughInterfaces bool) []*ssa.Function {
+// reachableFrom follows a conversion to an interface only to the methods that isCalled accepts, and to none if that is nil.
+func (p *Program) reachableFrom(entries, avoided []*ssa.Function, isCalled func(*ssa.MakeInterface, *types.Func) bool) []*ssa.Function {
 	reached := map[*ssa.Function]bool{}
 	var reach func(*ssa.Function)
 	reach = func(function *ssa.Function) {
@@ -196,9 +226,11 @@ func (p *Program) reachableFrom(entries, avoided []*ssa.Function, throughInterfa
 					reach(p.sourceFunction(named))
 				}
 			}
-			if boxed, ok := instruction.(*ssa.MakeInterface); ok && throughInterfaces && !IsAny(boxed.Type()) {
+			if boxed, ok := instruction.(*ssa.MakeInterface); ok && isCalled != nil && !IsAny(boxed.Type()) {
 				for method := range p.ssa.MethodSets.MethodSet(boxed.X.Type()).Methods() {
-					reach(p.functionForObject(method.Obj().(*types.Func)))
+					if declared := method.Obj().(*types.Func); isCalled(boxed, declared) {
+						reach(p.functionForObject(declared))
+					}
 				}
 			}
 		}

@@ -100,7 +100,7 @@ func checkWorkloadIsBound(p *rules.CodePass, in *objects.Installation) {
 	}
 	subject := bindings[0].Subjects[slices.IndexFunc(bindings[0].Subjects, isOfAccount)]
 	p.ReportInShipped(in, w.Object, "spec.template.spec.serviceAccountName", rules.Finding{
-		Message: fmt.Sprintf("this workload runs as the service account %s, which no binding in %s names, so the server refuses all of its requests", w.ServiceAccount(), in.Name),
+		Message: fmt.Sprintf("this workload runs as the service account %s, which no binding in %s names, so it has none of the rights that it needs", w.ServiceAccount(), in.Name),
 		Hint:    fmt.Sprintf("make the two agree in name and namespace; the bindings name %s", strings.TrimPrefix(subject.Namespace+"/"+subject.Name, "/")),
 		Related: []report.Related{{Position: in.Locate(bindings[0].Object, "subjects"), Message: "a binding"}},
 	})

@@ -46,6 +46,11 @@ func limitedCache() edits {
 func TestShippedRoles(t *testing.T) {
 	t.Parallel()
 	recordsEvents := replace(controller, "	return ctrl.NewControllerManagedBy", "	mgr.GetEventRecorder(\"w\").Eventf(nil, nil, \"\", \"\", \"\", \"\")\n	return ctrl.NewControllerManagedBy")
+	cleaner := func(use string) edits {
+		return edits{beforeCreate("var c cleaner = pods{r.Client}\nfmt.Println(c)\n" + use), replace(controller, "type Defaulter",
+			"type cleaner interface{ Clean(context.Context) error }\n\ntype pods struct{ c client.Client }\n\n"+
+				"func (p pods) Clean(ctx context.Context) error { return p.c.Delete(ctx, &corev1.Pod{}) }\n\ntype Defaulter")}
+	}
 	readsNode := beforeCreate("_ = r.Delete(ctx, &corev1.Node{})")
 	runtest.CheckScenarios(t, runtest.Controllers, map[string]runtest.Scenario{
 		"a healthy chart": {},
@@ -98,6 +103,9 @@ func TestShippedRoles(t *testing.T) {
 				"func (n *Nodes) Setup(mgr ctrl.Manager) error { return ctrl.NewControllerManagedBy(mgr).For(&corev1.Node{}).Complete(n) }\n"),
 			replace(mainFile, "	_ = controller.SetupWebhook", "	if flag.NArg() > 0 {\n_ = (&controller.Nodes{}).Setup(mgr)\n}\n	_ = controller.SetupWebhook"),
 		}},
+		"a method that nothing calls":     {Edits: cleaner("_ = c")},
+		"a method called on an interface": {Edits: cleaner("_ = c.Clean(ctx)"), Rules: "shipped-rbac", Says: "delete on pods"},
+		"a method taken as a value":       {Edits: cleaner("clean := c.Clean\n_ = clean(ctx)"), Rules: "shipped-rbac", Says: "delete on pods"},
 		"a tool beside the operator": {Edits: edits{write("cmd/tool/main.go", "package main\n\nfunc main() {\n"+
 			"c, _ := client.New(ctrl.GetConfigOrDie(), client.Options{})\n_ = c.Create(context.TODO(), &corev1.ConfigMap{})\n_ = c.Delete(context.TODO(), &corev1.Pod{})\n}\n")}},
 		"neither markers nor roles": {Edits: edits{write(".crdlint.yaml", "version: 1\n"), {File: roles}}, Says: "RBAC was not checked, since the project has neither"},

@@ -211,8 +211,8 @@ func IsBuiltInRole(name string) bool {
 
 const authenticationReader = "extension-apiserver-authentication-reader"
 
-// builtInRules returns at least what a role that is not in the installation allows. For most roles that is everything, and isKnown
-// is then false, except for cluster-admin.
+// builtInRules returns at least what a role that is not in the installation allows. For most roles that is everything. isKnown
+// is false if not every cluster has the role.
 func builtInRules(name string) (rules []rbacv1.PolicyRule, isKnown bool) {
 	all := []string{"*"}
 	switch {
@@ -225,5 +225,5 @@ func builtInRules(name string) (rules []rbacv1.PolicyRule, isKnown bool) {
 	case name == "view" || strings.HasSuffix(name, "-view"):
 		return []rbacv1.PolicyRule{{APIGroups: all, Resources: all, Verbs: []string{"get", "list", "watch"}}}, true
 	}
-	return []rbacv1.PolicyRule{{APIGroups: all, Resources: all, Verbs: all}}, name == "cluster-admin"
+	return []rbacv1.PolicyRule{{APIGroups: all, Resources: all, Verbs: all}}, IsBuiltInRole(name)
 }
