@@ -226,11 +226,16 @@ func (g *Guess) findCopiesInSkippedFolders(packages []api.PackageOutline, search
 		if filepath.Ext(path) == ".tgz" && chart.Around(path, g.Paths.Dir) == "" && wasSearched[filepath.Join(filepath.Dir(path), "index.yaml")] {
 			g.leaveOut(filepath.Dir(path), "as a repository of packed charts")
 		}
-		if wasSearched[path] || !isManifest(path) {
+		isTemplate := slices.Contains([]string{".tmpl", ".gotmpl", ".tpl", ".template", ".j2", ".in"}, filepath.Ext(path)) && chart.Around(path, g.Paths.Dir) == ""
+		if wasSearched[path] || !isManifest(path) && !isTemplate {
 			continue
 		}
 		if content, _ := os.ReadFile(path); !mayHoldCRDOf(content, packages) || !strings.Contains(string(content), "plural") {
 			continue // a file that cannot be read is treated as empty
+		}
+		if isTemplate {
+			g.leaveOut(path, "as templates for another tool than Helm")
+			continue
 		}
 		elements := strings.Split(g.relative(path), "/")
 		place := cmp.Or(chart.Around(path, g.Paths.Dir), filepath.Dir(path))

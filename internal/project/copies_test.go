@@ -40,6 +40,7 @@ func TestEveryCopyIsListedOrNamed(t *testing.T) {
 		"out/widgets.yaml":                     widgets,
 		"site/index.yaml":                      "",
 		"site/widgets-1.0.0.tgz":               "",
+		"deploy/crd.yaml.tmpl":                 widgets,
 		".gitignore":                           "/out\n",
 		"vendor/example.com/other/widget.yaml": widgets,
 	}
@@ -51,7 +52,7 @@ func TestEveryCopyIsListedOrNamed(t *testing.T) {
 	}
 	expectPaths(t, g, g.APIs[0].Shipped, "config/default", "charts/crds", "charts/operator", "deploy/cluster.yaml", "deploy/namespaced.yaml", "bundle/manifests")
 	notes := strings.Join(g.notesOnLeftOutCopies(), "\n")
-	for _, want := range []string{"a release: deploy/v1.2.0", "named docs: docs", "named test: test/upgrade", "takes: legacy", "): broken/widgets.yaml", "by git: out", "it): config/dev", "packed charts: site"} {
+	for _, want := range []string{"a release: deploy/v1.2.0", "named docs: docs", "named test: test/upgrade", "takes: legacy", "): broken/widgets.yaml", "by git: out", "it): config/dev", "packed charts: site", "Helm: deploy/crd.yaml.tmpl"} {
 		if !strings.Contains(notes, want) {
 			t.Errorf("want %q in the notes:\n%s", want, notes)
 		}

@@ -284,12 +284,13 @@ func (t *guessVerifier) findExactCopies(ctx context.Context) {
 			d := c.Find(file.Kind.CRD.Name)
 			return d == nil || drift.ExactGaps(file.Kind.CRD, d.CRD, false) != nil
 		}
-		if c.IsChart && !c.IsRendered() || slices.ContainsFunc(t.generated.CRDs, differs) {
+		if c.IsChart && !c.IsRendered() || slices.ContainsFunc(t.generated.CRDs, differs) || drift.LeftOverIn(c, t.generated.Model, t.generated.Repository) != nil {
 			continue
 		}
 		t.api.Exact = append(t.api.Exact, path)
-		isInOutputDir := t.api.OutputDir != "" && safefile.IsInside(t.api.OutputDir, c.Find(t.generated.CRDs[0].Kind.CRD.Name).File())
-		if !c.IsBuilt && !isInOutputDir {
+		file := c.Find(t.generated.CRDs[0].Kind.CRD.Name).From.File
+		isInOutputDir := t.api.OutputDir != "" && safefile.IsInside(t.api.OutputDir, file.Name)
+		if !c.IsBuilt && !isInOutputDir && !file.IsPacked && filepath.Ext(file.Name) != ".json" {
 			writable = append(writable, t.Paths.Display(path))
 		}
 	}

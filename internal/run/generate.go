@@ -178,14 +178,14 @@ func Update(ctx context.Context, p *Plan) (*Outcome, []UpdatedFolder, error) {
 		return g.outcome, nil, err
 	}
 	notes, err := g.checkLostVersions(ctx, p.Paths)
-	var inCopies []emit.Folder
-	if err == nil {
-		inCopies, err = g.planShippedFiles(ctx)
-	}
 	if err != nil {
 		return g.outcome, nil, fmt.Errorf("nothing was written: %w", err)
 	}
-	g.folders = slices.Concat(g.folders, inCopies)
+	inCopies, aboutCopies, err := g.planShippedFiles(ctx)
+	if err != nil {
+		return g.outcome, nil, fmt.Errorf("nothing was written: %w", err)
+	}
+	g.folders, notes = slices.Concat(g.folders, inCopies), append(notes, aboutCopies...)
 	written, err := emit.Write(g.folders, p.Paths)
 	if err != nil {
 		return g.outcome, nil, err

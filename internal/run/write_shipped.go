@@ -20,8 +20,8 @@ func (t *Target) WritesShipped() bool {
 	return slices.ContainsFunc(t.Shipped, func(entry config.Shipped) bool { return entry.Write })
 }
 
-// planShippedFiles returns the files to write in the shipped copies that have write: true.
-func (g generation) planShippedFiles(ctx context.Context) ([]emit.Folder, error) {
+// planShippedFiles returns the files to write in the shipped copies that have write: true, and notes about them.
+func (g generation) planShippedFiles(ctx context.Context) (_ []emit.Folder, notes []string, _ error) {
 	// A copy may link to the output folder, or be shared by several APIs, so each is read with all that is planned so far.
 	planned := map[string][]byte{}
 	for _, folder := range lists.Filter(g.folders, func(f emit.Folder) bool { return f.Output.About().Setting == config.OutputDir }) {
@@ -36,22 +36,23 @@ func (g generation) planShippedFiles(ctx context.Context) ([]emit.Folder, error)
 		}
 		generated, err := one.generatedFiles()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		generated.Overlay = planned
 		all, err := one.compiler.loadShippedCopies(ctx, generated)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, c := range lists.Filter(all, func(c *objects.CRDCopy) bool { return c.Entry.Write }) {
 			wanted := lists.Filter(g.emitted[i].CRDs, func(file emit.File) bool {
 				return c.Find(file.Kind.CRD.Name) != nil || slices.Contains(drift.CopiesMissingKind(one.API, file.Kind, all), c)
 			})
-			changed, err := copies.Update(ctx, one.compiler.Paths, c, wanted, generated)
+			updated, err := copies.Update(ctx, one.compiler.Paths, c, wanted, generated)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
-			for name, content := range changed {
+			notes = append(notes, updated.Notes...)
+			for name, content := range updated.Files {
 				planned[name], entryOf[name] = content, c.Entry.Path
 			}
 		}
@@ -60,5 +61,5 @@ func (g generation) planShippedFiles(ctx context.Context) ([]emit.Folder, error)
 		own := maps.Clone(planned)
 		maps.DeleteFunc(own, func(name string, _ []byte) bool { return entryOf[name] != path })
 		return emit.ShippedFolder(path, own)
-	}), nil
+	}), notes, nil
 }

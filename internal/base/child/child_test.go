@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/crdlint/crdlint/internal/base/child"
@@ -13,9 +14,10 @@ import (
 func job() child.Job[string, string] {
 	return child.Job[string, string]{Name: "test", MaxHeap: 32 << 20, OverMaxHeap: "too much memory", Do: func(request string) string {
 		var kept [][]byte
-		for request == "grow" && len(kept) >= 0 {
+		for request == "grow" {
 			kept = append(kept, make([]byte, 1<<10))
 		}
+		runtime.KeepAlive(kept)
 		if request == "panic" {
 			panic("on request")
 		}

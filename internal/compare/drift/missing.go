@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/api"
 )
@@ -41,4 +42,13 @@ func isExpectedIn(c *objects.CRDCopy, model *api.API, kind *api.Kind, copies []*
 
 func has(c *objects.CRDCopy, kind *api.Kind) bool {
 	return kind.CRD != nil && c.Find(kind.CRD.Name) != nil
+}
+
+// LeftOverIn returns the CRDs of a copy that are in one of the API's groups, and whose kind no Go file of the project declares.
+func LeftOverIn(c *objects.CRDCopy, model *api.API, repository *load.Repository) []*objects.Definition {
+	return lists.Filter(c.Definitions, func(d *objects.Definition) bool {
+		isOfGroup := slices.ContainsFunc(model.Kinds, func(kind *api.Kind) bool { return kind.Group == d.CRD.Spec.Group })
+		isOfKind := slices.ContainsFunc(model.Kinds, func(kind *api.Kind) bool { return kind.CRD != nil && kind.CRD.Name == d.CRD.Name })
+		return isOfGroup && !isOfKind && !d.From.File.IsPacked && repository.FilesWith(d.CRD.Spec.Names.Kind+" struct") == nil
+	})
 }

@@ -28,41 +28,63 @@ import (
 
 const wayOut = "or take write out of this entry of shipped, and update the copy in your own way"
 
-// Update returns the new content of the files in a copy that have to change, by their names with symlinks resolved. crds holds
-// the generated CRDs that the copy should have. The copy must have been loaded with generated.Overlay, which holds the files that
-// are about to be written.
-func Update(ctx context.Context, paths report.Paths, c *objects.CRDCopy, crds []emit.File, generated objects.Generated) (map[string][]byte, error) {
-	u := &updater{CRDCopy: c, paths: paths, overlay: generated.Overlay, changed: map[string][]byte{}}
+// Updated is what has to be written to bring a copy up to date.
+type Updated struct {
+	// Files holds the new content of the files that change, by their names with symlinks resolved.
+	Files map[string][]byte
+	// Notes says what the user should look at afterwards.
+	Notes []string
+}
+
+// Update brings a copy up to date in memory. crds holds the generated CRDs that the copy should have. The copy must have been
+// loaded with generated.Overlay, which holds the files that are about to be written.
+func Update(ctx context.Context, paths report.Paths, c *objects.CRDCopy, crds []emit.File, generated objects.Generated) (Updated, error) {
+	u := &updater{CRDCopy: c, paths: paths, overlay: generated.Overlay, Updated: Updated{Files: map[string][]byte{}}}
 	for _, file := range crds {
 		if err := u.update(file); err != nil {
-			return nil, err
+			return Updated{}, err
 		}
 	}
-	if len(u.changed) == 0 {
-		return u.changed, nil
+	if len(u.Files) == 0 {
+		return u.Updated, nil
 	}
 	generated.Overlay = maps.Collect(maps.All(generated.Overlay))
-	maps.Copy(generated.Overlay, u.changed)
+	maps.Copy(generated.Overlay, u.Files)
 	after, err := objects.LoadCRDCopy(ctx, paths, c.Entry, nil, generated)
 	if err != nil {
-		return nil, fmt.Errorf("%s could not be read with the new CRDs in it: %w", c.Name, err)
+		return Updated{}, fmt.Errorf("%s could not be read with the new CRDs in it: %w", c.Name, err)
 	}
 	for _, file := range crds {
-		if after.Find(file.Kind.CRD.Name) == nil {
-			return nil, fmt.Errorf("a new file for %s would not be part of %s; add that CRD by hand, %s", file.Kind.Name, c.Name, wayOut)
-		}
-		if stale := staleIn(after, file); stale != nil {
-			return nil, fmt.Errorf("%s: after writing, the CRD of %s would still differ from the generated one, because something here changes it; take that out, %s",
-				u.describe(stale[0].Locate("spec").Position), file.Kind.Name, wayOut)
+		if err := u.checkReadBack(after, file); err != nil {
+			return Updated{}, err
 		}
 	}
-	return u.changed, nil
+	return u.Updated, nil
+}
+
+// checkReadBack returns an error unless the edited copy has a generated CRD.
+func (u *updater) checkReadBack(after *objects.CRDCopy, generated emit.File) error {
+	kind := generated.Kind
+	if after.Find(kind.CRD.Name) == nil {
+		return fmt.Errorf("a new file for %s would not be installed with %s, because no template includes it or .helmignore leaves it out; add that CRD by hand, %s", kind.Name, u.Name, wayOut)
+	}
+	stale := staleIn(after, generated)
+	if stale == nil {
+		return nil
+	}
+	gap, cause := drift.ExactGaps(kind.CRD, stale[0].CRD, true)[0], "a template changes it, or has the CRD more than once; take that out"
+	if bytes.Contains(generated.Content, []byte("<no value>")) {
+		cause = "Helm deletes the words <no value> from its output; take them out of the Go comment"
+	}
+	return fmt.Errorf("%s: after writing, the CRD of %s would still differ from the generated one, because %s, %s",
+		u.describe(after.SchemaPosition(stale[0], gap.Version, gap.Path)), kind.Name, cause, wayOut)
 }
 
 type updater struct {
 	*objects.CRDCopy
-	paths            report.Paths
-	overlay, changed map[string][]byte
+	Updated
+	paths   report.Paths
+	overlay map[string][]byte
 }
 
 func (u *updater) describe(at report.Position) string {
@@ -120,10 +142,13 @@ func (u *updater) replaceParts(text, wanted *crdText, keys []string) (edits []ed
 	for _, key := range keys {
 		part, isBlock := text.specPart(key)
 		if !isBlock {
-			return nil, fmt.Errorf("%s: crdlint can write spec.%s of a CRD only where that key starts a line of YAML; write it in that way, %s", u.describe(part.at), key, wayOut)
+			return nil, fmt.Errorf("%s: crdlint writes spec.%s of a CRD only in block-style YAML, and not in JSON or between braces; convert the file, %s", u.describe(part.at), key, wayOut)
 		}
 		if at, hasAction := text.firstActionIn(part); hasAction {
 			return nil, fmt.Errorf("%s: this template action is inside spec.%s of a CRD, and would be lost; take it out, %s", u.describe(at), key, wayOut)
+		}
+		if text.hasCommentIn(part) {
+			u.Updated.Notes = append(u.Updated.Notes, fmt.Sprintf("%s: the comments inside spec.%s were replaced along with it", u.describe(part.at), key))
 		}
 		edits = append(edits, text.replacement(part, wanted, key))
 	}
@@ -162,7 +187,9 @@ func (u *updater) textOf(d *objects.Definition) (*crdText, error) {
 			})
 		})
 	}
-	if candidates == nil {
+	if candidates == nil && d.From.Items != nil {
+		return nil, fmt.Errorf("%s: crdlint does not edit the items of a List; make each CRD a document of its own, %s", u.describe(d.Locate("spec").Position), wayOut)
+	} else if candidates == nil {
 		return nil, fmt.Errorf("%s: a template action here writes the CRD %s, so crdlint cannot edit it; write the CRD out in the template, %s",
 			u.describe(d.Locate("spec.versions").Position), d.CRD.Name, wayOut)
 	}
@@ -184,7 +211,7 @@ func (u *updater) isTemplate(name string) bool {
 
 // read returns a file with the changes that are planned so far.
 func (u *updater) read(name string) (*yamldoc.File, error) {
-	for _, planned := range []map[string][]byte{u.changed, u.overlay} {
+	for _, planned := range []map[string][]byte{u.Files, u.overlay} {
 		if content := planned[safefile.RealPath(name)]; content != nil {
 			return yamldoc.Read(name, bytes.NewReader(content))
 		}
@@ -198,6 +225,6 @@ func (u *updater) save(from *yamldoc.File, name string, text []byte) error {
 		return fmt.Errorf("%s has bytes that are invalid in its encoding, and that would be lost; %s", u.paths.Display(from.Name), objects.SaveAsUTF8)
 	}
 	encoded, err := from.Encode(text)
-	u.changed[safefile.RealPath(name)] = encoded
+	u.Files[safefile.RealPath(name)] = encoded
 	return err
 }

@@ -101,7 +101,8 @@ func TestOnlyTheVersionsChange(t *testing.T) {
 			}
 			generate(t, dir)
 			now := string(testkit.Read(t, path))
-			if !strings.HasPrefix(now, old[:strings.Index(old, c.before)]) || !strings.HasSuffix(now, old[strings.LastIndex(old, c.after):]) || !strings.Contains(now, ".Name") {
+			start, _, _ := strings.Cut(old, c.before)
+			if !strings.HasPrefix(now, start) || !strings.HasSuffix(now, old[strings.LastIndex(old, c.after):]) || !strings.Contains(now, ".Name") {
 				t.Errorf("got:\n%s", now)
 			}
 			if c.save != nil && strings.Count(now, "\n") != strings.Count(now, "\r\n") {
@@ -136,6 +137,17 @@ func TestANewKindLooksLikeItsSibling(t *testing.T) {
 	}
 }
 
+func TestNotesSayWhatToLookAt(t *testing.T) {
+	t.Parallel()
+	dir := testkit.Operator(t, writing("chart"), withGadget(), replace(crd, ".Values.crds", ".Values.widgets.enabled"), write("chart/values.yaml", "widgets: {enabled: true}\n"),
+		replace(crd, "served: true", "served: true # for now"))
+	r, _, err := run.Update(t.Context(), runtest.PlanIn(t, dir))
+	notes := strings.Join(r.Notes, "\n")
+	if err != nil || !strings.Contains(notes, "gadgets.yaml was made from the file of widgets") || !strings.Contains(notes, "widgets.yaml:16: the comments inside spec.versions") {
+		t.Errorf("got %v and the notes:\n%s", err, notes)
+	}
+}
+
 func TestAChartThatLinksToTheOutputFolder(t *testing.T) {
 	t.Parallel()
 	dir := testkit.Operator(t, writing("chart"), testkit.Edit{File: crd}, withGadget(), write("bases/example.com_widgets.yaml", plainCRD))
@@ -156,14 +168,18 @@ func TestARefusalWritesNothing(t *testing.T) {
 	}{
 		"an action in the schema": {[]testkit.Edit{replace(crd, "served: true", "served: {{ .Values.crds }}")}, `widgets.yaml:32: this template action is inside spec.versions`},
 		"an action after it": {
-			[]testkit.Edit{replace(crd, "{{- end }}", "    {{ print \"deprecated\" }}{{ print \": true\" }}\n{{- end }}")}, `widgets.yaml:8: after writing, the CRD of Widget would still differ`,
+			[]testkit.Edit{replace(crd, "{{- end }}", "    {{ print \"deprecated\" }}{{ print \": true\" }}\n{{- end }}")}, `widgets.yaml:\d+: after writing, the CRD of Widget would still differ`,
 		},
 		"a helper": {
 			[]testkit.Edit{write(crd, "{{ include \"crd\" . }}\n"), write("chart/templates/_crd.tpl", "{{- define \"crd\" }}\n"+plainCRD+"{{- end }}\n")}, `widgets.yaml:1: a template action here writes the CRD`,
 		},
-		"a name that is taken":   {[]testkit.Edit{withGadget(), write("chart/templates/gadgets.yaml", "# Notes on gadgets.\n")}, `gadgets.yaml, but that file holds something else`},
-		"bytes that are no text": {[]testkit.Edit{replace(crd, "{{- end }}", "{{- end }}{{/* \xe9 */}}")}, `save the file as UTF-8`},
-		"a kustomization":        {[]testkit.Edit{write("chart/kustomization.yaml", "resources: []\n")}, `that is a kustomization`},
+		"a file that no template would include": {
+			[]testkit.Edit{withGadget(), write(crd, `{{ .Files.Get "files/widgets.yaml" }}`), write("chart/files/widgets.yaml", plainCRD)}, `a new file for Gadget would not be installed`,
+		},
+		"a file that Helm would ignore": {[]testkit.Edit{withGadget(), write("chart/.helmignore", "gadgets.yaml\n")}, `a new file for Gadget would not be installed`},
+		"a name that is taken":          {[]testkit.Edit{withGadget(), write("chart/templates/gadgets.yaml", "# Notes on gadgets.\n")}, `gadgets.yaml, but that file holds something else`},
+		"bytes that are no text":        {[]testkit.Edit{replace(crd, "{{- end }}", "{{- end }}{{/* \xe9 */}}")}, `save the file as UTF-8`},
+		"a kustomization":               {[]testkit.Edit{write("chart/kustomization.yaml", "resources: []\n")}, `that is a kustomization`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

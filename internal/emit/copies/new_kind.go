@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,7 +47,12 @@ func (u *updater) addKind(generated emit.File, wanted *crdText) error {
 		if !bytes.Contains(text.masked.Text[own.End:], []byte("kind:")) {
 			upToEnd = applyEdits(text.file.Text, edits)
 		}
-		return u.saveNew(text, newFileName(text.file.Name, sibling.CRD, generated), upToEnd)
+		name := newFileName(text.file.Name, sibling.CRD, generated)
+		if u.Find(definition.Spec.Names.Plural+"."+sibling.CRD.Spec.Group) != nil {
+			name = filepath.Join(filepath.Dir(name), generated.Name) // another group has a kind of the same name
+		}
+		u.noteIfSiblingIsNamed(text, edits, sibling.CRD, name)
+		return u.saveNew(text, name, upToEnd)
 	}
 	content := text.content()
 	for i := range edits {
@@ -54,6 +60,16 @@ func (u *updater) addKind(generated emit.File, wanted *crdText) error {
 	}
 	added := slices.Concat(text.lineEnd(), []byte("---"), text.lineEnd(), applyEdits(text.file.Text[content.Start:content.End], edits))
 	return u.save(text.file, text.file.Name, applyEdits(text.file.Text, []edit{{yamldoc.Span{Start: content.End, End: content.End}, added}}))
+}
+
+// noteIfSiblingIsNamed tells the user if what a new file takes over from its sibling is specific to that sibling, such as a
+// switch for each kind.
+func (u *updater) noteIfSiblingIsNamed(text *crdText, edits []edit, sibling *compare.CRD, newFile string) {
+	deletions := lists.Map(edits, func(e edit) edit { return edit{Span: e.Span} })
+	kept := applyEdits(text.file.Text[:text.document.Span().End], deletions)
+	if plural := sibling.Spec.Names.Plural; regexp.MustCompile(`(?i)[."]` + regexp.QuoteMeta(plural) + `(?:[" ]|\.enabled|$)`).Match(kept) {
+		u.Updated.Notes = append(u.Updated.Notes, fmt.Sprintf("%s was made from the file of %s, and still names those; check its conditions and annotations", u.paths.Display(newFile), plural))
+	}
 }
 
 // siblingOf returns the CRD of the copy that a new one should look like, or nil. It prefers one of the same group that needs a

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdlint/crdlint/internal/compare"
@@ -107,6 +108,17 @@ func (t *crdText) firstActionIn(p part) (at report.Position, found bool) {
 		}
 	}
 	return at, false
+}
+
+// hasCommentIn reports whether a part has a YAML comment. A # may also be inside a description, so the parser has to tell.
+func (t *crdText) hasCommentIn(p part) bool {
+	var hasComment func(*yaml.Node) bool
+	hasComment = func(n *yaml.Node) bool {
+		return n.HeadComment+n.LineComment+n.FootComment != "" || slices.ContainsFunc(n.Content, hasComment)
+	}
+	var root yaml.Node
+	text := t.masked.Text[p.Start-(p.at.Column-1) : p.End]
+	return bytes.Contains(text, []byte("#")) && yaml.Unmarshal(text, &root) == nil && hasComment(&root)
 }
 
 // edit replaces a span of a text.

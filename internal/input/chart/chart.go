@@ -69,6 +69,8 @@ type Rendered struct {
 	Files []File
 	// Unvendored names the dependencies that are not in the charts folder. They are left out.
 	Unvendored []string
+	// Values holds the values that the templates were given, as JSON.
+	Values []byte
 }
 
 // Role says what Helm does with a file.
@@ -98,8 +100,9 @@ type File struct {
 	// number of the template's line that wrote it.
 	Output      []byte
 	OutputLines []int
-	// OffLines holds the numbers of the template's lines whose text was never written, in ascending order.
-	OffLines []int
+	// OffLines holds the numbers of the template's lines that were never reached, in ascending order. AlternativeLines holds
+	// those of them that are in an if with an else, whose other branch was reached.
+	OffLines, AlternativeLines []int
 }
 
 // Error is why a chart does not render.

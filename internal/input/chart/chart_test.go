@@ -76,7 +76,7 @@ list: 9
 		if compared != 8 || !strings.Contains(string(file.Output), "\n---\nglued") {
 			t.Errorf("%s: got the output %q", name, file.Output)
 		}
-		if got := [][]int{file.OffLines, files["templates/_helpers.tpl"].OffLines}; fmt.Sprint(got) != "[[5] [4]]" {
+		if got := [][]int{file.OffLines, file.AlternativeLines, files["templates/_helpers.tpl"].OffLines}; fmt.Sprint(got) != "[[5] [5] [4]]" {
 			t.Errorf("%s: the lines that are off are %v", name, got)
 		}
 	}

@@ -3,6 +3,8 @@ package chart
 import (
 	"bytes"
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -93,7 +95,7 @@ func (r *renderer) render() response {
 	}
 	rendered := Rendered{Unvendored: unvendored(chart)}
 	r.addFiles(chart, r.Dir, false)
-	output, err := r.execute(chart, values)
+	output, err := r.execute(chart, values, &rendered)
 	if err != nil {
 		return response{Err: r.locate(chart, err, rendered.Unvendored)}
 	}
@@ -104,7 +106,7 @@ func (r *renderer) render() response {
 		}
 	}
 	for _, file := range r.ordered {
-		file.OffLines = file.offLines()
+		file.OffLines, file.AlternativeLines = file.offLines()
 		rendered.Files = append(rendered.Files, file.File)
 	}
 	return response{Rendered: rendered}
@@ -157,7 +159,8 @@ func (r *renderer) addFiles(chart *helm.Chart, place string, isPacked bool) {
 	}
 }
 
-func (r *renderer) execute(chart *helm.Chart, values map[string]any) (map[string]string, error) {
+// execute returns the output of each template, and records the values in rendered.
+func (r *renderer) execute(chart *helm.Chart, values map[string]any, rendered *Rendered) (map[string]string, error) {
 	if err := chartutil.ProcessDependencies(chart, values); err != nil {
 		return nil, err
 	}
@@ -167,6 +170,7 @@ func (r *renderer) execute(chart *helm.Chart, values map[string]any) (map[string
 	if err != nil {
 		return nil, err
 	}
+	rendered.Values, _ = json.Marshal(top["Values"]) // they were decoded from YAML
 	functions := repeatableFunctions()
 	functions[traceFunction] = func(file, piece int) string {
 		if piece == startOfFile {
@@ -175,7 +179,7 @@ func (r *renderer) execute(chart *helm.Chart, values map[string]any) (map[string
 		r.ordered[file].record(piece)
 		return ""
 	}
-	return engine.Engine{CustomTemplateFuncs: functions}.Render(chart, top)
+	return engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(context.Background(), chart, top)
 }
 
 // repeatableFunctions replaces the functions that put a random word or the time into a name. A finding would otherwise differ

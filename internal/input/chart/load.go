@@ -12,6 +12,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/ignore"
 
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/report"
@@ -42,12 +43,21 @@ func load(dir string, overlay map[string][]byte) (*helm.Chart, error) {
 			continue
 		}
 		for _, folder := range slices.Sorted(maps.Keys(folders)) {
-			if safefile.RealPath(filepath.Join(dir, folder)) == filepath.Dir(name) {
-				files = append(files, &archive.BufferedFile{Name: path.Join(folder, filepath.Base(name)), Data: overlay[name]})
+			inChart := path.Join(folder, filepath.Base(name))
+			if safefile.RealPath(filepath.Join(dir, folder)) == filepath.Dir(name) && !isIgnored(dir, inChart) {
+				files = append(files, &archive.BufferedFile{Name: inChart, Data: overlay[name]})
 			}
 		}
 	}
 	return loader.LoadFiles(files)
+}
+
+// isIgnored reports whether a chart's .helmignore leaves out a file that does not exist yet.
+func isIgnored(dir, name string) bool {
+	rules, err := ignore.ParseFile(filepath.Join(dir, ignore.HelmIgnore))
+	// The rules only ask whether the name is that of a folder, so any file will do.
+	info, statErr := os.Stat(filepath.Join(dir, ignore.HelmIgnore))
+	return err == nil && statErr == nil && rules.Ignore(name, info)
 }
 
 // unvendored returns the dependencies of a chart and its subcharts that are not in their charts folders.

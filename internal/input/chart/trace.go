@@ -12,8 +12,8 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 )
 
-// A template consists of actions and of literal text. Before each piece of text, and each action that prints, withCalls inserts a
-// call that prints nothing and records that the piece was reached. Afterwards, text that was never reached is what the values
+// A template consists of actions and of literal text. Before each piece of text, and each action but an if, withCalls inserts a
+// call that prints nothing and records that the piece was reached. Afterwards, what was never reached is what the values
 // switch off. The text that was reached appears in the output in the recorded order, so searching for each piece in turn tells
 // which line of the template wrote which line of the output.
 
@@ -28,18 +28,22 @@ const (
 // tracedFile is a file with what has been recorded about it.
 type tracedFile struct {
 	File
-	pieces []piece
-	// written holds the indexes of the pieces outside any define, in the order in which they were reached.
+	pieces  []piece
+	choices []choice
+	// written holds the indexes of the pieces that are in the output, in the order in which they were reached.
 	written []int
 }
 
-// piece is the text between two actions or, if text is "", an action that prints something.
+// piece is the text between two actions or, if text is "", an action.
 type piece struct {
 	offset, line int
 	text         string
-	// isInDefine means that the text is written by whichever template includes it, and usually indented on the way.
-	isInDefine, isReached bool
+	// isInOutput is false for an action that prints nothing, and in a define, which is written by whichever template includes it.
+	isInOutput, isReached bool
 }
+
+// choice is an if with an else. It holds the offsets of the pieces in each of its two branches.
+type choice [2][]int
 
 // Parses reports whether a text is a template whose actions are all closed.
 func Parses(text []byte) bool { return parseTrees(text) != nil }
@@ -78,9 +82,17 @@ func (f *tracedFile) withCalls(id int) []byte {
 	return append(traced, f.Text[copied:]...)
 }
 
-func (f *tracedFile) collectPieces(list *parse.ListNode, isInDefine bool) {
+// collectPieces adds the pieces in a part of a template, and returns their offsets.
+func (f *tracedFile) collectPieces(list *parse.ListNode, isInDefine bool) (offsets []int) {
 	if list == nil {
-		return
+		return nil
+	}
+	add := func(p piece) { f.pieces, offsets = append(f.pieces, p), append(offsets, p.offset) }
+	addAction := func(at parse.Pos, prints bool) {
+		// An "else with" is not an action of its own.
+		if start := bytes.LastIndex(f.Text[:at], []byte("{{")); !bytes.Contains(f.Text[start:at], []byte("else")) {
+			add(piece{offset: start, isInOutput: prints && !isInDefine})
+		}
 	}
 	for _, node := range list.Nodes {
 		var branches parse.BranchNode
@@ -88,22 +100,25 @@ func (f *tracedFile) collectPieces(list *parse.ListNode, isInDefine bool) {
 		case *parse.TextNode:
 			// A define of only white space does not override another, so it must not get a call.
 			if !isInDefine || len(bytes.TrimSpace(node.Text)) > 0 {
-				f.pieces = append(f.pieces, piece{offset: int(node.Pos), text: string(node.Text), isInDefine: isInDefine})
+				add(piece{offset: int(node.Pos), text: string(node.Text), isInOutput: !isInDefine})
 			}
 		case *parse.ActionNode:
-			if !isInDefine && node.Pipe.Decl == nil {
-				f.pieces = append(f.pieces, piece{offset: bytes.LastIndex(f.Text[:node.Pos], []byte("{{"))})
-			}
+			addAction(node.Pos, node.Pipe.Decl == nil)
 		case *parse.IfNode:
 			branches = node.BranchNode
 		case *parse.RangeNode:
+			addAction(node.Pos, false)
 			branches = node.BranchNode
 		case *parse.WithNode:
+			addAction(node.Pos, false)
 			branches = node.BranchNode
 		}
-		f.collectPieces(branches.List, isInDefine)
-		f.collectPieces(branches.ElseList, isInDefine)
+		both := choice{f.collectPieces(branches.List, isInDefine), f.collectPieces(branches.ElseList, isInDefine)}
+		if offsets = append(append(offsets, both[0]...), both[1]...); both[1] != nil {
+			f.choices = append(f.choices, both)
+		}
 	}
+	return offsets
 }
 
 func (f *tracedFile) record(index int) {
@@ -113,21 +128,36 @@ func (f *tracedFile) record(index int) {
 		return
 	}
 	f.pieces[index].isReached = true
-	if !f.pieces[index].isInDefine && len(f.written) < maxRecorded {
+	if f.pieces[index].isInOutput && len(f.written) < maxRecorded {
 		f.written = append(f.written, index)
 	}
 }
 
-// offLines returns the lines that have text which was never reached.
-func (f *tracedFile) offLines() (lines []int) {
-	for _, p := range lists.Filter(f.pieces, func(p piece) bool { return !p.isReached }) {
-		for i, line := range strings.Split(p.text, "\n") {
-			if strings.TrimSpace(line) != "" {
-				lines = append(lines, p.line+i)
+// offLines returns the values for File.OffLines and File.AlternativeLines.
+func (f *tracedFile) offLines() (off, alternative []int) {
+	isReached, isAlternative := map[int]bool{}, map[int]bool{}
+	for _, p := range f.pieces {
+		isReached[p.offset] = p.isReached
+	}
+	for _, both := range f.choices {
+		for i, branch := range both {
+			isOtherReached := slices.ContainsFunc(both[1-i], func(offset int) bool { return isReached[offset] })
+			for _, offset := range branch {
+				isAlternative[offset] = isAlternative[offset] || isOtherReached
 			}
 		}
 	}
-	return slices.Compact(lines)
+	for _, p := range lists.Filter(f.pieces, func(p piece) bool { return !p.isReached }) {
+		for i, line := range strings.Split(p.text, "\n") {
+			if p.text != "" && strings.TrimSpace(line) == "" {
+				continue
+			}
+			if off = append(off, p.line+i); isAlternative[p.offset] {
+				alternative = append(alternative, p.line+i)
+			}
+		}
+	}
+	return slices.Compact(off), slices.Compact(alternative)
 }
 
 // gluedSeparator matches a "---" with a key on the same line. Templates that trim too much white space write that, and Helm

@@ -54,7 +54,7 @@ func (l *loader) replaceWithRendering(ctx context.Context, sources []Source, dir
 		return s.Named || !strings.HasPrefix(s.Name, dir+string(filepath.Separator)) || l.Builds == BuildAndReadRest && l.Kinds == nil && (isOther || yamldoc.IsMarkdown(s.Name))
 	})
 	includesFiles := slices.ContainsFunc(rendered.Files, func(file chart.File) bool {
-		return file.Role == chart.Template && bytes.Contains(file.Text, []byte(".Files"))
+		return file.Role == chart.Template && strings.Contains(offText(file), ".Files")
 	})
 	for _, file := range rendered.Files {
 		switch {
@@ -70,8 +70,8 @@ func (l *loader) replaceWithRendering(ctx context.Context, sources []Source, dir
 	return sources, nil
 }
 
-// mayHoldSwitchedOffCRD reports whether other values might install a CRD from a file of a chart. includesFiles says whether any
-// template reads other files.
+// mayHoldSwitchedOffCRD reports whether other values might install a CRD from a file of a chart. includesFiles says whether a part
+// of a template that is switched off reads other files.
 func mayHoldSwitchedOffCRD(file chart.File, includesFiles bool) bool {
 	if file.Role == chart.Template {
 		return strings.Contains(offText(file), "kind: "+CRDKind)

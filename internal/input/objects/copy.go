@@ -79,15 +79,16 @@ func LoadCRDCopy(ctx context.Context, paths report.Paths, entry config.Shipped, 
 	// Only warnings remain, and reporting those is the job of crdlint validate.
 	set.Problems = nil
 	c.Installation = sync.OnceValue(c.readInstallation)
-	if c.IsChart {
+	switch {
+	case c.IsChart:
 		c.Start = report.Position{File: chart.MainFile(c.Entry.Path), Line: 1, Column: 1}
-	} else if set.built != nil {
+	case set.built != nil:
 		c.IsBuilt, c.Start = true, report.Position{File: set.built.file, Line: 1, Column: 1}
 		c.builtFrom, c.bases = slices.Sorted(maps.Keys(set.built.inputs)), sync.OnceValue(c.readUnpatchedCRDs)
-	} else if len(c.Definitions) > 0 {
+	case len(c.Definitions) > 0:
 		c.Start = report.Position{File: c.Definitions[0].File(), Line: 1, Column: 1}
 		c.IsFile = name != Stdin && c.Definitions[0].From.File.Named
-	} else if len(set.Files) > 0 {
+	case len(set.Files) > 0:
 		c.Start = report.Position{File: set.Files[0].Name, Line: 1, Column: 1}
 	}
 	return c, nil

@@ -90,9 +90,19 @@ func (in *Installation) Locate(o *Object, path string) report.Position {
 	return best.Locate(path).Position
 }
 
+// NamespaceOf returns the namespace of a namespaced object. Helm puts one that names none into the namespace of the release.
+func (in *Installation) NamespaceOf(o *Object) string {
+	if in.from != nil && in.from.IsChart && o.GetNamespace() == "" {
+		return chart.Namespace
+	}
+	return o.GetNamespace()
+}
+
 // MayBeSameNamespace reports whether two namespaces of an installation's objects can be the same one.
 func MayBeSameNamespace(a, b string) bool {
-	return a == b || IsChosenByUser(a) || IsChosenByUser(b)
+	// kubebuilder's files have the namespace "system" for kustomize to replace, and a chart that was made from them may keep it.
+	isLeftOver := a == "system" && b == chart.Namespace || b == "system" && a == chart.Namespace
+	return a == b || (IsChosenByUser(a) || IsChosenByUser(b)) && !isLeftOver
 }
 
 // IsChosenByUser reports whether an object's namespace is the one that the user installs into: that of a release, or none.

@@ -135,6 +135,11 @@ func isAPIVersion(text string) bool {
 // Locate finds a field of the object.
 func (o *Object) Locate(path string) yamldoc.PathMatch { return o.Node.Locate(path) }
 
+const hookAnnotation = "helm.sh/hook"
+
+// IsHelmHook reports whether Helm creates the object only for a moment, such as before an upgrade or for a test.
+func (o *Object) IsHelmHook() bool { return o.GetAnnotations()[hookAnnotation] != "" }
+
 // KindAndName returns "Kind/name", which identifies the object in a baseline even after its lines move.
 func (o *Object) KindAndName() string { return o.GetKind() + "/" + o.GetName() }
 

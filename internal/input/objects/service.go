@@ -24,13 +24,13 @@ type BrokenCall struct {
 // CheckServiceCall follows a webhook's reference to a Service, which has a nil port for the default.
 func (in *Installation) CheckServiceCall(namespace, name string, port *int32) (problem BrokenCall, isBroken bool) {
 	named := lists.Filter(in.Services(), func(s Service) bool { return s.GetName() == name })
-	i := slices.IndexFunc(named, func(s Service) bool { return MayBeSameNamespace(s.GetNamespace(), namespace) })
+	i := slices.IndexFunc(named, func(s Service) bool { return MayBeSameNamespace(in.NamespaceOf(s.Object), namespace) })
 	switch {
 	case i >= 0:
 		const defaultPort = 443
 		return in.checkPort(named[i], *cmp.Or(port, new(int32(defaultPort))))
 	case named != nil:
-		return BrokenCall{Field: "namespace", What: fmt.Sprintf("the Service %s in the namespace %s, where %s does not have it", name, namespace, in.Name), Hint: "write the namespace " + named[0].GetNamespace()}, true
+		return BrokenCall{Field: "namespace", What: fmt.Sprintf("the Service %s in the namespace %s, where %s does not have it", name, namespace, in.Name), Hint: "give both the same namespace"}, true
 	case in.IsPartial || in.SwitchedOff.MayHave("Service", name):
 		return problem, false
 	}
@@ -62,6 +62,12 @@ func (in *Installation) checkPort(service Service, port int32) (problem BrokenCa
 		return in.SwitchedOff.MentionsIn(w.File.Name, "containerPort") || slices.ContainsFunc(w.Pod.Spec.Containers, func(c corev1.Container) bool {
 			return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == target.StrVal })
 		})
+	}
+	if selected == nil && !in.IsPartial && !in.SwitchedOff.Mentions("containers:") && len(in.Workloads()) == 1 {
+		return BrokenCall{
+			Field: "name", What: fmt.Sprintf("the Service %s, whose selector does not match the pods of %s", service.GetName(), in.Workloads()[0].KindAndName()),
+			Hint: "give the Service's selector the labels of the pod template",
+		}, true
 	}
 	if target.Type != intstr.String || selected == nil || slices.ContainsFunc(selected, hasTarget) {
 		return problem, false

@@ -2,6 +2,7 @@ package objects
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -19,21 +20,28 @@ import (
 
 // SwitchedOff is the part of a chart's templates that its values leave out. What it holds is not missing from the chart, since
 // other values provide it. The zero value, which anything but a chart has, holds nothing.
-type SwitchedOff struct{ files, includedFiles []chart.File }
+type SwitchedOff struct {
+	// files holds the templates with lines that are off, and withRules all files that may have RBAC rules.
+	files, withRules []chart.File
+	// values holds the chart's values, as JSON.
+	values []byte
+}
 
 func newSwitchedOff(rendered *chart.Rendered) SwitchedOff {
 	if rendered == nil {
 		return SwitchedOff{}
 	}
-	var off SwitchedOff
+	off := SwitchedOff{values: rendered.Values}
 	for _, file := range rendered.Files {
 		isIncluded := func(template chart.File) bool {
 			return template.Role == chart.Template && bytes.Contains(template.Text, []byte(filepath.Base(file.Path)))
 		}
+		hasRules := (bytes.Contains(file.Text, []byte("verbs")) || bytes.Contains(file.Text, []byte("rules:"))) && !bytes.Contains(file.Text, []byte("openAPIV3Schema"))
 		// A template may take RBAC rules from another file, which does not show whether it was used.
-		if file.Role == chart.Other && bytes.Contains(file.Text, []byte("verbs")) && slices.ContainsFunc(rendered.Files, isIncluded) {
-			off.includedFiles = append(off.includedFiles, file)
-		} else if file.OffLines != nil {
+		if hasRules && (file.Role == chart.Template || slices.ContainsFunc(rendered.Files, isIncluded)) {
+			off.withRules = append(off.withRules, file)
+		}
+		if file.OffLines != nil {
 			off.files = append(off.files, file)
 		}
 	}
@@ -76,28 +84,49 @@ func (s SwitchedOff) MayHave(kind, name string) bool {
 // defineLine matches the start of a helper, which often holds a list of RBAC rules and nothing else.
 var defineLine = regexp.MustCompile(`(?m)^[ \t]*\{\{-?\s*define\s.*`)
 
-// Rules returns the RBAC rules that are switched off in whole or in part, except those of roles for users. The templates are
-// read as text, so a group or a list of verbs that an action fills in becomes a wildcard.
-func (s SwitchedOff) Rules() (found []rbacv1.PolicyRule) {
-	for _, file := range slices.Concat(s.files, s.includedFiles) {
-		isOff := func(line int) bool { return file.Role == chart.Other || slices.Contains(file.OffLines, line) }
+// Rules returns the RBAC rules that are switched off in whole or in part, except those for users and for Helm's hooks. A rule in
+// replacing would take the place of rules that are on, and one in added would come on top of them. The templates are read as text,
+// so a group or a list of verbs that an action fills in becomes a wildcard.
+func (s SwitchedOff) Rules() (added, replacing []rbacv1.PolicyRule) {
+	for _, file := range s.withRules {
 		text, err := yamldoc.Read(file.Path, bytes.NewReader(defineLine.ReplaceAll(file.Text, []byte("---"))))
-		if err != nil || !bytes.Contains(file.Text, []byte("verbs")) || bytes.Contains(file.Text, []byte("openAPIV3Schema")) {
+		if err != nil {
 			continue
+		}
+		isReplacing := func(line int) bool { return slices.Contains(file.AlternativeLines, line) }
+		isAdded := func(line int) bool {
+			return file.Role == chart.Other || slices.Contains(file.OffLines, line) && !isReplacing(line)
 		}
 		for _, document := range withPlaceholders(text).Documents() {
 			document.Decode()
 			content, _ := document.Value.(map[string]any)
-			if role := (Role{Object: &Object{Unstructured: unstructured.Unstructured{Object: content}, File: &File{File: text}}}); role.IsForUsers() {
+			role := Role{Object: &Object{Unstructured: unstructured.Unstructured{Object: content}, File: &File{File: text}}}
+			if role.IsForUsers() || bytes.Contains(document.Text(), []byte(hookAnnotation)) {
 				continue
 			}
 			if document.Err != nil && bytes.Contains(document.Text(), []byte("verbs")) {
-				found = append(found, anyRuleOnWords(offText(file)))
+				added = append(added, anyRuleOnWords(offText(file)))
 			}
-			found = append(found, switchedOffRules(document.Value, document.Root(), isOff)...)
+			added = append(added, switchedOffRules(document.Value, document.Root(), isAdded)...)
+			replacing = append(replacing, switchedOffRules(document.Value, document.Root(), isReplacing)...)
 		}
+		added = append(added, anyRuleOnWords(s.listsOfValuesIn(offText(file))))
 	}
-	return found
+	return added, replacing
+}
+
+var valueReference = regexp.MustCompile(`\.Values\.([\w.]+)`)
+
+// listsOfValuesIn returns the text of the lists among the values that a part of a template reads. Those may be rules or resources.
+func (s SwitchedOff) listsOfValuesIn(text string) string {
+	var values map[string]any
+	_ = json.Unmarshal(s.values, &values) // without values, there are no lists
+	var found []any
+	for _, match := range valueReference.FindAllStringSubmatch(text, -1) {
+		list, _, _ := unstructured.NestedSlice(values, strings.Split(match[1], ".")...)
+		found = append(found, list...)
+	}
+	return fmt.Sprint(found)
 }
 
 var resourceLike = regexp.MustCompile(`[a-z]+(?:/[a-z]+)?`)
@@ -131,6 +160,10 @@ func switchedOffRules(value any, at yamldoc.Node, isOff func(line int) bool) (fo
 			return off
 		}
 		groups := orWildcard(rule.APIGroups)
+		if slices.ContainsFunc(rule.APIGroups, IsTemplated) {
+			// Other values give the rule another group.
+			return []rbacv1.PolicyRule{{APIGroups: groups, Resources: rule.Resources, Verbs: rule.Verbs}}
+		}
 		return []rbacv1.PolicyRule{
 			{APIGroups: groups, Resources: itemsThatAreOff("resources", rule.Resources), Verbs: orWildcard(rule.Verbs)},
 			{APIGroups: groups, Resources: rule.Resources, Verbs: itemsThatAreOff("verbs", rule.Verbs)},

@@ -64,6 +64,11 @@ func (r Role) NamesGroup(group string) bool {
 	return slices.ContainsFunc(r.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.APIGroups, group) })
 }
 
+// NamesResource reports whether any rule of the role names a resource.
+func (r Role) NamesResource(resource string) bool {
+	return slices.ContainsFunc(r.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) })
+}
+
 // Aggregation returns the selectors of the ClusterRoles whose rules the server copies into this one.
 func (r Role) Aggregation() []metav1.LabelSelector {
 	return fieldAs[[]metav1.LabelSelector](r.Object, "aggregationRule", "clusterRoleSelectors")

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"go/constant"
+	"go/token"
 	"go/types"
 	"regexp"
 	"slices"
@@ -69,7 +70,7 @@ func ProducingCall(v ssa.Value) *ssa.Call {
 // Election says whether a manager takes a lease to elect a leader.
 type Election int
 
-// The answers.
+// The answers. Their order lets max join them, and a subtraction from Elects negate one.
 const (
 	NoElection Election = iota
 	// MayElect means that something other than the command line decides, such as a configuration file.
@@ -77,7 +78,7 @@ const (
 	Elects
 )
 
-var electionFlag = regexp.MustCompile(`leader.?elect(?:ion)?$`)
+var electionFlag = regexp.MustCompile(`^(?:enable.?)?leader.?elect(?:ion)?$`)
 
 // ElectionWith says whether the program elects a leader when it is run with some arguments.
 func (m *Model) ElectionWith(p *Program, arguments []string) Election {
@@ -96,15 +97,25 @@ func (m *Model) ElectionWith(p *Program, arguments []string) Election {
 		return unknown
 	}
 	for _, store := range stores {
-		for _, source := range m.Flow.Sources(store.Val, func(v ssa.Value) bool { return m.flagThatSets(p, v) != nil }) {
-			found := unknown
-			if flag := m.flagThatSets(p, source.Value); flag != nil {
-				found = flagValue(arguments, func(name string) bool { return name == flag.name }, flag.byDefault)
-			} else if value := electionOf(source.Value); value != MayElect && len(stores) == 1 && !source.MayBeFiltered {
-				found = value
-			}
-			election = max(election, found)
+		election = max(election, m.electionIn(p, store.Val, arguments, unknown, len(stores) == 1))
+	}
+	return election
+}
+
+// electionIn evaluates a value that is stored in the option LeaderElection. A constant counts only if the store is the only one.
+func (m *Model) electionIn(p *Program, v ssa.Value, arguments []string, unknown Election, isOnlyStore bool) Election {
+	if negation, ok := v.(*ssa.UnOp); ok && negation.Op == token.NOT {
+		return Elects - m.electionIn(p, negation.X, arguments, MayElect, isOnlyStore)
+	}
+	election := NoElection
+	for _, source := range m.Flow.Sources(v, func(v ssa.Value) bool { return m.flagThatSets(p, v) != nil }) {
+		found := unknown
+		if flag := m.flagThatSets(p, source.Value); flag != nil {
+			found = flagValue(arguments, func(name string) bool { return name == flag.name }, flag.byDefault)
+		} else if value := electionOf(source.Value); value != MayElect && isOnlyStore && !source.MayBeFiltered {
+			found = value
 		}
+		election = max(election, found)
 	}
 	return election
 }

@@ -70,7 +70,9 @@ func (f runFinder) runOf(program *operator.Program, granted *access.Permissions)
 		isOfControllerThatIsOff := slices.ContainsFunc(off, func(c operator.Controller) bool {
 			return g.line.File.FileStart <= c.For.Pos() && c.For.Pos() < g.line.File.FileEnd
 		})
-		return g.isEffective() && program.Packages[pkg.Types] && !isOfControllerThatIsOff
+		// Markers describe the role of the controllers, and say nothing about a tool that only imports their package.
+		isManager := run.isGrantedOwnKind || program.Manager != nil && f.Controllers(program) == nil
+		return isManager && g.isEffective() && program.Packages[pkg.Types] && !isOfControllerThatIsOff
 	})
 	return run
 }

@@ -58,7 +58,7 @@ func noteIfUnchecked(p *rules.CodePass) {
 	switch {
 	case p.Installations != nil || !makesRequests(p.Code):
 	case p.Objects.HasRoles():
-		p.Note("RBAC was not checked, since the code has no +kubebuilder:rbac markers; list the chart or the manifests with the operator's roles and workload under shipped")
+		p.Note("RBAC was not checked, since the code has no +kubebuilder:rbac markers, and shipped names no chart or manifest that could be read as roles with a workload")
 	default:
 		p.Note("RBAC was not checked, since the project has neither +kubebuilder:rbac markers nor roles")
 	}

@@ -4,8 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/model/operator"
@@ -87,10 +85,14 @@ func (c *shortfalls) checkInstallation(in *objects.Installation, granted *access
 		return // shipped-binding reports a workload that no binding names
 	}
 	runs := finder.runsIn(in, granted)
-	if runs == nil && makesRequests(c.Code) {
-		c.Note("could not tell which program " + in.Name + " runs, so its roles were not held against the code")
+	if _, isReported := roleOfNoWorkload(in, finder.known); runs == nil && !isReported && makesRequests(c.Code) {
+		c.Note("could not tell which program " + in.Name + " runs, so its roles were not held against the code; if it is not this module's, take it out of shipped")
 	}
 	for _, run := range runs {
+		granted := granted
+		if run.workload.IsHelmHook() {
+			granted = access.Of(in, in.Workloads(), finder.known.correctedPolicyRule)
+		}
 		for _, n := range slices.Concat(run.needs, run.electionNeeds(c.Code)) {
 			c.checkNeed(in, granted, n, n.scope(run.watchesAllNamespaces))
 		}
@@ -151,10 +153,9 @@ func (c *shortfalls) checkNeed(in *objects.Installation, granted *access.Permiss
 // rules like it.
 func roleToExtend(roles []access.BoundRole, n neededPermission, scope access.Scope) access.BoundRole {
 	rank := func(role access.BoundRole) []int {
-		namesResource := slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, n.plurals[0]) })
 		return []int{
 			oneIf(!role.File.IsPacked && role.Aggregation() == nil), oneIf(role.IsOfWorkload && !role.IsForUsers()), oneIf(scope == access.AnyNamespace || role.Scope == access.WholeCluster),
-			oneIf(role.IsForLeaderElection() == (n.why == electsLeader)), oneIf(namesResource), len(role.Rules),
+			oneIf(role.IsForLeaderElection() == (n.why == electsLeader)), oneIf(role.NamesResource(n.plurals[0])), len(role.Rules),
 		}
 	}
 	return slices.MaxFunc(roles, func(a, b access.BoundRole) int { return slices.Compare(rank(a), rank(b)) })

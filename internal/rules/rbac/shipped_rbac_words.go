@@ -79,6 +79,8 @@ func (s *shortfall) hint() string {
 
 func (s *shortfall) whereToAdd() string {
 	switch {
+	case s.needsClusterRole && len(s.lacking) == 1 && s.lacking[0].role.IsOfBundle:
+		return "add this rule to the clusterPermissions of the ClusterServiceVersion"
 	case s.needsClusterRole:
 		return "add this rule to a ClusterRole, and give that to the manager with a ClusterRoleBinding"
 	case !slices.ContainsFunc(s.lacking, func(l lackingRole) bool { return !l.isGenerated }):

@@ -43,6 +43,18 @@ func limitedCache() edits {
 	}
 }
 
+const hook = `apiVersion: batch/v1
+kind: Job
+metadata: {name: cleanup, annotations: {helm.sh/hook: pre-delete}}
+spec: {template: {spec: {serviceAccountName: cleanup}}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: cleanup}
+roleRef: {kind: ClusterRole, name: cluster-admin}
+subjects: [{kind: ServiceAccount, name: cleanup}]
+`
+
 func TestShippedRoles(t *testing.T) {
 	t.Parallel()
 	recordsEvents := replace(controller, "	return ctrl.NewControllerManagedBy", "	mgr.GetEventRecorder(\"w\").Eventf(nil, nil, \"\", \"\", \"\", \"\")\n	return ctrl.NewControllerManagedBy")
@@ -61,6 +73,19 @@ func TestShippedRoles(t *testing.T) {
 		},
 		"a create that is limited to a name": {Edits: edits{replace(roles, "verbs: [create]", "verbs: [create]\n    resourceNames: [a]")}, Rules: "shipped-rbac"},
 		"a rule that another value adds":     {Edits: edits{replace(roles, configMapRule, "  {{- if .Values.extra }}\n"+configMapRule+"  {{- end }}\n")}},
+		"rules from a value that is off": {Edits: edits{
+			replace(roles, configMapRule, "  {{- if .Values.extra }}\n  {{- toYaml .Values.more.rules | nindent 2 }}\n  {{- end }}\n"),
+			replace("chart/values.yaml", "crds:", "more:\n  rules:\n"+configMapRule+"crds:"),
+		}},
+		"a verb that only another form of the rule has": {
+			Edits: edits{replace(roles, configMapRule, "  {{- if .Values.extra }}\n"+configMapRule+"  {{- else }}\n  - {apiGroups: [''], resources: [configmaps], verbs: [get]}\n  {{- end }}\n")},
+			Rules: "shipped-rbac",
+		},
+		"a rule that only a hook has": {Edits: edits{lacksConfigMaps(), write("chart/templates/hook.yaml", hook)}, Rules: "shipped-rbac"},
+		"a group that a value sets":   {Edits: edits{replace(roles, `[""]`, `['{{ .Values.group | default "old.example.com" }}']`)}},
+		"a singular in both a marker and the role": {Edits: edits{
+			marker("groups=\"\",resources=secret,verbs=create"), allMarkers(), beforeCreate("_ = r.Create(ctx, &unstructured.Unstructured{})"), replace(roles, "[configmaps]", "[configmaps, secret]"),
+		}, Rules: "rbac-marker"},
 		"another verb that a value adds": {
 			Edits: edits{replace(roles, "verbs: [create]", "verbs:\n      - get\n      {{- if .Values.extra }}\n      - delete\n      {{- end }}")}, Rules: "shipped-rbac",
 		},
@@ -89,6 +114,8 @@ func TestShippedRoles(t *testing.T) {
 		"leader election that is on by default": {
 			Edits: edits{replace(mainFile, `"ha", false`, `"ha", true`)}, Rules: "shipped-rbac", Says: "leases",
 		},
+		"a flag against leader election":        {Edits: edits{replace(mainFile, "Election: elect", "Election: !elect"), replace(manager, "--verbose", "--ha")}},
+		"no flag against leader election":       {Edits: edits{replace(mainFile, "Election: elect", "Election: !elect")}, Rules: "shipped-rbac", Says: "leases"},
 		"leader election that a flag turns off": {Edits: edits{replace(mainFile, `"ha", false`, `"ha", true`), replace(manager, "--verbose", "--ha=false")}},
 
 		"a marker for an unstructured object": {
@@ -124,6 +151,10 @@ func TestShippedNames(t *testing.T) {
 		"an account of another product": {Edits: edits{replace(roles, "subjects:\n", "subjects:\n  - {kind: ServiceAccount, name: prometheus, namespace: monitoring}\n")}},
 		"a workload without its account": {
 			Edits: edits{replace(manager, "      serviceAccountName: {{ .Release.Name }}-manager\n", "")}, Rules: "shipped-binding", Says: "runs as the service account default",
+		},
+		"the namespace of a scaffold": {Edits: edits{replace(roles, "{{ .Release.Namespace }}", "system")}, Rules: "shipped-binding", Says: "the bindings name system/widgets-manager"},
+		"a role that nothing binds": {
+			Edits: edits{replace(roles, "name: {{ .Release.Name }}-manager}", "name: system:auth-delegator}")}, Rules: "shipped-binding", Says: "no workload in chart gets the ClusterRole widgets-manager",
 		},
 		"a singular, and no more":  {Edits: edits{replace(roles, "[configmaps]", "[configmap]")}, Rules: "unknown-resource", Says: `rbac.yaml:10:17: .*\n.*\n.*\n +fix: write configmaps`},
 		"the core group as a word": {Edits: edits{replace(roles, `[""]`, "[core]")}, Rules: "unknown-resource", Says: `written as "", not as core`},

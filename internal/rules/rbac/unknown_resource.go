@@ -94,9 +94,7 @@ func (in RolesInput) checkRole(r *rules.Reporter, installation *objects.Installa
 }
 
 func isNamedByAnyRole(installation *objects.Installation, resource string) bool {
-	return slices.ContainsFunc(installation.Roles(), func(role objects.Role) bool {
-		return slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) })
-	})
+	return slices.ContainsFunc(installation.Roles(), func(role objects.Role) bool { return role.NamesResource(resource) })
 }
 
 // hintFor returns the hint for a mistake in the resource with an index in its rule. isReported is false if the mistake does no harm.
@@ -116,7 +114,7 @@ func (in RolesInput) hintFor(role objects.Role, found nameMistake, index int) (h
 		}
 	}
 	if found.argument == "groups" {
-		return fmt.Sprintf("move %s to a rule with apiGroups: [%q], or remove it if nothing needs it", resource, group), true
+		return fmt.Sprintf("remove %s if nothing needs it, or else move it to a rule with apiGroups: [%q]", resource, group), true
 	}
 	return "write " + resource, true
 }
@@ -131,12 +129,14 @@ func (all resources) mistakeInRole(rule rbacv1.PolicyRule, written string) (name
 	return all.resourceMistake(asMarker, written)
 }
 
-// correctedPolicyRule returns a rule of a role with every name corrected for which the correction is known.
+// correctedPolicyRule returns a rule of a role that also grants what its mistakes were meant to, as far as that is known.
 func (all resources) correctedPolicyRule(rule rbacv1.PolicyRule) rbacv1.PolicyRule {
+	corrected := rule
 	for _, written := range rule.Resources {
 		if found, ok := all.mistakeInRole(rule, written); ok && found.argument != "" {
-			rule.APIGroups, rule.Resources = found.meant.Groups, found.meant.Resources
+			corrected.APIGroups = slices.Concat(corrected.APIGroups, lists.Without(found.meant.Groups, corrected.APIGroups))
+			corrected.Resources = slices.Concat(corrected.Resources, lists.Without(found.meant.Resources, corrected.Resources))
 		}
 	}
-	return rule
+	return corrected
 }

@@ -1,6 +1,7 @@
 package shipped
 
 import (
+	"bytes"
 	"crypto/x509"
 	"fmt"
 	"slices"
@@ -24,7 +25,7 @@ func shippedConversion() rules.Rule {
 		Summary: "A CRD that users install does not call the conversion webhook.",
 		Details: "Its versions have different fields, and Go converts between them, but the copy has no `spec.conversion`. The server then changes only the `apiVersion` " +
 			"of an object, and drops the fields that the other version lacks. Or the CRD names a Service that the installation does not have, so each conversion fails. " +
-			"The rule is silent if a chart's other values or an OLM bundle provide the webhook, or if the project's code sets it on the CRD.",
+			"The rule is silent if a chart's other values, a patch in a ConfigMap or an OLM bundle provide the webhook, or if the project's code sets it on the CRD.",
 		Hardening: "a missing Service for a CRD with one version, which is never converted.",
 		Check: onEachCRD(func(r *rules.Reporter, in Input, s shippedCRD) {
 			if config := webhookConfigOf(s.CRD); config == nil {
@@ -86,7 +87,12 @@ func isConversionAddedElsewhere(in Input, s shippedCRD) bool {
 	}
 	if installation := s.copy.Installation(); installation != nil {
 		isInBundle := slices.ContainsFunc(installation.Bundles(), func(b objects.Bundle) bool { return b.Converts(s.CRD.Name) })
-		if isInBundle || installation.SwitchedOff.MentionsIn(s.File(), "conversionReviewVersions") {
+		// A chart may pack a patch for the CRD into a ConfigMap, for a Job to apply.
+		isInOtherObject := slices.ContainsFunc(installation.Objects, func(o *objects.Object) bool {
+			text := o.Node.Doc.Text()
+			return o.GetKind() == "ConfigMap" && bytes.Contains(text, []byte("conversionReviewVersions")) && bytes.Contains(text, []byte(s.CRD.Spec.Names.Plural))
+		})
+		if isInBundle || isInOtherObject || installation.SwitchedOff.MentionsIn(s.File(), "conversionReviewVersions") {
 			return true
 		}
 	}

@@ -26,7 +26,7 @@ func shippedDrift() rules.Rule {
 		Name: Drift, Group: rules.Meta, Severity: report.Warning,
 		Summary: "A CRD that users install is out of date compared with the Go types.",
 		Details: "A copy under `shipped` lacks a kind, version, subresource, selectable field, field or constraint, or has a field that Go no longer has; " +
-			"or the ClusterServiceVersion of a bundle does not own one of its CRDs. In a copy that is `exact`, every other difference in the spec counts too, " +
+			"or the ClusterServiceVersion of a bundle does not own one of its CRDs. In a copy that is `exact`, a CRD whose kind is gone and every other difference in the spec count too, " +
 			"except for conversion settings and descriptions. With `write`, descriptions count as well. " +
 			"Four or more gaps in one copy are one finding, and so are the kinds that it lacks. It never stops `crdlint generate` from writing, but it fails `crdlint generate --check`.",
 		Check: rules.On(checkDrift),
@@ -34,6 +34,14 @@ func shippedDrift() rules.Rule {
 }
 
 func checkDrift(r *rules.Reporter, in Input) {
+	for _, c := range lists.Filter(in.Copies, func(c *objects.CRDCopy) bool { return c.Entry.Exact && !c.IsBuilt }) {
+		for _, d := range drift.LeftOverIn(c, in.Model, in.Repository) {
+			r.Add(report.Finding{
+				Position: d.Locate("metadata.name").Position, Declaration: d.CRD.Name, Message: c.Name + " still has " + d.CRD.Name + ", whose kind Go does not have",
+				Hint: "delete the CRD from this copy; or, if it is there on purpose, take exact and write out of the copy's entry in shipped",
+			})
+		}
+	}
 	findings := findDrift(in, in.Copies)
 	if findings == nil {
 		return

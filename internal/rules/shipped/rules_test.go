@@ -1,6 +1,7 @@
 package shipped_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/crdlint/crdlint/internal/run"
@@ -54,6 +55,10 @@ func TestExactCopies(t *testing.T) {
 		"a requirement that Go lacks": {
 			Edits: edits{exact, replace(types, `"color"`, `"color,omitempty"`)}, Rules: "shipped-drift", Says: "requires spec.color, which Go does not",
 		},
+		"a kind that is gone": {
+			Edits: edits{exact, write("chart/crds/old.yaml", "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: olds.example.com}\nspec: {group: example.com, names: {kind: Old}}\n")},
+			Rules: "shipped-drift", Says: "crds/old.yaml:3:12: warning: chart still has olds.example.com",
+		},
 		"a new short name": {
 			Edits: edits{exact, replace(types, "type Widget ", "// +kubebuilder:resource:shortName=wd\ntype Widget ")}, Rules: "shipped-drift", Says: "lacks the short name wd",
 		},
@@ -95,6 +100,7 @@ func TestConversion(t *testing.T) {
 		"a webhook":                    {Edits: with(replace(crd, group, webhook(service)+group))},
 		"a webhook that a value adds":  {Edits: with(replace(crd, group, "  {{- if .Values.extra }}\n"+webhook(service)+"  {{- end }}\n"+group))},
 		"a webhook that the code adds": {Edits: with(write("certs/certs.go", "package certs\n\n// It sets WebhookConversion{ClientConfig: config}.\n"))},
+		"a webhook that a Job adds":    {Edits: with(write("chart/templates/patch.yaml", "apiVersion: v1\nkind: ConfigMap\ndata:\n  widgets.yaml: |\n  "+strings.ReplaceAll(webhook(service), "\n", "\n  ")))},
 		"another Service": {
 			Edits: with(replace(crd, group, webhook("service: {name: converter, namespace: default}")+group)), Rules: "shipped-conversion", Says: "the Service converter, which chart does not have",
 		},

@@ -37,6 +37,9 @@ func shippedWebhook() rules.Rule {
 					c.checkWebhook(w)
 				}
 				c.checkHandlersAreCalled()
+				if c.installed == nil && served.hooks != nil && in.SwitchedOff.Mentions("admissionReviewVersions") {
+					p.Note("the values switch off the webhooks of " + in.Name + ", so they were not checked; to check them, list a file that switches them on under values")
+				}
 			}
 		}),
 	}
@@ -133,7 +136,7 @@ func (c *installationCheck) checkRules(w installedWebhook, kind *operator.Kind, 
 		isNamedBy   func(markerConfig) bool
 	}{
 		{"apiGroups", kind.Group, named.Groups, func(m markerConfig) bool { return m.hasGroup(kind) }},
-		{"resources", kind.Plurals[0], named.Resources, func(m markerConfig) bool { return m.hasResource(kind) }},
+		{"resources", kind.Plurals[0], named.Resources, func(m markerConfig) bool { return namesResource(m, kind, markers) }},
 		{"apiVersions", kind.Version, named.Versions, func(m markerConfig) bool { return containsOrWildcard(m.Versions, kind.Version) }},
 	} {
 		isWrongInMarker := markers != nil && !slices.ContainsFunc(markers, part.isNamedBy)
@@ -146,6 +149,14 @@ func (c *installationCheck) checkRules(w installedWebhook, kind *operator.Kind, 
 			Hint: fmt.Sprintf("write %s: [%q]", part.key, part.actual), Related: related,
 		})
 	}
+}
+
+// namesResource reports whether a webhook gets the objects of a kind. A subresource is not enough if a marker names the resource itself.
+func namesResource(webhook markerConfig, kind *operator.Kind, markers []markerConfig) bool {
+	namesWhole := func(m markerConfig) bool {
+		return slices.ContainsFunc(m.Resources, func(name string) bool { return name == "*" || name == "*/*" || slices.Contains(kind.Plurals, name) })
+	}
+	return namesWhole(webhook) || webhook.hasResource(kind) && !slices.ContainsFunc(markers, namesWhole)
 }
 
 // checkRulesAgainstMarkers reports a webhook whose rules have nothing in common with its markers. It is for the handlers whose

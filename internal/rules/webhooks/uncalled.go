@@ -35,9 +35,13 @@ func (c *installationCheck) checkHandlersAreCalled() {
 		if hook.mutating {
 			kind, effect = objects.MutatingKind, "objects do not get its defaults"
 		}
+		hint := fmt.Sprintf("add a webhook with that path, for %s, to a %s there", hook.kind.Plurals[0], kind)
+		if c.in.Bundles() != nil {
+			hint = fmt.Sprintf("add one with that webhookPath, for %s, to the webhookdefinitions of the ClusterServiceVersion", hook.kind.Plurals[0])
+		}
 		c.Report(c.Code.CallSpan(hook.at), rules.Finding{
 			Message: fmt.Sprintf("no webhook in %s calls %s, so %s", c.in.Name, hook.path, effect),
-			Hint:    fmt.Sprintf("add a webhook with that path, for %s, to a %s there", hook.kind.Plurals[0], kind),
+			Hint:    hint,
 			Related: []report.Related{{Position: c.whereToAdd(kind), Message: "the webhooks of " + c.in.Name}},
 			Fold:    &report.Fold{Key: shippedWebhookName + " uncalled " + c.in.Name, Subject: "nor " + hook.path},
 		})
@@ -117,7 +121,9 @@ func changesAnObject(function *ssa.Function) bool {
 // whereToAdd returns the position of a configuration of a kind, or else of any configuration, or else of the installation.
 func (c *installationCheck) whereToAdd(kind string) report.Position {
 	all := c.in.WebhookConfigurations()
-	if all == nil {
+	if bundles := c.in.Bundles(); bundles != nil {
+		return bundles[0].Locate("spec.webhookdefinitions").Position
+	} else if all == nil {
 		return c.in.Start
 	}
 	i := slices.IndexFunc(all, func(configuration objects.WebhookConfiguration) bool { return configuration.GetKind() == kind })

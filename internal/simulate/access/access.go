@@ -75,19 +75,23 @@ func Of(in *objects.Installation, workloads []objects.Workload, correct func(rba
 	return permissionsThrough(in, lists.Filter(in.Bindings(), func(b objects.Binding) bool { return isFor(in, b, workloads) }), correct)
 }
 
-// OfAll is Of for all service accounts of an installation. An operator may itself create the workloads that use some of them.
+// OfAll is Of for all service accounts of an installation. An operator may itself create the workloads that use some of them. An
+// account that only a hook of Helm runs as is left out.
 func OfAll(in *objects.Installation, correct func(rbacv1.PolicyRule) rbacv1.PolicyRule) *Permissions {
+	lasting := lists.Filter(in.Workloads(), func(w objects.Workload) bool { return !w.IsHelmHook() })
 	isOwnAccount := func(subject rbacv1.Subject) bool {
-		return subject.Kind == rbacv1.ServiceAccountKind && slices.ContainsFunc(in.ServiceAccounts(), func(o *objects.Object) bool { return o.GetName() == subject.Name })
+		isOfWorkload := slices.ContainsFunc(in.Workloads(), func(w objects.Workload) bool { return w.ServiceAccount() == subject.Name })
+		return subject.Kind == rbacv1.ServiceAccountKind && !isOfWorkload &&
+			slices.ContainsFunc(in.ServiceAccounts(), func(o *objects.Object) bool { return o.GetName() == subject.Name && !o.IsHelmHook() })
 	}
 	bindings := lists.Filter(in.Bindings(), func(b objects.Binding) bool {
-		return isFor(in, b, in.Workloads()) || slices.ContainsFunc(b.Subjects, isOwnAccount)
+		return isFor(in, b, lasting) || slices.ContainsFunc(b.Subjects, isOwnAccount)
 	})
 	return permissionsThrough(in, bindings, correct)
 }
 
 func isFor(in *objects.Installation, binding objects.Binding, workloads []objects.Workload) bool {
-	return slices.ContainsFunc(workloads, func(w objects.Workload) bool { return binds(binding, w) }) || AbsentSubjects(in, binding) != nil
+	return slices.ContainsFunc(workloads, func(w objects.Workload) bool { return binds(binding, w.ServiceAccount(), in.NamespaceOf(w.Object)) }) || AbsentSubjects(in, binding) != nil
 }
 
 func permissionsThrough(in *objects.Installation, bindings []objects.Binding, correct func(rbacv1.PolicyRule) rbacv1.PolicyRule) *Permissions {
@@ -123,7 +127,15 @@ func permissionsThrough(in *objects.Installation, bindings []objects.Binding, co
 			}
 		}
 	}
-	grant(in.SwitchedOff.Rules(), WholeCluster)
+	added, replacing := in.SwitchedOff.Rules()
+	// Another form of a role does not make up for a verb that this form lacks. It may be for other resources, though.
+	for _, rule := range replacing {
+		rule.Resources = lists.Filter(rule.Resources, func(resource string) bool {
+			return !slices.ContainsFunc(p.Roles, func(role BoundRole) bool { return role.NamesResource(resource) })
+		})
+		added = append(added, rule)
+	}
+	grant(added, WholeCluster)
 	if in.SwitchedOff.Mentions("roleRef") {
 		for _, role := range UnboundRoles(in) {
 			grant(role.Rules, WholeCluster)
@@ -134,8 +146,8 @@ func permissionsThrough(in *objects.Installation, bindings []objects.Binding, co
 
 const clusterRoleBinding = "ClusterRoleBinding"
 
-// binds reports whether a binding has the service account of a workload among its subjects.
-func binds(binding objects.Binding, w objects.Workload) bool {
+// binds reports whether a binding has a service account among its subjects.
+func binds(binding objects.Binding, account, accountNamespace string) bool {
 	return slices.ContainsFunc(binding.Subjects, func(subject rbacv1.Subject) bool {
 		const accounts = "system:serviceaccounts"
 		namespace, name := cmp.Or(subject.Namespace, binding.GetNamespace()), subject.Name
@@ -145,11 +157,11 @@ func binds(binding objects.Binding, w objects.Workload) bool {
 				return true
 			}
 			namespace, isOfAccounts := strings.CutPrefix(name, accounts+":")
-			return isOfAccounts && objects.MayBeSameNamespace(namespace, w.GetNamespace())
+			return isOfAccounts && objects.MayBeSameNamespace(namespace, accountNamespace)
 		case rbacv1.UserKind:
 			namespace, name, _ = strings.Cut(strings.TrimPrefix(name, "system:serviceaccount:"), ":")
 		}
-		return name == w.ServiceAccount() && objects.MayBeSameNamespace(namespace, w.GetNamespace())
+		return name == account && objects.MayBeSameNamespace(namespace, accountNamespace)
 	})
 }
 

@@ -39,9 +39,8 @@ func TestWhoMayDeletePods(t *testing.T) {
 		}, "everywhere"},
 	} {
 		text := "apiVersion: apps/v1\nkind: Deployment\nmetadata: {namespace: ops}\nspec: {template: {spec: {serviceAccountName: manager}}}\n"
-		for _, object := range c.objects {
-			text += "---\n{apiVersion: rbac.authorization.k8s.io/v1, " + object + "}\n"
-		}
+		const start = "---\n{apiVersion: rbac.authorization.k8s.io/v1, "
+		text += start + strings.Join(c.objects, "}\n"+start) + "}\n"
 		file, err := yamldoc.Read("all.yaml", strings.NewReader(text))
 		if err != nil {
 			t.Fatal(err)
