@@ -29,7 +29,7 @@ func TestOptionalDerefIsBounded(t *testing.T) {
 			{Name: "v1/types.go", Data: testkit.Read(t, testkit.RepoPath("testdata/module-runtime/api.txt"))},
 			{Name: "control/widget.go", Data: []byte(testkit.ControllerWithHelperLayers(layers, "println(*w.Spec.Size)"))},
 		}))
-		r := runtest.Must(run.Controllers(t.Context(), plan, nil))(t)
+		r := runtest.Must(run.Controllers(t.Context(), runtest.EnableAndDisable(t, plan, nil, []string{"rbac-missing"}), nil))(t)
 		hasNote := len(r.Notes) == 1 && strings.Contains(r.Notes[0], "optional-deref: the search was cut short in example.com/widgets/control.Reconciler.Reconcile")
 		if isFound := runtest.CountFindings(r, "optional-deref") == 1; hasNote != isCutShort || r.Summary.Incomplete != isCutShort || isFound == isCutShort {
 			t.Errorf("%d layers: got the notes %q and:\n%s", layers, r.Notes, runtest.ReportText(t, plan, r))

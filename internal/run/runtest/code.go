@@ -12,12 +12,12 @@ import (
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
-// checkControllers runs crdlint controllers on a project. It fails the test if the run has any note, such as one about a
-// package that does not compile.
+// checkControllers runs crdlint controllers on a project. It fails the test if the run has a note, such as one about a
+// package that does not compile. The exception is the note about a project without RBAC, which most examples are.
 func checkControllers(t *testing.T, plan *run.Plan) Outcome {
 	t.Helper()
 	r := Must(run.Controllers(t.Context(), plan, nil))(t)
-	if r.Notes != nil {
+	if slices.ContainsFunc(r.Notes, func(note string) bool { return !strings.HasPrefix(note, "RBAC was not checked") }) {
 		t.Fatal(r.Notes, r.Unchecked)
 	}
 	return Outcome{r, ReportText(t, plan, r)}
