@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,9 +13,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdlint/crdlint/internal/model/builtin"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/catalog"
-	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 	"github.com/crdlint/crdlint/internal/testkit"
 )
 
@@ -24,17 +25,43 @@ func TestBuiltInNames(t *testing.T) {
 	var listed metav1.APIResourceList
 	check(t, json.Unmarshal([]byte(s.kubectl(t, t.TempDir(), "api-resources", "--verbs=list", "-o", "json").want(t, 0).stdout), &listed))
 	for _, resource := range listed.APIResources {
-		if !slices.ContainsFunc(apiserver.BuiltInResources(), func(r apiserver.BuiltIn) bool { return r.Group == resource.Group && r.Plural == resource.Name }) {
+		if !slices.ContainsFunc(builtin.Resources(), func(r builtin.Resource) bool { return r.Group == resource.Group && r.Plural == resource.Name }) {
 			t.Errorf("the server has %s in the group %q, and the table does not", resource.Name, resource.Group)
 		}
 		for _, name := range append([]string{resource.Name, resource.SingularName}, resource.ShortNames...) {
-			if got := apiserver.BuiltInResource(name); got != resource.Name {
+			if got := builtin.PluralOf(name); got != resource.Name {
 				t.Errorf("the server has %q for %s, and the table for %q", name, resource.Name, got)
 			}
 		}
 	}
 	if len(listed.APIResources) == 0 {
 		t.Error("the server lists no resource")
+	}
+}
+
+// TestBuiltInSubresources holds the table of subresources to the server's discovery.
+func TestBuiltInSubresources(t *testing.T) {
+	s := startServer(t)
+	var groups metav1.APIGroupList
+	check(t, json.Unmarshal(s.call(t, http.MethodGet, "/apis", nil).body, &groups))
+	paths := []string{"/api/v1"}
+	for _, group := range groups.Groups {
+		paths = append(paths, "/apis/"+group.PreferredVersion.GroupVersion)
+	}
+	served := map[string][]string{}
+	for _, path := range paths {
+		var listed metav1.APIResourceList
+		check(t, json.Unmarshal(s.call(t, http.MethodGet, path, nil).body, &listed))
+		for _, resource := range listed.APIResources {
+			if plural, subresource, found := strings.Cut(resource.Name, "/"); found && subresource != "status" && subresource != "scale" {
+				served[plural] = append(served[plural], subresource)
+			}
+		}
+	}
+	for _, r := range builtin.Resources() {
+		if got, want := builtin.Subresources(r.Plural), slices.Sorted(slices.Values(served[r.Plural])); !slices.Equal(got, want) {
+			t.Errorf("%s: the table has %q, and the server %q", r.Plural, got, want)
+		}
 	}
 }
 

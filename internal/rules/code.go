@@ -51,6 +51,11 @@ func (p *CodePass) Report(at ast.Node, f Finding) {
 	p.Add(finding)
 }
 
+// Dismiss records that the rule has decided not to report a place, so that a suppression comment there counts as used.
+func (p *CodePass) Dismiss(at ast.Node) {
+	p.outcome.Dismissed = append(p.outcome.Dismissed, Dismissal{p.rule.Name, p.Code.Position(at.Pos(), at.End())})
+}
+
 // ReportInShipped records a finding at a field of an object that users install.
 func (p *CodePass) ReportInShipped(in *objects.Installation, o *objects.Object, path string, f Finding) {
 	f.Declaration, f.FieldPath = o.KindAndName(), path

@@ -45,7 +45,7 @@ func (r Rule) wholeDetails() string {
 
 func (r Rule) severityAndGroup() string {
 	state := "on"
-	if r.Group.OptIn() || r.Hardening == AllFindings {
+	if r.IsOptIn() || r.Hardening == AllFindings {
 		state = "off"
 	}
 	return fmt.Sprintf("Severity: %s. Group: %s. Default: %s.", r.Severity, r.Group, state)

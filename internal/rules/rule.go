@@ -60,6 +60,8 @@ type Rule struct {
 	// Hardening says which of the rule's findings are reported only if the group hardening, or the rule by its name, is
 	// enabled. It completes the sentence "Only under hardening: ", and is "" if the rule has no such findings.
 	Hardening string `json:"hardening,omitempty"`
+	// OnlyByName means that the rule is off unless it is enabled by its own name, although its group is on.
+	OnlyByName bool `json:"onlyByName,omitempty"`
 	// Bad is an example that the rule reports, and Good is one that it does not. The tests check both.
 	Bad  string `json:"bad,omitempty"`
 	Good string `json:"good,omitempty"`
@@ -69,6 +71,9 @@ type Rule struct {
 	// Check finds the rule's findings in the input that it asks for.
 	Check Check `json:"-"`
 }
+
+// IsOptIn reports whether the rule stays off until it is enabled.
+func (r Rule) IsOptIn() bool { return r.Group.OptIn() || r.OnlyByName }
 
 // AllFindings is the value of Rule.Hardening for a rule that reports nothing by default.
 const AllFindings = "all of its findings."

@@ -28,7 +28,8 @@ func knownImports() map[string]string {
 		"field": "k8s.io/apimachinery/pkg/util/validation/field", "apierrors": "k8s.io/apimachinery/pkg/api/errors",
 		"client": "sigs.k8s.io/controller-runtime/pkg/client", "admission": "sigs.k8s.io/controller-runtime/pkg/webhook/admission",
 		"ctrl": "sigs.k8s.io/controller-runtime", "conversion": "sigs.k8s.io/controller-runtime/pkg/conversion",
-		"meta": "k8s.io/apimachinery/pkg/api/meta", "schema": "k8s.io/apimachinery/pkg/runtime/schema", "v1": "example.com/widgets/v1",
+		"controllerutil": "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil",
+		"meta":           "k8s.io/apimachinery/pkg/api/meta", "schema": "k8s.io/apimachinery/pkg/runtime/schema", "v1": "example.com/widgets/v1",
 		"json": "encoding/json", "time": "time", "url": "net/url", "net": "net", "unsafe": "unsafe",
 		"context": "context", "errors": "errors", "fmt": "fmt",
 	}

@@ -82,6 +82,18 @@ func (c *Code) ImportClosure(pkg *types.Package) map[string]bool {
 	return paths
 }
 
+// ModuleVersion returns the version of the module that a package is in, or "" if that has none.
+func (c *Code) ModuleVersion(pkg *types.Package) string {
+	module := c.listed[pkg].Module
+	switch {
+	case module == nil:
+		return ""
+	case module.Replace != nil && module.Replace.Path == module.Path:
+		return module.Replace.Version
+	}
+	return module.Version
+}
+
 // FileAt returns the file and package that contain a position. Both are nil if the position is not in the user's own code.
 func (c *Code) FileAt(pos token.Pos) (*ast.File, *Package) {
 	for _, pkg := range c.Packages {

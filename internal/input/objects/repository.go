@@ -91,6 +91,11 @@ func (r *Repository) HasWebhook(name string) bool {
 	return slices.ContainsFunc(names, func(found string) bool { return found == name || IsTemplated(found) && strings.Contains(found, name) })
 }
 
+// HasWebhookAt reports whether any YAML file or template with a webhook mentions a URL path.
+func (r *Repository) HasWebhookAt(path string) bool {
+	return len(r.search(path, "admissionReviewVersions").Objects) > 0
+}
+
 // HasStatusSubresource reports whether the named CRD, or a patch for it, enables the status subresource in any version.
 func (r *Repository) HasStatusSubresource(crdName string) bool {
 	// Only these fields are decoded, since a template may leave the others with values of the wrong type.

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"go/constant"
 	"go/token"
 	"go/types"
 	"slices"
@@ -22,13 +23,19 @@ func (p *Program) Callee(call ssa.CallInstruction) *ssa.Function {
 	return function
 }
 
+// Callers returns the calls whose Callee is the function.
+func (p *Program) Callers(function *ssa.Function) []ssa.CallInstruction { return p.callers[function] }
+
+// MayBeInvoked reports whether the code calls a method of the same name through an interface.
+func (p *Program) MayBeInvoked(method *ssa.Function) bool { return p.invokes[method.Name()] != nil }
+
 // IsAlwaysReached reports whether a program gets from its main function to a call, unless there is an error on the way.
 func (p *Program) IsAlwaysReached(call ssa.CallInstruction) bool {
 	seen := map[*ssa.Function]bool{}
 	for pending := []ssa.CallInstruction{call}; len(pending) > 0; pending = pending[1:] {
 		function := pending[0].Parent()
 		switch {
-		case isConditional(pending[0].Block()) || seen[function]:
+		case IsConditional(pending[0].Block()) || seen[function]:
 		case function.Name() == "main":
 			return true
 		default:
@@ -38,15 +45,15 @@ func (p *Program) IsAlwaysReached(call ssa.CallInstruction) bool {
 	return false
 }
 
-// isConditional reports whether a block runs only in one branch of a test, other than a test of an error.
-func isConditional(block *ssa.BasicBlock) bool {
+// IsConditional reports whether a block runs only in one branch of a test, other than a test of an error.
+func IsConditional(block *ssa.BasicBlock) bool {
 	for ; block.Idom() != nil; block = block.Idom() {
 		test, ok := block.Idom().Instrs[len(block.Idom().Instrs)-1].(*ssa.If)
 		if !ok || len(block.Preds) > 1 {
 			continue
 		}
 		comparison, isComparison := test.Cond.(*ssa.BinOp)
-		if !isComparison || !types.Identical(comparison.X.Type(), types.Universe.Lookup("error").Type()) {
+		if !isComparison || !IsError(comparison.X.Type()) {
 			return true
 		}
 	}
@@ -151,17 +158,46 @@ func IsNil(v ssa.Value) bool {
 	return ok && fixed.IsNil()
 }
 
-// ArgumentsViaInterfaces returns the arguments that calls through interfaces may pass for a method's parameter. A call counts if the
-// method's name, the number of arguments and the type of this argument all match.
-func (p *Program) ArgumentsViaInterfaces(parameter *ssa.Parameter) (arguments []ssa.Value) {
-	method := parameter.Parent()
-	index := slices.Index(method.Params, parameter) - 1
-	if method.Signature.Recv() == nil || index < 0 {
-		return nil
+// IsTrue reports whether a value is the constant true.
+func IsTrue(v ssa.Value) bool {
+	fixed, ok := v.(*ssa.Const)
+	return ok && fixed.Value != nil && fixed.Value.Kind() == constant.Bool && constant.BoolVal(fixed.Value)
+}
+
+// IsError reports whether a type is the interface error.
+func IsError(t types.Type) bool { return types.Identical(t, types.Universe.Lookup("error").Type()) }
+
+// MakesError reports whether a value is the result of errors.New, fmt.Errorf or their namesakes in github.com/pkg/errors.
+func MakesError(v ssa.Value) bool {
+	call, ok := v.(*ssa.Call)
+	return ok && (IsCallTo(call, "fmt", "Errorf") || IsCallTo(call, "errors", "New") || IsCallTo(call, "github.com/pkg/errors", "New", "Errorf"))
+}
+
+// Precedes reports whether every path to an instruction passes through another one of the same function first.
+func Precedes(first, second ssa.Instruction) bool {
+	if block := first.Block(); block == second.Block() {
+		return slices.Index(block.Instrs, first) < slices.Index(block.Instrs, second)
 	}
-	for _, call := range p.invokes[method.Name()] {
-		if passed := call.Common().Args; len(passed) == len(method.Params)-1 && types.Identical(passed[index].Type(), parameter.Type()) {
-			arguments = append(arguments, passed[index])
+	return first.Parent() == second.Parent() && first.Block().Dominates(second.Block())
+}
+
+// IndirectArguments returns the arguments that calls through interfaces and function values may pass for a parameter. A call
+// through an interface counts if the method's name, the number of arguments and the type of this argument all match. A call of
+// a function value counts if it has the same signature.
+func (p *Program) IndirectArguments(parameter *ssa.Parameter) (arguments []ssa.Value) {
+	function := parameter.Parent()
+	index := slices.Index(function.Params, parameter)
+	if function.Signature.Recv() == nil {
+		for _, call := range p.valueCalls {
+			if types.Identical(call.Common().Signature(), function.Signature) {
+				arguments = append(arguments, call.Common().Args[index])
+			}
+		}
+		return arguments
+	}
+	for _, call := range p.invokes[function.Name()] {
+		if passed := call.Common().Args; index > 0 && len(passed) == len(function.Params)-1 && types.Identical(passed[index-1].Type(), parameter.Type()) {
+			arguments = append(arguments, passed[index-1])
 		}
 	}
 	return arguments

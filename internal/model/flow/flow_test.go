@@ -128,7 +128,7 @@ func testCalls(t *testing.T, p *flow.Program) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	if got := fmt.Sprint(p.ArgumentsViaInterfaces(named(p, "Run")[0].Params[1])); got != `["now":string]` {
+	if got := fmt.Sprint(p.IndirectArguments(named(p, "Run")[0].Params[1])); got != `["now":string]` {
 		t.Errorf("Run is invoked with %s", got)
 	}
 }

@@ -70,6 +70,38 @@ func (p *Program) AccessPathOf(v ssa.Value) AccessPath {
 	}
 }
 
+// LastField returns the field that the path ends in, or nil.
+func (p AccessPath) LastField() *types.Var {
+	if len(p.Steps) == 0 {
+		return nil
+	}
+	return p.Steps[len(p.Steps)-1].Field
+}
+
+// ThroughStruct returns the same place as a path that starts with a pointer in a struct, but from the value that was put
+// there. After p := &pass{widget: w}, or p := newPass(w), it turns p.widget.Status into w.Status. It returns any other path
+// as it is, and also one whose field is assigned in more than one place.
+func (p *Program) ThroughStruct(path AccessPath) AccessPath {
+	if len(path.Steps) == 0 || path.Steps[0].Field == nil {
+		return path
+	}
+	stores := p.stores[storeLocation{field: path.Steps[0].Field}]
+	if _, isPointer := path.Steps[0].Field.Type().Underlying().(*types.Pointer); !isPointer || len(stores) != 1 {
+		return path
+	}
+	kept := p.AccessPathOf(stores[0].Val)
+	if p.AccessPathOf(stores[0].Addr).Root == path.Root {
+		return kept.Append(path.Steps[1:]...)
+	}
+	constructor, isCall := path.Root.(*ssa.Call)
+	parameter, isParameter := kept.Root.(*ssa.Parameter)
+	if isCall && isParameter && p.Callee(constructor) == parameter.Parent() {
+		argument := constructor.Call.Args[slices.Index(parameter.Parent().Params, parameter)]
+		return p.AccessPathOf(argument).Append(kept.Steps...).Append(path.Steps[1:]...)
+	}
+	return path
+}
+
 // stepTowardRoot takes one step towards the root of v's access path. For x.f it returns x and the step to f. For *x or a
 // conversion of x, it returns x and no step. It returns nil if v is a root.
 func (p *Program) stepTowardRoot(v ssa.Value) (whole ssa.Value, step []Step) {

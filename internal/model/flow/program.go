@@ -29,6 +29,8 @@ type Program struct {
 	callers     map[*ssa.Function][]ssa.CallInstruction
 	// invokes holds the calls through interfaces, by the name of the method.
 	invokes map[string][]ssa.CallInstruction
+	// valueCalls holds the calls of function values whose function is not known.
+	valueCalls []ssa.CallInstruction
 	// methodsUsedIndirectly holds the names of the methods that are taken as values, or that an interface is converted to another for.
 	methodsUsedIndirectly map[string]bool
 	closures              map[*ssa.Function]*ssa.MakeClosure
@@ -131,6 +133,8 @@ func (p *Program) indexCallsAndStores(function *ssa.Function) {
 			p.callers[callee] = append(p.callers[callee], call)
 		} else if call.Common().IsInvoke() {
 			p.invokes[CalledName(call)] = append(p.invokes[CalledName(call)], call)
+		} else if CalledName(call) == "" {
+			p.valueCalls = append(p.valueCalls, call)
 		}
 	}
 	for store := range Instructions[*ssa.Store](function) {

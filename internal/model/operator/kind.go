@@ -1,7 +1,10 @@
 package operator
 
 import (
+	"cmp"
+	"go/token"
 	"go/types"
+	"path"
 	"slices"
 	"strings"
 
@@ -9,9 +12,12 @@ import (
 	"golang.org/x/tools/go/ssa"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
+	"github.com/crdlint/crdlint/internal/base/jsontag"
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/builtin"
 	"github.com/crdlint/crdlint/internal/model/flow"
 )
 
@@ -28,8 +34,8 @@ type Kind struct {
 	// markers.
 	Custom bool
 	Served bool
-	// IsClusterScoped is false if no marker says so, even for a kind that has no markers at all.
-	IsClusterScoped bool
+	// IsClusterScoped and IsNamespaced are both false if the markers leave the scope open.
+	IsClusterScoped, IsNamespaced bool
 	// HasStatus and LacksStatus say whether the kind has the status subresource. Both are false if the markers leave that
 	// open.
 	HasStatus, LacksStatus bool
@@ -37,6 +43,27 @@ type Kind struct {
 
 // SameKind reports whether another type is a version of the same kind.
 func (k *Kind) SameKind(other *Kind) bool { return k.Group == other.Group && k.Name() == other.Name() }
+
+// HasMethod reports whether a pointer to the kind's type has a method.
+func (k *Kind) HasMethod(name string) bool {
+	method, _, _ := types.LookupFieldOrMethod(k.Type(), true, nil, name)
+	return method != nil
+}
+
+// IsHub reports whether the kind is the version that the others convert to and from.
+func (k *Kind) IsHub() bool { return k.HasMethod("Hub") }
+
+// IsSpoke reports whether the kind can be converted to and from a hub.
+func (k *Kind) IsSpoke() bool { return k.MissingSpokeMethods() == nil }
+
+// MissingSpokeMethods returns the methods of controller-runtime's conversion.Convertible that the kind lacks.
+func (k *Kind) MissingSpokeMethods() []string {
+	return lists.Filter([]string{"ConvertTo", "ConvertFrom"}, func(name string) bool {
+		found, _, _ := types.LookupFieldOrMethod(k.Type(), true, nil, name)
+		method, ok := found.(*types.Func)
+		return !ok || method.Signature().Params().Len() != 1 || !api.IsNamed(method.Signature().Params().At(0).Type(), Runtime+"/pkg/conversion", "Hub")
+	})
+}
 
 // KindOf returns the kind that a type is or points to, or nil.
 func (m *Model) KindOf(t types.Type) *Kind {
@@ -56,14 +83,51 @@ func (m *Model) KindOf(t types.Type) *Kind {
 	})
 }
 
-// kindOrItemKind is like KindOf, but for a list type such as WidgetList it returns the kind of the items.
-func (m *Model) kindOrItemKind(t types.Type) *Kind {
+// KindOrItemKind is like KindOf, but for a list type such as WidgetList it returns the kind of the items, and for an
+// apply configuration the kind that it describes.
+func (m *Model) KindOrItemKind(t types.Type) *Kind {
 	if items, _, _ := types.LookupFieldOrMethod(t, true, nil, "Items"); items != nil && embedsMetaV1(api.Deref(t), "ListMeta") {
 		if list, ok := items.Type().Underlying().(*types.Slice); ok {
 			t = list.Elem()
 		}
 	}
-	return m.KindOf(t)
+	if kind := m.KindOf(t); kind != nil {
+		return kind
+	}
+	return m.appliedKind(t)
+}
+
+// appliedKind returns the kind of a type such as ConfigMapApplyConfiguration, or nil. Its package is named after the group and
+// the version, as in applyconfigurations/apps/v1.
+func (m *Model) appliedKind(t types.Type) *Kind {
+	named, ok := types.Unalias(api.Deref(t)).(*types.Named)
+	if !ok {
+		return nil
+	}
+	name, ok := strings.CutSuffix(named.Obj().Name(), "ApplyConfiguration")
+	if !ok {
+		return nil
+	}
+	folder, version := path.Split(named.Obj().Pkg().Path())
+	if group, isBuiltIn := strings.CutPrefix(path.Clean(folder), "k8s.io/client-go/applyconfigurations/"); isBuiltIn {
+		return builtInKind(name, func(r builtin.Resource) bool { return cmp.Or(strings.Split(r.Group, ".")[0], "core") == group })
+	}
+	own := lists.Filter(m.OwnKinds(), func(k *Kind) bool { return k.Name() == name && k.Version == version && m.IsOwn(named.Obj()) })
+	if len(own) != 1 {
+		return nil
+	}
+	return own[0]
+}
+
+// builtInKind returns a kind whose Go type the code may not use, from the list of built-in resources. It returns nil if no
+// resource fits.
+func builtInKind(name string, isInGroup func(builtin.Resource) bool) *Kind {
+	for _, r := range builtin.Resources() {
+		if strings.EqualFold(name, r.Singular) && isInGroup(r) {
+			return &Kind{TypeName: types.NewTypeName(token.NoPos, nil, name, nil), Group: r.Group, HasGroup: true, Plurals: []string{r.Plural}, Served: true}
+		}
+	}
+	return nil
 }
 
 // PossibleKinds returns the kinds that an object, or the items of a list, may have. If the value is a parameter of an interface
@@ -80,11 +144,24 @@ func (m *Model) PossibleKindsIn(object ssa.Value, running map[*ssa.Function]bool
 	}
 	for _, source := range m.Flow.Sources(object, final) {
 		isRunning := running == nil || source.At == nil || running[source.At.Parent()]
-		if kind := m.kindOrItemKind(source.Value.Type()); kind != nil && isRunning && !slices.Contains(kinds, kind) {
+		if kind := m.KindOrItemKind(source.Value.Type()); kind != nil && isRunning && !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
 	return kinds
+}
+
+// MayBeUntyped reports whether an object may be an unstructured one or only metadata, which can be of any kind.
+func (m *Model) MayBeUntyped(object ssa.Value) bool {
+	isUntyped := func(v ssa.Value) bool {
+		named, ok := types.Unalias(api.Deref(v.Type())).(*types.Named)
+		return ok && flow.IsInOrBelow(named.Obj().Pkg(), api.MetaV1) &&
+			(strings.HasPrefix(named.Obj().Name(), "Unstructured") || strings.HasPrefix(named.Obj().Name(), "PartialObjectMetadata"))
+	}
+	return slices.ContainsFunc(m.Flow.Sources(object, isUntyped), func(s flow.Source) bool {
+		call := ProducingCall(s.Value)
+		return isUntyped(s.Value) || call != nil && flow.IsCallTo(call, Runtime, "ApplyConfigurationFromUnstructured")
+	})
 }
 
 // isAsserted reports whether v is the operand of a type switch or a comma-ok type assertion. Such code may treat each kind
@@ -133,6 +210,7 @@ func (m *Model) newKind(declared *types.TypeName) *Kind {
 	plural := strings.ToLower(flect.Pluralize(k.Name()))
 	resource := own.Get(markers.Resource)
 	k.IsClusterScoped = resource != nil && resource.Value.(crdmarkers.Resource).Scope == "Cluster" || !generated && own.Named("genclient:nonNamespaced") != nil
+	k.IsNamespaced = !k.IsClusterScoped && (generated || own.Named("genclient") != nil) && own.Named("genclient:nonNamespaced") == nil
 	if resource != nil && resource.Value.(crdmarkers.Resource).Path != "" {
 		plural = resource.Value.(crdmarkers.Resource).Path
 	}
@@ -143,4 +221,12 @@ func (m *Model) newKind(declared *types.TypeName) *Kind {
 		k.Plurals = append(k.Plurals, api.ClientPlural(k.Name(), own))
 	}
 	return k
+}
+
+// IsOptional reports whether the schema lets an object leave a field out.
+func (m *Model) IsOptional(field flow.Step) bool {
+	if marker := m.MarkersOn(field.Field).Optionality(); marker != nil {
+		return marker.Keyword == markers.Optional
+	}
+	return jsontag.Parse(field.Tag).OmitsEmptyOrZero() || m.PackageMarkers(field.Field.Pkg()).Has(markers.Optional)
 }

@@ -5,7 +5,9 @@ import (
 	"go/token"
 	"go/types"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/ast/astutil"
 	"golang.org/x/tools/go/ssa"
@@ -28,11 +30,22 @@ type Model struct {
 	Flow *flow.Program
 
 	kinds task.Memo[*types.TypeName, *Kind]
+	// reconciling returns the Reconcile methods and the functions that they call.
+	reconciling func() []*ssa.Function
 }
 
 // Build converts the user's type-checked code to SSA form, and returns the model in which rules look up its requests,
 // kinds and webhooks.
-func Build(code *load.Code) *Model { return &Model{Code: code, Flow: flow.Build(code)} }
+func Build(code *load.Code) *Model {
+	m := &Model{Code: code, Flow: flow.Build(code)}
+	m.reconciling = sync.OnceValue(func() []*ssa.Function { return m.Flow.StaticallyReachable(m.Flow.Methods("Reconcile")) })
+	return m
+}
+
+// OwnFunctions returns the functions that are not test helpers.
+func (m *Model) OwnFunctions() []*ssa.Function {
+	return lists.Filter(m.Flow.Functions, func(f *ssa.Function) bool { return !m.IsTestHelper(f) })
+}
 
 // CheckedPackages returns the named packages that compile. Findings are reported only in these packages.
 func (m *Model) CheckedPackages() []*load.Package {
@@ -42,6 +55,11 @@ func (m *Model) CheckedPackages() []*load.Package {
 // IsChecked reports whether a package, which may be nil, is named and compiles.
 func (m *Model) IsChecked(pkg *load.Package) bool {
 	return pkg != nil && pkg.Named && m.Flow.Failures[pkg] == nil
+}
+
+// IsOwn reports whether an object is declared in one of the user's own packages.
+func (m *Model) IsOwn(object types.Object) bool {
+	return slices.ContainsFunc(m.Packages, func(pkg *load.Package) bool { return pkg.Types == object.Pkg() })
 }
 
 var testFolder = regexp.MustCompile(`/(?:tests?|testing|test-?utils?|testdata|testhelpers?|e2e|fakes?|mocks?)/`)
@@ -101,6 +119,14 @@ func NameSpan(object types.Object) Span {
 	return Span{object.Pos(), object.Pos() + token.Pos(len(object.Name()))}
 }
 
+// FunctionSpan returns the range of a function's name, or of the keyword func for a function literal.
+func FunctionSpan(function *ssa.Function) Span {
+	if function.Object() != nil {
+		return NameSpan(function.Object())
+	}
+	return Span{function.Pos(), function.Pos() + token.Pos(len("func"))}
+}
+
 // CallSpan returns the range of the function expression in a call, such as r.Status().Update. If that expression spans
 // several lines, or is chained to a call with arguments as in For(x).Owns, it returns only the range of the last name.
 func (m *Model) CallSpan(call ssa.CallInstruction) Span {
@@ -115,6 +141,21 @@ func (m *Model) CallSpan(call ssa.CallInstruction) Span {
 		}
 	}
 	return Span{syntax.Fun.Pos(), syntax.Fun.End()}
+}
+
+// InstructionSpan returns the range of a call, as CallSpan does, or of the expression that another instruction comes from.
+func (m *Model) InstructionSpan(at ssa.Instruction) ast.Node {
+	if call, ok := at.(ssa.CallInstruction); ok {
+		return m.CallSpan(call)
+	}
+	target, ok := Enclosing[ast.Expr](m, at.Pos())
+	if !ok {
+		return Span{}
+	}
+	if selector, ok := Enclosing[*ast.SelectorExpr](m, at.Pos()); ok && selector.Sel == target {
+		return selector
+	}
+	return target
 }
 
 // ArgumentSyntax returns the syntax of a call's argument, not counting the receiver, or nil. An index past the end gives the

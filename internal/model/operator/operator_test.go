@@ -87,10 +87,10 @@ func testUpsertsAndWatches(t *testing.T, m *operator.Model) {
 	if upsert, ok := operator.UpsertOf(lastCallIn(m, "upsert")); !ok || upsert.Verb != operator.Patch || names(m.PossibleKinds(upsert.Object)) != "[Widget]" {
 		t.Errorf("CreateOrPatch gives %v, %v", upsert, ok)
 	}
-	if object := operator.WatchedObject(lastCallIn(m, "index")); object == nil || names(m.PossibleKinds(object)) != "[Gadget]" {
+	if object := m.WatchedObject(lastCallIn(m, "index")); object == nil || names(m.PossibleKinds(object)) != "[Gadget]" {
 		t.Errorf("IndexField watches %v", object)
 	}
-	if _, ok := operator.UpsertOf(lastCallIn(m, "get")); ok || operator.WatchedObject(lastCallIn(m, "get")) != nil {
+	if _, ok := operator.UpsertOf(lastCallIn(m, "get")); ok || m.WatchedObject(lastCallIn(m, "get")) != nil {
 		t.Error("Get is taken for an upsert or a watch")
 	}
 }

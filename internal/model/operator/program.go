@@ -36,7 +36,7 @@ type Controller struct {
 // Controllers returns the controllers that a program may set up.
 func (m *Model) Controllers(p *Program) (all []Controller) {
 	for call := range p.Calls {
-		if object := WatchedObject(call); object != nil && flow.CalledName(call) == "For" && len(m.PossibleKinds(object)) == 1 {
+		if object := m.WatchedObject(call); object != nil && flow.CalledName(call) == "For" && len(m.PossibleKinds(object)) == 1 {
 			all = append(all, Controller{m.PossibleKinds(object)[0], call})
 		}
 	}
@@ -60,7 +60,7 @@ func (m *Model) Without(p *Program, off []Controller) *Program {
 // Programs returns the binaries among the loaded packages. If there is none, as when the user names only the packages of the
 // controllers, it returns one program without a name, which has the reconcilers and what sets them up.
 func (m *Model) Programs() (programs []*Program) {
-	own := lists.Filter(m.Flow.Functions, func(f *ssa.Function) bool { return !m.IsTestHelper(f) })
+	own := m.OwnFunctions()
 	for _, main := range lists.Filter(own, func(f *ssa.Function) bool {
 		return f.Pkg.Pkg.Name() == "main" && f.Name() == "main" && f.Signature.Recv() == nil
 	}) {

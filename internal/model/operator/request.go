@@ -41,7 +41,9 @@ const (
 type Request struct {
 	Verb        Verb
 	Subresource string
-	Client      ssa.Value
+	// IsApply means that the request is a server-side apply, whose Verb is Patch.
+	IsApply bool
+	Client  ssa.Value
 	// Object is the object or list that is passed, if there is one.
 	Object ssa.Value
 	// Generated is the kind that a generated client serves, or nil for controller-runtime's client. A generated client
@@ -54,8 +56,17 @@ type Request struct {
 // interfaces, and excludes helpers that merely have the same method names.
 func (m *Model) RequestOf(call ssa.CallInstruction) (Request, bool) {
 	params := call.Common().Signature().Params()
-	if flow.Receiver(call) == nil || params.Len() < 2 || !IsContext(params.At(0).Type()) || m.Flow.Callee(call) != nil {
+	if flow.Receiver(call) == nil || m.Flow.Callee(call) != nil {
 		return Request{}, false
+	}
+	if request, ok := m.podRequest(call); ok {
+		return request, true
+	}
+	if params.Len() < 2 || !IsContext(params.At(0).Type()) {
+		return Request{}, false
+	}
+	if flow.IsCallTo(call, Runtime+"/pkg/client", "Get") && params.Len() == 3 { // before controller-runtime 0.13, Get takes no options
+		return m.controllerRuntimeRequest(call, "")
 	}
 	for param := range params.Variables() {
 		options := param.Type()
@@ -89,6 +100,7 @@ func (m *Model) controllerRuntimeRequest(call ssa.CallInstruction, option string
 	verb, ok := VerbOf(flow.CalledName(call))
 	arguments := flow.Arguments(call)
 	r := Request{Verb: verb, Client: flow.Receiver(call), Object: arguments[1]}
+	r.IsApply = flow.CalledName(call) == "Apply" || verb == Patch && len(arguments) > 2 && m.isApplyPatch(arguments[2])
 	// Before controller-runtime 0.14, a StatusWriter took the same option types as the client itself.
 	isSubresource := strings.HasPrefix(option, "SubResource") || api.IsNamed(r.Client.Type(), Runtime+"/pkg/client", "StatusWriter")
 	switch {
@@ -98,6 +110,19 @@ func (m *Model) controllerRuntimeRequest(call ssa.CallInstruction, option string
 		r.Object = arguments[2]
 	}
 	return r, ok
+}
+
+// isApplyPatch reports whether a patch, or a patch type, is always that of a server-side apply.
+func (m *Model) isApplyPatch(patch ssa.Value) bool {
+	return !slices.ContainsFunc(m.Flow.Sources(patch, nil), func(source flow.Source) bool {
+		if raw := ProducingCall(source.Value); raw != nil && flow.IsCallTo(raw, Runtime+"/pkg/client", "RawPatch") {
+			return !m.isApplyPatch(raw.Call.Args[0])
+		}
+		patchType, _ := flow.ConstantText(source.Value)
+		global, isGlobal := flow.LoadedFrom(source.Value).(*ssa.Global)
+		isApply := isGlobal && global.Name() == "Apply" && flow.IsInOrBelow(global.Pkg.Pkg, Runtime)
+		return !isApply && !strings.HasPrefix(patchType, "application/apply-patch")
+	})
 }
 
 // subresourceOf finds where a subresource writer comes from. For c.Status() it returns c and "status". If the origin is
@@ -121,25 +146,14 @@ func (m *Model) subresourceOf(writer ssa.Value) (client ssa.Value, name string) 
 	return client, name
 }
 
-func (m *Model) generatedClientRequest(call ssa.CallInstruction) (Request, bool) {
-	method, ofStatus := strings.CutSuffix(flow.CalledName(call), "Status")
-	verb, ok := VerbOf(method)
-	r := Request{Verb: verb, Client: flow.Receiver(call)}
-	get, _, _ := types.LookupFieldOrMethod(r.Client.Type(), true, nil, "Get")
-	if get, isMethod := get.(*types.Func); isMethod && get.Signature().Results().Len() > 0 {
-		r.Generated = m.KindOf(get.Signature().Results().At(0).Type())
+// Fetches returns the calls of Get and List in a function that fill a variable.
+func (m *Model) Fetches(function *ssa.Function, object flow.AccessPath) (calls []*ssa.Call) {
+	for call := range flow.Instructions[*ssa.Call](function) {
+		if r, ok := m.RequestOf(call); ok && r.Object != nil && (r.Verb == Get || r.Verb == List) && m.Flow.AccessPathOf(r.Object).Is(object) {
+			calls = append(calls, call)
+		}
 	}
-	arguments := flow.Arguments(call)
-	switch {
-	case ofStatus:
-		r.Subresource = Status
-	case method == "Patch" && !flow.IsNil(arguments[len(arguments)-1]):
-		r.Subresource = AnySubresource
-	}
-	if m.KindOf(arguments[1].Type()) != nil {
-		r.Object = arguments[1]
-	}
-	return r, ok && r.Generated != nil
+	return calls
 }
 
 // RequestKinds returns the kinds that a request may be about. running is as for PossibleKindsIn.

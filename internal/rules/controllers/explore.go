@@ -26,6 +26,9 @@ import (
 // unfolded into a tree. Recursive calls are not entered. explore_locations.go traces a value back through parameters and
 // results to a location, so that w.Spec.Size in a caller and spec.Size in its helper have the same key.
 //
+// Structs. If the object, or a pointer into it, is stored in a field of the user's own struct, a later load of that field has
+// the same location (explore_structs.go). A callee that is passed such a struct is entered too.
+//
 // Facts. Each path carries facts (explore_facts.go), which say whether a value is "set": true, not nil, not zero or not
 // empty. A fact is either a constant, or says that one value is set exactly when another is, or is not. For example:
 //
@@ -59,14 +62,24 @@ const (
 // field of the API object, where nothing earlier on the path has checked or set that field.
 type explorer struct {
 	*operator.Model
-	// fetchesObject means that the entry function reads the object through a client, as Reconcile does. Otherwise the
-	// object is a parameter, as in a webhook.
-	fetchesObject bool
-	found         func(pointer location, at ssa.Instruction)
-	pending       []pathCursor
-	frames        int
+	searchEntry
+	found func(pointer location, at ssa.Instruction)
+	// kept maps a field of the user's own struct to the part of the object that is stored in it.
+	kept    map[*types.Var]location
+	pending []pathCursor
+	frames  int
 	// spent is the cost of the search so far, which is compared with searchBound.
 	spent int
+}
+
+// searchEntry is where a search starts.
+type searchEntry struct {
+	function *ssa.Function
+	// fetchesObject means that the function reads the object through a client, as Reconcile does. Otherwise the object is a
+	// parameter, as in a webhook.
+	fetchesObject bool
+	// source, if it is set, is the only parameter that holds the object.
+	source *ssa.Parameter
 }
 
 // frame is a function in one calling context. A helper that is reached through two chains of calls has two frames.
@@ -101,9 +114,9 @@ type pathCursor struct {
 
 // findNilDereferences searches the paths from the entry function, and calls the found callback for each dereference of a pointer
 // field that may be nil. It returns false if it reached searchBound before it had searched every path.
-func findNilDereferences(m *operator.Model, entry *ssa.Function, fetchesObject bool, found func(location, ssa.Instruction)) (isComplete bool) {
-	x := &explorer{Model: m, fetchesObject: fetchesObject, found: found}
-	x.pending = []pathCursor{{frame: x.newFrame(entry, nil, nil), block: entry.Blocks[0], facts: facts{}}}
+func findNilDereferences(m *operator.Model, entry searchEntry, found func(location, ssa.Instruction)) (isComplete bool) {
+	x := &explorer{Model: m, searchEntry: entry, found: found, kept: map[*types.Var]location{}}
+	x.pending = []pathCursor{{frame: x.newFrame(entry.function, nil, nil), block: entry.function.Blocks[0], facts: facts{}}}
 	for len(x.pending) > 0 {
 		c := x.pending[len(x.pending)-1]
 		x.pending = x.pending[:len(x.pending)-1]
@@ -174,6 +187,10 @@ func (x *explorer) step(c pathCursor, instruction ssa.Instruction) bool {
 		x.applyStore(c, at)
 	case *ssa.MakeClosure:
 		x.markCapturesUnknown(c, at)
+	case *ssa.MakeInterface:
+		if !flow.IsAny(at.Type()) { // its methods may then be called where the search does not follow
+			x.markKeptUnknown(c, at.X)
+		}
 	case *ssa.Call, *ssa.Go:
 		return x.followCall(c, at.(ssa.CallInstruction))
 	case *ssa.Defer:
@@ -233,11 +250,19 @@ func (x *explorer) applyStore(c pathCursor, store *ssa.Store) {
 	case target.key == value.key: // the variable is only an alias of the stored value
 	case target.inObject:
 		c.facts.markUnknown(target.key)
+		if _, isKept := x.kept[x.Flow.AccessPathOf(store.Addr).LastField()]; isKept && value.inObject { // the field holds either object
+			c.facts.markUnknown(value.key)
+		}
+	case value.inObject && x.canKeep(store):
+		x.kept[x.Flow.AccessPathOf(store.Addr).LastField()] = value
 	default:
 		c.facts.bind(target.key, x.termOf(c, store.Val))
 		// A part of the object is stored elsewhere. Code that loads it from there may check or set any field in it.
 		if _, isBasic := store.Val.Type().Underlying().(*types.Basic); !isBasic && !flow.IsAny(store.Val.Type()) && value.inObject {
 			c.facts.markUnknown(value.key)
+		}
+		if _, isVariable := store.Addr.(*ssa.Alloc); !isVariable {
+			x.markKeptUnknown(c, store.Val)
 		}
 	}
 }
@@ -263,6 +288,10 @@ func (x *explorer) followBranches(c pathCursor, test *ssa.If) {
 		if !condition.isConstant() {
 			path.facts = x.cloneFacts(c.facts)
 			path.facts[condition.key] = constantTerm(holds != condition.negated)
+		}
+		if failure, isThatError := errorTestedBy(test.Cond); failure != nil && holds == isThatError {
+			path.facts = x.cloneFacts(path.facts)
+			x.markSourcesOfErrorUnknown(path, failure)
 		}
 		x.jump(path, next)
 	}

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"go/token"
 	"go/types"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/crdlint/crdlint/internal/model/flow"
+	"github.com/crdlint/crdlint/internal/model/operator"
 )
 
 // This file holds the part of the search in explore.go that handles calls: which callees it enters, how it returns from
@@ -40,9 +42,12 @@ func (x *explorer) followCall(c pathCursor, call ssa.CallInstruction) bool {
 	return !isSynchronous
 }
 
-// mayAccessObject reports whether callee is passed a part of the object, or is a function literal, which may capture one.
+// mayAccessObject reports whether callee is passed a part of the object, is a function literal, which may capture one, or
+// fetches the object for the entry function.
 func (x *explorer) mayAccessObject(c pathCursor, call ssa.CallInstruction, callee *ssa.Function) bool {
-	return callee.Parent() != nil || slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool { return x.locate(c.frame, v).inObject })
+	return callee.Parent() != nil || c.caller == nil && x.fetchesObject && x.fetchesAndKeeps(callee) || slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool {
+		return x.locate(c.frame, v).inObject || x.keptIn(v) != nil
+	})
 }
 
 // functionLiteralArgument returns the first argument of call that is a function literal, or nil.
@@ -76,6 +81,39 @@ func (x *explorer) markArgumentsUnknown(c pathCursor, call ssa.CallInstruction) 
 		if p := x.locate(c.frame, argument); p.inObject && !isOnlyRead {
 			c.facts.markUnknown(p.key)
 		}
+		if !isOnlyRead {
+			x.markKeptUnknown(c, argument)
+		}
+	}
+}
+
+// errorTestedBy returns the error whose identity a condition tests, as errors.Is(err, ErrDown) and err == ErrDown do, or nil.
+// isThatError is the outcome of the condition if the error is the one that it looks for.
+func errorTestedBy(condition ssa.Value) (failure ssa.Value, isThatError bool) {
+	switch test := condition.(type) {
+	case *ssa.Call:
+		if len(test.Call.Args) > 0 && flow.IsError(test.Call.Args[0].Type()) {
+			return test.Call.Args[0], true
+		}
+	case *ssa.BinOp:
+		if flow.IsError(test.X.Type()) && !flow.IsNil(test.X) && !flow.IsNil(test.Y) {
+			return test.X, test.Op == token.EQL
+		}
+	case *ssa.Extract:
+		if assertion, ok := test.Tuple.(*ssa.TypeAssert); ok && flow.IsError(assertion.X.Type()) {
+			return assertion.X, true
+		}
+	}
+	return nil, false
+}
+
+// markSourcesOfErrorUnknown handles a branch for one particular error. The callee may return that error only where a field is
+// set, which facts cannot express. So the parts of the object that the callee was given become unknown.
+func (x *explorer) markSourcesOfErrorUnknown(c pathCursor, failure ssa.Value) {
+	for _, source := range x.Flow.Sources(failure, func(v ssa.Value) bool { return operator.ProducingCall(v) != nil }) {
+		if call := operator.ProducingCall(source.Value); call != nil && x.Flow.Callee(call) != nil {
+			x.markArgumentsUnknown(c, call)
+		}
 	}
 }
 
@@ -107,6 +145,9 @@ func (x *explorer) markCapturesUnknown(c pathCursor, closure *ssa.MakeClosure) {
 	for _, variable := range closure.Bindings {
 		if p := x.locate(c.frame, variable); p.inObject && !x.seesEveryCallOf(closure) {
 			c.facts.markUnknown(p.key)
+		}
+		if x.keptIn(variable) != nil && (closure.Fn.(*ssa.Function).Parent() == nil || !x.seesEveryCallOf(closure)) { // the first is a method value
+			x.markKeptUnknown(c, variable)
 		}
 	}
 }

@@ -132,7 +132,7 @@ func (x *explorer) termOfCall(c pathCursor, call *ssa.Call) presenceTerm {
 		if more.isAlways() || list == never() {
 			return more
 		}
-	case flow.IsCallTo(call, "fmt", "Errorf"), flow.IsCallTo(call, "errors", "New"):
+	case flow.MakesError(call):
 		return always()
 	}
 	return c.facts.resolve(c.resultKey(call, 0))

@@ -70,6 +70,9 @@ func (f *frame) deferKey(deferred *ssa.Defer) string {
 // locate returns the location of the value v of the frame f.
 func (x *explorer) locate(f *frame, v ssa.Value) location {
 	place := x.Flow.AccessPathOf(v)
+	if kept, isKept := x.locateKept(place); isKept {
+		return kept
+	}
 	// A variable that a function literal captures belongs to a frame further up the stack.
 	for f != nil && f.function != place.Root.Parent() {
 		f = f.caller
@@ -101,7 +104,7 @@ func (x *explorer) aliasedLocation(f *frame, root ssa.Value) location {
 		index := slices.Index(f.function.Params, v)
 		if f.caller == nil {
 			isObject := x.KindOf(v.Type()) != nil || index > 0 && !x.fetchesObject && !operator.IsContext(v.Type())
-			return location{key: f.keyOf(v), inObject: isObject}
+			return location{key: f.keyOf(v), inObject: v == x.source || isObject && x.source == nil}
 		}
 		if x.Flow.Callee(f.call) == f.function {
 			return x.locate(f.caller, f.call.Common().Args[index])
@@ -127,12 +130,7 @@ func (x *explorer) isFetched(root ssa.Value) bool {
 	if _, isVariable := root.(*ssa.Alloc); !isVariable || !isStruct(root.Type().Underlying().(*types.Pointer).Elem()) {
 		return false
 	}
-	for call := range flow.Instructions[*ssa.Call](root.Parent()) {
-		if r, ok := x.RequestOf(call); ok && r.Object != nil && (r.Verb == operator.Get || r.Verb == operator.List) && x.Flow.AccessPathOf(r.Object).Is(flow.AccessPath{Root: root}) {
-			return true
-		}
-	}
-	return false
+	return x.Fetches(root.Parent(), flow.AccessPath{Root: root}) != nil
 }
 
 // resultLocation returns the location in the object that a call always returns as its result number index, apart from nil. It

@@ -189,7 +189,7 @@ func checkConditionConstants(p *rules.CodePass, field *types.Var, store *ssa.Sto
 		}
 		f := rules.Finding{Message: fmt.Sprintf("%q is not a valid %s of a condition%s", text, field.Name(), conditionRejected), Hint: conditionHint(field.Name(), text)}
 		if passed.Parent() != store.Parent() {
-			f.Related = p.Code.RelatedAt(instructionSpan(p.Code, store), "it becomes the "+field.Name()+" here")
+			f.Related = p.Code.RelatedAt(p.Code.InstructionSpan(store), "it becomes the "+field.Name()+" here")
 		}
 		p.Report(constantSyntax(p.Code, passed, text), f)
 	}
@@ -220,7 +220,7 @@ func constantSyntax(m *operator.Model, passed ssa.Instruction, text string) ast.
 	_, pkg := m.FileAt(passed.Pos())
 	statement, ok := operator.Enclosing[ast.Stmt](m, passed.Pos())
 	if !ok {
-		return instructionSpan(m, passed)
+		return m.InstructionSpan(passed)
 	}
 	for _, scope := range []ast.Node{statement, passed.Parent().Syntax()} {
 		for node := range ast.Preorder(scope) {

@@ -1,32 +1,29 @@
 package controllers
 
 import (
+	"cmp"
 	"fmt"
-	"go/types"
-	"maps"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/load"
-	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-const runtimePackage = "k8s.io/apimachinery/pkg/runtime"
-
 func managerScheme() rules.Rule {
 	const example = "-- cmd/main.go --\npackage main\n\nfunc main() {\n\tscheme := runtime.NewScheme()\n%s" +
 		"\tmgr, _ := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Scheme: scheme})\n\t_ = ctrl.NewControllerManagedBy(mgr).For(&corev1.Pod{}).Complete(nil)\n}"
 	return rules.Rule{
 		Name: "manager-scheme", Group: rules.Controllers, Severity: report.Warning,
-		Summary: "A controller or webhook is set up for a kind that is never added to the manager's scheme.",
-		Details: "The manager then fails as it starts, with \"no kind is registered for the type\". Tests seldom notice, since they fill a scheme of their own. " +
-			"The rule looks at each main package with all that it imports, and reports nothing if any of that code may add the kind's package to a scheme.",
+		Summary: "The code uses a kind that is never added to the scheme of the manager, client or conversion handler.",
+		Details: "A watch, an index or a webhook then stops the manager as it starts, and a request fails, with \"no kind is registered for the type\". " +
+			"A conversion needs every served version of its kind. Tests seldom notice, since they fill a scheme of their own. The rule looks at each main package " +
+			"with all that it imports, and follows each scheme on its own. It reports nothing if any of that code may add the kind's package to that scheme.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "\t_ = corev1.AddToScheme(scheme)\n"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, pkg := range p.Code.CheckedPackages() {
@@ -38,6 +35,21 @@ func managerScheme() rules.Rule {
 	}
 }
 
+// schemeCheck is the check of one main package.
+type schemeCheck struct {
+	*rules.CodePass
+	contents operator.SchemeContents
+	// makers holds the program's calls that create a manager or a client.
+	makers   []ssa.CallInstruction
+	reported map[missingPackage]bool
+}
+
+// missingPackage is a package that the scheme of a manager, client or handler lacks. It is reported once.
+type missingPackage struct {
+	maker ssa.CallInstruction
+	path  string
+}
+
 func checkManagerScheme(p *rules.CodePass, main *load.Package) {
 	imported := p.Code.ImportClosure(main.Types)
 	if slices.ContainsFunc(p.Code.Packages, func(pkg *load.Package) bool { return imported[pkg.PkgPath] && p.Code.Flow.Failures[pkg] != nil }) {
@@ -45,158 +57,132 @@ func checkManagerScheme(p *rules.CodePass, main *load.Package) {
 	}
 	linked := lists.Filter(p.Code.Flow.Functions, func(f *ssa.Function) bool { return imported[f.Pkg.Pkg.Path()] })
 	entries := lists.Filter(linked, func(f *ssa.Function) bool { return f.Pkg.Pkg == main.Types })
-	var managers, uses []ssa.CallInstruction
-	for _, function := range p.Code.Flow.Reachable(entries) {
-		for call := range flow.Instructions[ssa.CallInstruction](function) {
-			switch {
-			case operator.MakesManager(call):
-				managers = append(managers, call)
-			case objectNeededInScheme(call) != nil:
-				uses = append(uses, call)
-			}
-		}
-	}
-	if len(managers) == 0 {
+	calls := slices.Collect((&operator.Program{Functions: p.Code.Flow.ReachableAvoiding(entries, nil)}).Calls)
+	makers := lists.Filter(calls, func(call ssa.CallInstruction) bool { return operator.MakesManager(call) || operator.MakesClient(call) })
+	if len(makers) == 0 && !slices.ContainsFunc(calls, makesConversionHandler) {
 		return
 	}
-	// With several managers, it is not known which one runs a controller, so a kind is reported only if no scheme has it.
-	manager, isOnly := managers[0], len(managers) == 1
-	added, hint := packagesAddedToScheme(p.Code, linked), "call that package's AddToScheme with the scheme in the manager's options, before the controllers are set up"
-	if isOnly && lacksScheme(p.Code.Flow, manager) && !slices.ContainsFunc(linked, usesDefaultScheme) {
-		added, hint = map[string]bool{}, "set Scheme in the manager's options, to a scheme that includes this package; without one, the manager knows only the built-in kinds"
-	}
-	for _, use := range uses {
-		// Only an argument of a concrete type counts. A helper that takes any object may get its kinds from other
-		// programs.
-		kind := p.Code.KindOf(flow.Concrete(objectNeededInScheme(use)).Type())
-		if kind == nil || added[kind.Pkg().Path()] {
-			continue
-		}
-		// A manager that is given no scheme uses client-go's, which has the built-in kinds.
-		if flow.IsInOrBelow(kind.Pkg(), "k8s.io/api") && (!isOnly || !usesFreshScheme(p.Code.Flow, manager)) {
-			continue
-		}
-		added[kind.Pkg().Path()] = true
-		p.Report(p.Code.CallSpan(manager), rules.Finding{
-			Message: fmt.Sprintf(`%s is never added to this manager's scheme, so it fails to start: "no kind is registered for the type %s.%s"`,
-				kind.Pkg().Path(), kind.Pkg().Name(), kind.Name()),
-			Hint: hint, Related: p.Code.RelatedAt(p.Code.CallSpan(use), kind.Name()+" is needed here"),
-		})
-	}
-}
-
-func objectNeededInScheme(call ssa.CallInstruction) ssa.Value {
-	if object := operator.WatchedObject(call); object != nil {
-		return object
-	}
-	return operator.WebhookObject(call)
-}
-
-// lacksScheme reports whether the options passed to NewManager are a struct literal that does not set Scheme.
-func lacksScheme(code *flow.Program, manager ssa.CallInstruction) bool {
-	argument := flow.Arguments(manager)[1]
-	options, ok := flow.LoadedFrom(argument).(*ssa.Alloc)
-	return isZeroConstant(argument) || ok && options.Comment == "complit" && flow.FieldStores(options, "Scheme") == nil && code.Stores(options) == nil
-}
-
-// usesDefaultScheme reports whether function refers to client-go's global Scheme, and so may add kinds to it. A manager
-// whose options set no scheme uses that one.
-func usesDefaultScheme(function *ssa.Function) bool {
-	for load := range flow.Instructions[*ssa.UnOp](function) {
-		if global, ok := load.X.(*ssa.Global); ok && global.Name() == "Scheme" && flow.IsInOrBelow(global.Pkg.Pkg, "k8s.io/client-go") {
-			return true
+	c := schemeCheck{p, p.Code.ReadSchemeContents(linked), makers, map[missingPackage]bool{}}
+	// What stops the manager comes first, since only the first use of a package is reported.
+	for _, check := range []func(ssa.CallInstruction){c.checkSetup, c.checkConversion, c.checkRequest} {
+		for _, call := range calls {
+			check(call)
 		}
 	}
-	return false
 }
 
-func usesFreshScheme(code *flow.Program, manager ssa.CallInstruction) bool {
-	options, ok := flow.LoadedFrom(flow.Arguments(manager)[1]).(*ssa.Alloc)
-	if !ok {
-		return false
-	}
-	stores := flow.FieldStores(options, "Scheme")
-	return len(stores) == 1 && !slices.ContainsFunc(code.Sources(stores[0].Val, nil), func(s flow.Source) bool {
-		call, ok := s.Value.(*ssa.Call)
-		return !ok || !flow.IsCallTo(call, runtimePackage, "NewScheme")
-	})
-}
-
-// packagesAddedToScheme returns the import paths of the packages whose kinds any of functions may add to a scheme.
-func packagesAddedToScheme(m *operator.Model, functions []*ssa.Function) map[string]bool {
-	added, analyzed, named := map[string]bool{}, map[*types.Package]bool{}, map[*types.Package]bool{}
-	for _, function := range functions {
-		home := function.Pkg.Pkg
-		analyzed[home] = true
-		for instruction := range flow.Instructions[ssa.Instruction](function) {
-			for _, source := range referencedSchemePackages(instruction) {
-				// A reference from the same package does not count: defining AddToScheme does not mean that anything
-				// calls it.
-				named[source] = named[source] || source != home
-			}
-			if call, ok := instruction.(ssa.CallInstruction); ok {
-				for _, kind := range kindsRegisteredBy(m, call) {
-					added[kind.Pkg().Path()] = added[kind.Pkg().Path()] || kind.Pkg() != home
-				}
-				added[home.Path()] = added[home.Path()] || usesGlobalScheme(call)
-			}
-		}
-	}
-	for source, isNamed := range named {
-		added[source.Path()] = added[source.Path()] || isNamed
-		if isNamed && !analyzed[source] { // its code is not analyzed, so it may add any kind that it imports
-			maps.Copy(added, m.ImportClosure(source))
-		}
-	}
-	return added
-}
-
-// referencedSchemePackages returns the packages that declare the scheme-related variables and functions, such as AddToScheme, that
-// instruction refers to. apimachinery's runtime package and controller-runtime are left out.
-func referencedSchemePackages(instruction ssa.Instruction) (sources []*types.Package) {
-	for _, operand := range instruction.Operands(nil) {
-		var object types.Object
-		switch named := (*operand).(type) {
-		case *ssa.Global:
-			object = named.Object()
-		case *ssa.Function:
-			object = named.Object()
-		}
-		if object != nil && isSchemeRelated(object.Type()) && !flow.IsInOrBelow(object.Pkg(), runtimePackage) && !flow.IsInOrBelow(object.Pkg(), operator.Runtime) {
-			sources = append(sources, object.Pkg())
-		}
-	}
-	return sources
-}
-
-// isSchemeRelated reports whether t is a runtime.Scheme, a scheme builder, or a function that takes or returns a scheme.
-func isSchemeRelated(t types.Type) bool {
-	isScheme := func(v *types.Var) bool { return api.IsNamed(api.Deref(v.Type()), runtimePackage, "Scheme") }
-	if function, ok := t.Underlying().(*types.Signature); ok {
-		return slices.ContainsFunc(slices.Collect(function.Params().Variables()), isScheme) || slices.ContainsFunc(slices.Collect(function.Results().Variables()), isScheme)
-	}
-	t = api.Deref(t)
-	return api.IsNamed(t, runtimePackage, "Scheme") || api.IsNamed(t, runtimePackage, "SchemeBuilder") || api.IsNamed(t, operator.Runtime+"/pkg/scheme", "Builder")
-}
-
-// kindsRegisteredBy returns the kinds that call passes to AddKnownTypes, AddKnownTypeWithName or a scheme builder's Register.
-func kindsRegisteredBy(m *operator.Model, call ssa.CallInstruction) (kinds []*operator.Kind) {
-	if !flow.IsCallTo(call, runtimePackage, "AddKnownTypes", "AddKnownTypeWithName") && !flow.IsCallTo(call, operator.Runtime+"/pkg/scheme", "Register") {
+// concreteKind returns the kind of an object, if its own type shows that. A helper that takes any object may get its kinds from
+// other programs.
+func (c schemeCheck) concreteKind(object ssa.Value) *operator.Kind {
+	if object == nil {
 		return nil
 	}
-	for _, argument := range flow.Arguments(call) {
-		kinds = append(kinds, m.PossibleKinds(argument)...)
-		for _, item := range m.Flow.ItemStores(argument) {
-			kinds = append(kinds, m.PossibleKinds(item.Val)...)
-		}
-	}
-	return kinds
+	return c.Code.KindOrItemKind(flow.Concrete(object).Type())
 }
 
-// usesGlobalScheme reports whether call is passed a scheme in a package-level variable, as in AddToScheme(scheme.Scheme).
-func usesGlobalScheme(call ssa.CallInstruction) bool {
-	return slices.ContainsFunc(call.Common().Args, func(v ssa.Value) bool {
-		_, isGlobal := flow.LoadedFrom(v).(*ssa.Global)
-		return isGlobal && api.IsNamed(api.Deref(v.Type()), runtimePackage, "Scheme")
+// makersOf returns the calls of this program that create a manager or a client, or nil if they are not known.
+func (c schemeCheck) makersOf(v ssa.Value) []ssa.CallInstruction {
+	if v == nil {
+		return nil
+	}
+	return lists.Filter(c.Code.Makers(v), func(maker ssa.CallInstruction) bool { return slices.Contains(c.makers, maker) })
+}
+
+// managersOf returns the managers that a call may set something up with.
+func (c schemeCheck) managersOf(call ssa.CallInstruction) []ssa.CallInstruction {
+	if managers := c.makersOf(operator.Watcher(call)); len(managers) > 0 {
+		return managers
+	}
+	return lists.Filter(c.makers, operator.MakesManager)
+}
+
+// allLack reports whether there are any makers, and none of their schemes has a kind. With several, it is not known which one a
+// call uses.
+func (c schemeCheck) allLack(makers []ssa.CallInstruction, kind *operator.Kind) bool {
+	return len(makers) > 0 && !slices.ContainsFunc(makers, func(maker ssa.CallInstruction) bool {
+		return c.contents.MayHave(c.Code.SchemeInOptions(maker), kind)
 	})
+}
+
+func (c schemeCheck) checkSetup(call ssa.CallInstruction) {
+	kind := c.concreteKind(cmp.Or(c.Code.WatchedObject(call), operator.WebhookObject(call)))
+	if kind == nil {
+		return
+	}
+	if managers := c.managersOf(call); c.allLack(managers, kind) {
+		c.report(managers[0], call, kind, "it fails to start: "+notRegistered(kind))
+	}
+}
+
+func (c schemeCheck) checkRequest(call ssa.CallInstruction) {
+	request, isRequest := c.Code.RequestOf(call)
+	if upsert, isUpsert := operator.UpsertOf(call); isUpsert {
+		request.Client, request.Object = upsert.Client, upsert.Object
+	} else if !isRequest || request.Generated != nil || flow.CalledName(call) == "Apply" { // an apply configuration names its own kind
+		return
+	}
+	kind := c.concreteKind(request.Object)
+	if kind == nil || !slices.ContainsFunc(c.makers, func(maker ssa.CallInstruction) bool { return c.allLack([]ssa.CallInstruction{maker}, kind) }) {
+		return
+	}
+	if makers := c.makersOf(request.Client); c.allLack(makers, kind) {
+		c.report(makers[0], call, kind, "each request for a "+kind.Name()+" fails: "+notRegistered(kind))
+	}
+}
+
+func makesConversionHandler(call ssa.CallInstruction) bool {
+	return flow.IsCallTo(call, operator.Runtime+"/pkg/webhook/conversion", "NewWebhookHandler")
+}
+
+// checkConversion checks that a conversion handler, or a manager whose webhook builder serves one, knows all versions of a kind.
+func (c schemeCheck) checkConversion(call ssa.CallInstruction) {
+	built := c.concreteKind(operator.WebhookObject(call))
+	if built == nil && !makesConversionHandler(call) {
+		return
+	}
+	versions := lists.Filter(c.Code.OwnKinds(), func(k *operator.Kind) bool {
+		return k.Served && (k.IsHub() || k.IsSpoke()) && !c.Code.InTestFolder(k.Pos())
+	})
+	for _, version := range versions {
+		effect := fmt.Sprintf("it cannot convert a %s to or from %s", version.Name(), version.Version)
+		if built == nil {
+			scheme := c.Code.SchemeOf(flow.Arguments(call)[0])
+			hasSibling := slices.ContainsFunc(versions, func(other *operator.Kind) bool { return other.SameKind(version) && c.contents.MayHave(scheme, other) })
+			if hasSibling && !c.contents.MayHave(scheme, version) {
+				c.report(call, call, version, effect)
+			}
+		} else if managers := c.managersOf(call); version.SameKind(built) && c.allLack(managers, version) {
+			c.report(managers[0], call, version, effect)
+		}
+	}
+}
+
+func notRegistered(kind *operator.Kind) string {
+	return fmt.Sprintf(`"no kind is registered for the type %s.%s"`, kind.Pkg().Name(), kind.Name())
+}
+
+func (c schemeCheck) report(maker, use ssa.CallInstruction, kind *operator.Kind, effect string) {
+	missing := missingPackage{maker, kind.Pkg().Path()}
+	if c.reported[missing] {
+		return
+	}
+	c.reported[missing] = true
+	holder := "manager"
+	if operator.MakesClient(maker) {
+		holder = "client"
+	}
+	f := rules.Finding{
+		Hint:    "call that package's AddToScheme with the scheme in the " + holder + "'s options",
+		Related: c.Code.RelatedAt(c.Code.CallSpan(use), kind.Name()+" is needed here"),
+	}
+	switch {
+	case makesConversionHandler(maker):
+		holder, f.Hint, f.Related = "conversion handler", "call that package's AddToScheme with the scheme that the handler is given", nil
+	case c.Code.SchemeInOptions(maker).IsDefault:
+		f.Hint = fmt.Sprintf("set Scheme in the %s's options, to a scheme that includes this package; without one, the %[1]s knows only the built-in kinds", holder)
+	case holder == "manager":
+		f.Hint += ", before the controllers are set up"
+	}
+	f.Message = fmt.Sprintf("%s is never added to this %s's scheme, so %s", missing.path, holder, effect)
+	c.Report(c.Code.CallSpan(maker), f)
 }

@@ -26,16 +26,17 @@ func optionalDeref() rules.Rule {
 	const example = "Replicas *int32 `json:\"replicas,omitempty\"`\n\nfunc (w *Widget) Default() {\n\tif %s*w.Spec.Replicas > 9 {\n\t\t*w.Spec.Replicas = 9\n\t}\n}"
 	return rules.Rule{
 		Name: "optional-deref", Group: rules.Controllers, Severity: report.Warning,
-		Summary: "A webhook or reconciler dereferences a pointer that users can leave out, with no nil check.",
+		Summary: "A webhook, reconciler or conversion dereferences a pointer that users can leave out, with no nil check.",
 		Details: "An object that omits the field makes the code panic. The rule follows the object from `Default`, `ValidateCreate`, `ValidateUpdate`, `ValidateDelete` and " +
-			"`Reconcile` into what they call. `Default` runs before any validation, so a required field can be nil there too. The rule is silent about fields with a " +
+			"`Reconcile`, and from any function that converts between versions, into what they call and through a struct that keeps it. `Default` runs before any validation, so a required field can be nil there too. The rule is silent about fields with a " +
 			"default, fields that a mutating webhook sets, built-in kinds, and values that have been passed to code that it cannot analyze. In `Reconcile` it is also silent " +
 			"about the status, about the member of a union that another field selects, and about fields that a webhook or a validating function looks at.",
-		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "w.Spec.Replicas != nil && "),
+		Hardening: "a dereference in a conversion other than `ConvertTo` and `ConvertFrom`, whose caller may have checked the object.",
+		Bad:       fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "w.Spec.Replicas != nil && "),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			code, reported := p.Code.Flow, map[token.Pos]bool{}
-			search := func(entry *ssa.Function, at objectStage, exempt fieldSet) {
-				isComplete := findNilDereferences(p.Code, entry, at == reconciling, func(pointer location, instruction ssa.Instruction) {
+			search := func(entry searchEntry, at objectStage, exempt fieldSet) {
+				isComplete := findNilDereferences(p.Code, entry, func(pointer location, instruction ssa.Instruction) {
 					field := pointer.steps[len(pointer.steps)-1]
 					if exempt[field.Field] || !mayBeAbsent(p.Code, pointer.steps, at) {
 						return
@@ -45,40 +46,50 @@ func optionalDeref() rules.Rule {
 						p.Report(written, explainDereference(p.Code, types.ExprString(written), field, at))
 					}
 				})
-				if _, pkg := p.Code.FileAt(entry.Pos()); !isComplete && p.Code.IsChecked(pkg) {
+				if _, pkg := p.Code.FileAt(entry.function.Pos()); !isComplete && p.Code.IsChecked(pkg) {
 					p.NoteUnchecked(fmt.Sprintf("the search was cut short in %s, which has too many paths through its calls, so a nil pointer there may be missed",
-						p.Code.DeclarationID(entry.Pos())))
+						p.Code.DeclarationID(entry.function.Pos())))
 				}
 			}
 			for _, entry := range code.Methods("Default") {
-				search(entry, defaulting, nil)
+				search(searchEntry{function: entry}, defaulting, nil)
 			}
 			mutators, validators := code.Methods("Default", "Mutate", "MutateCreate", "MutateUpdate"), code.Methods("ValidateCreate", "ValidateUpdate", "ValidateDelete")
 			for _, entry := range validators {
 				// The server calls the mutating webhook first, so a field that the same package's mutators assign is set
 				// by now.
 				packageMutators := lists.Filter(mutators, func(f *ssa.Function) bool { return f.Pkg == entry.Pkg })
-				search(entry, validating, fieldsAccessedIn(code.StaticallyReachable(packageMutators), isAssigned))
+				search(searchEntry{function: entry}, validating, fieldsAccessedIn(code.StaticallyReachable(packageMutators), isAssigned))
 			}
 			checkedEarlier := fieldsAccessedIn(code.Reachable(slices.Concat(mutators, validators, code.Methods("Handle"))), func(*ssa.FieldAddr) bool { return true })
 			// A field that a validation function compares is exempt too: an earlier reconcile may have rejected the
 			// object.
 			maps.Copy(checkedEarlier, fieldsAccessedIn(lists.Filter(code.Functions, looksLikeValidation), isFieldCompared))
+			maps.Copy(checkedEarlier, fieldsAccessedIn(lists.Filter(code.Functions, returnsOnlyError), isRejectedIfNil))
 			for _, entry := range code.Methods("Reconcile") {
-				search(entry, reconciling, checkedEarlier)
+				search(searchEntry{function: entry, fetchesObject: true}, reconciling, checkedEarlier)
+			}
+			for _, c := range p.Code.Conversions() {
+				if entry := (searchEntry{function: c.Function, source: c.Source}); c.IsOfSpoke {
+					search(entry, convertingInWebhook, nil)
+				} else {
+					search(entry, converting, nil)
+				}
 			}
 		}),
 	}
 }
 
-// objectStage is the point in an object's life at which code sees it: in a mutating webhook, a validating webhook or a
-// reconciler.
+// objectStage is the point in an object's life at which code sees it: in a mutating webhook, a validating webhook, a
+// reconciler or a conversion.
 type objectStage int
 
 const (
 	defaulting objectStage = iota
 	validating
 	reconciling
+	convertingInWebhook
+	converting
 )
 
 type fieldSet map[*types.Var]bool
@@ -112,10 +123,31 @@ func isFieldCompared(address *ssa.FieldAddr) bool {
 	})
 }
 
+// isRejectedIfNil reports whether a field is compared with nil, and the function returns a new error at once if it is.
+func isRejectedIfNil(address *ssa.FieldAddr) bool {
+	for test := range flow.Instructions[*ssa.If](address.Parent()) {
+		comparison, ok := test.Cond.(*ssa.BinOp)
+		if !ok || comparison.Op != token.EQL || flow.LoadedFrom(comparison.X) != ssa.Value(address) || !flow.IsNil(comparison.Y) {
+			continue
+		}
+		ifNil := test.Block().Succs[0]
+		_, returns := ifNil.Instrs[len(ifNil.Instrs)-1].(*ssa.Return)
+		return returns && slices.ContainsFunc(ifNil.Instrs, func(instruction ssa.Instruction) bool {
+			value, isValue := instruction.(ssa.Value)
+			return isValue && flow.MakesError(value)
+		})
+	}
+	return false
+}
+
 // looksLikeValidation reports whether function takes no context, and returns only an error or a slice of errors.
 func looksLikeValidation(function *ssa.Function) bool {
+	return returnsOnlyError(function) && !slices.ContainsFunc(function.Params, func(p *ssa.Parameter) bool { return operator.IsContext(p.Type()) })
+}
+
+func returnsOnlyError(function *ssa.Function) bool {
 	results := function.Signature.Results()
-	if results.Len() != 1 || slices.ContainsFunc(function.Params, func(p *ssa.Parameter) bool { return operator.IsContext(p.Type()) }) {
+	if results.Len() != 1 {
 		return false
 	}
 	result := results.At(0).Type()
@@ -125,16 +157,11 @@ func looksLikeValidation(function *ssa.Function) bool {
 	return types.Implements(result, types.Universe.Lookup("error").Type().Underlying().(*types.Interface))
 }
 
-func jsonTag(field flow.Step) (name string, omits bool) {
-	tag := jsontag.Parse(field.Tag)
-	return tag.Name, tag.OmitsEmptyOrZero()
-}
-
 // mayBeAbsent reports whether the field at the end of steps can be missing from a custom resource at the given stage.
 func mayBeAbsent(m *operator.Model, steps []flow.Step, at objectStage) bool {
 	root := slices.IndexFunc(steps, func(step flow.Step) bool { return m.KindOf(step.Struct) != nil && m.KindOf(step.Struct).Custom })
 	field := steps[len(steps)-1]
-	name, _ := jsonTag(field)
+	name := jsontag.Parse(field.Tag).Name
 	switch {
 	case root < 0, name == "", name == "-", m.MarkersOn(field.Field).AllIncludingInactive(markers.Default) != nil:
 		return false
@@ -143,15 +170,7 @@ func mayBeAbsent(m *operator.Model, steps []flow.Step, at objectStage) bool {
 	case at == reconciling && steps[root].Field.Name() != "Spec":
 		return false
 	}
-	return isOptional(m, field) && !mayBeRequiredByRule(m, steps[root:], name)
-}
-
-func isOptional(m *operator.Model, field flow.Step) bool {
-	if marker := m.MarkersOn(field.Field).Optionality(); marker != nil {
-		return marker.Keyword == markers.Optional
-	}
-	_, omits := jsonTag(field)
-	return omits || m.PackageMarkers(field.Field.Pkg()).Has(markers.Optional)
+	return m.IsOptional(field) && !mayBeRequiredByRule(m, steps[root:], name)
 }
 
 // mayBeRequiredByRule reports whether a validation rule on any field or struct in steps mentions the JSON name, in has()
@@ -214,7 +233,7 @@ func selectorPrefixOfType(m *operator.Model, name *ast.Ident, t types.Type) ast.
 }
 
 func explainDereference(m *operator.Model, written string, field flow.Step, at objectStage) rules.Finding {
-	name, _ := jsonTag(field)
+	name := jsontag.Parse(field.Tag).Name
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s is nil when a user omits %s, and the webhook then panics here", written, name),
 		Hint:    "check " + written + " != nil first, or make the field required, or give it a default",
@@ -225,9 +244,12 @@ func explainDereference(m *operator.Model, written string, field flow.Step, at o
 		f.Message = fmt.Sprintf("%s is nil when a user omits %s, and each reconcile of that object then panics here", written, name)
 	case defaulting:
 		f.Hint = "check " + written + " != nil first, or give the field a default; Default runs before the server checks what is required"
-		if !isOptional(m, field) {
+		if !m.IsOptional(field) {
 			f.Related = m.RelatedAt(operator.NameSpan(field.Field), field.Field.Name()+" is required, but that is checked later")
 		}
+	case converting, convertingInWebhook:
+		f.Message = fmt.Sprintf("%s is nil when a user omits %s, and the conversion then panics here", written, name)
+		f.Hardening = at == converting
 	case validating:
 	}
 	return f

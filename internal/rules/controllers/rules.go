@@ -10,7 +10,9 @@
 //     the code, which the overview in explore.go explains.
 //   - invalid-condition traces each metav1.Condition back to the constants in it, and validates them against the
 //     schema.
-//   - manager-scheme compares the kinds that a program watches with the packages that it adds to a scheme.
+//   - manager-scheme compares the kinds that a program uses with the packages that it adds to each scheme.
+//   - late-finalizer searches the paths of a function on which its object is being deleted.
+//   - invalid-owner checks the scopes of an owner and its child, and where a reference's kind comes from.
 //
 // Where a rule cannot see what the code does, as in a call into a dependency, it assumes that the code is correct.
 // manager_scheme.go is the simplest file to start with.
@@ -20,5 +22,5 @@ import "github.com/crdlint/crdlint/internal/rules"
 
 // Rules returns the rules of this package.
 func Rules() rules.Catalog {
-	return rules.Catalog{statusUpdate(), optionalDeref(), invalidCondition(), managerScheme()}
+	return rules.Catalog{statusUpdate(), optionalDeref(), invalidCondition(), managerScheme(), lateFinalizer(), invalidOwner()}
 }

@@ -41,6 +41,11 @@ type eventReader struct {
 	summaries map[*ssa.Function][]event
 }
 
+// placeOf returns the access path of a value. An object that is kept in a struct has the same path there as outside it.
+func (r eventReader) placeOf(v ssa.Value) flow.AccessPath {
+	return r.Flow.ThroughStruct(r.Flow.AccessPathOf(v))
+}
+
 // statusOwner returns the object and its kind if place lies in an object's status: for w.Status.Ready, it returns w.
 // Otherwise the kind is nil.
 func (r eventReader) statusOwner(place flow.AccessPath) (flow.AccessPath, *operator.Kind) {
@@ -58,11 +63,11 @@ func (r eventReader) eventsOf(instruction ssa.Instruction) (events []event) {
 	case *ssa.Store:
 		// The only store to a variable is not an event, because the variable is then just an alias of the stored value.
 		_, isVariable := at.Addr.(*ssa.Alloc)
-		if place := r.Flow.AccessPathOf(at.Addr); !isVariable || !place.Is(r.Flow.AccessPathOf(at.Val)) {
+		if place := r.placeOf(at.Addr); !isVariable || !place.Is(r.placeOf(at.Val)) {
 			return []event{{effect: writes, place: place, at: at}}
 		}
 	case *ssa.MapUpdate:
-		return []event{{effect: writes, place: r.Flow.AccessPathOf(at.Map), at: at}}
+		return []event{{effect: writes, place: r.placeOf(at.Map), at: at}}
 	case *ssa.Call, *ssa.Go:
 		return r.eventsOfCall(at.(ssa.CallInstruction))
 	case *ssa.RunDefers:
@@ -91,7 +96,7 @@ func (r eventReader) eventsOfCall(call ssa.CallInstruction) []event {
 }
 
 func (r eventReader) objectEvent(effect effect, object ssa.Value, at ssa.Instruction) event {
-	return event{effect, r.Flow.AccessPathOf(object), r.KindOf(flow.Concrete(object).Type()), at}
+	return event{effect, r.placeOf(object), r.KindOf(flow.Concrete(object).Type()), at}
 }
 
 func (r eventReader) eventsOfRequest(call ssa.CallInstruction, request operator.Request) []event {
@@ -142,7 +147,7 @@ func (r eventReader) eventsVisibleToCallers(function *ssa.Function) []event {
 func (r eventReader) eventsOfHelper(call ssa.CallInstruction, helper *ssa.Function) (events []event) {
 	for _, e := range r.eventsVisibleToCallers(helper) {
 		if parameter, ok := e.place.Root.(*ssa.Parameter); ok && parameter.Parent() == helper {
-			e.place = r.Flow.AccessPathOf(call.Common().Args[slices.Index(helper.Params, parameter)]).Append(e.place.Steps...)
+			e.place = r.Flow.ThroughStruct(r.placeOf(call.Common().Args[slices.Index(helper.Params, parameter)]).Append(e.place.Steps...))
 		}
 		if e.effect == writes && takesContext(call) {
 			e.effect = mayWrite
@@ -194,9 +199,10 @@ func (r eventReader) eventsOfOpaqueCall(call ssa.CallInstruction) []event {
 	events, isFramework := append(r.eventsOfCallbacks(call), r.objectSavesInCallbacks(call)...), isFrameworkCall(call)
 	for _, argument := range call.Common().Args {
 		_, isPointer := argument.Type().Underlying().(*types.Pointer)
-		place := r.Flow.AccessPathOf(argument)
+		place := r.placeOf(argument)
 		switch _, kind := r.statusOwner(place); {
-		case isPointer && kind != nil && setterName.MatchString(flow.CalledName(call)):
+		// A helper may be given a pointer into a status, such as the address of its conditions.
+		case isPointer && (kind != nil || isFromCaller(place) && r.KindOf(argument.Type()) == nil && !r.leadsThroughKind(place)) && setterName.MatchString(flow.CalledName(call)):
 			events = append(events, event{effect: writes, place: place, at: call})
 		case isPointer && flow.CalledName(call) != "DeepCopy", types.IsInterface(argument.Type()) && !isFramework && !operator.IsContext(argument.Type()):
 			events = append(events, event{effect: mayWrite, place: place, at: call})
@@ -206,6 +212,10 @@ func (r eventReader) eventsOfOpaqueCall(call ssa.CallInstruction) []event {
 		events = append(events, event{effect: maySaveStatus, at: call})
 	}
 	return events
+}
+
+func (r eventReader) leadsThroughKind(place flow.AccessPath) bool {
+	return slices.ContainsFunc(place.Steps, func(step flow.Step) bool { return r.KindOf(step.Struct) != nil })
 }
 
 // mayHoldObject reports whether the callee may have access to an API object. Either an argument is one, or the callee is

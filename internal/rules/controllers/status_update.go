@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"fmt"
-	"go/ast"
 	"go/types"
 	"slices"
 	"strings"
@@ -189,6 +188,8 @@ func reportDroppedChange(p *rules.CodePass, h eventGraph, c statusChange, save e
 			savedLater = e.at
 		case c.mayBeSavedBy(e):
 			return false
+		case e.effect == writes && e.place.Contains(c.place) && isFromCaller(c.object):
+			return false // the status is put back for the caller to save
 		case c.mayBeRedoneBy(e):
 			redone = true
 		}
@@ -204,7 +205,7 @@ func reportDroppedChange(p *rules.CodePass, h eventGraph, c statusChange, save e
 	f := rules.Finding{
 		Message: fmt.Sprintf("%s silently drops the change to %s.Status, because %s has the status subresource", name, object, c.kind.Name()),
 		Hint:    "set the status after this call, whose reply overwrites it, and save it with Status().Update",
-		Related: p.Code.RelatedAt(instructionSpan(p.Code, c.at), "the status changes here"),
+		Related: p.Code.RelatedAt(p.Code.InstructionSpan(c.at), "the status changes here"),
 	}
 	switch {
 	case savedLater != nil:
@@ -218,6 +219,11 @@ func reportDroppedChange(p *rules.CodePass, h eventGraph, c statusChange, save e
 	}
 	p.Report(p.Code.CallSpan(call), f)
 	return true
+}
+
+func isFromCaller(object flow.AccessPath) bool {
+	_, isParameter := object.Root.(*ssa.Parameter)
+	return isParameter
 }
 
 // storesEmptyValue reports whether instruction stores a zero value or a new, empty map.
@@ -240,17 +246,4 @@ func onlyRemovesFinalizer(save ssa.CallInstruction, c statusChange) bool {
 		}
 	}
 	return false
-}
-
-func instructionSpan(m *operator.Model, at ssa.Instruction) ast.Node {
-	if call, ok := at.(ssa.CallInstruction); ok {
-		return m.CallSpan(call)
-	}
-	if target, ok := operator.Enclosing[ast.Expr](m, at.Pos()); ok {
-		if selector, ok := operator.Enclosing[*ast.SelectorExpr](m, at.Pos()); ok && selector.Sel == target {
-			return selector
-		}
-		return target
-	}
-	return operator.Span{}
 }

@@ -5,10 +5,10 @@ import (
 
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/model/builtin"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/example"
-	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 func shadowedName() rules.Rule {
@@ -32,7 +32,7 @@ func shadowedName() rules.Rule {
 func checkShadowing(p *rules.Pass, kind *api.Kind) {
 	names := kind.CRD.Spec.Names
 	shadowed := func(name, hint string) bool {
-		builtIn := apiserver.BuiltInResource(name)
+		builtIn := builtin.PluralOf(name)
 		if builtIn != "" {
 			p.ReportOnce(p.PlaceForFinding(kind.MainVersion().Root, append(kind.MainVersion().Type.Markers.AllActive(markers.Resource), kind.Markers(markers.Resource, name)...)), rules.Finding{
 				Message: fmt.Sprintf("kubectl get %s lists the built-in %s, not the %s objects of %s", name, builtIn, kind.Name, kind.Group),

@@ -32,13 +32,17 @@ func isGrantedByHandwrittenRole(p *rules.CodePass, l *missingGrant, isOwn bool) 
 		hasVerb := slices.ContainsFunc(rule.Verbs, func(verb string) bool {
 			return verb == rbacv1.VerbAll || slices.Contains(l.verbs, operator.Verb(verb))
 		})
-		return hasGroup && hasVerb && slices.Contains(rule.Resources, resource)
+		isTooNarrow := l.limit == byName && rule.ResourceNames != nil
+		return hasGroup && hasVerb && !isTooNarrow && slices.Contains(rule.Resources, resource)
 	}
 	isHandwritten := false
 	for _, resource := range []string{l.resource, rbacv1.ResourceAll} {
 		for _, role := range p.Objects.RolesFor(resource) {
 			// The role for leader election applies only in the manager's own namespace.
 			if role.IsForLeaderElection() || role.IsForUsers() || !slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return grants(rule, resource) }) {
+				continue
+			}
+			if l.limit == byNamespace && role.GetKind() == "Role" {
 				continue
 			}
 			isWildcard := resource == rbacv1.ResourceAll
@@ -64,7 +68,7 @@ func isExample(p *rules.CodePass, role objects.Role) bool {
 func isGrantedByAddOn(p *rules.CodePass, n neededPermission, verbs []operator.Verb) bool {
 	return slices.ContainsFunc(p.Objects.RolesFor(n.resources()[0]), func(role objects.Role) bool {
 		grantsAll := !slices.ContainsFunc(verbs, func(verb operator.Verb) bool {
-			return !access.Request{Group: n.group, Resource: n.resources()[0], Verb: string(verb)}.IsAllowedBy(role.Rules)
+			return !n.request(n.resources()[0], verb).IsAllowedBy(role.Rules)
 		})
 		isInstalled := slices.ContainsFunc(p.Installations, func(in *objects.Installation) bool {
 			return in.HasFile(role.File.Name) || slices.ContainsFunc(in.Roles(), func(other objects.Role) bool { return strings.Contains(other.GetName(), role.GetName()) })

@@ -6,12 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-tools/pkg/rbac"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/suggest"
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/markers"
 	"github.com/crdlint/crdlint/internal/model/operator"
+	"github.com/crdlint/crdlint/internal/simulate/access"
 )
 
 // grantMarker is a comment line that is, or was meant to be, an RBAC marker.
@@ -82,7 +85,7 @@ func parseGrantMarker(line *markers.Marker) (grantMarker, bool) {
 	return g, true
 }
 
-// role is the union of RBAC rules. It ignores which role name and namespace each rule is for.
+// role is the union of RBAC rules. It ignores which role name each rule is for.
 type role []rbac.Rule
 
 // readRole returns the rules of the effective grants, and those of the markers in the module's packages that are not
@@ -101,21 +104,30 @@ func readRole(repository *load.Repository, grants []grantMarker) (r role) {
 	return r
 }
 
-// allows reports whether any rule grants verb on resource. The resource may include a subresource, as in
-// "widgets/status".
-func (r role) allows(group, resource string, verb operator.Verb) bool {
-	_, subresource, _ := strings.Cut(resource, "/")
-	return slices.ContainsFunc(r, func(rule rbac.Rule) bool {
-		hasResource := containsOrWildcard(rule.Resources, resource) || subresource != "" && slices.Contains(rule.Resources, "*/"+subresource)
-		return hasResource && containsOrWildcard(groupsOf(rule), group) && containsOrWildcard(rule.Verbs, string(verb))
-	})
+// allows reports whether any rule grants a request, in any namespace.
+func (r role) allows(request access.Request) bool {
+	return request.IsAllowedBy(lists.Map(r, func(rule rbac.Rule) rbacv1.PolicyRule {
+		rule.Groups = groupsOf(rule)
+		return rule.ToRule()
+	}))
+}
+
+// lacks returns the verbs that the role lacks for a need. A rule with a namespace grants nothing on a cluster-scoped kind.
+func (r role) lacks(n neededPermission) []operator.Verb {
+	needsClusterRole := n.scope(false) == access.WholeCluster
+	return n.missingVerbs(lists.Filter(r, func(rule rbac.Rule) bool {
+		mayMatch := slices.ContainsFunc(rule.Resources, func(resource string) bool {
+			return strings.HasPrefix(resource, "*") || slices.Contains(n.resources(), resource)
+		})
+		return mayMatch && (rule.Namespace == "" || !needsClusterRole)
+	}).allows)
 }
 
 // covers reports whether the role already grants everything that rule grants.
 func (r role) covers(rule rbac.Rule) bool {
 	for _, group := range groupsOf(rule) {
 		for _, resource := range rule.Resources {
-			if slices.ContainsFunc(rule.Verbs, func(verb string) bool { return !r.allows(group, resource, operator.Verb(verb)) }) {
+			if slices.ContainsFunc(rule.Verbs, func(verb string) bool { return !r.allows(access.Request{Group: group, Resource: resource, Verb: verb}) }) {
 				return false
 			}
 		}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/suggest"
+	"github.com/crdlint/crdlint/internal/model/builtin"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/edit"
-	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // resource is an API resource that is known to exist: a built-in one, or one of the user's own kinds.
@@ -25,7 +25,7 @@ type resource struct {
 type resources []resource
 
 func builtInResources() resources {
-	return lists.Map(apiserver.BuiltInResources(), func(r apiserver.BuiltIn) resource {
+	return lists.Map(builtin.Resources(), func(r builtin.Resource) resource {
 		return resource{group: r.Group, plural: r.Plural, singular: r.Singular}
 	})
 }
@@ -123,8 +123,7 @@ func (all resources) resourceMistake(rule rbac.Rule, written string) (nameMistak
 	case name == "*" || len(groups) == 0 || slices.Contains(groups, "*"):
 		return nameMistake{}, false
 	case slices.Contains(known.plurals(), name):
-		// nodes/stats is a real subresource, which the kubelet authorizes, and not a misspelling of nodes/status.
-		if meant := suggest.Closest(subresource, []string{"status", "finalizers", "scale"}); hasSubresource && meant != "" && meant != subresource && written != "nodes/stats" {
+		if meant := suggest.Closest(subresource, subresourcesOf(name)); hasSubresource && meant != "" && !slices.Contains(subresourcesOf(name), subresource) {
 			return rename(fmt.Sprintf("%s has no subresource %q", name, subresource), name+"/"+meant)
 		}
 		return nameMistake{}, false
@@ -142,9 +141,19 @@ func (all resources) resourceMistake(rule rbac.Rule, written string) (nameMistak
 	return nameMistake{problem: lacks, effect: "grants nothing on it", unknown: name, groups: groups, values: slices.Compact(slices.Sorted(slices.Values(known.plurals())))}, isOwn
 }
 
+// subresourcesOf returns the subresources that a rule may name for a resource. Scaffolds grant status on any resource, and the
+// server checks finalizers for owner references.
+func subresourcesOf(plural string) []string {
+	names := append([]string{"status", "finalizers", "scale"}, builtin.Subresources(plural)...)
+	if plural == "nodes" { // the kubelet authorizes these, and the server does not list them
+		names = append(names, "stats", "metrics", "log", "spec", "checkpoint", "pods", "healthz", "configz", "statusz", "flagz")
+	}
+	return names
+}
+
 func (all resources) intendedPlural(name string) string {
 	for _, r := range all {
-		if strings.EqualFold(name, r.singular) || strings.EqualFold(name, r.singular+"s") || !r.own && apiserver.BuiltInResource(name) == r.plural {
+		if strings.EqualFold(name, r.singular) || strings.EqualFold(name, r.singular+"s") || !r.own && builtin.PluralOf(name) == r.plural {
 			return r.plural
 		}
 	}

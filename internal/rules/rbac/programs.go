@@ -55,9 +55,9 @@ func (f runFinder) runOf(program *operator.Program, granted *access.Permissions)
 	for _, function := range run.Functions {
 		f.running[function] = true
 	}
-	for call := range run.Calls {
-		if _, pkg := f.FileAt(call.Pos()); f.IsChecked(pkg) && !f.InTestFolder(call.Pos()) {
-			run.needs = append(run.needs, f.permissionsNeededBy(call)...)
+	for _, function := range run.Functions {
+		if _, pkg := f.FileAt(function.Pos()); f.IsChecked(pkg) && !f.IsTestHelper(function) {
+			run.needs = append(run.needs, f.needsOf(function)...)
 		}
 	}
 	// Other code, such as that of an index, uses the API of a controller that is off only together with that controller.
@@ -107,7 +107,9 @@ func (f runFinder) runsIn(in *objects.Installation, granted *access.Permissions)
 func (r programRun) countResources(granted *access.Permissions) (allowed, refused int) {
 	isRefused := map[string]bool{}
 	for _, n := range r.needs {
-		isRefused[n.foldKey()] = isRefused[n.foldKey()] || n.lackedBy(granted, access.AnyNamespace) != nil
+		if !n.isHardening {
+			isRefused[n.foldKey()] = isRefused[n.foldKey()] || n.lackedBy(granted, access.AnyNamespace) != nil
+		}
 	}
 	for _, isLacking := range isRefused {
 		refused += oneIf(isLacking)
@@ -139,7 +141,7 @@ func (r programRun) election(m *operator.Model) operator.Election {
 // electionNeeds returns what leader election needs, if the workload turns it on. If a configuration file decides that, a marker
 // for leases is taken as the sign that it does.
 func (r programRun) electionNeeds(m *operator.Model) []neededPermission {
-	n := neededPermission{group: leaseGroup, plurals: []string{leases}, verbs: []operator.Verb{operator.Get, operator.Create, operator.Update}, why: electsLeader, call: r.Manager}
+	n := neededPermission{group: leaseGroup, plurals: []string{leases}, verbs: []operator.Verb{operator.Get, operator.Create, operator.Update}, unnamed: []operator.Verb{operator.Create}, why: electsLeader, at: r.Manager}
 	switch r.election(m) {
 	case operator.Elects:
 		return []neededPermission{n}

@@ -25,9 +25,10 @@ func rbacMarker() rules.Rule {
 	const example = "// +kubebuilder:rbac:groups=example.com,resources=%s,verbs=get;list;watch\n\ntype Reconciler struct{}"
 	return rules.Rule{
 		Name: "rbac-marker", Group: rules.Controllers, Severity: report.Warning,
-		Summary: "A `+kubebuilder:rbac` marker does not grant what it was written to grant.",
+		Summary: "A `+kubebuilder:rbac` marker does not grant what it was written to grant, or makes the server reject the role.",
 		Details: "The marker does not parse, its name or a verb is misspelled, it names a resource that its group lacks, or it is in the comment or body of a declaration, " +
-			"where controller-gen ignores it. The known groups are Kubernetes' own and the project's. The rule is silent if other markers grant the same, and in a program that binds `cluster-admin`.",
+			"where controller-gen ignores it. The server rejects the whole role if a marker has no `groups` or no `resources`, or has `urls` together with those or with a `namespace`. " +
+			"The known groups are Kubernetes' own and the project's. The rule is silent if other markers grant the same, and in a program that binds `cluster-admin`.",
 		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			grants := readGrantMarkers(p.Code)
@@ -48,6 +49,8 @@ func rbacMarker() rules.Rule {
 						Message: "controller-gen does not recognize this line as an RBAC marker, so the role lacks what it grants",
 						Hint:    "start it with +" + markers.RBAC + ":", Fix: edit.Unsafe(widensRole, edit.RewriteMarker(g.line, g.text)),
 					})
+				case g.isEffective() && isRejected(g, grants):
+					reportRejected(p, g)
 				case g.isEffective():
 					checkVerbsAndResources(p, g, granted, known)
 				}

@@ -20,7 +20,7 @@ func shippedRBAC() rules.Rule {
 			"that the workloads run. It needs no markers. A Role is not enough for a cluster-scoped kind, nor, unless the manager's namespaces can be configured, for a watch " +
 			"or for events. Leader election needs leases, if the workload turns it on. What a marker grants is reported if the code may need it for a request whose kind " +
 			"cannot be told, as with an unstructured object. The rule is silent about what a chart's other values grant.",
-		Hardening: "an update of finalizers that no marker asks for, which only clusters that enforce owner references need; a cluster-scoped " +
+		Hardening: "what no marker asks for, and only clusters that enforce owner references need; a cluster-scoped " +
 			"kind that an installation for one namespace leaves out, while another installation has it; and what a role outside of all installations grants, as for an optional feature.",
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			if p.Installations == nil || installsItselfAsAdmin(p.Code) {
@@ -115,9 +115,7 @@ func (n neededPermission) scope(watchesAllNamespaces bool) access.Scope {
 
 // lackedBy returns the verbs that some permissions lack for a need.
 func (n neededPermission) lackedBy(granted *access.Permissions, scope access.Scope) []operator.Verb {
-	return n.missingVerbs(func(group, resource string, verb operator.Verb) bool {
-		return granted.Allows(access.Request{Group: group, Resource: resource, Verb: string(verb)}, scope)
-	})
+	return n.missingVerbs(func(request access.Request) bool { return granted.Allows(request, scope) })
 }
 
 func (c *shortfalls) checkNeed(in *objects.Installation, granted *access.Permissions, n neededPermission, scope access.Scope) {
@@ -129,16 +127,18 @@ func (c *shortfalls) checkNeed(in *objects.Installation, granted *access.Permiss
 	role := roleToExtend(granted.Roles, n, scope)
 	lacking := lackingRole{in: in, role: role, at: in.Locate(role.Object, "rules")}
 	lacking.isGenerated = c.markers != nil && filepath.Base(lacking.at.File) == generatedRole && role.File.BuiltFrom != ""
-	isInMarkers := n.missingVerbs(c.markers.allows) == nil
+	isInMarkers := c.markers.lacks(n) == nil
 	if lacking.isGenerated && !isInMarkers && n.why != electsLeader {
 		return // rbac-missing reports the marker that is missing
 	}
-	i := slices.IndexFunc(c.found, func(s *shortfall) bool { return s.first.foldKey() == n.foldKey() && s.isTooNarrow == isTooNarrow })
+	i := slices.IndexFunc(c.found, func(s *shortfall) bool {
+		return s.first.foldKey() == n.foldKey() && s.isTooNarrow == isTooNarrow && (s.first.why == adopts) == (n.why == adopts)
+	})
 	if i < 0 {
 		i, c.found = len(c.found), append(c.found, &shortfall{first: n, isTooNarrow: isTooNarrow, isOptional: true})
 	}
 	s := c.found[i]
-	isOnlyForOpenShift := n.why == setsOwnerReference && !isInMarkers && !role.IsOfBundle
+	isOnlyForOpenShift := !isInMarkers && (n.isHardening || n.why == setsOwnerReference && !role.IsOfBundle)
 	// A project may offer one installation for a single namespace beside one for the whole cluster.
 	isForOneNamespace := scope == access.WholeCluster && role.Scope != access.WholeCluster && !isTooNarrow && n.why != watches &&
 		slices.ContainsFunc(c.granted, func(other *access.Permissions) bool { return n.lackedBy(other, scope) == nil })

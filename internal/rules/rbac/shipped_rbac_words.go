@@ -106,5 +106,5 @@ func (n neededPermission) span(m *operator.Model) ast.Node {
 	if n.marker != nil {
 		return operator.MarkerSpan(n.marker)
 	}
-	return m.CallSpan(n.call)
+	return m.InstructionSpan(n.at)
 }

@@ -1,14 +1,12 @@
 package rbac
 
 import (
-	"go/types"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
-	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/simulate/access"
@@ -27,24 +25,22 @@ type unseenRequests struct {
 	kept        []*operator.Kind
 }
 
-const unstructuredPackage = "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 func (r permissionFinder) unseenRequestsOf(program *operator.Program) (u unseenRequests) {
 	add := func(object ssa.Value, verbs ...operator.Verb) {
 		switch {
 		case object == nil || r.PossibleKinds(object) != nil:
-		case slices.ContainsFunc(r.Flow.Sources(object, func(v ssa.Value) bool { return isUntyped(v.Type()) }), func(s flow.Source) bool { return isUntyped(s.Value.Type()) }):
+		case r.MayBeUntyped(object):
 			u.onUntyped = append(u.onUntyped, verbs...)
 		default:
 			u.onAnyObject = append(u.onAnyObject, verbs...)
 		}
 	}
 	for call := range program.Calls {
-		add(operator.WatchedObject(call), operator.List, operator.Watch)
-		if upsert, ok := operator.UpsertOf(call); ok && r.originOf(upsert.Client) != foreign {
+		add(r.WatchedObject(call), operator.List, operator.Watch)
+		if upsert, ok := operator.UpsertOf(call); ok && r.OriginOf(upsert.Client) != operator.Foreign {
 			add(upsert.Object, operator.Get, operator.Create, upsert.Verb)
 		}
-		if request, ok := r.RequestOf(call); ok && request.Generated == nil && request.Subresource == "" && r.originOf(request.Client) != foreign {
+		if request, ok := r.RequestOf(call); ok && request.Generated == nil && request.Subresource == "" && r.OriginOf(request.Client) != operator.Foreign {
 			add(request.Object, request.Verb)
 		}
 		if verb, isRequest := operator.VerbOf(flow.CalledName(call)); isRequest && flow.IsCallTo(call, "k8s.io/client-go/dynamic") {
@@ -59,10 +55,6 @@ func (r permissionFinder) unseenRequestsOf(program *operator.Program) (u unseenR
 		}
 	}
 	return u
-}
-
-func isUntyped(t types.Type) bool {
-	return api.IsNamed(api.Deref(t), unstructuredPackage, "Unstructured") || api.IsNamed(api.Deref(t), unstructuredPackage, "UnstructuredList")
 }
 
 // isKept reports whether a value is returned or stored, and not only passed to functions.

@@ -26,9 +26,9 @@ type fieldUsage struct {
 	visiting map[*types.Struct]bool
 }
 
-func readFieldUsage(m *operator.Model, method *ssa.Function) fieldUsage {
+func readFieldUsage(m *operator.Model, entries ...*ssa.Function) fieldUsage {
 	c := fieldUsage{map[*types.Var]bool{}, map[*types.Var]bool{}, map[*types.Var]bool{}, map[*types.Struct]bool{}, map[*types.Struct]bool{}}
-	for _, function := range m.Flow.StaticallyReachable([]*ssa.Function{method}) {
+	for _, function := range m.Flow.StaticallyReachable(entries) {
 		for instruction := range flow.Instructions[ssa.Instruction](function) {
 			switch at := instruction.(type) {
 			case *ssa.Field:
@@ -148,6 +148,12 @@ func counterpartOf(source, target *types.Struct, index int) *types.Var {
 		}
 	}
 	return nil
+}
+
+// namesakeIn returns the field of a struct type that has the same JSON name as a field of another, or nil.
+func namesakeIn(t types.Type, field flow.Step) *types.Var {
+	own := structIn(field.Struct)
+	return counterpartOf(structIn(t), own, slices.Index(slices.Collect(own.Fields()), field.Field))
 }
 
 func jsonName(fields *types.Struct, index int) string {

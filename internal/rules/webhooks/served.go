@@ -3,10 +3,10 @@ package webhooks
 import (
 	"cmp"
 	"go/types"
-	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/semver"
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/crdlint/crdlint/internal/model/flow"
@@ -63,7 +63,7 @@ func (s *registeredWebhooks) addFromBuilder(m *operator.Model, start *ssa.Call, 
 		switch with := cmp.Or(calls["With"+role.name], calls["WithCustom"+role.name]); {
 		case with != nil:
 			hook.at, hook.handler = with, handlerType(m, flow.Arguments(with)[0])
-		case calls["For"] != nil && m.Flow.Method(kind.Type(), role.method) != nil: // before controller-runtime 0.20, a kind could be its own handler
+		case calls["For"] != nil && m.Flow.Method(kind.Type(), role.method) != nil && servesMethodsOfKind(m, start):
 			hook.handler = kind.Type()
 		default:
 			continue
@@ -77,6 +77,12 @@ func (s *registeredWebhooks) addFromBuilder(m *operator.Model, start *ssa.Call, 
 			s.hooks = append(s.hooks, hook)
 		}
 	}
+}
+
+// servesMethodsOfKind reports whether a builder takes a kind that has the methods as its own handler. It does so before
+// controller-runtime 0.20.
+func servesMethodsOfKind(m *operator.Model, builder *ssa.Call) bool {
+	return semver.Compare(m.ModuleVersion(flow.CalledObject(builder).Pkg()), "v0.20.0-0") < 0
 }
 
 // builderCallsByName returns, by method name, all the calls that are made on the same builder and in the same function as the
@@ -113,89 +119,4 @@ func handlerType(m *operator.Model, handler ssa.Value) types.Type {
 		return nil
 	}
 	return sources[0].Value.Type()
-}
-
-// canReject reports whether a validator's method can return an error or a warning, other than for a failed type
-// assertion. callStack holds the functions that are being checked, to end recursion.
-func canReject(code *flow.Program, method *ssa.Function, callStack []*ssa.Function) bool {
-	if slices.Contains(callStack, method) {
-		return false
-	}
-	for exit := range flow.Instructions[*ssa.Return](method) {
-		if exit.Block() == method.Recover || followsFailedAssertion(exit.Block()) {
-			continue
-		}
-		for _, result := range exit.Results {
-			if !isAlwaysEmpty(code, result, append(callStack, method)) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// delegatesToInterface reports whether method calls a method of the same name through an interface. It then leaves the
-// decision to another validator, which cannot be analyzed.
-func delegatesToInterface(code *flow.Program, method *ssa.Function) bool {
-	for _, function := range code.StaticallyReachable([]*ssa.Function{method}) {
-		for call := range flow.Instructions[ssa.CallInstruction](function) {
-			if call.Common().IsInvoke() && flow.CalledName(call) == method.Name() {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-var stubWording = regexp.MustCompile(`(?i)implement|support|called|unexpected`)
-
-// isStub reports whether method has no branches and uses wording such as "not implemented", so is not meant to be called.
-func isStub(method *ssa.Function) bool {
-	if len(method.Blocks) > 1 {
-		return false
-	}
-	for instruction := range flow.Instructions[ssa.Instruction](method) {
-		for _, operand := range instruction.Operands(nil) {
-			text, _ := flow.ConstantText(*operand)
-			if global, ok := (*operand).(*ssa.Global); ok {
-				text = global.Name()
-			}
-			if stubWording.MatchString(text) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func isAlwaysEmpty(code *flow.Program, result ssa.Value, callStack []*ssa.Function) bool {
-	switch v := result.(type) {
-	case *ssa.Const:
-		return true
-	case *ssa.Slice:
-		_, isLiteral := v.X.(*ssa.Alloc)
-		return isLiteral && code.ItemStores(v) == nil
-	case *ssa.Extract:
-		return isAlwaysEmpty(code, v.Tuple, callStack)
-	case *ssa.Call:
-		helper := code.Callee(v)
-		return helper != nil && !canReject(code, helper, callStack) || flow.IsCallTo(v, operator.Runtime, "RequestFromContext")
-	}
-	return false
-}
-
-// followsFailedAssertion reports whether block is reached only when a type assertion has failed.
-func followsFailedAssertion(block *ssa.BasicBlock) bool {
-	for ; block.Idom() != nil; block = block.Idom() {
-		test, ok := block.Idom().Instrs[len(block.Idom().Instrs)-1].(*ssa.If)
-		if !ok || len(block.Preds) != 1 || block.Idom().Succs[1] != block {
-			continue
-		}
-		if outcome, ok := test.Cond.(*ssa.Extract); ok {
-			if _, isAssertion := outcome.Tuple.(*ssa.TypeAssert); isAssertion {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -2,9 +2,11 @@ package webhooks
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/types"
 	"iter"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
 
@@ -13,7 +15,7 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-// syntaxPass holds the syntax trees and type information of one package, for the rule validation-errors.
+// syntaxPass holds the syntax trees and type information of one package, for the rules validation-errors and bare-errors.
 type syntaxPass struct {
 	*load.Package
 	base *rules.CodePass
@@ -121,3 +123,22 @@ func (p *syntaxPass) objectOfIdent(e ast.Expr) types.Object {
 }
 
 func (p *syntaxPass) isNil(e ast.Expr) bool { return p.TypesInfo.Types[e].IsNil() }
+
+// createsBareError reports whether call creates a plain error, as errors.New does. An error that wraps another, or that prints a
+// type with %T, does not count.
+func (p *syntaxPass) createsBareError(call *ast.CallExpr) bool {
+	if !p.isCallTo(call, "errors", "New") && !p.isCallTo(call, "fmt", "Errorf") && !p.isCallTo(call, "github.com/pkg/errors", "New", "Errorf") || len(call.Args) == 0 {
+		return false
+	}
+	if format := p.TypesInfo.Types[call.Args[0]].Value; format != nil && format.Kind() == constant.String && strings.Contains(constant.StringVal(format), "%T") {
+		return false
+	}
+	for _, arg := range call.Args {
+		for e := range nodesOfType[ast.Expr](arg) {
+			if isErrorOrErrorSlice(p.typeOf(e)) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -3,13 +3,9 @@ package webhooks
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	"golang.org/x/tools/go/ssa"
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/input/objects"
-	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -22,7 +18,7 @@ func (c *installationCheck) checkHandlersAreCalled() {
 	}
 	programs := c.Code.Programs()
 	for _, hook := range c.served.hooks {
-		if c.mayBeCalled(hook) || !c.hasEffect(hook) {
+		if c.mayBeCalled(hook) || !hook.hasEffect(c.Code.Flow) {
 			continue
 		}
 		i := slices.IndexFunc(programs, func(p *operator.Program) bool {
@@ -31,16 +27,16 @@ func (c *installationCheck) checkHandlersAreCalled() {
 		if i < 0 {
 			continue
 		}
-		kind, effect := objects.ValidatingKind, "objects that it would reject are accepted"
+		kind := objects.ValidatingKind
 		if hook.mutating {
-			kind, effect = objects.MutatingKind, "objects do not get its defaults"
+			kind = objects.MutatingKind
 		}
 		hint := fmt.Sprintf("add a webhook with that path, for %s, to a %s there", hook.kind.Plurals[0], kind)
 		if c.in.Bundles() != nil {
 			hint = fmt.Sprintf("add one with that webhookPath, for %s, to the webhookdefinitions of the ClusterServiceVersion", hook.kind.Plurals[0])
 		}
 		c.Report(c.Code.CallSpan(hook.at), rules.Finding{
-			Message: fmt.Sprintf("no webhook in %s calls %s, so %s", c.in.Name, hook.path, effect),
+			Message: fmt.Sprintf("no webhook in %s calls %s, so %s", c.in.Name, hook.path, hook.effectIfUncalled()),
 			Hint:    hint,
 			Related: []report.Related{{Position: c.whereToAdd(kind), Message: "the webhooks of " + c.in.Name}},
 			Fold:    &report.Fold{Key: shippedWebhookName + " uncalled " + c.in.Name, Subject: "nor " + hook.path},
@@ -81,41 +77,6 @@ func (c *installationCheck) servesWebhooksOf(p *operator.Program, hook servedWeb
 		return hasOwnRole || !hook.kind.Custom || c.in.Roles() == nil // one binary may serve several APIs, each with its own installation
 	}
 	return isOnlyProgram && hasOwnRole && c.installed == nil && c.Code.Flow.IsAlwaysReached(hook.at)
-}
-
-// hasEffect reports whether a handler does anything. Scaffolded ones only log.
-func (c *installationCheck) hasEffect(hook servedWebhook) bool {
-	if hook.handler == nil {
-		return true
-	}
-	code := c.Code.Flow
-	if !hook.mutating {
-		return slices.ContainsFunc([]string{"ValidateCreate", "ValidateUpdate", "ValidateDelete"}, func(name string) bool {
-			method := code.Method(hook.handler, name)
-			return method == nil || canReject(code, method, nil) && !isStub(method)
-		})
-	}
-	method := code.Method(hook.handler, "Default")
-	return method == nil || slices.ContainsFunc(code.StaticallyReachable([]*ssa.Function{method}), changesAnObject)
-}
-
-// changesAnObject reports whether a function writes to a field or a map, or calls a setter.
-func changesAnObject(function *ssa.Function) bool {
-	for instruction := range flow.Instructions[ssa.Instruction](function) {
-		switch instruction := instruction.(type) {
-		case *ssa.Store:
-			if _, isField := instruction.Addr.(*ssa.FieldAddr); isField {
-				return true
-			}
-		case *ssa.MapUpdate:
-			return true
-		case *ssa.Call:
-			if name := flow.CalledName(instruction); strings.HasPrefix(name, "Set") || strings.HasPrefix(name, "Add") {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // whereToAdd returns the position of a configuration of a kind, or else of any configuration, or else of the installation.

@@ -15,13 +15,16 @@ func webhookMarker() rules.Rule {
 	const rest = "\n\ntype Validator struct{}"
 	return rules.Rule{
 		Name: "webhook-marker", Group: rules.Controllers, Severity: report.Warning,
-		Summary: "A current controller-gen refuses a `+kubebuilder:webhook` marker.",
-		Details: "Markers from before v1 webhook configurations lack `admissionReviewVersions` and `sideEffects`.",
-		Bad:     marker + rest, Good: marker + ",sideEffects=None,admissionReviewVersions=v1" + rest,
+		Summary: "A current controller-gen refuses a `+kubebuilder:webhook` marker, or the server rejects the configuration that it generates.",
+		Details: "Markers from before v1 webhook configurations lack `admissionReviewVersions` and `sideEffects`. The server rejects the whole configuration " +
+			"if one webhook's name is repeated or has fewer than three parts, or for an unknown verb, failure policy or review version, a wildcard beside other values, " +
+			"or a malformed path, URL or selector. Two markers of one name are reported if they are in one package, or in one program.",
+		Bad: marker + rest, Good: marker + ",sideEffects=None,admissionReviewVersions=v1" + rest,
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, m := range p.Code.MarkersNamed(markers.Webhook) {
 				checkWebhookMarker(p, m)
 			}
+			reportRepeatedNames(p)
 		}),
 	}
 }
@@ -49,5 +52,7 @@ func checkWebhookMarker(p *rules.CodePass, m *markers.Marker) {
 			hint += " (NoneOnDryRun, if the webhook changes other things)"
 		}
 		p.Report(at, rules.Finding{Message: "this webhook marker lacks " + report.Series(missing, "and") + ", so controller-gen refuses it", Hint: hint})
+	case m.Node == m.File:
+		reportRejection(p, m)
 	}
 }

@@ -25,7 +25,8 @@ func webhookMismatch() rules.Rule {
 		Summary: "A `+kubebuilder:webhook` marker does not describe the webhook that the code serves.",
 		Details: "With another group, version or resource, or where controller-gen ignores the marker, the webhook is never called. With another path, each call gets 404. " +
 			"Without a verb, the validator's method for it never runs; a method that never rejects anything needs no verb. The rule knows the webhooks of controller-runtime's " +
-			"builder, and reports no unserved path if the code registers a webhook whose path it cannot determine.",
+			"builder, and reports no unserved path if the code registers a webhook whose path it cannot determine. It also reports a handler that has no marker although " +
+			"others in its package have one, and a kind that has the methods of a validator or defaulter, but whose builder is given none.",
 		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			all, s := readMarkerConfigs(p.Code), findRegisteredWebhooks(p.Code)
@@ -48,6 +49,8 @@ func webhookMismatch() rules.Rule {
 					checkUnservedPath(p, c, s, all)
 				}
 			}
+			reportHandlersWithoutMarker(p, s, all)
+			reportUnusedMethods(p, s, all)
 		}),
 	}
 }

@@ -53,7 +53,7 @@ func New(catalog rules.Catalog, s *config.Settings) (*Policy, error) {
 		return texts
 	}
 	for _, rule := range catalog {
-		if !rule.Group.OptIn() || slices.ContainsFunc(s.House, func(entry config.HouseRule) bool { return entry.Rule == rule.Name }) {
+		if !rule.IsOptIn() || slices.ContainsFunc(s.House, func(entry config.HouseRule) bool { return entry.Rule == rule.Name }) {
 			p.enabled[rule.Name] = rule
 		}
 	}
@@ -92,7 +92,7 @@ func (p *Policy) EnableAndDisable(enable, disable []string) error {
 		for _, name := range []string{string(rule.Group), rule.Name} {
 			if slices.Contains(disable, name) {
 				delete(p.enabled, rule.Name)
-			} else if slices.Contains(enable, name) {
+			} else if slices.Contains(enable, name) && (name == rule.Name || !rule.OnlyByName) {
 				p.enabled[rule.Name] = rule
 			}
 		}

@@ -25,7 +25,8 @@ func checkControllers(t *testing.T, plan *run.Plan) Outcome {
 
 // CheckWantedLines tests the controller rules on the archives in testdata/lines. Each archive is added to a module with a shared
 // API, and its name up to the first dot is the rule under test. That rule must report exactly the lines with a "// want"
-// comment and the lines that follow a "// want below" comment. The report and the diff of the fixes must match a golden
+// comment and the lines that follow a "// want below" comment. A finding that is shown only under hardening has a question
+// mark after that comment. The report and the diff of the fixes must match a golden
 // file, and the fixes must leave only the findings that had no fix.
 func CheckWantedLines(t *testing.T) {
 	t.Helper()
@@ -35,11 +36,11 @@ func CheckWantedLines(t *testing.T) {
 			t.Parallel()
 			rule, _, _ := strings.Cut(a.Name, ".")
 			plan := PlanIn(t, testkit.ControllerModule(t, append(a.Files, shared)))
-			plan = EnableAndDisable(t, plan, nil, a.Header["disable"])
+			plan = EnableAndDisable(t, plan, []string{rule}, a.Header["disable"])
 			outcome := checkControllers(t, plan)
 			var got []string
 			for _, f := range outcome.Findings {
-				got = append(got, fmt.Sprintf("%s:%d %s", plan.Paths.Display(f.File), f.Line, f.Rule))
+				got = append(got, fmt.Sprintf("%s:%d %s %t", plan.Paths.Display(f.File), f.Line, f.Rule, f.Hardening))
 			}
 			if want := wantedLines(a.Files, rule); !slices.Equal(slices.Compact(got), want) {
 				t.Errorf("got %q\nwant %q", got, want)
@@ -53,7 +54,7 @@ func wantedLines(files []txtar.File, rule string) (want []string) {
 	for _, file := range slices.SortedFunc(slices.Values(files), func(a, b txtar.File) int { return strings.Compare(a.Name, b.Name) }) {
 		for i, line := range strings.Split(string(file.Data), "\n") {
 			if _, rest, ok := strings.Cut(line, "// want"); ok {
-				want = append(want, fmt.Sprintf("%s:%d %s", file.Name, i+1+strings.Count(rest, "below"), rule))
+				want = append(want, fmt.Sprintf("%s:%d %s %t", file.Name, i+1+strings.Count(rest, "below"), rule, strings.HasSuffix(rest, "?")))
 			}
 		}
 	}

@@ -50,11 +50,12 @@ type Outcome struct {
 
 func (p *Projects) runExample(t *testing.T, rule rules.Rule, code string) Outcome {
 	t.Helper()
+	if len(rules.WithInput[*rules.CodeInput](rules.Catalog{rule})) > 0 {
+		return checkControllers(t, EnableAndDisable(t, PlanIn(t, testkit.ControllerModule(t, testkit.CompleteFragment(code))), []string{rule.Name}, nil))
+	}
 	switch rule.Group {
 	case rules.Breaking:
 		return p.Breaking(t, rule.Good, code)
-	case rules.Controllers:
-		return checkControllers(t, PlanIn(t, testkit.ControllerModule(t, testkit.CompleteFragment(code))))
 	case rules.Manifests:
 		plan := p.Plan(t, testkit.CompleteFragment(""))
 		r := Must(run.Validate(t.Context(), plan, run.Manifests{Paths: []string{"-"}}, run.SchemaSources{}, strings.NewReader(code)))(t)

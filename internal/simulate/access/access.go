@@ -29,12 +29,16 @@ const (
 )
 
 // Request is one verb on one resource, which may be a subresource such as pods/status.
-type Request struct{ Group, Resource, Verb string }
+type Request struct {
+	Group, Resource, Verb string
+	// IsUnnamed means that the request names no object, as a create or a list of all objects does not.
+	IsUnnamed bool
+}
 
-// IsAllowedBy reports whether some rules allow the request. The name of the object is not known, so a rule that is limited to
-// some names counts. The exception is a create, which the server authorizes before it has read the name.
+// IsAllowedBy reports whether some rules allow the request. If it names an object, that name is not known, so a rule that is
+// limited to some names counts.
 func (r Request) IsAllowedBy(rules []rbacv1.PolicyRule) bool {
-	if r.Verb != "create" || strings.Contains(r.Resource, "/") {
+	if !r.IsUnnamed {
 		rules = lists.Map(rules, func(rule rbacv1.PolicyRule) rbacv1.PolicyRule {
 			rule.ResourceNames = nil
 			return rule

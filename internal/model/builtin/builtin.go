@@ -1,14 +1,15 @@
-package apiserver
+// Package builtin lists the resources that an API server has by default.
+package builtin
 
 import (
 	"slices"
 	"strings"
 )
 
-// builtInNames has one line for each listable resource that an API server serves by default: the plural with its group,
+// names has one line for each listable resource that an API server serves by default: the plural with its group,
 // the singular, and any short names. The table is written out because only the server's registry knows the short names,
 // and importing the registry would link in etcd.
-const builtInNames = `apiservices.apiregistration.k8s.io apiservice
+const names = `apiservices.apiregistration.k8s.io apiservice
 certificatesigningrequests.certificates.k8s.io certificatesigningrequest csr
 clusterrolebindings.rbac.authorization.k8s.io clusterrolebinding
 clusterroles.rbac.authorization.k8s.io clusterrole
@@ -67,26 +68,38 @@ validatingwebhookconfigurations.admissionregistration.k8s.io validatingwebhookco
 volumeattachments.storage.k8s.io volumeattachment
 volumeattributesclasses.storage.k8s.io volumeattributesclass vac`
 
-// BuiltIn is a resource that a server has by default.
-type BuiltIn struct {
+// Subresources returns the subresources that a built-in resource has, other than status and scale.
+func Subresources(plural string) []string {
+	return map[string][]string{
+		"certificatesigningrequests": {"approval"},
+		"namespaces":                 {"finalize"},
+		"nodes":                      {"proxy"},
+		"pods":                       {"attach", "binding", "ephemeralcontainers", "eviction", "exec", "log", "portforward", "proxy", "resize"},
+		"serviceaccounts":            {"token"},
+		"services":                   {"proxy"},
+	}[plural]
+}
+
+// Resource is a resource that a server has by default.
+type Resource struct {
 	Group, Plural, Singular string
 	ShortNames              []string
 }
 
-// BuiltInResources returns the built-in resources that can be listed.
-func BuiltInResources() (all []BuiltIn) {
-	for line := range strings.Lines(builtInNames) {
-		names := strings.Fields(line)
-		plural, group, _ := strings.Cut(names[0], ".")
-		all = append(all, BuiltIn{Group: group, Plural: plural, Singular: names[1], ShortNames: names[2:]})
+// Resources returns the built-in resources that can be listed.
+func Resources() (all []Resource) {
+	for line := range strings.Lines(names) {
+		words := strings.Fields(line)
+		plural, group, _ := strings.Cut(words[0], ".")
+		all = append(all, Resource{Group: group, Plural: plural, Singular: words[1], ShortNames: words[2:]})
 	}
 	return all
 }
 
-// BuiltInResource resolves a plural, singular or short name as kubectl does, and returns the plural of the built-in
+// PluralOf resolves a plural, singular or short name as kubectl does, and returns the plural of the built-in
 // resource: "po" gives "pods". It returns "" if no built-in resource has the name.
-func BuiltInResource(name string) string {
-	for _, r := range BuiltInResources() {
+func PluralOf(name string) string {
+	for _, r := range Resources() {
 		if name == r.Plural || name == r.Singular || slices.Contains(r.ShortNames, name) {
 			return r.Plural
 		}
