@@ -48,7 +48,7 @@ verify: build
 
 # What takes too long for every commit, mostly because it builds crdlint or controller-gen once more.
 release-check: build race $(E2E_TOOLS) $(CONDA)/hooks/bin/pre-commit
-	$(E2E_ENV) RELEASES="v0.17.3 v0.19.0" $(GO_TEST) -tags e2e,release -count=1 -run 'PreCommit|InstalledBinaries|Releases|AllFour|NamedTypes' $(TESTFLAGS) ./e2e
+	$(E2E_ENV) RELEASES="v0.17.3 v0.19.0" $(GO_TEST) -tags e2e,release -count=1 -run 'PreCommit|InstalledBinaries|Releases|AllFour|NamedTypes|RealProgram' $(TESTFLAGS) ./e2e
 
 # BASE may name another build of crdlint, whose controllers command is then timed beside this one's.
 bench: build

@@ -27,12 +27,7 @@ func TestRoles(t *testing.T) {
 		testkit.Run(t, dir, testkit.ControllerGen(t), "rbac:roleName="+user, "paths=./...", "output:rbac:dir="+user)
 		s.kubectl(t, dir, "apply", "-f", user).want(t, 0)
 		s.kubectl(t, dir, "create", "clusterrolebinding", user, "--clusterrole", user, "--user", user).want(t, 0)
-		// The authorizer learns of a binding a moment later.
-		for range 100 {
-			if s.kubectl(t, dir, "--as", user, "get", "widgets").status == 0 {
-				break
-			}
-		}
+		s.awaitAccess(t, dir, user, "widgets")
 		return s.kubectl(t, dir, "--as", user, "patch", "widget", "a", "--subresource", "status", "--type", "merge", "-p", `{"status": {"ready": true}}`)
 	}
 
@@ -42,4 +37,15 @@ func TestRoles(t *testing.T) {
 	}
 	crdlint(t, dir, "controllers", "--fix", "--unsafe-fixes", "--fail-on", "warning").want(t, 0)
 	saveAs("fixed").want(t, 0)
+}
+
+// awaitAccess waits until a user may list a resource, since the authorizer learns of a binding a moment later.
+func (s *server) awaitAccess(t *testing.T, dir, user, resource string) {
+	t.Helper()
+	for range 100 {
+		if s.kubectl(t, dir, "--as", user, "get", resource).status == 0 {
+			return
+		}
+	}
+	t.Fatalf("%s may not list %s", user, resource)
 }
