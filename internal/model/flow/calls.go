@@ -29,37 +29,6 @@ func (p *Program) Callers(function *ssa.Function) []ssa.CallInstruction { return
 // MayBeInvoked reports whether the code calls a method of the same name through an interface.
 func (p *Program) MayBeInvoked(method *ssa.Function) bool { return p.invokes[method.Name()] != nil }
 
-// IsAlwaysReached reports whether a program gets from its main function to a call, unless there is an error on the way.
-func (p *Program) IsAlwaysReached(call ssa.CallInstruction) bool {
-	seen := map[*ssa.Function]bool{}
-	for pending := []ssa.CallInstruction{call}; len(pending) > 0; pending = pending[1:] {
-		function := pending[0].Parent()
-		switch {
-		case IsConditional(pending[0].Block()) || seen[function]:
-		case function.Name() == "main":
-			return true
-		default:
-			seen[function], pending = true, append(pending, p.callers[function]...)
-		}
-	}
-	return false
-}
-
-// IsConditional reports whether a block runs only in one branch of a test, other than a test of an error.
-func IsConditional(block *ssa.BasicBlock) bool {
-	for ; block.Idom() != nil; block = block.Idom() {
-		test, ok := block.Idom().Instrs[len(block.Idom().Instrs)-1].(*ssa.If)
-		if !ok || len(block.Preds) > 1 {
-			continue
-		}
-		comparison, isComparison := test.Cond.(*ssa.BinOp)
-		if !isComparison || !IsError(comparison.X.Type()) {
-			return true
-		}
-	}
-	return false
-}
-
 // FunctionOf returns the member of p.Functions that a function value or closure refers to, or nil.
 func (p *Program) FunctionOf(v ssa.Value) *ssa.Function {
 	place := p.AccessPathOf(v)

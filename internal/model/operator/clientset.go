@@ -34,14 +34,15 @@ func subresourceMethod(name string) (method, subresource string) {
 func (m *Model) generatedClientRequest(call ssa.CallInstruction) (Request, bool) {
 	method, subresource := subresourceMethod(flow.CalledName(call))
 	verb, ok := VerbOf(method)
-	r := Request{Verb: verb, Subresource: subresource, IsApply: method == "Apply", Client: flow.Receiver(call)}
+	r := Request{Verb: verb, Subresource: subresource, IsApply: method == "Apply", MayBeApply: method == "Apply", Client: flow.Receiver(call)}
 	get, _, _ := types.LookupFieldOrMethod(r.Client.Type(), true, nil, "Get")
 	if get, isMethod := get.(*types.Func); isMethod && get.Signature().Results().Len() > 0 {
 		r.Generated = m.KindOf(get.Signature().Results().At(0).Type())
 	}
 	arguments := flow.Arguments(call)
 	if method == "Patch" && len(arguments) > 2 {
-		r.IsApply, r.Subresource = m.isApplyPatch(arguments[2]), m.namedSubresource(arguments[len(arguments)-1])
+		r.IsApply, r.MayBeApply = m.isApplyPatch(arguments[2])
+		r.Subresource = m.namedSubresource(arguments[len(arguments)-1])
 	}
 	if kind := m.KindOf(arguments[1].Type()); kind != nil && kind == r.Generated {
 		r.Object = arguments[1]

@@ -32,6 +32,7 @@ type Model struct {
 	kinds task.Memo[*types.TypeName, *Kind]
 	// reconciling returns the Reconcile methods and the functions that they call.
 	reconciling func() []*ssa.Function
+	programs    func() []*Program
 }
 
 // Build converts the user's type-checked code to SSA form, and returns the model in which rules look up its requests,
@@ -39,6 +40,7 @@ type Model struct {
 func Build(code *load.Code) *Model {
 	m := &Model{Code: code, Flow: flow.Build(code)}
 	m.reconciling = sync.OnceValue(func() []*ssa.Function { return m.Flow.StaticallyReachable(m.Flow.Methods("Reconcile")) })
+	m.programs = sync.OnceValue(m.findPrograms)
 	return m
 }
 
@@ -64,14 +66,21 @@ func (m *Model) IsOwn(object types.Object) bool {
 
 var testFolder = regexp.MustCompile(`/(?:tests?|testing|test-?utils?|testdata|testhelpers?|e2e|fakes?|mocks?)/`)
 
-// IsTestHelper reports whether a function is in a folder of test helpers, such as testutil or e2e. The objects that such
+// IsTestHelper reports whether a function is in a folder of test helpers, such as testutil or e2e, or in a file that
+// imports a test framework. The objects that such
 // code builds may never be sent to an API server.
-func (m *Model) IsTestHelper(function *ssa.Function) bool { return m.InTestFolder(function.Pos()) }
+func (m *Model) IsTestHelper(function *ssa.Function) bool { return m.InTestHelper(function.Pos()) }
 
-// InTestFolder reports whether a position is in a folder of test helpers. See IsTestHelper.
-func (m *Model) InTestFolder(pos token.Pos) bool {
-	_, pkg := m.FileAt(pos)
-	return pkg != nil && pkg.Module != nil && testFolder.MatchString(strings.TrimPrefix(pkg.PkgPath, pkg.Module.Path)+"/")
+// InTestHelper reports whether a position is in the code of test helpers. See IsTestHelper.
+func (m *Model) InTestHelper(pos token.Pos) bool {
+	file, pkg := m.FileAt(pos)
+	if pkg == nil || pkg.Module == nil {
+		return false
+	}
+	importsFramework := slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool {
+		return spec.Path.Value == `"testing"` || strings.HasPrefix(spec.Path.Value, `"github.com/onsi/`)
+	})
+	return importsFramework || testFolder.MatchString(strings.TrimPrefix(pkg.PkgPath, pkg.Module.Path)+"/")
 }
 
 // MarkersNamed returns the marker lines with a name, such as kubebuilder:rbac, in the user's own packages. It includes

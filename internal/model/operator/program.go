@@ -59,7 +59,9 @@ func (m *Model) Without(p *Program, off []Controller) *Program {
 
 // Programs returns the binaries among the loaded packages. If there is none, as when the user names only the packages of the
 // controllers, it returns one program without a name, which has the reconcilers and what sets them up.
-func (m *Model) Programs() (programs []*Program) {
+func (m *Model) Programs() []*Program { return m.programs() }
+
+func (m *Model) findPrograms() (programs []*Program) {
 	own := m.OwnFunctions()
 	for _, main := range lists.Filter(own, func(f *ssa.Function) bool {
 		return f.Pkg.Pkg.Name() == "main" && f.Name() == "main" && f.Signature.Recv() == nil

@@ -41,9 +41,10 @@ const (
 type Request struct {
 	Verb        Verb
 	Subresource string
-	// IsApply means that the request is a server-side apply, whose Verb is Patch.
-	IsApply bool
-	Client  ssa.Value
+	// IsApply means that the request is a server-side apply, whose Verb is Patch. MayBeApply is also true for a patch whose
+	// type is not known.
+	IsApply, MayBeApply bool
+	Client              ssa.Value
 	// Object is the object or list that is passed, if there is one.
 	Object ssa.Value
 	// Generated is the kind that a generated client serves, or nil for controller-runtime's client. A generated client
@@ -100,7 +101,11 @@ func (m *Model) controllerRuntimeRequest(call ssa.CallInstruction, option string
 	verb, ok := VerbOf(flow.CalledName(call))
 	arguments := flow.Arguments(call)
 	r := Request{Verb: verb, Client: flow.Receiver(call), Object: arguments[1]}
-	r.IsApply = flow.CalledName(call) == "Apply" || verb == Patch && len(arguments) > 2 && m.isApplyPatch(arguments[2])
+	if flow.CalledName(call) == "Apply" {
+		r.IsApply, r.MayBeApply = true, true
+	} else if verb == Patch && len(arguments) > 2 {
+		r.IsApply, r.MayBeApply = m.isApplyPatch(arguments[2])
+	}
 	// Before controller-runtime 0.14, a StatusWriter took the same option types as the client itself.
 	isSubresource := strings.HasPrefix(option, "SubResource") || api.IsNamed(r.Client.Type(), Runtime+"/pkg/client", "StatusWriter")
 	switch {
@@ -112,17 +117,27 @@ func (m *Model) controllerRuntimeRequest(call ssa.CallInstruction, option string
 	return r, ok
 }
 
-// isApplyPatch reports whether a patch, or a patch type, is always that of a server-side apply.
-func (m *Model) isApplyPatch(patch ssa.Value) bool {
-	return !slices.ContainsFunc(m.Flow.Sources(patch, nil), func(source flow.Source) bool {
-		if raw := ProducingCall(source.Value); raw != nil && flow.IsCallTo(raw, Runtime+"/pkg/client", "RawPatch") {
-			return !m.isApplyPatch(raw.Call.Args[0])
-		}
-		patchType, _ := flow.ConstantText(source.Value)
+// isApplyPatch reports whether a patch, or a patch type, is that of a server-side apply.
+func (m *Model) isApplyPatch(patch ssa.Value) (always, possibly bool) {
+	always = true
+	for _, source := range m.Flow.Sources(patch, nil) {
+		patchType, isText := flow.ConstantText(source.Value)
 		global, isGlobal := flow.LoadedFrom(source.Value).(*ssa.Global)
-		isApply := isGlobal && global.Name() == "Apply" && flow.IsInOrBelow(global.Pkg.Pkg, Runtime)
-		return !isApply && !strings.HasPrefix(patchType, "application/apply-patch")
-	})
+		is, mayBe := false, false
+		switch call := ProducingCall(source.Value); {
+		case call != nil && flow.IsCallTo(call, Runtime+"/pkg/client", "RawPatch"):
+			is, mayBe = m.isApplyPatch(call.Call.Args[0])
+		case call != nil && flow.IsCallTo(call, Runtime+"/pkg/client"): // such as MergeFrom
+		case isText:
+			is = strings.HasPrefix(patchType, "application/apply-patch")
+		case isGlobal && flow.IsInOrBelow(global.Pkg.Pkg, Runtime):
+			is = global.Name() == "Apply"
+		default:
+			mayBe = true
+		}
+		always, possibly = always && is, possibly || is || mayBe
+	}
+	return always && possibly, possibly
 }
 
 // subresourceOf finds where a subresource writer comes from. For c.Status() it returns c and "status". If the origin is

@@ -141,7 +141,7 @@ func (c schemeCheck) checkConversion(call ssa.CallInstruction) {
 		return
 	}
 	versions := lists.Filter(c.Code.OwnKinds(), func(k *operator.Kind) bool {
-		return k.Served && (k.IsHub() || k.IsSpoke()) && !c.Code.InTestFolder(k.Pos())
+		return k.Served && (k.IsHub() || k.IsSpoke()) && !c.Code.InTestHelper(k.Pos())
 	})
 	for _, version := range versions {
 		effect := fmt.Sprintf("it cannot convert a %s to or from %s", version.Name(), version.Version)

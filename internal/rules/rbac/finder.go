@@ -19,7 +19,8 @@ type permissionFinder struct {
 	bypassesCache bool
 	// selectsByName means that the code may limit a list or a watch to one name.
 	selectsByName bool
-	reconciled    []*operator.Kind
+	// reconciled holds the kinds that have a controller, and listed those that any code lists.
+	reconciled, listed []*operator.Kind
 	// running holds the functions whose arguments to a shared helper count. If it is nil, all do.
 	running map[*ssa.Function]bool
 }
@@ -27,6 +28,11 @@ type permissionFinder struct {
 func newPermissionFinder(m *operator.Model) permissionFinder {
 	r := permissionFinder{Model: m, reconciled: m.ReconciledKinds()}
 	for _, function := range m.Flow.Functions {
+		for call := range flow.Instructions[*ssa.Call](function) {
+			if request, ok := m.RequestOf(call); ok && request.Verb == operator.List {
+				r.listed = append(r.listed, m.RequestKinds(request, nil)...)
+			}
+		}
 		for address := range flow.Instructions[*ssa.FieldAddr](function) {
 			field := flow.FieldStep(address.X.Type(), address.Field).Field
 			if field == nil {
@@ -129,7 +135,7 @@ func (r permissionFinder) writesStatus(entry *ssa.Function, kind *operator.Kind)
 
 func (r permissionFinder) needsOfRequest(call ssa.CallInstruction) []neededPermission {
 	request, ok := r.RequestOf(call)
-	if !ok || request.Subresource == operator.AnySubresource || isGuardedByCallerFlag(call, request) || expectsRefusal(call) {
+	if !ok || request.Subresource == operator.AnySubresource || r.isOnlyForSomeCallers(call, request.Object) || expectsRefusal(call) {
 		return nil
 	}
 	from, kinds := r.OriginOf(request.Client), r.RequestKinds(request, r.running)
@@ -143,10 +149,20 @@ func (r permissionFinder) needsOfRequest(call ssa.CallInstruction) []neededPermi
 	case request.Verb == operator.Create: // the server authorizes it before it has read the name
 		n.unnamed = n.verbs
 	case request.IsApply:
-		mayBeNew := lists.Filter(kinds, func(kind *operator.Kind) bool { return r.mayApplyNewObject(call, request, kind) })
-		return slices.Concat(neededPermission{verbs: []operator.Verb{operator.Create}, why: applies}.on(mayBeNew), n.on(kinds))
+		return slices.Concat(r.needsToCreateByApply(call, request, kinds), n.on(kinds))
 	}
 	return n.on(kinds)
+}
+
+func (r permissionFinder) needsToCreateByApply(call ssa.CallInstruction, request operator.Request, kinds []*operator.Kind) (needs []neededPermission) {
+	for _, kind := range kinds {
+		if r.mayApplyNewObject(call, request, kind) {
+			// The name may come from a list that other code has read.
+			isListed := slices.ContainsFunc(r.listed, kind.SameKind)
+			needs = append(needs, neededPermission{verbs: []operator.Verb{operator.Create}, why: applies, isHardening: isListed}.on([]*operator.Kind{kind})...)
+		}
+	}
+	return needs
 }
 
 // mayApplyNewObject reports whether a server-side apply may create its object. That is ruled out for a kind that a controller
@@ -225,10 +241,10 @@ func expectsRefusal(request ssa.CallInstruction) bool {
 	return false
 }
 
-// isGuardedByCallerFlag reports whether request is in a helper that takes any object, and comes after a test of one of the
-// helper's bool parameters. It is then unknown for which of the callers' kinds the request is made.
-func isGuardedByCallerFlag(call ssa.CallInstruction, request operator.Request) bool {
-	if request.Object == nil || !types.IsInterface(flow.Concrete(request.Object).Type()) {
+// isOnlyForSomeCallers reports whether a request is in a helper that takes any object, and depends on a test of one of the
+// helper's bool parameters, or of the object. It is then unknown for which of the callers' kinds the request is made.
+func (r permissionFinder) isOnlyForSomeCallers(call ssa.CallInstruction, object ssa.Value) bool {
+	if object == nil || !types.IsInterface(flow.Concrete(object).Type()) {
 		return false
 	}
 	for block := call.Block().Idom(); block != nil; block = block.Idom() {
@@ -238,7 +254,20 @@ func isGuardedByCallerFlag(call ssa.CallInstruction, request operator.Request) b
 			}
 		}
 	}
-	return false
+	return r.isBehindTestOf(call, object) || slices.ContainsFunc(r.Flow.Callers(call.Parent()), func(outer ssa.CallInstruction) bool {
+		return slices.ContainsFunc(outer.Common().Args, func(v ssa.Value) bool { return types.Identical(v.Type(), object.Type()) && r.isBehindTestOf(outer, v) })
+	})
+}
+
+// isBehindTestOf reports whether a call runs only if one of the user's own functions says yes to an object of unknown kind.
+func (r permissionFinder) isBehindTestOf(call ssa.CallInstruction, object ssa.Value) bool {
+	return types.IsInterface(flow.Concrete(object).Type()) && slices.ContainsFunc(flow.ConditionsOf(call.Block()), func(condition ssa.Value) bool {
+		test, ok := condition.(*ssa.Call)
+		if !ok || r.Flow.Callee(test) == nil || len(test.Block().Succs) != 2 || !test.Block().Succs[0].Dominates(call.Block()) {
+			return false
+		}
+		return slices.ContainsFunc(test.Call.Args, func(v ssa.Value) bool { return r.Flow.AccessPathOf(v).Is(r.Flow.AccessPathOf(object)) })
+	})
 }
 
 // permissionToRead returns the permission for a Get or List through a client of the given origin. The manager's client answers

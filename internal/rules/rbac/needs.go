@@ -24,8 +24,7 @@ type neededPermission struct {
 	// unnamed holds the verbs whose requests name no object, so that a rule with resourceNames does not allow them.
 	unnamed []operator.Verb
 	why     permissionReason
-	// isHardening means that only a server that enforces the permissions of owner references has this need, and that
-	// scaffolds do not provide for it.
+	// isHardening means that few clusters have this need, or that the code may well never get there.
 	isHardening bool
 	at          ssa.Instruction
 	// marker is set if it is a marker, and not a call, that shows the need.

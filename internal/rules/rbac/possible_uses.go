@@ -103,7 +103,7 @@ func (u *possibleUses) addMentions(m *operator.Model, pkg *load.Package) {
 func (u *possibleUses) addRequest(m *operator.Model, call ssa.CallInstruction) {
 	if request, ok := m.RequestOf(call); ok {
 		verbs := []operator.Verb{request.Verb}
-		if request.IsApply {
+		if request.MayBeApply {
 			verbs = append(verbs, operator.Create)
 		}
 		u.add(m, request.Object, request.Generated, request.Subresource, verbs...)

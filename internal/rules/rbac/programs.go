@@ -72,9 +72,18 @@ func (f runFinder) runOf(program *operator.Program, granted *access.Permissions)
 		})
 		// Markers describe the role of the controllers, and say nothing about a tool that only imports their package.
 		isManager := run.isGrantedOwnKind || program.Manager != nil && f.Controllers(program) == nil
-		return isManager && g.isEffective() && program.Packages[pkg.Types] && !isOfControllerThatIsOff
+		return isManager && g.isEffective() && program.Packages[pkg.Types] && !isOfControllerThatIsOff && !f.isBesideUnusedCode(g)
 	})
 	return run
+}
+
+// isBesideUnusedCode reports whether a marker's file has functions, and none of them runs. Two programs may each use other
+// controllers of one package.
+func (f runFinder) isBesideUnusedCode(g grantMarker) bool {
+	beside := lists.Filter(f.Flow.Functions, func(function *ssa.Function) bool {
+		return g.line.File.FileStart <= function.Pos() && function.Pos() < g.line.File.FileEnd
+	})
+	return beside != nil && !slices.ContainsFunc(beside, func(function *ssa.Function) bool { return f.running[function] })
 }
 
 // runsIn returns the program of each workload that seems to run one. A manifest does not say which main package its image was

@@ -29,8 +29,8 @@ func rbacMissing() rules.Rule {
 			"It does not check unstructured objects, clients that are not made from the manager or its configuration, or a manager that a reconciler creates. " +
 			"A permission may also come from a hand-written role in the repository, " +
 			"unless that is for users or for leader election. The rule is silent in a program that binds `cluster-admin`.",
-		Hardening: "what only a cluster that enforces owner references needs for a reference that is built by hand or whose owner is a built-in kind, " +
-			"and `delete` on an existing object that is given an owner.",
+		Hardening: "a request in a function that no program calls; `create` for a server-side apply of a kind that the code also lists; and what only a cluster that " +
+			"enforces owner references needs, for a reference that is built by hand, an owner of a built-in kind, or an existing object that is given an owner.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, ";delete"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			grants := readGrantMarkers(p.Code)
@@ -113,12 +113,13 @@ func isWidenedWhenShipped(p *rules.CodePass, l *missingGrant) bool {
 }
 
 func findMissingGrants(m *operator.Model, granted role, grants []grantMarker) (found []*missingGrant) {
-	finder := newPermissionFinder(m)
+	finder, isUnused := newPermissionFinder(m), unusedFunctions(m)
 	for _, function := range m.Flow.Reachable(functionsUnderRole(m, granted, grants)) {
 		if _, pkg := m.FileAt(function.Pos()); !m.IsChecked(pkg) {
 			continue
 		}
 		for _, n := range finder.needsOf(function) {
+			n.isHardening = n.isHardening || isUnused[function]
 			verbs, resource := granted.lacks(n), n.resources()[0]
 			isUnparsed := slices.ContainsFunc(grants, func(g grantMarker) bool { return g.parseErr != nil && strings.Contains(g.text, resource) })
 			if verbs == nil || isUnparsed {
@@ -134,6 +135,24 @@ func findMissingGrants(m *operator.Model, granted role, grants []grantMarker) (f
 		}
 	}
 	return found
+}
+
+// unusedFunctions returns the functions that no program runs. It is empty unless a main package with a manager is loaded.
+func unusedFunctions(m *operator.Model) map[*ssa.Function]bool {
+	programs, isUnused := m.Programs(), map[*ssa.Function]bool{}
+	if !slices.ContainsFunc(programs, func(p *operator.Program) bool { return p.Manager != nil && p.Name != "" }) {
+		return isUnused
+	}
+	for _, function := range m.Flow.Functions {
+		// A package that no loaded program imports may be that of another program.
+		isUnused[function] = slices.ContainsFunc(programs, func(p *operator.Program) bool { return p.Packages[function.Pkg.Pkg] })
+	}
+	for _, program := range programs {
+		for _, function := range program.Functions {
+			delete(isUnused, function)
+		}
+	}
+	return isUnused
 }
 
 // functionsUnderRole returns the functions that are known to run with the generated role. They are those in a package that

@@ -78,7 +78,7 @@ func usualNamespace(grants []grantMarker) string {
 func (r permissionReason) consequence() string {
 	return map[permissionReason]string{
 		requests:           "the server refuses this call with 403",
-		watches:            "this watch fails with 403, and the controller never gets its events",
+		watches:            "this watch fails with 403, and the controller gets its events late or never",
 		readsCache:         "this read hangs or goes stale: the manager's client answers from a cache, which must list and watch",
 		applies:            "the server refuses this server-side apply with 403 if the object does not exist yet",
 		setsOwnerReference: "a cluster that enforces owner references, as OpenShift does, refuses the owned object",

@@ -132,17 +132,17 @@ func (c *shortfalls) checkNeed(in *objects.Installation, granted *access.Permiss
 		return // rbac-missing reports the marker that is missing
 	}
 	i := slices.IndexFunc(c.found, func(s *shortfall) bool {
-		return s.first.foldKey() == n.foldKey() && s.isTooNarrow == isTooNarrow && (s.first.why == adopts) == (n.why == adopts)
+		return s.first.foldKey() == n.foldKey() && s.isTooNarrow == isTooNarrow && s.first.isHardening == n.isHardening
 	})
 	if i < 0 {
 		i, c.found = len(c.found), append(c.found, &shortfall{first: n, isTooNarrow: isTooNarrow, isOptional: true})
 	}
 	s := c.found[i]
-	isOnlyForOpenShift := !isInMarkers && (n.isHardening || n.why == setsOwnerReference && !role.IsOfBundle)
+	isRarelyNeeded := !isInMarkers && (n.isHardening || n.why == setsOwnerReference && !role.IsOfBundle)
 	// A project may offer one installation for a single namespace beside one for the whole cluster.
 	isForOneNamespace := scope == access.WholeCluster && role.Scope != access.WholeCluster && !isTooNarrow && n.why != watches &&
 		slices.ContainsFunc(c.granted, func(other *access.Permissions) bool { return n.lackedBy(other, scope) == nil })
-	s.verbs, s.isOptional = append(s.verbs, verbs...), s.isOptional && (isOnlyForOpenShift || isForOneNamespace || !isTooNarrow && isGrantedByAddOn(c.CodePass, n, verbs))
+	s.verbs, s.isOptional = append(s.verbs, verbs...), s.isOptional && (isRarelyNeeded || isForOneNamespace || !isTooNarrow && isGrantedByAddOn(c.CodePass, n, verbs))
 	s.needsClusterRole = s.needsClusterRole || scope == access.WholeCluster && role.Scope != access.WholeCluster
 	if !slices.ContainsFunc(s.lacking, func(other lackingRole) bool { return other.in == in }) {
 		s.lacking = append(s.lacking, lacking)

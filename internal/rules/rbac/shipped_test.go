@@ -122,6 +122,10 @@ func TestShippedRoles(t *testing.T) {
 			Edits: edits{allMarkers(), marker("groups=cert-manager.io,resources=certificates,verbs=create;delete"), beforeCreate("_ = r.Create(ctx, &unstructured.Unstructured{})")},
 			Rules: "shipped-rbac", Says: `grants create on certificates, so`,
 		},
+		"a marker beside code that does not run": {Edits: edits{
+			allMarkers(), beforeCreate("_ = r.Create(ctx, &unstructured.Unstructured{})"),
+			write("controller/other.go", "package controller\n\n// +kubebuilder:rbac:groups=cert-manager.io,resources=certificates,verbs=create\n\nfunc SetupOther() {}\n"),
+		}},
 		"a marker that no request can need": {Edits: edits{allMarkers(), marker("groups=cert-manager.io,resources=certificates,verbs=create")}},
 
 		"a controller that a flag leaves off": {Edits: edits{
@@ -130,9 +134,10 @@ func TestShippedRoles(t *testing.T) {
 				"func (n *Nodes) Setup(mgr ctrl.Manager) error { return ctrl.NewControllerManagedBy(mgr).For(&corev1.Node{}).Complete(n) }\n"),
 			replace(mainFile, "	_ = controller.SetupWebhook", "	if flag.NArg() > 0 {\n_ = (&controller.Nodes{}).Setup(mgr)\n}\n	_ = controller.SetupWebhook"),
 		}},
-		"a method that nothing calls":     {Edits: cleaner("_ = c")},
-		"a method called on an interface": {Edits: cleaner("_ = c.Clean(ctx)"), Rules: "shipped-rbac", Says: "delete on pods"},
-		"a method taken as a value":       {Edits: cleaner("clean := c.Clean\n_ = clean(ctx)"), Rules: "shipped-rbac", Says: "delete on pods"},
+		"a method that nothing calls":          {Edits: cleaner("_ = c")},
+		"a method called on an interface":      {Edits: cleaner("_ = c.Clean(ctx)"), Rules: "shipped-rbac", Says: "delete on pods"},
+		"a method that only unused code calls": {Edits: append(cleaner("_ = c"), write("controller/unused.go", "package controller\n\nfunc Unused(c cleaner) { _ = c.Clean(nil) }\n"))},
+		"a method taken as a value":            {Edits: cleaner("clean := c.Clean\n_ = clean(ctx)"), Rules: "shipped-rbac", Says: "delete on pods"},
 		"a tool beside the operator": {Edits: edits{write("cmd/tool/main.go", "package main\n\nfunc main() {\n"+
 			"c, _ := client.New(ctrl.GetConfigOrDie(), client.Options{})\n_ = c.Create(context.TODO(), &corev1.ConfigMap{})\n_ = c.Delete(context.TODO(), &corev1.Pod{})\n}\n")}},
 		"neither markers nor roles": {Edits: edits{write(".crdlint.yaml", "version: 1\n"), {File: roles}}, Says: "RBAC was not checked, since the project has neither"},

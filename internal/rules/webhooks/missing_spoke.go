@@ -22,7 +22,7 @@ func missingSpoke() rules.Rule {
 			"The rule is silent if a webhook of the kind is built with `WithConverter`.",
 		Bad: conversionExample(""), Good: completeConversionExample(),
 		Check: rules.OnCode(func(p *rules.CodePass) {
-			kinds := lists.Filter(p.Code.OwnKinds(), func(k *operator.Kind) bool { return !p.Code.InTestFolder(k.Pos()) })
+			kinds := lists.Filter(p.Code.OwnKinds(), func(k *operator.Kind) bool { return !p.Code.InTestHelper(k.Pos()) })
 			if !slices.ContainsFunc(kinds, func(k *operator.Kind) bool { return k.IsHub() || k.IsSpoke() }) {
 				return
 			}

@@ -94,6 +94,7 @@ type installationCheck struct {
 
 func (c *installationCheck) report(w installedWebhook, field, foldKey string, f rules.Finding) {
 	f.Fold = &report.Fold{Key: shippedWebhookName + " " + foldKey, Subject: "the same in " + w.Name + " of " + c.in.Name}
+	f.Fold.IsSecondary = len(c.in.Files) == 1 && w.configuration.File.BuiltFrom == "" // a single manifest is usually built from the others
 	c.ReportInShipped(c.in, w.configuration.Object, fmt.Sprintf("webhooks[%d].%s", w.index, field), f)
 }
 

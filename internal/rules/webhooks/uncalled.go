@@ -69,11 +69,19 @@ func (c *installationCheck) servesWebhooksOf(p *operator.Program, hook servedWeb
 	if !slices.Contains(p.Functions, hook.at.Parent()) {
 		return false
 	}
-	callsProgram := slices.ContainsFunc(c.served.hooks, func(other servedWebhook) bool {
+	called := lists.Filter(c.served.hooks, func(other servedWebhook) bool {
 		return slices.Contains(p.Functions, other.at.Parent()) && slices.ContainsFunc(c.installed, func(w installedWebhook) bool { return w.path == other.path })
 	})
 	hasOwnRole := slices.ContainsFunc(c.in.Roles(), func(role objects.Role) bool { return role.NamesGroup(hook.kind.Group) })
-	if callsProgram {
+	if called != nil {
+		// A handler with a switch of its own, such as a flag, may be off in this installation.
+		unshared := c.Code.Flow.Switches(hook.at)
+		for _, other := range called {
+			unshared = lists.Without(unshared, c.Code.Flow.Switches(other.at))
+		}
+		if len(unshared) > 0 {
+			return false
+		}
 		return hasOwnRole || !hook.kind.Custom || c.in.Roles() == nil // one binary may serve several APIs, each with its own installation
 	}
 	return isOnlyProgram && hasOwnRole && c.installed == nil && c.Code.Flow.IsAlwaysReached(hook.at)

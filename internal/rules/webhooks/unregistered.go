@@ -32,7 +32,7 @@ func reportHandlersWithoutMarker(p *rules.CodePass, s registeredWebhooks, all []
 		// A marker that does not parse is not among the others.
 		hasMarker := slices.ContainsFunc(all, func(c markerConfig) bool { return c.isMeantFor(hook) }) ||
 			slices.ContainsFunc(p.Code.MarkersNamed(markers.Webhook), func(m *markers.Marker) bool { return strings.Contains(m.Text, hook.path) })
-		if sibling < 0 || hasMarker || !hook.hasEffect(p.Code.Flow) || p.Objects.HasWebhookAt(hook.path) || p.Code.InTestFolder(hook.at.Pos()) {
+		if sibling < 0 || hasMarker || !hook.hasEffect(p.Code.Flow) || p.Objects.HasWebhookAt(hook.path) || p.Code.InTestHelper(hook.at.Pos()) {
 			continue
 		}
 		role := "validator"
