@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
 )
 
 // AccessPath is a root value and the fields and items that are selected from it, such as w.Status.Conditions.
@@ -80,26 +82,39 @@ func (p AccessPath) LastField() *types.Var {
 
 // ThroughStruct returns the same place as a path that starts with a pointer in a struct, but from the value that was put
 // there. After p := &pass{widget: w}, or p := newPass(w), it turns p.widget.Status into w.Status. It returns any other path
-// as it is, and also one whose field is assigned in more than one place.
+// as it is, and also one whose field may be assigned again later.
 func (p *Program) ThroughStruct(path AccessPath) AccessPath {
-	if len(path.Steps) == 0 || path.Steps[0].Field == nil {
+	if len(path.Steps) == 0 || !p.IsFixedPointer(path.Steps[0].Field) {
 		return path
 	}
-	stores := p.stores[storeLocation{field: path.Steps[0].Field}]
-	if _, isPointer := path.Steps[0].Field.Type().Underlying().(*types.Pointer); !isPointer || len(stores) != 1 {
+	constructor, isCall := path.Root.(*ssa.Call)
+	stores := lists.Filter(p.stores[storeLocation{field: path.Steps[0].Field}], func(store *ssa.Store) bool {
+		return p.AccessPathOf(store.Addr).Root == path.Root || isCall && store.Parent() == p.Callee(constructor)
+	})
+	if len(stores) != 1 {
 		return path
 	}
 	kept := p.AccessPathOf(stores[0].Val)
-	if p.AccessPathOf(stores[0].Addr).Root == path.Root {
+	if !isCall {
 		return kept.Append(path.Steps[1:]...)
 	}
-	constructor, isCall := path.Root.(*ssa.Call)
-	parameter, isParameter := kept.Root.(*ssa.Parameter)
-	if isCall && isParameter && p.Callee(constructor) == parameter.Parent() {
+	if parameter, ok := kept.Root.(*ssa.Parameter); ok && p.Callee(constructor) == parameter.Parent() {
 		argument := constructor.Call.Args[slices.Index(parameter.Parent().Params, parameter)]
 		return p.AccessPathOf(argument).Append(kept.Steps...).Append(path.Steps[1:]...)
 	}
 	return path
+}
+
+// IsFixedPointer reports whether a field, which may be nil, is a pointer that is assigned only where its struct is created.
+func (p *Program) IsFixedPointer(field *types.Var) bool {
+	if field == nil {
+		return false
+	}
+	_, isPointer := field.Type().Underlying().(*types.Pointer)
+	return isPointer && !slices.ContainsFunc(p.stores[storeLocation{field: field}], func(store *ssa.Store) bool {
+		_, isNew := store.Addr.(*ssa.FieldAddr).X.(*ssa.Alloc)
+		return !isNew
+	})
 }
 
 // stepTowardRoot takes one step towards the root of v's access path. For x.f it returns x and the step to f. For *x or a

@@ -106,7 +106,7 @@ func (m *Model) EventGroup(call ssa.CallInstruction) (group string, isEvent bool
 	var recorders []ssa.Value
 	switch target := flow.CalledObject(call); {
 	case target == nil:
-	case flow.IsCallTo(call, "k8s.io/client-go/tools", "Event", "Eventf", "AnnotatedEventf") && flow.Receiver(call) != nil:
+	case call.Common().IsInvoke() && slices.Contains([]string{"Event", "Eventf", "AnnotatedEventf"}, target.Name()):
 		recorders = []ssa.Value{flow.Receiver(call)}
 	case !call.Common().IsInvoke():
 		recorders = lists.Filter(call.Common().Args, func(v ssa.Value) bool { return isRecorder(v.Type()) && !m.IsOwn(target) })

@@ -13,7 +13,7 @@ import (
 // OwnerReference is a place where the code makes one object the owner of another.
 type OwnerReference struct {
 	Owner ssa.Value
-	// Child is the owned object, if the same call is given it.
+	// Child is the owned object, if the same function shows it.
 	Child ssa.Value
 	// Kind is the value that the reference's kind is taken from: a string, or a GroupVersionKind. It is nil if a scheme
 	// supplies the kind.
@@ -36,7 +36,7 @@ func (m *Model) OwnerReferenceAt(instruction ssa.Instruction) (reference OwnerRe
 			hasOptions := len(arguments) == 4 && !flow.IsNil(arguments[3])
 			reference = OwnerReference{Owner: arguments[0], Child: arguments[1], BlocksDeletion: flow.CalledName(at) == "SetControllerReference" && !hasOptions}
 		case flow.IsCallTo(at, api.MetaV1, "NewControllerRef"):
-			reference = OwnerReference{Owner: arguments[0], Kind: arguments[1], BlocksDeletion: true}
+			reference = OwnerReference{Owner: arguments[0], Child: m.childWith(at, at.Parent()), Kind: arguments[1], BlocksDeletion: true}
 		case flow.IsCallTo(at, "k8s.io/client-go/applyconfigurations/meta/v1", "WithUID"):
 			reference = ownerInApplyConfiguration(at)
 		}
@@ -49,12 +49,59 @@ func (m *Model) ownerInStruct(store *ssa.Store) OwnerReference {
 	if !ok || !api.IsNamed(api.Deref(field.X.Type()), api.MetaV1, "OwnerReference") || fieldAt(field).Name() != "UID" || field.X.Referrers() == nil {
 		return OwnerReference{}
 	}
-	reference := OwnerReference{Owner: ObjectOfMetadata(store.Val), IsByHand: true}
+	reference := OwnerReference{Owner: ObjectOfMetadata(store.Val), Child: m.childWith(field.X, store.Parent()), IsByHand: true}
 	if kinds := flow.FieldStores(field.X, "Kind"); len(kinds) == 1 {
 		reference.Kind = kinds[0].Val
 	}
 	reference.BlocksDeletion = slices.ContainsFunc(flow.FieldStores(field.X, "BlockOwnerDeletion"), func(s *ssa.Store) bool { return m.pointsToTrue(s.Val) })
 	return reference
+}
+
+// childWith returns the object that a function gives a list of owners with the reference at an address, or nil.
+func (m *Model) childWith(reference ssa.Value, function *ssa.Function) ssa.Value {
+	for instruction := range flow.Instructions[ssa.Instruction](function) {
+		var metadata, list ssa.Value
+		switch at := instruction.(type) {
+		case *ssa.Store:
+			if field := fieldAt(at.Addr); field != nil && field.Name() == "OwnerReferences" {
+				metadata, list = at.Addr, at.Val
+			}
+		case *ssa.Call:
+			if flow.IsCallTo(at, api.MetaV1, "SetOwnerReferences") {
+				metadata, list = flow.Receiver(at), flow.Arguments(at)[0]
+			}
+		}
+		if list != nil && m.listHas(list, reference) {
+			return objectAround(cmp.Or(ObjectOfMetadata(metadata), metadata))
+		}
+	}
+	return nil
+}
+
+// listHas reports whether a slice literal, or what a call of append adds, has the item at an address or a copy of it.
+func (m *Model) listHas(list, item ssa.Value) bool {
+	if appended := flow.AsBuiltinCall(list, "append"); appended != nil {
+		list = appended.Call.Args[1]
+	}
+	if inPlace, ok := item.(*ssa.IndexAddr); ok {
+		return m.Flow.AccessPathOf(inPlace).Root == m.Flow.AccessPathOf(list).Root
+	}
+	return slices.ContainsFunc(m.Flow.ItemStores(list), func(store *ssa.Store) bool {
+		return m.Flow.AccessPathOf(store.Val).Is(m.Flow.AccessPathOf(item))
+	})
+}
+
+// objectAround returns the object that a variable of the type ObjectMeta is copied into. It returns any other value as it is.
+func objectAround(v ssa.Value) ssa.Value {
+	if v.Parent() == nil || !api.IsNamed(api.Deref(v.Type()), api.MetaV1, "ObjectMeta") {
+		return v
+	}
+	for store := range flow.Instructions[*ssa.Store](v.Parent()) {
+		if field, ok := store.Addr.(*ssa.FieldAddr); ok && flow.LoadedFrom(store.Val) == v {
+			return field.X
+		}
+	}
+	return v
 }
 
 // pointsToTrue reports whether a value is the address of a variable that is always true, or the result of a call such as

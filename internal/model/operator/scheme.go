@@ -48,22 +48,60 @@ func (m *Model) SchemeOf(v ssa.Value) (s Scheme) {
 const defaultSchemePackage = "k8s.io/client-go/kubernetes/scheme"
 
 // SchemeInOptions returns the scheme of the manager or client that a call creates.
-func (m *Model) SchemeInOptions(maker ssa.CallInstruction) Scheme {
-	argument := flow.Arguments(maker)[1]
-	if _, isEmpty := argument.(*ssa.Const); isEmpty {
-		return Scheme{IsDefault: true}
-	}
-	options, ok := flow.LoadedFrom(argument).(*ssa.Alloc)
-	if !ok {
+func (m *Model) SchemeInOptions(maker ssa.CallInstruction) (joined Scheme) {
+	values, isKnown := m.schemeFields(flow.Arguments(maker)[1], map[ssa.Value]bool{})
+	if !isKnown {
 		return Scheme{}
 	}
-	switch stores := flow.FieldStores(options, "Scheme"); {
-	case len(stores) == 1:
-		return m.SchemeOf(stores[0].Val)
-	case stores == nil && options.Comment == "complit" && m.Flow.Stores(options) == nil:
-		return Scheme{IsDefault: true}
+	joined.IsDefault = values == nil
+	for _, s := range lists.Map(values, m.SchemeOf) {
+		if s.isUnknown() {
+			return s
+		}
+		joined = Scheme{append(joined.created, s.created...), joined.IsDefault || s.IsDefault}
 	}
-	return Scheme{}
+	return joined
+}
+
+// schemeFields returns the values that the field Scheme of some options is given. It follows the options through variables
+// and results. isKnown is false if other code may set the field.
+func (m *Model) schemeFields(options ssa.Value, seen map[ssa.Value]bool) (values []ssa.Value, isKnown bool) {
+	var earlier []ssa.Value
+	variable, isVariable := flow.LoadedFrom(options).(*ssa.Alloc)
+	switch _, isEmpty := options.(*ssa.Const); {
+	case isEmpty || seen[options]:
+	case isVariable && !slices.ContainsFunc(*variable.Referrers(), sharesVariable):
+		values = lists.Map(flow.FieldStores(variable, "Scheme"), storedValue)
+		earlier = lists.Map(m.Flow.Stores(variable), storedValue)
+	case ProducingCall(options) != nil && m.Flow.Callee(ProducingCall(options)) != nil:
+		sources := m.Flow.Sources(options, func(v ssa.Value) bool { return v != options })
+		earlier = lists.Map(sources, func(s flow.Source) ssa.Value { return s.Value })
+	default:
+		return nil, false
+	}
+	seen[options] = true
+	for _, v := range earlier {
+		more, isKnown := m.schemeFields(v, seen)
+		if !isKnown {
+			return nil, false
+		}
+		values = append(values, more...)
+	}
+	return values, true
+}
+
+func storedValue(store *ssa.Store) ssa.Value { return store.Val }
+
+// sharesVariable reports whether a use of a variable's address lets other code write to it.
+func sharesVariable(use ssa.Instruction) bool {
+	switch use := use.(type) {
+	case *ssa.FieldAddr, *ssa.UnOp:
+		return false
+	case *ssa.Store:
+		_, storesAddress := use.Val.(*ssa.Alloc)
+		return storesAddress
+	}
+	return true
 }
 
 // SchemeContents records which packages some code may add to which schemes.
@@ -121,9 +159,6 @@ func (c SchemeContents) addRegistered(call ssa.CallInstruction) {
 		}
 	}
 }
-
-// IsAddedAnywhere reports whether the code may add a kind to any scheme.
-func (c SchemeContents) IsAddedAnywhere(kind *Kind) bool { return c.added[kind.Pkg().Path()] != nil }
 
 // MayHave reports whether a scheme may have a kind.
 func (c SchemeContents) MayHave(s Scheme, kind *Kind) bool {

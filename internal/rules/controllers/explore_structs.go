@@ -12,20 +12,19 @@ import (
 
 // This file holds the part of the search in explore.go that follows an object which is kept in a struct, as in
 // &pass{widget: w}. It does not tell the values of the struct type apart. To make up for that, it follows only a field that
-// one statement of the program assigns, and gives up if that statement stores a second object.
+// is assigned only where its struct is created, and gives up if a second object is stored in that field.
 
 // canKeep reports whether a store puts a pointer to a struct in a field that the search can follow.
 func (x *explorer) canKeep(store *ssa.Store) bool {
 	address, isField := store.Addr.(*ssa.FieldAddr)
-	if !isField || len(x.Flow.Stores(address)) != 1 {
+	if !isField {
 		return false
 	}
-	step := flow.FieldStep(address.X.Type(), address.Field)
-	_, isPointer := store.Val.Type().Underlying().(*types.Pointer)
+	field := flow.FieldStep(address.X.Type(), address.Field).Field
 	// A pointer field of the object may be nil, and a test of its copy would not count for the original.
 	isWholeObject := x.KindOf(store.Val.Type()) != nil
 	_, isAddressOfPart := store.Val.(*ssa.FieldAddr)
-	return step.Field != nil && isPointer && (isWholeObject || isAddressOfPart) && x.IsOwn(step.Field)
+	return (isWholeObject || isAddressOfPart) && x.Flow.IsFixedPointer(field) && x.IsOwn(field)
 }
 
 // locateKept returns the location of a path that leads through a field in which the object is kept.

@@ -28,42 +28,13 @@ func invalidOwner() rules.Rule {
 			for _, function := range p.Code.OwnFunctions() {
 				for instruction := range flow.Instructions[ssa.Instruction](function) {
 					if reference, ok := p.Code.OwnerReferenceAt(instruction); ok {
-						checkScopes(p, instruction, reference.Owner, cmp.Or(reference.Child, childOf(p.Code, instruction)), nil)
+						checkScopes(p, instruction, reference.Owner, reference.Child, nil)
 						checkKindOfOwner(p, instruction, reference)
 					}
 				}
 			}
 		}),
 	}
-}
-
-// childOf returns the object whose OwnerReferences are assigned a list with the result of NewControllerRef, or nil.
-func childOf(m *operator.Model, reference ssa.Instruction) ssa.Value {
-	made, ok := reference.(*ssa.Call)
-	if !ok {
-		return nil
-	}
-	for store := range flow.Instructions[*ssa.Store](made.Parent()) {
-		path := m.Flow.AccessPathOf(store.Addr)
-		hasReference := slices.ContainsFunc(m.Flow.ItemStores(store.Val), func(item *ssa.Store) bool { return flow.LoadedFrom(item.Val) == ssa.Value(made) })
-		if hasReference && path.LastField() != nil && path.LastField().Name() == "OwnerReferences" {
-			return objectWithMetadata(path.Root)
-		}
-	}
-	return nil
-}
-
-// objectWithMetadata returns the object that a variable of the type ObjectMeta is copied into. It returns any other value as it is.
-func objectWithMetadata(v ssa.Value) ssa.Value {
-	if v.Parent() == nil || !api.IsNamed(api.Deref(v.Type()), api.MetaV1, "ObjectMeta") {
-		return v
-	}
-	for store := range flow.Instructions[*ssa.Store](v.Parent()) {
-		if field, ok := store.Addr.(*ssa.FieldAddr); ok && flow.LoadedFrom(store.Val) == v {
-			return field.X
-		}
-	}
-	return v
 }
 
 // checkScopes reports a namespaced owner of a cluster-scoped child. If the child may be of any kind, it checks each call of the
@@ -114,7 +85,7 @@ func checkKindOfOwner(p *rules.CodePass, at ssa.Instruction, reference operator.
 	if object == nil {
 		return
 	}
-	for _, source := range p.Code.Flow.Sources(object, nil) {
+	for _, source := range p.Code.Flow.Sources(object, func(v ssa.Value) bool { return isNewObject(p.Code, v) }) {
 		if how := whyTypeMetaIsEmpty(p.Code, source.Value); how != "" && !source.MayBeFiltered {
 			name := p.Code.KindOf(source.Value.Type()).Name()
 			p.Report(p.Code.InstructionSpan(at), rules.Finding{
@@ -136,11 +107,10 @@ func whyTypeMetaIsEmpty(m *operator.Model, object ssa.Value) string {
 			return "a clientset has returned"
 		}
 	}
-	variable, ok := object.(*ssa.Alloc)
-	if !ok || m.Flow.Stores(variable) != nil {
+	if !isNewObject(m, object) {
 		return ""
 	}
-	fetches := m.Fetches(variable.Parent(), flow.AccessPath{Root: variable})
+	fetches := m.Fetches(object.Parent(), flow.AccessPath{Root: object})
 	mayBeCached := slices.ContainsFunc(fetches, func(get *ssa.Call) bool {
 		request, _ := m.RequestOf(get)
 		return m.OriginOf(request.Client) != operator.Direct
@@ -152,6 +122,22 @@ func whyTypeMetaIsEmpty(m *operator.Model, object ssa.Value) string {
 		return "was read past the cache"
 	}
 	return "the code has built"
+}
+
+// isNewObject reports whether a value is an object in a new variable, or comes from a function that only builds one.
+func isNewObject(m *operator.Model, v ssa.Value) bool {
+	call, isCall := v.(*ssa.Call)
+	if !isCall {
+		_, isVariable := v.(*ssa.Alloc)
+		return isVariable && m.Flow.Stores(v) == nil
+	}
+	if m.Flow.Callee(call) == nil || m.KindOf(v.Type()) == nil || mayFillObject(m, call) {
+		return false
+	}
+	return !slices.ContainsFunc(m.Flow.Sources(v, nil), func(source flow.Source) bool {
+		_, isVariable := source.Value.(*ssa.Alloc)
+		return !isVariable || m.Flow.Stores(source.Value) != nil
+	})
 }
 
 // maySetTypeMeta reports whether the function that makes an object may fill its TypeMeta, or lets other code do that.

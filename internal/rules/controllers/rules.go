@@ -11,7 +11,7 @@
 //   - invalid-condition traces each metav1.Condition back to the constants in it, and validates them against the
 //     schema.
 //   - manager-scheme compares the kinds that a program uses with the packages that it adds to each scheme.
-//   - late-finalizer searches the paths of a function on which its object is being deleted.
+//   - late-finalizer searches the paths of a function on which its object is being deleted (deletion_paths.go).
 //   - invalid-owner checks the scopes of an owner and its child, and where a reference's kind comes from.
 //
 // Where a rule cannot see what the code does, as in a call into a dependency, it assumes that the code is correct.

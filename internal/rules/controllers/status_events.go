@@ -123,7 +123,7 @@ func (r eventReader) eventsVisibleToCallers(function *ssa.Function) []event {
 		return known
 	}
 	r.summaries[function] = nil // ends the recursion if the function calls itself
-	var events []event
+	var events, saves []event
 	for instruction := range flow.Instructions[ssa.Instruction](function) {
 		for _, e := range r.eventsOf(instruction) {
 			_, isParameter := e.place.Root.(*ssa.Parameter)
@@ -134,10 +134,15 @@ func (r eventReader) eventsVisibleToCallers(function *ssa.Function) []event {
 			isKnown := slices.ContainsFunc(events, func(other event) bool {
 				return other.effect == e.effect && other.kind == e.kind && other.place.Is(e.place)
 			})
-			if !isLocal && !isKnown && e.effect != savesObject {
+			if e.effect == savesObject {
+				saves = append(saves, e)
+			} else if !isLocal && !isKnown {
 				events = append(events, e)
 			}
 		}
+	}
+	if events == nil && len(saves) == 1 && isFromCaller(saves[0].place) && saves[0].place.Steps != nil {
+		events = saves // a method that only saves the object which its struct keeps
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return int(a.effect - b.effect) })
 	r.summaries[function] = events
@@ -152,7 +157,9 @@ func (r eventReader) eventsOfHelper(call ssa.CallInstruction, helper *ssa.Functi
 		if e.effect == writes && takesContext(call) {
 			e.effect = mayWrite
 		}
-		e.at = call
+		if e.effect != savesObject { // a save is reported at the request itself
+			e.at = call
+		}
 		events = append(events, e)
 	}
 	return append(events, r.eventsOfCallbacks(call)...)
@@ -165,8 +172,9 @@ func (r eventReader) eventsOfCallbacks(call ssa.CallInstruction) (events []event
 			if e.effect == writes {
 				e.effect = mayWrite
 			}
-			e.at = call
-			events = append(events, e)
+			if e.at = call; e.effect != savesObject {
+				events = append(events, e)
+			}
 		}
 	}
 	return events

@@ -28,7 +28,7 @@ func statusUpdate() rules.Rule {
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			reader := eventReader{Model: p.Code, summaries: map[*ssa.Function][]event{}}
 			for _, function := range p.Code.Flow.Functions {
-				if makesAPIRequest(p.Code, function) {
+				if makesAPIRequest(p.Code, function) || reader.savesThroughHelper(function) {
 					checkStatusWrites(p, reader, function)
 				}
 			}
@@ -44,6 +44,15 @@ func makesAPIRequest(m *operator.Model, function *ssa.Function) bool {
 		}
 	}
 	return slices.ContainsFunc(function.AnonFuncs, func(literal *ssa.Function) bool { return makesAPIRequest(m, literal) })
+}
+
+func (r eventReader) savesThroughHelper(function *ssa.Function) bool {
+	for call := range flow.Instructions[*ssa.Call](function) {
+		if slices.ContainsFunc(r.eventsVisibleToCallers(r.Flow.Callee(call)), func(e event) bool { return e.effect == savesObject }) {
+			return true
+		}
+	}
+	return false
 }
 
 // eventGraph holds the events of one function by basic block, so that they can be followed along the control-flow graph.

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-tools/pkg/rbac"
 
 	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/input/objects"
@@ -24,7 +25,7 @@ const generatedRole = "role.yaml"
 
 // isGrantedByHandwrittenRole reports whether a role for the manager grants one of the verbs that the markers lack. It returns
 // false if the generated role grants one too. isOwn means that the resource is in one of the project's own groups.
-func isGrantedByHandwrittenRole(p *rules.CodePass, l *missingGrant, isOwn bool) bool {
+func isGrantedByHandwrittenRole(p *rules.CodePass, l *missingGrant, isOwn bool, markers role) bool {
 	grants := func(rule rbacv1.PolicyRule, resource string) bool {
 		hasGroup := rule.APIGroups == nil || slices.ContainsFunc(rule.APIGroups, func(group string) bool {
 			return group == l.first.group || group == rbacv1.APIGroupAll || objects.IsTemplated(group)
@@ -46,7 +47,7 @@ func isGrantedByHandwrittenRole(p *rules.CodePass, l *missingGrant, isOwn bool) 
 				continue
 			}
 			isWildcard := resource == rbacv1.ResourceAll
-			if filepath.Base(role.File.Name) == generatedRole && !role.File.IsTemplate && (!isWildcard || role.IsAsGenerated()) {
+			if filepath.Base(role.File.Name) == generatedRole && !role.File.IsTemplate && (!isWildcard || role.IsAsGenerated()) && !isKeptByHand(role, markers) {
 				return false // the generated role is out of date, and the other roles may be copies of it
 			}
 			// Examples and tests have many roles on the project's own kinds, and on everything. None of those has finalizers.
@@ -55,6 +56,28 @@ func isGrantedByHandwrittenRole(p *rules.CodePass, l *missingGrant, isOwn bool) 
 		}
 	}
 	return isHandwritten
+}
+
+// isKeptByHand reports whether a role has so many resources that no marker names that it is not just out of date. Some projects
+// stop generating role.yaml, and leave the markers as they were.
+func isKeptByHand(written objects.Role, markers role) bool {
+	const enough = 3
+	unmarked := map[string]bool{}
+	for _, rule := range written.Rules {
+		for _, resource := range rule.Resources {
+			if !slices.ContainsFunc(markers, func(marker rbac.Rule) bool { return containsOrWildcard(marker.Resources, resource) }) {
+				unmarked[resource] = true
+			}
+		}
+	}
+	return len(unmarked) >= enough
+}
+
+// hasRoleKeptByHand reports whether the role.yaml that names a resource is no longer generated from the markers.
+func hasRoleKeptByHand(p *rules.CodePass, resource string, markers role) bool {
+	return slices.ContainsFunc(p.Objects.RolesFor(resource), func(written objects.Role) bool {
+		return filepath.Base(written.File.Name) == generatedRole && !written.File.IsTemplate && !isExample(p, written) && isKeptByHand(written, markers)
+	})
 }
 
 var exampleFolder = regexp.MustCompile(`/(?:tests?|e2e|examples?|samples?|docs?|hack)/`)

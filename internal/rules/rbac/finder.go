@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
 )
@@ -17,8 +17,10 @@ type permissionFinder struct {
 	*operator.Model
 	// bypassesCache means that the manager's client is configured to read some kinds directly from the server.
 	bypassesCache bool
-	// selectsByName means that the code may limit a list or a watch to one name.
-	selectsByName bool
+	// selectsAllByName means that the cache may be limited to one name for any kind. selected holds the kinds that have cache
+	// options of their own, which may do so.
+	selectsAllByName bool
+	selected         []*operator.Kind
 	// reconciled holds the kinds that have a controller, and listed those that any code lists.
 	reconciled, listed []*operator.Kind
 	// running holds the functions whose arguments to a shared helper count. If it is nil, all do.
@@ -40,7 +42,14 @@ func newPermissionFinder(m *operator.Model) permissionFinder {
 			}
 			isOfRuntime := flow.IsInOrBelow(field.Pkg(), operator.Runtime)
 			r.bypassesCache = r.bypassesCache || isOfRuntime && slices.Contains([]string{"DisableFor", "ClientDisableCacheFor", "NewClient"}, field.Name())
-			r.selectsByName = r.selectsByName || isOfRuntime && slices.Contains([]string{"Field", "DefaultFieldSelector", "NewCache"}, field.Name())
+			r.selectsAllByName = r.selectsAllByName || isOfRuntime && slices.Contains([]string{"FieldSelector", "DefaultFieldSelector", "NewCache"}, field.Name()) &&
+				!flow.IsInOrBelow(field.Pkg(), operator.Runtime+"/pkg/client")
+		}
+		for entry := range flow.Instructions[*ssa.MapUpdate](function) {
+			if api.IsNamed(entry.Value.Type(), operator.Runtime+"/pkg/cache", "ByObject") {
+				kinds := m.PossibleKinds(entry.Key)
+				r.selected, r.selectsAllByName = append(r.selected, kinds...), r.selectsAllByName || kinds == nil
+			}
 		}
 	}
 	return r
@@ -58,6 +67,10 @@ func (r permissionFinder) needsOf(function *ssa.Function) (needs []neededPermiss
 			found = slices.Concat(found, r.needsOfWatch(call), r.needsOfEvent(call), r.needsOfUpsert(call), r.needsOfRequest(call))
 		}
 		for _, n := range found {
+			isSelected := slices.ContainsFunc(r.selected, func(kind *operator.Kind) bool { return kind.Group == n.group && kind.Plurals[0] == n.plurals[0] })
+			if n.isCached() && !isSelected && !r.selectsAllByName {
+				n.unnamed = n.verbs
+			}
 			n.at = instruction
 			needs = append(needs, n)
 		}
@@ -79,7 +92,7 @@ func (n neededPermission) on(kinds []*operator.Kind) (needs []neededPermission) 
 
 func (r permissionFinder) needsOfWatch(call ssa.CallInstruction) []neededPermission {
 	if object := r.WatchedObject(call); object != nil {
-		return r.permissionToFillCache(watches).on(r.kindsOf(object))
+		return permissionToFillCache(watches).on(r.kindsOf(object))
 	}
 	return nil
 }
@@ -91,46 +104,6 @@ func (r permissionFinder) needsOfEvent(call ssa.CallInstruction) []neededPermiss
 	}
 	// A recorder patches an event that repeats.
 	return []neededPermission{{group: group, plurals: []string{"events"}, verbs: []operator.Verb{operator.Create, operator.Patch}, why: recordsEvents}}
-}
-
-func (r permissionFinder) needsOfUpsert(call ssa.CallInstruction) []neededPermission {
-	upsert, ok := operator.UpsertOf(call)
-	if !ok || r.OriginOf(upsert.Client) == operator.Foreign {
-		return nil
-	}
-	kinds, mutate := r.kindsOf(upsert.Object), r.Flow.FunctionOf(upsert.Mutate)
-	writes := neededPermission{verbs: []operator.Verb{operator.Create, upsert.Verb}, unnamed: []operator.Verb{operator.Create}}
-	if mutate != nil && len(mutate.Blocks) == 1 && len(mutate.Blocks[0].Instrs) == 1 { // mutate is empty, so nothing is ever updated
-		writes.verbs = writes.verbs[:1]
-	}
-	needs := slices.Concat(r.permissionToRead(operator.Get, r.OriginOf(upsert.Client)).on(kinds), writes.on(kinds))
-	if mutate != nil && upsert.Verb == operator.Patch {
-		withStatus := lists.Filter(kinds, func(kind *operator.Kind) bool { return kind.HasStatus && r.writesStatus(mutate, kind) })
-		needs = append(needs, neededPermission{subresource: operator.Status, verbs: []operator.Verb{operator.Patch}}.on(withStatus)...)
-	}
-	return needs
-}
-
-// writesStatus reports whether a function, or one that it calls, assigns a part of a kind's status or gives that to a setter.
-func (r permissionFinder) writesStatus(entry *ssa.Function, kind *operator.Kind) bool {
-	isInStatus := func(v ssa.Value) bool {
-		return slices.ContainsFunc(r.Flow.AccessPathOf(v).Steps, func(step flow.Step) bool { return r.KindOf(step.Struct) == kind && step.Field.Name() == "Status" })
-	}
-	for _, function := range r.Flow.StaticallyReachable([]*ssa.Function{entry}) {
-		for instruction := range flow.Instructions[ssa.Instruction](function) {
-			switch at := instruction.(type) {
-			case *ssa.Store:
-				if isInStatus(at.Addr) {
-					return true
-				}
-			case *ssa.Call:
-				if strings.HasPrefix(flow.CalledName(at), "Set") && len(at.Call.Args) > 0 && isInStatus(at.Call.Args[0]) {
-					return true
-				}
-			}
-		}
-	}
-	return false
 }
 
 func (r permissionFinder) needsOfRequest(call ssa.CallInstruction) []neededPermission {
@@ -152,82 +125,6 @@ func (r permissionFinder) needsOfRequest(call ssa.CallInstruction) []neededPermi
 		return slices.Concat(r.needsToCreateByApply(call, request, kinds), n.on(kinds))
 	}
 	return n.on(kinds)
-}
-
-func (r permissionFinder) needsToCreateByApply(call ssa.CallInstruction, request operator.Request, kinds []*operator.Kind) (needs []neededPermission) {
-	for _, kind := range kinds {
-		if r.mayApplyNewObject(call, request, kind) {
-			// The name may come from a list that other code has read.
-			isListed := slices.ContainsFunc(r.listed, kind.SameKind)
-			needs = append(needs, neededPermission{verbs: []operator.Verb{operator.Create}, why: applies, isHardening: isListed}.on([]*operator.Kind{kind})...)
-		}
-	}
-	return needs
-}
-
-// mayApplyNewObject reports whether a server-side apply may create its object. That is ruled out for a kind that a controller
-// reconciles, and where the code that builds or sends the object already has one of that kind from the server.
-func (r permissionFinder) mayApplyNewObject(call ssa.CallInstruction, request operator.Request, kind *operator.Kind) bool {
-	// Only a kubelet registers a Node.
-	if slices.ContainsFunc(r.reconciled, kind.SameKind) || !kind.Custom && kind.Name() == "Node" {
-		return false
-	}
-	functions := []*ssa.Function{call.Parent()}
-	if request.Object != nil {
-		for _, source := range r.Flow.Sources(request.Object, nil) {
-			if _, isParameter := source.Value.(*ssa.Parameter); isParameter {
-				return false // nothing shows where the object is from
-			}
-			functions = append(functions, source.Value.Parent())
-		}
-	}
-	return !slices.ContainsFunc(functions, func(f *ssa.Function) bool {
-		isGivenAnother := func(p *ssa.Parameter) bool {
-			isApplied := request.Object != nil && r.Flow.AccessPathOf(request.Object).Root == ssa.Value(p)
-			return !isApplied && r.KindOf(p.Type()) != nil && r.KindOf(p.Type()).SameKind(kind)
-		}
-		return f != nil && (r.hasRequest(f, kind, operator.Get, operator.List) || slices.ContainsFunc(f.Params, isGivenAnother))
-	})
-}
-
-// hasRequest reports whether a function itself sends a request for a kind, with one of some verbs.
-func (r permissionFinder) hasRequest(function *ssa.Function, kind *operator.Kind, verbs ...operator.Verb) bool {
-	for call := range flow.Instructions[*ssa.Call](function) {
-		request, ok := r.RequestOf(call)
-		if ok && request.Subresource == "" && slices.Contains(verbs, request.Verb) && slices.ContainsFunc(r.RequestKinds(request, nil), kind.SameKind) {
-			return true
-		}
-	}
-	return false
-}
-
-// needsOfOwnerReference returns what the admission plugin OwnerReferencesPermissionEnforcement asks for.
-func (r permissionFinder) needsOfOwnerReference(instruction ssa.Instruction) (needs []neededPermission) {
-	reference, ok := r.OwnerReferenceAt(instruction)
-	if !ok {
-		return nil
-	}
-	for _, owner := range r.kindsOf(reference.Owner) {
-		// No client shows which cluster the objects are for. An owner of a built-in kind is often in another cluster, unless
-		// a controller reconciles that kind.
-		if reference.BlocksDeletion && (owner.Custom || slices.ContainsFunc(r.reconciled, owner.SameKind)) {
-			n := neededPermission{subresource: "finalizers", verbs: []operator.Verb{operator.Update}, why: setsOwnerReference, isHardening: reference.IsByHand || !owner.Custom}
-			needs = append(needs, n.on([]*operator.Kind{owner})...)
-		}
-	}
-	if reference.Child == nil {
-		return needs
-	}
-	function := instruction.Parent()
-	isFetched := slices.ContainsFunc(r.Fetches(function, r.Flow.AccessPathOf(reference.Child)), func(get *ssa.Call) bool {
-		request, _ := r.RequestOf(get)
-		return flow.Precedes(get, instruction) && r.OriginOf(request.Client) != operator.Foreign
-	})
-	// A function that also creates the object finds the reference already there, and so does not change it.
-	adopted := lists.Filter(r.kindsOf(reference.Child), func(kind *operator.Kind) bool {
-		return isFetched && r.hasRequest(function, kind, operator.Update, operator.Patch) && !r.hasRequest(function, kind, operator.Create)
-	})
-	return append(needs, neededPermission{verbs: []operator.Verb{operator.Delete}, why: adopts, isHardening: true}.on(adopted)...)
 }
 
 // expectsRefusal reports whether the error of a request is passed to IsForbidden, so that the code is meant to work without the
@@ -277,15 +174,11 @@ func (r permissionFinder) permissionToRead(verb operator.Verb, from operator.Cli
 	case from == operator.Direct:
 		return neededPermission{verbs: []operator.Verb{verb}}
 	case from == operator.Cached && !r.bypassesCache:
-		return r.permissionToFillCache(readsCache)
+		return permissionToFillCache(readsCache)
 	}
-	return neededPermission{verbs: []operator.Verb{verb}, alternative: r.permissionToFillCache(readsCache).verbs}
+	return neededPermission{verbs: []operator.Verb{verb}, alternative: permissionToFillCache(readsCache).verbs}
 }
 
-func (r permissionFinder) permissionToFillCache(why permissionReason) neededPermission {
-	n := neededPermission{verbs: []operator.Verb{operator.List, operator.Watch}, why: why}
-	if !r.selectsByName {
-		n.unnamed = n.verbs
-	}
-	return n
+func permissionToFillCache(why permissionReason) neededPermission {
+	return neededPermission{verbs: []operator.Verb{operator.List, operator.Watch}, why: why}
 }

@@ -46,6 +46,9 @@ func (n neededPermission) describe() string {
 // foldKey identifies the resource. Everything that lacks a permission on it is reported as one finding.
 func (n neededPermission) foldKey() string { return "rbac " + n.group + " " + n.resources()[0] }
 
+// isCached reports whether it is the manager's cache that has the need.
+func (n neededPermission) isCached() bool { return n.why == watches || n.why == readsCache }
+
 func (n neededPermission) request(resource string, verb operator.Verb) access.Request {
 	return access.Request{Group: n.group, Resource: resource, Verb: string(verb), IsUnnamed: slices.Contains(n.unnamed, verb)}
 }

@@ -139,16 +139,16 @@ func (u *possibleUses) add(m *operator.Model, object ssa.Value, kind *operator.K
 func (u *possibleUses) addCallOfDependency(m *operator.Model, call ssa.CallInstruction) {
 	target := flow.CalledObject(call)
 	switch {
-	case target == nil || target.Pkg() == nil || m.IsOwn(target):
+	case target == nil || target.Pkg() == nil || m.IsOwn(target) || !call.Pos().IsValid():
 	case flow.IsCallTo(call, "os/exec", "Command", "CommandContext"):
-		u.whyAnyGrant = "the code runs other programs, which may use its rights"
+		u.whyAnyGrant = m.DeclarationID(call.Pos()) + " runs another program, which may use the same rights"
 	case flow.IsCallTo(call, "k8s.io/client-go/dynamic"), flow.IsCallTo(call, "k8s.io/client-go/metadata"), flow.IsCallTo(call, "k8s.io/client-go/scale"),
 		flow.IsCallTo(call, "k8s.io/client-go/rest", "AbsPath", "RequestURI"):
-		u.whyAnyGrant = "the code has a client for resources that are chosen as it runs"
+		u.whyAnyGrant = m.DeclarationID(call.Pos()) + " has a client for resources that are chosen as it runs"
 	case flow.IsCallTo(call, operator.Runtime), flow.IsCallTo(call, "k8s.io/client-go"), flow.IsCallTo(call, "k8s.io/apimachinery"):
 	default:
 		for _, argument := range call.Common().Args {
-			if u.dependency == "" && mayHoldClient(flow.Concrete(argument).Type(), true) {
+			if u.dependency == "" && !flow.IsAny(argument.Type()) && mayHoldClient(flow.Concrete(argument).Type(), true) {
 				u.dependency = target.Pkg().Path()
 			}
 			if kind := m.KindOf(flow.Concrete(argument).Type()); kind != nil && !flow.IsAny(argument.Type()) {

@@ -101,7 +101,8 @@ func (f runFinder) runsIn(in *objects.Installation, granted *access.Permissions)
 			isNamed := isNamedIn(w, run.Name)
 			fits := allowed >= refused || run.isGrantedOwnKind && (hasOneOperator || isNamed)
 			mayRun := allowed > 0 && fits && (isNamed || w.GetKind() != "Job" && isOperator(run))
-			if rank := []int{oneIf(isNamed), allowed - refused}; mayRun && slices.Compare(rank, bestRank) > 0 {
+			// An operator that installs another program needs that program's rights too, and its own program fits with none missing.
+			if rank := []int{oneIf(isNamed), oneIf(refused == 0 && run.isGrantedOwnKind), allowed - refused}; mayRun && slices.Compare(rank, bestRank) > 0 {
 				best, bestRank = run, rank
 			}
 		}

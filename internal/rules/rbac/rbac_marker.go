@@ -29,7 +29,8 @@ func rbacMarker() rules.Rule {
 		Details: "The marker does not parse, its name or a verb is misspelled, it names a resource that its group lacks, or it is in the comment or body of a declaration, " +
 			"where controller-gen ignores it. The server rejects the whole role if a marker has no `groups` or no `resources`, or has `urls` together with those or with a `namespace`. " +
 			"The known groups are Kubernetes' own and the project's. The rule is silent if other markers grant the same, and in a program that binds `cluster-admin`.",
-		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
+		Hardening: "a wrong name in a marker that does no harm, because no code of the program uses the resource, or because `role.yaml` is kept by hand and has it.",
+		Bad:       fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			grants := readGrantMarkers(p.Code)
 			if grants == nil || installsItselfAsAdmin(p.Code) {
@@ -52,7 +53,7 @@ func rbacMarker() rules.Rule {
 				case g.isEffective() && isRejected(g, grants):
 					reportRejected(p, g)
 				case g.isEffective():
-					checkVerbsAndResources(p, g, granted, known)
+					checkVerbsAndResources(p, g, grants, granted, known)
 				}
 			}
 			reportMisplaced(p, misplaced)
@@ -87,7 +88,7 @@ func reportMisplaced(p *rules.CodePass, all markers.List) {
 	}
 }
 
-func checkVerbsAndResources(p *rules.CodePass, g grantMarker, granted role, known resources) {
+func checkVerbsAndResources(p *rules.CodePass, g grantMarker, grants []grantMarker, granted role, known resources) {
 	found, ok := known.firstMistake(g.rule)
 	switch {
 	case !ok:
@@ -105,9 +106,20 @@ func checkVerbsAndResources(p *rules.CodePass, g grantMarker, granted role, know
 		value := edit.FormatList(found.values...)
 		p.Report(operator.MarkerSpan(g.line), rules.Finding{
 			Message: found.messageAbout("marker"), Hint: "write " + found.argument + "=" + value,
-			Fix: edit.Unsafe(widensRole, edit.RewriteMarker(g.line, edit.WithArgument(g.text, found.argument, value))),
+			Hardening: isHarmless(p, known.correctedRule(g.rule), grants, granted),
+			Fix:       edit.Unsafe(widensRole, edit.RewriteMarker(g.line, edit.WithArgument(g.text, found.argument, value))),
 		})
 	}
+}
+
+// isHarmless reports whether the program works without a rule that a faulty marker was meant to be, because the role is not
+// generated from the markers, or because no code mentions the resources.
+func isHarmless(p *rules.CodePass, meant rbac.Rule, grants []grantMarker, granted role) bool {
+	uses := findPossibleUses(p.Code, grants)
+	return !slices.ContainsFunc(meant.Resources, func(resource string) bool {
+		mayBeUsed := uses.whyAnyGrant != "" || uses.dependency != "" || uses.mayNeed(resource, "*")
+		return mayBeUsed && !hasRoleKeptByHand(p, resource, granted)
+	})
 }
 
 // isDeclaredElsewhere reports whether the kind with this plural may be declared in a package that is not loaded. It

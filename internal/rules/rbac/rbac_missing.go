@@ -29,7 +29,7 @@ func rbacMissing() rules.Rule {
 			"It does not check unstructured objects, clients that are not made from the manager or its configuration, or a manager that a reconciler creates. " +
 			"A permission may also come from a hand-written role in the repository, " +
 			"unless that is for users or for leader election. The rule is silent in a program that binds `cluster-admin`.",
-		Hardening: "a request in a function that no program calls; `create` for a server-side apply of a kind that the code also lists; and what only a cluster that " +
+		Hardening: "a request in a function that no program calls; events that an OLM bundle grants; `create` for a server-side apply of a kind that the code also lists; and what only a cluster that " +
 			"enforces owner references needs, for a reference that is built by hand, an owner of a built-in kind, or an existing object that is given an owner.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, ";delete"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
@@ -51,7 +51,8 @@ func rbacMissing() rules.Rule {
 				return
 			}
 			for _, missing := range findMissingGrants(p.Code, granted, grants) {
-				if !isGrantedByHandwrittenRole(p, missing, known.isOwnGroup(missing.first.group)) && !isWidenedWhenShipped(p, missing) {
+				if !isGrantedByHandwrittenRole(p, missing, known.isOwnGroup(missing.first.group), granted) && !isWidenedWhenShipped(p, missing) {
+					missing.first.isHardening = missing.first.isHardening || areEventsGrantedByBundle(p, missing.first)
 					reportMissingGrant(p, missing, grants)
 				}
 			}
@@ -109,6 +110,14 @@ func limitOf(granted role, n neededPermission) grantLimit {
 func isWidenedWhenShipped(p *rules.CodePass, l *missingGrant) bool {
 	return l.limit != noGrant && p.Installations != nil && !slices.ContainsFunc(p.Installations, func(in *objects.Installation) bool {
 		return l.first.lackedBy(access.OfAll(in, nil), l.first.scope(false)) != nil
+	})
+}
+
+// areEventsGrantedByBundle reports whether a need is for events, and an OLM bundle meets it. OLM extends the role for leader
+// election, which has events, to the whole cluster.
+func areEventsGrantedByBundle(p *rules.CodePass, n neededPermission) bool {
+	return n.why == recordsEvents && slices.ContainsFunc(p.Installations, func(in *objects.Installation) bool {
+		return in.Bundles() != nil && n.lackedBy(access.OfAll(in, nil), access.WholeCluster) == nil
 	})
 }
 

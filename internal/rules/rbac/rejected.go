@@ -17,7 +17,7 @@ func rejection(rule rbac.Rule) (problem, hint string) {
 	case len(rule.Verbs) == 0:
 		return "has no verbs", "list them, as in verbs=get;list"
 	case len(rule.URLs) > 0 && len(rule.Groups)+len(rule.Resources)+len(rule.ResourceNames) > 0:
-		return "has urls together with groups or resources", "write one marker with only urls and verbs, and another for the resources"
+		return "has urls together with groups, resources or resourceNames", "write one marker with only urls and verbs, and another for the resources"
 	case len(rule.URLs) > 0 && rule.Namespace != "":
 		return "has urls and a namespace, and only a ClusterRole can grant URLs", "remove the namespace"
 	case len(rule.URLs) > 0:
@@ -36,7 +36,7 @@ func isRejected(g grantMarker, all []grantMarker) bool {
 	isSame := func(a, b []string) bool {
 		return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 	}
-	isJoined := len(g.rule.Groups) == 0 && slices.ContainsFunc(all, func(other grantMarker) bool {
+	isJoined := len(g.rule.Groups)+len(g.rule.URLs) == 0 && len(g.rule.Resources) > 0 && slices.ContainsFunc(all, func(other grantMarker) bool {
 		if !other.isEffective() || len(other.rule.Groups) == 0 || other.rule.Namespace != g.rule.Namespace || !isSame(other.rule.Resources, g.rule.Resources) {
 			return false
 		}

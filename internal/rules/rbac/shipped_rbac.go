@@ -91,6 +91,9 @@ func (c *shortfalls) checkInstallation(in *objects.Installation, granted *access
 	for _, run := range runs {
 		granted := granted
 		if run.workload.IsHelmHook() {
+			if slices.ContainsFunc(runs, func(other programRun) bool { return other.Name == run.Name && !other.workload.IsHelmHook() }) {
+				continue // the hook runs a part of that program, which is not known
+			}
 			granted = access.Of(in, in.Workloads(), finder.known.correctedPolicyRule)
 		}
 		for _, n := range slices.Concat(run.needs, run.electionNeeds(c.Code)) {
@@ -104,10 +107,9 @@ func (c *shortfalls) checkInstallation(in *objects.Installation, granted *access
 
 // scope says where a permission must be granted.
 func (n neededPermission) scope(watchesAllNamespaces bool) access.Scope {
-	isCached := n.why == watches || n.why == readsCache
 	// The server takes a request for one Namespace object to be in that namespace.
-	isOwnNamespace := n.group == "" && n.plurals[0] == "namespaces" && !isCached
-	if n.isClusterScoped && !isOwnNamespace || watchesAllNamespaces && (isCached || n.why == recordsEvents) {
+	isOwnNamespace := n.group == "" && n.plurals[0] == "namespaces" && !n.isCached()
+	if n.isClusterScoped && !isOwnNamespace || watchesAllNamespaces && (n.isCached() || n.why == recordsEvents) {
 		return access.WholeCluster
 	}
 	return access.AnyNamespace
@@ -126,7 +128,7 @@ func (c *shortfalls) checkNeed(in *objects.Installation, granted *access.Permiss
 	isTooNarrow := n.lackedBy(granted, access.AnyNamespace) == nil
 	role := roleToExtend(granted.Roles, n, scope)
 	lacking := lackingRole{in: in, role: role, at: in.Locate(role.Object, "rules")}
-	lacking.isGenerated = c.markers != nil && filepath.Base(lacking.at.File) == generatedRole && role.File.BuiltFrom != ""
+	lacking.isGenerated = c.markers != nil && filepath.Base(lacking.at.File) == generatedRole && role.File.BuiltFrom != "" && !isKeptByHand(role.Role, c.markers)
 	isInMarkers := c.markers.lacks(n) == nil
 	if lacking.isGenerated && !isInMarkers && n.why != electsLeader {
 		return // rbac-missing reports the marker that is missing

@@ -25,13 +25,15 @@ func conversionUnsetField() rules.Rule {
 	return rules.Rule{
 		Name: "conversion-unset-field", Group: rules.Controllers, Severity: report.Warning, Hardening: rules.AllFindings,
 		Summary: "A conversion never sets a required field of the spec, whose zero value the schema rejects.",
-		Details: "The converted object is then invalid in its new version. The rule looks at any hand-written function that converts one version of a kind to another, " +
+		Details: "The converted object is then invalid in its new version. The rule looks at `ConvertTo`, `ConvertFrom` and any hand-written function that returns one version of a kind for another, " +
 			"with its helpers and its callers, and at the structs of which that code sets some other field.",
 		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, `, Finish: "matt"`),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, c := range p.Code.Conversions() {
 				spec, _, _ := types.LookupFieldOrMethod(c.To.Type(), true, nil, "Spec")
-				if spec == nil {
+				// Any other function may only update an object that is complete already.
+				returnsNew := slices.ContainsFunc(slices.Collect(c.Function.Signature.Results().Variables()), func(v *types.Var) bool { return p.Code.KindOf(v.Type()) == c.To })
+				if spec == nil || !c.IsOfSpoke && !returnsNew {
 					continue
 				}
 				callers := lists.Map(p.Code.Flow.Callers(c.Function), ssa.CallInstruction.Parent)

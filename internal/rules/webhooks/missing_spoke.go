@@ -18,7 +18,7 @@ func missingSpoke() rules.Rule {
 		Name: "missing-spoke", Group: rules.Controllers, Severity: report.Warning,
 		Summary: "The versions of a kind are not one hub and its spokes.",
 		Details: "controller-runtime serves a conversion only if exactly one version in the scheme is the hub, and every other has `ConvertTo` and `ConvertFrom`. " +
-			"Otherwise the webhook builder returns an error. So a version that is not served counts too, if it is added to a scheme and the kind has a builder. " +
+			"Otherwise the webhook builder returns an error. So a version that is not served counts too, if the kind has a builder and its manager's scheme has that version. " +
 			"The rule is silent if a webhook of the kind is built with `WithConverter`.",
 		Bad: conversionExample(""), Good: completeConversionExample(),
 		Check: rules.OnCode(func(p *rules.CodePass) {
@@ -31,7 +31,8 @@ func missingSpoke() rules.Rule {
 				own := lists.Filter(builders, func(b webhookBuilder) bool { return b.kinds == nil || slices.ContainsFunc(b.kinds, kind.SameKind) })
 				counts := func(version *operator.Kind) bool {
 					isInCRD := version.Served && p.Code.PackageMarkers(version.Pkg()).Named("groupName") != nil
-					return version.SameKind(kind) && (isInCRD || len(own) > 0 && schemes.IsAddedAnywhere(version))
+					isInScheme := slices.ContainsFunc(own, func(b webhookBuilder) bool { return schemes.MayHave(b.scheme, version) })
+					return version.SameKind(kind) && (isInCRD || isInScheme)
 				}
 				if counts(kind) && !slices.ContainsFunc(own, func(b webhookBuilder) bool { return b.hasConverter }) {
 					checkVersion(p, kind, lists.Filter(kinds, counts), len(own) > 0)
@@ -61,8 +62,12 @@ func checkVersion(p *rules.CodePass, version *operator.Kind, versions []*operato
 		if !version.Served {
 			state, effect = "is in the scheme", "fails to start, even though this version is not served"
 		}
+		missing := report.Series(lacking, "or")
+		if slices.ContainsFunc(lacking, version.HasMethod) {
+			missing += " that takes a conversion.Hub"
+		}
 		p.Report(operator.NameSpan(version), rules.Finding{
-			Message: fmt.Sprintf("%s %s %s and has no %s, so the conversion webhook %s", version.Name(), version.Version, state, report.Series(lacking, "or"), effect),
+			Message: fmt.Sprintf("%s %s %s and has no %s, so the conversion webhook %s", version.Name(), version.Version, state, missing, effect),
 			Hint:    fmt.Sprintf("write %s with a conversion.Hub as the parameter, to convert between this version and %s", report.Series(lacking, "and"), hubs[0].Version),
 			Related: p.Code.RelatedAt(operator.NameSpan(hubs[0]), "the hub"),
 		})
@@ -83,13 +88,18 @@ func convertsToKnownHub(m *operator.Model, spoke *operator.Kind) bool {
 type webhookBuilder struct {
 	kinds        []*operator.Kind
 	hasConverter bool
+	scheme       operator.Scheme
 }
 
 func webhookBuilders(m *operator.Model) (all []webhookBuilder) {
 	for _, function := range m.OwnFunctions() {
 		for call := range flow.Instructions[*ssa.Call](function) {
 			if object := operator.WebhookObject(call); object != nil {
-				all = append(all, webhookBuilder{m.PossibleKinds(object), builderCallsByName(call)["WithConverter"] != nil})
+				builder := webhookBuilder{kinds: m.PossibleKinds(object), hasConverter: builderCallsByName(call)["WithConverter"] != nil}
+				if manager := operator.Watcher(call); manager != nil && len(m.Makers(manager)) == 1 {
+					builder.scheme = m.SchemeInOptions(m.Makers(manager)[0])
+				}
+				all = append(all, builder)
 			}
 		}
 	}

@@ -40,10 +40,6 @@ func newSyntaxPass(base *rules.CodePass, pkg *load.Package) *syntaxPass {
 	return p
 }
 
-func (p *syntaxPass) report(at ast.Node, message, hint string) {
-	p.base.Report(at, rules.Finding{Message: message, Hint: hint})
-}
-
 func (p *syntaxPass) isKind(t types.Type) bool { return p.base.Code.KindOf(t) != nil }
 
 // nodesOfType yields the nodes of type N in the tree under root.

@@ -2,6 +2,7 @@ package webhooks
 
 import (
 	"fmt"
+	"go/types"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/input/objects"
 	"github.com/crdlint/crdlint/internal/markers"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -52,21 +54,41 @@ func reportUnusedMethods(p *rules.CodePass, s registeredWebhooks, all []markerCo
 		return // the methods may be registered without a builder
 	}
 	for kind, start := range s.built {
-		for _, role := range []struct{ method, with string }{{"ValidateCreate", "WithValidator"}, {"Default", "WithDefaulter"}} {
-			unused := servedWebhook{kind: kind, mutating: role.method == "Default", handler: kind.Type()}
-			method := p.Code.Flow.Method(kind.Type(), role.method)
-			isServed := slices.ContainsFunc(s.hooks, func(h servedWebhook) bool { return h.kind.SameKind(kind) && h.mutating == unused.mutating })
-			hasMarker := slices.ContainsFunc(all, func(c markerConfig) bool { return c.isMeantFor(unused) }) // that marker is reported
-			if method == nil || isServed || hasMarker || isCalledByOtherCode(p.Code.Flow, method) || !unused.hasEffect(p.Code.Flow) {
-				continue
+		// The methods may be those of the kind, or of the type that is its other handler.
+		handlers := []types.Type{kind.Type()}
+		for _, hook := range s.hooks {
+			if hook.kind == kind && hook.handler != nil && p.Code.KindOf(hook.handler) == nil {
+				handlers = append(handlers, hook.handler)
 			}
-			p.Report(p.Code.CallSpan(start), rules.Finding{
-				Message: fmt.Sprintf("%s has the method %s, but this builder has no %s, so that never runs, and %s", kind.Name(), role.method, role.with, unused.effectIfUncalled()),
-				Hint:    "call " + role.with + " on the builder, and add a webhook marker for it; or remove the method",
-				Related: p.Code.RelatedAt(operator.NameSpan(method.Object()), "the method"),
-			})
+		}
+		for _, handler := range handlers {
+			for _, mutating := range []bool{false, true} {
+				checkMethodIsUsed(p, servedWebhook{kind: kind, mutating: mutating, handler: handler, at: start}, s, all)
+			}
 		}
 	}
+}
+
+// checkMethodIsUsed reports a webhook that a handler has the methods for, if nothing serves it.
+func checkMethodIsUsed(p *rules.CodePass, unused servedWebhook, s registeredWebhooks, all []markerConfig) {
+	name, with := "ValidateCreate", "WithValidator"
+	if unused.mutating {
+		name, with = "Default", "WithDefaulter"
+	}
+	method := p.Code.Flow.Method(unused.handler, name)
+	isServed := slices.ContainsFunc(s.hooks, func(h servedWebhook) bool {
+		return h.mutating == unused.mutating && (h.kind.SameKind(unused.kind) || h.handler != nil && types.Identical(h.handler, unused.handler))
+	})
+	hasMarker := slices.ContainsFunc(all, func(c markerConfig) bool { return c.isMeantFor(unused) }) // that marker is reported
+	if method == nil || isServed || hasMarker || isCalledByOtherCode(p.Code.Flow, method) || !unused.hasEffect(p.Code.Flow) {
+		return
+	}
+	receiver := types.TypeString(api.Deref(unused.handler), func(*types.Package) string { return "" })
+	p.Report(p.Code.CallSpan(unused.at), rules.Finding{
+		Message: fmt.Sprintf("%s has the method %s, but this builder has no %s, so that never runs, and %s", receiver, name, with, unused.effectIfUncalled()),
+		Hint:    "call " + with + " on the builder, and add a webhook marker for it; or remove the method",
+		Related: p.Code.RelatedAt(operator.NameSpan(method.Object()), "the method"),
+	})
 }
 
 // isCalledByOtherCode reports whether a handler's method may be called from outside its own webhook methods, as by a reconciler.

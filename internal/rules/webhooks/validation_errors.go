@@ -25,7 +25,8 @@ func validationErrors() rules.Rule {
 		Summary: "A validator drops its list of errors.",
 		Details: "The objects that those errors are about are then admitted. The rule reports a `field.ErrorList` that a call returns and that is ignored, and a variable " +
 			"that is filled and of which at most the length is used. For the advice to return such a list at all, enable `bare-errors`.",
-		Bad: fmt.Sprintf(example, "nil"), Good: fmt.Sprintf(example, "errs.ToAggregate()"),
+		Hardening: "a list that is replaced by another error, so that the object is rejected without the details.",
+		Bad:       fmt.Sprintf(example, "nil"), Good: fmt.Sprintf(example, "errs.ToAggregate()"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, pkg := range p.Code.CheckedPackages() {
 				syntax := newSyntaxPass(p, pkg)
@@ -60,7 +61,7 @@ func isErrorList(t types.Type) bool {
 // local variable that is assigned from a call and of which at most the length is used.
 func (p *syntaxPass) reportDroppedErrorLists(function *ast.FuncDecl) {
 	const effect = " is dropped, so the user never sees its errors"
-	filled, read := map[types.Object]*ast.Ident{}, map[types.Object]bool{}
+	filled, read, rejects := map[types.Object]*ast.Ident{}, map[types.Object]bool{}, map[types.Object]bool{}
 	ast.PreorderStack(function.Body, nil, func(node ast.Node, stack []ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.CallExpr:
@@ -68,8 +69,12 @@ func (p *syntaxPass) reportDroppedErrorLists(function *ast.FuncDecl) {
 			if assignment, ok := stack[len(stack)-1].(*ast.AssignStmt); ok {
 				ignored = len(assignment.Lhs) == 1 && types.ExprString(assignment.Lhs[0]) == "_"
 			}
-			if ignored && isErrorList(p.typeOf(node)) {
-				p.report(node.Fun, "the list that "+types.ExprString(node.Fun)+" returns"+effect, "append it to the other errors, and "+invalidHint)
+			switch name := types.ExprString(node.Fun); {
+			case !ignored:
+			case isErrorList(p.typeOf(node)):
+				p.base.Report(node.Fun, rules.Finding{Message: "the list that " + name + " returns" + effect, Hint: "append it to the other errors, and " + invalidHint})
+			case p.isCallTo(node, fieldPackage, "ToAggregate"), p.isCallTo(node, "k8s.io/apimachinery/pkg/api/errors", "NewInvalid"):
+				p.base.Report(node.Fun, rules.Finding{Message: "the result of " + name + effect, Hint: "return it"})
 			}
 		case *ast.Ident:
 			variable, ok := p.TypesInfo.ObjectOf(node).(*types.Var)
@@ -83,14 +88,27 @@ func (p *syntaxPass) reportDroppedErrorLists(function *ast.FuncDecl) {
 			} else if p.TypesInfo.Uses[node] != nil && !p.ignoresContents(variable, stack) {
 				read[variable] = true
 			}
+			rejects[variable] = rejects[variable] || p.decidesRejection(node, stack)
 		}
 		return true
 	})
 	for variable, first := range filled {
 		if !read[variable] {
-			p.report(first, "the list "+variable.Name()+effect, invalidHint+" unless the list is empty")
+			p.base.Report(first, rules.Finding{Message: "the list " + variable.Name() + effect, Hint: invalidHint + " unless the list is empty", Hardening: rejects[variable]})
 		}
 	}
+}
+
+// decidesRejection reports whether a use of a list is in the condition of an if statement that ends by returning an error.
+func (p *syntaxPass) decidesRejection(use *ast.Ident, stack []ast.Node) bool {
+	return slices.ContainsFunc(stack, func(outer ast.Node) bool {
+		test, ok := outer.(*ast.IfStmt)
+		if !ok || use.Pos() < test.Cond.Pos() || test.Cond.End() < use.End() || len(test.Body.List) == 0 {
+			return false
+		}
+		exit, ok := test.Body.List[len(test.Body.List)-1].(*ast.ReturnStmt)
+		return ok && len(exit.Results) > 0 && !p.isNil(exit.Results[len(exit.Results)-1])
+	})
 }
 
 // ignoresContents reports whether a use of an error list does nothing with the errors in it. That is so for len(list),

@@ -114,7 +114,7 @@ func (v *validatorTracer) consumesError(function *ast.FuncDecl, stack []ast.Node
 	switch parent := stack[len(stack)-1].(type) {
 	case *ast.CallExpr:
 		return v.consumesArguments(parent)
-	case *ast.SelectorExpr:
+	case *ast.SelectorExpr, *ast.RangeStmt:
 		return true
 	case *ast.AssignStmt:
 		assignment = parent

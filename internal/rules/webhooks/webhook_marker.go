@@ -44,7 +44,7 @@ func checkWebhookMarker(p *rules.CodePass, m *markers.Marker) {
 	case problem != "":
 		p.Report(at, rules.Finding{
 			Message: "controller-gen refuses this webhook marker: " + problem,
-			Hint:    "correct it, with semicolons between the values of a list; controller-gen webhook -ww describes the arguments",
+			Hint:    "correct it; controller-gen webhook -ww describes the arguments, and a list has semicolons between its values",
 		})
 	case missing != nil:
 		hint := "append ," + strings.Join(additions, ",")
