@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
@@ -23,7 +24,8 @@ func invalidOwner() rules.Rule {
 		Details: "A cluster-scoped object cannot have a namespaced owner. The rule follows both objects through helpers, unless a condition there may leave such an object out. " +
 			"A reference also needs the owner's kind. Only the manager's cache fills an object's `TypeMeta`, so that is empty in an object that the code has built, " +
 			"created, or read straight from the server.",
-		Bad: fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "// +kubebuilder:resource:scope=Cluster\n"),
+		Hardening: "a kind that is taken from an empty `TypeMeta`.",
+		Bad:       fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "// +kubebuilder:resource:scope=Cluster\n"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, function := range p.Code.OwnFunctions() {
 				for instruction := range flow.Instructions[ssa.Instruction](function) {
@@ -85,16 +87,18 @@ func checkKindOfOwner(p *rules.CodePass, at ssa.Instruction, reference operator.
 	if object == nil {
 		return
 	}
-	for _, source := range p.Code.Flow.Sources(object, func(v ssa.Value) bool { return isNewObject(p.Code, v) }) {
-		if how := whyTypeMetaIsEmpty(p.Code, source.Value); how != "" && !source.MayBeFiltered {
-			name := p.Code.KindOf(source.Value.Type()).Name()
-			p.Report(p.Code.InstructionSpan(at), rules.Finding{
-				Message: fmt.Sprintf("this owner reference takes its kind from the TypeMeta of a %s that %s, where that is empty, so the server rejects the owned object", name, how),
-				Hint:    "write the kind and the apiVersion out, or use controllerutil.SetOwnerReference, which looks them up in the scheme",
-			})
-			return
-		}
+	// A helper's callers are not told apart, and one that fills the TypeMeta may be the only one that matters.
+	sources := lists.Filter(p.Code.Flow.Sources(object, func(v ssa.Value) bool { return isNewObject(p.Code, v) }), func(s flow.Source) bool { return !flow.IsNil(s.Value) })
+	if sources == nil || slices.ContainsFunc(sources, func(s flow.Source) bool { return whyTypeMetaIsEmpty(p.Code, s.Value) == "" }) {
+		return
 	}
+	owner := sources[0].Value
+	p.Report(p.Code.InstructionSpan(at), rules.Finding{
+		Message: fmt.Sprintf("this owner reference takes its kind from the TypeMeta of a %s that %s, where that is empty, so the server rejects the owned object",
+			p.Code.KindOf(owner.Type()).Name(), whyTypeMetaIsEmpty(p.Code, owner)),
+		Hint: "write the kind and the apiVersion out, or use controllerutil.SetOwnerReference, which looks them up in the scheme",
+		Fold: &report.Fold{Key: fmt.Sprint("owner ", owner.Parent(), " ", owner.Name()), Subject: "another reference to that object"}, Hardening: true,
+	})
 }
 
 // whyTypeMetaIsEmpty says how a typed object came to be, if that leaves its TypeMeta empty. Otherwise it returns "".

@@ -21,7 +21,7 @@ func lateFinalizer() rules.Rule {
 		Details: "The server accepts no new finalizer on an object that has a deletion timestamp, so the write fails, and the reconcile is retried until the object is gone. " +
 			"The rule looks at a function that tests the timestamp, and at the helpers that it calls to add or remove the finalizer. It is silent if a flag or a larger helper " +
 			"on the way may stand for that test.",
-		Hardening: "a path that does not remove the finalizer first. The write then fails only while something else holds the deletion up, such as another finalizer.",
+		Hardening: rules.AllFindings,
 		Bad:       fmt.Sprintf(example, ""), Good: fmt.Sprintf(example, "\t\treturn nil\n"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			for _, function := range p.Code.OwnFunctions() {
@@ -108,7 +108,7 @@ func checkFinalizers(p *rules.CodePass, function *ssa.Function) {
 		case path.removal != nil:
 			p.Report(p.Code.InstructionSpan(add), rules.Finding{
 				Message: "this adds the finalizer again right after it was removed from an object that is being deleted, so the write fails",
-				Hint:    "return at the end of the branch for deletion", Related: p.Code.RelatedAt(p.Code.InstructionSpan(path.removal), "it is removed here"),
+				Hint:    "return at the end of the branch for deletion", Related: p.Code.RelatedAt(p.Code.InstructionSpan(path.removal), "it is removed here"), Hardening: true,
 			})
 		default:
 			p.Report(p.Code.InstructionSpan(add), rules.Finding{

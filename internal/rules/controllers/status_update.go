@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/model/flow"
 	"github.com/crdlint/crdlint/internal/model/operator"
 	"github.com/crdlint/crdlint/internal/report"
@@ -186,7 +187,7 @@ func reportDroppedChange(p *rules.CodePass, h eventGraph, c statusChange, save e
 	if request.Verb == operator.Create && (!c.kind.Custom || storesEmptyValue(c.at) || p.Code.IsTestHelper(call.Parent())) {
 		return false
 	}
-	if c.at.Parent() == call.Parent() && onlyRemovesFinalizer(call, c) {
+	if storesEmptyStruct(c.at) || c.at.Parent() == call.Parent() && onlyRemovesFinalizer(call, c) {
 		return false
 	}
 	var savedLater ssa.Instruction
@@ -243,6 +244,16 @@ func storesEmptyValue(instruction ssa.Instruction) bool {
 	}
 	made, isMap := store.Val.(*ssa.MakeMap)
 	return isZeroConstant(store.Val) || isMap && len(*made.Referrers()) == 1
+}
+
+// storesEmptyStruct reports whether an instruction stores a pointer to a new, empty struct, as code does before it sets a field.
+func storesEmptyStruct(instruction ssa.Instruction) bool {
+	store, ok := instruction.(*ssa.Store)
+	if !ok {
+		return false
+	}
+	made, isNew := store.Val.(*ssa.Alloc)
+	return isNew && isStruct(api.Deref(made.Type())) && len(*made.Referrers()) == 1
 }
 
 // onlyRemovesFinalizer reports whether save follows a call of RemoveFinalizer in a branch that starts after the change c.

@@ -101,6 +101,14 @@ func isGrantedByAddOn(p *rules.CodePass, n neededPermission, verbs []operator.Ve
 	})
 }
 
+// isGrantedByBundle reports whether an OLM bundle meets a need in the whole cluster. OLM can extend a Role to all namespaces, so
+// a project that is installed that way has no reason to widen the Role itself.
+func isGrantedByBundle(p *rules.CodePass, n neededPermission) bool {
+	return slices.ContainsFunc(p.Installations, func(in *objects.Installation) bool {
+		return in.Bundles() != nil && n.lackedBy(access.OfAll(in, nil), access.WholeCluster) == nil
+	})
+}
+
 // isOfManager reports whether a role seems to be bound to the manager. If the project ships installations, they show that.
 func isOfManager(p *rules.CodePass, role objects.Role) bool {
 	if p.Installations == nil {

@@ -187,6 +187,20 @@ func (all resources) groupMistake(rule rbac.Rule, name string) (nameMistake, boo
 	return found, true
 }
 
+// withoutMismatchedPairs returns a rule for each group of a rule, without the resources that are known to be only in another of
+// its groups.
+func (all resources) withoutMismatchedPairs(rule rbac.Rule) []rbac.Rule {
+	known := all.inGroups(groupsOf(rule)...)
+	return lists.Map(groupsOf(rule), func(group string) rbac.Rule {
+		own := rule
+		own.Groups, own.Resources = []string{group}, lists.Filter(rule.Resources, func(resource string) bool {
+			name, _, _ := strings.Cut(resource, "/")
+			return slices.Contains(known.inGroups(group).plurals(), name) || !slices.Contains(known.plurals(), name)
+		})
+		return own
+	})
+}
+
 // correctedRule returns rule with every mistake fixed for which the correction is known.
 func (all resources) correctedRule(rule rbac.Rule) rbac.Rule {
 	for range len(rule.Verbs) + len(rule.Resources) + 1 {

@@ -102,7 +102,7 @@ func checkVerbsAndResources(p *rules.CodePass, g grantMarker, grants []grantMark
 			hint := "remove it, or write " + report.Series(phrase.ShortenList(ungranted, 8), "or") + ", which no marker names"
 			p.Report(operator.MarkerSpan(g.line), rules.Finding{Message: found.messageAbout("marker"), Hint: hint})
 		}
-	case !granted.covers(known.correctedRule(g.rule)):
+	case slices.ContainsFunc(known.withoutMismatchedPairs(known.correctedRule(g.rule)), func(rule rbac.Rule) bool { return !granted.covers(rule) }):
 		value := edit.FormatList(found.values...)
 		p.Report(operator.MarkerSpan(g.line), rules.Finding{
 			Message: found.messageAbout("marker"), Hint: "write " + found.argument + "=" + value,

@@ -52,7 +52,7 @@ func rbacMissing() rules.Rule {
 			}
 			for _, missing := range findMissingGrants(p.Code, granted, grants) {
 				if !isGrantedByHandwrittenRole(p, missing, known.isOwnGroup(missing.first.group), granted) && !isWidenedWhenShipped(p, missing) {
-					missing.first.isHardening = missing.first.isHardening || areEventsGrantedByBundle(p, missing.first)
+					missing.first.isHardening = missing.first.isHardening || missing.first.why == recordsEvents && isGrantedByBundle(p, missing.first)
 					reportMissingGrant(p, missing, grants)
 				}
 			}
@@ -110,14 +110,6 @@ func limitOf(granted role, n neededPermission) grantLimit {
 func isWidenedWhenShipped(p *rules.CodePass, l *missingGrant) bool {
 	return l.limit != noGrant && p.Installations != nil && !slices.ContainsFunc(p.Installations, func(in *objects.Installation) bool {
 		return l.first.lackedBy(access.OfAll(in, nil), l.first.scope(false)) != nil
-	})
-}
-
-// areEventsGrantedByBundle reports whether a need is for events, and an OLM bundle meets it. OLM extends the role for leader
-// election, which has events, to the whole cluster.
-func areEventsGrantedByBundle(p *rules.CodePass, n neededPermission) bool {
-	return n.why == recordsEvents && slices.ContainsFunc(p.Installations, func(in *objects.Installation) bool {
-		return in.Bundles() != nil && n.lackedBy(access.OfAll(in, nil), access.WholeCluster) == nil
 	})
 }
 

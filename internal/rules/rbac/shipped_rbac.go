@@ -21,7 +21,7 @@ func shippedRBAC() rules.Rule {
 			"or for events. Leader election needs leases, if the workload turns it on. What a marker grants is reported if the code may need it for a request whose kind " +
 			"cannot be told, as with an unstructured object. The rule is silent about what a chart's other values grant.",
 		Hardening: "what no marker asks for, and only clusters that enforce owner references need; a cluster-scoped " +
-			"kind that an installation for one namespace leaves out, while another installation has it; and what a role outside of all installations grants, as for an optional feature.",
+			"kind that an installation for one namespace leaves out, while another installation has it; a Role that OLM extends to the whole cluster in the project's bundle; and what a role outside of all installations grants, as for an optional feature.",
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			if p.Installations == nil || installsItselfAsAdmin(p.Code) {
 				return
@@ -144,7 +144,8 @@ func (c *shortfalls) checkNeed(in *objects.Installation, granted *access.Permiss
 	// A project may offer one installation for a single namespace beside one for the whole cluster.
 	isForOneNamespace := scope == access.WholeCluster && role.Scope != access.WholeCluster && !isTooNarrow && n.why != watches &&
 		slices.ContainsFunc(c.granted, func(other *access.Permissions) bool { return n.lackedBy(other, scope) == nil })
-	s.verbs, s.isOptional = append(s.verbs, verbs...), s.isOptional && (isRarelyNeeded || isForOneNamespace || !isTooNarrow && isGrantedByAddOn(c.CodePass, n, verbs))
+	isGrantedElsewhere := isTooNarrow && isGrantedByBundle(c.CodePass, n) || !isTooNarrow && isGrantedByAddOn(c.CodePass, n, verbs)
+	s.verbs, s.isOptional = append(s.verbs, verbs...), s.isOptional && (isRarelyNeeded || isForOneNamespace || isGrantedElsewhere)
 	s.needsClusterRole = s.needsClusterRole || scope == access.WholeCluster && role.Scope != access.WholeCluster
 	if !slices.ContainsFunc(s.lacking, func(other lackingRole) bool { return other.in == in }) {
 		s.lacking = append(s.lacking, lacking)

@@ -78,12 +78,15 @@ func (s *shortfall) hint() string {
 }
 
 func (s *shortfall) whereToAdd() string {
+	isGenerated := !slices.ContainsFunc(s.lacking, func(l lackingRole) bool { return !l.isGenerated })
 	switch {
 	case s.needsClusterRole && len(s.lacking) == 1 && s.lacking[0].role.IsOfBundle:
 		return "add this rule to the clusterPermissions of the ClusterServiceVersion"
 	case s.needsClusterRole:
 		return "add this rule to a ClusterRole, and give that to the manager with a ClusterRoleBinding"
-	case !slices.ContainsFunc(s.lacking, func(l lackingRole) bool { return !l.isGenerated }):
+	case isGenerated && s.isTooNarrow:
+		return "remove the namespace from the marker of this rule, and generate the role again"
+	case isGenerated:
 		return "generate the role again from the markers, so that it gets this rule"
 	case len(s.lacking) > 1:
 		return "add this rule to each of those roles"

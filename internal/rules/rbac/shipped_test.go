@@ -138,6 +138,12 @@ func TestShippedRoles(t *testing.T) {
 		"a method called on an interface":      {Edits: cleaner("_ = c.Clean(ctx)"), Rules: "shipped-rbac", Says: "delete on pods"},
 		"a method that only unused code calls": {Edits: append(cleaner("_ = c"), write("controller/unused.go", "package controller\n\nfunc Unused(c cleaner) { _ = c.Clean(nil) }\n"))},
 		"a method taken as a value":            {Edits: cleaner("clean := c.Clean\n_ = clean(ctx)"), Rules: "shipped-rbac", Says: "delete on pods"},
+		"a program that the operator installs": {Edits: edits{
+			replace(roles, configMapRule, configMapRule+"  - {apiGroups: [''], resources: [pods, secrets, services], verbs: [create]}\n"),
+			write("cmd/agent/main.go", "package main\n\nfunc main() {\nmgr, _ := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{})\nc, ctx := mgr.GetClient(), context.TODO()\n"+
+				"_, _, _ = c.Create(ctx, &corev1.Pod{}), c.Create(ctx, &corev1.Secret{}), c.Create(ctx, &corev1.Service{})\n"+
+				"_, _ = c.Create(ctx, &corev1.ConfigMap{}), c.Delete(ctx, &corev1.Node{})\n}\n"),
+		}},
 		"a tool beside the operator": {Edits: edits{write("cmd/tool/main.go", "package main\n\nfunc main() {\n"+
 			"c, _ := client.New(ctrl.GetConfigOrDie(), client.Options{})\n_ = c.Create(context.TODO(), &corev1.ConfigMap{})\n_ = c.Delete(context.TODO(), &corev1.Pod{})\n}\n")}},
 		"neither markers nor roles": {Edits: edits{write(".crdlint.yaml", "version: 1\n"), {File: roles}}, Says: "RBAC was not checked, since the project has neither"},
@@ -201,7 +207,8 @@ spec:
 `)}
 	}
 	runtest.CheckScenarios(t, runtest.Controllers, map[string]runtest.Scenario{
-		"only for all namespaces": {Edits: bundle("false")},
-		"also for one namespace":  {Edits: bundle("true"), Rules: "shipped-rbac", Says: `clusterserviceversion.yaml:13:\d+: the permissions of manager in bundle`},
+		"only for all namespaces":    {Edits: bundle("false")},
+		"beside a chart with a Role": {Edits: append(bundle("false"), write(".crdlint.yaml", "shipped: [bundle, chart]\n"), inOneNamespace()), Rules: "shipped-rbac?"},
+		"also for one namespace":     {Edits: bundle("true"), Rules: "shipped-rbac", Says: `clusterserviceversion.yaml:13:\d+: the permissions of manager in bundle`},
 	})
 }

@@ -27,7 +27,8 @@ func webhookMismatch() rules.Rule {
 			"Without a verb, the validator's method for it never runs; a method that never rejects anything needs no verb. The rule knows the webhooks of controller-runtime's " +
 			"builder, and reports no unserved path if the code registers a webhook whose path it cannot determine. It also reports a handler that has no marker although " +
 			"others in its package have one, and a kind that has the methods of a validator or defaulter, but whose builder is given none.",
-		Bad: fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
+		Hardening: "an ignored marker whose webhook is in a configuration all the same, which may be written by hand.",
+		Bad:       fmt.Sprintf(example, "widget"), Good: fmt.Sprintf(example, "widgets"),
 		Check: rules.OnCode(func(p *rules.CodePass) {
 			all, s := readMarkerConfigs(p.Code), findRegisteredWebhooks(p.Code)
 			isInstalled := func(c markerConfig) bool { return p.Objects.HasWebhook(c.Name) }
@@ -127,9 +128,10 @@ func (s servedWebhook) relatedLocation(p *rules.CodePass) []report.Related {
 
 func reportIgnoredMarker(p *rules.CodePass, c markerConfig) {
 	p.Report(operator.MarkerSpan(c.marker), rules.Finding{
-		Message: "controller-gen ignores a webhook marker in the comment or body of a declaration, so the server never calls this webhook",
-		Hint:    "move it above the declaration's comment, with a blank line after it",
-		Fix:     edit.Unsafe("makes the server call the webhook", edit.MoveToPackageLevel(markers.List{c.marker})),
+		Message:   "controller-gen ignores a webhook marker in the comment or body of a declaration, so the server never calls this webhook",
+		Hint:      "move it above the declaration's comment, with a blank line after it",
+		Fix:       edit.Unsafe("makes the server call the webhook", edit.MoveToPackageLevel(markers.List{c.marker})),
+		Hardening: p.Objects.HasWebhook(c.Name),
 	})
 }
 
