@@ -5,6 +5,8 @@ import (
 	"go/token"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
 )
 
 // IsAlwaysReached reports whether a program gets from its main function to a call, unless there is an error on the way.
@@ -66,11 +68,7 @@ func (p *Program) nameOfSwitch(v ssa.Value) string {
 			return p.nameOfSwitch(v.X)
 		}
 	case *ssa.Call:
-		name := CalledName(v)
-		for _, argument := range v.Call.Args {
-			name += " " + p.nameOfSwitch(argument)
-		}
-		return name
+		return fmt.Sprint(CalledName(v), lists.Map(v.Call.Args, p.nameOfSwitch))
 	}
 	path := p.AccessPathOf(v)
 	return fmt.Sprintf("%p%s", path.Root, path.StepsText())

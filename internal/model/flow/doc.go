@@ -4,6 +4,7 @@
 //   - [Program.AccessPathOf]: which part of which object is this value? The answer is a path such as w.Status.Phase.
 //   - [Program.Sources]: where may this value come from?
 //   - [Program.Callee] and [Program.Reachable]: which functions does this code run?
+//   - [ConditionsOf] and [Program.Switches]: what decides whether this code runs?
 //
 // The analyses are simple approximations, with no pointer analysis. They ignore the order of statements, merge all callers
 // of a function, and treat a struct field as one location for all values of the struct type. They look only inside

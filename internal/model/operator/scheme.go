@@ -162,10 +162,7 @@ func (c SchemeContents) addRegistered(call ssa.CallInstruction) {
 
 // MayHave reports whether a scheme may have a kind.
 func (c SchemeContents) MayHave(s Scheme, kind *Kind) bool {
-	if s.mayBe(Scheme{IsDefault: true}) && c.mayBeInDefaultScheme(kind) {
-		return true
-	}
-	return slices.ContainsFunc(c.added[kind.Pkg().Path()], s.mayBe)
+	return slices.ContainsFunc(c.added[kind.Pkg().Path()], s.mayBe) || s.mayBe(Scheme{IsDefault: true}) && c.mayBeInDefaultScheme(kind)
 }
 
 // mayBeInDefaultScheme reports whether a kind is built in, or is in a dependency that may add it to the default scheme as it is
