@@ -146,6 +146,7 @@ func (u *possibleUses) addCallOfDependency(m *operator.Model, call ssa.CallInstr
 		flow.IsCallTo(call, "k8s.io/client-go/rest", "AbsPath", "RequestURI"):
 		u.whyAnyGrant = m.DeclarationID(call.Pos()) + " has a client for resources that are chosen as it runs"
 	case flow.IsCallTo(call, operator.Runtime), flow.IsCallTo(call, "k8s.io/client-go"), flow.IsCallTo(call, "k8s.io/apimachinery"):
+	case flow.IsCallTo(call, "k8s.io/klog"): // it only logs the objects that it is given
 	default:
 		for _, argument := range call.Common().Args {
 			if u.dependency == "" && !flow.IsAny(argument.Type()) && mayHoldClient(flow.Concrete(argument).Type(), true) {
