@@ -131,7 +131,7 @@ func reportIgnoredMarker(p *rules.CodePass, c markerConfig) {
 		Message:   "controller-gen ignores a webhook marker in the comment or body of a declaration, so the server never calls this webhook",
 		Hint:      "move it above the declaration's comment, with a blank line after it",
 		Fix:       edit.Unsafe("makes the server call the webhook", edit.MoveToPackageLevel(markers.List{c.marker})),
-		Hardening: p.Objects.HasWebhook(c.Name),
+		Hardening: p.Objects.HasWebhook(c.Name) || p.Objects.HasWebhookAt(c.Path),
 	})
 }
 
