@@ -113,6 +113,11 @@ func Arguments(call ssa.CallInstruction) []ssa.Value {
 	return common.Args
 }
 
+// ArgumentFor returns what a static call passes for a parameter of the function that it calls. The parameter may be the receiver.
+func ArgumentFor(call ssa.CallInstruction, parameter *ssa.Parameter) ssa.Value {
+	return call.Common().Args[slices.Index(parameter.Parent().Params, parameter)]
+}
+
 // LoadedFrom returns the address p if v is the load *p, and otherwise nil.
 func LoadedFrom(v ssa.Value) ssa.Value {
 	if load, ok := v.(*ssa.UnOp); ok && load.Op == token.MUL {

@@ -99,8 +99,7 @@ func (p *Program) ThroughStruct(path AccessPath) AccessPath {
 		return kept.Append(path.Steps[1:]...)
 	}
 	if parameter, ok := kept.Root.(*ssa.Parameter); ok && p.Callee(constructor) == parameter.Parent() {
-		argument := constructor.Call.Args[slices.Index(parameter.Parent().Params, parameter)]
-		return p.AccessPathOf(argument).Append(kept.Steps...).Append(path.Steps[1:]...)
+		return p.AccessPathOf(ArgumentFor(constructor, parameter)).Append(kept.Steps...).Append(path.Steps[1:]...)
 	}
 	return path
 }
@@ -186,6 +185,14 @@ func FieldStep(t types.Type, index int) Step {
 		return Step{}
 	}
 	return Step{Struct: t, Field: fields.Field(index), Tag: fields.Tag(index)}
+}
+
+// FieldAt returns the field that a value is the address of, or nil.
+func FieldAt(address ssa.Value) *types.Var {
+	if field, ok := address.(*ssa.FieldAddr); ok {
+		return FieldStep(field.X.Type(), field.Field).Field
+	}
+	return nil
 }
 
 // bindingOf returns the variable of the enclosing function that a closure's free variable refers to, or nil.

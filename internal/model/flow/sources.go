@@ -23,7 +23,7 @@ func (p *Program) storeLocationAt(address ssa.Value) storeLocation {
 	case *ssa.FreeVar:
 		return p.storeLocationAt(p.bindingOf(address))
 	case *ssa.FieldAddr:
-		return storeLocation{field: FieldStep(address.X.Type(), address.Field).Field}
+		return storeLocation{field: FieldAt(address)}
 	case *ssa.IndexAddr:
 		return storeLocation{array: arrayOf(address.X)}
 	}
@@ -99,7 +99,7 @@ func (p *Program) predecessors(s Source) (earlier []Source) {
 		}
 	case *ssa.Parameter:
 		for _, call := range p.callers[v.Parent()] {
-			earlier = append(earlier, Source{Value: call.Common().Args[slices.Index(v.Parent().Params, v)], At: call})
+			earlier = append(earlier, Source{Value: ArgumentFor(call, v), At: call})
 		}
 	case *ssa.UnOp:
 		return storedSources(p.Stores(LoadedFrom(v)))

@@ -28,19 +28,8 @@ const (
 // OriginOf returns where a client or a cache comes from.
 func (m *Model) OriginOf(client ssa.Value) ClientOrigin {
 	found := map[ClientOrigin]bool{}
-	seen := map[ssa.Value]bool{}
-	for pending := []ssa.Value{client}; len(pending) > 0; pending = pending[1:] {
-		for _, source := range m.Flow.Sources(pending[0], nil) {
-			if seen[source.Value] || flow.IsNil(source.Value) {
-				continue
-			}
-			seen[source.Value] = true
-			if earlier := m.credentialSources(source.Value); earlier != nil {
-				pending = append(pending, earlier...)
-			} else {
-				found[m.originOfSource(source.Value)] = true
-			}
-		}
+	for _, source := range m.firstSources(client, m.credentialSources) {
+		found[m.originOfSource(source)] = true
 	}
 	switch {
 	case found[Foreign]:
@@ -52,6 +41,26 @@ func (m *Model) OriginOf(client ssa.Value) ClientOrigin {
 		return Direct
 	}
 	return UnknownOrigin
+}
+
+// firstSources returns the values that v comes from, other than nil. If madeFrom returns earlier values for one of them, the
+// search goes on from those instead.
+func (m *Model) firstSources(v ssa.Value, madeFrom func(ssa.Value) []ssa.Value) (first []ssa.Value) {
+	seen := map[ssa.Value]bool{}
+	for pending := []ssa.Value{v}; len(pending) > 0; pending = pending[1:] {
+		for _, source := range m.Flow.Sources(pending[0], nil) {
+			if seen[source.Value] || flow.IsNil(source.Value) {
+				continue
+			}
+			seen[source.Value] = true
+			if earlier := madeFrom(source.Value); earlier != nil {
+				pending = append(pending, earlier...)
+			} else {
+				first = append(first, source.Value)
+			}
+		}
+	}
+	return first
 }
 
 // credentialSources returns the clients or REST configurations from which client gets its credentials, or nil. For a parameter,
@@ -128,29 +137,26 @@ func isClientOrConfig(t types.Type) bool {
 // Makers returns the calls that may have created a manager or a client, or the manager that a client, cache or indexer is
 // from. It returns nil unless all of those calls are known.
 func (m *Model) Makers(v ssa.Value) (makers []ssa.CallInstruction) {
-	seen := map[ssa.Value]bool{}
-	for pending := []ssa.Value{v}; len(pending) > 0; pending = pending[1:] {
-		for _, source := range m.Flow.Sources(pending[0], nil) {
-			if seen[source.Value] || flow.IsNil(source.Value) {
-				continue
-			}
-			seen[source.Value] = true
-			parameter, isParameter := source.Value.(*ssa.Parameter)
-			switch call := ProducingCall(source.Value); {
-			case isParameter && m.Flow.IndirectArguments(parameter) != nil:
-				pending = append(pending, m.Flow.IndirectArguments(parameter)...)
-			case call == nil:
-				return nil
-			case MakesManager(call), MakesClient(call):
-				makers = append(makers, call)
-			case IsManagerCall(call, "GetClient", "GetAPIReader", "GetCache", "GetFieldIndexer"):
-				pending = append(pending, flow.Receiver(call))
-			default:
-				return nil
-			}
+	for _, source := range m.firstSources(v, m.managerSources) {
+		call := ProducingCall(source)
+		if call == nil || !MakesManager(call) && !MakesClient(call) {
+			return nil
 		}
+		makers = append(makers, call)
 	}
 	return makers
+}
+
+// managerSources returns the manager that a client, cache or indexer is taken from, or nil. For a parameter, it returns the
+// arguments that callers pass.
+func (m *Model) managerSources(v ssa.Value) []ssa.Value {
+	if parameter, ok := v.(*ssa.Parameter); ok {
+		return m.Flow.IndirectArguments(parameter)
+	}
+	if call := ProducingCall(v); call != nil && IsManagerCall(call, "GetClient", "GetAPIReader", "GetCache", "GetFieldIndexer") {
+		return []ssa.Value{flow.Receiver(call)}
+	}
+	return nil
 }
 
 // MakesClient reports whether a call creates a client of controller-runtime.

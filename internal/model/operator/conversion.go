@@ -21,7 +21,9 @@ type Conversion struct {
 
 // Conversions returns the methods ConvertTo and ConvertFrom, and any other function that takes one version of a kind and
 // writes to the spec of another, which it takes or returns.
-func (m *Model) Conversions() (all []Conversion) {
+func (m *Model) Conversions() []Conversion { return m.conversions() }
+
+func (m *Model) findConversions() (all []Conversion) {
 	for _, function := range m.Flow.Functions {
 		if c, ok := m.spokeConversion(function); ok {
 			all = append(all, c)

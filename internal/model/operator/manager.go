@@ -40,8 +40,10 @@ func (m *Model) WatchedObject(call ssa.CallInstruction) ssa.Value {
 	return object
 }
 
-// Watcher returns the cache or the manager that a call sets a watch or a webhook up with, or nil.
-func Watcher(call ssa.CallInstruction) ssa.Value { return cmp.Or(watchedCache(call), managerOf(call)) }
+// ManagerOrCacheOf returns the cache or the manager that a call sets a watch or a webhook up with, or nil.
+func ManagerOrCacheOf(call ssa.CallInstruction) ssa.Value {
+	return cmp.Or(watchedCache(call), managerOf(call))
+}
 
 // watchedCache returns the cache that a call of source.Kind or GetInformer is given, or nil.
 func watchedCache(call ssa.CallInstruction) ssa.Value {

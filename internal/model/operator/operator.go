@@ -31,8 +31,10 @@ type Model struct {
 
 	kinds task.Memo[*types.TypeName, *Kind]
 	// reconciling returns the Reconcile methods and the functions that they call.
-	reconciling func() []*ssa.Function
-	programs    func() []*Program
+	reconciling  func() []*ssa.Function
+	programs     func() []*Program
+	ownFunctions func() []*ssa.Function
+	conversions  func() []Conversion
 }
 
 // Build converts the user's type-checked code to SSA form, and returns the model in which rules look up its requests,
@@ -41,11 +43,15 @@ func Build(code *load.Code) *Model {
 	m := &Model{Code: code, Flow: flow.Build(code)}
 	m.reconciling = sync.OnceValue(func() []*ssa.Function { return m.Flow.StaticallyReachable(m.Flow.Methods("Reconcile")) })
 	m.programs = sync.OnceValue(m.findPrograms)
+	m.ownFunctions = sync.OnceValue(m.findOwnFunctions)
+	m.conversions = sync.OnceValue(m.findConversions)
 	return m
 }
 
 // OwnFunctions returns the functions that are not test helpers.
-func (m *Model) OwnFunctions() []*ssa.Function {
+func (m *Model) OwnFunctions() []*ssa.Function { return m.ownFunctions() }
+
+func (m *Model) findOwnFunctions() []*ssa.Function {
 	return lists.Filter(m.Flow.Functions, func(f *ssa.Function) bool { return !m.IsTestHelper(f) })
 }
 
@@ -67,8 +73,7 @@ func (m *Model) IsOwn(object types.Object) bool {
 var testFolder = regexp.MustCompile(`/(?:tests?|testing|test-?utils?|testdata|testhelpers?|e2e|fakes?|mocks?)/`)
 
 // IsTestHelper reports whether a function is in a folder of test helpers, such as testutil or e2e, or in a file that
-// imports a test framework. The objects that such
-// code builds may never be sent to an API server.
+// imports a test framework. The objects that such code builds may never be sent to an API server.
 func (m *Model) IsTestHelper(function *ssa.Function) bool { return m.InTestHelper(function.Pos()) }
 
 // InTestHelper reports whether a position is in the code of test helpers. See IsTestHelper.

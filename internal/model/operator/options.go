@@ -3,7 +3,6 @@ package operator
 import (
 	"go/constant"
 	"go/token"
-	"go/types"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,19 +19,12 @@ import (
 func (p *Program) optionStores(names ...string) (stores []*ssa.Store) {
 	for _, function := range p.Functions {
 		for store := range flow.Instructions[*ssa.Store](function) {
-			if field := fieldAt(store.Addr); field != nil && flow.IsInOrBelow(field.Pkg(), Runtime) && slices.Contains(names, field.Name()) {
+			if field := flow.FieldAt(store.Addr); field != nil && flow.IsInOrBelow(field.Pkg(), Runtime) && slices.Contains(names, field.Name()) {
 				stores = append(stores, store)
 			}
 		}
 	}
 	return stores
-}
-
-func fieldAt(address ssa.Value) *types.Var {
-	if field, ok := address.(*ssa.FieldAddr); ok {
-		return flow.FieldStep(field.X.Type(), field.Field).Field
-	}
-	return nil
 }
 
 // WatchesAllNamespaces reports whether the program's manager is known to watch all namespaces, because nothing can limit its cache.
@@ -41,7 +33,7 @@ func (m *Model) WatchesAllNamespaces(p *Program) bool {
 		return false
 	}
 	isOfOptions := func(store *ssa.Store) bool {
-		return !strings.HasSuffix(fieldAt(store.Addr).Pkg().Path(), "/pkg/client") // a client.ListOptions has a Namespace too
+		return !strings.HasSuffix(flow.FieldAt(store.Addr).Pkg().Path(), "/pkg/client") // a client.ListOptions has a Namespace too
 	}
 	if slices.ContainsFunc(p.optionStores("DefaultNamespaces", "Namespaces", "Namespace", "NewCache"), isOfOptions) {
 		return false
@@ -168,7 +160,7 @@ func (m *Model) flagThatSets(p *Program, v ssa.Value) *boolFlag {
 		arguments := flow.Arguments(call)
 		var isSame bool
 		if flow.CalledName(call) == "BoolVar" {
-			isSame, arguments = arguments[0] == variable || fieldAt(variable) != nil && fieldAt(variable) == fieldAt(arguments[0]), arguments[1:]
+			isSame, arguments = arguments[0] == variable || flow.FieldAt(variable) != nil && flow.FieldAt(variable) == flow.FieldAt(arguments[0]), arguments[1:]
 		} else {
 			isSame = slices.ContainsFunc(m.Flow.Sources(variable, nil), func(source flow.Source) bool { return source.Value == ssa.Value(call.Value()) })
 		}

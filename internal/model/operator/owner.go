@@ -46,7 +46,7 @@ func (m *Model) OwnerReferenceAt(instruction ssa.Instruction) (reference OwnerRe
 
 func (m *Model) ownerInStruct(store *ssa.Store) OwnerReference {
 	field, ok := store.Addr.(*ssa.FieldAddr)
-	if !ok || !api.IsNamed(api.Deref(field.X.Type()), api.MetaV1, "OwnerReference") || fieldAt(field).Name() != "UID" || field.X.Referrers() == nil {
+	if !ok || !api.IsNamed(api.Deref(field.X.Type()), api.MetaV1, "OwnerReference") || flow.FieldAt(field).Name() != "UID" || field.X.Referrers() == nil {
 		return OwnerReference{}
 	}
 	reference := OwnerReference{Owner: ObjectOfMetadata(store.Val), Child: m.childWith(field.X, store.Parent()), IsByHand: true}
@@ -63,7 +63,7 @@ func (m *Model) childWith(reference ssa.Value, function *ssa.Function) ssa.Value
 		var metadata, list ssa.Value
 		switch at := instruction.(type) {
 		case *ssa.Store:
-			if field := fieldAt(at.Addr); field != nil && field.Name() == "OwnerReferences" {
+			if field := flow.FieldAt(at.Addr); field != nil && field.Name() == "OwnerReferences" {
 				metadata, list = at.Addr, at.Val
 			}
 		case *ssa.Call:

@@ -123,14 +123,14 @@ func (d deletionPaths) successors(path deletionPath, object flow.AccessPath) []*
 	}
 	_, isMerged := condition.(*ssa.Phi)
 	_, isVariable := flow.LoadedFrom(condition).(*ssa.Alloc)
-	if isMerged || isVariable || d.readsFinalizers(condition) { // such as a flag that the branch for deletion sets
+	if isMerged || isVariable || readsFinalizers(condition) { // such as a flag that the branch for deletion sets
 		return nil
 	}
 	return path.block.Succs
 }
 
 // readsFinalizers reports whether a condition looks at an object's list of finalizers in a way of its own.
-func (d deletionPaths) readsFinalizers(condition ssa.Value) bool {
+func readsFinalizers(condition ssa.Value) bool {
 	call, ok := condition.(*ssa.Call)
 	return ok && slices.ContainsFunc(call.Call.Args, func(v ssa.Value) bool { return metadataName(v) == "Finalizers" })
 }
@@ -184,7 +184,7 @@ func deletionTestInHelper(m *operator.Model, call *ssa.Call) (object ssa.Value, 
 	if !isTest || !isParameter {
 		return nil, false, false
 	}
-	return call.Call.Args[slices.Index(helper.Params, parameter)], holdsIfDeleting, true
+	return flow.ArgumentFor(call, parameter), holdsIfDeleting, true
 }
 
 // metadataName returns the name of the field that a value is read from, directly or with its getter.
@@ -193,7 +193,7 @@ func metadataName(v ssa.Value) string {
 	case *ssa.Call:
 		return strings.TrimPrefix(flow.CalledName(v), "Get")
 	case *ssa.FieldAddr:
-		if field := flow.FieldStep(v.X.Type(), v.Field).Field; field != nil {
+		if field := flow.FieldAt(v); field != nil {
 			return field.Name()
 		}
 	}

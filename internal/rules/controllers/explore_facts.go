@@ -110,7 +110,7 @@ func (x *explorer) termOf(c pathCursor, v ssa.Value) presenceTerm {
 		}
 	case *ssa.Parameter:
 		if c.caller != nil && x.Flow.Callee(c.call) == c.function {
-			return x.termOf(pathCursor{frame: c.caller, facts: c.facts}, c.call.Common().Args[slices.Index(c.function.Params, v)])
+			return x.termOf(pathCursor{frame: c.caller, facts: c.facts}, flow.ArgumentFor(c.call, v))
 		}
 	}
 	p := x.locate(c.frame, v)

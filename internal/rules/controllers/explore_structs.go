@@ -20,7 +20,7 @@ func (x *explorer) canKeep(store *ssa.Store) bool {
 	if !isField {
 		return false
 	}
-	field := flow.FieldStep(address.X.Type(), address.Field).Field
+	field := flow.FieldAt(address)
 	// A pointer field of the object may be nil, and a test of its copy would not count for the original.
 	isWholeObject := x.KindOf(store.Val.Type()) != nil
 	_, isAddressOfPart := store.Val.(*ssa.FieldAddr)

@@ -78,7 +78,7 @@ func finalizerUseInHelper(m *operator.Model, instruction ssa.Instruction) (use f
 		if found || !isParameter {
 			return use, false
 		}
-		change.object = m.Flow.AccessPathOf(call.Call.Args[slices.Index(helper.Params, parameter)]).Append(change.object.Steps...)
+		change.object = m.Flow.AccessPathOf(flow.ArgumentFor(call, parameter)).Append(change.object.Steps...)
 		use, found = change, true
 	}
 	return use, found

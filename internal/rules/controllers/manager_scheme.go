@@ -90,7 +90,7 @@ func (c schemeCheck) makersOf(v ssa.Value) []ssa.CallInstruction {
 
 // managersOf returns the managers that a call may set something up with.
 func (c schemeCheck) managersOf(call ssa.CallInstruction) []ssa.CallInstruction {
-	if managers := c.makersOf(operator.Watcher(call)); len(managers) > 0 {
+	if managers := c.makersOf(operator.ManagerOrCacheOf(call)); len(managers) > 0 {
 		return managers
 	}
 	return lists.Filter(c.makers, operator.MakesManager)

@@ -101,7 +101,7 @@ func fieldsAccessedIn(functions []*ssa.Function, counts func(*ssa.FieldAddr) boo
 	for _, function := range functions {
 		for address := range flow.Instructions[*ssa.FieldAddr](function) {
 			if counts(address) {
-				found[flow.FieldStep(address.X.Type(), address.Field).Field] = true
+				found[flow.FieldAt(address)] = true
 			}
 		}
 	}
@@ -209,7 +209,7 @@ func pointerSyntax(m *operator.Model, instruction ssa.Instruction) ast.Expr {
 			syntax = selector
 		}
 		// SSA gives the implicit selection of an embedded struct the position of the start of the whole expression.
-		if step, ok := instruction.(*ssa.FieldAddr); ok && flow.FieldStep(step.X.Type(), step.Field).Field.Embedded() {
+		if step, ok := instruction.(*ssa.FieldAddr); ok && flow.FieldAt(step).Embedded() {
 			return selectorPrefixOfType(m, written, step.X.Type())
 		}
 	}

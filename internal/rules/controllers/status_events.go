@@ -126,8 +126,7 @@ func (r eventReader) eventsVisibleToCallers(function *ssa.Function) []event {
 	var events, saves []event
 	for instruction := range flow.Instructions[ssa.Instruction](function) {
 		for _, e := range r.eventsOf(instruction) {
-			_, isParameter := e.place.Root.(*ssa.Parameter)
-			isLocal := e.place.Root != nil && e.place.Root.Parent() == function && !isParameter
+			isLocal := e.place.Root != nil && e.place.Root.Parent() == function && !isFromCaller(e.place)
 			if isLocal && e.effect == savesStatus || e.effect == maySaveStatus {
 				e, isLocal = event{effect: maySaveStatus, kind: e.kind, at: e.at}, false
 			}
@@ -152,7 +151,7 @@ func (r eventReader) eventsVisibleToCallers(function *ssa.Function) []event {
 func (r eventReader) eventsOfHelper(call ssa.CallInstruction, helper *ssa.Function) (events []event) {
 	for _, e := range r.eventsVisibleToCallers(helper) {
 		if parameter, ok := e.place.Root.(*ssa.Parameter); ok && parameter.Parent() == helper {
-			e.place = r.Flow.ThroughStruct(r.placeOf(call.Common().Args[slices.Index(helper.Params, parameter)]).Append(e.place.Steps...))
+			e.place = r.Flow.ThroughStruct(r.placeOf(flow.ArgumentFor(call, parameter)).Append(e.place.Steps...))
 		}
 		if e.effect == writes && takesContext(call) {
 			e.effect = mayWrite

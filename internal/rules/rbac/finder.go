@@ -36,7 +36,7 @@ func newPermissionFinder(m *operator.Model) permissionFinder {
 			}
 		}
 		for address := range flow.Instructions[*ssa.FieldAddr](function) {
-			field := flow.FieldStep(address.X.Type(), address.Field).Field
+			field := flow.FieldAt(address)
 			if field == nil {
 				continue
 			}

@@ -16,15 +16,19 @@ import (
 
 func (r permissionFinder) needsOfUpsert(call ssa.CallInstruction) (needs []neededPermission) {
 	upsert, ok := operator.UpsertOf(call)
-	if !ok || r.OriginOf(upsert.Client) == operator.Foreign {
+	if !ok {
 		return nil
 	}
-	object := r.Flow.AccessPathOf(upsert.Object)
+	origin := r.OriginOf(upsert.Client)
+	if origin == operator.Foreign {
+		return nil
+	}
+	object, kinds := r.Flow.AccessPathOf(upsert.Object), r.kindsOf(upsert.Object)
 	// The object may be an item of a list.
 	wasRead := slices.ContainsFunc(r.Fetches(call.Parent(), flow.AccessPath{Root: object.Root}), func(read *ssa.Call) bool {
-		return flow.Precedes(read, call) && (object.Steps != nil || slices.ContainsFunc(r.kindsOf(upsert.Object), r.isReconciled))
+		return flow.Precedes(read, call) && (object.Steps != nil || slices.ContainsFunc(kinds, r.isReconciled))
 	})
-	for _, kind := range r.kindsOf(upsert.Object) {
+	for _, kind := range kinds {
 		one := []*operator.Kind{kind}
 		changesStatus, changesRest := r.changesOf(r.Flow.FunctionOf(upsert.Mutate), object, kind)
 		patchesStatus := changesStatus && kind.HasStatus && upsert.Verb == operator.Patch
@@ -35,7 +39,7 @@ func (r permissionFinder) needsOfUpsert(call ssa.CallInstruction) (needs []neede
 		if changesRest || changesStatus && !patchesStatus {
 			writes.verbs = append(writes.verbs, upsert.Verb)
 		}
-		needs = slices.Concat(needs, r.permissionToRead(operator.Get, r.OriginOf(upsert.Client)).on(one), writes.on(one))
+		needs = slices.Concat(needs, r.permissionToRead(operator.Get, origin).on(one), writes.on(one))
 		if patchesStatus {
 			needs = append(needs, neededPermission{subresource: operator.Status, verbs: []operator.Verb{operator.Patch}}.on(one)...)
 		}
@@ -94,7 +98,7 @@ func (r permissionFinder) placesOf(v ssa.Value, callers []*ssa.Function) (paths 
 	path := r.Flow.AccessPathOf(v)
 	if parameter, ok := path.Root.(*ssa.Parameter); ok {
 		for _, call := range r.Flow.Callers(parameter.Parent()) {
-			argument, isAddress := call.Common().Args[slices.Index(parameter.Parent().Params, parameter)].(*ssa.FieldAddr)
+			argument, isAddress := flow.ArgumentFor(call, parameter).(*ssa.FieldAddr)
 			if isAddress && slices.Contains(callers, call.Parent()) {
 				paths = append(paths, r.Flow.AccessPathOf(argument).Append(path.Steps...))
 			}

@@ -116,6 +116,7 @@ func (r role) allows(request access.Request) bool {
 func (r role) lacks(n neededPermission) []operator.Verb {
 	needsClusterRole := n.scope(false) == access.WholeCluster
 	return n.missingVerbs(lists.Filter(r, func(rule rbac.Rule) bool {
+		// Leaving out the rules for other resources here is quicker than converting each of them for the server's code.
 		mayMatch := slices.ContainsFunc(rule.Resources, func(resource string) bool {
 			return strings.HasPrefix(resource, "*") || slices.Contains(n.resources(), resource)
 		})

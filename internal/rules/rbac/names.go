@@ -187,9 +187,9 @@ func (all resources) groupMistake(rule rbac.Rule, name string) (nameMistake, boo
 	return found, true
 }
 
-// withoutMismatchedPairs returns a rule for each group of a rule, without the resources that are known to be only in another of
+// splitByGroup returns a rule for each group of a rule, without the resources that are known to be only in another of
 // its groups.
-func (all resources) withoutMismatchedPairs(rule rbac.Rule) []rbac.Rule {
+func (all resources) splitByGroup(rule rbac.Rule) []rbac.Rule {
 	known := all.inGroups(groupsOf(rule)...)
 	return lists.Map(groupsOf(rule), func(group string) rbac.Rule {
 		own := rule

@@ -22,22 +22,22 @@ import (
 // possibleUses is all that the code might request. It errs the other way from permissionFinder, which finds what the code
 // certainly needs. Resources are known by their plural alone, whatever their group.
 type possibleUses struct {
-	// whyAnyGrant says why nothing can be ruled out, or is empty.
-	whyAnyGrant string
+	// whyUndecided says why no grant can be called unused, or is empty.
+	whyUndecided string
 	// dependency is the import path of a dependency that is given a client, or is empty.
 	dependency string
 	// mentioned holds the resources whose type or name the code has, which it might therefore read.
 	mentioned map[string]bool
-	// writes maps a resource or subresource to the verbs that might be sent for it. The keys anyResource and anyMentioned
+	// verbs maps a resource or subresource to the verbs that might be sent for it. The keys anyResource and anyMentioned
 	// are for requests whose kind is not known.
-	writes map[string][]operator.Verb
+	verbs map[string][]operator.Verb
 }
 
 const anyResource, anyMentioned = "*", "?"
 
 // findPossibleUses reads the programs that may run with the role: those with a manager, or with one of the markers.
 func findPossibleUses(m *operator.Model, grants []grantMarker) possibleUses {
-	u := possibleUses{mentioned: map[string]bool{}, writes: map[string][]operator.Verb{}}
+	u := possibleUses{mentioned: map[string]bool{}, verbs: map[string][]operator.Verb{}}
 	linked, hasManager := map[*types.Package]bool{}, false
 	for _, program := range m.Programs() {
 		hasMarker := slices.ContainsFunc(grants, func(g grantMarker) bool {
@@ -49,7 +49,7 @@ func findPossibleUses(m *operator.Model, grants []grantMarker) possibleUses {
 		}
 	}
 	if !hasManager || slices.ContainsFunc(m.Packages, func(pkg *load.Package) bool { return linked[pkg.Types] && m.Flow.Failures[pkg] != nil }) {
-		u.whyAnyGrant = "it needs all packages of the program, with the one that creates the manager"
+		u.whyUndecided = "it needs all packages of the program, with the one that creates the manager"
 		return u
 	}
 	for _, pkg := range lists.Filter(m.Packages, func(pkg *load.Package) bool { return linked[pkg.Types] }) {
@@ -62,7 +62,7 @@ func findPossibleUses(m *operator.Model, grants []grantMarker) possibleUses {
 		}
 	}
 	if slices.ContainsFunc(grants, u.mayWriteRoles) {
-		u.whyAnyGrant = "the code may write roles or bindings, and the server lets it grant only the rights that it has itself"
+		u.whyUndecided = "the code may write roles or bindings, and the server lets it grant only the rights that it has itself"
 	}
 	return u
 }
@@ -132,7 +132,7 @@ func (u *possibleUses) add(m *operator.Model, object ssa.Value, kind *operator.K
 	if subresource != "" {
 		resource += "/" + operator.Status // only grants on the status are checked, and the subresource may be unknown
 	}
-	u.writes[resource] = append(u.writes[resource], verbs...)
+	u.verbs[resource] = append(u.verbs[resource], verbs...)
 }
 
 // addCallOfDependency records what a function that is not analyzed might request.
@@ -141,10 +141,10 @@ func (u *possibleUses) addCallOfDependency(m *operator.Model, call ssa.CallInstr
 	switch {
 	case target == nil || target.Pkg() == nil || m.IsOwn(target) || !call.Pos().IsValid():
 	case flow.IsCallTo(call, "os/exec", "Command", "CommandContext"):
-		u.whyAnyGrant = m.DeclarationID(call.Pos()) + " runs another program, which may use the same rights"
+		u.whyUndecided = m.DeclarationID(call.Pos()) + " runs another program, which may use the same rights"
 	case flow.IsCallTo(call, "k8s.io/client-go/dynamic"), flow.IsCallTo(call, "k8s.io/client-go/metadata"), flow.IsCallTo(call, "k8s.io/client-go/scale"),
 		flow.IsCallTo(call, "k8s.io/client-go/rest", "AbsPath", "RequestURI"):
-		u.whyAnyGrant = m.DeclarationID(call.Pos()) + " has a client for resources that are chosen as it runs"
+		u.whyUndecided = m.DeclarationID(call.Pos()) + " has a client for resources that are chosen as it runs"
 	case flow.IsCallTo(call, operator.Runtime), flow.IsCallTo(call, "k8s.io/client-go"), flow.IsCallTo(call, "k8s.io/apimachinery"):
 	case flow.IsCallTo(call, "k8s.io/klog"): // it only logs the objects that it is given
 	default:
@@ -186,9 +186,9 @@ func (u *possibleUses) mayNeed(resource, verb string) bool {
 		return true
 	}
 	suffix := strings.TrimPrefix(resource, plural)
-	sent := slices.Concat(u.writes[resource], u.writes[anyResource+suffix])
+	sent := slices.Concat(u.verbs[resource], u.verbs[anyResource+suffix])
 	if u.mentioned[plural] {
-		sent = append(sent, u.writes[anyMentioned+suffix]...)
+		sent = append(sent, u.verbs[anyMentioned+suffix]...)
 	}
 	isSent := func(verbs ...operator.Verb) bool {
 		return slices.ContainsFunc(verbs, func(verb operator.Verb) bool { return slices.Contains(sent, verb) })

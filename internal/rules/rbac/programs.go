@@ -1,6 +1,7 @@
 package rbac
 
 import (
+	"go/token"
 	"path"
 	"slices"
 	"strings"
@@ -41,7 +42,8 @@ type runFinder struct {
 // the installation has no permission at all for its API.
 func (f runFinder) runOf(program *operator.Program, granted *access.Permissions) programRun {
 	var run programRun
-	off := lists.Filter(f.Controllers(program), func(c operator.Controller) bool {
+	controllers := f.Controllers(program)
+	off := lists.Filter(controllers, func(c operator.Controller) bool {
 		watch := access.Request{Group: c.Kind.Group, Resource: c.Kind.Plurals[0], Verb: string(operator.Watch)}
 		if granted.Allows(watch, access.AnyNamespace) {
 			run.isGrantedOwnKind = true
@@ -65,24 +67,24 @@ func (f runFinder) runOf(program *operator.Program, granted *access.Permissions)
 		return !f.known.isOwnGroup(n.group) || !slices.ContainsFunc(off, func(c operator.Controller) bool { return c.Kind.Group == n.group })
 	})
 	run.unseen = f.unseenRequestsOf(run.Program)
+	// Markers describe the role of the controllers, and say nothing about a tool that only imports their package.
+	isManager := run.isGrantedOwnKind || program.Manager != nil && controllers == nil
 	run.markers = lists.Filter(f.grants, func(g grantMarker) bool {
 		_, pkg := f.FileAt(g.line.Pos)
-		isOfControllerThatIsOff := slices.ContainsFunc(off, func(c operator.Controller) bool {
-			return g.line.File.FileStart <= c.For.Pos() && c.For.Pos() < g.line.File.FileEnd
-		})
-		// Markers describe the role of the controllers, and say nothing about a tool that only imports their package.
-		isManager := run.isGrantedOwnKind || program.Manager != nil && f.Controllers(program) == nil
+		isOfControllerThatIsOff := slices.ContainsFunc(off, func(c operator.Controller) bool { return g.isInFileOf(c.For.Pos()) })
 		return isManager && g.isEffective() && program.Packages[pkg.Types] && !isOfControllerThatIsOff && !f.isBesideUnusedCode(g)
 	})
 	return run
 }
 
+func (g grantMarker) isInFileOf(pos token.Pos) bool {
+	return g.line.File.FileStart <= pos && pos < g.line.File.FileEnd
+}
+
 // isBesideUnusedCode reports whether a marker's file has functions, and none of them runs. Two programs may each use other
 // controllers of one package.
 func (f runFinder) isBesideUnusedCode(g grantMarker) bool {
-	beside := lists.Filter(f.Flow.Functions, func(function *ssa.Function) bool {
-		return g.line.File.FileStart <= function.Pos() && function.Pos() < g.line.File.FileEnd
-	})
+	beside := lists.Filter(f.Flow.Functions, func(function *ssa.Function) bool { return g.isInFileOf(function.Pos()) })
 	return beside != nil && !slices.ContainsFunc(beside, func(function *ssa.Function) bool { return f.running[function] })
 }
 

@@ -102,7 +102,7 @@ func checkVerbsAndResources(p *rules.CodePass, g grantMarker, grants []grantMark
 			hint := "remove it, or write " + report.Series(phrase.ShortenList(ungranted, 8), "or") + ", which no marker names"
 			p.Report(operator.MarkerSpan(g.line), rules.Finding{Message: found.messageAbout("marker"), Hint: hint})
 		}
-	case slices.ContainsFunc(known.withoutMismatchedPairs(known.correctedRule(g.rule)), func(rule rbac.Rule) bool { return !granted.covers(rule) }):
+	case slices.ContainsFunc(known.splitByGroup(known.correctedRule(g.rule)), func(rule rbac.Rule) bool { return !granted.covers(rule) }):
 		value := edit.FormatList(found.values...)
 		p.Report(operator.MarkerSpan(g.line), rules.Finding{
 			Message: found.messageAbout("marker"), Hint: "write " + found.argument + "=" + value,
@@ -117,7 +117,7 @@ func checkVerbsAndResources(p *rules.CodePass, g grantMarker, grants []grantMark
 func isHarmless(p *rules.CodePass, meant rbac.Rule, grants []grantMarker, granted role) bool {
 	uses := findPossibleUses(p.Code, grants)
 	return !slices.ContainsFunc(meant.Resources, func(resource string) bool {
-		mayBeUsed := uses.whyAnyGrant != "" || uses.dependency != "" || uses.mayNeed(resource, "*")
+		mayBeUsed := uses.whyUndecided != "" || uses.dependency != "" || uses.mayNeed(resource, "*")
 		return mayBeUsed && !hasRoleKeptByHand(p, resource, granted)
 	})
 }

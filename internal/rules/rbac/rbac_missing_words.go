@@ -19,7 +19,7 @@ import (
 // This file words the findings of rbac-missing, and makes their fixes.
 
 func reportMissingGrant(p *rules.CodePass, l *missingGrant, grants []grantMarker) {
-	verbs := lists.Filter(operator.Verbs(), func(verb operator.Verb) bool { return slices.Contains(l.verbs, verb) })
+	verbs := inUsualOrder(l.verbs)
 	words := strings.Split(edit.FormatList(verbs...), ";")
 	at, needsClusterRole := l.first.span(p.Code), l.first.scope(false) == access.WholeCluster
 	f := rules.Finding{Message: l.message(words), Fold: &report.Fold{Key: l.first.foldKey()}, Hardening: l.first.isHardening}
@@ -110,4 +110,9 @@ func effectiveGrantsNearestFirst(m *operator.Model, grants []grantMarker, pos to
 	effective := lists.Filter(grants, grantMarker.isEffective)
 	slices.SortStableFunc(effective, func(a, b grantMarker) int { return distance(a) - distance(b) })
 	return effective
+}
+
+// inUsualOrder returns each of some verbs once, in the order of operator.Verbs.
+func inUsualOrder(verbs []operator.Verb) []operator.Verb {
+	return lists.Filter(operator.Verbs(), func(verb operator.Verb) bool { return slices.Contains(verbs, verb) })
 }

@@ -29,8 +29,8 @@ func rbacUnused() rules.Rule {
 			}
 			uses, known := findPossibleUses(p.Code, grants), knownResources(p.Code)
 			switch {
-			case uses.whyAnyGrant != "":
-				p.Note("rbac-unused checked nothing, since " + uses.whyAnyGrant)
+			case uses.whyUndecided != "":
+				p.Note("rbac-unused checked nothing, since " + uses.whyUndecided)
 				return
 			case uses.dependency != "":
 				p.Note("rbac-unused checked only the grants on the project's own kinds, since " + uses.dependency + " is given a client, and may need any other")

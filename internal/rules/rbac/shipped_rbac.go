@@ -85,8 +85,10 @@ func (c *shortfalls) checkInstallation(in *objects.Installation, granted *access
 		return // shipped-binding reports a workload that no binding names
 	}
 	runs := finder.runsIn(in, granted)
-	if _, isReported := roleOfNoWorkload(in, finder.known); runs == nil && !isReported && makesRequests(c.Code) {
-		c.Note("could not tell which program " + in.Name + " runs, so its roles were not held against the code; if it is not this module's, take it out of shipped")
+	if runs == nil {
+		if _, isReported := roleOfNoWorkload(in, finder.known); !isReported && makesRequests(c.Code) {
+			c.Note("could not tell which program " + in.Name + " runs, so its roles were not held against the code; if it is not this module's, take it out of shipped")
+		}
 	}
 	for _, run := range runs {
 		granted := granted

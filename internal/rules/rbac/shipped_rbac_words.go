@@ -52,8 +52,7 @@ func (s *shortfall) places() string {
 }
 
 func (s *shortfall) verbNames() []string {
-	verbs := lists.Filter(operator.Verbs(), func(verb operator.Verb) bool { return slices.Contains(s.verbs, verb) })
-	return lists.Map(verbs, func(verb operator.Verb) string { return string(verb) })
+	return lists.Map(inUsualOrder(s.verbs), func(verb operator.Verb) string { return string(verb) })
 }
 
 func (s *shortfall) message() string {

@@ -47,7 +47,7 @@ func readFieldUsage(m *operator.Model, entries ...*ssa.Function) fieldUsage {
 
 // recordFieldAccess records how the field at address is used. It reports whether that field, or a field inside it, is written.
 func (c fieldUsage) recordFieldAccess(address *ssa.FieldAddr) bool {
-	field := flow.FieldStep(address.X.Type(), address.Field).Field
+	field := flow.FieldAt(address)
 	for _, user := range *address.Referrers() {
 		switch user := user.(type) {
 		case *ssa.UnOp:

@@ -96,8 +96,10 @@ func webhookBuilders(m *operator.Model) (all []webhookBuilder) {
 		for call := range flow.Instructions[*ssa.Call](function) {
 			if object := operator.WebhookObject(call); object != nil {
 				builder := webhookBuilder{kinds: m.PossibleKinds(object), hasConverter: builderCallsByName(call)["WithConverter"] != nil}
-				if manager := operator.Watcher(call); manager != nil && len(m.Makers(manager)) == 1 {
-					builder.scheme = m.SchemeInOptions(m.Makers(manager)[0])
+				if manager := operator.ManagerOrCacheOf(call); manager != nil {
+					if makers := m.Makers(manager); len(makers) == 1 {
+						builder.scheme = m.SchemeInOptions(makers[0])
+					}
 				}
 				all = append(all, builder)
 			}

@@ -57,7 +57,7 @@ func (c *installationCheck) mayBeCalled(hook servedWebhook) bool {
 	})
 	// A webhook whose wrong path is that of its marker is reported there.
 	hasWrongMarker := slices.ContainsFunc(c.markers, func(m markerConfig) bool {
-		return !c.isServed(m.Path) && m.Mutating == hook.mutating && m.hasResource(hook.kind)
+		return !c.isServed(m.Path) && m.isMeantFor(hook)
 	})
 	off := c.in.SwitchedOff
 	return isCalled || hasWrongMarker || off.Mentions(hook.path) || off.Mentions("admissionReviewVersions") && (c.installed == nil || off.HasAction("path"))

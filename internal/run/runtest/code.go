@@ -26,8 +26,8 @@ func checkControllers(t *testing.T, plan *run.Plan) Outcome {
 // CheckWantedLines tests the controller rules on the archives in testdata/lines. Each archive is added to a module with a shared
 // API, and its name up to the first dot is the rule under test. That rule must report exactly the lines with a "// want"
 // comment and the lines that follow a "// want below" comment. A finding that is shown only under hardening has a question
-// mark after that comment. The report and the diff of the fixes must match a golden
-// file, and the fixes must leave only the findings that had no fix.
+// mark after that comment. The report and the diff of the fixes must match a golden file, and the fixes must leave only the
+// findings that had no fix.
 func CheckWantedLines(t *testing.T) {
 	t.Helper()
 	shared := txtar.File{Name: "v1/types.go", Data: testkit.Read(t, testkit.RepoPath("testdata/module-runtime/api.txt"))}
