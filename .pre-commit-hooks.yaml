@@ -8,6 +8,15 @@
   # YAML too, for the settings and the shipped CRDs.
   files: &sources '\.(go|ya?ml)$|(^|/)go\.(mod|work)$'
 
+- id: crdlint-ci
+  name: crdlint ci
+  description: Run every check that the settings describe, and change nothing.
+  entry: crdlint ci
+  language: golang
+  pass_filenames: false
+  # Almost any file can matter: a chart's template, an example in Markdown, or a file that was deleted.
+  always_run: true
+
 - id: crdlint-fix
   name: crdlint --fix
   description: Apply the safe fixes, and report what is left.

@@ -29,13 +29,12 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
   kubectl get crd -o yaml | crdlint breaking --against-crds -`,
 	}
 	f, set := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags(), cmd.Flags()
-	ref := set.String("against", "", "the git `ref` of the old API; REF...HEAD names the merge base")
-	oldCRDs := set.StringArray("against-crds", nil, "the old CRDs: a `path` to a file, a folder, a kustomization or a chart, or - for standard input")
+	against := newAgainstFlags(cmd)
 	fallback := set.String("default-against", "", "the `ref` to use if neither --against nor --against-crds is given, for hooks and scripts")
 	crds := set.StringArray("crds", nil, "take the new CRDs from this `path`, not from Go: a file, a folder, a kustomization, a chart, or - for standard input")
 	shipped := set.Bool("shipped", false, "take the new CRDs from each path given as an argument, or else from each path under shipped in the settings")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		old := run.OldAPISource{Ref: *ref, Paths: *oldCRDs, Stdin: cmd.InOrStdin()}
+		old := against.source()
 		if old.Paths == nil {
 			old.Ref = cmp.Or(old.Ref, *fallback)
 		}
@@ -65,6 +64,25 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 		})
 	}
 	return cmd
+}
+
+// againstFlags holds the flags that name the old API.
+type againstFlags struct {
+	cmd  *cobra.Command
+	ref  *string
+	crds *[]string
+}
+
+func newAgainstFlags(cmd *cobra.Command) againstFlags {
+	return againstFlags{
+		cmd:  cmd,
+		ref:  cmd.Flags().String("against", "", "the git `ref` of the old API; REF...HEAD names the merge base"),
+		crds: cmd.Flags().StringArray("against-crds", nil, "the old CRDs: a `path` to a file, a folder, a kustomization or a chart, or - for standard input"),
+	}
+}
+
+func (f againstFlags) source() run.OldAPISource {
+	return run.OldAPISource{Ref: *f.ref, Paths: *f.crds, Stdin: f.cmd.InOrStdin()}
 }
 
 func (r *invocation) runBreakingOnFiles(ctx context.Context, sets [][]config.Shipped, old run.OldAPISource) (_ *run.Outcome, err error) {

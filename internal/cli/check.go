@@ -20,11 +20,12 @@ causes it, with the fix.
 Packages are Go patterns, import paths, folders or .go files, and default to those that declare
 an API.
 The exit status is 0 without errors, 1 with errors, and 2 if the job could not be done.`,
-		Example: `  crdlint init                           write .crdlint.yaml from what the repository says
-  crdlint ./api/...                      check an API
-  crdlint ./api/... --fix                apply the safe fixes
-  crdlint generate ./api/... -o crds     check it, then write its CRDs
-  crdlint explain list-type              learn about a rule`,
+		Example: `  crdlint init                 write .crdlint.yaml from what the repository says
+  crdlint                      check the API types
+  crdlint --fix                apply the safe fixes
+  crdlint generate             check them, then write the CRDs and other generated files
+  crdlint ci                   run every check, as a CI job would
+  crdlint explain list-type    learn about a rule`,
 	}
 	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags().withShippedFlag()
 	fixes := newFixFlags(f, "what a CRD accepts")

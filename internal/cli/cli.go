@@ -34,6 +34,9 @@ const (
 // errFindings makes crdlint exit with status 1 and no further message, because the report has already been printed.
 var errFindings = errors.New("problems were found")
 
+// errNotDone does the same with status 2.
+var errNotDone = errors.New("a part of the job could not be done")
+
 // Main runs crdlint and returns its exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if os.Getenv("GOGC") == "" {
@@ -52,6 +55,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return exitClean
 	case errors.Is(err, errFindings):
 		return exitFindings
+	case errors.Is(err, errNotDone):
+		return exitFailure
 	case ctx.Err() != nil:
 		err = errors.New("interrupted")
 	}
@@ -80,9 +85,19 @@ func newRootCommand(all rules.Catalog) *cobra.Command {
 	})
 	root.Version = version()
 	root.SetVersionTemplate(versionText())
-	root.AddCommand(initCommand(), generateCommand(all), validateCommand(all), testCommand(all), migrateCommand(all),
-		breakingCommand(all), controllersCommand(all), lspCommand(), installGeneratorCommand(),
-		rulesCommand(all), explainCommand(all), versionCommand(), completionCommand())
+	addGroup := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	addGroup("Set up a project:", initCommand(), installGeneratorCommand(), lspCommand(), completionCommand())
+	addGroup("Work on an API and its operator:", generateCommand(all), testCommand(all), validateCommand(all), controllersCommand(all))
+	addGroup("Check a pull request:", ciCommand(all))
+	addGroup("Release and upgrade:", breakingCommand(all), migrateCommand(all))
+	addGroup("Look something up:", rulesCommand(all), explainCommand(all), versionCommand())
+	root.SetHelpCommandGroupID("Look something up:")
 	return root
 }
 

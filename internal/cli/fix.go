@@ -75,7 +75,7 @@ func (r *invocation) printDiff(ctx context.Context, result *run.Outcome, draft *
 	case fix.OutsideRepository:
 		r.note("crdlint: it changes files outside this repository, which git apply cannot reach; use --fix, or run crdlint where they are")
 	}
-	for _, note := range r.flags.uncheckedRuleNotes(result.Scope.Rules) {
+	for _, note := range r.flags.uncheckedRuleNotes(result.CheckedRules()) {
 		r.note("crdlint: %s", note)
 	}
 	return errFindings

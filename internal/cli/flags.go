@@ -167,7 +167,7 @@ func (f *flags) buildPlan(packages []string) (*run.Plan, error) {
 			p.KubeVersion, err = apiserver.ParseRelease(f.kubeVersion)
 			p.KubeVersionIsSet = f.kubeVersion != ""
 		case "fail-on":
-			p.FailOn, err = report.Severity(f.failOn), config.CheckSeverity(f.failOn)
+			p.FailOn, p.FailOnIsSet, err = report.Severity(f.failOn), true, config.CheckSeverity(f.failOn)
 		case "baseline":
 			p.Baseline = file(f.baseline)
 		case "write-baseline":

@@ -60,12 +60,12 @@ func (r *invocation) finish(ctx context.Context, w io.Writer, result *run.Outcom
 	switch {
 	case runErr != nil || r.flags.writeBaseline == "":
 	case r.flags.writeBaseline == standardStream:
-		if err := r.print(ctx, string(policy.EncodeNewBaseline(r.Paths.Dir, result.Report, result.Scope))); err != nil {
+		if err := r.print(ctx, string(policy.EncodeNewBaseline(r.Paths.Dir, result.Report))); err != nil {
 			return err
 		}
 		w = r.stderr
 	default:
-		if err := r.Policy.WriteBaseline(ctx, r.flags.writeBaseline, result.Report, result.Scope); err != nil {
+		if err := r.Policy.WriteBaseline(ctx, r.flags.writeBaseline, result.Report, result.Scopes...); err != nil {
 			return err
 		}
 		if !safefile.IsInside(r.Paths.Root, r.flags.writeBaseline) {
@@ -76,7 +76,7 @@ func (r *invocation) finish(ctx context.Context, w io.Writer, result *run.Outcom
 		runErr = result.Unchecked
 	}
 	result.Summary.Incomplete = result.Summary.Incomplete || runErr != nil
-	for _, note := range slices.Concat(r.flags.uncheckedRuleNotes(result.Scope.Rules), result.Notes) {
+	for _, note := range slices.Concat(r.flags.uncheckedRuleNotes(result.CheckedRules()), result.Notes) {
 		r.note("crdlint: %s", note)
 	}
 	style := report.WriteOptions{

@@ -47,6 +47,7 @@ func surface(t *testing.T) []string {
 	lines = slices.Concat(lines,
 		jsonLines("json findings", reflect.TypeFor[report.Finding]()),
 		jsonLines("json summary", reflect.TypeFor[report.Summary]()),
+		jsonLines("json parts", reflect.TypeFor[report.PartResult]()),
 		jsonLines("json generators", reflect.TypeFor[report.Generator]()),
 		jsonLines("json rules", reflect.TypeFor[rules.Rule]()))
 	var settings settingsSchema
@@ -82,6 +83,9 @@ func jsonLines(prefix string, t reflect.Type) (lines []string) {
 		return []string{prefix + " " + t.Kind().String()}
 	}
 	for field := range t.Fields() {
+		if !field.IsExported() {
+			continue
+		}
 		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name {
 		case "-":
 		case "":

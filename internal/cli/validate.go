@@ -14,11 +14,11 @@ import (
 
 func validateCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "validate PATH...",
+		Use:   "validate [PATH...]",
 		Short: "Check manifests as the API server would",
 		Long: `Validate checks each object as the server does on creation, with strict field validation, and
 reports every problem at its YAML line. A PATH is a file, a folder, a kustomization, or - for
-standard input.
+standard input. With no PATH, it checks what the settings list under samples, Markdown included.
 
 With --old, an object that also exists at that path is checked as an update of the old object.
 In a Markdown file, the objects are read from the fenced code blocks.
@@ -29,7 +29,6 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
   helm template chart | crdlint validate - --crds config/crd/bases
   kubectl get widgets -A -o yaml | crdlint validate deploy --old -
   crdlint validate README.md docs --markdown`,
-		Args: wantPaths("validate needs manifests: files, folders, or - for standard input"),
 	}
 	f := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags()
 	schemas := newSchemaFlags(cmd)
@@ -39,11 +38,17 @@ Schemas come from the Go packages of the API, from --crds, and from CRDs among t
 		if err := checkStdinReadOnce(paths, *old, schemas.crds, []string{schemas.shipped}); err != nil {
 			return err
 		}
-		manifests := run.Manifests{Paths: paths, Old: *old, Markdown: objects.NamedMarkdown}
-		if *markdown {
-			manifests.Markdown = objects.AllMarkdown
-		}
 		return f.runWithPlan(schemas.packages, func(ctx context.Context, r *invocation) error {
+			manifests := run.Manifests{Paths: paths, Markdown: objects.NamedMarkdown}
+			if len(paths) == 0 {
+				manifests = r.SampleManifests()
+			}
+			if manifests.Paths == nil {
+				return errors.New("validate needs manifests: files, folders, or - for standard input; or list them under samples in .crdlint.yaml")
+			}
+			if manifests.Old = *old; *markdown {
+				manifests.Markdown = objects.AllMarkdown
+			}
 			result, err := run.Validate(ctx, r.Plan, manifests, schemas.schemaSources(), cmd.InOrStdin())
 			return r.finish(ctx, r.stdout, result, err)
 		})

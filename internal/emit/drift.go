@@ -25,7 +25,7 @@ import (
 // diffLines is the maximum number of diff lines that a finding shows.
 const diffLines = 16
 
-const regenerate = "run crdlint generate without --check, and commit the result"
+const regenerate = "run crdlint generate, and commit the result"
 
 // OutdatedFile is a file that is missing, out of date or left over.
 type OutdatedFile struct {

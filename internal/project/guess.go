@@ -3,7 +3,7 @@
 //
 // GuessSettings makes a Guess from three sources: the Go packages that declare an API, the folders with committed CRDs
 // (crdfolders.go), and the Makefiles and scripts that call controller-gen (build.go). It also finds the charts, kustomizations
-// and manifests that users install (copies.go). Init then checks the guess by
+// and manifests that users install (copies.go), and the sample objects (samples.go). Init then checks the guess by
 // generating the CRDs and comparing them with the committed files (init.go). It does the same with the deep copies, roles
 // and webhook configurations that the build generates (calls.go, init_generators.go). Guess.SettingsYAML formats the result as
 // the text of .crdlint.yaml.
@@ -34,6 +34,8 @@ type Guess struct {
 	APIs  []*API
 	// Generators holds the settings for deep copies, roles and webhook configurations that Init has verified.
 	Generators []GeneratorGuess
+	// Samples holds the files and folders with sample objects.
+	Samples []string
 	// LargeCRD is the file of a committed CRD that is too large for a client-side apply, or "".
 	LargeCRD string
 	// Notes tells the user what could not be determined or was left out.
@@ -83,7 +85,7 @@ func GuessSettings(ctx context.Context, paths report.Paths) (*Guess, error) {
 		return nil, err
 	}
 	packages = slices.DeleteFunc(packages, func(pkg api.PackageOutline) bool { return !slices.Contains(folders, pkg.Dir) })
-	g := &Guess{Paths: paths}
+	g := &Guess{Paths: paths, Samples: findSamples(paths.Dir, packages)}
 	files := findFiles(paths.Dir)
 	build := readBuildFiles(paths, paths.Dir, files.scripts)
 	g.build, g.Notes = build, build.unsupportedGenerators()

@@ -75,8 +75,17 @@ func Init(ctx context.Context, paths report.Paths, stage, announce func(string))
 	for _, note := range slices.Concat(guess.Notes, guess.leftOutNotes(), guess.notesOnLeftOutCopies()) {
 		lines = append(lines, "note: "+note)
 	}
-	return fmt.Sprintf("wrote .crdlint.yaml:\n\n    %s\n\n%s\nnext, run crdlint\n",
-		strings.ReplaceAll(strings.TrimSpace(string(settings)), "\n", "\n    "), strings.Join(lines, "\n")), nil
+	return fmt.Sprintf("wrote .crdlint.yaml:\n\n    %s\n\n%s\n\n%s",
+		strings.ReplaceAll(strings.TrimSpace(string(settings)), "\n", "\n    "), strings.Join(lines, "\n"), guess.nextCommands()), nil
+}
+
+// nextCommands names the two commands to run after init.
+func (g *Guess) nextCommands() string {
+	first := "crdlint generate    check the API, and write the generated files"
+	if g.Generators == nil && !slices.ContainsFunc(g.APIs, func(a *API) bool { return a.OutputDir != "" }) {
+		first = "crdlint             check the API"
+	}
+	return "next, run:\n  " + first + "\n  crdlint ci          run every check; add --write-baseline FILE to accept today's findings\n"
 }
 
 func checkNoSettings(paths report.Paths) error {

@@ -29,6 +29,9 @@ func (g *Guess) SettingsYAML() []byte {
 	for _, generator := range g.Generators {
 		fmt.Fprintf(&out, "# From %s.\n%s:%s\n", oneLine(generator.From), generator.Setting, g.generatorYAML(generator.Generator))
 	}
+	if g.Samples != nil {
+		fmt.Fprintf(&out, "# crdlint ci validates the objects here. Add docs or README.md to check their examples too.\nsamples:%s\n", yamlList(g.Samples, g.relative))
+	}
 	if g.LargeCRD != "" {
 		fmt.Fprintf(&out, "# %s is already too large for a client-side kubectl apply, so users install it in another way.\ndisable: [apply-size]\n", oneLine(g.LargeCRD))
 	}

@@ -45,9 +45,9 @@ func (p Position) onDisk() Position {
 	return Position{File: p.BuiltFrom, Line: 1, Column: 1}
 }
 
-// findingsOnDisk returns the findings for formats that must point at real files, such as SARIF. A finding in the output of
+// FindingsOnDisk returns the findings for formats that must point at real files, such as SARIF. A finding in the output of
 // kustomize is moved to the kustomization file, and its message names the object, since the line number is lost.
-func (r *Report) findingsOnDisk() []Finding {
+func (r *Report) FindingsOnDisk() []Finding {
 	findings := slices.Clone(r.Findings)
 	for i, f := range findings {
 		if f.BuiltFrom != "" {
@@ -90,6 +90,10 @@ type Finding struct {
 	// Hardening means that the finding is true, but that nothing shows it to matter in this project. It is reported only if
 	// the group hardening, or the rule by its name, is enabled.
 	Hardening bool `json:"hardening,omitempty"`
+	// IsUniqueOnlyInFile means that another file may have the same Declaration, as it may have an object of the same name.
+	IsUniqueOnlyInFile bool `json:"-"`
+	// Part names the part of crdlint ci under which the finding is counted. It is "" for other commands.
+	Part string `json:"-"`
 }
 
 // Files returns the file of the finding, and those of its related places and its fix.

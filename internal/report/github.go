@@ -12,7 +12,7 @@ func (r *Report) writeGitHub(w io.Writer, style WriteOptions) error {
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	lines := r.newLineIndex()
 	var out strings.Builder
-	for _, f := range r.findingsOnDisk() {
+	for _, f := range r.FindingsOnDisk() {
 		text := append([]string{f.Message}, f.Explanation()...)
 		for _, related := range f.Related {
 			text = append(text, fmt.Sprintf("see: %s:%d: %s", style.Paths.RelativeToRoot(related.File), related.Line, related.Message))
@@ -22,7 +22,15 @@ func (r *Report) writeGitHub(w io.Writer, style WriteOptions) error {
 			Printable(property.Replace(style.Paths.RelativeToRoot(f.File))), f.Line, start, end,
 			property.Replace(f.Rule), Printable(message.Replace(strings.Join(text, "\n"))))
 	}
+	for _, part := range r.Parts {
+		if part.Err != nil {
+			fmt.Fprintf(&out, "::error title=%s could not be done::%s\n", part.Name, Printable(message.Replace(part.Err.Error())))
+		}
+	}
 	fmt.Fprintln(&out, r.summaryLine())
+	for _, line := range r.partLines(func(_, text string) string { return text }) {
+		fmt.Fprintln(&out, line)
+	}
 	_, err := io.WriteString(w, out.String())
 	return err
 }

@@ -24,7 +24,7 @@ type gitLabIssue struct {
 func (r *Report) writeGitLab(w io.Writer, style WriteOptions) error {
 	issues := make([]gitLabIssue, len(r.Findings))
 	fingerprints := r.fingerprints(style.Paths)
-	for i, f := range r.findingsOnDisk() {
+	for i, f := range r.FindingsOnDisk() {
 		issue := gitLabIssue{
 			Description: f.Message + "; " + strings.Join(f.Explanation(), "; "),
 			CheckName:   f.Rule,

@@ -15,12 +15,18 @@ const markdownLimit = 60_000
 // writeMarkdown writes a report for a pull-request comment or a job summary, errors first.
 func (r *Report) writeMarkdown(w io.Writer, style WriteOptions) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "### crdlint: %s\n", escapeProse(r.summaryLine()))
+	fmt.Fprintf(&out, "### crdlint: %s\n", EscapeProse(r.summaryLine()))
+	if r.Parts != nil {
+		fmt.Fprintf(&out, "\n%s", r.markdownParts())
+	}
 	if len(r.Fixed) > 0 {
-		fmt.Fprintf(&out, "\nFixed %s.\n", escapeProse(describeFixed(r.Fixed)))
+		fmt.Fprintf(&out, "\nFixed %s.\n", EscapeProse(describeFixed(r.Fixed)))
 	}
 	for _, note := range r.Notes {
-		fmt.Fprintf(&out, "\n> Note: %s\n", escapeProse(note))
+		fmt.Fprintf(&out, "\n> Note: %s\n", EscapeProse(note))
+	}
+	if r.Parts != nil && len(r.Findings) > 0 {
+		out.WriteString("\n#### Findings\n")
 	}
 	groups := groupByCause(r.Findings)
 	slices.SortStableFunc(groups, func(a, b []Finding) int { return cmp.Compare(a[0].Severity, b[0].Severity) })
@@ -46,7 +52,7 @@ func markdownItem(group []Finding, style WriteOptions, lines *lineIndex) string 
 	if len(group) > 1 {
 		f.Message, f.Hint, f.Related = f.Cause.Message, f.Cause.Hint, nil
 	}
-	blocks := []string{fmt.Sprintf("**%s** at %s (%s): %s", f.Severity, place(f.Position), f.Rule, escapeProse(f.Message))}
+	blocks := []string{fmt.Sprintf("**%s** at %s (%s): %s", f.Severity, place(f.Position), f.Rule, EscapeProse(f.Message))}
 	var shown []string
 	if before, inside, after, ok := lines.excerpt(f.Position); ok {
 		shown = append(shown, strings.TrimSpace(before+inside+after))
@@ -59,21 +65,21 @@ func markdownItem(group []Finding, style WriteOptions, lines *lineIndex) string 
 	}
 	shownRelated, rest := f.firstRelated(50)
 	for _, related := range shownRelated {
-		blocks = append(blocks, "See "+place(related.Position)+": "+escapeProse(related.Message))
+		blocks = append(blocks, "See "+place(related.Position)+": "+EscapeProse(related.Message))
 	}
 	if rest != "" {
-		blocks = append(blocks, escapeProse(rest))
+		blocks = append(blocks, EscapeProse(rest))
 	}
 	if len(group) > 1 {
 		const most = 50
 		var places []string
 		for _, member := range group[:min(len(group), most)] {
-			places = append(places, "- "+place(member.Position)+": "+escapeProse(member.Cause.Subject))
+			places = append(places, "- "+place(member.Position)+": "+EscapeProse(member.Cause.Subject))
 		}
 		blocks = append(blocks, "In "+Quantity(len(group), "place")+":", strings.Join(places, "\n"))
 	}
 	hint, code, hasCode := strings.Cut(f.Hint, "\n")
-	blocks = append(blocks, "Fix: "+escapeProse(hint))
+	blocks = append(blocks, "Fix: "+EscapeProse(hint))
 	if hasCode {
 		blocks = append(blocks, FencedCodeBlock("text", Printable(code)))
 	}
@@ -103,9 +109,9 @@ var (
 	punctuation = regexp.MustCompile(`[,;:]$`)
 )
 
-// escapeProse makes text safe to use in Markdown, by putting each word that could be read as markup in a code span.
+// EscapeProse makes text safe to use in Markdown, by putting each word that could be read as markup in a code span.
 // Backslash escapes are not enough, because GitHub looks for @mentions and #references after removing the backslashes.
-func escapeProse(text string) string {
+func EscapeProse(text string) string {
 	return proseToken.ReplaceAllStringFunc(oneLine(text), func(word string) string {
 		if plainWord.MatchString(word) && !linkedAsIs.MatchString(word) {
 			return word

@@ -22,6 +22,9 @@ type Report struct {
 	FailingRule string
 	// FailureReason ends the summary line, if the counts of findings do not show why the run fails.
 	FailureReason string
+	// Parts is set by crdlint ci. PartsFailOn is the lowest severity that fails a part.
+	Parts       []Part
+	PartsFailOn Severity
 	// Generators holds each controller-gen whose CRDs the command has used.
 	Generators []Generator
 	// Fixed holds the findings that --fix has fixed.
@@ -177,10 +180,11 @@ func (r *Report) writeJSON(w io.Writer, style WriteOptions) error {
 		findings[i] = f
 	}
 	return EncodeJSON(w, struct {
-		Findings   []Finding   `json:"findings"`
-		Summary    Summary     `json:"summary"`
-		Generators []Generator `json:"generators,omitempty"`
-	}{findings, r.summary(), r.Generators})
+		Findings   []Finding    `json:"findings"`
+		Summary    Summary      `json:"summary"`
+		Parts      []PartResult `json:"parts,omitempty"`
+		Generators []Generator  `json:"generators,omitempty"`
+	}{findings, r.summary(), r.partResults(), r.Generators})
 }
 
 // EncodeJSON writes a value as indented JSON, leaving <, > and & readable.

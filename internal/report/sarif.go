@@ -19,8 +19,17 @@ type (
 		Tool struct {
 			Driver sarifDriver `json:"driver"`
 		} `json:"tool"`
-		ColumnKind string        `json:"columnKind"`
-		Results    []sarifResult `json:"results"`
+		Invocations []sarifInvocation `json:"invocations,omitempty"`
+		ColumnKind  string            `json:"columnKind"`
+		Results     []sarifResult     `json:"results"`
+	}
+	sarifInvocation struct {
+		Successful    bool                `json:"executionSuccessful"`
+		Notifications []sarifNotification `json:"toolExecutionNotifications,omitempty"`
+	}
+	sarifNotification struct {
+		Level   Severity  `json:"level"`
+		Message sarifText `json:"message"`
 	}
 	sarifDriver struct {
 		Name    string      `json:"name"`
@@ -90,6 +99,7 @@ type sarifWriter struct {
 func (r *Report) writeSARIF(w io.Writer, style WriteOptions) error {
 	run := sarifRun{ColumnKind: "utf16CodeUnits", Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{Name: "crdlint", Version: style.Version, Rules: []sarifRule{}}
+	run.Invocations = r.sarifInvocations()
 	rules := style.Rules()
 	for _, rule := range rules {
 		described := sarifRule{
@@ -103,7 +113,7 @@ func (r *Report) writeSARIF(w io.Writer, style WriteOptions) error {
 	}
 	s := sarifWriter{paths: style.Paths, lines: r.newLineIndex()}
 	fingerprints := r.fingerprints(style.Paths)
-	for i, f := range r.findingsOnDisk() {
+	for i, f := range r.FindingsOnDisk() {
 		result := sarifResult{
 			RuleID:       f.Rule,
 			RuleIndex:    slices.IndexFunc(rules, func(rule RuleHelp) bool { return rule.Name == f.Rule }),
@@ -127,6 +137,21 @@ func (r *Report) writeSARIF(w io.Writer, style WriteOptions) error {
 		Version: "2.1.0",
 		Runs:    []sarifRun{run},
 	})
+}
+
+// sarifInvocations tells a reader which parts of crdlint ci could not be done, so that it does not take their earlier findings
+// to be fixed.
+func (r *Report) sarifInvocations() []sarifInvocation {
+	if r.Parts == nil {
+		return nil
+	}
+	var failures []sarifNotification
+	for _, part := range r.Parts {
+		if part.Err != nil {
+			failures = append(failures, sarifNotification{Error, sarifMessage(part.Name + " could not be done: " + part.Err.Error())})
+		}
+	}
+	return []sarifInvocation{{Successful: failures == nil, Notifications: failures}}
 }
 
 // sarifMessage keeps viewers from reading {0} as a placeholder, or [text](target) as a link.

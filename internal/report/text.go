@@ -42,6 +42,9 @@ func (r *Report) writeText(w io.Writer, style WriteOptions) error {
 		fmt.Fprintf(t, "%s %s\n", t.colorize(green, "fixed"), describeFixed(r.Fixed))
 	}
 	fmt.Fprintln(t, t.colorize(bold, r.summaryLine()))
+	if r.Parts != nil {
+		fmt.Fprintf(t, "\n%s\n", strings.Join(r.partLines(t.colorize), "\n"))
+	}
 	return t.Flush() // which returns the first error of any write
 }
 
@@ -133,82 +136,4 @@ func describeFixed(fixed []Finding) string {
 		counts = append(counts, FormatNumber(byRule[rule])+" "+rule)
 	}
 	return fmt.Sprintf("%s in %s: %s", Quantity(len(fixed), "finding"), Quantity(len(files), "file"), strings.Join(counts, ", "))
-}
-
-func (r *Report) summaryLine() string {
-	s := r.summary()
-	var found, notes []string
-	if s.Errors > 0 {
-		found = append(found, Quantity(s.Errors, "error"))
-	}
-	if s.Warnings > 0 {
-		found = append(found, Quantity(s.Warnings, "warning"))
-	}
-	switch {
-	case found != nil:
-	case s.Incomplete:
-		found = []string{"no findings"}
-	default:
-		found = []string{"no problems"}
-	}
-	subject := Quantity(s.CRDs, "CRD")
-	switch {
-	case r.CountsTests:
-		subject = Quantity(s.Tests, "test")
-	case s.Objects > 0 || r.CountsObjects:
-		subject = Quantity(s.Objects, "object")
-	case r.CountsPackages:
-		subject = Quantity(s.Packages, "package")
-	}
-	for _, note := range []struct {
-		count int
-		what  string
-	}{{s.Skipped, "skipped"}, {s.Suppressed, "suppressed"}, {s.Baselined, "in the baseline"}, {s.Accepted, "accepted"}} {
-		if note.count > 0 {
-			notes = append(notes, FormatNumber(note.count)+" "+note.what)
-		}
-	}
-	line := Series(found, "and") + " in " + subject
-	if notes != nil {
-		line += " (" + strings.Join(notes, ", ") + ")"
-	}
-	if s.Incomplete {
-		line += ", but the run is incomplete"
-	}
-	if r.FailureReason != "" {
-		line += "; " + r.FailureReason
-	}
-	return line + r.fixSummary()
-}
-
-// fixSummary returns the end of the summary line, which says how many findings --fix can fix. It returns "" for none.
-func (r *Report) fixSummary() string {
-	safe, unsafe := 0, 0
-	for _, f := range r.Findings {
-		switch {
-		case f.Fix == nil:
-		case f.Fix.Safe:
-			safe++
-		default:
-			unsafe++
-		}
-	}
-	howMany := func(n int) string {
-		switch {
-		case n < len(r.Findings):
-			return FormatNumber(n)
-		case n == 1:
-			return "it"
-		}
-		return "them"
-	}
-	switch {
-	case safe > 0 && unsafe > 0:
-		return fmt.Sprintf("; --fix repairs %s, and %s more with --unsafe-fixes", FormatNumber(safe), FormatNumber(unsafe))
-	case safe > 0:
-		return "; --fix repairs " + howMany(safe)
-	case unsafe > 0:
-		return "; --fix --unsafe-fixes repairs " + howMany(unsafe)
-	}
-	return ""
 }

@@ -26,76 +26,102 @@ type OldAPISource struct {
 	Stdin io.Reader
 }
 
+// upgrade is an old and a new release of a project's CRDs, ready to be compared.
+type upgrade struct {
+	// apis has an entry for each API, or for each set of CRD files.
+	apis []pairedAPI
+	// result has no findings. It says what was loaded, and what was skipped.
+	result result
+}
+
+// pairedAPI holds the CRDs of one API, each old one paired with its new form.
+type pairedAPI struct {
+	pairs   []breaking.Pair
+	dialect breaking.Dialect
+	locator changes.Locator
+}
+
+func (u *upgrade) add(api pairedAPI, loaded result) {
+	u.apis, u.result = append(u.apis, api), merge(u.result, loaded)
+}
+
 // Breaking reports how the Go types break the users of an older API.
 func Breaking(ctx context.Context, p *Plan, old OldAPISource) (*Outcome, error) {
 	p = p.withPinUse(installOrFallBack)
+	u, err := loadUpgrade(ctx, p, old, p.completeAPIs(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return u.finish(ctx, p)
+}
+
+func (p *Plan) completeAPIs(ctx context.Context) apiLoader {
+	return func() ([]*compiled, error) {
+		return lists.TryMap(p.compilers(), func(c compiler) (*compiled, error) { return c.compileComplete(ctx, prefetch{}) })
+	}
+}
+
+func loadUpgrade(ctx context.Context, p *Plan, old OldAPISource, loadAPIs apiLoader) (u upgrade, err error) {
 	if old.Ref == "" {
-		return breakingAgainstCRDFiles(ctx, p, old)
+		return loadUpgradeFromCRDFiles(ctx, p, old, loadAPIs)
 	}
 	commit, err := p.readOldCommit(ctx, old.Ref)
 	if err != nil {
-		return nil, err
+		return u, err
 	}
-	results, err := lists.TryMap(p.compilers(), func(c compiler) (result, error) { return c.breakingSince(ctx, commit) })
+	apis, err := loadAPIs()
 	if err != nil {
-		return nil, err
+		return u, err
 	}
-	return finishWithDivergenceNote(p, commit.Commit, results)
+	for _, now := range apis {
+		p.Stage("reading the old commit")
+		released, err := commit.released(ctx, now)
+		if ctx.Err() != nil {
+			return u, context.Cause(ctx)
+		} else if err != nil {
+			return u, fmt.Errorf("cannot generate the CRDs of %s: %w\nname a later ref, or compare with the CRD files of that release through --against-crds", commit.Ref, err)
+		}
+		u.add(now.pairWith(released), merge(now.resultWithoutFindings(), released.result, result{notes: commit.notes}))
+	}
+	u.setOldCommit(commit.Commit)
+	return u, nil
 }
 
-// finishWithDivergenceNote calls finish. If there are findings and the commit is not an ancestor of HEAD, it adds a note that they may
-// come from changes on the other branch.
-func finishWithDivergenceNote(p *Plan, commit history.Commit, results []result) (*Outcome, error) {
-	outcome, err := finish(p, results...)
-	if err == nil && commit.Diverged && len(outcome.Findings) > 0 {
-		outcome.Notes = append(outcome.Notes,
-			fmt.Sprintf("%s is no ancestor of HEAD, so some findings may be its own changes; --against %[1]s...HEAD compares with the merge base", commit.Ref))
-	}
-	return outcome, err
+// setOldCommit records that the old CRDs are those of a commit. If that is not an ancestor of HEAD, a note will say that the
+// findings may come from changes on the other branch.
+func (u *upgrade) setOldCommit(commit history.Commit) {
+	u.result.afterPolicy = append(u.result.afterPolicy, func(outcome *Outcome) {
+		if commit.Diverged && slices.ContainsFunc(outcome.Findings, func(f report.Finding) bool { return f.Change != "" }) {
+			outcome.Notes = append(outcome.Notes,
+				fmt.Sprintf("%s is no ancestor of HEAD, so some findings may be its own changes; --against %[1]s...HEAD compares with the merge base", commit.Ref))
+		}
+	})
 }
 
-func (c compiler) breakingSince(ctx context.Context, commit oldCommit) (result, error) {
-	now, err := c.compileComplete(ctx, prefetch{})
-	if err != nil {
-		return result{}, err
-	}
-	c.Stage("reading the old commit")
-	old, err := commit.released(ctx, now)
-	if ctx.Err() != nil {
-		return result{}, context.Cause(ctx)
-	} else if err != nil {
-		return result{}, fmt.Errorf("cannot generate the CRDs of %s: %w\nname a later ref, or compare with the CRD files of that release through --against-crds", commit.Ref, err)
-	}
-	r, err := now.findBreakingChanges(ctx, old)
-	return merge(r, old.result, result{notes: commit.notes}), err
-}
-
-func breakingAgainstCRDFiles(ctx context.Context, p *Plan, from OldAPISource) (*Outcome, error) {
+func loadUpgradeFromCRDFiles(ctx context.Context, p *Plan, from OldAPISource, loadAPIs apiLoader) (u upgrade, err error) {
 	p.Stage("reading CRDs")
 	released, err := pairing.Read(ctx, p.Paths, p.ShippedAt(from.Paths), from.Stdin)
 	if err != nil {
-		return nil, err
+		return u, err
 	}
-	apis, err := lists.TryMap(p.compilers(), func(c compiler) (*compiled, error) { return c.compileComplete(ctx, prefetch{}) })
+	apis, err := loadAPIs()
 	if err != nil {
-		return nil, err
+		return u, err
 	}
 	owned, err := pairing.PartitionByAPI(lists.Map(apis, (*compiled).crds), released.CRDs())
 	if err != nil {
-		return nil, err
+		return u, err
 	}
-	var results []result
 	var compared []*apiserver.CRD
 	for i, now := range apis {
 		old := lists.Filter(owned[i], func(d *apiserver.CRD) bool { return !now.Options.SkipsKind(d.Spec.Group, d.Spec.Names.Kind) })
-		r, err := now.findBreakingChanges(ctx, releasedAPI{crds: old})
-		if err != nil {
-			return nil, err
-		}
-		r.scope.Parts = []policy.Coverage{comparedCoverage{now, newAPICoverage(now), old}}
-		results, compared = append(results, r), append(compared, old...)
+		loaded := now.resultWithoutFindings()
+		loaded.scope.Parts = []policy.Coverage{comparedCoverage{now, newAPICoverage(now), old}}
+		u.add(now.pairWith(releasedAPI{crds: old}), loaded)
+		compared = append(compared, old...)
 	}
-	return finish(p, append(results, skippedGroups(released.CRDs(), compared))...)
+	u.result = merge(u.result, skippedGroups(released.CRDs(), compared))
+	return u, nil
 }
 
 // skippedGroups returns a result that counts and names the old CRDs that were not compared.
@@ -108,7 +134,7 @@ func skippedGroups(all, compared []*apiserver.CRD) (r result) {
 	return r
 }
 
-func (c *compiled) findBreakingChanges(ctx context.Context, old releasedAPI) (result, error) {
+func (c *compiled) pairWith(old releasedAPI) pairedAPI {
 	current, isConverted := c.crds(), c.ConversionDetector(c.repository())
 	pairs := pairing.Match(old.crds, current)
 	for i, pair := range pairs {
@@ -118,17 +144,32 @@ func (c *compiled) findBreakingChanges(ctx context.Context, old releasedAPI) (re
 		Model: c.API, OldVersions: old.moduleVersions, WasPlain: old.plainFields,
 		IsInRepository: func(dir string) bool { return safefile.IsInside(c.compiler.Paths.Root, dir) },
 	}
-	r, err := runChangeRules(ctx, c.compiler.Plan, pairs, breaking.Markers, locator)
-	return merge(c.resultWithoutFindings(), r), err
+	return pairedAPI{pairs: pairs, dialect: breaking.Markers, locator: locator}
 }
 
-func runChangeRules(ctx context.Context, p *Plan, pairs []breaking.Pair, dialect breaking.Dialect, locator changes.Locator) (result, error) {
-	p.Stage("comparing CRDs")
-	found, err := task.Await(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, pairs, dialect) })
+func (u upgrade) finish(ctx context.Context, p *Plan) (*Outcome, error) {
+	r, err := u.findBreakingChanges(ctx, p)
 	if err != nil {
-		return result{}, err
+		return nil, err
 	}
-	return runRules(ctx, p, p.Policy.Catalog, changes.Input{
-		Changes: found, Locator: locator, Examples: counterexample.NewFinder(p.KubeVersion), ChecksApplySize: p.Policy.Enabled(p.Policy.Catalog.Select("apply-size")) != nil,
+	return finish(p, r)
+}
+
+func (u upgrade) findBreakingChanges(ctx context.Context, p *Plan) (result, error) {
+	results, err := lists.TryMap(u.apis, func(api pairedAPI) (result, error) {
+		input, err := api.compare(ctx, p)
+		if err != nil {
+			return result{}, err
+		}
+		input.Examples = counterexample.NewFinder(p.KubeVersion)
+		return runRules(ctx, p, p.Policy.Catalog, input)
 	})
+	return merge(append(results, u.result)...), err
+}
+
+// compare returns the input of the rules about breaking changes, without a finder of examples.
+func (a pairedAPI) compare(ctx context.Context, p *Plan) (changes.Input, error) {
+	p.Stage("comparing CRDs")
+	found, err := task.Await(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, a.pairs, a.dialect) })
+	return changes.Input{Changes: found, Locator: a.locator, ChecksApplySize: p.Policy.Enabled(p.Policy.Catalog.Select("apply-size")) != nil}, err
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,70 +24,77 @@ import (
 // BreakingFiles reports how the CRDs in some files break the users of older ones. It needs no Go. Each set of paths is
 // compared on its own.
 func BreakingFiles(ctx context.Context, p *Plan, sets [][]config.Shipped, old OldAPISource) (*Outcome, error) {
-	p.Stage("reading CRDs")
-	if old.Ref != "" {
-		return breakingFilesSinceRef(ctx, p, sets, old.Ref)
-	}
-	released, err := pairing.Read(ctx, p.Paths, p.ShippedAt(old.Paths), old.Stdin)
+	u, err := loadUpgradeOfFiles(ctx, p, sets, old)
 	if err != nil {
 		return nil, err
 	}
-	var results []result
+	return u.finish(ctx, p)
+}
+
+func loadUpgradeOfFiles(ctx context.Context, p *Plan, sets [][]config.Shipped, old OldAPISource) (u upgrade, err error) {
+	p.Stage("reading CRDs")
+	if old.Ref != "" {
+		return loadUpgradeOfFilesSinceRef(ctx, p, sets, old.Ref)
+	}
+	released, err := pairing.Read(ctx, p.Paths, p.ShippedAt(old.Paths), old.Stdin)
+	if err != nil {
+		return u, err
+	}
 	var compared []*apiserver.CRD
 	for _, paths := range sets {
 		now, err := pairing.Read(ctx, p.Paths, paths, bytes.NewReader(p.Piped))
 		if err != nil {
-			return nil, err
+			return u, err
 		} else if now == nil {
 			if mayInstallOnlyOperator(paths, sets) {
 				continue
 			}
-			return nil, errNoCRDIn(p, paths)
+			return u, errNoCRDIn(p, paths)
 		}
 		owned, err := pairing.PartitionByAPI([][]*apiserver.CRD{now.CRDs()}, released.CRDs())
 		if err != nil {
-			return nil, err
+			return u, err
 		}
 		ours := lists.Filter(released, func(file pairing.File) bool { return slices.Contains(owned[0], file.CRD) })
-		r, err := findBreakingChangesInFiles(ctx, p, ours, now, paths)
-		if err != nil {
-			return nil, err
+		if err := u.addFiles(p, ours, now, paths); err != nil {
+			return u, err
 		}
-		results, compared = append(results, r), append(compared, owned[0]...)
+		compared = append(compared, owned[0]...)
 	}
-	return finish(p, append(results, skippedGroups(released.CRDs(), compared))...)
+	u.result = merge(u.result, skippedGroups(released.CRDs(), compared))
+	return u, nil
 }
 
-func breakingFilesSinceRef(ctx context.Context, p *Plan, sets [][]config.Shipped, ref string) (*Outcome, error) {
+func loadUpgradeOfFilesSinceRef(ctx context.Context, p *Plan, sets [][]config.Shipped, ref string) (u upgrade, err error) {
 	if ReadsStdin(slices.Concat(sets...)) {
-		return nil, errors.New("a commit has no standard input to compare with; name files, or pass the old CRDs through --against-crds")
+		return u, errors.New("a commit has no standard input to compare with; name files, or pass the old CRDs through --against-crds")
 	}
 	commit, err := history.Resolve(ctx, p.Paths.Dir, ref, p.Paths)
 	if err != nil {
-		return nil, err
+		return u, err
 	}
 	sides, err := commit.ReadOldAndNew(ctx, sets)
 	if err != nil {
-		return nil, err
+		return u, err
 	}
-	results := make([]result, len(sets))
 	for i, paths := range sets {
 		old, now := sides[i].Old, sides[i].New
 		if old == nil && now == nil && mayInstallOnlyOperator(paths, sets) {
 			continue
 		} else if old == nil && now == nil {
-			return nil, errNoCRDIn(p, paths)
+			return u, errNoCRDIn(p, paths)
 		}
-		if results[i], err = findBreakingChangesInFiles(ctx, p, old, now, paths); err != nil {
-			return nil, err
+		if err := u.addFiles(p, old, now, paths); err != nil {
+			return u, err
 		}
-		results[i].unchecked = sides[i].Unreliable
+		u.result.unchecked = cmp.Or(u.result.unchecked, sides[i].Unreliable)
 		if old == nil {
-			results[i].notes = append(results[i].notes,
+			u.result.notes = append(u.result.notes,
 				fmt.Sprintf("%s has no CRD in %s, so all count as new; if they are not committed, use --against-crds", ref, p.Paths.Display(paths[0].Path)))
 		}
 	}
-	return finishWithDivergenceNote(p, commit, results)
+	u.setOldCommit(commit)
+	return u, nil
 }
 
 // mayInstallOnlyOperator reports whether some paths may well have no CRD, because they install the operator and another set has its CRDs.
@@ -98,14 +106,14 @@ func errNoCRDIn(p *Plan, paths []config.Shipped) error {
 	return fmt.Errorf("found no CRD in %s; name the files, folders, kustomizations or charts that hold them", p.Paths.Display(paths[0].Path))
 }
 
-func findBreakingChangesInFiles(ctx context.Context, p *Plan, old, now pairing.Files, paths []config.Shipped) (result, error) {
+// addFiles pairs the old and the new CRDs of one set of paths.
+func (u *upgrade) addFiles(p *Plan, old, now pairing.Files, paths []config.Shipped) error {
 	pairs, err := pairing.MatchFiles(old, now, p.Paths)
 	if err != nil {
-		return result{}, err
+		return err
 	}
-	r, err := runChangeRules(ctx, p, pairs, breaking.YAML, changes.YAMLLocator{Copies: now.Copies(), Path: safefile.AbsolutePath(p.Paths.Dir, paths[0].Path)})
+	r := resultAboutCopies(now.Copies())
 	r.summary.CRDs, r.scope.Parts = len(now), []policy.Coverage{crdCoverage(old.CRDs())}
-	r = merge(r, resultAboutCopies(now.Copies()))
 	for _, file := range now {
 		// Warn about a keyword that is misspelled, or that appears twice, as it can in the two branches of a template. The
 		// comparison did not see such a keyword the way the user wrote it.
@@ -113,5 +121,7 @@ func findBreakingChangesInFiles(ctx context.Context, p *Plan, old, now pairing.F
 			r.notes = append(r.notes, file.Problems[0].Describe(p.Paths)+"; that keyword was not compared as it is written")
 		}
 	}
-	return r, err
+	locator := changes.YAMLLocator{Copies: now.Copies(), Path: safefile.AbsolutePath(p.Paths.Dir, paths[0].Path)}
+	u.add(pairedAPI{pairs: pairs, dialect: breaking.YAML, locator: locator}, r)
+	return nil
 }

@@ -66,6 +66,11 @@ func (c compiler) withWorkspace(ctx context.Context) (_ compiler, err error) {
 	return c, err
 }
 
+// listedCompilers returns a compiler for each API, with its packages listed.
+func (p *Plan) listedCompilers(ctx context.Context) ([]compiler, error) {
+	return lists.TryMap(p.compilers(), func(c compiler) (compiler, error) { return c.withWorkspace(ctx) })
+}
+
 func (c compiler) compile(ctx context.Context, wanted prefetch) (*compiled, error) {
 	c, err := c.withWorkspace(ctx)
 	if err != nil {
@@ -146,20 +151,28 @@ func (e generatorError) Error() string {
 	return e.problem() + "; run crdlint on it to see how to fix that"
 }
 
-// compileComplete compiles an API for a command that needs correct CRDs. It returns an error if the API has no kinds, or
-// if controller-gen would fail on it.
+// compileComplete compiles an API for a command that needs correct CRDs.
 func (c compiler) compileComplete(ctx context.Context, wanted prefetch) (*compiled, error) {
 	out, err := c.compile(ctx, wanted)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case len(out.Kinds) == 0:
-		return nil, errNoKind
-	case !out.isComplete():
-		return nil, generatorError{out.describeGeneratorFailure(ctx)}
 	}
-	return out, nil
+	return out.requireComplete(ctx)
 }
+
+// requireComplete returns the API itself, or an error if it has no kinds or if controller-gen would fail on it.
+func (c *compiled) requireComplete(ctx context.Context) (*compiled, error) {
+	switch {
+	case len(c.Kinds) == 0:
+		return nil, errNoKind
+	case !c.isComplete():
+		return nil, generatorError{c.describeGeneratorFailure(ctx)}
+	}
+	return c, nil
+}
+
+// apiLoader returns every API of a plan. A command that runs alone compiles them, whereas crdlint ci passes on those of its check.
+type apiLoader func() ([]*compiled, error)
 
 // isComplete reports whether the CRDs are those that the project's controller-gen writes, which means that it does not fail.
 func (c *compiled) isComplete() bool {

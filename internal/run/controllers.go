@@ -22,7 +22,7 @@ import (
 // Controllers reports the bugs in the code of controllers and webhooks. With no patterns, it reads all packages below the
 // working directory.
 func Controllers(ctx context.Context, p *Plan, patterns []string) (*Outcome, error) {
-	workspace, err := openControllerPackages(ctx, p, patterns)
+	workspace, err := openControllerPackages(ctx, p, p.Paths.Dir, patterns)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func Controllers(ctx context.Context, p *Plan, patterns []string) (*Outcome, err
 
 // FixControllers is Fix for the findings of Controllers.
 func FixControllers(ctx context.Context, p *Plan, patterns []string, unsafe bool) (*Outcome, *fix.Draft, error) {
-	workspace, err := openControllerPackages(ctx, p, patterns)
+	workspace, err := openControllerPackages(ctx, p, p.Paths.Dir, patterns)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -40,16 +40,29 @@ func FixControllers(ctx context.Context, p *Plan, patterns []string, unsafe bool
 }
 
 // openControllerPackages lists the packages with the build tags of all APIs, since a controller compiles only if its API does.
-func openControllerPackages(ctx context.Context, p *Plan, patterns []string) (*load.Workspace, error) {
+func openControllerPackages(ctx context.Context, p *Plan, dir string, patterns []string) (*load.Workspace, error) {
 	p.Stage("listing packages")
 	tags := p.Top.Packages.Tags
 	for _, t := range p.APIs {
 		tags = slices.Concat(tags, lists.Without(t.Packages.Tags, tags))
 	}
-	return load.OpenAsCompiled(ctx, load.Config{Dir: p.Paths.Dir, Patterns: patterns, Tags: tags})
+	return load.OpenAsCompiled(ctx, load.Config{Dir: dir, Patterns: patterns, Tags: tags})
 }
 
 func checkControllerCode(ctx context.Context, p *Plan, workspace *load.Workspace) (*Outcome, error) {
+	r, err := resultOfControllers(ctx, p, workspace)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := finish(p, r)
+	if err != nil {
+		return nil, err
+	}
+	outcome.CountsPackages = true
+	return outcome, nil
+}
+
+func resultOfControllers(ctx context.Context, p *Plan, workspace *load.Workspace) (result, error) {
 	loading := startInBackground(ctx, p.loadInstallations)
 	defer loading.stop()
 	model, err := task.Await(ctx, func() (*operator.Model, error) {
@@ -61,22 +74,22 @@ func checkControllerCode(ctx context.Context, p *Plan, workspace *load.Workspace
 		return operator.Build(code), nil
 	})
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	p.Stage("checking controllers")
 	repository := workspace.Repository(p.Paths.Root, p.Overlay)
 	shipped := loading.wait()
 	if shipped.err != nil {
-		return nil, shipped.err
+		return result{}, shipped.err
 	}
 	input := &rules.CodeInput{Code: model, Repository: repository, Objects: objects.NewRepository(repository.Folders), Installations: shipped.all, Release: p.KubeVersion}
 	r, err := runRules(ctx, p, p.Policy.Catalog, input)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	inRoles, err := runRules(ctx, p, p.Policy.Catalog, rbac.ShippedRoles(input))
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 
 	coverage := codeCoverage{workspace, map[string]bool{}}
@@ -96,15 +109,10 @@ func checkControllerCode(ctx context.Context, p *Plan, workspace *load.Workspace
 	}
 	if r.summary.Packages == 0 {
 		const problem = "no package could be checked; controllers needs packages that compile, without cgo"
-		return nil, cmp.Or(r.unchecked, errors.New(strings.Join(append([]string{problem}, r.notes...), "\n")))
+		return result{}, cmp.Or(r.unchecked, errors.New(strings.Join(append([]string{problem}, r.notes...), "\n")))
 	}
 	r.summary.Incomplete = r.summary.Skipped > 0 || len(r.found.Unchecked) > 0
-	outcome, err := finish(p, r, inRoles, shipped.result)
-	if err != nil {
-		return nil, err
-	}
-	outcome.CountsPackages = true
-	return outcome, nil
+	return merge(r, inRoles, shipped.result), nil
 }
 
 // noteSkipped says why a package was not checked. A package that could not even be read fails the run.

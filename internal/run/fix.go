@@ -17,7 +17,7 @@ const maxFixRounds = 16
 // findings that are left, and the copies.
 func Fix(ctx context.Context, p *Plan, unsafe bool) (*Outcome, *fix.Draft, error) {
 	p = p.withOwnOverlay()
-	compilers, err := lists.TryMap(p.compilers(), func(c compiler) (compiler, error) { return c.withWorkspace(ctx) })
+	compilers, err := p.listedCompilers(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

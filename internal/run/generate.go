@@ -9,10 +9,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/emit"
-	"github.com/crdlint/crdlint/internal/input/load"
 	"github.com/crdlint/crdlint/internal/report"
-	"github.com/crdlint/crdlint/internal/rules/meta"
-	"github.com/crdlint/crdlint/internal/rules/shipped"
 	"github.com/crdlint/crdlint/internal/schema/controllergen"
 )
 
@@ -29,22 +26,34 @@ func (c compiler) checkForFiles(ctx context.Context) (*generated, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &generated{checked: one}
-	switch {
-	case one.result.unchecked != nil:
-		g.failure, one.result.unchecked = fmt.Errorf("nothing was written, because %w", one.result.unchecked), nil
-	case !one.isComplete():
-		g.failure = fmt.Errorf("nothing was written, because the generator cannot produce complete CRDs: %s; %s", one.describeGeneratorFailure(ctx), suppressedButNeeded)
-	}
-	return g, nil
+	return one.forFiles(ctx), nil
 }
+
+// forFiles returns a copy of a checked API that says whether its CRD files can be used.
+func (c *checked) forFiles(ctx context.Context) *generated {
+	g := &generated{checked: new(*c)}
+	switch {
+	case c.result.unchecked != nil:
+		g.failure, g.result.unchecked = c.result.unchecked, nil
+	case !c.isComplete():
+		g.failure = fmt.Errorf("the generator cannot produce complete CRDs: %s; %s", c.describeGeneratorFailure(ctx), suppressedButNeeded)
+	}
+	return g
+}
+
+// generationError says why the files cannot be generated.
+type generationError struct{ cause error }
+
+func (e generationError) Error() string { return "nothing was written, because " + e.cause.Error() }
+
+func (e generationError) Unwrap() error { return e.cause }
 
 const suppressedButNeeded = "a comment, a setting or the baseline suppresses that error, but it has to be fixed"
 
 // toEmitAPI returns the API with the files of its CRDs.
 func (g *generated) toEmitAPI(ctx context.Context) (*emit.API, error) {
 	if g.failure != nil {
-		return nil, g.failure
+		return nil, generationError{g.failure}
 	}
 	out := &emit.API{Model: g.API, Outputs: g.compiler.Outputs, Repository: g.repository()}
 	for _, kind := range g.Kinds {
@@ -95,18 +104,25 @@ type generation struct {
 // generate checks every API, and generates all files in memory. g.outcome may be set even if an error is returned.
 func generate(ctx context.Context, p *Plan) (g generation, err error) {
 	p = p.withPinUse(installOrFail)
-	compilers, err := lists.TryMap(p.compilers(), func(c compiler) (compiler, error) { return c.withWorkspace(ctx) })
+	compilers, err := p.listedCompilers(ctx)
 	if err != nil {
 		return g, err
 	}
-	others, err := p.startOtherGenerators(ctx, lists.Map(compilers, func(c compiler) *load.Workspace { return c.Workspace }))
+	others, err := p.startOtherGenerators(ctx, compilers)
 	if err != nil {
 		return g, err
 	}
 	defer others.stop()
-	if g.apis, err = lists.TryMap(compilers, func(c compiler) (*generated, error) { return c.checkForFiles(ctx) }); err != nil {
+	apis, err := lists.TryMap(compilers, func(c compiler) (*generated, error) { return c.checkForFiles(ctx) })
+	if err != nil {
 		return g, err
 	}
+	return planFiles(ctx, p, apis, others)
+}
+
+// planFiles waits for the other generators and then, unless there are errors, decides which files belong in which folder.
+func planFiles(ctx context.Context, p *Plan, apis []*generated, others *background[[]otherOutput]) (g generation, err error) {
+	g.apis = apis
 	p.Stage("running controller-gen")
 	otherOutputs := others.wait()
 	if ctx.Err() != nil {
@@ -119,7 +135,8 @@ func generate(ctx context.Context, p *Plan) (g generation, err error) {
 		one.result.found = one.result.found.WithDismissed(func(f report.Finding) bool { return isFixedByDeepCopies(f, otherOutputs) })
 	}
 	g.outcome, err = finish(p, append(lists.Map(g.apis, func(one *generated) result { return one.result }), g.ofOthers)...)
-	if err != nil || g.outcome.Count(report.Error) > 0 {
+	// The errors of a run that writes a baseline are about to be accepted.
+	if err != nil || g.outcome.Count(report.Error) > 0 && !p.WritesBaseline {
 		return g, err
 	}
 	otherFolders, err := lists.TryMap(otherOutputs, otherOutput.folder)
@@ -207,70 +224,4 @@ func Update(ctx context.Context, p *Plan) (*Outcome, []UpdatedFolder, error) {
 	}
 	outcome, err := finish(p, all, result{notes: append(notes, g.notes...)})
 	return outcome, updated, err
-}
-
-// Compare implements crdlint generate --check. It writes nothing, and reports how the output folders and the shipped CRDs
-// differ from the generated files. It may return both an outcome and an error.
-func Compare(ctx context.Context, p *Plan) (*Outcome, error) {
-	g, err := generate(ctx, p)
-	if err != nil {
-		return g.outcome, err
-	}
-	all, err := g.resultWithShippedFindings(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// The findings quote the files on disk, so first make sure that those are generated files, and not arbitrary ones.
-	unsafeToRead := task.Run(ctx, func() error { return emit.CheckDestinations(g.folders, p.Paths) })
-	if unsafeToRead == nil {
-		drift, err := g.findOutdatedFiles(ctx, p)
-		if err != nil {
-			return nil, err
-		}
-		all = merge(all, drift)
-	}
-	outcome, err := finish(p, all)
-	if err != nil {
-		return nil, err
-	}
-	outcome.FailingRule = shipped.Drift
-	outcome.FailureReason = describeDrift(outcome.Report, p.FailOn)
-	return outcome, unsafeToRead
-}
-
-// describeDrift says which files make generate --check fail, or returns "" if none does.
-func describeDrift(r *report.Report, failOn report.Severity) string {
-	outdated := lists.Filter(r.Findings, func(f report.Finding) bool {
-		return f.Rule == meta.CRDDrift && (f.Severity == report.Error || failOn == report.Warning)
-	})
-	var reasons []string
-	if len(outdated) == 1 {
-		reasons = append(reasons, "1 generated file is not up to date")
-	} else if len(outdated) > 1 {
-		reasons = append(reasons, report.Quantity(len(outdated), "generated file")+" are not up to date")
-	}
-	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Rule == shipped.Drift }) {
-		reasons = append(reasons, "the shipped CRDs are behind the Go types")
-	}
-	if reasons == nil {
-		return ""
-	}
-	return "--check fails because " + report.Series(reasons, "and")
-}
-
-func (g generation) findOutdatedFiles(ctx context.Context, p *Plan) (result, error) {
-	byFolder, err := task.Await(ctx, func() ([][]emit.OutdatedFile, error) { return lists.TryMap(g.folders, emit.Folder.FindOutdated) })
-	if err != nil {
-		return result{}, err
-	}
-	outdated, contents := slices.Concat(byFolder...), report.Sources{}
-	for _, file := range outdated {
-		contents[file.At.File] = file.Content
-	}
-	r, err := runRules(ctx, p, p.Policy.Catalog, outdated)
-	r.sources, r.notes = []source{contents}, g.notes
-	if _, partial := g.checkLostVersions(ctx, p.Paths); partial != nil {
-		r.notes = append(r.notes, partial.Error())
-	}
-	return r, err
 }

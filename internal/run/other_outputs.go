@@ -37,9 +37,10 @@ type otherOutput struct {
 	err      error
 }
 
-// startOtherGenerators runs the generators other than crd in the background. The workspaces save listing packages again.
-func (p *Plan) startOtherGenerators(ctx context.Context, workspaces []*load.Workspace) (*background[[]otherOutput], error) {
-	o := p.OtherOutputs
+// startOtherGenerators runs the generators other than crd in the background. The compilers must have listed their
+// packages, which saves listing them again.
+func (p *Plan) startOtherGenerators(ctx context.Context, compilers []compiler) (*background[[]otherOutput], error) {
+	o, workspaces := p.OtherOutputs, lists.Map(compilers, func(c compiler) *load.Workspace { return c.Workspace })
 	var program *controllergen.Program
 	if o.Generators != nil {
 		var err error
@@ -99,11 +100,11 @@ func (o otherOutput) folder() (emit.Folder, error) {
 		return emit.GeneratorFolder(o.settings, o.Output, o.from.Dir), nil
 	}
 	if noMatch, ok := errors.AsType[*load.NoMatchError](o.err); ok {
-		return emit.Folder{}, fmt.Errorf("nothing was written, because %s matches no package (%s); correct packages under %s in the settings, "+
-			"and end a folder in /... to include those below it", noMatch.Pattern, noMatch.Why, o.settings.Setting)
+		return emit.Folder{}, generationError{fmt.Errorf("%s matches no package (%s); correct packages under %s in the settings, "+
+			"and end a folder in /... to include those below it", noMatch.Pattern, noMatch.Why, o.settings.Setting)}
 	}
 	if _, ok := errors.AsType[*controllergen.Failure](o.err); !ok {
-		return emit.Folder{}, fmt.Errorf("nothing was written, because %s cannot be generated: %w", o.settings.Setting, o.err)
+		return emit.Folder{}, generationError{fmt.Errorf("%s cannot be generated: %w", o.settings.Setting, o.err)}
 	}
 	advice := "fix that, or take " + o.settings.Setting + " out of the settings"
 	if o.lineErrors() != nil {
@@ -111,7 +112,7 @@ func (o otherOutput) folder() (emit.Folder, error) {
 	} else if !o.from.ControllerGen.IsBuiltIn() {
 		advice += "; an older release may also lack an option, or fail on Go that a newer one takes, so try --controller-gen '' for the built-in one"
 	}
-	return emit.Folder{}, fmt.Errorf("nothing was written, because %s fails for %s:\n%w\n%s", o.from.ControllerGen, o.settings.Setting, o.err, advice)
+	return emit.Folder{}, generationError{fmt.Errorf("%s fails for %s:\n%w\n%s", o.from.ControllerGen, o.settings.Setting, o.err, advice)}
 }
 
 // isFixedByDeepCopies reports whether a finding is about a stale deep-copy file that is among the outputs. generate replaces

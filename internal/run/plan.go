@@ -2,9 +2,9 @@
 //
 //	settings and flags -> Plan -> load the inputs -> rules -> result -> finish -> Outcome
 //
-// A command is a function of a Plan. It loads what its rules need, runs them, and collects what they find in a result, which
-// is plain data. The results of all APIs are merged, and finish then applies the suppressions, ignores and baseline once.
-// Nothing changes a finding that an earlier stage made.
+// A command is a function of a Plan. It loads what its rules need, runs them, and collects what they find in a result. The
+// results of all APIs are merged, and finish then applies the suppressions, ignores and baseline once. Nothing changes a
+// finding that an earlier stage made. CI does the work of several commands on one compiled API, and finishes them together.
 //
 // This package only connects the stages. How to load, compare or write something is in the packages that it calls.
 package run
@@ -47,6 +47,10 @@ type Plan struct {
 	House            []config.HouseRule
 	Baseline         string
 	FailOn           report.Severity
+	// FailOnIsSet is false if FailOn is only the default, which crdlint ci replaces.
+	FailOnIsSet bool
+	// Samples holds the manifests that the settings list.
+	Samples []string
 	// Overlay holds file contents to use in place of those on disk, such as unsaved editor buffers or the results of
 	// --fix.
 	Overlay load.Overlay
@@ -105,7 +109,7 @@ func ReadPlan(paths report.Paths, file string) (plan *Plan, err error) {
 // NewPlan validates the settings, and returns their plan.
 func NewPlan(paths report.Paths, s *config.Settings) (p *Plan, err error) {
 	p = &Plan{
-		Paths: paths, House: s.House, Baseline: s.Baseline, FailOn: cmp.Or(report.Severity(s.FailOn), report.Error), settings: s,
+		Paths: paths, House: s.House, Baseline: s.Baseline, FailOn: cmp.Or(report.Severity(s.FailOn), report.Error), FailOnIsSet: s.FailOn != "", Samples: s.Samples, settings: s,
 		Stage: func(string) {}, Announce: func(string) {}, Installer: controllergen.NewInstaller(), ApplyFlags: func(*Target) {},
 	}
 	if p.Top, err = newTarget(s.API, s.Dir, paths.Dir); err != nil {

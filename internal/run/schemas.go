@@ -10,6 +10,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -43,24 +44,47 @@ func (s SchemaSources) addFiles(ctx context.Context, p *Plan, to *validate.Schem
 	return err
 }
 
+// addAll adds the schemas of the files, and those of the Go types unless the user has named only files. It returns the APIs that
+// it has compiled.
+func (s SchemaSources) addAll(ctx context.Context, p *Plan, to *validate.Schemas, stdin io.Reader) ([]*compiled, error) {
+	if err := task.Run(ctx, func() error { return s.addFiles(ctx, p, to, stdin) }); err != nil || !s.FromAPI && s.namesFiles() {
+		return nil, err
+	}
+	return addAPISchemas(p.installableAPIs(ctx), to)
+}
+
 // addAPISchemas adds the schemas of every API.
-func addAPISchemas(ctx context.Context, p *Plan, to *validate.Schemas) ([]*compiled, error) {
-	all, err := lists.TryMap(p.compilers(), func(c compiler) (*compiled, error) { return c.compileInstallable(ctx) })
+func addAPISchemas(loadAPIs apiLoader, to *validate.Schemas) ([]*compiled, error) {
+	all, err := loadAPIs()
 	for _, c := range all {
 		to.AddAPI(c.API)
 	}
 	return all, err
 }
 
-// compileInstallable compiles an API to validate objects against, and returns an error if the server would reject one of
-// its schemas. If the project has shipped CRDs, the schemas include what its build adds to them.
-func (c compiler) compileInstallable(ctx context.Context) (*compiled, error) {
-	out, err := c.compileComplete(ctx, prefetch{verdicts: c.Shipped == nil})
-	if err == nil && c.Shipped != nil {
-		var copies []*objects.CRDCopy
-		if copies, err = out.shippedCopies(ctx).afterGenerate(); err == nil {
-			out, err = out.recompileAsShipped(ctx, copies, prefetch{verdicts: true})
-		}
+// installableAPIs returns a loader that compiles the APIs to validate objects against.
+func (p *Plan) installableAPIs(ctx context.Context) apiLoader {
+	return func() ([]*compiled, error) {
+		return lists.TryMap(p.compilers(), func(c compiler) (*compiled, error) {
+			out, err := c.compile(ctx, prefetch{verdicts: c.Shipped == nil})
+			if err != nil {
+				return nil, err
+			}
+			return out.asInstalled(ctx, out.shippedCopies(ctx))
+		})
+	}
+}
+
+// asInstalled returns the API with what the project's build adds to its shipped CRDs. It returns an error if the API is not
+// complete, or if the server would reject one of its schemas.
+func (c *compiled) asInstalled(ctx context.Context, places shippedCopies) (*compiled, error) {
+	out, err := c.requireComplete(ctx)
+	if err != nil {
+		return nil, err
+	}
+	copies, err := places.afterGenerate()
+	if err == nil && !c.areShippedWithSameVersionsAndNames(copies) {
+		out, err = c.recompileAsShipped(ctx, copies, prefetch{verdicts: true})
 	}
 	if err != nil {
 		return nil, err
@@ -80,11 +104,13 @@ func (c compiler) compileInstallable(ctx context.Context) (*compiled, error) {
 // problems in its CRD files.
 func validationResult(ctx context.Context, p *Plan, validated validate.Result, schemas *validate.Schemas, own rules.Catalog) (result, error) {
 	r, err := runRules(ctx, p, p.Policy.Catalog, validated.Problems)
-	r.scope = policy.Scope{Rules: own.Names(), Parts: []policy.Coverage{validated.Coverage}, ByFile: true}
+	r.scope = policy.Scope{Rules: own.Names(), Parts: []policy.Coverage{validated.Coverage}}
 	r.summary, r.notes, r.sources = validated.Summary, validated.Notes, []source{schemas}
 	if obstacle := schemas.BlockingProblem(); obstacle != nil {
 		r.unchecked = fmt.Errorf("some objects were not validated, because the server would refuse their CRD: %s; "+
 			"the error is suppressed, but the schema is still unusable, so fix the CRD, or leave its objects out", obstacle.Describe(p.Paths))
 	}
-	return r, err
+	return r.withEachFinding(markUniqueOnlyInFile), err
 }
+
+func markUniqueOnlyInFile(f *report.Finding) { f.IsUniqueOnlyInFile = true }

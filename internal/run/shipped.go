@@ -215,13 +215,19 @@ func (c *compiled) areShippedWithSameVersionsAndNames(copies []*objects.CRDCopy)
 	return true
 }
 
-// resultWithShippedFindings returns the API's result plus the findings about its shipped CRDs: where a copy is out of date, and what the
-// server rejects in a copy but not in the generated CRD.
+// resultWithShippedFindings returns the API's result plus resultOfShipped.
 func (c *checked) resultWithShippedFindings(ctx context.Context) (result, error) {
+	ofShipped, err := c.resultOfShipped(ctx)
+	return merge(c.result, ofShipped), err
+}
+
+// resultOfShipped returns the findings about the API's shipped CRDs: where a copy is out of date, and what the server rejects in a
+// copy but not in the generated CRD.
+func (c *checked) resultOfShipped(ctx context.Context) (result, error) {
 	plan := c.compiler.Plan
 	copies, err := c.shipped.onDisk()
 	if err != nil || copies == nil {
-		return c.result, err
+		return result{}, err
 	}
 	plan.Stage("checking the shipped CRDs")
 	problems, err := c.rejectedOnlyInCopies(ctx, copies)
@@ -238,7 +244,7 @@ func (c *checked) resultWithShippedFindings(ctx context.Context) (result, error)
 	rejected = merge(rejected, resultAboutCopies(copies))
 	// Where the generator has failed, crdlint has put a placeholder in the schema, which any copy would differ from.
 	if !c.isComplete() {
-		return merge(c.result, rejected), nil
+		return rejected, nil
 	}
 	afterGenerate := func() []*objects.CRDCopy {
 		later, _ := c.shipped.afterGenerate() // if a patch no longer applies, generate would not fix the copy
@@ -247,7 +253,7 @@ func (c *checked) resultWithShippedFindings(ctx context.Context) (result, error)
 	behind, err := runRules(ctx, plan, plan.Policy.Catalog, shipped.Input{
 		Model: c.API, Copies: copies, AfterGenerate: afterGenerate, IsFromOtherGenerator: c.compiler.generatorNote != "", Repository: c.repository(),
 	})
-	return merge(c.result, rejected, behind), err
+	return merge(rejected, behind), err
 }
 
 // resultAboutCopies returns a result with the text of some copies' files, and the notes on what could not be read in them.

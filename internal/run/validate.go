@@ -30,15 +30,33 @@ type Manifests struct {
 	Markdown objects.MarkdownMode
 }
 
+// SampleManifests returns the manifests that the settings list under samples.
+func (p *Plan) SampleManifests() Manifests {
+	return Manifests{Paths: lists.Map(p.Samples, p.Paths.Display), Markdown: objects.AllMarkdown}
+}
+
 // Validate reports what the server would reject in manifests.
 func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources, stdin io.Reader) (*Outcome, error) {
 	p = p.withPinUse(installOrFallBack)
+	r, err := validateManifests(ctx, p, input, from, p.installableAPIs(ctx), stdin)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := finish(p, r)
+	if err != nil {
+		return nil, err
+	}
+	outcome.CountsObjects = true
+	return outcome, nil
+}
+
+func validateManifests(ctx context.Context, p *Plan, input Manifests, from SchemaSources, loadAPIs apiLoader, stdin io.Reader) (result, error) {
 	p.Stage("reading manifests")
 	set, err := task.Await(ctx, func() (*objects.Set, error) {
 		return objects.Load(ctx, p.Paths, input.Paths, stdin, objects.Options{Markdown: input.Markdown, Charts: p.ShippedAt(input.Paths)})
 	})
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	v, err := task.Await(ctx, func() (*validate.Validation, error) {
 		v := validate.New(ctx, set, p.KubeVersion)
@@ -48,11 +66,11 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources,
 		return v, from.addFiles(ctx, p, v.Schemas, stdin)
 	})
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
-	apis, aboutAPIs, err := addAPISchemasIfNeeded(ctx, p, v, from)
+	apis, aboutAPIs, err := addAPISchemasIfNeeded(ctx, p, v, from, loadAPIs)
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 
 	var repository *load.Repository
@@ -61,29 +79,23 @@ func Validate(ctx context.Context, p *Plan, input Manifests, from SchemaSources,
 	}
 	inRoles, err := runRules(ctx, p, p.Policy.Catalog, rbac.RolesIn(set, v.CRDs(), repository))
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	v.HasOtherFindings = len(inRoles.found.Findings) > 0
 	p.Stage("validating objects")
 	validated, err := task.Await(ctx, func() (validate.Result, error) { return v.Run(ctx) })
 	if err != nil {
-		return nil, err
+		return result{}, err
 	}
 	validate.MarkOtherReleases(validated.Problems, lists.Map(input.Paths, func(name string) string { return safefile.AbsolutePath(p.Paths.Dir, name) }))
 	r, err := validationResult(ctx, p, validated, v.Schemas, manifests.Rules())
-	if err != nil {
-		return nil, err
-	}
-	outcome, err := finish(p, aboutAPIs, r, inRoles, result{sources: []source{set}})
-	if err != nil {
-		return nil, err
-	}
-	outcome.CountsObjects = true
-	skipped := skippedForSuppressedErrors(p.Paths, validated.Problems, slices.Concat(outcome.Findings, outcome.hardening))
-	outcome.Summary.Skipped += len(skipped)
-	outcome.Notes = append(outcome.Notes, skipped.Notes()...)
-	outcome.Notes = append(outcome.Notes, notesOnHardening(p.Paths, outcome.hardening)...)
-	return outcome, nil
+	r.afterPolicy = append(r.afterPolicy, func(outcome *Outcome) {
+		skipped := skippedForSuppressedErrors(p.Paths, validated.Problems, slices.Concat(outcome.Findings, outcome.hardening))
+		outcome.Summary.Skipped += len(skipped)
+		inManifests := lists.Filter(outcome.hardening, func(f report.Finding) bool { return f.IsUniqueOnlyInFile })
+		outcome.Notes = slices.Concat(outcome.Notes, skipped.Notes(), notesOnHardening(p.Paths, inManifests))
+	})
+	return merge(aboutAPIs, r, inRoles.withEachFinding(markUniqueOnlyInFile), result{sources: []source{set}}), err
 }
 
 // notesOnHardening says what the server would reject, but is not reported because the file is only documentation.
@@ -124,12 +136,12 @@ func addOldObjects(ctx context.Context, v *validate.Validation, paths report.Pat
 
 // addAPISchemasIfNeeded adds the schemas of the Go types, if the user has asked for them or the objects may need them. The notes
 // of the result say what could not be loaded.
-func addAPISchemasIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from SchemaSources) (apis []*compiled, r result, err error) {
+func addAPISchemasIfNeeded(ctx context.Context, p *Plan, v *validate.Validation, from SchemaSources, loadAPIs apiLoader) (apis []*compiled, r result, err error) {
 	hasCustom, lacksSchema := v.SchemaNeeds()
 	if !from.FromAPI && (!hasCustom || from.namesFiles()) {
 		return nil, r, nil
 	}
-	apis, err = addAPISchemas(ctx, p, v.Schemas)
+	apis, err = addAPISchemas(loadAPIs, v.Schemas)
 	// It is normal for a repository of manifests to have no Go API. But if the settings name packages, an API is expected.
 	namesPackages := slices.ContainsFunc(p.APIs, func(t *Target) bool { return len(t.Packages.Patterns) > 0 })
 	switch {

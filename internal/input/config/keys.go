@@ -9,6 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 )
 
@@ -24,6 +25,9 @@ func (r *reader) keys() []settingKey {
 		}},
 	}, r.apiKeys(&r.API), r.generatorKeys(), []settingKey{
 		{"apis", "Several APIs. Each entry inherits the keys that it leaves out.", listOf(objectOf(r.apiKeys(nil))), func(n *yaml.Node) { r.entries = items(n) }},
+		{"samples", "The files and folders of manifests that crdlint ci validates. Examples in Markdown count too.", listOf(stringSchema()), func(n *yaml.Node) {
+			r.Samples = lists.Map(r.texts(n), func(path string) string { return safefile.AbsolutePath(r.Dir, path) })
+		}},
 		{"kubeVersion", "The oldest Kubernetes to support, such as 1.32.", jsonSchema{Type: []string{"string", "number"}}, func(n *yaml.Node) {
 			r.KubeVersion = r.value(n)
 		}},

@@ -27,7 +27,9 @@ type Settings struct {
 	// APIs holds the entries of apis, each with what it inherits.
 	APIs []API
 	// Generators holds those of the settings deepCopy, rbac and webhooks that are on.
-	Generators      []Generator
+	Generators []Generator
+	// Samples holds the files and folders of manifests to validate.
+	Samples         []string
 	Baseline        string
 	KubeVersion     Value
 	FailOn          string

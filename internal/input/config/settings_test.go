@@ -41,7 +41,7 @@ func meaning(t *testing.T, content string) string {
 			}
 		}
 	}
-	r, err := s.Policy.Apply(found, nil, nil)
+	r, err := s.Policy.Apply(found)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,11 +15,12 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/access"
 )
 
-const shippedBindingName = "shipped-binding"
+// ShippedBinding is the name of the rule about the bindings of an installation.
+const ShippedBinding = "shipped-binding"
 
 func shippedBinding() rules.Rule {
 	return rules.Rule{
-		Name: shippedBindingName, Group: rules.Controllers, Severity: report.Warning,
+		Name: ShippedBinding, Group: rules.Controllers, Severity: report.Warning,
 		Summary: "A role binding that users install names a role or a service account that is not there.",
 		Details: "The server accepts such a binding, and it grants nothing. A role is expected if its name is like those of the installation's other objects, and a service " +
 			"account if it is in the namespace of a workload. The rule is silent if a chart's other values add the object, or if the project's code names it. " +
@@ -58,7 +59,7 @@ func checkRoleExists(p *rules.CodePass, in *objects.Installation, binding object
 	}
 	p.ReportInShipped(in, binding.Object, "roleRef.name", rules.Finding{
 		Message: fmt.Sprintf("%s has no %s %s, so this binding grants nothing", in.Name, kind, name), Hint: hint,
-		Fold: &report.Fold{Key: shippedBindingName + " role " + name},
+		Fold: &report.Fold{Key: ShippedBinding + " role " + name},
 	})
 }
 
@@ -85,7 +86,7 @@ func checkSubjectsExist(p *rules.CodePass, in *objects.Installation, binding obj
 		p.ReportInShipped(in, binding.Object, fmt.Sprintf("subjects[%d].name", i), rules.Finding{
 			Message: fmt.Sprintf("%s has no service account %q, and no workload runs as it, so this binding gives %s to nobody", in.Name, name, binding.RoleRef.Name),
 			Hint:    "name the service account of the workload, which is " + report.Series(accountsOf(in), "or") + "; or add the missing one",
-			Fold:    &report.Fold{Key: shippedBindingName + " account " + name},
+			Fold:    &report.Fold{Key: ShippedBinding + " account " + name},
 		})
 	}
 }

@@ -12,9 +12,12 @@ import (
 	"github.com/crdlint/crdlint/internal/simulate/access"
 )
 
+// ShippedRBAC is the name of the rule about the roles of an installation.
+const ShippedRBAC = "shipped-rbac"
+
 func shippedRBAC() rules.Rule {
 	return rules.Rule{
-		Name: "shipped-rbac", Group: rules.Controllers, Severity: report.Warning, SplitFrom: []string{"rbac-missing"},
+		Name: ShippedRBAC, Group: rules.Controllers, Severity: report.Warning, SplitFrom: []string{"rbac-missing"},
 		Summary: "No role that users install allows what a controller does.",
 		Details: "For each entry of `shipped` that has a workload, the rule follows the service accounts to their rules, and holds those against the requests of the programs " +
 			"that the workloads run. It needs no markers. A Role is not enough for a cluster-scoped kind, nor, unless the manager's namespaces can be configured, for a watch " +

@@ -47,13 +47,14 @@ func RolesIn(manifests *objects.Set, crds []*apiserver.CRD, repository *load.Rep
 	return RolesInput{[]*objects.Installation{{Set: manifests}}, known, repository, nil}
 }
 
-const unknownResourceName = "unknown-resource"
+// UnknownResource is the name of the rule about a resource in a role that no server has.
+const UnknownResource = "unknown-resource"
 
 func unknownResource() rules.Rule {
 	const example = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: viewer\nrules:\n- apiGroups: [example.com]\n  resources: [%s]\n  verbs: [get]\n" +
 		"---\napiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: one\nspec:\n  color: red"
 	return rules.Rule{
-		Name: unknownResourceName, Group: rules.Manifests, Severity: report.Warning,
+		Name: UnknownResource, Group: rules.Manifests, Severity: report.Warning,
 		Summary: "A role names a resource that its API group does not have.",
 		Details: "The server accepts the role, and the name grants nothing. It is usually a singular, a typo, or a resource of another group. The known groups are " +
 			"Kubernetes' own and the project's. `crdlint controllers` also reports this, for the roles that users install. The rule is silent if the role has the right name too.",
@@ -87,7 +88,7 @@ func (in RolesInput) checkRole(r *rules.Reporter, installation *objects.Installa
 			r.Add(report.Finding{
 				Position: installation.Locate(role.Object, path), Declaration: role.KindAndName() + " " + written, FieldPath: path, Message: found.messageAbout("rule"), Hint: hint,
 				Hardening: found.argument == "" && !slices.ContainsFunc(found.values, func(plural string) bool { return !isNamedByAnyRole(installation, plural) }),
-				Fold:      &report.Fold{Key: unknownResourceName + " " + found.problem, Subject: role.Describe() + " has it too"},
+				Fold:      &report.Fold{Key: UnknownResource + " " + found.problem, Subject: role.Describe() + " has it too"},
 			})
 		}
 	}

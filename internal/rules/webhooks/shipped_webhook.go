@@ -16,11 +16,12 @@ import (
 	"github.com/crdlint/crdlint/internal/rules"
 )
 
-const shippedWebhookName = "shipped-webhook"
+// ShippedWebhook is the name of the rule about the webhooks of an installation.
+const ShippedWebhook = "shipped-webhook"
 
 func shippedWebhook() rules.Rule {
 	return rules.Rule{
-		Name: shippedWebhookName, Group: rules.Controllers, Severity: report.Warning,
+		Name: ShippedWebhook, Group: rules.Controllers, Severity: report.Warning,
 		Summary: "A webhook configuration that users install does not match the webhooks that the code serves.",
 		Details: "For each entry of `shipped` that has a workload, the rule reports a path that nothing serves, a rule that does not name the group, resource or version " +
 			"of its webhook, a Service or port that the installation lacks, and a defaulter or validator that nothing calls. An installation without any webhook is " +
@@ -93,7 +94,7 @@ type installationCheck struct {
 }
 
 func (c *installationCheck) report(w installedWebhook, field, foldKey string, f rules.Finding) {
-	f.Fold = &report.Fold{Key: shippedWebhookName + " " + foldKey, Subject: "the same in " + w.Name + " of " + c.in.Name}
+	f.Fold = &report.Fold{Key: ShippedWebhook + " " + foldKey, Subject: "the same in " + w.Name + " of " + c.in.Name}
 	f.Fold.IsSecondary = len(c.in.Files) == 1 && w.configuration.File.BuiltFrom == "" // a single manifest is usually built from the others
 	c.ReportInShipped(c.in, w.configuration.Object, fmt.Sprintf("webhooks[%d].%s", w.index, field), f)
 }

@@ -39,7 +39,7 @@ func (c *installationCheck) checkHandlersAreCalled() {
 			Message: fmt.Sprintf("no webhook in %s calls %s, so %s", c.in.Name, hook.path, hook.effectIfUncalled()),
 			Hint:    hint,
 			Related: []report.Related{{Position: c.whereToAdd(kind), Message: "the webhooks of " + c.in.Name}},
-			Fold:    &report.Fold{Key: shippedWebhookName + " uncalled " + c.in.Name, Subject: "nor " + hook.path},
+			Fold:    &report.Fold{Key: ShippedWebhook + " uncalled " + c.in.Name, Subject: "nor " + hook.path},
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -22,23 +23,38 @@ type Filtered struct {
 	Hardening []report.Finding
 }
 
+// Comments holds the suppression comments that one command has read.
+type Comments struct {
+	Suppressions []Suppression
+	// Checked names the rules that the command runs if they are enabled. A comment can only be unused for those.
+	Checked []string
+	// Part is the report.Finding.Part of the findings about these comments.
+	Part string
+}
+
 // Apply removes the findings that the project's suppressions, settings and baseline hide, and adds findings about
-// malformed or unused suppressions. The parameter checked names the rules that the command runs if they are enabled.
-// Apply does not modify its arguments.
-func (p *Policy) Apply(outcome rules.Outcome, suppressions []Suppression, checked []string) (Filtered, error) {
+// malformed or unused suppressions. It does not modify its arguments.
+func (p *Policy) Apply(outcome rules.Outcome, byCommand ...Comments) (Filtered, error) {
 	result := Filtered{Findings: slices.Grow([]report.Finding(nil), len(outcome.Findings))}
-	comments := newSuppressor(suppressions)
+	comments := newSuppressor(slices.Concat(lists.Map(byCommand, func(c Comments) []Suppression { return c.Suppressions })...))
 	for _, d := range outcome.Dismissed {
 		comments.hides(p.enabled[d.Rule], d.At)
 	}
 	p.filter(&result, outcome.Findings, comments)
 
-	hasRun := func(name string) bool { return p.didRun(name, checked) }
-	aboutComments, err := rules.Run(p.Enabled(p.Catalog), meta.SuppressionInput{Suppressions: comments.auditedSuppressions(hasRun), Catalog: p.Catalog})
-	if err != nil {
-		return Filtered{}, err
+	var aboutComments []report.Finding
+	for _, c := range byCommand {
+		audited := comments.audit(c.Suppressions, func(name string) bool { return p.didRun(name, c.Checked) })
+		found, err := rules.Run(p.Enabled(p.Catalog), meta.SuppressionInput{Suppressions: audited, Catalog: p.Catalog})
+		if err != nil {
+			return Filtered{}, err
+		}
+		for _, f := range found.Findings {
+			f.Part = c.Part
+			aboutComments = append(aboutComments, f)
+		}
 	}
-	p.filter(&result, aboutComments.Findings, comments)
+	p.filter(&result, report.SortAndDeduplicate(aboutComments), comments)
 
 	found := report.SortAndDeduplicate(result.Findings)
 	before := len(found)

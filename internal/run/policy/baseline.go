@@ -12,11 +12,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/safefile"
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
+	"github.com/crdlint/crdlint/internal/rules/meta"
 )
 
 const baselineVersion = 1
@@ -42,15 +44,13 @@ type countedEntry struct {
 	Count int `json:"count"`
 }
 
-// Scope describes what a run checked. --write-baseline removes an entry only if it is within the scope and was not found
+// Scope describes what one command checked. --write-baseline removes an entry only if it is within the scope and was not found
 // again.
 type Scope struct {
 	// Rules names the rules that the command can run, whether or not they are enabled.
 	Rules []string
 	// Parts has one Coverage for each input of the run.
 	Parts []Coverage
-	// ByFile means that a declaration is unique only within its file, as the name of an object is.
-	ByFile bool
 }
 
 // Coverage knows what was checked of one input.
@@ -104,9 +104,9 @@ func parseBaseline(path string, content []byte) (map[baselineEntry]int, error) {
 }
 
 // WriteBaseline records a report's findings in the baseline file, and removes them from the report. It keeps the existing
-// entries for rules and code that this run did not check, so that all commands, and runs on parts of a project, can share
+// entries for rules and code that are outside all of the scopes, so that all commands, and runs on parts of a project, can share
 // one file.
-func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Report, scope Scope) error {
+func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Report, scopes ...Scope) error {
 	unlock, err := task.Await(ctx, func() (func(), error) { return safefile.Lock(path) })
 	if err != nil {
 		return err
@@ -122,8 +122,8 @@ func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Repor
 			return err
 		}
 	}
-	found := entriesOf(r, scope, filepath.Dir(path))
-	p.dropFixedEntries(entries, found, filepath.Dir(path), r, scope)
+	found := entriesOf(r, filepath.Dir(path))
+	p.dropFixedEntries(entries, found, filepath.Dir(path), r, scopes)
 	maps.Copy(entries, found)
 	if _, err := safefile.Write(path, encodeBaseline(entries)); err != nil {
 		return err
@@ -134,19 +134,32 @@ func (p *Policy) WriteBaseline(ctx context.Context, path string, r *report.Repor
 
 // EncodeNewBaseline returns the content of a baseline file in dir that has exactly the report's findings, and removes them from
 // the report.
-func EncodeNewBaseline(dir string, r *report.Report, scope Scope) []byte {
-	content := encodeBaseline(entriesOf(r, scope, dir))
+func EncodeNewBaseline(dir string, r *report.Report) []byte {
+	content := encodeBaseline(entriesOf(r, dir))
 	markAllBaselined(r)
 	return content
 }
 
-func markAllBaselined(r *report.Report) { r.Summary.Baselined, r.Findings = len(r.Findings), nil }
+// canBeBaselined is false for an outdated generated file. A baseline entry would hide every later change to that file too, and
+// crdlint generate fixes it.
+func canBeBaselined(f report.Finding) bool { return f.Rule != meta.CRDDrift }
 
-func entriesOf(r *report.Report, scope Scope, dir string) map[baselineEntry]int {
+func markAllBaselined(r *report.Report) {
+	left := lists.Filter(r.Findings, func(f report.Finding) bool { return !canBeBaselined(f) })
+	r.Summary.Baselined, r.Findings = len(r.Findings)-len(left), left
+	if left != nil {
+		r.Notes = append(r.Notes, "a baseline does not accept "+meta.CRDDrift+"; run crdlint generate to fix that")
+	}
+}
+
+func entriesOf(r *report.Report, dir string) map[baselineEntry]int {
 	entries := map[baselineEntry]int{}
 	for _, f := range r.Findings {
+		if !canBeBaselined(f) {
+			continue
+		}
 		entry := baselineEntry{baselineKey: baselineKey{f.Rule, f.Declaration}}
-		if relative, err := filepath.Rel(dir, f.File); scope.ByFile && err == nil {
+		if relative, err := filepath.Rel(dir, f.File); f.IsUniqueOnlyInFile && err == nil {
 			entry.File = filepath.ToSlash(relative)
 		}
 		entries[entry]++
@@ -156,21 +169,22 @@ func entriesOf(r *report.Report, scope Scope, dir string) map[baselineEntry]int 
 
 // dropFixedEntries removes the baseline entries that this run checked and did not find again. It adds notes that say how many
 // were removed, and how many were kept because the run did not check them.
-func (p *Policy) dropFixedEntries(entries, found map[baselineEntry]int, dir string, r *report.Report, scope Scope) {
+func (p *Policy) dropFixedEntries(entries, found map[baselineEntry]int, dir string, r *report.Report, scopes []Scope) {
 	stillThere := Baseline{}
 	for entry, count := range found {
 		stillThere[entry.baselineKey] += count
 	}
 	dropped, kept := 0, 0
 	for entry, count := range entries {
-		if found[entry] > 0 || !p.didRun(entry.Rule, scope.Rules) {
+		ranTheRule := lists.Filter(scopes, func(scope Scope) bool { return p.didRun(entry.Rule, scope.Rules) })
+		if found[entry] > 0 || ranTheRule == nil {
 			continue
 		}
 		subject := report.BaselineSubject{Declaration: entry.Declaration}
 		if entry.File != "" {
 			subject.File = safefile.AbsolutePath(dir, filepath.FromSlash(entry.File))
 		}
-		if !scope.covers(subject) {
+		if !slices.ContainsFunc(ranTheRule, func(scope Scope) bool { return scope.covers(subject) }) {
 			kept += count
 			continue
 		}

@@ -34,7 +34,7 @@ func TestWhenAHardeningFindingIsShown(t *testing.T) {
 			found.Findings = []report.Finding{usual, weak}
 		}
 		severities := []report.Severity{}
-		for _, f := range runtest.Must(policy.Apply(found, nil, nil))(t).Findings {
+		for _, f := range runtest.Must(policy.Apply(found))(t).Findings {
 			severities = append(severities, f.Severity)
 		}
 		if got := fmt.Sprint(severities); got != want {

@@ -55,7 +55,7 @@ func TestReleasedSuppressionsStayQuiet(t *testing.T) {
 
 			shown.Findings[0].Rule = c.rule
 			file := filepath.Join(t.TempDir(), "baseline.json")
-			testkit.Write(t, file, policy.EncodeNewBaseline(filepath.Dir(file), shown.Report, shown.Scope))
+			testkit.Write(t, file, policy.EncodeNewBaseline(filepath.Dir(file), shown.Report))
 			plan := runtest.EnableAndDisable(t, projects.Plan(t, testkit.CompleteFragment(fmt.Sprintf(c.code, ""))), []string{c.becomes}, nil)
 			plan.Policy.Baseline = runtest.Must(policy.ReadBaseline(file))(t)
 			if r := runtest.Must(run.Check(t.Context(), plan))(t); len(r.Findings) > 0 {

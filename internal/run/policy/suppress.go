@@ -81,7 +81,6 @@ func parseSuppression(text string) (names []string, problem string) {
 // suppressor hides findings, and records which comments were used. It identifies a comment by its position, because two
 // APIs that share a package each have their own Suppression value for the same comment.
 type suppressor struct {
-	all    []Suppression
 	byFile map[string][]Suppression
 	used   map[suppressionUse]bool
 }
@@ -93,7 +92,7 @@ type suppressionUse struct {
 }
 
 func newSuppressor(all []Suppression) *suppressor {
-	s := &suppressor{all: all, byFile: map[string][]Suppression{}, used: map[suppressionUse]bool{}}
+	s := &suppressor{byFile: map[string][]Suppression{}, used: map[suppressionUse]bool{}}
 	for _, comment := range all {
 		for _, file := range comment.files {
 			s.byFile[file] = append(s.byFile[file], comment)
@@ -114,10 +113,10 @@ func (s *suppressor) hides(rule rules.Rule, at report.Position) (isHidden bool) 
 	return isHidden
 }
 
-// auditedSuppressions returns the audited comments. In each, Unused lists the names whose rules have run without the comment hiding a
-// finding.
-func (s *suppressor) auditedSuppressions(hasRun func(name string) bool) (audited []meta.Suppression) {
-	for _, comment := range s.all {
+// audit returns those of some comments that are audited. In each, Unused lists the names whose rules have run without the
+// comment hiding a finding.
+func (s *suppressor) audit(comments []Suppression, hasRun func(name string) bool) (audited []meta.Suppression) {
+	for _, comment := range comments {
 		if !comment.isAudited {
 			continue
 		}
