@@ -32,7 +32,7 @@ func (s *server) CodeAction(ctx context.Context, params *protocol.CodeActionPara
 		return actions, err
 	}
 	var safe []report.Finding
-	for _, f := range o.Findings {
+	for _, f := range o.findings() {
 		if f.File != file {
 			continue
 		}

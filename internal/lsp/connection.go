@@ -58,7 +58,7 @@ func (s *server) guardHandler(handle jsonrpc2.Handler) jsonrpc2.Handler {
 			return result, err
 		}
 		if err != nil && !errors.Is(err, jsonrpc2.ErrMethodNotFound) {
-			_ = s.client.LogMessage(s.lifetime, &protocol.LogMessageParams{Type: protocol.MessageTypeError, Message: err.Error()})
+			s.logError(err.Error())
 		}
 		return nil, nil
 	}

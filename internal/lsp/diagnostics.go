@@ -27,7 +27,7 @@ func (s *server) diagnosticsOf(o *checkResult) diagnosticsByFile {
 	for file := range o.documents {
 		entry(file)
 	}
-	for _, f := range o.Findings {
+	for _, f := range o.findings() {
 		entry(f.File).Diagnostics = append(entry(f.File).Diagnostics, s.diagnostic(o, f))
 	}
 	for _, fileErr := range o.Broken {
@@ -101,4 +101,9 @@ func (o *checkResult) uriOf(file string) uri.URI {
 		return d.uri
 	}
 	return uri.File(file)
+}
+
+// logError writes to the editor's log of the server.
+func (s *server) logError(text string) {
+	_ = s.client.LogMessage(s.lifetime, &protocol.LogMessageParams{Type: protocol.MessageTypeError, Message: report.Printable(text)})
 }

@@ -32,6 +32,12 @@ type project struct {
 	// upToDate is non-nil while a check is pending. It is closed, and set to nil, once last reflects all changes.
 	upToDate chan struct{}
 	last     *checkResult
+
+	// isSavedCodeChecked is false until checkSavedLoop has been woken for the files that are on disk now. saved is that loop's last
+	// report, or nil.
+	isSavedCodeChecked bool
+	wakeSaved          chan struct{}
+	saved              *report.Report
 }
 
 // checkResult is the result of one check, with the versions of the open documents that were checked. It is not modified
@@ -40,6 +46,8 @@ type checkResult struct {
 	*run.Snapshot
 	failure   error
 	documents map[string]*document
+	// saved is the last report about the code on disk, or nil.
+	saved *report.Report
 }
 
 func (p *project) markEdited(file string) {
@@ -60,8 +68,13 @@ func (p *project) scheduleCheck() {
 	if p.upToDate == nil {
 		p.upToDate = make(chan struct{})
 	}
+	signal(p.wake)
+}
+
+// signal wakes the goroutine that reads a channel with a buffer of one, unless that has been done already.
+func signal(wake chan<- struct{}) {
 	select {
-	case p.wake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
@@ -84,7 +97,11 @@ func (p *project) stop() {
 func (s *server) findOrStartProject(dir string) *project {
 	if s.projects[dir] == nil {
 		lifetime, cancel := context.WithCancel(s.lifetime)
-		s.projects[dir] = &project{dir: dir, cancel: cancel, edited: map[string]bool{}, wake: make(chan struct{}, 1), last: &checkResult{Snapshot: emptySnapshot()}}
+		s.projects[dir] = &project{
+			dir: dir, cancel: cancel, edited: map[string]bool{}, last: &checkResult{Snapshot: emptySnapshot()},
+			wake: make(chan struct{}, 1), wakeSaved: make(chan struct{}, 1),
+		}
+		go s.checkSavedLoop(lifetime, s.projects[dir])
 		go s.checkLoop(lifetime, s.projects[dir])
 	}
 	return s.projects[dir]
@@ -99,6 +116,7 @@ func (s *server) checkLoop(lifetime context.Context, p *project) {
 	session, lastShown := run.NewSession(p.dir), ""
 	shownNotes := map[string]bool{}
 	var checked, refreshed bool
+	var shownSaved *report.Report
 	for {
 		select {
 		case <-lifetime.Done():
@@ -116,7 +134,9 @@ func (s *server) checkLoop(lifetime context.Context, p *project) {
 			next.Snapshot, next.failure = checkWithTimeout(lifetime, session, next.documents)
 			checked, refreshed = true, refreshed || stale
 		}
-		if lifetime.Err() == nil && s.recordResult(p, next) && checked {
+		// The findings about saved code follow the edits of any file, even one that the check does not read.
+		if lifetime.Err() == nil && s.recordResult(p, next) && (checked || next.saved != nil || shownSaved != nil) {
+			shownSaved = next.saved
 			lastShown = s.showFailure(next.failure, lastShown, refreshed)
 			s.showNewNotes(next.Report, shownNotes)
 			s.publisher.update(s.lifetime, p, s.diagnosticsOf(next))
@@ -130,7 +150,7 @@ func (s *server) takeChanges(p *project) (next *checkResult, edited []string, st
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	next, edited, stale = new(*p.last), slices.Collect(maps.Keys(p.edited)), p.stale
-	next.documents = maps.Clone(s.documents)
+	next.documents, next.saved = maps.Clone(s.documents), p.saved
 	maps.DeleteFunc(next.documents, func(_ string, d *document) bool { return d.project != p })
 	p.edited, p.stale = map[string]bool{}, false
 	return next, edited, stale
@@ -143,6 +163,11 @@ func (s *server) recordResult(p *project, o *checkResult) bool {
 	p.last = o
 	if p.stale || len(p.edited) > 0 {
 		return false
+	}
+	// Most Go projects have no API, and should not pay for a type check of all their code.
+	if !p.isSavedCodeChecked && o.APIs != nil {
+		p.isSavedCodeChecked = true
+		signal(p.wakeSaved)
 	}
 	p.wakeWaiters()
 	return true

@@ -76,6 +76,7 @@ func (s *server) changedOnDisk(events ...protocol.FileEvent) {
 	s.reassignProjects()
 	for dir, p := range s.projects {
 		if slices.ContainsFunc(events, func(event protocol.FileEvent) bool { return isWithin(dir, fileOf(event.URI)) }) {
+			p.isSavedCodeChecked = false
 			p.markStale()
 		}
 	}

@@ -3,7 +3,7 @@
 //
 // The server keeps the text of each open Go file (documents.go), and assigns the file to a project: the folder in which a
 // user would run crdlint (project_dirs.go). Each project has a goroutine that checks it again after every change
-// (project.go). The findings are converted to diagnostics (diagnostics.go), and the publisher sends those that have changed
+// (project.go), and another that checks the controllers after a save (saved.go). The findings are converted to diagnostics (diagnostics.go), and the publisher sends those that have changed
 // (publisher.go). Hover and code actions wait for an up-to-date check, while completion uses the last one.
 //
 // Start reading at Serve, and then at checkLoop.
@@ -138,7 +138,7 @@ func (s *server) Initialized(context.Context, *protocol.InitializedParams) error
 		return nil
 	}
 	options, err := protocol.Marshal(protocol.DidChangeWatchedFilesRegistrationOptions{Watchers: []protocol.FileSystemWatcher{
-		{GlobPattern: protocol.Pattern("**/*.{go,mod,sum,work,yaml,yml,json}")}, {GlobPattern: protocol.Pattern("**/.crdlint*")},
+		{GlobPattern: protocol.Pattern("**/*.{go,mod,sum,work,yaml,yml,json,tpl}")}, {GlobPattern: protocol.Pattern("**/.crdlint*")},
 	}})
 	if err != nil {
 		return err

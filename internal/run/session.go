@@ -166,11 +166,30 @@ func (s *Snapshot) IsBroken(file string) bool {
 	return slices.ContainsFunc(s.Broken, func(e *load.FileError) bool { return e.At.Filename == file })
 }
 
-func (s *Session) check(ctx context.Context, buffers load.Overlay) (*Snapshot, error) {
-	p, err := ReadPlan(s.paths, "")
+func readEditorPlan(paths report.Paths) (*Plan, error) {
+	p, err := ReadPlan(paths, "")
 	if err == nil && p.Baseline != "" {
 		p.Policy.Baseline, err = policy.ReadBaseline(p.Baseline)
 	}
+	return p, err
+}
+
+// CheckSavedCode is Controllers for an editor, on the files of the project in dir as they are on disk. It takes too long to follow
+// typing, so it has no caches and is no part of a Session.
+func CheckSavedCode(ctx context.Context, dir string) (*report.Report, error) {
+	p, err := readEditorPlan(report.PathsFrom(dir))
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := Controllers(ctx, p, nil)
+	if err != nil {
+		return nil, err
+	}
+	return outcome.Report, nil
+}
+
+func (s *Session) check(ctx context.Context, buffers load.Overlay) (*Snapshot, error) {
+	p, err := readEditorPlan(s.paths)
 	if err != nil {
 		return nil, err
 	}
