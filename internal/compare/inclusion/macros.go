@@ -34,7 +34,7 @@ func (e evaluation) evaluateMacro(x ast.Expr) value {
 		return list
 	}
 	unknown := value{text: e.print(x), mayFail: true}
-	if list.at != nil && list.at.hasOtherFieldsOrDefaults() {
+	if list.at != nil && e.hasOtherFieldsOrDefaults(list.at) {
 		unknown.text += strconv.Itoa(int(e.under))
 	}
 	if len(call.Args()) != 2 || list.isOptional || !slices.Contains([]string{operators.All, operators.Exists, operators.ExistsOne, operators.Filter}, name) {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/cel-go/parser"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/compare"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/celexpr"
@@ -52,7 +53,7 @@ func Rule(node *compare.Node, rule apiextensionsv1.ValidationRule) bool {
 			premises = append(premises, premise)
 		}
 	}
-	s := &search{answers: map[string]bool{}, evaluationsLeft: new(maxEvaluations)}
+	s := &search{answers: map[string]bool{}, evaluationsLeft: new(maxEvaluations), differsAt: &task.Memo[string, bool]{}}
 	for at := self; at != nil; at = at.parent {
 		// The rule runs only where its node is present, in the old object too if it uses that.
 		s.present = append(s.present, at.name)
@@ -126,6 +127,8 @@ type search struct {
 	// aboutItems holds what is known of every item of a list, by the list's name.
 	aboutItems      map[string][]itemFact
 	evaluationsLeft *int
+	// differsAt caches hasOtherFieldsOrDefaults by the name of the location, since every evaluation asks for the same ones.
+	differsAt *task.Memo[string, bool]
 	// depth counts the searches around this one.
 	depth int
 }
@@ -161,7 +164,7 @@ func (s *search) holdsAlways(claim func() bool) bool {
 
 // nested returns a search that starts from the answers so far, and does not change them.
 func (s *search) nested() *search {
-	return &search{answers: maps.Clone(s.answers), present: s.present, aboutItems: s.aboutItems, evaluationsLeft: s.evaluationsLeft, depth: s.depth + 1}
+	return &search{answers: maps.Clone(s.answers), present: s.present, aboutItems: s.aboutItems, evaluationsLeft: s.evaluationsLeft, differsAt: s.differsAt, depth: s.depth + 1}
 }
 
 // passes reports whether a rule does not reject the object. A rule does not run where its node is absent.

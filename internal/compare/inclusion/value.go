@@ -166,9 +166,11 @@ func (e evaluation) defaultedAt(l *location, written any) value {
 func unknownAt(l *location) value { return value{text: l.name, at: l} }
 
 // hasOtherFieldsOrDefaults reports whether the two schemas may make different values of what a user has written at a location.
-func (l *location) hasOtherFieldsOrDefaults() bool {
-	old, now := l.schemas[oldSchema], l.schemas[newSchema]
-	return old == nil || now == nil || slices.ContainsFunc(compare.Schemas(old, now), func(d compare.Difference) bool {
-		return d.Keyword == compare.Default || d.Keyword == compare.Field && (d.Node.New == nil || d.Node.New.Default != nil)
+func (s *search) hasOtherFieldsOrDefaults(l *location) bool {
+	return s.differsAt.Value(l.name, func() bool {
+		old, now := l.schemas[oldSchema], l.schemas[newSchema]
+		return old == nil || now == nil || slices.ContainsFunc(compare.Schemas(old, now), func(d compare.Difference) bool {
+			return d.Keyword == compare.Default || d.Keyword == compare.Field && (d.Node.New == nil || d.Node.New.Default != nil)
+		})
 	})
 }
