@@ -26,6 +26,8 @@ import (
 // program that runs.
 type built struct {
 	*server
+	// module is the folder of the Go module.
+	module string
 	// findings and definitions are by the API's folder.
 	findings    map[string][]report.Finding
 	definitions map[string][]*apiserver.CRD
@@ -55,7 +57,7 @@ func build(t *testing.T, apis map[string][]txtar.File, flags ...string) *built {
 			drop(pkg)
 		}
 	}
-	b := &built{server: startServer(t), findings: map[string][]report.Finding{}, definitions: map[string][]*apiserver.CRD{}}
+	b := &built{server: startServer(t), module: dir, findings: map[string][]report.Finding{}, definitions: map[string][]*apiserver.CRD{}}
 	flags = append(flags, "--format", "json", "--kube-version", b.version, "--crd-options", "maxDescLen=0", "--enable", "hardening")
 	for _, f := range crdlint(t, dir, flags...).findings(t) {
 		if f.Severity == report.Error {

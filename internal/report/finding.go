@@ -84,6 +84,8 @@ type Finding struct {
 	OtherChanges []string `json:"-"`
 	// MoreChanges names the changes of the related places that need entries of their own in acceptedBreaks.
 	MoreChanges []string `json:"moreChanges,omitempty"`
+	// Objects names each stored object that the finding is about, as namespace/name.
+	Objects []string `json:"objects,omitempty"`
 	// Cause is set if other findings may have the same cause, so that the report can merge them.
 	Cause SharedCause `json:"-"`
 	Fold  *Fold       `json:"-"`
@@ -95,6 +97,9 @@ type Finding struct {
 	// Part names the part of crdlint ci under which the finding is counted. It is "" for other commands.
 	Part string `json:"-"`
 }
+
+// ChangeNames returns each name by which the setting acceptedBreaks can accept the finding.
+func (f Finding) ChangeNames() []string { return append([]string{f.Change}, f.OtherChanges...) }
 
 // Files returns the file of the finding, and those of its related places and its fix.
 func (f Finding) Files() []string {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -71,6 +72,18 @@ type Summary struct {
 	Fixed      int `json:"fixed,omitempty"`
 	// Incomplete means that the command could not finish, for a reason that is not reported as a finding.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// Stored is set by validate --stored.
+	Stored *StoredOutcomes `json:"stored,omitempty"`
+}
+
+// StoredOutcomes counts a cluster's objects by what new CRDs would do to them. Each object is counted once.
+type StoredOutcomes struct {
+	UnknownKind int `json:"unknownKind"`
+	Unreadable  int `json:"unreadable"`
+	Stuck       int `json:"stuck"`
+	Pruned      int `json:"pruned"`
+	Ratcheted   int `json:"ratcheted"`
+	Unaffected  int `json:"unaffected"`
 }
 
 // Plus returns the summary of two parts of a run.
@@ -80,6 +93,7 @@ func (s Summary) Plus(other Summary) Summary {
 		CRDs: s.CRDs + other.CRDs, Packages: s.Packages + other.Packages, Objects: s.Objects + other.Objects, Tests: s.Tests + other.Tests,
 		Skipped: s.Skipped + other.Skipped, Suppressed: s.Suppressed + other.Suppressed, Baselined: s.Baselined + other.Baselined,
 		Accepted: s.Accepted + other.Accepted, Fixed: s.Fixed + other.Fixed, Incomplete: s.Incomplete || other.Incomplete,
+		Stored: cmp.Or(s.Stored, other.Stored),
 	}
 }
 

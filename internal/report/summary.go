@@ -27,6 +27,9 @@ func (r *Report) summaryLine() string {
 	if hidden != nil {
 		line += " (" + strings.Join(hidden, ", ") + ")"
 	}
+	if outcomes := s.Stored.describe(); outcomes != "" {
+		line += ": " + outcomes
+	}
 	if s.Incomplete {
 		line += ", but the run is incomplete"
 	}
@@ -50,6 +53,15 @@ func (r *Report) describeChecked() string {
 	default:
 		return Quantity(s.CRDs, "CRD")
 	}
+}
+
+// describe lists the outcomes that some object has. It returns "" if there are none, or if o is nil.
+func (o *StoredOutcomes) describe() string {
+	if o == nil {
+		return ""
+	}
+	return strings.Join(nonZero(labelledCount{o.UnknownKind, "not served"}, labelledCount{o.Unreadable, "unreadable"}, labelledCount{o.Stuck, "stuck"},
+		labelledCount{o.Pruned, "pruned"}, labelledCount{o.Ratcheted, "ratcheted"}, labelledCount{o.Unaffected, "unaffected"}), ", ")
 }
 
 // countsOf returns the counts that are not zero, as in "2 errors" and "1 warning".

@@ -7,7 +7,8 @@
 // returned as a Problem, which is plain data, so this package does not depend on any rule.
 //
 // Three types build on Set. A CRDCopy holds the CRDs at one path, all of which must be readable. An Installation holds all the
-// objects at that path. A Repository searches all YAML files of a project for objects.
+// objects at that path. A Repository searches all YAML files of a project for objects. A Dump reads the objects of a
+// cluster, which may be too many for a Set.
 package objects
 
 import (

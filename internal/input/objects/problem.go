@@ -28,8 +28,9 @@ type Problem struct {
 	// Mapping is set if the problem is about a mapping in which the schema knows no key, or about one of those keys. It is where that
 	// mapping is.
 	Mapping *report.Position
-	// Hardening is as in report.Finding.
+	// Hardening and Objects are as in report.Finding.
 	Hardening bool
+	Objects   []string
 }
 
 // ProblemType classifies a problem. Its value is the name of the rule that reports the problem.
@@ -50,6 +51,11 @@ const (
 	CRDMismatch      ProblemType = "crd-mismatch"
 	RemovedAPI       ProblemType = "removed-api"
 	LossyMigration   ProblemType = "lossy-migration"
+
+	StoredUnreadable ProblemType = "stored-unreadable"
+	StoredStuck      ProblemType = "stored-stuck"
+	StoredPruned     ProblemType = "stored-pruned"
+	StoredRatcheted  ProblemType = "stored-ratcheted"
 )
 
 // AboutOldVersion returns the problem as one about the version of an object.
@@ -60,7 +66,7 @@ func (p Problem) AboutOldVersion(o *Object) Problem {
 
 // IsError reports whether the problem keeps an object from being applied, or a file from being migrated.
 func (p Problem) IsError() bool {
-	return !p.IsHarmless && !slices.Contains([]ProblemType{IgnoredText, UnreadableObject, ServerWarning, CRDMismatch}, p.Type)
+	return !p.IsHarmless && !slices.Contains([]ProblemType{IgnoredText, UnreadableObject, ServerWarning, CRDMismatch, StoredRatcheted}, p.Type)
 }
 
 // Describe formats the problem as one line, for the error message of a command that cannot continue.

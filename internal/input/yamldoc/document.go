@@ -72,6 +72,18 @@ func (d *Document) Decode() {
 	}
 }
 
+// DecodeValue is Decode without the positions, which take half of its time. Call Decode before using Root.
+func (d *Document) DecodeValue() {
+	switch {
+	case d.Err != nil || d.isSeparator || d.mayExceedLimits():
+		d.Decode()
+	case d.isJSON:
+		d.setValue(d.Text(), nil)
+	default:
+		d.setValue(yaml.YAMLToJSON(d.Text()))
+	}
+}
+
 func (d *Document) setValue(encoded []byte, err error) {
 	if err == nil {
 		err = utiljson.Unmarshal(encoded, &d.Value)

@@ -6,7 +6,7 @@
 // outline (outline.go), in which Node.Locate follows a field path such as spec.ports[0].name.
 //
 // File.Replace writes new values for some objects and keeps their comments. File.Examples extracts YAML from Markdown.
-// limits.go rejects documents that would need too much memory.
+// limits.go rejects documents that would need too much memory. ReadPieces reads a file that is too large to hold.
 package yamldoc
 
 import (
@@ -49,6 +49,8 @@ type File struct {
 	// template is the file that this text was rendered from, or nil. See RenderedFrom.
 	template      *File
 	templateLines []int
+	// origin is set if this text is a Piece.
+	origin *pieceOrigin
 }
 
 // ReadFile reads the named file, which may be a pipe.
@@ -130,6 +132,8 @@ func (f *File) position(offset, length int) report.Position {
 	at := report.Position{File: f.Name, Line: line, Column: offset - f.lines[line-1] + 1, Length: length, BuiltFrom: f.BuiltFrom}
 	if f.template != nil {
 		return f.inTemplate(at)
+	} else if f.origin != nil {
+		return f.origin.inWholeFile(at)
 	}
 	return at
 }

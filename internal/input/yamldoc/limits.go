@@ -70,11 +70,15 @@ func resolveAlias(n *yaml.Node) *yaml.Node {
 // usually skip parsing it.
 var anchor = regexp.MustCompile(`&[\w-]`)
 
+func (d *Document) mayExceedLimits() bool {
+	return estimateValues(d.Text()) > MaxValues || !d.isJSON && anchor.Match(d.Text())
+}
+
 // CheckLimits returns the error of the first document that has too many values, or whose aliases expand to more than
 // MaxSize. It ignores all other errors. Call it before handing the file to a parser that has no limits of its own.
 func (f *File) CheckLimits() *Error {
 	for _, d := range f.Documents() {
-		if estimateValues(d.Text()) <= MaxValues && !anchor.Match(d.Text()) {
+		if !d.mayExceedLimits() {
 			continue
 		}
 		if d.Decode(); d.Err != nil && (d.Err.Reason == Aliases || d.Err.Reason == TooManyValues) {

@@ -13,6 +13,8 @@ import (
 type PackageOutline struct {
 	Dir, Group, Version string
 	Types               []string
+	// StorageTypes holds the types that are marked as the storage version of their kind.
+	StorageTypes []string
 }
 
 // FindUnloaded returns the packages of a repository that declare an API group, but that the user's patterns do not match.
@@ -44,6 +46,11 @@ func packagesWithGroup(registry *markers.Registry, scanned []load.ScannedPackage
 			lines = append(lines, read...)
 			for _, spec := range specsOf(file, token.TYPE) {
 				pkg.Types = append(pkg.Types, spec.(*ast.TypeSpec).Name.Name)
+			}
+		}
+		for _, m := range lines.AllActive(markers.StorageVersion) {
+			if spec, isOnType := m.Node.(*ast.TypeSpec); isOnType {
+				pkg.StorageTypes = append(pkg.StorageTypes, spec.Name.Name)
 			}
 		}
 		pkg.Group, pkg.Version = GroupAndVersion(markers.NewPackage(lines).OnPackage, source.Files[0].Name.Name)

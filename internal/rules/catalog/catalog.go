@@ -28,7 +28,7 @@ import (
 func All() rules.Catalog {
 	return slices.Concat(
 		generator.Rules(), server.Rules(), cel.Rules(), comments.Rules(), constraints.Rules(), encoding.Rules(), kinds.Rules(), wiring.Rules(),
-		conventions.Rules(), meta.SuppressionRules(), manifests.Rules(), tests.Rules(), changes.Rules(),
+		conventions.Rules(), meta.SuppressionRules(), manifests.Rules(), manifests.StoredRules(), tests.Rules(), changes.Rules(),
 		controllers.Rules(), rbac.Rules(), webhooks.Rules(), meta.DriftRules(), shipped.Rules(),
 	)
 }

@@ -33,7 +33,7 @@ func CheckForProblems(problemType objects.ProblemType) rules.Check {
 			}
 			f := report.Finding{
 				Position: p.Position, Declaration: p.Declaration, FieldPath: p.FieldPath, ErrorType: p.ErrorType,
-				Message: p.Message, Hint: p.Hint, Related: p.Related, Hardening: p.Hardening, Fold: foldOf(p),
+				Message: p.Message, Hint: p.Hint, Related: p.Related, Hardening: p.Hardening, Objects: p.Objects, Fold: foldOf(p),
 			}
 			if p.IsHarmless {
 				f.Severity = report.Warning

@@ -42,13 +42,16 @@ func (e FieldError) ServerText() string { return e.original.Error() }
 
 // Describe formats the error as the server does, but leaves out a long value and does not repeat the path. An error
 // about the whole object starts with the given kind in place of a path.
-func (e FieldError) Describe(kind string) string {
+func (e FieldError) Describe(kind string) string { return cmp.Or(e.Path(), kind) + ": " + e.Body() }
+
+// Body is Describe without the path.
+func (e FieldError) Body() string {
 	short := e.Error
 	const longestValue = 80
 	if len(fmt.Sprint(e.BadValue)) > longestValue {
 		short.BadValue = field.OmitValueType{}
 	}
-	return cmp.Or(e.Path(), kind) + ": " + short.ErrorBody()
+	return short.ErrorBody()
 }
 
 // Path returns Field without a leading dot. The paths of the scale subresource have one, as in ".spec.replicas".

@@ -67,8 +67,12 @@ func (v *Validator) Update(ctx context.Context, stored, submitted Object) Admiss
 	}
 	w.setMetadata()
 	w.addMetadataErrors(v.checkChangedMetadata(w.meta, old.meta))
-	correlation := w.correlate(old, ratchetingSince)
-	w.errs = slices.Concat(w.errs, w.checkTypeMeta(), validateWithRatcheting(nil, w.object, old.object, v.openAPI, correlation), w.checkScale(true),
+	return w.validateUpdate(ctx, old, w.correlate(old, ratchetingSince))
+}
+
+// validateUpdate checks everything in an update but its metadata. If correlation is nil, nothing is ratcheted.
+func (w *writeRequest) validateUpdate(ctx context.Context, old *writeRequest, correlation *common.CorrelatedObject) Admission {
+	w.errs = slices.Concat(w.errs, w.checkTypeMeta(), validateWithRatcheting(nil, w.object, old.object, w.openAPI, correlation), w.checkScale(true),
 		w.checkChangedLists(old), w.checkEmbedded(ctx))
 	return w.finish(old.meta.Finalizers, w.updateRuleRunner(ctx, old, correlation))
 }

@@ -2,7 +2,8 @@
 //
 // Schemas collects the CRDs to validate against, from Go types and from files. A Validation sends each object of a set
 // through the server's own code for its CRD, and turns each error into a problem at the YAML line, with the Go marker
-// behind it. It applies no project settings: the runner does that to the Result.
+// behind it. CheckDump does the same for the objects that a cluster has stored under an earlier CRD. The package applies no
+// project settings: the runner does that to the Result.
 package validate
 
 import (
