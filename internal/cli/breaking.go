@@ -13,6 +13,7 @@ import (
 	"github.com/crdlint/crdlint/internal/base/task"
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/yamldoc"
+	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/run"
 )
@@ -20,12 +21,15 @@ import (
 func breakingCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "breaking [packages | --crds PATH | --shipped [PATH...]] --against REF | --against-crds PATH",
-		Short: "Report the API changes that break its users",
+		Short: "Report the API changes that break its users, or write release notes",
 		Long: `Breaking compares the CRDs of the work tree with those of a git ref, or with CRD files, and
-reports each harmful change at the Go or YAML line that makes it. It changes nothing in the repository.`,
+reports each harmful change at the Go or YAML line that makes it. It changes nothing in the repository.
+
+With --changelog, it prints all changes as Markdown for release notes, and exits with status 0.`,
 		Example: `  crdlint breaking --against origin/main...HEAD
   crdlint breaking --crds config/crd --against origin/main...HEAD --format markdown
   crdlint breaking ./api/... --against-crds config/crd/bases
+  crdlint breaking --against v1.2.0 --changelog
   kubectl get crd -o yaml | crdlint breaking --against-crds -`,
 	}
 	f, set := newFlags(cmd, all).withPolicyFlags().withGeneratorFlags(), cmd.Flags()
@@ -33,6 +37,7 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 	fallback := set.String("default-against", "", "the `ref` to use if neither --against nor --against-crds is given, for hooks and scripts")
 	crds := set.StringArray("crds", nil, "take the new CRDs from this `path`, not from Go: a file, a folder, a kustomization, a chart, or - for standard input")
 	shipped := set.Bool("shipped", false, "take the new CRDs from each path given as an argument, or else from each path under shipped in the settings")
+	asChangelog := set.Bool("changelog", false, "print all changes as Markdown release notes, or as data with --format json")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		old := against.source()
 		if old.Paths == nil {
@@ -48,22 +53,50 @@ reports each harmful change at the Go or YAML line that makes it. It changes not
 			return errors.New("--crds needs a path")
 		case slices.Contains(old.Paths, standardStream) && slices.Contains(slices.Concat(*crds, args), standardStream):
 			return errors.New("only one side can come from standard input; save the other in a file")
-		case *crds == nil && !*shipped:
-			return f.runWithPlan(args, func(ctx context.Context, r *invocation) error {
-				result, err := run.Breaking(ctx, r.Plan, old)
-				return r.finish(ctx, r.stdout, result, err)
-			})
+		case *asChangelog && !slices.Contains([]report.Format{report.Text, report.Markdown, report.JSON}, report.Format(f.format)):
+			return errors.New("--changelog prints Markdown, or data with --format json; it has no other format")
+		case *asChangelog && f.writeBaseline != "":
+			return errors.New("--changelog reports no findings, so there are none for --write-baseline; make two runs")
 		}
-		return f.runWithPlan(nil, func(ctx context.Context, r *invocation) error {
-			sets := [][]config.Shipped{r.ShippedAt(*crds)}
-			if *shipped {
-				sets = shippedPathSets(r, args)
+		isOfFiles, packages := *crds != nil || *shipped, args
+		if isOfFiles {
+			packages = nil
+		}
+		return f.runWithPlan(packages, func(ctx context.Context, r *invocation) (err error) {
+			var sets [][]config.Shipped
+			if isOfFiles {
+				if sets, err = r.newCRDSets(ctx, *crds, args); err != nil {
+					return err
+				}
 			}
-			result, err := r.runBreakingOnFiles(ctx, sets, old)
+			var result *run.Outcome
+			switch {
+			case *asChangelog:
+				return r.printChangelog(ctx, sets, old)
+			case isOfFiles:
+				result, err = run.BreakingFiles(ctx, r.Plan, sets, old)
+			default:
+				result, err = run.Breaking(ctx, r.Plan, old)
+			}
 			return r.finish(ctx, r.stdout, result, err)
 		})
 	}
 	return cmd
+}
+
+func (r *invocation) printChangelog(ctx context.Context, sets [][]config.Shipped, old run.OldAPISource) error {
+	changes, notes, err := run.Changelog(ctx, r.Plan, sets, old)
+	if err != nil {
+		return err
+	}
+	for _, note := range notes {
+		r.note("crdlint: %s", note)
+	}
+	if report.Format(r.flags.format) != report.JSON {
+		return r.print(ctx, changes.Markdown())
+	}
+	r.progress.stop()
+	return task.Run(ctx, func() error { return report.EncodeJSON(r.stdout, changes) })
 }
 
 // againstFlags holds the flags that name the old API.
@@ -85,17 +118,19 @@ func (f againstFlags) source() run.OldAPISource {
 	return run.OldAPISource{Ref: *f.ref, Paths: *f.crds, Stdin: f.cmd.InOrStdin()}
 }
 
-func (r *invocation) runBreakingOnFiles(ctx context.Context, sets [][]config.Shipped, old run.OldAPISource) (_ *run.Outcome, err error) {
+// newCRDSets returns the sets of files that hold the new CRDs: one with the paths of --crds or, if there are none, those of --shipped.
+// If one of them is standard input, it reads that.
+func (r *invocation) newCRDSets(ctx context.Context, crds, shipped []string) (sets [][]config.Shipped, err error) {
+	if sets = [][]config.Shipped{r.ShippedAt(crds)}; crds == nil {
+		sets = shippedPathSets(r, shipped)
+	}
 	if sets == nil {
 		return nil, errors.New("the settings list nothing under shipped; name the paths after --shipped, or run crdlint init")
 	}
 	if run.ReadsStdin(slices.Concat(sets...)) {
-		r.Piped, err = task.Await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(old.Stdin, yamldoc.MaxSize+1)) })
-		if err != nil {
-			return nil, err
-		}
+		r.Piped, err = task.Await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(r.flags.cmd.InOrStdin(), yamldoc.MaxSize+1)) })
 	}
-	return run.BreakingFiles(ctx, r.Plan, sets, old)
+	return sets, err
 }
 
 // shippedPathSets returns one single-path set for each distinct path in the parameter named or, if that is empty, in the

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/crdlint/crdlint/internal/compare/changelog"
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
@@ -48,6 +49,7 @@ func surface(t *testing.T) []string {
 		jsonLines("json findings", reflect.TypeFor[report.Finding]()),
 		jsonLines("json summary", reflect.TypeFor[report.Summary]()),
 		jsonLines("json parts", reflect.TypeFor[report.PartResult]()),
+		jsonLines("json changelog", reflect.TypeFor[changelog.Changelog]()),
 		jsonLines("json generators", reflect.TypeFor[report.Generator]()),
 		jsonLines("json rules", reflect.TypeFor[rules.Rule]()))
 	var settings settingsSchema

@@ -37,6 +37,24 @@ type Difference struct {
 	Node    *Node
 }
 
+// DifferenceKey identifies a difference among those of two CRDs.
+type DifferenceKey struct {
+	Version, Path string
+	Keyword       Keyword
+}
+
+// Key returns the difference's key.
+func (d Difference) Key() DifferenceKey {
+	key := DifferenceKey{Keyword: d.Keyword}
+	if d.Version != nil {
+		key.Version = d.Version.Name
+	}
+	if d.Node != nil {
+		key.Path = d.Node.Path.ServerNotation()
+	}
+	return key
+}
+
 // Before returns the first value that was removed, or "".
 func (d Difference) Before() string { return cmp.Or(d.Removed...) }
 

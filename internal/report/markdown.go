@@ -106,18 +106,31 @@ var (
 	// emoji.
 	plainWord   = regexp.MustCompile(`^[\pL\pN.,;'"()=+/%?-]*:?$`)
 	linkedAsIs  = regexp.MustCompile(`(?i)www\.|gh-\d`)
+	quotedCode  = regexp.MustCompile("^`([^`]+)`([.,;:)]*)$")
 	punctuation = regexp.MustCompile(`[,;:]$`)
 )
 
 // EscapeProse makes text safe to use in Markdown, by putting each word that could be read as markup in a code span.
 // Backslash escapes are not enough, because GitHub looks for @mentions and #references after removing the backslashes.
 func EscapeProse(text string) string {
+	return proseToken.ReplaceAllStringFunc(oneLine(text), escapeWord)
+}
+
+func escapeWord(word string) string {
+	if plainWord.MatchString(word) && !linkedAsIs.MatchString(word) {
+		return word
+	}
+	end := punctuation.FindString(word)
+	return CodeSpan(strings.TrimSuffix(word, end)) + end
+}
+
+// EscapeProseKeepingCode is like EscapeProse, but shows a quotation in backticks as code, without the backticks.
+func EscapeProseKeepingCode(text string) string {
 	return proseToken.ReplaceAllStringFunc(oneLine(text), func(word string) string {
-		if plainWord.MatchString(word) && !linkedAsIs.MatchString(word) {
-			return word
+		if match := quotedCode.FindStringSubmatch(word); match != nil {
+			return CodeSpan(match[1]) + match[2]
 		}
-		end := punctuation.FindString(word)
-		return CodeSpan(strings.TrimSuffix(word, end)) + end
+		return escapeWord(word)
 	})
 }
 

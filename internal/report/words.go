@@ -74,3 +74,13 @@ func ShortSeries(names []string, more string) string {
 	}
 	return Series(names, "and")
 }
+
+var plainShellWord = regexp.MustCompile(`^[\w./,-]+$`)
+
+// ShellWord quotes a text if need be, so that it is one word in a command that the user may paste into a shell.
+func ShellWord(text string) string {
+	if plainShellWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/crdlint/crdlint/internal/compare/counterexample"
 	"github.com/crdlint/crdlint/internal/compare/history"
 	"github.com/crdlint/crdlint/internal/compare/pairing"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/changes"
 	"github.com/crdlint/crdlint/internal/run/policy"
@@ -36,13 +37,19 @@ type upgrade struct {
 
 // pairedAPI holds the CRDs of one API, each old one paired with its new form.
 type pairedAPI struct {
-	pairs   []breaking.Pair
+	pairs []breaking.Pair
+	// current holds all new CRDs, also those that have no old form.
+	current []*apiserver.CRD
 	dialect breaking.Dialect
 	locator changes.Locator
+	// model is nil if the new CRDs come from files.
+	model *api.API
+	// validateFlags holds the flags with which crdlint validate gets the new CRDs, each after a space.
+	validateFlags string
 }
 
-func (u *upgrade) add(api pairedAPI, loaded result) {
-	u.apis, u.result = append(u.apis, api), merge(u.result, loaded)
+func (u *upgrade) add(paired pairedAPI, loaded result) {
+	u.apis, u.result = append(u.apis, paired), merge(u.result, loaded)
 }
 
 // Breaking reports how the Go types break the users of an older API.
@@ -83,13 +90,22 @@ func loadUpgrade(ctx context.Context, p *Plan, old OldAPISource, loadAPIs apiLoa
 		}
 		u.add(now.pairWith(released), merge(now.resultWithoutFindings(), released.result, result{notes: commit.notes}))
 	}
-	u.setOldCommit(commit.Commit)
+	u.setOldCommit(ctx, commit.Commit)
 	return u, nil
 }
 
-// setOldCommit records that the old CRDs are those of a commit. If that is not an ancestor of HEAD, a note will say that the
-// findings may come from changes on the other branch.
-func (u *upgrade) setOldCommit(commit history.Commit) {
+// setOldCommit records that the old CRDs are those of a commit, whose history then shows which versions were stored. If it is not
+// an ancestor of HEAD, a note will say that the findings may come from changes on the other branch.
+func (u *upgrade) setOldCommit(ctx context.Context, commit history.Commit) {
+	// Several shipped copies may have lost the same version.
+	var searches task.Memo[[2]string, breaking.StorageHistory]
+	for _, paired := range u.apis {
+		for i, pair := range paired.pairs {
+			paired.pairs[i].StorageHistory = func(version string) breaking.StorageHistory {
+				return searches.Value([2]string{pair.Old.Name, version}, func() breaking.StorageHistory { return commit.StorageHistory(ctx, pair.Old, version) })
+			}
+		}
+	}
 	u.result.afterPolicy = append(u.result.afterPolicy, func(outcome *Outcome) {
 		if commit.Diverged && slices.ContainsFunc(outcome.Findings, func(f report.Finding) bool { return f.Change != "" }) {
 			outcome.Notes = append(outcome.Notes,
@@ -117,7 +133,7 @@ func loadUpgradeFromCRDFiles(ctx context.Context, p *Plan, from OldAPISource, lo
 		old := lists.Filter(owned[i], func(d *apiserver.CRD) bool { return !now.Options.SkipsKind(d.Spec.Group, d.Spec.Names.Kind) })
 		loaded := now.resultWithoutFindings()
 		loaded.scope.Parts = []policy.Coverage{comparedCoverage{now, newAPICoverage(now), old}}
-		u.add(now.pairWith(releasedAPI{crds: old}), loaded)
+		u.add(now.pairWith(releasedAPI{crds: old, files: released}), loaded)
 		compared = append(compared, old...)
 	}
 	u.result = merge(u.result, skippedGroups(released.CRDs(), compared))
@@ -139,12 +155,13 @@ func (c *compiled) pairWith(old releasedAPI) pairedAPI {
 	pairs := pairing.Match(old.crds, current)
 	for i, pair := range pairs {
 		pairs[i].Converted = func() bool { return isConverted(c.Kinds[slices.Index(current, pair.New)]) }
+		pairs[i].LeavesPruningOff = old.files.TurnsPruningOff(pair.Old) && !c.compiler.CRDOptions.DecidesPruning()
 	}
 	locator := changes.GoLocator{
 		Model: c.API, OldVersions: old.moduleVersions, WasPlain: old.plainFields,
 		IsInRepository: func(dir string) bool { return safefile.IsInside(c.compiler.Paths.Root, dir) },
 	}
-	return pairedAPI{pairs: pairs, dialect: breaking.Markers, locator: locator}
+	return pairedAPI{pairs: pairs, current: current, dialect: breaking.Markers, locator: locator, model: c.API}
 }
 
 func (u upgrade) finish(ctx context.Context, p *Plan) (*Outcome, error) {
@@ -156,13 +173,15 @@ func (u upgrade) finish(ctx context.Context, p *Plan) (*Outcome, error) {
 }
 
 func (u upgrade) findBreakingChanges(ctx context.Context, p *Plan) (result, error) {
-	results, err := lists.TryMap(u.apis, func(api pairedAPI) (result, error) {
-		input, err := api.compare(ctx, p)
+	results, err := lists.TryMap(u.apis, func(paired pairedAPI) (result, error) {
+		input, err := paired.compare(ctx, p)
 		if err != nil {
 			return result{}, err
 		}
 		input.Examples = counterexample.NewFinder(p.KubeVersion)
-		return runRules(ctx, p, p.Policy.Catalog, input)
+		r, err := runRules(ctx, p, p.Policy.Catalog, input)
+		r.notes = r.found.Notes
+		return r, err
 	})
 	return merge(append(results, u.result)...), err
 }
@@ -171,5 +190,6 @@ func (u upgrade) findBreakingChanges(ctx context.Context, p *Plan) (result, erro
 func (a pairedAPI) compare(ctx context.Context, p *Plan) (changes.Input, error) {
 	p.Stage("comparing CRDs")
 	found, err := task.Await(ctx, func() ([]breaking.Change, error) { return breaking.Compare(ctx, a.pairs, a.dialect) })
-	return changes.Input{Changes: found, Locator: a.locator, ChecksApplySize: p.Policy.Enabled(p.Policy.Catalog.Select("apply-size")) != nil}, err
+	checksApplySize := p.Policy.Enabled(p.Policy.Catalog.Select("apply-size")) != nil
+	return changes.Input{Changes: found, Locator: a.locator, ValidateFlags: a.validateFlags, ChecksApplySize: checksApplySize}, err
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/crdlint/crdlint/internal/input/chart"
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/kustomize"
+	"github.com/crdlint/crdlint/internal/input/objects"
+	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules/changes"
 	"github.com/crdlint/crdlint/internal/run/policy"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
@@ -93,7 +95,7 @@ func loadUpgradeOfFilesSinceRef(ctx context.Context, p *Plan, sets [][]config.Sh
 				fmt.Sprintf("%s has no CRD in %s, so all count as new; if they are not committed, use --against-crds", ref, p.Paths.Display(paths[0].Path)))
 		}
 	}
-	u.setOldCommit(commit)
+	u.setOldCommit(ctx, commit)
 	return u, nil
 }
 
@@ -112,6 +114,9 @@ func (u *upgrade) addFiles(p *Plan, old, now pairing.Files, paths []config.Shipp
 	if err != nil {
 		return err
 	}
+	for i, pair := range pairs {
+		pairs[i].LeavesPruningOff = old.TurnsPruningOff(pair.Old) && !now.DecidesPruning(pair.New)
+	}
 	r := resultAboutCopies(now.Copies())
 	r.summary.CRDs, r.scope.Parts = len(now), []policy.Coverage{crdCoverage(old.CRDs())}
 	for _, file := range now {
@@ -122,6 +127,18 @@ func (u *upgrade) addFiles(p *Plan, old, now pairing.Files, paths []config.Shipp
 		}
 	}
 	locator := changes.YAMLLocator{Copies: now.Copies(), Path: safefile.AbsolutePath(p.Paths.Dir, paths[0].Path)}
-	u.add(pairedAPI{pairs: pairs, dialect: breaking.YAML, locator: locator}, r)
+	u.add(pairedAPI{pairs: pairs, current: now.CRDs(), dialect: breaking.YAML, locator: locator, validateFlags: crdsFlags(p, paths)}, r)
 	return nil
+}
+
+// crdsFlags returns the flags that give crdlint validate the CRDs at some paths.
+func crdsFlags(p *Plan, paths []config.Shipped) (flags string) {
+	for _, entry := range paths {
+		if entry.Path == objects.Stdin {
+			flags += " --crds NEW-CRDS"
+		} else {
+			flags += " --crds " + report.ShellWord(p.Paths.Display(safefile.AbsolutePath(p.Paths.Dir, entry.Path)))
+		}
+	}
+	return flags
 }

@@ -72,7 +72,9 @@ func (o oldCommit) counterpartOf(now *compiled) *Target {
 
 // releasedAPI is the old side of a comparison. The result holds what there is to say about how the CRDs were obtained.
 type releasedAPI struct {
-	crds   []*apiserver.CRD
+	crds []*apiserver.CRD
+	// files holds the files that the CRDs were read from, unless they were generated.
+	files  pairing.Files
 	result result
 	// moduleVersions holds the version of each module that the commit requires.
 	moduleVersions map[string]string
@@ -92,8 +94,8 @@ func (o oldCommit) released(ctx context.Context, now *compiled) (releasedAPI, er
 	}
 	return history.WithExport(ctx, o.Commit, o.IsGoOrIn(outputDirs), func(export history.Export) (releasedAPI, error) {
 		for _, dir := range outputDirs {
-			if crds := export.CommittedCRDs(ctx, dir, scope); crds != nil {
-				return releasedAPI{crds: crds, moduleVersions: export.ModuleVersions(now.API), plainFields: export.PlainFields(now.API)}, nil
+			if files := export.CommittedCRDs(ctx, dir, scope); files != nil {
+				return releasedAPI{crds: files.CRDs(), files: files, moduleVersions: export.ModuleVersions(now.API), plainFields: export.PlainFields(now.API)}, nil
 			}
 		}
 		then := compiler{Plan: c.Plan, Target: Target{CRDOptions: old.CRDOptions, Generator: old.Generator, SkipKinds: slices.Concat(old.SkipKinds, c.SkipKinds)}}

@@ -112,6 +112,11 @@ func WithoutHeaderFile(text string) string {
 
 var headerOption = regexp.MustCompile("(?:^|,)\\s*headerFile\\s*=\\s*(?:\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|[^,]*)")
 
+// DecidesPruning reports whether the CRDs get spec.preserveUnknownFields, whether true or false.
+func (o Options) DecidesPruning() bool {
+	return o.generator.DeprecatedV1beta1CompatibilityPreserveUnknownFields != nil
+}
+
 // String returns the options as they were written.
 func (o Options) String() string { return o.text }
 

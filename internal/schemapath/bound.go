@@ -46,6 +46,17 @@ func (b Bound) OnIntegers() Bound {
 // LimitText returns the limit as a marker writes it.
 func (b Bound) LimitText() string { return strconv.FormatFloat(b.Limit, 'f', -1, 64) }
 
+// String returns the limit, with a remark if it is exclusive, or "" if there is none.
+func (b Bound) String() string {
+	switch {
+	case !b.Exists():
+		return ""
+	case b.Exclusive:
+		return b.LimitText() + " (exclusive)"
+	}
+	return b.LimitText()
+}
+
 // TightestBound returns the strictest bound that a node, or any member of its allOf, sets for a keyword. The node may be nil.
 func TightestBound[Keyword ~string](schema *Schema, keyword Keyword) Bound {
 	tightest := Bound{Limit: math.Inf(1), lower: strings.HasPrefix(string(keyword), "min")}

@@ -9,23 +9,34 @@ import (
 // namePattern takes the name of a change apart: its subject with the keyword, the old value and the new one.
 var namePattern = regexp.MustCompile(`(?s)^(.*?: (\S+) )(.*) -> (.*)$`)
 
-// IsAccepted reports whether the change with a name is among the accepted ones, or is the sum of several of them. A project
-// accepts each step in its pull request, and may later compare with a release from before all of them.
-func IsAccepted(name string, accepted []string) bool {
+// AcceptedBy returns the entries of accepted that cover the change with a name: the change itself, or the steps that it is the
+// sum of. It returns nil if the change is not accepted. A project accepts each step in its pull request, and may later compare
+// with a release from before all of them.
+func AcceptedBy(name string, accepted []string) (entries []string) {
+	if slices.Contains(accepted, name) {
+		return []string{name}
+	}
 	whole := namePattern.FindStringSubmatch(name)
-	if whole == nil || slices.Contains(accepted, name) {
-		return slices.Contains(accepted, name)
+	if whole == nil {
+		return nil
 	}
 	var steps []Delta
 	for _, other := range accepted {
 		if step := namePattern.FindStringSubmatch(other); step != nil && step[1] == whole[1] {
-			steps = append(steps, Delta{step[2], step[3], step[4]})
+			steps, entries = append(steps, Delta{step[2], step[3], step[4]}), append(entries, other)
 		}
 	}
-	if whole[2] == "enum" {
-		return enumStepsCover(Delta{Before: whole[3], After: whole[4]}, steps)
+	if !stepsCover(Delta{whole[2], whole[3], whole[4]}, steps) {
+		return nil
 	}
-	reached := []string{whole[3]}
+	return entries
+}
+
+func stepsCover(whole Delta, steps []Delta) bool {
+	if whole.Keyword == "enum" {
+		return enumStepsCover(whole, steps)
+	}
+	reached := []string{whole.Before}
 	for i := 0; i < len(reached); i++ {
 		for _, step := range steps {
 			if step.Before == reached[i] && !slices.Contains(reached, step.After) {
@@ -33,10 +44,10 @@ func IsAccepted(name string, accepted []string) bool {
 			}
 		}
 	}
-	return slices.Contains(reached[1:], whole[4])
+	return slices.Contains(reached[1:], whole.After)
 }
 
-// enumStepsCover is IsAccepted for an enum, whose changes name only the values that were lost or gained.
+// enumStepsCover is stepsCover for an enum, whose changes name only the values that were lost or gained.
 func enumStepsCover(whole Delta, steps []Delta) bool {
 	var lost, gained []string
 	for _, step := range steps {

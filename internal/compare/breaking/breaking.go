@@ -15,6 +15,11 @@ type Pair struct {
 	// Converted reports whether the project has Go code that converts between the versions. It may be nil. The generated
 	// CRD does not show this, because projects add the conversion webhook with a patch afterwards.
 	Converted func() bool
+	// StorageHistory says whether a version of Old was ever the storage version. It is nil if there is no history to ask.
+	StorageHistory func(version string) StorageHistory
+	// LeavesPruningOff means that Old has turned pruning off in clusters, as a v1beta1 CRD does by default, and that New does not
+	// set preserveUnknownFields to turn it on.
+	LeavesPruningOff bool
 }
 
 // Dialect says whether the user writes the new CRDs as Go markers or as YAML. Hints use the same syntax, for example

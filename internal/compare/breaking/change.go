@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
+	"github.com/crdlint/crdlint/internal/compare"
 	"github.com/crdlint/crdlint/internal/schemapath"
 	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
@@ -31,6 +33,10 @@ type Change struct {
 	What, Hint string
 	// Hardening means that the change is unlikely to hurt anyone.
 	Hardening bool
+	// IsOnlyNote means that the change is harmless unless something holds that crdlint cannot find out. It has no Hint.
+	IsOnlyNote bool
+	// From is the difference that the change was made from. It is zero for the result of a further check.
+	From compare.DifferenceKey
 	// OnlyZeroDefault means that a default was added or removed which is the zero value, and that no rule rejects an old object for
 	// it. Go cannot tell that from an absent field, unless the field is a pointer.
 	OnlyZeroDefault bool
@@ -57,6 +63,13 @@ func (c Change) Name() string {
 		subject += " " + c.Path.String()
 	}
 	return fmt.Sprintf("%s: %s %s -> %s", subject, c.Keyword, abbreviateValue(c.Before), abbreviateValue(c.After))
+}
+
+// MayHarmStoredObjects reports whether the change can make a stored object invalid or unreadable, or drop one of its values.
+func (c Change) MayHarmStoredObjects() bool {
+	return c.InSchema && slices.Contains([]Reason{
+		FieldRemoved, TypeChanged, RequiredAdded, EnumNarrowed, BoundTightened, PruningEnabled, ListKeysChanged, PatternChanged, FormatChanged, CelChanged, OtherChange,
+	}, c.Reason)
 }
 
 // In the name of a change, none stands for a missing value, and anyValue for a missing enum.

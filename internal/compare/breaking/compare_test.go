@@ -43,7 +43,9 @@ func rulesBetween(t *testing.T, old, now *apiserver.CRD) string {
 	}
 	var names []string
 	for _, c := range changes {
-		names = append(names, string(c.Reason))
+		if !c.IsOnlyNote {
+			names = append(names, string(c.Reason))
+		}
 	}
 	return strings.Join(slices.Compact(names), " ")
 }
@@ -247,10 +249,10 @@ func TestAcceptedStepsAddUp(t *testing.T) {
 		for step := range strings.SplitSeq(c.steps, ", ") {
 			accepted = append(accepted, subject+step)
 		}
-		if got := IsAccepted(subject+c.change, accepted); got != c.want {
+		if got := AcceptedBy(subject+c.change, accepted) != nil; got != c.want {
 			t.Errorf("%s, after %s: got %t", c.change, c.steps, got)
 		}
-		if IsAccepted("gadgets"+strings.TrimPrefix(subject, "widgets")+c.change, accepted) {
+		if AcceptedBy("gadgets"+strings.TrimPrefix(subject, "widgets")+c.change, accepted) != nil {
 			t.Errorf("%s is accepted in another kind", c.change)
 		}
 	}

@@ -44,7 +44,7 @@ func (p nodeClassifier) classifyBound() {
 	if before.Exists() && p.New.Type == "integer" && !after.OnIntegers().TighterThan(before.OnIntegers()) {
 		return
 	}
-	delta, side := Delta{Keyword: string(keyword), After: describeBound(after)}, "above"
+	delta, side := Delta{Keyword: string(keyword), After: after.String()}, "above"
 	if strings.HasPrefix(delta.Keyword, "min") {
 		side = "below"
 	}
@@ -53,7 +53,7 @@ func (p nodeClassifier) classifyBound() {
 	}
 	what, hint := fmt.Sprintf("has gained a %s of %s", keyword, delta.After), "remove the bound"
 	if before.Exists() {
-		delta.Before = describeBound(before)
+		delta.Before = before.String()
 		what, hint = fmt.Sprintf("has tightened its %s from %s to %s", keyword, delta.Before, delta.After), "keep "+delta.Before
 	}
 	if after.Limit == before.Limit {
@@ -93,13 +93,6 @@ func (p nodeClassifier) rejectsOnlyUselessValues(bound schemapath.Bound) bool {
 
 var mentionsNegative = regexp.MustCompile(`(?i)-\d|negative|less than`)
 
-func describeBound(b schemapath.Bound) string {
-	if b.Exclusive {
-		return b.LimitText() + " (exclusive)"
-	}
-	return b.LimitText()
-}
-
 func (p nodeClassifier) classifyMultipleOf(step float64) {
 	before, delta := "any value", Delta{Keyword: "multipleOf", After: fmt.Sprint(step)}
 	for part := range schemapath.SelfAndAllOf(p.Old) {
@@ -129,10 +122,13 @@ func enumOf(s *schemapath.Schema) (values []string, limited bool) {
 	return values, limited
 }
 
+// UnhandledByOldClients ends the message about a wider enum.
+const UnhandledByOldClients = ", which old clients may not handle"
+
 func (p nodeClassifier) classifyEnum() {
 	before, had := enumOf(p.Old)
 	after, has := enumOf(p.New)
-	const unhandled, prepare = ", which old clients may not handle", "check that clients cope with values they do not know"
+	const prepare = "check that clients cope with values they do not know"
 	// The change's name lists only the values that were added or removed. That way an accepted change stays accepted when
 	// other values of the enum change.
 	listed := func(values []string) string {
@@ -147,19 +143,19 @@ func (p nodeClassifier) classifyEnum() {
 	case !had && has:
 		add(EnumNarrowed, anyValue, listed(after), "now allows only "+report.Series(after, "or")+", so objects with any other value are refused", "remove the enum, "+newVersion)
 	case had && !has:
-		add(EnumWidened, listed(before), anyValue, "now allows any value, not only "+report.Series(before, "or")+unhandled, prepare)
+		add(EnumWidened, listed(before), anyValue, "now allows any value, not only "+report.Series(before, "or")+UnhandledByOldClients, prepare)
 	default:
 		if lost := lists.Without(before, after); len(lost) > 0 {
 			add(EnumNarrowed, listed(lost), "", "no longer allows "+report.Series(lost, "or")+", only "+report.Series(after, "or")+", so objects with such a value are refused",
 				"keep the value, documented as deprecated, "+newVersion)
 		}
 		if gained := lists.Without(after, before); len(gained) > 0 {
-			add(EnumWidened, "", listed(gained), "now also allows "+report.Series(gained, "and")+unhandled, prepare)
+			add(EnumWidened, "", listed(gained), "now also allows "+report.Series(gained, "and")+UnhandledByOldClients, prepare)
 		}
 	}
 }
 
-const checkStored = "check that it accepts every stored object, " + newVersion
+const checkStored = "make sure that it accepts every stored object, " + newVersion
 
 // classifyPatternOrFormat reports each pattern or format that was added or changed. Removing one only loosens the schema, so is not
 // reported.

@@ -2,7 +2,7 @@
 // message and hint for each.
 //
 // Start at Compare, which takes pairs of CRDs and returns Changes. It gets the raw differences from package compare, and
-// classifies them in crd.go (names and versions), schema.go and constraints.go (schemas). It adds two checks of its own:
+// classifies them in crd.go and stored_versions.go (names and versions), schema.go and constraints.go (schemas). It adds two checks of its own:
 // whether the API server would accept the update of the CRD, and whether the served versions have started to differ from
 // each other (skew.go).
 package breaking
@@ -25,8 +25,9 @@ import (
 // comparison collects the changes of one CRD.
 type comparison struct {
 	Dialect
-	old, now *apiserver.CRD
-	changes  []Change
+	old, now       *apiserver.CRD
+	storageHistory func(version string) StorageHistory
+	changes        []Change
 }
 
 // add records a change outside the schema. For such a change, the keyword is also the YAML path in Change.Field.
@@ -37,11 +38,12 @@ func (c *comparison) add(reason Reason, version string, delta Delta, what, hint 
 
 func changesOf(ctx context.Context, pair Pair, dialect Dialect) ([]Change, error) {
 	old, now := compare.WithDefaults(pair.Old), compare.WithDefaults(pair.New)
-	if equality.Semantic.DeepEqual(old.Spec, now.Spec) && old.Status.StoredVersions == nil {
+	if equality.Semantic.DeepEqual(old.Spec, now.Spec) && old.Status.StoredVersions == nil && !pair.LeavesPruningOff {
 		return nil, nil
 	}
-	c := &comparison{Dialect: dialect, old: old, now: now}
+	c := &comparison{Dialect: dialect, old: old, now: now, storageHistory: pair.StorageHistory}
 	for _, d := range compare.CRDs(old, now) {
+		earlier := len(c.changes)
 		switch {
 		case d.Version == nil:
 			c.classifyInCRD(d)
@@ -53,6 +55,14 @@ func changesOf(ctx context.Context, pair Pair, dialect Dialect) ([]Change, error
 				c.changes = append(c.changes, found)
 			}
 		}
+		for i := earlier; i < len(c.changes); i++ {
+			c.changes[i].From = d.Key()
+		}
+	}
+	if pair.LeavesPruningOff {
+		c.add(OtherChange, "", Delta{"preserveUnknownFields", "true", "unset"},
+			"replaces a CRD from v1beta1, whose preserveUnknownFields stays true in clusters after kubectl apply or helm upgrade, so the server prunes nothing, and refuses a schema with defaults",
+			c.pick("set preserveUnknownFields: false in the CRD, with deprecatedV1beta1CompatibilityPreserveUnknownFields=false in crdOptions", "set preserveUnknownFields: false in its spec"))
 	}
 	hasWebhook := old.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter || now.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
 	if skew := c.newVersionSkew(); skew != nil && !hasWebhook && (pair.Converted == nil || !pair.Converted()) {
@@ -147,13 +157,9 @@ func (c *comparison) addLostNames(noun string, d compare.Difference) {
 func (c *comparison) classifyInVersion(d compare.Difference) {
 	switch name, old, now := d.Version.Name, d.Version.Old, d.Version.New; {
 	case old == nil:
-	case now == nil && c.isStored(old):
-		c.add(StoredVersionRemoved, name, Delta{"version", "stored", ""}, "was removed, but objects are stored in it, so the server refuses the update",
-			"keep "+name+", unserved if need be, until every cluster has rewritten its objects and dropped it from status.storedVersions")
-	case !old.Served:
 	case now == nil:
-		c.add(VersionRemoved, name, Delta{"version", "served", ""}, "was removed, so its clients and manifests get 404",
-			"keep it, marked "+c.deprecatedSyntax()+", until its users have moved on")
+		c.classifyRemovedVersion(old)
+	case !old.Served:
 	case d.Keyword == compare.Served:
 		c.add(VersionRemoved, name, Delta{"served", "true", "false"}, "is no longer served, so its clients and manifests get 404",
 			"serve it, marked "+c.deprecatedSyntax()+", until its users have moved on")

@@ -38,16 +38,16 @@ type nodeClassifier struct {
 
 // classifyInSchema returns the harmful changes that a difference in a schema amounts to.
 func classifyInSchema(d compare.Difference, dialect Dialect) (changes []Change) {
-	if !isIrrelevant(d) {
+	if !IsIrrelevant(d) {
 		nodeClassifier{Dialect: dialect, Difference: d, Node: d.Node, changes: &changes}.classify()
 	}
 	return changes
 }
 
-// isIrrelevant reports whether a difference should be ignored. That is so inside a value whose type has changed, because
+// IsIrrelevant reports whether a difference in a schema should be ignored. That is so inside a value whose type has changed, because
 // only the type change is reported. It is also so in the apiVersion, kind and metadata of a resource, which the server
 // handles regardless of the schema.
-func isIrrelevant(d compare.Difference) bool {
+func IsIrrelevant(d compare.Difference) bool {
 	for n := range d.Owner().Ancestry() {
 		isTheTypeChange := n == d.Node && d.Keyword == compare.Type
 		if isServerField(n) || n.TypeDiffers() && !isTheTypeChange {

@@ -205,6 +205,9 @@ func (u exampleSearch) createExample(sent, stored apiserver.Object) *report.Exam
 // describeRatcheting describes whether an already stored object that is invalid under the new CRD can still be updated. It finds
 // out by simulating an update that only adds a label.
 func (u exampleSearch) describeRatcheting(stored apiserver.Object) string {
+	if u.Reason == breaking.TypeChanged {
+		return "ratcheting does not help: Go cannot decode it with the new type, so every list of the kind fails"
+	}
 	labelled := u.after.Read(stored)
 	labelled["metadata"] = map[string]any{"name": solver.Get(stored, schemapath.Path{{Name: "metadata"}, {Name: "name"}}), "labels": map[string]any{"a": "b"}}
 	if _, refused := u.errorCausedByChange(u.after.Update(stored, labelled, u.Path).Errors); refused {

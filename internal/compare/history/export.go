@@ -4,7 +4,8 @@
 // Export.CommittedCRDs returns the CRDs that the commit has in its output folder. If it has none,
 // Export.PackageConfig translates the Go package patterns of the work tree to that folder, and Commit.ReadOldAndNew does
 // the same for paths of CRD files. The package also detects when the export does not really show the old state, as with
-// a submodule that was not fetched, or a symlink that leaves the repository.
+// a submodule that was not fetched, or a symlink that leaves the repository. Commit.StorageHistory searches older commits
+// for a kind's storage version.
 package history
 
 import (

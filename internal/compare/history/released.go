@@ -15,7 +15,6 @@ import (
 	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/input/gitref"
 	"github.com/crdlint/crdlint/internal/model/api"
-	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // Settings returns the settings that the commit has in place of today's settings file, or nil if it has none. If file is "",
@@ -58,7 +57,7 @@ func (c Commit) IsGoOrIn(dirs []string) func(name string) bool {
 
 // CommittedCRDs returns the CRDs of an API that the commit has in an output folder. It returns nil if the commit has none
 // there that can be compared with the API of this run, so that they have to be generated.
-func (e Export) CommittedCRDs(ctx context.Context, dir string, scope Scope) []*apiserver.CRD {
+func (e Export) CommittedCRDs(ctx context.Context, dir string, scope Scope) pairing.Files {
 	for _, pkg := range scope.leftOut() {
 		if slices.ContainsFunc(scope.Now.Kinds, pkg.Declares) {
 			return nil // the files have a version that this run leaves out
@@ -86,7 +85,7 @@ func (e Export) CommittedCRDs(ctx context.Context, dir string, scope Scope) []*a
 			ours = append(ours, file)
 		}
 	}
-	return ours.CRDs()
+	return ours
 }
 
 // belongsToAPI reports whether an old CRD is one of this run's API, or was. The folder may also hold the CRDs of other APIs, and

@@ -78,6 +78,22 @@ func (s Files) Named(name string) Files {
 	return lists.Filter(s, func(file File) bool { return file.CRD.Name == name })
 }
 
+// TurnsPruningOff reports whether one of the files' CRDs leaves spec.preserveUnknownFields true in a cluster.
+func (s Files) TurnsPruningOff(crd *apiserver.CRD) bool {
+	return slices.ContainsFunc(s, func(file File) bool {
+		value, _ := file.PreserveUnknownFields()
+		return file.CRD == crd && value
+	})
+}
+
+// DecidesPruning reports whether one of the files' CRDs gives spec.preserveUnknownFields a value, by its text or as v1beta1.
+func (s Files) DecidesPruning(crd *apiserver.CRD) bool {
+	return slices.ContainsFunc(s, func(file File) bool {
+		value, isSet := file.PreserveUnknownFields()
+		return file.CRD == crd && (value || isSet)
+	})
+}
+
 // MatchFiles pairs old and new CRDs like Match, but allows several CRDs with the same name, as in a folder with a stable
 // and an experimental channel. Those are paired by file and folder. It returns an error if that is ambiguous.
 func MatchFiles(old, now Files, paths report.Paths) (pairs []breaking.Pair, err error) {

@@ -167,7 +167,7 @@ func (r *reader) readAcceptedBreaks(node *yaml.Node) {
 		case reason == "":
 			r.fail(item, "this accepted break gives no reason; add a reason: key that says why the change is intended")
 		}
-		r.AcceptedBreaks = append(r.AcceptedBreaks, change)
+		r.AcceptedBreaks = append(r.AcceptedBreaks, AcceptedBreak{change, reason})
 	}
 }
 

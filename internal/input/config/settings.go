@@ -37,9 +37,11 @@ type Settings struct {
 	Severities      []Severity
 	Ignores         []Ignore
 	House           []HouseRule
-	// AcceptedBreaks holds the breaking changes that the project accepts, named as crdlint breaking prints them.
-	AcceptedBreaks []string
+	AcceptedBreaks  []AcceptedBreak
 }
+
+// AcceptedBreak is a breaking change that the project accepts, named as crdlint breaking prints it.
+type AcceptedBreak struct{ Change, Reason string }
 
 // Entries returns the entries of apis or, if there are none, the API of the top level.
 func (s *Settings) Entries() []API {

@@ -65,18 +65,17 @@ func Resolve(ctx context.Context, dir, ref string) (*Commit, error) {
 
 // fetchAdvice says how to get the commits that a clone lacks, or returns "" if it has all branches and their history.
 func (c *Commit) fetchAdvice(ctx context.Context) string {
-	// These only choose between messages, so their errors do not matter.
-	shallow, _ := gitOutput(ctx, c.Top, "rev-parse", "--is-shallow-repository")
-	branches, _ := gitOutput(ctx, c.Top, "config", "--get-all", "remote.origin.fetch")
+	isShallow := c.IsShallow(ctx)
+	branches, _ := gitOutput(ctx, c.Top, "config", "--get-all", "remote.origin.fetch") // this only chooses between messages
 
 	command := "git fetch --tags"
-	if shallow == "true" {
+	if isShallow {
 		command = "git fetch --unshallow --tags"
 	}
 	switch isSingleBranch := branches != "" && !strings.Contains(branches, "*"); {
 	case isSingleBranch:
 		command = `git remote set-branches origin "*" && ` + command
-	case shallow != "true":
+	case !isShallow:
 		return ""
 	}
 	return "set fetch-depth: 0 in actions/checkout, or run " + command

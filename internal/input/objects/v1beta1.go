@@ -7,6 +7,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
@@ -86,4 +87,11 @@ func isIntOrString(node *schemapath.Schema) bool {
 		})
 	}
 	return node.Type == "" && len(node.AnyOf) == 2 && has("integer") && has("string")
+}
+
+// PreserveUnknownFields returns what the CRD's document says for spec.preserveUnknownFields, or else the default of its
+// apiVersion. The converted CRD does not show that.
+func (d *Definition) PreserveUnknownFields() (value, isSet bool) {
+	value, isSet, _ = unstructured.NestedBool(d.From.Object, "spec", "preserveUnknownFields") // the CRD has been decoded
+	return value || !isSet && d.From.IsV1beta1(), isSet
 }

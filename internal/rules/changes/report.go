@@ -11,13 +11,17 @@ import (
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
 )
 
 // Input is the input of the rules about breaking changes.
 type Input struct {
-	Changes  []breaking.Change
-	Locator  Locator
+	Changes []breaking.Change
+	Locator Locator
+	// Examples is nil if the findings need none.
 	Examples *counterexample.Finder
+	// ValidateFlags holds the flags with which crdlint validate gets the new CRDs, each after a space.
+	ValidateFlags string
 	// ChecksApplySize is false if the project has turned the rule apply-size off.
 	ChecksApplySize bool
 }
@@ -69,6 +73,10 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 		if c.Reason != reason {
 			continue
 		}
+		if c.IsOnlyNote {
+			r.Note(messageForChanges([]breaking.Change{c}))
+			continue
+		}
 		at, isEditable := in.Locator.Locate(c)
 		if !isEditable || c.OnlyZeroDefault && at.Pointer != nil && !*at.Pointer {
 			continue
@@ -90,13 +98,16 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 		slices.SortStableFunc(caused[e], func(a, b breaking.Change) int { return len(a.Path) - len(b.Path) })
 		shown[i] = caused[e][0]
 	}
-	examples := in.Examples.Find(shown)
+	examples := make([]*report.Example, len(shown))
+	if in.Examples != nil {
+		examples = in.Examples.Find(shown)
+	}
 	for i, e := range edits {
 		first := shown[i]
 		names := lists.Map(caused[e], breaking.Change.Name)
 		f := report.Finding{
 			Position: e.Position, Declaration: e.Declaration, FieldPath: first.Path.String(),
-			Message: messageForChanges(caused[e]), Hint: first.Hint, Example: examples[i], Change: names[0], OtherChanges: names[1:],
+			Message: messageForChanges(caused[e]), Hint: first.Hint + in.howToCheckStored(caused[e]), Example: examples[i], Change: names[0], OtherChanges: names[1:],
 			Hardening: !slices.ContainsFunc(caused[e], func(c breaking.Change) bool { return !c.Hardening }),
 			Fold:      &report.Fold{Key: e.foldKey(reason)},
 		}
@@ -109,11 +120,34 @@ func reportChanges(r *rules.Reporter, in Input, reason breaking.Reason) {
 		}
 		if source := sources[e]; source.Upgrade != nil {
 			f = asPartOf(source.Upgrade, f, reason)
+			f.Fold.Hint += in.howToCheckStored(in.Changes)
 		} else if source.NewType != "" {
 			f.Fold, f.OtherChanges = &report.Fold{Key: source.NewType, Change: source.NewType, Subject: withoutEffect(f.Message)}, append(f.OtherChanges, source.NewType)
 		}
 		r.Add(f)
 	}
+}
+
+// howToCheckStored returns the end of a hint, with the commands that show what some changes do to a cluster's objects. It returns ""
+// if they cannot harm stored objects.
+func (in Input) howToCheckStored(changes []breaking.Change) string {
+	var resources []string
+	named := map[*apiserver.CRD]bool{}
+	for _, c := range changes {
+		if !c.MayHarmStoredObjects() || named[c.New] {
+			continue
+		}
+		// Without a version, kubectl gets the server's preferred one, which may not be the one that has changed.
+		resource := c.Old.Spec.Names.Plural
+		if len(c.Old.Spec.Versions) > 1 && schemapath.VersionIn(c.Old, c.Version).Served && schemapath.VersionIn(c.New, c.Version).Served {
+			resource += "." + c.Version
+		}
+		resources, named[c.New] = append(resources, resource+"."+c.Old.Spec.Group), true
+	}
+	if resources == nil {
+		return ""
+	}
+	return "; to check a cluster's objects, run:\nkubectl get " + report.ShellWord(strings.Join(resources, ",")) + " -A -o yaml | crdlint validate --stored -" + in.ValidateFlags
 }
 
 // asFollowingFrom makes a finding a part of the one about its cause. Accepting the cause accepts it too.

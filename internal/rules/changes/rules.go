@@ -62,10 +62,11 @@ func Rules() rules.Catalog {
 		breaks(breaking.CRDRenamed, "A CRD's group, kind or plural has changed.", "A new group or plural is a new CRD, with no objects. The server refuses a new kind.",
 			kind(), kind("kubebuilder:resource:path=widgetry")),
 		breaks(breaking.ScopeChanged, "A CRD's scope has changed.", "The server refuses the update.", kind(), kind("kubebuilder:resource:scope=Cluster")),
-		breaks(breaking.VersionRemoved, "A served version is gone, or no longer served.", "Its clients and manifests get 404.",
+		breaks(breaking.VersionRemoved, "A served version is gone, or no longer served.", "Its clients and manifests get 404. If the version was ever the storage version, its removal also blocks the upgrade, as `stored-version-removed` describes.",
 			versions(kind(), kind(storage)), versions(kind("kubebuilder:unservedversion"), kind(storage))),
 		breaks(breaking.StoredVersionRemoved, "A version in which objects are stored is gone.",
-			"The server refuses the update while `status.storedVersions` lists the version. Without a cluster's CRD, only the old storage version is known to be listed.",
+			"The server refuses the update while `status.storedVersions` lists the version. A cluster lists every version that it has ever stored, until its objects are migrated. "+
+				"crdlint takes that list from a cluster's CRD, if `--against-crds` names one. With `--against`, it searches the git history for the commits in which the version was the storage version.",
 			versions(kind(storage), kind()), versions(kind("kubebuilder:skipversion"), kind(storage))),
 		withHardening("a field of the status that was documented as deprecated.",
 			breaks(breaking.FieldRemoved, "A field is gone, or has another JSON name.",

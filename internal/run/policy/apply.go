@@ -10,6 +10,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/input/config"
 	"github.com/crdlint/crdlint/internal/report"
 	"github.com/crdlint/crdlint/internal/rules"
 	"github.com/crdlint/crdlint/internal/rules/meta"
@@ -80,7 +81,7 @@ func (p *Policy) filter(result *Filtered, findings []report.Finding, comments *s
 			result.Hardening = append(result.Hardening, f)
 		case isSuppressed:
 			result.Suppressed++
-		case p.isAcceptedBreak(f):
+		case f.Change != "" && p.ReasonsToAccept(f.ChangeNames()...) != nil:
 			result.Accepted++
 		default:
 			f.Severity = severity
@@ -89,10 +90,18 @@ func (p *Policy) filter(result *Filtered, findings []report.Finding, comments *s
 	}
 }
 
-func (p *Policy) isAcceptedBreak(f report.Finding) bool {
-	return f.Change != "" && slices.ContainsFunc(append([]string{f.Change}, f.OtherChanges...), func(name string) bool {
-		return breaking.IsAccepted(strings.TrimSpace(name), p.accepted)
-	})
+// ReasonsToAccept returns the reasons that the settings give for accepting a breaking change, which may go by several names. There
+// are several if it was accepted in steps, and none if it is not accepted.
+func (p *Policy) ReasonsToAccept(names ...string) (reasons []string) {
+	accepted := lists.Map(p.accepted, func(entry config.AcceptedBreak) string { return entry.Change })
+	for _, name := range names {
+		for _, change := range breaking.AcceptedBy(strings.TrimSpace(name), accepted) {
+			if reason := p.accepted[slices.Index(accepted, change)].Reason; !slices.Contains(reasons, reason) {
+				reasons = append(reasons, reason)
+			}
+		}
+	}
+	return reasons
 }
 
 func (i ignoreEntry) hides(rule rules.Rule, file string) bool {

@@ -29,8 +29,7 @@ type Policy struct {
 	// its group.
 	severity map[string]report.Severity
 	ignores  []ignoreEntry
-	// accepted holds the names of the breaking changes that the project has accepted.
-	accepted []string
+	accepted []config.AcceptedBreak
 }
 
 // ignoreEntry hides the findings of some rules in some files. An empty rules list means all rules, and an empty paths list all

@@ -1,0 +1,139 @@
+package history
+
+import (
+	"context"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crdlint/crdlint/internal/base/lists"
+	"github.com/crdlint/crdlint/internal/compare"
+	"github.com/crdlint/crdlint/internal/compare/breaking"
+	"github.com/crdlint/crdlint/internal/input/gitref"
+	"github.com/crdlint/crdlint/internal/model/api"
+	"github.com/crdlint/crdlint/internal/schemapath"
+	"github.com/crdlint/crdlint/internal/simulate/apiserver"
+)
+
+// A cluster lists every version that was ever its storage version in status.storedVersions, and refuses a CRD that lacks one of
+// them. This file finds out from git whether a version ever was. Reading every commit would take far too long, so git first
+// selects those that changed a line which decides the storage version. Only those commits are parsed.
+
+// storageEvidence is one kind of file that shows a kind's storage version: Go types, or committed CRDs.
+type storageEvidence struct {
+	pathspecs []string
+	// decidingLine is a regular expression for the lines that can change the storage version.
+	decidingLine string
+	// isWanted selects the files to export, and read returns what they say about the version.
+	isWanted func(name string) bool
+	read     func(Export) versionState
+}
+
+// versionState is what one commit says about a version.
+type versionState int
+
+const (
+	undecided versionState = iota
+	notStored
+	stored
+)
+
+// StorageHistory says whether a version of a CRD was the storage version in this commit or in any of its ancestors.
+func (c Commit) StorageHistory(ctx context.Context, crd *apiserver.CRD, version string) breaking.StorageHistory {
+	if c.IsPartial(ctx) {
+		return breaking.StorageHistory{}
+	}
+	inGo, err := c.evidenceInGo(ctx, crd, version)
+	isComplete, wasSeen := err == nil && !c.IsShallow(ctx), false
+	for _, evidence := range []storageEvidence{inGo, c.evidenceInCRDs(ctx, crd, version)} {
+		if evidence.pathspecs == nil {
+			continue
+		}
+		ancestors, err := c.AncestorsThatChanged(ctx, evidence.decidingLine, evidence.pathspecs...)
+		isComplete = isComplete && err == nil
+		for _, ancestor := range ancestors {
+			state, err := WithExport(ctx, Commit{ancestor, c.Ref, c.paths}, evidence.isWanted, func(e Export) (versionState, error) { return evidence.read(e), nil })
+			if state == stored {
+				return breaking.StorageHistory{StoredAt: "commit " + ancestor.ShortHash()}
+			}
+			isComplete, wasSeen = isComplete && err == nil, wasSeen || state == notStored
+		}
+	}
+	return breaking.StorageHistory{WasNeverStored: isComplete && wasSeen}
+}
+
+// notReleased returns the pathspecs that leave out the folders whose types and CRDs are not the project's released ones.
+func notReleased() []string {
+	return lists.Map([]string{"vendor", "third_party", "testdata", "test", "tests", "e2e"}, func(folder string) string { return gitref.Except("**/" + folder + "/**") })
+}
+
+func (c Commit) evidenceInGo(ctx context.Context, crd *apiserver.CRD, version string) (storageEvidence, error) {
+	kind := &api.Kind{Group: crd.Spec.Group, Name: crd.Spec.Names.Kind}
+	files, err := c.FilesThatEverHad(ctx, kind.Name+" struct", append(notReleased(), gitref.Glob("**/v[0-9]*/*.go"), gitref.Except("**/zz_*"))...)
+	folders := lists.Map(files, path.Dir)
+	return storageEvidence{
+		pathspecs: lists.Map(files, gitref.Literal), decidingLine: "storageversion|" + regexp.QuoteMeta(kind.Name) + " struct",
+		isWanted: func(name string) bool {
+			return gitref.IsGoBuildInput(name) && slices.Contains(folders, path.Dir(filepath.ToSlash(name)))
+		},
+		read: func(e Export) versionState {
+			packages, _ := api.ScanFolder(e.dir) // without packages, the state is undecided
+			return stateInPackages(lists.Filter(packages, func(pkg api.PackageOutline) bool { return pkg.Declares(kind) }), kind.Name, version)
+		},
+	}, err
+}
+
+// stateInPackages follows controller-gen: the storage version is the one with the marker, or else the only one.
+func stateInPackages(versions []api.PackageOutline, kind, version string) versionState {
+	isMeant := func(pkg api.PackageOutline) bool { return pkg.Version == version }
+	marked := lists.Filter(versions, func(pkg api.PackageOutline) bool { return slices.Contains(pkg.StorageTypes, kind) })
+	switch {
+	case !slices.ContainsFunc(versions, isMeant):
+		return undecided
+	case len(versions) == 1 || slices.ContainsFunc(marked, isMeant):
+		return stored
+	case marked != nil:
+		return notStored
+	}
+	return undecided
+}
+
+func (c Commit) evidenceInCRDs(ctx context.Context, crd *apiserver.CRD, version string) storageEvidence {
+	plural := crd.Spec.Names.Plural
+	isNamedAfterKind := func(name string) bool { return strings.Contains(path.Base(name), plural) && gitref.IsManifest(name) }
+	// Files that are named after the kind are found even if they have moved. Manifests with all CRDs are much larger, so they are
+	// searched only if there is no such file.
+	pathspecs := append(notReleased(), gitref.Glob("**/*"+plural+"*.y*ml"))
+	others := c.FilesWith(ctx, crd.Name, append(notReleased(), gitref.Glob("**/*.y*ml"))...)
+	if slices.ContainsFunc(others, isNamedAfterKind) {
+		others = nil
+	}
+	pathspecs = append(pathspecs, lists.Map(others, gitref.Literal)...)
+	return storageEvidence{
+		pathspecs: pathspecs, decidingLine: "storage: *(true|false)|(name|version): *.?" + regexp.QuoteMeta(version),
+		isWanted: func(name string) bool {
+			return isNamedAfterKind(name) || slices.Contains(others, filepath.ToSlash(name))
+		},
+		read: func(e Export) (state versionState) {
+			for _, name := range e.FilesWith(ctx, crd.Name, pathspecs...) {
+				files, _ := e.readCRDs(ctx, filepath.Join(e.dir, name)) // a file that cannot be read shows nothing
+				for _, file := range files.Named(crd.Name) {
+					state = max(state, stateInCRD(file.CRD, version))
+				}
+			}
+			return state
+		},
+	}
+}
+
+func stateInCRD(crd *apiserver.CRD, version string) versionState {
+	switch storage := compare.StorageVersion(crd); {
+	case storage == version:
+		return stored
+	case storage != "" && schemapath.VersionIn(crd, version) != nil:
+		return notStored
+	}
+	return undecided
+}
