@@ -68,7 +68,12 @@ func IsCallTo(call ssa.CallInstruction, path string, names ...string) bool {
 
 // IsInOrBelow reports whether a package has the given import path, or a path below it. The package may be nil.
 func IsInOrBelow(pkg *types.Package, path string) bool {
-	return pkg != nil && strings.HasPrefix(pkg.Path()+"/", path+"/")
+	if pkg == nil {
+		return false
+	}
+	// The rules ask this about every call, so it builds no strings.
+	rest, hasPrefix := strings.CutPrefix(pkg.Path(), path)
+	return hasPrefix && (rest == "" || rest[0] == '/')
 }
 
 // CalledName returns the name of the function or method that is called, such as Update or len, or "" if there is no
