@@ -1,8 +1,7 @@
 //go:build hack && unix
 
-// Command bench times crdlint against controller-gen on the corpus and in the builds of three operators, on the controllers
-// of an operator, against itself on inputs ten times as large, and as a language server. Its arguments are the two binaries,
-// and any other builds of crdlint to time on those controllers. It prints Markdown tables.
+// Command bench prints the tables of docs/development/performance.md. Its arguments are the binaries of crdlint and controller-gen,
+// and any other builds of crdlint to time on an operator's controllers.
 package main
 
 import (
@@ -37,6 +36,9 @@ func run(crdlint, generator string, others []string) (err error) {
 		return err
 	}
 	if err := compareWithMakefiles(crdlint, scratch); err != nil {
+		return err
+	}
+	if err := compareCIWithCommands(crdlint, scratch); err != nil {
 		return err
 	}
 	if err := compareOnOperator(append([]string{crdlint}, others...)); err != nil {

@@ -19,6 +19,8 @@ type operator struct {
 	manifests, generate   []string
 	// typesFile is a file of the API to edit.
 	typesFile string
+	// apiVersion and kind name one of its kinds.
+	apiVersion, kind string
 }
 
 func operators() []operator {
@@ -28,6 +30,7 @@ func operators() []operator {
 			name: "cloudnative-pg v1.28.0", module: "github.com/cloudnative-pg/cloudnative-pg@v1.28.0", release: "v0.19.0",
 			manifests: []string{"crd", "rbac:roleName=manager", "webhook", "paths=./...", crdOutput},
 			generate:  []string{object, "paths=./..."}, typesFile: "api/v1/cluster_types.go",
+			apiVersion: "postgresql.cnpg.io/v1", kind: "Cluster",
 		},
 		{
 			name: "kuberay v1.5.0", module: "github.com/ray-project/kuberay/ray-operator@v1.5.0", release: "v0.16.5",
@@ -35,11 +38,13 @@ func operators() []operator {
 				"crd:maxDescLen=0,generateEmbeddedObjectMeta=true,allowDangerousTypes=true", "rbac:roleName=kuberay-operator", "webhook", "paths=./...", crdOutput,
 			},
 			generate: []string{object, "paths=./..."}, typesFile: "apis/ray/v1/raycluster_types.go",
+			apiVersion: "ray.io/v1", kind: "RayCluster",
 		},
 		{
 			name: "LeaderWorkerSet v0.10.0", module: "sigs.k8s.io/lws@v0.10.0", release: "v0.17.2",
 			manifests: []string{"crd:generateEmbeddedObjectMeta=true", "rbac:roleName=manager-role", "webhook", "paths={./api/..., ./pkg/...}", crdOutput},
 			generate:  []string{object, "paths=./api/..."}, typesFile: "api/leaderworkerset/v1/leaderworkerset_types.go",
+			apiVersion: "leaderworkerset.x-k8s.io/v1", kind: "LeaderWorkerSet",
 		},
 	}
 }

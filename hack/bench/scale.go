@@ -40,6 +40,8 @@ func compareSizes(crdlint, scratch string) error {
 		{"run tests of a create and an update", 1000, []string{"test"}, 0, manyTests},
 		{"show changed CEL rules of one struct", 200, changedCRD, 0, changedStructRules},
 		{"the same on its required fields", 200, changedCRD, 0, changedFieldRules},
+		// This comes last, because making the dump raises this process's peak memory, which every later child would inherit.
+		{"judge stored objects, as kubectl prints them", 10000, []string{"validate", "--stored", "objects.yaml"}, 0, storedObjects},
 	} {
 		var commands []command
 		for _, size := range []int{w.size, 10 * w.size} {
@@ -133,6 +135,35 @@ func manyObjects(count int) map[string]string {
 func yamlList(count int) map[string]string {
 	return withObjects("apiVersion: v1\nkind: List\nitems:\n" +
 		repeat(count, "- apiVersion: group0.example.com/v1\n  kind: Kind0\n  metadata:\n    name: n%[1]d\n  spec:\n    size: 1%[1]d\n"))
+}
+
+const storedObject = `- apiVersion: group0.example.com/v1
+  kind: Kind0
+  metadata:
+    creationTimestamp: "2030-01-01T03:00:00Z"
+    finalizers:
+    - example.com/cleanup
+    generation: 1
+    labels:
+      app.kubernetes.io/name: n%[1]d
+    name: n%[1]d
+    namespace: default
+    resourceVersion: "%[1]d"
+    uid: 00000000-0000-4000-8000-%012[1]d
+  spec:
+    size: %[1]d
+  status:
+    conditions:
+    - lastTransitionTime: "2030-01-01T03:00:00Z"
+      message: all is well
+      reason: Reconciled
+      status: "True"
+      type: Ready
+`
+
+// storedObjects makes a dump in which nearly all objects break the rule, and are ratcheted.
+func storedObjects(count int) map[string]string {
+	return withObjects("apiVersion: v1\nitems:\n" + repeat(count, storedObject) + "kind: List\n")
 }
 
 func jsonLine(count int) map[string]string {
