@@ -46,7 +46,7 @@ func TestPreCommit(t *testing.T) {
 	useHooks("crdlint")
 	commit(1, "[list-type]")
 	testkit.Write(t, filepath.Join(dir, "widget.crdtest.yaml"), []byte("tests: [{create: {apiVersion: example.com/v1, kind: Widget, spec: {colors: [red]}}}]\n"))
-	useHooks("crdlint-fix", "crdlint", "crdlint-generate", "crdlint-test", "crdlint-breaking")
+	useHooks("crdlint-fix", "crdlint", "crdlint-generate", "crdlint-test", "crdlint-breaking", "crdlint-ci")
 	commit(1, "files were modified by this hook")
 	commit(0, "Passed")
 	if !strings.Contains(git(t, dir, "show", "HEAD:crds/example.com_widgets.yaml").stdout, "x-kubernetes-list-type: atomic") {
