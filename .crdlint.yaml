@@ -1,6 +1,5 @@
 # yaml-language-server: $schema=docs/crdlint.schema.json
+# These settings are for runs at the top of this repository, such as hack/update-crd.sh. The example operator has its own.
 version: 1
 packages: [./examples/backup/api/...]
-outputDir: examples/backup/crds
-jsonSchemaDir: examples/backup/schemas
-reference: examples/backup/reference.md
+outputDir: examples/backup/config/crd/bases

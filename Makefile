@@ -36,6 +36,7 @@ lint: $(GOLANGCI_LINT)
 	  test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go build ./...
 	$(GOLANGCI_LINT) run
+	cd examples/backup && go build ./... && $(GOLANGCI_LINT) run
 
 tools: $(GOLANGCI_LINT) $(E2E_TOOLS)
 
@@ -44,7 +45,7 @@ e2e: build $(E2E_TOOLS)
 
 verify: build
 	CRDLINT=bin/crdlint hack/update-crd.sh --verify
-	bin/crdlint test examples --coverage --fail-on warning
+	cd examples/backup && ../../bin/crdlint ci --enable hardening,conventions && ../../bin/crdlint test --coverage --fail-on warning
 
 # What takes too long for every commit, mostly because it builds crdlint or controller-gen once more.
 release-check: build race $(E2E_TOOLS) $(CONDA)/hooks/bin/pre-commit
@@ -70,7 +71,7 @@ $(CONDA)/server/bin/kube-apiserver:
 	$(call conda-install,server,kubernetes-server=1.34 kubernetes-client=1.34 etcd)
 
 $(CONDA)/clients/bin/helm:
-	$(call conda-install,clients,kubernetes-helm nvim actionlint)
+	$(call conda-install,clients,kubernetes-helm nvim actionlint shellcheck)
 
 $(CONDA)/hooks/bin/pre-commit:
 	$(call conda-install,hooks,pre-commit)

@@ -14,7 +14,7 @@ import (
 
 func TestNeovim(t *testing.T) {
 	dir, home := testkit.TempModule(t, testkit.CompleteFragment("Names []string `json:\"names,omitempty\"`")), t.TempDir()
-	setUp := regexp.MustCompile("(?s)```lua\n(.*?)```").FindSubmatch(testkit.Read(t, testkit.RepoPath("docs/editors.md")))
+	setUp := regexp.MustCompile("(?s)```lua\n(.*?)```").FindSubmatch(testkit.Read(t, testkit.RepoPath("docs/reference/editors.md")))
 	testkit.Write(t, filepath.Join(home, "init.lua"), setUp[1])
 	t.Setenv("PATH", testkit.RepoPath("bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
 	t.Setenv("XDG_STATE_HOME", home)

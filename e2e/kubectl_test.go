@@ -88,7 +88,7 @@ func TestSavedFormsAgreeWithKubectl(t *testing.T) {
 	s, dir := startServer(t), t.TempDir()
 	testkit.Write(t, filepath.Join(dir, "crd.yaml"), []byte(gadgetCRD))
 	s.install(t, filepath.Join(dir, "crd.yaml"))
-	// docs/manifests.md lists these: kubectl drops a repeated key of YAML before the server can refuse it.
+	// docs/reference/validate.md lists these: kubectl drops a repeated key of YAML before the server can refuse it.
 	stricter := map[string]bool{"repeated key": true, "joined": true}
 	verdicts := map[bool]int{}
 	for name, form := range savedForms() {

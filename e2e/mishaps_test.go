@@ -156,7 +156,7 @@ func (b *built) liveThrough(t *testing.T, folder string, h holder, counts map[st
 
 var isRespelled = regexp.MustCompile(`(?s)self == oldSelf"\ntype Holder.*(Duration|Quantity)`)
 
-// exemption names the mishaps that docs/warnings.md lists as too unlikely, or returns "".
+// exemption names the mishaps that docs/reference/warnings.md lists as too unlikely, or returns "".
 func (h holder) exemption(value, outcome, detail string) string {
 	isZero := slices.Contains([]string{"0", "false", "[]", "{}"}, value)
 	switch {

@@ -36,10 +36,10 @@ func TestUpdatesAgreeWithTheServer(t *testing.T) {
 	published := t.TempDir()
 	crdlint(t, testkit.CorpusDir(), "generate", "sigs.k8s.io/gateway-api/apis/...", "-o", published, "--disable", "protected-group").want(t, 0)
 	for file, seeds := range map[string]uint64{
-		testkit.RepoPath("testdata/updates/crd.yaml"):                             400,
-		testkit.RepoPath("examples/backup/crds/storage.example.com_backups.yaml"): 60,
-		filepath.Join(published, "gateway.networking.k8s.io_gatewayclasses.yaml"): 60,
-		filepath.Join(published, "gateway.networking.k8s.io_httproutes.yaml"):     60,
+		testkit.RepoPath("testdata/updates/crd.yaml"):                                         400,
+		testkit.RepoPath("examples/backup/config/crd/bases/storage.example.com_backups.yaml"): 60,
+		filepath.Join(published, "gateway.networking.k8s.io_gatewayclasses.yaml"):             60,
+		filepath.Join(published, "gateway.networking.k8s.io_httproutes.yaml"):                 60,
 	} {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			definition := &apiserver.CRD{}

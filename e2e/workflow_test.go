@@ -12,7 +12,7 @@ import (
 
 // TestWorkflows checks this repository's workflow, and the one that the manual offers.
 func TestWorkflows(t *testing.T) {
-	_, rest, _ := strings.Cut(string(testkit.Read(t, testkit.RepoPath("docs/ci.md"))), "```yaml\nname:")
+	_, rest, _ := strings.Cut(string(testkit.Read(t, testkit.RepoPath("docs/reference/ci.md"))), "```yaml\nname:")
 	workflow, _, _ := strings.Cut(rest, "```")
 	documented := filepath.Join(t.TempDir(), "crdlint.yml")
 	testkit.Write(t, documented, []byte("name:"+workflow))

@@ -1,4 +1,4 @@
--- Opens v1/types.go under the set-up of docs/editors.md, and does what a user would. Any failure is exit status 1.
+-- Opens v1/types.go under the set-up of docs/reference/editors.md, and does what a user would. Any failure is exit status 1.
 local function await(what, condition)
   assert(vim.wait(120000, condition, 20), 'waited in vain for ' .. what)
 end

@@ -22,7 +22,7 @@ func ciCommand(all rules.Catalog) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ci [--against REF | --against-crds PATH]",
 		Short: "Run every check that the settings describe, with one report",
-		Long: `Ci runs all of these parts that apply to the project, and changes none of its files:
+		Long: `The ci command runs all of these parts that apply to the project, and changes none of its files:
 
   check        the Go API types and their CRDs, as crdlint with no command does
   generate     whether the generated files are up to date, as crdlint generate --check does

@@ -13,7 +13,7 @@ func lspCommand() *cobra.Command {
 		Use:   "lsp",
 		Short: "Serve findings, fixes, completion and hover to an editor",
 		Long: "Runs a language server on standard input and output, beside gopls. It checks Go files as they are typed,\n" +
-			"under the settings in .crdlint.yaml. Your editor starts it; see docs/editors.md.",
+			"under the settings in .crdlint.yaml. Your editor starts it; see docs/reference/editors.md.",
 		Example: "  crdlint lsp",
 		Args:    wantArgs(0, "lsp takes no arguments; it reads the packages from .crdlint.yaml, or finds them"),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -15,9 +15,9 @@ func TestEarlierOutputsAreRecognized(t *testing.T) {
 	t.Parallel()
 	example := func(name string) string { return string(testkit.Read(t, testkit.RepoPath("examples/backup/"+name))) }
 	outputs := map[Output]string{
-		crdFiles{}:      example("crds/storage.example.com_backups.yaml"),
+		crdFiles{}:      example("config/crd/bases/storage.example.com_backups.yaml"),
 		jsonSchemas{}:   example("schemas/storage.example.com/backup_v1.json"),
-		referencePage{}: example("reference.md"),
+		referencePage{}: example("docs/api.md"),
 	}
 	expect := func(want bool, holds Output, name, content string) {
 		t.Helper()
@@ -50,7 +50,7 @@ func TestEarlierOutputsAreRecognized(t *testing.T) {
 		}
 	}
 
-	crd, sample := outputs[crdFiles{}], example("samples/nightly.yaml")
+	crd, sample := outputs[crdFiles{}], example("config/samples/nightly.yaml")
 	expect(true, crdFiles{}, "no annotation", string(versionLine.ReplaceAll([]byte(crd), nil)))
 	expect(true, crdFiles{}, "a template", "{{- if .Values.crds }}\n"+crd+"{{- end }}\n")
 	const start = `{"kind": "CustomResourceDefinition", "metadata": {"name": "backups.storage.example.com"}, `

@@ -75,7 +75,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 	case <-s.lifetime.Done():
 	case <-conn.Done():
 		if err := conn.Err(); err != nil && !errors.Is(err, io.EOF) {
-			s.cancel(fmt.Errorf("cannot read the editor's messages: %w; crdlint lsp is for an editor to start, see docs/editors.md", err))
+			s.cancel(fmt.Errorf("cannot read the editor's messages: %w; crdlint lsp is for an editor to start, see docs/reference/editors.md", err))
 		}
 	}
 	if cause := context.Cause(s.lifetime); !errors.Is(cause, context.Canceled) {

@@ -14,7 +14,7 @@ import (
 
 func TestKnownSchemasChangeNoCopy(t *testing.T) {
 	t.Parallel()
-	generated := string(testkit.Read(t, testkit.RepoPath("examples/backup/crds/storage.example.com_backups.yaml")))
+	generated := string(testkit.Read(t, testkit.RepoPath("examples/backup/config/crd/bases/storage.example.com_backups.yaml")))
 	const schemaPath = "/spec/versions/0/schema/openAPIV3Schema"
 	patched := func(operation string) string {
 		return "resources: [../crds/crd.yaml]\npatches:\n- target: {kind: CustomResourceDefinition}\n  patch: '[" + operation + "]'\n"

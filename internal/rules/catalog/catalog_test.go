@@ -53,7 +53,7 @@ func TestEveryRuleIsPinned(t *testing.T) {
 
 func TestGeneratedDocsAreCurrent(t *testing.T) {
 	t.Parallel()
-	testkit.Golden(t, "docs/rules.md", []byte(catalog.All().Markdown()))
+	testkit.Golden(t, "docs/reference/rules.md", []byte(catalog.All().Markdown()))
 	testkit.Golden(t, "docs/crdlint.schema.json", runtest.Must(config.JSONSchema(catalog.All().RuleAndGroupNames()))(t))
 }
 
