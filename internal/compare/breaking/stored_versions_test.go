@@ -30,7 +30,7 @@ func TestARemovedVersionAndItsHistory(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := ""
+		var outcomes []string
 		for _, change := range changes {
 			rule, said := string(change.Reason), "nothing"
 			if change.IsOnlyNote {
@@ -41,9 +41,9 @@ func TestARemovedVersionAndItsHistory(t *testing.T) {
 			} else if strings.Contains(change.What+change.Hint, "storedVersions") {
 				said = "risk"
 			}
-			got += rule + ": " + said
+			outcomes = append(outcomes, rule+": "+said)
 		}
-		if got != c.want {
+		if got := strings.Join(outcomes, ", "); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -23,7 +23,9 @@ import (
 
 // storageEvidence is one kind of file that shows a kind's storage version: Go types, or committed CRDs.
 type storageEvidence struct {
+	// pathspecs selects the files. If err is set, git could not find them all.
 	pathspecs []string
+	err       error
 	// decidingLine is a regular expression for the lines that can change the storage version.
 	decidingLine string
 	// isWanted selects the files to export, and read returns what they say about the version.
@@ -45,23 +47,37 @@ func (c Commit) StorageHistory(ctx context.Context, crd *apiserver.CRD, version 
 	if c.IsPartial(ctx) {
 		return breaking.StorageHistory{}
 	}
-	inGo, err := c.evidenceInGo(ctx, crd, version)
-	isComplete, wasSeen := err == nil && !c.IsShallow(ctx), false
-	for _, evidence := range []storageEvidence{inGo, c.evidenceInCRDs(ctx, crd, version)} {
-		if evidence.pathspecs == nil {
-			continue
-		}
-		ancestors, err := c.AncestorsThatChanged(ctx, evidence.decidingLine, evidence.pathspecs...)
-		isComplete = isComplete && err == nil
-		for _, ancestor := range ancestors {
-			state, err := WithExport(ctx, Commit{ancestor, c.Ref, c.paths}, evidence.isWanted, func(e Export) (versionState, error) { return evidence.read(e), nil })
-			if state == stored {
-				return breaking.StorageHistory{StoredAt: "commit " + ancestor.ShortHash()}
-			}
-			isComplete, wasSeen = isComplete && err == nil, wasSeen || state == notStored
-		}
+	inGo := c.search(ctx, c.evidenceInGo(ctx, crd, version))
+	if inGo.storedAt != "" {
+		return breaking.StorageHistory{StoredAt: inGo.storedAt}
 	}
-	return breaking.StorageHistory{WasNeverStored: isComplete && wasSeen}
+	// Searching every manifest that the repository has ever had is slow, so it is done only if the Go types have no answer.
+	inCRDs := c.search(ctx, c.evidenceInCRDs(ctx, crd, version, !inGo.sawNotStored))
+	isComplete := !inGo.hasFailed && !inCRDs.hasFailed && !c.IsShallow(ctx)
+	return breaking.StorageHistory{StoredAt: inCRDs.storedAt, WasNeverStored: inCRDs.storedAt == "" && isComplete && (inGo.sawNotStored || inCRDs.sawNotStored)}
+}
+
+// searchResult is what the ancestors of a commit say about a version.
+type searchResult struct {
+	// storedAt names a commit in which it was the storage version.
+	storedAt                string
+	sawNotStored, hasFailed bool
+}
+
+func (c Commit) search(ctx context.Context, evidence storageEvidence) (result searchResult) {
+	if result.hasFailed = evidence.err != nil; evidence.pathspecs == nil {
+		return result
+	}
+	ancestors, err := c.AncestorsThatChanged(ctx, evidence.decidingLine, evidence.pathspecs...)
+	result.hasFailed = result.hasFailed || err != nil
+	for _, ancestor := range ancestors {
+		state, err := WithExport(ctx, Commit{ancestor, c.Ref, c.paths}, evidence.isWanted, func(e Export) (versionState, error) { return evidence.read(e), nil })
+		if state == stored {
+			return searchResult{storedAt: "commit " + ancestor.ShortHash()}
+		}
+		result.hasFailed, result.sawNotStored = result.hasFailed || err != nil, result.sawNotStored || state == notStored
+	}
+	return result
 }
 
 // notReleased returns the pathspecs that leave out the folders whose types and CRDs are not the project's released ones.
@@ -69,12 +85,12 @@ func notReleased() []string {
 	return lists.Map([]string{"vendor", "third_party", "testdata", "test", "tests", "e2e"}, func(folder string) string { return gitref.Except("**/" + folder + "/**") })
 }
 
-func (c Commit) evidenceInGo(ctx context.Context, crd *apiserver.CRD, version string) (storageEvidence, error) {
+func (c Commit) evidenceInGo(ctx context.Context, crd *apiserver.CRD, version string) storageEvidence {
 	kind := &api.Kind{Group: crd.Spec.Group, Name: crd.Spec.Names.Kind}
 	files, err := c.FilesThatEverHad(ctx, kind.Name+" struct", append(notReleased(), gitref.Glob("**/v[0-9]*/*.go"), gitref.Except("**/zz_*"))...)
 	folders := lists.Map(files, path.Dir)
 	return storageEvidence{
-		pathspecs: lists.Map(files, gitref.Literal), decidingLine: "storageversion|" + regexp.QuoteMeta(kind.Name) + " struct",
+		pathspecs: lists.Map(files, gitref.Literal), err: err, decidingLine: "storageversion|" + regexp.QuoteMeta(kind.Name) + " struct",
 		isWanted: func(name string) bool {
 			return gitref.IsGoBuildInput(name) && slices.Contains(folders, path.Dir(filepath.ToSlash(name)))
 		},
@@ -82,7 +98,7 @@ func (c Commit) evidenceInGo(ctx context.Context, crd *apiserver.CRD, version st
 			packages, _ := api.ScanFolder(e.dir) // without packages, the state is undecided
 			return stateInPackages(lists.Filter(packages, func(pkg api.PackageOutline) bool { return pkg.Declares(kind) }), kind.Name, version)
 		},
-	}, err
+	}
 }
 
 // stateInPackages follows controller-gen: the storage version is the one with the marker, or else the only one.
@@ -100,19 +116,19 @@ func stateInPackages(versions []api.PackageOutline, kind, version string) versio
 	return undecided
 }
 
-func (c Commit) evidenceInCRDs(ctx context.Context, crd *apiserver.CRD, version string) storageEvidence {
+// evidenceInCRDs selects the files that are named after the kind. With inAllManifests, it adds all others that ever named the CRD.
+func (c Commit) evidenceInCRDs(ctx context.Context, crd *apiserver.CRD, version string, inAllManifests bool) storageEvidence {
 	plural := crd.Spec.Names.Plural
 	isNamedAfterKind := func(name string) bool { return strings.Contains(path.Base(name), plural) && gitref.IsManifest(name) }
-	// Files that are named after the kind are found even if they have moved. Manifests with all CRDs are much larger, so they are
-	// searched only if there is no such file.
 	pathspecs := append(notReleased(), gitref.Glob("**/*"+plural+"*.y*ml"))
-	others := c.FilesWith(ctx, crd.Name, append(notReleased(), gitref.Glob("**/*.y*ml"))...)
-	if slices.ContainsFunc(others, isNamedAfterKind) {
-		others = nil
+	var others []string
+	var err error
+	if inAllManifests {
+		others, err = c.FilesThatEverHad(ctx, crd.Name, append(notReleased(), gitref.Glob("**/*.y*ml"))...)
 	}
 	pathspecs = append(pathspecs, lists.Map(others, gitref.Literal)...)
 	return storageEvidence{
-		pathspecs: pathspecs, decidingLine: "storage: *(true|false)|(name|version): *.?" + regexp.QuoteMeta(version),
+		pathspecs: pathspecs, err: err, decidingLine: "storage: *(true|false)|(name|version): *.?" + regexp.QuoteMeta(version),
 		isWanted: func(name string) bool {
 			return isNamedAfterKind(name) || slices.Contains(others, filepath.ToSlash(name))
 		},

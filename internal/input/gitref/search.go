@@ -31,8 +31,9 @@ func (c *Commit) IsShallow(ctx context.Context) bool {
 
 // IsPartial reports whether the clone lacks the content of older files. To search those, git would download them one by one.
 func (c *Commit) IsPartial(ctx context.Context) bool {
-	_, isUnset := gitOutput(ctx, c.Top, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
-	return isUnset == nil
+	// git config fails if no such setting exists.
+	_, err := gitOutput(ctx, c.Top, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
+	return err == nil
 }
 
 // FilesWith returns the commit's files that contain a text.
