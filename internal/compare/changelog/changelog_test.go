@@ -71,6 +71,11 @@ func TestEachDifferenceInASchemaIsListedOnce(t *testing.T) {
 		{"type: object", "type: object, properties: {author: {type: string, description: \"Author wrote it, i.e. typed it. More.\"}}", "new-field: f.author is new, of type string Author wrote it, i.e. typed it."},
 		{text, text + ", description: 'F is old. This field is deprecated, use g.'", "deprecation: f is deprecated This field is deprecated, use g."},
 		{text, text + ", description: F replaces the deprecated e.", ""},
+		{text, text + `, description: "F replaces the\ndeprecated e."`, ""},
+		{text, text + ", description: F is a time. Seconds is deprecated in favour of minutes.", ""},
+		{text, text + ", description: Holds a time. The f field is deprecated.", "deprecation: f is deprecated The f field is deprecated."},
+		{text, text + ", description: OldName is deprecated.", "deprecation: f is deprecated OldName is deprecated."},
+		{text, text + `, description: "F is a time\nDeprecated: use g"`, "deprecation: f is deprecated use g"},
 		{text + ", description: 'Deprecated: use g.'", text + ", description: 'Deprecated: use h.'", ""},
 	} {
 		if got := describe(changelogOf(t, versionWith("v1", stored, c.old), versionWith("v1", stored, c.now))); got != c.want {
@@ -109,5 +114,14 @@ func TestMarkdownSaysARepeatedChangeOnce(t *testing.T) {
 		"#### v1beta1\n\nThe changes are the same as in v1.\n"
 	if got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestASentenceKeepsItsOwnEnd(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{"Is it on?": "Is it on?", "有効です。": "有効です。", "It is on": "It is on.", "Use `g`.": "Use `g`."} {
+		if got := asSentence(text); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
 	}
 }

@@ -206,8 +206,12 @@ func deprecatedFields(pair breaking.Pair) (all []Entry) {
 			if old == nil || old.Description == node.Description || len(path) == 0 && version.Deprecated {
 				return
 			}
-			_, wasDeprecated := deprecationNotice(old.Description)
-			if notice, isDeprecated := deprecationNotice(node.Description); isDeprecated && !wasDeprecated {
+			name := pair.New.Spec.Names.Kind
+			if len(path) > 0 {
+				name = path[len(path)-1].Name
+			}
+			_, wasDeprecated := deprecationNotice(old.Description, name)
+			if notice, isDeprecated := deprecationNotice(node.Description, name); isDeprecated && !wasDeprecated {
 				entry := newEntry(pair.New, version.Name, path, Deprecation, "is deprecated")
 				entry.Description = notice
 				all = append(all, entry)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/version"
 
@@ -123,7 +125,11 @@ func sentenceAbout(same []Entry) string {
 	return strings.Join(sentences, " ")
 }
 
-// asSentence returns the Markdown for a user's text, on one line and with a full stop.
+// asSentence returns the Markdown for a user's text, on one line. It adds a full stop unless the text ends as a sentence does.
 func asSentence(text string) string {
-	return report.EscapeProseKeepingCode(strings.TrimSuffix(strings.Join(strings.Fields(text), " "), ".")) + "."
+	text, end := strings.Join(strings.Fields(text), " "), "."
+	if last, size := utf8.DecodeLastRuneInString(text); unicode.Is(unicode.Sentence_Terminal, last) {
+		text, end = text[:len(text)-size], string(last)
+	}
+	return report.EscapeProseKeepingCode(text) + end
 }
