@@ -66,7 +66,7 @@ func (d *Dump) Read(ctx context.Context, names []string, stdin io.Reader, use fu
 			return err
 		}
 		// An empty file is what a kubectl that has failed leaves behind. With no objects, it would have written an empty List.
-		if count == 0 && source.Named {
+		if count == 0 {
 			return fmt.Errorf("%s is empty, so kubectl may have failed; %s", d.Paths.Display(source.Name), whatToDump)
 		}
 		documents += count

@@ -98,14 +98,16 @@ func TestDumpsAsUsersMakeThem(t *testing.T) {
 	t.Parallel()
 	const list = "apiVersion: v1\nitems:\n- apiVersion: example.com/v1\n  kind: Widget\nkind: List\n"
 	for name, c := range map[string]struct{ text, want string }{
-		"two commands appended": {list + list, "2 objects"},
-		"no objects":            {"apiVersion: v1\nitems: []\nkind: List\n", "0 objects"},
-		"a warning in between":  {"Warning: example.com/v1 Widget is deprecated\n" + list, "1 objects"},
-		"kubectl has failed":    {"", "is empty, so kubectl may have failed"},
-		"a table":               {"NAME   AGE\nfirst  3d\n", "<stdin>:1: this is not an object"},
-		"YAML cut short":        {strings.TrimSuffix(list, "kind: List\n"), "seems to be cut short"},
-		"JSON cut short":        {`{"items": [{"apiVersion": "example.com/v1", "kind": "Widget"}, {"api`, "cannot read the stored objects: <stdin>:1:"},
-		"an item with no kind":  {strings.Replace(list, "  kind: Widget\n", "", 1), "<stdin>:3: this is not an object"},
+		"two commands appended":   {list + list, "2 objects"},
+		"no objects":              {"apiVersion: v1\nitems: []\nkind: List\n", "0 objects"},
+		"a warning in between":    {"Warning: example.com/v1 Widget is deprecated\n" + list, "1 objects"},
+		"kubectl has failed":      {"", "is empty, so kubectl may have failed"},
+		"a table":                 {"NAME   AGE\nfirst  3d\n", "<stdin>:1: this is not an object"},
+		"YAML cut short":          {strings.TrimSuffix(list, "kind: List\n"), "seems to be cut short"},
+		"cut short, then another": {strings.TrimSuffix(list, "kind: List\n") + list, "seems to be cut short"},
+		"an error in between":     {"Error from server (Forbidden): no\n" + list, "kubectl has failed"},
+		"JSON cut short":          {`{"items": [{"apiVersion": "example.com/v1", "kind": "Widget"}, {"api`, "cannot read the stored objects: <stdin>:1:"},
+		"an item with no kind":    {strings.Replace(list, "  kind: Widget\n", "", 1), "<stdin>:3: this is not an object"},
 	} {
 		for _, size := range []int{1, 0} {
 			_, all, err := readDump(t, c.text, size)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -192,9 +193,15 @@ func (c *cutter) cutBefore(line []byte, document *yamlDocumentState) error {
 		return c.cut("", "items:\n")
 	case indent == 0 && !startsItem:
 		key, value, _ := strings.Cut(string(line), ":")
+		if key == "error" || strings.HasPrefix(key, "Error from server") {
+			return fmt.Errorf("kubectl has failed with %q", line)
+		}
 		// A key that comes again means that the outputs of two commands were appended to one file.
 		startsDocument := slices.Contains(document.keys, key)
 		if startsDocument {
+			if err := document.checkComplete(); err != nil {
+				return err
+			}
 			document.keys = nil
 		}
 		if key == "apiVersion" || key == "items" || key == "kind" {

@@ -100,7 +100,6 @@ func readsPlaceholder(rule string, value any) bool {
 // enum, or that each key in it is unknown.
 func withoutEchoesOfWrongTypes(errs []apiserver.FieldError, unknown []string) ([]apiserver.FieldError, []string) {
 	wrongTypes := map[string]bool{}
-	isWrongType := func(err apiserver.FieldError) bool { return err.Type == field.ErrorTypeTypeInvalid && !err.FromRule }
 	for _, err := range lists.Filter(errs, isWrongType) {
 		wrongTypes[err.Field] = true
 	}
@@ -116,6 +115,10 @@ func withoutEchoesOfWrongTypes(errs []apiserver.FieldError, unknown []string) ([
 		return !isBelowWrongType(err.Field) && (isWrongType(err) || !wrongTypes[err.Field])
 	})
 	return errs, lists.Filter(unknown, func(path string) bool { return !isBelowWrongType(path) })
+}
+
+func isWrongType(err apiserver.FieldError) bool {
+	return err.Type == field.ErrorTypeTypeInvalid && !err.FromRule
 }
 
 // wrongTypeAbove returns the path of the value above an unknown field that is a list where the schema wants none, or an object where

@@ -133,6 +133,9 @@ func (o *storedObject) invalidValues(read apiserver.Object, errs []apiserver.Fie
 		return harm{field: err.Path(), path: path.String(), describe: func() objects.Problem {
 			message := fmt.Sprintf("%s, because of %s (%s)", effect, cmp.Or(path.String(), "a constraint on the whole object"), err.Body())
 			problem := objects.Problem{FieldPath: path.String(), ErrorType: string(err.Type), Message: message, Hint: hint}
+			if o.target.kind.goKind == nil && isWrongType(err) {
+				problem.Hint = "correct these objects before you upgrade: a controller written in Go is unlikely to decode a value of the wrong type, and then cannot list the kind"
+			}
 			if !isMetadata(err.Path()) {
 				problem.Related = o.target.sourceOfConstraint(at.Path, &err)
 			}
@@ -153,7 +156,7 @@ func pathWithMissing(at schemapath.JSONPathMatch) schemapath.Path {
 }
 
 // follow returns the value and the schema node at a field in the server's notation. The value is nil if the object lacks it.
-// It does for values what lookup does for a YAML document, whose positions would take too long to compute for every object.
+// It does for values what Target.lookup does for a YAML document, whose positions would take too long to compute for every object.
 func (t Target) follow(value any, field string) (any, schemapath.JSONPathMatch) {
 	at := t.Root()
 	for rest := strings.TrimSuffix("."+field, "."); rest != ""; {
