@@ -75,7 +75,7 @@ func (o *checkResult) followEdits(f report.Finding) (_ report.Finding, isKept bo
 }
 
 // lineAfterEdits returns the number that a line of an old text has in a new one. isKept is false, and the number unchanged, if the
-// line is between the first and the last line that differ.
+// line has been edited, or can no longer be told from others with the same text.
 func lineAfterEdits(old, now []byte, line int) (moved int, isKept bool) {
 	linesOf := func(text []byte) [][]byte {
 		return slices.Collect(bytes.Lines(bytes.TrimPrefix(text, []byte(report.BOM))))
@@ -83,7 +83,7 @@ func lineAfterEdits(old, now []byte, line int) (moved int, isKept bool) {
 	// An editor may hold a file with other line ends than it has on disk.
 	isSame := func(a, b []byte) bool { return bytes.Equal(bytes.TrimRight(a, "\r\n"), bytes.TrimRight(b, "\r\n")) }
 	before, after := linesOf(old), linesOf(now)
-	if line > len(before) {
+	if line < 1 || line > len(before) {
 		return line, false
 	}
 	if line <= len(after) && slices.EqualFunc(before[:line], after[:line], isSame) {
@@ -91,6 +91,18 @@ func lineAfterEdits(old, now []byte, line int) (moved int, isKept bool) {
 	}
 	if moved = line + len(after) - len(before); moved >= 1 && slices.EqualFunc(before[line-1:], after[moved-1:], isSame) {
 		return moved, true
+	}
+	// There are edits both above and below the line, so look for its text.
+	numbersIn := func(lines [][]byte) (numbers []int) {
+		for i, text := range lines {
+			if isSame(text, before[line-1]) {
+				numbers = append(numbers, i+1)
+			}
+		}
+		return numbers
+	}
+	if oldNumbers, newNumbers := numbersIn(before), numbersIn(after); len(oldNumbers) == len(newNumbers) {
+		return newNumbers[slices.Index(oldNumbers, line)], true
 	}
 	return line, false
 }

@@ -32,7 +32,7 @@ func TestControllersRunOnSave(t *testing.T) {
 	e.want(onDisk, "shipped-rbac")
 
 	// While the user types, the finding follows its line, and is not shown on a line that has changed.
-	e.replace(code, "// Two more\r\n// lines.\r\n"+strings.ReplaceAll(text, "\n", "\r\n"))
+	e.replace(code, "// Two more\r\n// lines.\r\n"+strings.ReplaceAll(text, "\n", "\r\n")+"// And one below.\r\n")
 	if moved := e.await(); len(moved) != 1 || moved[0].Range.Start.Line != onDisk[0].Range.Start.Line+2 {
 		t.Errorf("want the finding two lines further down, got %v", moved)
 	}
