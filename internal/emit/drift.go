@@ -96,7 +96,8 @@ func (f Folder) findLeftOverFiles() (outdated []OutdatedFile, err error) {
 		if kind != "" && !isSkipped {
 			outdated = append(outdated, OutdatedFile{
 				Name: name, At: report.Position{File: path, Line: 1, Column: 1}, Content: content,
-				Message: fmt.Sprintf("%s is left over: no package generates it for %s", name, kind), Hint: "delete the file, or name the package that declares " + kind,
+				Message: fmt.Sprintf("%s is left over: no package generates it for %s", name, kind),
+				Hint:    "delete the file if its kind or version is gone or no longer served; otherwise name the package that declares " + kind,
 			})
 		}
 	}

@@ -82,7 +82,7 @@ func (f Finding) acceptedBreaksEntries() (entries []string) {
 		return nil
 	}
 	for _, change := range slices.Concat([]string{f.Change}, f.MoreChanges) {
-		entries = append(entries, fmt.Sprintf("- {change: %s, reason: }", strconv.Quote(change))) // a Go string literal is valid YAML too
+		entries = append(entries, fmt.Sprintf(`- {change: %s, reason: ""}`, strconv.Quote(change))) // a Go string literal is valid YAML too
 	}
 	return entries
 }

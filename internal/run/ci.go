@@ -53,24 +53,24 @@ func CI(ctx context.Context, p *Plan, old OldAPISource) (*Outcome, error) {
 		})
 		return part
 	}
-	check, generate, copies, controllers := start("check", run.check), start("generate", run.generate), start("shipped", run.shippedCRDs), start("controllers", run.controllers)
+	check, generate, shippedPart, controllers := start("check", run.check), start("generate", run.generate), start("shipped", run.shippedCRDs), start("controllers", run.controllers)
 	samples, tests, changes := start("validate", run.validate), start("test", run.test), start("breaking", run.breaking)
 	if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
-	if controllers.Err != nil && copies.Checked != "" {
-		copies.Checked += ", without roles and webhooks"
+	if controllers.Err != nil && shippedPart.Checked != "" {
+		shippedPart.Checked += ", without roles and webhooks"
 	}
 	ofControllers := controllers.labelled().withEachFinding(func(f *report.Finding) {
 		if isAboutInstallation(*f) {
-			f.Part = copies.Name
+			f.Part = shippedPart.Name
 		}
 	})
-	outcome, err := finishCommands(p, merge(check.labelled(), copies.labelled()), generate.labelled(), ofControllers, samples.labelled(), tests.labelled(), changes.labelled())
+	outcome, err := finishCommands(p, merge(check.labelled(), shippedPart.labelled()), generate.labelled(), ofControllers, samples.labelled(), tests.labelled(), changes.labelled())
 	if err != nil {
 		return nil, err
 	}
-	outcome.Parts = lists.Map([]*ciPart{check, generate, copies, controllers, samples, tests, changes}, func(part *ciPart) report.Part { return part.withUnchecked(p, outcome) })
+	outcome.Parts = lists.Map([]*ciPart{check, generate, shippedPart, controllers, samples, tests, changes}, func(part *ciPart) report.Part { return part.withUnchecked(p, outcome) })
 	outcome.Summary.CRDs, outcome.Unchecked = check.result.summary.CRDs, nil
 	outcome.PartsFailOn, outcome.FailingRule = p.FailOn, shipped.Drift
 	return outcome, nil

@@ -125,9 +125,13 @@ func (c *comparison) classifyInCRD(d compare.Difference) {
 		}
 	case compare.Storage:
 		if after != "" && schemapath.VersionIn(c.now, before) != nil {
+			advice := "serve the new version for one release before storing it"
+			if schemapath.VersionIn(c.old, after) != nil {
+				advice = "the old API has " + after + " already, so accept this change if that API has been released"
+			}
 			c.add(StorageMoved, after, delta,
 				fmt.Sprintf("is now the storage version, in place of %s, so a rollback to a release without %s cannot read new objects", before, after),
-				"serve the new version for one release before storing it, and rewrite the stored objects before "+before+" goes")
+				advice+", and rewrite the stored objects before "+before+" goes")
 		}
 	}
 }

@@ -121,7 +121,7 @@ func explainBypass(p *rules.Pass, rule markerRule, removed *api.Node) rules.Find
 	}
 	if holder, line := edit.RemovalGuardMarker(rule.node); holder != nil {
 		f.Hint = "add to " + holder.Name + ": " + line
-		f.Fix = edit.Unsafe("makes the CRD refuse an update that removes "+rule.node.Step.Name+", unless Go would omit its value", edit.AddMarkers(&holder.Decl, line))
+		f.Fix = edit.Unsafe("makes the CRD refuse an update that removes "+rule.node.Step.Name+" once it is set", edit.AddMarkers(&holder.Decl, line))
 	}
 	if removed.IsUnionMember() {
 		f.Hint += "; but that also forbids changing the union to another member"

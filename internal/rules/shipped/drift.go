@@ -154,6 +154,9 @@ func (d *driftCollector) compareWithCopy(kind *api.Kind, c *objects.CRDCopy, def
 	}
 	if c.Entry.Write {
 		hint = runGenerate
+	} else if isExact && !c.IsBuilt {
+		hint = "bring the copy up to date with the generated CRD, which crdlint generate does if you change exact to write in its entry in shipped; " +
+			"or, if the build does this on purpose, take exact out of that entry"
 	}
 	for _, g := range gaps {
 		v := cmp.Or(kind.Version(g.Version), kind.MainVersion())
