@@ -116,6 +116,13 @@ func MarshalMethodOf(t types.Type) MarshalMethod {
 	return Plain
 }
 
+// HasMethod reports whether a type, or a pointer to it, has an exported method.
+func HasMethod(t types.Type, name string) bool {
+	found, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
+	_, isMethod := found.(*types.Func)
+	return isMethod
+}
+
 func hasMarshalMethod(t types.Type, method string) bool {
 	if found, _, _ := types.LookupFieldOrMethod(t, true, nil, method); found == nil {
 		return false

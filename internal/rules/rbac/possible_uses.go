@@ -155,7 +155,7 @@ func (u *possibleUses) addCallOfDependency(m *operator.Model, call ssa.CallInstr
 			if kind := m.KindOf(flow.Concrete(argument).Type()); kind != nil && !flow.IsAny(argument.Type()) {
 				u.add(m, nil, kind, "", operator.Verbs()...)
 				u.add(m, nil, kind, operator.Status, operator.Verbs()...)
-			} else if hasMethod(argument.Type(), "GetObjectKind") {
+			} else if api.HasMethod(argument.Type(), "GetObjectKind") {
 				u.add(m, argument, nil, "", operator.Verbs()...)
 				u.add(m, argument, nil, operator.Status, operator.Verbs()...)
 			}
@@ -165,17 +165,11 @@ func (u *possibleUses) addCallOfDependency(m *operator.Model, call ssa.CallInstr
 
 // mayHoldClient reports whether a type is a client, a manager or a configuration to make one from, or a struct that has one.
 func mayHoldClient(t types.Type, looksAtFields bool) bool {
-	if api.IsNamed(api.Deref(t), "k8s.io/client-go/rest", "Config") || slices.ContainsFunc([]string{"List", "GetClient", "RESTClient", "Discovery"}, func(name string) bool { return hasMethod(t, name) }) {
+	if api.IsNamed(api.Deref(t), "k8s.io/client-go/rest", "Config") || slices.ContainsFunc([]string{"List", "GetClient", "RESTClient", "Discovery"}, func(name string) bool { return api.HasMethod(t, name) }) {
 		return true
 	}
 	fields, isStruct := api.Deref(t).Underlying().(*types.Struct)
 	return looksAtFields && isStruct && slices.ContainsFunc(slices.Collect(fields.Fields()), func(f *types.Var) bool { return mayHoldClient(f.Type(), false) })
-}
-
-func hasMethod(t types.Type, name string) bool {
-	found, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
-	_, isMethod := found.(*types.Func)
-	return isMethod
 }
 
 // mayNeed reports whether the code might need a verb of a marker. Verbs that stand in for each other count as one, such as

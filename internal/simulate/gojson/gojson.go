@@ -19,6 +19,7 @@ import (
 
 	"github.com/crdlint/crdlint/internal/base/lists"
 	"github.com/crdlint/crdlint/internal/base/task"
+	"github.com/crdlint/crdlint/internal/model/api"
 	"github.com/crdlint/crdlint/internal/schemapath"
 )
 
@@ -113,7 +114,7 @@ func planFor(t types.Type) plan {
 			return plan{library: known}
 		}
 	}
-	p := plan{own: hasCustomMarshaler(t), ownIsZero: hasMethod(t, "IsZero")}
+	p := plan{own: hasCustomMarshaler(t), ownIsZero: api.HasMethod(t, "IsZero")}
 	if !p.own {
 		p.library = builtInType(t)
 	}
@@ -125,7 +126,7 @@ func marshalerNames() []string {
 }
 
 func hasCustomMarshaler(t types.Type) bool {
-	return slices.ContainsFunc(marshalerNames(), func(name string) bool { return hasMethod(t, name) })
+	return slices.ContainsFunc(marshalerNames(), func(name string) bool { return api.HasMethod(t, name) })
 }
 
 // declaresMarshalerOrIsZero reports whether a type itself declares a marshaling method or IsZero. Promoted methods do not count.
@@ -134,12 +135,6 @@ func declaresMarshalerOrIsZero(t types.Type) bool {
 		_, index, _ := types.LookupFieldOrMethod(t, true, nil, name)
 		return len(index) == 1
 	})
-}
-
-func hasMethod(t types.Type, name string) bool {
-	found, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
-	_, isMethod := found.(*types.Func)
-	return isMethod
 }
 
 // simulation holds the state of one call of RoundTrip.
@@ -163,7 +158,7 @@ func (t *simulation) roundTrip(goType types.Type, in optionalJSON, at encodingCo
 		}
 		inner := t.roundTrip(pointer.Elem(), in, encodingContext{addressable: true, quoted: at.quoted})
 		// A pointer has the IsZero method of what it points to.
-		hasIsZero := hasMethod(pointer.Elem(), "IsZero")
+		hasIsZero := api.HasMethod(pointer.Elem(), "IsZero")
 		return goValue{json: inner.json, omitsAsZero: hasIsZero && inner.omitsAsZero}
 	}
 	how := t.plans.Value(goType, func() plan { return planFor(goType) })
