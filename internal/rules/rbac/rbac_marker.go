@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gobuffalo/flect"
 	"sigs.k8s.io/controller-tools/pkg/rbac"
@@ -37,6 +38,8 @@ func rbacMarker() rules.Rule {
 				return
 			}
 			granted, known := readRole(p.Repository, grants), knownResources(p.Code)
+			// This reads the whole program, and is needed only if a marker has a mistake.
+			uses := sync.OnceValue(func() possibleUses { return findPossibleUses(p.Code, grants) })
 			var misplaced markers.List
 			for _, g := range grants {
 				switch {
@@ -53,7 +56,7 @@ func rbacMarker() rules.Rule {
 				case g.isEffective() && isRejected(g, grants):
 					reportRejected(p, g)
 				case g.isEffective():
-					checkVerbsAndResources(p, g, grants, granted, known)
+					checkVerbsAndResources(p, g, granted, known, uses)
 				}
 			}
 			reportMisplaced(p, misplaced)
@@ -88,7 +91,7 @@ func reportMisplaced(p *rules.CodePass, all markers.List) {
 	}
 }
 
-func checkVerbsAndResources(p *rules.CodePass, g grantMarker, grants []grantMarker, granted role, known resources) {
+func checkVerbsAndResources(p *rules.CodePass, g grantMarker, granted role, known resources, uses func() possibleUses) {
 	found, ok := known.firstMistake(g.rule)
 	switch {
 	case !ok:
@@ -106,7 +109,7 @@ func checkVerbsAndResources(p *rules.CodePass, g grantMarker, grants []grantMark
 		value := edit.FormatList(found.values...)
 		p.Report(operator.MarkerSpan(g.line), rules.Finding{
 			Message: found.messageAbout("marker"), Hint: "write " + found.argument + "=" + value,
-			Hardening: isHarmless(p, known.correctedRule(g.rule), grants, granted),
+			Hardening: isHarmless(p, known.correctedRule(g.rule), uses(), granted),
 			Fix:       edit.Unsafe(widensRole, edit.RewriteMarker(g.line, edit.WithArgument(g.text, found.argument, value))),
 		})
 	}
@@ -114,8 +117,7 @@ func checkVerbsAndResources(p *rules.CodePass, g grantMarker, grants []grantMark
 
 // isHarmless reports whether the program works without a rule that a faulty marker was meant to be, because the role is not
 // generated from the markers, or because no code mentions the resources.
-func isHarmless(p *rules.CodePass, meant rbac.Rule, grants []grantMarker, granted role) bool {
-	uses := findPossibleUses(p.Code, grants)
+func isHarmless(p *rules.CodePass, meant rbac.Rule, uses possibleUses, granted role) bool {
 	return !slices.ContainsFunc(meant.Resources, func(resource string) bool {
 		mayBeUsed := uses.whyUndecided != "" || uses.dependency != "" || uses.mayNeed(resource, "*")
 		return mayBeUsed && !hasRoleKeptByHand(p, resource, granted)

@@ -63,7 +63,7 @@ func rbacMissing() rules.Rule {
 // noteIfUnchecked tells the user of a project without markers if no rule has looked at what its code requests.
 func noteIfUnchecked(p *rules.CodePass) {
 	switch {
-	case p.Installations != nil || !makesRequests(p.Code):
+	case p.Installations != nil || !newPermissionFinder(p.Code).findsAnyRequest():
 	case p.Objects.HasRoles():
 		p.Note("RBAC was not checked, since the code has no +kubebuilder:rbac markers, and shipped names no chart or manifest that could be read as roles with a workload")
 	default:
@@ -71,10 +71,9 @@ func noteIfUnchecked(p *rules.CodePass) {
 	}
 }
 
-func makesRequests(m *operator.Model) bool {
-	finder := newPermissionFinder(m)
-	return slices.ContainsFunc(m.Programs(), func(program *operator.Program) bool {
-		return slices.ContainsFunc(program.Functions, func(f *ssa.Function) bool { return finder.needsOf(f) != nil })
+func (r permissionFinder) findsAnyRequest() bool {
+	return slices.ContainsFunc(r.Programs(), func(program *operator.Program) bool {
+		return slices.ContainsFunc(program.Functions, func(f *ssa.Function) bool { return r.needsOf(f) != nil })
 	})
 }
 

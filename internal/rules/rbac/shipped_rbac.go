@@ -89,7 +89,7 @@ func (c *shortfalls) checkInstallation(in *objects.Installation, granted *access
 	}
 	runs := finder.runsIn(in, granted)
 	if runs == nil {
-		if _, isReported := roleOfNoWorkload(in, finder.known); !isReported && makesRequests(c.Code) {
+		if _, isReported := roleOfNoWorkload(in, finder.known); !isReported && finder.findsAnyRequest() {
 			c.Note("could not tell which program " + in.Name + " runs, so its roles were not held against the code; if it is not this module's, take it out of shipped")
 		}
 	}
