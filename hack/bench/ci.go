@@ -44,14 +44,9 @@ func compareCIWithCommands(crdlint, scratch string) error {
 			call(dropOutput, "generate", "--check"), call(nothing, "controllers"), call(nothing, "validate"), call(nothing, "test"),
 			call(nothing, "breaking", "--against", "HEAD"), call(nothing),
 		}
-		results, err := medians(rounds, commands...)
+		results, err := mediansOfAllProcesses(rounds, commands)
 		if err != nil {
 			return err
-		}
-		for i, c := range commands {
-			if results[i].mebibytes, err = c.peakOfAllProcesses(); err != nil {
-				return err
-			}
 		}
 		var separate cost
 		for _, result := range results[1:] {

@@ -22,6 +22,21 @@ func residentMebibytes(pid string) (int, error) {
 	return pages * os.Getpagesize() >> 20, err
 }
 
+// mediansOfAllProcesses is medians with the memory from peakOfAllProcesses. crdlint runs several processes at once, so the largest
+// of them alone would understate its memory.
+func mediansOfAllProcesses(rounds int, commands []command) ([]cost, error) {
+	results, err := medians(rounds, commands...)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range commands {
+		if results[i].mebibytes, err = c.peakOfAllProcesses(); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
 // peakOfAllProcesses runs the command, and returns the highest sum of the memory of it and its descendants. Looking
 // that up slows the command down, so such a run is not timed.
 func (c command) peakOfAllProcesses() (mebibytes float64, err error) {

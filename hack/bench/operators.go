@@ -66,15 +66,9 @@ func compareWithMakefiles(crdlint, scratch string) error {
 			{dir, append([]string{generator}, o.manifests...), edit, 0}, {dir, append([]string{generator}, o.generate...), nothing, 0},
 			{dir, ours, edit, 0}, {dir, ours, nothing, 0},
 		}
-		results, err := medians(rounds, commands...)
+		results, err := mediansOfAllProcesses(rounds, commands)
 		if err != nil {
 			return err
-		}
-		// crdlint runs several processes at once, so the largest of them alone would flatter it.
-		for i, c := range commands {
-			if results[i].mebibytes, err = c.peakOfAllProcesses(); err != nil {
-				return err
-			}
 		}
 		// The comparison is only fair if both write the same files.
 		for _, c := range []command{commands[0], commands[1], {dir, []string{crdlint, "generate", "--check", "--shipped="}, nothing, 0}} {
