@@ -145,19 +145,29 @@ func (d *driftCollector) addFinding(at api.Place, about findingKey, message, hin
 
 const runGenerate = "run crdlint generate"
 
+func howToUpdate(c *objects.CRDCopy, isExact bool) string {
+	const update, ifIntended = "bring the copy up to date with the generated CRD", "; or, if the build does this on purpose, "
+	switch {
+	case c.Entry.Write:
+		return runGenerate
+	case !isExact:
+		return update + ifIntended + "add // +crdlint:ignore shipped-drift and the reason"
+	case c.IsBuilt: // a kustomization cannot have write
+		return update + ifIntended + "take exact out of its entry in shipped"
+	}
+	return update + ", which crdlint generate does if you change exact to write in its entry in shipped" + ifIntended + "take exact out of that entry"
+}
+
 func (d *driftCollector) compareWithCopy(kind *api.Kind, c *objects.CRDCopy, definition *objects.Definition) {
 	// Two releases of controller-gen write different CRDs, so nothing can be said to be exact without the project's own.
 	isExact := c.Entry.Exact && !d.IsFromOtherGenerator
-	gaps, hint := drift.Gaps(kind.CRD, definition.CRD), "bring the copy up to date with the generated CRD; or, if the build does this on purpose, add // +crdlint:ignore shipped-drift and the reason"
+	var gaps []drift.Gap
 	if isExact {
-		gaps, hint = drift.ExactGaps(kind.CRD, definition.CRD, c.Entry.Write), "bring the copy up to date with the generated CRD; or, if the build does this on purpose, take exact out of its entry in shipped"
+		gaps = drift.ExactGaps(kind.CRD, definition.CRD, c.Entry.Write)
+	} else {
+		gaps = drift.Gaps(kind.CRD, definition.CRD)
 	}
-	if c.Entry.Write {
-		hint = runGenerate
-	} else if isExact && !c.IsBuilt {
-		hint = "bring the copy up to date with the generated CRD, which crdlint generate does if you change exact to write in its entry in shipped; " +
-			"or, if the build does this on purpose, take exact out of that entry"
-	}
+	hint := howToUpdate(c, isExact)
 	for _, g := range gaps {
 		v := cmp.Or(kind.Version(g.Version), kind.MainVersion())
 		if v.Root == nil {
