@@ -3,8 +3,9 @@
 //
 // The server keeps the text of each open Go file (documents.go), and assigns the file to a project: the folder in which a
 // user would run crdlint (project_dirs.go). Each project has a goroutine that checks it again after every change
-// (project.go), and another that checks the controllers after a save (saved.go). The findings are converted to diagnostics (diagnostics.go), and the publisher sends those that have changed
-// (publisher.go). Hover and code actions wait for an up-to-date check, while completion uses the last one.
+// (project.go), and another that checks the controllers after a save (saved.go). The findings are converted to diagnostics
+// (diagnostics.go), and the publisher sends those that have changed (publisher.go). Hover and code actions wait for an
+// up-to-date check, while completion uses the last one.
 //
 // Start reading at Serve, and then at checkLoop.
 package lsp

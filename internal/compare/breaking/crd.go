@@ -2,9 +2,9 @@
 // message and hint for each.
 //
 // Start at Compare, which takes pairs of CRDs and returns Changes. It gets the raw differences from package compare, and
-// classifies them in crd.go and stored_versions.go (names and versions), schema.go and constraints.go (schemas). It adds two checks of its own:
-// whether the API server would accept the update of the CRD, and whether the served versions have started to differ from
-// each other (skew.go).
+// classifies them in crd.go and stored_versions.go (names and versions), schema.go and constraints.go (schemas). It adds two
+// checks of its own: whether the API server would accept the update of the CRD, and whether the served versions have started
+// to differ from each other (skew.go).
 package breaking
 
 import (

@@ -41,8 +41,8 @@ func (o pieceOrigin) inWholeFile(at report.Position) report.Position {
 	return at
 }
 
-// ErrCutShort means that a YAML List has no kind. kubectl writes the kind after the items.
-var ErrCutShort = errors.New("a list of items has no kind, so the file seems to be cut short")
+// errCutShort means that a YAML List has no kind. kubectl writes the kind after the items.
+var errCutShort = errors.New("a list of items has no kind, so the file seems to be cut short")
 
 var errStopped = errors.New("the caller wants no more pieces")
 
@@ -151,7 +151,7 @@ type yamlDocumentState struct {
 
 func (d yamlDocumentState) checkComplete() error {
 	if slices.Contains(d.keys, "items") && !slices.Contains(d.keys, "kind") {
-		return ErrCutShort
+		return errCutShort
 	}
 	return nil
 }
